@@ -1,0 +1,15 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Data flows from `source` to `target`. An end is a table's FQN, or `kind:FQN`, as in `topic:kafka.orders`.
+
+    `columns` maps each target column to the source columns that feed it. A nested column is named by its dotted path.
+    """
+
+    source: str
+    target: str
+    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    sql: str | None = None

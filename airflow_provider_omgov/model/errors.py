@@ -1,0 +1,13 @@
+"""Errors whose messages are written for people, and hold no secret and no cell value."""
+
+
+class OmgovError(Exception):
+    """Names the thing, the cause and the next step."""
+
+
+class ConfigurationError(OmgovError):
+    """Running again cannot help: an argument, a connection or a permission has to change."""
+
+
+class SourceError(OmgovError):
+    """A catalog, a bucket or one of their tables could not be read."""
