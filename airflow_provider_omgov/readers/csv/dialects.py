@@ -1,0 +1,130 @@
+"""Which delimiter and quotes a file uses."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+
+from airflow_provider_omgov.readers.csv.limits import PROBE_ROWS, UnreadableError
+from airflow_provider_omgov.readers.csv.options import Options
+from airflow_provider_omgov.readers.csv.records import Dialect, Record, extent, is_blank, read_records
+from airflow_provider_omgov.readers.csv.text import Text
+
+DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The first rows as one dialect splits them, blank ones aside, and the table that most of them form."""
+
+    dialect: Dialect
+    records: list[Record]
+    after_gap: set[int]
+    """The lines of those that follow a blank row."""
+    width: int
+    """Without the fields that are empty at the end of every row."""
+    fields: int
+    """With them."""
+
+    def fits(self, record: Record) -> bool:
+        return len(record.cells) >= self.width and extent(record.cells) <= self.fields
+
+    @property
+    def fitting(self) -> list[int]:
+        return [index for index, record in enumerate(self.records) if len(record.cells) > 1 and self.fits(record)]
+
+    @property
+    def start(self) -> int:
+        """The line of the first two rows in a run."""
+        fitting = self.fitting
+        return self.records[next((a for a, b in pairwise(fitting) if b == a + 1), fitting[0])].line
+
+    @property
+    def is_table(self) -> bool:
+        """As opposed to one column in which the delimiter turns up here and there."""
+        if self.fields == 1 or not (fitting := self.fitting):
+            return False
+        return len(self.records[0].cells) > 1 or len(fitting) > max(1, (fitting[-1] - fitting[0] + 1) / 2)
+
+
+def find_dialect(text: Text, options: Options, usual: str) -> Probe:
+    """`usual` is the delimiter that the file's extension stands for."""
+    announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', next(text.head_lines(), ""), re.IGNORECASE)  # for Excel
+    first_line = options.header_line or (2 if announced else 1)
+    given = options.delimiter or (announced and announced[1])
+    candidates = [mark for mark in ([given] if given else DELIMITERS) if mark not in (options.quote, options.escape)]
+    probes, refusals = [], []
+    for delimiter in candidates:
+        try:
+            probes.append(_probe_quotes(text, options, delimiter, first_line))
+        except UnreadableError as refusal:
+            refusals.append(refusal)
+    if tables := [probe for probe in probes if probe.is_table]:
+        return _best(tables, usual)
+    if refusals or not probes:
+        raise refusals[0] if refusals else UnreadableError("announces the quote or escape as its delimiter", 1)
+    single = next((probe for probe in probes if probe.dialect.delimiter == usual), probes[0])
+    if not given and _is_wrapped(single.records):
+        raise UnreadableError(
+            "and the rest are quoted as whole lines; save the file again, or set delimiter to read it as one column",
+            single.records[0].line,
+        )
+    return replace(single, width=1, fields=1)
+
+
+def _best(tables: list[Probe], usual: str) -> Probe:
+    """A wrong delimiter can split every row evenly (decimal commas do), but it seldom splits the header too."""
+
+    def rank(probe: Probe) -> tuple[int, int, bool, int]:
+        return -probe.start, len(probe.fitting), probe.dialect.delimiter == usual == "\t", probe.width
+
+    most = max(len(probe.fitting) for probe in tables)
+    best, *others = sorted((probe for probe in tables if len(probe.fitting) >= 0.8 * most), key=rank, reverse=True)
+    if others and rank(others[0]) == rank(best):
+        first, second = (DELIMITERS[probe.dialect.delimiter] for probe in (best, others[0]))
+        raise UnreadableError(f"and the rest split as well by {first} as by {second}; set delimiter", best.start)
+    return best
+
+
+def _probe_quotes(text: Text, options: Options, delimiter: str, first_line: int) -> Probe:
+    quote = '"' if options.quote is None else options.quote
+    dialect = Dialect(delimiter, quote, options.escape, options.comment)
+    probe = _probe(text, dialect, first_line)
+    cells = [cell for record in probe.records for cell in record.cells]
+    if quote and delimiter != " " and any(cell.startswith(f" {quote}") for cell in cells):
+        spaced = _probe(text, replace(dialect, spaced=True), first_line)
+        if all(cell.startswith(" ") for i in probe.fitting for cell in probe.records[i].cells[1:] if cell):
+            return spaced
+    if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
+        names = [cell for cell in probe.records[probe.fitting[0]].cells if cell]
+        if all(len(name) > 2 and name[0] == name[-1] == "'" for name in names):
+            return _probe(text, replace(dialect, quote="'"), first_line)
+    return probe
+
+
+def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
+    records: list[Record] = []
+    after_gap, gap = set(), False
+    # Lenient, because a broken row must not hide the dialect. The real read reports it.
+    for record in islice(
+        read_records(text.head_lines(), dialect, first_line=first_line, strict=False), 20 * PROBE_ROWS
+    ):
+        blank = is_blank(record.cells)
+        if not blank:
+            records.append(record)
+            if gap:
+                after_gap.add(record.line)
+            if len(records) == PROBE_ROWS:
+                break
+        gap = blank
+    if not records:
+        raise UnreadableError(f"has no header or rows from line {first_line} on; check header_line, or exclude it")
+    counts = Counter(len(cells) for _, cells in records if len(cells) > 1)
+    fields = max(counts, key=lambda length: (counts[length], length), default=1)
+    width = max(extent(cells) for _, cells in records if len(cells) == fields)
+    return Probe(dialect, records, after_gap, width, fields)
+
+
+def _is_wrapped(records: list[Record]) -> bool:
+    """As a spreadsheet saves a file that it had opened with the wrong delimiter."""
+    return any(all(len(cells) == 1 and mark in cells[0] for _, cells in records) for mark in DELIMITERS)

@@ -1,0 +1,152 @@
+"""Which line is the header. Taking a row of data for it would publish that row, so a doubt is a refusal."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from airflow_provider_omgov.readers.csv.dialects import Probe
+from airflow_provider_omgov.readers.csv.limits import UnreadableError
+from airflow_provider_omgov.readers.csv.records import Record, extent
+from airflow_provider_omgov.readers.csv.types import kind_of
+
+_NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
+_YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.\S+")
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """How a row's cells compare with the columns below them."""
+
+    unlike: int
+    """Such as a word above numbers."""
+    alike: list[str]
+    """Such as a date above dates."""
+
+    @property
+    def is_data(self) -> bool:
+        numbers = [int(cell) for cell in self.alike if cell.isdecimal() and len(cell) < 9]
+        is_scale = len(numbers) == len(self.alike) > 2 and all(a < b for a, b in pairwise(numbers))  # ages, hours
+        return len(self.alike) >= max(self.unlike, 1) and not (self.unlike and is_scale)
+
+    @property
+    def is_header(self) -> bool:
+        return self.unlike > 0 and not self.is_data
+
+
+def find_header(probe: Probe) -> Record:
+    records = probe.records
+    index = next((i for i in range(len(records)) if not _is_title(probe, i)), 0)
+    evidence = _weigh(probe, index)
+    if index and not evidence.is_header:
+        above = records[index - 1]
+        if _could_be_header(probe, index - 1):
+            # Either a header with blank names or the wrong number of them, or a title above a table of text.
+            if not (evidence.is_data or _weigh(probe, index - 1).is_header):
+                raise _either(above, records[index])
+            if _filled(above) > 1:
+                index, evidence = index - 1, _weigh(probe, index - 1)
+    if evidence.is_data:
+        line = records[index].line
+        raise UnreadableError(
+            f"looks like data, not a header; set header_line={line} if it is one, "
+            "or header_line=0 (with column_names) if the file has none",
+            line,
+        )
+    if index + 2 < len(records) and _has_rival(probe, index, evidence):
+        raise _either(records[index], records[index + 1])
+    return records[index]
+
+
+def column_kind(cells: list[str]) -> str | None:
+    """The class of most of the cells that hold a value."""
+    kinds = Counter(_kind(cell) for cell in cells if not _NO_VALUE.fullmatch(cell.strip()))
+    kind, count = kinds.most_common(1)[0] if kinds else (None, 0)
+    return kind if count >= 0.7 * kinds.total() else None
+
+
+def _kind(cell: str) -> str | None:
+    cell = cell.strip()
+    if len(cell) > 100:
+        return None
+    if kind := kind_of(cell):
+        return kind
+    if _EMAIL.fullmatch(cell):
+        return "EMAIL"
+    # Telephone numbers, account numbers, UUIDs and other codes.
+    digits = sum(map(str.isdigit, cell))
+    return "CODE" if digits >= 5 and 3 * digits >= len(cell) else None
+
+
+def _weigh(probe: Probe, index: int) -> _Evidence:
+    row = probe.records[index].cells
+    below = [cells for _, cells in probe.records[index + 1 : index + 41] if len(cells) >= probe.width and cells != row]
+    unlike, alike = 0, []
+    for position, cell in enumerate(map(str.strip, row[: probe.width])):
+        if _NO_VALUE.fullmatch(cell):
+            continue
+        column = [value for cells in below if (value := cells[position].strip())]
+        kind, expected = _kind(cell), column_kind(column)
+        if _YEAR.fullmatch(cell) and not (column and all(map(_YEAR.fullmatch, column))):
+            continue  # tables have a column a year
+        if kind == "EMAIL" or (kind and kind == expected) or (kind == "NUMBER" and not below):
+            alike.append(cell)
+        elif expected:
+            unlike += 1
+        elif column.count(cell) > 1:
+            alike.append(cell)
+    return _Evidence(unlike, alike)
+
+
+def _filled(record: Record) -> int:
+    return sum(1 for cell in record.cells if cell.strip())
+
+
+def _is_title(probe: Probe, index: int) -> bool:
+    record = probe.records[index]
+    following = probe.records[index + 1 : index + 2]
+    if probe.width == 1:  # only a gap or a comment sign can tell
+        is_apart = len(probe.after_gap) == 1 and following and following[0].line in probe.after_gap and not index
+        return bool(following) and (record.cells[0].startswith("# ") or bool(is_apart and " " in record.cells[0]))
+    if not probe.fits(record):
+        return True
+    if _filled(record) == 1 and probe.width == 2:
+        return extent(record.cells) == 1  # pandas leaves the name of its index blank
+    numbers = [cell.strip() for cell in record.cells if cell.strip().isdecimal()]
+    is_ruler = len(numbers) > max(2, probe.width / 2) and numbers == [str(n + 1) for n in range(len(numbers))]
+    if following and (is_ruler or record.cells[0].startswith("# ")):
+        below = _weigh(probe, index + 1)
+        if below.is_header and not below.alike:
+            return True
+    return _filled(record) <= probe.width / 2
+
+
+def _could_be_header(probe: Probe, index: int) -> bool:
+    """Whether a line that looks like a title might name the columns after all."""
+    record, following = probe.records[index : index + 2]
+    first = record.cells[0].strip()
+    if following.line in probe.after_gap or first.startswith("#"):
+        return False
+    if _filled(record) > 1:
+        return (probe.fits(record) or _filled(record) > probe.width / 2) and not first.endswith(":")
+    # One column, whose cells hold the delimiter, looks just like a title above a table.
+    is_prose = any(cell.startswith(" ") for cell in following.cells[1:])
+    is_mostly_single = 2 * len(probe.fitting) < len(probe.records)
+    return is_prose or is_mostly_single or (not index and first.isascii() and first.isidentifier())
+
+
+def _has_rival(probe: Probe, index: int, evidence: _Evidence) -> bool:
+    """A title can have as many fields as a narrow table; then the next row looks more like its header."""
+    rival = probe.records[index + 1]
+    if not probe.fits(rival) or _filled(rival) < probe.width or rival.cells == probe.records[index].cells:
+        return False
+    is_apart = rival.line in probe.after_gap and probe.records[index + 2].line not in probe.after_gap
+    weight = _weigh(probe, index + 1)
+    return weight.is_header and not weight.alike and (is_apart or weight.unlike > evidence.unlike)
+
+
+def _either(first: Record, second: Record) -> UnreadableError:
+    return UnreadableError(
+        f"or line {second.line} could be the header; set header_line, and check delimiter", first.line
+    )

@@ -1,0 +1,123 @@
+"""CSV files and folders of them, as tables."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.model.csv_source import CsvSource
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.readers.csv.file import CsvFile
+from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_PARTS
+from airflow_provider_omgov.readers.csv.options import Options
+from airflow_provider_omgov.readers.csv.scope import Scope, is_table_file
+from airflow_provider_omgov.readers.csv.table import Table
+from airflow_provider_omgov.readers.stores import File, locate
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+log = logging.getLogger(__name__)
+
+_RANGE = HEAD_BYTES + 2**18  # gzip can make data a little longer, and is read ahead in blocks
+_BATCH_CHARACTERS = 4 * 2**20
+
+
+class CsvReader:
+    def __init__(self, source: CsvSource, s3_client: Callable[[], Any]) -> None:
+        self.source = source
+        self._options = Options.of(source)
+        self._store, path = locate(source.uri, s3_client, is_table_file)
+        self._scope = Scope(source, path)
+
+    @cached_property
+    def origin(self) -> str:
+        return self._store.origin
+
+    def list_tables(self) -> Listing:
+        scope = self._scope
+        files, unreadable = self._store.files(scope.prefix)
+        failures = {
+            key: reason
+            for key, reason in unreadable.items()
+            if (scope.needs(key) if key.endswith("/") else scope.table_of(key))
+        }
+        # A folder that lacks some of its parts is not listed at all.
+        partial = {scope.table_of(f"{key}part.csv" if key.endswith("/") else key) for key in failures}
+        hidden = tuple(f"{key.rstrip('/')}/" for key in unreadable)
+
+        def covers(key: str) -> bool:
+            return scope.covers(key) and key not in partial and not f"{key}/".startswith(hidden)
+
+        parts = defaultdict(list)
+        for file in sorted(files, key=lambda file: file.key):
+            if (key := scope.table_of(file.key)) and key not in partial:
+                parts[key].append(file)
+        return Listing(tables=[self._ref(key, parts[key]) for key in sorted(parts)], failures=failures, covers=covers)
+
+    def _ref(self, key: str, parts: Sequence[File]) -> TableRef:
+        version = digest([(part.key, part.stamp) for part in parts], self._options.given())
+        return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=tuple(parts))
+
+    def describe(self, table: TableRef) -> TableSpec:
+        return self.sample(table, 0).table
+
+    def sample(self, table: TableRef, rows: int) -> Sample:
+        survey = self._survey(table, rows)
+        return Sample(
+            table=survey.spec(), rows=[[cell or None for cell in cells] for cells in survey.first_rows[:rows]]
+        )
+
+    def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
+        """Text columns, whose metadata gives their `type` and, for numbers, `decimal`. There is always one batch."""
+        parts = self._parts(table)
+        # A lone part is surveyed from the stream itself, which spares a request.
+        survey = self._survey(table, 0) if len(parts) > 1 else self._table(table)
+        for part in parts:
+            with self._store.open(part) as stream:
+                file = CsvFile(stream, self._store.uri(part.key), self._options)
+                if len(parts) == 1:
+                    survey.add(part.key, file)
+                partition = survey.check(part.key, file)
+                yield from _batches((cells + partition for _, cells in file.all_rows()), survey.arrow_schema)
+                if +file.tally:
+                    log.info("%s: %s", file.name, file.detected())
+
+    def _survey(self, table: TableRef, rows: int) -> Table:
+        survey, parts = self._table(table), self._parts(table)
+        if len(parts) > HEAD_PARTS:  # the last is the likeliest to have changed its columns
+            parts = [*parts[: HEAD_PARTS - 1], parts[-1]]
+        for part in parts:
+            with self._store.open(part, _RANGE) as stream:
+                wanted = max(rows - len(survey.first_rows), 0)
+                survey.add(part.key, CsvFile(stream, self._store.uri(part.key), self._options, wanted))
+        return survey
+
+    def _table(self, table: TableRef) -> Table:
+        return Table(table, self._store.uri(table.key), self._options)
+
+    def _parts(self, table: TableRef) -> list[File]:
+        if parts := [part for part in table.handle if part.size]:  # Spark leaves empty ones
+            return parts
+        raise SourceError(f"{self._store.uri(table.key)}: is empty; fill it, or exclude it")
+
+
+def _batches(rows: Iterator[list[str]], schema: "pa.Schema") -> Iterator["pa.RecordBatch"]:
+    import pyarrow as pa
+
+    def batch(block: list[list[str]]) -> "pa.RecordBatch":
+        columns = zip(*block, strict=True) if block else [()] * len(schema)
+        return pa.record_batch([pa.array([cell or None for cell in cells], pa.string()) for cells in columns], schema)
+
+    block: list[list[str]] = []
+    size = 0
+    for cells in rows:
+        if size >= _BATCH_CHARACTERS:
+            yield batch(block)
+            block, size = [], 0
+        block.append(cells)
+        size += sum(map(len, cells)) + 16 * len(cells)  # even an empty cell takes room
+    yield batch(block)

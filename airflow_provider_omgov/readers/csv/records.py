@@ -1,0 +1,103 @@
+"""From lines to cells."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, ROW_CHARACTERS, UnreadableError
+
+QUOTING_HELP = 'set escape="\\\\" if quotes are escaped with a backslash, or quote="" if they are ordinary text'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str = '"'
+    escape: str | None = None
+    comment: str | None = None
+    spaced: bool = False
+    """Spaces stand between a delimiter and the opening quote."""
+
+
+class Record(NamedTuple):
+    line: int
+    """Where it starts, counted from 1."""
+    cells: list[str]
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip().strip("\x1a\0")  # DOS ends a file with Ctrl-Z
+
+
+def extent(cells: list[str]) -> int:
+    """How many cells there are, up to the last that holds something."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
+
+
+def read_records(
+    lines: Iterable[str],
+    dialect: Dialect,
+    *,
+    first_line: int = 1,
+    strict: bool = True,
+    is_cut: bool = False,
+    tally: Counter[str] | None = None,
+) -> Iterator[Record]:
+    """A comment comes as a record with no cells, like a blank line. `is_cut` says that the file has more lines."""
+    start, size, ended = 0, 0, False
+
+    def feed() -> Iterator[str]:
+        nonlocal start, size, ended
+        for number, line in enumerate(lines, 1):
+            if not size:
+                start = number
+            if size + len(line) > ROW_CHARACTERS:
+                raise _too_long("row", ROW_CHARACTERS, start)
+            if number >= first_line:
+                is_comment = not size and dialect.comment and line.startswith(dialect.comment)
+                is_unended = not size and not line.endswith(("\n", "\r"))
+                size += len(line)
+                yield "\n" if is_comment else line
+                if is_unended and size and dialect.quote and tally is not None:
+                    # Some portals drop a file's last bytes. A quote left open there has swallowed no other row.
+                    tally["unclosed last quote"] += 1
+                    yield dialect.quote
+        ended = True
+
+    # The module's own limit is shared by the whole process: only ever raise it, and keep ours above.
+    csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS))
+    reader = csv.reader(
+        feed(),
+        delimiter=dialect.delimiter,
+        quotechar=dialect.quote or None,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape,
+        skipinitialspace=dialect.spaced,
+        strict=strict,
+    )
+    try:
+        for cells in reader:
+            if len(cells) > COLUMNS:
+                raise UnreadableError(f"has more than the limit of {COLUMNS:,} columns; check delimiter", start)
+            if strict and size > CELL_CHARACTERS and max(map(len, cells), default=0) > CELL_CHARACTERS:
+                raise _too_long("cell", CELL_CHARACTERS, start)
+            size = 0
+            yield Record(start, cells)
+    except csv.Error:
+        if not (ended and is_cut):
+            problem = "opens a quote that is never closed" if ended else "has text after a closing quote"
+            raise UnreadableError(f"{problem}; {QUOTING_HELP}", start) from None
+        if size > CELL_CHARACTERS:
+            raise _too_long("cell", CELL_CHARACTERS, start) from None
+
+
+def _too_long(what: str, limit: int, line: int) -> UnreadableError:
+    return UnreadableError(
+        f"starts a {what} longer than the limit of {limit:,} characters; if a stray quote does that, {QUOTING_HELP}",
+        line,
+    )

@@ -1,0 +1,102 @@
+"""A table put together from the heads of its files: one file, or the parts of a folder."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
+from airflow_provider_omgov.readers.csv.file import CsvFile
+from airflow_provider_omgov.readers.csv.options import Options
+from airflow_provider_omgov.readers.csv.scope import file_format, partition_of
+from airflow_provider_omgov.readers.csv.types import ColumnType, infer_types
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Table:
+    _first: CsvFile
+
+    def __init__(self, ref: TableRef, location: str, options: Options) -> None:
+        self._ref, self._location, self._options = ref, location, options
+        self._is_folder = ref.handle[0].key != ref.key
+        self._partitions = {part.key: partition_of(part.key, ref.key) for part in ref.handle if part.size}
+        self._values: list[set[str]] = []
+        self.first_rows: list[list[str]] = []
+        first, *others = self._partitions or [""]
+        self._partition_names = list(self._partitions.get(first, ()))
+        for key in others:
+            if list(self._partitions[key]) != self._partition_names:
+                raise SourceError(f"{location}: {key} and {first} are partitioned differently; exclude one of them")
+
+    def add(self, key: str, file: CsvFile) -> None:
+        if not self._values:
+            self._first, self._values = file, [set() for _ in file.names]
+        partition = self.check(key, file)
+        self.first_rows += [cells + partition for cells in file.first_rows]
+        for values, more in zip(self._values, file.values, strict=True):
+            values |= more
+
+    def check(self, key: str, file: CsvFile) -> list[str]:
+        """Refuse a part with other columns. Gives the cells that its folders add to each of its rows."""
+        ours, theirs = self._first.names, file.names
+        if theirs != ours:
+            same = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
+            column = 1 + (min(len(ours), len(theirs)) if same is None else same)
+            raise SourceError(
+                f"{file.name}: its header differs from that of {self._first.name} in column {column}; "
+                "exclude the part, or narrow folders so that they are separate tables"
+            )
+        return [self._partitions[key][name] for name in self._added_names]
+
+    @property
+    def _added_names(self) -> list[str]:
+        """Some writers keep the partition's column in the files too."""
+        return [name for name in self._partition_names if name not in self._first.names]
+
+    @cached_property
+    def _types(self) -> dict[str, ColumnType]:
+        names = self._first.names + self._added_names
+        values = self._values + [{cells[name] for cells in self._partitions.values()} for name in self._added_names]
+        usual = "," if self._first.dialect.delimiter == ";" else "."
+        types = infer_types(names, values, self._options.column_types, self._options.decimal, usual)
+        return dict(zip(names, types, strict=True))
+
+    def spec(self) -> TableSpec:
+        former = {} if self._is_folder else dict(zip(self._first.names, self._first.former_names(), strict=True))
+        return TableSpec(
+            columns=tuple(
+                ColumnSpec(name=name, data_type=kind.name, type_text=kind.name, former_name=former.get(name))
+                for name, kind in self._types.items()
+            ),
+            version=self._ref.version or "",
+            location=self._location,
+            file_format=file_format(self._first.name),
+            partitions=tuple(
+                PartitionSpec(column=name, interval_type="COLUMN-VALUE", interval=f"identity({name})")
+                for name in self._partition_names
+            ),
+            detected=self._detected(),
+        )
+
+    @cached_property
+    def arrow_schema(self) -> "pa.Schema":
+        import pyarrow as pa
+
+        return pa.schema(
+            pa.field(
+                name, pa.string(), metadata={"type": kind.name} | ({"decimal": kind.decimal} if kind.decimal else {})
+            )
+            for name, kind in self._types.items()
+        )
+
+    def _detected(self) -> str:
+        facts = [self._first.detected()]
+        if assumed := next((kind.decimal for kind in self._types.values() if kind.is_assumed), None):
+            facts.append(f'decimal="{assumed}" assumed')
+        elif any(kind == ColumnType("FLOAT", ",") for kind in self._types.values()):
+            facts.append("decimal comma")
+        if self._is_folder:
+            facts.insert(0, f"{len(self._partitions)} part(s), the first")
+            return f"{facts[0]}: {'; '.join(facts[1:])}"
+        return "; ".join(facts)

@@ -1,0 +1,99 @@
+"""From a stream of bytes to lines of text."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, ROW_CHARACTERS, UnreadableError
+
+ENCODINGS = ["utf_8", "utf_16", "cp949", "cp932", "gb18030", "cp1251", "cp1252"]
+
+# A decoder works in blocks, so its own error cannot say which line is bad. No valid text holds a lone surrogate.
+_BAD_BYTES = "\udcff"
+codecs.register_error("omgov-mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+
+
+class Text:
+    """A file's head, which can be read many times, and then the whole of it, once."""
+
+    def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
+        magic, stream = _peek(stream, 2)
+        self.compressed = magic == b"\x1f\x8b"  # not by name: some uploads are unpacked on the way
+        with _unpacking():
+            head, self._stream = _peek(gzip.open(stream) if self.compressed else stream, HEAD_BYTES + 1)  # type: ignore[arg-type]  # noqa: SIM115
+        self.is_cut = len(head) > HEAD_BYTES
+        self.head = _whole_lines(head[:HEAD_BYTES], encoding) if self.is_cut else head
+        self.encoding = encoding or _detect(self.head)
+
+    def head_lines(self) -> Iterator[str]:
+        lines = self._lines(io.BytesIO(self.head))
+        return (line for line in lines if not self.is_cut or line.endswith(("\n", "\r")))
+
+    def all_lines(self) -> Iterator[str]:
+        return self._lines(self._stream)
+
+    def _lines(self, stream: IO[bytes]) -> Iterator[str]:
+        text = io.TextIOWrapper(stream, self.encoding, errors="omgov-mark", newline="")
+        wrong = f"is not {self.encoding} text; set encoding, or repair the file if it mixes several"
+        number = 0
+        try:
+            with _unpacking():
+                while line := text.readline(ROW_CHARACTERS + 1):
+                    number += 1
+                    if _BAD_BYTES in line:
+                        raise UnreadableError(wrong, number)
+                    yield line.lstrip("\ufeff") if number == 1 else line
+        except UnicodeError:  # UTF-16 asks for its mark without going through the handler
+            raise UnreadableError(wrong, number + 1) from None
+
+
+def _detect(head: bytes) -> str:
+    match = from_bytes(head, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise UnreadableError("its encoding was not recognised; set encoding if it is a text file")
+    return codecs.lookup(match.encoding).name
+
+
+def _whole_lines(head: bytes, encoding: str | None) -> bytes:
+    """Half a character at the end would rule out the right encoding."""
+    end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
+    if not end:
+        raise UnreadableError(f"does not end within the limit of {HEAD_BYTES >> 20} MiB; exclude the file", 1)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (encoding or "").startswith("utf-16"):
+        end += end % 2
+    return head[:end]
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UnreadableError("its gzip data is damaged or cut short; upload it again") from None
+
+
+def _peek(stream: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
+    """The first bytes, and a stream that still starts with them."""
+    start = bytearray()
+    while len(start) < size and (block := stream.read(size - len(start))):
+        start += block
+    return bytes(start), io.BufferedReader(_Rejoined(io.BytesIO(start), stream), 2**16)
+
+
+class _Rejoined(io.RawIOBase):
+    def __init__(self, start: IO[bytes], rest: IO[bytes]) -> None:
+        self._start, self._rest = start, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._start.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
