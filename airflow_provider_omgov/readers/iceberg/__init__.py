@@ -1,0 +1,3 @@
+from airflow_provider_omgov.readers.iceberg.reader import IcebergReader
+
+__all__ = ["IcebergReader"]

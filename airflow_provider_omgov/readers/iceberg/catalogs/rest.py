@@ -1,0 +1,132 @@
+"""REST catalogs. pyiceberg negotiates the configuration; replies are read here, so that newer types get through."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+from pyiceberg.catalog.rest import DEFAULT_ENDPOINTS, Capability, Endpoints, IdentifierKind, RestCatalog
+from pyiceberg.typedef import Identifier
+from pyiceberg.utils.properties import get_header_properties, property_as_bool
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.readers.iceberg.catalogs.access import Access, delegation
+from airflow_provider_omgov.readers.iceberg.catalogs.login import ClientCredentials, login_for
+from airflow_provider_omgov.readers.iceberg.faults import Fault
+from airflow_provider_omgov.readers.iceberg.metadata import Table, View
+from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings
+from airflow_provider_omgov.readers.iceberg.storage import Opener
+from airflow_provider_omgov.readers.iceberg.transport import Transport
+
+_NOT_IMPLEMENTED = (405, 406, 501)
+
+
+class Rest(RestCatalog):
+    _session: Transport
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._login = login_for(settings)
+        self._storage_http = Transport("the storage", settings)
+        properties = {key: value for key, value in settings.properties.items() if key != "name"}
+        try:
+            super().__init__("omgov", **{"rest.sigv4.max-retries": "0", **properties})  # the transport retries
+        except ValidationError:
+            raise ConfigurationError(
+                f"{settings.address} does not answer like an Iceberg REST catalog; check the connection's host"
+            ) from None
+        except Fault as fault:
+            if fault.status not in (400, 401, 403, 404, 405, 419, 422):
+                raise
+            raise ConfigurationError(self._refusal(fault)) from None
+
+    def namespaces(self, parent: Identifier) -> list[Identifier]:
+        # pyiceberg encodes the parent twice, which loses every namespace whose name is not plain ASCII.
+        query = {"parent": self._namespace_separator.join(parent)} if parent else {}
+        try:
+            return [tuple(found) for found in self._pages(self.url(Endpoints.list_namespaces), "namespaces", query)]
+        except Fault as fault:
+            flat = fault.status in _NOT_IMPLEMENTED or (fault.status == 400 and "support" in str(fault).lower())
+            if parent and flat:
+                return []
+            raise
+
+    def tables(self, namespace: Identifier) -> list[Identifier]:
+        return self._identifiers(Endpoints.list_tables, namespace)
+
+    def views(self, namespace: Identifier) -> list[Identifier]:
+        silent = self._supported_endpoints == DEFAULT_ENDPOINTS  # older servers name no endpoints, yet may have views
+        if not silent and Capability.V1_LIST_VIEWS not in self._supported_endpoints:
+            return []
+        try:
+            return self._identifiers(Endpoints.list_views, namespace)
+        except Fault as fault:
+            if fault.status in _NOT_IMPLEMENTED or (silent and fault.status in (400, 404)):
+                return []
+            raise
+
+    def table(self, identifier: Identifier) -> Table:
+        return Table.parse(self._load(identifier, delegation(self._settings, files=False))["metadata"])
+
+    def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
+        reply = self._load_with_access(identifier)
+        reload = partial(self._load_with_access, identifier)
+        access = Access(self._settings, self.properties, reply, reload, signer=self._session, http=self._storage_http)
+        return Table.parse(reply["metadata"]), access
+
+    def view(self, identifier: Identifier) -> View:
+        url = self.url(Endpoints.load_view, True, **self._split_identifier_for_path(identifier, IdentifierKind.VIEW))
+        return View.parse(self._session.json("GET", url)["metadata"])
+
+    def _create_session(self) -> Transport:
+        renew = self._login.refused if isinstance(self._login, ClientCredentials) else None
+        headers = get_header_properties(self.properties)
+        session = Transport("the catalog", self._settings, headers=headers, login=self._login, renew=renew)
+        if property_as_bool(self.properties, "rest.sigv4-enabled", False):
+            self._init_sigv4(session)
+        return session
+
+    def _load(self, identifier: Identifier, delegated: str | None) -> dict[str, Any]:
+        url = self.url(Endpoints.load_table, True, **self._split_identifier_for_path(identifier))
+        query = {"snapshots": self.properties.get("snapshot-loading-mode", "refs")}
+        return self._session.json("GET", url, params=query, headers={DELEGATION: delegated})
+
+    def _load_with_access(self, identifier: Identifier) -> dict[str, Any]:
+        delegated = delegation(self._settings, files=True)
+        try:
+            return self._load(identifier, delegated)
+        except Fault as fault:
+            if not delegated or fault.status not in (400, 403, 422, *_NOT_IMPLEMENTED):
+                raise
+        return self._load(identifier, None)  # it cannot delegate, but the worker may have keys of its own
+
+    def _identifiers(self, endpoint: str, namespace: Identifier) -> list[Identifier]:
+        url = self.url(endpoint, namespace=self._encode_namespace_path(namespace))
+        return [(*namespace, found["name"]) for found in self._pages(url, "identifiers", {})]
+
+    def _pages(self, url: str, field: str, query: dict[str, str]) -> Iterator[Any]:
+        token, seen = None, set()
+        while True:
+            paging = {"pageSize": self.properties.get("rest-page-size"), "pageToken": token}
+            page = self._session.json("GET", url, params=query | paging)
+            if field not in page:  # must not pass for an empty listing
+                raise Fault(f'the catalog\'s reply has no "{field}"')
+            yield from page[field] or ()
+            if not (token := page.get("next-page-token")):
+                return
+            if token in seen:
+                raise Fault("the catalog sends the same page again and again")
+            seen.add(token)
+
+    def _refusal(self, fault: Fault) -> str:
+        settings = self._settings
+        warehouse = settings.properties.get("warehouse")
+        asked = f'the warehouse "{warehouse}"' if warehouse else "a call that names no warehouse"
+        scope = settings.auth.get("oauth2", settings.properties).get("scope", "catalog")
+        if fault.status not in (401, 403, 419):
+            advice = "check the connection's host, warehouse and headers"
+        elif isinstance(self._login, ClientCredentials):
+            advice = f'check that the scope "{scope}" is the one it expects, and that the client may use the warehouse'
+        else:
+            advice = "give the connection an OAuth client as its login and password, or a token that is still valid"
+        return f"{settings.address} refused {asked}: {fault}; {advice}"

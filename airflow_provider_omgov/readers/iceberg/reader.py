@@ -1,0 +1,71 @@
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.iceberg_source import IcebergSource
+from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.readers.iceberg.catalogs import Catalog, connect
+from airflow_provider_omgov.readers.iceberg.describe import describe_table, describe_view
+from airflow_provider_omgov.readers.iceberg.listing import list_tables
+from airflow_provider_omgov.readers.iceberg.settings import Settings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class IcebergReader:
+    """The tables and views of one catalog, given pyiceberg's properties for it. It connects at its first use."""
+
+    def __init__(self, source: IcebergSource, properties: Mapping[str, Any]) -> None:
+        self.source = source
+        self._settings = Settings(properties)
+        self._explained = self._settings.secrets.explained
+        self._lock = threading.Lock()
+        self._connection: Catalog | ConfigurationError | None = None
+
+    @property
+    def origin(self) -> str:
+        return self._settings.origin
+
+    def list_tables(self) -> Listing:
+        return list_tables(self._catalog(), self.source, self._settings.secrets)
+
+    def describe(self, table: TableRef) -> TableSpec:
+        identifier, is_view = table.handle
+        with self._explained(f"load {table.key}"):
+            if is_view:
+                return describe_view(self._catalog().view(identifier), self.source.owner_property)
+            return describe_table(identifier, self._catalog().table(identifier), self.source.owner_property)
+
+    def sample(self, table: TableRef, rows: int) -> Sample:
+        # PyArrow is slow to import, and a task that only ingests can do without it.
+        from airflow_provider_omgov.readers.iceberg.rows.cells import json_rows
+        from airflow_provider_omgov.readers.iceberg.rows.scan import scan
+
+        found: list[list[Any]] = []
+        with self._explained(f"read the rows of {table.key}"):
+            loaded, files = self._catalog().table_with_files(table.handle.identifier)
+            with closing(scan(loaded, files, wanted=rows)) as batches:
+                while len(found) < rows and (batch := next(batches, None)) is not None:
+                    found += json_rows(batch, rows - len(found))
+            return Sample(table=describe_table(table.handle.identifier, loaded, self.source.owner_property), rows=found)
+
+    def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
+        from airflow_provider_omgov.readers.iceberg.rows.scan import scan
+
+        with self._explained(f"read the rows of {table.key}"):
+            yield from scan(*self._catalog().table_with_files(table.handle.identifier))
+
+    def _catalog(self) -> Catalog:
+        with self._lock:
+            if self._connection is None:
+                try:
+                    with self._explained(f"connect to the Iceberg catalog {self._settings.address}".strip()):
+                        self._connection = connect(self._settings)
+                except ConfigurationError as error:
+                    self._connection = error  # trying a wrong secret once for each table could lock the client out
+            if isinstance(self._connection, ConfigurationError):
+                raise ConfigurationError(str(self._connection))
+            return self._connection

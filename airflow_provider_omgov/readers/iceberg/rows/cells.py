@@ -1,0 +1,73 @@
+"""Arrow values as strict JSON that a person can read. A number that JSON's readers would round becomes text."""
+
+import json
+import math
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import types
+
+_EXACT = 2**53
+_DIGITS = {"us": 6, "ns": 9}
+
+
+def json_rows(batch: pa.RecordBatch, limit: int) -> list[list[Any]]:
+    return [[_cell(column[row]) for column in batch.columns] for row in range(min(limit, len(batch)))]
+
+
+def _cell(value: pa.Scalar) -> Any:
+    kind = value.type
+    if not value.is_valid:
+        return None
+    if types.is_struct(kind):
+        return {field.name: _cell(value[index]) for index, field in enumerate(kind)}
+    if types.is_map(kind):
+        return {_key(_cell(pair[0])): _cell(pair[1]) for pair in value.values}
+    if types.is_large_list(kind):
+        return [_cell(item) for item in value.values]
+    if types.is_temporal(kind):
+        return _temporal(value.value, kind)
+    if types.is_floating(kind):
+        return _float(value.as_py(), kind)
+    if types.is_large_string(kind) or types.is_string(kind):
+        return value.as_buffer().to_pybytes().decode(errors="replace")
+    plain = value.as_py()
+    if types.is_decimal(kind):
+        return format(plain, "f")
+    if isinstance(plain, bytes):
+        return _binary(plain)
+    return str(plain) if isinstance(plain, UUID) or abs(plain) > _EXACT else plain
+
+
+def _key(cell: Any) -> str:
+    return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+
+
+def _float(number: float, kind: pa.DataType) -> float | str:
+    if not math.isfinite(number):
+        return json.dumps(number)  # NaN, Infinity or -Infinity
+    return float(str(np.float32(number))) if types.is_float32(kind) else number  # 0.1, not 0.10000000149011612
+
+
+def _binary(data: bytes) -> str:
+    text = data.decode(errors="replace")
+    readable = "\ufffd" not in text and text.isprintable() and not text.startswith("0x")
+    return text if readable else f"0x{data.hex()}"
+
+
+def _temporal(count: int, kind: pa.DataType) -> str:
+    """From the stored number, since Python's dates end at the year 9999 and its times at microseconds."""
+    if types.is_date(kind):
+        return _date(count)
+    digits = _DIGITS[kind.unit]
+    seconds, fraction = divmod(count, 10**digits)
+    days, seconds = divmod(seconds, 86_400)
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    clock += f".{fraction:0{digits}}" if fraction else ""
+    return clock if types.is_time(kind) else f"{_date(days)}T{clock}{'+00:00' if kind.tz else ''}"
+
+
+def _date(days: int) -> str:
+    return str(np.datetime64(days, "D"))

@@ -1,0 +1,109 @@
+"""Opening a table's files."""
+
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
+
+from pyiceberg.io import FileIO, InputStream, load_file_io
+
+from airflow_provider_omgov.readers.iceberg.faults import Fault
+from airflow_provider_omgov.readers.iceberg.settings import Settings
+
+T = TypeVar("T")
+
+
+class Opener(ABC):
+    @abstractmethod
+    def open(self, location: str) -> InputStream: ...
+
+    @abstractmethod
+    def reason(self, error: Exception) -> str:
+        """Why a read failed, with none of the keys that it used."""
+
+    def renew(self) -> bool:
+        """Get new keys, if there are any to get."""
+        return False
+
+    def new_input(self, location: str) -> "StoredFile":
+        """All that pyiceberg's manifest readers use of a `FileIO`."""
+        return StoredFile(self, location)
+
+
+class FileOpener(Opener):
+    """Through pyiceberg's `FileIO`. A table's own properties have no say in it: anyone who writes can set those."""
+
+    def __init__(self, settings: Settings, properties: Mapping[str, Any]) -> None:
+        self._secrets = settings.secrets
+        self._properties = storage_properties(settings, properties)
+        self._by_scheme: dict[str, FileIO] = {}
+
+    def open(self, location: str) -> InputStream:
+        scheme = location.partition(":")[0] if ":/" in location else "file"
+        if scheme not in self._by_scheme:
+            self._by_scheme[scheme] = load_file_io(self._properties, location)
+        return self._by_scheme[scheme].new_input(location).open()
+
+    def reason(self, error: Exception) -> str:
+        return self._secrets.reason(error)
+
+
+def storage_properties(settings: Settings, properties: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = dict.fromkeys(("s3.connect-timeout", "s3.request-timeout"), str(settings.timeout))
+    if "s3.endpoint" in properties and "client.region" not in properties:
+        defaults["s3.region"] = "us-east-1"  # or PyArrow asks AWS about a bucket that is not there
+    return defaults | {key: value for key, value in properties.items() if value is not None}
+
+
+class StoredFile(io.RawIOBase):
+    """A file that names itself in errors, and carries on with new keys where the old ones stop working."""
+
+    def __init__(self, opener: Opener, location: str) -> None:
+        self._opener, self.location = opener, location
+        self._stream: Any = None
+        self._position = 0
+
+    def open(self) -> Self:
+        """All that pyiceberg's Avro reader uses of an `InputFile`."""
+        return self
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:
+            self._position = self._do(lambda stream: stream.seek(0, os.SEEK_END))
+        self._position = offset if whence == os.SEEK_SET else self._position + offset
+        return self._position
+
+    def read(self, size: int | None = -1) -> bytes:
+        def fetch(stream: Any) -> bytes:
+            stream.seek(self._position)
+            return stream.read() if size is None or size < 0 else stream.read(size)
+
+        data = self._do(fetch)
+        self._position += len(data)
+        return data
+
+    def close(self) -> None:
+        if self._stream is not None:
+            self._stream.close()
+        super().close()
+
+    def _do(self, action: Callable[[Any], T], *, again: bool = True) -> T:
+        try:
+            if self._stream is None:
+                self._stream = self._opener.open(self.location)
+            return action(self._stream)
+        except FileNotFoundError:
+            raise Fault(f"its file {self.location} does not exist") from None
+        except (OSError, Fault) as error:
+            reason = self._opener.reason(error)
+            if not (again and isinstance(error, OSError) and self._opener.renew()):
+                raise Fault(f"reading {self.location} failed: {reason}") from None
+        self._stream = None
+        return self._do(action, again=False)
