@@ -1,0 +1,142 @@
+"""Who may do what, by the policies of their roles and teams."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from airflow_provider_omgov.sandbox import conditions, labels, links
+from airflow_provider_omgov.sandbox.errors import Forbidden
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity, Store
+
+
+@dataclass
+class Grant:
+    """A rule, and the way by which it reaches a user."""
+
+    rule: Json
+    policy: Entity
+    role: Entity | None
+    team: Entity | None
+
+    def covers(self, resource: str, operation: str) -> bool:
+        resources, operations = self.rule["resources"], self.rule["operations"]
+        wider = {"All", operation, *(f"{verb}All" for verb in ("View", "Edit") if operation.startswith(verb))}
+        return (resource in resources or "all" in map(str.lower, resources)) and not wider.isdisjoint(operations)
+
+
+@dataclass
+class Subject:
+    """A user, for the length of one request."""
+
+    store: Store
+    user: Entity
+
+    @property
+    def name(self) -> str:
+        return self.user.name
+
+    @property
+    def is_admin(self) -> bool:
+        return self.user.doc["isAdmin"]
+
+    @property
+    def is_bot(self) -> bool:
+        return self.user.doc["isBot"]
+
+    def require_admin(self) -> None:
+        if not self.is_admin:
+            raise Forbidden(f"Principal: CatalogPrincipal{{name='{self.name}'}} is not admin")
+
+    def require(self, operation: str, target: Entity | str) -> None:
+        """Refuse unless the operation is allowed on an entity, or on a kind as a whole."""
+        if self.may(operation, target):
+            return
+        who = f"Principal: CatalogPrincipal{{name='{self.name}'}}"
+        if grant := self.deciding(operation, target):
+            role = f"role {grant.role.name}, " if grant.role else ""
+            raise Forbidden(
+                f"{who} operation {operation} denied by {role}policy {grant.policy.name}, rule {grant.rule['name']}"
+            )
+        raise Forbidden(f"{who} operations [{operation}] not allowed")
+
+    def may(self, operation: str, target: Entity | str) -> bool:
+        if self.is_admin or (isinstance(target, Entity) and self._is_among(target, "reviewers")):
+            return True
+        grant = self.deciding(operation, target)
+        return grant is not None and grant.rule["effect"] == "allow"
+
+    def is_denied(self, operation: str, target: Entity) -> bool:
+        grant = self.deciding(operation, target)
+        return grant is not None and grant.rule["effect"] == "deny"
+
+    def sees_pii(self, entity: Entity) -> bool:
+        return self.is_admin or self.is_bot or self._is_among(entity, "owners")
+
+    def deciding(self, operation: str, target: Entity | str) -> Grant | None:
+        """Return the first rule that denies an operation, or else the first that allows it."""
+        resource, entity = (target, None) if isinstance(target, str) else (target.kind.name, target)
+        for grant in self._grants:
+            if grant.covers(resource, operation):
+                condition = grant.rule.get("condition")
+                if not condition or conditions.holds(condition, partial(self._answer, grant, entity)):
+                    return grant
+        return None
+
+    @cached_property
+    def _teams(self) -> list[Entity]:
+        return links.teams_above(self.store, links.teams_of(self.store, self.user))
+
+    @cached_property
+    def _grants(self) -> list[Grant]:
+        grants = (
+            Grant(rule, policy, role, team)
+            for role, team in self._policy_holders()
+            for policy in self.store.linked((role or team or self.user).doc, "policies")
+            if policy.doc["enabled"]
+            for rule in policy.doc["rules"]
+        )
+        return sorted(grants, key=lambda grant: grant.rule["effect"] != "deny")
+
+    def _policy_holders(self) -> Iterator[tuple[Entity | None, Entity | None]]:
+        yield from ((role, None) for role in self.store.linked(self.user.doc, "roles"))
+        for team in [] if self.is_bot else self._teams:
+            yield from ((role, team) for role in self.store.linked(team.doc, "defaultRoles"))
+            yield None, team
+
+    def _is_among(self, entity: Entity, link: str) -> bool:
+        holders = links.effective(self.store, entity, link)
+        return bool(holders) and not {self.user, *links.teams_of(self.store, self.user)}.isdisjoint(holders)
+
+    def _answer(self, grant: Grant, entity: Entity | None, function: str, arguments: list[str]) -> bool:
+        store = self.store
+        if function == "inAnyTeam":
+            return any(team.name in arguments for team in self._teams)
+        if function == "hasAnyRole":
+            return any(role and role.name in arguments for role, _ in self._policy_holders())
+        if entity is None:  # a list is authorized once, with no row in view
+            return function in ("noOwner", "noDomain", "hasDomain")
+        # Only the entity's own tags count: not its columns', nor its parents'.
+        tags = {label["tagFQN"] for label in labels.with_derived(store, entity.labels.get(entity.fqn, []))}
+        owners, domains = (links.effective(store, entity, link) for link in ("owners", "domains"))
+        match function:
+            case "matchAnyTag":
+                return not tags.isdisjoint(arguments)
+            case "matchAllTags":
+                return tags.issuperset(arguments)
+            case "matchAnyCertification":
+                return entity.doc.get("certification", {}).get("tagLabel", {}).get("tagFQN") in arguments
+            case "noOwner":
+                return not owners
+            case "isOwner":
+                return entity is self.user or self._is_among(entity, "owners")
+            case "isReviewer":
+                return self._is_among(entity, "reviewers")
+            case "noDomain":
+                return not domains
+            case "hasDomain":
+                mine = set(store.linked(self.user.doc, "domains"))
+                return not domains or any(mine & {domain, *domain.ancestors()} for domain in domains)
+            case _:  # matchTeam
+                teams = [t for o in owners for t in ([o] if o.kind.name == "team" else links.teams_of(store, o))]
+                return grant.team in links.teams_above(store, teams)

@@ -1,0 +1,48 @@
+"""The ASGI application. Handlers never await, so each request runs alone and nothing needs a lock."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from airflow_provider_omgov.sandbox.errors import ApiError, NotFound
+from airflow_provider_omgov.sandbox.routes import router
+from airflow_provider_omgov.sandbox.routing import Call, Reply
+from airflow_provider_omgov.sandbox.store import Store
+
+_PAGE = "<!DOCTYPE html><title>OpenMetadata</title><p>This is a test double of OpenMetadata. It has no UI.</p>"
+
+
+@dataclass
+class App:
+    store: Store
+    latency_ms: float
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        call = Call(self.store, request.query_params, request.headers, await request.body())
+        await asyncio.sleep(self.latency_ms / 1000)
+        segments = [unquote(segment) for segment in scope["raw_path"].decode().strip("/").split("/")]
+        # The real UI answers every path that is not the API's.
+        response = _answer(call, request.method, segments[1:]) if segments[0] == "api" else HTMLResponse(_PAGE)
+        await response(scope, receive, send)
+
+
+def _answer(call: Call, method: str, segments: list[str]) -> Response:
+    try:
+        if len(segments) < 2 or segments[0] != "v1":
+            raise NotFound("HTTP 404 Not Found")
+        route, arguments = router.find(method, segments[1:])
+        if not route.public:
+            _ = call.subject
+        result = route.handler(call, *arguments)
+        status, body = result if isinstance(result, Reply) else (200, result)
+    except ApiError as error:
+        status, body = error.status, error.body()
+    if body is None:
+        return Response(status_code=status)
+    return Response(json.dumps(body, separators=(",", ":")), status, media_type="application/json")

@@ -1,0 +1,96 @@
+"""What the server checks, and tidies, in an entity before it stores it."""
+
+from collections.abc import Callable
+
+from airflow_provider_omgov.sandbox import columns, conditions, labels, links, names, sdk
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Store
+
+
+def prepare(store: Store, kind: Kind, doc: Json) -> None:
+    """Turn a valid request or patched entity, which has its FQN, into the form that is stored."""
+    names.check(doc["name"])
+    columns.qualify(columns.of(kind, doc), doc["fullyQualifiedName"])
+    for target in labels.targets(kind, doc):
+        if "tags" in target:
+            target["tags"] = [label for label in target["tags"] if label["labelType"] != "Derived"]
+            labels.check(store, target["tags"])
+    links.resolve(store, kind, doc)
+    _check_ownership(store, kind, doc)
+    if kind.name in _BY_KIND:
+        _BY_KIND[kind.name](store, doc)
+    sdk.check_storable(doc)
+
+
+def _check_ownership(store: Store, kind: Kind, doc: Json) -> None:
+    """Apply the entity rules that a new server has turned on."""
+    owners = store.linked(doc, "owners")
+    for team in (owner for owner in owners if owner.kind.name == "team"):
+        if team.doc["teamType"] != "Group":
+            raise BadRequest(f"Team of type {team.doc['teamType']} can't own entities. Only Team of type Group can.")
+        if len(owners) > 1:
+            raise BadRequest("Rule [Multiple Users or Single Team Ownership] validation failed")
+    if len(doc.get("domains", ())) > 1 and kind.name not in ("user", "team"):
+        raise BadRequest("Rule [Multiple Domains are not allowed] validation failed")
+
+
+def _table(_: Store, table: Json) -> None:
+    columns.check(table["columns"])
+    keys = sum(column.get("constraint") == "PRIMARY_KEY" for column in table["columns"])
+    if keys > 1:
+        raise BadRequest("Multiple columns tagged with primary key constraints")
+    for constraint in table.get("tableConstraints", []):
+        if keys and constraint.get("constraintType") == "PRIMARY_KEY":
+            raise BadRequest("A column already tagged as a primary key and table constraint also includes primary key")
+        columns.check_known(table, constraint.get("columns", []), " found in table constraint")
+    partition = [column.get("columnName") for column in table.get("tablePartition", {}).get("columns", [])]
+    columns.check_known(table, partition, " found in table partition")
+
+
+def _policy(store: Store, policy: Json) -> None:
+    if not policy["rules"]:
+        raise BadRequest("At least one rule is required in a policy")
+    for rule in policy["rules"]:
+        if "condition" in rule:
+            conditions.check(store, rule["condition"])
+        everything = "all" in map(str.lower, rule["resources"])
+        rule["resources"] = ["All"] if everything else sorted(rule["resources"], key=str.lower)
+        implied = tuple(verb for verb in ("View", "Edit") if f"{verb}All" in rule["operations"])
+        rule["operations"] = sorted(o for o in rule["operations"] if o.endswith("All") or not o.startswith(implied))
+    policy["rules"].sort(key=lambda rule: rule["name"])
+
+
+def _role(_: Store, role: Json) -> None:
+    if not role["policies"]:
+        raise BadRequest("At least one policy is required in a role")
+
+
+def _team(store: Store, team: Json) -> None:
+    if not team["parents"] and team["name"] != "Organization":
+        team["parents"] = [store.get_by_name("team", "Organization").id]
+    groups = [parent for parent in store.linked(team, "parents") if parent.doc["teamType"] == "Group"]
+    if groups or (team["teamType"] == "Group" and team["children"]):
+        raise BadRequest("Team of type Group cannot have children")
+
+
+def _test_case(store: Store, case: Json) -> None:
+    [definition] = store.linked(case, "testDefinition")
+    parameters = definition.doc.get("parameterDefinition", [])
+    sent = {value.get("name") for value in case.setdefault("parameterValues", [])}
+    if sent and not parameters:
+        raise BadRequest("Parameter Values doesn't match Test Definition Parameters")
+    for parameter in parameters:
+        if sent and parameter.get("required") and parameter["name"] not in sent:
+            raise BadRequest(f"Required parameter {parameter['name']} is not passed in parameterValues")
+
+
+_BY_KIND: dict[str, Callable[[Store, Json], None]] = {
+    "table": _table,
+    "dashboardDataModel": lambda _, model: columns.check(model["columns"]),
+    "policy": _policy,
+    "role": _role,
+    "team": _team,
+    "testCase": _test_case,
+}

@@ -1,0 +1,92 @@
+"""The conditions of policy rules: the part of Spring's expression language that joins the server's functions."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.store import Store
+
+# Each function, with the kind that its arguments name.
+_FUNCTIONS = {
+    **dict.fromkeys(("noOwner", "isOwner", "isReviewer", "hasDomain", "noDomain", "matchTeam")),
+    **dict.fromkeys(("matchAnyTag", "matchAllTags", "matchAnyCertification"), "tag"),
+    "inAnyTeam": "team",
+    "hasAnyRole": "role",
+}
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|&&|\|\||!|\w+""")
+_OPERATORS = {"&&": "and", "||": "or", "!": "not", "and": "and", "or": "or", "not": "not"}
+_TAG_CALL = re.compile(r"(match(?:AnyTag|AllTags))\s*\(([^)]*)\)")
+
+Ask = Callable[[str, list[str]], bool]
+
+
+def check(store: Store, condition: str) -> None:
+    for function, arguments in _calls(_parse(condition)):
+        if function not in _FUNCTIONS or (arguments and not _FUNCTIONS[function]):
+            raise BadRequest(f"Failed to evaluate - no such function: {function}")
+        for name in arguments:
+            entity = store.find(kind := str(_FUNCTIONS[function]), name)
+            if not entity or entity.deleted:
+                raise BadRequest(f"Failed to evaluate - {kind} instance for {name} not found")
+
+
+def holds(condition: str, ask: Ask) -> bool:
+    def evaluate(node: ast.expr) -> bool:
+        if isinstance(node, ast.BoolOp):
+            return (all if isinstance(node.op, ast.And) else any)(map(evaluate, node.values))
+        return not evaluate(node.operand) if isinstance(node, ast.UnaryOp) else ask(*_call(node))
+
+    return evaluate(_parse(condition))
+
+
+def with_tag_renamed(condition: str, old: str, new: str | None) -> str | None:
+    """Rename a tag in a condition, or take it out. A rule left with no condition applies to everything."""
+
+    def rewrite(call: re.Match[str]) -> str:
+        tags = [new if tag == old else tag for tag in re.findall(r"'([^']*)'", call[2])]
+        arguments = ", ".join(f"'{tag}'" for tag in tags if tag)
+        return f"{call[1]}({arguments})" if arguments else ""
+
+    if f"'{old}'" not in condition:
+        return condition
+    text = re.sub(r"(&&|\|\|)\s+(?:&&|\|\|)", r"\1", _TAG_CALL.sub(rewrite, condition))
+    return text.strip(" &|") or None
+
+
+@cache
+def _parse(condition: str) -> ast.expr:
+    """Parse a condition as the Python expression that it resembles. Nothing is executed."""
+
+    def translate(match: re.Match[str]) -> str:
+        token = match[0]
+        if token[0] in "'\"":
+            return repr(token[1:-1].replace("''", "'"))
+        return f" {_OPERATORS[token.lower()]} " if token.lower() in _OPERATORS else token
+
+    try:
+        return ast.parse(f"({_TOKEN.sub(translate, condition)})", mode="eval").body
+    except SyntaxError:
+        raise BadRequest(f"Failed to parse - {condition}") from None
+
+
+def _calls(node: ast.expr) -> Iterator[tuple[str, list[str]]]:
+    if isinstance(node, ast.BoolOp):
+        for operand in node.values:
+            yield from _calls(operand)
+    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        yield from _calls(node.operand)
+    else:
+        yield _call(node)
+
+
+def _call(node: ast.expr) -> tuple[str, list[str]]:
+    match node:
+        case ast.Name(id=function):
+            return function, []
+        case ast.Call(func=ast.Name(id=function), args=args, keywords=[]):
+            texts = [arg.value for arg in args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
+            if len(texts) == len(args):
+                return function, texts
+    raise BadRequest(f"Failed to evaluate - {ast.unparse(node)}")

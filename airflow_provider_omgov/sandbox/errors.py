@@ -1,0 +1,46 @@
+"""The server's refusals, by status."""
+
+
+class ApiError(Exception):
+    status = 500
+
+    def body(self) -> dict[str, object]:
+        if self.status == 500:  # unhandled exceptions have a shape of their own
+            return {"responseMessage": f"An exception with message [{self}] was thrown while processing request."}
+        return {"code": self.status, "message": str(self)}
+
+
+class BadRequest(ApiError):
+    status = 400
+
+
+class Unreadable(BadRequest):
+    """JSON that does not map onto the request's class. Unlike other faults, it costs a whole bulk request."""
+
+
+class Unauthorized(ApiError):
+    status = 401
+
+
+class Forbidden(ApiError):
+    status = 403
+
+
+class NotFound(ApiError):
+    status = 404
+
+
+class MethodNotAllowed(ApiError):
+    status = 405
+
+
+class Conflict(ApiError):
+    status = 409
+
+
+class PreconditionFailed(ApiError):
+    status = 412
+
+
+class UnsupportedMediaType(ApiError):
+    status = 415

@@ -1,0 +1,96 @@
+"""Creating, deleting and restoring entities."""
+
+import uuid
+
+from airflow_provider_omgov.sandbox import checks, labels, links, names, properties, sdk
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.updating import follow_tag, update
+
+
+def draft(store: Store, kind: Kind, request: Json, parent: Entity | None = None) -> Entity:
+    """Make the entity that a valid create request describes, with its labels still in its document."""
+    parent = parent or _parent(store, kind, request)
+    own = {name: value for name, value in request.items() if name in kind.properties and name not in kind.parents}
+    doc = sdk.defaults(kind.model) | own | {"id": str(uuid.uuid4())}
+    doc.setdefault("fullyQualifiedName", names.join(parent.fqn if parent else None, doc["name"]))
+    checks.prepare(store, kind, doc)
+    entity = Entity(kind, doc, parent)
+    if kind.name == "glossaryTerm":
+        doc["entityStatus"] = "Draft" if parent and links.effective(store, parent, "reviewers") else "Approved"
+    return entity
+
+
+def _parent(store: Store, kind: Kind, request: Json) -> Entity | None:
+    found = [
+        store.get(parent, sent["id"], "all") if isinstance(sent, dict) else store.get_by_name(parent, sent, "all")
+        for name, parent in kind.parents.items()
+        if (sent := request.get(name))
+    ]
+    if not found and set(kind.parents) - {"parent"}:
+        raise BadRequest(f"{list(kind.parents)[-1]} must not be null")
+    return found[0] if found else None
+
+
+def create(store: Store, entity: Entity, by: str) -> Entity:
+    doc = entity.doc
+    properties.check(store, entity.kind, {}, doc.get("extension", {}))
+    if not doc.get("extension"):
+        doc.pop("extension", None)
+    for target in labels.targets(entity.kind, doc):
+        labels.add(entity, target["fullyQualifiedName"], target.get("tags", []))
+    entity.doc = labels.unlabelled(entity.kind, doc) | {"version": 0.1, "updatedAt": entity.tick(), "updatedBy": by}
+    store.add(entity)
+    links.mirror(store, entity, {})
+    return entity
+
+
+def put(store: Store, drafted: Entity, write: Write) -> tuple[Entity, Json | None]:
+    """Create or update. Return the entity and, if it existed, what the reply shows of it."""
+    entity = store.find(drafted.kind.name, drafted.fqn)
+    if not entity:
+        return create(store, drafted, write.by.name), None
+    if entity.deleted:
+        set_deleted(entity, False, write.by.name)
+    return entity, update(store, entity, drafted.doc, write)
+
+
+def delete(store: Store, entity: Entity, by: str, *, recursive: bool, hard: bool) -> None:
+    if entity.doc.get("provider") == "system":
+        raise BadRequest(f"System entity [{entity.name}] of type {entity.kind.name} can not be deleted.")
+    if entity.children and not recursive:  # even children that are soft-deleted
+        raise BadRequest(f"{entity.kind.name} is not empty")
+    if hard or "deleted" not in entity.kind.properties:
+        _purge(store, entity)
+    else:
+        set_deleted(entity, True, by)
+
+
+def set_deleted(entity: Entity, deleted: bool, by: str) -> None:
+    """Soft-delete or restore an entity with all that it holds, whenever that was deleted."""
+    change = {"name": "deleted", "oldValue": not deleted, "newValue": deleted}
+    for each in (entity, *entity.descendants()):
+        if each.deleted != deleted:
+            each.history.append(labels.labelled(each))
+            version = each.doc["version"]
+            fields = {"fieldsAdded": [], "fieldsUpdated": [change], "fieldsDeleted": []}
+            each.doc = each.doc | {
+                "deleted": deleted,
+                "version": round(version + 0.1, 1),
+                "updatedAt": each.tick(),
+                "updatedBy": by,
+                "changeDescription": fields | {"previousVersion": version},
+            }
+
+
+def _purge(store: Store, entity: Entity) -> None:
+    for child in list(entity.children.values()):
+        _purge(store, child)
+    if entity.kind.name in labels.SOURCES.values():
+        follow_tag(store, entity, None)
+    for ends in store.edges(entity.id):
+        store.disconnect(*ends)
+    store.remove(entity)

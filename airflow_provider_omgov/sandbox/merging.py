@@ -1,0 +1,77 @@
+"""What an update keeps of the stored entity, whatever the request says."""
+
+from dataclasses import dataclass
+
+from airflow_provider_omgov.sandbox import columns, labels
+from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity
+
+
+@dataclass(frozen=True)
+class Write:
+    """Who writes, and how."""
+
+    by: Subject
+    is_put: bool = False
+    override: bool = False  # `overrideMetadata` of a bulk PUT
+    locked: bool = False  # a PATCH with If-Match
+    source: str | None = None  # `changeSource` of a PATCH
+
+    @property
+    def is_bot_put(self) -> bool:
+        return self.is_put and self.by.is_bot
+
+
+def merge(entity: Entity, old: Json, new: Json, write: Write) -> None:
+    """Edit `new` into the entity that the server means to store."""
+    kind = entity.kind
+    fixed = ["id", "version", "updatedAt", "updatedBy", "changeDescription", "provider", "mutuallyExclusive"]
+    _keep(old, new, *fixed, *(name for name, link in kind.links.items() if link.read_only))
+    _merge_columns(columns.of(kind, old), columns.of(kind, new), write)
+    if not write.is_put:
+        return
+    _keep(old, new, "entityStatus", *(name for name, link in kind.links.items() if link.sticky and not new[name]))
+    if "tags" in kind.properties:
+        _merge_tags(old, new, write)
+    if write.by.is_bot or "extension" not in new:
+        _keep(old, new, "extension")
+    if write.by.is_bot:
+        protected = ["domains"]
+        if not write.override:
+            protected += ["description", "certification"]
+            guarded = {"displayName": "EditDisplayName", "owners": "EditOwners"} if V2 else {}
+            protected += [name for name, operation in guarded.items() if write.by.is_denied(operation, entity)]
+        _keep(old, new, *(name for name in protected if old.get(name)))
+
+
+def _merge_columns(old: list[Json], new: list[Json], write: Write) -> None:
+    same = {columns.identity(column): column for column in reversed(old)}
+    namesakes = {column["name"]: column for column in old}
+    for column in new:
+        if stored := same.get(columns.identity(column)):
+            if write.is_put:
+                _merge_tags(stored, column, write)
+            if write.is_bot_put:
+                replaced = write.override and column.get("description")
+                protected = ("displayName",) if replaced else ("displayName", "description")
+                _keep(stored, column, *(name for name in protected if stored.get(name)))
+            _merge_columns(stored.get("children", []), column.get("children", []), write)
+        elif retyped := namesakes.get(column["name"]):
+            carried = ("description", "tags") if V2 else ("description",)
+            _keep(retyped, column, *(name for name in carried if not column.get(name)))
+
+
+def _merge_tags(old: Json, new: Json, write: Write) -> None:
+    sent = new.get("tags", [])
+    if not (write.override and sent):
+        new["tags"] = sent + labels.missing_from(sent, old["tags"])
+        labels.check_exclusive(write.by.store, new["tags"])
+
+
+def _keep(old: Json, new: Json, *names: str) -> None:
+    for name in names:
+        if name in old:
+            new[name] = old[name]
+        else:
+            new.pop(name, None)

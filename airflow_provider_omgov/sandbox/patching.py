@@ -1,0 +1,99 @@
+"""JSON Patch: applying one, and the permissions that it needs."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import jsonpatch
+import jsonpointer
+
+from airflow_provider_omgov.sandbox import checks, labels, sdk, views
+from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, PreconditionFailed
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.updating import update
+
+# The first step of a path that is listed here decides its operation. Any other path needs EditAll.
+_OPERATIONS = {
+    "description": "EditDescription",
+    "displayName": "EditDisplayName",
+    "tags": "EditTags",
+    "owners": "EditOwners",
+    "reviewers": "EditReviewers",
+    "extension": "EditCustomFields",
+    "certification": "EditCertification",
+    "users": "EditUsers",
+    "teams": "EditTeams",
+    "roles": "EditRole",
+    "defaultRoles": "EditRole",
+    "policies": "EditPolicy",
+}
+_ADMIN_ONLY = ("/roles", "/isAdmin", "/isBot")
+
+
+def patch(store: Store, entity: Entity, steps: list[Json], write: Write, if_match: str | None) -> Json:
+    """Patch an entity, and return what the reply shows of it."""
+    kind = entity.kind
+    before = views.render(store, entity, views.write_fields(kind))
+    _authorize(write.by, entity, before, steps)
+    if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
+        raise PreconditionFailed("The entity has been modified by another user. Please refresh and retry.")
+
+    doc = sdk.defaults(kind.model) | sdk.validated(kind.model, apply(before, steps))
+    if doc.get("deleted"):
+        raise BadRequest(f"{kind.name} attribute deleted can't be modified")
+    for computed in ("href", "inheritedRoles", *views.placement(store, entity), *kind.parents):
+        doc.pop(computed, None)
+    doc["fullyQualifiedName"] = entity.fqn
+    if not kind.renamable:
+        doc["name"] = entity.name
+    checks.prepare(store, kind, doc)
+    return update(store, entity, doc, write)
+
+
+def apply(doc: Json, steps: list[Json]) -> Json:
+    doc = json.loads(json.dumps(doc))
+    for step in steps:
+        if step["path"].endswith("href"):
+            continue
+        try:
+            if V2 and step["op"] == "replace" and isinstance(_container(doc, step["path"]), dict):
+                step = step | {"op": "add"}
+            doc = jsonpatch.apply_patch(doc, [json.loads(json.dumps(step))], in_place=True)
+        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
+            # A failed `test` looks like any other step that does not apply; 1.12 has no handler for either.
+            message = f"The JSON Patch operation '{step['op']}' failed for path '{step['path']}'"
+            raise (BadRequest if V2 else ApiError)(message) from None
+    return doc
+
+
+def _container(doc: Json, path: str) -> Any:
+    return jsonpointer.resolve_pointer(doc, path.rpartition("/")[0])
+
+
+def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]) -> None:
+    paths = [step["path"] for step in steps]
+    if entity.kind.name == "user" and any(path.startswith(_ADMIN_ONLY) for path in paths):
+        subject.require_admin()
+    needed = {next((_OPERATIONS[p] for p in path.split("/") if p in _OPERATIONS), "EditAll") for path in paths}
+    if "EditAll" in needed:  # it stands for the rest, so a rule that denies one of those is not consulted
+        needed = {"EditAll"}
+    elif "EditTags" in needed:
+        touched = set(_labels(entity, before)) ^ set(_labels(entity, apply(before, steps)))
+        needed = needed - {"EditTags"} | {_label_operation(json.loads(label)) for label in touched}
+    for operation in sorted(needed):
+        subject.require(operation, entity)
+
+
+def _labels(entity: Entity, doc: Json) -> Iterator[str]:
+    """List the labels anywhere on an entity. The server does not ask where they are."""
+    for target in labels.targets(entity.kind, sdk.validated(entity.kind.model, doc)):
+        yield from (json.dumps(label, sort_keys=True) for label in target.get("tags", []))
+
+
+def _label_operation(label: Json) -> str:
+    special = {"Tier": "EditTier", "Certification": "EditCertification"}
+    usual = "EditGlossaryTerms" if label["source"] == "Glossary" else "EditTags"
+    return special.get(label["tagFQN"].partition(".")[0], usual)

@@ -1,0 +1,185 @@
+"""The routes that every kind of entity has."""
+
+import base64
+import json
+from bisect import bisect_right
+from functools import partial
+
+from airflow_provider_omgov.sandbox import lifecycle, patching, sdk, views
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
+from airflow_provider_omgov.sandbox.kinds import KINDS, Kind
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity, included, sort_key
+
+api = Router()
+
+_CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingested", "Suggested")
+
+
+def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
+    """Answer with one page of sorted entities. A list is authorized once, so it holds rows that a GET would refuse."""
+    fields = views.parse_fields(kind, call.query.get("fields", ""))
+    call.subject.require("ViewBasic", kind.name)
+    wanted, limit = included(call.include), call.number("limit", 10, 1_000_000)
+    entities = [entity for entity in entities if entity.deleted in wanted]
+    start = bisect_right(entities, _position(after), key=sort_key) if (after := call.query.get("after")) else 0
+    rows = entities[start : start + limit]
+    paging: Json = {"total": len(entities)}
+    if rows and start + limit < len(entities):
+        paging["after"] = base64.urlsafe_b64encode(json.dumps(sort_key(rows[-1])).encode()).decode()
+    return {"data": [views.render(call.store, entity, fields) for entity in rows], "paging": paging}
+
+
+def _position(cursor: str) -> tuple[str, str]:
+    try:
+        name, id = json.loads(base64.urlsafe_b64decode(cursor))
+    except (TypeError, ValueError):
+        raise BadRequest("Invalid cursor") from None
+    return str(name), str(id)
+
+
+def written(call: Call, entity: Entity, echo: Json | None = None) -> Json:
+    return views.render(call.store, entity, views.write_fields(entity.kind), echo)
+
+
+def save(call: Call, drafted: Entity, *, may_exist: bool) -> Reply:
+    """Answer a PUT, or a POST, for which the entity may not exist."""
+    if _authorize_put(call, drafted) and not may_exist:
+        raise Conflict("Entity already exists")
+    entity, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
+    return Reply(200 if echo else 201, written(call, entity, echo))
+
+
+def _authorize_put(call: Call, drafted: Entity) -> Entity | None:
+    existing = call.store.find(drafted.kind.name, drafted.fqn)
+    call.subject.require("EditAll" if existing else "Create", existing or drafted.kind.name)
+    return existing
+
+
+def _list(kind: Kind, call: Call) -> Json:
+    """List a kind. A parameter that is not one of its filters is ignored."""
+    for name, parents in kind.filters.items():
+        if value := call.query.get(name):
+            if kind.name == "glossaryTerm":  # the one kind whose filters take ids
+                under: Entity | None = call.store.get(parents[0], value)
+            else:
+                under = next(filter(None, (call.store.find(parent, value) for parent in parents)), None)
+            return page(call, kind, call.store.listing(kind.name, under) if under else [])
+    return page(call, kind, call.store.listing(kind.name))
+
+
+def _write(kind: Kind, may_exist: bool, call: Call) -> Reply:
+    return save(call, lifecycle.draft(call.store, kind, call.body(kind.request)), may_exist=may_exist)
+
+
+def _bulk(kind: Kind, call: Call) -> Reply:
+    rows = call.json()
+    if not isinstance(rows, list):
+        raise Unreadable("Unable to process JSON")
+    write = Write(call.subject, is_put=True, override=V2 and call.flag("overrideMetadata"))
+    drafts = [_draft_row(kind, call, row) for row in rows]
+    results: list[Json] = []
+    seen: set[str] = set()
+    for row, drafted in zip(rows, drafts, strict=True):
+        if isinstance(drafted, ApiError):
+            status = 403 if isinstance(drafted, Forbidden) else 400
+            results.append({"request": row, "status": status, "message": str(drafted)})
+            continue
+        try:
+            if drafted.fqn in seen or not _is_skipped(call, drafted, write):
+                lifecycle.put(call.store, drafted, write)
+            results.append({"request": drafted.fqn, "status": 200})
+        except ApiError as error:
+            results.append({"request": drafted.fqn, "status": 400, "message": str(error)})
+        seen.add(drafted.fqn)
+    if call.flag("async"):
+        return Reply(202, {"status": "success", "numberOfRowsProcessed": len(rows)})
+    passed, failed = ([row for row in results if (row["status"] == 200) is ok] for ok in (True, False))
+    summary = {
+        "status": "success" if not failed else "partialSuccess" if passed else "failure",
+        "numberOfRowsProcessed": len(rows),
+        "numberOfRowsPassed": len(passed),
+        "numberOfRowsFailed": len(failed),
+    }
+    return Reply(200, summary | {"successRequest": passed, "failedRequest": failed})
+
+
+def _draft_row(kind: Kind, call: Call, row: Json) -> Entity | ApiError:
+    try:
+        drafted = lifecycle.draft(call.store, kind, sdk.validated(kind.request, row))
+        _authorize_put(call, drafted)
+    except Unreadable:
+        raise
+    except ApiError as error:
+        return error
+    return drafted
+
+
+def _is_skipped(call: Call, drafted: Entity, write: Write) -> bool:
+    stored, digest = call.store.find(drafted.kind.name, drafted.fqn), drafted.doc.get("sourceHash")
+    unchanged = digest and stored and not stored.deleted and stored.doc.get("sourceHash") == digest
+    return V2 and not write.override and bool(unchanged)
+
+
+def _lookup(kind: Kind, by_name: bool, call: Call, key: str, include: str) -> Entity:
+    return (call.store.get_by_name if by_name else call.store.get)(kind.name, key, include)
+
+
+def _get(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+    fields = views.parse_fields(kind, call.query.get("fields", ""))
+    entity = _lookup(kind, by_name, call, key, call.include)
+    call.subject.require("ViewBasic", entity)
+    return views.render(call.store, entity, fields)
+
+
+def _patch(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+    steps, if_match, source = call.patch(), call.headers.get("if-match"), call.query.get("changeSource")
+    if source not in _CHANGE_SOURCES:
+        raise BadRequest(f"query param changeSource must be one of {_CHANGE_SOURCES[1:]}")
+    entity = _lookup(kind, by_name, call, key, "non-deleted")
+    write = Write(call.subject, locked=bool(if_match), source=source)
+    return written(call, entity, patching.patch(call.store, entity, steps, write, if_match))
+
+
+def _delete(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+    entity = _lookup(kind, by_name, call, key, "all")
+    call.subject.require("Delete", entity)
+    lifecycle.delete(
+        call.store, entity, call.subject.name, recursive=call.flag("recursive"), hard=call.flag("hardDelete")
+    )
+    return written(call, entity)
+
+
+def _restore(kind: Kind, call: Call) -> Json:
+    entity = call.store.get(kind.name, call.body("api.data.restoreEntity.RestoreEntity")["id"], "deleted")
+    call.subject.require("EditAll", entity)
+    lifecycle.set_deleted(entity, False, call.subject.name)
+    return written(call, entity)
+
+
+def _versions(kind: Kind, call: Call, id: str) -> Json:
+    entity = call.store.get(kind.name, id, "all")
+    call.subject.require("ViewBasic", entity)
+    versions = [written(call, entity, doc) for doc in (None, *reversed(entity.history))]
+    return {"entityType": kind.name, "versions": [json.dumps(version) for version in versions]}
+
+
+def _register(kind: Kind) -> None:
+    api.on("GET", kind.path)(partial(_list, kind))
+    api.on("GET", f"{kind.path}/{{id}}/versions")(partial(_versions, kind))
+    for path, by_name in ((f"{kind.path}/{{id}}", False), (f"{kind.path}/name/{{fqn}}", True)):
+        for method, handler in (("GET", _get), ("PATCH", _patch), ("DELETE", _delete)):
+            api.on(method, path)(partial(handler, kind, by_name))
+    if kind.name != "type":
+        api.on("PUT", kind.path)(partial(_write, kind, True))
+        api.on("POST", kind.path)(partial(_write, kind, False))
+    if kind.name not in ("type", "domain"):
+        api.on("PUT", f"{kind.path}/restore")(partial(_restore, kind))
+    if kind.name in ("database", "databaseSchema", "table"):
+        api.on("PUT", f"{kind.path}/bulk")(partial(_bulk, kind))
+
+
+for _kind in KINDS.values():
+    _register(_kind)

@@ -1,0 +1,62 @@
+"""Tagging from a tag's page, and defining custom properties."""
+
+import uuid
+from functools import partial
+
+from airflow_provider_omgov.sandbox import labels, links, properties
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.routes.entities import written
+from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.updating import update
+
+api = Router()
+
+
+def _tag_assets(adding: bool, call: Call, id: str) -> Json:
+    """Change labels behind the entities' backs: no version, no `updatedAt`, and no word of the outcome."""
+    store, subject = call.store, call.subject
+    body = call.body("api.addTagToAssetsRequest.AddTagToAssetsRequest")
+    label = {
+        "tagFQN": store.get("tag", id).fqn,
+        "source": "Classification",
+        "labelType": "Manual",
+        "state": "Confirmed",
+    }
+    assets = [store.get(asset["type"], asset["id"], "all") for asset in body.get("assets", [])]
+    for asset in [] if subject.is_bot else assets:
+        subject.require("EditTags", asset.kind.name)  # on the type, so a rule that matches tags does not apply
+    # 1.12 removes even in a dry run.
+    for asset in assets if not body.get("dryRun", True) or not (adding or V2) else []:
+        if not adding:
+            labels.remove(asset, asset.fqn, [label])
+            continue
+        try:
+            for present in asset.labels.values():
+                labels.check_exclusive(store, [*present, label])
+        except BadRequest:
+            break  # the assets after a clash are not tagged either
+        labels.add(asset, asset.fqn, [label], subject.name)
+    return {"jobId": str(uuid.uuid4()), "message": "Bulk tag operation initiated successfully."}
+
+
+api.on("PUT", "tags/{id}/assets/add")(partial(_tag_assets, True))
+api.on("PUT", "tags/{id}/assets/remove")(partial(_tag_assets, False))
+
+
+@api.on("PUT", "metadata/types/{id}")
+def define_property(call: Call, id: str) -> Json:
+    store, sent = call.store, call.body("type.customProperty.CustomProperty")
+    entity_type, value_type = store.get("type", id), store.get("type", sent["propertyType"]["id"])
+    call.subject.require("Create", entity_type)
+    if entity_type.doc["category"] != "entity" or value_type.doc["category"] != "field":
+        raise BadRequest("Only entity types can be extended, and only with field types")
+    if value_type.name in properties.NEED_CONFIG and not sent.get("customPropertyConfig", {}).get("config"):
+        raise BadRequest(f"A custom property of type {value_type.name} must have customPropertyConfig")
+    defined = {known["name"]: known for known in entity_type.doc["customProperties"]}
+    # A property keeps the type that it was first given.
+    reference = defined.get(sent["name"], {}).get("propertyType") or links.reference(store, value_type)
+    defined[sent["name"]] = sent | {"propertyType": reference}
+    doc = entity_type.doc | {"customProperties": [defined[name] for name in sorted(defined)]}
+    return written(call, entity_type, update(store, entity_type, doc, Write(call.subject, is_put=True)))

@@ -1,0 +1,124 @@
+"""Lineage edges and the graph."""
+
+from functools import partial
+
+from airflow_provider_omgov.sandbox import columns, links, patching, sdk
+from airflow_provider_omgov.sandbox.errors import NotFound
+from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity, Store, now
+
+api = Router()
+
+_DETAILS = "type.entityLineage.LineageDetails"
+_BY_ID = "{fromType}/{fromId}/{toType}/{toId}"
+_BY_NAME = "{fromType}/name/{fromFqn}/{toType}/name/{toFqn}"
+
+
+def _ends(call: Call, by_name: bool, keys: tuple[str, ...], include: str = "non-deleted") -> tuple[Entity, Entity]:
+    get = call.store.get_by_name if by_name else call.store.get
+    return get(keys[0], keys[1], include), get(keys[2], keys[3], include)
+
+
+def _authorize(call: Call, *ends: Entity) -> None:
+    for end in ends:
+        call.subject.require("EditLineage", end)
+
+
+def _details(store: Store, source: str, target: str) -> Json:
+    if target not in store.downstream[source]:
+        raise NotFound(f"Lineage edge not found between {source} and {target}")
+    return store.downstream[source][target]
+
+
+def _column_names(store: Store, entity: Entity) -> set[str]:
+    """Return the names that a column link may use: full ones, and those relative to the entity."""
+    if entity.kind.name == "dashboard":
+        fqns = {chart.fqn for chart in store.linked(entity.doc, "charts")}
+    elif entity.kind.name == "pipeline":
+        fqns = set()
+    else:
+        fqns = {column["fullyQualifiedName"] for column in columns.walk(columns.of(entity.kind, entity.doc))}
+    return fqns | {fqn.removeprefix(f"{entity.fqn}.") for fqn in fqns}
+
+
+def _store_edge(call: Call, source: Entity, target: Entity, details: Json) -> Json:
+    """Replace all of an edge's details, dropping without a word the links to columns that do not exist."""
+    store, stamp = call.store, {"updatedAt": now(), "updatedBy": call.subject.name}
+    created = {"createdAt": stamp["updatedAt"], "createdBy": call.subject.name}
+    known = {name: value for name, value in details.items() if name in sdk.properties(_DETAILS)}
+    details = {"source": "Manual"} | created | known | stamp
+    if pipeline := details.get("pipeline"):
+        details["pipeline"] = links.reference(store, store.get(pipeline["type"], pipeline["id"]))
+    inputs, outputs = _column_names(store, source), _column_names(store, target)
+    details["columnsLineage"] = [
+        link | {"fromColumns": found}
+        for link in details.get("columnsLineage", [])
+        if link.get("toColumn") in outputs and (found := [c for c in link.get("fromColumns", []) if c in inputs])
+    ]
+    sdk.check_storable(details)
+    store.connect(source.id, target.id, details)
+    return details
+
+
+@api.on("PUT", "lineage")
+def put_edge(call: Call) -> None:
+    edge = call.body("api.lineage.addLineage.AddLineageRequest")["edge"]
+    source, target = (call.store.get(edge[end]["type"], edge[end]["id"]) for end in ("fromEntity", "toEntity"))
+    _authorize(call, source, target)
+    _store_edge(call, source, target, edge.get("lineageDetails", {}))
+
+
+@api.on("GET", "lineage/getLineageEdge/{fromId}/{toId}")
+def get_edge(call: Call, source: str, target: str) -> Json:
+    return {"edge": _details(call.store, source, target)}
+
+
+def _get_edge_by_name(call: Call, *keys: str) -> Json:
+    return get_edge(call, *(end.id for end in _ends(call, True, keys)))
+
+
+def _patch_edge(by_name: bool, call: Call, *keys: str) -> Json:
+    source, target = _ends(call, by_name, keys)
+    _authorize(call, source, target)
+    patched = patching.apply(_details(call.store, source.id, target.id), call.patch())
+    return _store_edge(call, source, target, sdk.validated(_DETAILS, patched))
+
+
+def _delete_edge(by_name: bool, call: Call, *keys: str) -> None:
+    source, target = _ends(call, by_name, keys, "all")
+    _authorize(call, source, target)
+    _details(call.store, source.id, target.id)
+    call.store.disconnect(source.id, target.id)
+
+
+def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
+    """Walk the graph. No policy applies, soft-deleted nodes stay in, and an edge appears once for each path to it."""
+    store = call.store
+    root = (store.get_by_name if by_name else store.get)(kind, key)
+    nodes: dict[str, Json] = {}
+
+    def walk(id: str, upstream: bool, depth: int) -> list[Json]:
+        edges = []
+        for other, details in (store.upstream if upstream else store.downstream)[id].items() if depth else ():
+            nodes[other] = links.reference(store, store.by_id[other])
+            source, target = (other, id) if upstream else (id, other)
+            edges.append({"fromEntity": source, "toEntity": target, "lineageDetails": details})
+            edges += walk(other, upstream, depth - 1)
+        return edges
+
+    edges = {
+        f"{side}Edges": walk(root.id, side == "upstream", call.number(f"{side}Depth", 1, 3))
+        for side in ("upstream", "downstream")
+    }
+    return {"entity": links.reference(store, root), "nodes": list(nodes.values()), **edges}
+
+
+api.on("GET", "lineage/{type}/{id}")(partial(_graph, False))
+api.on("GET", "lineage/{type}/name/{fqn}")(partial(_graph, True))
+api.on("PATCH", f"lineage/{_BY_ID}")(partial(_patch_edge, False))
+api.on("DELETE", f"lineage/{_BY_ID}")(partial(_delete_edge, False))
+api.on("DELETE", f"lineage/{_BY_NAME}")(partial(_delete_edge, True))
+if V2:
+    api.on("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
+    api.on("PATCH", f"lineage/{_BY_NAME}")(partial(_patch_edge, True))

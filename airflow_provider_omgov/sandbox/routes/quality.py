@@ -1,0 +1,148 @@
+"""Test cases, their results and their failed rows."""
+
+import uuid
+from functools import partial
+
+from airflow_provider_omgov.sandbox import columns, lifecycle, names, sdk, views
+from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict, NotFound, Unreadable
+from airflow_provider_omgov.sandbox.kinds import KINDS
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.routes.entities import page, written
+from airflow_provider_omgov.sandbox.routes.runs import between, check_milliseconds
+from airflow_provider_omgov.sandbox.routes.tables import masked, read_sample
+from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity
+
+api = Router()
+
+_CASE, _SUITE = KINDS["testCase"], KINDS["testSuite"]
+
+
+def _parse_link(link: str) -> tuple[str, str | None]:
+    """Return the table's FQN and the column's name."""
+    match link.removesuffix(">").split("::"):
+        case ["<#E", "table", fqn]:
+            return fqn, None
+        case ["<#E", "table", fqn, "columns", column]:
+            return fqn, column
+    raise BadRequest(f"Entity link was not found in {link}")
+
+
+def _table_of(case: Entity) -> Entity:
+    return next(ancestor for ancestor in case.ancestors() if ancestor.kind.name == "table")
+
+
+def _status(case: Entity) -> str | None:
+    return (views.latest(case.attached.get("results", [])) or {}).get("testCaseStatus")
+
+
+def _suite_of(call: Call, table: Entity) -> Entity:
+    """Return a table's test suite, which its first test case creates."""
+    fqn = f"{table.fqn}.testSuite"
+    if suite := call.store.find("testSuite", fqn):
+        return suite
+    basis = {"id": table.id, "type": "table", "name": table.name, "fullyQualifiedName": table.fqn}
+    request = {"name": "testSuite", "basic": True, "basicEntityReference": basis}
+    suite = lifecycle.draft(call.store, _SUITE, request, table)
+    suite.doc["name"] = fqn
+    return lifecycle.create(call.store, suite, call.subject.name)
+
+
+def _write_case(may_exist: bool, call: Call) -> Reply:
+    request = call.body(_CASE.request)
+    fqn, column = _parse_link(request["entityLink"])
+    table = call.store.get_by_name("table", fqn)
+    call.subject.require("EditTests", table)
+    if column:
+        columns.check_known(table.doc, [column.strip('"')])
+    target = names.join(table.fqn, column) if column else table.fqn
+    request |= {"entityFQN": target, "fullyQualifiedName": names.join(target, request["name"])}
+    drafted = lifecycle.draft(call.store, _CASE, request)
+    if call.store.find("testCase", drafted.fqn) and not may_exist:
+        raise Conflict("Entity already exists")
+    drafted.parent = _suite_of(call, table)
+    case, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
+    return Reply(200 if echo else 201, written(call, case, echo))
+
+
+api.on("PUT", _CASE.path)(partial(_write_case, True))
+api.on("POST", _CASE.path)(partial(_write_case, False))
+
+
+@api.on("GET", _CASE.path)
+def list_cases(call: Call) -> Json:
+    store, query = call.store, call.query
+    if link := query.get("entityLink"):
+        fqn, column = _parse_link(link)
+        table = store.find("table", fqn)
+        cases = store.listing("testCase", table) if table else []
+        if table and (column or not call.flag("includeAllTests")):
+            target = names.join(table.fqn, column) if column else table.fqn
+            cases = [case for case in cases if case.doc["entityFQN"] == target]
+    else:
+        cases = store.listing("testCase", store.get("testSuite", id) if (id := query.get("testSuiteId")) else None)
+    if status := query.get("testCaseStatus"):
+        cases = [case for case in cases if _status(case) == status]
+    return page(call, _CASE, cases)
+
+
+@api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn}}")
+def add_result(call: Call, fqn: str) -> Reply:
+    case, body = call.store.get_by_name("testCase", fqn), call.json()
+    call.subject.require("EditTests", _table_of(case))
+    if not isinstance(body, dict):
+        raise Unreadable("Unable to process JSON")
+    # The SDK's model demands this list; the server starts with an empty one.
+    result = sdk.validated("api.tests.createTestCaseResult.CreateTestCaseResult", {"testResultValue": []} | body)
+    check_milliseconds(result["timestamp"])
+    sdk.check_storable(result)
+    results = case.attached.setdefault("results", [])
+    if any(other["timestamp"] == result["timestamp"] for other in results):
+        raise Conflict("Entity already exists")
+    result.pop("fqn", None)
+    result |= {"id": str(uuid.uuid4()), "testCaseFQN": case.fqn}
+    if result["testCaseStatus"] == "Failed":
+        result["incidentId"] = case.attached.setdefault("incident", str(uuid.uuid4()))
+    elif result["testCaseStatus"] == "Success":
+        case.attached.pop("sample", None)
+    results.append(result)
+    case.doc = case.doc | {"testCaseStatus": _status(case)}
+    return Reply(201, result)
+
+
+@api.on("GET", f"{_CASE.path}/testCaseResults/{{fqn}}")
+def list_results(call: Call, fqn: str) -> Json:
+    case = call.store.get_by_name("testCase", fqn)
+    call.subject.require("ViewTests", _table_of(case))
+    return between(call, case.attached.get("results", []))
+
+
+def _case(call: Call, id: str, operation: str) -> Entity:
+    case = call.store.get("testCase", id)
+    call.subject.require(operation, case)
+    return case
+
+
+@api.on("PUT", f"{_CASE.path}/{{id}}/failedRowsSample")
+def put_failed_rows(call: Call, id: str) -> Json:
+    case = _case(call, id, "EditTests")
+    if _status(case) != "Failed":
+        raise BadRequest("Failed rows can only be added to a failed test case.")
+    case.attached["sample"] = read_sample(call, _table_of(case), check_columns=call.flag("validate", default=True))
+    return written(call, case) | {"failedRowsSample": case.attached["sample"]}
+
+
+@api.on("GET", f"{_CASE.path}/{{id}}/failedRowsSample")
+def get_failed_rows(call: Call, id: str) -> Json:
+    case = _case(call, id, "ViewTestCaseFailedRowsSample")
+    if "sample" not in case.attached:
+        raise NotFound(f"failedRowsSample instance for {id} not found")
+    sample = case.attached["sample"]
+    return sample if call.subject.sees_pii(case) else masked(call.store, _table_of(case), sample)
+
+
+@api.on("DELETE", f"{_CASE.path}/{{id}}/failedRowsSample")
+def delete_failed_rows(call: Call, id: str) -> None:
+    # Neither Delete nor EditAll covers this operation, so the stock bot lacks it.
+    _case(call, id, "DeleteTestCaseFailedRowsSample").attached.pop("sample", None)

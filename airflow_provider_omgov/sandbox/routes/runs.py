@@ -1,0 +1,77 @@
+"""The runs of pipelines and of ingestion pipelines, and what all time series share."""
+
+from airflow_provider_omgov.sandbox import lifecycle, views
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import KINDS
+from airflow_provider_omgov.sandbox.routes.entities import save
+from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity, now
+
+api = Router()
+
+
+def check_milliseconds(timestamp: int) -> None:
+    if timestamp < 10**12:
+        raise BadRequest(f"Timestamp {timestamp} is not valid, it should be in milliseconds since epoch")
+
+
+def between(call: Call, series: list[Json]) -> Json:
+    """Answer with the points from `startTs` to `endTs`, the newest first."""
+    start, end = call.number("startTs", 0), call.number("endTs", now())
+    points = [point for point in series if start <= point.get("timestamp", 0) <= end]
+    points.sort(key=lambda point: point.get("timestamp", 0), reverse=True)
+    return {"data": points, "paging": {"total": len(points)}}
+
+
+def _record(pipeline: Entity, run: Json, key: str) -> None:
+    others = [other for other in pipeline.attached.get("runs", []) if other.get(key) != run.get(key)]
+    pipeline.attached["runs"] = [*others, run]
+
+
+def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> Entity:
+    pipeline = call.store.get_by_name(kind, fqn)
+    call.subject.require(operation, pipeline)
+    return pipeline
+
+
+@api.on("PUT", "services/ingestionPipelines")
+def put_ingestion_pipeline(call: Call) -> Reply:
+    kind = KINDS["ingestionPipeline"]
+    status, pipeline = save(call, lifecycle.draft(call.store, kind, call.body(kind.request)), may_exist=True)
+    token = call.store.get_by_name("user", "ingestion-bot").attached["token"] if call.subject.is_bot else "*********"
+    server = {
+        "hostPort": f"{call.store.url}/api",
+        "authProvider": "openmetadata",
+        "securityConfig": {"jwtToken": token},
+    }
+    return Reply(status, pipeline | {"openMetadataServerConnection": server})
+
+
+@api.on("PUT", "services/ingestionPipelines/{fqn}/pipelineStatus")
+def put_ingestion_run(call: Call, fqn: str) -> Reply:
+    pipeline = _pipeline(call, "ingestionPipeline", fqn, "EditIngestionPipelineStatus")
+    _record(pipeline, call.body("entity.services.ingestionPipelines.ingestionPipeline.PipelineStatus"), "runId")
+    return Reply(201, views.render(call.store, pipeline, {"pipelineStatuses"}))
+
+
+@api.on("GET", "services/ingestionPipelines/{fqn}/pipelineStatus")
+def ingestion_runs(call: Call, fqn: str) -> Json:
+    return between(call, _pipeline(call, "ingestionPipeline", fqn, "ViewBasic").attached.get("runs", []))
+
+
+@api.on("PUT", "pipelines/{fqn}/status")
+def put_pipeline_run(call: Call, fqn: str) -> Json:
+    pipeline = _pipeline(call, "pipeline", fqn, "EditStatus")
+    run = call.body("entity.data.pipeline.PipelineStatus")
+    declared = {task["name"] for task in pipeline.doc.get("tasks", [])}
+    for task in run.get("taskStatus", []):
+        if task["name"] not in declared:
+            raise BadRequest(f"Invalid task name {task['name']}")
+    _record(pipeline, run, "timestamp")
+    return views.render(call.store, pipeline, {"tasks", "pipelineStatus"})
+
+
+@api.on("GET", "pipelines/{fqn}/status")
+def pipeline_runs(call: Call, fqn: str) -> Json:
+    return between(call, _pipeline(call, "pipeline", fqn, "ViewBasic").attached.get("runs", []))

@@ -1,0 +1,123 @@
+"""Sample data and profiles."""
+
+from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest
+from airflow_provider_omgov.sandbox.routes.runs import between, check_milliseconds
+from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity, Store
+
+api = Router()
+
+
+def read_sample(call: Call, table: Entity, *, check_columns: bool = True) -> Json:
+    sample = {"columns": [], "rows": []} | call.body("entity.data.table.TableData")
+    if check_columns:
+        columns.check_known(table.doc, sample["columns"])
+    for row in sample["rows"]:
+        if len(row) != len(sample["columns"]):
+            raise BadRequest(f"Number of columns is {len(sample['columns'])} but row has {len(row)} sample values")
+    sdk.check_storable(sample)
+    return sample
+
+
+def masked(store: Store, table: Entity, sample: Json) -> Json:
+    """Hide the values of sensitive top-level columns."""
+
+    def is_sensitive(fqn: str) -> bool:
+        return any(tag["tagFQN"] == "PII.Sensitive" for tag in labels.with_derived(store, table.labels.get(fqn, [])))
+
+    hidden = {c["name"] for c in table.doc["columns"] if is_sensitive(c["fullyQualifiedName"])}
+    if is_sensitive(table.fqn):
+        hidden = set(sample["columns"])
+    if not hidden.issubset(sample["columns"]):
+        raise ApiError(f"Index -1 out of bounds for length {len(sample['columns'])}")
+    hide = [name in hidden for name in sample["columns"]]
+    return {
+        "columns": [f"{name} [MASKED]" if name in hidden else name for name in sample["columns"]],
+        "rows": [["********" if h else value for h, value in zip(hide, row, strict=True)] for row in sample["rows"]],
+    }
+
+
+def _table(call: Call, id: str, operation: str) -> Entity:
+    table = call.store.get("table", id)
+    call.subject.require(operation, table)
+    return table
+
+
+def _with(call: Call, table: Entity, **fields: Json | None) -> Json:
+    return views.render(call.store, table, set()) | {name: value for name, value in fields.items() if value}
+
+
+@api.on("PUT", "tables/{id}/sampleData")
+def put_sample(call: Call, id: str) -> Json:
+    table = _table(call, id, "EditSampleData")
+    table.attached["sample"] = read_sample(call, table)
+    return _with(call, table, sampleData=table.attached["sample"])
+
+
+@api.on("GET", "tables/{id}/sampleData")
+def get_sample(call: Call, id: str) -> Json:
+    table = _table(call, id, "ViewSampleData")
+    sample = table.attached.get("sample")
+    if sample and not call.subject.sees_pii(table):
+        sample = masked(call.store, table, sample)
+    return _with(call, table, sampleData=sample)
+
+
+@api.on("DELETE", "tables/{id}/sampleData")
+def delete_sample(call: Call, id: str) -> Json:
+    table = _table(call, id, "EditSampleData")
+    table.attached.pop("sample", None)
+    return _with(call, table)
+
+
+def _profiles(table: Entity, fqn: str) -> list[Json]:
+    return table.attached.setdefault("profiles", {}).setdefault(fqn, [])
+
+
+@api.on("PUT", "tables/{id}/tableProfile")
+def put_profile(call: Call, id: str) -> Json:
+    table = _table(call, id, "EditDataProfile")
+    body = call.body("api.data.createTableProfile.CreateTableProfileRequest")
+    for profile in (body["tableProfile"], *body.get("columnProfile", [])):
+        check_milliseconds(profile["timestamp"])
+    sdk.check_storable(body)
+    _profiles(table, table.fqn).append(body["tableProfile"])  # it stays, even if a column is refused below
+    known = {
+        column["fullyQualifiedName"].removeprefix(f"{table.fqn}.").replace('"', ""): column["fullyQualifiedName"]
+        for column in columns.walk(table.doc["columns"])
+    }
+    for profile in body.get("columnProfile", []):
+        if profile["name"] not in known:
+            raise BadRequest(f"Invalid column name {profile['name']}")
+        _profiles(table, known[profile["name"]]).append(profile)
+    return _with(call, table, profile=body["tableProfile"])
+
+
+def _profiled(call: Call, fqn: str) -> Entity:
+    return _table(call, call.store.get_by_name("table", fqn).id, "ViewDataProfile")
+
+
+@api.on("GET", "tables/{fqn}/tableProfile/latest")
+def latest_profile(call: Call, fqn: str) -> Json:
+    table = _profiled(call, fqn)
+
+    def with_profile(column: Json) -> Json:
+        profile = views.latest(_profiles(table, column["fullyQualifiedName"]))
+        return column | ({"profile": profile} if profile else {})
+
+    view = _with(call, table, profile=views.latest(_profiles(table, table.fqn)))
+    return columns.rewritten(table.kind, view, with_profile)
+
+
+@api.on("GET", "tables/{fqn}/tableProfile")
+def table_profiles(call: Call, fqn: str) -> Json:
+    table = _profiled(call, fqn)
+    return between(call, _profiles(table, table.fqn))
+
+
+@api.on("GET", "tables/{fqn}/columnProfile")
+def column_profiles(call: Call, fqn: str) -> Json:
+    table = _profiled(call, ".".join(names.split(fqn)[:4]))
+    return between(call, _profiles(table, names.normalise(fqn)))

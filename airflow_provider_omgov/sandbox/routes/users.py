@@ -1,0 +1,132 @@
+"""Users, their tokens and their permissions."""
+
+import base64
+from functools import partial
+
+from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
+from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
+from airflow_provider_omgov.sandbox.kinds import KINDS, named
+from airflow_provider_omgov.sandbox.routes.entities import page, save
+from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity, now
+
+api = Router()
+
+_USER = KINDS["user"]
+_HOUR = 3600
+_LIFETIMES = {"OneHour": _HOUR, "Unlimited": None} | {str(days): days * 24 * _HOUR for days in (1, 7, 30, 60, 90)}
+
+
+@api.on("GET", "users")
+def list_users(call: Call) -> Json:
+    users = call.store.listing("user")
+    for flag in {"isAdmin", "isBot"} & call.query.keys():
+        users = [user for user in users if user.doc[flag] == call.flag(flag)]
+    if name := call.query.get("team"):
+        team = call.store.find("team", name)
+        users = [user for user in users if team and team.id in user.doc["teams"]]
+    return page(call, _USER, users)
+
+
+def _write_user(may_exist: bool, call: Call) -> Reply:
+    request = call.body(_USER.request)
+    if any(request.get(power) for power in ("isAdmin", "isBot", "roles")):
+        call.subject.require_admin()
+    request.pop("authenticationMechanism", None)
+    request |= {name: request[name].lower() for name in ("name", "email")}
+    reply = save(call, lifecycle.draft(call.store, _USER, request), may_exist=may_exist)
+    if reply.status == 201:
+        user = call.store.by_id[reply.body["id"]]
+        user.attached["password"] = request.get("password")
+        tokens.issue(call.store, user)
+    return reply
+
+
+api.on("PUT", "users")(partial(_write_user, True))
+api.on("POST", "users")(partial(_write_user, False))
+
+
+@api.on("POST", "users/login", public=True)
+def log_in(call: Call) -> Json:
+    body = call.body("auth.loginRequest.LoginRequest")
+    for user in call.store.listing("user"):
+        password = None if user.deleted else user.attached.get("password")
+        if password and (user.doc["email"], base64.b64encode(password.encode()).decode()) == (
+            body["email"].lower(),
+            body["password"],
+        ):
+            token = tokens.issue(call.store, user, _HOUR)
+            return {"accessToken": token, "tokenType": "Bearer", "expiryDuration": now() + _HOUR * 1000}
+    raise Unauthorized("You have entered an invalid username or password.")
+
+
+@api.on("GET", "users/loggedInUser")
+def logged_in_user(call: Call) -> Json:
+    return views.render(call.store, call.subject.user, views.parse_fields(_USER, call.query.get("fields", "")))
+
+
+def _bot(call: Call, id: str) -> Entity:
+    user = call.store.get("user", id)
+    if not user.doc["isBot"]:
+        raise BadRequest("JWT token is only supported for bot users")
+    call.subject.require_admin()
+    return user
+
+
+@api.on("GET", "users/token/{id}")
+def bot_token(call: Call, id: str) -> Json:
+    bot = _bot(call, id)
+    return {"JWTToken": bot.attached.get("token", ""), "JWTTokenExpiry": bot.attached.get("expiry", "Unlimited")}
+
+
+@api.on("GET", "users/auth-mechanism/{id}")
+def auth_mechanism(call: Call, id: str) -> Json:
+    return {"authType": "JWT", "config": bot_token(call, id)}
+
+
+@api.on("PUT", "users/generateToken/{id}")
+def generate_token(call: Call, id: str) -> Json:
+    bot, body = _bot(call, id), call.json()
+    expiry = str(body.get("JWTTokenExpiry")) if isinstance(body, dict) else None
+    if expiry is None or expiry not in _LIFETIMES:
+        raise BadRequest(f"JWTTokenExpiry must be one of {list(_LIFETIMES)}")
+    bot.attached["expiry"] = expiry
+    tokens.issue(call.store, bot, _LIFETIMES[expiry])
+    return bot_token(call, id)
+
+
+def _asked_about(call: Call) -> Subject:
+    name = call.query.get("user", call.subject.name)
+    if name != call.subject.name:
+        call.subject.require_admin()
+    return Subject(call.store, call.store.get_by_name("user", name))
+
+
+def _permissions(subject: Subject, resource: str, target: Entity | str) -> Json:
+    def permission(operation: str) -> Json:
+        if subject.is_admin:
+            return {"operation": operation, "access": "allow"}
+        if not (grant := subject.deciding(operation, target)):
+            return {"operation": operation, "access": "notAllow"}
+        via = {"policy": grant.policy.name, "rule": grant.rule} | ({"role": grant.role.name} if grant.role else {})
+        return {"operation": operation, "access": grant.rule["effect"], **via}
+
+    operations = sdk.model("entity.policies.accessControl.resourceDescriptor.Operation")
+    return {"resource": resource, "permissions": [permission(op.value) for op in operations if op.value != "All"]}
+
+
+@api.on("GET", "permissions/{resource}")
+def permissions_on_kind(call: Call, resource: str) -> Json:
+    return _permissions(_asked_about(call), resource, named(resource).name)
+
+
+@api.on("GET", "permissions/{resource}/{id}")
+def permissions_by_id(call: Call, resource: str, id: str) -> Json:
+    return _permissions(_asked_about(call), resource, call.store.get(resource, id, "all"))
+
+
+@api.on("GET", "permissions/{resource}/name/{fqn}")
+def permissions_by_name(call: Call, resource: str, fqn: str) -> Json:
+    return _permissions(_asked_about(call), resource, call.store.get_by_name(resource, fqn, "all"))

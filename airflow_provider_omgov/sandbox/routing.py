@@ -1,0 +1,116 @@
+"""Requests as handlers see them, and the table that finds a handler."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from airflow_provider_omgov.sandbox import sdk, tokens
+from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.errors import (
+    BadRequest,
+    MethodNotAllowed,
+    NotFound,
+    Unreadable,
+    UnsupportedMediaType,
+)
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Store
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+class Reply(NamedTuple):
+    """What a handler returns when the status is not 200."""
+
+    status: int
+    body: Any
+
+
+@dataclass
+class Call:
+    store: Store
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    content: bytes
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(self.store, tokens.authenticate(self.store, self.headers.get("authorization", "")))
+
+    @property
+    def include(self) -> str:
+        return self.query.get("include", "non-deleted")
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return self.query.get(name, str(default)).lower() == "true"
+
+    def number(self, name: str, default: int, most: float = float("inf")) -> int:
+        text = self.query.get(name, str(default))
+        if not text.isdecimal() or int(text) > most:
+            raise BadRequest(f"[query param {name} must be a number between 0 and {most}]")
+        return int(text)
+
+    def json(self, media_type: str = "application/json") -> Any:
+        if self.headers.get("content-type", "").partition(";")[0].strip() != media_type:
+            raise UnsupportedMediaType("HTTP 415 Unsupported Media Type")
+        try:
+            return json.loads(self.content, parse_constant=_refuse)
+        except ValueError:
+            raise Unreadable("Unable to process JSON") from None
+
+    def body(self, model: str) -> Json:
+        return sdk.validated(model, self.json())
+
+    def patch(self) -> list[Json]:
+        steps = self.json("application/json-patch+json")
+        if not isinstance(steps, list) or not all(
+            isinstance(step, dict) and "op" in step and isinstance(step.get("path"), str) for step in steps
+        ):
+            raise Unreadable("Unable to process JSON")
+        return steps
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
+
+
+class Route(NamedTuple):
+    method: str
+    steps: list[str]
+    handler: Callable[..., Any]
+    public: bool
+
+
+class Router:
+    """Matches decoded path segments, as an FQN may hold an encoded slash that Starlette's router would split on."""
+
+    def __init__(self, *others: "Router") -> None:
+        self.routes: list[Route] = [route for other in others for route in other.routes]
+
+    def on(self, method: str, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
+        """Register a handler. It is given the call, and then the segment for each `{placeholder}`."""
+
+        def register(handler: Handler) -> Handler:
+            self.routes.append(Route(method, path.strip("/").split("/"), handler, public))
+            return handler
+
+        return register
+
+    def find(self, method: str, segments: list[str]) -> tuple[Route, list[str]]:
+        matching = [
+            route
+            for route in self.routes
+            if route.steps[0] == segments[0]
+            and len(route.steps) == len(segments)
+            and all(step == segment or step[0] == "{" for step, segment in zip(route.steps, segments, strict=True))
+        ]
+        if not matching:
+            raise NotFound("HTTP 404 Not Found")
+        allowed = [route for route in matching if route.method == method]
+        if not allowed:
+            raise MethodNotAllowed("HTTP 405 Method Not Allowed")
+        # A literal beats a placeholder, and an earlier route a later one.
+        route = min(allowed, key=lambda route: [step[0] == "{" for step in route.steps])
+        return route, [segment for step, segment in zip(route.steps, segments, strict=True) if step[0] == "{"]

@@ -1,0 +1,74 @@
+"""What the installed SDK says about the server: its version and its schemas."""
+
+import json
+import re
+import warnings
+from enum import Enum
+from functools import cache
+from importlib import import_module, metadata
+from typing import Any
+
+from pydantic import ValidationError
+
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Unreadable
+
+Json = dict[str, Any]
+
+VERSION = ".".join(metadata.version("openmetadata-ingestion").split(".")[:3])
+V2 = int(VERSION.split(".")[0]) >= 2
+
+_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
+
+
+@cache
+def model(path: str) -> Any:
+    """Return a generated class, named as in `entity.data.table.Table`."""
+    module, _, name = path.rpartition(".")
+    with warnings.catch_warnings(action="ignore"):
+        return getattr(import_module(f"metadata.generated.schema.{module}"), name)
+
+
+@cache
+def properties(path: str) -> frozenset[str]:
+    return frozenset(field.alias or name for name, field in model(path).model_fields.items())
+
+
+@cache
+def defaults(path: str) -> Json:
+    """Return the scalar defaults of a schema, which the server fills in."""
+    found = {}
+    for name, field in model(path).model_fields.items():
+        value = field.default.value if isinstance(field.default, Enum) else field.default
+        if isinstance(value, str | int | float):
+            found[name] = False if value == "false" else value  # some schemas quote this boolean
+    return found
+
+
+def validated(path: str, body: Any) -> Json:
+    """Check a body against a schema and return a copy of it, without nulls.
+
+    The parsed model is thrown away, because the SDK escapes names in it and the server does not.
+    """
+    body = without_nulls(body)
+    try:
+        model(path).model_validate(body)
+    except ValidationError as error:
+        faults = error.errors(include_input=False)
+        unreadable = any(fault["type"] in ("extra_forbidden", "enum", "model_type") for fault in faults)
+        text = ", ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in faults[:5])
+        raise (Unreadable if unreadable else BadRequest)(f"[{text}]") from None
+    return body
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        # Sample rows are data, not members of a schema.
+        return {k: v if k == "rows" else without_nulls(v) for k, v in value.items() if v is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def check_storable(value: Any) -> None:
+    """Fail as a server on Postgres does, whose JSON columns cannot hold NUL."""
+    text = json.dumps(value)
+    if "\\u0000" in text and _NUL.search(text):
+        raise ApiError("ERROR: unsupported Unicode escape sequence")

@@ -1,0 +1,63 @@
+"""The sandbox as a server on loopback."""
+
+import socket
+import threading
+import time
+from typing import Self
+
+import uvicorn
+
+from airflow_provider_omgov.sandbox import sdk, tokens
+from airflow_provider_omgov.sandbox.app import App
+from airflow_provider_omgov.sandbox.seed import seed
+from airflow_provider_omgov.sandbox.store import Store
+
+
+class Sandbox:
+    """An in-memory test double of OpenMetadata, served from a thread for the length of a `with` block.
+
+    :param port: the port on 127.0.0.1, or 0 for any free one.
+    :param latency_ms: how long each request waits before it is answered.
+    """
+
+    version = sdk.VERSION
+    url: str
+    bot_token: str
+    admin_token: str
+
+    def __init__(self, port: int = 0, latency_ms: float = 0) -> None:
+        self._port = port
+        self._latency_ms = latency_ms
+
+    def __enter__(self) -> Self:
+        listener = socket.create_server(("127.0.0.1", self._port))
+        # Or each reply on a kept-alive connection waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        store = Store(self.url)
+        seed(store)
+        self.bot_token = tokens.issue(store, store.get_by_name("user", "ingestion-bot"))
+        self.admin_token = tokens.issue(store, store.get_by_name("user", "admin"))
+
+        config = uvicorn.Config(
+            App(store, self._latency_ms),
+            loop="asyncio",
+            ws="none",
+            lifespan="off",
+            log_config=None,  # the host process's logging is not ours to set up
+            log_level="warning",
+            timeout_keep_alive=60,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), name="sandbox", daemon=True)
+        self._thread.start()
+        while not self._server.started:
+            if not self._thread.is_alive():
+                raise RuntimeError("The sandbox did not start; its traceback is above")
+            time.sleep(0.01)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.should_exit = True
+        self._thread.join()

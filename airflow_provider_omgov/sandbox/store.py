@@ -1,0 +1,143 @@
+"""The entities in memory, and the indexes that find them."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.sandbox import names
+from airflow_provider_omgov.sandbox.errors import BadRequest, NotFound
+from airflow_provider_omgov.sandbox.kinds import Kind, named
+from airflow_provider_omgov.sandbox.sdk import Json
+
+_INCLUDED = {"non-deleted": (False,), "deleted": (True,), "all": (False, True)}
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@dataclass(eq=False)
+class Entity:
+    kind: Kind
+    doc: Json  # replaced, never edited, so that replies and old versions can share its parts
+    parent: "Entity | None" = None
+    children: dict[str, "Entity"] = field(default_factory=dict)
+    # The server keeps labels apart from the entity, under the name of what they are on. Many quirks follow from that.
+    labels: dict[str, list[Json]] = field(default_factory=dict)
+    history: list[Json] = field(default_factory=list)
+    attached: dict[str, Any] = field(default_factory=dict)  # what has no version: samples, time series, credentials
+    last_write: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.doc["id"]
+
+    @property
+    def name(self) -> str:
+        return self.doc["name"]
+
+    @property
+    def fqn(self) -> str:
+        return self.doc["fullyQualifiedName"]
+
+    @property
+    def deleted(self) -> bool:
+        return self.doc.get("deleted", False)
+
+    def tick(self) -> int:
+        """Return the time of a write. No two are equal, as the real server never manages two in a millisecond."""
+        self.last_write = max(now(), self.last_write + 1)
+        return self.last_write
+
+    def ancestors(self) -> Iterator["Entity"]:
+        if self.parent:
+            yield self.parent
+            yield from self.parent.ancestors()
+
+    def descendants(self) -> Iterator["Entity"]:
+        for child in self.children.values():
+            yield child
+            yield from child.descendants()
+
+
+def included(include: str) -> tuple[bool, ...]:
+    """Return the values of `deleted` that an `include` parameter lets through."""
+    if include not in _INCLUDED:
+        raise BadRequest(f"query param include must be one of {list(_INCLUDED)}")
+    return _INCLUDED[include]
+
+
+def sort_key(entity: Entity) -> tuple[str, str]:
+    return entity.name, entity.id
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.signing_key = secrets.token_hex(32)
+        self.search_settings: Json = {"globalSettings": {"enableAccessControl": False}}
+        self.by_id: dict[str, Entity] = {}
+        self.by_name: dict[str, dict[str, Entity]] = defaultdict(dict)
+        # Each edge's details, under both of its ends.
+        self.downstream: dict[str, dict[str, Json]] = defaultdict(dict)
+        self.upstream: dict[str, dict[str, Json]] = defaultdict(dict)
+        self._listings: dict[str, dict[Entity | None, list[Entity]]] = defaultdict(dict)
+
+    def add(self, entity: Entity) -> None:
+        self.by_id[entity.id] = self.by_name[entity.kind.name][entity.fqn] = entity
+        if entity.parent:
+            entity.parent.children[entity.id] = entity
+        self._listings[entity.kind.name].clear()
+
+    def remove(self, entity: Entity) -> None:
+        del self.by_id[entity.id], self.by_name[entity.kind.name][entity.fqn]
+        if entity.parent:
+            del entity.parent.children[entity.id]
+        self._listings[entity.kind.name].clear()
+
+    def get(self, kind: str, id: str, include: str = "non-deleted") -> Entity:
+        entity = self.by_id.get(id)
+        if not entity or entity.kind is not named(kind) or entity.deleted not in included(include):
+            raise NotFound(f"{kind} instance for {id} not found")
+        return entity
+
+    def find(self, kind: str, fqn: str) -> Entity | None:
+        """Look a name up, deleted or not."""
+        if kind == "user":
+            fqn = fqn.lower()
+        # The name of something without a parent may come unquoted.
+        nested = named(kind).parents or kind in ("testCase", "testSuite")
+        return self.by_name[kind].get(names.normalise(fqn) if nested else names.quote(fqn))
+
+    def get_by_name(self, kind: str, fqn: str, include: str = "non-deleted") -> Entity:
+        entity = self.find(kind, fqn)
+        if not entity or entity.deleted not in included(include):
+            raise NotFound(f"{kind} instance for {fqn} not found")
+        return entity
+
+    def linked(self, doc: Json, link: str) -> list[Entity]:
+        """Return the live entities that a stored link names."""
+        found = (self.by_id.get(id) for id in doc.get(link, ()))
+        return sorted((entity for entity in found if entity and not entity.deleted), key=sort_key)
+
+    def listing(self, kind: str, under: Entity | None = None) -> list[Entity]:
+        """Return the entities of a kind in the server's order, sorting them once for all the pages."""
+        cache = self._listings[kind]
+        if under not in cache:
+            found = under.descendants() if under else self.by_name[kind].values()
+            cache[under] = sorted((entity for entity in found if entity.kind.name == kind), key=sort_key)
+        return cache[under]
+
+    def connect(self, source: str, target: str, details: Json) -> None:
+        self.downstream[source][target] = self.upstream[target][source] = details
+
+    def disconnect(self, source: str, target: str) -> None:
+        del self.downstream[source][target], self.upstream[target][source]
+
+    def edges(self, id: str) -> dict[tuple[str, str], Json]:
+        """Return the edges into and out of an entity."""
+        into = {(source, id): details for source, details in self.upstream[id].items()}
+        return into | {(id, target): details for target, details in self.downstream[id].items()}

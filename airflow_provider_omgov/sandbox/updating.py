@@ -1,0 +1,130 @@
+"""Updating an entity: its labels, its version, and what else follows from the change."""
+
+from airflow_provider_omgov.sandbox import conditions, labels, links, names, properties
+from airflow_provider_omgov.sandbox.changes import Changes
+from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
+from airflow_provider_omgov.sandbox.merging import Write, merge
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity, Store, now
+
+_SESSION_MS = 10 * 60 * 1000
+_STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
+
+
+def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
+    """Store a prepared document, and return what the reply shows of it."""
+    old = labels.labelled(entity)
+    merge(entity, old, new, write)
+    properties.check(store, entity.kind, old.get("extension", {}), new.get("extension", {}))
+    if not new.get("extension"):
+        new.pop("extension", None)
+    changes = Changes(entity.kind, old, new)
+    if not changes:
+        return new
+    fqn = _free_name(store, entity, new["name"]) if new["name"] != entity.name else entity.fqn
+
+    _store_labels(entity, changes, write)
+    _stamp(entity, old, new, changes, write)
+    entity.doc = labels.unlabelled(entity.kind, new)
+    links.mirror(store, entity, old)
+    if fqn != entity.fqn:
+        _move(store, entity, fqn)
+    if entity.kind.name == "table" and (changes.columns_removed or changes.columns_recased):
+        _update_column_lineage(store, entity, changes)
+    return new | {"fullyQualifiedName": fqn}
+
+
+def follow_tag(store: Store, tag: Entity, new_fqn: str | None) -> None:
+    """Update what names a tag or term, before it is renamed or, with no new name, removed."""
+    labels.follow(store, tag, new_fqn)
+    if not V2:  # policies keep the old name, and stop matching
+        return
+    for policy in store.listing("policy"):
+        rules = [dict(rule) for rule in policy.doc["rules"]]
+        for rule in rules:
+            if condition := conditions.with_tag_renamed(rule.pop("condition", ""), tag.fqn, new_fqn):
+                rule["condition"] = condition
+        policy.doc = policy.doc | {"rules": rules}
+
+
+def _store_labels(entity: Entity, changes: Changes, write: Write) -> None:
+    for column in changes.columns_removed:
+        entity.labels.pop(column, None)
+    for target, removed in changes.labels_removed:
+        labels.remove(entity, target, removed)
+    for target, added in changes.labels_added:
+        labels.add(entity, target, added, write.by.name)
+
+
+def _stamp(entity: Entity, old: Json, new: Json, changes: Changes, write: Write) -> None:
+    """Give `new` its version: the next one, or the one after the last but one if the two changes fold into one."""
+    at, summary = entity.tick(), dict(old.get("changeDescription", {}).get("changeSummary", {}))
+    for change in changes.fields["fieldsAdded"] + changes.fields["fieldsUpdated"]:
+        if change["name"] == "owners" or change["name"].endswith("description"):
+            source = write.source or "Manual"
+            summary[change["name"]] = {"changeSource": source, "changedBy": write.by.name, "changedAt": at}
+    if _consolidates(entity, write):
+        old = entity.history.pop()
+        changes = Changes(entity.kind, old, new)
+    if changes:
+        entity.history.append(old)
+        description = changes.fields | {"previousVersion": old["version"], "changeSummary": summary}
+        new.update(zip(_STAMPS, (changes.version_after(old["version"]), at, write.by.name, description), strict=True))
+    else:  # the second change undid the first
+        del new["changeDescription"]
+        new.update({name: old[name] for name in _STAMPS if name in old})
+
+
+def _consolidates(entity: Entity, write: Write) -> bool:
+    doc = entity.doc
+    if write.is_put or write.locked or not entity.history:
+        return False
+    summaries = doc.get("changeDescription", {}).get("changeSummary", {}).values()
+    last = max(summaries, key=lambda summary: summary["changedAt"], default=None)
+    # Odd, but so the server has it: repeating the last change's source starts a new version.
+    same_source = last is not None and last["changeSource"] == write.source
+    return doc["updatedBy"] == write.by.name and now() - doc["updatedAt"] <= _SESSION_MS and not same_source
+
+
+def _free_name(store: Store, entity: Entity, name: str) -> str:
+    if entity.doc.get("provider") == "system":
+        raise BadRequest(f"System entity [{entity.name}] of type {entity.kind.name} can not be renamed.")
+    fqn = names.join(entity.parent.fqn if entity.parent else None, name)
+    if store.find(entity.kind.name, fqn):
+        raise Conflict("Entity already exists")
+    return fqn
+
+
+def _move(store: Store, entity: Entity, fqn: str) -> None:
+    if entity.kind.name in labels.SOURCES.values():
+        follow_tag(store, entity, fqn)
+    store.remove(entity)
+    entity.labels = {fqn: entity.labels.get(entity.fqn, [])}
+    entity.doc = entity.doc | {"fullyQualifiedName": fqn}
+    store.add(entity)
+    for child in list(entity.children.values()):
+        _move(store, child, names.join(fqn, child.name))
+
+
+def _update_column_lineage(store: Store, table: Entity, changes: Changes) -> None:
+    """Drop the links of removed columns, retyped ones among them, on edges between tables."""
+
+    def kept(fqns: list[str]) -> list[str]:
+        return [changes.columns_recased.get(fqn, fqn) for fqn in fqns if fqn not in changes.columns_removed]
+
+    for ends, details in store.edges(table.id).items():
+        if any(store.by_id[end].kind is not table.kind for end in ends):
+            continue
+        remaining = [
+            link | {"toColumn": target, "fromColumns": sources}
+            for link in details["columnsLineage"]
+            if (sources := kept(link["fromColumns"]))
+            for target in kept([link["toColumn"]])
+        ]
+        if remaining != details["columnsLineage"]:
+            details = details | {"columnsLineage": remaining, "updatedAt": now(), "updatedBy": table.doc["updatedBy"]}
+            if not V2:  # the edge's SQL is overwritten with the table's definition
+                details.pop("sqlQuery", None)
+                if definition := table.doc.get("schemaDefinition"):
+                    details["sqlQuery"] = definition
+            store.connect(*ends, details)

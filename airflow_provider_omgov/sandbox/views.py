@@ -1,0 +1,97 @@
+"""An entity as a reply shows it."""
+
+from collections.abc import Callable, Set
+from typing import Any
+
+from airflow_provider_omgov.sandbox import labels, links
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import Entity, Store
+
+
+def parse_fields(kind: Kind, text: str) -> Set[str]:
+    if text == "*":
+        return kind.properties
+    fields = set(text.replace(" ", "").split(",")) - {""}
+    if unknown := fields - kind.properties:
+        raise BadRequest(f"Invalid field name {min(unknown)}")
+    return fields
+
+
+def write_fields(kind: Kind) -> Set[str]:
+    """The fields that a patch applies to, and that the reply to a write holds."""
+    return {"tags", "columns", "extension", *kind.links, *kind.on_request}
+
+
+def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = None) -> Json:
+    """Show an entity. The reply to a write shows `echo`, what the server meant to store, rather than what it did."""
+    kind, doc = entity.kind, echo or entity.doc
+    column_tags = "tags" in fields and (kind.name != "table" or "columns" in fields)
+
+    def labels_of(target: Json) -> list[Json]:
+        if target is not doc and not column_tags:
+            return []
+        found = target.get("tags", []) if echo else entity.labels.get(target["fullyQualifiedName"], [])
+        return labels.described(store, found)
+
+    view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": links.href(store, entity)}
+    for name in ("tags", "extension", *kind.links, *kind.on_request):
+        if name not in fields:
+            view.pop(name, None)
+    if fields & {"roles", "defaultRoles"}:
+        fields = fields | {"inheritedRoles"}
+    for name in fields & kind.properties:
+        if compute := _COMPUTED.get((kind.name, name)):
+            view[name] = compute(store, entity)
+        elif name in kind.links:
+            view[name] = links.rendered(store, entity, doc, name)
+        elif name == "children":
+            view[name] = _children(store, entity, kind.name)
+    if kind.name == "tag":
+        view["disabled"] = doc["disabled"] or labels.is_disabled(entity)
+    return {name: value for name, value in view.items() if value is not None}
+
+
+def placement(store: Store, entity: Entity) -> Json:
+    """Return the fields that follow from where an entity is."""
+    found: Json = {}
+    for ancestor in entity.ancestors():
+        role = "parent" if ancestor.kind is entity.kind else ancestor.kind.role
+        if role in entity.kind.properties and role not in found:
+            found[role] = links.reference(store, ancestor)
+            if role == "service" and "serviceType" in entity.kind.properties:
+                found["serviceType"] = ancestor.doc["serviceType"]
+    return found
+
+
+def _references(store: Store, entities: list[Entity]) -> list[Json]:
+    return [links.reference(store, entity) for entity in entities]
+
+
+def _children(store: Store, entity: Entity, kind: str) -> list[Json]:
+    return _references(store, [c for c in entity.children.values() if c.kind.name == kind and not c.deleted])
+
+
+def latest(series: list[Json]) -> Json | None:
+    return max(series, key=lambda point: point.get("timestamp", 0), default=None)
+
+
+def _last_runs(_: Store, pipeline: Entity) -> Any:
+    run = latest(pipeline.attached.get("runs", []))
+    return [run] if V2 and run else run
+
+
+_COMPUTED: dict[tuple[str, str], Callable[[Store, Entity], Any]] = {
+    ("database", "databaseSchemas"): lambda store, database: _children(store, database, "databaseSchema"),
+    ("databaseSchema", "tables"): lambda store, schema: _children(store, schema, "table"),
+    ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),
+    ("testSuite", "tests"): lambda store, suite: _children(store, suite, "testCase"),
+    ("testCase", "testCaseResult"): lambda _, case: latest(case.attached.get("results", [])),
+    ("testCase", "incidentId"): lambda _, case: (latest(case.attached.get("results", [])) or {}).get("incidentId"),
+    ("pipeline", "pipelineStatus"): lambda _, pipeline: latest(pipeline.attached.get("runs", [])),
+    ("ingestionPipeline", "pipelineStatuses"): _last_runs,
+    ("user", "teams"): lambda store, user: _references(store, links.teams_of(store, user)),
+    ("user", "inheritedRoles"): lambda store, user: _references(store, links.inherited_roles(store, user)),
+    ("team", "inheritedRoles"): lambda store, team: _references(store, links.inherited_roles(store, team)),
+}

@@ -1,0 +1,98 @@
+"""Fixtures for the server under test: the one at OPENMETADATA_URL, or else the sandbox.
+
+They log in as a new server's default admin and leave their entities behind, so use a throwaway server.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+import uuid
+
+import pytest
+
+from tests.support.caller import Caller
+
+# Airflow and boto read these when they are first imported.
+os.environ.update(
+    AIRFLOW_HOME=tempfile.mkdtemp(prefix="omgov-airflow-"),
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_REGION="us-east-1",
+    AWS_DEFAULT_REGION="us-east-1",
+)
+atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
+
+PASSWORD = "Contract-Passw0rd!"
+
+
+def unique_name():
+    return "c" + uuid.uuid4().hex[:8]
+
+
+@pytest.fixture
+def unique():
+    return unique_name()
+
+
+@pytest.fixture(scope="session")
+def server_url(request):
+    return os.environ.get("OPENMETADATA_URL", "").rstrip("/") or request.getfixturevalue("omgov_sandbox").url
+
+
+@pytest.fixture(scope="session")
+def server_version(admin):
+    """The major and minor version, such as (1, 12)."""
+    return tuple(int(part) for part in admin.ok("GET", "/system/version")["version"].split(".")[:2])
+
+
+@pytest.fixture(scope="session")
+def admin(server_url):
+    return Caller.log_in(server_url, "admin", "admin")
+
+
+@pytest.fixture(scope="session")
+def bot(admin):
+    user = admin.ok("GET", "/users/name/ingestion-bot")
+    return Caller(admin.url, admin.ok("GET", f"/users/token/{user['id']}")["JWTToken"])
+
+
+@pytest.fixture(scope="session")
+def make_person(admin):
+    """Makes a user and logs them in. Keyword arguments, such as `isAdmin` or `teams`, go into the create request."""
+
+    def make(name=None, **fields):
+        name = name or unique_name()
+        login = {"password": PASSWORD, "confirmPassword": PASSWORD, "createPasswordType": "ADMIN_CREATE"}
+        user = admin.ok("POST", "/users", {"name": name, "email": f"{name}@open-metadata.org", **login, **fields})
+        caller = Caller.log_in(admin.url, name, PASSWORD)
+        caller.id, caller.name = user["id"], user["name"]
+        return caller
+
+    return make
+
+
+@pytest.fixture
+def person(make_person, unique):
+    """An ordinary user, with only the organization's default role."""
+    return make_person(unique)
+
+
+@pytest.fixture
+def schema(bot, unique):
+    """The schema `<unique>.default.sales`."""
+    service = {"name": unique, "serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
+    bot.ok("PUT", "/services/databaseServices", service)
+    bot.ok("PUT", "/databases", {"name": "default", "service": unique})
+    return bot.ok("PUT", "/databaseSchemas", {"name": "sales", "database": f"{unique}.default"})
+
+
+@pytest.fixture
+def put_table(bot, schema):
+    """PUTs a table as the bot and returns the raw reply."""
+
+    def put(name="t", columns=None, **fields):
+        columns = columns or [{"name": "id", "dataType": "INT"}, {"name": "email", "dataType": "STRING"}]
+        body = {"name": name, "databaseSchema": schema["fullyQualifiedName"], "columns": columns, **fields}
+        return bot("PUT", "/tables", body)
+
+    return put
