@@ -37,7 +37,7 @@ class Settings:
     def origin(self) -> str:
         """The client counts: a catalog shows each one other tables."""
         client, colon, _ = self.properties.get("credential", "").partition(":")
-        login = self.auth.get(self.auth.get("type"), {})
+        login = self.auth.get(str(self.auth.get("type")), {})
         who = login.get("client_id") or login.get("username") or (client if colon else None)
         where = (self.properties.get(key) for key in ("warehouse", "prefix", "name", "glue.id", "glue.region"))
         return digest("iceberg", self.address, who, *where)

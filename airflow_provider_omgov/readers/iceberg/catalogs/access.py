@@ -65,7 +65,13 @@ class Access(Opener):
         return self._delegated
 
     def reason(self, error: Exception) -> str:
-        return self._settings.secrets.scrub(Secrets(self._grants).reason(error))
+        reason = self._settings.secrets.scrub(Secrets({**self._catalog, **self._grants}).reason(error))
+        vended = self._delegated and any("s3.access-key-id" in granted for granted in self._grants.values())
+        return (
+            f"{reason} (the keys were vended by the catalog; keys on the connection would replace them)"
+            if vended
+            else reason
+        )
 
     def _accept(self, reply: dict[str, Any]) -> None:
         config = reply.get("config") or {}

@@ -122,24 +122,28 @@ def _partition(file: File) -> tuple[int, str]:
     return file.spec_id, repr(file.partition)  # as text, NaN equals itself
 
 
-def _gathered(parts: Iterable[Keys]) -> Iterator[list[pa.ChunkedArray]]:
+def _gathered(parts: Iterable[Keys]) -> Iterator[Keys]:
     """Streaming writers leave thousands of tiny delete files, and each comparison hashes the data batch anew."""
     held: list[Keys] = []
     count = 0
     for keys in parts:
         held.append(keys)
         if (count := count + len(keys[0])) >= _KEYS_AT_ONCE:
-            yield [pa.chunked_array(column) for column in zip(*held, strict=True)]
+            yield [pa.concat_arrays(column) for column in zip(*held, strict=True)]
             held, count = [], 0
     if held:
-        yield [pa.chunked_array(column) for column in zip(*held, strict=True)]
+        yield [pa.concat_arrays(column) for column in zip(*held, strict=True)]
 
 
-def _among(rows: Sequence[pa.Array], keys: Sequence[pa.ChunkedArray]) -> np.ndarray:
+def _among(rows: Sequence[pa.Array], keys: Keys) -> np.ndarray:
     """Which rows equal some key in every column. Unlike in a join, null equals null.
 
     Column by column, each row and key is numbered by the first row that equals it so far; a key with none gets null.
     """
+    near = pc.is_in(keys[0], rows[0])  # most keys concern other batches
+    if not near.true_count:
+        return np.zeros(len(rows[0]), bool)
+    keys = [column.filter(near) for column in keys]
     row_numbers = key_numbers = pa.scalar(0, pa.int64())
     width = pa.scalar(len(rows[0]), pa.int64())
     for row_column, key_column in zip(rows, keys, strict=True):

@@ -71,7 +71,7 @@ def decoding(path: str) -> Iterator[None]:
 def read(opener: Opener, file: File, rows: int = BATCH_ROWS) -> Generator[pa.RecordBatch, None, None]:
     with opener.new_input(file.path) as stored, decoding(file.path):
         if file.format == "avro":
-            yield from _avro(stored, rows)
+            yield from _avro(stored, rows, file.rows)
             return
         source = pa.BufferReader(stored.read()) if file.size <= _SMALL_FILE else stored
         yield from _orc(source, rows) if file.format == "orc" else _parquet(source, rows)
@@ -96,13 +96,17 @@ def _orc(source: Any, rows: int) -> Iterator[pa.RecordBatch]:
             yield pa.concat_batches([stripe.slice(start, rows)])  # a copy: nested slices cannot be rebuilt
 
 
-def _avro(source: Any, rows: int) -> Iterator[pa.RecordBatch]:
-    file: AvroFile[Any]
+def _avro(source: Any, rows: int, remaining: int) -> Iterator[pa.RecordBatch]:
+    file: Any
     with AvroFile(source) as file:
         schema, kind = schema_to_pyarrow(file.schema), file.schema.as_struct()
         storage = pa.struct([field.with_type(_without_extensions(field.type)) for field in schema])
-        while records := [_from_avro(record, kind) for record in islice(file, rows)]:
+        unread = (_from_avro(record, kind) for record in file)
+        while records := list(islice(unread, rows)):
+            remaining -= len(records)
             yield pa.RecordBatch.from_struct_array(pa.array(records, storage))
+    if remaining > 0:  # pyiceberg stops at a cut without a word
+        raise EOFError
 
 
 def _without_extensions(kind: pa.DataType) -> pa.DataType:

@@ -1,7 +1,7 @@
 """A file's columns as the table has them now: matched by field id, widened, and filled in where the file is older."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import pyarrow as pa
@@ -10,7 +10,7 @@ from pyiceberg.conversions import from_json
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.transforms import IdentityTransform
-from pyiceberg.types import IcebergType, ListType, MapType, NestedField, StructType, UUIDType
+from pyiceberg.types import IcebergType, ListType, MapType, NestedField, PrimitiveType, StructType, UUIDType
 
 from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.metadata import ForeignType, Table
@@ -102,7 +102,7 @@ class Projection:
             ]
         if str(kind).endswith("_ns"):  # pyiceberg cannot parse these
             return pa.scalar(value).cast(_stored_as(kind)).value
-        parsed: Any = from_json(kind, value)
+        parsed: Any = from_json(cast(PrimitiveType, kind), value)
         return parsed.bytes if isinstance(parsed, UUID) else parsed
 
     def _indexes(self, stored: pa.StructType, names: Names) -> dict[int | None, int]:

@@ -61,9 +61,16 @@ def _live_rows(table: Table, opener: Opener, file: File, deletes: Deletes, rows:
 def _files(manifest: ManifestFile, io: Any) -> list[File]:
     with decoding(manifest.manifest_path):
         entries: list[ManifestEntry] = manifest.fetch_manifest_entry(io, discard_deleted=True)
+    # pyiceberg takes the end of a cut-off file for its proper end, and deleted rows would come back.
+    if len(entries) < _file_count(manifest):
+        raise Fault(f"the manifest {manifest.manifest_path} is incomplete")
     return [File.of(entry) for entry in entries]
 
 
 def _rows_per_file(manifest: ManifestFile) -> float:
     rows = (manifest.added_rows_count or 0) + (manifest.existing_rows_count or 0)
-    return rows / ((manifest.added_files_count or 0) + (manifest.existing_files_count or 0) or 1)
+    return rows / (_file_count(manifest) or 1)
+
+
+def _file_count(manifest: ManifestFile) -> int:
+    return (manifest.added_files_count or 0) + (manifest.existing_files_count or 0)
