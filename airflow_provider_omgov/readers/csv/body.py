@@ -11,6 +11,7 @@ from airflow_provider_omgov.readers.csv.records import QUOTING_HELP, Record, ext
 
 # How notes start: a sign, a footnote's number, or a label such as "Source:".
 NOTE_START = re.compile(r"\s*([#*※©†]|\(?\d+\) |\(\d+ rows?\b|[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "итого", "합계", "총계", "合計", "合计", "总计"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +57,8 @@ class Body:
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
     def _is_note(self, cells: list[str], is_apart: bool) -> bool:
+        if self.starts_with_value and cells[0].strip(" :").lower() in _TOTALS:
+            return True
         filled = extent(cells)
         is_misfit = filled > self.width or (len(cells) < self.required and not self.options.pad_rows)
         if filled > 1 and not (is_apart or is_misfit):

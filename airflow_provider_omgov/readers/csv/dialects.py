@@ -18,6 +18,8 @@ class Probe:
     """The first rows as one dialect splits them, blank ones aside, and the table that most of them form."""
 
     dialect: Dialect
+    first_line: int
+    """Lines above it were not looked at."""
     records: list[Record]
     after_gap: set[int]
     """The lines of those that follow a blank row."""
@@ -34,10 +36,14 @@ class Probe:
         return [index for index, record in enumerate(self.records) if len(record.cells) > 1 and self.fits(record)]
 
     @property
+    def share(self) -> float:
+        return len(self.fitting) / len(self.records)
+
+    @property
     def start(self) -> int:
         """The line of the first two rows in a run."""
         fitting = self.fitting
-        return self.records[next((a for a, b in pairwise(fitting) if b == a + 1), fitting[0])].line
+        return self.records[next((a for a, b in pairwise(fitting) if b == a + 1), fitting[-1])].line
 
     @property
     def is_table(self) -> bool:
@@ -75,11 +81,11 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
 def _best(tables: list[Probe], usual: str) -> Probe:
     """A wrong delimiter can split every row evenly (decimal commas do), but it seldom splits the header too."""
 
-    def rank(probe: Probe) -> tuple[int, int, bool, int]:
-        return -probe.start, len(probe.fitting), probe.dialect.delimiter == usual == "\t", probe.width
+    def rank(probe: Probe) -> tuple[int, float, bool, int]:
+        return -probe.start, probe.share, probe.dialect.delimiter == usual == "\t", probe.width
 
-    most = max(len(probe.fitting) for probe in tables)
-    best, *others = sorted((probe for probe in tables if len(probe.fitting) >= 0.8 * most), key=rank, reverse=True)
+    most = max(probe.share for probe in tables)
+    best, *others = sorted((probe for probe in tables if probe.share >= 0.8 * most), key=rank, reverse=True)
     if others and rank(others[0]) == rank(best):
         first, second = (DELIMITERS[probe.dialect.delimiter] for probe in (best, others[0]))
         raise UnreadableError(f"and the rest split as well by {first} as by {second}; set delimiter", best.start)
@@ -96,7 +102,7 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, first_line: int)
         if all(cell.startswith(" ") for i in probe.fitting for cell in probe.records[i].cells[1:] if cell):
             return spaced
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
-        names = [cell for cell in probe.records[probe.fitting[0]].cells if cell]
+        names = [cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell]
         if all(len(name) > 2 and name[0] == name[-1] == "'" for name in names):
             return _probe(text, replace(dialect, quote="'"), first_line)
     return probe
@@ -122,7 +128,7 @@ def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
     counts = Counter(len(cells) for _, cells in records if len(cells) > 1)
     fields = max(counts, key=lambda length: (counts[length], length), default=1)
     width = max(extent(cells) for _, cells in records if len(cells) == fields)
-    return Probe(dialect, records, after_gap, width, fields)
+    return Probe(dialect, first_line, records, after_gap, width, fields)
 
 
 def _is_wrapped(records: list[Record]) -> bool:

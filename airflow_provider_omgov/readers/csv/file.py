@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -34,9 +35,8 @@ class CsvFile:
             probe = find_dialect(self._text, options, self._usual)
             self.dialect = probe.dialect
             self._header = self._choose_header(probe)
-            self._titles = sum(record.line < self._header.line for record in probe.records)
-            if options.header_line:
-                self._titles = options.header_line - 1
+            self._first_line = self._header.line or probe.first_line
+            self._titles = probe.first_line - 1 + sum(record.line < self._header.line for record in probe.records)
             self._survey(probe, keep_rows)
 
     def _refuse_binary(self) -> None:
@@ -58,7 +58,7 @@ class CsvFile:
     def _survey(self, probe: Probe, keep_rows: int) -> None:
         """Read the head's rows, to find the unnamed columns that hold values, and each column's distinct cells."""
         header, given = self._header.cells, self._options.column_names
-        if len(given) < extent(header) and given:
+        if 0 < len(given) < extent(header):
             raise UnreadableError(
                 f"names {extent(header)} columns, but column_names only {len(given)}", self._header.line
             )
@@ -69,7 +69,7 @@ class CsvFile:
             header=header,
             width=width,
             required=named,
-            starts_with_value=column_kind(firsts) is not None,
+            starts_with_value=column_kind(firsts[:-1]) is not None,
             starts_like_note=2 * sum(bool(NOTE_START.match(cell)) for cell in firsts) > len(firsts),
             options=self._options,
         )
@@ -89,7 +89,7 @@ class CsvFile:
 
         while width > (len(given) or named) and not "".join(self.values[width - 1]).strip():
             width -= 1
-        self._body = Body(**{**vars(self._body), "width": width})
+        self._body = replace(self._body, width=width)
         self.values = self.values[:width]
         self.first_rows = [cells[:width] for cells in self.first_rows]
         self.names = column_names(given or (header + [""] * width)[:width])
@@ -102,14 +102,8 @@ class CsvFile:
         self.is_whole = True
 
     def _rows(self, lines: Iterator[str], is_cut: bool) -> Iterator[Record]:
-        start = self._header.line
-        if not start and self._announces_delimiter():
-            start = 1
-        records = read_records(lines, self.dialect, first_line=start or 1, is_cut=is_cut, tally=self.tally)
-        return self._body.rows(islice(records, 1 if start else 0, None), self.tally, is_cut=is_cut)
-
-    def _announces_delimiter(self) -> bool:
-        return next(self._text.head_lines()).lower().startswith("sep=")
+        records = read_records(lines, self.dialect, first_line=self._first_line, is_cut=is_cut, tally=self.tally)
+        return self._body.rows(islice(records, 1 if self._header.line else 0, None), self.tally, is_cut=is_cut)
 
     def former_names(self) -> list[str | None]:
         header = (self._header.cells + [""] * len(self.names))[: len(self.names)]

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from airflow_provider_omgov.readers.csv.body import NOTE_START
 from airflow_provider_omgov.readers.csv.dialects import Probe
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 from airflow_provider_omgov.readers.csv.records import Record, extent
@@ -39,6 +40,10 @@ def find_header(probe: Probe) -> Record:
     records = probe.records
     index = next((i for i in range(len(records)) if not _is_title(probe, i)), 0)
     evidence = _weigh(probe, index)
+    if evidence.is_data:  # then the rows above it may be sparse data too, under a header with many blank names
+        sparse = (i for i in range(index) if _filled(records[i]) > 1 and _could_be_header(probe, i))
+        index = next((i for i in sparse if probe.fits(records[i]) and _weigh(probe, i).is_header), index)
+        evidence = _weigh(probe, index)
     if index and not evidence.is_header:
         above = records[index - 1]
         if _could_be_header(probe, index - 1):
@@ -109,8 +114,9 @@ def _is_title(probe: Probe, index: int) -> bool:
     if probe.width == 1:  # only a gap or a comment sign can tell
         is_apart = len(probe.after_gap) == 1 and following and following[0].line in probe.after_gap and not index
         return bool(following) and (record.cells[0].startswith("# ") or bool(is_apart and " " in record.cells[0]))
-    if not probe.fits(record):
-        return True
+    if not probe.fits(record):  # a longer one may be the header of rows that leave out their last cells
+        is_apart = bool(following) and (following[0].line in probe.after_gap or _weigh(probe, index + 1).is_header)
+        return len(record.cells) < probe.width or is_apart or bool(NOTE_START.match(record.cells[0]))
     if _filled(record) == 1 and probe.width == 2:
         return extent(record.cells) == 1  # pandas leaves the name of its index blank
     numbers = [cell.strip() for cell in record.cells if cell.strip().isdecimal()]
@@ -129,7 +135,8 @@ def _could_be_header(probe: Probe, index: int) -> bool:
     if following.line in probe.after_gap or first.startswith("#"):
         return False
     if _filled(record) > 1:
-        return (probe.fits(record) or _filled(record) > probe.width / 2) and not first.endswith(":")
+        is_labelled_value = _filled(record) == 2 and (NOTE_START.match(first) or kind_of(record.cells[1]))
+        return not is_labelled_value
     # One column, whose cells hold the delimiter, looks just like a title above a table.
     is_prose = any(cell.startswith(" ") for cell in following.cells[1:])
     is_mostly_single = 2 * len(probe.fitting) < len(probe.records)
@@ -137,13 +144,15 @@ def _could_be_header(probe: Probe, index: int) -> bool:
 
 
 def _has_rival(probe: Probe, index: int, evidence: _Evidence) -> bool:
-    """A title can have as many fields as a narrow table; then the next row looks more like its header."""
+    """A title, or a row that groups columns, can be as wide as the table; then the next row looks like a header too."""
     rival = probe.records[index + 1]
     if not probe.fits(rival) or _filled(rival) < probe.width or rival.cells == probe.records[index].cells:
         return False
     is_apart = rival.line in probe.after_gap and probe.records[index + 2].line not in probe.after_gap
     weight = _weigh(probe, index + 1)
-    return weight.is_header and not weight.alike and (is_apart or weight.unlike > evidence.unlike)
+    is_grouping = _filled(probe.records[index]) < probe.width
+    is_better = weight.unlike > min(evidence.unlike, 1)  # one word among numbers is common in data
+    return weight.is_header and not weight.alike and (is_apart or is_grouping or is_better)
 
 
 def _either(first: Record, second: Record) -> UnreadableError:

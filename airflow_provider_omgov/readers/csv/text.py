@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from charset_normalizer import from_bytes
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, ROW_CHARACTERS, UnreadableError
 
 ENCODINGS = ["utf_8", "utf_16", "cp949", "cp932", "gb18030", "cp1251", "cp1252"]
+_CHAOS_LIMIT = 0.2  # the library's own
 
 # A decoder works in blocks, so its own error cannot say which line is bad. No valid text holds a lone surrogate.
 _BAD_BYTES = "\udcff"
@@ -54,10 +56,19 @@ class Text:
 
 
 def _detect(head: bytes) -> str:
-    match = from_bytes(head, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise UnreadableError("its encoding was not recognised; set encoding if it is a text file")
-    return codecs.lookup(match.encoding).name
+    """The library ranks by how much like prose the text looks, and ignores how common each encoding is.
+
+    Left alone, it drops UTF-8 for a table's punctuation, ranks CP949 above accented UTF-8, and gives ties to CP1251.
+    """
+    matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=math.inf)
+    chaos = {name: match.chaos for match in matches for name in match.could_be_from_charset}
+    if "utf_8" in chaos:
+        return "utf-8"
+    best = matches.best()
+    if best is None or (best.chaos >= _CHAOS_LIMIT and not best.bom):
+        raise UnreadableError("its encoding was not recognised; set encoding, or repair the file if it mixes several")
+    is_tie = best.encoding == "cp1251" and chaos.get("cp1252") == best.chaos and not best.coherence
+    return "cp1252" if is_tie else codecs.lookup(best.encoding).name
 
 
 def _whole_lines(head: bytes, encoding: str | None) -> bytes:
