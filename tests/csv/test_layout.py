@@ -1,0 +1,222 @@
+"""Delimiters, quotes, headers, titles and notes."""
+
+import pytest
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.readers.csv import read_small_file
+from tests.csv.support import read, refusal
+
+TABLE = "city,code,n\nSeoul,A,1\nBusan,B,2\nDaegu,C,3\n"
+ROWS = [["Seoul", "A", "1"], ["Busan", "B", "2"], ["Daegu", "C", "3"]]
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t", "|"])
+@pytest.mark.parametrize("title", ["", "Prices, 2024\n", "Prices, in euros, net\n\n"])
+@pytest.mark.parametrize("count", [1, 2, 40])
+def test_decimal_commas_do_not_split(delimiter, title, count):
+    result = read(title + f"id{delimiter}price\n" + f"1{delimiter}3,50\n" * count)
+    assert (result.names, result.types, result.rows) == (["id", "price"], ["INT", "FLOAT"], [["1", "3,50"]] * count)
+
+
+def test_a_delimiter_that_is_ambiguous_or_unusual_is_given():
+    content = "a;b,c\nSECRET;1,2\n"
+    assert "set delimiter" in refusal(content)
+    assert read(content, delimiter=";").names == ["a", "b,c"]
+    assert read("sep=;\n" + content).names == ["a", "b,c"]
+    assert read("a^b\n1^2\n", delimiter="^").names == ["a", "b"]
+    assert read("a,b\tc\n1,2\t3\n", "t.tsv").names == ["a,b", "c"]
+
+
+@pytest.mark.parametrize("cells", [["x", "y"], ["a;b", "c", "d", "e", "f|g"], ["1", "2"], []])
+def test_one_column(cells):
+    result = read("\n".join(["name", *cells]))
+    assert (result.names, result.rows) == (["name"], [[cell] for cell in cells])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Full name\nSECRET, Ann\nLee, Bo\nKim, Cy\n",
+        "tags\nSECRET|a\nb|c\nd|e\n",
+        "price\n3,50\n4,20\n",
+        '"a,b"\n"SECRET,2"\n',
+    ],
+)
+def test_one_column_that_looks_like_more_is_refused(content):
+    assert "line " in refusal(content)
+
+
+@pytest.mark.parametrize(
+    "content", ['a,b\n1,"x, y"\n', "'a','b'\n'1','x, y'\n", 'a, b\n1, "x, y"\n', '"a","b"\n"1","x, y']
+)
+def test_quoting(content):
+    result = read(content)
+    assert (result.names, result.rows) == (["a", "b"], [["1", "x, y"]])
+
+
+def test_line_breaks_in_names_and_cells_and_backslashes_stay():
+    result = read('id,"two\nlines"\n1,"a\r\n\r\nb"\n2,C:\\new\\t\n3,5" disk\n')
+    assert result.names == ["id", "two\nlines"]
+    assert [row[1] for row in result.rows] == ["a\r\n\r\nb", "C:\\new\\t", '5" disk']
+
+
+@pytest.mark.parametrize(("written", "meant"), [(r"SECRET \", b", 'SECRET ", b'), (r"a \"SECRET\"", 'a "SECRET"')])
+@pytest.mark.parametrize("between", [0, 500])
+def test_backslash_escapes_need_their_option(written, meant, between):
+    content = 'id,text\n1,"a\nb"\n' + "2,c\n" * between + f'3,"{written}"\n4,d\n'
+    message = refusal(content)
+    assert f"line {4 + between} " in message
+    assert "escape=" in message
+    rows = read(content, escape="\\").rows
+    assert (len(rows), rows[-2]) == (3 + between, ["3", meant])
+
+
+def test_stray_quotes_need_their_option():
+    for content in ('a\tb\n1\t"SECRET\n2\tx\n', 'a\tb\n1\t"SECRET" x\n2\tx\n'):
+        assert "line 2 " in refusal(content)
+        assert len(read(content, quote="").rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("above", "titles"),
+    [
+        ("Riders by city\n", 1),
+        ("Riders by city,,\n,,\n", 1),
+        ("Source,Seoul Metro\n\nUpdated,2024-01-01\n\n", 2),
+        ("Riders, by city, by year, and by line\n", 1),
+        ("# one\n# two, three, four\n", 2),
+        ("1,2,3\n", 1),
+        ("a\nb\nc\nd\ne\nf\ng\n", 7),
+    ],
+)
+@pytest.mark.parametrize(
+    ("below", "notes"),
+    [
+        ("Source: Seoul Metro\n", 1),
+        ("Source: Seoul Metro,,\n※ 잠정치,,\n", 2),
+        ("\nMade by the office, in 2024\nEND\n", 2),
+        ('"Figures are rounded,\nand may change"\n\x1a', 1),
+    ],
+)
+def test_titles_and_notes_are_left_out_and_counted(above, titles, below, notes):
+    result = read(above + TABLE + below)
+    assert (result.names, result.rows) == (["city", "code", "n"], ROWS)
+    assert f"{titles} title line" in result.spec.detected
+    assert f"{notes} note line" in result.spec.detected
+
+
+def test_a_total_is_a_note_only_under_a_column_that_cannot_hold_the_word():
+    assert len(read("id,n\n1,5\n2,6\nTotal,11\n").rows) == 2
+    assert len(read(TABLE + "Total,,6\n").rows) == 4
+    assert read(TABLE + "\nTotal,,6\n\n", footer_lines=1).rows == ROWS
+
+
+@pytest.mark.parametrize("last", ["Ulsan,,", "New York City,,", "\nUlsan,,", "Note: x,D,4"])
+def test_a_last_row_is_not_taken_for_a_note(last):
+    assert len(read(TABLE + last).rows) == 4
+
+
+def test_notes_can_be_turned_off():
+    assert len(read(TABLE + "Note: x,,\n", footer_lines="0").rows) == 4
+
+
+def test_blank_rows_and_repeated_headers_are_counted():
+    result = read(TABLE + "\n,,\n  \n\ufeff" + TABLE)
+    assert result.rows == ROWS * 2
+    assert "3 blank lines, 1 repeated header" in result.spec.detected
+
+
+@pytest.mark.parametrize("row", ["SECRET,1", "SECRET", "SECRET,1,2,3", "Note: SECRET"])
+def test_a_broken_row_is_named(row):
+    assert "line 5 " in refusal(f"{TABLE}{row}\nUlsan,D,4\n")
+
+
+@pytest.mark.parametrize("row", ["SECRET,1", "SECRET", "SECRET,1,2,3"])
+def test_a_broken_last_row_is_named(row):
+    assert "line 5 " in refusal(TABLE + row)
+
+
+def test_short_rows_and_comments_on_request():
+    content = "id,a,b\n1,x,y\n2,x\n3,x\n4,x\n"
+    assert "pad_rows" in refusal(content)
+    assert read(content, pad_rows=True).rows[-1] == ["4", "x", None]
+    assert read('a,b\n1,2\n# a "remark\n3,"x\n# y"\n', comment="#").rows == [["1", "2"], ["3", "x\n# y"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("a,b,\n1,2,\n", ["a", "b"]),
+        ("a,b\n1,2,\n3,4,\n", ["a", "b"]),
+        ("a,b,,,\n1,2,,,\n3,4\n", ["a", "b"]),
+        ("a,b,,,\n1,2,,,\n3,4,,5,\n", ["a", "b", "Unnamed: 2", "Unnamed: 3"]),
+        ("a,b,c\n1,2,\n", ["a", "b", "c"]),
+        (",n\n0,5\n1,6\n", ["Unnamed: 0", "n"]),
+        ("a,b,,,\n1,2,3,4,5\n6,7,8,9,0\n", ["a", "b", "Unnamed: 2", "Unnamed: 3", "Unnamed: 4"]),
+        ("#,name\n1,x\n2,y\n", ["#", "name"]),
+        ("land,2019,2020\nKR,5,6\nJP,7,8\n", ["land", "2019", "2020"]),
+        ("land,1/22/20,05:00\nKR,5,6\nJP,7,8\n", ["land", "1/22/20", "05:00"]),
+        ("land,all,0,1,2\nKR,9,5,2,2\nJP,8,4,2,2\n", ["land", "all", "0", "1", "2"]),
+        ("id,n\n1,unknown\n2,5\n3,6\n", ["id", "n"]),
+    ],
+)
+def test_headers(content, names):
+    assert read(content).names == names
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "SECRET{0},{0}5",
+        "SECRET{0},2024-01-0{0}",
+        "SECRET{0},a{0}@example.org",
+        "SECRET{0},010-1234-567{0}",
+        "SECRET{0},Seoul",
+    ],
+)
+@pytest.mark.parametrize("title", ["", "People we know\n"])
+def test_a_row_of_data_is_never_published_as_names(row, title):
+    rows = "".join(row.format(n) + "\n" for n in range(1, 5))
+    assert "header_line=0" in refusal(title + rows)
+    result = read(rows, header_line=0, column_names=["who", "what"])
+    assert (result.names, len(result.rows)) == (["who", "what"], 4)
+    assert read(rows, header_line=0).names == ["Unnamed: 0", "Unnamed: 1"]
+
+
+@pytest.mark.parametrize("above", ["Place,,Riders\n", "Made by,Ann,2024\n", "Made by,the,office\n\n"])
+def test_two_possible_headers_are_refused(above):
+    content = above + TABLE.replace("A", "7").replace("B,", "8,").replace("C", "9")
+    assert "header_line" in refusal(content)
+    assert read(content, header_line=above.count("\n") + 1).names == ["city", "code", "n"]
+
+
+def test_a_header_that_is_too_short_is_not_taken_for_a_title():
+    assert "line 2 " in refusal("a,b\nSECRET,1,2\ny,3,4\nz,5,6\n")
+    assert "header_line" in refusal("a,b\nSECRET,c,d,e,f\ng,h,i,j,k\nl,m,n,o,p\n")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"encoding": "klingon"},
+        {"encoding": "base64"},
+        {"delimiter": "{{ params.x }}"},
+        {"delimiter": '"'},
+        {"escape": '"'},
+        {"header_line": -1},
+        {"footer_lines": "two"},
+        {"pad_rows": "maybe"},
+        {"decimal": ";"},
+        {"column_types": {"a": "TEXT"}},
+    ],
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises(ConfigurationError, match=next(iter(options))):
+        read(TABLE, **options)
+
+
+def test_a_small_file_gives_line_numbers():
+    file = read_small_file('용어 목록\n\n용어;설명\n매출;"한 해\n동안"\n\n이익;\n'.encode("cp949"), "terms.csv")
+    assert file.header == ["용어", "설명"]
+    assert file.rows == [(4, ["매출", "한 해\n동안"]), (7, ["이익", ""])]
+    assert "1 title line" in file.detected
