@@ -1,6 +1,62 @@
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+
+from airflow_provider_omgov.model.globs import Globs, as_tuple, matches
+
+Place = tuple[str, ...]
+"""The names from a service down to an asset, as in `("lake", "default", "sales", "orders")`."""
+
+
+def is_named(place: Place, globs: Globs | None) -> bool:
+    """Whether a glob matches `table`, `schema.table` or any longer ending of the place."""
+    return any(matches(".".join(place[start:]), globs) for start in range(len(place)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selector:
+    """Some assets of one service, or some of their columns. A glob left empty matches everything.
+
+    In a service that has no tables, `table` matches the names of its topics, dashboards or other assets.
+    """
+
     service: str
+    database: Globs = ()
+    schema: Globs = ()
+    table: Globs = ()
+    column: Globs = ()
+    exclude: Globs = ()
+    has_tag: str | None = None
+
+    def selects(self, place: Place, tags: Collection[str]) -> bool:
+        """For an asset. With a column glob, `has_tag` is asked of the columns instead."""
+        return (
+            self._reaches(place[:-1])
+            and _allows(self.table, place[-1])
+            and not is_named(place, self.exclude)
+            and (not self.has_tag or bool(self.column) or self.has_tag in tags)
+        )
+
+    def selects_column(self, path: Place, tags: Collection[str]) -> bool:
+        return is_named(path, self.column) and (not self.has_tag or self.has_tag in tags)
+
+    def selects_all_of(self, parent: Place, assets: Iterable[Place]) -> bool:
+        """Whether nothing in this service, database or schema is left out."""
+        narrower = (self.database, self.schema, self.table)[len(parent) - 1 :]
+        inside = (place for place in assets if place[: len(parent)] == parent)
+        return (
+            self._reaches(parent)
+            and not self.has_tag
+            and all(not globs or "*" in as_tuple(globs) for globs in narrower)
+            and not (self.exclude and any(is_named(place, self.exclude) for place in (parent, *inside)))
+        )
+
+    def _reaches(self, parent: Place) -> bool:
+        return parent[0] == self.service and all(map(_allows, (self.database, self.schema), parent[1:]))
+
+    def __str__(self) -> str:
+        given = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return " ".join(f"{name}={','.join(as_tuple(value))}" for name, value in given if value)
+
+
+def _allows(globs: Globs, name: str) -> bool:
+    return not globs or matches(name, globs)

@@ -1,0 +1,62 @@
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from airflow.sdk import BaseHook
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import explain
+
+if TYPE_CHECKING:
+    from airflow.sdk import Connection
+
+
+class ConnectionHook(BaseHook):
+    """Reads one connection, tests it, and draws its form."""
+
+    form: ClassVar[dict[str, Any]]
+    conn_id: str
+
+    @cached_property
+    def connection(self) -> "Connection":
+        return read_connection(self.conn_id)
+
+    @cached_property
+    def extras(self) -> dict[str, Any]:
+        """Without the empty values that the UI stores for fields left blank."""
+        return {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
+
+    def test_connection(self) -> tuple[bool, str]:
+        try:
+            return True, self.probe()
+        except Exception as error:
+            return False, explain(error)
+
+    def probe(self) -> str:
+        raise NotImplementedError
+
+    # Airflow 3.1 asks the hook for its form. Later versions read the same from the provider's info.
+
+    @classmethod
+    def get_ui_field_behaviour(cls) -> dict[str, Any]:
+        return {name.replace("-", "_"): value for name, value in cls.form["ui-field-behaviour"].items()}
+
+    @classmethod
+    def get_connection_form_widgets(cls) -> dict[str, Any]:
+        from flask_appbuilder.fieldwidgets import BS3PasswordFieldWidget, BS3TextFieldWidget
+        from wtforms import PasswordField, StringField
+
+        def widget(field: dict[str, Any]) -> Any:
+            secret = field["schema"].get("format") == "password"
+            kind, drawn = (PasswordField, BS3PasswordFieldWidget) if secret else (StringField, BS3TextFieldWidget)
+            return kind(field["label"], description=field["description"], widget=drawn())
+
+        return {name: widget(field) for name, field in cls.form["conn-fields"].items()}
+
+
+def read_connection(conn_id: str) -> "Connection":
+    from airflow.exceptions import AirflowNotFoundException
+
+    try:
+        return BaseHook.get_connection(conn_id)
+    except AirflowNotFoundException:
+        raise ConfigurationError(f'Airflow has no connection "{conn_id}"; add it under Admin > Connections.') from None

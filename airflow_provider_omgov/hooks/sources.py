@@ -1,0 +1,35 @@
+"""From a declared source and its connection to a reader."""
+
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
+from airflow_provider_omgov.model.csv_source import CsvSource
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.iceberg_source import IcebergSource
+from airflow_provider_omgov.model.source import Source
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.readers.base import Reader
+
+_S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "standard", "max_attempts": 5}}
+
+
+def open_reader(source: Source) -> "Reader":
+    if isinstance(source, IcebergSource):
+        return IcebergCatalogHook(source.conn_id).reader(source)
+    if isinstance(source, CsvSource):
+        from airflow_provider_omgov.readers.csv import CsvReader
+
+        return CsvReader(source, cache(partial(s3_client, source.conn_id)))
+    raise ConfigurationError(f"source must be an IcebergSource or a CsvSource, not {type(source).__name__}.")
+
+
+def s3_client(conn_id: str | None) -> Any:
+    """Without a connection, boto3 finds the worker's own credentials."""
+    from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+
+    # S3Hook only warns of a connection that does not exist, and goes to AWS instead.
+    own = read_connection(conn_id).extra_dejson.get("config_kwargs") if conn_id else None
+    return S3Hook(aws_conn_id=conn_id or None, config={**_S3_DEFAULTS, **(own or {})}).get_conn()

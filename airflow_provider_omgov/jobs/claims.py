@@ -1,0 +1,75 @@
+"""Which task keeps which label. A label that no task claims is a person's."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+
+Spot = tuple[str, str]
+"""A tag, and the path of the column that it is on. The empty path is the asset itself."""
+
+
+@dataclass(frozen=True)
+class Claimant:
+    name: str
+    vocabulary: Vocabulary
+
+    def keep(
+        self, asset: Asset, labels: Iterable[Label], paths: Iterable[str] = ("",), *,
+        may_replace: Callable[[Spot], bool] = lambda spot: False,
+    ) -> list[str]:  # fmt: skip
+        """Put the labels there and claim them. Returns the clashes with mutually exclusive labels."""
+        parts, clashes = asset.parts(), []
+        for label, path in ((label, path) for path in paths for label in labels):
+            part, spot = parts[path], (label.tag, path)
+            if present := next((other for other in part.tags if other.tag == label.tag), None):
+                if present.is_automated and is_claimed(asset, spot):
+                    self._claim(asset, spot)
+                continue
+            rivals = [other for other in part.tags if self.vocabulary.excludes(label, other)]
+            if staying := [rival for rival in rivals if rival.is_derived or not may_replace((rival.tag, path))]:
+                where = f'column "{names.dotted(path)}"' if path else "it"
+                clashes.append(f"{where} has {staying[0].tag}, which excludes {label.tag}")
+                continue
+            added = label.model_copy(update={"reason": self._reason})
+            part.tags = [*(other for other in part.tags if other not in rivals), added]
+            self._claim(asset, spot)
+        return clashes
+
+    def release(self, asset: Asset, *, keeping: Collection[Spot] = (), tag: str | None = None) -> None:
+        """Let go of the other claims, on one tag or on all. A label goes with its last claim."""
+        held = spots(asset, self.name)
+        released = {spot for spot in held if spot not in keeping and tag in (None, spot[0])}
+        set_spots(asset, self.name, held - released)
+        parts = asset.parts() if released else {}
+        for name, path in released:
+            if path in parts and not is_claimed(asset, (name, path)):
+                # One that a person removed and put back is theirs now.
+                parts[path].tags = [it for it in parts[path].tags if not (it.tag == name and it.is_automated)]
+
+    def added(self, label: Label) -> bool:
+        return label.is_automated and label.reason == self._reason
+
+    @property
+    def _reason(self) -> str:
+        return f"Added by Airflow task {self.name}"
+
+    def _claim(self, asset: Asset, spot: Spot) -> None:
+        paths = asset.state.labels.setdefault(self.name, {}).setdefault(spot[0], [])
+        paths[:] = sorted({*paths, spot[1]})
+
+
+def spots(asset: Asset, claimant: str) -> set[Spot]:
+    return {(tag, path) for tag, paths in asset.state.labels.get(claimant, {}).items() for path in paths}
+
+
+def set_spots(asset: Asset, claimant: str, held: Iterable[Spot]) -> None:
+    asset.state.labels.pop(claimant, None)
+    for tag, path in sorted(held):
+        asset.state.labels.setdefault(claimant, {}).setdefault(tag, []).append(path)
+
+
+def is_claimed(asset: Asset, spot: Spot) -> bool:
+    return any(spot[1] in claims.get(spot[0], ()) for claims in asset.state.labels.values())

@@ -1,0 +1,95 @@
+"""Recognises values that are plainly personal: e-mail addresses, phone, card and resident numbers, and IBANs."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import phonenumbers
+from email_validator import EmailNotValidError, validate_email
+from stdnum import iban, luhn
+from stdnum.exceptions import ValidationError
+from stdnum.kr import rrn
+
+PHONE_REGIONS = ("KR", "US", "JP", "CN", "GB", "DE", "FR", "IN", "BR", "RU")
+# Visa, Mastercard, American Express, Diners, JCB, Discover and UnionPay, each at its own length.
+_CARD = re.compile(r"(4|5[1-5]|2[2-7]|35|6[0245])\d+(?<=^\d{16})|3[47]\d{13}|3[068]\d{12}")
+
+
+def _is_email(text: str) -> bool:
+    try:
+        # The suffix lets in company domains such as .local, which are undeliverable but no less personal.
+        validate_email(f"{text}.org", check_deliverability=False)
+    except EmailNotValidError:
+        return False
+    return True
+
+
+def _is_card(text: str) -> bool:
+    digits = re.sub("[ -]", "", text)
+    return bool(_CARD.fullmatch(digits)) and luhn.is_valid(digits)
+
+
+def _is_resident_number(text: str) -> bool:
+    """Those issued since October 2020 have no check digit, so the hyphen and a real birth date must do."""
+    try:
+        return rrn.is_valid(text) if text.isdigit() else bool(rrn.get_birth_date(text))
+    except ValidationError:
+        return False
+
+
+def _is_phone(text: str) -> bool:
+    """Almost any digits are a number somewhere, so they must also be grouped the way that country groups them."""
+    groups = re.findall(r"\d+", text)
+    if len("".join(groups)) < 9 or text.count(".") == 1:
+        return False
+    international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"010\d{8}", text))
+    for region in (None,) if international else PHONE_REGIONS:
+        try:
+            number = phonenumbers.parse(text, region)
+        except phonenumbers.NumberParseException:
+            continue
+        if international and len(groups) > 1:
+            return phonenumbers.is_possible_number(number)
+        if phonenumbers.is_valid_number(number):
+            usual = re.findall(r"\d+", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
+            if international or korean_mobile or (groups == usual and len(groups) > 1):
+                return True
+    return False
+
+
+def _alone(pattern: str) -> re.Pattern[str]:
+    """Not the middle of a longer code or number. Korean may follow without a space."""
+    return re.compile(rf"(?<![A-Za-z0-9+])(?<!\d[.-])(?:{pattern})(?![A-Za-z0-9]|[.-]\d)")
+
+
+# The patterns only find candidates; the validators decide.
+_KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], bool]]] = {
+    "e-mail addresses": (re.compile(r"\w[\w.+%'-]{0,63}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}"), _is_email),
+    "IBANs": (_alone(r"[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)"), iban.is_valid),
+    "card numbers": (_alone(r"\d{14,16}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"), _is_card),
+    "resident numbers": (_alone(r"\d{6} ?- ?[1-8]\d{6}"), _is_resident_number),
+    "phone numbers": (_alone(r"[+(]?\d{1,15}(?:[ ().-]{1,2}\d{1,10}){0,5}"), _is_phone),
+}
+# One timestamp in a few hundred passes for this, so it counts only where a whole column agrees.
+_BARE_RESIDENT_NUMBER = re.compile(r"\d{13}")
+
+
+def kind_of_column(values: Sequence[str]) -> str | None:
+    """What most of the values are, if that is something personal."""
+    kinds = [_kind_of(value.strip()) for value in values if value.strip()]
+    found = [kind for kind in kinds if kind]
+    return max(dict.fromkeys(found), key=found.count) if len(found) * 2 > len(kinds) else None
+
+
+def scrub(text: str, mask: str) -> str:
+    """Mask the personal values inside other text."""
+    for pattern, is_valid in _KINDS.values():
+        for candidate in sorted(set(pattern.findall(text)), key=len, reverse=True):
+            if is_valid(candidate):
+                text = text.replace(candidate, mask)
+    return text
+
+
+def _kind_of(value: str) -> str | None:
+    if _BARE_RESIDENT_NUMBER.fullmatch(value) and _is_resident_number(value):
+        return "resident numbers"
+    return next((kind for kind, (pattern, valid) in _KINDS.items() if pattern.fullmatch(value) and valid(value)), None)

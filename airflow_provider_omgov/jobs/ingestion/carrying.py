@@ -1,0 +1,133 @@
+"""Carries over what hangs on a column's or a table's name, which the server drops or leaves behind."""
+
+import threading
+from collections.abc import Iterator, Mapping
+
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
+from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import Pending
+
+ONE_AT_A_TIME = threading.Lock()
+"""When both ends of an edge change, the second must see the edge as the first left it."""
+
+
+def disturbed(before: Asset, after: Asset, new_paths: Mapping[str, str]) -> dict[str, str]:
+    """The columns that the server will take for dropped and added: old path to new."""
+    old, new = before.columns_by_path(), after.columns_by_path()
+
+    def identity(path: str, asset_columns: Mapping) -> tuple[str | None, ...]:
+        return path, asset_columns[path].data_type, asset_columns[path].array_data_type
+
+    return {was: now for was, now in new_paths.items() if was and identity(was, old) != identity(now, new)}
+
+
+def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Pending | None:
+    """What must be restored once `after` has been written over `before`."""
+    if not (moved := disturbed(before, after, new_paths)):
+        return None
+    columns = after.columns_by_path()
+    edges = []
+    for edge in server.lineage.around(before):
+        touched = {f"{before.fqn}.{path}" for path in moved}
+        if any(touched.intersection(pair) for pair in edge.details.pairs):
+            carried = _carried(edge, before, after, new_paths)
+            carried.details = Details(columns_lineage=carried.details.columns_lineage)
+            carried.stale = sorted(edge.details.pairs - carried.details.pairs)  # another column may take the name
+            edges.append(carried.as_json())
+    pending = Pending(
+        labels={at: [label_json(it) for it in columns[at].own_labels] for at in moved.values() if columns[at].tags},
+        edges=edges,
+        tests={
+            it.id: moved[it.column]
+            for it in server.quality.cases(before)
+            if moved.get(it.column, it.column) != it.column
+        },
+    )
+    return pending if pending.as_json() else None
+
+
+def restore_labels(server: Server, table: Asset) -> None:
+    """In memory. A label that a person has since replaced by its opposite stays out."""
+    for path, label in list(_missing_labels(server, table)):
+        table.columns_by_path()[path].tags.append(label)
+
+
+def finish(server: Server, table: Asset) -> Asset:
+    """Restore what the table's pending record lists, check it, and only then clear the record."""
+    if (pending := table.state.pending) is None:
+        return table
+    server.assets.update(table, lambda draft: restore_labels(server, draft))
+    for edge in pending.edges:
+        _merge(server, StoredEdge.model_validate(edge))
+    moves = [(case, column) for case_id, column in pending.tests.items() if (case := server.quality.find(case_id))]
+    for case, column in moves:
+        server.quality.copy(case, table, column)
+        if all((other.name, to) != (case.name, case.column) for other, to in moves):
+            server.quality.soft_delete(case)
+
+    def clear(draft: Asset) -> None:
+        for path, label in _missing_labels(server, draft):
+            raise OmgovError(f'OpenMetadata does not keep {label.tag} on column "{path}"; run again')
+        draft.state.pending = None
+
+    server.assets.update(server.assets.read(table), clear)
+    return server.assets.read(table)
+
+
+def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
+    """Copy a renamed table's lineage and tests to its new entity."""
+    copied: set[tuple[str, str]] = set()
+    # Look again afterwards: another shard may have just renamed a neighbour, and drawn its edge to the old name.
+    while edges := [it for it in server.lineage.around(old) if (it.upstream.id, it.downstream.id) not in copied]:
+        for edge in edges:
+            _merge(server, _carried(edge, old, heir, new_paths))
+            copied.add((edge.upstream.id, edge.downstream.id))
+    for case in server.quality.cases(old):
+        if case.column in new_paths:
+            server.quality.copy(case, heir, new_paths[case.column])
+
+
+def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]:
+    columns = table.columns_by_path()
+    for path, labels in (table.state.pending.labels if table.state.pending else {}).items():
+        for label in map(Label.model_validate, labels) if path in columns else ():
+            present = columns[path].tags
+            settled = any(label.tag == other.tag or server.vocabulary.excludes(label, other) for other in present)
+            if not settled and server.vocabulary.find(label.tag):
+                yield path, label
+
+
+def _carried(edge: StoredEdge, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> StoredEdge:
+    """The edge with `new` in the place of `old`. Links to columns that are gone are left out."""
+
+    def column(fqn: str | None) -> str | None:
+        if not fqn or not fqn.startswith(f"{old.fqn}."):
+            return fqn
+        path = new_paths.get(fqn.removeprefix(f"{old.fqn}."))
+        return path and f"{new.fqn}.{path}"
+
+    links = []
+    for link in edge.details.columns_lineage or ():
+        sources, target = [it for it in map(column, link.from_columns) if it], column(link.to_column)
+        if sources and target:
+            links.append(ColumnLink(from_columns=sources, to_column=target, function=link.function))
+    upstream, downstream = (new.ref if end.id == old.id else end for end in (edge.upstream, edge.downstream))
+    details = edge.details.model_copy(update={"columns_lineage": links or None})
+    return StoredEdge(upstream=upstream, downstream=downstream, details=details)
+
+
+def _merge(server: Server, edge: StoredEdge) -> None:
+    try:
+        landed = server.lineage.merge(edge)
+    except NotFoundError:
+        if edge.details.pipeline:  # it may be the pipeline that was deleted, not the other end
+            edge.details.pipeline = None
+            _merge(server, edge)
+        return
+    if landed is None:
+        ends = f"{edge.upstream.fully_qualified_name} -> {edge.downstream.fully_qualified_name}"
+        raise OmgovError(f"OpenMetadata accepted the edge {ends}, but it does not read back; run again")

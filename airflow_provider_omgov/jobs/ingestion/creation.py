@@ -1,0 +1,48 @@
+"""Creates tables in bulk, and checks that they arrived as they were sent."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.openmetadata.assets import BULK_SIZE
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+
+Draft = tuple[TableUpdate, Asset, Change]
+
+
+def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
+    for start in range(0, len(drafts), BULK_SIZE):
+        batch = drafts[start : start + BULK_SIZE]
+        yield Step([change for _, _, change in batch], partial(_create, server, batch))
+
+
+def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
+    def check() -> Iterator[Change]:
+        stored = {table.fqn: table for table in server.assets.inside(database, "table")}
+        for _, draft, _ in drafts:
+            if draft.fqn not in stored:
+                yield Change(draft.fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again")
+            elif lost := _lost(draft, stored[draft.fqn]):
+                yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
+
+    if drafts:
+        yield Step([Change(database.fqn, "unchanged", kind="database")], check, counted=False)
+
+
+def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
+    tables = [update.refreshed().draft()[0] if update.predecessor else table for update, table, _ in batch]
+    for fqn, error in server.assets.create_tables(tables).items():
+        yield Change.failure(fqn, error)
+
+
+def _lost(draft: Asset, stored: Asset) -> str | None:
+    parts = stored.parts()
+    for path, part in draft.parts().items():
+        if path not in parts:
+            return f'column "{path}"'
+        for label in part.own_labels:
+            if label.tag not in parts[path].tag_names:
+                return label.tag
+    return None if stored.state.source else "this provider's notes"

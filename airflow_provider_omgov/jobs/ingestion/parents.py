@@ -1,0 +1,63 @@
+"""The service, database and schemas that the tables go in. Those that exist are used as they are."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from airflow_provider_omgov.jobs.guards import Guard, uphold
+from airflow_provider_omgov.jobs.tables import database_of
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.selector import Place
+from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+
+_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
+
+
+class Parents:
+    def __init__(self, server: Server, source: Source) -> None:
+        self._server = server
+        self.database = database_of(source)
+        service = server.assets.find("databaseService", names.join(source.service), deleted_too=True)
+        database = server.assets.find("database", self.database.fqn, deleted_too=True)
+        if service:
+            self._check(service, source, database)
+        schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
+        self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
+
+    def stages(self, tables: Sequence[str], guards: Sequence[Guard], contents: Sequence[Place]) -> list[list[Step]]:
+        """What these FQNs still need, from the top down."""
+        stages = []
+        for depth, kind in enumerate(("databaseService", "database", "databaseSchema"), start=1):
+            wanted = (Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables}))
+            stages.append([step for parent in wanted if (step := self._provide(parent, guards, contents))])
+        return stages
+
+    def _provide(self, parent: Asset, guards: Sequence[Guard], contents: Sequence[Place]) -> Step | None:
+        if (stored := self._stored.get(parent.fqn)) is None:
+            uphold(guards, parent, contents)
+            change = Change(parent.fqn, "created", kind=parent.kind)
+            return Step([change], partial(self._server.assets.create, parent), counted=False)
+        if stored.deleted:
+            return Step([Change(parent.fqn, "updated", "restored", parent.kind)], partial(self._revive, stored))
+        return None
+
+    def _revive(self, parent: Asset) -> None:
+        self._server.assets.revived(parent)
+
+    def _check(self, service: Asset, source: Source, database: Asset | None) -> None:
+        if service.deleted:
+            raise ConfigurationError(f'The service "{service.name}" was deleted in OpenMetadata; restore it there.')
+        if service.service_type not in _SERVICE_TYPES:
+            raise ConfigurationError(
+                f'The service "{service.name}" is of type {service.service_type}, and its own connector would delete '
+                "these tables; give the source another service."
+            )
+        theirs = None if database or source.database != "default" else self._server.assets.connectors_database(service)
+        if theirs not in (None, "", source.database):
+            raise ConfigurationError(
+                f'OpenMetadata\'s connector put the tables of "{service.name}" in the database "{theirs}"; '
+                f'set database="{theirs}" to adopt them instead of making second copies.'
+            )

@@ -1,0 +1,178 @@
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.claims import Claimant
+from airflow_provider_omgov.jobs.edits import Edit
+from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
+from airflow_provider_omgov.jobs.ingestion import creation
+from airflow_provider_omgov.jobs.ingestion.parents import Parents
+from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
+from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
+from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
+from airflow_provider_omgov.jobs.tables import Located, locate, stored_tables, uuid_of, why_empty
+from airflow_provider_omgov.jobs.tagging import labels_for
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.readers.base import Reader
+
+Specs = dict[str, TableSpec | Exception]
+"""By FQN."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ingestion:
+    server: Server
+    reader: Reader
+    scope: Scope
+    owner: str
+    tags: Sequence[str]
+    force: bool
+    prune: bool
+    overwrite_descriptions: bool
+    allow_mass_deletion: bool
+
+    def plan(self) -> Plan:
+        server, source = self.server, self.reader.source
+        parents = Parents(server, source)
+        guards = stored_guards(server, source.service)
+        tag = self._tagger(guards)
+        # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
+        stored = stored_tables(server, source, deleted_too=True)
+        listing = self.reader.list_tables()
+        located, failures = locate(source, listing, stored)
+        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
+
+        retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
+        if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
+            specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
+        read = {fqn: spec for fqn, spec in specs.items() if isinstance(spec, TableSpec)}
+        homes = {spec.uuid: fqn for fqn, spec in read.items() if spec.uuid}
+        succession = Succession(stored, homes, complete=not failures and len(read) == len(located))
+
+        plan = Plan(findings=failures, page=("database", parents.database.fqn))
+        drafts: list[creation.Draft] = []
+        updates: dict[str, Step] = {}
+        for table in mine:
+            try:
+                item = self._plan_table(table, stored.get(table.fqn), specs.get(table.fqn), succession, tag)
+            except Exception as error:
+                item = Change.failure(table.fqn, error)
+            if isinstance(item, Step):
+                updates[table.fqn] = item
+            elif isinstance(item, Change):
+                plan.add(item)
+            else:
+                drafts.append(item)
+
+        written = [*updates, *(draft.fqn for _, draft, _ in drafts)]
+        for stage in parents.stages(written, guards, [names.place(table.fqn) for table in located]):
+            plan.add(*stage)
+        plan.add(*creation.batches(server, drafts), *updates.values())
+        plan.add(*creation.read_back(server, parents.database, drafts))
+        heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
+        plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, self.allow_mass_deletion))
+        plan.add(*self._let_go(updates, stored, read, succession))
+        if not failures and not (self.allow_mass_deletion and plan.steps):
+            plan.nothing_matched = why_empty(source, self.scope, located)
+        return plan
+
+    def _tagger(self, guards: Sequence[Guard]) -> Edit:
+        labels, claimant = labels_for(self.server, self.tags), Claimant(self.owner, self.server.vocabulary)
+        for tag in {guard.tag for guard in guards}:
+            if not self.server.vocabulary.find(tag):
+                raise ConfigurationError(
+                    f'This service is restricted by the tag "{tag}", which was renamed or deleted; '
+                    "run RestrictAccessOperator first. Nothing was written."
+                )
+
+        def tag_table(table: Asset) -> list[str]:
+            uphold(guards, table)  # before a release can take a restriction's tag
+            if self.prune and not self.scope.only:
+                claimant.release(table, keeping={(label.tag, "") for label in labels})
+            return claimant.keep(table, labels) + uphold(guards, table)  # again: a selector may ask for these tags
+
+        return tag_table
+
+    def _is_current(self, located: Located, table: Asset | None) -> bool:
+        """Whether the listing alone shows that the stored definition is right."""
+        if self.force or not located.ref.version or table is None or (source := table.state.source) is None:
+            return False
+        now = self.reader.origin, located.ref.version, digest(list(table.columns_by_path()))
+        return (source.origin, source.version, source.paths) == now
+
+    def _describe(self, tables: Sequence[Located]) -> Specs:
+        return {it.fqn: spec for it, spec in each(tables, lambda it: self.reader.describe(it.ref), "Reading tables")}
+
+    def _plan_table(
+        self,
+        located: Located,
+        table: Asset | None,
+        spec: TableSpec | Exception | None,
+        succession: Succession,
+        tag: Edit,
+    ) -> Step | Change | creation.Draft:
+        if isinstance(spec, Exception):
+            raise spec
+        update = TableUpdate(
+            server=self.server,
+            located=located,
+            spec=spec,
+            origin=self.reader.origin,
+            succession=succession,
+            predecessor=succession.predecessor(located.fqn, spec.uuid) if spec else None,
+            tag=tag,
+            overwrite_descriptions=self.overwrite_descriptions,
+        )
+        if table is None:
+            draft, change = update.draft()
+            return change if change.action == "failed" else (update, draft, change)
+        if spec and not self.force and self._is_anothers(table, spec):
+            raise ConfigurationError(
+                "another source has a table of this name here; give one of them its own database, "
+                "or run once with force=True if this source has replaced the other"
+            )
+        return update.plan(table)
+
+    def _is_anothers(self, table: Asset, spec: TableSpec) -> bool:
+        source = table.state.source
+        if source is None or source.origin == self.reader.origin or table.deleted:
+            return False
+        return source.uuid != spec.uuid or source.version not in (None, spec.version)
+
+    def _let_go(
+        self,
+        updates: Mapping[str, Step],
+        stored: Mapping[str, Asset],
+        read: Mapping[str, TableSpec],
+        succession: Succession,
+    ) -> Iterator[Step]:
+        """Drop the curation that was held for a renamed table, once its new name has it."""
+
+        def forget(table: Asset) -> None:
+            if source := table.state.source:
+                taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in held_by(table))
+                heirs = ((it, home and self.server.assets.find("table", home)) for it, home in taken)
+                source.former = [it.as_json() for it, heir in heirs if not heir or uuid_of(heir) != uuid_of(it)]
+
+        def write(table: Asset) -> None:
+            self.server.assets.update(self.server.assets.read(table), forget)
+
+        for fqn, step in updates.items():
+            if fqn in read and succession.to_hold(stored[fqn], read[fqn].uuid):
+                yield Step([Change(fqn, "unchanged")], partial(write, stored[fqn]), counted=False, needs=[step])
+
+
+def _has_lost_uuid(table: Asset | None, spec: TableSpec | Exception) -> bool:
+    """Whether a table that had this name may now be somewhere else in the source."""
+    if table is None or isinstance(spec, Exception):
+        return False
+    return uuid_of(table) not in (None, spec.uuid) or any(held_by(table))

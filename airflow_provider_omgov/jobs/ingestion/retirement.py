@@ -1,0 +1,91 @@
+"""Soft-deletes tables that have left the source."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.jobs.ingestion.matching import match_columns
+from airflow_provider_omgov.jobs.tables import Located, uuid_of
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.tables import Listing, TableSpec
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import SourceState
+
+MAX_SHARE = 0.3
+SHARE_APPLIES_FROM = 10
+
+
+@dataclass
+class Retirement:
+    server: Server
+    scope: Scope
+    in_scope: list[tuple[Asset, SourceState]]
+    """The tables, of every shard, that this source made and would list if they existed."""
+    absent: list[tuple[Asset, SourceState]]
+
+    @classmethod
+    def of(
+        cls,
+        server: Server,
+        scope: Scope,
+        origin: str,
+        listing: Listing,
+        located: Sequence[Located],
+        stored: Mapping[str, Asset],
+    ) -> "Retirement":
+        sourced = ((table, source) for table in stored.values() if (source := table.state.source))
+        in_scope = [(table, it) for table, it in sourced if it.origin == origin and listing.covers(it.key)]
+        keys, fqns = {ref.key for ref in listing.tables}, {table.fqn for table in located}
+        absent = [(table, it) for table, it in in_scope if it.key not in keys and table.fqn not in fqns]
+        return cls(server, scope, in_scope, [] if scope.only else absent)
+
+    @property
+    def suspects_renames(self) -> bool:
+        return any(it.uuid and not table.deleted and self.scope.in_shard(it.key) for table, it in self.absent)
+
+    def renamed(self, heirs: Mapping[str, tuple[str, TableSpec, Step | None]]) -> Iterator[Step]:
+        """`heirs` gives this shard's tables by UUID. The shard of the new name retires the old one."""
+        for table, source in self.absent:
+            if source.uuid and source.uuid in heirs:
+                fqn, spec, step = heirs[source.uuid]
+                change = Change(table.fqn, "deleted", f"renamed; lineage and tests copied to {fqn}")
+                yield Step([change], partial(self._hand_over, table, fqn, spec), needs=[step] if step else [])
+
+    def dropped(self, homes: Mapping[str, str], allow_mass_deletion: bool) -> Iterator[Step | Change]:
+        gone = [(table, it) for table, it in self.absent if not table.deleted and it.uuid not in homes]
+        lost = sum(not source.moved_to for _, source in gone)
+        total = sum(not table.deleted for table, _ in self.in_scope)
+        too_many = lost == total or (total >= SHARE_APPLIES_FROM and lost > total * MAX_SHARE)
+        for table, source in gone:
+            if not self.scope.in_shard(source.key):
+                continue
+            if too_many and not allow_mass_deletion and not source.moved_to:
+                reason = (
+                    f"{lost} of {total} tables are missing from the source, which may only be hiding them, so none was "
+                    "deleted; if they are really gone, run once with allow_mass_deletion=True"
+                )
+                yield Change(table.fqn, "failed", reason, permanent=True)
+            else:
+                change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
+                yield Step([change], partial(self.server.assets.soft_delete, table))
+
+    def _hand_over(self, old: Asset, fqn: str, spec: TableSpec) -> None:
+        assets = self.server.assets
+        heir = assets.find("table", fqn)
+        if heir is None or uuid_of(heir) != spec.uuid:
+            raise OmgovError(f"it was renamed, and stays until {fqn} has been ingested")
+        old = assets.revived(old)  # the edges of a deleted table cannot be read
+        with carrying.ONE_AT_A_TIME:
+            new_paths = {"": "", **{was: now for now, was in match_columns(old, spec).items()}}
+            carrying.hand_over(self.server, old, heir, new_paths)
+
+        def mark(draft: Asset) -> None:
+            if source := draft.state.source:
+                source.uuid, source.moved_to = None, fqn
+
+        assets.update(old, mark)
+        assets.soft_delete(old)

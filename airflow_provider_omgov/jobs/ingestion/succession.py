@@ -1,0 +1,71 @@
+"""Follows tables through renames by their UUIDs. OpenMetadata cannot rename one, so its curation moves instead."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.jobs.tables import uuid_of
+from airflow_provider_omgov.openmetadata.entities import Asset
+
+MAX_HELD = 3
+
+
+@dataclass
+class Succession:
+    stored: Mapping[str, Asset]
+    homes: Mapping[str, str]
+    """For each UUID seen in the source, the FQN that it belongs at now."""
+    complete: bool
+    """Whether every table of the source was seen."""
+    _holders: dict[str, Asset] = field(init=False)
+
+    def __post_init__(self) -> None:
+        tables = sorted(self.stored.values(), key=lambda table: table.updated_at)
+        by_rising_authority = [
+            *(table for table in tables if table.deleted),
+            *(former for table in tables for former in held_by(table)),
+            *(table for table in tables if not table.deleted),
+        ]
+        self._holders = {uuid: table for table in by_rising_authority if (uuid := uuid_of(table))}
+
+    def predecessor(self, fqn: str, uuid: str | None) -> Asset | None:
+        """The entity under another name that has this table's curation."""
+        holder = self._holders.get(uuid or "")
+        return None if holder is None or holder.fqn == fqn or self._is_settled(fqn, uuid) else holder
+
+    def has_moved(self, table: Asset) -> bool:
+        """Whether the table that this entity described lives on under another name."""
+        source = table.state.source
+        return bool(source and (source.moved_to or self.homes.get(source.uuid or "", table.fqn) != table.fqn))
+
+    def to_hold(self, table: Asset, new_uuid: str | None) -> list[dict[str, Any]]:
+        """When another table takes this name, the curation that its new name has yet to fetch."""
+        held = list(held_by(table))
+        if uuid_of(table) not in (None, new_uuid):
+            held = [it for it in held if uuid_of(it) != uuid_of(table)] + [table]
+        return [_curation(it) for it in held if self._is_awaited(it, new_uuid)][-MAX_HELD:]
+
+    def _is_awaited(self, former: Asset, new_uuid: str | None) -> bool:
+        uuid = uuid_of(former)
+        home = self.homes.get(uuid or "")
+        return uuid != new_uuid and (not self._is_settled(home, uuid) if home else not self.complete)
+
+    def _is_settled(self, fqn: str, uuid: str | None) -> bool:
+        table = self.stored.get(fqn)
+        return table is not None and not table.deleted and uuid_of(table) == uuid
+
+
+def held_by(table: Asset) -> Iterator[Asset]:
+    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
+
+
+def latest(predecessor: Asset, now: Asset) -> Asset:
+    """The predecessor's curation in a fresh read of its entity, which another table may have taken over by now."""
+    return next((it for it in (now, *held_by(now)) if uuid_of(it) == uuid_of(predecessor)), predecessor)
+
+
+def _curation(table: Asset) -> dict[str, Any]:
+    copy = table.model_copy(update={"extension": table.custom_properties, "schema_definition": None}).clone()
+    if copy.state.source:
+        copy.state.source.former = []
+    return copy.as_json()

@@ -1,0 +1,125 @@
+"""Plans and writes one table."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
+from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.jobs.ingestion.merge import Merge, Past
+from airflow_provider_omgov.jobs.ingestion.succession import Succession, latest
+from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.assets import edited
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.patch import difference
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import SourceState
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableUpdate:
+    server: Server
+    located: Located
+    spec: TableSpec | None
+    """None where the listing showed that the definition has not changed."""
+    origin: str
+    succession: Succession
+    predecessor: Asset | None
+    tag: Edit
+    overwrite_descriptions: bool
+
+    def draft(self) -> tuple[Asset, Change]:
+        """A new table as its first write will have it, restricted from the start."""
+        table = Asset.new("table", *names.split(self.located.fqn))
+        if table.name != self.located.ref.name:
+            table.display_name = self.located.ref.name
+        if problems := self._edit(table):
+            return table, refusal(table, problems)
+        return table, Change(
+            table.fqn, "created", self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
+        )
+
+    def plan(self, table: Asset) -> Step | Change:
+        draft = table.clone()
+        problems = self._edit(draft)
+        if not (difference(table, draft) or table.deleted or table.state.pending):
+            return refusal(table, problems) if problems else Change(table.fqn, "unchanged")
+        events = {
+            "restored": table.deleted,
+            "adopted": not table.state.source,
+            "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
+            "an interrupted change finished": table.state.pending,
+        }
+        detail = self._detail(*(event for event, happened in events.items() if happened), describe(table, draft))
+        change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
+        return Step([change], lambda: self.refreshed()._write(table))
+
+    def refreshed(self) -> "TableUpdate":
+        """With the predecessor as it is now: people may have edited it since the plan was made."""
+        if self.predecessor is None:
+            return self
+        now = self.server.assets.read(self.predecessor, deleted_too=True)
+        return replace(self, predecessor=latest(self.predecessor, now))
+
+    def _write(self, table: Asset) -> list[Change]:
+        server = self.server
+        table = carrying.finish(server, server.assets.revived(table) if table.deleted else table)
+        draft = edited(table, self._edit)
+        if _outdates_sample(table, draft):
+            server.samples.delete(table)
+            server.quality.delete_failed_rows(table)
+        carries = bool(self.spec and carrying.disturbed(table, draft, Past(table, self.spec).new_paths))
+        with carrying.ONE_AT_A_TIME if carries else nullcontext():
+            outcomes = apply_edit(server, table, self._edit_and_survey)
+            if carries:
+                carrying.finish(server, server.assets.read(table))
+        return outcomes
+
+    def _edit_and_survey(self, table: Asset) -> list[str]:
+        before = table.clone()
+        problems = self._edit(table)
+        if self.spec:
+            surveyed = carrying.survey(self.server, before, table, Past(before, self.spec).new_paths)
+            table.state.pending = surveyed or before.state.pending
+        if _outdates_sample(before, table):
+            table.state.sample = None
+        return problems
+
+    def _edit(self, table: Asset) -> list[str]:
+        if spec := self.spec:
+            histories = [table.model_copy()] * bool(table.id)
+            if self.predecessor:
+                histories.insert(0 if self.succession.has_moved(table) else 1, self.predecessor.clone())
+            for history in histories:
+                carrying.restore_labels(self.server, history)
+            source = SourceState(
+                origin=self.origin,
+                key=self.located.ref.key,
+                version=self.located.ref.version,
+                former=self.succession.to_hold(table, spec.uuid),
+            )
+            table.state = table.state.clone()
+            pasts = [Past(history, spec) for history in histories]
+            Merge(self.server, spec, pasts, self.overwrite_descriptions).apply(table, source)
+        return list(self.tag(table))
+
+    def _detail(self, *parts: str) -> str:
+        renamed = f"renamed from {self.predecessor.fqn}" if self.predecessor else ""
+        owner = self.spec and self.spec.owner
+        unowned = (
+            f'its owner "{owner}" is no user or group here' if owner and not self.server.people.owner(owner) else ""
+        )
+        return "; ".join(filter(None, (renamed, *parts, self.spec.detected if self.spec else None, unowned)))
+
+
+def _outdates_sample(before: Asset, after: Asset) -> bool:
+    """The server keeps a sample when its columns go, and can then no longer mask it."""
+    new_paths, new_ids = after.columns_by_path(), field_ids(after)
+    return (
+        uuid_of(before) not in (None, uuid_of(after))
+        or bool(before.state.source and before.state.source.moved_to)
+        or any(path not in new_paths for path in before.columns_by_path())
+        or any(new_ids.get(path) != field_id for path, field_id in field_ids(before).items())
+    )

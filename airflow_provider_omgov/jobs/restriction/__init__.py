@@ -1,0 +1,36 @@
+"""Keeps a tag, its DENY policy, the role, its holders and the tag on every selected asset in step."""
+
+from airflow_provider_omgov.jobs.restriction import checks, coverage
+from airflow_provider_omgov.jobs.restriction.denial import Denial
+from airflow_provider_omgov.jobs.restriction.request import Restriction
+from airflow_provider_omgov.jobs.tagging import define_tag
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.openmetadata.server import Server
+
+__all__ = ["Restriction", "plan"]
+
+
+def plan(server: Server, restriction: Restriction) -> Plan:
+    restriction.check()
+    if restriction.select.has_tag:
+        server.vocabulary.label(restriction.select.has_tag)
+    label = server.vocabulary.find(restriction.tag)
+    if label and label.source != "Classification":
+        raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')
+    me = server.people.me()
+    denial = Denial(server, restriction)
+    denial.check_token(me)
+    search = checks.search(server, restriction, me)
+
+    result = Plan(page=("policy", restriction.policy_name))
+    if not label:
+        result.add(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
+    result.add(denial.policy())
+    result.add(denial.role())
+    tagged = coverage.Coverage(server, restriction, denial.earlier_services())
+    result.add(*denial.holders(), *tagged.edits, search)
+    result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
+    result.add(*checks.holders(server, denial.parties, tagged.examples, me))
+    result.nothing_matched = tagged.why_empty()
+    return result

@@ -1,0 +1,84 @@
+"""The restriction's tag on every asset that it selects."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from airflow_provider_omgov.jobs.claims import Claimant, spots
+from airflow_provider_omgov.jobs.edits import plan_edit
+from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
+from airflow_provider_omgov.jobs.restriction.request import Restriction
+from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.selector import Place, is_named
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.server import Server
+
+
+class Coverage:
+    def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
+        self._server, self._restriction = server, restriction
+        self._guard = Guard(Claimant(restriction.owner, server.vocabulary), restriction.select, restriction.tag)
+        self._inventory = Inventory.read(server, restriction.select.service)
+        self._covered: list[Asset] = []
+        self.edits = list(self._plan(restriction.select.service, self._inventory))
+        for service in sorted(earlier_services - {restriction.select.service}) if restriction.lifts else ():
+            self.edits += self._plan(service, Inventory.read(server, service))
+
+    @property
+    def examples(self) -> list[Asset]:
+        """One covered asset of each kind."""
+        return list({asset.kind: asset for asset in self._covered}.values())
+
+    def why_empty(self) -> str | None:
+        select, only = self._restriction.select, self._restriction.only
+        return None if self._inventory.selected(select, only) else self._inventory.why_empty(self._server, select, only)
+
+    def read_back(self) -> Iterator[Step]:
+        if any(self._guard.tag not in asset.tag_names for asset in self._covered):
+            yield Step([Change(self._guard.tag, "unchanged", kind="tag")], self._untagged, counted=False)
+
+    def _untagged(self) -> Iterator[Change]:
+        covered = {asset.id for asset in self._covered}
+        for asset in self._everything(Inventory.read(self._server, self._restriction.select.service)):
+            if asset.id in covered and self._guard.tag not in asset.tag_names:
+                yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
+
+    def _plan(self, service: str, inventory: Inventory) -> Iterator[Step | Change]:
+        restriction, guard = self._restriction, self._guard
+        contents = [asset.place for asset in inventory.assets]
+        stored = stored_guards(self._server, service) if restriction.lifts else []
+        others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
+        edit = partial(self._edit, contents=contents, others=others)
+        for asset in self._everything(inventory):
+            if restriction.only and not is_named(asset.place, restriction.only):
+                continue
+            if guard.covers(asset, contents):
+                self._covered.append(asset)
+                yield plan_edit(self._server, asset, edit)
+            elif restriction.lifts and self._claims(asset):
+                yield plan_edit(self._server, asset, edit)
+
+    def _edit(self, asset: Asset, contents: list[Place], others: list[Guard]) -> list[str]:
+        guard = self._guard
+        if guard.covers(asset, contents):
+            return guard.apply(asset)
+        if self._restriction.lifts:
+            guard.claimant.release(asset, tag=guard.tag)
+            if not KINDS[asset.kind].keeps_state:
+                asset.tags = [label for label in asset.tags if label.tag != guard.tag]
+        return uphold(others, asset, contents)
+
+    def _claims(self, asset: Asset) -> bool:
+        if KINDS[asset.kind].keeps_state:
+            return (self._guard.tag, "") in spots(asset, self._restriction.owner)
+        # A service has no custom properties, so its label's own words stand for the claim.
+        return any(label.tag == self._guard.tag and self._guard.claimant.added(label) for label in asset.tags)
+
+    def _everything(self, inventory: Inventory) -> Iterator[Asset]:
+        yield from inventory.assets
+        for database in inventory.databases:
+            yield from self._server.assets.inside(database, "storedProcedure")
+            yield from self._server.assets.inside(database, "databaseSchema")
+        yield from inventory.databases
+        yield from inventory.services

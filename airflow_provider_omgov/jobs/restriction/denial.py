@@ -1,0 +1,136 @@
+"""The policy that denies the tag, the role that has the policy, and those who hold the role."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.guards import selector_json
+from airflow_provider_omgov.jobs.restriction.request import Restriction
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.openmetadata.access import Policy, Rule
+from airflow_provider_omgov.openmetadata.people import Party, PartyKind
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
+
+_KINDS: tuple[PartyKind, ...] = ("user", "team")
+
+
+class Denial:
+    def __init__(self, server: Server, restriction: Restriction) -> None:
+        self._server, self._restriction = server, restriction
+        self._policy = server.access.policy(restriction.policy_name)
+        self._stored = self._state_in(self._policy)
+        declared = zip(_KINDS, (restriction.users, restriction.teams), strict=True)
+        self.parties = [server.people.named(kind, name) for kind, names in declared for name in names]
+        self._gaining = [party for party in self.parties if not party.holds(restriction.role_name)]
+        self._losing = list(self._pruned_holders()) if restriction.lifts else []
+
+    def check_token(self, me: Party) -> None:
+        users = [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]
+        if users and not me.is_admin:
+            raise ConfigurationError(
+                f"Only an admin may change a user's roles ({listed(users)}), and {me.name} is none; "
+                "use a connection with an admin's token, or name teams instead. Nothing was written."
+            )
+
+    def earlier_services(self) -> set[str]:
+        claim = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
+        return {selector["service"] for selector in claim.selectors}
+
+    def policy(self) -> Step | Change:
+        name = self._restriction.policy_name
+        write = partial(self._server.access.keep_policy, name, self._keep_rule)
+        if self._policy is None:
+            return Step([Change(name, "created", f"denies {self._restriction.tag}", "policy")], write)
+        repairs = ["restored"] * self._policy.deleted + self._keep_rule(self._policy.clone())
+        change = Change(name, "updated" if repairs else "unchanged", "; ".join(repairs), "policy")
+        return Step([change], write) if repairs else change
+
+    def role(self) -> Step | Change:
+        name, policy = self._restriction.role_name, self._restriction.policy_name
+        write = partial(self._server.access.keep_role, name, policy)
+        if (role := self._server.access.role(name)) is None:
+            return Step([Change(name, "created", f"has policy {policy}", "role")], write)
+        if role.deleted or all(held.name != policy for held in role.policies):
+            return Step([Change(name, "updated", "restored" if role.deleted else f"given {policy}", "role")], write)
+        return Change(name, "unchanged", kind="role")
+
+    def holders(self) -> Iterator[Step | Change]:
+        role = self._restriction.role_name
+        yield from (Change(party.name, "unchanged", kind=party.kind) for party in self.parties)
+        for parties, held, verb in ((self._gaining, True, "given"), (self._losing, False, "taken off")):
+            for party in parties:
+                change = Change(party.name, "updated", f"{verb} role {role}", party.kind)
+                yield Step([change], partial(self._set_role, party, held))
+
+    def forget_pruned(self, needs: Sequence[Step]) -> Iterator[Step]:
+        """Last, because the stored claim is how a later run would find what is still to be lifted."""
+        if not self._restriction.lifts or self._claim(self._stored, exactly=True) == self._claim(self._stored):
+            return
+        name = self._restriction.policy_name
+        write = partial(self._server.access.keep_policy, name, partial(self._keep_rule, exactly=True))
+        yield Step([Change(name, "updated", "earlier selectors and holders dropped", "policy")], write, needs=needs)
+
+    def _set_role(self, party: Party, held: bool) -> None:
+        if (role := self._server.access.role(self._restriction.role_name)) is None:
+            raise OmgovError("the role could not be made")
+        self._server.people.set_role(party, role.ref, held=held)
+
+    def _keep_rule(self, policy: Policy, exactly: bool = False) -> list[str]:
+        """Other rules stay, as do other tasks' claims. Returns what had to change."""
+        state = self._state_in(policy)
+        claims = {**state.claims, self._restriction.owner: self._claim(state, exactly)}
+        wanted_state = RestrictionState(tag=state.tag, claims=claims)
+        selectors = (str(Selector(**selector)) for claim in claims.values() for selector in claim.selectors)
+        wanted = Rule.denying(self._restriction.rule_name, wanted_state, f"Hides {'; '.join(selectors)}.")
+
+        rule, repairs = self._rule_in(policy), []
+        if rule is None:
+            repairs.append("deny rule added")
+            policy.rules.append(wanted)
+        elif not rule.denies_as_much_as(wanted):
+            repairs.append("weakened rule repaired")
+            policy.rules[policy.rules.index(rule)] = wanted
+        elif state.as_json() != wanted_state.as_json():
+            repairs.append("selector and holders recorded")
+            rule.description = wanted.description
+        if not policy.enabled:
+            repairs.append("enabled again")
+            policy.enabled = True
+        return repairs
+
+    def _claim(self, state: RestrictionState, exactly: bool = False) -> RestrictionClaim:
+        """What this task declares, added to what it declared before unless `exactly`."""
+        earlier = state.claims.get(self._restriction.owner)
+        claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
+        if (selector := selector_json(self._restriction.select)) not in claim.selectors:
+            claim.selectors.append(selector)
+        for party in self.parties:
+            # Somebody who was given the role by hand is not this provider's to take off it.
+            if party in self._gaining or any(party.name in _names(it, party.kind) for it in state.claims.values()):
+                names = _names(claim, party.kind)
+                names[:] = sorted({*names, party.name})
+        return claim
+
+    def _pruned_holders(self) -> Iterator[Party]:
+        others = dict(self._stored.claims)
+        mine = others.pop(self._restriction.owner, RestrictionClaim())
+        for kind in _KINDS:
+            for name in _names(mine, kind):
+                party = self._server.people.find(kind, name)
+                wanted = party in self.parties or any(name in _names(claim, kind) for claim in others.values())
+                if party and not wanted and party.holds(self._restriction.role_name):
+                    yield party
+
+    def _rule_in(self, policy: Policy) -> Rule | None:
+        return next((rule for rule in policy.rules if rule.name == self._restriction.rule_name), None)
+
+    def _state_in(self, policy: Policy | None) -> RestrictionState:
+        rule = self._rule_in(policy) if policy else None
+        return (policy and rule and policy.restriction_in(rule)) or RestrictionState(tag=self._restriction.tag)
+
+
+def _names(claim: RestrictionClaim, kind: PartyKind) -> list[str]:
+    return claim.users if kind == "user" else claim.teams

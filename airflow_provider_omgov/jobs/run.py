@@ -1,0 +1,46 @@
+"""Shows a plan, and applies it."""
+
+import logging
+from collections.abc import Sequence
+
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.report import Report
+
+log = logging.getLogger(__name__)
+
+
+def run(plan: Plan, report: Report, *, dry_run: bool) -> None:
+    """The report fills as the work goes, so that a task that is stopped still knows what it did."""
+    _show(plan)
+    report.record(plan.findings)
+    if dry_run:
+        report.record(change for step in plan.steps for change in _reported(step, step.changes))
+        return
+    failed: set[Step] = set()
+    for stage in plan.stages:
+        failed.update(step for step in stage if failed.intersection(step.needs))
+        ready = [step for step in stage if step not in failed]
+        for step, result in each(ready, _write, "Writing"):
+            if isinstance(result, Exception):
+                result = [Change.failure(change.entity, result, change.kind) for change in step.changes]
+            if any(change.action == "failed" for change in result):
+                failed.add(step)
+            report.record(_reported(step, result))
+
+
+def _write(step: Step) -> list[Change]:
+    outcomes = [*step.changes, *(step.write() or ())]
+    return list({(change.kind, change.entity): change for change in outcomes}.values())
+
+
+def _reported(step: Step, changes: Sequence[Change]) -> list[Change]:
+    return [change for change in changes if step.counted or change.action == "failed"]
+
+
+def _show(plan: Plan) -> None:
+    changes = [*(change for step in plan.steps for change in step.changes), *plan.findings]
+    lines = [str(change) for change in changes if change.action != "unchanged"]
+    log.info("Plan:" if lines else "Plan: nothing to change.")
+    for line in lines:
+        log.info("  %s", line)

@@ -1,0 +1,167 @@
+"""Stores the first rows of each table, with the sensitive values masked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.claims import Claimant
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.masking import Sensitivity, mask_column
+from airflow_provider_omgov.jobs.tables import (
+    Located,
+    database_of,
+    field_ids,
+    locate,
+    paths_of,
+    stored_tables,
+    uuid_of,
+    walk,
+    why_empty,
+)
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import SampleState
+from airflow_provider_omgov.readers.base import Reader
+
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    server: Server
+    reader: Reader
+    scope: Scope
+    owner: str
+    rows: int
+    sensitive_tags: Sequence[str]
+    detect_sensitive: bool
+    force: bool
+
+    def plan(self) -> Plan:
+        if not 1 <= self.rows <= MAX_ROWS:
+            raise ConfigurationError(f"rows={self.rows} is not between 1 and {MAX_ROWS}.")
+        for tag in self.sensitive_tags:
+            self.server.vocabulary.label(tag)  # a typo would mask nothing
+        source = self.reader.source
+        stored = stored_tables(self.server, source)
+        plan = Plan(page=("database", database_of(source).fqn))
+        try:
+            located, failures = locate(source, self.reader.list_tables(), stored)
+            plan.nothing_matched = why_empty(source, self.scope, located)
+        except OmgovError as error:  # samples that have become sensitive still have to go
+            located, failures = [], [Change.failure(source.service, error, "source")]
+        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+
+        named = {table.fqn for table in mine}
+        exposed = (
+            it for it in stored.values() if (it.fqn in named or self._ingested_here(it)) and self._is_exposed(it)
+        )
+        purges = {table.fqn: self._plan_purge(table) for table in exposed}
+        plan.add(*failures, *purges.values())
+        planned = each(mine, lambda it: self._plan_sample(it, stored.get(it.fqn), purges.get(it.fqn)), "Reading tables")
+        plan.add(*(Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned))
+        return plan
+
+    def _sensitivity(self, table: Asset) -> Sensitivity:
+        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
+
+    def _mark(self, table: Asset, version: str | None) -> SampleState:
+        data = version and digest(version, self.rows, list(table.columns_by_path()))
+        return SampleState(sensitivity=self._sensitivity(table).digest, data=data)
+
+    def _ingested_here(self, table: Asset) -> bool:
+        source = table.state.source
+        if not source or source.origin != self.reader.origin:
+            return False
+        return self.reader.source.selects(source.key) and self.scope.holds(source.key, table.fqn)
+
+    def _is_exposed(self, table: Asset) -> bool:
+        """Whether a stored sample, ours or another tool's, may show what is sensitive now."""
+        sensitivity, mark = self._sensitivity(table), table.state.sample
+        return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
+
+    def _plan_purge(self, table: Asset) -> Step:
+        def purge() -> None:
+            self._delete_samples(table)
+            self.server.assets.update(table, lambda draft: setattr(draft.state, "sample", self._mark(table, None)))
+
+        action: Action = "updated" if table.state.sample else "created"
+        return Step([Change(table.fqn, action, "earlier samples deleted first, as parts of it are sensitive")], purge)
+
+    def _delete_samples(self, table: Asset) -> None:
+        self.server.samples.delete(table)
+        self.server.quality.delete_failed_rows(table)
+
+    def _plan_sample(self, located: Located, table: Asset | None, purge: Step | None) -> Step | Change:
+        if table is None:
+            raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
+        if table.state_error:
+            raise ConfigurationError(table.state_error)
+
+        def is_current(version: str | None) -> bool:
+            mark = table.state.sample and table.state.sample.as_json()
+            return bool(version) and not self.force and mark == self._mark(table, version).as_json()
+
+        if is_current(located.ref.version):
+            return Change(table.fqn, "unchanged")
+        spec = self.reader.describe(located.ref)
+        if spec.is_view:
+            return Change(table.fqn, "skipped", "a view has no rows of its own")
+        _check_lined_up(table, spec)
+        if is_current(spec.version):
+            return Change(table.fqn, "unchanged")
+        change = Change(table.fqn, "updated" if table.state.sample else "created", f"up to {self.rows} rows")
+        return Step([change], partial(self._write, located, table, change.action), needs=[purge] if purge else [])
+
+    def _write(self, located: Located, table: Asset, action: Action) -> list[Change]:
+        sample = self.reader.sample(located.ref, self.rows)
+        table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
+        _check_lined_up(table, sample.table)
+        sensitivity = self._sensitivity(table)
+        detected: dict[str, str] = {}
+        cells = {
+            path: mask_column(path, column, [row[index] for row in sample.rows], sensitivity, detected)
+            for index, (path, column) in enumerate(paths_of(sample.table.columns))
+        }
+        if detected or self._is_exposed(table):
+            self._delete_samples(table)
+        in_order = (cells[names.join(column.name)] for column in table.columns)
+        self.server.samples.store(table, [list(row) for row in zip(*in_order, strict=True)])
+
+        def record(draft: Asset) -> None:
+            if self._sensitivity(draft) != sensitivity:
+                self._delete_samples(draft)
+                raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
+            suggestion = Label.automated(SENSITIVE, state="Suggested")
+            Claimant(self.owner, self.server.vocabulary).keep(draft, [suggestion], detected.keys() & draft.parts())
+            draft.state.sample = self._mark(draft, sample.table.version)
+
+        self.server.assets.update(table, record)
+        masked = [names.dotted(path) or "every column" for path in sorted(sensitivity.masked)]
+        masked += [f"{names.dotted(path)} ({kind}, so {SENSITIVE} is suggested)" for path, kind in detected.items()]
+        return [
+            Change(table.fqn, action, f"{len(sample.rows)} rows" + (f"; masked {listed(masked)}" if masked else ""))
+        ]
+
+
+def _check_lined_up(table: Asset, spec: TableSpec) -> None:
+    """Tags protect values only while each is on the column that it was meant for."""
+    stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
+    ids = field_ids(table)
+    if stored != actual:
+        lacks, has = (listed(map(names.dotted, sorted(it))) or "none" for it in (actual - stored, stored - actual))
+        cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
+    elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):
+        cause = "it was replaced or its columns changed since it was ingested"
+    elif table.state.pending:
+        cause = "its last ingestion did not finish"
+    else:
+        return
+    raise OmgovError(f"{cause}; run IngestTablesOperator first, which repairs that and keeps the tags")

@@ -1,0 +1,90 @@
+"""Lines up a source's tables with OpenMetadata's."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+
+
+@dataclass(frozen=True)
+class Located:
+    ref: TableRef
+    fqn: str
+
+
+def database_of(source: Source) -> Asset:
+    for argument, name in (("service", source.service), ("database", source.database)):
+        if not isinstance(name, str) or not name.strip() or names.entity_name(name) != name:
+            raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
+    return Asset.new("database", source.service, source.database)
+
+
+def stored_tables(server: Server, source: Source, *, deleted_too: bool = False) -> dict[str, Asset]:
+    return {table.fqn: table for table in server.assets.inside(database_of(source), "table", deleted_too=deleted_too)}
+
+
+def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tuple[list[Located], list[Change]]:
+    """Each listed table's FQN, and the failures: the listing's own, and tables that would share a name."""
+
+    def fqn(ref: TableRef, name: str) -> str:
+        return names.join(source.service, source.database, names.entity_name(ref.schema), names.entity_name(name))
+
+    proper = [Located(ref, fqn(ref, ref.name)) for ref in listing.tables]
+    uses = Counter(table.fqn for table in proper)
+    located, failures = [], [Change(key, "failed", reason, "source") for key, reason in listing.failures.items()]
+    for table in proper:
+        former = fqn(table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
+        if uses[table.fqn] > 1:
+            reason = f"another table would also be named {table.fqn}; exclude one of them"
+            failures.append(Change(table.ref.key, "failed", reason, "source", permanent=True))
+        elif former in stored and former not in uses and table.fqn not in stored:
+            located.append(Located(table.ref, former))
+        else:
+            located.append(table)
+    return located, failures
+
+
+def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str | None:
+    """An empty shard is fine, as long as some shard has work."""
+    if any(scope.asks_for(table.ref.key, table.fqn) for table in located):
+        return None
+    if located:
+        return f"None of {len(located)} tables, such as {located[0].ref.key}, matches only={list(scope.only)}"
+    return f"No table was found in {source}"
+
+
+def walk(columns: Sequence[ColumnSpec], prefix: str = "") -> Iterator[tuple[str, ColumnSpec]]:
+    """Every column with the path that it has in OpenMetadata, each parent before its children."""
+    for path, column in paths_of(columns, prefix):
+        yield path, column
+        yield from walk(column.children, path)
+
+
+def paths_of(siblings: Sequence[ColumnSpec], parent: str = "") -> list[tuple[str, ColumnSpec]]:
+    legal = names.column_names(column.name for column in siblings)
+    return [(child_path(parent, name), column) for name, column in zip(legal, siblings, strict=True)]
+
+
+def child_path(parent: str, name: str) -> str:
+    return f"{parent}.{names.join(name)}" if parent else names.join(name)
+
+
+def field_ids(table: Asset) -> dict[str, int]:
+    """By path. Empty if the source has none, or another tool has changed the columns since they were recorded."""
+    paths, source = list(table.columns_by_path()), table.state.source
+    if source and source.field_ids and source.paths == digest(paths):
+        return dict(zip(paths, source.field_ids, strict=False))
+    return {}
+
+
+def uuid_of(table: Asset) -> str | None:
+    return table.state.source.uuid if table.state.source else None

@@ -1,0 +1,83 @@
+"""Keeps tags and glossary terms on what a selector matches."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+
+from airflow_provider_omgov.jobs.claims import Claimant
+from airflow_provider_omgov.jobs.edits import plan_edit
+from airflow_provider_omgov.jobs.guards import stored_guards, uphold
+from airflow_provider_omgov.jobs.selection import Inventory, selects
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.vocabulary import check_definable
+
+
+def plan(
+    server: Server,
+    select: Selector,
+    tags: Sequence[str],
+    *,
+    owner: str,
+    only: Sequence[str],
+    define: Mapping[str, str],
+    replace: bool,
+    prune: bool,
+) -> Plan:
+    if not tags and not prune:
+        raise ConfigurationError("tags is empty; name at least one, or set prune=True to remove this task's labels.")
+    missing = {tag: text for tag, text in define.items() if not server.vocabulary.find(tag)}
+    labels = labels_for(server, tags, to_be_defined=list(missing))
+    if select.has_tag:
+        server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
+    prune = prune and not only
+    claimant = Claimant(owner, server.vocabulary)
+    guards = stored_guards(server, select.service) if prune or replace else []
+    inventory = Inventory.read(server, select.service)
+
+    def edit(asset: Asset) -> list[str]:
+        # Restrictions claim their tags first, so that neither pruning nor replacing lifts one.
+        protecting = [guard for guard in guards if guard.tag in asset.tag_names]
+        uphold(protecting, asset)
+        protected = {(guard.tag, "") for guard in protecting}
+        paths = _paths(select, asset) if selects(select, asset) else []
+        if prune:
+            claimant.release(asset, keeping={(label.tag, path) for label in labels for path in paths})
+        clashes = claimant.keep(asset, labels, paths, may_replace=lambda spot: replace and spot not in protected)
+        return [clash if replace else f"{clash} (replace=True swaps them)" for clash in clashes]
+
+    matched = {asset.id: asset for asset in inventory.selected(select, only) if _paths(select, asset)}
+    left = [asset for asset in inventory.assets if prune and asset.id not in matched and owner in asset.state.labels]
+
+    result = Plan(page=inventory.page())
+    result.add(*(define_tag(server, tag, text) for tag, text in missing.items()))
+    result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
+    if not matched:
+        result.nothing_matched = inventory.why_empty(server, select, only)
+    return result
+
+
+def labels_for(server: Server, tags: Sequence[str], to_be_defined: Sequence[str] = ()) -> list[Label]:
+    """Fails on a tag that does not exist, and on two that could never be on one asset."""
+    vocabulary = server.vocabulary
+    labels = [Label.automated(tag) if tag in to_be_defined else vocabulary.label(tag) for tag in dict.fromkeys(tags)]
+    for one, other in combinations(labels, 2):
+        if vocabulary.excludes(one, other):
+            raise ConfigurationError(f"{one.tag} and {other.tag} exclude each other; keep one. Nothing was written.")
+    return labels
+
+
+def define_tag(server: Server, tag: str, description: str) -> Step:
+    check_definable(tag)
+    return Step([Change(tag, "created", kind="tag")], partial(server.vocabulary.define, tag, description))
+
+
+def _paths(select: Selector, asset: Asset) -> list[str]:
+    if not select.column:
+        return [""]
+    columns = asset.columns_by_path().items()
+    return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]

@@ -1,0 +1,37 @@
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+log = logging.getLogger(__name__)
+
+THREADS = 8
+PROGRESS_SECONDS = 10
+PROGRESS_ITEMS = 500
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def each(
+    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str
+) -> Iterator[tuple[_Item, _Result | Exception]]:
+    """Work on the items side by side, with progress lines. One item's error is its result, and stops no other."""
+
+    def attempt(item: _Item) -> _Result | Exception:
+        try:
+            return work(item)
+        except Exception as error:
+            return error
+
+    pool = ThreadPoolExecutor(THREADS)
+    last_line = time.monotonic()
+    try:
+        for done, pair in enumerate(zip(items, pool.map(attempt, items), strict=True), start=1):
+            if done % PROGRESS_ITEMS == 0 or time.monotonic() - last_line >= PROGRESS_SECONDS:
+                log.info("%s: %d of %d", doing, done, len(items))
+                last_line = time.monotonic()
+            yield pair
+    finally:
+        pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes

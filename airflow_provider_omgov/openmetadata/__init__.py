@@ -1,0 +1,1 @@
+"""The only code that knows OpenMetadata's routes, JSON and versions."""

@@ -1,0 +1,141 @@
+"""Policies, roles, and what the server can say about who sees what."""
+
+from collections.abc import Callable
+
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
+from airflow_provider_omgov.openmetadata.state import RestrictionState, as_mark, from_mark
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+# Denying views alone is no barrier: the user could remove the tag.
+_DENIED = ("ViewAll", "EditAll", "Delete")
+_SEARCH_SETTINGS = "/system/settings/searchSettings"
+
+
+class Rule(Wire):
+    name: str
+    effect: str
+    resources: list[str]
+    operations: list[str]
+    condition: str | None = None
+    description: str | None = None
+
+    @classmethod
+    def denying(cls, name: str, state: RestrictionState, summary: str) -> "Rule":
+        literal = state.tag.replace("'", "''")
+        return cls(
+            name=name,
+            effect="deny",
+            resources=["All"],
+            operations=list(_DENIED),
+            condition=f"matchAnyTag('{literal}')",
+            description=f"{summary} Airflow keeps this rule; please leave the rest as it is. {as_mark(state)}",
+        )
+
+    def denies_as_much_as(self, other: "Rule") -> bool:
+        return (
+            (self.effect, self.condition) == (other.effect, other.condition)
+            and "all" in map(str.lower, self.resources)
+            and ("All" in self.operations or set(self.operations) >= set(other.operations))
+        )
+
+
+class _Entity(Wire):
+    id: str = ""
+    name: str
+    version: float = 0
+    updated_at: int = 0
+    deleted: bool = False
+
+
+class Policy(_Entity):
+    enabled: bool = True
+    rules: list[Rule] = []
+
+    def restriction_in(self, rule: Rule) -> RestrictionState | None:
+        return from_mark(rule.description or "", f'The description of rule "{rule.name}" in policy "{self.name}"')
+
+
+class Role(_Entity):
+    policies: list[Ref] = []
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(id=self.id, type="role")
+
+
+class Access:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def restrictions(self) -> list[RestrictionState]:
+        policies = map(Policy.model_validate, self._http.pages("/policies"))
+        return [state for policy in policies for rule in policy.rules if (state := policy.restriction_in(rule))]
+
+    def policy(self, name: str) -> Policy | None:
+        reply = self._http.find(f"/policies/name/{segment(names.join(name))}", include="all")
+        return Policy.model_validate(reply) if reply else None
+
+    def role(self, name: str) -> Role | None:
+        reply = self._http.find(f"/roles/name/{segment(names.join(name))}", fields="policies", include="all")
+        return Role.model_validate(reply) if reply else None
+
+    def keep_policy(self, name: str, edit: Callable[[Policy], object]) -> None:
+        """Make, restore or update the policy, so that it is as `edit` leaves it."""
+
+        def edited(policy: Policy) -> Policy:
+            edit(draft := policy.clone())
+            return draft
+
+        def plan(policy: Policy) -> list[Operation]:
+            draft = edited(policy)
+            rules = [] if draft.rules == policy.rules else [add("/rules", [rule.as_json() for rule in draft.rules])]
+            return rules + ([] if draft.enabled == policy.enabled else [add("/enabled", draft.enabled)])
+
+        def read() -> Policy:
+            return Policy.model_validate(self._http.get(f"/policies/name/{segment(names.join(name))}"))
+
+        self._make_or_restore("/policies", self.policy(name), edited(Policy(name=name)).as_json())
+        patch_carefully(self._http, "/policies", read(), plan, read)
+
+    def keep_role(self, name: str, policy: str) -> None:
+        """Make, restore or update the role, so that it has the policy."""
+        wanted = Ref(id=self._http.get(f"/policies/name/{segment(names.join(policy))}")["id"], type="policy")
+
+        def plan(role: Role) -> list[Operation]:
+            missing = all(held.id != wanted.id for held in role.policies)
+            return [add(f"/policies/{len(role.policies)}", wanted.bare())] if missing else []
+
+        def read() -> Role:
+            return Role.model_validate(self._http.get(f"/roles/name/{segment(names.join(name))}", fields="policies"))
+
+        self._make_or_restore("/roles", self.role(name), {"name": name, "policies": [names.join(policy)]})
+        patch_carefully(self._http, "/roles", read(), plan, read)
+
+    def search_obeys_policies(self) -> bool | None:
+        """None if this token may not ask."""
+        try:
+            settings = self._http.get(_SEARCH_SETTINGS)
+        except ForbiddenError:
+            return None
+        return bool(settings["config_value"].get("globalSettings", {}).get("enableAccessControl"))
+
+    def make_search_obey_policies(self) -> None:
+        settings = self._http.get(_SEARCH_SETTINGS)
+        settings["config_value"].setdefault("globalSettings", {})["enableAccessControl"] = True
+        self._http.put("/system/settings", settings)
+
+    def is_denied(self, user: str, asset: Asset) -> bool:
+        """The server's own verdict on viewing and editing. Only an admin may ask."""
+        reply = self._http.get(f"/permissions/{asset.kind}/name/{segment(asset.fqn)}", user=user)
+        verdicts = {permission["operation"]: permission["access"] for permission in reply["permissions"]}
+        return verdicts.get("ViewAll") == verdicts.get("EditAll") == "deny"
+
+    def _make_or_restore(self, route: str, existing: _Entity | None, request: dict[str, object]) -> None:
+        if existing is None:
+            self._http.create(route, request)
+        elif existing.deleted:
+            self._http.put(f"{route}/restore", {"id": existing.id})

@@ -1,0 +1,155 @@
+"""Reading and writing services and what they hold."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.http import Http, brief, segment
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
+from airflow_provider_omgov.openmetadata.patch import (
+    DEFINITION,
+    Operation,
+    column_json,
+    difference,
+    label_json,
+    patch_carefully,
+)
+from airflow_provider_omgov.openmetadata.state import PROPERTY
+
+BULK_SIZE = 50
+Edit = Callable[[Asset], object]
+"""Changes the asset that it is given. It runs again on a fresh read after a conflict, so it writes nothing itself."""
+
+
+def edited(asset: Asset, edit: Edit) -> Asset:
+    draft = asset.clone()
+    edit(draft)
+    return draft
+
+
+class Assets:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._kinds_with_property: set[str] = set()
+        self._defining = threading.Lock()
+
+    def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
+        reply = self._http.find(f"{KINDS[kind].route}/name/{segment(fqn)}", **_query(kind, deleted_too))
+        return Asset.from_reply(kind, reply) if reply else None
+
+    def read(self, asset: Asset, *, deleted_too: bool = False) -> Asset:
+        """The asset as it is now."""
+        if fresh := self.find(asset.kind, asset.fqn, deleted_too=deleted_too):
+            return fresh
+        raise NotFoundError(f"{asset.fqn} is not in OpenMetadata; it may have been deleted during this run", 404)
+
+    def services(self, name: str) -> list[Asset]:
+        """Services of different kinds may share a name."""
+        found = (self.find(kind, names.join(name)) for kind in ASSETS_OF_SERVICE)
+        return [service for service in found if service]
+
+    def service_names(self) -> list[str]:
+        return [service["name"] for kind in ASSETS_OF_SERVICE for service in self._http.pages(KINDS[kind].route)]
+
+    def connectors_database(self, service: Asset) -> str | None:
+        """The database name that OpenMetadata's own Iceberg or Datalake connector was given, if any."""
+        reply = self._http.get(f"{KINDS[service.kind].route}/{service.id}")
+        config = (reply.get("connection") or {}).get("config") or {}
+        catalog = config.get("catalog")
+        return (catalog if isinstance(catalog, dict) else config).get("databaseName")
+
+    def inside(self, parent: Asset, kind: str, *, deleted_too: bool = False) -> Iterator[Asset]:
+        """The assets of one kind in a service, database or schema. Tables cannot be listed by service."""
+        by = "service" if parent.kind in ASSETS_OF_SERVICE else parent.kind
+        for reply in self._http.pages(KINDS[kind].route, **{by: parent.fqn}, **_query(kind, deleted_too)):
+            # A filter that the server does not know is ignored, not refused.
+            if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
+                yield Asset.from_reply(kind, reply)
+
+    def update(self, asset: Asset, edit: Edit) -> None:
+        def plan(current: Asset) -> list[Operation]:
+            draft = edited(current, edit)
+            if PROPERTY in draft.properties and PROPERTY not in current.extension:
+                self._define_property(asset.kind)
+            return difference(current, draft)
+
+        patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
+
+    def create(self, asset: Asset) -> None:
+        """Make a service, database or schema, unless somebody else just has."""
+        self._http.create(KINDS[asset.kind].route, self._request(asset))
+
+    def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
+        """Returns the failures by FQN. The server answers 200 even if every row failed."""
+        reply = self._http.put("/tables/bulk", [self._request(table) for table in tables])
+        passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
+        refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
+        return {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
+
+    def soft_delete(self, asset: Asset) -> None:
+        # Recursive, or a table that has tests is refused. Restoring brings them back.
+        self._http.delete(f"{KINDS[asset.kind].route}/{asset.id}", recursive="true", hardDelete="false")
+
+    def revived(self, asset: Asset) -> Asset:
+        """The asset as it is now, restored if it was soft-deleted."""
+        fresh = self.read(asset, deleted_too=True)
+        if not fresh.deleted:
+            return fresh
+        self._http.put(f"{KINDS[asset.kind].route}/restore", {"id": asset.id})
+        return self.read(asset)
+
+    def _request(self, asset: Asset) -> dict[str, Any]:
+        request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
+        request["tags"] = [label_json(label) for label in asset.own_labels]
+        if asset.kind == "databaseService":
+            return {**request, "serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
+        if PROPERTY in asset.properties:
+            self._define_property(asset.kind)
+        more = {
+            _PARENT_FIELD[asset.kind]: names.join(*names.split(asset.fqn)[:-1]),
+            "owners": [owner.bare() for owner in asset.owners if not owner.deleted],
+            "domains": [domain.fully_qualified_name for domain in asset.domains],
+            "extension": asset.properties,
+        }
+        if asset.kind == "table":
+            request["columns"] = [column_json(column) for column in asset.columns]
+        return request | {field: value for field, value in more.items() if value}
+
+    def _define_property(self, kind: str) -> None:
+        with self._defining:
+            if kind in self._kinds_with_property:
+                return
+            entity_type = self._http.get(f"/metadata/types/name/{kind}", fields="customProperties")
+            if all(known["name"] != PROPERTY for known in entity_type.get("customProperties") or ()):
+                text = self._http.get("/metadata/types/name/string")
+                definition = {
+                    "name": PROPERTY,
+                    "description": "Notes that airflow-provider-omgov keeps between runs. Please do not edit.",
+                    "propertyType": {"id": text["id"], "type": "type"},
+                }
+                self._http.put(f"/metadata/types/{entity_type['id']}", definition)
+            self._kinds_with_property.add(kind)
+
+
+_PARENT_FIELD = {"database": "service", "databaseSchema": "database", "table": "databaseSchema"}
+_REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
+
+
+def _query(kind: str, deleted_too: bool) -> dict[str, str]:
+    return {"fields": KINDS[kind].fields, "include": "all" if deleted_too else "non-deleted"}
+
+
+def _row_fqn(row: dict[str, Any]) -> str:
+    request = row.get("request")
+    return f"{request['databaseSchema']}.{names.join(request['name'])}" if isinstance(request, dict) else str(request)
+
+
+def _row_error(row: dict[str, Any] | None) -> OmgovError:
+    if row is None:
+        return OmgovError("OpenMetadata's reply to the bulk write does not say that it was created; run again")
+    error = ConfigurationError if row.get("status") == 403 else OmgovError
+    return error(f"OpenMetadata refused it with {row.get('status')} ({brief(row.get('message'))})")

@@ -1,0 +1,168 @@
+"""Assets as jobs see and edit them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.state import PROPERTY, State, dump, load
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+SENSITIVE = "PII.Sensitive"
+NOT_SENSITIVE = "PII.NonSensitive"
+FILE_FORMATS = ("csv", "csv.gz", "tsv", "avro", "parquet")
+
+
+class Label(Wire):
+    tag: str = Field(alias="tagFQN")
+    source: str
+    label_type: str
+    state: str
+    reason: str | None = None
+
+    @classmethod
+    def automated(cls, tag: str, source: str = "Classification", state: str = "Confirmed") -> "Label":
+        return cls.model_validate({"tagFQN": tag, "source": source, "labelType": "Automated", "state": state})
+
+    @property
+    def is_derived(self) -> bool:
+        """Shown because of a glossary term. It cannot be written or removed."""
+        return self.label_type == "Derived"
+
+    @property
+    def is_automated(self) -> bool:
+        return self.label_type == "Automated"
+
+    @property
+    def is_a_persons(self) -> bool:
+        return self.label_type == "Manual" and self.state == "Confirmed"
+
+
+class Labelled(Wire):
+    name: str
+    display_name: str | None = None
+    description: str | None = None
+    tags: list[Label] = Field(default_factory=list)
+
+    @property
+    def tag_names(self) -> set[str]:
+        return {label.tag for label in self.tags}
+
+    @property
+    def own_labels(self) -> list[Label]:
+        return [label for label in self.tags if not label.is_derived]
+
+
+class Column(Labelled):
+    fully_qualified_name: str | None = None
+    data_type: str | None = None
+    data_type_display: str | None = None
+    array_data_type: str | None = None
+    data_length: int | None = None
+    precision: int | None = None
+    scale: int | None = None
+    constraint: str | None = None
+    children: list["Column"] | None = None
+
+
+class Constraint(Wire):
+    constraint_type: str
+    columns: list[str] = []
+    referred_columns: list[str] | None = None
+
+
+class PartitionColumn(Wire):
+    column_name: str | None = None
+    interval_type: str | None = None
+    interval: str | None = None
+
+
+class Partition(Wire):
+    columns: list[PartitionColumn] = []
+
+
+class Asset(Labelled):
+    """Any entity that can carry tags. Fields that no job uses, such as a service's secrets, are dropped."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    kind: str
+    fqn: str = Field(alias="fullyQualifiedName")
+    id: str = ""
+    version: float = 0
+    updated_at: int = 0
+    deleted: bool = False
+    service_type: str | None = None
+    owners: list[Ref] = []
+    domains: list[Ref] = []
+    extension: dict[str, Any] = {}
+    columns: list[Column] = []
+    table_type: str | None = None
+    table_constraints: list[Constraint] = []
+    table_partition: Partition | None = None
+    schema_definition: str | None = None
+    location_path: str | None = None
+    file_format: str | None = None
+    state: State = Field(default_factory=State)
+    state_error: str | None = None
+    """Why the stored state could not be read. Such an asset is never written."""
+
+    @classmethod
+    def new(cls, kind: str, *path: str) -> "Asset":
+        return cls.model_validate({"kind": kind, "name": path[-1], "fqn": names.join(*path)})
+
+    @classmethod
+    def from_reply(cls, kind: str, reply: dict[str, Any]) -> "Asset":
+        columns: Any = reply if KINDS[kind].columns_at else None
+        for key in KINDS[kind].columns_at:
+            columns = (columns or {}).get(key)
+        given = {key: value for key, value in reply.items() if value is not None and key != "state"}
+        asset = cls.model_validate({**given, "kind": kind, "columns": columns or []})
+        if text := asset.extension.get(PROPERTY):
+            try:
+                asset.state = load(State, text, f'its custom property "{PROPERTY}"')
+            except ConfigurationError as error:
+                asset.state_error = str(error)
+        return asset
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(id=self.id, type=self.kind, fully_qualified_name=self.fqn)
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return names.place(self.fqn)
+
+    @property
+    def custom_properties(self) -> dict[str, Any]:
+        """People's, without this provider's own."""
+        return {name: value for name, value in self.extension.items() if name != PROPERTY}
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The custom properties to store, with the state as it is now."""
+        text = dump(self.state) if KINDS[self.kind].keeps_state else None
+        return self.custom_properties | ({PROPERTY: text} if text else {})
+
+    def columns_by_path(self) -> dict[str, Column]:
+        """Every column, nested ones too, each parent before its children."""
+        return dict(_walk(self.columns, ""))
+
+    def parts(self) -> dict[str, Labelled]:
+        """The asset itself, under the empty path, and its columns."""
+        return {"": self, **self.columns_by_path()}
+
+
+def _walk(columns: list[Column], prefix: str) -> Iterator[tuple[str, Column]]:
+    for column in columns:
+        path = prefix + names.join(column.name)
+        yield path, column
+        yield from _walk(column.children or [], path + ".")
+
+
+def own(refs: list[Ref]) -> list[Ref]:
+    """Owners or domains that are set on the asset, not inherited from its parents."""
+    return [ref for ref in refs if not ref.inherited]

@@ -1,0 +1,25 @@
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+
+
+class ServerError(OmgovError):
+    """The server refused a request."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotFoundError(ServerError):
+    """OpenMetadata itself said so. A gateway's 404 is never this."""
+
+
+class UnavailableError(OmgovError):
+    """No answer came, or one that asks to try later."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ForbiddenError(ConfigurationError):
+    """The token is valid, but its user may not do this."""

@@ -1,0 +1,205 @@
+"""Requests to the server: time-outs, retries, paging, and errors that say what to do."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, unquote
+
+import requests
+from requests.adapters import HTTPAdapter
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
+from airflow_provider_omgov.openmetadata.token import expiry
+
+log = logging.getLogger(__name__)
+
+PAGE_SIZE = 250
+ATTEMPTS = 6
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 60
+GIVE_UP_AFTER = 16
+"""Requests in a row that ran out of attempts. The server is then taken to be down, and the rest fail at once."""
+
+_TRY_LATER = (429, 502, 503, 504)
+_SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    url: str
+    """The server's root, without `/api`."""
+    token: str = field(repr=False)
+    verify: bool | str = True
+    timeout: float = 120
+    connection: str = "the OpenMetadata connection"
+    """How errors refer to the place where all this is set."""
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+class Http:
+    def __init__(self, endpoint: Endpoint, attempts: int | None = None) -> None:
+        self.endpoint = endpoint
+        self._attempts = attempts or ATTEMPTS
+        self._unanswered = 0
+        self._session = requests.Session()
+        self._session.auth = self._sign  # a plain header would lose to ~/.netrc
+        self._session.mount(endpoint.url, HTTPAdapter(pool_maxsize=32))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def get(self, path: str, **params: Any) -> Any:
+        return self.send("GET", path, params=params)
+
+    def find(self, path: str, **params: Any) -> Any:
+        """None if the server says that there is no such thing."""
+        try:
+            return self.get(path, **params)
+        except NotFoundError:
+            return None
+
+    def pages(self, path: str, **params: Any) -> Iterator[dict[str, Any]]:
+        after = None
+        while True:
+            page = self.get(path, limit=PAGE_SIZE, after=after, **params)
+            yield from page["data"]
+            if not (after := page.get("paging", {}).get("after")):
+                return
+
+    def put(self, path: str, body: Any, *, confidential: bool = False) -> Any:
+        return self.send("PUT", path, body, confidential=confidential)
+
+    def create(self, path: str, body: Any) -> None:
+        """Make an entity unless its name is taken. Unlike PUT this overwrites nothing, and repeating it is harmless."""
+        try:
+            self.send("POST", path, body, repeatable=True)
+        except ServerError as error:
+            if error.status != 409:
+                raise
+
+    def patch(self, path: str, operations: list[dict[str, Any]], version: float | None = None) -> Any:
+        """With a version the patch is conditional, and so may be repeated."""
+        headers = {"Content-Type": "application/json-patch+json"}
+        if version is not None:
+            headers["If-Match"] = f'W/"{version}"'
+        return self.send("PATCH", path, operations, headers=headers, repeatable=version is not None)
+
+    def delete(self, path: str, **params: Any) -> None:
+        try:
+            self.send("DELETE", path, params=params)
+        except NotFoundError:
+            log.debug("%s was already gone", path)
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        repeatable: bool = False,
+        confidential: bool = False,
+    ) -> Any:
+        """`confidential` keeps the server's words out of errors, since it may quote the body."""
+        if self._unanswered >= GIVE_UP_AFTER:
+            raise UnavailableError(f"Not tried, because OpenMetadata at {self.endpoint.url} has stopped answering.")
+        retrying = Retrying(
+            retry=retry_if_exception_type(UnavailableError),
+            stop=stop_after_attempt(self._attempts if repeatable or method in ("GET", "PUT", "DELETE") else 1),
+            wait=_pause,
+            before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
+            reraise=True,
+        )
+        try:
+            reply = retrying(self._exchange, method, path, json=body, params=params, headers=headers)
+        except UnavailableError:
+            self._unanswered += 1
+            raise
+        self._unanswered = 0
+        return self._read(reply, f"{method} {unquote(path)}", confidential)
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self.endpoint.token}"
+        return request
+
+    def _exchange(self, method: str, path: str, **request: Any) -> requests.Response:
+        url, timeout = self.endpoint.url, self.endpoint.timeout
+        try:
+            reply = self._session.request(
+                method,
+                f"{url}/api/v1{path}",
+                timeout=(min(timeout, 10), timeout),
+                verify=self.endpoint.verify,  # set on the session, it would lose to REQUESTS_CA_BUNDLE
+                allow_redirects=False,
+                **request,
+            )
+        except requests.RequestException as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ConfigurationError(
+                    f"The TLS certificate of {url} is not trusted for that host; "
+                    f"set the verify extra of {self.endpoint.connection} to its CA's PEM file."
+                ) from None
+            cause = f"timed out after {timeout:g} s" if isinstance(error, requests.Timeout) else type(error).__name__
+            raise UnavailableError(
+                f"OpenMetadata at {url} did not answer {method} {unquote(path)} ({cause})."
+            ) from None
+        if reply.status_code in _TRY_LATER:
+            wait = reply.headers.get("Retry-After", "")
+            message = f"OpenMetadata at {url} answered {reply.status_code} to {method} {unquote(path)}."
+            raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
+        return reply
+
+    def _read(self, reply: requests.Response, request: str, confidential: bool) -> Any:
+        status, connection = reply.status_code, self.endpoint.connection
+        if status == 401:
+            raise self._unauthorized()
+        try:
+            body = reply.json() if reply.content else None
+        except ValueError:
+            body = None
+        if reply.is_redirect or (reply.ok and reply.content and body is None):
+            raise ConfigurationError(
+                f"{self.endpoint.url} answers with a {'redirect' if reply.is_redirect else 'web page (HTML)'}, "
+                f"not OpenMetadata's API; check the host of {connection}."
+            )
+        if reply.ok:
+            return body
+        said = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
+        because = "" if confidential or not said else f" ({brief(said)})"
+        if status == 403:
+            raise ForbiddenError(
+                f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; "
+                "give that user a role that allows it."
+            )
+        error = NotFoundError if status == 404 and said else ServerError
+        raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+    def _unauthorized(self) -> ConfigurationError:
+        expires, connection = expiry(self.endpoint.token), self.endpoint.connection
+        if expires and expires <= datetime.now(UTC):
+            return ConfigurationError(
+                f"The token of {connection} expired on {expires:%Y-%m-%d at %H:%M} UTC; "
+                "generate a new one under Settings > Bots in OpenMetadata."
+            )
+        return ConfigurationError(
+            f"OpenMetadata does not accept (401) the token of {connection}; copy the current one from Settings > Bots."
+        )
+
+
+def brief(message: object) -> str:
+    """The server's own words, on one short line and without tokens."""
+    return " ".join(_SECRET.sub("***", str(message)).split())[:300]
+
+
+def _pause(state: RetryCallState) -> float:
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+    return min(max(asked, wait_exponential_jitter(FIRST_PAUSE, jitter=FIRST_PAUSE)(state)), LONGEST_PAUSE)

@@ -1,0 +1,54 @@
+"""Where each kind of entity lives in the API and in the UI."""
+
+from dataclasses import dataclass
+
+_CURATION = "tags,owners,domains,extension"
+
+
+@dataclass(frozen=True)
+class Kind:
+    route: str
+    page: str
+    fields: str = _CURATION
+    columns_at: tuple[str, ...] = ()
+
+    @property
+    def keeps_state(self) -> bool:
+        return "extension" in self.fields
+
+
+def _service(collection: str) -> Kind:
+    return Kind(f"/services/{collection}", f"service/{collection}", fields="tags")
+
+
+KINDS = {
+    "databaseService": _service("databaseServices"),
+    "messagingService": _service("messagingServices"),
+    "dashboardService": _service("dashboardServices"),
+    "pipelineService": _service("pipelineServices"),
+    "storageService": _service("storageServices"),
+    "mlmodelService": _service("mlmodelServices"),
+    "database": Kind("/databases", "database"),
+    "databaseSchema": Kind("/databaseSchemas", "databaseSchema"),
+    "table": Kind(
+        "/tables", "table", f"{_CURATION},columns,tableConstraints,tablePartition,schemaDefinition", ("columns",)
+    ),
+    "storedProcedure": Kind("/storedProcedures", "storedProcedure"),
+    "topic": Kind("/topics", "topic", columns_at=("messageSchema", "schemaFields")),
+    "dashboard": Kind("/dashboards", "dashboard"),
+    "chart": Kind("/charts", "chart"),
+    "dashboardDataModel": Kind("/dashboard/datamodels", "dashboardDataModel", f"{_CURATION},columns", ("columns",)),
+    "pipeline": Kind("/pipelines", "pipeline"),
+    "container": Kind("/containers", "container", f"{_CURATION},dataModel", ("dataModel", "columns")),
+    "mlmodel": Kind("/mlmodels", "mlmodel", columns_at=("mlFeatures",)),
+}
+
+ASSETS_OF_SERVICE = {
+    "databaseService": ("table",),
+    "messagingService": ("topic",),
+    "dashboardService": ("dashboard", "chart", "dashboardDataModel"),
+    "pipelineService": ("pipeline",),
+    "storageService": ("container",),
+    "mlmodelService": ("mlmodel",),
+}
+SERVICE_OF = {kind: service for service, kinds in ASSETS_OF_SERVICE.items() for kind in kinds}

@@ -1,0 +1,68 @@
+"""Names as the server accepts them, escaped as its own SDK does so that its connectors' entities are found."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from airflow_provider_omgov.model.digest import digest
+
+MAX_LENGTH = 256
+_ESCAPES = {
+    "::": "__reserved__colon__",
+    ">": "__reserved__arrow__",
+    '"': "__reserved__quote__",
+    "\n": "__reserved__newline__",
+    "\r": "__reserved__carriage_return__",
+    "\t": "__reserved__tab__",
+}
+# Control characters, and what Java's regular expressions take for the end of a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
+
+
+def escape(name: str) -> str:
+    for character, escaped in _ESCAPES.items():
+        name = name.replace(character, escaped)
+    return _UNPRINTABLE.sub(lambda match: f"__reserved__u{ord(match[0]):04x}__", name)
+
+
+def unescape(name: str) -> str:
+    for character, escaped in _ESCAPES.items():
+        name = name.replace(escaped, character)
+    return name
+
+
+def entity_name(name: str) -> str:
+    escaped = escape(name)
+    if len(escaped.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # Java counts UTF-16 units
+        return escaped
+    return hashlib.md5(name.encode(errors="surrogatepass"), usedforsecurity=False).hexdigest()
+
+
+def column_name(name: str) -> str:
+    return escape(name[:MAX_LENGTH]) or "_"
+
+
+def column_names(names: Iterable[str]) -> list[str]:
+    """Legal names for sibling columns, distinct even where long ones start alike."""
+    legal: dict[str, None] = {}
+    for name in names:
+        short = column_name(name)
+        legal[f"{short[: MAX_LENGTH - 13]}~{digest(name)}" if short in legal else short] = None
+    return list(legal)
+
+
+def join(*names: str) -> str:
+    return ".".join(f'"{name}"' if "." in name else name for name in names)
+
+
+def split(fqn: str) -> tuple[str, ...]:
+    return tuple(quoted or plain for quoted, plain in re.findall(r'"([^"]*)"|([^.]+)', fqn))
+
+
+def place(fqn: str) -> tuple[str, ...]:
+    """The names in an FQN or a column path, as people know them."""
+    return tuple(unescape(name) for name in split(fqn))
+
+
+def dotted(fqn: str) -> str:
+    return ".".join(place(fqn))

@@ -1,0 +1,138 @@
+"""The narrowest JSON patch between two versions of an asset, and how to apply one without losing another's edit."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
+
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
+from airflow_provider_omgov.openmetadata.errors import ServerError
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+
+Operation = dict[str, Any]
+CONFLICT_ATTEMPTS = 8
+# Servers differ in how they answer a failed `test`.
+_MAYBE_CONFLICT = (400, 409, 412, 500)
+DEFINITION = {"table_type", "table_constraints", "table_partition", "schema_definition", "location_path", "file_format"}
+
+
+class Versioned(Protocol):
+    id: str
+    name: str
+    version: float
+    updated_at: int
+
+
+_Entity = TypeVar("_Entity", bound=Versioned)
+
+
+def patch_carefully(
+    http: Http, route: str, entity: _Entity, plan: Callable[[_Entity], list[Operation]], read: Callable[[], _Entity]
+) -> None:
+    """Apply `plan(entity)` only to the entity as it was read. If somebody got in between, read and plan again."""
+    operations = plan(entity)
+    for _ in range(CONFLICT_ATTEMPTS):
+        if not operations:
+            return
+        # A person's quick edits fold into one version, so the version alone proves nothing.
+        guard = {"op": "test", "path": "/updatedAt", "value": entity.updated_at}
+        try:
+            http.patch(f"{route}/{entity.id}", [guard, *operations], entity.version)
+        except ServerError as error:
+            if error.status not in _MAYBE_CONFLICT:
+                raise
+            refused = entity.updated_at, operations
+            entity = read()
+            operations = plan(entity)
+            if (entity.updated_at, operations) == refused and error.status != 412:
+                raise
+        else:
+            return
+    raise OmgovError(f"{entity.name} was edited by somebody else during each of {CONFLICT_ATTEMPTS} tries; run again")
+
+
+def add(path: str, value: Any) -> Operation:
+    return {"op": "add", "path": path, "value": value}
+
+
+def remove(path: str) -> Operation:
+    return {"op": "remove", "path": path}
+
+
+def difference(before: Asset, after: Asset) -> list[Operation]:
+    """Display names are left out: the stock bot may not patch them."""
+    if before.state_error:
+        raise ConfigurationError(before.state_error)
+    operations = list(_curation("", before, after))
+    old, new = (asset.model_dump(include=DEFINITION, by_alias=True, exclude_defaults=True) for asset in (before, after))
+    operations += _members("", old, new)
+    for field in ("owners", "domains"):
+        old_refs, new_refs = ([ref.bare() for ref in own(getattr(asset, field))] for asset in (before, after))
+        if old_refs != new_refs:
+            operations.append(add(f"/{field}", new_refs))
+
+    columns = "/" + "/".join(KINDS[before.kind].columns_at)
+    if same_shape(before.columns, after.columns):
+        operations += _columns(columns, before.columns, after.columns)
+    else:
+        operations.append(add(columns, [column_json(column) for column in after.columns]))
+
+    if before.extension:
+        operations += _members("/extension", before.extension, after.properties)
+    elif after.properties:
+        operations.append(add("/extension", after.properties))
+    return operations
+
+
+def same_shape(before: list[Column], after: list[Column]) -> bool:
+    """Whether the columns differ in nothing but tags and descriptions."""
+
+    def shape(c: Column) -> tuple[Any, ...]:
+        sizes = c.data_length, c.precision, c.scale
+        type_text = (c.data_type_display or "").lower()  # the server stores it in lower case
+        return c.name, c.display_name, c.data_type, type_text, c.array_data_type, c.constraint, sizes
+
+    return len(before) == len(after) and all(
+        shape(old) == shape(new) and same_shape(old.children or [], new.children or [])
+        for old, new in zip(before, after, strict=True)
+    )
+
+
+def column_json(column: Column) -> dict[str, Any]:
+    content = column.model_dump(by_alias=True, exclude_defaults=True, exclude={"fully_qualified_name", "children"})
+    content["tags"] = [label_json(label) for label in column.own_labels]
+    if column.children is not None:
+        content["children"] = [column_json(child) for child in column.children]
+    return content
+
+
+def label_json(label: Label) -> dict[str, Any]:
+    return label.model_dump(by_alias=True, exclude_none=True, include=set(Label.model_fields))
+
+
+def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[Operation]:
+    for index, (old, new) in enumerate(zip(before, after, strict=True)):
+        yield from _curation(f"{path}/{index}", old, new)
+        yield from _columns(f"{path}/{index}/children", old.children or [], new.children or [])
+
+
+def _curation(path: str, before: Labelled, after: Labelled) -> Iterator[Operation]:
+    if (before.description or "") != (after.description or ""):
+        yield add(f"{path}/description", after.description or "")
+    # One label at a time: tagging from a tag's own page makes no new version, and must survive too.
+    for index, label in reversed(list(enumerate(before.tags))):
+        if label.tag not in after.tag_names and not label.is_derived:
+            yield {"op": "test", "path": f"{path}/tags/{index}/tagFQN", "value": label.tag}
+            yield remove(f"{path}/tags/{index}")
+    for label in after.own_labels:
+        if label.tag not in before.tag_names:
+            yield add(f"{path}/tags/-", label_json(label))
+
+
+def _members(path: str, before: dict[str, Any], after: dict[str, Any]) -> Iterator[Operation]:
+    for name in sorted(before.keys() | after.keys()):
+        member = f"{path}/{name.replace('~', '~0').replace('/', '~1')}"
+        if name not in after:
+            yield remove(member)
+        elif before.get(name) != after[name]:
+            yield add(member, after[name])

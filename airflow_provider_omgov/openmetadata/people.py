@@ -1,0 +1,106 @@
+"""Users and teams."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+PartyKind = Literal["user", "team"]
+# For each kind: the field of its roles, then of the teams that it is directly in.
+_FIELDS: dict[PartyKind, tuple[str, str]] = {"user": ("roles", "teams"), "team": ("defaultRoles", "parents")}
+
+
+class Party(Wire):
+    """A user or a team."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    kind: PartyKind
+    id: str
+    name: str
+    version: float = 0
+    updated_at: int = 0
+    email: str | None = None
+    is_admin: bool = False
+    team_type: str | None = None
+    roles: list[Ref] = []
+    teams: list[Ref] = []
+
+    @classmethod
+    def from_reply(cls, kind: PartyKind, reply: dict[str, Any]) -> "Party":
+        roles, teams = (reply.get(field) or [] for field in _FIELDS[kind])
+        return cls.model_validate({**reply, "kind": kind, "roles": roles, "teams": teams})
+
+    def holds(self, role: str) -> bool:
+        return any(held.name == role for held in self.roles)
+
+
+class People:
+    """Reads each directory once, which costs less than a look-up for each table's owner."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._directories: dict[PartyKind, dict[str, Party]] = {}
+        self._reading = threading.Lock()
+
+    def me(self) -> Party:
+        return Party.from_reply("user", self._http.get("/users/loggedInUser"))
+
+    def find(self, kind: PartyKind, name: str) -> Party | None:
+        """By name or e-mail address, in any case."""
+        return self._directory(kind).get(name.strip().casefold())
+
+    def named(self, kind: PartyKind, name: str) -> Party:
+        if party := self.find(kind, name):
+            return party
+        hint = did_you_mean(name, (party.name for party in self._directory(kind).values()))
+        raise ConfigurationError(f'OpenMetadata has no {kind} "{name}"{hint}; nothing was written.')
+
+    def owner(self, name: str) -> Ref | None:
+        """A user, or else a team of the one type that may own assets."""
+        party = self.find("user", name) or self.find("team", name)
+        if party and party.team_type in (None, "Group"):
+            return Ref(id=party.id, type=party.kind, name=party.name)
+        return None
+
+    def users_in(self, parties: Iterable[Party]) -> list[Party]:
+        """The users among these, and the members of the teams and of their sub-teams."""
+        reached = {party.id for party in parties}
+        everyone = {party.id: party for kind in _FIELDS for party in self._directory(kind).values()}
+        while more := {p.id for p in everyone.values() if reached.intersection(t.id for t in p.teams)} - reached:
+            reached |= more
+        return [party for party in everyone.values() if party.id in reached and party.kind == "user"]
+
+    def read(self, party: Party) -> Party:
+        reply = self._http.get(f"/{party.kind}s/{party.id}", fields=",".join(_FIELDS[party.kind]))
+        return Party.from_reply(party.kind, reply)
+
+    def set_role(self, party: Party, role: Ref, *, held: bool) -> None:
+        path = "/" + _FIELDS[party.kind][0]
+
+        def plan(current: Party) -> list[Operation]:
+            ids = [known.id for known in current.roles]
+            if held == (role.id in ids):
+                return []
+            if held:
+                return [add(f"{path}/{len(ids)}", role.bare())]
+            at = f"{path}/{ids.index(role.id)}"
+            return [{"op": "test", "path": f"{at}/id", "value": role.id}, remove(at)]
+
+        patch_carefully(self._http, f"/{party.kind}s", self.read(party), plan, lambda: self.read(party))
+
+    def _directory(self, kind: PartyKind) -> dict[str, Party]:
+        with self._reading:
+            if kind not in self._directories:
+                replies = self._http.pages(f"/{kind}s", fields=",".join(_FIELDS[kind]))
+                parties = [Party.from_reply(kind, reply) for reply in replies]
+                by_email = {party.email.casefold(): party for party in parties if party.email}
+                self._directories[kind] = by_email | {party.name.casefold(): party for party in parties}
+            return self._directories[kind]

@@ -1,0 +1,78 @@
+"""Test cases."""
+
+import re
+from typing import Any
+
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+_ROUTE = "/dataQuality/testCases"
+_FIELDS = "testDefinition,owners,tags"
+_COPIED = (
+    *("name", "displayName", "description", "parameterValues"),
+    *("computePassedFailedRowCount", "useDynamicAssertion", "dimensionColumns"),
+)
+
+
+class Case(Wire):
+    id: str
+    name: str
+    entity_link: str
+    test_definition: Ref
+    owners: list[Ref] | None = None
+    tags: list[Label] | None = None
+
+    @property
+    def column(self) -> str:
+        """The path of the tested column; empty for a test of the table."""
+        return found[1] if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
+
+
+class Quality:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def cases(self, table: Asset) -> list[Case]:
+        replies = self._http.pages(_ROUTE, entityLink=_link(table), includeAllTests="true", fields=_FIELDS)
+        return [Case.model_validate(reply) for reply in replies]
+
+    def find(self, case_id: str) -> Case | None:
+        reply = self._http.find(f"{_ROUTE}/{case_id}", fields=_FIELDS, include="all")
+        return Case.model_validate(reply) if reply else None
+
+    def copy(self, case: Case, table: Asset, column: str) -> None:
+        """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
+        fqn = ".".join(filter(None, (table.fqn, column, names.join(case.name))))
+        if self._http.find(f"{_ROUTE}/name/{segment(fqn)}"):
+            return
+        stored = case.as_json()
+        request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
+        request["entityLink"] = _link(table, column)
+        request["testDefinition"] = case.test_definition.fully_qualified_name
+        request["owners"] = [owner.bare() for owner in own(case.owners or [])]
+        request["tags"] = [label_json(label) for label in case.tags or () if label.is_a_persons]
+        self._http.put(_ROUTE, request)  # unlike POST, it brings back one that an earlier move soft-deleted
+
+    def soft_delete(self, case: Case) -> None:
+        self._http.delete(f"{_ROUTE}/{case.id}", recursive="true", hardDelete="false")
+
+    def delete_failed_rows(self, table: Asset) -> None:
+        for case in self.cases(table):
+            path = f"{_ROUTE}/{case.id}/failedRowsSample"
+            if not (self._http.find(path) or {}).get("rows"):
+                continue
+            try:
+                self._http.delete(path)
+            except ForbiddenError as forbidden:
+                try:  # the stock bot may not delete the rows, but may replace them while the test is failing
+                    self._http.put(path, {"columns": [column.name for column in table.columns], "rows": []})
+                except ServerError:
+                    raise forbidden from None
+
+
+def _link(table: Asset, column: str = "") -> str:
+    return f"<#E::table::{table.fqn}::columns::{column}>" if column else f"<#E::table::{table.fqn}>"

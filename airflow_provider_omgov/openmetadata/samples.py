@@ -1,0 +1,17 @@
+from typing import Any
+
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http
+
+
+class Samples:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def store(self, table: Asset, rows: list[list[Any]]) -> None:
+        """Rows hold every column, in the table's order: the server masks by position, and breaks on a gap."""
+        sample = {"columns": [column.name for column in table.columns], "rows": rows}
+        self._http.put(f"/tables/{table.id}/sampleData", sample, confidential=True)
+
+    def delete(self, table: Asset) -> None:
+        self._http.delete(f"/tables/{table.id}/sampleData")

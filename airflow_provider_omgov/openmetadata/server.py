@@ -1,0 +1,49 @@
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.access import Access
+from airflow_provider_omgov.openmetadata.assets import Assets
+from airflow_provider_omgov.openmetadata.errors import ServerError
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.lineage import Lineage
+from airflow_provider_omgov.openmetadata.people import People
+from airflow_provider_omgov.openmetadata.quality import Quality
+from airflow_provider_omgov.openmetadata.samples import Samples
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+
+
+class Server:
+    """OpenMetadata for the length of one task. Threads share it."""
+
+    def __init__(self, http: Http) -> None:
+        self.http = http
+        self.access = Access(http)
+        self.assets = Assets(http)
+        self.lineage = Lineage(http)
+        self.people = People(http)
+        self.quality = Quality(http)
+        self.samples = Samples(http)
+        self.vocabulary = Vocabulary(http)
+        self.version = self._read_version()
+
+    def _read_version(self) -> str:
+        """Also proves the URL. At a wrong one, every entity would seem not to exist."""
+        try:
+            reply = self.http.get("/system/version")
+        except ServerError as error:
+            if error.status >= 500:
+                raise
+            reply = None
+        if isinstance(reply, dict) and "version" in reply:
+            return str(reply["version"])
+        endpoint = self.http.endpoint
+        raise ConfigurationError(
+            f"{endpoint.url} does not serve OpenMetadata's API; check the host of {endpoint.connection}."
+        )
+
+
+def page_url(root: str, kind: str, fqn: str) -> str:
+    """An entity's page in the UI. The kind `lineage` is a table's lineage tab."""
+    if kind == "lineage":
+        return page_url(root, "table", fqn) + "/lineage"
+    section = {"policy": "settings/access/policies"}.get(kind) or KINDS[kind].page
+    return f"{root}/{section}/{segment(fqn)}"

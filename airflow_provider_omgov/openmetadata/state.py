@@ -1,0 +1,108 @@
+"""All that this provider remembers between runs. docs/state.md describes the format."""
+
+import base64
+import json
+import re
+from typing import Any, TypeVar
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.wire import Wire
+
+PROPERTY = "omgov"
+FORMAT = 1
+
+
+class SourceState(Wire):
+    """Where a table came from, and what the source last said of it."""
+
+    origin: str
+    key: str
+    uuid: str | None = None
+    version: str | None = None
+    paths: str = ""
+    """A digest of the column paths that `field_ids` lines up with."""
+    field_ids: list[int] = []
+    said: list[str] = []
+    """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
+    moved_to: str | None = None
+    former: list[dict[str, Any]] = []
+    """The curation of tables that had this name, held until their new names have taken it over."""
+
+
+class Pending(Wire):
+    """What the server may drop when columns change, written with that change and cleared once it is restored."""
+
+    labels: dict[str, list[dict[str, Any]]] = {}
+    edges: list[dict[str, Any]] = []
+    tests: dict[str, str] = {}
+
+
+class SampleState(Wire):
+    sensitivity: str
+    data: str | None = None
+
+
+class EdgeClaim(Wire):
+    edge: bool = False
+    """Whether the edge itself is this provider's, rather than only some of its links."""
+    links: dict[str, list[str]] = {}
+    sql: list[str] = []
+    """Digests of the SQL that this task wrote."""
+
+
+class State(Wire):
+    source: SourceState | None = None
+    pending: Pending | None = None
+    sample: SampleState | None = None
+    labels: dict[str, dict[str, list[str]]] = {}
+    """Claimant, then tag, then the column paths that it is claimed on. The empty path is the asset itself."""
+    edges: dict[str, dict[str, EdgeClaim]] = {}
+    """Claimant, then the id of the edge's source. This asset is the target."""
+
+
+class RestrictionClaim(Wire):
+    selectors: list[dict[str, Any]] = []
+    users: list[str] = []
+    teams: list[str] = []
+
+
+class RestrictionState(Wire):
+    """Policies have no custom properties, so this ends the description of the rule."""
+
+    tag: str
+    claims: dict[str, RestrictionClaim] = {}
+
+
+_Stored = TypeVar("_Stored", State, RestrictionState)
+# Letters and digits only, so that the UI's Markdown editor leaves it whole.
+_MARK = re.compile(r"omgov:([A-Z2-7]+)")
+
+
+def dump(state: State | RestrictionState) -> str | None:
+    content = state.as_json()
+    text = json.dumps({"v": FORMAT, **content}, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+    return text if content else None
+
+
+def load(model: type[_Stored], text: str | bytes, where: str) -> _Stored:
+    try:
+        content = json.loads(text)
+        if (version := content.pop("v")) > FORMAT:
+            raise ConfigurationError(f"{where} has format {version}, from a newer release; upgrade this provider")
+        return model.model_validate(content)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ConfigurationError(f"{where} was edited and cannot be read; undo that edit, or clear it") from None
+
+
+def as_mark(state: RestrictionState) -> str:
+    return "omgov:" + base64.b32encode((dump(state) or "").encode()).decode().rstrip("=")
+
+
+def from_mark(description: str, where: str) -> RestrictionState | None:
+    if not (mark := _MARK.search(description)):
+        return None
+    try:
+        text = base64.b32decode(mark[1] + "=" * (-len(mark[1]) % 8))
+    except ValueError:
+        text = b""
+    return load(RestrictionState, text, where)

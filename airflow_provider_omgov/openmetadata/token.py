@@ -1,0 +1,44 @@
+import re
+from datetime import UTC, datetime
+
+import jwt
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+
+_ENCRYPTED = "fernet:"
+
+
+def usable_token(stored: str | None, fernet_key: str | None, connection: str) -> str:
+    """The JWT as it is sent. One copied from OpenMetadata's database or its generated DAGs is still encrypted."""
+    token = (stored or "").strip()
+    if token.startswith(_ENCRYPTED):
+        token = _decrypt(token.removeprefix(_ENCRYPTED), fernet_key, connection)
+    token = token.removeprefix("Bearer ")
+    if not token:
+        raise ConfigurationError(f"{connection} has no token; put a bot's JWT in its password field.")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise ConfigurationError(f"The token of {connection} holds a space or a stray character; paste it again.")
+    return token
+
+
+def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
+    if not fernet_key:
+        raise ConfigurationError(
+            f"The token of {connection} is encrypted (it starts with fernet:), "
+            "so set the fernet_key extra to the server's FERNET_KEY or paste the plain JWT."
+        )
+    try:
+        # The server takes several keys, separated by commas, while one is rotated.
+        return MultiFernet([Fernet(key.strip()) for key in fernet_key.split(",")]).decrypt(encrypted).decode()
+    except (InvalidToken, ValueError):
+        raise ConfigurationError(
+            f"The fernet_key of {connection} does not decrypt its token; use the server's FERNET_KEY."
+        ) from None
+
+
+def expiry(token: str) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(jwt.decode(token, options={"verify_signature": False})["exp"], UTC)
+    except (jwt.InvalidTokenError, KeyError, TypeError):
+        return None

@@ -1,0 +1,60 @@
+"""Classification tags and glossary terms."""
+
+from functools import cache
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Label
+from airflow_provider_omgov.openmetadata.http import Http, segment
+
+# For each source of labels: the route of its roots, then of its members.
+_ROUTES = {"Classification": ("/classifications", "/tags"), "Glossary": ("/glossaries", "/glossaryTerms")}
+
+
+class Vocabulary:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._is_exclusive = cache(self._read_is_exclusive)
+
+    def find(self, tag: str) -> Label | None:
+        for source, (_, members) in _ROUTES.items():
+            if found := self._http.find(f"{members}/name/{segment(tag)}"):
+                if found.get("disabled"):
+                    raise ConfigurationError(f'The tag "{tag}" is disabled in OpenMetadata; enable it there.')
+                return Label.automated(found["fullyQualifiedName"], source)
+        return None
+
+    def label(self, tag: str) -> Label:
+        if found := self.find(tag):
+            return found
+        known = (item["fullyQualifiedName"] for _, members in _ROUTES.values() for item in self._http.pages(members))
+        raise ConfigurationError(
+            f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; nothing was written.'
+        )
+
+    def excludes(self, one: Label, other: Label) -> bool:
+        """Whether the server refuses the two on one asset or column."""
+        parent = names.split(one.tag)[:-1]
+        siblings = one.tag != other.tag and one.source == other.source and parent == names.split(other.tag)[:-1]
+        return siblings and self._is_exclusive(one.source, parent)
+
+    def define(self, tag: str, description: str) -> None:
+        """Make a tag and whatever of its parents is missing. What exists stays as it is."""
+        classification, *path = names.split(tag)
+        self._http.create("/classifications", {"name": classification, "description": "Defined from Airflow."})
+        for depth, name in enumerate(path):
+            parent = {"parent": names.join(classification, *path[:depth])} if depth else {}
+            body = {"name": name, "classification": names.join(classification), "description": description}
+            self._http.create("/tags", body | parent)
+
+    def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:
+        route = _ROUTES[source][len(parent) > 1]
+        found = self._http.find(f"{route}/name/{segment(names.join(*parent))}")  # it may be about to be defined
+        return bool(found and found.get("mutuallyExclusive"))
+
+
+def check_definable(tag: str) -> None:
+    parts = names.split(tag)
+    if len(parts) < 2 or names.join(*parts) != tag or any(names.entity_name(part) != part for part in parts):
+        raise ConfigurationError(f'"{tag}" cannot name a tag; write it as Classification.Tag, without ::, > or quotes.')

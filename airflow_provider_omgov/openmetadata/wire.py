@@ -1,0 +1,30 @@
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+
+class Wire(BaseModel):
+    """Part of a request or a reply. Unknown fields and values are kept, so that a newer server's pass through."""
+
+    model_config = ConfigDict(
+        extra="allow", alias_generator=to_camel, validate_by_name=True, hide_input_in_errors=True, defer_build=True
+    )
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, exclude_defaults=True)
+
+    def clone(self) -> Self:
+        return self.model_validate(self.as_json())  # several times quicker than a deep copy
+
+
+class Ref(Wire):
+    id: str
+    type: str
+    name: str | None = None
+    fully_qualified_name: str | None = None
+    inherited: bool = False
+    deleted: bool = False
+
+    def bare(self) -> dict[str, str]:
+        return {"id": self.id, "type": self.type}

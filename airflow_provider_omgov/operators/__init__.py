@@ -1,0 +1,17 @@
+"""Importing these is cheap: a job's libraries load when its task runs, not when a DAG is parsed."""
+
+from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, table_asset
+from airflow_provider_omgov.operators.lineage import EmitLineageOperator
+from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
+from airflow_provider_omgov.operators.sample import SampleDataOperator
+from airflow_provider_omgov.operators.tag import BulkTagOperator
+
+__all__ = [
+    "CHANGED_TABLES",
+    "BulkTagOperator",
+    "EmitLineageOperator",
+    "IngestTablesOperator",
+    "RestrictAccessOperator",
+    "SampleDataOperator",
+    "table_asset",
+]

@@ -1,0 +1,55 @@
+"""Reads arguments after templating. Jinja gives text, and the text "False" must not count as true."""
+
+from ast import literal_eval
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+
+_T = TypeVar("_T")
+
+
+def native(value: Any) -> Any:
+    """A list, tuple or dict that a template turned into text, as itself again."""
+    if isinstance(value, str) and value.strip().startswith(("[", "(", "{")):
+        with suppress(ValueError, SyntaxError):  # a glob may start with a bracket too
+            if isinstance(parsed := literal_eval(value.strip()), list | tuple | dict):
+                return parsed
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    text = str(value).strip().lower()
+    if text not in ("true", "false"):
+        raise ConfigurationError(f"{name} must be True or False, not {value!r}.")
+    return text == "true"
+
+
+def texts(name: str, value: Any) -> tuple[str, ...]:
+    """One text or several. A form's empty field gives none."""
+    value = native(value)
+    items = [] if value in (None, "None") else [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple | set | frozenset) or not all(isinstance(item, str) for item in items):
+        raise ConfigurationError(f"{name} must be a text or a list of texts, not {value!r}.")
+    return tuple(item.strip() for item in items if item.strip())
+
+
+def whole_number(name: str, value: Any) -> int:
+    if not str(value).strip().isdecimal():
+        raise ConfigurationError(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def shard(value: Any) -> tuple[int, int]:
+    match native(value):
+        case None:
+            return 0, 1
+        case [index, count] if whole_number("shard", index) < whole_number("shard", count):
+            return int(index), int(count)
+    raise ConfigurationError(f"shard must be (index, count), with the index from 0 to count - 1, not {value!r}.")
+
+
+def instance(name: str, value: Any, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise ConfigurationError(f"{name} takes {kind.__name__} objects, not {type(value).__name__}.")
+    return value
