@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import signal
 import sys
 import threading
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ def _sandbox(arguments: argparse.Namespace) -> int:
 
     try:
         with contextlib.suppress(KeyboardInterrupt), Sandbox(arguments.port, arguments.latency_ms) as sandbox:
+            for stop in (signal.SIGINT, signal.SIGTERM):  # a background job starts out ignoring SIGINT
+                signal.signal(stop, signal.default_int_handler)
             print(f"This is a test double of OpenMetadata {sandbox.version}, kept in memory. Ctrl-C stops it.")
             print(f"URL:         {sandbox.url}")
             print(f"Bot token:   {sandbox.bot_token}")

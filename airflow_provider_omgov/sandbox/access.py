@@ -93,8 +93,7 @@ class Subject:
             Grant(rule, policy, role, team)
             for role, team in self._policy_holders()
             for policy in self.store.linked((role or team or self.user).doc, "policies")
-            if policy.doc["enabled"]
-            for rule in policy.doc["rules"]
+            for rule in policy.doc["rules"]  # the server stores a policy's `enabled`, but never reads it
         )
         return sorted(grants, key=lambda grant: grant.rule["effect"] != "deny")
 

@@ -8,12 +8,13 @@ from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _NOT_COMPARED = {"version", "updatedAt", "updatedBy", "changeDescription", "fullyQualifiedName", "tags"}
+_COMMON = {"description", "displayName", "owners", "extension", "domains", "experts", "reviewers", "style", "lifeCycle"}
 # A column's position, case, `dataTypeDisplay` and `ordinalPosition` are not among these.
 _COLUMN_FIELDS = ("description", "displayName", "dataLength", "precision", "scale", "constraint", "extension")
 
 
 class Changes:
-    def __init__(self, kind: Kind, old: Json, new: Json) -> None:
+    def __init__(self, kind: Kind, old: Json, new: Json, *, shallow: bool = False) -> None:
         self.fields: dict[str, list[Json]] = {"fieldsAdded": [], "fieldsUpdated": [], "fieldsDeleted": []}
         self.labels_added: list[tuple[str, list[Json]]] = []
         self.labels_removed: list[tuple[str, list[Json]]] = []
@@ -21,10 +22,14 @@ class Changes:
         self.columns_recased: dict[str, str] = {}
         self._breaking = False
 
-        for name in sorted((old.keys() | new.keys()) - _NOT_COMPARED - {*kind.unnoticed, *kind.parts[:1]}):
+        compared = (old.keys() | new.keys()) - _NOT_COMPARED - {*kind.unnoticed, *kind.parts[:1]}
+        for name in sorted(compared & _COMMON if shallow else compared):
             self._compare(name, old.get(name), new.get(name))
         self._compare_labels("tags", old, new)
-        if kind.parts:
+        if len(kind.parts) > 1 and not shallow:
+            holder, listed = kind.parts
+            self._compare(holder, *(doc.get(holder, {}) | {listed: None} for doc in (old, new)))
+        if kind.parts and not shallow:
             self._compare_columns(".".join(kind.parts), columns.of(kind, old), columns.of(kind, new))
 
     def __bool__(self) -> bool:

@@ -17,6 +17,7 @@ def prepare(store: Store, kind: Kind, doc: Json) -> None:
         if "tags" in target:
             target["tags"] = [label for label in target["tags"] if label["labelType"] != "Derived"]
             labels.check(store, target["tags"])
+    labels.check_enabled(store, doc.get("tags", []))  # a column may have a disabled tag
     links.resolve(store, kind, doc)
     _check_ownership(store, kind, doc)
     if kind.name in _BY_KIND:
@@ -41,7 +42,10 @@ def _table(_: Store, table: Json) -> None:
     keys = sum(column.get("constraint") == "PRIMARY_KEY" for column in table["columns"])
     if keys > 1:
         raise BadRequest("Multiple columns tagged with primary key constraints")
-    for constraint in table.get("tableConstraints", []):
+    constraints = table.get("tableConstraints", [])
+    for constraint in constraints:
+        if constraints.count(constraint) > 1:
+            raise BadRequest("Duplicate constraint found in request")
         if keys and constraint.get("constraintType") == "PRIMARY_KEY":
             raise BadRequest("A column already tagged as a primary key and table constraint also includes primary key")
         columns.check_known(table, constraint.get("columns", []), " found in table constraint")
@@ -75,6 +79,11 @@ def _team(store: Store, team: Json) -> None:
         raise BadRequest("Team of type Group cannot have children")
 
 
+def _user(store: Store, user: Json) -> None:
+    # The organization is only shown as the team of someone who has none.
+    user["teams"] = [id for id in user["teams"] if id != store.get_by_name("team", "Organization").id]
+
+
 def _test_case(store: Store, case: Json) -> None:
     [definition] = store.linked(case, "testDefinition")
     parameters = definition.doc.get("parameterDefinition", [])
@@ -92,5 +101,6 @@ _BY_KIND: dict[str, Callable[[Store, Json], None]] = {
     "policy": _policy,
     "role": _role,
     "team": _team,
+    "user": _user,
     "testCase": _test_case,
 }

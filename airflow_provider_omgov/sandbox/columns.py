@@ -58,7 +58,7 @@ def check(columns: list[Json]) -> None:
     _check_unique(columns)
     for column in columns:
         data_type = column["dataType"]
-        column["dataTypeDisplay"] = column.get("dataTypeDisplay", data_type).lower()
+        column["dataTypeDisplay"] = (column.get("dataTypeDisplay") or data_type).lower()
         if data_type in _NEED_LENGTH and "dataLength" not in column:
             raise BadRequest("For column data types char, varchar, binary, varbinary dataLength must not be null")
         if data_type != "ARRAY":

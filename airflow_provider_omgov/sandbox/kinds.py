@@ -32,6 +32,7 @@ class Kind:
     parts: tuple[str, ...] = ()  # the path to its columns, fields, tasks or features
     on_request: tuple[str, ...] = ()  # stored, but sent only when `fields` names it
     unnoticed: tuple[str, ...] = ()  # a write that changes only these is answered with 200 and dropped
+    lost_on_patch: tuple[str, ...] = ()  # not loaded for a PATCH, which then stores the entity without them
     inherits: tuple[str, ...] = ("domains",)
     renamable: bool = False
 
@@ -98,7 +99,8 @@ _ALL = [
         "tables",
         parts=("columns",),
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig"),
-        unnoticed=("schemaDefinition", "tablePartition", "fileFormat"),
+        unnoticed=("tablePartition", "fileFormat", *(() if sdk.V2 else ("schemaDefinition",))),
+        lost_on_patch=("schemaDefinition",),
     ),
     _in_schema("storedProcedure", "storedProcedures"),
     _asset("topic", "topics", "messaging", parts=("messageSchema", "schemaFields")),

@@ -50,10 +50,14 @@ def unlabelled(kind: Kind, doc: Json) -> Json:
 def check(store: Store, labels: list[Json]) -> None:
     """Check every label of a write, even those that it leaves as they were."""
     for label in labels:
-        tag = store.get_by_name(SOURCES[label["source"]], label["tagFQN"])
-        if tag.kind.name == "tag" and is_disabled(tag):
-            raise BadRequest(f"Tag label {tag.fqn} is disabled and can't be assigned to a data asset.")
+        store.get_by_name(SOURCES[label["source"]], label["tagFQN"])
     check_exclusive(store, labels)
+
+
+def check_enabled(store: Store, labels: list[Json]) -> None:
+    for label in with_derived(store, labels):
+        if label["source"] == "Classification" and is_disabled(store.get_by_name("tag", label["tagFQN"])):
+            raise BadRequest(f"Tag label {label['tagFQN']} is disabled and can't be assigned to a data asset.")
 
 
 def check_exclusive(store: Store, labels: list[Json]) -> None:

@@ -11,25 +11,28 @@ from airflow_provider_omgov.sandbox.store import Entity, Store
 from airflow_provider_omgov.sandbox.updating import follow_tag, update
 
 
-def draft(store: Store, kind: Kind, request: Json, parent: Entity | None = None) -> Entity:
-    """Make the entity that a valid create request describes, with its labels still in its document."""
-    parent = parent or _parent(store, kind, request)
-    own = {name: value for name, value in request.items() if name in kind.properties and name not in kind.parents}
-    doc = sdk.defaults(kind.model) | own | {"id": str(uuid.uuid4())}
-    doc.setdefault("fullyQualifiedName", names.join(parent.fqn if parent else None, doc["name"]))
+def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) -> Entity:
+    """Make the entity that a valid create request describes, with its labels still in its document.
+
+    `prefix` starts the FQN of an entity whose request names no parent.
+    """
+    parent = _parent(store, kind, request)
+    own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
+    doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
+    doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(parent.fqn if parent else prefix, doc["name"])}
     checks.prepare(store, kind, doc)
-    entity = Entity(kind, doc, parent)
     if kind.name == "glossaryTerm":
         doc["entityStatus"] = "Draft" if parent and links.effective(store, parent, "reviewers") else "Approved"
-    return entity
+    return Entity(kind, doc, parent)
 
 
 def _parent(store: Store, kind: Kind, request: Json) -> Entity | None:
-    found = [
-        store.get(parent, sent["id"], "all") if isinstance(sent, dict) else store.get_by_name(parent, sent, "all")
-        for name, parent in kind.parents.items()
-        if (sent := request.get(name))
-    ]
+    def look_up(expected: str, sent: Json | str) -> Entity:
+        if isinstance(sent, str):
+            return store.get_by_name(expected, sent, "all")
+        return store.get(sent["type"], sent["id"], "all")
+
+    found = [look_up(expected, request[name]) for name, expected in kind.parents.items() if name in request]
     if not found and set(kind.parents) - {"parent"}:
         raise BadRequest(f"{list(kind.parents)[-1]} must not be null")
     return found[0] if found else None

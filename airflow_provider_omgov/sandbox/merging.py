@@ -7,6 +7,9 @@ from airflow_provider_omgov.sandbox.access import Subject
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import Entity
 
+STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
+_FIXED = (*STAMPS, "id", "provider", "mutuallyExclusive", "testCaseStatus")
+
 
 @dataclass(frozen=True)
 class Write:
@@ -22,15 +25,29 @@ class Write:
     def is_bot_put(self) -> bool:
         return self.is_put and self.by.is_bot
 
+    @property
+    def is_shallow(self) -> bool:
+        """Whether only the fields common to all kinds are compared, as 1.12 does for a PATCH with If-Match."""
+        return self.locked and not V2
+
 
 def merge(entity: Entity, old: Json, new: Json, write: Write) -> None:
-    """Edit `new` into the entity that the server means to store."""
+    """Edit `new` into the entity that the server means to store, and `old` into what it compares that with."""
     kind = entity.kind
-    fixed = ["id", "version", "updatedAt", "updatedBy", "changeDescription", "provider", "mutuallyExclusive"]
-    _keep(old, new, *fixed, *(name for name, link in kind.links.items() if link.read_only))
+    _keep(old, new, *_FIXED, *(name for name, link in kind.links.items() if link.read_only))
     _merge_columns(columns.of(kind, old), columns.of(kind, new), write)
-    if not write.is_put:
-        return
+    for doc in (old, new):
+        if "tableConstraints" in doc:  # so an update loses the order of a key's columns
+            tidy = (key | {"columns": sorted(key.get("columns", []))} for key in doc["tableConstraints"])
+            doc["tableConstraints"] = sorted(tidy, key=lambda key: (key.get("constraintType", ""), key["columns"]))
+    if write.is_put:
+        _merge_put(entity, old, new, write)
+    else:
+        _keep({}, old, *kind.lost_on_patch)
+
+
+def _merge_put(entity: Entity, old: Json, new: Json, write: Write) -> None:
+    kind = entity.kind
     _keep(old, new, "entityStatus", *(name for name, link in kind.links.items() if link.sticky and not new[name]))
     if "tags" in kind.properties:
         _merge_tags(old, new, write)

@@ -36,7 +36,7 @@ _ADMIN_ONLY = ("/roles", "/isAdmin", "/isBot")
 def patch(store: Store, entity: Entity, steps: list[Json], write: Write, if_match: str | None) -> Json:
     """Patch an entity, and return what the reply shows of it."""
     kind = entity.kind
-    before = views.render(store, entity, views.write_fields(kind))
+    before = views.render(store, entity, views.write_fields(kind) - set(kind.lost_on_patch))
     _authorize(write.by, entity, before, steps)
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
         raise PreconditionFailed("The entity has been modified by another user. Please refresh and retry.")

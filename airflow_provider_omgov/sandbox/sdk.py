@@ -9,6 +9,7 @@ from importlib import import_module, metadata
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import SchemaValidator
 
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Unreadable
 
@@ -45,19 +46,36 @@ def defaults(path: str) -> Json:
 
 
 def validated(path: str, body: Any) -> Json:
-    """Check a body against a schema and return a copy of it, without nulls.
-
-    The parsed model is thrown away, because the SDK escapes names in it and the server does not.
-    """
+    """Check a body against a schema and return a copy of it, without nulls."""
     body = without_nulls(body)
     try:
-        model(path).model_validate(body)
+        _validator(path).validate_python(body)
     except ValidationError as error:
         faults = error.errors(include_input=False)
         unreadable = any(fault["type"] in ("extra_forbidden", "enum", "model_type") for fault in faults)
         text = ", ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in faults[:5])
         raise (Unreadable if unreadable else BadRequest)(f"[{text}]") from None
     return body
+
+
+@cache
+def _validator(path: str) -> SchemaValidator:
+    """Return a model's validator without the SDK's name escaping, which the server lacks and which is slow."""
+
+    def strip(node: Any) -> Any:
+        if isinstance(node, list):
+            return [strip(item) for item in node]
+        match node:
+            case {"type": "function-after", "function": {"function": hook}} if _is_name_escaping(hook):
+                return strip(node["schema"]) | ({"ref": node["ref"]} if "ref" in node else {})
+        return {key: strip(value) for key, value in node.items()} if isinstance(node, dict) else node
+
+    model(path).model_rebuild()
+    return SchemaValidator(strip(model(path).__pydantic_core_schema__))
+
+
+def _is_name_escaping(hook: object) -> bool:
+    return getattr(hook, "__name__", None) == "parse_name"
 
 
 def without_nulls(value: Any) -> Any:

@@ -3,12 +3,11 @@
 from airflow_provider_omgov.sandbox import conditions, labels, links, names, properties
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
-from airflow_provider_omgov.sandbox.merging import Write, merge
+from airflow_provider_omgov.sandbox.merging import STAMPS, Write, merge
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import Entity, Store, now
 
 _SESSION_MS = 10 * 60 * 1000
-_STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
 
 
 def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
@@ -18,19 +17,26 @@ def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
     properties.check(store, entity.kind, old.get("extension", {}), new.get("extension", {}))
     if not new.get("extension"):
         new.pop("extension", None)
-    changes = Changes(entity.kind, old, new)
+    changes = Changes(entity.kind, old, new, shallow=write.is_shallow)
     if not changes:
         return new
     fqn = _free_name(store, entity, new["name"]) if new["name"] != entity.name else entity.fqn
 
+    base = entity.history.pop() if _consolidates(entity, write) else old
     _store_labels(entity, changes, write)
-    _stamp(entity, old, new, changes, write)
+    _stamp(entity, base, new, changes, write)
     entity.doc = labels.unlabelled(entity.kind, new)
+    if write.is_shallow:
+        entity.doc |= {name: old[name] for name in entity.kind.own_links}
     links.mirror(store, entity, old)
     if fqn != entity.fqn:
         _move(store, entity, fqn)
-    if entity.kind.name == "table" and (changes.columns_removed or changes.columns_recased):
+    if entity.kind.name == "table":
         _update_column_lineage(store, entity, changes)
+        if base is not old and not V2:
+            # 1.12 folds versions by undoing the last one, which unlinks the columns that it added, and starting over.
+            _update_column_lineage(store, entity, Changes(entity.kind, old, base))
+            _update_column_lineage(store, entity, Changes(entity.kind, base, new))
     return new | {"fullyQualifiedName": fqn}
 
 
@@ -56,23 +62,22 @@ def _store_labels(entity: Entity, changes: Changes, write: Write) -> None:
         labels.add(entity, target, added, write.by.name)
 
 
-def _stamp(entity: Entity, old: Json, new: Json, changes: Changes, write: Write) -> None:
-    """Give `new` its version: the next one, or the one after the last but one if the two changes fold into one."""
-    at, summary = entity.tick(), dict(old.get("changeDescription", {}).get("changeSummary", {}))
+def _stamp(entity: Entity, base: Json, new: Json, changes: Changes, write: Write) -> None:
+    """Make `new` the version after `base`, which is the last but one if this change folds into the last."""
+    at, summary = entity.tick(), dict(entity.doc.get("changeDescription", {}).get("changeSummary", {}))
     for change in changes.fields["fieldsAdded"] + changes.fields["fieldsUpdated"]:
         if change["name"] == "owners" or change["name"].endswith("description"):
             source = write.source or "Manual"
             summary[change["name"]] = {"changeSource": source, "changedBy": write.by.name, "changedAt": at}
-    if _consolidates(entity, write):
-        old = entity.history.pop()
-        changes = Changes(entity.kind, old, new)
+    if base["version"] != entity.doc["version"]:
+        changes = Changes(entity.kind, base, new)
     if changes:
-        entity.history.append(old)
-        description = changes.fields | {"previousVersion": old["version"], "changeSummary": summary}
-        new.update(zip(_STAMPS, (changes.version_after(old["version"]), at, write.by.name, description), strict=True))
-    else:  # the second change undid the first
+        entity.history.append(base)
+        description = changes.fields | {"previousVersion": base["version"], "changeSummary": summary}
+        new.update(zip(STAMPS, (changes.version_after(base["version"]), at, write.by.name, description), strict=True))
+    else:  # this change undid the last
         del new["changeDescription"]
-        new.update({name: old[name] for name in _STAMPS if name in old})
+        new.update({name: base[name] for name in STAMPS if name in base})
 
 
 def _consolidates(entity: Entity, write: Write) -> bool:

@@ -20,7 +20,7 @@ def parse_fields(kind: Kind, text: str) -> Set[str]:
 
 
 def write_fields(kind: Kind) -> Set[str]:
-    """The fields that a patch applies to, and that the reply to a write holds."""
+    """Return the fields that the reply to a write holds."""
     return {"tags", "columns", "extension", *kind.links, *kind.on_request}
 
 

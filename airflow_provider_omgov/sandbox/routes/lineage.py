@@ -44,7 +44,8 @@ def _column_names(store: Store, entity: Entity) -> set[str]:
 
 def _store_edge(call: Call, source: Entity, target: Entity, details: Json) -> Json:
     """Replace all of an edge's details, dropping without a word the links to columns that do not exist."""
-    store, stamp = call.store, {"updatedAt": now(), "updatedBy": call.subject.name}
+    store = call.store
+    stamp: Json = {"updatedAt": now(), "updatedBy": call.subject.name}
     created = {"createdAt": stamp["updatedAt"], "createdBy": call.subject.name}
     known = {name: value for name, value in details.items() if name in sdk.properties(_DETAILS)}
     details = {"source": "Manual"} | created | known | stamp

@@ -44,8 +44,8 @@ def _suite_of(call: Call, table: Entity) -> Entity:
         return suite
     basis = {"id": table.id, "type": "table", "name": table.name, "fullyQualifiedName": table.fqn}
     request = {"name": "testSuite", "basic": True, "basicEntityReference": basis}
-    suite = lifecycle.draft(call.store, _SUITE, request, table)
-    suite.doc["name"] = fqn
+    suite = lifecycle.draft(call.store, _SUITE, request, prefix=table.fqn)
+    suite.parent, suite.doc["name"] = table, fqn
     return lifecycle.create(call.store, suite, call.subject.name)
 
 
@@ -57,8 +57,7 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
     if column:
         columns.check_known(table.doc, [column.strip('"')])
     target = names.join(table.fqn, column) if column else table.fqn
-    request |= {"entityFQN": target, "fullyQualifiedName": names.join(target, request["name"])}
-    drafted = lifecycle.draft(call.store, _CASE, request)
+    drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
     if call.store.find("testCase", drafted.fqn) and not may_exist:
         raise Conflict("Entity already exists")
     drafted.parent = _suite_of(call, table)
@@ -81,7 +80,8 @@ def list_cases(call: Call) -> Json:
             target = names.join(table.fqn, column) if column else table.fqn
             cases = [case for case in cases if case.doc["entityFQN"] == target]
     else:
-        cases = store.listing("testCase", store.get("testSuite", id) if (id := query.get("testSuiteId")) else None)
+        suite = query.get("testSuiteId")
+        cases = store.listing("testCase", store.get("testSuite", suite) if suite else None)
     if status := query.get("testCaseStatus"):
         cases = [case for case in cases if _status(case) == status]
     return page(call, _CASE, cases)

@@ -11,8 +11,6 @@ from airflow_provider_omgov.sandbox.store import Entity
 
 api = Router()
 
-_ASSETS = [kind.name for kind in KINDS.values() if "sourceHash" in kind.properties]
-
 
 @api.on("GET", "system/version", public=True)
 def version(_: Call) -> Json:
@@ -49,7 +47,7 @@ def patch_settings(call: Call) -> Json:
 
 def _indexed(index: str) -> list[str]:
     if index in ("all", "dataAsset"):
-        return _ASSETS
+        return [kind.name for kind in KINDS.values() if "service" in kind.properties and "tags" in kind.properties]
     wanted = index.removesuffix("_search_index").replace("_", "").lower()
     if found := [name for name in KINDS if name.lower() == wanted]:
         return found

@@ -11,7 +11,7 @@ api = Router()
 
 
 def read_sample(call: Call, table: Entity, *, check_columns: bool = True) -> Json:
-    sample = {"columns": [], "rows": []} | call.body("entity.data.table.TableData")
+    sample: Json = {"columns": [], "rows": []} | call.body("entity.data.table.TableData")
     if check_columns:
         columns.check_known(table.doc, sample["columns"])
     for row in sample["rows"]:

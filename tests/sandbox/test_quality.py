@@ -1,0 +1,80 @@
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.payloads import add, now
+
+CASES = "/dataQuality/testCases"
+ROWS = {"columns": ["id"], "rows": [[None]]}
+
+
+@pytest.fixture
+def put_case(bot, table):
+    def put(definition="columnValuesToBeNotNull", column="id", **fields):
+        link = f"<#E::table::{table['fullyQualifiedName']}::columns::{column}>"
+        return bot("PUT", CASES, {"name": "c", "testDefinition": definition, "entityLink": link, **fields})
+
+    return put
+
+
+@pytest.fixture
+def case(put_case):
+    return put_case().json()
+
+
+@pytest.fixture
+def post_result(bot, case):
+    def post(status, at):
+        body = {"timestamp": at, "testCaseStatus": status}
+        return bot("POST", f"{CASES}/testCaseResults/{case['fullyQualifiedName']}", body).status_code
+
+    return post
+
+
+def test_case_needs_its_definition_column_and_parameters(put_case):
+    assert put_case("noSuchTest").status_code == 404
+    assert put_case(column="nope").status_code == 400
+    assert put_case("columnValuesToMatchRegex", parameterValues=[{"name": "x", "value": "1"}]).status_code == 400
+
+
+def test_result_makes_no_later_put_a_change(bot, case, put_case, post_result):
+    post_result("Failed", now())
+    assert put_case().json()["version"] == 0.1
+    assert bot.ok("PATCH", f"{CASES}/{case['id']}", [add("/description", "d")])["version"] == 0.2
+
+
+def test_tables_link_lists_column_cases_only_on_request(bot, case, table):
+    path = f"{CASES}?entityLink=" + quote(f"<#E::table::{table['fullyQualifiedName']}>")
+    assert [len(bot.ok("GET", path + more)["data"]) for more in ("", "&includeAllTests=true")] == [0, 1]
+
+
+def test_suite_makes_the_table_need_a_recursive_delete(bot, case, table):
+    assert bot("DELETE", f"/tables/{table['id']}").status_code == 400
+    bot.ok("DELETE", f"/tables/{table['id']}?recursive=true")
+    assert bot("GET", f"{CASES}/{case['id']}").status_code == 404
+    bot.ok("PUT", "/tables/restore", {"id": table["id"]})
+    assert bot("GET", f"{CASES}/{case['id']}").status_code == 200
+
+
+def test_repeated_result_is_409(post_result):
+    at = now()
+    assert [post_result("Success", at) for _ in range(2)] == [201, 409]
+
+
+def test_failed_rows_need_a_failure_and_go_with_a_success(bot, case, post_result):
+    path, at = f"{CASES}/{case['id']}/failedRowsSample", now()
+    assert bot("PUT", path, ROWS).status_code == 400
+    post_result("Failed", at)
+    assert bot("PUT", path, ROWS | {"columns": ["nope"]}).status_code == 400
+    bot.ok("PUT", path, ROWS)
+    assert bot.ok("GET", path) == ROWS
+    post_result("Success", at + 1)
+    assert bot("GET", path).status_code == 404
+
+
+def test_stock_bot_may_not_delete_failed_rows(admin, bot, case, post_result):
+    path = f"{CASES}/{case['id']}/failedRowsSample"
+    post_result("Failed", now())
+    bot.ok("PUT", path, ROWS)
+    assert [caller("DELETE", path).status_code for caller in (bot, admin)] == [403, 200]
+    assert bot("GET", path).status_code == 404
