@@ -1,7 +1,8 @@
 """Recognises values that are plainly personal: e-mail addresses, phone, card and resident numbers, and IBANs."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 
 import phonenumbers
 from email_validator import EmailNotValidError, validate_email
@@ -12,6 +13,7 @@ from stdnum.kr import rrn
 PHONE_REGIONS = ("KR", "US", "JP", "CN", "GB", "DE", "FR", "IN", "BR", "RU")
 # Visa, Mastercard, American Express, Diners, JCB, Discover and UnionPay, each at its own length.
 _CARD = re.compile(r"(4|5[1-5]|2[2-7]|35|6[0245])\d+(?<=^\d{16})|3[47]\d{13}|3[068]\d{12}")
+_ZIP_CODE = re.compile(r"\d{5}-\d{4}")
 
 
 def _is_email(text: str) -> bool:
@@ -39,7 +41,7 @@ def _is_resident_number(text: str) -> bool:
 def _is_phone(text: str) -> bool:
     """Almost any digits are a number somewhere, so they must also be grouped the way that country groups them."""
     groups = re.findall(r"\d+", text)
-    if len("".join(groups)) < 9 or text.count(".") == 1:
+    if len("".join(groups)) < 9 or text.count(".") == 1 or _ZIP_CODE.fullmatch(text):
         return False
     international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"010\d{8}", text))
     for region in (None,) if international else PHONE_REGIONS:
@@ -83,10 +85,19 @@ def kind_of_column(values: Sequence[str]) -> str | None:
 def scrub(text: str, mask: str) -> str:
     """Mask the personal values inside other text."""
     for pattern, is_valid in _KINDS.values():
-        for candidate in sorted(set(pattern.findall(text)), key=len, reverse=True):
-            if is_valid(candidate):
+        candidates = {part for found in pattern.findall(text) for part in _parts(found) if pattern.fullmatch(part)}
+        for candidate in sorted(candidates, key=len, reverse=True):
+            if candidate in text and is_valid(candidate):
                 text = text.replace(candidate, mask)
     return text
+
+
+def _parts(found: str) -> Iterator[str]:
+    """A match may have taken in the bracket or the numbers next to the value."""
+    words = found.split(" ")
+    for start, end in combinations(range(len(words) + 1), 2):
+        part = " ".join(words[start:end])
+        yield part if ")" in part else part.lstrip("(")
 
 
 def _kind_of(value: str) -> str | None:

@@ -52,9 +52,9 @@ class Flow:
         return [edges[self.source.id] for edges in target.state.edges.values() if self.source.id in edges]
 
     def replaceable_sql(self, owner: str) -> str | None:
-        """The stored SQL, if this task wrote it."""
+        """The stored SQL, if this task wrote it and declares SQL now."""
         claim, sql = self.target.state.edges.get(owner, {}).get(self.source.id), self.stored and self.stored.sql_query
-        return sql if sql and claim and digest(sql) in claim.sql else None
+        return sql if self.sql and sql and claim and digest(sql) in claim.sql else None
 
 
 def plan(server: Server, edges: Sequence[Edge], *, owner: str, only: Sequence[str]) -> Plan:

@@ -89,7 +89,7 @@ def _cleaned(value: Any, inspect: bool) -> Any:
     if isinstance(value, dict):
         return {_cleaned(key, inspect): _cleaned(item, inspect) for key, item in list(value.items())[:MAX_CELL]}
     if not isinstance(value, str):
-        return value
+        return MASK if inspect and isinstance(value, int) and detection.scrub(str(value), MASK) == MASK else value
     # Scrubbed before it is cut, so that no half of an address is left at the end.
     text = value[: MAX_CELL + _LONGEST_PERSONAL_VALUE]
     scrubbed = detection.scrub(text, MASK) if inspect else text

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -56,6 +57,20 @@ class Http:
     def close(self) -> None:
         self._session.close()
 
+    @cached_property
+    def server_version(self) -> str:
+        """Reading it also proves the URL. At a wrong one, every entity would seem not to exist."""
+        try:
+            reply = self.get("/system/version")
+        except ServerError as error:
+            if error.status >= 500:
+                raise
+            reply = None
+        if isinstance(reply, dict) and "version" in reply:
+            return str(reply["version"])
+        url, connection = self.endpoint.url, self.endpoint.connection
+        raise ConfigurationError(f"{url} does not serve OpenMetadata's API; check the host of {connection}.")
+
     def get(self, path: str, **params: Any) -> Any:
         return self.send("GET", path, params=params)
 
@@ -85,12 +100,12 @@ class Http:
             if error.status != 409:
                 raise
 
-    def patch(self, path: str, operations: list[dict[str, Any]], version: float | None = None) -> Any:
-        """With a version the patch is conditional, and so may be repeated."""
+    def patch(self, path: str, operations: list[dict[str, Any]], if_version: float | None = None) -> Any:
+        """Repeated only if it tests `updatedAt`, which makes a second application fail."""
         headers = {"Content-Type": "application/json-patch+json"}
-        if version is not None:
-            headers["If-Match"] = f'W/"{version}"'
-        return self.send("PATCH", path, operations, headers=headers, repeatable=version is not None)
+        if if_version is not None:
+            headers["If-Match"] = f'W/"{if_version}"'
+        return self.send("PATCH", path, operations, headers=headers, repeatable=operations[0]["path"] == "/updatedAt")
 
     def delete(self, path: str, **params: Any) -> None:
         try:

@@ -92,10 +92,14 @@ class Lineage:
 
 def additions(stored: Details, wanted: Details, replacing_sql: str | None = None) -> list[Operation]:
     request, present = _request(wanted), stored.as_json()
-    if stored.sql_query == replacing_sql != wanted.sql_query:
-        present.pop("sqlQuery", None)
+    operations: list[Operation] = []
+    if replacing_sql and stored.sql_query == replacing_sql != wanted.sql_query:
+        operations.append(remove("/sqlQuery"))
+        del present["sqlQuery"]
     filled = ("sqlQuery", "description", "pipeline")
-    operations = [add(f"/{field}", request[field]) for field in filled if request.get(field) and not present.get(field)]
+    operations += [
+        add(f"/{field}", request[field]) for field in filled if request.get(field) and not present.get(field)
+    ]
 
     known, new_links = stored.pairs, []
     for link in wanted.columns_lineage or ():
@@ -107,7 +111,7 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
 
 
 def _removals(stored: Details, stale: list[Pair]) -> list[Operation]:
-    operations = []
+    operations: list[Operation] = []
     for index, link in reversed(list(enumerate(stored.columns_lineage or ()))):
         kept = [source for source in link.from_columns if (source, link.to_column) not in stale]
         if kept != link.from_columns:

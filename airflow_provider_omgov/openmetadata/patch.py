@@ -13,6 +13,7 @@ Operation = dict[str, Any]
 CONFLICT_ATTEMPTS = 8
 # Servers differ in how they answer a failed `test`.
 _MAYBE_CONFLICT = (400, 409, 412, 500)
+_COMMON = ("tags", "description", "owners", "domains", "extension", "schemaDefinition")
 DEFINITION = {"table_type", "table_constraints", "table_partition", "schema_definition", "location_path", "file_format"}
 
 
@@ -37,7 +38,9 @@ def patch_carefully(
         # A person's quick edits fold into one version, so the version alone proves nothing.
         guard = {"op": "test", "path": "/updatedAt", "value": entity.updated_at}
         try:
-            http.patch(f"{route}/{entity.id}", [guard, *operations], entity.version)
+            http.patch(
+                f"{route}/{entity.id}", [guard, *operations], entity.version if _may_lock(http, operations) else None
+            )
         except ServerError as error:
             if error.status not in _MAYBE_CONFLICT:
                 raise
@@ -49,6 +52,11 @@ def patch_carefully(
         else:
             return
     raise OmgovError(f"{entity.name} was edited by somebody else during each of {CONFLICT_ATTEMPTS} tries; run again")
+
+
+def _may_lock(http: Http, operations: list[Operation]) -> bool:
+    """Before 2.0, a patch with If-Match answers 200 but drops changes to columns, rules and roles."""
+    return not http.server_version.startswith("1.") or all(it["path"].split("/")[1] in _COMMON for it in operations)
 
 
 def add(path: str, value: Any) -> Operation:
@@ -81,7 +89,18 @@ def difference(before: Asset, after: Asset) -> list[Operation]:
         operations += _members("/extension", before.extension, after.properties)
     elif after.properties:
         operations.append(add("/extension", after.properties))
+
+    # The server leaves the definition out of what it patches, so any patch that does not repeat it erases it.
+    operations = [it for it in operations if it["path"] != "/schemaDefinition"]
+    if after.schema_definition and (operations or after.schema_definition != before.schema_definition):
+        operations.append(add("/schemaDefinition", after.schema_definition))
     return operations
+
+
+def same_definition(before: Asset, after: Asset) -> bool:
+    return same_shape(before.columns, after.columns) and all(
+        getattr(before, f) == getattr(after, f) for f in DEFINITION
+    )
 
 
 def same_shape(before: list[Column], after: list[Column]) -> bool:

@@ -1,7 +1,5 @@
-from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
-from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
@@ -23,22 +21,7 @@ class Server:
         self.quality = Quality(http)
         self.samples = Samples(http)
         self.vocabulary = Vocabulary(http)
-        self.version = self._read_version()
-
-    def _read_version(self) -> str:
-        """Also proves the URL. At a wrong one, every entity would seem not to exist."""
-        try:
-            reply = self.http.get("/system/version")
-        except ServerError as error:
-            if error.status >= 500:
-                raise
-            reply = None
-        if isinstance(reply, dict) and "version" in reply:
-            return str(reply["version"])
-        endpoint = self.http.endpoint
-        raise ConfigurationError(
-            f"{endpoint.url} does not serve OpenMetadata's API; check the host of {endpoint.connection}."
-        )
+        self.version = http.server_version
 
 
 def page_url(root: str, kind: str, fqn: str) -> str:

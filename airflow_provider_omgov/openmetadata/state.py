@@ -24,6 +24,8 @@ class SourceState(Wire):
     field_ids: list[int] = []
     said: list[str] = []
     """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
+    revision: int = 0
+    """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
     moved_to: str | None = None
     former: list[dict[str, Any]] = []
     """The curation of tables that had this name, held until their new names have taken it over."""
@@ -32,6 +34,8 @@ class SourceState(Wire):
 class Pending(Wire):
     """What the server may drop when columns change, written with that change and cleared once it is restored."""
 
+    columns: bool
+    """Always true, so that the record is there even when it lists nothing."""
     labels: dict[str, list[dict[str, Any]]] = {}
     edges: list[dict[str, Any]] = []
     tests: dict[str, str] = {}

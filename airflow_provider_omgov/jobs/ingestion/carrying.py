@@ -15,39 +15,40 @@ ONE_AT_A_TIME = threading.Lock()
 """When both ends of an edge change, the second must see the edge as the first left it."""
 
 
-def disturbed(before: Asset, after: Asset, new_paths: Mapping[str, str]) -> dict[str, str]:
-    """The columns that the server will take for dropped and added: old path to new."""
-    old, new = before.columns_by_path(), after.columns_by_path()
-
-    def identity(path: str, asset_columns: Mapping) -> tuple[str | None, ...]:
-        return path, asset_columns[path].data_type, asset_columns[path].array_data_type
-
-    return {was: now for was, now in new_paths.items() if was and identity(was, old) != identity(now, new)}
+def disturbed(before: Asset, after: Asset, new_paths: Mapping[str, str]) -> set[str]:
+    """The old paths of the columns that are gone, or that the server will take for dropped and added."""
+    new = after.columns_by_path()
+    return {
+        path
+        for path, old in before.columns_by_path().items()
+        if new_paths.get(path) != path
+        or (old.data_type, old.array_data_type) != (new[path].data_type, new[path].array_data_type)
+    }
 
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Pending | None:
     """What must be restored once `after` has been written over `before`."""
-    if not (moved := disturbed(before, after, new_paths)):
+    paths = disturbed(before, after, new_paths)
+    steady = before.columns_by_path().keys() - paths
+    arriving = {path: column for path, column in after.columns_by_path().items() if path not in steady}
+    if not paths and not arriving:
         return None
-    columns = after.columns_by_path()
-    edges = []
+    labels = {path: list(map(label_json, column.own_labels)) for path, column in arriving.items() if column.own_labels}
+    pending = Pending(columns=True, labels=labels)
+    if not paths:
+        return pending
+    moved = {path: new_paths[path] for path in paths if path in new_paths}
+    touched = {f"{before.fqn}.{path}" for path in paths}
     for edge in server.lineage.around(before):
-        touched = {f"{before.fqn}.{path}" for path in moved}
         if any(touched.intersection(pair) for pair in edge.details.pairs):
-            carried = _carried(edge, before, after, new_paths)
-            carried.details = Details(columns_lineage=carried.details.columns_lineage)
-            carried.stale = sorted(edge.details.pairs - carried.details.pairs)  # another column may take the name
-            edges.append(carried.as_json())
-    pending = Pending(
-        labels={at: [label_json(it) for it in columns[at].own_labels] for at in moved.values() if columns[at].tags},
-        edges=edges,
-        tests={
-            it.id: moved[it.column]
-            for it in server.quality.cases(before)
-            if moved.get(it.column, it.column) != it.column
-        },
-    )
-    return pending if pending.as_json() else None
+            links = _carried(edge, before, after, new_paths).details.columns_lineage
+            details = Details(columns_lineage=links, sql_query=edge.details.sql_query)
+            stale = sorted(edge.details.pairs - details.pairs)  # another column may take the old name
+            pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
+    for case in server.quality.cases(before):
+        if moved.get(case.column, case.column) != case.column:
+            pending.tests[case.id] = moved[case.column]
+    return pending
 
 
 def restore_labels(server: Server, table: Asset) -> None:
@@ -57,12 +58,17 @@ def restore_labels(server: Server, table: Asset) -> None:
 
 
 def finish(server: Server, table: Asset) -> Asset:
-    """Restore what the table's pending record lists, check it, and only then clear the record."""
+    """Restore what the table's pending record lists, check it, and only then clear the record.
+
+    Clearing it also starts a new version. Server 1.12 folds a later patch into the one that added a column, and drops
+    that column's lineage when it does.
+    """
     if (pending := table.state.pending) is None:
         return table
     server.assets.update(table, lambda draft: restore_labels(server, draft))
     for edge in pending.edges:
-        _merge(server, StoredEdge.model_validate(edge))
+        # Server 1.12 writes the table's definition over the SQL of an edge that loses a link.
+        _merge(server, StoredEdge.model_validate(edge), replacing_sql=table.schema_definition)
     moves = [(case, column) for case_id, column in pending.tests.items() if (case := server.quality.find(case_id))]
     for case, column in moves:
         server.quality.copy(case, table, column)
@@ -120,13 +126,13 @@ def _carried(edge: StoredEdge, old: Asset, new: Asset, new_paths: Mapping[str, s
     return StoredEdge(upstream=upstream, downstream=downstream, details=details)
 
 
-def _merge(server: Server, edge: StoredEdge) -> None:
+def _merge(server: Server, edge: StoredEdge, replacing_sql: str | None = None) -> None:
     try:
-        landed = server.lineage.merge(edge)
+        landed = server.lineage.merge(edge, replacing_sql=replacing_sql)
     except NotFoundError:
         if edge.details.pipeline:  # it may be the pipeline that was deleted, not the other end
             edge.details.pipeline = None
-            _merge(server, edge)
+            _merge(server, edge, replacing_sql)
         return
     if landed is None:
         ends = f"{edge.upstream.fully_qualified_name} -> {edge.downstream.fully_qualified_name}"

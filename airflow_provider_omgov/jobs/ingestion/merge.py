@@ -21,6 +21,7 @@ from airflow_provider_omgov.openmetadata.entities import (
     PartitionColumn,
     own,
 )
+from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -39,9 +40,9 @@ class Past:
         self.said = set(table.state.source.said if table.state.source else ())
 
     def renamed(self, columns: Sequence[str]) -> list[str] | None:
-        """Top-level columns under their new names, or None if one is gone."""
+        """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
         paths = [self.new_paths.get(names.join(name)) for name in columns]
-        return [names.split(path)[0] for path in paths if path] if all(paths) else None
+        return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Merge:
     _said: set[str] = field(default_factory=set)
 
     def apply(self, table: Asset, source: SourceState) -> None:
-        spec, tables = self.spec, [past.table for past in self.pasts]
+        spec, tables, before = self.spec, [past.table for past in self.pasts], table.model_copy()
         table.columns = self._columns(spec.columns, "")
         table.tags = self._labels([it.tags for it in tables])
         table.description = self._description("", spec.comment, [(it, "", it.table.description) for it in self.pasts])
@@ -72,6 +73,8 @@ class Merge:
         columns = dict(walk(spec.columns))
         source.uuid, source.paths, source.said = spec.uuid, digest(list(columns)), sorted(self._said)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
+        if earlier := table.state.source:
+            source.revision = earlier.revision + (not same_definition(before, table))
         table.state.source = source
 
     def _columns(self, siblings: Sequence[ColumnSpec], parent: str) -> list[Column]:
@@ -120,7 +123,7 @@ class Merge:
 
     def _constraints(self, table: Asset) -> list[Constraint]:
         stored = [(past, "::key", _key(past.table)) for past in self.pasts]
-        winner, key = self._settle("::key", [names.column_name(name) for name in self.spec.primary_key], stored)
+        winner, key = self._settle("::key", sorted(map(names.column_name, self.spec.primary_key)), stored)
         key = (winner.renamed(key) or []) if winner else key
         # The server refuses a key on both the table and a column.
         has_key = key and all(column.constraint != _KEY for column in table.columns)
@@ -161,7 +164,7 @@ def _mark(topic: str, value: Any) -> str:
 
 
 def _key(table: Asset) -> list[str]:
-    return next((it.columns for it in table.table_constraints if it.constraint_type == _KEY), [])
+    return next((sorted(it.columns) for it in table.table_constraints if it.constraint_type == _KEY), [])
 
 
 def _display_names(olds: Sequence[Column], name: str) -> Iterator[str]:

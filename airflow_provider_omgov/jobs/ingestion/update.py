@@ -13,7 +13,7 @@ from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.assets import edited
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.patch import difference
+from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 
@@ -73,7 +73,7 @@ class TableUpdate:
         carries = bool(self.spec and carrying.disturbed(table, draft, Past(table, self.spec).new_paths))
         with carrying.ONE_AT_A_TIME if carries else nullcontext():
             outcomes = apply_edit(server, table, self._edit_and_survey)
-            if carries:
+            if not same_shape(table.columns, draft.columns) or carries:
                 carrying.finish(server, server.assets.read(table))
         return outcomes
 

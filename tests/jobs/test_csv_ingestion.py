@@ -1,0 +1,142 @@
+import hashlib
+from dataclasses import replace
+
+import pytest
+
+from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
+from airflow_provider_omgov.readers.csv import CsvReader
+from tests.support.payloads import column, label
+from tests.support.tasks import counts, fails, run
+
+KOREAN = "역명,역ID,인원\n서울,0150,10\n강남,0222,20\n".encode("cp949")
+
+
+@pytest.fixture
+def datalake_table(bot, unique):
+    """Makes a table as OpenMetadata's Datalake connector does."""
+    bot.ok("PUT", "/services/databaseServices", {"name": unique, "serviceType": "Datalake"})
+    bot.ok("PUT", "/databases", {"name": "default", "service": unique})
+    bot.ok("PUT", "/databaseSchemas", {"name": "bucket", "database": f"{unique}.default"})
+
+    def make(name, *columns):
+        columns = [{**it, "displayName": it["name"]} for it in columns]
+        return bot.ok(
+            "PUT", "/tables", {"name": name, "databaseSchema": f"{unique}.default.bucket", "columns": columns}
+        )
+
+    return make
+
+
+def test_a_file_arrives_under_the_datalake_connectors_name_and_says_what_was_detected(files, bucket, om):
+    (bucket / "dir").mkdir()
+    (bucket / "dir/역.csv").write_bytes(KOREAN)
+    [change] = run(IngestTablesOperator, source=files)["changes"]
+    assert change["entity"] == f'{om.service}.default.bucket."dir/역.csv"'
+    assert "cp949" in change["detail"]
+    table = om.table("bucket.dir/역.csv")
+    assert [(it["name"], it["dataType"]) for it in table["columns"]] == [
+        ("역명", "STRING"),
+        ("역ID", "STRING"),
+        ("인원", "INT"),
+    ]
+    assert table["fileFormat"] == "csv"
+
+
+def test_a_file_is_read_again_only_when_it_or_the_options_change(files, bucket, monkeypatch):
+    reads = []
+    for method in ("describe", "sample"):
+        original = getattr(CsvReader, method)
+        monkeypatch.setattr(CsvReader, method, lambda *args, original=original: reads.append(1) or original(*args))
+
+    def is_read(**arguments):
+        seen = []
+        for operator in (IngestTablesOperator, SampleDataOperator):
+            reads.clear()
+            run(operator, **{"source": files, **arguments})
+            seen.append(bool(reads))
+        return seen
+
+    (bucket / "a.csv").write_text("a,b\n1,2\n")
+    assert (is_read(), is_read(), is_read(force=True)) == ([True, True], [False, False], [True, True])
+    (bucket / "a.csv").write_text("a,b\n1,23\n")
+    assert (is_read(), is_read(source=replace(files, delimiter=","))) == ([True, True], [True, True])
+
+
+def test_sampling_needs_no_ingestion_of_ours(datalake_table, files, bucket, om):
+    (bucket / "a.csv").write_text("zip,n\n00123,\n")
+    datalake_table("a.csv", column("zip"), column("n", "FLOAT"))
+    run(SampleDataOperator, source=files)
+    assert om.sample("bucket.a.csv") == {"columns": ["zip", "n"], "rows": [["00123", None]]}
+
+
+def test_garbled_columns_stop_sampling_until_ingestion_repairs_them(datalake_table, files, bucket, om):
+    (bucket / "a.csv").write_bytes(KOREAN)
+    garbled = [
+        name or f"Unnamed: {i}" for i, name in enumerate(KOREAN.decode(errors="ignore").split("\n")[0].split(","))
+    ]
+    first = column(garbled[0], "STRING", description="Station", tags=[label("PII.Sensitive")])
+    old = datalake_table("a.csv", first, column(garbled[1], description="Code"), column(garbled[2]))
+    assert "IngestTablesOperator" in fails(SampleDataOperator, source=files).message
+
+    run(IngestTablesOperator, source=files)
+    run(SampleDataOperator, source=files)
+    table = om.table("bucket.a.csv")
+    assert table["id"] == old["id"]
+    assert [(it["name"], it.get("displayName"), it.get("description")) for it in table["columns"]] == [
+        ("역명", None, "Station"),
+        ("역ID", None, "Code"),
+        ("인원", None, None),
+    ]
+    assert om.sample("bucket.a.csv")["rows"][0] == ["********", "0150", "10"]
+
+
+def test_a_tag_on_an_unsplit_column_covers_all_that_it_held(datalake_table, files, bucket, om):
+    (bucket / "a.csv").write_text("id;name\n1;x\n")
+    datalake_table("a.csv", column("id;name", "STRING", tags=[label("PII.Sensitive")]))
+    run(IngestTablesOperator, source=files)
+    assert [om.tags("bucket.a.csv", name) for name in ("id", "name")] == [["PII.Sensitive"]] * 2
+
+
+@pytest.mark.parametrize("header", ["Email", " email "])
+def test_a_header_that_changes_only_in_case_or_spacing_keeps_its_tags(files, bucket, om, header):
+    (bucket / "a.csv").write_text("id,email\n1,x\n")
+    run(IngestTablesOperator, source=files)
+    om.tag("bucket.a.csv", "PII.Sensitive", "email")
+    (bucket / "a.csv").write_text(f"{header},id\nxyz,1\n")
+    run(IngestTablesOperator, source=files)
+    assert om.tags("bucket.a.csv", header) == ["PII.Sensitive"]
+
+
+def test_odd_keys_and_headers_get_legal_stable_names(files, bucket, om):
+    long_key = "/".join(["d" * 100] * 3) + ".csv"
+    (bucket / long_key).parent.mkdir(parents=True)
+    text = f'a::b,"say ""x""","two\nlines",{"w" * 300}1,{"w" * 300}2,a,a,A,a.b\n1,2,3,4,5,6,7,8,9\n'
+    for key in (long_key, 'q"::>.csv'):
+        (bucket / key).write_text(text)
+    for operator in (IngestTablesOperator, SampleDataOperator):
+        assert counts(run(operator, source=files)) == {"created": 2}
+        assert counts(run(operator, source=files)) == {"unchanged": 2}
+    hashed = f"bucket.{hashlib.md5(long_key.encode()).hexdigest()}"
+    assert om.table(hashed)["displayName"] == long_key
+    assert om.sample(hashed)["rows"] == [list("123456789")]
+
+
+def test_a_vanished_file_is_retired_but_not_by_a_source_with_another_prefix(files, bucket, om):
+    for name in ("a1", "a2", "b1"):
+        (bucket / f"{name}.csv").write_text("a,b\n1,2\n")
+    run(IngestTablesOperator, source=files)
+    (bucket / "a2.csv").unlink()
+    assert counts(run(IngestTablesOperator, source=replace(files, include="b*"))) == {"unchanged": 1}
+    assert counts(run(IngestTablesOperator, source=files)) == {"deleted": 1, "unchanged": 2}
+    assert om.names() == ["a1.csv", "b1.csv"]
+
+
+def test_a_folder_of_parts_is_one_table(files, bucket, om):
+    for part, rows in (("dt=1/a.csv", "1\n2\n"), ("dt=2/b.csv", "3\n4\n5\n")):
+        (bucket / "trips" / part).parent.mkdir(parents=True)
+        (bucket / "trips" / part).write_text("n\n" + rows)
+    (bucket / "trips/_SUCCESS").touch()
+    for operator in (IngestTablesOperator, SampleDataOperator):
+        run(operator, source=replace(files, folders="trips"))
+    assert om.names() == ["trips"]
+    assert om.sample("bucket.trips")["rows"] == [["1", "1"], ["2", "1"], ["3", "2"], ["4", "2"], ["5", "2"]]

@@ -1,0 +1,348 @@
+"""What people entered follows columns and tables as they change."""
+
+import pytest
+
+from airflow_provider_omgov.operators import IngestTablesOperator
+from tests.support.payloads import ref
+from tests.support.proxy import Reply
+from tests.support.scripted_lake import field, plain
+from tests.support.tasks import counts, fails
+
+ID = field(1, "id", "long")
+PII = "PII.Sensitive"
+CHANGES = {
+    "renamed": ([ID, field(2, "mail")], "mail"),
+    "re-cased": ([ID, field(2, "EMAIL")], "EMAIL"),
+    "retyped": ([ID, field(2, "email", "binary")], "email"),
+    "moved": ([field(2, "email"), ID], "email"),
+    "dropped and added again": ([ID, field(3, "email", "int")], "email"),
+    "swapped with another": ([field(1, "email", "long"), field(2, "id")], "id"),
+    "renamed, and its name reused": ([ID, field(2, "old_email"), field(3, "email")], "old_email"),
+}
+
+
+@pytest.fixture
+def curated(lake, ingest, om):
+    """`sales.a`, whose `email` has all that a person can give a column, and `sales.next`, which it feeds."""
+    lake.create("sales.a")
+    lake.create("sales.next")
+    ingest()
+    term = om.define_term("Mail")
+    om.edit("sales.a", "email", description="Where we write", displayName="E-mail")
+    om.tag("sales.a", PII, "email")
+    om.tag("sales.a", term, "email", source="Glossary")
+    om.draw("sales.a", "sales.next", [("email", "email")], sqlQuery="select 1")
+    om.add_test("sales.a", "email")
+
+    def check(key="sales.a", name="email"):
+        column = om.part(key, name)
+        assert (column.get("description"), column.get("displayName")) == ("Where we write", "E-mail")
+        assert om.tags(key, name) == sorted([PII, term])
+        assert om.links(key, "sales.next") == [(name, "email")]
+        assert om.edge(key, "sales.next")["sqlQuery"] == "select 1"
+        assert om.tests(key) == [f"{name}.filled"]
+        assert "pending" not in om.table(key)["extension"]["omgov"]
+
+    return check
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_curation_follows_a_column(curated, lake, ingest, om, proxy, change):
+    fields, name = CHANGES[change]
+    lake.alter("sales.a", fields)
+    assert counts(ingest()) == {"updated": 1, "unchanged": 1}
+    curated(name=name)
+    if change != "swapped with another":  # there the server itself copies from the old column of that name
+        assert [it["name"] for it in om.table("sales.a")["columns"] if it["tags"] or it.get("description")] == [name]
+    proxy.reset()
+    ingest()
+    assert proxy.writes == []
+
+
+def test_curation_follows_a_column_there_and_back(curated, lake, ingest):
+    for name in ("mail", "email"):
+        lake.alter("sales.a", [ID, field(2, name)])
+        ingest()
+    curated()
+
+
+def test_curation_follows_a_nested_field_and_its_renamed_parent(lake, ingest, om):
+    lake.create("sales.a", [field(1, "addr", [field(2, "phone"), field(3, "city")])])
+    ingest()
+    om.tag("sales.a", PII, "addr.phone")
+    lake.alter("sales.a", [field(1, "ADDR", [field(3, "city"), field(2, "tel")])])
+    ingest()
+    assert (om.tags("sales.a", "ADDR.tel"), om.tags("sales.a", "ADDR.city")) == ([PII], [])
+
+
+def test_a_dropped_column_costs_an_edge_its_link_and_nothing_else(curated, lake, ingest, om):
+    lake.alter("sales.a", [ID])
+    assert "email (had PII.Sensitive" in ingest()["changes"][0]["detail"]
+    assert (om.links("sales.a", "sales.next"), om.edge("sales.a", "sales.next")["sqlQuery"]) == ([], "select 1")
+
+
+def test_a_definition_that_a_persons_edit_erased_is_put_back_once(lake, ingest, om):
+    lake.create("sales.a")
+    ingest()
+    om.edit("sales.a", description="mine")
+    ingest()
+    assert "email" in om.table("sales.a")["schemaDefinition"]
+    assert counts(ingest()) == {"unchanged": 1}
+
+
+def test_a_new_columns_lineage_survives_the_next_writes_to_its_table(curated, lake, ingest, om):
+    lake.alter("sales.a", [*plain(), field(3, "new")])
+    ingest()
+    om.draw("sales.a", "sales.next", [("new", "id")])
+    lake.alter("sales.a", [*plain(), field(3, "new", doc="Now with a comment")])
+    ingest()
+    assert om.links("sales.a", "sales.next") == [("new", "id")]
+
+
+def test_a_key_of_several_columns_is_stable(lake, ingest):
+    lake.create("sales.a", [field(1, "b", required=True), field(2, "a", required=True)], identifier=[1, 2])
+    ingest()
+    lake.alter("sales.a", comment="c")
+    assert [counts(ingest()) for _ in range(2)] == [{"updated": 1}, {"unchanged": 1}]
+
+
+def test_a_link_survives_when_both_its_ends_are_renamed_at_once(curated, lake, ingest, om):
+    lake.alter("sales.a", [ID, field(2, "x")])
+    lake.alter("sales.next", [ID, field(2, "y")])
+    ingest()
+    assert om.links("sales.a", "sales.next") == [("x", "y")]
+    lake.rename("sales.a", "sales.a2")
+    lake.rename("sales.next", "sales.next2")
+    ingest()
+    assert om.links("sales.a2", "sales.next2") == [("x", "y")]
+
+
+@pytest.mark.parametrize("change", ["re-cased", "renamed, and its name reused", "table renamed"])
+@pytest.mark.parametrize("writes_before_the_end", range(1, 7))
+def test_a_run_that_dies_anywhere_is_finished_by_the_next(
+    curated, lake, iceberg, ingest, proxy, change, writes_before_the_end
+):
+    if change in CHANGES:
+        lake.alter("sales.a", CHANGES[change][0])
+        where = {"name": CHANGES[change][1]}
+    else:
+        lake.rename("sales.a", "sales.b")
+        where = {"key": "sales.b"}
+    proxy.reset()
+    dead = Reply.of(500, {"message": "dead"})
+    proxy.on("*", "", lambda request: dead if len(proxy.writes) > writes_before_the_end else None, times=-1)
+    try:
+        ingest()
+    except Exception:
+        assert len(proxy.writes) > writes_before_the_end
+    proxy.reset()
+    ingest()
+    curated(**where)
+
+
+def test_an_edit_made_during_the_run_is_kept(lake, ingest, om, proxy):
+    lake.create("sales.a")
+    ingest()
+    om.edit("sales.a", description="first")  # so that the next edit folds into the same version
+    lake.alter("sales.a", [ID, field(2, "mail")])
+    proxy.on("PATCH", "/tables", lambda _: om.edit("sales.a", "email", description="just now"))
+    ingest()
+    assert om.part("sales.a", "mail")["description"] == "just now"
+
+
+def test_a_persons_constraints_follow_their_columns(lake, ingest, om):
+    lake.create("sales.a")
+    ingest()
+    constraints = [
+        {"constraintType": "UNIQUE", "columns": ["email"]},
+        {"constraintType": "PRIMARY_KEY", "columns": ["id"]},
+    ]
+    om.edit("sales.a", tableConstraints=constraints)
+    ingest()
+    assert om.table("sales.a")["tableConstraints"] in (constraints, constraints[::-1])
+    lake.alter("sales.a", [field(2, "mail")])
+    ingest()
+    assert om.table("sales.a")["tableConstraints"] == [{"constraintType": "UNIQUE", "columns": ["mail"]}]
+
+
+class TestDescriptions:
+    @pytest.fixture
+    def comment(self, lake, ingest, om):
+        def comment(text, **arguments):
+            lake.alter("sales.a", [field(1, "id", doc=text), field(2, "email", doc=text)], comment=text or "")
+            ingest(**arguments)
+            return [om.part("sales.a", column).get("description") or None for column in (None, "id", "email")]
+
+        lake.create("sales.a")
+        assert comment("v1") == ["v1", "v1", "v1"]
+        return comment
+
+    def test_a_changed_comment_updates_all_but_what_a_person_edited(self, comment, om):
+        om.edit("sales.a", "email", description="mine")
+        assert comment("v2") == ["v2", "v2", "mine"]
+        assert comment(None) == [None, None, "mine"]
+        assert comment("v3", overwrite_descriptions=True) == ["v3", "v3", "v3"]
+
+    def test_a_cleared_description_stays_clear_until_the_comment_changes(self, comment, om):
+        om.edit("sales.a", description="")
+        assert comment("v1") == [None, "v1", "v1"]
+        assert comment("v2") == ["v2", "v2", "v2"]
+
+
+class TestTables:
+    @pytest.fixture
+    def governed(self, curated, om, admin, person, unique):
+        domain = admin.ok("PUT", "/domains", {"name": unique, "description": "d", "domainType": "Aggregate"})
+        table_type, text = (admin.ok("GET", f"/metadata/types/name/{name}") for name in ("table", "string"))
+        admin.ok(
+            "PUT",
+            f"/metadata/types/{table_type['id']}",
+            {"name": "steward", "description": "d", "propertyType": ref(text, "type")},
+        )
+        om.edit(
+            "sales.a",
+            description="Mine",
+            displayName="A",
+            owners=[ref(vars(person), "user")],
+            domains=[ref(domain, "domain")],
+        )
+        om.edit("sales.a", **{"extension/steward": "finance"})
+        om.tag("sales.a", "Tier.Tier1")
+
+        def check(key):
+            table = om.table(key)
+            assert (table["deleted"], table["description"], table["displayName"]) == (False, "Mine", "A")
+            assert ([it["id"] for it in table["owners"]], [it["id"] for it in table["domains"]]) == (
+                [person.id],
+                [domain["id"]],
+            )
+            assert (om.tags(key), table["extension"]["steward"]) == (["Tier.Tier1"], "finance")
+
+        return check
+
+    @pytest.mark.parametrize("order", [[None], [(0, 3), (1, 3), (2, 3)], [(2, 3), (1, 3), (0, 3)]], ids=str)
+    @pytest.mark.parametrize("name", ["sales.b", "sales.c", "hr.d"])
+    def test_a_renamed_table_takes_everything_along(self, curated, governed, lake, ingest, om, proxy, order, name):
+        lake.rename("sales.a", name)
+        lake.alter(name, [ID, field(2, "mail")])
+        for shard in order:
+            ingest(shard=shard)
+        governed(name)
+        curated(name, "mail")
+        assert om.table("sales.a")["deleted"]
+        proxy.reset()
+        ingest()
+        assert proxy.writes == []
+
+    def test_renaming_every_table_is_no_mass_deletion(self, lake, ingest, om):
+        for index in range(10):
+            lake.create(f"old.t{index}")
+        ingest()
+        for index in range(10):
+            lake.rename(f"old.t{index}", f"new.t{index}")
+        reports = [ingest(shard=(index, 2))["counts"] for index in range(2)]
+        assert [sum(it[action] for it in reports) for action in ("created", "deleted")] == [10, 10]
+
+    def test_a_rename_back_brings_the_newer_edits(self, governed, lake, ingest, om):
+        lake.rename("sales.a", "sales.b")
+        ingest()
+        om.edit("sales.b", description="Newer")
+        om.tag("sales.b", PII, "id")
+        lake.rename("sales.b", "sales.a")
+        ingest()
+        assert (om.names(), om.table("sales.a")["description"], om.tags("sales.a", "id")) == (
+            ["a", "next"],
+            "Newer",
+            [PII],
+        )
+
+    def test_a_rename_found_after_the_old_name_was_retired(self, curated, governed, lake, ingest, om):
+        table = lake.drop("sales.a")
+        ingest()
+        lake.put_back("sales.b", table)
+        ingest()
+        governed("sales.b")
+        curated("sales.b")
+        assert om.names() == ["b", "next"]
+
+    def test_only_carries_the_curation_and_retires_nothing(self, curated, governed, lake, ingest, om):
+        lake.rename("sales.a", "sales.b")
+        ingest(only=["sales.b"])
+        governed("sales.b")
+        assert om.names() == ["a", "b", "next"]
+        ingest()
+        curated("sales.b")
+        assert om.names() == ["b", "next"]
+
+    def test_the_old_name_stays_if_the_new_one_could_not_be_made(self, curated, lake, iceberg, om, proxy):
+        lake.rename("sales.a", "sales.b")
+        proxy.on("PUT", "/tables/bulk", Reply.of(500, {"message": "no"}))
+        fails(IngestTablesOperator, source=iceberg)
+        curated()
+        assert om.names() == ["a", "next"]
+
+    def test_a_table_made_again_matches_columns_by_name(self, curated, governed, lake, ingest, om):
+        lake.drop("sales.a")
+        lake.create("sales.a", [field(1, "email"), field(2, "other")])
+        assert "replaced" in ingest()["changes"][0]["detail"]
+        curated()
+        governed("sales.a")
+        assert om.tags("sales.a", "other") == []
+
+    @pytest.mark.parametrize(
+        "runs", [[{}], [{"only": "sales.a"}, {"only": "sales.b"}], [{"only": "sales.b"}, {}]], ids=str
+    )
+    def test_swapped_tables_keep_their_protective_tags(self, lake, ingest, om, runs):
+        lake.create("sales.a", [field(1, "ssn"), field(2, "note")])
+        lake.create("sales.b", [field(1, "card"), field(2, "note")])
+        ingest()
+        secret = om.define_tag("Secret")
+        om.tag("sales.a", secret)
+        for key, tag, column in (
+            ("a", PII, "ssn"),
+            ("a", PII, "note"),
+            ("b", PII, "card"),
+            ("b", "PII.NonSensitive", "note"),
+        ):
+            om.tag(f"sales.{key}", tag, column)
+        om.edit("sales.a", description="A")
+        om.edit("sales.b", description="B")
+        lake.swap("sales.a", "sales.b")
+        for arguments in runs:
+            ingest(**arguments)
+        assert (om.tags("sales.b"), om.tags("sales.b", "ssn"), om.tags("sales.b", "note")) == ([secret], [PII], [PII])
+        assert (om.tags("sales.a"), om.tags("sales.a", "card")) == ([secret], [PII])
+        assert [om.table(key)["description"] for key in ("sales.a", "sales.b")] == ["B", "A"]
+        if len(runs) > 1:
+            ingest()
+        assert all("former" not in om.table(key)["extension"]["omgov"] for key in ("sales.a", "sales.b"))
+
+    def test_publishing_a_staged_table_leaves_the_curation_on_the_public_name(self, curated, governed, lake, ingest):
+        lake.create("sales.staged", comment="Staging copy")
+        ingest()
+        lake.rename("sales.a", "sales.previous")
+        lake.rename("sales.staged", "sales.a")
+        ingest()
+        governed("sales.a")
+        governed("sales.previous")
+        curated()
+
+
+@pytest.mark.parametrize(
+    ("change", "kept"),
+    [
+        (lambda lake: lake.alter("sales.a", [*plain(), field(3, "more")]), True),
+        (lambda lake: lake.alter("sales.a", [ID]), False),
+        (lambda lake: lake.alter("sales.a", [ID, field(2, "mail")]), False),
+        (lambda lake: lake.alter("sales.a", [ID, field(3, "email")]), False),
+        (lambda lake: lake.create("sales.a"), False),
+    ],
+    ids=["column added", "column dropped", "column renamed", "column made again", "table replaced"],
+)
+def test_a_sample_goes_with_its_table_or_any_of_its_columns(lake, ingest, om, change, kept):
+    lake.create("sales.a")
+    ingest()
+    om.put_sample("sales.a", [1, "x"])
+    change(lake)
+    ingest()
+    assert (om.sample("sales.a") is not None) == kept

@@ -1,0 +1,353 @@
+import json
+from functools import partial
+
+import pytest
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator, RestrictAccessOperator
+from tests.support.payloads import add, column, ref, tags_of
+from tests.support.proxy import Reply
+from tests.support.tasks import counts, fails, run
+
+SEARCH_SETTINGS = "/system/settings/searchSettings"
+
+
+@pytest.fixture(autouse=True)
+def search_obeys_policies(admin):
+    def turn(on):
+        settings = admin.ok("GET", SEARCH_SETTINGS)
+        settings["config_value"]["globalSettings"]["enableAccessControl"] = on
+        admin.ok("PUT", "/system/settings", settings)
+
+    turn(True)
+    yield turn
+    turn(False)
+
+
+@pytest.fixture
+def secret(unique):
+    return f"{unique}_access.Lake"
+
+
+@pytest.fixture
+def arguments(unique, secret, team):
+    return {"select": Selector(service=unique), "tag": secret, "teams": [team]}
+
+
+@pytest.fixture
+def restrict(arguments):
+    return partial(run, RestrictAccessOperator, **arguments)
+
+
+@pytest.fixture
+def readable(om, person):
+    return lambda: [name for name in om.names() if person("GET", om.route(f"sales.{name}")).ok]
+
+
+def named(report, word):
+    return next(change["entity"] for change in report["changes"] if word in change["detail"])
+
+
+def test_the_blocked_user_can_neither_open_sample_nor_untag_any_table(lake, ingest, restrict, om, person, make_person):
+    lake.create("sales.old")
+    ingest()
+    restrict()
+    lake.create("sales.new")
+    lake.create("other.new")
+    ingest()
+    colleague = make_person()
+    for key in lake.tables:
+        om.put_sample(key, [1, "x"])
+        by_id = f"/tables/{om.table(key)['id']}"
+        for path in (
+            by_id,
+            f"{by_id}?fields=tags",
+            om.route(key),
+            f"{om.route(key)}?fields=tags",
+            f"{by_id}/sampleData",
+        ):
+            assert (person("GET", path).status_code, colleague("GET", path).status_code) == (403, 200)
+        assert person("PATCH", by_id, [{"op": "remove", "path": "/tags/0"}]).status_code == 403
+        assert person("GET", f"/databaseSchemas/{om.table(key)['databaseSchema']['id']}").status_code == 403
+    search = f"/search/query?q={om.service}&index=table_search_index"
+    assert [len(user.ok("GET", search)["hits"]["hits"]) for user in (person, colleague)] == [0, 3]
+
+
+def test_a_restriction_made_before_its_service_covers_the_first_write(lake, ingest, restrict, proxy, secret, readable):
+    restrict(allow_empty=True)
+    lake.create("sales.a")
+    proxy.reset()
+    ingest()
+    bodies = [json.loads(it.body) for it in proxy.requests if it.method != "GET" and "/metadata" not in it.path]
+    assert [tags_of(body[0] if isinstance(body, list) else body) for body in bodies] == [[secret]] * 4
+    assert readable() == []
+    proxy.reset()
+    restrict()
+    assert proxy.writes == []
+
+
+def test_a_dry_run_writes_nothing_and_a_second_run_neither(put_table, restrict, proxy):
+    put_table()
+    planned = restrict(dry_run=True)
+    assert proxy.writes == []
+    assert restrict() == planned
+    proxy.reset()
+    assert (counts(restrict()).keys() <= {"unchanged", "skipped"}, proxy.writes) == (True, [])
+
+
+def test_ingestion_restores_an_untagged_table_and_a_deleted_one(lake, ingest, restrict, om, admin, secret, readable):
+    lake.create("sales.t1")
+    lake.create("sales.t2")
+    ingest()
+    restrict()
+    om.untag("sales.t1", secret)
+    admin.ok("DELETE", f"/tables/{om.table('sales.t2')['id']}")
+    details = [change["detail"] for change in ingest()["changes"]]
+    assert (f"+{secret}" in details[0], "restored" in details[1]) == (True, True)
+    assert (om.names(), readable()) == (["t1", "t2"], [])
+
+
+def test_only_wholly_selected_parents_get_the_tag(lake, ingest, restrict, admin, unique, secret):
+    for key in ("sales.a", "sales.public", "hr.b"):
+        lake.create(key)
+    ingest()
+    restrict(select=Selector(service=unique, exclude=["sales.public"]))
+    lake.create("legal.c")
+    ingest()
+    routes = {
+        f"/services/databaseServices/name/{unique}": False,
+        f"/databases/name/{unique}.default": False,
+        f"/databaseSchemas/name/{unique}.default.sales": False,
+        f"/tables/name/{unique}.default.sales.public": False,
+        f"/tables/name/{unique}.default.sales.a": True,
+        f"/databaseSchemas/name/{unique}.default.hr": True,
+        f"/databaseSchemas/name/{unique}.default.legal": True,
+    }
+    assert {route: secret in tags_of(admin.ok("GET", f"{route}?fields=tags")) for route in routes} == routes
+
+
+@pytest.mark.parametrize(
+    ("service", "assets"),
+    [
+        ("messaging", {"topics": {"partitions": 1}}),
+        (
+            "dashboard",
+            {
+                "dashboards": {},
+                "charts": {},
+                "dashboard/datamodels": {"dataModelType": "SupersetDataModel", "columns": [column("a")]},
+            },
+        ),
+        ("pipeline", {"pipelines": {}}),
+        ("storage", {"containers": {}}),
+        ("mlmodel", {"mlmodels": {"algorithm": "a"}}),
+    ],
+)
+def test_a_service_of_any_kind_is_covered(bot, restrict, person, unique, service, assets):
+    custom = "CustomMlModel" if service == "mlmodel" else f"Custom{service.title()}"
+    made = {f"services/{service}Services": {"name": unique, "serviceType": custom}}
+    made |= {route: {"name": "a.b", "service": unique, **fields} for route, fields in assets.items()}
+    paths = [f"/{route}/{bot.ok('PUT', f'/{route}', body)['id']}" for route, body in made.items()]
+    assert {person("GET", path).status_code for path in paths} == {200}
+    restrict()
+    assert {person("GET", path).status_code for path in paths} == {403}
+    assert "updated" not in counts(restrict())
+
+
+DRIFTS = {
+    "only views denied": ("policy", add("/rules/0/operations", ["ViewAll"]), "weakened rule"),
+    "another condition": ("policy", add("/rules/0/condition", "matchAnyTag('Tier.Tier5')"), "weakened rule"),
+    "rule allows": ("policy", add("/rules/0/effect", "allow"), "weakened rule"),
+    "fewer resources": ("policy", add("/rules/0/resources", ["topic"]), "weakened rule"),
+    "notes erased": ("policy", add("/rules/0/description", "tidied"), "recorded"),
+    "policy disabled": ("policy", add("/enabled", False), "enabled again"),
+    "team off the role": ("team", add("/defaultRoles", []), "given role"),
+    "role deleted": ("role", None, "restored"),
+    "policy deleted": ("policy", None, "restored"),
+    "tag renamed": ("tag", add("/name", "Other"), "+"),
+}
+
+
+@pytest.mark.parametrize("drift", DRIFTS)
+def test_drift_is_repaired_and_reported(put_table, restrict, admin, team, secret, readable, proxy, drift):
+    put_table()
+    name = named(restrict(), "denies")
+    kind, step, said = DRIFTS[drift]
+    route, entity = {
+        "policy": ("policies", name),
+        "role": ("roles", name),
+        "team": ("teams", team),
+        "tag": ("tags", secret),
+    }[kind]
+    path = f"/{route}/{admin.ok('GET', f'/{route}/name/{entity}')['id']}"
+    admin.ok("PATCH", path, [step]) if step else admin.ok("DELETE", path)
+    assert any(said in change["detail"] for change in restrict()["changes"])
+    assert readable() == []
+    proxy.reset()
+    restrict()
+    assert proxy.writes == []
+
+
+def test_ingestion_creates_nothing_while_the_restrictions_tag_is_missing(lake, iceberg, restrict, admin, secret, proxy):
+    restrict(allow_empty=True)
+    admin.ok("PATCH", f"/tags/{admin.ok('GET', f'/tags/name/{secret}')['id']}", [add("/name", "Other")])
+    lake.create("sales.a")
+    proxy.reset()
+    assert "RestrictAccessOperator first" in fails(IngestTablesOperator, source=iceberg).message
+    assert proxy.writes == []
+
+
+def test_users_need_an_admin_which_is_found_out_first(put_table, arguments, restrict, person, proxy, readable):
+    put_table()
+    failure = fails(RestrictAccessOperator, **{**arguments, "teams": [], "users": [person.name]})
+    assert ("admin's token" in failure.message, failure.retried, proxy.writes) == (True, False, [])
+    report = restrict(teams=[], users=[person.name], openmetadata_conn_id="as_admin")
+    assert (readable(), "skipped" in counts(report)) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ({"teams": ["Organisation"]}, 'did you mean "Organization"'),
+        ({"teams": []}, "block nobody"),
+        ({"tag": "Lonely"}, "Classification.Tag"),
+        ({"select": Selector(service="s", column="email")}, "cannot select columns"),
+    ],
+)
+def test_bad_arguments_fail_before_any_write(put_table, arguments, proxy, wrong, said):
+    put_table()
+    failure = fails(RestrictAccessOperator, **{**arguments, **wrong})
+    assert (said in failure.message, failure.retried, proxy.writes) == (True, False, [])
+
+
+def test_a_tag_with_a_quote_stays_text_in_the_condition(put_table, restrict, unique, readable):
+    put_table("a")
+    put_table("b")
+    restrict(tag=f"{unique}_access.Director's", select=Selector(service=unique, table="a"))
+    assert readable() == ["b"]
+
+
+class TestChecks:
+    def test_an_admin_in_the_team_fails_the_task_after_the_rest_is_done(
+        self, put_table, arguments, admin, team, make_person, readable
+    ):
+        put_table()
+        boss = make_person(isAdmin=True, teams=[admin.ok("GET", f"/teams/name/{team}")["id"]])
+        assert f"{boss.name}: is an admin" in fails(RestrictAccessOperator, **arguments).message
+        assert readable() == []
+
+    def test_search_that_ignores_policies_fails_unless_it_may_be_turned_on(
+        self, put_table, arguments, restrict, admin, search_obeys_policies
+    ):
+        put_table()
+        search_obeys_policies(False)
+        failure = fails(RestrictAccessOperator, **arguments, openmetadata_conn_id="as_admin")
+        assert "enable_search_access_control=True" in failure.message
+        restrict(enable_search_access_control=True, openmetadata_conn_id="as_admin")
+        assert admin.ok("GET", SEARCH_SETTINGS)["config_value"]["globalSettings"]["enableAccessControl"]
+
+    def test_what_the_bot_cannot_check_is_in_the_report(self, put_table, restrict):
+        put_table()
+        skipped = [change for change in restrict()["changes"] if change["action"] == "skipped"]
+        assert "permissions" in [change["entity"] for change in skipped]
+        assert all("only an admin" in change["detail"] for change in skipped)
+
+    def test_a_write_that_the_server_only_pretends_to_take_is_found(self, put_table, arguments, proxy, om):
+        put_table()
+        proxy.on("PATCH", "/tables", Reply.of(200, {}))
+        proxy.on("PATCH", "/teams", Reply.of(200, {}))
+        failure = fails(RestrictAccessOperator, **arguments, openmetadata_conn_id="as_admin")
+        assert f"{om.fqn('sales.t')}: it reads back without" in failure.message
+        assert "may still view or edit" in failure.message
+
+
+class TestLifting:
+    @pytest.fixture(autouse=True)
+    def tables(self, put_table):
+        put_table("a")
+        put_table("b")
+
+    def test_a_narrower_selector_lifts_only_with_prune(self, restrict, unique, readable, person, lake, ingest, proxy):
+        restrict()
+        narrower = Selector(service=unique, table="a")
+        restrict(select=narrower)
+        restrict(select=narrower, prune=True, only="a")
+        lake.create("sales.c")
+        ingest()
+        assert readable() == []
+        restrict(select=narrower, prune=True)
+        ingest()
+        assert readable() == ["b", "c"]
+        assert person("GET", f"/services/databaseServices/name/{unique}").ok
+        proxy.reset()
+        restrict(select=narrower, prune=True)
+        assert proxy.writes == []
+
+    def test_a_shorter_list_lifts_only_with_prune_even_after_a_failure(self, arguments, restrict, readable, proxy):
+        restrict()
+        restrict(
+            teams=[], role=named(restrict(dry_run=True, select=Selector(service="x"), allow_empty=True), "recorded")
+        )
+        assert readable() == []
+        proxy.on("PATCH", "/teams", Reply.of(500, {"message": "no"}))
+        fails(RestrictAccessOperator, **{**arguments, "teams": [], "prune": True})
+        restrict(teams=[], prune=True)
+        assert readable() == ["a", "b"]
+
+    def test_another_tasks_restriction_with_the_same_tag_stays(self, restrict, unique, readable):
+        restrict(task_id="one")
+        restrict(task_id="two", select=Selector(service=unique, table="a"))
+        restrict(task_id="one", select=Selector(service=unique, table="none"), teams=[], prune=True, allow_empty=True)
+        assert readable() == ["b"]
+
+    def test_bulk_tagging_never_lifts_one(self, restrict, om, unique, readable):
+        secret, public = (
+            om.define_tag(name, f"{unique}_level", mutuallyExclusive=True) for name in ("Secret", "Public")
+        )
+        select = Selector(service=unique)
+        run(BulkTagOperator, "bulk", select=select, tags=[secret])
+        restrict(tag=secret)
+        run(BulkTagOperator, "bulk", select=select, tags=[], prune=True)
+        fails(BulkTagOperator, "bulk", select=select, tags=[public], replace=True)
+        assert readable() == []
+
+
+def test_a_hand_made_policy_and_role_are_adopted_with_what_they_hold(
+    put_table, restrict, admin, make_person, om, unique, readable
+):
+    put_table()
+    secret = om.define_tag("Secret")
+    theirs = {
+        "name": "theirs",
+        "effect": "deny",
+        "resources": ["All"],
+        "operations": ["ViewAll"],
+        "condition": f"matchAnyTag('{secret}')",
+    }
+    admin.ok("PUT", "/policies", {"name": f"{unique} policy", "rules": [theirs], "description": "By hand"})
+    role = admin.ok("PUT", "/roles", {"name": f"{unique} role", "policies": [f"{unique} policy"]})
+    holder = make_person()
+    admin.ok("PATCH", f"/users/{holder.id}", [add("/roles/0", ref(role, "role"))])
+    report = restrict(tag=secret, policy=f"{unique} policy", role=f"{unique} role", prune=True)
+    policy = admin.ok("GET", f"/policies/name/{unique} policy")
+    assert ("created" in counts(report), policy["description"], len(policy["rules"])) == (
+        False,
+        "By hand",
+        2,
+    )
+    assert readable() == []
+    assert holder("PATCH", om.route("sales.t"), [{"op": "remove", "path": "/tags/0"}]).status_code == 403
+
+
+def test_what_a_blocked_user_still_sees(put_table, restrict, om, person, unique):
+    """docs/access-control.md promises no more hiding than this."""
+    put_table("open")
+    put_table("secret", description="Payroll")
+    om.draw("sales.open", "sales.secret", [("id", "email")], sqlQuery="select 1")
+    om.put_sample("sales.secret", [1, "x"])
+    restrict(select=Selector(service=unique, table="secret"))
+    listed = person.ok("GET", f"/tables?database={unique}.default&fields=columns,sampleData")["data"][1]
+    assert (listed["description"], len(listed["columns"]), listed.get("sampleData")) == ("Payroll", 2, None)
+    graph = person.ok("GET", f"/lineage/table/name/{om.fqn('sales.open')}")
+    assert [node["name"] for node in graph["nodes"]] == ["secret"]
+    assert graph["downstreamEdges"][0]["lineageDetails"]["sqlQuery"] == "select 1"

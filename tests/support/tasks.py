@@ -1,0 +1,41 @@
+"""Runs operators in this process, as users' unit tests do."""
+
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
+
+
+def connect(monkeypatch, conn_id, **fields):
+    monkeypatch.setenv(f"AIRFLOW_CONN_{conn_id.upper()}", json.dumps(fields))
+    return conn_id
+
+
+def run(operator, task_id="task", **arguments):
+    return operator(task_id=task_id, **arguments).execute({})
+
+
+def counts(report):
+    """Without the zeros."""
+    return {action: count for action, count in report["counts"].items() if count}
+
+
+@dataclass
+class Failure:
+    message: str = ""
+    retried: bool = True
+    report: dict | None = None
+
+    def xcom_push(self, key, value):
+        assert key == "return_value"
+        self.report = value
+
+
+def fails(operator, task_id="task", **arguments):
+    failure = Failure()
+    with pytest.raises((AirflowException, AirflowFailException)) as raised:
+        operator(task_id=task_id, **arguments).execute({"ti": failure})
+    failure.message, failure.retried = str(raised.value), raised.type is not AirflowFailException
+    return failure
