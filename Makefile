@@ -1,0 +1,45 @@
+# Every target sets up what it needs. LINE picks the Airflow and SDK versions: see constraints/.
+LINE ?= 3.3
+PYTHON ?= python3
+VENV := .venv-$(LINE)
+BIN := $(VENV)/bin
+CONSTRAINTS := constraints/airflow-$(LINE).txt
+# uv installs in seconds what takes pip minutes, but does not read pip's mirror setting.
+INDEX = $(or $(PIP_INDEX_URL),$(shell $(PYTHON) -m pip config get global.index-url 2>/dev/null))
+UV = $(if $(INDEX),UV_DEFAULT_INDEX=$(INDEX)) $(BIN)/uv
+
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: demo test test-stack lint install constraints
+
+demo: install
+	$(BIN)/omgov demo $(ARGS)
+
+test: install
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not stack" $(ARGS)
+
+test-stack: install
+	tests/lakehouse/run.sh $(BIN)/pytest -q -m stack $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/uv
+	@$(UV) pip install --quiet --python $(VENV) --constraint $(CONSTRAINTS) --editable '.[dev]'
+	@touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+
+# Keeps the pins that still fit. ARGS=--upgrade moves them all.
+constraints: | $(BIN)/uv
+	@for line in constraints/*.in; do \
+	    $(UV) pip compile --quiet pyproject.toml $$line --extra dev --universal --python-version 3.11 \
+	        --no-header --no-annotate --output-file $${line%.in}.txt $(ARGS) || exit; \
+	done

@@ -1,0 +1,31 @@
+"""Keep tags on the tables of a service, or on their columns. As it stands it marks e-mail columns as sensitive."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import BulkTagOperator
+
+with DAG(
+    "bulk_tag",
+    doc_md=__doc__,
+    schedule=None,
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "table": Param("*", type="string", title="Tables"),
+        "column": Param("*email*", type=["string", "null"], title="Columns", description="Empty tags the tables."),
+        "tags": Param(["PII.Sensitive"], type="array", title="Tags or glossary terms"),
+        "prune": Param(False, type="boolean", title="Remove this DAG's other labels from the service"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    BulkTagOperator(
+        task_id="tag",
+        select=Selector(service="{{ params.service }}", table="{{ params.table }}", column="{{ params.column or '' }}"),
+        tags="{{ params.tags }}",
+        prune="{{ params.prune }}",
+    )

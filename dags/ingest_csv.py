@@ -1,0 +1,29 @@
+"""Keep a table in OpenMetadata for each CSV file under a prefix."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import CsvSource
+from airflow_provider_omgov.operators import IngestTablesOperator
+
+with DAG(
+    "ingest_csv",
+    doc_md=__doc__,
+    schedule="@daily",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as */2024_*.csv"),
+        "service": Param("files", type="string", title="Service in OpenMetadata"),
+        "uri": Param("s3://open-data/datasource/", type="string", title="Location"),
+        "conn_id": Param("minio", type="string", title="AWS connection"),
+        "allow_mass_deletion": Param(False, type="boolean", title="Allow many tables to be soft-deleted at once"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    IngestTablesOperator(
+        task_id="ingest",
+        source=CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}"),
+        allow_mass_deletion="{{ params.allow_mass_deletion }}",
+    )

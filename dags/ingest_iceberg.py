@@ -1,0 +1,28 @@
+"""Keep an Iceberg catalog's tables and views in OpenMetadata."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.operators import IngestTablesOperator
+
+with DAG(
+    "ingest_iceberg",
+    doc_md=__doc__,
+    schedule="@hourly",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
+        "allow_mass_deletion": Param(False, type="boolean", title="Allow many tables to be soft-deleted at once"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    IngestTablesOperator(
+        task_id="ingest",
+        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        allow_mass_deletion="{{ params.allow_mass_deletion }}",
+    )

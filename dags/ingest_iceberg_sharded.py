@@ -1,0 +1,29 @@
+"""Ingest and sample a large Iceberg catalog in shards. Under the KubernetesExecutor each gets a pod."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.operators import CHANGED_TABLES, IngestTablesOperator, SampleDataOperator
+
+SHARDS = 4
+
+with DAG(
+    "ingest_iceberg_sharded",
+    doc_md=__doc__,
+    schedule="@hourly",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    lake = IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}")
+    shards = [(index, SHARDS) for index in range(SHARDS)]
+    # A mapped task is declared without running the operator's constructor, so its outlet is named here.
+    ingest = IngestTablesOperator.partial(task_id="ingest", source=lake, outlets=[CHANGED_TABLES]).expand(shard=shards)
+    ingest >> SampleDataOperator.partial(task_id="sample", source=lake).expand(shard=shards)

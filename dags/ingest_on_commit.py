@@ -1,0 +1,37 @@
+"""Refresh a table and its sample in OpenMetadata on each commit to it.
+
+This needs apache-airflow-providers-apache-iceberg and a running triggerer. A watcher cannot be templated, so the
+watched table and its connection are set in this file.
+"""
+
+from airflow.providers.apache.iceberg.triggers.iceberg import IcebergTableSnapshotTrigger
+from airflow.sdk import DAG, Asset, AssetWatcher, Param
+
+from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
+
+TABLE = "transit.trips"
+CONN_ID = "lakekeeper"
+
+trigger = IcebergTableSnapshotTrigger(table=TABLE, iceberg_conn_id=CONN_ID, poll_interval=30)
+commits = Asset("omgov_watched_commits", watchers=[AssetWatcher(name="omgov_watched_commits", trigger=trigger)])
+
+with DAG(
+    "ingest_on_commit",
+    doc_md=__doc__,
+    schedule=[commits],
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+):
+    lake = IcebergSource(service="{{ params.service }}", conn_id=CONN_ID)
+    only = f"{{{{ params.only or {[TABLE]} }}}}"
+    IngestTablesOperator(task_id="ingest", source=lake, only=only) >> SampleDataOperator(
+        task_id="sample", source=lake, only=only
+    )

@@ -1,0 +1,31 @@
+"""Store the first rows of CSV files that are already in OpenMetadata, with sensitive values masked."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import CsvSource
+from airflow_provider_omgov.operators import SampleDataOperator
+
+with DAG(
+    "sample_csv",
+    doc_md=__doc__,
+    schedule="@daily",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as */2024_*.csv"),
+        "service": Param("files", type="string", title="Service in OpenMetadata"),
+        "uri": Param("s3://open-data/datasource/", type="string", title="Location"),
+        "conn_id": Param("minio", type="string", title="AWS connection"),
+        "rows": Param(50, type="integer", minimum=1, maximum=1000, title="Rows"),
+        "force": Param(False, type="boolean", title="Sample unchanged files too"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    SampleDataOperator(
+        task_id="sample",
+        source=CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}"),
+        rows="{{ params.rows }}",
+        force="{{ params.force }}",
+    )
