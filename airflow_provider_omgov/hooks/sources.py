@@ -1,6 +1,7 @@
 """From a declared source and its connection to a reader."""
 
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.base import read_connection
@@ -13,6 +14,7 @@ from airflow_provider_omgov.model.source import Source
 if TYPE_CHECKING:
     from airflow_provider_omgov.readers.base import Reader
 
+MAX_FILE_BYTES = 64 * 2**20
 _S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "standard", "max_attempts": 5}}
 
 
@@ -24,6 +26,14 @@ def open_reader(source: Source) -> "Reader":
 
         return CsvReader(source, cache(partial(s3_client, source.conn_id)))
     raise ConfigurationError(f"source must be an IcebergSource or a CsvSource, not {type(source).__name__}.")
+
+
+def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
+    """A task's own small input: an `s3://` URI, or a path that may be relative to `folder`."""
+    from airflow_provider_omgov.readers.stores import read_whole
+
+    uri = file if "://" in file else f"file://{Path(folder, file).absolute()}"
+    return read_whole(uri, partial(s3_client, conn_id), MAX_FILE_BYTES)
 
 
 def s3_client(conn_id: str | None) -> Any:

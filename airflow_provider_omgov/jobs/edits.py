@@ -6,7 +6,7 @@ from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
-from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference
+from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference, essence
 from airflow_provider_omgov.openmetadata.server import Server
 
 Edit = Callable[[Asset], Sequence[str]]
@@ -17,13 +17,14 @@ def plan_edit(server: Server, asset: Asset, edit: Edit) -> Step | Change:
     draft = asset.clone()
     try:
         problems = edit(draft)
-        needed = bool(difference(asset, draft))
+        operations = difference(asset, draft)
     except OmgovError as error:
         return Change.failure(asset.fqn, error, asset.kind)
-    if not needed:
+    if not operations:
         return refusal(asset, problems) if problems else Change(asset.fqn, "unchanged", kind=asset.kind)
     planned = Change(asset.fqn, "updated", describe(asset, draft), asset.kind)
-    return Step([refusal(asset, problems) if problems else planned], lambda: apply_edit(server, asset, edit))
+    change = refusal(asset, problems) if problems else planned
+    return Step([change], lambda: apply_edit(server, asset, edit), content=essence(operations))
 
 
 def apply_edit(server: Server, asset: Asset, edit: Edit) -> list[Change]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from airflow_provider_omgov.jobs.claims import Claimant
+from airflow_provider_omgov.jobs.claims import Claimant, Spot
 from airflow_provider_omgov.jobs.selection import selects
 from airflow_provider_omgov.model.globs import as_tuple
 from airflow_provider_omgov.model.selector import Place, Selector
@@ -47,6 +47,13 @@ def stored_guards(server: Server, service: str) -> list[Guard]:
 
 def uphold(guards: Iterable[Guard], asset: Asset, contents: Sequence[Place] = ()) -> list[str]:
     return [clash for guard in guards if guard.covers(asset, contents) for clash in guard.apply(asset)]
+
+
+def protect(guards: Iterable[Guard], asset: Asset) -> set[Spot]:
+    """Let restrictions claim their tags, so that no pruning lifts one. Returns the labels not to be replaced."""
+    present = [guard for guard in guards if guard.tag in asset.tag_names]
+    uphold(present, asset)
+    return {(guard.tag, "") for guard in present}
 
 
 def selector_json(select: Selector) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def _plan_target(server: Server, flows: list[Flow], owner: str) -> Iterator[Step
         else:
             yield change
     if to_write:
-        yield Step(changes, partial(_write, server, to_write, owner))
+        yield Step(changes, partial(_write, server, to_write, owner), content=[it.edge().as_json() for it in to_write])
 
 
 def _change(flow: Flow, owner: str) -> Change:

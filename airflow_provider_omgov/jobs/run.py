@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 def run(plan: Plan, report: Report, *, dry_run: bool) -> None:
     """The report fills as the work goes, so that a task that is stopped still knows what it did."""
-    _show(plan)
+    log.info("Plan:" if plan.changes else "Plan: nothing to change.")
+    for change in plan.changes:
+        log.info("  %s", change)
     report.record(plan.findings)
     if dry_run:
         report.record(change for step in plan.steps for change in _reported(step, step.changes))
@@ -36,11 +38,3 @@ def _write(step: Step) -> list[Change]:
 
 def _reported(step: Step, changes: Sequence[Change]) -> list[Change]:
     return [change for change in changes if step.counted or change.action == "failed"]
-
-
-def _show(plan: Plan) -> None:
-    changes = [*(change for step in plan.steps for change in step.changes), *plan.findings]
-    lines = [str(change) for change in changes if change.action != "unchanged"]
-    log.info("Plan:" if lines else "Plan: nothing to change.")
-    for line in lines:
-        log.info("  %s", line)

@@ -19,8 +19,10 @@ class Inventory:
     assets: list[Asset] = field(default_factory=list)
 
     @classmethod
-    def read(cls, server: Server, service: str) -> "Inventory":
-        inventory = cls(server.assets.services(service))
+    def read(cls, server: Server, select: Selector) -> "Inventory":
+        if select.has_tag:
+            server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
+        inventory = cls(server.assets.services(select.service))
         for found in inventory.services:
             holders = [found]
             if found.kind == "databaseService":

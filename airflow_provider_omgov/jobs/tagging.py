@@ -6,7 +6,7 @@ from itertools import combinations
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import plan_edit
-from airflow_provider_omgov.jobs.guards import stored_guards, uphold
+from airflow_provider_omgov.jobs.guards import protect, stored_guards
 from airflow_provider_omgov.jobs.selection import Inventory, selects
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
@@ -32,18 +32,13 @@ def plan(
         raise ConfigurationError("tags is empty; name at least one, or set prune=True to remove this task's labels.")
     missing = {tag: text for tag, text in define.items() if not server.vocabulary.find(tag)}
     labels = labels_for(server, tags, to_be_defined=list(missing))
-    if select.has_tag:
-        server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
     prune = prune and not only
     claimant = Claimant(owner, server.vocabulary)
     guards = stored_guards(server, select.service) if prune or replace else []
-    inventory = Inventory.read(server, select.service)
+    inventory = Inventory.read(server, select)
 
     def edit(asset: Asset) -> list[str]:
-        # Restrictions claim their tags first, so that neither pruning nor replacing lifts one.
-        protecting = [guard for guard in guards if guard.tag in asset.tag_names]
-        uphold(protecting, asset)
-        protected = {(guard.tag, "") for guard in protecting}
+        protected = protect(guards, asset)
         paths = _paths(select, asset) if selects(select, asset) else []
         if prune:
             claimant.release(asset, keeping={(label.tag, path) for label in labels for path in paths})

@@ -49,6 +49,8 @@ class Step:
     """False for groundwork and checks, which reach the report only if they fail."""
     needs: Sequence["Step"] = ()
     """Steps of earlier stages. If one of them failed, this one is left for the next run."""
+    content: object = None
+    """JSON that differs whenever what is written would, for telling one plan from another."""
 
 
 @dataclass
@@ -72,3 +74,9 @@ class Plan:
     @property
     def steps(self) -> list[Step]:
         return [step for stage in self.stages for step in stage]
+
+    @property
+    def changes(self) -> list[Change]:
+        """All that is worth a line, groundwork included."""
+        changes = [*(change for step in self.steps for change in step.changes), *self.findings]
+        return list(dict.fromkeys(change for change in changes if change.action != "unchanged"))

@@ -1,6 +1,5 @@
 """Reading and writing services and what they hold."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from airflow_provider_omgov.openmetadata.patch import (
     label_json,
     patch_carefully,
 )
-from airflow_provider_omgov.openmetadata.state import PROPERTY
+from airflow_provider_omgov.openmetadata.properties import Properties
 
 BULK_SIZE = 50
 Edit = Callable[[Asset], object]
@@ -32,10 +31,8 @@ def edited(asset: Asset, edit: Edit) -> Asset:
 
 
 class Assets:
-    def __init__(self, http: Http) -> None:
-        self._http = http
-        self._kinds_with_property: set[str] = set()
-        self._defining = threading.Lock()
+    def __init__(self, http: Http, properties: Properties) -> None:
+        self._http, self._properties = http, properties
 
     def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
         reply = self._http.find(f"{KINDS[kind].route}/name/{segment(fqn)}", **_query(kind, deleted_too))
@@ -72,9 +69,7 @@ class Assets:
 
     def update(self, asset: Asset, edit: Edit) -> None:
         def plan(current: Asset) -> list[Operation]:
-            draft = edited(current, edit)
-            if PROPERTY in draft.properties and PROPERTY not in current.extension:
-                self._define_property(asset.kind)
+            self._properties.make_room_for_state(draft := edited(current, edit))
             return difference(current, draft)
 
         patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
@@ -107,8 +102,7 @@ class Assets:
         request["tags"] = [label_json(label) for label in asset.own_labels]
         if asset.kind == "databaseService":
             return {**request, "serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
-        if PROPERTY in asset.properties:
-            self._define_property(asset.kind)
+        self._properties.make_room_for_state(asset)
         more = {
             _PARENT_FIELD[asset.kind]: names.join(*names.split(asset.fqn)[:-1]),
             "owners": [owner.bare() for owner in asset.owners if not owner.deleted],
@@ -118,21 +112,6 @@ class Assets:
         if asset.kind == "table":
             request["columns"] = [column_json(column) for column in asset.columns]
         return request | {field: value for field, value in more.items() if value}
-
-    def _define_property(self, kind: str) -> None:
-        with self._defining:
-            if kind in self._kinds_with_property:
-                return
-            entity_type = self._http.get(f"/metadata/types/name/{kind}", fields="customProperties")
-            if all(known["name"] != PROPERTY for known in entity_type.get("customProperties") or ()):
-                text = self._http.get("/metadata/types/name/string")
-                definition = {
-                    "name": PROPERTY,
-                    "description": "Notes that airflow-provider-omgov keeps between runs. Please do not edit.",
-                    "propertyType": {"id": text["id"], "type": "type"},
-                }
-                self._http.put(f"/metadata/types/{entity_type['id']}", definition)
-            self._kinds_with_property.add(kind)
 
 
 _PARENT_FIELD = {"database": "service", "databaseSchema": "database", "table": "databaseSchema"}

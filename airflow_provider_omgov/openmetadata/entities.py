@@ -1,7 +1,7 @@
 """Assets as jobs see and edit them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ConfigDict, Field
 
@@ -111,11 +111,11 @@ class Asset(Labelled):
     """Why the stored state could not be read. Such an asset is never written."""
 
     @classmethod
-    def new(cls, kind: str, *path: str) -> "Asset":
+    def new(cls, kind: str, *path: str) -> Self:
         return cls.model_validate({"kind": kind, "name": path[-1], "fqn": names.join(*path)})
 
     @classmethod
-    def from_reply(cls, kind: str, reply: dict[str, Any]) -> "Asset":
+    def from_reply(cls, kind: str, reply: dict[str, Any]) -> Self:
         columns: Any = reply if KINDS[kind].columns_at else None
         for key in KINDS[kind].columns_at:
             columns = (columns or {}).get(key)

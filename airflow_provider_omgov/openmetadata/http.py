@@ -71,6 +71,10 @@ class Http:
         url, connection = self.endpoint.url, self.endpoint.connection
         raise ConfigurationError(f"{url} does not serve OpenMetadata's API; check the host of {connection}.")
 
+    @property
+    def is_v2(self) -> bool:
+        return not self.server_version.startswith("1.")
+
     def get(self, path: str, **params: Any) -> Any:
         return self.send("GET", path, params=params)
 

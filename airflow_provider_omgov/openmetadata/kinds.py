@@ -40,6 +40,7 @@ KINDS = {
     "dashboardDataModel": Kind("/dashboard/datamodels", "dashboardDataModel", f"{_CURATION},columns", ("columns",)),
     "pipeline": Kind("/pipelines", "pipeline"),
     "container": Kind("/containers", "container", f"{_CURATION},dataModel", ("dataModel", "columns")),
+    "glossaryTerm": Kind("/glossaryTerms", "glossary", f"{_CURATION},relatedTerms,reviewers"),
     "mlmodel": Kind("/mlmodels", "mlmodel", columns_at=("mlFeatures",)),
 }
 

@@ -56,7 +56,7 @@ def patch_carefully(
 
 def _may_lock(http: Http, operations: list[Operation]) -> bool:
     """Before 2.0, a patch with If-Match answers 200 but drops changes to columns, rules and roles."""
-    return not http.server_version.startswith("1.") or all(it["path"].split("/")[1] in _COMMON for it in operations)
+    return http.is_v2 or all(it["path"].split("/")[1] in _COMMON for it in operations)
 
 
 def add(path: str, value: Any) -> Operation:
@@ -91,10 +91,15 @@ def difference(before: Asset, after: Asset) -> list[Operation]:
         operations.append(add("/extension", after.properties))
 
     # The server leaves the definition out of what it patches, so any patch that does not repeat it erases it.
-    operations = [it for it in operations if it["path"] != "/schemaDefinition"]
+    operations = essence(operations)
     if after.schema_definition and (operations or after.schema_definition != before.schema_definition):
         operations.append(add("/schemaDefinition", after.schema_definition))
     return operations
+
+
+def essence(operations: list[Operation]) -> list[Operation]:
+    """Without the definition, which is only repeated, and which any person's edit erases."""
+    return [operation for operation in operations if operation["path"] != "/schemaDefinition"]
 
 
 def same_definition(before: Asset, after: Asset) -> bool:

@@ -38,6 +38,14 @@ class Party(Wire):
         roles, teams = (reply.get(field) or [] for field in _FIELDS[kind])
         return cls.model_validate({**reply, "kind": kind, "roles": roles, "teams": teams})
 
+    @property
+    def ref(self) -> Ref:
+        return Ref(id=self.id, type=self.kind, name=self.name)
+
+    @property
+    def may_own(self) -> bool:
+        return self.team_type in (None, "Group")
+
     def holds(self, role: str) -> bool:
         return any(held.name == role for held in self.roles)
 
@@ -66,9 +74,22 @@ class People:
     def owner(self, name: str) -> Ref | None:
         """A user, or else a team of the one type that may own assets."""
         party = self.find("user", name) or self.find("team", name)
-        if party and party.team_type in (None, "Group"):
-            return Ref(id=party.id, type=party.kind, name=party.name)
-        return None
+        return party.ref if party and party.may_own else None
+
+    def named_owner(self, name: str) -> Ref:
+        """`user:` or `team:` in front says which is meant."""
+        prefix, _, rest = name.partition(":")
+        kinds: list[PartyKind] = [kind for kind in _FIELDS if kind == prefix] or list(_FIELDS)
+        name = rest if len(kinds) == 1 else name
+        party = next(filter(None, (self.find(kind, name) for kind in kinds)), None)
+        if party is None:
+            hint = did_you_mean(name, (it.name for kind in kinds for it in self._directory(kind).values()))
+            raise ConfigurationError(f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; nothing was written.')
+        if not party.may_own:
+            raise ConfigurationError(
+                f'The team "{party.name}" is of type {party.team_type}; only a Group may own assets.'
+            )
+        return party.ref
 
     def users_in(self, parties: Iterable[Party]) -> list[Party]:
         """The users among these, and the members of the teams and of their sub-teams."""

@@ -1,9 +1,11 @@
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
+from airflow_provider_omgov.openmetadata.glossaries import Glossaries
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
 from airflow_provider_omgov.openmetadata.people import People
+from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
 from airflow_provider_omgov.openmetadata.samples import Samples
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
@@ -15,7 +17,9 @@ class Server:
     def __init__(self, http: Http) -> None:
         self.http = http
         self.access = Access(http)
-        self.assets = Assets(http)
+        self.properties = Properties(http)
+        self.assets = Assets(http, self.properties)
+        self.glossaries = Glossaries(http, self.properties)
         self.lineage = Lineage(http)
         self.people = People(http)
         self.quality = Quality(http)
@@ -28,5 +32,5 @@ def page_url(root: str, kind: str, fqn: str) -> str:
     """An entity's page in the UI. The kind `lineage` is a table's lineage tab."""
     if kind == "lineage":
         return page_url(root, "table", fqn) + "/lineage"
-    section = {"policy": "settings/access/policies"}.get(kind) or KINDS[kind].page
+    section = {"policy": "settings/access/policies", "glossary": "glossary"}.get(kind) or KINDS[kind].page
     return f"{root}/{section}/{segment(fqn)}"

@@ -62,6 +62,10 @@ class State(Wire):
     """Claimant, then tag, then the column paths that it is claimed on. The empty path is the asset itself."""
     edges: dict[str, dict[str, EdgeClaim]] = {}
     """Claimant, then the id of the edge's source. This asset is the target."""
+    values: dict[str, dict[str, str]] = {}
+    """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
+    imported: dict[str, dict[str, list[str]]] = {}
+    """On a term: claimant, then field, then digests of what the file last said."""
 
 
 class RestrictionClaim(Wire):

@@ -1,4 +1,4 @@
-"""Classification tags and glossary terms."""
+"""Classification tags, glossary terms and domains."""
 
 from functools import cache
 
@@ -7,6 +7,7 @@ from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.wire import Ref
 
 # For each source of labels: the route of its roots, then of its members.
 _ROUTES = {"Classification": ("/classifications", "/tags"), "Glossary": ("/glossaries", "/glossaryTerms")}
@@ -32,6 +33,14 @@ class Vocabulary:
         raise ConfigurationError(
             f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; nothing was written.'
         )
+
+    def domain(self, name: str) -> Ref:
+        if found := self._http.find(f"/domains/name/{segment(name)}"):
+            return Ref(
+                id=found["id"], type="domain", name=found["name"], fully_qualified_name=found["fullyQualifiedName"]
+            )
+        hint = did_you_mean(name, (domain["fullyQualifiedName"] for domain in self._http.pages("/domains")))
+        raise ConfigurationError(f'OpenMetadata has no domain "{name}"{hint}; nothing was written.')
 
     def excludes(self, one: Label, other: Label) -> bool:
         """Whether the server refuses the two on one asset or column."""

@@ -1,5 +1,7 @@
 """Importing these is cheap: a job's libraries load when its task runs, not when a DAG is parsed."""
 
+from airflow_provider_omgov.operators.curate import CurateOperator
+from airflow_provider_omgov.operators.glossary import ImportGlossaryOperator
 from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
 from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
@@ -9,7 +11,9 @@ from airflow_provider_omgov.operators.tag import BulkTagOperator
 __all__ = [
     "CHANGED_TABLES",
     "BulkTagOperator",
+    "CurateOperator",
     "EmitLineageOperator",
+    "ImportGlossaryOperator",
     "IngestTablesOperator",
     "RestrictAccessOperator",
     "SampleDataOperator",

@@ -1,6 +1,7 @@
 """Reads arguments after templating. Jinja gives text, and the text "False" must not count as true."""
 
 from ast import literal_eval
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -32,6 +33,17 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     if not isinstance(items, list | tuple | set | frozenset) or not all(isinstance(item, str) for item in items):
         raise ConfigurationError(f"{name} must be a text or a list of texts, not {value!r}.")
     return tuple(item.strip() for item in items if item.strip())
+
+
+def text(name: str, value: Any) -> str | None:
+    return None if value in (None, "None") else instance(name, value, str).strip() or None
+
+
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    value = {} if value in (None, "None", "") else native(value)
+    if not isinstance(value, Mapping):
+        raise ConfigurationError(f"{name} must be a dict, not {value!r}.")
+    return dict(value)
 
 
 def whole_number(name: str, value: Any) -> int:

@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
@@ -6,10 +7,11 @@ from airflow.sdk import BaseOperator
 
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import Globs
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.model.review import as_markdown, fingerprint
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.operators import arguments
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
     from airflow_provider_omgov.openmetadata.server import Server
 
+log = logging.getLogger(__name__)
+
 _FAILURES_NAMED = 20
 
 
@@ -36,9 +40,17 @@ class GovernanceOperator(BaseOperator):
     :param only: Globs that narrow this run. They never cause a removal.
     :param allow_empty: Succeed even if nothing matches.
     :param ownership_mark: The name under which this task claims what it writes; `dag_id.task_id` by default.
+    :param approved_plan: The `plan_fingerprint` XCom of a dry run. Any other plan is refused.
     """
 
-    template_fields: Sequence[str] = ("openmetadata_conn_id", "dry_run", "only", "allow_empty", "ownership_mark")
+    template_fields: Sequence[str] = (
+        "openmetadata_conn_id",
+        "dry_run",
+        "only",
+        "allow_empty",
+        "ownership_mark",
+        "approved_plan",
+    )
     operator_extra_links = (OpenMetadataLink(),)
     ui_color = "#e4dcfa"
 
@@ -50,6 +62,7 @@ class GovernanceOperator(BaseOperator):
         only: Globs | None = None,
         allow_empty: bool | str = False,
         ownership_mark: str | None = None,
+        approved_plan: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -58,6 +71,8 @@ class GovernanceOperator(BaseOperator):
         self.only = only
         self.allow_empty = allow_empty
         self.ownership_mark = ownership_mark
+        self.approved_plan = approved_plan
+        self._needs_approval = approved_plan is not None  # a template that finds no XCom may render to None
         self.page_url = ""
 
     def plan(self, server: "Server") -> Plan:
@@ -71,6 +86,10 @@ class GovernanceOperator(BaseOperator):
         return self.ownership_mark or f"{self.dag_id}.{self.task_id}"
 
     @property
+    def dag_folder(self) -> str:
+        return self.dag.folder if self.has_dag() else ""
+
+    @property
     def only_globs(self) -> tuple[str, ...]:
         return arguments.texts("only", self.only)
 
@@ -81,10 +100,10 @@ class GovernanceOperator(BaseOperator):
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
         except BaseException:  # a time-out or a kill
-            _push(report, context)
+            _push(context, "return_value", report.as_json())
             raise
         if report.failures:
-            _push(report, context)
+            _push(context, "return_value", report.as_json())  # a task that raises returns nothing
             raise self._failure(report)
         return report.as_json()
 
@@ -117,17 +136,29 @@ class GovernanceOperator(BaseOperator):
                     f"{plan.nothing_matched}. Nothing was written; if that is expected, set allow_empty=True."
                 )
             if plan.nothing_matched:
-                self.log.warning("%s.", plan.nothing_matched)
+                log.warning("%s.", plan.nothing_matched)
+            self._review(plan, context, dry_run)
             run(plan, report, dry_run=dry_run)
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
-        self.log.info("%s: %s. See %s", "Dry run, nothing written" if dry_run else "Done", counts, self.page_url)
+        log.info("%s: %s. See %s", "Dry run, nothing written" if dry_run else "Done", counts, self.page_url)
         if not dry_run:
             self.publish(report, context)
+
+    def _review(self, plan: Plan, context: "Context", dry_run: bool) -> None:
+        if dry_run:
+            _push(context, "plan_markdown", as_markdown(plan))
+            _push(context, "plan_fingerprint", fingerprint(plan))
+        if self._needs_approval and fingerprint(plan) != self.approved_plan:
+            log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
+            raise ConfigurationError(
+                "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
+                "(The planning and the applying task need the same arguments and ownership_mark.)"
+            )
 
     def _failure(self, report: Report) -> Exception:
         failures = report.failures
         for failure in failures:
-            self.log.error("%s", failure)
+            log.error("%s", failure)
         lines = [it.detail if it.kind == "task" else f"{it.entity}: {it.detail}" for it in failures[:_FAILURES_NAMED]]
         if len(failures) > len(lines):
             lines.append(f"and {len(failures) - len(lines)} more, each named in the log")
@@ -136,7 +167,6 @@ class GovernanceOperator(BaseOperator):
         return AirflowFailException(message) if hopeless else AirflowException(message)
 
 
-def _push(report: Report, context: "Context") -> None:
-    """Airflow pushes only what a task returns, and a failing task returns nothing."""
-    if task_instance := context.get("ti"):
-        task_instance.xcom_push(key="return_value", value=report.as_json())
+def _push(context: "Context", key: str, value: Any) -> None:
+    if (task_instance := context.get("ti")) is not None:
+        task_instance.xcom_push(key=key, value=value)

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.operators.arguments import instance
+from airflow_provider_omgov.operators.arguments import instance, mapping
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -23,5 +24,5 @@ class EmitLineageOperator(GovernanceOperator):
         from airflow_provider_omgov.jobs import lineage
 
         declared = self.edges if isinstance(self.edges, list | tuple) else [self.edges]
-        edges = [instance("edges", edge, Edge) for edge in declared]
+        edges = [replace(it, columns=mapping("columns", instance("edges", it, Edge).columns)) for it in declared]
         return lineage.plan(server, edges, owner=self.claimant, only=self.only_globs)

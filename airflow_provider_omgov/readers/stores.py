@@ -57,6 +57,16 @@ def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool
     raise ConfigurationError("uri must be s3://bucket/prefix or file:///absolute/folder")
 
 
+def read_whole(uri: str, s3_client: Callable[[], Any], limit: int) -> bytes:
+    store, key = locate(uri, s3_client, is_file=lambda name: True)
+    if (file := next((it for it in store.files(key)[0] if it.key == key), None) if key else None) is None:
+        raise ConfigurationError(f"{uri} is not a file that this worker can see.")
+    if file.size > limit:
+        raise ConfigurationError(f"{uri} is larger than the limit of {limit >> 20} MiB; split it.")
+    with store.open(file) as stream:
+        return stream.read()
+
+
 class LocalFolder:
     def __init__(self, root: Path) -> None:
         self.root = root

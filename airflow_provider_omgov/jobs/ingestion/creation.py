@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
+from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.assets import BULK_SIZE
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -15,7 +16,8 @@ Draft = tuple[TableUpdate, Asset, Change]
 def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
     for start in range(0, len(drafts), BULK_SIZE):
         batch = drafts[start : start + BULK_SIZE]
-        yield Step([change for _, _, change in batch], partial(_create, server, batch))
+        content = digest([table.as_json() for _, table, _ in batch])
+        yield Step([change for _, _, change in batch], partial(_create, server, batch), content=content)
 
 
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:

@@ -44,7 +44,8 @@ class TableUpdate:
     def plan(self, table: Asset) -> Step | Change:
         draft = table.clone()
         problems = self._edit(draft)
-        if not (difference(table, draft) or table.deleted or table.state.pending):
+        operations = difference(table, draft)
+        if not (operations or table.deleted or table.state.pending):
             return refusal(table, problems) if problems else Change(table.fqn, "unchanged")
         events = {
             "restored": table.deleted,
@@ -54,7 +55,7 @@ class TableUpdate:
         }
         detail = self._detail(*(event for event, happened in events.items() if happened), describe(table, draft))
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
-        return Step([change], lambda: self.refreshed()._write(table))
+        return Step([change], lambda: self.refreshed()._write(table), content=operations)
 
     def refreshed(self) -> "TableUpdate":
         """With the predecessor as it is now: people may have edited it since the plan was made."""

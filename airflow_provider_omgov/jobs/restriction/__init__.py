@@ -13,8 +13,6 @@ __all__ = ["Restriction", "plan"]
 
 def plan(server: Server, restriction: Restriction) -> Plan:
     restriction.check()
-    if restriction.select.has_tag:
-        server.vocabulary.label(restriction.select.has_tag)
     label = server.vocabulary.find(restriction.tag)
     if label and label.source != "Classification":
         raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')

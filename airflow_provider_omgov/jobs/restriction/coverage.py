@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.selection import Inventory
 from airflow_provider_omgov.model.plan import Change, Step
-from airflow_provider_omgov.model.selector import Place, is_named
+from airflow_provider_omgov.model.selector import Place, Selector, is_named
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
@@ -19,11 +19,11 @@ class Coverage:
     def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
         self._server, self._restriction = server, restriction
         self._guard = Guard(Claimant(restriction.owner, server.vocabulary), restriction.select, restriction.tag)
-        self._inventory = Inventory.read(server, restriction.select.service)
+        self._inventory = Inventory.read(server, restriction.select)
         self._covered: list[Asset] = []
         self.edits = list(self._plan(restriction.select.service, self._inventory))
         for service in sorted(earlier_services - {restriction.select.service}) if restriction.lifts else ():
-            self.edits += self._plan(service, Inventory.read(server, service))
+            self.edits += self._plan(service, Inventory.read(server, Selector(service=service)))
 
     @property
     def examples(self) -> list[Asset]:
@@ -40,7 +40,7 @@ class Coverage:
 
     def _untagged(self) -> Iterator[Change]:
         covered = {asset.id for asset in self._covered}
-        for asset in self._everything(Inventory.read(self._server, self._restriction.select.service)):
+        for asset in self._everything(Inventory.read(self._server, self._restriction.select)):
             if asset.id in covered and self._guard.tag not in asset.tag_names:
                 yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
 

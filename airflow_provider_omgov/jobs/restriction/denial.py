@@ -42,11 +42,13 @@ class Denial:
     def policy(self) -> Step | Change:
         name = self._restriction.policy_name
         write = partial(self._server.access.keep_policy, name, self._keep_rule)
+        claim = self._claim(self._stored).as_json()
         if self._policy is None:
-            return Step([Change(name, "created", f"denies {self._restriction.tag}", "policy")], write)
+            detail = f"denies {self._restriction.tag}, for {self._restriction.select}"
+            return Step([Change(name, "created", detail, "policy")], write, content=claim)
         repairs = ["restored"] * self._policy.deleted + self._keep_rule(self._policy.clone())
         change = Change(name, "updated" if repairs else "unchanged", "; ".join(repairs), "policy")
-        return Step([change], write) if repairs else change
+        return Step([change], write, content=claim) if repairs else change
 
     def role(self) -> Step | Change:
         name, policy = self._restriction.role_name, self._restriction.policy_name

@@ -1,0 +1,118 @@
+"""Loads a glossary's terms from a CSV file."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import groupby
+
+from airflow_provider_omgov.jobs.glossary.merge import merge
+from airflow_provider_omgov.jobs.glossary.rows import Row, read_rows
+from airflow_provider_omgov.jobs.glossary.tree import Tree
+from airflow_provider_omgov.jobs.glossary.values import ValueReader, Values
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.selector import is_named
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.glossaries import Term
+from airflow_provider_omgov.openmetadata.server import Server
+
+_KIND = "glossaryTerm"
+_RELATING = threading.Lock()
+"""A relation shows on both its terms, so the second must see what the first wrote."""
+
+
+def plan(
+    server: Server,
+    glossary: str,
+    data: bytes,
+    *,
+    file: str,
+    encoding: str | None,
+    former_name: str | None,
+    owner: str,
+    only: Sequence[str],
+    force: bool,
+) -> Plan:
+    if not glossary.strip() or names.entity_name(glossary) != glossary:
+        raise ConfigurationError(f"glossary={glossary!r} is not a name that OpenMetadata accepts.")
+    rows = read_rows(data, file, encoding)
+    existing = server.glossaries.terms(glossary)
+    stored = {term.fqn: term for term in existing or ()}
+    tree = Tree(glossary, former_name, rows, stored)
+    declared, errors = _check(server, tree, rows)
+    result = Plan(page=("glossary", names.join(glossary)))
+    if errors:
+        reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
+        result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
+        return result
+
+    asked = {fqn for fqn in declared if not only or is_named(names.place(fqn), only)}
+    if not asked:
+        result.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
+        return result
+    terms = {fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in _with_needs(asked, declared, stored)}
+    if existing is None:
+        create = partial(server.glossaries.create_glossary, glossary)
+        result.add(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+
+    creations: dict[str, Step] = {}
+    new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
+    for _, level in groupby(new, _depth):
+        steps = {fqn: _plan_creation(server, terms[fqn], declared[fqn], owner) for fqn in level}
+        result.add(*steps.values())
+        creations |= steps
+    result.add(*(_plan_term(server, it, declared[fqn], owner, force, creations.get(fqn)) for fqn, it in terms.items()))
+    return result
+
+
+def _check(server: Server, tree: Tree, rows: Sequence[Row]) -> tuple[dict[str, Values], list[tuple[Row, str]]]:
+    reader = ValueReader(server, tree)
+    declared: dict[str, Values] = {}
+    first_lines: dict[str, int] = {}
+    errors = []
+    for row in rows:
+        try:
+            fqn = tree.place(row)
+            if first_lines.setdefault(fqn, row.line) != row.line:
+                raise ConfigurationError(f"{fqn} is on line {first_lines[fqn]} too")
+            declared[fqn] = reader.read(row)
+        except ConfigurationError as error:
+            errors.append((row, str(error).removesuffix(".").removesuffix("; nothing was written")))
+    return declared, errors
+
+
+def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, Term]) -> list[str]:
+    """Those asked for, and the parents and related terms that they cannot exist without."""
+    found, waiting = set(asked), list(asked)
+    while waiting:
+        fqn = waiting.pop()
+        needs = {names.join(*names.split(fqn)[:-1]), *(it.fqn for it in declared[fqn].fields.get("relations", ()))}
+        waiting += (more := (needs & declared.keys()) - stored.keys() - found)
+        found |= more
+    return [fqn for fqn in declared if fqn in found]
+
+
+def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> Step:
+    merge(draft := term.clone(), values, owner=owner, force=True)
+    return Step([Change(term.fqn, "created", kind=_KIND)], partial(server.glossaries.create, draft), counted=False)
+
+
+def _plan_term(
+    server: Server, term: Term, values: Values, owner: str, force: bool, creation: Step | None
+) -> Step | Change:
+    def write() -> None:
+        with _RELATING if "relations" in values.fields else nullcontext():
+            server.glossaries.update(term.fqn, partial(merge, values=values, owner=owner, force=force))
+
+    changed, kept = merge(draft := term.clone(), values, owner=owner, force=force)
+    notes = [f"kept a person's edit of {', '.join(kept)} (force=True overwrites it)"] * bool(kept) + values.notes
+    if not creation and not changed and draft.state.as_json() == term.state.as_json():
+        return Change(term.fqn, "skipped" if notes else "unchanged", "; ".join(notes), _KIND)
+    detail = "; ".join([", ".join(changed) or "this provider's own notes", *notes])
+    change = Change(term.fqn, "created" if creation else "updated", "; ".join(notes) if creation else detail, _KIND)
+    return Step([change], write, needs=[creation] if creation else [], content=draft.state.as_json())
+
+
+def _depth(fqn: str) -> int:
+    return len(names.split(fqn))

@@ -1,0 +1,38 @@
+"""What the file newly says is applied. What it only repeats does not undo an edit that a person has made since."""
+
+from typing import Any
+
+from airflow_provider_omgov.jobs.glossary.values import Values
+from airflow_provider_omgov.jobs.marks import mark
+from airflow_provider_omgov.openmetadata.glossaries import Term
+
+_MERGED_BY_ITEM = ("synonyms", "relations", "references", "tags")
+
+
+def merge(term: Term, values: Values, *, owner: str, force: bool) -> tuple[list[str], list[str]]:
+    """Returns the fields that changed, and those in which a person's edit was kept."""
+    said = term.state.imported.setdefault(owner, {})
+    changed, kept = [], []
+
+    def settle(name: str, stored: Any, offered: Any) -> Any:
+        olds, news = (stored, offered) if name in _MERGED_BY_ITEM else ([stored], [offered])
+        before, present = set(said.get(name, ())), {mark(it) for it in olds}
+        said[name] = sorted({mark(it) for it in news})
+        missing = [it for it in news if mark(it) not in present]
+        arriving = [it for it in missing if force or mark(it) not in before]
+        staying = [it for it in olds if mark(it) not in before or mark(it) in said[name]]
+        if len(arriving) < len(missing):
+            kept.append(name.replace("_", " "))
+        result = staying + arriving if name in _MERGED_BY_ITEM else (arriving or olds)[0]
+        if result != stored:
+            changed.append(name.replace("_", " "))
+        return result
+
+    for name, offered in values.fields.items():
+        setattr(term, name, settle(name, getattr(term, name), offered))
+    for name, offered in values.properties.items():
+        if (value := settle(f"property {name}", term.extension.get(name), offered)) is not None:
+            term.extension[name] = value
+    if not said:
+        del term.state.imported[owner]
+    return changed, kept

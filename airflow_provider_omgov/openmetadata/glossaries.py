@@ -1,0 +1,110 @@
+"""Glossaries and their terms."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+STATUSES = ("Draft", "In Review", "Approved", "Deprecated", "Rejected", "Unprocessed")
+_KIND = KINDS["glossaryTerm"]
+
+
+class Reference(Wire):
+    name: str | None = None
+    endpoint: str | None = None
+
+
+class Relation(Wire):
+    fqn: str
+    type: str = "relatedTo"
+
+
+class Term(Asset):
+    synonyms: list[str] = []
+    references: list[Reference] = []
+    relations: list[Relation] = []
+    reviewers: list[Ref] = []
+    entity_status: str | None = None
+    color: str | None = None
+    icon: str | None = None
+    style: dict[str, Any] = {}
+
+    @classmethod
+    def read(cls, reply: dict[str, Any]) -> "Term":
+        style = reply.get("style") or {}
+        relations = [  # 2.0 wraps each related term, to give the relation a type
+            {"fqn": it.get("term", it)["fullyQualifiedName"], "type": it.get("relationType", "relatedTo")}
+            for it in reply.get("relatedTerms") or ()
+        ]
+        more = {"relations": relations, "color": style.get("color"), "icon": style.get("iconURL")}
+        return cls.from_reply("glossaryTerm", reply | more)
+
+
+class Glossaries:
+    def __init__(self, http: Http, properties: Properties) -> None:
+        self._http, self._properties = http, properties
+
+    def terms(self, glossary: str) -> list[Term] | None:
+        """None if there is no such glossary."""
+        if not (found := self._http.find(f"/glossaries/name/{segment(names.join(glossary))}")):
+            return None
+        return [Term.read(it) for it in self._http.pages(_KIND.route, glossary=found["id"], fields=_KIND.fields)]
+
+    def read(self, fqn: str) -> Term:
+        return Term.read(self._http.get(f"{_KIND.route}/name/{segment(fqn)}", fields=_KIND.fields))
+
+    def create_glossary(self, name: str) -> None:
+        self._http.create("/glossaries", {"name": name, "description": "Imported by Airflow."})
+
+    def create(self, term: Term) -> None:
+        """With its names and description. The rest may refer to terms that do not exist yet."""
+        glossary, *parents, _ = names.split(term.fqn)
+        request = {"glossary": names.join(glossary), "name": term.name, "description": term.description or ""}
+        more = {"displayName": term.display_name, "parent": names.join(glossary, *parents) if parents else None}
+        self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
+
+    def update(self, fqn: str, edit: Callable[[Term], object]) -> None:
+        def edited(term: Term) -> Term:
+            edit(draft := term.clone())
+            return draft
+
+        def plan(term: Term) -> list[Operation]:
+            self._properties.make_room_for_state(draft := edited(term))
+            return [*difference(term, draft), *self._own_fields(term, draft)]
+
+        term = self.read(fqn)
+        if (display_name := edited(term).display_name) != term.display_name:
+            # By itself, so that a policy against changing display names, such as the stock bot's, has its say.
+            self._http.patch(f"{_KIND.route}/{term.id}", [add("/displayName", display_name)])
+            term = self.read(fqn)
+        patch_carefully(self._http, _KIND.route, term, plan, lambda: self.read(fqn))
+
+    def _own_fields(self, before: Term, after: Term) -> Iterator[Operation]:
+        if before.synonyms != after.synonyms:
+            yield add("/synonyms", after.synonyms)
+        if before.references != after.references:
+            yield add("/references", [reference.as_json() for reference in after.references])
+        if own(before.reviewers) != own(after.reviewers):
+            yield add("/reviewers", [reviewer.bare() for reviewer in own(after.reviewers)])
+        if before.entity_status != after.entity_status:
+            yield add("/entityStatus", after.entity_status)
+        if (before.color, before.icon) != (after.color, after.icon):
+            style = {**after.style, "color": after.color, "iconURL": after.icon}
+            yield add("/style", {name: value for name, value in style.items() if value})
+        # One by one: a relation made from its other end gives this term no new version.
+        typed = self._http.is_v2
+        for index, relation in reversed(list(enumerate(before.relations))):
+            if relation not in after.relations:
+                at = f"/relatedTerms/{index}"
+                yield {"op": "test", "path": f"{at}{'/term' * typed}/fullyQualifiedName", "value": relation.fqn}
+                yield remove(at)
+        for relation in after.relations:
+            if relation not in before.relations:
+                ref = self.read(relation.fqn).ref.as_json()
+                yield add("/relatedTerms/-", {"relationType": relation.type, "term": ref} if typed else ref)

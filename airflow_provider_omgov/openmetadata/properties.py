@@ -1,0 +1,74 @@
+"""The definitions of custom properties."""
+
+import threading
+from typing import Any
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.state import PROPERTY
+from airflow_provider_omgov.openmetadata.wire import Wire
+
+_TEXTS = ("string", "markdown", "email", "sqlQuery", "duration", "date-cp", "dateTime-cp", "time-cp")
+_NUMBERS = {"integer": int, "timestamp": int, "number": float}
+
+
+class Property(Wire):
+    name: str
+    type: str
+    choices: list[str] = []
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a value can be written as text. References, tables and intervals cannot."""
+        return self.type in (*_TEXTS, *_NUMBERS, "enum")
+
+    def convert(self, value: Any) -> Any:
+        """A value, or its text from a template or a file, as the server wants it."""
+        if self.type == "enum":
+            chosen = value.split("|") if isinstance(value, str) else value
+            if isinstance(chosen, list | tuple) and all(choice in self.choices for choice in chosen):
+                return sorted(chosen)
+            raise ConfigurationError(f'The custom property "{self.name}" takes one of {self.choices}, not {value!r}.')
+        try:
+            if self.type in _NUMBERS:
+                return _NUMBERS[self.type](str(value))
+        except ValueError:
+            raise ConfigurationError(
+                f'The custom property "{self.name}" is of type {self.type}, not {value!r}.'
+            ) from None
+        return str(value) if self.type in _TEXTS else value
+
+
+class Properties:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._types: dict[str, tuple[str, dict[str, Property]]] = {}
+        self._lock = threading.RLock()  # the server loses one of two definitions that arrive together
+
+    def of(self, kind: str) -> dict[str, Property]:
+        with self._lock:
+            if kind not in self._types:
+                reply = self._http.get(f"/metadata/types/name/{kind}", fields="customProperties")
+                self._types[kind] = reply["id"], {it["name"]: _read(it) for it in reply.get("customProperties") or ()}
+            return self._types[kind][1]
+
+    def define(self, kind: str, wanted: Property, description: str) -> None:
+        """Unless a property has that name already."""
+        with self._lock:
+            if wanted.name not in self.of(kind):
+                value_type = {"id": self._http.get(f"/metadata/types/name/{wanted.type}")["id"], "type": "type"}
+                body = {"name": wanted.name, "description": description, "propertyType": value_type}
+                self._http.put(f"/metadata/types/{self._types[kind][0]}", body)
+                self.of(kind)[wanted.name] = wanted
+
+    def make_room_for_state(self, asset: Asset) -> None:
+        if PROPERTY in asset.properties and PROPERTY not in asset.extension:
+            description = "Notes that airflow-provider-omgov keeps between runs. Please do not edit."
+            self.define(asset.kind, Property(name=PROPERTY, type="string"), description)
+
+
+def _read(reply: dict[str, Any]) -> Property:
+    config = (reply.get("customPropertyConfig") or {}).get("config")
+    choices = config.get("values", []) if isinstance(config, dict) else []
+    return Property(name=reply["name"], type=reply["propertyType"]["name"], choices=choices)

@@ -1,0 +1,56 @@
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.hooks.sources import read_file
+from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.operators.arguments import flag, instance, text
+from airflow_provider_omgov.operators.base import GovernanceOperator
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.openmetadata.server import Server
+
+
+class ImportGlossaryOperator(GovernanceOperator):
+    """Create and update a glossary's terms from a CSV file. Nothing is written unless the whole file is right.
+
+    :param file: A path, relative to the DAG's folder, or an `s3://` URI read through `aws_conn_id`.
+    :param former_name: The glossary that the file's full names start with, if it was exported from another.
+    :param encoding: The file's, where it is not recognised.
+    :param force: Write the file's values even over edits that people made after they were imported.
+    """
+
+    template_fields = (*GovernanceOperator.template_fields, "glossary", "file", "aws_conn_id", "former_name", "force")
+
+    def __init__(
+        self,
+        *,
+        glossary: str,
+        file: str | PathLike[str],
+        aws_conn_id: str | None = None,
+        former_name: str | None = None,
+        encoding: str | None = None,
+        force: bool | str = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.glossary = glossary
+        self.file = file
+        self.aws_conn_id = aws_conn_id
+        self.former_name = former_name
+        self.encoding = encoding
+        self.force = force
+
+    def plan(self, server: "Server") -> Plan:
+        from airflow_provider_omgov.jobs import glossary
+
+        return glossary.plan(
+            server,
+            instance("glossary", self.glossary, str),
+            read_file(str(self.file), text("aws_conn_id", self.aws_conn_id), self.dag_folder),
+            file=str(self.file),
+            encoding=self.encoding,
+            former_name=text("former_name", self.former_name),
+            owner=self.claimant,
+            only=self.only_globs,
+            force=flag("force", self.force),
+        )

@@ -1,0 +1,42 @@
+"""Plan a bulk tagging, show the plan to a person, and apply it only if it is still the plan that they approved.
+
+Any operator of this provider can take the place of BulkTagOperator.
+"""
+
+from airflow.providers.standard.operators.hitl import ApprovalOperator
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import BulkTagOperator
+
+with DAG(
+    "approve_tags",
+    doc_md=__doc__,
+    schedule=None,
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "table": Param("*", type="string", title="Tables"),
+        "tags": Param(["Tier.Tier3"], type="array", title="Tags or glossary terms"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    tagging = {
+        "select": Selector(service="{{ params.service }}", table="{{ params.table }}"),
+        "tags": "{{ params.tags }}",
+        "ownership_mark": "approve_tags",  # one name for both tasks, since the plan includes who claims each label
+    }
+    plan = BulkTagOperator(task_id="plan", dry_run=True, **tagging)
+    approve = ApprovalOperator(
+        task_id="approve",
+        subject="Apply these tags in OpenMetadata?",
+        body="{{ ti.xcom_pull(task_ids='plan', key='plan_markdown') }}",
+    )
+    apply = BulkTagOperator(
+        task_id="apply", approved_plan="{{ ti.xcom_pull(task_ids='plan', key='plan_fingerprint') }}", **tagging
+    )
+    plan >> approve >> apply

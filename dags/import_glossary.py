@@ -1,0 +1,32 @@
+"""Load a glossary's terms from a CSV file, in OpenMetadata's export layout or with a few of its columns."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov.operators import ImportGlossaryOperator
+
+with DAG(
+    "import_glossary",
+    doc_md=__doc__,
+    schedule=None,
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as Sales.*"),
+        "glossary": Param("Business", type="string", title="Glossary"),
+        "file": Param(
+            "s3://open-data/glossary.csv", type="string", title="File", description="A path or an s3:// URI."
+        ),
+        "conn_id": Param("minio", type="string", title="AWS connection"),
+        "force": Param(False, type="boolean", title="Overwrite edits made since the last import"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+):
+    ImportGlossaryOperator(
+        task_id="import",
+        glossary="{{ params.glossary }}",
+        file="{{ params.file }}",
+        aws_conn_id="{{ params.conn_id }}",
+        force="{{ params.force }}",
+    )

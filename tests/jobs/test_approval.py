@@ -1,0 +1,78 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from airflow_provider_omgov import Edge, Selector
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.review import as_markdown
+from airflow_provider_omgov.operators import BulkTagOperator, EmitLineageOperator, IngestTablesOperator
+from tests.support.payloads import column
+from tests.support.tasks import counts, fails, run
+
+
+class XComs(dict):
+    def xcom_push(self, key, value):
+        self[key] = value
+
+
+def planned(operator, **arguments):
+    xcoms = XComs()
+    operator(task_id="plan", dry_run=True, **arguments).execute({"ti": xcoms})
+    return xcoms
+
+
+@pytest.fixture
+def tagging(put_table, unique):
+    put_table("a", [column(f"mail{index}") for index in range(12)])
+    return {"select": Selector(service=unique, column="mail*"), "tags": ["PII.Sensitive"], "ownership_mark": "shared"}
+
+
+def test_an_approved_plan_is_applied_despite_unrelated_edits(tagging, om):
+    xcoms = planned(BulkTagOperator, **tagging)
+    assert om.fqn("sales.a") in xcoms["plan_markdown"]
+    om.edit("sales.a", description="Unrelated")
+    assert counts(run(BulkTagOperator, approved_plan=xcoms["plan_fingerprint"], **tagging)) == {"updated": 1}
+
+
+@pytest.mark.parametrize("change", ["another table", "a column past those that the summary names"])
+def test_a_plan_that_has_changed_is_refused(tagging, put_table, proxy, change):
+    approved = planned(BulkTagOperator, **tagging)["plan_fingerprint"]
+    if change == "another table":
+        put_table("b", [column("mail")])
+    else:
+        put_table("a", [column(f"mail{index}") for index in (*range(9), 99, 10, 11)])
+    failure = fails(BulkTagOperator, approved_plan=approved, **tagging)
+    assert ("no longer the one" in failure.message, failure.retried, proxy.writes) == (True, False, [])
+
+
+def test_an_approval_that_renders_to_nothing_approves_nothing(tagging, proxy):
+    task = BulkTagOperator(task_id="apply", approved_plan="{{ missing }}", **tagging)
+    task.approved_plan = None
+    with pytest.raises(Exception, match="no longer the one"):
+        task.execute({})
+    assert proxy.writes == []
+
+
+def test_what_a_summary_leaves_out_still_counts(lake, iceberg, ingest, om):
+    lake.create("sales.a", comment="v1")
+    lake.create("sales.b")
+    first = planned(IngestTablesOperator, source=iceberg)
+    assert planned(IngestTablesOperator, source=iceberg) == first
+    lake.alter("sales.a", comment="v2")
+    assert planned(IngestTablesOperator, source=iceberg)["plan_fingerprint"] != first["plan_fingerprint"]
+    ingest()
+    edges = ([Edge(om.fqn("sales.a"), om.fqn("sales.b"), sql=sql)] for sql in ("select 1", "select 2"))
+    assert len({planned(EmitLineageOperator, edges=it)["plan_fingerprint"] for it in edges}) == 2
+
+
+@pytest.mark.parametrize("name", ["[x](https://example.com)", "<img src=x>", "a\n```\n# b", "````", "**b** _i_"])
+def test_names_stay_text_in_the_markdown(name):
+    plan = Plan(stages=[[Step([Change(name, "updated", name)], list)]])
+    blocks = MarkdownIt().parse(as_markdown(plan))
+    assert [block.type for block in blocks] == ["paragraph_open", "inline", "paragraph_close", "fence"]
+    assert (blocks[1].content, blocks[3].content.count(name.replace("\n", " "))) == ("**The plan:** 1 updated", 2)
+
+
+def test_a_long_plan_says_how_much_it_leaves_out():
+    text = as_markdown(Plan(stages=[[Step([Change(f"표{index}", "updated") for index in range(5000)], list)]]))
+    assert f"and {5000 - text.count('표')} more" in text
+    assert len(text.encode()) < 2**16
