@@ -2,15 +2,26 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="omgov", description="Tools of the OpenMetadata governance provider.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="run the whole-job DAG in Airflow on a small lakehouse; show what landed")
+    demo.add_argument("--openmetadata", metavar="URL", help="write to this server instead of the sandbox")
+    demo.add_argument("--token", metavar="JWT", help="that server's token (default: $OPENMETADATA_TOKEN)")
+    demo.add_argument("--clean", action="store_true", help="only remove what the demo made on that server")
+    demo.add_argument("--csv", type=_folder, metavar="FOLDER", help="also ingest and sample the CSV files in here")
+    demo.add_argument("--ui", action="store_true", help="then leave Airflow's web UI up, on loopback")
+    demo.add_argument("--port", type=_port, default=0, help="the web UI's port (default: a free one)")
+    demo.set_defaults(run=_demo, refuse=demo.error)
 
     sandbox = commands.add_parser("sandbox", help="serve an in-memory test double of OpenMetadata on loopback")
     sandbox.add_argument("--port", type=_port, default=8585, help="0 picks a free one (default: %(default)s)")
@@ -27,13 +38,53 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _folder(text: str) -> Path:
+    if not text or not (folder := Path(text).expanduser()).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return folder
+
+
+def _stop_on_signals() -> None:
+    """Each then unwinds as Ctrl-C does. A background job starts out ignoring SIGINT."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    url, token = arguments.openmetadata, arguments.token or os.environ.get("OPENMETADATA_TOKEN", "")
+    if url is not None and not (url and token):
+        arguments.refuse("--openmetadata needs a URL and a token: set OPENMETADATA_TOKEN, or give --token")
+    if not url and (arguments.clean or arguments.token):
+        arguments.refuse("--clean and --token need --openmetadata; the sandbox keeps nothing")
+    if arguments.clean and (arguments.csv or arguments.ui):
+        arguments.refuse("--clean runs nothing, so it takes neither --csv nor --ui")
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_REGION="us-east-1")
+
+    from airflow_provider_omgov.demo import command
+    from airflow_provider_omgov.model.errors import OmgovError
+
+    _stop_on_signals()
+    signal.signal(signal.SIGHUP, signal.default_int_handler)  # Airflow's processes would outlive a closed terminal
+    try:
+        if arguments.clean:
+            command.clean(url, token)
+        else:
+            command.run(url, token, arguments.csv, arguments.port if arguments.ui else None)
+    except OmgovError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
 def _sandbox(arguments: argparse.Namespace) -> int:
     from airflow_provider_omgov.sandbox.server import Sandbox
 
     try:
         with contextlib.suppress(KeyboardInterrupt), Sandbox(arguments.port, arguments.latency_ms) as sandbox:
-            for stop in (signal.SIGINT, signal.SIGTERM):  # a background job starts out ignoring SIGINT
-                signal.signal(stop, signal.default_int_handler)
+            _stop_on_signals()
             print(f"This is a test double of OpenMetadata {sandbox.version}, kept in memory. Ctrl-C stops it.")
             print(f"URL:         {sandbox.url}")
             print(f"Bot token:   {sandbox.bot_token}")

@@ -22,7 +22,7 @@ with DAG(
         "prune": Param(False, type="boolean", title="Remove this DAG's other labels from the service"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     BulkTagOperator(
         task_id="tag",
         select=Selector(service="{{ params.service }}", table="{{ params.table }}", column="{{ params.column or '' }}"),

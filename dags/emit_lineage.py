@@ -20,7 +20,7 @@ with DAG(
         "columns": Param({"riders": ["승차"]}, type="object", title="Target columns, each with its sources"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     EmitLineageOperator(
         task_id="lineage", edges=[Edge("{{ params.source }}", "{{ params.target }}", columns="{{ params.columns }}")]
     )

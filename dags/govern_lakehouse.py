@@ -38,7 +38,7 @@ with DAG(
         "edge_columns": Param({"riders": ["승차"]}, type="object", title="Columns", section="Lineage"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     sources = {
         "lake": IcebergSource(
             service="{{ params.lake_service }}",

@@ -21,7 +21,7 @@ with DAG(
         "allow_mass_deletion": Param(False, type="boolean", title="Allow many tables to be soft-deleted at once"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     IngestTablesOperator(
         task_id="ingest",
         source=CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}"),

@@ -21,7 +21,7 @@ with DAG(
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     lake = IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}")
     shards = [(index, SHARDS) for index in range(SHARDS)]
     # A mapped task is declared without running the operator's constructor, so its outlet is named here.

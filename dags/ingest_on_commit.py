@@ -29,7 +29,7 @@ with DAG(
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
-):
+) as dag:
     lake = IcebergSource(service="{{ params.service }}", conn_id=CONN_ID)
     only = f"{{{{ params.only or {[TABLE]} }}}}"
     IngestTablesOperator(task_id="ingest", source=lake, only=only) >> SampleDataOperator(

@@ -25,7 +25,7 @@ with DAG(
         "prune": Param(False, type="boolean", title="Lift what this DAG restricted before and no longer lists"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     RestrictAccessOperator(
         task_id="restrict",
         select=Selector(service="{{ params.service }}"),

@@ -22,7 +22,7 @@ with DAG(
         "force": Param(False, type="boolean", title="Sample unchanged files too"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     SampleDataOperator(
         task_id="sample",
         source=CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}"),

@@ -1,0 +1,150 @@
+"""The demo from start to end."""
+
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from airflow_provider_omgov.demo import evidence, examples, lakehouse, names, target
+from airflow_provider_omgov.demo.deployment import Deployment, Task
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+
+_DAG = "govern_lakehouse"
+_LOG_LINES = 15
+_PROPERTY_NOTE = 'The provider defines the custom property "omgov" on the entity types it writes; --clean leaves that.'
+
+
+def clean(url: str, token: str) -> None:
+    removed = False
+    for thing in target.clean(target.client(url, token)):
+        removed = True
+        print(f"Removed the {thing}")
+    print(_PROPERTY_NOTE if removed else "Nothing of the demo's is there.")
+
+
+def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> None:
+    _check(ui_port)
+    with tempfile.TemporaryDirectory(prefix="omgov-demo-") as folder:
+        home = Path(folder).resolve()
+        _install_dags(home, csv)
+        with Deployment(home) as airflow, target.own_server(url, token) if url else target.sandbox() as server:
+            print(f"Writing to {server.title}.")
+            if url:
+                print(
+                    f"It makes only names that start with {names.PREFIX}, and --clean removes them.\n{_PROPERTY_NOTE}"
+                )
+            try:
+                _show(airflow, server, csv, ui_port)
+            except OmgovError:
+                _keep_log(airflow.log)
+                raise
+
+
+def _check(ui_port: int | None) -> None:
+    if int(version("sqlalchemy").partition(".")[0]) < 2:
+        raise ConfigurationError(
+            f"The demo's SQLite catalog needs SQLAlchemy 2, and this Airflow {version('apache-airflow')} environment "
+            f"has {version('sqlalchemy')}. Run it on the Airflow 3.3 line (make demo); the operators work on both."
+        )
+    try:
+        socket.create_server(("127.0.0.1", ui_port or 0)).close()
+    except OSError:
+        raise ConfigurationError(f"Cannot listen on port {ui_port}; choose another with --port.") from None
+
+
+def _install_dags(home: Path, csv: Path | None) -> None:
+    examples.install(
+        _DAG,
+        home / "dags",
+        lake_service=names.LAKE,
+        files_service=names.FILES,
+        files_uri=(home / "open-data").as_uri(),
+        tag=names.TAG,
+        teams=[names.TEAM],
+        edge_from=names.TRIPS_FILE,
+        edge_to=names.TRIPS,
+        edge_columns=lakehouse.LINKS,
+    )
+    if csv:
+        for dag_id in ("ingest_csv", "sample_csv"):
+            examples.install(dag_id, home / "dags", service=names.YOUR_FILES, uri=csv.resolve().as_uri())
+
+
+def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port: int | None) -> None:
+    lakehouse.write_files(airflow.home / "open-data")
+    airflow.connect("lakekeeper", conn_type="omgov_iceberg", extra=lakehouse.write_tables(airflow.home / "lake"))
+    endpoint = server.writer.endpoint
+    airflow.connect("openmetadata_default", conn_type="omgov", host=endpoint.url, password=endpoint.token)
+
+    _whole_job(airflow, server)
+    failures = _own_files(airflow, server, csv) if csv else []
+    if ui_port is not None:
+        _serve(airflow, ui_port)
+    if failures:
+        raise OmgovError("Not all of your files landed:" + "".join(failures))
+
+
+def _whole_job(airflow: Deployment, server: target.Target) -> None:
+    print(f"\nRunning the DAG {_DAG} in Airflow {version('apache-airflow')}", flush=True)
+    tasks = airflow.run(_DAG)
+    for task in tasks:
+        counts = ", ".join(f"{count} {action}" for action, count in task.report.get("counts", {}).items() if count)
+        print(f"  {task.task_id:<13} {task.state}  {counts}".rstrip())
+    _require_success(tasks)
+    tables = evidence.read(server.reader, names.LAKE, names.FILES)
+    print("\nAll that follows was read back through the REST API.")
+    for line in evidence.findings(server, tables):
+        print(line)
+
+    print("\nRunning it again", flush=True)
+    _require_success(tasks := airflow.run(_DAG))
+    writes = sum(task.report["counts"][action] for task in tasks for action in ("created", "updated", "deleted"))
+    if writes or evidence.read(server.reader, names.LAKE, names.FILES) != tables:
+        raise OmgovError("The second run changed something.")
+    print(f"  Nothing changed: all {len(tables)} tables have the same versions, tags, samples and lineage.")
+
+
+def _own_files(airflow: Deployment, server: target.Target, folder: Path) -> list[str]:
+    """In DAGs of their own, so that the good files are sampled even when a bad one fails the ingestion."""
+    print(f"\nYour files in {folder}, as the service {names.YOUR_FILES}", flush=True)
+    ingested, sampled = airflow.run("ingest_csv"), airflow.run("sample_csv")
+    for line in evidence.previews(evidence.read(server.reader, names.YOUR_FILES)):
+        print(line)
+    failures = _failures(sampled) | _failures(ingested)  # ingestion knows the first cause
+    print(*(f"  FAILED {entity}" for entity in failures), sep="\n", end="\n" if failures else "")
+    return [f"\n  {entity}: {reason}" for entity, reason in failures.items()]
+
+
+def _serve(airflow: Deployment, port: int) -> None:
+    print("\nStarting Airflow's web UI", flush=True)
+    url = airflow.serve("dag-processor", port=port)
+    with suppress(KeyboardInterrupt):
+        print(f"  Open {url}/dags/{_DAG} and press Trigger. Log in as admin, password {airflow.password}")
+        print("  Ctrl-C stops it.", flush=True)
+        while True:
+            airflow.watch()
+
+
+def _failures(tasks: Sequence[Task]) -> dict[str, str]:
+    unexplained = [
+        {"entity": it.task_id, "reason": "see the log"} for it in tasks if it.state == "failed" and not it.report
+    ]
+    reported = [failure for task in tasks for failure in task.report.get("failures", ())]
+    return {failure["entity"]: failure["reason"] for failure in unexplained + reported}
+
+
+def _require_success(tasks: Sequence[Task]) -> None:
+    if any(task.state != "success" for task in tasks):
+        raise OmgovError("The DAG failed:" + "".join(f"\n  {name}: {why}" for name, why in _failures(tasks).items()))
+
+
+def _keep_log(log: Path) -> None:
+    with tempfile.NamedTemporaryFile(prefix="omgov-demo-", suffix=".log", delete=False) as kept:
+        shutil.copyfile(log, kept.name)
+    print(f"\nAirflow's log is in {kept.name}. It ends:", file=sys.stderr)
+    for line in log.read_text("utf-8", "replace").splitlines()[-_LOG_LINES:]:
+        print(f"  {line[:200]}", file=sys.stderr)

@@ -1,0 +1,96 @@
+"""The server that the demo writes to: getting it ready, and cleaning up."""
+
+import base64
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from airflow_provider_omgov.demo import names
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.access import Access
+from airflow_provider_omgov.openmetadata.http import Endpoint, Http
+from airflow_provider_omgov.openmetadata.token import usable_token
+
+_SOURCE = "--openmetadata"
+
+
+@dataclass(frozen=True)
+class Target:
+    title: str
+    writer: Http
+    """Whose token Airflow gets."""
+    reader: Http
+    blocked: Http | None = None
+
+
+def client(url: str, token: str) -> Http:
+    if not url.startswith(("http://", "https://")) or "@" in url:
+        raise ConfigurationError(f"{_SOURCE} takes a URL such as http://localhost:8585, with no password in it.")
+    root = url.rstrip("/").removesuffix("/api/v1").removesuffix("/api")
+    http = Http(Endpoint(url=root, token=usable_token(token, None, _SOURCE), connection=_SOURCE), attempts=3)
+    _ = http.server_version  # at a wrong URL, everything would seem to be gone already
+    return http
+
+
+@contextmanager
+def sandbox() -> Iterator[Target]:
+    from airflow_provider_omgov.sandbox.server import Sandbox
+
+    with Sandbox() as server:
+        admin = client(server.url, server.admin_token)
+        Access(admin).make_search_obey_policies()
+        title = f"the sandbox, an in-memory test double of OpenMetadata {server.version}, at {server.url}"
+        blocked = client(server.url, _make_user(admin, _make_team(admin)))
+        yield Target(title, client(server.url, server.bot_token), admin, blocked)
+
+
+@contextmanager
+def own_server(url: str, token: str) -> Iterator[Target]:
+    http = client(url, token)
+    if Access(http).search_obeys_policies() is False:
+        raise ConfigurationError(
+            "Search RBAC is off on this server, which fails the restrict task when its token is an admin's. "
+            "The demo changes no settings: use the ingestion bot's token, or turn it on under "
+            "Settings > Preferences > Search. Nothing was written."
+        )
+    _make_team(http)
+    yield Target(f"OpenMetadata {http.server_version} at {http.endpoint.url}", http, http)
+
+
+def clean(http: Http) -> Iterator[str]:
+    """Delete what the demo made, naming each thing once it is gone."""
+    # The tag goes last: a policy that outlives its tag can come to deny everything.
+    made = [
+        *(("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)),
+        ("team", "/teams", names.TEAM),
+        *(
+            (kind, route, it["name"])
+            for kind, route in (("role", "/roles"), ("policy", "/policies"))
+            for it in http.pages(route, include="all")
+            if it["name"].startswith(names.DENIAL)
+        ),
+        ("classification", "/classifications", names.PREFIX),
+    ]
+    for kind, route, name in made:
+        if found := http.find(f"{route}/name/{name}", include="all"):
+            http.delete(f"{route}/{found['id']}", hardDelete="true", recursive="true")
+            if http.find(f"{route}/name/{name}", include="all"):
+                raise ConfigurationError(f"The {kind} {name} is still there after its deletion; delete it in the UI.")
+            yield f"{kind} {name}"
+
+
+def _make_team(http: Http) -> str:
+    http.create("/teams", {"name": names.TEAM, "teamType": "Group", "description": "Made by `omgov demo`."})
+    return http.get(f"/teams/name/{names.TEAM}")["id"]
+
+
+def _make_user(admin: Http, team_id: str) -> str:
+    """Returns their token."""
+    email, password = f"{names.USER}@open-metadata.org", f"Aa1!{secrets.token_hex(8)}"
+    login = {"password": password, "confirmPassword": password, "createPasswordType": "ADMIN_CREATE"}
+    admin.create("/users", {"name": names.USER, "email": email, "teams": [team_id], **login})
+    reply = admin.send(
+        "POST", "/users/login", {"email": email, "password": base64.b64encode(password.encode()).decode()}
+    )
+    return reply["accessToken"]
