@@ -24,7 +24,7 @@ with DAG(
         "tags": Param(["Tier.Tier3"], type="array", title="Tags or glossary terms"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     tagging = {
         "select": Selector(service="{{ params.service }}", table="{{ params.table }}"),
         "tags": "{{ params.tags }}",

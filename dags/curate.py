@@ -23,7 +23,7 @@ with DAG(
         "overwrite": Param(False, type="boolean", title="Replace values that people set"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     CurateOperator(
         task_id="curate",
         select=Selector(service="{{ params.service }}"),

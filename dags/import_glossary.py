@@ -22,7 +22,7 @@ with DAG(
         "force": Param(False, type="boolean", title="Overwrite edits made since the last import"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
-):
+) as dag:
     ImportGlossaryOperator(
         task_id="import",
         glossary="{{ params.glossary }}",
