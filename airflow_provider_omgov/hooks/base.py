@@ -1,4 +1,5 @@
 from functools import cached_property
+from inspect import getattr_static
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseHook
@@ -35,6 +36,11 @@ class ConnectionHook(BaseHook):
         raise NotImplementedError
 
     # Airflow 3.1 asks the hook for its form. Later versions read the same from the provider's info.
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in ("get_ui_field_behaviour", "get_connection_form_widgets"):
+            setattr(cls, name, getattr_static(cls, name))  # Airflow ignores them where they are only inherited
 
     @classmethod
     def get_ui_field_behaviour(cls) -> dict[str, Any]:
