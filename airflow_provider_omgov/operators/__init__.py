@@ -2,7 +2,7 @@
 
 from airflow_provider_omgov.operators.curate import CurateOperator
 from airflow_provider_omgov.operators.glossary import ImportGlossaryOperator
-from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, table_asset
+from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, many_tables_asset, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
 from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
 from airflow_provider_omgov.operators.sample import SampleDataOperator
@@ -17,5 +17,6 @@ __all__ = [
     "IngestTablesOperator",
     "RestrictAccessOperator",
     "SampleDataOperator",
+    "many_tables_asset",
     "table_asset",
 ]

@@ -16,14 +16,19 @@ if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
 
 CHANGED_TABLES = AssetAlias("omgov_changed_tables")
-MAX_EVENTS = 100
-"""Airflow records a task's events in the one request that ends it, and that request has a short time-out."""
+MAX_EVENTS = 50
+"""Airflow records a task's events in the one request that ends it, which has 5 s. Each takes 10 to 45 ms."""
 
 
 def table_asset(fqn: str) -> Asset:
     """The asset that gets an event when ingestion changes this table. Its URI is short ASCII, as MySQL needs."""
     name = quote(fqn, safe="")
     return Asset(f"openmetadata://table/{name if len(name) < 1400 else digest(fqn, length=40)}")
+
+
+def many_tables_asset() -> Asset:
+    """The asset that gets an event when a task changed more tables than it has events for."""
+    return Asset("openmetadata://tables/many")  # no constant: making an asset imports other providers, and boto3
 
 
 class IngestTablesOperator(SourceOperator):
@@ -76,5 +81,7 @@ class IngestTablesOperator(SourceOperator):
         for alias in (outlet for outlet in self.outlets if isinstance(outlet, AssetAlias)):
             for change in changed[:MAX_EVENTS]:
                 events[alias].add(table_asset(change.entity), extra={"fqn": change.entity, "action": change.action})
+            if len(changed) > MAX_EVENTS:
+                events[alias].add(many_tables_asset(), extra={"service": self.source.service, "changed": len(changed)})
         if len(changed) > MAX_EVENTS:
-            self.log.warning("%d tables changed; only the first %d get an asset event.", len(changed), MAX_EVENTS)
+            self.log.warning("%d tables changed; one event stands for all but the first %d.", len(changed), MAX_EVENTS)
