@@ -1,6 +1,9 @@
 """Restrict a lakehouse, ingest it and a bucket of CSV files, link them, and sample both.
 
 The order is the safe one: the restriction exists before its tables do, and samples come after all that adds tags.
+
+Each task of a dry run plans against OpenMetadata as it is, so `lineage` and the samples fail on tables that only a
+real run would create.
 """
 
 from airflow.sdk import DAG, Param

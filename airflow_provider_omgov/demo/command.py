@@ -14,7 +14,7 @@ from airflow_provider_omgov.demo.deployment import Deployment, Task
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 
 _DAG = "govern_lakehouse"
-_LOG_LINES = 15
+_LOG_LINES = 8
 _PROPERTY_NOTE = 'The provider defines the custom property "omgov" on the entity types it writes; --clean leaves that.'
 
 
@@ -81,11 +81,11 @@ def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port:
     airflow.connect("openmetadata_default", conn_type="omgov", host=endpoint.url, password=endpoint.token)
 
     _whole_job(airflow, server)
-    failures = _own_files(airflow, server, csv) if csv else []
+    all_landed = not csv or _own_files(airflow, server, csv)
     if ui_port is not None:
         _serve(airflow, ui_port)
-    if failures:
-        raise OmgovError("Not all of your files landed:" + "".join(failures))
+    if not all_landed:
+        raise OmgovError("Not all of your files landed; the lines that start with FAILED say why.")
 
 
 def _whole_job(airflow: Deployment, server: target.Target) -> None:
@@ -108,15 +108,16 @@ def _whole_job(airflow: Deployment, server: target.Target) -> None:
     print(f"  Nothing changed: all {len(tables)} tables have the same versions, tags, samples and lineage.")
 
 
-def _own_files(airflow: Deployment, server: target.Target, folder: Path) -> list[str]:
+def _own_files(airflow: Deployment, server: target.Target, folder: Path) -> bool:
     """In DAGs of their own, so that the good files are sampled even when a bad one fails the ingestion."""
     print(f"\nYour files in {folder}, as the service {names.YOUR_FILES}", flush=True)
     ingested, sampled = airflow.run("ingest_csv"), airflow.run("sample_csv")
     for line in evidence.previews(evidence.read(server.reader, names.YOUR_FILES)):
         print(line)
     failures = _failures(sampled) | _failures(ingested)  # ingestion knows the first cause
-    print(*(f"  FAILED {entity}" for entity in failures), sep="\n", end="\n" if failures else "")
-    return [f"\n  {entity}: {reason}" for entity, reason in failures.items()]
+    for entity, reason in failures.items():
+        print(f"  FAILED {entity}: {reason}")
+    return not failures
 
 
 def _serve(airflow: Deployment, port: int) -> None:
@@ -145,6 +146,7 @@ def _require_success(tasks: Sequence[Task]) -> None:
 def _keep_log(log: Path) -> None:
     with tempfile.NamedTemporaryFile(prefix="omgov-demo-", suffix=".log", delete=False) as kept:
         shutil.copyfile(log, kept.name)
+    sys.stdout.flush()
     print(f"\nAirflow's log is in {kept.name}. It ends:", file=sys.stderr)
     for line in log.read_text("utf-8", "replace").splitlines()[-_LOG_LINES:]:
         print(f"  {line[:200]}", file=sys.stderr)

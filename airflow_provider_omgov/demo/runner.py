@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any
 
 from airflow.cli.cli_parser import get_parser
 from airflow.models.xcom import XComModel
+from airflow.sdk.execution_time import supervisor
 from airflow.utils.cli import get_bagged_dag
 from airflow.utils.session import create_session
 from sqlalchemy import select
@@ -31,6 +33,8 @@ def run(dag_id: str, conf: dict[str, Any]) -> Iterator[Task]:
 
 def main() -> None:
     parent = Connection(os.dup(0))
+    # Airflow 3.1 builds this anew for each task, which takes seconds.
+    supervisor.in_process_api_server = cache(supervisor.in_process_api_server)
     command("db", "migrate")
     command("dags", "reserialize")
     parent.send("ready")

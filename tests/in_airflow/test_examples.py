@@ -1,0 +1,149 @@
+"""The example DAGs, run as `airflow dags test` runs them, with their forms' values given as conf."""
+
+import pytest
+
+from tests.in_airflow.support import EXAMPLES, deployment, succeeded
+from tests.support.catalog import Catalog
+from tests.support.lake import sqlite_properties
+from tests.support.proxy import Proxy
+from tests.support.scripted_lake import ScriptedLake, field
+from tests.support.tasks import counts
+
+PUBLIC_URL = "https://catalog.example.org"
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    names = ("bulk_tag", "emit_lineage", "govern_lakehouse", "ingest_csv", "ingest_iceberg", "ingest_iceberg_sharded")
+    names += ("ingest_on_commit", "restrict_service", "sample_csv")
+    with deployment(tmp_path_factory.mktemp("examples"), *(EXAMPLES / f"{name}.py" for name in names)) as airflow:
+        yield airflow
+
+
+@pytest.fixture(autouse=True)
+def proxy(airflow, server_url, bot):
+    with Proxy(server_url) as proxy:
+        extra = {"public_url": PUBLIC_URL}
+        airflow.connect("openmetadata_default", conn_type="omgov", host=proxy.url, password=bot.token, extra=extra)
+        yield proxy
+
+
+@pytest.fixture
+def om(admin, unique):
+    return Catalog(admin, unique)
+
+
+@pytest.fixture
+def lake(airflow, tmp_path):
+    lake = ScriptedLake(tmp_path / "lake")
+    lake.create("transit.trips", [field(1, "riders", "long")])
+    lake.create("sales.orders")
+    airflow.connect("lakekeeper", conn_type="omgov_iceberg", extra=sqlite_properties(lake.folder))
+    return lake
+
+
+@pytest.fixture
+def uri(tmp_path):
+    (folder := tmp_path / "bucket").mkdir()
+    (folder / "trips.csv").write_text("역명,승차\n시청,1520\n서울역,3480\n", "cp949")
+    return folder.as_uri()
+
+
+@pytest.fixture
+def team(admin, person, unique):
+    return admin.ok("PUT", "/teams", {"name": f"{unique}_team", "teamType": "Group", "users": [person.id]})["name"]
+
+
+def test_whole_job(airflow, om, lake, uri, team, person, proxy, unique):
+    conf = {
+        "lake_service": unique,
+        "files_service": f"{unique}_files",
+        "files_uri": uri,
+        "tag": f"{unique}.Hidden",
+        "teams": [team],
+        "edge_from": f'{unique}_files.default.bucket."trips.csv"',
+        "edge_to": om.fqn("transit.trips"),
+    }
+    succeeded(airflow.run("govern_lakehouse", **conf))
+    assert Catalog(om.admin, f"{unique}_files").sample("bucket.trips.csv")["rows"][0][0] == "시청"
+    assert person("GET", om.route("transit.trips")).status_code == 403
+
+    lake.alter("sales.orders", comment="Changed since.")
+    proxy.reset()
+    preview = succeeded(airflow.run("govern_lakehouse", **conf, dry_run=True))
+    assert counts(preview["ingest_lake"]) == {"updated": 1, "unchanged": 1}
+    assert proxy.writes == []
+
+    narrowed = succeeded(airflow.run("govern_lakehouse", **conf, only=["sales.*"]))
+    assert [counts(narrowed[task]) for task in ("ingest_lake", "ingest_files")] == [{"updated": 1}, {}]
+
+
+def test_a_dry_run_reports_and_writes_nothing(airflow, lake, proxy, unique):
+    reports = succeeded(airflow.run("ingest_iceberg", service=unique, dry_run=True))
+    assert counts(reports["ingest"]) == {"created": 2}
+    assert proxy.writes == []
+
+
+def test_ingest_iceberg_obeys_its_form_and_links_to_the_result(airflow, om, lake, unique):
+    [task] = airflow.run("ingest_iceberg", service=unique, only=["sales.*"], dry_run=False)
+    assert om.names() == ["orders"]
+    assert task.xcoms["_link_OpenMetadataLink"] == f"{PUBLIC_URL}/database/{unique}.default"
+
+
+def test_a_failing_task_is_retried_and_leaves_its_report(airflow, om, lake, unique):
+    lake.corrupt("sales.orders")
+    [task] = airflow.run("ingest_iceberg", service=unique)
+    assert (task.state, task.tries) == ("failed", 3)
+    assert [failure["entity"] for failure in task.report["failures"]] == [om.fqn("sales.orders")]
+    assert om.names() == ["trips"]
+
+
+def test_a_configuration_error_is_not_retried(airflow):
+    [task] = airflow.run("ingest_iceberg", conn_id="absent")
+    assert (task.state, task.tries) == ("failed", 1)
+    assert 'no connection "absent"' in task.report["failures"][0]["reason"]
+
+
+def test_shards_split_the_catalog(airflow, om, lake, unique):
+    for number in range(10):
+        lake.create(f"sales.t{number}")
+    tasks = airflow.run("ingest_iceberg_sharded", service=unique, only=["sales.*"])
+    succeeded(tasks)
+    for task_id in ("ingest", "sample"):
+        created = [task.report["counts"]["created"] for task in tasks if task.task_id == task_id]
+        assert (len(created), sum(created)) == (4, 11)
+        assert max(created) < 11
+    assert len(om.names()) == 11
+    assert {task.xcoms["_link_OpenMetadataLink"] for task in tasks} == {f"{PUBLIC_URL}/database/{unique}.default"}
+
+
+def test_ingest_on_commit_takes_only_its_table(airflow, om, lake, unique):
+    reports = succeeded(airflow.run("ingest_on_commit", service=unique))
+    assert om.names() == ["trips"]
+    assert counts(reports["sample"]) == {"created": 1}
+
+
+def test_csv_files_are_ingested_and_sampled(airflow, om, uri, unique):
+    succeeded(airflow.run("ingest_csv", service=unique, uri=uri))
+    succeeded(airflow.run("sample_csv", service=unique, uri=uri, rows=1))
+    assert [row[0] for row in om.sample("bucket.trips.csv")["rows"]] == ["시청"]
+
+
+def test_bulk_tag_takes_columns_or_tables(airflow, om, put_table, unique):
+    put_table("t")
+    succeeded(airflow.run("bulk_tag", service=unique))
+    succeeded(airflow.run("bulk_tag", service=unique, column=None, tags=["Tier.Tier1"]))
+    assert (om.tags("sales.t"), om.tags("sales.t", "email")) == (["Tier.Tier1"], ["PII.Sensitive"])
+
+
+def test_restrict_service(airflow, om, put_table, team, person, unique):
+    put_table("t")
+    assert person("GET", om.route("sales.t")).status_code == 200
+    succeeded(airflow.run("restrict_service", service=unique, tag=f"{unique}.Hidden", teams=[team]))
+    assert person("GET", om.route("sales.t")).status_code == 403
+
+
+def test_emit_lineage_takes_its_columns_from_the_form_alone(airflow, om, put_table):
+    source, target = (put_table(name).json()["fullyQualifiedName"] for name in "ab")
+    succeeded(airflow.run("emit_lineage", source=source, target=target, columns={"id": ["email"]}))
+    assert om.links("sales.a", "sales.b") == [("email", "id")]

@@ -1,0 +1,57 @@
+"""Every example DAG, parsed alone."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from airflow_provider_omgov.demo.deployment import Deployment
+from tests.in_airflow.support import EXAMPLES
+
+FILES = sorted(path.name for path in EXAMPLES.glob("*.py"))
+HEAVY = {"boto3", "duckdb", "metadata", "pandas", "pyarrow", "pyiceberg"} | {
+    f"airflow_provider_omgov.{package}" for package in ("jobs", "openmetadata", "readers")
+}
+UNAVOIDABLE = {"ingest_on_commit.py": {"pyiceberg"}}  # the official snapshot trigger imports it
+CARELESS = (
+    "import socket, pyarrow\nfrom airflow.sdk import DAG\nsocket.getaddrinfo('127.0.0.1', 0)\ndag = DAG('careless')\n"
+)
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("parsing")
+    paths = {name: shutil.copy(EXAMPLES / name, tmp_path_factory.mktemp("alone")) for name in FILES}
+    paths["careless.py"] = str(home / "careless.py")
+    (home / "careless.py").write_text(CARELESS)
+    command = [sys.executable, Path(__file__).with_name("parse.py"), home / "parsed.json", *paths.values()]
+    subprocess.run(command, env=Deployment(home).environment, cwd=home, check=True)
+    results = json.loads((home / "parsed.json").read_text())
+    return {name: results[path] for name, path in paths.items()}
+
+
+def heavy(result):
+    return HEAVY.intersection(result["imported"])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_example_parses_alone_and_arrives_paused_with_a_form(parsed, name):
+    assert parsed[name]["errors"] == []
+    assert parsed[name]["dags"]
+    for dag in parsed[name]["dags"]:
+        assert dag["is_paused_upon_creation"] is True
+        assert {"dry_run", "only"} <= dict(dag["params"]).keys()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_parsing_is_cheap(parsed, name):
+    assert parsed[name]["sockets"] == []
+    assert heavy(parsed[name]) == UNAVOIDABLE.get(name, set())
+
+
+def test_a_careless_dag_would_be_caught(parsed):
+    assert parsed["careless.py"]["sockets"]
+    assert "pyarrow" in heavy(parsed["careless.py"])
