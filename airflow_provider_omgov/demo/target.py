@@ -13,6 +13,7 @@ from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.token import usable_token
 
 _SOURCE = "--openmetadata"
+_SERVICES = [("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)]
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ def own_server(url: str, token: str) -> Iterator[Target]:
             "The demo changes no settings: use the ingestion bot's token, or turn it on under "
             "Settings > Preferences > Search. Nothing was written."
         )
+    # Each demo's lakehouse is a new source, which may not take over an earlier one's tables.
+    for _, route, name in _SERVICES:
+        if _delete(http, route, name):
+            print(f"Removed the service {name}, left by an earlier demo.")
     _make_team(http)
     yield Target(f"OpenMetadata {http.server_version} at {http.endpoint.url}", http, http)
 
@@ -62,7 +67,7 @@ def clean(http: Http) -> Iterator[str]:
     """Delete what the demo made, naming each thing once it is gone."""
     # The tag goes last: a policy that outlives its tag can come to deny everything.
     made = [
-        *(("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)),
+        *_SERVICES,
         ("team", "/teams", names.TEAM),
         *(
             (kind, route, it["name"])
@@ -73,11 +78,16 @@ def clean(http: Http) -> Iterator[str]:
         ("classification", "/classifications", names.PREFIX),
     ]
     for kind, route, name in made:
-        if found := http.find(f"{route}/name/{name}", include="all"):
-            http.delete(f"{route}/{found['id']}", hardDelete="true", recursive="true")
-            if http.find(f"{route}/name/{name}", include="all"):
-                raise ConfigurationError(f"The {kind} {name} is still there after its deletion; delete it in the UI.")
+        if _delete(http, route, name):
             yield f"{kind} {name}"
+
+
+def _delete(http: Http, route: str, name: str) -> bool:
+    if found := http.find(f"{route}/name/{name}", include="all"):
+        http.delete(f"{route}/{found['id']}", hardDelete="true", recursive="true")
+        if http.find(f"{route}/name/{name}", include="all"):
+            raise ConfigurationError(f"{name} is still there after its deletion; delete it in the UI.")
+    return bool(found)
 
 
 def _make_team(http: Http) -> str:

@@ -13,13 +13,15 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from airflow_provider_omgov import CsvSource
 from airflow_provider_omgov.demo import evidence, names, target
 from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.sandbox.server import Sandbox
-from tests.in_airflow.support import Api, route
+from tests.in_airflow.support import Api
 from tests.support.caller import Caller
 from tests.support.proxy import Proxy, Reply
-from tests.support.tasks import counts
+from tests.support.tasks import connect, counts, run
 
 OLD_LINE = version("apache-airflow").startswith("3.1.")
 default_line = pytest.mark.skipif(OLD_LINE, reason="the demo needs the default line")
@@ -96,7 +98,7 @@ def test_it_shows_what_landed_and_leaves_nothing_behind(demo, tmp_path):
 
 
 @default_line
-def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_path):
+def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_path, monkeypatch):
     (folder := tmp_path / "내 파일").mkdir()
     (folder / "good.csv").write_text("역명,승차\n종각,7\n", "cp949")
     (folder / "bad.csv.gz").write_bytes(b"\x1f\x8bnot gzip")
@@ -111,6 +113,11 @@ def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_pat
         status, output = demo(*server, "--token", sandbox.admin_token)
         assert (status, proxy.writes) == (1, [])
         assert "Search RBAC is off" in output
+
+        (earlier := tmp_path / "open-data").mkdir()  # as an earlier demo leaves it
+        (earlier / "trips.csv").write_text("a,b\n1,2\n")
+        connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=sandbox.url, password=sandbox.bot_token)
+        run(IngestTablesOperator, source=CsvSource(service=names.FILES, uri=earlier.as_uri()))
 
         status, output = demo(*server, "--csv", folder, **token)
         assert status == 1
@@ -141,10 +148,9 @@ def test_the_ui_runs_the_dag_unedited_and_ctrl_c_stops_everything(start, tmp_pat
     process = start("--ui")
     url, password = re.search(r"Open (http://[\d.:]+).*password (\S+)", read_until_ui(process)).groups()
     api = Api(url, password)
-    run = api("POST", "/api/v2/dags/govern_lakehouse/dagRuns", logical_date=None)
-    api.unpause("govern_lakehouse")
-    assert {it["state"] for it in api.ended_runs("govern_lakehouse", 3)} == {"success"}
-    assert counts(api.xcom(route(run), "ingest_lake")) == {"unchanged": 2}
+    dag_run = api.run("govern_lakehouse")
+    assert api.get(dag_run)["state"] == "success"
+    assert counts(api.xcom(dag_run, "ingest_lake")) == {"unchanged": 2}
 
     family = psutil.Process(process.pid).children(recursive=True)
     pids = {member.pid for member in family}
