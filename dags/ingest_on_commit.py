@@ -2,6 +2,8 @@
 
 This needs apache-airflow-providers-apache-iceberg and a running triggerer. A watcher cannot be templated, so the
 watched table and its connection are set in this file.
+
+Use it on Airflow 3.3. On 3.1.5 that provider's trigger crashes the triggerer ("Response read out of order").
 """
 
 from airflow.providers.apache.iceberg.triggers.iceberg import IcebergTableSnapshotTrigger

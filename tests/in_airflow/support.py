@@ -60,11 +60,13 @@ class Api:
     def unpause(self, dag_id):
         self("PATCH", f"/api/v2/dags/{dag_id}", is_paused=False)
 
-    def run(self, dag_id, **conf):
-        """Trigger a run, and give its route once it has ended."""
-        run = self("POST", f"/api/v2/dags/{dag_id}/dagRuns", logical_date=None, conf=conf)
-        self.until(lambda: self.get(route(run))["state"] in ("success", "failed"))
-        return route(run)
+    def run(self, dag_id):
+        """Trigger a run as the unedited form does, and give its route once it has ended."""
+        run = route(self("POST", f"/api/v2/dags/{dag_id}/dagRuns", logical_date=None))
+        if self.get(f"/dags/{dag_id}")["is_paused"]:
+            self.unpause(dag_id)
+        self.until(lambda: self.get(run)["state"] in ("success", "failed"))
+        return run
 
     def ended_runs(self, dag_id, count):
         """Wait until the DAG has that many runs, and none is left to end."""
