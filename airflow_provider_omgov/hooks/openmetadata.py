@@ -9,6 +9,7 @@ from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.hooks.base import ConnectionHook
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.governance import Governance
 from airflow_provider_omgov.provider_info import OPENMETADATA_CONNECTION
 
 if TYPE_CHECKING:
@@ -66,13 +67,34 @@ class OpenMetadataHook(ConnectionHook):
     def public_url(self) -> str:
         return _root(self.extras.get("public_url") or self.url)
 
+    @property
+    def namespaces(self) -> dict[str, str]:
+        """From lineage's namespaces and URI prefixes to the services, databases or schemas that catalogue them."""
+        namespaces = self.extras.get("namespaces", {})
+        if not isinstance(namespaces, dict) or not all(isinstance(fqn, str) and fqn for fqn in namespaces.values()):
+            raise ConfigurationError(
+                f'The namespaces extra of {self._name} must be like {{"postgres://db:5432": "pg"}}.'
+            )
+        return namespaces
+
+    @property
+    def pipeline_service(self) -> str:
+        return self.extras.get("pipeline_service", "airflow")
+
+    def governance(self, fqn: str) -> Governance:
+        """A table's owners, tier, tags, properties and risks. Any other lineage location works too."""
+        from airflow_provider_omgov.jobs import governance
+
+        with self.server() as server:
+            return governance.read(server, fqn, self.namespaces)
+
     @contextmanager
-    def server(self, attempts: int | None = None) -> Iterator["Server"]:
-        """This provider's own client, once the URL has proved to be OpenMetadata's."""
+    def server(self, within: float | None = None) -> Iterator["Server"]:
+        """This provider's own client, once the URL has proved to be OpenMetadata's. `within` limits its seconds."""
         from airflow_provider_omgov.openmetadata.http import Http
         from airflow_provider_omgov.openmetadata.server import Server
 
-        with closing(Http(self.endpoint, attempts)) as http:
+        with closing(Http(self.endpoint, within)) as http:
             server = Server(http)
             self.log.info("Connected to OpenMetadata %s at %s", server.version, self.url)
             yield server
@@ -84,7 +106,7 @@ class OpenMetadataHook(ConnectionHook):
         return client(self.endpoint)
 
     def probe(self) -> str:
-        with self.server(attempts=1) as server:
+        with self.server(within=30) as server:
             return f"Connected to OpenMetadata {server.version} as {server.people.me().name}."
 
     @property

@@ -13,7 +13,7 @@ Edit = Callable[[Asset], Sequence[str]]
 """Changes the asset that it is given, and returns what it could not do. The rest is written all the same."""
 
 
-def plan_edit(server: Server, asset: Asset, edit: Edit) -> Step | Change:
+def plan_edit(server: Server, asset: Asset, edit: Edit, needs: Sequence[Step] = ()) -> Step | Change:
     draft = asset.clone()
     try:
         problems = edit(draft)
@@ -24,7 +24,7 @@ def plan_edit(server: Server, asset: Asset, edit: Edit) -> Step | Change:
         return refusal(asset, problems) if problems else Change(asset.fqn, "unchanged", kind=asset.kind)
     planned = Change(asset.fqn, "updated", describe(asset, draft), asset.kind)
     change = refusal(asset, problems) if problems else planned
-    return Step([change], lambda: apply_edit(server, asset, edit), content=essence(operations))
+    return Step([change], lambda: apply_edit(server, asset, edit), needs=needs, content=essence(operations))
 
 
 def apply_edit(server: Server, asset: Asset, edit: Edit) -> list[Change]:

@@ -67,6 +67,9 @@ class Assets:
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
                 yield Asset.from_reply(kind, reply)
 
+    def everywhere(self, kind: str) -> Iterator[Asset]:
+        return (Asset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
+
     def update(self, asset: Asset, edit: Edit) -> None:
         def plan(current: Asset) -> list[Operation]:
             self._properties.make_room_for_state(draft := edited(current, edit))
@@ -74,9 +77,9 @@ class Assets:
 
         patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
 
-    def create(self, asset: Asset) -> None:
-        """Make a service, database or schema, unless somebody else just has."""
-        self._http.create(KINDS[asset.kind].route, self._request(asset))
+    def create(self, asset: Asset, **more: Any) -> None:
+        """Make a service, database, schema or pipeline, unless somebody else just has."""
+        self._http.create(KINDS[asset.kind].route, self._request(asset) | more)
 
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
         """Returns the failures by FQN. The server answers 200 even if every row failed."""
@@ -100,8 +103,8 @@ class Assets:
     def _request(self, asset: Asset) -> dict[str, Any]:
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
         request["tags"] = [label_json(label) for label in asset.own_labels]
-        if asset.kind == "databaseService":
-            return {**request, "serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
+        if service_type := _SERVICE_TYPES.get(asset.kind):
+            return {**request, "serviceType": service_type, "connection": {"config": {"type": service_type}}}
         self._properties.make_room_for_state(asset)
         more = {
             _PARENT_FIELD[asset.kind]: names.join(*names.split(asset.fqn)[:-1]),
@@ -114,7 +117,8 @@ class Assets:
         return request | {field: value for field, value in more.items() if value}
 
 
-_PARENT_FIELD = {"database": "service", "databaseSchema": "database", "table": "databaseSchema"}
+_SERVICE_TYPES = {"databaseService": "CustomDatabase", "pipelineService": "CustomPipeline"}
+_PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema": "database", "table": "databaseSchema"}
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
 
 

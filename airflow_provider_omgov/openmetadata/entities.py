@@ -34,7 +34,7 @@ class Label(Wire):
 
     @property
     def is_automated(self) -> bool:
-        return self.label_type == "Automated"
+        return self.label_type in ("Automated", "Propagated")
 
     @property
     def is_a_persons(self) -> bool:
@@ -65,6 +65,7 @@ class Column(Labelled):
     precision: int | None = None
     scale: int | None = None
     constraint: str | None = None
+    extension: dict[str, Any] | None = None
     children: list["Column"] | None = None
 
 

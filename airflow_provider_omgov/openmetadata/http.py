@@ -1,7 +1,9 @@
 """Requests to the server: time-outs, retries, paging, and errors that say what to do."""
 
 import logging
+import math
 import re
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -46,9 +48,11 @@ def segment(name: str) -> str:
 
 
 class Http:
-    def __init__(self, endpoint: Endpoint, attempts: int | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, within: float | None = None) -> None:
+        """With `within`, all the requests together get that many seconds, and none is tried twice."""
         self.endpoint = endpoint
-        self._attempts = attempts or ATTEMPTS
+        self._attempts = 1 if within else ATTEMPTS
+        self._deadline = time.monotonic() + (within or math.inf)
         self._unanswered = 0
         self._session = requests.Session()
         self._session.auth = self._sign  # a plain header would lose to ~/.netrc
@@ -151,7 +155,9 @@ class Http:
         return request
 
     def _exchange(self, method: str, path: str, **request: Any) -> requests.Response:
-        url, timeout = self.endpoint.url, self.endpoint.timeout
+        url, timeout = self.endpoint.url, min(self.endpoint.timeout, self._deadline - time.monotonic())
+        if timeout <= 0:
+            raise UnavailableError(f"OpenMetadata at {url} was too slow for the time allowed.")
         try:
             reply = self._session.request(
                 method,
@@ -167,7 +173,7 @@ class Http:
                     f"The TLS certificate of {url} is not trusted for that host; "
                     f"set the verify extra of {self.endpoint.connection} to its CA's PEM file."
                 ) from None
-            cause = f"timed out after {timeout:g} s" if isinstance(error, requests.Timeout) else type(error).__name__
+            cause = f"timed out after {timeout:.3g} s" if isinstance(error, requests.Timeout) else type(error).__name__
             raise UnavailableError(
                 f"OpenMetadata at {url} did not answer {method} {unquote(path)} ({cause})."
             ) from None

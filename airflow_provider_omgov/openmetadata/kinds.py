@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from airflow_provider_omgov.openmetadata import names
+
 _CURATION = "tags,owners,domains,extension"
 
 
@@ -52,4 +54,15 @@ ASSETS_OF_SERVICE = {
     "storageService": ("container",),
     "mlmodelService": ("mlmodel",),
 }
-SERVICE_OF = {kind: service for service, kinds in ASSETS_OF_SERVICE.items() for kind in kinds}
+LINEAGE_KINDS = ("table", "topic", "dashboard", "dashboardDataModel", "mlmodel", "container", "pipeline")
+OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
+"""Those that ingestion may write to."""
+
+
+def holder_of(kind: str, fqn: str) -> tuple[str, str]:
+    """The kind and FQN of the database or service by which such an asset is listed."""
+    if kind == "table":
+        return "database", names.join(*names.split(fqn)[:2])
+    return next(service for service, kinds in ASSETS_OF_SERVICE.items() if kind in kinds), names.join(
+        *names.split(fqn)[:1]
+    )

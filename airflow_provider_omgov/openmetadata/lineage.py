@@ -39,6 +39,8 @@ class StoredEdge(Wire):
     details: Details
     stale: list[Pair] = []
     """Links to take off the stored edge."""
+    cleared: list[str] = []
+    """Fields to take off it."""
 
 
 def links(pairs: Iterable[Pair]) -> list[ColumnLink]:
@@ -69,18 +71,22 @@ class Lineage:
             if start in live and end in live
         ]
 
+    def delete(self, edge: StoredEdge) -> None:
+        self._http.delete(_path(edge))
+
     def merge(self, edge: StoredEdge, *, replacing_sql: str | None = None) -> Details | None:
         """Add what the stored edge lacks, and return it as it then reads back."""
         upstream, downstream = edge.upstream, edge.downstream
         for attempts_left in reversed(range(_ATTEMPTS)):
             stored = self.between(upstream, downstream)
             try:
+                if stored is None and not edge.details.as_json() and (edge.stale or edge.cleared):
+                    return None
                 if stored is None:
                     ends = {"fromEntity": upstream.bare(), "toEntity": downstream.bare()}
                     self._http.put("/lineage", {"edge": {**ends, "lineageDetails": _request(edge.details)}})
-                elif operations := additions(stored, edge.details, replacing_sql) + _removals(stored, edge.stale):
-                    path = f"/lineage/{upstream.type}/{upstream.id}/{downstream.type}/{downstream.id}"
-                    self._http.patch(path, operations)
+                elif operations := additions(stored, edge.details, replacing_sql) + _removals(stored, edge):
+                    self._http.patch(_path(edge), operations)
                 else:
                     return stored
                 break
@@ -110,10 +116,10 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
     return operations + [add("/columnsLineage/-", link) for link in new_links]
 
 
-def _removals(stored: Details, stale: list[Pair]) -> list[Operation]:
-    operations: list[Operation] = []
+def _removals(stored: Details, edge: StoredEdge) -> list[Operation]:
+    operations = [remove(f"/{field}") for field in edge.cleared if field in stored.as_json()]
     for index, link in reversed(list(enumerate(stored.columns_lineage or ()))):
-        kept = [source for source in link.from_columns if (source, link.to_column) not in stale]
+        kept = [source for source in link.from_columns if (source, link.to_column) not in edge.stale]
         if kept != link.from_columns:
             at = f"/columnsLineage/{index}"
             operations += [
@@ -122,6 +128,10 @@ def _removals(stored: Details, stale: list[Pair]) -> list[Operation]:
                 add(f"{at}/fromColumns", kept) if kept else remove(at),
             ]
     return operations
+
+
+def _path(edge: StoredEdge) -> str:
+    return f"/lineage/{edge.upstream.type}/{edge.upstream.id}/{edge.downstream.type}/{edge.downstream.id}"
 
 
 def _request(details: Details) -> dict[str, Any]:

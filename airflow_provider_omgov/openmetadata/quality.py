@@ -11,7 +11,7 @@ from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
 
 _ROUTE = "/dataQuality/testCases"
-_FIELDS = "testDefinition,owners,tags"
+_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _COPIED = (
     *("name", "displayName", "description", "parameterValues"),
     *("computePassedFailedRowCount", "useDynamicAssertion", "dimensionColumns"),
@@ -25,6 +25,12 @@ class Case(Wire):
     test_definition: Ref
     owners: list[Ref] | None = None
     tags: list[Label] | None = None
+    test_case_result: dict[str, Any] | None = None
+
+    @property
+    def status(self) -> str | None:
+        """Of the latest result."""
+        return (self.test_case_result or {}).get("testCaseStatus")
 
     @property
     def column(self) -> str:

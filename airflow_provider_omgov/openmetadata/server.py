@@ -5,6 +5,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
 from airflow_provider_omgov.openmetadata.people import People
+from airflow_provider_omgov.openmetadata.pipelines import Pipelines
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
 from airflow_provider_omgov.openmetadata.samples import Samples
@@ -22,6 +23,7 @@ class Server:
         self.glossaries = Glossaries(http, self.properties)
         self.lineage = Lineage(http)
         self.people = People(http)
+        self.pipelines = Pipelines(http)
         self.quality = Quality(http)
         self.samples = Samples(http)
         self.vocabulary = Vocabulary(http)

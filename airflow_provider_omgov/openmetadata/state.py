@@ -9,6 +9,7 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.wire import Wire
 
 PROPERTY = "omgov"
+RISK_PROPERTY = "upstreamRisk"
 FORMAT = 1
 
 
@@ -52,6 +53,14 @@ class EdgeClaim(Wire):
     links: dict[str, list[str]] = {}
     sql: list[str] = []
     """Digests of the SQL that this task wrote."""
+    pipeline: str | None = None
+
+
+class RiskState(Wire):
+    tag: str
+    column: str = ""
+    origin: str
+    hops: int
 
 
 class State(Wire):
@@ -62,6 +71,10 @@ class State(Wire):
     """Claimant, then tag, then the column paths that it is claimed on. The empty path is the asset itself."""
     edges: dict[str, dict[str, EdgeClaim]] = {}
     """Claimant, then the id of the edge's source. This asset is the target."""
+    risks: dict[str, list[RiskState]] = {}
+    """By claimant."""
+    visited: dict[str, list[str]] = {}
+    """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
     values: dict[str, dict[str, str]] = {}
     """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
     imported: dict[str, dict[str, list[str]]] = {}

@@ -34,6 +34,11 @@ class Vocabulary:
             f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; nothing was written.'
         )
 
+    def implied_by(self, term: str) -> set[str]:
+        """The tags that a glossary term brings with it."""
+        found = self._http.find(f"/glossaryTerms/name/{segment(term)}", fields="tags") or {}
+        return {label["tagFQN"] for label in found.get("tags") or ()}
+
     def domain(self, name: str) -> Ref:
         if found := self._http.find(f"/domains/name/{segment(name)}"):
             return Ref(

@@ -1,9 +1,11 @@
 """Importing these is cheap: a job's libraries load when its task runs, not when a DAG is parsed."""
 
 from airflow_provider_omgov.operators.curate import CurateOperator
+from airflow_provider_omgov.operators.gate import GovernanceGateOperator
 from airflow_provider_omgov.operators.glossary import ImportGlossaryOperator
 from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, many_tables_asset, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
+from airflow_provider_omgov.operators.propagate import PropagateTagsOperator
 from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
 from airflow_provider_omgov.operators.sample import SampleDataOperator
 from airflow_provider_omgov.operators.tag import BulkTagOperator
@@ -13,8 +15,10 @@ __all__ = [
     "BulkTagOperator",
     "CurateOperator",
     "EmitLineageOperator",
+    "GovernanceGateOperator",
     "ImportGlossaryOperator",
     "IngestTablesOperator",
+    "PropagateTagsOperator",
     "RestrictAccessOperator",
     "SampleDataOperator",
     "many_tables_asset",

@@ -1,7 +1,7 @@
 """Reads arguments after templating. Jinja gives text, and the text "False" must not count as true."""
 
 from ast import literal_eval
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -37,6 +37,17 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
 
 def text(name: str, value: Any) -> str | None:
     return None if value in (None, "None") else instance(name, value, str).strip() or None
+
+
+def several(value: Any) -> list[Any]:
+    """One thing, a list of them, or none."""
+    value = native(value)
+    return [] if value in (None, "None", "") else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def uris(lets: Iterable[Any]) -> list[str]:
+    """Of a task's inlets or outlets. Aliases and other objects name no place."""
+    return [let.uri for let in lets if isinstance(getattr(let, "uri", None), str)]
 
 
 def mapping(name: str, value: Any) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
 
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+from airflow_provider_omgov.hooks.workflow import workflow_around, workflow_of
 from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import Globs
@@ -14,6 +16,7 @@ from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.model.review import as_markdown, fingerprint
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.operators import arguments
 from airflow_provider_omgov.operators.link import OpenMetadataLink
 
@@ -74,12 +77,27 @@ class GovernanceOperator(BaseOperator):
         self.approved_plan = approved_plan
         self._needs_approval = approved_plan is not None  # a template that finds no XCom may render to None
         self.page_url = ""
+        self.report = Report()
+        self.was_dry = False
 
     def plan(self, server: "Server") -> Plan:
         raise NotImplementedError
 
     def publish(self, report: Report, context: "Context") -> None:
         """Tell Airflow more of a run that wrote."""
+
+    def workflow(self) -> Workflow:
+        service = self.hook.pipeline_service
+        return workflow_of(self.dag, service) if self.has_dag() else workflow_around(self.dag_id, self.task_id, service)
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
+        from airflow_provider_omgov.operators.facets import of_report
+
+        return of_report(self.report, self.was_dry)
+
+    @cached_property
+    def hook(self) -> OpenMetadataHook:
+        return OpenMetadataHook(self.openmetadata_conn_id)
 
     @property
     def claimant(self) -> str:
@@ -94,7 +112,7 @@ class GovernanceOperator(BaseOperator):
         return arguments.texts("only", self.only)
 
     def execute(self, context: "Context") -> dict[str, Any]:
-        report = Report()
+        report = self.report = Report()
         try:
             self._run(report, context)
         except OmgovError as error:
@@ -122,8 +140,8 @@ class GovernanceOperator(BaseOperator):
         from airflow_provider_omgov.jobs.run import run
         from airflow_provider_omgov.openmetadata.server import page_url
 
-        dry_run = arguments.flag("dry_run", self.dry_run)
-        hook = OpenMetadataHook(self.openmetadata_conn_id)
+        dry_run = self.was_dry = arguments.flag("dry_run", self.dry_run)
+        hook = self.hook
         self.page_url = hook.public_url
         with hook.server() as server:
             plan = self.plan(server)

@@ -1,28 +1,132 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from airflow_provider_omgov.hooks.sources import read_file
 from airflow_provider_omgov.model.edge import Edge
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.operators.arguments import instance, mapping
+from airflow_provider_omgov.operators.arguments import flag, instance, mapping, several, text, uris
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.lineage.flows import Flow
+    from airflow_provider_omgov.jobs.lineage.sql import Script
     from airflow_provider_omgov.openmetadata.server import Server
+
+File = str | PathLike[str]
 
 
 class EmitLineageOperator(GovernanceOperator):
-    """Add edges and their column links to the lineage graph, keeping what others drew."""
+    """Add edges and their column links to the lineage graph, keeping what others drew.
 
-    template_fields = (*GovernanceOperator.template_fields, "edges")
+    Without `edges`, `file`, `sql` or `events`, each of the task's inlets is linked to each of its outlets.
 
-    def __init__(self, *, edges: Sequence[Edge], **kwargs: Any) -> None:
+    :param file: YAML or CSV files of edges: paths, relative to the DAG's folder, or `s3://` URIs.
+    :param sql: Statements, or a `.sql` template. `service`, `database`, `schema` and `dialect` say how to read them.
+    :param events: OpenLineage events, as dicts or as JSON or JSON Lines files.
+    :param namespaces: From a namespace or URI prefix to the service, database or schema that catalogues it.
+    :param prune: Remove what this task wrote earlier and no longer declares.
+    """
+
+    template_fields = (
+        *GovernanceOperator.template_fields,
+        *(
+            "edges",
+            "file",
+            "sql",
+            "events",
+            "service",
+            "database",
+            "schema",
+            "dialect",
+            "namespaces",
+            "aws_conn_id",
+            "prune",
+        ),
+    )
+    template_ext = (".sql",)
+    template_fields_renderers = {"sql": "sql"}
+
+    def __init__(
+        self,
+        *,
+        edges: Sequence[Edge] = (),
+        file: File | Sequence[File] | None = None,
+        sql: str | Sequence[str] | None = None,
+        service: str | None = None,
+        database: str = "default",
+        schema: str | None = None,
+        dialect: str = "ansi",
+        events: File | Mapping[str, Any] | Sequence[File | Mapping[str, Any]] | None = None,
+        namespaces: Mapping[str, str] | None = None,
+        aws_conn_id: str | None = None,
+        prune: bool | str = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.edges = edges
+        self.file = file
+        self.sql = sql
+        self.service = service
+        self.database = database
+        self.schema = schema
+        self.dialect = dialect
+        self.events = events
+        self.namespaces = namespaces
+        self.aws_conn_id = aws_conn_id
+        self.prune = prune
+        self._flows: list[Flow] = []
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs import lineage
+        from airflow_provider_omgov.jobs.lineage import Emission
 
-        declared = self.edges if isinstance(self.edges, list | tuple) else [self.edges]
-        edges = [replace(it, columns=mapping("columns", instance("edges", it, Edge).columns)) for it in declared]
-        return lineage.plan(server, edges, owner=self.claimant, only=self.only_globs)
+        edges = [
+            replace(it, columns=mapping("columns", instance("edges", it, Edge).columns)) for it in several(self.edges)
+        ]
+        files, events, scripts = several(self.file), several(self.events), self._scripts()
+        if not (edges or files or events or scripts):
+            edges = [Edge(inlet, outlet) for inlet in uris(self.inlets) for outlet in uris(self.outlets)]
+        emission = Emission(
+            server=server,
+            workflow=self.workflow(),
+            owner=self.claimant,
+            namespaces=self.hook.namespaces | mapping("namespaces", self.namespaces),
+            edges=edges,
+            edge_files=[str(file) for file in files],
+            scripts=scripts,
+            events=[it for it in events if isinstance(it, Mapping)],
+            event_files=[str(it) for it in events if not isinstance(it, Mapping)],
+            read=partial(read_file, conn_id=text("aws_conn_id", self.aws_conn_id), folder=self.dag_folder),
+            only=self.only_globs,
+            prune=flag("prune", self.prune),
+        )
+        self._flows = emission.flows
+        return emission.plan()
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
+        from airflow_provider_omgov.operators.facets import with_flows
+
+        return with_flows(
+            super().get_openlineage_facets_on_complete(task_instance), () if self.was_dry else self._flows
+        )
+
+    def _scripts(self) -> list["Script"]:
+        if not (statements := several(self.sql)):
+            return []
+        from airflow_provider_omgov.jobs.lineage.sql import Script
+
+        if not (service := text("service", self.service)):
+            raise ConfigurationError("sql needs service: the one in OpenMetadata that its tables are in.")
+        script = "\n;\n".join(instance("sql", it, str) for it in statements)
+        return [
+            Script(
+                text=script,
+                service=service,
+                database=self.database,
+                schema=text("schema", self.schema),
+                dialect=self.dialect,
+            )
+        ]

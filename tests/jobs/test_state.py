@@ -17,7 +17,9 @@ ASSET = {
     "sample": {"sensitivity": "c1b0e4a5d3f2", "data": "77aa01bc9e10"},
     "labels": {"d.t": {"X.Y": ["", "addr.zip"]}},
     "values": {"d.t": {"owners": "0a1b2c3d"}},
-    "edges": {"d.t": {"id": {"edge": True, "links": {"b": ["a"]}, "sql": ["77aa01bc9e10"]}}},
+    "edges": {"d.t": {"id": {"edge": True, "links": {"b": ["a"]}, "sql": ["77aa01bc9e10"], "pipeline": "id"}}},
+    "risks": {"d.t": [{"tag": "X.Y", "column": "b", "origin": "s.d.a.t.c", "hops": 2}]},
+    "visited": {"d.t": ["table:lake.default"]},
     "imported": {"d.t": {"description": ["0a1b2c3d"]}},
 }
 RULE = (

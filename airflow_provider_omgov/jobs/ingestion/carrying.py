@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
 from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import Pending
+from airflow_provider_omgov.openmetadata.wire import Ref
 
 ONE_AT_A_TIME = threading.Lock()
 """When both ends of an edge change, the second must see the edge as the first left it."""
@@ -90,11 +92,26 @@ def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, s
     # Look again afterwards: another shard may have just renamed a neighbour, and drawn its edge to the old name.
     while edges := [it for it in server.lineage.around(old) if (it.upstream.id, it.downstream.id) not in copied]:
         for edge in edges:
+            if edge.upstream.id == old.id and edge.downstream.type in KINDS:
+                _copy_claims(server, edge.downstream, old, heir, new_paths)
             _merge(server, _carried(edge, old, heir, new_paths))
             copied.add((edge.upstream.id, edge.downstream.id))
     for case in server.quality.cases(old):
         if case.column in new_paths:
             server.quality.copy(case, heir, new_paths[case.column])
+
+
+def _copy_claims(server: Server, downstream: Ref, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
+    """A copied edge is the same tasks' as its original, or none could ever prune it."""
+
+    def copy(target: Asset) -> None:
+        for edges in target.state.edges.values():
+            if claim := edges.get(old.id):
+                links = {to: [new_paths.get(it, it) for it in sources] for to, sources in claim.links.items()}
+                edges.setdefault(heir.id, claim.model_copy(update={"links": links}))
+
+    if target := server.assets.find(downstream.type, downstream.fully_qualified_name or ""):
+        server.assets.update(target, copy)
 
 
 def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]:

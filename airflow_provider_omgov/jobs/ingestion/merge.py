@@ -154,6 +154,11 @@ class Merge:
             set_spots(table, claimant, {(tag, path) for tag, path in moved if path is not None})
         for past in reversed(self.pasts):
             table.state.values |= past.table.state.values
+            for claimant, risks in past.table.state.risks.items():
+                kept = (risk for risk in risks if risk.column in past.new_paths)
+                table.state.risks[claimant] = [
+                    it.model_copy(update={"column": past.new_paths[it.column]}) for it in kept
+                ]
             for claimant, edges in past.table.state.edges.items():
                 for source, claim in edges.items():
                     links = {past.new_paths[to]: it for to, it in claim.links.items() if to in past.new_paths}

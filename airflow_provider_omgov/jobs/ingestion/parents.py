@@ -11,9 +11,8 @@ from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.server import Server
-
-_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
 
 
 class Parents:
@@ -50,7 +49,7 @@ class Parents:
     def _check(self, service: Asset, source: Source, database: Asset | None) -> None:
         if service.deleted:
             raise ConfigurationError(f'The service "{service.name}" was deleted in OpenMetadata; restore it there.')
-        if service.service_type not in _SERVICE_TYPES:
+        if service.service_type not in OUR_SERVICE_TYPES:
             raise ConfigurationError(
                 f'The service "{service.name}" is of type {service.service_type}, and its own connector would delete '
                 "these tables; give the source another service."

@@ -1,0 +1,51 @@
+"""Callbacks for DAGs."""
+
+import logging
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+from airflow_provider_omgov.hooks.workflow import workflow_of
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.workflow import Run
+
+log = logging.getLogger(__name__)
+
+SECONDS = 15
+"""DAG callbacks run in the process that parses DAGs, which has a time limit of its own."""
+_WORST_FIRST = ("failed", "upstream_failed", "success", "skipped")
+
+
+def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetadataHook.default_conn_name) -> None:
+    """Show this run on the DAG's pipeline. Set it as `on_success_callback` and `on_failure_callback`."""
+    from airflow_provider_omgov.jobs.pipeline import PipelineRecord
+
+    dag, dag_run = context["dag"], context.get("dag_run")
+    run = Run(
+        id=context["run_id"],
+        started=getattr(dag_run, "start_date", None) or datetime.now(UTC),
+        succeeded=context["reason"] == "success",
+        task_states=_task_states(context),
+    )
+    hook = OpenMetadataHook(openmetadata_conn_id)
+    try:
+        with hook.server(within=SECONDS) as server:
+            PipelineRecord(server, workflow_of(dag, hook.pipeline_service)).report(run)
+    except OmgovError as error:
+        log.error("The run %s of %s was not reported to OpenMetadata: %s", run.id, dag.dag_id, error)
+
+
+def _task_states(context: Mapping[str, Any]) -> dict[str, str]:
+    """A mapped task gets the worst state of its instances."""
+    dag, run_id = context["dag"], context["run_id"]
+    try:
+        instances = context["ti"].get_task_states(dag_id=dag.dag_id, run_ids=[run_id]).get(run_id, {})
+    except Exception:  # under dag.test() there is no API server to ask
+        log.warning("Airflow did not give the states of the tasks, so only the run's is reported.")
+        return {}
+    states: dict[str, set[str]] = {}
+    for key, state in instances.items():
+        states.setdefault(key if key in dag.task_dict else re.sub(r"_\d+$", "", key), set()).add(state)
+    return {task: next((it for it in _WORST_FIRST if it in seen), "") for task, seen in states.items()}

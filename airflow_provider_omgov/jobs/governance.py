@@ -1,0 +1,107 @@
+"""Reads how assets are governed, and judges them by it."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.lineage.locations import normal
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.governance import ColumnGovernance, Governance, Risk
+from airflow_provider_omgov.model.plan import Change, Plan
+from airflow_provider_omgov.model.selector import Selector, is_named
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+
+log = logging.getLogger(__name__)
+
+
+def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
+    asset = Resolver(server, namespaces).resolve(location)
+    if asset.state_error:
+        raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
+    risks = (
+        Risk(tag=it.tag, origin=it.origin, hops=it.hops, column=names.dotted(it.column) or None)
+        for risks in asset.state.risks.values()
+        for it in risks
+    )
+    return Governance(
+        fqn=asset.fqn,
+        description=asset.description,
+        owners=tuple(owner.name or owner.id for owner in asset.owners if not owner.deleted),
+        domains=tuple(domain.fully_qualified_name or domain.id for domain in asset.domains),
+        tier=next((tag for tag in asset.tag_names if tag.startswith("Tier.")), None),
+        tags=frozenset(asset.tag_names),
+        properties=asset.custom_properties,
+        columns={
+            names.dotted(path): ColumnGovernance(
+                description=column.description, tags=frozenset(column.tag_names), properties=column.extension or {}
+            )
+            for path, column in asset.columns_by_path().items()
+        },
+        risks=tuple(dict.fromkeys(risks)),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    server: Server
+    select: Selector | None
+    inlets: Sequence[str]
+    namespaces: Mapping[str, str]
+    tags: Sequence[str]
+    require_owner: bool
+    require_passing_tests: bool
+    warn_only: bool
+    only: Sequence[str]
+
+    def plan(self) -> Plan:
+        """All findings and no steps: a gate writes nothing."""
+        if self.select is None and not self.inlets:
+            raise ConfigurationError("Give the gate its inputs, as select or as the task's inlets.")
+        for tag in self.tags:
+            self.server.vocabulary.label(tag)  # a typo would let everything through
+        plan, assets = Plan(), []
+        if self.select:
+            inventory = Inventory.read(self.server, self.select)
+            assets, plan.page = inventory.selected(self.select, self.only), inventory.page()
+            plan.nothing_matched = None if assets else inventory.why_empty(self.server, self.select, self.only)
+        for inlet, asset in each(self.inlets, Resolver(self.server, self.namespaces).resolve, "Finding assets"):
+            if isinstance(asset, Exception):
+                plan.add(Change.failure(normal(inlet), asset))
+            elif not self.only or is_named(asset.place, self.only):
+                assets.append(asset)
+        if not assets and not plan.findings:
+            plan.nothing_matched = plan.nothing_matched or "No inlet matches only"
+        for asset, verdict in each(assets, self._judge, "Checking assets"):
+            plan.add(Change.failure(asset.fqn, verdict, asset.kind) if isinstance(verdict, Exception) else verdict)
+        return plan
+
+    def _judge(self, asset: Asset) -> Change:
+        if not (breaches := "; ".join(self._breaches(asset))):
+            return Change(asset.fqn, "unchanged", kind=asset.kind)
+        if self.warn_only:
+            log.warning("%s: %s", asset.fqn, breaches)
+        return Change(asset.fqn, "skipped" if self.warn_only else "failed", breaches, asset.kind, permanent=True)
+
+    def _breaches(self, asset: Asset) -> Iterator[str]:
+        forbidden, select = tuple(f"{tag}." for tag in self.tags), self.select
+        carried = [
+            label.tag + (f" on {names.dotted(path)}" if path else "")
+            for path, part in asset.parts().items()
+            if not (path and select and select.column) or select.selects_column(names.place(path), part.tag_names)
+            for label in part.tags
+            if f"{label.tag}.".startswith(forbidden)
+        ]
+        if carried:
+            yield f"it carries {listed(carried)}"
+        if self.require_owner and all(owner.deleted for owner in asset.owners):
+            yield "it has no owner"
+        if self.require_passing_tests and asset.kind == "table":
+            cases = self.server.quality.cases(asset)
+            if failing := [f"{case.name} ({case.status})" for case in cases if case.status in ("Failed", "Aborted")]:
+                yield f"its tests do not pass: {listed(failing)}"

@@ -1,0 +1,86 @@
+"""Edges that people write: `Edge` objects, and YAML or CSV files of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+from airflow_provider_omgov.jobs.documents import read_yaml
+from airflow_provider_omgov.jobs.lineage.flows import Flows
+from airflow_provider_omgov.jobs.lineage.locations import normal
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.edge import Edge
+from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.model.globs import as_tuple
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.readers.csv import read_small_file
+
+_KEYS = tuple(field.name for field in fields(Edge))
+_CSV_COLUMNS = ("source", "target", "source_column", "target_column", "sql")
+
+
+def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
+    ends = list(dict.fromkeys(end for edge in edges for end in (edge.source, edge.target)))
+    assets = dict(each(ends, resolver.resolve, "Finding assets"))
+    for edge in edges:
+        source, target = assets[edge.source], assets[edge.target]
+        if isinstance(source, Exception) or isinstance(target, Exception):
+            error = next(end for end in (source, target) if isinstance(end, Exception))
+            flows.fail(f"{normal(edge.source)} -> {normal(edge.target)}", error)
+        else:
+            columns = [(one, other) for other, sources in edge.columns.items() for one in as_tuple(sources)]
+            flows.declare(source, target, columns, edge.sql)
+
+
+def read_edges(data: bytes, file: str) -> list[Edge]:
+    """A file that is wrong anywhere gives no edge at all."""
+    if file.lower().endswith((".yaml", ".yml")):
+        return list(_from_yaml(read_yaml(data, file), file))
+    if file.lower().endswith((".csv", ".tsv")):
+        return list(_from_csv(data, file))
+    raise ConfigurationError(f"{file} must end in .yaml, .yml, .csv or .tsv; OpenLineage files go in events")
+
+
+def _from_yaml(document: Any, file: str) -> Iterator[Edge]:
+    entries = document["edges"] if isinstance(document, dict) and list(document) == ["edges"] else document
+    if not isinstance(entries, list):
+        raise ConfigurationError(f"{file} must hold a list of edges, by itself or under edges:")
+    for number, entry in enumerate(entries, start=1):
+        for key in entry.keys() - _KEYS if isinstance(entry, dict) else ():
+            raise ConfigurationError(f'{file}, edge {number}: "{key}" is not known{did_you_mean(key, _KEYS)}')
+        match entry:
+            case {"source": str(source), "target": str(target)} if source and target and _is_rest_right(entry):
+                yield Edge(source, target, entry.get("columns") or {}, entry.get("sql") or None)
+            case _:
+                raise ConfigurationError(
+                    f"{file}, edge {number}: give source and target, and optionally sql and columns "
+                    "(each target column with its source columns)"
+                )
+
+
+def _is_rest_right(entry: dict[str, Any]) -> bool:
+    columns = entry.get("columns") or {}
+    sources = columns.values() if isinstance(columns, dict) else [None]
+    lists = (it if isinstance(it, list) else [it] for it in sources)
+    return isinstance(entry.get("sql", ""), str) and all(isinstance(it, str) and it for names in lists for it in names)
+
+
+def _from_csv(data: bytes, file: str) -> Iterator[Edge]:
+    try:
+        table = read_small_file(data, file, footer_lines=0, pad_rows=True)
+    except SourceError as error:
+        raise ConfigurationError(str(error)) from None
+    header = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.header]
+    if not {"source", "target"} <= set(header) <= set(_CSV_COLUMNS):
+        raise ConfigurationError(
+            f"{file} has the columns {', '.join(table.header)}; it takes {', '.join(_CSV_COLUMNS)}"
+        )
+    for line, cells in table.rows:
+        row = dict.fromkeys(_CSV_COLUMNS, "") | {name: cell.strip() for name, cell in zip(header, cells, strict=True)}
+        if not any(row.values()):
+            continue
+        if not (row["source"] and row["target"]) or bool(row["source_column"]) != bool(row["target_column"]):
+            raise ConfigurationError(f"{file}, line {line}: give source and target, and both columns or neither")
+        columns = {row["target_column"]: row["source_column"]} if row["target_column"] else {}
+        yield Edge(row["source"], row["target"], columns, row["sql"] or None)

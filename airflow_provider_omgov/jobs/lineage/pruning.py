@@ -1,0 +1,114 @@
+"""Takes back what a task wrote earlier and no longer declares. The claims go last, once nothing needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.lineage.flows import Flow
+from airflow_provider_omgov.jobs.lineage.writing import claims_on
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import EdgeClaim
+
+
+@dataclass(frozen=True)
+class Pruner:
+    server: Server
+    owner: str
+    declared: Mapping[tuple[str, str], Flow]
+    """By the ids of source and target."""
+
+    def has_surplus(self, target: Asset) -> bool:
+        claims = target.state.edges.get(self.owner, {})
+        return any(self._still_wanted(source, target, claim) != claim for source, claim in claims.items())
+
+    def plan(self, target: Asset) -> Step | None:
+        changes = [change for change, _ in self._removals(target)]
+        if not changes and not self._forgettable(target):
+            return None
+        notes = [Change(target.fqn, "updated", "claims on edges that are gone dropped", target.kind)]
+        return Step(changes or notes, partial(self._write, target), counted=bool(changes))
+
+    def _write(self, target: Asset) -> None:
+        lineage = self.server.lineage
+        target = self.server.assets.read(target)
+        handled = set()
+        for change, edge in self._removals(target):  # worked out again: somebody may have added to an edge since
+            if change.action == "deleted":
+                lineage.delete(edge)
+                is_left = lineage.between(edge.upstream, edge.downstream) is not None
+            else:
+                is_left = bool((landed := lineage.merge(edge)) and landed.pairs.intersection(edge.stale))
+            if is_left:
+                raise OmgovError(f"OpenMetadata accepted the removal from {change.entity}, but still has it; run again")
+            handled.add(edge.upstream.id)
+        self.server.assets.update(
+            self.server.assets.read(target), partial(self._release, handled | self._forgettable(target))
+        )
+
+    def _removals(self, target: Asset) -> list[tuple[Change, StoredEdge]]:
+        edges = (edge for edge in self.server.lineage.around(target) if edge.downstream.id == target.id)
+        return [removal for edge in edges if (removal := self._removal(edge, target))]
+
+    def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge] | None:
+        others = claims_on(target, edge.upstream.id)
+        if (mine := others.pop(self.owner, None)) is None:
+            return None
+        if (wanted := self._still_wanted(edge.upstream.id, target, mine)) == mine:
+            return None
+        staying, stored, source = [wanted, *others.values()], edge.details, edge.upstream.fully_qualified_name
+        dropped = sorted(_links(mine).difference(*map(_links, staying)))
+        stale = [(f"{source}.{one}", f"{target.fqn}.{other}") for one, other in dropped]
+        sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
+        ours = {
+            "sqlQuery": sql in mine.sql and all(sql not in claim.sql for claim in staying),
+            "pipeline": pipeline and pipeline == mine.pipeline and all(claim.pipeline != pipeline for claim in staying),
+        }
+        removal = edge.model_copy(
+            update={"details": type(stored)(), "stale": stale, "cleared": [it for it in ours if ours[it]]}
+        )
+        name = f"{source} -> {target.fqn}"
+
+        theirs = (
+            stored.pairs.difference(stale),
+            stored.description,
+            stored.source == "Manual",
+            sql and not ours["sqlQuery"],
+            pipeline and not ours["pipeline"],
+        )
+        if mine.edge and not any(theirs) and not any(claim.as_json() for claim in staying):
+            return Change(name, "deleted", "no longer declared", "edge"), removal
+        removed = [f"{one} -> {other}" for one, other in dropped] + removal.cleared
+        return Change(name, "updated", f"removed {listed(removed)}" if removed else "left to others", "edge"), removal
+
+    def _still_wanted(self, source_id: str, target: Asset, claim: EdgeClaim) -> EdgeClaim:
+        if (flow := self.declared.get((source_id, target.id))) is None:
+            return EdgeClaim()
+        links = {to: [it for it in sources if (it, to) in flow.columns] for to, sources in claim.links.items()}
+        return claim.model_copy(
+            update={"links": {to: it for to, it in links.items() if it}, "sql": claim.sql * bool(flow.sql)}
+        )
+
+    def _forgettable(self, target: Asset) -> set[str]:
+        """Sources whose edge is gone. That of a soft-deleted source is only hidden, and keeps its claim."""
+        undeclared = (it for it in target.state.edges.get(self.owner, {}) if (it, target.id) not in self.declared)
+        return {
+            it
+            for it in undeclared
+            if self.server.lineage.between(target.ref.model_copy(update={"id": it}), target.ref) is None
+        }
+
+    def _release(self, sources: set[str], target: Asset) -> None:
+        claims = target.state.edges.pop(self.owner, {})
+        claims |= {it: self._still_wanted(it, target, claims[it]) for it in sources & claims.keys()}
+        if kept := {source: claim for source, claim in claims.items() if claim.as_json()}:
+            target.state.edges[self.owner] = kept
+
+
+def _links(claim: EdgeClaim) -> set[tuple[str, str]]:
+    return {(source, to) for to, sources in claim.links.items() for source in sources}

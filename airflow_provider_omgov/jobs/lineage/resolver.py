@@ -1,0 +1,175 @@
+"""From a location to exactly one asset, by the user's mapping and by what ingestion recorded. It never guesses."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import combinations, pairwise
+from urllib.parse import unquote
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.selector import Place
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, LINEAGE_KINDS, OUR_SERVICE_TYPES, holder_of
+from airflow_provider_omgov.openmetadata.server import Server
+
+Location = str | Dataset
+_DATABASES_ASKED_FOR_HINTS = 30
+_INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
+
+
+class Resolver:
+    def __init__(self, server: Server, namespaces: Mapping[str, str]) -> None:
+        self._assets = server.assets
+        self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
+        self._find = cache(server.assets.find)
+        self._services = cache(server.assets.services)
+        self._databases = cache(lambda: list(server.assets.everywhere("database")))
+        self._inside = cache(self._read_inside)
+
+    def resolve(self, location: Location) -> Asset:
+        dataset = Dataset.at(location.strip()) if isinstance(location, str) else location
+        if dataset is None:
+            return self._by_fqn(str(location))
+        if dataset.namespace.startswith(OWN_NAMESPACE):
+            return self._by_fqn(f"{dataset.namespace.removeprefix(OWN_NAMESPACE)}:{unquote(dataset.name.lstrip('/'))}")
+
+        identifiers = (dataset, *dataset.symlinks)
+        mapped = {it: match for it in identifiers if (match := self._mapped(it))}
+        if whole := next((fqn for fqn, rest in mapped.values() if not rest), None):
+            return self._by_fqn(whole)
+        # A mapping of the path says where to look for its symlink too, and the other way round.
+        named = _distinct(
+            asset
+            for identifier, (fqn, rest) in mapped.items()
+            for it, name in ((identifier, rest), *((it, it.name.lstrip("/")) for it in identifiers if it not in mapped))
+            for asset in self._under(names.place(fqn), it, name)
+        )
+        addresses = {spelling for it in identifiers if it.is_path for spelling in (it.address, unquote(it.address))}
+        found = _located(named, addresses) or named
+        if not found and addresses:
+            scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or ("",)
+            found = [it for it in self._recorded(identifiers, addresses) if it.fqn.startswith(scopes)]
+        if len(found) == 1:
+            return found[0]
+        raise self._unresolved(dataset, found, mapped)
+
+    def table(self, place: Place) -> Asset:
+        """As SQL names one: in any case, where that leaves no doubt."""
+        match self._tables_at([place]):
+            case [table]:
+                return table
+            case []:
+                return self._by_fqn(_fqn(place))
+            case tables:
+                raise ConfigurationError(
+                    f"{'.'.join(place)} could be {listed(it.fqn for it in tables)}; match the case"
+                )
+
+    def _by_fqn(self, text: str) -> Asset:
+        kind, _, fqn = text.strip().partition(":")
+        kind, fqn = (kind, fqn) if kind in LINEAGE_KINDS else ("table", text.strip())
+        if fqn and (asset := self._find(kind, fqn)):
+            return asset
+        siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []
+        raise OmgovError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
+
+    def _mapped(self, dataset: Dataset) -> tuple[str, str] | None:
+        rests = ((fqn, after(prefix, dataset.address)) for prefix, fqn in self._mapping)
+        found = (
+            (fqn, min(rest, dataset.name, key=len) if dataset.is_table else rest)
+            for fqn, rest in rests
+            if rest is not None
+        )
+        return next(found, None)
+
+    def _under(self, prefix: Place, dataset: Dataset, name: str) -> Iterator[Asset]:
+        if not (services := self._services(prefix[0])):
+            raise ConfigurationError(f'namespaces names the service "{prefix[0]}", which OpenMetadata does not have')
+        bucket = dataset.address.partition("://")[2].partition("/")[0]
+        for service in services:
+            if service.kind == "databaseService":
+                yield from self._tables_at(self._places(prefix, dataset, name))
+                continue
+            paths = [(name,), tuple(name.split("/")), *([(bucket, *name.split("/"))] if dataset.is_path else [])]
+            kinds = (kind for kind in ASSETS_OF_SERVICE[service.kind] if kind in LINEAGE_KINDS)
+            yield from filter(None, (self._find(kind, _fqn((*prefix, *path))) for kind in kinds for path in paths))
+
+    def _places(self, prefix: Place, dataset: Dataset, name: str) -> list[Place]:
+        """Every way in which the name could go on from the prefix. A schema's name may hold dots itself."""
+        tails: list[Place]
+        if dataset.is_path:
+            bucket, _, key = dataset.address.partition("://")[2].partition("/")
+            tails = [(name,)] if len(prefix) == 3 else [(bucket, key)] * bool(bucket)
+        else:
+            parts = name.split("/") if "/" in name else name.split(".")
+            tails = [tail for count in (1, 2, 3) for tail in _groupings(parts, count)]
+        starts = [prefix, *(it.place for it in self._databases() if it.place[:1] == prefix)]
+        return [(*start, *tail) for start in starts for tail in tails if len(start) + len(tail) == 4]
+
+    def _tables_at(self, places: list[Place]) -> list[Asset]:
+        exact = _distinct(filter(None, (self._find("table", _fqn(place)) for place in places)))
+        return exact or _distinct(table for place in places for table in self._in_any_case(place))
+
+    def _in_any_case(self, place: Place) -> list[Asset]:
+        found = [it for it in self._databases() if _folded(it.place) == _folded(place[:2]) and it.place[0] == place[0]]
+        for depth, kind in ((3, "databaseSchema"), (4, "table")):
+            children = (child for parent in found for child in self._inside(parent.kind, parent.fqn, kind))
+            found = [child for child in children if _folded(child.place) == _folded(place[:depth])]
+        return found
+
+    def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[Asset]:
+        """Tables that are stored at an address: by name where that works, which spares listing them all."""
+        ours = [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
+        if found := _located(self._namesakes(identifiers, ours), addresses):
+            return found
+        tables = [table for database in ours for table in self._inside(database.kind, database.fqn, "table")]
+        roots = {address[: part.start()] for address in addresses for part in _INSIDE_A_TABLE.finditer(address)}
+        return _located(tables, addresses) or _located(tables, roots)
+
+    def _namesakes(self, identifiers: Iterable[Dataset], databases: list[Asset]) -> list[Asset]:
+        tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}
+        tails |= {tuple(re.split("[./]", it.name)[-2:]) for it in identifiers if not it.is_path}
+        places = ((*database.place, *tail) for database in databases for tail in sorted(tails) if len(tail) == 2)
+        return _distinct(filter(None, (self._find("table", _fqn(place)) for place in places)))
+
+    def _unresolved(
+        self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
+    ) -> OmgovError:
+        name = " = ".join(map(str, (dataset, *dataset.symlinks)))
+        advice = f'map "{normal(dataset.namespace)}" to its service or database in namespaces'
+        if found:
+            return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
+        similar = self._namesakes((dataset, *dataset.symlinks), self._databases()[:_DATABASES_ASKED_FOR_HINTS])
+        hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
+        if mapped:
+            return OmgovError(f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}")
+        return OmgovError(f"{name} is no location that ingestion recorded{hint}; {advice}")
+
+    def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[Asset]:
+        parent = self._find(parent_kind, fqn)
+        return list(self._assets.inside(parent, kind)) if parent else []
+
+
+def _fqn(place: Place) -> str:
+    return names.join(*map(names.entity_name, place))
+
+
+def _folded(place: Place) -> Place:
+    return tuple(name.casefold() for name in place)
+
+
+def _distinct(assets: Iterable[Asset]) -> list[Asset]:
+    return sorted({asset.id: asset for asset in assets}.values(), key=lambda asset: asset.fqn)
+
+
+def _located(assets: Iterable[Asset], addresses: set[str]) -> list[Asset]:
+    return _distinct(it for it in assets if it.location_path and normal(it.location_path) in addresses)
+
+
+def _groupings(parts: list[str], count: int) -> Iterator[Place]:
+    for cuts in combinations(range(1, min(len(parts), 8)), count - 1):
+        yield tuple(".".join(parts[start:end]) for start, end in pairwise((0, *cuts, len(parts))))

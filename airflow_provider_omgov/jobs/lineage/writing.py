@@ -1,0 +1,107 @@
+"""Adds flows to the graph. Their claims are stored on the target first, so that a run that dies has lost none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.lineage.flows import Flow
+from airflow_provider_omgov.jobs.pipeline import PipelineRecord
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.assets import edited
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge, additions, links
+from airflow_provider_omgov.openmetadata.patch import difference
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import EdgeClaim
+
+
+@dataclass(frozen=True)
+class Writer:
+    server: Server
+    owner: str
+    pipeline: PipelineRecord
+
+    def plan(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
+        """One step for all the flows into an asset, since their claims are stored on it."""
+        changes, to_write = [], []
+        for flow in flows:
+            try:
+                change = self._change(flow)
+            except OmgovError as error:
+                change = Change.failure(flow.name, error, "edge")
+            if change.action in ("created", "updated"):
+                changes.append(change)
+                to_write.append(flow)
+            else:
+                yield change
+        if to_write:
+            content = [(sorted(flow.columns), flow.sql) for flow in to_write]
+            yield Step(changes, partial(self._write, to_write), needs=needs, content=content)
+
+    def _change(self, flow: Flow) -> Change:
+        claiming = difference(flow.target, edited(flow.target, partial(self._claim, [flow])))
+        present = flow.stored.pairs if flow.stored else set()
+        new = sorted(paths for paths in flow.columns if flow.full(paths) not in present)
+        detail = listed(f"{names.dotted(source)} -> {names.dotted(target)}" for source, target in new)
+        if flow.stored is None:
+            return Change(flow.name, "created", detail, "edge")
+        if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow)):
+            return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
+        return (
+            Change(flow.name, "updated", "now kept by this task too", "edge")
+            if claiming
+            else Change(flow.name, "unchanged", kind="edge")
+        )
+
+    def _edge(self, flow: Flow) -> StoredEdge:
+        columns = links(map(flow.full, flow.columns)) or None
+        pipeline = None if "pipeline" in (flow.source.kind, flow.target.kind) else self.pipeline.ref
+        details = Details(source=flow.origin, sql_query=flow.sql, columns_lineage=columns, pipeline=pipeline)
+        return StoredEdge(upstream=flow.source.ref, downstream=flow.target.ref, details=details)
+
+    def _replaceable_sql(self, flow: Flow) -> str | None:
+        """The stored SQL, if this task wrote it and declares SQL now."""
+        claim = flow.target.state.edges.get(self.owner, {}).get(flow.source.id)
+        sql = flow.stored.sql_query if flow.stored else None
+        return sql if flow.sql and sql and claim and digest(sql) in claim.sql else None
+
+    def _claim(self, flows: list[Flow], target: Asset) -> None:
+        """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
+        for flow in flows:
+            claims, stored = claims_on(target, flow.source.id).values(), flow.stored or Details()
+            mine = target.state.edges.get(self.owner, {}).get(flow.source.id, EdgeClaim())
+            mine.edge = flow.stored is None or any(claim.edge for claim in claims)
+            present = stored.pairs
+            for source, to in flow.columns:
+                if flow.full((source, to)) not in present or any(source in it.links.get(to, ()) for it in claims):
+                    mine.links[to] = sorted({*mine.links.get(to, ()), source})
+            old_sql = self._replaceable_sql(flow)
+            if flow.sql and flow.sql != stored.sql_query and (old_sql or not stored.sql_query):
+                mine.sql = [digest(sql) for sql in (old_sql, flow.sql) if sql]  # both, in case the run ends between
+            pipeline = self._edge(flow).details.pipeline
+            if pipeline and (
+                not stored.pipeline or any(it.pipeline == stored.pipeline.id == pipeline.id for it in claims)
+            ):
+                mine.pipeline = pipeline.id
+            if mine.as_json():
+                target.state.edges.setdefault(self.owner, {})[flow.source.id] = mine
+
+    def _write(self, flows: list[Flow]) -> Iterator[Change]:
+        self.server.assets.update(flows[0].target, partial(self._claim, flows))
+        for flow in flows:
+            try:
+                edge = self._edge(flow)
+                landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow))
+                if landed is None or edge.details.pairs - landed.pairs:
+                    raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")
+            except OmgovError as error:
+                yield Change.failure(flow.name, error, "edge")
+
+
+def claims_on(target: Asset, source_id: str) -> dict[str, EdgeClaim]:
+    """By claimant."""
+    return {claimant: edges[source_id] for claimant, edges in target.state.edges.items() if source_id in edges}

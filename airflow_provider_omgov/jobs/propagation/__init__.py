@@ -1,0 +1,119 @@
+"""Carries tags downstream, and withdraws those that no longer arrive."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from airflow_provider_omgov.jobs.claims import Claimant, Spot, spots
+from airflow_provider_omgov.jobs.edits import listed, plan_edit
+from airflow_provider_omgov.jobs.guards import protect, stored_guards
+from airflow_provider_omgov.jobs.pipeline import PipelineRecord
+from airflow_provider_omgov.jobs.propagation.walk import Reached, Walk
+from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.model.workflow import Workflow
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.properties import Property
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
+
+_RISKS_SHOWN = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Propagation:
+    server: Server
+    workflow: Workflow
+    select: Selector
+    tags: Sequence[str]
+    sensitive_tags: Sequence[str]
+    owner: str
+    only: Sequence[str]
+    prune: bool
+
+    def plan(self) -> Plan:
+        server = self.server
+        if not self.tags and not self.prune:
+            raise ConfigurationError("tags is empty; name at least one, or set prune=True to withdraw this task's.")
+        labels = {
+            tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.tags
+        }
+        inventory = Inventory.read(server, self.select)
+        selected = inventory.selected(self.select, self.only)
+        walk = Walk(server, self.select, labels, {asset.id: asset for asset in inventory.assets})
+        reached = walk.reach(selected)
+        plan = Plan(findings=list(dict.fromkeys(walk.findings)), page=inventory.page())
+
+        pipeline = PipelineRecord(server, self.workflow, self.owner)
+        withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
+        for asset in pipeline.visited() if withdraw else ():
+            if self.owner in asset.state.risks or self.owner in asset.state.labels:
+                walk.assets.setdefault(asset.id, asset)
+                reached.setdefault(asset.id, {})
+        assets = [walk.assets[asset_id] for asset_id in reached]
+        plan.add(*(pipeline.keep(assets) if assets else ()))
+        plan.add(*(step for kind in sorted({asset.kind for asset in assets}) for step in self._define_property(kind)))
+        groundwork, sticky = plan.steps, self._sticky_tags(assets)
+        guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
+
+        def edit(asset: Asset) -> list[str]:
+            protect(guards[asset.place[0]], asset)
+            return self._edit(asset, reached[asset.id], labels, sticky if withdraw else None)
+
+        plan.add(*(plan_edit(server, asset, edit, needs=groundwork) for asset in assets))
+        for asset in assets if withdraw else ():
+            if kept := sticky.intersection(tag for tag, _ in spots(asset, self.owner) - reached[asset.id].keys()):
+                detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
+                plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
+        plan.nothing_matched = None if selected else inventory.why_empty(server, self.select, self.only)
+        return plan
+
+    def _sticky_tags(self, assets: Sequence[Asset]) -> set[str]:
+        """Those whose withdrawal would show somebody more."""
+        if self.prune:
+            return set()
+        sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.sensitive_tags)}
+        sticky |= {restriction.tag for restriction in self.server.access.restrictions()}
+        held = {tag for asset in assets for tag, _ in spots(asset, self.owner)}
+        return sticky | {tag for tag in held - sticky if self.server.vocabulary.implied_by(tag) & sticky}
+
+    def _edit(self, asset: Asset, reached: Reached, labels: dict[str, Label], sticky: set[str] | None) -> list[str]:
+        """`sticky` is None when nothing at all may be withdrawn."""
+        claimant, parts = Claimant(self.owner, self.server.vocabulary), asset.parts()
+        earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.owner, [])}
+        staying = {spot for spot in spots(asset, self.owner) if sticky is None or spot[0] in sticky}
+        claimant.release(asset, keeping=staying | reached.keys())
+        risks = {spot: risk for spot, risk in earlier.items() if sticky is None or spot in staying} | reached
+        clashes = [it for tag, path in reached if path in parts for it in claimant.keep(asset, [labels[tag]], [path])]
+
+        if mine := [risks[spot] for spot in sorted(risks) if spot[1] in parts]:
+            asset.state.risks[self.owner] = mine
+        asset.extension = {name: value for name, value in asset.extension.items() if name != RISK_PROPERTY} | _summary(
+            asset
+        )
+        return clashes
+
+    def _define_property(self, kind: str) -> Iterator[Step]:
+        if RISK_PROPERTY not in self.server.properties.of(kind):
+            description = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
+            write = partial(
+                self.server.properties.define, kind, Property(name=RISK_PROPERTY, type="string"), description
+            )
+            yield Step([Change(f"{kind}.{RISK_PROPERTY}", "created", kind="property")], write, counted=False)
+
+
+def _summary(asset: Asset) -> dict[str, str]:
+    risks = [risk for risks in asset.state.risks.values() for risk in risks]
+    lines = map(_sentence, sorted(risks, key=lambda it: (it.hops, it.tag, it.column)))
+    return {RISK_PROPERTY: listed(dict.fromkeys(lines), _RISKS_SHOWN)} if risks else {}
+
+
+def _sentence(risk: RiskState) -> str:
+    where = f" on {names.dotted(risk.column)}" if risk.column else ""
+    return f"{risk.tag}{where} from {risk.origin} ({risk.hops} {'hop' if risk.hops == 1 else 'hops'})"
