@@ -8,6 +8,7 @@ import logging
 import re
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 import sqlglot
 from sqlglot import exp
@@ -145,12 +146,13 @@ class _Reader:
         if (query := syntax.query_of(statement)) is None:
             return column_links(spell_out(statement).sql(self._dialect), self._dialect)
 
-        query = spell_out(query)
+        query = cast(exp.Query, spell_out(query))
         targets = syntax.target_columns(statement, node, target.columns) or query.named_selects
         if target.asset is None and not target.columns:
             target.columns = targets
         by_position = {f"c{index}": name for index, name in enumerate(targets)}
-        links = column_links(exp.insert(syntax.numbered(query), "target").sql(self._dialect), self._dialect)
+        plain = exp.Create(kind="VIEW", this=exp.to_table("target"), expression=syntax.numbered(query))
+        links = column_links(plain.sql(self._dialect), self._dialect)
         return [(table, column, by_position[to]) for table, column, to in links if to in by_position]
 
     def _record(
