@@ -61,6 +61,7 @@ class OpenMetadataTransport(Transport):
                 owner=f"{dag_id}.{task_id}",
                 namespaces=hook.namespaces | self.config.namespaces,
                 events=[event],
+                in_a_hurry=True,
             )
             run(emission.plan(), report, dry_run=False)
         for failure in report.failures:

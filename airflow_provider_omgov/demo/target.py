@@ -29,7 +29,7 @@ def client(url: str, token: str) -> Http:
     if not url.startswith(("http://", "https://")) or "@" in url:
         raise ConfigurationError(f"{_SOURCE} takes a URL such as http://localhost:8585, with no password in it.")
     root = url.rstrip("/").removesuffix("/api/v1").removesuffix("/api")
-    http = Http(Endpoint(url=root, token=usable_token(token, None, _SOURCE), connection=_SOURCE), within=3)
+    http = Http(Endpoint(url=root, token=usable_token(token, None, _SOURCE), connection=_SOURCE))
     _ = http.server_version  # at a wrong URL, everything would seem to be gone already
     return http
 

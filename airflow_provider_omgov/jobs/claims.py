@@ -1,6 +1,6 @@
 """Which task keeps which label. A label that no task claims is a person's."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from airflow_provider_omgov.openmetadata import names
@@ -17,12 +17,15 @@ class Claimant:
     vocabulary: Vocabulary
 
     def keep(
-        self, asset: Asset, labels: Iterable[Label], paths: Iterable[str] = ("",), *,
-        may_replace: Callable[[Spot], bool] = lambda spot: False,
-    ) -> list[str]:  # fmt: skip
-        """Put the labels there and claim them. Returns the clashes with mutually exclusive labels."""
+        self,
+        asset: Asset,
+        wanted: Iterable[tuple[Label, str]],
+        *,
+        may_replace: Callable[[Spot], bool] = lambda _: False,
+    ) -> list[str]:
+        """Put each label on its path and claim it. Returns the clashes with mutually exclusive labels."""
         parts, clashes = asset.parts(), []
-        for label, path in ((label, path) for path in paths for label in labels):
+        for label, path in wanted:
             part, spot = parts[path], (label.tag, path)
             if present := next((other for other in part.tags if other.tag == label.tag), None):
                 if present.is_automated and is_claimed(asset, spot):
@@ -33,28 +36,21 @@ class Claimant:
                 where = f'column "{names.dotted(path)}"' if path else "it"
                 clashes.append(f"{where} has {staying[0].tag}, which excludes {label.tag}")
                 continue
-            added = label.model_copy(update={"reason": self._reason})
+            added = label.model_copy(update={"reason": f"Added by Airflow task {self.name}"})
             part.tags = [*(other for other in part.tags if other not in rivals), added]
             self._claim(asset, spot)
         return clashes
 
-    def release(self, asset: Asset, *, keeping: Collection[Spot] = (), tag: str | None = None) -> None:
-        """Let go of the other claims, on one tag or on all. A label goes with its last claim."""
+    def release(self, asset: Asset, unwanted: Callable[[Spot], bool]) -> None:
+        """A label goes with its last claim."""
         held = spots(asset, self.name)
-        released = {spot for spot in held if spot not in keeping and tag in (None, spot[0])}
+        released = set(filter(unwanted, held))
         set_spots(asset, self.name, held - released)
         parts = asset.parts() if released else {}
         for name, path in released:
             if path in parts and not is_claimed(asset, (name, path)):
                 # One that a person removed and put back is theirs now.
                 parts[path].tags = [it for it in parts[path].tags if not (it.tag == name and it.is_automated)]
-
-    def added(self, label: Label) -> bool:
-        return label.is_automated and label.reason == self._reason
-
-    @property
-    def _reason(self) -> str:
-        return f"Added by Airflow task {self.name}"
 
     def _claim(self, asset: Asset, spot: Spot) -> None:
         paths = asset.state.labels.setdefault(self.name, {}).setdefault(spot[0], [])

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from airflow_provider_omgov.jobs.claims import Claimant
+from airflow_provider_omgov.jobs.claims import Claimant, Spot
 from airflow_provider_omgov.jobs.edits import plan_edit
-from airflow_provider_omgov.jobs.guards import Guard, protect, stored_guards
+from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards
 from airflow_provider_omgov.jobs.marks import mark
 from airflow_provider_omgov.jobs.selection import Inventory, selects
 from airflow_provider_omgov.model.errors import ConfigurationError
@@ -39,7 +39,7 @@ class Curation:
         self._check()
         inventory = Inventory.read(self.server, self.select)
         matched = {asset.id: asset for asset in inventory.selected(self.select, self.only)}
-        left = [it for it in inventory.assets if self._prunes and it.id not in matched and self._has_claims(it)]
+        left = [it for it in inventory.assets if self.prune and it.id not in matched and self._has_claims(it)]
         kinds = sorted({asset.kind for asset in matched.values()})
         wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
 
@@ -55,16 +55,16 @@ class Curation:
             raise ConfigurationError("Owners, domains, tiers and properties go on assets; leave column out of select.")
         if not (self._links or self._tiers or self.properties or self.prune):
             raise ConfigurationError("Give at least one of owners, domain, tier and properties.")
+        if empty := [name for name, value in self.properties.items() if value is None]:
+            raise ConfigurationError(
+                f'The property "{empty[0]}" has no value; leave it out, and prune=True removes it.'
+            )
         if PROPERTY in self.properties:
             raise ConfigurationError(f'The custom property "{PROPERTY}" is this provider\'s own; choose another name.')
 
-    @property
-    def _prunes(self) -> bool:
-        return self.prune and not self.only
-
     @cached_property
     def _links(self) -> dict[str, Any]:
-        owners = [self.server.people.named_owner(name) for name in self.owners]
+        owners = self.server.people.named_owners(self.owners)
         domains = [self.server.vocabulary.domain(self.domain)] if self.domain else []
         return {field: refs for field, refs in zip(_LINKS, (owners, domains), strict=True) if refs}
 
@@ -117,16 +117,17 @@ class Curation:
         wanted, tiers = (wanted, self._tiers) if selected else ({}, [])
         mine = asset.state.values.pop(self.owner, {})
         kept = [field for field, value in wanted.items() if not self._keep(asset, field, value, mine)]
-        for field in sorted(mine.keys() - wanted.keys()) if self._prunes else ():
+        for field in sorted(mine.keys() - wanted.keys()) if self.prune else ():
             if mine.pop(field) == mark(_get(asset, field)) and not _shared(asset, field):
                 _set(asset, field, None)
         if mine:
             asset.state.values[self.owner] = mine
 
-        claimant, protected = Claimant(self.owner, self.server.vocabulary), protect(self._guards, asset)
-        if tiers or self._prunes:
-            claimant.release(asset, keeping={(label.tag, "") for label in tiers})
-        if claimant.keep(asset, tiers, may_replace=lambda spot: self.overwrite and spot not in protected):
+        def is_stale(spot: Spot) -> bool:
+            return spot[0].startswith("Tier.") and bool(tiers or self.prune)
+
+        claimant, labels = Claimant(self.owner, self.server.vocabulary), [(tier, "") for tier in tiers]
+        if relabel(asset, claimant, self._guards, labels, release=is_stale, replace=self.overwrite):
             kept.append("tier")
         return kept
 

@@ -1,10 +1,15 @@
-"""The YAML files that tasks take as input."""
+"""The YAML and CSV files that tasks take as input."""
 
+import logging
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.readers.csv import SmallFile, read_small_file
+
+log = logging.getLogger(__name__)
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -27,3 +32,15 @@ def read_yaml(data: bytes, file: str) -> Any:
         raise ConfigurationError(f"{file}, line {line}: {error.problem}") from None
     except yaml.YAMLError:
         raise ConfigurationError(f"{file} is not UTF-8 text; save it as that") from None
+
+
+def read_csv(data: bytes, file: str, options: Mapping[str, Any]) -> SmallFile:
+    try:
+        # A row with few fields looks like a note, so none is taken for one, and short rows are fine.
+        table = read_small_file(data, file, **{"footer_lines": 0, "pad_rows": True, **options})
+    except SourceError as error:
+        raise ConfigurationError(f"{error} (such options go in csv_options)") from None
+    except TypeError:
+        raise ConfigurationError("csv_options takes those of CsvSource, such as encoding and delimiter") from None
+    log.info("Read %s: %s", file, table.detected)
+    return table

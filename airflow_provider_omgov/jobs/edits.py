@@ -1,6 +1,6 @@
 """Turns an edit of an asset into a step of a plan, and into words."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
@@ -38,8 +38,10 @@ def refusal(asset: Asset, problems: Sequence[str]) -> Change:
     return Change(asset.fqn, "failed", "; ".join(problems), asset.kind, permanent=True)
 
 
-def describe(before: Asset, after: Asset) -> str:
-    return "; ".join(_differences(before, after)) or "this provider's own notes"
+def describe(before: Asset, after: Asset, new_paths: Mapping[str, str] | None = None) -> str:
+    """`new_paths` says what the columns have become, where that is not what they were."""
+    moves = new_paths or {path: path for path in before.parts()}
+    return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or "this provider's own notes"
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:
@@ -47,41 +49,45 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
-def _differences(before: Asset, after: Asset) -> Iterator[str]:
-    old, new = before.columns_by_path(), after.columns_by_path()
-    kept = [path for path in new if path in old]
+def _of_columns(before: Asset, after: Asset, moves: Mapping[str, str]) -> Iterator[str]:
+    old, new = before.parts(), after.parts()
+    kept = {now: old[was] for was, now in moves.items()}
     columns = {
-        "new columns": [path for path in new if path not in old],
-        "columns gone": [_with_tags(path, old[path]) for path in old if path not in new],
-        "retyped": [path for path in kept if _type(old[path]) != _type(new[path])],
-        "descriptions of": [path for path in kept if (old[path].description or "") != (new[path].description or "")],
+        "new columns": [path for path in new if path not in kept],
+        "columns gone": [_with_tags(path, old[path]) for path in old if path not in moves],
+        "renamed": [f"{was} to {now}" for was, now in moves.items() if old[was].name != new[now].name],
+        "retyped": [path for path, was in kept.items() if _type(was) != _type(new[path])],
+        "description of": [path or "the asset" for path, was in kept.items() if _text(was) != _text(new[path])],
     }
     yield from (f"{what} {listed(paths)}" for what, paths in columns.items() if paths)
-    if kept != [path for path in old if path in new]:
+    if [path for path in new if path in kept] != [moves[path] for path in old if path in moves]:
         yield "column order"
-
-    old_labels, new_labels = _labels(before, kept), _labels(after, new)
+    old_labels, new_labels = _labels(kept), _labels(new)
     for sign, labels in (("+", new_labels - old_labels), ("-", old_labels - new_labels)):
         if labels:
             yield listed(sign + tag + (f" on {names.dotted(path)}" if path else "") for path, tag in sorted(labels))
 
-    if (before.description or "") != (after.description or ""):
-        yield "description"
-    for field in ("owners", "domains"):
-        old_refs, new_refs = (own(getattr(asset, field)) for asset in (before, after))
-        if [ref.id for ref in old_refs] != [ref.id for ref in new_refs]:
-            yield f"{field} {listed(ref.name or ref.id for ref in new_refs) or 'removed'}"
-    for field in sorted(DEFINITION):
-        if getattr(before, field) != getattr(after, field):
-            yield field.replace("_", " ")
-    yield from (
-        f"{name} = {value}" for name, value in after.custom_properties.items() if before.extension.get(name) != value
-    )
+
+def _of_asset(before: Asset, after: Asset) -> Iterator[str]:
+    old, new = _values(before), _values(after)
+    for name in sorted(old.keys() | new.keys()):
+        if old.get(name) != new.get(name):
+            yield f"{name} {f'= {new[name]}' if name in new else 'removed'}" + f" (was {old.get(name)})" * (name in old)
+    yield from (it.replace("_", " ") for it in sorted(DEFINITION) if getattr(before, it) != getattr(after, it))
 
 
-def _labels(asset: Asset, paths: Iterable[str]) -> set[tuple[str, str]]:
-    parts = asset.parts()
-    return {(path, label.tag) for path in ("", *paths) for label in parts[path].own_labels}
+def _values(asset: Asset) -> dict[str, object]:
+    links = {field: own(getattr(asset, field)) for field in ("owners", "domains")}
+    named = {field: ", ".join(sorted(ref.name or ref.id for ref in refs)) for field, refs in links.items() if refs}
+    return asset.custom_properties | named
+
+
+def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
+    return {(path, label.tag) for path, part in parts.items() for label in part.own_labels}
+
+
+def _text(part: Labelled) -> str:
+    return part.description or ""
 
 
 def _type(column: Labelled) -> str:

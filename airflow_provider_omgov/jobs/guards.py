@@ -1,6 +1,6 @@
 """The restrictions stored in OpenMetadata, which every job that tags or creates assets upholds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
 
+RESTRICTION = " (restriction)"
+"""Ends a restriction's claimant, so that another task with the same ownership mark cannot release its claims."""
 _PARENTS = (*ASSETS_OF_SERVICE, "database", "databaseSchema")
 
 
@@ -23,6 +25,10 @@ class Guard:
     select: Selector
     tag: str
 
+    @classmethod
+    def of(cls, server: Server, owner: str, select: Selector, tag: str) -> "Guard":
+        return cls(Claimant(owner + RESTRICTION, server.vocabulary), select, tag)
+
     def covers(self, asset: Asset, contents: Sequence[Place] = ()) -> bool:
         """A parent is covered only if all of `contents` that is inside it is."""
         if asset.kind == "storedProcedure":
@@ -32,14 +38,14 @@ class Guard:
         return selects(self.select, asset)
 
     def apply(self, asset: Asset) -> list[str]:
-        return self.claimant.keep(asset, [Label.automated(self.tag)])
+        return self.claimant.keep(asset, [(Label.automated(self.tag), "")])
 
 
 def stored_guards(server: Server, service: str) -> list[Guard]:
     return [
-        Guard(Claimant(claimant, server.vocabulary), Selector(**selector), restriction.tag)
+        Guard.of(server, owner, Selector(**selector), restriction.tag)
         for restriction in server.access.restrictions()
-        for claimant, claim in restriction.claims.items()
+        for owner, claim in restriction.claims.items()
         for selector in claim.selectors
         if selector["service"] == service
     ]
@@ -49,11 +55,25 @@ def uphold(guards: Iterable[Guard], asset: Asset, contents: Sequence[Place] = ()
     return [clash for guard in guards if guard.covers(asset, contents) for clash in guard.apply(asset)]
 
 
-def protect(guards: Iterable[Guard], asset: Asset) -> set[Spot]:
-    """Let restrictions claim their tags, so that no pruning lifts one. Returns the labels not to be replaced."""
+def relabel(
+    asset: Asset,
+    claimant: Claimant,
+    guards: Sequence[Guard],
+    wanted: Sequence[tuple[Label, str]],
+    *,
+    release: Callable[[Spot], bool],
+    replace: bool = False,
+) -> list[str]:
+    """Keep these labels on these paths and let go of others, never lifting a restriction. Returns the clashes."""
     present = [guard for guard in guards if guard.tag in asset.tag_names]
-    uphold(present, asset)
-    return {(guard.tag, "") for guard in present}
+    uphold(present, asset)  # so that they share the claim on their tags
+    protected = {(guard.tag, "") for guard in present}
+    by_term = any(label.is_derived and (label.tag, "") in protected for label in asset.tags)
+    terms = {(label.tag, "") for label in asset.tags if by_term and label.source == "Glossary"}
+    staying = terms | {(label.tag, path) for label, path in wanted}
+    claimant.release(asset, lambda spot: spot not in staying and release(spot))
+    clashes = claimant.keep(asset, wanted, may_replace=lambda spot: replace and spot not in protected | terms)
+    return clashes + uphold((guard for guard in guards if guard.select.has_tag), asset)  # it may have that tag now
 
 
 def selector_json(select: Selector) -> dict[str, Any]:

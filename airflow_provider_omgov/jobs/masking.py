@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from airflow_provider_omgov.jobs import detection
 from airflow_provider_omgov.jobs.tables import paths_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset
+from airflow_provider_omgov.readers import detection
 
 MASK = "********"
 MAX_CELL = 1000

@@ -140,7 +140,9 @@ class Sampling:
                 self._delete_samples(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
-            Claimant(self.owner, self.server.vocabulary).keep(draft, [suggestion], detected.keys() & draft.parts())
+            Claimant(self.owner, self.server.vocabulary).keep(
+                draft, [(suggestion, path) for path in detected.keys() & draft.parts()]
+            )
             draft.state.sample = self._mark(draft, sample.table.version)
 
         self.server.assets.update(table, record)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Selector, is_named
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -23,6 +24,8 @@ class Inventory:
         if select.has_tag:
             server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
         inventory = cls(server.assets.services(select.service))
+        if not inventory.services:
+            _check_not_yet_made(server, select.service)
         for found in inventory.services:
             holders = [found]
             if found.kind == "databaseService":
@@ -47,10 +50,20 @@ class Inventory:
         return f"None of {len(self.assets)} assets matches {select}{narrowed}"
 
 
+def _check_not_yet_made(server: Server, service: str) -> None:
+    """A service that is still to come may be allowed. These would never match."""
+    if alike := [name for name in server.assets.service_names() if name.casefold() == service.casefold()]:
+        raise ConfigurationError(f'OpenMetadata has no service "{service}" (did you mean "{alike[0]}"?).')
+    if server.assets.is_other_service(service):
+        raise ConfigurationError(f'"{service}" is a search, API or drive service, which this provider does not handle.')
+
+
 def selects(select: Selector, asset: Asset) -> bool:
     if asset.kind == "table":
         return select.selects(asset.place, asset.tag_names)
-    # Other assets have no database or schema, though containers nest and data models have a middle name.
-    service, *_, name = asset.place
-    unaffected = not (select.database or select.schema or is_named(asset.place, select.exclude))
-    return unaffected and select.selects((service, name), asset.tag_names)
+    # Other assets have no database or schema. A container takes along those inside it.
+    service, *path = asset.place
+    lineal = [asset.place[: depth + 2] for depth in range(len(path))] if asset.kind == "container" else [asset.place]
+    if select.database or select.schema or any(is_named(place, select.exclude) for place in lineal):
+        return False
+    return any(select.selects((service, place[-1]), asset.tag_names) for place in lineal)

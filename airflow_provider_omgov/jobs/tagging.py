@@ -6,7 +6,7 @@ from itertools import combinations
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import plan_edit
-from airflow_provider_omgov.jobs.guards import protect, stored_guards
+from airflow_provider_omgov.jobs.guards import relabel, stored_guards
 from airflow_provider_omgov.jobs.selection import Inventory, selects
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
@@ -32,17 +32,19 @@ def plan(
         raise ConfigurationError("tags is empty; name at least one, or set prune=True to remove this task's labels.")
     missing = {tag: text for tag, text in define.items() if not server.vocabulary.find(tag)}
     labels = labels_for(server, tags, to_be_defined=list(missing))
-    prune = prune and not only
+    selecting = server.vocabulary.find(select.has_tag) if prune and select.has_tag else None
+    if selecting and any(server.vocabulary.excludes(label, selecting) for label in labels):
+        raise ConfigurationError(
+            f"The tags replace {select.has_tag}, so the next run would prune them; turn prune off."
+        )
     claimant = Claimant(owner, server.vocabulary)
-    guards = stored_guards(server, select.service) if prune or replace else []
+    guards = stored_guards(server, select.service)
     inventory = Inventory.read(server, select)
 
     def edit(asset: Asset) -> list[str]:
-        protected = protect(guards, asset)
         paths = _paths(select, asset) if selects(select, asset) else []
-        if prune:
-            claimant.release(asset, keeping={(label.tag, path) for label in labels for path in paths})
-        clashes = claimant.keep(asset, labels, paths, may_replace=lambda spot: replace and spot not in protected)
+        wanted = [(label, path) for path in paths for label in labels]
+        clashes = relabel(asset, claimant, guards, wanted, release=lambda _: prune, replace=replace)
         return [clash if replace else f"{clash} (replace=True swaps them)" for clash in clashes]
 
     matched = {asset.id: asset for asset in inventory.selected(select, only) if _paths(select, asset)}

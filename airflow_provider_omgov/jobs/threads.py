@@ -35,3 +35,11 @@ def each(
             yield pair
     finally:
         pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes
+
+
+def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str) -> Iterator[_Result]:
+    """Like `each`, where one error spoils the whole."""
+    for _, result in each(items, work, doing):
+        if isinstance(result, Exception):
+            raise result
+        yield result

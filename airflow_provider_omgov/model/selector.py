@@ -8,8 +8,9 @@ Place = tuple[str, ...]
 
 
 def is_named(place: Place, globs: Globs | None) -> bool:
-    """Whether a glob matches `table`, `schema.table` or any longer ending of the place."""
-    return any(matches(".".join(place[start:]), globs) for start in range(len(place)))
+    """Whether a glob matches `table`, `schema.table` or any longer ending. One with no dot means the name alone."""
+    dotted = [glob for glob in as_tuple(globs) if "." in glob]
+    return matches(place[-1], globs) or any(matches(".".join(place[start:]), dotted) for start in range(len(place) - 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +48,7 @@ class Selector:
             self._reaches(parent)
             and not self.has_tag
             and all(not globs or "*" in as_tuple(globs) for globs in narrower)
-            and not (self.exclude and any(is_named(place, self.exclude) for place in (parent, *inside)))
+            and not (self.exclude and any(is_named(place, self.exclude) for place in inside))
         )
 
     def _reaches(self, parent: Place) -> bool:

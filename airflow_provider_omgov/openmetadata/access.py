@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
 from airflow_provider_omgov.openmetadata.state import RestrictionState, as_mark, from_mark
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire, edited
 
 # Denying views alone is no barrier: the user could remove the tag.
 _DENIED = ("ViewAll", "EditAll", "Delete")
@@ -86,19 +86,15 @@ class Access:
     def keep_policy(self, name: str, edit: Callable[[Policy], object]) -> None:
         """Make, restore or update the policy, so that it is as `edit` leaves it."""
 
-        def edited(policy: Policy) -> Policy:
-            edit(draft := policy.clone())
-            return draft
-
         def plan(policy: Policy) -> list[Operation]:
-            draft = edited(policy)
+            draft = edited(policy, edit)
             rules = [] if draft.rules == policy.rules else [add("/rules", [rule.as_json() for rule in draft.rules])]
             return rules + ([] if draft.enabled == policy.enabled else [add("/enabled", draft.enabled)])
 
         def read() -> Policy:
             return Policy.model_validate(self._http.get(f"/policies/name/{segment(names.join(name))}"))
 
-        self._make_or_restore("/policies", self.policy(name), edited(Policy(name=name)).as_json())
+        self._make_or_restore("/policies", self.policy(name), edited(Policy(name=name), edit).as_json())
         patch_carefully(self._http, "/policies", read(), plan, read)
 
     def keep_role(self, name: str, policy: str) -> None:

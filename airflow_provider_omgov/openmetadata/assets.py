@@ -18,16 +18,11 @@ from airflow_provider_omgov.openmetadata.patch import (
     patch_carefully,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
 Edit = Callable[[Asset], object]
 """Changes the asset that it is given. It runs again on a fresh read after a conflict, so it writes nothing itself."""
-
-
-def edited(asset: Asset, edit: Edit) -> Asset:
-    draft = asset.clone()
-    edit(draft)
-    return draft
 
 
 class Assets:
@@ -48,6 +43,11 @@ class Assets:
         """Services of different kinds may share a name."""
         found = (self.find(kind, names.join(name)) for kind in ASSETS_OF_SERVICE)
         return [service for service in found if service]
+
+    def is_other_service(self, name: str) -> bool:
+        """Whether this names a service of a kind that the provider does not handle."""
+        routes = (f"/services/{kind}Services/name/{segment(names.join(name))}" for kind in ("search", "api", "drive"))
+        return any(map(self._http.find, routes))
 
     def service_names(self) -> list[str]:
         return [service["name"] for kind in ASSETS_OF_SERVICE for service in self._http.pages(KINDS[kind].route)]

@@ -9,7 +9,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.properties import Properties
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.wire import Ref, Wire, edited
 
 STATUSES = ("Draft", "In Review", "Approved", "Deprecated", "Rejected", "Unprocessed")
 _KIND = KINDS["glossaryTerm"]
@@ -70,16 +70,12 @@ class Glossaries:
         self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
 
     def update(self, fqn: str, edit: Callable[[Term], object]) -> None:
-        def edited(term: Term) -> Term:
-            edit(draft := term.clone())
-            return draft
-
         def plan(term: Term) -> list[Operation]:
-            self._properties.make_room_for_state(draft := edited(term))
+            self._properties.make_room_for_state(draft := edited(term, edit))
             return [*difference(term, draft), *self._own_fields(term, draft)]
 
         term = self.read(fqn)
-        if (display_name := edited(term).display_name) != term.display_name:
+        if (display_name := edited(term, edit).display_name) != term.display_name:
             # By itself, so that a policy against changing display names, such as the stock bot's, has its say.
             self._http.patch(f"{_KIND.route}/{term.id}", [add("/displayName", display_name)])
             term = self.read(fqn)

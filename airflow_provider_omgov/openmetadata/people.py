@@ -91,13 +91,22 @@ class People:
             )
         return party.ref
 
+    def named_owners(self, names: Iterable[str]) -> list[Ref]:
+        owners = [self.named_owner(name) for name in names]
+        if len(owners) > 1 and any(owner.type == "team" for owner in owners):
+            raise ConfigurationError("OpenMetadata takes one team, or several users, as owners; nothing was written.")
+        return owners
+
+    def everyone(self) -> list[Party]:
+        return list({party.id: party for kind in _FIELDS for party in self._directory(kind).values()}.values())
+
     def users_in(self, parties: Iterable[Party]) -> list[Party]:
         """The users among these, and the members of the teams and of their sub-teams."""
         reached = {party.id for party in parties}
-        everyone = {party.id: party for kind in _FIELDS for party in self._directory(kind).values()}
-        while more := {p.id for p in everyone.values() if reached.intersection(t.id for t in p.teams)} - reached:
+        everyone = self.everyone()
+        while more := {p.id for p in everyone if reached.intersection(t.id for t in p.teams)} - reached:
             reached |= more
-        return [party for party in everyone.values() if party.id in reached and party.kind == "user"]
+        return [party for party in everyone if party.id in reached and party.kind == "user"]
 
     def read(self, party: Party) -> Party:
         reply = self._http.get(f"/{party.kind}s/{party.id}", fields=",".join(_FIELDS[party.kind]))

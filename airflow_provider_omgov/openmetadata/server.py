@@ -1,5 +1,6 @@
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Glossaries
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
@@ -28,6 +29,11 @@ class Server:
         self.samples = Samples(http)
         self.vocabulary = Vocabulary(http)
         self.version = http.server_version
+
+    def delete_rows(self, table: Asset) -> None:
+        """All that the server holds of a table's data: its sample, and its tests' failed rows."""
+        self.samples.delete(table)
+        self.quality.delete_failed_rows(table)
 
 
 def page_url(root: str, kind: str, fqn: str) -> str:

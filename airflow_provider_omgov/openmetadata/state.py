@@ -28,6 +28,8 @@ class SourceState(Wire):
     revision: int = 0
     """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
     moved_to: str | None = None
+    departed: dict[str, dict[str, Any]] = {}
+    """By path, the curation of columns that have left, in case one of that name returns."""
     former: list[dict[str, Any]] = []
     """The curation of tables that had this name, held until their new names have taken it over."""
 
@@ -38,6 +40,8 @@ class Pending(Wire):
     columns: bool
     """Always true, so that the record is there even when it lists nothing."""
     labels: dict[str, list[dict[str, Any]]] = {}
+    surplus: dict[str, list[str]] = {}
+    """Tags that the server may hand from an old column to a new one of the same name."""
     edges: list[dict[str, Any]] = []
     tests: dict[str, str] = {}
 
@@ -83,6 +87,7 @@ class State(Wire):
 
 class RestrictionClaim(Wire):
     selectors: list[dict[str, Any]] = []
+    role: str = ""
     users: list[str] = []
     teams: list[str] = []
 

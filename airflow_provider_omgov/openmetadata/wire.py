@@ -1,4 +1,5 @@
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -28,3 +29,11 @@ class Ref(Wire):
 
     def bare(self) -> dict[str, str]:
         return {"id": self.id, "type": self.type}
+
+
+_Model = TypeVar("_Model", bound=Wire)
+
+
+def edited(model: _Model, edit: Callable[[_Model], object]) -> _Model:
+    edit(draft := model.clone())
+    return draft

@@ -86,6 +86,10 @@ class GovernanceOperator(BaseOperator):
     def publish(self, report: Report, context: "Context") -> None:
         """Tell Airflow more of a run that wrote."""
 
+    def pruning(self, prune: bool | str) -> bool:
+        """`only` never causes a removal."""
+        return arguments.flag("prune", prune) and not self.only_globs
+
     def workflow(self) -> Workflow:
         service = self.hook.pipeline_service
         return workflow_of(self.dag, service) if self.has_dag() else workflow_around(self.dag_id, self.task_id, service)

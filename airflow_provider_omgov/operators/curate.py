@@ -64,5 +64,5 @@ class CurateOperator(GovernanceOperator):
             owner=self.claimant,
             only=self.only_globs,
             overwrite=flag("overwrite", self.overwrite),
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
         ).plan()

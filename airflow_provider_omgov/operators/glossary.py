@@ -1,9 +1,10 @@
+from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.sources import read_file
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.operators.arguments import flag, instance, text
+from airflow_provider_omgov.operators.arguments import flag, instance, mapping, text
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ class ImportGlossaryOperator(GovernanceOperator):
 
     :param file: A path, relative to the DAG's folder, or an `s3://` URI read through `aws_conn_id`.
     :param former_name: The glossary that the file's full names start with, if it was exported from another.
-    :param encoding: The file's, where it is not recognised.
+    :param csv_options: Those of `CsvSource`, such as `encoding`, where the file is not recognised by itself.
     :param force: Write the file's values even over edits that people made after they were imported.
     """
 
@@ -28,7 +29,7 @@ class ImportGlossaryOperator(GovernanceOperator):
         file: str | PathLike[str],
         aws_conn_id: str | None = None,
         former_name: str | None = None,
-        encoding: str | None = None,
+        csv_options: Mapping[str, Any] | None = None,
         force: bool | str = False,
         **kwargs: Any,
     ) -> None:
@@ -37,7 +38,7 @@ class ImportGlossaryOperator(GovernanceOperator):
         self.file = file
         self.aws_conn_id = aws_conn_id
         self.former_name = former_name
-        self.encoding = encoding
+        self.csv_options = csv_options
         self.force = force
 
     def plan(self, server: "Server") -> Plan:
@@ -48,7 +49,7 @@ class ImportGlossaryOperator(GovernanceOperator):
             instance("glossary", self.glossary, str),
             read_file(str(self.file), text("aws_conn_id", self.aws_conn_id), self.dag_folder),
             file=str(self.file),
-            encoding=self.encoding,
+            csv_options=mapping("csv_options", self.csv_options),
             former_name=text("former_name", self.former_name),
             owner=self.claimant,
             only=self.only_globs,

@@ -69,7 +69,7 @@ class IngestTablesOperator(SourceOperator):
             owner=self.claimant,
             tags=texts("tags", self.tags),
             force=flag("force", self.force),
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
             overwrite_descriptions=flag("overwrite_descriptions", self.overwrite_descriptions),
             allow_mass_deletion=flag("allow_mass_deletion", self.allow_mass_deletion),
         ).plan()

@@ -8,7 +8,7 @@ from airflow_provider_omgov.hooks.sources import read_file
 from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.operators.arguments import flag, instance, mapping, several, text, uris
+from airflow_provider_omgov.operators.arguments import instance, mapping, several, text, uris
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class EmitLineageOperator(GovernanceOperator):
         *,
         edges: Sequence[Edge] = (),
         file: File | Sequence[File] | None = None,
+        csv_options: Mapping[str, Any] | None = None,
         sql: str | Sequence[str] | None = None,
         service: str | None = None,
         database: str = "default",
@@ -69,6 +70,7 @@ class EmitLineageOperator(GovernanceOperator):
         super().__init__(**kwargs)
         self.edges = edges
         self.file = file
+        self.csv_options = csv_options
         self.sql = sql
         self.service = service
         self.database = database
@@ -96,12 +98,13 @@ class EmitLineageOperator(GovernanceOperator):
             namespaces=self.hook.namespaces | mapping("namespaces", self.namespaces),
             edges=edges,
             edge_files=[str(file) for file in files],
+            csv_options=mapping("csv_options", self.csv_options),
             scripts=scripts,
             events=[it for it in events if isinstance(it, Mapping)],
             event_files=[str(it) for it in events if not isinstance(it, Mapping)],
             read=partial(read_file, conn_id=text("aws_conn_id", self.aws_conn_id), folder=self.dag_folder),
             only=self.only_globs,
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
         )
         self._flows = emission.flows
         return emission.plan()

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.model.plan import Plan
 from airflow_provider_omgov.model.selector import Selector
-from airflow_provider_omgov.operators.arguments import flag, instance, texts
+from airflow_provider_omgov.operators.arguments import instance, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -45,5 +45,5 @@ class PropagateTagsOperator(GovernanceOperator):
             sensitive_tags=texts("sensitive_tags", self.sensitive_tags),
             owner=self.claimant,
             only=self.only_globs,
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
         ).plan()

@@ -66,7 +66,7 @@ class RestrictAccessOperator(GovernanceOperator):
             role=self.role,
             owner=self.claimant,
             only=self.only_globs,
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
             enable_search_access_control=flag("enable_search_access_control", self.enable_search_access_control),
         )
         return restriction.plan(server, request)

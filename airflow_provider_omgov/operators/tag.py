@@ -51,5 +51,5 @@ class BulkTagOperator(GovernanceOperator):
             if isinstance(define, Mapping)
             else dict.fromkeys(texts("define", define), "Defined from Airflow."),
             replace=flag("replace", self.replace),
-            prune=flag("prune", self.prune),
+            prune=self.pruning(self.prune),
         )

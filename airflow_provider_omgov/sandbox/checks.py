@@ -95,9 +95,19 @@ def _test_case(store: Store, case: Json) -> None:
             raise BadRequest(f"Required parameter {parameter['name']} is not passed in parameterValues")
 
 
+def _term(store: Store, term: Json) -> None:
+    fqn = term["fullyQualifiedName"]
+    if not store.find("glossaryTerm", fqn):
+        glossary = names.split(fqn)[0]
+        namesakes = (other for other in store.listing("glossaryTerm") if other.name.lower() == term["name"].lower())
+        if any(names.split(other.fqn)[0] == glossary for other in namesakes):
+            raise BadRequest(f"A term with the name '{term['name']}' already exists in '{glossary}' glossary.")
+
+
 _BY_KIND: dict[str, Callable[[Store, Json], None]] = {
     "table": _table,
     "dashboardDataModel": lambda _, model: columns.check(model["columns"]),
+    "glossaryTerm": _term,
     "policy": _policy,
     "role": _role,
     "team": _team,

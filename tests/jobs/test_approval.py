@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.review import as_markdown
-from airflow_provider_omgov.operators import BulkTagOperator, EmitLineageOperator, IngestTablesOperator
+from airflow_provider_omgov.operators import BulkTagOperator, CurateOperator, EmitLineageOperator, IngestTablesOperator
 from tests.support.payloads import column
 from tests.support.tasks import counts, fails, run
 
@@ -76,3 +76,12 @@ def test_a_long_plan_says_how_much_it_leaves_out():
     text = as_markdown(Plan(stages=[[Step([Change(f"표{index}", "updated") for index in range(5000)], list)]]))
     assert f"and {5000 - text.count('표')} more" in text
     assert len(text.encode()) < 2**16
+
+
+def test_a_value_that_a_person_sets_after_the_approval_is_not_overwritten(put_table, om, person, team, unique):
+    put_table()
+    curating = {"select": Selector(service=unique), "owners": [team], "overwrite": True, "ownership_mark": "shared"}
+    approved = planned(CurateOperator, **curating)["plan_fingerprint"]
+    om.edit("sales.t", owners=[{"id": person.id, "type": "user"}])
+    assert "no longer the one" in fails(CurateOperator, approved_plan=approved, **curating).message
+    assert f"owners = {team} (was {person.name})" in planned(CurateOperator, **curating)["plan_markdown"]

@@ -140,3 +140,54 @@ def test_a_folder_of_parts_is_one_table(files, bucket, om):
         run(operator, source=replace(files, folders="trips"))
     assert om.names() == ["trips"]
     assert om.sample("bucket.trips")["rows"] == [["1", "1"], ["2", "1"], ["3", "2"], ["4", "2"], ["5", "2"]]
+
+
+class TestColumnsThatVanish:
+    @pytest.fixture
+    def publish(self, files, bucket, om):
+        def publish(text, runner=run, **arguments):
+            (bucket / "a.csv").write_text(text)
+            return runner(IngestTablesOperator, source=files, **arguments)
+
+        publish("id,name\n1,x\n")
+        om.tag("bucket.a.csv", "PII.Sensitive", "name")
+        om.edit("bucket.a.csv", "name", description="Mine")
+        return publish
+
+    def test_their_curation_returns_with_them(self, publish, om):
+        publish("id\n1\n")
+        publish("id\n2\n")
+        publish("Name,id\nx,1\n")
+        assert (om.tags("bucket.a.csv", "Name"), om.part("bucket.a.csv", "Name")["description"]) == (
+            ["PII.Sensitive"],
+            "Mine",
+        )
+        assert "departed" not in om.table("bucket.a.csv")["extension"]["omgov"]
+
+    def test_a_header_that_changes_where_it_stands_keeps_its_tags(self, publish, om):
+        publish("id,full name\n1,x\n")
+        assert om.tags("bucket.a.csv", "full name") == ["PII.Sensitive"]
+
+    @pytest.mark.parametrize("text", ["No data found\n", "id,city,full name\n1,x,y\n"])
+    def test_a_sensitive_one_that_may_be_among_the_new_stops_the_table(self, publish, om, text):
+        assert "force=True" in publish(text, runner=fails).message
+        assert om.tags("bucket.a.csv", "name") == ["PII.Sensitive"]
+        assert counts(publish(text, force=True)) == {"updated": 1}
+
+
+def test_a_tagged_field_of_a_json_column_tags_the_text_that_holds_it(datalake_table, files, bucket, om):
+    (bucket / "a.csv").write_text('id,who\n1,"{""name"": ""x""}"\n')
+    datalake_table(
+        "a.csv", column("id"), column("who", "JSON", children=[column("name", tags=[label("PII.Sensitive")])])
+    )
+    run(IngestTablesOperator, source=files)
+    assert om.tags("bucket.a.csv", "who") == ["PII.Sensitive"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Hong,010-2345-6789,900101-1234568\n", "Hong,none given,TBD,kim@example.com\nLee,1,2,3\nKim,4,5,6\n"]
+)
+def test_personal_values_never_become_column_names(files, bucket, proxy, text):
+    (bucket / "a.csv").write_text(text)
+    failure = fails(IngestTablesOperator, source=files)
+    assert ("header_line=0" in failure.message, "Hong" in str(failure), proxy.writes) == (True, False, [])

@@ -113,6 +113,7 @@ def test_an_enum_takes_its_choices(put_table, curate, admin, om, unique):
         ({"properties": {"omgov": "x"}}, "provider's own"),
         ({"properties": {"novel": True}}, "define that custom property"),
         ({"properties": ["a"]}, "must be a dict"),
+        ({"properties": {"a": None}}, "has no value"),
         ({}, "at least one"),
     ],
 )

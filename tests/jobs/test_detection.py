@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from airflow_provider_omgov import CsvSource
-from airflow_provider_omgov.jobs.detection import kind_of_column, scrub
 from airflow_provider_omgov.jobs.masking import MASK, MAX_CELL, Sensitivity, mask_column
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.readers.csv import CsvReader
+from airflow_provider_omgov.readers.detection import kind_of_column, scrub
 from tests.support.lake import REAL_INPUTS
 
 PERSONAL = {
@@ -26,7 +26,7 @@ TEXT = ColumnSpec(name="c", data_type="STRING", type_text="string")
 
 @pytest.mark.parametrize(("kind", "value"), [(kind, value) for kind, values in PERSONAL.items() for value in values])
 def test_a_personal_value_is_recognised(kind, value):
-    assert kind_of_column([value, f" {value} ", "n/a", ""]) == kind
+    assert kind_of_column([value, f" {value} ", "ask", ""]) == kind
 
 
 @pytest.mark.parametrize(
@@ -93,3 +93,26 @@ def test_values_in_lists_maps_and_numbers_are_found():
 def test_a_tagged_field_that_the_source_does_not_show_as_one_costs_the_whole_value():
     tagged = Sensitivity(frozenset({"c.phone"}), frozenset())
     assert mask_column("c", TEXT, [[{"phone": "s3cr3t"}]], tagged, {}) == [MASK]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("4111111111111111.0", "4111\u00a01111\u00a01111\u00a01111", "+33\u00a06\u00a012\u00a034\u00a056\u00a078"),
+        *(
+            "010–2345–6789",
+            "０１０－２３４５－６７８９",
+            "1-415-555-2671",
+            "82-10-2345-6789",
+            "010-23456789",
+            "415-555-2671x12",
+        ),
+    ],
+)
+def test_values_as_exports_and_keyboards_spell_them(value):
+    assert scrub(f"a {value} b", MASK).startswith(f"a {MASK}")
+
+
+@pytest.mark.parametrize("value", ["9710139019902", "9710139019902.0", "4111111111111111.00"])
+def test_placeholders_do_not_outvote_the_values(value):
+    assert kind_of_column([value, "-", "N/A", "null"])

@@ -346,3 +346,55 @@ def test_a_sample_goes_with_its_table_or_any_of_its_columns(lake, ingest, om, ch
     change(lake)
     ingest()
     assert (om.sample("sales.a") is not None) == kept
+
+
+def test_a_backfilled_column_that_takes_the_old_ones_name_gets_its_curation(curated, lake, ingest, om):
+    lake.alter("sales.a", [*plain(), field(3, "email_new")])
+    ingest()
+    lake.alter("sales.a", [ID, field(3, "email")])
+    assert "renamed email_new to email" in ingest()["changes"][0]["detail"]
+    assert (PII in om.tags("sales.a", "email"), om.part("sales.a", "email")["description"]) == (True, "Where we write")
+
+
+def test_a_new_column_does_not_get_the_tags_of_the_one_whose_name_it_takes(lake, ingest, om):
+    lake.create("sales.a", [field(1, "contact", "long")])
+    ingest()
+    om.tag("sales.a", "PII.NonSensitive", "contact")
+    lake.alter("sales.a", [field(1, "contact_id", "long"), field(2, "contact")])
+    ingest()
+    assert [om.tags("sales.a", name) for name in ("contact_id", "contact")] == [["PII.NonSensitive"], []]
+
+
+@pytest.mark.parametrize("when", ["between runs", "during the run"])
+def test_an_edit_of_the_old_name_before_it_is_retired_is_carried_too(lake, iceberg, ingest, om, proxy, when):
+    def edit(_=None):
+        om.tag("sales.a", PII, "email")
+        om.edit("sales.a", description="Late")
+
+    lake.create("sales.a")
+    ingest()
+    om.edit("sales.a", description="Early")
+    om.put_sample("sales.a", [1, "x"])
+    lake.rename("sales.a", "sales.b")
+    if when == "between runs":
+        ingest(only="sales.b")
+        edit()
+    else:
+        proxy.on("GET", f"/tables/name/{om.fqn('sales.b')}", edit)
+        fails(IngestTablesOperator, source=iceberg)
+    ingest()
+    assert (om.names(), om.tags("sales.b", "email"), om.table("sales.b")["description"]) == (["b"], [PII], "Late")
+    om.admin.ok("PUT", "/tables/restore", {"id": om.table("sales.a")["id"]})
+    assert om.sample("sales.a") is None
+
+
+def test_a_rename_back_does_not_revive_what_people_removed(lake, ingest, om):
+    lake.create("sales.a")
+    ingest()
+    om.tag("sales.a", "PII.NonSensitive", "email")
+    lake.rename("sales.a", "sales.b")
+    ingest()
+    om.untag("sales.b", "PII.NonSensitive", "email")
+    lake.rename("sales.b", "sales.a")
+    ingest()
+    assert om.tags("sales.a", "email") == []

@@ -212,7 +212,9 @@ def test_every_error_is_named_by_line_before_any_write(glossary, proxy):
         ",C,PII.Sensitiv,": 'did you mean "PII.Sensitive"',
         ",D,,nobody": 'no user or team "nobody"',
         "Sales,X,,": None,
-        "C,X,,": None,
+        "C,X,,": "has that name",
+        ",d,,": "differ by more than case",
+        ",E,,team:Organization": "only a Group",
         "X,Y,,": "could be C.X or Sales.X",
     }
     failure = glossary.refusal("parent,name,tags,owner\n" + "\n".join(rows))
@@ -250,3 +252,36 @@ def test_an_interrupted_import_is_finished_by_the_next(glossary, proxy):
     glossary.refusal("name,synonyms\nNet,NS\n")
     glossary.load("name,synonyms\nNet,NS\n")
     assert glossary.term("Net")["synonyms"] == ["NS"]
+
+
+def test_a_persons_item_stays_although_the_file_listed_it_once(glossary):
+    glossary.load("name,synonyms\nNet,ours\n")
+    glossary.edit("Net", synonyms=["ours", "theirs"])
+    for synonyms in ("ours;theirs", "other"):
+        glossary.load(f"name,synonyms\nNet,{synonyms}\n")
+    assert sorted(glossary.term("Net")["synonyms"]) == ["other", "theirs"]
+
+
+def test_an_empty_parent_leaves_a_term_where_it_is(glossary):
+    glossary.load("parent,name\n,Sales\nSales,Net\n")
+    glossary.load("parent,name,description\n,Net,new\n")
+    assert glossary.paths() == ["Sales", "Sales.Net"]
+
+
+def test_a_relation_stands_while_either_term_lists_it(glossary):
+    glossary.load("name,relatedTerms\nA,B;C\nB,A\nC,\n")
+    for _ in range(2):
+        report = glossary.load("name,relatedTerms\nA,C\nB,A\nC,\n")
+    assert (glossary.related("A"), counts(report)) == (["B", "C"], {"unchanged": 3})
+
+
+def test_a_column_of_remarks_is_reported_and_left_out(glossary):
+    report = glossary.load("name^Remarks\nNet^check\n", csv_options={"delimiter": "^"})
+    assert (counts(report), report["changes"][0]["entity"]) == ({"created": 1, "skipped": 1}, "Remarks")
+
+
+def test_the_server_refuses_a_name_that_its_glossary_has(glossary, bot):
+    glossary.load("parent,name\n,Sales\nSales,Net\n")
+    assert (
+        bot("PUT", "/glossaryTerms", {"glossary": glossary.name, "name": "net", "description": "d"}).status_code == 400
+    )

@@ -4,8 +4,13 @@ from functools import partial
 import pytest
 
 from airflow_provider_omgov import Selector
-from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator, RestrictAccessOperator
-from tests.support.payloads import add, column, ref, tags_of
+from airflow_provider_omgov.operators import (
+    BulkTagOperator,
+    CurateOperator,
+    IngestTablesOperator,
+    RestrictAccessOperator,
+)
+from tests.support.payloads import add, column, label, ref, tags_of
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
 
@@ -210,6 +215,7 @@ def test_users_need_an_admin_which_is_found_out_first(put_table, arguments, rest
     [
         ({"teams": ["Organisation"]}, 'did you mean "Organization"'),
         ({"teams": []}, "block nobody"),
+        ({"teams": [], "role": "Typo"}, "block nobody"),
         ({"tag": "Lonely"}, "Classification.Tag"),
         ({"select": Selector(service="s", column="email")}, "cannot select columns"),
     ],
@@ -351,3 +357,96 @@ def test_what_a_blocked_user_still_sees(put_table, restrict, om, person, unique)
     graph = person.ok("GET", f"/lineage/table/name/{om.fqn('sales.open')}")
     assert [node["name"] for node in graph["nodes"]] == ["secret"]
     assert graph["downstreamEdges"][0]["lineageDetails"]["sqlQuery"] == "select 1"
+
+
+def test_a_task_with_the_same_ownership_mark_lifts_nothing(put_table, restrict, unique, readable):
+    put_table()
+    shared = {"select": Selector(service=unique), "ownership_mark": "team"}
+    restrict(**shared)
+    run(CurateOperator, tier="Tier2", prune=True, **shared)
+    run(BulkTagOperator, tags=[], prune=True, **shared)
+    assert readable() == []
+
+
+def test_pruning_leaves_a_role_that_another_restriction_needs(put_table, restrict, unique, readable):
+    for name in "ab":
+        put_table(name)
+    tasks = [
+        {"task_id": it, "tag": f"{unique}_access.{it}", "select": Selector(service=unique, table=it), "role": unique}
+        for it in "ab"
+    ]
+    for task in tasks:
+        restrict(**task)
+    restrict(**tasks[0], teams=[], prune=True)
+    assert "b" not in readable()
+    restrict(**tasks[1], teams=[], prune=True)
+    assert readable() == ["a", "b"]
+
+
+def test_an_admin_who_holds_an_adopted_role_is_found(put_table, arguments, admin, make_person, unique):
+    put_table()
+    role = admin.ok("PUT", "/roles", {"name": unique, "policies": ["DataConsumerPolicy"]})
+    boss = make_person(isAdmin=True, roles=[role["id"]])
+    assert (
+        f"{boss.name}: is an admin"
+        in fails(RestrictAccessOperator, **{**arguments, "teams": [], "role": unique}).message
+    )
+
+
+def test_a_term_that_brings_the_restrictions_tag_is_not_pruned(put_table, restrict, om, unique, readable):
+    put_table()
+    secret = om.define_tag("Secret")
+    select = Selector(service=unique)
+    run(BulkTagOperator, select=select, tags=[om.define_term("Payroll", tags=[label(secret)])])
+    restrict(tag=secret)
+    run(BulkTagOperator, select=select, tags=[], prune=True)
+    assert readable() == []
+
+
+def test_tagging_applies_a_restriction_that_selects_by_that_tag(put_table, restrict, unique, readable):
+    put_table()
+    restrict(select=Selector(service=unique, has_tag="PII.Sensitive"), allow_empty=True)
+    run(BulkTagOperator, select=Selector(service=unique), tags=["PII.Sensitive"])
+    assert readable() == []
+
+
+def test_a_glob_without_a_dot_is_about_tables_alone(put_table, restrict, unique, readable):
+    put_table("sale_items")
+    put_table("other")
+    restrict(select=Selector(service=unique, exclude="sal*"))
+    assert readable() == ["sale_items"]
+
+
+def test_a_container_takes_along_those_inside_it(bot, restrict, person, unique):
+    bot.ok("PUT", "/services/storageServices", {"name": unique, "serviceType": "CustomStorage"})
+    parent = bot.ok("PUT", "/containers", {"name": "hr", "service": unique})
+    child = bot.ok("PUT", "/containers", {"name": "pay", "service": unique, "parent": ref(parent, "container")})
+    restrict(select=Selector(service=unique, table="hr"))
+    assert person("GET", f"/containers/{child['id']}").status_code == 403
+
+
+def test_a_restriction_made_while_ingestion_runs_is_applied_before_it_ends(lake, ingest, restrict, proxy, readable):
+    lake.create("sales.a")
+    proxy.on("PUT", "/tables/bulk", lambda _: restrict(allow_empty=True))
+    ingest()
+    assert readable() == []
+
+
+def test_allow_empty_does_not_hide_a_wrong_service(put_table, arguments, restrict, unique):
+    put_table()
+    wrong_case = {**arguments, "select": Selector(service=unique.upper()), "allow_empty": True}
+    assert f'did you mean "{unique}"' in fails(RestrictAccessOperator, **wrong_case).message
+    report = restrict(select=Selector(service=unique + "x"), allow_empty=True)
+    assert any(f'did you mean "{unique}"' in change["detail"] for change in report["changes"])
+
+
+def test_a_restriction_can_be_lifted_whole(put_table, restrict, unique, admin, om):
+    put_table()
+    for task in ("one", "two"):
+        restrict(task_id=task)
+    for task in ("one", "two"):
+        restrict(task_id=task, select=Selector(service=unique, table="none"), teams=[], prune=True, allow_empty=True)
+    assert (om.tags("sales.t"), tags_of(admin.ok("GET", f"/services/databaseServices/name/{unique}?fields=tags"))) == (
+        [],
+        [],
+    )

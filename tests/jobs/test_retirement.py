@@ -108,3 +108,11 @@ def test_the_limit_counts_over_all_shards(tables, lake, ingest, om):
         except Exception as error:
             stopped += "5 of 12" in str(error)
     assert (stopped > 1, len(om.names())) == (True, 12)
+
+
+def test_a_table_is_kept_while_an_unreadable_new_one_may_be_it(tables, lake, iceberg, om):
+    tables(2)
+    lake.rename("sales.t0", "sales.new")
+    lake.corrupt("sales.new")
+    assert counts(fails(IngestTablesOperator, source=iceberg).report) == {"unchanged": 1, "skipped": 1, "failed": 1}
+    assert om.names() == ["t0", "t1"]

@@ -12,8 +12,15 @@ ASSET = {
     "source": {
         **{"origin": "8badae45cc78", "key": "sales.주문", "uuid": "u", "version": "e", "paths": "089077d8d02b"},
         **{"fieldIds": [1, 2], "said": ["4f0c1a9e"], "revision": 2, "movedTo": "s.d.a.b", "former": [{"name": "t"}]},
+        "departed": {"a": {"name": "a"}},
     },
-    "pending": {"columns": True, "labels": {"a": [{"tagFQN": "X.Y"}]}, "edges": [{"stale": []}], "tests": {"id": "a"}},
+    "pending": {
+        "columns": True,
+        "surplus": {"a": ["X.Y"]},
+        "labels": {"a": [{"tagFQN": "X.Y"}]},
+        "edges": [{"stale": []}],
+        "tests": {"id": "a"},
+    },
     "sample": {"sensitivity": "c1b0e4a5d3f2", "data": "77aa01bc9e10"},
     "labels": {"d.t": {"X.Y": ["", "addr.zip"]}},
     "values": {"d.t": {"owners": "0a1b2c3d"}},

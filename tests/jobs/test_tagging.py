@@ -209,3 +209,8 @@ def test_a_topics_fields_take_tags(bot, tag, unique):
     tag(PII, where={"column": "email"})
     [record] = bot.ok("GET", f"/topics/name/{unique}.orders?fields=tags")["messageSchema"]["schemaFields"]
     assert (tags_of(record), tags_of(record["children"][0])) == ([], [PII])
+
+
+def test_pruning_is_refused_where_it_would_undo_the_runs_own_work(put_table, select):
+    arguments = {"select": select(has_tag="Tier.Tier3"), "tags": ["Tier.Tier2"], "replace": True, "prune": True}
+    assert "turn prune off" in fails(BulkTagOperator, **arguments).message

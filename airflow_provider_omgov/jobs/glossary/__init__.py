@@ -1,10 +1,11 @@
 """Loads a glossary's terms from a CSV file."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from airflow_provider_omgov.jobs.glossary.merge import merge
 from airflow_provider_omgov.jobs.glossary.rows import Row, read_rows
@@ -14,7 +15,7 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import is_named
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.glossaries import Term
+from airflow_provider_omgov.openmetadata.glossaries import Relation, Term
 from airflow_provider_omgov.openmetadata.server import Server
 
 _KIND = "glossaryTerm"
@@ -28,7 +29,7 @@ def plan(
     data: bytes,
     *,
     file: str,
-    encoding: str | None,
+    csv_options: Mapping[str, Any],
     former_name: str | None,
     owner: str,
     only: Sequence[str],
@@ -36,12 +37,13 @@ def plan(
 ) -> Plan:
     if not glossary.strip() or names.entity_name(glossary) != glossary:
         raise ConfigurationError(f"glossary={glossary!r} is not a name that OpenMetadata accepts.")
-    rows = read_rows(data, file, encoding)
+    rows, ignored = read_rows(data, file, csv_options)
     existing = server.glossaries.terms(glossary)
     stored = {term.fqn: term for term in existing or ()}
     tree = Tree(glossary, former_name, rows, stored)
-    declared, errors = _check(server, tree, rows)
+    declared, errors = _check(server, tree, rows, stored)
     result = Plan(page=("glossary", names.join(glossary)))
+    result.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
     if errors:
         reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
         result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
@@ -66,19 +68,30 @@ def plan(
     return result
 
 
-def _check(server: Server, tree: Tree, rows: Sequence[Row]) -> tuple[dict[str, Values], list[tuple[Row, str]]]:
+def _check(
+    server: Server, tree: Tree, rows: Sequence[Row], stored: Collection[str]
+) -> tuple[dict[str, Values], list[tuple[Row, str]]]:
     reader = ValueReader(server, tree)
     declared: dict[str, Values] = {}
     first_lines: dict[str, int] = {}
+    by_name = {names.split(fqn)[-1].casefold(): fqn for fqn in stored}
     errors = []
     for row in rows:
         try:
             fqn = tree.place(row)
             if first_lines.setdefault(fqn, row.line) != row.line:
                 raise ConfigurationError(f"{fqn} is on line {first_lines[fqn]} too")
+            if fqn not in stored and (other := by_name.setdefault(row.cells["name"].casefold(), fqn)) != fqn:
+                raise ConfigurationError(f"{other} has that name, and a glossary's names must differ by more than case")
             declared[fqn] = reader.read(row)
         except ConfigurationError as error:
             errors.append((row, str(error).removesuffix(".").removesuffix("; nothing was written")))
+    # A relation stands while either of its terms lists it.
+    for fqn, values in declared.items():
+        for relation in values.fields.get("relations", ()):
+            back = declared[relation.fqn].fields.get("relations") if relation.fqn in declared else None
+            if back is not None and relation.type == "relatedTo" and all(it.fqn != fqn for it in back):
+                back.append(Relation(fqn=fqn))
     return declared, errors
 
 

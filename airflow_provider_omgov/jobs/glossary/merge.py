@@ -6,6 +6,7 @@ from airflow_provider_omgov.jobs.glossary.values import Values
 from airflow_provider_omgov.jobs.marks import mark
 from airflow_provider_omgov.openmetadata.glossaries import Term
 
+_ADDED = "+"
 _MERGED_BY_ITEM = ("synonyms", "relations", "references", "tags")
 
 
@@ -17,10 +18,13 @@ def merge(term: Term, values: Values, *, owner: str, force: bool) -> tuple[list[
     def settle(name: str, stored: Any, offered: Any) -> Any:
         olds, news = (stored, offered) if name in _MERGED_BY_ITEM else ([stored], [offered])
         before, present = set(said.get(name, ())), {mark(it) for it in olds}
-        said[name] = sorted({mark(it) for it in news})
+        now = {mark(it) for it in news}
         missing = [it for it in news if mark(it) not in present]
         arriving = [it for it in missing if force or mark(it) not in before]
-        staying = [it for it in olds if mark(it) not in before or mark(it) in said[name]]
+        # Only what the file itself added leaves with it.
+        added = {it for it in now if _ADDED + it in before} | {mark(it) for it in arriving}
+        staying = [it for it in olds if _ADDED + mark(it) not in before or mark(it) in now]
+        said[name] = sorted(now | {_ADDED + it for it in added if name in _MERGED_BY_ITEM})
         if len(arriving) < len(missing):
             kept.append(name.replace("_", " "))
         result = staying + arriving if name in _MERGED_BY_ITEM else (arriving or olds)[0]

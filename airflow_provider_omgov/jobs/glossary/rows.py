@@ -1,15 +1,14 @@
 """The columns of a glossary file: OpenMetadata's export layout, or any few of them."""
 
-import logging
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
 from unicodedata import normalize
 
-from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.model.suggestions import did_you_mean
-from airflow_provider_omgov.readers.csv import read_small_file
-
-log = logging.getLogger(__name__)
+from airflow_provider_omgov.jobs.documents import read_csv
+from airflow_provider_omgov.model.errors import ConfigurationError
 
 COLUMNS = (
     *("parent", "name", "displayName", "description", "synonyms", "relatedTerms", "references", "tags"),
@@ -31,27 +30,26 @@ class Row:
     """By column, trimmed. A column that the file lacks is absent."""
 
 
-def read_rows(data: bytes, file: str, encoding: str | None) -> list[Row]:
-    try:
-        # A term with few fields looks like a title or a note, so nothing is taken for one, and short rows are fine.
-        table = read_small_file(data, file, encoding=encoding, footer_lines=0, pad_rows=True)
-    except SourceError as error:
-        raise ConfigurationError(str(error)) from None
-    log.info("Read %s: %s", file, table.detected)
+def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
+    """Also returns the columns that were left out, such as a spreadsheet's remarks."""
+    table = read_csv(data, file, options)
     columns = [_column(header, file) for header in table.header]
-    if "name" not in columns or len(set(columns)) < len(columns):
-        raise ConfigurationError(f'{file} needs one "name" column, and no column twice; it has {", ".join(columns)}.')
-    return [
-        Row(line, {column: normalize("NFC", cell).strip() for column, cell in zip(columns, cells, strict=True)})
+    known = list(filter(None, columns))
+    if "name" not in known or len(set(known)) < len(known):
+        raise ConfigurationError(f'{file} needs one "name" column, and none twice; it has {", ".join(table.header)}.')
+    rows = (
+        Row(
+            line,
+            {column: normalize("NFC", cell).strip() for column, cell in zip(columns, cells, strict=True) if column},
+        )
         for line, cells in table.rows
-        if any(cell.strip() for cell in cells)
-    ]
-
-
-def _column(header: str, file: str) -> str:
-    if column := _BY_SPELLING.get(re.sub(r"[\s_*-]", "", header).lower()):
-        return column
-    raise ConfigurationError(
-        f'{file} has a column "{header}" that a term does not have{did_you_mean(header, COLUMNS)}; '
-        f"the columns are {', '.join(COLUMNS)}."
     )
+    ignored = [header for header, column in zip(table.header, columns, strict=True) if not column]
+    return [row for row in rows if any(row.cells.values())], ignored
+
+
+def _column(header: str, file: str) -> str | None:
+    spelling = re.sub(r"[\s_*-]", "", header).lower()
+    if spelling not in _BY_SPELLING and (meant := get_close_matches(spelling, _BY_SPELLING, n=1, cutoff=0.8)):
+        raise ConfigurationError(f'{file} has a column "{header}" (did you mean "{_BY_SPELLING[meant[0]]}"?).')
+    return _BY_SPELLING.get(spelling)

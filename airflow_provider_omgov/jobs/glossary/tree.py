@@ -43,11 +43,11 @@ class Tree:
         name, parent = row.cells["name"], row.cells.get("parent")
         if not name or names.entity_name(name) != name:
             raise ConfigurationError('a name must have 1 to 256 characters, and no ::, >, " or line break')
-        if parent is None:  # the file does not say, so a stored term stays where it is
+        if not parent:  # the file does not say, so a stored term stays where it is
             return _one(name, self._stored.get(name, set())) or (name,)
-        if parent and (path := self._find(parent)):
+        if path := self._find(parent):
             return (*path, name)
-        if not parent or parent in self._roots:
+        if parent in self._roots:
             return (name,)
         raise ConfigurationError(self._why_not(parent))
 

@@ -1,11 +1,11 @@
 """Turns a row's cells into a term's values, checking that all they name exists."""
 
 import csv
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 from airflow_provider_omgov.jobs.glossary.rows import Row
 from airflow_provider_omgov.jobs.glossary.tree import Tree
@@ -38,7 +38,7 @@ class ValueReader:
             "references": ("references", _references),
             "tags": ("tags", cache(lambda cell: labels_for(server, _items(cell)))),
             "reviewers": ("reviewers", lambda cell: [server.people.named_owner(item) for item in _items(cell)]),
-            "owner": ("owners", lambda cell: [server.people.named_owner(item) for item in _items(cell)]),
+            "owner": ("owners", lambda cell: server.people.named_owners(_items(cell))),
             "glossaryStatus": ("entity_status", _status),
             "color": ("color", str),
             "iconURL": ("icon", str),
@@ -81,7 +81,7 @@ def _items(cell: str) -> list[str]:
 
 def _references(cell: str) -> list[Reference]:
     items = [item.strip() for item in cell.rstrip("; ").split(";")]
-    if len(items) % 2 or not all(urlsplit(url).scheme in ("http", "https") for url in items[1::2]):
+    if len(items) % 2 or not all(re.fullmatch(r"https?://[\w.:-]+(/\S*)?", url) for url in items[1::2]):
         raise ConfigurationError("references must be pairs, as in name;https://example.com;name;https://example.org")
     return [Reference(name=name, endpoint=url) for name, url in zip(items[::2], items[1::2], strict=True)]
 

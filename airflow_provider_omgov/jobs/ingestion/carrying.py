@@ -39,6 +39,9 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     pending = Pending(columns=True, labels=labels)
     if not paths:
         return pending
+    old = before.columns_by_path()
+    reused = {path: sorted(old[path].tag_names - it.tag_names) for path, it in arriving.items() if path in old}
+    pending.surplus = {path: tags for path, tags in reused.items() if tags}
     moved = {path: new_paths[path] for path in paths if path in new_paths}
     touched = {f"{before.fqn}.{path}" for path in paths}
     for edge in server.lineage.around(before):
@@ -55,6 +58,9 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
 
 def restore_labels(server: Server, table: Asset) -> None:
     """In memory. A label that a person has since replaced by its opposite stays out."""
+    for path, tags in (table.state.pending.surplus if table.state.pending else {}).items():
+        if column := table.columns_by_path().get(path):
+            column.tags = [label for label in column.tags if label.tag not in tags]
     for path, label in list(_missing_labels(server, table)):
         table.columns_by_path()[path].tags.append(label)
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from airflow_provider_omgov.jobs.edits import apply_edit
+from airflow_provider_omgov.jobs.guards import stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.plan import Change, Step
@@ -23,11 +25,14 @@ def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
     def check() -> Iterator[Change]:
         stored = {table.fqn: table for table in server.assets.inside(database, "table")}
+        guards = stored_guards(server, database.place[0])  # a restriction may have been made during this run
         for _, draft, _ in drafts:
             if draft.fqn not in stored:
                 yield Change(draft.fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again")
             elif lost := _lost(draft, stored[draft.fqn]):
                 yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
+            elif any(it.covers(draft) and it.tag not in draft.tag_names for it in guards):
+                yield from apply_edit(server, stored[draft.fqn], partial(uphold, guards))
 
     if drafts:
         yield Step([Change(database.fqn, "unchanged", kind="database")], check, counted=False)

@@ -3,12 +3,39 @@
 from collections.abc import Sequence
 
 from airflow_provider_omgov.jobs.tables import child_path, field_ids, paths_of, uuid_of, walk
+from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 
 
-def match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
+class Past:
+    """A stored table, and where each of the source's columns was in it."""
+
+    def __init__(self, table: Asset, spec: TableSpec) -> None:
+        self.table = table
+        self.columns = table.columns_by_path()
+        self.old_paths = _match_columns(table, spec)
+        self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
+        self.gone = [path for path in self.columns if path not in self.new_paths]
+        self.has_ids = uuid_of(table) == spec.uuid and bool(field_ids(table))
+        self._said = set(table.state.source.said if table.state.source else ())
+
+    def has_said(self, topic: str, value: object) -> bool:
+        """Whether the source gave this value, at the last run."""
+        return statement(topic, value) in self._said
+
+    def renamed(self, columns: Sequence[str]) -> list[str] | None:
+        """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
+        paths = [self.new_paths.get(names.join(name)) for name in columns]
+        return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
+
+
+def statement(topic: str, value: object) -> str:
+    return digest(topic, value, length=8)
+
+
+def _match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
     """New path to old path. By field id within one table, and by name across a replacement or without ids."""
     old_paths = table.columns_by_path().keys()
     ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
@@ -28,10 +55,12 @@ def match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
             matched.update({new: old for new, old in former.items() if old in free})
             free = old_paths - matched.values()
         matched.update({new: old for new, old in same.items() if old in free and new not in matched})
-        loosely = {_loose(old): old for old in sorted(old_paths - matched.values())} if same.keys() - matched else {}
+        by_loose_name = (
+            {loosely(old): old for old in sorted(old_paths - matched.values())} if same.keys() - matched else {}
+        )
         for new, old in same.items():
-            if new not in matched and _loose(old) in loosely:
-                matched[new] = loosely.pop(_loose(old))
+            if new not in matched and loosely(old) in by_loose_name:
+                matched[new] = by_loose_name.pop(loosely(old))
         for new, column in columns:
             if column.children:
                 by_name(column.children, new)
@@ -40,5 +69,5 @@ def match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
     return matched
 
 
-def _loose(path: str) -> tuple[str, ...]:
+def loosely(path: str) -> tuple[str, ...]:
     return tuple(name.strip().casefold() for name in names.split(path))

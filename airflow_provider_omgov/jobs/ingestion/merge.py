@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.jobs.claims import set_spots, spots
-from airflow_provider_omgov.jobs.ingestion.matching import match_columns
+from airflow_provider_omgov.jobs.ingestion.departures import Departures
+from airflow_provider_omgov.jobs.ingestion.matching import Past, statement
 from airflow_provider_omgov.jobs.tables import paths_of, walk
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
@@ -29,28 +30,13 @@ from airflow_provider_omgov.openmetadata.wire import Ref
 _KEY = "PRIMARY_KEY"
 
 
-class Past:
-    """A stored table, and where each of the source's columns was in it."""
-
-    def __init__(self, table: Asset, spec: TableSpec) -> None:
-        self.table = table
-        self.columns = table.columns_by_path()
-        self.old_paths = match_columns(table, spec)
-        self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
-        self.said = set(table.state.source.said if table.state.source else ())
-
-    def renamed(self, columns: Sequence[str]) -> list[str] | None:
-        """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
-        paths = [self.new_paths.get(names.join(name)) for name in columns]
-        return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
-
-
 @dataclass
 class Merge:
     server: Server
     spec: TableSpec
     pasts: Sequence[Past]
     """Where two disagree, the first wins."""
+    departures: Departures
     overwrite_descriptions: bool
     _said: set[str] = field(default_factory=set)
 
@@ -73,6 +59,7 @@ class Merge:
         columns = dict(walk(spec.columns))
         source.uuid, source.paths, source.said = spec.uuid, digest(list(columns)), sorted(self._said)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
+        source.departed = self.departures.remaining()
         if earlier := table.state.source:
             source.revision = earlier.revision + (not same_definition(before, table))
         table.state.source = source
@@ -83,6 +70,8 @@ class Merge:
     def _column(self, path: str, spec: ColumnSpec) -> Column:
         origins = [(past, past.old_paths[path]) for past in self.pasts if path in past.old_paths]
         olds = [past.columns[old] for past, old in origins]
+        if returning := self.departures.returning(path):
+            olds.append(returning)
         name = names.split(path)[-1]
         column = olds[0].model_copy() if olds else Column(name=name)
         column.display_name = next(_display_names(olds, name), spec.name if spec.name != name else None)
@@ -92,21 +81,24 @@ class Merge:
         # Other constraints are people's, and so is this one where the source cannot say (a file has no field ids).
         if column.constraint in (None, "NOT_NULL") and spec.field_id is not None:
             column.constraint = "NOT_NULL" if spec.required else None
-        column.tags = self._labels([old.tags for old in olds])
+        inherited = list(self.departures.inherited(path, bool(spec.children)))
+        column.tags = self._labels([*(old.tags for old in olds), *([[], inherited] if inherited else [])])
         texts = [(past, old, past.columns[old].description) for past, old in origins]
         column.description = self._description(path, spec.comment, texts)
+        if returning and returning.description and column.description in (None, "", spec.comment):
+            column.description = returning.description
         column.children = self._columns(spec.children, path) if spec.data_type == "STRUCT" else None
         return column
 
     def _settle(self, topic: str, offered: Any, stored: Sequence[tuple[Past, str, Any]]) -> tuple[Past | None, Any]:
         """A three-way merge: a value that the source did not give is a person's, and so is the clearing of one."""
         if offered:
-            self._said.add(_mark(topic, offered))
+            self._said.add(statement(topic, offered))
         for past, old_topic, value in stored:
-            if value and _mark(old_topic, value) not in past.said:
+            if value and not past.has_said(old_topic, value):
                 return past, value
         for past, old_topic, value in stored[:1]:
-            if offered and not value and _mark(old_topic, offered) in past.said:
+            if offered and not value and past.has_said(old_topic, offered):
                 return past, value
         return None, offered
 
@@ -147,6 +139,7 @@ class Merge:
         return kept
 
     def _move_claims(self, table: Asset) -> None:
+        table.state.labels = {}
         for claimant in {name for past in self.pasts for name in past.table.state.labels}:
             moved = {
                 (tag, past.new_paths.get(path)) for past in self.pasts for tag, path in spots(past.table, claimant)
@@ -163,10 +156,6 @@ class Merge:
                 for source, claim in edges.items():
                     links = {past.new_paths[to]: it for to, it in claim.links.items() if to in past.new_paths}
                     table.state.edges.setdefault(claimant, {})[source] = claim.model_copy(update={"links": links})
-
-
-def _mark(topic: str, value: Any) -> str:
-    return digest(topic, value, length=8)
 
 
 def _key(table: Asset) -> list[str]:

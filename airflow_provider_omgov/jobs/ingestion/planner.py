@@ -4,7 +4,7 @@ from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
-from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
+from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import creation
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
@@ -56,7 +56,9 @@ class Ingestion:
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         read = {fqn: spec for fqn, spec in specs.items() if isinstance(spec, TableSpec)}
         homes = {spec.uuid: fqn for fqn, spec in read.items() if spec.uuid}
-        succession = Succession(stored, homes, complete=not failures and len(read) == len(located))
+        succession = Succession(
+            stored, homes, {it.fqn for it in located}, complete=not failures and len(read) == len(located)
+        )
 
         plan = Plan(findings=failures, page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
@@ -79,7 +81,8 @@ class Ingestion:
         plan.add(*creation.batches(server, drafts), *updates.values())
         plan.add(*creation.read_back(server, parents.database, drafts))
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
-        plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, self.allow_mass_deletion))
+        strangers = sorted(specs.keys() - read.keys() - stored.keys())
+        plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, strangers, self.allow_mass_deletion))
         plan.add(*self._let_go(updates, stored, read, succession))
         if not failures and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
@@ -94,13 +97,10 @@ class Ingestion:
                     "run RestrictAccessOperator first. Nothing was written."
                 )
 
-        def tag_table(table: Asset) -> list[str]:
-            uphold(guards, table)  # before a release can take a restriction's tag
-            if self.prune and not self.scope.only:
-                claimant.release(table, keeping={(label.tag, "") for label in labels})
-            return claimant.keep(table, labels) + uphold(guards, table)  # again: a selector may ask for these tags
-
-        return tag_table
+        wanted = [(label, "") for label in labels]
+        return lambda table: (
+            uphold(guards, table) + relabel(table, claimant, guards, wanted, release=lambda _: self.prune)
+        )
 
     def _is_current(self, located: Located, table: Asset | None) -> bool:
         """Whether the listing alone shows that the stored definition is right."""
@@ -130,6 +130,7 @@ class Ingestion:
             succession=succession,
             predecessor=succession.predecessor(located.fqn, spec.uuid) if spec else None,
             tag=tag,
+            force=self.force,
             overwrite_descriptions=self.overwrite_descriptions,
         )
         if table is None:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.ingestion import carrying
-from airflow_provider_omgov.jobs.ingestion.matching import match_columns
+from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.tables import Located, uuid_of
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import Listing, TableSpec
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 
@@ -55,7 +56,10 @@ class Retirement:
                 change = Change(table.fqn, "deleted", f"renamed; lineage and tests copied to {fqn}")
                 yield Step([change], partial(self._hand_over, table, fqn, spec), needs=[step] if step else [])
 
-    def dropped(self, homes: Mapping[str, str], allow_mass_deletion: bool) -> Iterator[Step | Change]:
+    def dropped(
+        self, homes: Mapping[str, str], strangers: Sequence[str], allow_mass_deletion: bool
+    ) -> Iterator[Step | Change]:
+        """`strangers` are new tables that could not be read. Any of them may be a missing one under a new name."""
         gone = [(table, it) for table, it in self.absent if not table.deleted and it.uuid not in homes]
         lost = sum(not source.moved_to for _, source in gone)
         total = sum(not table.deleted for table, _ in self.in_scope)
@@ -63,7 +67,9 @@ class Retirement:
         for table, source in gone:
             if not self.scope.in_shard(source.key):
                 continue
-            if too_many and not allow_mass_deletion and not source.moved_to:
+            if strangers and source.uuid:
+                yield Change(table.fqn, "skipped", f"missing, but kept: it may have become {listed(strangers, 3)}")
+            elif too_many and not allow_mass_deletion and not source.moved_to:
                 reason = (
                     f"{lost} of {total} tables are missing from the source, which may only be hiding them, so none was "
                     "deleted; if they are really gone, run once with allow_mass_deletion=True"
@@ -73,19 +79,26 @@ class Retirement:
                 change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
                 yield Step([change], partial(self.server.assets.soft_delete, table))
 
-    def _hand_over(self, old: Asset, fqn: str, spec: TableSpec) -> None:
+    def _hand_over(self, planned: Asset, fqn: str, spec: TableSpec) -> None:
         assets = self.server.assets
         heir = assets.find("table", fqn)
         if heir is None or uuid_of(heir) != spec.uuid:
             raise OmgovError(f"it was renamed, and stays until {fqn} has been ingested")
-        old = assets.revived(old)  # the edges of a deleted table cannot be read
+        old = assets.revived(planned)  # the edges of a deleted table cannot be read
         with carrying.ONE_AT_A_TIME:
-            new_paths = {"": "", **{was: now for now, was in match_columns(old, spec).items()}}
-            carrying.hand_over(self.server, old, heir, new_paths)
+            carrying.hand_over(self.server, old, heir, Past(old, spec).new_paths)
+        self.server.delete_rows(old)  # a tag that the heir gets later would never reach them
 
         def mark(draft: Asset) -> None:
+            if _curation(draft) != _curation(planned):
+                raise OmgovError(f"it was edited while it was renamed to {fqn}, and stays until the next run")
             if source := draft.state.source:
                 source.uuid, source.moved_to = None, fqn
 
         assets.update(old, mark)
         assets.soft_delete(old)
+
+
+def _curation(table: Asset) -> object:
+    parts = {path: (it.tag_names, it.description, it.display_name) for path, it in table.parts().items()}
+    return parts, [ref.id for ref in own([*table.owners, *table.domains])], table.custom_properties

@@ -1,6 +1,6 @@
 """Follows tables through renames by their UUIDs. OpenMetadata cannot rename one, so its curation moves instead."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,8 @@ class Succession:
     stored: Mapping[str, Asset]
     homes: Mapping[str, str]
     """For each UUID seen in the source, the FQN that it belongs at now."""
+    listed: Collection[str]
+    """The FQNs of all the source's tables."""
     complete: bool
     """Whether every table of the source was seen."""
     _holders: dict[str, Asset] = field(init=False)
@@ -25,18 +27,16 @@ class Succession:
             *(table for table in tables if table.deleted),
             *(former for table in tables for former in held_by(table)),
             *(table for table in tables if not table.deleted),
+            *filter(self._is_leaving, tables),
         ]
         self._holders = {uuid: table for table in by_rising_authority if (uuid := uuid_of(table))}
 
     def predecessor(self, fqn: str, uuid: str | None) -> Asset | None:
         """The entity under another name that has this table's curation."""
         holder = self._holders.get(uuid or "")
-        return None if holder is None or holder.fqn == fqn or self._is_settled(fqn, uuid) else holder
-
-    def has_moved(self, table: Asset) -> bool:
-        """Whether the table that this entity described lives on under another name."""
-        source = table.state.source
-        return bool(source and (source.moved_to or self.homes.get(source.uuid or "", table.fqn) != table.fqn))
+        if holder is None or holder.fqn == fqn:
+            return None
+        return holder if self._is_leaving(holder) or not self._is_settled(fqn, uuid) else None
 
     def to_hold(self, table: Asset, new_uuid: str | None) -> list[dict[str, Any]]:
         """When another table takes this name, the curation that its new name has yet to fetch."""
@@ -49,6 +49,10 @@ class Succession:
         uuid = uuid_of(former)
         home = self.homes.get(uuid or "")
         return uuid != new_uuid and (not self._is_settled(home, uuid) if home else not self.complete)
+
+    def _is_leaving(self, table: Asset) -> bool:
+        """Until an old name has been retired, people may still edit it."""
+        return not table.deleted and table.fqn not in self.listed
 
     def _is_settled(self, fqn: str, uuid: str | None) -> bool:
         table = self.stored.get(fqn)

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
 from airflow_provider_omgov.jobs.ingestion import carrying
-from airflow_provider_omgov.jobs.ingestion.merge import Merge, Past
+from airflow_provider_omgov.jobs.ingestion.departures import Departures
+from airflow_provider_omgov.jobs.ingestion.matching import Past
+from airflow_provider_omgov.jobs.ingestion.merge import Merge
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, latest
 from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.assets import edited
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
+from airflow_provider_omgov.openmetadata.wire import edited
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,7 @@ class TableUpdate:
     succession: Succession
     predecessor: Asset | None
     tag: Edit
+    force: bool
     overwrite_descriptions: bool
 
     def draft(self) -> tuple[Asset, Change]:
@@ -53,7 +56,9 @@ class TableUpdate:
             "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
             "an interrupted change finished": table.state.pending,
         }
-        detail = self._detail(*(event for event, happened in events.items() if happened), describe(table, draft))
+        detail = self._detail(
+            *(event for event, happened in events.items() if happened), describe(table, draft, self._new_paths(table))
+        )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
         return Step([change], lambda: self.refreshed()._write(table), content=operations)
 
@@ -66,35 +71,35 @@ class TableUpdate:
 
     def _write(self, table: Asset) -> list[Change]:
         server = self.server
-        table = carrying.finish(server, server.assets.revived(table) if table.deleted else table)
+        if table.deleted:  # it cannot be tagged until it is back, so that comes first
+            server.assets.update(server.assets.revived(table), self.tag)
+            table = server.assets.read(table)
+        table = carrying.finish(server, table)
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
-            server.samples.delete(table)
-            server.quality.delete_failed_rows(table)
-        carries = bool(self.spec and carrying.disturbed(table, draft, Past(table, self.spec).new_paths))
+            server.delete_rows(table)
+        carries = carrying.disturbed(table, draft, self._new_paths(table))
         with carrying.ONE_AT_A_TIME if carries else nullcontext():
             outcomes = apply_edit(server, table, self._edit_and_survey)
-            if not same_shape(table.columns, draft.columns) or carries:
+            if carries or not same_shape(table.columns, draft.columns):
                 carrying.finish(server, server.assets.read(table))
         return outcomes
 
     def _edit_and_survey(self, table: Asset) -> list[str]:
         before = table.clone()
         problems = self._edit(table)
-        if self.spec:
-            surveyed = carrying.survey(self.server, before, table, Past(before, self.spec).new_paths)
-            table.state.pending = surveyed or before.state.pending
+        surveyed = carrying.survey(self.server, before, table, self._new_paths(before))
+        table.state.pending = surveyed or before.state.pending
         if _outdates_sample(before, table):
             table.state.sample = None
         return problems
 
     def _edit(self, table: Asset) -> list[str]:
         if spec := self.spec:
-            histories = [table.model_copy()] * bool(table.id)
-            if self.predecessor:
-                histories.insert(0 if self.succession.has_moved(table) else 1, self.predecessor.clone())
-            for history in histories:
-                carrying.restore_labels(self.server, history)
+            pasts = [Past(history, spec) for history in self._histories(table)]
+            departures = Departures(pasts, spec, self.server.vocabulary)
+            if not self.force:
+                departures.check()
             source = SourceState(
                 origin=self.origin,
                 key=self.located.ref.key,
@@ -102,9 +107,23 @@ class TableUpdate:
                 former=self.succession.to_hold(table, spec.uuid),
             )
             table.state = table.state.clone()
-            pasts = [Past(history, spec) for history in histories]
-            Merge(self.server, spec, pasts, self.overwrite_descriptions).apply(table, source)
+            Merge(self.server, spec, pasts, departures, self.overwrite_descriptions).apply(table, source)
         return list(self.tag(table))
+
+    def _histories(self, table: Asset) -> list[Asset]:
+        """The entities whose curation the table gets, the one that wins a disagreement first."""
+        histories = [self.predecessor.clone()] if self.predecessor else []
+        # What an entity had when its table was renamed away has been edited under the new name since.
+        if table.id and not (histories and table.state.source and table.state.source.moved_to):
+            histories.append(table.model_copy())
+        if len(set(map(uuid_of, histories))) == 1:  # a rename that is half done, so both are this table
+            histories.sort(key=lambda history: -history.updated_at)
+        for history in histories:
+            carrying.restore_labels(self.server, history)
+        return histories
+
+    def _new_paths(self, table: Asset) -> dict[str, str]:
+        return Past(table, self.spec).new_paths if self.spec else {path: path for path in table.parts()}
 
     def _detail(self, *parts: str) -> str:
         renamed = f"renamed from {self.predecessor.fqn}" if self.predecessor else ""

@@ -1,20 +1,20 @@
 """Edges that people write: `Edge` objects, and YAML or CSV files of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from airflow_provider_omgov.jobs.documents import read_yaml
+from airflow_provider_omgov.jobs.documents import read_csv, read_yaml
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import normal
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.globs import as_tuple
 from airflow_provider_omgov.model.suggestions import did_you_mean
-from airflow_provider_omgov.readers.csv import read_small_file
+from airflow_provider_omgov.readers.csv import SmallFile
 
 _KEYS = tuple(field.name for field in fields(Edge))
 _CSV_COLUMNS = ("source", "target", "source_column", "target_column", "sql")
@@ -33,12 +33,12 @@ def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
             flows.declare(source, target, columns, edge.sql)
 
 
-def read_edges(data: bytes, file: str) -> list[Edge]:
+def read_edges(data: bytes, file: str, csv_options: Mapping[str, Any]) -> list[Edge]:
     """A file that is wrong anywhere gives no edge at all."""
     if file.lower().endswith((".yaml", ".yml")):
         return list(_from_yaml(read_yaml(data, file), file))
     if file.lower().endswith((".csv", ".tsv")):
-        return list(_from_csv(data, file))
+        return list(_from_csv(read_csv(data, file, csv_options), file))
     raise ConfigurationError(f"{file} must end in .yaml, .yml, .csv or .tsv; OpenLineage files go in events")
 
 
@@ -66,11 +66,7 @@ def _is_rest_right(entry: dict[str, Any]) -> bool:
     return isinstance(entry.get("sql", ""), str) and all(isinstance(it, str) and it for names in lists for it in names)
 
 
-def _from_csv(data: bytes, file: str) -> Iterator[Edge]:
-    try:
-        table = read_small_file(data, file, footer_lines=0, pad_rows=True)
-    except SourceError as error:
-        raise ConfigurationError(str(error)) from None
+def _from_csv(table: SmallFile, file: str) -> Iterator[Edge]:
     header = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.header]
     if not {"source", "target"} <= set(header) <= set(_CSV_COLUMNS):
         raise ConfigurationError(

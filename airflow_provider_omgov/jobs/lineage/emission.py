@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,12 +30,14 @@ class Emission:
     namespaces: Mapping[str, str]
     edges: Sequence[Edge] = ()
     edge_files: Sequence[str] = ()
+    csv_options: Mapping[str, Any] = field(default_factory=dict)
     scripts: Sequence["Script"] = ()
     events: Sequence[Mapping[str, Any]] = ()
     event_files: Sequence[str] = ()
     read: Callable[[str], bytes] = lambda file: Path(file).read_bytes()
     only: Sequence[str] = ()
     prune: bool = False
+    in_a_hurry: bool = False
     flows: list[Flow] = field(default_factory=list, init=False)
     """Those that the plan keeps."""
 
@@ -63,7 +66,7 @@ class Emission:
         plan.add(*groundwork)
         writer = Writer(self.server, self.owner, pipeline)
         plan.add(*(item for flows in by_target.values() for item in writer.plan(flows, groundwork)))
-        if self.prune and not self.only:
+        if self.prune:
             self._plan_pruning(plan, pipeline, gathered)
         if self.flows:
             target = self.flows[0].target
@@ -75,7 +78,7 @@ class Emission:
         return plan
 
     def _gather(self) -> Flows:
-        flows, resolver = Flows(), Resolver(self.server, self.namespaces)
+        flows, resolver = Flows(), Resolver(self.server, self.namespaces, in_a_hurry=self.in_a_hurry)
 
         def read(files: Sequence[str], parse: Callable[[bytes, str], list[Any]]) -> list[Any]:
             found = []
@@ -86,7 +89,11 @@ class Emission:
                     flows.fail(file, error, "nothing in it was written")
             return found
 
-        declared.gather([*self.edges, *read(self.edge_files, declared.read_edges)], resolver, flows)
+        declared.gather(
+            [*self.edges, *read(self.edge_files, partial(declared.read_edges, csv_options=self.csv_options))],
+            resolver,
+            flows,
+        )
         events.gather([*self.events, *read(self.event_files, events.read_events)], resolver, flows)
         for script in self.scripts:
             from airflow_provider_omgov.jobs.lineage import sql  # the transport has no time for sqlglot

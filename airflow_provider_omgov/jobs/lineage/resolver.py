@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from itertools import combinations, pairwise
+from functools import cache, partial
+from itertools import chain, combinations, pairwise
 from urllib.parse import unquote
 
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal
+from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.suggestions import did_you_mean
@@ -17,12 +18,13 @@ from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, LINEAGE
 from airflow_provider_omgov.openmetadata.server import Server
 
 Location = str | Dataset
-_DATABASES_ASKED_FOR_HINTS = 30
 _INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
 
 
 class Resolver:
-    def __init__(self, server: Server, namespaces: Mapping[str, str]) -> None:
+    def __init__(self, server: Server, namespaces: Mapping[str, str], *, in_a_hurry: bool = False) -> None:
+        """`in_a_hurry` never searches the whole catalog: not for a bare path, and not for hints."""
+        self._in_a_hurry = in_a_hurry
         self._assets = server.assets
         self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
         self._find = cache(server.assets.find)
@@ -124,17 +126,17 @@ class Resolver:
     def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[Asset]:
         """Tables that are stored at an address: by name where that works, which spares listing them all."""
         ours = [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
-        if found := _located(self._namesakes(identifiers, ours), addresses):
+        if (found := _located(self._namesakes(identifiers, ours), addresses)) or self._in_a_hurry:
             return found
-        tables = [table for database in ours for table in self._inside(database.kind, database.fqn, "table")]
+        tables = list(chain(*all_of(ours, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")))
         roots = {address[: part.start()] for address in addresses for part in _INSIDE_A_TABLE.finditer(address)}
         return _located(tables, addresses) or _located(tables, roots)
 
     def _namesakes(self, identifiers: Iterable[Dataset], databases: list[Asset]) -> list[Asset]:
         tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}
         tails |= {tuple(re.split("[./]", it.name)[-2:]) for it in identifiers if not it.is_path}
-        places = ((*database.place, *tail) for database in databases for tail in sorted(tails) if len(tail) == 2)
-        return _distinct(filter(None, (self._find("table", _fqn(place)) for place in places)))
+        fqns = [_fqn((*database.place, *tail)) for database in databases for tail in sorted(tails) if len(tail) == 2]
+        return _distinct(filter(None, all_of(fqns, partial(self._find, "table"), "Looking for tables")))
 
     def _unresolved(
         self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
@@ -143,7 +145,7 @@ class Resolver:
         advice = f'map "{normal(dataset.namespace)}" to its service or database in namespaces'
         if found:
             return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
-        similar = self._namesakes((dataset, *dataset.symlinks), self._databases()[:_DATABASES_ASKED_FOR_HINTS])
+        similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
         if mapped:
             return OmgovError(f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}")

@@ -11,12 +11,12 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.assets import edited
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge, additions, links
 from airflow_provider_omgov.openmetadata.patch import difference
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
+from airflow_provider_omgov.openmetadata.wire import edited
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant, spots
 from airflow_provider_omgov.jobs.claims import Spot as Spot
 from airflow_provider_omgov.jobs.edits import listed, plan_edit
-from airflow_provider_omgov.jobs.guards import protect, stored_guards
+from airflow_provider_omgov.jobs.guards import relabel, stored_guards
 from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.propagation.walk import Reached, Walk
 from airflow_provider_omgov.jobs.selection import Inventory
@@ -17,7 +17,8 @@ from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
+from airflow_provider_omgov.openmetadata.entities import Label as Label
 from airflow_provider_omgov.openmetadata.kinds import KINDS as KINDS
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge as StoredEdge
 from airflow_provider_omgov.openmetadata.properties import Property
@@ -54,7 +55,7 @@ class Propagation:
         pipeline = PipelineRecord(server, self.workflow, self.owner)
         withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
         for asset in pipeline.visited() if withdraw else ():
-            if self.owner in asset.state.risks or self.owner in asset.state.labels:
+            if self.owner in asset.state.risks or self._claimant in asset.state.labels:
                 walk.assets.setdefault(asset.id, asset)
                 reached.setdefault(asset.id, {})
         assets = [walk.assets[asset_id] for asset_id in reached]
@@ -64,16 +65,30 @@ class Propagation:
         guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
 
         def edit(asset: Asset) -> list[str]:
-            protect(guards[asset.place[0]], asset)
-            return self._edit(asset, reached[asset.id], labels, sticky if withdraw else None)
+            spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in asset.parts()]
+            claimant = Claimant(self._claimant, server.vocabulary)
+            clashes = relabel(
+                asset,
+                claimant,
+                guards[asset.place[0]],
+                spots_now,
+                release=lambda spot: withdraw and spot[0] not in sticky,
+            )
+            self._record(asset, reached[asset.id], withdraw)
+            return clashes
 
         plan.add(*(plan_edit(server, asset, edit, needs=groundwork) for asset in assets))
         for asset in assets if withdraw else ():
-            if kept := sticky.intersection(tag for tag, _ in spots(asset, self.owner) - reached[asset.id].keys()):
+            if kept := sticky.intersection(tag for tag, _ in spots(asset, self._claimant) - reached[asset.id].keys()):
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
                 plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
         plan.nothing_matched = None if selected else inventory.why_empty(server, self.select, self.only)
         return plan
+
+    @property
+    def _claimant(self) -> str:
+        """Withdrawal needs no prune, so it must not reach the labels of another task with the same mark."""
+        return f"{self.owner} (propagation)"
 
     def _sticky_tags(self, assets: Sequence[Asset]) -> set[str]:
         """Those whose withdrawal would show somebody more."""
@@ -81,24 +96,19 @@ class Propagation:
             return set()
         sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.sensitive_tags)}
         sticky |= {restriction.tag for restriction in self.server.access.restrictions()}
-        held = {tag for asset in assets for tag, _ in spots(asset, self.owner)}
+        held = {tag for asset in assets for tag, _ in spots(asset, self._claimant)}
         return sticky | {tag for tag in held - sticky if self.server.vocabulary.implied_by(tag) & sticky}
 
-    def _edit(self, asset: Asset, reached: Reached, labels: dict[str, Label], sticky: set[str] | None) -> list[str]:
-        """`sticky` is None when nothing at all may be withdrawn."""
-        claimant, parts = Claimant(self.owner, self.server.vocabulary), asset.parts()
+    def _record(self, asset: Asset, reached: Reached, withdraw: bool) -> None:
+        """A risk that no longer arrives is listed for as long as its label stays."""
+        parts, held = asset.parts(), spots(asset, self._claimant)
         earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.owner, [])}
-        staying = {spot for spot in spots(asset, self.owner) if sticky is None or spot[0] in sticky}
-        claimant.release(asset, keeping=staying | reached.keys())
-        risks = {spot: risk for spot, risk in earlier.items() if sticky is None or spot in staying} | reached
-        clashes = [it for tag, path in reached if path in parts for it in claimant.keep(asset, [labels[tag]], [path])]
-
+        risks = {spot: risk for spot, risk in earlier.items() if spot in held or not withdraw} | reached
         if mine := [risks[spot] for spot in sorted(risks) if spot[1] in parts]:
             asset.state.risks[self.owner] = mine
         asset.extension = {name: value for name, value in asset.extension.items() if name != RISK_PROPERTY} | _summary(
             asset
         )
-        return clashes
 
     def _define_property(self, kind: str) -> Iterator[Step]:
         if RISK_PROPERTY not in self.server.properties.of(kind):

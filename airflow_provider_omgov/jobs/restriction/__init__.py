@@ -5,7 +5,7 @@ from airflow_provider_omgov.jobs.restriction.denial import Denial
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.tagging import define_tag
 from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.openmetadata.server import Server
 
 __all__ = ["Restriction", "plan"]
@@ -29,6 +29,10 @@ def plan(server: Server, restriction: Restriction) -> Plan:
     tagged = coverage.Coverage(server, restriction, denial.earlier_services())
     result.add(*denial.holders(), *tagged.edits, search)
     result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
-    result.add(*checks.holders(server, denial.parties, tagged.examples, me))
+    result.add(*checks.holders(server, denial.blocked, tagged.examples, me))
     result.nothing_matched = tagged.why_empty()
+    if result.nothing_matched:
+        result.add(
+            Change(restriction.select.service, "skipped", f"{result.nothing_matched}; nothing is hidden yet", "service")
+        )
     return result

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from airflow_provider_omgov.jobs.claims import Claimant, spots
+from airflow_provider_omgov.jobs.claims import spots
 from airflow_provider_omgov.jobs.edits import plan_edit
-from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
+from airflow_provider_omgov.jobs.guards import RESTRICTION, Guard, stored_guards, uphold
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.selection import Inventory
 from airflow_provider_omgov.model.plan import Change, Step
@@ -18,11 +18,11 @@ from airflow_provider_omgov.openmetadata.server import Server
 class Coverage:
     def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
         self._server, self._restriction = server, restriction
-        self._guard = Guard(Claimant(restriction.owner, server.vocabulary), restriction.select, restriction.tag)
+        self._guard = Guard.of(server, restriction.owner, restriction.select, restriction.tag)
         self._inventory = Inventory.read(server, restriction.select)
         self._covered: list[Asset] = []
         self.edits = list(self._plan(restriction.select.service, self._inventory))
-        for service in sorted(earlier_services - {restriction.select.service}) if restriction.lifts else ():
+        for service in sorted(earlier_services - {restriction.select.service}) if restriction.prune else ():
             self.edits += self._plan(service, Inventory.read(server, Selector(service=service)))
 
     @property
@@ -47,7 +47,7 @@ class Coverage:
     def _plan(self, service: str, inventory: Inventory) -> Iterator[Step | Change]:
         restriction, guard = self._restriction, self._guard
         contents = [asset.place for asset in inventory.assets]
-        stored = stored_guards(self._server, service) if restriction.lifts else []
+        stored = stored_guards(self._server, service) if restriction.prune else []
         others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
         edit = partial(self._edit, contents=contents, others=others)
         for asset in self._everything(inventory):
@@ -56,24 +56,24 @@ class Coverage:
             if guard.covers(asset, contents):
                 self._covered.append(asset)
                 yield plan_edit(self._server, asset, edit)
-            elif restriction.lifts and self._claims(asset):
+            elif restriction.prune and self._claims(asset):
                 yield plan_edit(self._server, asset, edit)
 
     def _edit(self, asset: Asset, contents: list[Place], others: list[Guard]) -> list[str]:
         guard = self._guard
         if guard.covers(asset, contents):
             return guard.apply(asset)
-        if self._restriction.lifts:
-            guard.claimant.release(asset, tag=guard.tag)
+        if self._restriction.prune:
+            guard.claimant.release(asset, lambda spot: spot[0] == guard.tag)
             if not KINDS[asset.kind].keeps_state:
                 asset.tags = [label for label in asset.tags if label.tag != guard.tag]
         return uphold(others, asset, contents)
 
     def _claims(self, asset: Asset) -> bool:
         if KINDS[asset.kind].keeps_state:
-            return (self._guard.tag, "") in spots(asset, self._restriction.owner)
+            return (self._guard.tag, "") in spots(asset, self._guard.claimant.name)
         # A service has no custom properties, so its label's own words stand for the claim.
-        return any(label.tag == self._guard.tag and self._guard.claimant.added(label) for label in asset.tags)
+        return any(label.tag == self._guard.tag and (label.reason or "").endswith(RESTRICTION) for label in asset.tags)
 
     def _everything(self, inventory: Inventory) -> Iterator[Asset]:
         yield from inventory.assets

@@ -25,7 +25,19 @@ class Denial:
         declared = zip(_KINDS, (restriction.users, restriction.teams), strict=True)
         self.parties = [server.people.named(kind, name) for kind, names in declared for name in names]
         self._gaining = [party for party in self.parties if not party.holds(restriction.role_name)]
-        self._losing = list(self._pruned_holders()) if restriction.lifts else []
+        self._sharing = [
+            claim
+            for state in server.access.restrictions()
+            for owner, claim in state.claims.items()
+            if claim.role == restriction.role_name and (state.tag, owner) != (restriction.tag, restriction.owner)
+        ]
+        self._losing = list(self._pruned_holders()) if restriction.prune else []
+        holding = (party for party in server.people.everyone() if party.holds(restriction.role_name))
+        self.blocked = [party for party in (*self.parties, *holding) if party not in self._losing]
+        if not self.blocked and not restriction.prune:
+            raise ConfigurationError(
+                f'Nobody has the role "{restriction.role_name}", so it would block nobody; name users or teams.'
+            )
 
     def check_token(self, me: Party) -> None:
         users = [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]
@@ -69,7 +81,7 @@ class Denial:
 
     def forget_pruned(self, needs: Sequence[Step]) -> Iterator[Step]:
         """Last, because the stored claim is how a later run would find what is still to be lifted."""
-        if not self._restriction.lifts or self._claim(self._stored, exactly=True) == self._claim(self._stored):
+        if not self._restriction.prune or self._claim(self._stored, exactly=True) == self._claim(self._stored):
             return
         name = self._restriction.policy_name
         write = partial(self._server.access.keep_policy, name, partial(self._keep_rule, exactly=True))
@@ -107,22 +119,23 @@ class Denial:
         """What this task declares, added to what it declared before unless `exactly`."""
         earlier = state.claims.get(self._restriction.owner)
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
+        claim.role = self._restriction.role_name
+        claims = [*self._sharing, *filter(None, [earlier])]
         if (selector := selector_json(self._restriction.select)) not in claim.selectors:
             claim.selectors.append(selector)
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.
-            if party in self._gaining or any(party.name in _names(it, party.kind) for it in state.claims.values()):
+            if party in self._gaining or any(party.name in _names(it, party.kind) for it in claims):
                 names = _names(claim, party.kind)
                 names[:] = sorted({*names, party.name})
         return claim
 
     def _pruned_holders(self) -> Iterator[Party]:
-        others = dict(self._stored.claims)
-        mine = others.pop(self._restriction.owner, RestrictionClaim())
+        mine = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
         for kind in _KINDS:
             for name in _names(mine, kind):
                 party = self._server.people.find(kind, name)
-                wanted = party in self.parties or any(name in _names(claim, kind) for claim in others.values())
+                wanted = party in self.parties or any(name in _names(claim, kind) for claim in self._sharing)
                 if party and not wanted and party.holds(self._restriction.role_name):
                     yield party
 

@@ -32,15 +32,9 @@ class Restriction:
     def role_name(self) -> str:
         return self.role or self.rule_name
 
-    @property
-    def lifts(self) -> bool:
-        return self.prune and not self.only
-
     def check(self) -> None:
         if self.select.column:
             raise ConfigurationError(
                 "A restriction cannot select columns, because policies do not see column tags; "
                 "select their tables, or mask the columns with PII.Sensitive."
             )
-        if not (self.users or self.teams or self.role or self.prune):
-            raise ConfigurationError("The restriction would block nobody; name users or teams.")

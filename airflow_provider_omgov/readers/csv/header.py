@@ -10,10 +10,10 @@ from airflow_provider_omgov.readers.csv.dialects import Probe
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 from airflow_provider_omgov.readers.csv.records import Record, extent
 from airflow_provider_omgov.readers.csv.types import kind_of
+from airflow_provider_omgov.readers.detection import kind_of_column
 
 _NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
 _YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
-_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.\S+")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def find_header(probe: Probe) -> Record:
                 raise _either(above, records[index])
             if _filled(above) > 1:
                 index, evidence = index - 1, _weigh(probe, index - 1)
-    if evidence.is_data:
+    if evidence.is_data or any(kind_of_column([cell]) for cell in records[index].cells):
         line = records[index].line
         raise UnreadableError(
             f"looks like data, not a header; set header_line={line} if it is one, "
@@ -77,7 +77,7 @@ def _kind(cell: str) -> str | None:
         return None
     if kind := kind_of(cell):
         return kind
-    if _EMAIL.fullmatch(cell):
+    if "@" in cell and kind_of_column([cell]):
         return "EMAIL"
     # Telephone numbers, account numbers, UUIDs and other codes.
     digits = sum(map(str.isdigit, cell))

@@ -13,6 +13,14 @@ from stdnum.kr import rrn
 PHONE_REGIONS = ("KR", "US", "JP", "CN", "GB", "DE", "FR", "IN", "BR", "RU")
 # Visa, Mastercard, American Express, Diners, JCB, Discover and UnionPay, each at its own length.
 _CARD = re.compile(r"(4|5[1-5]|2[2-7]|35|6[0245])\d+(?<=^\d{16})|3[47]\d{13}|3[068]\d{12}")
+# One character for one, so that a place in the plain text is the same place in the original.
+_PLAIN = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
+    **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), ord(" ")),
+    **dict.fromkeys((*range(0x2010, 0x2016), 0x2212), ord("-")),
+}
+_NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|unknown|없음", re.IGNORECASE)
+_NEEDLESS_DECIMALS = re.compile(r"(?<=^\d{10})(\d*)\.0+$")
 _ZIP_CODE = re.compile(r"\d{5}-\d{4}")
 
 
@@ -43,7 +51,7 @@ def _is_phone(text: str) -> bool:
     groups = re.findall(r"\d+", text)
     if len("".join(groups)) < 9 or text.count(".") == 1 or _ZIP_CODE.fullmatch(text):
         return False
-    international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"010\d{8}", text))
+    international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"010[ -]?\d{8}", text))
     for region in (None,) if international else PHONE_REGIONS:
         try:
             number = phonenumbers.parse(text, region)
@@ -53,14 +61,15 @@ def _is_phone(text: str) -> bool:
             return phonenumbers.is_possible_number(number)
         if phonenumbers.is_valid_number(number):
             usual = re.findall(r"\d+", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
-            if international or korean_mobile or (groups == usual and len(groups) > 1):
+            abroad = [str(number.country_code), usual[0].removeprefix("0"), *usual[1:]]
+            if international or korean_mobile or (groups in (usual, abroad) and len(groups) > 1):
                 return True
     return False
 
 
 def _alone(pattern: str) -> re.Pattern[str]:
     """Not the middle of a longer code or number. Korean may follow without a space."""
-    return re.compile(rf"(?<![A-Za-z0-9+])(?<!\d[.-])(?:{pattern})(?![A-Za-z0-9]|[.-]\d)")
+    return re.compile(rf"(?<![A-Za-z0-9+])(?<!\d[.-])(?:{pattern})(?=[xX]\d|\.0+\b(?![.-]\d)|(?![A-Za-z0-9]|[.-]\d))")
 
 
 # The patterns only find candidates; the validators decide.
@@ -77,18 +86,21 @@ _BARE_RESIDENT_NUMBER = re.compile(r"\d{13}")
 
 def kind_of_column(values: Sequence[str]) -> str | None:
     """What most of the values are, if that is something personal."""
-    kinds = [_kind_of(value.strip()) for value in values if value.strip()]
+    plain = (_NEEDLESS_DECIMALS.sub(r"\1", value.translate(_PLAIN).strip()) for value in values)
+    kinds = [_kind_of(value) for value in plain if not _NO_VALUE.fullmatch(value)]
     found = [kind for kind in kinds if kind]
     return max(dict.fromkeys(found), key=found.count) if len(found) * 2 > len(kinds) else None
 
 
 def scrub(text: str, mask: str) -> str:
     """Mask the personal values inside other text."""
+    plain = text.translate(_PLAIN)
     for pattern, is_valid in _KINDS.values():
-        candidates = {part for found in pattern.findall(text) for part in _parts(found) if pattern.fullmatch(part)}
+        candidates = {part for found in pattern.findall(plain) for part in _parts(found) if pattern.fullmatch(part)}
         for candidate in sorted(candidates, key=len, reverse=True):
-            if candidate in text and is_valid(candidate):
-                text = text.replace(candidate, mask)
+            starts = [found.start() for found in re.finditer(re.escape(candidate), plain)]
+            for start in reversed(starts) if starts and is_valid(candidate) else ():
+                plain, text = (it[:start] + mask + it[start + len(candidate) :] for it in (plain, text))
     return text
 
 

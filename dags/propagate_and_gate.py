@@ -1,0 +1,36 @@
+"""Carry sensitive tags downstream, then publish only if none has reached the tables to be published."""
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
+
+with DAG(
+    "propagate_and_gate",
+    doc_md=__doc__,
+    schedule=None,
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "tags": Param(["PII.Sensitive"], type="array", title="Tags to carry, and to forbid"),
+        "published": Param("public", type="string", title="Schemas to be published"),
+        "warn_only": Param(False, type="boolean", title="Only warn"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+) as dag:
+    propagate = PropagateTagsOperator(
+        task_id="propagate", select=Selector(service="{{ params.service }}"), tags="{{ params.tags }}"
+    )
+    gate = GovernanceGateOperator(
+        task_id="gate",
+        select=Selector(service="{{ params.service }}", schema="{{ params.published }}"),
+        tags="{{ params.tags }}",
+        warn_only="{{ params.warn_only }}",
+        only=None,  # a narrowed run must not wave the other tables through
+    )
+    propagate >> gate >> EmptyOperator(task_id="publish")
