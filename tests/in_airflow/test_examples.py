@@ -14,9 +14,7 @@ PUBLIC_URL = "https://catalog.example.org"
 
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory):
-    names = ("bulk_tag", "emit_lineage", "govern_lakehouse", "ingest_csv", "ingest_iceberg", "ingest_iceberg_sharded")
-    names += ("ingest_on_commit", "restrict_service", "sample_csv")
-    with deployment(tmp_path_factory.mktemp("examples"), *(EXAMPLES / f"{name}.py" for name in names)) as airflow:
+    with deployment(tmp_path_factory.mktemp("examples"), *EXAMPLES.glob("*.py")) as airflow:
         yield airflow
 
 
@@ -147,3 +145,29 @@ def test_emit_lineage_takes_its_columns_from_the_form_alone(airflow, om, put_tab
     source, target = (put_table(name).json()["fullyQualifiedName"] for name in "ab")
     succeeded(airflow.run("emit_lineage", source=source, target=target, columns={"id": ["email"]}))
     assert om.links("sales.a", "sales.b") == [("email", "id")]
+
+
+def test_curate_and_import_glossary(airflow, om, put_table, team, admin, unique):
+    put_table()
+    succeeded(airflow.run("curate", service=unique, owners=[team], properties={unique: 7}))
+    table = om.table("sales.t")
+    assert (table["owners"][0]["name"], om.tags("sales.t"), table["extension"][unique]) == (team, ["Tier.Tier3"], 7)
+    (airflow.home / "dags/terms.csv").write_text("name,description\n매출,판매 금액\n")
+    succeeded(airflow.run("import_glossary", glossary=unique, file="terms.csv"))
+    assert admin.ok("GET", f"/glossaryTerms/name/{unique}.매출")["description"] == "판매 금액"
+
+
+def test_a_tag_that_sql_lineage_carries_stops_the_publishing(airflow, om, put_table, admin, unique):
+    put_table("people")
+    put_table("export")
+    om.tag("sales.people", "PII.Sensitive", "email")
+    succeeded(
+        airflow.run("lineage_from_sql", service=unique, sql="insert into sales.export select * from sales.people")
+    )
+    tasks = {task.task_id: task for task in airflow.run("propagate_and_gate", service=unique, published="sales")}
+    assert {name: task.state for name, task in tasks.items()} == {
+        "propagate": "success",
+        "gate": "failed",
+        "publish": "upstream_failed",
+    }
+    assert om.tags("sales.export", "email") == ["PII.Sensitive"]
