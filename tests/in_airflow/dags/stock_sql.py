@@ -5,7 +5,7 @@ from airflow.sdk import DAG
 
 from airflow_provider_omgov.callbacks import report_run
 
-with DAG("stock_sql", on_success_callback=report_run, on_failure_callback=report_run):
+with DAG("stock_sql", is_paused_upon_creation=False, on_success_callback=report_run, on_failure_callback=report_run):
     load = SQLExecuteQueryOperator(
         task_id="load",
         conn_id="postgres",
