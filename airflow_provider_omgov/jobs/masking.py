@@ -1,8 +1,8 @@
 """Decides what of a table is sensitive, and makes rows safe to store. The server keeps them as they are sent."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from airflow_provider_omgov.jobs.tables import paths_of
@@ -35,11 +35,32 @@ class Sensitivity:
     def digest(self) -> str:
         return digest(sorted(self.masked), sorted(self.cleared))
 
+    def seeing(self, columns: Sequence[ColumnSpec], cells: Mapping[str, list[Any]]) -> "Sensitivity":
+        """Also masks what these values, by top-level path, show to be personal."""
+        detected: dict[str, str] = {}
+        for path, column in paths_of(columns):
+            mask_column(path, column, cells.get(path, []), self, detected)
+        return replace(self, masked=self.masked.union(detected))
+
     def hides(self, path: str) -> bool:
         return any(_is_within(path, masked) for masked in self.masked)
 
+    def allows(self, path: str, column: ColumnSpec, measures: Sequence[Any]) -> bool:
+        """Whether these may be shown. Even in a harmless column, the greatest value could be a card number."""
+        numbers = measures if column.data_type in ("INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL") else ()
+        whole = [int(it) for it in numbers if isinstance(it, int | float) and it % 1 == 0]
+        return not self.hides(path) and MASK not in mask_column(path, column, whole, self, {})
+
     def inspects(self, path: str) -> bool:
         return not any(_is_within(path, cleared) for cleared in self.cleared)
+
+
+def mask_rows(columns: Sequence[ColumnSpec], rows: list[list[Any]], sensitivity: Sensitivity) -> list[list[Any]]:
+    masked = (
+        mask_column(path, column, [row[index] for row in rows], sensitivity, {})
+        for index, (path, column) in enumerate(paths_of(columns))
+    )
+    return [list(row) for row in zip(*masked, strict=True)]
 
 
 def mask_column(

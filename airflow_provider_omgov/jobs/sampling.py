@@ -6,16 +6,15 @@ from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import Sensitivity, mask_column
+from airflow_provider_omgov.jobs.masking import MASK, Sensitivity, mask_column
 from airflow_provider_omgov.jobs.tables import (
     Located,
+    check_lined_up,
     database_of,
-    field_ids,
+    ingested,
     locate,
     paths_of,
     stored_tables,
-    uuid_of,
-    walk,
     why_empty,
 )
 from airflow_provider_omgov.jobs.threads import each
@@ -23,7 +22,6 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
 from airflow_provider_omgov.model.scope import Scope
-from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
 from airflow_provider_omgov.openmetadata.server import Server
@@ -89,32 +87,34 @@ class Sampling:
 
     def _plan_purge(self, table: Asset) -> Step:
         def purge() -> None:
-            self._delete_samples(table)
+            self.server.delete_rows(table)
             self.server.assets.update(table, lambda draft: setattr(draft.state, "sample", self._mark(table, None)))
 
         action: Action = "updated" if table.state.sample else "created"
-        return Step([Change(table.fqn, action, "earlier samples deleted first, as parts of it are sensitive")], purge)
+        return Step([Change(table.fqn, action, "sensitive, so any earlier sample is deleted first")], purge)
 
-    def _delete_samples(self, table: Asset) -> None:
-        self.server.samples.delete(table)
-        self.server.quality.delete_failed_rows(table)
+    def _shows_sensitive(self, table: Asset) -> bool:
+        """Whether another tool has stored a sample over ours."""
+        sensitivity = self._sensitivity(table)
+        stored = self.server.samples.columns(table) if sensitivity.masked else {}
+        return any(
+            cell != MASK for name, cells in stored.items() if sensitivity.hides(names.join(name)) for cell in cells
+        )
 
-    def _plan_sample(self, located: Located, table: Asset | None, purge: Step | None) -> Step | Change:
-        if table is None:
-            raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
-        if table.state_error:
-            raise ConfigurationError(table.state_error)
+    def _plan_sample(self, located: Located, stored: Asset | None, purge: Step | None) -> Step | Change:
+        table = ingested(stored, located, self.reader.origin)
 
         def is_current(version: str | None) -> bool:
             mark = table.state.sample and table.state.sample.as_json()
-            return bool(version) and not self.force and mark == self._mark(table, version).as_json()
+            is_same = bool(version) and not self.force and mark == self._mark(table, version).as_json()
+            return is_same and not self._shows_sensitive(table)
 
         if is_current(located.ref.version):
             return Change(table.fqn, "unchanged")
         spec = self.reader.describe(located.ref)
         if spec.is_view:
             return Change(table.fqn, "skipped", "a view has no rows of its own")
-        _check_lined_up(table, spec)
+        check_lined_up(table, spec)
         if is_current(spec.version):
             return Change(table.fqn, "unchanged")
         change = Change(table.fqn, "updated" if table.state.sample else "created", f"up to {self.rows} rows")
@@ -123,7 +123,7 @@ class Sampling:
     def _write(self, located: Located, table: Asset, action: Action) -> list[Change]:
         sample = self.reader.sample(located.ref, self.rows)
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
-        _check_lined_up(table, sample.table)
+        check_lined_up(table, sample.table)
         sensitivity = self._sensitivity(table)
         detected: dict[str, str] = {}
         cells = {
@@ -131,13 +131,13 @@ class Sampling:
             for index, (path, column) in enumerate(paths_of(sample.table.columns))
         }
         if detected or self._is_exposed(table):
-            self._delete_samples(table)
+            self.server.delete_rows(table)
         in_order = (cells[names.join(column.name)] for column in table.columns)
         self.server.samples.store(table, [list(row) for row in zip(*in_order, strict=True)])
 
         def record(draft: Asset) -> None:
             if self._sensitivity(draft) != sensitivity:
-                self._delete_samples(draft)
+                self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
             Claimant(self.owner, self.server.vocabulary).keep(
@@ -151,19 +151,3 @@ class Sampling:
         return [
             Change(table.fqn, action, f"{len(sample.rows)} rows" + (f"; masked {listed(masked)}" if masked else ""))
         ]
-
-
-def _check_lined_up(table: Asset, spec: TableSpec) -> None:
-    """Tags protect values only while each is on the column that it was meant for."""
-    stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
-    ids = field_ids(table)
-    if stored != actual:
-        lacks, has = (listed(map(names.dotted, sorted(it))) or "none" for it in (actual - stored, stored - actual))
-        cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
-    elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):
-        cause = "it was replaced or its columns changed since it was ingested"
-    elif table.state.pending:
-        cause = "its last ingestion did not finish"
-    else:
-        return
-    raise OmgovError(f"{cause}; run IngestTablesOperator first, which repairs that and keeps the tags")

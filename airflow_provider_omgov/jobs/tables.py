@@ -1,15 +1,16 @@
 """Lines up a source's tables with OpenMetadata's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.source import Source
-from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef
+from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -88,3 +89,44 @@ def field_ids(table: Asset) -> dict[str, int]:
 
 def uuid_of(table: Asset) -> str | None:
     return table.state.source.uuid if table.state.source else None
+
+
+def check_lined_up(table: Asset, spec: TableSpec) -> None:
+    """Tags protect values only while each is on the column that it was meant for."""
+    stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
+    ids = field_ids(table)
+    if stored != actual:
+        lacks, has = (listed(map(names.dotted, sorted(it))) or "none" for it in (actual - stored, stored - actual))
+        cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
+    elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):
+        cause = "it was replaced or its columns changed since it was ingested"
+    elif table.state.pending:
+        cause = "its last ingestion did not finish"
+    else:
+        return
+    raise OmgovError(f"{cause}; run IngestTablesOperator first")
+
+
+def is_anothers(table: Asset, origin: str, uuid: str | None, version: str | None) -> bool:
+    """Whether another source made the table, and nothing shows that it is this one reached another way."""
+    source = table.state.source
+    if source is None or source.origin == origin or table.deleted:
+        return False
+    return source.uuid != uuid or source.version not in (None, version)
+
+
+def ingested(table: Asset | None, located: Located, origin: str) -> Asset:
+    """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
+    if table is None:
+        raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
+    if table.state_error:
+        raise ConfigurationError(table.state_error)
+    if is_anothers(table, origin, uuid_of(table), located.ref.version):
+        raise ConfigurationError("another source made the table of this name; give one of them its own database")
+    return table
+
+
+def path_of(name: str, known: Collection[str]) -> str:
+    """The path of a column that a person named. `a.b` is the column of that name, or else the field `b` of `a`."""
+    own = names.join(names.column_name(name))
+    return own if own in known else next((path for path in known if names.dotted(path) == name), own)

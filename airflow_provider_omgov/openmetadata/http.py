@@ -4,7 +4,7 @@ import logging
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -108,6 +108,14 @@ class Http:
             if error.status != 409:
                 raise
 
+    def insert(self, method: str, path: str, body: Any, has_landed: Callable[[], bool]) -> None:
+        """Add a point to a time series. Each request adds one, so it is repeated only once it is seen to be absent."""
+        lost = retry_if_exception_type(UnavailableError)
+        for attempt in Retrying(retry=lost, stop=stop_after_attempt(min(self._attempts, 3)), wait=_pause, reraise=True):
+            with attempt:
+                if attempt.retry_state.attempt_number == 1 or not has_landed():
+                    self.send(method, path, body, repeatable=False, confidential=True)
+
     def patch(self, path: str, operations: list[dict[str, Any]], if_version: float | None = None) -> Any:
         """Repeated only if it tests `updatedAt`, which makes a second application fail."""
         headers = {"Content-Type": "application/json-patch+json"}
@@ -129,15 +137,17 @@ class Http:
         *,
         params: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
-        repeatable: bool = False,
+        repeatable: bool | None = None,
         confidential: bool = False,
     ) -> Any:
         """`confidential` keeps the server's words out of errors, since it may quote the body."""
         if self._unanswered >= GIVE_UP_AFTER:
             raise UnavailableError(f"Not tried, because OpenMetadata at {self.endpoint.url} has stopped answering.")
+        if repeatable is None:
+            repeatable = method in ("GET", "PUT", "DELETE")
         retrying = Retrying(
             retry=retry_if_exception_type(UnavailableError),
-            stop=stop_after_attempt(self._attempts if repeatable or method in ("GET", "PUT", "DELETE") else 1),
+            stop=stop_after_attempt(self._attempts if repeatable else 1),
             wait=_pause,
             before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
             reraise=True,

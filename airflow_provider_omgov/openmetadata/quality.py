@@ -43,7 +43,7 @@ class Quality:
         self._http = http
 
     def cases(self, table: Asset) -> list[Case]:
-        replies = self._http.pages(_ROUTE, entityLink=_link(table), includeAllTests="true", fields=_FIELDS)
+        replies = self._http.pages(_ROUTE, entityLink=link_to(table), includeAllTests="true", fields=_FIELDS)
         return [Case.model_validate(reply) for reply in replies]
 
     def find(self, case_id: str) -> Case | None:
@@ -57,7 +57,7 @@ class Quality:
             return
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
-        request["entityLink"] = _link(table, column)
+        request["entityLink"] = link_to(table, column)
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in case.tags or () if label.is_a_persons]
@@ -80,5 +80,5 @@ class Quality:
                     raise forbidden from None
 
 
-def _link(table: Asset, column: str = "") -> str:
+def link_to(table: Asset, column: str = "") -> str:
     return f"<#E::table::{table.fqn}::columns::{column}>" if column else f"<#E::table::{table.fqn}>"

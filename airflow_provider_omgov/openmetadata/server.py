@@ -1,5 +1,6 @@
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
+from airflow_provider_omgov.openmetadata.contracts import Contracts
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Glossaries
 from airflow_provider_omgov.openmetadata.http import Http, segment
@@ -7,9 +8,11 @@ from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
 from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines
+from airflow_provider_omgov.openmetadata.profiles import Profiles
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
 from airflow_provider_omgov.openmetadata.samples import Samples
+from airflow_provider_omgov.openmetadata.testing import Testing
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 
 
@@ -21,12 +24,15 @@ class Server:
         self.access = Access(http)
         self.properties = Properties(http)
         self.assets = Assets(http, self.properties)
+        self.contracts = Contracts(http)
         self.glossaries = Glossaries(http, self.properties)
         self.lineage = Lineage(http)
         self.people = People(http)
         self.pipelines = Pipelines(http)
+        self.profiles = Profiles(http)
         self.quality = Quality(http)
         self.samples = Samples(http)
+        self.testing = Testing(http)
         self.vocabulary = Vocabulary(http)
         self.version = http.server_version
 

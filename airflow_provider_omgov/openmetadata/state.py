@@ -51,6 +51,20 @@ class SampleState(Wire):
     data: str | None = None
 
 
+class ProfileState(Wire):
+    sensitivity: str
+    data: str | None = None
+    totals: dict[str, int] = {}
+    """Rows, bytes, files and partitions, which keep the trend going while the table does not change."""
+    last_commit: int = 0
+
+
+class QualityState(Wire):
+    sensitivity: str | None = None
+    tests: dict[str, list[str]] = {}
+    """Claimant, then the FQNs, without the table's, of the tests that it declares."""
+
+
 class EdgeClaim(Wire):
     edge: bool = False
     """Whether the edge itself is this provider's, rather than only some of its links."""
@@ -71,6 +85,8 @@ class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
     sample: SampleState | None = None
+    profile: ProfileState | None = None
+    quality: QualityState | None = None
     labels: dict[str, dict[str, list[str]]] = {}
     """Claimant, then tag, then the column paths that it is claimed on. The empty path is the asset itself."""
     edges: dict[str, dict[str, EdgeClaim]] = {}

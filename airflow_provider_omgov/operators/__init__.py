@@ -5,7 +5,9 @@ from airflow_provider_omgov.operators.gate import GovernanceGateOperator
 from airflow_provider_omgov.operators.glossary import ImportGlossaryOperator
 from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, many_tables_asset, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
+from airflow_provider_omgov.operators.profile import ProfileTablesOperator
 from airflow_provider_omgov.operators.propagate import PropagateTagsOperator
+from airflow_provider_omgov.operators.quality import QualityTestsOperator
 from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
 from airflow_provider_omgov.operators.sample import SampleDataOperator
 from airflow_provider_omgov.operators.tag import BulkTagOperator
@@ -18,7 +20,9 @@ __all__ = [
     "GovernanceGateOperator",
     "ImportGlossaryOperator",
     "IngestTablesOperator",
+    "ProfileTablesOperator",
     "PropagateTagsOperator",
+    "QualityTestsOperator",
     "RestrictAccessOperator",
     "SampleDataOperator",
     "many_tables_asset",

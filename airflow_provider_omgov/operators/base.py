@@ -12,6 +12,7 @@ from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import Globs
 from airflow_provider_omgov.model.plan import Change, Plan
+from airflow_provider_omgov.model.quality import QualityTest
 from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.model.review import as_markdown, fingerprint
 from airflow_provider_omgov.model.selector import Selector
@@ -131,7 +132,7 @@ class GovernanceOperator(BaseOperator):
 
     def render_template(self, content: Any, context: "Context", *args: Any, **kwargs: Any) -> Any:
         """Declarations are frozen and shared between tasks, so each task gets a rendered copy."""
-        if not isinstance(content, Source | Selector | Edge):
+        if not isinstance(content, Source | Selector | Edge | QualityTest):
             return super().render_template(content, context, *args, **kwargs)
         rendered = {}
         for field in fields(content):

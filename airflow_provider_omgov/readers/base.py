@@ -1,11 +1,22 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One version of a table, so that its columns, its size and its rows agree even while others write to it."""
+
+    table: TableSpec
+    facts: Callable[[], Facts]
+    batches: Callable[[], Iterator["pa.RecordBatch"]]
 
 
 class Reader(Protocol):
@@ -30,3 +41,6 @@ class Reader(Protocol):
 
     def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
         """Every row, streamed."""
+
+    def snapshot(self, table: TableRef) -> Snapshot:
+        """The table as it is now. Its rows are read only when they are asked for."""

@@ -22,6 +22,8 @@ class File:
     """Changes with the content."""
     address: str
     """What its store opens."""
+    modified: int = 0
+    """Milliseconds since 1970."""
 
 
 class Store(Protocol):
@@ -103,7 +105,8 @@ class LocalFolder:
                     key += "/"
                     yield from self._walk(path, key, prefix, ancestors | {real}, failures)
                 elif path.is_file():
-                    yield File(key, status.st_size, f"{status.st_size}-{status.st_mtime_ns}", str(path))
+                    stamp = f"{status.st_size}-{status.st_mtime_ns}"
+                    yield File(key, status.st_size, stamp, str(path), status.st_mtime_ns // 1_000_000)
             except OSError as error:
                 failures[key] = f"file://{self.root}/{key} cannot be read ({error.strerror})"
 
@@ -143,7 +146,9 @@ class S3Bucket:
         try:
             pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix)
             found = (entry for page in pages for entry in page.get("Contents", ()))
-            return [File(entry["Key"], entry["Size"], entry["ETag"], entry["Key"]) for entry in found], {}
+            return [
+                File(entry["Key"], entry["Size"], entry["ETag"], entry["Key"], _modified(entry)) for entry in found
+            ], {}
         except (boto.ClientError, boto.BotoCoreError) as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"] if isinstance(error, boto.ClientError) else 0
             problem = f"{self.uri(prefix)} cannot be listed ({_cause(error)})"
@@ -168,6 +173,10 @@ class S3Bucket:
                 yield body
         except (BotoCoreError, ClientError, HTTPError, OSError) as error:
             raise SourceError(f"{self.uri(file.key)} cannot be read ({_cause(error)})") from None
+
+
+def _modified(entry: dict[str, Any]) -> int:
+    return int(entry["LastModified"].timestamp() * 1000) if "LastModified" in entry else 0
 
 
 def _cause(error: Exception) -> str:

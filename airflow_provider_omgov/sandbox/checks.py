@@ -90,6 +90,10 @@ def _test_case(store: Store, case: Json) -> None:
     sent = {value.get("name") for value in case.setdefault("parameterValues", [])}
     if sent and not parameters:
         raise BadRequest("Parameter Values doesn't match Test Definition Parameters")
+    if "GreatExpectations" in definition.doc["testPlatforms"] or definition.name == "tableDiff":
+        return
+    if unknown := sent - {parameter["name"] for parameter in parameters}:
+        raise BadRequest(f"Parameter '{min(unknown)}' is not defined in the test definition")
     for parameter in parameters:
         if sent and parameter.get("required") and parameter["name"] not in sent:
             raise BadRequest(f"Required parameter {parameter['name']} is not passed in parameterValues")
@@ -104,6 +108,20 @@ def _term(store: Store, term: Json) -> None:
             raise BadRequest(f"A term with the name '{term['name']}' already exists in '{glossary}' glossary.")
 
 
+def _data_contract(store: Store, contract: Json) -> None:
+    entity = store.get(contract["entity"]["type"], contract["entity"]["id"])
+    sent = [column["name"] for column in contract.get("schema", [])]
+    if twice := sorted({name for name in sent if sent.count(name) > 1}):
+        raise BadRequest(f"Schema validation failed. Duplicate column names in contract schema: {', '.join(twice)}")
+    if unknown := sorted(set(sent) - {column["name"] for column in columns.of(entity.kind, entity.doc)}):
+        raise BadRequest(
+            "Schema validation failed. The following fields specified in the data contract do not exist in the "
+            f"{entity.kind.name}: {', '.join(unknown)}"
+        )
+    for case in contract.get("qualityExpectations", []):
+        store.get("testCase", case["id"])
+
+
 _BY_KIND: dict[str, Callable[[Store, Json], None]] = {
     "table": _table,
     "dashboardDataModel": lambda _, model: columns.check(model["columns"]),
@@ -113,4 +131,5 @@ _BY_KIND: dict[str, Callable[[Store, Json], None]] = {
     "team": _team,
     "user": _user,
     "testCase": _test_case,
+    "dataContract": _data_contract,
 }

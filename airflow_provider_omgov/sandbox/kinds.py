@@ -203,6 +203,7 @@ _ALL = [
         on_request=("testSuite",),
         inherits=_OWNED,
     ),
+    _kind("dataContract", "dataContracts", "data"),
     Kind("type", "metadata/types", "api.createType.CreateType", "entity.type.Type", on_request=("customProperties",)),
 ]
 KINDS = {kind.name: kind for kind in _ALL}

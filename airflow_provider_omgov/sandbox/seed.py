@@ -55,7 +55,7 @@ _TESTS = {
     "tableColumnCountToBeBetween": "minColValue maxColValue",
     "tableColumnNameToExist": "columnName*",
     "tableColumnToMatchSet": "columnNames* ordered",
-    "tableCustomSQLQuery": "sqlExpression* strategy operator threshold",
+    "tableCustomSQLQuery": "sqlExpression* strategy operator threshold partitionExpression",
     "tableRowInsertedCountToBeBetween": "min max columnName* rangeType* rangeInterval*",
     "tableDiff": "table2* keyColumns* useColumns threshold where",
     "columnValuesToBeBetween": "minValue maxValue",

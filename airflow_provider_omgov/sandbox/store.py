@@ -109,7 +109,7 @@ class Store:
         if kind == "user":
             fqn = fqn.lower()
         # The name of something without a parent may come unquoted.
-        nested = named(kind).parents or kind in ("testCase", "testSuite")
+        nested = named(kind).parents or kind in ("testCase", "testSuite", "dataContract")
         return self.by_name[kind].get(names.normalise(fqn) if nested else names.quote(fqn))
 
     def get_by_name(self, kind: str, fqn: str, include: str = "non-deleted") -> Entity:

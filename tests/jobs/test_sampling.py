@@ -1,5 +1,6 @@
 import json
 import logging
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -70,8 +71,8 @@ def test_a_table_that_was_never_ingested_fails(publish, bucket, files):
 
 def test_the_real_iceberg_tables_are_sampled(lake_folder, iceberg, om, monkeypatch):
     expected = register_real_tables(lake_folder, monkeypatch)
-    fails(IngestTablesOperator, source=iceberg)
-    assert counts(fails(SampleDataOperator, source=iceberg).report) == {"created": 5, "failed": 1}
+    run(IngestTablesOperator, source=iceberg)
+    assert counts(run(SampleDataOperator, source=iceberg)) == {"created": 6}
     for name in om.names():
         assert len(om.sample(f"real.{name}")["rows"]) == min(expected[name]["row_count"], 50)
     assert sorted(om.sample("real.equality_deletes")["rows"]) == [[4, "d", "2025-01-04"], [5, "e", "2025-01-05"]]
@@ -210,3 +211,19 @@ def test_no_sample_is_taken_while_the_tags_may_be_on_the_wrong_column(lake, inge
     else:
         lake.alter("sales.a", [field(2, "ssn"), field(1, "note")])
     assert "IngestTablesOperator first" in fails(SampleDataOperator, source=iceberg).message
+
+
+def test_a_raw_sample_that_another_tool_stored_over_ours_is_replaced(publish, sample, om):
+    publish("id,name\n1,s3cr3t\n")
+    om.tag(KEY, PII, "name")
+    sample()
+    om.put_sample(KEY, [1, "s3cr3t"])
+    assert (counts(sample()), om.sample(KEY)["rows"]) == ({"updated": 1}, [["1", MASK]])
+
+
+def test_another_sources_file_of_the_same_name_is_not_sampled_into_this_table(publish, files, om, tmp_path):
+    publish("id,name\n1,x\n")
+    (other := tmp_path / "elsewhere" / "bucket").mkdir(parents=True)
+    (other / "a.csv").write_text("id,name\n2,theirs\n")
+    assert "another source" in fails(SampleDataOperator, source=replace(files, uri=other.as_uri())).message
+    assert om.sample(KEY) is None

@@ -22,6 +22,8 @@ ASSET = {
         "tests": {"id": "a"},
     },
     "sample": {"sensitivity": "c1b0e4a5d3f2", "data": "77aa01bc9e10"},
+    "profile": {"sensitivity": "c1b0e4a5d3f2", "data": "77aa01bc9e10", "totals": {"rows": 0}, "lastCommit": 1},
+    "quality": {"sensitivity": "c1b0e4a5d3f2", "tests": {"d.t": ["id.filled"]}},
     "labels": {"d.t": {"X.Y": ["", "addr.zip"]}},
     "values": {"d.t": {"owners": "0a1b2c3d"}},
     "edges": {"d.t": {"id": {"edge": True, "links": {"b": ["a"]}, "sql": ["77aa01bc9e10"], "pipeline": "id"}}},
@@ -38,7 +40,7 @@ RULE = (
 def test_an_assets_state_opens_whole():
     state = load(State, json.dumps(ASSET), "it")
     assert json.loads(dump(state)) == ASSET
-    parts = (state, state.source, state.pending, state.sample, state.edges["d.t"]["id"])
+    parts = (state, state.source, state.pending, state.sample, state.profile, state.quality, state.edges["d.t"]["id"])
     assert [part.model_extra for part in parts] == [{}] * len(parts)
 
 

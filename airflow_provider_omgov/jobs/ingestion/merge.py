@@ -152,6 +152,7 @@ class Merge:
                 table.state.risks[claimant] = [
                     it.model_copy(update={"column": past.new_paths[it.column]}) for it in kept
                 ]
+            table.state.quality = table.state.quality or past.table.state.quality
             for claimant, edges in past.table.state.edges.items():
                 for source, claim in edges.items():
                     links = {past.new_paths[to]: it for to, it in claim.links.items() if to in past.new_paths}

@@ -10,7 +10,7 @@ from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
-from airflow_provider_omgov.jobs.tables import Located, locate, stored_tables, uuid_of, why_empty
+from airflow_provider_omgov.jobs.tables import Located, is_anothers, locate, stored_tables, uuid_of, why_empty
 from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
@@ -136,18 +136,12 @@ class Ingestion:
         if table is None:
             draft, change = update.draft()
             return change if change.action == "failed" else (update, draft, change)
-        if spec and not self.force and self._is_anothers(table, spec):
+        if spec and not self.force and is_anothers(table, self.reader.origin, spec.uuid, spec.version):
             raise ConfigurationError(
                 "another source has a table of this name here; give one of them its own database, "
                 "or run once with force=True if this source has replaced the other"
             )
         return update.plan(table)
-
-    def _is_anothers(self, table: Asset, spec: TableSpec) -> bool:
-        source = table.state.source
-        if source is None or source.origin == self.reader.origin or table.deleted:
-            return False
-        return source.uuid != spec.uuid or source.version not in (None, spec.version)
 
     def _let_go(
         self,

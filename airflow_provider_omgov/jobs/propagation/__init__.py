@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant, spots
-from airflow_provider_omgov.jobs.claims import Spot
 from airflow_provider_omgov.jobs.edits import listed, plan_edit
 from airflow_provider_omgov.jobs.guards import relabel, stored_guards
 from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.propagation.walk import Reached, Walk
 from airflow_provider_omgov.jobs.selection import Inventory
-from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
-from airflow_provider_omgov.openmetadata.entities import Label
-from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState

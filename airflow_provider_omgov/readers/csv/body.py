@@ -51,6 +51,11 @@ class Body:
         if not is_cut:
             tally["note line"] += len(held)
 
+    def is_ordinary(self, cells: list[str]) -> bool:
+        """Whether `rows` would pass it on at once and count nothing, if it came right after another row."""
+        is_odd = is_blank(cells) or self._is_header(cells) or self._is_note(cells, False)
+        return not is_odd and extent(cells) <= self.width and len(cells) >= self.required
+
     def _is_header(self, cells: list[str]) -> bool:
         """Files joined end to end repeat it, each with its byte-order mark."""
         header = self.header

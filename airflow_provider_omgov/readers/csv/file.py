@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.readers.csv.body import NOTE_START, Body
@@ -17,6 +17,9 @@ from airflow_provider_omgov.readers.csv.names import column_names, connector_nam
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import Record, extent, read_records
 from airflow_provider_omgov.readers.csv.text import Text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _MENDED = ("short row", "unclosed last quote")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
@@ -98,7 +101,29 @@ class CsvFile:
         """Every data row. Afterwards `tally` and `detected` speak of the whole file."""
         self.tally = Counter()
         with self._named():
-            yield from self._rows(self._text.all_lines(), is_cut=False)
+            yield from self._rows(iter(self._text.all_lines()), is_cut=False)
+        self.is_whole = True
+
+    def all_blocks(self) -> Iterator["list[str] | pa.RecordBatch"]:
+        """The same as `all_rows`, much quicker: stretches of ordinary rows come as batches, and others one by one."""
+        from airflow_provider_omgov.readers.csv.bulk import Bulk
+
+        self.tally = Counter()
+        lines, bulk, last_read = self._text.all_lines(), Bulk(self.dialect, self._body), 0
+
+        def records() -> Iterator[Record]:
+            nonlocal last_read
+            numbers = iter(lambda: lines.number, None)
+            found = read_records(lines, self.dialect, first_line=self._first_line, tally=self.tally, numbers=numbers)
+            for record in islice(found, 1 if self._header.line else 0, None):
+                last_read = record.line
+                yield record
+
+        with self._named():
+            for line, cells in self._body.rows(records(), self.tally):
+                yield cells
+                if line == last_read:  # nothing is held back as a possible note
+                    yield from bulk.batches(lines)
         self.is_whole = True
 
     def _rows(self, lines: Iterator[str], is_cut: bool) -> Iterator[Record]:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from airflow_provider_omgov.model.csv_source import CsvSource
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.readers.base import Snapshot
 from airflow_provider_omgov.readers.csv.file import CsvFile
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.readers.csv.options import Options
-from airflow_provider_omgov.readers.csv.scope import Scope, is_table_file
+from airflow_provider_omgov.readers.csv.scope import Scope, is_table_file, partition_of
 from airflow_provider_omgov.readers.csv.table import Table
 from airflow_provider_omgov.readers.stores import File, locate
 
@@ -82,9 +84,20 @@ class CsvReader:
                 if len(parts) == 1:
                     survey.add(part.key, file)
                 partition = survey.check(part.key, file)
-                yield from _batches((cells + partition for _, cells in file.all_rows()), survey.arrow_schema)
+                yield from _batches(file.all_blocks(), partition, survey.arrow_schema)
                 if +file.tally:
                     log.info("%s: %s", file.name, file.detected())
+
+    def snapshot(self, table: TableRef) -> Snapshot:
+        parts = self._parts(table)
+        folders = {part.key.rpartition("/")[0] for part in parts if partition_of(part.key, table.key)}
+        facts = Facts(
+            size=sum(part.size for part in parts),
+            files=len(parts),
+            partitions=len(folders),
+            changed_at=max(part.modified for part in parts) or None,
+        )
+        return Snapshot(self.describe(table), lambda: facts, lambda: self.batches(table))
 
     def _survey(self, table: TableRef, rows: int) -> Table:
         survey, parts = self._table(table), self._parts(table)
@@ -105,7 +118,7 @@ class CsvReader:
         raise SourceError(f"{self._store.uri(table.key)}: is empty; fill it, or exclude it")
 
 
-def _batches(rows: Iterator[list[str]], schema: "pa.Schema") -> Iterator["pa.RecordBatch"]:
+def _batches(rows: Iterator[Any], partition: list[str], schema: "pa.Schema") -> Iterator["pa.RecordBatch"]:
     import pyarrow as pa
 
     def batch(block: list[list[str]]) -> "pa.RecordBatch":
@@ -113,11 +126,17 @@ def _batches(rows: Iterator[list[str]], schema: "pa.Schema") -> Iterator["pa.Rec
         return pa.record_batch([pa.array([cell or None for cell in cells], pa.string()) for cells in columns], schema)
 
     block: list[list[str]] = []
+    found: Any = []
     size = 0
-    for cells in rows:
-        if size >= _BATCH_CHARACTERS:
+    for found in rows:
+        if block and (size >= _BATCH_CHARACTERS or not isinstance(found, list)):
             yield batch(block)
             block, size = [], 0
-        block.append(cells)
-        size += sum(map(len, cells)) + 16 * len(cells)  # even an empty cell takes room
-    yield batch(block)
+        if isinstance(found, list):
+            block.append(cells := found + partition)
+            size += sum(map(len, cells)) + 16 * len(cells)  # even an empty cell takes room
+        else:
+            added = [pa.repeat(pa.scalar(cell or None, pa.string()), len(found)) for cell in partition]
+            yield pa.record_batch([*found.columns, *added], schema)
+    if isinstance(found, list):  # also when there was no row
+        yield batch(block)

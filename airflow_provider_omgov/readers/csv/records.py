@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, ROW_CHARACTERS, UnreadableError
@@ -33,10 +34,10 @@ def is_blank(cells: list[str]) -> bool:
 
 def extent(cells: list[str]) -> int:
     """How many cells there are, up to the last that holds something."""
-    count = len(cells)
-    while count and not cells[count - 1].strip():
-        count -= 1
-    return count
+    filled = len(cells)
+    while filled and not cells[filled - 1].strip():
+        filled -= 1
+    return filled
 
 
 def read_records(
@@ -47,13 +48,17 @@ def read_records(
     strict: bool = True,
     is_cut: bool = False,
     tally: Counter[str] | None = None,
+    numbers: Iterable[int] | None = None,
 ) -> Iterator[Record]:
-    """A comment comes as a record with no cells, like a blank line. `is_cut` says that the file has more lines."""
+    """A comment comes as a record with no cells, like a blank line. `is_cut` says that the file has more lines.
+
+    `numbers` gives each line's number, where some are read by others.
+    """
     start, size, ended = 0, 0, False
 
     def feed() -> Iterator[str]:
         nonlocal start, size, ended
-        for number, line in enumerate(lines, 1):
+        for line, number in zip(lines, numbers or count(1), strict=False):
             if not size:
                 start = number
             if size + len(line) > ROW_CHARACTERS:

@@ -34,25 +34,49 @@ class Text:
         self.encoding = encoding or _detect(self.head)
 
     def head_lines(self) -> Iterator[str]:
-        lines = self._lines(io.BytesIO(self.head))
+        lines = Lines(io.BytesIO(self.head), self.encoding)
         return (line for line in lines if not self.is_cut or line.endswith(("\n", "\r")))
 
-    def all_lines(self) -> Iterator[str]:
-        return self._lines(self._stream)
+    def all_lines(self) -> "Lines":
+        return Lines(self._stream, self.encoding)
 
-    def _lines(self, stream: IO[bytes]) -> Iterator[str]:
-        text = io.TextIOWrapper(stream, self.encoding, errors="omgov-mark", newline="")
-        wrong = f"is not {self.encoding} text; set encoding, or repair the file if it mixes several"
-        number = 0
+
+class Lines:
+    """Lines one by one. Between two of them, a block of many can be taken, and what was of no use put back."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self.number = 0
+        """Of the last line that was given out."""
+        self._text = io.TextIOWrapper(stream, encoding, errors="omgov-mark", newline="")
+        self._wrong = f"is not {encoding} text; set encoding, or repair the file if it mixes several"
+        self._returned, self._waiting = io.StringIO(), 0
+
+    def __iter__(self) -> Iterator[str]:
+        with self._decoding():
+            while line := (self._returned if self._waiting else self._text).readline(ROW_CHARACTERS + 1):
+                self.number += 1
+                self._waiting = self._waiting and self._waiting - len(line)
+                if _BAD_BYTES in line:
+                    raise UnreadableError(self._wrong, self.number)
+                yield line.lstrip("\ufeff") if self.number == 1 else line
+
+    def take(self, characters: int) -> str:
+        """About so many characters, to the end of a line. Nothing while lines that were put back are unread."""
+        with self._decoding():
+            return "" if self._waiting else self._text.read(characters) + self._text.readline(ROW_CHARACTERS + 1)
+
+    def put_back(self, block: str, used: int) -> None:
+        """All but the first `used` characters, whose lines must end in line feeds."""
+        self.number += block.count("\n", 0, used)
+        self._returned, self._waiting = io.StringIO(block[used:], newline=""), len(block) - used
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
         try:
             with _unpacking():
-                while line := text.readline(ROW_CHARACTERS + 1):
-                    number += 1
-                    if _BAD_BYTES in line:
-                        raise UnreadableError(wrong, number)
-                    yield line.lstrip("\ufeff") if number == 1 else line
+                yield
         except UnicodeError:  # UTF-16 asks for its mark without going through the handler
-            raise UnreadableError(wrong, number + 1) from None
+            raise UnreadableError(self._wrong, self.number + 1) from None
 
 
 def _detect(head: bytes) -> str:

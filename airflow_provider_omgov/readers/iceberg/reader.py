@@ -4,8 +4,10 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.iceberg_source import IcebergSource
 from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.readers.base import Snapshot
 from airflow_provider_omgov.readers.iceberg.catalogs import Catalog, connect
 from airflow_provider_omgov.readers.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.readers.iceberg.listing import list_tables
@@ -41,7 +43,7 @@ class IcebergReader:
 
     def sample(self, table: TableRef, rows: int) -> Sample:
         # PyArrow is slow to import, and a task that only ingests can do without it.
-        from airflow_provider_omgov.readers.iceberg.rows.cells import json_rows
+        from airflow_provider_omgov.readers.cells import json_rows
         from airflow_provider_omgov.readers.iceberg.rows.scan import scan
 
         found: list[list[Any]] = []
@@ -57,6 +59,26 @@ class IcebergReader:
 
         with self._explained(f"read the rows of {table.key}"):
             yield from scan(*self._catalog().table_with_files(table.handle.identifier))
+
+    def snapshot(self, table: TableRef) -> Snapshot:
+        from airflow_provider_omgov.readers.iceberg.rows.facts import facts_of
+        from airflow_provider_omgov.readers.iceberg.rows.scan import scan
+
+        if table.handle.is_view:
+            raise ConfigurationError("a view has no rows of its own")
+        with self._explained(f"load {table.key}"):
+            loaded, files = self._catalog().table_with_files(table.handle.identifier)
+            spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
+
+        def facts() -> Facts:
+            with self._explained(f"read the manifests of {table.key}"):
+                return facts_of(loaded, files)
+
+        def batches() -> Iterator["pa.RecordBatch"]:
+            with self._explained(f"read the rows of {table.key}"):
+                yield from scan(loaded, files)
+
+        return Snapshot(spec, facts, batches)
 
     def _catalog(self) -> Catalog:
         with self._lock:

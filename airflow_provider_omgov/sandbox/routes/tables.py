@@ -1,7 +1,7 @@
 """Sample data and profiles."""
 
 from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
-from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.routes.runs import between, check_milliseconds
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -80,7 +80,7 @@ def _profiles(table: Entity, fqn: str) -> list[Json]:
 def put_profile(call: Call, id: str) -> Json:
     table = _table(call, id, "EditDataProfile")
     body = call.body("api.data.createTableProfile.CreateTableProfileRequest")
-    for profile in (body["tableProfile"], *body.get("columnProfile", [])):
+    for profile in (body["tableProfile"], *body.get("columnProfile", []), *body.get("systemProfile", [])):
         check_milliseconds(profile["timestamp"])
     sdk.check_storable(body)
     _profiles(table, table.fqn).append(body["tableProfile"])  # it stays, even if a column is refused below
@@ -92,6 +92,8 @@ def put_profile(call: Call, id: str) -> Json:
         if profile["name"] not in known:
             raise BadRequest(f"Invalid column name {profile['name']}")
         _profiles(table, known[profile["name"]]).append(profile)
+    for operation in body.get("systemProfile", []):  # unlike the others, it replaces its like
+        table.attached.setdefault("operations", {})[operation["timestamp"], operation["operation"]] = operation
     return _with(call, table, profile=body["tableProfile"])
 
 
@@ -121,3 +123,35 @@ def table_profiles(call: Call, fqn: str) -> Json:
 def column_profiles(call: Call, fqn: str) -> Json:
     table = _profiled(call, ".".join(names.split(fqn)[:4]))
     return between(call, _profiles(table, names.normalise(fqn)))
+
+
+@api.on("GET", "tables/{fqn}/systemProfile")
+def system_profiles(call: Call, fqn: str) -> Json:
+    return between(call, list(_profiled(call, fqn).attached.get("operations", {}).values()))
+
+
+@api.on("DELETE", "tables/{fqn}/{of}/{timestamp}/profile")
+def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
+    table = _table(call, call.store.get_by_name("table", ".".join(names.split(fqn)[:4])).id, "EditDataProfile")
+    if of not in ("table", "column"):
+        raise NotFound("HTTP 404 Not Found")
+    series = _profiles(table, names.normalise(fqn))
+    series[:] = [profile for profile in series if str(profile["timestamp"]) != timestamp]
+
+
+@api.on("PUT", "tables/{id}/tableProfilerConfig")
+def put_profiler_config(call: Call, id: str) -> Json:
+    table, config = _table(call, id, "EditDataProfile"), call.body("entity.data.table.TableProfilerConfig")
+    included = [column.get("columnName") for column in config.get("includeColumns", [])]
+    columns.check_known(table.doc, config.get("excludeColumns", []) + included)
+    sample = config.get("profileSampleConfig", {}).get("config", config)
+    if sample.get("profileSampleType") == "PERCENTAGE" and not 0 <= sample.get("profileSample", 0) <= 100:
+        raise BadRequest("Profile sample value must be between 0 and 100")
+    table.attached["profilerConfig"] = config
+    return _with(call, table, tableProfilerConfig=config)
+
+
+@api.on("GET", "tables/{id}/tableProfilerConfig")
+def get_profiler_config(call: Call, id: str) -> Json:
+    table = _table(call, id, "ViewDataProfile")
+    return _with(call, table, tableProfilerConfig=table.attached.get("profilerConfig"))

@@ -20,15 +20,8 @@ _FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are 
 
 def scan(table: Table, opener: Opener, wanted: int | None = None) -> Generator[pa.RecordBatch, None, None]:
     """`wanted` is a hint, not a limit: files that can give that many rows come first, in small batches."""
-    snapshot = table.metadata.current_snapshot()
-    if snapshot is None:
-        if table.metadata.current_snapshot_id is not None:
-            raise Fault("its current snapshot is missing from its metadata")
-        return
     io: Any = opener
-    with decoding(snapshot.manifest_list):
-        listed = list(read_manifest_list(io.new_input(snapshot.manifest_list)))
-    manifests = [each for each in listed if each.has_added_files() or each.has_existing_files()]
+    manifests = live_manifests(table, io)
     data = [each for each in manifests if each.content == ManifestContent.DATA]
     deleting = (each for each in manifests if each.content == ManifestContent.DELETES)
     deletes = Deletes(table, opener, (file for manifest in deleting for file in _files(manifest, io)))
@@ -58,13 +51,28 @@ def _live_rows(table: Table, opener: Opener, file: File, deletes: Deletes, rows:
                 yield batch.filter(pa.array(~deleted)) if deleted.any() else batch
 
 
+def live_manifests(table: Table, io: Any) -> list[ManifestFile]:
+    snapshot = table.metadata.current_snapshot()
+    if snapshot is None:
+        if table.metadata.current_snapshot_id is not None:
+            raise Fault("its current snapshot is missing from its metadata")
+        return []
+    with decoding(snapshot.manifest_list):
+        listed = list(read_manifest_list(io.new_input(snapshot.manifest_list)))
+    return [each for each in listed if each.has_added_files() or each.has_existing_files()]
+
+
 def _files(manifest: ManifestFile, io: Any) -> list[File]:
+    return [File.of(entry) for entry in live_entries(manifest, io)]
+
+
+def live_entries(manifest: ManifestFile, io: Any) -> list[ManifestEntry]:
     with decoding(manifest.manifest_path):
         entries: list[ManifestEntry] = manifest.fetch_manifest_entry(io, discard_deleted=True)
     # pyiceberg takes the end of a cut-off file for its proper end, and deleted rows would come back.
     if len(entries) < _file_count(manifest):
         raise Fault(f"the manifest {manifest.manifest_path} is incomplete")
-    return [File.of(entry) for entry in entries]
+    return entries
 
 
 def _rows_per_file(manifest: ManifestFile) -> float:

@@ -1,0 +1,84 @@
+"""SQL that reads a CSV cell as its column's type, and gives NULL for one that does not fit.
+
+The type was guessed from the file's head, so a column may have several readings. The whole column decides.
+"""
+
+from itertools import product
+
+_YEAR_FIRST = ("%Y-%m-%d",)
+_NAMED_MONTH = ("%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%S.%n", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
+
+
+def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
+    """Each one's type and expression, the likeliest first. Of a date's three, the last two rival each other."""
+    match data_type:
+        case "INT":
+            return [("INT", _integer(cell, decimal)), ("FLOAT", _float(cell, decimal))]
+        case "FLOAT":
+            return [("FLOAT", _float(cell, decimal))]
+        case "BOOLEAN":
+            return [("BOOLEAN", f"CASE lower({trimmed(cell)}) WHEN 'true' THEN true WHEN 'false' THEN false END")]
+        case "TIME":
+            return [("TIME", f"try_strptime({_clock(trimmed(cell))}, {list(_CLOCKS)})::TIME")]
+        case "DATETIME":
+            orders = ((), ("%d-%m-%y", "%d-%m-%Y"), ("%m-%d-%y", "%m-%d-%Y"))
+            return [("DATETIME", _moment(cell, order)) for order in orders]
+    return []
+
+
+def trimmed(cell: str) -> str:
+    return rf"regexp_replace({cell}, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
+
+
+def _whole(decimal: str) -> str:
+    """No leading zeros: those make a code."""
+    thousands = "," if decimal == "." else ". "
+    return rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{thousands}\x27\x{{2019}}\xa0\x{{202f}}]\d{{3}})+)"
+
+
+def _number(cell: str, decimal: str, plain: str, usual: str, kind: str) -> str:
+    digits = rf"regexp_replace({trimmed(cell)}, '[^\w+{decimal}\x{{2212}}-]', '', 'g')"
+    return (
+        f"CASE WHEN regexp_full_match({cell}, '{plain}') THEN try_cast({cell} AS {kind}) "  # the quick way
+        rf"WHEN regexp_full_match({trimmed(cell)}, '(?i)[-+\x{{2212}}]?({usual})') "
+        f"THEN try_cast(translate({digits}, ',\u2212', '.-') AS {kind}) END"
+    )
+
+
+def _integer(cell: str, decimal: str) -> str:
+    return _number(cell, decimal, r"-?(0|[1-9]\d*)", _whole(decimal), "BIGINT")
+
+
+def _float(cell: str, decimal: str) -> str:
+    plain = r"-?(0|[1-9]\d*)" + (r"(\.\d+)?" if decimal == "." else "")
+    usual = rf"({_whole(decimal)}([{decimal}]\d+)?|[{decimal}]\d+)(e[-+]?\d+)?|inf(inity)?|nan"
+    return _number(cell, decimal, plain, usual, "DOUBLE")
+
+
+def _clock(text: str) -> str:
+    return rf"replace(regexp_replace(upper({text}), ' ?(Z|UTC)$| ', '', 'g'), ',', '.')"
+
+
+def _moment(cell: str, order: tuple[str, ...]) -> str:
+    """In UTC, which a cell with no offset is taken to be in."""
+    iso = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?"
+    clock = rf"regexp_extract({trimmed(cell)}, '(?i)[T ](\d\d?:.*)$', 1)"
+    date = rf"regexp_replace({trimmed(cell)}, '(?i)[T ]\d\d?:.*$', '')"
+    date = rf"trim(regexp_replace({date}, '[-/., 년월일年月日]+', '-', 'g'), '-')"
+    date = rf"regexp_replace({date}, '(?i)([a-z]{{3}})[a-z]+', '\1')"
+    text = rf"{date} || '_' || coalesce(nullif(regexp_replace({_clock(clock)}, '[-+].*', ''), ''), '0:00')"
+    # Not by %z: given several formats, DuckDB carries one row's offset over to the next.
+    offset = rf"regexp_extract({clock}, '[-+].*')"
+    shift = f"if({offset} = '', INTERVAL 0 HOUR, try_strptime({offset}, '%z')::TIMESTAMP - TIMESTAMP '1900-01-01')"
+
+    def parsed(dates: tuple[str, ...]) -> str:
+        return (
+            f"try_strptime({text}, {[f'{day}_{time}' for day, time in product(dates, _CLOCKS)]})::TIMESTAMP + {shift}"
+        )
+
+    return (
+        f"CASE WHEN regexp_full_match({cell}, '{iso}') THEN try_cast({cell} AS TIMESTAMP) "
+        rf"WHEN regexp_matches({cell}, '^[\s\pZ]*\d{{4}}') THEN {parsed(_YEAR_FIRST)} "
+        f"ELSE {parsed((*order, *_NAMED_MONTH))} END"
+    )

@@ -1,0 +1,177 @@
+"""Profiles each table that has changed, and adds a point to every table's trend."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
+
+from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.measuring import now
+from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.profiling.metrics import COUNTS, Metrics, from_facts, measure
+from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
+from airflow_provider_omgov.jobs.tables import (
+    Located,
+    check_lined_up,
+    database_of,
+    ingested,
+    locate,
+    paths_of,
+    stored_tables,
+    walk,
+    why_empty,
+)
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.facts import Facts
+from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.tables import ColumnSpec
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.profiles import ProfilerSettings, SampleSize
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import ProfileState
+from airflow_provider_omgov.readers.base import Reader, Snapshot
+
+
+@dataclass(frozen=True)
+class _Measured:
+    rows: int
+    columns: dict[str, Metrics]
+    seen: dict[str, list]
+    """Some values of each top-level column, to tell whether it is personal."""
+    sample: SampleSize | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profiling:
+    server: Server
+    reader: Reader
+    scope: Scope
+    quick: bool
+    sensitive_tags: Sequence[str]
+    detect_sensitive: bool
+    force: bool
+    run_started: int | None
+
+    def plan(self) -> Plan:
+        for tag in self.sensitive_tags:
+            self.server.vocabulary.label(tag)  # a typo would hide nothing
+        source = self.reader.source
+        stored = stored_tables(self.server, source)
+        located, failures = locate(source, self.reader.list_tables(), stored)
+        plan = Plan(page=("database", database_of(source).fqn), nothing_matched=why_empty(source, self.scope, located))
+        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
+        plan.add(*failures, *map(self._plan_purge, exposed))
+
+        planned = each(
+            mine,
+            lambda it: self._plan_table(it, ingested(stored.get(it.fqn), it, self.reader.origin)),
+            "Reading tables",
+        )
+        items = [Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned]
+        scans = [item for item in items if isinstance(item, Step) and item.changes[0].action != "unchanged"]
+        plan.add(*(item for item in items if item not in scans))
+        for scan in scans:
+            plan.add(scan)  # one at a time, so that memory does not grow with the number of tables
+        return plan
+
+    def _sensitivity(self, table: Asset) -> Sensitivity:
+        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
+
+    def _is_exposed(self, table: Asset) -> bool:
+        sensitivity, mark = self._sensitivity(table), table.state.profile
+        return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
+
+    def _plan_purge(self, table: Asset) -> Step:
+        change = Change(table.fqn, "deleted", "earlier values of its sensitive columns", "profiles of")
+        return Step([change], partial(self._purge, table, self._sensitivity(table)), counted=False)
+
+    def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
+        for path in filter(sensitivity.hides, table.columns_by_path()):
+            self.server.profiles.purge(table, path, COUNTS)
+
+    def _data(self, table: Asset, version: str, settings: ProfilerSettings) -> str:
+        return digest(table.id, version, self.quick, asdict(settings), list(table.columns_by_path()))
+
+    def _plan_table(self, located: Located, table: Asset) -> Step | Change:
+        settings, mark = self.server.profiles.settings(table), table.state.profile
+        spec = None if located.ref.version else self.reader.describe(located.ref)
+        if spec and spec.is_view:
+            return Change(table.fqn, "skipped", "a view has no rows of its own")
+        data = self._data(table, spec.version if spec else located.ref.version or "", settings)
+        if mark and not self.force and (mark.data, mark.sensitivity) == (data, self._sensitivity(table).digest):
+            return Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, table, mark))
+        if spec:
+            check_lined_up(table, spec)
+        change = Change(table.fqn, "updated" if mark else "created", "quick profile" if self.quick else "profile")
+        return Step([change], partial(self._write, located, table, settings, change.action), content=data)
+
+    def _continue_trend(self, table: Asset, mark: ProfileState) -> None:
+        if not (self.run_started and self.server.profiles.has_any(table, self.run_started)):
+            self.server.profiles.add(table, now(), mark.totals, {})
+
+    def _write(self, located: Located, table: Asset, settings: ProfilerSettings, action: Action) -> list[Change]:
+        snapshot = self.reader.snapshot(located.ref)
+        check_lined_up(table, snapshot.table)
+        facts = snapshot.facts()
+        is_quick = facts.rows is not None and (self.quick or not settings.has_columns)
+        measured = _from_metadata(snapshot, facts, settings) if is_quick else _from_rows(snapshot, settings)
+
+        table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
+        check_lined_up(table, snapshot.table)
+        tagged = self._sensitivity(table)
+        sensitivity = tagged.seeing(snapshot.table.columns, measured.seen)
+        specs = dict(walk(snapshot.table.columns))
+        columns = {
+            path: chosen(settings, path, _safe(path, specs[path], metrics, sensitivity))
+            for path, metrics in measured.columns.items()
+        }
+        if sensitivity != tagged or self._is_exposed(table):
+            self._purge(table, sensitivity)
+
+        known = table.state.profile.last_commit if table.state.profile else 0
+        commits = [commit for commit in facts.commits if commit.at >= known]
+        totals = {"rows": measured.rows, "bytes": facts.size, "files": facts.files, "partitions": facts.partitions}
+        self.server.profiles.add(table, now(), totals, columns, commits, measured.sample)
+
+        def record(draft: Asset) -> None:
+            if self._sensitivity(draft) != tagged:
+                self._purge(draft, self._sensitivity(draft))
+                raise OmgovError("its tags changed while it was profiled; run again")
+            data = self._data(draft, snapshot.table.version, settings)
+            last = facts.commits[-1].at if facts.commits else 0
+            draft.state.profile = ProfileState(sensitivity=tagged.digest, data=data, totals=totals, last_commit=last)
+
+        self.server.assets.update(table, record)
+        hidden = sum(map(sensitivity.hides, columns))
+        notes = [f"{measured.rows} rows, {len(columns)} columns", *measured.notes]
+        notes += [f"counts only for {hidden} sensitive"] * bool(hidden)
+        notes += [f"its {setting} setting is not applied" for setting in settings.unsupported]
+        return [Change(table.fqn, action, "; ".join(notes))]
+
+
+def _from_metadata(snapshot: Snapshot, facts: Facts, settings: ProfilerSettings) -> _Measured:
+    known = {
+        path: facts.columns[column.name]
+        for path, column in paths_of(snapshot.table.columns)
+        if column.name in facts.columns and wants(settings, path)
+    }
+    rows = facts.rows or 0
+    return _Measured(rows, {path: from_facts(rows, it) for path, it in known.items()}, {}, notes=["from metadata"])
+
+
+def _from_rows(snapshot: Snapshot, settings: ProfilerSettings) -> _Measured:
+    with local_copy(snapshot, partial(wants, settings)) as copy:
+        sample = take_sample(settings, copy)
+        columns = {path: measure(copy, it) for path, it in copy.fields.items()}
+        notes = [f"sample of {sample.amount:g}{'%' if sample.is_percent else ' rows'}"] if sample else []
+        return _Measured(copy.rows, columns, copy.first_values, sample, notes + copy.describe_notes())
+
+
+def _safe(path: str, column: ColumnSpec, metrics: Metrics, sensitivity: Sensitivity) -> Metrics:
+    shown = [metrics.get(name) for name in ("min", "max", "firstQuartile", "median", "thirdQuartile")]
+    is_open = sensitivity.allows(path, column, shown)
+    return {name: value for name, value in metrics.items() if is_open or name in COUNTS}

@@ -1,0 +1,115 @@
+"""Runs each table's tests and checks its contract, reading the table once for all of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.quality import contracts
+from airflow_provider_omgov.jobs.quality.declarations import Contract
+from airflow_provider_omgov.jobs.quality.examination import Examination
+from airflow_provider_omgov.jobs.quality.registry import Registry
+from airflow_provider_omgov.jobs.quality.sql import Limits
+from airflow_provider_omgov.jobs.tables import Located, database_of, ingested, locate, stored_tables, why_empty
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.globs import matches
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.quality import QualityTest
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import QualityState
+from airflow_provider_omgov.readers.base import Reader
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testing:
+    server: Server
+    reader: Reader
+    scope: Scope
+    owner: str
+    tests: Sequence[QualityTest]
+    contracts: Sequence[Contract]
+    warn: Sequence[str]
+    skip: Sequence[str]
+    sensitive_tags: Sequence[str]
+    detect_sensitive: bool
+    limits: Limits
+    run_started: int | None
+
+    def plan(self) -> Plan:
+        for tag in self.sensitive_tags:
+            self.server.vocabulary.label(tag)  # a typo would mask nothing
+        source = self.reader.source
+        stored = stored_tables(self.server, source)
+        located, failures = locate(source, self.reader.list_tables(), stored)
+        plan = Plan(page=("database", database_of(source).fqn), nothing_matched=why_empty(source, self.scope, located))
+        unmatched = list(self._unmatched(located))
+        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
+        purges = {table.fqn: self._plan_purge(table) for table in exposed}
+        plan.add(*failures, *unmatched, *purges.values())
+
+        prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
+        has_work = False
+        for table, found in each(mine, lambda it: self._examination(it, stored.get(it.fqn), prunes), "Reading tests"):
+            if isinstance(found, Exception):
+                plan.add(Change.failure(table.fqn, found))
+            elif found:
+                has_work = has_work or bool(found.checks or found.contract)
+                plan.add(*found.skipped())
+                if changes := found.changes():
+                    content = [(check.key, check.definition, check.parameters) for check in found.checks]
+                    # A stage each, so that memory does not grow with the number of tables.
+                    plan.add(Step(changes, found.run, content=[content, repr(found.contract)]))
+        is_failing = any(change.action == "failed" for change in plan.findings)
+        if not (has_work or is_failing or plan.nothing_matched) and self.scope.shard[1] == 1:
+            plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
+        return plan
+
+    def sensitivity(self, table: Asset) -> Sensitivity:
+        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
+
+    def _unmatched(self, located: Sequence[Located]) -> Iterator[Change]:
+        declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]
+        for glob in dict.fromkeys(it.table for it in declared):
+            if not any(_is_for(glob, table) for table in located):
+                hint = did_you_mean(glob, (table.ref.key for table in located))
+                yield Change(
+                    glob, "failed", f"tests are declared for it, but the source has no such table{hint}", "source"
+                )
+
+    def _examination(self, located: Located, stored: Asset | None, prunes: bool) -> Examination | None:
+        promised = [contract for contract in self.contracts if _is_for(contract.table, located)]
+        declared = [test for test in self.tests if _is_for(test.table, located)]
+        if not (stored or promised or declared):
+            return None
+        if len(promised) > 1:
+            raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
+        table, contract = ingested(stored, located, self.reader.origin), next(iter(promised), None)
+        registry = Registry(self.server, table, self.owner, declared + (contract.tests if contract else []), prunes)
+        kept = contracts.stored_for(self.server, table, contract) if contract else None
+        return Examination(self, located, table, registry, contract, kept)
+
+    def _is_exposed(self, table: Asset) -> bool:
+        sensitivity, mark = self.sensitivity(table), table.state.quality
+        is_known = mark is not None and mark.sensitivity == sensitivity.digest
+        return bool(sensitivity.masked) and not is_known and not table.state_error
+
+    def _plan_purge(self, table: Asset) -> Step:
+        change = Change(table.fqn, "deleted", "parts of it have become sensitive", "failed rows of")
+        return Step([change], partial(self._purge, table), counted=False)
+
+    def _purge(self, table: Asset) -> None:
+        def record(draft: Asset) -> None:
+            draft.state.quality = draft.state.quality or QualityState()
+            draft.state.quality.sensitivity = self.sensitivity(table).digest
+
+        self.server.quality.delete_failed_rows(table)
+        self.server.assets.update(table, record)
+
+
+def _is_for(glob: str, table: Located) -> bool:
+    return matches(table.ref.key, glob) or matches(table.fqn, glob)

@@ -1,0 +1,142 @@
+"""OpenMetadata's tests of a column. Parameters are always bound, never written into the SQL."""
+
+import math
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from airflow_provider_omgov.jobs.measuring.fields import Field
+from airflow_provider_omgov.jobs.measuring.statistics import distinct_and_unique, quantiles
+from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, as_number
+from airflow_provider_omgov.jobs.quality.subject import Subject, status, within
+from airflow_provider_omgov.model.quality import Outcome
+
+_NUMBERS = ("integer", "number")
+_ORDERED = (*_NUMBERS, "moment", "time")
+_AGGREGATES = {
+    "min": "min({})",
+    "max": "max({})",
+    "mean": "favg({}::DOUBLE)",
+    "sum": "fsum({}::DOUBLE)",
+    "stddev": "stddev_pop({}::DOUBLE)",
+}
+
+
+def not_null(it: Subject) -> Outcome:
+    nulls = it.count(failing := f"NOT {it.field.present}")
+    return it.by_rows(failing, "are null", {"nullCount": nulls}, nulls)
+
+
+def unique(it: Subject) -> Outcome:
+    field = it.field
+    values, (_, once) = it.count(field.present), distinct_and_unique(it.copy, field)
+    # One row of each repeated value, and one more of it: a sample should show what clashes.
+    clashes = f"SELECT [min(n), max(n)] FROM t WHERE {field.present} GROUP BY {field.identity} HAVING count(*) > 1"
+    failing = f"n IN (SELECT unnest(pair) FROM ({clashes} ORDER BY min(n) LIMIT 50) found(pair))"
+    return it.by_rows(failing, "share their value", {"valueCount": values, "uniqueCount": once}, values - once, values)
+
+
+def values_between(it: Subject, low: str, high: str) -> Outcome:
+    return _all_between(it, it.ordered(*_ORDERED), it.parameters.bounds(low, high, it.field.kind), "min", "max")
+
+
+def lengths_between(it: Subject, low: str, high: str) -> Outcome:
+    bounds = it.parameters.bounds(low, high)
+    return _all_between(it, f"length({it.field.text})", bounds, "minValueLength", "maxValueLength")
+
+
+def _all_between(it: Subject, x: str, bounds: Bounds, *measures: str) -> Outcome:
+    """A cell that has no such measure, like a word among numbers, is outside."""
+    failing = f"{it.field.present} AND NOT coalesce({x} >= $least AND {x} <= $greatest, false)"
+    ends: dict[str, Any] = {"least": bounds.least, "greatest": bounds.greatest}
+    found = it.shown(dict(zip(measures, it.copy.one(f"SELECT min({x}), max({x}) FROM t"), strict=True)))
+    what = "are not" if measures[0] == "min" else "have a length that is not"
+    return it.by_rows(failing, f"{what} {bounds.words}", found, it.count(failing, **ends), **ends)
+
+
+def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
+    if it.field.kind == "text" and measure in ("mean", "median") and it.path not in it.copy.notes:
+        x = f"length({it.field.value})"
+    else:
+        x = it.ordered(*(_ORDERED if measure in ("min", "max") else _NUMBERS))
+    bounds = it.parameters.bounds(low, high, it.field.kind)
+    if it.field.misfit:
+        raise CannotRun(f"the column {it.copy.notes[it.path]}, so its {measure} is unknown")
+    if not (count := it.count(f"{x} IS NOT NULL")):
+        raise CannotRun(f"the column has no values, so it has no {measure}")
+    if measure == "median":
+        (value,) = quantiles(it.copy, x, count, [0.5])
+    else:
+        # A compensated sum turns one infinity into NaN.
+        exact = it.count(f"isinf({x}::DOUBLE)") == 0
+        (value,) = it.copy.one(f"SELECT {_AGGREGATES[measure].format(x).removeprefix('' if exact else 'f')} FROM t")
+    value = float(value) if isinstance(value, Decimal) else value
+    return within(bounds, measure, value, is_shown=bool(it.shown({measure: value})))
+
+
+def in_set(it: Subject, name: str, match_all: str) -> Outcome:
+    member, bound = _membership(it.field, it.parameters.values(name))
+    found = it.count(member, **bound)
+    values = {"allowedValueCount": found}
+    if it.parameters.flag(match_all):
+        return it.by_rows(f"NOT {member}", "are outside the set", values, it.copy.rows - found, **bound)
+    message = f"{found} of {it.copy.rows} rows are in the set; without {match_all}, one is enough"
+    return Outcome(status(found > 0), message, values, (found, it.copy.rows - found))
+
+
+def not_in_set(it: Subject, name: str) -> Outcome:
+    member, bound = _membership(it.field, it.parameters.values(name))
+    found = it.count(member, **bound)
+    return it.by_rows(member, "are in the forbidden set", {"countForbiddenValues": found}, found, **bound)
+
+
+def missing_count(it: Subject, count: str, also: str) -> Outcome:
+    others = it.parameters.values(also) if also in it.parameters.given else []
+    member, bound = _membership(it.field, [None, "", *others])
+    return within(it.parameters.bounds(count, count), "nullCount", it.count(member, **bound))
+
+
+def _membership(field: Field, values: list[str | None]) -> tuple[str, dict[str, Any]]:
+    """A condition that is never NULL. Values match as they are written, or in the column's own type."""
+    texts = [value for value in values if value is not None]
+    typed: list[Any] = []
+    if field.is_numeric:
+        for text in texts:
+            with suppress(ValueError):
+                typed.append(as_number(text))
+    same, kind = field.value, {"moment": "TIMESTAMPTZ", "time": "TIME", "number": "DOUBLE"}.get(field.kind)
+    if field.kind == "integer":
+        kind, typed = "BIGINT", [int(number) for number in typed if math.isfinite(number) and number % 1 == 0]
+    conditions = [f"{field.text} IN (SELECT unnest($texts::VARCHAR[]))"]
+    if field.kind == "other":  # a CSV file may say TRUE
+        conditions.append(f"{same}::VARCHAR IN (SELECT lower(unnest($texts::VARCHAR[])))")
+    if kind:
+        conditions.append(f"{same}::{kind} IN (SELECT try_cast(unnest($typed::VARCHAR[]) AS {kind}))")
+    if None in values:
+        conditions.append(f"NOT {field.present}")
+    bound = {"texts": texts, "typed": [str(number) for number in typed] if field.is_numeric else texts}
+    return f"coalesce({' OR '.join(conditions)}, false)", bound
+
+
+def matches(it: Subject, name: str) -> Outcome:
+    condition, pattern = _matching(it, name)
+    values, found = it.count(f"{it.field.text} IS NOT NULL"), it.count(condition, pattern=pattern)
+    return it.by_rows(f"NOT {condition}", "do not match", {"likeCount": found}, values - found, values, pattern=pattern)
+
+
+def does_not_match(it: Subject, name: str) -> Outcome:
+    condition, pattern = _matching(it, name)
+    found = it.count(condition, pattern=pattern)
+    return it.by_rows(condition, "match the forbidden pattern", {"notLikeCount": found}, found, pattern=pattern)
+
+
+def _matching(it: Subject, name: str) -> tuple[str, str]:
+    """RE2 takes linear time, whatever the pattern."""
+    pattern = it.parameters.text(name)
+    try:
+        it.copy.one("SELECT regexp_matches('', $pattern)", pattern=pattern)
+    except duckdb.Error:
+        raise CannotRun(f"{name} is not a pattern that RE2 accepts; it has no look-around or back-references") from None
+    return f"regexp_matches({it.field.text}, $pattern)", pattern

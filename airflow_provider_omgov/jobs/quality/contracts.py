@@ -1,0 +1,130 @@
+"""Checks a contract against the live table, and keeps it in OpenMetadata."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from airflow_provider_omgov.jobs.measuring import now
+from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
+from airflow_provider_omgov.jobs.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.quality.subject import Subject
+from airflow_provider_omgov.jobs.tables import path_of, paths_of, walk
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.contracts import StoredContract, Terms, Verdict
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.readers.base import Snapshot
+
+_CLOCK_SKEW = 86_400_000  # a local time that is read as UTC can be this far ahead
+_ALSO_FITS = {
+    "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
+    "FLOAT": ("DOUBLE", "DECIMAL"),
+    "DATETIME": ("DATE", "TIMESTAMP", "TIMESTAMPZ"),
+}
+
+
+def needs_rows(contract: Contract, table: TableSpec) -> bool:
+    """A CSV file's types are guessed from its head, so only its rows can prove them."""
+    is_guessed = any(column.field_id is None for column in table.columns)
+    return (is_guessed and any(it.type for it in contract.columns)) or bool(
+        contract.freshness and contract.freshness.column
+    )
+
+
+def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> Verdict:
+    """`outcomes` are those of its tests that are more than warnings, by name."""
+    columns = dict(_schema_breaches(contract, subject))
+    tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
+    stale = _staleness(contract.freshness, subject, snapshot) if contract.freshness else None
+    return Verdict(
+        breaches=[*(f'column "{name}" {problem}' for name, problem in columns.items()), *filter(None, [stale]), *tests],
+        is_aborted=False,
+        columns=len(columns.keys() | {column.name for column in contract.columns}),
+        bad_columns=list(columns),
+        tests=len(outcomes),
+        bad_tests=len(tests),
+        is_fresh=not stale if contract.freshness else None,
+    )
+
+
+def unjudged(reason: str) -> Verdict:
+    return Verdict([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
+
+
+def _schema_breaches(contract: Contract, subject: Subject) -> Iterator[tuple[str, str]]:
+    live = dict(walk(subject.table.columns))
+    promised = {path_of(column.name, live): column for column in contract.columns}
+    for path, column in promised.items():
+        if path not in live:
+            yield column.name, "is missing"
+        elif column.type and (problem := _type_breach(column.type, path, live[path], subject)):
+            yield column.name, problem
+    if not contract.extra_columns:
+        parents = {names.split(path)[0] for path in promised}
+        for path, actual in paths_of(subject.table.columns):
+            if names.split(path)[0] not in parents:
+                yield actual.name, "is not in the contract"
+
+
+def _type_breach(promised: str, path: str, actual: ColumnSpec, subject: Subject) -> str | None:
+    if actual.field_id is not None:
+        found = actual.type_text.upper().replace(" ", "") if actual.precision else actual.data_type
+        return None if promised in (found, actual.data_type) else f"is {found}, not {promised}"
+    # A CSV file has only text, which may fit several types.
+    copy = subject.copy
+    if promised == "STRING" or not copy.first_values[path]:
+        return None
+    found = "FLOAT" if copy.fields[path].kind == "number" else actual.data_type
+    if promised.partition("(")[0] not in (found, *_ALSO_FITS.get(found, ())):
+        return f"is {found}, not {promised}"
+    return copy.notes[path] if copy.fields[path].misfit else None
+
+
+def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:
+    if freshness.column:
+        try:
+            x = replace(subject, path=path_of(freshness.column, subject.copy.fields)).ordered("moment")
+        except CannotRun as error:
+            return f"its freshness is unknown: {error}"
+        # One date far in the future must not keep the table fresh for ever.
+        (newest,) = subject.copy.one(f"SELECT max({x}) FROM t WHERE {x} <= {now() + _CLOCK_SKEW}")
+    else:
+        newest = snapshot.facts().changed_at
+    if newest is None:
+        return "it has no data to be fresh"
+    if (age := (now() - newest) / 60_000) <= freshness.minutes:
+        return None
+    is_hidden = freshness.column and subject.sensitivity.hides(path_of(freshness.column, subject.copy.fields))
+    found = "too old" if is_hidden else f"{age:,.0f} minutes old"
+    return f"its newest data is {found}; at most {freshness.minutes:,} minutes are allowed"
+
+
+def stored_for(server: Server, table: Asset, contract: Contract) -> StoredContract | None:
+    stored = server.contracts.of(table)
+    if stored and stored.name != contract.name:
+        raise ConfigurationError(
+            f'it already has the contract "{stored.name}", and can have only one; '
+            "give the file that name to take it over, or delete that contract"
+        )
+    return stored
+
+
+def register(
+    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, test_ids: list[str]
+) -> StoredContract:
+    """The server refuses a contract that names a column which the table lacks. That is a breach, not a new contract."""
+    known = table.columns_by_path()
+    promised = {path_of(column.name, known): column for column in contract.columns}
+    columns = {
+        known[path].name: (column.type or known[path].data_type or "UNKNOWN").partition("(")[0]
+        for path, column in promised.items()
+        if path in known and len(names.split(path)) == 1
+    }
+    terms = Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
+    if not stored:
+        return server.contracts.create(table, contract.name, terms)
+    if promised.keys() <= known.keys():
+        server.contracts.update(stored, terms)
+    return stored

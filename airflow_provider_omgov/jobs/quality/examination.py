@@ -1,0 +1,178 @@
+"""One table's tests, from registering them to posting their results."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.measuring import now
+from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.quality import contracts
+from airflow_provider_omgov.jobs.quality.declarations import Contract
+from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.jobs.quality.registry import Check, Registry
+from airflow_provider_omgov.jobs.quality.subject import Subject
+from airflow_provider_omgov.jobs.tables import Located, check_lined_up
+from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.globs import matches
+from airflow_provider_omgov.model.plan import Change, explain
+from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata.contracts import StoredContract, Verdict
+from airflow_provider_omgov.openmetadata.entities import Asset
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.quality import Testing
+
+log = logging.getLogger(__name__)
+
+_ALL_HIDDEN = Sensitivity(frozenset({""}), frozenset())
+
+
+@dataclass(frozen=True)
+class Examination:
+    job: "Testing"
+    located: Located
+    table: Asset
+    registry: Registry
+    contract: Contract | None
+    stored_contract: StoredContract | None
+
+    @property
+    def checks(self) -> list[Check]:
+        return [it for it in self._all_checks if not _is_named(it, self.job.skip)]
+
+    @property
+    def _all_checks(self) -> list[Check]:
+        return [*self.registry.declared.values(), *self.registry.from_ui]
+
+    def skipped(self) -> list[Change]:
+        named = (check for check in self._all_checks if _is_named(check, self.job.skip))
+        return [Change(check.fqn, "skipped", "it matches skip", "test") for check in named]
+
+    def changes(self) -> list[Change]:
+        planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
+        planned |= {change.entity: change for change in self.registry.changes()}
+        return [*planned.values(), *([self._contract_change("a new result")] if self.contract else [])]
+
+    def run(self) -> list[Change]:
+        unregistered = self.registry.apply()
+        checks, is_permanent = self.checks, True
+        if not (checks or self.contract):
+            return unregistered
+        try:
+            outcomes, verdict = self._examine(checks)
+        except Exception as error:  # an old Success must not stay on show
+            reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
+            outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.unjudged(reason)
+        at, changes = now(), []
+        for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
+            changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
+        if self.contract and verdict:
+            changes.append(self._conclude(self.contract, verdict, at, is_permanent))
+        return [*changes, *unregistered]
+
+    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
+        job, contract = self.job, self.contract
+        snapshot = job.reader.snapshot(self.located.ref)
+        reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in checks if it.definition in DEFINITIONS)
+        reads_rows = reads_rows or bool(contract and contracts.needs_rows(contract, snapshot.table))
+        with local_copy(snapshot) if reads_rows else nullcontext() as copy:
+            tagged = self._sensitivity(snapshot.table)  # after the slow part, so that a tag added meanwhile counts
+            subject = Subject(
+                table=snapshot.table,
+                place=self.table.place,
+                rows=copy,
+                sensitivity=tagged.seeing(snapshot.table.columns, copy.first_values if copy else {}),
+                limits=job.limits,
+            )
+            for note in copy.describe_notes() if copy else ():
+                log.warning("%s: %s", self.table.fqn, note)
+            outcomes = {check.key: _outcome(check, subject) for check in checks}
+            if self._sensitivity(snapshot.table) != tagged:
+                raise OmgovError("its tags changed while it was tested; run again")
+            if not contract:
+                return outcomes, None
+            keys = map(self.registry.key_of, contract.tests)
+            binding = {
+                it.name: outcomes[it.key]
+                for key in keys
+                for it in checks
+                if it.key == key and self._gates(it, outcomes[key])
+            }
+            return outcomes, contracts.judge(contract, subject, snapshot, binding)
+
+    def _sensitivity(self, spec: TableSpec) -> Sensitivity:
+        """A table whose schema has drifted is still tested, but its tags may be on the wrong columns."""
+        table = self.job.server.assets.read(self.table)
+        try:
+            check_lined_up(table, spec)
+        except OmgovError as error:
+            log.warning("%s gets counts only: %s", table.fqn, error)
+            return _ALL_HIDDEN
+        return self.job.sensitivity(table)
+
+    def _gates(self, check: Check, outcome: Outcome) -> bool:
+        is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.warn)
+        return outcome.status == "Aborted" or not is_warning
+
+    def _post(self, check: Check, outcome: Outcome, at: int) -> None:
+        if check.case:
+            self.job.server.testing.post(check.case, outcome, at, self.job.run_started)
+            if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
+                columns, rows = outcome.sample or ([column.name for column in self.table.columns], [])
+                self.job.server.testing.store_failed_rows(check.case, columns, rows)
+
+    def _change(self, check: Check, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
+        detail = f"{outcome.status}: {outcome.message}"
+        if error:
+            failure = Change.failure(check.fqn, error, "test")
+            return replace(failure, detail=f"{detail}; posting that failed: {failure.detail}")
+        if not check.case:
+            detail += "; not posted, as OpenMetadata lacks the column: run IngestTablesOperator if the table has it"
+            return Change(check.fqn, "failed", detail, "test", permanent=True)
+        if outcome.status != "Success" and self._gates(check, outcome):
+            return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
+        if outcome.status == "Failed":
+            detail = f"Warning: {outcome.message}"
+        log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
+        return Change(check.fqn, "created" if check.fqn in self.registry.created else "updated", detail, "test")
+
+    def _conclude(self, contract: Contract, verdict: Verdict, at: int, is_permanent: bool) -> Change:
+        server, breaches = self.job.server, "; ".join(verdict.breaches)
+        cases = (self.registry.declared[self.registry.key_of(test)].case for test in contract.tests)
+        try:
+            test_ids = sorted({case.id for case in cases if case})
+            stored = contracts.register(server, self.table, contract, self.stored_contract, test_ids)
+            server.contracts.post(stored, verdict, at, self.job.run_started)
+        except OmgovError as error:
+            failure = Change.failure(self.table.fqn, error, "contract of")
+            return replace(failure, detail=f"{breaches or 'its contract is kept'}; posting that failed: {error}")
+        if breaches:
+            lead = "its contract could not be checked" if verdict.is_aborted else "its contract is broken"
+            return Change(self.table.fqn, "failed", f"{lead}: {breaches}", "contract of", permanent=is_permanent)
+        return self._contract_change("its contract is kept")
+
+    def _contract_change(self, detail: str) -> Change:
+        return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
+
+
+def _is_named(check: Check, globs: Sequence[str]) -> bool:
+    return matches(check.name, globs) or matches(check.fqn, globs)
+
+
+def _outcome(check: Check, subject: Subject) -> Outcome:
+    try:
+        if not (definition := DEFINITIONS.get(check.definition)):
+            raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
+        if check.is_dynamic:
+            raise CannotRun("its bounds are dynamic, which this provider does not support; give it fixed ones")
+        return definition.run(
+            replace(subject, path=check.path, parameters=Parameters(check.parameters)), *definition.parameters
+        )
+    except Exception as error:  # one test's trouble costs only that test
+        return Outcome("Aborted", explain(error))

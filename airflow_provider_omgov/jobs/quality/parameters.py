@@ -1,0 +1,97 @@
+"""A test's parameters, which are text that anyone may have typed."""
+
+import json
+import math
+import re
+from ast import literal_eval
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+
+from airflow_provider_omgov.jobs.measuring.fields import Kind
+from airflow_provider_omgov.model.errors import ConfigurationError
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class CannotRun(ConfigurationError):
+    """Aborts one test."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    least: float
+    greatest: float
+    words: str
+
+    def holds(self, value: float) -> bool:
+        return self.least <= value <= self.greatest
+
+
+@dataclass(frozen=True)
+class Parameters:
+    given: Mapping[str, str]
+
+    def text(self, name: str) -> str:
+        if name not in self.given:
+            raise CannotRun(f"it has no {name}")
+        return self.given[name]
+
+    def choice(self, name: str, among: Collection[str], default: str | None = None) -> str:
+        found = (self.given.get(name, default) or self.text(name)).strip().upper()
+        if found not in among:
+            raise CannotRun(f"{name} must be one of {', '.join(among)}")
+        return found
+
+    def flag(self, name: str) -> bool:
+        return self.choice(name, ("TRUE", "FALSE"), "FALSE") == "TRUE"
+
+    def number(self, name: str, kind: Kind = "number") -> float:
+        """On the scale of `Field.number`."""
+        text = self.text(name).strip()
+        with suppress(ValueError):
+            if kind == "moment":
+                return _moment(text)
+            if kind == "time" and ":" in text:
+                clock = time.fromisoformat(text)
+                return clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
+            if not math.isnan(number := as_number(text)):
+                return number
+        expected = {"moment": "a date such as 2024-01-31, or a Unix time", "time": "a time such as 09:30"}
+        raise CannotRun(f"{name} must be {expected.get(kind, 'a number such as 1234.5')}")
+
+    def bounds(self, low: str, high: str, kind: Kind = "number") -> Bounds:
+        """One name for both makes it an exact value."""
+        if low == high:
+            return Bounds(self.number(low), self.number(low), self.text(low))
+        least = self.number(low, kind) if low in self.given else -math.inf
+        greatest = self.number(high, kind) if high in self.given else math.inf
+        if least > greatest:
+            raise CannotRun(f"{low} is above {high}")
+        ends = (f"{word} {self.given[it]}" for word, it in (("at least", low), ("at most", high)) if it in self.given)
+        return Bounds(least, greatest, " and ".join(ends) or "anything")
+
+    def values(self, name: str) -> list[str | None]:
+        """The UI writes a list as JSON, and the SDK as Python."""
+        for parse in (lambda text: json.loads(text, parse_float=str), literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(found := parse(self.text(name).strip()), list | tuple | set):
+                    return [it if it is None else json.dumps(it) if isinstance(it, bool) else str(it) for it in found]
+        raise CannotRun(f'{name} must be a list, such as ["a", "b"]')
+
+
+def as_number(text: str) -> float:
+    """Whole numbers stay exact."""
+    return int(text) if re.fullmatch(r"\s*[-+]?\d{1,19}\s*", text) else float(text)
+
+
+def _moment(text: str) -> int:
+    if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", text):
+        raise ValueError  # 20240131 would pass for a Unix time in 1970
+    if re.fullmatch(r"-?\d{1,18}", text):  # OpenMetadata tells seconds from milliseconds by length
+        return int(text) * (1000 if len(text) < 13 else 1)
+    if day := re.match(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?", text):  # with the year last it would be ambiguous
+        text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}"
+    moment = datetime.fromisoformat(text)
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)

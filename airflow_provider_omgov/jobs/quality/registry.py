@@ -1,0 +1,144 @@
+"""Keeps a table's declared tests in OpenMetadata, and says which of its tests a task runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from airflow_provider_omgov.jobs.tables import path_of
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.plan import Change
+from airflow_provider_omgov.model.quality import QualityTest
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import QualityState
+from airflow_provider_omgov.openmetadata.testing import description_of, is_dynamic, key_of, parameters_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One test of one table."""
+
+    fqn: str
+    name: str
+    definition: str
+    path: str
+    parameters: Mapping[str, str]
+    case: Case | None = None
+    """None until it is in OpenMetadata."""
+    declared: QualityTest | None = None
+
+    @property
+    def key(self) -> str:
+        return key_of(_holder(self.path), self.name)
+
+    @property
+    def is_stale(self) -> bool:
+        if not (self.case and self.declared):
+            return False
+        is_described = self.declared.description in (None, description_of(self.case))
+        return parameters_of(self.case) != self.parameters or not is_described
+
+    @property
+    def is_dynamic(self) -> bool:
+        return bool(self.case and not self.declared and is_dynamic(self.case))
+
+
+class Registry:
+    def __init__(self, server: Server, table: Asset, owner: str, declared: Sequence[QualityTest], prunes: bool) -> None:
+        self._server, self._table, self._owner = server, table, owner
+        claims = table.state.quality.tests if table.state.quality else {}
+        self._mine = set(claims.get(owner, ()))
+        self._others = {key for claimant, keys in claims.items() if claimant != owner for key in keys}
+        cases = {key_of(case.column, case.name): case for case in server.quality.cases(table)}
+        self.declared = self._line_up(declared, cases)
+        self.created = {check.fqn for check in self.declared.values() if not check.case}
+        self._released = self._mine - self.declared.keys() if prunes else set()
+        self._retired = {key: cases[key] for key in self._released - self._others if key in cases}
+        # Another task's tests are left to it, as only it knows which are warnings.
+        taken = self.declared.keys() | self._others | self._mine
+        theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
+        self.from_ui = [self._check(it.column, it.name, _kind(it), parameters_of(it), it) for it in theirs]
+
+    def key_of(self, test: QualityTest) -> str:
+        return key_of(_holder(self._path(test)), test.name or "")
+
+    def changes(self) -> Iterator[Change]:
+        for check in self.declared.values():
+            if not check.case or check.is_stale:
+                yield Change(check.fqn, "updated" if check.case else "created", "registered", "test")
+        for key in self._retired:
+            yield Change(f"{self._table.fqn}.{key}", "deleted", "it is no longer declared", "test")
+
+    def apply(self) -> list[Change]:
+        """Returns the failures. The claim comes first, so that a run that is killed leaves no test ownerless."""
+        columns = self._table.parts()
+        storable = [check for check in self.declared.values() if check.path in columns]
+        claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
+        self._claim(claimed)
+        failures = []
+        for check in storable:
+            try:
+                self.declared[check.key] = self._store(check)
+            except OmgovError as error:
+                failures.append(Change.failure(check.fqn, error, "test"))
+                self.declared[check.key] = replace(check, case=None)  # its result would be of another test
+        for case in self._retired.values():
+            self._server.quality.soft_delete(case)
+        self._claim(claimed - self._released)
+        return failures
+
+    def _store(self, it: Check) -> Check:
+        about, testing = it.declared.description if it.declared else None, self._server.testing
+        if not it.case:
+            case = testing.create(self._table, _holder(it.path), it.name, it.definition, it.parameters, about)
+            return replace(it, case=case)
+        if it.is_stale:
+            testing.update(it.case, it.parameters, about)
+        return it
+
+    def _claim(self, keys: set[str]) -> None:
+        def edit(draft: Asset) -> None:
+            state = draft.state.quality or QualityState()
+            state.tests = {name: it for name, it in (state.tests | {self._owner: sorted(keys)}).items() if it}
+            draft.state.quality = state if state.as_json() else None
+
+        if keys != self._mine:
+            self._server.assets.update(self._server.assets.read(self._table), edit)
+            self._mine = keys
+
+    def _line_up(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, Check]:
+        checks: dict[str, Check] = {}
+        for test in declared:
+            key = self.key_of(test)
+            check = replace(
+                self._check(self._path(test), test.name or "", test.test, test.parameters, cases.get(key)),
+                declared=test,
+            )
+            if twin := checks.get(key):
+                if (twin.definition, twin.parameters) != (check.definition, check.parameters):
+                    raise ConfigurationError(f"two different tests are named {key}; give each a name")
+                if test.warn:
+                    continue  # the stricter of the two stands
+            if check.case and _kind(check.case) != test.test:
+                raise ConfigurationError(f"its test {key} is a {_kind(check.case)}; give the {test.test} another name")
+            if check.is_stale and key not in self._mine | self._others:
+                raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
+            checks[key] = check
+        return checks
+
+    def _path(self, test: QualityTest) -> str:
+        return path_of(test.column, self._table.columns_by_path()) if test.column else ""
+
+    def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
+        fqn = f"{self._table.fqn}.{key_of(_holder(path), name)}"
+        return Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
+
+
+def _kind(case: Case) -> str:
+    return case.test_definition.name or case.test_definition.fully_qualified_name or ""
+
+
+def _holder(path: str) -> str:
+    """The server puts tests only on top-level columns, so that is where a nested field's test goes."""
+    return names.join(*names.split(path)[:1])

@@ -1,0 +1,105 @@
+"""The custom SQL test. Anyone who can edit a table's tests can write its query."""
+
+import json
+import operator
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from airflow_provider_omgov.jobs.masking import MASK, mask_rows
+from airflow_provider_omgov.jobs.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.quality.subject import SAMPLE_ROWS, Subject, status
+from airflow_provider_omgov.jobs.tables import paths_of
+from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.model.tables import ColumnSpec
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.readers import detection
+
+_COMPARISONS = {
+    **{"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt},
+    **{"==": operator.eq, "!=": operator.ne},
+}
+# Others, such as a failed cast, quote cells.
+_ERRORS_OF_NAMES = ("BinderException", "CatalogException")
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: int
+    memory: int
+    """MiB."""
+
+
+def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
+    given = it.parameters
+    sign = given.choice(comparison, _COMPARISONS, "<=")
+    limit = given.number(threshold) if threshold in given.given else 0
+    is_count = given.choice(strategy, ("ROWS", "COUNT"), "ROWS") == "COUNT"
+    # A query can rename or disguise any column, so one sensitive column withholds every row.
+    is_sensitive = bool(it.sensitivity.masked)
+    found = _ask(it, given.text(query), is_count, 0 if is_sensitive else SAMPLE_ROWS)
+
+    count, total, expected = found["count"], it.copy.rows, f"expected {sign} {limit}"
+    passed, is_of_rows = _COMPARISONS[sign](count, limit), 0 <= count <= total
+    if (is_sensitive and not (found["is_tally"] and is_of_rows)) or detection.scrub(str(count), MASK) == MASK:
+        return Outcome(status(passed), f"the query's number is withheld, as it could be a sensitive value; {expected}")
+    sample = None
+    if not passed and "rows" in found:
+        columns = [ColumnSpec(name=name, data_type="STRING", type_text="") for name in found["columns"]]
+        legal = names.column_names(found["columns"])
+        sample = (
+            legal,
+            mask_rows(columns, found["rows"], replace(it.sensitivity, cleared=it.sensitivity.cleared & {""})),
+        )
+    finds_bad_rows = sign.startswith("<") or (sign, limit) == ("==", 0)
+    rows = (total - count, count) if is_of_rows and finds_bad_rows else None
+    message = f"the query found {count} rows; {expected}"
+    return Outcome(status(passed), message, {"resultRowCount": count}, rows, sample)
+
+
+def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
+    copy, limits = it.copy, it.limits
+    columns = []
+    for path, column in paths_of(it.table.columns):
+        field = copy.fields[path]  # a column with misfits is given as text, so that none turns into NULL unseen
+        columns.append((column.name, field.value if field.is_text_cell and not field.misfit else field.stored))
+    with TemporaryDirectory(dir=copy.folder) as folder:
+        request = {"sql": sql, "is_count": is_count, "rows": rows, "columns": columns, "place": it.place[1:]}
+        request |= {"file": str(copy.file), "folder": folder, "disk": 2**30 + 10 * copy.file.stat().st_size}
+        try:
+            done = subprocess.run(
+                [sys.executable, "-P", str(Path(__file__).with_name("sql_process.py"))],
+                input=json.dumps(request | {"memory": limits.memory, "seconds": limits.seconds}).encode(),
+                capture_output=True,
+                timeout=limits.seconds,
+                cwd=folder,
+                env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HOME": folder, **_library_path()},
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise CannotRun(f"its query took more than sql_timeout, {limits.seconds} s") from None
+    found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
+    if "count" not in found:
+        raise CannotRun(_why(found, it))
+    return found
+
+
+def _why(found: dict[str, str], it: Subject) -> str:
+    if "refused" in found:
+        return f"its query is refused: {found['refused']}"
+    if found["error"] in ("MemoryError", "OutOfMemoryException"):
+        return f"its query was stopped; most likely it needs more than sql_memory, {it.limits.memory} MiB"
+    if found["error"] == "PermissionException":
+        return "its query may read only its own table"
+    if found["error"] in _ERRORS_OF_NAMES and not it.sensitivity.masked:
+        return f"its query failed: {detection.scrub(found['words'], MASK)}"
+    return f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell"
+
+
+def _library_path() -> dict[str, str]:
+    """Some builds of Python cannot start without it."""
+    return {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}

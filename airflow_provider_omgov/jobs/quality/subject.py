@@ -1,0 +1,87 @@
+"""What a test is run on, and the ways of judging that the kinds of test share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal
+
+from airflow_provider_omgov.jobs.masking import Sensitivity, mask_rows
+from airflow_provider_omgov.jobs.measuring.fields import Field
+from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
+from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, Parameters
+from airflow_provider_omgov.jobs.tables import paths_of, walk
+from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata import names
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.quality.sql import Limits
+
+SAMPLE_ROWS = 50
+_NONE = Parameters({})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    table: TableSpec
+    place: tuple[str, ...]
+    """The names of its service, database, schema and table."""
+    rows: LocalCopy | None
+    """None if no test of the table needs them."""
+    sensitivity: Sensitivity
+    limits: "Limits"
+    path: str = ""
+    parameters: Parameters = _NONE
+
+    @property
+    def copy(self) -> LocalCopy:
+        assert self.rows is not None
+        return self.rows
+
+    @property
+    def field(self) -> Field:
+        if self.path not in self.copy.fields:
+            hint = did_you_mean(names.dotted(self.path), map(names.dotted, self.copy.fields))
+            raise CannotRun(f'the table has no column "{names.dotted(self.path)}"{hint}')
+        return self.copy.fields[self.path]
+
+    def ordered(self, *kinds: str) -> str:
+        """The column's numbers, if it is of one of these kinds."""
+        if self.field.kind not in kinds or not self.field.number:
+            note = self.copy.notes.get(self.path) or f"is {dict(walk(self.table.columns))[self.path].data_type}"
+            raise CannotRun(f"the column {note}, which this test cannot measure")
+        return self.field.number
+
+    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Measures of the column, or none if they would say too much of it."""
+        plain = {name: float(it) if isinstance(it, Decimal) else it for name, it in values.items()}
+        column = dict(walk(self.table.columns))[self.path]
+        return plain if self.sensitivity.allows(self.path, column, list(plain.values())) else {}
+
+    def count(self, condition: str, **bound: Any) -> int:
+        return self.copy.one(f"SELECT count(*) FROM t WHERE {condition}", **bound)[0]
+
+    def by_rows(
+        self, failing: str, what: str, values: Mapping[str, Any], failed: int, among: int | None = None, **bound: Any
+    ) -> Outcome:
+        """The outcome of a test that `failed` rows fail, by meeting the condition `failing`."""
+        among = self.copy.rows if among is None else among
+        sample = self._sample(failing, bound) if failed else None
+        return Outcome(status(not failed), f"{failed} of {among} rows {what}", values, (among - failed, failed), sample)
+
+    def _sample(self, failing: str, bound: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]] | None:
+        if self.sensitivity.hides(""):
+            return None
+        first = self.copy.all(f"SELECT n FROM t WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound)
+        rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity)
+        return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
+
+
+def status(passed: bool) -> Literal["Success", "Failed"]:
+    return "Success" if passed else "Failed"
+
+
+def within(bounds: Bounds, name: str, value: float, *, is_shown: bool = True) -> Outcome:
+    found = f"{name} is {value}" if is_shown else f"{name} is withheld as sensitive"
+    return Outcome(status(bounds.holds(value)), f"{found}; expected {bounds.words}", {name: value} if is_shown else {})

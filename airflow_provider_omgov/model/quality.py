@@ -1,0 +1,35 @@
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class QualityTest:
+    """A test of the tables that `table` matches: a glob on `namespace.table`, on a file's key, or on the FQN.
+
+    `test` and `parameters` have OpenMetadata's names, such as `columnValuesToBeBetween` and `{"minValue": 0}`.
+    """
+
+    table: str
+    test: str
+    column: str | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    _: KW_ONLY
+    name: str | None = None
+    """Its name in OpenMetadata. Needed only where a column or table has two tests of one kind."""
+    description: str | None = None
+    warn: bool | str = False
+    """Its failure is posted and logged, but does not fail the task."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What running a test gave. It holds no sensitive value."""
+
+    status: Literal["Success", "Failed", "Aborted"]
+    message: str
+    values: Mapping[str, Any] = field(default_factory=dict)
+    rows: tuple[int, int] | None = None
+    """How many passed, and how many failed."""
+    sample: tuple[list[str], list[list[Any]]] | None = field(default=None, repr=False)
+    """The column names and some failed rows, masked."""

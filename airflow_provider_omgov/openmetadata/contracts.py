@@ -1,0 +1,105 @@
+"""Data contracts and their results. The server's own validation is never started: it waits for a connector."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.wire import Wire
+
+_ROUTE = "/dataContracts"
+_MINUTES = {"day": 1440, "hour": 60, "minute": 1}
+
+
+class StoredContract(Wire):
+    id: str
+    name: str
+    fully_qualified_name: str
+    updated_at: int
+
+
+@dataclass(frozen=True)
+class Terms:
+    description: str | None
+    columns: dict[str, str]
+    """Names and types."""
+    test_ids: Sequence[str]
+    max_minutes: int | None
+
+    def changes_to(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """The fields that must be set. What people added, such as owners and semantics, is not among them."""
+        changes: dict[str, Any] = {}
+        if self.description and self.description != stored.get("description"):
+            changes["description"] = self.description
+        columns = {(it["name"], it["dataType"]): it for it in stored.get("schema") or ()}
+        if columns.keys() != set(self.columns.items()):
+            changes["schema"] = [columns.get(it) or {"name": it[0], "dataType": it[1]} for it in self.columns.items()]
+        if {it["id"] for it in stored.get("qualityExpectations") or ()} != set(self.test_ids):
+            changes["qualityExpectations"] = [{"id": it, "type": "testCase"} for it in self.test_ids]
+        sla = dict(stored.get("sla") or {})
+        if sla.pop("maxLatency", None) != self._latency:
+            changes["sla"] = sla | ({"maxLatency": self._latency} if self._latency else {})
+        return changes
+
+    @property
+    def _latency(self) -> dict[str, Any] | None:
+        if not (minutes := self.max_minutes):
+            return None
+        return next({"value": minutes // size, "unit": unit} for unit, size in _MINUTES.items() if minutes % size == 0)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    breaches: Sequence[str]
+    is_aborted: bool
+    columns: int
+    bad_columns: Sequence[str]
+    tests: int
+    bad_tests: int
+    is_fresh: bool | None
+
+
+class Contracts:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def of(self, table: Asset) -> StoredContract | None:
+        """A table has one at most. One that it inherits from a data product is not its own."""
+        reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
+        return StoredContract.model_validate(reply) if reply and reply["entity"]["id"] == table.id else None
+
+    def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
+        request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
+        return StoredContract.model_validate(self._http.put(_ROUTE, request))
+
+    def update(self, contract: StoredContract, terms: Terms) -> None:
+        if changes := terms.changes_to(contract.as_json()):
+            unchanged = {"op": "test", "path": "/updatedAt", "value": contract.updated_at}
+            operations = [{"op": "add", "path": f"/{key}", "value": value} for key, value in changes.items()]
+            self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged, *operations])
+
+    def post(self, contract: StoredContract, verdict: Verdict, at: int, run_started: int | None) -> None:
+        """The server replaces a result that has the same id, so a run has one however often it is tried."""
+        status = "Aborted" if verdict.is_aborted else "Failed" if verdict.breaches else "Success"
+        result: dict[str, Any] = {
+            "id": str(uuid.uuid5(uuid.UUID(contract.id), str(run_started or at))),
+            "dataContractFQN": contract.fully_qualified_name,
+            "timestamp": at,
+            "contractExecutionStatus": status,
+            "result": "; ".join(verdict.breaches) or "The table keeps its contract.",
+        }
+        if verdict.columns:
+            failed = list(verdict.bad_columns)
+            result["schemaValidation"] = _tally(verdict.columns, len(failed)) | {"failedFields": failed}
+        if verdict.tests:
+            score = 100 * (1 - verdict.bad_tests / verdict.tests)
+            result["qualityValidation"] = _tally(verdict.tests, verdict.bad_tests) | {"qualityScore": score}
+        if verdict.is_fresh is not None:
+            result["slaValidation"] = {"latencyMet": verdict.is_fresh}
+        self._http.put(f"{_ROUTE}/{contract.id}/results", result)
+
+
+def _tally(total: int, failed: int) -> dict[str, Any]:
+    return {"total": total, "passed": total - failed, "failed": failed}

@@ -1,0 +1,107 @@
+"""Profiles, and the settings that people give them in the UI."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.facts import Commit
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http, segment
+
+FAR_FUTURE = 2**45
+_EARLIEST = 10**12  # the server takes anything less for seconds, and refuses it
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    amount: float
+    is_percent: bool
+    from_rows: int = 0
+    """It applies to tables of at least this many rows."""
+
+
+@dataclass(frozen=True)
+class ProfilerSettings:
+    samples: tuple[SampleSize, ...]
+    included: dict[str, list[str]]
+    """Column names, and the metrics chosen for each. Empty means all."""
+    excluded: list[str]
+    has_columns: bool
+    unsupported: tuple[str, ...]
+
+
+class Profiles:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def settings(self, table: Asset) -> ProfilerSettings:
+        config = self._http.get(f"/tables/{table.id}/tableProfilerConfig").get("tableProfilerConfig") or {}
+        sampling = (config.get("profileSampleConfig") or {}).get("config") or config  # it moved in 2.0
+        sizes = sampling.get("thresholds") or [sampling]
+        partitioned = (config.get("partitioning") or {}).get("enablePartitioning")
+        return ProfilerSettings(
+            samples=tuple(
+                SampleSize(it["profileSample"], it.get("profileSampleType") != "ROWS", it.get("rowCountThreshold", 0))
+                for it in sizes
+                if it.get("profileSample")
+            ),
+            included={it.get("columnName"): it.get("metrics") or [] for it in config.get("includeColumns") or ()},
+            excluded=config.get("excludeColumns") or [],
+            has_columns=config.get("computeColumnMetrics") is not False,
+            unsupported=("profile query",) * bool(config.get("profileQuery")) + ("partitioning",) * bool(partitioned),
+        )
+
+    def has_any(self, table: Asset, start: int, end: int = FAR_FUTURE) -> bool:
+        return bool(self._http.get(f"/tables/{segment(table.fqn)}/tableProfile", startTs=start, endTs=end)["data"])
+
+    def add(
+        self,
+        table: Asset,
+        at: int,
+        totals: Mapping[str, int],
+        columns: Mapping[str, Mapping[str, Any]],
+        commits: Iterable[Commit] = (),
+        sample: SampleSize | None = None,
+    ) -> None:
+        """`columns` holds each path's metrics, under the server's names for them."""
+        profile: dict[str, Any] = {
+            "timestamp": at,
+            "rowCount": totals["rows"],
+            "columnCount": len(table.columns),
+            "sizeInByte": totals["bytes"],
+            "customMetrics": [{"name": name, "value": totals[name]} for name in ("files", "partitions")],
+        }
+        if sample:
+            profile["profileSample"] = sample.amount
+            profile["profileSampleType"] = "PERCENTAGE" if sample.is_percent else "ROWS"
+        body = {
+            "tableProfile": profile,
+            "columnProfile": [{"name": ".".join(names.split(it)), "timestamp": at, **columns[it]} for it in columns],
+            "systemProfile": _operations(commits),
+        }
+        self._http.insert("PUT", f"/tables/{table.id}/tableProfile", body, lambda: self.has_any(table, at, at))
+
+    def purge(self, table: Asset, path: str, harmless: Collection[str]) -> None:
+        """Delete each profile of a column that holds more than the harmless metrics."""
+        route = f"/tables/{segment(f'{table.fqn}.{path}')}"
+        allowed = {"name", "timestamp", *harmless}
+
+        def telling() -> list[int]:
+            profiles = self._http.get(f"{route}/columnProfile", startTs=0, endTs=FAR_FUTURE)["data"]
+            return [it["timestamp"] for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed)]
+
+        for timestamp in (found := telling()):
+            self._http.delete(f"{route}/column/{timestamp}/profile")
+        if found and telling():
+            raise OmgovError(f"OpenMetadata kept earlier profiles of its sensitive column {path}; delete them by hand")
+
+
+def _operations(commits: Iterable[Commit]) -> list[dict[str, Any]]:
+    rows: dict[tuple[int, str], int] = {}  # the server keeps one of a kind for each millisecond
+    for commit in commits:
+        for operation, count in (("INSERT", commit.inserted), ("DELETE", commit.deleted)):
+            if count and commit.at >= _EARLIEST:
+                rows[commit.at, operation] = rows.get((commit.at, operation), 0) + count
+    return [{"timestamp": at, "operation": kind, "rowsAffected": count} for (at, kind), count in rows.items()]

@@ -1,0 +1,96 @@
+"""Defining tests, and posting their results."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
+from airflow_provider_omgov.openmetadata.quality import Case, link_to
+
+_ROUTE = "/dataQuality/testCases"
+
+
+def key_of(column: str, name: str) -> str:
+    """A test's FQN without its table's."""
+    return ".".join(filter(None, (column, names.join(name))))
+
+
+def parameters_of(case: Case) -> dict[str, str]:
+    given = case.as_json().get("parameterValues") or ()
+    return {it.get("name"): it["value"] for it in given if it.get("value") not in (None, "")}
+
+
+def description_of(case: Case) -> str | None:
+    return case.as_json().get("description")
+
+
+def is_dynamic(case: Case) -> bool:
+    return bool(case.as_json().get("useDynamicAssertion"))
+
+
+class Testing:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    @cached_property
+    def _foreign(self) -> set[str]:
+        definitions = self._http.pages("/dataQuality/testDefinitions")
+        return {it["id"] for it in definitions if "OpenMetadata" not in it["testPlatforms"]}
+
+    def is_foreign(self, case: Case) -> bool:
+        """Whether another platform, such as dbt, runs it."""
+        return case.test_definition.id in self._foreign
+
+    def create(
+        self, table: Asset, column: str, name: str, definition: str, parameters: Mapping[str, str], about: str | None
+    ) -> Case:
+        request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
+        # Unlike POST, PUT brings back a test that was soft-deleted, with its results.
+        body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
+        return Case.model_validate(self._http.put(_ROUTE, body))
+
+    def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
+        operations = [{"op": "add", "path": f"/{key}", "value": it} for key, it in _content(parameters, about).items()]
+        unchanged = {"op": "test", "path": "/updatedAt", "value": case.as_json()["updatedAt"]}
+        self._http.patch(f"{_ROUTE}/{case.id}", [unchanged, *operations])
+
+    def post(self, case: Case, outcome: Outcome, at: int, run_started: int | None) -> None:
+        """Nothing is posted if an earlier try of the same run left the same result."""
+        path = f"{_ROUTE}/testCaseResults/{segment(case.as_json()['fullyQualifiedName'])}"
+
+        def between(start: int, end: int) -> list[dict[str, Any]]:
+            return self._http.get(path, startTs=start, endTs=end)["data"]
+
+        body = _result(outcome) | {"timestamp": at}
+        earlier = between(run_started, FAR_FUTURE) if run_started else []
+        last = max(earlier, key=lambda result: result["timestamp"], default={})
+        if any(last.get(key) != body.get(key) for key in ("testCaseStatus", "result", "passedRows", "failedRows")):
+            self._http.insert("POST", path, body, lambda: bool(between(at, at)))
+
+    def store_failed_rows(self, case: Case, columns: list[str], rows: list[list[Any]]) -> None:
+        """The columns need not be the table's, as a query chooses its own."""
+        path, sample = f"{_ROUTE}/{case.id}/failedRowsSample", {"columns": columns, "rows": rows}
+        self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
+
+
+def _content(parameters: Mapping[str, str], about: str | None) -> dict[str, Any]:
+    values = [{"name": name, "value": value} for name, value in parameters.items()]
+    return {"parameterValues": values} | ({"description": about} if about else {})
+
+
+def _result(outcome: Outcome) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "testCaseStatus": outcome.status,
+        "result": outcome.message,
+        "testResultValue": [{"name": name, "value": str(it)} for name, it in outcome.values.items() if it is not None],
+    }
+    if outcome.rows:
+        passed, failed = outcome.rows
+        result |= {"passedRows": passed, "failedRows": failed}
+        if total := passed + failed:
+            result |= {"passedRowsPercentage": 100 * passed / total, "failedRowsPercentage": 100 * failed / total}
+    return result

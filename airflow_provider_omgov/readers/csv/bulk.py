@@ -1,0 +1,93 @@
+"""Reads stretches of ordinary rows with Arrow, many times quicker than the csv module.
+
+Arrow is more lenient, and knows nothing of notes or repeated headers. So it is only given text that both read alike,
+and its rows count only if none needs a decision. All else is put back, for `records` and `body` to judge.
+"""
+
+from collections.abc import Iterator
+from io import StringIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from airflow_provider_omgov.readers.csv.body import Body
+from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS
+from airflow_provider_omgov.readers.csv.records import Dialect, read_records
+from airflow_provider_omgov.readers.csv.text import Lines
+
+BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
+
+
+class Bulk:
+    def __init__(self, dialect: Dialect, body: Body) -> None:
+        self._dialect, self._body = dialect, body
+        self._is_usable = not dialect.spaced and (dialect.delimiter + dialect.quote).isascii()
+        d, q = ("".join(f"\\x{{{ord(it):x}}}" for it in mark) for mark in (dialect.delimiter, dialect.quote))
+        cell = rf"(?:[^{q}{d}\r\n][^{d}\r\n]*)?"
+        cell = rf"(?:{q}(?:[^{q}\r]|{q}{q}|\r\n)*{q}|{cell})" if q else cell
+        self._well_formed = rf"\A(?:{cell}(?:{d}{cell})*\r?\n)+"
+
+    def batches(self, lines: Lines) -> Iterator[pa.RecordBatch]:
+        """Call it between two records. It stops at the first block that it cannot read to its end."""
+        while self._is_usable and (block := lines.take(BLOCK_CHARACTERS)):
+            try:
+                used, rows = self._read(block)
+            except (UnicodeEncodeError, pa.ArrowInvalid):  # bad bytes, or rows of different lengths
+                used, rows = 0, []
+            lines.put_back(block, used)
+            yield from rows
+
+    def _read(self, block: str) -> tuple[int, list[pa.RecordBatch]]:
+        """How many characters were read, and their rows."""
+        dialect, width = self._dialect, self._body.width
+        has_marks = any(mark and mark in block for mark in (dialect.escape, dialect.comment))
+        if has_marks or len(block) > CELL_CHARACTERS or block[0] in "\ufeff\r\n":
+            return 0, []
+        data = block.encode()
+        rest = pc.replace_substring_regex(pa.scalar(data), self._well_formed, "").as_py()
+        if len(rest) == len(data):
+            return 0, []
+        names = [str(index) for index, _ in enumerate(next(read_records(StringIO(block, newline=""), dialect)).cells)]
+        table = csv.read_csv(
+            pa.py_buffer(data[: len(data) - len(rest)]),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote or False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+        doubtful = zip(*(column.to_pylist() for column in self._doubtful(table).columns), strict=True)
+        if len(names) < self._body.required or not all(
+            self._body.is_ordinary([cell or "" for cell in cells]) for cells in doubtful
+        ):
+            return 0, []
+        for index in range(len(names), width):
+            table = table.append_column(str(index), pa.nulls(len(table), pa.string()))
+        return len(block) - len(rest.decode()), table.select(range(width)).to_batches()
+
+    def _doubtful(self, table: pa.Table) -> pa.Table:
+        """A few rows, among which is every one that is not ordinary."""
+        body, columns = self._body, table.columns
+        doubts = [column.is_valid() for column in columns[body.width :]]
+        if body.starts_with_value:  # a total
+            doubts.append(pc.invert(_holds(columns[0], "[0-9]")))
+        if min(len(body.header), len(columns)) > 1:
+            doubts.append(pc.equal(columns[1].fill_null(""), body.header[1]))
+        # Blank rows and notes have nothing after their first cell.
+        empty = pa.repeat(True, len(table))
+        for column in columns[1 if body.width > 1 else 0 : body.width]:
+            if pc.any(empty).as_py():
+                empty = pc.and_not(empty, _holds(column, r"[!-~\pL]"))
+        for doubt in doubts:
+            empty = pc.or_(empty, doubt)
+        return table.filter(empty)
+
+
+def _holds(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(column, pattern).fill_null(False)

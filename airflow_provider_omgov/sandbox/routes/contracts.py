@@ -1,0 +1,77 @@
+"""Data contracts and their results. The server's own validation, which starts a pipeline, is not served."""
+
+from functools import partial
+
+from airflow_provider_omgov.sandbox import lifecycle
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
+from airflow_provider_omgov.sandbox.kinds import KINDS
+from airflow_provider_omgov.sandbox.routes.entities import save, written
+from airflow_provider_omgov.sandbox.routes.runs import between
+from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity
+
+api = Router()
+
+_KIND = KINDS["dataContract"]
+
+
+def _contract_of(call: Call, entity_id: str | None) -> Entity | None:
+    contracts = call.store.listing(_KIND.name)
+    return next((it for it in contracts if it.doc["entity"]["id"] == entity_id and not it.deleted), None)
+
+
+def _write(may_exist: bool, call: Call) -> Reply:
+    request = call.body(_KIND.request)
+    entity = call.store.get(request["entity"]["type"], request["entity"]["id"])
+    drafted = lifecycle.draft(call.store, _KIND, request)
+    drafted.doc["fullyQualifiedName"] = f"{entity.fqn}.dataContract_{request['name']}"
+    if (other := _contract_of(call, entity.id)) and other.fqn != drafted.fqn:
+        raise BadRequest(f"A data contract already exists for entity '{entity.kind.name}' with ID {entity.id}")
+    return save(call, drafted, may_exist=may_exist)
+
+
+api.on("PUT", _KIND.path)(partial(_write, True))
+api.on("POST", _KIND.path)(partial(_write, False))
+
+
+@api.on("GET", f"{_KIND.path}/entity")
+def contract_of_entity(call: Call) -> Json:
+    if not (contract := _contract_of(call, call.query.get("entityId"))):
+        raise NotFound(f"Data contract not found for entity {call.query.get('entityId')}")
+    call.subject.require("ViewBasic", contract)
+    return written(call, contract)
+
+
+def _contract(call: Call, id: str, operation: str) -> Entity:
+    contract = call.store.get(_KIND.name, id)
+    call.subject.require(operation, contract)
+    return contract
+
+
+@api.on("PUT", f"{_KIND.path}/{{id}}/results")
+def put_result(call: Call, id: str) -> Reply:
+    contract = _contract(call, id, "EditAll")
+    result = call.body("entity.datacontract.dataContractResult.DataContractResult")
+    if "id" not in result:  # optional in the schema, but the server looks the result up by it
+        raise ApiError('Cannot invoke "java.util.UUID.toString()" because the id is null')
+    contract.attached.setdefault("results", {})[result["id"]] = result
+    last = contract.doc.get("latestResult")
+    if last and last["timestamp"] >= result["timestamp"] and last["resultId"] != result["id"]:
+        return Reply(201, result)
+    latest = {"timestamp": result["timestamp"], "status": result["contractExecutionStatus"], "resultId": result["id"]}
+    contract.doc = contract.doc | {"latestResult": latest, "updatedAt": contract.tick()}
+    return Reply(200, result)
+
+
+@api.on("GET", f"{_KIND.path}/{{id}}/results")
+def list_results(call: Call, id: str) -> Json:
+    return between(call, list(_contract(call, id, "ViewBasic").attached.get("results", {}).values()))
+
+
+@api.on("GET", f"{_KIND.path}/{{id}}/results/latest")
+def latest_result(call: Call, id: str) -> Json:
+    contract = _contract(call, id, "ViewBasic")
+    if "latestResult" not in contract.doc:
+        raise BadRequest(f"Data contract {contract.fqn} does not have a latest result defined")
+    return contract.attached["results"][contract.doc["latestResult"]["resultId"]]

@@ -1,0 +1,33 @@
+"""Run the tests that people made in OpenMetadata, and check one table against its contract."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.operators import QualityTestsOperator
+
+with DAG(
+    "check_quality",
+    doc_md=__doc__,
+    schedule="@daily",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
+        "contract": Param(
+            "contracts/trips.yaml",
+            type=["string", "null"],
+            title="Contract",
+            description="A path in the DAG's folder, or an s3:// URI.",
+        ),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+) as dag:
+    QualityTestsOperator(
+        task_id="check",
+        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        contract="{{ params.contract }}",
+    )

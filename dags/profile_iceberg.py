@@ -1,0 +1,30 @@
+"""Profile the Iceberg tables that have changed, and record the size of all of them."""
+
+from airflow.sdk import DAG, Param
+
+from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.operators import ProfileTablesOperator
+
+with DAG(
+    "profile_iceberg",
+    doc_md=__doc__,
+    schedule="@daily",
+    is_paused_upon_creation=True,
+    max_active_runs=1,
+    tags=["omgov"],
+    params={
+        "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
+        "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
+        "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
+        "quick": Param(False, type="boolean", title="Quick", description="Read only metadata, where that is exact."),
+        "force": Param(False, type="boolean", title="Profile unchanged tables too"),
+    },
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+) as dag:
+    ProfileTablesOperator(
+        task_id="profile",
+        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        quick="{{ params.quick }}",
+        force="{{ params.force }}",
+    )
