@@ -4,22 +4,29 @@ PYTHON ?= python3
 VENV := .venv-$(LINE)
 BIN := $(VENV)/bin
 CONSTRAINTS := constraints/airflow-$(LINE).txt
+OTHER_LINE := $(filter-out $(LINE),3.3 3.1)
+ACROSS := $(addprefix tests/jobs/test_,$(addsuffix .py,ingestion sampling tagging restriction lineage))
 # uv installs in seconds what takes pip minutes, but does not read pip's mirror setting.
 INDEX = $(or $(PIP_INDEX_URL),$(shell $(PYTHON) -m pip config get global.index-url 2>/dev/null))
 UV = $(if $(INDEX),UV_DEFAULT_INDEX=$(INDEX)) $(BIN)/uv
 
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: demo test test-stack lint install constraints
+.PHONY: demo test test-across test-stack lint install constraints
 
 demo: install
 	$(BIN)/omgov demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not stack" $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not stack" $(ARGS)
 
 test-stack: install
 	tests/lakehouse/run.sh $(BIN)/pytest -q -m stack $(ARGS)
+
+# This line's provider against a sandbox that poses as the other line's server.
+test-across: install
+	$(MAKE) install LINE=$(OTHER_LINE)
+	tests/across.sh .venv-$(OTHER_LINE)/bin/omgov $(BIN)/pytest -q $(ACROSS) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

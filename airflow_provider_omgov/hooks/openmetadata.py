@@ -71,7 +71,7 @@ class OpenMetadataHook(ConnectionHook):
     def namespaces(self) -> dict[str, str]:
         """From lineage's namespaces and URI prefixes to the services, databases or schemas that catalogue them."""
         namespaces = self.extras.get("namespaces", {})
-        if not isinstance(namespaces, dict) or not all(isinstance(fqn, str) and fqn for fqn in namespaces.values()):
+        if not isinstance(namespaces, dict):
             raise ConfigurationError(
                 f'The namespaces extra of {self._name} must be like {{"postgres://db:5432": "pg"}}.'
             )

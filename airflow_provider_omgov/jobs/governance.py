@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.lineage.locations import normal
+from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
-from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.jobs.selection import Inventory, paths_in
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.governance import ColumnGovernance, Governance, Risk
@@ -65,35 +65,38 @@ class Gate:
             raise ConfigurationError("Give the gate its inputs, as select or as the task's inlets.")
         for tag in self.tags:
             self.server.vocabulary.label(tag)  # a typo would let everything through
-        plan, assets = Plan(), []
+        plan = Plan()
+        assets: list[tuple[Asset, list[str] | None]] = []
         if self.select:
             inventory = Inventory.read(self.server, self.select)
-            assets, plan.page = inventory.selected(self.select, self.only), inventory.page()
+            selected = ((it, paths_in(self.select, it)) for it in inventory.selected(self.select, self.only))
+            assets = [(asset, paths if self.select.column else None) for asset, paths in selected if paths]
+            plan.page = inventory.page()
             plan.nothing_matched = None if assets else inventory.why_empty(self.server, self.select, self.only)
         for inlet, asset in each(self.inlets, Resolver(self.server, self.namespaces).resolve, "Finding assets"):
             if isinstance(asset, Exception):
-                plan.add(Change.failure(normal(inlet), asset))
+                plan.add(Change.failure(printable(inlet), asset))
             elif not self.only or is_named(asset.place, self.only):
-                assets.append(asset)
+                assets.append((asset, None))
         if not assets and not plan.findings:
             plan.nothing_matched = plan.nothing_matched or "No inlet matches only"
-        for asset, verdict in each(assets, self._judge, "Checking assets"):
-            plan.add(Change.failure(asset.fqn, verdict, asset.kind) if isinstance(verdict, Exception) else verdict)
+        for (judged, _), verdict in each(assets, lambda it: self._judge(*it), "Checking assets"):
+            plan.add(Change.failure(judged.fqn, verdict, judged.kind) if isinstance(verdict, Exception) else verdict)
         return plan
 
-    def _judge(self, asset: Asset) -> Change:
-        if not (breaches := "; ".join(self._breaches(asset))):
+    def _judge(self, asset: Asset, columns: list[str] | None) -> Change:
+        if not (breaches := "; ".join(self._breaches(asset, columns))):
             return Change(asset.fqn, "unchanged", kind=asset.kind)
         if self.warn_only:
             log.warning("%s: %s", asset.fqn, breaches)
         return Change(asset.fqn, "skipped" if self.warn_only else "failed", breaches, asset.kind, permanent=True)
 
-    def _breaches(self, asset: Asset) -> Iterator[str]:
-        forbidden, select = tuple(f"{tag}." for tag in self.tags), self.select
+    def _breaches(self, asset: Asset, columns: list[str] | None) -> Iterator[str]:
+        forbidden = tuple(f"{tag}." for tag in self.tags)
         carried = [
             label.tag + (f" on {names.dotted(path)}" if path else "")
             for path, part in asset.parts().items()
-            if not (path and select and select.column) or select.selects_column(names.place(path), part.tag_names)
+            if not path or columns is None or path in columns
             for label in part.tags
             if f"{label.tag}.".startswith(forbidden)
         ]

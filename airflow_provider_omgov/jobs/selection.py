@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Selector, is_named
 from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
@@ -67,3 +68,11 @@ def selects(select: Selector, asset: Asset) -> bool:
     if select.database or select.schema or any(is_named(place, select.exclude) for place in lineal):
         return False
     return any(select.selects((service, place[-1]), asset.tag_names) for place in lineal)
+
+
+def paths_in(select: Selector, asset: Asset) -> list[str]:
+    """The selected columns of a selected asset, or the empty path for the asset itself."""
+    if not select.column:
+        return [""]
+    columns = asset.columns_by_path().items()
+    return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]

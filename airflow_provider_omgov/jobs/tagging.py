@@ -7,11 +7,10 @@ from itertools import combinations
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import plan_edit
 from airflow_provider_omgov.jobs.guards import relabel, stored_guards
-from airflow_provider_omgov.jobs.selection import Inventory, selects
+from airflow_provider_omgov.jobs.selection import Inventory, paths_in, selects
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import Selector
-from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.vocabulary import check_definable
@@ -42,12 +41,12 @@ def plan(
     inventory = Inventory.read(server, select)
 
     def edit(asset: Asset) -> list[str]:
-        paths = _paths(select, asset) if selects(select, asset) else []
+        paths = paths_in(select, asset) if selects(select, asset) else []
         wanted = [(label, path) for path in paths for label in labels]
         clashes = relabel(asset, claimant, guards, wanted, release=lambda _: prune, replace=replace)
         return [clash if replace else f"{clash} (replace=True swaps them)" for clash in clashes]
 
-    matched = {asset.id: asset for asset in inventory.selected(select, only) if _paths(select, asset)}
+    matched = {asset.id: asset for asset in inventory.selected(select, only) if paths_in(select, asset)}
     left = [asset for asset in inventory.assets if prune and asset.id not in matched and owner in asset.state.labels]
 
     result = Plan(page=inventory.page())
@@ -71,10 +70,3 @@ def labels_for(server: Server, tags: Sequence[str], to_be_defined: Sequence[str]
 def define_tag(server: Server, tag: str, description: str) -> Step:
     check_definable(tag)
     return Step([Change(tag, "created", kind="tag")], partial(server.vocabulary.define, tag, description))
-
-
-def _paths(select: Selector, asset: Asset) -> list[str]:
-    if not select.column:
-        return [""]
-    columns = asset.columns_by_path().items()
-    return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]

@@ -1,9 +1,11 @@
 """Reads arguments after templating. Jinja gives text, and the text "False" must not count as true."""
 
 from ast import literal_eval
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+
+from airflow.sdk.definitions.asset import AssetNameRef
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 
@@ -45,8 +47,10 @@ def several(value: Any) -> list[Any]:
     return [] if value in (None, "None", "") else list(value) if isinstance(value, list | tuple) else [value]
 
 
-def uris(lets: Iterable[Any]) -> list[str]:
+def uris(lets: Sequence[Any]) -> list[str]:
     """Of a task's inlets or outlets. Aliases and other objects name no place."""
+    if named := [let.name for let in lets if isinstance(let, AssetNameRef)]:
+        raise ConfigurationError(f'Asset.ref(name="{named[0]}") does not say where it is; give the Asset, or its uri.')
     return [let.uri for let in lets if isinstance(getattr(let, "uri", None), str)]
 
 

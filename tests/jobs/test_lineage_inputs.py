@@ -177,6 +177,21 @@ class TestResolver:
         assert "no location" in resolve(f"file://{location}-old")
         assert resolve((bucket / "역 1.csv").as_uri()) == om.fqn("bucket.역 1.csv")
 
+    def test_a_namesake_in_another_bucket_is_not_it(self, make_table, resolve, unique):
+        table = make_table(f"{unique}.d.s.t", locationPath=f"s3://{unique}prod/t")["fullyQualifiedName"]
+        dev, prod = (dataset(f"s3://{unique}{it}", "moved/t", symlink=("http://rest", "s.t")) for it in ("dev", "prod"))
+        assert (
+            resolve(prod, **{"http://rest": unique}),
+            "holds nothing" in resolve(dev, **{"http://rest": unique}),
+        ) == (table, True)
+
+    @pytest.mark.parametrize(
+        "uri",
+        ["pg://h/d?password=hunter2", "jdbc:pg://u:hunter2@h/d", "mssql://h;password=hunter2", "pg://u:a/hunter2@h/d"],
+    )
+    def test_no_password_is_repeated(self, resolve, uri):
+        assert "hunter2" not in resolve(uri)
+
     def test_a_location_catalogued_twice_is_ambiguous(self, make_table, resolve, unique):
         one, two = (
             make_table(f"{unique}{it}.d.s.t", locationPath=f"s3://{unique}/t")["fullyQualifiedName"] for it in "12"

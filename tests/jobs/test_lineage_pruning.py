@@ -165,3 +165,29 @@ class TestPipeline:
             outcome = "Successful" if state == "success" else "Failed"
             tasks = {it["name"]: it["executionStatus"] for it in status["taskStatus"]}
             assert (status["executionStatus"], tasks) == (outcome, {"load": outcome, "lineage": "Skipped"})
+
+
+@pytest.mark.parametrize("edit", ["function", "redrawn"])
+def test_our_link_is_a_persons_once_they_have_worked_on_it(edge, emit, om, admin, edit):
+    emit(edge("a", columns={"id": "id"}))
+    path = f"/lineage/table/{om.table('sales.a')['id']}/table/{om.table(C)['id']}"
+    if edit == "function":
+        admin.ok("PATCH", path, [add("/columnsLineage/0/function", "md5")])
+    else:
+        om.draw("sales.a", C, [("id", "id")])
+    emit(prune=True, allow_empty=True)
+    assert om.links("sales.a", C) == [("id", "id")]
+
+
+def test_sql_that_two_tasks_declare_stays_for_the_second(edge, emit, om):
+    for task in ("one", "two"):
+        emit(edge("a", sql="select 1"), task=task)
+    emit(prune=True, allow_empty=True)
+    assert om.edge("sales.a", C)["sqlQuery"] == "select 1"
+
+
+def test_an_empty_file_prunes_nothing(edge, emit, sources, tmp_path):
+    emit(edge("a"), edge("b"))
+    (tmp_path / "events").touch()
+    emit(edge("a"), events=tmp_path / "events", prune=True)
+    assert sources() == "ab"

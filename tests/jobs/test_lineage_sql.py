@@ -114,15 +114,65 @@ def test_literals_and_comments_reach_no_edge_and_no_log(arguments, om, caplog, p
 @pytest.mark.parametrize(
     ("sql", "changed", "said"),
     [
-        ("insert into dest\nselec id from orders", {}, "not valid postgres SQL at line 2"),
+        ("insert into dest\nselec id from orders", {}, "cannot be read as postgres SQL at line 2"),
         ("insert into dest select id from ordrs", {}, "sales.orders"),
-        ("insert into dest (k) select amout from orders", {}, 'did you mean "Amount"'),
+        ("insert into dest (k) select amout from orders", {}, 'did you mean "amount"'),
         ("insert into dest (kk) select id from orders", {}, 'no column "kk"'),
         ("insert into dest select id from orders", {"schema": None}, "set schema"),
         ("insert into dest select id from orders", {"dialect": "postgress"}, 'did you mean "postgres"'),
         ("insert into dest select id from orders", {"service": None}, "needs service"),
         ("select 1", {}, "give no edge"),
+        ("insert into dest select id from orders, people", {}, '"id" cannot be traced to one table'),
+        ("insert into dest select to_jsonb(p) from people p", {}, "whole row"),
+        ("call load_all()", {}, "cannot be read from CALL"),
+        ("with x as (insert into dest select * from people returning k) select * from x", {}, "WITH that changes"),
+        ("alter view dest as select id from people", {}, "ALTER"),
+        ("update people p join dest d on 1 set d.v = p.name", {"dialect": "mysql"}, "joined table"),
+        ("set search_path to other; insert into dest select * from people", {}, "other.people"),
     ],
 )
 def test_what_cannot_be_read_is_named(arguments, sql, changed, said):
     assert said in fails(EmitLineageOperator, sql=sql, **(arguments | changed)).message
+
+
+MORE = [
+    (
+        "spark",
+        "merge into dest d using (select id k, name v from people) s on d.k = s.k when matched then update set *",
+        "id>k name>v",
+    ),
+    ("bigquery", "merge dest d using people s on d.k = s.id when not matched then insert row", "id>k name>v 도시>w"),
+    (
+        "snowflake",
+        "merge into dest using people p on k = id when not matched then insert values (1, p.id || p.name)",
+        "id>v name>v",
+    ),
+    ("postgres", "update dest set (v, w) = (select name, id from people p where p.id = dest.k)", "id>w name>v"),
+    ("mysql", "update dest d join people p on p.id = d.k set d.v = p.name", "name>v"),
+    ("postgres", "insert into dest (k, v) values (1, (select name from people limit 1))", "name>v"),
+    ("postgres", "insert into dest as d (w, v) select id, name from people on conflict do nothing", "id>w name>v"),
+    ("postgres", "insert into dest select x.n from people p, lateral (select p.name n) x", "name>k"),
+    ("spark", "insert into dest select name.given, t from people lateral view explode(id) x as t", "id>v name>k"),
+    ("trino", "insert into dest select t from people cross join unnest(name) as x(t)", "name>k"),
+    ("postgres", "insert into dest select t from people, unnest(name) t", "name>k"),
+    ("bigquery", "insert into dest select t from people, unnest(name) as t", "name>k"),
+    ("snowflake", "insert into dest select f.value from people, lateral flatten(input => name) f", "name>k"),
+    ("postgres", "insert into dest WITH Orders AS (select name id from people) select id from orders", "name>k"),
+    ("postgres", "create temp table people as select 1 id; insert into dest select id from sales.people", "id>k"),
+    (
+        "postgres",
+        "create temp table x (like people); insert into x select * from people; insert into dest select name from x",
+        "name>k",
+    ),
+    (
+        "postgres",
+        "insert into dest select x.a, y.a from (select a from (select id a from people) q) x, (select a from (select name a from people) q) y",
+        "id>k name>v",
+    ),
+]
+
+
+@pytest.mark.parametrize(("dialect", "sql", "links"), MORE)
+def test_no_link_is_lost_or_crossed(arguments, into_dest, dialect, sql, links):
+    run(EmitLineageOperator, sql=sql, **{**arguments, "dialect": dialect})
+    assert into_dest() == {"people": links}

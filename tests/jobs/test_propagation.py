@@ -214,3 +214,20 @@ class TestGate:
             "has no table" in fails(GovernanceGateOperator, inlets=[Asset(om.fqn("sales.no"))], warn_only=True).message
         )
         assert "inputs" in fails(GovernanceGateOperator).message
+
+
+def test_a_column_glob_never_lets_anything_through(put_table, om, unique):
+    put_table()
+    om.tag("sales.t", PII, "email")
+    arguments = {"tags": [PII], "require_owner": False}
+    assert (
+        "None of 1"
+        in fails(GovernanceGateOperator, select=Selector(service=unique, column="typo"), **arguments).message
+    )
+    assert (
+        "None of 1" in fails(PropagateTagsOperator, select=Selector(service=unique, column="typo"), tags=[PII]).message
+    )
+    arguments["select"] = Selector(service=unique, column="id")
+    assert counts(run(GovernanceGateOperator, **arguments)) == {"unchanged": 1}
+    assert "carries" in fails(GovernanceGateOperator, inlets=[Asset(om.fqn("sales.t"))], **arguments).message
+    assert "Asset.ref" in fails(GovernanceGateOperator, inlets=[Asset.ref(name="t")], **arguments).message

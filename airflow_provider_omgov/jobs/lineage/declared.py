@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.documents import read_csv, read_yaml
 from airflow_provider_omgov.jobs.lineage.flows import Flows
-from airflow_provider_omgov.jobs.lineage.locations import normal
+from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.edge import Edge
@@ -27,7 +27,7 @@ def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
         source, target = assets[edge.source], assets[edge.target]
         if isinstance(source, Exception) or isinstance(target, Exception):
             error = next(end for end in (source, target) if isinstance(end, Exception))
-            flows.fail(f"{normal(edge.source)} -> {normal(edge.target)}", error)
+            flows.fail(f"{printable(edge.source)} -> {printable(edge.target)}", error)
         else:
             columns = [(one, other) for other, sources in edge.columns.items() for one in as_tuple(sources)]
             flows.declare(source, target, columns, edge.sql)

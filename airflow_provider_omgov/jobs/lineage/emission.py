@@ -84,7 +84,9 @@ class Emission:
             found = []
             for file in files:
                 try:
-                    found += parse(self.read(file), file)
+                    found += (content := parse(self.read(file), file))
+                    if not content:  # perhaps an export that failed, so nothing is pruned for it
+                        flows.findings.append(Change(file, "skipped", "it is empty", "file"))
                 except OmgovError as error:
                     flows.fail(file, error, "nothing in it was written")
             return found

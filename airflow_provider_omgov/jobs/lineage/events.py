@@ -90,8 +90,11 @@ class _Run:
                 self.datasets[it.address] = Dataset(it.namespace, it.name, symlinks)
         self.inputs |= {it.address for it in event.inputs or ()}
         for it in event.outputs or ():
-            facet = it.facets and it.facets.column_lineage
-            self.outputs[it.address] = facet or self.outputs.get(it.address, _ColumnFacet())
+            known = self.outputs.setdefault(it.address, _ColumnFacet())
+            if facet := it.facets and it.facets.column_lineage:
+                known.dataset = [*(known.dataset or ()), *(facet.dataset or ())]
+                for name, column in facet.fields.items():
+                    known.fields.setdefault(name, _Field()).input_fields += column.input_fields
 
     @property
     def has_written(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 OWN_NAMESPACE = "openmetadata://"
-_URI = re.compile(r"([a-z][a-z0-9+]*)://(?:[^/]*@)?([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
+_URI = re.compile(r"((?:jdbc:)?[a-z][a-z0-9+]*)://(?:[^/:@]*:[^@]*@|[^/]*@)?([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SAME_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres"}
 _STORAGE = ("s3", "gs", "abfs", "abfss", "wasbs", "hdfs", "file")
 
@@ -34,7 +34,7 @@ class Dataset:
         return not self.is_table and self.address.partition("://")[0] in _STORAGE
 
     def __str__(self) -> str:
-        return self.address
+        return printable(self.address)
 
 
 def normal(address: str) -> str:
@@ -42,8 +42,13 @@ def normal(address: str) -> str:
     address = re.sub(r"^file(:/*|/|$)", "file:///", address.strip())
     if not (parts := _URI.fullmatch(address)):
         return address.rstrip("/")
-    scheme = parts[1].lower()
+    scheme = parts[1].lower().removeprefix("jdbc:")
     return f"{_SAME_SCHEMES.get(scheme, scheme)}://{parts[2].lower()}{parts[3].rstrip('/')}"
+
+
+def printable(address: str) -> str:
+    """Also without parameters, where signatures and passwords travel."""
+    return re.sub(r"[?;][\w.-]+=.*", "", normal(address), flags=re.DOTALL)
 
 
 def after(prefix: str, address: str) -> str | None:

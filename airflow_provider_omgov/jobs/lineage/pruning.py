@@ -11,7 +11,7 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
 
@@ -63,6 +63,10 @@ class Pruner:
             return None
         staying, stored, source = [wanted, *others.values()], edge.details, edge.upstream.fully_qualified_name
         dropped = sorted(_links(mine).difference(*map(_links, staying)))
+        # A link is a person's once they have given it a function, or have drawn our edge anew.
+        annotated = Details(columns_lineage=[link for link in stored.columns_lineage or () if link.function]).pairs
+        adopted = stored.pairs if mine.edge and stored.source == "Manual" else annotated
+        dropped = [it for it in dropped if (f"{source}.{it[0]}", f"{target.fqn}.{it[1]}") not in adopted]
         stale = [(f"{source}.{one}", f"{target.fqn}.{other}") for one, other in dropped]
         sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
         ours = {
@@ -70,7 +74,7 @@ class Pruner:
             "pipeline": pipeline and pipeline == mine.pipeline and all(claim.pipeline != pipeline for claim in staying),
         }
         removal = edge.model_copy(
-            update={"details": type(stored)(), "stale": stale, "cleared": [it for it in ours if ours[it]]}
+            update={"details": Details(), "stale": stale, "cleared": [it for it in ours if ours[it]]}
         )
         name = f"{source} -> {target.fqn}"
 

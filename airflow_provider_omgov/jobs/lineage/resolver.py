@@ -7,7 +7,7 @@ from itertools import chain, combinations, pairwise
 from urllib.parse import unquote
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal
+from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
 from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.selector import Place
@@ -25,6 +25,8 @@ class Resolver:
     def __init__(self, server: Server, namespaces: Mapping[str, str], *, in_a_hurry: bool = False) -> None:
         """`in_a_hurry` never searches the whole catalog: not for a bare path, and not for hints."""
         self._in_a_hurry = in_a_hurry
+        if not all(isinstance(fqn, str) and names.split(fqn) for fqn in namespaces.values()):
+            raise ConfigurationError('namespaces must be like {"postgres://db:5432": "pg"}.')
         self._assets = server.assets
         self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
         self._find = cache(server.assets.find)
@@ -51,7 +53,10 @@ class Resolver:
             for asset in self._under(names.place(fqn), it, name)
         )
         addresses = {spelling for it in identifiers if it.is_path for spelling in (it.address, unquote(it.address))}
-        found = _located(named, addresses) or named
+        # A table that is stored in another bucket is a namesake, unless that bucket was mapped to it.
+        buckets = set(map(_bucket, addresses))
+        is_vouched = not addresses or any(it.is_path for it in mapped)
+        found = _located(named, addresses) or [it for it in named if is_vouched or _may_be_in(it, buckets)]
         if not found and addresses:
             scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or ("",)
             found = [it for it in self._recorded(identifiers, addresses) if it.fqn.startswith(scopes)]
@@ -142,7 +147,7 @@ class Resolver:
         self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
     ) -> OmgovError:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
-        advice = f'map "{normal(dataset.namespace)}" to its service or database in namespaces'
+        advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
         if found:
             return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
@@ -170,6 +175,14 @@ def _distinct(assets: Iterable[Asset]) -> list[Asset]:
 
 def _located(assets: Iterable[Asset], addresses: set[str]) -> list[Asset]:
     return _distinct(it for it in assets if it.location_path and normal(it.location_path) in addresses)
+
+
+def _bucket(address: str) -> str:
+    return "/".join(normal(address).split("/")[:3])
+
+
+def _may_be_in(table: Asset, buckets: set[str]) -> bool:
+    return not table.location_path or _bucket(table.location_path) in buckets
 
 
 def _groupings(parts: list[str], count: int) -> Iterator[Place]:

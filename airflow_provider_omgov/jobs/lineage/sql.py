@@ -1,21 +1,19 @@
-"""Edges from SQL. The SDK's parser finds the column links, in statements that sqlglot has made unambiguous first.
+"""Edges from a SQL script.
 
-Left alone, that parser does not expand `*`, links an unqualified column to every joined table, and matches an INSERT's
-columns by name instead of by position.
+This uses sqlglot, as the SDK's parser does. That parser itself silently loses or crosses the links of MERGE, struct
+fields, UNNEST and `*`, and a missing link stops a sensitive tag.
 """
 
 import logging
 import re
 from dataclasses import dataclass, field
-from functools import partial
-from typing import cast
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-from airflow_provider_omgov.jobs.lineage import syntax
+from airflow_provider_omgov.jobs.lineage import statements, tracing
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -23,11 +21,10 @@ from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.sql_parser import column_links
 
 MAX_CHARACTERS = 2_000_000
 _DIALECTS = {"ansi": "", "sparksql": "spark", "mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
-_MOVES_DATA = re.compile(r"\b(select|insert|merge)\b", re.IGNORECASE)
+_SEARCH_PATH = re.compile(r"""set\s+(?:local\s+|session\s+)?search_path\s*(?:=|to)\s*['"]?([^'",\s]+)""", re.IGNORECASE)
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # its warnings quote statements, literals and all
 
@@ -50,12 +47,15 @@ class _Relation:
     sources: dict[str, Asset] = field(default_factory=dict)
     feeds: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
     """For each column, the ids and columns that it comes from."""
-    statements: list[str] = field(default_factory=list)
+    sql: list[str] = field(default_factory=list)
 
     @classmethod
     def stored(cls, asset: Asset) -> "_Relation":
         columns = [names.unescape(column.name).lower() for column in asset.columns]
-        return cls(columns, asset, {asset.id: asset}, {column: {(asset.id, column)} for column in columns})
+        return cls(columns, asset, {asset.id: asset})
+
+    def origins_of(self, column: str) -> set[tuple[str, str]]:
+        return {(self.asset.id, column)} if self.asset else self.feeds.get(column, set())
 
 
 def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
@@ -67,7 +67,7 @@ def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
     for number, statement in enumerate(reader.statements, start=1):
         try:
             reader.read(statement, reader.statements[number:])
-        except SqlglotError:
+        except (SqlglotError, ValueError, RecursionError):
             flows.fail(f"statement {number}", ConfigurationError("its columns could not be worked out"))
         except OmgovError as error:
             flows.fail(f"statement {number}", error)
@@ -82,19 +82,26 @@ class _Reader:
         self.statements = self._parse()
 
     def read(self, statement: exp.Expression, later: list[exp.Expression]) -> None:
+        renaming = statements.renamed(statement)
         if isinstance(statement, exp.Use) and isinstance(used := statement.this, exp.Table):
             is_database = str(statement.args.get("kind")).upper() in ("DATABASE", "CATALOG")
             self._defaults = (used.name, None) if is_database else (used.db or self._defaults[0], used.name)
+        elif isinstance(statement, exp.Set | exp.Command) and (path := _SEARCH_PATH.match(statement.sql())):
+            self._defaults = self._defaults[0], path[1]
         elif isinstance(statement, exp.Drop) and isinstance(statement.this, exp.Table):
             self._temporary.pop(self._key(statement.this), None)
-        elif isinstance(statement, exp.Command) and _MOVES_DATA.search(statement.sql()):
-            raise ConfigurationError(f"it is not understood as {self._script.dialect} SQL; check dialect")
-        elif (old := syntax.renamed_table(statement)) and self._key(old) in self._temporary:
-            new = statement.args["actions"][0].this
-            self._write(exp.Create(kind="TABLE", this=new.copy(), expression=exp.select("*").from_(old.copy())), later)
+        elif renaming and self._key(renaming[0]) in self._temporary:
+            old, new = renaming
+            self.read(exp.Create(kind="TABLE", this=new.copy(), expression=exp.select("*").from_(old.copy())), later)
             self._temporary.pop(self._key(old), None)
         else:
-            self._write(statement.copy(), later)
+            writes = [
+                (it, list(map(self._relation, tracing.tables_read(it.query)))) for it in statements.writes(statement)
+            ]
+            self._note_if_temporary(statement, later)
+            for write, sources in writes:
+                if sources:
+                    self._write(write, sources, statements.shown(statement, self._dialect))
 
     def _parse(self) -> list[exp.Expression]:
         known = [dialect.value for dialect in sqlglot.Dialects]
@@ -105,83 +112,51 @@ class _Reader:
         if len(self._script.text) > MAX_CHARACTERS:
             raise ConfigurationError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
         try:
-            return [it for it in sqlglot.parse(self._script.text.lstrip("\ufeff"), read=self._dialect) if it]
+            parsed = sqlglot.parse(self._script.text.lstrip("\ufeff"), read=self._dialect)
+            return [normalize_identifiers(it, dialect=self._dialect) for it in parsed if it]
         except SqlglotError as error:  # its own message quotes the text around the error
             line = f" at line {error.errors[0]['line']}" if isinstance(error, ParseError) and error.errors else ""
-            raise ConfigurationError(f"it is not valid {self._script.dialect} SQL{line}; check dialect") from None
+            raise ConfigurationError(
+                f"it cannot be read as {self._script.dialect} SQL{line}; check dialect, or leave that statement out"
+            ) from None
 
-    def _write(self, statement: exp.Expression, later: list[exp.Expression]) -> None:
-        if (node := syntax.target_of(statement)) is None:
-            return
-        shown = statement.transform(syntax.without_literals).sql(self._dialect, pretty=True, comments=False)
-        tables = syntax.tables_read(statement, node)
-        stand_ins = {f"t{index}": self._relation(table) for index, table in enumerate(tables)}
-        if self._makes_temporary(statement, node, later):
-            self._temporary[self._key(node)] = _Relation([it.name.lower() for it in syntax.listed_columns(node)])
-        if not tables:
-            return
-        target = self._relation(node)
-        for table, name in zip(tables, stand_ins, strict=True):
-            syntax.rename(table, name, statement, keep_as_alias=True)
-        syntax.rename(node, "target", statement, keep_as_alias=isinstance(statement, exp.Merge | exp.Update))
-
-        known = {"*", *(column for relation in stand_ins.values() for column in relation.columns)}
+    def _write(self, write: statements.Write, sources: list[_Relation], shown: str) -> None:
+        target = self._relation(write.target)
+        traced = tracing.trace(write.query, [source.columns for source in sources], self._dialect)
+        fixed = statements.fixed_partitions(write.target)
+        in_order = [it.lower() for it in write.columns or ()] or [it for it in target.columns if it not in fixed]
+        columns = in_order if write.columns is not None and in_order else [name for name, _ in traced]
         feeds: dict[str, set[tuple[str, str]]] = {}
-        for name, column, to in self._links(statement, node, target, stand_ins):
-            source = stand_ins.get(name, _Relation([]))
-            # A column that no table has is passed on, to be reported as unknown.
-            unknown = {(source.asset.id, column)} if source.asset and column not in known else set()
-            feeds.setdefault(to, set()).update(source.feeds.get(column, unknown))
-        self._record(target, list(stand_ins.values()), feeds, shown)
+        for to, (_, origins) in zip(columns, traced, strict=False):
+            feeds[to] = {found for index, column in origins for found in sources[index].origins_of(column)}
 
-    def _links(
-        self, statement: exp.Expression, node: exp.Table, target: _Relation, stand_ins: dict[str, _Relation]
-    ) -> list[tuple[str, str, str]]:
-        """Stand-in, source column and target column."""
-        for identifier in statement.find_all(exp.Identifier):
-            identifier.set("this", identifier.name.lower())
-        relations = {**stand_ins, "target": target}.items()
-        schema: dict[str, object] = {name: dict.fromkeys(it.columns, "text") for name, it in relations if it.columns}
-        spell_out = partial(qualify, schema=schema, validate_qualify_columns=False, infer_schema=False)
-        if (query := syntax.query_of(statement)) is None:
-            return column_links(spell_out(statement).sql(self._dialect), self._dialect)
-
-        query = cast(exp.Query, spell_out(query))
-        targets = syntax.target_columns(statement, node, target.columns) or query.named_selects
-        if target.asset is None and not target.columns:
-            target.columns = targets
-        by_position = {f"c{index}": name for index, name in enumerate(targets)}
-        plain = exp.Create(kind="VIEW", this=exp.to_table("target"), expression=syntax.numbered(query))
-        links = column_links(plain.sql(self._dialect), self._dialect)
-        return [(table, column, by_position[to]) for table, column, to in links if to in by_position]
-
-    def _record(
-        self, target: _Relation, sources: list[_Relation], feeds: dict[str, set[tuple[str, str]]], shown: str
-    ) -> None:
         assets = {asset_id: asset for source in sources for asset_id, asset in source.sources.items()}
-        statements = list(dict.fromkeys([*(text for source in sources for text in source.statements), shown]))
+        sql = list(dict.fromkeys([*(text for source in sources for text in source.sql), shown]))
         if target.asset is None:
+            target.columns = target.columns or columns
             target.sources |= assets
-            target.statements += statements
+            target.sql += sql
             for column, found in feeds.items():
                 target.feeds.setdefault(column, set()).update(found)
             return
         for asset_id, asset in assets.items():
-            columns = {(column, to) for to, found in feeds.items() for owner, column in found if owner == asset_id}
-            self._flows.derive(asset, target.asset, columns, "QueryLineage", ";\n\n".join(statements))
+            links = {(column, to) for to, found in feeds.items() for owner, column in found if owner == asset_id}
+            self._flows.derive(asset, target.asset, links, "QueryLineage", ";\n\n".join(sql))
 
-    def _makes_temporary(self, statement: exp.Expression, node: exp.Table, later: list[exp.Expression]) -> bool:
-        """Declared so, or gone by the end of the script."""
-        if not isinstance(statement, exp.Create | exp.Select):
-            return False
-        into = statement.args.get("into")
-        declared = (
-            statement.find(exp.TemporaryProperty)
-            or (into and into.args.get("temporary"))
-            or node.this.args.get("temporary")
-        )
-        ended = (it.this if isinstance(it, exp.Drop) else syntax.renamed_table(it) for it in later)
-        return bool(declared) or any(isinstance(it, exp.Table) and self._key(it) == self._key(node) for it in ended)
+    def _note_if_temporary(self, statement: exp.Expression, later: list[exp.Expression]) -> None:
+        """A table that is declared temporary, or that the script makes and is gone by its end."""
+        if (table := statements.made(statement)) is None:
+            return
+        ended = (it.this if isinstance(it, exp.Drop) else (statements.renamed(it) or [None])[0] for it in later)
+        is_declared = statements.is_temporary(statement, table)
+        if is_declared or any(isinstance(it, exp.Table) and self._key(it) == self._key(table) for it in ended):
+            like = statement.find(exp.LikeProperty)
+            columns = (
+                self._relation(like.this).columns if like else [it.lower() for it in statements.listed_columns(table)]
+            )
+            self._temporary[(table.name.lower(),) if is_declared and not table.db else self._key(table)] = _Relation(
+                columns
+            )
 
     def _relation(self, table: exp.Table) -> _Relation:
         if temporary := self._temporary.get(self._key(table)):
@@ -195,4 +170,6 @@ class _Reader:
         return self._script.service, table.catalog or self._defaults[0], table.db or self._defaults[1] or "", table.name
 
     def _key(self, table: exp.Table) -> Place:
-        return tuple(name.lower() for name in self._place(table))
+        """A temporary table is in no schema, and hides a stored one only from a name that has none."""
+        bare = (table.name.lower(),)
+        return bare if not table.db and bare in self._temporary else tuple(name.lower() for name in self._place(table))

@@ -82,6 +82,8 @@ class Writer:
             old_sql = self._replaceable_sql(flow)
             if flow.sql and flow.sql != stored.sql_query and (old_sql or not stored.sql_query):
                 mine.sql = [digest(sql) for sql in (old_sql, flow.sql) if sql]  # both, in case the run ends between
+            elif flow.sql and not mine.sql and any(digest(flow.sql) in it.sql for it in claims):
+                mine.sql = [digest(flow.sql)]
             pipeline = self._edge(flow).details.pipeline
             if pipeline and (
                 not stored.pipeline or any(it.pipeline == stored.pipeline.id == pipeline.id for it in claims)

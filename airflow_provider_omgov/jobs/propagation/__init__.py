@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.edits import listed, plan_edit
 from airflow_provider_omgov.jobs.guards import relabel, stored_guards
 from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.propagation.walk import Reached, Walk
-from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.jobs.selection import Inventory, paths_in
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import Selector
@@ -42,14 +42,14 @@ class Propagation:
             tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.tags
         }
         inventory = Inventory.read(server, self.select)
-        selected = inventory.selected(self.select, self.only)
+        selected = [asset for asset in inventory.selected(self.select, self.only) if paths_in(self.select, asset)]
         walk = Walk(server, self.select, labels, {asset.id: asset for asset in inventory.assets})
         reached = walk.reach(selected)
         plan = Plan(findings=list(dict.fromkeys(walk.findings)), page=inventory.page())
 
         pipeline = PipelineRecord(server, self.workflow, self.owner)
         withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
-        for asset in pipeline.visited() if withdraw else ():
+        for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
             if self.owner in asset.state.risks or self._claimant in asset.state.labels:
                 walk.assets.setdefault(asset.id, asset)
                 reached.setdefault(asset.id, {})

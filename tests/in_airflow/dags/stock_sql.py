@@ -9,7 +9,7 @@ with DAG("stock_sql", is_paused_upon_creation=False, on_success_callback=report_
     load = SQLExecuteQueryOperator(
         task_id="load",
         conn_id="postgres",
-        sql="INSERT INTO totals (buyer, total) SELECT buyer, amount + tax FROM orders",
+        sql="INSERT INTO totals (buyer, total) SELECT buyer, amount + tax AS total FROM orders",
     )
     load >> SQLExecuteQueryOperator(
         task_id="uncatalogued", conn_id="postgres", sql="CREATE TABLE copy AS SELECT * FROM totals"
