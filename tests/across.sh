@@ -3,7 +3,6 @@
 set -euo pipefail
 coproc SANDBOX { exec "$1" sandbox --port 0; }
 trap 'kill "$SANDBOX_PID"' EXIT
-read -r first_line <&"${SANDBOX[0]}"
-OPENMETADATA_URL=$(grep -o 'http://127.0.0.1:[0-9]*' <<<"$first_line")
+until [ "${label:-}" = URL: ]; do read -r label OPENMETADATA_URL <&"${SANDBOX[0]}"; done
 export OPENMETADATA_URL
 "${@:2}"

@@ -13,7 +13,14 @@ from urllib.parse import quote, unquote
 
 import requests
 from requests.adapters import HTTPAdapter
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random,
+)
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
@@ -237,4 +244,5 @@ def brief(message: object) -> str:
 
 def _pause(state: RetryCallState) -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-    return min(max(asked, wait_exponential_jitter(FIRST_PAUSE, jitter=FIRST_PAUSE)(state)), LONGEST_PAUSE)
+    backing_off = wait_exponential(FIRST_PAUSE) + wait_random(0, FIRST_PAUSE)
+    return min(max(asked, backing_off(state)), LONGEST_PAUSE)

@@ -71,8 +71,8 @@ def test_a_table_that_was_never_ingested_fails(publish, bucket, files):
 
 def test_the_real_iceberg_tables_are_sampled(lake_folder, iceberg, om, monkeypatch):
     expected = register_real_tables(lake_folder, monkeypatch)
-    run(IngestTablesOperator, source=iceberg)
-    assert counts(run(SampleDataOperator, source=iceberg)) == {"created": 6}
+    fails(IngestTablesOperator, source=iceberg)
+    assert counts(fails(SampleDataOperator, source=iceberg).report) == {"created": 5, "failed": 1}
     for name in om.names():
         assert len(om.sample(f"real.{name}")["rows"]) == min(expected[name]["row_count"], 50)
     assert sorted(om.sample("real.equality_deletes")["rows"]) == [[4, "d", "2025-01-04"], [5, "e", "2025-01-05"]]

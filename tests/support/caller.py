@@ -23,7 +23,9 @@ class Caller:
     def __call__(self, method, path, body=None, headers=None):
         kind = "application/json-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": kind, **(headers or {})}
-        return requests.request(method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=60)
+        with requests.Session() as session:
+            session.trust_env = False  # looking for proxies takes longer than the request
+            return session.request(method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=60)
 
     def ok(self, method, path, body=None, headers=None):
         reply = self(method, path, body, headers)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-import requests
+import urllib3
+
+_POOL = urllib3.PoolManager(maxsize=16, retries=False, timeout=60)
 
 
 @dataclass
@@ -23,8 +25,9 @@ class Request:
 
     def forward(self):
         headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
-        reply = requests.request(self.method, self.upstream + self.target, data=self.body, headers=headers, timeout=60)
-        return Reply(reply.status_code, reply.content, {"Content-Type": reply.headers.get("Content-Type", "")})
+        headers["Connection"] = "close"  # an idle connection could be closed by the server just as it is used
+        reply = _POOL.request(self.method, self.upstream + self.target, body=self.body or None, headers=headers)
+        return Reply(reply.status, reply.data, {"Content-Type": reply.headers.get("Content-Type", "")})
 
 
 @dataclass
@@ -49,9 +52,13 @@ class Proxy:
         proxy = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
             def handle_any(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 reply = proxy._answer(Request(self.command, self.path, dict(self.headers), body, upstream))
+                self.close_connection = reply is HANG_UP or "Content-Length" in reply.headers  # a reply cut short
                 if reply is not HANG_UP:
                     self.send_response(reply.status)
                     for name, value in {"Content-Length": str(len(reply.body)), **reply.headers}.items():
