@@ -2,36 +2,62 @@
 
 import logging
 from collections.abc import Mapping
+from io import BytesIO
 from typing import Any
 
 import yaml
 
 from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.readers.csv import SmallFile, read_small_file
+from airflow_provider_omgov.readers.csv.text import Text
 
 log = logging.getLogger(__name__)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Every value stays text, so that the column `no` is not false. A repeated key would silently hide the first."""
+class _TextLoader(yaml.SafeLoader):
+    """Every value but null stays text. YAML would make the country NO false, and the code 010 eight."""
+
+    yaml_implicit_resolvers = {
+        first: [it for it in resolvers if it[0].endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_scalar
+        for tag in ("bool", "int", "float", "timestamp", "binary")
+    }
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:  # the second would silently replace the first
+                    raise yaml.MarkedYAMLError(problem=f'"{key.value}" is given twice', problem_mark=key.start_mark)
+                seen.add(key.value)
+                if key.tag.endswith(":null"):  # a key is a name
+                    key.tag = self.DEFAULT_SCALAR_TAG
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f'"{key.value}" is given twice', problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        """A key with no value has empty text. Only in a list is null None, as a set of values may hold it."""
+        return {key: "" if it is None else it for key, it in super().construct_mapping(node, deep).items()}
 
 
 def read_yaml(data: bytes, file: str) -> Any:
     try:
-        return yaml.load(data, _TextLoader)
+        text = "".join(Text(BytesIO(data), None).all_lines())
+        documents = [it for it in yaml.load_all(text, _TextLoader) if it is not None]
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigurationError(f"{file}, line {line}: {error.problem}") from None
-    except yaml.YAMLError:
-        raise ConfigurationError(f"{file} is not UTF-8 text; save it as that") from None
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        is_unseen = "\t" in text or "\xa0" in text
+        advice = "replace its tabs and no-break spaces with spaces" if is_unseen else "correct its YAML"
+        raise ConfigurationError(f"{file}{line}: {error.problem}; {advice}.") from None
+    except (yaml.YAMLError, SourceError):
+        raise ConfigurationError(f"{file} is not a text file; save it as UTF-8.") from None
+    if len(documents) > 1:
+        raise ConfigurationError(
+            f"{file} holds {len(documents)} YAML documents, divided by ---; join them, or give each a file of its own."
+        )
+    return documents[0] if documents else None
 
 
 def read_csv(data: bytes, file: str, options: Mapping[str, Any]) -> SmallFile:

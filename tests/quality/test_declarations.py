@@ -1,5 +1,7 @@
 import pytest
 
+from airflow_provider_omgov.jobs.documents import read_yaml
+from airflow_provider_omgov.jobs.lineage.declared import read_edges
 from airflow_provider_omgov.jobs.quality.declarations import read_contract, read_tests
 from airflow_provider_omgov.model.errors import ConfigurationError
 
@@ -27,6 +29,7 @@ def test_values_stay_as_they_are_written(encoding):
     [
         ("", "must be made of"),
         ("table: t", "promises nothing"),
+        ("table: t\n---\ntable: u", "holds 2 YAML documents"),
         ("table: t\ntest: []", 'did you mean "tests"'),
         ("table: t\ntests: []\ntests: []", 'line 3: "tests" is given twice'),
         ("table: t\nschema:\n\t- a", "line 3"),
@@ -47,3 +50,10 @@ def test_mistakes_are_named(text, words):
     with pytest.raises(ConfigurationError, match=r"^c\.yaml") as caught:
         read_contract(text.encode(), "c.yaml")
     assert words in str(caught.value)
+
+
+def test_the_loader_gives_text_and_takes_null_for_empty():
+    text = b"---\n{a: null, b: ~, c: , null: 'null', d: !!int 010, e: [no, null]}\n---\n"
+    assert read_yaml(text, "f") == {"a": "", "b": "", "c": "", "null": "null", "d": "010", "e": ["no", None]}
+    (edge,) = read_edges(b"- {source: a, target: b, sql: null, columns: ~}", "e.yaml", {})
+    assert (edge.sql, edge.columns) == (None, {})

@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from airflow_provider_omgov.jobs.documents import read_yaml
 from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
-from airflow_provider_omgov.jobs.quality.documents import Document, parse, validated
+from airflow_provider_omgov.jobs.quality.documents import Document, validated
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.quality import QualityTest
 from airflow_provider_omgov.model.suggestions import did_you_mean
@@ -91,13 +92,13 @@ class Contract:
 
 
 def read_tests(data: bytes, file: str) -> list[QualityTest]:
-    content = parse(data, file)
+    content = read_yaml(data, file)
     document = validated(_Tests, {"tests": content} if isinstance(content, list) else content, file)
     return [checked(QualityTest(**dict(test)), f"{file}: ") for test in document.tests]
 
 
 def read_contract(data: bytes, file: str) -> Contract:
-    document = validated(_Contract, parse(data, file), file)
+    document = validated(_Contract, read_yaml(data, file), file)
     listed = [column.name for column in document.columns]
     if twice := [name for name in listed if listed.count(name) > 1]:
         raise ConfigurationError(f'{file}: the column "{twice[0]}" is in its schema twice.')
