@@ -19,6 +19,16 @@ class StoredContract(Wire):
     fully_qualified_name: str
     updated_at: int
 
+    @property
+    def test_ids(self) -> list[str]:
+        return [it["id"] for it in self.as_json().get("qualityExpectations") or ()]
+
+    @property
+    def terms(self) -> "Terms":
+        stored = self.as_json()
+        columns = {it["name"]: it["dataType"] for it in stored.get("schema") or ()}
+        return Terms(stored.get("description"), columns, self.test_ids, _minutes(stored.get("sla") or {}))
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -39,7 +49,8 @@ class Terms:
         if {it["id"] for it in stored.get("qualityExpectations") or ()} != set(self.test_ids):
             changes["qualityExpectations"] = [{"id": it, "type": "testCase"} for it in self.test_ids]
         sla = dict(stored.get("sla") or {})
-        if sla.pop("maxLatency", None) != self._latency:
+        if _minutes(sla) != self.max_minutes:
+            sla.pop("maxLatency", None)
             changes["sla"] = sla | ({"maxLatency": self._latency} if self._latency else {})
         return changes
 
@@ -99,6 +110,11 @@ class Contracts:
         if verdict.is_fresh is not None:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
         self._http.put(f"{_ROUTE}/{contract.id}/results", result)
+
+
+def _minutes(sla: dict[str, Any]) -> int | None:
+    latency = sla.get("maxLatency")
+    return latency["value"] * _MINUTES[latency["unit"]] if latency else None
 
 
 def _tally(total: int, failed: int) -> dict[str, Any]:

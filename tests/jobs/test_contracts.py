@@ -8,7 +8,7 @@ import pytest
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 from tests.iceberg.builder import field
 from tests.support.lake import register
-from tests.support.measuring import EVER, csv_table, iceberg_table
+from tests.support.measuring import EVER, csv_table, iceberg_table, make_test
 from tests.support.payloads import add
 from tests.support.proxy import lose_reply
 from tests.support.tasks import counts, fails, run
@@ -129,3 +129,45 @@ def test_a_csv_file_is_checked_to_its_last_row(om, files, bucket, file, monkeypa
     assert (
         'column "a" has 1 value(s) that are not INT; column "b" is FLOAT, not LONG; its newest data is 120' in message
     )
+
+
+def edit(om, *operations):
+    om.admin.ok("PATCH", f"/dataContracts/{stored(om)['id']}", list(operations))
+
+
+def test_terms_that_people_add_are_kept_and_their_tests_count(om, iceberg, table, file):
+    file.write_text("table: sales.t\ndescription: ours\ntests: [{test: columnValuesToBeUnique, column: id}]")
+    run(QualityTestsOperator, source=iceberg, contract=file)
+    theirs = make_test(om, T, "many", "tableRowCountToEqual", value=9)["id"]
+    sla, schema = {"maxLatency": {"value": 24, "unit": "hour"}}, [{"name": "id", "dataType": "LONG"}]
+    attach = add("/qualityExpectations/-", {"id": theirs, "type": "testCase"})
+    edit(om, add("/description", "mine"), add("/sla", sla), add("/schema", schema), attach)
+    file.write_text(file.read_text().replace("Unique", "NotNull"))
+    fails(QualityTestsOperator, source=iceberg, contract=file)
+    after = stored(om)
+    assert (after["description"], after["sla"], [it["name"] for it in after["schema"]]) == ("mine", sla, ["id"])
+    assert [it["id"] == theirs for it in after["qualityExpectations"]] in ([True, False], [False, True])
+    assert outcomes(om)[0]["result"] == "test many: rowCount is 1; expected 9"
+
+
+def test_a_promise_edited_in_the_ui_stays_and_aborts_the_contract(om, iceberg, table, file):
+    run(QualityTestsOperator, source=iceberg, contract=file)
+    edit(om, add("/sla/maxLatency", theirs := {"value": 3, "unit": "hour"}))
+    assert "its freshness was changed" in fails(QualityTestsOperator, source=iceberg, contract=file).message
+    assert (stored(om)["sla"]["maxLatency"], outcomes(om)[0]["contractExecutionStatus"]) == (theirs, "Aborted")
+    file.write_text(CONTRACT.replace("2h", "3h"))
+    run(QualityTestsOperator, source=iceberg, contract=file)
+    file.write_text(CONTRACT.partition("freshness")[0])
+    run(QualityTestsOperator, source=iceberg, contract=file)
+    assert not stored(om).get("sla")
+
+
+def test_a_contract_is_not_kept_by_skipping_its_tests(om, iceberg, table, file):
+    assert "it matches skip" in fails(QualityTestsOperator, source=iceberg, contract=file, skip="*Unique").message
+
+
+def test_tests_of_one_name_on_two_columns_both_count(om, iceberg, table, file):
+    tests = (f"{{test: columnValuesToBeNotNull, column: {column}, name: filled}}" for column in ("amount", "id"))
+    file.write_text(f"table: sales.t\ntests: [{', '.join(tests)}]")
+    fails(QualityTestsOperator, source=iceberg, contract=file)
+    assert outcomes(om)[0]["contractExecutionStatus"] == "Failed"

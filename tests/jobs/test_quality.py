@@ -9,8 +9,9 @@ from airflow_provider_omgov.operators import QualityTestsOperator
 from airflow_provider_omgov.readers.iceberg.rows import scan
 from tests.iceberg.builder import field, struct_of
 from tests.support.lake import register
-from tests.support.measuring import case, csv_table, failed_rows, iceberg_table, make_test, results, sent
-from tests.support.proxy import HANG_UP, lose_reply
+from tests.support.measuring import CASES, case, csv_table, failed_rows, iceberg_table, make_test, results, sent
+from tests.support.payloads import add
+from tests.support.proxy import HANG_UP, Reply, lose_reply
 from tests.support.tasks import counts, fails, run
 
 T = "sales.t"
@@ -227,3 +228,59 @@ def test_declared_tests_are_templated(iceberg):
     task = QualityTestsOperator(task_id="task", source=iceberg, tests=[declared])
     task.render_template_fields({"params": {"table": T, "rows": 3}})
     assert task.tests == [QualityTest(T, "tableRowCountToEqual", parameters={"value": "3"})]
+
+
+def up_to(bound, description=None):
+    return [QualityTest(**vars(IN_RANGE) | {"parameters": {"maxValue": bound}, "description": description})]
+
+
+def edit(om, field, value):
+    om.admin.ok("PATCH", f"{CASES}/{case(om, T, 'score.range')['id']}", [add(f"/{field}", value)])
+
+
+def test_parameters_edited_in_the_ui_stay_and_abort_only_that_test(om, passing, failing):
+    passing(tests=up_to(200))
+    edit(om, "parameterValues", theirs := [{"name": "maxValue", "value": "150"}])
+    for bound in (200, 300):
+        assert "has changed its parameters" in failing(tests=[*up_to(bound), FILLED]).message
+        assert case(om, T, "score.range")["parameterValues"] == theirs
+    assert (statuses(om, "score.range")[-1], statuses(om, "grade.filled")[-1]) == ("Aborted", "Success")
+    passing(tests=up_to(150))
+    passing(tests=up_to(400))
+    assert case(om, T, "score.range")["parameterValues"][0]["value"] == "400"
+
+
+def test_an_edited_test_is_not_retired_but_becomes_the_persons(om, passing, failing):
+    passing(tests=up_to(200))
+    edit(om, "parameterValues", [{"name": "maxValue", "value": "50"}])
+    for _ in range(2):
+        assert "are not at most 50" in failing(tests=[FILLED]).message
+
+
+def test_a_description_follows_the_declaration_until_a_person_writes_one(om, passing):
+    for description in (None, "first", "second"):
+        passing(tests=up_to(200, description))
+        assert case(om, T, "score.range").get("description") == description
+    edit(om, "description", "mine")
+    passing(tests=up_to(300, "third"))
+    assert case(om, T, "score.range")["description"] == "mine"
+
+
+def test_a_declared_test_made_dynamic_is_aborted(om, passing, failing):
+    passing(tests=up_to(200))
+    edit(om, "useDynamicAssertion", True)
+    assert "bounds are dynamic" in failing(tests=up_to(200)).message
+
+
+def test_two_tasks_do_not_take_turns_at_one_test(om, passing, failing):
+    passing(tests=up_to(200))
+    passing(task_id="other", tests=up_to(300))
+    assert "another task has changed" in failing(tests=up_to(200)).message
+    passing(tests=up_to(300))
+
+
+def test_an_update_that_failed_is_finished_by_the_next_run(om, passing, failing, proxy):
+    passing(tests=up_to(200))
+    proxy.on("PATCH", "/testCases/", Reply(400))
+    assert "lacks the column" not in failing(tests=up_to(300)).message
+    passing(tests=up_to(400))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
+from airflow_provider_omgov.jobs.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject
 from airflow_provider_omgov.jobs.tables import path_of, paths_of, walk
@@ -18,6 +19,7 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.readers.base import Snapshot
 
 _CLOCK_SKEW = 86_400_000  # a local time that is read as UTC can be this far ahead
+_PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
 _ALSO_FITS = {
     "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
     "FLOAT": ("DOUBLE", "DECIMAL"),
@@ -111,10 +113,7 @@ def stored_for(server: Server, table: Asset, contract: Contract) -> StoredContra
     return stored
 
 
-def register(
-    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, test_ids: list[str]
-) -> StoredContract:
-    """The server refuses a contract that names a column which the table lacks. That is a breach, not a new contract."""
+def terms_of(table: Asset, contract: Contract, test_ids: list[str]) -> Terms:
     known = table.columns_by_path()
     promised = {path_of(column.name, known): column for column in contract.columns}
     columns = {
@@ -122,9 +121,39 @@ def register(
         for path, column in promised.items()
         if path in known and len(names.split(path)) == 1
     }
-    terms = Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
-    if not stored:
-        return server.contracts.create(table, contract.name, terms)
-    if promised.keys() <= known.keys():
-        server.contracts.update(stored, terms)
-    return stored
+    return Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
+
+
+def register(
+    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, terms: Terms, ledger: Ledger
+) -> tuple[StoredContract, list[str]]:
+    """Also names each of the file's promises that a person has changed in OpenMetadata."""
+    known = table.columns_by_path()
+    if stored and any(path_of(column.name, known) not in known for column in contract.columns):
+        return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract
+    before = stored.terms if stored else Terms(None, {}, [], None)
+    merged, edited, written = terms, [], {}
+    for part, word in _PARTS.items():
+        field, old, new = f"contract::{word}", getattr(before, part), getattr(terms, part)
+        is_first = bool(new) and not (stored and ledger.knows(field))
+        is_dropped = not new and part == "description"  # the last one stays
+        if not is_dropped and (is_first or ledger.may_set(field, old, new)):
+            written[field] = [new] if new else []
+            ledger.note(field, [old, new] if old != new else written[field])
+        else:
+            merged = replace(merged, **{part: old})
+            if new and part != "description":
+                edited.append(f"its {word} was changed in OpenMetadata; make the file match, or undo that change")
+    ours = [it for it in before.test_ids if ledger.wrote("contract::tests", it)]
+    added = [it for it in terms.test_ids if it in ours or it not in before.test_ids]
+    ledger.note("contract::tests", [*ours, *added])
+    merged = replace(merged, test_ids=sorted(set(before.test_ids).difference(ours).union(terms.test_ids)))
+
+    ledger.save()
+    if stored:
+        server.contracts.update(stored, merged)
+    stored = stored or server.contracts.create(table, contract.name, merged)
+    for field, values in (written | {"contract::tests": added}).items():
+        ledger.note(field, values)
+    ledger.save()
+    return stored, edited

@@ -1,7 +1,7 @@
 """One table's tests, from registering them to posting their results."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ALL_HIDDEN = Sensitivity(frozenset({""}), frozenset())
+_SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Examination:
             changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
         if self.contract and verdict:
             changes.append(self._conclude(self.contract, verdict, at, is_permanent))
-        return [*changes, *unregistered]
+        return list({change.entity: change for change in (*changes, *unregistered)}.values())
 
     def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
         job, contract = self.job, self.contract
@@ -97,14 +98,19 @@ class Examination:
                 raise OmgovError("its tags changed while it was tested; run again")
             if not contract:
                 return outcomes, None
-            keys = map(self.registry.key_of, contract.tests)
-            binding = {
-                it.name: outcomes[it.key]
-                for key in keys
-                for it in checks
-                if it.key == key and self._gates(it, outcomes[key])
-            }
-            return outcomes, contracts.judge(contract, subject, snapshot, binding)
+            return outcomes, contracts.judge(contract, subject, snapshot, self._binding(contract, outcomes))
+
+    def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+        """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
+        promised = set(map(self.registry.key_of, contract.tests))
+        attached = self.stored_contract.test_ids if self.stored_contract else []
+        binding = {}
+        for check in self._all_checks:
+            if check.key in promised or (check.case and check.case.id in attached and not check.declared):
+                outcome = outcomes.get(check.key, _SKIPPED)
+                if self._gates(check, outcome):
+                    binding[check.key if check.name in binding else check.name] = outcome
+        return binding
 
     def _sensitivity(self, spec: TableSpec) -> Sensitivity:
         """A table whose schema has drifted is still tested, but its tags may be on the wrong columns."""
@@ -143,11 +149,15 @@ class Examination:
         return Change(check.fqn, "created" if check.fqn in self.registry.created else "updated", detail, "test")
 
     def _conclude(self, contract: Contract, verdict: Verdict, at: int, is_permanent: bool) -> Change:
-        server, breaches = self.job.server, "; ".join(verdict.breaches)
+        server, ledger, breaches = self.job.server, self.registry.ledger, "; ".join(verdict.breaches)
         cases = (self.registry.declared[self.registry.key_of(test)].case for test in contract.tests)
         try:
             test_ids = sorted({case.id for case in cases if case})
-            stored = contracts.register(server, self.table, contract, self.stored_contract, test_ids)
+            terms = contracts.terms_of(self.table, contract, test_ids)
+            stored, edited = contracts.register(server, self.table, contract, self.stored_contract, terms, ledger)
+            if edited:  # the result would be shown beside terms that were not checked
+                verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
+                breaches = "; ".join(verdict.breaches)
             server.contracts.post(stored, verdict, at, self.job.run_started)
         except OmgovError as error:
             failure = Change.failure(self.table.fqn, error, "contract of")
@@ -169,8 +179,8 @@ def _outcome(check: Check, subject: Subject) -> Outcome:
     try:
         if not (definition := DEFINITIONS.get(check.definition)):
             raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
-        if check.is_dynamic:
-            raise CannotRun("its bounds are dynamic, which this provider does not support; give it fixed ones")
+        if check.obstacle:
+            raise CannotRun(check.obstacle)
         return definition.run(
             replace(subject, path=check.path, parameters=Parameters(check.parameters)), *definition.parameters
         )

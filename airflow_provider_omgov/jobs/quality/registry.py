@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from airflow_provider_omgov.jobs.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.tables import path_of
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
@@ -13,6 +14,12 @@ from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import QualityState
 from airflow_provider_omgov.openmetadata.testing import description_of, is_dynamic, key_of, parameters_of
+
+_EDITED = (
+    "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
+    "make the declaration match them, or undo that change"
+)
+_DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +34,10 @@ class Check:
     case: Case | None = None
     """None until it is in OpenMetadata."""
     declared: QualityTest | None = None
+    description: str | None = None
+    """The declared one, unless a person has written another."""
+    obstacle: str | None = None
+    """Why it must not be run."""
 
     @property
     def key(self) -> str:
@@ -34,19 +45,15 @@ class Check:
 
     @property
     def is_stale(self) -> bool:
-        if not (self.case and self.declared):
+        if not self.case or self.obstacle:
             return False
-        is_described = self.declared.description in (None, description_of(self.case))
-        return parameters_of(self.case) != self.parameters or not is_described
-
-    @property
-    def is_dynamic(self) -> bool:
-        return bool(self.case and not self.declared and is_dynamic(self.case))
+        return parameters_of(self.case) != self.parameters or self.description not in (None, description_of(self.case))
 
 
 class Registry:
     def __init__(self, server: Server, table: Asset, owner: str, declared: Sequence[QualityTest], prunes: bool) -> None:
         self._server, self._table, self._owner = server, table, owner
+        self.ledger = Ledger(server, table, owner)
         claims = table.state.quality.tests if table.state.quality else {}
         self._mine = set(claims.get(owner, ()))
         self._others = {key for claimant, keys in claims.items() if claimant != owner for key in keys}
@@ -54,9 +61,11 @@ class Registry:
         self.declared = self._line_up(declared, cases)
         self.created = {check.fqn for check in self.declared.values() if not check.case}
         self._released = self._mine - self.declared.keys() if prunes else set()
-        self._retired = {key: cases[key] for key in self._released - self._others if key in cases}
+        # One whose parameters a person has changed is theirs now.
+        last = (key for key in self._released - self._others if key in cases)
+        self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, parameters_of(cases[key]))}
         # Another task's tests are left to it, as only it knows which are warnings.
-        taken = self.declared.keys() | self._others | self._mine
+        taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
         self.from_ui = [self._check(it.column, it.name, _kind(it), parameters_of(it), it) for it in theirs]
 
@@ -75,26 +84,43 @@ class Registry:
         columns = self._table.parts()
         storable = [check for check in self.declared.values() if check.path in columns]
         claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
+        ours = [check for check in storable if check.key in claimed and not check.obstacle]
+        for check in ours:
+            self._note(check, check.case)
+        self.ledger.save()
         self._claim(claimed)
         failures = []
         for check in storable:
             try:
                 self.declared[check.key] = self._store(check)
             except OmgovError as error:
+                # Its result would be of another test.
+                self.declared[check.key] = replace(check, case=None, obstacle=f"it could not be registered: {error}")
                 failures.append(Change.failure(check.fqn, error, "test"))
-                self.declared[check.key] = replace(check, case=None)  # its result would be of another test
+            else:
+                if check in ours:
+                    self._note(check, None)
         for case in self._retired.values():
             self._server.quality.soft_delete(case)
         self._claim(claimed - self._released)
+        for key in self._released:
+            self.ledger.note(key)
+            self.ledger.note(_about(key))
+        self.ledger.save()
         return failures
 
+    def _note(self, it: Check, before: Case | None) -> None:
+        self.ledger.note(it.key, [it.parameters, *([parameters_of(before)] if before else [])])
+        if it.description:
+            self.ledger.note(_about(it.key), [it.description, *([description_of(before)] if before else [])])
+
     def _store(self, it: Check) -> Check:
-        about, testing = it.declared.description if it.declared else None, self._server.testing
+        testing = self._server.testing
         if not it.case:
-            case = testing.create(self._table, _holder(it.path), it.name, it.definition, it.parameters, about)
+            case = testing.create(self._table, _holder(it.path), it.name, it.definition, it.parameters, it.description)
             return replace(it, case=case)
         if it.is_stale:
-            testing.update(it.case, it.parameters, about)
+            testing.update(it.case, it.parameters, it.description)
         return it
 
     def _claim(self, keys: set[str]) -> None:
@@ -114,6 +140,7 @@ class Registry:
             check = replace(
                 self._check(self._path(test), test.name or "", test.test, test.parameters, cases.get(key)),
                 declared=test,
+                description=test.description,
             )
             if twin := checks.get(key):
                 if (twin.definition, twin.parameters) != (check.definition, check.parameters):
@@ -122,17 +149,33 @@ class Registry:
                     continue  # the stricter of the two stands
             if check.case and _kind(check.case) != test.test:
                 raise ConfigurationError(f"its test {key} is a {_kind(check.case)}; give the {test.test} another name")
-            if check.is_stale and key not in self._mine | self._others:
-                raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
-            checks[key] = check
+            checks[key] = self._yielding(check, check.case) if check.case else check
         return checks
+
+    def _yielding(self, check: Check, case: Case) -> Check:
+        """The declared test, without what would overwrite a person's work."""
+        key, stored, about = check.key, parameters_of(case), description_of(case)
+        if key not in self._mine | self._others:
+            if stored != check.parameters:
+                raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
+            return replace(check, description=None)
+        is_blank = not (about or self.ledger.knows(_about(key)))
+        if not (is_blank or self.ledger.may_set(_about(key), about, check.description)):
+            check = replace(check, description=None)
+        return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
 
     def _path(self, test: QualityTest) -> str:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
 
     def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
         fqn = f"{self._table.fqn}.{key_of(_holder(path), name)}"
-        return Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
+        check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
+        return replace(check, obstacle=_DYNAMIC) if case and is_dynamic(case) else check
+
+
+def _about(key: str) -> str:
+    """Where the ledger has a test's description. No test's name can hold `::`."""
+    return f"{key}::description"
 
 
 def _kind(case: Case) -> str:
