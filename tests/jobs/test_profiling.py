@@ -213,6 +213,7 @@ def test_the_trend_has_files_partitions_and_commits(om, iceberg, lake_folder):
         {"operation": "append", "added-records": "1"},
         {"operation": "replace", "added-records": "9", "deleted-records": "9"},
         {"operation": "overwrite", "added-records": "4", "deleted-records": "2", "added-position-deletes": "1"},
+        {"operation": "delete", "added-position-deletes": "3", "removed-position-deletes": "1"},
     ]
     for number, summary in enumerate(summaries):
         table.add([(number % 2, 0)], partition=(number % 2,))
@@ -221,9 +222,9 @@ def test_the_trend_has_files_partitions_and_commits(om, iceberg, lake_folder):
     register(lake_folder, T, table.save())
     for _ in range(2):
         profile(source=iceberg, force=True)
-    assert series(om, T)[0]["customMetrics"] == [{"name": "files", "value": 3}, {"name": "partitions", "value": 2}]
+    assert series(om, T)[0]["customMetrics"] == [{"name": "files", "value": 4}, {"name": "partitions", "value": 2}]
     commits = [(it["timestamp"] - 10**12, it["operation"], it["rowsAffected"]) for it in series(om, T, "systemProfile")]
-    assert sorted(commits) == [(0, "INSERT", 1), (2, "DELETE", 3), (2, "INSERT", 4)]
+    assert sorted(commits) == [(0, "INSERT", 1), (2, "DELETE", 3), (2, "INSERT", 4), (3, "DELETE", 2)]
 
 
 def test_quick_mode_says_only_what_every_file_has_counted(om, iceberg, lake_folder, monkeypatch):

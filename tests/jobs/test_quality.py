@@ -284,3 +284,27 @@ def test_an_update_that_failed_is_finished_by_the_next_run(om, passing, failing,
     proxy.on("PATCH", "/testCases/", Reply(400))
     assert "lacks the column" not in failing(tests=up_to(300)).message
     passing(tests=up_to(400))
+
+
+def test_failed_rows_do_not_say_who_has_a_sensitive_value(om, failing):
+    om.tag(T, "PII.Sensitive", "grade")
+    failing(tests=[QualityTest(T, "columnValuesToBeNotInSet", "grade", {"forbiddenValues": ["C"]}, name="bad")])
+    assert (results(om, T, "grade.bad")[0]["failedRows"], failed_rows(om, T, "grade.bad")) == (1, [])
+
+
+def test_a_tag_that_returns_removes_the_rows_posted_meanwhile(om, failing, passing):
+    om.tag(T, "PII.Sensitive", "pay")
+    failing(tests=[IN_RANGE])
+    om.untag(T, "PII.Sensitive", "pay")
+    failing(tests=[IN_RANGE])
+    om.tag(T, "PII.Sensitive", "pay")
+    passing(tests=[IN_RANGE, FILLED], skip="range")
+    assert not failed_rows(om, T, "score.range")
+
+
+def test_the_mean_of_numbers_read_as_text_is_not_that_of_their_lengths(om, files, bucket):
+    key = csv_table(bucket, files, "id,price,word\n1,500,a\n2,N/A,bb\n3,700,ccc\n")
+    for column in ("price", "word"):
+        make_test(om, key, "mean", "columnValueMeanToBeBetween", column, maxValueForMeanInCol=100)
+    assert "price.mean: Aborted: the column is STRING but" in fails(QualityTestsOperator, source=files).message
+    assert results(om, key, "word.mean")[0]["result"] == "mean length is 2.0; expected at most 100"

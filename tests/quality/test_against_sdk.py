@@ -20,7 +20,7 @@ from airflow_provider_omgov.jobs.quality.subject import Subject
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
 
-TYPES = {"n": "LONG", "x": "DOUBLE", "s": "STRING", "id": "LONG", "at": "TIMESTAMP"}
+TYPES = {"n": "LONG", "x": "DOUBLE", "s": "STRING", "id": "LONG", "at": "TIMESTAMP", "b": "BOOLEAN", "l": "ARRAY"}
 NOW = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 
 
@@ -143,3 +143,26 @@ def test_infinity_is_a_value_and_nothing_has_no_mean():
     assert ours(data, "columnValuesToBeBetween", "n", {"minValue": 1}).status == "Success"
     with pytest.raises(CannotRun, match="no values"):
         ours(data, "columnValueMeanToBeBetween", "n", {"minValueForMeanInCol": 0})
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "parameters"),
+    [
+        *between("columnValuesToBeBetween", "n", []),
+        *between("tableRowCountToBeBetween", "", []),
+        *between("columnValuesToBeBetween", "at", [2024], [202401], [20240131], [202401310930], [0, 10**15]),
+        *between("columnValuesToBeNotInSet", "n", ["[]"], ['["1,000"]'], ["[[1000]]"]),
+        *between("columnValuesToBeNotInSet", "at", ['["31/01/2020"]']),
+        *between("columnValuesToBeNotInSet", "b", ["[1]"]),
+        *between("columnValueLengthsToBeBetween", "l", [1]),
+        *between("tableRowInsertedCountToBeBetween", "", [0, 0, "at", "DAY", -9000], [0, 0, "at", "DAY", 0.5]),
+    ],
+)
+def test_parameters_that_would_pass_without_checking_abort(kind, column, parameters):
+    data = pa.table({"n": [1000], "at": [datetime(2020, 1, 31)], "b": [True], "l": pa.array([[]], pa.large_list(pa.int8()))})
+    with pytest.raises(CannotRun):
+        ours(data, kind, column, parameters)
+
+
+def test_milliseconds_before_2001_are_not_seconds():
+    assert ours(table(0), "columnValuesToBeBetween", "at", {"maxValue": 946684800000}).status == "Failed"

@@ -29,6 +29,7 @@ def test_values_stay_as_they_are_written(encoding):
     [
         ("", "must be made of"),
         ("table: t", "promises nothing"),
+        ("table: t\ntests: [{test: columnValuesToMatchRegex, column: a, parameters: {regex: [^0-9]}}]", "in quotes"),
         ("table: t\n---\ntable: u", "holds 2 YAML documents"),
         ("table: t\ntest: []", 'did you mean "tests"'),
         ("table: t\ntests: []\ntests: []", 'line 3: "tests" is given twice'),

@@ -95,11 +95,12 @@ class Testing:
 
     def _is_exposed(self, table: Asset) -> bool:
         sensitivity, mark = self.sensitivity(table), table.state.quality
-        is_known = mark is not None and mark.sensitivity == sensitivity.digest
-        return bool(sensitivity.masked) and not is_known and not table.state_error
+        known = mark.sensitivity if mark else None
+        # Losing its last tag is recorded too, or the tag's return would look like no change.
+        return bool(sensitivity.masked or known) and known != sensitivity.digest and not table.state_error
 
     def _plan_purge(self, table: Asset) -> Step:
-        change = Change(table.fqn, "deleted", "parts of it have become sensitive", "failed rows of")
+        change = Change(table.fqn, "deleted", "what is sensitive in it has changed", "failed rows of")
         return Step([change], partial(self._purge, table), counted=False)
 
     def _purge(self, table: Asset) -> None:

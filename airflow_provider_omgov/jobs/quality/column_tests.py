@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +16,7 @@ from airflow_provider_omgov.model.quality import Outcome
 
 _NUMBERS = ("integer", "number")
 _ORDERED = (*_NUMBERS, "moment", "time")
+_SQL_TYPES = {"moment": "TIMESTAMPTZ", "time": "TIME", "number": "DOUBLE"}
 _AGGREGATES = {
     "min": "min({})",
     "max": "max({})",
@@ -44,6 +46,8 @@ def values_between(it: Subject, low: str, high: str) -> Outcome:
 
 def lengths_between(it: Subject, low: str, high: str) -> Outcome:
     bounds = it.parameters.bounds(low, high)
+    if it.field.kind == "other" and it.column.data_type not in ("BOOLEAN", "UUID"):  # its text is only a rendering
+        raise CannotRun(f"the column is {it.column.data_type}, which this test cannot measure")
     return _all_between(it, f"length({it.field.text})", bounds, "minValueLength", "maxValueLength")
 
 
@@ -57,8 +61,10 @@ def _all_between(it: Subject, x: str, bounds: Bounds, *measures: str) -> Outcome
 
 
 def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
+    label = measure
     if it.field.kind == "text" and measure in ("mean", "median") and it.path not in it.copy.notes:
-        x = f"length({it.field.value})"
+        _refuse_numbers_as_text(it, measure)
+        x, label = f"length({it.field.value})", f"{measure} length"
     else:
         x = it.ordered(*(_ORDERED if measure in ("min", "max") else _NUMBERS))
     bounds = it.parameters.bounds(low, high, it.field.kind)
@@ -73,7 +79,19 @@ def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
         exact = it.count(f"isinf({x}::DOUBLE)") == 0
         (value,) = it.copy.one(f"SELECT {_AGGREGATES[measure].format(x).removeprefix('' if exact else 'f')} FROM t")
     value = float(value) if isinstance(value, Decimal) else value
-    return within(bounds, measure, value, is_shown=bool(it.shown({measure: value})))
+    outcome = within(bounds, measure, value, is_shown=bool(it.shown({measure: value})))
+    return replace(outcome, message=outcome.message.replace(measure, label, 1))
+
+
+def _refuse_numbers_as_text(it: Subject, measure: str) -> None:
+    """One N/A in a file's head makes a column of numbers text, and its lengths are not what the test is about."""
+    if it.field.is_text_cell:
+        numbers = it.count(rf"regexp_full_match({it.field.value}, '\s*[-+]?[\d., ]*\d\s*')")
+        if numbers and 2 * numbers >= it.count(it.field.present):
+            raise CannotRun(
+                f"the column is STRING but holds numbers, so its {measure} would be that of their lengths; "
+                "give its type in the source's column_types"
+            )
 
 
 def in_set(it: Subject, name: str, match_all: str) -> Outcome:
@@ -87,9 +105,23 @@ def in_set(it: Subject, name: str, match_all: str) -> Outcome:
 
 
 def not_in_set(it: Subject, name: str) -> Outcome:
-    member, bound = _membership(it.field, it.parameters.values(name))
-    found = it.count(member, **bound)
+    if not (forbidden := it.parameters.values(name)):
+        raise CannotRun(f"it could never fail, as {name} is empty")
+    member, bound = _membership(it.field, forbidden)
+    if not (found := it.count(member, **bound)):
+        _refuse_unreadable(it, name, [value for value in forbidden if value])
     return it.by_rows(member, "are in the forbidden set", {"countForbiddenValues": found}, found, **bound)
+
+
+def _refuse_unreadable(it: Subject, name: str, values: list[str]) -> None:
+    """Finding no 1,000 among numbers proves nothing. A CSV cell can hold any text, so there it does."""
+    data_type = it.column.data_type
+    kind = "DOUBLE" if it.field.is_numeric else _SQL_TYPES.get(it.field.kind)
+    if it.field.is_text_cell or not (kind or data_type == "BOOLEAN"):
+        return
+    unreadable = f"try_cast(x AS {kind}) IS NULL" if kind else "lower(x) NOT IN ('true', 'false')"
+    if odd := it.copy.all(f"SELECT 1 FROM unnest($values::VARCHAR[]) given(x) WHERE {unreadable}", values=values):
+        raise CannotRun(f"{name} has {len(odd)} value(s) that are not {data_type}, which the column is")
 
 
 def missing_count(it: Subject, count: str, also: str) -> Outcome:
@@ -106,7 +138,7 @@ def _membership(field: Field, values: list[str | None]) -> tuple[str, dict[str, 
         for text in texts:
             with suppress(ValueError):
                 typed.append(as_number(text))
-    same, kind = field.value, {"moment": "TIMESTAMPTZ", "time": "TIME", "number": "DOUBLE"}.get(field.kind)
+    same, kind = field.value, _SQL_TYPES.get(field.kind)
     if field.kind == "integer":
         kind, typed = "BIGINT", [int(number) for number in typed if math.isfinite(number) and number % 1 == 0]
     conditions = [f"{field.text} IN (SELECT unnest($texts::VARCHAR[]))"]

@@ -17,6 +17,7 @@ from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 
 _MINUTES = {"m|mins?|minutes?": 1, "h|hrs?|hours?": 60, "d|days?": 1440, "w|weeks?": 10_080}
+_LISTS = ("allowedValues", "forbiddenValues", "missingValueMatch", "columnNames")
 _TYPES = (
     *("BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "DATE", "DATETIME", "TIME", "TIMESTAMP", "TIMESTAMPZ"),
     *("STRING", "UUID", "FIXED", "BINARY", "STRUCT", "ARRAY", "MAP"),
@@ -125,6 +126,10 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
     for name in sorted(test.parameters.keys() - definition.parameters):
         takes = ", ".join(definition.parameters) or "none"
         raise refuse(f'has no parameter "{name}"{did_you_mean(str(name), definition.parameters)}; it takes {takes}')
+    for name, value in test.parameters.items():
+        # Unquoted in YAML, the pattern [^0-9] is a list, whose text would be another pattern.
+        if isinstance(value, list | tuple | set | frozenset | dict) and name not in _LISTS:
+            raise refuse(f"takes one value as {name}; in YAML, put it in quotes")
     if missing := [name for name in definition.required if name not in given]:
         raise refuse(f"needs {' and '.join(missing)}")
     if test.test.endswith("Between") and not given.keys() & definition.parameters[:2]:

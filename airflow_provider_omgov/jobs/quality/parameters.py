@@ -13,6 +13,8 @@ from airflow_provider_omgov.jobs.measuring.fields import Kind
 from airflow_provider_omgov.model.errors import ConfigurationError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SEVERAL = (list, tuple, set)
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 class CannotRun(ConfigurationError):
@@ -65,18 +67,21 @@ class Parameters:
         """One name for both makes it an exact value."""
         if low == high:
             return Bounds(self.number(low), self.number(low), self.text(low))
+        if low not in self.given and high not in self.given:
+            raise CannotRun(f"it could never fail; give it {low} or {high}")
         least = self.number(low, kind) if low in self.given else -math.inf
         greatest = self.number(high, kind) if high in self.given else math.inf
         if least > greatest:
             raise CannotRun(f"{low} is above {high}")
         ends = (f"{word} {self.given[it]}" for word, it in (("at least", low), ("at most", high)) if it in self.given)
-        return Bounds(least, greatest, " and ".join(ends) or "anything")
+        return Bounds(least, greatest, " and ".join(ends))
 
     def values(self, name: str) -> list[str | None]:
         """The UI writes a list as JSON, and the SDK as Python."""
         for parse in (lambda text: json.loads(text, parse_float=str), literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                if isinstance(found := parse(self.text(name).strip()), list | tuple | set):
+                found = parse(self.text(name).strip())
+                if isinstance(found, _SEVERAL) and not any(isinstance(it, (*_SEVERAL, dict)) for it in found):
                     return [it if it is None else json.dumps(it) if isinstance(it, bool) else str(it) for it in found]
         raise CannotRun(f'{name} must be a list, such as ["a", "b"]')
 
@@ -87,10 +92,13 @@ def as_number(text: str) -> float:
 
 
 def _moment(text: str) -> int:
-    if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", text):
-        raise ValueError  # 20240131 would pass for a Unix time in 1970
-    if re.fullmatch(r"-?\d{1,18}", text):  # OpenMetadata tells seconds from milliseconds by length
-        return int(text) * (1000 if len(text) < 13 else 1)
+    if re.fullmatch(r"-?\d+", text):
+        # 2024, 20240131 and 202401310930 would pass for Unix times, and microseconds for a far future.
+        is_a_date = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d((\d\d){2,3})?", text)
+        size = abs(number := int(text))
+        if is_a_date or 0 < size < 10**8 or size // 1000 > _LAST_SECOND:
+            raise ValueError
+        return number if size > _LAST_SECOND else number * 1000
     if day := re.match(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?", text):  # with the year last it would be ambiguous
         text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}"
     moment = datetime.fromisoformat(text)

@@ -12,7 +12,7 @@ from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, Pa
 from airflow_provider_omgov.jobs.tables import paths_of, walk
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.suggestions import did_you_mean
-from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.openmetadata import names
 
 if TYPE_CHECKING:
@@ -46,18 +46,21 @@ class Subject:
             raise CannotRun(f'the table has no column "{names.dotted(self.path)}"{hint}')
         return self.copy.fields[self.path]
 
+    @property
+    def column(self) -> ColumnSpec:
+        return dict(walk(self.table.columns))[self.path]
+
     def ordered(self, *kinds: str) -> str:
         """The column's numbers, if it is of one of these kinds."""
         if self.field.kind not in kinds or not self.field.number:
-            note = self.copy.notes.get(self.path) or f"is {dict(walk(self.table.columns))[self.path].data_type}"
+            note = self.copy.notes.get(self.path) or f"is {self.column.data_type}"
             raise CannotRun(f"the column {note}, which this test cannot measure")
         return self.field.number
 
     def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Measures of the column, or none if they would say too much of it."""
         plain = {name: float(it) if isinstance(it, Decimal) else it for name, it in values.items()}
-        column = dict(walk(self.table.columns))[self.path]
-        return plain if self.sensitivity.allows(self.path, column, list(plain.values())) else {}
+        return plain if self.sensitivity.allows(self.path, self.column, list(plain.values())) else {}
 
     def count(self, condition: str, **bound: Any) -> int:
         return self.copy.one(f"SELECT count(*) FROM t WHERE {condition}", **bound)[0]
@@ -71,7 +74,8 @@ class Subject:
         return Outcome(status(not failed), f"{failed} of {among} rows {what}", values, (among - failed, failed), sample)
 
     def _sample(self, failing: str, bound: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]] | None:
-        if self.sensitivity.hides(""):
+        # To be among the failed rows tells of a row's value, masked or not.
+        if self.sensitivity.hides(self.path) or any(it.startswith(f"{self.path}.") for it in self.sensitivity.masked):
             return None
         first = self.copy.all(f"SELECT n FROM t WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound)
         rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity)

@@ -23,6 +23,8 @@ _UNITS: dict[str, Any] = {
     "date": lambda days: days * 86_400_000,
 }
 _REMOVALS = ("deleted-records", "added-position-deletes", "added-equality-deletes")
+_RESTATED = "removed-position-deletes"
+"""Rows that were deleted before. A new deletion vector, or the removal of their file, counts them again."""
 
 
 def facts_of(table: Table, io: Any) -> Facts:
@@ -85,7 +87,7 @@ def _commits(table: Table) -> Iterator[Commit]:
     for snapshot in ancestors_of(table.metadata.current_snapshot(), table.metadata):
         summary = snapshot.summary
         if summary is None or summary.operation != Operation.REPLACE:
-            added, *removed = (
-                int(summary[key] or 0) if summary is not None else 0 for key in ("added-records", *_REMOVALS)
+            added, restated, *removed = (
+                int(summary[key] or 0) if summary is not None else 0 for key in ("added-records", _RESTATED, *_REMOVALS)
             )
-            yield Commit(snapshot.timestamp_ms, added, sum(removed))
+            yield Commit(snapshot.timestamp_ms, added, max(0, sum(removed) - restated))
