@@ -311,3 +311,9 @@ def test_one_bad_table_costs_that_table(om, iceberg, lake_folder, lake):
     failure = fails(ProfileTablesOperator, source=iceberg)
     assert counts(failure.report) == {"created": 1, "skipped": 1, "failed": 2}
     assert failure.message.count("run IngestTablesOperator first") == 2
+
+
+def test_a_quick_and_a_full_task_do_not_undo_each_other(iceberg, lake_folder):
+    iceberg_table(lake_folder, iceberg, PLAIN, [(1, 2)])
+    actions = [action for quick in (True, False) * 2 for action in counts(profile(source=iceberg, quick=quick))]
+    assert actions == ["created", "updated", "unchanged", "unchanged"]

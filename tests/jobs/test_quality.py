@@ -308,3 +308,18 @@ def test_the_mean_of_numbers_read_as_text_is_not_that_of_their_lengths(om, files
         make_test(om, key, "mean", "columnValueMeanToBeBetween", column, maxValueForMeanInCol=100)
     assert "price.mean: Aborted: the column is STRING but" in fails(QualityTestsOperator, source=files).message
     assert results(om, key, "word.mean")[0]["result"] == "mean length is 2.0; expected at most 100"
+
+
+def test_a_test_that_is_left_to_another_task_is_reported(passing):
+    passing(task_id="former", tests=[FILLED])
+    report = passing(tests=up_to(200))
+    assert counts(report) == {"created": 1, "skipped": 1}
+    assert "former declares it" in str(report["changes"])
+
+
+def test_a_retired_test_keeps_no_rows(om, failing, passing, lake_folder):
+    failing(tests=[IN_RANGE])
+    passing(tests=[FILLED])
+    next((lake_folder / T).glob("*.parquet")).unlink()
+    failing(tests=[IN_RANGE])
+    assert not failed_rows(om, T, "score.range")

@@ -159,7 +159,9 @@ def test_infinity_is_a_value_and_nothing_has_no_mean():
     ],
 )
 def test_parameters_that_would_pass_without_checking_abort(kind, column, parameters):
-    data = pa.table({"n": [1000], "at": [datetime(2020, 1, 31)], "b": [True], "l": pa.array([[]], pa.large_list(pa.int8()))})
+    data = pa.table(
+        {"n": [1000], "at": [datetime(2020, 1, 31)], "b": [True], "l": pa.array([[]], pa.large_list(pa.int8()))}
+    )
     with pytest.raises(CannotRun):
         ours(data, kind, column, parameters)
 

@@ -93,16 +93,19 @@ class Profiling:
         for path in filter(sensitivity.hides, table.columns_by_path()):
             self.server.profiles.purge(table, path, COUNTS)
 
-    def _data(self, table: Asset, version: str, settings: ProfilerSettings) -> str:
-        return digest(table.id, version, self.quick, asdict(settings), list(table.columns_by_path()))
+    def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
+        return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))
 
     def _plan_table(self, located: Located, table: Asset) -> Step | Change:
         settings, mark = self.server.profiles.settings(table), table.state.profile
         spec = None if located.ref.version else self.reader.describe(located.ref)
         if spec and spec.is_view:
             return Change(table.fqn, "skipped", "a view has no rows of its own")
-        data = self._data(table, spec.version if spec else located.ref.version or "", settings)
-        if mark and not self.force and (mark.data, mark.sensitivity) == (data, self._sensitivity(table).digest):
+        version = spec.version if spec else located.ref.version or ""
+        # A full profile serves a quick task too, or the two would undo each other's work at every run.
+        data, full = (self._data(table, version, settings, quick) for quick in (self.quick, False))
+        is_current = mark and mark.data in (data, full) and mark.sensitivity == self._sensitivity(table).digest
+        if mark and is_current and not self.force:
             return Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, table, mark))
         if spec:
             check_lined_up(table, spec)
@@ -141,7 +144,7 @@ class Profiling:
             if self._sensitivity(draft) != tagged:
                 self._purge(draft, self._sensitivity(draft))
                 raise OmgovError("its tags changed while it was profiled; run again")
-            data = self._data(draft, snapshot.table.version, settings)
+            data = self._data(draft, snapshot.table.version, settings, self.quick and is_quick)
             last = facts.commits[-1].at if facts.commits else 0
             draft.state.profile = ProfileState(sensitivity=tagged.digest, data=data, totals=totals, last_commit=last)
 

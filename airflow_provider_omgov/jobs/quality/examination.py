@@ -53,7 +53,10 @@ class Examination:
 
     def skipped(self) -> list[Change]:
         named = (check for check in self._all_checks if _is_named(check, self.job.skip))
-        return [Change(check.fqn, "skipped", "it matches skip", "test") for check in named]
+        reasons = {check.fqn: "it matches skip" for check in named}
+        # If that task was renamed or removed, nothing runs the test, and only this shows it.
+        reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.registry.left.items()}
+        return [Change(fqn, "skipped", reason, "test") for fqn, reason in reasons.items()]
 
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}

@@ -66,6 +66,9 @@ class Registry:
         self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, parameters_of(cases[key]))}
         # Another task's tests are left to it, as only it knows which are warnings.
         taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
+        elsewhere = (self._others & cases.keys()) - self.declared.keys()
+        self.left = {key: name for name, keys in claims.items() if name != owner for key in keys if key in elsewhere}
+        """Those tests, and their tasks."""
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
         self.from_ui = [self._check(it.column, it.name, _kind(it), parameters_of(it), it) for it in theirs]
 
@@ -101,6 +104,8 @@ class Registry:
                 if check in ours:
                     self._note(check, None)
         for case in self._retired.values():
+            if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
+                self._server.testing.store_failed_rows(case, [column.name for column in self._table.columns], [])
             self._server.quality.soft_delete(case)
         self._claim(claimed - self._released)
         for key in self._released:
