@@ -49,7 +49,9 @@ def test_its_column_lineage_and_its_run_reach_openmetadata(tmp_path, put_table, 
         api = Api(airflow.serve("dag-processor"), airflow.password)
         run = api.run("stock_sql")
         assert api.get(run)["state"] == "success"
-        assert "holds nothing named" in api.log(run, "uncatalogued")
+        # Listeners run after a task has ended.
+        for task, line in (("load", "emitted OpenLineage `COMPLETE`"), ("uncatalogued", "holds nothing named")):
+            api.until(lambda task=task, line=line: line in api.log(run, task))
         statuses = f"/pipelines/{unique}.stock_sql/status?startTs=0&endTs={now() + 10**6}"
         [status] = api.until(lambda: admin("GET", statuses).json().get("data"))
 
