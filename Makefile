@@ -6,6 +6,8 @@ BIN := $(VENV)/bin
 CONSTRAINTS := constraints/airflow-$(LINE).txt
 OTHER_LINE := $(filter-out $(LINE),3.3 3.1)
 ACROSS := $(addprefix tests/jobs/test_,$(addsuffix .py,ingestion sampling tagging restriction lineage))
+# Airflow's own processes now and then race each other on SQLite, and stall. No other failure is run again.
+RERUN := --reruns 1 --only-rerun 'gave up waiting'
 # uv installs in seconds what takes pip minutes, but does not read pip's mirror setting.
 INDEX = $(or $(PIP_INDEX_URL),$(shell $(PYTHON) -m pip config get global.index-url 2>/dev/null))
 UV = $(if $(INDEX),UV_DEFAULT_INDEX=$(INDEX)) $(BIN)/uv
@@ -21,7 +23,7 @@ test: install
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not stack" $(ARGS)
 
 test-stack: install
-	tests/lakehouse/run.sh $(BIN)/pytest -q -m stack $(ARGS)
+	tests/lakehouse/run.sh $(BIN)/pytest -q -m stack $(RERUN) $(ARGS)
 
 # This line's provider against a sandbox that poses as the other line's server.
 test-across: install

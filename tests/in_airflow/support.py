@@ -13,7 +13,7 @@ from airflow_provider_omgov.demo.deployment import Deployment
 
 EXAMPLES = Path(__file__).parents[2] / "dags"
 TEST_DAGS = Path(__file__).with_name("dags")
-PATIENCE = 300
+PATIENCE = 150
 
 
 @contextmanager

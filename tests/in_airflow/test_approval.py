@@ -1,5 +1,7 @@
 """Plan, approve and apply, with a person answering through Airflow's API."""
 
+import re
+
 import pytest
 
 from tests.in_airflow.support import EXAMPLES, Api, deployment, route
@@ -20,6 +22,9 @@ def test_only_the_plan_that_was_shown_is_applied(tmp_path, put_table, admin, bot
             run = route(api("POST", "/api/v2/dags/approve_tags/dagRuns", logical_date=None, conf={"service": unique}))
             task = f"{run}/taskInstances/approve"
             api.until(lambda: api.get(task)["state"] in ("deferred", "awaiting_input"))
+            # An answer that comes before the scheduler has seen the task pause makes Airflow ask again.
+            seen = f"task_id='approve', run_id='{api.get(run)['dag_run_id']}'"
+            api.until(lambda: re.search(f"Received executor event.*{re.escape(seen)}", airflow.log.read_text()))
             assert f"{om.fqn('sales.a')}: +Tier.Tier3" in api.get(f"{task}/-1/hitlDetails")["body"]
             meanwhile()
             api("PATCH", f"/api/v2{task}/-1/hitlDetails", chosen_options=["Approve"])
