@@ -24,7 +24,7 @@ class Request:
         return unquote(self.target.partition("?")[0]).removeprefix("/api/v1")
 
     def forward(self):
-        headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+        headers = {name: value for name, value in self.headers.items() if name not in ("Host", "Content-Length")}
         headers["Connection"] = "close"  # an idle connection could be closed by the server just as it is used
         reply = _POOL.request(self.method, self.upstream + self.target, body=self.body or None, headers=headers)
         return Reply(reply.status, reply.data, {"Content-Type": reply.headers.get("Content-Type", "")})
