@@ -22,7 +22,7 @@ from airflow_provider_omgov.operators import arguments
 from airflow_provider_omgov.operators.link import OpenMetadataLink
 
 try:
-    from airflow.sdk.exceptions import AirflowException, AirflowFailException
+    from airflow.sdk.exceptions import AirflowException, AirflowFailException  # type: ignore[attr-defined]
 except ImportError:  # Airflow 3.1
     from airflow.exceptions import AirflowException, AirflowFailException  # type: ignore[no-redef]
 
