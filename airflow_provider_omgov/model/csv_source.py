@@ -26,8 +26,10 @@ class CsvSource(Source):
     """Lines that start with this are left out wherever they are. Never detected."""
     header_line: int | str | None = None
     """Counted from 1; 0 for files with no header."""
+    unit_lines: int | str | None = None
+    """How many lines under the header give units and are not data, blank ones aside; 0 for none."""
     footer_lines: int | str | None = None
-    """How many lines at the end are notes, blank ones aside; 0 for none."""
+    """How many lines at the end are notes or totals, blank ones aside; 0 for none."""
     pad_rows: bool | str = False
     """Fill short rows with empty cells instead of refusing them."""
     decimal: str | None = None

@@ -47,11 +47,23 @@ def test_one_column_that_looks_like_more_is_refused(content):
 
 
 @pytest.mark.parametrize(
-    "content", ['a,b\n1,"x, y"\n', "'a','b'\n'1','x, y'\n", 'a, b\n1, "x, y"\n', '"a","b"\n"1","x, y']
+    "content", ['a,b\n1,"x, y"\n', "'a','b'\n'1','x, y'\n", '"a", "b"\n1, "x, y"\n', '"a","b"\n"1","x, y']
 )
 def test_quoting(content):
     result = read(content)
     assert (result.names, result.rows) == (["a", "b"], [["1", "x, y"]])
+
+
+@pytest.mark.parametrize("cell", ["x", '"x"'])
+def test_a_space_after_every_delimiter_is_no_part_of_a_cell_and_names_stay_the_connectors(cell):
+    result = read(f"id, text, n\n1, {cell}, \n2, y, 3\n")
+    assert (result.names, result.rows) == (["id", " text", " n"], [["1", "x", None], ["2", "y", "3"]])
+    assert [column.former_name for column in result.spec.columns] == [None] * 3
+    assert "spaces after delimiters" in result.spec.detected
+
+
+def test_other_spaces_stay():
+    assert read("id,text\n1, x \n2, y\n").rows == [["1", " x "], ["2", " y"]]
 
 
 def test_line_breaks_in_names_and_cells_and_backslashes_stay():
@@ -103,12 +115,6 @@ def test_titles_and_notes_are_left_out_and_counted(above, titles, below, notes):
     assert (result.names, result.rows) == (["city", "code", "n"], ROWS)
     assert f"{titles} title line" in result.spec.detected
     assert f"{notes} note line" in result.spec.detected
-
-
-def test_a_total_is_a_note_only_under_a_column_that_cannot_hold_the_word():
-    assert len(read("id,n\n1,5\n2,6\nTotal,11\n").rows) == 2
-    assert len(read(TABLE + "Total,,6\n").rows) == 4
-    assert read(TABLE + "\nTotal,,6\n\n", footer_lines=1).rows == ROWS
 
 
 @pytest.mark.parametrize("last", ["Ulsan,,", "New York City,,", "\nUlsan,,", "Note: x,D,4"])

@@ -55,7 +55,9 @@ def test_a_table_comes_back_as_written(table, delimiter, quoting, end, encoding,
 
 GARBAGE = st.one_of(
     st.binary(max_size=100),
-    st.lists(st.sampled_from([*",;\t|\"'\\\r\n\n# a1\0\x1a\ufeff²가", "sep=", "x: "]), max_size=40)
+    st.lists(
+        st.sampled_from([*",;\t|\"'\\\r\n\n# a1\0\x1a\ufeff²가", "sep=", "x: ", "```", "kg", "Total"]), max_size=40
+    )
     .map("".join)
     .map(str.encode),
 )
@@ -68,6 +70,7 @@ OPTIONS = st.fixed_dictionaries(
         "escape": st.just("\\"),
         "comment": st.just("#"),
         "header_line": st.integers(0, 3),
+        "unit_lines": st.integers(0, 2),
         "footer_lines": st.integers(0, 2),
         "pad_rows": st.booleans(),
         "column_names": st.just(["a", "b"]),

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from airflow_provider_omgov.readers.csv.limits import NOTE_LINES, UnreadableError
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import QUOTING_HELP, Record, extent, is_blank
+from airflow_provider_omgov.readers.csv.totals import says_total
 
 # How notes start: a sign, a footnote's number, or a label such as "Source:".
 NOTE_START = re.compile(r"\s*([#*※©†]|\(?\d+\) |\(\d+ rows?\b|[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "итого", "합계", "총계", "合計", "合计", "总计"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,8 @@ class Body:
     """The first column holds numbers, dates or codes, so words there stand out."""
     starts_like_note: bool
     """The first column holds text that starts as notes do, so that says nothing."""
+    has_total_rows: bool
+    """They stand between the others, so a last one is no note."""
     options: Options
 
     def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
@@ -62,7 +64,7 @@ class Body:
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
     def _is_note(self, cells: list[str], is_apart: bool) -> bool:
-        if self.starts_with_value and cells[0].strip(" :").lower() in _TOTALS:
+        if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
             return True
         filled = extent(cells)
         is_misfit = filled > self.width or (len(cells) < self.required and not self.options.pad_rows)

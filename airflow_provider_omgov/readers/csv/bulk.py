@@ -15,6 +15,7 @@ from airflow_provider_omgov.readers.csv.body import Body
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS
 from airflow_provider_omgov.readers.csv.records import Dialect, read_records
 from airflow_provider_omgov.readers.csv.text import Lines
+from airflow_provider_omgov.readers.csv.totals import may_be_total
 
 BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
 
@@ -41,7 +42,7 @@ class Bulk:
     def _read(self, block: str) -> tuple[int, list[pa.RecordBatch]]:
         """How many characters were read, and their rows."""
         dialect, width = self._dialect, self._body.width
-        has_marks = any(mark and mark in block for mark in (dialect.escape, dialect.comment))
+        has_marks = any(mark and mark in block for mark in (dialect.escape, dialect.comment, dialect.fence))
         if has_marks or len(block) > CELL_CHARACTERS or block[0] in "\ufeff\r\n":
             return 0, []
         data = block.encode()
@@ -49,7 +50,7 @@ class Bulk:
         if len(rest) == len(data):
             return 0, []
         names = [str(index) for index, _ in enumerate(next(read_records(StringIO(block, newline=""), dialect)).cells)]
-        table = csv.read_csv(
+        table = csv.open_csv(  # on Python 3.10, read_csv searches the whole heap at each call
             pa.py_buffer(data[: len(data) - len(rest)]),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
@@ -61,11 +62,13 @@ class Bulk:
             csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
-        )
+        ).read_all()
         doubtful = zip(*(column.to_pylist() for column in self._doubtful(table).columns), strict=True)
         if len(names) < self._body.required or not all(
             self._body.is_ordinary([cell or "" for cell in cells]) for cells in doubtful
         ):
+            return 0, []
+        if may_be_total([column[-1].as_py() or "" for column in table.columns]):  # the file's last row, perhaps
             return 0, []
         for index in range(len(names), width):
             table = table.append_column(str(index), pa.nulls(len(table), pa.string()))

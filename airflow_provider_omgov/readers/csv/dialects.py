@@ -55,14 +55,16 @@ class Probe:
 
 def find_dialect(text: Text, options: Options, usual: str) -> Probe:
     """`usual` is the delimiter that the file's extension stands for."""
-    announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', next(text.head_lines(), ""), re.IGNORECASE)  # for Excel
-    first_line = options.header_line or (2 if announced else 1)
+    fence_line, fence = _opening_fence(text)
+    first = next(islice(text.head_lines(), fence_line, None), "")
+    announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', first, re.IGNORECASE)  # for Excel
+    first_line = options.header_line or fence_line + (2 if announced else 1)
     given = options.delimiter or (announced and announced[1])
     candidates = [mark for mark in ([given] if given else DELIMITERS) if mark not in (options.quote, options.escape)]
     probes, refusals = [], []
     for delimiter in candidates:
         try:
-            probes.append(_probe_quotes(text, options, delimiter, first_line))
+            probes.append(_probe_quotes(text, options, delimiter, fence, first_line))
         except UnreadableError as refusal:
             refusals.append(refusal)
     if tables := [probe for probe in probes if probe.is_table]:
@@ -76,6 +78,19 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
             single.records[0].line,
         )
     return replace(single, width=1, fields=1)
+
+
+def _opening_fence(text: Text) -> tuple[int, str | None]:
+    """The line and the mark with which a Markdown code block opens. Below other text, it has to say `csv` or `tsv`."""
+    is_first = True
+    for number, line in enumerate(islice(text.head_lines(), 10), 1):
+        found = re.fullmatch(r"(`{3,}|~{3,}) ?(\w*)", line.strip())
+        if found and (is_first or found[2].lower() in ("csv", "tsv")):
+            return number, found[1]
+        if '"' in line:  # what follows may be inside a cell
+            break
+        is_first = is_first and not line.strip()
+    return 0, None
 
 
 def _best(tables: list[Probe], usual: str) -> Probe:
@@ -92,15 +107,16 @@ def _best(tables: list[Probe], usual: str) -> Probe:
     return best
 
 
-def _probe_quotes(text: Text, options: Options, delimiter: str, first_line: int) -> Probe:
+def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | None, first_line: int) -> Probe:
     quote = '"' if options.quote is None else options.quote
-    dialect = Dialect(delimiter, quote, options.escape, options.comment)
+    dialect = Dialect(delimiter, quote, options.escape, options.comment, fence=fence)
     probe = _probe(text, dialect, first_line)
     cells = [cell for record in probe.records for cell in record.cells]
-    if quote and delimiter != " " and any(cell.startswith(f" {quote}") for cell in cells):
-        spaced = _probe(text, replace(dialect, spaced=True), first_line)
-        if all(cell.startswith(" ") for i in probe.fitting for cell in probe.records[i].cells[1:] if cell):
-            return spaced
+    # One column of prose has a space after each comma too, but none in its name.
+    is_telling = probe.fitting[:1] == [0] or (quote and any(cell.startswith(f" {quote}") for cell in cells))
+    following = [cell for index in probe.fitting for cell in probe.records[index].cells[1:] if cell]
+    if is_telling and following and all(cell.startswith(" ") for cell in following):
+        return _probe(text, replace(dialect, spaced=True), first_line)
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
         names = [cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell]
         if all(len(name) > 2 and name[0] == name[-1] == "'" for name in names):

@@ -9,10 +9,10 @@ from airflow_provider_omgov.readers.csv.body import NOTE_START
 from airflow_provider_omgov.readers.csv.dialects import Probe
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 from airflow_provider_omgov.readers.csv.records import Record, extent
-from airflow_provider_omgov.readers.csv.types import kind_of
+from airflow_provider_omgov.readers.csv.types import NO_VALUE, kind_of
+from airflow_provider_omgov.readers.csv.units import names_units
 from airflow_provider_omgov.readers.detection import kind_of_column
 
-_NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
 _YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
 
 
@@ -36,7 +36,7 @@ class _Evidence:
         return self.unlike > 0 and not self.is_data
 
 
-def find_header(probe: Probe) -> Record:
+def find_header(probe: Probe, unit_lines: int | None) -> Record:
     records = probe.records
     index = next((i for i in range(len(records)) if not _is_title(probe, i)), 0)
     evidence = _weigh(probe, index)
@@ -59,14 +59,14 @@ def find_header(probe: Probe) -> Record:
             "or header_line=0 (with column_names) if the file has none",
             line,
         )
-    if index + 2 < len(records) and _has_rival(probe, index, evidence):
-        raise _either(records[index], records[index + 1])
+    if unit_lines is None and index + 2 < len(records) and _has_rival(probe, index, evidence):
+        raise _either(records[index], records[index + 1], "unit_lines=1 if the second only adds to the first")
     return records[index]
 
 
 def column_kind(cells: list[str]) -> str | None:
     """The class of most of the cells that hold a value."""
-    kinds = Counter(_kind(cell) for cell in cells if not _NO_VALUE.fullmatch(cell.strip()))
+    kinds = Counter(_kind(cell) for cell in cells if not NO_VALUE.fullmatch(cell.strip()))
     kind, count = kinds.most_common(1)[0] if kinds else (None, 0)
     return kind if count >= 0.7 * kinds.total() else None
 
@@ -89,7 +89,7 @@ def _weigh(probe: Probe, index: int) -> _Evidence:
     below = [cells for _, cells in probe.records[index + 1 : index + 41] if len(cells) >= probe.width and cells != row]
     unlike, alike = 0, []
     for position, cell in enumerate(map(str.strip, row[: probe.width])):
-        if _NO_VALUE.fullmatch(cell):
+        if NO_VALUE.fullmatch(cell):
             continue
         column = [value for cells in below if (value := cells[position].strip())]
         kind, expected = _kind(cell), column_kind(column)
@@ -148,6 +148,8 @@ def _has_rival(probe: Probe, index: int, evidence: _Evidence) -> bool:
     rival = probe.records[index + 1]
     if not probe.fits(rival) or _filled(rival) < probe.width or rival.cells == probe.records[index].cells:
         return False
+    if names_units(rival.cells):
+        return False
     is_apart = rival.line in probe.after_gap and probe.records[index + 2].line not in probe.after_gap
     weight = _weigh(probe, index + 1)
     is_grouping = _filled(probe.records[index]) < probe.width
@@ -155,7 +157,5 @@ def _has_rival(probe: Probe, index: int, evidence: _Evidence) -> bool:
     return weight.is_header and not weight.alike and (is_apart or is_grouping or is_better)
 
 
-def _either(first: Record, second: Record) -> UnreadableError:
-    return UnreadableError(
-        f"or line {second.line} could be the header; set header_line, and check delimiter", first.line
-    )
+def _either(first: Record, second: Record, advice: str = "check delimiter") -> UnreadableError:
+    return UnreadableError(f"or line {second.line} could be the header; set header_line, and {advice}", first.line)

@@ -1,11 +1,11 @@
 """Column names as OpenMetadata's Datalake connector gives them, so that the tables it made can be adopted."""
 
-import csv
 import io
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
+from airflow_provider_omgov.readers.csv.records import split_lines
 from airflow_provider_omgov.readers.csv.text import Text
 
 
@@ -55,5 +55,5 @@ def _breaks(cell: str, encoding: str, delimiter: str) -> int:
 
 def _first_row(head: bytes, delimiter: str) -> list[str]:
     lines = io.TextIOWrapper(io.BytesIO(head), "utf-8-sig", errors="ignore", newline="")
-    rows = csv.reader(lines, delimiter=delimiter, escapechar="\\")
+    rows = split_lines(lines, delimiter=delimiter, escapechar="\\")
     return next((row for row in rows if len(row) > 1 or "".join(row).strip(" \t")), [])

@@ -21,6 +21,7 @@ class Options:
     escape: str | None = None
     comment: str | None = None
     header_line: int | None = None
+    unit_lines: int | None = None
     footer_lines: int | None = None
     pad_rows: bool = False
     decimal: str | None = None
@@ -37,6 +38,7 @@ class Options:
             escape=_character("escape", source.escape),
             comment=str(source.comment) if source.comment else None,
             header_line=_count("header_line", source.header_line),
+            unit_lines=_count("unit_lines", source.unit_lines),
             footer_lines=_count("footer_lines", source.footer_lines),
             pad_rows=_choice("pad_rows", source.pad_rows or False, ("TRUE", "FALSE")) == "TRUE",
             decimal=_choice("decimal", source.decimal, (".", ",")) if source.decimal else None,

@@ -1,11 +1,12 @@
 """From lines to cells."""
 
 import csv
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, ROW_CHARACTERS, UnreadableError
 
@@ -19,7 +20,9 @@ class Dialect:
     escape: str | None = None
     comment: str | None = None
     spaced: bool = False
-    """Spaces stand between a delimiter and the opening quote."""
+    """Spaces follow every delimiter, and are no part of the cell."""
+    fence: str | None = None
+    """The line that ends the Markdown code block in which the table stands."""
 
 
 class Record(NamedTuple):
@@ -40,6 +43,14 @@ def extent(cells: list[str]) -> int:
     return filled
 
 
+def split_lines(lines: Iterable[str], **dialect: Any) -> Iterator[list[str]]:
+    """`csv.reader`. Python 3.10's refuses NUL, so there a lone surrogate, which no text holds, stands in for it."""
+    if sys.version_info >= (3, 11):
+        return csv.reader(lines, **dialect)
+    rows = csv.reader((line.replace("\0", "\udc00") for line in lines), **dialect)
+    return ([cell.replace("\udc00", "\0") for cell in cells] for cells in rows)
+
+
 def read_records(
     lines: Iterable[str],
     dialect: Dialect,
@@ -58,12 +69,18 @@ def read_records(
 
     def feed() -> Iterator[str]:
         nonlocal start, size, ended
+        is_fenced_off = False
         for line, number in zip(lines, numbers or count(1), strict=False):
             if not size:
                 start = number
             if size + len(line) > ROW_CHARACTERS:
                 raise _too_long("row", ROW_CHARACTERS, start)
-            if number >= first_line:
+            if is_fenced_off:
+                if line.strip():
+                    raise UnreadableError("follows the Markdown fence that ends the table; remove the fences", number)
+            elif dialect.fence and not size and number >= first_line and line.strip() == dialect.fence:
+                is_fenced_off = True
+            elif number >= first_line:
                 is_comment = not size and dialect.comment and line.startswith(dialect.comment)
                 is_unended = not size and not line.endswith(("\n", "\r"))
                 size += len(line)
@@ -76,7 +93,7 @@ def read_records(
 
     # The module's own limit is shared by the whole process: only ever raise it, and keep ours above.
     csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS))
-    reader = csv.reader(
+    reader = split_lines(
         feed(),
         delimiter=dialect.delimiter,
         quotechar=dialect.quote or None,

@@ -3,18 +3,13 @@
 import codecs
 import gzip
 import io
-import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
+from airflow_provider_omgov.readers.csv.charsets import UTF_16_MARKS, detect_encoding
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, ROW_CHARACTERS, UnreadableError
-
-ENCODINGS = ["utf_8", "utf_16", "cp949", "cp932", "gb18030", "cp1251", "cp1252"]
-_CHAOS_LIMIT = 0.2  # the library's own
 
 # A decoder works in blocks, so its own error cannot say which line is bad. No valid text holds a lone surrogate.
 _BAD_BYTES = "\udcff"
@@ -31,7 +26,7 @@ class Text:
             head, self._stream = _peek(gzip.open(stream) if self.compressed else stream, HEAD_BYTES + 1)  # type: ignore[arg-type]  # noqa: SIM115
         self.is_cut = len(head) > HEAD_BYTES
         self.head = _whole_lines(head[:HEAD_BYTES], encoding) if self.is_cut else head
-        self.encoding = encoding or _detect(self.head)
+        self.encoding = encoding or detect_encoding(self.head)
 
     def head_lines(self) -> Iterator[str]:
         lines = Lines(io.BytesIO(self.head), self.encoding)
@@ -79,28 +74,12 @@ class Lines:
             raise UnreadableError(self._wrong, self.number + 1) from None
 
 
-def _detect(head: bytes) -> str:
-    """The library ranks by how much like prose the text looks, and ignores how common each encoding is.
-
-    Left alone, it drops UTF-8 for a table's punctuation, ranks CP949 above accented UTF-8, and gives ties to CP1251.
-    """
-    matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=math.inf)
-    chaos = {name: match.chaos for match in matches for name in match.could_be_from_charset}
-    if "utf_8" in chaos:
-        return "utf-8"
-    best = matches.best()
-    if best is None or (best.chaos >= _CHAOS_LIMIT and not best.bom):
-        raise UnreadableError("its encoding was not recognised; set encoding, or repair the file if it mixes several")
-    is_tie = best.encoding == "cp1251" and chaos.get("cp1252") == best.chaos and not best.coherence
-    return "cp1252" if is_tie else codecs.lookup(best.encoding).name
-
-
 def _whole_lines(head: bytes, encoding: str | None) -> bytes:
     """Half a character at the end would rule out the right encoding."""
     end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
     if not end:
         raise UnreadableError(f"does not end within the limit of {HEAD_BYTES >> 20} MiB; exclude the file", 1)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (encoding or "").startswith("utf-16"):
+    if head.startswith(UTF_16_MARKS) or (encoding or "").startswith("utf-16"):
         end += end % 2
     return head[:end]
 

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+
+NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
 
 _DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"([12]\d{3}|9999|0001)"
 _MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -55,6 +58,13 @@ def kind_of(value: str) -> str | None:
     if value.isdecimal() or any(patterns["FLOAT"].fullmatch(value) for patterns in _NUMBERS.values()):
         return "NUMBER"
     return next((name for name, pattern in _OTHERS.items() if pattern.fullmatch(value)), None)
+
+
+def number_of(value: str, decimal: str) -> Decimal | None:
+    """None for all but plain numbers with that decimal mark."""
+    if not _NUMBERS[decimal]["FLOAT"].fullmatch(value := value.strip()) or re.search("[a-zA-Z]", value):
+        return None
+    return Decimal(re.sub(rf"[^-\d{decimal}]", "", value.replace("\u2212", "-")).replace(",", "."))
 
 
 def infer_types(
