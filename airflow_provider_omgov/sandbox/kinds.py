@@ -77,7 +77,8 @@ def _asset(name: str, path: str, service: str, **options: Any) -> Kind:
 
 
 def _in_schema(name: str, path: str, **options: Any) -> Kind:
-    filters = {"databaseSchema": ("databaseSchema",), "database": ("database",)}
+    # The server matches a prefix of the FQN, so `database` takes a schema too. The 1.12 SDK relies on that.
+    filters = {"databaseSchema": ("databaseSchema",), "database": ("database", "databaseSchema")}
     parents = {"databaseSchema": "databaseSchema"}
     return _kind(name, path, "data", parents=parents, filters=filters, inherits=_OWNED, **options)
 
@@ -98,11 +99,17 @@ _ALL = [
         "table",
         "tables",
         parts=("columns",),
-        on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig"),
+        on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),
         unnoticed=("tablePartition", "fileFormat", *(() if sdk.V2 else ("schemaDefinition",))),
         lost_on_patch=("schemaDefinition",),
     ),
     _in_schema("storedProcedure", "storedProcedures"),
+    _asset(
+        "query",
+        "queries",
+        "database",
+        own_links={"queryUsedIn": Link(("table", "dashboard")), "users": Link(("user",))},
+    ),
     _asset("topic", "topics", "messaging", parts=("messageSchema", "schemaFields")),
     _asset("chart", "charts", "dashboard", own_links={"dashboards": Link(("dashboard",), "charts", sticky=True)}),
     _asset(
@@ -134,7 +141,7 @@ _ALL = [
         "services/ingestionPipelines",
         "services.ingestionPipelines",
         parents={"service": "databaseService"},
-        filters={"service": ("databaseService",)},
+        filters={"service": ("databaseService", "messagingService", "dashboardService")},
     ),
     _kind("classification", "classifications", "classification", renamable=True),
     _kind(
@@ -204,6 +211,7 @@ _ALL = [
         inherits=_OWNED,
     ),
     _kind("dataContract", "dataContracts", "data"),
+    Kind("kpi", "kpi", "api.dataInsight.kpi.createKpiRequest.CreateKpiRequest", "dataInsight.kpi.kpi.Kpi"),
     Kind("type", "metadata/types", "api.createType.CreateType", "entity.type.Type", on_request=("customProperties",)),
 ]
 KINDS = {kind.name: kind for kind in _ALL}

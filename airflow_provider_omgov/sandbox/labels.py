@@ -1,7 +1,7 @@
 """Tag labels: checking them, storing them and describing them."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns
 from airflow_provider_omgov.sandbox.errors import BadRequest
@@ -80,7 +80,7 @@ def add(entity: Entity, target: str, labels: list[Json], applied_by: str | None 
         present = entity.labels.get(target, [])
         if missing_from(present, [label]):
             stored = {name: label[name] for name in _STORED if name in label}
-            stored["appliedAt"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            stored["appliedAt"] = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             entity.labels[target] = [*present, stored | ({"appliedBy": applied_by} if applied_by else {})]
 
 

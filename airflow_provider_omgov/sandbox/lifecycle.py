@@ -1,5 +1,6 @@
 """Creating, deleting and restoring entities."""
 
+import hashlib
 import uuid
 
 from airflow_provider_omgov.sandbox import checks, labels, links, names, properties, sdk
@@ -17,6 +18,9 @@ def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) ->
     `prefix` starts the FQN of an entity whose request names no parent.
     """
     parent = _parent(store, kind, request)
+    if kind.name == "query" and "name" not in request:
+        checksum = hashlib.md5(request["query"].encode(), usedforsecurity=False).hexdigest()
+        request = request | {"name": checksum, "checksum": checksum}
     own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
     doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
     doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(parent.fqn if parent else prefix, doc["name"])}

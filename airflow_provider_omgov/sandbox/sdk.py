@@ -25,7 +25,8 @@ _NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 def model(path: str) -> Any:
     """Return a generated class, named as in `entity.data.table.Table`."""
     module, _, name = path.rpartition(".")
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         return getattr(import_module(f"metadata.generated.schema.{module}"), name)
 
 

@@ -91,11 +91,14 @@ def seed(store: Store) -> None:
         for tag in tags:
             add("tag", tag, description=tag, provider="system", classification=name)
 
+    # The server lists fewer for each test. Only the SDK reads them, to refuse a test on a column of another type.
+    types = {"supportedDataTypes": [member.value for member in sdk.model("entity.data.table.DataType")]}
     for name, parameters in _TESTS.items():
         defined = [{"name": text.rstrip("*"), "required": text.endswith("*")} for text in parameters.split()]
         level = "TABLE" if name.startswith("table") else "COLUMN"
         about = {"description": name, "entityType": level, "testPlatforms": ["OpenMetadata"], "provider": "system"}
-        add("testDefinition", name, parameterDefinition=defined, **about)
+        about["validatorClass"] = f"{name[0].upper()}{name[1:]}Validator"
+        add("testDefinition", name, parameterDefinition=defined, **about, **(types if level == "COLUMN" else {}))
 
     policies = {
         name: add("policy", name, rules=[dict(rule) for rule in rules], provider="system")

@@ -3,9 +3,9 @@
 import socket
 import threading
 import time
-from typing import Self
 
 import uvicorn
+from typing_extensions import Self
 
 from airflow_provider_omgov.sandbox import sdk, tokens
 from airflow_provider_omgov.sandbox.app import App

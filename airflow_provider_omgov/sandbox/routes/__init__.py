@@ -4,16 +4,33 @@ from airflow_provider_omgov.sandbox.routes import (
     contracts,
     entities,
     governance,
+    insights,
     lineage,
     quality,
     runs,
+    search,
     system,
     tables,
+    usage,
     users,
+    workflows,
 )
 from airflow_provider_omgov.sandbox.routing import Router
 
 # The routes that all kinds share come last, so that a kind can have its own.
-router = Router(
-    *(module.api for module in (contracts, governance, lineage, quality, runs, system, tables, users, entities))
+_MODULES = (
+    contracts,
+    governance,
+    insights,
+    lineage,
+    quality,
+    runs,
+    search,
+    system,
+    tables,
+    usage,
+    users,
+    workflows,
+    entities,
 )
+router = Router(*(module.api for module in _MODULES))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from bisect import bisect_right
 from functools import partial
 
@@ -15,6 +16,7 @@ from airflow_provider_omgov.sandbox.store import Entity, included, sort_key
 
 api = Router()
 
+_IN_BULK = ("database", "databaseSchema", "table", "storedProcedure", "topic", "query")
 _CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingested", "Suggested")
 
 
@@ -23,13 +25,26 @@ def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
     fields = views.parse_fields(kind, call.query.get("fields", ""))
     call.subject.require("ViewBasic", kind.name)
     wanted, limit = included(call.include), call.number("limit", 10, 1_000_000)
-    entities = [entity for entity in entities if entity.deleted in wanted]
+    entities = [entity for entity in entities if entity.deleted in wanted and _passes_regexes(call, entity)]
     start = bisect_right(entities, _position(after), key=sort_key) if (after := call.query.get("after")) else 0
     rows = entities[start : start + limit]
     paging: Json = {"total": len(entities)}
     if rows and start + limit < len(entities):
         paging["after"] = base64.urlsafe_b64encode(json.dumps(sort_key(rows[-1])).encode()).decode()
     return {"data": [views.render(call.store, entity, fields) for entity in rows], "paging": paging}
+
+
+def _passes_regexes(call: Call, entity: Entity) -> bool:
+    """From 2.0 on, a list of databases or tables can be filtered on their names, and on their schema's."""
+    if not V2 or entity.kind.name not in ("database", "table"):
+        return True
+    parts = [entity, entity.parent] if entity.kind.name == "table" else [entity]
+    return all(
+        bool(re.search(regex, part.fqn if call.flag("regexFilterByFqn") else part.name))
+        != (call.query.get("regexMode") == "exclude")
+        for part in parts
+        if part and (regex := call.query.get(f"{part.kind.name}Regex"))
+    )
 
 
 def _position(cursor: str) -> tuple[str, str]:
@@ -177,7 +192,7 @@ def _register(kind: Kind) -> None:
         api.on("POST", kind.path)(partial(_write, kind, False))
     if kind.name not in ("type", "domain"):
         api.on("PUT", f"{kind.path}/restore")(partial(_restore, kind))
-    if kind.name in ("database", "databaseSchema", "table"):
+    if kind.name in _IN_BULK:
         api.on("PUT", f"{kind.path}/bulk")(partial(_bulk, kind))
 
 

@@ -75,6 +75,12 @@ def get_edge(call: Call, source: str, target: str) -> Json:
     return {"edge": _details(call.store, source, target)}
 
 
+def _put_edge_by_name(call: Call, *keys: str) -> None:
+    source, target = _ends(call, True, keys)
+    _authorize(call, source, target)
+    _store_edge(call, source, target, call.body(_DETAILS))
+
+
 def _get_edge_by_name(call: Call, *keys: str) -> Json:
     return get_edge(call, *(end.id for end in _ends(call, True, keys)))
 
@@ -121,5 +127,6 @@ api.on("PATCH", f"lineage/{_BY_ID}")(partial(_patch_edge, False))
 api.on("DELETE", f"lineage/{_BY_ID}")(partial(_delete_edge, False))
 api.on("DELETE", f"lineage/{_BY_NAME}")(partial(_delete_edge, True))
 if V2:
+    api.on("PUT", f"lineage/{_BY_NAME}")(_put_edge_by_name)
     api.on("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
     api.on("PATCH", f"lineage/{_BY_NAME}")(partial(_patch_edge, True))

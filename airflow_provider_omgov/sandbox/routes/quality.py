@@ -1,9 +1,10 @@
-"""Test cases, their results and their failed rows."""
+"""Test cases, their results, their incidents and their failed rows."""
 
+import base64
 import uuid
 from functools import partial
 
-from airflow_provider_omgov.sandbox import columns, lifecycle, names, sdk, views
+from airflow_provider_omgov.sandbox import columns, lifecycle, links, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.merging import Write
@@ -12,7 +13,7 @@ from airflow_provider_omgov.sandbox.routes.runs import between, check_millisecon
 from airflow_provider_omgov.sandbox.routes.tables import masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity
+from airflow_provider_omgov.sandbox.store import Entity, included
 
 api = Router()
 
@@ -37,7 +38,7 @@ def _status(case: Entity) -> str | None:
     return (views.latest(case.attached.get("results", [])) or {}).get("testCaseStatus")
 
 
-def _suite_of(call: Call, table: Entity) -> Entity:
+def suite_of(call: Call, table: Entity) -> Entity:
     """Return a table's test suite, which its first test case creates."""
     fqn = f"{table.fqn}.testSuite"
     if suite := call.store.find("testSuite", fqn):
@@ -60,7 +61,7 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
     drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
     if call.store.find("testCase", drafted.fqn) and not may_exist:
         raise Conflict("Entity already exists")
-    drafted.parent = _suite_of(call, table)
+    drafted.parent = suite_of(call, table)
     case, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, case, echo))
 
@@ -103,7 +104,7 @@ def add_result(call: Call, fqn: str) -> Reply:
     result.pop("fqn", None)
     result |= {"id": str(uuid.uuid4()), "testCaseFQN": case.fqn}
     if result["testCaseStatus"] == "Failed":
-        result["incidentId"] = case.attached.setdefault("incident", str(uuid.uuid4()))
+        result["incidentId"] = _record_incident(case, {"testCaseResolutionStatusType": "New"})["stateId"]
     elif result["testCaseStatus"] == "Success":
         case.attached.pop("sample", None)
     results.append(result)
@@ -116,6 +117,46 @@ def list_results(call: Call, fqn: str) -> Json:
     case = call.store.get_by_name("testCase", fqn)
     call.subject.require("ViewTests", _table_of(case))
     return between(call, case.attached.get("results", []))
+
+
+def _record_incident(case: Entity, change: Json) -> Json:
+    """Add a state to the test's open incident, or open one. An open incident never goes back to New."""
+    records = case.attached.setdefault("incidents", [])
+    is_open = records and records[-1]["testCaseResolutionStatusType"] != "Resolved"
+    if not (is_open and change["testCaseResolutionStatusType"] == "New"):
+        incident, at = records[-1]["stateId"] if is_open else str(uuid.uuid4()), case.tick()
+        records.append(change | {"id": str(uuid.uuid4()), "stateId": incident, "timestamp": at, "updatedAt": at})
+    return records[-1]
+
+
+@api.on("POST", f"{_CASE.path}/testCaseIncidentStatus")
+def set_incident_state(call: Call) -> Json:
+    request = call.body("api.tests.createTestCaseResolutionStatus.CreateTestCaseResolutionStatus")
+    case = call.store.get_by_name("testCase", request.pop("testCaseReference"), "all")
+    call.subject.require("EditTests", _table_of(case))
+    return _record_incident(case, request) | {"testCaseReference": links.reference(call.store, case)}
+
+
+@api.on("GET", f"{_CASE.path}/testCaseIncidentStatus")
+def list_incident_states(call: Call) -> Json:
+    """List states, the newest first. The cursor goes in `offset`; `after` is ignored."""
+    call.subject.require("ViewTests", "table")
+    records = []
+    for case in call.store.listing("testCase"):
+        if case.deleted in included(call.include):
+            found = between(call, case.attached.get("incidents", []))["data"][: 1 if call.flag("latest") else None]
+            records += [record | {"testCaseReference": links.reference(call.store, case)} for record in found]
+    records.sort(key=lambda record: -record["timestamp"])
+    try:
+        start = int(base64.urlsafe_b64decode(call.query.get("offset", "")) or 0)
+    except ValueError:
+        raise BadRequest("Invalid offset") from None
+    end = start + call.number("limit", 10, 1_000_000)
+    # Without both times the server counts no record, and so gives no cursor.
+    paging: Json = {"total": len(records) if {"startTs", "endTs"} <= call.query.keys() else 0}
+    if end < paging["total"]:
+        paging["after"] = base64.urlsafe_b64encode(str(end).encode()).decode()
+    return {"data": records[start:end], "paging": paging}
 
 
 def _case(call: Call, id: str, operation: str) -> Entity:

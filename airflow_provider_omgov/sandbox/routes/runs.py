@@ -1,14 +1,18 @@
 """The runs of pipelines and of ingestion pipelines, and what all time series share."""
 
-from airflow_provider_omgov.sandbox import lifecycle, views
+from functools import partial
+
+from airflow_provider_omgov.sandbox import lifecycle, links, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
-from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.sdk import Json, check_storable
 from airflow_provider_omgov.sandbox.store import Entity, now
 
 api = Router()
+
+_INGESTION = KINDS["ingestionPipeline"]
 
 
 def check_milliseconds(timestamp: int) -> None:
@@ -35,23 +39,43 @@ def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> Entity:
     return pipeline
 
 
-@api.on("PUT", "services/ingestionPipelines")
-def put_ingestion_pipeline(call: Call) -> Reply:
-    kind = KINDS["ingestionPipeline"]
-    status, pipeline = save(call, lifecycle.draft(call.store, kind, call.body(kind.request)), may_exist=True)
+def _in_full(call: Call, pipeline: Json) -> Json:
+    """Add the bot's token, and the service, which for tests is a test suite."""
     token = call.store.get_by_name("user", "ingestion-bot").attached["token"] if call.subject.is_bot else "*********"
     server = {
         "hostPort": f"{call.store.url}/api",
         "authProvider": "openmetadata",
         "securityConfig": {"jwtToken": token},
     }
-    return Reply(status, pipeline | {"openMetadataServerConnection": server})
+    holder = call.store.get(_INGESTION.name, pipeline["id"], "all").parent
+    service = holder and links.reference(call.store, holder)
+    return pipeline | {"openMetadataServerConnection": server, "service": service}
+
+
+def _write_ingestion_pipeline(may_exist: bool, call: Call) -> Reply:
+    drafted = lifecycle.draft(call.store, _INGESTION, call.body(_INGESTION.request))
+    status, pipeline = save(call, drafted, may_exist=may_exist)
+    return Reply(status, _in_full(call, pipeline))
+
+
+api.on("PUT", _INGESTION.path)(partial(_write_ingestion_pipeline, True))
+api.on("POST", _INGESTION.path)(partial(_write_ingestion_pipeline, False))
+
+
+@api.on("GET", "services/ingestionPipelines/name/{fqn}")
+def get_ingestion_pipeline(call: Call, fqn: str) -> Json:
+    fields = views.parse_fields(_INGESTION, call.query.get("fields", ""))
+    pipeline = call.store.get_by_name(_INGESTION.name, fqn, call.include)
+    call.subject.require("ViewBasic", pipeline)
+    return _in_full(call, views.render(call.store, pipeline, fields))
 
 
 @api.on("PUT", "services/ingestionPipelines/{fqn}/pipelineStatus")
 def put_ingestion_run(call: Call, fqn: str) -> Reply:
     pipeline = _pipeline(call, "ingestionPipeline", fqn, "EditIngestionPipelineStatus")
-    _record(pipeline, call.body("entity.services.ingestionPipelines.ingestionPipeline.PipelineStatus"), "runId")
+    run = call.body("entity.services.ingestionPipelines.ingestionPipeline.PipelineStatus")
+    check_storable(run)
+    _record(pipeline, run, "runId")
     return Reply(201, views.render(call.store, pipeline, {"pipelineStatuses"}))
 
 

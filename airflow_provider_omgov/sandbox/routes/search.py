@@ -1,0 +1,105 @@
+"""Just enough of search for the stock workflows' look-ups, and to show what the search settings do."""
+
+import json
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from airflow_provider_omgov.sandbox import views
+from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import KINDS
+from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import Entity
+
+api = Router()
+
+
+def _indexed(index: str) -> list[str]:
+    if index in ("all", "dataAsset"):
+        assets = (kind for kind in KINDS.values() if {"service", "tags"} <= kind.properties)
+        return [kind.name for kind in assets if kind.name != "query"]
+    wanted = index.removesuffix("_search_index").replace("_", "").lower()
+    if found := [name for name in KINDS if name.lower() == wanted]:
+        return found
+    raise BadRequest(f"Failed to find index {index}")
+
+
+def _document(call: Call, entity: Entity) -> Json:
+    fields = {"tags", "columns", "owners", "domains", "schemaDefinition", "queryUsedIn"}
+    upstream = [{"fromEntity": {"id": id}} for id in call.store.upstream[entity.id]]
+    indexed = {"entityType": entity.kind.name, "deleted": entity.deleted, "upstreamLineage": upstream}
+    return views.render(call.store, entity, fields) | indexed
+
+
+def _field(document: Any, name: str) -> Any:
+    for step in name.removesuffix(".keyword").split("."):
+        document = document.get(step) if isinstance(document, dict) else None
+    return document
+
+
+def _holds(query: Json, document: Json) -> bool:
+    """Keywords are indexed in lower case, and a term is lowered to match."""
+
+    def clauses(name: str) -> list[bool]:
+        found = query["bool"].get(name, [])
+        return [_holds(clause, document) for clause in (found if isinstance(found, list) else [found])]
+
+    match query:
+        case {"bool": _}:
+            needed, optional = clauses("must") + clauses("filter"), clauses("should")
+            return all(needed) and not any(clauses("must_not")) and (bool(needed) or not optional or any(optional))
+        case {"term": dict(term)}:
+            return _holds({"terms": {name: [value] for name, value in term.items()}}, document)
+        case {"terms": dict(terms)}:
+            return all(
+                str(_field(document, name)).lower() in [str(value).lower() for value in values]
+                for name, values in terms.items()
+            )
+        case {"exists": {"field": name}}:
+            return _field(document, name) is not None
+        case {"ids": {"values": ids}}:
+            return document["id"] in ids
+    raise BadRequest(f"The sandbox's search has no query {next(iter(query), '')}")
+
+
+def _answer(call: Call, matches: Callable[[Entity], bool]) -> Json:
+    kinds = [kind for index in call.query.get("index", "table").split(",") for kind in _indexed(index)]
+    live = (entity for kind in kinds for entity in call.store.listing(kind) if entity.deleted == call.flag("deleted"))
+    found = list(filter(matches, live))
+    total, is_sorted = len(found), call.query.get("sort_field") == "fullyQualifiedName"
+    if is_sorted:
+        descending, after = call.query.get("sort_order", "desc") == "desc", call.query.get("search_after")
+        found.sort(key=lambda entity: entity.fqn.lower(), reverse=descending)
+        found = [it for it in found if not after or (it.fqn.lower() < after if descending else it.fqn.lower() > after)]
+    start = call.number("from", 0)
+    hits = [
+        {"_index": f"{it.kind.name}_search_index", "_id": it.id, "_source": _document(call, it)}
+        | ({"sort": [it.fqn.lower()]} if is_sorted else {})
+        for it in found[start : start + call.number("size", 10, 10_000)]
+    ]
+    return {"hits": {"total": {"value": total, "relation": "eq"}, "hits": hits}}
+
+
+@api.on("GET", "search/query")
+def search(call: Call) -> Json:
+    """Find the entities whose FQN holds every word of `q`, and that pass `query_filter`."""
+    subject = call.subject
+    words = re.findall(r"\w+", re.sub(r"[\w.]+:", "", call.query.get("q", "")).lower())
+    filtered = call.store.search_settings["globalSettings"]["enableAccessControl"] and not subject.is_bot
+    query = json.loads(call.query.get("query_filter") or "{}").get("query")
+
+    def matches(entity: Entity) -> bool:
+        found = all(word in entity.fqn.lower() for word in words)
+        found = found and (not query or _holds(query, _document(call, entity)))
+        return found and (not filtered or subject.may("ViewBasic", entity))
+
+    return _answer(call, matches)
+
+
+@api.on("GET", "search/fieldQuery")
+def search_by_field(call: Call) -> Json:
+    """A wildcard query, in which only `*` and `?` are special."""
+    name, pattern = call.query.get("fieldName", ""), call.query.get("fieldValue", "").lower().replace("[", "[[]")
+    return _answer(call, lambda entity: fnmatchcase(str(_field(entity.doc, name)).lower(), pattern))
