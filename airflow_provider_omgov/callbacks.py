@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
@@ -25,7 +25,7 @@ def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetad
     dag, dag_run = context["dag"], context.get("dag_run")
     run = Run(
         id=context["run_id"],
-        started=getattr(dag_run, "start_date", None) or datetime.now(UTC),
+        started=getattr(dag_run, "start_date", None) or datetime.now(timezone.utc),
         succeeded=context["reason"] == "success",
         task_states=_task_states(context),
     )

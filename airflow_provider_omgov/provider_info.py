@@ -10,6 +10,9 @@ def _field(label: str, description: str, *, secret: bool = False) -> dict[str, A
     return {"label": label, "description": description, "schema": schema}
 
 
+FORM_NAMES = {"secret_fernet_key": "fernet_key"}
+"""Extras that a form stores under another name, as Airflow's UI and API hide a value only by its name."""
+
 OPENMETADATA_CONNECTION: dict[str, Any] = {
     "connection-type": "omgov",
     "hook-name": "OpenMetadata (omgov)",
@@ -22,7 +25,7 @@ OPENMETADATA_CONNECTION: dict[str, Any] = {
     "conn-fields": {
         "public_url": _field("Public URL", "Where browsers reach OpenMetadata, if not at the server URL."),
         "verify": _field("CA file", "The path of a PEM bundle to trust, or false to turn TLS checks off."),
-        "fernet_key": _field("Fernet key", "The server's FERNET_KEY, if the JWT starts with fernet:", secret=True),
+        "secret_fernet_key": _field("Fernet key", "The server's FERNET_KEY, if the JWT is encrypted.", secret=True),
     },
 }
 
@@ -60,4 +63,5 @@ def get_provider_info() -> dict[str, Any]:
         "hooks": [{"integration-name": "OpenMetadata", "python-modules": hooks}],
         "operators": [{"integration-name": "OpenMetadata", "python-modules": ["airflow_provider_omgov.operators"]}],
         "extra-links": ["airflow_provider_omgov.operators.link.OpenMetadataLink"],
+        "notifications": ["airflow_provider_omgov.notifiers.TierNotifier"],
     }

@@ -12,10 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import requests
 from cryptography.fernet import Fernet
+from typing_extensions import Self
 
 from airflow_provider_omgov.model.errors import OmgovError
 

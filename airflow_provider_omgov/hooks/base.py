@@ -6,6 +6,7 @@ from airflow.sdk import BaseHook
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import explain
+from airflow_provider_omgov.provider_info import FORM_NAMES
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
@@ -24,7 +25,8 @@ class ConnectionHook(BaseHook):
     @cached_property
     def extras(self) -> dict[str, Any]:
         """Without the empty values that the UI stores for fields left blank."""
-        return {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
+        given = {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
+        return given | {name: given[in_form] for in_form, name in FORM_NAMES.items() if in_form in given}
 
     def test_connection(self) -> tuple[bool, str]:
         try:

@@ -45,8 +45,15 @@ class IcebergCatalogHook(ConnectionHook):
         return IcebergReader(source, self.properties())
 
     def probe(self) -> str:
-        self.reader(IcebergSource(service="", conn_id=self.conn_id, exclude="*")).list_tables()
+        self.list_namespaces()
         return "Connected to the catalog."
+
+    def list_namespaces(self, **defaults: Any) -> None:
+        """Logs in, and reads the top of the catalog. `defaults` are properties that the connection may override."""
+        from airflow_provider_omgov.readers.iceberg import IcebergReader
+
+        nothing = IcebergSource(service="", conn_id=self.conn_id, exclude="*")
+        IcebergReader(nothing, defaults | self.properties()).list_tables()
 
 
 def _secrets(properties: dict[str, Any]) -> Iterator[str]:

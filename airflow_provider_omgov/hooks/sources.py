@@ -36,10 +36,14 @@ def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
     return read_whole(uri, partial(s3_client, conn_id), MAX_FILE_BYTES)
 
 
-def s3_client(conn_id: str | None) -> Any:
+def s3_client(conn_id: str | None, **config: Any) -> Any:
     """Without a connection, boto3 finds the worker's own credentials."""
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+    from botocore import UNSIGNED
 
     # S3Hook only warns of a connection that does not exist, and goes to AWS instead.
     own = read_connection(conn_id).extra_dejson.get("config_kwargs") if conn_id else None
-    return S3Hook(aws_conn_id=conn_id or None, config={**_S3_DEFAULTS, **(own or {})}).get_conn()
+    config = {**_S3_DEFAULTS, **(own or {}), **config}
+    if config.get("signature_version") == "unsigned":  # S3Hook reads this word only where it is given no config
+        config["signature_version"] = UNSIGNED
+    return S3Hook(aws_conn_id=conn_id or None, config=config).get_conn()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.report import Report
 
@@ -12,6 +13,7 @@ log = logging.getLogger(__name__)
 
 def run(plan: Plan, report: Report, *, dry_run: bool) -> None:
     """The report fills as the work goes, so that a task that is stopped still knows what it did."""
+    log.info("This worker allows %s.", capacity())
     log.info("Plan:" if plan.changes else "Plan: nothing to change.")
     for change in plan.changes:
         log.info("  %s", change)

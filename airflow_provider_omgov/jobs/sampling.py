@@ -1,78 +1,47 @@
 """Stores the first rows of each table, with the sensitive values masked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import MASK, Sensitivity, mask_column
-from airflow_provider_omgov.jobs.tables import (
-    Located,
-    check_lined_up,
-    database_of,
-    ingested,
-    locate,
-    paths_of,
-    stored_tables,
-    why_empty,
-)
+from airflow_provider_omgov.jobs.masking import MASK, mask_column
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, ingested, paths_of
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
-from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SampleState
-from airflow_provider_omgov.readers.base import Reader
 
 MAX_ROWS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sampling:
-    server: Server
-    reader: Reader
-    scope: Scope
+class Sampling(ReadingJob):
     owner: str
     rows: int
-    sensitive_tags: Sequence[str]
-    detect_sensitive: bool
     force: bool
 
     def plan(self) -> Plan:
         if not 1 <= self.rows <= MAX_ROWS:
             raise ConfigurationError(f"rows={self.rows} is not between 1 and {MAX_ROWS}.")
-        for tag in self.sensitive_tags:
-            self.server.vocabulary.label(tag)  # a typo would mask nothing
-        source = self.reader.source
-        stored = stored_tables(self.server, source)
-        plan = Plan(page=("database", database_of(source).fqn))
-        try:
-            located, failures = locate(source, self.reader.list_tables(), stored)
-            plan.nothing_matched = why_empty(source, self.scope, located)
-        except OmgovError as error:  # samples that have become sensitive still have to go
-            located, failures = [], [Change.failure(source.service, error, "source")]
-        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
-
+        plan, tables = self.start_plan(even_unlisted=True)  # samples that have become sensitive still have to go
+        stored, mine = tables.stored, tables.mine
         named = {table.fqn for table in mine}
         exposed = (
             it for it in stored.values() if (it.fqn in named or self._ingested_here(it)) and self._is_exposed(it)
         )
         purges = {table.fqn: self._plan_purge(table) for table in exposed}
-        plan.add(*failures, *purges.values())
+        plan.add(*purges.values())
         planned = each(mine, lambda it: self._plan_sample(it, stored.get(it.fqn), purges.get(it.fqn)), "Reading tables")
         plan.add(*(Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned))
         return plan
 
-    def _sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
-
     def _mark(self, table: Asset, version: str | None) -> SampleState:
         data = version and digest(version, self.rows, list(table.columns_by_path()))
-        return SampleState(sensitivity=self._sensitivity(table).digest, data=data)
+        return SampleState(sensitivity=self.sensitivity(table).digest, data=data)
 
     def _ingested_here(self, table: Asset) -> bool:
         source = table.state.source
@@ -82,7 +51,7 @@ class Sampling:
 
     def _is_exposed(self, table: Asset) -> bool:
         """Whether a stored sample, ours or another tool's, may show what is sensitive now."""
-        sensitivity, mark = self._sensitivity(table), table.state.sample
+        sensitivity, mark = self.sensitivity(table), table.state.sample
         return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
 
     def _plan_purge(self, table: Asset) -> Step:
@@ -95,7 +64,7 @@ class Sampling:
 
     def _shows_sensitive(self, table: Asset) -> bool:
         """Whether another tool has stored a sample over ours."""
-        sensitivity = self._sensitivity(table)
+        sensitivity = self.sensitivity(table)
         stored = self.server.samples.columns(table) if sensitivity.masked else {}
         return any(
             cell != MASK for name, cells in stored.items() if sensitivity.hides(names.join(name)) for cell in cells
@@ -124,7 +93,7 @@ class Sampling:
         sample = self.reader.sample(located.ref, self.rows)
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
         check_lined_up(table, sample.table)
-        sensitivity = self._sensitivity(table)
+        sensitivity = self.sensitivity(table)
         detected: dict[str, str] = {}
         cells = {
             path: mask_column(path, column, [row[index] for row in sample.rows], sensitivity, detected)
@@ -136,7 +105,7 @@ class Sampling:
         self.server.samples.store(table, [list(row) for row in zip(*in_order, strict=True)])
 
         def record(draft: Asset) -> None:
-            if self._sensitivity(draft) != sensitivity:
+            if self.sensitivity(draft) != sensitivity:
                 self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")

@@ -3,23 +3,69 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.plan import Change
+from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.readers.base import Reader
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.masking import Sensitivity
 
 
 @dataclass(frozen=True)
 class Located:
     ref: TableRef
     fqn: str
+
+
+@dataclass(frozen=True)
+class Lineup:
+    stored: dict[str, Asset]
+    located: list[Located]
+    mine: list[Located]
+    """Those of `located` that this run and shard are for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingJob:
+    """A job that reads the rows of tables that OpenMetadata already has."""
+
+    server: Server
+    reader: Reader
+    scope: Scope
+    sensitive_tags: Sequence[str]
+    detect_sensitive: bool
+
+    def start_plan(self, *, even_unlisted: bool = False) -> tuple[Plan, Lineup]:
+        """The plan holds the listing's failures. With `even_unlisted`, a source that cannot be listed is one."""
+        for tag in self.sensitive_tags:
+            self.server.vocabulary.label(tag)  # a typo would mask nothing
+        source = self.reader.source
+        stored = stored_tables(self.server, source)
+        plan = Plan(page=("database", database_of(source).fqn))
+        try:
+            located, failures = locate(source, self.reader.list_tables(), stored)
+            plan.nothing_matched = why_empty(source, self.scope, located)
+        except OmgovError as error:
+            if not even_unlisted:
+                raise
+            located, failures = [], [Change.failure(source.service, error, "source")]
+        plan.add(*failures)
+        return plan, Lineup(stored, located, [it for it in located if self.scope.holds(it.ref.key, it.fqn)])
+
+    def sensitivity(self, table: Asset) -> "Sensitivity":
+        from airflow_provider_omgov.jobs.masking import Sensitivity  # which imports this module
+
+        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
 
 
 def database_of(source: Source) -> Asset:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from airflow_provider_omgov.model.capacity import capacity
+
 log = logging.getLogger(__name__)
 
-THREADS = 8
 PROGRESS_SECONDS = 10
 PROGRESS_ITEMS = 500
 
@@ -25,7 +26,7 @@ def each(
         except Exception as error:
             return error
 
-    pool = ThreadPoolExecutor(THREADS)
+    pool = ThreadPoolExecutor(capacity().waiting_threads)
     last_line = time.monotonic()
     try:
         for done, pair in enumerate(zip(items, pool.map(attempt, items), strict=True), start=1):

@@ -15,6 +15,10 @@ _DENIED = ("ViewAll", "EditAll", "Delete")
 _SEARCH_SETTINGS = "/system/settings/searchSettings"
 
 
+def _literal(tag: str) -> str:
+    return "'{}'".format(tag.replace("'", "''"))
+
+
 class Rule(Wire):
     name: str
     effect: str
@@ -25,14 +29,23 @@ class Rule(Wire):
 
     @classmethod
     def denying(cls, name: str, state: RestrictionState, summary: str) -> "Rule":
-        literal = state.tag.replace("'", "''")
         return cls(
             name=name,
             effect="deny",
             resources=["All"],
             operations=list(_DENIED),
-            condition=f"matchAnyTag('{literal}')",
+            condition=f"matchAnyTag({_literal(state.tag)})",
             description=f"{summary} Airflow keeps this rule; please leave the rest as it is. {as_mark(state)}",
+        )
+
+    def hides(self, tag: str) -> bool:
+        """Also true of a rule that somebody wrote by hand, with other tags or fewer resources."""
+        condition = self.condition or ""
+        return (
+            self.effect == "deny"
+            and bool({"All", "ViewAll", "ViewBasic"}.intersection(self.operations))
+            and _literal(tag) in condition
+            and "!" not in condition.replace(_literal(tag), "").replace("!isOwner()", "")
         )
 
     def denies_as_much_as(self, other: "Rule") -> bool:
@@ -72,8 +85,10 @@ class Access:
         self._http = http
 
     def restrictions(self) -> list[RestrictionState]:
-        policies = map(Policy.model_validate, self._http.pages("/policies"))
-        return [state for policy in policies for rule in policy.rules if (state := policy.restriction_in(rule))]
+        return [state for policy in self.policies() for rule in policy.rules if (state := policy.restriction_in(rule))]
+
+    def policies(self) -> list[Policy]:
+        return [Policy.model_validate(reply) for reply in self._http.pages("/policies")]
 
     def policy(self, name: str) -> Policy | None:
         reply = self._http.find(f"/policies/name/{segment(names.join(name))}", include="all")

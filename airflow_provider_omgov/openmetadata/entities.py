@@ -1,9 +1,10 @@
 """Assets as jobs see and edit them."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 from pydantic import ConfigDict, Field
+from typing_extensions import Self
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names

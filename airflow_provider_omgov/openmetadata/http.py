@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
@@ -227,7 +227,7 @@ class Http:
 
     def _unauthorized(self) -> ConfigurationError:
         expires, connection = expiry(self.endpoint.token), self.endpoint.connection
-        if expires and expires <= datetime.now(UTC):
+        if expires and expires <= datetime.now(timezone.utc):
             return ConfigurationError(
                 f"The token of {connection} expired on {expires:%Y-%m-%d at %H:%M} UTC; "
                 "generate a new one under Settings > Bots in OpenMetadata."

@@ -32,6 +32,15 @@ class ProfilerSettings:
     unsupported: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Point:
+    """A table's totals at one time. A profiler may leave either out."""
+
+    at: int
+    rows: int | None
+    size: int | None
+
+
 class Profiles:
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -54,7 +63,13 @@ class Profiles:
         )
 
     def has_any(self, table: Asset, start: int, end: int = FAR_FUTURE) -> bool:
-        return bool(self._http.get(f"/tables/{segment(table.fqn)}/tableProfile", startTs=start, endTs=end)["data"])
+        return bool(self.trend(table.fqn, start, end))
+
+    def trend(self, fqn: str, start: int, end: int = FAR_FUTURE) -> list[Point]:
+        """The oldest first."""
+        profiles = self._http.get(f"/tables/{segment(fqn)}/tableProfile", startTs=start, endTs=end)["data"]
+        points = (Point(it["timestamp"], _whole(it.get("rowCount")), _whole(it.get("sizeInByte"))) for it in profiles)
+        return sorted(points, key=lambda point: point.at)
 
     def add(
         self,
@@ -65,14 +80,12 @@ class Profiles:
         commits: Iterable[Commit] = (),
         sample: SampleSize | None = None,
     ) -> None:
-        """`columns` holds each path's metrics, under the server's names for them."""
-        profile: dict[str, Any] = {
-            "timestamp": at,
-            "rowCount": totals["rows"],
-            "columnCount": len(table.columns),
-            "sizeInByte": totals["bytes"],
-            "customMetrics": [{"name": name, "value": totals[name]} for name in ("files", "partitions")],
-        }
+        """`totals` needs only rows. `columns` holds each path's metrics, under the server's names for them."""
+        profile: dict[str, Any] = {"timestamp": at, "rowCount": totals["rows"], "columnCount": len(table.columns)}
+        if "bytes" in totals:
+            profile["sizeInByte"] = totals["bytes"]
+        if metrics := [{"name": name, "value": totals[name]} for name in ("files", "partitions") if name in totals]:
+            profile["customMetrics"] = metrics
         if sample:
             profile["profileSample"] = sample.amount
             profile["profileSampleType"] = "PERCENTAGE" if sample.is_percent else "ROWS"
@@ -96,6 +109,10 @@ class Profiles:
             self._http.delete(f"{route}/column/{timestamp}/profile")
         if found and telling():
             raise OmgovError(f"OpenMetadata kept earlier profiles of its sensitive column {path}; delete them by hand")
+
+
+def _whole(number: float | None) -> int | None:
+    return None if number is None else int(number)
 
 
 def _operations(commits: Iterable[Commit]) -> list[dict[str, Any]]:

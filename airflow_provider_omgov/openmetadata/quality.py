@@ -1,13 +1,16 @@
-"""Test cases."""
+"""Test cases, and their incidents."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
-from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
 from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
 
 _ROUTE = "/dataQuality/testCases"
@@ -38,6 +41,17 @@ class Case(Wire):
         return found[1] if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
 
 
+@dataclass(frozen=True)
+class Standing:
+    """How a test or its incident stands. It has none of the messages and comments, which may quote values."""
+
+    test: str
+    """The test's FQN, which starts with its table's."""
+    status: str | None
+    at: int | None
+    assignee: str | None = None
+
+
 class Quality:
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -45,6 +59,32 @@ class Quality:
     def cases(self, table: Asset) -> list[Case]:
         replies = self._http.pages(_ROUTE, entityLink=link_to(table), includeAllTests="true", fields=_FIELDS)
         return [Case.model_validate(reply) for reply in replies]
+
+    def latest_results(self) -> Iterator[Standing]:
+        """Of every test in the catalog."""
+        for case in self._http.pages(_ROUTE, fields="testCaseResult"):
+            result = case.get("testCaseResult") or {}
+            yield Standing(case["fullyQualifiedName"], result.get("testCaseStatus"), result.get("timestamp"))
+
+    def open_incidents(self) -> Iterator[Standing]:
+        """A test that passes again keeps its incident, until somebody resolves it."""
+        records = sorted(self._incident_records(), key=lambda record: record["timestamp"])
+        latest = {it["testCaseReference"]["fullyQualifiedName"]: it for it in records if it.get("testCaseReference")}
+        for test, record in latest.items():
+            status = record["testCaseResolutionStatusType"]
+            if status != "Resolved" and not record["testCaseReference"].get("deleted"):
+                assignee = (record.get("testCaseResolutionStatusDetails") or {}).get("assignee") or {}
+                yield Standing(test, status, record["timestamp"], assignee.get("displayName") or assignee.get("name"))
+
+    def _incident_records(self) -> Iterator[dict[str, Any]]:
+        # Unlike other lists it takes its cursor as `offset`, and without both times some servers give no cursor.
+        query = {"latest": "true", "startTs": 0, "endTs": FAR_FUTURE, "limit": PAGE_SIZE}
+        while True:
+            page = self._http.get(f"{_ROUTE}/testCaseIncidentStatus", **query)
+            yield from page["data"]
+            if not (after := page.get("paging", {}).get("after")):
+                return
+            query["offset"] = after
 
     def find(self, case_id: str) -> Case | None:
         reply = self._http.find(f"{_ROUTE}/{case_id}", fields=_FIELDS, include="all")

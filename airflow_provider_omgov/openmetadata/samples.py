@@ -18,5 +18,8 @@ class Samples:
         sample = self._http.get(f"/tables/{table.id}/sampleData").get("sampleData") or {}
         return dict(zip(sample.get("columns", ()), zip(*sample.get("rows", ()), strict=False), strict=False))
 
+    def exists(self, table_id: str) -> bool:
+        return bool(self._http.get(f"/tables/{table_id}/sampleData").get("sampleData"))
+
     def delete(self, table: Asset) -> None:
         self._http.delete(f"/tables/{table.id}/sampleData")

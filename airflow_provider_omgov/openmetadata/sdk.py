@@ -9,6 +9,11 @@ from airflow_provider_omgov.openmetadata.http import Endpoint
 
 
 def client(endpoint: Endpoint) -> OpenMetadata:
+    connection = OpenMetadataConnection.model_validate(server_settings(endpoint))
+    return OpenMetadata(connection, additional_client_config_arguments={"timeout": max(int(endpoint.timeout), 1)})
+
+
+def server_settings(endpoint: Endpoint) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "hostPort": f"{endpoint.url}/api",
         "authProvider": "openmetadata",
@@ -19,5 +24,4 @@ def client(endpoint: Endpoint) -> OpenMetadata:
         settings |= {"verifySSL": "validate", "sslConfig": {"caCertificate": endpoint.verify}}
     elif not endpoint.verify:
         settings["verifySSL"] = "ignore"
-    limits = {"timeout": max(int(endpoint.timeout), 1)}
-    return OpenMetadata(OpenMetadataConnection.model_validate(settings), additional_client_config_arguments=limits)
+    return settings

@@ -4,6 +4,7 @@ from airflow_provider_omgov.openmetadata.contracts import Contracts
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Glossaries
 from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.insights import Insights
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
 from airflow_provider_omgov.openmetadata.people import People
@@ -11,6 +12,7 @@ from airflow_provider_omgov.openmetadata.pipelines import Pipelines
 from airflow_provider_omgov.openmetadata.profiles import Profiles
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
+from airflow_provider_omgov.openmetadata.runs import Runs
 from airflow_provider_omgov.openmetadata.samples import Samples
 from airflow_provider_omgov.openmetadata.testing import Testing
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
@@ -26,11 +28,13 @@ class Server:
         self.assets = Assets(http, self.properties)
         self.contracts = Contracts(http)
         self.glossaries = Glossaries(http, self.properties)
+        self.insights = Insights(http)
         self.lineage = Lineage(http)
         self.people = People(http)
         self.pipelines = Pipelines(http)
         self.profiles = Profiles(http)
         self.quality = Quality(http)
+        self.runs = Runs(http)
         self.samples = Samples(http)
         self.testing = Testing(http)
         self.vocabulary = Vocabulary(http)

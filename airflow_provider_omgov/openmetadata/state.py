@@ -27,6 +27,8 @@ class SourceState(Wire):
     """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
     revision: int = 0
     """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
+    as_of: int = 0
+    """The time of the report that the definition came from."""
     moved_to: str | None = None
     departed: dict[str, dict[str, Any]] = {}
     """By path, the curation of columns that have left, in case one of that name returns."""
@@ -72,6 +74,8 @@ class EdgeClaim(Wire):
     sql: list[str] = []
     """Digests of the SQL that this task wrote."""
     pipeline: str | None = None
+    as_of: int = 0
+    """The time of the claimant's newest report of the edge."""
 
 
 class RiskState(Wire):

@@ -1,5 +1,5 @@
 import re
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import jwt
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -12,7 +12,7 @@ _ENCRYPTED = "fernet:"
 def usable_token(stored: str | None, fernet_key: str | None, connection: str) -> str:
     """The JWT as it is sent. One copied from OpenMetadata's database or its generated DAGs is still encrypted."""
     token = (stored or "").strip()
-    if token.startswith(_ENCRYPTED):
+    if is_encrypted(token):
         token = _decrypt(token.removeprefix(_ENCRYPTED), fernet_key, connection)
     token = token.removeprefix("Bearer ")
     if not token:
@@ -20,6 +20,10 @@ def usable_token(stored: str | None, fernet_key: str | None, connection: str) ->
     if not re.fullmatch(r"[!-~]+", token):
         raise ConfigurationError(f"The token of {connection} holds a space or a stray character; paste it again.")
     return token
+
+
+def is_encrypted(stored: str) -> bool:
+    return stored.startswith(_ENCRYPTED)
 
 
 def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
@@ -39,6 +43,6 @@ def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
 
 def expiry(token: str) -> datetime | None:
     try:
-        return datetime.fromtimestamp(jwt.decode(token, options={"verify_signature": False})["exp"], UTC)
+        return datetime.fromtimestamp(jwt.decode(token, options={"verify_signature": False})["exp"], timezone.utc)
     except (jwt.InvalidTokenError, KeyError, TypeError):
         return None

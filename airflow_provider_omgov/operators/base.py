@@ -1,5 +1,6 @@
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,10 @@ class GovernanceOperator(BaseOperator):
     def publish(self, report: Report, context: "Context") -> None:
         """Tell Airflow more of a run that wrote."""
 
+    def recorded(self, server: "Server", context: "Context") -> AbstractContextManager[Callable[[Plan], Plan]]:
+        """Surrounds planning and applying. What it gives may add its own steps to the plan."""
+        return nullcontext(lambda plan: plan)
+
     def pruning(self, prune: bool | str) -> bool:
         """`only` never causes a removal."""
         return arguments.flag("prune", prune) and not self.only_globs
@@ -123,10 +128,10 @@ class GovernanceOperator(BaseOperator):
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
         except BaseException:  # a time-out or a kill
-            _push(context, "return_value", report.as_json())
+            push(context, "return_value", report.as_json())
             raise
         if report.failures:
-            _push(context, "return_value", report.as_json())  # a task that raises returns nothing
+            push(context, "return_value", report.as_json())  # a task that raises returns nothing
             raise self._failure(report)
         return report.as_json()
 
@@ -148,7 +153,7 @@ class GovernanceOperator(BaseOperator):
         dry_run = self.was_dry = arguments.flag("dry_run", self.dry_run)
         hook = self.hook
         self.page_url = hook.public_url
-        with hook.server() as server:
+        with hook.server() as server, self.recorded(server, context) as follow:
             plan = self.plan(server)
             if plan.page:
                 self.page_url = page_url(hook.public_url, *plan.page)
@@ -161,16 +166,19 @@ class GovernanceOperator(BaseOperator):
             if plan.nothing_matched:
                 log.warning("%s.", plan.nothing_matched)
             self._review(plan, context, dry_run)
-            run(plan, report, dry_run=dry_run)
-        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
-        log.info("%s: %s. See %s", "Dry run, nothing written" if dry_run else "Done", counts, self.page_url)
+            run(follow(plan), report, dry_run=dry_run)
+        self._log_outcome(report)
         if not dry_run:
             self.publish(report, context)
 
+    def _log_outcome(self, report: Report) -> None:
+        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
+        log.info("%s: %s. See %s", "Dry run, nothing written" if self.was_dry else "Done", counts, self.page_url)
+
     def _review(self, plan: Plan, context: "Context", dry_run: bool) -> None:
         if dry_run:
-            _push(context, "plan_markdown", as_markdown(plan))
-            _push(context, "plan_fingerprint", fingerprint(plan))
+            push(context, "plan_markdown", as_markdown(plan))
+            push(context, "plan_fingerprint", fingerprint(plan))
         if self._needs_approval and fingerprint(plan) != self.approved_plan:
             log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
             raise ConfigurationError(
@@ -190,6 +198,6 @@ class GovernanceOperator(BaseOperator):
         return AirflowFailException(message) if hopeless else AirflowException(message)
 
 
-def _push(context: "Context", key: str, value: Any) -> None:
+def push(context: "Context", key: str, value: Any) -> None:
     if (task_instance := context.get("ti")) is not None:
         task_instance.xcom_push(key=key, value=value)

@@ -41,6 +41,7 @@ class IngestTablesOperator(SourceOperator):
     """
 
     template_fields = (*SourceOperator.template_fields, "tags", "prune", "allow_mass_deletion")
+    work = "ingestion"
 
     def __init__(
         self,

@@ -15,6 +15,7 @@ class ProfileTablesOperator(MeasuringOperator):
     """
 
     template_fields = (*MeasuringOperator.template_fields, "quick")
+    work = "profiles"
 
     def __init__(self, *, quick: bool | str = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -27,6 +27,7 @@ class QualityTestsOperator(MeasuringOperator):
     """
 
     template_fields = (*MeasuringOperator.template_fields, "tests", "contract", "warn", "skip", "aws_conn_id")
+    work = "tests"
 
     def __init__(
         self,

@@ -17,6 +17,7 @@ class SampleDataOperator(SourceOperator):
     """
 
     template_fields = (*SourceOperator.template_fields, "rows", "sensitive_tags")
+    work = "samples"
 
     def __init__(
         self, *, rows: int | str = 50, sensitive_tags: Sequence[str] = (), detect_sensitive: bool = True, **kwargs: Any

@@ -1,12 +1,23 @@
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow_provider_omgov.hooks.sources import open_reader
+from airflow_provider_omgov.hooks.task_instance import is_running, origin_of
+from airflow_provider_omgov.hooks.workflow import page
+from airflow_provider_omgov.model.agent import Agent, Work
+from airflow_provider_omgov.model.plan import Plan
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.operators import arguments
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_provider_omgov.jobs.recording import Recording
+    from airflow_provider_omgov.openmetadata.server import Server
     from airflow_provider_omgov.readers.base import Reader
 
 
@@ -18,6 +29,8 @@ class SourceOperator(GovernanceOperator):
     """
 
     template_fields = (*GovernanceOperator.template_fields, "source", "shard", "force")
+    work: ClassVar[Work | None] = None
+    """The kind of agent under which OpenMetadata shows the task's runs."""
 
     def __init__(
         self, *, source: Source, shard: tuple[int, int] | None = None, force: bool | str = False, **kwargs: Any
@@ -26,9 +39,40 @@ class SourceOperator(GovernanceOperator):
         self.source = source
         self.shard = shard
         self.force = force
+        self._recording: Recording | None = None
 
     def reader(self) -> "Reader":
         return open_reader(self.source)
 
     def scope(self) -> Scope:
         return Scope(only=self.only_globs, shard=arguments.shard(self.shard))
+
+    @contextmanager
+    def recorded(self, server: "Server", context: "Context") -> Iterator[Callable[[Plan], Plan]]:
+        from airflow_provider_omgov.jobs.recording import Recording
+        from airflow_provider_omgov.jobs.tables import database_of
+
+        if self.was_dry or not self.work or not isinstance(self.source, Source):  # planning refuses the last
+            yield lambda plan: plan
+            return
+        database_of(self.source)  # refuses a name that no service can have
+        agent = Agent(
+            work=self.work,
+            service=self.source.service,
+            database=self.source.database,
+            owner=self.claimant,
+            shard=arguments.shard(self.shard),
+            url=page(self.dag_id, self.task_id),
+        )
+        ti = context.get("ti")
+        self._recording = Recording(server, agent, self.report, origin_of(ti), partial(is_running, ti))
+        try:
+            with self._recording:
+                yield self._recording.follow
+        finally:
+            self._recording = None
+
+    def on_kill(self) -> None:
+        """On SIGTERM Airflow calls this, and raises nothing in the task."""
+        if self._recording:
+            self._recording.stop()

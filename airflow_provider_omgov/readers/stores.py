@@ -1,6 +1,7 @@
 """Where files live: a local folder or an S3 bucket."""
 
 import os
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
@@ -40,6 +41,9 @@ class Store(Protocol):
     def open(self, file: File, limit: int | None = None) -> AbstractContextManager[IO[bytes]]:
         """A stream of the file. With a limit, it need not hold more than that many bytes."""
 
+    def write(self, key: str, content: bytes, media_type: str) -> None:
+        """Readers see the old file or the new one, never a part."""
+
 
 def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool]) -> tuple[Store, str]:
     """The store of a URI, and the path inside it. `is_file` tells by its name whether a last part could be a file."""
@@ -67,6 +71,28 @@ def read_whole(uri: str, s3_client: Callable[[], Any], limit: int) -> bytes:
         raise ConfigurationError(f"{uri} is larger than the limit of {limit >> 20} MiB; split it.")
     with store.open(file) as stream:
         return stream.read()
+
+
+class Folder:
+    """Where a task writes. It need not exist yet."""
+
+    def __init__(self, uri: str, s3_client: Callable[[], Any]) -> None:
+        self._store, path = locate(uri, s3_client, is_file=lambda name: False)
+        self._prefix = path.rstrip("/") + "/" if path else ""
+
+    def uri(self, name: str) -> str:
+        return self._store.uri(self._prefix + name)
+
+    def names(self) -> set[str]:
+        if isinstance(self._store, LocalFolder) and not os.path.lexists(self._store.root):
+            return set()
+        files, failures = self._store.files(self._prefix)
+        if failures:
+            raise SourceError(min(failures.values()))
+        return {file.key.removeprefix(self._prefix) for file in files}
+
+    def write(self, name: str, text: str, media_type: str = "text/plain") -> None:
+        self._store.write(self._prefix + name, text.encode(errors="replace"), f"{media_type}; charset=utf-8")
 
 
 class LocalFolder:
@@ -117,6 +143,16 @@ class LocalFolder:
                 yield stream
         except OSError as error:
             raise SourceError(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
+
+    def write(self, key: str, content: bytes, media_type: str) -> None:
+        path = self.root / key
+        draft = path.with_name(f".{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
+            draft.replace(path)
+        except OSError as error:
+            raise SourceError(f"{self.uri(key)} cannot be written ({error.strerror}); check its folder") from None
 
 
 class S3Bucket:
@@ -173,6 +209,16 @@ class S3Bucket:
                 yield body
         except (BotoCoreError, ClientError, HTTPError, OSError) as error:
             raise SourceError(f"{self.uri(file.key)} cannot be read ({_cause(error)})") from None
+
+    def write(self, key: str, content: bytes, media_type: str) -> None:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            self._client.put_object(Bucket=self.bucket, Key=key, Body=content, ContentType=media_type)
+        except (BotoCoreError, ClientError) as error:
+            raise SourceError(
+                f"{self.uri(key)} cannot be written ({_cause(error)}); check the connection's right to write there"
+            ) from None
 
 
 def _modified(entry: dict[str, Any]) -> int:

@@ -1,6 +1,5 @@
 """Turns a row's cells into a term's values, checking that all they name exists."""
 
-import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, Relation
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
+from airflow_provider_omgov.readers.csv.records import split_lines
 
 
 @dataclass
@@ -51,7 +51,7 @@ class ValueReader:
             if (cell := row.cells.get(column)) and (value := convert(cell)):
                 values.fields[attribute] = value
         # An entry that holds a semicolon is quoted, as in a CSV line of its own.
-        for entry in next(csv.reader([row.cells.get("extension", "")], delimiter=";", skipinitialspace=True), []):
+        for entry in next(split_lines([row.cells.get("extension", "")], delimiter=";", skipinitialspace=True), []):
             name, _, text = entry.partition(":")
             if name and name != PROPERTY:
                 self._read_property(name, text, values)

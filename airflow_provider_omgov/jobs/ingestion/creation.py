@@ -16,8 +16,12 @@ Draft = tuple[TableUpdate, Asset, Change]
 
 
 def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
-    for start in range(0, len(drafts), BULK_SIZE):
-        batch = drafts[start : start + BULK_SIZE]
+    for update, table, change in drafts:
+        if update.as_of:  # a bulk write would go over a later report that another run has just created
+            yield Step([change], partial(server.assets.create, table), content=digest(table.as_json()))
+    in_bulk = [draft for draft in drafts if not draft[0].as_of]
+    for start in range(0, len(in_bulk), BULK_SIZE):
+        batch = in_bulk[start : start + BULK_SIZE]
         content = digest([table.as_json() for _, table, _ in batch])
         yield Step([change for _, _, change in batch], partial(_create, server, batch), content=content)
 
@@ -29,6 +33,8 @@ def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Itera
         for _, draft, _ in drafts:
             if draft.fqn not in stored:
                 yield Change(draft.fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again")
+            elif _as_of(draft) != _as_of(stored[draft.fqn]):
+                yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
             elif lost := _lost(draft, stored[draft.fqn]):
                 yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
             elif any(it.covers(draft) and it.tag not in draft.tag_names for it in guards):
@@ -42,6 +48,10 @@ def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
     tables = [update.refreshed().draft()[0] if update.predecessor else table for update, table, _ in batch]
     for fqn, error in server.assets.create_tables(tables).items():
         yield Change.failure(fqn, error)
+
+
+def _as_of(table: Asset) -> int:
+    return table.state.source.as_of if table.state.source else 0
 
 
 def _lost(draft: Asset, stored: Asset) -> str | None:

@@ -6,7 +6,7 @@ from functools import cache
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.ingestion.matching import Past, loosely
 from airflow_provider_omgov.jobs.tables import walk
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.outcomes import UnfitError
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Column, Label
@@ -50,7 +50,7 @@ class Departures:
         followed = {old for path in strangers for old in self._in_its_place(past, path)}
         top_level = (it for it in past.gone if len(names.split(it)) == 1 and it not in followed)
         if strangers and (lost := [it for it in top_level if SENSITIVE in past.columns[it].tag_names]):
-            raise ConfigurationError(
+            raise UnfitError(
                 f"its sensitive column {listed(lost)} is gone while {len(strangers)} new ones appear, so the table was "
                 "left as it is; if the source is right, run once with force=True and tag them before sampling"
             )

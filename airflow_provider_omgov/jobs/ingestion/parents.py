@@ -6,6 +6,7 @@ from functools import partial
 from airflow_provider_omgov.jobs.guards import Guard, uphold
 from airflow_provider_omgov.jobs.tables import database_of
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.outcomes import UnfitError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.source import Source
@@ -50,13 +51,13 @@ class Parents:
         if service.deleted:
             raise ConfigurationError(f'The service "{service.name}" was deleted in OpenMetadata; restore it there.')
         if service.service_type not in OUR_SERVICE_TYPES:
-            raise ConfigurationError(
+            raise UnfitError(
                 f'The service "{service.name}" is of type {service.service_type}, and its own connector would delete '
                 "these tables; give the source another service."
             )
         theirs = None if database or source.database != "default" else self._server.assets.connectors_database(service)
         if theirs not in (None, "", source.database):
-            raise ConfigurationError(
+            raise UnfitError(
                 f'OpenMetadata\'s connector put the tables of "{service.name}" in the database "{theirs}"; '
                 f'set database="{theirs}" to adopt them instead of making second copies.'
             )

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
@@ -15,6 +15,7 @@ from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.outcomes import Unfit, UnfitError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import TableSpec
@@ -38,6 +39,8 @@ class Ingestion:
     prune: bool
     overwrite_descriptions: bool
     allow_mass_deletion: bool
+    as_of: Mapping[str, int] = field(default_factory=dict)
+    """By FQN, when each definition was true. A table never goes back to an earlier one."""
 
     def plan(self) -> Plan:
         server, source = self.server, self.reader.source
@@ -66,6 +69,8 @@ class Ingestion:
         for table in mine:
             try:
                 item = self._plan_table(table, stored.get(table.fqn), specs.get(table.fqn), succession, tag)
+            except UnfitError as error:
+                item = Unfit.failure(table.fqn, error)
             except Exception as error:
                 item = Change.failure(table.fqn, error)
             if isinstance(item, Step):
@@ -132,12 +137,13 @@ class Ingestion:
             tag=tag,
             force=self.force,
             overwrite_descriptions=self.overwrite_descriptions,
+            as_of=self.as_of.get(located.fqn, 0),
         )
         if table is None:
             draft, change = update.draft()
             return change if change.action == "failed" else (update, draft, change)
         if spec and not self.force and is_anothers(table, self.reader.origin, spec.uuid, spec.version):
-            raise ConfigurationError(
+            raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "
                 "or run once with force=True if this source has replaced the other"
             )

@@ -10,6 +10,7 @@ from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, latest
 from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
+from airflow_provider_omgov.model.outcomes import OLD_REPORT, superseded
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
@@ -32,6 +33,8 @@ class TableUpdate:
     tag: Edit
     force: bool
     overwrite_descriptions: bool
+    as_of: int = 0
+    """When the definition was true, for a source whose reports may arrive late or twice."""
 
     def draft(self) -> tuple[Asset, Change]:
         """A new table as its first write will have it, restricted from the start."""
@@ -45,11 +48,13 @@ class TableUpdate:
         )
 
     def plan(self, table: Asset) -> Step | Change:
+        if table.deleted and self._has_heard(table):
+            return Change(table.fqn, "skipped", "it was deleted after this was reported", OLD_REPORT)
         draft = table.clone()
         problems = self._edit(draft)
         operations = difference(table, draft)
         if not (operations or table.deleted or table.state.pending):
-            return refusal(table, problems) if problems else Change(table.fqn, "unchanged")
+            return refusal(table, problems) if problems else self._idle(table)
         events = {
             "restored": table.deleted,
             "adopted": not table.state.source,
@@ -68,6 +73,16 @@ class TableUpdate:
             return self
         now = self.server.assets.read(self.predecessor, deleted_too=True)
         return replace(self, predecessor=latest(self.predecessor, now))
+
+    def _has_heard(self, table: Asset) -> bool:
+        """Whether the table has this report, or a later one. Each edit asks anew, so a race cannot get past it."""
+        source = table.state.source
+        return bool(self.as_of and source and source.origin == self.origin and source.as_of >= self.as_of)
+
+    def _idle(self, table: Asset) -> Change:
+        if self._has_heard(table) and table.state.source and table.state.source.version != self.located.ref.version:
+            return superseded(table.fqn)
+        return Change(table.fqn, "unchanged")
 
     def _write(self, table: Asset) -> list[Change]:
         server = self.server
@@ -95,7 +110,7 @@ class TableUpdate:
         return problems
 
     def _edit(self, table: Asset) -> list[str]:
-        if spec := self.spec:
+        if (spec := self.spec) and not self._has_heard(table):
             pasts = [Past(history, spec) for history in self._histories(table)]
             departures = Departures(pasts, spec, self.server.vocabulary)
             if not self.force:
@@ -104,6 +119,7 @@ class TableUpdate:
                 origin=self.origin,
                 key=self.located.ref.key,
                 version=self.located.ref.version,
+                as_of=self.as_of,
                 former=self.succession.to_hold(table, spec.uuid),
             )
             table.state = table.state.clone()
@@ -123,7 +139,9 @@ class TableUpdate:
         return histories
 
     def _new_paths(self, table: Asset) -> dict[str, str]:
-        return Past(table, self.spec).new_paths if self.spec else {path: path for path in table.parts()}
+        if self.spec and not self._has_heard(table):
+            return Past(table, self.spec).new_paths
+        return {path: path for path in table.parts()}
 
     def _detail(self, *parts: str) -> str:
         renamed = f"renamed from {self.predecessor.fqn}" if self.predecessor else ""

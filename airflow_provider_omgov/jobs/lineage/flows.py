@@ -21,6 +21,8 @@ class Flow:
     """Pairs of paths: a source column, and the target column that it feeds."""
     sql: str | None = None
     stored: Details | None = None
+    as_of: int = 0
+    """When it was true, for a flow whose reports may arrive late or twice."""
 
     @property
     def name(self) -> str:

@@ -23,7 +23,7 @@ from airflow_provider_omgov.openmetadata.wire import edited
 class Writer:
     server: Server
     owner: str
-    pipeline: PipelineRecord
+    pipeline: PipelineRecord | None
 
     def plan(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         """One step for all the flows into an asset, since their claims are stored on it."""
@@ -42,6 +42,10 @@ class Writer:
             content = [(sorted(flow.columns), flow.sql) for flow in to_write]
             yield Step(changes, partial(self._write, to_write), needs=needs, content=content)
 
+    def is_outdated(self, flow: Flow, target: Asset) -> bool:
+        """A report of the same time is not: its run may have died between the claim and the edge."""
+        return target.state.edges.get(self.owner, {}).get(flow.source.id, EdgeClaim()).as_of > flow.as_of
+
     def _change(self, flow: Flow) -> Change:
         claiming = difference(flow.target, edited(flow.target, partial(self._claim, [flow])))
         present = flow.stored.pairs if flow.stored else set()
@@ -52,14 +56,15 @@ class Writer:
         if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow)):
             return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
         return (
-            Change(flow.name, "updated", "now kept by this task too", "edge")
+            Change(flow.name, "updated", "reported again" if flow.as_of else "now kept by this task too", "edge")
             if claiming
             else Change(flow.name, "unchanged", kind="edge")
         )
 
     def _edge(self, flow: Flow) -> StoredEdge:
         columns = links(map(flow.full, flow.columns)) or None
-        pipeline = None if "pipeline" in (flow.source.kind, flow.target.kind) else self.pipeline.ref
+        ends_in_one = "pipeline" in (flow.source.kind, flow.target.kind)
+        pipeline = self.pipeline.ref if self.pipeline and not ends_in_one else None
         details = Details(source=flow.origin, sql_query=flow.sql, columns_lineage=columns, pipeline=pipeline)
         return StoredEdge(upstream=flow.source.ref, downstream=flow.target.ref, details=details)
 
@@ -75,6 +80,7 @@ class Writer:
             claims, stored = claims_on(target, flow.source.id).values(), flow.stored or Details()
             mine = target.state.edges.get(self.owner, {}).get(flow.source.id, EdgeClaim())
             mine.edge = flow.stored is None or any(claim.edge for claim in claims)
+            mine.as_of = flow.as_of
             present = stored.pairs
             for source, to in flow.columns:
                 if flow.full((source, to)) not in present or any(source in it.links.get(to, ()) for it in claims):
@@ -93,8 +99,15 @@ class Writer:
                 target.state.edges.setdefault(self.owner, {})[flow.source.id] = mine
 
     def _write(self, flows: list[Flow]) -> Iterator[Change]:
-        self.server.assets.update(flows[0].target, partial(self._claim, flows))
-        for flow in flows:
+        current: list[Flow] = []
+
+        def claim(target: Asset) -> None:
+            current[:] = [flow for flow in flows if not self.is_outdated(flow, target)]
+            self._claim(current, target)
+
+        self.server.assets.update(flows[0].target, claim)
+        yield from (Change(flow.name, "unchanged", kind="edge") for flow in flows if flow not in current)
+        for flow in current:
             try:
                 edge = self._edge(flow)
                 landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow))

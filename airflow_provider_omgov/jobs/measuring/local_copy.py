@@ -14,14 +14,13 @@ import pyarrow.parquet as pq
 from airflow_provider_omgov.jobs.measuring.fields import Field, kind_of, typed_fields
 from airflow_provider_omgov.jobs.measuring.readings import readings, trimmed
 from airflow_provider_omgov.jobs.tables import paths_of
+from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import OmgovError, SourceError
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.readers.base import Snapshot
 from airflow_provider_omgov.readers.cells import json_rows
 
-MEMORY = "320MB"
-THREADS = 2
 INSPECTED_VALUES = 50
 _GROUP_BYTES = 8 << 20
 
@@ -30,8 +29,13 @@ _GROUP_BYTES = 8 << 20
 def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: True) -> Iterator["LocalCopy"]:
     """`wants` chooses among the top-level columns."""
     with TemporaryDirectory(prefix="omgov-") as folder:
-        config: dict[str, Any] = {"memory_limit": MEMORY, "threads": THREADS, "temp_directory": f"{folder}/spill"}
-        with duckdb.connect(config={**config, "autoinstall_known_extensions": False}) as database:
+        config: dict[str, Any] = {
+            "memory_limit": f"{capacity().scanning_memory}B",
+            "threads": capacity().scanning_threads,
+            "temp_directory": f"{folder}/spill",
+            "autoinstall_known_extensions": False,
+        }
+        with duckdb.connect(config=config) as database:
             database.execute(
                 "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false"
             )
@@ -39,7 +43,7 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
                 yield LocalCopy(snapshot, wants, Path(folder), database)
             except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
                 raise OmgovError(
-                    f"its local copy ran out of disk or memory ({type(error).__name__}); give TMPDIR more room"
+                    f"its local copy ran out of disk or memory ({type(error).__name__}); give TMPDIR or the pod more"
                 ) from None
 
 

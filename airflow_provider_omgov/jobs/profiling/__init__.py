@@ -1,37 +1,25 @@
 """Profiles each table that has changed, and adds a point to every table's trend."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import filterfalse
 
 from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import COUNTS, Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
-from airflow_provider_omgov.jobs.tables import (
-    Located,
-    check_lined_up,
-    database_of,
-    ingested,
-    locate,
-    paths_of,
-    stored_tables,
-    walk,
-    why_empty,
-)
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, ingested, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
-from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import ProfilerSettings, SampleSize
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import ProfileState
-from airflow_provider_omgov.readers.base import Reader, Snapshot
+from airflow_provider_omgov.readers.base import Snapshot
 
 
 @dataclass(frozen=True)
@@ -45,26 +33,16 @@ class _Measured:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profiling:
-    server: Server
-    reader: Reader
-    scope: Scope
+class Profiling(ReadingJob):
     quick: bool
-    sensitive_tags: Sequence[str]
-    detect_sensitive: bool
     force: bool
     run_started: int | None
 
     def plan(self) -> Plan:
-        for tag in self.sensitive_tags:
-            self.server.vocabulary.label(tag)  # a typo would hide nothing
-        source = self.reader.source
-        stored = stored_tables(self.server, source)
-        located, failures = locate(source, self.reader.list_tables(), stored)
-        plan = Plan(page=("database", database_of(source).fqn), nothing_matched=why_empty(source, self.scope, located))
-        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        plan, tables = self.start_plan()
+        stored, mine = tables.stored, tables.mine
         exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
-        plan.add(*failures, *map(self._plan_purge, exposed))
+        plan.add(*map(self._plan_purge, exposed))
 
         planned = each(
             mine,
@@ -72,22 +50,18 @@ class Profiling:
             "Reading tables",
         )
         items = [Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned]
-        scans = [item for item in items if isinstance(item, Step) and item.changes[0].action != "unchanged"]
-        plan.add(*(item for item in items if item not in scans))
-        for scan in scans:
+        plan.add(*filterfalse(_is_scan, items))
+        for scan in filter(_is_scan, items):
             plan.add(scan)  # one at a time, so that memory does not grow with the number of tables
         return plan
 
-    def _sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
-
     def _is_exposed(self, table: Asset) -> bool:
-        sensitivity, mark = self._sensitivity(table), table.state.profile
+        sensitivity, mark = self.sensitivity(table), table.state.profile
         return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
 
     def _plan_purge(self, table: Asset) -> Step:
         change = Change(table.fqn, "deleted", "earlier values of its sensitive columns", "profiles of")
-        return Step([change], partial(self._purge, table, self._sensitivity(table)), counted=False)
+        return Step([change], partial(self._purge, table, self.sensitivity(table)), counted=False)
 
     def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
         for path in filter(sensitivity.hides, table.columns_by_path()):
@@ -104,7 +78,7 @@ class Profiling:
         version = spec.version if spec else located.ref.version or ""
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
         data, full = (self._data(table, version, settings, quick) for quick in (self.quick, False))
-        is_current = mark and mark.data in (data, full) and mark.sensitivity == self._sensitivity(table).digest
+        is_current = mark and mark.data in (data, full) and mark.sensitivity == self.sensitivity(table).digest
         if mark and is_current and not self.force:
             return Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, table, mark))
         if spec:
@@ -125,7 +99,7 @@ class Profiling:
 
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
         check_lined_up(table, snapshot.table)
-        tagged = self._sensitivity(table)
+        tagged = self.sensitivity(table)
         sensitivity = tagged.seeing(snapshot.table.columns, measured.seen)
         specs = dict(walk(snapshot.table.columns))
         columns = {
@@ -141,8 +115,8 @@ class Profiling:
         self.server.profiles.add(table, now(), totals, columns, commits, measured.sample)
 
         def record(draft: Asset) -> None:
-            if self._sensitivity(draft) != tagged:
-                self._purge(draft, self._sensitivity(draft))
+            if self.sensitivity(draft) != tagged:
+                self._purge(draft, self.sensitivity(draft))
                 raise OmgovError("its tags changed while it was profiled; run again")
             data = self._data(draft, snapshot.table.version, settings, self.quick and is_quick)
             last = facts.commits[-1].at if facts.commits else 0
@@ -154,6 +128,10 @@ class Profiling:
         notes += [f"counts only for {hidden} sensitive"] * bool(hidden)
         notes += [f"its {setting} setting is not applied" for setting in settings.unsupported]
         return [Change(table.fqn, action, "; ".join(notes))]
+
+
+def _is_scan(item: Step | Change) -> bool:
+    return isinstance(item, Step) and item.changes[0].action != "unchanged"
 
 
 def _from_metadata(snapshot: Snapshot, facts: Facts, settings: ProfilerSettings) -> _Measured:

@@ -4,53 +4,39 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.quality import contracts
 from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
 from airflow_provider_omgov.jobs.quality.registry import Registry
 from airflow_provider_omgov.jobs.quality.sql import Limits
-from airflow_provider_omgov.jobs.tables import Located, database_of, ingested, locate, stored_tables, why_empty
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, ingested
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.globs import matches
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.quality import QualityTest
-from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import QualityState
-from airflow_provider_omgov.readers.base import Reader
 
 
 @dataclass(frozen=True, kw_only=True)
-class Testing:
-    server: Server
-    reader: Reader
-    scope: Scope
+class Testing(ReadingJob):
     owner: str
     tests: Sequence[QualityTest]
     contracts: Sequence[Contract]
     warn: Sequence[str]
     skip: Sequence[str]
-    sensitive_tags: Sequence[str]
-    detect_sensitive: bool
     limits: Limits
     run_started: int | None
 
     def plan(self) -> Plan:
-        for tag in self.sensitive_tags:
-            self.server.vocabulary.label(tag)  # a typo would mask nothing
-        source = self.reader.source
-        stored = stored_tables(self.server, source)
-        located, failures = locate(source, self.reader.list_tables(), stored)
-        plan = Plan(page=("database", database_of(source).fqn), nothing_matched=why_empty(source, self.scope, located))
-        unmatched = list(self._unmatched(located))
-        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        plan, tables = self.start_plan()
+        stored, mine = tables.stored, tables.mine
+        unmatched = list(self._unmatched(tables.located))
         exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
         purges = {table.fqn: self._plan_purge(table) for table in exposed}
-        plan.add(*failures, *unmatched, *purges.values())
+        plan.add(*unmatched, *purges.values())
 
         prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
         has_work = False
@@ -68,9 +54,6 @@ class Testing:
         if not (has_work or is_failing or plan.nothing_matched) and self.scope.shard[1] == 1:
             plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
         return plan
-
-    def sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
 
     def _unmatched(self, located: Sequence[Located]) -> Iterator[Change]:
         declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]

@@ -7,12 +7,14 @@ from ast import literal_eval
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, timedelta, timezone
+
+from dateutil.parser import isoparse, isoparser
 
 from airflow_provider_omgov.jobs.measuring.fields import Kind
 from airflow_provider_omgov.model.errors import ConfigurationError
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SEVERAL = (list, tuple, set)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
@@ -56,7 +58,7 @@ class Parameters:
             if kind == "moment":
                 return _moment(text)
             if kind == "time" and ":" in text:
-                clock = time.fromisoformat(text)
+                clock = isoparser().parse_isotime(text)
                 return clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
             if not math.isnan(number := as_number(text)):
                 return number
@@ -101,5 +103,5 @@ def _moment(text: str) -> int:
         return number if size > _LAST_SECOND else number * 1000
     if day := re.match(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?", text):  # with the year last it would be ambiguous
         text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}"
-    moment = datetime.fromisoformat(text)
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+    moment = isoparse(re.sub(r" (?=[-+Z])", "", text))
+    return (moment.replace(tzinfo=moment.tzinfo or timezone.utc) - _EPOCH) // timedelta(milliseconds=1)

@@ -72,7 +72,7 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
         request |= {"file": str(copy.file), "folder": folder, "disk": 2**30 + 10 * copy.file.stat().st_size}
         try:
             done = subprocess.run(
-                [sys.executable, "-P", str(Path(__file__).with_name("sql_process.py"))],
+                [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
                 input=json.dumps(request | {"memory": limits.memory, "seconds": limits.seconds}).encode(),
                 capture_output=True,
                 timeout=limits.seconds,

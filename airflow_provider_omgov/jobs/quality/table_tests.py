@@ -1,7 +1,7 @@
 """OpenMetadata's tests of a whole table, custom SQL aside."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
@@ -47,7 +47,7 @@ def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, inte
     if (length := it.parameters.number(interval)) < 0 or length % 1:
         raise CannotRun(f"{interval} must be a whole number, 0 or more")
     try:
-        start = datetime.now(UTC) - relativedelta(**{units: int(length)})  # type: ignore[arg-type]
+        start = datetime.now(timezone.utc) - relativedelta(**{units: int(length)})  # type: ignore[arg-type]
     except (ValueError, OverflowError):
         raise CannotRun(f"{interval} is too long") from None
     start = start.replace(hour=start.hour if units == "hours" else 0, minute=0, second=0, microsecond=0)

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from pyiceberg.typedef import Identifier
 
+from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.model.globs import as_tuple, matches
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.model.tables import Listing, TableRef
 from airflow_provider_omgov.readers.iceberg.catalogs import Catalog
 from airflow_provider_omgov.readers.iceberg.faults import Secrets
-
-_THREADS = 8
 
 
 class Handle(NamedTuple):
@@ -38,7 +37,7 @@ def list_tables(catalog: Catalog, source: Source, secrets: Secrets) -> Listing:
     seen: set[Identifier] = {()}
     handles: list[Handle] = []
     unlisted: dict[str, str] = {}
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(capacity().waiting_threads) as pool:
         # Some catalogs ignore the parent, or answer with every depth at once.
         while level := sorted(each for each in set(found) - seen if _may_hold_any(source, each)):
             seen.update(level)

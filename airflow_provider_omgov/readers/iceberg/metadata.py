@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataWrapper
 from pyiceberg.types import PrimitiveType
+from typing_extensions import Self
 
 _KNOWN = re.compile(
     r"boolean|int|long|float|double|date|time|timestamp(tz)?(_ns)?|string|uuid|binary|fixed\[\d+\]|decimal\(\d+,\s*\d+\)"

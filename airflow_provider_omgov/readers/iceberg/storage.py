@@ -4,9 +4,10 @@ import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from pyiceberg.io import FileIO, InputStream, load_file_io
+from typing_extensions import Self
 
 from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from pyiceberg.avro.file import AvroFile
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.manifest import ManifestEntry
 from pyiceberg.types import IcebergType, ListType, MapType, StructType
+from typing_extensions import Self
 
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.readers.iceberg.faults import Fault

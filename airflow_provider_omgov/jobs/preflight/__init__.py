@@ -1,0 +1,1 @@
+"""The operator's checklist. Every check only reads."""

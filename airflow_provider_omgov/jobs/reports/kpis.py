@@ -1,0 +1,100 @@
+"""Keeps OpenMetadata's KPIs at their targets. A KPI has no custom properties, so its description holds our note."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from functools import partial
+from typing import Any
+
+from airflow_provider_omgov.jobs.reports.trends import DAY
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.openmetadata.insights import CHARTS, Insights, Kpi
+
+log = logging.getLogger(__name__)
+
+TERM = 365 * DAY
+_NOTE = re.compile(r"Airflow task (?P<task>\w+) set this to (?P<target>[\d.]+) percent until (?P<end>[\d-]{10})")
+
+
+@dataclass(frozen=True)
+class Kpis:
+    insights: Insights
+    claimant: str
+    now: int
+    force: bool
+
+    def plan(self, targets: Mapping[str, float]) -> list[Step | Change]:
+        wanted = {measure: target for measure, target in targets.items() if measure in CHARTS}
+        try:
+            stored = self.insights.kpis() if wanted else []
+        except OmgovError as error:
+            return [Change.failure("KPIs", error, "reading")]
+        return [self._plan(measure, target, stored) for measure, target in wanted.items()]
+
+    def _plan(self, measure: str, target: float, stored: list[Kpi]) -> Step | Change:
+        name = f"omgov-{measure}-coverage"
+        if ours := next((kpi for kpi in stored if kpi.name == name), None):
+            if not (fields := self._fields(target, ours)):
+                return self._left(ours, target)
+            change = Change(name, "updated", f"target {target:g}%" if "targetValue" in fields else "renewed", "KPI")
+            return Step([change], partial(self._update, ours, target), content=target)
+        # The UI offers each chart to one KPI only.
+        if theirs := next((it for it in stored if it.measures(measure) and self._is_running(it)), None):
+            return self._left(theirs, target)
+        end = self.now + TERM
+        fields = {"targetValue": target, "endDate": end, "description": self._note(target, _day(end))}
+        write = partial(self.insights.create_kpi, name, measure, self.now, fields)
+        return Step([Change(name, "created", f"target {target:g}%", "KPI")], write, content=target)
+
+    def _is_running(self, kpi: Kpi) -> bool:
+        return not kpi.deleted and kpi.end_date > self.now
+
+    def _fields(self, target: float, kpi: Kpi) -> dict[str, Any]:
+        """A target or an end that is not the one in the note is a person's."""
+        note = _NOTE.search(kpi.description)
+        is_mine = note and note["task"] == self._task
+        if kpi.deleted or not (is_mine or self.force):
+            return {}
+        fields: dict[str, Any] = {}
+        noted, end = (float(note["target"]), note["end"]) if note else (target, _day(kpi.end_date))
+        if self.force or kpi.target_value in (noted, target):
+            noted = target
+            fields |= {"targetValue": target} if kpi.target_value != target else {}
+        if kpi.end_date <= self.now and (self.force or end == _day(kpi.end_date)):
+            fields["endDate"], end = self.now + TERM, _day(self.now + TERM)
+        new = self._note(noted, end)
+        text = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
+        return fields | ({"description": text} if text != kpi.description else {})
+
+    def _update(self, kpi: Kpi, target: float) -> list[Change]:
+        self.insights.update_kpi(kpi, partial(self._fields, target))
+        stored = next(it for it in self.insights.kpis() if it.id == kpi.id)
+        if self._fields(target, stored):
+            raise OmgovError("OpenMetadata accepted the change but did not store it; run again")
+        return [] if stored.target_value == target else [self._left(stored, target)]
+
+    def _left(self, kpi: Kpi, target: float) -> Change:
+        if kpi.deleted:
+            reason = "somebody deleted it; restore it, or set keep_kpis=False"
+        elif kpi.target_value != target:
+            remedy = "force=True sets it" if kpi.name.startswith("omgov-") else "change it there, or delete the KPI"
+            reason = f"somebody else set it to {kpi.target_value or 0:g}%, not {target:g}%; {remedy}"
+        else:
+            return Change(kpi.name, "unchanged", kind="KPI")
+        log.warning("The KPI %s is left alone: %s.", kpi.name, reason)
+        return Change(kpi.name, "skipped", reason, "KPI")
+
+    @property
+    def _task(self) -> str:
+        return digest(self.claimant, length=8)
+
+    def _note(self, target: float, end: str) -> str:
+        return f"Airflow task {self._task} set this to {target:g} percent until {end}"
+
+
+def _day(at: int) -> str:
+    return f"{datetime.fromtimestamp(at / 1000, timezone.utc):%Y-%m-%d}"

@@ -1,0 +1,58 @@
+"""How much of the machine a task may use. A pod sees the node's cores and memory, and is killed for using them."""
+
+import math
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_MIB = 2**20
+_NO_LIMIT = 2**60  # cgroup v1 says so with a huge number
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The defaults are for a task with no limits, which shares its machine with others."""
+
+    cores: float = 2
+    memory: int = 1024 * _MIB
+
+    @property
+    def waiting_threads(self) -> int:
+        """For work that mostly waits on a server. Each may hold a file's head or a batch of rows."""
+        return max(2, min(math.ceil(8 * self.cores), self.memory // (128 * _MIB), 16))
+
+    @property
+    def scanning_threads(self) -> int:
+        """DuckDB needs about 150 MB for each."""
+        return max(1, min(math.ceil(self.cores), self.memory // (512 * _MIB)))
+
+    @property
+    def scanning_memory(self) -> int:
+        """The rest is for Airflow's processes, Arrow's batches and a custom SQL test."""
+        return self.memory * 3 // 10
+
+    def __str__(self) -> str:
+        return (
+            f"{self.waiting_threads} threads for requests; {self.scanning_threads} "
+            f"and {self.scanning_memory // _MIB} MiB for scans"
+        )
+
+
+@cache
+def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:
+    """A container has its own cgroup mounted there, in the layout of version 2 or of version 1."""
+    quota = _numbers(cgroup / "cpu.max", cgroup / "cpu/cpu.cfs_quota_us", cgroup / "cpu/cpu.cfs_period_us")
+    limit = _numbers(cgroup / "memory.max", cgroup / "memory/memory.limit_in_bytes")
+    cores = quota[0] / quota[1] if len(quota) == 2 else Capacity.cores
+    return Capacity(min(cores, os.cpu_count() or 1), limit[0] if limit else Capacity.memory)
+
+
+def _numbers(*files: Path) -> list[int]:
+    """Without "max", -1 and the like."""
+    words = []
+    for file in files:
+        with suppress(OSError):
+            words += file.read_text().split()
+    return [int(word) for word in words if word.isdecimal() and int(word) < _NO_LIMIT]

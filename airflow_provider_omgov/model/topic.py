@@ -1,0 +1,37 @@
+"""A Kafka topic, in terms that need no Kafka client."""
+
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Message:
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+    timestamp: int
+
+
+Commit = tuple[int, str]
+"""An offset, and the text that Kafka keeps with it."""
+
+
+class Topic(Protocol):
+    name: str
+    dead_letters: str
+
+    def extents(self) -> dict[int, range]:
+        """The offsets that each partition has now."""
+
+    def committed(self) -> dict[int, Commit]:
+        """Without the partitions that have no commit yet."""
+
+    def read(self, partition: int, offsets: range) -> Generator[Message, None, None]:
+        """It ends only when no message in the range is left. Trouble is an error, never an early end."""
+
+    def commit(self, commits: Mapping[int, Commit]) -> None: ...
+
+    def reject(self, letters: Sequence[tuple[Message, str]]) -> None:
+        """Send messages to the dead letters, each with its reason, and wait until the broker has them all."""

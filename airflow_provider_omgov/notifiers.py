@@ -1,0 +1,193 @@
+"""Notifiers for `on_failure_callback`."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from threading import Thread
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseNotifier
+from airflow.sdk._shared.secrets_masker import redact
+
+from airflow_provider_omgov.hooks.failures import is_of_a_run, place_of, read_failures
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+from airflow_provider_omgov.model.alert import Alert, Failure, Item, inert
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.plan import explain
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_provider_omgov.jobs.triage import Rank, Triage
+
+log = logging.getLogger(__name__)
+
+Notifier = Callable[[Any], object]
+Notifiers = Notifier | Sequence[Notifier]
+DEFAULT = "default"
+_MAIL_FIELDS = {"subject": "{{ alert.title }}", "html_content": "{{ alert.html }}"}
+
+
+@dataclass(frozen=True)
+class _Level:
+    name: str
+    tiers: tuple[str, ...]
+    notifiers: tuple[Notifier, ...]
+
+
+class TierNotifier(BaseNotifier):
+    """Send one message for each level that has failures. The notifiers' templates see it as `alert`.
+
+    :param levels: From a tier, or a tuple of tiers, to a notifier or a list of them.
+    :param default: For every other tier, and for assets that have none.
+    :param unknown: The tier, or "default", as which a failure of unknown tier counts. The most urgent unless given.
+    :param timeout: Seconds for OpenMetadata. Airflow ends a failed task's process after 20, callbacks and all.
+    """
+
+    def __init__(
+        self,
+        *,
+        levels: Mapping[str | tuple[str, ...], Notifiers],
+        default: Notifiers,
+        unknown: str | None = None,
+        timeout: float = 5,
+        openmetadata_conn_id: str = OpenMetadataHook.default_conn_name,
+    ) -> None:
+        super().__init__()
+        named = [(tuple(map(_tier, key if isinstance(key, tuple) else [key])), it) for key, it in levels.items()]
+        named.sort(key=lambda level: min(map(_urgency, level[0])))
+        self._levels = [_Level(", ".join(tiers), tiers, _notifiers(it)) for tiers, it in named]
+        self._levels.append(_Level("Other tiers", (), _notifiers(default)))
+        tiers = [tier for level in self._levels for tier in level.tiers]
+        if len(tiers) > len(set(tiers)):
+            raise ConfigurationError("levels names a tier twice; give that tier a list of notifiers instead.")
+        if not timeout > 0:
+            raise ConfigurationError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        self._unknown = 0 if unknown is None else self._level_of(None if unknown == DEFAULT else _tier(unknown))
+        self.timeout = timeout
+        self.openmetadata_conn_id = openmetadata_conn_id
+
+    def notify(self, context: "Context") -> None:
+        failures = read_failures(context)
+        triage, note = self._look_up(failures)
+        grouped: dict[int, list[tuple[Failure, Rank | None]]] = {}
+        for failure in failures:
+            # An edge has two ends, and a task may have several outlets. The most urgent decides.
+            ranks = [triage.ranks.get(name) for name in failure.about] or [None]
+            rank = min(ranks, key=lambda it: (self._place(it), it is None))
+            grouped.setdefault(self._place(rank), []).append((failure, rank))
+
+        broken = 0
+        for place, found in sorted(grouped.items()):
+            level, fallback = self._levels[place], self._levels[-1]
+            found.sort(key=lambda it: _urgency(it[1].tier if it[1] else None))
+            alert = Alert(
+                level=level.name if any(rank for _, rank in found) else "Tier unknown",
+                where=place_of(context),
+                run_id=str(context.get("run_id", "")),
+                log_url=_log_url(context),
+                items=[_item(failure, rank, triage) for failure, rank in found],
+                note=note if not all(rank for _, rank in found) else "",
+            )
+            sent = [_send(notifier, alert, context) for notifier in level.notifiers]
+            if not any(sent) and level is not fallback:
+                sent += [_send(notifier, alert, context) for notifier in fallback.notifiers]
+            broken += sent.count(False)
+        if broken:
+            raise OmgovError(f"{broken} of the alerts could not be sent; the lines above name their notifiers.")
+
+    def _level_of(self, tier: str | None) -> int:
+        return next((place for place, it in enumerate(self._levels) if tier in it.tiers), len(self._levels) - 1)
+
+    def _place(self, rank: "Rank | None") -> int:
+        return self._level_of(rank.tier) if rank else self._unknown
+
+    def _look_up(self, failures: Sequence[Failure]) -> tuple["Triage", str]:
+        """What is known in time, and why the rest is not."""
+        from airflow_provider_omgov.jobs.triage import Triage
+
+        triage, hook = Triage(), OpenMetadataHook(self.openmetadata_conn_id)
+        if not (wanted := [name for failure in failures for name in failure.about]):
+            return triage, ""
+        problems = [f"OpenMetadata took more than {self.timeout:g} s."]
+
+        def work() -> None:
+            try:
+                with hook.server(within=self.timeout) as server:
+                    triage.look_up(server, wanted, hook.namespaces, hook.public_url)
+                problems.append("")
+            except Exception as error:
+                problems.append(explain(error))
+
+        try:
+            _ = hook.endpoint  # only this thread may ask Airflow for the connection
+            # A request's time-out covers neither DNS nor an answer that trickles in.
+            (thread := Thread(target=work, daemon=True)).start()
+            thread.join(self.timeout)
+        except Exception as error:
+            problems.append(explain(error))
+        if note := problems[-1] and _clean(f"Not everything could be looked up: {problems[-1]}"):
+            log.warning("%s", note)
+        return Triage(dict(triage.ranks), triage.addresses), note
+
+
+def _tier(name: object) -> str:
+    """A mistyped tier would never page anybody, so a tier of one's own has to be spelt out."""
+    if numbered := re.fullmatch(r"(?:tier\.)?(?:tier ?)?(\d+)", str(name).strip(), re.IGNORECASE):
+        return f"Tier{numbered[1]}"
+    if str(name).startswith("Tier."):
+        return str(name).removeprefix("Tier.")
+    raise ConfigurationError(f'{name!r} is not a tier; write "Tier1", or "Tier.Gold" for one of your own.')
+
+
+def _urgency(tier: str | None) -> float:
+    return int(number[1]) if (number := re.fullmatch(r"Tier(\d+)", tier or "")) else math.inf
+
+
+def _notifiers(given: Any) -> tuple[Notifier, ...]:
+    notifiers = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not notifiers or not all(callable(it) and not isinstance(it, type) for it in notifiers):
+        raise ConfigurationError("Each level needs a notifier, such as SmtpNotifier(to=...), or a list of them.")
+    return notifiers
+
+
+def _clean(text: str) -> str:
+    return inert(str(redact(text)))
+
+
+def _item(failure: Failure, rank: "Rank | None", triage: "Triage") -> Item:
+    owners = rank.owners if rank else ()
+    return Item(
+        entity=_clean(failure.entity),
+        reason=_clean(failure.reason),
+        tier=inert(rank.tier or "no tier") if rank else "tier unknown",
+        owners=tuple(inert(owner.title) for owner in owners),
+        addresses=tuple(address for owner in owners for address in triage.addresses.get(owner, ())),
+        url=rank.url if rank else "",
+        count=failure.count,
+    )
+
+
+def _log_url(context: "Context") -> str:
+    url = getattr(context.get("ti"), "log_url", None) or ""
+    return url.partition("/tasks/")[0] if is_of_a_run(context) else url
+
+
+def _send(notifier: Notifier, alert: Alert, context: "Context") -> bool:
+    try:
+        if isinstance(notifier, BaseNotifier):
+            # A notifier renders its fields in place: used again, it would take this message for its template.
+            notifier = deepcopy(notifier)
+            for field, template in _MAIL_FIELDS.items():
+                if field in notifier.template_fields and getattr(notifier, field) is None:
+                    setattr(notifier, field, template)
+        notifier({**context, "alert": alert})
+    except Exception as error:
+        name = getattr(notifier, "__name__", type(notifier).__name__)
+        log.error("%s did not send %s (%s).", name, alert.title, type(error).__name__)
+        return False
+    log.info("Sent %s", alert.title)
+    return True

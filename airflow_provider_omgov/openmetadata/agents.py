@@ -1,0 +1,61 @@
+"""The settings of OpenMetadata's own agents: the configs that it deploys to Airflow, and its Kafka services."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+
+SERVER_CONNECTION = "openMetadataServerConnection"
+IN_SECRETS_MANAGER = "secret:"
+
+
+@dataclass(frozen=True)
+class Agent:
+    """One deployed ingestion pipeline."""
+
+    title: str
+    token: str = field(repr=False)
+
+    @classmethod
+    def from_config(cls, config: Any) -> "Agent | None":
+        """None for any other JSON. The configs often lie in the DAGs' folder, among people's own files."""
+        if not isinstance(config, dict) or not {SERVER_CONNECTION, "pipelineType"} & config.keys():
+            return None
+        title = config.get("displayName") or config.get("name") or "unnamed"
+        service = _at(config, "service", "name")
+        token = _at(config, SERVER_CONNECTION, "securityConfig", "jwtToken")
+        return cls(f'"{title}"' + (f" of {service}" if service else ""), str(token or ""))
+
+
+@dataclass(frozen=True)
+class KafkaService:
+    name: str
+    client: dict[str, Any] = field(repr=False)
+    """What the SDK would give to librdkafka, as far as security goes."""
+    authorities: dict[str, str] = field(repr=False)
+    """The PEM text in each field that has some."""
+
+
+def kafka_services(http: Http) -> list[KafkaService]:
+    services = http.pages(KINDS["messagingService"].route)
+    return [_kafka_service(it) for it in services if it.get("serviceType") in ("Kafka", "Redpanda")]
+
+
+def _kafka_service(reply: dict[str, Any]) -> KafkaService:
+    config = _at(reply, "connection", "config") or {}
+    client = dict(config.get("consumerConfig") or {})
+    client |= {f"sasl.{part.lower()}": it for part in ("Username", "Password") if (it := config.get(f"sasl{part}"))}
+    if config and client.get("security.protocol") is None:
+        client["security.protocol"] = config.get("securityProtocol") or "PLAINTEXT"
+    pasted = {key: _at(config, key, "caCertificate") for key in ("consumerConfigSSL", "schemaRegistrySSL")}
+    if pasted["consumerConfigSSL"]:
+        client.pop("ssl.ca.location", None)  # the SDK puts the pasted one in its place
+        client["ssl.ca.pem"] = pasted.pop("consumerConfigSSL")
+    return KafkaService(reply["name"], client, {key: text for key, text in pasted.items() if text})
+
+
+def _at(document: Any, *keys: str) -> Any:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document

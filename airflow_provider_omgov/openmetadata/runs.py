@@ -1,0 +1,107 @@
+"""Ingestion pipelines and their runs. A reply about a pipeline holds a bot's token, so none leaves this module."""
+
+from contextlib import closing
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from airflow_provider_omgov.model.agent import Agent, Work
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.wire import Wire
+
+_PIPELINES = "/services/ingestionPipelines"
+_SUITES = "/dataQuality/testSuites"
+# Should somebody deploy and run one of these in the UI, the stock connector must find nothing to do.
+_NO_DATABASE = {"databaseFilterPattern": {"excludes": [".*"]}}
+_NO_DELETION = {"markDeletedTables": False, "markDeletedStoredProcedures": False}
+_NO_SAMPLES = {"storeSampleData": False, "enableAutoClassification": False}
+_TYPES: dict[Work, tuple[str, dict[str, Any]]] = {
+    "ingestion": ("metadata", {"type": "DatabaseMetadata", **_NO_DATABASE, **_NO_DELETION}),
+    "samples": ("autoClassification", {"type": "AutoClassification", **_NO_DATABASE, **_NO_SAMPLES}),
+    "profiles": ("profiler", {"type": "Profiler", **_NO_DATABASE}),
+    "tests": ("TestSuite", {"type": "TestSuite"}),
+}
+
+
+class Summary(Wire):
+    """The UI shows `records` as successes, beside `errors` and `warnings`."""
+
+    model_config = ConfigDict(alias_generator=None)
+
+    name: str
+    records: int | None = None
+    updated_records: int | None = None
+    filtered: int | None = None
+    warnings: int | None = None
+    errors: int | None = None
+    failures: list[dict[str, Any]] | None = None
+
+
+class Run(Wire):
+    run_id: str | None = None
+    state: str | None = Field(None, alias="pipelineState")
+    timestamp: int | None = None
+    start_date: int | None = None
+    end_date: int | None = None
+    status: list[Summary] | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Runs:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def latest(self, agent: Agent) -> list[Run] | None:
+        """The last run, or from 2.0 on the last few. None if the agent is not there."""
+        reply = self._http.find(f"{_PIPELINES}/name/{segment(_fqn(agent))}", fields="pipelineStatuses", include="all")
+        if reply is None:
+            return None
+        if reply.get("deleted"):
+            raise OmgovError(f"The agent {_fqn(agent)} was soft-deleted; restore it, or delete it for good.")
+        runs = reply.get("pipelineStatuses") or []
+        return [Run.model_validate(run) for run in (runs if isinstance(runs, list) else [runs])]
+
+    def create(self, agent: Agent, service: Asset, shown_as: tuple[str, dict[str, Any]] | None = None) -> None:
+        """With no schedule and undeployed, and only if nobody has made it yet."""
+        pipeline_type, config = shown_as or _TYPES[agent.work]
+        holder = service.ref.bare()
+        if agent.work == "tests":
+            holder, config = self._suite(agent), config | {"entityFullyQualifiedName": _suite_name(agent)}
+        request = {
+            "name": agent.name,
+            "displayName": agent.title,
+            "description": f"Shows the runs of [a task in Airflow]({agent.url}). Schedule and start it there.",
+            "service": holder,
+            "pipelineType": pipeline_type,
+            "sourceConfig": {"config": config},
+            "airflowConfig": {},
+        }
+        self._http.create(_PIPELINES, request)
+
+    def record(self, agent: Agent, run: Run, within: float | None = None) -> None:
+        """The same run id overwrites. `within` uses a connection of its own, once, for at most that many seconds."""
+        path = f"{_PIPELINES}/{segment(_fqn(agent))}/pipelineStatus"
+        if within is None:
+            self._http.put(path, run.as_json())
+            return
+        with closing(Http(self._http.endpoint, within)) as http:
+            http.put(path, run.as_json())
+
+    def _suite(self, agent: Agent) -> dict[str, str]:
+        """The server takes a test pipeline's service for a test suite, and the UI lists it only under one."""
+        name = _suite_name(agent)
+        about = "Its pipelines show the runs of Airflow's test tasks. The tests and their results are on the tables."
+        self._http.create(_SUITES, {"name": name, "displayName": f"Test runs of {agent.service}", "description": about})
+        return {"id": self._http.get(f"{_SUITES}/name/{name}")["id"], "type": "testSuite"}
+
+
+def _suite_name(agent: Agent) -> str:
+    return f"omgov_runs_{digest(agent.service)}"
+
+
+def _fqn(agent: Agent) -> str:
+    return names.join(_suite_name(agent) if agent.work == "tests" else agent.service, agent.name)

@@ -1,0 +1,56 @@
+"""What a task reads and writes for a stock workflow, outside the SDK."""
+
+from contextlib import suppress
+from typing import Any
+
+import jwt
+
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+
+_DELETED = {
+    "DatabaseMetadata": ("Tables", "StoredProcedures"),
+    "MessagingMetadata": ("Topics",),
+    "DashboardMetadata": ("Dashboards", "DataModels", "Charts"),
+    "PipelineMetadata": ("Pipelines",),
+    "MlModelMetadata": ("MlModels",),
+    "StorageMetadata": ("Containers",),
+    "SearchMetadata": ("SearchIndexes",),
+    "ApiMetadata": ("ApiCollections",),
+}
+FILTERS = dict.fromkeys(("DatabaseMetadata", "Profiler", "AutoClassification", "DBT"), "tableFilterPattern") | {
+    f"{family}Metadata": f"{asset}FilterPattern"
+    for family, asset in (("Messaging", "topic"), ("Dashboard", "dashboard"), ("Pipeline", "pipeline"))
+}
+_AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "DatabaseUsage": ("usage", {}),
+    "DatabaseLineage": ("lineage", {}),
+    "Profiler": ("profiler", {}),
+    "AutoClassification": ("autoClassification", {}),
+    "TestSuite": ("TestSuite", {}),
+    "DBT": ("dbt", {"dbtConfigSource": {"dbtConfigType": "local", "dbtManifestFilePath": "see the task in Airflow"}}),
+}
+
+
+def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
+    """By default a workflow deletes all that it did not list, even what it filtered out or could not read."""
+    return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if is_v2 or assets != "Charts"}
+
+
+def has_connection(http: Http, service: Asset) -> bool:
+    return bool((http.get(f"{KINDS[service.kind].route}/{service.id}").get("connection") or {}).get("config"))
+
+
+def is_a_persons(token: str) -> bool:
+    """An identity provider's token does not say."""
+    with suppress(jwt.InvalidTokenError):
+        return jwt.decode(token, options={"verify_signature": False}).get("isBot") is False
+    return False
+
+
+def agent_type(kind: str, is_v2: bool) -> tuple[str, dict[str, Any]]:
+    """It holds none of the task's config. Should somebody run it in the UI, it finds nothing and deletes nothing."""
+    pipeline_type, config = _AGENTS.get(kind, ("metadata", {}))
+    nothing = {FILTERS[kind]: {"excludes": [".*"]}} if kind in FILTERS else {}
+    return pipeline_type, {"type": kind, **config, **nothing, **no_deletions(kind, is_v2)}
