@@ -6,7 +6,7 @@ Any operator of this provider can take the place of BulkTagOperator.
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Selector
+from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import BulkTagOperator
 
 with DAG(
@@ -25,18 +25,23 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="1Gi")
     tagging = {
         "select": Selector(service="{{ params.service }}", table="{{ params.table }}"),
         "tags": "{{ params.tags }}",
         "ownership_mark": "approve_tags",  # one name for both tasks, since the plan includes who claims each label
     }
-    plan = BulkTagOperator(task_id="plan", dry_run=True, **tagging)
+    plan = BulkTagOperator(task_id="plan", executor_config=pod, dry_run=True, **tagging)
     approve = ApprovalOperator(
         task_id="approve",
+        executor_config=pod,
         subject="Apply these tags in OpenMetadata?",
         body="{{ ti.xcom_pull(task_ids='plan', key='plan_markdown') }}",
     )
     apply = BulkTagOperator(
-        task_id="apply", approved_plan="{{ ti.xcom_pull(task_ids='plan', key='plan_fingerprint') }}", **tagging
+        task_id="apply",
+        executor_config=pod,
+        approved_plan="{{ ti.xcom_pull(task_ids='plan', key='plan_fingerprint') }}",
+        **tagging,
     )
     plan >> approve >> apply

@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Selector
+from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import BulkTagOperator
 
 with DAG(
@@ -25,6 +25,7 @@ with DAG(
 ) as dag:
     BulkTagOperator(
         task_id="tag",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         select=Selector(service="{{ params.service }}", table="{{ params.table }}", column="{{ params.column or '' }}"),
         tags="{{ params.tags }}",
         prune="{{ params.prune }}",

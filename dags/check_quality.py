@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov import IcebergSource, worker_pod
 from airflow_provider_omgov.operators import QualityTestsOperator
 
 with DAG(
@@ -28,6 +28,7 @@ with DAG(
 ) as dag:
     QualityTestsOperator(
         task_id="check",
+        executor_config=worker_pod(cpu=1, memory="2Gi"),
         source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
         contract="{{ params.contract }}",
     )

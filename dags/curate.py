@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Selector
+from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import CurateOperator
 
 with DAG(
@@ -26,6 +26,7 @@ with DAG(
 ) as dag:
     CurateOperator(
         task_id="curate",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         select=Selector(service="{{ params.service }}"),
         owners="{{ params.owners }}",
         domain="{{ params.domain }}",

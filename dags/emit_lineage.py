@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Edge
+from airflow_provider_omgov import Edge, worker_pod
 from airflow_provider_omgov.operators import EmitLineageOperator
 
 with DAG(
@@ -22,5 +22,7 @@ with DAG(
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
     EmitLineageOperator(
-        task_id="lineage", edges=[Edge("{{ params.source }}", "{{ params.target }}", columns="{{ params.columns }}")]
+        task_id="lineage",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
+        edges=[Edge("{{ params.source }}", "{{ params.target }}", columns="{{ params.columns }}")],
     )

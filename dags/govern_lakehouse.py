@@ -8,7 +8,7 @@ real run would create.
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import CsvSource, Edge, IcebergSource, Selector
+from airflow_provider_omgov import CsvSource, Edge, IcebergSource, Selector, worker_pod
 from airflow_provider_omgov.operators import (
     EmitLineageOperator,
     IngestTablesOperator,
@@ -42,6 +42,7 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="1Gi")
     sources = {
         "lake": IcebergSource(
             service="{{ params.lake_service }}",
@@ -57,22 +58,24 @@ with DAG(
 
     restrict = RestrictAccessOperator(
         task_id="restrict",
+        executor_config=pod,
         select=Selector(service="{{ params.lake_service }}"),
         tag="{{ params.tag }}",
         teams="{{ params.teams }}",
         allow_empty=True,
     )
     ingest = [
-        IngestTablesOperator(task_id=f"ingest_{name}", source=source, allow_empty=narrowed)
+        IngestTablesOperator(task_id=f"ingest_{name}", executor_config=pod, source=source, allow_empty=narrowed)
         for name, source in sources.items()
     ]
     lineage = EmitLineageOperator(
         task_id="lineage",
+        executor_config=pod,
         edges=[Edge("{{ params.edge_from }}", "{{ params.edge_to }}", columns="{{ params.edge_columns }}")],
         allow_empty=narrowed,
     )
     samples = [
-        SampleDataOperator(task_id=f"sample_{name}", source=source, allow_empty=narrowed)
+        SampleDataOperator(task_id=f"sample_{name}", executor_config=pod, source=source, allow_empty=narrowed)
         for name, source in sources.items()
     ]
     restrict >> ingest >> lineage >> samples

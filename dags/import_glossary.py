@@ -2,6 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
+from airflow_provider_omgov import worker_pod
 from airflow_provider_omgov.operators import ImportGlossaryOperator
 
 with DAG(
@@ -25,6 +26,7 @@ with DAG(
 ) as dag:
     ImportGlossaryOperator(
         task_id="import",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         glossary="{{ params.glossary }}",
         file="{{ params.file }}",
         aws_conn_id="{{ params.conn_id }}",

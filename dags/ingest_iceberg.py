@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov import IcebergSource, worker_pod
 from airflow_provider_omgov.operators import IngestTablesOperator
 
 with DAG(
@@ -23,6 +23,7 @@ with DAG(
 ) as dag:
     IngestTablesOperator(
         task_id="ingest",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
         allow_mass_deletion="{{ params.allow_mass_deletion }}",
     )

@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov import IcebergSource, worker_pod
 from airflow_provider_omgov.operators import CHANGED_TABLES, IngestTablesOperator, SampleDataOperator
 
 SHARDS = 4
@@ -22,8 +22,11 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="1Gi")
     lake = IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}")
     shards = [(index, SHARDS) for index in range(SHARDS)]
     # A mapped task is declared without running the operator's constructor, so its outlet is named here.
-    ingest = IngestTablesOperator.partial(task_id="ingest", source=lake, outlets=[CHANGED_TABLES]).expand(shard=shards)
-    ingest >> SampleDataOperator.partial(task_id="sample", source=lake).expand(shard=shards)
+    ingest = IngestTablesOperator.partial(
+        task_id="ingest", executor_config=pod, source=lake, outlets=[CHANGED_TABLES]
+    ).expand(shard=shards)
+    ingest >> SampleDataOperator.partial(task_id="sample", executor_config=pod, source=lake).expand(shard=shards)

@@ -9,7 +9,7 @@ Use it on Airflow 3.3. On 3.1.5 that provider's trigger crashes the triggerer ("
 from airflow.providers.apache.iceberg.triggers.iceberg import IcebergTableSnapshotTrigger
 from airflow.sdk import DAG, Asset, AssetWatcher, Param
 
-from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov import IcebergSource, worker_pod
 from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
 
 TABLE = "transit.trips"
@@ -32,8 +32,9 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="1Gi")
     lake = IcebergSource(service="{{ params.service }}", conn_id=CONN_ID)
     only = f"{{{{ params.only or {[TABLE]} }}}}"
-    IngestTablesOperator(task_id="ingest", source=lake, only=only) >> SampleDataOperator(
-        task_id="sample", source=lake, only=only
+    IngestTablesOperator(task_id="ingest", executor_config=pod, source=lake, only=only) >> SampleDataOperator(
+        task_id="sample", executor_config=pod, source=lake, only=only
     )

@@ -2,6 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
+from airflow_provider_omgov import worker_pod
 from airflow_provider_omgov.callbacks import report_run
 from airflow_provider_omgov.operators import EmitLineageOperator
 
@@ -29,6 +30,7 @@ with DAG(
 ) as dag:
     EmitLineageOperator(
         task_id="lineage",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         sql="{{ params.sql }}",
         service="{{ params.service }}",
         database="{{ params.database }}",

@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov import IcebergSource, worker_pod
 from airflow_provider_omgov.operators import ProfileTablesOperator
 
 with DAG(
@@ -24,6 +24,7 @@ with DAG(
 ) as dag:
     ProfileTablesOperator(
         task_id="profile",
+        executor_config=worker_pod(cpu=1, memory="2Gi"),
         source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
         quick="{{ params.quick }}",
         force="{{ params.force }}",

@@ -3,7 +3,7 @@
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Selector
+from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
 
 with DAG(
@@ -23,14 +23,19 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="1Gi")
     propagate = PropagateTagsOperator(
-        task_id="propagate", select=Selector(service="{{ params.service }}"), tags="{{ params.tags }}"
+        task_id="propagate",
+        executor_config=pod,
+        select=Selector(service="{{ params.service }}"),
+        tags="{{ params.tags }}",
     )
     gate = GovernanceGateOperator(
         task_id="gate",
+        executor_config=pod,
         select=Selector(service="{{ params.service }}", schema="{{ params.published }}"),
         tags="{{ params.tags }}",
         warn_only="{{ params.warn_only }}",
         only=None,  # a narrowed run must not wave the other tables through
     )
-    propagate >> gate >> EmptyOperator(task_id="publish")
+    propagate >> gate >> EmptyOperator(task_id="publish", executor_config=pod)

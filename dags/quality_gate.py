@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param, task
 
-from airflow_provider_omgov import CsvSource, QualityTest
+from airflow_provider_omgov import CsvSource, QualityTest, worker_pod
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 
 files = CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}")
@@ -26,8 +26,10 @@ with DAG(
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
+    pod = worker_pod(cpu=1, memory="2Gi")
     check = QualityTestsOperator(
         task_id="check",
+        executor_config=pod,
         source=files,
         tests=[
             QualityTest(TABLE, "tableRowCountToBeBetween", parameters={"minValue": 1}),
@@ -45,4 +47,4 @@ with DAG(
     def publish() -> None:
         print("Put here whatever must never see bad data.")
 
-    IngestTablesOperator(task_id="ingest", source=files) >> check >> is_real_run() >> publish()
+    IngestTablesOperator(task_id="ingest", executor_config=pod, source=files) >> check >> is_real_run() >> publish()

@@ -5,7 +5,7 @@ Assets that OpenMetadata's own agents create are visible until the next run, so 
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import Selector
+from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import RestrictAccessOperator
 
 with DAG(
@@ -28,6 +28,7 @@ with DAG(
 ) as dag:
     RestrictAccessOperator(
         task_id="restrict",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         select=Selector(service="{{ params.service }}"),
         tag="{{ params.tag }}",
         teams="{{ params.teams }}",

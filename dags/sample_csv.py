@@ -2,7 +2,7 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import CsvSource
+from airflow_provider_omgov import CsvSource, worker_pod
 from airflow_provider_omgov.operators import SampleDataOperator
 
 with DAG(
@@ -25,6 +25,7 @@ with DAG(
 ) as dag:
     SampleDataOperator(
         task_id="sample",
+        executor_config=worker_pod(cpu=1, memory="1Gi"),
         source=CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}"),
         rows="{{ params.rows }}",
         force="{{ params.force }}",

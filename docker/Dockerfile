@@ -1,8 +1,17 @@
-# A worker image. From the project's root: docker build -f docker/Dockerfile -t airflow-omgov .
+# The image for every Airflow component. From the project's root:
+#   docker build -f docker/Dockerfile -t airflow-omgov:0.1.0 .
+# docs/deploying.md explains the arguments.
 ARG AIRFLOW_VERSION=3.3.2
-FROM apache/airflow:${AIRFLOW_VERSION}
-COPY --chown=airflow:root pyproject.toml README.md LICENSE /tmp/omgov/
-COPY --chown=airflow:root airflow_provider_omgov /tmp/omgov/airflow_provider_omgov
-COPY --chown=airflow:root dags /tmp/omgov/dags
-COPY --chown=airflow:root constraints /tmp/omgov/constraints
-RUN pip install --no-cache-dir --constraint "/tmp/omgov/constraints/airflow-${AIRFLOW_VERSION%.*}.txt" /tmp/omgov
+ARG BASE_IMAGE=apache/airflow:slim-${AIRFLOW_VERSION}-python3.11
+FROM ${BASE_IMAGE}
+
+# Each task starts a new Python in a new pod, so whatever is not compiled here is compiled for every task.
+# With -S, root imports nothing from site-packages, and so leaves no folder there that pip could not remove.
+USER 0
+RUN python -S -m compileall -qq -j 0 -x site-packages "$(python -S -c 'import os; print(os.path.dirname(os.__file__))')" || true
+
+# A number, since Kubernetes cannot tell that a name is not root.
+USER 50000
+ARG CONNECTORS=""
+COPY --chown=50000:0 . /tmp/omgov
+RUN python /tmp/omgov/docker/install.py "${CONNECTORS}" && rm -rf /tmp/omgov
