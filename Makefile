@@ -13,17 +13,24 @@ INDEX = $(or $(PIP_INDEX_URL),$(shell $(PYTHON) -m pip config get global.index-u
 UV = $(if $(INDEX),UV_DEFAULT_INDEX=$(INDEX)) $(BIN)/uv
 
 export AWS_EC2_METADATA_DISABLED := true
+# uv compiles nothing, and the tests start Airflow and the SDK many times.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-across test-stack lint install constraints
+.PHONY: demo test test-across test-stack test-kubernetes lint install constraints
 
 demo: install
 	$(BIN)/omgov demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not stack" $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not stack and not kubernetes" $(ARGS)
 
 test-stack: install
 	tests/lakehouse/run.sh $(BIN)/pytest -q -m stack $(RERUN) $(ARGS)
+
+# LINE=3.1 is OpenMetadata 1.12's own stack: Python 3.10, and Airflow on MySQL.
+test-kubernetes: install
+	LINE=$(LINE) INDEX=$(INDEX) PATH="$(abspath $(BIN)):$$PATH" \
+	    tests/kubernetes/run.sh $(BIN)/pytest -q -m kubernetes tests/kubernetes $(ARGS)
 
 # This line's provider against a sandbox that poses as the other line's server.
 test-across: install
@@ -49,6 +56,6 @@ $(BIN)/uv:
 # Keeps the pins that still fit. ARGS=--upgrade moves them all.
 constraints: | $(BIN)/uv
 	@for line in constraints/*.in; do \
-	    $(UV) pip compile --quiet pyproject.toml $$line --extra dev --universal --python-version 3.11 \
+	    $(UV) pip compile --quiet pyproject.toml $$line --extra dev --universal --python-version 3.10 \
 	        --no-header --no-annotate --output-file $${line%.in}.txt $(ARGS) || exit; \
 	done

@@ -5,6 +5,7 @@ import multiprocessing
 import sys
 from pathlib import Path
 
+import kubernetes.client  # noqa: F401  (worker_pod needs it in every file; once is quicker)
 from airflow.serialization import serialized_objects
 
 try:

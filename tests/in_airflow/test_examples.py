@@ -70,7 +70,7 @@ def test_whole_job(airflow, om, lake, uri, team, person, proxy, unique):
     proxy.reset()
     preview = succeeded(airflow.run("govern_lakehouse", **conf, dry_run=True))
     assert counts(preview["ingest_lake"]) == {"updated": 1, "unchanged": 1}
-    assert proxy.writes == []
+    assert proxy.all_writes == []
 
     narrowed = succeeded(airflow.run("govern_lakehouse", **conf, only=["sales.*"]))
     assert [counts(narrowed[task]) for task in ("ingest_lake", "ingest_files")] == [{"updated": 1}, {}]
@@ -79,7 +79,7 @@ def test_whole_job(airflow, om, lake, uri, team, person, proxy, unique):
 def test_a_dry_run_reports_and_writes_nothing(airflow, lake, proxy, unique):
     reports = succeeded(airflow.run("ingest_iceberg", service=unique, dry_run=True))
     assert counts(reports["ingest"]) == {"created": 2}
-    assert proxy.writes == []
+    assert proxy.all_writes == []
 
 
 def test_ingest_iceberg_obeys_its_form_and_links_to_the_result(airflow, om, lake, unique):

@@ -16,6 +16,7 @@ HEAVY = {"boto3", "duckdb", "metadata", "pandas", "pyarrow", "pyiceberg"} | {
     f"airflow_provider_omgov.{package}" for package in ("jobs", "openmetadata", "readers")
 }
 UNAVOIDABLE = {"ingest_on_commit.py": {"pyiceberg"}}  # the official snapshot trigger imports it
+MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}}
 CARELESS = (
     "import socket, pyarrow\nfrom airflow.sdk import DAG\nsocket.getaddrinfo('127.0.0.1', 0)\ndag = DAG('careless')\n"
 )
@@ -43,13 +44,22 @@ def test_example_parses_alone_and_arrives_paused_with_a_form(parsed, name):
     assert parsed[name]["dags"]
     for dag in parsed[name]["dags"]:
         assert dag["is_paused_upon_creation"] is True
-        assert {"dry_run", "only"} <= dict(dag["params"]).keys()
+        assert {"dry_run", "only"} - dict(dag["params"]).keys() == MEANINGLESS.get(name, set())
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_parsing_is_cheap(parsed, name):
     assert parsed[name]["sockets"] == []
     assert heavy(parsed[name]) == UNAVOIDABLE.get(name, set())
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_tasks_ask_for_their_pods_themselves(parsed, name):
+    """Airflow 3.1 cannot show a DAG, or its trigger form, with a pod in its default_args."""
+    for dag in parsed[name]["dags"]:
+        assert "pod_override" not in json.dumps(dag.get("default_args"))
+        ours = [text for text in map(json.dumps, dag["tasks"]) if "airflow_provider_omgov.operators" in text]
+        assert {"pod_override" in text for text in ours} == {True}
 
 
 def test_a_careless_dag_would_be_caught(parsed):

@@ -12,6 +12,7 @@ from airflow_provider_omgov.operators.ingest import MAX_EVENTS
 from tests.conftest import unique_name
 from tests.in_airflow.support import TEST_DAGS, Api, deployment, route
 from tests.support.lake import sqlite_properties
+from tests.support.runs import agents_of
 from tests.support.scripted_lake import ScriptedLake
 
 SERVICE = unique_name()
@@ -26,7 +27,8 @@ def lake(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory, server_url, bot, lake):
-    with deployment(tmp_path_factory.mktemp("served"), TEST_DAGS / "assets.py", OMGOV_TEST_SERVICE=SERVICE) as airflow:
+    dags = TEST_DAGS / "assets.py", TEST_DAGS / "stopped.py"
+    with deployment(tmp_path_factory.mktemp("served"), *dags, OMGOV_TEST_SERVICE=SERVICE) as airflow:
         # Encrypted, so that Airflow cannot know the token from the connection's password.
         token = "fernet:" + Fernet(FERNET_KEY).encrypt(bot.token.encode()).decode()
         extra = {"fernet_key": FERNET_KEY}
@@ -76,7 +78,7 @@ def test_the_link_is_listed(airflow):
 @pytest.mark.parametrize(
     ("kind", "host", "plain", "secret"),
     [
-        ("omgov", "Server URL", {"public_url", "verify"}, "fernet_key"),
+        ("omgov", "Server URL", {"public_url", "verify"}, "secret_fernet_key"),
         ("omgov_iceberg", "Catalog URI", {"scope", "warehouse", "oauth2-server-uri"}, "s3.secret-access-key"),
     ],
 )
@@ -122,3 +124,19 @@ def test_consumers_can_tell_when_more_tables_changed_than_got_events(api, runs):
     assert [len(events) for events in causes(api, "on_any")] == [1, MAX_EVENTS + 1]
     [[event]] = causes(api, "on_many")
     assert event["extra"] == {"service": SERVICE, "changed": MAX_EVENTS + 3}
+
+
+def test_openmetadata_shows_a_stopped_task_as_failed(api, runs, admin):
+    def shown():
+        agents = agents_of(admin, SERVICE)
+        return {it["displayName"].split()[0]: [run["pipelineState"] for run in it["runs"]] for it in agents}
+
+    api.run("stopped")
+    assert shown() == {
+        "produce.ingest": ["success", "success"],
+        "stopped.timed_out": ["failed"],
+        "stopped.terminated": ["failed"],
+        "stopped.killed": ["running"],
+    }
+    api.run("stopped")
+    assert shown()["stopped.killed"] == ["failed", "running"]

@@ -1,6 +1,6 @@
 import os
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
@@ -38,7 +38,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def table(iceberg, lake_folder):
-    return iceberg_table(lake_folder, iceberg, FIELDS, [(1, None, datetime.now(UTC) - timedelta(hours=1))])
+    return iceberg_table(lake_folder, iceberg, FIELDS, [(1, None, datetime.now(timezone.utc) - timedelta(hours=1))])
 
 
 def stored(om, key=T):
@@ -54,7 +54,7 @@ def test_a_kept_contract_is_registered_once_and_has_one_result_a_run(om, iceberg
     assert counts(run(QualityTestsOperator, source=iceberg, contract=file, dry_run=True)) == {"created": 4}
     assert proxy.writes == []
     proxy.on("PUT", "/results", lose_reply)
-    context = {"dag_run": SimpleNamespace(start_date=datetime.now(UTC))}
+    context = {"dag_run": SimpleNamespace(start_date=datetime.now(timezone.utc))}
     QualityTestsOperator(task_id="task", source=iceberg, contract=file).execute(context)
     contract = stored(om)
     assert [it["dataType"] for it in contract["schema"]] == ["LONG", "DECIMAL", "TIMESTAMPZ"]

@@ -1,6 +1,6 @@
 """Pruning, and the DAG's own pipeline."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from types import SimpleNamespace
 
 import pytest
@@ -159,7 +159,7 @@ class TestPipeline:
         for reason, state in (("task_failure", "failed"), ("success", "success")):
             states = {"r1": {"load_0": "success", "load_1": state, "lineage": "skipped"}}
             task_instance = SimpleNamespace(get_task_states=lambda states=states, **_: states)
-            dag_run = SimpleNamespace(start_date=datetime(2025, 1, 1, tzinfo=UTC))
+            dag_run = SimpleNamespace(start_date=datetime(2025, 1, 1, tzinfo=timezone.utc))
             report_run({"dag": dag("load"), "run_id": "r1", "reason": reason, "ti": task_instance, "dag_run": dag_run})
             [status] = admin.ok("GET", f"/pipelines/airflow.{unique}/status?startTs=0&endTs={now()}")["data"]
             outcome = "Successful" if state == "success" else "Failed"

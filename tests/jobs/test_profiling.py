@@ -3,7 +3,7 @@ import math
 import random
 import uuid
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import partial
 from types import SimpleNamespace
@@ -38,7 +38,7 @@ MAKERS = {
     "text": ("string", lambda r: "역x"[: r.randint(0, 2)] * r.randint(1, 9)),
     "flag": ("boolean", lambda r: r.random() < 0.5),
     "day": ("date", lambda r: date(1960, 1, 1) + timedelta(r.randint(0, 9999))),
-    "at": ("timestamptz", lambda r: datetime.fromtimestamp(r.randint(0, 2 * 10**9), UTC)),
+    "at": ("timestamptz", lambda r: datetime.fromtimestamp(r.randint(0, 2 * 10**9), timezone.utc)),
     "clock": ("time", lambda r: time(r.randint(0, 23), 30)),
     "uuid": ("uuid", lambda r: uuid.UUID(int=r.randint(0, 20)).bytes),
     "list": (list_of(50, "int"), lambda r: [1] * r.randint(0, 3)),
@@ -158,7 +158,7 @@ def test_late_values_that_do_not_fit_are_counted_and_named(om, files, bucket, mo
 
 
 def moment(*parts):
-    return datetime(*parts, tzinfo=UTC).timestamp() * 1000
+    return datetime(*parts, tzinfo=timezone.utc).timestamp() * 1000
 
 
 @pytest.mark.parametrize(
@@ -294,7 +294,7 @@ def test_a_column_that_becomes_sensitive_loses_its_earlier_profiles(om, iceberg,
 def test_a_lost_request_or_a_retried_task_adds_one_point(om, iceberg, lake_folder, proxy, trouble):
     iceberg_table(lake_folder, iceberg, PLAIN, [(1, 5)])
     proxy.on("PUT", "/tableProfile", trouble)
-    context = {"dag_run": SimpleNamespace(start_date=datetime.now(UTC))}
+    context = {"dag_run": SimpleNamespace(start_date=datetime.now(timezone.utc))}
     for _ in range(2):
         ProfileTablesOperator(task_id="task", source=iceberg).execute(context)
     assert len(series(om, T)) == 1

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import partial
 from types import SimpleNamespace
 
@@ -109,7 +109,7 @@ def test_other_platforms_tests_are_left_alone(om, passing, failing, unique):
 @pytest.mark.parametrize("trouble", [lose_reply, HANG_UP])
 def test_retries_post_no_duplicate_but_a_new_outcome(om, iceberg, table, proxy, lake_folder, trouble):
     proxy.on("POST", "/testCaseResults/", trouble)
-    context = {"dag_run": SimpleNamespace(start_date=datetime.now(UTC))}
+    context = {"dag_run": SimpleNamespace(start_date=datetime.now(timezone.utc))}
     task = QualityTestsOperator(task_id="task", source=iceberg, tests=[IN_RANGE], warn="range")
     for _ in range(2):
         task.execute(context)

@@ -83,7 +83,8 @@ def test_a_restriction_made_before_its_service_covers_the_first_write(lake, inge
     lake.create("sales.a")
     proxy.reset()
     ingest()
-    bodies = [json.loads(it.body) for it in proxy.requests if it.method != "GET" and "/metadata" not in it.path]
+    assets = (it for it in proxy.requests if "/metadata" not in it.path and "/ingestionPipelines" not in it.path)
+    bodies = [json.loads(it.body) for it in assets if it.method != "GET"]
     assert [tags_of(body[0] if isinstance(body, list) else body) for body in bodies] == [[secret]] * 4
     assert readable() == []
     proxy.reset()

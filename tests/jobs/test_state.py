@@ -13,6 +13,7 @@ ASSET = {
         **{"origin": "8badae45cc78", "key": "sales.주문", "uuid": "u", "version": "e", "paths": "089077d8d02b"},
         **{"fieldIds": [1, 2], "said": ["4f0c1a9e"], "revision": 2, "movedTo": "s.d.a.b", "former": [{"name": "t"}]},
         "departed": {"a": {"name": "a"}},
+        "asOf": 1767225600000,
     },
     "pending": {
         "columns": True,
@@ -26,7 +27,9 @@ ASSET = {
     "quality": {"sensitivity": "c1b0e4a5d3f2", "tests": {"d.t": ["id.filled"]}},
     "labels": {"d.t": {"X.Y": ["", "addr.zip"]}},
     "values": {"d.t": {"owners": "0a1b2c3d"}},
-    "edges": {"d.t": {"id": {"edge": True, "links": {"b": ["a"]}, "sql": ["77aa01bc9e10"], "pipeline": "id"}}},
+    "edges": {
+        "d.t": {"id": {"edge": True, "links": {"b": ["a"]}, "sql": ["77aa01bc9e10"], "pipeline": "id", "asOf": 1}}
+    },
     "risks": {"d.t": [{"tag": "X.Y", "column": "b", "origin": "s.d.a.t.c", "hops": 2}]},
     "visited": {"d.t": ["table:lake.default"]},
     "imported": {"d.t": {"description": ["0a1b2c3d"]}},

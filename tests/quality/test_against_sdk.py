@@ -4,7 +4,7 @@ import json
 import math
 import random
 import uuid
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from importlib import import_module
 
 import pandas as pd
@@ -21,7 +21,7 @@ from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
 
 TYPES = {"n": "LONG", "x": "DOUBLE", "s": "STRING", "id": "LONG", "at": "TIMESTAMP", "b": "BOOLEAN", "l": "ARRAY"}
-NOW = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+NOW = datetime.now(timezone.utc).replace(tzinfo=None, microsecond=0)
 
 
 def table(seed):
@@ -57,7 +57,8 @@ CASES = [
     *between("columnValuesToBeInSet", "n", [json.dumps(list(range(10))), "true"], ["[1, 2]", "true"]),
     *between("columnValuesToBeNotInSet", "s", ["['ab', 'b7']"], ['["zz"]']),
     *between("columnValuesToBeNotInSet", "n", ["[3]"]),
-    *between("columnValuesToMatchRegex", "s", ["^.{0,4}$"], ["b"], [r"\d$"]),
+    # On pandas 2 the SDK matches a null as the text None.
+    *between("columnValuesToMatchRegex", "s", ["^[^N]{0,4}$"], ["b"], [r"\d$"]),
     *between("columnValuesToNotMatchRegex", "s", ["z"], ["^ab"]),
     *between("columnValuesMissingCount", "n", [0], [1], [0, "[3]"]),
     *between("columnValuesMissingCount", "s", [0], [0, '["ab"]']),

@@ -36,6 +36,18 @@ def stack_properties(**overrides: Any) -> dict[str, Any]:
     return {key: value for key, value in (properties | overrides).items() if value is not None}
 
 
+def kafka_settings() -> dict[str, str]:
+    """A client's whole config for the real broker."""
+    return {
+        "bootstrap.servers": stack_setting("KAFKA_SERVER"),
+        "security.protocol": "SASL_SSL",
+        "sasl.mechanism": "SCRAM-SHA-512",
+        "sasl.username": "airflow",
+        "sasl.password": "kafka-secret",
+        "ssl.ca.location": stack_setting("KAFKA_CA"),
+    }
+
+
 def stack_catalog() -> Catalog:
     """To write with. Other tests share it, so use a namespace of your own."""
     from pyiceberg.catalog.rest import RestCatalog

@@ -97,6 +97,11 @@ class Proxy:
 
     @property
     def writes(self):
+        """All but the status of the task's own run, which every run posts."""
+        return [write for write in self.all_writes if not write[1].endswith("/pipelineStatus")]
+
+    @property
+    def all_writes(self):
         return [(request.method, request.path) for request in self.requests if request.method != "GET"]
 
     def _answer(self, request):
