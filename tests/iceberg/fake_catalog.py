@@ -107,6 +107,37 @@ class FakeCatalog:
         return 200, {"access_token": token, "token_type": "bearer", "expires_in": self.token_life}
 
 
+class FakeLakekeeper(FakeCatalog):
+    """What the source of Lakekeeper 0.13 does differently."""
+
+    WAREHOUSE = "0198a5c2-7b1e-7c30-9f64-3d2a1b0c9e8f"
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(tls)
+        self.base_uri = self.uri
+        """What it takes for its own URI."""
+        self.may_select = True
+        self.delegations = 0
+
+    def answer(self, call: Call) -> Reply:
+        defaults = {"prefix": self.WAREHOUSE, "rest-page-size": "100"}
+        self.config = {"defaults": defaults, "overrides": {"uri": self.base_uri}}
+        status, reply = super().answer(call)
+        if status != 200 or "metadata" not in reply or not self.may_select:
+            return status, reply
+        config = {"s3.region": "local", "s3.endpoint": self.uri}
+        if call.delegation != "client-managed":  # no header at all leaves the choice to it
+            self.delegations += 1
+            config |= {
+                "s3.remote-signing-enabled": "true",
+                "s3.signer.uri": f"{self.base_uri}/",
+                "s3.signer.endpoint": f"v1/signer/{self.WAREHOUSE}/tabular-id/1/v1/aws/s3/sign",
+            }
+        # Even without keys, it has an entry for them.
+        grant = {"prefix": reply["metadata"].get("location", ""), "config": {"s3.region": "local"}}
+        return status, reply | {"config": config, "storage-credentials": [grant]}
+
+
 def _page(call: Call, name: str, entries: list[Any]) -> Reply:
     start = int(call.query.get("pageToken", 0))
     return 200, {name: entries[start : start + 2], "next-page-token": str(start + 2) if entries[start + 2 :] else None}

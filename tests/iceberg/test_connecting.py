@@ -126,7 +126,7 @@ def test_the_token_endpoint_defaults_to_the_catalogs(catalog):
     assert catalog.calls_to("^/v1/oauth/tokens$")
 
 
-@pytest.mark.parametrize("status", [0, 429, 500, 502, 503, 504])
+@pytest.mark.parametrize("status", [0, 408, 429, 500, 502, 503, 504])
 @pytest.mark.parametrize("path", ["/token", "/config", "/namespaces$", "/tables/t"])
 def test_passing_faults_are_retried(catalog, path, status):
     catalog.on(path, lambda call: error(status) if len(catalog.calls_to(path)) < 3 else None)

@@ -13,7 +13,7 @@ from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings
 
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30
-_PASSING = (429, 500, 502, 503, 504)
+_PASSING = (408, 429, 500, 502, 503, 504)  # Lakekeeper ends a call that takes over 30 s with 408
 
 
 def pause(attempt: int) -> float:

@@ -6,8 +6,9 @@ from typing import Any
 from pyiceberg.io import InputStream
 from pyiceberg.utils.properties import property_as_bool
 
+from airflow_provider_omgov.readers.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.readers.iceberg.catalogs.signing import SignedObject
-from airflow_provider_omgov.readers.iceberg.faults import Secrets
+from airflow_provider_omgov.readers.iceberg.faults import Fault, Secrets
 from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings
 from airflow_provider_omgov.readers.iceberg.storage import FileOpener, Opener
 from airflow_provider_omgov.readers.iceberg.transport import Transport
@@ -15,17 +16,19 @@ from airflow_provider_omgov.readers.iceberg.transport import Transport
 _OWN_KEYS = ("s3.access-key-id", "client.access-key-id", "s3.role-arn", "client.role-arn", "s3.anonymous")
 _OWN_KEYS_ELSEWHERE = ("adls.account-key", "adls.sas-token", "adls.client-secret", "gcs.oauth2.token")
 _ADDRESS = ("s3.endpoint", "s3.region", "client.region")
-_NO_DELEGATION = "client-managed"  # Lakekeeper's word; other catalogs may refuse it, so it is never assumed
+_NO_DELEGATION = "client-managed"  # Lakekeeper's word, which other catalogs may refuse
 
 
-def delegation(settings: Settings, *, files: bool) -> str | None:
+def delegation(settings: Settings, catalog: Mapping[str, Any], *, files: bool) -> str | None:
     """What to ask for when loading a table. Nothing, unless its files are needed and the user brings no keys."""
     properties = settings.properties
     chosen = {key.lower(): value for key, value in properties.items()}.get(f"header.{DELEGATION}".lower())
     if chosen == _NO_DELEGATION or (chosen and files):
         return chosen
     has_keys = any(properties.get(key, "false") != "false" for key in (*_OWN_KEYS, *_OWN_KEYS_ELSEWHERE))
-    return "vended-credentials,remote-signing" if files and not has_keys else None
+    if files and not has_keys:
+        return "vended-credentials,remote-signing"
+    return _NO_DELEGATION if is_lakekeeper(catalog) else None  # unless told not to, it calls STS for every table
 
 
 class Access(Opener):
@@ -42,10 +45,13 @@ class Access(Opener):
         http: Transport,
     ) -> None:
         self._settings, self._catalog, self._reload, self._signer, self._http = settings, catalog, reload, signer, http
-        self._delegated = delegation(settings, files=True) not in (None, _NO_DELEGATION)
+        self._delegated = delegation(settings, catalog, files=True) not in (None, _NO_DELEGATION)
         self._accept(reply)
 
     def open(self, location: str) -> InputStream:
+        if self._delegated and is_lakekeeper(self._catalog) and not any(self._grants.values()):
+            # It withholds the storage's address too, so the request would go to AWS.
+            raise Fault("Lakekeeper lets this client describe the table, but not read it; grant the client select")
         prefix = max((prefix for prefix in self._grants if location.startswith(prefix)), key=len)
         granted = self._grants[prefix]
         properties = {**self._catalog, **granted}

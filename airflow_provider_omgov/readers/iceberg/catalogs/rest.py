@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from pydantic import ValidationError
 from pyiceberg.catalog.rest import DEFAULT_ENDPOINTS, Capability, Endpoints, IdentifierKind, RestCatalog
@@ -11,6 +12,7 @@ from pyiceberg.utils.properties import get_header_properties, property_as_bool
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.readers.iceberg.catalogs.access import Access, delegation
+from airflow_provider_omgov.readers.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.readers.iceberg.catalogs.login import ClientCredentials, login_for
 from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.metadata import Table, View
@@ -66,17 +68,25 @@ class Rest(RestCatalog):
             raise
 
     def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._load(identifier, delegation(self._settings, files=False))["metadata"])
+        return Table.parse(self._load(self._table_url(identifier), files=False)["metadata"])
 
     def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
-        reply = self._load_with_access(identifier)
-        reload = partial(self._load_with_access, identifier)
-        access = Access(self._settings, self.properties, reply, reload, signer=self._session, http=self._storage_http)
+        load = partial(self._load, self._table_url(identifier), files=True)
+        reply = load()
+        access = Access(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
         return Table.parse(reply["metadata"]), access
 
     def view(self, identifier: Identifier) -> View:
         url = self.url(Endpoints.load_view, True, **self._split_identifier_for_path(identifier, IdentifierKind.VIEW))
-        return View.parse(self._session.json("GET", url)["metadata"])
+        return View.parse(self._load(url, files=False)["metadata"])
+
+    def _fetch_config(self) -> None:
+        """Lakekeeper guesses its own URI, and behind a proxy may name one that is out of reach, or has lost its TLS."""
+        given = self.uri
+        super()._fetch_config()
+        self._advertised = self.uri.rstrip("/")
+        if is_lakekeeper(self.properties) or (given.startswith("https:") and not self.uri.startswith("https:")):
+            self.uri = self.properties["uri"] = given
 
     def _create_session(self) -> Transport:
         renew = self._login.refused if isinstance(self._login, ClientCredentials) else None
@@ -86,19 +96,23 @@ class Rest(RestCatalog):
             self._init_sigv4(session)
         return session
 
-    def _load(self, identifier: Identifier, delegated: str | None) -> dict[str, Any]:
+    def _table_url(self, identifier: Identifier) -> str:
         url = self.url(Endpoints.load_table, True, **self._split_identifier_for_path(identifier))
-        query = {"snapshots": self.properties.get("snapshot-loading-mode", "refs")}
-        return self._session.json("GET", url, params=query, headers={DELEGATION: delegated})
+        return f"{url}?{urlencode({'snapshots': self.properties.get('snapshot-loading-mode', 'refs')})}"
 
-    def _load_with_access(self, identifier: Identifier) -> dict[str, Any]:
-        delegated = delegation(self._settings, files=True)
+    def _load(self, url: str, *, files: bool) -> dict[str, Any]:
+        delegated = delegation(self._settings, self.properties, files=files)
         try:
-            return self._load(identifier, delegated)
+            reply = self._session.json("GET", url, headers={DELEGATION: delegated})
         except Fault as fault:
             if not delegated or fault.status not in (400, 403, 422, *_NOT_IMPLEMENTED):
                 raise
-        return self._load(identifier, None)  # it cannot delegate, but the worker may have keys of its own
+            reply = self._session.json("GET", url)  # it cannot delegate, but the worker may have keys of its own
+        config = reply.get("config") or {}
+        for key in config.keys() & {"signer.uri", "s3.signer.uri"}:
+            if config[key].rstrip("/") == self._advertised:  # the signer gets the token too
+                config[key] = self.uri
+        return reply
 
     def _identifiers(self, endpoint: str, namespace: Identifier) -> list[Identifier]:
         url = self.url(endpoint, namespace=self._encode_namespace_path(namespace))
