@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseNotifier
@@ -15,6 +14,7 @@ from airflow.sdk._shared.secrets_masker import redact
 from airflow_provider_omgov.hooks.failures import is_of_a_run, place_of, read_failures
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.model.alert import Alert, Failure, Item, inert
+from airflow_provider_omgov.model.deadline import waited_for
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import explain
 
@@ -112,25 +112,20 @@ class TierNotifier(BaseNotifier):
         triage, hook = Triage(), OpenMetadataHook(self.openmetadata_conn_id)
         if not (wanted := [name for failure in failures for name in failure.about]):
             return triage, ""
-        problems = [f"OpenMetadata took more than {self.timeout:g} s."]
 
         def work() -> None:
-            try:
-                with hook.server(within=self.timeout) as server:
-                    triage.look_up(server, wanted, hook.namespaces, hook.public_url)
-                problems.append("")
-            except Exception as error:
-                problems.append(explain(error))
+            with hook.server(within=self.timeout) as server:
+                triage.look_up(server, wanted, hook.namespaces, hook.public_url)
 
         try:
             _ = hook.endpoint  # only this thread may ask Airflow for the connection
             # A request's time-out covers neither DNS nor an answer that trickles in.
-            (thread := Thread(target=work, daemon=True)).start()
-            thread.join(self.timeout)
+            if not (outcome := waited_for(work, self.timeout)).done():
+                raise OmgovError(f"OpenMetadata took more than {self.timeout:g} s.")
+            outcome.result()
+            note = ""
         except Exception as error:
-            problems.append(explain(error))
-        if note := problems[-1] and _clean(f"Not everything could be looked up: {problems[-1]}"):
-            log.warning("%s", note)
+            log.warning("%s", note := _clean(f"Not everything could be looked up: {explain(error)}"))
         return Triage(dict(triage.ranks), triage.addresses), note
 
 

@@ -1,22 +1,18 @@
-"""The preflight's view of Airflow's connections: whether each works, and which CA files it names."""
+"""Tries one of Airflow's connections, in the way that suits its type."""
 
 import json
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.hooks.sources import s3_client
-from airflow_provider_omgov.jobs.preflight import certificates, kafka
-from airflow_provider_omgov.jobs.preflight.checklist import Finding, absent, failed, of_error, passed, unseen
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.jobs.preflight import kafka
+from airflow_provider_omgov.jobs.preflight.checklist import Finding, failed, passed, unseen
+from airflow_provider_omgov.model.deadline import waited_for
 from airflow_provider_omgov.readers.iceberg.faults import Secrets
 from airflow_provider_omgov.readers.iceberg.settings import Settings, public
 
@@ -24,89 +20,15 @@ if TYPE_CHECKING:
     from airflow.sdk import Connection
 
 LONGEST_SECONDS = 90
-_CHECK_IT = "check the connection's host, port and login, and that its server is up and can be reached"
-_CA_EXTRAS = ("verify", "sslConfig", "ssl.cabundle", "ssl.ca.location", "ssl.ca", "sslrootcert")
-_NO_FILE = ("true", "false", "probe", "system")
+CHECK_IT = "check the connection's host, port and login, and that its server is up and can be reached"
 
 
-def check_connection(conn_id: str) -> Iterator[Finding]:
-    try:
-        connection = _read(conn_id)
-        probe = _PROBES.get(connection.conn_type or "", _by_its_hook)
-        yield _in_time(lambda: probe(connection))
-    except OmgovError as error:
-        yield of_error(error, failed, _CHECK_IT)
-
-
-def check_kafka_protocols(conn_ids: Sequence[str]) -> Iterator[Finding]:
-    connections = [it for it in _existing(conn_ids) if it.conn_type == "kafka"]
-    yield from (kafka.judge_protocol(it.extra_dejson).about(it.conn_id) for it in connections)
-    if not connections:
-        yield absent("none of the connections is Kafka's", "add its id to connections")
-
-
-def check_ca_files(named: Sequence[str], conn_ids: Sequence[str]) -> Iterator[Finding]:
-    paths, pasted = {f"ca_files[{index}]": path for index, path in enumerate(named)}, {}
-    for connection in _existing(conn_ids):
-        extras = connection.extra_dejson
-        for key in _CA_EXTRAS:
-            value = _extra(extras, key)
-            if isinstance(value, str) and value.strip() and value.strip().lower() not in _NO_FILE:
-                paths[f"{connection.conn_id}/{key}"] = value.strip()
-        if text := extras.get("ssl.ca.pem"):
-            pasted[f"{connection.conn_id}/ssl.ca.pem"] = str(text)
-    files = {path if certificates.is_path(path) else place: path for place, path in paths.items()}
-    yield from (certificates.of_file(path).about(subject) for subject, path in files.items())
-    yield from (certificates.of_text(text).about(subject) for subject, text in pasted.items())
-    if not files and not pasted:
-        yield absent("no connection names a CA file", "name yours in ca_files")
-
-
-def _read(conn_id: str) -> "Connection":
-    """Airflow takes a garbled variable for none, and a garbled extra for an empty one: AWS instead of MinIO."""
-    try:
-        connection = read_connection(conn_id)
-    except ConfigurationError:
-        if os.environ.get(variable := f"AIRFLOW_CONN_{conn_id.upper()}"):
-            step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
-            raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}") from None
-        raise
-    with suppress(ValueError):
-        if isinstance(json.loads(connection.extra or "{}"), dict):
-            return connection
-    raise ConfigurationError("its extra is not a JSON object; write it as one, with double quotes")
-
-
-def _existing(conn_ids: Sequence[str]) -> Iterator["Connection"]:
-    """One that is missing or garbled fails a check of its own."""
-    for conn_id in dict.fromkeys(conn_ids):
-        try:
-            yield _read(conn_id)
-        except ConfigurationError:
-            continue
-
-
-def _extra(extras: dict[str, Any], key: str) -> Any:
-    outer, _, inner = key.partition(".")
-    return extras[outer].get(inner) if inner and isinstance(extras.get(outer), dict) else extras.get(key)
-
-
-def _in_time(probe: Callable[[], Finding]) -> Finding:
-    """Other providers' hooks may wait for ever. A daemon thread, unlike a pool's, lets the task end without them."""
-    outcome: Future[Finding] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(probe())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(LONGEST_SECONDS)
+def probe(connection: "Connection") -> Finding:
+    """Other providers' hooks may wait for ever."""
+    outcome = waited_for(partial(_PROBES.get(connection.conn_type or "", _by_its_hook), connection), LONGEST_SECONDS)
     if outcome.done():
         return outcome.result()
-    return replace(failed(f"it did not answer in {LONGEST_SECONDS} s", _CHECK_IT), transient=True)
+    return replace(failed(f"it did not answer in {LONGEST_SECONDS} s", CHECK_IT), transient=True)
 
 
 def _openmetadata(connection: "Connection") -> Finding:
@@ -169,7 +91,7 @@ def _mysql(connection: "Connection") -> Finding:
         )
     except (pymysql.MySQLError, OSError, ValueError) as error:
         said = Secrets({"password": connection.password}).reason(error)
-        return replace(failed(f"the login fails with {said}", _CHECK_IT), transient=True)
+        return replace(failed(f"the login fails with {said}", CHECK_IT), transient=True)
     with session:
         return passed(f"logged in to {connection.host} (version {session.get_server_info()})")
 
@@ -194,7 +116,7 @@ def _by_its_hook(connection: "Connection") -> Finding:
         works, said = False, type(error).__name__
     if works:
         return passed(f"its {kind} hook's own test succeeds")
-    return replace(failed(f"its {kind} hook says: {_secrets(connection).scrub(str(said))}", _CHECK_IT), transient=True)
+    return replace(failed(f"its {kind} hook says: {_secrets(connection).scrub(str(said))}", CHECK_IT), transient=True)
 
 
 def _secrets(connection: "Connection") -> Secrets:

@@ -1,1 +1,1 @@
-"""Declarations, plans and reports. Nothing here does I/O or imports another layer."""
+"""Declarations, plans, reports, and the small helpers that every layer shares. It imports no other layer."""

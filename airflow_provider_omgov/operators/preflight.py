@@ -133,15 +133,15 @@ class PreflightOperator(GovernanceOperator):
         ]
 
     def _of_connections(self) -> list["Check"]:
-        from airflow_provider_omgov.hooks import probes
+        from airflow_provider_omgov.hooks import checks
         from airflow_provider_omgov.jobs.preflight.checklist import Check
 
         ids = [it for it in dict.fromkeys(texts("connections", self.connections)) if it != self.openmetadata_conn_id]
         files = texts("ca_files", self.ca_files)
         return [
-            *(Check(f"connection:{conn_id}", partial(probes.check_connection, conn_id)) for conn_id in ids),
-            Check("kafka_protocol", partial(probes.check_kafka_protocols, ids)),
-            Check("ca_file", partial(probes.check_ca_files, files, [self.openmetadata_conn_id, *ids])),
+            *(Check(f"connection:{conn_id}", partial(checks.check_connection, conn_id)) for conn_id in ids),
+            Check("kafka_protocol", partial(checks.check_kafka_protocols, ids)),
+            Check("ca_file", partial(checks.check_ca_files, files, [self.openmetadata_conn_id, *ids])),
         ]
 
     def _of_kubernetes(self) -> list["Check"]:

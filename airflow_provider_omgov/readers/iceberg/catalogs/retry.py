@@ -1,11 +1,10 @@
 """A time-out and retries for clients that have neither."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from airflow_provider_omgov.model.deadline import waited_for
 from airflow_provider_omgov.readers.iceberg import transport
 from airflow_provider_omgov.readers.iceberg.settings import Settings
 
@@ -22,16 +21,6 @@ def retried(call: Callable[[], T], settings: Settings, on: type[Exception] = OSE
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
-    """A call that hangs is left behind in a daemon thread, where it cannot keep the task alive."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    if not wait([outcome], seconds).done:
+    if not (outcome := waited_for(call, seconds)).done():
         raise TimeoutError(f"the catalog did not answer within {seconds:g} s")
     return outcome.result()

@@ -1,0 +1,79 @@
+"""The preflight's checks of Airflow's connections: whether each works, and what its settings name."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.hooks.probes import CHECK_IT, probe
+from airflow_provider_omgov.jobs.preflight import certificates, kafka
+from airflow_provider_omgov.jobs.preflight.checklist import Finding, absent, failed, of_error
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+
+if TYPE_CHECKING:
+    from airflow.sdk import Connection
+
+_CA_EXTRAS = ("verify", "sslConfig", "ssl.cabundle", "ssl.ca.location", "ssl.ca", "sslrootcert")
+_NO_FILE = ("true", "false", "probe", "system")
+
+
+def check_connection(conn_id: str) -> Iterator[Finding]:
+    try:
+        yield probe(_read(conn_id))
+    except OmgovError as error:
+        yield of_error(error, failed, CHECK_IT)
+
+
+def check_kafka_protocols(conn_ids: Sequence[str]) -> Iterator[Finding]:
+    connections = [it for it in _existing(conn_ids) if it.conn_type == "kafka"]
+    yield from (kafka.judge_protocol(it.extra_dejson).about(it.conn_id) for it in connections)
+    if not connections:
+        yield absent("none of the connections is Kafka's", "add its id to connections")
+
+
+def check_ca_files(named: Sequence[str], conn_ids: Sequence[str]) -> Iterator[Finding]:
+    paths, pasted = {f"ca_files[{index}]": path for index, path in enumerate(named)}, {}
+    for connection in _existing(conn_ids):
+        extras = connection.extra_dejson
+        for key in _CA_EXTRAS:
+            value = _extra(extras, key)
+            if isinstance(value, str) and value.strip() and value.strip().lower() not in _NO_FILE:
+                paths[f"{connection.conn_id}/{key}"] = value.strip()
+        if text := extras.get("ssl.ca.pem"):
+            pasted[f"{connection.conn_id}/ssl.ca.pem"] = str(text)
+    files = {path if certificates.is_path(path) else place: path for place, path in paths.items()}
+    yield from (certificates.of_file(path).about(subject) for subject, path in files.items())
+    yield from (certificates.of_text(text).about(subject) for subject, text in pasted.items())
+    if not files and not pasted:
+        yield absent("no connection names a CA file", "name yours in ca_files")
+
+
+def _read(conn_id: str) -> "Connection":
+    """Airflow takes a garbled variable for none, and a garbled extra for an empty one: AWS instead of MinIO."""
+    try:
+        connection = read_connection(conn_id)
+    except ConfigurationError:
+        if os.environ.get(variable := f"AIRFLOW_CONN_{conn_id.upper()}"):
+            step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
+            raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}") from None
+        raise
+    with suppress(ValueError):
+        if isinstance(json.loads(connection.extra or "{}"), dict):
+            return connection
+    raise ConfigurationError("its extra is not a JSON object; write it as one, with double quotes")
+
+
+def _existing(conn_ids: Sequence[str]) -> Iterator["Connection"]:
+    """One that is missing or garbled fails a check of its own."""
+    for conn_id in dict.fromkeys(conn_ids):
+        try:
+            yield _read(conn_id)
+        except ConfigurationError:
+            continue
+
+
+def _extra(extras: dict[str, Any], key: str) -> Any:
+    outer, _, inner = key.partition(".")
+    return extras[outer].get(inner) if inner and isinstance(extras.get(outer), dict) else extras.get(key)
