@@ -1,12 +1,12 @@
 """Callbacks for DAGs."""
 
 import logging
-import re
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+from airflow_provider_omgov.hooks.task_instance import states_in_run
 from airflow_provider_omgov.hooks.workflow import workflow_of
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.workflow import Run
@@ -39,13 +39,12 @@ def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetad
 
 def _task_states(context: Mapping[str, Any]) -> dict[str, str]:
     """A mapped task gets the worst state of its instances."""
-    dag, run_id = context["dag"], context["run_id"]
     try:
-        instances = context["ti"].get_task_states(dag_id=dag.dag_id, run_ids=[run_id]).get(run_id, {})
+        instances = states_in_run(context)
     except Exception:  # under dag.test() there is no API server to ask
         log.warning("Airflow did not give the states of the tasks, so only the run's is reported.")
         return {}
     states: dict[str, set[str]] = {}
-    for key, state in instances.items():
-        states.setdefault(key if key in dag.task_dict else re.sub(r"_\d+$", "", key), set()).add(state)
+    for (task_id, _), state in instances.items():
+        states.setdefault(task_id, set()).add(state)
     return {task: next((it for it in _WORST_FIRST if it in seen), "") for task, seen in states.items()}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from airflow_provider_omgov.hooks.task_instance import states_in_run
 from airflow_provider_omgov.model.alert import Failure
 from airflow_provider_omgov.model.report import Report
 
@@ -55,14 +56,12 @@ def _of_task(context: Mapping[str, Any]) -> Iterator[Failure]:
 
 
 def _of_run(context: Mapping[str, Any]) -> Iterator[Failure]:
-    dag, ti, run_id = context["dag"], context["ti"], context["run_id"]
-    states = ti.get_task_states(dag_id=dag.dag_id, run_ids=[run_id]).get(run_id, {})
-    failed = sorted(key for key, state in states.items() if state == "failed")
-    for key in failed[:MAX_TASKS]:
-        task_id, _, index = (key, "", "-1") if key in dag.task_dict else key.rpartition("_")
+    dag, ti = context["dag"], context["ti"]
+    failed = sorted(key for key, state in states_in_run(context).items() if state == "failed")
+    for task_id, index in failed[:MAX_TASKS]:
         task = dag.task_dict.get(task_id)
-        yield from _pushed(ti, task, task_id, int(index)) or [
-            Failure(_name(task_id, int(index)), "it left no report; see its log", _outlets(task))
+        yield from _pushed(ti, task, task_id, index) or [
+            Failure(_name(task_id, index), "it left no report; see its log", _outlets(task))
         ]
     if more := len(failed[MAX_TASKS:]):
         yield Failure(f"{more} more tasks", "their reports were not read", count=more)

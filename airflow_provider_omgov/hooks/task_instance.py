@@ -1,5 +1,7 @@
-"""What Airflow knows of the task instances whose runs OpenMetadata shows."""
+"""What Airflow knows of task instances."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from airflow_provider_omgov.model.agent import Origin
@@ -14,3 +16,12 @@ def origin_of(ti: Any) -> Origin | None:
 def is_running(ti: Any, it: Origin) -> bool:
     which = {"task_ids": [it.task_id], "run_ids": [it.run_id], "map_index": it.map_index}
     return bool(ti.get_ti_count(dag_id=it.dag_id, states=["running"], **which))
+
+
+def states_in_run(context: Mapping[str, Any]) -> dict[tuple[str, int], str]:
+    """By task id and map index, which Airflow joins with an underscore."""
+    dag, run_id, states = context["dag"], context["run_id"], {}
+    for key, state in context["ti"].get_task_states(dag_id=dag.dag_id, run_ids=[run_id]).get(run_id, {}).items():
+        mapped = None if key in dag.task_dict else re.fullmatch(r"(.+)_(\d+)", key)
+        states[(mapped[1], int(mapped[2])) if mapped else (key, -1)] = state
+    return states
