@@ -1,6 +1,6 @@
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -124,6 +124,9 @@ class GovernanceOperator(BaseOperator):
     def execute(self, context: "Context") -> dict[str, Any]:
         report = self.report = Report()
         try:
+            self.was_dry = arguments.flag("dry_run", self.dry_run)
+            with suppress(OmgovError):  # the work itself says what is wrong with the connection
+                self.page_url = self.hook.public_url
             self._run(report, context)
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
@@ -147,16 +150,14 @@ class GovernanceOperator(BaseOperator):
         return replace(content, **rendered)
 
     def _run(self, report: Report, context: "Context") -> None:
+        """Tasks whose work is not one plan override this."""
         from airflow_provider_omgov.jobs.run import run
         from airflow_provider_omgov.openmetadata.server import page_url
 
-        dry_run = self.was_dry = arguments.flag("dry_run", self.dry_run)
-        hook = self.hook
-        self.page_url = hook.public_url
-        with hook.server() as server, self.recorded(server, context) as follow:
+        with self.hook.server() as server, self.recorded(server, context) as follow:
             plan = self.plan(server)
             if plan.page:
-                self.page_url = page_url(hook.public_url, *plan.page)
+                self.page_url = page_url(self.hook.public_url, *plan.page)
             if plan.nothing_matched and not arguments.flag("allow_empty", self.allow_empty):
                 # Before any write: with pruning on, a typo would remove everything.
                 report.record(plan.findings)
@@ -165,18 +166,18 @@ class GovernanceOperator(BaseOperator):
                 )
             if plan.nothing_matched:
                 log.warning("%s.", plan.nothing_matched)
-            self._review(plan, context, dry_run)
-            run(follow(plan), report, dry_run=dry_run)
+            self._review(plan, context)
+            run(follow(plan), report, dry_run=self.was_dry)
         self._log_outcome(report)
-        if not dry_run:
+        if not self.was_dry:
             self.publish(report, context)
 
     def _log_outcome(self, report: Report) -> None:
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
         log.info("%s: %s. See %s", "Dry run, nothing written" if self.was_dry else "Done", counts, self.page_url)
 
-    def _review(self, plan: Plan, context: "Context", dry_run: bool) -> None:
-        if dry_run:
+    def _review(self, plan: Plan, context: "Context") -> None:
+        if self.was_dry:
             push(context, "plan_markdown", as_markdown(plan))
             push(context, "plan_fingerprint", fingerprint(plan))
         if self._needs_approval and fingerprint(plan) != self.approved_plan:

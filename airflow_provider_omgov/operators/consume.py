@@ -78,17 +78,15 @@ class ConsumeReportsOperator(GovernanceOperator):
 
         if self.only_globs or self._needs_approval:
             raise ConfigurationError("ConsumeReportsOperator takes neither only nor approved_plan; leave them out.")
-        dry_run = self.was_dry = flag("dry_run", self.dry_run)
         force, reject_held = flag("force", self.force), flag("reject_held", self.reject_held)
         applications, limits = self._applications(), self._limits()
-        self.page_url = self.hook.public_url
         with closing(self._topic()) as topic:
             topic.check()
-            with nullcontext() if dry_run else topic.alone(limits.max_seconds), self.hook.server() as server:
-                session = Session(server=server, report=report, dry_run=dry_run, force=force)
+            with nullcontext() if self.was_dry else topic.alone(limits.max_seconds), self.hook.server() as server:
+                session = Session(server=server, report=report, dry_run=self.was_dry, force=force)
                 self._drain = Drain(session, topic, applications, limits)
                 self._drain.run(reject_held=reject_held)
-        self.log.info("%s: %s", "Dry run, nothing written" if dry_run else "Done", report.counts)
+        self._log_outcome(report)
 
     def _failure(self, report: Report) -> Exception:
         failure = super()._failure(report)

@@ -1,11 +1,10 @@
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.globs import Globs
 from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.operators.arguments import flag, mapping, native, text, texts, whole_number
@@ -104,8 +103,6 @@ class PreflightOperator(GovernanceOperator):
         report.record(row.as_change() for row in rows)
         results = {row.entity: row.result for row in rows[:_ROWS_PUSHED]}
         push(context, "checks", results)  # the report lists nothing that passed
-        with suppress(OmgovError):
-            self.page_url = self.hook.public_url
         if all(row.excused for row in rows) and not flag("allow_empty", self.allow_empty):
             raise ConfigurationError("No check ran; narrow skip, or set allow_empty=True.")
 

@@ -6,7 +6,7 @@ from airflow_provider_omgov.hooks.sources import read_file
 from airflow_provider_omgov.model.globs import Globs
 from airflow_provider_omgov.model.plan import Plan
 from airflow_provider_omgov.model.quality import QualityTest
-from airflow_provider_omgov.operators.arguments import flag, instance, native, text, texts, whole_number
+from airflow_provider_omgov.operators.arguments import flag, instance, several, text, texts, whole_number
 from airflow_provider_omgov.operators.measuring import MeasuringOperator
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class QualityTestsOperator(MeasuringOperator):
         from airflow_provider_omgov.jobs.quality.sql import Limits
 
         tests = []
-        for item in _several(self.tests):
+        for item in several(self.tests):
             if isinstance(item, str | PathLike):
                 tests += declarations.read_tests(self._read(item), str(item))
             else:
@@ -66,7 +66,7 @@ class QualityTestsOperator(MeasuringOperator):
             scope=self.scope(),
             owner=self.claimant,
             tests=tests,
-            contracts=[declarations.read_contract(self._read(file), str(file)) for file in _several(self.contract)],
+            contracts=[declarations.read_contract(self._read(file), str(file)) for file in several(self.contract)],
             warn=texts("warn", self.warn),
             skip=texts("skip", self.skip),
             sensitive_tags=texts("sensitive_tags", self.sensitive_tags),
@@ -77,8 +77,3 @@ class QualityTestsOperator(MeasuringOperator):
 
     def _read(self, file: File) -> bytes:
         return read_file(str(file), text("aws_conn_id", self.aws_conn_id), self.dag_folder)
-
-
-def _several(value: Any) -> list[Any]:
-    value = native(value)
-    return [] if value in (None, "None", "") else list(value) if isinstance(value, list | tuple) else [value]

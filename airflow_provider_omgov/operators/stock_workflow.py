@@ -57,8 +57,7 @@ class IngestionWorkflowOperator(GovernanceOperator):
 
         if self._needs_approval:
             raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")
-        self.was_dry, allow_empty = flag("dry_run", self.dry_run), flag("allow_empty", self.allow_empty)
-        self.page_url = self.hook.public_url
+        allow_empty = flag("allow_empty", self.allow_empty)
         with self.hook.server() as server, TemporaryDirectory(prefix="omgov-") as scratch:
             workflow = self._workflow(server, Path(scratch))
             if workflow.page:
