@@ -12,22 +12,22 @@ def workflow_of(dag: Any, service: str) -> Workflow:
             name=it.task_id,
             operator=it.operator_name,
             downstream=tuple(it.downstream_task_ids),
-            url=page(dag.dag_id, it.task_id),
+            url=airflow_page(dag.dag_id, it.task_id),
         )
         for it in dag.tasks
     )
     return Workflow(
-        service=service, name=dag.dag_id, url=page(dag.dag_id), description=dag.description, tasks=tuple(tasks)
+        service=service, name=dag.dag_id, url=airflow_page(dag.dag_id), description=dag.description, tasks=tuple(tasks)
     )
 
 
 def workflow_around(dag_id: str, task_id: str, service: str) -> Workflow:
     """Where the DAG itself is not at hand."""
-    task = Task(name=task_id, url=page(dag_id, task_id))
-    return Workflow(service=service, name=dag_id, url=page(dag_id), tasks=(task,), complete=False)
+    task = Task(name=task_id, url=airflow_page(dag_id, task_id))
+    return Workflow(service=service, name=dag_id, url=airflow_page(dag_id), tasks=(task,), complete=False)
 
 
-def page(dag_id: str, task_id: str | None = None) -> str:
+def airflow_page(dag_id: str, task_id: str | None = None) -> str:
     from airflow.configuration import conf
 
     root = conf.get("api", "base_url", fallback="").rstrip("/")

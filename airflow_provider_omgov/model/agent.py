@@ -14,22 +14,25 @@ class Agent:
 
     work: Work
     service: str
-    database: str
     owner: str
-    shard: tuple[int, int]
     url: str
     """The task's page in Airflow."""
+    database: str = ""
+    shard: tuple[int, int] = (0, 1)
+    stock_workflow: str = ""
+    """Its kind, for a task that runs one. That has no database of its own."""
 
     @property
     def name(self) -> str:
         """Never a user's DAG id: deleting an agent deletes the DAG of its name from OpenMetadata's Airflow."""
-        return f"omgov_{self.work}_{digest(self.service, self.database, self.owner, self.shard)}"
+        return f"omgov_{self.work}_{digest(self.service, self.stock_workflow or self.database, self.owner, self.shard)}"
 
     @property
     def title(self) -> str:
         index, count = self.shard
         shard = f", shard {index + 1} of {count}" if count > 1 else ""
-        return f"{self.owner} ({self.service}.{self.database}{shard})"
+        subject = self.stock_workflow or f"{self.service}.{self.database}"
+        return f"{self.owner} ({subject}{shard})"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow_provider_omgov.hooks.sources import open_reader
 from airflow_provider_omgov.hooks.task_instance import is_running, origin_of
-from airflow_provider_omgov.hooks.workflow import page
+from airflow_provider_omgov.hooks.workflow import airflow_page
 from airflow_provider_omgov.model.agent import Agent, Work
 from airflow_provider_omgov.model.plan import Plan
 from airflow_provider_omgov.model.scope import Scope
@@ -62,7 +62,7 @@ class SourceOperator(GovernanceOperator):
             database=self.source.database,
             owner=self.claimant,
             shard=arguments.shard(self.shard),
-            url=page(self.dag_id, self.task_id),
+            url=airflow_page(self.dag_id, self.task_id),
         )
         ti = context.get("ti")
         self._recording = Recording(server, agent, self.report, origin_of(ti), partial(is_running, ti))

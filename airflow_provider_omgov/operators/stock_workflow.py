@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.task_instance import is_running, origin_of
-from airflow_provider_omgov.hooks.workflow import page
+from airflow_provider_omgov.hooks.workflow import airflow_page
+from airflow_provider_omgov.model.agent import Agent
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.model.stock_secrets import masked
@@ -72,15 +73,14 @@ class IngestionWorkflowOperator(GovernanceOperator):
 
     def _recorded(self, workflow: "StockWorkflow", context: "Context") -> "StockRecording":
         from airflow_provider_omgov.jobs.stock.config import service_of
-        from airflow_provider_omgov.jobs.stock.recording import StockAgent, StockRecording
+        from airflow_provider_omgov.jobs.stock.recording import StockRecording
 
-        agent = StockAgent(
+        agent = Agent(
             work="tests" if workflow.kind == "TestSuite" else "ingestion",
             service=service_of(workflow.config),
-            database=workflow.kind,
+            stock_workflow=workflow.kind,
             owner=self.claimant,
-            shard=(0, 1),
-            url=page(self.dag_id, self.task_id),
+            url=airflow_page(self.dag_id, self.task_id),
         )
         ti = context.get("ti")
         self._recording = StockRecording(workflow.server, agent, self.report, origin_of(ti), partial(is_running, ti))

@@ -1,21 +1,9 @@
 """Shows a stock workflow's runs in OpenMetadata, with the task's own verdict. The SDK's would pass at 90 %."""
 
-from dataclasses import dataclass
-
 from airflow_provider_omgov.jobs.recording import Recording
 from airflow_provider_omgov.jobs.stock import StockWorkflow
-from airflow_provider_omgov.model.agent import Agent
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.openmetadata.stock_runs import agent_type
-
-
-@dataclass(frozen=True, kw_only=True)
-class StockAgent(Agent):
-    """Its `database` is the kind of workflow."""
-
-    @property
-    def title(self) -> str:
-        return f"{self.owner} ({self.database})"
 
 
 class StockRecording(Recording):
