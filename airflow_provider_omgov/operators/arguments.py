@@ -10,6 +10,8 @@ from airflow.sdk.definitions.asset import AssetNameRef
 from airflow_provider_omgov.model.errors import ConfigurationError
 
 _T = TypeVar("_T")
+_BLANK = (None, "None", "")
+"""What a form's empty field renders to."""
 
 
 def native(value: Any) -> Any:
@@ -31,20 +33,20 @@ def flag(name: str, value: Any) -> bool:
 def texts(name: str, value: Any) -> tuple[str, ...]:
     """One text or several. A form's empty field gives none."""
     value = native(value)
-    items = [] if value in (None, "None") else [value] if isinstance(value, str) else value
+    items = [] if value in _BLANK else [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple | set | frozenset) or not all(isinstance(item, str) for item in items):
         raise ConfigurationError(f"{name} must be a text or a list of texts, not {value!r}.")
     return tuple(item.strip() for item in items if item.strip())
 
 
 def text(name: str, value: Any) -> str | None:
-    return None if value in (None, "None") else instance(name, value, str).strip() or None
+    return None if value in _BLANK else instance(name, value, str).strip() or None
 
 
 def several(value: Any) -> list[Any]:
     """One thing, a list of them, or none."""
     value = native(value)
-    return [] if value in (None, "None", "") else list(value) if isinstance(value, list | tuple) else [value]
+    return [] if value in _BLANK else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def uris(lets: Sequence[Any]) -> list[str]:
@@ -55,7 +57,7 @@ def uris(lets: Sequence[Any]) -> list[str]:
 
 
 def mapping(name: str, value: Any) -> dict[str, Any]:
-    value = {} if value in (None, "None", "") else native(value)
+    value = {} if value in _BLANK else native(value)
     if not isinstance(value, Mapping):
         raise ConfigurationError(f"{name} must be a dict, not {value!r}.")
     return dict(value)
@@ -69,7 +71,7 @@ def whole_number(name: str, value: Any) -> int:
 
 def shard(value: Any) -> tuple[int, int]:
     match native(value):
-        case None:
+        case _ if value in _BLANK:
             return 0, 1
         case [index, count] if whole_number("shard", index) < whole_number("shard", count):
             return int(index), int(count)

@@ -111,7 +111,7 @@ class GovernanceOperator(BaseOperator):
 
     @property
     def claimant(self) -> str:
-        return self.ownership_mark or f"{self.dag_id}.{self.task_id}"
+        return arguments.text("ownership_mark", self.ownership_mark) or f"{self.dag_id}.{self.task_id}"
 
     @property
     def dag_folder(self) -> str:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.model.plan import Plan
 from airflow_provider_omgov.model.selector import Selector
-from airflow_provider_omgov.operators.arguments import flag, instance, texts
+from airflow_provider_omgov.operators.arguments import flag, instance, text, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ class RestrictAccessOperator(GovernanceOperator):
             tag=instance("tag", self.tag, str).strip(),
             users=texts("users", self.users),
             teams=texts("teams", self.teams),
-            policy=self.policy,
-            role=self.role,
+            policy=text("policy", self.policy),
+            role=text("role", self.role),
             owner=self.claimant,
             only=self.only_globs,
             prune=self.pruning(self.prune),

@@ -7,7 +7,12 @@ from airflow.sdk import DAG
 
 from airflow_provider_omgov import IcebergSource, Selector
 from airflow_provider_omgov.jobs import threads
-from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator, SampleDataOperator
+from airflow_provider_omgov.operators import (
+    BulkTagOperator,
+    IngestTablesOperator,
+    RestrictAccessOperator,
+    SampleDataOperator,
+)
 from tests.support.tasks import counts, fails, run
 
 
@@ -35,6 +40,21 @@ def test_a_forms_values_mean_what_they_say(put_table, unique, om, native, dry_ru
     task.render_template_fields({"params": {"dry_run": dry_run, "only": only, "tags": ["Tier.Tier1"]}})
     task.execute({})
     assert sum(len(om.tags(f"sales.{name}")) for name in "ab") == tagged
+
+
+@pytest.mark.parametrize(
+    ("operator", "blank"),
+    [(RestrictAccessOperator, name) for name in ("policy", "role", "ownership_mark")]
+    + [(IngestTablesOperator, "shard")],
+)
+def test_a_forms_empty_field_is_not_the_name_none(files, bucket, unique, team, operator, blank):
+    (bucket / "t.csv").write_text("a,b\n1,2\n")
+    restriction = {"select": Selector(service=unique), "tag": f"{unique}.Hidden", "teams": [team], "allow_empty": True}
+    given = restriction if operator is RestrictAccessOperator else {"source": files}
+    tasks = [operator(task_id="t", dry_run=True, **given, **more) for more in ({}, {blank: "{{ params.blank }}"})]
+    tasks[1].render_template_fields({"params": {"blank": None}})
+    left_out, left_empty = ((task.execute({}), task.claimant) for task in tasks)
+    assert left_empty == left_out
 
 
 @pytest.mark.parametrize(
