@@ -1,6 +1,6 @@
 """Plan a bulk tagging, show the plan to a person, and apply it only if it is still the plan that they approved.
 
-Any operator of this provider can take the place of BulkTagOperator.
+Any operator that has a plan can take the place of BulkTagOperator: see docs/operators.md.
 """
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
