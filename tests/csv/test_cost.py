@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, HEAD_BYTES
 from tests.csv.support import FakeBucket, read, refusal
 
@@ -36,7 +37,7 @@ def test_a_gzip_object_that_hardly_shrinks_is_described_from_its_range():
     assert len(reader.sample(reader.list_tables().tables[0], 5).rows) == 5
 
 
-def test_a_scan_streams_one_request_and_logs_the_notes_at_the_end(caplog):
+def test_a_scan_streams_one_request_after_the_head_and_logs_the_notes_at_the_end(caplog):
     bucket = FakeBucket("big.csv", ("id,text\n" + WIDE_ROW * 15_000 + "Source: SECRET\n").encode())
     reader = bucket.reader()
     with caplog.at_level(logging.INFO):
@@ -44,9 +45,17 @@ def test_a_scan_streams_one_request_and_logs_the_notes_at_the_end(caplog):
         first = next(batches)
         assert bucket.body.tell() < len(bucket.content) / 2
         assert first.num_rows + sum(batch.num_rows for batch in batches) == 15_000
-    assert bucket.ranges == [None]
+    assert bucket.ranges[1:] == [None]
     assert "1 note line" in caplog.text
     assert "SECRET" not in caplog.text
+
+
+def test_a_file_that_is_replaced_is_not_read_with_its_old_types():
+    bucket = FakeBucket("t.csv", b"a;b\n1.5;2\n")
+    snapshot = (reader := bucket.reader()).snapshot(reader.list_tables().tables[0])
+    bucket.content = b"a;b\n1,5;2\n"
+    with pytest.raises(SourceError, match=r"t\.csv: changed while it was read"):
+        list(snapshot.batches())
 
 
 def test_a_late_value_in_an_unnamed_column_is_not_lost():

@@ -18,6 +18,8 @@ from airflow_provider_omgov.readers.csv.text import Lines
 from airflow_provider_omgov.readers.csv.totals import may_be_total
 
 BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
+# Surely no white space. Not \pL, which takes longer to compile than a block takes to parse.
+_VISIBLE = r"[!-~\xa1-\x{167f}\x{1681}-\x{1fff}\x{3001}-\x{10ffff}]"
 
 
 class Bulk:
@@ -86,7 +88,7 @@ class Bulk:
         empty = pa.repeat(True, len(table))
         for column in columns[1 if body.width > 1 else 0 : body.width]:
             if pc.any(empty).as_py():
-                empty = pc.and_not(empty, _holds(column, r"[!-~\pL]"))
+                empty = pc.and_not(empty, _holds(column, _VISIBLE))
         for doubt in doubts:
             empty = pc.or_(empty, doubt)
         return table.filter(empty)

@@ -138,6 +138,15 @@ class CsvFile:
             is_total(last, self.values, is_whole=False)
         self.is_whole = True
 
+    def resume(self, stream: IO[bytes]) -> "CsvFile":
+        """Take the rows from a new stream of this file, with no second survey of its head."""
+        with self._named():
+            text = Text(stream, self._text.encoding)
+            if (text.head, text.is_cut) != (self._text.head, self._text.is_cut):
+                raise UnreadableError("changed while it was read; run again")
+        self._text = text
+        return self
+
     def all_rows(self) -> Iterator[Record]:
         """Every data row. Afterwards `tally` and `detected` speak of the whole file."""
         self.tally = Counter()

@@ -75,14 +75,13 @@ class CsvReader:
 
     def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
         """Text columns, whose metadata gives their `type` and, for numbers, `decimal`. There is always one batch."""
-        parts = self._parts(table)
-        # A lone part is surveyed from the stream itself, which spares a request.
-        survey = self._survey(table, 0) if len(parts) > 1 else self._table(table)
-        for part in parts:
+        yield from self._scan(table, self._survey(table, 0))
+
+    def _scan(self, table: TableRef, survey: Table) -> Iterator["pa.RecordBatch"]:
+        for index, part in enumerate(self._parts(table)):
             with self._store.open(part) as stream:
-                file = CsvFile(stream, self._store.uri(part.key), self._options)
-                if len(parts) == 1:
-                    survey.add(part.key, file)
+                name = self._store.uri(part.key)
+                file = CsvFile(stream, name, self._options) if index else survey.first.resume(stream)
                 partition = survey.check(part.key, file)
                 yield from _batches(file.all_blocks(), partition, survey.arrow_schema)
                 if +file.tally:
@@ -97,10 +96,11 @@ class CsvReader:
             partitions=len(folders),
             changed_at=max(part.modified for part in parts) or None,
         )
-        return Snapshot(self.describe(table), lambda: facts, lambda: self.batches(table))
+        survey = self._survey(table, 0)
+        return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey))
 
     def _survey(self, table: TableRef, rows: int) -> Table:
-        survey, parts = self._table(table), self._parts(table)
+        survey, parts = Table(table, self._store.uri(table.key), self._options), self._parts(table)
         if len(parts) > HEAD_PARTS:  # the last is the likeliest to have changed its columns
             parts = [*parts[: HEAD_PARTS - 1], parts[-1]]
         for part in parts:
@@ -108,9 +108,6 @@ class CsvReader:
                 wanted = max(rows - len(survey.first_rows), 0)
                 survey.add(part.key, CsvFile(stream, self._store.uri(part.key), self._options, wanted))
         return survey
-
-    def _table(self, table: TableRef) -> Table:
-        return Table(table, self._store.uri(table.key), self._options)
 
     def _parts(self, table: TableRef) -> list[File]:
         if parts := [part for part in table.handle if part.size]:  # Spark leaves empty ones

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Table:
-    _first: CsvFile
+    first: CsvFile
 
     def __init__(self, ref: TableRef, location: str, options: Options) -> None:
         self._ref, self._location, self._options = ref, location, options
@@ -31,7 +31,7 @@ class Table:
 
     def add(self, key: str, file: CsvFile) -> None:
         if not self._values:
-            self._first, self._values = file, [set() for _ in file.names]
+            self.first, self._values = file, [set() for _ in file.names]
         partition = self.check(key, file)
         self.first_rows += [cells + partition for cells in file.first_rows]
         for values, more in zip(self._values, file.values, strict=True):
@@ -39,12 +39,12 @@ class Table:
 
     def check(self, key: str, file: CsvFile) -> list[str]:
         """Refuse a part with other columns. Gives the cells that its folders add to each of its rows."""
-        ours, theirs = self._first.names, file.names
+        ours, theirs = self.first.names, file.names
         if theirs != ours:
             same = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
             column = 1 + (min(len(ours), len(theirs)) if same is None else same)
             raise SourceError(
-                f"{file.name}: its header differs from that of {self._first.name} in column {column}; "
+                f"{file.name}: its header differs from that of {self.first.name} in column {column}; "
                 "exclude the part, or narrow folders so that they are separate tables"
             )
         return [self._partitions[key][name] for name in self._added_names]
@@ -52,18 +52,18 @@ class Table:
     @property
     def _added_names(self) -> list[str]:
         """Some writers keep the partition's column in the files too."""
-        return [name for name in self._partition_names if name not in self._first.names]
+        return [name for name in self._partition_names if name not in self.first.names]
 
     @cached_property
     def _types(self) -> dict[str, ColumnType]:
-        names = self._first.names + self._added_names
+        names = self.first.names + self._added_names
         values = self._values + [{cells[name] for cells in self._partitions.values()} for name in self._added_names]
-        usual = "," if self._first.dialect.delimiter == ";" else "."
+        usual = "," if self.first.dialect.delimiter == ";" else "."
         types = infer_types(names, values, self._options.column_types, self._options.decimal, usual)
         return dict(zip(names, types, strict=True))
 
     def spec(self) -> TableSpec:
-        former = {} if self._is_folder else dict(zip(self._first.names, self._first.former_names(), strict=True))
+        former = {} if self._is_folder else dict(zip(self.first.names, self.first.former_names(), strict=True))
         return TableSpec(
             columns=tuple(
                 ColumnSpec(name=name, data_type=kind.name, type_text=kind.name, former_name=former.get(name))
@@ -71,7 +71,7 @@ class Table:
             ),
             version=self._ref.version or "",
             location=self._location,
-            file_format=file_format(self._first.name),
+            file_format=file_format(self.first.name),
             partitions=tuple(
                 PartitionSpec(column=name, interval_type="COLUMN-VALUE", interval=f"identity({name})")
                 for name in self._partition_names
@@ -91,7 +91,7 @@ class Table:
         )
 
     def _detected(self) -> str:
-        facts = [self._first.detected()]
+        facts = [self.first.detected()]
         if assumed := next((kind.decimal for kind in self._types.values() if kind.is_assumed), None):
             facts.append(f'decimal="{assumed}" assumed')
         elif any(kind == ColumnType("FLOAT", ",") for kind in self._types.values()):
