@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
 from airflow_provider_omgov.openmetadata.state import RestrictionState, as_mark, from_mark
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire, edited
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
 
 # Denying views alone is no barrier: the user could remove the tag.
 _DENIED = ("ViewAll", "EditAll", "Delete")
@@ -56,15 +56,7 @@ class Rule(Wire):
         )
 
 
-class _Entity(Wire):
-    id: str = ""
-    name: str
-    version: float = 0
-    updated_at: int = 0
-    deleted: bool = False
-
-
-class Policy(_Entity):
+class Policy(Entity):
     enabled: bool = True
     rules: list[Rule] = []
 
@@ -72,7 +64,7 @@ class Policy(_Entity):
         return from_mark(rule.description or "", f'The description of rule "{rule.name}" in policy "{self.name}"')
 
 
-class Role(_Entity):
+class Role(Entity):
     policies: list[Ref] = []
 
     @property
@@ -145,7 +137,7 @@ class Access:
         verdicts = {permission["operation"]: permission["access"] for permission in reply["permissions"]}
         return verdicts.get("ViewAll") == verdicts.get("EditAll") == "deny"
 
-    def _make_or_restore(self, route: str, existing: _Entity | None, request: dict[str, object]) -> None:
+    def _make_or_restore(self, route: str, existing: Entity | None, request: dict[str, object]) -> None:
         if existing is None:
             self._http.create(route, request)
         elif existing.deleted:

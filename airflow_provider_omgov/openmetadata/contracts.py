@@ -7,17 +7,15 @@ from typing import Any
 
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
-from airflow_provider_omgov.openmetadata.wire import Wire
+from airflow_provider_omgov.openmetadata.patch import add, unchanged
+from airflow_provider_omgov.openmetadata.wire import Entity
 
 _ROUTE = "/dataContracts"
 _MINUTES = {"day": 1440, "hour": 60, "minute": 1}
 
 
-class StoredContract(Wire):
-    id: str
-    name: str
+class StoredContract(Entity):
     fully_qualified_name: str
-    updated_at: int
 
     @property
     def test_ids(self) -> list[str]:
@@ -87,9 +85,8 @@ class Contracts:
 
     def update(self, contract: StoredContract, terms: Terms) -> None:
         if changes := terms.changes_to(contract.as_json()):
-            unchanged = {"op": "test", "path": "/updatedAt", "value": contract.updated_at}
-            operations = [{"op": "add", "path": f"/{key}", "value": value} for key, value in changes.items()]
-            self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged, *operations])
+            operations = [add(f"/{key}", value) for key, value in changes.items()]
+            self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged(contract), *operations])
 
     def post(self, contract: StoredContract, verdict: Verdict, at: int, run_started: int | None) -> None:
         """The server replaces a result that has the same id, so a run has one however often it is tried."""

@@ -10,7 +10,7 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.state import PROPERTY, State, dump, load
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire
 
 SENSITIVE = "PII.Sensitive"
 NOT_SENSITIVE = "PII.NonSensitive"
@@ -86,17 +86,13 @@ class Partition(Wire):
     columns: list[PartitionColumn] = []
 
 
-class Asset(Labelled):
+class Asset(Labelled, Entity):
     """Any entity that can carry tags. Fields that no job uses, such as a service's secrets, are dropped."""
 
     model_config = ConfigDict(extra="ignore")
 
     kind: str
     fqn: str = Field(alias="fullyQualifiedName")
-    id: str = ""
-    version: float = 0
-    updated_at: int = 0
-    deleted: bool = False
     service_type: str | None = None
     owners: list[Ref] = []
     domains: list[Ref] = []

@@ -7,7 +7,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, expect, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire, edited
 
@@ -98,7 +98,7 @@ class Glossaries:
         for index, relation in reversed(list(enumerate(before.relations))):
             if relation not in after.relations:
                 at = f"/relatedTerms/{index}"
-                yield {"op": "test", "path": f"{at}{'/term' * typed}/fullyQualifiedName", "value": relation.fqn}
+                yield expect(f"{at}{'/term' * typed}/fullyQualifiedName", relation.fqn)
                 yield remove(at)
         for relation in after.relations:
             if relation not in before.relations:

@@ -7,17 +7,12 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 CHARTS = {measure: f"percentage_of_data_asset_with_{measure}_kpi" for measure in ("description", "owner")}
 
 
-class Kpi(Wire):
-    id: str
-    name: str
-    version: float = 0
-    updated_at: int = 0
-    deleted: bool = False
+class Kpi(Entity):
     description: str = ""
     data_insight_chart: Ref | None = None
     target_value: float | None = None

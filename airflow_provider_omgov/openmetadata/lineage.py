@@ -6,7 +6,7 @@ from typing import Any
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import UnavailableError
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.patch import Operation, add, remove
+from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, remove
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
 
 Pair = tuple[str, str]
@@ -123,8 +123,8 @@ def _removals(stored: Details, edge: StoredEdge) -> list[Operation]:
         if kept != link.from_columns:
             at = f"/columnsLineage/{index}"
             operations += [
-                {"op": "test", "path": f"{at}/toColumn", "value": link.to_column},
-                {"op": "test", "path": f"{at}/fromColumns", "value": link.from_columns},
+                expect(f"{at}/toColumn", link.to_column),
+                expect(f"{at}/fromColumns", link.from_columns),
                 add(f"{at}/fromColumns", kept) if kept else remove(at),
             ]
     return operations

@@ -1,13 +1,14 @@
 """The narrowest JSON patch between two versions of an asset, and how to apply one without losing another's edit."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
 from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.wire import Entity
 
 Operation = dict[str, Any]
 CONFLICT_ATTEMPTS = 8
@@ -17,14 +18,7 @@ _COMMON = ("tags", "description", "owners", "domains", "extension", "schemaDefin
 DEFINITION = {"table_type", "table_constraints", "table_partition", "schema_definition", "location_path", "file_format"}
 
 
-class Versioned(Protocol):
-    id: str
-    name: str
-    version: float
-    updated_at: int
-
-
-_Entity = TypeVar("_Entity", bound=Versioned)
+_Entity = TypeVar("_Entity", bound=Entity)
 
 
 def patch_carefully(
@@ -35,12 +29,9 @@ def patch_carefully(
     for _ in range(CONFLICT_ATTEMPTS):
         if not operations:
             return
-        # A person's quick edits fold into one version, so the version alone proves nothing.
-        guard = {"op": "test", "path": "/updatedAt", "value": entity.updated_at}
+        version = entity.version if _may_lock(http, operations) else None
         try:
-            http.patch(
-                f"{route}/{entity.id}", [guard, *operations], entity.version if _may_lock(http, operations) else None
-            )
+            http.patch(f"{route}/{entity.id}", [unchanged(entity), *operations], version)
         except ServerError as error:
             if error.status not in _MAYBE_CONFLICT:
                 raise
@@ -65,6 +56,16 @@ def add(path: str, value: Any) -> Operation:
 
 def remove(path: str) -> Operation:
     return {"op": "remove", "path": path}
+
+
+def expect(path: str, value: Any) -> Operation:
+    """The whole patch fails unless this holds."""
+    return {"op": "test", "path": path, "value": value}
+
+
+def unchanged(entity: Entity) -> Operation:
+    """A person's quick edits fold into one version, so the version alone proves nothing."""
+    return expect("/updatedAt", entity.updated_at)
 
 
 def difference(before: Asset, after: Asset) -> list[Operation]:
@@ -146,7 +147,7 @@ def _curation(path: str, before: Labelled, after: Labelled) -> Iterator[Operatio
     # One label at a time: tagging from a tag's own page makes no new version, and must survive too.
     for index, label in reversed(list(enumerate(before.tags))):
         if label.tag not in after.tag_names and not label.is_derived:
-            yield {"op": "test", "path": f"{path}/tags/{index}/tagFQN", "value": label.tag}
+            yield expect(f"{path}/tags/{index}/tagFQN", label.tag)
             yield remove(f"{path}/tags/{index}")
     for label in after.own_labels:
         if label.tag not in before.tag_names:

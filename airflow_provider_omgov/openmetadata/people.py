@@ -9,24 +9,20 @@ from pydantic import ConfigDict
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.http import Http
-from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully, remove
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 PartyKind = Literal["user", "team"]
 # For each kind: the field of its roles, then of the teams that it is directly in.
 _FIELDS: dict[PartyKind, tuple[str, str]] = {"user": ("roles", "teams"), "team": ("defaultRoles", "parents")}
 
 
-class Party(Wire):
+class Party(Entity):
     """A user or a team."""
 
     model_config = ConfigDict(extra="ignore")
 
     kind: PartyKind
-    id: str
-    name: str
-    version: float = 0
-    updated_at: int = 0
     email: str | None = None
     is_admin: bool = False
     team_type: str | None = None
@@ -122,7 +118,7 @@ class People:
             if held:
                 return [add(f"{path}/{len(ids)}", role.bare())]
             at = f"{path}/{ids.index(role.id)}"
-            return [{"op": "test", "path": f"{at}/id", "value": role.id}, remove(at)]
+            return [expect(f"{at}/id", role.id), remove(at)]
 
         patch_carefully(self._http, f"/{party.kind}s", self.read(party), plan, lambda: self.read(party))
 

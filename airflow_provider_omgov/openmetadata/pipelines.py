@@ -6,17 +6,13 @@ from airflow_provider_omgov.model.workflow import Run, Task, Workflow
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully, remove
-from airflow_provider_omgov.openmetadata.wire import Wire
+from airflow_provider_omgov.openmetadata.wire import Entity
 
 _STATUSES = {"success": "Successful", "failed": "Failed", "upstream_failed": "Failed", "skipped": "Skipped"}
 _CURATION = ("description", "tags", "owners")
 
 
-class Pipeline(Wire):
-    id: str
-    name: str
-    version: float
-    updated_at: int
+class Pipeline(Entity):
     source_url: str | None = None
     tasks: list[dict[str, Any]] | None = None
 

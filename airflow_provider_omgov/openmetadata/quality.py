@@ -11,9 +11,9 @@ from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerErr
 from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
 from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
-from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
-_ROUTE = "/dataQuality/testCases"
+CASES = "/dataQuality/testCases"
 _FIELDS = "testDefinition,testCaseResult,owners,tags"
 _COPIED = (
     *("name", "displayName", "description", "parameterValues"),
@@ -21,14 +21,21 @@ _COPIED = (
 )
 
 
-class Case(Wire):
-    id: str
-    name: str
+class Case(Entity):
+    fully_qualified_name: str
+    description: str | None = None
     entity_link: str
     test_definition: Ref
+    parameter_values: list[dict[str, Any]] | None = None
+    use_dynamic_assertion: bool | None = None
     owners: list[Ref] | None = None
     tags: list[Label] | None = None
     test_case_result: dict[str, Any] | None = None
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        given = self.parameter_values or ()
+        return {it.get("name", ""): it["value"] for it in given if it.get("value") not in (None, "")}
 
     @property
     def status(self) -> str | None:
@@ -57,12 +64,12 @@ class Quality:
         self._http = http
 
     def cases(self, table: Asset) -> list[Case]:
-        replies = self._http.pages(_ROUTE, entityLink=link_to(table), includeAllTests="true", fields=_FIELDS)
+        replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=_FIELDS)
         return [Case.model_validate(reply) for reply in replies]
 
     def latest_results(self) -> Iterator[Standing]:
         """Of every test in the catalog."""
-        for case in self._http.pages(_ROUTE, fields="testCaseResult"):
+        for case in self._http.pages(CASES, fields="testCaseResult"):
             result = case.get("testCaseResult") or {}
             yield Standing(case["fullyQualifiedName"], result.get("testCaseStatus"), result.get("timestamp"))
 
@@ -80,20 +87,20 @@ class Quality:
         # Unlike other lists it takes its cursor as `offset`, and without both times some servers give no cursor.
         query = {"latest": "true", "startTs": 0, "endTs": FAR_FUTURE, "limit": PAGE_SIZE}
         while True:
-            page = self._http.get(f"{_ROUTE}/testCaseIncidentStatus", **query)
+            page = self._http.get(f"{CASES}/testCaseIncidentStatus", **query)
             yield from page["data"]
             if not (after := page.get("paging", {}).get("after")):
                 return
             query["offset"] = after
 
     def find(self, case_id: str) -> Case | None:
-        reply = self._http.find(f"{_ROUTE}/{case_id}", fields=_FIELDS, include="all")
+        reply = self._http.find(f"{CASES}/{case_id}", fields=_FIELDS, include="all")
         return Case.model_validate(reply) if reply else None
 
     def copy(self, case: Case, table: Asset, column: str) -> None:
         """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
         fqn = ".".join(filter(None, (table.fqn, column, names.join(case.name))))
-        if self._http.find(f"{_ROUTE}/name/{segment(fqn)}"):
+        if self._http.find(f"{CASES}/name/{segment(fqn)}"):
             return
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
@@ -101,14 +108,14 @@ class Quality:
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in case.tags or () if label.is_a_persons]
-        self._http.put(_ROUTE, request)  # unlike POST, it brings back one that an earlier move soft-deleted
+        self._http.put(CASES, request)  # unlike POST, it brings back one that an earlier move soft-deleted
 
     def soft_delete(self, case: Case) -> None:
-        self._http.delete(f"{_ROUTE}/{case.id}", recursive="true", hardDelete="false")
+        self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")
 
     def delete_failed_rows(self, table: Asset) -> None:
         for case in self.cases(table):
-            path = f"{_ROUTE}/{case.id}/failedRowsSample"
+            path = f"{CASES}/{case.id}/failedRowsSample"
             if not (self._http.find(path) or {}).get("rows"):
                 continue
             try:

@@ -8,28 +8,14 @@ from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
-from airflow_provider_omgov.openmetadata.quality import Case, link_to
-
-_ROUTE = "/dataQuality/testCases"
+from airflow_provider_omgov.openmetadata.quality import CASES, Case, link_to
 
 
 def key_of(column: str, name: str) -> str:
     """A test's FQN without its table's."""
     return ".".join(filter(None, (column, names.join(name))))
-
-
-def parameters_of(case: Case) -> dict[str, str]:
-    given = case.as_json().get("parameterValues") or ()
-    return {it.get("name"): it["value"] for it in given if it.get("value") not in (None, "")}
-
-
-def description_of(case: Case) -> str | None:
-    return case.as_json().get("description")
-
-
-def is_dynamic(case: Case) -> bool:
-    return bool(case.as_json().get("useDynamicAssertion"))
 
 
 class Testing:
@@ -51,16 +37,15 @@ class Testing:
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
         # Unlike POST, PUT brings back a test that was soft-deleted, with its results.
         body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
-        return Case.model_validate(self._http.put(_ROUTE, body))
+        return Case.model_validate(self._http.put(CASES, body))
 
     def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
-        operations = [{"op": "add", "path": f"/{key}", "value": it} for key, it in _content(parameters, about).items()]
-        unchanged = {"op": "test", "path": "/updatedAt", "value": case.as_json()["updatedAt"]}
-        self._http.patch(f"{_ROUTE}/{case.id}", [unchanged, *operations])
+        operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]
+        self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
 
     def post(self, case: Case, outcome: Outcome, at: int, run_started: int | None) -> None:
         """Nothing is posted if an earlier try of the same run left the same result."""
-        path = f"{_ROUTE}/testCaseResults/{segment(case.as_json()['fullyQualifiedName'])}"
+        path = f"{CASES}/testCaseResults/{segment(case.fully_qualified_name)}"
 
         def between(start: int, end: int) -> list[dict[str, Any]]:
             return self._http.get(path, startTs=start, endTs=end)["data"]
@@ -73,7 +58,7 @@ class Testing:
 
     def store_failed_rows(self, case: Case, columns: list[str], rows: list[list[Any]]) -> None:
         """The columns need not be the table's, as a query chooses its own."""
-        path, sample = f"{_ROUTE}/{case.id}/failedRowsSample", {"columns": columns, "rows": rows}
+        path, sample = f"{CASES}/{case.id}/failedRowsSample", {"columns": columns, "rows": rows}
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
 

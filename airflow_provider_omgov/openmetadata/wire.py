@@ -20,6 +20,16 @@ class Wire(BaseModel):
         return self.model_validate(self.as_json())  # several times quicker than a deep copy
 
 
+class Entity(Wire):
+    """What the server keeps of every entity. One that is not stored yet has no id."""
+
+    id: str = ""
+    name: str
+    version: float = 0
+    updated_at: int = 0
+    deleted: bool = False
+
+
 class Ref(Wire):
     id: str
     type: str

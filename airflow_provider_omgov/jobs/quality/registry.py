@@ -13,7 +13,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import QualityState
-from airflow_provider_omgov.openmetadata.testing import description_of, is_dynamic, key_of, parameters_of
+from airflow_provider_omgov.openmetadata.testing import key_of
 
 _EDITED = (
     "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
@@ -47,7 +47,7 @@ class Check:
     def is_stale(self) -> bool:
         if not self.case or self.obstacle:
             return False
-        return parameters_of(self.case) != self.parameters or self.description not in (None, description_of(self.case))
+        return self.case.parameters != self.parameters or self.description not in (None, self.case.description)
 
 
 class Registry:
@@ -63,14 +63,14 @@ class Registry:
         self._released = self._mine - self.declared.keys() if prunes else set()
         # One whose parameters a person has changed is theirs now.
         last = (key for key in self._released - self._others if key in cases)
-        self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, parameters_of(cases[key]))}
+        self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, cases[key].parameters)}
         # Another task's tests are left to it, as only it knows which are warnings.
         taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
         elsewhere = (self._others & cases.keys()) - self.declared.keys()
         self.left = {key: name for name, keys in claims.items() if name != owner for key in keys if key in elsewhere}
         """Those tests, and their tasks."""
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
-        self.from_ui = [self._check(it.column, it.name, _kind(it), parameters_of(it), it) for it in theirs]
+        self.from_ui = [self._check(it.column, it.name, _kind(it), it.parameters, it) for it in theirs]
 
     def key_of(self, test: QualityTest) -> str:
         return key_of(_holder(self._path(test)), test.name or "")
@@ -115,9 +115,9 @@ class Registry:
         return failures
 
     def _note(self, it: Check, before: Case | None) -> None:
-        self.ledger.note(it.key, [it.parameters, *([parameters_of(before)] if before else [])])
+        self.ledger.note(it.key, [it.parameters, *([before.parameters] if before else [])])
         if it.description:
-            self.ledger.note(_about(it.key), [it.description, *([description_of(before)] if before else [])])
+            self.ledger.note(_about(it.key), [it.description, *([before.description] if before else [])])
 
     def _store(self, it: Check) -> Check:
         testing = self._server.testing
@@ -159,7 +159,7 @@ class Registry:
 
     def _yielding(self, check: Check, case: Case) -> Check:
         """The declared test, without what would overwrite a person's work."""
-        key, stored, about = check.key, parameters_of(case), description_of(case)
+        key, stored, about = check.key, case.parameters, case.description
         if key not in self._mine | self._others:
             if stored != check.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
@@ -175,7 +175,7 @@ class Registry:
     def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
         fqn = f"{self._table.fqn}.{key_of(_holder(path), name)}"
         check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
-        return replace(check, obstacle=_DYNAMIC) if case and is_dynamic(case) else check
+        return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check
 
 
 def _about(key: str) -> str:
