@@ -26,7 +26,7 @@ class Owner:
 def owners_of(asset: Asset) -> tuple[Owner, ...]:
     """Inherited ones too. Somebody who was deleted owns nothing."""
     named = ((ref, ref.name or ref.id) for ref in asset.owners if not ref.deleted)
-    return tuple(Owner(ref.id, ref.type, name, ref.as_json().get("displayName") or name) for ref, name in named)
+    return tuple(Owner(ref.id, ref.type, name, ref.display_name or name) for ref, name in named)
 
 
 def tier_of(asset: Asset) -> str | None:

@@ -1,13 +1,12 @@
 """The catalog as a whole: all its assets, and its KPIs."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
-from airflow_provider_omgov.openmetadata.wire import Entity, Ref
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref, edited
 
 CHARTS = {measure: f"percentage_of_data_asset_with_{measure}_kpi" for measure in ("description", "owner")}
 
@@ -37,12 +36,13 @@ class Insights:
         """Soft-deleted ones too, as they keep their names."""
         return [Kpi.model_validate(it) for it in self._http.pages("/kpi", fields="dataInsightChart", include="all")]
 
-    def create_kpi(self, name: str, measure: str, start: int, fields: dict[str, Any]) -> None:
-        request = {"name": name, "dataInsightChart": CHARTS[measure], "metricType": "PERCENTAGE", "startDate": start}
-        self._http.create("/kpi", request | {"displayName": f"{measure.capitalize()} coverage"} | fields)
+    def create_kpi(self, kpi: Kpi, measure: str, start: int) -> None:
+        request = {"dataInsightChart": CHARTS[measure], "metricType": "PERCENTAGE", "startDate": start}
+        self._http.create("/kpi", kpi.as_json() | request | {"displayName": f"{measure.capitalize()} coverage"})
 
-    def update_kpi(self, kpi: Kpi, fields_for: Callable[[Kpi], dict[str, Any]]) -> None:
+    def update_kpi(self, kpi: Kpi, edit: Callable[[Kpi], object]) -> None:
         def plan(current: Kpi) -> list[Operation]:
-            return [add(f"/{name}", value) for name, value in fields_for(current).items()]
+            before, after = current.as_json(), edited(current, edit).as_json()
+            return [add(f"/{name}", value) for name, value in after.items() if value != before.get(name)]
 
         patch_carefully(self._http, "/kpi", kpi, plan, lambda: Kpi.model_validate(self._http.get(f"/kpi/{kpi.id}")))

@@ -34,6 +34,7 @@ class Ref(Wire):
     id: str
     type: str
     name: str | None = None
+    display_name: str | None = None
     fully_qualified_name: str | None = None
     inherited: bool = False
     deleted: bool = False

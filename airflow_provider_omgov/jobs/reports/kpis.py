@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
-from typing import Any
 
 from airflow_provider_omgov.jobs.reports.trends import DAY
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.insights import CHARTS, Insights, Kpi
+from airflow_provider_omgov.openmetadata.wire import edited
 
 log = logging.getLogger(__name__)
 
@@ -38,42 +38,40 @@ class Kpis:
     def _plan(self, measure: str, target: float, stored: list[Kpi]) -> Step | Change:
         name = f"omgov-{measure}-coverage"
         if ours := next((kpi for kpi in stored if kpi.name == name), None):
-            if not (fields := self._fields(target, ours)):
+            if (draft := edited(ours, partial(self._edit, target))).as_json() == ours.as_json():
                 return self._left(ours, target)
-            change = Change(name, "updated", f"target {target:g}%" if "targetValue" in fields else "renewed", "KPI")
+            detail = "renewed" if draft.target_value == ours.target_value else f"target {target:g}%"
+            change = Change(name, "updated", detail, "KPI")
             return Step([change], partial(self._update, ours, target), content=target)
         # The UI offers each chart to one KPI only.
         if theirs := next((it for it in stored if it.measures(measure) and self._is_running(it)), None):
             return self._left(theirs, target)
         end = self.now + TERM
-        fields = {"targetValue": target, "endDate": end, "description": self._note(target, _day(end))}
-        write = partial(self.insights.create_kpi, name, measure, self.now, fields)
+        new = Kpi(name=name, target_value=target, end_date=end, description=self._note(target, _day(end)))
+        write = partial(self.insights.create_kpi, new, measure, self.now)
         return Step([Change(name, "created", f"target {target:g}%", "KPI")], write, content=target)
 
     def _is_running(self, kpi: Kpi) -> bool:
         return not kpi.deleted and kpi.end_date > self.now
 
-    def _fields(self, target: float, kpi: Kpi) -> dict[str, Any]:
+    def _edit(self, target: float, kpi: Kpi) -> None:
         """A target or an end that is not the one in the note is a person's."""
         note = _NOTE.search(kpi.description)
         is_mine = note and note["task"] == self._task
         if kpi.deleted or not (is_mine or self.force):
-            return {}
-        fields: dict[str, Any] = {}
+            return
         noted, end = (float(note["target"]), note["end"]) if note else (target, _day(kpi.end_date))
         if self.force or kpi.target_value in (noted, target):
-            noted = target
-            fields |= {"targetValue": target} if kpi.target_value != target else {}
+            noted = kpi.target_value = target
         if kpi.end_date <= self.now and (self.force or end == _day(kpi.end_date)):
-            fields["endDate"], end = self.now + TERM, _day(self.now + TERM)
+            kpi.end_date, end = self.now + TERM, _day(self.now + TERM)
         new = self._note(noted, end)
-        text = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
-        return fields | ({"description": text} if text != kpi.description else {})
+        kpi.description = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
 
     def _update(self, kpi: Kpi, target: float) -> list[Change]:
-        self.insights.update_kpi(kpi, partial(self._fields, target))
+        self.insights.update_kpi(kpi, edit := partial(self._edit, target))
         stored = next(it for it in self.insights.kpis() if it.id == kpi.id)
-        if self._fields(target, stored):
+        if edited(stored, edit).as_json() != stored.as_json():
             raise OmgovError("OpenMetadata accepted the change but did not store it; run again")
         return [] if stored.target_value == target else [self._left(stored, target)]
 
