@@ -61,11 +61,12 @@ class People:
         """By name or e-mail address, in any case."""
         return self._directory(kind).get(name.strip().casefold())
 
-    def named(self, kind: PartyKind, name: str) -> Party:
-        if party := self.find(kind, name):
+    def named(self, name: str, *kinds: PartyKind) -> Party:
+        """Of the first kind that has one."""
+        if party := next(filter(None, (self.find(kind, name) for kind in kinds)), None):
             return party
-        hint = did_you_mean(name, (party.name for party in self._directory(kind).values()))
-        raise ConfigurationError(f'OpenMetadata has no {kind} "{name}"{hint}; nothing was written.')
+        hint = did_you_mean(name, (it.name for kind in kinds for it in self._directory(kind).values()))
+        raise ConfigurationError(f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; nothing was written.')
 
     def owner(self, name: str) -> Ref | None:
         """A user, or else a team of the one type that may own assets."""
@@ -76,11 +77,7 @@ class People:
         """`user:` or `team:` in front says which is meant."""
         prefix, _, rest = name.partition(":")
         kinds: list[PartyKind] = [kind for kind in _FIELDS if kind == prefix] or list(_FIELDS)
-        name = rest if len(kinds) == 1 else name
-        party = next(filter(None, (self.find(kind, name) for kind in kinds)), None)
-        if party is None:
-            hint = did_you_mean(name, (it.name for kind in kinds for it in self._directory(kind).values()))
-            raise ConfigurationError(f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; nothing was written.')
+        party = self.named(rest if len(kinds) == 1 else name, *kinds)
         if not party.may_own:
             raise ConfigurationError(
                 f'The team "{party.name}" is of type {party.team_type}; only a Group may own assets.'

@@ -1,9 +1,6 @@
 """What a task reads and writes for a stock workflow, outside the SDK."""
 
-from contextlib import suppress
 from typing import Any
-
-import jwt
 
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
@@ -40,13 +37,6 @@ def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
 
 def has_connection(http: Http, service: Asset) -> bool:
     return bool((http.get(f"{KINDS[service.kind].route}/{service.id}").get("connection") or {}).get("config"))
-
-
-def is_a_persons(token: str) -> bool:
-    """An identity provider's token does not say."""
-    with suppress(jwt.InvalidTokenError):
-        return jwt.decode(token, options={"verify_signature": False}).get("isBot") is False
-    return False
 
 
 def agent_type(kind: str, is_v2: bool) -> tuple[str, dict[str, Any]]:

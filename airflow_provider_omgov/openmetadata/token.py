@@ -1,5 +1,6 @@
 import re
 from datetime import datetime, timezone
+from typing import Any
 
 import jwt
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -42,7 +43,20 @@ def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
 
 
 def expiry(token: str) -> datetime | None:
+    """None also for one past the year 9999, which is how some issuers say never."""
     try:
-        return datetime.fromtimestamp(jwt.decode(token, options={"verify_signature": False})["exp"], timezone.utc)
-    except (jwt.InvalidTokenError, KeyError, TypeError):
+        return datetime.fromtimestamp(_claims(token)["exp"], timezone.utc)
+    except (KeyError, TypeError, ValueError, OverflowError, OSError):
         return None
+
+
+def is_a_persons(token: str) -> bool:
+    """An identity provider's token does not say."""
+    return _claims(token).get("isBot") is False
+
+
+def _claims(token: str) -> dict[str, Any]:
+    try:
+        return jwt.decode(token, options={"verify_signature": False})
+    except jwt.InvalidTokenError:
+        return {}

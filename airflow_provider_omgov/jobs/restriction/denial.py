@@ -23,7 +23,7 @@ class Denial:
         self._policy = server.access.policy(restriction.policy_name)
         self._stored = self._state_in(self._policy)
         declared = zip(_KINDS, (restriction.users, restriction.teams), strict=True)
-        self.parties = [server.people.named(kind, name) for kind, names in declared for name in names]
+        self.parties = [server.people.named(name, kind) for kind, names in declared for name in names]
         self._gaining = [party for party in self.parties if not party.holds(restriction.role_name)]
         self._sharing = [
             claim

@@ -17,7 +17,8 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.stock_runs import has_connection, is_a_persons
+from airflow_provider_omgov.openmetadata.stock_runs import has_connection
+from airflow_provider_omgov.openmetadata.token import is_a_persons
 
 log = logging.getLogger(__name__)
 
