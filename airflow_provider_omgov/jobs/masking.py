@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from airflow_provider_omgov.jobs.tables import paths_of
+from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset

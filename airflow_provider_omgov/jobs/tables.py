@@ -1,24 +1,22 @@
 """Lines up a source's tables with OpenMetadata's."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from airflow_provider_omgov.jobs.columns import paths_of, walk
 from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.source import Source
-from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef, TableSpec
+from airflow_provider_omgov.model.tables import Listing, TableRef, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.readers.base import Reader
-
-if TYPE_CHECKING:
-    from airflow_provider_omgov.jobs.masking import Sensitivity
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,7 @@ class ReadingJob:
         plan.add(*failures)
         return plan, Lineup(stored, located, [it for it in located if self.scope.holds(it.ref.key, it.fqn)])
 
-    def sensitivity(self, table: Asset) -> "Sensitivity":
-        from airflow_provider_omgov.jobs.masking import Sensitivity  # which imports this module
-
+    def sensitivity(self, table: Asset) -> Sensitivity:
         return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
 
 
@@ -107,22 +103,6 @@ def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str |
     if located:
         return f"None of {len(located)} tables, such as {located[0].ref.key}, matches only={list(scope.only)}"
     return f"No table was found in {source}"
-
-
-def walk(columns: Sequence[ColumnSpec], prefix: str = "") -> Iterator[tuple[str, ColumnSpec]]:
-    """Every column with the path that it has in OpenMetadata, each parent before its children."""
-    for path, column in paths_of(columns, prefix):
-        yield path, column
-        yield from walk(column.children, path)
-
-
-def paths_of(siblings: Sequence[ColumnSpec], parent: str = "") -> list[tuple[str, ColumnSpec]]:
-    legal = names.column_names(column.name for column in siblings)
-    return [(child_path(parent, name), column) for name, column in zip(legal, siblings, strict=True)]
-
-
-def child_path(parent: str, name: str) -> str:
-    return f"{parent}.{names.join(name)}" if parent else names.join(name)
 
 
 def field_ids(table: Asset) -> dict[str, int]:
@@ -170,9 +150,3 @@ def ingested(table: Asset | None, located: Located, origin: str) -> Asset:
     if is_anothers(table, origin, uuid_of(table), located.ref.version):
         raise ConfigurationError("another source made the table of this name; give one of them its own database")
     return table
-
-
-def path_of(name: str, known: Collection[str]) -> str:
-    """The path of a column that a person named. `a.b` is the column of that name, or else the field `b` of `a`."""
-    own = names.join(names.column_name(name))
-    return own if own in known else next((path for path in known if names.dotted(path) == name), own)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from airflow_provider_omgov.jobs.columns import walk
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.ingestion.matching import Past, loosely
-from airflow_provider_omgov.jobs.tables import walk
 from airflow_provider_omgov.model.outcomes import UnfitError
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names

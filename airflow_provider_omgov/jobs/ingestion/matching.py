@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from airflow_provider_omgov.jobs.tables import child_path, field_ids, paths_of, uuid_of, walk
+from airflow_provider_omgov.jobs.columns import child_path, paths_of, walk
+from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.openmetadata import names

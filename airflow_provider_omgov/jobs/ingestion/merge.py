@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.jobs.claims import set_spots, spots
+from airflow_provider_omgov.jobs.columns import paths_of, walk
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.matching import Past, statement
-from airflow_provider_omgov.jobs.tables import paths_of, walk
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.openmetadata import names

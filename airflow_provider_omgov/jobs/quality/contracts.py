@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from airflow_provider_omgov.jobs.columns import path_of, paths_of, walk
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject
-from airflow_provider_omgov.jobs.tables import path_of, paths_of, walk
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from airflow_provider_omgov.jobs.columns import path_of
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
-from airflow_provider_omgov.jobs.tables import path_of
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.quality import QualityTest

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.masking import MASK, mask_rows
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import SAMPLE_ROWS, Subject, status
-from airflow_provider_omgov.jobs.tables import paths_of
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata import names

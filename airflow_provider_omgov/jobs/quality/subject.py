@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
+from airflow_provider_omgov.jobs.columns import paths_of, walk
 from airflow_provider_omgov.jobs.masking import Sensitivity, mask_rows
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, Parameters
-from airflow_provider_omgov.jobs.tables import paths_of, walk
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec

@@ -5,10 +5,10 @@ from datetime import datetime, timezone
 
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
+from airflow_provider_omgov.jobs.columns import path_of
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject, status, within
-from airflow_provider_omgov.jobs.tables import path_of
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
 
