@@ -1,6 +1,6 @@
 """Finds what a selector could match."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from airflow_provider_omgov.model.errors import ConfigurationError
@@ -39,6 +39,15 @@ class Inventory:
 
     def selected(self, select: Selector, only: Sequence[str] = ()) -> list[Asset]:
         return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]
+
+    def with_parents(self, server: Server) -> Iterator[Asset]:
+        """All that a restriction may have to tag, from the bottom up. Stored procedures and schemas are read now."""
+        yield from self.assets
+        for database in self.databases:
+            yield from server.assets.inside(database, "storedProcedure")
+            yield from server.assets.inside(database, "databaseSchema")
+        yield from self.databases
+        yield from self.services
 
     def page(self) -> tuple[str, str] | None:
         return (self.services[0].kind, self.services[0].fqn) if self.services else None

@@ -48,9 +48,7 @@ def _judge(server: Server, service: str, guards: Sequence[Guard], policies: Sequ
         return failed(f"no enabled policy denies viewing {listed(idle)}, so the tag hides nothing", _RESTRICT)
 
     contents = [asset.place for asset in inventory.assets]
-    deeper = ("databaseSchema", "storedProcedure")
-    inside = (it for database in inventory.databases for kind in deeper for it in server.assets.inside(database, kind))
-    assets = [*inventory.assets, *inside, *inventory.databases, *inventory.services]
+    assets = list(inventory.with_parents(server))
     needs = [(asset, {guard.tag for guard in guards if guard.covers(asset, contents)}) for asset in assets]
     covered = [(asset, needed) for asset, needed in needs if needed]
     if bare := [asset.fqn for asset, needed in covered if needed - asset.tag_names]:

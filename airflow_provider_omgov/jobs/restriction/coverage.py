@@ -40,7 +40,7 @@ class Coverage:
 
     def _untagged(self) -> Iterator[Change]:
         covered = {asset.id for asset in self._covered}
-        for asset in self._everything(Inventory.read(self._server, self._restriction.select)):
+        for asset in Inventory.read(self._server, self._restriction.select).with_parents(self._server):
             if asset.id in covered and self._guard.tag not in asset.tag_names:
                 yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
 
@@ -50,7 +50,7 @@ class Coverage:
         stored = stored_guards(self._server, service) if restriction.prune else []
         others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
         edit = partial(self._edit, contents=contents, others=others)
-        for asset in self._everything(inventory):
+        for asset in inventory.with_parents(self._server):
             if restriction.only and not is_named(asset.place, restriction.only):
                 continue
             if guard.covers(asset, contents):
@@ -74,11 +74,3 @@ class Coverage:
             return (self._guard.tag, "") in spots(asset, self._guard.claimant.name)
         # A service has no custom properties, so its label's own words stand for the claim.
         return any(label.tag == self._guard.tag and (label.reason or "").endswith(RESTRICTION) for label in asset.tags)
-
-    def _everything(self, inventory: Inventory) -> Iterator[Asset]:
-        yield from inventory.assets
-        for database in inventory.databases:
-            yield from self._server.assets.inside(database, "storedProcedure")
-            yield from self._server.assets.inside(database, "databaseSchema")
-        yield from inventory.databases
-        yield from inventory.services
