@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 from airflow_provider_omgov.jobs.claims import Claimant, Spot
-from airflow_provider_omgov.jobs.edits import plan_edit
+from airflow_provider_omgov.jobs.edits import define_property, plan_edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards
 from airflow_provider_omgov.jobs.marks import mark
 from airflow_provider_omgov.jobs.selection import Inventory, selects
@@ -44,7 +45,8 @@ class Curation:
         wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
 
         plan = Plan(page=inventory.page())
-        plan.add(*(step for kind in kinds for name in self.properties if (step := self._define(kind, name))))
+        for kind, name in product(kinds, self.properties):
+            plan.add(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
         plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
         if not matched:
             plan.nothing_matched = inventory.why_empty(self.server, self.select, self.only)
@@ -87,13 +89,6 @@ class Curation:
 
     def _property_values(self, kind: str) -> dict[str, Any]:
         return {f"property {name}": self._definition(kind, name).convert(it) for name, it in self.properties.items()}
-
-    def _define(self, kind: str, name: str) -> Step | None:
-        if name in self.server.properties.of(kind):
-            return None
-        definition = self._definition(kind, name)
-        write = partial(self.server.properties.define, kind, definition, "Kept by Airflow.")
-        return Step([Change(f"{kind}.{name}", "created", definition.type, "property")], write, counted=False)
 
     def _has_claims(self, asset: Asset) -> bool:
         return self.owner in asset.state.values or self.owner in asset.state.labels

@@ -7,6 +7,7 @@ from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
 from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference, essence
+from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
 
 Edit = Callable[[Asset], Sequence[str]]
@@ -32,6 +33,13 @@ def apply_edit(server: Server, asset: Asset, edit: Edit) -> list[Change]:
     attempts: list[Sequence[str]] = []
     server.assets.update(asset, lambda draft: attempts.append(edit(draft)))
     return [refusal(asset, attempts[-1])] if attempts[-1] else []
+
+
+def define_property(server: Server, kind: str, wanted: Property, description: str) -> Iterator[Step]:
+    """The step, if one is needed, that must come before an edit sets this custom property."""
+    if wanted.name not in server.properties.of(kind):
+        change = Change(f"{kind}.{wanted.name}", "created", wanted.type, "property")
+        yield Step([change], lambda: server.properties.define(kind, wanted, description), counted=False)
 
 
 def refusal(asset: Asset, problems: Sequence[str]) -> Change:

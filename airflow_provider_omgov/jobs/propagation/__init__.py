@@ -1,17 +1,16 @@
 """Carries tags downstream, and withdraws those that no longer arrive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant, spots
-from airflow_provider_omgov.jobs.edits import listed, plan_edit
+from airflow_provider_omgov.jobs.edits import define_property, listed, plan_edit
 from airflow_provider_omgov.jobs.guards import relabel, stored_guards
 from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.propagation.walk import Reached, Walk
 from airflow_provider_omgov.jobs.selection import Inventory, paths_in
 from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.openmetadata import names
@@ -21,6 +20,7 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
 
 _RISKS_SHOWN = 20
+_RISK_DESCRIPTION = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,8 @@ class Propagation:
                 reached.setdefault(asset.id, {})
         assets = [walk.assets[asset_id] for asset_id in reached]
         plan.add(*(pipeline.keep(assets) if assets else ()))
-        plan.add(*(step for kind in sorted({asset.kind for asset in assets}) for step in self._define_property(kind)))
+        for kind in sorted({asset.kind for asset in assets}):
+            plan.add(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
         groundwork, sticky = plan.steps, self._sticky_tags(assets)
         guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
 
@@ -104,14 +105,6 @@ class Propagation:
         asset.extension = {name: value for name, value in asset.extension.items() if name != RISK_PROPERTY} | _summary(
             asset
         )
-
-    def _define_property(self, kind: str) -> Iterator[Step]:
-        if RISK_PROPERTY not in self.server.properties.of(kind):
-            description = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
-            write = partial(
-                self.server.properties.define, kind, Property(name=RISK_PROPERTY, type="string"), description
-            )
-            yield Step([Change(f"{kind}.{RISK_PROPERTY}", "created", kind="property")], write, counted=False)
 
 
 def _summary(asset: Asset) -> dict[str, str]:
