@@ -7,9 +7,10 @@ from functools import cache, partial
 
 from airflow_provider_omgov.jobs.ownership import AddressBook, Owner, is_address, owners_of, tier_of
 from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.model.edge import kind_and_fqn
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, LINEAGE_KINDS
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server, page_url
 
 MANY = 20
@@ -77,5 +78,4 @@ class _Catalog:
 
 
 def _path(name: str) -> tuple[str, ...]:
-    kind, _, fqn = name.partition(":")
-    return names.split(fqn if kind in LINEAGE_KINDS else name)
+    return names.split(kind_and_fqn(name)[1])

@@ -1,6 +1,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+LINEAGE_KINDS = ("table", "topic", "dashboard", "dashboardDataModel", "mlmodel", "container", "pipeline")
+
 
 @dataclass(frozen=True)
 class Edge:
@@ -13,3 +15,8 @@ class Edge:
     target: str
     columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     sql: str | None = None
+
+
+def kind_and_fqn(end: str) -> tuple[str, str]:
+    kind, _, fqn = end.partition(":")
+    return (kind, fqn) if kind in LINEAGE_KINDS else ("table", end)

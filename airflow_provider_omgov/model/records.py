@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from typing_extensions import Self
 
+from airflow_provider_omgov.model.edge import kind_and_fqn
 from airflow_provider_omgov.model.envelope import RecordError
 
 MAX_COLUMNS = 2000
@@ -17,7 +18,6 @@ MAX_EDGES = 500
 MAX_AHEAD_MS = 5 * 60_000
 _EARLIEST = 10**12  # anything less is seconds
 _PART = r'(?:"[^"]+"|[^".]+)'
-_END_KINDS = ("table", "topic", "dashboard", "dashboardDataModel", "mlmodel", "container", "pipeline")
 
 
 def _without(pattern: str, what: str) -> AfterValidator:
@@ -104,8 +104,7 @@ class End(_Strict):
 
     @classmethod
     def of(cls, text: str) -> "End":
-        kind, _, fqn = text.partition(":")
-        kind, fqn = (kind, fqn) if kind in _END_KINDS else ("table", text)
+        kind, fqn = kind_and_fqn(text)
         if len(parts := parts_of(fqn)) < 2 or (kind == "table" and len(parts) != 4):
             raise ValueError("an end is service.database.schema.table, or kind:FQN, as in topic:kafka.orders")
         return cls(kind=kind, parts=parts)

@@ -54,7 +54,6 @@ ASSETS_OF_SERVICE = {
     "storageService": ("container",),
     "mlmodelService": ("mlmodel",),
 }
-LINEAGE_KINDS = ("table", "topic", "dashboard", "dashboardDataModel", "mlmodel", "container", "pipeline")
 OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
 """Those that ingestion may write to."""
 

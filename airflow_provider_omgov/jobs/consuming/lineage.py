@@ -6,7 +6,7 @@ from dataclasses import replace
 from airflow_provider_omgov.jobs.consuming.session import AFTER_ITS_TABLE, Found, Name, Session, missing
 from airflow_provider_omgov.jobs.consuming.verdicts import Bad, Early, Fault, Received, Verdict, Verdicts
 from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
-from airflow_provider_omgov.jobs.lineage.writing import Writer, claims_on
+from airflow_provider_omgov.jobs.lineage.writing import Writer
 from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.digest import digest
@@ -77,19 +77,15 @@ def _flows(session: Session, writer: Writer, received: Received[LineageRecord], 
         known = len(flows.findings)
         flows.declare(source, target, [(it, to) for to, its in edge.columns.items() for it in its], edge.sql)
         for problem in flows.findings[known:]:
-            if _claim(writer, source, target).as_of > received.record.at and not received.is_retry:
+            if writer.claim_on(target, source).as_of > received.record.at and not received.is_retry:
                 notes.append(superseded(problem.entity))  # the column may have gone since
             elif session.promised.intersection((source.fqn, target.fqn)):
                 notes.append(Change(problem.entity, "updated", AFTER_ITS_TABLE, "edge"))
             else:
                 return Early(problem.detail, received.sent)
-    news = {flow.name: _news(flow, _claim(writer, flow.source, flow.target), received) for flow in flows}
+    news = {flow.name: _news(flow, writer.claim_on(flow.target, flow.source), received) for flow in flows}
     session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])
     return list(filter(None, news.values()))
-
-
-def _claim(writer: Writer, source: Asset, target: Asset) -> EdgeClaim:
-    return claims_on(target, source.id).get(writer.owner, EdgeClaim())
 
 
 def _news(flow: Flow, claim: EdgeClaim, received: Received[LineageRecord]) -> Flow | None:
@@ -107,13 +103,11 @@ def _news(flow: Flow, claim: EdgeClaim, received: Received[LineageRecord]) -> Fl
 
 def _plan(writer: Writer, flows: Sequence[Flow]) -> Plan:
     stored = all_of(flows, lambda it: writer.server.lineage.between(it.source.ref, it.target.ref), "Reading edges")
-    by_target: dict[str, list[Flow]] = {}
     for flow, details in zip(flows, stored, strict=True):
         flow.stored = details
-        by_target.setdefault(flow.target.id, []).append(flow)
     plan, groundwork = Plan(), writer.pipeline.keep() if writer.pipeline else []
     plan.add(*groundwork)
-    plan.add(*(item for into_one in by_target.values() for item in writer.plan(into_one, groundwork)))
+    plan.add(*writer.plan(flows, groundwork))
     return plan
 
 

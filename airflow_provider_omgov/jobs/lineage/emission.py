@@ -50,7 +50,6 @@ class Emission:
             if not self.only or any(is_named(end.place, self.only) for end in (it.source, it.target))
         ]
         plan = Plan(findings=list(gathered.findings))
-        by_target: dict[str, list[Flow]] = {}
         for flow, stored in each(
             asked, lambda it: self.server.lineage.between(it.source.ref, it.target.ref), "Reading edges"
         ):
@@ -58,14 +57,12 @@ class Emission:
                 plan.add(Change.failure(flow.name, stored, "edge"))
             else:
                 flow.stored = stored
-                by_target.setdefault(flow.target.id, []).append(flow)
                 self.flows.append(flow)
 
         pipeline = PipelineRecord(self.server, self.workflow, self.owner)
         groundwork = pipeline.keep(flow.target for flow in self.flows) if self.flows else []
         plan.add(*groundwork)
-        writer = Writer(self.server, self.owner, pipeline)
-        plan.add(*(item for flows in by_target.values() for item in writer.plan(flows, groundwork)))
+        plan.add(*Writer(self.server, self.owner, pipeline).plan(self.flows, groundwork))
         if self.prune:
             self._plan_pruning(plan, pipeline, gathered)
         if self.flows:

@@ -9,12 +9,13 @@ from urllib.parse import unquote
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
 from airflow_provider_omgov.jobs.threads import all_of
+from airflow_provider_omgov.model.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, LINEAGE_KINDS, OUR_SERVICE_TYPES, holder_of
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
 from airflow_provider_omgov.openmetadata.server import Server
 
 Location = str | Dataset
@@ -77,8 +78,7 @@ class Resolver:
                 )
 
     def _by_fqn(self, text: str) -> Asset:
-        kind, _, fqn = text.strip().partition(":")
-        kind, fqn = (kind, fqn) if kind in LINEAGE_KINDS else ("table", text.strip())
+        kind, fqn = kind_and_fqn(text.strip())
         if fqn and (asset := self._find(kind, fqn)):
             return asset
         siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []

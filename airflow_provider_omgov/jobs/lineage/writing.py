@@ -1,6 +1,6 @@
 """Adds flows to the graph. Their claims are stored on the target first, so that a run that dies has lost none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,8 +25,19 @@ class Writer:
     owner: str
     pipeline: PipelineRecord | None
 
-    def plan(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
+    def plan(self, flows: Iterable[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         """One step for all the flows into an asset, since their claims are stored on it."""
+        by_target: dict[str, list[Flow]] = {}
+        for flow in flows:
+            by_target.setdefault(flow.target.id, []).append(flow)
+        for into_one in by_target.values():
+            yield from self._plan_target(into_one, needs)
+
+    def claim_on(self, target: Asset, source: Asset) -> EdgeClaim:
+        """This task's, which is empty if it has none."""
+        return target.state.edges.get(self.owner, {}).get(source.id, EdgeClaim())
+
+    def _plan_target(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         changes, to_write = [], []
         for flow in flows:
             try:
@@ -41,10 +52,6 @@ class Writer:
         if to_write:
             content = [(sorted(flow.columns), flow.sql) for flow in to_write]
             yield Step(changes, partial(self._write, to_write), needs=needs, content=content)
-
-    def is_outdated(self, flow: Flow, target: Asset) -> bool:
-        """A report of the same time is not: its run may have died between the claim and the edge."""
-        return target.state.edges.get(self.owner, {}).get(flow.source.id, EdgeClaim()).as_of > flow.as_of
 
     def _change(self, flow: Flow) -> Change:
         claiming = difference(flow.target, edited(flow.target, partial(self._claim, [flow])))
@@ -70,15 +77,14 @@ class Writer:
 
     def _replaceable_sql(self, flow: Flow) -> str | None:
         """The stored SQL, if this task wrote it and declares SQL now."""
-        claim = flow.target.state.edges.get(self.owner, {}).get(flow.source.id)
         sql = flow.stored.sql_query if flow.stored else None
-        return sql if flow.sql and sql and claim and digest(sql) in claim.sql else None
+        return sql if flow.sql and sql and digest(sql) in self.claim_on(flow.target, flow.source).sql else None
 
     def _claim(self, flows: list[Flow], target: Asset) -> None:
         """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
         for flow in flows:
             claims, stored = claims_on(target, flow.source.id).values(), flow.stored or Details()
-            mine = target.state.edges.get(self.owner, {}).get(flow.source.id, EdgeClaim())
+            mine = self.claim_on(target, flow.source)
             mine.edge = flow.stored is None or any(claim.edge for claim in claims)
             mine.as_of = flow.as_of
             present = stored.pairs
@@ -102,7 +108,8 @@ class Writer:
         current: list[Flow] = []
 
         def claim(target: Asset) -> None:
-            current[:] = [flow for flow in flows if not self.is_outdated(flow, target)]
+            # A report of the same time is not outdated: its run may have died between the claim and the edge.
+            current[:] = [flow for flow in flows if self.claim_on(target, flow.source).as_of <= flow.as_of]
             self._claim(current, target)
 
         self.server.assets.update(flows[0].target, claim)
