@@ -1,6 +1,8 @@
 """The YAML and CSV files that tasks take as input."""
 
+import json
 import logging
+import re
 from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
@@ -13,6 +15,9 @@ from airflow_provider_omgov.readers.csv.text import Text
 
 log = logging.getLogger(__name__)
 
+_MARKED_VALUE = re.compile(r"""(?:(?<=alias)|(?<=tag)|(?<=handle)) ['"].*""")
+"""YAML takes a password that starts with * or ! for an alias or a tag, and quotes it."""
+
 
 class _TextLoader(yaml.SafeLoader):
     """Every value but null stays text. YAML would make the country NO false, and the code 010 eight."""
@@ -21,10 +26,20 @@ class _TextLoader(yaml.SafeLoader):
         first: [it for it in resolvers if it[0].endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
-    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+    yaml_constructors = {
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if not str(tag).endswith((":set", ":omap", ":pairs"))
+    } | {
         f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_scalar
         for tag in ("bool", "int", "float", "timestamp", "binary")
     }
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        """JSON escapes an emoji as two halves, which PyYAML leaves apart. Half of one is an error."""
+        node = super().compose_scalar_node(anchor)
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
@@ -46,13 +61,18 @@ def read_yaml(data: bytes, file: str) -> Any:
     try:
         text = "".join(Text(BytesIO(data), None).all_lines())
         documents = [it for it in yaml.load_all(text, _TextLoader) if it is not None]
+        json.dumps(documents)  # refuses an alias that is inside its own anchor
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         is_unseen = "\t" in text or "\xa0" in text
         advice = "replace its tabs and no-break spaces with spaces" if is_unseen else "correct its YAML"
-        raise ConfigurationError(f"{file}{line}: {error.problem}; {advice}.") from None
+        problem, is_marked = _MARKED_VALUE.subn("", str(error.problem))
+        advice = "put quotes around a value that starts with * or !" if is_marked else advice
+        raise ConfigurationError(f"{file}{line}: {problem}; {advice}.") from None
     except (yaml.YAMLError, SourceError):
         raise ConfigurationError(f"{file} is not a text file; save it as UTF-8.") from None
+    except (ValueError, OverflowError, RecursionError):
+        raise ConfigurationError(f"{file} nests without end, or has an escape that is no character; fix it.") from None
     if len(documents) > 1:
         raise ConfigurationError(
             f"{file} holds {len(documents)} YAML documents, divided by ---; join them, or give each a file of its own."
@@ -62,8 +82,8 @@ def read_yaml(data: bytes, file: str) -> Any:
 
 def read_csv(data: bytes, file: str, options: Mapping[str, Any]) -> SmallFile:
     try:
-        # A row with few fields looks like a note, so none is taken for one, and short rows are fine.
-        table = read_small_file(data, file, **{"footer_lines": 0, "pad_rows": True, **options})
+        # A row with few fields looks like a note, so none is taken for one or for units, and short rows are fine.
+        table = read_small_file(data, file, **{"footer_lines": 0, "unit_lines": 0, "pad_rows": True, **options})
     except SourceError as error:
         raise ConfigurationError(f"{error} (such options go in csv_options)") from None
     except TypeError:

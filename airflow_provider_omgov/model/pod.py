@@ -51,7 +51,7 @@ def worker_pod(
 
 
 def _image(image: object) -> str | None:
-    if image is None or (isinstance(image, str) and re.fullmatch(r"[\w.:/@-]+", image)):
+    if image is None or (isinstance(image, str) and re.fullmatch(r"[\w.:/@-]+", image, re.ASCII)):
         return image
     raise ConfigurationError(f"image must be a name such as registry/airflow:1 (it is not templated), not {image!r}.")
 
@@ -72,7 +72,7 @@ def _quantity(amount: object) -> float:
     """Zero for what Kubernetes would refuse."""
     from kubernetes.utils import parse_quantity
 
-    written = re.fullmatch(r"(\d+\.?\d*|\.\d+)([mkMGT]|[KMGT]i)?", str(amount))
+    written = re.fullmatch(r"(\d+\.?\d*|\.\d+)([mkMGT]|[KMGT]i)?", str(amount), re.ASCII)
     return float(parse_quantity(written[0])) if written else 0
 
 

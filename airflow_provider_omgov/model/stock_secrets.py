@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
+
+import yaml
 
 MASK = "***"
 REFERENCE = re.compile(r"\$\{conn\.([\w.-]+?)\.(host|port|login|password|schema|extra\.[\w.-]+)\}")
@@ -18,7 +21,7 @@ _PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*:)([^\s/]+)(@)")
 # The value runs to the end of its line, and on through the lines that are indented further.
 _SECRET_IN_TEXT = re.compile(
     rf"""^(?P<key>(?P<indent>[ \t]*)(?:- +|#[ #]*|.*?\{{(?:.*?,)?? *)??["']?{_SECRET_KEY}["']?[ \t]*:(?!:))"""
-    r"""(?P<value>.*(?:\n(?P=indent)[ \t]+\S.*)*)""",
+    r"""(?P<value>.*(?:\n+(?P=indent)[ \t]+\S.*)*)""",
     re.IGNORECASE | re.MULTILINE,
 )
 _HARMLESS_START = re.compile(
@@ -62,7 +65,7 @@ def secrets_in(config: Any) -> Iterator[tuple[Path, str]]:
 def masked(config: Any) -> Any:
     """A dict or YAML text that Airflow may store and show. Its masks are refused when the task runs."""
     if isinstance(config, str):
-        return _masked_urls(_masked_text(config))
+        return _masked_urls(_masked_text(_masked_scalars(config)))
 
     def mask(path: Path, value: Any) -> Any:
         return MASK if _is_secret(path, value) else _masked_urls(value) if isinstance(value, str) else value
@@ -85,7 +88,25 @@ def _masked_urls(text: str) -> str:
     return _PASSWORD_IN_URL.sub(lambda it: it[0] if _is_referred_to(it[2]) else it[1] + MASK + it[3], text)
 
 
+def _masked_scalars(text: str) -> str:
+    """Exact, in any of YAML's styles, as far as the text is YAML."""
+    pieces, done, key, is_value = [], 0, "", False
+    with suppress(yaml.YAMLError, ValueError, OverflowError):
+        for token in yaml.scan(text):
+            if isinstance(token, yaml.ScalarToken):
+                if is_value and token.value not in ("null", "~") and _is_secret((key,), token.value):
+                    start, end = token.start_mark.index, token.end_mark.index
+                    pieces += [text[done:start], f'"{MASK}"']
+                    done = start + len(text[start:end].rstrip())
+                key = token.value
+            if not isinstance(token, yaml.AnchorToken | yaml.TagToken):
+                is_value = isinstance(token, yaml.ValueToken)
+    return "".join(pieces) + text[done:]
+
+
 def _masked_text(text: str) -> str:
+    """By the line, for comments, and for templates that are no YAML yet."""
+
     def mask(found: re.Match[str]) -> str:
         key, value = found["key"], found["value"]
         if _HARMLESS_START.match(value):

@@ -1,5 +1,6 @@
 """The definitions of custom properties."""
 
+import json
 import threading
 from typing import Any
 
@@ -32,7 +33,8 @@ class Property(Wire):
             raise ConfigurationError(f'The custom property "{self.name}" takes one of {self.choices}, not {value!r}.')
         try:
             if self.type in _NUMBERS:
-                return _NUMBERS[self.type](str(value))
+                json.dumps(number := _NUMBERS[self.type](str(value)), allow_nan=False)
+                return number
         except ValueError:
             raise ConfigurationError(
                 f'The custom property "{self.name}" is of type {self.type}, not {value!r}.'

@@ -136,7 +136,7 @@ def load(model: type[_Stored], text: str | bytes, where: str) -> _Stored:
         if (version := content.pop("v")) > FORMAT:
             raise ConfigurationError(f"{where} has format {version}, from a newer release; upgrade this provider")
         return model.model_validate(content)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ConfigurationError(f"{where} was edited and cannot be read; undo that edit, or clear it") from None
 
 

@@ -17,7 +17,8 @@ _BLANK = (None, "None", "")
 def native(value: Any) -> Any:
     """A list, tuple or dict that a template turned into text, as itself again."""
     if isinstance(value, str) and value.strip().startswith(("[", "(", "{")):
-        with suppress(ValueError, SyntaxError):  # a glob may start with a bracket too
+        # A glob may start with a bracket too.
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if isinstance(parsed := literal_eval(value.strip()), list | tuple | dict):
                 return parsed
     return value

@@ -27,11 +27,12 @@ class Position:
     @classmethod
     def of(cls, commit: Commit) -> "Position":
         offset, note = commit
-        with suppress(ValueError, zlib.error):  # any other note is another tool's, which has set the offset
+        with suppress(ValueError, TypeError, zlib.error):  # any other note is another tool's, which has set the offset
             if note.startswith(_MARK):
                 untold, *gaps = json.loads(zlib.decompress(base64.b64decode(note.removeprefix(_MARK))))
-                *held, unread = accumulate(gaps, initial=offset)
-                return cls(unread, set(held), untold)
+                if all(isinstance(it, int) and it >= 0 for it in (untold, *gaps)):
+                    *held, unread = accumulate(gaps, initial=offset)
+                    return cls(unread, set(held), untold)
         return cls(offset)
 
     @property

@@ -1,9 +1,11 @@
 """Turns a row's cells into a term's values, checking that all they name exists."""
 
+import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from airflow_provider_omgov.jobs.glossary.rows import Row
@@ -51,7 +53,8 @@ class ValueReader:
             if (cell := row.cells.get(column)) and (value := convert(cell)):
                 values.fields[attribute] = value
         # An entry that holds a semicolon is quoted, as in a CSV line of its own.
-        for entry in next(split_lines([row.cells.get("extension", "")], delimiter=";", skipinitialspace=True), []):
+        lines = io.StringIO(row.cells.get("extension", ""), newline="")
+        for entry in chain.from_iterable(split_lines(lines, delimiter=";", skipinitialspace=True)):
             name, _, text = entry.partition(":")
             if name and name != PROPERTY:
                 self._read_property(name, text, values)

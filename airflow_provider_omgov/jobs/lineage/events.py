@@ -130,6 +130,8 @@ def read_events(data: bytes, file: str) -> list[Any]:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             raise ConfigurationError(f"{file}, line {error.lineno}: not JSON ({error.msg})") from None
+        except (ValueError, RecursionError):
+            raise ConfigurationError(f"{file} nests too deep, or has too long a number, to be events") from None
         events += value if isinstance(value, list) else [value]
     return events
 

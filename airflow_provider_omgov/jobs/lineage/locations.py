@@ -4,7 +4,11 @@ import re
 from dataclasses import dataclass
 
 OWN_NAMESPACE = "openmetadata://"
-_URI = re.compile(r"((?:jdbc:)?[a-z][a-z0-9+]*)://(?:[^/:@]*:[^@]*@|[^/]*@)?([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
+_LOGIN = (
+    r"[^/:]*:(?!\d+[/?;])[^@]*@(?:(?:(?![?;][\w.-]+=).)*@)?"  # a password, which may hold @ and /; a port is none
+    r"|(?![\w-]+@[\w.]+\.core\.windows\.net)[^/?;]*@"  # a user alone; Azure names a container so
+)
+_URI = re.compile(rf"((?:jdbc:)?[a-z][a-z0-9+]*)://(?:{_LOGIN})?([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SAME_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres"}
 _STORAGE = ("s3", "gs", "abfs", "abfss", "wasbs", "hdfs", "file")
 

@@ -54,7 +54,7 @@ class Parameters:
     def number(self, name: str, kind: Kind = "number") -> float:
         """On the scale of `Field.number`."""
         text = self.text(name).strip()
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             if kind == "moment":
                 return _moment(text)
             if kind == "time" and ":" in text:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from subprocess import PIPE, STDOUT, Popen
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from airflow_provider_omgov.model.plan import Change
+from airflow_provider_omgov.model.quoting import however_quoted
 from airflow_provider_omgov.model.stock_secrets import MASK
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.stock.events import MARK
@@ -38,20 +38,12 @@ class Scrubber:
         if not parts <= self._secrets:
             self._secrets |= parts
             longest_first = sorted(self._secrets, key=len, reverse=True)
-            self._patterns = [re.compile("".join(map(_however_quoted, secret))) for secret in longest_first]
+            self._patterns = [re.compile(however_quoted(secret)) for secret in longest_first]
 
     def __call__(self, text: str) -> str:
         for pattern in (*self._patterns, _QUOTED_INPUT):
             text = pattern.sub(MASK, text)
         return text
-
-
-def _however_quoted(character: str) -> str:
-    """Each library escapes other characters: in a URL, in JSON, or in a repr."""
-    forms = {character, quote(character, safe=""), quote_plus(character), json.dumps(character)[1:-1]}
-    if character == "'":
-        forms.add("\\'")
-    return f"(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
 
 
 @dataclass

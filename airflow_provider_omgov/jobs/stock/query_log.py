@@ -42,6 +42,6 @@ def rows_of(data: bytes, file: str) -> list[dict[str, str]]:
 
 def _time(text: str, place: str) -> str:
     try:
-        return f"{isoparse(text):%Y-%m-%d %H:%M:%S.%f}"
-    except ValueError:
+        return isoparse(text).replace(tzinfo=None).isoformat(" ", "microseconds")
+    except (ValueError, OverflowError):
         raise ConfigurationError(f"{place}: start_time must be written like 2025-01-31 14:05:00.") from None

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError, SourceError
+from airflow_provider_omgov.model.quoting import however_quoted
 
 _SECRET_KEY = re.compile(r"secret|token$|sas-token|credential$|password|key(-id)?$|connection-string|^header\.", re.I)
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w.-]+|(?<=Bearer )\S{16,}|(?<=password=)[^&\s]+")
@@ -33,7 +34,7 @@ class Secrets:
     def scrub(self, text: str) -> str:
         for value in sorted(self._values.copy(), key=len, reverse=True):
             # Blanking a very short one inside other words would give it away.
-            text = text.replace(value, "***") if len(value) > 5 else re.sub(rf"\b{re.escape(value)}\b", "***", text)
+            text = re.sub(however_quoted(value) if len(value) > 5 else rf"\b{however_quoted(value)}\b", "***", text)
         return " ".join(_SECRET_SHAPE.sub("***", text).split())[:400].rstrip(".")
 
     def reason(self, error: Exception) -> str:

@@ -3,16 +3,18 @@
 import csv
 import gzip
 import io
-from contextlib import suppress
+from decimal import Decimal
+from urllib.parse import quote
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.readers.csv import read_small_file
+from airflow_provider_omgov.readers.csv.scope import partition_of
+from airflow_provider_omgov.readers.csv.types import infer_types, number_of
 from tests.csv.support import read
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+from tests.fuzz.support import NAMES, SECRET, fuzz, or_refused, soup
 
 TEXT = st.text("abc 가é,;|\t\"'\\\r\n#:", max_size=8)
 COLUMNS = [
@@ -31,7 +33,7 @@ def tables(draw):
     return [["id", *names], *map(list, draw(st.lists(row, min_size=1, max_size=8)))]
 
 
-@seeded
+@fuzz(100)
 @given(
     table=tables(),
     delimiter=st.sampled_from(",;\t|"),
@@ -56,7 +58,8 @@ def test_a_table_comes_back_as_written(table, delimiter, quoting, end, encoding,
 GARBAGE = st.one_of(
     st.binary(max_size=100),
     st.lists(
-        st.sampled_from([*",;\t|\"'\\\r\n\n# a1\0\x1a\ufeff²가", "sep=", "x: ", "```", "kg", "Total"]), max_size=40
+        st.sampled_from([*",;\t|\"'\\\r\n\n# a1\0\x1a\ufeff²가", "sep=", "x: ", "```", "kg", "Total", SECRET]),
+        max_size=40,
     )
     .map("".join)
     .map(str.encode),
@@ -78,10 +81,36 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(seeded, max_examples=400)
+@fuzz(300)
 @given(st.sampled_from([b"", b"", b"\x1f\x8b", b"\xff\xfe", b"a,b\n"]), GARBAGE, st.just({}) | OPTIONS)
 def test_garbage_is_read_or_refused(start, garbage, options):
-    with suppress(SourceError):
+    with or_refused(SourceError):
         result = read(start + garbage, **options)
         assert len(set(result.names)) == len(result.names) > 0
         assert len(read_small_file(start + garbage, "t.csv", **options).rows) == len(result.rows)
+
+
+@fuzz(60)
+@given(st.lists(st.integers(-(10**15), 10**15), min_size=1, max_size=3), st.sampled_from([".,", ",.", ", ", ".'"]))
+def test_amounts_in_any_convention_come_back(cents, marks):
+    amounts = [Decimal(it).scaleb(-2) for it in cents]
+    cells = [f"{it:,}".translate(str.maketrans(".,", marks)) for it in amounts]
+    [kind] = infer_types(["amount"], [cells], {}, None, ".")
+    assert (kind.name, [number_of(cell, kind.decimal) for cell in cells]) == ("FLOAT", amounts)
+
+
+@fuzz(100)
+@given(soup(*"019.,-+e' ٣", "000", "9" * 9, most=6))
+def test_a_whole_number_fits_in_64_bits_and_loses_no_digit(cell):
+    [kind] = infer_types(["n"], [[cell]], {}, None, ".")
+    if kind.name == "INT":
+        number = number_of(cell, kind.decimal)
+        assert abs(number) < 2**63
+        assert str(abs(int(number))) == "".join(filter(str.isdigit, cell))
+
+
+@fuzz(30)
+@given(st.dictionaries(NAMES, NAMES, max_size=3))
+def test_partitions_come_back_from_a_key(partition):
+    folders = [f"{quote(name, safe='')}={quote(value, safe='')}" for name, value in partition.items()]
+    assert partition_of("/".join(["a=b/t", *folders, "part=1.csv"]), "a=b/t") == partition
