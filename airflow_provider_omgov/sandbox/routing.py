@@ -1,7 +1,7 @@
 """Requests as handlers see them, and the table that finds a handler."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -15,8 +15,9 @@ from airflow_provider_omgov.sandbox.errors import (
     Unreadable,
     UnsupportedMediaType,
 )
+from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import Entity, Store
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -42,6 +43,19 @@ class Call:
     @property
     def include(self) -> str:
         return self.query.get("include", "non-deleted")
+
+    def permitted(self, operation: str, entity: Entity) -> Entity:
+        self.subject.require(operation, entity)
+        return entity
+
+    def fields(self, kind: Kind) -> Set[str]:
+        text = self.query.get("fields", "")
+        if text == "*":
+            return kind.properties
+        fields = set(text.replace(" ", "").split(",")) - {""}
+        if unknown := fields - kind.properties:
+            raise BadRequest(f"Invalid field name {min(unknown)}")
+        return fields
 
     def flag(self, name: str, default: bool = False) -> bool:
         return self.query.get(name, str(default)).lower() == "true"

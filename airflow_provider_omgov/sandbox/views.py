@@ -4,19 +4,9 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from airflow_provider_omgov.sandbox import labels, links
-from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import Entity, Store
-
-
-def parse_fields(kind: Kind, text: str) -> Set[str]:
-    if text == "*":
-        return kind.properties
-    fields = set(text.replace(" ", "").split(",")) - {""}
-    if unknown := fields - kind.properties:
-        raise BadRequest(f"Invalid field name {min(unknown)}")
-    return fields
 
 
 def write_fields(kind: Kind) -> Set[str]:

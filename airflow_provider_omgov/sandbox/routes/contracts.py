@@ -6,9 +6,9 @@ from airflow_provider_omgov.sandbox import lifecycle
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
-from airflow_provider_omgov.sandbox.routes.runs import between
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.series import between
 from airflow_provider_omgov.sandbox.store import Entity
 
 api = Router()
@@ -44,9 +44,7 @@ def contract_of_entity(call: Call) -> Json:
 
 
 def _contract(call: Call, id: str, operation: str) -> Entity:
-    contract = call.store.get(_KIND.name, id)
-    call.subject.require(operation, contract)
-    return contract
+    return call.permitted(operation, call.store.get(_KIND.name, id))
 
 
 @api.on("PUT", f"{_KIND.path}/{{id}}/results")

@@ -22,7 +22,7 @@ _CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingest
 
 def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
     """Answer with one page of sorted entities. A list is authorized once, so it holds rows that a GET would refuse."""
-    fields = views.parse_fields(kind, call.query.get("fields", ""))
+    fields = call.fields(kind)
     call.subject.require("ViewBasic", kind.name)
     wanted, limit = included(call.include), call.number("limit", 10, 1_000_000)
     entities = [entity for entity in entities if entity.deleted in wanted and _passes_regexes(call, entity)]
@@ -143,9 +143,8 @@ def _lookup(kind: Kind, by_name: bool, call: Call, key: str, include: str) -> En
 
 
 def _get(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
-    fields = views.parse_fields(kind, call.query.get("fields", ""))
-    entity = _lookup(kind, by_name, call, key, call.include)
-    call.subject.require("ViewBasic", entity)
+    fields = call.fields(kind)
+    entity = call.permitted("ViewBasic", _lookup(kind, by_name, call, key, call.include))
     return views.render(call.store, entity, fields)
 
 
@@ -159,8 +158,7 @@ def _patch(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
 
 
 def _delete(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
-    entity = _lookup(kind, by_name, call, key, "all")
-    call.subject.require("Delete", entity)
+    entity = call.permitted("Delete", _lookup(kind, by_name, call, key, "all"))
     lifecycle.delete(
         call.store, entity, call.subject.name, recursive=call.flag("recursive"), hard=call.flag("hardDelete")
     )
@@ -175,8 +173,7 @@ def _restore(kind: Kind, call: Call) -> Json:
 
 
 def _versions(kind: Kind, call: Call, id: str) -> Json:
-    entity = call.store.get(kind.name, id, "all")
-    call.subject.require("ViewBasic", entity)
+    entity = call.permitted("ViewBasic", call.store.get(kind.name, id, "all"))
     versions = [written(call, entity, doc) for doc in (None, *reversed(entity.history))]
     return {"entityType": kind.name, "versions": [json.dumps(version) for version in versions]}
 

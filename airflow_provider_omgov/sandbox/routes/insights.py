@@ -26,7 +26,7 @@ def _write(may_exist: bool, call: Call) -> Reply:
 
 def _shown(call: Call, kpi: Json) -> Json:
     """The chart is sent only when `fields` names it."""
-    is_wanted = _CHART in views.parse_fields(_KPI, call.query.get("fields", ""))
+    is_wanted = _CHART in call.fields(_KPI)
     return {name: value for name, value in kpi.items() if is_wanted or name != _CHART}
 
 
@@ -39,7 +39,7 @@ def list_kpis(call: Call) -> Json:
 def _get(by_name: bool, call: Call, key: str) -> Json:
     kpi = (call.store.get_by_name if by_name else call.store.get)("kpi", key, call.include)
     call.subject.require("ViewBasic", kpi)
-    return _shown(call, views.render(call.store, kpi, views.parse_fields(_KPI, call.query.get("fields", ""))))
+    return _shown(call, views.render(call.store, kpi, call.fields(_KPI)))
 
 
 api.on("PUT", "kpi")(partial(_write, True))

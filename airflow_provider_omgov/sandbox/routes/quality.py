@@ -9,10 +9,10 @@ from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.merging import Write
 from airflow_provider_omgov.sandbox.routes.entities import page, written
-from airflow_provider_omgov.sandbox.routes.runs import between, check_milliseconds
 from airflow_provider_omgov.sandbox.routes.tables import masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.series import between, check_milliseconds
 from airflow_provider_omgov.sandbox.store import Entity, included
 
 api = Router()
@@ -53,8 +53,7 @@ def suite_of(call: Call, table: Entity) -> Entity:
 def _write_case(may_exist: bool, call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
-    table = call.store.get_by_name("table", fqn)
-    call.subject.require("EditTests", table)
+    table = call.permitted("EditTests", call.store.get_by_name("table", fqn))
     if column:
         columns.check_known(table.doc, [column.strip('"')])
     target = names.join(table.fqn, column) if column else table.fqn
@@ -160,9 +159,7 @@ def list_incident_states(call: Call) -> Json:
 
 
 def _case(call: Call, id: str, operation: str) -> Entity:
-    case = call.store.get("testCase", id)
-    call.subject.require(operation, case)
-    return case
+    return call.permitted(operation, call.store.get("testCase", id))
 
 
 @api.on("PUT", f"{_CASE.path}/{{id}}/failedRowsSample")

@@ -1,4 +1,4 @@
-"""The runs of pipelines and of ingestion pipelines, and what all time series share."""
+"""The runs of pipelines and of ingestion pipelines."""
 
 from functools import partial
 
@@ -8,24 +8,12 @@ from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json, check_storable
-from airflow_provider_omgov.sandbox.store import Entity, now
+from airflow_provider_omgov.sandbox.series import between
+from airflow_provider_omgov.sandbox.store import Entity
 
 api = Router()
 
 _INGESTION = KINDS["ingestionPipeline"]
-
-
-def check_milliseconds(timestamp: int) -> None:
-    if timestamp < 10**12:
-        raise BadRequest(f"Timestamp {timestamp} is not valid, it should be in milliseconds since epoch")
-
-
-def between(call: Call, series: list[Json]) -> Json:
-    """Answer with the points from `startTs` to `endTs`, the newest first."""
-    start, end = call.number("startTs", 0), call.number("endTs", now())
-    points = [point for point in series if start <= point.get("timestamp", 0) <= end]
-    points.sort(key=lambda point: point.get("timestamp", 0), reverse=True)
-    return {"data": points, "paging": {"total": len(points)}}
 
 
 def _record(pipeline: Entity, run: Json, key: str) -> None:
@@ -34,9 +22,7 @@ def _record(pipeline: Entity, run: Json, key: str) -> None:
 
 
 def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> Entity:
-    pipeline = call.store.get_by_name(kind, fqn)
-    call.subject.require(operation, pipeline)
-    return pipeline
+    return call.permitted(operation, call.store.get_by_name(kind, fqn))
 
 
 def _in_full(call: Call, pipeline: Json) -> Json:
@@ -64,9 +50,8 @@ api.on("POST", _INGESTION.path)(partial(_write_ingestion_pipeline, False))
 
 @api.on("GET", "services/ingestionPipelines/name/{fqn}")
 def get_ingestion_pipeline(call: Call, fqn: str) -> Json:
-    fields = views.parse_fields(_INGESTION, call.query.get("fields", ""))
-    pipeline = call.store.get_by_name(_INGESTION.name, fqn, call.include)
-    call.subject.require("ViewBasic", pipeline)
+    fields = call.fields(_INGESTION)
+    pipeline = call.permitted("ViewBasic", call.store.get_by_name(_INGESTION.name, fqn, call.include))
     return _in_full(call, views.render(call.store, pipeline, fields))
 
 

@@ -2,9 +2,9 @@
 
 from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
-from airflow_provider_omgov.sandbox.routes.runs import between, check_milliseconds
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.series import between, check_milliseconds
 from airflow_provider_omgov.sandbox.store import Entity, Store
 
 api = Router()
@@ -40,9 +40,7 @@ def masked(store: Store, table: Entity, sample: Json) -> Json:
 
 
 def _table(call: Call, id: str, operation: str) -> Entity:
-    table = call.store.get("table", id)
-    call.subject.require(operation, table)
-    return table
+    return call.permitted(operation, call.store.get("table", id))
 
 
 def _with(call: Call, table: Entity, **fields: Json | None) -> Json:

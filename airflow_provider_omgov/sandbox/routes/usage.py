@@ -25,8 +25,7 @@ def report_usage(call: Call, kind: str, id: str) -> Reply:
 
 @api.on("GET", "usage/{type}/{id}")
 def get_usage(call: Call, kind: str, id: str) -> Json:
-    entity = call.store.get(kind, id)
-    call.subject.require("ViewUsage", entity)
+    entity = call.permitted("ViewUsage", call.store.get(kind, id))
     last, days = date.fromisoformat(call.query.get("date") or str(date.today())), call.number("days", 1, 30)
     usage = [
         {"date": day, "dailyStats": {"count": count}}

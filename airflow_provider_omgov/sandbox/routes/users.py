@@ -64,7 +64,7 @@ def log_in(call: Call) -> Json:
 
 @api.on("GET", "users/loggedInUser")
 def logged_in_user(call: Call) -> Json:
-    return views.render(call.store, call.subject.user, views.parse_fields(_USER, call.query.get("fields", "")))
+    return views.render(call.store, call.subject.user, call.fields(_USER))
 
 
 def _bot(call: Call, id: str) -> Entity:

@@ -58,7 +58,6 @@ def _merge_labels(store: Store, table: Entity, target: str, sent: list[Json]) ->
 @api.on("PUT", "dataQuality/testSuites/executable")
 def put_suite_of_table(call: Call) -> Reply:
     request = call.body("api.tests.createTestSuite.CreateTestSuiteRequest")
-    table = call.store.get_by_name("table", request.get("basicEntityReference", ""))
-    call.subject.require("EditTests", table)
+    table = call.permitted("EditTests", call.store.get_by_name("table", request.get("basicEntityReference", "")))
     existed = call.store.find("testSuite", f"{table.fqn}.testSuite")
     return Reply(200 if existed else 201, written(call, suite_of(call, table)))
