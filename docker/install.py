@@ -18,9 +18,9 @@ ROOT = Path(__file__).parents[1]
 SDK = "openmetadata-ingestion"
 UNMOVED = ("apache-airflow", "apache-airflow-core", "apache-airflow-task-sdk", SDK)
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
-# On Airflow 3.1, the only FAB 3 that migrates MySQL through PyMySQL: earlier ones fail on a new database, and later
-# ones on an existing one. OpenMetadata's image has an earlier one, which its chart replaces at each start of a pod.
-FAB_FOR_MYSQL = "apache-airflow-providers-fab==3.4.0"
+# OpenMetadata's image for Airflow 3.1 has one that cannot migrate MySQL (see constraints/airflow-3.1.in). Its chart
+# replaces that at each start of a pod.
+FAB = "apache-airflow-providers-fab"
 # OpenMetadata 1.12's Tableau client caps urllib3 below the provider's 2, but uses nothing that 2 lacks.
 HARMLESS = {"tableauserverclient 0.25 has requirement urllib3~=1.26.8"}
 # uv does not read pip's settings, in which a company's base image names its mirror.
@@ -30,13 +30,10 @@ PIP_TO_UV = {"index-url": "UV_DEFAULT_INDEX", "extra-index-url": "UV_INDEX", "ce
 def main(connectors: str) -> None:
     base, complaints = installed(), broken_requirements()
     extras = connectors.replace(",", " ").split()
-    preferred = preferred_pins(base)
     wanted = [f"{ROOT}[image]", f"{SDK}[{','.join(extras)}]"]
     wanted += [f"{name}=={base[name]}" for name in UNMOVED if name in base]
-    wanted += [pin for pin in preferred if Requirement(pin).name == SDK and SDK not in base]
-    if SDK in base and base["apache-airflow"].startswith("3.1."):
-        wanted.append(FAB_FOR_MYSQL)
-    install(wanted, preferred)
+    wanted += [pin for pin in tested_pins(base) if is_needed(Requirement(pin).name, base)]
+    install(wanted, preferred_pins(base))
     check_extras(extras)
     # OpenMetadata's image has complaints of its own. The official one has none.
     if new := broken_requirements() - complaints - HARMLESS:
@@ -51,16 +48,27 @@ def installed() -> dict[str, str]:
     return {canonicalize_name(it.name): it.version for it in distributions()}
 
 
-def preferred_pins(base: dict[str, str]) -> list[str]:
-    """The versions that we test with. But a base with the SDK has connectors, which need its own."""
+def tested_pins(base: dict[str, str]) -> list[str]:
     if "apache-airflow" not in base:
         sys.exit("BASE_IMAGE has no Airflow; use an official Airflow image, or OpenMetadata's ingestion image.")
     line = ".".join(base["apache-airflow"].split(".")[:2])
     if not (file := ROOT / "constraints" / f"airflow-{line}.txt").exists():
         lines = " or ".join(sorted(it.stem.removeprefix("airflow-") for it in file.parent.glob("*.txt")))
         sys.exit(f"The base image has Airflow {base['apache-airflow']}; use one with Airflow {lines}.")
+    return file.read_text().splitlines()
+
+
+def is_needed(name: str, base: dict[str, str]) -> bool:
+    """Whether only the tested version of this package will do."""
+    if SDK not in base:
+        return name == SDK
+    return name == FAB and base["apache-airflow"].startswith("3.1.")
+
+
+def preferred_pins(base: dict[str, str]) -> list[str]:
+    """The versions that we test with. But a base with the SDK has connectors, which need its own."""
     own = base if SDK in base else {}
-    tested = [pin for pin in file.read_text().splitlines() if Requirement(pin).name not in own]
+    tested = [pin for pin in tested_pins(base) if Requirement(pin).name not in own]
     return [*tested, *(f"{name}=={version}" for name, version in own.items())]
 
 
