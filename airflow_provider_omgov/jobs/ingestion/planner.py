@@ -63,7 +63,7 @@ class Ingestion:
             stored, homes, {it.fqn for it in located}, complete=not failures and len(read) == len(located)
         )
 
-        plan = Plan(findings=failures, page=("database", parents.database.fqn))
+        plan = Plan(findings=list(failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
         updates: dict[str, Step] = {}
         for table in mine:
@@ -89,7 +89,7 @@ class Ingestion:
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
         plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, strangers, self.allow_mass_deletion))
         plan.add(*self._let_go(updates, stored, read, succession))
-        if not failures and not (self.allow_mass_deletion and plan.steps):
+        if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
         return plan
 
