@@ -94,6 +94,11 @@ def test_each_fault_has_its_own_sentence_with_no_secret_and_no_retry(hook, taggi
             assert secret not in f"{failure} {caplog.text}"
 
 
+def test_a_refused_token_that_never_ends_is_explained_too(hook):
+    endless = jwt.encode({"sub": "ingestion-bot", "exp": 2**63 - 1}, "k" * 32)
+    assert "does not accept (401)" in hook(password=endless).test_connection()[1]
+
+
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
