@@ -4,18 +4,11 @@ import pytest
 
 from airflow_provider_omgov.jobs.stock import process
 from tests.conftest import unique_name
+from tests.jobs.conftest import proxy  # noqa: F401 (a fixture)
 from tests.stock.forked import Forked
 from tests.stock.shop import SHOP, Shop, connect_to, sql
 from tests.stock.support import example
-from tests.support.proxy import Proxy
 from tests.support.tasks import connect
-
-
-@pytest.fixture(autouse=True)
-def proxy(server_url, bot, monkeypatch):
-    with Proxy(server_url) as proxy:
-        connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=proxy.url, password=bot.token)
-        yield proxy
 
 
 @pytest.fixture(autouse=True)

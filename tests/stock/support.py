@@ -1,16 +1,10 @@
-import runpy
-
-from tests.in_airflow.support import EXAMPLES
+from tests.support.examples import example_task
 
 PASSWORD = "p@ss/w'rd \"7 비밀"
 
 
 def example(dag_id, task_id="metadata", **params):
-    """An example's task, rendered with its form's values."""
-    dag = runpy.run_path(str(EXAMPLES / f"{dag_id}.py"))["dag"]
-    task = dag.get_task(task_id)
-    task.render_template_fields({"params": dag.params.dump() | params})
-    return task
+    return example_task(dag_id, task_id, **params)[0]
 
 
 def changes(report):

@@ -5,9 +5,10 @@ import runpy
 from tests.in_airflow.support import EXAMPLES
 
 
-def example_task(dag_id, **conf):
-    """The DAG's one task, rendered with the form's values, and its context."""
+def example_task(dag_id, task_id=None, **conf):
+    """That task or the DAG's only one, rendered with the form's values, and its context."""
     dag = runpy.run_path(str(EXAMPLES / f"{dag_id}.py"))["dag"]
-    [task], context = dag.tasks, {"dag": dag, "params": dag.params.dump() | conf}
+    [task] = [dag.get_task(task_id)] if task_id else dag.tasks
+    context = {"dag": dag, "params": dag.params.dump() | conf}
     task.render_template_fields(context)
     return task, context
