@@ -17,6 +17,7 @@ class Snapshot:
     table: TableSpec
     facts: Callable[[], Facts]
     batches: Callable[[], Iterator["pa.RecordBatch"]]
+    """Every row, streamed."""
 
 
 class Reader(Protocol):
@@ -38,9 +39,6 @@ class Reader(Protocol):
 
     def sample(self, table: TableRef, rows: int) -> Sample:
         """The first rows, reading as little as that takes."""
-
-    def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
-        """Every row, streamed."""
 
     def snapshot(self, table: TableRef) -> Snapshot:
         """The table as it is now. Its rows are read only when they are asked for."""

@@ -59,7 +59,7 @@ class ReportedTables:
     def _refuse_rows(self, *_: Any, **__: Any) -> NoReturn:
         raise SourceError("a reported table comes without its rows")
 
-    sample = batches = snapshot = _refuse_rows
+    sample = snapshot = _refuse_rows
 
 
 def _column(column: ReportedColumn) -> ColumnSpec:

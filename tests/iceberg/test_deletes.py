@@ -41,7 +41,7 @@ def test_the_summary_does_not_count(table):
     path = table.add([(1, "a"), (2, "b"), (3, "c")])
     table.commit().delete_at([(path, 1)])
     reader, ref = opened(table.commit())
-    assert sum(map(len, reader.batches(ref))) == 2
+    assert sum(map(len, reader.snapshot(ref).batches())) == 2
 
 
 def test_deletion_vectors(table):
@@ -171,7 +171,7 @@ def test_random_histories_agree_with_a_plain_model(tmp_path, monkeypatch, seed):
     table.evolve(*fields[(dropped := chance.randrange(3)) :])
     live = Counter(row.values[dropped:] for row in rows if row.live)
     reader, ref = opened(table)
-    assert Counter(tuple(row.values()) for batch in reader.batches(ref) for row in batch.to_pylist()) == live
+    assert Counter(tuple(row.values()) for batch in reader.snapshot(ref).batches() for row in batch.to_pylist()) == live
     sample = Counter(map(tuple, reader.sample(ref, 7).rows))
     assert sample <= live
     assert sample.total() == min(7, live.total())

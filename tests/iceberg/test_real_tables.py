@@ -26,7 +26,7 @@ def test_columns_partitions_and_row_counts(real, name):
     columns = [{"name": each.name, "type": each.type_text, "required": each.required} for each in spec.columns]
     assert columns == expected["columns"]
     assert [each.interval for each in spec.partitions] == expected["partitioning"]
-    assert sum(map(len, reader.batches(table))) == expected["row_count"]
+    assert sum(map(len, reader.snapshot(table).batches())) == expected["row_count"]
     assert len(reader.sample(table, 50).rows) == min(50, expected["row_count"])
 
 
@@ -34,7 +34,7 @@ def test_columns_partitions_and_row_counts(real, name):
 def test_rows_agree_with_pyiceberg(real, name):
     reader, table, expected = real(name)
     theirs = StaticTable.from_metadata(expected["metadata_file"]).scan().to_arrow()
-    ours = pa.Table.from_batches(reader.batches(table))
+    ours = pa.Table.from_batches(reader.snapshot(table).batches())
     assert Counter(map(repr, ours.to_pylist())) == Counter(map(repr, theirs.to_pylist()))
 
 

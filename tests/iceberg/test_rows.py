@@ -112,7 +112,7 @@ def test_all_batches_have_one_schema(tmp_path):
     table.commit().evolve(field(1, "n", "long"), field(2, "u", "uuid"), field(3, "m", map_of(4, "string", POINT)))
     table.add([(2, UUID.bytes, [("k", {"x": 1})])])
     reader, ref = opened(table.commit())
-    whole = pa.Table.from_batches(reader.batches(ref))
+    whole = pa.Table.from_batches(reader.snapshot(ref).batches())
     whole.validate(full=True)
     assert whole["u"].to_pylist() == [UUID, None]
 
@@ -240,7 +240,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         pa.set_memory_pool(usual)
     assert 0 < WATCHED_POOL.max_memory() < 8e6
     before = pa.total_allocated_bytes()
-    assert max(pa.total_allocated_bytes() - before for _ in reader.batches(ref)) < 80e6
+    assert max(pa.total_allocated_bytes() - before for _ in reader.snapshot(ref).batches()) < 80e6
 
 
 @pytest.mark.parametrize("through", [{}, {"type": None, "py-catalog-impl": "pyiceberg.catalog.sql.SqlCatalog"}])

@@ -87,7 +87,9 @@ def signer(catalog, keys):
 def read_all(properties):
     reader, table = only_table(properties)
     assert [row[0] for row in reader.sample(table, 2).rows] == [0, 1]
-    assert [number for batch in reader.batches(table) for number in batch["id"].to_pylist()] == list(range(COUNT))
+    assert [number for batch in reader.snapshot(table).batches() for number in batch["id"].to_pylist()] == list(
+        range(COUNT)
+    )
 
 
 def test_vended_keys_in_the_configuration(catalog, offer, vended, caplog):

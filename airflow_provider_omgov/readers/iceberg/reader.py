@@ -54,12 +54,6 @@ class IcebergReader:
                     found += json_rows(batch, rows - len(found))
             return Sample(table=describe_table(table.handle.identifier, loaded, self.source.owner_property), rows=found)
 
-    def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
-        from airflow_provider_omgov.readers.iceberg.rows.scan import scan
-
-        with self._explained(f"read the rows of {table.key}"):
-            yield from scan(*self._catalog().table_with_files(table.handle.identifier))
-
     def snapshot(self, table: TableRef) -> Snapshot:
         from airflow_provider_omgov.readers.iceberg.rows.facts import facts_of
         from airflow_provider_omgov.readers.iceberg.rows.scan import scan
