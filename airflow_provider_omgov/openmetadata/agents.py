@@ -11,14 +11,14 @@ IN_SECRETS_MANAGER = "secret:"
 
 
 @dataclass(frozen=True)
-class Agent:
+class DeployedAgent:
     """One deployed ingestion pipeline."""
 
     title: str
     token: str = field(repr=False)
 
     @classmethod
-    def from_config(cls, config: Any) -> "Agent | None":
+    def from_config(cls, config: Any) -> "DeployedAgent | None":
         """None for any other JSON. The configs often lie in the DAGs' folder, among people's own files."""
         if not isinstance(config, dict) or not {SERVER_CONNECTION, "pipelineType"} & config.keys():
             return None

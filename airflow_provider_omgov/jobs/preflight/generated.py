@@ -17,7 +17,7 @@ from airflow_provider_omgov.jobs.preflight.checklist import (
     unseen,
 )
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata.agents import IN_SECRETS_MANAGER, SERVER_CONNECTION, Agent
+from airflow_provider_omgov.openmetadata.agents import IN_SECRETS_MANAGER, SERVER_CONNECTION, DeployedAgent
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.token import is_encrypted, usable_token
 
@@ -60,7 +60,7 @@ def _of_file(path: Path, judge: Callable[[str], Finding], asked: bool) -> Findin
     if len(content) > MAX_BYTES:
         return absent(f"it is over {MAX_BYTES >> 20} MiB, which no config is", "move it elsewhere", asked=asked)
     try:
-        agent = Agent.from_config(json.loads(content))
+        agent = DeployedAgent.from_config(json.loads(content))
     except (ValueError, RecursionError):
         if b'"pipelineType"' in content or SERVER_CONNECTION.encode() in content:
             return failed("the config is cut short or damaged, so its DAG cannot load", _REDEPLOY)
