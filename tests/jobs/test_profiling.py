@@ -96,8 +96,12 @@ def sdk_histogram(x, metrics):
     return pd.cut(x, edges, right=False).value_counts(sort=False).tolist() if bins else None
 
 
-@pytest.mark.parametrize(("seed", "size"), [(1, 0), (2, 1), (3, 4), (4, 57), (5, 1500)])
-def test_profile_agrees_with_pandas(om, iceberg, lake_folder, seed, size):
+@pytest.mark.parametrize(
+    ("seed", "size", "fits"), [(1, 0, True), (2, 1, True), (3, 4, True), (4, 57, False), (5, 1500, True)]
+)
+def test_profile_agrees_with_pandas(om, iceberg, lake_folder, monkeypatch, seed, size, fits):
+    if not fits:
+        monkeypatch.setattr("airflow_provider_omgov.jobs.measuring.statistics._BYTES_TO_SORT", 2**40)
     r = random.Random(seed)
     data = {name: [None if r.random() < 0.15 else make(r) for _ in range(size)] for name, (_, make) in MAKERS.items()}
     fields = [field(index, name, kind) for index, (name, (kind, _)) in enumerate(MAKERS.items(), 1)]
@@ -174,6 +178,7 @@ def moment(*parts):
         ),
         (["2024-01-01T09:00:00+09:00", "2024-01-02 00:00:00.5Z"], moment(2024, 1, 1), moment(2024, 1, 2) + 500),
         (["31.01.2024", "01.02.2024"], moment(2024, 1, 31), moment(2024, 2, 1)),
+        (["9999/12/31", "1500/1/2 3:04:05,000000001"], moment(1500, 1, 2, 3, 4, 5), moment(9999, 12, 31)),
         (["1/31/24", "2/1/24"], moment(2024, 1, 31), moment(2024, 2, 1)),
         (["31-Jan-24", "September 1, 2024", "2 OCT 2024"], moment(2024, 1, 31), moment(2024, 10, 2)),
         (["9:30", "1:00:01 PM"], 34200, 46801),

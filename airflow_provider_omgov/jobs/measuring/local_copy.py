@@ -1,6 +1,7 @@
 """A table's rows in a temporary Parquet file. The source is read once, however many questions follow."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from airflow_provider_omgov.jobs.measuring.conversion import Conversion
 from airflow_provider_omgov.jobs.measuring.fields import Field, kind_of, typed_fields
-from airflow_provider_omgov.jobs.measuring.readings import readings, trimmed
+from airflow_provider_omgov.jobs.measuring.spool import Spool
 from airflow_provider_omgov.jobs.tables import paths_of
 from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import OmgovError, SourceError
@@ -23,6 +25,8 @@ from airflow_provider_omgov.readers.cells import json_rows
 
 INSPECTED_VALUES = 50
 _GROUP_BYTES = 8 << 20
+# A column whose values seldom repeat soon gives up so small a dictionary.
+_WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
 
 
 @contextmanager
@@ -40,7 +44,8 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
                 "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false"
             )
             try:
-                yield LocalCopy(snapshot, wants, Path(folder), database)
+                with Spool(Path(folder, "rows.parquet"), capacity().scanning_memory // 5) as spool:
+                    yield LocalCopy(snapshot, wants, spool, database)
             except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
                 raise OmgovError(
                     f"its local copy ran out of disk or memory ({type(error).__name__}); give TMPDIR or the pod more"
@@ -51,10 +56,9 @@ class LocalCopy:
     """The view `t` has the row's number `n`, and what `fields` refer to."""
 
     def __init__(
-        self, snapshot: Snapshot, wants: Callable[[str], bool], folder: Path, database: duckdb.DuckDBPyConnection
+        self, snapshot: Snapshot, wants: Callable[[str], bool], spool: Spool, database: duckdb.DuckDBPyConnection
     ) -> None:
-        self.spec, self.folder, self._database = snapshot.table, folder, database
-        self.file = self._as_read = folder / "rows.parquet"
+        self.spec, self._spool, self._database = snapshot.table, spool, database
         self.rows = 0
         self.fields: dict[str, Field] = {}
         self.notes: dict[str, str] = {}
@@ -64,13 +68,22 @@ class LocalCopy:
         }
         self.first_values: dict[str, list[Any]] = {path: [] for path, _ in self._columns.values()}
         self._schema = pa.schema([])
-        self._store(snapshot.batches())
+        conversion = self._store(snapshot.batches())
         self.narrow("true")
-        if self._schema.names and b"type" in (self._schema.field(0).metadata or {}):
-            self._read_text()
+        if conversion:
+            for (path, _), (field, note) in zip(self._columns.values(), conversion.fields(), strict=True):
+                self.fields[path] = field
+                if note:
+                    self.notes[path] = note
         else:
             for index, (path, column) in self._columns.items():
                 self.fields.update(typed_fields(path, column, f"c{index}"))
+
+    def on_disk(self) -> Path:
+        """The file of all the rows, where another process can open it."""
+        self._spool.move_to_disk()
+        self.narrow("true")
+        return self._spool.path
 
     def one(self, query: str, **values: Any) -> tuple[Any, ...]:
         return self.all(query, **values)[0]
@@ -80,30 +93,52 @@ class LocalCopy:
         used = {name: value for name, value in values.items() if f"${name}" in query}
         return self._database.execute(query, used or None).fetchall()
 
+    def stream(self, query: str) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_stream(self._database.sql(query))
+
     def narrow(self, condition: str) -> None:
-        self._database.read_parquet(str(self.file)).filter(condition).create_view("t")
+        self._database.read_parquet(str(self._spool.path)).filter(condition).create_view("t")
 
     def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
         """These rows as a sample shows them, unmasked."""
         rows: list[list[Any]] = []
-        with pq.ParquetFile(self._as_read) as file:
+        with pq.ParquetFile(self._spool.path) as file:
             start = 0
             for index in range(file.num_row_groups):
                 end = start + file.metadata.row_group(index).num_rows
                 if inside := [number - start for number in numbers if start <= number < end]:
-                    taken = file.read_row_group(index, use_threads=False).drop_columns("n").take(inside)
+                    taken = file.read_row_group(index, [f"c{at}" for at in self._columns], use_threads=False).take(
+                        inside
+                    )
                     rows += [row for batch in taken.to_batches() for row in json_rows(batch, len(batch))]
                 start = end
         return rows
 
-    def _store(self, batches: Iterable[pa.RecordBatch]) -> None:
+    def _store(self, batches: Iterable[pa.RecordBatch]) -> Conversion | None:
+        """A second thread converts and writes each group while this one reads the next."""
         groups = self._groups(batches)
-        group = next(groups)
-        with pq.ParquetWriter(self.file, group.schema, use_dictionary=False, write_statistics=["n"]) as writer:
-            writer.write_table(group)
+        group, conversion = next(groups), self._conversion()
+        complete = conversion.with_values if conversion else lambda group: group
+        group = complete(group)
+        with pq.ParquetWriter(self._spool, group.schema, **_WRITING) as writer, ThreadPoolExecutor(1) as thread:
+            writing = thread.submit(writer.write_table, group)
             for group in groups:
-                writer.write_table(group)
+                writing.result()
+                writing = thread.submit(lambda it: writer.write_table(complete(it)), group)
+            writing.result()
         pa.default_memory_pool().release_unused()
+        return conversion
+
+    def _conversion(self) -> Conversion | None:
+        """For a source whose cells are all text."""
+        marks = [field.metadata or {} for field in self._schema]
+        if not (marks and b"type" in marks[0]):
+            return None
+        types = {
+            f"c{index}": (column.data_type, "," if marks[index].get(b"decimal") == b"," else ".")
+            for index, (_, column) in self._columns.items()
+        }
+        return Conversion(self._database, types)
 
     def _groups(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         """At least one, each of a size that is cheap to write and to read back."""
@@ -133,59 +168,8 @@ class LocalCopy:
                 filled = pa.record_batch({"it": batch.column(index).drop_null()})
                 self.first_values[path] += [cell for (cell,) in json_rows(filled, missing)]
 
-    def _read_text(self) -> None:
-        """Give each typed CSV column `c…` a twin `v…` that holds its values."""
-        options = {}
-        for index, (_, column) in self._columns.items():
-            decimal = "," if self._schema.field(index).metadata.get(b"decimal") == b"," else "."
-            if found := readings(f"c{index}", column.data_type, decimal):
-                options[index] = found
-        chosen = {index: found[0] for index, found in options.items()}
-        self._convert(chosen)
-        misfits = {index: self._count_misfits(index, f"v{index}") for index in chosen}
-        for index in [index for index, count in misfits.items() if count]:
-            counts = [misfits[index], *(self._count_misfits(index, sql) for _, sql in options[index][1:])]
-            misfits[index] = min(counts)
-            chosen[index] = options[index][counts.index(min(counts))]
-            if counts[0] > min(counts) and counts.count(min(counts)) > 1:
-                del chosen[index]
-                self.notes[self._columns[index][0]] = "could have the day or the month first, so it is read as text"
-        if any(reading != options[index][0] for index, reading in chosen.items()):
-            self._convert(chosen)
-
-        for index, (path, column) in self._columns.items():
-            cell = f"c{index}"
-            if index not in chosen:
-                self.fields[path] = Field("text", cell, cell, is_text_cell=True)
-                continue
-            data_type, misfit = chosen[index][0], None
-            if data_type != column.data_type:
-                self.notes[path] = f"is {column.data_type} but holds fractions"
-            if count := misfits[index]:
-                misfit = f"(CASE WHEN {_is_misfit(index, f'v{index}')} THEN {cell} END)"
-                self.notes[path] = f"has {count} value(s) that are not {column.data_type}"
-            value = f"nullif(v{index}, 'NaN'::DOUBLE)" if data_type == "FLOAT" else f"v{index}"
-            self.fields[path] = Field(kind_of(data_type), cell, value, misfit, is_text_cell=True)
-
-    def _convert(self, chosen: dict[int, tuple[str, str]]) -> None:
-        if chosen:
-            self.file = self.folder / ("values.parquet" if self.file == self._as_read else "revised.parquet")
-            added = ", ".join(f"{sql} AS v{index}" for index, (_, sql) in chosen.items())
-            rows = max(2048, min(self.rows * 2 * _GROUP_BYTES // (self._as_read.stat().st_size * 4), 122_880))
-            self._database.read_parquet(str(self._as_read)).project(f"*, {added}").write_parquet(
-                str(self.file), row_group_size=rows
-            )
-            self.narrow("true")
-
-    def _count_misfits(self, index: int, value: str) -> int:
-        return self.one(f"SELECT count(*) FROM t WHERE {_is_misfit(index, value)}")[0]
-
     def describe_notes(self) -> list[str]:
         return [f"{names.dotted(path)} {note}" for path, note in self.notes.items()]
-
-
-def _is_misfit(index: int, value: str) -> str:
-    return f"CASE WHEN ({value}) IS NULL THEN {trimmed(f'c{index}')} <> '' END"
 
 
 def _stand_in(column: ColumnSpec) -> pa.DataType:

@@ -5,9 +5,15 @@ The type was guessed from the file's head, so a column may have several readings
 
 from itertools import product
 
+import pyarrow as pa
+
+_PLAIN_INTEGER = r"-?(0|[1-9]\d*)"
+_PLAIN_FLOAT = {".": rf"{_PLAIN_INTEGER}(\.\d+)?", ",": _PLAIN_INTEGER}
+_PLAIN_DATE, _PLAIN_CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d:\d\d(\.\d+)?"
+_PLAIN_MOMENT = f"{_PLAIN_DATE}({_PLAIN_CLOCK})?"
 _YEAR_FIRST = ("%Y-%m-%d",)
 _NAMED_MONTH = ("%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y")
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%S.%n", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
 
 
 def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
@@ -25,6 +31,16 @@ def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
             orders = ((), ("%d-%m-%y", "%d-%m-%Y"), ("%m-%d-%y", "%m-%d-%Y"))
             return [("DATETIME", _moment(cell, order)) for order in orders]
     return []
+
+
+def plain_forms(data_type: str, decimal: str) -> list[tuple[str, pa.DataType]]:
+    """How programs write the type: a pattern, and the cast of Arrow's that then agrees with the first reading."""
+    zoned = rf"{_PLAIN_DATE}{_PLAIN_CLOCK}(Z|[-+]\d\d:\d\d)"
+    return {
+        "INT": [(_PLAIN_INTEGER, pa.int64())],
+        "FLOAT": [(_PLAIN_FLOAT[decimal], pa.float64())],
+        "DATETIME": [(_PLAIN_MOMENT, pa.timestamp("us")), (zoned, pa.timestamp("us", "UTC"))],
+    }.get(data_type, [])
 
 
 def trimmed(cell: str) -> str:
@@ -47,22 +63,22 @@ def _number(cell: str, decimal: str, plain: str, usual: str, kind: str) -> str:
 
 
 def _integer(cell: str, decimal: str) -> str:
-    return _number(cell, decimal, r"-?(0|[1-9]\d*)", _whole(decimal), "BIGINT")
+    return _number(cell, decimal, _PLAIN_INTEGER, _whole(decimal), "BIGINT")
 
 
 def _float(cell: str, decimal: str) -> str:
-    plain = r"-?(0|[1-9]\d*)" + (r"(\.\d+)?" if decimal == "." else "")
     usual = rf"({_whole(decimal)}([{decimal}]\d+)?|[{decimal}]\d+)(e[-+]?\d+)?|inf(inity)?|nan"
-    return _number(cell, decimal, plain, usual, "DOUBLE")
+    return _number(cell, decimal, _PLAIN_FLOAT[decimal], usual, "DOUBLE")
 
 
 def _clock(text: str) -> str:
-    return rf"replace(regexp_replace(upper({text}), ' ?(Z|UTC)$| ', '', 'g'), ',', '.')"
+    """Cut to microseconds: with a format for nanoseconds, DuckDB reads no year after 2262."""
+    bare = rf"regexp_replace(upper({text}), ' ?(Z|UTC)$| ', '', 'g')"
+    return rf"regexp_replace({bare}, '[.,](\d{{1,6}})\d*', '.\1')"
 
 
 def _moment(cell: str, order: tuple[str, ...]) -> str:
     """In UTC, which a cell with no offset is taken to be in."""
-    iso = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?"
     clock = rf"regexp_extract({trimmed(cell)}, '(?i)[T ](\d\d?:.*)$', 1)"
     date = rf"regexp_replace({trimmed(cell)}, '(?i)[T ]\d\d?:.*$', '')"
     date = rf"trim(regexp_replace({date}, '[-/., 년월일年月日]+', '-', 'g'), '-')"
@@ -78,7 +94,7 @@ def _moment(cell: str, order: tuple[str, ...]) -> str:
         )
 
     return (
-        f"CASE WHEN regexp_full_match({cell}, '{iso}') THEN try_cast({cell} AS TIMESTAMP) "
+        f"CASE WHEN regexp_full_match({cell}, '{_PLAIN_MOMENT}') THEN try_cast({cell} AS TIMESTAMP) "
         rf"WHEN regexp_matches({cell}, '^[\s\pZ]*\d{{4}}') THEN {parsed(_YEAR_FIRST)} "
         f"ELSE {parsed((*order, *_NAMED_MONTH))} END"
     )

@@ -3,20 +3,50 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+import pyarrow as pa
+
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
+from airflow_provider_omgov.model.capacity import capacity
+
+_BYTES_TO_SORT = 10  # for each row: its value, and two flags
 
 
 def distinct_and_unique(copy: LocalCopy, field: Field) -> tuple[int, int]:
     """How many values differ, and how many occur only once."""
+    if field.number and not field.misfit and (values := _in_order(copy, field.value)) is not None:
+        is_edge = np.ones(len(values) + 1, bool)
+        np.not_equal(values[:-1], values[1:], out=is_edge[1:-1])
+        return int(np.count_nonzero(is_edge)) - 1, int(np.count_nonzero(is_edge[:-1] & is_edge[1:]))
     groups = f"SELECT count(*) AS times FROM t WHERE {field.present} GROUP BY {field.identity}"
     return copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
 
 
 def quantiles(copy: LocalCopy, number: str, count: int, shares: Sequence[float]) -> list[float]:
     """Each is midway between its two neighbours, as OpenMetadata has it. DuckDB's own cannot spill."""
-    ranks = [(math.floor((count - 1) * share) + 1, math.ceil((count - 1) * share) + 1) for share in shares]
-    ranked = f"SELECT row_number() OVER (ORDER BY x) AS rank, x FROM (SELECT {number} AS x FROM t) WHERE x IS NOT NULL"
-    wanted = ", ".join(str(rank) for pair in ranks for rank in pair)
-    found = dict(copy.all(f"SELECT rank, x::DOUBLE FROM ({ranked}) WHERE rank IN ({wanted})"))
-    return [found[low] / 2 + found[high] / 2 for low, high in ranks]
+    ranks = [(math.floor((count - 1) * share), math.ceil((count - 1) * share)) for share in shares]
+    found: np.ndarray | dict[int, float] | None
+    if (found := _in_order(copy, f"{number}::DOUBLE")) is None:
+        numbers = f"SELECT {number}::DOUBLE AS x FROM t"
+        ranked = f"SELECT row_number() OVER (ORDER BY x) - 1 AS rank, x FROM ({numbers}) WHERE x IS NOT NULL"
+        wanted = ", ".join(str(rank) for pair in ranks for rank in pair)
+        found = dict(copy.all(f"SELECT rank, x FROM ({ranked}) WHERE rank IN ({wanted})"))
+    return [float(found[low]) / 2 + float(found[high]) / 2 for low, high in ranks]
+
+
+def _in_order(copy: LocalCopy, value: str) -> np.ndarray | None:
+    """NumPy sorts several times quicker than DuckDB sorts or groups, but only machine numbers that fit in memory."""
+    if copy.rows * _BYTES_TO_SORT > capacity().scanning_memory:
+        return None
+    with copy.stream(f"SELECT {value} FROM t") as batches:
+        if not pa.types.is_primitive(kind := batches.schema.types[0]):  # a decimal
+            return None
+        machine_type = np.dtype(f"{'f' if pa.types.is_floating(kind) else 'i'}{kind.byte_width}")
+        values, end = np.empty(copy.rows, machine_type), 0
+        for batch in batches:
+            found = batch.column(0).drop_null().view(pa.from_numpy_dtype(machine_type)).to_numpy()
+            values[end : end + len(found)] = found
+            end += len(found)
+    values[:end].sort()
+    return values[:end]

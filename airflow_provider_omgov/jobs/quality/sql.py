@@ -67,9 +67,10 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     for path, column in paths_of(it.table.columns):
         field = copy.fields[path]  # a column with misfits is given as text, so that none turns into NULL unseen
         columns.append((column.name, field.value if field.is_text_cell and not field.misfit else field.stored))
-    with TemporaryDirectory(dir=copy.folder) as folder:
+    file = copy.on_disk()
+    with TemporaryDirectory(dir=file.parent) as folder:
         request = {"sql": sql, "is_count": is_count, "rows": rows, "columns": columns, "place": it.place[1:]}
-        request |= {"file": str(copy.file), "folder": folder, "disk": 2**30 + 10 * copy.file.stat().st_size}
+        request |= {"file": str(file), "folder": folder, "disk": 2**30 + 10 * file.stat().st_size}
         try:
             done = subprocess.run(
                 [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
