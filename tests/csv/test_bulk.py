@@ -3,12 +3,14 @@
 import random
 from io import BytesIO
 
+import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov.model.csv_source import CsvSource
 from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.readers.csv import bulk, file
 from airflow_provider_omgov.readers.csv.options import Options
+from airflow_provider_omgov.readers.csv.types import infer_types
 
 CELLS = ["7", "역", "", "a b", '"x,y"', '"two\nlines"', '"two\r\nlines"', '""', '"a""b"', 'in"side', " ", "\0", "NULL"]
 ODD_LINES = [
@@ -19,28 +21,28 @@ ODD_LINES = [
 OPTIONS = [{}, {}, {}, {"pad_rows": True}, {"comment": "#"}, {"escape": "\\"}, {"quote": ""}, {"footer_lines": 2}]
 
 
-def outcome(data, options, method):
+def outcome(data, options):
     source = CsvSource(service="s", uri="t", encoding="utf-8", delimiter=",", header_line=1, **options)
-    rows, in_bulk = [], 0
     try:
         opened = file.CsvFile(BytesIO(data), "t.csv", Options.of(source))
-        for found in getattr(opened, method)():
-            if isinstance(found, list | tuple):
-                rows.append([cell or None for cell in (found if isinstance(found, list) else found.cells)])
-            else:
-                rows += [list(row.values()) for row in found.to_pylist()]
-                in_bulk += len(found)
+        head = opened.head.to_pylist(), opened.detected()
+        return head, [row for batch in opened.all_batches() for row in batch.to_pylist()], opened.detected()
     except SourceError as error:
-        return str(error), in_bulk
-    return (rows, opened.detected()), in_bulk
+        return str(error)
 
 
 @pytest.mark.parametrize("width", [1, 3])
 def test_both_ways_agree(monkeypatch, width):
-    monkeypatch.setattr(file, "HEAD_ROWS", 3)  # so that the trouble is met in the scan
-    refused = in_bulk = 0
+    refused, in_bulk, quickly = 0, [], bulk.Bulk.batches
+
+    def counted(*arguments):
+        for batch in quickly(*arguments):
+            in_bulk.append(len(batch))
+            yield batch
+
     for seed in range(150):
         pick = random.Random(seed)
+        monkeypatch.setattr(file, "HEAD_ROWS", pick.choice([3, 3, 20, 100]))  # trouble in the scan, or in the head
         monkeypatch.setattr(bulk, "BLOCK_CHARACTERS", pick.choice([1, 20, 60, 5000]))
         tail = pick.choice(["", "", ","])
         lines = [",".join([str(n), *pick.choices(CELLS, k=width - 1)]) + tail for n in range(30)]
@@ -49,8 +51,29 @@ def test_both_ways_agree(monkeypatch, width):
         ending = pick.choice(["\n", "\r\n"])
         text = ending.join([",".join("abc"[:width]) + tail, *lines]) + pick.choice(["", ending])
         data, options = text.encode(errors="surrogateescape"), pick.choice(OPTIONS)
-        (careful, _), (quick, count) = (outcome(data, options, method) for method in ("all_rows", "all_blocks"))
-        assert quick == careful, (seed, text, options)
-        refused, in_bulk = refused + isinstance(quick, str), in_bulk + count
+        monkeypatch.setattr(bulk.Bulk, "batches", lambda *_: ())
+        careful = outcome(data, options)
+        monkeypatch.setattr(bulk.Bulk, "batches", counted)
+        assert outcome(data, options) == careful, (seed, text, options)
+        refused += isinstance(careful, str)
     assert 10 < refused < 110
-    assert in_bulk > 1000
+    assert sum(in_bulk) > 1000
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        *(
+            ("12", odd)
+            for odd in ("1.5", "007", "+1234567", "+123456", "\u22125", "1\u202f234", "1,5", "NaN", "NAN", " 7 ")
+        ),
+        *(("12", odd) for odd in ("1\n2", "\u0663", "9" * 19, "1E5", "\xa0", "-Infinity")),
+        *(("2024-01-31", odd) for odd in ("2024-13-01", "2024년 1월 2일", "3 MAR 2024", "2024-01-31T10:00:00Z")),
+        ("true", "FALSE"),
+        ("10:00", "25:00"),
+    ],
+)
+def test_a_cell_counts_alike_wherever_it_stands(usual, odd):
+    """Python matches a column's first cells, and Arrow the rest."""
+    early, late = ([pa.chunked_array([it])] for it in ([odd, *[usual] * 400], [*[usual] * 400, odd]))
+    assert infer_types(["c"], late, {}, None, ".") == infer_types(["c"], early, {}, None, ".")

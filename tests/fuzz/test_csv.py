@@ -6,6 +6,7 @@ import io
 from decimal import Decimal
 from urllib.parse import quote
 
+import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -95,14 +96,14 @@ def test_garbage_is_read_or_refused(start, garbage, options):
 def test_amounts_in_any_convention_come_back(cents, marks):
     amounts = [Decimal(it).scaleb(-2) for it in cents]
     cells = [f"{it:,}".translate(str.maketrans(".,", marks)) for it in amounts]
-    [kind] = infer_types(["amount"], [cells], {}, None, ".")
+    [kind] = infer_types(["amount"], [pa.chunked_array([cells])], {}, None, ".")
     assert (kind.name, [number_of(cell, kind.decimal) for cell in cells]) == ("FLOAT", amounts)
 
 
 @fuzz(100)
 @given(soup(*"019.,-+e' ٣", "000", "9" * 9, most=6))
 def test_a_whole_number_fits_in_64_bits_and_loses_no_digit(cell):
-    [kind] = infer_types(["n"], [[cell]], {}, None, ".")
+    [kind] = infer_types(["n"], [pa.chunked_array([[cell]])], {}, None, ".")
     if kind.name == "INT":
         number = number_of(cell, kind.decimal)
         assert abs(number) < 2**63

@@ -4,12 +4,15 @@ import codecs
 import math
 import re
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import CharsetMatch, from_bytes
 
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ENCODINGS = ["utf_8", "cp949", "cp932", "gb18030", "cp1252", "cp1251"]
+_ENDS_OF_CELLS = bytes.maketrans(b'\r\t,;"', b"\n" * 5)
 _MOST_CHAOS = 0.2  # the library's own limit, which it must not apply to UTF-8
 
 
@@ -40,8 +43,9 @@ def _telling_part(head: bytes) -> bytes:
 
     The library samples a few blocks, takes a table's punctuation for noise, and skips its checks on short text.
     """
-    lines = b"\n".join(line for line in head.splitlines() if not line.isascii())
+    every = pc.split_pattern(pa.scalar(head.translate(_ENDS_OF_CELLS)), "\n").values
+    distinct = b"\n".join(every.filter(pc.invert(pc.string_is_ascii(every.view(pa.string())))).unique().to_pylist())
     # Cells that differ only in a number count once. A lone digit after a high byte may be part of a character.
-    lines = re.sub(rb"\d\d+|(?<![\x80-\xff])\d", b"10", lines)
-    cells = b"".join(cell + b"  ab  " for cell in dict.fromkeys(re.split(rb'[\n\t,;"]', lines)) if not cell.isascii())
+    distinct = re.sub(rb"\d\d+|(?<![\x80-\xff])\d", b"10", distinct)
+    cells = b"".join(cell + b"  ab  " for cell in dict.fromkeys(distinct.splitlines()))
     return cells * (1 + 512 // (len(cells) + 1))

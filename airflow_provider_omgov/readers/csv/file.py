@@ -5,24 +5,25 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice, pairwise
-from typing import IO, TYPE_CHECKING
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
 
 from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.readers.csv.batches import as_batches, as_text
 from airflow_provider_omgov.readers.csv.body import NOTE_START, Body
+from airflow_provider_omgov.readers.csv.bulk import Bulk
 from airflow_provider_omgov.readers.csv.dialects import DELIMITERS, Probe, find_dialect
 from airflow_provider_omgov.readers.csv.header import column_kind, find_header
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_ROWS, UnreadableError
 from airflow_provider_omgov.readers.csv.names import column_names, connector_names
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import Record, extent, read_records
-from airflow_provider_omgov.readers.csv.text import Text
+from airflow_provider_omgov.readers.csv.text import Lines, Text
 from airflow_provider_omgov.readers.csv.totals import is_total, may_be_total, says_total
 from airflow_provider_omgov.readers.csv.types import kind_of
 from airflow_provider_omgov.readers.csv.units import find_units
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _MENDED = ("short row", "unclosed last quote")
 _NO_ROW = Record(0, [])
@@ -30,9 +31,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 
 
 class CsvFile:
-    """Reads the head when it is made, and no more unless `all_rows` is called. `name` is for messages."""
+    """Reads the head when it is made, and no more unless all its rows are asked for. `name` is for messages."""
 
-    def __init__(self, stream: IO[bytes], name: str, options: Options, keep_rows: int = 0) -> None:
+    def __init__(self, stream: IO[bytes], name: str, options: Options) -> None:
         self.name = name
         self._options = options
         self._usual = "\t" if name.lower().removesuffix(".gz").endswith(".tsv") else ","
@@ -47,12 +48,12 @@ class CsvFile:
             below = [record for record in probe.records if record.line > self._header.line]
             self._units = find_units(below, options.unit_lines) if self._header.line else []
             self._has_total = False
-            last = self._survey(probe, keep_rows)
-            if self.is_whole and self._may_be_total(last):
-                self._settle_total(last, probe, keep_rows)
+            self._survey(probe)
+            if self.is_whole and self._may_be_total():
+                self._settle_total(probe)
 
     def _refuse_binary(self) -> None:
-        if _CONTROL.search(next(self._text.head_lines(), "")) and not self._options.delimiter:
+        if _CONTROL.search(next(iter(self._text.head_lines()), "")) and not self._options.delimiter:
             raise UnreadableError(
                 'holds control characters; set encoding (UTF-16 with no mark is "utf-16-le") or delimiter, '
                 "or exclude the file if it is not CSV",
@@ -67,8 +68,8 @@ class CsvFile:
             raise UnreadableError("is blank; header_line must be the header's line, counted from 1", line)
         return probe.records[0] if line else Record(0, [])
 
-    def _survey(self, probe: Probe, keep_rows: int) -> Record:
-        """Read the head's rows, for the unnamed columns that hold values and each column's cells. Gives the last."""
+    def _survey(self, probe: Probe) -> None:
+        """Read the head's rows, for each column's cells and the unnamed columns that hold values."""
         header, given = self._header.cells, self._options.column_names
         if 0 < len(given) < extent(header):
             raise UnreadableError(
@@ -87,27 +88,23 @@ class CsvFile:
             options=self._options,
         )
         self.tally: Counter[str] = Counter()
-        rows = islice(self._rows(self._text.head_lines(), self._text.is_cut), HEAD_ROWS)
-        self.values: list[set[str]] = [set() for _ in range(width)]
-        self.first_rows: list[list[str]] = []
-        count, last = 0, _NO_ROW
-        while records := list(islice(rows, 1000)):
-            block, last = [cells for _, cells in records], records[-1]
-            count += len(block)
-            self.first_rows += block[: keep_rows - len(self.first_rows)]
-            for values, column in zip(self.values, zip(*block, strict=True), strict=True):
-                values.update(column)
-        self.is_whole = not self._text.is_cut and count < HEAD_ROWS
-        if self._text.is_cut and not count:
+        head = pa.Table.from_batches(as_batches(self._head_blocks(), width))[:HEAD_ROWS]
+        self.is_whole = not self._text.is_cut and len(head) < HEAD_ROWS
+        if self._text.is_cut and not len(head):
             raise UnreadableError(f"has no whole row within the limit of {HEAD_BYTES >> 20} MiB; exclude the file")
 
-        while width > (len(given) or named) and not "".join(self.values[width - 1]).strip():
+        while width > (len(given) or named) and not "".join(as_text(head[width - 1].unique())).strip():
             width -= 1
         self._body = replace(self._body, width=width)
-        self.values = self.values[:width]
-        self.first_rows = [cells[:width] for cells in self.first_rows]
+        self.head = head.select(range(width))
         self.names = column_names(given or (self._written_header() + [""] * width)[:width])
-        return last
+
+    def _head_blocks(self) -> Iterator[list[str] | pa.RecordBatch]:
+        count = 0
+        for found in self._blocks(self._text.head_lines(), is_cut=self._text.is_cut):
+            yield found
+            if (count := count + (1 if isinstance(found, list) else len(found))) >= HEAD_ROWS:
+                return
 
     def _written_header(self) -> list[str]:
         """The connector's names keep the spaces after delimiters, so ours do, unless they are quoted."""
@@ -121,21 +118,19 @@ class CsvFile:
     def _is_below_header(self, line: int) -> bool:
         return line > (self._units or [self._header])[-1].line
 
-    def _may_be_total(self, last: Record) -> bool:
-        return self._options.footer_lines is None and may_be_total(last.cells)
+    def _may_be_total(self) -> bool:
+        return self._options.footer_lines is None and may_be_total(self._last.cells)
 
-    def _settle_total(self, last: Record, probe: Probe, keep_rows: int) -> None:
-        footer = self.tally["note line"] + 1
-        above = (cells for line, cells in self._rows(self._text.head_lines(), is_cut=False) if line < last.line)
-        self._has_total = is_total(last, list(zip(*above, strict=True)), is_whole=True)
+    def _settle_total(self, probe: Probe) -> None:
+        self._has_total = is_total(self._last, [as_text(it[:-1]) for it in self.head.columns], is_whole=True)
         if self._has_total:
-            self._options = replace(self._options, footer_lines=footer)
-        self._survey(probe, keep_rows)
+            self._options = replace(self._options, footer_lines=self.tally["note line"] + 1)
+            self._survey(probe)
 
-    def _finish(self, last: Record) -> None:
+    def _finish(self) -> None:
         """Past the head no sums are kept, so what may be a total is refused."""
-        if not self.is_whole and self._may_be_total(last):
-            is_total(last, self.values, is_whole=False)
+        if not self.is_whole and self._may_be_total():
+            is_total(self._last, [as_text(it) for it in self.head.columns], is_whole=False)
         self.is_whole = True
 
     def resume(self, stream: IO[bytes]) -> "CsvFile":
@@ -149,41 +144,39 @@ class CsvFile:
 
     def all_rows(self) -> Iterator[Record]:
         """Every data row. Afterwards `tally` and `detected` speak of the whole file."""
-        self.tally = Counter()
-        last = _NO_ROW
+        self.tally, self._last = Counter(), _NO_ROW
         with self._named():
-            for last in self._rows(iter(self._text.all_lines()), is_cut=False):
-                yield last
-            self._finish(last)
+            for row in self._body.rows(self._records(self._text.all_lines()), self.tally):
+                self._last = row
+                yield row
+            self._finish()
 
-    def all_blocks(self) -> Iterator["list[str] | pa.RecordBatch"]:
-        """The same as `all_rows`, much quicker: stretches of ordinary rows come as batches, and others one by one."""
-        from airflow_provider_omgov.readers.csv.bulk import Bulk
-
+    def all_batches(self) -> Iterator[pa.RecordBatch]:
+        """The same as `all_rows`, much quicker."""
         self.tally = Counter()
-        lines, bulk, last_read = self._text.all_lines(), Bulk(self.dialect, self._body), 0
-
-        def records() -> Iterator[Record]:
-            nonlocal last_read
-            numbers = iter(lambda: lines.number, None)
-            found = read_records(lines, self.dialect, first_line=self._first_line, tally=self.tally, numbers=numbers)
-            for record in found:
-                if self._is_below_header(last_read := record.line):
-                    yield record
-
-        last = _NO_ROW
         with self._named():
-            for row in self._body.rows(records(), self.tally):
-                yield (last := row).cells
-                if row.line == last_read:  # nothing is held back as a possible note
-                    for batch in bulk.batches(lines):
-                        last = _NO_ROW  # no batch ends in a total
-                        yield batch
-            self._finish(last)
+            yield from as_batches(self._blocks(self._text.all_lines()), len(self.names))
+            self._finish()
 
-    def _rows(self, lines: Iterator[str], is_cut: bool) -> Iterator[Record]:
-        records = read_records(lines, self.dialect, first_line=self._first_line, is_cut=is_cut, tally=self.tally)
-        return self._body.rows((it for it in records if self._is_below_header(it.line)), self.tally, is_cut=is_cut)
+    def _blocks(self, lines: Lines, *, is_cut: bool = False) -> Iterator[list[str] | pa.RecordBatch]:
+        """Stretches of ordinary rows come as batches, and others one by one."""
+        bulk, self._last = Bulk(self.dialect, self._body), _NO_ROW
+        for row in self._body.rows(self._records(lines, is_cut=is_cut), self.tally, is_cut=is_cut):
+            self._last = row
+            yield row.cells
+            if row.line == self._last_read:  # nothing is held back as a possible note
+                for batch in bulk.batches(lines):
+                    self._last = _NO_ROW  # no batch ends in a total
+                    yield batch
+
+    def _records(self, lines: Lines, *, is_cut: bool = False) -> Iterator[Record]:
+        numbers = iter(lambda: lines.number, None)
+        for record in read_records(
+            lines, self.dialect, first_line=self._first_line, is_cut=is_cut, tally=self.tally, numbers=numbers
+        ):
+            self._last_read = record.line
+            if self._is_below_header(record.line):
+                yield record
 
     def former_names(self) -> list[str | None]:
         header = (self._header.cells + [""] * len(self.names))[: len(self.names)]

@@ -4,7 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pyarrow as pa
 
 from airflow_provider_omgov.model.csv_source import CsvSource
 from airflow_provider_omgov.model.digest import digest
@@ -19,13 +21,9 @@ from airflow_provider_omgov.readers.csv.scope import Scope, is_table_file, parti
 from airflow_provider_omgov.readers.csv.table import Table
 from airflow_provider_omgov.readers.stores import File, locate
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 log = logging.getLogger(__name__)
 
 _RANGE = HEAD_BYTES + 2**18  # gzip can make data a little longer, and is read ahead in blocks
-_BATCH_CHARACTERS = 4 * 2**20
 
 
 class CsvReader:
@@ -65,25 +63,25 @@ class CsvReader:
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=tuple(parts))
 
     def describe(self, table: TableRef) -> TableSpec:
-        return self.sample(table, 0).table
+        return self._survey(table).spec()
 
     def sample(self, table: TableRef, rows: int) -> Sample:
-        survey = self._survey(table, rows)
-        return Sample(
-            table=survey.spec(), rows=[[cell or None for cell in cells] for cells in survey.first_rows[:rows]]
-        )
+        survey = self._survey(table)
+        return Sample(table=survey.spec(), rows=survey.first_rows(rows))
 
-    def batches(self, table: TableRef) -> Iterator["pa.RecordBatch"]:
+    def batches(self, table: TableRef) -> Iterator[pa.RecordBatch]:
         """Text columns, whose metadata gives their `type` and, for numbers, `decimal`. There is always one batch."""
-        yield from self._scan(table, self._survey(table, 0))
+        yield from self._scan(table, self._survey(table))
 
-    def _scan(self, table: TableRef, survey: Table) -> Iterator["pa.RecordBatch"]:
+    def _scan(self, table: TableRef, survey: Table) -> Iterator[pa.RecordBatch]:
         for index, part in enumerate(self._parts(table)):
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)
                 file = CsvFile(stream, name, self._options) if index else survey.first.resume(stream)
                 partition = survey.check(part.key, file)
-                yield from _batches(file.all_blocks(), partition, survey.arrow_schema)
+                for batch in file.all_batches():
+                    added = [pa.repeat(pa.scalar(cell or None, pa.string()), len(batch)) for cell in partition]
+                    yield pa.record_batch([*batch.columns, *added], survey.arrow_schema)
                 if +file.tally:
                     log.info("%s: %s", file.name, file.detected())
 
@@ -96,44 +94,19 @@ class CsvReader:
             partitions=len(folders),
             changed_at=max(part.modified for part in parts) or None,
         )
-        survey = self._survey(table, 0)
+        survey = self._survey(table)
         return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey))
 
-    def _survey(self, table: TableRef, rows: int) -> Table:
+    def _survey(self, table: TableRef) -> Table:
         survey, parts = Table(table, self._store.uri(table.key), self._options), self._parts(table)
         if len(parts) > HEAD_PARTS:  # the last is the likeliest to have changed its columns
             parts = [*parts[: HEAD_PARTS - 1], parts[-1]]
         for part in parts:
             with self._store.open(part, _RANGE) as stream:
-                wanted = max(rows - len(survey.first_rows), 0)
-                survey.add(part.key, CsvFile(stream, self._store.uri(part.key), self._options, wanted))
+                survey.add(part.key, CsvFile(stream, self._store.uri(part.key), self._options))
         return survey
 
     def _parts(self, table: TableRef) -> list[File]:
         if parts := [part for part in table.handle if part.size]:  # Spark leaves empty ones
             return parts
         raise SourceError(f"{self._store.uri(table.key)}: is empty; fill it, or exclude it")
-
-
-def _batches(rows: Iterator[Any], partition: list[str], schema: "pa.Schema") -> Iterator["pa.RecordBatch"]:
-    import pyarrow as pa
-
-    def batch(block: list[list[str]]) -> "pa.RecordBatch":
-        columns = zip(*block, strict=True) if block else [()] * len(schema)
-        return pa.record_batch([pa.array([cell or None for cell in cells], pa.string()) for cells in columns], schema)
-
-    block: list[list[str]] = []
-    found: Any = []
-    size = 0
-    for found in rows:
-        if block and (size >= _BATCH_CHARACTERS or not isinstance(found, list)):
-            yield batch(block)
-            block, size = [], 0
-        if isinstance(found, list):
-            block.append(cells := found + partition)
-            size += sum(map(len, cells)) + 16 * len(cells)  # even an empty cell takes room
-        else:
-            added = [pa.repeat(pa.scalar(cell or None, pa.string()), len(found)) for cell in partition]
-            yield pa.record_batch([*found.columns, *added], schema)
-    if isinstance(found, list):  # also when there was no row
-        yield batch(block)

@@ -1,7 +1,9 @@
 """A table put together from the heads of its files: one file, or the parts of a folder."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import islice
+
+import pyarrow as pa
 
 from airflow_provider_omgov.model.errors import SourceError
 from airflow_provider_omgov.model.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
@@ -9,9 +11,6 @@ from airflow_provider_omgov.readers.csv.file import CsvFile
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.scope import file_format, partition_of
 from airflow_provider_omgov.readers.csv.types import ColumnType, infer_types
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Table:
@@ -21,8 +20,7 @@ class Table:
         self._ref, self._location, self._options = ref, location, options
         self._is_folder = ref.handle[0].key != ref.key
         self._partitions = {part.key: partition_of(part.key, ref.key) for part in ref.handle if part.size}
-        self._values: list[set[str]] = []
-        self.first_rows: list[list[str]] = []
+        self._heads: list[tuple[pa.Table, list[str]]] = []
         first, *others = self._partitions or [""]
         self._partition_names = list(self._partitions.get(first, ()))
         for key in others:
@@ -30,12 +28,17 @@ class Table:
                 raise SourceError(f"{location}: {key} and {first} are partitioned differently; exclude one of them")
 
     def add(self, key: str, file: CsvFile) -> None:
-        if not self._values:
-            self.first, self._values = file, [set() for _ in file.names]
-        partition = self.check(key, file)
-        self.first_rows += [cells + partition for cells in file.first_rows]
-        for values, more in zip(self._values, file.values, strict=True):
-            values |= more
+        if not self._heads:
+            self.first = file
+        self._heads.append((file.head, self.check(key, file)))
+
+    def first_rows(self, count: int) -> list[list[str | None]]:
+        rows = (
+            [*row.values(), *(cell or None for cell in partition)]
+            for head, partition in self._heads
+            for row in head[:count].to_pylist()
+        )
+        return list(islice(rows, count))
 
     def check(self, key: str, file: CsvFile) -> list[str]:
         """Refuse a part with other columns. Gives the cells that its folders add to each of its rows."""
@@ -57,7 +60,8 @@ class Table:
     @cached_property
     def _types(self) -> dict[str, ColumnType]:
         names = self.first.names + self._added_names
-        values = self._values + [{cells[name] for cells in self._partitions.values()} for name in self._added_names]
+        values = pa.concat_tables(head for head, _ in self._heads).columns
+        values += [pa.chunked_array([[it[name] for it in self._partitions.values()]]) for name in self._added_names]
         usual = "," if self.first.dialect.delimiter == ";" else "."
         types = infer_types(names, values, self._options.column_types, self._options.decimal, usual)
         return dict(zip(names, types, strict=True))
@@ -80,9 +84,7 @@ class Table:
         )
 
     @cached_property
-    def arrow_schema(self) -> "pa.Schema":
-        import pyarrow as pa
-
+    def arrow_schema(self) -> pa.Schema:
         return pa.schema(
             pa.field(
                 name, pa.string(), metadata={"type": kind.name} | ({"decimal": kind.decimal} if kind.decimal else {})

@@ -28,9 +28,8 @@ class Text:
         self.head = _whole_lines(head[:HEAD_BYTES], encoding) if self.is_cut else head
         self.encoding = encoding or detect_encoding(self.head)
 
-    def head_lines(self) -> Iterator[str]:
-        lines = Lines(io.BytesIO(self.head), self.encoding)
-        return (line for line in lines if not self.is_cut or line.endswith(("\n", "\r")))
+    def head_lines(self) -> "Lines":
+        return Lines(io.BytesIO(self.head), self.encoding, is_cut=self.is_cut)
 
     def all_lines(self) -> "Lines":
         return Lines(self._stream, self.encoding)
@@ -39,7 +38,8 @@ class Text:
 class Lines:
     """Lines one by one. Between two of them, a block of many can be taken, and what was of no use put back."""
 
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+    def __init__(self, stream: IO[bytes], encoding: str, *, is_cut: bool = False) -> None:
+        self._is_cut = is_cut
         self.number = 0
         """Of the last line that was given out."""
         self._text = io.TextIOWrapper(stream, encoding, errors="omgov-mark", newline="")
@@ -53,7 +53,8 @@ class Lines:
                 self._waiting = self._waiting and self._waiting - len(line)
                 if _BAD_BYTES in line:
                     raise UnreadableError(self._wrong, self.number)
-                yield line.lstrip("\ufeff") if self.number == 1 else line
+                if not self._is_cut or line.endswith(("\n", "\r")):
+                    yield line.lstrip("\ufeff") if self.number == 1 else line
 
     def take(self, characters: int) -> str:
         """About so many characters, to the end of a line. Nothing while lines that were put back are unread."""

@@ -1,12 +1,17 @@
 """What kind of value a column holds. Cells stay text, so a value that does not fit can never stop a read."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
 
+_FIRST_CELLS = 300
+_MINUS = "\u2212"
 _DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"([12]\d{3}|9999|0001)"
 _MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _TIME = r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d([.,]\d+)?)?( ?[ap]m)?"
@@ -21,17 +26,18 @@ _DATES = (
 
 
 def _pattern(expression: str) -> re.Pattern[str]:
+    """Arrow runs these too, and its engine cannot look ahead."""
     return re.compile(expression, re.ASCII | re.IGNORECASE)
 
 
 def _numbers(decimal: str, thousands: str) -> dict[str, re.Pattern[str]]:
     # Codes are not numbers: no leading zero, no telephone's plus sign, no more digits than 64 bits hold.
-    sign = r"([-\u2212]|\+(?!\d{7}))?"
-    whole = rf"(0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{thousands}'\u2019\xa0\u202f]\d{{3}}){{1,5}})"
-    fraction = rf"({whole}([{decimal}]\d+)?|\.\d+)" if decimal == "." else rf"{whole}(,\d+)?"
+    sign, gap = f"[-+{_MINUS}]?", f"[{thousands}'\u2019\xa0\u202f]"
+    whole = rf"({sign}(0|[1-9]\d{{0,5}}|[1-9]\d{{0,2}}({gap}\d{{3}}){{1,5}})|[-{_MINUS}]?[1-9]\d{{6,17}})"
+    fraction = rf"({whole}(\.\d+)?|{sign}\.\d+)" if decimal == "." else rf"{whole}(,\d+)?"
     return {
-        "INT": _pattern(sign + whole),
-        "FLOAT": _pattern(rf"{sign}({fraction}(e[-+]?\d{{1,3}})?|inf(inity)?)|(?-i:NaN|nan)"),
+        "INT": _pattern(whole),
+        "FLOAT": _pattern(rf"{fraction}(e[-+]?\d{{1,3}})?|{sign}inf(inity)?|(?-i:NaN|nan)"),
     }
 
 
@@ -64,14 +70,14 @@ def number_of(value: str, decimal: str) -> Decimal | None:
     """None for all but plain numbers with that decimal mark."""
     if not _NUMBERS[decimal]["FLOAT"].fullmatch(value := value.strip()) or re.search("[a-zA-Z]", value):
         return None
-    return Decimal(re.sub(rf"[^-\d{decimal}]", "", value.replace("\u2212", "-")).replace(",", "."))
+    return Decimal(re.sub(rf"[^-\d{decimal}]", "", value.replace(_MINUS, "-")).replace(",", "."))
 
 
 def infer_types(
-    names: Sequence[str], columns: Sequence[Collection[str]], given: Mapping[str, str], decimal: str | None, usual: str
+    names: Sequence[str], columns: Sequence[pa.ChunkedArray], given: Mapping[str, str], decimal: str | None, usual: str
 ) -> list[ColumnType]:
-    """`columns` holds each one's distinct cells. `usual` is the decimal mark where nothing shows it."""
-    values = [{cell.strip() for cell in column} - {""} for column in columns]
+    """`usual` is the decimal mark where nothing shows it."""
+    values = [_filled(column) for column in columns]
     marks = [decimal] if decimal else list(_NUMBERS)
     readings = [{mark: name for mark in marks if (name := _first_fit(_NUMBERS[mark], cells))} for cells in values]
     shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
@@ -86,5 +92,20 @@ def infer_types(
     return types
 
 
-def _first_fit(patterns: Mapping[str, re.Pattern[str]], cells: Collection[str]) -> str | None:
-    return next((name for name, pattern in patterns.items() if cells and all(map(pattern.fullmatch, cells))), None)
+def _filled(column: pa.ChunkedArray) -> pa.Array:
+    """In one piece, since Arrow compiles a pattern anew for each."""
+    cells = pc.utf8_trim_whitespace(column.combine_chunks())
+    return cells.filter(pc.binary_length(cells).cast("bool"))
+
+
+def _first_fit(patterns: Mapping[str, re.Pattern[str]], cells: pa.Array) -> str | None:
+    """Arrow is slow to start and quick to go on, so it gets only the patterns that the first cells fit."""
+    first, rest = cells[:_FIRST_CELLS].to_pylist(), cells[_FIRST_CELLS:]
+    for name, pattern in patterns.items():
+        if first and all(map(pattern.fullmatch, first)) and (not len(rest) or _all_match(pattern, rest)):
+            return name
+    return None
+
+
+def _all_match(pattern: re.Pattern[str], cells: pa.Array) -> bool:
+    return pc.all(pc.match_substring_regex(cells, rf"\A(?:{pattern.pattern})\z", ignore_case=True)).as_py()
