@@ -3,6 +3,7 @@ LINE ?= 3.3
 PYTHON ?= python3
 VENV := .venv-$(LINE)
 BIN := $(VENV)/bin
+PEERS := .venv-peers
 CONSTRAINTS := constraints/airflow-$(LINE).txt
 OTHER_LINE := $(filter-out $(LINE),3.3 3.1)
 ACROSS := $(addprefix tests/jobs/test_,$(addsuffix .py,ingestion sampling tagging restriction lineage))
@@ -16,7 +17,7 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv compiles nothing, and the tests start Airflow and the SDK many times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-across test-stack test-kubernetes lint install constraints
+.PHONY: bench demo test test-across test-stack test-kubernetes lint install constraints
 
 demo: install
 	$(BIN)/omgov demo $(ARGS)
@@ -36,6 +37,17 @@ test-kubernetes: install
 test-across: install
 	$(MAKE) install LINE=$(OTHER_LINE)
 	tests/across.sh .venv-$(OTHER_LINE)/bin/omgov $(BIN)/pytest -q $(ACROSS) $(ARGS)
+
+# OpenMetadata 1.12's connectors refuse another version's server, so the sandbox is the older line's.
+bench: install $(PEERS)/.installed
+	$(MAKE) install LINE=3.1
+	STATE=.lakehouse/bench TOOLS=$(abspath .lakehouse/tools) tests/lakehouse/run.sh \
+	    $(BIN)/python -m benchmarks --peers $(PEERS)/bin/python --sandbox .venv-3.1/bin/omgov $(ARGS)
+
+$(PEERS)/.installed: benchmarks/peers.txt | $(BIN)/uv
+	$(PYTHON) -m venv $(PEERS)
+	@$(UV) pip install --quiet --compile-bytecode --python $(PEERS) --requirement $<
+	@touch $@
 
 lint: install
 	$(BIN)/ruff check .

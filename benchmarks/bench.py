@@ -1,0 +1,109 @@
+"""The server that every contender writes to, and how each contender is started."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+from benchmarks.data import BUCKET
+from benchmarks.process import measure
+from tests.support.caller import Caller
+from tests.support.lake import stack_properties
+
+LATENCY_MS = 20
+
+
+@contextmanager
+def server(omgov):
+    """The one at OPENMETADATA_URL, or else a new sandbox. Gives its bot."""
+    if url := os.environ.get("OPENMETADATA_URL"):
+        yield Caller(url.rstrip("/"), os.environ["OPENMETADATA_TOKEN"])
+        return
+    command = [omgov, "sandbox", "--port=0", f"--latency-ms={LATENCY_MS}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sandbox:
+        try:
+            _, url, token = (sandbox.stdout.readline().split()[-1] for _ in range(3))
+            yield Caller(url, token)
+        finally:
+            sandbox.kill()
+
+
+def new_service():
+    return f"bench_{uuid.uuid4().hex[:8]}"
+
+
+@dataclass(frozen=True)
+class Bench:
+    bot: Caller
+    peers_python: Path
+    folder: Path
+
+    def ours(self, operator, service, *arguments):
+        return self.script("task", operator, service, *arguments)
+
+    def script(self, name, *arguments, python=sys.executable):
+        connections = {
+            "OPENMETADATA_DEFAULT": {"conn_type": "omgov", "host": self.bot.url, "password": self.bot.token},
+            "LAKE": {"conn_type": "omgov_iceberg", "extra": stack_properties()},
+            "MINIO": {"conn_type": "aws", "extra": {"endpoint_url": os.environ["S3_ENDPOINT"]}},
+        }
+        environment = os.environ | {f"AIRFLOW_CONN_{name}": json.dumps(it) for name, it in connections.items()}
+        environment |= {
+            "AIRFLOW_HOME": str(self.folder),
+            "AWS_ENDPOINT_URL": os.environ["S3_ENDPOINT"],
+            "OPENMETADATA_URL": self.bot.url,
+            "OPENMETADATA_TOKEN": self.bot.token,
+        }
+        return measure(python, name, arguments, environment, self.folder)
+
+    def iceberg_connector(self, service, namespaces):
+        lake = stack_properties()
+        # The connector cannot ask Keycloak for a scope, so it is handed a token.
+        login = {"grant_type": "client_credentials", "scope": lake["scope"]}
+        reply = requests.post(lake["oauth2-server-uri"], login, auth=tuple(lake["credential"].split(":")), timeout=30)
+        connection = {"uri": lake["uri"], "token": reply.json()["access_token"]}
+        catalog = {"name": "lake", "warehouseLocation": lake["warehouse"], "connection": connection}
+        work = {"type": "DatabaseMetadata", "schemaFilterPattern": {"includes": namespaces}}
+        return self._stock(service, {"type": "Iceberg", "catalog": catalog}, work)
+
+    def datalake_connector(self, service, prefix):
+        return self._stock(service, _datalake(prefix), {"type": "DatabaseMetadata"})
+
+    def stock_profiler(self, service, prefix):
+        processor = {"type": "orm-profiler", "config": {}}
+        return self._stock(service, _datalake(prefix), {"type": "Profiler"}, processor=processor)
+
+    def tables(self, service):
+        return self.bot.ok("GET", f"/tables?database={service}.default&fields=tags&limit=1000000")["data"]
+
+    def _stock(self, service, connection, work, **more):
+        server = {
+            "hostPort": f"{self.bot.url}/api",
+            "authProvider": "openmetadata",
+            "securityConfig": {"jwtToken": self.bot.token},
+        }
+        source = {
+            "type": connection["type"].lower(),
+            "serviceName": service,
+            "serviceConnection": {"config": connection},
+            "sourceConfig": {"config": work},
+        }
+        sink = {"type": "metadata-rest", "config": {}}
+        config = {"source": source, "sink": sink, "workflowConfig": {"openMetadataServerConfig": server}, **more}
+        return self.script("stock", json.dumps(config), python=self.peers_python)
+
+
+def _datalake(prefix):
+    keys = {
+        "awsAccessKeyId": os.environ["AWS_ACCESS_KEY_ID"],
+        "awsSecretAccessKey": os.environ["AWS_SECRET_ACCESS_KEY"],
+        "awsRegion": os.environ["AWS_REGION"],
+        "endPointURL": os.environ["S3_ENDPOINT"],
+    }
+    return {"type": "Datalake", "configSource": {"securityConfig": keys}, "bucketName": BUCKET, "prefix": prefix}

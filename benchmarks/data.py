@@ -1,0 +1,72 @@
+"""Fills the test lakehouse. What an earlier run made is kept."""
+
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+
+import boto3
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+from pyiceberg.schema import Schema
+from pyiceberg.types import NestedField
+
+from tests.support.lake import stack_catalog
+
+BUCKET = "bench"
+TABLES_PER_NAMESPACE = 100
+_TYPES = ("long", "string", "double", "timestamp", "decimal(12, 2)", "boolean", "date", "string", "int", "string")
+_COLUMNS = Schema(
+    *(
+        NestedField(number, f"column_{number}", kind, doc=f"What column {number} holds" if number % 4 == 0 else None)
+        for number, kind in zip(range(1, 21), cycle(_TYPES))
+    )
+)
+_BATCH_ROWS = 1_500_000
+
+
+def iceberg_tables(count):
+    """Namespaces that hold this many tables of 20 columns."""
+    catalog = stack_catalog()
+    namespaces = [f"bench_{number:03}" for number in range(count // TABLES_PER_NAMESPACE)]
+    missing = []
+    for namespace in namespaces:
+        catalog.create_namespace_if_not_exists(namespace)
+        wanted = {(namespace, f"table_{number:03}") for number in range(TABLES_PER_NAMESPACE)}
+        missing += sorted(wanted - set(catalog.list_tables(namespace)))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: catalog.create_table(name, _COLUMNS, properties={"comment": "Trips"}), missing))
+    return namespaces
+
+
+def csv_files(count, rows):
+    """The prefix of this many files of 6 columns."""
+    s3 = boto3.client("s3", endpoint_url=os.environ["S3_ENDPOINT"])
+    if BUCKET not in {bucket["Name"] for bucket in s3.list_buckets()["Buckets"]}:
+        s3.create_bucket(Bucket=BUCKET)
+    prefix = f"{count}x{rows}/"
+    for number in range(s3.list_objects_v2(Bucket=BUCKET, Prefix=prefix)["KeyCount"], count):
+        with tempfile.TemporaryFile() as file:
+            for index, batch in enumerate(_trips(rows, seed=number)):
+                csv.write_csv(batch, file, csv.WriteOptions(include_header=not index))
+            file.seek(0)
+            s3.upload_fileobj(file, BUCKET, f"{prefix}trips_{number:03}.csv")
+    return prefix
+
+
+def _trips(rows, seed):
+    random = np.random.default_rng(seed)
+    for start in range(0, rows, _BATCH_ROWS):
+        ids = np.arange(start, min(start + _BATCH_ROWS, rows))
+        yield pa.table(
+            {
+                "id": ids,
+                "code": pc.binary_join_element_wise("order-", pa.array(ids * 7919).cast("string"), ""),
+                "station": pa.array([f"역 {number}" for number in range(300)]).take(random.integers(0, 300, len(ids))),
+                "riders": pa.array(random.integers(0, 5000, len(ids)), mask=random.random(len(ids)) < 0.05),
+                "fare": random.normal(1500, 300, len(ids)).round(4),
+                "at": pa.array(1_700_000_000 + ids, pa.timestamp("s")),
+            }
+        )
