@@ -14,6 +14,8 @@ api = Router()
 _CONNECTION_TESTS = {
     "Postgres": "CheckAccess* GetDatabases* GetSchemas* GetTables* GetViews GetTags GetQueries",
     "Kafka": "GetTopics*",
+    "Iceberg": "GetNamespaces* GetTables*",
+    "Datalake": "ListBuckets*",
 }
 
 
