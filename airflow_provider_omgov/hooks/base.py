@@ -1,3 +1,5 @@
+import json
+from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -65,6 +67,14 @@ def read_connection(conn_id: str) -> "Connection":
     from airflow.exceptions import AirflowNotFoundException
 
     try:
-        return BaseHook.get_connection(conn_id)
-    except AirflowNotFoundException:
-        raise ConfigurationError(f'Airflow has no connection "{conn_id}"; add it under Admin > Connections.') from None
+        connection = BaseHook.get_connection(conn_id)
+    except AirflowNotFoundException:  # also what Airflow makes of a secrets backend that fails
+        raise ConfigurationError(
+            f'Airflow has no connection "{conn_id}"; add it under Admin > Connections, '
+            "or check the secrets backend that holds it."
+        ) from None
+    with suppress(ValueError):
+        if isinstance(json.loads(connection.extra or "{}"), dict):
+            return connection
+    # Airflow would go on without them, and so to AWS in place of the endpoint that they name.
+    raise ConfigurationError(f'The extras of connection "{conn_id}" are not a JSON object; correct them.')

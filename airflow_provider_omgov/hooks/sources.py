@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
+from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.csv_source import CsvSource
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.iceberg_source import IcebergSource
@@ -43,7 +44,8 @@ def s3_client(conn_id: str | None, **config: Any) -> Any:
 
     # S3Hook only warns of a connection that does not exist, and goes to AWS instead.
     own = read_connection(conn_id).extra_dejson.get("config_kwargs") if conn_id else None
-    config = {**_S3_DEFAULTS, **(own or {}), **config}
+    pool = {"max_pool_connections": capacity().waiting_threads}  # boto3 keeps 10, and warns of each one more
+    config = {**_S3_DEFAULTS, **pool, **(own or {}), **config}
     if config.get("signature_version") == "unsigned":  # S3Hook reads this word only where it is given no config
         config["signature_version"] = UNSIGNED
     return S3Hook(aws_conn_id=conn_id or None, config=config).get_conn()

@@ -1,17 +1,18 @@
 """Shows a plan, and applies it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.capacity import capacity
+from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.report import Report
 
 log = logging.getLogger(__name__)
 
 
-def run(plan: Plan, report: Report, *, dry_run: bool) -> None:
+def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
     """The report fills as the work goes, so that a task that is stopped still knows what it did."""
     log.info("This worker allows %s.", capacity())
     log.info("Plan:" if plan.changes else "Plan: nothing to change.")
@@ -25,12 +26,14 @@ def run(plan: Plan, report: Report, *, dry_run: bool) -> None:
     for stage in plan.stages:
         failed.update(step for step in stage if failed.intersection(step.needs))
         ready = [step for step in stage if step not in failed]
-        for step, result in each(ready, _write, "Writing"):
+        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), "Writing"):
             if isinstance(result, Exception):
                 result = [Change.failure(change.entity, result, change.kind) for change in step.changes]
             if any(change.action == "failed" for change in result):
                 failed.add(step)
             report.record(_reported(step, result))
+        if is_stopped():
+            raise OmgovError("The task was stopped before its end; run again.")
 
 
 def _write(step: Step) -> list[Change]:

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -39,9 +40,10 @@ class Report:
         return {
             "counts": self.counts,
             "changes": [
-                {"entity": c.entity, "action": c.action, "detail": _cut(c.detail)} for c in changes[:MAX_LISTED]
+                {"entity": _storable(c.entity), "action": c.action, "detail": _cut(c.detail)}
+                for c in changes[:MAX_LISTED]
             ],
-            "failures": [{"entity": c.entity, "reason": _cut(c.detail)} for c in self.failures[:MAX_LISTED]],
+            "failures": [{"entity": _storable(c.entity), "reason": _cut(c.detail)} for c in self.failures[:MAX_LISTED]],
         }
 
 
@@ -55,4 +57,9 @@ def _combine(earlier: Change, later: Change) -> Change:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= MAX_TEXT else text[: MAX_TEXT - 1] + "…"
+    return _storable(text if len(text) <= MAX_TEXT else text[: MAX_TEXT - 1] + "…")
+
+
+def _storable(text: str) -> str:
+    """A file's header may hold what Postgres refuses in an XCom."""
+    return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)

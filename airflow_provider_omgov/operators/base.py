@@ -80,7 +80,7 @@ class GovernanceOperator(BaseOperator):
         self._needs_approval = approved_plan is not None  # a template that finds no XCom may render to None
         self.page_url = ""
         self.report = Report()
-        self.was_dry = False
+        self.was_dry = self._is_stopped = False
 
     def plan(self, server: "Server") -> Plan:
         raise NotImplementedError
@@ -131,21 +131,31 @@ class GovernanceOperator(BaseOperator):
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
         except BaseException:  # a time-out or a kill
-            push(context, "return_value", report.as_json())
+            self._push_report(context)
             raise
         if report.failures:
-            push(context, "return_value", report.as_json())  # a task that raises returns nothing
+            self._push_report(context)
             raise self._failure(report)
         return report.as_json()
 
-    def render_template(self, content: Any, context: "Context", *args: Any, **kwargs: Any) -> Any:
+    def on_kill(self) -> None:
+        """On SIGTERM Airflow calls this and raises nothing, so the task would write on until SIGKILL."""
+        self._is_stopped = True
+
+    def render_template(
+        self, content: Any, context: "Context", jinja_env: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
         """Declarations are frozen and shared between tasks, so each task gets a rendered copy."""
+        jinja_env = jinja_env or self.get_template_env()
+        is_text = isinstance(content, str) and not self._is_template_file(content)
+        if is_text and all(kind == "data" for _, kind, _ in jinja_env.lex(content)):
+            return content  # rendered as a native object, the table "2024" and the value "1.10" would be numbers
         if not isinstance(content, Source | Selector | Edge | QualityTest):
-            return super().render_template(content, context, *args, **kwargs)
+            return super().render_template(content, context, jinja_env, *args, **kwargs)
         rendered = {}
         for field in fields(content):
             declared = getattr(content, field.name)
-            value = self.render_template(declared, context, *args, **kwargs)
+            value = self.render_template(declared, context, jinja_env, *args, **kwargs)
             rendered[field.name] = value if value == declared else arguments.native(value)
         return replace(content, **rendered)
 
@@ -167,10 +177,18 @@ class GovernanceOperator(BaseOperator):
             if plan.nothing_matched:
                 log.warning("%s.", plan.nothing_matched)
             self._review(plan, context)
-            run(follow(plan), report, dry_run=self.was_dry)
+            run(follow(plan), report, dry_run=self.was_dry, is_stopped=lambda: self._is_stopped)
         self._log_outcome(report)
         if not self.was_dry:
             self.publish(report, context)
+
+    def _is_template_file(self, text: str) -> bool:
+        return text.endswith(tuple(self.template_ext))
+
+    def _push_report(self, context: "Context") -> None:
+        """A task that raises returns nothing."""
+        if self.do_xcom_push:
+            push(context, "return_value", self.report.as_json())
 
     def _log_outcome(self, report: Report) -> None:
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())

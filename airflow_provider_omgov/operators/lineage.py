@@ -116,6 +116,11 @@ class EmitLineageOperator(GovernanceOperator):
             super().get_openlineage_facets_on_complete(task_instance), () if self.was_dry else self._flows
         )
 
+    def _is_template_file(self, text: str) -> bool:
+        """Airflow would also look for the file of a table, a column or a job whose name ends in .sql."""
+        scripts = [*several(self.sql), *(it.sql for it in several(self.edges) if isinstance(it, Edge))]
+        return super()._is_template_file(text) and text in scripts
+
     def _scripts(self) -> list["Script"]:
         if not (statements := several(self.sql)):
             return []

@@ -73,6 +73,6 @@ class SourceOperator(GovernanceOperator):
             self._recording = None
 
     def on_kill(self) -> None:
-        """On SIGTERM Airflow calls this, and raises nothing in the task."""
+        super().on_kill()
         if self._recording:
             self._recording.stop()

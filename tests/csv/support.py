@@ -81,7 +81,7 @@ class FakeBucket:
         self.ranges: list[str | None] = []
 
     def get_paginator(self, _: str) -> Any:
-        return SimpleNamespace(paginate=lambda **_: [{"Contents": [self.entry]}])
+        return SimpleNamespace(paginate=lambda **_: [{"Contents": [self.entry], "IsTruncated": False}])
 
     def get_object(self, Bucket: str, Key: str, Range: str | None = None) -> dict[str, Any]:
         self.ranges.append(Range)

@@ -10,6 +10,9 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.readers.stores.base import File
 
+_PASSING = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
+"""These come with 400 or 403, yet another try, on another pod or with new keys, can succeed."""
+
 
 class S3Bucket:
     def __init__(self, bucket: str, connect: Callable[[], Any]) -> None:
@@ -33,23 +36,23 @@ class S3Bucket:
         return f"s3://{self.bucket}/{key}"
 
     def files(self, prefix: str) -> tuple[list[File], dict[str, str]]:
-        from botocore import exceptions as boto
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.parsers import ResponseParserError
 
+        files: list[File] = []
+        is_whole, problem = False, f"{self.uri(prefix)} cannot be listed"
         try:
-            pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix)
-            found = (entry for page in pages for entry in page.get("Contents", ()))
-            return [
-                File(entry["Key"], entry["Size"], entry["ETag"], entry["Key"], _modified(entry)) for entry in found
-            ], {}
-        except (boto.ClientError, boto.BotoCoreError) as error:
-            status = error.response["ResponseMetadata"]["HTTPStatusCode"] if isinstance(error, boto.ClientError) else 0
-            problem = f"{self.uri(prefix)} cannot be listed ({_cause(error)})"
-            unset = boto.NoCredentialsError, boto.PartialCredentialsError, boto.ParamValidationError
-            if status in (301, 400, 401, 403, 404) or isinstance(error, unset):
-                raise ConfigurationError(
-                    f"{problem}; check the bucket's name, and the connection's endpoint, keys and right to list it"
-                ) from None
-            raise SourceError(f"{problem}; check that the connection's endpoint is up") from None
+            for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix):
+                files += map(_file, page.get("Contents", ()))
+                is_whole = page.get("IsTruncated") is False
+        except (BotoCoreError, ClientError, ResponseParserError) as error:
+            if _is_lasting(error, 301, 400, 401, 403, 404):
+                advice = "check the bucket's name, and the connection's endpoint, region, keys and right to list it"
+                raise ConfigurationError(f"{problem} ({_cause(error)}); {advice}") from None
+            raise SourceError(f"{problem} ({_cause(error)}); check that the connection's endpoint is up") from None
+        if not is_whole:  # boto3 stops without a word, and the rest of the files would count as deleted
+            raise SourceError(f"{problem} to its end; check that the connection's endpoint serves S3's ListObjectsV2")
+        return files, {}
 
     @contextmanager
     def open(self, file: File, limit: int | None = None) -> Iterator[IO[bytes]]:
@@ -64,7 +67,12 @@ class S3Bucket:
             with closing(self._client.get_object(Bucket=self.bucket, Key=file.address, **span)["Body"]) as body:
                 yield body
         except (BotoCoreError, ClientError, HTTPError, OSError) as error:
-            raise SourceError(f"{self.uri(file.key)} cannot be read ({_cause(error)})") from None
+            problem = f"{self.uri(file.key)} cannot be read ({_cause(error)})"
+            if _cause(error) == "InvalidObjectState":
+                raise ConfigurationError(f"{problem}, as it is archived; restore it, or exclude it") from None
+            if _is_lasting(error, 401, 403):
+                raise ConfigurationError(f"{problem}; check the connection's right to read and decrypt it") from None
+            raise SourceError(problem) from None
 
     def write(self, key: str, content: bytes, media_type: str) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
@@ -72,13 +80,22 @@ class S3Bucket:
         try:
             self._client.put_object(Bucket=self.bucket, Key=key, Body=content, ContentType=media_type)
         except (BotoCoreError, ClientError) as error:
-            raise SourceError(
+            raise (ConfigurationError if _is_lasting(error, 301, 401, 403, 404) else SourceError)(
                 f"{self.uri(key)} cannot be written ({_cause(error)}); check the connection's right to write there"
             ) from None
 
 
-def _modified(entry: dict[str, Any]) -> int:
-    return int(entry["LastModified"].timestamp() * 1000) if "LastModified" in entry else 0
+def _file(entry: dict[str, Any]) -> File:
+    modified = int(entry["LastModified"].timestamp() * 1000) if "LastModified" in entry else 0
+    return File(entry["Key"], entry["Size"], entry["ETag"], entry["Key"], modified)
+
+
+def _is_lasting(error: Exception, *statuses: int) -> bool:
+    from botocore import exceptions as boto
+
+    if isinstance(error, boto.ClientError):
+        return error.response["ResponseMetadata"]["HTTPStatusCode"] in statuses and _cause(error) not in _PASSING
+    return isinstance(error, boto.NoCredentialsError | boto.PartialCredentialsError | boto.ParamValidationError)
 
 
 def _cause(error: Exception) -> str:
