@@ -136,6 +136,9 @@ def test_a_dags_callback_reads_every_failed_task_and_mapped_instance(tiers):
     context = {"dag": dag, "run_id": "run-1", "reason": "task_failure"}
     assert entities(routed(context | {"ti": ti})) == {"pager": ["step_2"], "chat": [tiers[2], tiers[3]]}
     assert entities(routed(context)) == {"pager": ["nightly"]}
+    states["since_removed"] = "failed"
+    expected = {"pager": ["since_removed", "step_2"], "chat": [tiers[2], tiers[3]]}
+    assert entities(routed(context | {"ti": ti})) == expected
 
 
 @pytest.mark.parametrize("fault", ["down", "forbidden", "slow", "no connection"])
