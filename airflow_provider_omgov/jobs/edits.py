@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
 from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference, essence
 from airflow_provider_omgov.openmetadata.properties import Property
@@ -95,7 +96,7 @@ def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
 
 
 def _text(part: Labelled) -> str:
-    return part.description or ""
+    return gist(part.description)
 
 
 def _type(column: Labelled) -> str:

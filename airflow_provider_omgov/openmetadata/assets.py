@@ -5,6 +5,7 @@ from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http, brief, segment
@@ -103,6 +104,8 @@ class Assets:
     def _request(self, asset: Asset) -> dict[str, Any]:
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
         request["tags"] = [label_json(label) for label in asset.own_labels]
+        if asset.description:
+            request["description"] = storable(asset.description)
         if service_type := _SERVICE_TYPES.get(asset.kind):
             return {**request, "serviceType": service_type, "connection": {"config": {"type": service_type}}}
         self._properties.make_room_for_state(asset)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
@@ -39,8 +40,8 @@ class Terms:
     def changes_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         """The fields that must be set. What people added, such as owners and semantics, is not among them."""
         changes: dict[str, Any] = {}
-        if self.description and self.description != stored.get("description"):
-            changes["description"] = self.description
+        if self.description and gist(self.description) != gist(stored.get("description")):
+            changes["description"] = storable(self.description)
         columns = {(it["name"], it["dataType"]): it for it in stored.get("schema") or ()}
         if columns.keys() != set(self.columns.items()):
             changes["schema"] = [columns.get(it) or {"name": it[0], "dataType": it[1]} for it in self.columns.items()]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
@@ -65,7 +66,7 @@ class Glossaries:
     def create(self, term: Term) -> None:
         """With its names and description. The rest may refer to terms that do not exist yet."""
         glossary, *parents, _ = names.split(term.fqn)
-        request = {"glossary": names.join(glossary), "name": term.name, "description": term.description or ""}
+        request = {"glossary": names.join(glossary), "name": term.name, "description": storable(term.description or "")}
         more = {"displayName": term.display_name, "parent": names.join(glossary, *parents) if parents else None}
         self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
 

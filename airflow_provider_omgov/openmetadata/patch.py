@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
 from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http
@@ -72,7 +73,9 @@ def difference(before: Asset, after: Asset) -> list[Operation]:
     """Display names are left out: the stock bot may not patch them."""
     if before.state_error:
         raise ConfigurationError(before.state_error)
-    operations = list(_curation("", before, after))
+    operations = list(_labels("", before, after))
+    if before.description != after.description and gist(before.description) != gist(after.description):
+        operations.append(add("/description", storable(after.description or "")))
     old, new = (asset.model_dump(include=DEFINITION, by_alias=True, exclude_defaults=True) for asset in (before, after))
     operations += _members("", old, new)
     for field in ("owners", "domains"):
@@ -137,13 +140,15 @@ def label_json(label: Label) -> dict[str, Any]:
 
 def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[Operation]:
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
-        yield from _curation(f"{path}/{index}", old, new)
+        if (old.description or "") != (new.description or ""):
+            yield add(f"{path}/{index}/description", new.description or "")
+        if path == "/mlFeatures" and new.own_labels and not old.tags:  # a feature may have no list to add to
+            yield add(f"{path}/{index}/tags", [])
+        yield from _labels(f"{path}/{index}", old, new)
         yield from _columns(f"{path}/{index}/children", old.children or [], new.children or [])
 
 
-def _curation(path: str, before: Labelled, after: Labelled) -> Iterator[Operation]:
-    if (before.description or "") != (after.description or ""):
-        yield add(f"{path}/description", after.description or "")
+def _labels(path: str, before: Labelled, after: Labelled) -> Iterator[Operation]:
     # One label at a time: tagging from a tag's own page makes no new version, and must survive too.
     for index, label in reversed(list(enumerate(before.tags))):
         if label.tag not in after.tag_names and not label.is_derived:

@@ -6,6 +6,7 @@ from typing import Any
 
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
@@ -64,7 +65,7 @@ class Testing:
 
 def _content(parameters: Mapping[str, str], about: str | None) -> dict[str, Any]:
     values = [{"name": name, "value": value} for name, value in parameters.items()]
-    return {"parameterValues": values} | ({"description": about} if about else {})
+    return {"parameterValues": values} | ({"description": storable(about)} if about else {})
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from airflow_provider_omgov.sandbox import checks, labels, links, names, propert
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import Entity, Store
 from airflow_provider_omgov.sandbox.updating import follow_tag, update
@@ -24,6 +25,7 @@ def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) ->
     own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
     doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
     doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(parent.fqn if parent else prefix, doc["name"])}
+    sanitize(doc)
     checks.prepare(store, kind, doc)
     if kind.name == "glossaryTerm":
         doc["entityStatus"] = "Draft" if parent and links.effective(store, parent, "reviewers") else "Approved"

@@ -4,6 +4,7 @@ from airflow_provider_omgov.sandbox import conditions, labels, links, names, pro
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
 from airflow_provider_omgov.sandbox.merging import STAMPS, Write, merge
+from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import Entity, Store, now
 
@@ -13,6 +14,7 @@ _SESSION_MS = 10 * 60 * 1000
 def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
     """Store a prepared document, and return what the reply shows of it."""
     old = labels.labelled(entity)
+    sanitize(new)
     merge(entity, old, new, write)
     properties.check(store, entity.kind, old.get("extension", {}), new.get("extension", {}))
     if not new.get("extension"):

@@ -285,3 +285,10 @@ def test_the_server_refuses_a_name_that_its_glossary_has(glossary, bot):
     assert (
         bot("PUT", "/glossaryTerms", {"glossary": glossary.name, "name": "net", "description": "d"}).status_code == 400
     )
+
+
+def test_a_description_that_the_server_rewrites_is_not_taken_for_a_persons_edit(glossary, proxy):
+    glossary.load("name,description\nNet,<p>It's gross<br>less `tax`</p>\n")
+    proxy.reset()
+    again = glossary.load("name,description\nNet,<p>It's gross<br>less `tax`</p>\n")
+    assert (counts(again), proxy.writes) == ({"unchanged": 1}, [])

@@ -194,3 +194,11 @@ class TestPermissions:
         user = make_person(roles=[make_role("deny", ["EditTier"])["id"]])
         assert user("PATCH", path, [add("/tags/0", label("Tier.Tier1"))]).status_code == 403
         assert user("PATCH", path, [add("/tags/0", PII)]).status_code == 200
+
+
+def test_2_0_sanitizes_an_entitys_description_but_not_a_columns(bot, table, v2):
+    text = "it's a list<int> of <b>ids</b>"
+    steps = [add("/description", text), add("/columns/0/description", text)]
+    patched = bot.ok("PATCH", f"/tables/{table['id']}", steps)
+    assert patched["description"] == ("it&#39;s a list of <b>ids</b>" if v2 else text)
+    assert patched["columns"][0]["description"] == text

@@ -3,7 +3,8 @@
 from typing import Any
 
 from airflow_provider_omgov.jobs.glossary.values import Values
-from airflow_provider_omgov.jobs.marks import mark
+from airflow_provider_omgov.jobs.marks import mark as plain_mark
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.glossaries import Term
 
 _ADDED = "+"
@@ -16,6 +17,9 @@ def merge(term: Term, values: Values, *, owner: str, force: bool) -> tuple[list[
     changed, kept = [], []
 
     def settle(name: str, stored: Any, offered: Any) -> Any:
+        def mark(value: Any) -> str:
+            return plain_mark(gist(value) if name == "description" else value)
+
         olds, news = (stored, offered) if name in _MERGED_BY_ITEM else ([stored], [offered])
         before, present = set(said.get(name, ())), {mark(it) for it in olds}
         now = {mark(it) for it in news}

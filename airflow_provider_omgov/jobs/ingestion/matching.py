@@ -7,6 +7,7 @@ from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 
 
@@ -33,7 +34,7 @@ class Past:
 
 
 def statement(topic: str, value: object) -> str:
-    return digest(topic, value, length=8)
+    return digest(topic, gist(value) if isinstance(value, str) else value, length=8)
 
 
 def _match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:

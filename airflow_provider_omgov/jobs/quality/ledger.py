@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 
@@ -25,7 +26,11 @@ class Ledger:
     def may_set(self, field: str, stored: object, wanted: object) -> bool:
         """Another task's value gives way only to a new declaration, so that two tasks cannot take turns."""
         is_a_tasks = any(_mark(stored) in notes.get(field, "").split() for notes in self._others)
-        return stored == wanted or self.wrote(field, stored) or (is_a_tasks and not self.wrote(field, wanted))
+        return (
+            _mark(stored) == _mark(wanted)
+            or self.wrote(field, stored)
+            or (is_a_tasks and not self.wrote(field, wanted))
+        )
 
     def note(self, field: str, values: Iterable[object] = ()) -> None:
         self._mine[field] = " ".join(sorted(set(map(_mark, values))))
@@ -44,4 +49,4 @@ class Ledger:
 
 
 def _mark(value: object) -> str:
-    return digest(value, length=8)
+    return digest(gist(value) if isinstance(value, str) else value, length=8)

@@ -9,6 +9,7 @@ from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.quality import QualityTest
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
@@ -47,7 +48,8 @@ class Check:
     def is_stale(self) -> bool:
         if not self.case or self.obstacle:
             return False
-        return self.case.parameters != self.parameters or self.description not in (None, self.case.description)
+        is_reworded = self.description is not None and gist(self.description) != gist(self.case.description)
+        return is_reworded or self.case.parameters != self.parameters
 
 
 class Registry:

@@ -1,0 +1,38 @@
+"""An entity's description, which later servers pass through an HTML sanitizer. Columns' are stored as they are sent.
+
+The sanitizer turns quotes, `=`, `@`, emoji and more into character references, and drops what looks like a tag that it
+does not know, such as the `<int>` of `array<int>`. So a description does not read back as it was written.
+"""
+
+import html
+import re
+
+_ELEMENTS = (
+    "a|b|blockquote|br|caption|code|col|colgroup|dd|del|details|div|dl|dt|em|h[1-6]|hr|i|img|ins|li|mark|ol|p|pre|s|"
+    "section|small|span|strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|tr|u|ul"
+)
+_VALUE = r""""[^"]*"|'[^']*'|[^\s"'<>]+"""
+_TAG = rf"<(?P<end>/?)(?P<name>{_ELEMENTS})(?P<attributes>(?:\s+[\w-]+=(?:{_VALUE}))*)\s*/?>"
+_MARKUP = re.compile(rf"{_TAG}|<!--.*?-->|(?P<stray><(?=[a-z/!?]))", re.IGNORECASE | re.DOTALL)
+_TARGET = re.compile(rf"\s(?:href|src)=({_VALUE})", re.IGNORECASE)
+_UNCLOSED = re.compile(r"&\w+\b(?!;)")
+_DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def storable(text: str) -> str:
+    """With each `<` and `&` escaped that is text but would be taken for markup, as in `?a=1&copy=2`."""
+    text = _UNCLOSED.sub(lambda found: html.escape(found[0]) if html.unescape(found[0]) != found[0] else found[0], text)
+    return _MARKUP.sub(lambda found: "&lt;" if found["stray"] else found[0], text)
+
+
+def gist(text: str | None) -> str:
+    """What a description says, the same before and after the server has stored it. Formatting and links count."""
+
+    def plainly(found: re.Match[str]) -> str:
+        if not found["name"] or found["end"]:
+            return found["stray"] or ""
+        name, targets = found["name"].lower(), [it.strip("\"'") for it in _TARGET.findall(found["attributes"])]
+        return f"<{' '.join([name, *targets])}>" if targets or name not in ("a", "img", "span") else ""
+
+    marked = _MARKUP.sub(plainly, text or "")
+    return _DROPPED.sub("", re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), marked))
