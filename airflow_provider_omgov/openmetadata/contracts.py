@@ -76,9 +76,13 @@ class Contracts:
         self._http = http
 
     def of(self, table: Asset) -> StoredContract | None:
-        """A table has one at most. One that it inherits from a data product is not its own."""
+        """A table has one at most. The server shows its data product's contract, or that one's SLA, as if its own."""
         reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
-        return StoredContract.model_validate(reply) if reply and reply["entity"]["id"] == table.id else None
+        if not reply or reply.get("inherited"):
+            return None
+        if (reply.get("sla") or {}).get("inherited"):
+            del reply["sla"]
+        return StoredContract.model_validate(reply)
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}

@@ -36,7 +36,7 @@ KINDS = {
         "/tables", "table", f"{_CURATION},columns,tableConstraints,tablePartition,schemaDefinition", ("columns",)
     ),
     "storedProcedure": Kind("/storedProcedures", "storedProcedure"),
-    "topic": Kind("/topics", "topic", columns_at=("messageSchema", "schemaFields")),
+    "topic": Kind("/topics", "topic", f"{_CURATION},messageSchema", ("messageSchema", "schemaFields")),
     "dashboard": Kind("/dashboards", "dashboard"),
     "chart": Kind("/charts", "chart"),
     "dashboardDataModel": Kind("/dashboard/datamodels", "dashboardDataModel", f"{_CURATION},columns", ("columns",)),

@@ -17,12 +17,21 @@ _FUNCTIONS = {
 }
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|&&|\|\||!|\w+""")
 _OPERATORS = {"&&": "and", "||": "or", "!": "not", "and": "and", "or": "or", "not": "not"}
+_UNSAFE = (
+    *("T(", "new ", "System.", "Runtime", "getClass", "ClassLoader"),
+    *("forName", "exec", "eval", "ProcessBuilder", "java.lang.reflect"),
+)
 _TAG_CALL = re.compile(r"(match(?:AnyTag|AllTags))\s*\(([^)]*)\)")
 
 Ask = Callable[[str, list[str]], bool]
 
 
 def check(store: Store, condition: str) -> None:
+    # The server searches the whole text for these, string literals included.
+    if unsafe := next((it for it in _UNSAFE if it in condition), None):
+        raise BadRequest(f"Expression contains potentially unsafe pattern: {unsafe}.")
+    if unknown := set(re.findall(r"\b(\w+)\s*\(", condition, re.ASCII)) - {*_FUNCTIONS, *_OPERATORS}:
+        raise BadRequest(f"Function '{min(unknown)}' is not allowed in policy expressions.")
     for function, arguments in _calls(_parse(condition)):
         if function not in _FUNCTIONS or (arguments and not _FUNCTIONS[function]):
             raise BadRequest(f"Failed to evaluate - no such function: {function}")

@@ -55,6 +55,7 @@ _COMMON_LINKS = {
     "reviewers": Link(("user", "team")),
     "experts": Link(("user",)),
     "domains": Link(("domain",), sticky=True),
+    "dataProducts": Link(("dataProduct",), sticky=True),
 }
 _OWNED = ("owners", "domains")
 
@@ -165,6 +166,7 @@ _ALL = [
         renamable=True,
     ),
     _kind("domain", "domains", "domains", parents={"parent": "domain"}, inherits=("owners",), on_request=("parent",)),
+    _kind("dataProduct", "dataProducts", "domains"),
     _kind(
         "policy",
         "policies",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Set
 from typing import Any
 
-from airflow_provider_omgov.sandbox import labels, links
+from airflow_provider_omgov.sandbox import columns, labels, links
 from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import Entity, Store
@@ -14,10 +14,11 @@ def write_fields(kind: Kind) -> Set[str]:
     return {"tags", "columns", "extension", *kind.links, *kind.on_request}
 
 
-def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = None) -> Json:
+def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = None, *, listed: bool = False) -> Json:
     """Show an entity. The reply to a write shows `echo`, what the server meant to store, rather than what it did."""
     kind, doc = entity.kind, echo or entity.doc
-    column_tags = "tags" in fields and (kind.name != "table" or "columns" in fields)
+    must_be_named = kind.name == "table" or (listed and kind.name in ("topic", "dashboardDataModel"))
+    column_tags = "tags" in fields and (not must_be_named or kind.parts[0] in fields)
 
     def labels_of(target: Json) -> list[Json]:
         if target is not doc and not column_tags:
@@ -26,6 +27,8 @@ def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = N
         return labels.described(store, found)
 
     view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": links.href(store, entity)}
+    if kind.name == "mlmodel" and not V2:  # a feature's tags are in the document, which has no empty list of them
+        view = columns.rewritten(kind, view, lambda it: {name: value for name, value in it.items() if value != []})
     for name in ("tags", "extension", *kind.links, *kind.on_request):
         if name not in fields:
             view.pop(name, None)

@@ -9,7 +9,7 @@ from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsO
 from tests.iceberg.builder import field
 from tests.support.lake import register
 from tests.support.measuring import EVER, csv_table, iceberg_table, make_test
-from tests.support.payloads import add
+from tests.support.payloads import add, ref
 from tests.support.proxy import lose_reply
 from tests.support.tasks import counts, fails, run
 
@@ -171,3 +171,22 @@ def test_tests_of_one_name_on_two_columns_both_count(om, iceberg, table, file):
     file.write_text(f"table: sales.t\ntests: [{', '.join(tests)}]")
     fails(QualityTestsOperator, source=iceberg, contract=file)
     assert outcomes(om)[0]["contractExecutionStatus"] == "Failed"
+
+
+def test_a_data_products_contract_is_not_taken_for_the_tables(om, admin, iceberg, table, file, unique):
+    domain = admin.ok("PUT", "/domains", {"name": unique, "description": "d", "domainType": "Aggregate"})
+    product = admin.ok("PUT", "/dataProducts", {"name": unique, "description": "d", "domains": [unique]})
+    weekly = {"maxLatency": {"value": 7, "unit": "day"}, "availabilityTime": "09:00"}
+    body = {"name": "orders", "entity": ref(product, "dataProduct"), "entityStatus": "Approved", "sla": weekly}
+    theirs = admin.ok("PUT", "/dataContracts", body)
+    om.edit(T, domains=[ref(domain, "domain")], dataProducts=[ref(product, "dataProduct")])
+    assert stored(om)["inherited"]
+
+    file.write_text(CONTRACT.partition("freshness")[0])
+    for _ in range(2):
+        run(QualityTestsOperator, source=iceberg, contract=file)
+    assert (stored(om)["id"] != theirs["id"], stored(om)["sla"]["inherited"]) == (True, True)
+    file.write_text(CONTRACT)
+    run(QualityTestsOperator, source=iceberg, contract=file)
+    assert stored(om)["sla"] == {"maxLatency": {"value": 2, "unit": "hour"}}
+    assert admin.ok("GET", f"/dataContracts/{theirs['id']}")["version"] == theirs["version"]

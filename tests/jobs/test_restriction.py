@@ -234,6 +234,16 @@ def test_a_tag_with_a_quote_stays_text_in_the_condition(put_table, restrict, uni
     assert readable() == ["b"]
 
 
+@pytest.mark.parametrize(("name", "word"), [("executives", "exec"), ("Retrieval", "eval"), ("Lake (EU)", "Lake (")])
+def test_a_tag_that_no_policy_may_name_is_refused_before_any_write(arguments, om, bot, proxy, name, word):
+    tag = om.define_tag(name)
+    rule = {"name": "r", "effect": "deny", "resources": ["All"], "operations": ["ViewAll"]}
+    policy = {"name": om.service, "rules": [rule | {"condition": f"matchAnyTag('{tag}')"}]}
+    assert bot("PUT", "/policies", policy).status_code == 400
+    assert f'takes "{word}" for code' in fails(RestrictAccessOperator, **arguments | {"tag": tag}).message
+    assert proxy.writes == []
+
+
 class TestChecks:
     def test_an_admin_in_the_team_fails_the_task_after_the_rest_is_done(
         self, put_table, arguments, admin, team, make_person, readable

@@ -209,6 +209,15 @@ def test_a_topics_fields_take_tags(bot, tag, unique):
     tag(PII, where={"column": "email"})
     [record] = bot.ok("GET", f"/topics/name/{unique}.orders?fields=tags")["messageSchema"]["schemaFields"]
     assert (tags_of(record), tags_of(record["children"][0])) == ([], [PII])
+    assert counts(tag(PII, where={"column": "email"})) == {"unchanged": 1}
+
+
+def test_a_models_feature_takes_its_first_tag(bot, tag, unique):
+    bot.ok("PUT", "/services/mlmodelServices", {"name": unique, "serviceType": "CustomMlModel"})
+    bot.ok("PUT", "/mlmodels", {"name": "churn", "service": unique, "algorithm": "a", "mlFeatures": [{"name": "age"}]})
+    tag(PII, where={"column": "age"})
+    [feature] = bot.ok("GET", f"/mlmodels/name/{unique}.churn?fields=tags")["mlFeatures"]
+    assert tags_of(feature) == [PII]
 
 
 def test_pruning_is_refused_where_it_would_undo_the_runs_own_work(put_table, select):

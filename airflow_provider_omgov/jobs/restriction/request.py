@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.openmetadata.access import check_deniable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class Restriction:
         return self.role or self.rule_name
 
     def check(self) -> None:
+        check_deniable(self.tag)
         if self.select.column:
             raise ConfigurationError(
                 "A restriction cannot select columns, because policies do not see column tags; "

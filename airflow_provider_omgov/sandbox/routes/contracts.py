@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from airflow_provider_omgov.sandbox import lifecycle
+from airflow_provider_omgov.sandbox import lifecycle, links
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
@@ -37,10 +37,20 @@ api.on("POST", _KIND.path)(partial(_write, False))
 
 @api.on("GET", f"{_KIND.path}/entity")
 def contract_of_entity(call: Call) -> Json:
-    if not (contract := _contract_of(call, call.query.get("entityId"))):
-        raise NotFound(f"Data contract not found for entity {call.query.get('entityId')}")
-    call.subject.require("ViewBasic", contract)
-    return written(call, contract)
+    """Show the contract in effect, which draws on the approved contract of the entity's only data product."""
+    entity = call.store.get(call.query.get("entityType", ""), call.query.get("entityId", ""))
+    own, products = _contract_of(call, entity.id), entity.doc.get("dataProducts", [])
+    shared = _contract_of(call, products[0]) if len(products) == 1 else None
+    if shared and shared.doc["entityStatus"] != "Approved":
+        shared = None
+    if not (contract := own or shared):
+        raise NotFound(f"Data contract for entity {entity.id} is not found")
+    view = written(call, call.permitted("ViewBasic", contract))
+    if not own:
+        view |= {"entity": links.reference(call.store, entity), "entityStatus": "Draft", "inherited": True}
+    if shared and "sla" in shared.doc and not (own and "sla" in own.doc):
+        view["sla"] = shared.doc["sla"] | {"inherited": True}
+    return view
 
 
 def _contract(call: Call, id: str, operation: str) -> Entity:

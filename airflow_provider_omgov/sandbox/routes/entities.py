@@ -31,7 +31,7 @@ def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
     paging: Json = {"total": len(entities)}
     if rows and start + limit < len(entities):
         paging["after"] = base64.urlsafe_b64encode(json.dumps(sort_key(rows[-1])).encode()).decode()
-    return {"data": [views.render(call.store, entity, fields) for entity in rows], "paging": paging}
+    return {"data": [views.render(call.store, entity, fields, listed=True) for entity in rows], "paging": paging}
 
 
 def _passes_regexes(call: Call, entity: Entity) -> bool:
