@@ -17,6 +17,7 @@ from airflow_provider_omgov.openmetadata.patch import (
     difference,
     label_json,
     patch_carefully,
+    same_shape,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.wire import edited
@@ -72,22 +73,35 @@ class Assets:
         return (Asset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
 
     def update(self, asset: Asset, edit: Edit) -> None:
+        tried: list[tuple[Asset, Asset]] = []
+
         def plan(current: Asset) -> list[Operation]:
             self._properties.make_room_for_state(draft := edited(current, edit))
+            tried.append((current, draft))
             return difference(current, draft)
 
         patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
+        before, after = tried[-1]
+        if _column_properties(after) and not same_shape(before.columns, after.columns):
+            self._restore_column_properties(after)
 
     def create(self, asset: Asset, **more: Any) -> None:
         """Make a service, database, schema or pipeline, unless somebody else just has."""
         self._http.create(KINDS[asset.kind].route, self._request(asset) | more)
+        self._restore_column_properties(asset)
 
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
         """Returns the failures by FQN. The server answers 200 even if every row failed."""
         reply = self._http.put("/tables/bulk", [self._request(table) for table in tables])
         passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
         refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
-        return {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
+        failures = {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
+        for table in (table for table in tables if table.fqn in passed):
+            try:
+                self._restore_column_properties(table)
+            except OmgovError as error:
+                failures[table.fqn] = error
+        return failures
 
     def soft_delete(self, asset: Asset) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
@@ -100,6 +114,16 @@ class Assets:
             return fresh
         self._http.put(f"{KINDS[asset.kind].route}/restore", {"id": asset.id})
         return self.read(asset)
+
+    def _restore_column_properties(self, written: Asset) -> None:
+        """Before 2.0, a column's custom properties are stored only by a write that finds the column there."""
+
+        def restore(asset: Asset) -> None:
+            for path, column in asset.columns_by_path().items():
+                column.extension = column.extension or wanted.get(path)
+
+        if wanted := _column_properties(written):
+            self.update(self.read(written), restore)
 
     def _request(self, asset: Asset) -> dict[str, Any]:
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
@@ -123,6 +147,10 @@ class Assets:
 _SERVICE_TYPES = {"databaseService": "CustomDatabase", "pipelineService": "CustomPipeline"}
 _PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema": "database", "table": "databaseSchema"}
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
+
+
+def _column_properties(asset: Asset) -> dict[str, dict[str, Any]]:
+    return {path: column.extension for path, column in asset.columns_by_path().items() if column.extension}
 
 
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, expect, patch_carefully, remove
@@ -68,7 +69,11 @@ class Glossaries:
         glossary, *parents, _ = names.split(term.fqn)
         request = {"glossary": names.join(glossary), "name": term.name, "description": storable(term.description or "")}
         more = {"displayName": term.display_name, "parent": names.join(glossary, *parents) if parents else None}
-        self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
+        try:
+            self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
+        except ServerError as error:  # a term that exists is refused with 400, where other entities get 409
+            if error.status != 400 or not self._http.find(f"{_KIND.route}/name/{segment(term.fqn)}"):
+                raise
 
     def update(self, fqn: str, edit: Callable[[Term], object]) -> None:
         def plan(term: Term) -> list[Operation]:

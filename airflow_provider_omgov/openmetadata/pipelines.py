@@ -47,7 +47,7 @@ class Pipelines:
 
     def _read(self, workflow: Workflow) -> Pipeline:
         return Pipeline.model_validate(
-            self._http.get(f"/pipelines/name/{segment(fqn_of(workflow))}", fields="tasks,tags")
+            self._http.get(f"/pipelines/name/{segment(fqn_of(workflow))}", fields="tasks,tags,owners")
         )
 
 

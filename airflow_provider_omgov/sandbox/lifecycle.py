@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, labels, links, names, properties, sdk
+from airflow_provider_omgov.sandbox import checks, columns, labels, links, names, properties, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import Kind
 from airflow_provider_omgov.sandbox.merging import Write
@@ -49,6 +49,8 @@ def create(store: Store, entity: Entity, by: str) -> Entity:
     properties.check(store, entity.kind, {}, doc.get("extension", {}))
     if not doc.get("extension"):
         doc.pop("extension", None)
+    for column in [] if sdk.V2 else columns.of(entity.kind, doc):
+        column.pop("extension", None)
     for target in labels.targets(entity.kind, doc):
         labels.add(entity, target["fullyQualifiedName"], target.get("tags", []))
     entity.doc = labels.unlabelled(entity.kind, doc) | {"version": 0.1, "updatedAt": entity.tick(), "updatedBy": by}

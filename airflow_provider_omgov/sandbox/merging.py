@@ -74,7 +74,10 @@ def _merge_columns(old: list[Json], new: list[Json], write: Write) -> None:
                 protected = ("displayName",) if replaced else ("displayName", "description")
                 _keep(stored, column, *(name for name in protected if stored.get(name)))
             _merge_columns(stored.get("children", []), column.get("children", []), write)
-        elif retyped := namesakes.get(column["name"]):
+            continue
+        if not V2:  # a column's custom properties have a store of their own, which a new column's never reach
+            column.pop("extension", None)
+        if retyped := namesakes.get(column["name"]):
             carried = ("description", "tags") if V2 else ("description",)
             _keep(retyped, column, *(name for name in carried if not column.get(name)))
 

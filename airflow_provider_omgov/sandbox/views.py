@@ -29,6 +29,8 @@ def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = N
     view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": links.href(store, entity)}
     if kind.name == "mlmodel" and not V2:  # a feature's tags are in the document, which has no empty list of them
         view = columns.rewritten(kind, view, lambda it: {name: value for name, value in it.items() if value != []})
+    if kind.name == "pipeline" and "owners" not in fields:
+        view = columns.rewritten(kind, view, lambda task: {name: it for name, it in task.items() if name != "owners"})
     for name in ("tags", "extension", *kind.links, *kind.on_request):
         if name not in fields:
             view.pop(name, None)

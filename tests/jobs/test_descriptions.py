@@ -41,11 +41,11 @@ def test_a_change_of_formatting_a_link_or_a_type_is_a_change():
 
 def test_a_tables_comment_arrives_whole_and_is_followed_until_a_person_edits_it(lake, ingest, om, proxy):
     def described(comment):
-        lake.alter("sales.a", [field(1, "id")], comment=comment)
+        lake.alter("sales.a", comment=comment)
         ingest()
         return html.unescape(om.table("sales.a")["description"])
 
-    lake.create("sales.a", [field(1, "id")], comment=AWKWARD)
+    lake.create("sales.a", comment=AWKWARD)
     ingest()
     assert html.unescape(om.table("sales.a")["description"]) == AWKWARD
     proxy.reset()

@@ -28,7 +28,7 @@ def curated(lake, ingest, om):
     lake.create("sales.next")
     ingest()
     term = om.define_term("Mail")
-    om.edit("sales.a", "email", description="Where we write", displayName="E-mail")
+    om.edit("sales.a", "email", description="Where we write", displayName="E-mail", extension={"basis": "consent"})
     om.tag("sales.a", PII, "email")
     om.tag("sales.a", term, "email", source="Glossary")
     om.draw("sales.a", "sales.next", [("email", "email")], sqlQuery="select 1")
@@ -37,7 +37,7 @@ def curated(lake, ingest, om):
     def check(key="sales.a", name="email"):
         column = om.part(key, name)
         assert (column.get("description"), column.get("displayName")) == ("Where we write", "E-mail")
-        assert om.tags(key, name) == sorted([PII, term])
+        assert (om.tags(key, name), column.get("extension")) == (sorted([PII, term]), {"basis": "consent"})
         assert om.links(key, "sales.next") == [(name, "email")]
         assert om.edge(key, "sales.next")["sqlQuery"] == "select 1"
         assert om.tests(key) == [f"{name}.filled"]

@@ -6,7 +6,7 @@ import pytest
 
 from airflow_provider_omgov.operators import ImportGlossaryOperator
 from tests.support.payloads import add, ref, tags_of
-from tests.support.proxy import Reply
+from tests.support.proxy import Reply, lose_reply
 from tests.support.tasks import counts, fails, run
 
 OLD_LAYOUT = "parent,name*,displayName,description,synonyms,relatedTerms,references,tags,reviewers,owner,glossaryStatus,color,iconURL,extension"  # noqa: E501
@@ -292,3 +292,9 @@ def test_a_description_that_the_server_rewrites_is_not_taken_for_a_persons_edit(
     proxy.reset()
     again = glossary.load("name,description\nNet,<p>It's gross<br>less `tax`</p>\n")
     assert (counts(again), proxy.writes) == ({"unchanged": 1}, [])
+
+
+def test_a_term_whose_creation_was_not_answered_is_made_once(glossary, proxy):
+    proxy.on("POST", "/glossaryTerms", lose_reply)
+    assert (counts(glossary.load("name,synonyms\nNet,Clear\n")), glossary.paths()) == ({"created": 1}, ["Net"])
+    assert glossary.term("Net")["synonyms"] == ["Clear"]

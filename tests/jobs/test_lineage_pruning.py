@@ -155,6 +155,14 @@ class TestPipeline:
             "new": None,
         }
 
+    def test_a_task_that_left_the_dag_stays_if_it_has_an_owner(self, dag, pipeline, admin, person):
+        dag("owned").get_task("lineage").execute({})
+        index = [it["name"] for it in pipeline()["tasks"]].index("owned")
+        owners = add(f"/tasks/{index}/owners", [{"id": person.id, "type": "user"}])
+        admin.ok("PATCH", f"/pipelines/{pipeline()['id']}", [owners])
+        dag().get_task("lineage").execute({})
+        assert {it["name"] for it in pipeline()["tasks"]} == {"owned", "lineage"}
+
     def test_the_callback_reports_a_run_and_its_second_ending_replaces_the_first(self, dag, admin, unique):
         for reason, state in (("task_failure", "failed"), ("success", "success")):
             states = {"r1": {"load_0": "success", "load_1": state, "lineage": "skipped"}}

@@ -62,6 +62,8 @@ def written(call: Call, entity: Entity, echo: Json | None = None) -> Json:
 def save(call: Call, drafted: Entity, *, may_exist: bool) -> Reply:
     """Answer a PUT, or a POST, for which the entity may not exist."""
     if _authorize_put(call, drafted) and not may_exist:
+        if drafted.kind.name == "glossaryTerm":  # the check for namesakes comes first
+            raise BadRequest(f"A term with the name '{drafted.name}' already exists in its glossary.")
         raise Conflict("Entity already exists")
     entity, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, entity, echo))
