@@ -1,6 +1,6 @@
 """Stores the first rows of each table, with the sensitive values masked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
@@ -63,12 +63,11 @@ class Sampling(ReadingJob):
         action: Action = "updated" if table.state.sample else "created"
         return Step([Change(table.fqn, action, "sensitive, so any earlier sample is deleted first")], purge)
 
-    def _shows_sensitive(self, table: Asset) -> bool:
-        """Whether another tool has stored a sample over ours."""
-        sensitivity = self.sensitivity(table)
-        stored = self.server.samples.columns(table) if sensitivity.masked else {}
-        return any(
-            cell != MASK for name, cells in stored.items() if sensitivity.hides(names.join(name)) for cell in cells
+    def _is_intact(self, table: Asset) -> bool:
+        """The mark cannot say. Another tool may have stored a sample over ours, or another run deleted it and died."""
+        sensitivity, stored = self.sensitivity(table), self.server.samples.columns(table)
+        return stored is not None and all(
+            cell == MASK for name, cells in stored.items() if sensitivity.hides(names.join(name)) for cell in cells
         )
 
     def _plan_sample(self, located: Located, stored: Asset | None, purge: Step | None) -> Step | Change:
@@ -77,7 +76,7 @@ class Sampling(ReadingJob):
         def is_current(version: str | None) -> bool:
             mark = table.state.sample and table.state.sample.as_json()
             is_same = bool(version) and not self.force and mark == self._mark(table, version).as_json()
-            return is_same and not self._shows_sensitive(table)
+            return is_same and self._is_intact(table)
 
         if is_current(located.ref.version):
             return Change(table.fqn, "unchanged")
@@ -106,7 +105,8 @@ class Sampling(ReadingJob):
         self.server.samples.store(table, [list(row) for row in zip(*in_order, strict=True)])
 
         def record(draft: Asset) -> None:
-            if self.sensitivity(draft) != sensitivity:
+            now = self.sensitivity(draft)  # may have our suggestions already, after a lost reply or from another run
+            if replace(now, masked=now.masked.difference(detected)) != sensitivity:
                 self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")

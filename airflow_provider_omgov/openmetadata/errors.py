@@ -21,5 +21,9 @@ class UnavailableError(OmgovError):
         self.retry_after = retry_after
 
 
+class UnsettledError(UnavailableError):
+    """A write that must not be repeated blindly got no answer. It may or may not have landed."""
+
+
 class ForbiddenError(ConfigurationError):
     """The token is valid, but its user may not do this."""

@@ -5,10 +5,9 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
 from functools import cached_property
-from typing import Any
+from itertools import count
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 import requests
@@ -23,8 +22,14 @@ from tenacity import (
 )
 
 from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
-from airflow_provider_omgov.openmetadata.token import expiry
+from airflow_provider_omgov.openmetadata.endpoint import Endpoint
+from airflow_provider_omgov.openmetadata.errors import (
+    ForbiddenError,
+    NotFoundError,
+    ServerError,
+    UnavailableError,
+    UnsettledError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -35,19 +40,9 @@ LONGEST_PAUSE = 60
 GIVE_UP_AFTER = 16
 """Requests in a row that ran out of attempts. The server is then taken to be down, and the rest fail at once."""
 
+_Result = TypeVar("_Result")
 _TRY_LATER = (429, 502, 503, 504)
 _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Endpoint:
-    url: str
-    """The server's root, without `/api`."""
-    token: str = field(repr=False)
-    verify: bool | str = True
-    timeout: float = 120
-    connection: str = "the OpenMetadata connection"
-    """How errors refer to the place where all this is set."""
 
 
 def segment(name: str) -> str:
@@ -115,13 +110,29 @@ class Http:
             if error.status != 409:
                 raise
 
+    def persist(self, look_and_write: Callable[[], _Result]) -> _Result:
+        """For a write that takes no condition: repeat it together with the look that shows it to be safe.
+
+        Sent again by itself, after a time-out and a pause, it would go over whatever was written meanwhile.
+        """
+        unsettled = retry_if_exception_type(UnsettledError)
+        return Retrying(retry=unsettled, stop=stop_after_attempt(self._attempts), wait=_pause, reraise=True)(
+            look_and_write
+        )
+
+    def put_new(self, path: str, body: Any, find: Callable[[], Any]) -> Any:
+        """Make an entity, or bring a soft-deleted one back as POST cannot. One that `find` gives is left as it is."""
+        return self.persist(lambda: find() or self.send("PUT", path, body, repeatable=False))
+
     def insert(self, method: str, path: str, body: Any, has_landed: Callable[[], bool]) -> None:
         """Add a point to a time series. Each request adds one, so it is repeated only once it is seen to be absent."""
-        lost = retry_if_exception_type(UnavailableError)
-        for attempt in Retrying(retry=lost, stop=stop_after_attempt(min(self._attempts, 3)), wait=_pause, reraise=True):
-            with attempt:
-                if attempt.retry_state.attempt_number == 1 or not has_landed():
-                    self.send(method, path, body, repeatable=False, confidential=True)
+        tries = count()
+
+        def attempt() -> None:
+            if not (next(tries) and has_landed()):
+                self.send(method, path, body, repeatable=False, confidential=True)
+
+        self.persist(attempt)
 
     def patch(self, path: str, operations: list[dict[str, Any]], if_version: float | None = None) -> Any:
         """Repeated only if it tests `updatedAt`, which makes a second application fail."""
@@ -130,9 +141,9 @@ class Http:
             headers["If-Match"] = f'W/"{if_version}"'
         return self.send("PATCH", path, operations, headers=headers, repeatable=operations[0]["path"] == "/updatedAt")
 
-    def delete(self, path: str, **params: Any) -> None:
+    def delete(self, path: str, *, repeatable: bool = True, **params: Any) -> None:
         try:
-            self.send("DELETE", path, params=params)
+            self.send("DELETE", path, params=params, repeatable=repeatable)
         except NotFoundError:
             log.debug("%s was already gone", path)
 
@@ -161,9 +172,9 @@ class Http:
         )
         try:
             reply = retrying(self._exchange, method, path, json=body, params=params, headers=headers)
-        except UnavailableError:
+        except UnavailableError as error:
             self._unanswered += 1
-            raise
+            raise (error if repeatable else UnsettledError(str(error), error.retry_after)) from None
         self._unanswered = 0
         return self._read(reply, f"{method} {unquote(path)}", confidential)
 
@@ -203,7 +214,7 @@ class Http:
     def _read(self, reply: requests.Response, request: str, confidential: bool) -> Any:
         status, connection = reply.status_code, self.endpoint.connection
         if status == 401:
-            raise self._unauthorized()
+            raise self.endpoint.unauthorized()
         try:
             body = reply.json() if reply.content else None
         except ValueError:
@@ -224,17 +235,6 @@ class Http:
             )
         error = NotFoundError if status == 404 and said else ServerError
         raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
-
-    def _unauthorized(self) -> ConfigurationError:
-        expires, connection = expiry(self.endpoint.token), self.endpoint.connection
-        if expires and expires <= datetime.now(timezone.utc):
-            return ConfigurationError(
-                f"The token of {connection} expired on {expires:%Y-%m-%d at %H:%M} UTC; "
-                "generate a new one under Settings > Bots in OpenMetadata."
-            )
-        return ConfigurationError(
-            f"OpenMetadata does not accept (401) the token of {connection}; copy the current one from Settings > Bots."
-        )
 
 
 def brief(message: object) -> str:

@@ -1,17 +1,16 @@
 """Edges. The server's PUT replaces an edge whole, so it only makes new ones; existing ones are added to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import UnavailableError
+from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, remove
+from airflow_provider_omgov.openmetadata.patch import CONFLICT_ATTEMPTS, Operation, add, expect, remove
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
 
 Pair = tuple[str, str]
 """The FQNs of a source column and of the column that it feeds."""
-_ATTEMPTS = 3
 
 
 class ColumnLink(Wire):
@@ -26,6 +25,7 @@ class Details(Wire):
     description: str | None = None
     pipeline: Ref | None = None
     columns_lineage: list[ColumnLink] | None = None
+    updated_at: int | None = None
 
     @property
     def pairs(self) -> set[Pair]:
@@ -71,29 +71,56 @@ class Lineage:
             if start in live and end in live
         ]
 
-    def delete(self, edge: StoredEdge) -> None:
-        self._http.delete(_path(edge))
-
     def merge(self, edge: StoredEdge, *, replacing_sql: str | None = None) -> Details | None:
         """Add what the stored edge lacks, and return it as it then reads back."""
-        upstream, downstream = edge.upstream, edge.downstream
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            stored = self.between(upstream, downstream)
+
+        def write(stored: Details | None) -> bool:
+            if stored is not None:
+                return self._patch(edge, stored, additions(stored, edge.details, replacing_sql))
+            if edge.stale and not edge.details.as_json():
+                return False
+            ends = {"fromEntity": edge.upstream.bare(), "toEntity": edge.downstream.bare()}
+            body = {"edge": {**ends, "lineageDetails": _request(edge.details)}}
+            self._http.send("PUT", "/lineage", body, repeatable=False)
+            return True
+
+        return self._revise(edge, write)
+
+    def trim(self, edge: StoredEdge, surplus: Callable[[Details], StoredEdge | None]) -> Details | None:
+        """Take off what `surplus` names, or delete the edge if it gives None. Returns the edge as it reads back."""
+
+        def write(stored: Details | None) -> bool:
+            if stored is None:
+                return False
+            if removal := surplus(stored):
+                return self._patch(removal, stored, [])
+            self._http.delete(_path(edge), repeatable=False)
+            return True
+
+        return self._revise(edge, write)
+
+    def _revise(self, edge: StoredEdge, write: Callable[[Details | None], bool]) -> Details | None:
+        """Each try starts from the edge as it is at that moment. `write` says whether it sent anything."""
+        seen: list[Details | None] = []
+
+        def attempt() -> bool:
+            seen.append(self.between(edge.upstream, edge.downstream))
+            return write(seen[-1])
+
+        tries_left = CONFLICT_ATTEMPTS
+        while True:
+            tries_left -= 1
             try:
-                if stored is None and not edge.details.as_json() and (edge.stale or edge.cleared):
-                    return None
-                if stored is None:
-                    ends = {"fromEntity": upstream.bare(), "toEntity": downstream.bare()}
-                    self._http.put("/lineage", {"edge": {**ends, "lineageDetails": _request(edge.details)}})
-                elif operations := additions(stored, edge.details, replacing_sql) + _removals(stored, edge):
-                    self._http.patch(_path(edge), operations)
-                else:
-                    return stored
-                break
-            except UnavailableError:  # the addition may have landed, so look before sending it again
-                if not attempts_left:
+                return self.between(edge.upstream, edge.downstream) if self._http.persist(attempt) else seen[-1]
+            except ServerError:
+                if not (seen and tries_left) or self.between(edge.upstream, edge.downstream) == seen[-1]:
                     raise
-        return self.between(upstream, downstream)
+
+    def _patch(self, edge: StoredEdge, stored: Details, additions: list[Operation]) -> bool:
+        if operations := additions + _removals(stored, edge):
+            guard = [expect("/updatedAt", stored.updated_at)] if stored.updated_at else []  # old edges have none
+            self._http.patch(_path(edge), guard + operations)
+        return bool(operations)
 
 
 def additions(stored: Details, wanted: Details, replacing_sql: str | None = None) -> list[Operation]:
@@ -135,5 +162,6 @@ def _path(edge: StoredEdge) -> str:
 
 
 def _request(details: Details) -> dict[str, Any]:
-    request = details.model_dump(by_alias=True, exclude_defaults=True, include=set(Details.model_fields))
+    fields = set(Details.model_fields) - {"updated_at"}
+    request = details.model_dump(by_alias=True, exclude_defaults=True, include=fields)
     return {**request, "pipeline": details.pipeline.bare()} if details.pipeline else request

@@ -100,15 +100,13 @@ class Quality:
     def copy(self, case: Case, table: Asset, column: str) -> None:
         """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
         fqn = ".".join(filter(None, (table.fqn, column, names.join(case.name))))
-        if self._http.find(f"{CASES}/name/{segment(fqn)}"):
-            return
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
         request["entityLink"] = link_to(table, column)
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in case.tags or () if label.is_a_persons]
-        self._http.put(CASES, request)  # unlike POST, it brings back one that an earlier move soft-deleted
+        self._http.put_new(CASES, request, lambda: self._http.find(f"{CASES}/name/{segment(fqn)}"))
 
     def soft_delete(self, case: Case) -> None:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")

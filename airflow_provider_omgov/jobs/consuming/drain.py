@@ -36,6 +36,7 @@ class Drain:
         self._deadline = time.monotonic() + limits.max_seconds
         self._cursor = Cursor(topic, dry_run=session.dry_run)
         self._held: Verdicts = {}
+        self._allowed = limits.max_records
         self.must_not_retry = False
         """Whether the run has told of something that a retry would not see, and so would hide by succeeding."""
 
@@ -43,8 +44,10 @@ class Drain:
         cursor, limits = self._cursor, self._limits
         inherited = cursor.held
         self._tell_losses()
-        self._read_on()
-        tried_all = self._retry()
+        while True:
+            met_outage, tried_all = self._read_on(), self._retry()
+            if not (met_outage and tried_all) or _has_fault(self._held):
+                break
 
         doomed = self._forged() | (self._expired() if tried_all else set())
         if reject_held:
@@ -65,15 +68,17 @@ class Drain:
             self._tell(f"{self._topic.name} backlog", "failed", reason)
         cursor.finish()
 
-    def _read_on(self) -> None:
-        allowed = self._limits.max_records
-        while allowed and not self._cursor.is_drained:
-            batch = self._cursor.next_batch(min(allowed, self._limits.batch_size))
-            allowed -= len(batch)
+    def _read_on(self) -> bool:
+        """Returns whether only an outage stopped it. Once that has passed, the run must not end green halfway."""
+        while self._allowed and not self._cursor.is_drained:
+            batch = self._cursor.next_batch(min(self._allowed, self._limits.batch_size))
+            self._allowed -= len(batch)
             verdicts = self._apply(batch, is_retry=False)
-            is_outage = len(verdicts) == len(batch) and any(isinstance(it, Fault) for it in verdicts.values())
-            if is_outage or time.monotonic() >= self._deadline:
-                return
+            if time.monotonic() >= self._deadline:
+                break
+            if len(verdicts) == len(batch) and _has_fault(verdicts):
+                return bool(self._allowed) and not self._cursor.is_drained
+        return False
 
     def _retry(self) -> bool:
         """Returns whether there was time for all."""
@@ -153,3 +158,7 @@ class Drain:
 
     def _tell(self, entity: str, action: Action, detail: str, *, permanent: bool = False) -> None:
         self._session.report.record([Change(entity, action, detail, "record", permanent)])
+
+
+def _has_fault(verdicts: Verdicts) -> bool:
+    return any(isinstance(it, Fault) for it in verdicts.values())

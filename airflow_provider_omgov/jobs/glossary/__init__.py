@@ -107,7 +107,9 @@ def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, 
 
 
 def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> Step:
-    merge(draft := term.clone(), values, owner=owner, force=True)
+    """The first write notes what it says, so that a person's edit of it is known for one from the start."""
+    first = {name: value for name, value in values.fields.items() if name in ("display_name", "description")}
+    merge(draft := term.clone(), Values(first), owner=owner, force=True)
     return Step([Change(term.fqn, "created", kind=_KIND)], partial(server.glossaries.create, draft), counted=False)
 
 

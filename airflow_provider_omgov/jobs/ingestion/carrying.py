@@ -92,19 +92,18 @@ def finish(server: Server, table: Asset) -> Asset:
     return server.assets.read(table)
 
 
-def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
-    """Copy a renamed table's lineage and tests to its new entity."""
-    copied: set[tuple[str, str]] = set()
-    # Look again afterwards: another shard may have just renamed a neighbour, and drawn its edge to the old name.
-    while edges := [it for it in server.lineage.around(old) if (it.upstream.id, it.downstream.id) not in copied]:
+def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
+    """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
+    for case in server.quality.cases(old):
+        if case.column in new_paths:
+            server.quality.copy(case, heir, new_paths[case.column])
+    # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
+    while edges := [it for it in server.lineage.around(old) if it not in copied]:
         for edge in edges:
             if edge.upstream.id == old.id and edge.downstream.type in KINDS:
                 _copy_claims(server, edge.downstream, old, heir, new_paths)
             _merge(server, _carried(edge, old, heir, new_paths))
-            copied.add((edge.upstream.id, edge.downstream.id))
-    for case in server.quality.cases(old):
-        if case.column in new_paths:
-            server.quality.copy(case, heir, new_paths[case.column])
+        copied += edges
 
 
 def _copy_claims(server: Server, downstream: Ref, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:

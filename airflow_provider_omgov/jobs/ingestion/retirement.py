@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.jobs.ingestion import carrying, renaming
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.tables import Located, uuid_of
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import Listing, TableSpec
-from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 
@@ -46,7 +46,8 @@ class Retirement:
 
     @property
     def suspects_renames(self) -> bool:
-        return any(it.uuid and not table.deleted and self.scope.in_shard(it.key) for table, it in self.absent)
+        live = (it for table, it in self.absent if not table.deleted and self.scope.in_shard(it.key))
+        return any(it.uuid or it.moved_to for it in live)
 
     def renamed(self, heirs: Mapping[str, tuple[str, TableSpec, Step | None]]) -> Iterator[Step]:
         """`heirs` gives this shard's tables by UUID. The shard of the new name retires the old one."""
@@ -84,21 +85,30 @@ class Retirement:
         heir = assets.find("table", fqn)
         if heir is None or uuid_of(heir) != spec.uuid:
             raise OmgovError(f"it was renamed, and stays until {fqn} has been ingested")
-        old = assets.revived(planned)  # the edges of a deleted table cannot be read
-        with carrying.ONE_AT_A_TIME:
-            carrying.hand_over(self.server, old, heir, Past(old, spec).new_paths)
-        self.server.delete_rows(old)  # a tag that the heir gets later would never reach them
+        original = renaming.original_of(heir, planned)
+        old = assets.read(planned, deleted_too=True)
+        if not original and old.deleted and not uuid_of(old):  # an overlapping run has done it all
+            return
+
+        def check(table: Asset) -> None:
+            if renaming.curation(table) != renaming.curation(original or planned):
+                raise OmgovError(f"it was edited while it was renamed to {fqn}; the next run copies that edit")
 
         def mark(draft: Asset) -> None:
-            if _curation(draft) != _curation(planned):
-                raise OmgovError(f"it was edited while it was renamed to {fqn}, and stays until the next run")
+            check(draft)
             if source := draft.state.source:
                 source.uuid, source.moved_to = None, fqn
 
-        assets.update(old, mark)
-        assets.soft_delete(old)
+        def retire() -> None:
+            live = assets.revived(planned)  # the edges of a deleted table cannot be read
+            with carrying.ONE_AT_A_TIME:
+                copy(live)
+                self.server.delete_rows(live)  # a tag that the heir gets later would never reach them
+                assets.update(live, mark)
+                copy(live)  # what has come since: the deletion takes no condition
+                assets.soft_delete(live, repeatable=False)
 
-
-def _curation(table: Asset) -> object:
-    parts = {path: (it.tag_names, it.description, it.display_name) for path, it in table.parts().items()}
-    return parts, [ref.id for ref in own([*table.owners, *table.domains])], table.custom_properties
+        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=Past(planned, spec).new_paths, copied=[])
+        self.server.http.persist(retire)
+        check(assets.read(planned, deleted_too=True))  # only now can nobody edit it
+        assets.update(assets.read(heir), partial(renaming.forget_original, planned))

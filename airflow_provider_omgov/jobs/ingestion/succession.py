@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from airflow_provider_omgov.jobs.ingestion import renaming
 from airflow_provider_omgov.jobs.tables import uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 
@@ -22,6 +23,7 @@ class Succession:
     _holders: dict[str, Asset] = field(init=False)
 
     def __post_init__(self) -> None:
+        renaming.resume(self.stored, self.listed)
         tables = sorted(self.stored.values(), key=lambda table: table.updated_at)
         by_rising_authority = [
             *(table for table in tables if table.deleted),
@@ -45,6 +47,12 @@ class Succession:
             held = [it for it in held if uuid_of(it) != uuid_of(table)] + [table]
         return [_curation(it) for it in held if self._is_awaited(it, new_uuid)][-MAX_HELD:]
 
+    def original(self, predecessor: Asset | None) -> list[dict[str, Any]]:
+        """What the heir is to hold until this old name has been retired, if it will be."""
+        if predecessor is None or predecessor.fqn in self.listed:
+            return []
+        return [_curation(predecessor)] if uuid_of(self.stored[predecessor.fqn]) == uuid_of(predecessor) else []
+
     def _is_awaited(self, former: Asset, new_uuid: str | None) -> bool:
         uuid = uuid_of(former)
         home = self.homes.get(uuid or "")
@@ -52,7 +60,8 @@ class Succession:
 
     def _is_leaving(self, table: Asset) -> bool:
         """Until an old name has been retired, people may still edit it."""
-        return not table.deleted and table.fqn not in self.listed
+        is_resumed = bool(table.state.source and table.state.source.moved_to)
+        return (is_resumed or not table.deleted) and table.fqn not in self.listed
 
     def _is_settled(self, fqn: str, uuid: str | None) -> bool:
         table = self.stored.get(fqn)
@@ -60,11 +69,14 @@ class Succession:
 
 
 def held_by(table: Asset) -> Iterator[Asset]:
-    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
+    """Other tables' curation."""
+    return (it for it in renaming.held(table) if uuid_of(it) != uuid_of(table))
 
 
 def latest(predecessor: Asset, now: Asset) -> Asset:
     """The predecessor's curation in a fresh read of its entity, which another table may have taken over by now."""
+    if now.state.source and now.state.source.moved_to and now.id == predecessor.id and not uuid_of(now):
+        now.state.source.uuid = uuid_of(predecessor)
     return next((it for it in (now, *held_by(now)) if uuid_of(it) == uuid_of(predecessor)), predecessor)
 
 

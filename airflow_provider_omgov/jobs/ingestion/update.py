@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
-from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.jobs.ingestion import carrying, renaming
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
@@ -111,7 +111,8 @@ class TableUpdate:
 
     def _edit(self, table: Asset) -> list[str]:
         if (spec := self.spec) and not self._has_heard(table):
-            pasts = [Past(history, spec) for history in self._histories(table)]
+            predecessor = self._predecessor_of(table)
+            pasts = [Past(history, spec) for history in self._histories(table, predecessor)]
             departures = Departures(pasts, spec, self.server.vocabulary)
             if not self.force:
                 departures.check()
@@ -120,15 +121,24 @@ class TableUpdate:
                 key=self.located.ref.key,
                 version=self.located.ref.version,
                 as_of=self.as_of,
-                former=self.succession.to_hold(table, spec.uuid),
+                former=self.succession.to_hold(table, spec.uuid) + self.succession.original(predecessor),
             )
             table.state = table.state.clone()
             Merge(self.server, spec, pasts, departures, self.overwrite_descriptions).apply(table, source)
         return list(self.tag(table))
 
-    def _histories(self, table: Asset) -> list[Asset]:
+    def _predecessor_of(self, table: Asset) -> Asset | None:
+        """Never an earlier one than an overlapping run has copied, and none once that run has finished the rename."""
+        if (old := self.predecessor) is None:
+            return None
+        if original := renaming.original_of(table, old):
+            return max(old, original, key=lambda it: it.updated_at)
+        is_retired = old.state.source and old.state.source.moved_to == table.fqn and uuid_of(table) == uuid_of(old)
+        return None if is_retired else old
+
+    def _histories(self, table: Asset, predecessor: Asset | None) -> list[Asset]:
         """The entities whose curation the table gets, the one that wins a disagreement first."""
-        histories = [self.predecessor.clone()] if self.predecessor else []
+        histories = [predecessor.clone()] if predecessor else []
         # What an entity had when its table was renamed away has been edited under the new name since.
         if table.id and not (histories and table.state.source and table.state.source.moved_to):
             histories.append(table.model_copy())
@@ -136,6 +146,9 @@ class TableUpdate:
             histories.sort(key=lambda history: -history.updated_at)
         for history in histories:
             carrying.restore_labels(self.server, history)
+        if predecessor and (original := renaming.original_of(table, predecessor)):
+            old, heir = sorted(histories, key=lambda history: history.id == table.id)
+            return renaming.caught_up(heir, old, original)
         return histories
 
     def _new_paths(self, table: Asset) -> dict[str, str]:

@@ -24,8 +24,7 @@ class Pruner:
     """By the ids of source and target."""
 
     def has_surplus(self, target: Asset) -> bool:
-        claims = target.state.edges.get(self.owner, {})
-        return any(self._still_wanted(source, target, claim) != claim for source, claim in claims.items())
+        return bool(self._surplus_sources(target))
 
     def plan(self, target: Asset) -> Step | None:
         changes = [change for change, _ in self._removals(target)]
@@ -35,32 +34,40 @@ class Pruner:
         return Step(changes or notes, partial(self._write, target), counted=bool(changes))
 
     def _write(self, target: Asset) -> None:
-        lineage = self.server.lineage
         target = self.server.assets.read(target)
-        handled = set()
-        for change, edge in self._removals(target):  # worked out again: somebody may have added to an edge since
-            if change.action == "deleted":
-                lineage.delete(edge)
-                is_left = lineage.between(edge.upstream, edge.downstream) is not None
-            else:
-                is_left = bool((landed := lineage.merge(edge)) and landed.pairs.intersection(edge.stale))
-            if is_left:
-                raise OmgovError(f"OpenMetadata accepted the removal from {change.entity}, but still has it; run again")
-            handled.add(edge.upstream.id)
+        removals = self._removals(target)
+        for _, edge in removals:
+            self._remove(edge, target)
+        handled = {edge.upstream.id for _, edge in removals}
         self.server.assets.update(
             self.server.assets.read(target), partial(self._release, handled | self._forgettable(target))
         )
 
+    def _remove(self, edge: StoredEdge, target: Asset) -> None:
+        def surplus(stored: Details) -> StoredEdge | None:
+            """Worked out at the last moment: somebody may have added to the edge since."""
+            change, removal = self._removal(edge.model_copy(update={"details": stored}), target)
+            return None if change.action == "deleted" else removal
+
+        if (landed := self.server.lineage.trim(edge, surplus)) is None:
+            return
+        if (left := surplus(landed)) is None or landed.pairs.intersection(left.stale):
+            name = f"{edge.upstream.fully_qualified_name} -> {target.fqn}"
+            raise OmgovError(f"OpenMetadata accepted the removal from {name}, but still has it; run again")
+
+    def _surplus_sources(self, target: Asset) -> set[str]:
+        claims = target.state.edges.get(self.owner, {})
+        return {source for source, claim in claims.items() if self._still_wanted(source, target, claim) != claim}
+
     def _removals(self, target: Asset) -> list[tuple[Change, StoredEdge]]:
         edges = (edge for edge in self.server.lineage.around(target) if edge.downstream.id == target.id)
-        return [removal for edge in edges if (removal := self._removal(edge, target))]
+        surplus = self._surplus_sources(target)
+        return [self._removal(edge, target) for edge in edges if edge.upstream.id in surplus]
 
-    def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge] | None:
+    def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge]:
         others = claims_on(target, edge.upstream.id)
-        if (mine := others.pop(self.owner, None)) is None:
-            return None
-        if (wanted := self._still_wanted(edge.upstream.id, target, mine)) == mine:
-            return None
+        mine = others.pop(self.owner)
+        wanted = self._still_wanted(edge.upstream.id, target, mine)
         staying, stored, source = [wanted, *others.values()], edge.details, edge.upstream.fully_qualified_name
         dropped = sorted(_links(mine).difference(*map(_links, staying)))
         # A link is a person's once they have given it a function, or have drawn our edge anew.

@@ -5,7 +5,7 @@ from airflow_provider_omgov.jobs.restriction.denial import Denial
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.tagging import define_tag
 from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Change, Plan
+from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.openmetadata.server import Server
 
 __all__ = ["Restriction", "plan"]
@@ -27,7 +27,9 @@ def plan(server: Server, restriction: Restriction) -> Plan:
     result.add(denial.policy())
     result.add(denial.role())
     tagged = coverage.Coverage(server, restriction, denial.earlier_services())
-    result.add(*denial.holders(), *tagged.edits, search)
+    holders = list(denial.holders())
+    result.add(*holders, *tagged.edits, search)
+    result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
     result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
     result.add(*checks.holders(server, denial.blocked, tagged.examples, me))
     result.nothing_matched = tagged.why_empty()

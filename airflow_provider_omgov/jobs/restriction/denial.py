@@ -72,12 +72,16 @@ class Denial:
         return Change(name, "unchanged", kind="role")
 
     def holders(self) -> Iterator[Step | Change]:
-        role = self._restriction.role_name
         yield from (Change(party.name, "unchanged", kind=party.kind) for party in self.parties)
-        for parties, held, verb in ((self._gaining, True, "given"), (self._losing, False, "taken off")):
-            for party in parties:
-                change = Change(party.name, "updated", f"{verb} role {role}", party.kind)
-                yield Step([change], partial(self._set_role, party, held))
+        for party in self._gaining:
+            change = Change(party.name, "updated", f"given role {self._restriction.role_name}", party.kind)
+            yield Step([change], partial(self._set_role, party, True))
+
+    def former_holders(self, needs: Sequence[Step]) -> Iterator[Step]:
+        """Only once the new holders have the role, since somebody may be in both an old team and a new one."""
+        for party in self._losing:
+            change = Change(party.name, "updated", f"taken off role {self._restriction.role_name}", party.kind)
+            yield Step([change], partial(self._set_role, party, False), needs=needs)
 
     def forget_pruned(self, needs: Sequence[Step]) -> Iterator[Step]:
         """Last, because the stored claim is how a later run would find what is still to be lifted."""

@@ -1,0 +1,74 @@
+"""A rename that is under way. People may edit the table under both names until the old one is retired.
+
+Until then the new entity holds the old one's curation as it was last copied: its *original*. That shows which of the
+two was edited since, and its being there shows that the rename is unfinished.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
+from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
+
+
+def original_of(heir: Asset, old: Asset) -> Asset | None:
+    return next((it for it in held(heir) if _is_original(it, heir, old)), None)
+
+
+def forget_original(old: Asset, heir: Asset) -> None:
+    if heir.state.source and original_of(heir, old):
+        heir.state.source.former = [it.as_json() for it in held(heir) if not _is_original(it, heir, old)]
+
+
+def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
+    """In memory, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged."""
+    for old in stored.values():
+        if (source := old.state.source) and source.moved_to in listed and old.fqn not in listed:
+            heir = stored.get(source.moved_to or "")
+            if heir and original_of(heir, old):
+                source.uuid = uuid_of(heir)
+
+
+def curation(table: Asset) -> object:
+    parts = {path: (it.tag_names, it.description, it.display_name) for path, it in table.parts().items()}
+    return parts, [ref.id for ref in own([*table.owners, *table.domains])], table.custom_properties
+
+
+def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
+    """Copies of the two, in which the heir has taken over the edits since `original`, and `old` no longer competes."""
+    heir, old = heir.clone(), old.clone()
+    heirs, originals = _by_field(heir), _by_field(original)
+    for key, part in _by_field(old).items():
+        if key in heirs and key in originals:
+            _take_over(heirs[key], part, originals[key])
+    for field in ("owners", "domains"):
+        now, before = ([ref.id for ref in own(getattr(it, field))] for it in (old, original))
+        if now != before:
+            setattr(heir, field, getattr(old, field))
+        setattr(old, field, [])
+    for name in old.custom_properties.keys() | original.custom_properties.keys():
+        if (value := old.extension.get(name)) != original.extension.get(name):
+            heir.extension = {key: it for key, it in (heir.extension | {name: value}).items() if it is not None}
+    old.extension = {}
+    return [heir, old]
+
+
+def held(table: Asset) -> Iterator[Asset]:
+    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
+
+
+def _is_original(former: Asset, heir: Asset, old: Asset) -> bool:
+    return former.id == old.id and uuid_of(former) == uuid_of(heir)
+
+
+def _take_over(heir: Labelled, old: Labelled, original: Labelled) -> None:
+    for field in ("description", "display_name"):
+        if getattr(old, field) != getattr(original, field):
+            setattr(heir, field, getattr(old, field))
+        setattr(old, field, None)
+    heir.tags = [it for it in heir.tags if it.tag not in original.tag_names - old.tag_names]
+    old.tags = [it for it in old.tags if it.tag not in original.tag_names]
+
+
+def _by_field(table: Asset) -> dict[int | str, Labelled]:
+    ids = field_ids(table)
+    return {ids.get(path, path): part for path, part in table.parts().items()}

@@ -1,0 +1,47 @@
+import logging
+from contextlib import ExitStack, closing, nullcontext
+from functools import cached_property, partial
+
+import pytest
+from urllib3 import HTTPConnectionPool
+
+from airflow_provider_omgov.jobs import glossary
+from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.model.capacity import Capacity
+from airflow_provider_omgov.openmetadata import http
+from tests.faults.line import Line
+from tests.faults.stage import Stage
+from tests.faults.world import World
+from tests.support.tasks import connect
+
+
+@pytest.fixture
+def stage(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")  # looking for proxies takes longer than a request
+    monkeypatch.setattr(http, "LONGEST_PAUSE", 0)
+    monkeypatch.setattr(Capacity, "waiting_threads", 1)  # so that a seed gives one order of requests
+    # Two runs are two processes, which share no lock.
+    monkeypatch.setattr(carrying, "ONE_AT_A_TIME", nullcontext())
+    monkeypatch.setattr(glossary, "_RELATING", nullcontext())
+    monkeypatch.setattr(cached_property, "__get__", _get_without_a_lock)
+    with ExitStack() as stack:
+        logging.disable()
+        stack.callback(logging.disable, logging.NOTSET)
+        world = stack.enter_context(closing(World()))
+        lines = [stack.enter_context(Line(world, conn_id)) for conn_id in ("first", "second")]
+        for line in lines:
+            connect(monkeypatch, line.conn_id, conn_type="omgov", host=line.url, password=world.bot.token)
+        monkeypatch.setattr(HTTPConnectionPool, "urlopen", _carried_by({line.port: line for line in lines}))
+        yield Stage(world, lines, tmp_path, monkeypatch)
+
+
+def _get_without_a_lock(self, instance, owner=None):
+    """Before Python 3.12, all the instances of a class share one."""
+    return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+def _carried_by(lines, urlopen=HTTPConnectionPool.urlopen):
+    def carry(pool, method, url, body=None, **options):
+        return lines[pool.port].carry(partial(urlopen, pool, method, url, body), method, url, body, options)
+
+    return carry

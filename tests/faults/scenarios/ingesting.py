@@ -1,0 +1,120 @@
+from airflow_provider_omgov import Edge
+from airflow_provider_omgov.operators import EmitLineageOperator, RestrictAccessOperator, SampleDataOperator
+from airflow_provider_omgov.operators import IngestTablesOperator as Ingest
+from tests.faults.stage import scenario, task
+from tests.support.scripted_lake import field, plain
+
+
+@scenario(RestrictAccessOperator, Ingest)
+def first_ingestion(stage):
+    stage.admin.ok("POST", "/users", {"name": "etl", "email": "etl@example.com"})
+    stage.lake.create("sales.orders", comment="From the source", owner="etl")
+    stage.lake.create("sales.refunds", [field(1, "id", "long", doc="From the source")])
+    stage.lake.create("hr.staff")
+    person = stage.person
+    edits = [*person.curates("sales.orders"), *person.curates("sales.refunds"), person.draws("hr.staff", "sales.orders")]
+    edits.append(person.describes("hr.staff", field="displayName"))
+    return [stage.restriction(), task(Ingest, source=stage.iceberg, tags=["Tier.Tier3"])], edits
+
+
+@scenario(Ingest)
+def changed_columns(stage):
+    lake, om, person = stage.lake, stage.om, stage.person
+    ingest = task(Ingest, source=stage.iceberg)
+    lake.create("sales.orders", [*plain(), field(3, "total", "int"), field(4, "fax")])
+    lake.create("sales.daily", [*plain(), field(3, "total", "int")])
+    lake.create("sales.raw")
+    stage.run(stage.restriction(), ingest)
+    for column in ("email", "fax"):
+        om.tag("sales.orders", "PII.Sensitive", column)
+    om.tag("sales.orders", "Tier.Tier1", "total")
+    om.draw("sales.orders", "sales.daily", [("email", "email"), ("total", "total")], sqlQuery="SELECT 1")
+    om.add_test("sales.orders", "email")
+    om.put_sample("sales.orders", [1, "a@example.com", 2, "555"])
+    lake.alter("sales.orders", [plain()[0], field(2, "mail"), field(3, "total", "long"), field(5, "note")])
+    lake.alter("sales.daily", [*plain(), field(3, "sum", "int")])
+    return [ingest], [
+        *person.curates("sales.orders"),
+        person.describes("sales.orders", "email|mail"),
+        person.tags("sales.orders", "email|mail"),
+        person.tags("sales.orders", "total"),
+        person.tags("sales.orders", "note"),
+        person.describes("sales.daily", "total|sum"),
+        person.annotates("sales.orders", "sales.daily"),
+        person.links("sales.orders", "sales.daily", "id", "id"),
+        person.draws("sales.raw", "sales.orders"),
+    ]
+
+
+@scenario(Ingest)
+def renamed_table(stage):
+    lake, om, person = stage.lake, stage.om, stage.person
+    ingest = task(Ingest, source=stage.iceberg)
+    for name in ("orders", "raw", "daily", "audit"):
+        lake.create(f"sales.{name}")
+    edge = Edge(om.fqn("sales.orders"), om.fqn("sales.daily"), columns={"id": ["id"]})
+    stage.run(stage.restriction(), ingest, task(EmitLineageOperator, edges=[edge]))
+    om.edit("sales.orders", description="Written long ago")
+    om.edit("sales.orders", "email", description="Written long ago")
+    om.tag("sales.orders", "PII.Sensitive", "email")
+    om.draw("sales.raw", "sales.orders", [("email", "email")])
+    om.add_test("sales.orders", "id")
+    lake.rename("sales.orders", "shop.purchases")
+    old, new = "sales.orders|shop.purchases", "shop.purchases|sales.orders"
+    return [ingest], [
+        *person.curates(old),
+        person.describes(new, "email"),
+        person.tags(new, "email"),
+        person.annotates("sales.raw", old),
+        person.links(old, "sales.daily", "email", "email"),
+        person.draws(old, "sales.audit"),
+    ]
+
+
+@scenario(Ingest)
+def dropped_and_restored_tables(stage):
+    lake, person = stage.lake, stage.person
+    ingest = task(Ingest, source=stage.iceberg)
+    for name in ("orders", "old", "back", "replaced"):
+        lake.create(f"sales.{name}")
+    stage.run(stage.restriction(), ingest)
+    stage.om.tag("sales.back", "PII.Sensitive", "email")
+    stage.om.add_test("sales.old", "id")
+    away = lake.drop("sales.back")
+    stage.run(ingest)
+    lake.put_back("sales.back", away)
+    lake.drop("sales.old")
+    lake.drop("sales.replaced")
+    lake.create("sales.replaced", [field(7, "id", "long"), field(8, "more")])
+    return [ingest], [*person.curates("sales.back"), *person.curates("sales.replaced")]
+
+
+@scenario(Ingest)
+def changed_files(stage):
+    bucket, person = stage.bucket, stage.person
+    ingest = task(Ingest, source=stage.files)
+    for name in ("trips", "stops", "old"):
+        (bucket / f"{name}.csv").write_text("id,name,riders\n1,Mapo,5\n2,Guro,7\n")
+    stage.run(stage.restriction(), ingest)
+    stage.om.tag("bucket.trips.csv", "Tier.Tier1", "riders")
+    stage.om.draw("bucket.stops.csv", "bucket.trips.csv", [("riders", "riders")])
+    (bucket / "trips.csv").write_text("id,name,riders,line\n1,Mapo,5.5,A\n2,Guro,7.5,B\n")
+    (bucket / "new.csv").write_bytes("id,역명\n1,서울역\n2,시청역\n".encode("cp949"))
+    (bucket / "old.csv").unlink()
+    edits = [*person.curates("bucket.trips.csv"), *person.curates("bucket.new.csv")]
+    return [ingest], [*edits, person.tags("bucket.trips.csv", "riders")]
+
+
+@scenario(RestrictAccessOperator, Ingest, EmitLineageOperator, SampleDataOperator)
+def the_readmes_dag(stage):
+    om, person = stage.om, stage.person
+    for name in ("trips", "stops"):
+        (stage.bucket / f"{name}.csv").write_text("id,mail\n1,a@example.com\n2,b@example.com\n")
+    edge = Edge(om.fqn("bucket.stops.csv"), om.fqn("bucket.trips.csv"), columns={"id": ["id"]})
+    dag = [
+        stage.restriction(),
+        task(Ingest, source=stage.files),
+        task(EmitLineageOperator, edges=[edge]),
+        task(SampleDataOperator, source=stage.files),
+    ]
+    return dag, [*person.curates("bucket.trips.csv"), person.annotates("bucket.stops.csv", "bucket.trips.csv")]

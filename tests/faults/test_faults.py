@@ -1,0 +1,45 @@
+"""docs/faults.md describes the method. OMGOV_FAULT_SEEDS=500 runs that many seeds, and 17-18 only the seventeenth."""
+
+import os
+
+import pytest
+
+import tests.faults.scenarios  # noqa: F401
+from airflow_provider_omgov import operators
+from tests.faults.stage import SCENARIOS, Play
+from tests.faults.trial import Trial
+
+SEEDS = range(*map(int, os.environ.get("OMGOV_FAULT_SEEDS", "6").split("-")))
+WITHOUT_A_SCENARIO = {
+    operators.GovernanceGateOperator: "it only reads",
+    operators.PreflightOperator: "it only reads",
+    operators.IngestionWorkflowOperator: "its writes are those of OpenMetadata's own connectors",
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_faults_and_a_second_writer_leave_the_catalog_of_an_undisturbed_run(stage, name):
+    set_up, declared = SCENARIOS[name]
+    play = Play(stage, set_up)
+    assert {task.func for task in play.tasks} == set(declared)
+    assert play.writes
+    written = " ".join(str(value) for path, value in play.expected.items() if not path.startswith(("/tag ", "/user ")))
+    assert [edit for edit in play.edits if edit.leaves not in written] == []
+
+    failed = {}
+    for seed in SEEDS:
+        trial = Trial(play, f"{name} {seed}")
+        if (trial.with_overlap() if seed % 3 == 2 else trial.with_retries()).problems:
+            failed[seed] = trial
+    if failed:
+        shortest = min(failed, key=lambda seed: len(failed[seed].story))
+        lines = [f"Seed {seed}: {trial.problems[0]}" for seed, trial in failed.items()]
+        lines += [f"\nSeed {shortest}:", *failed[shortest].story, *failed[shortest].problems]
+        pytest.fail("\n".join(lines), pytrace=False)
+
+
+def test_every_writing_operator_has_a_scenario():
+    exported = (getattr(operators, name) for name in operators.__all__)
+    every = {it for it in exported if isinstance(it, type) and it.__name__.endswith("Operator")}
+    covered = {operator for _, declared in SCENARIOS.values() for operator in declared}
+    assert every - covered == WITHOUT_A_SCENARIO.keys()

@@ -1,0 +1,218 @@
+"""What tests/faults found: somebody else writes between two of a task's requests, or while it waits to repeat one."""
+
+from functools import partial
+
+import pytest
+
+from airflow_provider_omgov import Edge, QualityTest, Selector
+from airflow_provider_omgov.operators import (
+    ConsumeReportsOperator,
+    EmitLineageOperator,
+    ImportGlossaryOperator,
+    IngestTablesOperator,
+    QualityTestsOperator,
+    RestrictAccessOperator,
+    SampleDataOperator,
+)
+from tests.reporting.support import KEY
+from tests.support.measuring import CASES, case, csv_table
+from tests.support.memory_topic import MemoryTopic
+from tests.support.payloads import add, now
+from tests.support.proxy import HANG_UP, Reply, lose_reply
+from tests.support.tasks import connect, fails, run
+
+A, B, NEW = "sales.a", "sales.b", "sales.new"
+BROKEN = Reply.of(500, {"message": "no"})
+
+
+def lost_reply_then(edit):
+    def answer(request):
+        request.forward()
+        edit()
+        return HANG_UP
+
+    return answer
+
+
+def busy_then(edit):
+    def answer(_):
+        edit()
+        return Reply(503)
+
+    return answer
+
+
+def just_before(edit):
+    def answer(_):
+        edit()
+
+    return answer
+
+
+def edit_edge(om, source, target, path, value):
+    route = f"/lineage/table/{om.table(source)['id']}/table/{om.table(target)['id']}"
+    om.admin.ok("PATCH", route, [add(path, value)])
+
+
+@pytest.fixture
+def two_tables(lake, ingest):
+    lake.create(A)
+    lake.create(B)
+    ingest()
+
+
+class TestCreating:
+    @pytest.mark.parametrize("first", ["a request whose reply was lost", "an overlapping run"])
+    def test_a_bulk_write_does_not_go_over_tables_made_by(self, first, lake, ingest, om, proxy, person):
+        lake.create(A, owner="admin")
+        key = [{"constraintType": "UNIQUE", "columns": ["id"]}]
+        curate = partial(om.edit, A, owners=[{"id": person.id, "type": "user"}], tableConstraints=key)
+        if first == "an overlapping run":
+            proxy.on("POST", "/databaseSchemas", just_before(lambda: (ingest(), curate())))
+        else:
+            proxy.on("PUT", "/tables/bulk", lost_reply_then(curate))
+        ingest()
+        table = om.table(A)
+        assert ([it["id"] for it in table["owners"]], table.get("tableConstraints")) == ([person.id], key)
+
+    def test_a_test_and_a_contract_are_not_made_again_over_edits(self, bucket, files, om, admin, proxy, tmp_path):
+        key = csv_table(bucket, files, "id\n1\n")
+        (file := tmp_path / "contract.yaml").write_text("table: t.csv\nname: promise\nschema: [{name: id}]")
+        contract = f"/dataContracts/entity?entityId={om.table(key)['id']}&entityType=table"
+
+        def edit_test():
+            admin.ok("PATCH", f"{CASES}/{case(om, key, 'id.filled')['id']}", [name])
+
+        def edit_contract():
+            admin.ok("PATCH", f"/dataContracts/{admin.ok('GET', contract)['id']}", [name])
+
+        name = add("/displayName", "Mine")
+        proxy.on("PUT", CASES, lost_reply_then(edit_test))
+        proxy.on("PUT", "/dataContracts", lost_reply_then(edit_contract))
+        test = QualityTest("t.csv", "columnValuesToBeNotNull", "id", name="filled")
+        run(QualityTestsOperator, source=files, tests=[test], contract=file)
+        assert (proxy.writes.count(("PUT", CASES)), proxy.writes.count(("PUT", "/dataContracts"))) == (1, 1)
+        assert case(om, key, "id.filled")["displayName"] == admin.ok("GET", contract)["displayName"] == "Mine"
+
+    def test_a_term_that_is_edited_as_soon_as_it_exists_keeps_the_edit(self, admin, unique, proxy, tmp_path):
+        (file := tmp_path / "terms.csv").write_text("name,displayName,description,synonyms\nOrder,Orders,Ours,sale\n")
+        route = f"/glossaryTerms/name/{unique}.Order"
+        edit = partial(admin.ok, "PATCH", route, [add("/description", "Mine"), add("/displayName", "Mine too")])
+        proxy.on("POST", "/glossaryTerms", lost_reply_then(edit))
+        run(ImportGlossaryOperator, glossary=unique, file=file)
+        term = admin.ok("GET", route)
+        assert (term["description"], term["displayName"], term["synonyms"]) == ("Mine", "Mine too", ["sale"])
+
+
+@pytest.mark.usefixtures("two_tables")
+class TestEdges:
+    @pytest.fixture
+    def emit(self, om):
+        def emit(*columns, source=A, target=B, **more):
+            edge = Edge(om.fqn(source), om.fqn(target), columns={it: [it] for it in columns}, sql=more.pop("sql", None))
+            run(EmitLineageOperator, edges=[edge], **more)
+
+        return emit
+
+    def test_an_edge_is_not_drawn_again_over_an_edit(self, emit, om, proxy):
+        proxy.on("PUT", "/lineage", lost_reply_then(partial(edit_edge, om, A, B, "/description", "Mine")))
+        emit("id")
+        assert om.edge(A, B).get("description") == "Mine"
+
+    def test_an_edge_that_is_edited_while_its_deletion_waits_stays(self, emit, om, proxy):
+        emit("id")
+        proxy.on("DELETE", "/lineage", busy_then(partial(edit_edge, om, A, B, "/description", "Mine")))
+        emit("id", source=B, target=A, prune=True)
+        assert (om.edge(A, B)["description"], om.links(A, B)) == ("Mine", [])
+
+    def test_overlapping_runs_add_a_link_once(self, emit, om, proxy):
+        emit("id")
+        proxy.on("PATCH", "/lineage", just_before(partial(emit, "id", "email")))
+        emit("id", "email")
+        assert om.links(A, B) == [("email", "email"), ("id", "id")]
+
+    @pytest.mark.parametrize("sql", ["SELECT 2", None])
+    def test_sql_that_a_person_has_just_written_is_neither_replaced_nor_pruned(self, sql, emit, om, proxy):
+        emit("id", sql="SELECT 1")
+        proxy.on("PATCH", "/lineage", just_before(partial(edit_edge, om, A, B, "/sqlQuery", "SELECT 'mine'")))
+        emit("id", sql=sql, prune=True)
+        assert om.edge(A, B).get("sqlQuery") == "SELECT 'mine'"
+
+
+@pytest.mark.usefixtures("two_tables")
+class TestRenames:
+    @pytest.fixture(autouse=True)
+    def _renamed(self, two_tables, lake, om):
+        om.edit(A, description="Long ago")
+        om.edit(A, "id", description="Long ago")
+        for column in (None, "id"):
+            om.tag(A, "Tier.Tier1", column)
+        lake.rename(A, NEW)
+
+    def test_edits_under_both_names_of_an_unfinished_one_are_all_kept(self, iceberg, ingest, om, proxy, person):
+        proxy.on("DELETE", f"/tables/{om.table(A)['id']}", BROKEN, times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+        om.edit(A, description="On the old", owners=[{"id": person.id, "type": "user"}])
+        om.untag(A, "Tier.Tier1")
+        om.edit(NEW, "id", description="On the new")
+        om.untag(NEW, "Tier.Tier1", "id")
+        ingest()
+        table = om.table(NEW)
+        assert (table["description"], table["columns"][0]["description"]) == ("On the old", "On the new")
+        assert (om.tags(NEW), om.tags(NEW, "id"), table["owners"][0]["id"]) == ([], [], person.id)
+        assert om.names() == ["b", "new"]
+        proxy.reset()
+        ingest()
+        assert proxy.writes == []
+
+    def test_an_edit_just_before_the_old_name_goes_is_copied_by_the_next_run(self, iceberg, ingest, om, proxy):
+        def edit(request):
+            if not request.path.endswith("/sampleData"):
+                om.edit(A, description="Just in time")
+
+        proxy.on("DELETE", "/tables", edit, times=2)
+        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
+        ingest()
+        assert (om.table(NEW)["description"], om.names()) == ("Just in time", ["b", "new"])
+
+    def test_an_edge_that_is_edited_after_it_was_copied_is_copied_again(self, ingest, om, proxy):
+        om.draw(A, B)
+        proxy.on("DELETE", "/sampleData", just_before(partial(edit_edge, om, A, B, "/description", "Mine")))
+        ingest()
+        assert om.edge(NEW, B).get("description") == "Mine"
+
+
+@pytest.mark.usefixtures("two_tables")
+def test_a_role_leaves_one_team_only_once_the_other_has_it(om, admin, unique, team, person, proxy):
+    other = admin.ok("PUT", "/teams", {"name": f"{unique}_other", "teamType": "Group", "users": [person.id]})
+    restriction = {"select": Selector(service=unique), "tag": f"{unique}_access.Lake", "prune": True}
+    run(RestrictAccessOperator, teams=[team], **restriction)
+    proxy.on("PATCH", f"/teams/{other['id']}", BROKEN, times=-1)
+    fails(RestrictAccessOperator, teams=[other["name"]], **restriction)
+    assert person("GET", om.route(A)).status_code == 403
+
+
+def test_a_sample_that_is_gone_is_taken_again(bucket, files, om, admin):
+    key = csv_table(bucket, files, "id\n1\n")
+    run(SampleDataOperator, source=files)
+    admin.ok("DELETE", f"/tables/{om.table(key)['id']}/sampleData")
+    run(SampleDataOperator, source=files)
+    assert om.sample(key)["rows"] == [[1]]
+
+
+def test_its_own_suggestion_does_not_cost_a_task_its_sample(bucket, files, om, proxy):
+    key = csv_table(bucket, files, "id,mail\n1,a@example.com\n2,b@example.com\n")
+    proxy.on("PATCH", "/tables", lose_reply)
+    run(SampleDataOperator, source=files)
+    assert om.sample(key)["rows"] == [[1, "********"], [2, "********"]]
+
+
+def test_a_consumer_reads_on_once_an_outage_has_passed(om, unique, proxy, monkeypatch):
+    table = {"kind": "table", "at": now() - 1000, "service": unique, "schema": "sales"}
+    records = [table | {"table": name, "columns": [{"name": "id", "type": "int"}]} for name in "ab"]
+    monkeypatch.setattr(ConsumeReportsOperator, "_topic", lambda _: MemoryTopic(records, {}))
+    billing = {"key_conn_id": connect(monkeypatch, "key", conn_type="generic", password=KEY), "services": [unique]}
+    proxy.on("GET", "/policies", BROKEN)
+    run(ConsumeReportsOperator, topic="reports", applications={"billing": billing}, batch_size=1)
+    assert om.names() == ["a", "b"]
