@@ -19,7 +19,7 @@ _WINDOWS = [
 
 def is_last_moment(previous, method, subject):
     for look, write in _WINDOWS if previous else ():
-        if found := re.match(look, " ".join(previous)):
-            if re.match(write.format(*map(re.escape, found.groups())), f"{method} {subject}"):
-                return True
+        found = re.match(look, " ".join(previous))
+        if found and re.match(write.format(*map(re.escape, found.groups())), f"{method} {subject}"):
+            return True
     return False

@@ -12,7 +12,11 @@ def first_ingestion(stage):
     stage.lake.create("sales.refunds", [field(1, "id", "long", doc="From the source")])
     stage.lake.create("hr.staff")
     person = stage.person
-    edits = [*person.curates("sales.orders"), *person.curates("sales.refunds"), person.draws("hr.staff", "sales.orders")]
+    edits = [
+        *person.curates("sales.orders"),
+        *person.curates("sales.refunds"),
+        person.draws("hr.staff", "sales.orders"),
+    ]
     edits.append(person.describes("hr.staff", field="displayName"))
     return [stage.restriction(), task(Ingest, source=stage.iceberg, tags=["Tier.Tier3"])], edits
 
