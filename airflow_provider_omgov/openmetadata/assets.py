@@ -1,13 +1,14 @@
 """Reading and writing services and what they hold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.errors import NotFoundError, UnsettledError
 from airflow_provider_omgov.openmetadata.http import Http, brief, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import (
@@ -91,21 +92,23 @@ class Assets:
         self._restore_column_properties(asset)
 
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
-        """Returns the failures by FQN. The server answers 200 even if every row failed."""
-        reply = self._http.put("/tables/bulk", [self._request(table) for table in tables])
-        passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
-        refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
-        failures = {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
-        for table in (table for table in tables if table.fqn in passed):
-            try:
-                self._restore_column_properties(table)
-            except OmgovError as error:
-                failures[table.fqn] = error
-        return failures
+        """Returns the failures by FQN.
 
-    def soft_delete(self, asset: Asset) -> None:
+        A bulk write goes over a table that exists. So it is not sent if another run has got to either end of the batch,
+        and never twice. The tables are then made one by one, which overwrites nothing.
+        """
+        requests = [self._request(table) for table in tables]
+        if not any(self.find("table", fqn, deleted_too=True) for fqn in sorted({tables[0].fqn, tables[-1].fqn})):
+            with suppress(UnsettledError):
+                failures = _refused(tables, self._http.send("PUT", "/tables/bulk", requests, repeatable=False))
+                made = [table for table in tables if table.fqn not in failures]
+                return failures | _failures(made, self._restore_column_properties)
+        return _failures(tables, self.create)
+
+    def soft_delete(self, asset: Asset, *, repeatable: bool = True) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
-        self._http.delete(f"{KINDS[asset.kind].route}/{asset.id}", recursive="true", hardDelete="false")
+        path = f"{KINDS[asset.kind].route}/{asset.id}"
+        self._http.delete(path, repeatable=repeatable, recursive="true", hardDelete="false")
 
     def revived(self, asset: Asset) -> Asset:
         """The asset as it is now, restored if it was soft-deleted."""
@@ -155,6 +158,23 @@ def _column_properties(asset: Asset) -> dict[str, dict[str, Any]]:
 
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:
     return {"fields": KINDS[kind].fields, "include": "all" if deleted_too else "non-deleted"}
+
+
+def _failures(tables: Sequence[Asset], write: Callable[[Asset], None]) -> dict[str, OmgovError]:
+    failures = {}
+    for table in tables:
+        try:
+            write(table)
+        except OmgovError as error:
+            failures[table.fqn] = error
+    return failures
+
+
+def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, OmgovError]:
+    """The server answers a bulk write with 200 even if every row failed."""
+    passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
+    refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
+    return {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
 
 
 def _row_fqn(row: dict[str, Any]) -> str:

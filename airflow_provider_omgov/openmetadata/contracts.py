@@ -76,17 +76,13 @@ class Contracts:
         self._http = http
 
     def of(self, table: Asset) -> StoredContract | None:
-        """A table has one at most. The server shows its data product's contract, or that one's SLA, as if its own."""
-        reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
-        if not reply or reply.get("inherited"):
-            return None
-        if (reply.get("sla") or {}).get("inherited"):
-            del reply["sla"]
-        return StoredContract.model_validate(reply)
+        """A table has one at most."""
+        reply = self._own(table)
+        return StoredContract.model_validate(reply) if reply else None
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
-        return StoredContract.model_validate(self._http.put(_ROUTE, request))
+        return StoredContract.model_validate(self._http.put_new(_ROUTE, request, lambda: self._own(table)))
 
     def update(self, contract: StoredContract, terms: Terms) -> None:
         if changes := terms.changes_to(contract.as_json()):
@@ -112,6 +108,15 @@ class Contracts:
         if verdict.is_fresh is not None:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
         self._http.put(f"{_ROUTE}/{contract.id}/results", result)
+
+    def _own(self, table: Asset) -> dict[str, Any] | None:
+        """The server shows the contract of a table's data product, or that one's SLA, as if it were the table's."""
+        reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
+        if not reply or reply.get("inherited"):
+            return None
+        if (reply.get("sla") or {}).get("inherited"):
+            del reply["sla"]
+        return reply
 
 
 def _minutes(sla: dict[str, Any]) -> int | None:

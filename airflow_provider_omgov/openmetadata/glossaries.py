@@ -65,10 +65,12 @@ class Glossaries:
         self._http.create("/glossaries", {"name": name, "description": "Imported by Airflow."})
 
     def create(self, term: Term) -> None:
-        """With its names and description. The rest may refer to terms that do not exist yet."""
+        """With its names, description and properties. The rest may refer to terms that do not exist yet."""
         glossary, *parents, _ = names.split(term.fqn)
         request = {"glossary": names.join(glossary), "name": term.name, "description": storable(term.description or "")}
-        more = {"displayName": term.display_name, "parent": names.join(glossary, *parents) if parents else None}
+        parent = names.join(glossary, *parents) if parents else None
+        self._properties.make_room_for_state(term)
+        more = {"displayName": term.display_name, "parent": parent, "extension": term.properties}
         try:
             self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
         except ServerError as error:  # a term that exists is refused with 400, where other entities get 409

@@ -14,7 +14,7 @@ from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 CASES = "/dataQuality/testCases"
-_FIELDS = "testDefinition,testCaseResult,owners,tags"
+CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _COPIED = (
     *("name", "displayName", "description", "parameterValues"),
     *("computePassedFailedRowCount", "useDynamicAssertion", "dimensionColumns"),
@@ -64,7 +64,7 @@ class Quality:
         self._http = http
 
     def cases(self, table: Asset) -> list[Case]:
-        replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=_FIELDS)
+        replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS)
         return [Case.model_validate(reply) for reply in replies]
 
     def latest_results(self) -> Iterator[Standing]:
@@ -94,7 +94,7 @@ class Quality:
             query["offset"] = after
 
     def find(self, case_id: str) -> Case | None:
-        reply = self._http.find(f"{CASES}/{case_id}", fields=_FIELDS, include="all")
+        reply = self._http.find(f"{CASES}/{case_id}", fields=CASE_FIELDS, include="all")
         return Case.model_validate(reply) if reply else None
 
     def copy(self, case: Case, table: Asset, column: str) -> None:

@@ -11,7 +11,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
-from airflow_provider_omgov.openmetadata.quality import CASES, Case, link_to
+from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to
 
 
 def key_of(column: str, name: str) -> str:
@@ -36,9 +36,9 @@ class Testing:
         self, table: Asset, column: str, name: str, definition: str, parameters: Mapping[str, str], about: str | None
     ) -> Case:
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
-        # Unlike POST, PUT brings back a test that was soft-deleted, with its results.
         body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
-        return Case.model_validate(self._http.put(CASES, body))
+        path = f"{CASES}/name/{segment(f'{table.fqn}.{key_of(column, name)}')}"
+        return Case.model_validate(self._http.put_new(CASES, body, lambda: self._http.find(path, fields=CASE_FIELDS)))
 
     def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
         operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]

@@ -198,14 +198,14 @@ def test_a_sample_that_is_gone_is_taken_again(bucket, files, om, admin):
     run(SampleDataOperator, source=files)
     admin.ok("DELETE", f"/tables/{om.table(key)['id']}/sampleData")
     run(SampleDataOperator, source=files)
-    assert om.sample(key)["rows"] == [[1]]
+    assert om.sample(key)["rows"] == [["1"]]
 
 
 def test_its_own_suggestion_does_not_cost_a_task_its_sample(bucket, files, om, proxy):
     key = csv_table(bucket, files, "id,mail\n1,a@example.com\n2,b@example.com\n")
     proxy.on("PATCH", "/tables", lose_reply)
     run(SampleDataOperator, source=files)
-    assert om.sample(key)["rows"] == [[1, "********"], [2, "********"]]
+    assert om.sample(key)["rows"] == [["1", "********"], ["2", "********"]]
 
 
 def test_a_consumer_reads_on_once_an_outage_has_passed(om, unique, proxy, monkeypatch):

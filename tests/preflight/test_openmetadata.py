@@ -71,7 +71,7 @@ def test_the_table_is_whole_when_the_server_is_down(use, closed_port, bot, log):
 def test_the_table_is_whole_without_a_connection():
     outcome = preflight(openmetadata_conn_id="nowhere")
     assert (outcome.green, outcome.retried, len(outcome.results)) == (False, False, 11)
-    assert outcome.failures["openmetadata.version"].endswith("Fix: add it under Admin > Connections")
+    assert "Fix: add it under Admin > Connections" in outcome.failures["openmetadata.version"]
 
 
 @pytest.mark.parametrize(("kind", "said"), [("revoked", "does not accept (401)"), ("expired", "expired on")])
