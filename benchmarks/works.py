@@ -67,8 +67,11 @@ def profile(bench, scale, peers, *, stock=False):
         _expect_profile(bench, theirs, rows)
     yield Row("CSV profile", measure, "stock profiler", peer, 100)
     if peers:
-        scans = (bench.script(name, f"{folder}trips_000.csv") for name in ("our_scan", "bare_profile"))
-        scan, bare = (Measure(float(it.last_line), mebibytes=it.mebibytes) for it in scans)
+        scans = [bench.script(name, f"{folder}trips_000.csv") for name in ("our_scan", "bare_profile")]
+        counts, seconds = zip(*(it.last_line.rsplit(maxsplit=1) for it in scans), strict=True)
+        if counts[0] != counts[1]:
+            raise SystemExit(f"The two scans count rows and distinct values differently: {counts}.")
+        scan, bare = (Measure(float(took), mebibytes=it.mebibytes) for took, it in zip(seconds, scans, strict=True))
         yield Row("Its scan alone", scan, "bare DuckDB query", bare, 1 / 2)
 
 

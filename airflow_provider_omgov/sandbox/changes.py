@@ -11,6 +11,7 @@ _NOT_COMPARED = {"version", "updatedAt", "updatedBy", "changeDescription", "full
 _COMMON = {"description", "displayName", "owners", "extension", "domains", "experts", "reviewers", "style", "lifeCycle"}
 # A column's position, case, `dataTypeDisplay` and `ordinalPosition` are not among these.
 _COLUMN_FIELDS = ("description", "displayName", "dataLength", "precision", "scale", "constraint", "extension")
+_TASK_FIELDS = ("owners",)
 
 
 class Changes:
@@ -77,7 +78,7 @@ class Changes:
     def _compare_column(self, name: str, old: Json, new: Json) -> None:
         if old["fullyQualifiedName"] != new["fullyQualifiedName"]:
             self.columns_recased[old["fullyQualifiedName"]] = new["fullyQualifiedName"]
-        for field in _COLUMN_FIELDS:
+        for field in (*_COLUMN_FIELDS, *_TASK_FIELDS):
             self._compare(f"{name}.{field}", old.get(field), new.get(field))
         self._breaking |= any(new.get(size, 0) < old.get(size, 0) for size in ("dataLength", "precision", "scale"))
         self._compare_labels(f"{name}.tags", old, new)

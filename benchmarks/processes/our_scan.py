@@ -1,0 +1,17 @@
+"""What a profile does between opening a file and writing its metrics. Prints the seconds. Usage: our_scan.py s3://file"""
+
+import sys
+import time
+
+from airflow_provider_omgov import CsvSource
+from airflow_provider_omgov.hooks.sources import open_reader
+from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.profiling.metrics import measure
+
+reader = open_reader(CsvSource(service="files", uri=sys.argv[1].rpartition("/")[0] + "/", conn_id="minio"))
+(ref,) = reader.list_tables().tables
+
+started = time.monotonic()
+with local_copy(reader.snapshot(ref)) as copy:
+    metrics = [measure(copy, field) for field in copy.fields.values()]
+print(copy.rows, *(it["distinctCount"] for it in metrics), time.monotonic() - started)
