@@ -14,6 +14,12 @@ _ELEMENTS = (
 _VALUE = r""""[^"]*"|'[^']*'|[^\s"'<>]+"""
 _TAG = rf"<(?P<end>/?)(?P<name>{_ELEMENTS})(?P<attributes>(?:\s+[\w-]+=(?:{_VALUE}))*)\s*/?>"
 _MARKUP = re.compile(rf"{_TAG}|<!--.*?-->|(?P<stray><(?=[a-z/!?]))", re.IGNORECASE | re.DOTALL)
+_HTML = re.compile(r"\s*<[a-z].*</(p|h[1-6]|[ou]l|div|pre|table|blockquote)>\s*", re.IGNORECASE | re.DOTALL)
+"""A text that is HTML from end to end, as the UI's editor makes it. In that, every tag is meant as one."""
+_ANY_TAG = re.compile(
+    r"""<(?P<end>/?)(?P<name>[a-z][\w-]*)(?P<attributes>(?:[\s/](?:"[^"]*"|'[^']*'|[^"'<>])*)?)>|<!--.*?-->""",
+    re.IGNORECASE | re.DOTALL,
+)
 _TARGET = re.compile(rf"\s(?:href|src)=({_VALUE})", re.IGNORECASE)
 _UNCLOSED = re.compile(r"&\w+\b(?!;)")
 _DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -22,17 +28,23 @@ _DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 def storable(text: str) -> str:
     """With each `<` and `&` escaped that is text but would be taken for markup, as in `?a=1&copy=2`."""
     text = _UNCLOSED.sub(lambda found: html.escape(found[0]) if html.unescape(found[0]) != found[0] else found[0], text)
-    return _MARKUP.sub(lambda found: "&lt;" if found["stray"] else found[0], text)
+    return _markup(text).sub(lambda found: "&lt;" if found.lastgroup == "stray" else found[0], text)
 
 
 def gist(text: str | None) -> str:
     """What a description says, the same before and after the server has stored it. Formatting and links count."""
 
     def plainly(found: re.Match[str]) -> str:
-        if not found["name"] or found["end"]:
-            return found["stray"] or ""
+        if found.lastgroup == "stray":
+            return found[0]
+        if found["end"] or not re.fullmatch(_ELEMENTS, found["name"] or "", re.IGNORECASE):
+            return ""
         name, targets = found["name"].lower(), [it.strip("\"'") for it in _TARGET.findall(found["attributes"])]
         return f"<{' '.join([name, *targets])}>" if targets or name not in ("a", "img", "span") else ""
 
-    marked = _MARKUP.sub(plainly, text or "")
+    marked = _markup(text or "").sub(plainly, text or "")
     return _DROPPED.sub("", re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), marked))
+
+
+def _markup(text: str) -> re.Pattern[str]:
+    return _ANY_TAG if _HTML.fullmatch(text) else _MARKUP

@@ -5,6 +5,7 @@ from functools import cache
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -59,7 +60,7 @@ class Vocabulary:
         self._http.create("/classifications", {"name": classification, "description": "Defined from Airflow."})
         for depth, name in enumerate(path):
             parent = {"parent": names.join(classification, *path[:depth])} if depth else {}
-            body = {"name": name, "classification": names.join(classification), "description": description}
+            body = {"name": name, "classification": names.join(classification), "description": storable(description)}
             self._http.create("/tags", body | parent)
 
     def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:

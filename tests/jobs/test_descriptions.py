@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import pytest
 
-from airflow_provider_omgov import QualityTest
+from airflow_provider_omgov import QualityTest, Selector
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
-from airflow_provider_omgov.operators import QualityTestsOperator
+from airflow_provider_omgov.operators import BulkTagOperator, QualityTestsOperator
 from tests.iceberg.builder import field
 from tests.support.measuring import case, iceberg_table
 from tests.support.tasks import counts, run
 
 T = "sales.t"
 AWKWARD = 'A rider\'s "array<int>" = `x` 🚌'
+TASK_LIST = (
+    '<ul><li><label><input type="checkbox" checked><span></span></label><div><p>Check a&lt;b</p></div></li></ul>'
+    "<details open>More</details><p></p>"
+)
 # What OWASP's Java sanitizer, which the server uses, made of each text once it was storable.
 SANITIZED = {
     'it\'s "x" = a+b @me `c`': "it&#39;s &#34;x&#34; &#61; a&#43;b &#64;me &#96;c&#96;",
@@ -32,6 +36,29 @@ SANITIZED = {
 def test_a_text_is_known_again_however_it_was_stored(text, stored):
     assert gist(text) == gist(storable(text)) == gist(stored)
     assert storable(stored) == stored
+
+
+def test_html_is_sent_as_it_is_and_known_again_without_what_the_server_drops():
+    assert storable(TASK_LIST) == TASK_LIST
+    assert gist(TASK_LIST) == gist("<ul><li><div><p>Check a&lt;b</p></div></li></ul><details>More</details><p></p>")
+
+
+def test_what_a_person_made_in_the_editor_follows_a_rename_as_it_is(lake, ingest, om):
+    lake.create("sales.a")
+    ingest()
+    om.edit("sales.a", description=TASK_LIST)
+    lake.rename("sales.a", "sales.b")
+    stored = om.table("sales.a")["description"]
+    ingest()
+    assert om.table("sales.b")["description"] == stored
+
+
+def test_a_tags_description_arrives_whole(lake, ingest, om, admin, unique):
+    lake.create("sales.a")
+    ingest()
+    tag = f"{unique}.List"
+    run(BulkTagOperator, select=Selector(service=unique), tags=[tag], define={tag: AWKWARD})
+    assert html.unescape(admin.ok("GET", f"/tags/name/{tag}")["description"]) == AWKWARD
 
 
 def test_a_change_of_formatting_a_link_or_a_type_is_a_change():
