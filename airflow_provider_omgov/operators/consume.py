@@ -83,7 +83,9 @@ class ConsumeReportsOperator(GovernanceOperator):
         with closing(self._topic()) as topic:
             topic.check()
             with nullcontext() if self.was_dry else topic.alone(limits.max_seconds), self.hook.server() as server:
-                session = Session(server=server, report=report, dry_run=self.was_dry, force=force)
+                session = Session(
+                    server=server, report=report, dry_run=self.was_dry, force=force, is_stopped=lambda: self._is_stopped
+                )
                 self._drain = Drain(session, topic, applications, limits)
                 self._drain.run(reject_held=reject_held)
         self._log_outcome(report)

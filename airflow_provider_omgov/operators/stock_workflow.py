@@ -47,6 +47,7 @@ class IngestionWorkflowOperator(GovernanceOperator):
         self.config = masked(native(self.config))  # a template may have brought a secret in
 
     def on_kill(self) -> None:
+        super().on_kill()
         if self._process:
             self._process.stop()
         if self._recording:
@@ -99,4 +100,6 @@ class IngestionWorkflowOperator(GovernanceOperator):
         if given := settings.get("queryLogFilePath"):
             settings["queryLogFilePath"] = str(query_log.copy(str(given), self.dag_folder, read, scratch))
         self._process = WorkflowProcess(secrets)
+        if self._is_stopped:
+            self._process.stop()
         return StockWorkflow(server=server, config=resolved, process=self._process, folder=self.dag_folder)

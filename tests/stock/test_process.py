@@ -35,9 +35,10 @@ def test_a_missing_extra_names_the_build_argument(given, module, extra, proxy):
     assert (failure.retried, proxy.writes) == (False, [])
 
 
-def test_on_kill_stops_the_workflow(proxy):
+@pytest.mark.parametrize("during", ["/system/version", "/services/ingestionPipelines"])
+def test_on_kill_stops_the_workflow(proxy, during):
     task = IngestionWorkflowOperator(task_id="task", config=config())
-    proxy.on("GET", "/services/ingestionPipelines", lambda _: task.on_kill())
+    proxy.on("GET", during, lambda _: task.on_kill())
     assert "the task was stopped" in fails(lambda **_: task).message
     assert proxy.writes == []
 

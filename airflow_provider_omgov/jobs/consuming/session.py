@@ -1,6 +1,6 @@
 """What the three kinds of record share while they are applied."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from airflow_provider_omgov.jobs.consuming.verdicts import Bad, Early, Fault, Received, Verdict
@@ -26,6 +26,7 @@ class Session:
     report: Report
     dry_run: bool
     force: bool
+    is_stopped: Callable[[], bool] = lambda: False
     promised: set[str] = field(default_factory=set)
     """The tables that a dry run would have written by now."""
 
@@ -36,7 +37,7 @@ class Session:
         """
         outcomes = Report()
         try:
-            run(plan, outcomes, dry_run=self.dry_run)
+            run(plan, outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
         finally:
             self.report.record(change for change in outcomes if change.action != "failed")
         verdicts: dict[str, Verdict] = {
