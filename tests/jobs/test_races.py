@@ -176,6 +176,28 @@ class TestRenames:
         ingest()
         assert (om.table(NEW)["description"], om.names()) == ("Just in time", ["b", "new"])
 
+    def test_a_columns_property_that_is_set_after_it_was_copied_follows(self, iceberg, ingest, om, proxy):
+        proxy.on("DELETE", "/sampleData", just_before(partial(om.edit, A, "id", extension={"basis": "consent"})))
+        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
+        ingest()
+        assert (om.part(NEW, "id")["extension"], om.names()) == ({"basis": "consent"}, ["b", "new"])
+
+    def test_a_constraint_that_is_set_after_it_was_copied_follows(self, iceberg, ingest, om, proxy):
+        key = [{"constraintType": "UNIQUE", "columns": ["id"]}]
+        proxy.on("DELETE", "/sampleData", just_before(partial(om.edit, A, tableConstraints=key)))
+        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
+        ingest()
+        assert om.table(NEW)["tableConstraints"] == key
+
+    def test_an_edit_follows_to_a_name_that_another_table_has_just_left(self, iceberg, lake, ingest, om, proxy):
+        lake.rename(B, "sales.c")
+        lake.rename(NEW, B)
+        edit = just_before(partial(om.edit, A, description="Just in time"))
+        proxy.on("DELETE", f"/tables/{om.table(A)['id']}/sampleData", edit)
+        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
+        ingest()
+        assert (om.table(B)["description"], om.names()) == ("Just in time", ["b", "c"])
+
     def test_an_edge_that_is_edited_after_it_was_copied_is_copied_again(self, ingest, om, proxy):
         om.draw(A, B)
         proxy.on("DELETE", "/sampleData", just_before(partial(edit_edge, om, A, B, "/description", "Mine")))
@@ -208,11 +230,26 @@ def test_its_own_suggestion_does_not_cost_a_task_its_sample(bucket, files, om, p
     assert om.sample(key)["rows"] == [["1", "********"], ["2", "********"]]
 
 
-def test_a_consumer_reads_on_once_an_outage_has_passed(om, unique, proxy, monkeypatch):
-    table = {"kind": "table", "at": now() - 1000, "service": unique, "schema": "sales"}
+def consumer_of_two_tables(monkeypatch, service):
+    table = {"kind": "table", "at": now() - 1000, "service": service, "schema": "sales"}
     records = [table | {"table": name, "columns": [{"name": "id", "type": "int"}]} for name in "ab"]
-    monkeypatch.setattr(ConsumeReportsOperator, "_topic", lambda _: MemoryTopic(records, {}))
-    billing = {"key_conn_id": connect(monkeypatch, "key", conn_type="generic", password=KEY), "services": [unique]}
+    topic = MemoryTopic(records, {})
+    monkeypatch.setattr(ConsumeReportsOperator, "_topic", lambda _: topic)
+    billing = {"key_conn_id": connect(monkeypatch, "key", conn_type="generic", password=KEY), "services": [service]}
+    return partial(ConsumeReportsOperator, topic="reports", applications={"billing": billing}, batch_size=1)
+
+
+def test_a_consumer_reads_on_once_an_outage_has_passed(om, unique, proxy, monkeypatch):
     proxy.on("GET", "/policies", BROKEN)
-    run(ConsumeReportsOperator, topic="reports", applications={"billing": billing}, batch_size=1)
+    run(consumer_of_two_tables(monkeypatch, unique))
+    assert om.names() == ["a", "b"]
+
+
+def test_after_sigterm_a_consumer_writes_no_more_and_its_retry_does_the_rest(om, unique, proxy, monkeypatch):
+    consumer = consumer_of_two_tables(monkeypatch, unique)
+    task = consumer(task_id="task")
+    proxy.on("POST", "/tables", just_before(task.on_kill))
+    failure = fails(lambda **_: task)
+    assert ("was stopped" in failure.message, failure.retried, om.names()) == (True, True, ["a"])
+    run(consumer)
     assert om.names() == ["a", "b"]

@@ -5,7 +5,7 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
-from airflow_provider_omgov.jobs.ingestion import creation
+from airflow_provider_omgov.jobs.ingestion import creation, renaming
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
@@ -162,7 +162,8 @@ class Ingestion:
             if source := table.state.source:
                 taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in held_by(table))
                 heirs = ((it, home and self.server.assets.find("table", home)) for it, home in taken)
-                source.former = [it.as_json() for it, heir in heirs if not heir or uuid_of(heir) != uuid_of(it)]
+                fetched = {uuid_of(it) for it, heir in heirs if heir and uuid_of(heir) == uuid_of(it)}
+                source.former = [it.as_json() for it in renaming.held(table) if uuid_of(it) not in fetched]
 
         def write(table: Asset) -> None:
             self.server.assets.update(self.server.assets.read(table), forget)

@@ -7,7 +7,7 @@ two was edited since, and its being there shows that the rename is unfinished.
 from collections.abc import Collection, Iterator, Mapping
 
 from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
-from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
+from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
 
 
 def original_of(heir: Asset, old: Asset) -> Asset | None:
@@ -29,8 +29,9 @@ def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
 
 
 def curation(table: Asset) -> object:
-    parts = {path: (it.tag_names, it.description, it.display_name) for path, it in table.parts().items()}
-    return parts, [ref.id for ref in own([*table.owners, *table.domains])], table.custom_properties
+    parts = {path: (it.tag_names, _values(it)) for path, it in table.parts().items()}
+    links = {ref.id for ref in own([*table.owners, *table.domains])}
+    return parts, links, table.custom_properties, table.table_constraints
 
 
 def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
@@ -61,12 +62,17 @@ def _is_original(former: Asset, heir: Asset, old: Asset) -> bool:
 
 
 def _take_over(heir: Labelled, old: Labelled, original: Labelled) -> None:
-    for field in ("description", "display_name"):
-        if getattr(old, field) != getattr(original, field):
-            setattr(heir, field, getattr(old, field))
+    for field, value in _values(old).items():
+        if value != _values(original)[field]:
+            setattr(heir, field, value)
         setattr(old, field, None)
     heir.tags = [it for it in heir.tags if it.tag not in original.tag_names - old.tag_names]
     old.tags = [it for it in old.tags if it.tag not in original.tag_names]
+
+
+def _values(part: Labelled) -> dict[str, object]:
+    more = ("extension", "constraint") if isinstance(part, Column) else ()
+    return {field: getattr(part, field) or None for field in ("description", "display_name", *more)}
 
 
 def _by_field(table: Asset) -> dict[int | str, Labelled]:
