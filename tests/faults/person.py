@@ -42,6 +42,15 @@ class Person:
         tag = tag or self._om.define_tag(self._word(), "ByHand")
         return Edit(table, tag, lambda: self._tag(*self._find(table, column), tag))
 
+    def untags(self, table, tag, column=None):
+        def untag():
+            key, name = self._find(table, column)
+            if tag not in self._om.tags(key, name):
+                raise NotThereError
+            self._om.untag(key, tag, name)
+
+        return Edit(table, "", untag)
+
     def owns(self, table):
         name = self._word()
         user = ref(self._admin.ok("POST", "/users", {"name": name, "email": f"{name}@example.com"}), "user")

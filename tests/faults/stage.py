@@ -55,6 +55,8 @@ class Stage:
         self.contractor_id = self.admin.ok("POST", "/users", {"name": "contractor", "email": "c@example.com"})["id"]
         self.team("contractors")
         self._contractor = world.caller("contractor")
+        self.public = set()
+        """The tables that the contractor is meant to see in the end."""
 
     def team(self, name):
         self.admin.ok("POST", "/teams", {"name": name, "teamType": "Group", "users": [self.contractor_id]})
@@ -116,7 +118,8 @@ class Play:
         for edit in waiting:
             edit.make()
         stage.run(*self.tasks)
-        self.expected, self.public = snapshot(stage.world.store), stage.visible()
+        self.expected = snapshot(stage.world.store)
+        assert stage.visible() == stage.public
 
     def rewind(self):
         self.stage.world.store = self.stage.world.copy_of(self._start)

@@ -1,4 +1,4 @@
-"""docs/faults.md describes the method. OMGOV_FAULT_SEEDS=500 runs that many seeds, and 17-18 only the seventeenth."""
+"""docs/faults.md describes the method. OMGOV_FAULT_SEEDS=500 runs that many seeds, and 17-18 only seed 17."""
 
 import os
 
@@ -6,6 +6,8 @@ import pytest
 
 import tests.faults.scenarios  # noqa: F401
 from airflow_provider_omgov import operators
+from airflow_provider_omgov.openmetadata import patch
+from tests.faults.line import FAULTS
 from tests.faults.stage import SCENARIOS, Play
 from tests.faults.trial import Trial
 
@@ -36,6 +38,21 @@ def test_faults_and_a_second_writer_leave_the_catalog_of_an_undisturbed_run(stag
         lines = [f"Seed {seed}: {trial.problems[0]}" for seed, trial in failed.items()]
         lines += [f"\nSeed {shortest}:", *failed[shortest].story, *failed[shortest].problems]
         pytest.fail("\n".join(lines), pytrace=False)
+
+
+def test_every_kind_of_fault_is_injected(stage):
+    play, missing = Play(stage, SCENARIOS["first_restriction"][0]), set(FAULTS)
+    for seed in range(100):
+        if missing:
+            missing -= Trial(play, seed).with_retries().faults
+    assert not missing
+
+
+def test_a_patch_without_its_condition_is_caught(stage, monkeypatch):
+    play = Play(stage, SCENARIOS["curation"][0])
+    monkeypatch.setattr(patch, "unchanged", lambda entity: patch.expect("/id", entity.id))
+    monkeypatch.setattr(patch, "_may_lock", lambda *_: False)
+    assert any("/owners/" in problem for seed in range(100) for problem in Trial(play, seed).with_retries().problems)
 
 
 def test_every_writing_operator_has_a_scenario():

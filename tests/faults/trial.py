@@ -65,7 +65,7 @@ class Trial:
             self.faults.add(fault.kind)
         if method != "GET":
             visible = self._play.stage.visible()
-            if exposed := visible - self._visible - self._play.public:
+            if exposed := visible - self._visible - self._play.stage.public:
                 self._complain("a blocked user can read", sorted(exposed))
             self._visible = visible
 

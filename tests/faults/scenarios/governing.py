@@ -43,6 +43,7 @@ def lifting_part_of_a_restriction(stage):
     stage.team("vendors")
     stage.tables("orders", "offers", "raw", "daily")
     stage.run(stage.restriction(policy="hiding"))
+    stage.public = {stage.om.fqn(RAW), stage.om.fqn(DAILY)}
     person = stage.person
     rule = {"effect": "allow", "resources": ["topic"], "operations": ["ViewAll"]}
     edits = [*person.curates(RAW), person.tags(ORDERS), person.sets("/teams", "vendors", "description")]

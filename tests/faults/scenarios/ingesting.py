@@ -61,6 +61,8 @@ def renamed_table(stage):
     om.edit("sales.orders", description="Written long ago")
     om.edit("sales.orders", "email", description="Written long ago")
     om.tag("sales.orders", "PII.Sensitive", "email")
+    om.tag("sales.orders", "Tier.Tier1")
+    om.tag("sales.orders", "Tier.Tier2", "id")
     om.draw("sales.raw", "sales.orders", [("email", "email")])
     om.add_test("sales.orders", "id")
     lake.rename("sales.orders", "shop.purchases")
@@ -69,6 +71,8 @@ def renamed_table(stage):
         *person.curates(old),
         person.describes(new, "email"),
         person.tags(new, "email"),
+        person.untags(old, "Tier.Tier1"),
+        person.untags(new, "Tier.Tier2", "id"),
         person.annotates("sales.raw", old),
         person.links(old, "sales.daily", "email", "email"),
         person.draws(old, "sales.audit"),
