@@ -13,7 +13,7 @@ from airflow_provider_omgov.demo.deployment import Deployment
 
 EXAMPLE = Path(__file__).parents[1] / "dags" / "govern_lakehouse.py"
 TASKS = 6
-PARSES = 30
+PARSES = 100
 _WARM_UP = 3
 _PATIENCE_SECONDS = 600
 
@@ -21,33 +21,39 @@ _PATIENCE_SECONDS = 600
 def twin(source):
     """The same DAG and trigger form, with nothing of ours."""
     block = next(node for node in ast.parse(source).body if isinstance(node, ast.With))
+    block.items[0].context_expr.args[0].value = "twin"
     block.body = ast.parse(f"chain(*(EmptyOperator(task_id=f't{{n}}') for n in range({TASKS})))").body
     imports = "from airflow.providers.standard.operators.empty import EmptyOperator\n"
     return f"{imports}from airflow.sdk import DAG, Param, chain\n{ast.unparse(block)}"
 
 
-def median_seconds(home, source):
-    """Each file has a dag-processor to itself, since that keeps what one file imports for the next."""
+def median_seconds(home):
+    """The example's and its twin's. One dag-processor parses them by turns, so a busy moment slows both."""
     (home / "dags").mkdir(parents=True)
-    (home / "dags" / "dag.py").write_text(source)
-    environment = Deployment(home).environment | {"AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "0"}
+    (home / "dags" / EXAMPLE.name).write_text(source := EXAMPLE.read_text())
+    (home / "dags" / "twin.py").write_text(twin(source))
+    environment = Deployment(home).environment | {
+        "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "0",
+        "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+    }
     airflow = [sys.executable, "-m", "airflow"]
     with (home / "log").open("w") as log:
         options = {"env": environment, "cwd": home, "stdout": log, "stderr": log}
         subprocess.run([*airflow, "db", "migrate"], check=True, **options)
         with subprocess.Popen([*airflow, "dag-processor"], **options) as processor:
             try:
-                return statistics.median(_durations(home, processor)[_WARM_UP:])
+                return [statistics.median(it[_WARM_UP:]) for it in _durations(home, processor)]
             finally:
                 processor.terminate()
 
 
 def _durations(home, processor):
-    seen, deadline = {}, time.monotonic() + _PATIENCE_SECONDS
+    seen, deadline = {EXAMPLE.stem: {}, "twin": {}}, time.monotonic() + _PATIENCE_SECONDS
     with closing(sqlite3.connect(home / "airflow.db", timeout=30)) as database:
-        while len(seen) < _WARM_UP + PARSES:
+        while min(map(len, seen.values())) < _WARM_UP + PARSES:
             if processor.poll() is not None or time.monotonic() > deadline:
-                raise SystemExit(f"The dag-processor did not parse the DAG:\n{(home / 'log').read_text()[-3000:]}")
-            seen.update(database.execute("SELECT last_parsed_time, last_parse_duration FROM dag").fetchall())
+                raise SystemExit(f"The dag-processor did not parse the DAGs:\n{(home / 'log').read_text()[-3000:]}")
+            for dag_id, at, took in database.execute("SELECT dag_id, last_parsed_time, last_parse_duration FROM dag"):
+                seen[dag_id][at] = took
             time.sleep(0.1)
-    return list(seen.values())
+    return [list(it.values()) for it in seen.values()]

@@ -92,9 +92,7 @@ def tags(bench, scale, peers):
 
 def parse(bench, scale, peers):
     if peers:
-        example = parsing.EXAMPLE.read_text()
-        ours = parsing.median_seconds(bench.folder / "ours", example)
-        empty = parsing.median_seconds(bench.folder / "empty", parsing.twin(example))
+        ours, empty = parsing.median_seconds(bench.folder)
         yield Row("Parsing a DAG", Measure(ours), "EmptyOperators", Measure(empty), 1 / 1.1)
 
 

@@ -62,6 +62,18 @@ def test_tasks_ask_for_their_pods_themselves(parsed, name):
         assert {"pod_override" in text for text in ours} == {True}
 
 
+@pytest.mark.parametrize(("command", "expected"), [("dag-processor", True), ("triggerer", False)])
+def test_only_the_dag_processor_preloads_the_operators(tmp_path, command, expected):
+    start = "import sys; from airflow.jobs.job import Job; Job(); print(*sys.modules, file=open('modules', 'w'))"
+    subprocess.run(
+        [sys.executable, "-c", start, command], env=Deployment(tmp_path).environment, cwd=tmp_path, check=True
+    )
+    imported = (tmp_path / "modules").read_text().split()
+    assert "airflow_provider_omgov.plugin" in imported
+    assert ("airflow_provider_omgov.operators" in imported) is expected
+    assert heavy({"imported": imported}) == set()
+
+
 def test_a_careless_dag_would_be_caught(parsed):
     assert parsed["careless.py"]["sockets"]
     assert "pyarrow" in heavy(parsed["careless.py"])
