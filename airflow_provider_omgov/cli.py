@@ -80,6 +80,7 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 
 def _sandbox(arguments: argparse.Namespace) -> int:
+    from airflow_provider_omgov.model.garbage import seldom_collected
     from airflow_provider_omgov.sandbox.server import Sandbox
 
     try:
@@ -89,7 +90,8 @@ def _sandbox(arguments: argparse.Namespace) -> int:
             print(f"URL:         {sandbox.url}")
             print(f"Bot token:   {sandbox.bot_token}")
             print(f"Admin token: {sandbox.admin_token}", flush=True)
-            threading.Event().wait()
+            with seldom_collected():
+                threading.Event().wait()
     except OSError as error:
         print(f"Cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port.", file=sys.stderr)
         return 1

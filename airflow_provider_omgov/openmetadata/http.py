@@ -22,6 +22,7 @@ from tenacity import (
 )
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import (
     ForbiddenError,
@@ -56,7 +57,7 @@ class Http:
         self._attempts = 1 if within else ATTEMPTS
         self._deadline = time.monotonic() + (within or math.inf)
         self._unanswered = 0
-        self._session = requests.Session()
+        self._session = Session()
         self._session.auth = self._sign  # a plain header would lose to ~/.netrc
         self._session.mount(endpoint.url, HTTPAdapter(pool_maxsize=32))
 

@@ -11,6 +11,7 @@ from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.hooks.workflow import workflow_around, workflow_of
 from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.garbage import seldom_collected
 from airflow_provider_omgov.model.globs import Globs
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.quality import QualityTest
@@ -127,7 +128,8 @@ class GovernanceOperator(BaseOperator):
             self.was_dry = arguments.flag("dry_run", self.dry_run)
             with suppress(OmgovError):  # the work itself says what is wrong with the connection
                 self.page_url = self.hook.public_url
-            self._run(report, context)
+            with seldom_collected():
+                self._run(report, context)
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
         except BaseException:  # a time-out or a kill

@@ -81,7 +81,8 @@ def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]
     if "EditAll" in needed:  # it stands for the rest, so a rule that denies one of those is not consulted
         needed = {"EditAll"}
     elif "EditTags" in needed:
-        touched = set(_labels(entity, before)) ^ set(_labels(entity, apply(before, steps)))
+        after = sdk.validated(entity.kind.model, apply(before, steps))
+        touched = set(_labels(entity, before)) ^ set(_labels(entity, after))
         needed = needed - {"EditTags"} | {_label_operation(json.loads(label)) for label in touched}
     for operation in sorted(needed):
         subject.require(operation, entity)
@@ -89,7 +90,7 @@ def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]
 
 def _labels(entity: Entity, doc: Json) -> Iterator[str]:
     """List the labels anywhere on an entity. The server does not ask where they are."""
-    for target in labels.targets(entity.kind, sdk.validated(entity.kind.model, doc)):
+    for target in labels.targets(entity.kind, doc):
         yield from (json.dumps(label, sort_keys=True) for label in target.get("tags", []))
 
 

@@ -17,7 +17,6 @@ from tests.support.tasks import connect
 
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")  # looking for proxies takes longer than a request
     monkeypatch.setattr(http, "LONGEST_PAUSE", 0)
     monkeypatch.setattr(Capacity, "waiting_threads", 1)  # so that a seed gives one order of requests
     # Two runs are two processes, which share no lock.

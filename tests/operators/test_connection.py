@@ -15,6 +15,7 @@ from cryptography.fernet import Fernet
 from airflow_provider_omgov import CsvSource, Selector
 from airflow_provider_omgov.hooks import IcebergCatalogHook, OpenMetadataHook
 from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator
 from tests.support.lake import stack_properties
@@ -217,3 +218,11 @@ def test_the_iceberg_connection_test_asks_the_real_catalog(monkeypatch, changed,
         connect(monkeypatch, "lake", conn_type="omgov_iceberg", **fields)
     ).test_connection()
     assert (passed, said in message, "airflow-secret" in message) == (not changed, True, False)
+
+
+def test_a_session_finds_each_hosts_own_proxy(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "localhost")
+    session = Session()
+    for url, proxy in [("http://localhost/a", None), ("http://127.0.0.1/a", "http://127.0.0.1:9")] * 2:
+        assert session.merge_environment_settings(url, {}, None, True, None)["proxies"].get("http") == proxy

@@ -8,6 +8,7 @@ import requests
 from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAuthManager
 from requests.adapters import HTTPAdapter
 
+from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings, public
 
@@ -20,7 +21,7 @@ def pause(attempt: int) -> float:
     return min(FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
 
 
-class Transport(requests.Session):
+class Transport(Session):
     """Raises `Fault` for every reply but a success. All its calls only read, so each is safe to repeat."""
 
     def __init__(

@@ -1,0 +1,18 @@
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+
+class Session(requests.Session):
+    """Finds each host's proxy and CA once. requests searches the environment at every call, and a pod's is long."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._found: dict[tuple[Any, ...], Any] = {}
+
+    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
+        key = urlsplit(url)[:2], tuple(proxies.items()), stream, verify, cert
+        if key not in self._found:
+            self._found[key] = super().merge_environment_settings(url, proxies, stream, verify, cert)
+        return self._found[key]
