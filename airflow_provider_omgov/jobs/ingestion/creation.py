@@ -28,17 +28,19 @@ def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
 
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
     def check() -> Iterator[Change]:
-        stored = {table.fqn: table for table in server.assets.inside(database, "table")}
         guards = stored_guards(server, database.place[0])  # a restriction may have been made during this run
-        for _, draft, _ in drafts:
-            if draft.fqn not in stored:
-                yield Change(draft.fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again")
-            elif _as_of(draft) != _as_of(stored[draft.fqn]):
+        unseen = {draft.fqn: draft for _, draft, _ in drafts}
+        for stored in server.assets.inside(database, "table"):  # not all held at once, beside their drafts
+            if (draft := unseen.pop(stored.fqn, None)) is None:
+                continue
+            if _as_of(draft) != _as_of(stored):
                 yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
-            elif lost := _lost(draft, stored[draft.fqn]):
+            elif lost := _lost(draft, stored):
                 yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
             elif any(it.covers(draft) and it.tag not in draft.tag_names for it in guards):
-                yield from apply_edit(server, stored[draft.fqn], partial(uphold, guards))
+                yield from apply_edit(server, stored, partial(uphold, guards))
+        for fqn in unseen:
+            yield Change(fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again")
 
     if drafts:
         yield Step([Change(database.fqn, "unchanged", kind="database")], check, counted=False)
