@@ -13,15 +13,16 @@ _ELEMENTS = (
 )
 _VALUE = r""""[^"]*"|'[^']*'|[^\s"'<>]+"""
 _TAG = rf"<(?P<end>/?)(?P<name>{_ELEMENTS})(?P<attributes>(?:\s+[\w-]+=(?:{_VALUE}))*)\s*/?>"
-_MARKUP = re.compile(rf"{_TAG}|<!--.*?-->|(?P<stray><(?=[a-z/!?]))", re.IGNORECASE | re.DOTALL)
+_COMMENT = r"<!--(?:(?!<!--).)*?-->"
+_MARKUP = re.compile(rf"{_TAG}|{_COMMENT}|(?P<stray><(?=[a-z/!?]))", re.IGNORECASE | re.DOTALL)
 _HTML = re.compile(r"\s*<[a-z].*</(p|h[1-6]|[ou]l|div|pre|table|blockquote)>\s*", re.IGNORECASE | re.DOTALL)
 """A text that is HTML from end to end, as the UI's editor makes it. In that, every tag is meant as one."""
 _ANY_TAG = re.compile(
-    r"""<(?P<end>/?)(?P<name>[a-z][\w-]*)(?P<attributes>(?:[\s/](?:"[^"]*"|'[^']*'|[^"'<>])*)?)>|<!--.*?-->""",
+    rf"""<(?P<end>/?)(?P<name>[a-z][\w-]*)(?P<attributes>(?:[\s/](?:"[^"]*"|'[^']*'|[^"'<>])*)?)>|{_COMMENT}""",
     re.IGNORECASE | re.DOTALL,
 )
 _TARGET = re.compile(rf"\s(?:href|src)=({_VALUE})", re.IGNORECASE)
-_UNCLOSED = re.compile(r"&\w+\b(?!;)")
+_UNCLOSED = re.compile(r"&#?\w+\b(?!;)")
 _DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
