@@ -42,9 +42,12 @@ class Pending(Wire):
     columns: bool
     """Always true, so that the record is there even when it lists nothing."""
     labels: dict[str, list[dict[str, Any]]] = {}
+    properties: dict[str, dict[str, Any]] = {}
     surplus: dict[str, list[str]] = {}
     """Tags that the server may hand from an old column to a new one of the same name."""
     edges: list[dict[str, Any]] = []
+    definition: str | None = None
+    """What server 1.12 writes over the SQL of those edges. The table's own is erased by any person's edit."""
     tests: dict[str, str] = {}
 
 

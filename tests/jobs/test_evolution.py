@@ -1,12 +1,16 @@
 """What people entered follows columns and tables as they change."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator
+from airflow_provider_omgov.operators.base import AirflowException
 from tests.support.payloads import ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
-from tests.support.tasks import counts, fails
+from tests.support.tasks import counts, fails, run
 
 ID = field(1, "id", "long")
 PII = "PII.Sensitive"
@@ -398,3 +402,46 @@ def test_a_rename_back_does_not_revive_what_people_removed(lake, ingest, om):
     lake.rename("sales.b", "sales.a")
     ingest()
     assert om.tags("sales.a", "email") == []
+
+
+@pytest.mark.parametrize(("key", "name"), [("sales.a", "mail"), ("sales.b", "email")])
+def test_a_columns_properties_outlast_a_failure_to_put_them_back(curated, lake, ingest, proxy, key, name):
+    def refuse(request):
+        return Reply.of(500, {"message": "no"}) if b"/columns/1/extension" in request.body else None
+
+    lake.alter("sales.a", [ID, field(2, name)])
+    if key != "sales.a":
+        lake.rename("sales.a", key)
+    proxy.on("PATCH", "/tables", refuse, times=-1)
+    with suppress(AirflowException):  # only server 1.12 needs that request
+        ingest()
+    proxy.reset()
+    ingest()
+    curated(key, name)
+
+
+@pytest.mark.parametrize("then", ["its column", "the table"])
+def test_a_link_that_waits_to_be_restored_follows_a_rename_at_its_other_end(
+    curated, lake, iceberg, ingest, om, proxy, then
+):
+    lake.alter("sales.a", [ID, field(2, "mail")])
+    proxy.on("PATCH", "/lineage", Reply.of(500, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    key, name = ("sales.next", "address") if then == "its column" else ("sales.later", "email")
+    lake.alter("sales.next", [ID, field(2, name)])
+    if key != "sales.next":
+        lake.rename("sales.next", key)
+    run(IngestTablesOperator, source=replace(iceberg, exclude=["sales.a"]))
+    ingest()
+    assert om.links("sales.a", key) == [("mail", name)]
+
+
+def test_an_edges_sql_comes_back_although_the_table_was_edited_meanwhile(curated, lake, iceberg, ingest, om, proxy):
+    lake.alter("sales.a", [ID, field(2, "mail")])
+    proxy.on("PATCH", "/lineage", Reply.of(500, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    om.edit("sales.a", description="This erases its definition")
+    ingest()
+    curated(name="mail")

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
@@ -36,7 +37,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     if not paths and not arriving:
         return None
     labels = {path: list(map(label_json, column.own_labels)) for path, column in arriving.items() if column.own_labels}
-    pending = Pending(columns=True, labels=labels)
+    pending = Pending(columns=True, labels=labels, properties=_properties(arriving))
     if not paths:
         return pending
     old = before.columns_by_path()
@@ -50,14 +51,24 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
             details = Details(columns_lineage=links, sql_query=edge.details.sql_query)
             stale = sorted(edge.details.pairs - details.pairs)  # another column may take the old name
             pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
+            pending.definition = after.schema_definition
     for case in server.quality.cases(before):
         if moved.get(case.column, case.column) != case.column:
             pending.tests[case.id] = moved[case.column]
     return pending
 
 
-def restore_labels(server: Server, table: Asset) -> None:
+def survey_new(table: Asset) -> Pending | None:
+    """What must be restored once this table has been made."""
+    properties = _properties(table.columns_by_path())
+    return Pending(columns=True, properties=properties) if properties else None
+
+
+def restore_columns(server: Server, table: Asset) -> None:
     """In memory. A label that a person has since replaced by its opposite stays out."""
+    for path, properties in (table.state.pending.properties if table.state.pending else {}).items():
+        if column := table.columns_by_path().get(path):
+            column.extension = properties | (column.extension or {})
     for path, tags in (table.state.pending.surplus if table.state.pending else {}).items():
         if column := table.columns_by_path().get(path):
             column.tags = [label for label in column.tags if label.tag not in tags]
@@ -73,10 +84,9 @@ def finish(server: Server, table: Asset) -> Asset:
     """
     if (pending := table.state.pending) is None:
         return table
-    server.assets.update(table, lambda draft: restore_labels(server, draft))
+    server.assets.update(table, lambda draft: restore_columns(server, draft))
     for edge in pending.edges:
-        # Server 1.12 writes the table's definition over the SQL of an edge that loses a link.
-        _merge(server, StoredEdge.model_validate(edge), replacing_sql=table.schema_definition)
+        _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
     moves = [(case, column) for case_id, column in pending.tests.items() if (case := server.quality.find(case_id))]
     for case, column in moves:
         server.quality.copy(case, table, column)
@@ -90,6 +100,16 @@ def finish(server: Server, table: Asset) -> Asset:
 
     server.assets.update(server.assets.read(table), clear)
     return server.assets.read(table)
+
+
+def finish_neighbours(server: Server, table: Asset) -> None:
+    """Before this table's names change. A link that a neighbour has yet to restore goes by the old ones."""
+    ends = {end.id: end for edge in server.lineage.around(table) for end in (edge.upstream, edge.downstream)}
+    for end in ends.values():
+        if end.type == "table" and end.id != table.id:
+            neighbour = server.assets.find("table", end.fully_qualified_name or "")
+            if neighbour and neighbour.state.pending and neighbour.state.pending.edges:
+                finish(server, neighbour)
 
 
 def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
@@ -117,6 +137,11 @@ def _copy_claims(server: Server, downstream: Ref, old: Asset, heir: Asset, new_p
 
     if target := server.assets.find(downstream.type, downstream.fully_qualified_name or ""):
         server.assets.update(target, copy)
+
+
+def _properties(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
+    """Before 2.0, a column's custom properties are stored only by a write that finds the column there."""
+    return {path: column.extension for path, column in columns.items() if column.extension}
 
 
 def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]:

@@ -5,8 +5,10 @@ from functools import partial
 
 from airflow_provider_omgov.jobs.edits import apply_edit
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
+from airflow_provider_omgov.jobs.ingestion import carrying
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
 from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.assets import BULK_SIZE
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -48,8 +50,14 @@ def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Itera
 
 def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
     tables = [update.refreshed().draft()[0] if update.predecessor else table for update, table, _ in batch]
-    for fqn, error in server.assets.create_tables(tables).items():
-        yield Change.failure(fqn, error)
+    failures = server.assets.create_tables(tables)
+    for table in tables:
+        if table.state.pending and table.fqn not in failures:
+            try:
+                carrying.finish(server, server.assets.read(table))
+            except OmgovError as error:
+                failures[table.fqn] = error
+    return (Change.failure(fqn, error) for fqn, error in failures.items())
 
 
 def _as_of(table: Asset) -> int:

@@ -102,6 +102,7 @@ class Retirement:
         def retire() -> None:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
             with carrying.ONE_AT_A_TIME:
+                carrying.finish_neighbours(self.server, live)
                 copy(live)
                 self.server.delete_rows(live)  # a tag that the heir gets later would never reach them
                 assets.update(live, mark)

@@ -43,6 +43,7 @@ class TableUpdate:
             table.display_name = self.located.ref.name
         if problems := self._edit(table):
             return table, refusal(table, problems)
+        table.state.pending = carrying.survey_new(table)
         return table, Change(
             table.fqn, "created", self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
         )
@@ -95,6 +96,8 @@ class TableUpdate:
             server.delete_rows(table)
         carries = carrying.disturbed(table, draft, self._new_paths(table))
         with carrying.ONE_AT_A_TIME if carries else nullcontext():
+            if carries:
+                carrying.finish_neighbours(server, table)
             outcomes = apply_edit(server, table, self._edit_and_survey)
             if carries or not same_shape(table.columns, draft.columns):
                 carrying.finish(server, server.assets.read(table))
@@ -145,7 +148,7 @@ class TableUpdate:
         if len(set(map(uuid_of, histories))) == 1:  # a rename that is half done, so both are this table
             histories.sort(key=lambda history: -history.updated_at)
         for history in histories:
-            carrying.restore_labels(self.server, history)
+            carrying.restore_columns(self.server, history)
         if predecessor and (original := renaming.original_of(table, predecessor)):
             old, heir = sorted(histories, key=lambda history: history.id == table.id)
             return renaming.caught_up(heir, old, original)

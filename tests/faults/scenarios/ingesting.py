@@ -32,6 +32,7 @@ def changed_columns(stage):
     for column in ("email", "fax"):
         om.tag("sales.orders", "PII.Sensitive", column)
     om.tag("sales.orders", "Tier.Tier1", "total")
+    om.edit("sales.orders", "email", extension={"basis": "consent"})
     om.draw("sales.orders", "sales.daily", [("email", "email"), ("total", "total")], sqlQuery="SELECT 1")
     om.add_test("sales.orders", "email")
     om.put_sample("sales.orders", [1, "a@example.com", 2, "555"])
@@ -59,7 +60,7 @@ def renamed_table(stage):
     edge = Edge(om.fqn("sales.orders"), om.fqn("sales.daily"), columns={"id": ["id"]})
     stage.run(stage.restriction(), ingest, task(EmitLineageOperator, edges=[edge]))
     om.edit("sales.orders", description="Written long ago")
-    om.edit("sales.orders", "email", description="Written long ago")
+    om.edit("sales.orders", "email", description="Written long ago", extension={"basis": "consent"})
     om.tag("sales.orders", "PII.Sensitive", "email")
     om.tag("sales.orders", "Tier.Tier1")
     om.tag("sales.orders", "Tier.Tier2", "id")
