@@ -1,6 +1,6 @@
 """Each work runs our job and its peer, checks that both did all of it, and compares them.
 
-Above scale 1 a work yields our rows alone.
+Without `peers` a work yields our rows alone.
 """
 
 from dataclasses import dataclass, field
@@ -31,6 +31,9 @@ class Row:
 def iceberg(bench, scale, peers):
     namespaces = data.iceberg_tables(count := TABLES * scale)
     ours, theirs = new_service(), new_service()
+    bench.ours(
+        "IngestTables", new_service(), *data.iceberg_tables(TABLES)
+    )  # the catalog is slow until Java compiles it
     for work, speed, limits in (
         ("First Iceberg ingestion", 4, {}),
         ("The same, nothing changed", 8, {"requests": 15, "writes": 0} if scale == 1 else {"writes": 0}),
@@ -42,12 +45,16 @@ def iceberg(bench, scale, peers):
                 f"tables of 20 columns in {service}", count, (len(it["columns"]) == 20 for it in bench.tables(service))
             )
         yield Row(work, measure, "Iceberg connector", peer, speed, limits)
+    if not peers:
+        yield Row("The same, one shard of 10", bench.ours("IngestTables:0/10", ours, *namespaces))
 
 
 def csv(bench, scale, peers):
     prefix = data.csv_files(count := FILES * scale, FILE_ROWS)
     ours, theirs = new_service(), new_service()
-    measure = bench.ours("IngestTables", ours, f"s3://{data.BUCKET}/{prefix}")
+    folder = f"s3://{data.BUCKET}/{prefix}"
+    bench.ours("IngestTables", new_service(), folder)  # Python compiles what it imports first
+    measure = bench.ours("IngestTables", ours, folder)
     peer = bench.datalake_connector(theirs, prefix) if peers else None
     for service in (ours, theirs) if peers else (ours,):
         _expect(f"tables of 6 columns in {service}", count, (len(it["columns"]) == 6 for it in bench.tables(service)))
