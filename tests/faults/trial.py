@@ -13,6 +13,10 @@ from tests.faults.windows import is_last_moment
 
 OUTAGE = 7
 """Requests in a row: more than a task repeats one."""
+_DEFINITION = "/schemaDefinition: None"
+"""At any edit the server erases a table's definition, which only a later run can put back."""
+_NOTES_BEFORE_A_WRITE = " (tests)/"
+"""A run that fails may leave these after the run beside it has ended."""
 
 
 class Trial:
@@ -42,7 +46,7 @@ class Trial:
         self._turn = self._running[0]
         with ThreadPoolExecutor(2) as pool:
             if any(list(pool.map(self._in_turns, list(self._running)))):
-                self._check_green()
+                self._check_green(_NOTES_BEFORE_A_WRITE)
         return self._end()
 
     def before(self, line, method, url, body):
@@ -141,10 +145,10 @@ class Trial:
     def _make_the_rest(self):
         self._edits = [edit for edit in self._edits if not self._make(edit)]
 
-    def _check_green(self):
+    def _check_green(self, *excused):
         self._make_the_rest()
         if not self._has_new_work:
-            self._compare("green, but", has_late_edits=True)
+            self._compare("green, but", [_DEFINITION, *excused])
 
     def _end(self):
         line = self._play.stage.lines[0]
@@ -157,13 +161,12 @@ class Trial:
             self._complain("the clean rerun failed", [error])
         self._edits = waiting
         self._make_the_rest()
-        self._compare("after the clean rerun", has_late_edits=bool(waiting))
+        self._compare("after the clean rerun", [_DEFINITION] if waiting else [])
         return self
 
-    def _compare(self, when, has_late_edits):
-        """At any edit the server erases a table's definition, which only a later run can put back."""
+    def _compare(self, when, excused):
         found = differences(self._play.expected, snapshot(self._world.store))
-        self._complain(when, [it for it in found if not (has_late_edits and "/schemaDefinition: None" in it)])
+        self._complain(when, [it for it in found if not any(part in it for part in excused)])
 
     def _complain(self, what, details):
         self.problems += [f"{what}: {detail}" for detail in details]

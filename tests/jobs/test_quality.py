@@ -143,6 +143,15 @@ def test_declared_tests_are_registered_updated_and_retired(om, passing, proxy):
     assert len(statuses(om, "grade.filled")) == 4
 
 
+def test_a_retired_test_leaves_no_note_behind_a_run_that_failed_at_its_last_write(om, passing, failing, proxy):
+    passing(tests=[FILLED, QualityTest(T, "tableRowCountToEqual", parameters={"value": 3}, name="retired")])
+    proxy.on("PATCH", "/tables", lambda it: None if b"retired" in it.body else Reply(500), times=-1)
+    failing(tests=[FILLED])
+    proxy.reset()
+    passing(tests=[FILLED])
+    assert "retired" not in om.table(T)["extension"]["omgov"]
+
+
 def test_a_renamed_table_keeps_its_declared_tests(om, iceberg, lake, ingest):
     lake.create("sales.old")
     ingest()

@@ -85,7 +85,7 @@ class Registry:
             yield Change(f"{self._table.fqn}.{key}", "deleted", "it is no longer declared", "test")
 
     def apply(self) -> list[Change]:
-        """Returns the failures. The claim comes first, so that a run that is killed leaves no test ownerless."""
+        """Returns the failures. The claim comes first and goes last, so that a killed run leaves nothing behind."""
         columns = self._table.parts()
         storable = [check for check in self.declared.values() if check.path in columns]
         claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
@@ -109,11 +109,11 @@ class Registry:
             if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
                 self._server.testing.store_failed_rows(case, [column.name for column in self._table.columns], [])
             self._server.quality.soft_delete(case)
-        self._claim(claimed - self._released)
         for key in self._released:
             self.ledger.note(key)
             self.ledger.note(_about(key))
         self.ledger.save()
+        self._claim(claimed - self._released)
         return failures
 
     def _note(self, it: Check, before: Case | None) -> None:
