@@ -233,10 +233,25 @@ def test_its_own_suggestion_does_not_cost_a_task_its_sample(bucket, files, om, p
 def consumer_of_two_tables(monkeypatch, service):
     table = {"kind": "table", "at": now() - 1000, "service": service, "schema": "sales"}
     records = [table | {"table": name, "columns": [{"name": "id", "type": "int"}]} for name in "ab"]
+    return consumer_of(monkeypatch, service, records)
+
+
+def consumer_of(monkeypatch, service, records):
     topic = MemoryTopic(records, {})
     monkeypatch.setattr(ConsumeReportsOperator, "_topic", lambda _: topic)
     billing = {"key_conn_id": connect(monkeypatch, "key", conn_type="generic", password=KEY), "services": [service]}
     return partial(ConsumeReportsOperator, topic="reports", applications={"billing": billing}, batch_size=1)
+
+
+@pytest.mark.usefixtures("two_tables")
+def test_a_report_that_is_overtaken_as_it_is_written_still_adds_its_links(om, unique, proxy, monkeypatch):
+    def reporting(column, age):
+        edge = {"source": om.fqn(A), "target": om.fqn(B), "columns": {column: [column]}}
+        return consumer_of(monkeypatch, unique, [{"kind": "lineage", "at": now() - age, "edges": [edge]}])
+
+    proxy.on("PATCH", "/tables", just_before(lambda: run(reporting("email", 1000))))
+    run(reporting("id", 9000))
+    assert om.links(A, B) == [("email", "email"), ("id", "id")]
 
 
 def test_a_consumer_reads_on_once_an_outage_has_passed(om, unique, proxy, monkeypatch):

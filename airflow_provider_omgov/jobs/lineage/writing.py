@@ -113,7 +113,8 @@ class Writer:
             self._claim(current, target)
 
         self.server.assets.update(flows[0].target, claim)
-        yield from (Change(flow.name, "unchanged", kind="edge") for flow in flows if flow not in current)
+        overtaken = "another run has just stored a later report of it; run again"  # to add what only this one says
+        yield from (Change(flow.name, "failed", overtaken, "edge") for flow in flows if flow not in current)
         for flow in current:
             try:
                 edge = self._edge(flow)
