@@ -14,6 +14,7 @@ from airflow_provider_omgov.operators import (
     RestrictAccessOperator,
     SampleDataOperator,
 )
+from airflow_provider_omgov.operators.base import AirflowException
 from tests.reporting.support import KEY
 from tests.support.measuring import CASES, case, csv_table
 from tests.support.memory_topic import MemoryTopic
@@ -124,6 +125,13 @@ class TestEdges:
         proxy.on("DELETE", "/lineage", busy_then(partial(edit_edge, om, A, B, "/description", "Mine")))
         emit("id", source=B, target=A, prune=True)
         assert (om.edge(A, B)["description"], om.links(A, B)) == ("Mine", [])
+
+    @pytest.mark.parametrize(("columns", "sql"), [(["id"], "SELECT 1"), (["id", "email"], None)])
+    def test_a_removal_that_is_accepted_but_not_made_fails(self, columns, sql, emit, proxy):
+        emit("id", "email", sql="SELECT 1")
+        proxy.on("PATCH", "/lineage", Reply(200))
+        with pytest.raises(AirflowException, match="but still has it"):
+            emit(*columns, sql=sql, prune=True)
 
     def test_overlapping_runs_add_a_link_once(self, emit, om, proxy):
         emit("id")

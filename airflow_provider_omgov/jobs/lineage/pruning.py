@@ -51,7 +51,7 @@ class Pruner:
 
         if (landed := self.server.lineage.trim(edge, surplus)) is None:
             return
-        if (left := surplus(landed)) is None or landed.pairs.intersection(left.stale):
+        if (left := surplus(landed)) is None or left.cleared or landed.pairs.intersection(left.stale):
             name = f"{edge.upstream.fully_qualified_name} -> {target.fqn}"
             raise OmgovError(f"OpenMetadata accepted the removal from {name}, but still has it; run again")
 
