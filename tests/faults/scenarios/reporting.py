@@ -45,8 +45,8 @@ def reports_from_kafka(stage):
     om.tag("sales.orders", "Tier.Tier1", "total")
     lineage("id")  # before its table
     table("orders", id="int", total="bigint", note="string")
-    table("daily", id="int", total="bigint")
+    table("daily", id="int", note="string")
     report("trend", service=SERVICE, schema="sales", table="daily", rows=42)
-    lineage("total")
+    lineage("note")  # not the retyped column, whose new links no client can protect
     edits = [*person.curates("sales.orders"), *person.curates("sales.daily")]
     return [consume], [*edits, person.annotates("sales.orders", "sales.daily")]
