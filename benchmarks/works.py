@@ -31,9 +31,7 @@ class Row:
 def iceberg(bench, scale, peers):
     namespaces = data.iceberg_tables(count := TABLES * scale)
     ours, theirs = new_service(), new_service()
-    bench.ours(
-        "IngestTables", new_service(), *data.iceberg_tables(TABLES)
-    )  # the catalog is slow until Java warms up
+    bench.ours("IngestTables", new_service(), *data.iceberg_tables(TABLES))  # the catalog is slow until Java warms up
     for work, speed, limits in (
         ("First Iceberg ingestion", 4, {}),
         ("The same, nothing changed", 8, {"requests": 15, "writes": 0} if scale == 1 else {"writes": 0}),

@@ -9,7 +9,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError, UnsettledError
-from airflow_provider_omgov.openmetadata.http import Http, brief, segment
+from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import (
     DEFINITION,
@@ -18,9 +18,9 @@ from airflow_provider_omgov.openmetadata.patch import (
     difference,
     label_json,
     patch_carefully,
-    same_shape,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.openmetadata.replies import brief
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
@@ -74,22 +74,15 @@ class Assets:
         return (Asset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
 
     def update(self, asset: Asset, edit: Edit) -> None:
-        tried: list[tuple[Asset, Asset]] = []
-
         def plan(current: Asset) -> list[Operation]:
             self._properties.make_room_for_state(draft := edited(current, edit))
-            tried.append((current, draft))
             return difference(current, draft)
 
         patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
-        before, after = tried[-1]
-        if _column_properties(after) and not same_shape(before.columns, after.columns):
-            self._restore_column_properties(after)
 
     def create(self, asset: Asset, **more: Any) -> None:
         """Make a service, database, schema or pipeline, unless somebody else just has."""
         self._http.create(KINDS[asset.kind].route, self._request(asset) | more)
-        self._restore_column_properties(asset)
 
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
         """Returns the failures by FQN.
@@ -100,10 +93,14 @@ class Assets:
         requests = [self._request(table) for table in tables]
         if not any(self.find("table", fqn, deleted_too=True) for fqn in sorted({tables[0].fqn, tables[-1].fqn})):
             with suppress(UnsettledError):
-                failures = _refused(tables, self._http.send("PUT", "/tables/bulk", requests, repeatable=False))
-                made = [table for table in tables if table.fqn not in failures]
-                return failures | _failures(made, self._restore_column_properties)
-        return _failures(tables, self.create)
+                return _refused(tables, self._http.send("PUT", "/tables/bulk", requests, repeatable=False))
+        failures = {}
+        for table in tables:
+            try:
+                self.create(table)
+            except OmgovError as error:
+                failures[table.fqn] = error
+        return failures
 
     def soft_delete(self, asset: Asset, *, repeatable: bool = True) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
@@ -117,16 +114,6 @@ class Assets:
             return fresh
         self._http.put(f"{KINDS[asset.kind].route}/restore", {"id": asset.id})
         return self.read(asset)
-
-    def _restore_column_properties(self, written: Asset) -> None:
-        """Before 2.0, a column's custom properties are stored only by a write that finds the column there."""
-
-        def restore(asset: Asset) -> None:
-            for path, column in asset.columns_by_path().items():
-                column.extension = column.extension or wanted.get(path)
-
-        if wanted := _column_properties(written):
-            self.update(self.read(written), restore)
 
     def _request(self, asset: Asset) -> dict[str, Any]:
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
@@ -152,22 +139,8 @@ _PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema":
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
 
 
-def _column_properties(asset: Asset) -> dict[str, dict[str, Any]]:
-    return {path: column.extension for path, column in asset.columns_by_path().items() if column.extension}
-
-
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:
     return {"fields": KINDS[kind].fields, "include": "all" if deleted_too else "non-deleted"}
-
-
-def _failures(tables: Sequence[Asset], write: Callable[[Asset], None]) -> dict[str, OmgovError]:
-    failures = {}
-    for table in tables:
-        try:
-            write(table)
-        except OmgovError as error:
-            failures[table.fqn] = error
-    return failures
 
 
 def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, OmgovError]:

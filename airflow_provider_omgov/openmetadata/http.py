@@ -1,8 +1,7 @@
-"""Requests to the server: time-outs, retries, paging, and errors that say what to do."""
+"""Requests to the server: time-outs, retries and paging."""
 
 import logging
 import math
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -25,12 +24,12 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import (
-    ForbiddenError,
     NotFoundError,
     ServerError,
     UnavailableError,
     UnsettledError,
 )
+from airflow_provider_omgov.openmetadata.replies import read_reply
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +37,11 @@ PAGE_SIZE = 250
 ATTEMPTS = 6
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60
-GIVE_UP_AFTER = 16
-"""Requests in a row that ran out of attempts. The server is then taken to be down, and the rest fail at once."""
+GIVE_UP_AFTER = 16 * ATTEMPTS
+"""Tries in a row that were not answered. The server is then taken to be down, and the rest fail at once."""
 
 _Result = TypeVar("_Result")
 _TRY_LATER = (429, 502, 503, 504)
-_SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
 def segment(name: str) -> str:
@@ -164,26 +162,27 @@ class Http:
             raise UnavailableError(f"Not tried, because OpenMetadata at {self.endpoint.url} has stopped answering.")
         if repeatable is None:
             repeatable = method in ("GET", "PUT", "DELETE")
+        attempts = self._attempts if repeatable else 1
         retrying = Retrying(
             retry=retry_if_exception_type(UnavailableError),
-            stop=stop_after_attempt(self._attempts if repeatable else 1),
+            stop=stop_after_attempt(attempts),
             wait=_pause,
             before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
             reraise=True,
         )
         try:
-            reply = retrying(self._exchange, method, path, json=body, params=params, headers=headers)
+            reply, content = retrying(self._exchange, method, path, json=body, params=params, headers=headers)
         except UnavailableError as error:
-            self._unanswered += 1
+            self._unanswered += attempts
             raise (error if repeatable else UnsettledError(str(error), error.retry_after)) from None
         self._unanswered = 0
-        return self._read(reply, f"{method} {unquote(path)}", confidential)
+        return read_reply(self.endpoint, reply, content, f"{method} {unquote(path)}", confidential)
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self.endpoint.token}"
         return request
 
-    def _exchange(self, method: str, path: str, **request: Any) -> requests.Response:
+    def _exchange(self, method: str, path: str, **request: Any) -> tuple[requests.Response, Any]:
         url, timeout = self.endpoint.url, min(self.endpoint.timeout, self._deadline - time.monotonic())
         if timeout <= 0:
             raise UnavailableError(f"OpenMetadata at {url} was too slow for the time allowed.")
@@ -210,37 +209,14 @@ class Http:
             wait = reply.headers.get("Retry-After", "")
             message = f"OpenMetadata at {url} answered {reply.status_code} to {method} {unquote(path)}."
             raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
-        return reply
-
-    def _read(self, reply: requests.Response, request: str, confidential: bool) -> Any:
-        status, connection = reply.status_code, self.endpoint.connection
-        if status == 401:
-            raise self.endpoint.unauthorized()
         try:
-            body = reply.json() if reply.content else None
+            return reply, reply.json() if reply.content else None
         except ValueError:
-            body = None
-        if reply.is_redirect or (reply.ok and reply.content and body is None):
-            raise ConfigurationError(
-                f"{self.endpoint.url} answers with a {'redirect' if reply.is_redirect else 'web page (HTML)'}, "
-                f"not OpenMetadata's API; check the host of {connection}."
-            )
-        if reply.ok:
-            return body
-        said = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
-        because = "" if confidential or not said else f" ({brief(said)})"
-        if status == 403:
-            raise ForbiddenError(
-                f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; "
-                "give that user a role that allows it."
-            )
-        error = NotFoundError if status == 404 and said else ServerError
-        raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
-
-
-def brief(message: object) -> str:
-    """The server's own words, on one short line and without tokens."""
-    return " ".join(_SECRET.sub("***", str(message)).split())[:300]
+            if reply.ok and "json" in reply.headers.get("Content-Type", ""):  # with no length, a cut looks like an end
+                raise UnavailableError(
+                    f"OpenMetadata at {url} broke off its reply to {method} {unquote(path)}."
+                ) from None
+            return reply, None
 
 
 def _pause(state: RetryCallState) -> float:

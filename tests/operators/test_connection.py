@@ -156,6 +156,20 @@ def test_an_insert_is_never_repeated(hook, proxy):
     assert len(proxy.writes) == 1
 
 
+def test_one_busy_moment_for_every_thread_is_no_outage(hook, proxy):
+    proxy.on("POST", "", Reply(503), times=16)
+    with hook().server() as server:
+        for _ in range(16):
+            with pytest.raises(OmgovError, match="503"):
+                server.http.send("POST", "/dataQuality/testCases/testCaseResults/x", {})
+        assert server.http.get("/system/version")["version"]
+
+
+def test_a_reply_that_ends_halfway_is_asked_for_again(tagging, proxy):
+    proxy.on("GET", "/tables", Reply(200, b'{"data": [{"na', {"Content-Type": "application/json"}))
+    assert counts(run(BulkTagOperator, **tagging)) == {"updated": 1}
+
+
 def test_a_silent_server_times_out(hook, proxy):
     released = threading.Event()
     proxy.on("GET", "", lambda _: released.wait(30) and HANG_UP)
@@ -165,7 +179,7 @@ def test_a_silent_server_times_out(hook, proxy):
 
 
 def test_a_server_that_goes_down_ends_the_task_soon_with_every_table_named(tagging, put_table, proxy, monkeypatch):
-    monkeypatch.setattr(http, "GIVE_UP_AFTER", 2)
+    monkeypatch.setattr(http, "GIVE_UP_AFTER", 2 * http.ATTEMPTS)
     for index in range(39):
         put_table(f"t{index}")
     proxy.on("PATCH", "", Reply(503), times=-1)

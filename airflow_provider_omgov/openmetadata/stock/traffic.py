@@ -12,8 +12,9 @@ import requests
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.stock_secrets import secrets_in
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.http import Endpoint, brief
+from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.replies import brief
 from airflow_provider_omgov.openmetadata.stock.events import tell, tell_change
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -1,0 +1,39 @@
+"""What a reply means: its body, or an error that says what to do."""
+
+import re
+from typing import Any
+
+import requests
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.endpoint import Endpoint
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError
+
+_SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
+
+
+def read_reply(endpoint: Endpoint, reply: requests.Response, body: Any, request: str, confidential: bool) -> Any:
+    status, connection = reply.status_code, endpoint.connection
+    if status == 401:
+        raise endpoint.unauthorized()
+    if reply.is_redirect or (reply.ok and reply.content and body is None):
+        raise ConfigurationError(
+            f"{endpoint.url} answers with a {'redirect' if reply.is_redirect else 'web page (HTML)'}, "
+            f"not OpenMetadata's API; check the host of {connection}."
+        )
+    if reply.ok:
+        return body
+    said = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
+    because = "" if confidential or not said else f" ({brief(said)})"
+    if status == 403:
+        raise ForbiddenError(
+            f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; "
+            "give that user a role that allows it."
+        )
+    error = NotFoundError if status == 404 and said else ServerError
+    raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+
+def brief(message: object) -> str:
+    """The server's own words, on one short line and without tokens."""
+    return " ".join(_SECRET.sub("***", str(message)).split())[:300]
