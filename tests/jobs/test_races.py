@@ -174,6 +174,28 @@ class TestRenames:
         ingest()
         assert proxy.writes == []
 
+    @pytest.mark.parametrize("third", ["sales.third", A])
+    @pytest.mark.parametrize("broken", ["DELETE /tables/{}/sampleData", "PATCH /tables/{}", "DELETE /tables/{}?"])
+    def test_a_second_rename_before_the_first_has_ended_keeps_all(
+        self, third, broken, lake, iceberg, ingest, om, proxy
+    ):
+        om.draw(A, B)
+        method, target = broken.format(om.table(A)["id"]).split()
+        proxy.on(method, "/tables", lambda request: BROKEN if target in request.target else None, times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+        om.edit(A, description="On the old")
+        om.edit(NEW, "id", description="On the new")
+        om.draw(B, NEW)
+        lake.rename(NEW, third)
+        assert "renamed again" in fails(IngestTablesOperator, source=iceberg).message
+        ingest()
+        table = om.table(third)
+        assert (table["description"], table["columns"][0]["description"]) == ("On the old", "On the new")
+        assert om.edge(third, B)
+        assert om.edge(B, third)
+        assert om.names() == sorted(["b", third.split(".")[1]])
+
     def test_an_edit_just_before_the_old_name_goes_is_copied_by_the_next_run(self, iceberg, ingest, om, proxy):
         def edit(request):
             if not request.path.endswith("/sampleData"):

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
@@ -26,6 +26,7 @@ from airflow_provider_omgov.readers.base import Reader
 
 Specs = dict[str, TableSpec | Exception]
 """By FQN."""
+_RENAMED_AGAIN = "it was renamed again before its last rename had ended; a whole run ends that one, so run again"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +58,15 @@ class Ingestion:
         retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
         if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
-        read = {fqn: spec for fqn, spec in specs.items() if isinstance(spec, TableSpec)}
-        homes = {spec.uuid: fqn for fqn, spec in read.items() if spec.uuid}
+        if behind := renaming.overtaken(stored, located, _homes(specs)):
+            # Only two names' edits can be merged at a time, so this run ends the earlier rename.
+            failures += [Change(it.fqn, "failed", _RENAMED_AGAIN) for it in mine if it.fqn in behind]
+            refs = {it.ref.key: behind[it.fqn].ref for it in located if it.fqn in behind}
+            listing = replace(listing, tables=[refs.get(ref.key, ref) for ref in listing.tables])
+            located, mine = ([behind.get(it.fqn, it) for it in tables] for tables in (located, mine))
+            specs = {behind[fqn].fqn if fqn in behind else fqn: spec for fqn, spec in specs.items()}
+            retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
+        read, homes = {fqn: spec for fqn, spec in specs.items() if isinstance(spec, TableSpec)}, _homes(specs)
         succession = Succession(
             stored, homes, {it.fqn for it in located}, complete=not failures and len(read) == len(located)
         )
@@ -171,6 +179,10 @@ class Ingestion:
         for fqn, step in updates.items():
             if fqn in read and succession.to_hold(stored[fqn], read[fqn].uuid):
                 yield Step([Change(fqn, "unchanged")], partial(write, stored[fqn]), counted=False, needs=[step])
+
+
+def _homes(specs: Specs) -> dict[str, str]:
+    return {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
 
 
 def _has_lost_uuid(table: Asset | None, spec: TableSpec | Exception) -> bool:

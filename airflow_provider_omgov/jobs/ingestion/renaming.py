@@ -4,9 +4,10 @@ Until then the new entity holds the old one's curation as it was last copied: it
 two was edited since, and its being there shows that the rename is unfinished.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
+from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
 
 
@@ -26,6 +27,18 @@ def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
             heir = stored.get(source.moved_to or "")
             if heir and original_of(heir, old):
                 source.uuid = uuid_of(heir)
+
+
+def overtaken(stored: Mapping[str, Asset], listed: Sequence[Located], homes: Mapping[str, str]) -> dict[str, Located]:
+    """Tables that were renamed again before a rename had ended: by FQN, each as if it still had the name between."""
+    refs, found = {table.fqn: table.ref for table in listed}, {}
+    for heir in stored.values():
+        source = heir.state.source
+        if not source or not source.uuid or source.uuid not in homes or heir.deleted or heir.fqn in refs:
+            continue
+        if any(uuid_of(former) == source.uuid for former in held(heir)):
+            found[homes[source.uuid]] = Located(replace(refs[homes[source.uuid]], key=source.key), heir.fqn)
+    return found
 
 
 def curation(table: Asset) -> object:
