@@ -83,11 +83,6 @@ class Bench:
         return self.bot.ok("GET", f"/tables?database={service}.default&fields=tags&limit=1000000")["data"]
 
     def _stock(self, service, connection, work, **more):
-        server = {
-            "hostPort": f"{self.bot.url}/api",
-            "authProvider": "openmetadata",
-            "securityConfig": {"jwtToken": self.bot.token},
-        }
         source = {
             "type": connection["type"].lower(),
             "serviceName": service,
@@ -95,7 +90,7 @@ class Bench:
             "sourceConfig": {"config": work},
         }
         sink = {"type": "metadata-rest", "config": {}}
-        config = {"source": source, "sink": sink, "workflowConfig": {"openMetadataServerConfig": server}, **more}
+        config = {"source": source, "sink": sink, **more}
         return self.script("stock", json.dumps(config), python=self.peers_python)
 
 

@@ -1,9 +1,15 @@
 """One of OpenMetadata's own workflows, as `metadata ingest` or `metadata profile` runs it. Usage: stock.py JSON"""
 
 import json
+import os
 import sys
 
-config = json.loads(sys.argv[1])
+server = {
+    "hostPort": f"{os.environ['OPENMETADATA_URL']}/api",
+    "authProvider": "openmetadata",
+    "securityConfig": {"jwtToken": os.environ["OPENMETADATA_TOKEN"]},  # any user can read a command line
+}
+config = json.loads(sys.argv[1]) | {"workflowConfig": {"openMetadataServerConfig": server}}
 if "processor" in config:
     from metadata.workflow.profiler import ProfilerWorkflow as Workflow
 else:
