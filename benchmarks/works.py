@@ -45,6 +45,8 @@ def iceberg(bench, scale, peers):
         yield Row(work, measure, "Iceberg connector", peer, speed, limits)
     if not peers:
         yield Row("The same, one shard of 10", bench.ours("IngestTables:0/10", ours, *namespaces))
+        yield Row("Sampling", bench.ours("SampleData", ours, *namespaces))
+        yield Row("Restricting", bench.ours("RestrictAccess", ours, _new_team(bench)))
 
 
 def csv(bench, scale, peers):
@@ -71,7 +73,9 @@ def profile(bench, scale, peers, *, stock=False):
         peer = bench.stock_profiler(theirs, prefix)
         _expect_profile(bench, theirs, rows)
     yield Row("CSV profile", measure, "stock profiler", peer, 100)
-    if peers:
+    if not peers:
+        yield Row("CSV quality tests", bench.ours("QualityTests", ours, folder))
+    else:
         scans = [bench.script(name, f"{folder}trips_000.csv") for name in ("our_scan", "bare_profile")]
         counts, seconds = zip(*(it.last_line.rsplit(maxsplit=1) for it in scans), strict=True)
         if counts[0] != counts[1]:
@@ -99,6 +103,10 @@ def parse(bench, scale, peers):
     if peers:
         ours, empty = parsing.median_seconds(bench.folder)
         yield Row("Parsing a DAG", Measure(ours), "EmptyOperators", Measure(empty), 1 / 1.1)
+
+
+def _new_team(bench):
+    return bench.bot.ok("PUT", "/teams", {"name": new_service(), "teamType": "Group"})["name"]
 
 
 def _expect_profile(bench, service, rows):
