@@ -1,14 +1,13 @@
 """Reading and writing services and what they hold."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import NotFoundError, UnsettledError
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import (
@@ -87,13 +86,18 @@ class Assets:
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
         """Returns the failures by FQN.
 
-        A bulk write goes over a table that exists. So it is not sent if another run has got to either end of the batch,
-        and never twice. The tables are then made one by one, which overwrites nothing.
+        A bulk write goes over a table that exists. So it is not sent once another run, or an earlier try, has got to
+        either end of the batch. The tables are then made one by one, which overwrites nothing.
         """
         requests = [self._request(table) for table in tables]
-        if not any(self.find("table", fqn, deleted_too=True) for fqn in sorted({tables[0].fqn, tables[-1].fqn})):
-            with suppress(UnsettledError):
-                return _refused(tables, self._http.send("PUT", "/tables/bulk", requests, repeatable=False))
+
+        def in_bulk() -> dict[str, Any] | None:
+            if any(self.find("table", fqn, deleted_too=True) for fqn in sorted({tables[0].fqn, tables[-1].fqn})):
+                return None
+            return self._http.send("PUT", "/tables/bulk", requests, repeatable=False)
+
+        if reply := self._http.persist(in_bulk):
+            return _refused(tables, reply)
         failures = {}
         for table in tables:
             try:

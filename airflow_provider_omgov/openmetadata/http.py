@@ -210,7 +210,7 @@ class Http:
             message = f"OpenMetadata at {url} answered {reply.status_code} to {method} {unquote(path)}."
             raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
         try:
-            return reply, reply.json() if reply.content else None
+            return reply, reply.json() if reply.content or (method, reply.status_code) == ("GET", 200) else None
         except ValueError:
             if reply.ok and "json" in reply.headers.get("Content-Type", ""):  # with no length, a cut looks like an end
                 raise UnavailableError(

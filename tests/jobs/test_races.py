@@ -1,5 +1,6 @@
 """What tests/faults found: somebody else writes between two of a task's requests, or while it waits to repeat one."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -75,6 +76,23 @@ class TestCreating:
         ingest()
         table = om.table(A)
         assert ([it["id"] for it in table["owners"]], table.get("tableConstraints")) == ([person.id], key)
+
+    def test_a_busy_server_gets_the_bulk_write_again_and_not_each_table(self, lake, ingest, om, proxy):
+        lake.create(A)
+        proxy.on("PUT", "/tables/bulk", Reply(429))
+        ingest()
+        assert [write for write in proxy.writes if write[1].startswith("/tables")] == [("PUT", "/tables/bulk")] * 2
+        assert om.names() == ["a"]
+
+    def test_a_namesake_that_another_run_has_just_made_is_not_counted_as_created(self, lake, iceberg, ingest, proxy):
+        def ingest_a_namesake():
+            lake.rename(A, B)
+            lake.create(A)
+            ingest()
+
+        lake.create(A)
+        proxy.on("POST", "/databaseSchemas", just_before(ingest_a_namesake))
+        assert "another run created it" in fails(IngestTablesOperator, source=iceberg).message
 
     def test_a_test_and_a_contract_are_not_made_again_over_edits(self, bucket, files, om, admin, proxy, tmp_path):
         key = csv_table(bucket, files, "id\n1\n")
@@ -195,6 +213,13 @@ class TestRenames:
         assert om.edge(third, B)
         assert om.edge(B, third)
         assert om.names() == sorted(["b", third.split(".")[1]])
+
+    def test_a_second_rename_does_not_wait_for_a_name_that_the_source_leaves_out(self, lake, iceberg, om):
+        narrow = replace(iceberg, exclude=[A])
+        run(IngestTablesOperator, source=narrow)
+        lake.rename(NEW, "sales.third")
+        run(IngestTablesOperator, source=narrow)
+        assert (om.names(), om.table("sales.third")["description"]) == (["a", "b", "third"], "Long ago")
 
     def test_an_edit_just_before_the_old_name_goes_is_copied_by_the_next_run(self, iceberg, ingest, om, proxy):
         def edit(request):

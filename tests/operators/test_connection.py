@@ -165,8 +165,9 @@ def test_one_busy_moment_for_every_thread_is_no_outage(hook, proxy):
         assert server.http.get("/system/version")["version"]
 
 
-def test_a_reply_that_ends_halfway_is_asked_for_again(tagging, proxy):
-    proxy.on("GET", "/tables", Reply(200, b'{"data": [{"na', {"Content-Type": "application/json"}))
+@pytest.mark.parametrize("start", [b"", b'{"data": [{"na'])
+def test_a_reply_that_ends_early_is_asked_for_again(tagging, proxy, start):
+    proxy.on("GET", "/tables", Reply(200, start, {"Content-Type": "application/json"}))
     assert counts(run(BulkTagOperator, **tagging)) == {"updated": 1}
 
 

@@ -35,7 +35,7 @@ def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Itera
         for stored in server.assets.inside(database, "table"):  # not all held at once, beside their drafts
             if (draft := unseen.pop(stored.fqn, None)) is None:
                 continue
-            if _as_of(draft) != _as_of(stored):
+            if stored.state.source and _maker(draft) != _maker(stored):
                 yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
             elif lost := _lost(draft, stored):
                 yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
@@ -60,8 +60,8 @@ def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
     return (Change.failure(fqn, error) for fqn, error in failures.items())
 
 
-def _as_of(table: Asset) -> int:
-    return table.state.source.as_of if table.state.source else 0
+def _maker(table: Asset) -> object:
+    return (source := table.state.source) and (source.origin, source.uuid, source.as_of)
 
 
 def _lost(draft: Asset, stored: Asset) -> str | None:

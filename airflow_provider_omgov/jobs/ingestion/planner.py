@@ -58,7 +58,7 @@ class Ingestion:
         retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
         if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
-        if behind := renaming.overtaken(stored, located, _homes(specs)):
+        if behind := renaming.overtaken([table for table, _ in retirement.in_scope], located, _homes(specs)):
             # Only two names' edits can be merged at a time, so this run ends the earlier rename.
             failures += [Change(it.fqn, "failed", _RENAMED_AGAIN) for it in mine if it.fqn in behind]
             refs = {it.ref.key: behind[it.fqn].ref for it in located if it.fqn in behind}

@@ -29,14 +29,18 @@ def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
                 source.uuid = uuid_of(heir)
 
 
-def overtaken(stored: Mapping[str, Asset], listed: Sequence[Located], homes: Mapping[str, str]) -> dict[str, Located]:
-    """Tables that were renamed again before a rename had ended: by FQN, each as if it still had the name between."""
+def overtaken(ours: Sequence[Asset], listed: Sequence[Located], homes: Mapping[str, str]) -> dict[str, Located]:
+    """Tables that were renamed again before a rename had ended: by FQN, each as if it still had the name between.
+
+    `ours` are those that this source may retire. A rename from any other name never ends, so nothing waits for it.
+    """
+    ids = {table.id for table in ours}
     refs, found = {table.fqn: table.ref for table in listed}, {}
-    for heir in stored.values():
+    for heir in ours:
         source = heir.state.source
         if not source or not source.uuid or source.uuid not in homes or heir.deleted or heir.fqn in refs:
             continue
-        if any(uuid_of(former) == source.uuid for former in held(heir)):
+        if any(former.id in ids and uuid_of(former) == source.uuid for former in held(heir)):
             found[homes[source.uuid]] = Located(replace(refs[homes[source.uuid]], key=source.key), heir.fqn)
     return found
 
