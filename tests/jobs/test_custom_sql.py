@@ -3,7 +3,7 @@ import pytest
 from airflow_provider_omgov import QualityTest
 from airflow_provider_omgov.operators import QualityTestsOperator
 from tests.iceberg.builder import field
-from tests.support.measuring import csv_table, failed_rows, iceberg_table, results, sent
+from tests.support.measuring import csv_table, failed_rows, has_number, iceberg_table, results, sent
 from tests.support.proxy import Proxy
 from tests.support.tasks import fails
 
@@ -88,7 +88,7 @@ def test_a_table_with_a_sensitive_column_gives_counts_and_no_more(om, ask, proxy
     )
     values = [[value["value"] for value in it["testResultValue"]] for it in found]
     assert (values, failed_rows(om, T, "q0")) == ([["3"], ["2"], [], [], []], [])
-    assert "98765" not in sent(proxy)
+    assert not has_number(sent(proxy), "98765")
 
 
 def test_an_untagged_personal_column_withholds_rows_too(om, files, bucket, proxy):

@@ -19,7 +19,7 @@ from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTables
 from airflow_provider_omgov.readers.iceberg.rows import scan
 from tests.iceberg.builder import field, list_of, map_of, struct_of, view_document
 from tests.support.lake import REAL_INPUTS, register, register_real_tables
-from tests.support.measuring import column_profile, csv_table, iceberg_table, sent, series
+from tests.support.measuring import column_profile, csv_table, has_number, iceberg_table, sent, series
 from tests.support.proxy import HANG_UP, Reply, lose_reply
 from tests.support.tasks import counts, fails, run
 
@@ -277,7 +277,8 @@ def test_sensitive_columns_get_counts_only(om, iceberg, lake_folder, proxy):
     om.tag(T, "PII.Sensitive", "pay")
     om.tag(T, secret, "home")
     report = profile(source=iceberg, sensitive_tags=[secret])
-    assert not [it for it in ("98765", "41111", "40128", "765432") if it in sent(proxy).replace(".", "") + str(report)]
+    said = sent(proxy).replace(".", "") + str(report)
+    assert not [it for it in ("98765", "41111", "40128", "765432") if has_number(said, it)]
     assert [name for name in ("id", "pay", "card", "stray", "home.zip") if "max" in column_profile(om, T, name)] == [
         "id"
     ]

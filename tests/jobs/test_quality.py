@@ -9,7 +9,17 @@ from airflow_provider_omgov.operators import QualityTestsOperator
 from airflow_provider_omgov.readers.iceberg.rows import scan
 from tests.iceberg.builder import field, struct_of
 from tests.support.lake import register
-from tests.support.measuring import CASES, case, csv_table, failed_rows, iceberg_table, make_test, results, sent
+from tests.support.measuring import (
+    CASES,
+    case,
+    csv_table,
+    failed_rows,
+    has_number,
+    iceberg_table,
+    make_test,
+    results,
+    sent,
+)
 from tests.support.payloads import add
 from tests.support.proxy import HANG_UP, Reply, lose_reply
 from tests.support.tasks import counts, fails, run
@@ -184,7 +194,7 @@ def test_sensitive_values_go_nowhere(om, failing, proxy, caplog):
         QualityTest(T, "columnValueMaxToBeBetween", "pay", {"maxValueForMaxInCol": 1}),
     ]
     failing(tests=tests)
-    assert "98765" in sent(proxy)
+    assert has_number(sent(proxy), "98765")
     om.tag(T, "PII.Sensitive", "pay")
     proxy.reset()
     caplog.clear()
@@ -192,7 +202,7 @@ def test_sensitive_values_go_nowhere(om, failing, proxy, caplog):
     assert failed_rows(om, T, "score.range") == []
     failing(tests=tests)
     assert failed_rows(om, T, "score.range") == [[101, "C", "********"]]
-    assert "98765" not in sent(proxy) + str(failure.report) + failure.message + caplog.text
+    assert not has_number(sent(proxy) + str(failure.report) + failure.message + caplog.text, "98765")
 
 
 def test_a_drifted_table_is_tested_but_gets_counts_only(om, table, failing, proxy, lake_folder):
@@ -200,7 +210,7 @@ def test_a_drifted_table_is_tested_but_gets_counts_only(om, table, failing, prox
     table.evolve(*FIELDS[:2], field(3, "salary", "long"))
     register(lake_folder, T, table.save())
     assert "1 of 3 rows" in failing(tests=[IN_RANGE]).message
-    assert "98765" not in sent(proxy)
+    assert not has_number(sent(proxy), "98765")
 
 
 def test_odd_names_and_nested_fields(om, iceberg, lake_folder):

@@ -1,5 +1,6 @@
 """Tables to profile and test, and what a person then sees in OpenMetadata."""
 
+import re
 from urllib.parse import quote
 
 from airflow_provider_omgov.operators import IngestTablesOperator
@@ -59,3 +60,8 @@ def failed_rows(om, key, name):
 
 def sent(proxy):
     return b" ".join(request.body for request in proxy.requests).decode()
+
+
+def has_number(text, start):
+    """Whether a number starts with these digits. Inside a timestamp or an id, they turn up by chance."""
+    return bool(re.search(rf"(?<![0-9a-f.]){start}", text))
