@@ -105,6 +105,7 @@ def is_a_name(text, dialect):
 
 @fuzz(200)
 @given(scripts(), st.sampled_from(["ansi", "postgres", "spark", "starrocks", "trino"]))
+@example("WITH c AS (SELECT x FROM a UNION ALL SELECT FROM a) UPDATE b SET (x, y) = (SELECT x, 1 FROM c)", "ansi")
 def test_damaged_sql_gives_edges_or_findings_and_no_literal(text, dialect):
     flows = Flows()
     sql.gather(sql.Script(text=text, service="s", database="d", schema="s", dialect=dialect), Everything(), flows)

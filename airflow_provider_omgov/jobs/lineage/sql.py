@@ -67,7 +67,7 @@ def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
     for number, statement in enumerate(reader.statements, start=1):
         try:
             reader.read(statement, reader.statements[number:])
-        except (SqlglotError, ValueError, RecursionError):
+        except (SqlglotError, ValueError, LookupError, RecursionError):
             flows.fail(f"statement {number}", ConfigurationError("its columns could not be worked out"))
         except OmgovError as error:
             flows.fail(f"statement {number}", error)
