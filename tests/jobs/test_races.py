@@ -126,10 +126,12 @@ class TestCreating:
 @pytest.mark.usefixtures("two_tables")
 class TestEdges:
     @pytest.fixture
-    def emit(self, om):
+    def emit(self, om, unique):
+        """With a mark of its own, or pruning would reach other tests' edges too."""
+
         def emit(*columns, source=A, target=B, **more):
             edge = Edge(om.fqn(source), om.fqn(target), columns={it: [it] for it in columns}, sql=more.pop("sql", None))
-            run(EmitLineageOperator, edges=[edge], **more)
+            run(EmitLineageOperator, edges=[edge], ownership_mark=unique, **more)
 
         return emit
 
