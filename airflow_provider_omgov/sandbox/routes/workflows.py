@@ -13,6 +13,7 @@ api = Router()
 # Each connector's steps; a star marks one that must pass.
 _CONNECTION_TESTS = {
     "Postgres": "CheckAccess* GetDatabases* GetSchemas* GetTables* GetViews GetTags GetQueries",
+    "SQLite": "CheckAccess* GetSchemas* GetTables* GetViews",
     "Kafka": "GetTopics*",
     "Iceberg": "GetNamespaces* GetTables*",
     "Datalake": "ListBuckets*",
