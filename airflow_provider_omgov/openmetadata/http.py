@@ -41,7 +41,6 @@ GIVE_UP_AFTER = 16 * ATTEMPTS
 """Tries in a row that were not answered. The server is then taken to be down, and the rest fail at once."""
 
 _Result = TypeVar("_Result")
-_TRY_LATER = (429, 502, 503, 504)
 
 
 def segment(name: str) -> str:
@@ -170,24 +169,32 @@ class Http:
             before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
             reraise=True,
         )
+
+        def attempt() -> Any:
+            reply = self._exchange(method, path, json=body, params=params, headers=headers)
+            return read_reply(self.endpoint, reply, f"{method} {unquote(path)}", confidential)
+
         try:
-            reply, content = retrying(self._exchange, method, path, json=body, params=params, headers=headers)
+            content = retrying(attempt)
         except UnavailableError as error:
             self._unanswered += attempts
             raise (error if repeatable else UnsettledError(str(error), error.retry_after)) from None
+        except (ServerError, ConfigurationError):  # a refusal is an answer too
+            self._unanswered = 0
+            raise
         self._unanswered = 0
-        return read_reply(self.endpoint, reply, content, f"{method} {unquote(path)}", confidential)
+        return content
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self.endpoint.token}"
         return request
 
-    def _exchange(self, method: str, path: str, **request: Any) -> tuple[requests.Response, Any]:
+    def _exchange(self, method: str, path: str, **request: Any) -> requests.Response:
         url, timeout = self.endpoint.url, min(self.endpoint.timeout, self._deadline - time.monotonic())
         if timeout <= 0:
             raise UnavailableError(f"OpenMetadata at {url} was too slow for the time allowed.")
         try:
-            reply = self._session.request(
+            return self._session.request(
                 method,
                 f"{url}/api/v1{path}",
                 timeout=(min(timeout, 10), timeout),
@@ -205,18 +212,6 @@ class Http:
             raise UnavailableError(
                 f"OpenMetadata at {url} did not answer {method} {unquote(path)} ({cause})."
             ) from None
-        if reply.status_code in _TRY_LATER:
-            wait = reply.headers.get("Retry-After", "")
-            message = f"OpenMetadata at {url} answered {reply.status_code} to {method} {unquote(path)}."
-            raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
-        try:
-            return reply, reply.json() if reply.content or (method, reply.status_code) == ("GET", 200) else None
-        except ValueError:
-            if reply.ok and "json" in reply.headers.get("Content-Type", ""):  # with no length, a cut looks like an end
-                raise UnavailableError(
-                    f"OpenMetadata at {url} broke off its reply to {method} {unquote(path)}."
-                ) from None
-            return reply, None
 
 
 def _pause(state: RetryCallState) -> float:

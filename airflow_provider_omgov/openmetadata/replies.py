@@ -7,13 +7,19 @@ import requests
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
 
+_TRY_LATER = (429, 502, 503, 504)
 _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
-def read_reply(endpoint: Endpoint, reply: requests.Response, body: Any, request: str, confidential: bool) -> Any:
+def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confidential: bool) -> Any:
     status, connection = reply.status_code, endpoint.connection
+    if status in _TRY_LATER:
+        wait = reply.headers.get("Retry-After", "")
+        message = f"OpenMetadata at {endpoint.url} answered {status} to {request}."
+        raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
+    body = _parse(endpoint, reply, request)
     if status == 401:
         raise endpoint.unauthorized()
     if reply.is_redirect or (reply.ok and reply.content and body is None):
@@ -32,6 +38,16 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, body: Any, request:
         )
     error = NotFoundError if status == 404 and said else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+
+def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:
+    """None if there is no JSON."""
+    try:
+        return reply.json() if reply.content or (reply.request.method, reply.status_code) == ("GET", 200) else None
+    except ValueError:
+        if reply.ok and "json" in reply.headers.get("Content-Type", ""):  # with no length, a cut looks like an end
+            raise UnavailableError(f"OpenMetadata at {endpoint.url} broke off its reply to {request}.") from None
+        return None
 
 
 def brief(message: object) -> str:
