@@ -1,11 +1,12 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import creation, renaming
+from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
@@ -23,10 +24,6 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.readers.base import Reader
-
-Specs = dict[str, TableSpec | Exception]
-"""By FQN."""
-_RENAMED_AGAIN = "it was renamed again before its last rename had ended; a whole run ends that one, so run again"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,28 +47,13 @@ class Ingestion:
         tag = self._tagger(guards)
         # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
         stored = stored_tables(server, source, deleted_too=True)
-        listing = self.reader.list_tables()
-        located, failures = locate(source, listing, stored)
-        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
-        specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
+        seen = self._look(stored)
+        located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
+        retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
+        complete = not seen.failures and len(read) == len(located)
+        succession = Succession(stored, homes, {it.fqn for it in located}, complete)
 
-        retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
-        if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
-            specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
-        if behind := renaming.overtaken([table for table, _ in retirement.in_scope], located, _homes(specs)):
-            # Only two names' edits can be merged at a time, so this run ends the earlier rename.
-            failures += [Change(it.fqn, "failed", _RENAMED_AGAIN) for it in mine if it.fqn in behind]
-            refs = {it.ref.key: behind[it.fqn].ref for it in located if it.fqn in behind}
-            listing = replace(listing, tables=[refs.get(ref.key, ref) for ref in listing.tables])
-            located, mine = ([behind.get(it.fqn, it) for it in tables] for tables in (located, mine))
-            specs = {behind[fqn].fqn if fqn in behind else fqn: spec for fqn, spec in specs.items()}
-            retirement = Retirement.of(server, self.scope, self.reader.origin, listing, located, stored)
-        read, homes = {fqn: spec for fqn, spec in specs.items() if isinstance(spec, TableSpec)}, _homes(specs)
-        succession = Succession(
-            stored, homes, {it.fqn for it in located}, complete=not failures and len(read) == len(located)
-        )
-
-        plan = Plan(findings=list(failures), page=("database", parents.database.fqn))
+        plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
         updates: dict[str, Step] = {}
         for table in mine:
@@ -100,6 +82,18 @@ class Ingestion:
         if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
         return plan
+
+    def _look(self, stored: Mapping[str, Asset]) -> Sighting:
+        listing = self.reader.list_tables()
+        located, failures = locate(self.reader.source, listing, stored)
+        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
+        retirement = Retirement.of(self.server, self.scope, self.reader.origin, listing, located, stored)
+        if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
+            specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
+        homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
+        seen = Sighting(listing, located, mine, specs, homes, failures)
+        return rewound(seen, [table for table, _ in retirement.in_scope])
 
     def _tagger(self, guards: Sequence[Guard]) -> Edit:
         labels, claimant = labels_for(self.server, self.tags), Claimant(self.owner, self.server.vocabulary)
@@ -179,10 +173,6 @@ class Ingestion:
         for fqn, step in updates.items():
             if fqn in read and succession.to_hold(stored[fqn], read[fqn].uuid):
                 yield Step([Change(fqn, "unchanged")], partial(write, stored[fqn]), counted=False, needs=[step])
-
-
-def _homes(specs: Specs) -> dict[str, str]:
-    return {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
 
 
 def _has_lost_uuid(table: Asset | None, spec: TableSpec | Exception) -> bool:

@@ -4,10 +4,9 @@ Until then the new entity holds the old one's curation as it was last copied: it
 two was edited since, and its being there shows that the rename is unfinished.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 
-from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
+from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
 
 
@@ -27,22 +26,6 @@ def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
             heir = stored.get(source.moved_to or "")
             if heir and original_of(heir, old):
                 source.uuid = uuid_of(heir)
-
-
-def overtaken(ours: Sequence[Asset], listed: Sequence[Located], homes: Mapping[str, str]) -> dict[str, Located]:
-    """Tables that were renamed again before a rename had ended: by FQN, each as if it still had the name between.
-
-    `ours` are those that this source may retire. A rename from any other name never ends, so nothing waits for it.
-    """
-    ids = {table.id for table in ours}
-    refs, found = {table.fqn: table.ref for table in listed}, {}
-    for heir in ours:
-        source = heir.state.source
-        if not source or not source.uuid or source.uuid not in homes or heir.deleted or heir.fqn in refs:
-            continue
-        if any(former.id in ids and uuid_of(former) == source.uuid for former in held(heir)):
-            found[homes[source.uuid]] = Located(replace(refs[homes[source.uuid]], key=source.key), heir.fqn)
-    return found
 
 
 def curation(table: Asset) -> object:
