@@ -1,6 +1,6 @@
 """Reading and writing services and what they hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -98,13 +98,7 @@ class Assets:
 
         if reply := self._http.persist(in_bulk):
             return _refused(tables, reply)
-        failures = {}
-        for table in tables:
-            try:
-                self.create(table)
-            except OmgovError as error:
-                failures[table.fqn] = error
-        return failures
+        return failures_of(self.create, tables)
 
     def soft_delete(self, asset: Asset, *, repeatable: bool = True) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
@@ -141,6 +135,17 @@ class Assets:
 _SERVICE_TYPES = {"databaseService": "CustomDatabase", "pipelineService": "CustomPipeline"}
 _PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema": "database", "table": "databaseSchema"}
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
+
+
+def failures_of(write: Callable[[Asset], object], tables: Iterable[Asset]) -> dict[str, OmgovError]:
+    """Write each table, whatever becomes of the others. Returns the failures by FQN."""
+    failures = {}
+    for table in tables:
+        try:
+            write(table)
+        except OmgovError as error:
+            failures[table.fqn] = error
+    return failures
 
 
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:

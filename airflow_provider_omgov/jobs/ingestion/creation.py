@@ -8,9 +8,8 @@ from airflow_provider_omgov.jobs.guards import stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import carrying
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
 from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
-from airflow_provider_omgov.openmetadata.assets import BULK_SIZE
+from airflow_provider_omgov.openmetadata.assets import BULK_SIZE, failures_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 
@@ -51,12 +50,8 @@ def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Itera
 def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
     tables = [update.refreshed().draft()[0] if update.predecessor else table for update, table, _ in batch]
     failures = server.assets.create_tables(tables)
-    for table in tables:
-        if table.state.pending and table.fqn not in failures:
-            try:
-                carrying.finish(server, server.assets.read(table))
-            except OmgovError as error:
-                failures[table.fqn] = error
+    unfinished = [table for table in tables if table.state.pending and table.fqn not in failures]
+    failures |= failures_of(lambda table: carrying.finish(server, server.assets.read(table)), unfinished)
     return (Change.failure(fqn, error) for fqn, error in failures.items())
 
 
