@@ -125,6 +125,10 @@ class FakeLakekeeper(FakeCatalog):
         status, reply = super().answer(call)
         if status != 200 or "metadata" not in reply or not self.may_select:
             return status, reply
+        if call.query.get("snapshots") == "refs":
+            metadata = reply["metadata"]
+            current = [it for it in metadata["snapshots"] if it["snapshot-id"] == metadata["current-snapshot-id"]]
+            reply = {"metadata": metadata | {"snapshots": current}}
         config = {"s3.region": "local", "s3.endpoint": self.uri}
         if call.delegation != "client-managed":  # no header at all leaves the choice to it
             self.delegations += 1

@@ -56,6 +56,59 @@ def test_a_client_without_select_is_told_so_and_asks_no_storage(lakekeeper, open
     assert opens == []
 
 
+@pytest.mark.parametrize("extras", [{}, {"snapshot-loading-mode": "refs"}])
+def test_the_commits_behind_a_compaction_are_seen(lakekeeper, tmp_path, extras):
+    table = TableBuilder(tmp_path / "compacted", field(1, "id", "long"))
+    for parent, operation in ((None, "append"), (1, "append"), (2, "replace")):
+        table.add([(1,)])
+        table.commit().document["snapshots"][-1] |= {"parent-snapshot-id": parent, "summary": {"operation": operation}}
+    lakekeeper.tables["a", "t"] = table.document
+    reader, ref = only_table(lakekeeper.properties(**extras))
+    facts = reader.snapshot(ref).facts()
+    assert ([commit.at for commit in facts.commits], facts.changed_at) == ([1, 2], 2)
+    reader.describe(ref)
+    assert lakekeeper.calls[-1].query["snapshots"] == "refs"
+
+
+def test_a_key_is_the_same_in_whatever_order_its_fields_come(lakekeeper, tmp_path):
+    table = TableBuilder(tmp_path / "keyed", field(1, "shop", "long", True), field(2, "id", "long", True))
+    lakekeeper.tables["a", "t"] = table.document
+    table.commit()
+    reader, ref = only_table(lakekeeper.properties())
+    for order in ([1, 2], [2, 1]):
+        table.document["schemas"][0]["identifier-field-ids"] = order
+        assert "PRIMARY KEY (shop, id)" in reader.describe(ref).definition
+
+
+def test_a_namespace_is_named_as_its_parent_is_spelt(lakekeeper, document):
+    lakekeeper.tables["a", "EU", "t"] = document
+    as_created = 200, {"namespaces": [["A", "EU"]]}
+    lakekeeper.on("/namespaces$", lambda call: as_created if call.query.get("parent") == "a" else None)
+    listing = reader_of(lakekeeper.properties(), include="a.*").list_tables()
+    assert [table.key for table in listing.tables] == ["a.EU.t", "a.t"]
+
+
+@pytest.mark.parametrize(("asked", "sent"), [(None, "100"), (20, "20"), (1000, "100")])
+def test_no_page_is_larger_than_its_own(lakekeeper, asked, sent):
+    reader_of(lakekeeper.properties(**{"rest-page-size": asked})).list_tables()
+    assert {call.query["pageSize"] for call in lakekeeper.calls_to("/namespaces")} == {sent}
+
+
+def test_another_catalog_gets_the_page_size_as_given(catalog):
+    catalog.config["defaults"]["rest-page-size"] = "100"
+    reader_of(catalog.properties(**{"rest-page-size": 1000})).list_tables()
+    assert catalog.calls[-1].query["pageSize"] == "1000"
+
+
+def test_a_project_or_a_role_in_a_header_makes_another_source():
+    def origin(headers):
+        return reader_of({"uri": "http://127.0.0.1/catalog", "warehouse": "wh1", **headers}).origin
+
+    others = [{"header.x-project-id": "1"}, {"header.X-Project-ID": "2"}, {"header.x-assume-role": "1"}]
+    assert len({origin({}), *map(origin, others)}) == 4
+    assert origin({"header.x-api-key": "k"}) == origin({}) == "c980a29feb7e"  # stored on tables
+
+
 def test_its_guess_at_its_own_uri_gets_no_call(lakekeeper, catalog, document):
     lakekeeper.base_uri = catalog.uri
     document["snapshots"][-1]["manifest-list"] = "s3://bucket/t/list.avro"

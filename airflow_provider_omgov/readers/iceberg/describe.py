@@ -24,7 +24,8 @@ def describe_table(identifier: Identifier, table: Table, owner_property: str) ->
     # Format v1 cannot drop a partition field, and voids it instead.
     live = (field for field in metadata.spec().fields if not isinstance(field.transform, VoidTransform))
     partitions = tuple(filter(None, (_partition(field, schema) for field in live)))
-    keys = list(filter(None, (path_to(field_id, schema.fields) for field_id in schema.identifier_field_ids)))
+    key_ids = sorted(schema.identifier_field_ids)  # a set, which Lakekeeper sends in another order at each load
+    keys = list(filter(None, (path_to(field_id, schema.fields) for field_id in key_ids)))
     comment = properties.get("comment") or None
     file_format = properties.get("write.format.default", "parquet").lower()
     return TableSpec(

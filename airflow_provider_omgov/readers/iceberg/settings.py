@@ -9,6 +9,8 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.readers.iceberg.faults import Secrets
 
 DELEGATION = "X-Iceberg-Access-Delegation"
+PAGE_SIZE = "rest-page-size"
+_SCOPING_HEADERS = ("header.x-project-id", "header.x-assume-role")  # Lakekeeper's
 _TYPE_BY_SCHEME = {"http": "rest", "thrift": "hive", "sqlite": "sql", "postgresql": "sql", "mysql": "sql"}
 
 
@@ -19,6 +21,7 @@ class Settings:
         self.uri: str = self.properties.get("uri", "")
         self.timeout = self._number("timeout", default=60, least=0.001)
         self.retries = int(self._number("retries", default=3, least=0))
+        self.page_size = int(self._number(PAGE_SIZE, default=0, least=0))
         self.auth = self._object("auth")
         self.ssl = self._object("ssl")
 
@@ -35,12 +38,13 @@ class Settings:
 
     @property
     def origin(self) -> str:
-        """The client counts: a catalog shows each one other tables."""
+        """The client, its project and its role count: a catalog shows each one other tables."""
         client, colon, _ = self.properties.get("credential", "").partition(":")
         login = self.auth.get(str(self.auth.get("type")), {})
         who = login.get("client_id") or login.get("username") or (client if colon else None)
         where = (self.properties.get(key) for key in ("warehouse", "prefix", "name", "glue.id", "glue.region"))
-        return digest("iceberg", self.address, who, *where)
+        scopes = sorted((key.lower(), it) for key, it in self.properties.items() if key.lower() in _SCOPING_HEADERS)
+        return digest("iceberg", self.address, who, *where, *scopes)
 
     def _number(self, key: str, default: float, least: float) -> float:
         text = self.properties.get(key, str(default))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 from pydantic import ValidationError
 from pyiceberg.catalog.rest import DEFAULT_ENDPOINTS, Capability, Endpoints, IdentifierKind, RestCatalog
@@ -16,7 +15,7 @@ from airflow_provider_omgov.readers.iceberg.catalogs.lakekeeper import is_lakeke
 from airflow_provider_omgov.readers.iceberg.catalogs.login import ClientCredentials, login_for
 from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.metadata import Table, View
-from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings
+from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, PAGE_SIZE, Settings
 from airflow_provider_omgov.readers.iceberg.storage import Opener
 from airflow_provider_omgov.readers.iceberg.transport import Transport
 
@@ -30,7 +29,7 @@ class Rest(RestCatalog):
         self._settings = settings
         self._login = login_for(settings)
         self._storage_http = Transport("the storage", settings)
-        properties = {key: value for key, value in settings.properties.items() if key != "name"}
+        properties = {key: value for key, value in settings.properties.items() if key not in ("name", PAGE_SIZE)}
         try:
             super().__init__("omgov", **{"rest.sigv4.max-retries": "0", **properties})  # the transport retries
         except ValidationError:
@@ -46,12 +45,15 @@ class Rest(RestCatalog):
         # pyiceberg encodes the parent twice, which loses every namespace whose name is not plain ASCII.
         query = {"parent": self._namespace_separator.join(parent)} if parent else {}
         try:
-            return [tuple(found) for found in self._pages(self.url(Endpoints.list_namespaces), "namespaces", query)]
+            found = list(self._pages(self.url(Endpoints.list_namespaces), "namespaces", query))
         except Fault as fault:
             flat = fault.status in _NOT_IMPLEMENTED or (fault.status == 400 and "support" in str(fault).lower())
             if parent and flat:
                 return []
             raise
+        # Lakekeeper ignores case, and lists SALES.eu under sales if it was created in that spelling.
+        known = parent if is_lakekeeper(self.properties) else ()
+        return [(*known, *child[len(known) :]) for child in found]
 
     def tables(self, namespace: Identifier) -> list[Identifier]:
         return self._identifiers(Endpoints.list_tables, namespace)
@@ -68,10 +70,11 @@ class Rest(RestCatalog):
             raise
 
     def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._load(self._table_url(identifier), files=False)["metadata"])
+        return Table.parse(self._load(self._table_url(identifier, snapshots="refs"), files=False)["metadata"])
 
     def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
-        load = partial(self._load, self._table_url(identifier), files=True)
+        # Freshness and a profile's commits go back through the history.
+        load = partial(self._load, self._table_url(identifier, snapshots="all"), files=True)
         reply = load()
         access = Access(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
         return Table.parse(reply["metadata"]), access
@@ -96,9 +99,9 @@ class Rest(RestCatalog):
             self._init_sigv4(session)
         return session
 
-    def _table_url(self, identifier: Identifier) -> str:
+    def _table_url(self, identifier: Identifier, *, snapshots: str) -> str:
         url = self.url(Endpoints.load_table, True, **self._split_identifier_for_path(identifier))
-        return f"{url}?{urlencode({'snapshots': self.properties.get('snapshot-loading-mode', 'refs')})}"
+        return f"{url}?snapshots={snapshots}"
 
     def _load(self, url: str, *, files: bool) -> dict[str, Any]:
         delegated = delegation(self._settings, self.properties, files=files)
@@ -121,7 +124,7 @@ class Rest(RestCatalog):
     def _pages(self, url: str, field: str, query: dict[str, str]) -> Iterator[Any]:
         token, seen = None, set()
         while True:
-            paging = {"pageSize": self.properties.get("rest-page-size"), "pageToken": token}
+            paging = {"pageSize": self._page_size(), "pageToken": token}
             page = self._session.json("GET", url, params=query | paging)
             if field not in page:  # must not pass for an empty listing
                 raise Fault(f'the catalog\'s reply has no "{field}"')
@@ -131,6 +134,12 @@ class Rest(RestCatalog):
             if token in seen:
                 raise Fault("the catalog sends the same page again and again")
             seen.add(token)
+
+    def _page_size(self) -> int | str | None:
+        asked, usual = self._settings.page_size, self.properties.get(PAGE_SIZE)
+        if asked and usual and is_lakekeeper(self.properties):
+            return min(asked, int(usual))  # where it hides entries, a larger page can end the listing early
+        return asked or usual
 
     def _refusal(self, fault: Fault) -> str:
         settings = self._settings
