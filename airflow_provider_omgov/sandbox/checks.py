@@ -37,7 +37,17 @@ def _check_ownership(store: Store, kind: Kind, doc: Json) -> None:
         raise BadRequest("Rule [Multiple Domains are not allowed] validation failed")
 
 
-def _table(_: Store, table: Json) -> None:
+def _check_data_products(store: Store, table: Json) -> None:
+    if products := store.linked(table, "dataProducts"):
+        schema = store.get_by_name("databaseSchema", ".".join(names.split(table["fullyQualifiedName"])[:-1]), "all")
+        domains = table["domains"] or [domain.id for domain in links.effective(store, schema, "domains")]
+        if any(set(product.doc["domains"]).isdisjoint(domains) for product in products):
+            raise BadRequest("Rule [Data Product Domain Validation] validation failed")
+
+
+def _table(store: Store, table: Json) -> None:
+    table.pop("tableProfilerConfig", None)  # it is read from a store of its own
+    _check_data_products(store, table)
     columns.check(table["columns"])
     keys = sum(column.get("constraint") == "PRIMARY_KEY" for column in table["columns"])
     if keys > 1:

@@ -100,6 +100,7 @@ _ALL = [
         "table",
         "tables",
         parts=("columns",),
+        own_links={"followers": Link(("user",), read_only=True)},
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),
         unnoticed=("tablePartition", "fileFormat", *(() if sdk.V2 else ("schemaDefinition",))),
         lost_on_patch=("schemaDefinition",),

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.sandbox import columns, labels
 from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity
+from airflow_provider_omgov.sandbox.store import Entity, now
 
 STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
+_CERTIFIED_MS = 30 * 24 * 3600 * 1000
 _FIXED = (*STAMPS, "id", "provider", "mutuallyExclusive", "testCaseStatus")
 
 
@@ -44,6 +46,18 @@ def merge(entity: Entity, old: Json, new: Json, write: Write) -> None:
         _merge_put(entity, old, new, write)
     else:
         _keep({}, old, *kind.lost_on_patch)
+    if new.get("certification") not in (None, old.get("certification")):
+        _certify(old, new)
+
+
+def _certify(old: Json, new: Json) -> None:
+    """The dates that were sent are ignored."""
+    label = new["certification"]["tagLabel"]
+    if not label["tagFQN"].startswith("Certification."):
+        raise BadRequest(f"Invalid Classification: {label['tagFQN']} is not valid for Certification.")
+    new["certification"] = {"tagLabel": label, "appliedDate": now(), "expiryDate": now() + _CERTIFIED_MS}
+    if V2 and old.get("certification", {}).get("tagLabel", {}).get("tagFQN") == label["tagFQN"]:
+        _keep(old, new, "certification")
 
 
 def _merge_put(entity: Entity, old: Json, new: Json, write: Write) -> None:

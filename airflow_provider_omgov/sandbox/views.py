@@ -43,9 +43,32 @@ def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = N
             view[name] = links.rendered(store, entity, doc, name)
         elif name == "children":
             view[name] = _children(store, entity, kind.name)
+    if kind.name == "table":
+        view = _with_table_extras(entity, view, fields)
     if kind.name == "tag":
         view["disabled"] = doc["disabled"] or labels.is_disabled(entity)
     return {name: value for name, value in view.items() if value is not None}
+
+
+def _with_table_extras(table: Entity, view: Json, fields: Set[str]) -> Json:
+    if not V2 or not fields or "retentionPeriod" in fields:  # nothing marks it as inherited
+        periods = (doc.get("retentionPeriod") for doc in (view, *(it.doc for it in table.ancestors())))
+        view["retentionPeriod"] = next(filter(None, periods), None)
+    if "customMetrics" in fields:
+        metrics = table.attached.get("metrics", {}).values()
+
+        def with_metrics(part: Json, column: str | None) -> Json:
+            return part | {"customMetrics": [it for it in metrics if it.get("columnName") == column]}
+
+        view = with_metrics(view, None)
+        if "columns" in fields:
+            view["columns"] = [with_metrics(column, column["name"]) for column in view["columns"]]
+    return view
+
+
+def _votes(_: Store, table: Entity) -> Json:
+    cast = list(table.attached.get("votes", {}).values())
+    return {"upVotes": cast.count("votedUp"), "downVotes": cast.count("votedDown")}
 
 
 def placement(store: Store, entity: Entity) -> Json:
@@ -81,6 +104,8 @@ _COMPUTED: dict[tuple[str, str], Callable[[Store, Entity], Any]] = {
     ("database", "databaseSchemas"): lambda store, database: _children(store, database, "databaseSchema"),
     ("databaseSchema", "tables"): lambda store, schema: _children(store, schema, "table"),
     ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),
+    ("table", "tableProfilerConfig"): lambda _, table: table.attached.get("profilerConfig"),
+    ("table", "votes"): _votes,
     ("testSuite", "tests"): lambda store, suite: _children(store, suite, "testCase"),
     ("testCase", "testCaseResult"): lambda _, case: latest(case.attached.get("results", [])),
     ("testCase", "incidentId"): lambda _, case: (latest(case.attached.get("results", [])) or {}).get("incidentId"),

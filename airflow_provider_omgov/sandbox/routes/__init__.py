@@ -3,6 +3,7 @@
 from airflow_provider_omgov.sandbox.routes import (
     contracts,
     entities,
+    extras,
     governance,
     insights,
     lineage,
@@ -20,6 +21,7 @@ from airflow_provider_omgov.sandbox.routing import Router
 # The routes that all kinds share come last, so that a kind can have its own.
 _MODULES = (
     contracts,
+    extras,
     governance,
     insights,
     lineage,
