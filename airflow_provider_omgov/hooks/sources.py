@@ -42,10 +42,13 @@ def s3_client(conn_id: str | None, **config: Any) -> Any:
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook
     from botocore import UNSIGNED
 
-    # S3Hook only warns of a connection that does not exist, and goes to AWS instead.
-    own = read_connection(conn_id).extra_dejson.get("config_kwargs") if conn_id else None
+    connection = read_connection(conn_id) if conn_id else None
+    own = connection.extra_dejson.get("config_kwargs") if connection else None
     pool = {"max_pool_connections": capacity().waiting_threads}  # boto3 keeps 10, and warns of each one more
     config = {**_S3_DEFAULTS, **pool, **(own or {}), **config}
     if config.get("signature_version") == "unsigned":  # S3Hook reads this word only where it is given no config
         config["signature_version"] = UNSIGNED
-    return S3Hook(aws_conn_id=conn_id or None, config=config).get_conn()
+    hook = S3Hook(aws_conn_id=conn_id or None, config=config)
+    # Left to read the connection itself, it only warns when that fails, and goes to AWS instead.
+    hook.get_connection = lambda conn_id: connection  # type: ignore[method-assign,assignment,return-value]
+    return hook.get_conn()

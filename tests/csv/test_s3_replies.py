@@ -2,6 +2,7 @@
 
 import pytest
 
+from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.sources import s3_client
 from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError, SourceError
@@ -34,6 +35,21 @@ def s3():
 def bucket(s3):
     s3.reset()
     return S3Bucket("bucket", lambda: s3.client)
+
+
+def test_a_connection_that_is_found_only_once_does_not_lead_to_aws(s3, monkeypatch):
+    extra = {"endpoint_url": s3.url, "region_name": "us-east-1"}
+    conn_id = connect(monkeypatch, "fleeting", conn_type="aws", login="id", password="key", extra=extra)
+
+    def read_and_lose(conn_id):
+        connection = read_connection(conn_id)
+        monkeypatch.delenv("AIRFLOW_CONN_FLEETING")
+        return connection
+
+    monkeypatch.setattr("airflow_provider_omgov.hooks.sources.read_connection", read_and_lose)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "the worker's")  # so that boto3 looks no further for keys
+    assert s3_client(conn_id).meta.endpoint_url == s3.url
 
 
 def test_slow_down_is_waited_out_and_keys_are_decoded(s3, bucket):
