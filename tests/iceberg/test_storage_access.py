@@ -100,6 +100,18 @@ def test_vended_keys_in_the_configuration(catalog, offer, vended, caplog):
     assert not any(value in caplog.text for value in vended.values())
 
 
+@pytest.mark.parametrize("vends", [True, False])
+def test_a_reply_as_lakekeeper_words_it(catalog, offer, address, document, vended, signer, vends):
+    """Its endpoint ends in a slash, it names a FileIO, and it can offer signing beside keys."""
+    storage = {"s3.endpoint": f"{address['s3.endpoint']}/", "s3.path-style-access": "true", **(vended if vends else {})}
+    signing = {"s3.remote-signing-enabled": "true", "s3.signer": "S3V4RestSigner"}
+    signing |= {"signer.uri": f"{catalog.uri}/", "signer.endpoint": "v1/signer/t/sign"}
+    grants = [{"prefix": document["location"], "config": storage}]
+    offer(storage | signing | {"py-io-impl": "pyiceberg.io.fsspec.FsspecFileIO"}, **{"storage-credentials": grants})
+    read_all(catalog.properties())
+    assert bool(catalog.calls_to("/sign$")) != vends
+
+
 def test_vended_keys_go_by_the_longest_prefix(catalog, offer, vended):
     grants = {"s3://": BAD_KEYS, "s3://warehouse/access_": vended, "s3://warehouse/somewhere/else": BAD_KEYS}
     offer(SIGNING, **{"storage-credentials": [{"prefix": key, "config": value} for key, value in grants.items()]})
