@@ -23,7 +23,7 @@ _MOST_HOURS = 24 * 365
 
 
 class PreflightOperator(GovernanceOperator):
-    """Check OpenMetadata, connections, certificates and pods, and log a table with a fix for each failure.
+    """Check libraries, OpenMetadata, connections, certificates and pods, and log a fix for each failure.
 
     It writes nothing. A check that cannot run fails the task, unless there is nothing of its kind here and no argument
     asks for it.
@@ -93,11 +93,12 @@ class PreflightOperator(GovernanceOperator):
 
     def _run(self, report: Report, context: "Context") -> None:
         """There is no plan, and OpenMetadata's absence is one more row."""
-        from airflow_provider_omgov.jobs.preflight import checklist
+        from airflow_provider_omgov.jobs.preflight import checklist, libraries
         from airflow_provider_omgov.jobs.preflight.catalog import Catalog
 
         with Catalog(lambda: self.hook.endpoint) as catalog:
-            checks = [*self._of_openmetadata(catalog), *self._of_connections(), *self._of_kubernetes()]
+            installed = checklist.Check("libraries", lambda: libraries.check(_jwt_issuer()))
+            checks = [installed, *self._of_openmetadata(catalog), *self._of_connections(), *self._of_kubernetes()]
             rows = checklist.run(checks, only=self.only_globs, skip=texts("skip", self.skip))
         log.info("Preflight: %s\n%s", checklist.summary(rows), checklist.table(rows))
         report.record(row.as_change() for row in rows)
@@ -166,6 +167,12 @@ def _tags_of(services: Any) -> dict[str, str | None]:
         }
     pairs = (entry.partition("=") for entry in texts("restricted_services", services))
     return {name.strip(): tag.strip() or None for name, _, tag in pairs}
+
+
+def _jwt_issuer() -> str | None:
+    from airflow.configuration import conf
+
+    return conf.get("api_auth", "jwt_issuer", fallback=None)
 
 
 def _plugins_folder() -> Path:

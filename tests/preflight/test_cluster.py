@@ -61,7 +61,7 @@ def test_in_a_pod_it_reads_every_page_with_the_pods_token(api, log):
 )
 def test_in_a_pod_a_check_that_cannot_see_fails_the_task(api, reply, said):
     api.on("GET", f"{ROOT}/pods", reply)
-    outcome = preflight(skip="openmetadata")
+    outcome = preflight(skip=["libraries", "openmetadata"])
     assert set(outcome.results.values()) == {"not run"}
     assert len(outcome.failures) == 4
     assert all(said in reason for reason in outcome.failures.values())

@@ -45,8 +45,8 @@ def test_a_sound_installation_is_green_and_what_did_not_run_is_not_counted_as_pa
     outcome = preflight(skip=OTHER_TESTS)
     assert outcome.green
     passed = [name for name, result in outcome.results.items() if result == "passed"]
-    assert passed == ["openmetadata.version", "openmetadata.token"]
-    assert (outcome.report["counts"]["unchanged"], outcome.report["counts"]["skipped"]) == (2, 9)
+    assert passed == ["libraries", "openmetadata.version", "openmetadata.token"]
+    assert (outcome.report["counts"]["unchanged"], outcome.report["counts"]["skipped"]) == (3, 9)
     assert outcome.skipped["kubernetes.restarts"].startswith("not run: this task does not run in Kubernetes")
     assert "ok openmetadata.token accepted as ingestion-bot" in log()
 
@@ -61,8 +61,8 @@ def test_the_table_is_whole_when_the_server_is_down(use, closed_port, bot, log):
     use(host=f"http://127.0.0.1:{closed_port}", password=bot.token)
     outcome = preflight()
     assert outcome.retried
-    assert len(outcome.results) == 11
-    assert "passed" not in outcome.results.values()
+    assert len(outcome.results) == 12
+    assert [name for name, result in outcome.results.items() if result == "passed"] == ["libraries"]
     assert set(outcome.failures) == {"openmetadata.version", "openmetadata.token", *OTHER_TESTS}
     assert "FAILED openmetadata.version OpenMetadata at http://127.0.0.1" in log()
     assert "NOT RUN openmetadata.token" in log()
@@ -70,7 +70,7 @@ def test_the_table_is_whole_when_the_server_is_down(use, closed_port, bot, log):
 
 def test_the_table_is_whole_without_a_connection():
     outcome = preflight(openmetadata_conn_id="nowhere")
-    assert (outcome.green, outcome.retried, len(outcome.results)) == (False, False, 11)
+    assert (outcome.green, outcome.retried, len(outcome.results)) == (False, False, 12)
     assert "Fix: add it under Admin > Connections" in outcome.failures["openmetadata.version"]
 
 
