@@ -45,7 +45,7 @@ class Case(Entity):
     @property
     def column(self) -> str:
         """The path of the tested column; empty for a test of the table."""
-        return found[1] if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
+        return names.join(found[1].strip('"')) if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ class Quality:
 
     def cases(self, table: Asset) -> list[Case]:
         replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS)
-        return [Case.model_validate(reply) for reply in replies]
+        # The server takes _ and % in the name for wildcards, and so lists other tables' tests too.
+        starts = link_to(table), f"{link_to(table)[:-1]}::"
+        return [Case.model_validate(reply) for reply in replies if reply["entityLink"].startswith(starts)]
 
     def latest_results(self) -> Iterator[Standing]:
         """Of every test in the catalog."""
@@ -99,14 +101,14 @@ class Quality:
 
     def copy(self, case: Case, table: Asset, column: str) -> None:
         """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
-        fqn = ".".join(filter(None, (table.fqn, column, names.join(case.name))))
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
         request["entityLink"] = link_to(table, column)
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
-        request["tags"] = [label_json(label) for label in case.tags or () if label.is_a_persons]
-        self._http.put_new(CASES, request, lambda: self._http.find(f"{CASES}/name/{segment(fqn)}"))
+        inherited = table.tag_names | table.parts().get(column, table).tag_names  # shown as if they were the test's
+        request["tags"] = [label_json(it) for it in case.tags or () if it.is_a_persons and it.tag not in inherited]
+        self._http.put_new(CASES, request, lambda: self._http.find(route_of(table, column, case.name)))
 
     def soft_delete(self, case: Case) -> None:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")
@@ -126,4 +128,13 @@ class Quality:
 
 
 def link_to(table: Asset, column: str = "") -> str:
-    return f"<#E::table::{table.fqn}::columns::{column}>" if column else f"<#E::table::{table.fqn}>"
+    return f"<#E::table::{table.fqn}::columns::{_bare(column)}>" if column else f"<#E::table::{table.fqn}>"
+
+
+def route_of(table: Asset, column: str, name: str) -> str:
+    return f"{CASES}/name/" + segment(".".join(filter(None, (table.fqn, _bare(column), names.join(name)))))
+
+
+def _bare(column: str) -> str:
+    """A test's link and FQN hold the column's name without quotes, even if it has a dot."""
+    return column.strip('"')

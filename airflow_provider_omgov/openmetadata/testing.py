@@ -11,11 +11,11 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
-from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to
+from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, route_of
 
 
 def key_of(column: str, name: str) -> str:
-    """A test's FQN without its table's."""
+    """What tells a table's tests apart: the column's path, and the test's name."""
     return ".".join(filter(None, (column, names.join(name))))
 
 
@@ -37,7 +37,7 @@ class Testing:
     ) -> Case:
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
         body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
-        path = f"{CASES}/name/{segment(f'{table.fqn}.{key_of(column, name)}')}"
+        path = route_of(table, column, name)
         return Case.model_validate(self._http.put_new(CASES, body, lambda: self._http.find(path, fields=CASE_FIELDS)))
 
     def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:

@@ -7,7 +7,8 @@ import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.operators.base import AirflowException
-from tests.support.payloads import ref
+from tests.support.measuring import CASES
+from tests.support.payloads import add, label, ref, tags_of
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import counts, fails, run
@@ -68,6 +69,15 @@ def test_curation_follows_a_column_there_and_back(curated, lake, ingest):
         lake.alter("sales.a", [ID, field(2, name)])
         ingest()
     curated()
+
+
+def test_a_copied_test_keeps_its_own_tags_and_takes_none_that_it_inherited(curated, lake, ingest, om, admin):
+    own = om.define_tag("Own")
+    admin.ok("PATCH", f"{CASES}/name/{om.fqn('sales.a')}.email.filled", [add("/tags/-", label(own))])
+    lake.rename("sales.a", "sales.b")
+    ingest()
+    om.edit("sales.b", "email", tags=[])
+    assert tags_of(admin.ok("GET", f"{CASES}/name/{om.fqn('sales.b')}.email.filled?fields=tags")) == [own]
 
 
 def test_curation_follows_a_nested_field_and_its_renamed_parent(lake, ingest, om):

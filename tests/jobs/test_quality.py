@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from airflow_provider_omgov import QualityTest
-from airflow_provider_omgov.operators import QualityTestsOperator
+from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 from airflow_provider_omgov.readers.iceberg.rows import scan
 from tests.iceberg.builder import field, struct_of
 from tests.support.lake import register
@@ -342,3 +342,21 @@ def test_a_retired_test_keeps_no_rows(om, failing, passing, lake_folder):
     next((lake_folder / T).glob("*.parquet")).unlink()
     failing(tests=[IN_RANGE])
     assert not failed_rows(om, T, "score.range")
+
+
+def test_the_tests_of_a_table_with_a_similar_name_are_not_run(om, bucket, files):
+    (bucket / "a_b.csv").write_text("id,n\n1,\n")
+    (bucket / "a-b.csv").write_text("id,n\n1,2\n")
+    run(IngestTablesOperator, source=files)
+    make_test(om, "bucket.a-b.csv", "filled", "columnValuesToBeNotNull", "n")
+    run(QualityTestsOperator, source=files)
+    assert statuses(om, "n.filled", "bucket.a-b.csv") == ["Success"]
+
+
+def test_a_column_with_a_dot_in_its_name_is_tested(om, bucket, files):
+    key = csv_table(bucket, files, "id,net.price\n1,5\n")
+    make_test(om, key, "theirs", "columnValuesToBeUnique", "net.price")
+    declared = [QualityTest("t.csv", "columnValuesToBeNotNull", "net.price", name="ours")]
+    for _ in range(2):
+        run(QualityTestsOperator, source=files, tests=declared, force=True)
+    assert [statuses(om, f"net.price.{name}", key) for name in ("ours", "theirs")] == [["Success"] * 2] * 2

@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.payloads import add, now
+from tests.support.payloads import add, column, now
 
 CASES = "/dataQuality/testCases"
 ROWS = {"columns": ["id"], "rows": [[None]]}
@@ -46,6 +46,16 @@ def test_result_makes_no_later_put_a_change(bot, case, put_case, post_result):
 def test_tables_link_lists_column_cases_only_on_request(bot, case, table):
     path = f"{CASES}?entityLink=" + quote(f"<#E::table::{table['fullyQualifiedName']}>")
     assert [len(bot.ok("GET", path + more)["data"]) for more in ("", "&includeAllTests=true")] == [0, 1]
+
+
+def test_underscore_in_a_link_matches_any_character(bot, case, table):
+    link = quote(f"<#E::table::{table['fullyQualifiedName'][:-1]}_>")
+    assert [it["id"] for it in bot.ok("GET", f"{CASES}?entityLink={link}&includeAllTests=true")["data"]] == [case["id"]]
+
+
+def test_link_takes_a_columns_name_unquoted(put_table, put_case, table):
+    put_table(table["name"], columns=[column("a.b"), column("No.")])
+    assert [put_case(column=name).status_code for name in ('"a.b"', "a.b", "No.")] == [400, 201, 500]
 
 
 def test_suite_makes_the_table_need_a_recursive_delete(bot, case, table):

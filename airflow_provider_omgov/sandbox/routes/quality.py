@@ -1,11 +1,12 @@
 """Test cases, their results, their incidents and their failed rows."""
 
 import base64
+import re
 import uuid
 from functools import partial
 
-from airflow_provider_omgov.sandbox import columns, lifecycle, links, names, sdk, views
-from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict, NotFound, Unreadable
+from airflow_provider_omgov.sandbox import labels, lifecycle, links, names, sdk, views
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.merging import Write
 from airflow_provider_omgov.sandbox.routes.entities import page, written
@@ -13,7 +14,7 @@ from airflow_provider_omgov.sandbox.routes.tables import masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
-from airflow_provider_omgov.sandbox.store import Entity, included
+from airflow_provider_omgov.sandbox.store import Entity, Store, included
 
 api = Router()
 
@@ -54,9 +55,11 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
     table = call.permitted("EditTests", call.store.get_by_name("table", fqn))
-    if column:
-        columns.check_known(table.doc, [column.strip('"')])
-    target = names.join(table.fqn, column) if column else table.fqn
+    if column and column.lower() not in (it["name"].lower() for it in table.doc["columns"]):
+        raise BadRequest(f"Invalid column name {column}")
+    if column and "" in column.split("."):  # the name goes into the test's FQN unquoted, and that no longer parses
+        raise ApiError("An exception with message [null] was thrown while processing request.")
+    target = f"{table.fqn}.{column}" if column else table.fqn
     drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
     if call.store.find("testCase", drafted.fqn) and not may_exist:
         raise Conflict("Entity already exists")
@@ -74,17 +77,32 @@ def list_cases(call: Call) -> Json:
     store, query = call.store, call.query
     if link := query.get("entityLink"):
         fqn, column = _parse_link(link)
-        table = store.find("table", fqn)
-        cases = store.listing("testCase", table) if table else []
-        if table and (column or not call.flag("includeAllTests")):
-            target = names.join(table.fqn, column) if column else table.fqn
-            cases = [case for case in cases if case.doc["entityFQN"] == target]
+        target = f"{fqn}.{column}" if column else fqn
+        # The prefix goes into SQL's LIKE as it is, where _ and % are wildcards.
+        below = re.compile(re.escape(f"{target}.").replace("_", ".").replace("%", ".*"))
+        is_deep = call.flag("includeAllTests")
+        cases = [
+            case
+            for case in store.listing("testCase")
+            if case.doc["entityFQN"] == target or (is_deep and below.match(case.doc["entityFQN"]))
+        ]
     else:
         suite = query.get("testSuiteId")
         cases = store.listing("testCase", store.get("testSuite", suite) if suite else None)
     if status := query.get("testCaseStatus"):
         cases = [case for case in cases if _status(case) == status]
-    return page(call, _CASE, cases)
+    found = page(call, _CASE, cases)
+    for view in (it for it in found["data"] if "tags" in it):
+        view["tags"] += labels.missing_from(view["tags"], _inherited_labels(store, store.by_id[view["id"]]))
+    return found
+
+
+def _inherited_labels(store: Store, case: Entity) -> list[Json]:
+    """Return the labels of a test's table and column. Nothing marks them as inherited."""
+    table, (_, column) = _table_of(case), _parse_link(case.doc["entityLink"])
+    of_table = table.labels.get(table.fqn, [])
+    of_column = table.labels.get(names.join(table.fqn, column), []) if column else []
+    return labels.described(store, of_table + labels.missing_from(of_table, of_column))
 
 
 @api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn}}")
