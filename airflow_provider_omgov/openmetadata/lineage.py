@@ -65,11 +65,12 @@ class Lineage:
         live = {node.id: node for node in nodes if not node.deleted} | {asset.id: asset.ref}
         edges = [*(graph.get("upstreamEdges") or ()), *(graph.get("downstreamEdges") or ())]
         details = {(edge["fromEntity"], edge["toEntity"]): edge.get("lineageDetails") or {} for edge in edges}
-        return [
+        shown = (
             StoredEdge(upstream=live[start], downstream=live[end], details=Details.model_validate(content))
             for (start, end), content in details.items()
             if start in live and end in live
-        ]
+        )
+        return [edge for it in shown if (edge := self._stored(it, asset))]
 
     def merge(self, edge: StoredEdge, *, replacing_sql: str | None = None) -> Details | None:
         """Add what the stored edge lacks, and return it as it then reads back."""
@@ -98,6 +99,13 @@ class Lineage:
             return True
 
         return self._revise(edge, write)
+
+    def _stored(self, shown: StoredEdge, asset: Asset) -> StoredEdge | None:
+        """The graph also draws a pipeline or procedure between the ends of each edge that only names it."""
+        if not shown.details.pipeline or shown.details.pipeline.id != asset.id:
+            return shown
+        details = self.between(shown.upstream, shown.downstream)
+        return None if details is None else shown.model_copy(update={"details": details})
 
     def _revise(self, edge: StoredEdge, write: Callable[[Details | None], bool]) -> Details | None:
         """Each try starts from the edge as it is at that moment. `write` says whether it sent anything."""

@@ -58,6 +58,20 @@ def x(om):
     return om.define_tag("X")
 
 
+def test_an_edge_that_only_names_a_pipeline_carries_nothing_from_it(graph, om, admin, unique, x, propagate, having):
+    admin.ok("PUT", "/services/pipelineServices", {"name": f"{unique}_dags", "serviceType": "CustomPipeline"})
+    pipeline = ref(admin.ok("PUT", "/pipelines", {"name": "p", "service": f"{unique}_dags"}), "pipeline")
+    graph("ab", "cd")
+    om.draw("sales.c", "sales.d", pipeline=pipeline)
+    a, b = (ref(om.table(f"sales.{name}"), "table") for name in "ab")
+    for source, target in ((a, pipeline), (pipeline, b)):
+        edge = {"fromEntity": source, "toEntity": target, "lineageDetails": {"pipeline": pipeline}}
+        admin.ok("PUT", "/lineage", {"edge": edge})
+    om.tag("sales.a", x, "id")
+    propagate(x)
+    assert having(x, None) == "b"
+
+
 def test_a_tag_follows_column_links_to_any_depth_and_round_cycles(graph, propagate, having, om, proxy):
     graph("ab", "bc", "cd", "de", "ef", "fb", "fa")
     graph("bg", links=[("id", "id")])

@@ -99,6 +99,18 @@ def _delete_edge(by_name: bool, call: Call, *keys: str) -> None:
     call.store.disconnect(source.id, target.id)
 
 
+def _neighbours(store: Store, id: str, upstream: bool) -> list[tuple[str, Json]]:
+    """A pipeline or procedure is also shown between the ends of each edge that names it."""
+    edges = store.upstream if upstream else store.downstream
+    holders = list(edges) if store.by_id[id].kind.name in ("pipeline", "storedProcedure") else [id]
+    return [
+        (other, details)
+        for holder in holders
+        for other, details in edges[holder].items()
+        if id in (holder, details.get("pipeline", {}).get("id"))
+    ]
+
+
 def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
     """Walk the graph. No policy applies, soft-deleted nodes stay in, and an edge appears once for each path to it."""
     store = call.store
@@ -107,7 +119,7 @@ def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
 
     def walk(id: str, upstream: bool, depth: int) -> list[Json]:
         edges = []
-        for other, details in (store.upstream if upstream else store.downstream)[id].items() if depth else ():
+        for other, details in _neighbours(store, id, upstream) if depth else ():
             nodes[other] = links.reference(store, store.by_id[other])
             source, target = (other, id) if upstream else (id, other)
             edges.append({"fromEntity": source, "toEntity": target, "lineageDetails": details})
