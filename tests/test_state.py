@@ -32,6 +32,7 @@ ASSET = {
     },
     "risks": {"d.t": [{"tag": "X.Y", "column": "b", "origin": "s.d.a.t.c", "hops": 2}]},
     "visited": {"d.t": ["table:lake.default"]},
+    "reorderings": 2,
     "imported": {"d.t": {"description": ["0a1b2c3d"]}},
 }
 RULE = (

@@ -4,22 +4,23 @@ from typing import Any
 
 from airflow_provider_omgov.model.workflow import Run, Task, Workflow
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully, remove
-from airflow_provider_omgov.openmetadata.wire import Entity
+from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.properties import Properties
 
 _STATUSES = {"success": "Successful", "failed": "Failed", "upstream_failed": "Failed", "skipped": "Skipped"}
 _CURATION = ("description", "tags", "owners")
 
 
-class Pipeline(Entity):
+class Pipeline(Asset):
     source_url: str | None = None
     tasks: list[dict[str, Any]] | None = None
 
 
 class Pipelines:
-    def __init__(self, http: Http) -> None:
-        self._http = http
+    def __init__(self, http: Http, properties: Properties) -> None:
+        self._http, self._properties = http, properties
 
     def is_current(self, workflow: Workflow) -> bool:
         return not _difference(self._read(workflow), workflow)
@@ -28,7 +29,16 @@ class Pipelines:
         def read() -> Pipeline:
             return self._read(workflow)
 
-        patch_carefully(self._http, "/pipelines", read(), lambda stored: _difference(stored, workflow), read)
+        def plan(stored: Pipeline) -> list[Operation]:
+            operations = _difference(stored, workflow)
+            if not any(operation["path"].endswith("/downstreamTasks") for operation in operations):
+                return operations
+            draft = stored.clone()
+            draft.state.reorderings += 1
+            self._properties.make_room_for_state(draft)
+            return operations + difference(stored, draft)
+
+        patch_carefully(self._http, "/pipelines", read(), plan, read)
 
     def report(self, workflow: Workflow, run: Run) -> None:
         """The same start time overwrites, so a run that is cleared and ends again is still one run."""
@@ -46,9 +56,8 @@ class Pipelines:
         self._http.put(f"/pipelines/{segment(fqn_of(workflow))}/status", body)
 
     def _read(self, workflow: Workflow) -> Pipeline:
-        return Pipeline.model_validate(
-            self._http.get(f"/pipelines/name/{segment(fqn_of(workflow))}", fields="tasks,tags,owners")
-        )
+        reply = self._http.get(f"/pipelines/name/{segment(fqn_of(workflow))}", fields="tasks,tags,owners,extension")
+        return Pipeline.from_reply("pipeline", reply)
 
 
 def fqn_of(workflow: Workflow) -> str:

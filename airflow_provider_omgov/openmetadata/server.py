@@ -31,7 +31,7 @@ class Server:
         self.insights = Insights(http)
         self.lineage = Lineage(http)
         self.people = People(http)
-        self.pipelines = Pipelines(http)
+        self.pipelines = Pipelines(http, self.properties)
         self.profiles = Profiles(http)
         self.quality = Quality(http)
         self.runs = Runs(http)

@@ -102,6 +102,8 @@ class State(Wire):
     """By claimant."""
     visited: dict[str, list[str]] = {}
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
+    reorderings: int = 0
+    """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}
     """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
     imported: dict[str, dict[str, list[str]]] = {}

@@ -144,6 +144,16 @@ class TestPipeline:
         dag("group.load").get_task("lineage").execute({})
         assert proxy.writes == []
 
+    def test_a_change_of_order_alone_is_stored(self, dag, pipeline, proxy):
+        dag("a", "b").get_task("lineage").execute({})
+        changed = dag("a", "b")
+        changed.get_task("a").set_downstream(changed.get_task("b"))
+        changed.get_task("lineage").execute({})
+        assert {it["name"]: it["downstreamTasks"] for it in pipeline()["tasks"]}["a"] == ["b", "lineage"]
+        proxy.reset()
+        changed.get_task("lineage").execute({})
+        assert proxy.writes == []
+
     def test_a_task_that_left_the_dag_stays_only_if_a_person_described_it(self, dag, pipeline, admin):
         dag("plain", "described").get_task("lineage").execute({})
         index = [it["name"] for it in pipeline()["tasks"]].index("described")
