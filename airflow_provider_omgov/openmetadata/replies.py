@@ -32,10 +32,8 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
     said = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
     because = "" if confidential or not said else f" ({brief(said)})"
     if status == 403:
-        raise ForbiddenError(
-            f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; "
-            "give that user a role that allows it."
-        )
+        remedy = "use an admin's token" if "is not admin" in str(said) else "give that user a role that allows it"
+        raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
     error = NotFoundError if status == 404 and said else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
 

@@ -120,6 +120,11 @@ def test_a_403_says_what_was_refused_and_hides_tokens(tagging, proxy, bot):
     assert bot.token not in failure.message
 
 
+def test_a_403_that_no_role_can_lift_asks_for_an_admins_token(tagging, proxy):
+    proxy.on("GET", "/tables", Reply.of(403, {"message": "Principal: CatalogPrincipal{name='bot'} is not admin"}))
+    assert "use an admin's token" in fails(BulkTagOperator, **tagging).message
+
+
 @pytest.mark.parametrize("operator", [BulkTagOperator, IngestTablesOperator])
 def test_a_missing_connection_is_named(tagging, operator):
     source = CsvSource(service="s", uri="s3://bucket", conn_id="nope")
