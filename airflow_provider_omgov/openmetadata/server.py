@@ -2,6 +2,7 @@ from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.contracts import Contracts
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.extras import Extras
 from airflow_provider_omgov.openmetadata.glossaries import Glossaries
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.insights import Insights
@@ -27,6 +28,7 @@ class Server:
         self.properties = Properties(http)
         self.assets = Assets(http, self.properties)
         self.contracts = Contracts(http)
+        self.extras = Extras(http, self.assets)
         self.glossaries = Glossaries(http, self.properties)
         self.insights = Insights(http)
         self.lineage = Lineage(http)

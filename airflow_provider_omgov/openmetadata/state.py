@@ -34,6 +34,8 @@ class SourceState(Wire):
     """By path, the curation of columns that have left, in case one of that name returns."""
     former: list[dict[str, Any]] = []
     """The curation of tables that had this name, held until their new names have taken it over."""
+    copied: dict[str, str] = {}
+    """Digests of the extras, and of their values, that the entity merely shares with the table's other name."""
 
 
 class Pending(Wire):

@@ -15,7 +15,8 @@ def original_of(heir: Asset, old: Asset) -> Asset | None:
 
 
 def forget_original(old: Asset, heir: Asset) -> None:
-    if heir.state.source and original_of(heir, old):
+    if heir.state.source:
+        heir.state.source.copied = {}
         heir.state.source.former = [it.as_json() for it in held(heir) if not _is_original(it, heir, old)]
 
 

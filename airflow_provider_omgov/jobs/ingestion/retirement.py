@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.ingestion import carrying, renaming
+from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.tables import Located, uuid_of
 from airflow_provider_omgov.model.errors import OmgovError
@@ -54,8 +54,8 @@ class Retirement:
         for table, source in self.absent:
             if source.uuid and source.uuid in heirs:
                 fqn, spec, step = heirs[source.uuid]
-                change = Change(table.fqn, "deleted", f"renamed; lineage and tests copied to {fqn}")
-                yield Step([change], partial(self._hand_over, table, fqn, spec), needs=[step] if step else [])
+                write = partial(self._hand_over, table, fqn, spec)
+                yield Step([_retired(table, fqn)], write, needs=[step] if step else [])
 
     def dropped(
         self, homes: Mapping[str, str], strangers: Sequence[str], allow_mass_deletion: bool
@@ -80,7 +80,7 @@ class Retirement:
                 change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
                 yield Step([change], partial(self.server.assets.soft_delete, table))
 
-    def _hand_over(self, planned: Asset, fqn: str, spec: TableSpec) -> None:
+    def _hand_over(self, planned: Asset, fqn: str, spec: TableSpec) -> list[Change]:
         assets = self.server.assets
         heir = assets.find("table", fqn)
         if heir is None or uuid_of(heir) != spec.uuid:
@@ -88,28 +88,39 @@ class Retirement:
         original = renaming.original_of(heir, planned)
         old = assets.read(planned, deleted_too=True)
         if not original and old.deleted and not uuid_of(old):  # an overlapping run has done it all
-            return
+            return []
 
         def check(table: Asset) -> None:
             if renaming.curation(table) != renaming.curation(original or planned):
                 raise OmgovError(f"it was edited while it was renamed to {fqn}; the next run copies that edit")
 
-        def mark(draft: Asset) -> None:
+        def mark(shared: dict[str, str], draft: Asset) -> None:
             check(draft)
             if source := draft.state.source:
-                source.uuid, source.moved_to = None, fqn
+                source.uuid, source.moved_to, source.copied = None, fqn, shared
 
-        def retire() -> None:
+        def retire() -> list[str]:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
+            shared, _ = furnishing.carry(self.server, live, heir, new_paths)
+            unmovable = furnishing.unmovable(self.server, live, heir)
             with carrying.ONE_AT_A_TIME:
                 carrying.finish_neighbours(self.server, live)
                 copy(live)
                 self.server.delete_rows(live)  # a tag that the heir gets later would never reach them
-                assets.update(live, mark)
+                assets.update(live, partial(mark, shared))
                 copy(live)  # what has come since: the deletion takes no condition
                 assets.soft_delete(live, repeatable=False)
+            return unmovable
 
-        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=Past(planned, spec).new_paths, copied=[])
-        self.server.http.persist(retire)
+        new_paths = Past(planned, spec).new_paths
+        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=[])
+        unmovable = self.server.http.persist(retire)
         check(assets.read(planned, deleted_too=True))  # only now can nobody edit it
+        _, stayed = furnishing.carry(self.server, planned, heir, new_paths)
         assets.update(assets.read(heir), partial(renaming.forget_original, planned))
+        return [_retired(planned, fqn, unmovable + stayed)]
+
+
+def _retired(table: Asset, fqn: str, stayed: Sequence[str] = ()) -> Change:
+    left = f"; left on the old table: {listed(stayed)}" if stayed else ""
+    return Change(table.fqn, "deleted", f"renamed; lineage and tests copied to {fqn}{left}")

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
-from airflow_provider_omgov.jobs.ingestion import carrying, renaming
+from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
@@ -14,7 +14,7 @@ from airflow_provider_omgov.model.outcomes import OLD_REPORT, superseded
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -94,6 +94,8 @@ class TableUpdate:
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
             server.delete_rows(table)
+        if {it.id for it in own(table.domains)} != {it.id for it in own(draft.domains)}:
+            furnishing.leave_copied_products(server, table)
         carries = carrying.disturbed(table, draft, self._new_paths(table))
         with carrying.ONE_AT_A_TIME if carries else nullcontext():
             if carries:
@@ -119,12 +121,14 @@ class TableUpdate:
             departures = Departures(pasts, spec, self.server.vocabulary)
             if not self.force:
                 departures.check()
+            original = self.succession.original(predecessor)
             source = SourceState(
                 origin=self.origin,
                 key=self.located.ref.key,
                 version=self.located.ref.version,
                 as_of=self.as_of,
-                former=self.succession.to_hold(table, spec.uuid) + self.succession.original(predecessor),
+                former=self.succession.to_hold(table, spec.uuid) + original,
+                copied=table.state.source.copied if original and table.state.source else {},
             )
             table.state = table.state.clone()
             Merge(self.server, spec, pasts, departures, self.overwrite_descriptions).apply(table, source)

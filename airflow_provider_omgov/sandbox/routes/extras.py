@@ -29,7 +29,7 @@ def unfollow(call: Call, id: str, user: str) -> Json:
 @api.on("PUT", "tables/{id}/vote")
 def vote(call: Call, id: str) -> Json:
     votes = call.store.get("table", id).attached.setdefault("votes", {})
-    votes[call.subject.user.id] = call.body("api.voteRequest.VoteRequest")["updatedVoteType"]
+    votes[call.subject.user.id] = call.body("api.voteRequest.QueryVote")["updatedVoteType"]
     return {"entityType": "table", "entityId": id}
 
 

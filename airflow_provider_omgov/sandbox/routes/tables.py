@@ -149,6 +149,13 @@ def put_profiler_config(call: Call, id: str) -> Json:
     return _with(call, table, tableProfilerConfig=config)
 
 
+@api.on("DELETE", "tables/{id}/tableProfilerConfig")
+def delete_profiler_config(call: Call, id: str) -> Json:
+    table = _table(call, id, "EditDataProfile")
+    table.attached.pop("profilerConfig", None)
+    return _with(call, table)
+
+
 @api.on("GET", "tables/{id}/tableProfilerConfig")
 def get_profiler_config(call: Call, id: str) -> Json:
     table = _table(call, id, "ViewDataProfile")

@@ -1,0 +1,72 @@
+"""Carries a renamed table's certification, data products, followers and other extras to its new entity.
+
+An entity notes which of its values are mere copies of the table's other name. Any other is a person's, and is kept.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
+from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, with_columns_moved
+from airflow_provider_omgov.openmetadata.server import Server
+
+
+def carry(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Returns the notes on what the heir now has too, and in words what it has not."""
+    found, present = server.extras.of(old), server.extras.of(heir).values
+    wanted, stayed = with_columns_moved(found.values, new_paths), ["votes"] * found.has_votes
+    if found.has_expired and wanted.pop(Extra(CERTIFICATION), None):  # a copy would renew it
+        stayed.append("expired certification")
+    due = [extra for extra in present | wanted if present.get(extra) != wanted.get(extra)]
+    for extra in sorted(due, key=wanted.__contains__):  # removals first: a rule may allow one data product only
+        try:
+            server.extras.update(heir, partial(_copy, extra, wanted.get(extra)))
+        except ForbiddenError:
+            continue
+        except ServerError as error:
+            if error.status != 400:
+                raise
+    present = server.extras.of(heir).values if due else present
+    shared = [extra for extra in wanted if present.get(extra) == wanted[extra]]
+    notes = {_key(extra): _mark(found.values[extra]) for extra in shared}
+    return notes, [*(str(extra) for extra in wanted if extra not in shared), *stayed]
+
+
+def unmovable(server: Server, old: Asset, heir: Asset) -> list[str]:
+    """The bot may set a display name only on a table that it creates."""
+    has_other_name = old.display_name not in (None, "", old.name, heir.display_name)
+    return ["display name"] * has_other_name + ["data contract"] * bool(server.contracts.of(old))
+
+
+def leave_copied_products(server: Server, table: Asset) -> None:
+    """Before its domain changes, which the server refuses while the table is in a data product of the old one."""
+
+    def leave(draft: Asset, values: Values) -> None:
+        for extra in [it for it in values if it.kind == DATA_PRODUCT]:
+            _copy(extra, None, draft, values)
+
+    if table.state.source and table.state.source.copied:
+        server.extras.update(table, leave)
+
+
+def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
+    source, key = table.state.source, _key(extra)
+    if source is None or source.copied.get(key, _mark(None)) != _mark(values.get(extra)):
+        return
+    if value is None:
+        values.pop(extra, None)
+        source.copied = {other: mark for other, mark in source.copied.items() if other != key}
+    else:
+        values[extra] = value
+        source.copied = source.copied | {key: _mark(value)}
+
+
+def _key(extra: Extra) -> str:
+    return digest(*extra, length=8)
+
+
+def _mark(value: Any) -> str:
+    return digest(value, length=8)

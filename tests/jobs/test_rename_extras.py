@@ -1,0 +1,176 @@
+"""A table's certification, data products, followers and the like, as it is changed and renamed."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from airflow_provider_omgov.openmetadata import extras
+from airflow_provider_omgov.operators import IngestTablesOperator
+from tests.support.payloads import add, label, ref
+from tests.support.proxy import Reply
+from tests.support.scripted_lake import field, plain
+from tests.support.tasks import fails
+
+A, NEW = "sales.a", "sales.new"
+FIELDS = "certification,columns,customMetrics,dataProducts,followers,lifeCycle,tableProfilerConfig"
+
+
+@pytest.fixture(autouse=True)
+def _table(lake, ingest):
+    lake.create(A, [*plain(), field(3, "fax")])
+    ingest()
+
+
+@pytest.fixture
+def product(admin, unique):
+    """Makes a data product in a domain of its own, and returns the fields that put a table in both."""
+
+    def make(name):
+        name = f"{unique}_{name}"
+        domain = admin.ok("PUT", "/domains", {"name": name, "description": "d", "domainType": "Aggregate"})
+        made = admin.ok("PUT", "/dataProducts", {"name": name, "description": "d", "domains": [name]})
+        return {"domains": [ref(domain, "domain")], "dataProducts": [ref(made, "dataProduct")]}
+
+    return make
+
+
+@pytest.fixture
+def furnished(om, person, product):
+    certify(om, A, "Gold")
+    life = {"created": {"timestamp": 1700000000000}}
+    om.edit(A, retentionPeriod="P90D", sourceUrl="https://example.com/a", lifeCycle=life, **product("one"))
+    config = {
+        "excludeColumns": ["email", "fax"],
+        "includeColumns": [{"columnName": "email"}],
+        "partitioning": {"partitionColumnName": "email"},
+    }
+    put(om, A, "tableProfilerConfig", config)
+    put(om, A, "customMetric", {"name": "m", "expression": "select 1"})
+    put(om, A, "customMetric", {"name": "m", "expression": "select 2", "columnName": "email"})
+    put(om, A, "followers", person.id)
+    return seen(om, A)
+
+
+def put(om, key, route, body):
+    om.admin.ok("PUT", f"/tables/{om.table(key)['id']}/{route}", body)
+
+
+def certify(om, key, grade):
+    om.edit(key, certification={"tagLabel": label(f"Certification.{grade}"), "appliedDate": 0, "expiryDate": 0})
+
+
+def clear(om, key, *fields):
+    om.admin.ok("PATCH", f"/tables/{om.table(key)['id']}", [{"op": "remove", "path": f"/{it}"} for it in fields])
+
+
+def seen(om, key):
+    table = om.admin.ok("GET", f"{om.route(key)}?fields={FIELDS}")
+    metrics = (it for part in (table, *table["columns"]) for it in part["customMetrics"])
+    found = {
+        **{name: table.get(name) for name in ("retentionPeriod", "sourceUrl", "lifeCycle", "tableProfilerConfig")},
+        **{name: [it["name"] for it in table[name]] for name in ("dataProducts", "followers")},
+        "certification": table.get("certification", {}).get("tagLabel", {}).get("tagFQN"),
+        "metrics": [(it.get("columnName"), it["expression"]) for it in metrics],
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def left(report):
+    [detail] = (it["detail"] for it in report["changes"] if it["action"] == "deleted")
+    return detail.partition("left on the old table: ")[2]
+
+
+def interrupt(om, iceberg, proxy):
+    proxy.on("DELETE", f"/tables/{om.table(A)['id']}/sampleData", Reply.of(500, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+
+
+def test_a_rename_carries_all_that_the_bot_may_write(furnished, lake, ingest, om, proxy, server_version):
+    lake.rename(A, NEW)
+    lake.alter(NEW, [plain()[0], field(2, "mail")])
+    stayed = left(ingest())
+    config = furnished["tableProfilerConfig"]
+    config |= {"excludeColumns": ["mail"], "includeColumns": [{"columnName": "mail"}]}
+    config["partitioning"]["partitionColumnName"] = "mail"
+    assert stayed == (f"follower {furnished.pop('followers')[0]}" if server_version >= (2, 0) else "")
+    assert seen(om, NEW) == furnished | {"metrics": [(None, "select 1"), ("mail", "select 2")]}
+    assert "copied" not in om.table(NEW)["extension"]["omgov"]
+    proxy.reset()
+    ingest()
+    assert proxy.writes == []
+
+
+def test_a_change_a_replacement_and_a_return_keep_them(furnished, lake, ingest, om):
+    assert len(furnished) == 8
+    lake.create("sales.other")
+    lake.alter(A, [*plain(), field(3, "fax", "int"), field(4, "more")], comment="New")
+    ingest()
+    lake.drop(A)
+    ingest()
+    lake.create(A, [*plain(), field(3, "fax")])
+    assert "restored" in ingest()["changes"][0]["detail"]
+    assert seen(om, A) == furnished
+
+
+def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, monkeypatch):
+    table, fields = om.table(A), product("one")
+    schema = [add("/domains", fields.pop("domains")), add("/retentionPeriod", "P7D")]
+    admin.ok("PATCH", f"/databaseSchemas/{table['databaseSchema']['id']}", schema)
+    om.edit(A, **fields)
+    certify(om, A, "Gold")
+    put(om, A, "vote", {"updatedVoteType": "votedUp"})
+    admin.ok("PUT", "/dataContracts", {"name": "promise", "entity": ref(table, "table")})
+    lake.rename(A, "hr.new")
+    ingest(only="hr.new")
+    om.edit(A, displayName="Late")
+    monkeypatch.setattr(extras, "time", SimpleNamespace(time=lambda: time.time() + 40 * 86400))
+    assert left(ingest()) == f"display name, data contract, data product {unique}_one, votes, expired certification"
+    assert seen(om, "hr.new") == {}
+
+
+def test_edits_under_both_names_of_an_unfinished_rename(furnished, lake, iceberg, ingest, om, proxy, product, unique):
+    lake.rename(A, NEW)
+    interrupt(om, iceberg, proxy)
+    om.edit(A, retentionPeriod="P1D", **product("two"))
+    clear(om, A, "lifeCycle")
+    certify(om, NEW, "Silver")
+    clear(om, NEW, "sourceUrl")
+    assert left(ingest()).startswith("source URL, certification")
+    now = seen(om, NEW)
+    assert (now["retentionPeriod"], now["dataProducts"]) == ("P1D", [f"{unique}_two"])
+    assert (now["certification"], now.get("lifeCycle"), now.get("sourceUrl")) == ("Certification.Silver", None, None)
+
+
+def test_one_that_is_set_just_before_the_old_name_goes_follows(lake, ingest, om, proxy):
+    lake.rename(A, NEW)
+    proxy.on("DELETE", "/tables", lambda it: None if "sampleData" in it.path else certify(om, A, "Gold"), times=2)
+    ingest()
+    assert seen(om, NEW) == {"certification": "Certification.Gold"}
+
+
+def test_a_rename_back_does_not_revive_what_people_changed(furnished, lake, ingest, om, admin, product, unique):
+    lake.rename(A, NEW)
+    ingest()
+    om.edit(NEW, retentionPeriod="P1D", **product("two"))
+    clear(om, NEW, "certification", "lifeCycle", "sourceUrl")
+    for route in ("tableProfilerConfig", "customMetric/m", "customMetric/email/m"):
+        admin.ok("DELETE", f"/tables/{om.table(NEW)['id']}/{route}")
+    lake.rename(NEW, A)
+    assert left(ingest()) == ""
+    assert seen(om, A) == {
+        "retentionPeriod": "P1D",
+        "dataProducts": [f"{unique}_two"],
+        "followers": furnished["followers"],
+    }
+
+
+def test_a_write_that_fails_keeps_the_old_name_for_the_next_run(lake, iceberg, ingest, om, proxy):
+    put(om, A, "customMetric", {"name": "m", "expression": "select 1"})
+    lake.rename(A, NEW)
+    proxy.on("PUT", "/customMetric", Reply.of(500, {"message": "no"}))
+    fails(IngestTablesOperator, source=iceberg)
+    assert om.names() == ["a", "new"]
+    ingest()
+    assert seen(om, NEW) == {"metrics": [(None, "select 1")]}
