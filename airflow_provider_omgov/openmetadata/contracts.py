@@ -7,6 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import OvertakenError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.wire import Entity
@@ -82,7 +83,13 @@ class Contracts:
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
-        return StoredContract.model_validate(self._http.put_new(_ROUTE, request, lambda: self._own(table)))
+
+        def find_the_same() -> dict[str, Any] | None:
+            if (found := self._own(table)) and (found["name"] != name or terms.changes_to(found)):
+                raise OvertakenError
+            return found
+
+        return StoredContract.model_validate(self._http.put_new(_ROUTE, request, find_the_same))
 
     def update(self, contract: StoredContract, terms: Terms) -> None:
         if changes := terms.changes_to(contract.as_json()):

@@ -27,3 +27,10 @@ class UnsettledError(UnavailableError):
 
 class ForbiddenError(ConfigurationError):
     """The token is valid, but its user may not do this."""
+
+
+class OvertakenError(OmgovError):
+    """What a task was about to make is there, and is not what it would have made."""
+
+    def __init__(self) -> None:
+        super().__init__("another run or a person has just made it, with other terms; run again")

@@ -33,6 +33,10 @@ class Case(Entity):
     test_case_result: dict[str, Any] | None = None
 
     @property
+    def kind(self) -> str:
+        return self.test_definition.name or self.test_definition.fully_qualified_name or ""
+
+    @property
     def parameters(self) -> dict[str, str]:
         given = self.parameter_values or ()
         return {it.get("name", ""): it["value"] for it in given if it.get("value") not in (None, "")}

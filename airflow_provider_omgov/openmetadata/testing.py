@@ -6,8 +6,9 @@ from typing import Any
 
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.descriptions import storable
+from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import OvertakenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
@@ -37,8 +38,17 @@ class Testing:
     ) -> Case:
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
         body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
-        path = route_of(table, column, name)
-        return Case.model_validate(self._http.put_new(CASES, body, lambda: self._http.find(path, fields=CASE_FIELDS)))
+
+        def find_the_same() -> Case | None:
+            if not (reply := self._http.find(route_of(table, column, name), fields=CASE_FIELDS)):
+                return None
+            case = Case.model_validate(reply)
+            is_reworded = about and gist(about) != gist(case.description)
+            if is_reworded or case.use_dynamic_assertion or (case.kind, case.parameters) != (definition, parameters):
+                raise OvertakenError
+            return case
+
+        return Case.model_validate(self._http.put_new(CASES, body, find_the_same))
 
     def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
         operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]

@@ -17,7 +17,7 @@ from airflow_provider_omgov.operators import (
 )
 from airflow_provider_omgov.operators.base import AirflowException
 from tests.reporting.support import KEY
-from tests.support.measuring import CASES, case, csv_table
+from tests.support.measuring import CASES, case, csv_table, make_test, results
 from tests.support.memory_topic import MemoryTopic
 from tests.support.payloads import add, now
 from tests.support.proxy import HANG_UP, Reply, lose_reply
@@ -124,6 +124,58 @@ class TestCreating:
 
 
 @pytest.mark.usefixtures("two_tables")
+class TestOtherTerms:
+    """Somebody else makes a task's test or contract, after the task has seen that there is none."""
+
+    @pytest.fixture
+    def key(self, bucket, files):
+        return csv_table(bucket, files, "id,total\n1,5\n")
+
+    @pytest.mark.parametrize("before", [("PATCH", "/tables"), ("GET", f"{CASES}/name/")], ids=["notes", "write"])
+    @pytest.mark.parametrize("theirs", [(1, "Ours"), (9, "Theirs")], ids=["bound", "description"])
+    def test_a_test_is_not_taken_for_the_declared_one(self, before, theirs, key, files, om, proxy):
+        def task(most, about):
+            test = QualityTest(
+                "t.csv", "columnValuesToBeBetween", "id", {"maxValue": most}, name="small", description=about
+            )
+            return partial(QualityTestsOperator, source=files, tests=[test])
+
+        run(QualityTestsOperator, source=files, allow_empty=True)
+        proxy.on(*before, just_before(lambda: run(task(*theirs))))
+        failure = fails(task(9, "Ours"))
+        assert ("with other terms" in failure.message, failure.retried) == (True, True)
+        assert len(results(om, key, "id.small")) == 1
+        run(task(9, "Ours"))
+        stored = case(om, key, "id.small")
+        assert (stored["parameterValues"][0]["value"], stored["description"]) == ("9", "Ours")
+
+    @pytest.mark.parametrize(
+        ("kind", "fields"),
+        [("columnValuesToBeUnique", {}), ("columnValuesToBeNotNull", {"useDynamicAssertion": True})],
+    )
+    def test_a_persons_test_gets_no_result_of_the_declared_one(self, kind, fields, key, files, om, proxy):
+        proxy.on("GET", f"{CASES}/name/", just_before(lambda: make_test(om, key, "mine", kind, "id", fields)))
+        test = QualityTest("t.csv", "columnValuesToBeNotNull", "id", name="mine")
+        assert "with other terms" in fails(QualityTestsOperator, source=files, tests=[test]).message
+        assert results(om, key, "id.mine") == []
+
+    @pytest.mark.parametrize(("name", "column"), [("promise", "total"), ("another", "id")])
+    def test_a_contract_is_not_taken_for_the_files(self, name, column, key, files, om, admin, proxy, tmp_path):
+        def task(file, name, column):
+            (tmp_path / file).write_text(f"table: t.csv\nname: {name}\nschema: [{{name: {column}}}]")
+            return partial(QualityTestsOperator, source=files, contract=tmp_path / file)
+
+        ours = task("ours.yaml", "promise", "id")
+        proxy.on("PATCH", "/tables", just_before(lambda: run(task("theirs.yaml", name, column))))
+        failure = fails(ours)
+        assert ("with other terms" in failure.message, failure.retried) == (True, True)
+        assert sum(path.endswith("/results") for _, path in proxy.writes) == 1
+        if name == "promise":
+            run(ours)
+            stored = admin.ok("GET", f"/dataContracts/entity?entityId={om.table(key)['id']}&entityType=table")
+            assert [it["name"] for it in stored["schema"]] == ["id"]
+
+
 class TestEdges:
     @pytest.fixture
     def emit(self, om, unique):

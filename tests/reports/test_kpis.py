@@ -67,6 +67,12 @@ def test_a_persons_target_stays_until_it_is_forced(keep, admin, proxy):
     assert keep(96) == [("updated", "target 96%")]
 
 
+@pytest.mark.parametrize(("maker", "action", "target"), [("task", "created", 95), ("other", "skipped", 60)])
+def test_one_that_another_run_has_just_made_is_not_taken_for_this_ones(maker, action, target, keep, admin, proxy):
+    proxy.on("POST", "/kpi", lambda _: keep(60, maker))
+    assert (keep(95)[0][0], admin.ok("GET", OURS)["targetValue"]) == (action, target)
+
+
 def test_an_edit_during_the_run_stays(keep, admin, proxy):
     keep(90)
     proxy.on("PATCH", "/kpi", lambda _: admin.ok("PATCH", OURS, [add("/targetValue", 60)]))

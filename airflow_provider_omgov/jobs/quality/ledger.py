@@ -1,6 +1,6 @@
 """Digests of what a task has written to a table's tests and contract. Any other value there is a person's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.openmetadata.descriptions import gist
@@ -39,13 +39,20 @@ class Ledger:
 
     def save(self) -> None:
         def edit(draft: Asset) -> None:
-            draft.state.values.pop(self._claimant, None)
-            if self._mine:
-                draft.state.values[self._claimant] = dict(self._mine)
+            if notes := self._merged_with(draft.state.values.pop(self._claimant, {})):
+                draft.state.values[self._claimant] = notes
 
         if self._mine != self._saved:
             self._server.assets.update(self._server.assets.read(self._table), edit)
             self._saved = dict(self._mine)
+
+    def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
+        """What an overlapping run has noted meanwhile stays, or its values would pass for a person's."""
+        merged = dict(self._mine)
+        for field, marks in stored.items():
+            if theirs := set(marks.split()).difference(self._saved.get(field, "").split()):
+                merged[field] = " ".join(sorted(theirs.union(merged.get(field, "").split())))
+        return merged
 
 
 def _mark(value: object) -> str:

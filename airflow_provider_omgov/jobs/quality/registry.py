@@ -72,7 +72,7 @@ class Registry:
         self.left = {key: name for name, keys in claims.items() if name != owner for key in keys if key in elsewhere}
         """Those tests, and their tasks."""
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
-        self.from_ui = [self._check(it.column, it.name, _kind(it), it.parameters, it) for it in theirs]
+        self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
 
     def key_of(self, test: QualityTest) -> str:
         return key_of(_holder(self._path(test)), test.name or "")
@@ -154,8 +154,8 @@ class Registry:
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
                 if test.warn:
                     continue  # the stricter of the two stands
-            if check.case and _kind(check.case) != test.test:
-                raise ConfigurationError(f"its test {key} is a {_kind(check.case)}; give the {test.test} another name")
+            if check.case and check.case.kind != test.test:
+                raise ConfigurationError(f"its test {key} is a {check.case.kind}; give the {test.test} another name")
             checks[key] = self._yielding(check, check.case) if check.case else check
         return checks
 
@@ -183,10 +183,6 @@ class Registry:
 def _about(key: str) -> str:
     """Where the ledger has a test's description. No test's name can hold `::`."""
     return f"{key}::description"
-
-
-def _kind(case: Case) -> str:
-    return case.test_definition.name or case.test_definition.fully_qualified_name or ""
 
 
 def _holder(path: str) -> str:

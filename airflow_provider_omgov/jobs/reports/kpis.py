@@ -48,7 +48,7 @@ class Kpis:
             return self._left(theirs, target)
         end = self.now + TERM
         new = Kpi(name=name, target_value=target, end_date=end, description=self._note(target, _day(end)))
-        write = partial(self.insights.create_kpi, new, measure, self.now)
+        write = partial(self._create, new, measure, target)
         return Step([Change(name, "created", f"target {target:g}%", "KPI")], write, content=target)
 
     def _is_running(self, kpi: Kpi) -> bool:
@@ -67,6 +67,13 @@ class Kpis:
             kpi.end_date, end = self.now + TERM, _day(self.now + TERM)
         new = self._note(noted, end)
         kpi.description = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
+
+    def _create(self, kpi: Kpi, measure: str, target: float) -> list[Change]:
+        """Another run may have just made it, with another target."""
+        self.insights.create_kpi(kpi, measure, self.now)
+        if not (stored := next((it for it in self.insights.kpis() if it.name == kpi.name), None)):
+            raise OmgovError("OpenMetadata accepted it, but it does not read back; run again")
+        return [] if stored.target_value == target else self._update(stored, target)
 
     def _update(self, kpi: Kpi, target: float) -> list[Change]:
         self.insights.update_kpi(kpi, edit := partial(self._edit, target))
