@@ -84,10 +84,16 @@ class Assets:
         self._http.create(KINDS[asset.kind].route, self._request(asset) | more)
 
     def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
-        """Returns the failures by FQN.
+        """Returns the failures by FQN. Server 1.12 stores no column's tags from a bulk write, so those go singly."""
+        tagged = {it.fqn: it for it in tables if any(column.own_labels for column in it.columns_by_path().values())}
+        plain = [table for table in tables if table.fqn not in tagged]
+        return (self._create_in_bulk(plain) if plain else {}) | failures_of(self.create, tagged.values())
 
-        A bulk write goes over a table that exists. So it is not sent once another run, or an earlier try, has got to
-        either end of the batch. The tables are then made one by one, which overwrites nothing.
+    def _create_in_bulk(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
+        """A bulk write goes over a table that exists.
+
+        So it is not sent once another run, or an earlier try, has got to either end of the batch. The tables are then
+        made one by one, which overwrites nothing.
         """
         requests = [self._request(table) for table in tables]
 

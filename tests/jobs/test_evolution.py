@@ -290,7 +290,7 @@ class TestTables:
 
     def test_the_old_name_stays_if_the_new_one_could_not_be_made(self, curated, lake, iceberg, om, proxy):
         lake.rename("sales.a", "sales.b")
-        proxy.on("PUT", "/tables/bulk", Reply.of(500, {"message": "no"}))
+        proxy.on("POST", "/tables", Reply.of(500, {"message": "no"}))
         fails(IngestTablesOperator, source=iceberg)
         curated()
         assert om.names() == ["a", "next"]

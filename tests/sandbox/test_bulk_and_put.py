@@ -20,6 +20,12 @@ def test_bulk_rows_succeed_or_fail_alone(bot, schema, row):
     assert (failed["request"]["name"], failed["status"]) == ("bad", 400)
 
 
+def test_1_12_drops_the_column_tags_of_a_new_bulk_row(bot, schema, row, v2):
+    bot.ok("PUT", "/tables/bulk", [row("a", columns=[column("id", tags=[label("PII.Sensitive")])])])
+    stored = bot.ok("GET", f"/tables/name/{schema['fullyQualifiedName']}.a?fields=tags,columns")
+    assert tags_of(stored["columns"][0]) == ["PII.Sensitive"] * v2
+
+
 def test_bulk_is_200_even_when_every_row_is_refused(person, row):
     reply = person.ok("PUT", "/tables/bulk", [row("a")])
     assert (reply["status"], reply["failedRequest"][0]["status"]) == ("failure", 403)

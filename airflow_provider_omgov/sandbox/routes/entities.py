@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from functools import partial
 
-from airflow_provider_omgov.sandbox import lifecycle, patching, sdk, views
+from airflow_provider_omgov.sandbox import columns, lifecycle, patching, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS, Kind
 from airflow_provider_omgov.sandbox.merging import Write
@@ -104,6 +104,8 @@ def _bulk(kind: Kind, call: Call) -> Reply:
             status = 403 if isinstance(drafted, Forbidden) else 400
             results.append({"request": row, "status": status, "message": str(drafted)})
             continue
+        if not V2 and not call.store.find(kind.name, drafted.fqn):  # a batch of new rows stores only their own labels
+            drafted.doc = columns.rewritten(kind, drafted.doc, lambda column: column | {"tags": []})
         try:
             if drafted.fqn in seen or not _is_skipped(call, drafted, write):
                 lifecycle.put(call.store, drafted, write)
