@@ -34,3 +34,10 @@ class OvertakenError(OmgovError):
 
     def __init__(self) -> None:
         super().__init__("another run or a person has just made it, with other terms; run again")
+
+
+class MaskedError(ConfigurationError):
+    """The server answered with blanks, as it does for a person who is no admin and does not own the table."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"OpenMetadata hides {what} from this token's user; use a bot's or an admin's token")

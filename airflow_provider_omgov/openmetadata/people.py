@@ -15,6 +15,7 @@ from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 PartyKind = Literal["user", "team"]
 # For each kind: the field of its roles, then of the teams that it is directly in.
 _FIELDS: dict[PartyKind, tuple[str, str]] = {"user": ("roles", "teams"), "team": ("defaultRoles", "parents")}
+_MASKED_EMAIL = "********@masked.com"  # every user's, to a person who is no admin
 
 
 class Party(Entity):
@@ -32,7 +33,8 @@ class Party(Entity):
     @classmethod
     def from_reply(cls, kind: PartyKind, reply: dict[str, Any]) -> "Party":
         roles, teams = (reply.get(field) or [] for field in _FIELDS[kind])
-        return cls.model_validate({**reply, "kind": kind, "roles": roles, "teams": teams})
+        email = None if reply.get("email") == _MASKED_EMAIL else reply.get("email")
+        return cls.model_validate({**reply, "kind": kind, "email": email, "roles": roles, "teams": teams})
 
     @property
     def ref(self) -> Ref:

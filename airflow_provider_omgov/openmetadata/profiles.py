@@ -8,6 +8,7 @@ from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.facts import Commit
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import MaskedError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 
 FAR_FUTURE = 2**45
@@ -103,6 +104,8 @@ class Profiles:
 
         def telling() -> list[int]:
             profiles = self._http.get(f"{route}/columnProfile", startTs=0, endTs=FAR_FUTURE)["data"]
+            if any("timestamp" not in it for it in profiles):
+                raise MaskedError(f"the earlier profiles of its sensitive column {path}")
             return [it["timestamp"] for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed)]
 
         for timestamp in (found := telling()):

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, ServerError
 from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
 from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
@@ -68,14 +68,17 @@ class Quality:
         self._http = http
 
     def cases(self, table: Asset) -> list[Case]:
+        return [Case.model_validate(_unmasked(reply)) for reply in self._listed(table)]
+
+    def _listed(self, table: Asset) -> list[dict[str, Any]]:
         replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS)
         # The server takes _ and % in the name for wildcards, and so lists other tables' tests too.
         starts = link_to(table), f"{link_to(table)[:-1]}::"
-        return [Case.model_validate(reply) for reply in replies if reply["entityLink"].startswith(starts)]
+        return [reply for reply in replies if reply["entityLink"].startswith(starts)]
 
     def latest_results(self) -> Iterator[Standing]:
         """Of every test in the catalog."""
-        for case in self._http.pages(CASES, fields="testCaseResult"):
+        for case in map(_unmasked, self._http.pages(CASES, fields="testCaseResult")):
             result = case.get("testCaseResult") or {}
             yield Standing(case["fullyQualifiedName"], result.get("testCaseStatus"), result.get("timestamp"))
 
@@ -118,8 +121,8 @@ class Quality:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")
 
     def delete_failed_rows(self, table: Asset) -> None:
-        for case in self.cases(table):
-            path = f"{CASES}/{case.id}/failedRowsSample"
+        for case in self._listed(table):
+            path = f"{CASES}/{case['id']}/failedRowsSample"
             if not (self._http.find(path) or {}).get("rows"):
                 continue
             try:
@@ -129,6 +132,13 @@ class Quality:
                     self._http.put(path, {"columns": [column.name for column in table.columns], "rows": []})
                 except ServerError:
                     raise forbidden from None
+
+
+def _unmasked(case: dict[str, Any]) -> dict[str, Any]:
+    """A masked test has no parameters and no result, and would seem to pass."""
+    if case["name"].endswith(" [MASKED]"):
+        raise MaskedError(f"the test {case['fullyQualifiedName']} of a sensitive column")
+    return case
 
 
 def link_to(table: Asset, column: str = "") -> str:

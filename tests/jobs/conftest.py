@@ -23,6 +23,14 @@ def proxy(server_url, bot, admin, monkeypatch):
 
 
 @pytest.fixture
+def as_editor(admin, make_person, proxy, monkeypatch):
+    """A connection as a person who has the bot's rights, but is no bot, admin or owner."""
+    editor = make_person(roles=[admin.ok("GET", "/roles/name/IngestionBotRole")["id"]])
+    connect(monkeypatch, "as_editor", conn_type="omgov", host=proxy.url, password=editor.token)
+    return {"openmetadata_conn_id": "as_editor"}
+
+
+@pytest.fixture
 def om(admin, unique):
     return Catalog(admin, unique)
 

@@ -296,6 +296,13 @@ def test_a_column_that_becomes_sensitive_loses_its_earlier_profiles(om, iceberg,
     assert ["max" in point for point in series(om, T, "columnProfile", "id")] == [True, True]
 
 
+def test_earlier_profiles_that_the_token_cannot_see_do_not_pass_for_deleted(om, iceberg, lake_folder, as_editor):
+    iceberg_table(lake_folder, iceberg, PLAIN, [(1, 5)])
+    profile(source=iceberg)
+    om.tag(T, "PII.Sensitive", "pay")
+    assert "use a bot's" in fails(ProfileTablesOperator, source=iceberg, **as_editor).message
+
+
 @pytest.mark.parametrize("trouble", [lose_reply, HANG_UP])
 def test_a_lost_request_or_a_retried_task_adds_one_point(om, iceberg, lake_folder, proxy, trouble):
     iceberg_table(lake_folder, iceberg, PLAIN, [(1, 5)])

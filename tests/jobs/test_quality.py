@@ -360,3 +360,10 @@ def test_a_column_with_a_dot_in_its_name_is_tested(om, bucket, files):
     for _ in range(2):
         run(QualityTestsOperator, source=files, tests=declared, force=True)
     assert [statuses(om, f"net.price.{name}", key) for name in ("ours", "theirs")] == [["Success"] * 2] * 2
+
+
+def test_a_test_whose_bounds_the_token_cannot_see_is_not_run_without_them(om, failing, as_editor):
+    make_test(om, T, "range", "columnValuesToBeBetween", "score", minValue=0, maxValue=100)
+    om.tag(T, "PII.Sensitive", "score")
+    assert "use a bot's" in failing(**as_editor).message
+    assert results(om, T, "score.range") == []

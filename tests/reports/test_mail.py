@@ -54,6 +54,12 @@ def test_an_owner_with_no_address_fails_the_task_until_it_is_given_or_waived(om,
     assert [address for address, _ in mailbox.received[2:]] == ["desk@example.com"]
 
 
+def test_nothing_is_mailed_to_the_address_that_a_person_is_shown(om, owned, mailbox, person, monkeypatch):
+    connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=person.url, password=person.token)
+    fails(Report, **owned)
+    assert mailbox.recipients == []
+
+
 @pytest.mark.parametrize(("reply", "retried"), [("550 no such user", False), ("451 try later", True)])
 def test_a_refused_address_costs_that_mail_and_a_retry_sends_only_that(om, owned, mailbox, reply, retried):
     mailbox.refused[om.address("analyst")] = reply

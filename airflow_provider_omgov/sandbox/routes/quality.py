@@ -10,11 +10,11 @@ from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.merging import Write
 from airflow_provider_omgov.sandbox.routes.entities import page, written
-from airflow_provider_omgov.sandbox.routes.tables import masked, read_sample
+from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
-from airflow_provider_omgov.sandbox.store import Entity, Store, included
+from airflow_provider_omgov.sandbox.store import Entity, included
 
 api = Router()
 
@@ -92,17 +92,19 @@ def list_cases(call: Call) -> Json:
     if status := query.get("testCaseStatus"):
         cases = [case for case in cases if _status(case) == status]
     found = page(call, _CASE, cases)
-    for view in (it for it in found["data"] if "tags" in it):
-        view["tags"] += labels.missing_from(view["tags"], _inherited_labels(store, store.by_id[view["id"]]))
-    return found
+    return found | {"data": [_listed(call, view) for view in found["data"]]}
 
 
-def _inherited_labels(store: Store, case: Entity) -> list[Json]:
-    """Return the labels of a test's table and column. Nothing marks them as inherited."""
-    table, (_, column) = _table_of(case), _parse_link(case.doc["entityLink"])
-    of_table = table.labels.get(table.fqn, [])
-    of_column = table.labels.get(names.join(table.fqn, column), []) if column else []
-    return labels.described(store, of_table + labels.missing_from(of_table, of_column))
+def _listed(call: Call, view: Json) -> Json:
+    """Add the labels of a test's table and column, unmarked, and mask a sensitive column's test."""
+    table, (_, column) = _table_of(call.store.by_id[view["id"]]), _parse_link(view["entityLink"])
+    targets = [table.fqn, *([names.join(table.fqn, column)] if column else [])]
+    for target in targets if "tags" in view else ():
+        view["tags"] += labels.missing_from(view["tags"], labels.described(call.store, table.labels.get(target, [])))
+    if not (column and is_hidden(call, table, targets[-1])):
+        return view
+    shown = {name: it for name, it in view.items() if name not in ("testCaseResult", "parameterValues", "description")}
+    return shown | {"name": f"{view['name']} [MASKED]"}
 
 
 @api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn}}")

@@ -21,14 +21,18 @@ def read_sample(call: Call, table: Entity, *, check_columns: bool = True) -> Jso
     return sample
 
 
+def _is_sensitive(store: Store, table: Entity, fqn: str) -> bool:
+    return any(tag["tagFQN"] == "PII.Sensitive" for tag in labels.with_derived(store, table.labels.get(fqn, [])))
+
+
+def is_hidden(call: Call, table: Entity, column_fqn: str) -> bool:
+    return _is_sensitive(call.store, table, column_fqn) and not call.subject.sees_pii(table)
+
+
 def masked(store: Store, table: Entity, sample: Json) -> Json:
     """Hide the values of sensitive top-level columns."""
-
-    def is_sensitive(fqn: str) -> bool:
-        return any(tag["tagFQN"] == "PII.Sensitive" for tag in labels.with_derived(store, table.labels.get(fqn, [])))
-
-    hidden = {c["name"] for c in table.doc["columns"] if is_sensitive(c["fullyQualifiedName"])}
-    if is_sensitive(table.fqn):
+    hidden = {c["name"] for c in table.doc["columns"] if _is_sensitive(store, table, c["fullyQualifiedName"])}
+    if _is_sensitive(store, table, table.fqn):
         hidden = set(sample["columns"])
     if not hidden.issubset(sample["columns"]):
         raise ApiError(f"Index -1 out of bounds for length {len(sample['columns'])}")
@@ -120,7 +124,8 @@ def table_profiles(call: Call, fqn: str) -> Json:
 @api.on("GET", "tables/{fqn}/columnProfile")
 def column_profiles(call: Call, fqn: str) -> Json:
     table = _profiled(call, ".".join(names.split(fqn)[:4]))
-    return between(call, _profiles(table, names.normalise(fqn)))
+    found = between(call, _profiles(table, names.normalise(fqn)))
+    return found | {"data": [{} for _ in found["data"]]} if is_hidden(call, table, names.normalise(fqn)) else found
 
 
 @api.on("GET", "tables/{fqn}/systemProfile")

@@ -27,7 +27,10 @@ def list_users(call: Call) -> Json:
     if name := call.query.get("team"):
         team = call.store.find("team", name)
         users = [user for user in users if team and team.id in user.doc["teams"]]
-    return page(call, _USER, users)
+    found = page(call, _USER, users)
+    for user in [] if call.subject.is_admin or call.subject.is_bot else found["data"]:
+        user["email"] = "********@masked.com"
+    return found
 
 
 def _write_user(may_exist: bool, call: Call) -> Reply:
