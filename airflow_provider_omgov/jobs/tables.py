@@ -126,6 +126,8 @@ def check_lined_up(table: Asset, spec: TableSpec) -> None:
         cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
     elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):
         cause = "it was replaced or its columns changed since it was ingested"
+    elif table.state.source and table.state.source.moved_to:
+        cause = "its entity is still that of a table that was renamed"
     elif table.state.pending:
         cause = "its last ingestion did not finish"
     else:

@@ -166,6 +166,18 @@ def test_a_rename_back_does_not_revive_what_people_changed(furnished, lake, inge
     }
 
 
+def test_a_table_that_arrives_with_another_domain_waits_for_the_data_product_to_go(lake, iceberg, ingest, om, product):
+    lake.create(NEW)
+    ingest()
+    om.edit(A, description="First", **product("one"))
+    om.edit(NEW, description="Second", domains=product("two")["domains"])
+    lake.swap(A, NEW)
+    assert "Data Product Domain Validation" in fails(IngestTablesOperator, source=iceberg).message
+    om.edit(A, dataProducts=[])
+    ingest()
+    assert [om.table(key)["description"] for key in (A, NEW)] == ["Second", "First"]
+
+
 def test_a_write_that_fails_keeps_the_old_name_for_the_next_run(lake, iceberg, ingest, om, proxy):
     put(om, A, "customMetric", {"name": "m", "expression": "select 1"})
     lake.rename(A, NEW)

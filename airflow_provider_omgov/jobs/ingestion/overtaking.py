@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from airflow_provider_omgov.jobs.ingestion.renaming import held
-from airflow_provider_omgov.jobs.tables import Located, uuid_of
+from airflow_provider_omgov.jobs.columns import child_path
+from airflow_provider_omgov.jobs.ingestion import renaming
+from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
 from airflow_provider_omgov.model.plan import Change
-from airflow_provider_omgov.model.tables import Listing, TableSpec
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.model.scope import Scope
+from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef, TableSpec
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
 
 Specs = dict[str, TableSpec | Exception]
 """By FQN."""
 _RENAMED_AGAIN = "it was renamed again before its last rename had ended; a whole run ends that one, so run again"
+_NAME_IN_USE = "its name belongs to the unfinished rename of {} to {}; a whole run ends that rename, so run again"
 
 
 @dataclass(frozen=True)
@@ -24,38 +27,78 @@ class Sighting:
     """Those of `located` that this run and shard are for."""
     specs: Specs
     homes: dict[str, str]
-    """For each UUID in `specs`, the FQN that it belongs at."""
+    """For each UUID that was seen, the FQN that it belongs at."""
     failures: list[Change]
+    complete: bool
+    """Whether every table of the source was read."""
 
     @property
     def read(self) -> dict[str, TableSpec]:
         return {fqn: spec for fqn, spec in self.specs.items() if isinstance(spec, TableSpec)}
 
 
-def rewound(seen: Sighting, ours: Sequence[Asset]) -> Sighting:
-    """With each table that was renamed again at the name between, and a failure that asks for another run."""
-    if not (behind := _overtaken(ours, seen)):
+def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
+    """As if each unfinished rename were the last thing that happened to its table and to its two names.
+
+    `ours` are what this source may retire. A rename from any other name never ends, so nothing waits for it.
+    """
+    if not (renames := list(renaming.unfinished(ours))):
         return seen
-    refs = {it.ref.key: behind[it.fqn].ref for it in seen.located if it.fqn in behind}
-    between = {fqn: it.fqn for fqn, it in behind.items()}
-    return Sighting(
-        listing=replace(seen.listing, tables=[refs.get(ref.key, ref) for ref in seen.listing.tables]),
-        located=[behind.get(it.fqn, it) for it in seen.located],
-        mine=[behind.get(it.fqn, it) for it in seen.mine],
-        specs={between.get(fqn, fqn): spec for fqn, spec in seen.specs.items()},
-        homes={uuid: between.get(fqn, fqn) for uuid, fqn in seen.homes.items()},
-        failures=seen.failures + [Change(it.fqn, "failed", _RENAMED_AGAIN) for it in seen.mine if it.fqn in behind],
+    listed, mine, read = {it.fqn for it in seen.located}, {it.fqn for it in seen.mine}, seen.read
+    homes, waiting, specs = dict(seen.homes), dict[str, str](), Specs()
+    stand_ins: list[tuple[Located, bool]] = []  # and whether each is this run's to write
+    for old, heir in renames:
+        uuid = uuid_of(heir) or ""
+        # A table that was not read is taken to be where it was last seen.
+        home = seen.homes.get(uuid) or (heir.fqn if heir.fqn in listed and heir.fqn not in read else None)
+        taken = {old.fqn, heir.fqn}.intersection(listed) - {home}
+        if not home and not taken:  # it was only dropped, and the rename waits for its return
+            continue
+        homes[uuid] = heir.fqn
+        waiting |= dict.fromkeys(taken, _NAME_IN_USE.format(old.fqn, heir.fqn))
+        stand_in = _located(heir)
+        if not home:
+            specs[heir.fqn] = _as_stored(heir)
+            stand_ins.append((stand_in, not scope.only and scope.in_shard(stand_in.ref.key)))
+        elif home != heir.fqn:
+            specs[heir.fqn], waiting[home] = read[home], _RENAMED_AGAIN
+            stand_ins.append((stand_in, home in mine))
+    hidden = {it.ref.key for it in seen.located if it.fqn in waiting}
+    refs = [ref for ref in seen.listing.tables if ref.key not in hidden] + [it.ref for it, _ in stand_ins]
+    return replace(
+        seen,
+        listing=replace(seen.listing, tables=refs),
+        located=[it for it in seen.located if it.fqn not in waiting] + [it for it, _ in stand_ins],
+        mine=[it for it in seen.mine if it.fqn not in waiting] + [it for it, is_mine in stand_ins if is_mine],
+        specs={fqn: spec for fqn, spec in seen.specs.items() if fqn not in waiting} | specs,
+        homes=homes,
+        failures=seen.failures + [Change(fqn, "failed", why) for fqn, why in sorted(waiting.items()) if fqn in mine],
     )
 
 
-def _overtaken(ours: Sequence[Asset], seen: Sighting) -> dict[str, Located]:
-    """`ours` are what this source may retire. A rename from any other name never ends, so nothing waits for it."""
-    ids, homes = {table.id for table in ours}, seen.homes
-    refs, found = {table.fqn: table.ref for table in seen.located}, {}
-    for heir in ours:
-        source = heir.state.source
-        if not source or not source.uuid or source.uuid not in homes or heir.deleted or heir.fqn in refs:
-            continue
-        if any(former.id in ids and uuid_of(former) == source.uuid for former in held(heir)):
-            found[homes[source.uuid]] = Located(replace(refs[homes[source.uuid]], key=source.key), heir.fqn)
-    return found
+def _located(table: Asset) -> Located:
+    key = table.state.source.key if table.state.source else ""
+    return Located(TableRef(key=key, schema=table.place[-2], name=table.name), table.fqn)
+
+
+def _as_stored(table: Asset) -> TableSpec:
+    """For a table that has left the source. Its columns are all that it takes to merge its two names' edits."""
+    ids = field_ids(table)
+
+    def spec(column: Column, parent: str) -> ColumnSpec:
+        path = child_path(parent, column.name)
+        return ColumnSpec(
+            name=column.name,
+            data_type=column.data_type or "",
+            type_text=column.data_type_display or "",
+            item_type=column.array_data_type,
+            length=column.data_length,
+            precision=column.precision,
+            scale=column.scale,
+            required=column.constraint == "NOT_NULL",
+            field_id=ids.get(path),
+            children=tuple(spec(child, path) for child in column.children or ()),
+        )
+
+    columns = tuple(spec(column, "") for column in table.columns)
+    return TableSpec(columns=columns, version="", uuid=uuid_of(table), is_view=table.table_type == "View")

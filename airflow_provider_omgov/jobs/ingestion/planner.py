@@ -50,8 +50,7 @@ class Ingestion:
         seen = self._look(stored)
         located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
         retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
-        complete = not seen.failures and len(read) == len(located)
-        succession = Succession(stored, homes, {it.fqn for it in located}, complete)
+        succession = Succession(stored, homes, {it.fqn for it in located}, seen.complete)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
@@ -92,8 +91,9 @@ class Ingestion:
         if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
-        seen = Sighting(listing, located, mine, specs, homes, failures)
-        return rewound(seen, [table for table, _ in retirement.in_scope])
+        complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
+        seen = Sighting(listing, located, mine, specs, homes, failures, complete)
+        return rewound(seen, [table for table, _ in retirement.in_scope], self.scope)
 
     def _tagger(self, guards: Sequence[Guard]) -> Edit:
         labels, claimant = labels_for(self.server, self.tags), Claimant(self.owner, self.server.vocabulary)

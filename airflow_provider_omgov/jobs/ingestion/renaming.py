@@ -20,13 +20,26 @@ def forget_original(old: Asset, heir: Asset) -> None:
         heir.state.source.former = [it.as_json() for it in held(heir) if not _is_original(it, heir, old)]
 
 
-def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> None:
-    """In memory, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged."""
-    for old in stored.values():
-        if (source := old.state.source) and source.moved_to in listed and old.fqn not in listed:
-            heir = stored.get(source.moved_to or "")
-            if heir and original_of(heir, old):
-                source.uuid = uuid_of(heir)
+def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
+    """The old and the new entity of each rename among these."""
+    by_id = {table.id: table for table in tables}
+    for heir in tables:
+        for old in (by_id.get(it.id) for it in held(heir) if uuid_of(it) == uuid_of(heir)):
+            if old and (source := old.state.source) and (source.uuid == uuid_of(heir) or source.moved_to == heir.fqn):
+                yield old, heir
+
+
+def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> set[str]:
+    """In memory, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged.
+
+    Returns the ids of the old entities whose renames go on.
+    """
+    renames = unfinished(stored.values())
+    going_on = [(old, heir) for old, heir in renames if heir.fqn in listed and old.fqn not in listed]
+    for old, heir in going_on:
+        if old.state.source:
+            old.state.source.uuid = uuid_of(heir)
+    return {old.id for old, _ in going_on}
 
 
 def curation(table: Asset) -> object:

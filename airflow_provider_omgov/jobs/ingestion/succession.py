@@ -20,10 +20,11 @@ class Succession:
     """The FQNs of all the source's tables."""
     complete: bool
     """Whether every table of the source was seen."""
+    _resumed: set[str] = field(init=False)
     _holders: dict[str, Asset] = field(init=False)
 
     def __post_init__(self) -> None:
-        renaming.resume(self.stored, self.listed)
+        self._resumed = renaming.resume(self.stored, self.listed)
         tables = sorted(self.stored.values(), key=lambda table: table.updated_at)
         by_rising_authority = [
             *(table for table in tables if table.deleted),
@@ -60,8 +61,7 @@ class Succession:
 
     def _is_leaving(self, table: Asset) -> bool:
         """Until an old name has been retired, people may still edit it."""
-        is_resumed = bool(table.state.source and table.state.source.moved_to)
-        return (is_resumed or not table.deleted) and table.fqn not in self.listed
+        return (table.id in self._resumed or not table.deleted) and table.fqn not in self.listed
 
     def _is_settled(self, fqn: str, uuid: str | None) -> bool:
         table = self.stored.get(fqn)
