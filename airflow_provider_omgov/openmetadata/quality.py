@@ -113,9 +113,18 @@ class Quality:
         request["entityLink"] = link_to(table, column)
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
-        inherited = table.tag_names | table.parts().get(column, table).tag_names  # shown as if they were the test's
-        request["tags"] = [label_json(it) for it in case.tags or () if it.is_a_persons and it.tag not in inherited]
+        request["tags"] = [label_json(label) for label in self._own_labels(case)]
         self._http.put_new(CASES, request, lambda: self._http.find(route_of(table, column, case.name)))
+
+    def _own_labels(self, case: Case) -> list[Label]:
+        """Those that people gave the test. Its table's and its column's are shown among them, unmarked."""
+        if not (labels := [label for label in case.tags or () if label.is_a_persons]):
+            return []
+        fqn = case.entity_link.removesuffix(">").split("::")[2]
+        reply = self._http.get(f"/tables/name/{segment(fqn)}", fields="tags,columns", include="all")
+        table = Asset.from_reply("table", reply)
+        inherited = table.tag_names | table.parts().get(case.column, table).tag_names
+        return [label for label in labels if label.tag not in inherited]
 
     def soft_delete(self, case: Case) -> None:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")
