@@ -307,6 +307,14 @@ class TestRenames:
         ingest()
         assert (om.table(B)["description"], om.names()) == ("Just in time", ["b", "c"])
 
+    def test_a_copied_test_does_not_keep_a_tag_that_only_its_old_table_has(self, ingest, om):
+        om.add_test(A, "id")
+        ingest(only=NEW)
+        for column in (None, "id"):
+            om.untag(NEW, "Tier.Tier1", column)
+        ingest()
+        assert om.admin.ok("GET", f"{CASES}/name/{om.fqn(NEW)}.id.filled?fields=tags")["tags"] == []
+
     def test_an_edge_that_is_edited_after_it_was_copied_is_copied_again(self, ingest, om, proxy):
         om.draw(A, B)
         proxy.on("DELETE", "/sampleData", just_before(partial(edit_edge, om, A, B, "/description", "Mine")))
