@@ -44,8 +44,8 @@ class Bench:
     peers_python: Path
     folder: Path
 
-    def ours(self, operator, service, *arguments):
-        return self.script("task", operator, service, *arguments)
+    def ours(self, operator, service, **arguments):
+        return self.script("task", operator, service, json.dumps(arguments))
 
     def script(self, name, *arguments, python=sys.executable):
         connections = {
@@ -80,7 +80,14 @@ class Bench:
         return self._stock(service, _datalake(prefix), {"type": "Profiler"}, processor=processor)
 
     def tables(self, service):
-        return self.bot.ok("GET", f"/tables?database={service}.default&fields=tags&limit=1000000")["data"]
+        return self.bot.ok("GET", f"/tables?database={service}.default&fields=tags,columns,owners&limit=1000000")[
+            "data"
+        ]
+
+    def verdicts(self, service):
+        cases = self.bot.ok("GET", "/dataQuality/testCases?fields=testCaseResult&limit=1000000")["data"]
+        ours = (case for case in cases if case["fullyQualifiedName"].startswith(f"{service}."))
+        return [case["testCaseResult"]["testCaseStatus"] for case in ours]
 
     def _stock(self, service, connection, work, **more):
         source = {

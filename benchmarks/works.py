@@ -3,12 +3,12 @@
 Without `peers` a work yields our rows alone.
 """
 
-from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from benchmarks import data, parsing
 from benchmarks.bench import new_service
 from benchmarks.process import Measure
+from benchmarks.rows import Row, expect
 
 TABLES = 1000
 FILES, FILE_ROWS = 45, 140_000
@@ -16,48 +16,32 @@ PROFILED_ROWS = 3_000_000
 TAG = "PersonalData.Personal"
 
 
-@dataclass(frozen=True)
-class Row:
-    work: str
-    ours: Measure
-    peer_name: str = ""
-    peer: Measure | None = None
-    speed: float = 0
-    """How many times as fast as the peer ours must be."""
-    limits: dict = field(default_factory=dict)
-    """The most that other fields of our measure may be."""
-
-
 def iceberg(bench, scale, peers):
     namespaces = data.iceberg_tables(count := TABLES * scale)
     ours, theirs = new_service(), new_service()
-    bench.ours("IngestTables", new_service(), *data.iceberg_tables(TABLES))  # the catalog is slow until Java warms up
+    bench.ours("IngestTables", new_service(), source=data.iceberg_tables(TABLES))  # Java is slow until it warms up
     for work, speed, limits in (
         ("First Iceberg ingestion", 4, {}),
         ("The same, nothing changed", 8, {"requests": 15, "writes": 0} if scale == 1 else {"writes": 0}),
     ):
-        measure = bench.ours("IngestTables", ours, *namespaces)
+        measure = bench.ours("IngestTables", ours, source=namespaces)
         peer = bench.iceberg_connector(theirs, namespaces) if peers else None
         for service in (ours, theirs) if peers else (ours,):
-            _expect(
+            expect(
                 f"tables of 20 columns in {service}", count, (len(it["columns"]) == 20 for it in bench.tables(service))
             )
         yield Row(work, measure, "Iceberg connector", peer, speed, limits)
-    if not peers:
-        yield Row("The same, one shard of 10", bench.ours("IngestTables:0/10", ours, *namespaces))
-        yield Row("Sampling", bench.ours("SampleData", ours, *namespaces))
-        yield Row("Restricting", bench.ours("RestrictAccess", ours, _new_team(bench)))
 
 
 def csv(bench, scale, peers):
     prefix = data.csv_files(count := FILES * scale, FILE_ROWS)
     ours, theirs = new_service(), new_service()
     folder = f"s3://{data.BUCKET}/{prefix}"
-    bench.ours("IngestTables", new_service(), folder)  # Python compiles what it imports first
-    measure = bench.ours("IngestTables", ours, folder)
+    bench.ours("IngestTables", new_service(), source=folder)  # Python compiles what it imports first
+    measure = bench.ours("IngestTables", ours, source=folder)
     peer = bench.datalake_connector(theirs, prefix) if peers else None
     for service in (ours, theirs) if peers else (ours,):
-        _expect(f"tables of 6 columns in {service}", count, (len(it["columns"]) == 6 for it in bench.tables(service)))
+        expect(f"tables of 6 columns in {service}", count, (len(it["columns"]) == 6 for it in bench.tables(service)))
     yield Row("CSV ingestion", measure, "Datalake connector", peer, 6)
 
 
@@ -65,8 +49,8 @@ def profile(bench, scale, peers, *, stock=False):
     prefix = data.csv_files(1, rows := PROFILED_ROWS * scale)
     folder = f"s3://{data.BUCKET}/{prefix}"
     ours, theirs = new_service(), new_service()
-    bench.ours("IngestTables", ours, folder)
-    measure, peer = bench.ours("ProfileTables", ours, folder), None
+    bench.ours("IngestTables", ours, source=folder)
+    measure, peer = bench.ours("ProfileTables", ours, source=folder), None
     _expect_profile(bench, ours, rows)
     if stock:
         bench.datalake_connector(theirs, prefix)
@@ -74,7 +58,10 @@ def profile(bench, scale, peers, *, stock=False):
         _expect_profile(bench, theirs, rows)
     yield Row("CSV profile", measure, "stock profiler", peer, 100)
     if not peers:
-        yield Row("CSV quality tests", bench.ours("QualityTests", ours, folder))
+        tests = [["*", "columnValuesToBeUnique", "code"], ["*", "columnValuesToBeBetween", "riders", {"minValue": 0}]]
+        measure = bench.ours("QualityTests", ours, source=folder, tests=tests)
+        expect("passed tests", 2, (status == "Success" for status in bench.verdicts(ours)))
+        yield Row("CSV quality tests", measure)
     else:
         scans = [bench.script(name, f"{folder}trips_000.csv") for name in ("our_scan", "bare_profile")]
         counts, seconds = zip(*(it.last_line.rsplit(maxsplit=1) for it in scans), strict=True)
@@ -89,13 +76,13 @@ def tags(bench, scale, peers):
     ours, theirs = new_service(), new_service()
     services = (ours, theirs) if peers else (ours,)
     for service in services:
-        bench.ours("IngestTables", service, *namespaces)
+        bench.ours("IngestTables", service, source=namespaces)
     for work, speed, limits in (("Tagging", 6, {}), ("The same, already tagged", 0, {"writes": 0})):
-        measure = bench.ours("BulkTag", ours, TAG)
+        measure = bench.ours("BulkTag", ours, select={}, tags=[TAG])
         peer = bench.script("tag_loop", f"{theirs}.default", TAG) if peers else None
         for service in services:
             labels = (label for table in bench.tables(service) for label in table["tags"])
-            _expect(f"tagged tables in {service}", count, (label["tagFQN"] == TAG for label in labels))
+            expect(f"tagged tables in {service}", count, (label["tagFQN"] == TAG for label in labels))
         yield Row(work, measure, "GET and PATCH loop", peer, speed, limits)
 
 
@@ -105,19 +92,10 @@ def parse(bench, scale, peers):
         yield Row("Parsing a DAG", Measure(ours), "EmptyOperators", Measure(empty), 1 / 1.1)
 
 
-def _new_team(bench):
-    return bench.bot.ok("PUT", "/teams", {"name": new_service(), "teamType": "Group"})["name"]
-
-
 def _expect_profile(bench, service, rows):
     (table,) = bench.tables(service)
     latest = bench.bot.ok(
         "GET", f"/tables/{quote(table['fullyQualifiedName'], safe='')}/tableProfile/latest?includeColumnProfile=true"
     )
-    _expect(f"rows in the profile of {service}", rows, [latest["profile"]["rowCount"]])
-    _expect(f"profiled columns in {service}", 6, (bool(column.get("profile")) for column in latest["columns"]))
-
-
-def _expect(what, wanted, found):
-    if (count := sum(found)) != wanted:
-        raise SystemExit(f"Expected {wanted} {what}, but found {count}; a run that left work undone is not timed.")
+    expect(f"rows in the profile of {service}", rows, [latest["profile"]["rowCount"]])
+    expect(f"profiled columns in {service}", 6, (bool(column.get("profile")) for column in latest["columns"]))
