@@ -41,7 +41,8 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
         }
         with duckdb.connect(config=config) as database:
             database.execute(
-                "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false"
+                "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false; "
+                "SET parquet_metadata_cache = true"
             )
             try:
                 with Spool(Path(folder, "rows.parquet"), capacity().scanning_memory // 5) as spool:
