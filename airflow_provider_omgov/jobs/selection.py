@@ -24,32 +24,16 @@ class Inventory:
     def read(cls, server: Server, select: Selector) -> "Inventory":
         if select.has_tag:
             server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
-        inventory = cls._outline(server, select)
-        inventory.assets = list(inventory._contents(server))
-        return inventory
-
-    @classmethod
-    def stream(cls, server: Server, select: Selector) -> Iterator[Asset]:
-        """What `with_parents` gives, a page at a time."""
-        outline = cls._outline(server, select)
-        yield from outline._contents(server)
-        yield from outline.with_parents(server)
-
-    @classmethod
-    def _outline(cls, server: Server, select: Selector) -> "Inventory":
         inventory = cls(server.assets.services(select.service))
         if not inventory.services:
             _check_not_yet_made(server, select.service)
         for found in inventory.services:
             if found.kind == "databaseService":
                 inventory.databases = list(server.assets.inside(found, "database"))
-        return inventory
-
-    def _contents(self, server: Server) -> Iterator[Asset]:
-        for found in self.services:
-            for holder in self.databases if found.kind == "databaseService" else [found]:
+            for holder in inventory.databases if found.kind == "databaseService" else [found]:
                 for kind in ASSETS_OF_SERVICE[found.kind]:
-                    yield from server.assets.inside(holder, kind)
+                    inventory.assets += server.assets.inside(holder, kind)
+        return inventory
 
     def selected(self, select: Selector, only: Sequence[str] = ()) -> list[Asset]:
         return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]

@@ -10,6 +10,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
+from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.patch import (
     DEFINITION,
     Operation,
@@ -62,12 +63,12 @@ class Assets:
         return (catalog if isinstance(catalog, dict) else config).get("databaseName")
 
     def inside(self, parent: Asset, kind: str, *, deleted_too: bool = False) -> Iterator[Asset]:
-        """The assets of one kind in a service, database or schema. Tables cannot be listed by service."""
+        """The assets of one kind in a service, database or schema, `packed`. Tables cannot be listed by service."""
         by = "service" if parent.kind in ASSETS_OF_SERVICE else parent.kind
         for reply in self._http.pages(KINDS[kind].route, **{by: parent.fqn}, **_query(kind, deleted_too)):
             # A filter that the server does not know is ignored, not refused.
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
-                yield Asset.from_reply(kind, reply)
+                yield packed(Asset.from_reply(kind, reply))
 
     def everywhere(self, kind: str) -> Iterator[Asset]:
         return (Asset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))

@@ -49,8 +49,8 @@ class Ingestion:
         stored = stored_tables(server, source, deleted_too=True)
         seen = self._look(stored)
         located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
+        succession = Succession(stored, homes, {it.fqn for it in located}, seen.complete)  # resumes renames in `stored`
         retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
-        succession = Succession(stored, homes, {it.fqn for it in located}, seen.complete)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []

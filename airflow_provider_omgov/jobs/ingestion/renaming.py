@@ -4,7 +4,7 @@ Until then the new entity holds the old one's curation as it was last copied: it
 two was edited since, and its being there shows that the rename is unfinished.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
@@ -29,16 +29,17 @@ def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
                 yield old, heir
 
 
-def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> set[str]:
-    """In memory, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged.
+def resume(stored: dict[str, Asset], listed: Collection[str]) -> set[str]:
+    """In `stored`, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged.
 
     Returns the ids of the old entities whose renames go on.
     """
     renames = unfinished(stored.values())
     going_on = [(old, heir) for old, heir in renames if heir.fqn in listed and old.fqn not in listed]
     for old, heir in going_on:
-        if old.state.source:
-            old.state.source.uuid = uuid_of(heir)
+        stored[old.fqn] = resumed = old.clone()
+        if resumed.state.source:
+            resumed.state.source.uuid = uuid_of(heir)
     return {old.id for old, _ in going_on}
 
 

@@ -13,7 +13,7 @@ MAX_HELD = 3
 
 @dataclass
 class Succession:
-    stored: Mapping[str, Asset]
+    stored: dict[str, Asset]
     homes: Mapping[str, str]
     """For each UUID seen in the source, the FQN that it belongs at now."""
     listed: Collection[str]

@@ -15,6 +15,7 @@ from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -44,7 +45,7 @@ class TableUpdate:
         if problems := self._edit(table):
             return table, refusal(table, problems)
         table.state.pending = carrying.survey_new(table)
-        return table, Change(
+        return packed(table), Change(
             table.fqn, "created", self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
         )
 

@@ -16,6 +16,7 @@ from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
+from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
 
 Location = str | Dataset
@@ -30,7 +31,7 @@ class Resolver:
             raise ConfigurationError('namespaces must be like {"postgres://db:5432": "pg"}.')
         self._assets = server.assets
         self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
-        self._find = cache(server.assets.find)
+        self._find = cache(self._read)
         self._services = cache(server.assets.services)
         self._databases = cache(lambda: list(server.assets.everywhere("database")))
         self._inside = cache(self._read_inside)
@@ -155,6 +156,10 @@ class Resolver:
         if mapped:
             return OmgovError(f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}")
         return OmgovError(f"{name} is no location that ingestion recorded{hint}; {advice}")
+
+    def _read(self, kind: str, fqn: str) -> Asset | None:
+        asset = self._assets.find(kind, fqn)
+        return packed(asset) if asset else None
 
     def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[Asset]:
         parent = self._find(parent_kind, fqn)

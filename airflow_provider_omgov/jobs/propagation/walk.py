@@ -11,6 +11,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RiskState
 
@@ -81,7 +82,7 @@ class Walk:
                 self.findings.append(
                     Change(fqn, "skipped", "tags are not carried to or through this kind of asset", end.type)
                 )
-        for stub, found in each(wanted, self.server.assets.read, "Reading assets"):
+        for stub, found in each(wanted, lambda it: packed(self.server.assets.read(it)), "Reading assets"):
             if isinstance(found, Exception):
                 self.findings.append(Change.failure(stub.fqn, found, stub.kind))
             else:

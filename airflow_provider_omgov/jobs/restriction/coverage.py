@@ -40,7 +40,7 @@ class Coverage:
 
     def _untagged(self) -> Iterator[Change]:
         covered = {asset.id for asset in self._covered}
-        for asset in Inventory.stream(self._server, self._restriction.select):
+        for asset in Inventory.read(self._server, self._restriction.select).with_parents(self._server):
             if asset.id in covered and self._guard.tag not in asset.tag_names:
                 yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
 

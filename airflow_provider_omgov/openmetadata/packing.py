@@ -1,0 +1,45 @@
+"""Lets a task hold a whole service. As objects, a table of 20 columns takes 45 to 120 KiB; packed, about 2."""
+
+import pickle
+import zlib
+from threading import Lock
+from typing import Any, cast
+
+from cachetools import LRUCache, cached
+
+from airflow_provider_omgov.openmetadata.entities import Asset
+
+UNPACKED_COLUMNS = 25_000
+"""So many stay unpacked, which spares a thousand ordinary tables the time of unpacking."""
+
+
+def packed(asset: Asset) -> Asset:
+    """A stand-in that reads like the asset. It is only for reading: a change may be lost, so edit its `clone()`."""
+    if not asset.columns:
+        return asset
+    stand_in = _Packed(asset)
+    with _lock:
+        _unpacked[stand_in] = asset
+    return cast(Asset, stand_in)
+
+
+class _Packed:
+    __slots__ = ("content", "deleted", "fqn", "id", "kind", "place", "updated_at")
+
+    def __init__(self, asset: Asset) -> None:
+        self.content = zlib.compress(pickle.dumps(asset.as_json()), level=1)
+        # What jobs sort and index by needs no unpacking.
+        self.id, self.kind, self.fqn, self.place = asset.id, asset.kind, asset.fqn, asset.place
+        self.deleted, self.updated_at = asset.deleted, asset.updated_at
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_unpack(self), name)
+
+
+_lock = Lock()
+_unpacked = LRUCache[_Packed, Asset](UNPACKED_COLUMNS, lambda asset: min(len(asset.columns) + 3, UNPACKED_COLUMNS))
+
+
+@cached(_unpacked, key=lambda stand_in: stand_in, lock=_lock)
+def _unpack(stand_in: _Packed) -> Asset:
+    return Asset.model_validate(pickle.loads(zlib.decompress(stand_in.content)))

@@ -1,0 +1,63 @@
+import gc
+import tracemalloc
+
+import pytest
+
+from airflow_provider_omgov.openmetadata import packing
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.packing import packed
+
+LABEL = {"tagFQN": "PII.Sensitive", "source": "Classification", "labelType": "Manual", "state": "Confirmed"}
+
+
+def table(number, width=20):
+    fqn = f"lake.default.sales.t{number}"
+    columns = [
+        {"name": f"c{at}", "fullyQualifiedName": f"{fqn}.c{at}", "dataType": "INT", "tags": [LABEL], "newer": [at]}
+        for at in range(width)
+    ]
+    state = '{"v":1,"labels":{"dag.task":{"PII.Sensitive":["c1"]}}}'
+    reply = {"id": f"id{number}", "name": f"t{number}", "fullyQualifiedName": fqn, "description": "승차 \U0001f68c"}
+    return Asset.from_reply("table", reply | {"columns": columns, "extension": {"omgov": state}})
+
+
+@pytest.fixture
+def only_one_stays_unpacked(monkeypatch):
+    monkeypatch.setattr(packing._unpacked, "getsizeof", lambda _: packing.UNPACKED_COLUMNS)
+
+
+def test_an_asset_is_whole_when_it_is_unpacked(only_one_stays_unpacked):
+    stand_ins = [packed(table(number)) for number in range(3)]
+
+    assert [it.as_json() for it in stand_ins] == [table(number).as_json() for number in range(3)]
+    assert stand_ins[0].state.labels == {"dag.task": {"PII.Sensitive": ["c1"]}}
+    assert stand_ins[1].columns[7].newer == [7]
+
+
+def test_packed_tables_take_a_twentieth_of_the_memory(only_one_stays_unpacked):
+    def bytes_held(keep):
+        tracemalloc.start()
+        held = [keep(table(number)) for number in range(100)]
+        gc.collect()
+        size, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return size / len(held)
+
+    packed(table(0))
+    assert bytes_held(packed) < bytes_held(lambda it: it) / 20
+
+
+def test_a_table_wider_than_all_the_room_is_not_unpacked_at_each_use():
+    wide = packed(table(0, packing.UNPACKED_COLUMNS + 1))
+
+    assert wide.columns is wide.columns
+
+
+def test_a_packed_asset_refuses_an_edit_that_its_clone_takes():
+    stand_in = packed(table(0))
+    with pytest.raises(AttributeError):
+        stand_in.description = "Trips"
+    draft = stand_in.clone()
+    draft.columns[0].tags = []
+
+    assert stand_in.columns[0].tag_names == {"PII.Sensitive"}
