@@ -6,10 +6,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import works
+from benchmarks import estate, works
 from benchmarks.bench import Bench, server
 
-WORKS = ("iceberg", "csv", "profile", "tags", "parse")
+WORKS = {
+    work.__name__: work for work in (works.iceberg, works.csv, works.profile, works.tags, works.parse, estate.estate)
+}
 POD_MEBIBYTES = 1024
 
 
@@ -28,7 +30,7 @@ def main():
 
     print("| Work | Ours | Peer | Result |\n|---|---|---|---|", flush=True)
     for name in arguments.only:
-        work = partial(works.profile, stock=arguments.stock_profiler) if name == "profile" else getattr(works, name)
+        work = partial(works.profile, stock=arguments.stock_profiler) if name == "profile" else WORKS[name]
         with tempfile.TemporaryDirectory() as folder, server(arguments.sandbox) as bot:
             bench = Bench(bot, arguments.peers.absolute(), Path(folder))
             if arguments.scale == 1:

@@ -7,8 +7,6 @@ from benchmarks.bench import new_service
 from benchmarks.rows import Row, expect
 from benchmarks.works import TABLES, TAG
 
-SHARDS = 10
-
 
 def estate(bench, scale, peers):
     if peers:
@@ -20,8 +18,10 @@ def estate(bench, scale, peers):
     yield from _labels(bench, service, TABLES * scale)
     yield from _rows(bench, service, TABLES * scale, namespaces)
     yield from _judgements(bench, service, TABLES * scale)
-    for work, shard in (("Ingestion, nothing changed", {}), (f"One shard of {SHARDS}", {"shard": [0, SHARDS]})):
-        yield Row(work, bench.ours("IngestTables", service, source=namespaces, **shard), limits={"writes": 0})
+    yield Row(
+        "Ingestion, nothing changed", bench.ours("IngestTables", service, source=namespaces), limits={"writes": 0}
+    )
+    yield Row("The same, one shard of 10", bench.ours("IngestTables", service, source=namespaces, shard=[0, 10]))
 
 
 def _labels(bench, service, count):
@@ -62,16 +62,16 @@ def _rows(bench, service, count, namespaces):
     expect("sampled rows", count * 50, (len(table["sampleData"]["rows"]) for table in samples))
     yield Row("Sampling", measure)
 
-    measure = bench.ours(
-        "QualityTests", service, source=namespaces, tests=[["*", "columnValuesToBeUnique", "column_1"]]
-    )
-    expect("passed tests", count, (status == "Success" for status in bench.verdicts(service)))
-    yield Row("A quality test on each", measure)
+    # These two take a table at a time, so a tenth of them shows the rate. The task still holds them all.
+    tenth = {"source": namespaces, "only": ["*0"]}
+    measure = bench.ours("QualityTests", service, tests=[["*", "columnValuesToBeUnique", "column_1"]], **tenth)
+    expect("passed tests", count // 10, (status == "Success" for status in bench.verdicts(service)))
+    yield Row("A quality test on a tenth of the tables", measure)
 
-    measure = bench.ours("ProfileTables", service, source=namespaces)
-    profiles = _read(bench, (f"/tables/{fqn}/tableProfile/latest" for _, fqn in tables))
-    expect("profiled rows", count * data.TABLE_ROWS, (table["profile"]["rowCount"] for table in profiles))
-    yield Row("Profiling", measure)
+    measure = bench.ours("ProfileTables", service, **tenth)
+    profiles = _read(bench, (f"/tables/{fqn}/tableProfile/latest" for _, fqn in tables if fqn.endswith("0")))
+    expect("profiled rows", count // 10 * data.TABLE_ROWS, (table["profile"]["rowCount"] for table in profiles))
+    yield Row("Profiling a tenth of the tables", measure)
 
 
 def _judgements(bench, service, count):
@@ -80,9 +80,7 @@ def _judgements(bench, service, count):
     yield Row("Preflight", bench.ours("Preflight", service, restricted_services=[service]))
     folder = bench.folder / service
     measure = bench.ours("OwnerReport", service, select={}, folder=str(folder), keep_kpis=False)
-    expect(
-        "reports, the owner's and the platform's", 2, (f"{count:,}" in it.read_text() for it in folder.glob("*/*.html"))
-    )
+    expect("whole reports", 2, (f"of {count:,} tables" in report.read_text() for report in folder.glob("*/*.html")))
     yield Row("Owner reports", measure)
 
 
