@@ -80,7 +80,7 @@ def _judgements(bench, service, count):
     yield Row("Preflight", bench.ours("Preflight", service, restricted_services=[service]))
     folder = bench.folder / service
     measure = bench.ours("OwnerReport", service, select={}, folder=str(folder), keep_kpis=False)
-    expect("whole reports", 2, (f"of {count:,} tables" in report.read_text() for report in folder.glob("*/*.html")))
+    expect("whole reports", 2, (f"{count:,} assets" in report.read_text() for report in folder.glob("*/*.html")))
     yield Row("Owner reports", measure)
 
 
