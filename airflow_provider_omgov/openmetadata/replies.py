@@ -9,13 +9,13 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
 
-_TRY_LATER = (429, 502, 503, 504)
+TRY_LATER = (429, 502, 503, 504)
 _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
 def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confidential: bool) -> Any:
     status, connection = reply.status_code, endpoint.connection
-    if status in _TRY_LATER:
+    if status in TRY_LATER:
         wait = reply.headers.get("Retry-After", "")
         message = f"OpenMetadata at {endpoint.url} answered {status} to {request}."
         raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)

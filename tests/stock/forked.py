@@ -1,14 +1,23 @@
 """Starts the workflow's process as a fork of one that has loaded the SDK, which saves seconds in each run."""
 
+import gc
 import multiprocessing
 import os
 import sys
+from http.client import HTTPResponse
 
+from airflow_provider_omgov.openmetadata.stock import traffic
 from airflow_provider_omgov.openmetadata.stock.main import main
+from tests.support.proxy import Reply
+
+TIME_OUT = Reply(599)
+"""The process takes it for a reply that never came, without the wait."""
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    [__name__, "metadata.ingestion.source.database.postgres.service_spec"]
+    [__name__, "airflow_provider_omgov.openmetadata.stock.validation", "metadata.ingestion.sink.metadata_rest"]
+    + [f"metadata.ingestion.source.{name}_service" for name in ("database.dbt.dbt", "storage.storage", "api.api")]
+    + [f"metadata.ingestion.source.database.{name}.service_spec" for name in ("postgres", "sqlite")]
     + [f"metadata.workflow.{name}" for name in ("metadata", "usage", "profiler", "data_quality")]
 )
 
@@ -36,9 +45,18 @@ class Forked:
 
 
 def _main(its_input, its_output, cwd):
+    gc.freeze()  # or the first collection walks, and so copies, all that was loaded
     for pipe, descriptor in ((its_input, 0), (its_output, 1), (its_output, 2)):
         os.dup2(pipe.fileno(), descriptor)
     sys.stdin = os.fdopen(0, encoding="utf-8")
     sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, encoding="utf-8")
     os.chdir(cwd or ".")
+    HTTPResponse.begin = _begin_or_time_out
+    traffic.READ_PAUSES = [0 for _ in traffic.READ_PAUSES]
     main()
+
+
+def _begin_or_time_out(response, begin=HTTPResponse.begin):
+    begin(response)
+    if response.status == TIME_OUT.status:
+        raise TimeoutError

@@ -5,15 +5,18 @@ import logging
 import os
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.operators import BulkTagOperator, IngestionWorkflowOperator, RestrictAccessOperator
+from airflow_provider_omgov.operators.base import AirflowException
 from tests.stock.support import changes, example
 from tests.support.payloads import now
-from tests.support.proxy import Reply
+from tests.support.proxy import Reply, lose_reply
 from tests.support.runs import agents_of
 from tests.support.tasks import counts, fails, run
 
@@ -99,6 +102,21 @@ def test_a_table_whose_columns_cannot_be_read_keeps_them(shop, as_guest):
         shop.sql("GRANT EXECUTE ON FUNCTION format_type TO PUBLIC")
     assert "left as it was" in failure.message
     assert shop.part("sales.orders", "amount")["description"] == "By hand"
+
+
+@pytest.mark.parametrize("before", ["a request whose reply was lost", "an overlapping run"])
+def test_a_patch_does_not_drop_a_second_column_after(before, shop, proxy, server_version):
+    if server_version >= (2, 0):
+        pytest.skip("this SDK does not patch tables")
+    shop.sql("DROP TABLE IF EXISTS past.wide; CREATE TABLE past.wide (fax text, email text, note text)")
+    run(task := partial(IngestionWorkflowOperator, config=shop.config("DatabaseMetadata"), only="wide"))
+    shop.tag("past.wide", "PII.Sensitive", "email")
+    shop.sql("ALTER TABLE past.wide DROP fax")
+    proxy.on("PATCH", "/tables", (lambda _: run(task)) if before == "an overlapping run" else lose_reply)
+    with suppress(AirflowException):
+        run(task)
+    assert [column["name"] for column in shop.table("past.wide")["columns"]] == ["email", "note"]
+    assert shop.tags("past.wide", "email") == ["PII.Sensitive"]
 
 
 def test_a_dry_run_connects_and_writes_nothing(shop, proxy, unique):
@@ -206,7 +224,7 @@ def test_dbt(shop, proxy, tmp_path):
         shop.untag("sales.revenue", "Tier.Tier2")
         return reply
 
-    proxy.on("PUT", f"{shop.table('sales.revenue')['id']}/dataModel", drop_automated_tags)
+    proxy.on("PUT", model := f"{shop.table('sales.revenue')['id']}/dataModel", drop_automated_tags)
     files = {
         "dbtManifestFilePath": f"{tmp_path}/manifest.json",
         "dbtRunResultsFilePath": f"{tmp_path}/run_results.json",
@@ -221,3 +239,7 @@ def test_dbt(shop, proxy, tmp_path):
     assert shop.tags("sales.revenue") == ["Tier.Tier2", "dbtTags.finance"]
     assert shop.edge("sales.orders", "sales.revenue")["source"] == "DbtLineage"
     assert results(shop, shop.fqn("sales.revenue.customer_id.unique_revenue_customer_id")) == ["Success"]
+
+    proxy.on("PUT", model, lambda request: drop_automated_tags(request) and Reply.of(500, {"message": "late"}))
+    fails(IngestionWorkflowOperator, config={"source": source})
+    assert shop.tags("sales.revenue") == ["Tier.Tier2", "dbtTags.finance"]

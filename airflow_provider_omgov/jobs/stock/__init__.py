@@ -93,7 +93,7 @@ class StockWorkflow:
         finally:  # a task that is stopped still knows what was written
             report.record(dict.fromkeys(map(self._scrubbed, self._judged(outcomes))))
         if after:
-            self._repair(report, before, after, written)
+            self._repair(report, before, after, account.listed | {it.entity for it in account.changes})
         for change in report:
             if change.action not in ("unchanged", "failed"):
                 log.info("  %s", change)
@@ -104,10 +104,10 @@ class StockWorkflow:
                 "its user may read, and that a metadata workflow has run; if that is expected, set allow_empty=True."
             )
 
-    def _repair(self, report: Report, before: aftermath.Assets, after: aftermath.Assets, written: list[Change]) -> None:
+    def _repair(self, report: Report, before: aftermath.Assets, after: aftermath.Assets, met: set[str]) -> None:
         dbt_tags = settings_of(self.config).get("dbtClassificationName", "dbtTags") if self.kind == "DBT" else None
         plan = Plan()
-        plan.add(*aftermath.repairs(self.server, service_of(self.config), before, after, written, dbt_tags))
+        plan.add(*aftermath.repairs(self.server, service_of(self.config), before, after, met, dbt_tags))
         if plan.changes:
             run(plan, report, dry_run=False)
 

@@ -42,14 +42,17 @@ def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: s
 
 
 def repairs(
-    server: Server, service: str, before: Assets, after: Assets, written: Sequence[Change], dbt_tags: str | None
+    server: Server, service: str, before: Assets, after: Assets, met: set[str], dbt_tags: str | None
 ) -> list[Step | Change]:
-    """New assets come under the service's restrictions, and the tags that the server dropped go back."""
-    guards, touched = stored_guards(server, service), {(change.kind, change.entity) for change in written}
+    """Assets come under the service's restrictions, and the tags that the server dropped go back.
+
+    Not only those that were written: a reply may have been lost, or an earlier run may have ended before this step.
+    """
+    guards = stored_guards(server, service)
     return [
         plan_edit(server, asset, partial(_repair, before.get(key), guards, dbt_tags))
         for key, asset in after.items()
-        if key in touched
+        if asset.fqn in met or key not in before
     ]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -14,10 +15,11 @@ from airflow_provider_omgov.model.stock_secrets import secrets_in
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.replies import brief
+from airflow_provider_omgov.openmetadata.replies import TRY_LATER, brief
+from airflow_provider_omgov.openmetadata.stock.conditions import ID, NAME, Conditions
 from airflow_provider_omgov.openmetadata.stock.events import tell, tell_change
 
-_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+READ_PAUSES = (0.5, 2)
 _RESULTS = "/dataQuality/testCases/testCaseResults/"
 _EDGE = "/lineage/getLineageEdge/"
 _PARTS = {"tableProfile": "profile", "dataModel": "dbt model", "sampleData": "sample", "joins": "joins"}
@@ -36,6 +38,7 @@ class Traffic:
     def __init__(self, endpoint: Endpoint, dry_run: bool, is_troubled: Callable[[], bool]) -> None:
         self._endpoint, self._dry_run, self._is_troubled = endpoint, dry_run, is_troubled
         self._fqns: dict[str, str] = {}
+        self._conditions = Conditions()
         self._failures: dict[_Attempt, list[Change]] = {}
         self.marks_views = False
         """Only incremental lineage needs a view marked as processed, and a PATCH can cost the view its definition."""
@@ -68,20 +71,24 @@ class Traffic:
             return _empty_reply()
         # After a failed read, a table seems to be gone, and a service seems to need creating.
         is_drastic = method == "DELETE" or (method == "PUT" and path.endswith("Services"))
-        if (is_drastic and (self._failures or self._is_troubled())) or self._may_overwrite_edge(method, path):
-            reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as something could not be read"
+        if (is_drastic and (self._failures or self._is_troubled())) or self._may_overwrite(method, path):
+            reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as an earlier step failed"
             tell_change(Change(self._subject(path, None), "skipped", reason, "held"))
             return _empty_reply()
+        if method == "PATCH" and isinstance(sent, list) and (condition := self._conditions.of(path)):
+            request.prepare_body(json.dumps(condition + sent), None)
         try:
-            response = send()
+            response = _patiently(send) if method == "GET" else send()
         except requests.RequestException as error:
             reason = f"OpenMetadata did not answer {method} {path} ({type(error).__name__})"
             self._failures[attempt] = [Change(self._subject(path, sent), "failed", reason)]
             raise
-        self._failures.pop(attempt, None)  # the SDK tried again
+        if method != "GET":  # the SDK tried again. A read that it repeats may be for other work than the one it lost
+            self._failures.pop(attempt, None)
         reply, status = _json(response.content), response.status_code
         if response.ok:
             self._learn(reply)
+            self._conditions.note(method, path, reply)
             self.met_edge |= path.startswith(_EDGE)
             if method != "GET":
                 self._wrote(attempt, path, sent, reply)
@@ -90,10 +97,14 @@ class Traffic:
             self._refused(attempt, self._subject(path, sent), status, words or response.reason)
         return response
 
-    def _may_overwrite_edge(self, method: str, path: str) -> bool:
-        """An edge that could not be read seems new, and a PUT would replace what people gave it."""
-        is_new_edge = method == "PUT" and path.startswith("/lineage")
-        return is_new_edge and any(_EDGE in url for _, url, _ in list(self._failures))
+    def _may_overwrite(self, method: str, path: str) -> bool:
+        """The SDK makes anew an edge that it could not read or patch, and an entity that it could not restore."""
+        if method != "PUT":
+            return False
+        failed = list(self._failures)
+        if path.startswith("/lineage"):
+            return any(_EDGE in url or (how == "PATCH" and "/lineage/" in url) for how, url, _ in failed)
+        return any(url.endswith(f"{path.removesuffix('/bulk')}/restore") for _, url, _ in failed)
 
     def _refused(self, attempt: _Attempt, entity: str, status: int, words: str) -> None:
         self.refusals.add(words)
@@ -122,7 +133,7 @@ class Traffic:
             yield Change(path.removeprefix(_RESULTS), "updated", sent.get("testCaseStatus") or "", "test")
         elif path.startswith("/lineage"):
             yield Change(self._subject(path, sent), "deleted" if method == "DELETE" else "updated", "", "edge")
-        elif path.startswith("/usage/") and _ID.search(path):
+        elif path.startswith("/usage/") and ID.search(path):
             yield Change(self._subject(path, sent), "updated", "usage", path.split("/")[2])
         elif _GROUNDWORK.match(path) or path.endswith("/deleteStale") or _is_bookkeeping(sent):
             return
@@ -149,16 +160,26 @@ class Traffic:
             case {"name": str(name)}:
                 parents = (sent.get(field) for field in ("databaseSchema", "database", "service"))
                 return next((f"{it}.{names.join(name)}" for it in parents if isinstance(it, str)), name)
-        named = [self._fqns.get(it, it) for it in _ID.findall(path)]
-        return " -> ".join(named or re.findall(r"/name/(.+?)(?=/\w+/name/|$)", path)) or path
+        named = [self._fqns.get(it, it) for it in ID.findall(path)]
+        return " -> ".join(named or NAME.findall(path)) or path
+
+
+def _patiently(read: Callable[[], requests.Response]) -> requests.Response:
+    """One read that fails for good fails the task."""
+    for pause in READ_PAUSES:
+        with suppress(requests.RequestException):
+            if (response := read()).status_code not in TRY_LATER:
+                return response
+        time.sleep(pause)
+    return read()
 
 
 def _is_failure(method: str, path: str, status: int) -> bool:
     """The SDK reads what may not be there, and writes what may be there already."""
     if method == "GET":
         return status in (401, 429) or status >= 500
-    if method == "PATCH" and path.startswith("/lineage/"):  # it then writes the whole edge
-        return False
+    if method == "PATCH":
+        return status != 404 or not path.startswith("/lineage/")  # it then draws the edge
     return status != (404 if method == "DELETE" else 409)
 
 
