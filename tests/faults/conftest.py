@@ -7,11 +7,13 @@ from urllib3 import HTTPConnectionPool
 
 from airflow_provider_omgov.jobs import glossary
 from airflow_provider_omgov.jobs.ingestion import carrying
+from airflow_provider_omgov.jobs.stock import process
 from airflow_provider_omgov.model.capacity import Capacity
 from airflow_provider_omgov.openmetadata import http
 from tests.faults.line import Line
 from tests.faults.stage import Stage
 from tests.faults.world import World
+from tests.stock.forked import Forked
 from tests.support.tasks import connect
 
 
@@ -31,6 +33,8 @@ def stage(tmp_path, monkeypatch):
         for line in lines:
             connect(monkeypatch, line.conn_id, conn_type="omgov", host=line.url, password=world.bot.token)
         monkeypatch.setattr(HTTPConnectionPool, "urlopen", _carried_by({line.port: line for line in lines}))
+        monkeypatch.setattr(process, "Popen", Forked)
+        monkeypatch.setattr(process.WorkflowProcess, "run", _lending({line.url: line for line in lines}))
         yield Stage(world, lines, tmp_path, monkeypatch)
 
 
@@ -44,3 +48,15 @@ def _carried_by(lines, urlopen=HTTPConnectionPool.urlopen):
         return lines[pool.port].carry(partial(urlopen, pool, method, url, body), method, url, body, options)
 
     return carry
+
+
+def _lending(lines, run=process.WorkflowProcess.run):
+    def lend(self, config, endpoint, dry_run, folder, on_start):
+        on_start()  # before the process, and not beside it, so that a seed gives one order of requests
+        line = lines[endpoint.url]
+        line.is_lent = True
+        run(self, config, endpoint, dry_run, folder, lambda: None)
+        line.is_lent = False
+        line.check_alive()
+
+    return lend

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import urllib3
 
+from tests.faults.windows import is_about_to_draw
+from tests.stock.forked import TIME_OUT
 from tests.support.proxy import HANG_UP, Proxy, Reply
 
 FAULTS = ("429", "500", "503", "time-out", "cut reply", "lost reply", "expired token", "kill")
@@ -44,7 +46,7 @@ class Line(Proxy):
     def open(self, director):
         """For a new try, which has a new token."""
         self._director, self._fault, self._status = director, None, None
-        self.is_dead = False
+        self.is_dead = self.is_lent = self.is_drawing = False
         self.reset()
         self.on("*", "", self._serve, times=-1)
 
@@ -71,7 +73,29 @@ class Line(Proxy):
             raise Killed
 
     def _serve(self, request):
+        if self.is_lent:
+            return self._serve_child(request)
         fault, handled, given_up = self._fault, self._handled, self._given_up
+        reply = self._disturbed(request, fault)
+        handled.set()
+        if reply is not TIME_OUT:
+            return reply
+        given_up.wait(60)
+        return HANG_UP
+
+    def _serve_child(self, request):
+        """The process of a stock workflow, whose requests are first seen here."""
+        with self._one_at_a_time:
+            if self.is_dead or not self._director:
+                return self._disturbed(request, None)
+            fault = self._director.before(self, request.method, request.target, request.body)
+            reply = self._disturbed(request, fault)
+            self._director.after(self, request.method, request.target, fault, self._status)
+            if request.path.startswith("/lineage"):
+                self.is_drawing = is_about_to_draw(request.method, fault, self._status)
+            return reply
+
+    def _disturbed(self, request, fault):
         kind = fault and fault.kind
         if kind == "expired token":
             request.headers["Authorization"] = f"Bearer {self.world.expired_token}"
@@ -79,12 +103,11 @@ class Line(Proxy):
         if not self.is_dead and (not fault or fault.lands or kind == "expired token"):
             reply = self.world.answer(request.method, request.target, request.headers, request.body)
         self._status, self.is_dead = reply.status, self.is_dead or kind == "kill"
-        handled.set()
         if kind == "time-out":
-            given_up.wait(60)
+            return TIME_OUT
         if kind in ("429", "500", "503"):
-            return Reply(int(kind), b'{"message": "injected"}', {"Retry-After": "1"})
+            return Reply(int(kind), f'{{"code": {kind}, "message": "injected"}}'.encode(), {"Retry-After": "1"})
         if kind == "cut reply":
             half = reply.body[: len(reply.body) // 2]
             return Reply(reply.status, half, reply.headers | {"Content-Length": str(len(reply.body) + 1)})
-        return HANG_UP if kind in ("time-out", "lost reply", "kill") else reply
+        return HANG_UP if kind in ("lost reply", "kill") else reply

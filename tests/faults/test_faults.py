@@ -11,12 +11,15 @@ from tests.faults.line import FAULTS
 from tests.faults.stage import SCENARIOS, Play
 from tests.faults.trial import Trial
 
-SEEDS = range(*map(int, os.environ.get("OMGOV_FAULT_SEEDS", "6").split("-")))
 WITHOUT_A_SCENARIO = {
     operators.GovernanceGateOperator: "it only reads",
     operators.PreflightOperator: "it only reads",
-    operators.IngestionWorkflowOperator: "its writes are those of OpenMetadata's own connectors",
 }
+
+
+def seeds_for(declared):
+    default = "3" if operators.IngestionWorkflowOperator in declared else "6"  # each run of the SDK takes a second
+    return range(*map(int, os.environ.get("OMGOV_FAULT_SEEDS", default).split("-")))
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -29,7 +32,7 @@ def test_faults_and_a_second_writer_leave_the_catalog_of_an_undisturbed_run(stag
     assert [edit for edit in play.edits if edit.leaves not in written] == []
 
     failed = {}
-    for seed in SEEDS:
+    for seed in seeds_for(declared):
         trial = Trial(play, f"{name} {seed}")
         if (trial.with_overlap() if seed % 3 == 2 else trial.with_retries()).problems:
             failed[seed] = trial

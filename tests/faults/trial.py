@@ -52,7 +52,7 @@ class Trial:
     def before(self, line, method, url, body):
         dice, is_write = self._dice, method != "GET"
         subject = with_names(self._world.store, unquote(url) + body.decode()).replace('"', "")
-        if not is_last_moment(self._previous.get(line), method, subject):
+        if not (line.is_drawing or is_last_moment(self._previous.get(line), method, subject)):
             if line in self._running and dice.random() < self._switching:
                 self._pass_turn(line)
                 self._await_turn(line)
@@ -68,14 +68,14 @@ class Trial:
             self._previous[line] = None
             self.faults.add(fault.kind)
         if method != "GET":
-            visible = self._play.stage.visible()
+            visible = self._play.stage.not_yet_hidden()
             if exposed := visible - self._visible - self._play.stage.public:
                 self._complain("a blocked user can read", sorted(exposed))
             self._visible = visible
 
     def _begin(self):
         self._play.rewind()
-        self._visible = self._play.stage.visible()
+        self._visible = self._play.stage.not_yet_hidden()
         if self._dice.random() < 0.5:
             self._edits = [edit for edit in self._edits if not (edit.makes_work and self._make(edit))]
             self._has_new_work = False

@@ -23,3 +23,8 @@ def is_last_moment(previous, method, subject):
         if found and re.match(write.format(*map(re.escape, found.groups())), f"{method} {subject}"):
             return True
     return False
+
+
+def is_about_to_draw(method, fault, status):
+    """After the SDK's request about an edge. Its other threads read on meanwhile, and it repeats a lost write."""
+    return bool(fault) if method == "PUT" else method == "GET" and status == 404
