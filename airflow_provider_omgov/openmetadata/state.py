@@ -38,6 +38,16 @@ class SourceState(Wire):
     """Digests of the extras, and of their values, that the entity merely shares with the table's other name."""
 
 
+class Setting(Wire):
+    """A table's profiler settings, or a custom metric, under the new names of its columns."""
+
+    kind: str
+    name: str = ""
+    value: dict[str, Any]
+    was: str
+    """A digest of what it is to replace."""
+
+
 class Pending(Wire):
     """What the server may drop when columns change, written with that change and cleared once it is restored."""
 
@@ -51,6 +61,7 @@ class Pending(Wire):
     definition: str | None = None
     """What server 1.12 writes over the SQL of those edges. The table's own is erased by any person's edit."""
     tests: dict[str, str] = {}
+    settings: list[Setting] = []
 
 
 class SampleState(Wire):

@@ -102,6 +102,31 @@ def test_a_rename_carries_all_that_the_bot_may_write(furnished, lake, ingest, om
     assert proxy.writes == []
 
 
+@pytest.mark.parametrize("stumble", [None, "customMetric", "tableProfilerConfig"])
+@pytest.mark.parametrize(("email", "fax"), [("mail", "fax"), ("fax", "email")])
+def test_settings_follow_a_renamed_column(furnished, lake, ingest, om, iceberg, proxy, email, fax, stumble):
+    lake.alter(A, [plain()[0], field(2, email), field(3, fax)])
+    if stumble:
+        proxy.on("PUT", f"/tables/{om.table(A)['id']}/{stumble}", Reply.of(500, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+    ingest()
+    config = furnished["tableProfilerConfig"]
+    config |= {"excludeColumns": [email, fax], "includeColumns": [{"columnName": email}]}
+    config["partitioning"]["partitionColumnName"] = email
+    assert seen(om, A) == furnished | {"metrics": [(None, "select 1"), (email, "select 2")]}
+
+
+def test_settings_that_a_person_changes_during_a_columns_rename_stay(furnished, lake, ingest, om, iceberg, proxy):
+    lake.alter(A, [plain()[0], field(2, "mail")])
+    proxy.on("PUT", f"/tables/{om.table(A)['id']}/tableProfilerConfig", Reply.of(500, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    put(om, A, "tableProfilerConfig", {"excludeColumns": ["id", "mail"]})
+    ingest()
+    assert seen(om, A)["tableProfilerConfig"]["excludeColumns"] == ["id", "mail"]
+
+
 def test_a_change_a_replacement_and_a_return_keep_them(furnished, lake, ingest, om):
     assert len(furnished) == 8
     lake.create("sales.other")

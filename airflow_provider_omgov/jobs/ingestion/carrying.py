@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from airflow_provider_omgov.jobs.ingestion import furnishing
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
@@ -55,6 +56,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     for case in server.quality.cases(before):
         if moved.get(case.column, case.column) != case.column:
             pending.tests[case.id] = moved[case.column]
+    pending.settings = furnishing.renamed_settings(server, before, new_paths)
     return pending
 
 
@@ -87,6 +89,7 @@ def finish(server: Server, table: Asset) -> Asset:
     server.assets.update(table, lambda draft: restore_columns(server, draft))
     for edge in pending.edges:
         _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
+    furnishing.restore_settings(server, table, pending.settings)
     moves = [(case, column) for case_id, column in pending.tests.items() if (case := server.quality.find(case_id))]
     for case, column in moves:
         server.quality.copy(case, table, column)

@@ -3,7 +3,7 @@
 An entity notes which of its values are mere copies of the table's other name. Any other is a person's, and is kept.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
 from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, with_columns_moved
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import Setting
 
 
 def carry(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -50,6 +51,30 @@ def leave_copied_products(server: Server, table: Asset) -> None:
 
     if table.state.source and table.state.source.copied:
         server.extras.update(table, leave)
+
+
+def renamed_settings(server: Server, table: Asset, new_paths: Mapping[str, str]) -> list[Setting]:
+    """Under its old name, a column that somebody kept out of profiles would be profiled."""
+    if all(old == new for old, new in new_paths.items()):
+        return []
+    values = server.extras.of(table).values
+    return [
+        Setting(kind=extra.kind, name=extra.name, value=value, was=_mark(values[extra]))
+        for extra, value in with_columns_moved(values, new_paths).items()
+        if value != values[extra]
+    ]
+
+
+def restore_settings(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
+    """One that a person has changed since stays so. A metric of a column that is gone is not shown."""
+
+    def restore(_: Asset, values: Values) -> None:
+        for setting in settings:
+            if (extra := Extra(setting.kind, setting.name)) not in values or _mark(values[extra]) == setting.was:
+                values[extra] = setting.value
+
+    if settings:
+        server.extras.update(table, restore)
 
 
 def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
