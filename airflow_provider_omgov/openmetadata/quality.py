@@ -71,6 +71,8 @@ class Quality:
         return [Case.model_validate(_unmasked(reply)) for reply in self._listed(table)]
 
     def _listed(self, table: Asset) -> list[dict[str, Any]]:
+        if not can_have_tests(table):  # asking for them would be an error
+            return []
         replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS)
         # The server takes _ and % in the name for wildcards, and so lists other tables' tests too.
         starts = link_to(table), f"{link_to(table)[:-1]}::"
@@ -148,6 +150,12 @@ def _unmasked(case: dict[str, Any]) -> dict[str, Any]:
     if case["name"].endswith(" [MASKED]"):
         raise MaskedError(f"the test {case['fullyQualifiedName']} of a sensitive column")
     return case
+
+
+def can_have_tests(table: Asset, column: str = "") -> bool:
+    """Not every name fits in a test's link, or in its FQN."""
+    fits_link = not any(re.search(r"[<>|]|:\Z", name) for name in (table.fqn, _bare(column)))
+    return fits_link and (not column or all(_bare(column).split(".")))
 
 
 def link_to(table: Asset, column: str = "") -> str:

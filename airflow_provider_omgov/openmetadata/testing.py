@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
@@ -12,7 +13,7 @@ from airflow_provider_omgov.openmetadata.errors import OvertakenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
-from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, route_of
+from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, can_have_tests, link_to, route_of
 
 
 def key_of(column: str, name: str) -> str:
@@ -36,6 +37,11 @@ class Testing:
     def create(
         self, table: Asset, column: str, name: str, definition: str, parameters: Mapping[str, str], about: str | None
     ) -> Case:
+        if not can_have_tests(table, column):
+            raise ConfigurationError(
+                "OpenMetadata keeps no test where a name has < or | or ends in a colon, or where a column's has a dot "
+                "at either end or two in a row; rename it at the source"
+            )
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
         body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
 

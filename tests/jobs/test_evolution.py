@@ -71,6 +71,34 @@ def test_curation_follows_a_column_there_and_back(curated, lake, ingest):
     curated()
 
 
+@pytest.mark.parametrize("name", ["No.", "a|b", "a<b", "Total:"])
+def test_a_test_stays_behind_when_its_column_gets_a_name_that_can_have_none(curated, lake, ingest, om, name):
+    lake.alter("sales.a", [ID, field(2, name)])
+    planned, report = ingest(dry_run=True), ingest()
+    assert report == planned
+    assert report["changes"][0]["detail"].endswith("left on the old column: test email.filled")
+    renamed = om.table("sales.a")["columns"][1]
+    assert (renamed["name"], PII in tags_of(renamed), om.tests("sales.a")) == (name, True, ["email.filled"])
+    assert counts(ingest()) == {"unchanged": 2}
+
+
+@pytest.mark.parametrize(("table", "column"), [("b", "No."), ("a<b", "email"), ("a|b", "email")])
+def test_a_test_stays_with_a_renamed_table_if_the_new_names_can_have_none(curated, lake, ingest, om, table, column):
+    lake.alter("sales.a", [ID, field(2, column)])
+    lake.rename("sales.a", f"sales.{table}")
+    [retired] = (it for it in ingest()["changes"] if it["action"] == "deleted")
+    assert retired["detail"].endswith("left on the old table: test email.filled")
+    om.admin.ok("PUT", "/tables/restore", {"id": om.table("sales.a")["id"]})
+    assert om.tests("sales.a") == ["email.filled"]
+
+
+def test_a_table_whose_name_can_have_no_tests_still_changes(lake, ingest):
+    lake.create("sales.a<b")
+    ingest()
+    lake.alter("sales.a<b", [ID])
+    assert counts(ingest()) == {"updated": 1}
+
+
 def test_a_copied_test_keeps_its_own_tags_and_takes_none_that_it_inherited(curated, lake, ingest, om, admin):
     own = om.define_tag("Own")
     admin.ok("PATCH", f"{CASES}/name/{om.fqn('sales.a')}.email.filled", [add("/tags/-", label(own))])

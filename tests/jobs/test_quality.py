@@ -362,6 +362,12 @@ def test_a_column_with_a_dot_in_its_name_is_tested(om, bucket, files):
     assert [statuses(om, f"net.price.{name}", key) for name in ("ours", "theirs")] == [["Success"] * 2] * 2
 
 
+def test_a_column_that_can_have_no_test_is_refused_for_good(bucket, files):
+    csv_table(bucket, files, "id,No.\n1,5\n")
+    failure = fails(QualityTestsOperator, source=files, tests=[QualityTest("t.csv", "columnValuesToBeNotNull", "No.")])
+    assert ("rename it at the source" in failure.message, failure.retried) == (True, False)
+
+
 def test_a_test_whose_bounds_the_token_cannot_see_is_not_run_without_them(om, failing, as_editor):
     make_test(om, T, "range", "columnValuesToBeBetween", "score", minValue=0, maxValue=100)
     om.tag(T, "PII.Sensitive", "score")

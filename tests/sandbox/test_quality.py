@@ -58,6 +58,13 @@ def test_link_takes_a_columns_name_unquoted(put_table, put_case, table):
     assert [put_case(column=name).status_code for name in ('"a.b"', "a.b", "No.")] == [400, 201, 500]
 
 
+def test_link_cannot_hold_some_names(bot, put_table, put_case, table):
+    names = ("a|b", "a<b", "a:", "a:b")
+    put_table(table["name"], columns=list(map(column, names)))
+    assert [put_case(column=name).status_code for name in names] == [400, 400, 400, 201]
+    assert bot("GET", f"{CASES}?entityLink=" + quote("<#E::table::a.b.c.d<e>")).status_code == 400
+
+
 def test_suite_makes_the_table_need_a_recursive_delete(bot, case, table):
     assert bot("DELETE", f"/tables/{table['id']}").status_code == 400
     bot.ok("DELETE", f"/tables/{table['id']}?recursive=true")

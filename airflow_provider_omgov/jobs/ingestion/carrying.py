@@ -11,6 +11,7 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
 from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.quality import can_have_tests
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import Pending
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -90,7 +91,8 @@ def finish(server: Server, table: Asset) -> Asset:
     for edge in pending.edges:
         _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
     furnishing.restore_settings(server, table, pending.settings)
-    moves = [(case, column) for case_id, column in pending.tests.items() if (case := server.quality.find(case_id))]
+    movable = ((case_id, column) for case_id, column in pending.tests.items() if can_have_tests(table, column))
+    moves = [(case, column) for case_id, column in movable if (case := server.quality.find(case_id))]
     for case, column in moves:
         server.quality.copy(case, table, column)
         if all((other.name, to) != (case.name, case.column) for other, to in moves):
@@ -103,6 +105,15 @@ def finish(server: Server, table: Asset) -> Asset:
 
     server.assets.update(server.assets.read(table), clear)
     return server.assets.read(table)
+
+
+def tests_left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
+    """Those that stay where they are, because the server can keep no test under their new names."""
+    paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
+    under_way = old.state.pending.tests if old.state.pending else {}
+    ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
+    cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
+    return [f"test {case.fully_qualified_name.removeprefix(f'{old.fqn}.')}" for case in cases]
 
 
 def finish_neighbours(server: Server, table: Asset) -> None:
@@ -118,7 +129,7 @@ def finish_neighbours(server: Server, table: Asset) -> None:
 def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
     """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
     for case in server.quality.cases(old):
-        if case.column in new_paths:
+        if case.column in new_paths and can_have_tests(heir, new_paths[case.column]):
             server.quality.copy(case, heir, new_paths[case.column])
     # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
     while edges := [it for it in server.lineage.around(old) if it not in copied]:

@@ -103,6 +103,7 @@ class Retirement:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
             shared, _ = furnishing.carry(self.server, live, heir, new_paths)
             unmovable = furnishing.unmovable(self.server, live, heir)
+            unmovable += carrying.tests_left(self.server, live, heir, new_paths)
             with carrying.ONE_AT_A_TIME:
                 carrying.finish_neighbours(self.server, live)
                 copy(live)

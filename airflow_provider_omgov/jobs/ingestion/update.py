@@ -63,8 +63,12 @@ class TableUpdate:
             "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
             "an interrupted change finished": table.state.pending,
         }
+        new_paths = self._new_paths(table)
+        left = [] if table.deleted else carrying.tests_left(self.server, table, draft, new_paths)
         detail = self._detail(
-            *(event for event, happened in events.items() if happened), describe(table, draft, self._new_paths(table))
+            *(event for event, happened in events.items() if happened),
+            describe(table, draft, new_paths),
+            f"left on the old column: {listed(left)}" if left else "",
         )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
         return Step([change], lambda: self.refreshed()._write(table), content=operations)

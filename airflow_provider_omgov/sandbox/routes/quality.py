@@ -23,10 +23,10 @@ _CASE, _SUITE = KINDS["testCase"], KINDS["testSuite"]
 
 def _parse_link(link: str) -> tuple[str, str | None]:
     """Return the table's FQN and the column's name."""
-    match link.removesuffix(">").split("::"):
-        case ["<#E", "table", fqn]:
+    match link.removesuffix(">").partition("|")[0].split("::"):  # after a bar comes a text to show for the link
+        case ["<#E", "table", fqn] if "<" not in fqn:
             return fqn, None
-        case ["<#E", "table", fqn, "columns", column]:
+        case ["<#E", "table", fqn, "columns", column] if "<" not in fqn + column:
             return fqn, column
     raise BadRequest(f"Entity link was not found in {link}")
 
