@@ -41,8 +41,10 @@ class Inventory:
     def with_parents(self, server: Server) -> Iterator[Asset]:
         """All that a restriction may have to tag, from the bottom up. Stored procedures and schemas are read now."""
         yield from self.assets
+        for service in self.services:
+            if service.kind == "databaseService":
+                yield from server.assets.inside(service, "storedProcedure")
         for database in self.databases:
-            yield from server.assets.inside(database, "storedProcedure")
             yield from server.assets.inside(database, "databaseSchema")
         yield from self.databases
         yield from self.services

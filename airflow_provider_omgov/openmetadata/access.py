@@ -156,4 +156,4 @@ class Access:
         if existing is None:
             self._http.create(route, request)
         elif existing.deleted:
-            self._http.put(f"{route}/restore", {"id": existing.id})
+            self._http.restore(route, existing.id)

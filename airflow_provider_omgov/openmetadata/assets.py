@@ -63,9 +63,13 @@ class Assets:
         return (catalog if isinstance(catalog, dict) else config).get("databaseName")
 
     def inside(self, parent: Asset, kind: str, *, deleted_too: bool = False) -> Iterator[Asset]:
-        """The assets of one kind in a service, database or schema, `packed`. Tables cannot be listed by service."""
-        by = "service" if parent.kind in ASSETS_OF_SERVICE else parent.kind
-        for reply in self._http.pages(KINDS[kind].route, **{by: parent.fqn}, **_query(kind, deleted_too)):
+        """The assets of one kind in a service, database or schema, `packed`.
+
+        Tables cannot be listed by service. For the stored procedures of more than a schema, the catalog's are read.
+        """
+        # Pipelines are not found by a service's FQN, where that is in quotes.
+        within = {"service": parent.name} if parent.kind in ASSETS_OF_SERVICE else {parent.kind: parent.fqn}
+        for reply in self._http.pages(KINDS[kind].route, **within, **_query(kind, deleted_too)):
             # A filter that the server does not know is ignored, not refused.
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
                 yield packed(Asset.from_reply(kind, reply))
@@ -117,7 +121,7 @@ class Assets:
         fresh = self.read(asset, deleted_too=True)
         if not fresh.deleted:
             return fresh
-        self._http.put(f"{KINDS[asset.kind].route}/restore", {"id": asset.id})
+        self._http.restore(KINDS[asset.kind].route, asset.id)
         return self.read(asset)
 
     def _request(self, asset: Asset) -> dict[str, Any]:

@@ -108,6 +108,14 @@ class Http:
             if error.status != 409:
                 raise
 
+    def restore(self, route: str, entity_id: str) -> None:
+        """The server fails if the entity is back already, as it is after an earlier try or another shard's."""
+        try:
+            self.put(f"{route}/restore", {"id": entity_id})
+        except ServerError:
+            if not self.find(f"{route}/{entity_id}"):
+                raise
+
     def persist(self, look_and_write: Callable[[], _Result]) -> _Result:
         """For a write that takes no condition: repeat it together with the look that shows it to be safe.
 

@@ -78,8 +78,7 @@ def _asset(name: str, path: str, service: str, **options: Any) -> Kind:
 
 
 def _in_schema(name: str, path: str, **options: Any) -> Kind:
-    # The server matches a prefix of the FQN, so `database` takes a schema too. The 1.12 SDK relies on that.
-    filters = {"databaseSchema": ("databaseSchema",), "database": ("database", "databaseSchema")}
+    filters = {"databaseSchema": ("databaseSchema",)} | options.pop("filters", {})
     parents = {"databaseSchema": "databaseSchema"}
     return _kind(name, path, "data", parents=parents, filters=filters, inherits=_OWNED, **options)
 
@@ -99,6 +98,8 @@ _ALL = [
     _in_schema(
         "table",
         "tables",
+        # The server matches a prefix of the FQN, so `database` takes a schema too. The 1.12 SDK relies on that.
+        filters={"database": ("database", "databaseSchema")},
         parts=("columns",),
         own_links={"followers": Link(("user",), read_only=True)},
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),

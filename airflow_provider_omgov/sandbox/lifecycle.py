@@ -24,7 +24,9 @@ def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) ->
         request = request | {"name": checksum, "checksum": checksum}
     own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
     doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
-    doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(parent.fqn if parent else prefix, doc["name"])}
+    if parent:
+        prefix = f"{parent.fqn}.model" if kind.name == "dashboardDataModel" else parent.fqn
+    doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(prefix, doc["name"])}
     sanitize(doc)
     checks.prepare(store, kind, doc)
     if kind.name == "glossaryTerm":

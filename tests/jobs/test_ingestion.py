@@ -114,6 +114,9 @@ def test_lost_replies_do_no_harm(lake, ingest, om, proxy):
     proxy.on("PATCH", "/tables", lose_reply)
     assert counts(ingest()) == {"updated": 1}
     assert om.table("sales.a")["description"] == "new"
+    om.admin.ok("DELETE", om.route("sales.a"))
+    proxy.on("PUT", "/tables/restore", lose_reply)
+    assert counts(ingest()) == {"updated": 1}
 
 
 def test_replies_of_a_newer_server_are_read(lake, ingest, om, proxy):

@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import (
     RestrictAccessOperator,
 )
 from tests.support.payloads import add, column, label, ref, tags_of
-from tests.support.proxy import Reply
+from tests.support.proxy import Reply, lose_reply
 from tests.support.tasks import counts, fails, run
 
 SEARCH_SETTINGS = "/system/settings/searchSettings"
@@ -158,6 +158,32 @@ def test_a_service_of_any_kind_is_covered(bot, restrict, person, unique, service
     restrict()
     assert {person("GET", path).status_code for path in paths} == {403}
     assert "updated" not in counts(restrict())
+
+
+def test_a_pipeline_service_with_a_dot_in_its_name_is_covered(bot, restrict, person, unique):
+    service = bot.ok("PUT", "/services/pipelineServices", {"name": f"{unique}.prod", "serviceType": "CustomPipeline"})
+    pipeline = bot.ok("PUT", "/pipelines", {"name": "a", "service": service["fullyQualifiedName"]})
+    restrict(select=Selector(service=service["name"]), allow_empty=True)
+    assert person("GET", f"/pipelines/{pipeline['id']}").status_code == 403
+
+
+def test_procedures_are_covered_with_one_listing_for_all_databases(bot, schema, put_table, restrict, person, proxy):
+    put_table()
+    bot.ok("PUT", "/databases", {"name": "other", "service": schema["service"]["name"]})
+    body = {"name": "p", "databaseSchema": schema["fullyQualifiedName"], "storedProcedureCode": {"code": "x"}}
+    procedure = bot.ok("PUT", "/storedProcedures", body)
+    restrict(dry_run=True)
+    assert [it.path for it in proxy.requests].count("/storedProcedures") == 1
+    restrict()
+    assert person("GET", f"/storedProcedures/{procedure['id']}").status_code == 403
+
+
+def test_a_restore_whose_reply_is_lost_does_no_harm(put_table, restrict, admin, readable, proxy):
+    put_table()
+    admin.ok("DELETE", f"/roles/name/{named(restrict(), 'denies')}")
+    proxy.on("PUT", "/roles/restore", lose_reply)
+    restrict()
+    assert readable() == []
 
 
 DRIFTS = {

@@ -39,6 +39,7 @@ def asset(request, bot, unique):
         service=f"{services}/{entity['service']['id']}",
         body=body,
         entity=entity,
+        fqn=f"{unique}.model.a" if request.param == "dashboardDataModel" else f"{unique}.a",
         part=part,
     )
 
@@ -46,7 +47,7 @@ def asset(request, bot, unique):
 def test_asset_is_listed_by_service_and_a_repeat_changes_nothing(bot, asset, unique):
     assert bot.ok("PUT", asset.collection, asset.body)["version"] == 0.1
     [listed] = bot.ok("GET", f"{asset.collection}?service={unique}")["data"]
-    assert (listed["fullyQualifiedName"], listed["service"]["name"]) == (f"{unique}.a", unique)
+    assert (listed["fullyQualifiedName"], listed["service"]["name"]) == (asset.fqn, unique)
     assert {"tags", "owners", "domains"}.isdisjoint(listed)
 
 
@@ -88,11 +89,11 @@ def test_service_is_deleted_and_restored_with_its_assets(bot, asset, unique):
     assert bot("GET", f"{asset.path}?include=all").status_code == 404
 
 
-def test_asset_takes_lineage_with_links_to_the_parts_it_has(bot, asset, table, unique):
-    link = {"fromColumns": [table["columns"][0]["fullyQualifiedName"]], "toColumn": f"{unique}.a.f"}
+def test_asset_takes_lineage_with_links_to_the_parts_it_has(bot, asset, table):
+    link = {"fromColumns": [table["columns"][0]["fullyQualifiedName"]], "toColumn": f"{asset.fqn}.f"}
     ends = {"fromEntity": ref(table, "table"), "toEntity": ref(asset.entity, asset.kind)}
     bot.ok("PUT", "/lineage", {"edge": {**ends, "lineageDetails": {"columnsLineage": [link]}}})
-    [edge] = bot.ok("GET", f"/lineage/{asset.kind}/name/{unique}.a")["upstreamEdges"]
+    [edge] = bot.ok("GET", f"/lineage/{asset.kind}/name/{asset.fqn}")["upstreamEdges"]
     assert edge["lineageDetails"]["columnsLineage"] == ([link] if asset.part else [])
 
 
@@ -104,12 +105,20 @@ def test_containers_nest(bot, unique):
     assert [c["fullyQualifiedName"] for c in listed] == [f'{unique}.bucket."a.csv"', f"{unique}.bucket"]
 
 
-def test_stored_procedures_live_in_schemas(bot, schema, unique):
+def test_stored_procedures_live_in_schemas(bot, schema):
     body = {"name": "p", "databaseSchema": schema["fullyQualifiedName"], "storedProcedureCode": {"code": "x"}}
     procedure = bot.ok("PUT", "/storedProcedures", body)
     bot.ok("PATCH", f"/storedProcedures/{procedure['id']}", [add("/tags/0", label("Tier.Tier1"))])
-    [listed] = bot.ok("GET", f"/storedProcedures?database={unique}.default&fields=tags")["data"]
+    [listed] = bot.ok("GET", f"/storedProcedures?databaseSchema={body['databaseSchema']}&fields=tags")["data"]
     assert tags_of(listed) == ["Tier.Tier1"]
+    assert bot.ok("GET", "/storedProcedures?database=no.such")["data"]  # not one of their filters
+
+
+def test_pipelines_are_listed_by_their_services_unquoted_name(bot, unique):
+    service = bot.ok("PUT", "/services/pipelineServices", {"name": f"{unique}.x", "serviceType": "CustomPipeline"})
+    bot.ok("PUT", "/pipelines", {"name": "a", "service": service["fullyQualifiedName"]})
+    found = [bot.ok("GET", f"/pipelines?service={service[it]}")["data"] for it in ("name", "fullyQualifiedName")]
+    assert list(map(len, found)) == [1, 0]
 
 
 def test_deleted_table_cannot_be_patched_and_still_fills_its_schema(bot, schema, table):
@@ -117,6 +126,7 @@ def test_deleted_table_cannot_be_patched_and_still_fills_its_schema(bot, schema,
     assert bot("PATCH", f"/tables/{table['id']}", [add("/description", "d")]).status_code == 404
     assert bot("DELETE", f"/databaseSchemas/{schema['id']}").status_code == 400
     assert bot.ok("PUT", "/tables/restore", {"id": table["id"]})["deleted"] is False
+    assert bot("PUT", "/tables/restore", {"id": table["id"]}).status_code == 500
 
 
 def test_column_tags_need_both_fields(bot, put_table):

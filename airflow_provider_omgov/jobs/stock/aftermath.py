@@ -17,10 +17,10 @@ Assets = Mapping[tuple[str, str], Asset]
 def assets_in(server: Server, service: Asset | None) -> Assets:
     if not service:
         return {}
-    parents, kinds = [service], ASSETS_OF_SERVICE[service.kind]
+    lists = [(service, kind) for kind in ASSETS_OF_SERVICE[service.kind]]
     if service.kind == "databaseService":
-        parents, kinds = list(server.assets.inside(service, "database")), (*kinds, "storedProcedure")
-    return {(kind, it.fqn): it for parent in parents for kind in kinds for it in server.assets.inside(parent, kind)}
+        lists = [*((it, "table") for it in server.assets.inside(service, "database")), (service, "storedProcedure")]
+    return {(kind, it.fqn): it for parent, kind in lists for it in server.assets.inside(parent, kind)}
 
 
 def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: set[str]) -> Iterator[Change]:

@@ -83,6 +83,8 @@ def _list(kind: Kind, call: Call) -> Json:
                 under: Entity | None = call.store.get(parents[0], value)
             else:
                 under = next(filter(None, (call.store.find(parent, value) for parent in parents)), None)
+            if kind.name == "pipeline" and under and under.name != value:  # compared with the name, not the FQN
+                under = None
             return page(call, kind, call.store.listing(kind.name, under) if under else [])
     return page(call, kind, call.store.listing(kind.name))
 
@@ -170,8 +172,10 @@ def _delete(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
 
 
 def _restore(kind: Kind, call: Call) -> Json:
-    entity = call.store.get(kind.name, call.body("api.data.restoreEntity.RestoreEntity")["id"], "deleted")
+    entity = call.store.get(kind.name, call.body("api.data.restoreEntity.RestoreEntity")["id"], "all")
     call.subject.require("EditAll", entity)
+    if not entity.deleted:
+        raise ApiError("null")
     lifecycle.set_deleted(entity, False, call.subject.name)
     return written(call, entity)
 
