@@ -62,6 +62,7 @@ class Pending(Wire):
     """What server 1.12 writes over the SQL of those edges. The table's own is erased by any person's edit."""
     tests: dict[str, str] = {}
     settings: list[Setting] = []
+    foreign_keys: dict[str, dict[str, str]] = {}
 
 
 class SampleState(Wire):

@@ -63,6 +63,15 @@ def _table(store: Store, table: Json) -> None:
     columns.check_known(table, partition, " found in table partition")
 
 
+def check_foreign_keys(store: Store, table: Json) -> None:
+    """Look up the columns that keys refer to, as they are stored. A name in quotes is never found."""
+    for fqn in (it for key in table.get("tableConstraints", []) for it in key.get("referredColumns", [])):
+        *path, column = names.split(fqn)
+        if not (referred := store.find("table", ".".join(path))):
+            raise BadRequest(f"Table not found: {'.'.join(path)}")
+        columns.check_known(referred.doc, [column])
+
+
 def _policy(store: Store, policy: Json) -> None:
     if not policy["rules"]:
         raise BadRequest("At least one rule is required in a policy")

@@ -48,6 +48,7 @@ def _parent(store: Store, kind: Kind, request: Json) -> Entity | None:
 
 def create(store: Store, entity: Entity, by: str) -> Entity:
     doc = entity.doc
+    checks.check_foreign_keys(store, doc)
     properties.check(store, entity.kind, {}, doc.get("extension", {}))
     if not doc.get("extension"):
         doc.pop("extension", None)

@@ -1,6 +1,6 @@
 """Updating an entity: its labels, its version, and what else follows from the change."""
 
-from airflow_provider_omgov.sandbox import conditions, labels, links, names, properties
+from airflow_provider_omgov.sandbox import checks, conditions, labels, links, names, properties
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
 from airflow_provider_omgov.sandbox.merging import STAMPS, Write, merge
@@ -16,6 +16,7 @@ def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
     old = labels.labelled(entity)
     sanitize(new)
     merge(entity, old, new, write)
+    _check_foreign_keys(store, entity, old, new, write)
     properties.check(store, entity.kind, old.get("extension", {}), new.get("extension", {}))
     if not new.get("extension"):
         new.pop("extension", None)
@@ -53,6 +54,15 @@ def follow_tag(store: Store, tag: Entity, new_fqn: str | None) -> None:
             if condition := conditions.with_tag_renamed(rule.pop("condition", ""), tag.fqn, new_fqn):
                 rule["condition"] = condition
         policy.doc = policy.doc | {"rules": rules}
+
+
+def _check_foreign_keys(store: Store, entity: Entity, old: Json, new: Json, write: Write) -> None:
+    """1.12 checks keys that a patch leaves alone, and those of the version that it goes back to."""
+    if write.is_shallow or (V2 and not write.is_put and old.get("tableConstraints") == new.get("tableConstraints")):
+        return
+    checks.check_foreign_keys(store, new)
+    if not V2 and _consolidates(entity, write):
+        checks.check_foreign_keys(store, entity.history[-1])
 
 
 def _store_labels(entity: Entity, changes: Changes, write: Write) -> None:

@@ -99,6 +99,39 @@ def test_a_table_whose_name_can_have_no_tests_still_changes(lake, ingest):
     assert counts(ingest()) == {"updated": 1}
 
 
+@pytest.fixture
+def referred(lake, ingest, om):
+    """The column that a foreign key of `sales.next` names. A person made it, to `id` of `sales.a`."""
+    lake.create("sales.a")
+    lake.create("sales.next")
+    ingest()
+    key = {"constraintType": "FOREIGN_KEY", "columns": ["id"], "referredColumns": [f"{om.fqn('sales.a')}.id"]}
+    om.edit("sales.next", tableConstraints=[key])
+    return lambda: om.table("sales.next")["tableConstraints"][0]["referredColumns"][0].rpartition(".")[2]
+
+
+def test_a_foreign_key_follows_the_column_that_it_refers_to(referred, lake, ingest, om):
+    lake.alter("sales.a", [field(1, "key", "long"), field(2, "email")])
+    ingest(only=["sales.a"])
+    assert referred() == "key"
+    om.edit("sales.next", description="still open to edits")
+    lake.alter("sales.next", [*plain(), field(3, "new")])
+    assert counts(ingest()) == {"updated": 1, "unchanged": 1}
+
+
+def test_a_foreign_key_that_1_12_cannot_change_yet_is_left_for_a_later_run(referred, lake, iceberg, ingest, om, proxy):
+    lake.alter("sales.a", [field(1, "key", "long"), field(2, "email")])
+    proxy.on("PATCH", om.table("sales.next")["id"], Reply.of(400, {"message": "Invalid column name id"}))
+    assert "in ten minutes" in fails(IngestTablesOperator, source=iceberg, only=["sales.a"]).message
+    ingest(only=["sales.a"])
+    assert referred() == "key"
+
+
+def test_a_foreign_key_stays_if_it_cannot_refer_to_the_new_name(referred, lake, ingest):
+    lake.alter("sales.a", [field(1, "a.b", "long"), field(2, "email")])
+    assert (counts(ingest(only=["sales.a"])), referred()) == ({"updated": 1}, "id")
+
+
 def test_a_copied_test_keeps_its_own_tags_and_takes_none_that_it_inherited(curated, lake, ingest, om, admin):
     own = om.define_tag("Own")
     admin.ok("PATCH", f"{CASES}/name/{om.fqn('sales.a')}.email.filled", [add("/tags/-", label(own))])

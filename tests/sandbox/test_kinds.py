@@ -129,6 +129,17 @@ def test_deleted_table_cannot_be_patched_and_still_fills_its_schema(bot, schema,
     assert bot("PUT", "/tables/restore", {"id": table["id"]}).status_code == 500
 
 
+def test_foreign_key_to_a_column_that_is_gone_blocks_patches_before_2_0(bot, put_table, table, v2):
+    def put_child(referred):
+        key = {"constraintType": "FOREIGN_KEY", "columns": ["id"], "referredColumns": [referred]}
+        return put_table("child", tableConstraints=[key])
+
+    assert [put_child(it).status_code for it in ("a.b.c.d.id", f"{table['fullyQualifiedName']}.x")] == [400, 400]
+    child = put_child(f"{table['fullyQualifiedName']}.id").json()
+    put_table(table["name"], columns=[column("other")])
+    assert bot("PATCH", f"/tables/{child['id']}", [add("/description", "d")]).status_code == (200 if v2 else 400)
+
+
 def test_column_tags_need_both_fields(bot, put_table):
     table = put_table(columns=[column("id", tags=[label("PII.Sensitive")])]).json()
     found = [tags_of(bot.table(table, fields)["columns"][0]) for fields in ("tags", "columns", "tags,columns")]

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_provider_omgov.jobs.ingestion import furnishing
+from airflow_provider_omgov.jobs.ingestion import foreign_keys, furnishing
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
@@ -69,6 +69,7 @@ def survey_new(table: Asset) -> Pending | None:
 
 def restore_columns(server: Server, table: Asset) -> None:
     """In memory. A label that a person has since replaced by its opposite stays out."""
+    foreign_keys.repoint(table.state.pending.foreign_keys if table.state.pending else {}, table)
     for path, properties in (table.state.pending.properties if table.state.pending else {}).items():
         if column := table.columns_by_path().get(path):
             column.extension = properties | (column.extension or {})
@@ -97,6 +98,7 @@ def finish(server: Server, table: Asset) -> Asset:
         server.quality.copy(case, table, column)
         if all((other.name, to) != (case.name, case.column) for other, to in moves):
             server.quality.soft_delete(case)
+    foreign_keys.follow(server, pending.foreign_keys)
 
     def clear(draft: Asset) -> None:
         for path, label in _missing_labels(server, draft):

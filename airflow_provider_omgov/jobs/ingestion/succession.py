@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.jobs.ingestion import renaming
+from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.tables import uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 
@@ -20,11 +21,13 @@ class Succession:
     """The FQNs of all the source's tables."""
     complete: bool
     """Whether every table of the source was seen."""
+    referrers: Referrers = field(init=False)
     _resumed: set[str] = field(init=False)
     _holders: dict[str, Asset] = field(init=False)
 
     def __post_init__(self) -> None:
         self._resumed = renaming.resume(self.stored, self.listed)
+        self.referrers = Referrers(self.stored.values())
         tables = sorted(self.stored.values(), key=lambda table: table.updated_at)
         by_rising_authority = [
             *(table for table in tables if table.deleted),

@@ -113,7 +113,9 @@ class TableUpdate:
     def _edit_and_survey(self, table: Asset) -> list[str]:
         before = table.clone()
         problems = self._edit(table)
-        surveyed = carrying.survey(self.server, before, table, self._new_paths(before))
+        new_paths = self._new_paths(before)
+        if surveyed := carrying.survey(self.server, before, table, new_paths):
+            surveyed.foreign_keys = self.succession.referrers.moves(table, new_paths)
         table.state.pending = surveyed or before.state.pending
         if _outdates_sample(before, table):
             table.state.sample = None
