@@ -1,7 +1,7 @@
 """Test cases, and their incidents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _COPIED = (
     *("name", "displayName", "description", "parameterValues"),
-    *("computePassedFailedRowCount", "useDynamicAssertion", "dimensionColumns"),
+    *("computePassedFailedRowCount", "useDynamicAssertion"),
 )
 
 
@@ -28,6 +28,7 @@ class Case(Entity):
     test_definition: Ref
     parameter_values: list[dict[str, Any]] | None = None
     use_dynamic_assertion: bool | None = None
+    dimension_columns: list[str] | None = None
     owners: list[Ref] | None = None
     tags: list[Label] | None = None
     test_case_result: dict[str, Any] | None = None
@@ -108,11 +109,14 @@ class Quality:
         reply = self._http.find(f"{CASES}/{case_id}", fields=CASE_FIELDS, include="all")
         return Case.model_validate(reply) if reply else None
 
-    def copy(self, case: Case, table: Asset, column: str) -> None:
+    def copy(self, case: Case, table: Asset, column: str, new_paths: Mapping[str, str]) -> None:
         """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
         request["entityLink"] = link_to(table, column)
+        if case.dimension_columns:  # the server refuses one that is gone
+            paths, parts = map(names.join, case.dimension_columns), table.parts()
+            request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in self._own_labels(case)]

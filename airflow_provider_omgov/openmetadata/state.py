@@ -61,6 +61,8 @@ class Pending(Wire):
     definition: str | None = None
     """What server 1.12 writes over the SQL of those edges. The table's own is erased by any person's edit."""
     tests: dict[str, str] = {}
+    renamed: dict[str, str] = {}
+    """The new paths of the columns by which those tests split their results."""
     settings: list[Setting] = []
     foreign_keys: dict[str, dict[str, str]] = {}
 

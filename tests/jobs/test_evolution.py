@@ -132,6 +132,18 @@ def test_a_foreign_key_stays_if_it_cannot_refer_to_the_new_name(referred, lake, 
     assert (counts(ingest(only=["sales.a"])), referred()) == ({"updated": 1}, "id")
 
 
+@pytest.mark.parametrize("key", ["sales.a", "sales.b"])
+def test_a_copied_test_is_split_by_its_columns_as_they_are_now(lake, ingest, om, admin, key):
+    lake.create("sales.a", [*plain(), field(3, "land"), field(4, "gone")])
+    ingest()
+    case = om.add_test("sales.a", "email")
+    admin.ok("PATCH", f"{CASES}/{case['id']}", [add("/dimensionColumns", ["id", "land", "gone"])])
+    lake.alter("sales.a", [ID, field(2, "mail"), field(3, "country")])
+    lake.rename("sales.a", key)
+    ingest()
+    assert admin.ok("GET", f"{CASES}/name/{om.fqn(key)}.mail.filled")["dimensionColumns"] == ["id", "country"]
+
+
 def test_a_copied_test_keeps_its_own_tags_and_takes_none_that_it_inherited(curated, lake, ingest, om, admin):
     own = om.define_tag("Own")
     admin.ok("PATCH", f"{CASES}/name/{om.fqn('sales.a')}.email.filled", [add("/tags/-", label(own))])

@@ -33,7 +33,7 @@ def post_result(bot, case):
 
 def test_case_needs_its_definition_column_and_parameters(put_case):
     assert put_case("noSuchTest").status_code == 404
-    assert put_case(column="nope").status_code == 400
+    assert put_case(column="nope").status_code == put_case(dimensionColumns=["nope"]).status_code == 400
     assert put_case("columnValuesToMatchRegex", parameterValues=[{"name": "x", "value": "1"}]).status_code == 400
 
 

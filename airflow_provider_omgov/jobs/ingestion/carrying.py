@@ -6,6 +6,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.ingestion import foreign_keys, furnishing
 from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import KINDS
@@ -57,6 +58,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     for case in server.quality.cases(before):
         if moved.get(case.column, case.column) != case.column:
             pending.tests[case.id] = moved[case.column]
+            pending.renamed |= {it: moved[it] for it in map(names.join, case.dimension_columns or ()) if it in moved}
     pending.settings = furnishing.renamed_settings(server, before, new_paths)
     return pending
 
@@ -95,7 +97,7 @@ def finish(server: Server, table: Asset) -> Asset:
     movable = ((case_id, column) for case_id, column in pending.tests.items() if can_have_tests(table, column))
     moves = [(case, column) for case_id, column in movable if (case := server.quality.find(case_id))]
     for case, column in moves:
-        server.quality.copy(case, table, column)
+        server.quality.copy(case, table, column, pending.renamed)
         if all((other.name, to) != (case.name, case.column) for other, to in moves):
             server.quality.soft_delete(case)
     foreign_keys.follow(server, pending.foreign_keys)
@@ -132,7 +134,7 @@ def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, s
     """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
     for case in server.quality.cases(old):
         if case.column in new_paths and can_have_tests(heir, new_paths[case.column]):
-            server.quality.copy(case, heir, new_paths[case.column])
+            server.quality.copy(case, heir, new_paths[case.column], new_paths)
     # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
     while edges := [it for it in server.lineage.around(old) if it not in copied]:
         for edge in edges:

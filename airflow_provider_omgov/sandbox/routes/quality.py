@@ -55,8 +55,9 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
     table = call.permitted("EditTests", call.store.get_by_name("table", fqn))
-    if column and column.lower() not in (it["name"].lower() for it in table.doc["columns"]):
-        raise BadRequest(f"Invalid column name {column}")
+    for name in filter(None, (column, *request.get("dimensionColumns", ()))):
+        if name.lower() not in (it["name"].lower() for it in table.doc["columns"]):
+            raise BadRequest(f"Invalid column name {name}")
     if column and "" in column.split("."):  # the name goes into the test's FQN unquoted, and that no longer parses
         raise ApiError("An exception with message [null] was thrown while processing request.")
     target = f"{table.fqn}.{column}" if column else table.fqn
