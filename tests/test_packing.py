@@ -61,3 +61,11 @@ def test_a_packed_asset_refuses_an_edit_that_its_clone_takes():
     draft.columns[0].tags = []
 
     assert stand_in.columns[0].tag_names == {"PII.Sensitive"}
+
+
+def test_nested_columns_take_room_too():
+    record = {"name": "record", "children": [{"name": f"f{at}"} for at in range(packing.UNPACKED_COLUMNS // 2)]}
+    for name in "abc":
+        packed(Asset.from_reply("table", {"name": name, "fullyQualifiedName": f"s.d.s.{name}", "columns": [record]}))
+
+    assert [it.name for it in packing._unpacked.values()] == ["c"]

@@ -24,20 +24,25 @@ def packed(asset: Asset) -> Asset:
 
 
 class _Packed:
-    __slots__ = ("content", "deleted", "fqn", "id", "kind", "place", "updated_at")
+    __slots__ = ("content", "deleted", "fqn", "id", "kind", "location_path", "place", "updated_at")
 
     def __init__(self, asset: Asset) -> None:
         self.content = zlib.compress(pickle.dumps(asset.as_json()), level=1)
-        # What jobs sort and index by needs no unpacking.
+        # What jobs sort, index and search by needs no unpacking.
         self.id, self.kind, self.fqn, self.place = asset.id, asset.kind, asset.fqn, asset.place
-        self.deleted, self.updated_at = asset.deleted, asset.updated_at
+        self.deleted, self.updated_at, self.location_path = asset.deleted, asset.updated_at, asset.location_path
 
     def __getattr__(self, name: str) -> Any:
         return getattr(_unpack(self), name)
 
 
+def _room_for(asset: Asset) -> int:
+    """Nested columns count, and the asset itself weighs as much as three."""
+    return min(len(asset.columns_by_path()) + 3, UNPACKED_COLUMNS)
+
+
 _lock = Lock()
-_unpacked = LRUCache[_Packed, Asset](UNPACKED_COLUMNS, lambda asset: min(len(asset.columns) + 3, UNPACKED_COLUMNS))
+_unpacked = LRUCache[_Packed, Asset](UNPACKED_COLUMNS, _room_for)
 
 
 @cached(_unpacked, key=lambda stand_in: stand_in, lock=_lock)
