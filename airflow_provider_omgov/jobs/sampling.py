@@ -1,5 +1,6 @@
 """Stores the first rows of each table, with the sensitive values masked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,7 +8,7 @@ from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import MASK, mask_column
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, ingested
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -36,7 +37,7 @@ class Sampling(ReadingJob):
         )
         purges = {table.fqn: self._plan_purge(table) for table in exposed}
         plan.add(*purges.values())
-        planned = each(mine, lambda it: self._plan_sample(it, stored.get(it.fqn), purges.get(it.fqn)), "Reading tables")
+        planned = each(mine, lambda it: self._plan_sample(it, stored, purges.get(it.fqn)), "Reading tables")
         plan.add(*(Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned))
         return plan
 
@@ -70,8 +71,8 @@ class Sampling(ReadingJob):
             cell == MASK for name, cells in stored.items() if sensitivity.hides(names.join(name)) for cell in cells
         )
 
-    def _plan_sample(self, located: Located, stored: Asset | None, purge: Step | None) -> Step | Change:
-        table = ingested(stored, located, self.reader.origin)
+    def _plan_sample(self, located: Located, stored: Mapping[str, Asset], purge: Step | None) -> Step | Change:
+        table = self.ingested(located, stored)
 
         def is_current(version: str | None) -> bool:
             mark = table.state.sample and table.state.sample.as_json()

@@ -1,7 +1,7 @@
 """Lines up a source's tables with OpenMetadata's."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_provider_omgov.jobs.columns import paths_of, walk
@@ -63,6 +63,21 @@ class ReadingJob:
     def sensitivity(self, table: Asset) -> Sensitivity:
         return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
 
+    def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
+        """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
+        if (table := stored.get(located.fqn)) is None:
+            raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
+        if table.state_error:
+            raise ConfigurationError(table.state_error)
+        if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):
+            raise ConfigurationError("another source made the table of this name; give one of them its own database")
+        for old, original in old_names(table, stored):
+            if self.sensitivity(old).masked - self.sensitivity(original).masked:
+                raise OmgovError(
+                    f"its old name {old.fqn} has a sensitive tag that is not copied yet; run IngestTablesOperator first"
+                )
+        return table
+
 
 def database_of(source: Source) -> Asset:
     for argument, name in (("service", source.service), ("database", source.database)):
@@ -117,6 +132,20 @@ def uuid_of(table: Asset) -> str | None:
     return table.state.source.uuid if table.state.source else None
 
 
+def held(table: Asset) -> Iterator[Asset]:
+    """The copies of other entities' curation that it keeps during a rename."""
+    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
+
+
+def is_original(former: Asset, heir: Asset, old: Asset) -> bool:
+    return former.id == old.id and uuid_of(former) == uuid_of(heir)
+
+
+def old_names(heir: Asset, stored: Mapping[str, Asset]) -> list[tuple[Asset, Asset]]:
+    """Each entity that is still being renamed to this table: as it is, and as it was last copied."""
+    return [(old, it) for it in held(heir) if (old := stored.get(it.fqn)) and is_original(it, heir, old)]
+
+
 def check_lined_up(table: Asset, spec: TableSpec) -> None:
     """Tags protect values only while each is on the column that it was meant for."""
     stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
@@ -141,14 +170,3 @@ def is_anothers(table: Asset, origin: str, uuid: str | None, version: str | None
     if source is None or source.origin == origin or table.deleted:
         return False
     return source.uuid != uuid or source.version not in (None, version)
-
-
-def ingested(table: Asset | None, located: Located, origin: str) -> Asset:
-    """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
-    if table is None:
-        raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
-    if table.state_error:
-        raise ConfigurationError(table.state_error)
-    if is_anothers(table, origin, uuid_of(table), located.ref.version):
-        raise ConfigurationError("another source made the table of this name; give one of them its own database")
-    return table

@@ -104,8 +104,10 @@ def with_columns_moved(values: Values, new_paths: Mapping[str, str]) -> Values:
             config = result[extra] = dict(value)
             if "excludeColumns" in config:
                 config["excludeColumns"] = list(filter(None, map(moved, config["excludeColumns"])))
-            if "includeColumns" in config:
+            if config.get("includeColumns"):
                 config["includeColumns"] = on_columns(config["includeColumns"])
+                if not config["includeColumns"]:  # which would mean all
+                    config["computeColumnMetrics"] = False
             if column := moved((config.get("partitioning") or {}).get("partitionColumnName") or ""):
                 config["partitioning"] = config["partitioning"] | {"partitionColumnName": column}
     return {extra: value for extra, value in result.items() if value}

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from airflow_provider_omgov.openmetadata import extras
-from airflow_provider_omgov.operators import IngestTablesOperator
+from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
-from tests.support.tasks import fails
+from tests.support.tasks import counts, fails, run
 
 A, NEW = "sales.a", "sales.new"
 FIELDS = "certification,columns,customMetrics,dataProducts,followers,lifeCycle,tableProfilerConfig"
@@ -115,6 +115,26 @@ def test_settings_follow_a_renamed_column(furnished, lake, ingest, om, iceberg, 
     config |= {"excludeColumns": [email, fax], "includeColumns": [{"columnName": email}]}
     config["partitioning"]["partitionColumnName"] = email
     assert seen(om, A) == furnished | {"metrics": [(None, "select 1"), (email, "select 2")]}
+
+
+@pytest.mark.parametrize("key", [A, NEW])
+def test_losing_the_last_included_column_does_not_include_all(lake, ingest, om, key):
+    put(om, A, "tableProfilerConfig", {"includeColumns": [{"columnName": "fax"}]})
+    lake.alter(A, [plain()[0], field(2, "mail")])
+    if key != A:
+        lake.rename(A, key)
+    ingest()
+    assert seen(om, key)["tableProfilerConfig"] == {"includeColumns": [], "computeColumnMetrics": False}
+
+
+def test_a_column_that_the_old_name_keeps_out_is_not_profiled_under_the_new(lake, iceberg, ingest, om):
+    put(om, A, "tableProfilerConfig", {"excludeColumns": ["email"]})
+    lake.rename(A, NEW)
+    lake.alter(NEW, [plain()[0], field(2, "mail")])
+    ingest(only=NEW)
+    assert "keep out mail," in fails(ProfileTablesOperator, source=iceberg).message
+    put(om, NEW, "tableProfilerConfig", {"includeColumns": [{"columnName": "id"}]})
+    assert counts(run(ProfileTablesOperator, source=iceberg, dry_run=True)) == {"created": 1}
 
 
 def test_settings_that_a_person_changes_during_a_columns_rename_stay(furnished, lake, ingest, om, iceberg, proxy):

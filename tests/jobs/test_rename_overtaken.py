@@ -3,7 +3,13 @@
 import pytest
 
 from airflow_provider_omgov import Selector
-from airflow_provider_omgov.operators import IngestTablesOperator, RestrictAccessOperator, SampleDataOperator
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    RestrictAccessOperator,
+    SampleDataOperator,
+)
 from airflow_provider_omgov.operators.base import AirflowException
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
@@ -141,3 +147,10 @@ def test_another_tables_rows_are_not_sampled_into_the_old_name(lake, iceberg, om
     lake.rename(B, A)
     assert "run IngestTablesOperator first" in fails(SampleDataOperator, source=iceberg, only=A).message
     assert om.sample(A) is None
+
+
+def test_no_rows_are_read_while_only_the_old_name_has_a_sensitive_tag(iceberg, ingest, om):
+    for operator in (SampleDataOperator, ProfileTablesOperator, QualityTestsOperator):
+        assert f"its old name {om.fqn(A)} has a sensitive tag" in fails(operator, source=iceberg, only=NEW).message
+    ingest(only=NEW)
+    assert run(SampleDataOperator, source=iceberg, only=NEW, dry_run=True)["failures"] == []

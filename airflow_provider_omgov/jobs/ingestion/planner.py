@@ -5,13 +5,13 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
-from airflow_provider_omgov.jobs.ingestion import creation, renaming
+from airflow_provider_omgov.jobs.ingestion import creation
 from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
 from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
-from airflow_provider_omgov.jobs.tables import Located, is_anothers, locate, stored_tables, uuid_of, why_empty
+from airflow_provider_omgov.jobs.tables import Located, held, is_anothers, locate, stored_tables, uuid_of, why_empty
 from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
@@ -165,7 +165,7 @@ class Ingestion:
                 taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in held_by(table))
                 heirs = ((it, home and self.server.assets.find("table", home)) for it, home in taken)
                 fetched = {uuid_of(it) for it, heir in heirs if heir and uuid_of(heir) == uuid_of(it)}
-                source.former = [it.as_json() for it in renaming.held(table) if uuid_of(it) not in fetched]
+                source.former = [it.as_json() for it in held(table) if uuid_of(it) not in fetched]
 
         def write(table: Asset) -> None:
             self.server.assets.update(self.server.assets.read(table), forget)

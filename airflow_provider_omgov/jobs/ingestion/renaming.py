@@ -6,18 +6,19 @@ two was edited since, and its being there shows that the rename is unfinished.
 
 from collections.abc import Collection, Iterator
 
-from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
+from airflow_provider_omgov.jobs.tables import field_ids, held, is_original, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
+from airflow_provider_omgov.openmetadata.packing import packed
 
 
 def original_of(heir: Asset, old: Asset) -> Asset | None:
-    return next((it for it in held(heir) if _is_original(it, heir, old)), None)
+    return next((it for it in held(heir) if is_original(it, heir, old)), None)
 
 
 def forget_original(old: Asset, heir: Asset) -> None:
     if heir.state.source:
         heir.state.source.copied = {}
-        heir.state.source.former = [it.as_json() for it in held(heir) if not _is_original(it, heir, old)]
+        heir.state.source.former = [it.as_json() for it in held(heir) if not is_original(it, heir, old)]
 
 
 def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
@@ -37,9 +38,10 @@ def resume(stored: dict[str, Asset], listed: Collection[str]) -> set[str]:
     renames = unfinished(stored.values())
     going_on = [(old, heir) for old, heir in renames if heir.fqn in listed and old.fqn not in listed]
     for old, heir in going_on:
-        stored[old.fqn] = resumed = old.clone()
+        resumed = old.clone()
         if resumed.state.source:
             resumed.state.source.uuid = uuid_of(heir)
+        stored[old.fqn] = packed(resumed)
     return {old.id for old, _ in going_on}
 
 
@@ -66,14 +68,6 @@ def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
             heir.extension = {key: it for key, it in (heir.extension | {name: value}).items() if it is not None}
     old.extension = {}
     return [heir, old]
-
-
-def held(table: Asset) -> Iterator[Asset]:
-    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
-
-
-def _is_original(former: Asset, heir: Asset, old: Asset) -> bool:
-    return former.id == old.id and uuid_of(former) == uuid_of(heir)
 
 
 def _take_over(heir: Labelled, old: Labelled, original: Labelled) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.ingestion import renaming
 from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
-from airflow_provider_omgov.jobs.tables import uuid_of
+from airflow_provider_omgov.jobs.tables import held, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 
 MAX_HELD = 3
@@ -46,10 +46,10 @@ class Succession:
 
     def to_hold(self, table: Asset, new_uuid: str | None) -> list[dict[str, Any]]:
         """When another table takes this name, the curation that its new name has yet to fetch."""
-        held = list(held_by(table))
+        kept = list(held_by(table))
         if uuid_of(table) not in (None, new_uuid):
-            held = [it for it in held if uuid_of(it) != uuid_of(table)] + [table]
-        return [_curation(it) for it in held if self._is_awaited(it, new_uuid)][-MAX_HELD:]
+            kept = [it for it in kept if uuid_of(it) != uuid_of(table)] + [table]
+        return [_curation(it) for it in kept if self._is_awaited(it, new_uuid)][-MAX_HELD:]
 
     def original(self, predecessor: Asset | None) -> list[dict[str, Any]]:
         """What the heir is to hold until this old name has been retired, if it will be."""
@@ -73,7 +73,7 @@ class Succession:
 
 def held_by(table: Asset) -> Iterator[Asset]:
     """Other tables' curation."""
-    return (it for it in renaming.held(table) if uuid_of(it) != uuid_of(table))
+    return (it for it in held(table) if uuid_of(it) != uuid_of(table))
 
 
 def latest(predecessor: Asset, now: Asset) -> Asset:

@@ -1,15 +1,17 @@
 """Profiles each table that has changed, and adds a point to every table's trend."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import filterfalse
 
+from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import COUNTS, Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, ingested, paths_of, walk
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, field_ids, old_names, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
@@ -44,11 +46,7 @@ class Profiling(ReadingJob):
         exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
         plan.add(*map(self._plan_purge, exposed))
 
-        planned = each(
-            mine,
-            lambda it: self._plan_table(it, ingested(stored.get(it.fqn), it, self.reader.origin)),
-            "Reading tables",
-        )
+        planned = each(mine, lambda it: self._plan_table(it, stored), "Reading tables")
         items = [Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned]
         plan.add(*filterfalse(_is_scan, items))
         for scan in filter(_is_scan, items):
@@ -70,8 +68,21 @@ class Profiling(ReadingJob):
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))
 
-    def _plan_table(self, located: Located, table: Asset) -> Step | Change:
+    def _check_settings_arrived(self, table: Asset, settings: ProfilerSettings, old: Asset) -> None:
+        """A renamed table gets its settings only when its old name is retired."""
+        earlier = self.server.profiles.settings(old)
+        kept_out = {field_id for path, field_id in field_ids(old).items() if not wants(earlier, path)}
+        if bared := [path for path, it in field_ids(table).items() if it in kept_out and wants(settings, path)]:
+            raise OmgovError(
+                f"the profiler settings of its old name {old.fqn} keep out {listed(bared)}, and follow only when the "
+                "rename ends; run IngestTablesOperator first, without only"
+            )
+
+    def _plan_table(self, located: Located, stored: Mapping[str, Asset]) -> Step | Change:
+        table = self.ingested(located, stored)
         settings, mark = self.server.profiles.settings(table), table.state.profile
+        for old, _ in old_names(table, stored):
+            self._check_settings_arrived(table, settings, old)
         spec = None if located.ref.version else self.reader.describe(located.ref)
         if spec and spec.is_view:
             return Change(table.fqn, "skipped", "a view has no rows of its own")

@@ -1,6 +1,6 @@
 """Runs each table's tests and checks its contract, reading the table once for all of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
 from airflow_provider_omgov.jobs.quality.registry import Registry
 from airflow_provider_omgov.jobs.quality.sql import Limits
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, ingested
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.globs import matches
@@ -40,7 +40,7 @@ class Testing(ReadingJob):
 
         prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
         has_work = False
-        for table, found in each(mine, lambda it: self._examination(it, stored.get(it.fqn), prunes), "Reading tests"):
+        for table, found in each(mine, lambda it: self._examination(it, stored, prunes), "Reading tests"):
             if isinstance(found, Exception):
                 plan.add(Change.failure(table.fqn, found))
             elif found:
@@ -64,14 +64,14 @@ class Testing(ReadingJob):
                     glob, "failed", f"tests are declared for it, but the source has no such table{hint}", "source"
                 )
 
-    def _examination(self, located: Located, stored: Asset | None, prunes: bool) -> Examination | None:
+    def _examination(self, located: Located, stored: Mapping[str, Asset], prunes: bool) -> Examination | None:
         promised = [contract for contract in self.contracts if _is_for(contract.table, located)]
         declared = [test for test in self.tests if _is_for(test.table, located)]
-        if not (stored or promised or declared):
+        if not (located.fqn in stored or promised or declared):
             return None
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
-        table, contract = ingested(stored, located, self.reader.origin), next(iter(promised), None)
+        table, contract = self.ingested(located, stored), next(iter(promised), None)
         registry = Registry(self.server, table, self.owner, declared + (contract.tests if contract else []), prunes)
         kept = contracts.stored_for(self.server, table, contract) if contract else None
         return Examination(self, located, table, registry, contract, kept)
