@@ -67,7 +67,8 @@ def test_the_commits_behind_a_compaction_are_seen(lakekeeper, tmp_path, extras):
     facts = reader.snapshot(ref).facts()
     assert ([commit.at for commit in facts.commits], facts.changed_at) == ([1, 2], 2)
     reader.describe(ref)
-    assert lakekeeper.calls[-1].query["snapshots"] == "refs"
+    reader.sample(ref, 1)
+    assert [call.query["snapshots"] for call in lakekeeper.calls[-2:]] == ["refs", "refs"]
 
 
 def test_a_key_is_the_same_in_whatever_order_its_fields_come(lakekeeper, tmp_path):

@@ -48,7 +48,7 @@ class IcebergReader:
 
         found: list[list[Any]] = []
         with self._explained(f"read the rows of {table.key}"):
-            loaded, files = self._catalog().table_with_files(table.handle.identifier)
+            loaded, files = self._catalog().table_with_files(table.handle.identifier, history=False)
             with closing(scan(loaded, files, wanted=rows)) as batches:
                 while len(found) < rows and (batch := next(batches, None)) is not None:
                     found += json_rows(batch, rows - len(found))
@@ -61,7 +61,7 @@ class IcebergReader:
         if table.handle.is_view:
             raise ConfigurationError("a view has no rows of its own")
         with self._explained(f"load {table.key}"):
-            loaded, files = self._catalog().table_with_files(table.handle.identifier)
+            loaded, files = self._catalog().table_with_files(table.handle.identifier, history=True)
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
 
         def facts() -> Facts:

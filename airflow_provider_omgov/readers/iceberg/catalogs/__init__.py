@@ -19,7 +19,8 @@ class Catalog(Protocol):
 
     def table(self, identifier: Identifier) -> Table: ...
 
-    def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]: ...
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
+        """Without `history`, which may be thousands of snapshots, the table may have only its current one."""
 
     def view(self, identifier: Identifier) -> View: ...
 

@@ -49,7 +49,7 @@ class Other:
             del document["table-uuid"]
         return Table.parse(document)
 
-    def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
         return self.table(identifier), self._files
 
     def view(self, identifier: Identifier) -> View:

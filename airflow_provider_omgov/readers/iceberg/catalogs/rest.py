@@ -70,11 +70,10 @@ class Rest(RestCatalog):
             raise
 
     def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._load(self._table_url(identifier, snapshots="refs"), files=False)["metadata"])
+        return Table.parse(self._load(self._table_url(identifier, history=False), files=False)["metadata"])
 
-    def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
-        # Freshness and a profile's commits go back through the history.
-        load = partial(self._load, self._table_url(identifier, snapshots="all"), files=True)
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
+        load = partial(self._load, self._table_url(identifier, history=history), files=True)
         reply = load()
         access = Access(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
         return Table.parse(reply["metadata"]), access
@@ -99,9 +98,9 @@ class Rest(RestCatalog):
             self._init_sigv4(session)
         return session
 
-    def _table_url(self, identifier: Identifier, *, snapshots: str) -> str:
+    def _table_url(self, identifier: Identifier, *, history: bool) -> str:
         url = self.url(Endpoints.load_table, True, **self._split_identifier_for_path(identifier))
-        return f"{url}?snapshots={snapshots}"
+        return f"{url}?snapshots={'all' if history else 'refs'}"
 
     def _load(self, url: str, *, files: bool) -> dict[str, Any]:
         delegated = delegation(self._settings, self.properties, files=files)

@@ -44,7 +44,7 @@ class Sql:
     def table(self, identifier: Identifier) -> Table:
         return Table.parse(self._document(identifier))
 
-    def table_with_files(self, identifier: Identifier) -> tuple[Table, Opener]:
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
         return self.table(identifier), self._files
 
     def view(self, identifier: Identifier) -> View:
