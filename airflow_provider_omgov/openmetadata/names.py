@@ -33,13 +33,13 @@ def unescape(name: str) -> str:
 
 def entity_name(name: str) -> str:
     escaped = escape(name)
-    if len(escaped.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # Java counts UTF-16 units
+    if _cut(escaped, MAX_LENGTH) == escaped:
         return escaped
     return hashlib.md5(name.encode(errors="surrogatepass"), usedforsecurity=False).hexdigest()
 
 
 def column_name(name: str) -> str:
-    return escape(name[:MAX_LENGTH]) or "_"
+    return _cut(escape(name), MAX_LENGTH) or "_"
 
 
 def column_names(names: Iterable[str]) -> list[str]:
@@ -47,8 +47,13 @@ def column_names(names: Iterable[str]) -> list[str]:
     legal: dict[str, None] = {}
     for name in names:
         short = column_name(name)
-        legal[f"{short[: MAX_LENGTH - 13]}~{digest(name)}" if short in legal else short] = None
+        legal[f"{_cut(short, MAX_LENGTH - 13)}~{digest(name)}" if short in legal else short] = None
     return list(legal)
+
+
+def _cut(name: str, length: int) -> str:
+    """Java counts UTF-16 units."""
+    return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 
 def join(*names: str) -> str:

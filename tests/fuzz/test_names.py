@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from airflow_provider_omgov import IcebergSource
+from airflow_provider_omgov.jobs.ingestion.matching import loosely
 from airflow_provider_omgov.jobs.lineage.locations import Dataset, normal, printable
 from airflow_provider_omgov.model.globs import matches
 from airflow_provider_omgov.model.records import End
@@ -25,9 +26,13 @@ WORDS = st.text("ab", min_size=1, max_size=2)
 def test_any_names_make_an_fqn_that_splits_into_them(given):
     legal = tuple(map(names.entity_name, given))
     assert names.split(names.join(*legal)) == legal
-    for name in legal:
+    for name in (*legal, *names.column_names(given)):
         assert len(name.encode("utf-16-le")) <= 512
         assert not re.search(r'::|[>"\x00-\x1f]', name)
+
+
+def test_a_column_stored_under_a_longer_escaped_name_is_still_the_same():
+    assert loosely(names.escape("x>" * 99)) == loosely(names.column_name("x>" * 99))
 
 
 @fuzz(60)

@@ -77,7 +77,7 @@ def test_shards_split_the_tables_between_them(lake, ingest, om):
     assert max(created) < 12
 
 
-@pytest.mark.parametrize("name", ['say "hi"', "a::b", "x>y", "line\nbreak", "한글 표", "x" * 300, "50%#?/+"])
+@pytest.mark.parametrize("name", ['say "hi"', "a::b", "x>y", "line\nbreak", "한글 표", "x" * 300, "50%#?/+", "x>" * 99])
 def test_any_name_becomes_a_legal_and_stable_one(lake, ingest, om, name):
     lake.create(f"sales.{name}", [field(1, name), field(2, name + "2"), field(3, "a.b", [field(4, name)])])
     assert counts(ingest()) == {"created": 1}

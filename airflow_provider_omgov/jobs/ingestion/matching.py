@@ -72,4 +72,5 @@ def _match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
 
 
 def loosely(path: str) -> tuple[str, ...]:
-    return tuple(name.strip().casefold() for name in names.split(path))
+    """Server 2.0 may hold a name that is longer than ours."""
+    return tuple(names.column_name(name).strip().casefold() for name in names.split(path))
