@@ -46,13 +46,12 @@ class Walk:
             self._read_neighbours(list({asset.id: asset for asset, _ in front}.values()))
             arrivals = [arrival for asset, risk in front for arrival in self._next(asset, risk)]
             front = []
-            for asset, risk in sorted(arrivals, key=lambda it: it[1].origin):
-                spot, is_own_echo = (
-                    (risk.tag, risk.column),
-                    f"{asset.fqn}.{risk.column}".removesuffix(".") == risk.origin,
-                )
+            for asset, risk in sorted(arrivals, key=lambda it: (it[0].fqn, it[1].origin)):  # so each is unpacked once
+                spot = risk.tag, risk.column
+                is_own_echo = f"{asset.fqn}.{risk.column}".removesuffix(".") == risk.origin
                 if (
                     is_own_echo
+                    or risk.column not in asset.parts()
                     or spot in reached.get(asset.id, {})
                     or self._is_overruled(asset, self.labels[risk.tag], risk.column)
                 ):
@@ -98,7 +97,7 @@ class Walk:
                 # A struct carries its fields' tags, and a field its struct's.
                 linked = (to for source, to in pairs if f"{source}.".startswith(here) or here.startswith(f"{source}."))
                 paths = {to.removeprefix(f"{target.fqn}.") for to in linked}
-            for path in sorted(paths & target.parts().keys()):
+            for path in sorted(paths):
                 yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
 
     def _is_overruled(self, asset: Asset, label: Label, path: str) -> bool:
