@@ -159,7 +159,7 @@ def test_a_change_a_replacement_and_a_return_keep_them(furnished, lake, ingest, 
     assert seen(om, A) == furnished
 
 
-def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, monkeypatch):
+def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, monkeypatch, caplog):
     table, fields = om.table(A), product("one")
     schema = [add("/domains", fields.pop("domains")), add("/retentionPeriod", "P7D")]
     admin.ok("PATCH", f"/databaseSchemas/{table['databaseSchema']['id']}", schema)
@@ -171,7 +171,9 @@ def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, m
     ingest(only="hr.new")
     om.edit(A, displayName="Late")
     monkeypatch.setattr(extras, "time", SimpleNamespace(time=lambda: time.time() + 40 * 86400))
-    assert left(ingest()) == f"display name, data contract, data product {unique}_one, votes, expired certification"
+    stayed = f"display name, data contract, data product {unique}_one, votes, expired certification"
+    assert left(ingest()) == stayed
+    assert f"Left on {om.fqn(A)}, which is now {om.fqn('hr.new')}: {stayed}" in caplog.messages
     assert seen(om, "hr.new") == {}
 
 
