@@ -36,7 +36,7 @@ def main():
             if arguments.scale == 1:
                 lines = map(_against_peer, work(bench, 1, peers=True))
             else:
-                small, large = (list(work(bench, scale, peers=False)) for scale in (1, arguments.scale))
+                small, large = list(work(bench, 1, peers=False)), work(bench, arguments.scale, peers=False)
                 lines = map(partial(_against_itself, arguments.scale), small, large)
             for cells in lines:
                 print(f"| {' | '.join(cells)} |", flush=True)

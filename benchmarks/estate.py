@@ -1,5 +1,6 @@
 """One service goes through every operator whose work grows with its tables. Each leaves them heavier for the next."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import data
@@ -18,10 +19,7 @@ def estate(bench, scale, peers):
     yield from _labels(bench, service, TABLES * scale)
     yield from _rows(bench, service, TABLES * scale, namespaces)
     yield from _judgements(bench, service, TABLES * scale)
-    yield Row(
-        "Ingestion, nothing changed", bench.ours("IngestTables", service, source=namespaces), limits={"writes": 0}
-    )
-    yield Row("The same, one shard of 10", bench.ours("IngestTables", service, source=namespaces, shard=[0, 10]))
+    yield from _ingestions(bench, service, TABLES * scale, namespaces)
 
 
 def _labels(bench, service, count):
@@ -69,19 +67,40 @@ def _rows(bench, service, count, namespaces):
     yield Row("A quality test on a tenth of the tables", measure)
 
     measure = bench.ours("ProfileTables", service, **tenth)
-    profiles = _read(bench, (f"/tables/{fqn}/tableProfile/latest" for _, fqn in tables if fqn.endswith("0")))
-    expect("profiled rows", count // 10 * data.TABLE_ROWS, (table["profile"]["rowCount"] for table in profiles))
+    paths = (f"/tables/{fqn}/tableProfile/latest?includeColumnProfile=true" for _, fqn in tables if fqn.endswith("0"))
+    distinct = (table["columns"][0]["profile"]["distinctCount"] for table in _read(bench, paths))
+    expect("distinct values", count // 10 * data.TABLE_ROWS, distinct)
     yield Row("Profiling a tenth of the tables", measure)
 
 
 def _judgements(bench, service, count):
-    """The gate and the preflight write nothing, and fail unless the works above have left every table right."""
-    yield Row("The gate", bench.ours("GovernanceGate", service, select={}, tags=["PII.Sensitive"]))
-    yield Row("Preflight", bench.ours("Preflight", service, restricted_services=[service]))
+    measure = bench.ours("GovernanceGate", service, select={}, tags=["PII.Sensitive"])
+    expect("tables that pass the gate", count, [_unchanged(measure)])
+    yield Row("The gate", measure)
+
+    measure = bench.ours("Preflight", service, restricted_services=[service])
+    assets = count + count // data.TABLES_PER_NAMESPACE + 2  # with the schemas, the database and the service
+    expect("check of every asset", 1, [f"all {assets} selected assets" in (bench.folder / "log").read_text()])
+    yield Row("Preflight", measure)
+
     folder = bench.folder / service
     measure = bench.ours("OwnerReport", service, select={}, folder=str(folder), keep_kpis=False)
     expect("whole reports", 2, (f"{count:,} assets" in report.read_text() for report in folder.glob("*/*.html")))
     yield Row("Owner reports", measure)
+
+
+def _ingestions(bench, service, count, namespaces):
+    measure = bench.ours("IngestTables", service, source=namespaces)
+    expect("unchanged tables", count, [_unchanged(measure)])
+    yield Row("Ingestion, nothing changed", measure, limits={"writes": 0})
+
+    measure = bench.ours("IngestTables", service, source=namespaces, shard=[0, 10])
+    expect("tenth of the tables", 1, [round(_unchanged(measure) / count * 10)])
+    yield Row("The same, one shard of 10", measure)
+
+
+def _unchanged(measure):
+    return json.loads(measure.last_line)["unchanged"]
 
 
 def _has(part, tag):

@@ -1,4 +1,4 @@
-"""One of our operators. Usage: task.py Operator service arguments
+"""One of our operators. Prints its counts. Usage: task.py Operator service arguments
 
 The arguments are JSON. In them, `source` is an s3:// URI or a list of namespaces, `select` is a selector's globs, and
 each of `tests` is a quality test's arguments.
@@ -19,4 +19,5 @@ match arguments:
         arguments["source"] = IcebergSource(service=service, conn_id="lake", include=[f"{it}.*" for it in namespaces])
 if "tests" in arguments:
     arguments["tests"] = [QualityTest(*test) for test in arguments["tests"]]
-getattr(operators, f"{name}Operator")(task_id=name, **arguments).execute({})
+report = getattr(operators, f"{name}Operator")(task_id=name, **arguments).execute({})
+print(json.dumps(report["counts"]))
