@@ -1,7 +1,7 @@
 """What people set on a table that no listing asks for. It is read one table at a time."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,8 +25,14 @@ class Extra(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind} {self.name}".rstrip()
 
+    @property
+    def is_setting(self) -> bool:
+        """Whether it says what is profiled."""
+        return self.kind in (_PROFILER, _TABLE_METRIC, _COLUMN_METRIC)
+
 
 Values = dict[Extra, Any]
+PROFILER = Extra(_PROFILER)
 
 
 @dataclass(frozen=True)
@@ -113,10 +119,23 @@ def with_columns_moved(values: Values, new_paths: Mapping[str, str]) -> Values:
     return {extra: value for extra, value in result.items() if value}
 
 
+def also_keeping_out(config: dict[str, Any], other: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
+    """Profiler settings that also exclude those of these columns that the other settings do not profile."""
+    columns = dict.fromkeys(names.split(path)[0] for path in paths if path)
+    more = [column for column in columns if _profiles(config, column) and not _profiles(other, column)]
+    return config | {"excludeColumns": [*(config.get("excludeColumns") or ()), *more]} if more else config
+
+
+def _profiles(config: dict[str, Any], column: str) -> bool:
+    included = [it.get("columnName") for it in config.get("includeColumns") or ()] or [column]
+    is_listed = column in included and column not in (config.get("excludeColumns") or ())
+    return is_listed and config.get("computeColumnMetrics") is not False
+
+
 def _values(reply: dict[str, Any]) -> Iterator[tuple[Extra, Any]]:
     yield from ((Extra(kind), reply.get(field)) for kind, field in _PLAIN.items())
     yield Extra(CERTIFICATION), ((reply.get("certification") or {}).get("tagLabel") or {}).get("tagFQN")
-    yield Extra(_PROFILER), reply.get("tableProfilerConfig")
+    yield PROFILER, reply.get("tableProfilerConfig")
     for kind, field in ((DATA_PRODUCT, "dataProducts"), (FOLLOWER, "followers")):
         refs = own([Ref.model_validate(it) for it in reply.get(field) or ()])
         yield from ((Extra(kind, it.name or it.id), it.id) for it in refs if not it.deleted)

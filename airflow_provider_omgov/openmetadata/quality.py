@@ -52,6 +52,9 @@ class Case(Entity):
         """The path of the tested column; empty for a test of the table."""
         return names.join(found[1].strip('"')) if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
 
+    def title(self, table: Asset) -> str:
+        return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
+
 
 @dataclass(frozen=True)
 class Standing:

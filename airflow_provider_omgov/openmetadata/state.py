@@ -13,6 +13,18 @@ RISK_PROPERTY = "upstreamRisk"
 FORMAT = 1
 
 
+class Setting(Wire):
+    """A table's profiler settings, or a custom metric, as it is to be stored. Without a value, it is to be removed."""
+
+    kind: str
+    name: str = ""
+    value: dict[str, Any] | None = None
+    was: str
+    """A digest of what it is to replace."""
+    arrives: bool = False
+    """Whether it comes from another entity, with a renamed table."""
+
+
 class SourceState(Wire):
     """Where a table came from, and what the source last said of it."""
 
@@ -36,16 +48,8 @@ class SourceState(Wire):
     """The curation of tables that had this name, held until their new names have taken it over."""
     copied: dict[str, str] = {}
     """Digests of the extras, and of their values, that the entity merely shares with the table's other name."""
-
-
-class Setting(Wire):
-    """A table's profiler settings, or a custom metric, under the new names of its columns."""
-
-    kind: str
-    name: str = ""
-    value: dict[str, Any]
-    was: str
-    """A digest of what it is to replace."""
+    settings: list[Setting] | None = None
+    """Only within `former`: those that the table had when it lost its entity."""
 
 
 class Pending(Wire):

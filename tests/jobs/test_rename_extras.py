@@ -128,10 +128,10 @@ def test_losing_the_last_included_column_does_not_include_all(lake, ingest, om, 
 
 
 def test_a_column_that_the_old_name_keeps_out_is_not_profiled_under_the_new(lake, iceberg, ingest, om):
-    put(om, A, "tableProfilerConfig", {"excludeColumns": ["email"]})
     lake.rename(A, NEW)
     lake.alter(NEW, [plain()[0], field(2, "mail")])
     ingest(only=NEW)
+    put(om, A, "tableProfilerConfig", {"excludeColumns": ["email"]})
     assert "keep out mail," in fails(ProfileTablesOperator, source=iceberg).message
     put(om, NEW, "tableProfilerConfig", {"includeColumns": [{"columnName": "id"}]})
     assert counts(run(ProfileTablesOperator, source=iceberg, dry_run=True)) == {"created": 1}
@@ -228,8 +228,128 @@ def test_a_table_that_arrives_with_another_domain_waits_for_the_data_product_to_
 def test_a_write_that_fails_keeps_the_old_name_for_the_next_run(lake, iceberg, ingest, om, proxy):
     put(om, A, "customMetric", {"name": "m", "expression": "select 1"})
     lake.rename(A, NEW)
-    proxy.on("PUT", "/customMetric", Reply.of(500, {"message": "no"}))
+    proxy.on("PUT", "/customMetric", Reply.of(500, {"message": "no"}), times=-1)
     fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
     assert om.names() == ["a", "new"]
     ingest()
     assert seen(om, NEW) == {"metrics": [(None, "select 1")]}
+
+
+def settings(om, key):
+    found = seen(om, key)
+    return found.get("tableProfilerConfig"), found.get("metrics")
+
+
+def keep_out(om, key, column):
+    put(om, key, "tableProfilerConfig", {"excludeColumns": [column]})
+    put(om, key, "customMetric", {"name": column, "expression": key, "columnName": column})
+
+
+@pytest.mark.parametrize("first", [None, A, NEW])
+def test_settings_follow_a_table_whose_name_is_made_again(lake, ingest, om, first):
+    keep_out(om, A, "email")
+    lake.rename(A, NEW)
+    lake.alter(NEW, [plain()[0], field(2, "mail")])
+    lake.create(A)
+    if first:
+        ingest(only=first)
+    ingest()
+    assert settings(om, NEW) == ({"excludeColumns": ["mail"]}, [("mail", A)])
+    assert settings(om, A) == ({"excludeColumns": ["email"]}, [("email", A)])
+    ingest()  # a name that was taken in an earlier run lets go of what it held
+    for key in (A, NEW):
+        assert not any(note in om.table(key)["extension"]["omgov"] for note in ("settings", "copied", "pending"))
+
+
+@pytest.mark.parametrize("first", [None, A])
+def test_swapped_tables_bring_their_settings_and_each_name_keeps_out_what_it_did(lake, ingest, om, first):
+    lake.create(NEW, [*plain(), field(3, "card")])
+    ingest()
+    put(om, A, "tableProfilerConfig", {"excludeColumns": ["email", "fax"], "profileQuery": "of a"})
+    put(om, NEW, "tableProfilerConfig", {"includeColumns": [{"columnName": "email"}]})
+    for key in (A, NEW):
+        put(om, key, "customMetric", {"name": "m", "expression": key})
+    lake.swap(A, NEW)
+    if first:
+        ingest(only=first)
+    ingest()
+    assert settings(om, NEW) == ({"excludeColumns": ["email", "fax", "id"], "profileQuery": "of a"}, [(None, A)])
+    assert settings(om, A) == (
+        {"includeColumns": [{"columnName": "email"}], "excludeColumns": ["email"]},
+        [(None, NEW)],
+    )
+
+
+def test_settings_that_change_on_the_old_name_follow_again(lake, ingest, om, admin):
+    keep_out(om, A, "email")
+    lake.rename(A, NEW)
+    ingest(only=NEW)
+    assert settings(om, NEW) == ({"excludeColumns": ["email"]}, [("email", A)])
+    admin.ok("DELETE", f"/tables/{om.table(A)['id']}/customMetric/email/email")
+    keep_out(om, A, "id")
+    assert (left(ingest()), settings(om, NEW)) == ("", ({"excludeColumns": ["id"]}, [("id", A)]))
+
+
+def test_a_table_that_takes_a_name_with_settings_brings_its_own(lake, ingest, om):
+    lake.create(NEW)
+    ingest()
+    keep_out(om, A, "email")
+    keep_out(om, NEW, "id")
+    lake.drop(NEW)
+    lake.rename(A, NEW)
+    ingest()
+    assert settings(om, NEW) == ({"excludeColumns": ["email", "id"]}, [("id", NEW), ("email", A)])
+
+
+@pytest.mark.parametrize("meanwhile", [[], ["id"]], ids=str)
+def test_a_table_is_not_profiled_until_its_settings_have_arrived(lake, iceberg, ingest, om, proxy, meanwhile):
+    keep_out(om, A, "email")
+    lake.rename(A, NEW)
+    lake.create(A)
+    proxy.on("PUT", "/tableProfilerConfig", Reply.of(500, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    assert "did not finish" in fails(ProfileTablesOperator, source=iceberg, only=NEW).message
+    put(om, A, "tableProfilerConfig", {"excludeColumns": []})
+    if meanwhile:
+        put(om, NEW, "tableProfilerConfig", {"excludeColumns": meanwhile})
+    ingest()
+    assert settings(om, NEW) == ({"excludeColumns": [*meanwhile, "email"]}, [("email", A)])
+
+
+def test_the_report_names_what_stays_with_a_name_in_use(lake, ingest, om, caplog):
+    lake.create("sales.next")
+    ingest()
+    keep_out(om, A, "email")
+    certify(om, A, "Gold")
+    om.add_test(A, "email")
+    om.draw(A, "sales.next", [])
+    lake.rename(A, NEW)
+    lake.create(A)
+    [detail] = (it["detail"] for it in ingest()["changes"] if it["action"] == "created")
+    stayed = "certification, lineage, test email.filled"
+    assert detail.endswith(f"left on the old table: {stayed}")
+    assert f"Left on {om.fqn(A)}, which is now {om.fqn(NEW)}: {stayed}" in caplog.messages
+
+
+def test_a_table_that_returns_to_a_name_in_use_revives_no_setting(lake, ingest, om, admin):
+    keep_out(om, A, "email")
+    lake.rename(A, NEW)
+    ingest()
+    admin.ok("DELETE", f"/tables/{om.table(NEW)['id']}/customMetric/email/email")
+    keep_out(om, NEW, "id")
+    lake.rename(NEW, A)
+    lake.create(NEW)
+    ingest()
+    assert settings(om, A) == ({"excludeColumns": ["id"]}, [("id", NEW)])
+
+
+def test_settings_return_with_a_table_whose_column_was_renamed_meanwhile(lake, ingest, om):
+    keep_out(om, A, "email")
+    lake.rename(A, NEW)
+    ingest()
+    lake.alter(NEW, [plain()[0], field(2, "mail")])
+    ingest()
+    lake.rename(NEW, A)
+    assert (left(ingest()), settings(om, A)) == ("", ({"excludeColumns": ["mail"]}, [("mail", A)]))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_provider_omgov.jobs.ingestion import foreign_keys, furnishing
+from airflow_provider_omgov.jobs.ingestion import foreign_keys, settings
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
@@ -59,7 +59,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
         if moved.get(case.column, case.column) != case.column:
             pending.tests[case.id] = moved[case.column]
             pending.renamed |= {it: moved[it] for it in map(names.join, case.dimension_columns or ()) if it in moved}
-    pending.settings = furnishing.renamed_settings(server, before, new_paths)
+    pending.settings = settings.renamed(server, before, new_paths)
     return pending
 
 
@@ -93,7 +93,7 @@ def finish(server: Server, table: Asset) -> Asset:
     server.assets.update(table, lambda draft: restore_columns(server, draft))
     for edge in pending.edges:
         _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
-    furnishing.restore_settings(server, table, pending.settings)
+    settings.restore(server, table, pending.settings)
     movable = ((case_id, column) for case_id, column in pending.tests.items() if can_have_tests(table, column))
     moves = [(case, column) for case_id, column in movable if (case := server.quality.find(case_id))]
     for case, column in moves:
@@ -117,7 +117,7 @@ def tests_left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, s
     under_way = old.state.pending.tests if old.state.pending else {}
     ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
     cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
-    return [f"test {case.fully_qualified_name.removeprefix(f'{old.fqn}.')}" for case in cases]
+    return [case.title(old) for case in cases]
 
 
 def finish_neighbours(server: Server, table: Asset) -> None:

@@ -3,6 +3,7 @@
 An entity notes which of its values are mere copies of the table's other name. Any other is a person's, and is kept.
 """
 
+import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,8 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
 from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, with_columns_moved
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import Setting
+
+log = logging.getLogger(__name__)
 
 
 def carry(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -32,7 +34,7 @@ def carry(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str])
                 raise
     present = server.extras.of(heir).values if due else present
     shared = [extra for extra in wanted if present.get(extra) == wanted[extra]]
-    notes = {_key(extra): _mark(found.values[extra]) for extra in shared}
+    notes = {key_of(extra): mark_of(found.values[extra]) for extra in shared}
     return notes, [*(str(extra) for extra in wanted if extra not in shared), *stayed]
 
 
@@ -40,6 +42,22 @@ def unmovable(server: Server, old: Asset, heir: Asset) -> list[str]:
     """The bot may set a display name only on a table that it creates."""
     has_other_name = old.display_name not in (None, "", old.name, heir.display_name)
     return ["display name"] * has_other_name + ["data contract"] * bool(server.contracts.of(old))
+
+
+def staying(server: Server, old: Asset, heir: Asset | None) -> list[str]:
+    """What a renamed table leaves on an entity that is not retired, as its name is still in use."""
+    found = server.extras.of(old)
+    left = [str(extra) for extra in found.values if not extra.is_setting] + ["votes"] * found.has_votes
+    left += unmovable(server, old, heir or old)
+    if old.deleted:
+        return [*left, "any lineage and tests"]  # which cannot be read
+    return left + ["lineage"] * bool(server.lineage.around(old)) + [it.title(old) for it in server.quality.cases(old)]
+
+
+def announce(old: Asset, fqn: str, left: Sequence[str]) -> None:
+    """The report's lists are capped."""
+    if left:
+        log.warning("Left on %s, which is now %s: %s", old.fqn, fqn, ", ".join(left))
 
 
 def leave_copied_products(server: Server, table: Asset) -> None:
@@ -53,45 +71,21 @@ def leave_copied_products(server: Server, table: Asset) -> None:
         server.extras.update(table, leave)
 
 
-def renamed_settings(server: Server, table: Asset, new_paths: Mapping[str, str]) -> list[Setting]:
-    """Under its old name, a column that somebody kept out of profiles would be profiled."""
-    if all(old == new for old, new in new_paths.items()):
-        return []
-    values = server.extras.of(table).values
-    return [
-        Setting(kind=extra.kind, name=extra.name, value=value, was=_mark(values[extra]))
-        for extra, value in with_columns_moved(values, new_paths).items()
-        if value != values[extra]
-    ]
-
-
-def restore_settings(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
-    """One that a person has changed since stays so. A metric of a column that is gone is not shown."""
-
-    def restore(_: Asset, values: Values) -> None:
-        for setting in settings:
-            if (extra := Extra(setting.kind, setting.name)) not in values or _mark(values[extra]) == setting.was:
-                values[extra] = setting.value
-
-    if settings:
-        server.extras.update(table, restore)
-
-
 def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
-    source, key = table.state.source, _key(extra)
-    if source is None or source.copied.get(key, _mark(None)) != _mark(values.get(extra)):
+    source, key = table.state.source, key_of(extra)
+    if source is None or source.copied.get(key, mark_of(None)) != mark_of(values.get(extra)):
         return
     if value is None:
         values.pop(extra, None)
         source.copied = {other: mark for other, mark in source.copied.items() if other != key}
     else:
         values[extra] = value
-        source.copied = source.copied | {key: _mark(value)}
+        source.copied = source.copied | {key: mark_of(value)}
 
 
-def _key(extra: Extra) -> str:
+def key_of(extra: Extra) -> str:
     return digest(*extra, length=8)
 
 
-def _mark(value: Any) -> str:
+def mark_of(value: Any) -> str:
     return digest(value, length=8)

@@ -5,7 +5,7 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
-from airflow_provider_omgov.jobs.ingestion import creation
+from airflow_provider_omgov.jobs.ingestion import creation, furnishing
 from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
@@ -129,13 +129,18 @@ class Ingestion:
     ) -> Step | Change | creation.Draft:
         if isinstance(spec, Exception):
             raise spec
+        predecessor, left = succession.predecessor(located.fqn, spec.uuid) if spec else None, []
+        if predecessor and not succession.original(predecessor):
+            left = furnishing.staying(self.server, succession.stored[predecessor.fqn], table)
+            furnishing.announce(predecessor, located.fqn, left)
         update = TableUpdate(
             server=self.server,
             located=located,
             spec=spec,
             origin=self.reader.origin,
             succession=succession,
-            predecessor=succession.predecessor(located.fqn, spec.uuid) if spec else None,
+            predecessor=predecessor,
+            left=left,
             tag=tag,
             force=self.force,
             overwrite_descriptions=self.overwrite_descriptions,

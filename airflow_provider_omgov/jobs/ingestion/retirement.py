@@ -1,6 +1,5 @@
 """Soft-deletes tables that have left the source."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,8 +15,6 @@ from airflow_provider_omgov.model.tables import Listing, TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
-
-log = logging.getLogger(__name__)
 
 MAX_SHARE = 0.3
 SHARE_APPLIES_FROM = 10
@@ -92,6 +89,7 @@ class Retirement:
         old = assets.read(planned, deleted_too=True)
         if not original and old.deleted and not uuid_of(old):  # an overlapping run has done it all
             return []
+        heir = carrying.finish(self.server, heir)  # or a setting that is yet to arrive would seem to be deleted
 
         def check(table: Asset) -> None:
             if renaming.curation(table) != renaming.curation(original or planned):
@@ -122,9 +120,8 @@ class Retirement:
         check(assets.read(planned, deleted_too=True))  # only now can nobody edit it
         _, stayed = furnishing.carry(self.server, planned, heir, new_paths)
         assets.update(assets.read(heir), partial(renaming.forget_original, planned))
-        if left := unmovable + stayed:  # the report's lists are capped, and the plan could not know
-            log.warning("Left on %s, which is now %s: %s", planned.fqn, fqn, ", ".join(left))
-        return [_retired(planned, fqn, left)]
+        furnishing.announce(planned, fqn, unmovable + stayed)
+        return [_retired(planned, fqn, unmovable + stayed)]
 
 
 def _retired(table: Asset, fqn: str, stayed: Sequence[str] = ()) -> Change:

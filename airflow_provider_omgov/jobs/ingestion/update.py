@@ -1,10 +1,11 @@
 """Plans and writes one table."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
-from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming
+from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming, settings
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
@@ -31,6 +32,8 @@ class TableUpdate:
     origin: str
     succession: Succession
     predecessor: Asset | None
+    left: Sequence[str]
+    """What stays on the predecessor, if that is not going to be retired."""
     tag: Edit
     force: bool
     overwrite_descriptions: bool
@@ -42,9 +45,11 @@ class TableUpdate:
         table = Asset.new("table", *names.split(self.located.fqn))
         if table.name != self.located.ref.name:
             table.display_name = self.located.ref.name
+        blank = table.clone()
         if problems := self._edit(table):
             return table, refusal(table, problems)
         table.state.pending = carrying.survey_new(table)
+        self._bring_settings(blank, table)
         return packed(table), Change(
             table.fqn, "created", self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
         )
@@ -106,7 +111,7 @@ class TableUpdate:
             if carries:
                 carrying.finish_neighbours(server, table)
             outcomes = apply_edit(server, table, self._edit_and_survey)
-            if carries or not same_shape(table.columns, draft.columns):
+            if carries or self.predecessor or not same_shape(table.columns, draft.columns):
                 carrying.finish(server, server.assets.read(table))
         return outcomes
 
@@ -117,9 +122,14 @@ class TableUpdate:
         if surveyed := carrying.survey(self.server, before, table, new_paths):
             surveyed.foreign_keys = self.succession.referrers.moves(table, new_paths)
         table.state.pending = surveyed or before.state.pending
+        self._bring_settings(before, table)
         if _outdates_sample(before, table):
             table.state.sample = None
         return problems
+
+    def _bring_settings(self, before: Asset, after: Asset) -> None:
+        if self.spec and self.predecessor and uuid_of(before) != uuid_of(after):
+            settings.bring(self.server, self.predecessor, self.spec, before, after)
 
     def _edit(self, table: Asset) -> list[str]:
         if (spec := self.spec) and not self._has_heard(table):
@@ -128,6 +138,8 @@ class TableUpdate:
             departures = Departures(pasts, spec, self.server.vocabulary)
             if not self.force:
                 departures.check()
+            if self.succession.to_hold(table, spec.uuid):
+                settings.note(self.server, table)
             original = self.succession.original(predecessor)
             source = SourceState(
                 origin=self.origin,
@@ -176,7 +188,8 @@ class TableUpdate:
         unowned = (
             f'its owner "{owner}" is no user or group here' if owner and not self.server.people.owner(owner) else ""
         )
-        return "; ".join(filter(None, (renamed, *parts, self.spec.detected if self.spec else None, unowned)))
+        left = f"left on the old table: {listed(self.left)}" if self.left else ""
+        return "; ".join(filter(None, (renamed, *parts, self.spec.detected if self.spec else None, unowned, left)))
 
 
 def _outdates_sample(before: Asset, after: Asset) -> bool:
