@@ -71,13 +71,16 @@ class Quality:
     def __init__(self, http: Http) -> None:
         self._http = http
 
-    def cases(self, table: Asset) -> list[Case]:
-        return [Case.model_validate(_unmasked(reply)) for reply in self._listed(table)]
+    def cases(self, table: Asset, *, deleted_too: bool = False) -> list[Case]:
+        replies = self._listed(table, include="all") if deleted_too else self._listed(table)
+        return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
-    def _listed(self, table: Asset) -> list[dict[str, Any]]:
+    def _listed(self, table: Asset, **query: str) -> list[dict[str, Any]]:
         if not can_have_tests(table):  # asking for them would be an error
             return []
-        replies = self._http.pages(CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS)
+        replies = self._http.pages(
+            CASES, entityLink=link_to(table), includeAllTests="true", fields=CASE_FIELDS, **query
+        )
         # The server takes _ and % in the name for wildcards, and so lists other tables' tests too.
         starts = link_to(table), f"{link_to(table)[:-1]}::"
         return [reply for reply in replies if reply["entityLink"].startswith(starts)]

@@ -12,6 +12,7 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
 from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, with_columns_moved
+from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
 from airflow_provider_omgov.openmetadata.server import Server
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,22 @@ def announce(old: Asset, fqn: str, left: Sequence[str]) -> None:
         log.warning("Left on %s, which is now %s: %s", old.fqn, fqn, ", ".join(left))
 
 
+def superseded_tests(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> dict[str, str]:
+    """Notes on the tests that the heir has taken over, or that were deleted. Restoring `old` would bring all back."""
+    cases = server.quality.cases(old, deleted_too=True)
+    return {_key_of_test(it): "" for it in cases if it.deleted or can_have_tests(heir, new_paths.get(it.column, ""))}
+
+
+def drop_superseded_tests(server: Server, table: Asset) -> None:
+    """Before a renamed table arrives at a retired entity. Its own tests are copied afterwards, as they are now."""
+    if table.state.source and table.state.source.moved_to:
+        cases = server.quality.cases(table)
+        source = server.assets.read(table).state.source  # an overlapping run may have brought them already
+        for case in cases:
+            if source and source.moved_to and _key_of_test(case) in source.copied:
+                server.quality.soft_delete(case)
+
+
 def leave_copied_products(server: Server, table: Asset) -> None:
     """Before its domain changes, which the server refuses while the table is in a data product of the old one."""
 
@@ -85,6 +102,10 @@ def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
 
 def key_of(extra: Extra) -> str:
     return digest(*extra, length=8)
+
+
+def _key_of_test(case: Case) -> str:
+    return key_of(Extra("test", case.id))
 
 
 def mark_of(value: Any) -> str:

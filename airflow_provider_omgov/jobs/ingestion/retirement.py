@@ -103,6 +103,7 @@ class Retirement:
         def retire() -> list[str]:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
             shared, _ = furnishing.carry(self.server, live, heir, new_paths)
+            shared |= furnishing.superseded_tests(self.server, live, heir, new_paths)
             unmovable = furnishing.unmovable(self.server, live, heir)
             unmovable += carrying.tests_left(self.server, live, heir, new_paths)
             with carrying.ONE_AT_A_TIME:

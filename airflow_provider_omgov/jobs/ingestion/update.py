@@ -101,6 +101,8 @@ class TableUpdate:
             server.assets.update(server.assets.revived(table), self.tag)
             table = server.assets.read(table)
         table = carrying.finish(server, table)
+        if self.predecessor:
+            furnishing.drop_superseded_tests(server, table)
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
             server.delete_rows(table)

@@ -1,0 +1,68 @@
+"""People's tests, as their table or column is renamed."""
+
+import pytest
+
+from airflow_provider_omgov.operators import IngestTablesOperator
+from tests.support.measuring import CASES
+from tests.support.payloads import add
+from tests.support.proxy import Reply
+from tests.support.scripted_lake import field, plain
+from tests.support.tasks import fails
+
+A, B = "sales.a", "sales.b"
+RENAMED = [plain()[0], field(2, "mail")]
+
+
+@pytest.fixture(autouse=True)
+def case(lake, ingest, om):
+    lake.create(A)
+    ingest()
+    return om.add_test(A, "email")
+
+
+@pytest.fixture
+def move(lake, ingest):
+    def move(old, new, fields=None):
+        lake.rename(old, new)
+        lake.alter(new, fields)
+        ingest()
+
+    return move
+
+
+def route(om, key, test):
+    return f"{CASES}/name/{om.fqn(key)}.{test}"
+
+
+@pytest.mark.parametrize("column_first", [False, True])
+def test_a_test_does_not_return_under_its_columns_old_name(move, om, column_first):
+    if column_first:
+        move(A, A, RENAMED)
+    move(A, B)
+    move(B, B, RENAMED)
+    move(B, A)
+    assert om.tests(A) == ["mail.filled"]
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_rename_back_brings_the_tests_as_people_left_them(
+    move, lake, iceberg, ingest, om, admin, proxy, is_interrupted
+):
+    om.add_test(A, "id")
+    move(A, B)
+    admin.ok("PATCH", route(om, B, "email.filled"), [add("/description", "Newer")])
+    admin.ok("DELETE", f"{CASES}/{admin.ok('GET', route(om, B, 'id.filled'))['id']}")
+    lake.rename(B, A)
+    if is_interrupted:
+        proxy.on("DELETE", CASES, Reply.of(500, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+    ingest()
+    assert om.tests(A) == ["email.filled"]
+    assert admin.ok("GET", route(om, A, "email.filled"))["description"] == "Newer"
+
+
+def test_a_test_that_was_left_behind_is_there_when_its_table_returns(move, om):
+    move(A, "sales.a<b")
+    move("sales.a<b", A)
+    assert om.tests(A) == ["email.filled"]
