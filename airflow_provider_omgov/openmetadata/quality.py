@@ -126,7 +126,14 @@ class Quality:
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in self._own_labels(case)]
-        self._http.put_new(CASES, request, lambda: self._http.find(route_of(table, column, case.name)))
+        copy = self._http.put_new(CASES, request, lambda: self._http.find(route_of(table, column, case.name)))
+        for suite_id in self._chosen_suites(case):
+            self._http.put(f"{CASES}/logicalTestCases", {"testSuiteId": suite_id, "testCaseIds": [copy["id"]]})
+
+    def _chosen_suites(self, case: Case) -> list[str]:
+        """The ids of those that people added the test to. The server itself fills a table's and a contract's."""
+        suites = self._http.get(f"{CASES}/{case.id}", fields="testSuites", include="all").get("testSuites") or ()
+        return [it["id"] for it in suites if not (it.get("basic") or it.get("dataContract") or it.get("deleted"))]
 
     def _own_labels(self, case: Case) -> list[Label]:
         """Those that people gave the test. Its table's and its column's are shown among them, unmarked."""

@@ -91,6 +91,19 @@ def _children(store: Store, entity: Entity, kind: str) -> list[Json]:
     return _references(store, [c for c in entity.children.values() if c.kind.name == kind and not c.deleted])
 
 
+def cases_in(store: Store, suite: Entity) -> list[Entity]:
+    """Return a suite's tests, deleted or not. A logical suite does not hold them: they are their tables' suites'."""
+    if suite.doc.get("basic"):
+        return store.listing("testCase", suite)
+    return [case for case in store.listing("testCase") if suite.id in case.attached.get("suites", ())]
+
+
+def _suites_of(store: Store, case: Entity) -> list[Json]:
+    """Show whole suites, deleted ones too."""
+    suites = filter(None, (case.parent, *map(store.by_id.get, case.attached.get("suites", ()))))
+    return [render(store, suite, {"owners", "domains"}) | {"inherited": True} for suite in suites]
+
+
 def latest(series: list[Json]) -> Json | None:
     return max(series, key=lambda point: point.get("timestamp", 0), default=None)
 
@@ -106,7 +119,10 @@ _COMPUTED: dict[tuple[str, str], Callable[[Store, Entity], Any]] = {
     ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),
     ("table", "tableProfilerConfig"): lambda _, table: table.attached.get("profilerConfig"),
     ("table", "votes"): _votes,
-    ("testSuite", "tests"): lambda store, suite: _children(store, suite, "testCase"),
+    ("testSuite", "tests"): lambda store, suite: _references(
+        store, [it for it in cases_in(store, suite) if not it.deleted]
+    ),
+    ("testCase", "testSuites"): _suites_of,
     ("testCase", "testCaseResult"): lambda _, case: latest(case.attached.get("results", [])),
     ("testCase", "incidentId"): lambda _, case: (latest(case.attached.get("results", [])) or {}).get("incidentId"),
     ("pipeline", "pipelineStatus"): lambda _, pipeline: latest(pipeline.attached.get("runs", [])),

@@ -4,11 +4,12 @@ import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator
 from tests.support.measuring import CASES
-from tests.support.payloads import add
+from tests.support.payloads import add, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import fails
 
+SUITES = "/dataQuality/testSuites"
 A, B = "sales.a", "sales.b"
 RENAMED = [plain()[0], field(2, "mail")]
 
@@ -66,3 +67,25 @@ def test_a_test_that_was_left_behind_is_there_when_its_table_returns(move, om):
     move(A, "sales.a<b")
     move("sales.a<b", A)
     assert om.tests(A) == ["email.filled"]
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+@pytest.mark.parametrize("key", [A, B])
+def test_a_copy_joins_the_suites_that_people_chose(
+    case, lake, iceberg, ingest, om, admin, proxy, unique, key, is_interrupted
+):
+    contract = admin.ok("PUT", "/dataContracts", {"name": "promise", "entity": ref(om.table(A), "table")})
+    kinds = {"nightly": {}, "deleted": {}, "of_contract": {"dataContract": ref(contract, "dataContract")}}
+    suites = {name: admin.ok("POST", SUITES, {"name": f"{unique}_{name}", **more}) for name, more in kinds.items()}
+    for suite in suites.values():
+        admin.ok("PUT", f"{CASES}/logicalTestCases", {"testSuiteId": suite["id"], "testCaseIds": [case["id"]]})
+    admin.ok("DELETE", f"{SUITES}/{suites['deleted']['id']}")
+    lake.alter(A, RENAMED)
+    lake.rename(A, key)
+    if is_interrupted:
+        proxy.on("PUT", "/logicalTestCases", Reply.of(500, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+    ingest()
+    copy = admin.ok("GET", route(om, key, "mail.filled?fields=testSuites"))
+    assert [it["name"] for it in copy["testSuites"] if not it["basic"]] == [f"{unique}_nightly"]

@@ -95,3 +95,16 @@ def test_stock_bot_may_not_delete_failed_rows(admin, bot, case, post_result):
     bot.ok("PUT", path, ROWS)
     assert [caller("DELETE", path).status_code for caller in (bot, admin)] == [403, 200]
     assert bot("GET", path).status_code == 404
+
+
+def test_only_a_logical_suite_takes_more_tests_and_each_once(case, bot, unique):
+    def join(suite, case_id=case["id"]):
+        return bot(
+            "PUT", f"{CASES}/logicalTestCases", {"testSuiteId": suite["id"], "testCaseIds": [case_id]}
+        ).status_code
+
+    suite, basic = bot.ok("POST", "/dataQuality/testSuites", {"name": unique}), case["testSuite"]
+    assert [join(suite), join(suite), join(basic), join(suite, suite["id"])] == [200, 200, 400, 400]
+    shown = bot.ok("GET", f"{CASES}/{case['id']}?fields=testSuites")["testSuites"]
+    assert {it["id"]: it["basic"] for it in shown} == {basic["id"]: True, suite["id"]: False}
+    assert [it["id"] for it in bot.ok("GET", f"{CASES}?testSuiteId={suite['id']}")["data"]] == [case["id"]]

@@ -73,6 +73,20 @@ api.on("PUT", _CASE.path)(partial(_write_case, True))
 api.on("POST", _CASE.path)(partial(_write_case, False))
 
 
+@api.on("PUT", f"{_CASE.path}/logicalTestCases")
+def add_to_logical_suite(call: Call) -> Json:
+    request = call.body("api.tests.createLogicalTestCases.CreateLogicalTestCases")
+    suite = call.permitted("EditTests", call.store.get("testSuite", request["testSuiteId"]))
+    if suite.doc.get("basic"):
+        raise BadRequest("You are trying to add test cases to a basic test suite.")
+    cases = [case for case in call.store.listing("testCase") if case.id in request["testCaseIds"]]
+    if len(cases) != len(request["testCaseIds"]):
+        raise BadRequest("You are trying to add one or more test cases that do not exist.")
+    for case in cases:
+        case.attached["suites"] = sorted({*case.attached.get("suites", ()), suite.id})
+    return views.render(call.store, suite, {"owners", "domains"})
+
+
 @api.on("GET", _CASE.path)
 def list_cases(call: Call) -> Json:
     store, query = call.store, call.query
@@ -89,7 +103,7 @@ def list_cases(call: Call) -> Json:
         ]
     else:
         suite = query.get("testSuiteId")
-        cases = store.listing("testCase", store.get("testSuite", suite) if suite else None)
+        cases = views.cases_in(store, store.get("testSuite", suite)) if suite else store.listing("testCase")
     if status := query.get("testCaseStatus"):
         cases = [case for case in cases if _status(case) == status]
     found = page(call, _CASE, cases)
