@@ -19,5 +19,5 @@ match arguments:
         arguments["source"] = IcebergSource(service=service, conn_id="lake", include=[f"{it}.*" for it in namespaces])
 if "tests" in arguments:
     arguments["tests"] = [QualityTest(*test) for test in arguments["tests"]]
-report = getattr(operators, f"{name}Operator")(task_id=name, **arguments).execute({})
+report = getattr(operators, f"{name}Operator")(task_id=f"{name}_{service}", **arguments).execute({})
 print(json.dumps(report["counts"]))
