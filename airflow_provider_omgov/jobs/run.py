@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from airflow_provider_omgov.jobs.threads import each
+from airflow_provider_omgov.jobs.threads import Progress, each
 from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
@@ -23,10 +23,11 @@ def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], b
         report.record(change for step in plan.steps for change in _reported(step, step.changes))
         return
     failed: set[Step] = set()
+    progress = Progress("Writing", len(plan.steps))  # over all stages: profiles and tests have one for each table
     for stage in plan.stages:
         failed.update(step for step in stage if failed.intersection(step.needs))
         ready = [step for step in stage if step not in failed]
-        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), "Writing"):
+        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), progress):
             if isinstance(result, Exception):
                 result = [Change.failure(change.entity, result, change.kind) for change in step.changes]
             if any(change.action == "failed" for change in result):

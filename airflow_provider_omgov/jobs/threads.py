@@ -15,8 +15,20 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+class Progress:
+    def __init__(self, doing: str, total: int) -> None:
+        self._doing, self._total = doing, total
+        self._done, self._last_line = 0, time.monotonic()
+
+    def advance(self) -> None:
+        self._done += 1
+        if self._done % PROGRESS_ITEMS == 0 or time.monotonic() - self._last_line >= PROGRESS_SECONDS:
+            log.info("%s: %d of %d", self._doing, self._done, self._total)
+            self._last_line = time.monotonic()
+
+
 def each(
-    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str
+    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str | Progress
 ) -> Iterator[tuple[_Item, _Result | Exception]]:
     """Work on the items side by side, with progress lines. One item's error is its result, and stops no other."""
 
@@ -27,12 +39,10 @@ def each(
             return error
 
     pool = ThreadPoolExecutor(capacity().waiting_threads)
-    last_line = time.monotonic()
+    progress = Progress(doing, len(items)) if isinstance(doing, str) else doing
     try:
-        for done, pair in enumerate(zip(items, pool.map(attempt, items), strict=True), start=1):
-            if done % PROGRESS_ITEMS == 0 or time.monotonic() - last_line >= PROGRESS_SECONDS:
-                log.info("%s: %d of %d", doing, done, len(items))
-                last_line = time.monotonic()
+        for pair in zip(items, pool.map(attempt, items), strict=True):
+            progress.advance()
             yield pair
     finally:
         pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes

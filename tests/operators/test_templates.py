@@ -7,6 +7,9 @@ from airflow.sdk import DAG
 
 from airflow_provider_omgov import IcebergSource, Selector
 from airflow_provider_omgov.jobs import threads
+from airflow_provider_omgov.jobs.run import run as apply
+from airflow_provider_omgov.model.plan import Change, Plan, Step
+from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.operators import (
     BulkTagOperator,
     IngestTablesOperator,
@@ -74,6 +77,14 @@ def test_a_forms_empty_field_is_not_the_name_none(files, bucket, unique, team, o
 def test_a_bad_argument_is_named_and_not_retried(files, proxy, wrong):
     failure = fails(SampleDataOperator, **{"source": files, **wrong})
     assert (failure.message.startswith(*wrong), failure.retried, proxy.writes) == (True, False, [])
+
+
+def test_progress_is_logged_where_each_table_has_a_stage(caplog, monkeypatch):
+    caplog.set_level(logging.INFO)
+    monkeypatch.setattr(threads, "PROGRESS_ITEMS", 2)
+    plan = Plan(stages=[[Step([Change(name, "created")], list)] for name in "abc"])
+    apply(plan, Report(), dry_run=False)
+    assert "Writing: 2 of 3" in caplog.text
 
 
 def test_the_log_has_the_plan_progress_and_a_summary(put_table, unique, om, caplog, monkeypatch):
