@@ -2,6 +2,7 @@
 
 import io
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -43,7 +44,9 @@ class FileOpener(Opener):
     def open(self, location: str) -> InputStream:
         scheme = location.partition(":")[0] if ":/" in location else "file"
         if scheme not in self._by_scheme:
-            self._by_scheme[scheme] = load_file_io(self._properties, location)
+            files = self._by_scheme[scheme] = load_file_io(self._properties, location)
+            # It refers to itself, so its connections would stay open until a garbage collection, which is seldom.
+            weakref.finalize(self, vars(files).clear)
         return self._by_scheme[scheme].new_input(location).open()
 
     def reason(self, error: Exception) -> str:
