@@ -1,8 +1,10 @@
 import gc
+import json
 import tracemalloc
 
 import pytest
 
+from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.openmetadata import packing
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.packing import packed
@@ -16,7 +18,8 @@ def table(number, width=20):
         {"name": f"c{at}", "fullyQualifiedName": f"{fqn}.c{at}", "dataType": "INT", "tags": [LABEL], "newer": [at]}
         for at in range(width)
     ]
-    state = '{"v":1,"labels":{"dag.task":{"PII.Sensitive":["c1"]}}}'
+    source = {"origin": "lake", "key": f"sales.t{number}", "uuid": f"uuid{number}"}
+    state = json.dumps({"v": 1, "labels": {"dag.task": {"PII.Sensitive": ["c1"]}}, "source": source})
     reply = {"id": f"id{number}", "name": f"t{number}", "fullyQualifiedName": fqn, "description": "승차 \U0001f68c"}
     return Asset.from_reply("table", reply | {"columns": columns, "extension": {"omgov": state}})
 
@@ -34,7 +37,7 @@ def test_an_asset_is_whole_when_it_is_unpacked(only_one_stays_unpacked):
     assert stand_ins[1].columns[7].newer == [7]
 
 
-def test_packed_tables_take_a_twentieth_of_the_memory(only_one_stays_unpacked):
+def test_packed_tables_take_a_tenth_of_the_memory(only_one_stays_unpacked):
     def bytes_held(keep):
         tracemalloc.start()
         held = [keep(table(number)) for number in range(100)]
@@ -44,7 +47,16 @@ def test_packed_tables_take_a_twentieth_of_the_memory(only_one_stays_unpacked):
         return size / len(held)
 
     packed(table(0))
-    assert bytes_held(packed) < bytes_held(lambda it: it) / 20
+    assert bytes_held(packed) < bytes_held(lambda it: it) / 10
+
+
+def test_a_shard_unpacks_no_table_of_the_others(only_one_stays_unpacked, monkeypatch):
+    stand_ins = [packed(table(number)) for number in range(3)]
+    monkeypatch.setattr(packing, "_unpack", None)
+    stored = {it.fqn: it for it in stand_ins}
+
+    assert Succession(stored, {}, set(stored), complete=True).predecessor("new", "uuid1") is stand_ins[1]
+    monkeypatch.undo()
 
 
 def test_a_table_wider_than_all_the_room_is_not_unpacked_at_each_use():

@@ -129,12 +129,12 @@ def field_ids(table: Asset) -> dict[str, int]:
 
 
 def uuid_of(table: Asset) -> str | None:
-    return table.state.source.uuid if table.state.source else None
+    return table.source.uuid if table.source else None
 
 
 def held(table: Asset) -> Iterator[Asset]:
     """The copies of other entities' curation that it keeps during a rename."""
-    return map(Asset.model_validate, table.state.source.former if table.state.source else ())
+    return map(Asset.model_validate, table.source.former if table.source else ())
 
 
 def is_original(former: Asset, heir: Asset, old: Asset) -> bool:
@@ -166,7 +166,7 @@ def check_lined_up(table: Asset, spec: TableSpec) -> None:
 
 def is_anothers(table: Asset, origin: str, uuid: str | None, version: str | None) -> bool:
     """Whether another source made the table, and nothing shows that it is this one reached another way."""
-    source = table.state.source
+    source = table.source
     if source is None or source.origin == origin or table.deleted:
         return False
     return source.uuid != uuid or source.version not in (None, version)

@@ -9,7 +9,7 @@ from typing_extensions import Self
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.state import PROPERTY, State, dump, load
+from airflow_provider_omgov.openmetadata.state import PROPERTY, SourceState, State, dump, load
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire
 
 SENSITIVE = "PII.Sensitive"
@@ -133,6 +133,11 @@ class Asset(Labelled, Entity):
     @property
     def place(self) -> tuple[str, ...]:
         return names.place(self.fqn)
+
+    @property
+    def source(self) -> SourceState | None:
+        """Ingestion goes over this of every table several times, so a packed asset keeps it at hand."""
+        return self.state.source
 
     @property
     def custom_properties(self) -> dict[str, Any]:

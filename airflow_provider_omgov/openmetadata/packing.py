@@ -1,4 +1,4 @@
-"""Lets a task hold a whole service. As objects, a table of 20 columns takes 45 to 120 KiB; packed, about 2."""
+"""Lets a task hold a whole service. As objects, a table of 20 columns takes 45 to 120 KiB; packed, about 5."""
 
 import pickle
 import zlib
@@ -24,13 +24,14 @@ def packed(asset: Asset) -> Asset:
 
 
 class _Packed:
-    __slots__ = ("content", "deleted", "fqn", "id", "kind", "location_path", "place", "updated_at")
+    __slots__ = ("content", "deleted", "fqn", "id", "kind", "location_path", "place", "source", "updated_at")
 
     def __init__(self, asset: Asset) -> None:
         self.content = zlib.compress(pickle.dumps(asset.as_json()), level=1)
         # What jobs sort, index and search by needs no unpacking.
         self.id, self.kind, self.fqn, self.place = asset.id, asset.kind, asset.fqn, asset.place
         self.deleted, self.updated_at, self.location_path = asset.deleted, asset.updated_at, asset.location_path
+        self.source = asset.source
 
     def __getattr__(self, name: str) -> Any:
         return getattr(_unpack(self), name)

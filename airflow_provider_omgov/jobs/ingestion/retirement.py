@@ -38,7 +38,7 @@ class Retirement:
         located: Sequence[Located],
         stored: Mapping[str, Asset],
     ) -> "Retirement":
-        sourced = ((table, source) for table in stored.values() if (source := table.state.source))
+        sourced = ((table, source) for table in stored.values() if (source := table.source))
         in_scope = [(table, it) for table, it in sourced if it.origin == origin and listing.covers(it.key)]
         keys, fqns = {ref.key for ref in listing.tables}, {table.fqn for table in located}
         absent = [(table, it) for table, it in in_scope if it.key not in keys and table.fqn not in fqns]
