@@ -176,6 +176,7 @@ class TestOtherTerms:
             assert [it["name"] for it in stored["schema"]] == ["id"]
 
 
+@pytest.mark.usefixtures("two_tables")
 class TestEdges:
     @pytest.fixture
     def emit(self, om, unique):
