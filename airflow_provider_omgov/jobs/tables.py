@@ -72,11 +72,14 @@ class ReadingJob:
         if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):
             raise ConfigurationError("another source made the table of this name; give one of them its own database")
         for old, original in old_names(table, stored):
-            if self.sensitivity(old).masked - self.sensitivity(original).masked:
-                raise OmgovError(
-                    f"its old name {old.fqn} has a sensitive tag that is not copied yet; run IngestTablesOperator first"
-                )
+            if lacking := self.not_copied(table, old, original):
+                raise OmgovError(f"its old name {old.fqn} has {lacking}; run IngestTablesOperator first")
         return table
+
+    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
+        """In words, a protection that people have put on the table's old name since `original` was copied."""
+        is_newly_masked = self.sensitivity(old).masked - self.sensitivity(original).masked
+        return "a sensitive tag that is not copied yet" if is_newly_masked else None
 
 
 def database_of(source: Source) -> Asset:
@@ -122,14 +125,19 @@ def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str |
 
 def field_ids(table: Asset) -> dict[str, int]:
     """By path. Empty if the source has none, or another tool has changed the columns since they were recorded."""
-    paths, source = list(table.columns_by_path()), table.state.source
-    if source and source.field_ids and source.paths == digest(paths):
-        return dict(zip(paths, source.field_ids, strict=False))
-    return {}
+    if not (source := table.source) or not source.field_ids:
+        return {}
+    paths = list(table.columns_by_path())
+    return dict(zip(paths, source.field_ids, strict=False)) if source.paths == digest(paths) else {}
 
 
 def uuid_of(table: Asset) -> str | None:
     return table.source.uuid if table.source else None
+
+
+def moved_to(table: Asset) -> str | None:
+    """The new FQN, if this is the entity that a renamed table has left."""
+    return table.source.moved_to if table.source else None
 
 
 def held(table: Asset) -> Iterator[Asset]:
@@ -155,7 +163,7 @@ def check_lined_up(table: Asset, spec: TableSpec) -> None:
         cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
     elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):
         cause = "it was replaced or its columns changed since it was ingested"
-    elif table.state.source and table.state.source.moved_to:
+    elif moved_to(table):
         cause = "its entity is still that of a table that was renamed"
     elif table.state.pending:
         cause = "its last ingestion did not finish"

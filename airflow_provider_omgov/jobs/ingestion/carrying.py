@@ -71,15 +71,18 @@ def survey_new(table: Asset) -> Pending | None:
 
 def restore_columns(server: Server, table: Asset) -> None:
     """In memory. A label that a person has since replaced by its opposite stays out."""
-    foreign_keys.repoint(table.state.pending.foreign_keys if table.state.pending else {}, table)
-    for path, properties in (table.state.pending.properties if table.state.pending else {}).items():
-        if column := table.columns_by_path().get(path):
+    if (pending := table.state.pending) is None:
+        return
+    foreign_keys.repoint(pending.foreign_keys, table)
+    columns = table.columns_by_path()
+    for path, properties in pending.properties.items():
+        if column := columns.get(path):
             column.extension = properties | (column.extension or {})
-    for path, tags in (table.state.pending.surplus if table.state.pending else {}).items():
-        if column := table.columns_by_path().get(path):
+    for path, tags in pending.surplus.items():
+        if column := columns.get(path):
             column.tags = [label for label in column.tags if label.tag not in tags]
     for path, label in list(_missing_labels(server, table)):
-        table.columns_by_path()[path].tags.append(label)
+        columns[path].tags.append(label)
 
 
 def finish(server: Server, table: Asset) -> Asset:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from airflow_provider_omgov.jobs.edits import apply_edit
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
@@ -13,28 +14,32 @@ from airflow_provider_omgov.openmetadata.assets import BULK_SIZE, failures_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 
-Draft = tuple[TableUpdate, Asset, Change]
+
+class Draft(NamedTuple):
+    update: TableUpdate
+    table: Asset
+    change: Change
 
 
 def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
     for update, table, change in drafts:
         if update.as_of:  # a bulk write would go over a later report that another run has just created
             yield Step([change], partial(server.assets.create, table), content=digest(table.as_json()))
-    in_bulk = [draft for draft in drafts if not draft[0].as_of]
+    in_bulk = [draft for draft in drafts if not draft.update.as_of]
     for start in range(0, len(in_bulk), BULK_SIZE):
         batch = in_bulk[start : start + BULK_SIZE]
-        content = digest([table.as_json() for _, table, _ in batch])
-        yield Step([change for _, _, change in batch], partial(_create, server, batch), content=content)
+        content = digest([it.table.as_json() for it in batch])
+        yield Step([it.change for it in batch], partial(_create, server, batch), content=content)
 
 
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
     def check() -> Iterator[Change]:
         guards = stored_guards(server, database.place[0])  # a restriction may have been made during this run
-        unseen = {draft.fqn: draft for _, draft, _ in drafts}
+        unseen = {it.table.fqn: it.table for it in drafts}
         for stored in server.assets.inside(database, "table"):  # not all held at once, beside their drafts
             if (draft := unseen.pop(stored.fqn, None)) is None:
                 continue
-            if stored.state.source and _maker(draft) != _maker(stored):
+            if stored.source and _maker(draft) != _maker(stored):
                 yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
             elif lost := _lost(draft, stored):
                 yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
@@ -56,7 +61,7 @@ def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
 
 
 def _maker(table: Asset) -> object:
-    return (source := table.state.source) and (source.origin, source.uuid, source.as_of)
+    return (source := table.source) and (source.origin, source.uuid, source.as_of)
 
 
 def _lost(draft: Asset, stored: Asset) -> str | None:
@@ -67,4 +72,4 @@ def _lost(draft: Asset, stored: Asset) -> str | None:
         for label in part.own_labels:
             if label.tag not in parts[path].tag_names:
                 return label.tag
-    return None if stored.state.source else "this provider's notes"
+    return None if stored.source else "this provider's notes"

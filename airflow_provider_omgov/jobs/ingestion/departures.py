@@ -24,7 +24,7 @@ class Departures:
         self._exists = cache(lambda tag: vocabulary.find(tag) is not None)
         self._remembered: dict[str, Column] = {}
         for past in reversed(pasts):
-            earlier = past.table.state.source.departed if past.table.state.source else {}
+            earlier = past.table.source.departed if past.table.source else {}
             self._remembered |= {path: Column.model_validate(column) for path, column in earlier.items()}
             self._remembered |= {path: it for path in past.gone if (it := _curation(past, path))}
         self._by_name = {loosely(path): path for path in self._remembered}

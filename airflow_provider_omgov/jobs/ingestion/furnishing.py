@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from airflow_provider_omgov.jobs.tables import moved_to
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
@@ -69,9 +70,9 @@ def superseded_tests(server: Server, old: Asset, heir: Asset, new_paths: Mapping
 
 def drop_superseded_tests(server: Server, table: Asset) -> None:
     """Before a renamed table arrives at a retired entity. Its own tests are copied afterwards, as they are now."""
-    if table.state.source and table.state.source.moved_to:
+    if moved_to(table):
         cases = server.quality.cases(table)
-        source = server.assets.read(table).state.source  # an overlapping run may have brought them already
+        source = server.assets.read(table).source  # an overlapping run may have brought them already
         for case in cases:
             if source and source.moved_to and _key_of_test(case) in source.copied:
                 server.quality.soft_delete(case)
@@ -84,12 +85,12 @@ def leave_copied_products(server: Server, table: Asset) -> None:
         for extra in [it for it in values if it.kind == DATA_PRODUCT]:
             _copy(extra, None, draft, values)
 
-    if table.state.source and table.state.source.copied:
+    if table.source and table.source.copied:
         server.extras.update(table, leave)
 
 
 def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
-    source, key = table.state.source, key_of(extra)
+    source, key = table.source, key_of(extra)
     if source is None or source.copied.get(key, mark_of(None)) != mark_of(values.get(extra)):
         return
     if value is None:

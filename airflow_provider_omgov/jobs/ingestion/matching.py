@@ -1,6 +1,6 @@
 """Which stored column each of the source's columns used to be."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from airflow_provider_omgov.jobs.columns import child_path, paths_of, walk
 from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
@@ -17,11 +17,12 @@ class Past:
     def __init__(self, table: Asset, spec: TableSpec) -> None:
         self.table = table
         self.columns = table.columns_by_path()
-        self.old_paths = _match_columns(table, spec)
+        ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
+        self.has_ids = bool(ids)
+        self.old_paths = _match_columns(self.columns.keys(), ids, spec)
         self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
         self.gone = [path for path in self.columns if path not in self.new_paths]
-        self.has_ids = uuid_of(table) == spec.uuid and bool(field_ids(table))
-        self._said = set(table.state.source.said if table.state.source else ())
+        self._said = set(table.source.said if table.source else ())
 
     def has_said(self, topic: str, value: object) -> bool:
         """Whether the source gave this value, at the last run."""
@@ -37,17 +38,19 @@ def statement(topic: str, value: object) -> str:
     return digest(topic, gist(value) if isinstance(value, str) else value, length=8)
 
 
-def _match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
+def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: TableSpec) -> dict[str, str]:
     """New path to old path. By field id within one table, and by name across a replacement or without ids."""
-    old_paths = table.columns_by_path().keys()
-    ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
+    if not old_paths:
+        return {}
     path_of_id = {field_id: path for path, field_id in ids.items()}
     matched = {new: path_of_id[it.field_id] for new, it in walk(spec.columns) if it.field_id in path_of_id}
+    if len(matched) == len(old_paths):
+        return matched
 
     def by_name(siblings: Sequence[ColumnSpec], parent: str) -> None:
         columns = paths_of(siblings, parent)
         old_parent = matched.get(parent, parent)
-        free = old_paths - matched.values()
+        free = set(old_paths).difference(matched.values())
         same = {new: child_path(old_parent, names.split(new)[-1]) for new, _ in columns if new not in matched}
         former = {
             new: child_path(old_parent, names.column_name(it.former_name)) for new, it in columns if it.former_name
@@ -55,11 +58,10 @@ def _match_columns(table: Asset, spec: TableSpec) -> dict[str, str]:
         # Garbled names count only where they are what is stored: one of them may be another column's real name.
         if (set(former.values()) & free) - set(same.values()):
             matched.update({new: old for new, old in former.items() if old in free})
-            free = old_paths - matched.values()
+            free.difference_update(matched.values())
         matched.update({new: old for new, old in same.items() if old in free and new not in matched})
-        by_loose_name = (
-            {loosely(old): old for old in sorted(old_paths - matched.values())} if same.keys() - matched else {}
-        )
+        free.difference_update(matched.values())
+        by_loose_name = {loosely(old): old for old in sorted(free)} if same.keys() - matched else {}
         for new, old in same.items():
             if new not in matched and loosely(old) in by_loose_name:
                 matched[new] = by_loose_name.pop(loosely(old))

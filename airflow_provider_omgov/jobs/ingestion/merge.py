@@ -60,7 +60,7 @@ class Merge:
         source.uuid, source.paths, source.said = spec.uuid, digest(list(columns)), sorted(self._said)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
         source.departed = self.departures.remaining()
-        if earlier := table.state.source:
+        if earlier := table.source:
             source.revision = earlier.revision + (not same_definition(before, table))
         table.state.source = source
 

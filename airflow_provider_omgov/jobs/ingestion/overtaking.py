@@ -33,6 +33,10 @@ class Sighting:
     """Whether every table of the source was read."""
 
     @property
+    def listed(self) -> set[str]:
+        return {it.fqn for it in self.located}
+
+    @property
     def read(self) -> dict[str, TableSpec]:
         return {fqn: spec for fqn, spec in self.specs.items() if isinstance(spec, TableSpec)}
 
@@ -44,7 +48,7 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
     """
     if not (renames := list(renaming.unfinished(ours))):
         return seen
-    listed, mine, read = {it.fqn for it in seen.located}, {it.fqn for it in seen.mine}, seen.read
+    listed, mine, read = seen.listed, {it.fqn for it in seen.mine}, seen.read
     homes, waiting, specs = dict(seen.homes), dict[str, str](), Specs()
     stand_ins: list[tuple[Located, bool]] = []  # and whether each is this run's to write
     for old, heir in renames:
@@ -77,7 +81,7 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
 
 
 def _located(table: Asset) -> Located:
-    key = table.state.source.key if table.state.source else ""
+    key = table.source.key if table.source else ""
     return Located(TableRef(key=key, schema=table.place[-2], name=table.name), table.fqn)
 
 

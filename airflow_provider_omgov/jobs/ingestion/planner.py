@@ -1,15 +1,16 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
-from airflow_provider_omgov.jobs.ingestion import creation, furnishing
+from airflow_provider_omgov.jobs.ingestion import creation, furnishing, renaming
+from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
-from airflow_provider_omgov.jobs.ingestion.succession import Succession, held_by
+from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
 from airflow_provider_omgov.jobs.tables import Located, held, is_anothers, locate, stored_tables, uuid_of, why_empty
 from airflow_provider_omgov.jobs.tagging import labels_for
@@ -49,7 +50,9 @@ class Ingestion:
         stored = stored_tables(server, source, deleted_too=True)
         seen = self._look(stored)
         located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
-        succession = Succession(stored, homes, {it.fqn for it in located}, seen.complete)  # resumes renames in `stored`
+        stored = renaming.resume(stored, seen.listed)
+        succession = Succession(stored, homes, seen.listed, seen.complete)
+        updater = partial(self._update_of, succession, Referrers(stored.values()), tag)
         retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
@@ -57,7 +60,7 @@ class Ingestion:
         updates: dict[str, Step] = {}
         for table in mine:
             try:
-                item = self._plan_table(table, stored.get(table.fqn), specs.get(table.fqn), succession, tag)
+                item = self._plan_table(updater(table, specs.get(table.fqn)), stored.get(table.fqn))
             except UnfitError as error:
                 item = Unfit.failure(table.fqn, error)
             except Exception as error:
@@ -69,7 +72,7 @@ class Ingestion:
             else:
                 drafts.append(item)
 
-        written = [*updates, *(draft.fqn for _, draft, _ in drafts)]
+        written = [*updates, *(draft.table.fqn for draft in drafts)]
         for stage in parents.stages(written, guards, [names.place(table.fqn) for table in located]):
             plan.add(*stage)
         plan.add(*creation.batches(server, drafts), *updates.values())
@@ -111,7 +114,7 @@ class Ingestion:
 
     def _is_current(self, located: Located, table: Asset | None) -> bool:
         """Whether the listing alone shows that the stored definition is right."""
-        if self.force or not located.ref.version or table is None or (source := table.state.source) is None:
+        if self.force or not located.ref.version or table is None or (source := table.source) is None:
             return False
         now = self.reader.origin, located.ref.version, digest(list(table.columns_by_path()))
         return (source.origin, source.version, source.paths) == now
@@ -119,36 +122,38 @@ class Ingestion:
     def _describe(self, tables: Sequence[Located]) -> Specs:
         return {it.fqn: spec for it, spec in each(tables, lambda it: self.reader.describe(it.ref), "Reading tables")}
 
-    def _plan_table(
+    def _update_of(
         self,
-        located: Located,
-        table: Asset | None,
-        spec: TableSpec | Exception | None,
         succession: Succession,
+        referrers: Referrers,
         tag: Edit,
-    ) -> Step | Change | creation.Draft:
+        located: Located,
+        spec: TableSpec | Exception | None,
+    ) -> TableUpdate:
         if isinstance(spec, Exception):
             raise spec
-        predecessor, left = succession.predecessor(located.fqn, spec.uuid) if spec else None, []
-        if predecessor and not succession.original(predecessor):
-            left = furnishing.staying(self.server, succession.stored[predecessor.fqn], table)
-            furnishing.announce(predecessor, located.fqn, left)
-        update = TableUpdate(
+        return TableUpdate(
             server=self.server,
             located=located,
             spec=spec,
             origin=self.reader.origin,
             succession=succession,
-            predecessor=predecessor,
-            left=left,
+            referrers=referrers,
+            predecessor=succession.predecessor(located.fqn, spec.uuid) if spec else None,
             tag=tag,
             force=self.force,
             overwrite_descriptions=self.overwrite_descriptions,
             as_of=self.as_of.get(located.fqn, 0),
         )
+
+    def _plan_table(self, update: TableUpdate, table: Asset | None) -> Step | Change | creation.Draft:
+        spec, old, succession = update.spec, update.predecessor, update.succession
+        if old and not succession.will_retire(old):
+            update = replace(update, left=furnishing.staying(self.server, succession.stored[old.fqn], table))
+            furnishing.announce(old, update.located.fqn, update.left)
         if table is None:
             draft, change = update.draft()
-            return change if change.action == "failed" else (update, draft, change)
+            return change if change.action == "failed" else creation.Draft(update, draft, change)
         if spec and not self.force and is_anothers(table, self.reader.origin, spec.uuid, spec.version):
             raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "
@@ -166,8 +171,8 @@ class Ingestion:
         """Drop the curation that was held for a renamed table, once its new name has it."""
 
         def forget(table: Asset) -> None:
-            if source := table.state.source:
-                taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in held_by(table))
+            if source := table.source:
+                taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in renaming.held_for_others(table))
                 heirs = ((it, home and self.server.assets.find("table", home)) for it, home in taken)
                 fetched = {uuid_of(it) for it, heir in heirs if heir and uuid_of(heir) == uuid_of(it)}
                 source.former = [it.as_json() for it in held(table) if uuid_of(it) not in fetched]
@@ -184,4 +189,4 @@ def _has_lost_uuid(table: Asset | None, spec: TableSpec | Exception) -> bool:
     """Whether a table that had this name may now be somewhere else in the source."""
     if table is None or isinstance(spec, Exception):
         return False
-    return uuid_of(table) not in (None, spec.uuid) or any(held_by(table))
+    return uuid_of(table) not in (None, spec.uuid) or bool(renaming.held_for_others(table))

@@ -4,9 +4,10 @@ Until then the new entity holds the old one's curation as it was last copied: it
 two was edited since, and its being there shows that the rename is unfinished.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
-from airflow_provider_omgov.jobs.tables import field_ids, held, is_original, uuid_of
+from airflow_provider_omgov.jobs.tables import field_ids, held, is_original, moved_to, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
 from airflow_provider_omgov.openmetadata.packing import packed
 
@@ -16,9 +17,28 @@ def original_of(heir: Asset, old: Asset) -> Asset | None:
 
 
 def forget_original(old: Asset, heir: Asset) -> None:
-    if heir.state.source:
-        heir.state.source.copied = {}
-        heir.state.source.former = [it.as_json() for it in held(heir) if not is_original(it, heir, old)]
+    if source := heir.source:
+        source.copied = {}
+        source.former = [it.as_json() for it in held(heir) if not is_original(it, heir, old)]
+
+
+def held_for_others(table: Asset) -> list[Asset]:
+    """The curation of tables that have lost this entity."""
+    return [it for it in held(table) if uuid_of(it) != uuid_of(table)]
+
+
+def copy_to_hold(table: Asset) -> dict[str, Any]:
+    copy = table.model_copy(update={"extension": table.custom_properties, "schema_definition": None}).clone()
+    if copy.source:
+        copy.source.former = []
+    return copy.as_json()
+
+
+def latest(predecessor: Asset, now: Asset) -> Asset:
+    """The predecessor's curation in a fresh read of its entity, which another table may have taken over by now."""
+    if now.source and now.source.moved_to and now.id == predecessor.id and not now.source.uuid:
+        now.source.uuid = uuid_of(predecessor)
+    return next((it for it in (now, *held_for_others(now)) if uuid_of(it) == uuid_of(predecessor)), predecessor)
 
 
 def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
@@ -26,29 +46,28 @@ def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
     by_id = {table.id: table for table in tables}
     for heir in tables:
         for old in (by_id.get(it.id) for it in held(heir) if uuid_of(it) == uuid_of(heir)):
-            if old and (source := old.state.source) and (source.uuid == uuid_of(heir) or source.moved_to == heir.fqn):
+            if old and (uuid_of(old) == uuid_of(heir) or moved_to(old) == heir.fqn):
                 yield old, heir
 
 
-def resume(stored: dict[str, Asset], listed: Collection[str]) -> set[str]:
-    """In `stored`, give its UUID back to an old name that was marked as moved, but not seen to be retired unchanged.
-
-    Returns the ids of the old entities whose renames go on.
-    """
-    renames = unfinished(stored.values())
-    going_on = [(old, heir) for old, heir in renames if heir.fqn in listed and old.fqn not in listed]
-    for old, heir in going_on:
-        resumed = old.clone()
-        if resumed.state.source:
-            resumed.state.source.uuid = uuid_of(heir)
-        stored[old.fqn] = packed(resumed)
-    return {old.id for old, _ in going_on}
+def going_on(stored: Mapping[str, Asset], listed: Collection[str]) -> list[tuple[Asset, Asset]]:
+    """The unfinished renames that the source still bears out."""
+    return [(old, heir) for old, heir in unfinished(stored.values()) if heir.fqn in listed and old.fqn not in listed]
 
 
-def curation(table: Asset) -> object:
-    parts = {path: (it.tag_names, _values(it)) for path, it in table.parts().items()}
-    links = {ref.id for ref in own([*table.owners, *table.domains])}
-    return parts, links, table.custom_properties, table.table_constraints
+def resume(stored: Mapping[str, Asset], listed: Collection[str]) -> dict[str, Asset]:
+    """The same tables, but an old name that was marked as moved, and not seen to be retired unchanged, has its UUID."""
+    resumed = dict(stored)
+    for old, heir in going_on(stored, listed):
+        copy = old.clone()
+        if copy.source:
+            copy.source.uuid = uuid_of(heir)
+        resumed[old.fqn] = packed(copy)
+    return resumed
+
+
+def is_edited(table: Asset, since: Asset) -> bool:
+    return _curation(table) != _curation(since)
 
 
 def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
@@ -68,6 +87,12 @@ def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
             heir.extension = {key: it for key, it in (heir.extension | {name: value}).items() if it is not None}
     old.extension = {}
     return [heir, old]
+
+
+def _curation(table: Asset) -> object:
+    parts = {path: (it.tag_names, _values(it)) for path, it in table.parts().items()}
+    links = {ref.id for ref in own([*table.owners, *table.domains])}
+    return parts, links, table.custom_properties, table.table_constraints
 
 
 def _take_over(heir: Labelled, old: Labelled, original: Labelled) -> None:

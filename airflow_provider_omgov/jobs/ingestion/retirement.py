@@ -54,7 +54,7 @@ class Retirement:
         for table, source in self.absent:
             if source.uuid and source.uuid in heirs:
                 fqn, spec, step = heirs[source.uuid]
-                write = partial(self._hand_over, table, fqn, spec)
+                write = partial(self._retire_renamed, table, fqn, spec)
                 yield Step([_retired(table, fqn)], write, needs=[step] if step else [])
 
     def dropped(
@@ -80,7 +80,7 @@ class Retirement:
                 change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
                 yield Step([change], partial(self.server.assets.soft_delete, table))
 
-    def _hand_over(self, planned: Asset, fqn: str, spec: TableSpec) -> list[Change]:
+    def _retire_renamed(self, planned: Asset, fqn: str, spec: TableSpec) -> list[Change]:
         assets = self.server.assets
         heir = assets.find("table", fqn)
         if heir is None or uuid_of(heir) != spec.uuid:
@@ -92,13 +92,16 @@ class Retirement:
         heir = carrying.finish(self.server, heir)  # or a setting that is yet to arrive would seem to be deleted
 
         def check(table: Asset) -> None:
-            if renaming.curation(table) != renaming.curation(original or planned):
+            if renaming.is_edited(table, since=original or planned):
                 raise OmgovError(f"it was edited while it was renamed to {fqn}; the next run copies that edit")
 
         def mark(shared: dict[str, str], draft: Asset) -> None:
             check(draft)
-            if source := draft.state.source:
+            if source := draft.source:
                 source.uuid, source.moved_to, source.copied = None, fqn, shared
+
+        new_paths = Past(planned, spec).new_paths
+        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=[])
 
         def retire() -> list[str]:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
@@ -115,8 +118,6 @@ class Retirement:
                 assets.soft_delete(live, repeatable=False)
             return unmovable
 
-        new_paths = Past(planned, spec).new_paths
-        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=[])
         unmovable = self.server.http.persist(retire)
         check(assets.read(planned, deleted_too=True))  # only now can nobody edit it
         _, stayed = furnishing.carry(self.server, planned, heir, new_paths)

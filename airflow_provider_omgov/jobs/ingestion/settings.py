@@ -9,7 +9,6 @@ from functools import partial
 from airflow_provider_omgov.jobs.ingestion import renaming
 from airflow_provider_omgov.jobs.ingestion.furnishing import key_of, mark_of
 from airflow_provider_omgov.jobs.ingestion.matching import Past
-from airflow_provider_omgov.jobs.ingestion.succession import latest
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.extras import PROFILER, Extra, Values, also_keeping_out, with_columns_moved
@@ -27,15 +26,15 @@ def renamed(server: Server, table: Asset, new_paths: Mapping[str, str]) -> list[
 
 def note(server: Server, table: Asset) -> None:
     """In memory, before its curation is held: the table that takes its entity may bring other settings."""
-    if table.state.source:
-        table.state.source.settings = _changes({}, _of(server, table))
+    if table.source:
+        table.source.settings = _changes({}, _of(server, table))
 
 
 def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
     """In memory, as a renamed table arrives. Its settings win, but what the entity kept out stays out."""
     arriving = with_columns_moved(_fetch(server, predecessor), Past(predecessor, spec).new_paths)
     present, new_paths = _stored(server, before), Past(before, spec).new_paths
-    copies = before.state.source.copied if before.state.source else {}
+    copies = before.source.copied if before.source else {}
     own = {extra: value for extra, value in present.items() if copies.get(key_of(extra)) != mark_of(value)}
     own = with_columns_moved(own, new_paths)
     wanted = own | arriving
@@ -43,7 +42,7 @@ def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, af
         wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], new_paths.values())
     if (changes := _changes(present, wanted, arrives=True)) or after.state.pending:
         after.state.pending = (after.state.pending or Pending(columns=True)).model_copy(update={"settings": changes})
-    if (source := after.state.source) and renaming.original_of(after, predecessor):  # the old name is open to edits
+    if (source := after.source) and renaming.original_of(after, predecessor):  # the old name is open to edits
         stale = set(map(key_of, present))
         source.copied = {key: mark for key, mark in source.copied.items() if key not in stale}
         source.copied |= {key_of(extra): mark_of(value) for extra, value in arriving.items() if wanted[extra] == value}
@@ -67,13 +66,13 @@ def _apply(settings: Sequence[Setting], table: Asset, values: Values) -> None:
 def _fetch(server: Server, predecessor: Asset) -> Values:
     """Another table may take its entity just as they are read, and has noted them by then."""
     values = _of(server, predecessor)
-    now = latest(predecessor, server.assets.read(predecessor, deleted_too=True))
-    return _of(server, now) if now.state.source and now.state.source.settings is not None else values
+    now = renaming.latest(predecessor, server.assets.read(predecessor, deleted_too=True))
+    return _of(server, now) if now.source and now.source.settings is not None else values
 
 
 def _of(server: Server, table: Asset) -> Values:
     """As they were noted, or else as they will be once nothing is pending."""
-    if table.state.source and (noted := table.state.source.settings) is not None:
+    if table.source and (noted := table.source.settings) is not None:
         return {Extra(it.kind, it.name): it.value for it in noted}
     values = _stored(server, table)
     _apply(table.state.pending.settings if table.state.pending else (), table, values)

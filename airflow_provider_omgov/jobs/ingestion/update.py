@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
 from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming, settings
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
+from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
-from airflow_provider_omgov.jobs.ingestion.succession import Succession, latest
-from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
+from airflow_provider_omgov.jobs.ingestion.succession import Succession
+from airflow_provider_omgov.jobs.tables import Located, field_ids, moved_to, uuid_of
 from airflow_provider_omgov.model.outcomes import OLD_REPORT, superseded
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.tables import TableSpec
@@ -31,8 +32,10 @@ class TableUpdate:
     """None where the listing showed that the definition has not changed."""
     origin: str
     succession: Succession
+    referrers: Referrers
     predecessor: Asset | None
-    left: Sequence[str]
+    """If the table was renamed, its curation under the old name."""
+    left: Sequence[str] = ()
     """What stays on the predecessor, if that is not going to be retired."""
     tag: Edit
     force: bool
@@ -42,17 +45,14 @@ class TableUpdate:
 
     def draft(self) -> tuple[Asset, Change]:
         """A new table as its first write will have it, restricted from the start."""
-        table = Asset.new("table", *names.split(self.located.fqn))
-        if table.name != self.located.ref.name:
-            table.display_name = self.located.ref.name
-        blank = table.clone()
+        table = self._blank()
         if problems := self._edit(table):
             return table, refusal(table, problems)
         table.state.pending = carrying.survey_new(table)
-        self._bring_settings(blank, table)
-        return packed(table), Change(
-            table.fqn, "created", self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
-        )
+        if self.predecessor:
+            self._bring_settings(self._blank(), table)
+        detail = self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
+        return packed(table), Change(table.fqn, "created", detail)
 
     def plan(self, table: Asset) -> Step | Change:
         if table.deleted and self._has_heard(table):
@@ -64,7 +64,7 @@ class TableUpdate:
             return refusal(table, problems) if problems else self._idle(table)
         events = {
             "restored": table.deleted,
-            "adopted": not table.state.source,
+            "adopted": not table.source,
             "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
             "an interrupted change finished": table.state.pending,
         }
@@ -83,15 +83,21 @@ class TableUpdate:
         if self.predecessor is None:
             return self
         now = self.server.assets.read(self.predecessor, deleted_too=True)
-        return replace(self, predecessor=latest(self.predecessor, now))
+        return replace(self, predecessor=renaming.latest(self.predecessor, now))
+
+    def _blank(self) -> Asset:
+        table = Asset.new("table", *names.split(self.located.fqn))
+        if table.name != self.located.ref.name:
+            table.display_name = self.located.ref.name
+        return table
 
     def _has_heard(self, table: Asset) -> bool:
         """Whether the table has this report, or a later one. Each edit asks anew, so a race cannot get past it."""
-        source = table.state.source
+        source = table.source
         return bool(self.as_of and source and source.origin == self.origin and source.as_of >= self.as_of)
 
     def _idle(self, table: Asset) -> Change:
-        if self._has_heard(table) and table.state.source and table.state.source.version != self.located.ref.version:
+        if self._has_heard(table) and table.source and table.source.version != self.located.ref.version:
             return superseded(table.fqn)
         return Change(table.fqn, "unchanged")
 
@@ -122,7 +128,7 @@ class TableUpdate:
         problems = self._edit(table)
         new_paths = self._new_paths(before)
         if surveyed := carrying.survey(self.server, before, table, new_paths):
-            surveyed.foreign_keys = self.succession.referrers.moves(table, new_paths)
+            surveyed.foreign_keys = self.referrers.moves(table, new_paths)
         table.state.pending = surveyed or before.state.pending
         self._bring_settings(before, table)
         if _outdates_sample(before, table):
@@ -140,20 +146,22 @@ class TableUpdate:
             departures = Departures(pasts, spec, self.server.vocabulary)
             if not self.force:
                 departures.check()
-            if self.succession.to_hold(table, spec.uuid):
-                settings.note(self.server, table)
-            original = self.succession.original(predecessor)
-            source = SourceState(
-                origin=self.origin,
-                key=self.located.ref.key,
-                version=self.located.ref.version,
-                as_of=self.as_of,
-                former=self.succession.to_hold(table, spec.uuid) + original,
-                copied=table.state.source.copied if original and table.state.source else {},
-            )
+            source = self._next_source(table, spec, predecessor)
             table.state = table.state.clone()
             Merge(self.server, spec, pasts, departures, self.overwrite_descriptions).apply(table, source)
         return list(self.tag(table))
+
+    def _next_source(self, table: Asset, spec: TableSpec, predecessor: Asset | None) -> SourceState:
+        """With what a rename has to remember. The merge adds what the source says."""
+        ref = self.located.ref
+        source = SourceState(origin=self.origin, key=ref.key, version=ref.version, as_of=self.as_of)
+        if held := self.succession.to_hold(table, spec.uuid):
+            settings.note(self.server, table)
+            source.former = list(map(renaming.copy_to_hold, held))
+        if predecessor and self.succession.will_retire(predecessor):
+            source.former.append(renaming.copy_to_hold(predecessor))
+            source.copied = table.source.copied if table.source else {}
+        return source
 
     def _predecessor_of(self, table: Asset) -> Asset | None:
         """Never an earlier one than an overlapping run has copied, and none once that run has finished the rename."""
@@ -161,14 +169,14 @@ class TableUpdate:
             return None
         if original := renaming.original_of(table, old):
             return max(old, original, key=lambda it: it.updated_at)
-        is_retired = old.state.source and old.state.source.moved_to == table.fqn and uuid_of(table) == uuid_of(old)
+        is_retired = moved_to(old) == table.fqn and uuid_of(table) == uuid_of(old)
         return None if is_retired else old
 
     def _histories(self, table: Asset, predecessor: Asset | None) -> list[Asset]:
         """The entities whose curation the table gets, the one that wins a disagreement first."""
         histories = [predecessor.clone()] if predecessor else []
         # What an entity had when its table was renamed away has been edited under the new name since.
-        if table.id and not (histories and table.state.source and table.state.source.moved_to):
+        if table.id and not (histories and moved_to(table)):
             histories.append(table.model_copy())
         if len(set(map(uuid_of, histories))) == 1:  # a rename that is half done, so both are this table
             histories.sort(key=lambda history: -history.updated_at)
@@ -199,7 +207,7 @@ def _outdates_sample(before: Asset, after: Asset) -> bool:
     new_paths, new_ids = after.columns_by_path(), field_ids(after)
     return (
         uuid_of(before) not in (None, uuid_of(after))
-        or bool(before.state.source and before.state.source.moved_to)
+        or bool(moved_to(before))
         or any(path not in new_paths for path in before.columns_by_path())
         or any(new_ids.get(path) != field_id for path, field_id in field_ids(before).items())
     )

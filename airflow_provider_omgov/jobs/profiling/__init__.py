@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import COUNTS, Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, field_ids, old_names, paths_of, walk
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, field_ids, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
@@ -68,21 +68,18 @@ class Profiling(ReadingJob):
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))
 
-    def _check_settings_arrived(self, table: Asset, settings: ProfilerSettings, old: Asset) -> None:
-        """A renamed table gets its settings only when its old name is retired."""
-        earlier = self.server.profiles.settings(old)
+    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
+        """Settings arrive with a renamed table. A later change on its old name follows only as the rename ends."""
+        if lacking := super().not_copied(table, old, original):
+            return lacking
+        earlier, settings = map(self.server.profiles.settings, (old, table))
         kept_out = {field_id for path, field_id in field_ids(old).items() if not wants(earlier, path)}
-        if bared := [path for path, it in field_ids(table).items() if it in kept_out and wants(settings, path)]:
-            raise OmgovError(
-                f"the profiler settings of its old name {old.fqn} keep out {listed(bared)}, and follow only when the "
-                "rename ends; run IngestTablesOperator first, without only"
-            )
+        bared = [path for path, it in field_ids(table).items() if it in kept_out and wants(settings, path)]
+        return f"profiler settings that keep out {listed(bared)}, which a run without only copies" if bared else None
 
     def _plan_table(self, located: Located, stored: Mapping[str, Asset]) -> Step | Change:
         table = self.ingested(located, stored)
         settings, mark = self.server.profiles.settings(table), table.state.profile
-        for old, _ in old_names(table, stored):
-            self._check_settings_arrived(table, settings, old)
         spec = None if located.ref.version else self.reader.describe(located.ref)
         if spec and spec.is_view:
             return Change(table.fqn, "skipped", "a view has no rows of its own")
