@@ -55,7 +55,7 @@ def test_a_shard_unpacks_no_table_of_the_others(only_one_stays_unpacked, monkeyp
     monkeypatch.setattr(packing, "_unpack", None)
     stored = {it.fqn: it for it in stand_ins}
 
-    assert Succession(stored, {}, set(stored), complete=True).predecessor("new", "uuid1") is stand_ins[1]
+    assert Succession(stored, {}, dict.fromkeys(stored), complete=True).predecessor("new", "uuid1") is stand_ins[1]
     monkeypatch.undo()
 
 

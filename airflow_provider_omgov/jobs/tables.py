@@ -149,9 +149,15 @@ def is_original(former: Asset, heir: Asset, old: Asset) -> bool:
     return former.id == old.id and uuid_of(former) == uuid_of(heir)
 
 
+def curation_in(entity: Asset, uuid: str | None) -> Asset | None:
+    """The entity if it is this table's, or else what it has held since another table took it."""
+    return next((it for it in (entity, *held(entity)) if uuid_of(it) == uuid), None)
+
+
 def old_names(heir: Asset, stored: Mapping[str, Asset]) -> list[tuple[Asset, Asset]]:
     """Each entity that is still being renamed to this table: as it is, and as it was last copied."""
-    return [(old, it) for it in held(heir) if (old := stored.get(it.fqn)) and is_original(it, heir, old)]
+    found = ((old, it) for it in held(heir) if (old := stored.get(it.fqn)) and is_original(it, heir, old))
+    return [(curation_in(old, uuid_of(heir)) or old, original) for old, original in found]
 
 
 def check_lined_up(table: Asset, spec: TableSpec) -> None:

@@ -50,6 +50,8 @@ class SourceState(Wire):
     """Digests of the extras, and of their values, that the entity merely shares with the table's other name."""
     settings: list[Setting] | None = None
     """Only within `former`: those that the table had when it lost its entity."""
+    name_in_use: bool = False
+    """Only within `former`: the entity that this is a copy of will be taken by another table, and not retired."""
 
 
 class Pending(Wire):

@@ -1,5 +1,6 @@
 """The second writer. A name such as `old|new` means the first of those that exists at that moment."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import quote
@@ -78,6 +79,32 @@ class Person:
 
         return Edit(f"{source}|{target}", text, link)
 
+    def while_moving(self, old, new, *, column=None, stays=False, **fields):
+        """Edits the table that is at `old` now, under that name for as long as OpenMetadata shows it there.
+
+        After that it is edited under the new name, and under the old one too if that kind of edit `stays` with a name.
+        """
+        uuid, tag = self._uuid(old), fields.pop("tag", None)
+
+        def edit():
+            if not (at := next((key for key in (old, new) if self._uuid(key) == uuid), None)):
+                raise NotThereError
+            for key in dict.fromkeys([at, old] if stays else [at]):
+                self._om.tag(key, tag, column) if tag else self._om.edit(key, column, **fields)
+
+        return Edit(f"{old}|{new}", tag or fields.get("description", ""), edit)
+
+    def on_arrival(self, old, new, edit):
+        """The edit waits until the table that is at `old` now is at `new`."""
+        uuid = self._uuid(old)
+
+        def make():
+            if self._uuid(new) != uuid:
+                raise NotThereError
+            edit.make()
+
+        return replace(edit, make=make)
+
     def sets(self, route, fqn, field, shape=lambda text: text):
         """A field of any entity."""
         text = self._word()
@@ -92,6 +119,10 @@ class Person:
     def _word(self):
         self._count += 1
         return f"byhand{self._count:02}"
+
+    def _uuid(self, table):
+        found = self._admin("GET", f"{self._om.route(table)}?fields=extension")
+        return found.ok and json.loads(found.json()["extension"]["omgov"])["source"].get("uuid")
 
     def _tag(self, key, column, tag):
         self._om.tag(key, tag, column)

@@ -310,8 +310,8 @@ def test_a_table_is_not_profiled_until_its_settings_have_arrived(lake, iceberg, 
     proxy.on("PUT", "/tableProfilerConfig", Reply.of(500, {"message": "no"}), times=-1)
     fails(IngestTablesOperator, source=iceberg)
     proxy.reset()
-    assert "did not finish" in fails(ProfileTablesOperator, source=iceberg, only=NEW).message
     put(om, A, "tableProfilerConfig", {"excludeColumns": []})
+    assert "did not finish" in fails(ProfileTablesOperator, source=iceberg, only=NEW).message
     if meanwhile:
         put(om, NEW, "tableProfilerConfig", {"excludeColumns": meanwhile})
     ingest()

@@ -33,8 +33,9 @@ class Sighting:
     """Whether every table of the source was read."""
 
     @property
-    def listed(self) -> set[str]:
-        return {it.fqn for it in self.located}
+    def listed(self) -> dict[str, str | None]:
+        """The FQN of each of the source's tables, and its UUID if that was read."""
+        return {it.fqn: None for it in self.located} | {fqn: spec.uuid for fqn, spec in self.read.items()}
 
     @property
     def read(self) -> dict[str, TableSpec]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,8 +11,9 @@ from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, re
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
+from airflow_provider_omgov.jobs.ingestion.takeover import Takeover
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
-from airflow_provider_omgov.jobs.tables import Located, held, is_anothers, locate, stored_tables, uuid_of, why_empty
+from airflow_provider_omgov.jobs.tables import Located, is_anothers, locate, stored_tables, uuid_of, why_empty
 from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
@@ -80,7 +81,7 @@ class Ingestion:
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
         plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, strangers, self.allow_mass_deletion))
-        plan.add(*self._let_go(updates, stored, read, succession))
+        plan.add(*self._takeovers(seen, succession, updater, updates, plan.findings))
         if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
         return plan
@@ -91,7 +92,7 @@ class Ingestion:
         mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
         specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
         retirement = Retirement.of(self.server, self.scope, self.reader.origin, listing, located, stored)
-        if retirement.suspects_renames or any(_has_lost_uuid(stored.get(fqn), spec) for fqn, spec in specs.items()):
+        if retirement.suspects_renames or any(_is_changing_hands(stored.get(fqn), spec) for fqn, spec in specs.items()):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
         complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
@@ -161,32 +162,29 @@ class Ingestion:
             )
         return update.plan(table)
 
-    def _let_go(
+    def _takeovers(
         self,
-        updates: Mapping[str, Step],
-        stored: Mapping[str, Asset],
-        read: Mapping[str, TableSpec],
+        seen: Sighting,
         succession: Succession,
+        updater: Callable[[Located, TableSpec], TableUpdate],
+        updates: Mapping[str, Step],
+        findings: Sequence[Change],
     ) -> Iterator[Step]:
-        """Drop the curation that was held for a renamed table, once its new name has it."""
+        read, located = seen.read, {it.fqn: it for it in seen.located}
+        planned = updates.keys() | {it.entity for it in findings if it.action == "unchanged"}
 
-        def forget(table: Asset) -> None:
-            if source := table.source:
-                taken = ((it, succession.homes.get(uuid_of(it) or "")) for it in renaming.held_for_others(table))
-                heirs = ((it, home and self.server.assets.find("table", home)) for it, home in taken)
-                fetched = {uuid_of(it) for it, heir in heirs if heir and uuid_of(heir) == uuid_of(it)}
-                source.former = [it.as_json() for it in held(table) if uuid_of(it) not in fetched]
+        def update_of(fqn: str) -> TableUpdate | None:
+            return updater(located[fqn], read[fqn]) if fqn in read and not self.scope.only else None
 
-        def write(table: Asset) -> None:
-            self.server.assets.update(self.server.assets.read(table), forget)
-
-        for fqn, step in updates.items():
-            if fqn in read and succession.to_hold(stored[fqn], read[fqn].uuid):
-                yield Step([Change(fqn, "unchanged")], partial(write, stored[fqn]), counted=False, needs=[step])
+        takeover = Takeover(self.server, succession, update_of)
+        for fqn in (it.fqn for it in seen.mine if it.fqn in planned and it.fqn in read):
+            if succession.to_hold(table := succession.stored[fqn], read[fqn].uuid):
+                yield takeover.step(table, updates.get(fqn))
 
 
-def _has_lost_uuid(table: Asset | None, spec: TableSpec | Exception) -> bool:
-    """Whether a table that had this name may now be somewhere else in the source."""
+def _is_changing_hands(table: Asset | None, spec: TableSpec | Exception) -> bool:
+    """Whether a table that had this name may now be somewhere else in the source, or one is on its way here."""
     if table is None or isinstance(spec, Exception):
         return False
-    return uuid_of(table) not in (None, spec.uuid) or bool(renaming.held_for_others(table))
+    copies = renaming.held_for_others(table) + renaming.originals(table, name_in_use=True)
+    return uuid_of(table) not in (None, spec.uuid) or bool(copies)

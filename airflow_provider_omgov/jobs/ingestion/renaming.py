@@ -1,4 +1,4 @@
-"""A rename that is under way. People may edit the table under both names until the old one is retired.
+"""An unfinished rename. People may edit the table under both names until the old one is retired or taken.
 
 Until then the new entity holds the old one's curation as it was last copied: its *original*. That shows which of the
 two was edited since, and its being there shows that the rename is unfinished.
@@ -7,13 +7,18 @@ two was edited since, and its being there shows that the rename is unfinished.
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from airflow_provider_omgov.jobs.tables import field_ids, held, is_original, moved_to, uuid_of
+from airflow_provider_omgov.jobs.tables import curation_in, field_ids, held, is_original, moved_to, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled, own
 from airflow_provider_omgov.openmetadata.packing import packed
 
 
 def original_of(heir: Asset, old: Asset) -> Asset | None:
     return next((it for it in held(heir) if is_original(it, heir, old)), None)
+
+
+def originals(heir: Asset, *, name_in_use: bool) -> list[Asset]:
+    own_copies = (it for it in held(heir) if uuid_of(it) == uuid_of(heir))
+    return [it for it in own_copies if it.source and it.source.name_in_use == name_in_use]
 
 
 def forget_original(old: Asset, heir: Asset) -> None:
@@ -27,10 +32,15 @@ def held_for_others(table: Asset) -> list[Asset]:
     return [it for it in held(table) if uuid_of(it) != uuid_of(table)]
 
 
-def copy_to_hold(table: Asset) -> dict[str, Any]:
+def has_lost_entity(predecessor: Asset) -> bool:
+    """Whether this is what was held as another table took it, and so can no longer be edited."""
+    return predecessor.source is not None and predecessor.source.settings is not None
+
+
+def copy_to_hold(table: Asset, *, name_in_use: bool = False) -> dict[str, Any]:
     copy = table.model_copy(update={"extension": table.custom_properties, "schema_definition": None}).clone()
     if copy.source:
-        copy.source.former = []
+        copy.source.former, copy.source.name_in_use = [], name_in_use
     return copy.as_json()
 
 
@@ -38,14 +48,14 @@ def latest(predecessor: Asset, now: Asset) -> Asset:
     """The predecessor's curation in a fresh read of its entity, which another table may have taken over by now."""
     if now.source and now.source.moved_to and now.id == predecessor.id and not now.source.uuid:
         now.source.uuid = uuid_of(predecessor)
-    return next((it for it in (now, *held_for_others(now)) if uuid_of(it) == uuid_of(predecessor)), predecessor)
+    return curation_in(now, uuid_of(predecessor)) or predecessor
 
 
 def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
-    """The old and the new entity of each rename among these."""
+    """The old and the new entity of each rename among these that is to end with a retirement."""
     by_id = {table.id: table for table in tables}
     for heir in tables:
-        for old in (by_id.get(it.id) for it in held(heir) if uuid_of(it) == uuid_of(heir)):
+        for old in (by_id.get(it.id) for it in originals(heir, name_in_use=False)):
             if old and (uuid_of(old) == uuid_of(heir) or moved_to(old) == heir.fqn):
                 yield old, heir
 
@@ -73,10 +83,10 @@ def is_edited(table: Asset, since: Asset) -> bool:
 def caught_up(heir: Asset, old: Asset, original: Asset) -> list[Asset]:
     """Copies of the two, in which the heir has taken over the edits since `original`, and `old` no longer competes."""
     heir, old = heir.clone(), old.clone()
-    heirs, originals = _by_field(heir), _by_field(original)
+    heirs, copied = _by_field(heir), _by_field(original)
     for key, part in _by_field(old).items():
-        if key in heirs and key in originals:
-            _take_over(heirs[key], part, originals[key])
+        if key in heirs and key in copied:
+            _take_over(heirs[key], part, copied[key])
     for field in ("owners", "domains"):
         now, before = ([ref.id for ref in own(getattr(it, field))] for it in (old, original))
         if now != before:

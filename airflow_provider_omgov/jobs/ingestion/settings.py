@@ -40,17 +40,32 @@ def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, af
     wanted = own | arriving
     if PROFILER in own:
         wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], new_paths.values())
-    if (changes := _changes(present, wanted, arrives=True)) or after.state.pending:
-        after.state.pending = (after.state.pending or Pending(columns=True)).model_copy(update={"settings": changes})
+    _make_pending(after, present, wanted)
     if (source := after.source) and renaming.original_of(after, predecessor):  # the old name is open to edits
         stale = set(map(key_of, present))
         source.copied = {key: mark for key, mark in source.copied.items() if key not in stale}
         source.copied |= {key_of(extra): mark_of(value) for extra, value in arriving.items() if wanted[extra] == value}
 
 
+def catch_up(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
+    """In memory, once another table has the old name. What is still a mere copy follows the changes made there."""
+    arriving = with_columns_moved(_of(server, predecessor), Past(predecessor, spec).new_paths)
+    present, copies = _stored(server, before), before.source.copied if before.source else {}
+    wanted = present | with_columns_moved(present, Past(before, spec).new_paths)
+    for extra in present | arriving:
+        if copies.get(key_of(extra), mark_of(None)) == mark_of(present.get(extra)):
+            wanted[extra] = arriving.get(extra)
+    _make_pending(after, present, wanted)
+
+
 def restore(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
     if settings:
         server.extras.update(table, partial(_apply, settings))
+
+
+def _make_pending(table: Asset, present: Values, wanted: Values) -> None:
+    if (changes := _changes(present, wanted, arrives=True)) or table.state.pending:
+        table.state.pending = (table.state.pending or Pending(columns=True)).model_copy(update={"settings": changes})
 
 
 def _apply(settings: Sequence[Setting], table: Asset, values: Values) -> None:

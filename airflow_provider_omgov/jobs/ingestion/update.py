@@ -76,7 +76,7 @@ class TableUpdate:
             f"left on the old column: {listed(left)}" if left else "",
         )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
-        return Step([change], lambda: self.refreshed()._write(table), content=operations)
+        return Step([change], lambda: self.refreshed().write(table), content=operations)
 
     def refreshed(self) -> "TableUpdate":
         """With the predecessor as it is now: people may have edited it since the plan was made."""
@@ -101,7 +101,7 @@ class TableUpdate:
             return superseded(table.fqn)
         return Change(table.fqn, "unchanged")
 
-    def _write(self, table: Asset) -> list[Change]:
+    def write(self, table: Asset) -> list[Change]:
         server = self.server
         if table.deleted:  # it cannot be tagged until it is back, so that comes first
             server.assets.update(server.assets.revived(table), self.tag)
@@ -136,8 +136,12 @@ class TableUpdate:
         return problems
 
     def _bring_settings(self, before: Asset, after: Asset) -> None:
-        if self.spec and self.predecessor and uuid_of(before) != uuid_of(after):
-            settings.bring(self.server, self.predecessor, self.spec, before, after)
+        if not (spec := self.spec) or not (old := self.predecessor):
+            return
+        if uuid_of(before) != uuid_of(after):
+            settings.bring(self.server, old, spec, before, after)
+        elif renaming.has_lost_entity(old) and renaming.original_of(before, old):
+            settings.catch_up(self.server, old, spec, before, after)
 
     def _edit(self, table: Asset) -> list[str]:
         if (spec := self.spec) and not self._has_heard(table):
@@ -161,6 +165,9 @@ class TableUpdate:
         if predecessor and self.succession.will_retire(predecessor):
             source.former.append(renaming.copy_to_hold(predecessor))
             source.copied = table.source.copied if table.source else {}
+        elif predecessor and self.succession.will_be_taken(predecessor):
+            source.former.append(renaming.copy_to_hold(predecessor, name_in_use=True))
+            source.copied = table.source.copied if table.source and uuid_of(table) == spec.uuid else {}
         return source
 
     def _predecessor_of(self, table: Asset) -> Asset | None:
@@ -169,8 +176,10 @@ class TableUpdate:
             return None
         if original := renaming.original_of(table, old):
             return max(old, original, key=lambda it: it.updated_at)
-        is_retired = moved_to(old) == table.fqn and uuid_of(table) == uuid_of(old)
-        return None if is_retired else old
+        if uuid_of(table) != uuid_of(old):
+            return old
+        is_due = self.succession.will_retire(old) or self.succession.returns(table.fqn, uuid_of(table))
+        return old if is_due and moved_to(old) != table.fqn else None
 
     def _histories(self, table: Asset, predecessor: Asset | None) -> list[Asset]:
         """The entities whose curation the table gets, the one that wins a disagreement first."""
