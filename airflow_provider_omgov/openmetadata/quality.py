@@ -9,7 +9,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, ServerError
 from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
-from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
@@ -32,6 +32,7 @@ class Case(Entity):
     owners: list[Ref] | None = None
     tags: list[Label] | None = None
     test_case_result: dict[str, Any] | None = None
+    change_description: dict[str, Any] | None = None
 
     @property
     def kind(self) -> str:
@@ -51,6 +52,11 @@ class Case(Entity):
     def column(self) -> str:
         """The path of the tested column; empty for a test of the table."""
         return names.join(found[1].strip('"')) if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
+
+    @property
+    def was_just_restored(self) -> bool:
+        updated = (self.change_description or {}).get("fieldsUpdated") or ()
+        return not self.deleted and any(change.get("name") == "deleted" for change in updated)
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -126,9 +132,27 @@ class Quality:
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in self._own_labels(case)]
-        copy = self._http.put_new(CASES, request, lambda: self._http.find(route_of(table, column, case.name)))
+        route = route_of(table, column, case.name)
+        is_taken = bool(self._http.find(route, include="all"))
+        body = request | {"tags": []} if is_taken else request  # they would be added to its own, and may clash
+        copy = self._http.put_new(CASES, body, lambda: self._http.find(route))
+        if is_taken:
+            self._refresh(route, case, request)
         for suite_id in self._chosen_suites(case):
             self._http.put(f"{CASES}/logicalTestCases", {"testSuiteId": suite_id, "testCaseIds": [copy["id"]]})
+
+    def _refresh(self, route: str, original: Case, request: Mapping[str, Any]) -> None:
+        """A bot's PUT brings a deleted test back with the description, tags and owners that it had then."""
+
+        def read() -> Case:
+            return Case.model_validate(self._http.get(route, fields=CASE_FIELDS))
+
+        def plan(copy: Case) -> list[Operation]:
+            if not copy.was_just_restored or (copy.kind, copy.parameters) != (original.kind, original.parameters):
+                return []
+            return [add(f"/{field}", request[field]) for field in ("description", "tags", "owners") if field in request]
+
+        patch_carefully(self._http, CASES, read(), plan, read)
 
     def _chosen_suites(self, case: Case) -> list[str]:
         """The ids of those that people added the test to. The server itself fills a table's and a contract's."""

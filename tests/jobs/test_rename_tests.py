@@ -4,7 +4,7 @@ import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator
 from tests.support.measuring import CASES
-from tests.support.payloads import add, ref
+from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import fails
@@ -89,3 +89,27 @@ def test_a_copy_joins_the_suites_that_people_chose(
     ingest()
     copy = admin.ok("GET", route(om, key, "mail.filled?fields=testSuites"))
     assert [it["name"] for it in copy["testSuites"] if not it["basic"]] == [f"{unique}_nightly"]
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+@pytest.mark.parametrize(("key", "fields", "column"), [(A, RENAMED, "mail"), (B, None, "email")])
+def test_a_rename_back_keeps_what_people_replaced_in_a_test(
+    move, lake, iceberg, ingest, om, admin, person, proxy, key, fields, column, is_interrupted
+):
+    def edit(at, text, tag, owners):
+        admin.ok("PATCH", at, [add("/description", text), add("/tags", [label(tag)]), add("/owners", owners)])
+
+    edit(route(om, A, "email.filled"), "Older", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
+    move(A, key, fields)
+    edit(route(om, key, f"{column}.filled"), "Newer", "PersonalData.SpecialCategory", [])
+    lake.rename(key, A)
+    lake.alter(A, plain())
+    if is_interrupted:
+        proxy.on("PATCH", CASES, Reply.of(500, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+    ingest()
+    back = admin.ok("GET", route(om, A, "email.filled?fields=tags,owners"))
+    assert back["description"] == "Newer"
+    assert [it["tagFQN"] for it in back["tags"]] == ["PersonalData.SpecialCategory"]
+    assert not back["owners"]
