@@ -2,12 +2,12 @@
 
 import pytest
 
-from airflow_provider_omgov.operators import IngestTablesOperator
+from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 from tests.support.measuring import CASES
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
-from tests.support.tasks import fails
+from tests.support.tasks import fails, run
 
 SUITES = "/dataQuality/testSuites"
 A, B = "sales.a", "sales.b"
@@ -113,3 +113,20 @@ def test_a_rename_back_keeps_what_people_replaced_in_a_test(
     assert back["description"] == "Newer"
     assert [it["tagFQN"] for it in back["tags"]] == ["PersonalData.SpecialCategory"]
     assert not back["owners"]
+
+
+@pytest.mark.parametrize("is_catalogued", [False, True])
+def test_testing_fails_while_a_tables_tests_are_under_its_old_name(lake, iceberg, ingest, om, is_catalogued):
+    check = {"source": iceberg, "allow_empty": True}
+    lake.create("sales.untested")
+    ingest()
+    lake.rename(A, B)
+    lake.rename("sales.untested", "sales.still_untested")
+    if is_catalogued:
+        ingest(only=[B, "sales.still_untested"])
+    (failure,) = fails(QualityTestsOperator, **check).report["failures"]
+    assert failure["entity"] == om.fqn(B)
+    assert f"its old name {om.fqn(A)} has tests" in failure["reason"]
+    ingest()
+    planned = run(QualityTestsOperator, **check, dry_run=True)["changes"]
+    assert [it["entity"] for it in planned] == [f"{om.fqn(B)}.email.filled"]

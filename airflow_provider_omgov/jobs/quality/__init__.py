@@ -9,9 +9,9 @@ from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
 from airflow_provider_omgov.jobs.quality.registry import Registry
 from airflow_provider_omgov.jobs.quality.sql import Limits
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob
+from airflow_provider_omgov.jobs.tables import Lineup, Located, ReadingJob
 from airflow_provider_omgov.jobs.threads import each
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import matches
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.quality import QualityTest
@@ -39,8 +39,9 @@ class Testing(ReadingJob):
         plan.add(*unmatched, *purges.values())
 
         prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
+        examine = partial(self._examination, stored=stored, unlisted=self._unlisted(tables), prunes=prunes)
         has_work = False
-        for table, found in each(mine, lambda it: self._examination(it, stored, prunes), "Reading tests"):
+        for table, found in each(mine, examine, "Reading tests"):
             if isinstance(found, Exception):
                 plan.add(Change.failure(table.fqn, found))
             elif found:
@@ -55,6 +56,20 @@ class Testing(ReadingJob):
             plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
         return plan
 
+    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
+        """Tests follow a renamed table only as the rename ends. Without them, it would pass."""
+        return super().not_copied(table, old, original) or self._tests_on(old)
+
+    def _tests_on(self, old: Asset) -> str | None:
+        has_tests = any(not self.server.testing.is_foreign(case) for case in self.server.quality.cases(old))
+        return "tests, which a run without only copies" if has_tests else None
+
+    def _unlisted(self, tables: Lineup) -> dict[str | None, Asset]:
+        """By UUID, this source's tables whose names it no longer has."""
+        listed = {it.fqn for it in tables.located}
+        sourced = ((table, table.source) for fqn, table in tables.stored.items() if fqn not in listed)
+        return {it.uuid: table for table, it in sourced if it and it.uuid and it.origin == self.reader.origin}
+
     def _unmatched(self, located: Sequence[Located]) -> Iterator[Change]:
         declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]
         for glob in dict.fromkeys(it.table for it in declared):
@@ -64,10 +79,15 @@ class Testing(ReadingJob):
                     glob, "failed", f"tests are declared for it, but the source has no such table{hint}", "source"
                 )
 
-    def _examination(self, located: Located, stored: Mapping[str, Asset], prunes: bool) -> Examination | None:
+    def _examination(
+        self, located: Located, stored: Mapping[str, Asset], unlisted: Mapping[str | None, Asset], prunes: bool
+    ) -> Examination | None:
         promised = [contract for contract in self.contracts if _is_for(contract.table, located)]
         declared = [test for test in self.tests if _is_for(test.table, located)]
         if not (located.fqn in stored or promised or declared):
+            old = unlisted.get(self.reader.describe(located.ref).uuid) if unlisted else None
+            if old and (tests := self._tests_on(old)):
+                raise OmgovError(f"its old name {old.fqn} has {tests}; run IngestTablesOperator first")
             return None
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
