@@ -5,6 +5,8 @@ import tracemalloc
 import pytest
 
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
+from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.openmetadata import packing
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.packing import packed
@@ -57,6 +59,22 @@ def test_a_shard_unpacks_no_table_of_the_others(only_one_stays_unpacked, monkeyp
 
     assert Succession(stored, {}, dict.fromkeys(stored), complete=True).predecessor("new", "uuid1") is stand_ins[1]
     monkeypatch.undo()
+
+
+def test_only_the_last_few_tables_stay_unpacked():
+    stand_ins = [packed(table(number)) for number in range(2 * packing.UNPACKED_ASSETS)]
+
+    assert list(packing._unpacked) == stand_ins[packing.UNPACKED_ASSETS :]
+
+
+def test_a_selector_unpacks_no_table(only_one_stays_unpacked, monkeypatch):
+    tagged = table(0)
+    tagged.tags = tagged.columns[0].tags
+    inventory = Inventory([], assets=[packed(it) for it in (tagged, table(1), table(2))])
+    with monkeypatch.context() as patch:
+        patch.setattr(packing, "_unpack", None)
+
+        assert [it.id for it in inventory.selected(Selector(service="lake", has_tag="PII.Sensitive"))] == ["id0"]
 
 
 def test_a_table_wider_than_all_the_room_is_not_unpacked_at_each_use():

@@ -7,10 +7,13 @@ from typing import Any, cast
 
 from cachetools import LRUCache, cached
 
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
 
 UNPACKED_COLUMNS = 25_000
-"""So many stay unpacked, which spares a thousand ordinary tables the time of unpacking."""
+UNPACKED_ASSETS = 64
+"""A few for each thread. Keeping a thousand was slower than unpacking them again."""
+_AT_HAND = ("id", "kind", "fqn", "place", "deleted", "updated_at", "location_path", "source", "tag_names")
+"""What jobs select, sort and index by needs no unpacking."""
 
 
 def packed(asset: Asset) -> Asset:
@@ -24,22 +27,23 @@ def packed(asset: Asset) -> Asset:
 
 
 class _Packed:
-    __slots__ = ("content", "deleted", "fqn", "id", "kind", "location_path", "place", "source", "updated_at")
+    __slots__ = ("content", *_AT_HAND)
 
     def __init__(self, asset: Asset) -> None:
         self.content = zlib.compress(pickle.dumps(asset.as_json()), level=1)
-        # What jobs sort, index and search by needs no unpacking.
-        self.id, self.kind, self.fqn, self.place = asset.id, asset.kind, asset.fqn, asset.place
-        self.deleted, self.updated_at, self.location_path = asset.deleted, asset.updated_at, asset.location_path
-        self.source = asset.source
+        for name in _AT_HAND:
+            setattr(self, name, getattr(asset, name))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(_unpack(self), name)
 
 
 def _room_for(asset: Asset) -> int:
-    """Nested columns count, and the asset itself weighs as much as three."""
-    return min(len(asset.columns_by_path()) + 3, UNPACKED_COLUMNS)
+    return min(max(_count(asset.columns), UNPACKED_COLUMNS // UNPACKED_ASSETS), UNPACKED_COLUMNS)
+
+
+def _count(columns: list[Column]) -> int:
+    return len(columns) + sum(_count(column.children) for column in columns if column.children)
 
 
 _lock = Lock()

@@ -80,9 +80,9 @@ class Flows:
 
 def column_path(asset: Asset, name: str, *, any_case: bool = False) -> str:
     """A topic's fields may be named without the record that holds them."""
-    places = {path: names.place(path) for path in asset.columns_by_path()}
-    if name in places:
+    if name in (paths := asset.columns_by_path()):
         return name
+    places = {path: names.place(path) for path in paths}
     starts = (0, 1) if asset.kind == "topic" else (0,)
     for fold in (str, str.casefold) if any_case else (str,):
         for start in starts:

@@ -50,18 +50,20 @@ class Propagation:
         pipeline = PipelineRecord(server, self.workflow, self.owner)
         withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
         for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
-            if self.owner in asset.state.risks or self._claimant in asset.state.labels:
+            if asset.id not in reached and (self.owner in asset.state.risks or self._claimant in asset.state.labels):
                 walk.assets.setdefault(asset.id, asset)
-                reached.setdefault(asset.id, {})
+                reached[asset.id] = {}
         assets = [walk.assets[asset_id] for asset_id in reached]
         plan.add(*(pipeline.keep(assets) if assets else ()))
         for kind in sorted({asset.kind for asset in assets}):
             plan.add(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
-        groundwork, sticky = plan.steps, self._sticky_tags(assets)
+        stale = {it.id: {tag for tag, _ in spots(it, self._claimant) - reached[it.id].keys()} for it in assets}
+        groundwork, sticky = plan.steps, self._sticky_tags(set(labels).union(*stale.values()))
         guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
 
         def edit(asset: Asset) -> list[str]:
-            spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in asset.parts()]
+            parts = asset.parts()
+            spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in parts]
             claimant = Claimant(self._claimant, server.vocabulary)
             clashes = relabel(
                 asset,
@@ -75,7 +77,7 @@ class Propagation:
 
         plan.add(*(plan_edit(server, asset, edit, needs=groundwork) for asset in assets))
         for asset in assets if withdraw else ():
-            if kept := sticky.intersection(tag for tag, _ in spots(asset, self._claimant) - reached[asset.id].keys()):
+            if kept := sticky & stale[asset.id]:
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
                 plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
         plan.nothing_matched = None if selected else inventory.why_empty(server, self.select, self.only)
@@ -86,13 +88,12 @@ class Propagation:
         """Withdrawal needs no prune, so it must not reach the labels of another task with the same mark."""
         return f"{self.owner} (propagation)"
 
-    def _sticky_tags(self, assets: Sequence[Asset]) -> set[str]:
+    def _sticky_tags(self, held: set[str]) -> set[str]:
         """Those whose withdrawal would show somebody more."""
         if self.prune:
             return set()
         sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.sensitive_tags)}
         sticky |= {restriction.tag for restriction in self.server.access.restrictions()}
-        held = {tag for asset in assets for tag, _ in spots(asset, self._claimant)}
         return sticky | {tag for tag in held - sticky if self.server.vocabulary.implied_by(tag) & sticky}
 
     def _record(self, asset: Asset, reached: Reached, withdraw: bool) -> None:

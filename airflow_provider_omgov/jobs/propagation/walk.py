@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 from airflow_provider_omgov.jobs.claims import Spot
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.packing import packed
@@ -46,14 +48,14 @@ class Walk:
             self._read_neighbours(list({asset.id: asset for asset, _ in front}.values()))
             arrivals = [arrival for asset, risk in front for arrival in self._next(asset, risk)]
             front = []
-            for asset, risk in sorted(arrivals, key=lambda it: (it[0].fqn, it[1].origin)):  # so each is unpacked once
+            for asset, parts, risk in _by_asset(arrivals):
                 spot = risk.tag, risk.column
                 is_own_echo = f"{asset.fqn}.{risk.column}".removesuffix(".") == risk.origin
                 if (
                     is_own_echo
-                    or risk.column not in asset.parts()
+                    or risk.column not in parts
                     or spot in reached.get(asset.id, {})
-                    or self._is_overruled(asset, self.labels[risk.tag], risk.column)
+                    or self._is_overruled(asset, parts[risk.column], risk)
                 ):
                     continue
                 reached.setdefault(asset.id, {})[spot] = risk
@@ -100,15 +102,22 @@ class Walk:
             for path in sorted(paths):
                 yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
 
-    def _is_overruled(self, asset: Asset, label: Label, path: str) -> bool:
+    def _is_overruled(self, asset: Asset, part: Labelled, risk: RiskState) -> bool:
         """A person who marks a hashed copy as not sensitive ends the path there."""
-        rivals = (
-            it for it in asset.parts()[path].tags if it.is_a_persons and self.server.vocabulary.excludes(label, it)
-        )
+        label = self.labels[risk.tag]
+        rivals = (it for it in part.tags if it.is_a_persons and self.server.vocabulary.excludes(label, it))
         if rival := next(rivals, None):
-            detail = f"{label.tag} stops at {names.dotted(path) or 'it'}, which a person tagged {rival.tag}"
+            detail = f"{label.tag} stops at {names.dotted(risk.column) or 'it'}, which a person tagged {rival.tag}"
             self.findings.append(Change(asset.fqn, "skipped", detail, asset.kind))
         return rival is not None
+
+
+def _by_asset(arrivals: list[tuple[Asset, RiskState]]) -> Iterator[tuple[Asset, dict[str, Labelled], RiskState]]:
+    """So that each asset is unpacked, and its columns are gone through, only once."""
+    in_order = sorted(arrivals, key=lambda it: (it[0].fqn, it[0].id, it[1].origin))
+    for asset, group in groupby(in_order, key=itemgetter(0)):
+        parts = asset.parts()
+        yield from ((asset, parts, risk) for _, risk in group)
 
 
 def _is_derived_from_carried(label: Label, siblings: Sequence[Label]) -> bool:
