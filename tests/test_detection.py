@@ -11,7 +11,10 @@ from airflow_provider_omgov.readers.detection import kind_of_column, scrub
 from tests.support.lake import REAL_INPUTS
 
 PERSONAL = {
-    "e-mail addresses": ["a@example.com", "first.last+x@mail.example.co.kr", "kim@corp.local", "홍길동@회사.한국"],
+    "e-mail addresses": [
+        *("a@example.com", "first.last+x@mail.example.co.kr", "kim@corp.local", "홍길동@회사.한국"),
+        *("a@b.kr", "a\uff20b.kr"),
+    ],
     "phone numbers": [
         *("010-2345-6789", "010 2345 6789", "010.2345.6789", "01023456789", "02-312-3456", "031-712-3456"),
         *("+82 10-2345-6789", "+821023456789", "(212) 555-0123", "212-555-0123", "+1 555 123 4567", "090-1234-5678"),

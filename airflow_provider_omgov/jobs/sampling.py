@@ -46,7 +46,7 @@ class Sampling(ReadingJob):
         return SampleState(sensitivity=self.sensitivity(table).digest, data=data)
 
     def _ingested_here(self, table: Asset) -> bool:
-        source = table.state.source
+        source = table.source
         if not source or source.origin != self.reader.origin:
             return False
         return self.reader.source.selects(source.key) and self.scope.holds(source.key, table.fqn)

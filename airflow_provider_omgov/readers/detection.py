@@ -21,6 +21,7 @@ _PLAIN = {
 }
 _NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|unknown|없음", re.IGNORECASE)
 _NEEDLESS_DECIMALS = re.compile(r"(?<=^\d{10})(\d*)\.0+$")
+_FEWEST_PHONE_DIGITS = 9
 _ZIP_CODE = re.compile(r"\d{5}-\d{4}")
 
 
@@ -49,7 +50,7 @@ def _is_resident_number(text: str) -> bool:
 def _is_phone(text: str) -> bool:
     """Almost any digits are a number somewhere, so they must also be grouped the way that country groups them."""
     groups = re.findall(r"\d+", text)
-    if len("".join(groups)) < 9 or text.count(".") == 1 or _ZIP_CODE.fullmatch(text):
+    if len("".join(groups)) < _FEWEST_PHONE_DIGITS or text.count(".") == 1 or _ZIP_CODE.fullmatch(text):
         return False
     international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"010[ -]?\d{8}", text))
     for region in (None,) if international else PHONE_REGIONS:
@@ -94,7 +95,8 @@ def kind_of_column(values: Sequence[str]) -> str | None:
 
 def scrub(text: str, mask: str) -> str:
     """Mask the personal values inside other text."""
-    plain = text.translate(_PLAIN)
+    if _is_too_short(plain := text.translate(_PLAIN)):
+        return text
     for pattern, is_valid in _KINDS.values():
         candidates = {part for found in pattern.findall(plain) for part in _parts(found) if pattern.fullmatch(part)}
         for candidate in sorted(candidates, key=len, reverse=True):
@@ -102,6 +104,11 @@ def scrub(text: str, mask: str) -> str:
             for start in reversed(starts) if starts and is_valid(candidate) else ():
                 plain, text = (it[:start] + mask + it[start + len(candidate) :] for it in (plain, text))
     return text
+
+
+def _is_too_short(plain: str) -> bool:
+    """Most cells are, which spares them the patterns. Only an address can be shorter than a phone number."""
+    return len(plain) < _FEWEST_PHONE_DIGITS and "@" not in plain
 
 
 def _parts(found: str) -> Iterator[str]:
@@ -113,6 +120,8 @@ def _parts(found: str) -> Iterator[str]:
 
 
 def _kind_of(value: str) -> str | None:
+    if _is_too_short(value):
+        return None
     if _BARE_RESIDENT_NUMBER.fullmatch(value) and _is_resident_number(value):
         return "resident numbers"
     return next((kind for kind, (pattern, valid) in _KINDS.items() if pattern.fullmatch(value) and valid(value)), None)
