@@ -130,3 +130,10 @@ def test_testing_fails_while_a_tables_tests_are_under_its_old_name(lake, iceberg
     ingest()
     planned = run(QualityTestsOperator, **check, dry_run=True)["changes"]
     assert [it["entity"] for it in planned] == [f"{om.fqn(B)}.email.filled"]
+
+
+def test_an_archived_table_does_not_wait_for_tests_that_stay_with_its_old_name(lake, iceberg, ingest):
+    lake.rename(A, B)
+    lake.create(A)
+    ingest(only=B)
+    assert run(QualityTestsOperator, source=iceberg, only=B, allow_empty=True)["failures"] == []

@@ -57,8 +57,9 @@ class Testing(ReadingJob):
         return plan
 
     def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """Tests follow a renamed table only as the rename ends. Without them, it would pass."""
-        return super().not_copied(table, old, original) or self._tests_on(old)
+        """Tests follow a renamed table only as its old name is retired. Without them, it would pass."""
+        they_stay = original.source and original.source.name_in_use
+        return super().not_copied(table, old, original) or (None if they_stay else self._tests_on(old))
 
     def _tests_on(self, old: Asset) -> str | None:
         has_tests = any(not self.server.testing.is_foreign(case) for case in self.server.quality.cases(old))
