@@ -8,7 +8,7 @@ from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import MASK, mask_column
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up
+from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, old_names
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -32,9 +32,8 @@ class Sampling(ReadingJob):
         plan, tables = self.start_plan(even_unlisted=True)  # samples that have become sensitive still have to go
         stored, mine = tables.stored, tables.mine
         named = {table.fqn for table in mine}
-        exposed = (
-            it for it in stored.values() if (it.fqn in named or self._ingested_here(it)) and self._is_exposed(it)
-        )
+        in_scope = (it for it in stored.values() if it.fqn in named or self._ingested_here(it))
+        exposed = (it for it in in_scope if self._is_exposed(it) or self._awaits_tag(it, stored))
         purges = {table.fqn: self._plan_purge(table) for table in exposed}
         plan.add(*purges.values())
         planned = each(mine, lambda it: self._plan_sample(it, stored, purges.get(it.fqn)), "Reading tables")
@@ -55,6 +54,9 @@ class Sampling(ReadingJob):
         """Whether a stored sample, ours or another tool's, may show what is sensitive now."""
         sensitivity, mark = self.sensitivity(table), table.state.sample
         return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
+
+    def _awaits_tag(self, table: Asset, stored: Mapping[str, Asset]) -> bool:
+        return any(self.not_copied(table, old, original) for old, original in old_names(table, stored))
 
     def _plan_purge(self, table: Asset) -> Step:
         def purge() -> None:

@@ -227,3 +227,14 @@ def test_another_sources_file_of_the_same_name_is_not_sampled_into_this_table(pu
     (other / "a.csv").write_text("id,name\n2,theirs\n")
     assert "another source" in fails(SampleDataOperator, source=replace(files, uri=other.as_uri())).message
     assert om.sample(KEY) is None
+
+
+def test_a_renamed_tables_sample_goes_when_its_old_name_gets_a_sensitive_tag(lake, iceberg, ingest, om):
+    lake.create("sales.old")
+    ingest()
+    lake.rename("sales.old", "sales.new")
+    ingest(only="sales.new")
+    om.put_sample("sales.new", [1, "Kim"])
+    om.tag("sales.old", PII, "email")
+    fails(SampleDataOperator, source=iceberg)
+    assert om.sample("sales.new") is None
