@@ -2,11 +2,11 @@
 
 import pytest
 
-from airflow_provider_omgov.operators import SampleDataOperator
+from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import fails
 
-OLD, NEW = "sales.a", "sales.new"
+OLD, NEW, THIRD = "sales.a", "sales.new", "sales.third"
 SHARDS = {OLD: (1, 2), NEW: (0, 2)}
 PII = "PII.Sensitive"
 
@@ -72,3 +72,41 @@ def test_a_table_that_is_registered_under_two_names_is_copied_once(lake, ingest,
     om.edit(OLD, description="On the first")
     ingest()
     assert not om.table(NEW).get("description")
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_second_rename_waits_for_the_first(half_done, lake, iceberg, ingest, om, is_taken):
+    om.edit(OLD, description="On the old")
+    om.edit(NEW, "id", description="On the new")
+    if is_taken:
+        ingest(only=OLD)
+    lake.rename(NEW, THIRD)
+    assert "it was renamed again" in fails(IngestTablesOperator, source=iceberg).message
+    ingest()
+    assert [om.part(THIRD, it).get("description") for it in (None, "id")] == ["On the old", "On the new"]
+    assert om.names() == ["a", "third"]
+
+
+def test_a_swap_that_is_undone_half_way_gives_each_table_its_own_back(lake, ingest, om):
+    lake.create(OLD)
+    lake.create(NEW)
+    ingest()
+    for key in (OLD, NEW):
+        om.edit(key, description=f"Of {key}")
+    lake.swap(OLD, NEW)
+    ingest(shard=SHARDS[NEW])
+    lake.swap(OLD, NEW)
+    report = ingest()
+    assert [om.table(key)["description"] for key in (OLD, NEW)] == [f"Of {OLD}", f"Of {NEW}"]
+    assert "renamed from" not in str(report)
+
+
+def test_a_table_that_comes_back_after_its_old_name_was_taken_has_every_edit(half_done, lake, iceberg, ingest, om):
+    om.edit(OLD, description="On the old")
+    om.edit(NEW, "id", description="On the new")
+    ingest(only=OLD)
+    lake.swap(OLD, NEW)
+    assert "belongs to the unfinished rename" in fails(IngestTablesOperator, source=iceberg).message
+    ingest()
+    assert [om.part(OLD, it).get("description") for it in (None, "id")] == ["On the old", "On the new"]
+    assert om.names() == ["a", "new"]

@@ -1,6 +1,6 @@
 """The source may change again before a rename has ended. Only two names' edits can be merged, so it ends first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.columns import child_path
@@ -47,16 +47,16 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
 
     `ours` are what this source may retire. A rename from any other name never ends, so nothing waits for it.
     """
-    if not (renames := list(renaming.unfinished(ours))):
+    if not (renames := list(_unfinished(seen, ours))):
         return seen
     listed, mine, read = seen.listed, {it.fqn for it in seen.mine}, seen.read
     homes, waiting, specs = dict(seen.homes), dict[str, str](), Specs()
     stand_ins: list[tuple[Located, bool]] = []  # and whether each is this run's to write
-    for old, heir in renames:
+    for old, heir, reserved in renames:
         uuid = uuid_of(heir) or ""
         # A table that was not read is taken to be where it was last seen.
         home = seen.homes.get(uuid) or (heir.fqn if heir.fqn in listed and heir.fqn not in read else None)
-        taken = {old.fqn, heir.fqn}.intersection(listed) - {home}
+        taken = reserved.intersection(listed) - {home}
         if not home and not taken:  # it was only dropped, and the rename waits for its return
             continue
         homes[uuid] = heir.fqn
@@ -79,6 +79,16 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
         homes=homes,
         failures=seen.failures + [Change(fqn, "failed", why) for fqn, why in sorted(waiting.items()) if fqn in mine],
     )
+
+
+def _unfinished(seen: Sighting, ours: Sequence[Asset]) -> Iterator[tuple[Asset, Asset, set[str]]]:
+    """The old and the new entity, and the names that no other table may take yet."""
+    for old, heir in renaming.unfinished(ours):
+        yield old, heir, {old.fqn, heir.fqn}
+    for old, heir in renaming.unfinished(ours, name_in_use=True):
+        # One that is back at an entity that it never lost would end only by retiring that.
+        if seen.homes.get(uuid_of(old) or "") != old.fqn or uuid_of(old) != uuid_of(heir):
+            yield old, heir, {heir.fqn}
 
 
 def _located(table: Asset) -> Located:

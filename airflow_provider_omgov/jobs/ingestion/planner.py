@@ -149,7 +149,7 @@ class Ingestion:
 
     def _plan_table(self, update: TableUpdate, table: Asset | None) -> Step | Change | creation.Draft:
         spec, old, succession = update.spec, update.predecessor, update.succession
-        if old and not succession.will_retire(old):
+        if old and old.fqn != update.located.fqn and not succession.will_retire(old):
             update = replace(update, left=furnishing.staying(self.server, succession.stored[old.fqn], table))
             furnishing.announce(old, update.located.fqn, update.left)
         if table is None:

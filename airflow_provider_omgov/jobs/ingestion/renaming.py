@@ -51,12 +51,16 @@ def latest(predecessor: Asset, now: Asset) -> Asset:
     return curation_in(now, uuid_of(predecessor)) or predecessor
 
 
-def unfinished(tables: Collection[Asset]) -> Iterator[tuple[Asset, Asset]]:
-    """The old and the new entity of each rename among these that is to end with a retirement."""
+def unfinished(tables: Collection[Asset], *, name_in_use: bool = False) -> Iterator[tuple[Asset, Asset]]:
+    """The old and the new entity of each rename among these that is to end with a retirement, or else a takeover."""
     by_id = {table.id: table for table in tables}
     for heir in tables:
-        for old in (by_id.get(it.id) for it in originals(heir, name_in_use=False)):
-            if old and (uuid_of(old) == uuid_of(heir) or moved_to(old) == heir.fqn):
+        for old in filter(None, (by_id.get(it.id) for it in originals(heir, name_in_use=name_in_use))):
+            if name_in_use:
+                is_open = curation_in(old, uuid_of(heir)) is not None
+            else:
+                is_open = uuid_of(old) == uuid_of(heir) or moved_to(old) == heir.fqn
+            if is_open:
                 yield old, heir
 
 

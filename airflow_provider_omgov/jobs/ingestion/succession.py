@@ -26,11 +26,11 @@ class Succession:
         self._holders = {uuid: table for table in by_rising_authority if (uuid := uuid_of(table))}
 
     def predecessor(self, fqn: str, uuid: str | None) -> Asset | None:
-        """The entity under another name that has this table's curation."""
+        """This table's curation where it is not in its place: under another name, or held since it lost this one."""
         if uuid and (old := self._yet_to_follow(fqn, uuid)):
             return old
         holder = self._holders.get(uuid or "")
-        if holder is None or holder.fqn == fqn:
+        if holder is None or holder is self.stored.get(fqn):
             return None
         return holder if self._is_leaving(holder) or not self._is_settled(fqn, uuid) else None
 

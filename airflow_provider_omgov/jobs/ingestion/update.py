@@ -202,7 +202,8 @@ class TableUpdate:
         return {path: path for path in table.parts()}
 
     def _detail(self, *parts: str) -> str:
-        renamed = f"renamed from {self.predecessor.fqn}" if self.predecessor else ""
+        old = self.predecessor
+        renamed = f"renamed from {old.fqn}" if old and old.fqn != self.located.fqn else ""
         owner = self.spec and self.spec.owner
         unowned = (
             f'its owner "{owner}" is no user or group here' if owner and not self.server.people.owner(owner) else ""
