@@ -30,8 +30,9 @@ class Departures:
         self._by_name = {loosely(path): path for path in self._remembered}
 
     def returning(self, path: str) -> Column | None:
-        if (column := self._remembered.get(self._by_name.get(loosely(path), ""))) is None:
+        if not self._remembered or (was := self._by_name.get(loosely(path))) is None:
             return None
+        column = self._remembered[was]
         return column.model_copy(update={"tags": [label for label in column.tags if self._exists(label.tag)]})
 
     def inherited(self, path: str, has_children: bool) -> Iterator[Label]:
@@ -56,6 +57,8 @@ class Departures:
             )
 
     def remaining(self) -> dict[str, dict]:
+        if not self._remembered:
+            return {}
         back = {self._by_name.get(loosely(path)) for path in self._paths}
         waiting = [(path, column) for path, column in self._remembered.items() if path not in back]
         waiting.sort(key=lambda it: SENSITIVE in it[1].tag_names)
