@@ -6,11 +6,15 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import estate, works
+from benchmarks import estate, feeds, works
 from benchmarks.bench import Bench, server
 
 WORKS = {
-    work.__name__: work for work in (works.iceberg, works.csv, works.profile, works.tags, works.parse, estate.estate)
+    work.__name__: work
+    for work in (
+        *(works.iceberg, works.csv, works.profile, works.tags, works.parse),
+        *(estate.estate, feeds.reports, feeds.glossary),
+    )
 }
 POD_MEBIBYTES = 1024
 
@@ -53,7 +57,8 @@ def _against_peer(row):
 
 def _against_itself(scale, small, large):
     growth = large.ours.seconds / small.ours.seconds
-    results = [_verdict(f"{growth:.2g}× the time", growth <= scale)]
+    results = [_verdict(f"{growth:.1f}× the time", growth <= scale)]
+    results.append(f"{large.ours.cpu_seconds / small.ours.cpu_seconds:.1f}× the CPU")
     results += _limits(large.ours, {"mebibytes": POD_MEBIBYTES, **large.limits})
     return f"{large.work}, {scale}×", _shown(large.ours), f"ours at 1×: {_shown(small.ours)}", "; ".join(results)
 
@@ -71,6 +76,7 @@ def _shown(measure):
         return "not run"
     parts = [
         f"{measure.seconds:.3g} s" if measure.seconds < 100 else f"{measure.seconds:.0f} s",
+        measure.cpu_seconds and f"{measure.cpu_seconds:.1f} s of CPU",
         measure.requests and f"{measure.requests} requests",
         measure.mebibytes and f"{measure.mebibytes:.0f} MiB",
     ]

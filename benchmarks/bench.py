@@ -14,9 +14,10 @@ import requests
 from benchmarks.data import BUCKET
 from benchmarks.process import measure
 from tests.support.caller import Caller
-from tests.support.lake import stack_properties
+from tests.support.lake import kafka_settings, stack_properties
 
 LATENCY_MS = 20
+SIGNING_KEY = "0123456789abcdef" * 2
 
 
 @contextmanager
@@ -52,6 +53,8 @@ class Bench:
             "OPENMETADATA_DEFAULT": {"conn_type": "omgov", "host": self.bot.url, "password": self.bot.token},
             "LAKE": {"conn_type": "omgov_iceberg", "extra": stack_properties()},
             "MINIO": {"conn_type": "aws", "extra": {"endpoint_url": os.environ["S3_ENDPOINT"]}},
+            "KAFKA_DEFAULT": {"conn_type": "kafka", "extra": kafka_settings()},
+            "SIGNING_KEY": {"conn_type": "generic", "password": SIGNING_KEY},
         }
         environment = os.environ | {f"AIRFLOW_CONN_{name}": json.dumps(it) for name, it in connections.items()}
         environment |= {

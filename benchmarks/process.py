@@ -1,5 +1,6 @@
 """Times a whole process, counts its requests and finds its peak memory. Linux only."""
 
+import os
 import subprocess
 import time
 from contextlib import suppress
@@ -18,12 +19,14 @@ class Measure:
     """Without the status of the run itself, which is no entity."""
     mebibytes: float = 0
     last_line: str = ""
+    cpu_seconds: float = 0
+    """Its own, without the servers'."""
 
 
 def measure(python, script, arguments, environment, folder):
     notes, log = folder / "requests", folder / "log"
     command = [python, SCRIPTS / "counted.py", notes, SCRIPTS / f"{script}.py", *arguments]
-    started, peak = time.monotonic(), 0
+    started, spent, peak = time.monotonic(), _cpu_of_children(), 0
     with log.open("w") as out, subprocess.Popen(command, env=environment, cwd=folder, stdout=out, stderr=out) as run:
         while run.poll() is None:
             peak = max(peak, _memory(run.pid, "VmHWM"), sum(_memory(pid, "VmRSS") for pid in _family(run.pid)))
@@ -33,7 +36,13 @@ def measure(python, script, arguments, environment, folder):
         raise SystemExit("\n".join([*lines[-40:], f"{script}.py ended with {run.returncode}."]))
     requests = notes.read_text().splitlines()
     writes = [it for it in requests if not it.startswith("GET ") and not it.endswith("/pipelineStatus")]
-    return Measure(seconds, len(requests), len(writes), peak, lines[-1])
+    return Measure(seconds, len(requests), len(writes), peak, lines[-1], _cpu_of_children() - spent)
+
+
+def _cpu_of_children():
+    """Only those that have ended count, so the sandbox does not."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _memory(pid, field):
