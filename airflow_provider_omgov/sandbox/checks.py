@@ -122,7 +122,7 @@ def _term(store: Store, term: Json) -> None:
     fqn = term["fullyQualifiedName"]
     if not store.find("glossaryTerm", fqn):
         glossary = names.split(fqn)[0]
-        namesakes = (other for other in store.listing("glossaryTerm") if other.name.lower() == term["name"].lower())
+        namesakes = (it for it in store.ending_like("glossaryTerm", fqn) if it.name.lower() == term["name"].lower())
         if any(names.split(other.fqn)[0] == glossary for other in namesakes):
             raise BadRequest(f"A term with the name '{term['name']}' already exists in '{glossary}' glossary.")
 

@@ -81,6 +81,7 @@ class Store:
         self.search_settings: Json = {"globalSettings": {"enableAccessControl": False}}
         self.by_id: dict[str, Entity] = {}
         self.by_name: dict[str, dict[str, Entity]] = defaultdict(dict)
+        self._by_ending: dict[tuple[str, str], set[Entity]] = defaultdict(set)
         # Each edge's details, under both of its ends.
         self.downstream: dict[str, dict[str, Json]] = defaultdict(dict)
         self.upstream: dict[str, dict[str, Json]] = defaultdict(dict)
@@ -88,12 +89,14 @@ class Store:
 
     def add(self, entity: Entity) -> None:
         self.by_id[entity.id] = self.by_name[entity.kind.name][entity.fqn] = entity
+        self.ending_like(entity.kind.name, entity.fqn).add(entity)
         if entity.parent:
             entity.parent.children[entity.id] = entity
         self._listings[entity.kind.name].clear()
 
     def remove(self, entity: Entity) -> None:
         del self.by_id[entity.id], self.by_name[entity.kind.name][entity.fqn]
+        self.ending_like(entity.kind.name, entity.fqn).remove(entity)
         if entity.parent:
             del entity.parent.children[entity.id]
         self._listings[entity.kind.name].clear()
@@ -111,6 +114,10 @@ class Store:
         # The name of something without a parent may come unquoted.
         nested = named(kind).parents or kind in ("testCase", "testSuite", "dataContract")
         return self.by_name[kind].get(names.normalise(fqn) if nested else names.quote(fqn))
+
+    def ending_like(self, kind: str, fqn: str) -> set[Entity]:
+        """Return the entities whose FQN is the same after its last dot, in any case."""
+        return self._by_ending[kind, fqn.rpartition(".")[2].lower()]
 
     def get_by_name(self, kind: str, fqn: str, include: str = "non-deleted") -> Entity:
         entity = self.find(kind, fqn)

@@ -14,7 +14,7 @@ from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
-from airflow_provider_omgov.sandbox.store import Entity, included
+from airflow_provider_omgov.sandbox.store import Entity, included, sort_key
 
 api = Router()
 
@@ -95,10 +95,10 @@ def list_cases(call: Call) -> Json:
         target = f"{fqn}.{column}" if column else fqn
         # The prefix goes into SQL's LIKE as it is, where _ and % are wildcards.
         below = re.compile(re.escape(f"{target}.").replace("_", ".").replace("%", ".*"))
-        is_deep = call.flag("includeAllTests")
+        is_deep, by_name = call.flag("includeAllTests"), store.by_name["testCase"]
         cases = [
             case
-            for case in store.listing("testCase")
+            for case in sorted(map(by_name.__getitem__, filter(below.match, by_name)), key=sort_key)
             if case.doc["entityFQN"] == target or (is_deep and below.match(case.doc["entityFQN"]))
         ]
     else:
