@@ -1,6 +1,6 @@
 """A table as its source describes it. Names are the source's own: making them legal is the server layer's job."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,8 @@ class Listing:
     """What could not be listed or named, and why."""
     covers: Callable[[str], bool]
     """Whether a table with this key would be in `tables` if it existed. Only then does its absence mean anything."""
+    lacks: Callable[[Collection[str]], Collection[str]] = lambda keys: ()
+    """Looks for these keys, whatever the globs say, and gives those that are seen not to exist."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Profiles, and the settings that people give them in the UI."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,11 @@ from airflow_provider_omgov.openmetadata.errors import MaskedError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 
 FAR_FUTURE = 2**45
+COUNTS = (
+    *("valuesCount", "validCount", "nullCount", "nullProportion", "duplicateCount"),
+    *("distinctCount", "distinctProportion", "uniqueCount", "uniqueProportion"),
+)
+"""All that is said of a sensitive column."""
 _EARLIEST = 10**12  # the server takes anything less for seconds, and refuses it
 
 
@@ -97,21 +102,21 @@ class Profiles:
         }
         self._http.insert("PUT", f"/tables/{table.id}/tableProfile", body, lambda: self.has_any(table, at, at))
 
-    def purge(self, table: Asset, path: str, harmless: Collection[str]) -> None:
-        """Delete each profile of a column that holds more than the harmless metrics."""
+    def purge(self, table: Asset, path: str) -> None:
+        """Delete each profile of a column that holds more than counts."""
         route = f"/tables/{segment(f'{table.fqn}.{path}')}"
-        allowed = {"name", "timestamp", *harmless}
+        allowed = {"name", "timestamp", *COUNTS}
 
         def telling() -> list[int]:
             profiles = self._http.get(f"{route}/columnProfile", startTs=0, endTs=FAR_FUTURE)["data"]
             if any("timestamp" not in it for it in profiles):
-                raise MaskedError(f"the earlier profiles of its sensitive column {path}")
+                raise MaskedError(f"the earlier profiles of its column {path}")
             return [it["timestamp"] for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed)]
 
         for timestamp in (found := telling()):
             self._http.delete(f"{route}/column/{timestamp}/profile")
         if found and telling():
-            raise OmgovError(f"OpenMetadata kept earlier profiles of its sensitive column {path}; delete them by hand")
+            raise OmgovError(f"OpenMetadata kept earlier profiles of its column {path}; delete them by hand")
 
 
 def _whole(number: float | None) -> int | None:

@@ -1,6 +1,7 @@
 """Brings a source's tables into OpenMetadata, and keeps them in step with it.
 
 planner       reads both sides and orders the stages; start here
+sighting      what the run knows of the source
 parents       the service, database and schemas
 update        one table's edit, and its writes; `creation` sends new tables in bulk
 merge         that edit's rules, with `matching` (which column was which) and `departures` (columns that left)

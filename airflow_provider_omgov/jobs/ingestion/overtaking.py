@@ -1,45 +1,19 @@
 """The source may change again before a rename has ended. Only two names' edits can be merged, so it ends first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from airflow_provider_omgov.jobs.columns import child_path
 from airflow_provider_omgov.jobs.ingestion import renaming
+from airflow_provider_omgov.jobs.ingestion.sighting import Sighting, Specs
 from airflow_provider_omgov.jobs.tables import Located, field_ids, uuid_of
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.scope import Scope
-from airflow_provider_omgov.model.tables import ColumnSpec, Listing, TableRef, TableSpec
+from airflow_provider_omgov.model.tables import ColumnSpec, TableRef, TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 
-Specs = dict[str, TableSpec | Exception]
-"""By FQN."""
 _RENAMED_AGAIN = "it was renamed again before its last rename had ended; a whole run ends that one, so run again"
 _NAME_IN_USE = "its name belongs to the unfinished rename of {} to {}; a whole run ends that rename, so run again"
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """The source as one run sees it."""
-
-    listing: Listing
-    located: list[Located]
-    mine: list[Located]
-    """Those of `located` that this run and shard are for."""
-    specs: Specs
-    homes: dict[str, str]
-    """For each UUID that was seen, the FQN that it belongs at."""
-    failures: list[Change]
-    complete: bool
-    """Whether every table of the source was read."""
-
-    @property
-    def listed(self) -> dict[str, str | None]:
-        """The FQN of each of the source's tables, and its UUID if that was read."""
-        return {it.fqn: None for it in self.located} | {fqn: spec.uuid for fqn, spec in self.read.items()}
-
-    @property
-    def read(self) -> dict[str, TableSpec]:
-        return {fqn: spec for fqn, spec in self.specs.items() if isinstance(spec, TableSpec)}
 
 
 def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:

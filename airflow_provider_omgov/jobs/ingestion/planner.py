@@ -7,9 +7,10 @@ from airflow_provider_omgov.jobs.edits import Edit
 from airflow_provider_omgov.jobs.guards import Guard, relabel, stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import creation, furnishing, renaming
 from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
-from airflow_provider_omgov.jobs.ingestion.overtaking import Sighting, Specs, rewound
+from airflow_provider_omgov.jobs.ingestion.overtaking import rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
+from airflow_provider_omgov.jobs.ingestion.sighting import Sighting, Specs, with_old_names
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.jobs.ingestion.takeover import Takeover
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
@@ -87,17 +88,18 @@ class Ingestion:
         return plan
 
     def _look(self, stored: Mapping[str, Asset]) -> Sighting:
-        listing = self.reader.list_tables()
+        listing, origin = self.reader.list_tables(), self.reader.origin
         located, failures = locate(self.reader.source, listing, stored)
         mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
         specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
-        retirement = Retirement.of(self.server, self.scope, self.reader.origin, listing, located, stored)
+        retirement = Retirement.of(self.server, self.scope, origin, listing, located, stored)
         if retirement.suspects_renames or any(_is_changing_hands(stored.get(fqn), spec) for fqn, spec in specs.items()):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
         complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
-        seen = Sighting(listing, located, mine, specs, homes, failures, complete)
-        return rewound(seen, [table for table, _ in retirement.in_scope], self.scope)
+        seen = with_old_names(Sighting(listing, located, mine, specs, homes, failures, complete), stored, origin)
+        ours = Retirement.of(self.server, self.scope, origin, seen.listing, located, stored).in_scope
+        return rewound(seen, [table for table, _ in ours], self.scope)
 
     def _tagger(self, guards: Sequence[Guard]) -> Edit:
         labels, claimant = labels_for(self.server, self.tags), Claimant(self.owner, self.server.vocabulary)

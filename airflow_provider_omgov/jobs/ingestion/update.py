@@ -112,6 +112,8 @@ class TableUpdate:
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
             server.delete_rows(table)
+        for path in self._vacated(table, draft):
+            server.profiles.purge(table, path)
         if {it.id for it in own(table.domains)} != {it.id for it in own(draft.domains)}:
             furnishing.leave_copied_products(server, table)
         carries = carrying.disturbed(table, draft, self._new_paths(table))
@@ -122,6 +124,13 @@ class TableUpdate:
             if carries or self.predecessor or not same_shape(table.columns, draft.columns):
                 carrying.finish(server, server.assets.read(table))
         return outcomes
+
+    def _vacated(self, before: Asset, after: Asset) -> list[str]:
+        """The paths whose column leaves. Profiles stay with a path, where no tag that the column gets reaches them."""
+        uuid = uuid_of(before)
+        has_left = moved_to(before) or (uuid != uuid_of(after) and uuid in self.succession.homes)
+        staying = {} if has_left else self._new_paths(before)
+        return [path for path in before.columns_by_path() if staying.get(path) != path]
 
     def _edit_and_survey(self, table: Asset) -> list[str]:
         before = table.clone()

@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
-from airflow_provider_omgov.jobs.profiling.metrics import COUNTS, Metrics, from_facts, measure
+from airflow_provider_omgov.jobs.profiling.metrics import Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
 from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, field_ids, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
@@ -19,7 +19,7 @@ from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.profiles import ProfilerSettings, SampleSize
+from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSettings, SampleSize
 from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.readers.base import Snapshot
 
@@ -63,7 +63,7 @@ class Profiling(ReadingJob):
 
     def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
         for path in filter(sensitivity.hides, table.columns_by_path()):
-            self.server.profiles.purge(table, path, COUNTS)
+            self.server.profiles.purge(table, path)
 
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))

@@ -10,11 +10,6 @@ from airflow_provider_omgov.model.facts import ColumnFacts
 
 Metrics = dict[str, Any]
 
-COUNTS = (
-    *("valuesCount", "validCount", "nullCount", "nullProportion", "duplicateCount"),
-    *("distinctCount", "distinctProportion", "uniqueCount", "uniqueProportion"),
-)
-"""All that is said of a sensitive column."""
 _MOST_BINS = 100
 
 

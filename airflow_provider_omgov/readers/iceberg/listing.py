@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from glob import escape
 from typing import NamedTuple
 
 from pyiceberg.typedef import Identifier
@@ -54,7 +55,13 @@ def list_tables(catalog: Catalog, source: Source, secrets: Secrets) -> Listing:
         tables=tables,
         failures=unlisted | clashes,
         covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
+        lacks=partial(_lacks, catalog, source, secrets),
     )
+
+
+def _lacks(catalog: Catalog, source: Source, secrets: Secrets, keys: Collection[str]) -> set[str]:
+    found = list_tables(catalog, replace(source, include=list(map(escape, keys)), exclude=()), secrets)
+    return set(filter(found.covers, keys)) - {table.key for table in found.tables}
 
 
 def _read(catalog: Catalog, secrets: Secrets, namespace: Identifier) -> _Contents:
