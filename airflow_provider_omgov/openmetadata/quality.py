@@ -16,9 +16,10 @@ from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _COPIED = (
-    *("name", "displayName", "description", "parameterValues"),
+    *("displayName", "description", "parameterValues"),
     *("computePassedFailedRowCount", "useDynamicAssertion"),
 )
+_PEOPLES = ("description", "tags", "owners")
 
 
 class Case(Entity):
@@ -55,8 +56,10 @@ class Case(Entity):
 
     @property
     def was_just_restored(self) -> bool:
-        updated = (self.change_description or {}).get("fieldsUpdated") or ()
-        return not self.deleted and any(change.get("name") == "deleted" for change in updated)
+        """A PUT that brings it back with other parameters leaves only those on record."""
+        record = self.change_description or {}
+        changed = {it.get("name") for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ()}
+        return not self.deleted and bool(changed & {"deleted", "parameterValues"}) and changed.isdisjoint(_PEOPLES)
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -117,22 +120,18 @@ class Quality:
                 return
             query["offset"] = after
 
-    def find(self, case_id: str) -> Case | None:
-        reply = self._http.find(f"{CASES}/{case_id}", fields=CASE_FIELDS, include="all")
-        return Case.model_validate(reply) if reply else None
-
-    def copy(self, case: Case, table: Asset, column: str, new_paths: Mapping[str, str]) -> None:
+    def copy(self, case: Case, table: Asset, column: str, name: str, new_paths: Mapping[str, str]) -> None:
         """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
-        request["entityLink"] = link_to(table, column)
+        request |= {"name": name, "entityLink": link_to(table, column)}
         if case.dimension_columns:  # the server refuses one that is gone
             paths, parts = map(names.join, case.dimension_columns), table.parts()
             request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in self._own_labels(case)]
-        route = route_of(table, column, case.name)
+        route = route_of(table, column, name)
         is_taken = bool(self._http.find(route, include="all"))
         body = request | {"tags": []} if is_taken else request  # they would be added to its own, and may clash
         copy = self._http.put_new(CASES, body, lambda: self._http.find(route))
@@ -150,7 +149,8 @@ class Quality:
         def plan(copy: Case) -> list[Operation]:
             if not copy.was_just_restored or (copy.kind, copy.parameters) != (original.kind, original.parameters):
                 return []
-            return [add(f"/{field}", request[field]) for field in ("description", "tags", "owners") if field in request]
+            wanted = {"description": "" if copy.description else None, **request}
+            return [add(f"/{it}", wanted[it]) for it in _PEOPLES if wanted[it] is not None]
 
         patch_carefully(self._http, CASES, read(), plan, read)
 

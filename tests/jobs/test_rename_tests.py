@@ -1,9 +1,13 @@
 """People's tests, as their table or column is renamed."""
 
+from contextlib import suppress
+from itertools import count
+
 import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
-from tests.support.measuring import CASES
+from airflow_provider_omgov.operators.base import AirflowException
+from tests.support.measuring import CASES, make_test
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
@@ -137,3 +141,114 @@ def test_an_archived_table_does_not_wait_for_tests_that_stay_with_its_old_name(l
     lake.create(A)
     ingest(only=B)
     assert run(QualityTestsOperator, source=iceberg, only=B, allow_empty=True)["failures"] == []
+
+
+ID, RANGE, LENGTH = plain()[0], "columnValuesToBeBetween", "columnValueLengthsToBeBetween"
+TWO = [ID, field(2, "x", "long"), field(3, "y", "long")]
+SWAPPED = [ID, field(2, "y", "long"), field(3, "x", "long")]
+TAKEN = [ID, field(3, "x", "long")]
+C = "sales.c"
+
+
+@pytest.fixture
+def namesakes(lake, ingest, om):
+    """Each of two columns has a test named `range`, whose bound is the column's field id."""
+    lake.create(C, TWO)
+    ingest()
+    make_test(om, C, "range", RANGE, "x", minValue=2)
+    make_test(om, C, "range", RANGE, "y", minValue=3)
+
+
+def bounds(om, key):
+    return {it: int(om.admin.ok("GET", route(om, key, it))["parameterValues"][0]["value"]) for it in om.tests(key)}
+
+
+def killed_after(writes, proxy, iceberg):
+    """Whether an ingestion had more to write when the server went away."""
+    proxy.reset()
+    proxy.on("*", "", lambda _: len(proxy.writes) > writes and Reply.of(403, {"message": "no"}), times=-1)
+    with suppress(AirflowException):
+        run(IngestTablesOperator, source=iceberg)
+    was_cut = len(proxy.writes) > writes
+    proxy.reset()
+    return was_cut
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected", "said"),
+    [
+        ([SWAPPED], {"y.range_2": 2, "x.range_2": 3}, "test x.range is now y.range_2"),
+        ([TAKEN], {"x.range_2": 3}, "test x.range is soft-deleted, as another column has its column's name"),
+        ([[ID, TWO[2]], TAKEN], {"x.range_2": 3}, "test x.range is soft-deleted"),
+        ([[*TAKEN, field(2, "z", "long")]], {"z.range": 2, "x.range_2": 3}, "test y.range is now x.range_2"),
+        ([[*TAKEN, field(2, "No.", "long")]], {"x.range_2": 3}, "test x.range is soft-deleted"),
+    ],
+    ids=["swapped", "dropped", "dropped earlier", "renamed", "renamed to a name that can have none"],
+)
+def test_a_test_follows_its_column_to_the_name_of_another(namesakes, lake, ingest, om, steps, expected, said):
+    for fields in steps:
+        lake.alter(C, fields)
+        (change,) = ingest()["changes"]
+    assert bounds(om, C) == expected
+    assert said in change["detail"]
+    assert "left on" not in change["detail"]
+
+
+def test_a_test_that_was_left_behind_is_there_when_its_column_returns(move, om):
+    move(A, A, [ID, field(2, "No.")])
+    move(A, A, plain())
+    assert om.tests(A) == ["email.filled"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameter", "name"), [(RANGE, "minValue", "range"), (LENGTH, "minLength", "range_2")]
+)
+def test_a_test_takes_nothing_from_a_deleted_namesake(lake, move, ingest, om, admin, kind, parameter, name):
+    lake.create(C, TWO)
+    ingest()
+    make_test(om, C, "range", RANGE, "x", {"description": "Of x"}, minValue=2)
+    make_test(om, C, "range", kind, "y", **{parameter: 3})
+    move(C, C, [ID, field(2, "z", "long"), TWO[2]])
+    move(C, C, [*TAKEN, field(2, "z", "long")])
+    assert bounds(om, C) == {"z.range": 2, f"x.{name}": 3}
+    assert not admin.ok("GET", route(om, C, f"x.{name}")).get("description")
+
+
+def test_a_test_does_not_give_way_to_one_of_a_dropped_table(namesakes, lake, move, ingest, om):
+    lake.create(B, TWO)
+    ingest()
+    make_test(om, B, "range", RANGE, "y", minValue=9)
+    lake.drop(B)
+    ingest()
+    move(C, B, SWAPPED)
+    assert bounds(om, B) == {"y.range": 9, "y.range_2": 2, "x.range": 3}
+
+
+@pytest.mark.parametrize("then_renamed", [False, True])
+def test_a_swap_that_is_cut_short_after_any_write_is_finished(lake, iceberg, ingest, om, proxy, then_renamed):
+    for writes in count(1):
+        lake.create(key := f"sales.t{writes}", TWO)
+        ingest()
+        make_test(om, key, "range", RANGE, "x", minValue=2)
+        make_test(om, key, "range", RANGE, "y", minValue=3)
+        lake.alter(key, SWAPPED)
+        was_cut = killed_after(writes, proxy, iceberg)
+        if then_renamed:
+            lake.rename(key, key := f"{key}_new")
+        ingest()
+        assert sorted((test[0], bound) for test, bound in bounds(om, key).items()) == [("x", 3), ("y", 2)]
+        if not was_cut:
+            break
+    assert writes > 5
+
+
+def test_a_rename_that_is_cut_short_at_its_end_brings_no_deleted_test_back(namesakes, lake, iceberg, move, om, proxy):
+    move(C, C, TAKEN)
+    lake.rename(C, B)
+    refusal = Reply.of(403, {"message": "no"})
+    proxy.on("PATCH", "/tables/", lambda _: om.table(C)["deleted"] and refusal, times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    assert om.table(C)["deleted"]
+    proxy.reset()
+    move(B, B)
+    assert bounds(om, B) == {"x.range_2": 3}

@@ -4,15 +4,13 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_provider_omgov.jobs.ingestion import foreign_keys, settings
+from airflow_provider_omgov.jobs.ingestion import cases, foreign_keys, settings
 from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
 from airflow_provider_omgov.openmetadata.patch import label_json
-from airflow_provider_omgov.openmetadata.quality import can_have_tests
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import Pending
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -46,7 +44,6 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     old = before.columns_by_path()
     reused = {path: sorted(old[path].tag_names - it.tag_names) for path, it in arriving.items() if path in old}
     pending.surplus = {path: tags for path, tags in reused.items() if tags}
-    moved = {path: new_paths[path] for path in paths if path in new_paths}
     touched = {f"{before.fqn}.{path}" for path in paths}
     for edge in server.lineage.around(before):
         if any(touched.intersection(pair) for pair in edge.details.pairs):
@@ -55,10 +52,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
             stale = sorted(edge.details.pairs - details.pairs)  # another column may take the old name
             pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
             pending.definition = after.schema_definition
-    for case in server.quality.cases(before):
-        if moved.get(case.column, case.column) != case.column:
-            pending.tests[case.id] = moved[case.column]
-            pending.renamed |= {it: moved[it] for it in map(names.join, case.dimension_columns or ()) if it in moved}
+    cases.survey(server, before, after, new_paths, pending)
     pending.settings = settings.renamed(server, before, new_paths)
     return pending
 
@@ -97,12 +91,7 @@ def finish(server: Server, table: Asset) -> Asset:
     for edge in pending.edges:
         _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
     settings.restore(server, table, pending.settings)
-    movable = ((case_id, column) for case_id, column in pending.tests.items() if can_have_tests(table, column))
-    moves = [(case, column) for case_id, column in movable if (case := server.quality.find(case_id))]
-    for case, column in moves:
-        server.quality.copy(case, table, column, pending.renamed)
-        if all((other.name, to) != (case.name, case.column) for other, to in moves):
-            server.quality.soft_delete(case)
+    cases.finish(server, table)
     foreign_keys.follow(server, pending.foreign_keys)
 
     def clear(draft: Asset) -> None:
@@ -112,15 +101,6 @@ def finish(server: Server, table: Asset) -> Asset:
 
     server.assets.update(server.assets.read(table), clear)
     return server.assets.read(table)
-
-
-def tests_left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
-    """Those that stay where they are, because the server can keep no test under their new names."""
-    paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
-    under_way = old.state.pending.tests if old.state.pending else {}
-    ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
-    cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
-    return [case.title(old) for case in cases]
 
 
 def finish_neighbours(server: Server, table: Asset) -> None:
@@ -135,9 +115,7 @@ def finish_neighbours(server: Server, table: Asset) -> None:
 
 def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
     """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
-    for case in server.quality.cases(old):
-        if case.column in new_paths and can_have_tests(heir, new_paths[case.column]):
-            server.quality.copy(case, heir, new_paths[case.column], new_paths)
+    cases.hand_over(server, old, heir, new_paths)
     # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
     while edges := [it for it in server.lineage.around(old) if it not in copied]:
         for edge in edges:

@@ -69,7 +69,7 @@ def superseded_tests(server: Server, old: Asset, heir: Asset, new_paths: Mapping
 
 
 def drop_superseded_tests(server: Server, table: Asset) -> None:
-    """Before a renamed table arrives at a retired entity. Its own tests are copied afterwards, as they are now."""
+    """They come back with a retired entity. A table that arrives there brings its own, as they are now."""
     if moved_to(table):
         cases = server.quality.cases(table)
         source = server.assets.read(table).source  # an overlapping run may have brought them already

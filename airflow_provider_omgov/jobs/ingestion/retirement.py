@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming
+from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, renaming
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.tables import Located, uuid_of
 from airflow_provider_omgov.model.errors import OmgovError
@@ -105,10 +105,12 @@ class Retirement:
 
         def retire() -> list[str]:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
+            furnishing.drop_superseded_tests(self.server, live)  # an earlier try may have got that far
+            cases.finish(self.server, live)
             shared, _ = furnishing.carry(self.server, live, heir, new_paths)
             shared |= furnishing.superseded_tests(self.server, live, heir, new_paths)
             unmovable = furnishing.unmovable(self.server, live, heir)
-            unmovable += carrying.tests_left(self.server, live, heir, new_paths)
+            unmovable += cases.left(self.server, live, heir, new_paths)
             with carrying.ONE_AT_A_TIME:
                 carrying.finish_neighbours(self.server, live)
                 copy(live)

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
-from airflow_provider_omgov.jobs.ingestion import carrying, furnishing, renaming, settings
+from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, renaming, settings
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.matching import Past
@@ -69,11 +69,10 @@ class TableUpdate:
             "an interrupted change finished": table.state.pending,
         }
         new_paths = self._new_paths(table)
-        left = [] if table.deleted else carrying.tests_left(self.server, table, draft, new_paths)
         detail = self._detail(
             *(event for event, happened in events.items() if happened),
             describe(table, draft, new_paths),
-            f"left on the old column: {listed(left)}" if left else "",
+            *(() if table.deleted else cases.remarks(self.server, table, draft, new_paths)),
         )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
         return Step([change], lambda: self.refreshed().write(table), content=operations)

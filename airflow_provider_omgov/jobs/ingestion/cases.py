@@ -1,0 +1,120 @@
+"""Keeps each quality test with its column. The server cannot move one, so it is copied."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import Pending
+from airflow_provider_omgov.openmetadata.testing import key_of
+
+log = logging.getLogger(__name__)
+
+_NOWHERE = ""
+"""Where a test goes that cannot follow its column, and would judge another if it stayed."""
+
+
+@dataclass(frozen=True)
+class _Move:
+    case: Case
+    column: str
+    name: str
+
+    @property
+    def key(self) -> str:
+        return key_of(self.column, self.name)
+
+
+def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
+    for case, column in _leaving(server.quality.cases(before), before, after, new_paths):
+        pending.tests[case.id] = column
+        dimensions = map(names.join, case.dimension_columns or ())
+        pending.renamed |= {it: new_paths[it] for it in dimensions if it in new_paths}
+
+
+def finish(server: Server, table: Asset) -> None:
+    """No copy takes the place of a test that is listed, so this can be repeated from any point."""
+    if not (pending := table.state.pending) or not pending.tests:
+        return
+    listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
+    due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
+    _copy(server, table, _moves(server, table, due, pending.tests), pending.renamed)
+    for case, _ in due:
+        server.quality.soft_delete(case)
+
+
+def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
+    """Copy a renamed table's tests to its new entity."""
+    kept = ((it, new_paths[it.column]) for it in server.quality.cases(old) if it.column in new_paths)
+    due = [(case, column) for case, column in kept if can_have_tests(heir, column)]
+    _copy(server, heir, _moves(server, heir, due, ()), new_paths)
+
+
+def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Iterator[str]:
+    """For the report, on the tests that will not simply follow their columns."""
+    if all(old == new for old, new in new_paths.items()) and not before.state.pending:
+        return
+    leaving = list(_leaving(server.quality.cases(before), before, after, new_paths))
+    deleted = [case.title(before) for case, column in leaving if column == _NOWHERE]
+    yield from (f"{it} is soft-deleted, as another column has its column's name" for it in deleted)
+    due = [(case, column) for case, column in leaving if column != _NOWHERE]
+    moves = _moves(server, before, due, {case.id for case, _ in leaving})
+    yield from (f"{it.case.title(before)} is now {it.key}" for it in moves if it.name != it.case.name)
+    if stayed := [it for it in left(server, before, after, new_paths) if it not in deleted]:
+        yield f"left on the old column: {listed(stayed)}"
+
+
+def left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
+    """Those that stay where they are, because the server can keep no test under their new names."""
+    paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
+    under_way = old.state.pending.tests if old.state.pending else {}
+    ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
+    cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
+    return [case.title(old) for case in cases]
+
+
+def _leaving(
+    cases: Sequence[Case], before: Asset, after: Asset, new_paths: Mapping[str, str]
+) -> Iterator[tuple[Case, str]]:
+    old_paths, had, has = {new: old for old, new in new_paths.items()}, before.parts(), after.parts()
+    for case in cases:
+        new, arriving = new_paths.get(case.column), old_paths.get(case.column)
+        if new and new != case.column:
+            yield case, new if can_have_tests(after, new) or case.column not in has else _NOWHERE
+        # A column that comes from a name that can have no test may be returning to those that it left.
+        elif new is None and arriving and (case.column in had or can_have_tests(before, arriving)):
+            yield case, _NOWHERE
+
+
+def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leaving: Collection[str]) -> list[_Move]:
+    """Each keeps its name, unless a different test has that one there."""
+    present = {key_of(it.column, it.name): it for it in server.quality.cases(table, deleted_too=True)} if due else {}
+    moves: dict[str, _Move] = {}
+
+    def is_free(move: _Move) -> bool:
+        there = present.get(move.key)
+        return move.key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, move.case)))
+
+    for case, column in sorted(due, key=lambda it: it[0].name):
+        if column != _NOWHERE or not case.column:
+            options = (_Move(case, column, f"{case.name}_{n}" if n > 1 else case.name) for n in count(1))
+            move = next(filter(is_free, options))
+            moves[move.key] = move
+    return list(moves.values())
+
+
+def _may_be_copy(there: Case, case: Case) -> bool:
+    """A deleted one is brought back as a copy."""
+    return there.kind == case.kind and (there.deleted or there.parameters == case.parameters)
+
+
+def _copy(server: Server, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
+    for move in moves:
+        server.quality.copy(move.case, table, move.column, move.name, new_paths)
+        if move.name != move.case.name:
+            log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
