@@ -244,3 +244,24 @@ def test_a_dry_run_writes_and_commits_nothing(queue, consume_fails, proxy):
     assert "would go to" in failure.message
     assert (proxy.writes, queue.committed(), queue.dead()) == ([], [0, 0], [])
     assert counts(consume_fails().report) == {"created": 4, "failed": 1}
+
+
+def test_a_batch_reads_only_its_own_tables(queue, consume, proxy):
+    queue.put(queue.table("a"), queue.table("b"))
+    consume()
+    proxy.reset()
+    queue.put(queue.table("a", "id", "more", at=1), queue.table("c"))
+
+    assert counts(consume()) == {"created": 1, "updated": 1}
+    assert ("GET", "/tables") not in [(it.method, it.path) for it in proxy.requests]
+
+
+def test_a_foreign_key_outside_the_batch_follows_a_re_cased_column(queue, consume, om):
+    queue.put(queue.table("a"), queue.table("b"))
+    consume()
+    key = {"constraintType": "FOREIGN_KEY", "columns": ["id"], "referredColumns": [f"{queue.fqn('a')}.id"]}
+    om.edit("sales.b", tableConstraints=[key])
+    queue.put(queue.table("a", "ID", at=1))
+    consume()
+
+    assert om.table("sales.b")["tableConstraints"][0]["referredColumns"] == [f"{queue.fqn('a')}.ID"]

@@ -33,6 +33,14 @@ def test_a_record_that_the_server_always_fails_on_blocks_nothing(queue, consume_
     assert (queue.committed(), [it["offset"] for it in queue.dead()]) == ([4, 0], ["2", "0"])
 
 
+def test_a_table_that_cannot_be_read_holds_only_its_own_record(queue, consume, consume_fails, proxy, om):
+    proxy.on("GET", queue.fqn("cursed"), Reply.of(403, {"message": "no"}), times=-1)
+    queue.put(queue.table("cursed"), queue.table("a"))
+    assert (counts(consume_fails().report), om.names()) == ({"created": 1, "failed": 1}, ["a"])
+    proxy.reset()
+    assert counts(consume())["created"] == 1
+
+
 def test_a_wrong_key_holds_the_records_until_it_is_put_right(queue, consume, consume_fails, monkeypatch):
     queue.put(*(queue.table(name) for name in "abc"), key=OTHER_KEY)
     failure = consume_fails()

@@ -8,6 +8,7 @@ from airflow_provider_omgov.jobs.edits import apply_edit
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import carrying
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
+from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.assets import BULK_SIZE, failures_of
@@ -33,10 +34,16 @@ def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
 
 
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
+    def read() -> Iterator[Asset]:
+        """Not all are held at once, beside their drafts. A few reports do not list a whole database."""
+        if not drafts[0].update.as_of:
+            return server.assets.inside(database, "table")
+        return filter(None, all_of(drafts, lambda it: server.assets.find("table", it.table.fqn), "Reading back"))
+
     def check() -> Iterator[Change]:
         guards = stored_guards(server, database.place[0])  # a restriction may have been made during this run
         unseen = {it.table.fqn: it.table for it in drafts}
-        for stored in server.assets.inside(database, "table"):  # not all held at once, beside their drafts
+        for stored in read():
             if (draft := unseen.pop(stored.fqn, None)) is None:
                 continue
             if stored.source and _maker(draft) != _maker(stored):

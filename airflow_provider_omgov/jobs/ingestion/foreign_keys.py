@@ -1,6 +1,6 @@
 """People's foreign keys follow a renamed column. Server 1.12 refuses edits of a table whose key is out of date."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 
 from airflow_provider_omgov.model.errors import OmgovError
@@ -13,9 +13,9 @@ Moves = dict[str, dict[str, str]]
 
 
 class Referrers:
-    """Finds keys among these tables. They are looked through only if a column is renamed."""
+    """Finds keys among these tables. They are asked for only if a column is renamed."""
 
-    def __init__(self, tables: Iterable[Asset]) -> None:
+    def __init__(self, tables: Callable[[], Iterable[Asset]]) -> None:
         self._tables = tables
 
     def moves(self, after: Asset, new_paths: Mapping[str, str]) -> Moves:
@@ -31,7 +31,7 @@ class Referrers:
     @cached_property
     def _by_column(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for table in self._tables:
+        for table in self._tables():
             for column in (it for key in table.table_constraints for it in key.referred_columns or ()):
                 found.setdefault(column, []).append(table.fqn)
         return found

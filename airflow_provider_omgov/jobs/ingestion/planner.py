@@ -41,7 +41,7 @@ class Ingestion:
     overwrite_descriptions: bool
     allow_mass_deletion: bool
     as_of: Mapping[str, int] = field(default_factory=dict)
-    """By FQN, when each definition was true. A table never goes back to an earlier one."""
+    """For reports: by FQN, when each definition was true. A table never goes back to an earlier one."""
 
     def plan(self) -> Plan:
         server, source = self.server, self.reader.source
@@ -49,20 +49,22 @@ class Ingestion:
         guards = stored_guards(server, source.service)
         tag = self._tagger(guards)
         # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
-        stored = stored_tables(server, source, deleted_too=True)
+        stored, unread = self._stored()
         seen = self._look(stored)
         located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
         stored = renaming.resume(stored, seen.listed)
         succession = Succession(stored, homes, seen.listed, seen.complete)
-        updater = partial(self._update_of, succession, Referrers(stored.values()), tag)
+        everything = partial(server.assets.inside, parents.database, "table", deleted_too=True)
+        updater = partial(self._update_of, succession, Referrers(everything if self.as_of else stored.values), tag)
         retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
         updates: dict[str, Step] = {}
         for table in mine:
+            spec = unread.get(table.fqn) or specs.get(table.fqn)
             try:
-                item = self._plan_table(updater(table, specs.get(table.fqn)), stored.get(table.fqn))
+                item = self._plan_table(updater(table, spec), stored.get(table.fqn))
             except UnfitError as error:
                 item = Unfit.failure(table.fqn, error)
             except Exception as error:
@@ -86,6 +88,15 @@ class Ingestion:
         if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
         return plan
+
+    def _stored(self) -> tuple[dict[str, Asset], dict[str, Exception]]:
+        """Reports come a few at a time, so only their own tables are read. Also gives those that could not be."""
+        if not self.as_of:
+            return stored_tables(self.server, self.reader.source, deleted_too=True), {}
+        find = partial(self.server.assets.find, "table", deleted_too=True)
+        found = list(each(list(self.as_of), find, "Finding tables"))
+        stored = {fqn: it for fqn, it in found if isinstance(it, Asset)}
+        return stored, {fqn: it for fqn, it in found if isinstance(it, Exception)}
 
     def _look(self, stored: Mapping[str, Asset]) -> Sighting:
         listing, origin = self.reader.list_tables(), self.reader.origin
