@@ -11,6 +11,8 @@ from airflow_provider_omgov.openmetadata.wire import Wire
 PROPERTY = "omgov"
 RISK_PROPERTY = "upstreamRisk"
 FORMAT = 1
+LEDGER = " (tests)"
+"""Ends the claimants, among `values`, that note what a task wrote to the entity's tests and contract."""
 
 
 class Setting(Wire):

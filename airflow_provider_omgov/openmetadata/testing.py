@@ -21,6 +21,11 @@ def key_of(column: str, name: str) -> str:
     return ".".join(filter(None, (column, names.join(name))))
 
 
+def description_key(key: str) -> str:
+    """Where a task notes the description that it gave a test. No test's name can hold `::`."""
+    return f"{key}::description"
+
+
 class Testing:
     def __init__(self, http: Http) -> None:
         self._http = http

@@ -1,17 +1,15 @@
 """People's tests, as their table or column is renamed."""
 
-from contextlib import suppress
 from itertools import count
 
 import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
-from airflow_provider_omgov.operators.base import AirflowException
 from tests.support.measuring import CASES, make_test
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
-from tests.support.tasks import fails, run
+from tests.support.tasks import fails, killed_after, run
 
 SUITES = "/dataQuality/testSuites"
 A, B = "sales.a", "sales.b"
@@ -163,17 +161,6 @@ def bounds(om, key):
     return {it: int(om.admin.ok("GET", route(om, key, it))["parameterValues"][0]["value"]) for it in om.tests(key)}
 
 
-def killed_after(writes, proxy, iceberg):
-    """Whether an ingestion had more to write when the server went away."""
-    proxy.reset()
-    proxy.on("*", "", lambda _: len(proxy.writes) > writes and Reply.of(403, {"message": "no"}), times=-1)
-    with suppress(AirflowException):
-        run(IngestTablesOperator, source=iceberg)
-    was_cut = len(proxy.writes) > writes
-    proxy.reset()
-    return was_cut
-
-
 @pytest.mark.parametrize(
     ("steps", "expected", "said"),
     [
@@ -232,7 +219,7 @@ def test_a_swap_that_is_cut_short_after_any_write_is_finished(lake, iceberg, ing
         make_test(om, key, "range", RANGE, "x", minValue=2)
         make_test(om, key, "range", RANGE, "y", minValue=3)
         lake.alter(key, SWAPPED)
-        was_cut = killed_after(writes, proxy, iceberg)
+        was_cut = killed_after(writes, proxy, source=iceberg)
         if then_renamed:
             lake.rename(key, key := f"{key}_new")
         ingest()

@@ -1,11 +1,14 @@
 """Runs operators in this process, as users' unit tests do."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
 
+from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
+from tests.support.proxy import Reply
 
 
 def connect(monkeypatch, conn_id, **fields):
@@ -39,3 +42,14 @@ def fails(operator, task_id="task", **arguments):
         operator(task_id=task_id, **arguments).execute({"ti": failure})
     failure.message, failure.retried = str(raised.value), raised.type is not AirflowFailException
     return failure
+
+
+def killed_after(writes, proxy, **arguments):
+    """Run an ingestion that gets no further than so many writes. Returns whether it had more."""
+    proxy.reset()
+    proxy.on("*", "", lambda _: len(proxy.writes) > writes and Reply.of(403, {"message": "no"}), times=-1)
+    with suppress(AirflowException):
+        run(IngestTablesOperator, **arguments)
+    was_cut = len(proxy.writes) > writes
+    proxy.reset()
+    return was_cut

@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import chain, count
 
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import Pending
-from airflow_provider_omgov.openmetadata.testing import key_of
+from airflow_provider_omgov.openmetadata.state import LEDGER, Pending, QualityState, State
+from airflow_provider_omgov.openmetadata.testing import description_key, key_of
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ class _Move:
     case: Case
     column: str
     name: str
+    is_copied: bool = False
 
     @property
     def key(self) -> str:
@@ -43,7 +45,7 @@ def finish(server: Server, table: Asset) -> None:
         return
     listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
     due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
-    _copy(server, table, _moves(server, table, due, pending.tests), pending.renamed)
+    _copy(server, table, table, _moves(server, table, due, pending.tests), pending.renamed)
     for case, _ in due:
         server.quality.soft_delete(case)
 
@@ -52,7 +54,7 @@ def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, s
     """Copy a renamed table's tests to its new entity."""
     kept = ((it, new_paths[it.column]) for it in server.quality.cases(old) if it.column in new_paths)
     due = [(case, column) for case, column in kept if can_have_tests(heir, column)]
-    _copy(server, heir, _moves(server, heir, due, ()), new_paths)
+    _copy(server, old, heir, _moves(server, heir, due, ()), new_paths)
 
 
 def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Iterator[str]:
@@ -96,14 +98,15 @@ def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leavin
     present = {key_of(it.column, it.name): it for it in server.quality.cases(table, deleted_too=True)} if due else {}
     moves: dict[str, _Move] = {}
 
-    def is_free(move: _Move) -> bool:
-        there = present.get(move.key)
-        return move.key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, move.case)))
+    def options(case: Case, column: str) -> Iterator[_Move]:
+        for name in chain([case.name], (f"{case.name}_{number}" for number in count(2))):
+            there = present.get(key := key_of(column, name))
+            if key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, case))):
+                yield _Move(case, column, name, is_copied=bool(there and not there.deleted))
 
     for case, column in sorted(due, key=lambda it: it[0].name):
         if column != _NOWHERE or not case.column:
-            options = (_Move(case, column, f"{case.name}_{n}" if n > 1 else case.name) for n in count(1))
-            move = next(filter(is_free, options))
+            move = next(options(case, column))
             moves[move.key] = move
     return list(moves.values())
 
@@ -113,8 +116,29 @@ def _may_be_copy(there: Case, case: Case) -> bool:
     return there.kind == case.kind and (there.deleted or there.parameters == case.parameters)
 
 
-def _copy(server: Server, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
+def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
+    """The claims come first, or a killed run would leave a task's test looking like a person's."""
+    if originals := {it.key: key_of(it.case.column, it.case.name) for it in moves if not it.is_copied}:
+        server.assets.update(server.assets.read(table), partial(_copy_claims, old.state, originals))
     for move in moves:
         server.quality.copy(move.case, table, move.column, move.name, new_paths)
         if move.name != move.case.name:
             log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
+
+
+def _copy_claims(old: State, originals: Mapping[str, str], table: Asset) -> None:
+    """A copy is the same tasks' as its original, and no other's. Each lets go of the old key at its next run."""
+    state, claims = table.state, old.quality.tests if old.quality else {}
+    quality = state.quality or QualityState()
+    for task in claims | quality.tests:
+        copies = {key for key, original in originals.items() if original in claims.get(task, ())}
+        quality.tests[task] = sorted(copies.union(set(quality.tests.get(task, ())).difference(originals)))
+    quality.tests = {task: keys for task, keys in quality.tests.items() if keys}
+    state.quality = quality if quality.as_json() else None
+
+    fields = {**originals, **{description_key(key): description_key(it) for key, it in originals.items()}}
+    for ledger in [it for it in old.values | state.values if it.endswith(LEDGER)]:
+        noted = old.values.get(ledger, {})
+        kept = {field: marks for field, marks in state.values.pop(ledger, {}).items() if field not in fields}
+        if notes := kept | {field: noted[original] for field, original in fields.items() if original in noted}:
+            state.values[ledger] = notes

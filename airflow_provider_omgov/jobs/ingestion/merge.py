@@ -24,7 +24,7 @@ from airflow_provider_omgov.openmetadata.entities import (
 )
 from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import SourceState
+from airflow_provider_omgov.openmetadata.state import LEDGER, SourceState
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 _KEY = "PRIMARY_KEY"
@@ -146,13 +146,15 @@ class Merge:
             }
             set_spots(table, claimant, {(tag, path) for tag, path in moved if path is not None})
         for past in reversed(self.pasts):
-            table.state.values |= past.table.state.values
+            # Claims on tests go only where the tests are copied.
+            table.state.values |= {
+                name: it for name, it in past.table.state.values.items() if not name.endswith(LEDGER)
+            }
             for claimant, risks in past.table.state.risks.items():
                 kept = (risk for risk in risks if risk.column in past.new_paths)
                 table.state.risks[claimant] = [
                     it.model_copy(update={"column": past.new_paths[it.column]}) for it in kept
                 ]
-            table.state.quality = table.state.quality or past.table.state.quality
             for claimant, edges in past.table.state.edges.items():
                 for source, claim in edges.items():
                     links = {past.new_paths[to]: it for to, it in claim.links.items() if to in past.new_paths}

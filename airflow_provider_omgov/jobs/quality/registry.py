@@ -14,7 +14,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import QualityState
-from airflow_provider_omgov.openmetadata.testing import key_of
+from airflow_provider_omgov.openmetadata.testing import description_key, key_of
 
 _EDITED = (
     "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
@@ -111,7 +111,7 @@ class Registry:
             self._server.quality.soft_delete(case)
         for key in self._released:
             self.ledger.note(key)
-            self.ledger.note(_about(key))
+            self.ledger.note(description_key(key))
         self.ledger.save()
         self._claim(claimed - self._released)
         return failures
@@ -119,7 +119,7 @@ class Registry:
     def _note(self, it: Check, before: Case | None) -> None:
         self.ledger.note(it.key, [it.parameters, *([before.parameters] if before else [])])
         if it.description:
-            self.ledger.note(_about(it.key), [it.description, *([before.description] if before else [])])
+            self.ledger.note(description_key(it.key), [it.description, *([before.description] if before else [])])
 
     def _store(self, it: Check) -> Check:
         testing = self._server.testing
@@ -166,8 +166,8 @@ class Registry:
             if stored != check.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
             return replace(check, description=None)
-        is_blank = not (about or self.ledger.knows(_about(key)))
-        if not (is_blank or self.ledger.may_set(_about(key), about, check.description)):
+        is_blank = not (about or self.ledger.knows(description_key(key)))
+        if not (is_blank or self.ledger.may_set(description_key(key), about, check.description)):
             check = replace(check, description=None)
         return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
 
@@ -178,11 +178,6 @@ class Registry:
         fqn = f"{self._table.fqn}.{key_of(_holder(path), name)}"
         check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
         return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check
-
-
-def _about(key: str) -> str:
-    """Where the ledger has a test's description. No test's name can hold `::`."""
-    return f"{key}::description"
 
 
 def _holder(path: str) -> str:
