@@ -119,6 +119,12 @@ def with_columns_moved(values: Values, new_paths: Mapping[str, str]) -> Values:
     return {extra: value for extra, value in result.items() if value}
 
 
+def excluded_in_place(values: Values, stood_there: Mapping[str, str]) -> list[str]:
+    """The columns that stand where an excluded one did."""
+    excluded = set(map(names.join, values.get(PROFILER, {}).get("excludeColumns") or ()))
+    return [names.split(new)[0] for new, old in stood_there.items() if old in excluded]
+
+
 def also_keeping_out(config: dict[str, Any], other: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
     """Profiler settings that also exclude those of these columns that the other settings do not profile."""
     columns = dict.fromkeys(names.split(path)[0] for path in paths if path)

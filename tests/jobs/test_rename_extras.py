@@ -1,16 +1,18 @@
 """A table's certification, data products, followers and the like, as it is changed and renamed."""
 
 import time
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
 from airflow_provider_omgov.openmetadata import extras
 from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator
+from tests.support.measuring import column_profile, csv_table
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
-from tests.support.tasks import counts, fails, run
+from tests.support.tasks import counts, fails, killed_after, run
 
 A, NEW = "sales.a", "sales.new"
 FIELDS = "certification,columns,customMetrics,dataProducts,followers,lifeCycle,tableProfilerConfig"
@@ -353,3 +355,43 @@ def test_settings_return_with_a_table_whose_column_was_renamed_meanwhile(lake, i
     ingest()
     lake.rename(NEW, A)
     assert (left(ingest()), settings(om, A)) == ("", ({"excludeColumns": ["mail"]}, [("mail", A)]))
+
+
+def test_a_header_that_is_renamed_in_place_stays_out_of_profiles(bucket, files, om):
+    key = csv_table(bucket, files, "id,salary,age\n1,7001,30\n2,7002,40\n")
+    put(om, key, "tableProfilerConfig", {"excludeColumns": ["salary"]})
+    csv_table(bucket, files, "id,pay,years\n1,7001,30\n2,7002,40\n")
+    run(ProfileTablesOperator, source=files)
+    assert (column_profile(om, key, "pay"), column_profile(om, key, "years")["max"]) == (None, 40)
+
+
+def test_a_header_that_is_renamed_in_place_is_not_let_into_profiles(bucket, files, om):
+    key = csv_table(bucket, files, "id,salary,age\n1,7001,30\n")
+    included = [{"columnName": "id"}, {"columnName": "age"}]
+    put(om, key, "tableProfilerConfig", {"excludeColumns": ["salary"], "includeColumns": included})
+    csv_table(bucket, files, "id,pay,bonus\n1,7001,30\n")
+    assert settings(om, key)[0] == {"excludeColumns": ["pay"], "includeColumns": included[:1]}
+
+
+@pytest.mark.parametrize("by_rename", [False, True])
+def test_a_column_in_the_place_of_one_that_was_kept_out_stays_out(lake, iceberg, ingest, om, proxy, by_rename):
+    """The table is replaced, and the run is cut short after each of its writes."""
+    for writes in count(1):
+        key = f"sales.t{writes}"
+        other = f"{key}_next" if by_rename else key
+        lake.create(key)
+        if by_rename:
+            lake.create(other, [plain()[0], field(2, "mail")])
+        ingest()
+        put(om, key, "tableProfilerConfig", {"excludeColumns": ["email"]})
+        lake.drop(key)
+        if by_rename:
+            lake.rename(other, key)
+        else:
+            lake.create(key, [plain()[0], field(2, "mail")])
+        was_cut = killed_after(writes, proxy, source=iceberg)
+        ingest()
+        assert settings(om, key)[0] == {"excludeColumns": ["mail"]}
+        if not was_cut:
+            break
+    assert writes > 2

@@ -53,7 +53,6 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
             pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
             pending.definition = after.schema_definition
     cases.survey(server, before, after, new_paths, pending)
-    pending.settings = settings.renamed(server, before, new_paths)
     return pending
 
 

@@ -40,7 +40,7 @@ class Departures:
         for past in self._pasts:
             was = past.old_paths.get(path)
             fields = [it for it in past.gone if it.startswith(f"{was}.")] if was and not has_children else []
-            for old in fields or self._in_its_place(past, path):
+            for old in fields or filter(None, [past.stood_there.get(path)]):
                 yield from (label for label in past.columns[old].own_labels if label.tag != NOT_SENSITIVE)
 
     def check(self) -> None:
@@ -48,7 +48,7 @@ class Departures:
         if len(self._pasts) != 1 or (past := self._pasts[0]).has_ids:
             return
         strangers = [it for it in self._paths if it not in past.old_paths and loosely(it) not in self._by_name]
-        followed = {old for path in strangers for old in self._in_its_place(past, path)}
+        followed = set(map(past.stood_there.get, strangers))
         top_level = (it for it in past.gone if len(names.split(it)) == 1 and it not in followed)
         if strangers and (lost := [it for it in top_level if SENSITIVE in past.columns[it].tag_names]):
             raise UnfitError(
@@ -63,13 +63,6 @@ class Departures:
         waiting = [(path, column) for path, column in self._remembered.items() if path not in back]
         waiting.sort(key=lambda it: SENSITIVE in it[1].tag_names)
         return {path: column.as_json() for path, column in waiting[-MAX_REMEMBERED:]}
-
-    def _in_its_place(self, past: Past, path: str) -> list[str]:
-        """A header that changes where it stands was renamed."""
-        if past.has_ids or path in past.old_paths or not past.gone or len(past.columns) != len(self._paths):
-            return []
-        old = list(past.columns)[self._paths.index(path)]
-        return [old] if old in past.gone else []
 
 
 def _curation(past: Past, path: str) -> Column | None:

@@ -22,6 +22,10 @@ class Past:
         self.old_paths = _match_columns(self.columns.keys(), ids, spec)
         self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
         self.gone = [path for path in self.columns if path not in self.new_paths]
+        paths = [path for path, _ in walk(spec.columns)] if self.gone and not self.has_ids else []
+        places = zip(self.columns, paths, strict=True) if len(paths) == len(self.columns) else ()
+        self.stood_there = {new: old for old, new in places if old not in self.new_paths and new not in self.old_paths}
+        """New path to old, of a header that changed in place. It was probably renamed, so it stays protected."""
         self._said = set(table.source.said if table.source else ())
 
     def has_said(self, topic: str, value: object) -> bool:

@@ -3,7 +3,7 @@
 They have routes of their own, so the write that changes a name lists them as pending. Nothing is profiled meanwhile.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from airflow_provider_omgov.jobs.ingestion import renaming
@@ -11,17 +11,25 @@ from airflow_provider_omgov.jobs.ingestion.furnishing import key_of, mark_of
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.extras import PROFILER, Extra, Values, also_keeping_out, with_columns_moved
+from airflow_provider_omgov.openmetadata.extras import (
+    PROFILER,
+    Extra,
+    Values,
+    also_keeping_out,
+    excluded_in_place,
+    with_columns_moved,
+)
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import Pending, Setting
 
 
-def renamed(server: Server, table: Asset, new_paths: Mapping[str, str]) -> list[Setting]:
+def renamed(server: Server, past: Past) -> list[Setting]:
     """Under its old name, a column that somebody kept out of profiles would be profiled."""
-    if all(old == new for old, new in new_paths.items()):
+    has_renames = any(old != new for old, new in past.new_paths.items())
+    present = _stored(server, past.table) if has_renames or past.stood_there else {}
+    if not (has_renames or excluded_in_place(present, past.stood_there)):
         return []
-    present = _stored(server, table)
-    return _changes(present, present | with_columns_moved(present, new_paths))
+    return _changes(present, present | _moved(present, past))
 
 
 def note(server: Server, table: Asset) -> None:
@@ -33,13 +41,13 @@ def note(server: Server, table: Asset) -> None:
 def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
     """In memory, as a renamed table arrives. Its settings win, but what the entity kept out stays out."""
     arriving = with_columns_moved(_fetch(server, predecessor), Past(predecessor, spec).new_paths)
-    present, new_paths = _stored(server, before), Past(before, spec).new_paths
+    present, past = _stored(server, before), Past(before, spec)
     copies = before.source.copied if before.source else {}
     own = {extra: value for extra, value in present.items() if copies.get(key_of(extra)) != mark_of(value)}
-    own = with_columns_moved(own, new_paths)
+    own = _moved(own, past)
     wanted = own | arriving
     if PROFILER in own:
-        wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], new_paths.values())
+        wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], [*past.old_paths, *past.stood_there])
     _make_pending(after, present, wanted)
     if (source := after.source) and renaming.original_of(after, predecessor):  # the old name is open to edits
         stale = set(map(key_of, present))
@@ -61,6 +69,13 @@ def catch_up(server: Server, predecessor: Asset, spec: TableSpec, before: Asset,
 def restore(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
     if settings:
         server.extras.update(table, partial(_apply, settings))
+
+
+def _moved(values: Values, past: Past) -> Values:
+    moved = with_columns_moved(values, past.new_paths)
+    if more := excluded_in_place(values, past.stood_there):
+        moved[PROFILER]["excludeColumns"] = list(dict.fromkeys((*moved[PROFILER]["excludeColumns"], *more)))
+    return moved
 
 
 def _make_pending(table: Asset, present: Values, wanted: Values) -> None:

@@ -137,6 +137,7 @@ class TableUpdate:
         new_paths = self._new_paths(before)
         if surveyed := carrying.survey(self.server, before, table, new_paths):
             surveyed.foreign_keys = self.referrers.moves(table, new_paths)
+            surveyed.settings = settings.renamed(self.server, Past(before, self.spec)) if self.spec else []
         table.state.pending = surveyed or before.state.pending
         self._bring_settings(before, table)
         if _outdates_sample(before, table):
