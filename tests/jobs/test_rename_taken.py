@@ -87,7 +87,8 @@ def test_a_second_rename_waits_for_the_first(half_done, lake, iceberg, ingest, o
     assert om.names() == ["a", "third"]
 
 
-def test_a_swap_that_is_undone_half_way_gives_each_table_its_own_back(lake, ingest, om):
+@pytest.mark.parametrize("first", [{}, {"shard": SHARDS[OLD]}, {"shard": SHARDS[NEW]}], ids=["whole", "old", "new"])
+def test_a_swap_that_is_undone_half_way_gives_each_table_its_own_back(lake, iceberg, ingest, om, first):
     lake.create(OLD)
     lake.create(NEW)
     ingest()
@@ -95,10 +96,15 @@ def test_a_swap_that_is_undone_half_way_gives_each_table_its_own_back(lake, inge
         om.edit(key, description=f"Of {key}")
     lake.swap(OLD, NEW)
     ingest(shard=SHARDS[NEW])
+    om.tag(NEW, PII, "email")
+    om.edit(NEW, "id", description="Meanwhile")
     lake.swap(OLD, NEW)
-    report = ingest()
+    assert "run again" in fails(IngestTablesOperator, source=iceberg, **first).message
+    if first == {"shard": SHARDS[NEW]}:
+        fails(IngestTablesOperator, source=iceberg)
+    ingest()
     assert [om.table(key)["description"] for key in (OLD, NEW)] == [f"Of {OLD}", f"Of {NEW}"]
-    assert "renamed from" not in str(report)
+    assert (om.tags(OLD, "email"), om.part(OLD, "id")["description"]) == ([PII], "Meanwhile")
 
 
 def test_a_table_that_comes_back_after_its_old_name_was_taken_has_every_edit(half_done, lake, iceberg, ingest, om):

@@ -42,6 +42,10 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
         elif home != heir.fqn:
             specs[heir.fqn], waiting[home] = read[home], _RENAMED_AGAIN
             stand_ins.append((stand_in, home in mine))
+            if _is_undone(seen, old, heir):  # the swap ends only when the other table takes the old name
+                other = specs[old.fqn] = read[heir.fqn]
+                homes[other.uuid or ""] = old.fqn
+                stand_ins.append((_located(old), home in mine))
     hidden = {it.ref.key for it in seen.located if it.fqn in waiting}
     refs = [ref for ref in seen.listing.tables if ref.key not in hidden] + [it.ref for it, _ in stand_ins]
     return replace(
@@ -60,9 +64,14 @@ def _unfinished(seen: Sighting, ours: Sequence[Asset]) -> Iterator[tuple[Asset, 
     for old, heir in renaming.unfinished(ours):
         yield old, heir, {old.fqn, heir.fqn}
     for old, heir in renaming.unfinished(ours, name_in_use=True):
-        # One that is back at an entity that it never lost would end only by retiring that.
-        if seen.homes.get(uuid_of(old) or "") != old.fqn or uuid_of(old) != uuid_of(heir):
+        # If no other table has the new name, going back is a plain rename, which merges the edits.
+        if seen.listed.get(heir.fqn) not in (None, uuid_of(heir)) or not _is_undone(seen, old, heir):
             yield old, heir, {heir.fqn}
+
+
+def _is_undone(seen: Sighting, old: Asset, heir: Asset) -> bool:
+    """Whether the table is back at an entity that it never lost."""
+    return uuid_of(old) == uuid_of(heir) and seen.homes.get(uuid_of(old) or "") == old.fqn
 
 
 def _located(table: Asset) -> Located:

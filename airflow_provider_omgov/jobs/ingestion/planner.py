@@ -104,7 +104,7 @@ class Ingestion:
         mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
         specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
         retirement = Retirement.of(self.server, self.scope, origin, listing, located, stored)
-        if retirement.suspects_renames or any(_is_changing_hands(stored.get(fqn), spec) for fqn, spec in specs.items()):
+        if retirement.suspects_renames or _any_changing_hands(specs, stored):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
         complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
@@ -195,8 +195,13 @@ class Ingestion:
                 yield takeover.step(table, updates.get(fqn))
 
 
+def _any_changing_hands(specs: Specs, stored: Mapping[str, Asset]) -> bool:
+    """Whether a table that had one of these names may now be somewhere else in the source, or is on its way there."""
+    left = {old.fqn for old, _ in renaming.unfinished(stored.values(), name_in_use=True)}
+    return any(fqn in left or _is_changing_hands(stored.get(fqn), spec) for fqn, spec in specs.items())
+
+
 def _is_changing_hands(table: Asset | None, spec: TableSpec | Exception) -> bool:
-    """Whether a table that had this name may now be somewhere else in the source, or one is on its way here."""
     if table is None or isinstance(spec, Exception):
         return False
     copies = renaming.held_for_others(table) + renaming.originals(table, name_in_use=True)
