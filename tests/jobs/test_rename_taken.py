@@ -47,6 +47,15 @@ def test_edits_under_both_names_reach_the_new_one(half_done, ingest, om, admin, 
     assert not any(note in om.table(key)["extension"]["omgov"] for key in (OLD, NEW) for note in ("former", "copied"))
 
 
+def test_a_column_that_either_name_keeps_out_of_profiles_stays_out(half_done, ingest, om, admin):
+    for key, column in ((OLD, "fax"), (NEW, "email")):
+        admin.ok("PUT", f"/tables/{om.table(key)['id']}/tableProfilerConfig", {"excludeColumns": [column]})
+    ingest()
+
+    settings = admin.ok("GET", f"{om.route(NEW)}?fields=tableProfilerConfig")["tableProfilerConfig"]
+    assert settings == {"excludeColumns": ["email", "fax"]}
+
+
 def test_no_rows_are_read_while_only_the_old_name_has_a_sensitive_tag(half_done, iceberg, ingest, om):
     om.tag(OLD, PII, "fax")
     for _ in ("before it is taken", "after"):

@@ -56,13 +56,18 @@ def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, af
 
 
 def catch_up(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
-    """In memory, once another table has the old name. What is still a mere copy follows the changes made there."""
+    """In memory, once another table has the old name. What is still a mere copy follows the changes made there.
+
+    Profiler settings that were changed under both names keep out what either does.
+    """
     arriving = with_columns_moved(_of(server, predecessor), Past(predecessor, spec).new_paths)
     present, copies = _stored(server, before), before.source.copied if before.source else {}
     wanted = present | with_columns_moved(present, Past(before, spec).new_paths)
     for extra in present | arriving:
         if copies.get(key_of(extra), mark_of(None)) == mark_of(present.get(extra)):
             wanted[extra] = arriving.get(extra)
+        elif extra == PROFILER and extra in wanted and copies.get(key_of(extra)) != mark_of(arriving.get(extra)):
+            wanted[extra] = also_keeping_out(wanted[extra], arriving.get(extra, {}), after.columns_by_path())
     _make_pending(after, present, wanted)
 
 
