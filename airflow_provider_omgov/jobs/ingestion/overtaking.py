@@ -42,7 +42,7 @@ def rewound(seen: Sighting, ours: Sequence[Asset], scope: Scope) -> Sighting:
         elif home != heir.fqn:
             specs[heir.fqn], waiting[home] = read[home], _RENAMED_AGAIN
             stand_ins.append((stand_in, home in mine))
-            if _is_undone(seen, old, heir):  # the swap ends only when the other table takes the old name
+            if old.fqn not in reserved and _is_undone(seen, old, heir):  # a swap ends when the old name is taken
                 other = specs[old.fqn] = read[heir.fqn]
                 homes[other.uuid or ""] = old.fqn
                 stand_ins.append((_located(old), home in mine))
