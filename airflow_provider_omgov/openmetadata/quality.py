@@ -55,11 +55,10 @@ class Case(Entity):
         return names.join(found[1].strip('"')) if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
 
     @property
-    def was_just_restored(self) -> bool:
-        """A PUT that brings it back with other parameters leaves only those on record."""
+    def last_changed(self) -> set[str]:
+        """The names of the fields. A PUT that brings it back with other parameters leaves only those on record."""
         record = self.change_description or {}
-        changed = {it.get("name") for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ()}
-        return not self.deleted and bool(changed & {"deleted", "parameterValues"}) and changed.isdisjoint(_PEOPLES)
+        return {it.get("name") for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ()}
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -132,24 +131,28 @@ class Quality:
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(label) for label in self._own_labels(case)]
         route = route_of(table, column, name)
-        is_taken = bool(self._http.find(route, include="all"))
-        body = request | {"tags": []} if is_taken else request  # they would be added to its own, and may clash
+        taken = self._http.find(route, include="all")
+        body = request | {"tags": []} if taken else request  # they would be added to its own, and may clash
         copy = self._http.put_new(CASES, body, lambda: self._http.find(route))
-        if is_taken:
-            self._refresh(route, case, request)
+        if taken:
+            self._refresh(route, case, request, was_deleted=bool(taken.get("deleted")))
         for suite_id in self._chosen_suites(case):
             self._http.put(f"{CASES}/logicalTestCases", {"testSuiteId": suite_id, "testCaseIds": [copy["id"]]})
 
-    def _refresh(self, route: str, original: Case, request: Mapping[str, Any]) -> None:
-        """A bot's PUT brings a deleted test back with the description, tags and owners that it had then."""
+    def _refresh(self, route: str, original: Case, request: Mapping[str, Any], *, was_deleted: bool) -> None:
+        """A bot's PUT brings a deleted test back with the description, tags and owners that it had then.
+
+        One that was back already may be a killed run's, or else a person's, so nothing is taken from its description.
+        """
 
         def read() -> Case:
             return Case.model_validate(self._http.get(route, fields=CASE_FIELDS))
 
         def plan(copy: Case) -> list[Operation]:
-            if not copy.was_just_restored or (copy.kind, copy.parameters) != (original.kind, original.parameters):
+            is_just_back = (was_deleted or "deleted" in copy.last_changed) and copy.last_changed.isdisjoint(_PEOPLES)
+            if not is_just_back or (copy.kind, copy.parameters) != (original.kind, original.parameters):
                 return []
-            wanted = {"description": "" if copy.description else None, **request}
+            wanted = {"description": "" if was_deleted and copy.description else None, **request}
             return [add(f"/{it}", wanted[it]) for it in _PEOPLES if wanted[it] is not None]
 
         patch_carefully(self._http, CASES, read(), plan, read)

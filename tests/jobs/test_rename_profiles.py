@@ -37,6 +37,9 @@ def telling(om):
 )
 def test_a_column_leaves_no_values_under_its_old_name(lake, ingest, om, fields, kept):
     lake.alter(A, fields)
+    (planned,) = ingest(dry_run=True)["changes"]
+    assert ("earlier profiles of pay" in planned["detail"]) == ("pay" not in kept)
+    assert len(telling(om)) == 3
     ingest()
     assert telling(om) == kept
 
@@ -49,18 +52,24 @@ def test_a_column_is_not_renamed_until_they_are_gone(lake, iceberg, ingest, om, 
     assert telling(om) == ["id", "bonus"]
 
 
-@pytest.mark.parametrize("is_retired_first", [False, True])
-def test_a_renamed_table_leaves_none_to_the_next_table_of_its_name(lake, ingest, om, is_retired_first):
+def test_a_retired_name_gives_none_to_its_next_table(lake, ingest, om):
     lake.rename(A, B)
-    if is_retired_first:
-        ingest()
+    ingest()
     lake.create(A, [ID, PAY, BONUS])
     ingest()
     assert telling(om) == []
 
 
-def test_a_table_that_is_dropped_and_made_again_keeps_its_history(lake, ingest, om):
-    lake.drop(A)
-    lake.create(A, [ID, PAY, BONUS])
+@pytest.mark.parametrize("how", ["dropped and made again", "archived and made again", "renamed and back"])
+def test_a_name_keeps_its_history(lake, ingest, om, how):
+    if how == "dropped and made again":
+        lake.drop(A)
+    else:
+        lake.rename(A, B)
+    if how == "renamed and back":
+        ingest()
+        lake.rename(B, A)
+    else:
+        lake.create(A, [ID, PAY, BONUS])
     ingest()
     assert telling(om) == ["id", "pay", "bonus"]

@@ -239,3 +239,19 @@ def test_a_rename_that_is_cut_short_at_its_end_brings_no_deleted_test_back(names
     proxy.reset()
     move(B, B)
     assert bounds(om, B) == {"x.range_2": 3}
+
+
+def test_a_live_twin_keeps_what_people_wrote_on_it(lake, ingest, om, admin, bot, person):
+    lake.create(B)
+    ingest()
+    make_test(om, A, "range", "columnValuesToBeBetween", "id", minValue=1)
+    make_test(om, B, "range", "columnValuesToBeBetween", "id", minValue=0)
+    twin = route(om, B, "id.range")
+    admin.ok("PATCH", twin, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
+    bot.ok("PATCH", twin, [add("/parameterValues", [{"name": "minValue", "value": "1"}])])
+    lake.drop(B)
+    lake.rename(A, B)
+    ingest()
+
+    kept = admin.ok("GET", f"{twin}?fields=owners")
+    assert (kept["description"], len(kept["owners"])) == ("Mine", 1)

@@ -68,10 +68,12 @@ class TableUpdate:
             "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
             "an interrupted change finished": table.state.pending,
         }
-        new_paths = self._new_paths(table)
+        new_paths, vacated = self._new_paths(table), self._vacated(table)
+        is_profiled = vacated and (table.state.profile if table.deleted else self.server.profiles.has_any(table, 0))
         detail = self._detail(
             *(event for event, happened in events.items() if happened),
             describe(table, draft, new_paths),
+            f"earlier profiles of {listed(vacated)} are deleted" if is_profiled else "",
             *(() if table.deleted else cases.remarks(self.server, table, draft, new_paths)),
         )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
@@ -111,7 +113,7 @@ class TableUpdate:
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
             server.delete_rows(table)
-        for path in self._vacated(table, draft):
+        for path in self._vacated(table):
             server.profiles.purge(table, path)
         if {it.id for it in own(table.domains)} != {it.id for it in own(draft.domains)}:
             furnishing.leave_copied_products(server, table)
@@ -124,12 +126,11 @@ class TableUpdate:
                 carrying.finish(server, server.assets.read(table))
         return outcomes
 
-    def _vacated(self, before: Asset, after: Asset) -> list[str]:
+    def _vacated(self, table: Asset) -> list[str]:
         """The paths whose column leaves. Profiles stay with a path, where no tag that the column gets reaches them."""
-        uuid = uuid_of(before)
-        has_left = moved_to(before) or (uuid != uuid_of(after) and uuid in self.succession.homes)
-        staying = {} if has_left else self._new_paths(before)
-        return [path for path in before.columns_by_path() if staying.get(path) != path]
+        has_left = moved_to(table) not in (None, self.predecessor and self.predecessor.fqn)
+        staying = {} if has_left else self._new_paths(table)
+        return [path for path in table.columns_by_path() if staying.get(path) != path]
 
     def _edit_and_survey(self, table: Asset) -> list[str]:
         before = table.clone()
