@@ -1,7 +1,8 @@
 """JSON Patch: applying one, and the permissions that it needs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import jsonpatch
@@ -37,11 +38,12 @@ def patch(store: Store, entity: Entity, steps: list[Json], write: Write, if_matc
     """Patch an entity, and return what the reply shows of it."""
     kind = entity.kind
     before = views.render(store, entity, views.write_fields(kind) - set(kind.lost_on_patch))
-    _authorize(write.by, entity, before, steps)
+    patched = cache(lambda: sdk.validated(kind.model, apply(before, steps)))  # a refusal may come before its errors
+    _authorize(write.by, entity, before, steps, patched)
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
         raise PreconditionFailed("The entity has been modified by another user. Please refresh and retry.")
 
-    doc = sdk.defaults(kind.model) | sdk.validated(kind.model, apply(before, steps))
+    doc = sdk.defaults(kind.model) | patched()
     if doc.get("deleted"):
         raise BadRequest(f"{kind.name} attribute deleted can't be modified")
     for computed in ("href", "inheritedRoles", *views.placement(store, entity), *kind.parents):
@@ -73,7 +75,7 @@ def _container(doc: Json, path: str) -> Any:
     return jsonpointer.resolve_pointer(doc, path.rpartition("/")[0])
 
 
-def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]) -> None:
+def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json], patched: Callable[[], Json]) -> None:
     paths = [step["path"] for step in steps]
     if entity.kind.name == "user" and any(path.startswith(_ADMIN_ONLY) for path in paths):
         subject.require_admin()
@@ -81,8 +83,7 @@ def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]
     if "EditAll" in needed:  # it stands for the rest, so a rule that denies one of those is not consulted
         needed = {"EditAll"}
     elif "EditTags" in needed:
-        after = sdk.validated(entity.kind.model, apply(before, steps))
-        touched = set(_labels(entity, before)) ^ set(_labels(entity, after))
+        touched = set(_labels(entity, before)) ^ set(_labels(entity, patched()))
         needed = needed - {"EditTags"} | {_label_operation(json.loads(label)) for label in touched}
     for operation in sorted(needed):
         subject.require(operation, entity)
