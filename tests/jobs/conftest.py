@@ -57,6 +57,16 @@ def ingest(iceberg):
 
 
 @pytest.fixture
+def move(lake, ingest):
+    def move(old, new, fields=None):
+        lake.rename(old, new)
+        lake.alter(new, fields)
+        ingest()
+
+    return move
+
+
+@pytest.fixture
 def bucket(tmp_path):
     (folder := tmp_path / "bucket").mkdir()
     return folder

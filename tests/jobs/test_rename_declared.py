@@ -34,16 +34,6 @@ def check(lake, ingest, iceberg):
     return partial(run, QualityTestsOperator, source=iceberg, allow_empty=True)
 
 
-@pytest.fixture
-def move(lake, ingest):
-    def move(old, new, fields=None):
-        lake.rename(old, new)
-        lake.alter(new, fields)
-        ingest()
-
-    return move
-
-
 @pytest.mark.parametrize("key", [A, B])
 @pytest.mark.parametrize(("old", "new"), [("x", "z"), ("s.n", "t.n")])
 def test_the_task_still_changes_and_retires_its_test(check, move, om, key, old, new):

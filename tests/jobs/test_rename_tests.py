@@ -23,16 +23,6 @@ def case(lake, ingest, om):
     return om.add_test(A, "email")
 
 
-@pytest.fixture
-def move(lake, ingest):
-    def move(old, new, fields=None):
-        lake.rename(old, new)
-        lake.alter(new, fields)
-        ingest()
-
-    return move
-
-
 def route(om, key, test):
     return f"{CASES}/name/{om.fqn(key)}.{test}"
 
