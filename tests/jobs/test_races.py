@@ -269,12 +269,12 @@ class TestRenames:
         assert om.edge(B, third)
         assert om.names() == sorted(["b", third.split(".")[1]])
 
-    def test_a_second_rename_does_not_wait_for_a_name_that_the_source_leaves_out(self, lake, iceberg, om):
+    def test_a_rename_ends_although_the_source_leaves_out_its_old_name(self, lake, iceberg, om):
         narrow = replace(iceberg, exclude=[A])
         run(IngestTablesOperator, source=narrow)
         lake.rename(NEW, "sales.third")
         run(IngestTablesOperator, source=narrow)
-        assert (om.names(), om.table("sales.third")["description"]) == (["a", "b", "third"], "Long ago")
+        assert (om.names(), om.table("sales.third")["description"]) == (["b", "third"], "Long ago")
 
     def test_an_edit_just_before_the_old_name_goes_is_copied_by_the_next_run(self, iceberg, ingest, om, proxy):
         def edit(request):
