@@ -170,7 +170,11 @@ class Quality:
         reply = self._http.get(f"/tables/name/{segment(fqn)}", fields="tags,columns", include="all")
         table = Asset.from_reply("table", reply)
         inherited = table.tag_names | table.parts().get(case.column, table).tag_names
-        return [label for label in labels if label.tag not in inherited]
+        if not (labels := [label for label in labels if label.tag not in inherited]):
+            return []
+        # One that a person has taken off the table since the test was read would pass for the test's own.
+        now = Case.model_validate(self._http.get(f"{CASES}/{case.id}", fields=CASE_FIELDS, include="all"))
+        return [label for label in labels if label.tag in {it.tag for it in now.tags or ()}]
 
     def soft_delete(self, case: Case) -> None:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")

@@ -1,6 +1,7 @@
 """People's tests, as their table or column is renamed."""
 
 from itertools import count
+from urllib.parse import unquote
 
 import pytest
 
@@ -245,3 +246,16 @@ def test_a_live_twin_keeps_what_people_wrote_on_it(lake, ingest, om, admin, bot,
 
     kept = admin.ok("GET", f"{twin}?fields=owners")
     assert (kept["description"], len(kept["owners"])) == ("Mine", 1)
+
+
+def test_a_tag_that_leaves_the_table_as_a_test_is_copied_is_not_taken_for_its_own(move, om, admin, proxy):
+    def untag(request):
+        if "fields=tags,columns&" in unquote(request.target) and om.tags(A):
+            om.untag(A, "Tier.Tier1")
+
+    om.tag(A, "Tier.Tier1")
+    proxy.on("GET", om.fqn(A), untag, times=-1)
+    move(A, A, RENAMED)
+
+    assert om.tags(A) == []
+    assert admin.ok("GET", route(om, A, "mail.filled?fields=tags"))["tags"] == []
