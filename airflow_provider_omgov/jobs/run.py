@@ -24,10 +24,11 @@ def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], b
         return
     failed: set[Step] = set()
     progress = Progress("Writing", len(plan.steps))  # over all stages: profiles and tests have one for each table
+    threads = capacity().editing_threads if plan.only_edits else None
     for stage in plan.stages:
         failed.update(step for step in stage if failed.intersection(step.needs))
         ready = [step for step in stage if step not in failed]
-        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), progress):
+        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), progress, threads):
             if isinstance(result, Exception):
                 result = [Change.failure(change.entity, result, change.kind) for change in step.changes]
             if any(change.action == "failed" for change in result):

@@ -49,7 +49,7 @@ def plan(
     matched = {asset.id: asset for asset in inventory.selected(select, only) if paths_in(select, asset)}
     left = [asset for asset in inventory.assets if prune and asset.id not in matched and owner in asset.state.labels]
 
-    result = Plan(page=inventory.page())
+    result = Plan(only_edits=True, page=inventory.page())
     result.add(*(define_tag(server, tag, text) for tag, text in missing.items()))
     result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
     if not matched:

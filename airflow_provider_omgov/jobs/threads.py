@@ -28,7 +28,7 @@ class Progress:
 
 
 def each(
-    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str | Progress
+    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str | Progress, threads: int | None = None
 ) -> Iterator[tuple[_Item, _Result | Exception]]:
     """Work on the items side by side, with progress lines. One item's error is its result, and stops no other."""
 
@@ -38,7 +38,7 @@ def each(
         except Exception as error:
             return error
 
-    pool = ThreadPoolExecutor(capacity().waiting_threads)
+    pool = ThreadPoolExecutor(threads or capacity().waiting_threads)
     progress = Progress(doing, len(items)) if isinstance(doing, str) else doing
     try:
         for pair in zip(items, pool.map(attempt, items), strict=True):

@@ -21,7 +21,15 @@ class Capacity:
     @property
     def waiting_threads(self) -> int:
         """For work that mostly waits on a server. Each may hold a file's head or a batch of rows."""
-        return max(2, min(math.ceil(8 * self.cores), self.memory // (128 * _MIB), 16))
+        return self._threads_of(128 * _MIB)
+
+    @property
+    def editing_threads(self) -> int:
+        """For writes that hold nothing but an asset."""
+        return self._threads_of(64 * _MIB)
+
+    def _threads_of(self, memory: int) -> int:
+        return max(2, min(math.ceil(8 * self.cores), self.memory // memory, 16))
 
     @property
     def scanning_threads(self) -> int:

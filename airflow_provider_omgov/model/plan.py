@@ -64,6 +64,8 @@ class Plan:
     """Says what was looked for, when none of it was found."""
     page: tuple[str, str] | None = None
     """The kind and FQN of the entity whose page best shows the result."""
+    only_edits: bool = False
+    """Its steps read no rows, so more of them may run at once."""
 
     def add(self, *items: Step | Change) -> None:
         """Add one stage of steps, and findings."""

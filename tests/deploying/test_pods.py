@@ -89,4 +89,4 @@ def test_any_pod_gets_settings_that_duckdb_takes_and_that_fit(cores, memory):
     config = {"memory_limit": f"{pod.scanning_memory}B", "threads": pod.scanning_threads}
     assert duckdb.connect(config=config).sql("SELECT current_setting('threads')").fetchall()[0][0] < cores + 1
     assert pod.scanning_memory < memory / 2
-    assert 2 <= pod.waiting_threads <= 16
+    assert 2 <= pod.waiting_threads <= pod.editing_threads <= 16

@@ -20,7 +20,8 @@ from tests.support.tasks import connect
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
     monkeypatch.setattr(http, "LONGEST_PAUSE", 0)
-    monkeypatch.setattr(Capacity, "waiting_threads", 1)  # so that a seed gives one order of requests
+    for threads in ("waiting_threads", "editing_threads"):
+        monkeypatch.setattr(Capacity, threads, 1)  # so that a seed gives one order of requests
     # Two runs are two processes, which share no lock.
     monkeypatch.setattr(carrying, "ONE_AT_A_TIME", nullcontext())
     monkeypatch.setattr(glossary, "_RELATING", nullcontext())
