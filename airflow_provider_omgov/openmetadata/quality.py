@@ -1,25 +1,19 @@
 """Test cases, and their incidents."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, ServerError
 from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
-from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
-_COPIED = (
-    *("displayName", "description", "parameterValues"),
-    *("computePassedFailedRowCount", "useDynamicAssertion"),
-)
-_PEOPLES = ("description", "tags", "owners")
 
 
 class Case(Entity):
@@ -55,10 +49,10 @@ class Case(Entity):
         return names.join(found[1].strip('"')) if (found := re.search(r"::columns::(.+)>$", self.entity_link)) else ""
 
     @property
-    def last_changed(self) -> set[str]:
-        """The names of the fields. A PUT that brings it back with other parameters leaves only those on record."""
+    def is_just_restored(self) -> bool:
         record = self.change_description or {}
-        return {it.get("name") for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ()}
+        changes = (it for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ())
+        return not self.deleted and {it.get("name") for it in changes} == {"deleted"}
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -118,63 +112,6 @@ class Quality:
             if not (after := page.get("paging", {}).get("after")):
                 return
             query["offset"] = after
-
-    def copy(self, case: Case, table: Asset, column: str, name: str, new_paths: Mapping[str, str]) -> None:
-        """Define the same test on another table or column, unless it has one of that name. Results stay behind."""
-        stored = case.as_json()
-        request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
-        request |= {"name": name, "entityLink": link_to(table, column)}
-        if case.dimension_columns:  # the server refuses one that is gone
-            paths, parts = map(names.join, case.dimension_columns), table.parts()
-            request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
-        request["testDefinition"] = case.test_definition.fully_qualified_name
-        request["owners"] = [owner.bare() for owner in own(case.owners or [])]
-        request["tags"] = [label_json(label) for label in self._own_labels(case)]
-        route = route_of(table, column, name)
-        taken = self._http.find(route, include="all")
-        body = request | {"tags": []} if taken else request  # they would be added to its own, and may clash
-        copy = self._http.put_new(CASES, body, lambda: self._http.find(route))
-        if taken:
-            self._refresh(route, case, request, was_deleted=bool(taken.get("deleted")))
-        for suite_id in self._chosen_suites(case):
-            self._http.put(f"{CASES}/logicalTestCases", {"testSuiteId": suite_id, "testCaseIds": [copy["id"]]})
-
-    def _refresh(self, route: str, original: Case, request: Mapping[str, Any], *, was_deleted: bool) -> None:
-        """A bot's PUT brings a deleted test back with the description, tags and owners that it had then.
-
-        One that was back already may be a killed run's, or else a person's, so nothing is taken from its description.
-        """
-
-        def read() -> Case:
-            return Case.model_validate(self._http.get(route, fields=CASE_FIELDS))
-
-        def plan(copy: Case) -> list[Operation]:
-            is_just_back = (was_deleted or "deleted" in copy.last_changed) and copy.last_changed.isdisjoint(_PEOPLES)
-            if not is_just_back or (copy.kind, copy.parameters) != (original.kind, original.parameters):
-                return []
-            wanted = {"description": "" if was_deleted and copy.description else None, **request}
-            return [add(f"/{it}", wanted[it]) for it in _PEOPLES if wanted[it] is not None]
-
-        patch_carefully(self._http, CASES, read(), plan, read)
-
-    def _chosen_suites(self, case: Case) -> list[str]:
-        """The ids of those that people added the test to. The server itself fills a table's and a contract's."""
-        suites = self._http.get(f"{CASES}/{case.id}", fields="testSuites", include="all").get("testSuites") or ()
-        return [it["id"] for it in suites if not (it.get("basic") or it.get("dataContract") or it.get("deleted"))]
-
-    def _own_labels(self, case: Case) -> list[Label]:
-        """Those that people gave the test. Its table's and its column's are shown among them, unmarked."""
-        if not (labels := [label for label in case.tags or () if label.is_a_persons]):
-            return []
-        fqn = case.entity_link.removesuffix(">").split("::")[2]
-        reply = self._http.get(f"/tables/name/{segment(fqn)}", fields="tags,columns", include="all")
-        table = Asset.from_reply("table", reply)
-        inherited = table.tag_names | table.parts().get(case.column, table).tag_names
-        if not (labels := [label for label in labels if label.tag not in inherited]):
-            return []
-        # One that a person has taken off the table since the test was read would pass for the test's own.
-        now = Case.model_validate(self._http.get(f"{CASES}/{case.id}", fields=CASE_FIELDS, include="all"))
-        return [label for label in labels if label.tag in {it.tag for it in now.tags or ()}]
 
     def soft_delete(self, case: Case) -> None:
         self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")

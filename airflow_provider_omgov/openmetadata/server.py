@@ -1,5 +1,6 @@
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
+from airflow_provider_omgov.openmetadata.case_copies import CaseCopies
 from airflow_provider_omgov.openmetadata.contracts import Contracts
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.extras import Extras
@@ -27,6 +28,7 @@ class Server:
         self.access = Access(http)
         self.properties = Properties(http)
         self.assets = Assets(http, self.properties)
+        self.case_copies = CaseCopies(http)
         self.contracts = Contracts(http)
         self.extras = Extras(http, self.assets)
         self.glossaries = Glossaries(http, self.properties)

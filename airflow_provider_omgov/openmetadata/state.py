@@ -92,6 +92,8 @@ class QualityState(Wire):
     sensitivity: str | None = None
     tests: dict[str, list[str]] = {}
     """Claimant, then the FQNs, without the table's, of the tests that it declares."""
+    revived: dict[str, dict[str, str]] = {}
+    """While a deleted test is brought back as a copy: by field, digests of the curation that it is to lose."""
 
 
 class EdgeClaim(Wire):

@@ -1,5 +1,6 @@
 """People's tests, as their table or column is renamed."""
 
+import random
 from itertools import count
 from urllib.parse import unquote
 
@@ -26,6 +27,15 @@ def case(lake, ingest, om):
 
 def route(om, key, test):
     return f"{CASES}/name/{om.fqn(key)}.{test}"
+
+
+def curate(om, at, text, tag, owners):
+    om.admin.ok("PATCH", at, [add("/description", text), add("/tags", [label(tag)]), add("/owners", owners)])
+
+
+def curation(om, at):
+    case = om.admin.ok("GET", f"{at}?fields=tags,owners")
+    return case.get("description") or "", [it["tagFQN"] for it in case["tags"]], [it["id"] for it in case["owners"]]
 
 
 @pytest.mark.parametrize("column_first", [False, True])
@@ -87,14 +97,11 @@ def test_a_copy_joins_the_suites_that_people_chose(
 @pytest.mark.parametrize("is_interrupted", [False, True])
 @pytest.mark.parametrize(("key", "fields", "column"), [(A, RENAMED, "mail"), (B, None, "email")])
 def test_a_rename_back_keeps_what_people_replaced_in_a_test(
-    move, lake, iceberg, ingest, om, admin, person, proxy, key, fields, column, is_interrupted
+    move, lake, iceberg, ingest, om, person, proxy, key, fields, column, is_interrupted
 ):
-    def edit(at, text, tag, owners):
-        admin.ok("PATCH", at, [add("/description", text), add("/tags", [label(tag)]), add("/owners", owners)])
-
-    edit(route(om, A, "email.filled"), "Older", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
+    curate(om, route(om, A, "email.filled"), "Older", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
     move(A, key, fields)
-    edit(route(om, key, f"{column}.filled"), "Newer", "PersonalData.SpecialCategory", [])
+    curate(om, route(om, key, f"{column}.filled"), "Newer", "PersonalData.SpecialCategory", [])
     lake.rename(key, A)
     lake.alter(A, plain())
     if is_interrupted:
@@ -102,10 +109,7 @@ def test_a_rename_back_keeps_what_people_replaced_in_a_test(
         fails(IngestTablesOperator, source=iceberg)
         proxy.reset()
     ingest()
-    back = admin.ok("GET", route(om, A, "email.filled?fields=tags,owners"))
-    assert back["description"] == "Newer"
-    assert [it["tagFQN"] for it in back["tags"]] == ["PersonalData.SpecialCategory"]
-    assert not back["owners"]
+    assert curation(om, route(om, A, "email.filled")) == ("Newer", ["PersonalData.SpecialCategory"], [])
 
 
 @pytest.mark.parametrize("is_catalogued", [False, True])
@@ -259,3 +263,84 @@ def test_a_tag_that_leaves_the_table_as_a_test_is_copied_is_not_taken_for_its_ow
 
     assert om.tags(A) == []
     assert admin.ok("GET", route(om, A, "mail.filled?fields=tags"))["tags"] == []
+
+
+@pytest.mark.parametrize("renames_table", [False, True])
+def test_a_return_with_other_bounds_that_is_cut_short_after_any_write_keeps_the_newer_edits(
+    lake, iceberg, move, ingest, om, admin, person, proxy, renames_table
+):
+    for writes in count(1):
+        lake.create(key := f"sales.t{writes}", TWO)
+        ingest()
+        make_test(om, key, "range", RANGE, "x", minValue=2)
+        curate(om, route(om, key, "x.range"), "Older", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
+        away, column = (f"{key}_away", "x") if renames_table else (key, "z")
+        move(key, away, [ID, field(2, column, "long"), TWO[2]])
+        curate(om, copy := route(om, away, f"{column}.range"), "Newer", "PersonalData.SpecialCategory", [])
+        admin.ok("PATCH", copy, [add("/parameterValues", [{"name": "minValue", "value": "5"}])])
+        lake.rename(away, key)
+        lake.alter(key, TWO)
+        was_cut = killed_after(writes, proxy, source=iceberg)
+        ingest()
+        assert bounds(om, key) == {"x.range": 5}
+        assert curation(om, route(om, key, "x.range")) == ("Newer", ["PersonalData.SpecialCategory"], [])
+        assert "revived" not in om.table(key)["extension"]["omgov"]
+        if not was_cut:
+            break
+    assert writes > 3
+
+
+def test_an_edit_of_a_test_that_is_only_just_back_is_kept_beside_the_rest(move, lake, iceberg, ingest, om, proxy):
+    move(A, A, RENAMED)
+    curate(om, route(om, A, "mail.filled"), "Newer", "PersonalData.Personal", [])
+    lake.alter(A, plain())
+    proxy.on("PATCH", CASES, Reply.of(403, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    om.admin.ok("PATCH", route(om, A, "email.filled"), [add("/description", "Newest")])
+    ingest()
+    assert curation(om, route(om, A, "email.filled")) == ("Newest", ["PersonalData.Personal"], [])
+
+
+def test_a_dropped_tables_twin_keeps_what_the_arriving_test_lacks(lake, move, ingest, om, admin, person):
+    lake.create(B)
+    ingest()
+    om.add_test(B, "email")
+    curate(om, route(om, B, "email.filled"), "Of b", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
+    admin.ok("PATCH", route(om, A, "email.filled"), [add("/description", "Of a")])
+    lake.drop(B)
+    ingest()
+    move(A, B)
+    assert curation(om, route(om, B, "email.filled")) == ("Of a", ["PersonalData.Personal"], [person.id])
+
+
+def test_a_test_that_was_first_curated_under_another_name_returns_with_all_of_it(move, om, person):
+    move(A, A, RENAMED)
+    curate(om, route(om, A, "mail.filled"), "First", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
+    move(A, A, plain())
+    assert curation(om, route(om, A, "email.filled")) == ("First", ["PersonalData.Personal"], [person.id])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_test_is_as_people_last_left_it_wherever_it_has_been(lake, iceberg, ingest, om, admin, person, proxy, seed):
+    rng, key, column = random.Random(seed), C, "x"
+    lake.create(C, TWO)
+    ingest()
+    make_test(om, C, "range", RANGE, "x", minValue=2)
+    for _ in range(8):
+        text, bound = rng.choice(["", "One", "Two"]), rng.choice([2, 5])
+        tags = rng.choice([[], ["PersonalData.Personal"], ["PersonalData.SpecialCategory"]])
+        owners = rng.choice([[], [person.id]])
+        edits = {
+            "description": text,
+            "tags": list(map(label, tags)),
+            "owners": [{"id": it, "type": "user"} for it in owners],
+            "parameterValues": [{"name": "minValue", "value": str(bound)}],
+        }
+        admin.ok("PATCH", route(om, key, f"{column}.range"), [add(f"/{it}", edits[it]) for it in edits])
+        lake.rename(key, key := rng.choice([B, C]))
+        lake.alter(key, [ID, field(2, column := rng.choice("xz"), "long")])
+        killed_after(rng.randrange(12), proxy, source=iceberg)
+        ingest()
+        assert bounds(om, key) == {f"{column}.range": bound}
+        assert curation(om, route(om, key, f"{column}.range")) == (text, tags, owners)

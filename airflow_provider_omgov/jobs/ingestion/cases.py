@@ -25,7 +25,8 @@ class _Move:
     case: Case
     column: str
     name: str
-    is_copied: bool = False
+    twin: Case | None
+    """The test that has that name there: a copy already, or a deleted one that becomes the copy."""
 
     @property
     def key(self) -> str:
@@ -102,7 +103,7 @@ def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leavin
         for name in chain([case.name], (f"{case.name}_{number}" for number in count(2))):
             there = present.get(key := key_of(column, name))
             if key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, case))):
-                yield _Move(case, column, name, is_copied=bool(there and not there.deleted))
+                yield _Move(case, column, name, there)
 
     for case, column in sorted(due, key=lambda it: it[0].name):
         if column != _NOWHERE or not case.column:
@@ -117,13 +118,32 @@ def _may_be_copy(there: Case, case: Case) -> bool:
 
 
 def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
-    """The claims come first, or a killed run would leave a task's test looking like a person's."""
-    if originals := {it.key: key_of(it.case.column, it.case.name) for it in moves if not it.is_copied}:
-        server.assets.update(server.assets.read(table), partial(_copy_claims, old.state, originals))
+    """The notes come first, or after a kill a task's test, or a revived one's old text, would pass for a person's."""
+    if not moves:
+        return
+    originals = {it.key: key_of(it.case.column, it.case.name) for it in moves if not it.twin or it.twin.deleted}
+    reviving = {it.key: server.case_copies.marks(it.twin) for it in moves if it.twin and it.twin.deleted}
+    current = server.assets.read(table)
+    stale = (current.state.quality or QualityState()).revived | reviving
+
+    def note(draft: Asset) -> None:
+        _copy_claims(old.state, originals, draft)
+        _note_revived(reviving, draft)
+
+    server.assets.update(current, note)
     for move in moves:
-        server.quality.copy(move.case, table, move.column, move.name, new_paths)
+        server.case_copies.make(move.case, table, move.column, move.name, new_paths, stale.get(move.key, {}))
         if move.name != move.case.name:
             log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
+    if refreshed := {it.key: dict[str, str]() for it in moves if it.key in stale}:
+        server.assets.update(server.assets.read(table), partial(_note_revived, refreshed))
+
+
+def _note_revived(marks: Mapping[str, dict[str, str]], table: Asset) -> None:
+    """A test with no marks loses its note."""
+    quality = table.state.quality or QualityState()
+    quality.revived = {key: it for key, it in {**quality.revived, **marks}.items() if it}
+    table.state.quality = quality if quality.as_json() else None
 
 
 def _copy_claims(old: State, originals: Mapping[str, str], table: Asset) -> None:
