@@ -1,8 +1,10 @@
+import threading
 from functools import partial
 
 import pytest
 
 from airflow_provider_omgov import Selector
+from airflow_provider_omgov.model.capacity import Capacity
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import BulkTagOperator
 from tests.support.payloads import add, column, label, ref, tags_of
@@ -223,3 +225,24 @@ def test_a_models_feature_takes_its_first_tag(bot, tag, unique):
 def test_pruning_is_refused_where_it_would_undo_the_runs_own_work(put_table, select):
     arguments = {"select": select(has_tag="Tier.Tier3"), "tags": ["Tier.Tier2"], "replace": True, "prune": True}
     assert "turn prune off" in fails(BulkTagOperator, **arguments).message
+
+
+@pytest.mark.parametrize(("pod", "threads"), [(Capacity(2, 2**30), 16), (Capacity(0.5, 2**30), 4)])
+def test_as_many_tables_are_tagged_at_once_as_the_pod_allows(put_table, tag, x, proxy, monkeypatch, pod, threads):
+    monkeypatch.setattr("airflow_provider_omgov.jobs.run.capacity", lambda: pod)
+    together, writers = threading.Barrier(threads, timeout=20), set()
+
+    def wait_for_the_others(request):
+        together.wait()
+
+    def patch(self, *arguments, send=http.Http.patch):
+        writers.add(threading.get_ident())
+        return send(self, *arguments)
+
+    for index in range(2 * threads):
+        put_table(f"t{index}")
+    tag(x, only=["sales.t0"])  # defines the state's property
+    monkeypatch.setattr(http.Http, "patch", patch)
+    proxy.on("PATCH", "/tables/", wait_for_the_others, times=threads)
+    assert counts(tag(x)) == {"updated": 2 * threads - 1, "unchanged": 1}
+    assert (len(writers), together.broken) == (threads, False)
