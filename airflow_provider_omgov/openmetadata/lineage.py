@@ -58,11 +58,11 @@ class Lineage:
         reply = self._http.find(f"/lineage/getLineageEdge/{upstream.id}/{downstream.id}")
         return None if reply is None else Details.model_validate(reply.get("edge") or {})
 
-    def around(self, asset: Asset) -> list[StoredEdge]:
-        """The edges into and out of an asset, whose other ends are not deleted."""
+    def around(self, asset: Asset, *, deleted_too: bool = False) -> list[StoredEdge]:
+        """The edges into and out of an asset. By default, only those whose other ends are not deleted."""
         graph = self._http.get(f"/lineage/{asset.kind}/name/{segment(asset.fqn)}", upstreamDepth=1, downstreamDepth=1)
         nodes = map(Ref.model_validate, graph.get("nodes") or ())
-        live = {node.id: node for node in nodes if not node.deleted} | {asset.id: asset.ref}
+        live = {node.id: node for node in nodes if deleted_too or not node.deleted} | {asset.id: asset.ref}
         edges = [*(graph.get("upstreamEdges") or ()), *(graph.get("downstreamEdges") or ())]
         details = {(edge["fromEntity"], edge["toEntity"]): edge.get("lineageDetails") or {} for edge in edges}
         shown = (

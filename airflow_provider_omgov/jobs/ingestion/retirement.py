@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, renaming
+from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, old_edges, renaming
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.tables import Located, uuid_of
 from airflow_provider_omgov.model.errors import OmgovError
@@ -13,6 +13,7 @@ from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import Listing, TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 
@@ -101,7 +102,8 @@ class Retirement:
                 source.uuid, source.moved_to, source.copied = None, fqn, shared
 
         new_paths = Past(planned, spec).new_paths
-        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=[])
+        edges: list[StoredEdge] = []
+        copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=edges)
 
         def retire() -> list[str]:
             live = assets.revived(planned)  # the edges of a deleted table cannot be read
@@ -115,7 +117,7 @@ class Retirement:
                 carrying.finish_neighbours(self.server, live)
                 copy(live)
                 self.server.delete_rows(live)  # a tag that the heir gets later would never reach them
-                assets.update(live, partial(mark, shared))
+                assets.update(live, partial(mark, shared | old_edges.notes(edges, spec.uuid)))
                 copy(live)  # what has come since: the deletion takes no condition
                 assets.soft_delete(live, repeatable=False)
             return unmovable

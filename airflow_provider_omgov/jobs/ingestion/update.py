@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
-from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, renaming, settings
+from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, old_edges, renaming, settings
 from airflow_provider_omgov.jobs.ingestion.departures import Departures
 from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.matching import Past
@@ -103,13 +103,15 @@ class TableUpdate:
         return Change(table.fqn, "unchanged")
 
     def write(self, table: Asset) -> list[Change]:
-        server = self.server
-        if table.deleted:  # it cannot be tagged until it is back, so that comes first
+        server, was_deleted = self.server, table.deleted
+        if was_deleted:  # it cannot be tagged until it is back, so that comes first
             server.assets.update(server.assets.revived(table), self.tag)
             table = server.assets.read(table)
         table = carrying.finish(server, table)
         if self.predecessor:
             furnishing.drop_superseded_tests(server, table)
+            if self.succession.will_retire(self.predecessor):  # or no copies would come
+                old_edges.drop(server, table, uuid_of(self.predecessor), just_restored=was_deleted)
         draft = edited(table, self._edit)
         if _outdates_sample(table, draft):
             server.delete_rows(table)

@@ -1,0 +1,50 @@
+"""A retired name keeps its edges. If its table returns, they give way to the copies, which people have edited since."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from airflow_provider_omgov.jobs.ingestion.furnishing import mark_of
+from airflow_provider_omgov.jobs.tables import moved_to
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.wire import Ref
+
+
+def notes(edges: Sequence[StoredEdge], uuid: str | None) -> dict[str, str]:
+    """On those that the table with this UUID has taken along. Another table that gets the name keeps them."""
+    return {_key(edge, uuid): _mark(edge.details) for edge in edges}
+
+
+def drop(server: Server, table: Asset, uuid: str | None, *, just_restored: bool) -> None:
+    """One that was changed since an earlier run restored the entity stays. While it was deleted, no person could."""
+    if not moved_to(table):
+        return
+    edges = server.lineage.around(table, deleted_too=True)
+    edges = [it for it in edges if not any(_is_dropped(server, end) for end in (it.upstream, it.downstream))]
+    source = server.assets.read(table).source  # an overlapping run may have brought the copies already
+    noted = source.copied if source and source.moved_to else {}
+    for edge in edges:
+        if (mark := noted.get(_key(edge, uuid))) and (just_restored or mark == _mark(edge.details)):
+            server.lineage.trim(edge, partial(_spared_if_changed, edge))
+
+
+def _is_dropped(server: Server, end: Ref) -> bool:
+    """Then no copy comes. If it was only renamed, one comes by its new name."""
+    if not end.deleted or end.type != "table":
+        return bool(end.deleted)
+    table = server.assets.find("table", end.fully_qualified_name or "", deleted_too=True)
+    return table is None or (table.deleted and not moved_to(table))
+
+
+def _spared_if_changed(edge: StoredEdge, stored: Details) -> StoredEdge | None:
+    return None if stored.updated_at == edge.details.updated_at else edge
+
+
+def _key(edge: StoredEdge, uuid: str | None) -> str:
+    return mark_of([uuid, edge.upstream.id, edge.downstream.id])
+
+
+def _mark(details: Details) -> str:
+    pipeline = details.pipeline and details.pipeline.id
+    return mark_of([details.description, details.sql_query, pipeline, sorted(details.pairs)])

@@ -1,0 +1,123 @@
+"""What people change while a table or a test is away is how it comes back."""
+
+from functools import partial
+from itertools import count
+
+import pytest
+
+from airflow_provider_omgov import Edge
+from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator
+from tests.support.proxy import Reply
+from tests.support.scripted_lake import field
+from tests.support.tasks import fails, killed_after, run
+
+A, B, OTHER = "sales.a", "sales.b", "sales.other"
+
+
+def columns(first="x", second="y", kind="long"):
+    return [field(1, first, kind), field(2, second, "long")]
+
+
+@pytest.fixture(autouse=True)
+def _tables(lake, ingest):
+    lake.create(A, columns())
+    lake.create(OTHER, columns())
+    ingest()
+
+
+class TestEdges:
+    def test_a_rename_back_that_is_cut_short_after_any_write_brings_the_newer_edits(
+        self, lake, iceberg, ingest, move, om, proxy
+    ):
+        for writes in count(1):
+            lake.create(key := f"sales.t{writes}", columns())
+            ingest()
+            om.draw(OTHER, key, [("x", "x")], description="Older", sqlQuery="select 1")
+            move(key, away := f"{key}_away")
+            om.draw(OTHER, away, [("y", "x")], description="Newer")
+            lake.rename(away, key)
+            was_cut = killed_after(writes, proxy, source=iceberg)
+            ingest()
+            edge = om.edge(OTHER, key)
+            assert (edge["description"], edge.get("sqlQuery"), om.links(OTHER, key)) == ("Newer", None, [("y", "x")])
+            if not was_cut:
+                break
+        assert writes > 4
+
+    def test_a_link_stays_with_a_column_that_swapped_names_meanwhile(self, move, om):
+        om.draw(A, OTHER, [("x", "x")])
+        move(A, B)
+        move(B, B, columns("y", "x"))
+        move(B, A)
+        assert om.links(A, OTHER) == [("y", "x")]
+
+    def test_a_change_at_the_other_end_does_not_bring_the_older_text_back(self, move, om):
+        om.draw(A, OTHER, [("x", "x")], description="Older")
+        move(A, B)
+        move(OTHER, OTHER, columns("z"))
+        om.draw(B, OTHER, [("x", "z")], description="Newer")
+        move(B, A)
+        assert om.edge(A, OTHER)["description"] == "Newer"
+
+    @pytest.mark.parametrize("first_back", [None, A, OTHER])
+    def test_both_ends_return_with_the_newer_text(self, lake, ingest, move, om, first_back):
+        om.draw(A, OTHER, description="Older")
+        for key in (A, OTHER):
+            move(key, f"{key}_away")
+        om.draw(f"{A}_away", f"{OTHER}_away", description="Newer")
+        for key in sorted((A, OTHER), key=lambda it: it != first_back):
+            lake.rename(f"{key}_away", key)
+            if key == first_back:
+                ingest()
+        ingest()
+        assert om.edge(A, OTHER)["description"] == "Newer"
+
+    def test_one_to_a_dropped_table_waits_for_it(self, lake, ingest, move, om):
+        om.draw(A, OTHER)
+        move(A, B)
+        dropped = lake.drop(OTHER)
+        ingest()
+        move(B, A)
+        lake.put_back(OTHER, dropped)
+        ingest()
+        assert om.edge(A, OTHER)
+
+    def test_a_deleted_one_stays_deleted(self, move, om, admin):
+        om.draw(A, OTHER)
+        move(A, B)
+        admin.ok("DELETE", f"/lineage/table/{om.table(B)['id']}/table/{om.table(OTHER)['id']}")
+        move(B, A)
+        assert om.edge(A, OTHER) is None
+
+    def test_an_edit_of_one_that_is_only_just_back_is_kept(self, lake, iceberg, ingest, move, om, proxy):
+        om.draw(A, OTHER, description="Older")
+        move(A, B)
+        lake.rename(B, A)
+        proxy.on("DELETE", "/lineage", Reply.of(403, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+        om.draw(A, OTHER, description="Newest")
+        ingest()
+        assert om.edge(A, OTHER)["description"] == "Newest"
+
+    def test_another_table_that_gets_the_name_gets_its_edges(self, lake, ingest, move, om):
+        om.draw(A, OTHER)
+        lake.create("sales.staged", columns())
+        move(A, B)
+        move("sales.staged", A)
+        assert om.edge(A, OTHER)
+
+    @pytest.mark.parametrize("is_upstream", [False, True])
+    def test_one_that_a_person_drew_after_a_task_let_go_is_not_pruned(self, move, om, is_upstream):
+        def ends(key):
+            return (key, OTHER) if is_upstream else (OTHER, key)
+
+        emit = partial(run, EmitLineageOperator, prune=True)
+        emit(edges=[Edge(*map(om.fqn, ends(A)))])
+        move(A, B)
+        emit(edges=[Edge(*map(om.fqn, ends(B)[::-1]))])
+        assert om.edge(*ends(B)) is None
+        om.draw(*ends(B))
+        move(B, A)
+        emit(edges=[Edge(*map(om.fqn, ends(A)[::-1]))])
+        assert om.edge(*ends(A))
