@@ -77,6 +77,10 @@ class Quality:
         replies = self._listed(table, include="all") if deleted_too else self._listed(table)
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
+    def ids(self, table: Asset, *, deleted: bool) -> list[str]:
+        """Of the deleted tests, or of the others. Masking does not hide these."""
+        return sorted(it["id"] for it in self._listed(table, include="all") if bool(it.get("deleted")) == deleted)
+
     def _listed(self, table: Asset, **query: str) -> list[dict[str, Any]]:
         if not can_have_tests(table):  # asking for them would be an error
             return []
@@ -113,8 +117,8 @@ class Quality:
                 return
             query["offset"] = after
 
-    def soft_delete(self, case: Case) -> None:
-        self._http.delete(f"{CASES}/{case.id}", recursive="true", hardDelete="false")
+    def soft_delete(self, case_id: str) -> None:
+        self._http.delete(f"{CASES}/{case_id}", recursive="true", hardDelete="false")
 
     def delete_failed_rows(self, table: Asset) -> None:
         for case in self._listed(table):

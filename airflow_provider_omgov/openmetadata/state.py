@@ -71,6 +71,8 @@ class Pending(Wire):
     tests: dict[str, str] = {}
     renamed: dict[str, str] = {}
     """The new paths of the columns by which those tests split their results."""
+    deleted_tests: list[str] = []
+    """The ids of those that were deleted before their table was dropped. Restoring it brings them back too."""
     settings: list[Setting] = []
     foreign_keys: dict[str, dict[str, str]] = {}
 

@@ -5,13 +5,15 @@ from itertools import count
 
 import pytest
 
-from airflow_provider_omgov import Edge
-from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator
+from airflow_provider_omgov import Edge, QualityTest
+from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator, QualityTestsOperator
+from tests.support.measuring import CASES, make_test
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field
 from tests.support.tasks import fails, killed_after, run
 
 A, B, OTHER = "sales.a", "sales.b", "sales.other"
+RANGE = "columnValuesToBeBetween"
 
 
 def columns(first="x", second="y", kind="long"):
@@ -23,6 +25,11 @@ def _tables(lake, ingest):
     lake.create(A, columns())
     lake.create(OTHER, columns())
     ingest()
+
+
+@pytest.fixture
+def check(iceberg):
+    return partial(run, QualityTestsOperator, source=iceberg, allow_empty=True)
 
 
 class TestEdges:
@@ -121,3 +128,22 @@ class TestEdges:
         move(B, A)
         emit(edges=[Edge(*map(om.fqn, ends(A)[::-1]))])
         assert om.edge(*ends(A))
+
+
+@pytest.mark.parametrize("returns_as", [A, B])
+@pytest.mark.parametrize("writes", [1, 2, 99])
+def test_a_dropped_table_returns_without_the_tests_that_were_deleted_before(
+    lake, iceberg, ingest, move, check, om, admin, proxy, returns_as, writes
+):
+    check(tests=[QualityTest(A, RANGE, "y", {"minValue": 1}, name="pruned")])
+    check()
+    admin.ok("DELETE", f"{CASES}/{make_test(om, A, 'unwanted', 'tableRowCountToEqual', value=1)['id']}")
+    make_test(om, A, "range", RANGE, "x", minValue=1)
+    move(A, A, columns("z"))
+    dropped = lake.drop(A)
+    ingest()
+    lake.put_back(returns_as, dropped)
+    killed_after(writes, proxy, source=iceberg)
+    ingest()
+    assert om.tests(returns_as) == ["z.range"]
+    assert "pending" not in om.table(returns_as)["extension"]["omgov"]

@@ -42,13 +42,31 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
 
 def finish(server: Server, table: Asset) -> None:
     """No copy takes the place of a test that is listed, so this can be repeated from any point."""
-    if not (pending := table.state.pending) or not pending.tests:
+    if (pending := table.state.pending) and pending.deleted_tests:
+        _delete_again(server, table)
+    if not pending or not pending.tests:
         return
     listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
     due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
     _copy(server, table, table, _moves(server, table, due, pending.tests), pending.renamed)
     for case, _ in due:
-        server.quality.soft_delete(case)
+        server.quality.soft_delete(case.id)
+
+
+def note_deleted(server: Server, table: Asset) -> None:
+    """In memory, before a table is soft-deleted. While tests are being moved, a deleted one may yet become a copy."""
+    pending = table.state.pending or Pending(columns=True)
+    if not pending.tests and (ids := server.quality.ids(table, deleted=True)):
+        pending.deleted_tests = sorted({*pending.deleted_tests, *ids})
+        table.state.pending = pending
+
+
+def _delete_again(server: Server, table: Asset) -> None:
+    live = server.quality.ids(table, deleted=False)
+    pending = server.assets.read(table).state.pending  # an overlapping run may have made a copy of one by now
+    for case_id in live:
+        if pending and case_id in pending.deleted_tests:
+            server.quality.soft_delete(case_id)
 
 
 def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:

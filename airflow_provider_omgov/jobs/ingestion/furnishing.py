@@ -75,7 +75,7 @@ def drop_superseded_tests(server: Server, table: Asset) -> None:
         source = server.assets.read(table).source  # an overlapping run may have brought them already
         for case in cases:
             if source and source.moved_to and _key_of_test(case) in source.copied:
-                server.quality.soft_delete(case)
+                server.quality.soft_delete(case.id)
 
 
 def leave_copied_products(server: Server, table: Asset) -> None:

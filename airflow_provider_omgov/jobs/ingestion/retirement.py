@@ -1,6 +1,7 @@
 """Soft-deletes tables that have left the source."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +14,7 @@ from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import Listing, TableSpec
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -79,7 +81,12 @@ class Retirement:
                 yield Change(table.fqn, "failed", reason, permanent=True)
             else:
                 change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
-                yield Step([change], partial(self.server.assets.soft_delete, table))
+                yield Step([change], partial(self._drop, table))
+
+    def _drop(self, table: Asset) -> None:
+        with suppress(NotFoundError):  # an overlapping run has deleted it
+            self.server.assets.update(table, partial(cases.note_deleted, self.server))
+        self.server.assets.soft_delete(table)
 
     def _retire_renamed(self, planned: Asset, fqn: str, spec: TableSpec) -> list[Change]:
         assets = self.server.assets

@@ -66,7 +66,7 @@ class TableUpdate:
             "restored": table.deleted,
             "adopted": not table.source,
             "replaced at the source": uuid_of(table) not in (None, uuid_of(draft)),
-            "an interrupted change finished": table.state.pending,
+            "an interrupted change finished": table.state.pending and not table.deleted,
         }
         new_paths, vacated = self._new_paths(table), self._vacated(table)
         is_profiled = vacated and (table.state.profile if table.deleted else self.server.profiles.has_any(table, 0))

@@ -108,7 +108,7 @@ class Registry:
         for case in self._retired.values():
             if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
                 self._server.testing.store_failed_rows(case, [column.name for column in self._table.columns], [])
-            self._server.quality.soft_delete(case)
+            self._server.quality.soft_delete(case.id)
         for key in self._released:
             self.ledger.note(key)
             self.ledger.note(description_key(key))
