@@ -18,6 +18,7 @@ CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 
 class Case(Entity):
     fully_qualified_name: str
+    display_name: str | None = None
     description: str | None = None
     entity_link: str
     test_definition: Ref

@@ -39,8 +39,22 @@ class Testing:
         """Whether another platform, such as dbt, runs it."""
         return case.test_definition.id in self._foreign
 
+    def deleted(self, table: Asset, column: str, name: str) -> Case | None:
+        """The soft-deleted test that `create` would bring back."""
+        if not can_have_tests(table, column):
+            return None
+        reply = self._http.find(route_of(table, column, name), fields=CASE_FIELDS, include="all")
+        return Case.model_validate(reply) if reply and reply.get("deleted") else None
+
     def create(
-        self, table: Asset, column: str, name: str, definition: str, parameters: Mapping[str, str], about: str | None
+        self,
+        table: Asset,
+        column: str,
+        name: str,
+        definition: str,
+        parameters: Mapping[str, str],
+        about: str | None,
+        deleted: Case | None,
     ) -> Case:
         if not can_have_tests(table, column):
             raise ConfigurationError(
@@ -48,7 +62,8 @@ class Testing:
                 "at either end or two in a row; rename it at the source"
             )
         request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
-        body = request | _content(parameters, about) | {"computePassedFailedRowCount": True}
+        body = request | (_curation(deleted, table) if deleted else {})
+        body |= _content(parameters, about) | {"computePassedFailedRowCount": True}
 
         def find_the_same() -> Case | None:
             if not (reply := self._http.find(route_of(table, column, name), fields=CASE_FIELDS)):
@@ -59,7 +74,10 @@ class Testing:
                 raise OvertakenError
             return case
 
-        return Case.model_validate(self._http.put_new(CASES, body, find_the_same))
+        case = Case.model_validate(self._http.put_new(CASES, body, find_the_same))
+        if deleted and about and gist(about) != gist(case.description):  # a bot's PUT replaces no description
+            self.update(case, parameters, about)
+        return case
 
     def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
         operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]
@@ -82,6 +100,14 @@ class Testing:
         """The columns need not be the table's, as a query chooses its own."""
         path, sample = f"{CASES}/{case.id}/failedRowsSample", {"columns": columns, "rows": rows}
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
+
+
+def _curation(case: Case, table: Asset) -> dict[str, Any]:
+    """What a PUT may erase unless it is repeated. The server refuses a dimension that is gone."""
+    columns = {column.name for column in table.columns}
+    dimensions = [it for it in case.dimension_columns or () if it in columns]
+    fields = {"displayName": case.display_name, "description": case.description, "dimensionColumns": dimensions}
+    return {field: value for field, value in fields.items() if value}
 
 
 def _content(parameters: Mapping[str, str], about: str | None) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import pytest
 
 from airflow_provider_omgov import Edge, QualityTest
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator, QualityTestsOperator
-from tests.support.measuring import CASES, make_test
+from tests.support.measuring import CASES, case, make_test
+from tests.support.payloads import add
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field
 from tests.support.tasks import fails, killed_after, run
@@ -147,3 +148,19 @@ def test_a_dropped_table_returns_without_the_tests_that_were_deleted_before(
     ingest()
     assert om.tests(returns_as) == ["z.range"]
     assert "pending" not in om.table(returns_as)["extension"]["omgov"]
+
+
+@pytest.mark.parametrize("connection", ["openmetadata_default", "as_admin"])
+@pytest.mark.parametrize("edits", [{}, {"description": "Mine", "displayName": "Nice", "dimensionColumns": ["y"]}])
+def test_a_test_that_is_declared_again_has_the_tasks_new_text_or_else_a_persons(check, om, admin, connection, edits):
+    def declare(*bounds):
+        tests = [QualityTest(A, RANGE, "x", {"minValue": it}, name="range", description=f"From {it}") for it in bounds]
+        check(tests=tests, openmetadata_conn_id=connection)
+
+    declare(1)
+    if edits:
+        admin.ok("PATCH", f"{CASES}/{case(om, A, 'x.range')['id']}", [add(f"/{it}", edits[it]) for it in edits])
+    declare()
+    for bound in (2, 3):
+        declare(bound)
+        assert case(om, A, "x.range").items() >= ({"description": f"From {bound}"} | edits).items()

@@ -34,6 +34,8 @@ class Check:
     parameters: Mapping[str, str]
     case: Case | None = None
     """None until it is in OpenMetadata."""
+    deleted: Case | None = None
+    """A soft-deleted one of its name, which comes back with what people gave it."""
     declared: QualityTest | None = None
     description: str | None = None
     """The declared one, unless a person has written another."""
@@ -91,7 +93,7 @@ class Registry:
         claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
         ours = [check for check in storable if check.key in claimed and not check.obstacle]
         for check in ours:
-            self._note(check, check.case)
+            self._note(check, check.case or check.deleted)
         self.ledger.save()
         self._claim(claimed)
         failures = []
@@ -111,7 +113,8 @@ class Registry:
             self._server.quality.soft_delete(case.id)
         for key in self._released:
             self.ledger.note(key)
-            self.ledger.note(description_key(key))
+            if key not in self._retired:  # a deleted one keeps its text, and may be declared again
+                self.ledger.note(description_key(key))
         self.ledger.save()
         self._claim(claimed - self._released)
         return failures
@@ -124,8 +127,8 @@ class Registry:
     def _store(self, it: Check) -> Check:
         testing = self._server.testing
         if not it.case:
-            case = testing.create(self._table, _holder(it.path), it.name, it.definition, it.parameters, it.description)
-            return replace(it, case=case)
+            terms = it.name, it.definition, it.parameters, it.description
+            return replace(it, case=testing.create(self._table, _holder(it.path), *terms, it.deleted))
         if it.is_stale:
             testing.update(it.case, it.parameters, it.description)
         return it
@@ -156,20 +159,28 @@ class Registry:
                     continue  # the stricter of the two stands
             if check.case and check.case.kind != test.test:
                 raise ConfigurationError(f"its test {key} is a {check.case.kind}; give the {test.test} another name")
-            checks[key] = self._yielding(check, check.case) if check.case else check
+            checks[key] = self._yielding(check, check.case) if check.case else self._reviving(check)
         return checks
 
     def _yielding(self, check: Check, case: Case) -> Check:
         """The declared test, without what would overwrite a person's work."""
-        key, stored, about = check.key, case.parameters, case.description
+        key, stored = check.key, case.parameters
         if key not in self._mine | self._others:
             if stored != check.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
             return replace(check, description=None)
-        is_blank = not (about or self.ledger.knows(description_key(key)))
-        if not (is_blank or self.ledger.may_set(description_key(key), about, check.description)):
-            check = replace(check, description=None)
+        check = self._sparing_description(check, case)
         return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
+
+    def _reviving(self, check: Check) -> Check:
+        deleted = self._server.testing.deleted(self._table, _holder(check.path), check.name)
+        return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
+
+    def _sparing_description(self, check: Check, case: Case) -> Check:
+        field = description_key(check.key)
+        is_blank = not (case.description or self.ledger.knows(field))
+        may_set = is_blank or self.ledger.may_set(field, case.description, check.description)
+        return check if may_set else replace(check, description=None)
 
     def _path(self, test: QualityTest) -> str:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
