@@ -65,6 +65,8 @@ class Pending(Wire):
     properties: dict[str, dict[str, Any]] = {}
     surplus: dict[str, list[str]] = {}
     """Tags that the server may hand from an old column to a new one of the same name."""
+    surplus_texts: dict[str, str] = {}
+    """Digests of the descriptions that it may hand over in the same way."""
     edges: list[dict[str, Any]] = []
     definition: str | None = None
     """What server 1.12 writes over the SQL of those edges. The table's own is erased by any person's edit."""

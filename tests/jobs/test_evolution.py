@@ -57,8 +57,7 @@ def test_curation_follows_a_column(curated, lake, ingest, om, proxy, change):
     lake.alter("sales.a", fields)
     assert counts(ingest()) == {"updated": 1, "unchanged": 1}
     curated(name=name)
-    if change != "swapped with another":  # there the server itself copies from the old column of that name
-        assert [it["name"] for it in om.table("sales.a")["columns"] if it["tags"] or it.get("description")] == [name]
+    assert [it["name"] for it in om.table("sales.a")["columns"] if it["tags"] or it.get("description")] == [name]
     proxy.reset()
     ingest()
     assert proxy.writes == []

@@ -164,3 +164,11 @@ def test_a_test_that_is_declared_again_has_the_tasks_new_text_or_else_a_persons(
     for bound in (2, 3):
         declare(bound)
         assert case(om, A, "x.range").items() >= ({"description": f"From {bound}"} | edits).items()
+
+
+def test_a_cleared_description_does_not_return_with_a_column_of_another_type(move, om):
+    om.edit(A, "x", description="Wrong")
+    move(A, B)
+    om.edit(B, "x", description="")
+    move(B, A, columns(kind="string"))
+    assert not om.part(A, "x").get("description")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from airflow_provider_omgov.jobs.ingestion import cases, foreign_keys, settings
+from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
@@ -44,6 +45,8 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     old = before.columns_by_path()
     reused = {path: sorted(old[path].tag_names - it.tag_names) for path, it in arriving.items() if path in old}
     pending.surplus = {path: tags for path, tags in reused.items() if tags}
+    texts = {path: old[path].description for path in reused if not arriving[path].description}
+    pending.surplus_texts = {path: digest(text) for path, text in texts.items() if text}
     touched = {f"{before.fqn}.{path}" for path in paths}
     for edge in server.lineage.around(before):
         if any(touched.intersection(pair) for pair in edge.details.pairs):
@@ -74,6 +77,9 @@ def restore_columns(server: Server, table: Asset) -> None:
     for path, tags in pending.surplus.items():
         if column := columns.get(path):
             column.tags = [label for label in column.tags if label.tag not in tags]
+    for path, mark in pending.surplus_texts.items():
+        if (column := columns.get(path)) and digest(column.description) == mark:
+            column.description = None
     for path, label in list(_missing_labels(server, table)):
         columns[path].tags.append(label)
 
