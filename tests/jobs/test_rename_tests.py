@@ -344,3 +344,35 @@ def test_a_test_is_as_people_last_left_it_wherever_it_has_been(lake, iceberg, in
         ingest()
         assert bounds(om, key) == {f"{column}.range": bound}
         assert curation(om, route(om, key, f"{column}.range")) == (text, tags, owners)
+
+
+def cut_short(method, proxy, iceberg):
+    proxy.on(method, CASES, Reply.of(403, {"message": "no"}), times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
+
+
+@pytest.mark.parametrize(("key", "fields", "column"), [(A, RENAMED, "mail"), (B, None, "email")])
+def test_no_note_is_left_of_a_test_that_is_deleted_on_its_way_back(
+    move, lake, iceberg, ingest, om, admin, proxy, key, fields, column
+):
+    move(A, key, fields)
+    lake.rename(key, A)
+    lake.alter(A, plain())
+    cut_short("PUT", proxy, iceberg)
+    admin.ok("DELETE", f"{CASES}/{admin.ok('GET', route(om, key, f'{column}.filled'))['id']}")
+    ingest()
+    assert om.tests(A) == []
+    assert "revived" not in om.table(A)["extension"]["omgov"]
+
+
+def test_a_test_that_is_half_back_as_its_column_is_renamed_gets_the_newer_edits(move, lake, iceberg, om, proxy):
+    curate(om, route(om, A, "email.filled"), "Older", "PersonalData.Personal", [])
+    move(A, B)
+    curate(om, route(om, B, "email.filled"), "Newer", "PersonalData.SpecialCategory", [])
+    lake.rename(B, A)
+    cut_short("PATCH", proxy, iceberg)
+    move(A, A, RENAMED)
+    assert om.tests(A) == ["mail.filled"]
+    assert curation(om, route(om, A, "mail.filled")) == ("Newer", ["PersonalData.SpecialCategory"], [])
+    assert "revived" not in om.table(A)["extension"]["omgov"]

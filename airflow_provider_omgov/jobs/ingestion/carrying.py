@@ -103,6 +103,7 @@ def finish(server: Server, table: Asset) -> Asset:
         for path, label in _missing_labels(server, draft):
             raise OmgovError(f'OpenMetadata does not keep {label.tag} on column "{path}"; run again')
         draft.state.pending = None
+        cases.forget_revived(draft)
 
     server.assets.update(server.assets.read(table), clear)
     return server.assets.read(table)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, count
 
 from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.ingestion import renaming
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
@@ -153,8 +154,17 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_
         server.case_copies.make(move.case, table, move.column, move.name, new_paths, stale.get(move.key, {}))
         if move.name != move.case.name:
             log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
-    if refreshed := {it.key: dict[str, str]() for it in moves if it.key in stale}:
-        server.assets.update(server.assets.read(table), partial(_note_revived, refreshed))
+    # A copy of a test that still waits for its own original's curation waits in its place.
+    waiting = stale if old.id == table.id else {}
+    notes = {it.key: waiting.get(key_of(it.case.column, it.case.name), {}) for it in moves}
+    if any(marks or key in stale for key, marks in notes.items()):
+        server.assets.update(server.assets.read(table), partial(_note_revived, notes))
+
+
+def forget_revived(table: Asset) -> None:
+    """In memory. Once no rename is under way, any note is of a test whose original was deleted or changed."""
+    if table.state.quality and not table.state.pending and not renaming.originals(table, name_in_use=False):
+        _note_revived({key: {} for key in table.state.quality.revived}, table)
 
 
 def _note_revived(marks: Mapping[str, dict[str, str]], table: Asset) -> None:

@@ -108,6 +108,10 @@ class Retirement:
             if source := draft.source:
                 source.uuid, source.moved_to, source.copied = None, fqn, shared
 
+        def end(draft: Asset) -> None:
+            renaming.forget_original(planned, draft)
+            cases.forget_revived(draft)
+
         new_paths = Past(planned, spec).new_paths
         edges: list[StoredEdge] = []
         copy = partial(carrying.hand_over, self.server, heir=heir, new_paths=new_paths, copied=edges)
@@ -132,7 +136,7 @@ class Retirement:
         unmovable = self.server.http.persist(retire)
         check(assets.read(planned, deleted_too=True))  # only now can nobody edit it
         _, stayed = furnishing.carry(self.server, planned, heir, new_paths)
-        assets.update(assets.read(heir), partial(renaming.forget_original, planned))
+        assets.update(assets.read(heir), end)
         furnishing.announce(planned, fqn, unmovable + stayed)
         return [_retired(planned, fqn, unmovable + stayed)]
 
