@@ -119,9 +119,13 @@ def with_columns_moved(values: Values, new_paths: Mapping[str, str]) -> Values:
     return {extra: value for extra, value in result.items() if value}
 
 
+def excluded_paths(values: Values) -> set[str]:
+    return set(map(names.join, values.get(PROFILER, {}).get("excludeColumns") or ()))
+
+
 def excluded_in_place(values: Values, stood_there: Mapping[str, str]) -> list[str]:
     """The columns that stand where an excluded one did."""
-    excluded = set(map(names.join, values.get(PROFILER, {}).get("excludeColumns") or ()))
+    excluded = excluded_paths(values)
     return [names.split(new)[0] for new, old in stood_there.items() if old in excluded]
 
 

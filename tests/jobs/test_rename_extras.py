@@ -395,3 +395,25 @@ def test_a_column_in_the_place_of_one_that_was_kept_out_stays_out(lake, iceberg,
         if not was_cut:
             break
     assert writes > 2
+
+
+@pytest.mark.parametrize(("leaves_as", "returns_as"), ["aa", "bb", "ab", "ba"])
+def test_a_column_that_was_kept_out_is_kept_out_when_it_returns(
+    lake, iceberg, ingest, move, om, proxy, leaves_as, returns_as
+):
+    for writes in count(1):
+        first, away, back = (f"sales.{it}{writes}" for it in ("a", leaves_as, returns_as))
+        lake.create(first, [field(1, "id"), field(2, "email"), field(3, "secret")])
+        ingest()
+        put(om, first, "tableProfilerConfig", {"excludeColumns": ["email", "secret"], "sampleDataCount": 7})
+        move(first, away, [field(1, "id"), field(2, "mail")])
+        lake.rename(away, back)
+        lake.alter(back, [field(1, "id"), field(2, "e_mail"), field(4, "Secret")])
+        was_cut = killed_after(writes, proxy, source=iceberg)
+        ingest()
+        config = om.admin.ok("GET", f"{om.route(back)}?fields=tableProfilerConfig")["tableProfilerConfig"]
+        assert (config["excludeColumns"], config["sampleDataCount"]) == (["e_mail", "Secret"], 7)
+        assert "departed" not in om.table(back)["extension"]["omgov"]
+        if not was_cut:
+            break
+    assert writes > 2

@@ -8,7 +8,7 @@ import pytest
 from airflow_provider_omgov import Edge, QualityTest
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator, QualityTestsOperator
 from tests.support.measuring import CASES, case, make_test
-from tests.support.payloads import add
+from tests.support.payloads import add, label
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field
 from tests.support.tasks import fails, killed_after, run
@@ -89,6 +89,14 @@ class TestEdges:
         lake.put_back(OTHER, dropped)
         ingest()
         assert om.edge(A, OTHER)
+
+    def test_the_report_names_one_that_cannot_follow_as_its_other_end_is_dropped(self, lake, ingest, om):
+        om.draw(A, OTHER)
+        lake.drop(OTHER)
+        ingest()
+        lake.rename(A, B)
+        (retired,) = [it for it in ingest()["changes"] if it["action"] == "deleted"]
+        assert f"left on the old table: its edge with the deleted {om.fqn(OTHER)}" in retired["detail"]
 
     def test_a_deleted_one_stays_deleted(self, move, om, admin):
         om.draw(A, OTHER)
@@ -172,3 +180,16 @@ def test_a_cleared_description_does_not_return_with_a_column_of_another_type(mov
     om.edit(B, "x", description="")
     move(B, A, columns(kind="string"))
     assert not om.part(A, "x").get("description")
+
+
+def test_a_header_that_changes_back_keeps_the_newer_of_two_tags_that_clash(bucket, files, om):
+    def export(header):
+        (bucket / "a.csv").write_text(f"id,{header}\n1,x\n")
+        run(IngestTablesOperator, source=files)
+
+    export("mail")
+    om.tag("bucket.a.csv", "PersonalData.Personal", "mail")
+    export("email")
+    om.edit("bucket.a.csv", "email", tags=[label("PersonalData.SpecialCategory")])
+    export("mail")
+    assert om.tags("bucket.a.csv", "mail") == ["PersonalData.SpecialCategory"]

@@ -1,39 +1,46 @@
 """What becomes of a column's curation when the column leaves the source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from airflow_provider_omgov.jobs.columns import walk
 from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.ingestion import settings
 from airflow_provider_omgov.jobs.ingestion.matching import Past, loosely
 from airflow_provider_omgov.model.outcomes import UnfitError
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Column, Label
+from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Column, Label
 from airflow_provider_omgov.openmetadata.patch import label_json
-from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+from airflow_provider_omgov.openmetadata.server import Server
 
 MAX_REMEMBERED = 100
+
+
+class _Departed(Column):
+    excluded: bool = False
+    """From profiles. The server refuses profiler settings that name a column which is gone."""
 
 
 class Departures:
     """Remembers it for a later column of that name: a bad export drops columns, and the next brings them back."""
 
-    def __init__(self, pasts: Sequence[Past], spec: TableSpec, vocabulary: Vocabulary) -> None:
+    def __init__(self, pasts: Sequence[Past], spec: TableSpec, server: Server) -> None:
         self._pasts, self._paths = pasts, [path for path, _ in walk(spec.columns)]
-        self._exists = cache(lambda tag: vocabulary.find(tag) is not None)
-        self._remembered: dict[str, Column] = {}
+        self._exists = cache(lambda tag: server.vocabulary.find(tag) is not None)
+        self._remembered: dict[str, _Departed] = {}
         for past in reversed(pasts):
-            earlier = past.table.source.departed if past.table.source else {}
-            self._remembered |= {path: Column.model_validate(column) for path, column in earlier.items()}
-            self._remembered |= {path: it for path in past.gone if (it := _curation(past, path))}
+            excluded = settings.excluded(server, past.table) if past.gone else ()
+            self._remembered |= _departed(past.table)
+            self._remembered |= {path: it for path in past.gone if (it := _curation(past, path, excluded))}
         self._by_name = {loosely(path): path for path in self._remembered}
 
     def returning(self, path: str) -> Column | None:
         if not self._remembered or (was := self._by_name.get(loosely(path))) is None:
             return None
-        column = self._remembered[was]
-        return column.model_copy(update={"tags": [label for label in column.tags if self._exists(label.tag)]})
+        old = self._remembered[was]
+        tags = [label for label in old.tags if self._exists(label.tag)]
+        return Column(name=old.name, tags=tags, description=old.description, display_name=old.display_name)
 
     def inherited(self, path: str, has_children: bool) -> Iterator[Label]:
         """The tags of columns that are gone, but whose values are probably in this one now."""
@@ -61,15 +68,26 @@ class Departures:
             return {}
         back = {self._by_name.get(loosely(path)) for path in self._paths}
         waiting = [(path, column) for path, column in self._remembered.items() if path not in back]
-        waiting.sort(key=lambda it: SENSITIVE in it[1].tag_names)
+        waiting.sort(key=lambda it: SENSITIVE in it[1].tag_names or it[1].excluded)
         return {path: column.as_json() for path, column in waiting[-MAX_REMEMBERED:]}
 
 
-def _curation(past: Past, path: str) -> Column | None:
+def excluded_before(table: Asset, histories: Iterable[Asset]) -> list[str]:
+    """The table's columns whose namesakes were kept out of profiles when they left one of its histories."""
+    left = {loosely(path) for history in histories for path, it in _departed(history).items() if it.excluded}
+    return [column.name for column in table.columns if left and loosely(names.join(column.name)) in left]
+
+
+def _departed(table: Asset) -> dict[str, _Departed]:
+    return {path: _Departed.model_validate(it) for path, it in (table.source.departed if table.source else {}).items()}
+
+
+def _curation(past: Past, path: str, excluded: Collection[str]) -> _Departed | None:
     old = past.columns[path]
-    kept = Column(name=old.name, tags=[Label.model_validate(label_json(label)) for label in old.own_labels])
+    tags = [Label.model_validate(label_json(label)) for label in old.own_labels]
+    kept = _Departed(name=old.name, tags=tags, excluded=path in excluded)
     if old.description and not past.has_said(path, old.description):
         kept.description = old.description
     if old.display_name and names.column_name(old.display_name) != old.name:
         kept.display_name = old.display_name
-    return kept if kept.tags or kept.description or kept.display_name else None
+    return kept if kept.tags or kept.description or kept.display_name or kept.excluded else None

@@ -70,8 +70,11 @@ class Merge:
     def _column(self, path: str, spec: ColumnSpec) -> Column:
         origins = [(past, past.old_paths[path]) for past in self.pasts if path in past.old_paths]
         olds = [past.columns[old] for past, old in origins]
-        if returning := self.departures.returning(path):
+        inherited = list(self.departures.inherited(path, bool(spec.children)))
+        labels = [*(old.tags for old in olds), *([[], inherited] if inherited else [])]
+        if returning := self.departures.returning(path):  # last, as what stood in its place is newer
             olds.append(returning)
+            labels.append(returning.tags)
         name = names.split(path)[-1]
         column = olds[0].model_copy() if olds else Column(name=name)
         column.display_name = next(_display_names(olds, name), spec.name if spec.name != name else None)
@@ -81,8 +84,7 @@ class Merge:
         # Other constraints are people's, and so is this one where the source cannot say (a file has no field ids).
         if column.constraint in (None, "NOT_NULL") and spec.field_id is not None:
             column.constraint = "NOT_NULL" if spec.required else None
-        inherited = list(self.departures.inherited(path, bool(spec.children)))
-        column.tags = self._labels([*(old.tags for old in olds), *([[], inherited] if inherited else [])])
+        column.tags = self._labels(labels)
         texts = [(past, old, past.columns[old].description) for past, old in origins]
         column.description = self._description(path, spec.comment, texts)
         if returning and returning.description and column.description in (None, "", spec.comment):

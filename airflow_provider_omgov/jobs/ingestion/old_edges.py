@@ -29,6 +29,12 @@ def drop(server: Server, table: Asset, uuid: str | None, *, just_restored: bool)
             server.lineage.trim(edge, partial(_spared_if_changed, edge))
 
 
+def left(server: Server, table: Asset) -> list[str]:
+    """For the report. The server draws no edge to a deleted asset, so these cannot be copied."""
+    ends = (end for it in server.lineage.around(table, deleted_too=True) for end in (it.upstream, it.downstream))
+    return [f"its edge with the deleted {end.fully_qualified_name}" for end in ends if _is_dropped(server, end)]
+
+
 def _is_dropped(server: Server, end: Ref) -> bool:
     """Then no copy comes. If it was only renamed, one comes by its new name."""
     if not end.deleted or end.type != "table":

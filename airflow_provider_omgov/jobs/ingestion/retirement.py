@@ -123,7 +123,7 @@ class Retirement:
             shared, _ = furnishing.carry(self.server, live, heir, new_paths)
             shared |= furnishing.superseded_tests(self.server, live, heir, new_paths)
             unmovable = furnishing.unmovable(self.server, live, heir)
-            unmovable += cases.left(self.server, live, heir, new_paths)
+            unmovable += cases.left(self.server, live, heir, new_paths) + old_edges.left(self.server, live)
             with carrying.ONE_AT_A_TIME:
                 carrying.finish_neighbours(self.server, live)
                 copy(live)

@@ -10,6 +10,7 @@ from airflow_provider_omgov.jobs.ingestion import renaming
 from airflow_provider_omgov.jobs.ingestion.furnishing import key_of, mark_of
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.extras import (
     PROFILER,
@@ -17,6 +18,7 @@ from airflow_provider_omgov.openmetadata.extras import (
     Values,
     also_keeping_out,
     excluded_in_place,
+    excluded_paths,
     with_columns_moved,
 )
 from airflow_provider_omgov.openmetadata.server import Server
@@ -69,6 +71,23 @@ def catch_up(server: Server, predecessor: Asset, spec: TableSpec, before: Asset,
         elif extra == PROFILER and extra in wanted and copies.get(key_of(extra)) != mark_of(arriving.get(extra)):
             wanted[extra] = also_keeping_out(wanted[extra], arriving.get(extra, {}), after.columns_by_path())
     _make_pending(after, present, wanted)
+
+
+def excluded(server: Server, table: Asset) -> set[str]:
+    """The paths that its profiler settings exclude."""
+    return excluded_paths(_of(server, table))
+
+
+def keep_out(server: Server, before: Asset, after: Asset, columns: Sequence[str]) -> None:
+    """In memory, on top of the settings that are pending."""
+    if not columns:
+        return
+    wanted = dict(present := _stored(server, before))
+    _apply(after.state.pending.settings if after.state.pending else (), after, wanted)
+    if more := [it for it in columns if names.join(it) not in excluded_paths(wanted)]:
+        config = with_columns_moved(wanted, {path: path for path in after.parts()}).get(PROFILER, {})
+        wanted[PROFILER] = config | {"excludeColumns": [*config.get("excludeColumns", ()), *more]}
+        _make_pending(after, present, wanted)
 
 
 def restore(server: Server, table: Asset, settings: Sequence[Setting]) -> None:

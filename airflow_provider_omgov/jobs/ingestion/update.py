@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.edits import Edit, apply_edit, describe, listed, refusal
 from airflow_provider_omgov.jobs.ingestion import carrying, cases, furnishing, old_edges, renaming, settings
-from airflow_provider_omgov.jobs.ingestion.departures import Departures
+from airflow_provider_omgov.jobs.ingestion.departures import Departures, excluded_before
 from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.matching import Past
 from airflow_provider_omgov.jobs.ingestion.merge import Merge
@@ -148,18 +148,18 @@ class TableUpdate:
         return problems
 
     def _bring_settings(self, before: Asset, after: Asset) -> None:
-        if not (spec := self.spec) or not (old := self.predecessor):
-            return
-        if uuid_of(before) != uuid_of(after):
-            settings.bring(self.server, old, spec, before, after)
-        elif renaming.has_lost_entity(old) and renaming.original_of(before, old):
-            settings.catch_up(self.server, old, spec, before, after)
+        if (spec := self.spec) and (old := self.predecessor):
+            if uuid_of(before) != uuid_of(after):
+                settings.bring(self.server, old, spec, before, after)
+            elif renaming.has_lost_entity(old) and renaming.original_of(before, old):
+                settings.catch_up(self.server, old, spec, before, after)
+        settings.keep_out(self.server, before, after, excluded_before(after, filter(None, (before, self.predecessor))))
 
     def _edit(self, table: Asset) -> list[str]:
         if (spec := self.spec) and not self._has_heard(table):
             predecessor = self._predecessor_of(table)
             pasts = [Past(history, spec) for history in self._histories(table, predecessor)]
-            departures = Departures(pasts, spec, self.server.vocabulary)
+            departures = Departures(pasts, spec, self.server)
             if not self.force:
                 departures.check()
             source = self._next_source(table, spec, predecessor)
