@@ -48,8 +48,7 @@ class Curation:
         for kind, name in product(kinds, self.properties):
             plan.add(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
         plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
-        if not matched:
-            plan.nothing_matched = inventory.why_empty(self.server, self.select, self.only)
+        plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not matched)
         return plan
 
     def _check(self) -> None:

@@ -72,7 +72,7 @@ class Gate:
             selected = ((it, paths_in(self.select, it)) for it in inventory.selected(self.select, self.only))
             assets = [(asset, paths if self.select.column else None) for asset, paths in selected if paths]
             plan.page = inventory.page()
-            plan.nothing_matched = None if assets else inventory.why_empty(self.server, self.select, self.only)
+            plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not assets)
         for inlet, asset in each(self.inlets, Resolver(self.server, self.namespaces).resolve, "Finding assets"):
             if isinstance(asset, Exception):
                 plan.add(Change.failure(printable(inlet), asset))

@@ -1,8 +1,9 @@
 """Finds what a selector could match."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from airflow_provider_omgov.jobs.spelling import slips
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Selector, is_named
 from airflow_provider_omgov.model.suggestions import did_you_mean
@@ -52,12 +53,26 @@ class Inventory:
     def page(self) -> tuple[str, str] | None:
         return (self.services[0].kind, self.services[0].fqn) if self.services else None
 
-    def why_empty(self, server: Server, select: Selector, only: Sequence[str]) -> str:
+    def why_amiss(self, server: Server, select: Selector, only: Sequence[str], *, is_empty: bool) -> str | None:
+        """What the selector looked for in vain: all that it names, or a name that seems misspelt."""
         if not self.services:
             hint = did_you_mean(select.service, server.assets.service_names())
             return f'OpenMetadata has no service "{select.service}"{hint}'
         narrowed = f" only={','.join(only)}" if only else ""
-        return f"None of {len(self.assets)} assets matches {select}{narrowed}"
+        misspelt = ", and ".join(self._slips(select))
+        if is_empty:
+            return f"None of {len(self.assets)} assets matches {select}{narrowed}" + (misspelt and f": {misspelt}")
+        return f"The selector seems misspelt: {misspelt}" if misspelt else None
+
+    def _slips(self, select: Selector) -> Iterator[str]:
+        """Each field is tried on what the fields before it select."""
+        reach = Selector(service=select.service)
+        for kind, depth in (("database", 1), ("schema", -2), ("table", -1)):
+            globs = getattr(select, kind)
+            yield from slips(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
+            reach = replace(reach, **{kind: globs})
+        paths = (path for it in self.assets if selects(reach, it) for path in it.columns_by_path())
+        yield from slips("column", select.column, map(names.place, paths))
 
 
 def _check_not_yet_made(server: Server, service: str) -> None:

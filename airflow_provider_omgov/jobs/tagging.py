@@ -52,8 +52,7 @@ def plan(
     result = Plan(only_edits=True, page=inventory.page())
     result.add(*(define_tag(server, tag, text) for tag, text in missing.items()))
     result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
-    if not matched:
-        result.nothing_matched = inventory.why_empty(server, select, only)
+    result.nothing_matched = inventory.why_amiss(server, select, only, is_empty=not matched)
     return result
 
 

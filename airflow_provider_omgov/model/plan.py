@@ -61,7 +61,7 @@ class Plan:
     """What needs no write: the unchanged, the skipped, and what failed while planning."""
     stages: list[Sequence[Step]] = field(default_factory=list)
     nothing_matched: str | None = None
-    """Says what was looked for, when none of it was found."""
+    """Says what was looked for, when none of it was found or a name seems misspelt."""
     page: tuple[str, str] | None = None
     """The kind and FQN of the entity whose page best shows the result."""
     only_edits: bool = False

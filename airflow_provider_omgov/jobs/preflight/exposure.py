@@ -38,8 +38,8 @@ def check(catalog: Catalog, named: Mapping[str, str | None]) -> Iterator[Finding
 def _judge(server: Server, service: str, guards: Sequence[Guard], policies: Sequence[Policy], asked: bool) -> Finding:
     whole = Selector(service=service)
     inventory = Inventory.read(server, whole)
-    if not inventory.services:
-        return absent(inventory.why_empty(server, whole, ()), "check its name, or ingest it first", asked=asked)
+    if why := inventory.why_amiss(server, whole, (), is_empty=False):
+        return absent(why, "check its name, or ingest it first", asked=asked)
     if not guards:
         fix = f'{_RESTRICT}; for a policy made by hand, name its tag, as in "{service}=DataAccess.Secret"'
         return failed("no restriction is stored for it", fix)

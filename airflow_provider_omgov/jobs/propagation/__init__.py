@@ -80,7 +80,7 @@ class Propagation:
             if kept := sticky & stale[asset.id]:
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
                 plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
-        plan.nothing_matched = None if selected else inventory.why_empty(server, self.select, self.only)
+        plan.nothing_matched = inventory.why_amiss(server, self.select, self.only, is_empty=not selected)
         return plan
 
     @property

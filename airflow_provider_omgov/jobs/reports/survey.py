@@ -89,8 +89,8 @@ class Survey:
             if select.column:
                 raise ConfigurationError("A report is about whole assets; leave column out of select.")
             inventory = Inventory.read(self.server, select)
-            if not (selected := inventory.selected(select)) and not allow_empty:
-                why = inventory.why_empty(self.server, select, ())
+            selected = inventory.selected(select)
+            if not allow_empty and (why := inventory.why_amiss(self.server, select, (), is_empty=not selected)):
                 raise ConfigurationError(f"{why}. No report was made; if that is expected, set allow_empty=True.")
             yield from selected
 

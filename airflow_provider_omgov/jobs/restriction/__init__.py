@@ -32,9 +32,8 @@ def plan(server: Server, restriction: Restriction) -> Plan:
     result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
     result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
     result.add(*checks.holders(server, denial.blocked, tagged.examples, me))
-    result.nothing_matched = tagged.why_empty()
-    if result.nothing_matched:
-        result.add(
-            Change(restriction.select.service, "skipped", f"{result.nothing_matched}; nothing is hidden yet", "service")
-        )
+    result.nothing_matched = why = tagged.why_amiss()
+    if why:
+        detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
+        result.add(Change(restriction.select.service, "skipped", detail, "service"))
     return result

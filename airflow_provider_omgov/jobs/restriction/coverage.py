@@ -1,7 +1,7 @@
 """The restriction's tag on every asset that it selects."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from airflow_provider_omgov.jobs.claims import spots
 from airflow_provider_omgov.jobs.edits import plan_edit
@@ -30,9 +30,13 @@ class Coverage:
         """One covered asset of each kind."""
         return list({asset.kind: asset for asset in self._covered}.values())
 
-    def why_empty(self) -> str | None:
+    @cached_property
+    def is_empty(self) -> bool:
+        return not self._inventory.selected(self._restriction.select, self._restriction.only)
+
+    def why_amiss(self) -> str | None:
         select, only = self._restriction.select, self._restriction.only
-        return None if self._inventory.selected(select, only) else self._inventory.why_empty(self._server, select, only)
+        return self._inventory.why_amiss(self._server, select, only, is_empty=self.is_empty)
 
     def read_back(self) -> Iterator[Step]:
         if any(self._guard.tag not in asset.tag_names for asset in self._covered):

@@ -1,0 +1,79 @@
+"""One misspelt name in a selector's list must not hide behind the others."""
+
+import pytest
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import (
+    BulkTagOperator,
+    CurateOperator,
+    GovernanceGateOperator,
+    PropagateTagsOperator,
+    RestrictAccessOperator,
+)
+from tests.support.payloads import column
+from tests.support.tasks import counts, fails, run
+
+PII = "PII.Sensitive"
+
+
+@pytest.fixture(autouse=True)
+def _tables(put_table):
+    put_table("orders", [column("id"), column("email"), column("zone")])
+    put_table("refunds", [column("id"), column("reason")])
+
+
+@pytest.mark.parametrize(
+    ("where", "said"),
+    [
+        ({"column": ["id", "emial"]}, 'no column is named "emial" (did you mean "email"?)'),
+        ({"column": ["id", "Email"]}, 'no column is named "Email" (did you mean "email"?)'),
+        ({"column": "emial"}, 'column=emial: no column is named "emial" (did you mean "email"?)'),
+        ({"table": ["orders", "refund"]}, 'no table is named "refund" (did you mean "refunds"?)'),
+        ({"schema": "sale"}, 'no schema is named "sale" (did you mean "sales"?)'),
+    ],
+)
+def test_a_slip_fails_the_task_before_any_write(unique, proxy, where, said):
+    (failure,) = fails(BulkTagOperator, select=Selector(service=unique, **where), tags=[PII]).report["failures"]
+    assert said in failure["reason"]
+    assert proxy.writes == []
+
+
+@pytest.mark.parametrize(
+    ("names", "arguments"),
+    [
+        (["email", "phone", "ssn"], {}),
+        (["email", "e_mail"], {}),
+        (["email", "[z]ones"], {}),
+        (["email", "zones"], {"allow_empty": True}),
+        (["email", "reason"], {"only": ["orders"]}),
+    ],
+)
+def test_a_list_may_name_what_is_yet_to_come(unique, om, names, arguments):
+    report = run(BulkTagOperator, select=Selector(service=unique, column=names), tags=[PII], **arguments)
+    assert (counts(report), om.tags("sales.orders", "email")) == ({"updated": 1}, [PII])
+
+
+def test_a_slip_prunes_nothing(unique, om):
+    run(BulkTagOperator, select=Selector(service=unique, column=["id", "email"]), tags=[PII], prune=True)
+    fails(BulkTagOperator, select=Selector(service=unique, column=["id", "emial"]), tags=[PII], prune=True)
+    assert om.tags("sales.orders", "email") == [PII]
+
+
+@pytest.mark.parametrize(
+    ("operator", "arguments"),
+    [
+        (CurateOperator, {"tier": "Tier.Tier1"}),
+        (GovernanceGateOperator, {"tags": [PII]}),
+        (PropagateTagsOperator, {"tags": [PII]}),
+    ],
+)
+def test_other_tasks_notice_it_too(unique, operator, arguments):
+    report = fails(operator, select=Selector(service=unique, table=["orders", "refund"]), **arguments).report
+    assert 'did you mean "refunds"?' in report["failures"][-1]["reason"]
+
+
+def test_a_restriction_that_may_wait_for_its_tables_reports_it(unique, team):
+    select = Selector(service=unique, table=["orders", "refund"])
+    report = run(RestrictAccessOperator, select=select, tag=f"{unique}_access.Lake", teams=[team], allow_empty=True)
+    (skipped,) = [it for it in report["changes"] if it["entity"] == unique]
+    assert skipped["detail"] == 'The selector seems misspelt: no table is named "refund" (did you mean "refunds"?)'
