@@ -1,4 +1,5 @@
 import json
+import os
 from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static
@@ -69,6 +70,9 @@ def read_connection(conn_id: str) -> "Connection":
     try:
         connection = BaseHook.get_connection(conn_id)
     except AirflowNotFoundException:  # also what Airflow makes of a secrets backend that fails
+        if os.environ.get(variable := f"AIRFLOW_CONN_{conn_id.upper()}"):
+            step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
+            raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}.") from None
         raise ConfigurationError(
             f'Airflow has no connection "{conn_id}"; add it under Admin > Connections, '
             "or check the secrets backend that holds it."
@@ -77,4 +81,6 @@ def read_connection(conn_id: str) -> "Connection":
         if isinstance(json.loads(connection.extra or "{}"), dict):
             return connection
     # Airflow would go on without them, and so to AWS in place of the endpoint that they name.
-    raise ConfigurationError(f'The extras of connection "{conn_id}" are not a JSON object; correct them.')
+    raise ConfigurationError(
+        f'The extras of connection "{conn_id}" are not a JSON object; write one, with double quotes.'
+    )

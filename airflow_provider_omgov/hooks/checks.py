@@ -1,9 +1,6 @@
 """The preflight's checks of Airflow's connections: whether each works, and what its settings name."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.base import read_connection
@@ -21,7 +18,7 @@ _NO_FILE = ("true", "false", "probe", "system")
 
 def check_connection(conn_id: str) -> Iterator[Finding]:
     try:
-        yield probe(_read(conn_id))
+        yield probe(read_connection(conn_id))
     except OmgovError as error:
         yield of_error(error, failed, CHECK_IT)
 
@@ -50,26 +47,11 @@ def check_ca_files(named: Sequence[str], conn_ids: Sequence[str]) -> Iterator[Fi
         yield absent("no connection names a CA file", "name yours in ca_files")
 
 
-def _read(conn_id: str) -> "Connection":
-    """Airflow takes a garbled variable for none, and a garbled extra for an empty one: AWS instead of MinIO."""
-    try:
-        connection = read_connection(conn_id)
-    except ConfigurationError:
-        if os.environ.get(variable := f"AIRFLOW_CONN_{conn_id.upper()}"):
-            step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
-            raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}") from None
-        raise
-    with suppress(ValueError):
-        if isinstance(json.loads(connection.extra or "{}"), dict):
-            return connection
-    raise ConfigurationError("its extra is not a JSON object; write it as one, with double quotes")
-
-
 def _existing(conn_ids: Sequence[str]) -> Iterator["Connection"]:
     """One that is missing or garbled fails a check of its own."""
     for conn_id in dict.fromkeys(conn_ids):
         try:
-            yield _read(conn_id)
+            yield read_connection(conn_id)
         except ConfigurationError:
             continue
 

@@ -40,6 +40,7 @@ LONGEST_PAUSE = 60
 GIVE_UP_AFTER = 16 * ATTEMPTS
 """Tries in a row that were not answered. The server is then taken to be down, and the rest fail at once."""
 
+_VERSION = "/system/version"  # a task's first request
 _Result = TypeVar("_Result")
 
 
@@ -65,7 +66,7 @@ class Http:
     def server_version(self) -> str:
         """Reading it also proves the URL. At a wrong one, every entity would seem not to exist."""
         try:
-            reply = self.get("/system/version")
+            reply = self.get(_VERSION)
         except ServerError as error:
             if error.status >= 500:
                 raise
@@ -217,8 +218,9 @@ class Http:
                     f"set the verify extra of {self.endpoint.connection} to its CA's PEM file."
                 ) from None
             cause = f"timed out after {timeout:.3g} s" if isinstance(error, requests.Timeout) else type(error).__name__
+            hint = f"; check the scheme, host and port of {self.endpoint.connection}" if path == _VERSION else ""
             raise UnavailableError(
-                f"OpenMetadata at {url} did not answer {method} {unquote(path)} ({cause})."
+                f"OpenMetadata at {url} did not answer {method} {unquote(path)} ({cause}){hint}."
             ) from None
 
 

@@ -46,7 +46,9 @@ def test_a_prefix_is_a_folder(uri):
     assert [key for key in ("data/a.csv", "data-old/a.csv", "data.csv") if listing.covers(key)] == ["data/a.csv"]
 
 
-@pytest.mark.parametrize("uri", ["data", "/data", "s3://", "gs://b/x", "file://data", "s3://me:SECRET@b/x"])
+@pytest.mark.parametrize(
+    "uri", ["data", "/data", Path("/data"), "s3://", "gs://b/x", "file://data", "s3://me:SECRET@b/x"]
+)
 def test_a_bad_uri(uri):
     with pytest.raises(ConfigurationError, match="uri must be") as caught:
         CsvReader(CsvSource(service="s", uri=uri), no_s3)

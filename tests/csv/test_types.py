@@ -49,6 +49,11 @@ def test_types_can_be_given():
     assert read("zip,n\n12345,1\n", column_types={"zip": "string", "other": "INT"}).types == ["STRING", "INT"]
 
 
+def test_a_misspelt_name_among_the_given_types_is_pointed_out():
+    detected = read("zip,n\n12345,1\n", column_types={"Zip": "STRING", "other": "INT"}).spec.detected
+    assert detected.endswith('line 1; no column "Zip" for column_types (did you mean "zip"?)')
+
+
 def test_a_late_misfit_does_not_stop_a_scan(tmp_path):
     write(tmp_path, {"t.csv": "id;n\n" + "1;2,5\n" * HEAD_ROWS + "x;y\n"})
     reader = local(tmp_path)

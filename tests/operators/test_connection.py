@@ -246,3 +246,18 @@ def test_a_session_finds_each_hosts_own_proxy(monkeypatch):
     session = Session()
     for url, proxy in [("http://localhost/a", None), ("http://127.0.0.1/a", "http://127.0.0.1:9")] * 2:
         assert session.merge_environment_settings(url, {}, None, True, None)["proxies"].get("http") == proxy
+
+
+def test_a_garbled_variable_is_not_called_missing_nor_repeated(tagging, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_OPENMETADATA_DEFAULT", "{'conn_type': 'omgov', 'password': 'SECRET'}")
+    (failure,) = fails(BulkTagOperator, **tagging).report["failures"]
+    assert failure["reason"].startswith("Airflow cannot read the variable AIRFLOW_CONN_OPENMETADATA_DEFAULT")
+    assert "SECRET" not in failure["reason"]
+
+
+def test_a_server_that_never_answers_points_to_the_connection(hook, proxy, monkeypatch):
+    monkeypatch.setattr(http, "LONGEST_PAUSE", 0)
+    proxy.on("GET", "", HANG_UP, times=-1)
+    is_working, said = hook().test_connection()
+    assert not is_working
+    assert 'check the scheme, host and port of connection "openmetadata_default"' in said

@@ -94,3 +94,9 @@ def test_command_explains_a_busy_port(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["sandbox", "--port", str(taken.getsockname()[1])]) == 1
     assert "Choose another with --port" in capsys.readouterr().err
+
+
+def test_command_gives_its_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"omgov {version('airflow-provider-omgov')}\n"

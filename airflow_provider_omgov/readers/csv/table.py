@@ -6,6 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.suggestions import A_SLIP, did_you_mean
 from airflow_provider_omgov.model.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
 from airflow_provider_omgov.readers.csv.file import CsvFile
 from airflow_provider_omgov.readers.csv.options import Options
@@ -98,6 +99,10 @@ class Table:
             facts.append(f'decimal="{assumed}" assumed')
         elif any(kind == ColumnType("FLOAT", ",") for kind in self._types.values()):
             facts.append("decimal comma")
+        given = self._options.column_types
+        for name in (it for it in given if it not in self._types):
+            if hint := did_you_mean(name, (it for it in self._types if it not in given), A_SLIP):
+                facts.append(f'no column "{name}" for column_types{hint}')
         if self._is_folder:
             facts.insert(0, f"{len(self._partitions)} part(s), the first")
             return f"{facts[0]}: {'; '.join(facts[1:])}"

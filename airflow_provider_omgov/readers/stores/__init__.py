@@ -17,7 +17,7 @@ __all__ = ["File", "Folder", "locate", "read_whole"]
 def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool]) -> tuple[Store, str]:
     """The store of a URI, and the path inside it. `is_file` tells by its name whether a last part could be a file."""
     # Not urlsplit: "?" and "#" are ordinary characters in a key.
-    scheme, _, rest = uri.partition("://")
+    scheme, _, rest = str(uri).partition("://")
     if scheme.lower() in ("s3", "s3a"):
         bucket, _, key = rest.partition("/")
         if bucket and not {"@", ":"} & set(bucket):
