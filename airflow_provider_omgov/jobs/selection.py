@@ -71,6 +71,7 @@ class Inventory:
             globs = getattr(select, kind)
             yield from slips(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
             reach = replace(reach, **{kind: globs})
+        reach = replace(reach, exclude=select.exclude)
         paths = (path for it in self.assets if selects(reach, it) for path in it.columns_by_path())
         yield from slips("column", select.column, map(names.place, paths))
 

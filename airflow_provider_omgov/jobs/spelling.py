@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from airflow_provider_omgov.model.globs import Globs, as_tuple
 from airflow_provider_omgov.model.selector import Place, is_named
-from airflow_provider_omgov.model.suggestions import A_SLIP, did_you_mean
+from airflow_provider_omgov.model.suggestions import slip_hint
 
 
 def slips(kind: str, globs: Globs, places: Iterable[Place]) -> Iterator[str]:
@@ -17,9 +17,9 @@ def slips(kind: str, globs: Globs, places: Iterable[Place]) -> Iterator[str]:
     for place in places if missing else ():
         if place not in seen:
             seen.add(place)
-            if not (missing := [name for name in missing if not is_named(place, name)]):
+            if is_named(place, missing) and not (missing := [it for it in missing if not is_named(place, it)]):
                 return
-    left_out = sorted({it for place in seen if not is_named(place, globs) for it in (place[-1], ".".join(place))})
+    left_out = {it for place in seen if not is_named(place, globs) for it in (place[-1], ".".join(place))}
     for name in missing:
-        if hint := did_you_mean(name, left_out, A_SLIP):
+        if hint := slip_hint(name, left_out):
             yield f'no {kind} is named "{name}"{hint}'

@@ -43,6 +43,7 @@ def test_a_slip_fails_the_task_before_any_write(unique, proxy, where, said):
     [
         (["email", "phone", "ssn"], {}),
         (["email", "e_mail"], {}),
+        (["email", "tone", "uid"], {}),
         (["email", "[z]ones"], {}),
         (["email", "zones"], {"allow_empty": True}),
         (["email", "reason"], {"only": ["orders"]}),
@@ -51,6 +52,39 @@ def test_a_slip_fails_the_task_before_any_write(unique, proxy, where, said):
 def test_a_list_may_name_what_is_yet_to_come(unique, om, names, arguments):
     report = run(BulkTagOperator, select=Selector(service=unique, column=names), tags=[PII], **arguments)
     assert (counts(report), om.tags("sales.orders", "email")) == ({"updated": 1}, [PII])
+
+
+@pytest.mark.parametrize(
+    ("present", "named"),
+    [
+        ("datasource/stops.csv", "datasource/trips.csv"),
+        ("orders_2026", "orders_2027"),
+        ("orders_2026_01", "orders_2026_10"),
+        ("orders_eu", "orders_us"),
+        ("prod.orders.created", "prod.orders.updated"),
+        ("customer_note", "customer_name"),
+        ("invoices", "invoices2"),
+    ],
+)
+def test_a_sibling_that_is_yet_to_come_is_no_slip(unique, put_table, present, named):
+    put_table(present, [column("id")])
+    report = run(BulkTagOperator, select=Selector(service=unique, table=["orders", named]), tags=[PII])
+    assert counts(report) == {"updated": 1}
+
+
+@pytest.mark.parametrize(
+    ("present", "named"),
+    [("customers", "costumers"), ("name", "nmae"), ("전화번호", "전화번오"), ("sales_2026.csv", "salse_2026.csv")],
+)
+def test_a_wrong_letter_or_letters_out_of_order_are_a_slip(unique, put_table, present, named):
+    put_table(present, [column("id")])
+    failure = fails(BulkTagOperator, select=Selector(service=unique, table=["orders", named]), tags=[PII])
+    assert f'(did you mean "{present}"?)' in failure.report["failures"][0]["reason"]
+
+
+def test_a_column_of_an_excluded_table_is_not_what_was_meant(unique):
+    select = Selector(service=unique, column=["email", "reasons"], exclude=["refunds"])
+    assert counts(run(BulkTagOperator, select=select, tags=[PII])) == {"updated": 1}
 
 
 def test_a_slip_prunes_nothing(unique, om):

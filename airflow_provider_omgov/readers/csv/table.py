@@ -6,7 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from airflow_provider_omgov.model.errors import SourceError
-from airflow_provider_omgov.model.suggestions import A_SLIP, did_you_mean
+from airflow_provider_omgov.model.suggestions import slip_hint
 from airflow_provider_omgov.model.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
 from airflow_provider_omgov.readers.csv.file import CsvFile
 from airflow_provider_omgov.readers.csv.options import Options
@@ -101,7 +101,7 @@ class Table:
             facts.append("decimal comma")
         given = self._options.column_types
         for name in (it for it in given if it not in self._types):
-            if hint := did_you_mean(name, (it for it in self._types if it not in given), A_SLIP):
+            if hint := slip_hint(name, (it for it in self._types if it not in given)):
                 facts.append(f'no column "{name}" for column_types{hint}')
         if self._is_folder:
             facts.insert(0, f"{len(self._partitions)} part(s), the first")
