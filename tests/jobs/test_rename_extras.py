@@ -417,3 +417,13 @@ def test_a_column_that_was_kept_out_is_kept_out_when_it_returns(
         if not was_cut:
             break
     assert writes > 2
+
+
+def test_a_column_that_was_let_back_into_profiles_stays_in_when_its_table_is_renamed_back(move, om):
+    put(om, A, "tableProfilerConfig", {"excludeColumns": ["fax"]})
+    move(A, A, plain())
+    move(A, NEW, [*plain(), field(4, "fax")])
+    put(om, NEW, "tableProfilerConfig", {"sampleDataCount": 7})
+    move(NEW, A)
+    config = om.admin.ok("GET", f"{om.route(A)}?fields=tableProfilerConfig")["tableProfilerConfig"]
+    assert (config.get("excludeColumns") or [], config["sampleDataCount"]) == ([], 7)

@@ -153,7 +153,9 @@ class TableUpdate:
                 settings.bring(self.server, old, spec, before, after)
             elif renaming.has_lost_entity(old) and renaming.original_of(before, old):
                 settings.catch_up(self.server, old, spec, before, after)
-        settings.keep_out(self.server, before, after, excluded_before(after, filter(None, (before, self.predecessor))))
+        is_back = self.predecessor and moved_to(before) == self.predecessor.fqn  # its own memory is out of date
+        histories = [self.predecessor] if is_back else [before, self.predecessor]
+        settings.keep_out(self.server, before, after, excluded_before(after, filter(None, histories)))
 
     def _edit(self, table: Asset) -> list[str]:
         if (spec := self.spec) and not self._has_heard(table):
