@@ -90,6 +90,19 @@ class TestEdges:
         ingest()
         assert om.edge(A, OTHER)
 
+    @pytest.mark.parametrize("is_return", [False, True])
+    def test_one_to_a_table_that_is_dropped_in_the_same_run_is_copied_first(self, lake, ingest, move, om, is_return):
+        om.draw(A, OTHER)
+        old, new = (B, A) if is_return else (A, B)
+        if is_return:
+            move(A, B)
+        lake.rename(old, new)
+        dropped = lake.drop(OTHER)
+        ingest()
+        lake.put_back(OTHER, dropped)
+        ingest()
+        assert om.edge(new, OTHER)
+
     def test_the_report_names_one_that_cannot_follow_as_its_other_end_is_dropped(self, lake, ingest, om):
         om.draw(A, OTHER)
         lake.drop(OTHER)

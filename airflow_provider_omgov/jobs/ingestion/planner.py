@@ -83,7 +83,8 @@ class Ingestion:
         plan.add(*creation.read_back(server, parents.database, drafts))
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
-        plan.add(*retirement.renamed(heirs), *retirement.dropped(homes, strangers, self.allow_mass_deletion))
+        plan.add(*retirement.renamed(heirs))  # first, since no edge can be copied to a table that is deleted
+        plan.add(*retirement.dropped(homes, strangers, self.allow_mass_deletion))
         plan.add(*self._takeovers(seen, succession, updater, updates, plan.findings))
         if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
