@@ -1,5 +1,6 @@
 """What people change while a table or a test is away is how it comes back."""
 
+import time
 from functools import partial
 from itertools import count
 
@@ -102,6 +103,18 @@ class TestEdges:
         lake.put_back(OTHER, dropped)
         ingest()
         assert om.edge(new, OTHER)
+
+    def test_one_to_a_table_that_returns_in_the_same_run_has_the_newer_text(self, lake, ingest, move, om, proxy):
+        om.draw(A, OTHER, description="Older")
+        move(A, B)
+        om.draw(B, OTHER, description="Newer")
+        slow, dropped = om.table(OTHER)["id"], lake.drop(OTHER)
+        ingest()
+        lake.rename(B, A)
+        lake.put_back(OTHER, dropped)
+        proxy.on("PUT", "/tables/restore", lambda it: slow in str(it.body) and time.sleep(1.5), times=-1)
+        ingest()
+        assert om.edge(A, OTHER)["description"] == "Newer"
 
     def test_the_report_names_one_that_cannot_follow_as_its_other_end_is_dropped(self, lake, ingest, om):
         om.draw(A, OTHER)

@@ -14,7 +14,7 @@ from airflow_provider_omgov.jobs.ingestion.sighting import Sighting, Specs, with
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.jobs.ingestion.takeover import Takeover
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
-from airflow_provider_omgov.jobs.tables import Located, is_anothers, locate, stored_tables, uuid_of, why_empty
+from airflow_provider_omgov.jobs.tables import Located, is_anothers, locate, moved_to, stored_tables, uuid_of, why_empty
 from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
@@ -79,7 +79,10 @@ class Ingestion:
         written = [*updates, *(draft.table.fqn for draft in drafts)]
         for stage in parents.stages(written, guards, [names.place(table.fqn) for table in located]):
             plan.add(*stage)
-        plan.add(*creation.batches(server, drafts), *updates.values())
+        # A retired name keeps its old edge to a table that is deleted, so dropped tables come back first.
+        retired = {fqn for fqn in updates if moved_to(stored[fqn])}
+        plan.add(*creation.batches(server, drafts), *(step for fqn, step in updates.items() if fqn not in retired))
+        plan.add(*(step for fqn, step in updates.items() if fqn in retired))
         plan.add(*creation.read_back(server, parents.database, drafts))
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
