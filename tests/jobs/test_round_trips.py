@@ -60,12 +60,17 @@ class TestEdges:
         move(B, A)
         assert om.links(A, OTHER) == [("y", "x")]
 
-    def test_a_change_at_the_other_end_does_not_bring_the_older_text_back(self, move, om):
+    @pytest.mark.parametrize("writes", [1, 2, 99])
+    def test_a_change_at_the_other_end_does_not_bring_the_older_text_back(
+        self, lake, iceberg, ingest, move, om, proxy, writes
+    ):
         om.draw(A, OTHER, [("x", "x")], description="Older")
         move(A, B)
         move(OTHER, OTHER, columns("z"))
         om.draw(B, OTHER, [("x", "z")], description="Newer")
-        move(B, A)
+        lake.rename(B, A)
+        killed_after(writes, proxy, source=iceberg)
+        ingest()
         assert om.edge(A, OTHER)["description"] == "Newer"
 
     @pytest.mark.parametrize("first_back", [None, A, OTHER])
@@ -131,16 +136,17 @@ class TestEdges:
         move(B, A)
         assert om.edge(A, OTHER) is None
 
-    def test_an_edit_of_one_that_is_only_just_back_is_kept(self, lake, iceberg, ingest, move, om, proxy):
+    @pytest.mark.parametrize(("text", "links"), [("Newest", []), ("Older", [("x", "y")])])
+    def test_an_edit_of_one_that_is_only_just_back_is_kept(self, lake, iceberg, ingest, move, om, proxy, text, links):
         om.draw(A, OTHER, description="Older")
         move(A, B)
         lake.rename(B, A)
         proxy.on("DELETE", "/lineage", Reply.of(403, {"message": "no"}), times=-1)
         fails(IngestTablesOperator, source=iceberg)
         proxy.reset()
-        om.draw(A, OTHER, description="Newest")
+        om.draw(A, OTHER, links, description=text)
         ingest()
-        assert om.edge(A, OTHER)["description"] == "Newest"
+        assert (om.edge(A, OTHER)["description"], om.links(A, OTHER)) == (text, links)
 
     def test_another_table_that_gets_the_name_gets_its_edges(self, lake, ingest, move, om):
         om.draw(A, OTHER)

@@ -25,7 +25,7 @@ def drop(server: Server, table: Asset, uuid: str | None, *, just_restored: bool)
     source = server.assets.read(table).source  # an overlapping run may have brought the copies already
     noted = source.copied if source and source.moved_to else {}
     for edge in edges:
-        if (mark := noted.get(_key(edge, uuid))) and (just_restored or mark == _mark(edge.details)):
+        if (mark := noted.get(_key(edge, uuid))) and (just_restored or _is_unedited(edge.details, mark, table)):
             server.lineage.trim(edge, partial(_spared_if_changed, edge))
 
 
@@ -33,6 +33,12 @@ def left(server: Server, table: Asset) -> list[str]:
     """For the report. The server draws no edge to a deleted asset, so these cannot be copied."""
     ends = (end for it in server.lineage.around(table, deleted_too=True) for end in (it.upstream, it.downstream))
     return [f"its edge with the deleted {end.fully_qualified_name}" for end in ends if _is_dropped(server, end)]
+
+
+def _is_unedited(details: Details, noted: str, table: Asset) -> bool:
+    """The server itself changed the links and SQL if a column at the other end changed while the table was away."""
+    mark = _mark(details)
+    return mark == noted or (mark.split()[0] == noted.split()[0] and (details.updated_at or 0) < table.updated_at)
 
 
 def _is_dropped(server: Server, end: Ref) -> bool:
@@ -53,4 +59,4 @@ def _key(edge: StoredEdge, uuid: str | None) -> str:
 
 def _mark(details: Details) -> str:
     pipeline = details.pipeline and details.pipeline.id
-    return mark_of([details.description, details.sql_query, pipeline, sorted(details.pairs)])
+    return f"{mark_of([details.description, pipeline])} {mark_of([details.sql_query, sorted(details.pairs)])}"
