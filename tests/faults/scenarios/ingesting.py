@@ -2,6 +2,8 @@ from airflow_provider_omgov import Edge
 from airflow_provider_omgov.operators import EmitLineageOperator, RestrictAccessOperator, SampleDataOperator
 from airflow_provider_omgov.operators import IngestTablesOperator as Ingest
 from tests.faults.stage import scenario, task
+from tests.support.measuring import CASES
+from tests.support.payloads import add, label
 from tests.support.scripted_lake import field, plain
 
 
@@ -77,6 +79,32 @@ def renamed_table(stage):
         person.untags(new, "Tier.Tier2", "id"),
         person.annotates("sales.raw", old),
         person.links(old, "sales.daily", "email", "email"),
+        person.draws(old, "sales.audit"),
+    ]
+
+
+@scenario(Ingest)
+def renamed_back(stage):
+    lake, om, person = stage.lake, stage.om, stage.person
+    ingest = task(Ingest, source=stage.iceberg)
+    for name in ("orders", "raw", "daily", "audit"):
+        lake.create(f"sales.{name}")
+    stage.run(stage.restriction(), ingest)
+    om.draw("sales.raw", "sales.orders", [("email", "email")], description="Older")
+    om.draw("sales.orders", "sales.daily", [("id", "id")])
+    om.add_test("sales.orders", "id")
+    lake.rename("sales.orders", "shop.purchases")
+    stage.run(ingest)
+    om.draw("sales.raw", "shop.purchases", [("id", "id")], description="Newer")
+    om.tag("shop.purchases", "PII.Sensitive", "email")
+    curation = [add("/description", "Newer"), add("/tags", [label("PersonalData.Personal")])]
+    stage.admin.ok("PATCH", f"{CASES}/name/{om.fqn('shop.purchases')}.id.filled", curation)
+    lake.rename("shop.purchases", "sales.orders")
+    old = "shop.purchases|sales.orders"
+    return [ingest], [
+        *person.curates(old),
+        person.annotates(old, "sales.daily"),
+        person.links("sales.raw", old, "email", "id"),
         person.draws(old, "sales.audit"),
     ]
 
