@@ -206,6 +206,21 @@ def test_a_test_that_is_declared_again_has_the_tasks_new_text_or_else_a_persons(
         assert case(om, A, "x.range").items() >= ({"description": f"From {bound}"} | edits).items()
 
 
+def test_a_pruning_that_is_cut_short_still_knows_the_tasks_text(check, iceberg, om, proxy):
+    def declared(text):
+        return [QualityTest(A, RANGE, "x", {"minValue": 1}, name="range", description=text)]
+
+    kept = [QualityTest(A, RANGE, "y", {"minValue": 1}, name="range")]
+    check(tests=kept + declared("Older"))
+    refusal = Reply.of(403, {"message": "no"})
+    proxy.on("PATCH", "/tables/", lambda _: om.tests(A) == ["y.range"] and refusal, times=-1)
+    fails(QualityTestsOperator, source=iceberg, tests=kept)
+    proxy.reset()
+    check(tests=kept)
+    check(tests=declared("Newer"))
+    assert case(om, A, "x.range")["description"] == "Newer"
+
+
 def test_a_cleared_description_does_not_return_with_a_column_of_another_type(move, om):
     om.edit(A, "x", description="Wrong")
     move(A, B)

@@ -68,6 +68,7 @@ class Registry:
         # One whose parameters a person has changed is theirs now.
         last = (key for key in self._released - self._others if key in cases)
         self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, cases[key].parameters)}
+        self._staying = cases.keys() - self._retired.keys()
         # Another task's tests are left to it, as only it knows which are warnings.
         taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
         elsewhere = (self._others & cases.keys()) - self.declared.keys()
@@ -113,7 +114,7 @@ class Registry:
             self._server.quality.soft_delete(case.id)
         for key in self._released:
             self.ledger.note(key)
-            if key not in self._retired:  # a deleted one keeps its text, and may be declared again
+            if key in self._staying:  # a deleted one keeps its text, and may be declared again
                 self.ledger.note(description_key(key))
         self.ledger.save()
         self._claim(claimed - self._released)
