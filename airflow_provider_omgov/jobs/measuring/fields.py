@@ -41,6 +41,11 @@ class Field:
         return _NUMBERS[self.kind].format(self.value) if self.kind in _NUMBERS else None
 
     @property
+    def finite(self) -> str:
+        """For a numeric field."""
+        return f"(CASE WHEN isfinite({self.value}::DOUBLE) THEN {self.value} END)"
+
+    @property
     def present(self) -> str:
         return f"({self.value} IS NOT NULL OR {self.misfit or 'NULL'} IS NOT NULL)"
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,26 +14,53 @@ from airflow_provider_omgov.model.capacity import capacity
 _BYTES_TO_SORT = 10  # for each row: its value, and two flags
 
 
-def distinct_and_unique(copy: LocalCopy, field: Field) -> tuple[int, int]:
-    """How many values differ, and how many occur only once."""
-    if field.number and not field.misfit and (values := _in_order(copy, field.value)) is not None:
-        is_edge = np.ones(len(values) + 1, bool)
-        np.not_equal(values[:-1], values[1:], out=is_edge[1:-1])
-        return int(np.count_nonzero(is_edge)) - 1, int(np.count_nonzero(is_edge[:-1] & is_edge[1:]))
-    groups = f"SELECT count(*) AS times FROM t WHERE {field.present} GROUP BY {field.identity}"
-    return copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
+class Statistics:
+    """Of one field. They share one sort of its values."""
+
+    def __init__(self, copy: LocalCopy, field: Field) -> None:
+        self._copy, self._field = copy, field
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        return _in_order(self._copy, self._field.value)
+
+    def distinct_and_unique(self) -> tuple[int, int]:
+        """How many values differ, and how many occur only once."""
+        field = self._field
+        if field.number and not field.misfit and (values := self._values) is not None:
+            is_edge = np.ones(len(values) + 1, bool)
+            np.not_equal(values[:-1], values[1:], out=is_edge[1:-1])
+            return int(np.count_nonzero(is_edge)) - 1, int(np.count_nonzero(is_edge[:-1] & is_edge[1:]))
+        groups = f"SELECT count(*) AS times FROM t WHERE {field.present} GROUP BY {field.identity}"
+        return self._copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
+
+    def finite_quantiles(self, count: int, shares: Sequence[float]) -> list[float]:
+        """Of a numeric field that has so many finite values."""
+        if (values := self._values) is None:
+            return quantiles(self._copy, self._field.finite, count, shares)
+        start = np.searchsorted(values, -np.inf, "right") if values.dtype.kind == "f" else 0
+        return _midway(values[start:], _ranks(count, shares))
 
 
 def quantiles(copy: LocalCopy, number: str, count: int, shares: Sequence[float]) -> list[float]:
-    """Each is midway between its two neighbours, as OpenMetadata has it. DuckDB's own cannot spill."""
-    ranks = [(math.floor((count - 1) * share), math.ceil((count - 1) * share)) for share in shares]
+    """DuckDB's own cannot spill."""
+    ranks = _ranks(count, shares)
     found: np.ndarray | dict[int, float] | None
     if (found := _in_order(copy, f"{number}::DOUBLE")) is None:
         numbers = f"SELECT {number}::DOUBLE AS x FROM t"
         ranked = f"SELECT row_number() OVER (ORDER BY x) - 1 AS rank, x FROM ({numbers}) WHERE x IS NOT NULL"
         wanted = ", ".join(str(rank) for pair in ranks for rank in pair)
         found = dict(copy.all(f"SELECT rank, x FROM ({ranked}) WHERE rank IN ({wanted})"))
-    return [float(found[low]) / 2 + float(found[high]) / 2 for low, high in ranks]
+    return _midway(found, ranks)
+
+
+def _ranks(count: int, shares: Sequence[float]) -> list[tuple[int, int]]:
+    return [(math.floor((count - 1) * share), math.ceil((count - 1) * share)) for share in shares]
+
+
+def _midway(values: np.ndarray | dict[int, float], ranks: Sequence[tuple[int, int]]) -> list[float]:
+    """A quantile is midway between its two neighbours, as OpenMetadata has it."""
+    return [float(values[low]) / 2 + float(values[high]) / 2 for low, high in ranks]
 
 
 def _in_order(copy: LocalCopy, value: str) -> np.ndarray | None:
@@ -48,5 +76,7 @@ def _in_order(copy: LocalCopy, value: str) -> np.ndarray | None:
             found = batch.column(0).drop_null().view(pa.from_numpy_dtype(machine_type)).to_numpy()
             values[end : end + len(found)] = found
             end += len(found)
-    values[:end].sort()
-    return values[:end]
+    values = values[:end]
+    if not np.all(values[:-1] <= values[1:]):  # ids and times often arrive in order, which NumPy does not notice
+        values.sort()
+    return values

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
-from airflow_provider_omgov.jobs.measuring.statistics import distinct_and_unique, quantiles
+from airflow_provider_omgov.jobs.measuring.statistics import Statistics
 from airflow_provider_omgov.model.facts import ColumnFacts
 
 Metrics = dict[str, Any]
@@ -15,13 +15,14 @@ _MOST_BINS = 100
 
 def measure(copy: LocalCopy, field: Field) -> Metrics:
     rows, values = copy.one(f"SELECT count(*), count(*) FILTER ({field.present}) FROM t")
-    distinct, unique = distinct_and_unique(copy, field)
+    statistics = Statistics(copy, field)
+    distinct, unique = statistics.distinct_and_unique()
     metrics = _nulls(rows, rows - values)
     metrics |= {"distinctCount": distinct, "uniqueCount": unique, "duplicateCount": values - distinct}
     if values:
         metrics |= {"distinctProportion": distinct / values, "uniqueProportion": unique / values}
         if field.is_numeric:
-            metrics |= _of_numbers(copy, f"(CASE WHEN isfinite({field.value}::DOUBLE) THEN {field.value} END)")
+            metrics |= _of_numbers(copy, field.finite, statistics)
         elif field.kind == "text":
             lengths = copy.one(f"SELECT min(x), max(x), avg(x) FROM (SELECT length({field.value}) AS x FROM t)")
             metrics |= dict(zip(("minLength", "maxLength", "mean"), lengths, strict=True))
@@ -41,14 +42,14 @@ def _nulls(rows: int, nulls: int) -> Metrics:
     return {"valuesCount": rows - nulls, "nullCount": nulls} | ({"nullProportion": nulls / rows} if rows else {})
 
 
-def _of_numbers(copy: LocalCopy, x: str) -> Metrics:
+def _of_numbers(copy: LocalCopy, x: str, statistics: Statistics) -> Metrics:
     count, least, greatest, total, deviation = copy.one(
         f"SELECT count(x), min(x), max(x), fsum(x::DOUBLE), stddev_pop(x::DOUBLE) FROM (SELECT {x} AS x FROM t)"
     )
     if not count:
         return {"validCount": 0}
     least, greatest = (it if isinstance(it, int) else float(it) for it in (least, greatest))
-    first, median, third = quantiles(copy, x, count, (0.25, 0.5, 0.75))
+    first, median, third = statistics.finite_quantiles(count, (0.25, 0.5, 0.75))
     return {
         **{"validCount": count, "min": least, "max": greatest, "sum": total, "mean": total / count},
         **{"firstQuartile": first, "median": median, "thirdQuartile": third, "interQuartileRange": third - first},

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from airflow_provider_omgov.jobs.measuring.fields import Field
-from airflow_provider_omgov.jobs.measuring.statistics import distinct_and_unique, quantiles
+from airflow_provider_omgov.jobs.measuring.statistics import Statistics, quantiles
 from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, as_number
 from airflow_provider_omgov.jobs.quality.subject import Subject, status, within
 from airflow_provider_omgov.model.quality import Outcome
@@ -33,7 +33,7 @@ def not_null(it: Subject) -> Outcome:
 
 def unique(it: Subject) -> Outcome:
     field = it.field
-    values, (_, once) = it.count(field.present), distinct_and_unique(it.copy, field)
+    values, (_, once) = it.count(field.present), Statistics(it.copy, field).distinct_and_unique()
     # One row of each repeated value, and one more of it: a sample should show what clashes.
     clashes = f"SELECT [min(n), max(n)] FROM t WHERE {field.present} GROUP BY {field.identity} HAVING count(*) > 1"
     failing = f"n IN (SELECT unnest(pair) FROM ({clashes} ORDER BY min(n) LIMIT 50) found(pair))"
