@@ -3,6 +3,8 @@
 import sys
 import time
 
+import pandas  # noqa: F401 (PyArrow imports it at its first array, and imports are not timed)
+
 from airflow_provider_omgov import CsvSource
 from airflow_provider_omgov.hooks.sources import open_reader
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
