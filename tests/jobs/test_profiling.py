@@ -97,9 +97,11 @@ def sdk_histogram(x, metrics):
 
 
 @pytest.mark.parametrize(
-    ("seed", "size", "fits"), [(1, 0, True), (2, 1, True), (3, 4, True), (4, 57, False), (5, 1500, True)]
+    ("seed", "size", "fits", "threads"),
+    [(1, 0, True, 2), (2, 1, True, 3), (3, 4, True, 1), (4, 57, False, 2), (5, 1500, True, 3)],
 )
-def test_profile_agrees_with_pandas(om, iceberg, lake_folder, monkeypatch, seed, size, fits):
+def test_profile_agrees_with_pandas(om, iceberg, lake_folder, monkeypatch, seed, size, fits, threads):
+    monkeypatch.setattr("airflow_provider_omgov.model.capacity.Capacity.scanning_threads", threads)
     if not fits:
         monkeypatch.setattr("airflow_provider_omgov.jobs.measuring.statistics._BYTES_TO_SORT", 2**40)
     r = random.Random(seed)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -77,6 +78,14 @@ def _in_order(copy: LocalCopy, value: str) -> np.ndarray | None:
             values[end : end + len(found)] = found
             end += len(found)
     values = values[:end]
-    if not np.all(values[:-1] <= values[1:]):  # ids and times often arrive in order, which NumPy does not notice
-        values.sort()
+    _sort(values, capacity().scanning_threads)
     return values
+
+
+def _sort(values: np.ndarray, threads: int) -> None:
+    """In place. NumPy sorts on one core, so each thread gets a share that is already between its neighbours."""
+    cuts = [len(values) * share // threads for share in range(1, threads) if len(values)]
+    if cuts:
+        values.partition(cuts)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(np.ndarray.sort, np.split(values, cuts)))
