@@ -49,9 +49,17 @@ def test_types_can_be_given():
     assert read("zip,n\n12345,1\n", column_types={"zip": "string", "other": "INT"}).types == ["STRING", "INT"]
 
 
+@pytest.mark.parametrize(
+    ("header", "types"),
+    [("n,ZIP", ["INT", "STRING"]), ("n, zip ", ["INT", "STRING"]), ("zip,Zip ", ["STRING", "INT"])],
+)
+def test_a_given_type_ignores_case_and_outer_spaces_unless_a_name_fits_exactly(header, types):
+    assert read(f"{header}\n1,12345\n", column_types={"zip": "STRING"}).types == types
+
+
 def test_a_misspelt_name_among_the_given_types_is_pointed_out():
-    detected = read("zip,n\n12345,1\n", column_types={"Zip": "STRING", "other": "INT"}).spec.detected
-    assert detected.endswith('line 1; no column "Zip" for column_types (did you mean "zip"?)')
+    detected = read("zip,n\n12345,1\n", column_types={"zipp": "STRING", "other": "INT"}).spec.detected
+    assert detected.endswith('line 1; no column "zipp" for column_types (did you mean "zip"?)')
 
 
 def test_a_late_misfit_does_not_stop_a_scan(tmp_path):

@@ -59,12 +59,19 @@ class Table:
         return [name for name in self._partition_names if name not in self.first.names]
 
     @cached_property
+    def _given_types(self) -> dict[str, str]:
+        """Under the file's own spelling of each name, which may differ in case and in outer spaces."""
+        names, given = self.first.names + self._added_names, self._options.column_types
+        spelt = {name.strip().casefold(): name for name in reversed(names) if name not in given}
+        return {it if it in names else spelt.get(it.strip().casefold(), it): kind for it, kind in given.items()}
+
+    @cached_property
     def _types(self) -> dict[str, ColumnType]:
         names = self.first.names + self._added_names
         values = pa.concat_tables(head for head, _ in self._heads).columns
         values += [pa.chunked_array([[it[name] for it in self._partitions.values()]]) for name in self._added_names]
         usual = "," if self.first.dialect.delimiter == ";" else "."
-        types = infer_types(names, values, self._options.column_types, self._options.decimal, usual)
+        types = infer_types(names, values, self._given_types, self._options.decimal, usual)
         return dict(zip(names, types, strict=True))
 
     def spec(self) -> TableSpec:
@@ -99,7 +106,7 @@ class Table:
             facts.append(f'decimal="{assumed}" assumed')
         elif any(kind == ColumnType("FLOAT", ",") for kind in self._types.values()):
             facts.append("decimal comma")
-        given = self._options.column_types
+        given = self._given_types
         for name in (it for it in given if it not in self._types):
             if hint := slip_hint(name, (it for it in self._types if it not in given)):
                 facts.append(f'no column "{name}" for column_types{hint}')
