@@ -51,9 +51,10 @@ class Case(Entity):
 
     @property
     def is_just_restored(self) -> bool:
+        """Of a live test: whether nothing has changed since it came back."""
         record = self.change_description or {}
         changes = (it for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ())
-        return not self.deleted and {it.get("name") for it in changes} == {"deleted"}
+        return {it.get("name") for it in changes} == {"deleted"}
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")

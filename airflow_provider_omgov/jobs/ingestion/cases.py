@@ -33,6 +33,10 @@ class _Move:
     def key(self) -> str:
         return key_of(self.column, self.name)
 
+    @property
+    def old_key(self) -> str:
+        return key_of(self.case.column, self.case.name)
+
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
     for case, column in _leaving(server.quality.cases(before), before, after, new_paths):
@@ -43,9 +47,11 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
 
 def finish(server: Server, table: Asset) -> None:
     """No copy takes the place of a test that is listed, so this can be repeated from any point."""
-    if (pending := table.state.pending) and pending.deleted_tests:
+    if not (pending := table.state.pending):
+        return
+    if pending.deleted_tests:
         _delete_again(server, table)
-    if not pending or not pending.tests:
+    if not pending.tests:
         return
     listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
     due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
@@ -140,7 +146,7 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_
     """The notes come first, or after a kill a task's test, or a revived one's old text, would pass for a person's."""
     if not moves:
         return
-    originals = {it.key: key_of(it.case.column, it.case.name) for it in moves if not it.twin or it.twin.deleted}
+    originals = {it.key: it.old_key for it in moves if not it.twin or it.twin.deleted}
     reviving = {it.key: server.case_copies.marks(it.twin) for it in moves if it.twin and it.twin.deleted}
     current = server.assets.read(table)
     stale = (current.state.quality or QualityState()).revived | reviving
@@ -156,7 +162,7 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_
             log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
     # A copy of a test that still waits for its own original's curation waits in its place.
     waiting = stale if old.id == table.id else {}
-    notes = {it.key: waiting.get(key_of(it.case.column, it.case.name), {}) for it in moves}
+    notes = {it.key: waiting.get(it.old_key, {}) for it in moves}
     if any(marks or key in stale for key, marks in notes.items()):
         server.assets.update(server.assets.read(table), partial(_note_revived, notes))
 
