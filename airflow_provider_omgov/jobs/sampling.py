@@ -8,7 +8,8 @@ from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import MASK, mask_column
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, old_names
+from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.tables import Located, check_lined_up, old_names
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.jobs.columns import paths_of, walk
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.plan import Change, Plan
+from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.model.tables import Listing, TableRef, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.readers.base import Reader
 
 
 @dataclass(frozen=True)
@@ -31,55 +29,6 @@ class Lineup:
     located: list[Located]
     mine: list[Located]
     """Those of `located` that this run and shard are for."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadingJob:
-    """A job that reads the rows of tables that OpenMetadata already has."""
-
-    server: Server
-    reader: Reader
-    scope: Scope
-    sensitive_tags: Sequence[str]
-    detect_sensitive: bool
-
-    def start_plan(self, *, even_unlisted: bool = False) -> tuple[Plan, Lineup]:
-        """The plan holds the listing's failures. With `even_unlisted`, a source that cannot be listed is one."""
-        for tag in self.sensitive_tags:
-            self.server.vocabulary.label(tag)  # a typo would mask nothing
-        source = self.reader.source
-        stored = stored_tables(self.server, source)
-        plan = Plan(page=("database", database_of(source).fqn))
-        try:
-            located, failures = locate(source, self.reader.list_tables(), stored)
-            plan.nothing_matched = why_empty(source, self.scope, located)
-        except OmgovError as error:
-            if not even_unlisted:
-                raise
-            located, failures = [], [Change.failure(source.service, error, "source")]
-        plan.add(*failures)
-        return plan, Lineup(stored, located, [it for it in located if self.scope.holds(it.ref.key, it.fqn)])
-
-    def sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
-
-    def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
-        """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
-        if (table := stored.get(located.fqn)) is None:
-            raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
-        if table.state_error:
-            raise ConfigurationError(table.state_error)
-        if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):
-            raise ConfigurationError("another source made the table of this name; give one of them its own database")
-        for old, original in old_names(table, stored):
-            if lacking := self.not_copied(table, old, original):
-                raise OmgovError(f"its old name {old.fqn} has {lacking}; run IngestTablesOperator first")
-        return table
-
-    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """In words, a protection that people have put on the table's old name since `original` was copied."""
-        is_newly_masked = self.sensitivity(old).masked - self.sensitivity(original).masked
-        return "a sensitive tag that is not copied yet" if is_newly_masked else None
 
 
 def database_of(source: Source) -> Asset:

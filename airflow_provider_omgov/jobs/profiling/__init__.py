@@ -11,7 +11,8 @@ from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
-from airflow_provider_omgov.jobs.tables import Located, ReadingJob, check_lined_up, field_ids, paths_of, walk
+from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.tables import Located, check_lined_up, field_ids, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError

@@ -9,7 +9,8 @@ from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
 from airflow_provider_omgov.jobs.quality.registry import Registry
 from airflow_provider_omgov.jobs.quality.sql import Limits
-from airflow_provider_omgov.jobs.tables import Lineup, Located, ReadingJob
+from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.tables import Lineup, Located
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import matches
