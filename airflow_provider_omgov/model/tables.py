@@ -1,8 +1,11 @@
 """A table as its source describes it. Names are the source's own: making them legal is the server layer's job."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+NOT_READ = "(not read)"
+"""What a sample shows in a column that could not be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,3 +91,5 @@ class Sample:
     """The table as it was when the rows were read."""
     rows: list[list[Any]]
     """Strict JSON, one whole cell a column. A struct is a dict by field name; a cell with no value is None."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """Why a top-level column could not be read, by its name. Each of its cells is `NOT_READ`."""

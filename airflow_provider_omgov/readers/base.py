@@ -1,5 +1,5 @@
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from airflow_provider_omgov.model.facts import Facts
@@ -18,6 +18,11 @@ class Snapshot:
     facts: Callable[[], Facts]
     batches: Callable[[], Iterator["pa.RecordBatch"]]
     """Every row, streamed."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """Why a top-level column could not be read, by its name. Complete only after the last batch.
+
+    Such a column keeps its place and type in the batches, but its nulls are not the table's.
+    """
 
 
 class Reader(Protocol):
