@@ -50,7 +50,11 @@ def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tup
 
     proper = [Located(ref, fqn(ref, ref.name)) for ref in listing.tables]
     uses = Counter(table.fqn for table in proper)
-    located, failures = [], [Change(key, "failed", reason, "source") for key, reason in listing.failures.items()]
+    located = []
+    failures = [
+        Change(key, "failed", str(reason), "source", permanent=isinstance(reason, ConfigurationError))
+        for key, reason in listing.failures.items()
+    ]
     for table in proper:
         former = fqn(table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
         if uses[table.fqn] > 1:

@@ -6,8 +6,12 @@ class OmgovError(Exception):
 
 
 class ConfigurationError(OmgovError):
-    """Running again cannot help: an argument, a connection or a permission has to change."""
+    """Running again cannot help: an argument, a connection, a permission or an input has to change."""
 
 
 class SourceError(OmgovError):
     """A catalog, a bucket or one of their tables could not be read."""
+
+
+class ContentError(SourceError, ConfigurationError):
+    """What a source holds is broken, ambiguous or not supported, so reading it again cannot help."""

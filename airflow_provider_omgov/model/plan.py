@@ -2,7 +2,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from traceback import extract_tb
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 
@@ -38,6 +38,14 @@ def explain(error: Exception) -> str:
     return f"unexpected {type(error).__name__} at {places}; please report it"
 
 
+class Draft(NamedTuple):
+    """How a step would change one entity. `openmetadata.drafts` makes these."""
+
+    kind: str
+    name: str
+    difference: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """Some writes, and the changes that they bring about."""
@@ -51,6 +59,8 @@ class Step:
     """Steps of earlier stages. If one of them failed, this one is left for the next run."""
     content: object = None
     """JSON that differs whenever what is written would, for telling one plan from another."""
+    drafts: Callable[[], Iterable[Draft]] = tuple
+    """What it would leave in the catalog. The later tasks of a dry run plan against that."""
 
 
 @dataclass

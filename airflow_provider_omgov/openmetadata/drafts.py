@@ -1,0 +1,148 @@
+"""Drafts: what a plan would change, in a form that one task can hand to the next.
+
+A draft holds only the difference, with labels and columns keyed by name. So the drafts of two tasks that run side by
+side add up, even on one table. It holds metadata alone, and never a cell's value.
+"""
+
+import base64
+import json
+import uuid
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.plan import Draft
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
+
+Json = dict[str, Any]
+LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
+"""The kinds of draft besides those of assets."""
+MAX_PACKED_BYTES = 12 * 2**20
+_TOO_LARGE = "too large"
+_COLUMN_LISTS = ("columns", "children")
+
+
+def draft_of(entity: Asset | Label | StoredEdge | RestrictionState, before: Asset | None = None) -> Draft:
+    """The draft of an entity as a step would leave it. `before` is the asset as it was read, unless it is new."""
+    if isinstance(entity, Label):
+        return Draft(LABEL, entity.tag, entity.as_json())
+    if isinstance(entity, RestrictionState):
+        return Draft(RESTRICTION, entity.tag, entity.as_json())
+    if isinstance(entity, StoredEdge):
+        return Draft(EDGE, f"{entity.upstream.id} {entity.downstream.id}", entity.as_json())
+    return Draft(entity.kind, entity.fqn, _difference(_keyed_asset(before), _keyed_asset(entity)))
+
+
+def planned_id(kind: str, fqn: str) -> str:
+    """The id under which every task of a dry run knows an asset that does not exist yet."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))
+
+
+class Drafts:
+    """The drafts of earlier tasks, in order. Each is kept as text until it is used, which takes far less memory."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, dict[str, list[bytes]]] = {}
+
+    def add(self, packed: str, task_id: str) -> None:
+        """Add what `pack` made in that task."""
+        if packed == _TOO_LARGE:
+            raise ConfigurationError(
+                f'The plan of the task "{task_id}" is over {MAX_PACKED_BYTES >> 20} MiB, too large to pass on; '
+                "narrow this dry run with only, or split that task into shards."
+            )
+        for line in zlib.decompress(base64.b64decode(packed)).splitlines():
+            head, _, difference = line.partition(b"\t")
+            kind, name = json.loads(head)
+            self._texts.setdefault(kind, {}).setdefault(name, []).append(difference)
+
+    def names(self, kind: str) -> dict[str, Any]:
+        return self._texts.get(kind, {})
+
+    def differences(self, kind: str, name: str) -> list[Json]:
+        return [json.loads(text) for text in self.names(kind).get(name, ())]
+
+    def applied(self, kind: str, name: str, content: Json) -> Json:
+        """The JSON of an entity, with its drafts applied."""
+        for difference in self.differences(kind, name):
+            content = _patched(content, difference)
+        return content
+
+    def asset(self, kind: str, fqn: str, stored: Asset | None) -> Asset | None:
+        """An asset with its drafts applied. None if it is not stored, and no draft creates it."""
+        content = self.applied(kind, fqn, _keyed_asset(stored))
+        if "kind" not in content:
+            return None
+        asset = Asset.model_validate({"id": planned_id(kind, fqn)} | _listed(content))
+        asset.extension = asset.properties
+        asset.schema_definition = stored.schema_definition if stored else None
+        return asset
+
+
+def pack(drafts: Iterable[Draft]) -> str:
+    """Drafts as one compressed text, for an XCom. Past the limit it gives a text that `Drafts.add` refuses."""
+    compressor, packed = zlib.compressobj(), bytearray()
+    for kind, name, difference in drafts:
+        packed += compressor.compress(f"{json.dumps([kind, name])}\t{json.dumps(difference)}\n".encode())
+        if len(packed) > MAX_PACKED_BYTES:
+            return _TOO_LARGE
+    return base64.b64encode(packed + compressor.flush()).decode()
+
+
+def _keyed_asset(asset: Asset | None) -> Json:
+    if asset is None:
+        return {}
+    content = asset.as_json()
+    content.pop("schemaDefinition", None)  # long, of no use to a later task, and a view's SQL may hold values
+    content.get("extension", {}).pop(PROPERTY, None)  # `state` has the same
+    return _keyed(content)
+
+
+def _keyed(part: Json) -> Json:
+    """An asset or a column, with its lists of labels and columns turned into objects."""
+    keyed = part | {"tags": {label["tagFQN"]: label for label in part.get("tags", ())}}
+    for field in _COLUMN_LISTS:
+        if columns := part.get(field):
+            keyed[field] = {column["name"]: _keyed(column) for column in columns}
+            keyed["order"] = list(keyed[field])
+    return keyed
+
+
+def _listed(keyed: Json) -> Json:
+    """The reverse of `_keyed`."""
+    part = keyed | {"tags": list(keyed.get("tags", {}).values())}
+    order = part.pop("order", ())
+    for field in _COLUMN_LISTS:
+        if isinstance(columns := part.get(field), dict):
+            part[field] = [_listed(columns[name] | {"name": name}) for name in order if name in columns]
+    return part
+
+
+def _difference(before: Json, after: Json) -> Json:
+    """The members that differ, with None for each value that is gone."""
+    difference = {}
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        if isinstance(old, dict) and isinstance(new, dict | None):
+            if inner := _difference(old, new or {}):
+                difference[key] = inner
+        elif old != new and new != {}:
+            difference[key] = new
+    return difference
+
+
+def _patched(content: Json, difference: Json) -> Json:
+    """The reverse of `_difference`. An object that loses its last member goes too."""
+    patched = dict(content)
+    for key, value in difference.items():
+        if isinstance(value, dict):
+            inner = patched.get(key)
+            value = _patched(inner if isinstance(inner, dict) else {}, value) or None
+        if value is None:
+            patched.pop(key, None)
+        else:
+            patched[key] = value
+    return patched
