@@ -75,7 +75,7 @@ class Curation:
 
     @cached_property
     def _guards(self) -> list[Guard]:
-        return stored_guards(self.server, self.select.service)
+        return stored_guards(self.server, *self.select.services)
 
     def _definition(self, kind: str, name: str) -> Property:
         if known := self.server.properties.of(kind).get(name):

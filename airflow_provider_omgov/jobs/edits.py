@@ -6,10 +6,12 @@ from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
 from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference, essence
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.wire import edited
 
 Edit = Callable[[Asset], Sequence[str]]
 """Changes the asset that it is given, and returns what it could not do. The rest is written all the same."""
@@ -26,7 +28,13 @@ def plan_edit(server: Server, asset: Asset, edit: Edit, needs: Sequence[Step] = 
         return refusal(asset, problems) if problems else Change(asset.fqn, "unchanged", kind=asset.kind)
     planned = Change(asset.fqn, "updated", describe(asset, draft), asset.kind)
     change = refusal(asset, problems) if problems else planned
-    return Step([change], lambda: apply_edit(server, asset, edit), needs=needs, content=essence(operations))
+    return Step(
+        [change],
+        lambda: apply_edit(server, asset, edit),
+        needs=needs,
+        content=essence(operations),
+        drafts=lambda: [draft_of(edited(asset, edit), asset)],
+    )
 
 
 def apply_edit(server: Server, asset: Asset, edit: Edit) -> list[Change]:

@@ -41,13 +41,13 @@ class Guard:
         return self.claimant.keep(asset, [(Label.automated(self.tag), "")])
 
 
-def stored_guards(server: Server, service: str) -> list[Guard]:
+def stored_guards(server: Server, *services: str) -> list[Guard]:
     return [
         Guard.of(server, owner, Selector(**selector), restriction.tag)
         for restriction in server.access.restrictions()
         for owner, claim in restriction.claims.items()
         for selector in claim.selectors
-        if selector["service"] == service
+        if selector["service"] in services
     ]
 
 

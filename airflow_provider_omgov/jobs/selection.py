@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from airflow_provider_omgov.jobs.spelling import slips
 from airflow_provider_omgov.model.errors import ConfigurationError
@@ -15,25 +16,30 @@ from airflow_provider_omgov.openmetadata.server import Server
 
 @dataclass
 class Inventory:
-    """All that the services of one name hold."""
+    """All that a selector's services hold."""
 
-    services: list[Asset]
+    services: list[Asset] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    """The names that no service has."""
     databases: list[Asset] = field(default_factory=list)
     assets: list[Asset] = field(default_factory=list)
 
     @classmethod
     def read(cls, server: Server, select: Selector) -> "Inventory":
+        inventory = cls()
+        for name in select.services:
+            inventory.services += (found := server.assets.services(name))
+            if not found:
+                _check_not_yet_made(server, name)
+                inventory.missing.append(name)
         if select.has_tag:
             server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
-        inventory = cls(server.assets.services(select.service))
-        if not inventory.services:
-            _check_not_yet_made(server, select.service)
-        for found in inventory.services:
-            if found.kind == "databaseService":
-                inventory.databases = list(server.assets.inside(found, "database"))
-            for holder in inventory.databases if found.kind == "databaseService" else [found]:
-                for kind in ASSETS_OF_SERVICE[found.kind]:
-                    inventory.assets += server.assets.inside(holder, kind)
+        for service in inventory.services:
+            holders = [service]
+            if service.kind == "databaseService":
+                inventory.databases += (holders := list(server.assets.inside(service, "database")))
+            for holder, kind in product(holders, ASSETS_OF_SERVICE[service.kind]):
+                inventory.assets += server.assets.inside(holder, kind)
         return inventory
 
     def selected(self, select: Selector, only: Sequence[str] = ()) -> list[Asset]:
@@ -55,9 +61,11 @@ class Inventory:
 
     def why_amiss(self, server: Server, select: Selector, only: Sequence[str], *, is_empty: bool) -> str | None:
         """What the selector looked for in vain: all that it names, or a name that seems misspelt."""
-        if not self.services:
-            hint = did_you_mean(select.service, server.assets.service_names())
-            return f'OpenMetadata has no service "{select.service}"{hint}'
+        if self.missing:
+            known = server.assets.service_names()
+            return "OpenMetadata has no service " + " or ".join(
+                f'"{it}"{did_you_mean(it, known)}' for it in self.missing
+            )
         narrowed = f" only={','.join(only)}" if only else ""
         misspelt = ", and ".join(self._slips(select))
         if is_empty:

@@ -11,6 +11,7 @@ from airflow_provider_omgov.jobs.selection import Inventory, paths_in, selects
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.vocabulary import check_definable
@@ -37,7 +38,7 @@ def plan(
             f"The tags replace {select.has_tag}, so the next run would prune them; turn prune off."
         )
     claimant = Claimant(owner, server.vocabulary)
-    guards = stored_guards(server, select.service)
+    guards = stored_guards(server, *select.services)
     inventory = Inventory.read(server, select)
 
     def edit(asset: Asset) -> list[str]:
@@ -68,4 +69,5 @@ def labels_for(server: Server, tags: Sequence[str], to_be_defined: Sequence[str]
 
 def define_tag(server: Server, tag: str, description: str) -> Step:
     check_definable(tag)
-    return Step([Change(tag, "created", kind="tag")], partial(server.vocabulary.define, tag, description))
+    write = partial(server.vocabulary.define, tag, description)
+    return Step([Change(tag, "created", kind="tag")], write, drafts=lambda: [draft_of(Label.automated(tag))])

@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 from unicodedata import normalize
 
 Globs = str | Sequence[str]
@@ -10,8 +11,16 @@ def as_tuple(values: str | Iterable[str] | None) -> tuple[str, ...]:
     return (values,) if isinstance(values, str) and values else tuple(values or ())
 
 
+def trimmed(value: Any) -> Any:
+    """A text without the spaces, visible or not, that pasting leaves around it. Anything else stays as it is."""
+    return value.strip().strip("\u200b\ufeff").strip() if isinstance(value, str) else value
+
+
 def matches(name: str, globs: Globs | None) -> bool:
-    """Case counts, `*` crosses dots and slashes, and a name always matches itself, brackets and all."""
+    """Whether any glob matches the name, as it was typed or without its outer spaces.
+
+    Case counts, `*` crosses dots and slashes, and a name always matches itself, brackets and all.
+    """
     name = normalize("NFC", name)  # macOS decomposes Korean file names; people type them composed
-    patterns = (normalize("NFC", glob) for glob in as_tuple(globs))
+    patterns = (normalize("NFC", it) for glob in as_tuple(globs) for it in {glob, trimmed(glob)})
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)

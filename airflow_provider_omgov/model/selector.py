@@ -1,7 +1,9 @@
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
-from airflow_provider_omgov.model.globs import Globs, as_tuple, matches
+from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.globs import Globs, as_tuple, matches, trimmed
 
 Place = tuple[str, ...]
 """The names from a service down to an asset, as in `("lake", "default", "sales", "orders")`."""
@@ -15,18 +17,38 @@ def is_named(place: Place, globs: Globs | None) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Selector:
-    """Some assets of one service, or some of their columns. A glob left empty matches everything.
+    """Some assets of one or more services, or some of their columns. A glob left empty matches everything.
 
     In a service that has no tables, `table` matches the names of its topics, dashboards or other assets.
     """
 
-    service: str
+    service: str | Sequence[str]
     database: Globs = ()
     schema: Globs = ()
     table: Globs = ()
     column: Globs = ()
     exclude: Globs = ()
     has_tag: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_tag", trimmed(self.has_tag))
+
+    @cached_property
+    def services(self) -> tuple[str, ...]:
+        """The names of the services. Every job starts here, so this also refuses fields that are not texts."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            is_list = isinstance(value, list | tuple | set | frozenset) and field.name != "has_tag"
+            if value is not None and not all(isinstance(it, str) for it in (value if is_list else [value])):
+                wanted = "a text" if field.name == "has_tag" else "a text or a list of texts"
+                raise ConfigurationError(f"A selector's {field.name} must be {wanted}, not {value!r}.")
+        if not (names := tuple(dict.fromkeys(filter(None, map(trimmed, as_tuple(self.service)))))):
+            raise ConfigurationError("A selector's service is empty; name at least one.")
+        return names
+
+    def per_service(self) -> list["Selector"]:
+        """One selector for each of the services."""
+        return [replace(self, service=name) for name in self.services]
 
     def selects(self, place: Place, tags: Collection[str]) -> bool:
         """For an asset. With a column glob, `has_tag` is asked of the columns instead."""
@@ -52,7 +74,7 @@ class Selector:
         )
 
     def _reaches(self, parent: Place) -> bool:
-        return parent[0] == self.service and all(map(_allows, (self.database, self.schema), parent[1:]))
+        return parent[0] in self.services and all(map(_allows, (self.database, self.schema), parent[1:]))
 
     def __str__(self) -> str:
         given = ((field.name, getattr(self, field.name)) for field in fields(self))

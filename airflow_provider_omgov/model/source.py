@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from airflow_provider_omgov.model.globs import Globs, matches
+from airflow_provider_omgov.model.globs import Globs, matches, trimmed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +11,10 @@ class Source:
     database: str = "default"
     include: Globs = ()
     exclude: Globs = ()
+
+    def __post_init__(self) -> None:
+        for name in vars(self).keys() & {"service", "database", "conn_id", "uri"}:
+            object.__setattr__(self, name, trimmed(getattr(self, name)))
 
     def selects(self, key: str) -> bool:
         return (not self.include or matches(key, self.include)) and not matches(key, self.exclude)

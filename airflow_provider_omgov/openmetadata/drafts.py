@@ -36,6 +36,11 @@ def draft_of(entity: Asset | Label | StoredEdge | RestrictionState, before: Asse
     return Draft(entity.kind, entity.fqn, _difference(_keyed_asset(before), _keyed_asset(entity)))
 
 
+def deletion(asset: Asset) -> list[Draft]:
+    """The drafts of a step that soft-deletes an asset."""
+    return [Draft(asset.kind, asset.fqn, {"deleted": True})]
+
+
 def planned_id(kind: str, fqn: str) -> str:
     """The id under which every task of a dry run knows an asset that does not exist yet."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))

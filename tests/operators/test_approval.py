@@ -60,7 +60,7 @@ def test_what_a_summary_leaves_out_still_counts(lake, iceberg, ingest, om):
     lake.alter("sales.a", comment="v2")
     assert planned(IngestTablesOperator, source=iceberg)["plan_fingerprint"] != first["plan_fingerprint"]
     ingest()
-    edges = ([Edge(om.fqn("sales.a"), om.fqn("sales.b"), sql=sql)] for sql in ("select 1", "select 2"))
+    edges = ([Edge(om.fqn("sales.a"), om.fqn("sales.b"), sql=sql)] for sql in ("select a", "select b"))
     assert len({planned(EmitLineageOperator, edges=it)["plan_fingerprint"] for it in edges}) == 2
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from airflow_provider_omgov.jobs.edits import apply_edit
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
 from airflow_provider_omgov.jobs.ingestion import carrying
-from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
+from airflow_provider_omgov.jobs.ingestion.update import TableUpdate, settled
 from airflow_provider_omgov.jobs.threads import all_of
+from airflow_provider_omgov.model import plan
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.assets import BULK_SIZE, failures_of
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 
@@ -30,7 +32,12 @@ def batches(server: Server, drafts: Sequence[Draft]) -> Iterator[Step]:
     for start in range(0, len(in_bulk), BULK_SIZE):
         batch = in_bulk[start : start + BULK_SIZE]
         content = digest([it.table.as_json() for it in batch])
-        yield Step([it.change for it in batch], partial(_create, server, batch), content=content)
+        yield Step(
+            [it.change for it in batch],
+            partial(_create, server, batch),
+            content=content,
+            drafts=partial(_drafts, batch),
+        )
 
 
 def read_back(server: Server, database: Asset, drafts: Sequence[Draft]) -> Iterator[Step]:
@@ -65,6 +72,10 @@ def _create(server: Server, batch: Sequence[Draft]) -> Iterator[Change]:
     unfinished = [table for table in tables if table.state.pending and table.fqn not in failures]
     failures |= failures_of(lambda table: carrying.finish(server, server.assets.read(table)), unfinished)
     return (Change.failure(fqn, error) for fqn, error in failures.items())
+
+
+def _drafts(batch: Sequence[Draft]) -> Iterator[plan.Draft]:
+    return (draft_of(settled(it.table.clone())) for it in batch)
 
 
 def _maker(table: Asset) -> object:

@@ -13,9 +13,10 @@ from airflow_provider_omgov.jobs.ingestion.merge import Merge
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.jobs.tables import Located, field_ids, moved_to, uuid_of
 from airflow_provider_omgov.model.outcomes import OLD_REPORT, superseded
-from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.plan import Change, Draft, Step
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
@@ -77,7 +78,15 @@ class TableUpdate:
             *(() if table.deleted else cases.remarks(self.server, table, draft, new_paths)),
         )
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", detail)
-        return Step([change], lambda: self.refreshed().write(table), content=operations)
+        return Step(
+            [change], lambda: self.refreshed().write(table), content=operations, drafts=lambda: self._drafts(table)
+        )
+
+    def _drafts(self, table: Asset) -> list[Draft]:
+        draft = edited(table, self._edit)
+        if _outdates_sample(table, draft):
+            draft.state.sample = None
+        return [draft_of(settled(draft), table)]
 
     def refreshed(self) -> "TableUpdate":
         """With the predecessor as it is now: people may have edited it since the plan was made."""
@@ -224,6 +233,12 @@ class TableUpdate:
         )
         left = f"left on the old table: {listed(self.left)}" if self.left else ""
         return "; ".join(filter(None, (renamed, *parts, self.spec.detected if self.spec else None, unowned, left)))
+
+
+def settled(draft: Asset) -> Asset:
+    """Make a draft what its table is at the end of the run: restored if it was deleted, and with nothing pending."""
+    draft.deleted, draft.state.pending = False, None
+    return draft
 
 
 def _outdates_sample(before: Asset, after: Asset) -> bool:
