@@ -22,6 +22,11 @@ def child_path(parent: str, name: str) -> str:
     return f"{parent}.{names.join(name)}" if parent else names.join(name)
 
 
+def top_of(path: str) -> str:
+    """The path of the top-level column that holds this field. The empty path, of the table, stays empty."""
+    return names.join(*names.split(path)[:1])
+
+
 def path_of(name: str, known: Collection[str]) -> str:
     """The path of a column that a person named. `a.b` is the column of that name, or else the field `b` of `a`."""
     own = names.join(names.column_name(name))

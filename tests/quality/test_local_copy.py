@@ -1,8 +1,6 @@
 """The quick ways to a table's metrics must give what the careful ways give."""
 
-import os
-import random
-import tempfile
+from collections import Counter
 
 import duckdb
 import pyarrow as pa
@@ -11,8 +9,8 @@ import pytest
 from airflow_provider_omgov.jobs.measuring import local_copy as copying
 from airflow_provider_omgov.jobs.measuring.conversion import read_plain
 from airflow_provider_omgov.jobs.measuring.readings import readings
-from airflow_provider_omgov.jobs.measuring.spool import Spool
 from airflow_provider_omgov.jobs.profiling.metrics import measure
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
 
@@ -24,8 +22,6 @@ DAYS = ["2024-02-29", "2023-02-29", "0001-01-01", "0000-01-01", "9999-12-31", "1
 CLOCKS = ["00:00:00", "23:59:59", "24:00:00", "23:59:60", "01:02:03.5", "01:02:03.123456", "01:02:03.1234567", "1:02"]
 ZONES = ["", "Z", "+09:00", "-03:30", "-00:30", "+24:00", "+01:60", "+09"]
 MOMENTS = [*DAYS, *(f"{day}{gap}{clock}{zone}" for day in DAYS for gap in "T " for clock in CLOCKS for zone in ZONES)]
-
-on_linux = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="only Linux has files in memory")
 
 
 @pytest.mark.parametrize(
@@ -52,6 +48,7 @@ def snapshot_of(columns, rows_in_a_batch):
 @pytest.mark.parametrize("rows_in_a_batch", [2, 6])
 def test_the_whole_column_decides_wherever_its_odd_cells_are(monkeypatch, rows_in_a_batch):
     monkeypatch.setattr(copying, "_GROUP_BYTES", 0)
+    monkeypatch.setattr(copying, "_GROUP_BYTES_A_COLUMN", 0)
     columns = {
         "fraction": ("INT", ["1", "2", None, " ", "2.0", "0.5"]),
         "word": ("INT", ["N/A", "1", "2", "2", "N/A", "1,000"]),
@@ -76,21 +73,26 @@ def test_the_whole_column_decides_wherever_its_odd_cells_are(monkeypatch, rows_i
     ]
 
 
-@on_linux
-def test_a_small_table_reaches_the_disk_only_for_another_process(monkeypatch, tmp_path):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with copying.local_copy(snapshot_of({"n": ("INT", ["1", "2"])}, 2)) as copy:
-        before = measure(copy, copy.fields["n"])
-        assert not list(tmp_path.glob("*/*"))
-        assert [copy.on_disk()] == list(tmp_path.glob("*/*"))
-        assert measure(copy, copy.fields["n"]) == before
-    assert not list(tmp_path.iterdir())
+def test_a_wide_table_is_measured_from_narrow_files():
+    columns = {f"c{n}": ("INT", [str(n), None, "x" if n % 2 else str(n + 2)]) for n in range(100)}
+    with copying.local_copy(snapshot_of(columns, 2)) as copy:
+        assert [measure(copy, it)["max"] for it in copy.fields.values()] == [n if n % 2 else n + 2 for n in range(100)]
+        assert copy.cells([2]) == [[cells[2] for _, cells in columns.values()]]
+        assert max(Counter(it.view for it in copy.fields.values()).values()) == 32
 
 
-@on_linux
-def test_a_spool_that_outgrows_its_memory_loses_nothing(tmp_path):
-    data, file = random.Random(0).randbytes(50), tmp_path / "rows"
-    with Spool(file, memory=25) as spool:
-        for end in range(10, 60, 10):
-            spool.write(data[end - 10 : end])
-            assert (spool.path.read_bytes(), file.exists()) == (data[:end], end > 25)
+def test_the_fields_of_a_wide_struct_are_spread_too():
+    children = tuple(ColumnSpec(name=f"f{n}", data_type="LONG", type_text="") for n in range(70))
+    spec = TableSpec(columns=(ColumnSpec(name="s", data_type="STRUCT", type_text="", children=children),), version="")
+    row = {child.name: n for n, child in enumerate(children)}
+    with copying.local_copy(Snapshot(spec, None, lambda: iter(pa.table({"s": [None, row]}).to_batches()))) as copy:
+        metrics = [measure(copy, it) for it in copy.fields.values()]
+        assert [(it["nullCount"], it.get("max")) for it in metrics] == [(1, None), *((1, n) for n in range(70))]
+        assert (copy.cells([0, 1]), len(copy.bundles)) == ([[None], [row]], 4)
+
+
+def test_a_table_of_too_many_columns_is_refused_unread():
+    columns = tuple(ColumnSpec(name=f"c{n}", data_type="INT", type_text="") for n in range(20_001))
+    snapshot = Snapshot(TableSpec(columns=columns, version=""), None, None)
+    with pytest.raises(ConfigurationError, match="at most 20,000"), copying.local_copy(snapshot):
+        pass

@@ -1,10 +1,8 @@
 """A column or a nested field of the local copy, as SQL. It goes by position, so no name is ever part of a query."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from airflow_provider_omgov.jobs.tables import paths_of
 from airflow_provider_omgov.model.tables import ColumnSpec
 
 Kind = Literal["integer", "number", "moment", "time", "text", "other"]
@@ -30,6 +28,8 @@ class Field:
     misfit: str | None = None
     """Set if some cells of a CSV column do not fit its type: the text of those, and NULL for the rest."""
     is_text_cell: bool = False
+    view: str = ""
+    """What to select it from."""
 
     @property
     def is_numeric(self) -> bool:
@@ -63,7 +63,5 @@ def kind_of(data_type: str) -> Kind:
     return _KINDS.get(data_type, "other")
 
 
-def typed_fields(path: str, column: ColumnSpec, stored: str) -> Iterator[tuple[str, Field]]:
-    yield path, Field(kind_of(column.data_type), stored, _VALUES.get(column.data_type, "{}").format(stored))
-    for position, (at, child) in enumerate(paths_of(column.children, path), start=1):
-        yield from typed_fields(at, child, f"struct_extract_at({stored}, {position})")
+def typed_field(column: ColumnSpec, stored: str) -> Field:
+    return Field(kind_of(column.data_type), stored, _VALUES.get(column.data_type, "{}").format(stored))

@@ -23,7 +23,7 @@ class Statistics:
 
     @cached_property
     def _values(self) -> np.ndarray | None:
-        return _in_order(self._copy, self._field.value)
+        return _in_order(self._copy, self._field.view, self._field.value)
 
     def distinct_and_unique(self) -> tuple[int, int]:
         """How many values differ, and how many occur only once."""
@@ -32,23 +32,23 @@ class Statistics:
             is_edge = np.ones(len(values) + 1, bool)
             np.not_equal(values[:-1], values[1:], out=is_edge[1:-1])
             return int(np.count_nonzero(is_edge)) - 1, int(np.count_nonzero(is_edge[:-1] & is_edge[1:]))
-        groups = f"SELECT count(*) AS times FROM t WHERE {field.present} GROUP BY {field.identity}"
+        groups = f"SELECT count(*) AS times FROM {field.view} WHERE {field.present} GROUP BY {field.identity}"
         return self._copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
 
     def finite_quantiles(self, count: int, shares: Sequence[float]) -> list[float]:
         """Of a numeric field that has so many finite values."""
         if (values := self._values) is None:
-            return quantiles(self._copy, self._field.finite, count, shares)
+            return quantiles(self._copy, self._field.view, self._field.finite, count, shares)
         start = np.searchsorted(values, -np.inf, "right") if values.dtype.kind == "f" else 0
         return _midway(values[start:], _ranks(count, shares))
 
 
-def quantiles(copy: LocalCopy, number: str, count: int, shares: Sequence[float]) -> list[float]:
-    """DuckDB's own cannot spill."""
+def quantiles(copy: LocalCopy, view: str, number: str, count: int, shares: Sequence[float]) -> list[float]:
+    """The quantiles of an expression that has so many values. DuckDB's own function for them cannot spill."""
     ranks = _ranks(count, shares)
     found: np.ndarray | dict[int, float] | None
-    if (found := _in_order(copy, f"{number}::DOUBLE")) is None:
-        numbers = f"SELECT {number}::DOUBLE AS x FROM t"
+    if (found := _in_order(copy, view, f"{number}::DOUBLE")) is None:
+        numbers = f"SELECT {number}::DOUBLE AS x FROM {view}"
         ranked = f"SELECT row_number() OVER (ORDER BY x) - 1 AS rank, x FROM ({numbers}) WHERE x IS NOT NULL"
         wanted = ", ".join(str(rank) for pair in ranks for rank in pair)
         found = dict(copy.all(f"SELECT rank, x FROM ({ranked}) WHERE rank IN ({wanted})"))
@@ -64,11 +64,11 @@ def _midway(values: np.ndarray | dict[int, float], ranks: Sequence[tuple[int, in
     return [float(values[low]) / 2 + float(values[high]) / 2 for low, high in ranks]
 
 
-def _in_order(copy: LocalCopy, value: str) -> np.ndarray | None:
+def _in_order(copy: LocalCopy, view: str, value: str) -> np.ndarray | None:
     """NumPy sorts several times quicker than DuckDB sorts or groups, but only machine numbers that fit in memory."""
     if copy.rows * _BYTES_TO_SORT > capacity().scanning_memory:
         return None
-    with copy.stream(f"SELECT {value} FROM t") as batches:
+    with copy.stream(f"SELECT {value} FROM {view}") as batches:
         if not pa.types.is_primitive(kind := batches.schema.types[0]):  # a decimal
             return None
         machine_type = np.dtype(f"{'f' if pa.types.is_floating(kind) else 'i'}{kind.byte_width}")

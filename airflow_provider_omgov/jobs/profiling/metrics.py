@@ -14,7 +14,7 @@ _MOST_BINS = 100
 
 
 def measure(copy: LocalCopy, field: Field) -> Metrics:
-    rows, values = copy.one(f"SELECT count(*), count(*) FILTER ({field.present}) FROM t")
+    rows, values = copy.one(f"SELECT count(*), count(*) FILTER ({field.present}) FROM {field.view}")
     statistics = Statistics(copy, field)
     distinct, unique = statistics.distinct_and_unique()
     metrics = _nulls(rows, rows - values)
@@ -22,13 +22,14 @@ def measure(copy: LocalCopy, field: Field) -> Metrics:
     if values:
         metrics |= {"distinctProportion": distinct / values, "uniqueProportion": unique / values}
         if field.is_numeric:
-            metrics |= _of_numbers(copy, field.finite, statistics)
+            metrics |= _of_numbers(copy, field, statistics)
         elif field.kind == "text":
-            lengths = copy.one(f"SELECT min(x), max(x), avg(x) FROM (SELECT length({field.value}) AS x FROM t)")
+            x = f"length({field.value})"
+            lengths = copy.one(f"SELECT min({x}), max({x}), avg({x}) FROM {field.view}")
             metrics |= dict(zip(("minLength", "maxLength", "mean"), lengths, strict=True))
         else:
             x = field.number or "NULL"
-            found = copy.one(f"SELECT count({field.value}), min({x}), max({x}) FROM t")
+            found = copy.one(f"SELECT count({field.value}), min({x}), max({x}) FROM {field.view}")
             metrics |= dict(zip(("validCount", "min", "max"), found, strict=True))
     # JSON has no infinity, which a sum of finite numbers can still reach.
     return {name: it for name, it in metrics.items() if it is not None and (name == "histogram" or math.isfinite(it))}
@@ -42,9 +43,10 @@ def _nulls(rows: int, nulls: int) -> Metrics:
     return {"valuesCount": rows - nulls, "nullCount": nulls} | ({"nullProportion": nulls / rows} if rows else {})
 
 
-def _of_numbers(copy: LocalCopy, x: str, statistics: Statistics) -> Metrics:
+def _of_numbers(copy: LocalCopy, field: Field, statistics: Statistics) -> Metrics:
+    numbers = f"(SELECT {field.finite} AS x FROM {field.view})"
     count, least, greatest, total, deviation = copy.one(
-        f"SELECT count(x), min(x), max(x), fsum(x::DOUBLE), stddev_pop(x::DOUBLE) FROM (SELECT {x} AS x FROM t)"
+        f"SELECT count(x), min(x), max(x), fsum(x::DOUBLE), stddev_pop(x::DOUBLE) FROM {numbers}"
     )
     if not count:
         return {"validCount": 0}
@@ -55,7 +57,7 @@ def _of_numbers(copy: LocalCopy, x: str, statistics: Statistics) -> Metrics:
         **{"firstQuartile": first, "median": median, "thirdQuartile": third, "interQuartileRange": third - first},
         "stddev": deviation,
         "nonParametricSkew": (total / count - median) / deviation if deviation else None,
-        "histogram": _histogram(copy, x, _bin_starts(count, float(least), float(greatest), third - first)),
+        "histogram": _histogram(copy, numbers, _bin_starts(count, float(least), float(greatest), third - first)),
     }
 
 
@@ -72,7 +74,8 @@ def _bin_starts(count: int, least: float, greatest: float, iqr: float) -> list[f
     return [index * width + least for index in range(bins)]
 
 
-def _histogram(copy: LocalCopy, x: str, starts: list[float]) -> Metrics | None:
+def _histogram(copy: LocalCopy, numbers: str, starts: list[float]) -> Metrics | None:
+    """How many of the subquery's `x` fall in each bin."""
     if not starts:
         return None
 
@@ -82,8 +85,8 @@ def _histogram(copy: LocalCopy, x: str, starts: list[float]) -> Metrics | None:
             return str(low)
         return f"if(x < '{starts[middle]!r}'::DOUBLE, {bin_among(low, middle)}, {bin_among(middle, high)})"
 
-    numbers = f"SELECT {x}::DOUBLE AS x FROM t"
-    found = dict(copy.all(f"SELECT {bin_among(0, len(starts))}, count(x) FROM ({numbers}) GROUP BY ALL"))
+    doubles = f"SELECT x::DOUBLE AS x FROM {numbers}"
+    found = dict(copy.all(f"SELECT {bin_among(0, len(starts))}, count(x) FROM ({doubles}) GROUP BY ALL"))
     ends = [f"to {_label(start)}" for start in starts[1:]] + ["and up"]
     return {
         "boundaries": [f"{_label(start)} {end}" for start, end in zip(starts, ends, strict=True)],

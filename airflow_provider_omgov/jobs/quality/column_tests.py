@@ -35,7 +35,8 @@ def unique(it: Subject) -> Outcome:
     field = it.field
     values, (_, once) = it.count(field.present), Statistics(it.copy, field).distinct_and_unique()
     # One row of each repeated value, and one more of it: a sample should show what clashes.
-    clashes = f"SELECT [min(n), max(n)] FROM t WHERE {field.present} GROUP BY {field.identity} HAVING count(*) > 1"
+    groups = f"{field.view} WHERE {field.present} GROUP BY {field.identity}"
+    clashes = f"SELECT [min(n), max(n)] FROM {groups} HAVING count(*) > 1"
     failing = f"n IN (SELECT unnest(pair) FROM ({clashes} ORDER BY min(n) LIMIT 50) found(pair))"
     return it.by_rows(failing, "share their value", {"valueCount": values, "uniqueCount": once}, values - once, values)
 
@@ -55,7 +56,7 @@ def _all_between(it: Subject, x: str, bounds: Bounds, *measures: str) -> Outcome
     """A cell that has no such measure, like a word among numbers, is outside."""
     failing = f"{it.field.present} AND NOT coalesce({x} >= $least AND {x} <= $greatest, false)"
     ends: dict[str, Any] = {"least": bounds.least, "greatest": bounds.greatest}
-    found = it.shown(dict(zip(measures, it.copy.one(f"SELECT min({x}), max({x}) FROM t"), strict=True)))
+    found = it.shown(dict(zip(measures, it.copy.one(f"SELECT min({x}), max({x}) FROM {it.field.view}"), strict=True)))
     what = "are not" if measures[0] == "min" else "have a length that is not"
     return it.by_rows(failing, f"{what} {bounds.words}", found, it.count(failing, **ends), **ends)
 
@@ -73,11 +74,13 @@ def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
     if not (count := it.count(f"{x} IS NOT NULL")):
         raise CannotRun(f"the column has no values, so it has no {measure}")
     if measure == "median":
-        (value,) = quantiles(it.copy, x, count, [0.5])
+        (value,) = quantiles(it.copy, it.field.view, x, count, [0.5])
     else:
         # A compensated sum turns one infinity into NaN.
         exact = it.count(f"isinf({x}::DOUBLE)") == 0
-        (value,) = it.copy.one(f"SELECT {_AGGREGATES[measure].format(x).removeprefix('' if exact else 'f')} FROM t")
+        (value,) = it.copy.one(
+            f"SELECT {_AGGREGATES[measure].format(x).removeprefix('' if exact else 'f')} FROM {it.field.view}"
+        )
     value = float(value) if isinstance(value, Decimal) else value
     outcome = within(bounds, measure, value, is_shown=bool(it.shown({measure: value})))
     return replace(outcome, message=outcome.message.replace(measure, label, 1))

@@ -87,15 +87,16 @@ def _type_breach(promised: str, path: str, actual: ColumnSpec, subject: Subject)
 def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:
     if freshness.column:
         try:
-            x = replace(subject, path=path_of(freshness.column, subject.copy.fields)).ordered("moment")
+            timed = replace(subject, path=path_of(freshness.column, subject.copy.fields))
+            x = timed.ordered("moment")
         except CannotRun as error:
             return f"its freshness is unknown: {error}"
         # One date far in the future must not keep the table fresh for ever.
-        (newest,) = subject.copy.one(f"SELECT max({x}) FROM t WHERE {x} <= {now() + _CLOCK_SKEW}")
+        (newest,) = subject.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {now() + _CLOCK_SKEW}")
     else:
         newest = snapshot.facts().changed_at
     if newest is None:
-        return "it has no data to be fresh"
+        return "it has no rows that are known to be fresh"
     if (age := (now() - newest) / 60_000) <= freshness.minutes:
         return None
     is_hidden = freshness.column and subject.sensitivity.hides(path_of(freshness.column, subject.copy.fields))

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from airflow_provider_omgov.jobs.columns import path_of
+from airflow_provider_omgov.jobs.columns import path_of, top_of
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
 from airflow_provider_omgov.model.quality import QualityTest
-from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
@@ -44,7 +43,8 @@ class Check:
 
     @property
     def key(self) -> str:
-        return key_of(_holder(self.path), self.name)
+        """The server puts tests only on top-level columns, so that is where a nested field's test goes."""
+        return key_of(top_of(self.path), self.name)
 
     @property
     def is_stale(self) -> bool:
@@ -78,7 +78,7 @@ class Registry:
         self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
 
     def key_of(self, test: QualityTest) -> str:
-        return key_of(_holder(self._path(test)), test.name or "")
+        return key_of(top_of(self._path(test)), test.name or "")
 
     def changes(self) -> Iterator[Change]:
         for check in self.declared.values():
@@ -129,7 +129,7 @@ class Registry:
         testing = self._server.testing
         if not it.case:
             terms = it.name, it.definition, it.parameters, it.description
-            return replace(it, case=testing.create(self._table, _holder(it.path), *terms, it.deleted))
+            return replace(it, case=testing.create(self._table, top_of(it.path), *terms, it.deleted))
         if it.is_stale:
             testing.update(it.case, it.parameters, it.description)
         return it
@@ -174,7 +174,7 @@ class Registry:
         return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
 
     def _reviving(self, check: Check) -> Check:
-        deleted = self._server.testing.deleted(self._table, _holder(check.path), check.name)
+        deleted = self._server.testing.deleted(self._table, top_of(check.path), check.name)
         return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
 
     def _sparing_description(self, check: Check, case: Case) -> Check:
@@ -187,11 +187,6 @@ class Registry:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
 
     def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
-        fqn = f"{self._table.fqn}.{key_of(_holder(path), name)}"
+        fqn = f"{self._table.fqn}.{key_of(top_of(path), name)}"
         check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
         return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check
-
-
-def _holder(path: str) -> str:
-    """The server puts tests only on top-level columns, so that is where a nested field's test goes."""
-    return names.join(*names.split(path)[:1])

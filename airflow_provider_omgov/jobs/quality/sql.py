@@ -7,11 +7,12 @@ import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from airflow_provider_omgov.jobs.columns import paths_of
+from airflow_provider_omgov.jobs.columns import top_of
 from airflow_provider_omgov.jobs.masking import MASK, mask_rows
+from airflow_provider_omgov.jobs.measuring.bundle import Bundle
+from airflow_provider_omgov.jobs.measuring.scratch import path_of
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import SAMPLE_ROWS, Subject, status
 from airflow_provider_omgov.model.quality import Outcome
@@ -25,6 +26,8 @@ _COMPARISONS = {
 }
 # Others, such as a failed cast, quote cells.
 _ERRORS_OF_NAMES = ("BinderException", "CatalogException")
+_INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start without the first
+_UNREAD = "a column that was not read"
 
 
 @dataclass(frozen=True)
@@ -62,31 +65,39 @@ def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshol
 
 
 def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
-    copy, limits = it.copy, it.limits
-    columns = []
-    for path, column in paths_of(it.table.columns):
-        field = copy.fields[path]  # a column with misfits is given as text, so that none turns into NULL unseen
-        columns.append((column.name, field.value if field.is_text_cell and not field.misfit else field.stored))
-    file = copy.on_disk()
-    with TemporaryDirectory(dir=file.parent) as folder:
-        request = {"sql": sql, "is_count": is_count, "rows": rows, "columns": columns, "place": it.place[1:]}
-        request |= {"file": str(file), "folder": folder, "disk": 2**30 + 10 * file.stat().st_size}
-        try:
-            done = subprocess.run(
-                [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
-                input=json.dumps(request | {"memory": limits.memory, "seconds": limits.seconds}).encode(),
-                capture_output=True,
-                timeout=limits.seconds,
-                cwd=folder,
-                env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HOME": folder, **_library_path()},
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise CannotRun(f"its query took more than sql_timeout, {limits.seconds} s") from None
+    """Run the query in a process of its own, which inherits the local copy's files."""
+    bundles, limits = it.copy.bundles, it.limits
+    sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
+    request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
+    request["files"] = [(path_of(bundle.file), _selected(it, bundle)) for bundle in bundles]
+    environment = {name: value for name, value in os.environ.items() if name in _INHERITED}
+    try:
+        done = subprocess.run(
+            [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
+            input=json.dumps(request | {"memory": limits.memory, "seconds": limits.seconds}).encode(),
+            capture_output=True,
+            timeout=limits.seconds,
+            pass_fds=[bundle.file.fileno() for bundle in bundles],
+            env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HOME": os.devnull},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise CannotRun(f"its query took more than sql_timeout, {limits.seconds} s") from None
     found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
     if "count" not in found:
         raise CannotRun(_why(found, it))
     return found
+
+
+def _selected(it: Subject, bundle: Bundle) -> list[tuple[str, str]]:
+    """The name and the expression of each top-level column in a bundle."""
+    selected = []
+    for path, field, _ in bundle.fields():
+        if path in it.copy.unread:  # raises only if the query needs the column
+            selected.append((path, f"if(n < 0, {field.stored}, error('{_UNREAD}'))"))
+        elif path == top_of(path):  # a column with misfits is given as text, so that none turns into NULL unseen
+            selected.append((path, field.value if field.is_text_cell and not field.misfit else field.stored))
+    return [(it.copy.columns[path].name, value) for path, value in selected]
 
 
 def _why(found: dict[str, str], it: Subject) -> str:
@@ -94,13 +105,10 @@ def _why(found: dict[str, str], it: Subject) -> str:
         return f"its query is refused: {found['refused']}"
     if found["error"] in ("MemoryError", "OutOfMemoryException"):
         return f"its query was stopped; most likely it needs more than sql_memory, {it.limits.memory} MiB"
+    if it.copy.unread and _UNREAD in found["words"]:
+        return f"its query needs {_UNREAD}: {'; '.join(it.copy.describe_notes())}"
     if found["error"] == "PermissionException":
         return "its query may read only its own table"
     if found["error"] in _ERRORS_OF_NAMES and not it.sensitivity.masked:
         return f"its query failed: {detection.scrub(found['words'], MASK)}"
     return f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell"
-
-
-def _library_path() -> dict[str, str]:
-    """Some builds of Python cannot start without it."""
-    return {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}

@@ -1,6 +1,6 @@
 """Runs one person's query, in a process of its own: a request as JSON on stdin, and the answer on stdout.
 
-It is started as a script, so it imports nothing of this package, and it is given no environment.
+It is given none of the task's environment.
 """
 
 import json
@@ -10,6 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 import duckdb
+
+from airflow_provider_omgov.jobs.measuring.scratch import spill_to_scratch
 
 _CELL_CHARACTERS = 2000
 _MOST_COLUMNS = 1000
@@ -38,13 +40,18 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-    """A database that can open the table's file and its own empty folder, and whose settings cannot be changed."""
+    """A database that can open only the table's files, and whose settings cannot be changed."""
     off = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
     config: dict[str, Any] = dict.fromkeys((*off, "allow_persistent_secrets"), False)
-    config |= {"threads": 1, "memory_limit": f"{request['memory'] // 2}MiB", "temp_directory": request["folder"]}
+    config |= {"threads": 1, "memory_limit": f"{request['memory'] // 2}MiB"}
     database = duckdb.connect(config=config | {"max_temp_directory_size": f"{request['disk']}B"})
-    columns = ", ".join(f"{value} AS {_quoted(name)}" for name, value in request["columns"])
-    view = f"AS SELECT {columns} FROM read_parquet({_literal(request['file'])})"
+    spill_to_scratch(database)
+    files = {_literal(file): columns for file, columns in request["files"] if columns}
+    parts = (
+        f"(SELECT {', '.join(f'{value} AS {_quoted(name)}' for name, value in columns)} FROM read_parquet({file}))"
+        for file, columns in files.items()
+    )
+    view = f"AS SELECT * FROM {' POSITIONAL JOIN '.join(parts)}"
     catalog, schema, table = map(_quoted, request["place"])
     database.execute(f"CREATE VIEW this {view}")
     for statement in (
@@ -57,7 +64,7 @@ def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
             database.execute(statement)
     database.execute(
         f"SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET python_enable_replacements = false; "
-        f"SET allowed_paths = [{_literal(request['file'])}]; SET enable_external_access = false; "
+        f"SET allowed_paths = [{', '.join(files)}]; SET enable_external_access = false; "
         "SET lock_configuration = true"
     )
     return database

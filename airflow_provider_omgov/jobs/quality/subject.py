@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
-from airflow_provider_omgov.jobs.columns import paths_of, walk
+from airflow_provider_omgov.jobs.columns import paths_of, top_of
 from airflow_provider_omgov.jobs.masking import Sensitivity, mask_rows
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
@@ -41,6 +41,8 @@ class Subject:
 
     @property
     def field(self) -> Field:
+        if top_of(self.path) in self.copy.unread:
+            raise CannotRun(f"the column {self.copy.notes[top_of(self.path)]}")
         if self.path not in self.copy.fields:
             hint = did_you_mean(names.dotted(self.path), map(names.dotted, self.copy.fields))
             raise CannotRun(f'the table has no column "{names.dotted(self.path)}"{hint}')
@@ -48,7 +50,7 @@ class Subject:
 
     @property
     def column(self) -> ColumnSpec:
-        return dict(walk(self.table.columns))[self.path]
+        return self.copy.columns[self.path]
 
     def ordered(self, *kinds: str) -> str:
         """The column's numbers, if it is of one of these kinds."""
@@ -63,7 +65,7 @@ class Subject:
         return plain if self.sensitivity.allows(self.path, self.column, list(plain.values())) else {}
 
     def count(self, condition: str, **bound: Any) -> int:
-        return self.copy.one(f"SELECT count(*) FROM t WHERE {condition}", **bound)[0]
+        return self.copy.one(f"SELECT count(*) FROM {self.field.view} WHERE {condition}", **bound)[0]
 
     def by_rows(
         self, failing: str, what: str, values: Mapping[str, Any], failed: int, among: int | None = None, **bound: Any
@@ -77,7 +79,9 @@ class Subject:
         # To be among the failed rows tells of a row's value, masked or not.
         if self.sensitivity.hides(self.path) or any(it.startswith(f"{self.path}.") for it in self.sensitivity.masked):
             return None
-        first = self.copy.all(f"SELECT n FROM t WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound)
+        first = self.copy.all(
+            f"SELECT n FROM {self.field.view} WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound
+        )
         rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity)
         return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
 

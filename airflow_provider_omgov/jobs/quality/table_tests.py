@@ -55,5 +55,5 @@ def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, inte
     moment = timed.ordered("moment")
     if timed.field.misfit:
         raise CannotRun(f"the column {it.copy.notes[timed.path]}")
-    count = it.count(f"{moment} >= $start", start=int(start.timestamp() * 1000))
+    count = timed.count(f"{moment} >= $start", start=int(start.timestamp() * 1000))
     return within(it.parameters.bounds(low, high), "rowCount", count)
