@@ -9,6 +9,7 @@ class Edge:
     """Data flows from `source` to `target`. An end is a table's FQN, or `kind:FQN`, as in `topic:kafka.orders`.
 
     `columns` maps each target column to the source columns that feed it. A nested column is named by its dotted path.
+    `sql` is shown on the edge, without its literals and comments.
     """
 
     source: str

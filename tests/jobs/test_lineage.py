@@ -26,7 +26,7 @@ def emit(*edges, **arguments):
 
 def test_edges_and_column_links_are_written_once(edge, om, proxy):
     edges = [
-        edge(columns={"x": ["승차", "addr.zip"]}, sql="select 1"),
+        edge(columns={"x": ["승차", "addr.zip"]}, sql="select a"),
         edge(columns={"addr.zip": "x"}),
         edge("sales.c"),
     ]
@@ -34,7 +34,7 @@ def test_edges_and_column_links_are_written_once(edge, om, proxy):
     assert (counts(planned), proxy.writes) == ({"created": 2}, [])
     assert emit(*edges) == planned
     assert om.links(A, B) == [("addr.zip", "x"), ("x", "addr.zip"), ("승차", "x")]
-    assert (om.edge(A, B)["sqlQuery"], om.links("sales.c", B)) == ("select 1", [])
+    assert (om.edge(A, B)["sqlQuery"], om.links("sales.c", B)) == ("select a", [])
     proxy.reset()
     assert (counts(emit(*edges)), proxy.writes) == ({"unchanged": 2}, [])
 
@@ -64,9 +64,9 @@ def test_a_link_drawn_during_the_run_stays(edge, om, proxy):
 
 
 def test_our_own_sql_is_kept_up_to_date(edge, om):
-    for sql in ("select 1", "select 2", None):
+    for sql in ("select a", "select b", None):
         emit(edge(sql=sql))
-    assert om.edge(A, B)["sqlQuery"] == "select 2"
+    assert om.edge(A, B)["sqlQuery"] == "select b"
 
 
 def test_a_lost_reply_doubles_no_link(edge, om, proxy):

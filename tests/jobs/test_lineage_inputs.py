@@ -91,12 +91,31 @@ def test_a_file_gives_its_edges(tables, write, om, name):
         ("e.yaml", "", "list of edges"),
         ("e.csv", "source,target,source_column\n<a>,<b>,x\n", "line 2"),
         ("e.csv", "from,to\n<a>,<b>\n", "it takes source, target"),
+        ("e.csv", "source,target,source_colum,target_column\n<a>,<b>,x,x\n", 'did you mean "source_column"'),
+        ("e.csv", "source,target,Source\n<a>,<b>,<c>\n", '"source" twice'),
         ("e.json", "{}", "must end in"),
     ],
 )
 def test_a_wrong_file_names_its_fault_and_gives_no_edge(tables, write, proxy, name, text, said):
     failure = fails(EmitLineageOperator, file=write(name, text))
     assert (said in failure.message, failure.retried, proxy.writes) == (True, False, [])
+
+
+def test_a_column_of_the_users_own_is_counted_and_stops_no_pruning(tables, write, om, unique):
+    task = {"ownership_mark": unique, "prune": True}
+    run(EmitLineageOperator, file=write("e.csv", "source,target\n<c>,<b>\n"), **task)
+    report = run(EmitLineageOperator, file=write("e.csv", "source,Remarks,target\n<a>,new,<b>\n,later,\n"), **task)
+    assert counts(report) == {"created": 1, "deleted": 1, "skipped": 1}
+    assert (bool(om.edge("sales.a", "sales.b")), om.edge("sales.c", "sales.b")) == (True, None)
+
+
+@pytest.mark.parametrize(("name", "text"), [("e.yaml", "[]"), ("e.yaml", "edges: []"), ("e.csv", "source,target\n")])
+def test_a_file_that_lists_no_edges_is_like_an_empty_list(tables, write, om, unique, name, text):
+    task = {"ownership_mark": unique, "prune": True}
+    run(EmitLineageOperator, file=write("e.csv", "source,target\n<a>,<b>\n"), **task)
+    assert "no edge" in fails(EmitLineageOperator, file=write(name, text), **task).message
+    assert om.edge("sales.a", "sales.b")
+    assert counts(run(EmitLineageOperator, file=write(name, text), allow_empty=True, **task)) == {"deleted": 1}
 
 
 def test_inlets_feed_outlets(tables, om, unique):

@@ -40,7 +40,7 @@ def sources(om):
 def test_only_what_this_task_no_longer_declares_goes(edge, emit, sources, om, proxy):
     om.draw("sales.d", C)
     emit(edge("e"), task="other")
-    emit(edge("a"), edge("b", columns={"id": "id"}, sql="select 1"), edge("d"), edge("a", "b"))
+    emit(edge("a"), edge("b", columns={"id": "id"}, sql="select a"), edge("d"), edge("a", "b"))
     emit(edge("a"))
     emit(edge("a"), prune=True, only="a")
     assert sources() == "abde"
@@ -75,7 +75,7 @@ def test_our_edge_stays_for_what_a_person_added_to_it(edge, emit, om, admin, add
 
 
 def test_a_shared_edge_goes_with_its_last_claim(edge, emit, sources, om):
-    emit(edge("a", columns={"id": "id", "email": "email"}, sql="select 1"))
+    emit(edge("a", columns={"id": "id", "email": "email"}, sql="select a"))
     emit(edge("a", columns={"id": "id"}), task="two")
     emit(prune=True, allow_empty=True)
     assert om.links("sales.a", C) == [("id", "id")]
@@ -199,9 +199,9 @@ def test_our_link_is_a_persons_once_they_have_worked_on_it(edge, emit, om, admin
 
 def test_sql_that_two_tasks_declare_stays_for_the_second(edge, emit, om):
     for task in ("one", "two"):
-        emit(edge("a", sql="select 1"), task=task)
+        emit(edge("a", sql="select a"), task=task)
     emit(prune=True, allow_empty=True)
-    assert om.edge("sales.a", C)["sqlQuery"] == "select 1"
+    assert om.edge("sales.a", C)["sqlQuery"] == "select a"
 
 
 def test_an_empty_file_prunes_nothing(edge, emit, sources, tmp_path):

@@ -212,7 +212,7 @@ class TestEdges:
         emit("id", "email")
         assert om.links(A, B) == [("email", "email"), ("id", "id")]
 
-    @pytest.mark.parametrize("sql", ["SELECT 2", None])
+    @pytest.mark.parametrize("sql", ["SELECT email", None])
     def test_sql_that_a_person_has_just_written_is_neither_replaced_nor_pruned(self, sql, emit, om, proxy):
         emit("id", sql="SELECT 1")
         proxy.on("PATCH", "/lineage", just_before(partial(edit_edge, om, A, B, "/sqlQuery", "SELECT 'mine'")))

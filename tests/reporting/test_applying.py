@@ -67,14 +67,14 @@ def test_the_reporter_raises_rather_than_lose_a_record(queue):
 
 
 def test_peoples_edits_survive_and_absent_tables_stay(queue, consume, om, columns):
-    queue.put(queue.table("a", "id", "mail", description="First"), queue.table("b"), queue.lineage("b", "a", sql="S 1"))
+    queue.put(queue.table("a", "id", "mail", description="First"), queue.table("b"), queue.lineage("b", "a", sql="S1"))
     consume()
     om.edit("sales.a", description="By a person")
     om.tag("sales.a", "PII.Sensitive", "mail")
     om.draw("sales.b", "sales.a", [("id", "mail")], sqlQuery="By a person")
     queue.put(
         queue.table("a", "id", "new", {"name": "mail", "type": "text"}, at=1, description="Second"),
-        queue.lineage("b", "a", at=1, sql="S 2", columns={"new": ["id"]}),
+        queue.lineage("b", "a", at=1, sql="S2", columns={"new": ["id"]}),
         queue.lineage("b", "a", at=2, columns={"id": ["id"]}),
     )
     assert counts(consume()) == {"updated": 2}
@@ -102,19 +102,19 @@ def test_a_table_in_a_restricted_service_is_never_visible(queue, consume, team, 
 
 def test_an_old_record_never_overwrites_a_newer_one(queue, consume, om, admin, columns, trend):
     queue.put(queue.table("a", "id", at=1), queue.table("b"), queue.table("gone"), queue.trend("a", 30, at=3))
-    queue.put(queue.lineage("b", "a", at=1, sql="S 1"))
+    queue.put(queue.lineage("b", "a", at=1, sql="S1"))
     consume()
-    queue.put(queue.table("a", "id", at=3), queue.lineage("b", "a", at=3, sql="S 3"))  # only the table's time is new
+    queue.put(queue.table("a", "id", at=3), queue.lineage("b", "a", at=3, sql="S3"))  # only the table's time is new
     consume()
     admin.ok("DELETE", f"/tables/{om.table('sales.gone')['id']}")
     late = [queue.table("a", "old", at=2), queue.trend("a", 20, at=2), queue.table("gone")]
-    queue.put(*late, queue.lineage("b", "a", at=2, sql="S 2", columns={"id": ["id"]}), partition=1)
+    queue.put(*late, queue.lineage("b", "a", at=2, sql="S2", columns={"id": ["id"]}), partition=1)
     assert counts(consume(task_id="another_task")) == {"created": 1, "updated": 1, "skipped": 2}
     assert (columns("a"), om.names(), trend("a")) == (["id"], ["a", "b"], [(2, 20), (3, 30)])
-    assert (om.edge("sales.b", "sales.a")["sqlQuery"], om.links("sales.b", "sales.a")) == ("S 3", [("id", "id")])
+    assert (om.edge("sales.b", "sales.a")["sqlQuery"], om.links("sales.b", "sales.a")) == ("S3", [("id", "id")])
 
-    om.draw("sales.b", "sales.a", sqlQuery="S 3")  # a person removes the link
-    queue.put(queue.lineage("b", "a", at=2, sql="S 2", columns={"id": ["id"]}))
+    om.draw("sales.b", "sales.a", sqlQuery="S3")  # a person removes the link
+    queue.put(queue.lineage("b", "a", at=2, sql="S2", columns={"id": ["id"]}))
     queue.put(queue.lineage("b", "a", columns={"dropped": ["id"]}))
     assert (counts(consume()), om.links("sales.b", "sales.a")) == ({"skipped": 1}, [])
 
@@ -163,10 +163,10 @@ def test_another_consumers_newer_write_wins_a_race(queue, consume, proxy, om, co
     consume()
     assert columns("a") == ["two", "four"]
 
-    proxy.on("PATCH", "/tables", overtake(queue.lineage("b", "a", at=6, sql="S 6")))
-    queue.put(queue.lineage("b", "a", at=5, sql="S 5", columns={"four": ["id"]}))
+    proxy.on("PATCH", "/tables", overtake(queue.lineage("b", "a", at=6, sql="S6")))
+    queue.put(queue.lineage("b", "a", at=5, sql="S5", columns={"four": ["id"]}))
     consume()
-    assert om.edge("sales.b", "sales.a")["sqlQuery"] == "S 6"
+    assert om.edge("sales.b", "sales.a")["sqlQuery"] == "S6"
     assert f'"asOf":{queue.start + 6000}' in om.table("sales.a")["extension"]["omgov"]
 
 
@@ -178,18 +178,18 @@ def test_a_change_that_stops_between_its_two_writes_is_finished(queue, consume, 
         proxy.on("PATCH", om.table(table)["id"], lambda request: request.forward())
         proxy.on("PATCH", om.table(table)["id"], Reply(503), times=-1)
     proxy.on("PUT", "/lineage", Reply(503), times=-1)
-    queue.put(queue.table("a", "id", {"name": "mail", "type": "text"}, at=2), queue.lineage("b", "c", at=2, sql="S 2"))
+    queue.put(queue.table("a", "id", {"name": "mail", "type": "text"}, at=2), queue.lineage("b", "c", at=2, sql="S2"))
     assert consume_fails().retried
     assert '"pending"' in om.table("sales.a")["extension"]["omgov"]
     assert '"edges"' in om.table("sales.c")["extension"]["omgov"]
     assert (om.edge("sales.b", "sales.c"), queue.committed()) == (None, [3, 0])
 
     proxy.reset()
-    queue.put(queue.table("a", "old", at=1), queue.lineage("b", "c", at=1, sql="S 1"), partition=1)
+    queue.put(queue.table("a", "old", at=1), queue.lineage("b", "c", at=1, sql="S1"), partition=1)
     consume()
     assert (columns("a"), om.tags("sales.a", "mail")) == (["id", "mail"], ["PII.Sensitive"])
     assert '"pending"' not in om.table("sales.a")["extension"]["omgov"]
-    assert (om.edge("sales.b", "sales.c")["sqlQuery"], queue.committed()) == ("S 2", [5, 2])
+    assert (om.edge("sales.b", "sales.c")["sqlQuery"], queue.committed()) == ("S2", [5, 2])
 
 
 def test_a_record_that_does_not_fit_the_catalog_is_bad(queue, consume, consume_fails, om, admin, columns, tmp_path):
@@ -265,3 +265,9 @@ def test_a_foreign_key_outside_the_batch_follows_a_re_cased_column(queue, consum
     consume()
 
     assert om.table("sales.b")["tableConstraints"][0]["referredColumns"] == [f"{queue.fqn('a')}.ID"]
+
+
+def test_reported_sql_is_stored_without_its_literals(queue, consume, om):
+    queue.put(queue.table("a"), queue.table("b"), queue.lineage("b", "a", sql="select id from b where pw = 'hunter2'"))
+    consume()
+    assert om.edge("sales.b", "sales.a")["sqlQuery"] == "select id from b where pw = ?"

@@ -1,8 +1,9 @@
 """Edges that people write: `Edge` objects, and YAML or CSV files of them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 from airflow_provider_omgov.jobs.documents import read_csv, read_yaml
@@ -17,7 +18,7 @@ from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.readers.csv import SmallFile
 
 _KEYS = tuple(field.name for field in fields(Edge))
-_CSV_COLUMNS = ("source", "target", "source_column", "target_column", "sql")
+_CSV_COLUMNS = {it.replace("_", ""): it for it in ("source", "target", "source_column", "target_column", "sql")}
 
 
 def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
@@ -33,12 +34,14 @@ def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
             flows.declare(source, target, columns, edge.sql)
 
 
-def read_edges(data: bytes, file: str, csv_options: Mapping[str, Any]) -> list[Edge]:
-    """A file that is wrong anywhere gives no edge at all."""
+def read_edges(
+    data: bytes, file: str, csv_options: Mapping[str, Any], on_ignored: Callable[[str], None] = lambda _: None
+) -> list[Edge]:
+    """The edges of a file, or an error if it is wrong anywhere. `on_ignored` gets each unknown CSV column."""
     if file.lower().endswith((".yaml", ".yml")):
         return list(_from_yaml(read_yaml(data, file), file))
     if file.lower().endswith((".csv", ".tsv")):
-        return list(_from_csv(read_csv(data, file, csv_options), file))
+        return list(_from_csv(read_csv(data, file, csv_options), file, on_ignored))
     raise ConfigurationError(f"{file} must end in .yaml, .yml, .csv or .tsv; OpenLineage files go in events")
 
 
@@ -66,17 +69,35 @@ def _is_rest_right(entry: dict[str, Any]) -> bool:
     return isinstance(entry.get("sql", ""), str) and all(isinstance(it, str) and it for names in lists for it in names)
 
 
-def _from_csv(table: SmallFile, file: str) -> Iterator[Edge]:
-    header = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.header]
-    if not {"source", "target"} <= set(header) <= set(_CSV_COLUMNS):
+def _from_csv(table: SmallFile, file: str, on_ignored: Callable[[str], None]) -> Iterator[Edge]:
+    if not {"source", "target"} <= set(map(_spelling, table.header)):  # then the line may be data, and is not quoted
         raise ConfigurationError(
-            f"{file} has the columns {', '.join(table.header)}; it takes {', '.join(_CSV_COLUMNS)}"
+            f"{file} has no header with source and target; it takes {', '.join(_CSV_COLUMNS.values())}"
         )
+    header = [_csv_column(name, file) for name in table.header]
+    for name, column in zip(table.header, header, strict=True):
+        if column and header.count(column) > 1:
+            raise ConfigurationError(f'{file} has the column "{column}" twice; remove one')
+        if name.strip() and not column:
+            on_ignored(name)
     for line, cells in table.rows:
-        row = dict.fromkeys(_CSV_COLUMNS, "") | {name: cell.strip() for name, cell in zip(header, cells, strict=True)}
+        row = dict.fromkeys(_CSV_COLUMNS.values(), "")
+        row |= {name: cell.strip() for name, cell in zip(header, cells, strict=True) if name}
         if not any(row.values()):
             continue
         if not (row["source"] and row["target"]) or bool(row["source_column"]) != bool(row["target_column"]):
             raise ConfigurationError(f"{file}, line {line}: give source and target, and both columns or neither")
         columns = {row["target_column"]: row["source_column"]} if row["target_column"] else {}
         yield Edge(row["source"], row["target"], columns, row["sql"] or None)
+
+
+def _csv_column(header: str, file: str) -> str | None:
+    """The field that a header names, or None for a column of the user's own. A likely typo is refused."""
+    spelling = _spelling(header)
+    if spelling not in _CSV_COLUMNS and (meant := get_close_matches(spelling, _CSV_COLUMNS, n=1, cutoff=0.8)):
+        raise ConfigurationError(f'{file} has a column "{header}" (did you mean "{_CSV_COLUMNS[meant[0]]}"?)')
+    return _CSV_COLUMNS.get(spelling)
+
+
+def _spelling(header: str) -> str:
+    return re.sub(r"[\s_*-]", "", header).lower()

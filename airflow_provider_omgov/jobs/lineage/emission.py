@@ -49,7 +49,7 @@ class Emission:
             for it in everything
             if not self.only or any(is_named(end.place, self.only) for end in (it.source, it.target))
         ]
-        plan = Plan(findings=list(gathered.findings))
+        plan = Plan(findings=[*gathered.findings, *gathered.notes])
         for flow, stored in each(
             asked, lambda it: self.server.lineage.between(it.source.ref, it.target.ref), "Reading edges"
         ):
@@ -81,19 +81,22 @@ class Emission:
             found = []
             for file in files:
                 try:
-                    found += (content := parse(self.read(file), file))
-                    if not content:  # perhaps an export that failed, so nothing is pruned for it
-                        flows.findings.append(Change(file, "skipped", "it is empty", "file"))
+                    found += parse(self.read(file), file)
                 except OmgovError as error:
                     flows.fail(file, error, "nothing in it was written")
             return found
 
-        declared.gather(
-            [*self.edges, *read(self.edge_files, partial(declared.read_edges, csv_options=self.csv_options))],
-            resolver,
-            flows,
-        )
-        events.gather([*self.events, *read(self.event_files, events.read_events)], resolver, flows)
+        def note_column(name: str) -> None:
+            flows.notes.append(Change(name, "skipped", "an edge has no such field", "column"))
+
+        def read_events(data: bytes, file: str) -> list[Any]:
+            if not (found := events.read_events(data, file)):  # perhaps an export that failed, so nothing is pruned
+                flows.findings.append(Change(file, "skipped", "it is empty", "file"))
+            return found
+
+        read_edges = partial(declared.read_edges, csv_options=self.csv_options, on_ignored=note_column)
+        declared.gather([*self.edges, *read(self.edge_files, read_edges)], resolver, flows)
+        events.gather([*self.events, *read(self.event_files, read_events)], resolver, flows)
         for script in self.scripts:
             from airflow_provider_omgov.jobs.lineage import sql  # the transport has no time for sqlglot
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from airflow_provider_omgov.jobs.lineage.redaction import MAX_SQL_CHARACTERS, redact
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, explain
 from airflow_provider_omgov.model.suggestions import did_you_mean
@@ -20,6 +21,7 @@ class Flow:
     columns: set[Pair] = field(default_factory=set)
     """Pairs of paths: a source column, and the target column that it feeds."""
     sql: str | None = None
+    """Always redacted."""
     stored: Details | None = None
     as_of: int = 0
     """When it was true, for a flow whose reports may arrive late or twice."""
@@ -31,10 +33,29 @@ class Flow:
     def full(self, paths: Pair) -> Pair:
         return f"{self.source.fqn}.{paths[0]}", f"{self.target.fqn}.{paths[1]}"
 
+    def add_sql(self, redacted: str) -> bool:
+        """Append a statement, unless the flow has it. Returns False once the flow's SQL is as long as it may be."""
+        if len(self.sql or "") >= MAX_SQL_CHARACTERS:
+            return False
+        if redacted not in (self.sql or ""):
+            sql = f"{self.sql};\n\n{redacted}" if self.sql else redacted
+            self.sql = sql if len(sql) < MAX_SQL_CHARACTERS else f"{sql[: MAX_SQL_CHARACTERS - 1]}…"
+        return True
+
+    def redacted(self, sql: str) -> str:
+        """SQL of any dialect without its literals and comments. The names of both ends stay, even in double quotes."""
+        known = (name for end in (self.source, self.target) for name in (*end.place, *(it.name for it in end.columns)))
+        return redact(sql, {names.unescape(name).casefold() for name in known})
+
 
 @dataclass
 class Flows:
     findings: list[Change] = field(default_factory=list)
+    """What failed or was left out. Each may hide an edge, so any of them stops pruning."""
+    notes: list[Change] = field(default_factory=list)
+    """What was left out, but holds no edge."""
+    _paths: dict[str, "_ColumnPaths"] = field(default_factory=dict)
+    _declared_sql: set[tuple[str, str]] = field(default_factory=set)
     _flows: dict[tuple[str, str], Flow] = field(default_factory=dict)
     _refused: set[tuple[str, str]] = field(default_factory=set)
 
@@ -50,44 +71,62 @@ class Flows:
         self.findings.append(Change(name, "failed", reason, "edge", isinstance(error, ConfigurationError)))
 
     def declare(self, source: Asset, target: Asset, columns: Iterable[Pair], sql: str | None) -> None:
-        """What a person wrote: names are exact, and one that is wrong costs the edge."""
-        flow = self._flow(source, target, "PipelineLineage", sql)
+        """Add what a person wrote. Names are exact, and one that is wrong costs the edge. The SQL is redacted here."""
+        flow = self._flow(source, target, "PipelineLineage")
+        if sql and (flow.name, sql) not in self._declared_sql:  # a CSV file repeats it for each link
+            self._declared_sql.add((flow.name, sql))
+            flow.add_sql(flow.redacted(sql))
         try:
-            flow.columns |= {(column_path(source, one), column_path(target, other)) for one, other in columns}
+            flow.columns |= {(self._path(source, one), self._path(target, other)) for one, other in columns}
         except ConfigurationError as error:
             self._refused.add((source.id, target.id))
             self.fail(flow.name, error)
 
     def derive(
-        self, source: Asset, target: Asset, columns: Iterable[Pair], origin: str, sql: str | None = None
+        self, source: Asset, target: Asset, columns: Iterable[Pair], origin: str, redacted_sql: Iterable[str] = ()
     ) -> None:
-        """What a program worked out: names may be in another case, and one that is unknown costs only its link."""
+        """Add what a program worked out. Names may be in another case, and one that is unknown costs only its link."""
         if source.id == target.id:
             return
-        flow = self._flow(source, target, origin, sql)
+        flow = self._flow(source, target, origin)
+        for statement in redacted_sql:
+            if not flow.add_sql(statement):
+                break
         for one, other in sorted(columns) if source.columns and target.columns else ():
             try:
-                flow.columns.add((column_path(source, one, any_case=True), column_path(target, other, any_case=True)))
+                flow.columns.add((self._path(source, one, any_case=True), self._path(target, other, any_case=True)))
             except ConfigurationError as error:
                 self.fail(flow.name, error, "the edge goes without that link")
 
-    def _flow(self, source: Asset, target: Asset, origin: str, sql: str | None) -> Flow:
-        flow = self._flows.setdefault((source.id, target.id), Flow(source, target, origin))
-        if sql and sql not in (flow.sql or ""):
-            flow.sql = f"{flow.sql};\n\n{sql}" if flow.sql else sql
-        return flow
+    def _flow(self, source: Asset, target: Asset, origin: str) -> Flow:
+        return self._flows.setdefault((source.id, target.id), Flow(source, target, origin))
+
+    def _path(self, asset: Asset, name: str, *, any_case: bool = False) -> str:
+        if asset.id not in self._paths:
+            self._paths[asset.id] = _ColumnPaths(asset)
+        return self._paths[asset.id].find(name, any_case=any_case)
 
 
-def column_path(asset: Asset, name: str, *, any_case: bool = False) -> str:
-    """A topic's fields may be named without the record that holds them."""
-    if name in (paths := asset.columns_by_path()):
-        return name
-    places = {path: names.place(path) for path in paths}
-    starts = (0, 1) if asset.kind == "topic" else (0,)
-    for fold in (str, str.casefold) if any_case else (str,):
-        for start in starts:
-            found = [path for path, place in places.items() if fold(".".join(place[start:])) == fold(name)]
-            if len(found) == 1:
-                return found[0]
-    hint = did_you_mean(name, (".".join(place) for place in places.values()))
-    raise ConfigurationError(f'{asset.fqn} has no column "{name}"{hint}')
+class _ColumnPaths:
+    """An asset's column paths, by the names that users give them. A topic's fields need not name their record."""
+
+    def __init__(self, asset: Asset) -> None:
+        self._fqn = asset.fqn
+        self._places = {path: names.place(path) for path in asset.columns_by_path()}
+        self._starts = (0, 1) if asset.kind == "topic" else (0,)
+        self._by_name: dict[tuple[int, str], list[str]] = {}
+        for path, place in self._places.items():
+            for start in self._starts:
+                self._by_name.setdefault((start, ".".join(place[start:]).casefold()), []).append(path)
+
+    def find(self, name: str, *, any_case: bool) -> str:
+        if name in self._places:
+            return name
+        for is_exact in (True, False) if any_case else (True,):
+            for start in self._starts:
+                alike = self._by_name.get((start, name.casefold()), ())
+                found = [path for path in alike if not is_exact or ".".join(self._places[path][start:]) == name]
+                if len(found) == 1:
+                    return found[0]
+        hint = did_you_mean(name, (".".join(place) for place in self._places.values()))
+        raise ConfigurationError(f'{self._fqn} has no column "{name}"{hint}')

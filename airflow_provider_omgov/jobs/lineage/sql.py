@@ -141,7 +141,7 @@ class _Reader:
             return
         for asset_id, asset in assets.items():
             links = {(column, to) for to, found in feeds.items() for owner, column in found if owner == asset_id}
-            self._flows.derive(asset, target.asset, links, "QueryLineage", ";\n\n".join(sql))
+            self._flows.derive(asset, target.asset, links, "QueryLineage", sql)
 
     def _note_if_temporary(self, statement: exp.Expression, later: list[exp.Expression]) -> None:
         """A table that is declared temporary, or that the script makes and is gone by its end."""

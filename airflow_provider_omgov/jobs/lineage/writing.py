@@ -1,7 +1,7 @@
 """Adds flows to the graph. Their claims are stored on the target first, so that a run that dies has lost none."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
@@ -28,7 +28,7 @@ class Writer:
     def plan(self, flows: Iterable[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         """One step for all the flows into an asset, since their claims are stored on it."""
         by_target: dict[str, list[Flow]] = {}
-        for flow in flows:
+        for flow in map(self._with_old_sql_redacted, flows):
             by_target.setdefault(flow.target.id, []).append(flow)
         for into_one in by_target.values():
             yield from self._plan_target(into_one, needs)
@@ -36,6 +36,13 @@ class Writer:
     def claim_on(self, target: Asset, source: Asset) -> EdgeClaim:
         """This task's, which is empty if it has none."""
         return target.state.edges.get(self.owner, {}).get(source.id, EdgeClaim())
+
+    def _with_old_sql_redacted(self, flow: Flow) -> Flow:
+        """SQL that this task stored stays when the task gives none, but its literals must not."""
+        sql = flow.stored.sql_query if flow.stored else None
+        if flow.sql or not sql or digest(sql) not in self.claim_on(flow.target, flow.source).sql:
+            return flow
+        return flow if (redacted := flow.redacted(sql)) == sql else replace(flow, sql=redacted or "?")
 
     def _plan_target(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         changes, to_write = [], []
@@ -94,7 +101,7 @@ class Writer:
             old_sql = self._replaceable_sql(flow)
             if flow.sql and flow.sql != stored.sql_query and (old_sql or not stored.sql_query):
                 mine.sql = [digest(sql) for sql in (old_sql, flow.sql) if sql]  # both, in case the run ends between
-            elif flow.sql and not mine.sql and any(digest(flow.sql) in it.sql for it in claims):
+            elif flow.sql and digest(flow.sql) not in mine.sql and any(digest(flow.sql) in it.sql for it in claims):
                 mine.sql = [digest(flow.sql)]
             pipeline = self._edge(flow).details.pipeline
             if pipeline and (

@@ -87,9 +87,9 @@ def lineage_and_its_pruning(stage):
     def edge(source, target, *columns, sql=None):
         return Edge(stage.om.fqn(source), stage.om.fqn(target), columns={it: [it] for it in columns}, sql=sql)
 
-    earlier = [edge(RAW, ORDERS, "id", "email", sql="SELECT 1"), edge(RAW, DAILY, "id"), edge(OFFERS, DAILY, "id")]
+    earlier = [edge(RAW, ORDERS, "id", "email", sql="SELECT id"), edge(RAW, DAILY, "id"), edge(OFFERS, DAILY, "id")]
     four_tables(stage, task(EmitLineageOperator, edges=earlier))
-    edges = [edge(RAW, ORDERS, "id", "total", sql="SELECT 2"), edge(ORDERS, DAILY, "id")]
+    edges = [edge(RAW, ORDERS, "id", "total", sql="SELECT total"), edge(ORDERS, DAILY, "id")]
     person = stage.person
     return [task(EmitLineageOperator, edges=edges, prune=True)], [
         *person.curates(DAILY),
