@@ -65,8 +65,8 @@ class Rule(Wire):
 
     def denies_as_much_as(self, other: "Rule") -> bool:
         return (
-            (self.effect, self.condition) == (other.effect, other.condition)
-            and "all" in map(str.lower, self.resources)
+            (self.effect, self.condition or None) == (other.effect, other.condition)
+            and ("all" in map(str.lower, self.resources) or set(self.resources) >= set(other.resources))
             and ("All" in self.operations or set(self.operations) >= set(other.operations))
         )
 
@@ -74,6 +74,13 @@ class Rule(Wire):
 class Policy(Entity):
     enabled: bool = True
     rules: list[Rule] = []
+
+    def rule(self, name: str) -> Rule | None:
+        return next((rule for rule in self.rules if rule.name == name), None)
+
+    def put_rule(self, wanted: Rule) -> None:
+        """Add the rule, or replace the one of its name."""
+        self.rules = list(({rule.name: rule for rule in self.rules} | {wanted.name: wanted}).values())
 
     def restriction_in(self, rule: Rule) -> RestrictionState | None:
         return from_mark(rule.description or "", f'The description of rule "{rule.name}" in policy "{self.name}"')
@@ -148,9 +155,16 @@ class Access:
 
     def is_denied(self, user: str, asset: Asset) -> bool:
         """The server's own verdict on viewing and editing. Only an admin may ask."""
-        reply = self._http.get(f"/permissions/{asset.kind}/name/{segment(asset.fqn)}", user=user)
-        verdicts = {permission["operation"]: permission["access"] for permission in reply["permissions"]}
+        verdicts = self._verdicts(user, f"{asset.kind}/name/{segment(asset.fqn)}")
         return verdicts.get("ViewAll") == verdicts.get("EditAll") == "deny"
+
+    def may_tag_in_bulk(self, user: str, kind: str) -> bool:
+        """Whether a tag's own page lets the user add and remove it on assets of this kind. Only an admin may ask."""
+        return self._verdicts(user, kind).get("EditTags") == "allow"
+
+    def _verdicts(self, user: str, target: str) -> dict[str, str]:
+        reply = self._http.get(f"/permissions/{target}", user=user)
+        return {permission["operation"]: permission["access"] for permission in reply["permissions"]}
 
     def _make_or_restore(self, route: str, existing: Entity | None, request: dict[str, object]) -> None:
         if existing is None:

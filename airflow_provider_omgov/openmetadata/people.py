@@ -59,6 +59,10 @@ class People:
     def me(self) -> Party:
         return Party.from_reply("user", self._http.get("/users/loggedInUser"))
 
+    def exists(self, party: Party) -> bool:
+        """Whether this server has a user or team with that id."""
+        return self._http.find(f"/{party.kind}s/{party.id}") is not None
+
     def find(self, kind: PartyKind, name: str) -> Party | None:
         """By name or e-mail address, in any case."""
         return self._directory(kind).get(name.strip().casefold())

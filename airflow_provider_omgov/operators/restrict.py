@@ -1,12 +1,17 @@
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.operators.arguments import flag, instance, text, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
+    from airflow.sdk import Context
+
     from airflow_provider_omgov.openmetadata.server import Server
 
 
@@ -14,10 +19,13 @@ class RestrictAccessOperator(GovernanceOperator):
     """Hide what a selector matches from some users and teams, by a tag and a policy that denies it.
 
     :param tag: `Classification.Tag`; it is created if it is missing.
-    :param users: Giving a user a role takes an admin's token. `teams` work with the stock bot.
+    :param users: They need `admin_conn_id`. `teams` work with the stock bot.
     :param policy: The name of a policy to add the rule to, instead of making one. `role` does the same for the role.
     :param prune: Lift what this task restricted earlier and no longer declares.
-    :param enable_search_access_control: Turn on the server setting without which search ignores policies.
+    :param admin_conn_id: A connection with an admin's token, used only for the steps that need one. With it, the task
+        checks search access control, the server setting without which search ignores policies.
+    :param enable_search_access_control: Turn that setting on. It needs an admin.
+    :param search_access_control_is_on: Your word that it is on. Without this or an admin, the task fails.
     """
 
     template_fields = (
@@ -29,6 +37,8 @@ class RestrictAccessOperator(GovernanceOperator):
         "policy",
         "role",
         "prune",
+        "admin_conn_id",
+        "search_access_control_is_on",
     )
 
     def __init__(
@@ -41,7 +51,9 @@ class RestrictAccessOperator(GovernanceOperator):
         policy: str | None = None,
         role: str | None = None,
         prune: bool | str = False,
+        admin_conn_id: str | None = None,
         enable_search_access_control: bool = False,
+        search_access_control_is_on: bool | str = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -52,7 +64,9 @@ class RestrictAccessOperator(GovernanceOperator):
         self.policy = policy
         self.role = role
         self.prune = prune
+        self.admin_conn_id = admin_conn_id
         self.enable_search_access_control = enable_search_access_control
+        self.search_access_control_is_on = search_access_control_is_on
 
     def plan(self, server: "Server") -> Plan:
         from airflow_provider_omgov.jobs import restriction
@@ -68,5 +82,13 @@ class RestrictAccessOperator(GovernanceOperator):
             only=self.only_globs,
             prune=self.pruning(self.prune),
             enable_search_access_control=flag("enable_search_access_control", self.enable_search_access_control),
+            search_access_control_is_on=flag("search_access_control_is_on", self.search_access_control_is_on),
         )
-        return restriction.plan(server, request)
+        if not (conn_id := text("admin_conn_id", self.admin_conn_id)):
+            return restriction.plan(server, request)
+        admin = OpenMetadataHook(conn_id)
+        return restriction.plan(server, request, lambda: self._connections.enter_context(admin.server()))
+
+    def _run(self, report: Report, context: "Context") -> None:
+        with ExitStack() as self._connections:  # the admin's stays open until the plan has been applied
+            super()._run(report, context)

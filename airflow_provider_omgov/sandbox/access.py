@@ -9,6 +9,9 @@ from airflow_provider_omgov.sandbox.errors import Forbidden
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import Entity, Store
 
+# So a plain allow beats a deny that has a condition.
+_PRECEDENCE = ("deny", "allow", "conditionalDeny", "conditionalAllow")
+
 
 @dataclass
 class Grant:
@@ -18,6 +21,11 @@ class Grant:
     policy: Entity
     role: Entity | None
     team: Entity | None
+
+    @property
+    def access(self) -> str:
+        effect = self.rule["effect"]
+        return f"conditional{effect.title()}" if self.rule.get("condition") else effect
 
     def covers(self, resource: str, operation: str) -> bool:
         resources, operations = self.rule["resources"], self.rule["operations"]
@@ -69,6 +77,14 @@ class Subject:
     def is_denied(self, operation: str, target: Entity) -> bool:
         grant = self.deciding(operation, target)
         return grant is not None and grant.rule["effect"] == "deny"
+
+    def access_to_kind(self, operation: str, kind: str) -> tuple[str, Grant | None]:
+        """Return the access that the server lists for a kind, and its rule. Conditions are not evaluated."""
+        if self.is_admin:
+            return "allow", None
+        grants = (grant for grant in self._grants if grant.covers(kind, operation))
+        grant = min(grants, key=lambda grant: _PRECEDENCE.index(grant.access), default=None)
+        return grant.access if grant else "notAllow", grant
 
     def sees_pii(self, entity: Entity) -> bool:
         return self.is_admin or self.is_bot or self._is_among(entity, "owners")

@@ -65,7 +65,7 @@ class Stage:
 
     def restriction(self, **arguments):
         usual = {"select": self.everything, "tag": SECRET, "teams": ["contractors"], "allow_empty": True}
-        return task(RestrictAccessOperator, **usual | arguments)
+        return task(RestrictAccessOperator, search_access_control_is_on=True, **usual | arguments)
 
     def tables(self, *names):
         """In the schema `sales`, as another tool made them."""

@@ -327,6 +327,7 @@ class TestRenames:
 def test_a_role_leaves_one_team_only_once_the_other_has_it(om, admin, unique, team, person, proxy):
     other = admin.ok("PUT", "/teams", {"name": f"{unique}_other", "teamType": "Group", "users": [person.id]})
     restriction = {"select": Selector(service=unique), "tag": f"{unique}_access.Lake", "prune": True}
+    restriction["search_access_control_is_on"] = True
     run(RestrictAccessOperator, teams=[team], **restriction)
     proxy.on("PATCH", f"/teams/{other['id']}", BROKEN, times=-1)
     fails(RestrictAccessOperator, teams=[other["name"]], **restriction)

@@ -31,7 +31,14 @@ def _unfinished(stop, lake, iceberg, ingest, om, proxy, team, unique):
         lake.create(key)
     ingest()
     select = Selector(service=unique, table="new")
-    run(RestrictAccessOperator, select=select, tag=f"{unique}_access.Lake", teams=[team], allow_empty=True)
+    run(
+        RestrictAccessOperator,
+        select=select,
+        tag=f"{unique}_access.Lake",
+        teams=[team],
+        allow_empty=True,
+        search_access_control_is_on=True,
+    )
     om.edit(B, description="The other table")
     lake.rename(A, NEW)
     method, target = STOPS[stop].format(om.table(A)["id"]).split()

@@ -10,9 +10,10 @@ from airflow_provider_omgov.operators import (
     IngestTablesOperator,
     RestrictAccessOperator,
 )
+from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.support.payloads import add, column, label, ref, tags_of
 from tests.support.proxy import Reply, lose_reply
-from tests.support.tasks import counts, fails, run
+from tests.support.tasks import connect, counts, fails, run
 
 SEARCH_SETTINGS = "/system/settings/searchSettings"
 
@@ -36,7 +37,7 @@ def secret(unique):
 
 @pytest.fixture
 def arguments(unique, secret, team):
-    return {"select": Selector(service=unique), "tag": secret, "teams": [team]}
+    return {"select": Selector(service=unique), "tag": secret, "teams": [team], "search_access_control_is_on": True}
 
 
 @pytest.fixture
@@ -233,7 +234,7 @@ def test_users_need_an_admin_which_is_found_out_first(put_table, arguments, rest
     put_table()
     failure = fails(RestrictAccessOperator, **{**arguments, "teams": [], "users": [person.name]})
     assert ("admin's token" in failure.message, failure.retried, proxy.writes) == (True, False, [])
-    report = restrict(teams=[], users=[person.name], openmetadata_conn_id="as_admin")
+    report = restrict(teams=[], users=[person.name], admin_conn_id="as_admin")
     assert (readable(), "skipped" in counts(report)) == ([], False)
 
 
@@ -279,15 +280,69 @@ class TestChecks:
         assert f"{boss.name}: is an admin" in fails(RestrictAccessOperator, **arguments).message
         assert readable() == []
 
-    def test_search_that_ignores_policies_fails_unless_it_may_be_turned_on(
-        self, put_table, arguments, restrict, admin, search_obeys_policies
+    @pytest.mark.parametrize("conn_id", ["openmetadata_conn_id", "admin_conn_id"])
+    def test_search_that_ignores_policies_fails_whatever_is_stated_unless_it_may_be_turned_on(
+        self, put_table, arguments, restrict, admin, search_obeys_policies, conn_id
     ):
         put_table()
         search_obeys_policies(False)
-        failure = fails(RestrictAccessOperator, **arguments, openmetadata_conn_id="as_admin")
+        failure = fails(RestrictAccessOperator, **arguments, **{conn_id: "as_admin"})
         assert "enable_search_access_control=True" in failure.message
-        restrict(enable_search_access_control=True, openmetadata_conn_id="as_admin")
+        restrict(enable_search_access_control=True, **{conn_id: "as_admin"})
         assert admin.ok("GET", SEARCH_SETTINGS)["config_value"]["globalSettings"]["enableAccessControl"]
+
+    @pytest.mark.parametrize("blank", [None, "", "None"])
+    def test_the_bot_alone_applies_the_rest_and_fails(self, put_table, arguments, restrict, readable, blank):
+        put_table()
+        unstated = arguments | {"search_access_control_is_on": "False", "admin_conn_id": blank}
+        assert named(restrict(**unstated, dry_run=True), "a real run will fail") == "search access control"
+        for _ in range(2):
+            failure = fails(RestrictAccessOperator, **unstated)
+            assert ("set admin_conn_id" in failure.message, failure.retried, readable()) == (True, False, [])
+        restrict(**unstated | {"admin_conn_id": "as_admin"})
+
+    def test_unblocking_everybody_needs_no_word_on_search(self, put_table, restrict, readable):
+        put_table()
+        restrict()
+        restrict(teams=[], prune=True, search_access_control_is_on=False)
+        assert readable() == ["t"]
+
+    def test_the_admins_token_writes_only_what_needs_it(
+        self, put_table, restrict, admin, bot, om, person, proxy, search_obeys_policies
+    ):
+        put_table()
+        search_obeys_policies(False)
+        restrict(users=[person.name], admin_conn_id="as_admin", enable_search_access_control=True)
+        writes = (it for it in proxy.requests if it.method != "GET")
+        as_admin = {it.path for it in writes if admin.token in it.headers["Authorization"]}
+        assert as_admin == {"/system/settings", f"/users/{person.id}"}
+
+    def test_a_server_that_lets_only_admins_give_teams_a_role(
+        self, put_table, arguments, restrict, bot, proxy, readable
+    ):
+        put_table()
+        refusal = Reply.of(403, {"code": 403, "message": "is not admin"})
+        proxy.on("PATCH", "/teams", lambda it: bot.token in it.headers["Authorization"] and refusal, times=-1)
+        assert "set admin_conn_id" in fails(RestrictAccessOperator, **arguments).message
+        restrict(admin_conn_id="as_admin")
+        assert readable() == []
+
+    @pytest.mark.parametrize(
+        ("conn_id", "said"), [("openmetadata_default", "is no admin"), ("missing", '"missing"'), ("stale", "(401)")]
+    )
+    def test_a_bad_admin_connection_fails_after_the_rest(
+        self, put_table, arguments, readable, admin, monkeypatch, conn_id, said
+    ):
+        put_table()
+        connect(monkeypatch, "stale", conn_type="omgov", host=admin.url, password=admin.token[:-8] + "A" * 8)
+        failure = fails(RestrictAccessOperator, **arguments, admin_conn_id=conn_id, enable_search_access_control=True)
+        assert (said in failure.message, readable()) == (True, [])
+
+    def test_another_servers_search_setting_proves_nothing(self, put_table, arguments, monkeypatch):
+        put_table()
+        with Sandbox() as other:
+            connect(monkeypatch, "other", conn_type="omgov", host=other.url, password=other.admin_token)
+            assert "another server" in fails(RestrictAccessOperator, **arguments, admin_conn_id="other").message
 
     def test_what_the_bot_cannot_check_is_in_the_report(self, put_table, restrict):
         put_table()
@@ -376,7 +431,7 @@ def test_a_hand_made_policy_and_role_are_adopted_with_what_they_hold(
     assert ("created" in counts(report), policy["description"], len(policy["rules"])) == (
         False,
         "By hand",
-        2,
+        5,
     )
     assert readable() == []
     assert holder("PATCH", om.route("sales.t"), [{"op": "remove", "path": "/tags/0"}]).status_code == 403
@@ -430,12 +485,12 @@ def test_an_admin_who_holds_an_adopted_role_is_found(put_table, arguments, admin
     )
 
 
-def test_a_term_that_brings_the_restrictions_tag_is_not_pruned(put_table, restrict, om, unique, readable):
+def test_a_term_that_brings_the_restrictions_tag_is_not_pruned(put_table, arguments, om, unique, readable):
     put_table()
     secret = om.define_tag("Secret")
     select = Selector(service=unique)
     run(BulkTagOperator, select=select, tags=[om.define_term("Payroll", tags=[label(secret)])])
-    restrict(tag=secret)
+    fails(RestrictAccessOperator, **arguments | {"tag": secret})
     run(BulkTagOperator, select=select, tags=[], prune=True)
     assert readable() == []
 

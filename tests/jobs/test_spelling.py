@@ -108,6 +108,13 @@ def test_other_tasks_notice_it_too(unique, operator, arguments):
 
 def test_a_restriction_that_may_wait_for_its_tables_reports_it(unique, team):
     select = Selector(service=unique, table=["orders", "refund"])
-    report = run(RestrictAccessOperator, select=select, tag=f"{unique}_access.Lake", teams=[team], allow_empty=True)
+    report = run(
+        RestrictAccessOperator,
+        select=select,
+        tag=f"{unique}_access.Lake",
+        teams=[team],
+        allow_empty=True,
+        search_access_control_is_on=True,
+    )
     (skipped,) = [it for it in report["changes"] if it["entity"] == unique]
     assert skipped["detail"] == 'The selector seems misspelt: no table is named "refund" (did you mean "refunds"?)'

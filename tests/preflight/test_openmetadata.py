@@ -169,7 +169,7 @@ def test_the_folder_is_the_plugins_unless_named_and_a_named_one_must_hold_config
 @pytest.fixture
 def restrict(admin, unique):
     team = admin.ok("PUT", "/teams", {"name": f"{unique}_team", "teamType": "Group"})["name"]
-    arguments = {"tag": f"{unique}_access.Lake", "teams": [team]}
+    arguments = {"tag": f"{unique}_access.Lake", "teams": [team], "search_access_control_is_on": True}
     return lambda **more: run(RestrictAccessOperator, select=Selector(service=unique, **more), **arguments)
 
 

@@ -48,7 +48,13 @@ def lineage(source, ingest, om):
 
 def test_a_rerun_hides_a_table_that_a_failed_run_left_in_the_open(source, ingest, om, person, proxy, unique):
     team = om.admin.ok("PUT", "/teams", {"name": unique, "teamType": "Group", "users": [person.id]})
-    run(RestrictAccessOperator, select=Selector(service=unique), tag=f"{unique}.Hidden", teams=[team["name"]])
+    run(
+        RestrictAccessOperator,
+        select=Selector(service=unique),
+        tag=f"{unique}.Hidden",
+        teams=[team["name"]],
+        search_access_control_is_on=True,
+    )
     source.define(refunds="id int")
     proxy.on("GET", "/policies", BROKEN)
     fails(ingest)

@@ -44,7 +44,14 @@ def test_a_later_run_keeps_hand_edits_and_restrictions_and_deletes_nothing(shop,
     hidden = f"{shop.service}.Hidden"
     select = Selector(service=shop.service, table="refunds")
     team = shop.admin.ok("PUT", "/teams", {"name": shop.service, "teamType": "Group", "users": [person.id]})
-    run(RestrictAccessOperator, select=select, tag=hidden, teams=[team["name"]], allow_empty=True)
+    run(
+        RestrictAccessOperator,
+        select=select,
+        tag=hidden,
+        teams=[team["name"]],
+        allow_empty=True,
+        search_access_control_is_on=True,
+    )
     shop.sql("ALTER TABLE sales.customers ALTER phone TYPE text, DROP fax; CREATE TABLE sales.refunds (id int)")
     narrow = {"tableFilterPattern": {"excludes": ["archive"]}, **SALES}
     config = shop.config("DatabaseMetadata", narrow, workflowConfig={"loggerLevel": "DEBUG"})

@@ -1,55 +1,71 @@
-"""Whether the restriction holds, as far as the token can tell."""
+"""Checks that the restriction holds: in search, and for each blocked user."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from airflow_provider_omgov.jobs.restriction.admin import Admin
 from airflow_provider_omgov.jobs.restriction.request import Restriction
-from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
 
 MAX_USERS_ASKED = 20
-_SETTING = "searchSettings.enableAccessControl"
+_WHERE = "Settings > Preferences > Search"
 
 
-def search(server: Server, restriction: Restriction, me: Party) -> Step | Change:
-    obeys = server.access.search_obeys_policies()
-    if obeys:
-        return Change(_SETTING, "unchanged", kind="setting")
+def search(admin: Admin, restriction: Restriction) -> Step | Change:
+    """Check or turn on the setting without which search ignores policies. Only an admin may read it."""
+    setting = partial(Change, "search access control", kind="setting")
+    if admin.problem:  # which fails the task
+        return setting("skipped", "not checked, as the admin's connection does not work")
     if restriction.enable_search_access_control:
-        if not me.is_admin:
-            raise ConfigurationError(
-                f"enable_search_access_control=True needs an admin's token, and {me.name} is none. Nothing was written."
-            )
-        return Step([Change(_SETTING, "updated", "turned on", "setting")], server.access.make_search_obey_policies)
-    if obeys is None:
-        return Change(_SETTING, "skipped", "not checked, as only an admin may read it; it must be on", "setting")
+        access = admin.needed_for("turn on search access control").access
+        if not access.search_obeys_policies():
+            return Step([setting("updated", "turned on")], access.make_search_obey_policies)
+        return setting("unchanged")
+    if admin.server:
+        if admin.server.access.search_obeys_policies():
+            return setting("unchanged")
+        reason = (
+            "it is off, so search shows restricted assets to everybody; "
+            f"turn it on under {_WHERE}, or set enable_search_access_control=True"
+        )
+        return setting("failed", reason, permanent=True)
+    if restriction.search_access_control_is_on:
+        return setting("skipped", "stated to be on; only an admin may check that")
     reason = (
-        "it is off, so search shows restricted assets to everybody; turn on Search RBAC under "
-        "Settings > Preferences > Search, or set enable_search_access_control=True with an admin's token"
+        "not known to be on, so search may show restricted assets to everybody; set admin_conn_id to have it checked, "
+        f"or turn it on under {_WHERE} and set search_access_control_is_on=True"
     )
-    return Change(_SETTING, "failed", reason, "setting", permanent=True)
+    failure = setting("failed", reason, permanent=True)
+    return Step([setting("skipped", f"a real run will fail: it is {reason}")], lambda: [failure])
 
 
-def holders(server: Server, parties: Sequence[Party], examples: Sequence[Asset], me: Party) -> Iterator[Step | Change]:
+def holders(
+    server: Server, admin: Admin, parties: Sequence[Party], examples: Sequence[Asset]
+) -> Iterator[Step | Change]:
+    """Check that no blocked user is an admin, and ask the server whether the others are denied the examples."""
     users = server.people.users_in(parties)
-    for admin in (user for user in users if user.is_admin):
-        reason = "is an admin, and no policy binds admins; take that right away, or leave them out"
-        yield Change(admin.name, "failed", reason, "user", permanent=True)
+    for user in users:
+        if user.is_admin:
+            reason = "is an admin, and no policy binds admins; take that right away, or leave them out"
+            yield Change(user.name, "failed", reason, "user", permanent=True)
 
     bound = [user for user in users if not user.is_admin]
-    asked = bound[:MAX_USERS_ASKED] if me.is_admin and examples else []
-    for user in asked:
-        yield Step([Change(user.name, "unchanged", kind="user")], partial(_ask, server, user, examples), counted=False)
-    if len(asked) < len(bound):
-        why = "no asset is selected yet" if not examples else "" if me.is_admin else "only an admin may ask"
-        detail = f"not checked for {len(bound) - len(asked)} of {len(bound)} users: {why or 'a few stand for the rest'}"
-        yield Change("permissions", "skipped", detail, "check")
+    unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
+    if admin.server and examples:
+        unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
+        for user in bound[:MAX_USERS_ASKED]:
+            ask = partial(_ask, admin.server, user, examples)
+            yield Step([Change(user.name, "unchanged", kind="user")], ask, counted=False)
+    if unasked:
+        yield Change("permissions", "skipped", f"not checked for {len(unasked)} of {len(bound)} users: {why}", "check")
 
 
-def _ask(server: Server, user: Party, examples: Sequence[Asset]) -> Iterator[Change]:
-    for asset in examples:
-        if not server.access.is_denied(user.name, asset):
-            yield Change(user.name, "failed", f"OpenMetadata says that they may still view or edit {asset.fqn}", "user")
+def _ask(admin: Server, user: Party, examples: Sequence[Asset]) -> Iterator[Change]:
+    allowed = [f"view or edit {asset.fqn}" for asset in examples if not admin.access.is_denied(user.name, asset)]
+    if admin.access.may_tag_in_bulk(user.name, examples[0].kind):
+        allowed.append("remove the tag from its own page")
+    if allowed:
+        yield Change(user.name, "failed", f"OpenMetadata says that they may still {', and '.join(allowed)}", "user")

@@ -66,7 +66,7 @@ class Coverage:
     def _edit(self, asset: Asset, contents: list[Place], others: list[Guard]) -> list[str]:
         guard = self._guard
         if guard.covers(asset, contents):
-            return guard.apply(asset)
+            return [*guard.apply(asset), *_only_through_a_term(asset, guard.tag)]
         if self._restriction.prune:
             guard.claimant.release(asset, lambda spot: spot[0] == guard.tag)
             if not KINDS[asset.kind].keeps_state:
@@ -78,3 +78,12 @@ class Coverage:
             return (self._guard.tag, "") in spots(asset, self._guard.claimant.name)
         # A service has no custom properties, so its label's own words stand for the claim.
         return any(label.tag == self._guard.tag and (label.reason or "").endswith(RESTRICTION) for label in asset.tags)
+
+
+def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:
+    """A problem if the tag is only derived. The server then stores no label of ours beside it."""
+    if {label.is_derived for label in asset.tags if label.tag == tag} == {True}:
+        yield (
+            f"it has {tag} only through a glossary term, which anybody can remove from the term's own page; "
+            "take the tag off the term, and run again"
+        )

@@ -5,11 +5,14 @@ from functools import partial
 
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.guards import selector_json
+from airflow_provider_omgov.jobs.restriction.admin import Admin
 from airflow_provider_omgov.jobs.restriction.request import Restriction
+from airflow_provider_omgov.jobs.restriction.safeguards import keep_safeguards
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
@@ -18,8 +21,8 @@ _KINDS: tuple[PartyKind, ...] = ("user", "team")
 
 
 class Denial:
-    def __init__(self, server: Server, restriction: Restriction) -> None:
-        self._server, self._restriction = server, restriction
+    def __init__(self, server: Server, admin: Admin, restriction: Restriction) -> None:
+        self._server, self._admin, self._restriction = server, admin, restriction
         self._policy = server.access.policy(restriction.policy_name)
         self._stored = self._state_in(self._policy)
         declared = zip(_KINDS, (restriction.users, restriction.teams), strict=True)
@@ -38,14 +41,8 @@ class Denial:
             raise ConfigurationError(
                 f'Nobody has the role "{restriction.role_name}", so it would block nobody; name users or teams.'
             )
-
-    def check_token(self, me: Party) -> None:
-        users = [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]
-        if users and not me.is_admin:
-            raise ConfigurationError(
-                f"Only an admin may change a user's roles ({listed(users)}), and {me.name} is none; "
-                "use a connection with an admin's token, or name teams instead. Nothing was written."
-            )
+        if users := [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]:
+            admin.needed_for(f"change a user's roles ({listed(users)})")
 
     def earlier_services(self) -> set[str]:
         claim = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
@@ -53,12 +50,12 @@ class Denial:
 
     def policy(self) -> Step | Change:
         name = self._restriction.policy_name
-        write = partial(self._server.access.keep_policy, name, self._keep_rule)
+        write = partial(self._server.access.keep_policy, name, self._keep_rules)
         claim = self._claim(self._stored).as_json()
         if self._policy is None:
             detail = f"denies {self._restriction.tag}, for {self._restriction.select}"
             return Step([Change(name, "created", detail, "policy")], write, content=claim)
-        repairs = ["restored"] * self._policy.deleted + self._keep_rule(self._policy.clone())
+        repairs = ["restored"] * self._policy.deleted + self._keep_rules(self._policy.clone())
         change = Change(name, "updated" if repairs else "unchanged", "; ".join(repairs), "policy")
         return Step([change], write, content=claim) if repairs else change
 
@@ -88,32 +85,36 @@ class Denial:
         if not self._restriction.prune or self._claim(self._stored, exactly=True) == self._claim(self._stored):
             return
         name = self._restriction.policy_name
-        write = partial(self._server.access.keep_policy, name, partial(self._keep_rule, exactly=True))
+        write = partial(self._server.access.keep_policy, name, partial(self._keep_rules, exactly=True))
         yield Step([Change(name, "updated", "earlier selectors and holders dropped", "policy")], write, needs=needs)
 
     def _set_role(self, party: Party, held: bool) -> None:
         if (role := self._server.access.role(self._restriction.role_name)) is None:
             raise OmgovError("the role could not be made")
-        self._server.people.set_role(party, role.ref, held=held)
+        if party.kind == "team":
+            try:
+                return self._server.people.set_role(party, role.ref, held=held)
+            except ForbiddenError as error:  # from OpenMetadata 2.1 on, teams need an admin too
+                if not self._admin.server:
+                    raise ForbiddenError(f"{error} If only admins may give teams a role, set admin_conn_id.") from None
+        return self._admin.needed_for("change roles").people.set_role(party, role.ref, held=held)
 
-    def _keep_rule(self, policy: Policy, exactly: bool = False) -> list[str]:
-        """Other rules stay, as do other tasks' claims. Returns what had to change."""
+    def _keep_rules(self, policy: Policy, exactly: bool = False) -> list[str]:
+        """Add or repair our rules, and return what had to change. Other rules and other tasks' claims stay."""
         state = self._state_in(policy)
         claims = {**state.claims, self._restriction.owner: self._claim(state, exactly)}
         wanted_state = RestrictionState(tag=state.tag, claims=claims)
-        selectors = (str(Selector(**selector)) for claim in claims.values() for selector in claim.selectors)
-        wanted = Rule.denying(self._restriction.rule_name, wanted_state, f"Hides {'; '.join(selectors)}.")
+        selectors = [Selector(**selector) for claim in claims.values() for selector in claim.selectors]
+        wanted = Rule.denying(self._restriction.rule_name, wanted_state, f"Hides {'; '.join(map(str, selectors))}.")
 
-        rule, repairs = self._rule_in(policy), []
-        if rule is None:
-            repairs.append("deny rule added")
-            policy.rules.append(wanted)
-        elif not rule.denies_as_much_as(wanted):
-            repairs.append("weakened rule repaired")
-            policy.rules[policy.rules.index(rule)] = wanted
+        rule, repairs = policy.rule(wanted.name), []
+        if not (rule and rule.denies_as_much_as(wanted)):
+            repairs.append("weakened rule repaired" if rule else "deny rule added")
+            policy.put_rule(wanted)
         elif state.as_json() != wanted_state.as_json():
             repairs.append("selector and holders recorded")
             rule.description = wanted.description
+        repairs += keep_safeguards(policy, wanted.name, selectors)
         if not policy.enabled:
             repairs.append("enabled again")
             policy.enabled = True
@@ -143,11 +144,8 @@ class Denial:
                 if party and not wanted and party.holds(self._restriction.role_name):
                     yield party
 
-    def _rule_in(self, policy: Policy) -> Rule | None:
-        return next((rule for rule in policy.rules if rule.name == self._restriction.rule_name), None)
-
     def _state_in(self, policy: Policy | None) -> RestrictionState:
-        rule = self._rule_in(policy) if policy else None
+        rule = policy.rule(self._restriction.rule_name) if policy else None
         return (policy and rule and policy.restriction_in(rule)) or RestrictionState(tag=self._restriction.tag)
 
 

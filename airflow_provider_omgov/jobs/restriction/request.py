@@ -19,6 +19,7 @@ class Restriction:
     only: tuple[str, ...]
     prune: bool
     enable_search_access_control: bool
+    search_access_control_is_on: bool
 
     @property
     def rule_name(self) -> str:

@@ -1,10 +1,10 @@
-"""Tagging from a tag's page, and defining custom properties."""
+"""Tagging from a tag's or a term's page, and defining custom properties."""
 
 import uuid
 from functools import partial
 
 from airflow_provider_omgov.sandbox import labels, links, properties
-from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
 from airflow_provider_omgov.sandbox.merging import Write
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routing import Call, Router
@@ -25,8 +25,9 @@ def _tag_assets(adding: bool, call: Call, id: str) -> Json:
         "state": "Confirmed",
     }
     assets = [store.get(asset["type"], asset["id"], "all") for asset in body.get("assets", [])]
-    for asset in [] if subject.is_bot else assets:
-        subject.require("EditTags", asset.kind.name)  # on the type, so a rule that matches tags does not apply
+    for kind in set() if subject.is_bot else {asset.kind.name for asset in assets}:
+        if subject.access_to_kind("EditTags", kind)[0] != "allow":  # so a rule that matches tags does not apply
+            raise Forbidden(f"Principal: CatalogPrincipal{{name='{subject.name}'}} may not EditTags on [{kind}]")
     # 1.12 removes even in a dry run.
     for asset in assets if not body.get("dryRun", True) or not (adding or V2) else []:
         if not adding:
@@ -43,6 +44,22 @@ def _tag_assets(adding: bool, call: Call, id: str) -> Json:
 
 api.on("PUT", "tags/{id}/assets/add")(partial(_tag_assets, True))
 api.on("PUT", "tags/{id}/assets/remove")(partial(_tag_assets, False))
+
+
+@api.on("PUT", "glossaryTerms/{id}/assets/remove")
+def remove_term(call: Call, id: str) -> Json:
+    """Take a term off assets. No policy is asked."""
+    body = call.body("api.addGlossaryToAssetsRequest.AddGlossaryToAssetsRequest")
+    label = {"tagFQN": call.store.get("glossaryTerm", id).fqn, "source": "Glossary"}
+    assets = [call.store.get(asset["type"], asset["id"]) for asset in body.get("assets", [])]
+    for asset in assets:
+        labels.remove(asset, asset.fqn, [label])
+    return {
+        "status": "success",
+        "dryRun": False,
+        "numberOfRowsProcessed": len(assets),
+        "numberOfRowsPassed": len(assets),
+    }
 
 
 @api.on("PUT", "metadata/types/{id}")

@@ -7,7 +7,8 @@ from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
 from airflow_provider_omgov.sandbox.access import Subject
 from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
-from airflow_provider_omgov.sandbox.routes.entities import page, save
+from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.routes.entities import page, save, written
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import Entity, now
@@ -39,7 +40,10 @@ def _write_user(may_exist: bool, call: Call) -> Reply:
         call.subject.require_admin()
     request.pop("authenticationMechanism", None)
     request |= {name: request[name].lower() for name in ("name", "email")}
-    reply = save(call, lifecycle.draft(call.store, _USER, request), may_exist=may_exist)
+    drafted = lifecycle.draft(call.store, _USER, request)
+    if may_exist and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself
+        return Reply(200, written(call, *lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))))
+    reply = save(call, drafted, may_exist=may_exist)
     if reply.status == 201:
         user = call.store.by_id[reply.body["id"]]
         user.attached["password"] = request.get("password")
@@ -109,12 +113,15 @@ def _asked_about(call: Call) -> Subject:
 
 def _permissions(subject: Subject, resource: str, target: Entity | str) -> Json:
     def permission(operation: str) -> Json:
-        if subject.is_admin:
-            return {"operation": operation, "access": "allow"}
-        if not (grant := subject.deciding(operation, target)):
-            return {"operation": operation, "access": "notAllow"}
+        if subject.is_admin or isinstance(target, str):
+            access, grant = subject.access_to_kind(operation, resource)
+        else:
+            grant = subject.deciding(operation, target)
+            access = grant.rule["effect"] if grant else "notAllow"
+        if not grant:
+            return {"operation": operation, "access": access}
         via = {"policy": grant.policy.name, "rule": grant.rule} | ({"role": grant.role.name} if grant.role else {})
-        return {"operation": operation, "access": grant.rule["effect"], **via}
+        return {"operation": operation, "access": access, **via}
 
     operations = sdk.model("entity.policies.accessControl.resourceDescriptor.Operation")
     return {"resource": resource, "permissions": [permission(op.value) for op in operations if op.value != "All"]}
