@@ -14,6 +14,7 @@ from airflow_provider_omgov.demo.deployment import Deployment, Task
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 
 _DAG = "govern_lakehouse"
+_ADMIN = "openmetadata_admin"
 _LOG_LINES = 8
 _PROPERTY_NOTE = 'The provider defines the custom property "omgov" on the entity types it writes; --clean leaves that.'
 
@@ -30,7 +31,7 @@ def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> N
     _check(ui_port)
     with tempfile.TemporaryDirectory(prefix="omgov-demo-") as folder:
         home = Path(folder).resolve()
-        _install_dags(home, csv)
+        _install_dags(home, csv, on_sandbox=not url)
         with Deployment(home) as airflow, target.own_server(url, token) if url else target.sandbox() as server:
             print(f"Writing to {server.title}.")
             if url:
@@ -56,7 +57,7 @@ def _check(ui_port: int | None) -> None:
         raise ConfigurationError(f"Cannot listen on port {ui_port}; choose another with --port.") from None
 
 
-def _install_dags(home: Path, csv: Path | None) -> None:
+def _install_dags(home: Path, csv: Path | None, on_sandbox: bool) -> None:
     examples.install(
         _DAG,
         home / "dags",
@@ -65,6 +66,8 @@ def _install_dags(home: Path, csv: Path | None) -> None:
         files_uri=(home / "open-data").as_uri(),
         tag=names.TAG,
         teams=[names.TEAM],
+        admin_conn_id=_ADMIN if on_sandbox else None,
+        search_access_control_is_on=not on_sandbox,  # `own_server` checks it, or says that it could not
         edge_from=names.TRIPS_FILE,
         edge_to=names.TRIPS,
         edge_columns=lakehouse.LINKS,
@@ -79,6 +82,8 @@ def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port:
     airflow.connect("lakekeeper", conn_type="omgov_iceberg", extra=lakehouse.write_tables(airflow.home / "lake"))
     endpoint = server.writer.endpoint
     airflow.connect("openmetadata_default", conn_type="omgov", host=endpoint.url, password=endpoint.token)
+    if server.admin:
+        airflow.connect(_ADMIN, conn_type="omgov", host=endpoint.url, password=server.admin.endpoint.token)
 
     _whole_job(airflow, server)
     all_landed = not csv or _own_files(airflow, server, csv)

@@ -23,6 +23,8 @@ class Target:
     """Whose token Airflow gets."""
     reader: Http
     blocked: Http | None = None
+    admin: Http | None = None
+    """Whose token checks the search setting for the restriction."""
 
 
 def client(url: str, token: str) -> Http:
@@ -43,15 +45,16 @@ def sandbox() -> Iterator[Target]:
         Access(admin).make_search_obey_policies()
         title = f"the sandbox, an in-memory test double of OpenMetadata {server.version}, at {server.url}"
         blocked = client(server.url, _make_user(admin, _make_team(admin)))
-        yield Target(title, client(server.url, server.bot_token), admin, blocked)
+        yield Target(title, client(server.url, server.bot_token), admin, blocked, admin)
 
 
 @contextmanager
 def own_server(url: str, token: str) -> Iterator[Target]:
     http = client(url, token)
-    if Access(http).search_obeys_policies() is False:
+    search_obeys = Access(http).search_obeys_policies()
+    if search_obeys is False:
         raise ConfigurationError(
-            "Search RBAC is off on this server, which fails the restrict task when its token is an admin's. "
+            "Search RBAC is off on this server, which fails the restrict task. "
             "The demo changes no settings: use the ingestion bot's token, or turn it on under "
             "Settings > Preferences > Search. Nothing was written."
         )
@@ -60,6 +63,8 @@ def own_server(url: str, token: str) -> Iterator[Target]:
         if _delete(http, route, name):
             print(f"Removed the service {name}, left by an earlier demo.")
     _make_team(http)
+    if search_obeys is None:
+        print("This token may not check Search RBAC. While that is off, search also finds the demo's hidden tables.")
     yield Target(f"OpenMetadata {http.server_version} at {http.endpoint.url}", http, http)
 
 

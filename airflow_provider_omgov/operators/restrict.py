@@ -38,6 +38,7 @@ class RestrictAccessOperator(GovernanceOperator):
         "role",
         "prune",
         "admin_conn_id",
+        "enable_search_access_control",
         "search_access_control_is_on",
     )
 
@@ -52,7 +53,7 @@ class RestrictAccessOperator(GovernanceOperator):
         role: str | None = None,
         prune: bool | str = False,
         admin_conn_id: str | None = None,
-        enable_search_access_control: bool = False,
+        enable_search_access_control: bool | str = False,
         search_access_control_is_on: bool | str = False,
         **kwargs: Any,
     ) -> None:

@@ -306,6 +306,19 @@ class TestAccess:
         assert person("PATCH", path, [{"op": "remove", "path": "/tags/0"}]).status_code == status
         assert person("GET", path).status_code == status
 
+    @pytest.mark.parametrize(("has_condition", "access"), [(True, "allow"), (False, "deny")])
+    def test_only_a_rule_without_a_condition_denies_tagging_of_a_type(
+        self, admin, person, deny, unique, has_condition, access
+    ):
+        """The routes of a tag's own page ask this, and nothing about the asset."""
+        deny("EditTags")
+        if not has_condition:
+            policy = admin.ok("GET", f"/policies/name/{unique}")
+            admin.ok("PATCH", f"/policies/{policy['id']}", [{"op": "remove", "path": "/rules/0/condition"}])
+        assert {p["operation"]: p["access"] for p in person.ok("GET", "/permissions/table")["permissions"]}[
+            "EditTags"
+        ] == access
+
     def test_only_an_admin_may_ask_for_anothers_permissions(self, admin, bot, person, deny, put_table, tag):
         deny("ViewAll")
         path = f"/permissions/table/name/{put_table(tags=[label(tag)]).json()['fullyQualifiedName']}?user={person.name}"

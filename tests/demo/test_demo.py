@@ -122,7 +122,13 @@ def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_pat
         status, output = demo(*server, "--csv", folder, **token)
         assert status == 1
         assert re.search(r"FAILED .*bad\.csv\.gz", output), output
-        for shown in ("종각 | 7", "Nothing changed", "No 403 was tried", 'custom property "omgov"'):
+        for shown in (
+            "종각 | 7",
+            "Nothing changed",
+            "No 403 was tried",
+            "may not check Search RBAC",
+            'custom property "omgov"',
+        ):
             assert shown in output
         [log] = (tmp_path / "tmp").glob("omgov-demo-*")
         assert str(log) in output

@@ -161,6 +161,17 @@ def test_a_service_of_any_kind_is_covered(bot, restrict, person, unique, service
     assert "updated" not in counts(restrict())
 
 
+def test_one_task_restricts_several_services(lake, ingest, restrict, bot, person, unique, readable):
+    other = bot.ok("PUT", "/services/pipelineServices", {"name": f"{unique}_jobs", "serviceType": "CustomPipeline"})
+    job = f"/pipelines/{bot.ok('PUT', '/pipelines', {'name': 'a', 'service': other['name']})['id']}"
+    restrict(select=Selector(service=[f" {unique} ", other["name"]]), allow_empty=True)
+    lake.create("sales.a")
+    ingest()
+    assert (readable(), person("GET", job).status_code) == ([], 403)
+    restrict(prune=True)
+    assert (readable(), person("GET", job).status_code) == ([], 200)
+
+
 def test_a_pipeline_service_with_a_dot_in_its_name_is_covered(bot, restrict, person, unique):
     service = bot.ok("PUT", "/services/pipelineServices", {"name": f"{unique}.prod", "serviceType": "CustomPipeline"})
     pipeline = bot.ok("PUT", "/pipelines", {"name": "a", "service": service["fullyQualifiedName"]})

@@ -16,7 +16,11 @@ from tests.support.tasks import fails
 
 @pytest.fixture
 def hidden(put_table, restrict, admin, person, schema, secret, team, unique):
-    """The paths of a hidden table in a visible schema, and of all that hides it."""
+    """The paths of a hidden table in a visible schema, and of all that hides it. The user also keeps the tags."""
+    rule = {"name": "r", "effect": "allow", "resources": ["tag", "classification"], "operations": ["All"]}
+    admin.ok("PUT", "/policies", {"name": unique, "rules": [rule]})
+    keeper_of_tags = admin.ok("PUT", "/roles", {"name": unique, "policies": [unique]})
+    admin.ok("PATCH", f"/users/{person.id}", [add("/roles/0", ref(keeper_of_tags, "role"))])
     table, select = put_table().json(), Selector(service=unique, table="t")
     name = named(restrict(select=select), "denies")
 
@@ -53,10 +57,10 @@ WAYS = {
     "the team's roles": lambda person, it: as_owner(person, it.team, "PATCH", [add("/defaultRoles", [])]),
     "deleting the team": lambda person, it: as_owner(person, f"{it.team}?recursive=true", "DELETE"),
     "leaving the team": lambda person, it: person("PATCH", it.user, [{"op": "remove", "path": "/teams/0"}]),
-    "renaming the tag": lambda person, it: as_owner(person, it.tag, "PATCH", [add("/name", "Other")]),
-    "deleting the tag": lambda person, it: as_owner(person, f"{it.tag}?hardDelete=true", "DELETE"),
-    "renaming the classification": lambda person, it: as_owner(
-        person, it.classification, "PATCH", [add("/name", f"{person.name}_other")]
+    "renaming the tag": lambda person, it: person("PATCH", it.tag, [add("/name", "Other")]),
+    "deleting the tag": lambda person, it: person("DELETE", f"{it.tag}?hardDelete=true"),
+    "renaming the classification": lambda person, it: person(
+        "PATCH", it.classification, [add("/name", f"{person.name}_other")]
     ),
     "deleting the schema": lambda person, it: as_owner(person, f"{it.schema}?recursive=true", "DELETE"),
 }

@@ -39,5 +39,5 @@ def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], S
     result.nothing_matched = why = tagged.why_amiss()
     if why:
         detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
-        result.add(Change(restriction.select.service, "skipped", detail, "service"))
+        result.add(Change(", ".join(restriction.select.services), "skipped", detail, "service"))
     return result

@@ -22,12 +22,12 @@ class Admin:
         except OmgovError as error:
             self.problem = error
 
-    def needed_for(self, what: str) -> Server:
+    def required(self, why: str) -> Server:
         """The admin's server, or an error that says how to give one."""
         if self.server:
             return self.server
         raise self.problem or ConfigurationError(
-            f"Only an admin may {what}, and {self._me.name} is none; "
+            f"{why}, and {self._me.name} is none; "
             "set admin_conn_id to a connection with an admin's token. Nothing was written."
         )
 

@@ -20,7 +20,7 @@ def search(admin: Admin, restriction: Restriction) -> Step | Change:
     if admin.problem:  # which fails the task
         return setting("skipped", "not checked, as the admin's connection does not work")
     if restriction.enable_search_access_control:
-        access = admin.needed_for("turn on search access control").access
+        access = admin.required("Only an admin may turn on search access control").access
         if not access.search_obeys_policies():
             return Step([setting("updated", "turned on")], access.make_search_obey_policies)
         return setting("unchanged")

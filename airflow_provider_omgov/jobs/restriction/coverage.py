@@ -1,6 +1,6 @@
 """The restriction's tag on every asset that it selects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from airflow_provider_omgov.jobs.claims import spots
@@ -21,9 +21,9 @@ class Coverage:
         self._guard = Guard.of(server, restriction.owner, restriction.select, restriction.tag)
         self._inventory = Inventory.read(server, restriction.select)
         self._covered: list[Asset] = []
-        self.edits = list(self._plan(restriction.select.service, self._inventory))
-        for service in sorted(earlier_services - {restriction.select.service}) if restriction.prune else ():
-            self.edits += self._plan(service, Inventory.read(server, Selector(service=service)))
+        self.edits = list(self._plan(restriction.select.services, self._inventory))
+        for service in sorted(earlier_services - {*restriction.select.services}) if restriction.prune else ():
+            self.edits += self._plan([service], Inventory.read(server, Selector(service=service)))
 
     @property
     def examples(self) -> list[Asset]:
@@ -48,10 +48,10 @@ class Coverage:
             if asset.id in covered and self._guard.tag not in asset.tag_names:
                 yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
 
-    def _plan(self, service: str, inventory: Inventory) -> Iterator[Step | Change]:
+    def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
         restriction, guard = self._restriction, self._guard
         contents = [asset.place for asset in inventory.assets]
-        stored = stored_guards(self._server, service) if restriction.prune else []
+        stored = stored_guards(self._server, *services) if restriction.prune else []
         others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
         edit = partial(self._edit, contents=contents, others=others)
         for asset in inventory.with_parents(self._server):

@@ -9,9 +9,10 @@ from airflow_provider_omgov.jobs.restriction.admin import Admin
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.restriction.safeguards import keep_safeguards
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.model.plan import Change, Draft, Step
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind
 from airflow_provider_omgov.openmetadata.server import Server
@@ -42,7 +43,7 @@ class Denial:
                 f'Nobody has the role "{restriction.role_name}", so it would block nobody; name users or teams.'
             )
         if users := [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]:
-            admin.needed_for(f"change a user's roles ({listed(users)})")
+            admin.required(f"Only an admin may change a user's roles ({listed(users)})")
 
     def earlier_services(self) -> set[str]:
         claim = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
@@ -51,13 +52,13 @@ class Denial:
     def policy(self) -> Step | Change:
         name = self._restriction.policy_name
         write = partial(self._server.access.keep_policy, name, self._keep_rules)
-        claim = self._claim(self._stored).as_json()
+        step = partial(Step, write=write, content=self._claim(self._stored).as_json(), drafts=self._drafts)
         if self._policy is None:
             detail = f"denies {self._restriction.tag}, for {self._restriction.select}"
-            return Step([Change(name, "created", detail, "policy")], write, content=claim)
+            return step([Change(name, "created", detail, "policy")])
         repairs = ["restored"] * self._policy.deleted + self._keep_rules(self._policy.clone())
         change = Change(name, "updated" if repairs else "unchanged", "; ".join(repairs), "policy")
-        return Step([change], write, content=claim) if repairs else change
+        return step([change]) if repairs else change
 
     def role(self) -> Step | Change:
         name, policy = self._restriction.role_name, self._restriction.policy_name
@@ -86,7 +87,15 @@ class Denial:
             return
         name = self._restriction.policy_name
         write = partial(self._server.access.keep_policy, name, partial(self._keep_rules, exactly=True))
-        yield Step([Change(name, "updated", "earlier selectors and holders dropped", "policy")], write, needs=needs)
+        change = Change(name, "updated", "earlier selectors and holders dropped", "policy")
+        yield Step([change], write, needs=needs, drafts=partial(self._drafts, exactly=True))
+
+    def _drafts(self, exactly: bool = False) -> list[Draft]:
+        return [draft_of(self._with_claim(self._stored, exactly))]
+
+    def _with_claim(self, state: RestrictionState, exactly: bool) -> RestrictionState:
+        claims = state.claims | {self._restriction.owner: self._claim(state, exactly)}
+        return RestrictionState(tag=state.tag, claims=claims)
 
     def _set_role(self, party: Party, held: bool) -> None:
         if (role := self._server.access.role(self._restriction.role_name)) is None:
@@ -97,14 +106,13 @@ class Denial:
             except ForbiddenError as error:  # from OpenMetadata 2.1 on, teams need an admin too
                 if not self._admin.server:
                     raise ForbiddenError(f"{error} If only admins may give teams a role, set admin_conn_id.") from None
-        return self._admin.needed_for("change roles").people.set_role(party, role.ref, held=held)
+        return self._admin.required("Only an admin may change roles").people.set_role(party, role.ref, held=held)
 
     def _keep_rules(self, policy: Policy, exactly: bool = False) -> list[str]:
         """Add or repair our rules, and return what had to change. Other rules and other tasks' claims stay."""
         state = self._state_in(policy)
-        claims = {**state.claims, self._restriction.owner: self._claim(state, exactly)}
-        wanted_state = RestrictionState(tag=state.tag, claims=claims)
-        selectors = [Selector(**selector) for claim in claims.values() for selector in claim.selectors]
+        wanted_state = self._with_claim(state, exactly)
+        selectors = [Selector(**selector) for claim in wanted_state.claims.values() for selector in claim.selectors]
         wanted = Rule.denying(self._restriction.rule_name, wanted_state, f"Hides {'; '.join(map(str, selectors))}.")
 
         rule, repairs = policy.rule(wanted.name), []
@@ -126,8 +134,8 @@ class Denial:
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
         claim.role = self._restriction.role_name
         claims = [*self._sharing, *filter(None, [earlier])]
-        if (selector := selector_json(self._restriction.select)) not in claim.selectors:
-            claim.selectors.append(selector)
+        declared = map(selector_json, self._restriction.select.per_service())
+        claim.selectors += [selector for selector in declared if selector not in claim.selectors]
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.
             if party in self._gaining or any(party.name in _names(it, party.kind) for it in claims):

@@ -58,7 +58,7 @@ _WHILE_PARENTS_ARE_VISIBLE = (
 def keep_safeguards(policy: Policy, prefix: str, selectors: Sequence[Selector]) -> list[str]:
     """Give the policy the safeguards that these selectors need. Returns what had to change."""
     repairs = []
-    hides_whole_services = all(not it.exclude and it.selects_all_of((it.service,), ()) for it in selectors)
+    hides_whole_services = all(not it.exclude and it.selects_all_of(it.services, ()) for it in selectors)
     for safeguard in (*_ALWAYS, *_WHILE_PARENTS_ARE_VISIBLE):
         wanted = safeguard.rule(prefix)
         stored = policy.rule(wanted.name)
