@@ -18,6 +18,7 @@ class Vocabulary:
     def __init__(self, http: Http) -> None:
         self._http = http
         self._is_exclusive = cache(self._read_is_exclusive)
+        self.exists = cache(self._read_exists)
 
     def find(self, tag: str) -> Label | None:
         for source, (_, members) in _ROUTES.items():
@@ -28,7 +29,10 @@ class Vocabulary:
         return None
 
     def label(self, tag: str) -> Label:
+        """The label of a tag or term that a DAG names. It fails on one that is missing, or that cannot be a label."""
         if found := self.find(tag):
+            if found.source == "Classification":
+                _check_not_certification(found.tag)
             return found
         known = (item["fullyQualifiedName"] for _, members in _ROUTES.values() for item in self._http.pages(members))
         raise ConfigurationError(
@@ -63,6 +67,10 @@ class Vocabulary:
             body = {"name": name, "classification": names.join(classification), "description": storable(description)}
             self._http.create("/tags", body | parent)
 
+    def _read_exists(self, tag: str) -> bool:
+        """Whether a tag or term has this name, even a disabled one."""
+        return any(self._http.find(f"{members}/name/{segment(tag)}") for _, members in _ROUTES.values())
+
     def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:
         route = _ROUTES[source][len(parent) > 1]
         found = self._http.find(f"{route}/name/{segment(names.join(*parent))}")  # it may be about to be defined
@@ -73,3 +81,12 @@ def check_definable(tag: str) -> None:
     parts = names.split(tag)
     if len(parts) < 2 or names.join(*parts) != tag or any(names.entity_name(part) != part for part in parts):
         raise ConfigurationError(f'"{tag}" cannot name a tag; write it as Classification.Tag, without ::, > or quotes.')
+    _check_not_certification(tag)
+
+
+def _check_not_certification(tag: str) -> None:
+    if names.split(tag)[0] == "Certification":
+        raise ConfigurationError(
+            f'"{tag}" is a certification, which OpenMetadata keeps apart from tags, so as a tag it would do nothing; '
+            "certify assets on their pages there. Nothing was written."
+        )

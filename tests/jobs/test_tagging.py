@@ -246,3 +246,73 @@ def test_as_many_tables_are_tagged_at_once_as_the_pod_allows(put_table, tag, x, 
     proxy.on("PATCH", "/tables/", wait_for_the_others, times=threads)
     assert counts(tag(x)) == {"updated": 2 * threads - 1, "unchanged": 1}
     assert (len(writers), together.broken) == (threads, False)
+
+
+def test_a_selector_takes_several_services(put_table, bot, x, om, unique):
+    put_table()
+    bot.ok("PUT", "/services/messagingServices", {"name": f"{unique}_k", "serviceType": "Kafka"})
+    bot.ok("PUT", "/topics", {"name": "t", "service": f"{unique}_k", "partitions": 1})
+    both = Selector(service=[unique, f"{unique}_k", unique])
+    assert counts(run(BulkTagOperator, select=both, tags=[x])) == {"updated": 2}
+    assert counts(run(BulkTagOperator, select=both, tags=[], prune=True)) == {"updated": 2}
+    failure = fails(BulkTagOperator, select=Selector(service=[unique, f"{unique}_kk"]), tags=[x])
+    assert (f'no service "{unique}_kk" (did you mean' in failure.message, om.tags("sales.t")) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "given", [{"service": []}, {"service": None}, {"service": [1]}, {"table": 2024}, {"has_tag": ["A.b"]}]
+)
+def test_a_selector_that_is_not_of_texts_is_refused(select, given):
+    failure = fails(BulkTagOperator, select=select(**given), tags=[PII])
+    assert (f"A selector's {next(iter(given))}" in failure.message, failure.retried) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("where", "arguments"),
+    [
+        ({}, {"tags": ["Certification.Gold"]}),
+        ({}, {"tags": ["Certification.Tin"], "define": ["Certification.Tin"]}),
+        ({"has_tag": "Certification.Gold"}, {"tags": [PII]}),
+    ],
+)
+def test_a_certification_is_not_taken_for_a_tag(put_table, select, proxy, where, arguments):
+    put_table()
+    failure = fails(BulkTagOperator, select=select(**where), **arguments)
+    assert ("is a certification" in failure.message, failure.retried, proxy.writes) == (True, False, [])
+
+
+@pytest.fixture
+def rename(admin):
+    def rename(route, fqn, name):
+        found = admin.ok("GET", f"/{route}/name/{fqn}")
+        return admin.ok("PATCH", f"/{route}/{found['id']}", [add("/name", name)])["fullyQualifiedName"]
+
+    return rename
+
+
+@pytest.mark.parametrize("runs_between", [True, False])
+@pytest.mark.parametrize("route", ["tags", "classifications", "glossaryTerms"])
+def test_a_renamed_tag_is_still_pruned(put_table, tag, x, om, rename, unique, route, runs_between):
+    put_table()
+    old = om.define_term("X") if route == "glossaryTerms" else x
+    tag(old, where={"column": "email"})
+    new = rename(route, unique, f"{unique}y") + ".X" if route == "classifications" else rename(route, old, "Y")
+    if runs_between:
+        tag(new, where={"column": "email"}, prune=True)
+    assert om.tags("sales.t", "email") == [new]
+    tag(prune=True)
+    assert om.tags("sales.t", "email") == []
+
+
+def test_a_renamed_tag_stays_while_another_task_or_a_person_keeps_it(put_table, tag, x, om, rename):
+    put_table("shared")
+    put_table("theirs")
+    tag(x)
+    tag(x, task_id="other", where={"table": "shared"})
+    om.untag("sales.theirs", x)
+    om.tag("sales.theirs", x)
+    new = rename("tags", x, "Y")
+    tag(prune=True)
+    assert (om.tags("sales.shared"), om.tags("sales.theirs")) == ([new], [new])
+    tag(task_id="other", prune=True)
+    assert (om.tags("sales.shared"), om.tags("sales.theirs")) == ([], [new])
