@@ -9,6 +9,10 @@ class ServerError(OmgovError):
         self.status = status
 
 
+class RejectedError(ServerError, ConfigurationError):
+    """The server will not take this request, however often it is sent."""
+
+
 class NotFoundError(ServerError):
     """OpenMetadata itself said so. A gateway's 404 is never this."""
 

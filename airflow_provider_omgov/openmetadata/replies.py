@@ -7,9 +7,16 @@ import requests
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, NotFoundError, ServerError, UnavailableError
+from airflow_provider_omgov.openmetadata.errors import (
+    ForbiddenError,
+    NotFoundError,
+    RejectedError,
+    ServerError,
+    UnavailableError,
+)
 
 TRY_LATER = (429, 502, 503, 504)
+_FINAL = (400, 403, 405, 413, 414, 415, 422, 431)
 _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
@@ -34,8 +41,16 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
     if status == 403:
         remedy = "use an admin's token" if "is not admin" in str(said) else "give that user a role that allows it"
         raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
-    error = NotFoundError if status == 404 and said else ServerError
+    error = NotFoundError if status == 404 and said else RejectedError if is_final(status, said) else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+
+def is_final(status: int | None, message: object) -> bool:
+    """Whether the server would refuse the same work again.
+
+    It can lose one of two custom properties that are defined at once, and the next try defines that one again.
+    """
+    return status in _FINAL and "unknown custom field" not in str(message).lower()
 
 
 def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:
