@@ -84,10 +84,15 @@ class Inventory:
         yield from slips("column", select.column, map(names.place, paths))
 
 
-def _check_not_yet_made(server: Server, service: str) -> None:
-    """A service that is still to come may be allowed. These would never match."""
+def check_case(server: Server, service: str) -> None:
+    """Refuse the name of a missing service if an existing one has it in another case."""
     if alike := [name for name in server.assets.service_names() if name.casefold() == service.casefold()]:
         raise ConfigurationError(f'OpenMetadata has no service "{service}" (did you mean "{alike[0]}"?).')
+
+
+def _check_not_yet_made(server: Server, service: str) -> None:
+    """A service that is still to come may be allowed. These would never match."""
+    check_case(server, service)
     if server.assets.is_other_service(service):
         raise ConfigurationError(f'"{service}" is a search, API or drive service, which this provider does not handle.')
 

@@ -118,6 +118,15 @@ class RiskState(Wire):
     hops: int
 
 
+class Unannounced(Wire):
+    """Changes of tables for which Airflow has not recorded an asset event yet."""
+
+    tables: dict[str, str] = {}
+    """By FQN, what happened."""
+    more: int = 0
+    """How many further tables changed."""
+
+
 class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
@@ -132,6 +141,8 @@ class State(Wire):
     """By claimant."""
     visited: dict[str, list[str]] = {}
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
+    unannounced: dict[str, dict[str, Unannounced]] = {}
+    """On a database: claimant, then the index of its shard."""
     reorderings: int = 0
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -6,18 +7,22 @@ from airflow.sdk import Asset, AssetAlias
 
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.report import Report
-from airflow_provider_omgov.operators.arguments import flag, texts
+from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.operators.arguments import flag, instance, texts
 from airflow_provider_omgov.operators.source import SourceOperator
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from airflow_provider_omgov.jobs.announcing import Backlog
     from airflow_provider_omgov.openmetadata.server import Server
+    from airflow_provider_omgov.openmetadata.state import Unannounced
 
 CHANGED_TABLES = AssetAlias("omgov_changed_tables")
 MAX_EVENTS = 50
 """Airflow records a task's events in the one request that ends it, which has 5 s. Each takes 10 to 45 ms."""
+_SECONDS_TO_CLEAR = 15
+"""Airflow ends a task's process 20 s after its success."""
 
 
 def table_asset(fqn: str) -> Asset:
@@ -62,8 +67,9 @@ class IngestTablesOperator(SourceOperator):
 
     def plan(self, server: "Server") -> Plan:
         from airflow_provider_omgov.jobs.ingestion import Ingestion
+        from airflow_provider_omgov.jobs.selection import check_case
 
-        return Ingestion(
+        plan = Ingestion(
             server=server,
             reader=self.reader(),
             scope=self.scope(),
@@ -74,15 +80,41 @@ class IngestTablesOperator(SourceOperator):
             overwrite_descriptions=flag("overwrite_descriptions", self.overwrite_descriptions),
             allow_mass_deletion=flag("allow_mass_deletion", self.allow_mass_deletion),
         ).plan()
+        if any((it.kind, it.action) == ("databaseService", "created") for step in plan.steps for it in step.changes):
+            check_case(server, self.source.service)
+        return plan
 
-    def publish(self, report: Report, context: "Context") -> None:
-        if (events := context.get("outlet_events")) is None:
-            return
-        changed = [it for it in report if it.kind == "table" and it.action in ("created", "updated", "deleted")]
+    @contextmanager
+    def recorded(self, server: "Server", context: "Context") -> Iterator[Callable[[Plan], Plan]]:
+        """Also gives Airflow an asset event for each changed table, with those that failed runs have left."""
+        from airflow_provider_omgov.jobs.announcing import Backlog
+        from airflow_provider_omgov.jobs.tables import database_of
+
+        with super().recorded(server, context) as follow:
+            if self.was_dry or (events := context.get("outlet_events")) is None:
+                yield follow
+                return
+            database = database_of(instance("source", self.source, Source))
+            backlog = Backlog(database, self.claimant, self.scope().shard, MAX_EVENTS)
+            yield lambda plan: follow(backlog.follow(server, plan))
+            if self.report.failures:
+                backlog.note(server)  # a second chance, if the server refused the first
+                return
+            self._announce(backlog.due(self.report), events)
+            if backlog.stored:
+                # Airflow calls this once it has the events. Until then the task can still fail.
+                self.on_success_callback = [lambda _: self._clear(backlog), *self.on_success_callback]
+
+    def _announce(self, due: "Unannounced", events: Any) -> None:
+        changed = len(due.tables) + due.more
         for alias in (outlet for outlet in self.outlets if isinstance(outlet, AssetAlias)):
-            for change in changed[:MAX_EVENTS]:
-                events[alias].add(table_asset(change.entity), extra={"fqn": change.entity, "action": change.action})
-            if len(changed) > MAX_EVENTS:
-                events[alias].add(many_tables_asset(), extra={"service": self.source.service, "changed": len(changed)})
-        if len(changed) > MAX_EVENTS:
-            self.log.warning("%d tables changed; one event stands for all but the first %d.", len(changed), MAX_EVENTS)
+            for fqn, action in due.tables.items():
+                events[alias].add(table_asset(fqn), extra={"fqn": fqn, "action": action})
+            if due.more:
+                events[alias].add(many_tables_asset(), extra={"service": self.source.service, "changed": changed})
+        if due.more:
+            self.log.warning("%d tables changed; one event stands for all but the first %d.", changed, MAX_EVENTS)
+
+    def _clear(self, backlog: "Backlog") -> None:
+        with self.hook.server(within=_SECONDS_TO_CLEAR) as server:
+            backlog.clear(server)

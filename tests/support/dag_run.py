@@ -1,0 +1,88 @@
+"""A DAG's tasks, run one by one in this process, with a stand-in for what Airflow would give them."""
+
+import json
+import runpy
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException, GovernanceOperator
+from tests.in_airflow.support import EXAMPLES
+
+
+@dataclass
+class Outcome:
+    """One task's part in the run. To the task, it is the task instance."""
+
+    others: dict = field(repr=False)
+    xcoms: dict = field(default_factory=dict, repr=False)
+    plan: list = field(default_factory=list)
+    error: Exception | None = None
+
+    def xcom_push(self, key, value):
+        self.xcoms[key] = json.loads(json.dumps(value))
+
+    def xcom_pull(self, task_ids, key="return_value"):
+        if isinstance(task_ids, str):
+            return self.others[task_ids].xcoms.get(key)
+        return [self.others[it].xcoms.get(key) for it in task_ids]
+
+    @property
+    def report(self):
+        return self.xcoms["return_value"]
+
+    @property
+    def is_retried(self):
+        return not isinstance(self.error, AirflowFailException)
+
+
+def example(dag_id):
+    return runpy.run_path(str(EXAMPLES / f"{dag_id}.py"))["dag"]
+
+
+def run_dag(dag, **conf):
+    """The outcomes of this provider's tasks, by id. None starts after one that it depends on has failed."""
+    outcomes = {}
+    for declared in dag.topological_sort():
+        upstream = declared.get_flat_relative_ids(upstream=True)
+        if isinstance(declared, GovernanceOperator) and not any(outcomes[it].error for it in upstream & set(outcomes)):
+            outcomes[declared.task_id] = outcome = Outcome(outcomes)
+            context = {"dag": dag, "params": dag.params.dump() | conf, "ti": outcome}
+            with suppress(AirflowException, AirflowFailException):
+                _execute(declared.prepare_for_execution(), context, outcome)
+    return outcomes
+
+
+def _execute(task, context, outcome):
+    def planning(server, plan=task.plan):
+        made = plan(server)
+        outcome.plan = sorted(map(str, made.changes))
+        return made
+
+    task.render_template_fields(context)
+    task.plan = planning
+    try:
+        outcome.xcom_push("return_value", task.execute(context))
+    except Exception as error:
+        outcome.error = error
+        raise
+
+
+def green(outcomes):
+    assert {task_id: str(it.error) for task_id, it in outcomes.items() if it.error} == {}
+    return outcomes
+
+
+def plans(outcomes):
+    return {task_id: it.plan for task_id, it in green(outcomes).items()}
+
+
+def events_of(task, *, succeed=True):
+    """Execute a task, and give the extras of the asset events that Airflow would record."""
+    extras = []
+    context = {"outlet_events": defaultdict(lambda: SimpleNamespace(add=lambda _, extra: extras.append(extra)))}
+    task.execute(context)
+    for callback in task.on_success_callback if succeed else ():
+        callback(context)
+    return extras
