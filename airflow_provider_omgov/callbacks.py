@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.hooks.task_instance import states_in_run
+from airflow_provider_omgov.hooks.task_instance import is_dry_run, states_in_run
 from airflow_provider_omgov.hooks.workflow import workflow_of
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.workflow import Run
@@ -22,6 +22,9 @@ def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetad
     """Show this run on the DAG's pipeline. Set it as `on_success_callback` and `on_failure_callback`."""
     from airflow_provider_omgov.jobs.pipeline import PipelineRecord
 
+    if is_dry_run(context):
+        log.info("This is a dry run, so it is not shown in OpenMetadata.")
+        return
     dag, dag_run = context["dag"], context.get("dag_run")
     run = Run(
         id=context["run_id"],

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_provider_omgov.hooks.task_instance import states_in_run
+from airflow_provider_omgov.hooks.task_instance import is_dry_run, states_in_run
 from airflow_provider_omgov.model.alert import Failure
 from airflow_provider_omgov.model.report import Report
 
@@ -22,10 +22,12 @@ def is_of_a_run(context: Mapping[str, Any]) -> bool:
 
 
 def place_of(context: Mapping[str, Any]) -> str:
+    """The DAG or task that failed, as an alert names it."""
+    remark = " (dry run)" if is_dry_run(context) else ""
     if is_of_a_run(context):
-        return getattr(context.get("dag"), "dag_id", "a DAG")
+        return getattr(context.get("dag"), "dag_id", "a DAG") + remark
     ti = context["ti"]
-    return f"{ti.dag_id}.{_name(ti.task_id, ti.map_index)}"
+    return f"{ti.dag_id}.{_name(ti.task_id, ti.map_index)}{remark}"
 
 
 def read_failures(context: Mapping[str, Any]) -> list[Failure]:

@@ -25,3 +25,12 @@ def states_in_run(context: Mapping[str, Any]) -> dict[tuple[str, int], str]:
         mapped = None if key in dag.task_dict else re.fullmatch(r"(.+)_(\d+)", key)
         states[(mapped[1], int(mapped[2])) if mapped else (key, -1)] = state
     return states
+
+
+def is_dry_run(context: Mapping[str, Any]) -> bool:
+    """Whether a callback is for a dry run: its task was dry, or the run's param `dry_run` is on."""
+    if getattr(getattr(context.get("ti"), "task", None), "was_dry", False):
+        return True
+    conf = getattr(context.get("dag_run"), "conf", None) or {}
+    defaults = context["dag"].params.dump() if hasattr(context.get("dag"), "params") else {}
+    return str({**defaults, **conf}.get("dry_run")).lower() == "true"

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
     """The report fills as the work goes, so that a task that is stopped still knows what it did."""
     log.info("This worker allows %s.", capacity())
-    log.info("Plan:" if plan.changes else "Plan: nothing to change.")
+    title = "Plan of a dry run, which writes nothing" if dry_run else "Plan"
+    log.info("%s:%s", title, "" if plan.changes else " nothing to change.")
     for change in plan.changes:
         log.info("  %s", change)
     report.record(plan.findings)

@@ -33,11 +33,12 @@ class Report:
         counts = Counter(change.action for change in self)
         return {action: counts[action] for action in get_args(Action)}
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, *, dry_run: bool = False) -> dict[str, Any]:
         """Complete counts, and lists short enough for an XCom. Skips come first, so that the cap never hides them."""
         changes = [change for change in self if change.action not in ("unchanged", "failed")]
         changes.sort(key=lambda change: change.action != "skipped")
         return {
+            "dry_run": dry_run,
             "counts": self.counts,
             "changes": [
                 {"entity": _storable(c.entity), "action": c.action, "detail": _cut(c.detail)}

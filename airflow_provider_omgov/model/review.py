@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from textwrap import wrap
 
 from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.model.plan import Change, Plan
 
 MAX_CHARACTERS = 15_000
 """MySQL keeps an approval's text in 64 KiB, and a character may take four bytes."""
@@ -26,3 +27,9 @@ def as_markdown(plan: Plan) -> str:
         text += f"\n… and {len(changes) - len(text.splitlines())} more, all in the planning task's log"
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
     return f"**The plan:** {counts}\n\n{fence}text\n{text}\n{fence}"
+
+
+def as_paragraph(failure: Change) -> str:
+    """A failure for the log: the name, and under it the reason, in lines that fit Airflow's log pane."""
+    lines = wrap(failure.detail, 80, break_long_words=False, break_on_hyphens=False)
+    return "\n    ".join([f"Failed: {failure.entity}", *lines])

@@ -145,9 +145,7 @@ def _patched(content: Json, difference: Json) -> Json:
     for key, value in difference.items():
         if isinstance(value, dict):
             inner = patched.get(key)
-            value = _patched(inner if isinstance(inner, dict) else {}, value) or None
-        if value is None:
-            patched.pop(key, None)
+            patched[key] = _patched(inner if isinstance(inner, dict) else {}, value) or None
         else:
             patched[key] = value
-    return patched
+    return {key: value for key, value in patched.items() if value is not None}

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from airflow.sdk.definitions.asset import AssetNameRef
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.globs import trimmed
 
 _T = TypeVar("_T")
 _BLANK = (None, "None", "")
@@ -37,11 +38,11 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     items = [] if value in _BLANK else [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple | set | frozenset) or not all(isinstance(item, str) for item in items):
         raise ConfigurationError(f"{name} must be a text or a list of texts, not {value!r}.")
-    return tuple(item.strip() for item in items if item.strip())
+    return tuple(filter(None, map(trimmed, items)))
 
 
 def text(name: str, value: Any) -> str | None:
-    return None if value in _BLANK else instance(name, value, str).strip() or None
+    return None if value in _BLANK else trimmed(instance(name, value, str)) or None
 
 
 def several(value: Any) -> list[Any]:

@@ -12,15 +12,15 @@ from airflow_provider_omgov.hooks.workflow import workflow_around, workflow_of
 from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.garbage import seldom_collected
-from airflow_provider_omgov.model.globs import Globs
+from airflow_provider_omgov.model.globs import Globs, trimmed
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.quality import QualityTest
 from airflow_provider_omgov.model.report import Report
-from airflow_provider_omgov.model.review import as_markdown, fingerprint
+from airflow_provider_omgov.model.review import as_markdown, as_paragraph, fingerprint
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.model.workflow import Workflow
-from airflow_provider_omgov.operators import arguments
+from airflow_provider_omgov.operators import arguments, upstream
 from airflow_provider_omgov.operators.link import OpenMetadataLink
 
 try:
@@ -86,9 +86,6 @@ class GovernanceOperator(BaseOperator):
     def plan(self, server: "Server") -> Plan:
         raise NotImplementedError
 
-    def publish(self, report: Report, context: "Context") -> None:
-        """Tell Airflow more of a run that wrote."""
-
     def recorded(self, server: "Server", context: "Context") -> AbstractContextManager[Callable[[Plan], Plan]]:
         """Surrounds planning and applying. What it gives may add its own steps to the plan."""
         return nullcontext(lambda plan: plan)
@@ -108,7 +105,7 @@ class GovernanceOperator(BaseOperator):
 
     @cached_property
     def hook(self) -> OpenMetadataHook:
-        return OpenMetadataHook(self.openmetadata_conn_id)
+        return OpenMetadataHook(trimmed(self.openmetadata_conn_id))
 
     @property
     def claimant(self) -> str:
@@ -138,7 +135,9 @@ class GovernanceOperator(BaseOperator):
         if report.failures:
             self._push_report(context)
             raise self._failure(report)
-        return report.as_json()
+        if self.was_dry:
+            self.outlets = []  # or Airflow would start the DAGs that wait for them
+        return report.as_json(dry_run=self.was_dry)
 
     def on_kill(self) -> None:
         """On SIGTERM Airflow calls this and raises nothing, so the task would write on until SIGKILL."""
@@ -154,11 +153,14 @@ class GovernanceOperator(BaseOperator):
             return content  # rendered as a native object, the table "2024" and the value "1.10" would be numbers
         if not isinstance(content, Source | Selector | Edge | QualityTest):
             return super().render_template(content, context, jinja_env, *args, **kwargs)
-        rendered = {}
+        rendered: dict[str, Any] = {}
         for field in fields(content):
             declared = getattr(content, field.name)
             value = self.render_template(declared, context, jinja_env, *args, **kwargs)
-            rendered[field.name] = value if value == declared else arguments.native(value)
+            if value != declared:
+                # A form's empty field leaves a source's option unset. In a selector it would widen the selection.
+                is_unset = value == "None" and field.default is None and isinstance(content, Source)
+                rendered[field.name] = None if is_unset else arguments.native(value)
         return replace(content, **rendered)
 
     def _run(self, report: Report, context: "Context") -> None:
@@ -166,14 +168,14 @@ class GovernanceOperator(BaseOperator):
         from airflow_provider_omgov.jobs.run import run
         from airflow_provider_omgov.openmetadata.server import page_url
 
-        with self.hook.server() as server, self.recorded(server, context) as follow:
+        with self._server(context) as server, self.recorded(server, context) as follow:
             plan = self.plan(server)
             if plan.page:
                 self.page_url = page_url(self.hook.public_url, *plan.page)
             if plan.nothing_matched and not arguments.flag("allow_empty", self.allow_empty):
                 # Before any write: with pruning on, a typo would remove everything.
                 report.record(plan.findings)
-                raise OmgovError(
+                raise ConfigurationError(
                     f"{plan.nothing_matched}. Nothing was written; if that is expected, set allow_empty=True."
                 )
             if plan.nothing_matched:
@@ -181,8 +183,13 @@ class GovernanceOperator(BaseOperator):
             self._review(plan, context)
             run(follow(plan), report, dry_run=self.was_dry, is_stopped=lambda: self._is_stopped)
         self._log_outcome(report)
+
+    def _server(self, context: "Context") -> AbstractContextManager["Server"]:
         if not self.was_dry:
-            self.publish(report, context)
+            return self.hook.server()
+        # The task that planned for this one's approval must not seem to have done its work.
+        own_plan = self.claimant if self._needs_approval else None
+        return self.hook.preview(upstream.planned_before(self, context.get("ti"), except_mark=own_plan))
 
     def _is_template_file(self, text: str) -> bool:
         return text.endswith(tuple(self.template_ext))
@@ -190,7 +197,7 @@ class GovernanceOperator(BaseOperator):
     def _push_report(self, context: "Context") -> None:
         """A task that raises returns nothing."""
         if self.do_xcom_push:
-            push(context, "return_value", self.report.as_json())
+            push(context, "return_value", self.report.as_json(dry_run=self.was_dry))
 
     def _log_outcome(self, report: Report) -> None:
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
@@ -200,6 +207,7 @@ class GovernanceOperator(BaseOperator):
         if self.was_dry:
             push(context, "plan_markdown", as_markdown(plan))
             push(context, "plan_fingerprint", fingerprint(plan))
+            upstream.pass_on(self, context.get("ti"), plan)
         if self._needs_approval and fingerprint(plan) != self.approved_plan:
             log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
             raise ConfigurationError(
@@ -210,7 +218,7 @@ class GovernanceOperator(BaseOperator):
     def _failure(self, report: Report) -> Exception:
         failures = report.failures
         for failure in failures:
-            log.error("%s", failure)
+            log.error("%s", as_paragraph(failure))
         lines = [it.detail if it.kind == "task" else f"{it.entity}: {it.detail}" for it in failures[:_FAILURES_NAMED]]
         if len(failures) > len(lines):
             lines.append(f"and {len(failures) - len(lines)} more, each named in the log")

@@ -3,8 +3,9 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.hooks.sources import read_file
+from airflow_provider_omgov.model.globs import trimmed
 from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.operators.arguments import flag, instance, mapping, text
+from airflow_provider_omgov.operators.arguments import flag, mapping, text
 from airflow_provider_omgov.operators.base import GovernanceOperator
 
 if TYPE_CHECKING:
@@ -20,7 +21,15 @@ class ImportGlossaryOperator(GovernanceOperator):
     :param force: Write the file's values even over edits that people made after they were imported.
     """
 
-    template_fields = (*GovernanceOperator.template_fields, "glossary", "file", "aws_conn_id", "former_name", "force")
+    template_fields = (
+        *GovernanceOperator.template_fields,
+        "glossary",
+        "file",
+        "aws_conn_id",
+        "former_name",
+        "csv_options",
+        "force",
+    )
 
     def __init__(
         self,
@@ -44,11 +53,12 @@ class ImportGlossaryOperator(GovernanceOperator):
     def plan(self, server: "Server") -> Plan:
         from airflow_provider_omgov.jobs import glossary
 
+        file = trimmed(str(self.file))
         return glossary.plan(
             server,
-            instance("glossary", self.glossary, str),
-            read_file(str(self.file), text("aws_conn_id", self.aws_conn_id), self.dag_folder),
-            file=str(self.file),
+            text("glossary", self.glossary) or "",
+            read_file(file, text("aws_conn_id", self.aws_conn_id), self.dag_folder),
+            file=file,
             csv_options=mapping("csv_options", self.csv_options),
             former_name=text("former_name", self.former_name),
             owner=self.claimant,

@@ -17,7 +17,10 @@ def connect(monkeypatch, conn_id, **fields):
 
 
 def run(operator, task_id="task", **arguments):
-    return operator(task_id=task_id, **arguments).execute({})
+    """The report without its `dry_run`, so that a dry run's and a real run's can be compared."""
+    report = operator(task_id=task_id, **arguments).execute({})
+    assert report.pop("dry_run") is (str(arguments.get("dry_run")).lower() == "true")
+    return report
 
 
 def counts(report):
