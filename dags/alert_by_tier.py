@@ -17,7 +17,7 @@ alert = TierNotifier(
 with DAG(
     "alert_by_tier",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@hourly"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],

@@ -12,7 +12,7 @@ from airflow_provider_omgov.operators import BulkTagOperator
 with DAG(
     "approve_tags",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # meant to be triggered by the person who approves
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -22,6 +22,9 @@ with DAG(
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
         "table": Param("*", type="string", title="Tables"),
         "tags": Param(["Tier.Tier3"], type="array", title="Tags or glossary terms"),
+        "replace": Param(
+            False, type="boolean", title="Remove a mutually exclusive tag that is in the way", description="replace"
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
@@ -29,13 +32,14 @@ with DAG(
     tagging = {
         "select": Selector(service="{{ params.service }}", table="{{ params.table }}"),
         "tags": "{{ params.tags }}",
+        "replace": "{{ params.replace }}",
         "ownership_mark": "approve_tags",  # one name for both tasks, since the plan includes who claims each label
     }
     plan = BulkTagOperator(task_id="plan", executor_config=pod, dry_run=True, **tagging)
     approve = ApprovalOperator(
         task_id="approve",
         executor_config=pod,
-        subject="Apply these tags in OpenMetadata?",
+        subject="{{ 'Dry run: approving writes nothing' if params.dry_run else 'Apply these tags in OpenMetadata?' }}",
         body="{{ ti.xcom_pull(task_ids='plan', key='plan_markdown') }}",
     )
     apply = BulkTagOperator(

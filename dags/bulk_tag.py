@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import BulkTagOperator
 with DAG(
     "bulk_tag",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -20,6 +20,9 @@ with DAG(
         "column": Param("*email*", type=["string", "null"], title="Columns", description="Empty tags the tables."),
         "tags": Param(["PII.Sensitive"], type="array", title="Tags or glossary terms"),
         "prune": Param(False, type="boolean", title="Remove this DAG's other labels from the service"),
+        "replace": Param(
+            False, type="boolean", title="Remove a mutually exclusive tag that is in the way", description="replace"
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
@@ -29,4 +32,5 @@ with DAG(
         select=Selector(service="{{ params.service }}", table="{{ params.table }}", column="{{ params.column or '' }}"),
         tags="{{ params.tags }}",
         prune="{{ params.prune }}",
+        replace="{{ params.replace }}",
     )

@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import QualityTestsOperator
 with DAG(
     "check_quality",
     doc_md=__doc__,
-    schedule="@daily",
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -16,6 +16,7 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "database": Param("default", type="string", title="Database in OpenMetadata"),
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
         "contract": Param(
             "contracts/trips.yaml",
@@ -29,6 +30,8 @@ with DAG(
     QualityTestsOperator(
         task_id="check",
         executor_config=worker_pod(cpu=1, memory="2Gi"),
-        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        source=IcebergSource(
+            service="{{ params.service }}", database="{{ params.database }}", conn_id="{{ params.conn_id }}"
+        ),
         contract="{{ params.contract }}",
     )

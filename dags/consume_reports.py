@@ -11,7 +11,7 @@ APPLICATIONS = {"billing": {"key_conn_id": "billing_key", "services": ["billing"
 with DAG(
     "consume_reports",
     doc_md=__doc__,
-    schedule="*/10 * * * *",
+    schedule=None,  # once the values here are yours, write: "*/10 * * * *"
     catchup=False,
     is_paused_upon_creation=True,
     max_active_runs=1,
@@ -20,7 +20,13 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan; write and commit nothing."),
         "topic": Param("metadata.reports", type="string", title="Topic", description="Bad records go to <topic>.dead"),
         "max_backlog": Param(10_000, type="integer", minimum=0, title="Fail if more records than this are left"),
-        "reject_held": Param(False, type="boolean", title="Send held records that still fail to the dead letters"),
+        "reject_held": Param(
+            False,
+            type="boolean",
+            title="Send held records that still fail to the dead letters",
+            description="reject_held",
+        ),
+        "force": Param(False, type="boolean", title="Skip safety checks", description="force"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
 ) as dag:
@@ -31,4 +37,5 @@ with DAG(
         applications=APPLICATIONS,
         max_backlog="{{ params.max_backlog }}",
         reject_held="{{ params.reject_held }}",
+        force="{{ params.force }}",
     )

@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import CurateOperator
 with DAG(
     "curate",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -20,7 +20,7 @@ with DAG(
         "domain": Param(None, type=["string", "null"], title="Domain"),
         "tier": Param("Tier3", type=["string", "null"], title="Tier"),
         "properties": Param({}, type=["object", "null"], title="Custom properties"),
-        "overwrite": Param(False, type="boolean", title="Replace values that people set"),
+        "overwrite": Param(False, type="boolean", title="Replace values that people set", description="overwrite"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:

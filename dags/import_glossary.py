@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import ImportGlossaryOperator
 with DAG(
     "import_glossary",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -20,7 +20,13 @@ with DAG(
             "s3://open-data/glossary.csv", type="string", title="File", description="A path or an s3:// URI."
         ),
         "conn_id": Param("minio", type="string", title="AWS connection"),
-        "force": Param(False, type="boolean", title="Overwrite edits made since the last import"),
+        "force": Param(False, type="boolean", title="Overwrite edits made since the last import", description="force"),
+        "former_name": Param(
+            None, type=["string", "null"], title="The glossary that it was exported from", description="former_name"
+        ),
+        "csv_options": Param(
+            {}, type=["object", "null"], title="csv_options", description='Such as {"encoding": "cp949"}'
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
@@ -31,4 +37,6 @@ with DAG(
         file="{{ params.file }}",
         aws_conn_id="{{ params.conn_id }}",
         force="{{ params.force }}",
+        former_name="{{ params.former_name }}",
+        csv_options="{{ params.csv_options }}",
     )

@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import IngestTablesOperator
 with DAG(
     "ingest_iceberg",
     doc_md=__doc__,
-    schedule="@hourly",
+    schedule=None,  # once the values here are yours, write: "@hourly"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -16,14 +16,29 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "database": Param("default", type="string", title="Database in OpenMetadata"),
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
-        "allow_mass_deletion": Param(False, type="boolean", title="Allow many tables to be soft-deleted at once"),
+        "allow_mass_deletion": Param(
+            False,
+            type="boolean",
+            title="Allow many tables to be soft-deleted at once",
+            description="allow_mass_deletion",
+        ),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Read all again, and skip safety checks",
+            description="force",
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
     IngestTablesOperator(
         task_id="ingest",
         executor_config=worker_pod(cpu=1, memory="1Gi"),
-        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        source=IcebergSource(
+            service="{{ params.service }}", database="{{ params.database }}", conn_id="{{ params.conn_id }}"
+        ),
         allow_mass_deletion="{{ params.allow_mass_deletion }}",
+        force="{{ params.force }}",
     )

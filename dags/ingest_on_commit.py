@@ -21,7 +21,7 @@ commits = Asset("omgov_watched_commits", watchers=[AssetWatcher(name="omgov_watc
 with DAG(
     "ingest_on_commit",
     doc_md=__doc__,
-    schedule=[commits],
+    schedule=None,  # once the values here are yours, write: [commits]
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -29,12 +29,20 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "database": Param("default", type="string", title="Database in OpenMetadata"),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Read all again, and skip safety checks",
+            description="force",
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
 ) as dag:
     pod = worker_pod(cpu=1, memory="1Gi")
-    lake = IcebergSource(service="{{ params.service }}", conn_id=CONN_ID)
+    lake = IcebergSource(service="{{ params.service }}", database="{{ params.database }}", conn_id=CONN_ID)
     only = f"{{{{ params.only or {[TABLE]} }}}}"
-    IngestTablesOperator(task_id="ingest", executor_config=pod, source=lake, only=only) >> SampleDataOperator(
-        task_id="sample", executor_config=pod, source=lake, only=only
+    ingest = IngestTablesOperator(
+        task_id="ingest", executor_config=pod, source=lake, only=only, force="{{ params.force }}"
     )
+    ingest >> SampleDataOperator(task_id="sample", executor_config=pod, source=lake, only=only)

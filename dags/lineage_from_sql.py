@@ -9,7 +9,7 @@ from airflow_provider_omgov.operators import EmitLineageOperator
 with DAG(
     "lineage_from_sql",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],

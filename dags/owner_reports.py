@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import OwnerReportOperator
 with DAG(
     "owner_reports",
     doc_md=__doc__,
-    schedule="0 7 * * *",
+    schedule=None,  # once the values here are yours, write: "0 7 * * *"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],

@@ -38,7 +38,7 @@ PARAMS = {
 with DAG(
     "preflight",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     tags=["omgov"],
     params=PARAMS,

@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import ProfileTablesOperator
 with DAG(
     "profile_iceberg",
     doc_md=__doc__,
-    schedule="@daily",
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -16,6 +16,7 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
+        "database": Param("default", type="string", title="Database in OpenMetadata"),
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
         "quick": Param(False, type="boolean", title="Quick", description="Read only metadata, where that is exact."),
         "force": Param(False, type="boolean", title="Profile unchanged tables too"),
@@ -25,7 +26,9 @@ with DAG(
     ProfileTablesOperator(
         task_id="profile",
         executor_config=worker_pod(cpu=1, memory="2Gi"),
-        source=IcebergSource(service="{{ params.service }}", conn_id="{{ params.conn_id }}"),
+        source=IcebergSource(
+            service="{{ params.service }}", database="{{ params.database }}", conn_id="{{ params.conn_id }}"
+        ),
         quick="{{ params.quick }}",
         force="{{ params.force }}",
     )

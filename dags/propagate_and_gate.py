@@ -1,7 +1,7 @@
 """Carry sensitive tags downstream, then publish only if none has reached the tables to be published."""
 
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG, Param, task
 
 from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
@@ -9,7 +9,7 @@ from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTa
 with DAG(
     "propagate_and_gate",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -20,6 +20,9 @@ with DAG(
         "tags": Param(["PII.Sensitive"], type="array", title="Tags to carry, and to forbid"),
         "published": Param("public", type="string", title="Schemas to be published"),
         "warn_only": Param(False, type="boolean", title="Only warn"),
+        "prune": Param(
+            False, type="boolean", title="Also withdraw sensitive tags that no longer arrive", description="prune"
+        ),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
@@ -29,6 +32,7 @@ with DAG(
         executor_config=pod,
         select=Selector(service="{{ params.service }}"),
         tags="{{ params.tags }}",
+        prune="{{ params.prune }}",
     )
     gate = GovernanceGateOperator(
         task_id="gate",
@@ -38,4 +42,10 @@ with DAG(
         warn_only="{{ params.warn_only }}",
         only=None,  # a narrowed run must not wave the other tables through
     )
-    propagate >> gate >> EmptyOperator(task_id="publish", executor_config=pod)
+
+    @task.short_circuit
+    def is_real_run(params: dict) -> bool:
+        """A dry run must not publish."""
+        return not params["dry_run"]
+
+    propagate >> gate >> is_real_run() >> EmptyOperator(task_id="publish", executor_config=pod)

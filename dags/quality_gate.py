@@ -3,15 +3,22 @@
 from airflow.sdk import DAG, Param, task
 
 from airflow_provider_omgov import CsvSource, QualityTest, worker_pod
+from airflow_provider_omgov.forms import csv_params, csv_templates
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 
-files = CsvSource(service="{{ params.service }}", uri="{{ params.uri }}", conn_id="{{ params.conn_id }}")
+files = CsvSource(
+    service="{{ params.service }}",
+    database="{{ params.database }}",
+    uri="{{ params.uri }}",
+    conn_id="{{ params.conn_id }}",
+    **csv_templates(),
+)
 TABLE, COLUMN = "{{ params.table }}", "{{ params.column }}"
 
 with DAG(
     "quality_gate",
     doc_md=__doc__,
-    schedule=None,
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -19,10 +26,24 @@ with DAG(
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan and write nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as */2024_*.csv"),
         "service": Param("files", type="string", title="Service in OpenMetadata"),
+        "database": Param("default", type="string", title="Database in OpenMetadata"),
         "uri": Param("s3://open-data/datasource/", type="string", title="Location"),
         "conn_id": Param("minio", type="string", title="AWS connection"),
         "table": Param("*trips.csv", type="string", title="File to test"),
         "column": Param("승차", type="string", title="Column that must not be negative"),
+        "allow_mass_deletion": Param(
+            False,
+            type="boolean",
+            title="Allow many tables to be soft-deleted at once",
+            description="allow_mass_deletion",
+        ),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Read all again, and skip safety checks",
+            description="force",
+        ),
+        **csv_params(),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
 ) as dag:
@@ -47,4 +68,11 @@ with DAG(
     def publish() -> None:
         print("Put here whatever must never see bad data.")
 
-    IngestTablesOperator(task_id="ingest", executor_config=pod, source=files) >> check >> is_real_run() >> publish()
+    ingest = IngestTablesOperator(
+        task_id="ingest",
+        executor_config=pod,
+        source=files,
+        allow_mass_deletion="{{ params.allow_mass_deletion }}",
+        force="{{ params.force }}",
+    )
+    ingest >> check >> is_real_run() >> publish()

@@ -35,7 +35,7 @@ def workflow(task_id, kind, settings=(), **arguments):
 with DAG(
     "stock_postgres",
     doc_md=__doc__,
-    schedule="@daily",
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],

@@ -8,7 +8,7 @@ from airflow_provider_omgov.operators import IngestionWorkflowOperator
 with DAG(
     "stock_starrocks",
     doc_md=__doc__,
-    schedule="@daily",
+    schedule=None,  # once the values here are yours, write: "@daily"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],

@@ -5,7 +5,7 @@ import pytest
 from tests.in_airflow.support import EXAMPLES, deployment, succeeded
 from tests.support.catalog import Catalog
 from tests.support.lake import sqlite_properties
-from tests.support.proxy import Proxy
+from tests.support.proxy import Proxy, Reply
 from tests.support.scripted_lake import ScriptedLake, field
 from tests.support.tasks import counts
 
@@ -88,12 +88,14 @@ def test_ingest_iceberg_obeys_its_form_and_links_to_the_result(airflow, om, lake
     assert task.xcoms["_link_OpenMetadataLink"] == f"{PUBLIC_URL}/database/{unique}.default"
 
 
-def test_a_failing_task_is_retried_and_leaves_its_report(airflow, om, lake, unique):
-    lake.corrupt("sales.orders")
+def test_a_failing_task_is_retried_and_leaves_its_report(airflow, om, lake, proxy, unique):
+    succeeded(airflow.run("ingest_iceberg", service=unique, only=["sales.*"]))
+    lake.alter("sales.orders", comment="Changed since.")
+    proxy.on("PATCH", "/tables/", Reply.of(500, {"message": "down"}), times=-1)
     [task] = airflow.run("ingest_iceberg", service=unique)
     assert (task.state, task.tries) == ("failed", 3)
     assert [failure["entity"] for failure in task.report["failures"]] == [om.fqn("sales.orders")]
-    assert om.names() == ["trips"]
+    assert om.names() == ["orders", "trips"]
 
 
 def test_a_configuration_error_is_not_retried(airflow):
@@ -168,6 +170,7 @@ def test_a_tag_that_sql_lineage_carries_stops_the_publishing(airflow, om, put_ta
     assert {name: task.state for name, task in tasks.items()} == {
         "propagate": "success",
         "gate": "failed",
+        "is_real_run": "upstream_failed",
         "publish": "upstream_failed",
     }
     assert om.tags("sales.export", "email") == ["PII.Sensitive"]

@@ -133,6 +133,7 @@ def test_the_dag_as_documented_under_a_scheduler(tmp_path, connect, trips, files
 @pytest.mark.skipif(version("apache-airflow") == "3.1.5", reason="the official trigger crashes that triggerer")
 def test_a_commit_starts_a_run(tmp_path, connect, trips, admin, unique):
     text = (EXAMPLES / "ingest_on_commit.py").read_text().replace("poll_interval=30", "poll_interval=1")
+    text = text.replace("schedule=None", "schedule=[commits]")
     (tmp_path / "ingest_on_commit.py").write_text(text.replace('Param("lake"', f'Param("{unique}"'))
     with deployment(tmp_path, tmp_path / "ingest_on_commit.py") as airflow:
         connect(airflow)
