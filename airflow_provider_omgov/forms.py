@@ -7,8 +7,8 @@ from airflow.sdk import Param
 _CSV_OPTIONS = {
     "encoding": ("array", "One a line, such as utf-8 and cp949."),
     "delimiter": ("string", "One character, or the word tab."),
-    "quote": ("string", "The character around cells, or the word none."),
-    "escape": ("string", "One character, usually a backslash."),
+    "quote": ("string", 'The character around cells, or "" if quotes are ordinary text.'),
+    "escape": ("string", "One character, usually a single backslash."),
     "comment": ("string", "Lines that start with this are left out."),
     "header_line": ("integer", "Counted from 1; 0 if there is no header."),
     "unit_lines": ("integer", "Lines of units under the header."),
@@ -46,4 +46,5 @@ def csv_params(section: str = "CSV options", **defaults: Any) -> dict[str, Param
 def csv_templates() -> dict[str, Any]:
     """The arguments with which a `CsvSource` takes its options from the fields of `csv_params`."""
     templates = {name: _TEMPLATES.get(kind, "{{ params.%s }}") % name for name, (kind, _) in _CSV_OPTIONS.items()}
-    return templates | {"quote": "{{ '' if params.quote == 'none' else params.quote }}"}  # a form has no empty text
+    # A form has no empty text, so it takes the two quotes that an error shows.
+    return templates | {"quote": """{{ '' if params.quote == '""' else params.quote }}"""}

@@ -1,14 +1,13 @@
 """Restrict a lakehouse, ingest it and a bucket of CSV files, link them, and sample both.
 
 The order is the safe one: the restriction exists before its tables do, and samples come after all that adds tags.
-
-Each task of a dry run plans against OpenMetadata as it is, so `lineage` and the samples fail on tables that only a
-real run would create.
+Try it with Dry run on: each task then plans against what those before it would have written.
 """
 
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import CsvSource, Edge, IcebergSource, Selector, worker_pod
+from airflow_provider_omgov.forms import csv_params, csv_templates
 from airflow_provider_omgov.operators import (
     EmitLineageOperator,
     IngestTablesOperator,
@@ -16,10 +15,15 @@ from airflow_provider_omgov.operators import (
     SampleDataOperator,
 )
 
+
+def has_ingested(ti) -> bool:
+    return any(any(report["counts"].values()) for report in ti.xcom_pull(task_ids=["ingest_lake", "ingest_files"]))
+
+
 with DAG(
     "govern_lakehouse",
     doc_md=__doc__,
-    schedule="@hourly",
+    schedule=None,  # once the values here are yours, write: "@hourly"
     is_paused_upon_creation=True,
     max_active_runs=1,
     tags=["omgov"],
@@ -34,13 +38,50 @@ with DAG(
         "files_conn_id": Param("minio", type="string", title="Connection", section="CSV files"),
         "tag": Param("DataAccess.Lake", type="string", title="Tag", section="Restriction"),
         "teams": Param(["contractors"], type="array", title="Hide the lakehouse from", section="Restriction"),
+        "admin_conn_id": Param(
+            None,
+            type=["string", "null"],
+            title="Admin's connection",
+            description="admin_conn_id. It checks that search obeys policies.",
+            section="Restriction",
+        ),
+        "search_access_control_is_on": Param(
+            False,
+            type="boolean",
+            title="I have turned on search access control",
+            description="search_access_control_is_on. Say so if you give no admin's connection.",
+            section="Restriction",
+        ),
+        "enable_search_access_control": Param(
+            False,
+            type="boolean",
+            title="Turn on search access control",
+            description="enable_search_access_control. It needs the admin's connection.",
+            section="Restriction",
+        ),
         "edge_from": Param(
             'files.default.open-data."datasource/trips.csv"', type="string", title="From", section="Lineage"
         ),
         "edge_to": Param("lake.default.transit.trips", type="string", title="To", section="Lineage"),
         "edge_columns": Param({"riders": ["승차"]}, type="object", title="Columns", section="Lineage"),
+        "allow_mass_deletion": Param(
+            False,
+            type="boolean",
+            title="Allow many tables to be soft-deleted at once",
+            description="allow_mass_deletion",
+            section="Safety checks",
+        ),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Read all again, and skip safety checks",
+            description="force",
+            section="Safety checks",
+        ),
+        **csv_params(),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    user_defined_macros={"has_ingested": has_ingested},
 ) as dag:
     pod = worker_pod(cpu=1, memory="1Gi")
     sources = {
@@ -50,7 +91,10 @@ with DAG(
             exclude="{{ params.lake_exclude or [] }}",
         ),
         "files": CsvSource(
-            service="{{ params.files_service }}", uri="{{ params.files_uri }}", conn_id="{{ params.files_conn_id }}"
+            service="{{ params.files_service }}",
+            uri="{{ params.files_uri }}",
+            conn_id="{{ params.files_conn_id }}",
+            **csv_templates(),
         ),
     }
     # A run narrowed to one source's tables leaves the other's tasks nothing to do.
@@ -62,17 +106,28 @@ with DAG(
         select=Selector(service="{{ params.lake_service }}"),
         tag="{{ params.tag }}",
         teams="{{ params.teams }}",
+        admin_conn_id="{{ params.admin_conn_id }}",
+        search_access_control_is_on="{{ params.search_access_control_is_on }}",
+        enable_search_access_control="{{ params.enable_search_access_control }}",
         allow_empty=True,
     )
     ingest = [
-        IngestTablesOperator(task_id=f"ingest_{name}", executor_config=pod, source=source, allow_empty=narrowed)
+        IngestTablesOperator(
+            task_id=f"ingest_{name}",
+            executor_config=pod,
+            source=source,
+            allow_empty=narrowed,
+            allow_mass_deletion="{{ params.allow_mass_deletion }}",
+            force="{{ params.force }}",
+        )
         for name, source in sources.items()
     ]
     lineage = EmitLineageOperator(
         task_id="lineage",
         executor_config=pod,
         edges=[Edge("{{ params.edge_from }}", "{{ params.edge_to }}", columns="{{ params.edge_columns }}")],
-        allow_empty=narrowed,
+        # If Only matched no table of either source, it is mistyped, and the run fails here.
+        allow_empty="{{ true if params.only and has_ingested(ti) else false }}",
     )
     samples = [
         SampleDataOperator(task_id=f"sample_{name}", executor_config=pod, source=source, allow_empty=narrowed)

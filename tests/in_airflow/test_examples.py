@@ -59,6 +59,7 @@ def test_whole_job(airflow, om, lake, uri, team, person, proxy, unique):
         "files_uri": uri,
         "tag": f"{unique}.Hidden",
         "teams": [team],
+        "search_access_control_is_on": True,
         "edge_from": f'{unique}_files.default.bucket."trips.csv"',
         "edge_to": om.fqn("transit.trips"),
     }
@@ -139,7 +140,7 @@ def test_bulk_tag_takes_columns_or_tables(airflow, om, put_table, unique):
 def test_restrict_service(airflow, om, put_table, team, person, unique):
     put_table("t")
     assert person("GET", om.route("sales.t")).status_code == 200
-    succeeded(airflow.run("restrict_service", service=unique, tag=f"{unique}.Hidden", teams=[team]))
+    succeeded(airflow.run("restrict_service", service=unique, tag=f"{unique}.Hidden", teams=[team], search_access_control_is_on=True))
     assert person("GET", om.route("sales.t")).status_code == 403
 
 

@@ -68,7 +68,7 @@ def proxy(server_url):
 
 
 @pytest.fixture
-def connect(proxy, bot):
+def connect(proxy, bot, admin):
     def connect(airflow):
         extra = stack_properties()
         assert (extra["scope"], extra["warehouse"]) == ("lakekeeper", "minio-iceberg")
@@ -77,6 +77,7 @@ def connect(proxy, bot):
         keys = {"login": extra["s3.access-key-id"], "password": extra["s3.secret-access-key"]}
         airflow.connect("minio", conn_type="aws", **keys, extra={"endpoint_url": extra["s3.endpoint"]})
         airflow.connect("openmetadata_default", conn_type="omgov", host=proxy.url, password=bot.token)
+        airflow.connect("openmetadata_admin", conn_type="omgov", host=proxy.url, password=admin.token)
 
     return connect
 
@@ -90,6 +91,7 @@ def test_the_whole_job(tmp_path, connect, trips, files, proxy, admin, person, un
         "files_service": bucket.service,
         "tag": f"{unique}.Lake",
         "teams": [f"{unique}_team"],
+        "search_access_control_is_on": True,
         "edge_from": source,
         "edge_to": lake.fqn("transit.trips"),
     }
