@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from airflow_provider_omgov.model.errors import OmgovError
+
 NOT_READ = "(not read)"
 """What a sample shows in a column that could not be read."""
 
@@ -25,15 +27,27 @@ class TableRef:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SchemaSpec:
+    comment: str | None = None
+    owner: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Listing:
     tables: Sequence[TableRef]
     """Those that the source's globs select."""
-    failures: Mapping[str, str]
+    failures: Mapping[str, str | OmgovError]
     """What could not be listed or named, and why."""
     covers: Callable[[str], bool]
     """Whether a table with this key would be in `tables` if it existed. Only then does its absence mean anything."""
     lacks: Callable[[Collection[str]], Collection[str]] = lambda keys: ()
     """Looks for these keys, whatever the globs say, and gives those that are seen not to exist."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """What the globs select but this source does not read, and why."""
+    describe_schema: Callable[[str], SchemaSpec | None] = lambda name: None
+    """Asks the source about the schema of one of `tables`. None if it does not tell."""
+    former_origin: str | None = None
+    """The origin under which an earlier release stored this source's tables. Other sources may have shared it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,19 +14,19 @@ _DIGITS = {"us": 6, "ns": 9}
 
 
 def json_rows(batch: pa.RecordBatch, limit: int) -> list[list[Any]]:
-    return [[_cell(column[row]) for column in batch.columns] for row in range(min(limit, len(batch)))]
+    return [[json_cell(column[row]) for column in batch.columns] for row in range(min(limit, len(batch)))]
 
 
-def _cell(value: pa.Scalar) -> Any:
+def json_cell(value: pa.Scalar) -> Any:
     kind = value.type
     if not value.is_valid:
         return None
     if types.is_struct(kind):
-        return {field.name: _cell(value[index]) for index, field in enumerate(kind)}
+        return {field.name: json_cell(value[index]) for index, field in enumerate(kind)}
     if types.is_map(kind):
-        return {_key(_cell(pair[0])): _cell(pair[1]) for pair in value.values}
+        return {_key(json_cell(pair[0])): json_cell(pair[1]) for pair in value.values}
     if types.is_large_list(kind):
-        return [_cell(item) for item in value.values]
+        return [json_cell(item) for item in value.values]
     if types.is_temporal(kind):
         return _temporal(value.value, kind)
     if types.is_floating(kind):

@@ -40,6 +40,15 @@ def map_of(key_id: int, key: Any, value: Any) -> dict[str, Any]:
     return {"type": "map", "key": key, "value": value, "value-required": False, **ids}
 
 
+def stored(**columns):
+    """An Arrow table whose field ids count from 1."""
+    fields = [
+        pa.field(name, array.type, metadata={"PARQUET:field_id": str(number)})
+        for number, (name, array) in enumerate(columns.items(), 1)
+    ]
+    return pa.table(list(columns.values()), schema=pa.schema(fields))
+
+
 def view_document(sql: str, *fields: dict[str, Any], **properties: str) -> dict[str, Any]:
     def version(number: int, text: str) -> dict[str, Any]:
         representation = {"type": "sql", "sql": text, "dialect": "spark"}
@@ -61,6 +70,11 @@ def view_document(sql: str, *fields: dict[str, Any], **properties: str) -> dict[
 class _DeleteManifestWriter(m.ManifestWriterV2):
     def content(self) -> m.ManifestContent:
         return m.ManifestContent.DELETES
+
+    def new_writer(self) -> AvroOutputFile:
+        """With the fields of format v3, which deletion vectors need."""
+        schema = self._with_partition(3)
+        return AvroOutputFile(self._output_file, schema, "manifest_entry", metadata=self._meta)
 
 
 class TableBuilder:
@@ -116,22 +130,20 @@ class TableBuilder:
             options["upper_bounds"] = {PATH_ID: max(places)[0].encode()}
         return self._write(m.DataFileContent.POSITION_DELETES, sorted(places), fields, **options)
 
-    def delete_by_vector(self, positions: dict[str, list[int]]) -> None:
-        content, blobs = b"PFA1", []
-        for path, deleted in positions.items():
+    def delete_by_vector(self, positions: dict[str, list[int]]) -> str:
+        """In Delta's layout: a version byte and the vectors, with no Puffin header or footer."""
+        blobs = {}
+        for target, deleted in positions.items():
             vector = b"\xd1\xd3\x39\x64" + struct.pack("<qi", 1, 0) + BitMap(deleted).serialize()
-            blob = struct.pack(">i", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
-            where = {"offset": len(content), "length": len(blob), "properties": {"referenced-data-file": path}}
-            blobs.append(
-                {"type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1, **where}
-            )
-            content += blob
-        footer = json.dumps({"blobs": blobs}).encode()
-        path = self._path("puffin")
+            blobs[target] = struct.pack(">i", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
+        path, offset = self._path("bin"), 1
         with self.io.new_output(path).create() as out:
-            out.write(content + b"PFA1" + footer + struct.pack("<ii", len(footer), 0) + b"PFA1")
-        for deleted in positions.values():
-            self._stage(m.DataFileContent.POSITION_DELETES, path, "puffin", len(deleted))
+            out.write(b"\1" + b"".join(blobs.values()))
+        for target, blob in blobs.items():
+            where = {"referenced_data_file": target, "content_offset": offset, "content_size_in_bytes": len(blob)}
+            self._stage(m.DataFileContent.POSITION_DELETES, path, "puffin", len(positions[target]), **where)
+            offset += len(blob)
+        return path
 
     def commit(self) -> "TableBuilder":
         self.document["last-sequence-number"] = number = self.document["last-sequence-number"] + 1
@@ -197,6 +209,7 @@ class TableBuilder:
         **more: Any,
     ) -> str:
         file = m.DataFile.from_args(
+            3,
             content=content,
             file_path=path,
             file_format=m.FileFormat(format.upper()),

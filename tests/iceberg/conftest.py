@@ -30,3 +30,18 @@ def opens(monkeypatch: pytest.MonkeyPatch) -> list[str]:
 
     monkeypatch.setattr(storage.FileOpener, "open", record)
     return locations
+
+
+@pytest.fixture
+def no_storage(monkeypatch: pytest.MonkeyPatch) -> list[str]:
+    """No storage client can be made, so no request can leave. Gives the locations that one was wanted for."""
+    locations = []
+
+    def refuse(properties: object, location: str) -> None:
+        locations.append(location)
+        raise OSError("no storage in this test")
+
+    monkeypatch.setattr(storage, "load_file_io", refuse)
+    for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+        monkeypatch.delenv(name, raising=False)
+    return locations

@@ -243,3 +243,32 @@ def test_other_kinds_of_catalog_time_out_too():
             reader.list_tables()
     finally:
         HangingCatalog.released.set()
+
+
+def test_origin_follows_all_that_picks_another_catalog():
+    glue, sql, rest = {"type": "glue"}, {"uri": "postgresql://127.0.0.1/db"}, {"uri": "http://127.0.0.1"}
+    names = ("client.region", "glue.region", "client.profile-name", "glue.profile-name", "glue.endpoint", "glue.id")
+    connections = [
+        *(glue | {name: value} for name in (*names, "client.access-key-id") for value in ("one", "two")),
+        *({"uri": f"{sql['uri']}?options=-csearch_path%3D{schema}"} for schema in "ab"),
+        *(rest | {"header.Polaris-Realm": realm} for realm in "ab"),
+        *(glue, sql, rest),
+    ]
+    assert len({reader_of(each).origin for each in connections}) == len(connections)
+
+    passing = {"client.access-key-id": "new each hour", "client.session-token": "t"}
+    for connection, more in ((glue, passing), (glue, {"s3.endpoint": "x"}), (rest, {"client.region": "x"})):
+        assert reader_of(connection | more).origin == reader_of(connection).origin
+
+
+@pytest.mark.parametrize("key", ["s3.access-key-id", "client.access-key-id"])
+def test_another_stores_key_is_never_sent_to_aws(tmp_path, no_storage, key):
+    lake.register(tmp_path, "a.t", "s3://bucket/metadata.json")
+    reader, table = only_table(lake.sqlite_properties(tmp_path) | {key: "minio"})
+    with pytest.raises(ConfigurationError, match=r"set s3\.endpoint"):
+        reader.describe(table)
+    assert no_storage == []
+
+    for allowed in ({key: "AKIAEXAMPLE"}, {key: "minio", "s3.endpoint": "http://127.0.0.1:9"}):
+        with pytest.raises(SourceError, match="no storage in this test"):
+            reader_of(lake.sqlite_properties(tmp_path) | allowed).describe(table)

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 import trustme
 
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
 from tests.iceberg.builder import TableBuilder, field, view_document
 from tests.iceberg.fake_catalog import FakeCatalog, FakeLakekeeper, error
 from tests.iceberg.reading import only_table, reader_of
@@ -129,3 +129,23 @@ def test_another_catalog_may_move_but_not_out_of_tls(catalog, document, tmp_path
             first.config["overrides"]["uri"], catalog.tokens = catalog.uri, first.tokens
             reader_of(first.properties(ssl={"cabundle": str(tmp_path / "ca.pem")})).list_tables()
             assert bool(catalog.calls) == moves
+
+
+@pytest.mark.parametrize(
+    "extras",
+    [
+        {"s3.access-key-id": "minio", "s3.secret-access-key": "minio-key"},
+        {"s3.access-key-id": "AKIAEXAMPLE", "s3.secret-access-key": "minio-key", "s3.region": "us-east-1"},
+        {"header.X-Iceberg-Access-Delegation": "client-managed"},
+    ],
+)
+def test_own_keys_without_select_need_an_endpoint(lakekeeper, no_storage, extras):
+    lakekeeper.may_select = False
+    lakekeeper.tables["a", "t"]["snapshots"][-1]["manifest-list"] = "s3://bucket/list.avro"
+    reader, table = only_table(lakekeeper.properties(**extras))
+    with pytest.raises(ConfigurationError, match=r"set s3\.endpoint"):
+        reader.sample(table, 1)
+    assert no_storage == []
+
+    with pytest.raises(SourceError, match="no storage in this test"):
+        reader_of(lakekeeper.properties(**extras, **{"s3.endpoint": lakekeeper.uri})).sample(table, 1)

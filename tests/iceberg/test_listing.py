@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
 from tests.iceberg.builder import field, view_document
 from tests.iceberg.fake_catalog import error
 from tests.iceberg.reading import reader_of
@@ -48,7 +48,7 @@ def test_a_former_name_never_takes_another_tables(listed):
 def test_a_clash_lists_neither_table(listed):
     listing = listed("a.t", "a.b.t", "a.b.c.t", ("a.b", "t"), ("a.b", "u"))
     assert sorted(keys(listing)) == ["a.b.c.t", "a.b.u", "a.t"]
-    assert '["a", "b", "t"] and ["a.b", "t"]' in listing.failures["a.b.t"]
+    assert '["a", "b", "t"] and ["a.b", "t"]' in str(listing.failures["a.b.t"])
     assert not listing.covers("a.b.t")
     assert not listed("a.b.t", ("a.b", "t"), exclude="*.t").failures
 
@@ -93,7 +93,7 @@ def test_a_failed_namespace_matters_only_if_the_globs_reach_it(catalog, listed, 
 
 def test_a_page_that_repeats_ends_the_listing(catalog, listed):
     catalog.on("/tables", (200, {"identifiers": [], "next-page-token": "again"}))
-    assert "same page" in listed("a.t").failures["a"]
+    assert "same page" in str(listed("a.t").failures["a"])
 
 
 @pytest.mark.parametrize("reply", [(200, {"namespaces": [["a"]]}), error(501), error(400, "Nesting is not supported")])
@@ -125,3 +125,18 @@ def test_a_table_that_cannot_be_loaded_costs_only_itself(catalog, listed, status
     [table] = listed("b.x").tables
     with pytest.raises(SourceError, match=f"Cannot load b.x: the catalog answered {status}"):
         reader_of(catalog.properties()).describe(table)
+
+
+@pytest.mark.parametrize(("status", "is_lasting"), [(403, True), (404, False), (503, False)])
+def test_only_a_refusal_is_not_worth_another_try(catalog, listed, status, is_lasting):
+    catalog.on("/a/tables", error(status))
+    assert isinstance(listed("a.t").failures["a"], ConfigurationError) == is_lasting
+
+
+def test_a_namespace_that_the_catalog_keeps_to_itself_is_no_failure(catalog, listed):
+    for name, reply in (("a", error(403)), ("b", error(503)), ("c", (200, {"properties": {"steward": "kim"}}))):
+        catalog.on(f"/namespaces/{name}$", reply)
+    listing = listed("a.t", "b.t", "c.t", owner_property="steward")
+    assert (listing.describe_schema("a"), listing.describe_schema("c").owner) == (None, "kim")
+    with pytest.raises(SourceError, match="Cannot load the namespace b"):
+        listing.describe_schema("b")

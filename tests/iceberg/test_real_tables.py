@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 from pyiceberg.table import StaticTable
 
-from airflow_provider_omgov.model.errors import SourceError
 from tests.iceberg.reading import only_table
 from tests.support import lake
 
@@ -18,7 +17,7 @@ def real(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["position_deletes", "equality_deletes", "partition_evolution", "nested_types", "uuid"]
+    "name", ["position_deletes", "equality_deletes", "partition_evolution", "nested_types", "uuid", "legacy_v1"]
 )
 def test_columns_partitions_and_row_counts(real, name):
     reader, table, expected = real(name)
@@ -49,9 +48,3 @@ def test_samples(real):
     address = {"line1": "123 Place St", "line2": "City, State", "zipcode": 55555}
     apple = ["1", 239.0, "apple", None, True, "2025-01-27", address, ["donald", "mickey"], {"temp": 74}]
     assert apple in rows("nested_types")
-
-
-def test_the_table_that_pyiceberg_cannot_load_is_named(real):
-    reader, table, _ = real("legacy_v1")
-    with pytest.raises(SourceError, match=r"real\.legacy_v1.*manifest-list"):
-        reader.describe(table)

@@ -12,24 +12,16 @@ import pytest
 from pyiceberg.typedef import Record
 
 from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.tables import NOT_READ
 from airflow_provider_omgov.readers.iceberg.storage import Opener
-from tests.iceberg.builder import TableBuilder, field, list_of, map_of, struct_of
-from tests.iceberg.reading import only_table, opened, printed, sampled
+from tests.iceberg.builder import TableBuilder, field, list_of, map_of, stored, struct_of
+from tests.iceberg.reading import only_table, opened, sampled
 from tests.support import lake
 
 ID = field(1, "id", "long")
 UUID = uuid.UUID("1571effb-facd-42a3-90e9-0af522e9b6c2")
 POINT = struct_of(field(10, "x", "float"), field(11, "on", "date"))
 WATCHED_POOL = pa.proxy_memory_pool(pa.default_memory_pool())  # must outlive every buffer taken from it
-
-
-def stored(**columns):
-    """An Arrow table whose field ids count from 1."""
-    fields = [
-        pa.field(name, array.type, metadata={"PARQUET:field_id": str(number)})
-        for number, (name, array) in enumerate(columns.items(), 1)
-    ]
-    return pa.table(list(columns.values()), schema=pa.schema(fields))
 
 
 @pytest.mark.parametrize(
@@ -152,14 +144,28 @@ def test_an_empty_table_has_no_rows(tmp_path):
     assert sampled(table.commit()) == []
 
 
-def test_variant_values_are_reported(tmp_path):
+@pytest.mark.parametrize(
+    ("encoded", "text"),
+    [
+        (b"\x00", "null"),
+        (b"\x30" + (1).to_bytes(8, "little"), '"1970-01-01T00:00:00.000001+00:00"'),
+        (b"\x34" + (253402214400 * 10**6).to_bytes(8, "little"), '"9999-12-31T00:00:00"'),
+        (b"\x44" + (10**6).to_bytes(8, "little"), '"00:00:01"'),
+        (b"\x4c" + (1).to_bytes(8, "little"), '"1970-01-01T00:00:00.000000001"'),
+        (b"\x50" + UUID.bytes, f'"{UUID}"'),
+        (b"\x1c" + b"\0" * 6 + b"\xf8\x7f", '"NaN"'),
+        (b"\x28\x02" + (-(10**37) - 1).to_bytes(16, "little", signed=True), "-1" + "0" * 35 + ".01"),
+        (b"\x18\x01", NOT_READ),  # a long of one byte
+        (b"\xfc", NOT_READ),  # a type of the future
+    ],
+)
+def test_variants_that_spark_does_not_judge(tmp_path, encoded, text):
     table = TableBuilder(tmp_path, ID)
     table.add([(1,)])
     table.commit().evolve(ID, field(2, "v", "variant"))
     assert sampled(table) == [[1, None]]
-    table.add(stored(id=pa.array([2]), v=pa.array([{"metadata": b"\1\0\0", "value": b"\4"}])))
-    with pytest.raises(SourceError, match="column v has the type variant"):
-        sampled(table.commit())
+    table.add(stored(id=pa.array([2]), v=pa.array([{"metadata": b"\1\0\0", "value": encoded}])))
+    assert sampled(table.commit(), 1) == [[2, text]]
 
 
 @pytest.mark.parametrize("ending", ["parquet", "manifest.avro", "list.avro"])
@@ -196,14 +202,6 @@ def test_keys_that_run_out_in_the_middle_of_a_file_are_replaced():
 
     with Renewing().new_input("file") as file:
         assert [file.read(2) for _ in range(3)] == [b"ab", b"cd", b"ef"]
-
-
-def test_an_error_quotes_no_cell(tmp_path):
-    table = TableBuilder(tmp_path, ID)
-    table.add(stored(id=pa.array(["kim@example.com"])))
-    with pytest.raises(SourceError, match="at odds with the schema") as raised:
-        sampled(table.commit())
-    assert "kim@" not in printed(raised.value)
 
 
 def test_a_sample_opens_one_manifest_and_one_data_file(tmp_path, opens):

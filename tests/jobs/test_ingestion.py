@@ -57,7 +57,7 @@ def test_one_broken_table_costs_only_itself(lake, iceberg, om):
     failure = fails(IngestTablesOperator, source=iceberg)
     assert counts(failure.report) == {"created": 9, "failed": 1}
     assert om.fqn("sales.t9") in failure.message
-    assert failure.retried
+    assert not failure.retried
 
 
 @pytest.mark.parametrize("narrowed", [{"include": ["nope.*"]}, {"only": ["nope.*"]}])
@@ -157,11 +157,10 @@ def test_edited_state_fails_its_table_and_no_other(lake, iceberg, ingest, om):
     assert "newer release" in failure.message
 
 
-def test_the_real_tables_land_and_the_unloadable_one_is_named(lake_folder, iceberg, om, monkeypatch):
+def test_the_real_tables_land(lake_folder, iceberg, om, monkeypatch):
     expected = register_real_tables(lake_folder, monkeypatch)
-    failure = fails(IngestTablesOperator, source=iceberg)
-    assert [it["entity"] for it in failure.report["failures"]] == [om.fqn("real.legacy_v1")]
-    assert om.names() == sorted(expected.keys() - {"legacy_v1"})
+    run(IngestTablesOperator, source=iceberg)
+    assert om.names() == sorted(expected)
     for name in om.names():
         stored = [(it["name"], it["dataTypeDisplay"]) for it in om.table(f"real.{name}")["columns"]]
         assert stored == [(it["name"], it["type"]) for it in expected[name]["columns"]]

@@ -11,6 +11,7 @@ from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.source import Source
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.server import Server
@@ -27,6 +28,9 @@ class Parents:
         schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
         self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
 
+    def stored(self, fqn: str) -> Asset | None:
+        return self._stored.get(fqn)
+
     def stages(self, tables: Sequence[str], guards: Sequence[Guard], contents: Sequence[Place]) -> list[list[Step]]:
         """What these FQNs still need, from the top down."""
         stages = []
@@ -39,9 +43,15 @@ class Parents:
         if (stored := self._stored.get(parent.fqn)) is None:
             uphold(guards, parent, contents)
             change = Change(parent.fqn, "created", kind=parent.kind)
-            return Step([change], partial(self._server.assets.create, parent), counted=False)
+            return Step(
+                [change], partial(self._server.assets.create, parent), counted=False, drafts=lambda: [draft_of(parent)]
+            )
         if stored.deleted:
-            return Step([Change(parent.fqn, "updated", "restored", parent.kind)], partial(self._revive, stored))
+            change, live = (
+                Change(parent.fqn, "updated", "restored", parent.kind),
+                stored.model_copy(update={"deleted": False}),
+            )
+            return Step([change], partial(self._revive, stored), drafts=lambda: [draft_of(live, stored)])
         return None
 
     def _revive(self, parent: Asset) -> None:

@@ -10,7 +10,8 @@ from airflow_provider_omgov.jobs.ingestion.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingestion.overtaking import rewound
 from airflow_provider_omgov.jobs.ingestion.parents import Parents
 from airflow_provider_omgov.jobs.ingestion.retirement import Retirement
-from airflow_provider_omgov.jobs.ingestion.sighting import Sighting, Specs, with_old_names
+from airflow_provider_omgov.jobs.ingestion.schemas import schema_edits
+from airflow_provider_omgov.jobs.ingestion.sighting import Sighting, Specs, own_origins, with_old_names
 from airflow_provider_omgov.jobs.ingestion.succession import Succession
 from airflow_provider_omgov.jobs.ingestion.takeover import Takeover
 from airflow_provider_omgov.jobs.ingestion.update import TableUpdate
@@ -22,7 +23,7 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.outcomes import Unfit, UnfitError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.scope import Scope
-from airflow_provider_omgov.model.tables import TableSpec
+from airflow_provider_omgov.model.tables import Listing, TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -56,7 +57,7 @@ class Ingestion:
         succession = Succession(stored, homes, seen.listed, seen.complete)
         everything = partial(server.assets.inside, parents.database, "table", deleted_too=True)
         updater = partial(self._update_of, succession, Referrers(everything if self.as_of else stored.values), tag)
-        retirement = Retirement.of(server, self.scope, self.reader.origin, seen.listing, located, stored)
+        retirement = Retirement.of(server, self.scope, seen.origins, seen.listing, located, stored)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         drafts: list[creation.Draft] = []
@@ -64,7 +65,7 @@ class Ingestion:
         for table in mine:
             spec = unread.get(table.fqn) or specs.get(table.fqn)
             try:
-                item = self._plan_table(updater(table, spec), stored.get(table.fqn))
+                item = self._plan_table(updater(table, spec), stored.get(table.fqn), seen.origins)
             except UnfitError as error:
                 item = Unfit.failure(table.fqn, error)
             except Exception as error:
@@ -79,6 +80,8 @@ class Ingestion:
         written = [*updates, *(draft.table.fqn for draft in drafts)]
         for stage in parents.stages(written, guards, [names.place(table.fqn) for table in located]):
             plan.add(*stage)
+        present = {*written, *(fqn for fqn, table in stored.items() if not table.deleted)}
+        plan.add(*schema_edits(server, seen.listing, seen.origins, parents, [it for it in mine if it.fqn in present]))
         # A retired name keeps its old edge to a table that is deleted, so dropped tables come back first.
         retired = {fqn for fqn in updates if moved_to(stored[fqn])}
         plan.add(*creation.batches(server, drafts), *(step for fqn, step in updates.items() if fqn not in retired))
@@ -91,7 +94,13 @@ class Ingestion:
         plan.add(*self._takeovers(seen, succession, updater, updates, plan.findings))
         if not plan.findings and not (self.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, self.scope, located)
+        plan.add(*self._skipped(seen.listing))
         return plan
+
+    def _skipped(self, listing: Listing) -> Iterator[Change]:
+        for key, reason in listing.skipped.items():
+            if self.scope.holds(key, key):
+                yield Change(key, "skipped", reason, "source")
 
     def _stored(self) -> tuple[dict[str, Asset], dict[str, Exception]]:
         """Reports come a few at a time, so only their own tables are read. Also gives those that could not be."""
@@ -103,17 +112,18 @@ class Ingestion:
         return stored, {fqn: it for fqn, it in found if isinstance(it, Exception)}
 
     def _look(self, stored: Mapping[str, Asset]) -> Sighting:
-        listing, origin = self.reader.list_tables(), self.reader.origin
+        listing = self.reader.list_tables()
         located, failures = locate(self.reader.source, listing, stored)
         mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
         specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
-        retirement = Retirement.of(self.server, self.scope, origin, listing, located, stored)
+        origins = own_origins(self.reader.origin, listing, specs, stored)
+        retirement = Retirement.of(self.server, self.scope, origins, listing, located, stored)
         if retirement.suspects_renames or _any_changing_hands(specs, stored):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
         complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
-        seen = with_old_names(Sighting(listing, located, mine, specs, homes, failures, complete), stored, origin)
-        ours = Retirement.of(self.server, self.scope, origin, seen.listing, located, stored).in_scope
+        seen = with_old_names(Sighting(listing, located, mine, specs, homes, failures, complete, origins), stored)
+        ours = Retirement.of(self.server, self.scope, origins, seen.listing, located, stored).in_scope
         return rewound(seen, [table for table, _ in ours], self.scope)
 
     def _tagger(self, guards: Sequence[Guard]) -> Edit:
@@ -164,7 +174,9 @@ class Ingestion:
             as_of=self.as_of.get(located.fqn, 0),
         )
 
-    def _plan_table(self, update: TableUpdate, table: Asset | None) -> Step | Change | creation.Draft:
+    def _plan_table(
+        self, update: TableUpdate, table: Asset | None, origins: Sequence[str]
+    ) -> Step | Change | creation.Draft:
         spec, old, succession = update.spec, update.predecessor, update.succession
         if old and old.fqn != update.located.fqn and not succession.will_retire(old):
             update = replace(update, left=furnishing.staying(self.server, succession.stored[old.fqn], table))
@@ -172,7 +184,7 @@ class Ingestion:
         if table is None:
             draft, change = update.draft()
             return change if change.action == "failed" else creation.Draft(update, draft, change)
-        if spec and not self.force and is_anothers(table, self.reader.origin, spec.uuid, spec.version):
+        if spec and not self.force and all(is_anothers(table, it, spec.uuid, spec.version) for it in origins):
             raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "
                 "or run once with force=True if this source has replaced the other"

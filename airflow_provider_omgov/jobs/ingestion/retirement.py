@@ -13,6 +13,7 @@ from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.scope import Scope
 from airflow_provider_omgov.model.tables import Listing, TableSpec
+from airflow_provider_omgov.openmetadata.drafts import deletion
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
@@ -36,13 +37,13 @@ class Retirement:
         cls,
         server: Server,
         scope: Scope,
-        origin: str,
+        origins: Sequence[str],
         listing: Listing,
         located: Sequence[Located],
         stored: Mapping[str, Asset],
     ) -> "Retirement":
         sourced = ((table, source) for table in stored.values() if (source := table.source))
-        in_scope = [(table, it) for table, it in sourced if it.origin == origin and listing.covers(it.key)]
+        in_scope = [(table, it) for table, it in sourced if it.origin in origins and listing.covers(it.key)]
         keys, fqns = {ref.key for ref in listing.tables}, {table.fqn for table in located}
         absent = [(table, it) for table, it in in_scope if it.key not in keys and table.fqn not in fqns]
         return cls(server, scope, in_scope, [] if scope.only else absent)
@@ -58,7 +59,7 @@ class Retirement:
             if source.uuid and source.uuid in heirs:
                 fqn, spec, step = heirs[source.uuid]
                 write = partial(self._retire_renamed, table, fqn, spec)
-                yield Step([_retired(table, fqn)], write, needs=[step] if step else [])
+                yield Step([_retired(table, fqn)], write, needs=[step] if step else [], drafts=partial(deletion, table))
 
     def dropped(
         self, homes: Mapping[str, str], strangers: Sequence[str], allow_mass_deletion: bool
@@ -81,7 +82,7 @@ class Retirement:
                 yield Change(table.fqn, "failed", reason, permanent=True)
             else:
                 change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
-                yield Step([change], partial(self._drop, table))
+                yield Step([change], partial(self._drop, table), drafts=partial(deletion, table))
 
     def _drop(self, table: Asset) -> None:
         with suppress(NotFoundError):  # an overlapping run has deleted it

@@ -1,6 +1,6 @@
 """What one run knows of the source."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.jobs.ingestion import renaming
@@ -25,6 +25,8 @@ class Sighting:
     failures: list[Change]
     complete: bool
     """Whether every table of the source was read."""
+    origins: Sequence[str]
+    """Those that mark a stored table as this source's, today's first."""
     outside: Collection[str] = ()
     """Old names that the source's globs leave out, and that may still be in use."""
 
@@ -39,13 +41,20 @@ class Sighting:
         return {fqn: spec for fqn, spec in self.specs.items() if isinstance(spec, TableSpec)}
 
 
-def with_old_names(seen: Sighting, stored: Mapping[str, Asset], origin: str) -> Sighting:
+def own_origins(origin: str, listing: Listing, specs: Specs, stored: Mapping[str, Asset]) -> list[str]:
+    """A former origin may have been several sources'. It is this one's only if it marks a table that was just read."""
+    read = {spec.uuid for spec in specs.values() if isinstance(spec, TableSpec) and spec.uuid}
+    marks = {source.origin for table in stored.values() if (source := table.source) and source.uuid in read}
+    return [origin, *(marks & {listing.former_origin} - {origin})]
+
+
+def with_old_names(seen: Sighting, stored: Mapping[str, Asset]) -> Sighting:
     """A table may have been renamed into the source's globs. Its old name is retired only if it is seen to be free."""
     listing, listed = seen.listing, seen.listed
     old_names = {
         source.key: table.fqn
         for table in renaming.resume(stored, listed).values()
-        if (source := table.source) and source.uuid in seen.homes and source.origin == origin
+        if (source := table.source) and source.uuid in seen.homes and source.origin in seen.origins
         if table.fqn not in listed and not listing.covers(source.key)
     }
     if not old_names:

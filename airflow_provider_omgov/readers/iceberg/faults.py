@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError, SourceError
+from airflow_provider_omgov.model.errors import ConfigurationError, ContentError, OmgovError, SourceError
 from airflow_provider_omgov.model.quoting import however_quoted
 
-_SECRET_KEY = re.compile(r"secret|token$|sas-token|credential$|password|key(-id)?$|connection-string|^header\.", re.I)
+_SECRET_KEY = re.compile(
+    r"secret|token$|sas-token|credential$|credentials-info|password|key$|connection-string|authorization|cookie", re.I
+)
+_PRIVATE_KEY = re.compile(r"key-id$|^header\.(?!.*delegation)", re.I)
+"""Not secret enough to blank all over a log, but kept out of errors."""
+_URL_SECRET = re.compile(r"://[^/:@]*:(.+)@|[?&](?:ssl)?(?:password|passwd|pwd)=([^&]+)", re.I)
+_AZURE_SECRET = re.compile(r"(?:AccountKey|SharedAccessSignature)=([^;]+)", re.I)
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w.-]+|(?<=Bearer )\S{16,}|(?<=password=)[^&\s]+")
 
 
@@ -22,11 +29,15 @@ class Fault(Exception):
         self.status = status
 
 
+class LastingFault(Fault):
+    """One that another try cannot fix."""
+
+
 class Secrets:
     """Servers and drivers quote what they were sent, so their words pass through here."""
 
     def __init__(self, properties: Mapping[str, Any]) -> None:
-        self._values = set(_secret_values(properties))
+        self._values = {*secret_values(properties), *secret_values(properties, _PRIVATE_KEY)}
 
     def add(self, value: str) -> None:
         self._values.add(value)
@@ -54,16 +65,22 @@ class Secrets:
         except OmgovError:
             raise
         except Exception as error:
-            if setup and isinstance(error, Fault) and error.status in (401, 403, 419):
+            is_refusal = isinstance(error, Fault) and error.status in (401, 403, 419)
+            if setup and is_refusal:
                 advice = "check the connection's login, scope and headers, and that client's permissions"
                 raise ConfigurationError(f"Cannot {doing}: {error}; {advice}") from None
-            raise SourceError(f"Cannot {doing}: {self.reason(error)}") from None
+            is_lasting = is_refusal or isinstance(error, LastingFault | ValidationError)
+            raise (ContentError if is_lasting else SourceError)(f"Cannot {doing}: {self.reason(error)}") from None
 
 
-def _secret_values(properties: Mapping[str, Any]) -> Iterator[str]:
+def secret_values(properties: Mapping[str, Any], names: re.Pattern[str] = _SECRET_KEY) -> Iterator[str]:
+    """The values of the properties that these names mark, the secret parts of those, and the passwords in URLs."""
     for key, value in properties.items():
         if isinstance(value, Mapping):
-            yield from _secret_values(value)
-        elif isinstance(value, str) and _SECRET_KEY.search(key) and "delegation" not in key.lower():
-            secret = value.partition(":")[2] if key == "credential" else value.partition(" ")[2]
-            yield from filter(None, (value, secret))
+            yield from secret_values(value, names)
+        elif isinstance(value, str):
+            in_urls = [login or query for login, query in _URL_SECRET.findall(value)]
+            yield from (*in_urls, *map(unquote, in_urls))
+            if names.search(key):
+                part = value.partition(":" if key == "credential" else " ")[2]  # "client:secret", "Bearer token"
+                yield from filter(None, (value, part, *_AZURE_SECRET.findall(value)))

@@ -7,37 +7,31 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from glob import escape
-from typing import NamedTuple
 
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.model.capacity import capacity
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ContentError, OmgovError, SourceError
 from airflow_provider_omgov.model.globs import as_tuple, matches
-from airflow_provider_omgov.model.source import Source
-from airflow_provider_omgov.model.tables import Listing, TableRef
-from airflow_provider_omgov.readers.iceberg.catalogs import Catalog
+from airflow_provider_omgov.model.iceberg_source import IcebergSource
+from airflow_provider_omgov.model.tables import Listing, SchemaSpec, TableRef
+from airflow_provider_omgov.readers.iceberg.catalogs import Catalog, Entry
 from airflow_provider_omgov.readers.iceberg.faults import Secrets
-
-
-class Handle(NamedTuple):
-    identifier: Identifier
-    is_view: bool
 
 
 @dataclass
 class _Contents:
     children: list[Identifier] = field(default_factory=list)
-    handles: list[Handle] = field(default_factory=list)
-    failure: str | None = None
+    entries: dict[Identifier, Entry] = field(default_factory=dict)
+    failure: SourceError | None = None
 
 
-def list_tables(catalog: Catalog, source: Source, secrets: Secrets) -> Listing:
+def list_tables(catalog: Catalog, source: IcebergSource, secrets: Secrets) -> Listing:
     with secrets.explained("list the catalog's namespaces", setup=True):
         found = catalog.namespaces(())
     seen: set[Identifier] = {()}
-    handles: list[Handle] = []
-    unlisted: dict[str, str] = {}
+    entries: list[Entry] = []
+    unlisted: dict[str, OmgovError] = {}
     with ThreadPoolExecutor(capacity().waiting_threads) as pool:
         # Some catalogs ignore the parent, or answer with every depth at once.
         while level := sorted(each for each in set(found) - seen if _may_hold_any(source, each)):
@@ -45,21 +39,36 @@ def list_tables(catalog: Catalog, source: Source, secrets: Secrets) -> Listing:
             found = []
             for namespace, contents in zip(level, pool.map(partial(_read, catalog, secrets), level), strict=True):
                 found += contents.children
-                handles += contents.handles
+                entries += contents.entries.values()
                 if contents.failure:
                     unlisted[".".join(namespace)] = contents.failure
 
-    tables, clashes = _name(handles, source)
+    tables, clashes = _name((entry for entry in entries if entry.is_iceberg), source)
+    others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
+    namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
     hidden = tuple(f"{namespace}." for namespace in unlisted)
     return Listing(
         tables=tables,
         failures=unlisted | clashes,
         covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
         lacks=partial(_lacks, catalog, source, secrets),
+        skipped={
+            key: f"it is not an Iceberg {'view' if entry.is_view else 'table'}"
+            for key, entry in sorted(others.items())
+            if source.selects(key)
+        },
+        describe_schema=lambda name: _describe(catalog, source, secrets, namespaces[name]),
     )
 
 
-def _lacks(catalog: Catalog, source: Source, secrets: Secrets, keys: Collection[str]) -> set[str]:
+def _describe(catalog: Catalog, source: IcebergSource, secrets: Secrets, namespace: Identifier) -> SchemaSpec | None:
+    with secrets.explained(f"load the namespace {'.'.join(namespace)}"):
+        if (properties := catalog.namespace_properties(namespace)) is None:
+            return None
+    return SchemaSpec(comment=properties.get("comment") or None, owner=properties.get(source.owner_property) or None)
+
+
+def _lacks(catalog: Catalog, source: IcebergSource, secrets: Secrets, keys: Collection[str]) -> set[str]:
     found = list_tables(catalog, replace(source, include=list(map(escape, keys)), exclude=()), secrets)
     return set(filter(found.covers, keys)) - {table.key for table in found.tables}
 
@@ -67,21 +76,21 @@ def _lacks(catalog: Catalog, source: Source, secrets: Secrets, keys: Collection[
 def _read(catalog: Catalog, secrets: Secrets, namespace: Identifier) -> _Contents:
     contents = _Contents()
 
-    def attempt(what: str, call: Callable[[Identifier], list[Identifier]]) -> list[Identifier]:
+    def attempt(what: str, read: Callable[[], None]) -> None:
         try:
             with secrets.explained(f"list the {what} in {'.'.join(namespace)}"):
-                return call(namespace)
+                read()
         except SourceError as error:
-            contents.failure = contents.failure or str(error)
-            return []
+            contents.failure = contents.failure or error
 
-    tables, views = set(attempt("tables", catalog.tables)), set(attempt("views", catalog.views))
-    contents.handles = [Handle(each, each in views) for each in tables | views]  # some list views among the tables
-    contents.children = attempt("namespaces", catalog.namespaces)
+    attempt(
+        "tables and views", lambda: contents.entries.update((it.identifier, it) for it in catalog.entries(namespace))
+    )
+    attempt("namespaces", lambda: contents.children.extend(catalog.namespaces(namespace)))
     return contents
 
 
-def _may_hold_any(source: Source, namespace: Identifier) -> bool:
+def _may_hold_any(source: IcebergSource, namespace: Identifier) -> bool:
     """Whether the globs could select any key under this namespace."""
     prefix = ".".join(namespace) + "."
     if matches(prefix, [glob for glob in as_tuple(source.exclude) if glob.endswith("*")]):
@@ -90,19 +99,22 @@ def _may_hold_any(source: Source, namespace: Identifier) -> bool:
     return not beginnings or matches(prefix, beginnings)
 
 
-def _name(handles: Iterable[Handle], source: Source) -> tuple[list[TableRef], dict[str, str]]:
-    by_name: dict[tuple[str, str], list[Handle]] = defaultdict(list)
+def _name(handles: Iterable[Entry], source: IcebergSource) -> tuple[list[TableRef], dict[str, OmgovError]]:
+    by_name: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for handle in sorted(handles):
         by_name[".".join(handle.identifier[:-1]), handle.identifier[-1]].append(handle)
 
-    tables, clashes = [], {}
+    tables: list[TableRef] = []
+    clashes: dict[str, OmgovError] = {}
     for (schema, name), (handle, *others) in by_name.items():
         key, former = f"{schema}.{name}", ".".join(handle.identifier[1:])
         if not source.selects(key):
             continue
         if others:
             both = " and ".join(json.dumps(each.identifier, ensure_ascii=False) for each in (handle, *others))
-            clashes[key] = f"Name clash: {both} would get the same name, so none is catalogued; rename one"
+            clashes[key] = ContentError(
+                f"Name clash: {both} would get the same name, so none is catalogued; rename one"
+            )
         else:
             free = (schema, former) not in by_name  # it may be this table's own name, or another's
             tables.append(

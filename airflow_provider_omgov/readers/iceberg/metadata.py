@@ -1,13 +1,20 @@
 """Metadata documents, parsed by pyiceberg once the parts of format v3 that it would refuse are set aside."""
 
+import gzip
+import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataWrapper
 from pyiceberg.types import PrimitiveType
 from typing_extensions import Self
+
+from airflow_provider_omgov.readers.iceberg.faults import LastingFault
+from airflow_provider_omgov.readers.iceberg.storage import Opener
 
 _KNOWN = re.compile(
     r"boolean|int|long|float|double|date|time|timestamp(tz)?(_ns)?|string|uuid|binary|fixed\[\d+\]|decimal\(\d+,\s*\d+\)"
@@ -24,6 +31,15 @@ class ForeignType(PrimitiveType):
         return self
 
 
+class Mapped(NamedTuple):
+    field_id: int | None
+    fields: "NameMapping"
+
+
+NameMapping = dict[str, Mapped]
+"""The field that each name stands for, in files that were imported and so have no field ids."""
+
+
 @dataclass(frozen=True)
 class Table:
     metadata: TableMetadata
@@ -31,6 +47,16 @@ class Table:
     """Format v1 may have none, and pyiceberg then makes up another at each load."""
     defaults: dict[int, Any]
     """What a field holds in files that are older than it, as Iceberg's JSON, by field id."""
+    listed_manifests: dict[int, list[str]]
+    """By snapshot id, the manifests of early format v1 snapshots, which have no manifest list."""
+
+    @cached_property
+    def specs(self) -> dict[int, PartitionSpec]:
+        return self.metadata.specs()
+
+    @cached_property
+    def name_mapping(self) -> NameMapping:
+        return _name_mapping(json.loads(self.metadata.properties.get("schema.name-mapping.default") or "[]"))
 
     @classmethod
     def parse(cls, document: dict[str, Any]) -> Self:
@@ -44,7 +70,10 @@ class Table:
             for field in spec["fields"]:
                 if sources := field.pop("source-ids", None):  # a transform of several columns counts for the first
                     field.setdefault("source-id", sources[0])
-        return cls(TableMetadataWrapper.model_validate(document).root, document.get("table-uuid"), defaults)
+        snapshots = document.get("snapshots", ())
+        listed = {each["snapshot-id"]: each["manifests"] for each in snapshots if "manifests" in each}
+        document["snapshots"] = [{"manifest-list": ""} | each if "manifests" in each else each for each in snapshots]
+        return cls(TableMetadataWrapper.model_validate(document).root, document.get("table-uuid"), defaults, listed)
 
 
 @dataclass(frozen=True)
@@ -66,6 +95,21 @@ class View:
             schema=Schema.model_validate(_lenient(schema, {})),
             sql=next((each["sql"] for each in version["representations"] if each["type"] == "sql"), None),
         )
+
+
+def read_document(opener: Opener, location: str) -> dict[str, Any]:
+    """The JSON of a metadata file, which may be gzipped."""
+    with opener.new_input(location) as file:
+        content = file.read()
+    try:
+        return json.loads(gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content)
+    except (ValueError, EOFError, gzip.BadGzipFile):
+        raise LastingFault(f"its metadata file {location} is not JSON, or is cut short") from None
+
+
+def _name_mapping(fields: list[dict[str, Any]]) -> NameMapping:
+    mapped = ((each["names"], Mapped(each.get("field-id"), _name_mapping(each.get("fields") or []))) for each in fields)
+    return {name: field for names, field in mapped for name in names}
 
 
 def _lenient(kind: Any, defaults: dict[int, Any]) -> Any:

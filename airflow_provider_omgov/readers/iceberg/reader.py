@@ -1,12 +1,13 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.iceberg_source import IcebergSource
-from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.model.tables import NOT_READ, Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
 from airflow_provider_omgov.readers.iceberg.catalogs import Catalog, connect
 from airflow_provider_omgov.readers.iceberg.describe import describe_table, describe_view
@@ -32,12 +33,13 @@ class IcebergReader:
         return self._settings.origin
 
     def list_tables(self) -> Listing:
-        return list_tables(self._catalog(), self.source, self._settings.secrets)
+        listing = list_tables(self._catalog(), self.source, self._settings.secrets)
+        return replace(listing, former_origin=self._settings.former_origin)
 
     def describe(self, table: TableRef) -> TableSpec:
-        identifier, is_view = table.handle
+        identifier = table.handle.identifier
         with self._explained(f"load {table.key}"):
-            if is_view:
+            if table.handle.is_view:
                 return describe_view(self._catalog().view(identifier), self.source.owner_property)
             return describe_table(identifier, self._catalog().table(identifier), self.source.owner_property)
 
@@ -47,12 +49,17 @@ class IcebergReader:
         from airflow_provider_omgov.readers.iceberg.rows.scan import scan
 
         found: list[list[Any]] = []
+        unreadable: dict[str, str] = {}
         with self._explained(f"read the rows of {table.key}"):
             loaded, files = self._catalog().table_with_files(table.handle.identifier, history=False)
-            with closing(scan(loaded, files, wanted=rows)) as batches:
+            with closing(scan(loaded, files, unreadable, wanted=rows)) as batches:
                 while len(found) < rows and (batch := next(batches, None)) is not None:
                     found += json_rows(batch, rows - len(found))
-            return Sample(table=describe_table(table.handle.identifier, loaded, self.source.owner_property), rows=found)
+            spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
+        for index in (index for index, column in enumerate(spec.columns) if column.name in unreadable):
+            for row in found:
+                row[index] = NOT_READ
+        return Sample(table=spec, rows=found, unreadable=unreadable)
 
     def snapshot(self, table: TableRef) -> Snapshot:
         from airflow_provider_omgov.readers.iceberg.rows.facts import facts_of
@@ -64,15 +71,17 @@ class IcebergReader:
             loaded, files = self._catalog().table_with_files(table.handle.identifier, history=True)
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
 
+        unreadable: dict[str, str] = {}
+
         def facts() -> Facts:
             with self._explained(f"read the manifests of {table.key}"):
                 return facts_of(loaded, files)
 
         def batches() -> Iterator["pa.RecordBatch"]:
             with self._explained(f"read the rows of {table.key}"):
-                yield from scan(loaded, files)
+                yield from scan(loaded, files, unreadable)
 
-        return Snapshot(spec, facts, batches)
+        return Snapshot(spec, facts, batches, unreadable)
 
     def _catalog(self) -> Catalog:
         with self._lock:

@@ -5,15 +5,16 @@ import os
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pyiceberg.io import FileIO, InputStream, load_file_io
-from typing_extensions import Self
 
-from airflow_provider_omgov.readers.iceberg.faults import Fault
+from airflow_provider_omgov.readers.iceberg.faults import Fault, LastingFault
 from airflow_provider_omgov.readers.iceberg.settings import Settings
 
 T = TypeVar("T")
+_AWS_KEY_PREFIXES = ("AKIA", "ASIA")
 
 
 class Opener(ABC):
@@ -29,7 +30,6 @@ class Opener(ABC):
         return False
 
     def new_input(self, location: str) -> "StoredFile":
-        """All that pyiceberg's manifest readers use of a `FileIO`."""
         return StoredFile(self, location)
 
 
@@ -44,6 +44,8 @@ class FileOpener(Opener):
     def open(self, location: str) -> InputStream:
         scheme = location.partition(":")[0] if ":/" in location else "file"
         if scheme not in self._by_scheme:
+            if scheme.startswith("s3"):
+                _refuse_foreign_keys_at_aws(self._properties)
             files = self._by_scheme[scheme] = load_file_io(self._properties, location)
             # It refers to itself, so its connections would stay open until a garbage collection, which is seldom.
             weakref.finalize(self, vars(files).clear)
@@ -51,6 +53,16 @@ class FileOpener(Opener):
 
     def reason(self, error: Exception) -> str:
         return self._secrets.reason(error)
+
+
+def _refuse_foreign_keys_at_aws(properties: Mapping[str, Any]) -> None:
+    """With no endpoint, the bucket's name and the key's id would be sent to AWS, though the key is another store's."""
+    key = properties.get("s3.access-key-id") or properties.get("client.access-key-id")
+    has_endpoint = properties.get("s3.endpoint") or os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
+    if key and not key.startswith(_AWS_KEY_PREFIXES) and not has_endpoint:
+        raise LastingFault(
+            "the S3 key is not one of AWS, and no other storage is named; set s3.endpoint on the connection"
+        )
 
 
 def storage_properties(settings: Settings, properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,10 +80,6 @@ class StoredFile(io.RawIOBase):
         self._stream: Any = None
         self._position = 0
 
-    def open(self) -> Self:
-        """All that pyiceberg's Avro reader uses of an `InputFile`."""
-        return self
-
     def readable(self) -> bool:
         return True
 
@@ -80,7 +88,7 @@ class StoredFile(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence == os.SEEK_END:
-            self._position = self._do(lambda stream: stream.seek(0, os.SEEK_END))
+            self._position = self._size
         self._position = offset if whence == os.SEEK_SET else self._position + offset
         return self._position
 
@@ -92,6 +100,15 @@ class StoredFile(io.RawIOBase):
         data = self._do(fetch)
         self._position += len(data)
         return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(max(0, min(len(buffer), self._size - self._position)))  # S3 refuses a range past the end
+        buffer[: len(data)] = data
+        return len(data)
+
+    @cached_property
+    def _size(self) -> int:
+        return self._do(lambda stream: stream.seek(0, os.SEEK_END))
 
     def close(self) -> None:
         if self._stream is not None:
@@ -105,6 +122,8 @@ class StoredFile(io.RawIOBase):
             return action(self._stream)
         except FileNotFoundError:
             raise Fault(f"its file {self.location} does not exist") from None
+        except LastingFault:
+            raise
         except (OSError, Fault) as error:
             reason = self._opener.reason(error)
             if not (again and isinstance(error, OSError) and self._opener.renew()):

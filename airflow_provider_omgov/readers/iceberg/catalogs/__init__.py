@@ -1,6 +1,7 @@
 """Each kind of catalog, behind the few calls that reading needs."""
 
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 from pyiceberg.typedef import Identifier
 
@@ -10,12 +11,21 @@ from airflow_provider_omgov.readers.iceberg.settings import Settings
 from airflow_provider_omgov.readers.iceberg.storage import Opener
 
 
+class Entry(NamedTuple):
+    identifier: Identifier
+    is_view: bool
+    is_iceberg: bool = True
+    """Hive and Glue also hold other kinds of table and view."""
+
+
 class Catalog(Protocol):
     def namespaces(self, parent: Identifier) -> list[Identifier]: ...
 
-    def tables(self, namespace: Identifier) -> list[Identifier]: ...
+    def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
+        """None if the catalog does not tell."""
 
-    def views(self, namespace: Identifier) -> list[Identifier]: ...
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        """Tables first. Some catalogs list a view among those too, so the last entry of a name counts."""
 
     def table(self, identifier: Identifier) -> Table: ...
 
@@ -39,6 +49,8 @@ def connect(settings: Settings) -> Catalog:
         from airflow_provider_omgov.readers.iceberg.catalogs.sql import Sql
 
         return Sql(settings)
+    from airflow_provider_omgov.readers.iceberg.catalogs.metastore import Glue, Hive
     from airflow_provider_omgov.readers.iceberg.catalogs.other import Other
 
-    return Other(settings)
+    kinds: dict[str, type[Other]] = {"glue": Glue, "hive": Hive}
+    return kinds.get(settings.type, Other)(settings)

@@ -8,7 +8,7 @@ from pyiceberg.utils.properties import property_as_bool
 
 from airflow_provider_omgov.readers.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.readers.iceberg.catalogs.signing import SignedObject
-from airflow_provider_omgov.readers.iceberg.faults import Fault, Secrets
+from airflow_provider_omgov.readers.iceberg.faults import LastingFault, Secrets
 from airflow_provider_omgov.readers.iceberg.settings import DELEGATION, Settings
 from airflow_provider_omgov.readers.iceberg.storage import FileOpener, Opener
 from airflow_provider_omgov.readers.iceberg.transport import Transport
@@ -49,9 +49,8 @@ class Access(Opener):
         self._accept(reply)
 
     def open(self, location: str) -> InputStream:
-        if self._delegated and is_lakekeeper(self._catalog) and not any(self._grants.values()):
-            # It withholds the storage's address too, so the request would go to AWS.
-            raise Fault("Lakekeeper lets this client describe the table, but not read it; grant the client select")
+        if is_lakekeeper(self._catalog) and not any(self._grants.values()):
+            self._check_own_access(location)
         prefix = max((prefix for prefix in self._grants if location.startswith(prefix)), key=len)
         granted = self._grants[prefix]
         properties = {**self._catalog, **granted}
@@ -78,6 +77,14 @@ class Access(Opener):
             if vended
             else reason
         )
+
+    def _check_own_access(self, location: str) -> None:
+        """Lakekeeper has withheld keys and the storage's address. With no address, a request would go to AWS."""
+        cause = "Lakekeeper lets this client describe the table, but not read it"
+        if self._delegated:
+            raise LastingFault(f"{cause}; grant the client select")
+        if location.startswith("s3") and "s3.endpoint" not in self._settings.properties:
+            raise LastingFault(f"{cause}, so it names no storage; set s3.endpoint on the connection, or grant select")
 
     def _accept(self, reply: dict[str, Any]) -> None:
         config = reply.get("config") or {}

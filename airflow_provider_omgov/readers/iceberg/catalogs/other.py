@@ -1,7 +1,8 @@
-"""Hive, Glue and every other kind of catalog, through pyiceberg's own classes."""
+"""Every other kind of catalog, through pyiceberg's own classes."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -10,12 +11,14 @@ from pyiceberg.exceptions import NoSuchNamespaceError, NotInstalledError
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.readers.iceberg.catalogs import Entry
 from airflow_provider_omgov.readers.iceberg.catalogs.retry import retried
 from airflow_provider_omgov.readers.iceberg.metadata import Table, View
 from airflow_provider_omgov.readers.iceberg.settings import Settings
 from airflow_provider_omgov.readers.iceberg.storage import FileOpener, Opener, storage_properties
 
 T = TypeVar("T")
+_GLUE_RETRIES = "glue.max-retries"
 
 
 class Other:
@@ -33,14 +36,16 @@ class Other:
                 return []
             raise
 
-    def tables(self, namespace: Identifier) -> list[Identifier]:
-        return self._call(lambda catalog: catalog.list_tables(namespace))
-
-    def views(self, namespace: Identifier) -> list[Identifier]:
+    def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
         try:
-            return self._call(lambda catalog: catalog.list_views(namespace))
+            return self._call(lambda catalog: catalog.load_namespace_properties(namespace))
         except NotImplementedError:
-            return []
+            return None
+
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        yield from (Entry(it, False) for it in self._call(lambda catalog: catalog.list_tables(namespace)))
+        with suppress(NotImplementedError):
+            yield from (Entry(it, True) for it in self._call(lambda catalog: catalog.list_views(namespace)))
 
     def table(self, identifier: Identifier) -> Table:
         metadata = self._call(lambda catalog: catalog.load_table(identifier)).metadata
@@ -71,6 +76,8 @@ class Other:
         """Not by `load_catalog`, which merges in the environment and `.pyiceberg.yaml`."""
         properties = storage_properties(self._settings, self._settings.properties)
         name = properties.pop("name", "default")
+        if _GLUE_RETRIES in properties:  # the one property that pyiceberg hands on without parsing it
+            properties[_GLUE_RETRIES] = int(self._settings.number(_GLUE_RETRIES, default=0, least=0))
         try:
             if path := properties.get("py-catalog-impl"):
                 module, _, attribute = path.rpartition(".")

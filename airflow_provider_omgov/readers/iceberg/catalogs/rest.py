@@ -1,6 +1,6 @@
 """REST catalogs. pyiceberg negotiates the configuration; replies are read here, so that newer types get through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from pyiceberg.typedef import Identifier
 from pyiceberg.utils.properties import get_header_properties, property_as_bool
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.readers.iceberg.catalogs import Entry
 from airflow_provider_omgov.readers.iceberg.catalogs.access import Access, delegation
 from airflow_provider_omgov.readers.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.readers.iceberg.catalogs.login import ClientCredentials, login_for
@@ -55,10 +56,20 @@ class Rest(RestCatalog):
         known = parent if is_lakekeeper(self.properties) else ()
         return [(*known, *child[len(known) :]) for child in found]
 
-    def tables(self, namespace: Identifier) -> list[Identifier]:
-        return self._identifiers(Endpoints.list_tables, namespace)
+    def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
+        url = self.url(Endpoints.load_namespace_metadata, namespace=self._encode_namespace_path(namespace))
+        try:
+            return self._session.json("GET", url).get("properties")
+        except Fault as fault:
+            if fault.status in (403, 404, *_NOT_IMPLEMENTED):  # a client may be granted tables, but not their namespace
+                return None
+            raise
 
-    def views(self, namespace: Identifier) -> list[Identifier]:
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        yield from (Entry(it, False) for it in self._identifiers(Endpoints.list_tables, namespace))
+        yield from (Entry(it, True) for it in self._views(namespace))
+
+    def _views(self, namespace: Identifier) -> list[Identifier]:
         silent = self._supported_endpoints == DEFAULT_ENDPOINTS  # older servers name no endpoints, yet may have views
         if not silent and Capability.V1_LIST_VIEWS not in self._supported_endpoints:
             return []
@@ -105,16 +116,24 @@ class Rest(RestCatalog):
     def _load(self, url: str, *, files: bool) -> dict[str, Any]:
         delegated = delegation(self._settings, self.properties, files=files)
         try:
-            reply = self._session.json("GET", url, headers={DELEGATION: delegated})
+            reply = self._get(url, delegated)
         except Fault as fault:
-            if not delegated or fault.status not in (400, 403, 422, *_NOT_IMPLEMENTED):
-                raise
-            reply = self._session.json("GET", url)  # it cannot delegate, but the worker may have keys of its own
+            if fault.status == 403 and is_lakekeeper(self.properties):  # also its answer for a table that has just gone
+                raise Fault(str(fault)) from None
+            raise
         config = reply.get("config") or {}
         for key in config.keys() & {"signer.uri", "s3.signer.uri"}:
             if config[key].rstrip("/") == self._advertised:  # the signer gets the token too
                 config[key] = self.uri
         return reply
+
+    def _get(self, url: str, delegated: str | None) -> dict[str, Any]:
+        try:
+            return self._session.json("GET", url, headers={DELEGATION: delegated})
+        except Fault as fault:
+            if not delegated or fault.status not in (400, 403, 422, *_NOT_IMPLEMENTED):
+                raise
+            return self._session.json("GET", url)  # it cannot delegate, but the worker may have keys of its own
 
     def _identifiers(self, endpoint: str, namespace: Identifier) -> list[Identifier]:
         url = self.url(endpoint, namespace=self._encode_namespace_path(namespace))

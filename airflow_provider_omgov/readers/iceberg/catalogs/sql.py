@@ -1,8 +1,7 @@
 """SQL (JDBC) catalogs, read directly: pyiceberg's class creates what is missing, skips views and needs SQLAlchemy 2."""
 
-import gzip
-import json
 import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.readers.iceberg.catalogs import Entry
 from airflow_provider_omgov.readers.iceberg.catalogs.retry import retried
 from airflow_provider_omgov.readers.iceberg.faults import Fault
-from airflow_provider_omgov.readers.iceberg.metadata import Table, View
+from airflow_provider_omgov.readers.iceberg.metadata import Table, View, read_document
 from airflow_provider_omgov.readers.iceberg.settings import Settings
-from airflow_provider_omgov.readers.iceberg.storage import FileOpener, Opener, StoredFile
+from airflow_provider_omgov.readers.iceberg.storage import FileOpener, Opener
 
 _FROM = "FROM iceberg_tables WHERE catalog_name = :catalog"
 
@@ -27,7 +27,7 @@ class Sql:
         self._settings = settings
         self._engine = _engine(settings)
         self._files = FileOpener(settings, settings.properties)
-        if not retried(lambda: inspect(self._engine).has_table("iceberg_tables"), settings, on=DBAPIError):
+        if not self._has_table("iceberg_tables"):
             raise ConfigurationError(f"{settings.address} holds no Iceberg catalog; check the connection's host")
         self._name = self._choose_name()
 
@@ -35,11 +35,18 @@ class Sql:
         rows = [] if parent else self._query(f"SELECT DISTINCT table_namespace {_FROM}", catalog=self._name)
         return [tuple(row["table_namespace"].split(".")) for row in rows]  # every depth at once
 
-    def tables(self, namespace: Identifier) -> list[Identifier]:
-        return [(*namespace, row["table_name"]) for row in self._rows(namespace) if row.get("iceberg_type") != "VIEW"]
+    def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
+        if not self._has_table("iceberg_namespace_properties"):
+            return None
+        statement = (
+            "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = :catalog AND namespace = :namespace"
+        )
+        rows = self._query(statement, catalog=self._name, namespace=".".join(namespace))
+        return {row["property_key"]: row["property_value"] for row in rows}
 
-    def views(self, namespace: Identifier) -> list[Identifier]:
-        return [(*namespace, row["table_name"]) for row in self._rows(namespace) if row.get("iceberg_type") == "VIEW"]
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        for row in self._rows(namespace):
+            yield Entry((*namespace, row["table_name"]), row.get("iceberg_type") == "VIEW")
 
     def table(self, identifier: Identifier) -> Table:
         return Table.parse(self._document(identifier))
@@ -49,6 +56,9 @@ class Sql:
 
     def view(self, identifier: Identifier) -> View:
         return View.parse(self._document(identifier))
+
+    def _has_table(self, name: str) -> bool:
+        return retried(lambda: inspect(self._engine).has_table(name), self._settings, on=DBAPIError)
 
     def _choose_name(self) -> str:
         """One database can hold several catalogs, and a wrong name would look like an empty one."""
@@ -65,9 +75,7 @@ class Sql:
         rows = self._rows(identifier[:-1], " AND table_name = :name", name=identifier[-1])
         if not rows:
             raise Fault("it is no longer in the catalog")
-        with StoredFile(self._files, rows[0]["metadata_location"]) as file:
-            content = file.read()
-        return json.loads(gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content)
+        return read_document(self._files, rows[0]["metadata_location"])
 
     def _rows(self, namespace: Identifier, condition: str = "", **values: str) -> list[dict[str, Any]]:
         statement = f"SELECT * {_FROM} AND table_namespace = :namespace{condition}"  # older ones lack iceberg_type

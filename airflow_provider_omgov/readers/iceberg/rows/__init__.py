@@ -1,1 +1,1 @@
-"""Reads the live rows of a snapshot. pyiceberg refuses equality deletes, and its scans hold whole files."""
+"""Reads the live rows of a snapshot. pyiceberg refuses equality deletes and variants, and holds whole files."""

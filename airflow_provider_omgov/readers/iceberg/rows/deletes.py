@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from cachetools import LRUCache
-from pyiceberg.table.deletion_vector import deletion_vectors_from_puffin_file
-from pyiceberg.table.puffin import PuffinFile
 from pyiceberg.transforms import VoidTransform
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.readers.iceberg.faults import Fault
+from airflow_provider_omgov.readers.iceberg.faults import LastingFault
 from airflow_provider_omgov.readers.iceberg.fields import path_to
 from airflow_provider_omgov.readers.iceberg.metadata import Table
-from airflow_provider_omgov.readers.iceberg.rows.files import File, decoding, read
+from airflow_provider_omgov.readers.iceberg.rows.decoding import decoding
+from airflow_provider_omgov.readers.iceberg.rows.files import read
+from airflow_provider_omgov.readers.iceberg.rows.manifests import File
 from airflow_provider_omgov.readers.iceberg.rows.projection import Projection
+from airflow_provider_omgov.readers.iceberg.rows.vectors import read_vector
 from airflow_provider_omgov.readers.iceberg.storage import Opener
 
 CACHE_BYTES = 64 << 20
@@ -37,7 +38,7 @@ class Deletes:
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
         self._by_position: dict[object, list[File]] = defaultdict(list)
         self._by_equality: dict[object, list[File]] = defaultdict(list)
-        specs = table.metadata.specs()
+        specs = table.specs
         for file in files:
             if file.equality_ids is None:
                 lower, upper = file.targets
@@ -48,13 +49,13 @@ class Deletes:
                 self._by_equality[_partition(file)].append(file)
 
     def positions(self, data: File) -> np.ndarray:
-        """In order. A commit can delete its own rows by position."""
+        """The deleted positions, in order. A commit can delete its own rows by position."""
         path, found = data.path.encode(), [np.empty(0, np.int64)]
-        candidates = (*self._by_position.get(path, ()), *self._by_position.get(_partition(data), ()))
-        # One Puffin file is listed once for each deletion vector in it.
-        for file in {each.path: each for each in candidates if each.sequence >= data.sequence}.values():
+        for file in (*self._by_position.get(path, ()), *self._by_position.get(_partition(data), ())):
             lower, upper = file.targets
-            if (lower or path) <= path <= (upper or path):
+            if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
+                if file.format == "puffin":  # a vector replaces all other position deletes of its data file
+                    return read_vector(self._opener, file)
                 found += self._positions_in(file).get(data.path, ())
         return np.unique(np.concatenate(found))
 
@@ -68,7 +69,7 @@ class Deletes:
         deleted = np.zeros(len(stored), bool)
         for ids, files in by_columns.items():
             if not ids:
-                raise Fault(f"the equality delete file {files[0].path} names no columns")
+                raise LastingFault(f"the equality delete file {files[0].path} names no columns")
             paths = [self._path_to(field_id) for field_id in ids]
             rows = [projection.key(stored, path) for path in paths]
             for keys in _gathered(keys for file in files for keys in self._keys_in(file, paths)):
@@ -80,14 +81,13 @@ class Deletes:
             return self._cache[file.path][1]
         found: dict[str, list[np.ndarray]] = defaultdict(list)
         with decoding(file.path):
-            if file.format == "puffin":
-                with self._opener.new_input(file.path) as stored:
-                    for vector in deletion_vectors_from_puffin_file(PuffinFile(stored.read())):
-                        found[vector.referenced_data_file].append(np.asarray(vector.to_vector(), np.int64))
-            else:
-                for batch in read(self._opener, file):
-                    for path in batch["file_path"].unique().to_pylist():
-                        found[path].append(batch["pos"].filter(pc.equal(batch["file_path"], path)).to_numpy())
+            for batch in read(self._opener, file):
+                for path in batch["file_path"].unique().to_pylist():
+                    if path is None or batch["pos"].null_count:
+                        raise LastingFault(
+                            f"the delete file {file.path} has paths or positions that could not be decoded"
+                        )
+                    found[path].append(batch["pos"].filter(pc.equal(batch["file_path"], path)).to_numpy())
         self._keep(file, sum(part.nbytes for parts in found.values() for part in parts), found)
         return found
 
@@ -115,7 +115,7 @@ class Deletes:
         for schema in (metadata.schema(), *sorted(metadata.schemas, key=lambda each: -each.schema_id)):
             if path := path_to(field_id, schema.fields):
                 return path
-        raise Fault(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
+        raise LastingFault(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
 
 
 def _partition(file: File) -> tuple[int, str]:

@@ -8,15 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.conversions import from_json
 from pyiceberg.io.pyarrow import schema_to_pyarrow
-from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import IcebergType, ListType, MapType, NestedField, PrimitiveType, StructType, UUIDType
 
-from airflow_provider_omgov.readers.iceberg.faults import Fault
-from airflow_provider_omgov.readers.iceberg.metadata import ForeignType, Table
-from airflow_provider_omgov.readers.iceberg.rows.files import File
-
-Names = Sequence[MappedField]
+from airflow_provider_omgov.readers.iceberg.faults import Fault, LastingFault
+from airflow_provider_omgov.readers.iceberg.metadata import ForeignType, NameMapping, Table
+from airflow_provider_omgov.readers.iceberg.rows import variant
+from airflow_provider_omgov.readers.iceberg.rows.decoding import reason, why_unreadable
+from airflow_provider_omgov.readers.iceberg.rows.manifests import File
 
 
 class Projection:
@@ -24,14 +23,28 @@ class Projection:
 
     def __init__(self, table: Table, file: File) -> None:
         self._file, self._defaults = file, table.defaults
-        self._names: Names = list(table.metadata.name_mapping() or ())
-        partition = zip(table.metadata.specs()[file.spec_id].fields, file.partition, strict=False)
+        self._names = table.name_mapping
+        partition = zip(table.specs[file.spec_id].fields, file.partition, strict=False)
         self._constants = {
             field.source_id: value for field, value in partition if isinstance(field.transform, IdentityTransform)
         }
 
-    def batch(self, stored: pa.RecordBatch, fields: Sequence[NestedField]) -> pa.RecordBatch:
-        return pa.RecordBatch.from_struct_array(self._struct(stored.to_struct_array(), fields, self._names))
+    def batch(
+        self, stored: pa.RecordBatch, fields: Sequence[NestedField], unreadable: dict[str, str]
+    ) -> pa.RecordBatch:
+        """A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`."""
+        rows = stored.to_struct_array()
+        indexes, columns = self._indexes(rows.type, self._names), []
+        for field in fields:
+            try:
+                columns.append(self._field(rows, indexes, field, self._names))
+            except MemoryError:
+                raise
+            except Exception as error:
+                why = str(error) if isinstance(error, Fault) else reason(self._file.path, error)
+                unreadable.setdefault(field.name, why)
+                columns.append(self._repeated(None, field, len(stored)))
+        return pa.record_batch(columns, [field.name for field in fields])
 
     def key(self, stored: pa.RecordBatch, path: Sequence[NestedField], *, required: bool = False) -> pa.Array:
         """One primitive field, null wherever a struct above it is."""
@@ -40,26 +53,35 @@ class Projection:
             index = self._indexes(array.type, names).get(field.field_id)
             if index is None:
                 if required:
-                    raise Fault(f"the delete file {self._file.path} lacks the column {field.name}")
+                    raise LastingFault(f"the delete file {self._file.path} lacks the column {field.name}")
                 array = self._absent(path[-1], len(stored))
                 break
+            if why := why_unreadable(array.type.field(index)):
+                raise LastingFault(f"its deletes go by the column {field.name}, and {why}")
             array, names = pc.struct_field(array, [index]), _inside(names, array.type.field(index).name)
-        return _bare(self._array(array, path[-1], ()))
+        return _bare(self._array(array, path[-1], {}))
 
-    def _struct(self, array: pa.StructArray, fields: Sequence[NestedField], names: Names) -> pa.StructArray:
+    def _struct(self, array: pa.StructArray, fields: Sequence[NestedField], names: NameMapping) -> pa.StructArray:
         indexes = self._indexes(array.type, names)
-        columns = [
-            self._absent(field, len(array))
-            if (index := indexes.get(field.field_id)) is None
-            else self._array(array.field(index), field, _inside(names, array.type.field(index).name))
-            for field in fields
-        ]
+        columns = [self._field(array, indexes, field, names) for field in fields]
         if not columns:
             return pa.array([{} if valid else None for valid in array.is_valid().to_pylist()], pa.struct([]))
         return pa.StructArray.from_arrays(columns, [field.name for field in fields], mask=_nulls(array))
 
-    def _array(self, array: pa.Array, field: NestedField, names: Names) -> pa.Array:
+    def _field(
+        self, parent: pa.StructArray, indexes: dict[int | None, int], field: NestedField, names: NameMapping
+    ) -> pa.Array:
+        if (index := indexes.get(field.field_id)) is None:
+            return self._absent(field, len(parent))
+        stored = parent.type.field(index)
+        if why := why_unreadable(stored):
+            raise LastingFault(why)
+        return self._array(parent.field(index), field, _inside(names, stored.name))
+
+    def _array(self, array: pa.Array, field: NestedField, names: NameMapping) -> pa.Array:
         kind = field.field_type
+        if pa.types.is_null(array.type) and not kind.is_primitive:
+            return self._repeated(None, field, len(array))
         if isinstance(kind, StructType):
             return self._struct(array, kind.fields, names)
         if isinstance(kind, ListType):
@@ -71,17 +93,27 @@ class Projection:
             keys = self._array(array.keys, kind.key_field, _inside(names, "key"))
             items = self._array(array.items, kind.value_field, _inside(names, "value"))
             return pa.MapArray.from_arrays(array.offsets, keys, items, mask=_nulls(array))
+        if str(kind) == "variant":
+            return pa.nulls(len(array), pa.large_string()) if _is_empty(array) else variant.as_json(_bare(array))
         target = _stored_as(kind)
         if pa.types.is_null(target):
-            if str(kind) != "unknown" and array.null_count < len(array):
-                raise Fault(f"its column {field.name} has the type {kind}, whose values cannot be read yet")
+            if str(kind) != "unknown" and not _is_empty(array):
+                raise LastingFault(f"values of the type {kind} are not supported")
             return pa.nulls(len(array))
-        array = _bare(array).cast(target, safe=not pa.types.is_temporal(target))  # nanoseconds may have to go
+        try:
+            array = _bare(array).cast(target, safe=not pa.types.is_temporal(target))  # nanoseconds may have to go
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            raise LastingFault(
+                f"{self._file.path} stores {field.name} as {array.type}, which does not fit {kind}"
+            ) from None
         return pa.ExtensionArray.from_storage(pa.uuid(), array) if isinstance(kind, UUIDType) else array
 
     def _absent(self, field: NestedField, rows: int) -> pa.Array:
         value = self._constants[field.field_id] if field.field_id in self._constants else self._default(field)
-        return self._array(pa.repeat(pa.scalar(value, _stored_as(field.field_type)), rows), field, ())
+        return self._repeated(value, field, rows)
+
+    def _repeated(self, value: Any, field: NestedField, rows: int) -> pa.Array:
+        return self._array(pa.repeat(pa.scalar(value, _stored_as(field.field_type)), rows), field, {})
 
     def _default(self, field: NestedField) -> Any:
         return self._from_json(self._defaults.get(field.field_id), field.field_type)
@@ -105,14 +137,13 @@ class Projection:
         parsed: Any = from_json(cast(PrimitiveType, kind), value)
         return parsed.bytes if isinstance(parsed, UUID) else parsed
 
-    def _indexes(self, stored: pa.StructType, names: Names) -> dict[int | None, int]:
+    def _indexes(self, stored: pa.StructType, names: NameMapping) -> dict[int | None, int]:
         """Where each field id is. Files that were imported, not written by Iceberg, go by the table's name mapping."""
-        mapped = {name: each.field_id for each in names for name in each.names}
         ids = [_field_id(field) for field in stored]
         if ids and all(each is None for each in ids):
             if not self._names:
-                raise Fault(f"{self._file.path} has no field ids, and the table has no name mapping")
-            ids = [mapped.get(field.name) for field in stored]
+                raise LastingFault(f"{self._file.path} has no field ids, and the table has no name mapping")
+            ids = [names[field.name].field_id if field.name in names else None for field in stored]
         return {field_id: index for index, field_id in enumerate(ids)}
 
 
@@ -138,8 +169,12 @@ def _field_id(field: pa.Field) -> int | None:
     return None if found is None else int(found)
 
 
-def _inside(names: Names, name: str) -> Names:
-    return next((each.fields for each in names if name in each.names), ())
+def _inside(names: NameMapping, name: str) -> NameMapping:
+    return names[name].fields if name in names else {}
+
+
+def _is_empty(array: pa.Array) -> bool:
+    return array.null_count == len(array)
 
 
 def _bare(array: pa.Array) -> pa.Array:

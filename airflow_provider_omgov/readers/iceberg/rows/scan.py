@@ -1,40 +1,47 @@
 """The live rows of the current snapshot. Manifests and data files are opened one at a time, as rows are asked for."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyiceberg.manifest import ManifestContent, ManifestEntry, ManifestFile, read_manifest_list
 
-from airflow_provider_omgov.readers.iceberg.faults import Fault
 from airflow_provider_omgov.readers.iceberg.metadata import Table
+from airflow_provider_omgov.readers.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.readers.iceberg.rows.deletes import Deletes
-from airflow_provider_omgov.readers.iceberg.rows.files import BATCH_ROWS, File, decoding, read
+from airflow_provider_omgov.readers.iceberg.rows.files import BATCH_ROWS, read
+from airflow_provider_omgov.readers.iceberg.rows.manifests import File, Manifest, live_entries, live_manifests
 from airflow_provider_omgov.readers.iceberg.rows.projection import Projection
 from airflow_provider_omgov.readers.iceberg.storage import Opener
 
-_FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are mostly deleted
+FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are mostly deleted
+
+Batches = Generator[pa.RecordBatch, None, None]
 
 
-def scan(table: Table, opener: Opener, wanted: int | None = None) -> Generator[pa.RecordBatch, None, None]:
-    """`wanted` is a hint, not a limit: files that can give that many rows come first, in small batches."""
-    io: Any = opener
-    manifests = live_manifests(table, io)
-    data = [each for each in manifests if each.content == ManifestContent.DATA]
-    deleting = (each for each in manifests if each.content == ManifestContent.DELETES)
-    deletes = Deletes(table, opener, (file for manifest in deleting for file in _files(manifest, io)))
+def scan(table: Table, opener: Opener, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
+    """Every live row. A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`.
+
+    `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
+    """
+    manifests = live_manifests(table, opener)
+    data = [each for each in manifests if not each.holds_deletes]
+    deletes = Deletes(
+        table, opener, (file for each in manifests if each.holds_deletes for file in _files(each, opener))
+    )
 
     enough = wanted or 0
-    rows = min(max(wanted, _FEWEST_ROWS), BATCH_ROWS) if wanted else BATCH_ROWS
+    rows = min(max(wanted, FEWEST_ROWS), BATCH_ROWS) if wanted else BATCH_ROWS
     # Among equals the newest come first, as the fewest deletes apply to them.
-    for manifest in sorted(data, key=lambda each: (-min(_rows_per_file(each), enough), -each.sequence_number)):
-        for file in sorted(_files(manifest, io), key=lambda each: (-min(each.rows, enough), -each.sequence)):
-            yield from _live_rows(table, opener, file, deletes, rows)
+    for manifest in sorted(data, key=lambda each: (-min(each.rows / (each.files or 1), enough), -each.sequence)):
+        for file in sorted(_files(manifest, opener), key=lambda each: (-min(each.rows, enough), -each.sequence)):
+            yield from live_rows(table, opener, file, deletes, rows, unreadable)
 
 
-def _live_rows(table: Table, opener: Opener, file: File, deletes: Deletes, rows: int) -> Iterator[pa.RecordBatch]:
+def live_rows(
+    table: Table, opener: Opener, file: File, deletes: Deletes, rows: int, unreadable: dict[str, str]
+) -> Batches:
+    """The rows of one data file that are not deleted. No batch is empty."""
     positions = deletes.positions(file)
     if len(positions) == file.rows and (file.rows == 0 or positions[-1] == file.rows - 1):
         return
@@ -47,38 +54,9 @@ def _live_rows(table: Table, opener: Opener, file: File, deletes: Deletes, rows:
             deleted[positions[first:last] - start] = True
             start += len(stored)
             if not deleted.all():
-                batch = projection.batch(stored, fields)
+                batch = projection.batch(stored, fields, unreadable)
                 yield batch.filter(pa.array(~deleted)) if deleted.any() else batch
 
 
-def live_manifests(table: Table, io: Any) -> list[ManifestFile]:
-    snapshot = table.metadata.current_snapshot()
-    if snapshot is None:
-        if table.metadata.current_snapshot_id is not None:
-            raise Fault("its current snapshot is missing from its metadata")
-        return []
-    with decoding(snapshot.manifest_list):
-        listed = list(read_manifest_list(io.new_input(snapshot.manifest_list)))
-    return [each for each in listed if each.has_added_files() or each.has_existing_files()]
-
-
-def _files(manifest: ManifestFile, io: Any) -> list[File]:
-    return [File.of(entry) for entry in live_entries(manifest, io)]
-
-
-def live_entries(manifest: ManifestFile, io: Any) -> list[ManifestEntry]:
-    with decoding(manifest.manifest_path):
-        entries: list[ManifestEntry] = manifest.fetch_manifest_entry(io, discard_deleted=True)
-    # pyiceberg takes the end of a cut-off file for its proper end, and deleted rows would come back.
-    if len(entries) < _file_count(manifest):
-        raise Fault(f"the manifest {manifest.manifest_path} is incomplete")
-    return entries
-
-
-def _rows_per_file(manifest: ManifestFile) -> float:
-    rows = (manifest.added_rows_count or 0) + (manifest.existing_rows_count or 0)
-    return rows / (_file_count(manifest) or 1)
-
-
-def _file_count(manifest: ManifestFile) -> int:
-    return (manifest.added_files_count or 0) + (manifest.existing_files_count or 0)
+def _files(manifest: Manifest, opener: Opener) -> list[File]:
+    return [entry.file for entry in live_entries(manifest, opener)]

@@ -1,0 +1,68 @@
+"""Hive Metastore and Glue. Both only point at metadata files, which are read here so that newer types get through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pyiceberg.typedef import Identifier
+
+from airflow_provider_omgov.readers.iceberg.catalogs import Entry
+from airflow_provider_omgov.readers.iceberg.catalogs.other import Other
+from airflow_provider_omgov.readers.iceberg.faults import Fault
+from airflow_provider_omgov.readers.iceberg.metadata import Table, View, read_document
+
+Parameters = Mapping[str, str]
+
+
+class Metastore(Other, ABC):
+    @abstractmethod
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        """The name, Hive table type and parameters of all that is in a database, Iceberg or not."""
+
+    @abstractmethod
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None: ...
+
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        for name, hive_type, parameters in self._call(lambda catalog: self._contents(catalog, *namespace)):
+            kind = (parameters or {}).get("table_type", "").lower()
+            is_view = kind == "iceberg-view" or "VIEW" in (hive_type or "")
+            yield Entry((*namespace, name), is_view, is_iceberg=kind in ("iceberg", "iceberg-view"))
+
+    def table(self, identifier: Identifier) -> Table:
+        return Table.parse(self._document(identifier))
+
+    def view(self, identifier: Identifier) -> View:
+        return View.parse(self._document(identifier))
+
+    def _document(self, identifier: Identifier) -> dict[str, Any]:
+        parameters = self._call(lambda catalog: self._parameters(catalog, *identifier)) or {}
+        if not (location := parameters.get("metadata_location")):
+            raise Fault("its entry in the catalog names no metadata file")
+        return read_document(self._files, location)
+
+
+class Hive(Metastore):
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        with catalog._client as client:
+            tables = client.get_table_objects_by_name(database, client.get_all_tables(database))
+        return [(table.tableName, table.tableType, table.parameters) for table in tables]
+
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None:
+        with catalog._client as client:
+            return client.get_table(database, name).parameters
+
+
+class Glue(Metastore):
+    def namespace_properties(self, namespace: Identifier) -> Parameters:
+        def load(catalog: Any) -> dict[str, Any]:
+            return catalog.glue.get_database(Name=namespace[0])["Database"]
+
+        database = self._call(load)
+        return {"comment": database.get("Description", ""), **database.get("Parameters", {})}
+
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        pages = catalog.glue.get_paginator("get_tables").paginate(DatabaseName=database)
+        return [(it["Name"], it.get("TableType"), it.get("Parameters")) for page in pages for it in page["TableList"]]
+
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None:
+        return catalog.glue.get_table(DatabaseName=database, Name=name)["Table"].get("Parameters")
