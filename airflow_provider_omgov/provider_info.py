@@ -10,8 +10,8 @@ def _field(label: str, description: str, *, secret: bool = False) -> dict[str, A
     return {"label": label, "description": description, "schema": schema}
 
 
-FORM_NAMES = {"secret_fernet_key": "fernet_key"}
-"""Extras that a form stores under another name, as Airflow's UI and API hide a value only by its name."""
+SECRET_PREFIX = "secret_"
+"""May start the name of any extra. Airflow's UI and API hide a value only by its name."""
 
 OPENMETADATA_CONNECTION: dict[str, Any] = {
     "connection-type": "omgov",
@@ -47,6 +47,11 @@ ICEBERG_CONNECTION: dict[str, Any] = {
         "s3.region": _field("S3 region", "Such as us-east-1."),
         "s3.access-key-id": _field("S3 access key id", "Empty where the catalog vends keys or signs requests."),
         "s3.secret-access-key": _field("S3 secret access key", "The secret of that key.", secret=True),
+        "secret_adls.account-key": _field("Azure account key", "For tables in Azure storage.", secret=True),
+        "secret_adls.connection-string": _field("Azure connection string", "In place of the key.", secret=True),
+        "secret_uri": _field(
+            "SQL catalog URI", "In place of the catalog URI, for a database URL that holds a password.", secret=True
+        ),
     },
 }
 

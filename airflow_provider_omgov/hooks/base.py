@@ -9,7 +9,7 @@ from airflow.sdk import BaseHook
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import explain
-from airflow_provider_omgov.provider_info import FORM_NAMES
+from airflow_provider_omgov.provider_info import SECRET_PREFIX
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
@@ -27,9 +27,11 @@ class ConnectionHook(BaseHook):
 
     @cached_property
     def extras(self) -> dict[str, Any]:
-        """Without the empty values that the UI stores for fields left blank."""
+        """Without the empty values that the UI stores for blank fields, and with `secret_x` under the name `x`."""
         given = {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
-        return given | {name: given[in_form] for in_form, name in FORM_NAMES.items() if in_form in given}
+        hidden = {name: value for name, value in given.items() if name.startswith(SECRET_PREFIX)}
+        shown = {name: value for name, value in given.items() if name not in hidden}
+        return shown | {name.removeprefix(SECRET_PREFIX): value for name, value in hidden.items()}
 
     def test_connection(self) -> tuple[bool, str]:
         try:

@@ -1,18 +1,17 @@
+import os
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.hooks.base import ConnectionHook
 from airflow_provider_omgov.model.iceberg_source import IcebergSource
-from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION
+from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION, SECRET_PREFIX
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.readers.base import Reader
 
-_SECRET_NAME = re.compile(r"credential$|secret|token$|password|key$|authorization", re.IGNORECASE)
+_HIDDEN_BY_AIRFLOW = re.compile(r"secret|token|password|authorization|api_?key|private_key", re.IGNORECASE)
 
 
 class IcebergCatalogHook(ConnectionHook):
@@ -29,14 +28,17 @@ class IcebergCatalogHook(ConnectionHook):
         self.conn_id = self.iceberg_conn_id = iceberg_conn_id
 
     def properties(self) -> dict[str, Any]:
-        """What pyiceberg needs to open the catalog."""
+        """What pyiceberg needs to open the catalog. Its secrets are masked in the task's log from here on."""
+        from airflow_provider_omgov.readers.iceberg.faults import secret_values
+
         connection = self.connection
         properties = {"uri": connection.host.strip().rstrip("/")} if connection.host else {}
         if connection.password:
             properties["credential"] = ":".join(filter(None, (connection.login, connection.password)))
         properties |= self.extras
-        for secret in _secrets(properties):
+        for secret in set(secret_values(properties)):
             mask_secret(secret)
+        self._warn_of_readable_secrets()
         return properties
 
     def reader(self, source: IcebergSource) -> "Reader":
@@ -55,13 +57,15 @@ class IcebergCatalogHook(ConnectionHook):
         nothing = IcebergSource(service="", conn_id=self.conn_id, exclude="*")
         IcebergReader(nothing, defaults | self.properties()).list_tables()
 
+    def _warn_of_readable_secrets(self) -> None:
+        from airflow_provider_omgov.readers.iceberg.faults import secret_values
 
-def _secrets(properties: dict[str, Any]) -> Iterator[str]:
-    """Airflow masks extras by name, and misses several of pyiceberg's."""
-    for name, value in properties.items():
-        if isinstance(value, dict):
-            yield from _secrets(value)
-        elif name == "uri":
-            yield from filter(None, [urlsplit(value).password])
-        elif isinstance(value, str) and _SECRET_NAME.search(name):
-            yield from {value, value.partition(":")[2] or value}
+        if os.environ.get(f"AIRFLOW_CONN_{self.conn_id.upper()}"):  # the UI does not show those
+            return
+        stored = {"uri": self.connection.host, **self.connection.extra_dejson}
+        for name, value in stored.items():
+            if isinstance(value, str) and not _HIDDEN_BY_AIRFLOW.search(name) and any(secret_values({name: value})):
+                advice = f'keep it in the extra "{SECRET_PREFIX}{name}" instead'
+                self.log.warning(
+                    "Airflow's UI shows the secret in %s of the connection %s; %s", name, self.conn_id, advice
+                )
