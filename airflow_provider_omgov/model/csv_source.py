@@ -16,12 +16,13 @@ class CsvSource(Source):
     conn_id: str | None = None
     folders: Globs = ()
     """Globs on folders whose part files make one table each."""
-    encoding: str | None = None
+    encoding: str | Sequence[str] | None = None
+    """One, or a list of those that the files may have, such as `["utf-8", "cp949"]`."""
     delimiter: str | None = None
     quote: str | None = None
     """The character around cells, or "" where quotes are ordinary text."""
     escape: str | None = None
-    """The character that takes away the next one's special meaning. Never detected."""
+    """The character that takes away the next one's special meaning."""
     comment: str | None = None
     """Lines that start with this are left out wherever they are. Never detected."""
     header_line: int | str | None = None

@@ -6,9 +6,10 @@ import random
 
 import pytest
 
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.readers.csv import body, read_small_file, small_file
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, HEAD_BYTES
-from tests.csv.support import FakeBucket, read, refusal
+from tests.csv.support import FakeBucket, local, read, refusal
 
 WIDE_ROW = "1," + "x" * 1000 + "\n"
 
@@ -84,3 +85,49 @@ def test_wide_tables_and_long_cells_within_the_limits_are_read():
 )
 def test_limits(make):
     assert "limit of" in refusal(make())
+
+
+@pytest.mark.parametrize(
+    ("start", "filler"),
+    [("", "\n"), ("", ",\r\n"), ("", "a,b\n"), ("", "# x\n"), ("", " " * 20_000 + "\n"), ("```\n", "\n")],
+    ids=["blank", "commas", "headers", "comments", "spaces", "after a fence"],
+)
+def test_endless_lines_that_are_no_rows_are_refused(monkeypatch, start, filler):
+    monkeypatch.setattr(body, "SKIPPED_LINES", 1000)
+    content = f"{start}a,b\n1,2\n{start}" + filler * (10 + 10_000 // len(filler))
+    assert "passes the limit of 1,000 blank lines" in refusal(gzip.compress(content.encode()))
+
+
+def test_blank_lines_between_rows_have_no_limit(monkeypatch):
+    monkeypatch.setattr(body, "SKIPPED_LINES", 10)
+    assert len(read("a,b\n" + "1,2\n\n\n" * 2000).rows) == 2000
+
+
+def test_the_head_of_a_wide_table_of_short_rows_is_bounded():
+    header = ",".join(f"c{n}" for n in range(2000))
+    reader = FakeBucket("t.csv", (header + "\n" + "1,2\n" * 50_000).encode()).reader(pad_rows=True, header_line=1)
+    assert "end not read" in reader.describe(reader.list_tables().tables[0]).detected
+
+
+@pytest.mark.parametrize("limit", ["SMALL_FILE_ROWS", "SMALL_FILE_CELLS", "SMALL_FILE_CHARACTERS"])
+def test_a_file_that_is_held_whole_is_limited_after_unpacking(monkeypatch, limit):
+    monkeypatch.setattr(small_file, limit, 100)
+    with pytest.raises(SourceError, match="passes the limit"):
+        read_small_file(gzip.compress(b"a,b\n" + b"1,2\n" * 200), "t.csv")
+
+
+def test_links_that_multiply_are_refused(tmp_path):
+    for depth in range(30):
+        (tmp_path / str(depth)).mkdir()
+        for name in "ab":
+            (tmp_path / str(depth) / name).symlink_to(tmp_path / str(depth + 1))
+    with pytest.raises(ConfigurationError, match="limit of 100; remove some links"):
+        local(tmp_path / "0").list_tables()
+
+
+@pytest.mark.parametrize("rows", [10, 4500], ids=["in the head", "past it"])
+def test_an_object_that_ends_before_its_listed_size_is_no_shorter_table(rows):
+    content = ("id,text\n" + WIDE_ROW * rows).encode()
+    reader = FakeBucket("t.csv", content, size=len(content) + len(WIDE_ROW)).reader()
+    with pytest.raises(SourceError, match="ended before its listed size"):
+        list(reader.batches(reader.list_tables().tables[0]))

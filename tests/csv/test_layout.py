@@ -72,15 +72,25 @@ def test_line_breaks_in_names_and_cells_and_backslashes_stay():
     assert [row[1] for row in result.rows] == ["a\r\n\r\nb", "C:\\new\\t", '5" disk']
 
 
-@pytest.mark.parametrize(("written", "meant"), [(r"SECRET \", b", 'SECRET ", b'), (r"a \"SECRET\"", 'a "SECRET"')])
+@pytest.mark.parametrize(("written", "meant"), [(r"a \", b", 'a ", b'), (r"a \"b\" \\", 'a "b" \\')])
 @pytest.mark.parametrize("between", [0, 500])
-def test_backslash_escapes_need_their_option(written, meant, between):
-    content = 'id,text\n1,"a\nb"\n' + "2,c\n" * between + f'3,"{written}"\n4,d\n'
-    message = refusal(content)
-    assert f"line {4 + between} " in message
-    assert "escape=" in message
-    rows = read(content, escape="\\").rows
-    assert (len(rows), rows[-2]) == (3 + between, ["3", meant])
+def test_quotes_that_are_escaped_with_a_backslash_are_read(written, meant, between):
+    result = read('id,text\n1,"a\nb"\n' + "2,c\n" * between + f'3,"{written}"\n4,d\n')
+    assert (len(result.rows), result.rows[-2]) == (3 + between, ["3", meant])
+    assert "escaped with a backslash" in result.spec.detected
+
+
+def test_a_backslash_with_other_uses_needs_the_option():
+    content = 'id,text\n1,"a \\"SECRET\\""\n2,b\\,c\n'
+    assert "line 2 " in refusal(content)
+    assert "escape=" in refusal(content)
+    assert read(content, escape="\\").rows == [["1", 'a "SECRET"'], ["2", "b,c"]]
+    assert read('id,folder\n1,"C:\\"\n').rows == [["1", "C:\\"]]
+
+
+def test_a_backslash_past_the_head_stays_unless_it_escapes():
+    content = 'id,text\n1,"a \\"b\\""\n' + f"2,{'x' * 1000}\n" * 4300 + "3,C:\\new\n"
+    assert read(content).rows[-1] == ["3", "C:\\new"]
 
 
 def test_stray_quotes_need_their_option():
@@ -117,9 +127,39 @@ def test_titles_and_notes_are_left_out_and_counted(above, titles, below, notes):
     assert f"{notes} note line" in result.spec.detected
 
 
-@pytest.mark.parametrize("last", ["Ulsan,,", "New York City,,", "\nUlsan,,", "Note: x,D,4"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("Ulsan,,", "New York City,,", "\nUlsan,,", "Note: x,D,4", "Re: refund,,", "Source: x,D,"),
+        *("Please call me back about it.,,", "Source: us,,\nUlsan,,"),
+    ],
+)
 def test_a_last_row_is_not_taken_for_a_note(last):
-    assert len(read(TABLE + last).rows) == 4
+    assert len(read(TABLE + last).rows) == 3 + len(last.split("\n")) - last.startswith("\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TABLE + last for last in ("Note: SECRET,,", "#1 SECRET,,", "* SECRET,,", "\nNew SECRET City,,")),
+        "id,n\n1,5\n2,6\n3,7\nnot SECRET,",
+    ],
+)
+def test_what_may_be_a_note_needs_the_option(content):
+    assert "may be a note or a row of data; set footer_lines=1" in refusal(content)
+    assert (len(read(content, footer_lines=1).rows), len(read(content, footer_lines=0).rows)) == (3, 4)
+
+
+@pytest.mark.parametrize("last", ["Re: SECRET", "New SECRET City", "\nNew SECRET City,5"])
+def test_a_last_row_that_is_cut_short_is_no_note(last):
+    assert "of 3 fields" in refusal(TABLE + last)
+    assert "pad_rows" in refusal(TABLE + last)
+
+
+def test_a_comment_that_cannot_be_a_row_is_left_out():
+    result = read("id,n\n# checked\n1,5\n# not checked\n2,6\n# 3,7\n")
+    assert result.rows == [["1", "5"], ["2", "6"], ["# 3", "7"]]
+    assert "2 comment lines" in result.spec.detected
 
 
 def test_notes_can_be_turned_off():
@@ -183,10 +223,64 @@ def test_headers(content, names):
 @pytest.mark.parametrize("title", ["", "People we know\n"])
 def test_a_row_of_data_is_never_published_as_names(row, title):
     rows = "".join(row.format(n) + "\n" for n in range(1, 5))
-    assert "header_line=0" in refusal(title + rows)
+    if title:  # which could be a broken header
+        assert "header_line=0" in refusal(title + rows)
+    else:
+        assert read(rows).rows == [line.split(",") for line in rows.splitlines()]
+        assert "no header" in read(rows).spec.detected
     result = read(rows, header_line=0, column_names=["who", "what"])
     assert (result.names, len(result.rows)) == (["who", "what"], 4)
     assert read(rows, header_line=0).names == ["Unnamed: 0", "Unnamed: 1"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0,1,2\n5,6,7\n8,9,10\n",
+        "city,0\nSeoul,5\nBusan,7\n",
+        "sku,10,20,50\nA,1,2,4\nB,2,3,5\n",
+        ",7,3\nid,a,b\n1,5,6\n2,8,4\n3,1,1\n4,2,2\n",
+        '"9","4"\n1,2\n3,4\n',
+        "9,a|4|b\n1,c|2|d\n3,e|4|f\n",
+    ],
+    ids=["pandas", "a series", "sizes", "counts above the names", "quoted", "two delimiters"],
+)
+def test_numbers_that_may_be_names_are_refused(content):
+    assert "header_line" in refusal(content)
+
+
+def test_the_row_names_of_r_get_a_column():
+    result = read('"kg","cm"\n"Ann",60,170\n"Bo",70,180\n"Cy",80,175\n')
+    assert (result.names, result.rows[0]) == (["Unnamed: 0", "kg", "cm"], ["Ann", "60", "170"])
+
+
+@pytest.mark.parametrize(
+    ("content", "delimiter"),
+    [
+        ("id weight price\n1 2.5 30\n2 3.5 40\n", " "),
+        ("id  weight  price\n1   2.5     30\n22  3.5     40\n", " "),
+        ("id^weight^price\n1^2.5^30\n2^3.5^40\n", "^"),
+        ("id:weight:price\n1:2.5:30\n2:3.5:40\n", ":"),
+    ],
+)
+def test_columns_with_a_rare_delimiter_are_not_read_as_one(content, delimiter):
+    assert f'set delimiter="{delimiter}"' in refusal(content)
+    result = read(content, delimiter=delimiter)
+    assert (result.names, result.rows[0]) == (["id", "weight", "price"], ["1", "2.5", "30"])
+    assert len(read(content, delimiter=",").names) == 1
+
+
+@pytest.mark.parametrize(
+    "content", ["Full name\nAnn Lee\nBo Kim\n", "Start time\n2024-01-01 10:00\n2024-01-02 11:00\n"]
+)
+def test_one_column_may_hold_spaces(content):
+    assert len(read(content).names) == 1
+
+
+@pytest.mark.parametrize("before", [1, 200_000])
+def test_a_quoted_null_is_a_row_of_one_column(before):
+    rows = read("n\n" + "1\n" * before + '""\n\n3\n""\n').rows
+    assert rows[before:] == [[None], ["3"], [None]]
 
 
 @pytest.mark.parametrize("above", ["Place,,Riders\n", "Made by,Ann,2024\n", "Made by,the,office\n\n"])

@@ -149,3 +149,15 @@ def test_parts_must_be_partitioned_alike(tmp_path):
     write(tmp_path, {**TRIPS, "trips/loose.csv": CSV})
     with pytest.raises(SourceError, match="partitioned differently"):
         read_table(local(tmp_path, folders="trips"))
+
+
+def test_only_files_with_rows_make_a_table_fresh(tmp_path):
+    def changed_at():
+        reader = local(tmp_path, folders="t")
+        return reader.snapshot(reader.list_tables().tables[0]).facts().changed_at
+
+    write(tmp_path, {f"t/{n:02}.csv": "a,b\n" for n in range(15)})
+    assert changed_at() is None
+    write(tmp_path, {"t/12.csv": "a,b\n1,2\n", "t/empty.csv": ""})
+    os.utime(tmp_path / "t/12.csv", (1000, 1000))
+    assert changed_at() == 1_000_000

@@ -13,9 +13,9 @@ def connector_frame(path):
     return next(iter(reader.read_from_pandas(str(path)).dataframes()))
 
 
-def both(folder, content, name="t.csv"):
-    write(folder, {name: content})
-    return read_table(local(folder)).spec.columns, list(connector_frame(folder / name).columns)
+def both(folder, content, name="t.csv", encoding=None):
+    write(folder, {name: content.encode(encoding or "utf-8")})
+    return read_table(local(folder, encoding=encoding)).spec.columns, list(connector_frame(folder / name).columns)
 
 
 @pytest.mark.parametrize(
@@ -29,17 +29,18 @@ def test_names_are_the_connectors(tmp_path, header):
 
 
 @pytest.mark.parametrize(
-    ("content", "name"),
+    ("content", "name", "encoding"),
     [
-        ("역명,인원,호선,역ID,n\n서울역,1,2,3,4\n".encode("cp949"), "t.csv"),
-        ("역명\t인원\n서울역\t1\n".encode("cp949"), "t.tsv"),
-        ("Fläche,Größe,n\n1,2,3\n".encode("cp1252"), "t.csv"),
-        ("Riders by city,,\n,,\ncity,code,n\nSeoul,A,1\n", "t.csv"),
-        ("a\\b,c\n1,2\n", "t.csv"),
+        ("역명,인원,호선,역ID,n\n서울역,1,2,3,4\n", "t.csv", "cp949"),
+        ("역명\t인원\n서울역\t1\n", "t.tsv", "cp949"),
+        ("Fläche,Größe,n\n1,2,3\n", "t.csv", "cp1252"),
+        ("Riders by city,,\n,,\ncity,code,n\nSeoul,A,1\n", "t.csv", None),
+        ("a\\b,c\n1,2\n", "t.csv", None),
+        ("Seoul,7\nBusan,5\n", "t.csv", None),
     ],
 )
-def test_a_wrong_name_is_the_former_name(tmp_path, content, name):
-    ours, theirs = both(tmp_path, content, name)
+def test_a_wrong_name_is_the_former_name(tmp_path, content, name, encoding):
+    ours, theirs = both(tmp_path, content, name, encoding)
     assert [column.former_name or column.name for column in ours] == theirs
     assert any(column.former_name for column in ours)
 

@@ -5,17 +5,22 @@ from pathlib import Path
 
 import pytest
 
+from airflow_provider_omgov.model.errors import SourceError
 from tests.csv.support import local, read_table
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "real-inputs" / "csv"
 if not FOLDER.is_dir():
     pytest.skip(f"{FOLDER} is absent", allow_module_level=True)
 EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))["files"]
+MIXED_SCRIPTS = "서울교통공사 노선별 지하철역 정보.csv"
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_published_file(name):
-    expected, result = EXPECTED[name], read_table(local(FOLDER / name))
+    expected, result = (
+        EXPECTED[name],
+        read_table(local(FOLDER / name, encoding="cp949" if name == MIXED_SCRIPTS else None)),
+    )
     names = [column or f"Unnamed: {n}" for n, column in enumerate(expected["columns"])]
     if expected["columns"].count("") == 1:  # a delimiter at the end of every line
         names.pop()
@@ -25,6 +30,11 @@ def test_published_file(name):
     assert f"header on line {expected['header_line']}" in result.spec.detected
     for column in expected.get("first_data_row_with_leading_zero", ()):
         assert result.types[names.index(column)] == "STRING"
+
+
+def test_korean_with_chinese_and_japanese_names_its_encoding():
+    with pytest.raises(SourceError, match="may be cp949 text"):
+        read_table(local(FOLDER / MIXED_SCRIPTS))
 
 
 @pytest.mark.parametrize("path", sorted((FOLDER / "spectrum" / "csvs").iterdir()), ids=lambda path: path.stem)

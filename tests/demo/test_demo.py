@@ -100,7 +100,7 @@ def test_it_shows_what_landed_and_leaves_nothing_behind(demo, tmp_path):
 @default_line
 def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_path, monkeypatch):
     (folder := tmp_path / "내 파일").mkdir()
-    (folder / "good.csv").write_text("역명,승차\n종각,7\n", "cp949")
+    (folder / "good.csv").write_text("역명,승차\n종각,7\n을지로입구,9\n", "cp949")
     (folder / "bad.csv.gz").write_bytes(b"\x1f\x8bnot gzip")
     with Sandbox() as sandbox, Proxy(sandbox.url) as proxy:
         admin = Caller(sandbox.url, sandbox.admin_token)

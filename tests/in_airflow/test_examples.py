@@ -140,7 +140,11 @@ def test_bulk_tag_takes_columns_or_tables(airflow, om, put_table, unique):
 def test_restrict_service(airflow, om, put_table, team, person, unique):
     put_table("t")
     assert person("GET", om.route("sales.t")).status_code == 200
-    succeeded(airflow.run("restrict_service", service=unique, tag=f"{unique}.Hidden", teams=[team], search_access_control_is_on=True))
+    succeeded(
+        airflow.run(
+            "restrict_service", service=unique, tag=f"{unique}.Hidden", teams=[team], search_access_control_is_on=True
+        )
+    )
     assert person("GET", om.route("sales.t")).status_code == 403
 
 

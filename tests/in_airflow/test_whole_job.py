@@ -26,7 +26,7 @@ def seoul_files():
     files = {"trips.csv": (OWN_FILE, ["역명", "승차"], ["시청", "1520"])}
     if (folder := REAL_INPUTS / "csv").is_dir():
         for name, file in json.loads((folder / "expected.json").read_text("utf-8"))["files"].items():
-            if name.startswith(("서울", "CARD_SUBWAY")):
+            if name.startswith(("서울", "CARD_SUBWAY")) and "노선별" not in name:  # that one needs `encoding`
                 files[name] = ((folder / name).read_bytes(), file["columns"], file["first_row"])
     return files
 

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
-from airflow_provider_omgov.readers.csv import CsvReader
+from airflow_provider_omgov.readers.csv import CsvReader, reader
+from airflow_provider_omgov.readers.csv import text as text_module
 from tests.support.payloads import column, label
 from tests.support.tasks import counts, fails, run
 
@@ -90,11 +92,61 @@ def test_garbled_columns_stop_sampling_until_ingestion_repairs_them(datalake_tab
     assert om.sample("bucket.a.csv")["rows"][0] == ["********", "0150", "10"]
 
 
+@pytest.mark.parametrize(
+    ("name", "written", "misread"),
+    [
+        ("Łódź", "cp1250", "cp1252"),
+        ("Αθήνα", "cp1253", "cp1251"),
+        ("臺北市", "big5", "cp932"),
+        ("巴黎", "gbk", "cp949"),
+    ],
+)
+def test_a_garbled_column_keeps_its_curation_when_the_encoding_is_corrected(files, bucket, om, name, written, misread):
+    (bucket / "a.csv").write_text(f"id,{name}\n1,x\n", written)
+    garbled = name.encode(written).decode(misread)
+    run(IngestTablesOperator, source=replace(files, encoding=misread))
+    om.tag("bucket.a.csv", "PII.Sensitive", garbled)
+    om.edit("bucket.a.csv", garbled, description="Mine", displayName="City")
+    assert "set encoding" in fails(IngestTablesOperator, source=files).message
+    run(IngestTablesOperator, source=replace(files, encoding=["utf-8", written]))
+    now = om.part("bucket.a.csv", name)
+    assert (now["description"], now["displayName"], om.tags("bucket.a.csv", name)) == (
+        "Mine",
+        "City",
+        ["PII.Sensitive"],
+    )
+
+
+def test_tables_that_the_first_release_stored_are_read_again(files, bucket, om, monkeypatch):
+    cities = (
+        "Łódź Kraków Gdańsk Wrocław Poznań Białystok Toruń Płock Elbląg Częstochowa Żywiec Słupsk Łomża Oświęcim Żagań"
+    )
+    (bucket / "a.csv").write_text("id,ilość\n" + "".join(f"1,{city}\n" for city in cities.split()), "cp1250")
+    with monkeypatch.context() as first_release:  # its version had no third part, and it took the file for cp1252
+        first_release.setattr(reader, "digest", lambda parts, options, _: digest(parts, options))
+        first_release.setattr(text_module, "choose_encoding", lambda *_: "cp1252")
+        run(IngestTablesOperator, source=files)
+        run(SampleDataOperator, source=files)
+    om.edit("bucket.a.csv", "iloœæ", description="Mine")
+    for operator in (IngestTablesOperator, SampleDataOperator):
+        assert "unchanged" not in counts(run(operator, source=files))
+    assert om.part("bucket.a.csv", "ilość")["description"] == "Mine"
+    assert om.sample("bucket.a.csv")["rows"][0] == ["1", "Łódź"]
+
+
 def test_a_tag_on_an_unsplit_column_covers_all_that_it_held(datalake_table, files, bucket, om):
     (bucket / "a.csv").write_text("id;name\n1;x\n")
     datalake_table("a.csv", column("id;name", "STRING", tags=[label("PII.Sensitive")]))
     run(IngestTablesOperator, source=files)
     assert [om.tags("bucket.a.csv", name) for name in ("id", "name")] == [["PII.Sensitive"]] * 2
+
+
+def test_a_column_that_held_whole_lines_hands_its_curation_on(files, bucket, om):
+    (bucket / "a.csv").write_text("id pay\n1 5\n2 6\n")
+    run(IngestTablesOperator, source=replace(files, delimiter=","))
+    om.tag("bucket.a.csv", "PII.Sensitive", "id pay")
+    run(IngestTablesOperator, source=replace(files, delimiter=" "))
+    assert [om.tags("bucket.a.csv", name) for name in ("id", "pay")] == [["PII.Sensitive"]] * 2
 
 
 @pytest.mark.parametrize("header", ["Email", " email "])

@@ -85,6 +85,33 @@ def test_any_tree_in_any_order_lands_as_it_is(glossary, seed):
     assert glossary.paths() == sorted(".".join(path) for path in paths[1:])
 
 
+@pytest.mark.parametrize("parent", ["1.2 Sales", "<G>.Top.1.2 Sales", "Top.1.2 Sales", '"<G>.Top.""1.2 Sales"""'])
+def test_a_dot_in_a_parents_name_needs_no_quotes(glossary, parent):
+    glossary.load(f"parent,name,relatedTerms\n{parent},Net,\nTop,1.2 Sales,\n,Top,\n,v2.0,\n<G>.v2.0,Gross,{parent}\n")
+    assert {'Top."1.2 Sales".Net', '"v2.0".Gross'} < set(glossary.paths())
+    assert glossary.related('"v2.0".Gross') == ["1.2 Sales"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "words"),
+    [
+        *((column, "a\0b", "NUL") for column in ("description", "displayName", "synonyms", "color", "extension")),
+        ("synonyms", "a::b", "a synonym must"),
+        ("synonyms", "x" * 257, "a synonym must"),
+        ("references", "Wiki;https://example.com/a|b", "references must"),
+    ],
+)
+def test_what_the_server_would_refuse_is_found_before_any_write(glossary, proxy, column, cell, words):
+    message = glossary.refusal(f"name,{column}\nFirst,\nSecond,{cell}\n").message
+    assert ("line 3" in message, words in message, proxy.writes) == (True, True, [])
+
+
+@pytest.mark.parametrize(("terms", "root", "words"), [(2000, "", "limit of 50 levels"), (45, "Nobody", "has no place")])
+def test_a_long_chain_of_parents_is_refused(glossary, terms, root, words):
+    rows = "".join(f"t{n + 1},t{n}\n" for n in range(terms))
+    assert words in glossary.refusal(f"parent,name\n{rows}{root},t{terms}\n").message
+
+
 def test_a_parent_in_another_glossary_is_moved_only_on_request(glossary):
     text = "parent,name\n,Sales\nOld.Sales,Net\n"
     assert (

@@ -322,7 +322,7 @@ def test_a_tag_that_returns_removes_the_rows_posted_meanwhile(om, failing, passi
 
 
 def test_the_mean_of_numbers_read_as_text_is_not_that_of_their_lengths(om, files, bucket):
-    key = csv_table(bucket, files, "id,price,word\n1,500,a\n2,N/A,bb\n3,700,ccc\n")
+    key = csv_table(bucket, files, "id,price,word\n1,500,a\n2,free,bb\n3,700,ccc\n")
     for column in ("price", "word"):
         make_test(om, key, "mean", "columnValueMeanToBeBetween", column, maxValueForMeanInCol=100)
     assert "price.mean: Aborted: the column is STRING but" in fails(QualityTestsOperator, source=files).message

@@ -26,7 +26,7 @@ def lakehouse():
         catalog.create_table(("교통", name), ROWS.schema).append(ROWS)
     bucket = boto3.resource("s3", endpoint_url=stack_setting("S3_ENDPOINT")).Bucket("open-data")
     bucket.create()
-    bucket.put_object(Key="datasource/trips.csv", Body="역명,승차\n시청,1520\n".encode("cp949"))
+    bucket.put_object(Key="datasource/trips.csv", Body="역명,승차\n시청,1520\n서울역,3480\n".encode("cp949"))
     return [f"교통.{name}" for name in TABLES]
 
 

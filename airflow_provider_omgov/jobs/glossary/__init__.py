@@ -15,10 +15,13 @@ from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.selector import is_named
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.glossaries import Relation, Term
 from airflow_provider_omgov.openmetadata.server import Server
 
 _KIND = "glossaryTerm"
+_MOST_ERRORS = 100
 _RELATING = threading.Lock()
 """A relation shows on both its terms, so the second must see what the first wrote."""
 
@@ -77,6 +80,9 @@ def _check(
     by_name = {names.split(fqn)[-1].casefold(): fqn for fqn in stored}
     errors = []
     for row in rows:
+        if len(errors) == _MOST_ERRORS:  # each searches all names for a hint
+            errors.append((row, f"this line and the rest were not checked, after {_MOST_ERRORS} errors"))
+            break
         try:
             fqn = tree.place(row)
             if first_lines.setdefault(fqn, row.line) != row.line:
@@ -87,11 +93,13 @@ def _check(
         except ConfigurationError as error:
             errors.append((row, str(error).removesuffix(".").removesuffix("; nothing was written")))
     # A relation stands while either of its terms lists it.
+    listed = {(fqn, it.fqn) for fqn, values in declared.items() for it in values.fields.get("relations", ())}
     for fqn, values in declared.items():
         for relation in values.fields.get("relations", ()):
             back = declared[relation.fqn].fields.get("relations") if relation.fqn in declared else None
-            if back is not None and relation.type == "relatedTo" and all(it.fqn != fqn for it in back):
+            if back is not None and relation.type == "relatedTo" and (relation.fqn, fqn) not in listed:
                 back.append(Relation(fqn=fqn))
+                listed.add((relation.fqn, fqn))
     return declared, errors
 
 
@@ -101,7 +109,7 @@ def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, 
     while waiting:
         fqn = waiting.pop()
         needs = {names.join(*names.split(fqn)[:-1]), *(it.fqn for it in declared[fqn].fields.get("relations", ()))}
-        waiting += (more := (needs & declared.keys()) - stored.keys() - found)
+        waiting += (more := {it for it in needs if it in declared and it not in stored and it not in found})
         found |= more
     return [fqn for fqn in declared if fqn in found]
 
@@ -110,7 +118,12 @@ def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> St
     """The first write notes what it says, so that a person's edit of it is known for one from the start."""
     first = {name: value for name, value in values.fields.items() if name in ("display_name", "description")}
     merge(draft := term.clone(), Values(first), owner=owner, force=True)
-    return Step([Change(term.fqn, "created", kind=_KIND)], partial(server.glossaries.create, draft), counted=False)
+    return Step(
+        [Change(term.fqn, "created", kind=_KIND)],
+        partial(server.glossaries.create, draft),
+        counted=False,
+        drafts=lambda: [draft_of(Label.automated(term.fqn, "Glossary"))],
+    )
 
 
 def _plan_term(

@@ -13,10 +13,14 @@ from airflow_provider_omgov.jobs.glossary.tree import Tree
 from airflow_provider_omgov.jobs.tagging import labels_for
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, Relation
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.readers.csv.records import split_lines
+
+_URL = re.compile(r'https?://[\w.:-]+([/?#][^\s"<>\\^`{|}]*)?')
+"""Java refuses these characters in a URI."""
 
 
 @dataclass
@@ -35,7 +39,7 @@ class ValueReader:
         self._columns: dict[str, tuple[str, Callable[[str], Any]]] = {
             "displayName": ("display_name", str),
             "description": ("description", str),
-            "synonyms": ("synonyms", _items),
+            "synonyms": ("synonyms", _synonyms),
             "relatedTerms": ("relations", lambda cell: [self._relation(item) for item in _items(cell)]),
             "references": ("references", _references),
             "tags": ("tags", cache(lambda cell: labels_for(server, _items(cell)))),
@@ -48,6 +52,8 @@ class ValueReader:
         }
 
     def read(self, row: Row) -> Values:
+        if column := next((column for column, cell in row.cells.items() if "\0" in cell), None):
+            raise ConfigurationError(f"its {column} holds a NUL character, which OpenMetadata cannot store; remove it")
         values = Values()
         for column, (attribute, convert) in self._columns.items():
             if (cell := row.cells.get(column)) and (value := convert(cell)):
@@ -82,9 +88,16 @@ def _items(cell: str) -> list[str]:
     return list(dict.fromkeys(item.strip() for item in cell.split(";") if item.strip()))
 
 
+def _synonyms(cell: str) -> list[str]:
+    """OpenMetadata's schema holds them to the rules for names."""
+    if any(len(item) > names.MAX_LENGTH or re.search("::|[\r\n]", item) for item in _items(cell)):
+        raise ConfigurationError("a synonym must have at most 256 characters, and no :: or line break")
+    return _items(cell)
+
+
 def _references(cell: str) -> list[Reference]:
     items = [item.strip() for item in cell.rstrip("; ").split(";")]
-    if len(items) % 2 or not all(re.fullmatch(r"https?://[\w.:-]+(/\S*)?", url) for url in items[1::2]):
+    if len(items) % 2 or not all(_URL.fullmatch(url) for url in items[1::2]):
         raise ConfigurationError("references must be pairs, as in name;https://example.com;name;https://example.org")
     return [Reference(name=name, endpoint=url) for name, url in zip(items[::2], items[1::2], strict=True)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from airflow_provider_omgov.jobs.columns import child_path, paths_of, walk
+from airflow_provider_omgov.jobs.ingestion.garbling import is_garbled_form
 from airflow_provider_omgov.jobs.tables import field_ids, uuid_of
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
@@ -51,6 +52,11 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
     if len(matched) == len(old_paths):
         return matched
 
+    if not ids and len(old_paths) == len(spec.columns):  # a file that is now read in another encoding
+        for old, (new, column) in zip(old_paths, paths_of(spec.columns), strict=True):
+            if old != new and new not in old_paths and is_garbled_form(names.place(old)[-1], column.name):
+                matched[new] = old
+
     def by_name(siblings: Sequence[ColumnSpec], parent: str) -> None:
         columns = paths_of(siblings, parent)
         old_parent = matched.get(parent, parent)
@@ -61,7 +67,7 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
         }
         # Garbled names count only where they are what is stored: one of them may be another column's real name.
         if (set(former.values()) & free) - set(same.values()):
-            matched.update({new: old for new, old in former.items() if old in free})
+            matched.update({new: old for new, old in former.items() if old in free and new not in matched})
             free.difference_update(matched.values())
         matched.update({new: old for new, old in same.items() if old in free and new not in matched})
         free.difference_update(matched.values())

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_provider_omgov.jobs.measuring.fields import Field, kind_of
-from airflow_provider_omgov.jobs.measuring.readings import plain_forms, readings, trimmed
+from airflow_provider_omgov.jobs.measuring.precision import Precision
+from airflow_provider_omgov.jobs.measuring.readings import exact_number, plain_forms, readings, trimmed
 
 _TYPES = {
     **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
@@ -26,6 +27,7 @@ class Conversion:
         self._database, self._types = database, types
         self._readings = {it: readings("cell", *it) for it in set(types.values())}
         self._misfits = {name: [0] * len(self._readings[it]) for name, it in types.items()}
+        self._precisions = {name: Precision() for name, (kind, _) in types.items() if kind in ("INT", "FLOAT")}
 
     def with_values(self, group: pa.Table) -> pa.Table:
         twins: dict[str, list[pa.Array]] = {}
@@ -43,6 +45,10 @@ class Conversion:
                 odd, *twins[name] = found.slice(index * len(group), len(group)).columns
                 for rank, rescued in enumerate([0, *map(_count, twins[name][1:])]):
                     self._misfits[name][rank] += _count(odd) - rescued
+        for name, precision in self._precisions.items():
+            for twin in twins[name]:
+                if _count(twin):
+                    precision.add(group[name], twin)
         added = {f"{name}_{rank}": twin for name in sorted(twins) for rank, twin in enumerate(twins[name])}
         return pa.table(dict(zip(group.column_names, group.columns, strict=True)) | added)
 
@@ -64,23 +70,46 @@ class Conversion:
 
     def fields(self) -> Iterator[tuple[Field, str | None]]:
         """Each column by the reading that fits it best, with what its cells showed that its type does not say."""
-        for name, (data_type, decimal) in self._types.items():
-            counts, text = self._misfits[name], Field("text", name, name, is_text_cell=True)
-            if not counts:
-                yield text, None
-                continue
-            best = counts.index(fewest := min(counts))
-            if best and counts.count(fewest) > 1:
-                yield text, "could have the day or the month first, so it is read as text"
-                continue
-            kind = self._readings[data_type, decimal][best][0]
-            value, misfit = f"coalesce({name}_0, {name}_{best})" if best else f"{name}_0", None
-            note = f"is {data_type} but holds fractions" if kind != data_type else None
-            if fewest:
-                misfit = f"(CASE WHEN {_is_misfit(name, value)} THEN {name} END)"
-                note = f"has {fewest} value(s) that are not {data_type}"
-            value = f"nullif({value}, 'NaN'::DOUBLE)" if kind == "FLOAT" else value
-            yield Field(kind_of(kind), name, value, misfit, is_text_cell=True), note
+        for name, (data_type, _) in self._types.items():
+            if not self._misfits[name]:
+                yield Field("text", name, name, is_text_cell=True), None
+            else:
+                yield self._moments(name) if data_type == "DATETIME" else self._values(name)
+
+    def _values(self, name: str) -> tuple[Field, str | None]:
+        (data_type, decimal), counts = self._types[name], self._misfits[name]
+        best = counts.index(min(counts))
+        kind = self._readings[data_type, decimal][best][0]
+        read = f"coalesce({name}_0, {name}_{best})"
+        value = read if best else f"{name}_0"
+        if kind == "FLOAT":
+            value = f"nullif({value}, 'NaN'::DOUBLE)"
+            if (scale := self._precisions[name].scale) is not None:
+                value = f"(CASE WHEN {value} IS NOT NULL THEN {exact_number(name, decimal, scale)} END)"
+        note = f"is {data_type} but holds fractions" if kind != data_type else None
+        return self._field(name, kind, read, value, counts[best], note)
+
+    def _moments(self, name: str) -> tuple[Field, str | None]:
+        """Dates whose century or order would be a guess are read as text."""
+        *counts, with_short_years = self._misfits[name]
+        best, short_years = counts.index(min(counts)), counts[0] - with_short_years
+        read = f"coalesce({name}_0, {name}_{best}, {name}_{len(counts)})"
+        if short_years:
+            doubt = "has years with no century"
+        elif best and counts.count(counts[best]) > 1:
+            doubt = "could have the day or the month first"
+        else:
+            return self._field(name, "DATETIME", read, read if best else f"{name}_0", counts[best], None)
+        text = f"(CASE WHEN {read} IS NOT NULL THEN {name} END)"
+        return self._field(name, "STRING", read, text, counts[best] - short_years, f"{doubt}, so it is read as text")
+
+    def _field(
+        self, name: str, kind: str, read: str, value: str, misfits: int, note: str | None
+    ) -> tuple[Field, str | None]:
+        """`read` is NULL where a cell is blank or does not fit, which `misfits` cells do not."""
+        misfit = f"(CASE WHEN {_is_misfit(name, read)} THEN {name} END)" if misfits else None
+        note = f"has {misfits} value(s) that are not {self._types[name][0]}" if misfits else note
+        return Field(kind_of(kind), name, value, misfit, is_text_cell=True), note
 
 
 def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None:

@@ -12,12 +12,16 @@ _PLAIN_FLOAT = {".": rf"{_PLAIN_INTEGER}(\.\d+)?", ",": _PLAIN_INTEGER}
 _PLAIN_DATE, _PLAIN_CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d:\d\d(\.\d+)?"
 _PLAIN_MOMENT = f"{_PLAIN_DATE}({_PLAIN_CLOCK})?"
 _YEAR_FIRST = ("%Y-%m-%d",)
-_NAMED_MONTH = ("%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y")
+_NAMED_MONTH = ("%d-%b-%Y", "%b-%d-%Y")
+_NO_CENTURY = ("%d-%m-%y", "%m-%d-%y", "%d-%b-%y")
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
 
 
 def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
-    """Each one's type and expression, the likeliest first. Of a date's three, the last two rival each other."""
+    """Each reading's type and expression, the likeliest first.
+
+    A date has four: in no doubt, day first, month first, and with a year of two digits, whose value is only a guess.
+    """
     match data_type:
         case "INT":
             return [("INT", _integer(cell, decimal)), ("FLOAT", _float(cell, decimal))]
@@ -28,8 +32,9 @@ def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
         case "TIME":
             return [("TIME", f"try_strptime({_clock(trimmed(cell))}, {list(_CLOCKS)})::TIME")]
         case "DATETIME":
-            orders = ((), ("%d-%m-%y", "%d-%m-%Y"), ("%m-%d-%y", "%m-%d-%Y"))
-            return [("DATETIME", _moment(cell, order)) for order in orders]
+            orders = ((), ("%d-%m-%Y",), ("%m-%d-%Y",))
+            moments = [*(_moment(cell, (*order, *_NAMED_MONTH)) for order in orders), _moment(cell, _NO_CENTURY, False)]
+            return [("DATETIME", moment) for moment in moments]
     return []
 
 
@@ -47,6 +52,17 @@ def trimmed(cell: str) -> str:
     return rf"regexp_replace({cell}, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 
 
+def exact_number(cell: str, decimal: str, scale: int) -> str:
+    """A cell that reads as a finite FLOAT, with all its digits."""
+    return f"try_cast({_bare_number(cell, decimal)} AS DECIMAL(38, {scale}))"
+
+
+def _bare_number(cell: str, decimal: str) -> str:
+    """With no marks between thousands, and a point for a decimal mark."""
+    digits = rf"regexp_replace({cell}, '[^\w+{decimal}\x{{2212}}-]', '', 'g')"
+    return f"translate({digits}, ',\u2212', '.-')"
+
+
 def _whole(decimal: str) -> str:
     """No leading zeros: those make a code."""
     thousands = "," if decimal == "." else ". "
@@ -54,11 +70,10 @@ def _whole(decimal: str) -> str:
 
 
 def _number(cell: str, decimal: str, plain: str, usual: str, kind: str) -> str:
-    digits = rf"regexp_replace({trimmed(cell)}, '[^\w+{decimal}\x{{2212}}-]', '', 'g')"
     return (
         f"CASE WHEN regexp_full_match({cell}, '{plain}') THEN try_cast({cell} AS {kind}) "  # the quick way
         rf"WHEN regexp_full_match({trimmed(cell)}, '(?i)[-+\x{{2212}}]?({usual})') "
-        f"THEN try_cast(translate({digits}, ',\u2212', '.-') AS {kind}) END"
+        f"THEN try_cast({_bare_number(cell, decimal)} AS {kind}) END"
     )
 
 
@@ -77,7 +92,7 @@ def _clock(text: str) -> str:
     return rf"regexp_replace({bare}, '[.,](\d{{1,6}})\d*', '.\1')"
 
 
-def _moment(cell: str, order: tuple[str, ...]) -> str:
+def _moment(cell: str, dates: tuple[str, ...], has_century: bool = True) -> str:
     """In UTC, which a cell with no offset is taken to be in."""
     clock = rf"regexp_extract({trimmed(cell)}, '(?i)[T ](\d\d?:.*)$', 1)"
     date = rf"regexp_replace({trimmed(cell)}, '(?i)[T ]\d\d?:.*$', '')"
@@ -88,13 +103,12 @@ def _moment(cell: str, order: tuple[str, ...]) -> str:
     offset = rf"regexp_extract({clock}, '[-+].*')"
     shift = f"if({offset} = '', INTERVAL 0 HOUR, try_strptime({offset}, '%z')::TIMESTAMP - TIMESTAMP '1900-01-01')"
 
-    def parsed(dates: tuple[str, ...]) -> str:
-        return (
-            f"try_strptime({text}, {[f'{day}_{time}' for day, time in product(dates, _CLOCKS)]})::TIMESTAMP + {shift}"
-        )
+    def parsed(days: tuple[str, ...]) -> str:
+        return f"try_strptime({text}, {[f'{day}_{time}' for day, time in product(days, _CLOCKS)]})::TIMESTAMP + {shift}"
 
     return (
         f"CASE WHEN regexp_full_match({cell}, '{_PLAIN_MOMENT}') THEN try_cast({cell} AS TIMESTAMP) "
         rf"WHEN regexp_matches({cell}, '^[\s\pZ]*\d{{4}}') THEN {parsed(_YEAR_FIRST)} "
-        f"ELSE {parsed((*order, *_NAMED_MONTH))} END"
+        # DuckDB's %Y would take 65 for the year 65.
+        rf"WHEN regexp_matches({date}, '\d{{4}}') = {has_century} THEN {parsed(dates)} END"
     )

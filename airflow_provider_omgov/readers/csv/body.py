@@ -1,17 +1,19 @@
 """The rows below the header: which are data, which are notes, and which are broken."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from airflow_provider_omgov.readers.csv.limits import NOTE_LINES, UnreadableError
+from airflow_provider_omgov.readers.csv.limits import (
+    NOTE_LINES,
+    SKIPPED_LINE_CHARACTERS,
+    SKIPPED_LINES,
+    UnreadableError,
+)
+from airflow_provider_omgov.readers.csv.notes import Verdict, is_comment, is_marked, judge
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import QUOTING_HELP, Record, extent, is_blank
 from airflow_provider_omgov.readers.csv.totals import says_total
-
-# How notes start: a sign, a footnote's number, or a label such as "Source:".
-NOTE_START = re.compile(r"\s*([#*※©†]|\(?\d+\) |\(\d+ rows?\b|[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,52 +34,68 @@ class Body:
     def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
         """Rows of exactly `width` cells. `tally` counts all that is left out or filled in."""
         footer = self.options.footer_lines
-        held: deque[Record] = deque()  # notes, unless more data follows
-        after_gap = False
+        held: deque[tuple[Record, Verdict]] = deque()  # notes, unless more data follows
+        is_apart, skipped, cost = False, 0, 0
         for record in records:
-            if is_blank(record.cells):
-                tally["blank or comment line" if self.options.comment else "blank line"] += 1
-                after_gap = True
+            if reason := self._why_skipped(record.cells):
+                tally[reason] += 1
+                is_apart, skipped = reason != "repeated header", skipped + 1
+                cost += 1 + (len(record.cells) + len("".join(record.cells))) // SKIPPED_LINE_CHARACTERS
+                if cost > SKIPPED_LINES + 10 * (record.line - skipped):
+                    raise UnreadableError(
+                        f"passes the limit of {SKIPPED_LINES:,} blank lines, comments and repeated headers; "
+                        "remove them, or exclude the file",
+                        record.line,
+                    )
                 continue
-            if self._is_header(record.cells):
-                tally["repeated header"] += 1
-                continue
-            held.append(record)
             if footer is None:
-                keep = NOTE_LINES if self._is_note(record.cells, after_gap or len(held) > 1) else 0
+                verdict = self._judge(record.cells, 2 if held and held[-1][1] is Verdict.NOTE else is_apart)
+                keep = 0 if verdict is Verdict.ROW else NOTE_LINES
             else:
-                keep = footer
+                verdict, keep = Verdict.NOTE, footer
+            held.append((record, verdict))
             while len(held) > keep:
-                yield self._checked(held.popleft(), tally)
-            after_gap = False
-        if not is_cut:
-            tally["note line"] += len(held)
+                yield self._checked(held.popleft()[0], tally)
+            is_apart = False
+        if is_cut:
+            return
+        for index, (record, verdict) in enumerate(held):
+            if verdict is Verdict.EITHER:
+                raise UnreadableError(
+                    f"may be a note or a row of data; set footer_lines={len(held) - index} to leave it out, "
+                    "or footer_lines=0 to keep it",
+                    record.line,
+                )
+        tally["note line"] += len(held)
 
     def is_ordinary(self, cells: list[str]) -> bool:
         """Whether `rows` would pass it on at once and count nothing, if it came right after another row."""
-        is_odd = is_blank(cells) or self._is_header(cells) or self._is_note(cells, False)
+        is_odd = is_blank(cells) or self._why_skipped(cells) or self._judge(cells, 0) is not Verdict.ROW
         return not is_odd and extent(cells) <= self.width and len(cells) >= self.required
+
+    def _why_skipped(self, cells: list[str]) -> str | None:
+        if self.required > 1 and not self.options.pad_rows and is_comment(cells):
+            return "comment line"
+        if not is_blank(cells):
+            return "repeated header" if self._is_header(cells) else None
+        if cells == [""] and self.width == 1:  # written as "", which is how a row of one null differs from no row
+            return None
+        return "blank or comment line" if self.options.comment else "blank line"
 
     def _is_header(self, cells: list[str]) -> bool:
         """Files joined end to end repeat it, each with its byte-order mark."""
         header = self.header
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
-    def _is_note(self, cells: list[str], is_apart: bool) -> bool:
+    def _judge(self, cells: list[str], signs: int) -> Verdict:
+        """`signs` is 1 below a blank line, and 2 below a note."""
         if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
-            return True
-        filled = extent(cells)
-        is_misfit = filled > self.width or (len(cells) < self.required and not self.options.pad_rows)
-        if filled > 1 and not (is_apart or is_misfit):
-            return False
-        is_marked = not self.starts_like_note and bool(NOTE_START.match(cells[0]))
-        words = len(cells[0].split())
-        if self.width == 1:
-            return is_apart and is_marked
-        if filled > 1:
-            return is_marked or (is_apart and is_misfit and words > 2)
-        stands_out = self.starts_with_value and words > 1 and any(map(str.isalpha, cells[0]))
-        return is_marked or stands_out or (is_apart and is_misfit) or ((is_apart or is_misfit) and words > 2)
+            return Verdict.NOTE
+        is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
+        if self.width == 1 and not is_misfit:  # any text can be a row there
+            return Verdict.NOTE if signs and is_marked(cells[0]) and not self.starts_like_note else Verdict.ROW
+        stands_out = self.starts_with_value and " " in cells[0].strip() and any(map(str.isalpha, cells[0]))
+        return judge(cells, is_misfit=is_misfit, signs=signs + stands_out, trusts_marks=not self.starts_like_note)
 
     def _checked(self, record: Record, tally: Counter[str]) -> Record:
         line, cells = record

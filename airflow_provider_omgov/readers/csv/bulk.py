@@ -44,7 +44,8 @@ class Bulk:
     def _read(self, block: str) -> tuple[int, list[pa.RecordBatch]]:
         """How many characters were read, and their rows."""
         dialect, width = self._dialect, self._body.width
-        has_marks = any(mark and mark in block for mark in (dialect.escape, dialect.comment, dialect.fence))
+        marks = (dialect.escape, "\\" * dialect.backslashed, dialect.comment, dialect.fence)
+        has_marks = any(mark and mark in block for mark in marks)
         if has_marks or len(block) > CELL_CHARACTERS or block[0] in "\ufeff\r\n":
             return 0, []
         data = block.encode()
@@ -72,9 +73,9 @@ class Bulk:
             return 0, []
         if may_be_total([column[-1].as_py() or "" for column in table.columns]):  # the file's last row, perhaps
             return 0, []
-        for index in range(len(names), width):
-            table = table.append_column(str(index), pa.nulls(len(table), pa.string()))
-        return len(block) - len(rest.decode()), table.select(range(width)).to_batches()
+        columns = (table.columns + [pa.nulls(len(table), pa.string())] * (width - len(names)))[:width]
+        rows = pa.table(columns, [str(index) for index in range(width)])
+        return len(block) - len(rest.decode()), rows.to_batches()
 
     def _doubtful(self, table: pa.Table) -> pa.Table:
         """A few rows, among which is every one that is not ordinary."""
@@ -87,8 +88,9 @@ class Bulk:
         # Blank rows and notes have nothing after their first cell.
         empty = pa.repeat(True, len(table))
         for column in columns[1 if body.width > 1 else 0 : body.width]:
-            if pc.any(empty).as_py():
-                empty = pc.and_not(empty, _holds(column, _VISIBLE))
+            if not pc.any(empty).as_py():
+                break
+            empty = pc.and_not(empty, _holds(column, _VISIBLE))
         for doubt in doubts:
             empty = pc.or_(empty, doubt)
         return table.filter(empty)

@@ -1,16 +1,20 @@
 """Which delimiter and quotes a file uses."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, pairwise
 
-from airflow_provider_omgov.readers.csv.limits import PROBE_ROWS, UnreadableError
+from airflow_provider_omgov.readers.csv.limits import HEAD_ROWS, PROBE_ROWS, UnreadableError
 from airflow_provider_omgov.readers.csv.options import Options
-from airflow_provider_omgov.readers.csv.records import Dialect, Record, extent, is_blank, read_records
+from airflow_provider_omgov.readers.csv.records import Dialect, Record, extent, is_blank, read_records, split_lines
 from airflow_provider_omgov.readers.csv.text import Text
+from airflow_provider_omgov.readers.csv.types import kind_of
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
+_RARE_DELIMITERS = "^~:#\xa6"
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,15 @@ class Probe:
     """Without the fields that are empty at the end of every row."""
     fields: int
     """With them."""
+    start_quoted: list[bool]
+    """Whether each of the first two lines starts with a double quote."""
+    is_contested: bool = False
+    """Another delimiter splits every line too."""
 
     def fits(self, record: Record) -> bool:
         return len(record.cells) >= self.width and extent(record.cells) <= self.fields
 
-    @property
+    @cached_property
     def fitting(self) -> list[int]:
         return [index for index, record in enumerate(self.records) if len(record.cells) > 1 and self.fits(record)]
 
@@ -68,15 +76,14 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
         except UnreadableError as refusal:
             refusals.append(refusal)
     if tables := [probe for probe in probes if probe.is_table]:
-        return _best(tables, usual)
+        best = _best(tables, usual)
+        rivals = (probe for probe in tables if probe is not best)
+        return replace(best, is_contested=any(all(len(cells) > 1 for _, cells in it.records) for it in rivals))
     if refusals or not probes:
         raise refusals[0] if refusals else UnreadableError("announces the quote or escape as its delimiter", 1)
     single = next((probe for probe in probes if probe.dialect.delimiter == usual), probes[0])
-    if not given and _is_wrapped(single.records):
-        raise UnreadableError(
-            "and the rest are quoted as whole lines; save the file again, or set delimiter to read it as one column",
-            single.records[0].line,
-        )
+    if not given:
+        _refuse_unsplit(single.records)
     return replace(single, width=1, fields=1)
 
 
@@ -110,18 +117,39 @@ def _best(tables: list[Probe], usual: str) -> Probe:
 def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | None, first_line: int) -> Probe:
     quote = '"' if options.quote is None else options.quote
     dialect = Dialect(delimiter, quote, options.escape, options.comment, fence=fence)
+    if quote == '"' and not options.escape and _escapes_quotes(text, dialect, first_line):
+        dialect = replace(dialect, backslashed=True)
     probe = _probe(text, dialect, first_line)
+    if delimiter == " " and probe.share < 1:  # columns that are lined up have runs of spaces between them
+        return max(probe, _probe(text, replace(dialect, spaced=True), first_line), key=lambda it: it.share)
     cells = [cell for record in probe.records for cell in record.cells]
     # One column of prose has a space after each comma too, but none in its name.
     is_telling = probe.fitting[:1] == [0] or (quote and any(cell.startswith(f" {quote}") for cell in cells))
     following = [cell for index in probe.fitting for cell in probe.records[index].cells[1:] if cell]
     if is_telling and following and all(cell.startswith(" ") for cell in following):
-        return _probe(text, replace(dialect, spaced=True), first_line)
+        probe = _probe(text, replace(dialect, spaced=True), first_line)
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
-        names = [cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell]
-        if all(len(name) > 2 and name[0] == name[-1] == "'" for name in names):
-            return _probe(text, replace(dialect, quote="'"), first_line)
+        texts = [
+            cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell and not kind_of(cell)
+        ]
+        if texts and all(len(cell) > 2 and cell[0] == cell[-1] == "'" for cell in texts):
+            return _probe(text, replace(probe.dialect, quote="'"), first_line)
     return probe
+
+
+def _escapes_quotes(text: Text, dialect: Dialect, first_line: int) -> bool:
+    """Whether the head's rows come out more even if a backslash escapes quotes, and it has no other backslashes."""
+
+    def lengths(dialect: Dialect) -> float:
+        records = read_records(text.head_lines(), dialect, first_line=first_line, is_cut=text.is_cut)
+        try:
+            return len({len(cells) for _, cells in islice(records, HEAD_ROWS)})
+        except UnreadableError:
+            return math.inf
+
+    if b'\\"' not in text.head or b"\\" in re.sub(rb"""\\["'\\]""", b"", text.head):
+        return False
+    return lengths(replace(dialect, backslashed=True)) < lengths(dialect)
 
 
 def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
@@ -141,12 +169,29 @@ def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
         gap = blank
     if not records:
         raise UnreadableError(f"has no header or rows from line {first_line} on; check header_line, or exclude it")
+    start_quoted = [line[:1] == '"' for line in islice(text.head_lines(), records[0].line - 1, records[0].line + 1)]
     counts = Counter(len(cells) for _, cells in records if len(cells) > 1)
     fields = max(counts, key=lambda length: (counts[length], length), default=1)
     width = max(extent(cells) for _, cells in records if len(cells) == fields)
-    return Probe(dialect, first_line, records, after_gap, width, fields)
+    return Probe(dialect, first_line, records, after_gap, width, fields, start_quoted)
 
 
-def _is_wrapped(records: list[Record]) -> bool:
-    """As a spreadsheet saves a file that it had opened with the wrong delimiter."""
-    return any(all(len(cells) == 1 and mark in cells[0] for _, cells in records) for mark in DELIMITERS)
+def _refuse_unsplit(records: list[Record]) -> None:
+    """Refuse one column whose lines, the header too, would all split into the same number of cells."""
+    lines = [cells[0].strip() for _, cells in records]
+    for mark in (*DELIMITERS, *_RARE_DELIMITERS, " "):
+        rows = list(split_lines((" ".join(line.splitlines()) for line in lines), delimiter=mark, skipinitialspace=True))
+        if len(rows[0]) < 2 or any(len(cells) != len(rows[0]) for cells in rows):
+            continue
+        if mark in DELIMITERS:  # as a spreadsheet saves a file that it had opened with the wrong delimiter
+            raise UnreadableError(
+                "and the rest are quoted as whole lines; save the file again, or set delimiter to keep one column",
+                records[0].line,
+            )
+        # Names and times hold spaces and colons too, so there a column of numbers or dates must come of it.
+        has_values = any(all(map(kind_of, column)) for column in zip(*rows[1:], strict=True))
+        if len(rows) > 1 and not kind_of(lines[-1]) and (has_values or mark not in " :" or len(rows[0]) > 2):
+            raise UnreadableError(
+                f'and the rest split evenly by "{mark}"; set delimiter="{mark}", or delimiter="," if it is one column',
+                records[0].line,
+            )

@@ -10,14 +10,15 @@ from typing import IO
 
 import pyarrow as pa
 
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ContentError, SourceError
 from airflow_provider_omgov.readers.csv.batches import as_batches, as_text
-from airflow_provider_omgov.readers.csv.body import NOTE_START, Body
+from airflow_provider_omgov.readers.csv.body import Body
 from airflow_provider_omgov.readers.csv.bulk import Bulk
 from airflow_provider_omgov.readers.csv.dialects import DELIMITERS, Probe, find_dialect
-from airflow_provider_omgov.readers.csv.header import column_kind, find_header
-from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_ROWS, UnreadableError
+from airflow_provider_omgov.readers.csv.header import NO_HEADER, column_kind, find_header
+from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
 from airflow_provider_omgov.readers.csv.names import column_names, connector_names
+from airflow_provider_omgov.readers.csv.notes import is_comment, is_marked
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import Record, extent, read_records
 from airflow_provider_omgov.readers.csv.text import Lines, Text
@@ -45,7 +46,11 @@ class CsvFile:
             self._header = self._choose_header(probe)
             self._first_line = self._header.line or probe.first_line
             self._titles = probe.first_line - 1 + sum(record.line < self._header.line for record in probe.records)
-            below = [record for record in probe.records if record.line > self._header.line]
+            below = [
+                it
+                for it in probe.records
+                if it.line > self._header.line and not (probe.width > 1 and is_comment(it.cells))
+            ]
             self._units = find_units(below, options.unit_lines) if self._header.line else []
             self._has_total = False
             self._survey(probe)
@@ -66,7 +71,7 @@ class CsvFile:
             return find_header(probe, self._options.unit_lines)
         if line and probe.records[0].line != line:
             raise UnreadableError("is blank; header_line must be the header's line, counted from 1", line)
-        return probe.records[0] if line else Record(0, [])
+        return probe.records[0] if line else NO_HEADER
 
     def _survey(self, probe: Probe) -> None:
         """Read the head's rows, for each column's cells and the unnamed columns that hold values."""
@@ -83,33 +88,34 @@ class CsvFile:
             width=width,
             required=named,
             starts_with_value=column_kind(firsts[:-1]) is not None,
-            starts_like_note=2 * sum(bool(NOTE_START.match(cell)) for cell in firsts) > len(firsts),
+            starts_like_note=2 * sum(map(is_marked, firsts)) > len(firsts),
             has_total_rows=any(says_total(cell) and kind_of(below) for cell, below in pairwise(firsts)),
             options=self._options,
         )
         self.tally: Counter[str] = Counter()
-        head = pa.Table.from_batches(as_batches(self._head_blocks(), width))[:HEAD_ROWS]
-        self.is_whole = not self._text.is_cut and len(head) < HEAD_ROWS
+        most = min(HEAD_ROWS, HEAD_CELLS // width)
+        head = pa.Table.from_batches(as_batches(self._head_blocks(most), width))[:most]
+        self.is_whole = not self._text.is_cut and len(head) < most
         if self._text.is_cut and not len(head):
             raise UnreadableError(f"has no whole row within the limit of {HEAD_BYTES >> 20} MiB; exclude the file")
 
-        while width > (len(given) or named) and not "".join(as_text(head[width - 1].unique())).strip():
+        while width > (len(given) or named) and not "".join(as_text(head[width - 1].drop_null())).strip():
             width -= 1
         self._body = replace(self._body, width=width)
         self.head = head.select(range(width))
         self.names = column_names(given or (self._written_header() + [""] * width)[:width])
 
-    def _head_blocks(self) -> Iterator[list[str] | pa.RecordBatch]:
+    def _head_blocks(self, most: int) -> Iterator[list[str] | pa.RecordBatch]:
         count = 0
         for found in self._blocks(self._text.head_lines(), is_cut=self._text.is_cut):
             yield found
-            if (count := count + (1 if isinstance(found, list) else len(found))) >= HEAD_ROWS:
+            if (count := count + (1 if isinstance(found, list) else len(found))) >= most:
                 return
 
     def _written_header(self) -> list[str]:
         """The connector's names keep the spaces after delimiters, so ours do, unless they are quoted."""
         line, cells = self._header
-        if not (line and self.dialect.spaced):
+        if not (line and self.dialect.spaced) or self.dialect.delimiter == " ":
             return cells
         unspaced = replace(self.dialect, spaced=False)
         written = next(read_records(self._text.head_lines(), unspaced, first_line=line, strict=False)).cells
@@ -136,9 +142,9 @@ class CsvFile:
     def resume(self, stream: IO[bytes]) -> "CsvFile":
         """Take the rows from a new stream of this file, with no second survey of its head."""
         with self._named():
-            text = Text(stream, self._text.encoding)
-            if (text.head, text.is_cut) != (self._text.head, self._text.is_cut):
-                raise UnreadableError("changed while it was read; run again")
+            text = Text(stream, self._options.encoding)
+        if (text.head, text.is_cut) != (self._text.head, self._text.is_cut):
+            raise SourceError(f"{self.name}: changed while it was read; run again")
         self._text = text
         return self
 
@@ -197,6 +203,7 @@ class CsvFile:
             DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter)) if len(self.names) > 1 else "one column",
             dialect.fence and "inside a Markdown fence",
             dialect.quote == "'" and "single quotes",
+            dialect.backslashed and "quotes escaped with a backslash",
             dialect.spaced and "spaces after delimiters",
             f"header on line {self._header.line}" if self._header.line else "no header",
             left_out and f"left out {left_out}",
@@ -210,7 +217,7 @@ class CsvFile:
         try:
             yield
         except UnreadableError as error:
-            raise SourceError(f"{self.name}: {error}") from None
+            raise ContentError(f"{self.name}: {error}") from None
 
 
 def _counted(count: int, noun: str) -> str:

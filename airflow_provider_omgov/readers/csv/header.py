@@ -5,14 +5,18 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from airflow_provider_omgov.readers.csv.body import NOTE_START
 from airflow_provider_omgov.readers.csv.dialects import Probe
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 from airflow_provider_omgov.readers.csv.records import Record, extent
-from airflow_provider_omgov.readers.csv.types import NO_VALUE, kind_of
+from airflow_provider_omgov.readers.csv.types import NO_VALUE, kind_of, number_of
 from airflow_provider_omgov.readers.csv.units import names_units
 from airflow_provider_omgov.readers.detection import kind_of_column
 
+NO_HEADER = Record(0, [])
+_LABEL = re.compile(r"\s*([#*※©†]|\(?\d+\) |[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
+"""How titles often start, as in `Period: 2024`."""
+_HEADER_ROWS = 5
+"""A header this near the top makes the rows above it doubtful."""
 _YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
 
 
@@ -37,7 +41,12 @@ class _Evidence:
 
 
 def find_header(probe: Probe, unit_lines: int | None) -> Record:
+    """`NO_HEADER` for a file that plainly starts with data."""
     records = probe.records
+    if _is_plainly_data(probe):
+        return NO_HEADER
+    if _lacks_row_names(probe):
+        return Record(records[0].line, ["", *records[0].cells])
     index = next((i for i in range(len(records)) if not _is_title(probe, i)), 0)
     evidence = _weigh(probe, index)
     if evidence.is_data:  # then the rows above it may be sparse data too, under a header with many blank names
@@ -62,6 +71,41 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
     if unit_lines is None and index + 2 < len(records) and _has_rival(probe, index, evidence):
         raise _either(records[index], records[index + 1], "unit_lines=1 if the second only adds to the first")
     return records[index]
+
+
+def _is_plainly_data(probe: Probe) -> bool:
+    """Whether the first row is like the rows below it in some columns, and unlike them in none."""
+    if (
+        len(probe.records) < 2
+        or not probe.fits(probe.records[0])
+        or _is_title(probe, 0)
+        or probe.start_quoted == [True, False]
+    ):
+        return False
+    if probe.is_contested:  # only a header would show which delimiter is meant
+        return False
+    first, *others = (_weigh(probe, index) for index in range(min(len(probe.records), _HEADER_ROWS)))
+    if first.unlike or any(other.is_header for other in others):
+        return False
+    numbers = [number for cell in first.alike if (number := number_of(cell, ".") or number_of(cell, ",")) is not None]
+    # Columns are also named by rising numbers, such as ages or sizes, and pandas numbers them from 0.
+    is_rising = all(a < b for a, b in pairwise(numbers)) and (len(numbers) > 1 or numbers == [0])
+    # A name such as `other` can be one of its column's values too, but hardly a frequent one.
+    counts = Counter(cell.strip() for _, cells in probe.records[1:41] for cell in set(cells))
+    return any(_kind(cell) or counts[cell] > 2 for cell in first.alike) and not (
+        is_rising and len(numbers) == len(first.alike)
+    )
+
+
+def _lacks_row_names(probe: Probe) -> bool:
+    """R quotes its header, and gives no name to a first column that names each row."""
+    header, *rows = (cells for _, cells in probe.records)
+    if not (
+        probe.start_quoted[0] and len(header) > 1 and all(len(it) == len(header) + 1 == probe.width for it in rows)
+    ):
+        return False
+    is_unique = len({cells[0] for cells in rows}) == len(rows) > 1
+    return is_unique and not any(map(_kind, header)) and _weigh(probe, 1).is_data
 
 
 def column_kind(cells: list[str]) -> str | None:
@@ -116,7 +160,7 @@ def _is_title(probe: Probe, index: int) -> bool:
         return bool(following) and (record.cells[0].startswith("# ") or bool(is_apart and " " in record.cells[0]))
     if not probe.fits(record):  # a longer one may be the header of rows that leave out their last cells
         is_apart = bool(following) and (following[0].line in probe.after_gap or _weigh(probe, index + 1).is_header)
-        return len(record.cells) < probe.width or is_apart or bool(NOTE_START.match(record.cells[0]))
+        return len(record.cells) < probe.width or is_apart or bool(_LABEL.match(record.cells[0]))
     if _filled(record) == 1 and probe.width == 2:
         return extent(record.cells) == 1  # pandas leaves the name of its index blank
     numbers = [cell.strip() for cell in record.cells if cell.strip().isdecimal()]
@@ -135,7 +179,7 @@ def _could_be_header(probe: Probe, index: int) -> bool:
     if following.line in probe.after_gap or first.startswith("#"):
         return False
     if _filled(record) > 1:
-        is_labelled_value = _filled(record) == 2 and (NOTE_START.match(first) or kind_of(record.cells[1]))
+        is_labelled_value = _filled(record) == 2 and (_LABEL.match(first) or kind_of(record.cells[1]))
         return not is_labelled_value
     # One column, whose cells hold the delimiter, looks just like a title above a table.
     is_prose = any(cell.startswith(" ") for cell in following.cells[1:])

@@ -1,7 +1,7 @@
 """A source's reading options, checked."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from airflow_provider_omgov.model.csv_source import CsvSource
@@ -15,7 +15,7 @@ TYPES = ("INT", "FLOAT", "BOOLEAN", "DATETIME", "TIME", "STRING")
 class Options:
     """As on `CsvSource`."""
 
-    encoding: str | None = None
+    encoding: tuple[str, ...] = ()
     delimiter: str | None = None
     quote: str | None = None
     escape: str | None = None
@@ -32,7 +32,7 @@ class Options:
     def of(cls, source: CsvSource) -> "Options":
         """A template that renders to nothing leaves its option unset."""
         options = cls(
-            encoding=_encoding(source.encoding),
+            encoding=_encodings(source.encoding),
             delimiter=_character("delimiter", "\t" if source.delimiter in ("\\t", "tab") else source.delimiter),
             quote="" if source.quote == "" else _character("quote", source.quote),
             escape=_character("escape", source.escape),
@@ -56,14 +56,18 @@ class Options:
         return {name: value for name, value in vars(self).items() if value != unset[name]}
 
 
-def _encoding(name: str | None) -> str | None:
-    if not name:
-        return None
+def _encodings(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A form or a template gives a list as text, with commas."""
+    names = given if isinstance(given, list | tuple) else str(given or "").split(",")
+    return tuple(dict.fromkeys(_encoding(name) for it in names if (name := str(it).strip())))
+
+
+def _encoding(name: str) -> str:
     try:
         "a".encode(name)  # unlike a look-up, this also refuses codecs that are not for text
     except (LookupError, TypeError, ValueError):
         raise ConfigurationError(f"encoding={name!r} is not a Python text encoding, such as 'cp949'") from None
-    return codecs.lookup(name).name
+    return codecs.lookup(name).name.removesuffix("-sig")
 
 
 def _character(option: str, value: str | None) -> str | None:

@@ -3,14 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from airflow_provider_omgov.model.csv_source import CsvSource
 from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ContentError
 from airflow_provider_omgov.model.facts import Facts
 from airflow_provider_omgov.model.tables import Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
@@ -24,6 +24,8 @@ from airflow_provider_omgov.readers.stores import File, locate
 log = logging.getLogger(__name__)
 
 _RANGE = HEAD_BYTES + 2**18  # gzip can make data a little longer, and is read ahead in blocks
+_RULES = 2
+"""Part of every table's version. Raise it when an unchanged file may read differently, so that all are read again."""
 
 
 class CsvReader:
@@ -59,7 +61,7 @@ class CsvReader:
         return Listing(tables=[self._ref(key, parts[key]) for key in sorted(parts)], failures=failures, covers=covers)
 
     def _ref(self, key: str, parts: Sequence[File]) -> TableRef:
-        version = digest([(part.key, part.stamp) for part in parts], self._options.given())
+        version = digest([(part.key, part.stamp) for part in parts], self._options.given(), _RULES)
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=tuple(parts))
 
     def describe(self, table: TableRef) -> TableSpec:
@@ -88,25 +90,34 @@ class CsvReader:
     def snapshot(self, table: TableRef) -> Snapshot:
         parts = self._parts(table)
         folders = {part.key.rpartition("/")[0] for part in parts if partition_of(part.key, table.key)}
-        facts = Facts(
-            size=sum(part.size for part in parts),
-            files=len(parts),
-            partitions=len(folders),
-            changed_at=max(part.modified for part in parts) or None,
-        )
         survey = self._survey(table)
-        return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey))
+
+        def facts() -> Facts:
+            newest_first = sorted(parts, key=lambda part: -part.modified)
+            changed_at = next((part.modified for part in newest_first if self._has_rows(part, survey)), None)
+            size = sum(part.size for part in parts)
+            return Facts(size=size, files=len(parts), partitions=len(folders), changed_at=changed_at or None)
+
+        return Snapshot(survey.spec(), cache(facts), lambda: self._scan(table, survey))
+
+    def _has_rows(self, part: File, survey: Table) -> bool:
+        """A file that holds only a header brings no data, so it does not make its table fresh."""
+        known = survey.has_rows.get(part.key)
+        return bool(len(self._head(part).head)) if known is None else known
+
+    def _head(self, part: File) -> CsvFile:
+        with self._store.open(part, _RANGE) as stream:
+            return CsvFile(stream, self._store.uri(part.key), self._options)
 
     def _survey(self, table: TableRef) -> Table:
         survey, parts = Table(table, self._store.uri(table.key), self._options), self._parts(table)
         if len(parts) > HEAD_PARTS:  # the last is the likeliest to have changed its columns
             parts = [*parts[: HEAD_PARTS - 1], parts[-1]]
         for part in parts:
-            with self._store.open(part, _RANGE) as stream:
-                survey.add(part.key, CsvFile(stream, self._store.uri(part.key), self._options))
+            survey.add(part.key, self._head(part))
         return survey
 
     def _parts(self, table: TableRef) -> list[File]:
         if parts := [part for part in table.handle if part.size]:  # Spark leaves empty ones
             return parts
-        raise SourceError(f"{self._store.uri(table.key)}: is empty; fill it, or exclude it")
+        raise ContentError(f"{self._store.uri(table.key)}: is empty; fill it, or exclude it")

@@ -1,6 +1,7 @@
 """From lines to cells."""
 
 import csv
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from airflow_provider_omgov.readers.csv.limits import CELL_CHARACTERS, COLUMNS, ROW_CHARACTERS, UnreadableError
 
 QUOTING_HELP = 'set escape="\\\\" if quotes are escaped with a backslash, or quote="" if they are ordinary text'
+_BACKSLASH = re.compile(r"""\\(["'\\])?""")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Dialect:
     comment: str | None = None
     spaced: bool = False
     """Spaces follow every delimiter, and are no part of the cell."""
+    backslashed: bool = False
+    """A backslash escapes a quote or another backslash, and is ordinary text before anything else."""
     fence: str | None = None
     """The line that ends the Markdown code block in which the table stands."""
 
@@ -78,12 +82,15 @@ def read_records(
             if is_fenced_off:
                 if line.strip():
                     raise UnreadableError("follows the Markdown fence that ends the table; remove the fences", number)
+                yield "\n"  # so that it counts as a blank line
             elif dialect.fence and not size and number >= first_line and line.strip() == dialect.fence:
                 is_fenced_off = True
             elif number >= first_line:
                 is_comment = not size and dialect.comment and line.startswith(dialect.comment)
                 is_unended = not size and not line.endswith(("\n", "\r"))
                 size += len(line)
+                if dialect.backslashed and "\\" in line:
+                    line = _BACKSLASH.sub(lambda found: "\\" + (found[1] or "\\"), line)
                 yield "\n" if is_comment else line
                 if is_unended and size and dialect.quote and tally is not None:
                     # Some portals drop a file's last bytes. A quote left open there has swallowed no other row.
@@ -98,7 +105,7 @@ def read_records(
         delimiter=dialect.delimiter,
         quotechar=dialect.quote or None,
         quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
-        escapechar=dialect.escape,
+        escapechar="\\" if dialect.backslashed else dialect.escape,
         skipinitialspace=dialect.spaced,
         strict=strict,
     )

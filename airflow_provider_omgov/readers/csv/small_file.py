@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from io import BytesIO
 
 from airflow_provider_omgov.model.csv_source import CsvSource
+from airflow_provider_omgov.model.errors import ContentError
 from airflow_provider_omgov.readers.csv.file import CsvFile
+from airflow_provider_omgov.readers.csv.limits import SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS, SMALL_FILE_ROWS
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import Record
 
@@ -21,4 +23,13 @@ class SmallFile:
 def read_small_file(data: bytes, name: str, **options: object) -> SmallFile:
     """`name` is for messages. The options are those of `CsvSource`, such as `encoding`."""
     file = CsvFile(BytesIO(data), name, Options.of(CsvSource(service="", uri=name, **options)))  # type: ignore[arg-type]
-    return SmallFile(file.names, list(file.all_rows()), file.detected())
+    rows, characters = [], 0
+    for row in file.all_rows():
+        rows.append(row)
+        characters += len("".join(row.cells))
+        if len(rows) > min(SMALL_FILE_ROWS, SMALL_FILE_CELLS // len(row.cells)) or characters > SMALL_FILE_CHARACTERS:
+            raise ContentError(
+                f"{name}: line {row.line} passes the limit of {SMALL_FILE_ROWS:,} rows, {SMALL_FILE_CELLS:,} cells or "
+                f"{SMALL_FILE_CHARACTERS >> 20} MiB of text; split the file"
+            )
+    return SmallFile(file.names, rows, file.detected())

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from airflow_provider_omgov.model.errors import SourceError
+from airflow_provider_omgov.model.errors import ContentError
 from airflow_provider_omgov.model.suggestions import slip_hint
 from airflow_provider_omgov.model.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
 from airflow_provider_omgov.readers.csv.file import CsvFile
@@ -22,15 +22,18 @@ class Table:
         self._is_folder = ref.handle[0].key != ref.key
         self._partitions = {part.key: partition_of(part.key, ref.key) for part in ref.handle if part.size}
         self._heads: list[tuple[pa.Table, list[str]]] = []
+        self.has_rows: dict[str, bool] = {}
+        """By key, for the parts that were added."""
         first, *others = self._partitions or [""]
         self._partition_names = list(self._partitions.get(first, ()))
         for key in others:
             if list(self._partitions[key]) != self._partition_names:
-                raise SourceError(f"{location}: {key} and {first} are partitioned differently; exclude one of them")
+                raise ContentError(f"{location}: {key} and {first} are partitioned differently; exclude one of them")
 
     def add(self, key: str, file: CsvFile) -> None:
         if not self._heads:
             self.first = file
+        self.has_rows[key] = len(file.head) > 0
         self._heads.append((file.head, self.check(key, file)))
 
     def first_rows(self, count: int) -> list[list[str | None]]:
@@ -47,7 +50,7 @@ class Table:
         if theirs != ours:
             same = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
             column = 1 + (min(len(ours), len(theirs)) if same is None else same)
-            raise SourceError(
+            raise ContentError(
                 f"{file.name}: its header differs from that of {self.first.name} in column {column}; "
                 "exclude the part, or narrow folders so that they are separate tables"
             )

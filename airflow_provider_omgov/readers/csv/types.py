@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
 
 _FIRST_CELLS = 300
+_DISTINCT_WORDS = 20
+_DIGIT = re.compile("[0-9]")
 _MINUS = "\u2212"
 _DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"([12]\d{3}|9999|0001)"
 _MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -77,7 +79,7 @@ def infer_types(
     names: Sequence[str], columns: Sequence[pa.ChunkedArray], given: Mapping[str, str], decimal: str | None, usual: str
 ) -> list[ColumnType]:
     """`usual` is the decimal mark where nothing shows it."""
-    values = [_filled(column) for column in columns]
+    values = [_without_gaps(_filled(column)) for column in columns]
     marks = [decimal] if decimal else list(_NUMBERS)
     readings = [{mark: name for mark in marks if (name := _first_fit(_NUMBERS[mark], cells))} for cells in values]
     shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
@@ -96,6 +98,22 @@ def _filled(column: pa.ChunkedArray) -> pa.Array:
     """In one piece, since Arrow compiles a pattern anew for each."""
     cells = pc.utf8_trim_whitespace(column.combine_chunks())
     return cells.filter(pc.binary_length(cells).cast("bool"))
+
+
+def _without_gaps(cells: pa.Array) -> pa.Array:
+    """Leave out what stands for a missing value: marks such as `n/a`, and words in 1 of 20 cells or fewer."""
+    first = {cell for cell in cells[:_FIRST_CELLS].to_pylist() if not _DIGIT.search(cell)}
+    if len(first) > _DISTINCT_WORDS or (not first and len(cells) <= _FIRST_CELLS):  # text, or nothing to leave out
+        return cells
+    words = cells.filter(pc.invert(pc.match_substring_regex(cells, _DIGIT.pattern)))
+    if not 0 < len(distinct := words.unique()) <= _DISTINCT_WORDS:
+        return cells
+    gaps = [word for word in distinct.to_pylist() if not _NUMBERS["."]["FLOAT"].fullmatch(word)]  # NaN is a FLOAT
+    marks = [word for word in gaps if NO_VALUE.fullmatch(word)]
+    without_marks, without_words = (
+        cells.filter(pc.invert(pc.is_in(cells, pa.array(it, pa.string())))) for it in (marks, gaps)
+    )
+    return without_words if 20 * len(without_words) >= 19 * len(without_marks) else without_marks
 
 
 def _first_fit(patterns: Mapping[str, re.Pattern[str]], cells: pa.Array) -> str | None:

@@ -12,7 +12,7 @@ _MEASURE = (
     r"(천|만|백만|억)? ?[명원개건톤]|[千万]?[人円元件]|yyyy\W?mm\W?dd|hh:mm(:ss)?|utc"
 )
 _UNIT = re.compile(rf"[(\[]?({_MEASURE})( ?/ ?({_MEASURE}))?[)\]]?", re.IGNORECASE)
-_LABEL = re.compile(r"\W*(units?|einheit|unité|단위|単位|单位)?\W*", re.IGNORECASE)
+_LABEL = re.compile(r"\W*((units?|einheit|unité|단위|単位|单位)\W*)?", re.IGNORECASE)
 """Or a mere dash."""
 _FIELD_NAME = re.compile(r"[a-z]\w*", re.ASCII)
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.readers.stores.base import File
+from airflow_provider_omgov.readers.stores.base import File, complete
 
 _PASSING = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
 """These come with 400 or 403, yet another try, on another pod or with new keys, can succeed."""
@@ -65,7 +65,7 @@ class S3Bucket:
         span = {"Range": f"bytes=0-{limit - 1}"} if limit else {}
         try:
             with closing(self._client.get_object(Bucket=self.bucket, Key=file.address, **span)["Body"]) as body:
-                yield body
+                yield complete(body, file, limit, self.uri(file.key))
         except (BotoCoreError, ClientError, HTTPError, OSError) as error:
             problem = f"{self.uri(file.key)} cannot be read ({_cause(error)})"
             if _cause(error) == "InvalidObjectState":
