@@ -22,6 +22,12 @@ def child_path(parent: str, name: str) -> str:
     return f"{parent}.{names.join(name)}" if parent else names.join(name)
 
 
+def with_parents(path: str) -> list[str]:
+    """The paths of all that holds a field, from the table's empty one down, and then its own."""
+    parts = names.split(path)
+    return [names.join(*parts[:count]) for count in range(len(parts) + 1)]
+
+
 def top_of(path: str) -> str:
     """The path of the top-level column that holds this field. The empty path, of the table, stays empty."""
     return names.join(*names.split(path)[:1])

@@ -1,8 +1,10 @@
 """What the jobs that read rows share: samples, profiles and tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from airflow_provider_omgov.jobs.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.tables import (
     Lineup,
@@ -15,6 +17,7 @@ from airflow_provider_omgov.jobs.tables import (
     uuid_of,
     why_empty,
 )
+from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.scope import Scope
@@ -51,12 +54,27 @@ class ReadingJob:
         return plan, Lineup(stored, located, [it for it in located if self.scope.holds(it.ref.key, it.fqn)])
 
     def sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.sensitive_tags, self.detect_sensitive)
+        """What of the table is sensitive by its tags, its columns' names and its lineage."""
+        return self.marked(table).with_links(self._linked.of(table))
+
+    def marked(self, asset: Asset) -> Sensitivity:
+        """The same without its lineage, so it takes no request."""
+        return Sensitivity.of(asset, self.sensitive_tags, self.detect_sensitive)
+
+    def sensitivities(self, tables: Sequence[Asset]) -> Iterator[tuple[Asset, Sensitivity]]:
+        """For planning purges. A table whose lineage cannot be read fails later, but its own tags count even so."""
+        for table, found in each(tables, self.sensitivity, "Reading lineage"):
+            yield table, self.marked(table) if isinstance(found, Exception) else found
+
+    @cached_property
+    def _linked(self) -> LinkedColumns:
+        return LinkedColumns(self.server, self.marked)
 
     def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
         """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
         if (table := stored.get(located.fqn)) is None:
-            raise OmgovError("it is not in OpenMetadata; run IngestTablesOperator first")
+            error = OmgovError if stored else ConfigurationError  # another DAG may be ingesting just now
+            raise error("it is not in OpenMetadata; run IngestTablesOperator first")
         if table.state_error:
             raise ConfigurationError(table.state_error)
         if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):
@@ -68,5 +86,5 @@ class ReadingJob:
 
     def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
         """In words, a protection that people have put on the table's old name since `original` was copied."""
-        is_newly_masked = self.sensitivity(old).masked - self.sensitivity(original).masked
-        return "a sensitive tag that is not copied yet" if is_newly_masked else None
+        now, then = (Sensitivity.of(it, self.sensitive_tags, detect=False) for it in (old, original))
+        return "a sensitive tag that is not copied yet" if now.masked - then.masked else None

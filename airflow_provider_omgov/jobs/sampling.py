@@ -7,7 +7,7 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import MASK, mask_column
+from airflow_provider_omgov.jobs.masking import MASK, Sensitivity, mask_column
 from airflow_provider_omgov.jobs.reading import ReadingJob
 from airflow_provider_omgov.jobs.tables import Located, check_lined_up, old_names
 from airflow_provider_omgov.jobs.threads import each
@@ -33,16 +33,17 @@ class Sampling(ReadingJob):
         plan, tables = self.start_plan(even_unlisted=True)  # samples that have become sensitive still have to go
         stored, mine = tables.stored, tables.mine
         named = {table.fqn for table in mine}
-        in_scope = (it for it in stored.values() if it.fqn in named or self._ingested_here(it))
-        exposed = (it for it in in_scope if self._is_exposed(it) or self._awaits_tag(it, stored))
-        purges = {table.fqn: self._plan_purge(table) for table in exposed}
+        in_scope = [it for it in stored.values() if it.fqn in named or self._ingested_here(it)]
+        exposed = [(it, now) for it, now in self.sensitivities(in_scope) if now.is_stricter_than(_stored_under(it))]
+        exposed += [(it, self.marked(it)) for it in in_scope if self._awaits_tag(it, stored)]
+        purges = {table.fqn: self._plan_purge(table, sensitivity) for table, sensitivity in exposed}
         plan.add(*purges.values())
         planned = each(mine, lambda it: self._plan_sample(it, stored, purges.get(it.fqn)), "Reading tables")
         plan.add(*(Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned))
         return plan
 
-    def _mark(self, table: Asset, version: str | None) -> SampleState:
-        data = version and digest(version, self.rows, list(table.columns_by_path()))
+    def _mark(self, table: Asset, version: str) -> SampleState:
+        data = digest(version, self.rows, list(table.columns_by_path()))
         return SampleState(sensitivity=self.sensitivity(table).digest, data=data)
 
     def _ingested_here(self, table: Asset) -> bool:
@@ -51,21 +52,17 @@ class Sampling(ReadingJob):
             return False
         return self.reader.source.selects(source.key) and self.scope.holds(source.key, table.fqn)
 
-    def _is_exposed(self, table: Asset) -> bool:
-        """Whether a stored sample, ours or another tool's, may show what is sensitive now."""
-        sensitivity, mark = self.sensitivity(table), table.state.sample
-        return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
-
     def _awaits_tag(self, table: Asset, stored: Mapping[str, Asset]) -> bool:
         return any(self.not_copied(table, old, original) for old, original in old_names(table, stored))
 
-    def _plan_purge(self, table: Asset) -> Step:
+    def _plan_purge(self, table: Asset, sensitivity: Sensitivity) -> Step:
         def purge() -> None:
             self.server.delete_rows(table)
-            self.server.assets.update(table, lambda draft: setattr(draft.state, "sample", self._mark(table, None)))
+            self.server.assets.update(table, lambda draft: setattr(draft.state, "sample", mark))
 
+        mark = SampleState(sensitivity=sensitivity.digest)
         action: Action = "updated" if table.state.sample else "created"
-        return Step([Change(table.fqn, action, "sensitive, so any earlier sample is deleted first")], purge)
+        return Step([Change(table.fqn, action, "any earlier sample is deleted first, as it may show too much")], purge)
 
     def _is_intact(self, table: Asset) -> bool:
         """The mark cannot say. Another tool may have stored a sample over ours, or another run deleted it and died."""
@@ -77,10 +74,12 @@ class Sampling(ReadingJob):
     def _plan_sample(self, located: Located, stored: Mapping[str, Asset], purge: Step | None) -> Step | Change:
         table = self.ingested(located, stored)
 
+        self.sensitivity(table)  # a dry run, too, fails if the lineage cannot be read
+
         def is_current(version: str | None) -> bool:
             mark = table.state.sample and table.state.sample.as_json()
-            is_same = bool(version) and not self.force and mark == self._mark(table, version).as_json()
-            return is_same and self._is_intact(table)
+            is_same = version and not self.force and mark == self._mark(table, version).as_json()
+            return bool(is_same) and self._is_intact(table)
 
         if is_current(located.ref.version):
             return Change(table.fqn, "unchanged")
@@ -103,10 +102,12 @@ class Sampling(ReadingJob):
             path: mask_column(path, column, [row[index] for row in sample.rows], sensitivity, detected)
             for index, (path, column) in enumerate(paths_of(sample.table.columns))
         }
-        if detected or self._is_exposed(table):
+        if detected or sensitivity.is_stricter_than(_stored_under(table)):
             self.server.delete_rows(table)
         in_order = (cells[names.join(column.name)] for column in table.columns)
         self.server.samples.store(table, [list(row) for row in zip(*in_order, strict=True)])
+
+        suggested = {**sensitivity.named, **detected}
 
         def record(draft: Asset) -> None:
             now = self.sensitivity(draft)  # may have our suggestions already, after a lost reply or from another run
@@ -115,13 +116,18 @@ class Sampling(ReadingJob):
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
             Claimant(self.owner, self.server.vocabulary).keep(
-                draft, [(suggestion, path) for path in detected.keys() & draft.parts()]
+                draft, [(suggestion, path) for path in sorted(suggested.keys() & draft.parts())]
             )
             draft.state.sample = self._mark(draft, sample.table.version)
 
         self.server.assets.update(table, record)
-        masked = [names.dotted(path) or "every column" for path in sorted(sensitivity.masked)]
-        masked += [f"{names.dotted(path)} ({kind}, so {SENSITIVE} is suggested)" for path, kind in detected.items()]
-        return [
-            Change(table.fqn, action, f"{len(sample.rows)} rows" + (f"; masked {listed(masked)}" if masked else ""))
-        ]
+        why = {path: f" (linked to {origin})" for path, origin in sensitivity.linked.items()}
+        why |= {path: f" ({kind}, so {SENSITIVE} is suggested)" for path, kind in suggested.items()}
+        masked = [(names.dotted(it) or "every column") + why.get(it, "") for it in sorted({*sensitivity.masked, *why})]
+        notes = [f"{len(sample.rows)} rows", *([f"masked {listed(masked)}"] if masked else [])]
+        notes += [f"{name} was not read: {reason}" for name, reason in sample.unreadable.items()]
+        return [Change(table.fqn, action, "; ".join(notes))]
+
+
+def _stored_under(table: Asset) -> str | None:
+    return table.state.sample.sensitivity if table.state.sample else None

@@ -1,6 +1,6 @@
 """Profiles, and the settings that people give them in the UI."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,8 +102,8 @@ class Profiles:
         }
         self._http.insert("PUT", f"/tables/{table.id}/tableProfile", body, lambda: self.has_any(table, at, at))
 
-    def purge(self, table: Asset, path: str) -> None:
-        """Delete each profile of a column that holds more than counts."""
+    def purge(self, table: Asset, path: str, may_stay: Callable[[dict[str, Any]], bool] = lambda _: False) -> None:
+        """Delete each profile of a column that holds more than counts, unless it may stay."""
         route = f"/tables/{segment(f'{table.fqn}.{path}')}"
         allowed = {"name", "timestamp", *COUNTS}
 
@@ -111,7 +111,8 @@ class Profiles:
             profiles = self._http.get(f"{route}/columnProfile", startTs=0, endTs=FAR_FUTURE)["data"]
             if any("timestamp" not in it for it in profiles):
                 raise MaskedError(f"the earlier profiles of its column {path}")
-            return [it["timestamp"] for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed)]
+            full = (it for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed))
+            return [it["timestamp"] for it in full if not may_stay(it)]
 
         for timestamp in (found := telling()):
             self._http.delete(f"{route}/column/{timestamp}/profile")

@@ -112,6 +112,7 @@ def test_an_unreadable_table_aborts_its_contract(om, iceberg, table, file, lake_
 def test_freshness_by_commit(iceberg, table, file, lake_folder):
     file.write_text("table: sales.t\nfreshness: {max_age: 1d}")
     assert "minutes old" in fails(QualityTestsOperator, source=iceberg, contract=file).message
+    table.add([(2, None, None)])
     table.commit().document["snapshots"][-1]["timestamp-ms"] = int(time.time() * 1000)
     register(lake_folder, T, table.save())
     assert counts(run(QualityTestsOperator, source=iceberg, contract=file)) == {"updated": 1}

@@ -130,8 +130,6 @@ def test_the_numbers_are_openmetadatas(om, files, bucket):
 
 def test_real_iceberg_tables_have_their_row_counts(om, iceberg, lake_folder, monkeypatch):
     expected = register_real_tables(lake_folder, monkeypatch)
-    del expected["legacy_v1"]  # pyiceberg cannot load it
-    iceberg = replace(iceberg, exclude="*.legacy_v1")
     run(IngestTablesOperator, source=iceberg)
     for quick in (False, True):
         profile(source=iceberg, quick=quick)

@@ -71,13 +71,13 @@ def test_a_table_that_was_never_ingested_fails(publish, bucket, files):
 
 def test_the_real_iceberg_tables_are_sampled(lake_folder, iceberg, om, monkeypatch):
     expected = register_real_tables(lake_folder, monkeypatch)
-    fails(IngestTablesOperator, source=iceberg)
-    assert counts(fails(SampleDataOperator, source=iceberg).report) == {"created": 5, "failed": 1}
+    run(IngestTablesOperator, source=iceberg)
+    assert counts(run(SampleDataOperator, source=iceberg)) == {"created": 6}
     for name in om.names():
         assert len(om.sample(f"real.{name}")["rows"]) == min(expected[name]["row_count"], 50)
     assert sorted(om.sample("real.equality_deletes")["rows"]) == [[4, "d", "2025-01-04"], [5, "e", "2025-01-05"]]
     assert "1571effb-facd-42a3-90e9-0af522e9b6c2" in [row[0] for row in om.sample("real.uuid")["rows"]]
-    assert all(MASK not in json.dumps(om.sample(f"real.{name}")) for name in om.names())
+    assert [it for name in om.names() for it in om.sample(f"real.{name}")["rows"] if MASK in json.dumps(it)] == []
 
 
 def test_an_iceberg_table_is_sampled_again_only_after_a_commit(iceberg_table, iceberg, sample):

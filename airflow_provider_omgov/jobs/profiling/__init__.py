@@ -6,7 +6,7 @@ from functools import partial
 from itertools import filterfalse
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.masking import NUMBERS, Sensitivity, has_older_rules
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import Metrics, from_facts, measure
@@ -23,6 +23,9 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSettings, SampleSize
 from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.readers.base import Snapshot
+
+_VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")
+"""The metrics that can be the value of a cell."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ class Profiling(ReadingJob):
     def plan(self) -> Plan:
         plan, tables = self.start_plan()
         stored, mine = tables.stored, tables.mine
-        exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
-        plan.add(*map(self._plan_purge, exposed))
+        known = self.sensitivities([stored[it.fqn] for it in mine if it.fqn in stored])
+        plan.add(*(self._plan_purge(it, now) for it, now in known if now.is_stricter_than(_stored_under(it))))
 
         planned = each(mine, lambda it: self._plan_table(it, stored), "Reading tables")
         items = [Change.failure(it.fqn, item) if isinstance(item, Exception) else item for it, item in planned]
@@ -54,17 +57,16 @@ class Profiling(ReadingJob):
             plan.add(scan)  # one at a time, so that memory does not grow with the number of tables
         return plan
 
-    def _is_exposed(self, table: Asset) -> bool:
-        sensitivity, mark = self.sensitivity(table), table.state.profile
-        return bool(sensitivity.masked) and (mark is None or mark.sensitivity != sensitivity.digest)
-
-    def _plan_purge(self, table: Asset) -> Step:
+    def _plan_purge(self, table: Asset, sensitivity: Sensitivity) -> Step:
         change = Change(table.fqn, "deleted", "earlier values of its sensitive columns", "profiles of")
-        return Step([change], partial(self._purge, table, self.sensitivity(table)), counted=False)
+        return Step([change], partial(self._purge, table, sensitivity), counted=False)
 
     def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
-        for path in filter(sensitivity.hides, table.columns_by_path()):
-            self.server.profiles.purge(table, path)
+        """Delete the earlier profiles that show too much. An older release knew fewer kinds of sensitive number."""
+        checks_numbers = has_older_rules(_stored_under(table))
+        for path, column in table.columns_by_path().items():
+            if sensitivity.hides(path) or (checks_numbers and column.data_type in NUMBERS):
+                self.server.profiles.purge(table, path, partial(_may_show, sensitivity, path, column.data_type))
 
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))
@@ -87,7 +89,7 @@ class Profiling(ReadingJob):
         version = spec.version if spec else located.ref.version or ""
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
         data, full = (self._data(table, version, settings, quick) for quick in (self.quick, False))
-        is_current = mark and mark.data in (data, full) and mark.sensitivity == self.sensitivity(table).digest
+        is_current = self.sensitivity(table).digest == _stored_under(table) and mark and mark.data in (data, full)
         if mark and is_current and not self.force:
             return Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, table, mark))
         if spec:
@@ -115,7 +117,7 @@ class Profiling(ReadingJob):
             path: chosen(settings, path, _safe(path, specs[path], metrics, sensitivity))
             for path, metrics in measured.columns.items()
         }
-        if sensitivity != tagged or self._is_exposed(table):
+        if sensitivity != tagged or tagged.is_stricter_than(_stored_under(table)):
             self._purge(table, sensitivity)
 
         known = table.state.profile.last_commit if table.state.profile else 0
@@ -161,7 +163,14 @@ def _from_rows(snapshot: Snapshot, settings: ProfilerSettings) -> _Measured:
         return _Measured(copy.rows, columns, copy.first_values, sample, notes + copy.describe_notes())
 
 
+def _stored_under(table: Asset) -> str | None:
+    return table.state.profile.sensitivity if table.state.profile else None
+
+
+def _may_show(sensitivity: Sensitivity, path: str, data_type: str | None, metrics: Metrics) -> bool:
+    return sensitivity.allows(path, data_type, map(metrics.get, _VALUES))
+
+
 def _safe(path: str, column: ColumnSpec, metrics: Metrics, sensitivity: Sensitivity) -> Metrics:
-    shown = [metrics.get(name) for name in ("min", "max", "firstQuartile", "median", "thirdQuartile")]
-    is_open = sensitivity.allows(path, column, shown)
+    is_open = _may_show(sensitivity, path, column.data_type, metrics)
     return {name: value for name, value in metrics.items() if is_open or name in COUNTS}

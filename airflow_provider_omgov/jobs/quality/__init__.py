@@ -1,9 +1,10 @@
 """Runs each table's tests and checks its contract, reading the table once for all of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.quality import contracts
 from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
@@ -35,14 +36,15 @@ class Testing(ReadingJob):
         plan, tables = self.start_plan()
         stored, mine = tables.stored, tables.mine
         unmatched = list(self._unmatched(tables.located))
-        exposed = (stored[it.fqn] for it in mine if it.fqn in stored and self._is_exposed(stored[it.fqn]))
-        purges = {table.fqn: self._plan_purge(table) for table in exposed}
-        plan.add(*unmatched, *purges.values())
+        plan.add(*unmatched)
 
         prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
         examine = partial(self._examination, stored=stored, unlisted=self._unlisted(tables), prunes=prunes)
+        examined = list(each(mine, examine, "Reading tests"))
+        tested = {it.fqn for it, found in examined if isinstance(found, Examination) and found.checks}
+        plan.add(*self._plan_purges([stored[it.fqn] for it in mine if it.fqn in stored], tested))
         has_work = False
-        for table, found in each(mine, examine, "Reading tests"):
+        for table, found in examined:
             if isinstance(found, Exception):
                 plan.add(Change.failure(table.fqn, found))
             elif found:
@@ -77,9 +79,8 @@ class Testing(ReadingJob):
         for glob in dict.fromkeys(it.table for it in declared):
             if not any(_is_for(glob, table) for table in located):
                 hint = did_you_mean(glob, (table.ref.key for table in located))
-                yield Change(
-                    glob, "failed", f"tests are declared for it, but the source has no such table{hint}", "source"
-                )
+                cause = f"tests are declared for it, but the source has no such table{hint}"
+                yield Change(glob, "failed", cause, "source", permanent=True)
 
     def _examination(
         self, located: Located, stored: Mapping[str, Asset], unlisted: Mapping[str | None, Asset], prunes: bool
@@ -98,20 +99,20 @@ class Testing(ReadingJob):
         kept = contracts.stored_for(self.server, table, contract) if contract else None
         return Examination(self, located, table, registry, contract, kept)
 
-    def _is_exposed(self, table: Asset) -> bool:
-        sensitivity, mark = self.sensitivity(table), table.state.quality
-        known = mark.sensitivity if mark else None
-        # Losing its last tag is recorded too, or the tag's return would look like no change.
-        return bool(sensitivity.masked or known) and known != sensitivity.digest and not table.state_error
+    def _plan_purges(self, tables: Sequence[Asset], tested: Collection[str]) -> Iterator[Step]:
+        """Failed rows go whenever what is sensitive changes, and once for those from before there was a record."""
+        for table, sensitivity in self.sensitivities(tables):
+            known = table.state.quality.sensitivity if table.state.quality else None
+            # Losing its last tag is recorded too, or the tag's return would look like no change.
+            matters = sensitivity.masked or known or table.fqn in tested
+            if matters and known != sensitivity.digest and not table.state_error:
+                change = Change(table.fqn, "deleted", "any earlier ones, as they may show too much", "failed rows of")
+                yield Step([change], partial(self._purge, table, sensitivity), counted=False)
 
-    def _plan_purge(self, table: Asset) -> Step:
-        change = Change(table.fqn, "deleted", "what is sensitive in it has changed", "failed rows of")
-        return Step([change], partial(self._purge, table), counted=False)
-
-    def _purge(self, table: Asset) -> None:
+    def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
         def record(draft: Asset) -> None:
             draft.state.quality = draft.state.quality or QualityState()
-            draft.state.quality.sensitivity = self.sensitivity(table).digest
+            draft.state.quality.sensitivity = sensitivity.digest
 
         self.server.quality.delete_failed_rows(table)
         self.server.assets.update(table, record)

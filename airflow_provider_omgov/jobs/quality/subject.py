@@ -62,7 +62,7 @@ class Subject:
     def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Measures of the column, or none if they would say too much of it."""
         plain = {name: float(it) if isinstance(it, Decimal) else it for name, it in values.items()}
-        return plain if self.sensitivity.allows(self.path, self.column, list(plain.values())) else {}
+        return plain if self.sensitivity.allows(self.path, self.column.data_type, plain.values()) else {}
 
     def count(self, condition: str, **bound: Any) -> int:
         return self.copy.one(f"SELECT count(*) FROM {self.field.view} WHERE {condition}", **bound)[0]
@@ -77,7 +77,7 @@ class Subject:
 
     def _sample(self, failing: str, bound: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]] | None:
         # To be among the failed rows tells of a row's value, masked or not.
-        if self.sensitivity.hides(self.path) or any(it.startswith(f"{self.path}.") for it in self.sensitivity.masked):
+        if self.sensitivity.touches(self.path):
             return None
         first = self.copy.all(
             f"SELECT n FROM {self.field.view} WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound

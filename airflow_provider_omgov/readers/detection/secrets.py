@@ -1,0 +1,60 @@
+"""Recognises keys, tokens and passwords by their form."""
+
+import re
+
+from detect_secrets.plugins import (
+    aws,
+    azure_storage_key,
+    discord,
+    github_token,
+    gitlab_token,
+    jwt,
+    mailchimp,
+    npm,
+    openai,
+    private_key,
+    pypi_token,
+    sendgrid,
+    slack,
+    square_oauth,
+    stripe,
+    twilio,
+)
+
+# Only their patterns are used: the detectors themselves can send a secret to its service, to try it.
+# Those for Artifactory, Telegram and random-looking text are left out, as ordinary words and ids match them.
+_DETECTORS = (
+    aws.AWSKeyDetector,
+    azure_storage_key.AzureStorageKeyDetector,
+    discord.DiscordBotTokenDetector,
+    github_token.GitHubTokenDetector,
+    gitlab_token.GitLabTokenDetector,
+    jwt.JwtTokenDetector,
+    mailchimp.MailchimpDetector,
+    npm.NpmDetector,
+    openai.OpenAIDetector,
+    private_key.PrivateKeyDetector,
+    pypi_token.PypiTokenDetector,
+    sendgrid.SendGridDetector,
+    slack.SlackDetector,
+    square_oauth.SquareOAuthDetector,
+    stripe.StripeDetector,
+    twilio.TwilioKeyDetector,
+)
+_MORE = (
+    r"://[^\s/:@]*:(?!\d*[/?#])[^\s\"]+@",  # a URI with a password, whatever characters that has
+    r"jdbc:oracle:\w+:\w+/\S+@",
+    r"\bAIza[\w-]{35}|\bya29\.[\w-]{20}",  # Google
+    r"\b(?:github_pat_|sk-ant-|sk-proj-|[rs]k_test_|hvs\.)[\w-]{20}|\bhf_[A-Za-z]{34}\b",
+    r"\b[Bb]earer (?=[\w.~+/-]*\d)[\w.~+/-]{16}",
+    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=[\w%+/]{16}",  # a signed URL
+    r"BEGIN ENCRYPTED PRIVATE KEY",
+    r"\$(?:2[aby]\$\d\d|argon2(?:i|d|id)|scrypt|6)\$\S{16}|\bpbkdf2_sha\d+\$",  # a password's hash
+)
+_PATTERNS = [*(pattern for detector in _DETECTORS for pattern in detector().denylist), *map(re.compile, _MORE)]
+# Each of them needs one of these, and it is several times quicker to look for.
+_CLUE = re.compile(r"[\w+/.$-]{16}|@|PRIVATE KEY|://|pbkdf2|xox|eyJ|\$")
+
+
+def holds_secret(text: str) -> bool:
+    return bool(_CLUE.search(text)) and any(pattern.search(text) for pattern in _PATTERNS)
