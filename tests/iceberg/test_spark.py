@@ -2,12 +2,15 @@
 
 import getpass
 import json
+import socket
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from hive_metastore import ThriftHiveMetastore
+from thrift.Thrift import TApplicationException
 
 from airflow_provider_omgov.model.tables import SchemaSpec
 from airflow_provider_omgov.readers.cells import json_rows
@@ -148,3 +151,21 @@ def test_what_is_not_iceberg_is_counted_as_skipped(catalog):
 def test_glue_takes_a_number_of_retries():
     spark = written()
     assert only_table(spark.catalogs["glue"] | {"glue.max-retries": 1}, include=f"{spark.namespace}.v1")
+
+
+def test_a_second_hive_metastore_stands_in_for_one_that_is_down():
+    spark = written()
+    with socket.socket() as down:
+        down.bind(("127.0.0.1", 0))
+        uri = f"thrift://127.0.0.1:{down.getsockname()[1]},{spark.catalogs['hive']['uri']}"
+        assert only_table({"uri": uri}, include=f"{spark.namespace}.v1")
+
+
+def test_a_metastore_without_the_calls_that_hive_4_dropped(monkeypatch):
+    def dropped(*arguments):
+        raise TApplicationException(TApplicationException.UNKNOWN_METHOD)
+
+    for name in ("get_table", "get_table_objects_by_name"):
+        monkeypatch.setattr(ThriftHiveMetastore.Client, name, dropped)
+    reader, table, spark = opened("hive.v1")
+    assert counted(reader.sample(table, 50).rows) == counted(spark["rows"])

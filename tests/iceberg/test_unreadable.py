@@ -1,16 +1,21 @@
 """One unreadable column costs only that column, and no damage gives wrong rows."""
 
+import datetime as dt
+import io
 import random
 from pathlib import Path
 
 import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyorc
 import pytest
+from pyarrow import orc
 from pyiceberg.manifest import DataFileContent
 
 from airflow_provider_omgov.model.errors import ContentError, SourceError
 from airflow_provider_omgov.model.tables import NOT_READ
+from airflow_provider_omgov.readers.iceberg.storage import FileOpener
 from tests.iceberg.builder import TableBuilder, field, list_of, map_of, stored, struct_of
 from tests.iceberg.reading import opened, printed, sampled
 
@@ -117,3 +122,40 @@ def test_a_file_that_has_just_gone_is_worth_another_try(tmp_path):
     with pytest.raises(SourceError) as raised:
         sampled(table)
     assert not isinstance(raised.value, ContentError)
+
+
+@pytest.mark.parametrize("format", ["parquet", "orc", "avro"])
+def test_a_failure_of_the_storage_is_never_blamed_on_a_column(tmp_path, monkeypatch, format):
+    """Decoders wrap the errors of the stream that they read, so theirs cannot tell the two apart."""
+
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if self.tell() <= broken < self.tell() + size:
+                raise ConnectionResetError("the peer hung up")
+            return super().read(size)
+
+    table, noise = TableBuilder(tmp_path, ID, field(2, "blob", "binary")), random.Random(0).randbytes
+    path = table.add([(n, noise(1000)) for n in range(6000)], format=format)
+    reader, ref = opened(table.commit())
+    content, usual = Path(path).read_bytes(), FileOpener.open
+    broken = len(content) // 2
+    monkeypatch.setattr(FileOpener, "open", lambda self, it: Failing(content) if it == path else usual(self, it))
+    with pytest.raises(SourceError, match="the peer hung up") as raised:
+        list(reader.snapshot(ref).batches())
+    assert not isinstance(raised.value, ContentError)
+
+
+def test_far_timestamps_in_each_stripe_of_a_large_orc_file(tmp_path):
+    table = TableBuilder(tmp_path, ID, field(2, "blob", "binary"), field(3, "until", "timestamptz"))
+    kinds = {"id": pyorc.BigInt(), "blob": pyorc.Binary(), "until": pyorc.TimestampInstant()}
+    for number, kind in enumerate(kinds.values(), start=1):
+        kind.set_attributes({"iceberg.id": str(number)})
+    noise = random.Random(0).randbytes
+    moments = [dt.datetime(9999 if n % 2000 == 1 else 2020, 12, 31, tzinfo=dt.timezone.utc) for n in range(6000)]
+    path = tmp_path / "large.orc"
+    with path.open("wb") as file, pyorc.Writer(file, pyorc.Struct(**kinds), stripe_size=1 << 20) as writer:
+        writer.writerows((n, noise(1000), moment) for n, moment in enumerate(moments))
+    assert orc.ORCFile(path).nstripes > 1
+    table._stage(DataFileContent.DATA, str(path), "orc", len(moments))
+    rows, unreadable = read(table.commit())
+    assert (rows["until"].to_pylist(), unreadable) == (moments, {})

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pyiceberg.io import FileIO, InputStream, load_file_io
 
+from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.readers.iceberg.faults import Fault, LastingFault
 from airflow_provider_omgov.readers.iceberg.settings import Settings
 
@@ -79,6 +80,12 @@ class StoredFile(io.RawIOBase):
         self._opener, self.location = opener, location
         self._stream: Any = None
         self._position = 0
+        self._failure: Fault | None = None
+
+    def check(self) -> None:
+        """Raises the fault of any read that has failed. A decoder may have swallowed it, or made it one of its own."""
+        if self._failure:
+            raise self._failure
 
     def readable(self) -> bool:
         return True
@@ -115,18 +122,26 @@ class StoredFile(io.RawIOBase):
             self._stream.close()
         super().close()
 
-    def _do(self, action: Callable[[Any], T], *, again: bool = True) -> T:
+    def _do(self, action: Callable[[Any], T]) -> T:
+        self.check()
+        try:
+            return self._attempt(action)
+        except Fault as fault:
+            self._failure = fault
+            raise
+
+    def _attempt(self, action: Callable[[Any], T], *, again: bool = True) -> T:
         try:
             if self._stream is None:
                 self._stream = self._opener.open(self.location)
             return action(self._stream)
         except FileNotFoundError:
             raise Fault(f"its file {self.location} does not exist") from None
-        except LastingFault:
+        except (OmgovError, LastingFault, MemoryError):
             raise
-        except (OSError, Fault) as error:
+        except Exception as error:
             reason = self._opener.reason(error)
             if not (again and isinstance(error, OSError) and self._opener.renew()):
                 raise Fault(f"reading {self.location} failed: {reason}") from None
         self._stream = None
-        return self._do(action, again=False)
+        return self._attempt(action, again=False)

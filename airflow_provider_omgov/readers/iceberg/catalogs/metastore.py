@@ -1,7 +1,8 @@
 """Hive Metastore and Glue. Both only point at metadata files, which are read here so that newer types get through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pyiceberg.typedef import Identifier
@@ -42,14 +43,46 @@ class Metastore(Other, ABC):
 
 
 class Hive(Metastore):
+    """Hive 4.0.1 dropped the calls that take plain arguments, and Hive 2.2 lacks those that take a request."""
+
+    def _create(self, **overrides: str) -> Any:
+        """A client of the first metastore in the list that answers. pyiceberg never tries another than the first."""
+        for uri in self._settings.uri.split(","):
+            catalog: Any = super()._create(uri=uri.strip())
+            with suppress(Exception), catalog._client:  # if none does, the last one's first call says why
+                break
+        return catalog
+
     def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        from hive_metastore.ttypes import GetTablesRequest  # needs thrift, which Glue's users do not have
+
         with catalog._client as client:
-            tables = client.get_table_objects_by_name(database, client.get_all_tables(database))
+            names = client.get_all_tables(database)
+            tables = _either(
+                lambda: client.get_table_objects_by_name(database, names),
+                lambda: client.get_table_objects_by_name_req(GetTablesRequest(database, names)).tables,
+            )
         return [(table.tableName, table.tableType, table.parameters) for table in tables]
 
     def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None:
+        from hive_metastore.ttypes import GetTableRequest
+
         with catalog._client as client:
-            return client.get_table(database, name).parameters
+            return _either(
+                lambda: client.get_table(database, name),
+                lambda: client.get_table_req(GetTableRequest(database, name)).table,
+            ).parameters
+
+
+def _either(older: Callable[[], Any], newer: Callable[[], Any]) -> Any:
+    from thrift.Thrift import TApplicationException
+
+    try:
+        return older()
+    except TApplicationException as error:
+        if error.type != TApplicationException.UNKNOWN_METHOD:
+            raise
+        return newer()
 
 
 class Glue(Metastore):

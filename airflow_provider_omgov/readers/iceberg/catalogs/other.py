@@ -72,9 +72,9 @@ class Other:
 
         return retried(run, self._settings)
 
-    def _create(self) -> Catalog:
+    def _create(self, **overrides: str) -> Catalog:
         """Not by `load_catalog`, which merges in the environment and `.pyiceberg.yaml`."""
-        properties = storage_properties(self._settings, self._settings.properties)
+        properties = storage_properties(self._settings, self._settings.properties | overrides)
         name = properties.pop("name", "default")
         if _GLUE_RETRIES in properties:  # the one property that pyiceberg hands on without parsing it
             properties[_GLUE_RETRIES] = int(self._settings.number(_GLUE_RETRIES, default=0, least=0))

@@ -20,9 +20,13 @@ def read(opener: Opener, file: File, rows: int = BATCH_ROWS) -> Generator[pa.Rec
         raise LastingFault(f"{file.path} is encrypted, and encrypted tables are not supported")
     found = 0
     with opener.new_input(file.path) as stored, decoding(file.path):
-        for batch in _batches(stored, file, rows):
-            found += len(batch)
-            yield batch
+        try:
+            for batch in _batches(stored, file, rows):
+                stored.check()
+                found += len(batch)
+                yield batch
+        finally:
+            stored.check()
     if found < file.rows:  # an Avro file that is cut between two blocks looks whole
         raise LastingFault(f"{file.path} is incomplete: it has {found} rows, and its manifest says {file.rows}")
 
