@@ -15,14 +15,21 @@ from airflow_provider_omgov.operators import (
 NAME = "{{ params.name }}"
 sources = {
     "lake": IcebergSource(service=NAME, conn_id="lakekeeper", include="{{ params.namespace }}.*"),
-    "files": CsvSource(service=f"{NAME}_files", uri=f"s3://warehouse/{NAME}/", conn_id="minio"),
+    "files": CsvSource(
+        service=f"{NAME}_files", uri=f"s3://warehouse/{NAME}/", conn_id="minio", encoding=["utf-8", "cp949"]
+    ),
 }
 has_rows = QualityTest("*", "tableRowCountToBeBetween", parameters={"minValue": 1}, name="has_rows")
 tests = {"lake": [has_rows, QualityTest("*", "columnValuesToBeUnique", "id", name="unique")], "files": [has_rows]}
 
 with DAG("measured_job", params={"name": "", "namespace": ""}):
     restrict = RestrictAccessOperator(
-        task_id="restrict", select=Selector(service=NAME), tag=f"{NAME}.Lake", teams=[f"{NAME}_team"], allow_empty=True
+        task_id="restrict",
+        select=Selector(service=NAME),
+        tag=f"{NAME}.Lake",
+        teams=[f"{NAME}_team"],
+        allow_empty=True,
+        search_access_control_is_on=True,
     )
     edge = Edge(
         f'{NAME}_files.default.warehouse."{NAME}/trips.csv"',
