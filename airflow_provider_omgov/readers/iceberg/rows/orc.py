@@ -51,7 +51,7 @@ def _column(file: orc.ORCFile, source: Any, stripe: int, index: int, kind: pa.Da
     except pa.ArrowInvalid:
         converters: Any = {pyorc.TypeKind.TIMESTAMP: _Micros, pyorc.TypeKind.TIMESTAMP_INSTANT: _Micros}
         converters[pyorc.TypeKind.DATE] = _Days
-        reader = pyorc.Reader(source, column_indices=[index], converters=converters)
+        reader: Any = pyorc.Reader(source, column_indices=[index], converters=converters)
         values, kind, parts = (value for (value,) in reader.read_stripe(stripe)), _in_micros(kind), []
         while some := list(islice(values, _VALUES_AT_ONCE)):
             parts.append(pa.array(some, kind))
