@@ -24,9 +24,8 @@ def estate(bench, scale, peers):
 
 def _labels(bench, service, count):
     hidden = f"{service}.Hidden"
-    measure = bench.ours(
-        "RestrictAccess", service, select={}, tag=hidden, teams=[service], search_access_control_is_on=True
-    )
+    denial = {"tag": hidden, "teams": [service], "search_access_control_is_on": True}
+    measure = bench.ours("RestrictAccess", service, select={}, **denial)
     expect("hidden tables", count, (_has(table, hidden) for table in bench.tables(service)))
     yield Row("Restricting", measure)
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from airflow_provider_omgov.demo.deployment import Deployment
+from airflow_provider_omgov.forms import csv_params
 
 EXAMPLE = Path(__file__).parents[1] / "dags" / "govern_lakehouse.py"
 TASKS = 6
@@ -24,7 +25,9 @@ def twin(source):
     block.items[0].context_expr.args[0].value = "twin"
     block.body = ast.parse(f"chain(*(EmptyOperator(task_id=f't{{n}}') for n in range({TASKS})))").body
     imports = "from airflow.providers.standard.operators.empty import EmptyOperator\n"
-    return f"{imports}from airflow.sdk import DAG, Param, chain\n{ast.unparse(block)}"
+    fields = {name: (param.value, param.schema) for name, param in csv_params().items()}
+    form = f"csv_params = lambda: {{name: Param(value, **schema) for name, (value, schema) in {fields!r}.items()}}\n"
+    return f"{imports}from airflow.sdk import DAG, Param, chain\nhas_ingested = bool\n{form}{ast.unparse(block)}"
 
 
 def median_seconds(home):

@@ -1,6 +1,5 @@
 """The YAML and CSV files that tasks take as input."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping
@@ -15,8 +14,14 @@ from airflow_provider_omgov.readers.csv.text import Text
 
 log = logging.getLogger(__name__)
 
+MAX_VALUES = 500_000
+MAX_CHARACTERS = 16_000_000
 _MARKED_VALUE = re.compile(r"""(?:(?<=alias)|(?<=tag)|(?<=handle)) ['"].*""")
 """YAML takes a password that starts with * or ! for an alias or a tag, and quotes it."""
+
+
+class _TooLarge(Exception):
+    pass
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -34,6 +39,29 @@ class _TextLoader(yaml.SafeLoader):
         f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_scalar
         for tag in ("bool", "int", "float", "timestamp", "binary")
     }
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._values = self._characters = 0
+        self._sizes: dict[yaml.Node, tuple[int, int]] = {}
+        """The values and characters of each node that has an anchor."""
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        """Counts the content as it would be without aliases, a few lines of which can stand for billions of values."""
+        event, before = self.peek_event(), (self._values, self._characters)
+        node = super().compose_node(parent, index)
+        if not isinstance(event, yaml.AliasEvent):
+            values, characters = 1, len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        elif node in self._sizes:
+            values, characters = self._sizes[node]
+        else:
+            raise RecursionError  # the alias is inside its own anchor
+        self._values, self._characters = self._values + values, self._characters + characters
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            raise _TooLarge
+        if event.anchor and node not in self._sizes:
+            self._sizes[node] = self._values - before[0], self._characters - before[1]
+        return node
 
     def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
         """JSON escapes an emoji as two halves, which PyYAML leaves apart. Half of one is an error."""
@@ -58,10 +86,15 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def read_yaml(data: bytes, file: str) -> Any:
+    """The content of a file of one document, with every value as text."""
     try:
-        text = "".join(Text(BytesIO(data), None).all_lines())
+        text = _text_of(data)
         documents = [it for it in yaml.load_all(text, _TextLoader) if it is not None]
-        json.dumps(documents)  # refuses an alias that is inside its own anchor
+    except _TooLarge:
+        raise ConfigurationError(
+            f"{file} is too large: with its aliases written out, a YAML file may have {MAX_CHARACTERS:,} characters "
+            f"and {MAX_VALUES:,} values; split it."
+        ) from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         is_unseen = "\t" in text or "\xa0" in text
@@ -78,6 +111,15 @@ def read_yaml(data: bytes, file: str) -> Any:
             f"{file} holds {len(documents)} YAML documents, divided by ---; join them, or give each a file of its own."
         )
     return documents[0] if documents else None
+
+
+def _text_of(data: bytes) -> str:
+    lines, size = [], 0
+    for line in Text(BytesIO(data), None).all_lines():
+        lines.append(line)
+        if (size := size + len(line)) > MAX_CHARACTERS or len(lines) > 2 * MAX_VALUES:
+            raise _TooLarge
+    return "".join(lines)
 
 
 def read_csv(data: bytes, file: str, options: Mapping[str, Any]) -> SmallFile:

@@ -73,6 +73,7 @@ class QualityTestsOperator(MeasuringOperator):
             detect_sensitive=flag("detect_sensitive", self.detect_sensitive),
             limits=Limits(whole_number("sql_timeout", self.sql_timeout), whole_number("sql_memory", self.sql_memory)),
             run_started=self.run_started,
+            dry_run=self.was_dry,
         ).plan()
 
     def _read(self, file: File) -> bytes:

@@ -104,7 +104,7 @@ def test_what_cannot_be_run_is_aborted_even_as_a_warning(om, failing, passing):
 
 
 def test_an_unreadable_table_aborts_its_tests_and_is_retried(om, failing, lake_folder):
-    next((lake_folder / T).glob("*.parquet")).write_text("junk")
+    next((lake_folder / T).glob("*.parquet")).unlink()
     assert (failing(tests=[FILLED]).retried, statuses(om, "grade.filled")) == (True, ["Aborted"])
 
 

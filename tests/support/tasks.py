@@ -35,8 +35,8 @@ class Failure:
     report: dict | None = None
 
     def xcom_push(self, key, value):
-        assert key == "return_value"
-        self.report = value
+        if key == "return_value":
+            self.report = value
 
 
 def fails(operator, task_id="task", **arguments):

@@ -31,6 +31,7 @@ class Testing(ReadingJob):
     skip: Sequence[str]
     limits: Limits
     run_started: int | None
+    dry_run: bool
 
     def plan(self) -> Plan:
         plan, tables = self.start_plan()
@@ -41,8 +42,8 @@ class Testing(ReadingJob):
         prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
         examine = partial(self._examination, stored=stored, unlisted=self._unlisted(tables), prunes=prunes)
         examined = list(each(mine, examine, "Reading tests"))
-        tested = {it.fqn for it, found in examined if isinstance(found, Examination) and found.checks}
-        plan.add(*self._plan_purges([stored[it.fqn] for it in mine if it.fqn in stored], tested))
+        failing = {it.fqn for it, found in examined if isinstance(found, Examination) and found.may_have_failed_rows}
+        plan.add(*self._plan_purges([stored[it.fqn] for it in mine if it.fqn in stored], failing))
         has_work = False
         for table, found in examined:
             if isinstance(found, Exception):
@@ -54,6 +55,8 @@ class Testing(ReadingJob):
                     content = [(check.key, check.definition, check.parameters) for check in found.checks]
                     # A stage each, so that memory does not grow with the number of tables.
                     plan.add(Step(changes, found.run, content=[content, repr(found.contract)]))
+        if self.dry_run:
+            plan.add(*_rehearsed([it for _, it in examined if isinstance(it, Examination)]))
         is_failing = any(change.action == "failed" for change in plan.findings)
         if not (has_work or is_failing or plan.nothing_matched) and self.scope.shard[1] == 1:
             plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
@@ -99,23 +102,31 @@ class Testing(ReadingJob):
         kept = contracts.stored_for(self.server, table, contract) if contract else None
         return Examination(self, located, table, registry, contract, kept)
 
-    def _plan_purges(self, tables: Sequence[Asset], tested: Collection[str]) -> Iterator[Step]:
+    def _plan_purges(self, tables: Sequence[Asset], failing: Collection[str]) -> Iterator[Step]:
         """Failed rows go whenever what is sensitive changes, and once for those from before there was a record."""
         for table, sensitivity in self.sensitivities(tables):
             known = table.state.quality.sensitivity if table.state.quality else None
             # Losing its last tag is recorded too, or the tag's return would look like no change.
-            matters = sensitivity.masked or known or table.fqn in tested
+            matters = sensitivity.masked or known or table.fqn in failing
             if matters and known != sensitivity.digest and not table.state_error:
                 change = Change(table.fqn, "deleted", "any earlier ones, as they may show too much", "failed rows of")
-                yield Step([change], partial(self._purge, table, sensitivity), counted=False)
+                yield Step([change], partial(self.purge, table, sensitivity), counted=False)
 
-    def _purge(self, table: Asset, sensitivity: Sensitivity) -> None:
+    def purge(self, table: Asset, sensitivity: Sensitivity) -> None:
+        """Delete the failed rows of the table's tests, and record what later ones are masked for."""
+
         def record(draft: Asset) -> None:
             draft.state.quality = draft.state.quality or QualityState()
             draft.state.quality.sensitivity = sensitivity.digest
 
         self.server.quality.delete_failed_rows(table)
         self.server.assets.update(table, record)
+
+
+def _rehearsed(examinations: Sequence[Examination]) -> Iterator[Change]:
+    with_work = [it for it in examinations if it.checks or it.contract]
+    for examination, found in each(with_work, Examination.rehearse, "Trying tests", threads=1):
+        yield from [Change.failure(examination.table.fqn, found)] if isinstance(found, Exception) else found
 
 
 def _is_for(glob: str, table: Located) -> bool:

@@ -1,6 +1,5 @@
 """OpenMetadata's tests of a column. Parameters are always bound, never written into the SQL."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -8,9 +7,8 @@ from typing import Any
 
 import duckdb
 
-from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.statistics import Statistics, quantiles
-from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, as_number
+from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotMeasure, CannotRun, at_scale
 from airflow_provider_omgov.jobs.quality.subject import Subject, status, within
 from airflow_provider_omgov.model.quality import Outcome
 
@@ -42,20 +40,21 @@ def unique(it: Subject) -> Outcome:
 
 
 def values_between(it: Subject, low: str, high: str) -> Outcome:
-    return _all_between(it, it.ordered(*_ORDERED), it.parameters.bounds(low, high, it.field.kind), "min", "max")
+    x = it.ordered(*_ORDERED)
+    return _all_between(it, x, it.scale, it.parameters.bounds(low, high, it.field.kind), "min", "max")
 
 
 def lengths_between(it: Subject, low: str, high: str) -> Outcome:
     bounds = it.parameters.bounds(low, high)
     if it.field.kind == "other" and it.column.data_type not in ("BOOLEAN", "UUID"):  # its text is only a rendering
         raise CannotRun(f"the column is {it.column.data_type}, which this test cannot measure")
-    return _all_between(it, f"length({it.field.text})", bounds, "minValueLength", "maxValueLength")
+    return _all_between(it, f"length({it.field.text})", 0, bounds, "minValueLength", "maxValueLength")
 
 
-def _all_between(it: Subject, x: str, bounds: Bounds, *measures: str) -> Outcome:
+def _all_between(it: Subject, x: str, scale: int | None, bounds: Bounds, *measures: str) -> Outcome:
     """A cell that has no such measure, like a word among numbers, is outside."""
     failing = f"{it.field.present} AND NOT coalesce({x} >= $least AND {x} <= $greatest, false)"
-    ends: dict[str, Any] = {"least": bounds.least, "greatest": bounds.greatest}
+    ends: dict[str, Any] = bounds.for_scale(scale)
     found = it.shown(dict(zip(measures, it.copy.one(f"SELECT min({x}), max({x}) FROM {it.field.view}"), strict=True)))
     what = "are not" if measures[0] == "min" else "have a length that is not"
     return it.by_rows(failing, f"{what} {bounds.words}", found, it.count(failing, **ends), **ends)
@@ -72,33 +71,33 @@ def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
     if it.field.misfit:
         raise CannotRun(f"the column {it.copy.notes[it.path]}, so its {measure} is unknown")
     if not (count := it.count(f"{x} IS NOT NULL")):
-        raise CannotRun(f"the column has no values, so it has no {measure}")
+        raise CannotMeasure(f"the column has no values, so it has no {measure}")
     if measure == "median":
         (value,) = quantiles(it.copy, it.field.view, x, count, [0.5])
     else:
-        # A compensated sum turns one infinity into NaN.
-        exact = it.count(f"isinf({x}::DOUBLE)") == 0
-        (value,) = it.copy.one(
-            f"SELECT {_AGGREGATES[measure].format(x).removeprefix('' if exact else 'f')} FROM {it.field.view}"
-        )
-    value = float(value) if isinstance(value, Decimal) else value
-    outcome = within(bounds, measure, value, is_shown=bool(it.shown({measure: value})))
+        aggregate = _AGGREGATES[measure].format(x)
+        if measure == "sum" and it.scale is not None:
+            aggregate = f"sum({x})"
+        elif it.count(f"isinf({x}::DOUBLE)"):  # a compensated sum turns one infinity into NaN
+            aggregate = aggregate.removeprefix("f")
+        (value,) = it.copy.one(f"SELECT {aggregate} FROM {it.field.view}")
+    outcome = within(bounds, measure, value, it.shown({measure: value}))
     return replace(outcome, message=outcome.message.replace(measure, label, 1))
 
 
 def _refuse_numbers_as_text(it: Subject, measure: str) -> None:
-    """One N/A in a file's head makes a column of numbers text, and its lengths are not what the test is about."""
+    """A word among few numbers makes a column of numbers text, and its lengths are not what the test is about."""
     if it.field.is_text_cell:
         numbers = it.count(rf"regexp_full_match({it.field.value}, '\s*[-+]?[\d., ]*\d\s*')")
         if numbers and 2 * numbers >= it.count(it.field.present):
-            raise CannotRun(
+            raise CannotMeasure(
                 f"the column is STRING but holds numbers, so its {measure} would be that of their lengths; "
                 "give its type in the source's column_types"
             )
 
 
 def in_set(it: Subject, name: str, match_all: str) -> Outcome:
-    member, bound = _membership(it.field, it.parameters.values(name))
+    member, bound = _membership(it, it.parameters.values(name))
     found = it.count(member, **bound)
     values = {"allowedValueCount": found}
     if it.parameters.flag(match_all):
@@ -110,7 +109,7 @@ def in_set(it: Subject, name: str, match_all: str) -> Outcome:
 def not_in_set(it: Subject, name: str) -> Outcome:
     if not (forbidden := it.parameters.values(name)):
         raise CannotRun(f"it could never fail, as {name} is empty")
-    member, bound = _membership(it.field, forbidden)
+    member, bound = _membership(it, forbidden)
     if not (found := it.count(member, **bound)):
         _refuse_unreadable(it, name, [value for value in forbidden if value])
     return it.by_rows(member, "are in the forbidden set", {"countForbiddenValues": found}, found, **bound)
@@ -129,21 +128,17 @@ def _refuse_unreadable(it: Subject, name: str, values: list[str]) -> None:
 
 def missing_count(it: Subject, count: str, also: str) -> Outcome:
     others = it.parameters.values(also) if also in it.parameters.given else []
-    member, bound = _membership(it.field, [None, "", *others])
+    member, bound = _membership(it, [None, "", *others])
     return within(it.parameters.bounds(count, count), "nullCount", it.count(member, **bound))
 
 
-def _membership(field: Field, values: list[str | None]) -> tuple[str, dict[str, Any]]:
+def _membership(it: Subject, values: list[str | None]) -> tuple[str, dict[str, Any]]:
     """A condition that is never NULL. Values match as they are written, or in the column's own type."""
-    texts = [value for value in values if value is not None]
-    typed: list[Any] = []
-    if field.is_numeric:
-        for text in texts:
-            with suppress(ValueError):
-                typed.append(as_number(text))
+    field, scale = it.field, it.scale
+    typed = texts = [value for value in values if value is not None]
     same, kind = field.value, _SQL_TYPES.get(field.kind)
-    if field.kind == "integer":
-        kind, typed = "BIGINT", [int(number) for number in typed if math.isfinite(number) and number % 1 == 0]
+    if scale is not None:  # a cast would round 1.5 to 2, and so find it
+        kind, typed = it.sql_type, [f"{exact:f}" for text in texts if (exact := _exactly(text, scale)) is not None]
     conditions = [f"{field.text} IN (SELECT unnest($texts::VARCHAR[]))"]
     if field.kind == "other":  # a CSV file may say TRUE
         conditions.append(f"{same}::VARCHAR IN (SELECT lower(unnest($texts::VARCHAR[])))")
@@ -151,8 +146,15 @@ def _membership(field: Field, values: list[str | None]) -> tuple[str, dict[str, 
         conditions.append(f"{same}::{kind} IN (SELECT try_cast(unnest($typed::VARCHAR[]) AS {kind}))")
     if None in values:
         conditions.append(f"NOT {field.present}")
-    bound = {"texts": texts, "typed": [str(number) for number in typed] if field.is_numeric else texts}
-    return f"coalesce({' OR '.join(conditions)}, false)", bound
+    return f"coalesce({' OR '.join(conditions)}, false)", {"texts": texts, "typed": typed}
+
+
+def _exactly(text: str, scale: int) -> Decimal | None:
+    """The number that the text spells, if so many decimals can hold it."""
+    with suppress(ArithmeticError):
+        if (rounded := at_scale(Decimal(text), scale)) == Decimal(text):
+            return rounded
+    return None
 
 
 def matches(it: Subject, name: str) -> Outcome:

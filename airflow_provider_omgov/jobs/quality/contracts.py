@@ -1,17 +1,18 @@
 """Checks a contract against the live table, and keeps it in OpenMetadata."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from airflow_provider_omgov.jobs.columns import path_of, paths_of, walk
+from airflow_provider_omgov.jobs.columns import path_of, walk
 from airflow_provider_omgov.jobs.measuring import now
+from airflow_provider_omgov.jobs.quality import schema
 from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.quality import Outcome
-from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.contracts import StoredContract, Terms, Verdict
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -20,11 +21,6 @@ from airflow_provider_omgov.readers.base import Snapshot
 
 _CLOCK_SKEW = 86_400_000  # a local time that is read as UTC can be this far ahead
 _PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
-_ALSO_FITS = {
-    "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
-    "FLOAT": ("DOUBLE", "DECIMAL"),
-    "DATETIME": ("DATE", "TIMESTAMP", "TIMESTAMPZ"),
-}
 
 
 def needs_rows(contract: Contract, table: TableSpec) -> bool:
@@ -37,7 +33,7 @@ def needs_rows(contract: Contract, table: TableSpec) -> bool:
 
 def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> Verdict:
     """`outcomes` are those of its tests that are more than warnings, by name."""
-    columns = dict(_schema_breaches(contract, subject))
+    columns = dict(schema.breaches(contract, subject))
     tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
     stale = _staleness(contract.freshness, subject, snapshot) if contract.freshness else None
     return Verdict(
@@ -55,33 +51,11 @@ def unjudged(reason: str) -> Verdict:
     return Verdict([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
-def _schema_breaches(contract: Contract, subject: Subject) -> Iterator[tuple[str, str]]:
-    live = dict(walk(subject.table.columns))
-    promised = {path_of(column.name, live): column for column in contract.columns}
-    for path, column in promised.items():
-        if path not in live:
-            yield column.name, "is missing"
-        elif column.type and (problem := _type_breach(column.type, path, live[path], subject)):
-            yield column.name, problem
-    if not contract.extra_columns:
-        parents = {names.split(path)[0] for path in promised}
-        for path, actual in paths_of(subject.table.columns):
-            if names.split(path)[0] not in parents:
-                yield actual.name, "is not in the contract"
-
-
-def _type_breach(promised: str, path: str, actual: ColumnSpec, subject: Subject) -> str | None:
-    if actual.field_id is not None:
-        found = actual.type_text.upper().replace(" ", "") if actual.precision else actual.data_type
-        return None if promised in (found, actual.data_type) else f"is {found}, not {promised}"
-    # A CSV file has only text, which may fit several types.
-    copy = subject.copy
-    if promised == "STRING" or not copy.first_values[path]:
-        return None
-    found = "FLOAT" if copy.fields[path].kind == "number" else actual.data_type
-    if promised.partition("(")[0] not in (found, *_ALSO_FITS.get(found, ())):
-        return f"is {found}, not {promised}"
-    return copy.notes[path] if copy.fields[path].misfit else None
+def missing_columns(contract: Contract, table: TableSpec) -> list[str]:
+    """The columns that it names for its schema or its freshness, and that the table does not have."""
+    live = dict(walk(table.columns))
+    named = [*(it.name for it in contract.columns), contract.freshness.column if contract.freshness else None]
+    return [name for name in dict.fromkeys(named) if name and path_of(name, live) not in live]
 
 
 def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:

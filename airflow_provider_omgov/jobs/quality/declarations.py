@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -53,8 +54,11 @@ class ContractColumn(Document):
     def _is_known(cls, text: str) -> str:
         word, bracket, size = text.upper().replace(" ", "").partition("(")
         word = _SYNONYMS.get(word, word)
-        if word not in _TYPES or (bracket and not (word == "DECIMAL" and re.fullmatch(r"\d+,\d+\)", size))):
+        if word not in _TYPES or (bracket and not (word == "DECIMAL" and re.fullmatch(r"\d\d?,\d\d?\)", size))):
             raise ValueError(f'"{text}" is not one of {", ".join(_TYPES)} or DECIMAL(p,s){did_you_mean(word, _TYPES)}')
+        precision, _, scale = size.rstrip(")").partition(",")
+        if bracket and not max(1, int(scale)) <= int(precision) <= 38:
+            raise ValueError(f'"{text}" needs a precision from 1 to 38, and a scale that is no larger')
         return word + bracket + size
 
 
@@ -100,8 +104,7 @@ def read_tests(data: bytes, file: str) -> list[QualityTest]:
 
 def read_contract(data: bytes, file: str) -> Contract:
     document = validated(_Contract, read_yaml(data, file), file)
-    listed = [column.name for column in document.columns]
-    if twice := [name for name in listed if listed.count(name) > 1]:
+    if twice := [name for name, times in Counter(it.name for it in document.columns).items() if times > 1]:
         raise ConfigurationError(f'{file}: the column "{twice[0]}" is in its schema twice.')
     if not (document.columns or document.tests or document.freshness):
         raise ConfigurationError(f"{file} promises nothing; give it a schema, tests or freshness.")

@@ -1,18 +1,20 @@
 """One table's tests, from registering them to posting their results."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.quality import contracts
 from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
-from airflow_provider_omgov.jobs.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.jobs.quality.parameters import CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.jobs.quality.registry import Check, Registry
 from airflow_provider_omgov.jobs.quality.subject import Subject
 from airflow_provider_omgov.jobs.tables import Located, check_lined_up
@@ -24,6 +26,7 @@ from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.tables import TableSpec
 from airflow_provider_omgov.openmetadata.contracts import StoredContract, Verdict
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.readers.base import Snapshot
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.quality import Testing
@@ -51,6 +54,11 @@ class Examination:
     def _all_checks(self) -> list[Check]:
         return [*self.registry.declared.values(), *self.registry.from_ui]
 
+    @property
+    def may_have_failed_rows(self) -> bool:
+        """The server deletes a test's failed rows when it passes."""
+        return any(it.case and it.case.status not in (None, "Success") for it in self._all_checks)
+
     def skipped(self) -> list[Change]:
         named = (check for check in self._all_checks if _is_named(check, self.job.skip))
         reasons = {check.fqn: "it matches skip" for check in named}
@@ -70,6 +78,8 @@ class Examination:
             return unregistered
         try:
             outcomes, verdict = self._examine(checks)
+            if any(it.status != "Success" for it in outcomes.values()):
+                self._record_sensitivity()
         except Exception as error:  # an old Success must not stay on show
             reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
             outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.unjudged(reason)
@@ -80,28 +90,55 @@ class Examination:
             changes.append(self._conclude(self.contract, verdict, at, is_permanent))
         return list({change.entity: change for change in (*changes, *unregistered)}.values())
 
-    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
-        job, contract = self.job, self.contract
-        snapshot = job.reader.snapshot(self.located.ref)
-        reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in checks if it.definition in DEFINITIONS)
-        reads_rows = reads_rows or bool(contract and contracts.needs_rows(contract, snapshot.table))
+    def rehearse(self) -> list[Change]:
+        """For a dry run: the failures that no data could avoid, found by trying the tests on the first rows."""
+        failures = []
+        snapshot = self.job.reader.snapshot(self.located.ref)
+        with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as subject:
+            for check in self.checks:
+                try:
+                    _run(check, subject)
+                except CannotMeasure:
+                    continue
+                except Exception as error:
+                    failures.append(Change.failure(check.fqn, error, "test"))
+        if self.contract and (missing := contracts.missing_columns(self.contract, snapshot.table)):
+            breach = f"its contract is broken: the table has no column {listed(missing)}"
+            failures.append(Change(self.table.fqn, "failed", breach, "contract of", permanent=True))
+        return failures
+
+    @contextmanager
+    def _subject(self, snapshot: Snapshot) -> Iterator[Subject]:
+        """Reads the rows, if a test or the contract needs them."""
+        reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in self.checks if it.definition in DEFINITIONS)
+        reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
         with local_copy(snapshot) if reads_rows else nullcontext() as copy:
             tagged = self._sensitivity(snapshot.table)  # after the slow part, so that a tag added meanwhile counts
-            subject = Subject(
+            for note in copy.describe_notes() if copy else ():
+                log.warning("%s: %s", self.table.fqn, note)
+            yield Subject(
                 table=snapshot.table,
                 place=self.table.place,
                 rows=copy,
                 sensitivity=tagged.seeing(snapshot.table.columns, copy.first_values if copy else {}),
-                limits=job.limits,
+                limits=self.job.limits,
             )
-            for note in copy.describe_notes() if copy else ():
-                log.warning("%s: %s", self.table.fqn, note)
+        if self._sensitivity(snapshot.table) != tagged:
+            raise OmgovError("its tags changed while it was tested; run again")
+
+    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
+        snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
+        with self._subject(snapshot) as subject:
             outcomes = {check.key: _outcome(check, subject) for check in checks}
-            if self._sensitivity(snapshot.table) != tagged:
-                raise OmgovError("its tags changed while it was tested; run again")
             if not contract:
                 return outcomes, None
             return outcomes, contracts.judge(contract, subject, snapshot, self._binding(contract, outcomes))
+
+    def _record_sensitivity(self) -> None:
+        """Or the next run would take these failed rows for an older release's, and delete them."""
+        table = self.job.server.assets.read(self.table)
+        if not (table.state.quality and table.state.quality.sensitivity):
+            self.job.purge(table, self.job.sensitivity(self.table))
 
     def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
@@ -178,14 +215,17 @@ def _is_named(check: Check, globs: Sequence[str]) -> bool:
     return matches(check.name, globs) or matches(check.fqn, globs)
 
 
+def _run(check: Check, subject: Subject) -> Outcome:
+    if not (definition := DEFINITIONS.get(check.definition)):
+        raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
+    if check.obstacle:
+        raise CannotRun(check.obstacle)
+    subject = replace(subject, path=check.path, parameters=Parameters(check.parameters))
+    return definition.run(subject, *definition.parameters)
+
+
 def _outcome(check: Check, subject: Subject) -> Outcome:
     try:
-        if not (definition := DEFINITIONS.get(check.definition)):
-            raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
-        if check.obstacle:
-            raise CannotRun(check.obstacle)
-        return definition.run(
-            replace(subject, path=check.path, parameters=Parameters(check.parameters)), *definition.parameters
-        )
+        return _run(check, subject)
     except Exception as error:  # one test's trouble costs only that test
         return Outcome("Aborted", explain(error))

@@ -1,13 +1,13 @@
 """A test's parameters, which are text that anyone may have typed."""
 
 import json
-import math
 import re
 from ast import literal_eval
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, InvalidOperation
 
 from dateutil.parser import isoparse, isoparser
 
@@ -23,14 +23,27 @@ class CannotRun(ConfigurationError):
     """Aborts one test."""
 
 
+class CannotMeasure(CannotRun):
+    """With other rows, the test could be run."""
+
+
 @dataclass(frozen=True)
 class Bounds:
-    least: float
-    greatest: float
+    least: Decimal
+    greatest: Decimal
     words: str
 
-    def holds(self, value: float) -> bool:
+    def holds(self, value: float | Decimal) -> bool:
+        """Exactly, but a double is compared with the double that is nearest to each end."""
+        if isinstance(value, float):
+            return float(self.least) <= value <= float(self.greatest)
         return self.least <= value <= self.greatest
+
+    def for_scale(self, scale: int | None) -> dict[str, Decimal | float]:
+        """The ends as SQL values, to compare with numbers of so many decimals. None stands for doubles."""
+        ends = {"least": (self.least, ROUND_CEILING), "greatest": (self.greatest, ROUND_FLOOR)}
+        exact = {name: at_scale(end, scale, inwards) for name, (end, inwards) in ends.items()}
+        return {name: float(ends[name][0]) if it is None else it for name, it in exact.items()}
 
 
 @dataclass(frozen=True)
@@ -51,16 +64,16 @@ class Parameters:
     def flag(self, name: str) -> bool:
         return self.choice(name, ("TRUE", "FALSE"), "FALSE") == "TRUE"
 
-    def number(self, name: str, kind: Kind = "number") -> float:
+    def number(self, name: str, kind: Kind = "number") -> Decimal:
         """On the scale of `Field.number`."""
         text = self.text(name).strip()
-        with suppress(ValueError, OverflowError):
+        with suppress(ValueError, ArithmeticError):
             if kind == "moment":
                 return _moment(text)
             if kind == "time" and ":" in text:
                 clock = isoparser().parse_isotime(text)
-                return clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
-            if not math.isnan(number := as_number(text)):
+                return clock.hour * 3600 + clock.minute * 60 + clock.second + Decimal(clock.microsecond) / 10**6
+            if not (number := Decimal(text)).is_nan():
                 return number
         expected = {"moment": "a date such as 2024-01-31, or a Unix time", "time": "a time such as 09:30"}
         raise CannotRun(f"{name} must be {expected.get(kind, 'a number such as 1234.5')}")
@@ -71,8 +84,8 @@ class Parameters:
             return Bounds(self.number(low), self.number(low), self.text(low))
         if low not in self.given and high not in self.given:
             raise CannotRun(f"it could never fail; give it {low} or {high}")
-        least = self.number(low, kind) if low in self.given else -math.inf
-        greatest = self.number(high, kind) if high in self.given else math.inf
+        least = self.number(low, kind) if low in self.given else Decimal("-inf")
+        greatest = self.number(high, kind) if high in self.given else Decimal("inf")
         if least > greatest:
             raise CannotRun(f"{low} is above {high}")
         ends = (f"{word} {self.given[it]}" for word, it in (("at least", low), ("at most", high)) if it in self.given)
@@ -88,20 +101,27 @@ class Parameters:
         raise CannotRun(f'{name} must be a list, such as ["a", "b"]')
 
 
-def as_number(text: str) -> float:
-    """Whole numbers stay exact."""
-    return int(text) if re.fullmatch(r"\s*[-+]?\d{1,19}\s*", text) else float(text)
+def at_scale(number: Decimal, scale: int | None, rounding: str = ROUND_FLOOR) -> Decimal | None:
+    """The number with so many decimals, or None if no SQL decimal can hold it."""
+    if scale is None:
+        return None
+    try:
+        return number.quantize(Decimal(1).scaleb(-scale), rounding, Context(prec=38))
+    except InvalidOperation:
+        return None
 
 
-def _moment(text: str) -> int:
+def _moment(text: str) -> Decimal:
+    """Milliseconds since 1970."""
     if re.fullmatch(r"-?\d+", text):
         # 2024, 20240131 and 202401310930 would pass for Unix times, and microseconds for a far future.
         is_a_date = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d((\d\d){2,3})?", text)
         size = abs(number := int(text))
         if is_a_date or 0 < size < 10**8 or size // 1000 > _LAST_SECOND:
             raise ValueError
-        return number if size > _LAST_SECOND else number * 1000
+        return Decimal(number if size > _LAST_SECOND else number * 1000)
     if day := re.match(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?", text):  # with the year last it would be ambiguous
         text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}"
     moment = isoparse(re.sub(r" (?=[-+Z])", "", text))
-    return (moment.replace(tzinfo=moment.tzinfo or timezone.utc) - _EPOCH) // timedelta(milliseconds=1)
+    since = moment.replace(tzinfo=moment.tzinfo or timezone.utc) - _EPOCH
+    return Decimal(since // timedelta(microseconds=1)) / 1000

@@ -13,7 +13,7 @@ from airflow_provider_omgov.jobs.columns import top_of
 from airflow_provider_omgov.jobs.masking import MASK, mask_rows
 from airflow_provider_omgov.jobs.measuring.bundle import Bundle
 from airflow_provider_omgov.jobs.measuring.scratch import path_of
-from airflow_provider_omgov.jobs.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.quality.subject import SAMPLE_ROWS, Subject, status
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.tables import ColumnSpec
@@ -82,10 +82,11 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise CannotRun(f"its query took more than sql_timeout, {limits.seconds} s") from None
+        raise CannotMeasure(f"its query took more than sql_timeout, {limits.seconds} s") from None
     found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
     if "count" not in found:
-        raise CannotRun(_why(found, it))
+        is_wrong = "refused" in found or found["error"] in (*_ERRORS_OF_NAMES, "PermissionException")
+        raise (CannotRun if is_wrong else CannotMeasure)(_why(found, it))
     return found
 
 

@@ -31,7 +31,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         first = result.limit(2).fetchall() if len(result.columns) == 1 else []
         if len(first) != 1 or type(first[0][0]) is not int:
             return {"refused": "with the strategy COUNT it must give one whole number, as SELECT count(*) does"}
-        return {"count": first[0][0], "is_tally": _selects_a_count(database, sql)}
+        return {"count": first[0][0], "is_tally": _selects_a_count(_select_of(database, sql))}
+    if _gives_only_a_count(_select_of(database, sql)):  # its one row would pass, whatever it counted
+        return {"refused": "it gives a count, so it needs the strategy COUNT"}
     found = {"count": result.aggregate("count(*)").fetchall()[0][0], "is_tally": True}
     if found["count"] and request["rows"] and len(result.columns) <= _MOST_COLUMNS:
         texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS})")
@@ -70,11 +72,22 @@ def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def _selects_a_count(database: duckdb.DuckDBPyConnection, sql: str) -> bool:
+def _select_of(database: duckdb.DuckDBPyConnection, sql: str) -> dict[str, Any]:
+    """The query's syntax tree. Empty for the few kinds that DuckDB gives none for."""
     tree = json.loads(database.sql(f"SELECT json_serialize_sql({_literal(sql)})").fetchall()[0][0])
-    with suppress(LookupError):
-        return tree["statements"][0]["node"]["select_list"][0]["function_name"] in ("count", "count_star", "count_if")
-    return False
+    return tree["statements"][0]["node"] if tree.get("statements") else {}
+
+
+def _selects_a_count(select: dict[str, Any]) -> bool:
+    first = (select.get("select_list") or [{}])[0]
+    return first.get("function_name") in ("count", "count_star", "count_if")
+
+
+def _gives_only_a_count(select: dict[str, Any]) -> bool:
+    """Whether it gives one row whatever the data: a count, with no GROUP BY and no HAVING."""
+    is_one_row = not (select.get("group_expressions") or select.get("having"))
+    is_plain = select.get("aggregate_handling") == "STANDARD_HANDLING"  # not GROUP BY ALL
+    return is_one_row and is_plain and _selects_a_count(select) and select["select_list"][0]["class"] == "FUNCTION"
 
 
 def _quoted(name: str) -> str:

@@ -1,5 +1,7 @@
 """What a test is run on, and the ways of judging that the kinds of test share."""
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,7 +11,7 @@ from airflow_provider_omgov.jobs.columns import paths_of, top_of
 from airflow_provider_omgov.jobs.masking import Sensitivity, mask_rows
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
-from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotRun, Parameters
+from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
@@ -52,17 +54,36 @@ class Subject:
     def column(self) -> ColumnSpec:
         return self.copy.columns[self.path]
 
+    @property
+    def sql_type(self) -> str:
+        query = f"SELECT column_type FROM (DESCRIBE SELECT {self.field.value} FROM {self.field.view})"
+        return self.copy.one(query)[0]
+
+    @property
+    def scale(self) -> int | None:
+        """How many decimals the column's numbers have, if they are exact."""
+        if self.field.kind == "integer":
+            return 0
+        found = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", self.sql_type)
+        return int(found[1]) if found else None
+
     def ordered(self, *kinds: str) -> str:
         """The column's numbers, if it is of one of these kinds."""
         if self.field.kind not in kinds or not self.field.number:
-            note = self.copy.notes.get(self.path) or f"is {self.column.data_type}"
-            raise CannotRun(f"the column {note}, which this test cannot measure")
-        return self.field.number
+            note = self.copy.notes.get(self.path)
+            error = CannotMeasure if note else CannotRun
+            raise error(f"the column {note or f'is {self.column.data_type}'}, which this test cannot measure")
+        return f"(epoch_us({self.field.value}::TIMESTAMP) / 1000)" if self.field.kind == "moment" else self.field.number
 
     def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Measures of the column, or none if they would say too much of it."""
-        plain = {name: float(it) if isinstance(it, Decimal) else it for name, it in values.items()}
+        plain = {name: self._plain(it) for name, it in values.items()}
         return plain if self.sensitivity.allows(self.path, self.column.data_type, plain.values()) else {}
+
+    def _plain(self, value: Any) -> Any:
+        if self.field.kind == "moment" and value is not None:
+            return math.floor(value)
+        return float(value) if isinstance(value, Decimal) else value
 
     def count(self, condition: str, **bound: Any) -> int:
         return self.copy.one(f"SELECT count(*) FROM {self.field.view} WHERE {condition}", **bound)[0]
@@ -90,6 +111,8 @@ def status(passed: bool) -> Literal["Success", "Failed"]:
     return "Success" if passed else "Failed"
 
 
-def within(bounds: Bounds, name: str, value: float, *, is_shown: bool = True) -> Outcome:
-    found = f"{name} is {value}" if is_shown else f"{name} is withheld as sensitive"
-    return Outcome(status(bounds.holds(value)), f"{found}; expected {bounds.words}", {name: value} if is_shown else {})
+def within(bounds: Bounds, name: str, value: float | Decimal, shown: Mapping[str, Any] | None = None) -> Outcome:
+    """The outcome of a test of one measure. `shown` has it as it may be posted, and is empty if it may not."""
+    shown = {name: value} if shown is None else shown
+    found = f"{name} is {shown[name]}" if shown else f"{name} is withheld as sensitive"
+    return Outcome(status(bounds.holds(value)), f"{found}; expected {bounds.words}", shown)
