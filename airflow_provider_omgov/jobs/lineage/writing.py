@@ -11,6 +11,7 @@ from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge, additions, links
 from airflow_provider_omgov.openmetadata.patch import difference
@@ -58,7 +59,13 @@ class Writer:
                 yield change
         if to_write:
             content = [(sorted(flow.columns), flow.sql) for flow in to_write]
-            yield Step(changes, partial(self._write, to_write), needs=needs, content=content)
+            yield Step(
+                changes,
+                partial(self._write, to_write),
+                needs=needs,
+                content=content,
+                drafts=lambda: [draft_of(self._edge(flow)) for flow in to_write],
+            )
 
     def _change(self, flow: Flow) -> Change:
         claiming = difference(flow.target, edited(flow.target, partial(self._claim, [flow])))
