@@ -38,7 +38,7 @@ class OpenMetadataTransport(Transport):
         """Lineage is never worth a user's task, so every fault is only logged."""
         try:
             content = Serde.to_dict(event)
-            if content.get("eventType") == "COMPLETE" and content.get("inputs") and content.get("outputs"):
+            if content.get("eventType") == "COMPLETE" and _names_a_flow(content):
                 self._write(content)
         except Exception as error:
             log.warning("No lineage was sent to OpenMetadata: %s", explain(error))
@@ -66,3 +66,10 @@ class OpenMetadataTransport(Transport):
             run(emission.plan(), report, dry_run=False)
         for failure in report.failures:
             log.warning("Lineage for OpenMetadata %s", failure)
+
+
+def _names_a_flow(event: dict[str, Any]) -> bool:
+    holders = (event["job"], event["run"], *event.get("outputs", ()))
+    return bool(event.get("inputs") and event.get("outputs")) or any(
+        "lineage" in it.get("facets", ()) for it in holders
+    )

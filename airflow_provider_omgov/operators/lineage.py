@@ -36,6 +36,7 @@ class EmitLineageOperator(GovernanceOperator):
         *(
             "edges",
             "file",
+            "csv_options",
             "sql",
             "events",
             "service",
@@ -128,13 +129,12 @@ class EmitLineageOperator(GovernanceOperator):
 
         if not (service := text("service", self.service)):
             raise ConfigurationError("sql needs service: the one in OpenMetadata that its tables are in.")
-        script = "\n;\n".join(instance("sql", it, str) for it in statements)
         return [
             Script(
-                text=script,
+                text=[instance("sql", it, str) for it in statements],
                 service=service,
-                database=self.database,
+                database=text("database", self.database) or "default",
                 schema=text("schema", self.schema),
-                dialect=self.dialect,
+                dialect=text("dialect", self.dialect) or "ansi",
             )
         ]

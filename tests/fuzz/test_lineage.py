@@ -17,6 +17,9 @@ class Everything:
     def resolve(self, dataset):
         return self.table([dataset.name])
 
+    def has_database(self, service, name):
+        return False
+
     def table(self, place):
         return Asset(
             kind="table", id=place[-1], name=place[-1], fqn=place[-1], columns=[Column(name=it) for it in "xy"]
@@ -30,10 +33,14 @@ FACETS = {
     },
     "symlinks": {"identifiers": [{"namespace": "hive://m", "name": "s.b", "type": "TABLE"}]},
 }
+ENTRY = {
+    **{"type": "DATASET", "namespace": "s3://b", "name": "b", "inputs": [{"type": "JOB"}]},
+    "fields": {"y": {"inputs": [{**SOURCE, "type": "DATASET", "field": "x"}]}},
+}
 EVENT = {
     "eventType": "COMPLETE",
     "run": {"runId": "1"},
-    "job": {"namespace": "n", "name": "j"},
+    "job": {"namespace": "n", "name": "j", "facets": {"lineage": {"entries": [ENTRY]}}},
     "inputs": [SOURCE],
     "outputs": [{"namespace": "s3://b", "name": "b", "facets": FACETS}],
 }

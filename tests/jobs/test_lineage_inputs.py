@@ -250,6 +250,42 @@ class TestEvents:
         }
         return dataset("db", f"sales.{name}", **({"columnLineage": {"fields": fields}} if links else {}))
 
+    @staticmethod
+    def node(name, **more):
+        return {"type": "DATASET", "namespace": "db", "name": f"sales.{name}", **more}
+
+    @pytest.mark.parametrize("holder", ["job", "run"])
+    def test_a_lineage_facet_says_which_input_feeds_which_output(self, emit, om, put_table, holder):
+        put_table("d", [column("x")])
+        node, filtering = self.node, [{"type": "INDIRECT", "subtype": "FILTER"}]
+        fields = {"no": {"inputs": [node("a", field="x"), node("a", field="no", transformations=filtering)]}}
+        entries = [node("c", fields=fields), node("d", inputs=[node("b", field="x")])]
+        start = event([], [], "START")
+        start[holder]["facets"] = {"lineage": {"entries": entries}}
+        report = emit(start, event([self.table("a"), self.table("b")], [self.table("c", x="b.x"), self.table("d")]))
+        assert created(report) == [
+            f"{om.fqn(f'sales.{one}')} -> {om.fqn(f'sales.{other}')}" for one, other in ("ac", "bd")
+        ]
+        assert (om.links("sales.a", "sales.c"), om.links("sales.b", "sales.d")) == ([("x", "no")], [])
+
+    def test_a_lineage_facet_leads_through_jobs_and_may_name_no_source(self, emit, om):
+        own, node = {"type": "JOB"}, self.node
+        entries = [own | {"inputs": [node("a"), own]}, node("b", inputs=[own]), node("c", inputs=[])]
+        content = event([self.table("a")], [self.table("c")])
+        content["job"]["facets"] = {"lineage": {"entries": entries}}
+        assert created(emit(content)) == [f"{om.fqn('sales.a')} -> {om.fqn('sales.b')}"]
+
+    def test_the_last_lineage_facet_of_a_dataset_counts(self, emit, om):
+        def view(source):
+            return {
+                "dataset": dataset(
+                    "db", "sales.c", lineage={"fields": {"x": {"inputs": [self.node(source, field="no")]}}}
+                )
+            }
+
+        assert counts(emit(view("a"), view("b"), {"dataset": self.table("c")})) == {"created": 1}
+        assert om.links("sales.b", "sales.c") == [("no", "x")]
+
     def test_a_runs_events_add_up_and_failed_runs_count_for_nothing(self, emit, om):
         a, b, c = map(self.table, "abc")
         report = emit(

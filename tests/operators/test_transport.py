@@ -3,6 +3,7 @@ import threading
 import pytest
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
+from openlineage.client.generated import lineage as explicit
 from openlineage.client.uuid import generate_new_uuid
 
 from airflow_provider_omgov import Edge, Selector
@@ -75,3 +76,19 @@ def test_our_operators_give_facets_which_the_transport_leaves_alone(emit, om, un
     proxy.reset()
     emit(facets=drawn.run_facets)
     assert proxy.requests == []
+
+
+def test_a_lineage_facet_is_enough(put_table, om, unique):
+    put_table("a")
+    put_table("b")
+    email = explicit.LineageFieldEntry([explicit.LineageDatasetInput("db", "sales.a", field="email")])
+    facet = explicit.LineageJobFacet(entries=[explicit.LineageDatasetEntry("db", "sales.b", fields={"id": email})])
+    event = RunEvent(
+        eventType=RunState.COMPLETE,
+        eventTime="2025-01-01T00:00:00+00:00",
+        run=Run(str(generate_new_uuid())),
+        job=Job("airflow", f"{unique}.load", {"lineage": facet}),
+    )
+    transport = {"type": "airflow_provider_omgov.transport.OpenMetadataTransport", "namespaces": {"db": unique}}
+    OpenLineageClient(config={"transport": transport | {"seconds": 60}}).emit(event)
+    assert om.links("sales.a", "sales.b") == [("email", "id")]

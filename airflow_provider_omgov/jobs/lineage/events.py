@@ -9,113 +9,94 @@ from pydantic import ValidationError
 
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import Dataset
+from airflow_provider_omgov.jobs.lineage.openlineage import Event, Input, Node
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change
-from airflow_provider_omgov.openmetadata.wire import Wire
 
-
-class _Named(Wire):
-    namespace: str
-    name: str
-
-    @property
-    def address(self) -> str:
-        return Dataset(self.namespace, self.name).address
-
-
-class _InputField(_Named):
-    field: str
-    transformations: list[dict[str, Any]] | None = None
-
-    @property
-    def is_direct(self) -> bool:
-        """Filters and join keys decide which rows arrive, but none of their values do."""
-        return not self.transformations or any(it.get("type") == "DIRECT" for it in self.transformations)
-
-
-class _Field(Wire):
-    input_fields: list[_InputField] = []
-
-
-class _ColumnFacet(Wire):
-    fields: dict[str, _Field] = {}
-    dataset: list[_Named] | None = None
-
-
-class _Symlink(_Named):
-    type: str = ""
-
-
-class _Symlinks(Wire):
-    identifiers: list[_Symlink] | None = None
-
-
-class _Facets(Wire):
-    symlinks: _Symlinks | None = None
-    column_lineage: _ColumnFacet | None = None
-
-
-class _Dataset(_Named):
-    facets: _Facets | None = None
-
-
-class _Event(Wire):
-    event_type: str | None = None
-    run: dict[str, Any] | None = None
-    job: _Named
-    inputs: list[_Dataset] | None = None
-    outputs: list[_Dataset] | None = None
+_Feed = tuple[Input, str | None]
+"""An input, and the field that it feeds."""
+_Links = set[tuple[str, str]]
 
 
 @dataclass
 class _Run:
-    """Producers spread a run's datasets and facets over its events."""
+    """What all events of a run say. Producers spread its datasets and facets over them. Datasets go by address."""
 
-    job: str
+    name: str
     states: set[str | None] = field(default_factory=set)
     datasets: dict[str, Dataset] = field(default_factory=dict)
     inputs: set[str] = field(default_factory=set)
-    outputs: dict[str, _ColumnFacet] = field(default_factory=dict)
+    outputs: dict[str, list[_Feed]] = field(default_factory=dict)
+    """Each with what its `columnLineage` facet says."""
+    explicit: dict[str, list[_Feed]] = field(default_factory=dict)
+    """What `lineage` facets say feeds each dataset."""
+    job_inputs: dict[str, list[Input]] = field(default_factory=dict)
+    """What they say feeds each job."""
+    is_all_explicit: bool = False
+    own_job: str = ""
 
-    def add(self, event: _Event) -> None:
-        self.states.add(event.event_type)
-        for it in (*(event.inputs or ()), *(event.outputs or ())):
-            links = it.facets and it.facets.symlinks and it.facets.symlinks.identifiers
-            if links or it.address not in self.datasets:
-                symlinks = tuple(
-                    Dataset(link.namespace, link.name, is_table=link.type == "TABLE") for link in links or ()
-                )
-                self.datasets[it.address] = Dataset(it.namespace, it.name, symlinks)
+    def add(self, event: Event) -> None:
+        self.states.add(event.event_type if event.job else None)
+        self.own_job = event.job.address if event.job else ""
+        outputs = [*(event.outputs or ()), *filter(None, [event.dataset])]
+        for it in (*(event.inputs or ()), *outputs):
+            if it.dataset.symlinks or it.address not in self.datasets:
+                self.datasets[it.address] = it.dataset
         self.inputs |= {it.address for it in event.inputs or ()}
-        for it in event.outputs or ():
-            known = self.outputs.setdefault(it.address, _ColumnFacet())
-            if facet := it.facets and it.facets.column_lineage:
-                known.dataset = [*(known.dataset or ()), *(facet.dataset or ())]
-                for name, column in facet.fields.items():
-                    known.fields.setdefault(name, _Field()).input_fields += column.input_fields
+        for it in outputs:
+            feeds = self.outputs.setdefault(it.address, [])
+            if it.facets and it.facets.column_lineage:
+                feeds += it.facets.column_lineage.each()
+            if it.facets and (facet := it.facets.lineage) and (facet.inputs is not None or facet.fields):
+                self.explicit.setdefault(it.address, []).extend(facet.each())
+        self.is_all_explicit |= event.entries is not None
+        for entry in event.entries or ():
+            if entry.type == "JOB":
+                self.job_inputs.setdefault(self._job(entry), []).extend(entry.inputs or ())
+            else:
+                self.datasets.setdefault(entry.dataset.address, entry.dataset)
+                self.explicit.setdefault(entry.dataset.address, []).extend(entry.each())
 
     @property
     def has_written(self) -> bool:
-        """A streaming job only ever runs, and a static job event has no state."""
+        """A streaming job only ever runs, and an event of a job or a dataset has no state."""
         return "COMPLETE" in self.states or bool(
             self.states & {"RUNNING", None} and not self.states & {"FAIL", "ABORT"}
         )
 
-    def edges(self) -> Iterator[tuple[Dataset, Dataset, set[tuple[str, str]]]]:
-        also_called = {
-            link.address: at for at, it in self.datasets.items() if at in self.inputs for link in it.symlinks
-        }
-        for output, facet in self.outputs.items():
-            mentions = [*(it for column in facet.fields.values() for it in column.input_fields), *(facet.dataset or ())]
-            links: dict[str, set[tuple[str, str]]] = {also_called.get(it.address, it.address): set() for it in mentions}
-            for to, column in facet.fields.items():
-                for it in filter(lambda it: it.is_direct, column.input_fields):
-                    links[also_called.get(it.address, it.address)].add((it.field, to))
-            # With several outputs, only the facet can say which inputs fed which.
-            inputs = self.inputs & links.keys() if len(self.outputs) > 1 and links else self.inputs
-            yield from ((self.datasets[it], self.datasets[output], links.get(it, set())) for it in sorted(inputs))
+    def edges(self) -> Iterator[tuple[Dataset, Dataset, _Links]]:
+        """A `lineage` facet is the whole truth: a job's about the run, and a dataset's about that dataset."""
+        main_address = {link.address: at for at, it in self.datasets.items() for link in it.symlinks}
+        main_address |= {at: at for at in self.inputs}
+        for target in {**self.explicit, **({} if self.is_all_explicit else self.outputs)}:
+            links: dict[str, _Links] = {}
+            for source, to in self._through_jobs(self.explicit.get(target, self.outputs.get(target, []))):
+                address = main_address.get(source.dataset.address, source.dataset.address)
+                self.datasets.setdefault(address, source.dataset)
+                pairs = links.setdefault(address, set())
+                if source.field and to and source.is_direct:
+                    pairs.add((source.field, to))
+            if target in self.explicit:
+                sources = set(links)
+            else:  # with several outputs, only the column facet can say which inputs fed which
+                sources = self.inputs & links.keys() if len(self.outputs) > 1 and links else self.inputs
+            end = self.datasets[target if target in self.outputs else main_address.get(target, target)]
+            yield from ((self.datasets[it], end, links.get(it, set())) for it in sorted(sources))
+
+    def _through_jobs(self, feeds: list[_Feed]) -> Iterator[_Feed]:
+        """The feeds, with each job replaced by the datasets that feed it. Which field goes where is then not known."""
+        pending, seen = list(feeds), set()
+        for source, to in pending:
+            if source.type == "DATASET":
+                yield source, to
+            elif (job := self._job(source)) not in seen:
+                seen.add(job)
+                pending += [(it, None) for it in self.job_inputs.get(job, ())]
+
+    def _job(self, node: Node) -> str:
+        return node.dataset.address if node.name else self.own_job
 
 
 def read_events(data: bytes, file: str) -> list[Any]:
@@ -137,12 +118,12 @@ def read_events(data: bytes, file: str) -> list[Any]:
 
 
 def gather(events: Sequence[Mapping[str, Any]], resolver: Resolver, flows: Flows) -> None:
-    edges: list[tuple[Dataset, Dataset, set[tuple[str, str]]]] = []
+    edges: list[tuple[Dataset, Dataset, _Links]] = []
     for run in _runs(events, flows):
         if run.has_written:
             edges += run.edges()
-        elif run.inputs and run.outputs:
-            flows.findings.append(Change(run.job, "skipped", "its run failed or has not completed", "job"))
+        elif run.explicit or (run.inputs and run.outputs):
+            flows.findings.append(Change(run.name, "skipped", "its run failed or has not completed", "job"))
     datasets = list(dict.fromkeys(end for source, target, _ in edges for end in (source, target)))
     assets = dict(each(datasets, resolver.resolve, "Finding assets"))
     for dataset, asset in assets.items():
@@ -156,15 +137,21 @@ def gather(events: Sequence[Mapping[str, Any]], resolver: Resolver, flows: Flows
 def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_Run]:
     runs: dict[object, _Run] = {}
     for number, content in enumerate(events, start=1):
-        if isinstance(content, Mapping) and "dataset" in content and "job" not in content:
-            continue  # describes one dataset, and no flow
         try:
-            event = _Event.model_validate(content)
+            event = Event.model_validate(content)
         except ValidationError as error:
-            where = ".".join(map(str, error.errors()[0]["loc"]))
-            flows.fail(f"event {number}", ConfigurationError(f"it is no OpenLineage event (see {where or 'its type'})"))
-        else:
-            runs.setdefault((event.job.address, str((event.run or {}).get("runId", number))), _Run(event.job.name)).add(
-                event
+            where = ".".join(map(str, error.errors()[0]["loc"])) or (
+                "job" if isinstance(content, Mapping) else "its type"
             )
+            flows.fail(f"event {number}", ConfigurationError(f"it is no OpenLineage event (see {where})"))
+            continue
+        subject = event.job or event.dataset
+        assert subject
+        if event.run is None and event.has_lineage_facet:  # it declares the whole, so a later one replaces it
+            runs[subject.address] = run = _Run(subject.name)
+        else:
+            run = runs.setdefault(
+                (subject.address, str((event.run and event.run.run_id) or number)), _Run(subject.name)
+            )
+        run.add(event)
     return runs.values()

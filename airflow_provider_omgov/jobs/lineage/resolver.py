@@ -10,7 +10,7 @@ from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
 from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.edge import LINEAGE_KINDS, kind_and_fqn
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
@@ -78,12 +78,15 @@ class Resolver:
                     f"{'.'.join(place)} could be {listed(it.fqn for it in tables)}; match the case"
                 )
 
+    def has_database(self, service: str, name: str) -> bool:
+        return any(it.place[0] == service and it.place[1].casefold() == name.casefold() for it in self._databases())
+
     def _by_fqn(self, text: str) -> Asset:
         kind, fqn = kind_and_fqn(text.strip())
         if fqn and (asset := self._find(kind, fqn)):
             return asset
         siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []
-        raise OmgovError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
+        raise ConfigurationError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
 
     def _mapped(self, dataset: Dataset) -> tuple[str, str] | None:
         rests = ((fqn, after(prefix, dataset.address)) for prefix, fqn in self._mapping)
@@ -146,7 +149,7 @@ class Resolver:
 
     def _unresolved(
         self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
-    ) -> OmgovError:
+    ) -> ConfigurationError:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
         advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
         if found:
@@ -154,8 +157,10 @@ class Resolver:
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
         if mapped:
-            return OmgovError(f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}")
-        return OmgovError(f"{name} is no location that ingestion recorded{hint}; {advice}")
+            return ConfigurationError(
+                f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}"
+            )
+        return ConfigurationError(f"{name} is no location that ingestion recorded{hint}; {advice}")
 
     def _read(self, kind: str, fqn: str) -> Asset | None:
         asset = self._assets.find(kind, fqn)

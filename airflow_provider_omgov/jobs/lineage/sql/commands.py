@@ -1,0 +1,214 @@
+"""Statements that hold no query. They are known by their shape, since sqlglot parses few of them in full."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, TSQL, USES_CATALOG_OR_SCHEMA
+from airflow_provider_omgov.jobs.lineage.sql.errors import not_understood
+from airflow_provider_omgov.jobs.lineage.sql.statements import NAME, PARENS, WORD, Statement
+
+_TABLE = r"(?:(?:TEMPORARY|TEMP|MATERIALIZED|EXTERNAL) )?(?:TABLE|VIEW) (?:IF EXISTS )?(?:ONLY )?"
+_NAMES = rf"(?P<names>{NAME}(?: , {NAME})*) "
+_UPKEEP = (
+    "EXPIRE_SNAPSHOTS|REMOVE_ORPHAN_FILES|REWRITE_(?:DATA_FILES|MANIFESTS|POSITION_DELETE_FILES)|FAST_FORWARD"
+    "|ROLLBACK_TO_(?:SNAPSHOT|TIMESTAMP)|(?:SET_CURRENT|CHERRYPICK)_SNAPSHOT|PUBLISH_CHANGES"
+    "|COMPUTE_(?:TABLE|PARTITION)_STATS|SYNC_PARTITION_METADATA|FLUSH_METADATA_CACHE|VACUUM"
+)
+_OTHER_OBJECTS = "SCHEMA|DATABASE|NAMESPACE|CATALOG|INDEX|SEQUENCE|TYPE|DOMAIN|EXTENSION|ROLE|USER|STATISTICS|POLICY"
+_MODIFIERS = r"(?:(?:OR|REPLACE|UNIQUE|CLUSTERED|NONCLUSTERED|COLUMNSTORE|BITMAP|EXTERNAL|TEMP|TEMPORARY) )*"
+_MOVES_NO_DATA = "|".join(
+    (
+        r"(?:VACUUM|ANALY[SZ]E|OPTIMIZE|MSCK|REPAIR|REINDEX|CLUSTER|CHECKPOINT|REFRESH|INVALIDATE|COMPUTE|PRAGMA) ",
+        r"(?:LOCK|UNLOCK|COMMIT|ROLLBACK|ABORT|SAVEPOINT|RELEASE|START TRANSACTION|CANCEL|KILL|UPDATE STATISTICS) ",
+        r"(?:BEGIN|END|GO) (?:$|(?:TRAN|TRANSACTION|WORK|ISOLATION|READ|DEFERRED|IMMEDIATE|EXCLUSIVE) )",
+        r"(?:GRANT|REVOKE|DENY|COMMENT|SHOW|PRINT|DROP|DELETE|UNCACHE|CLEAR CACHE|CACHE|RESET|UNSET) ",
+        r"ADD (?:JAR|FILE|ARCHIVE)S? ",
+        r"USE (?:ROLE|WAREHOUSE|SECONDARY ROLES) \S",
+        rf"CALL (?:{WORD} \. )?SYSTEM \. (?:{_UPKEEP}) \( ",
+        rf"(?:CREATE|ALTER) {_MODIFIERS}(?:{_OTHER_OBJECTS}) (?!.*\b(?:CLONE|SWAP) )",
+        r"ALTER (?:DEFAULT PRIVILEGES|SESSION|SYSTEM) ",
+    )
+)
+# Where a semicolon is left out, as T-SQL allows, a second statement would hide inside the first.
+_HIDDEN_STATEMENT = re.compile(
+    r" (?:INTO (?!0 )|INSERT (?!ON |, |\( |TO )|(?<!ON )UPDATE (?:\S+ ){1,9}?SET |(?:MERGE|EXEC|CALL|USE) [\w\"#]"
+    rf"|CREATE (?:\w+ ){{0,3}}?(?:TABLE|VIEW|PROC|PROCEDURE) {NAME} (?:{PARENS} )?AS )"
+)
+_HARMLESS_ALTERATION = (
+    r"(?:ADD|DROP|SET|UNSET|RESET|ALTER|MODIFY|CHANGE|OWNER|COMMENT|RECOVER|WRITE|COMPACT|ENABLE|DISABLE|ACTIVE"
+    r"|INACTIVE|REFRESH|CLUSTER BY|ORDER BY|VALIDATE|REPLICA|PARTITION|DETACH|RENAME|TRUNCATE"
+    r"|REPLACE (?:PARTITION|BRANCH|TAG|COLUMNS)|CREATE (?:OR REPLACE )?(?:BRANCH|TAG)"
+    r"|EXECUTE (?:OPTIMIZE\w*|EXPIRE_SNAPSHOTS|REMOVE_ORPHAN_FILES|DROP_EXTENDED_STATS)) "
+)
+_MOVING_ALTERATION = re.compile(
+    r"\b(?:SELECT|SWAP|EXCHANGE|SWITCH|ATTACH|MOVE|SET SCHEMA|RENAME TO) |^ALTER TABLE .* PARTITION \S+ FROM "
+)
+_BRINGS_ROWS = re.compile(r"\b(?:CLONE|COPY|TEMPLATE|(?<!STORED )AS|(?<!VALUES )FROM) ")
+_STATEMENT_WORDS = re.compile(r"\b(?:select|insert|update|merge|execute|copy|call|table)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Nothing:
+    """A statement that moves no data."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """Changes what names without a database or schema mean. With neither, they mean what they did at the start."""
+
+    database: str | None = None
+    schema: str | None = None
+    may_be_database: bool = False
+    until_commit: bool = False
+
+
+@dataclass(frozen=True)
+class Commit:
+    pass
+
+
+@dataclass(frozen=True)
+class SetVariables:
+    names: set[str]
+    """The names that it may set or read."""
+    has_query: bool
+
+
+@dataclass(frozen=True)
+class Declare:
+    """Makes an empty table that is not marked as temporary."""
+
+    table: exp.Table
+
+
+@dataclass(frozen=True)
+class Drop:
+    tables: list[exp.Table]
+
+
+@dataclass(frozen=True)
+class Empty:
+    tables: list[exp.Table]
+
+
+@dataclass(frozen=True)
+class Rename:
+    old: exp.Table
+    new: exp.Table
+
+
+@dataclass(frozen=True)
+class Swap:
+    one: exp.Table
+    other: exp.Table
+
+
+@dataclass(frozen=True)
+class Alter:
+    """Changes a table's definition, and brings in no data."""
+
+    table: exp.Table
+
+
+Command = Nothing | Use | Commit | SetVariables | Declare | Drop | Empty | Rename | Swap | Alter
+
+
+def recognize(statement: Statement) -> Command | None:
+    """What the statement does, or None if it has to be parsed."""
+    if statement.match(r"(?:EXPLAIN|DESCRIBE|DESC) "):  # `EXPLAIN ANALYZE` runs its statement, and was respelled
+        return Nothing()
+    if statement.match(r"CREATE (?:\w+ ){0,3}?(?:FUNCTION|MACRO) (?!AS )"):
+        if _STATEMENT_WORDS.search(statement.text):
+            raise not_understood("a function that reads or writes tables")
+        return Nothing()
+    command = _use(statement) or _on_tables(statement) or _set_variables(statement) or _housekeeping(statement)
+    if command and _HIDDEN_STATEMENT.search(statement.shape):
+        raise not_understood(f"a {statement.shape.split()[0]} that also writes, or that lacks its semicolon")
+    return command
+
+
+def _housekeeping(statement: Statement) -> Command | None:
+    if statement.match(r"(?:COMMIT|END|ROLLBACK) (?:$|TRANSACTION |WORK )"):
+        return Commit()
+    return Nothing() if statement.match(_MOVES_NO_DATA) else None
+
+
+def _on_tables(statement: Statement) -> Command | None:
+    if found := statement.match(rf"CREATE (?:OR REPLACE |EXTERNAL |UNLOGGED )?TABLE (?:IF NOT EXISTS )?(?!#)({NAME}) "):
+        options = re.sub(PARENS, "", statement.shape)
+        return (
+            None if "SELECT " in statement.shape or _BRINGS_ROWS.search(options) else Declare(statement.table(found, 1))
+        )
+    if found := statement.match(rf"DROP {_TABLE}{_NAMES}"):
+        return Drop(_tables(statement, found))
+    if found := statement.match(rf"TRUNCATE (?:{_TABLE})?{_NAMES}(?!PARTITION |\. )") or statement.match(
+        rf"DELETE FROM {_NAMES}$"
+    ):
+        return Empty(_tables(statement, found))
+    if statement.match("TRUNCATE "):
+        return Nothing()
+    alter = rf"ALTER {_TABLE}({NAME}) "
+    if found := statement.match(rf"{alter}RENAME (?:TO )?({NAME}) $") or statement.match(
+        rf"RENAME TABLE ({NAME}) TO ({NAME}) $"
+    ):
+        return Rename(statement.table(found, 1), statement.table(found, 2))
+    if found := statement.match(rf"{alter}SWAP WITH ({NAME}) $"):
+        return Swap(statement.table(found, 1), statement.table(found, 2))
+    if (found := statement.match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
+        return Alter(statement.table(found, 1))
+    return None
+
+
+def _tables(statement: Statement, found: re.Match[str]) -> list[exp.Table]:
+    return [statement.table(it, 0) for it in re.compile(NAME).finditer(statement.shape, *found.span("names"))]
+
+
+def _use(statement: Statement) -> Use | None:
+    dialect = statement.dialect
+    if statement.match(r"RESET (?:SEARCH_PATH|ALL) $|SET (?:SESSION )?SEARCH_PATH (?:=|TO) DEFAULT $"):
+        return Use()
+    if found := statement.match(r"SET (LOCAL |SESSION )?(?:SEARCH_PATH|SCHEMA) (?:= |TO )?(.+)"):
+        *catalog, schema = _first_name(statement, found, 2)
+        return Use(next(iter(catalog), None), schema, until_commit=found[1] == "LOCAL ")
+    if found := statement.match(r"(?:ALTER SESSION )?SET CURRENT[_ ]SCHEMA (?:= )?(.+)"):
+        return Use(schema=_first_name(statement, found, 1)[-1])
+    if found := statement.match(r"(?:SET|USE) CATALOG (?:= )?(.+)|SET SPARK \. SQL \. DEFAULTCATALOG = (.+)"):
+        return Use(database=_first_name(statement, found, found.lastindex or 1)[-1])
+    found = statement.match(r"USE (?!(?:ROLE|WAREHOUSE|SECONDARY) \S)(?:(DATABASE|SCHEMA|NAMESPACE) (?=[^.]))?(.+)")
+    if not found:
+        return None
+    match _first_name(statement, found, 2):
+        case [database, schema]:
+            return Use(database, schema)
+        case [name] if name.lower().startswith("catalog "):  # StarRocks: USE 'CATALOG name'
+            return Use(database=name.split(maxsplit=1)[-1])
+        case [name] if dialect in TSQL or (dialect == "snowflake" and found[1] != "SCHEMA"):
+            return Use(name, "dbo" if dialect in TSQL else "public")
+        case [name] if found[1] == "DATABASE" and dialect not in SPARK:
+            return Use(database=name)
+        case [name]:
+            return Use(schema=name, may_be_database=dialect in USES_CATALOG_OR_SCHEMA and found[1] != "SCHEMA")
+    raise not_understood("this USE statement")
+
+
+def _first_name(statement: Statement, found: re.Match[str], group: int) -> list[str]:
+    """The parts of the first name in a list, which may also stand in one string. `$user` is passed over."""
+    if not re.fullmatch(r"[^\s$@(]+(?: [.,-] [^\s$@(]+)* ", found[group]):
+        raise not_understood(f"this {statement.shape.split()[0]} statement")
+    text = "".join(token.text for token in statement.tokens_in(*found.span(group)))
+    names = (name.strip(' "') for name in text.split(","))
+    return next((name for name in names if name != "$user"), "public").split(".")
+
+
+def _set_variables(statement: Statement) -> SetVariables | None:
+    if not statement.match("(?:SET|DECLARE) "):
+        return None
+    words = [token.text.casefold() for token in statement.tokens]
+    if {"search_path", "current_schema"}.intersection(words):
+        raise not_understood("this change of the current schema")
+    query = words.index("select") if "select" in words else len(words)
+    marked = (word for mark, word in pairwise(words) if mark == "@")
+    return SetVariables({word for word in (*words[1:query], *marked) if word.isidentifier()}, query < len(words))

@@ -1,0 +1,157 @@
+"""Statements that make, change, rename or swap a table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.sql.clauses import PROPERTIES, check
+from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
+from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, TableColumn
+from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.writes import Write, listed_columns
+
+
+class Definitions:
+    """Reads one statement. `is_gone_later` says whether a later one drops or renames a table."""
+
+    def __init__(self, tracer: Tracer, number: int, is_gone_later: Callable[[exp.Table], bool]) -> None:
+        self._tracer, self._session, self._number, self._is_gone_later = tracer, tracer.session, number, is_gone_later
+
+    def create(self, create: exp.Create) -> list[Write]:
+        if create.kind not in ("TABLE", "VIEW"):
+            raise not_understood(f"CREATE {create.kind}", create)
+        check(create)
+        node = create.this.this if isinstance(create.this, exp.Schema) else create.this
+        properties = {type(it): it for it in (create.args.get("properties") or exp.Properties()).expressions}
+        for kind, it in properties.items():
+            if kind not in PROPERTIES or it.find(exp.Query):
+                raise not_understood(f"a CREATE with {keywords(it).removesuffix(' PROPERTY')}", it)
+        is_declared = bool({exp.TemporaryProperty, exp.VolatileProperty} & properties.keys())
+        is_view = create.kind == "VIEW" and exp.MaterializedProperty not in properties
+        query = create.expression
+        if isinstance(query, exp.Table):  # in ClickHouse, it copies no rows
+            raise not_understood("AS with a table's name", query)
+        if clone := create.args.get("clone"):
+            check(clone)
+            query = clone.this
+        if query is None:
+            if self._is_temporary(node, is_declared):
+                self._make(node, self._declared_columns(create), is_declared)
+            return []
+
+        rows = self._tracer.query(query, self._tracer.with_ctes(create, Scope()))
+        if is_view or self._tracer.dialect != "mysql":
+            rows = rows.renamed(listed_columns(create.this))
+        elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
+            rows = replace(rows, doubt=Doubt.ORDER)
+        if is_view and self._is_temporary(node, is_declared):
+            self._tracer.statements.add(self._number)
+            is_global = exp.GlobalProperty in properties
+            self._session.make(node, self._tracer.as_view(rows), is_declared=is_declared, is_global=is_global)
+            return []
+        writes = self.fill(node, rows, is_declared=is_declared)
+        return [] if (data := properties.get(exp.WithDataProperty)) and data.args.get("no") else writes
+
+    def select(self, query: exp.Expression) -> list[Write]:
+        """`SELECT … INTO` makes a table. Any other SELECT writes nothing, unless a function in it does."""
+        if not (into := query.find(exp.Into)):
+            self._note_variables(query)
+            _check_only_reads(query)
+            return []
+        check(into)
+        if into.find(exp.Parameter):
+            self._note_variables(into)
+            return []
+        into.pop()
+        if into.args.get("temporary") and self._tracer.dialect == "tsql":  # sqlglot has moved the mark of `#name`
+            into.this.this.set("temporary", True)
+        return self.fill(into.this, self._tracer.query(query, Scope()), is_declared=bool(into.args.get("temporary")))
+
+    def fill(self, node: exp.Table, rows: Relation, *, is_declared: bool = False) -> list[Write]:
+        """Make a table from rows."""
+        if self._is_temporary(node, is_declared):
+            table = self._make(node, list(rows.columns), is_declared)
+            table.doubt = rows.doubt
+            return [
+                Write(table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)])
+            ]
+        if not self._tracer.reads:
+            return []
+        table = self._session.stored(node)
+        values = list(rows.columns)
+        if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
+            values = [it.named(it.name or column.name) for it, column in zip(values, table.columns, strict=True)]
+        return [Write(table, values, replaces_rows=True)]
+
+    def alter(self, table: Table, alter: exp.Expression) -> None:
+        """Follow a change of a temporary table's columns. Those of a stored table come from the catalog."""
+        for action in alter.args["actions"]:
+            columns = table.columns
+            if isinstance(action, exp.RenameColumn):
+                [column] = table.relation.one(action.this.name).origins
+                column.name = action.args["to"].name
+            elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
+                columns = [it for it in columns if it.name.casefold() != action.this.name.casefold()]
+            elif isinstance(action, exp.ColumnDef | exp.Schema) and not action.find(exp.ColumnPosition):
+                added = action.expressions if isinstance(action, exp.Schema) else [action]
+                columns = [*columns, *(TableColumn(table, _plain_column(it).name) for it in added)]
+            elif not _keeps_columns(action):
+                raise not_understood("this ALTER of a temporary table", action)
+            table.set_columns(columns)
+
+    def _is_temporary(self, node: exp.Table, is_declared: bool) -> bool:
+        return is_declared or self._session.key(node)[0].startswith("#") or self._is_gone_later(node)
+
+    def _make(self, node: exp.Table, columns: list[Column], is_declared: bool) -> Table:
+        table, taken = Table(node.name), set()
+        for at, column in enumerate(columns):
+            name = column.name if column.name and column.name.casefold() not in taken else f"_col{at}"
+            taken.add(name.casefold())
+            table.columns.append(TableColumn(table, name, tuple(it.name for it in column.fields)))
+        self._session.make(node, table, is_declared=is_declared)
+        return table
+
+    def _declared_columns(self, create: exp.Create) -> list[Column]:
+        """The columns of a table that is made empty: those that it lists, and those of any table that it is LIKE."""
+        columns: list[Column] = []
+        listed = create.this.expressions if isinstance(create.this, exp.Schema) else []
+        for it in (*listed, *(create.args.get("properties") or exp.Properties()).expressions):
+            if isinstance(it, exp.LikeProperty):
+                columns += Tracer(self._session).table(it.this, Scope())[0].columns
+            elif isinstance(it, exp.PartitionedByProperty):  # Hive declares further columns there
+                columns += [Column(column.name) for column in it.this.expressions if isinstance(column, exp.ColumnDef)]
+            elif isinstance(it, exp.ColumnDef | exp.Identifier):
+                columns.append(_plain_column(it))
+        return columns
+
+    def _note_variables(self, node: exp.Expression) -> None:
+        """Variables that `SELECT @a = …`, `SELECT @a := …` or `INTO @a` sets."""
+        for it in node.find_all(exp.Parameter):
+            if isinstance(node, exp.Into) or (it.arg_key == "this" and isinstance(it.parent, exp.EQ | exp.PropertyEQ)):
+                self._session.loaded_variables.add(it.name.casefold())
+
+
+def _check_only_reads(query: exp.Expression) -> None:
+    """Refuse a query that may write: by its WITH, or as the call of a function, such as `SELECT load_all()`."""
+    if change := query.find(exp.DML):
+        raise not_understood("a WITH that changes data", change)
+    has_tables = bool(query.find(exp.From))
+    for call in query.find_all(exp.Anonymous):
+        is_harmless = call.name.lower().startswith(("pg_", "setval", "sleep"))
+        if not is_harmless and (not has_tables or isinstance(call.parent, exp.Table)):
+            raise not_understood(f"a call of {call.name.upper()}()", query)
+
+
+def _plain_column(definition: exp.Expression) -> Column:
+    for constraint in definition.args.get("constraints") or ():
+        if constraint.find(exp.Column) and not constraint.find(exp.CheckColumnConstraint):
+            raise not_understood("a computed column of a temporary table", definition)
+    return Column(definition.name)
+
+
+def _keeps_columns(action: exp.Expression) -> bool:
+    if isinstance(action, exp.AlterColumn):
+        return not (action.args.get("using") or action.args.get("rename_to"))
+    return isinstance(action, exp.AddConstraint | exp.AlterSet)

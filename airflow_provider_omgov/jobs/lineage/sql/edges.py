@@ -1,0 +1,76 @@
+"""Turns writes into edges. What goes into a temporary table is kept there, until it reaches a stored one."""
+
+from collections.abc import Callable, Collection
+
+from airflow_provider_omgov.jobs.lineage.flows import Flows
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Table, TableColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.writes import Write
+from airflow_provider_omgov.model.suggestions import did_you_mean
+
+_STEPS_PER_LINK = 20
+"""A link is kept, and sent to the server, so it costs more than any other step."""
+
+
+class Edges:
+    def __init__(self, flows: Flows, work: Work, shown: Callable[[int], str]) -> None:
+        """`shown` gives the redacted SQL of a statement, by its number."""
+        self._flows, self._work, self._shown = flows, work, shown
+
+    def record(self, write: Write, reads: Collection[Table], statements: Collection[int]) -> None:
+        target = write.target
+        self._work.spend(sum(1 + len(it.fed_by) + len(it.statements) for it in reads))
+        sources = {source for it in reads for source in ([it] if it.asset else it.fed_by)}
+        numbers = {*statements, *(number for it in reads for number in it.statements)}
+        # All values are read before any is written: in `SET a = b, b = a`, each takes the other's old one.
+        values = write.values if target.columns else ()
+        fed = [(_column(target, it), origins) for it in values if (origins := self._stored(it, target))]
+        if write.replaces_rows:
+            empty(target)
+        for column, origins in fed:
+            column.fed_by |= origins
+        if target.asset is None:
+            target.fed_by |= sources
+            target.statements |= numbers
+            return
+        links: dict[Table, set[tuple[str, str]]] = {source: set() for source in sorted(sources, key=lambda it: it.name)}
+        for column, origins in fed:
+            for origin in origins:
+                links.setdefault(origin.table, set()).add((origin.name, column.name))
+        in_order = sorted(numbers)
+        for source, pairs in links.items():
+            assert source.asset
+            self._work.spend(_STEPS_PER_LINK + len(in_order))
+            self._flows.derive(source.asset, target.asset, pairs, "QueryLineage", map(self._shown, in_order))
+
+    def _stored(self, value: Column, target: Table) -> set[TableColumn]:
+        """The columns of stored tables that a value comes from.
+
+        A table has no edge to itself, so a value that moves within the target comes from where the script took it.
+        """
+        found: set[TableColumn] = set()
+        for origin in value.origins:
+            origins = {origin} if origin.table.asset else origin.fed_by
+            for it in origins:
+                found |= it.fed_by if it.table is target else {it}
+                self._work.spend(1 + len(it.fed_by) * (it.table is target))
+        self._work.spend(len(found) * (_STEPS_PER_LINK if target.asset else 1))
+        return found
+
+
+def empty(table: Table) -> None:
+    """Forget what the script has written to a table."""
+    table.fed_by.clear()
+    table.statements.clear()
+    for column in table.columns:
+        column.fed_by.clear()
+
+
+def _column(table: Table, value: Column) -> TableColumn:
+    found = table.relation.find(value.name)
+    if len(found) == 1:
+        return next(iter(found[0].origins))
+    if not value.name:
+        raise Refusal(f"a column that goes to {table.name} has no name; give it one with AS")
+    hint = did_you_mean(value.name, (it.name for it in table.columns))
+    raise Refusal(f'{table.name} has no column "{value.name}"{hint}')

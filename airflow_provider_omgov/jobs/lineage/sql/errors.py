@@ -1,0 +1,25 @@
+"""Why a statement gives no lineage. These messages name tables, columns and keywords, and never a literal."""
+
+import re
+
+from sqlglot import exp
+
+from airflow_provider_omgov.model.errors import ConfigurationError
+
+
+class Refusal(ConfigurationError):
+    """A statement that cannot be traced. `line` is that of the part at fault, where the parser recorded one."""
+
+    def __init__(self, message: str, node: exp.Expression | None = None) -> None:
+        super().__init__(message)
+        lines = (it.meta.get("line") for it in node.find_all(exp.Identifier)) if node else ()
+        self.line: int | None = next(filter(None, lines), None)
+
+
+def not_understood(what: str, node: exp.Expression | None = None) -> Refusal:
+    return Refusal(f"lineage cannot be read from {what}; check dialect, or leave it out and declare its edges", node)
+
+
+def keywords(node: exp.Expression) -> str:
+    """The kind of a node as SQL words, such as MATCH RECOGNIZE."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(node).__name__).upper()

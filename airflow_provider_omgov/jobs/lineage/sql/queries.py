@@ -1,0 +1,212 @@
+"""Traces a query in one pass. Each CTE and subquery is worked out once, so the time grows with the text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.sql.clauses import check
+from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HIDES_ALIASES, POSTGRES
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, check_width
+from airflow_provider_omgov.jobs.lineage.sql.scope import Scope, View
+from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
+from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions, is_generator
+from airflow_provider_omgov.jobs.lineage.sql.values import Values
+
+
+class Tracer:
+    """Traces the queries of one statement, and collects the tables that they read."""
+
+    def __init__(self, session: Session) -> None:
+        self.session, self.work, self.dialect = session, session.work, session.dialect
+        self.reads: set[Table] = set()
+        self.statements: set[int] = set()
+        """The numbers of the statements that made the temporary views that it read."""
+
+    def query(self, node: exp.Expression, scope: Scope) -> Relation:
+        if isinstance(node, exp.Select):
+            return self._select(node, scope)
+        if isinstance(node, exp.SetOperation):
+            return self._set_operation(node, scope)
+        if not isinstance(node, exp.Subquery | exp.Values | exp.Table):
+            raise not_understood(keywords(node), node)
+        inner = scope.inner()
+        Sources(self, inner).add(node)
+        return Values(self, inner).star(exp.Star()) or Relation([])
+
+    def rows(self, node: exp.Values, scope: Scope) -> Relation:
+        values = Values(self, scope)
+        rows = [
+            [values.of(cell) for cell in (row.expressions if isinstance(row, exp.Tuple) else [row])]
+            for row in node.expressions
+        ]
+        if len(set(map(len, rows))) > 1:
+            raise Refusal("the rows of its VALUES differ in length")
+        names = "column{}" if self.dialect in {*POSTGRES, "snowflake", "sqlite"} else "col{}"
+        first = 0 if self.dialect == "duckdb" else 1
+        return Relation(
+            [self.work.either(cells).named(names.format(at)) for at, cells in enumerate(zip(*rows, strict=True), first)]
+        )
+
+    def table(self, node: exp.Table, scope: Scope) -> tuple[Relation, Sequence[str]]:
+        """The columns of a CTE, view or table, and the fullest name that qualifies them."""
+        if not node.db and (view := scope.ctes.get(self.cte_key(node.name))):
+            return self._use(view), [node.name]
+        if (
+            not node.db
+            and node.name.lower() == "dual"
+            and self.dialect in ("oracle", "mysql", "starrocks", "snowflake")
+        ):
+            return Relation([]), []
+        found, written = self.session.find(node), [part.name for part in node.parts]
+        place = [*self.session.place(node)[: 3 - len(written)], *written]
+        if isinstance(found, View):
+            return self._use(found), place
+        self.reads.add(found)
+        return found.relation, place
+
+    def filters(self, clauses: Iterable[exp.Expression], scope: Scope) -> None:
+        """Note the tables that clauses such as WHERE read."""
+        for clause in clauses:
+            for node in clause.dfs(prune=lambda it: isinstance(it, exp.Query)):
+                self.work.spend(1)
+                if isinstance(node, exp.Query):
+                    self.query(node, scope.inner(only_filters=True))
+                elif isinstance(node, exp.Parameter) and isinstance(node.parent, exp.PropertyEQ):
+                    raise not_understood("a variable that is set inside a query", clause)
+
+    def with_ctes(self, node: exp.Expression, scope: Scope) -> Scope:
+        """The scope, with the CTEs that stand before the node."""
+        if not (clause := node.args.get("with_")):
+            return scope
+        check(clause)
+        scope = replace(scope, ctes=scope.ctes.new_child())
+        for cte in clause.expressions:
+            check(cte)
+            if isinstance(cte.this, exp.DML):
+                raise not_understood("a WITH that changes data", cte)
+            reader = Tracer(self.session)
+            relation = reader._cte(cte, scope, is_recursive=clause.recursive or self.dialect in ALWAYS_RECURSIVE)
+            scope.ctes[self.cte_key(cte.alias)] = reader.as_view(relation)
+        return scope
+
+    def as_view(self, relation: Relation) -> View:
+        return View(relation, frozenset(self.reads), frozenset(self.statements))
+
+    def beside(self, scope: Scope) -> Scope:
+        """What a query in FROM sees. DuckDB lets it see the tables before it, without LATERAL."""
+        return scope if self.dialect == "duckdb" else replace(scope, parts=[], sources={}, aliases={})
+
+    def scope_of(self, select: exp.Select, outer: Scope) -> Scope:
+        """What the select list sees."""
+        scope = self.with_ctes(select, outer).inner()
+        scope.windows = {it.name.casefold(): it for it in select.args.get("windows") or ()}
+        sources = Sources(self, scope)
+        if clause := select.args.get("from_"):
+            sources.add(clause.this)
+        sources.add_joins(select)
+        return scope
+
+    def _select(self, select: exp.Select, outer: Scope) -> Relation:
+        filters, scope = check(select), self.scope_of(select, outer)
+        values, doubt = Values(self, scope), Doubt.NONE
+        columns: list[Column] = []
+        for node in select.expressions:
+            part = self._projection(node, values)
+            columns += part.columns
+            doubt = max(doubt, part.doubt)
+            check_width(len(columns))
+            if isinstance(node, exp.Alias) and self.dialect not in HIDES_ALIASES:
+                scope.aliases[node.alias.casefold()] = columns[-1]
+        self.filters(filters, scope)
+        if select.args.get("kind"):  # SELECT AS STRUCT, SELECT AS VALUE
+            return Relation([self.work.mixed(columns)], Doubt.WIDTH)
+        return Relation(columns, doubt)
+
+    def _projection(self, node: exp.Expression, values: Values) -> Relation:
+        names = (
+            [it.name for it in node.aliases]
+            if isinstance(node, exp.Aliases)
+            else [node.alias] * isinstance(node, exp.Alias)
+        )
+        inner = node.this if names else node
+        if is_generator(inner, self.dialect):
+            return TableFunctions(values, self.work, self.dialect).rows(inner, "", names)
+        if (star := values.star(inner)) is not None:
+            return star.renamed(names)
+        value = values.of(node)
+        # DuckDB's unnest() of a struct gives a column for each field.
+        return Relation(
+            [value], Doubt.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Doubt.NONE
+        )
+
+    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        """A chain of UNIONs nests as deep as it is long, so this loops over it."""
+        scope = self.with_ctes(node, scope)
+        chain = [node]
+        while isinstance(first := chain[-1].this, exp.SetOperation) and not first.args.get("with_"):
+            chain.append(first)
+        self._check_precedence(chain)
+        start = self.query(first, scope)
+        merged, doubt = [[column] for column in start.columns], start.doubt
+        for operation in reversed(chain):
+            self.filters(check(operation), scope)
+            inner = scope.inner(only_filters=isinstance(operation, exp.Except))
+            branch = self.query(operation.expression, inner)
+            self.work.spend(len(merged) + len(branch.columns))
+            if inner.only_filters:
+                continue
+            doubt = max(doubt, branch.doubt)
+            if operation.args.get("by_name"):
+                _merge_by_name(merged, branch)
+                continue
+            if len(Relation(branch.columns, doubt).by_position(len(merged))) != len(merged):
+                raise Refusal(
+                    f"the sides of its {keywords(operation)} differ in their number of columns", operation.expression
+                )
+            for columns, column in zip(merged, branch.columns, strict=True):
+                columns.append(column)
+        return Relation([self.work.either(columns) for columns in merged], doubt)
+
+    def _check_precedence(self, chain: list[exp.SetOperation]) -> None:
+        """sqlglot reads from left to right, but INTERSECT binds tighter. That only moves values beside BY NAME."""
+        if any(isinstance(it, exp.Intersect) for it in chain) and any(it.args.get("by_name") for it in chain):
+            raise not_understood("INTERSECT beside BY NAME, without parentheses", chain[0])
+
+    def _cte(self, cte: exp.CTE, scope: Scope, *, is_recursive: bool) -> Relation:
+        key, names, body = self.cte_key(cte.alias), cte.alias_column_names, cte.this.unnest()
+        uses_itself = (not it.db and self.cte_key(it.name) == key for it in body.find_all(exp.Table))
+        if not (is_recursive and isinstance(body, exp.Union) and any(uses_itself)):
+            return self.query(cte.this, scope).renamed(names)
+        scope, first = replace(scope, ctes=scope.ctes.new_child()), body
+        while isinstance(first, exp.SetOperation):
+            first = first.this
+        # Values move one step in each round, so the query is traced until its origins stop growing.
+        relation = self.query(first, self.with_ctes(body, scope)).renamed(names)
+        while True:
+            scope.ctes[key] = View(relation, frozenset())
+            before, relation = relation, self.query(cte.this, scope).renamed(names)
+            relation = replace(relation, columns=[Column(it.name, it.origins) for it in relation.columns])
+            if [(it.origins, it.fields) for it in before.columns] == [(it.origins, ()) for it in relation.columns]:
+                return relation
+
+    def _use(self, view: View) -> Relation:
+        self.work.spend(len(view.reads) + len(view.statements))
+        self.reads |= view.reads
+        self.statements |= view.statements
+        return view.relation
+
+    def cte_key(self, name: str) -> str:
+        """These dialects keep `"Orders"` apart from `orders`, and sqlglot has folded the names without quotes."""
+        return name if self.dialect in ("postgres", "snowflake", "oracle") else name.casefold()
+
+
+def _merge_by_name(merged: list[list[Column]], branch: Relation) -> None:
+    """Add each of the branch's columns to those of its name, or as a new one at the end."""
+    by_name = {columns[0].name.casefold(): columns for columns in merged if columns[0].name}
+    for column in branch.columns:
+        if (columns := by_name.get(column.name.casefold())) is None:
+            merged.append(columns := [])
+        columns.append(column)

@@ -1,0 +1,176 @@
+"""What the tracer works with in place of rows: columns that know where their values come from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.openmetadata.entities import Asset
+
+MAX_COLUMNS = 20_000
+MAX_STEPS = 10_000_000
+
+
+class Doubt(IntEnum):
+    """What may be wrong with a relation's list of columns. It matters only where columns go by position."""
+
+    NONE = 0
+    WIDTH = 1
+    """A function may give more columns than were counted."""
+    ORDER = 2
+
+
+@dataclass(eq=False)
+class TableColumn:
+    """A column of a stored or temporary table."""
+
+    table: "Table"
+    name: str
+    fields: tuple[str, ...] = ()
+    fed_by: set["TableColumn"] = field(default_factory=set)
+    """The stored columns whose values the script has written to it so far."""
+
+
+@dataclass(eq=False)
+class Table:
+    """A table that is stored, or that exists only while the script runs."""
+
+    name: str
+    asset: Asset | None = None
+    columns: list[TableColumn] = field(default_factory=list)
+    doubt: Doubt = Doubt.NONE
+    fed_by: set["Table"] = field(default_factory=set)
+    """For a temporary table, the stored ones that were read to fill it."""
+    statements: set[int] = field(default_factory=set)
+    """For a temporary table, the numbers of the statements that filled it."""
+
+    @cached_property
+    def relation(self) -> "Relation":
+        def read(column: TableColumn) -> Column:
+            origins = frozenset([column])
+            return Column(column.name, origins, tuple(Column(name, origins) for name in column.fields))
+
+        return Relation([read(column) for column in self.columns], self.doubt if self.columns else Doubt.WIDTH)
+
+    def set_columns(self, columns: list[TableColumn]) -> None:
+        self.columns = columns
+        vars(self).pop("relation", None)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column of a query, or any value in one. Its name is empty if SQL gives it none."""
+
+    name: str = ""
+    origins: frozenset[TableColumn] = frozenset()
+    fields: tuple["Column", ...] = ()
+    """Those of its struct, or of its array's structs, as far as they are known. A map has `key` and `value`."""
+
+    def named(self, name: str) -> "Column":
+        return self if name == self.name else Column(name, self.origins, self.fields)
+
+    def at(self, path: Iterable[str]) -> "Column":
+        """A nested field. One that is not known comes from all that the column comes from."""
+        column = self
+        for name in path:
+            found = [it for it in column.fields if it.name.casefold() == name.casefold()]
+            column = found[0].named(name) if len(found) == 1 else Column(name, column.origins)
+        return column
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """The columns of a table or a query, in order."""
+
+    columns: Sequence[Column]
+    doubt: Doubt = Doubt.NONE
+
+    def __post_init__(self) -> None:
+        check_width(len(self.columns))
+
+    def find(self, name: str) -> list[Column]:
+        """The columns of that name in any case. If there are several, those of the same case are preferred."""
+        found = self._by_name.get(name.casefold(), [])
+        return (len(found) > 1 and [it for it in found if it.name == name]) or found
+
+    def one(self, name: str) -> Column:
+        found = self.find(name)
+        if len(found) != 1:
+            raise untraceable(name, self.columns)
+        return found[0]
+
+    def by_position(self, expected: int) -> Sequence[Column]:
+        """Its columns, to be paired in order with `expected` others. A guessed width must come out right."""
+        if self.doubt == Doubt.ORDER or (self.doubt == Doubt.WIDTH and len(self.columns) != expected):
+            raise Refusal("the position of its columns is not known; name them, in place of * or after the function")
+        return self.columns
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        """With other names for its first columns, as in `AS t (a, b)`."""
+        if not names:
+            return self
+        columns = self.by_position(len(names))
+        if len(names) > len(columns):
+            raise Refusal(f"it gives {len(names)} names to {len(columns)} columns")
+        return Relation([*(it.named(name) for it, name in zip(columns, names, strict=False)), *columns[len(names) :]])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Column]]:
+        by_name: dict[str, list[Column]] = {}
+        for column in self.columns:
+            by_name.setdefault(column.name.casefold(), []).append(column)
+        return by_name
+
+
+class Work:
+    """Merges columns, and counts the steps of a whole script: a few lines of SQL can ask for billions."""
+
+    def __init__(self) -> None:
+        self._steps_left = MAX_STEPS
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps_left < 0
+
+    def spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self.is_spent:
+            raise Refusal(f"tracing the script takes more than the limit of {MAX_STEPS:,} steps; split it")
+
+    def side_by_side(self, parts: Sequence[Relation]) -> Relation:
+        check_width(width := sum(len(part.columns) for part in parts))
+        self.spend(width)
+        doubt = max((part.doubt for part in parts), default=Doubt.NONE)
+        return Relation([column for part in parts for column in part.columns], doubt)
+
+    def mixed(self, columns: Iterable[Column], name: str = "") -> Column:
+        """A value that is computed from all these."""
+        sets = {id(it.origins): it.origins for it in columns if it.origins}.values()
+        if len(sets) == 1:
+            return Column(name, next(iter(sets)))
+        self.spend(sum(map(len, sets)))
+        return Column(name, frozenset().union(*sets))
+
+    def either(self, columns: Sequence[Column]) -> Column:
+        """A value that is one of these, under the first one's name. It keeps the fields that all have alike."""
+        if len(columns) == 1:
+            return columns[0]
+        merged = self.mixed(columns, columns[0].name if columns else "")
+        shapes = {tuple(it.name for it in column.fields) for column in columns if column.origins or column.fields}
+        if len(shapes) != 1:
+            return merged
+        alike = zip(*(column.fields for column in columns if column.fields), strict=True)
+        return replace(merged, fields=tuple(self.mixed(fields, fields[0].name) for fields in alike))
+
+
+def check_width(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise Refusal(f"a query in it has more than the limit of {MAX_COLUMNS:,} columns; name those that it needs")
+
+
+def untraceable(name: str, known: Iterable[Column]) -> Refusal:
+    others = {it.name.casefold() for it in known}
+    hint = "; put its table before it" if name.casefold() in others else did_you_mean(name, others)
+    return Refusal(f'the column "{name}" cannot be traced to one table{hint}')

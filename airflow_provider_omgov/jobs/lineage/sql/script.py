@@ -1,0 +1,212 @@
+"""Reads a script's statements in order, as a database would run them."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.flows import Flows
+from airflow_provider_omgov.jobs.lineage.redaction import redact
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.jobs.lineage.sql import commands
+from airflow_provider_omgov.jobs.lineage.sql.definitions import Definitions
+from airflow_provider_omgov.jobs.lineage.sql.dialects import RENAMES_INTO_CURRENT_SCHEMA, sqlglot_name
+from airflow_provider_omgov.jobs.lineage.sql.edges import Edges, empty
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
+from airflow_provider_omgov.jobs.lineage.sql.relations import Table
+from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
+from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
+from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.selector import Place
+
+MAX_FAILURES = 100
+_FRAMES = 6_000
+"""sqlglot takes up to 50 of Python's frames for each level of brackets."""
+_PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|SELECT|WITH|FROM|VALUES|\() "
+
+
+@dataclass(frozen=True, kw_only=True)
+class Script:
+    text: str | Sequence[str]
+    """Several texts run one after another, in one session."""
+    service: str
+    database: str
+    schema: str | None
+    dialect: str
+
+
+def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
+    """Add the script's edges to the flows, and a failure for each statement that cannot be read."""
+    try:
+        reader = _Reader(script, resolver, flows)
+    except ConfigurationError as error:
+        flows.fail("sql", error)
+        return
+    with _deep_stack():
+        reader.read()
+
+
+class _Reader:
+    def __init__(self, script: Script, resolver: Resolver, flows: Flows) -> None:
+        self._flows, self._dialect = flows, sqlglot_name(script.dialect)
+        self._new_session = partial(Session, resolver, script.service, script.database, script.schema, self._dialect)
+        self._session = self._new_session()
+        self._edges = Edges(flows, self._session.work, cache(self._shown))
+        texts = [script.text] if isinstance(script.text, str) else script.text
+        check_size(" ".join(texts))
+        self._statements = [
+            ("sql" if len(texts) == 1 else f"sql {number}", statement)
+            for number, text in enumerate(texts, start=1)
+            for written in split(text.lstrip("\ufeff"), self._dialect)
+            for statement in respell(written)
+        ]
+        self._last_ends = self._find_last_ends()
+
+    def read(self) -> None:
+        failures = 0
+        for number, (origin, statement) in enumerate(self._statements):
+            if failures == MAX_FAILURES:
+                self._flows.fail(
+                    f"{origin}, line {statement.line}",
+                    Refusal(f"reading stopped here, after {failures} failures; correct those first"),
+                )
+                return
+            try:
+                self._run(number, statement)
+            except (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError) as error:
+                self._flows.fail(f"{origin}, line {getattr(error, 'line', None) or statement.line}", _explained(error))
+                if self._session.work.is_spent:
+                    return
+                failures += 1
+                self._distrust(statement)
+
+    def _run(self, number: int, statement: Statement) -> None:
+        session = self._session
+        match command := commands.recognize(statement):
+            case None:
+                self._run_parsed(number, statement)
+            case commands.Use() | commands.Commit():
+                session.use(command)
+            case commands.SetVariables(names, has_query) if has_query or names & session.loaded_variables:
+                session.loaded_variables |= names
+            case commands.Declare(node) if self._is_gone_after(number, node):
+                self._run_parsed(number, statement)
+            case commands.Drop(tables):
+                session.drop(tables)
+            case commands.Empty(tables):
+                for table in map(session.temporary, tables):
+                    if isinstance(table, Table):
+                        empty(table)
+            case commands.Rename(old, new):
+                self._rename(number, old, self._new_name(old, new))
+            case commands.Swap(one, other):
+                self._swap(number, one, self._new_name(one, other))
+            case commands.Alter(node) if isinstance(table := session.temporary(node), Table):
+                self._definitions(number, Tracer(session)).alter(table, statement.parse())
+
+    def _run_parsed(self, number: int, statement: Statement) -> None:
+        if not statement.match(_PARSED) and not statement.match("ALTER VIEW "):
+            raise not_understood(_first_word(statement))
+        tree, tracer = statement.parse(), Tracer(self._session)
+        definitions = self._definitions(number, tracer)
+        match tree:
+            case exp.Create():
+                writes = definitions.create(tree)
+            case exp.Alter(actions=[exp.Query() as query]):
+                writes = definitions.create(exp.Create(kind="VIEW", this=tree.this, expression=query))
+            case exp.Query() | exp.Values():
+                writes = definitions.select(tree)
+            case _:
+                writes = Writes(tracer).of(tree)
+        self._record(number, writes, tracer)
+
+    def _rename(self, number: int, old: exp.Table, new: exp.Table) -> None:
+        """A rename moves all the data to another name."""
+        tracer, is_declared = Tracer(self._session), len(self._session.key(old)) == 1
+        rows, _ = tracer.table(old, Scope())
+        self._session.drop([old])
+        self._record(number, self._definitions(number, tracer).fill(new, rows, is_declared=is_declared), tracer)
+
+    def _swap(self, number: int, one: exp.Table, other: exp.Table) -> None:
+        """Each name takes the other's data. Stored tables go first, while the temporary ones still hold their own."""
+        moves = sorted([(one, other), (other, one)], key=lambda it: self._session.temporary(it[1]) is not None)
+        if all(self._session.temporary(it) for it in (one, other)):
+            raise not_understood("a SWAP of two temporary tables", one)
+        for source, target in moves:
+            tracer = Tracer(self._session)
+            rows, _ = tracer.table(source, Scope())
+            if not isinstance(table := self._session.find(target), Table):
+                raise not_understood("a SWAP of a temporary view", target)
+            shared = [it for it in rows.columns if table.asset or table.relation.find(it.name)]
+            self._record(number, [Write(table, shared, replaces_rows=True)], tracer)
+
+    def _record(self, number: int, writes: list[Write], tracer: Tracer) -> None:
+        for write in writes:
+            self._edges.record(write, tracer.reads, {number, *tracer.statements})
+
+    def _definitions(self, number: int, tracer: Tracer) -> Definitions:
+        return Definitions(tracer, number, partial(self._is_gone_after, number))
+
+    def _is_gone_after(self, number: int, node: exp.Table) -> bool:
+        return self._last_ends.get(self._session.full_key(node), -1) > number
+
+    def _new_name(self, old: exp.Table, new: exp.Table) -> exp.Table:
+        if new.db or self._dialect in RENAMES_INTO_CURRENT_SCHEMA:
+            return new
+        return exp.Table(this=new.this, db=old.args.get("db"), catalog=old.args.get("catalog"))
+
+    def _find_last_ends(self) -> dict[Place, int]:
+        """For each table, the last statement that drops or renames it. One that is made before that is temporary."""
+        session = self._new_session()
+        ends: dict[Place, int] = {}
+        for number, (_, statement) in enumerate(self._statements):
+            with suppress(OmgovError):  # it is reported in its turn
+                match command := commands.recognize(statement):
+                    case commands.Use() | commands.Commit():
+                        session.use(command)
+                    case commands.Drop(tables):
+                        ends |= {session.full_key(it): number for it in tables}
+                    case commands.Rename(old):
+                        ends[session.full_key(old)] = number
+        return ends
+
+    def _distrust(self, failed: Statement) -> None:
+        """Keep later statements from drawing wrong edges because this one has failed."""
+        if failed.match("USE |SET (?:LOCAL |SESSION )?(?:CATALOG|SCHEMA|SEARCH_PATH) "):
+            self._session.lose_place()
+        elif (found := failed.match(CREATE)) and "TEMP" in found["how"]:
+            with suppress(OmgovError):
+                self._session.make(failed.table(found, "name"), None, is_declared=True)
+
+    def _shown(self, number: int) -> str:
+        statement = self._statements[number][1]
+        return redact(statement.text, self._session.known_names, self._dialect)
+
+
+def _first_word(statement: Statement) -> str:
+    word = statement.shape.split()[0]
+    return word if word.isalpha() else "this statement"
+
+
+def _explained(error: Exception) -> Exception:
+    """The parser lets much through that no database would run, and such a tree may lack any part."""
+    if isinstance(error, RecursionError):
+        return Refusal("it nests too deep; move a part to a WITH")
+    return error if isinstance(error, OmgovError) else not_understood("this statement")
+
+
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, _FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)

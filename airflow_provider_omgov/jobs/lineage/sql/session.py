@@ -1,0 +1,127 @@
+"""What a database remembers between the statements of a script: the current schema, temporary tables and variables."""
+
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.jobs.lineage.sql.commands import Commit, Use
+from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.relations import Table, TableColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.scope import View
+from airflow_provider_omgov.model.selector import Place
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
+
+_BUILT_IN_CATALOGS = ("default_catalog", "spark_catalog")
+"""OpenMetadata calls them `default`, unless its connector was told otherwise."""
+_TEMPORARY_SCHEMAS = ("pg_temp", "temp", "session", "_session")
+
+
+class Session:
+    def __init__(self, resolver: Resolver, service: str, database: str, schema: str | None, dialect: str) -> None:
+        self.dialect, self.work = dialect, Work()
+        self.loaded_variables: set[str] = set()
+        """Those that may hold a table's values."""
+        self.known_names: set[str] = set()
+        """Those of the stored tables that were found, and of their columns."""
+        self._resolver, self._service = resolver, service
+        self._at_start = self._current = self._after_commit = database, schema
+        self._temporary: dict[Place, Table | View | None] = {}
+        """None stands for one whose statement failed."""
+        self._stored: dict[Place, Table] = {}
+        self._by_id: dict[str, Table] = {}
+
+    def use(self, command: Use | Commit) -> None:
+        if isinstance(command, Commit):
+            self._current = self._after_commit
+            return
+        if command.may_be_database and command.schema and self._has_database(command.schema):
+            self._current = command.schema, None
+        elif command.database or command.schema:
+            self._current = command.database or self._current[0], command.schema
+        else:
+            self._current = self._at_start
+        if not command.until_commit:
+            self._after_commit = self._current
+
+    def lose_place(self) -> None:
+        """After a USE that could not be read, only a full name is safe."""
+        self._current = self._after_commit = "", None
+
+    def place(self, node: exp.Table) -> Place:
+        """Its database, schema and name. What neither the name nor the session says is empty."""
+        if not all(isinstance(part, exp.Identifier) for part in node.parts) or len(node.parts) > 3:
+            raise not_understood("a table that is named by a variable or a function, or in four parts", node)
+        if node.catalog and not node.db and self.dialect in TSQL:
+            return node.catalog, "dbo", node.name
+        return node.catalog or self._current[0], node.db or self._current[1] or "", node.name
+
+    def key(self, node: exp.Table) -> Place:
+        """What tells the table from all others. A temporary one has no schema, and hides a stored one of its name."""
+        bare = _bare_key(node)
+        is_bare = not node.db or node.db.lower() in _TEMPORARY_SCHEMAS
+        if node.db.lower() == "global_temp" or bare[0].startswith("#") or (is_bare and bare in self._temporary):
+            return bare
+        return self.full_key(node)
+
+    def full_key(self, node: exp.Table) -> Place:
+        return tuple(name.casefold() for name in self.place(node))
+
+    def find(self, node: exp.Table) -> Table | View:
+        if (key := self.key(node)) not in self._temporary:
+            return self.stored(node)
+        if (found := self._temporary[key]) is None:
+            raise Refusal(f'the statement that makes "{node.name}" has failed', node)
+        return found
+
+    def temporary(self, node: exp.Table) -> Table | View | None:
+        return self._temporary.get(self.key(node))
+
+    def stored(self, node: exp.Table) -> Table:
+        database, schema, name = self.place(node)
+        if "://" in name:  # it may hold a password
+            raise not_understood("a file", node)
+        if not (database and schema):
+            raise Refusal(f'it names the table "{name}" without a schema; set schema, or name the table in full', node)
+        if database.lower() in _BUILT_IN_CATALOGS and not self._has_database(database):
+            database = "default"
+        if (place := (self._service, database, schema, name)) not in self._stored:
+            asset = self._resolver.table(place)
+            table = self._stored[place] = self._by_id.setdefault(asset.id, _table_of(asset))
+            self.known_names |= {it.casefold() for it in (*place, *(column.name for column in table.columns))}
+        return self._stored[place]
+
+    def make(self, node: exp.Table, made: Table | View | None, *, is_declared: bool, is_global: bool = False) -> None:
+        """Note a table that is declared temporary, or that the script will drop or rename."""
+        if is_global:
+            self._temporary["global_temp", node.name.casefold()] = made
+        else:
+            self._temporary[_bare_key(node) if is_declared and not node.db else self.key(node)] = made
+
+    def drop(self, nodes: Iterable[exp.Table]) -> None:
+        for node in nodes:
+            self._temporary.pop(self.key(node), None)
+
+    def _has_database(self, name: str) -> bool:
+        return self._resolver.has_database(self._service, name)
+
+
+def _bare_key(node: exp.Table) -> Place:
+    if node.db.lower() == "global_temp":
+        return "global_temp", node.name.casefold()
+    marks = node.this.args if isinstance(node.this, exp.Identifier) else {}
+    return ("#" * bool(marks.get("temporary") or marks.get("global_")) + node.name.casefold(),)
+
+
+def _table_of(asset: Asset) -> Table:
+    table = Table(asset.fqn, asset)
+    table.columns = [TableColumn(table, names.unescape(it.name), _field_names(it)) for it in asset.columns]
+    return table
+
+
+def _field_names(column: Column) -> tuple[str, ...]:
+    if column.data_type == "MAP":
+        return "key", "value"
+    return tuple(names.unescape(child.name) for child in column.children or ())

@@ -1,0 +1,143 @@
+"""A script as statements of tokens, each parsed by itself and within limits."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, groupby
+
+from sqlglot import exp
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.tokens import Token, TokenType
+
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.parsing import grammar, new_parser, new_tokenizer
+
+MAX_CHARACTERS = 2_000_000
+MAX_TOKENS = 500_000
+MAX_DEPTH = 100
+
+WORD = r"[^\s().,'#]+"
+NAME = rf"(?!IF )(?:# )*{WORD}(?: (?:\. \.|[.-]) {WORD})*(?! [.-] )"
+PARENS = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
+"""Patterns for a statement's `shape`: one word, a dotted name, and a pair of parentheses with what they hold."""
+
+_STRINGS = frozenset(kind for kind in TokenType if kind.name.endswith("STRING"))
+_NESTING = {
+    **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE), 1),
+    **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE), -1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    tokens: list[Token]
+    dialect: str
+    script: str
+    """The text that the tokens are from."""
+    start: int
+    end: int
+    line: int
+
+    @property
+    def text(self) -> str:
+        return self.script[self.start : self.end]
+
+    @cached_property
+    def shape(self) -> str:
+        """Its tokens in upper case, each followed by a space. A string is `'`, a number `0` and a quoted name `"`."""
+        return "".join(f"{_shape(token)} " for token in self.tokens)
+
+    def match(self, pattern: str) -> re.Match[str] | None:
+        return re.match(pattern, self.shape)
+
+    def tokens_in(self, start: int, end: int) -> list[Token]:
+        """The tokens of a stretch of the shape."""
+        return self.tokens[bisect_left(self._offsets, start) : bisect_left(self._offsets, end)]
+
+    def respelled(self, pattern: str, words: str) -> "Statement":
+        """With `words` in place of each match of the pattern in its shape, or of the match's group `old`."""
+        tokens: list[Token] = []
+        at = 0
+        for found in re.finditer(pattern, self.shape):
+            start, end = found.span("old" if "old" in found.re.groupindex else 0)
+            tokens += [*self.tokens_in(at, start), *self._tokens_of(words)]
+            at = end
+        return replace(self, tokens=tokens + self.tokens_in(at, len(self.shape))) if at else self
+
+    def table(self, found: re.Match[str], group: int | str) -> exp.Table:
+        """The table that a group of a match names."""
+        table = self._parse(self.tokens_in(*found.span(group)), exp.Table)
+        assert isinstance(table, exp.Table)
+        return table
+
+    def depths(self) -> Iterator[int]:
+        """For each token, how many brackets are open after it."""
+        return accumulate(_NESTING.get(token.token_type, 0) for token in self.tokens)
+
+    def parse(self) -> exp.Expression:
+        if max(self.depths()) > MAX_DEPTH:
+            raise Refusal(f"it nests deeper than the limit of {MAX_DEPTH} brackets; move a part to a WITH")
+        tree = self._parse(self.tokens, None)
+        strings = {token.start for token in self.tokens if token.token_type in _STRINGS}
+        for table in tree.find_all(exp.Table) if strings else ():
+            if any(part.meta.get("start") in strings for part in table.parts):  # FROM 'orders.csv'
+                raise not_understood("a file", table)
+        return tree
+
+    def _parse(self, tokens: list[Token], kind: type[exp.Expression] | None) -> exp.Expression:
+        parser = new_parser(self.dialect, len(tokens))
+        try:
+            [tree] = parser.parse_into(kind, tokens, self.script) if kind else parser.parse(tokens, self.script)
+        except (Refusal, RecursionError):
+            raise
+        except Exception as error:  # its message quotes the text, and some faults escape as other kinds of error
+            line = error.errors[0].get("line") if isinstance(error, ParseError) and error.errors else None
+            raise _unreadable(self.dialect, line or self.line) from None
+        if tree is None or isinstance(tree, exp.Command):
+            raise not_understood(f"this {self.shape.split()[0]} statement")
+        return normalize_identifiers(tree, dialect=grammar(self.dialect))
+
+    def _tokens_of(self, words: str) -> list[Token]:
+        return [Token(it.token_type, it.text, self.line) for it in new_tokenizer(self.dialect).tokenize(words)]
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate((len(_shape(token)) + 1 for token in self.tokens), initial=0))
+
+
+def check_size(script: str) -> None:
+    """Refuse a script before it takes too much time and memory. Its tokens are counted roughly, but at little cost."""
+    if len(script) > MAX_CHARACTERS:
+        raise Refusal(f"it is longer than the limit of {MAX_CHARACTERS:,} characters; split it")
+    if sum(1 for _ in re.finditer(r"\w+|\S", script)) > MAX_TOKENS:
+        raise Refusal(f"it has more than the limit of {MAX_TOKENS:,} words and signs; split it")
+
+
+def split(script: str, dialect: str) -> Iterator[Statement]:
+    tokenizer = new_tokenizer(dialect)
+    try:
+        tokens = [token for token in tokenizer.tokenize(script) if token.token_type != TokenType.HINT]
+    except TokenError:  # its message quotes the text
+        read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        raise _unreadable(dialect, script.count("\n", 0, len(script) - len(script[read:].lstrip())) + 1) from None
+    for is_end, group in groupby(tokens, lambda it: it.token_type == TokenType.SEMICOLON):
+        if not is_end:
+            own = list(group)
+            yield Statement(own, dialect, script, own[0].start, own[-1].end + 1, own[0].line)
+
+
+def _unreadable(dialect: str, line: int) -> Refusal:
+    return Refusal(
+        f"it cannot be read as {dialect or 'ansi'} SQL at line {line}; check dialect, or leave that statement out"
+    )
+
+
+def _shape(token: Token) -> str:
+    if token.token_type in _STRINGS:
+        return "'"
+    if token.token_type == TokenType.IDENTIFIER:
+        return '"'
+    return "0" if token.text[:1].isdigit() else token.text.upper()

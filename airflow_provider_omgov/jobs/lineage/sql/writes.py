@@ -1,0 +1,233 @@
+"""INSERT, UPDATE and MERGE, each as the values that it puts into the columns of a table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from airflow_provider_omgov.jobs.lineage.sql.clauses import check
+from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
+from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
+from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Relation, Table
+from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
+from airflow_provider_omgov.jobs.lineage.sql.values import Values
+
+
+@dataclass(frozen=True)
+class Write:
+    target: Table
+    values: Sequence[Column]
+    """Each under the name of the column that it goes to."""
+    replaces_rows: bool = False
+
+
+def by_position(rows: Relation, names: Sequence[str]) -> list[Column]:
+    columns = rows.by_position(len(names))
+    if len(columns) > len(names):
+        raise Refusal(
+            f"it puts {len(columns)} values into {len(names)} columns; if a table has changed, ingest it first"
+        )
+    return [column.named(name) for column, name in zip(columns, names, strict=False)]
+
+
+def listed_columns(target: exp.Expression) -> list[str]:
+    """The names in parentheses after a table."""
+    if not isinstance(target, exp.Schema):
+        return target.alias_column_names
+    return [it.name for it in target.expressions if isinstance(it, exp.Identifier | exp.ColumnDef | exp.Column)]
+
+
+class Writes:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+
+    def of(self, statement: exp.Expression) -> list[Write]:
+        filters, scope = check(statement), self._tracer.with_ctes(statement, Scope())
+        if returning := statement.args.get("returning"):
+            check(returning)
+        match statement:
+            case exp.Insert():
+                writes = list(self._insert(statement, scope))
+            case exp.Update():
+                writes = list(self._update(statement, scope))
+            case exp.Merge():
+                writes = list(self._merge(statement, scope))
+            case exp.Delete():
+                return []
+            case _:
+                raise not_understood(keywords(statement), statement)
+        self._tracer.filters(filters, scope)
+        return writes
+
+    def _insert(self, insert: exp.Insert, scope: Scope) -> Iterator[Write]:
+        node = insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
+        query, conflict = insert.expression or insert.args.get("source"), insert.args.get("conflict")
+        if not isinstance(node, exp.Table):
+            raise not_understood("an INSERT into a directory or a function", insert)
+        if not query and not insert.args.get("default"):
+            raise not_understood("an INSERT without rows", insert)
+        rows = self._tracer.query(query, scope) if query else Relation([])
+        if not self._tracer.reads and not (conflict and conflict.find(exp.Query)):
+            return  # constants give no lineage, so the table need not be in the catalog
+        target, partition = self._target(node, scope), node.args.get("partition")
+        fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
+        names = listed_columns(insert.this) or [it.name for it in target.columns if it.name.casefold() not in fixed]
+        values = rows.columns if insert.args.get("by_name") else by_position(rows, names) if names else []
+        yield Write(target, values)
+        if conflict:
+            yield self._upsert(conflict, node, Write(target, values), query, scope)
+
+    def _upsert(
+        self, conflict: exp.OnConflict, node: exp.Table, inserted: Write, query: exp.Expression | None, outer: Scope
+    ) -> Write:
+        if conflict.args.get("duplicate") and isinstance(query, exp.Select):  # MySQL also sees the query's tables
+            outer = self._tracer.scope_of(query, outer)
+        scope, given = outer.inner(), Relation(inserted.values)
+        scope.add(inserted.target.relation, [node.alias] if node.alias else self._tracer.session.place(node))
+        excluded = Relation([next(iter(given.find(it.name)), Column(it.name)) for it in inserted.target.columns])
+        for name in ("excluded", *([query.alias] if isinstance(query, exp.Values) and query.alias else [])):
+            scope.qualify(excluded, [name])
+        self._tracer.filters(check(conflict), scope)
+        return Write(inserted.target, self._assignments(conflict.expressions, node, inserted.target, scope))
+
+    def _update(self, update: exp.Update, outer: Scope) -> Iterator[Write]:
+        scope, clause = outer.inner(), update.args.get("from_")
+        node = self._named_again(update.this, clause.this) if clause else None
+        if node is None:
+            node = update.this
+            self._add_target(node, scope)
+        target = self._target(node, outer)
+        if clause:
+            Sources(self._tracer, scope).add(clause.this)
+        # MySQL assigns from left to right, so that a later value sees an earlier one.
+        groups = [[it] for it in update.expressions] if self._tracer.dialect == "mysql" else [update.expressions]
+        yield from (Write(target, self._assignments(group, node, target, scope)) for group in groups)
+
+    def _named_again(self, target: exp.Expression, first: exp.Expression) -> exp.Table | None:
+        """The table of FROM that `UPDATE name` stands for, as in T-SQL's `UPDATE d SET … FROM dst d`."""
+        if not isinstance(target, exp.Table) or target.alias:
+            return None
+        tables = [
+            it
+            for it in first.dfs(prune=lambda it: isinstance(it, exp.Select))
+            if isinstance(it, exp.Table | exp.Subquery)
+        ]
+        named = [it for it in tables if not target.db and it.alias.casefold() == target.name.casefold()]
+        if any(isinstance(it, exp.Subquery) for it in named):
+            raise not_understood("an UPDATE of a subquery", target)
+        key = self._tracer.session.key
+        same = [
+            it
+            for it in tables
+            if isinstance(it, exp.Table) and isinstance(it.this, exp.Identifier) and key(it) == key(target)
+        ]
+        found = named or [it for it in same if not it.alias] or (same if self._tracer.dialect in TSQL else [])
+        return next((it for it in found if isinstance(it, exp.Table)), None)
+
+    def _merge(self, merge: exp.Merge, outer: Scope) -> Iterator[Write]:
+        node, target = merge.this, self._target(merge.this, outer)
+        only_target, only_source = outer.inner(), outer.inner()
+        self._add_target(node, only_target)
+        Sources(self._tracer, only_source).add(merge.args["using"])
+        both = outer.inner()
+        both.parts, both.sources = only_target.parts + only_source.parts, only_target.sources | only_source.sources
+        rows = Values(self._tracer, only_source).star(exp.Star()) or Relation([])
+        yield Write(target, [])
+        for when in merge.args["whens"].expressions:
+            scope = both if when.args.get("matched") else only_target if when.args.get("source") else only_source
+            self._tracer.filters(check(when), scope)
+            yield Write(target, self._merge_action(when.args["then"], node, target, rows, scope))
+
+    def _merge_action(
+        self, action: exp.Expression, node: exp.Table, target: Table, rows: Relation, scope: Scope
+    ) -> Sequence[Column]:
+        if isinstance(action, exp.Var) and action.name.upper() in ("DELETE", "DO NOTHING"):
+            return []
+        if not isinstance(action, exp.Insert | exp.Update):
+            raise not_understood("this action of a MERGE", action)
+        self._tracer.filters(check(action), scope)
+        names, listed = [it.name for it in target.columns], action.this
+        given = [listed] if listed else action.args.get("expressions") or []
+        if any(isinstance(it, exp.Star) for it in (given if isinstance(given, list) else [given])):
+            star = next(action.find_all(exp.Star))
+            if any(star.args.values()):
+                raise not_understood("a MERGE of * with exceptions", action)
+            return [rows.one(name).named(name) for name in names if rows.find(name)]
+        if isinstance(action, exp.Update) and action.expressions:
+            return self._assignments(action.expressions, node, target, scope)
+        if isinstance(action.expression, exp.Tuple):
+            values = Values(self._tracer, scope)
+            row = Relation([values.of(it) for it in action.expression.expressions])
+            return by_position(row, [it.name for it in listed.expressions] if listed else names)
+        if not listed or (isinstance(listed, exp.Var) and listed.name.upper() == "ROW"):
+            return by_position(rows, names)
+        if [it.name.upper() for it in listed.expressions] == ["DEFAULT"]:
+            return []
+        raise not_understood("this action of a MERGE", action)
+
+    def _assignments(
+        self, assignments: Iterable[exp.Expression], node: exp.Table, target: Table, scope: Scope
+    ) -> list[Column]:
+        values, assigned = Values(self._tracer, scope), []
+        for assignment in assignments:
+            left, right = _sides(assignment)
+            if not isinstance(left, exp.Tuple):
+                assigned.append(values.of(right).named(_assigned_column(left, node, target)))
+                continue
+            if isinstance(right, exp.Query):
+                row = self._tracer.query(right, scope)
+            else:
+                row = Relation(
+                    [values.of(it) for it in right.expressions]
+                    if isinstance(right, exp.Tuple)
+                    else values.of(right).fields
+                )
+            if len(row.columns) != len(left.expressions):
+                raise not_understood("this assignment to several columns", assignment)
+            assigned += by_position(row, [_assigned_column(it, node, target) for it in left.expressions])
+        return assigned
+
+    def _add_target(self, node: exp.Expression, scope: Scope) -> None:
+        """Let the statement read its target. A CTE of the same name does not hide it."""
+        self._target(node, scope)
+        ctes, scope.ctes = scope.ctes, scope.ctes.new_child({self._tracer.cte_key(node.name): None})  # type: ignore[dict-item]
+        Sources(self._tracer, scope).add(node)
+        scope.ctes = ctes
+
+    def _target(self, node: exp.Expression, scope: Scope) -> Table:
+        if not isinstance(node, exp.Table):
+            raise not_understood("a write to a subquery", node)
+        check(node)
+        is_cte = self._tracer.dialect in TSQL and not node.db and node.name.casefold() in scope.ctes
+        if is_cte or not isinstance(target := self._tracer.session.find(node), Table):
+            raise not_understood("a write through a CTE or a temporary view", node)
+        return target
+
+
+def _sides(assignment: exp.Expression) -> tuple[exp.Expression, exp.Expression]:
+    """The target and the value. sqlglot reads `a = b IS NULL` or `a = b = c` with the assignment at the bottom left."""
+    first = assignment
+    while not (
+        isinstance(first, exp.EQ) and isinstance(first.this, exp.Column | exp.Tuple | exp.Bracket | exp.Paren | exp.Dot)
+    ):
+        if not isinstance(first.this, exp.Expression):
+            raise not_understood("this assignment", assignment)
+        first = first.this
+    if first is assignment:
+        return first.this, first.expression
+    first.replace(first.expression)
+    return first.this, assignment
+
+
+def _assigned_column(left: exp.Expression, node: exp.Table, target: Table) -> str:
+    """The target's column that is assigned to, also through `alias.column`, `column.field` or `column[1]`."""
+    while isinstance(left, exp.Bracket | exp.Paren | exp.Dot):
+        left = left.this
+    path = [part.name for part in left.parts] if isinstance(left, exp.Column) else []
+    qualifiers = [at for at, name in enumerate(path[:-1]) if name.casefold() == node.alias_or_name.casefold()]
+    path = path[qualifiers[0] + 1 :] if qualifiers else path
+    if not path or (len(path) > 1 and not target.relation.find(path[0])):
+        raise not_understood("an UPDATE of a joined table", left)
+    return path[0]
