@@ -62,6 +62,10 @@ def test_a_space_after_every_delimiter_is_no_part_of_a_cell_and_names_stay_the_c
     assert "spaces after delimiters" in result.spec.detected
 
 
+def test_a_quoted_cell_needs_no_space_before_it():
+    assert read('id, city, text\n1, Bern, x\n2, Oslo,"a, b"\n').rows == [["1", "Bern", "x"], ["2", "Oslo", "a, b"]]
+
+
 def test_other_spaces_stay():
     assert read("id,text\n1, x \n2, y\n").rows == [["1", " x "], ["2", " y"]]
 

@@ -1,5 +1,8 @@
 """What AWS or a look-alike may answer and MinIO does not, played to the real boto3 client on loopback."""
 
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
 import pytest
 
 from airflow_provider_omgov.hooks.base import read_connection
@@ -100,6 +103,20 @@ def test_an_object_that_breaks_off_is_not_a_shorter_one(s3, bucket):
     s3.on("GET", "", Reply(200, b"a,b\n", {"Content-Length": "9"}))
     with pytest.raises(SourceError, match="cannot be read"):
         read(bucket)
+
+
+def test_a_reply_with_no_length_that_ends_early_is_not_a_shorter_object(monkeypatch):
+    class Unmeasured(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\na,b\n")
+
+    with HTTPServer(("127.0.0.1", 0), Unmeasured) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        extra = {"endpoint_url": f"http://127.0.0.1:{server.server_port}", "region_name": "us-east-1"}
+        client = s3_client(connect(monkeypatch, "short", conn_type="aws", login="id", password="key", extra=extra))
+        with pytest.raises(SourceError, match="ended before its listed size") as raised:
+            read(S3Bucket("bucket", lambda: client))
+    assert not isinstance(raised.value, ConfigurationError)  # another try may get all of it
 
 
 def test_each_thread_keeps_a_connection(s3):

@@ -20,6 +20,7 @@ from tests.csv.support import local, read, write
         (["2024-01-31", "NULL"], "DATETIME"),
         (["true", "n/a"], "BOOLEAN"),
         (["1", "NaN"], "FLOAT"),
+        (["1.5", "#DIV/0!", "#VALUE!"], "FLOAT"),
         (["unknown", *["1.5"] * 19], "FLOAT"),
         (["38", "40", "M"], "STRING"),
         (["NA", "-"], "STRING"),

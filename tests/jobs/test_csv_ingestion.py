@@ -3,8 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from airflow_provider_omgov import QualityTest
 from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
 from airflow_provider_omgov.readers.csv import CsvReader, reader
 from airflow_provider_omgov.readers.csv import text as text_module
 from tests.support.payloads import column, label
@@ -243,3 +249,14 @@ def test_personal_values_never_become_column_names(files, bucket, proxy, text):
     (bucket / "a.csv").write_text(text)
     failure = fails(IngestTablesOperator, source=files)
     assert ("header_line=0" in failure.message, "Hong" in str(failure), proxy.writes) == (True, False, [])
+
+
+def test_profiles_and_tests_see_every_row_and_every_digit(files, bucket, om):
+    (bucket / "a.csv").write_text(
+        "subject,n,paid\nHello,9007199254740993,5\nInvoice,9007199254740992,7\nHi,0.5,1\nRe: refund,,\n"
+    )
+    run(IngestTablesOperator, source=files)
+    assert "4 rows" in run(ProfileTablesOperator, source=files)["changes"][0]["detail"]
+    run(QualityTestsOperator, source=files, tests=[QualityTest("*", "columnValuesToBeUnique", "n", name="unique")])
+    filled = QualityTest("*", "columnValuesToBeNotNull", "paid", name="filled")
+    assert "filled: Failed" in fails(QualityTestsOperator, source=files, tests=[filled]).message

@@ -78,7 +78,7 @@ def _check(
     declared: dict[str, Values] = {}
     first_lines: dict[str, int] = {}
     by_name = {names.split(fqn)[-1].casefold(): fqn for fqn in stored}
-    errors = []
+    errors: list[tuple[Row, str]] = []
     for row in rows:
         if len(errors) == _MOST_ERRORS:  # each searches all names for a hint
             errors.append((row, f"this line and the rest were not checked, after {_MOST_ERRORS} errors"))

@@ -40,8 +40,10 @@ class Precision:
 def _lose_digits(cells: pa.Array, doubles: pa.Array) -> bool:
     """Whether a cell has other digits than its double's shortest form. One with an exponent is rounded already."""
     shortest = doubles.cast(pa.string())
-    differs = pc.and_not(pc.not_equal(cells, shortest), pc.match_substring(cells, "e", ignore_case=True))
-    return bool(pc.any(pc.not_equal(_digits(cells.filter(differs)), _digits(shortest.filter(differs)))).as_py())
+    differs = pc.not_equal(cells, shortest)
+    cells, shortest = cells.filter(differs), shortest.filter(differs)
+    has_exponent = pc.match_substring(pc.ascii_lower(cells), "e")
+    return bool(pc.any(pc.and_not(pc.not_equal(_digits(cells), _digits(shortest)), has_exponent)).as_py())
 
 
 def _digits(numbers: pa.Array) -> pa.Array:

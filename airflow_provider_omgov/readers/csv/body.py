@@ -15,6 +15,8 @@ from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import QUOTING_HELP, Record, extent, is_blank
 from airflow_provider_omgov.readers.csv.totals import says_total
 
+_SKIPS_A_ROW = 10  # so many lines between any two rows never count towards the limit
+
 
 @dataclass(frozen=True, kw_only=True)
 class Body:
@@ -35,13 +37,13 @@ class Body:
         """Rows of exactly `width` cells. `tally` counts all that is left out or filled in."""
         footer = self.options.footer_lines
         held: deque[tuple[Record, Verdict]] = deque()  # notes, unless more data follows
-        is_apart, skipped, cost = False, 0, 0
+        is_apart, last_skipped, cost = False, 0, 0
         for record in records:
             if reason := self._why_skipped(record.cells):
                 tally[reason] += 1
-                is_apart, skipped = reason != "repeated header", skipped + 1
-                cost += 1 + (len(record.cells) + len("".join(record.cells))) // SKIPPED_LINE_CHARACTERS
-                if cost > SKIPPED_LINES + 10 * (record.line - skipped):
+                cost = max(cost - _SKIPS_A_ROW * (record.line - last_skipped - 1), 0) + _cost(record.cells)
+                is_apart, last_skipped = reason != "repeated header", record.line
+                if cost > SKIPPED_LINES:
                     raise UnreadableError(
                         f"passes the limit of {SKIPPED_LINES:,} blank lines, comments and repeated headers; "
                         "remove them, or exclude the file",
@@ -116,3 +118,7 @@ class Body:
                 )
             tally["short row"] += 1
         return Record(line, cells[: self.width] + [""] * (self.width - len(cells)))
+
+
+def _cost(cells: list[str]) -> int:
+    return 1 + (len(cells) + len("".join(cells))) // SKIPPED_LINE_CHARACTERS

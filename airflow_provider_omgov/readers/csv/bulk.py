@@ -54,7 +54,7 @@ class Bulk:
             return 0, []
         names = [str(index) for index, _ in enumerate(next(read_records(StringIO(block, newline=""), dialect)).cells)]
         table = csv.open_csv(  # on Python 3.10, read_csv searches the whole heap at each call
-            pa.py_buffer(data[: len(data) - len(rest)]),
+            _owned_by_arrow(data[: len(data) - len(rest)]),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=dialect.delimiter,
@@ -98,3 +98,10 @@ class Bulk:
 
 def _holds(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(column, pattern).fill_null(False)
+
+
+def _owned_by_arrow(data: bytes) -> pa.Buffer:
+    """A copy. One of Arrow's threads frees it, and freeing Python's bytes aborts a process that is exiting."""
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    return copy.getvalue()

@@ -126,6 +126,7 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | Non
     # One column of prose has a space after each comma too, but none in its name.
     is_telling = probe.fitting[:1] == [0] or (quote and any(cell.startswith(f" {quote}") for cell in cells))
     following = [cell for index in probe.fitting for cell in probe.records[index].cells[1:] if cell]
+    following = [cell for cell in following if delimiter not in cell]  # a quote comes right after its delimiter
     if is_telling and following and all(cell.startswith(" ") for cell in following):
         probe = _probe(text, replace(dialect, spaced=True), first_line)
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:

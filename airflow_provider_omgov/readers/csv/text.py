@@ -10,13 +10,15 @@ from functools import partial
 from itertools import chain
 from typing import IO, Any
 
+import numpy as np
+
 from airflow_provider_omgov.readers.csv.charsets import choose_encoding, marked_encoding
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, ROW_CHARACTERS, UnreadableError
 
 # A decoder works in blocks, so its own error cannot say which line is bad. No valid text holds a lone surrogate.
 _BAD_BYTES = "\udcff"
 codecs.register_error("omgov-mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**18
 
 
 class Text:
@@ -46,7 +48,7 @@ class Text:
         for block in blocks:
             if not block.isascii():
                 break
-            line += block.count(b"\n") or block.count(b"\r")
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")  # quicker
             yield block
         else:
             return

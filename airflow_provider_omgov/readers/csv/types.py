@@ -8,11 +8,11 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|nan|null|none|\\n", re.IGNORECASE)
+NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|#(div/0|value|ref|num|null)!|#name\?|nan|null|none|\\n", re.IGNORECASE)
 
 _FIRST_CELLS = 300
 _DISTINCT_WORDS = 20
-_DIGIT = re.compile("[0-9]")
+_WORD = re.compile("^[^0-9]*$|^#DIV/0!$")
 _MINUS = "\u2212"
 _DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"([12]\d{3}|9999|0001)"
 _MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -102,10 +102,10 @@ def _filled(column: pa.ChunkedArray) -> pa.Array:
 
 def _without_gaps(cells: pa.Array) -> pa.Array:
     """Leave out what stands for a missing value: marks such as `n/a`, and words in 1 of 20 cells or fewer."""
-    first = {cell for cell in cells[:_FIRST_CELLS].to_pylist() if not _DIGIT.search(cell)}
+    first = {cell for cell in cells[:_FIRST_CELLS].to_pylist() if _WORD.search(cell)}
     if len(first) > _DISTINCT_WORDS or (not first and len(cells) <= _FIRST_CELLS):  # text, or nothing to leave out
         return cells
-    words = cells.filter(pc.invert(pc.match_substring_regex(cells, _DIGIT.pattern)))
+    words = cells.filter(pc.match_substring_regex(cells, _WORD.pattern))
     if not 0 < len(distinct := words.unique()) <= _DISTINCT_WORDS:
         return cells
     gaps = [word for word in distinct.to_pylist() if not _NUMBERS["."]["FLOAT"].fullmatch(word)]  # NaN is a FLOAT
