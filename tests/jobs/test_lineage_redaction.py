@@ -46,6 +46,7 @@ def test_no_mix_of_a_dialects_literals_shows_one_even_if_cut_short(dialect):
             "select t1.a, `b c`\n  -- why\n  from t1 group by 1, 2 limit 5",
             "select t1.a, `b c`\n  from t1 group by 1, 2 limit ?",
         ),
+        ("select a\0", "select a"),
         ("no SQL ((( at 'all' ever", "no SQL ((( at ? ever"),
         ('select "id" from t where pw = "hunter2"', 'select "id" from t where pw = ?'),
         (f"a in ({', '.join(['7'] * 500)})", "a in (?, …)"),

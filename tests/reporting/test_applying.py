@@ -86,7 +86,7 @@ def test_peoples_edits_survive_and_absent_tables_stay(queue, consume, om, column
 
 def test_a_table_in_a_restricted_service_is_never_visible(queue, consume, team, person, proxy, unique):
     restriction = {"select": Selector(service=unique), "tag": f"{unique}_access.Hidden", "teams": [team]}
-    run(RestrictAccessOperator, allow_empty=True, **restriction)
+    run(RestrictAccessOperator, allow_empty=True, search_access_control_is_on=True, **restriction)
     at_birth = []
 
     def look(request):

@@ -52,7 +52,7 @@ class _Span(NamedTuple):
 
 def redact(sql: str, names: Container[str] = (), dialect: str | None = None) -> str:
     """The SQL with `?` for each literal, and no comments. Of texts in double quotes, `names` (in lower case) stay."""
-    text = sql[:MAX_SQL_CHARACTERS]
+    text = sql[:MAX_SQL_CHARACTERS].replace("\0", " ")  # the server cannot store NUL
     lexers = [lexer for dialects, lexer in _LEXERS.items() if dialect in dialects] or _LEXERS.values()
     pieces, at = [], 0
     for span in _merged({span for lexer in lexers for span in _hidden(text, names, lexer)}):
@@ -60,7 +60,7 @@ def redact(sql: str, names: Container[str] = (), dialect: str | None = None) -> 
         at = span.end
     lines = (line.rstrip() for line in "".join([*pieces, text[at:]]).splitlines())
     shown = _LONG_LIST.sub("?, …", "\n".join(filter(None, lines))).strip()
-    return shown if text == sql else f"{shown[: MAX_SQL_CHARACTERS - 1]}…"
+    return shown if len(text) == len(sql) else f"{shown[: MAX_SQL_CHARACTERS - 1]}…"
 
 
 def _hidden(text: str, names: Container[str], lexer: re.Pattern[str]) -> Iterator[_Span]:

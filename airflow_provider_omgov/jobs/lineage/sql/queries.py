@@ -121,6 +121,8 @@ class Tracer:
             if isinstance(node, exp.Alias) and self.dialect not in HIDES_ALIASES:
                 scope.aliases[node.alias.casefold()] = columns[-1]
         self.filters(filters, scope)
+        if self.dialect == "clickhouse":
+            _check_no_alias_hides_a_column(select, scope)
         if select.args.get("kind"):  # SELECT AS STRUCT, SELECT AS VALUE
             return Relation([self.work.mixed(columns)], Doubt.WIDTH)
         return Relation(columns, doubt)
@@ -210,3 +212,14 @@ def _merge_by_name(merged: list[list[Column]], branch: Relation) -> None:
         if (columns := by_name.get(column.name.casefold())) is None:
             merged.append(columns := [])
         columns.append(column)
+
+
+def _check_no_alias_hides_a_column(select: exp.Select, scope: Scope) -> None:
+    """In ClickHouse an alias goes before a column of the same name, everywhere but in its own expression."""
+    for projection in select.expressions:
+        for column in projection.find_all(exp.Column):
+            alias = (
+                None if column.table or column.name == projection.alias else scope.aliases.get(column.name.casefold())
+            )
+            if alias and (found := scope.find([column.name])) and found.origins != alias.origins:
+                raise not_understood(f'the name "{column.name}", which is both an alias and a column', column)

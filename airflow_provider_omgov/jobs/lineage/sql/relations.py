@@ -154,14 +154,17 @@ class Work:
         return Column(name, frozenset().union(*sets))
 
     def either(self, columns: Sequence[Column]) -> Column:
-        """A value that is one of these, under the first one's name. It keeps the fields that all have alike."""
+        """A value that is one of these, under the first one's name. It has fields if all have them in one order."""
         if len(columns) == 1:
             return columns[0]
         merged = self.mixed(columns, columns[0].name if columns else "")
-        shapes = {tuple(it.name for it in column.fields) for column in columns if column.origins or column.fields}
-        if len(shapes) != 1:
+        structs = [column.fields for column in columns if column.origins or column.fields]
+        if len(set(map(len, structs))) != 1:
             return merged
-        alike = zip(*(column.fields for column in columns if column.fields), strict=True)
+        alike = list(zip(*structs, strict=True))
+        places = {(it.name.casefold(), at) for at, fields in enumerate(alike) for it in fields if it.name}
+        if len(places) != len(dict(places)):  # some databases match these by name, and others by position
+            return merged
         return replace(merged, fields=tuple(self.mixed(fields, fields[0].name) for fields in alike))
 
 

@@ -75,12 +75,12 @@ class TableFunctions:
 
     def _unnest(self, arrays: list[exp.Expression], alias: str, names: Sequence[str]) -> Relation:
         elements = [self._values.of(it) for it in arrays]
-        if len(names) == len(elements):
+        spreads = self._dialect in _SPREADS_STRUCTS
+        if len(names) == len(elements) and not (spreads and len(names) > 1 and any(it.fields for it in elements)):
             return Relation(elements).renamed(names)
         if len(elements) == 1 and names:
             return self._spread(self._map(arrays[0]) or elements[0], names)
         default = "unnest" if self._dialect in STARROCKS or len(elements) > 1 else alias or "unnest"
-        spreads = self._dialect in _SPREADS_STRUCTS
         columns = [column for it in elements for column in (spreads and it.fields) or [it.named(default)]]
         if len(names) > len(columns):
             raise Refusal(

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _READS_BY_TEXT = ("identifier", "getvariable", "dblink", "query_to_xml", "table_to_xml", "dict_mapping", "dictget")
 """Functions that are told in a string which column or table to read."""
 _BUILT_IN_NAMES = {"default", "session_user", "current_role", "sysdate", "systimestamp", "rownum"}
+_FILE_COLUMNS = {"_file", "_pos", "_spec_id", "_metadata", "$path", "$file_modified_time", "$file_size"}
+"""Spark and Trino add these to a table. They describe its files."""
 _TIME_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
 
 
@@ -39,11 +41,11 @@ class Values:
                 return self.of(node.this).at([node.expression.name])
             case exp.Array() if not node.find(exp.Select):
                 return self._work.either([self.of(it) for it in node.expressions]).named("")
-            case exp.Struct():
+            case exp.Struct() | exp.Tuple():
                 return self._struct([field for it in node.expressions for field in self._struct_fields(it)])
             case exp.ArraysZip():
                 return self._struct([self.of(it) for it in node.expressions])
-            case exp.Anonymous() if node.name.lower() == "row":
+            case exp.Anonymous() if node.name.lower() in ("row", "zip"):
                 return self._struct([field for it in node.expressions for field in self._struct_fields(it)])
             case exp.Anonymous() if node.name.lower() == "named_struct":
                 pairs = zip(node.expressions[::2], node.expressions[1::2], strict=False)
@@ -100,7 +102,7 @@ class Values:
                 self._check_variable(node)
             elif isinstance(node, CONSTANTS):
                 continue
-            elif isinstance(node, exp.Exists):
+            elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query) and not node.expression:
                 self._tracer.filters([node.this], self._scope)
             elif isinstance(node, exp.Query | exp.Values):
                 yield from self._tracer.query(node, self._scope).columns
@@ -140,9 +142,10 @@ class Values:
 
     def _check_variable(self, node: exp.Expression) -> None:
         """A variable or a parameter is a constant, unless a query has set it."""
-        if node.name.casefold() in self._tracer.session.loaded_variables:
-            raise not_understood(f'the variable "{node.name}", which a query sets')
-        if node.name.isdigit() and self._tracer.dialect == "snowflake":
+        name = node.text("this")
+        if name.casefold() in self._tracer.session.loaded_variables:
+            raise not_understood(f'the variable "{name}", which a query sets')
+        if name.isdigit() and self._tracer.dialect == "snowflake":
             raise not_understood("a column that is named by its position")
 
     def _column(self, node: exp.Column) -> Column:
@@ -157,9 +160,7 @@ class Values:
                 return column
             if row := self._scope.source(path):
                 return self._struct(list(row.columns)).named(path[-1])
-            name = ".".join(path).casefold()
-            is_unit = name in _TIME_UNITS and isinstance(node.parent, exp.Anonymous) and node.index == 0
-            if self._scope.only_filters or is_unit or node.arg_key == DROPPED or name in _BUILT_IN_NAMES:
+            if self._scope.only_filters or _may_be_no_column(node):
                 return Column(path[-1])
             raise untraceable(path[-1] if self._scope.source(path[:-1]) else ".".join(path), self._scope.columns())
         except Refusal as refusal:
@@ -179,3 +180,11 @@ class Values:
         if not column.fields and not self._scope.only_filters:
             raise Refusal(f'the fields of "{column.name}" are not known; name them in place of *')
         return Relation(column.fields)
+
+
+def _may_be_no_column(node: exp.Expression) -> bool:
+    """Whether a name that no table has means something else, such as a keyword that sqlglot took for a column."""
+    name = node.name.casefold()
+    is_unit = name in _TIME_UNITS and isinstance(node.parent, exp.Anonymous) and node.index == 0
+    is_built_in = name in _BUILT_IN_NAMES | _FILE_COLUMNS or node.text("table").casefold() in _FILE_COLUMNS
+    return is_unit or is_built_in or node.arg_key in (DROPPED, "returning")

@@ -71,9 +71,8 @@ class Writes:
         rows = self._tracer.query(query, scope) if query else Relation([])
         if not self._tracer.reads and not (conflict and conflict.find(exp.Query)):
             return  # constants give no lineage, so the table need not be in the catalog
-        target, partition = self._target(node, scope), node.args.get("partition")
-        fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
-        names = listed_columns(insert.this) or [it.name for it in target.columns if it.name.casefold() not in fixed]
+        target = self._target(node, scope)
+        names = listed_columns(insert.this) or _filled_columns(node, target, len(rows.columns))
         values = rows.columns if insert.args.get("by_name") else by_position(rows, names) if names else []
         yield Write(target, values)
         if conflict:
@@ -204,6 +203,16 @@ class Writes:
         if is_cte or not isinstance(target := self._tracer.session.find(node), Table):
             raise not_understood("a write through a CTE or a temporary view", node)
         return target
+
+
+def _filled_columns(node: exp.Table, target: Table, given: int) -> list[str]:
+    """The columns that an INSERT without a list fills.
+
+    The query leaves out those that `PARTITION (day = …)` fixes. In StarRocks it may also give them all.
+    """
+    partition = node.args.get("partition") if given < len(target.columns) else None
+    fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
+    return [it.name for it in target.columns if it.name.casefold() not in fixed]
 
 
 def _sides(assignment: exp.Expression) -> tuple[exp.Expression, exp.Expression]:
