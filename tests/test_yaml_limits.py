@@ -1,5 +1,3 @@
-import gzip
-
 import pytest
 
 from airflow_provider_omgov.jobs import documents
@@ -25,7 +23,7 @@ def test_aliases_count_as_what_they_stand_for(text):
         read_yaml(text.encode(), "a.yaml")
 
 
-@pytest.mark.parametrize("data", [b"- 1\n" * 101, gzip.compress(b"\n" * 10_000)], ids=["values", "packed lines"])
+@pytest.mark.parametrize("data", [b"- 1\n" * 101, b"\n" * 16_000_001], ids=["values", "characters"])
 def test_a_file_past_the_limit_is_refused(monkeypatch, data):
     monkeypatch.setattr(documents, "MAX_VALUES", 100)
     with pytest.raises(ConfigurationError, match="too large"):

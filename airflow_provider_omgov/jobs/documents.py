@@ -3,14 +3,13 @@
 import logging
 import re
 from collections.abc import Mapping
-from io import BytesIO
 from typing import Any
 
 import yaml
 
 from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.readers.csv import SmallFile, read_small_file
-from airflow_provider_omgov.readers.csv.text import Text
+from airflow_provider_omgov.readers.csv.charsets import choose_encoding
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +87,7 @@ class _TextLoader(yaml.SafeLoader):
 def read_yaml(data: bytes, file: str) -> Any:
     """The content of a file of one document, with every value as text."""
     try:
-        text = _text_of(data)
+        text = _text_of(data, file)
         documents = [it for it in yaml.load_all(text, _TextLoader) if it is not None]
     except _TooLarge:
         raise ConfigurationError(
@@ -102,7 +101,7 @@ def read_yaml(data: bytes, file: str) -> Any:
         problem, is_marked = _MARKED_VALUE.subn("", str(error.problem))
         advice = "put quotes around a value that starts with * or !" if is_marked else advice
         raise ConfigurationError(f"{file}{line}: {problem}; {advice}.") from None
-    except (yaml.YAMLError, SourceError):
+    except yaml.YAMLError:
         raise ConfigurationError(f"{file} is not a text file; save it as UTF-8.") from None
     except (ValueError, OverflowError, RecursionError):
         raise ConfigurationError(f"{file} nests without end, or has an escape that is no character; fix it.") from None
@@ -113,13 +112,13 @@ def read_yaml(data: bytes, file: str) -> Any:
     return documents[0] if documents else None
 
 
-def _text_of(data: bytes) -> str:
-    lines, size = [], 0
-    for line in Text(BytesIO(data), None).all_lines():
-        lines.append(line)
-        if (size := size + len(line)) > MAX_CHARACTERS or len(lines) > 2 * MAX_VALUES:
-            raise _TooLarge
-    return "".join(lines)
+def _text_of(data: bytes, file: str) -> str:
+    if len(data) > MAX_CHARACTERS:
+        raise _TooLarge
+    try:
+        return data.decode(choose_encoding(data, ()))
+    except (SourceError, UnicodeError):
+        raise ConfigurationError(f"{file} is not UTF-8 text; save it as UTF-8.") from None
 
 
 def read_csv(data: bytes, file: str, options: Mapping[str, Any]) -> SmallFile:

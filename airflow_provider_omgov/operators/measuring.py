@@ -11,7 +11,7 @@ class MeasuringOperator(SourceOperator):
     """Reads every row of its tables, and posts what it finds as a time series.
 
     :param sensitive_tags: Tags or glossary terms that make a column or table sensitive, as `PII.Sensitive` always does.
-    :param detect_sensitive: Also count as sensitive the columns whose values are plainly personal.
+    :param detect_sensitive: Also count as sensitive the columns whose names or values plainly are.
     """
 
     template_fields = (*SourceOperator.template_fields, "sensitive_tags")

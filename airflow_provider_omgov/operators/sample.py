@@ -13,7 +13,7 @@ class SampleDataOperator(SourceOperator):
     """Store the first rows of each table as its sample, with sensitive values masked before they are sent.
 
     :param sensitive_tags: Tags or glossary terms that mask a column or table, as `PII.Sensitive` always does.
-    :param detect_sensitive: Also mask values that are plainly personal, and suggest `PII.Sensitive` for their columns.
+    :param detect_sensitive: Also mask what a name or a value shows to be sensitive, and suggest `PII.Sensitive` for it.
     """
 
     template_fields = (*SourceOperator.template_fields, "rows", "sensitive_tags")
