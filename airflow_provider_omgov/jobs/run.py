@@ -8,6 +8,7 @@ from airflow_provider_omgov.model.capacity import capacity
 from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.plan import Change, Plan, Step
 from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.model.review import as_paragraph
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], b
     title = "Plan of a dry run, which writes nothing" if dry_run else "Plan"
     log.info("%s:%s", title, "" if plan.changes else " nothing to change.")
     for change in plan.changes:
-        log.info("  %s", change)
+        log.info("  %s", as_paragraph(change))
     report.record(plan.findings)
     if dry_run:
         report.record(change for step in plan.steps for change in _reported(step, step.changes))

@@ -1,7 +1,8 @@
-"""A plan as a person approves it, and a fingerprint that shows whether it is still that plan."""
+"""A plan as a person reads and approves it, and a fingerprint that shows whether it is still that plan."""
 
 import re
 from collections import Counter
+from dataclasses import replace
 from textwrap import wrap
 
 from airflow_provider_omgov.model.digest import digest
@@ -9,6 +10,10 @@ from airflow_provider_omgov.model.plan import Change, Plan
 
 MAX_CHARACTERS = 15_000
 """MySQL keeps an approval's text in 64 KiB, and a character may take four bytes."""
+LOG_WIDTH = 105
+"""The characters that Airflow's log pane shows in a window of 1,280 px."""
+_LOG_PREFIX = len("[2027-01-01 00:00:00] ERROR - ")
+_INDENT = " " * 4
 
 
 def fingerprint(plan: Plan) -> str:
@@ -29,7 +34,12 @@ def as_markdown(plan: Plan) -> str:
     return f"**The plan:** {counts}\n\n{fence}text\n{text}\n{fence}"
 
 
-def as_paragraph(failure: Change) -> str:
-    """A failure for the log: the name, and under it the reason, in lines that fit Airflow's log pane."""
-    lines = wrap(failure.detail, 80, break_long_words=False, break_on_hyphens=False)
-    return "\n    ".join([f"Failed: {failure.entity}", *lines])
+def as_paragraph(change: Change) -> str:
+    """A change for Airflow's log pane, which does not wrap: on one line if it fits, or else with its detail below."""
+    if len(line := str(change)) <= LOG_WIDTH - _LOG_PREFIX:
+        return line
+    location, _, rest = change.detail.partition(": ")
+    name = change.entity.rstrip('"').rpartition('"' if change.entity.endswith('"') else ".")[2]
+    detail = rest if "://" in location and location.endswith(name) and rest else change.detail  # not its name again
+    lines = wrap(detail, LOG_WIDTH - len(_INDENT), break_long_words=False, break_on_hyphens=False)
+    return f"\n{_INDENT}".join([str(replace(change, detail="")), *lines])

@@ -3,7 +3,7 @@ from markdown_it import MarkdownIt
 
 from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.model.plan import Change, Plan, Step
-from airflow_provider_omgov.model.review import as_markdown
+from airflow_provider_omgov.model.review import LOG_WIDTH, as_markdown, as_paragraph
 from airflow_provider_omgov.operators import BulkTagOperator, CurateOperator, EmitLineageOperator, IngestTablesOperator
 from tests.support.payloads import column
 from tests.support.tasks import counts, fails, run
@@ -85,3 +85,12 @@ def test_a_value_that_a_person_sets_after_the_approval_is_not_overwritten(put_ta
     om.edit("sales.t", owners=[{"id": person.id, "type": "user"}])
     assert "no longer the one" in fails(CurateOperator, approved_plan=approved, **curating).message
     assert f"owners = {team} (was {person.name})" in planned(CurateOperator, **curating)["plan_markdown"]
+
+
+def test_a_long_change_is_logged_under_its_name_in_lines_that_fit():
+    reason = "line 3 has too few fields; " + "do this and that, " * 20 + "or exclude it"
+    change = Change('files.default.b."in/a.csv"', "failed", f"s3://b/in/a.csv: {reason}")
+    name, *lines = as_paragraph(change).splitlines()
+    assert (name, " ".join(map(str.strip, lines))) == (f"failed    {change.entity}", reason)
+    assert max(map(len, lines)) <= LOG_WIDTH
+    assert as_paragraph(Change("a", "updated", "+PII.Sensitive")) == "updated   a: +PII.Sensitive"

@@ -8,10 +8,10 @@ from typing import Literal
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.globs import matches
 from airflow_provider_omgov.model.plan import Action, Change, explain
+from airflow_provider_omgov.model.review import LOG_WIDTH
 from airflow_provider_omgov.model.suggestions import did_you_mean
 
 _NAME_WIDTH = 40
-_TEXT_WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def table(rows: Sequence[Finding]) -> str:
     for row in rows:
         label = {"unchanged": "ok", "skipped": "not run", "failed": row.result.upper()}[row.action]
         advice = f"{'To run it' if row.excused else 'Fix'}: {row.fix}" if row.fix else ""
-        texts = [line for text in (row.found, advice) for line in _wrapped(text)]
+        texts = [line for text in (row.found, advice) for line in _wrapped(text, LOG_WIDTH - width - 12)]
         first = "" if len(row.entity) > width else texts.pop(0)
         lines.append(f"{label:<9} {row.entity:<{width}}  {first}".rstrip())
         lines += [" " * (width + 12) + text for text in texts]
@@ -144,5 +144,5 @@ def summary(rows: Sequence[Finding]) -> str:
     return counts + (f" ({needed} of them needed, in capitals)" if needed else "")
 
 
-def _wrapped(text: str) -> list[str]:
-    return wrap(text, _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+def _wrapped(text: str, width: int) -> list[str]:
+    return wrap(text, width, break_long_words=False, break_on_hyphens=False)
