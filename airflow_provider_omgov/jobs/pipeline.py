@@ -1,12 +1,13 @@
 """A DAG's pipeline in OpenMetadata. Edges name it, and it remembers where its tasks left claims."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.workflow import Run, Workflow
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
@@ -37,7 +38,10 @@ class PipelineRecord:
         if known and self._server.pipelines.is_current(self._workflow):
             return []
         change = Change(self._new.fqn, "updated" if stored else "created", kind="pipeline")
-        return [Step([change], lambda: self._write(places), counted=False)]
+        draft = (stored or self._new).clone()
+        draft.deleted = False
+        self._remember(places, draft)
+        return [Step([change], lambda: self._write(places), counted=False, drafts=lambda: [draft_of(draft, stored)])]
 
     def visited(self) -> Iterator[Asset]:
         """All that may hold this task's claims. Its mark may have been another DAG's, so every pipeline is asked."""
@@ -53,11 +57,11 @@ class PipelineRecord:
             step.write()
         self._server.pipelines.report(self._workflow, run)
 
-    def _write(self, places: set[str]) -> None:
-        def remember(pipeline: Asset) -> None:
-            if places:
-                pipeline.state.visited[self._owner] = sorted(places.union(pipeline.state.visited.get(self._owner, ())))
+    def _remember(self, places: set[str], pipeline: Asset) -> None:
+        if places:
+            pipeline.state.visited[self._owner] = sorted(places.union(pipeline.state.visited.get(self._owner, ())))
 
+    def _write(self, places: set[str]) -> None:
         assets, workflow = self._server.assets, self._workflow
         if self._stored is None:
             guards = stored_guards(self._server, workflow.service)
@@ -68,5 +72,5 @@ class PipelineRecord:
                 assets.create(self._service)
             assets.create(self._new, tasks=[task_json(task) for task in workflow.tasks])
         self._stored = assets.revived(self._new)
-        assets.update(self._stored, remember)
+        assets.update(self._stored, partial(self._remember, places))
         self._server.pipelines.update(workflow)

@@ -8,7 +8,7 @@ import base64
 import json
 import uuid
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, KeysView
 from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError
@@ -20,7 +20,7 @@ from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
 Json = dict[str, Any]
 LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
 """The kinds of draft besides those of assets."""
-MAX_PACKED_BYTES = 12 * 2**20
+MAX_PACKED_BYTES = 16 * 2**20
 _TOO_LARGE = "too large"
 _COLUMN_LISTS = ("columns", "children")
 
@@ -41,11 +41,6 @@ def deletion(asset: Asset) -> list[Draft]:
     return [Draft(asset.kind, asset.fqn, {"deleted": True})]
 
 
-def planned_id(kind: str, fqn: str) -> str:
-    """The id under which every task of a dry run knows an asset that does not exist yet."""
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))
-
-
 class Drafts:
     """The drafts of earlier tasks, in order. Each is kept as text until it is used, which takes far less memory."""
 
@@ -64,11 +59,12 @@ class Drafts:
             kind, name = json.loads(head)
             self._texts.setdefault(kind, {}).setdefault(name, []).append(difference)
 
-    def names(self, kind: str) -> dict[str, Any]:
-        return self._texts.get(kind, {})
+    def names(self, kind: str) -> KeysView[str]:
+        """The names of the entities of one kind that have drafts."""
+        return self._texts.get(kind, {}).keys()
 
     def differences(self, kind: str, name: str) -> list[Json]:
-        return [json.loads(text) for text in self.names(kind).get(name, ())]
+        return [json.loads(text) for text in self._texts.get(kind, {}).get(name, ())]
 
     def applied(self, kind: str, name: str, content: Json) -> Json:
         """The JSON of an entity, with its drafts applied."""
@@ -81,7 +77,8 @@ class Drafts:
         content = self.applied(kind, fqn, _keyed_asset(stored))
         if "kind" not in content:
             return None
-        asset = Asset.model_validate({"id": planned_id(kind, fqn)} | _listed(content))
+        new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}")  # the same in every task of the run
+        asset = Asset.model_validate({"id": str(new_id)} | _listed(content))
         asset.extension = asset.properties
         asset.schema_definition = stored.schema_definition if stored else None
         return asset
@@ -92,7 +89,7 @@ def pack(drafts: Iterable[Draft]) -> str:
     compressor, packed = zlib.compressobj(), bytearray()
     for kind, name, difference in drafts:
         packed += compressor.compress(f"{json.dumps([kind, name])}\t{json.dumps(difference)}\n".encode())
-        if len(packed) > MAX_PACKED_BYTES:
+        if len(packed) * 4 / 3 > MAX_PACKED_BYTES:  # as base64
             return _TOO_LARGE
     return base64.b64encode(packed + compressor.flush()).decode()
 

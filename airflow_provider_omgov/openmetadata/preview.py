@@ -1,20 +1,22 @@
 """OpenMetadata as a dry run sees it: what is stored, with the drafts of earlier tasks on top. Jobs cannot tell."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
+from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
-from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts, planned_id
+from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
-from airflow_provider_omgov.openmetadata.kinds import KINDS, OUR_SERVICE_TYPES
+from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge, links
 from airflow_provider_omgov.openmetadata.packing import packed
+from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RestrictionState
@@ -22,45 +24,44 @@ from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 _PARENT = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
+_EMPTY = {"data": ()}
 
 
 class Preview(Server):
     def __init__(self, server: Server, drafts: Drafts) -> None:
-        super().__init__(http := _Http(server.http, drafts))
+        super().__init__(http := _Http(server.http))
         self.access = _Access(http, drafts)
         self.assets = _Assets(http, self.properties, drafts)
         self.lineage = _Lineage(http, drafts)
+        self.pipelines = _Pipelines(http, self.properties, drafts)
         self.vocabulary = _Vocabulary(http, drafts)
 
 
 class _Http(Http):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
+    def __init__(self, http: Http) -> None:
         super().__init__(http.endpoint)
         self.server_version = http.server_version
-        self._drafts = drafts
-
-    @cached_property
-    def _planned(self) -> set[str]:
-        """The FQN of each drafted asset, and the id that it has if it is new."""
-        return {it for kind in KINDS for fqn in self._drafts.names(kind) for it in (fqn, planned_id(kind, fqn))}
+        self.planned: set[str] = set()
+        """The ids and FQNs of the assets seen so far that are yet to be created or restored."""
 
     def get(self, path: str, **params: Any) -> Any:
-        """An asset that is only planned has no sample, settings or stored edges, so the reply is empty."""
+        """An asset that is only planned has no sample, settings, tests or stored edges, so the reply is empty."""
         try:
             return super().get(path, **params)
         except NotFoundError:
-            if self._planned.isdisjoint(map(unquote, path.split("/"))):
+            linked = str(params.get("entityLink")).removesuffix(">").split("::")
+            if self.planned.isdisjoint((*map(unquote, path.split("/")), *linked)):
                 raise
-            return {}
+            return _EMPTY
 
     def find(self, path: str, **params: Any) -> Any:
-        return super().find(path, **params) or None
+        return None if (reply := super().find(path, **params)) is _EMPTY else reply
 
 
 class _Assets(Assets):
-    def __init__(self, http: Http, properties: Properties, drafts: Drafts) -> None:
+    def __init__(self, http: _Http, properties: Properties, drafts: Drafts) -> None:
         super().__init__(http, properties)
-        self._drafts = drafts
+        self._drafts, self._planned = drafts, http.planned
         self._parent = cache(self.find)
 
     def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
@@ -99,6 +100,8 @@ class _Assets(Assets):
             return None
         if stored is None:
             self._inherit(asset)
+        if stored is None or stored.deleted:
+            self._planned.update((asset.id, fqn))
         return asset
 
     def _inherit(self, asset: Asset) -> None:
@@ -121,7 +124,7 @@ class _Access(Access):
 
     def restrictions(self) -> list[RestrictionState]:
         stored = super().restrictions()
-        new = self._drafts.names(RESTRICTION).keys() - {it.tag for it in stored}
+        new = self._drafts.names(RESTRICTION) - {it.tag for it in stored}
         return [
             RestrictionState.model_validate(self._drafts.applied(RESTRICTION, it.tag, it.as_json()))
             for it in (*stored, *(RestrictionState(tag=tag) for tag in sorted(new)))
@@ -136,6 +139,16 @@ class _Vocabulary(Vocabulary):
     def find(self, tag: str) -> Label | None:
         planned = self._drafts.applied(LABEL, tag, {})
         return super().find(tag) or (Label.model_validate(planned) if planned else None)
+
+
+class _Pipelines(Pipelines):
+    def __init__(self, http: Http, properties: Properties, drafts: Drafts) -> None:
+        super().__init__(http, properties)
+        self._drafts = drafts
+
+    def is_current(self, workflow: Workflow) -> bool:
+        """Whichever task writes a pipeline also brings its list of tasks up to date."""
+        return fqn_of(workflow) in self._drafts.names("pipeline") or super().is_current(workflow)
 
 
 class _Lineage(Lineage):

@@ -30,9 +30,10 @@ class Vocabulary:
 
     def label(self, tag: str) -> Label:
         """The label of a tag or term that a DAG names. It fails on one that is missing, or that cannot be a label."""
-        if found := self.find(tag):
-            if found.source == "Classification":
-                _check_not_certification(found.tag)
+        found = self.find(tag)
+        if not found or found.source == "Classification":
+            _check_not_certification(tag)
+        if found:
             return found
         known = (item["fullyQualifiedName"] for _, members in _ROUTES.values() for item in self._http.pages(members))
         raise ConfigurationError(
@@ -85,7 +86,7 @@ def check_definable(tag: str) -> None:
 
 
 def _check_not_certification(tag: str) -> None:
-    if names.split(tag)[0] == "Certification":
+    if tag.startswith("Certification."):
         raise ConfigurationError(
             f'"{tag}" is a certification, which OpenMetadata keeps apart from tags, so as a tag it would do nothing; '
             "certify assets on their pages there. Nothing was written."

@@ -70,7 +70,8 @@ def _execute(task, context, outcome):
 
 
 def green(outcomes):
-    assert {task_id: str(it.error) for task_id, it in outcomes.items() if it.error} == {}
+    errors = {task_id: str(it.error) for task_id, it in outcomes.items() if it.error}
+    assert not errors, errors
     return outcomes
 
 
