@@ -23,6 +23,17 @@ _FLAGS = (
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # whatever asks, nothing leaves this machine
 )
+_RIGHT_EDGES = """words => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), edges = [];
+    while (texts.nextNode()) {
+        const start = texts.currentNode.data.indexOf(words), range = document.createRange();
+        if (start < 0) continue;
+        range.setStart(texts.currentNode, start);
+        range.setEnd(texts.currentNode, start + words.length);
+        edges.push(range.getBoundingClientRect().right);
+    }
+    return edges;
+}"""
 
 
 @contextmanager
@@ -68,14 +79,16 @@ class Ui:
         self.page.locator("button[type=submit]").click()
         expect(self.page.get_by_role("link", name="Dags", exact=True).first).to_be_visible()
 
-    def field(self, title):
+    def field(self, title, within=None):
         """The input beside a title. Airflow does not tie the two together in every form."""
-        label = self.dialog.locator("label").filter(has_text=re.compile(rf"^\s*{re.escape(title)}\s*\*?\s*$"))
+        label = (
+            (within or self.dialog).locator("label").filter(has_text=re.compile(rf"^\s*{re.escape(title)}\s*\*?\s*$"))
+        )
         return label.locator("xpath=ancestor::*[@role='group'][1]").locator("input, textarea").first
 
-    def fill(self, values):
+    def fill(self, values, within=None):
         for title, value in values.items():
-            self.field(title).fill(value)
+            self.field(title, within).fill(value)
 
     def add_connection(self, conn_id, kind, standard, extra):
         """Returns the titles of the fields that hide what is typed."""
@@ -106,15 +119,32 @@ class Ui:
         self.dialog.get_by_role("button", name="Save").click()
         expect(self.dialog).to_be_hidden()
 
-    def trigger(self, dag_id, params):
-        """Returns the run."""
+    def trigger(self, dag_id, params, *, dry_run=False, sections=()):
+        """Trigger a paused DAG, and return the run. `sections` gives the values under each further heading."""
         self.page.goto(f"/dags/{dag_id}")
         self.page.get_by_role("button", name="Trigger").first.click()
         self.fill(params)
-        self.photograph("trigger", self.dialog)
+        if dry_run:
+            self.field("Dry run").locator("xpath=..").click()  # the input of a switch is hidden
+            expect(self.field("Dry run")).to_be_checked()
+        self.photograph(f"trigger-{dag_id}", self.dialog)
+        for heading, values in dict(sections).items():
+            button = self.dialog.get_by_role("button", name=heading, exact=True)
+            button.click()
+            self.fill(values, self.dialog.locator(f'[id="{button.get_attribute("aria-controls")}"]'))
+            self.photograph(f"trigger-{dag_id}-{heading}", self.dialog)
+        expect(self.dialog.get_by_role("checkbox", name=re.compile("Unpause"))).to_be_checked()
         with self.page.expect_response(lambda it: it.request.method == "POST" and "/dagRuns" in it.url) as posted:
             self.dialog.get_by_role("button", name="Trigger", exact=True).click()
         return posted.value.json()
+
+    def open_log(self, run, task_id):
+        self.page.goto(f"{run.replace('/dagRuns/', '/runs/')}/tasks/{task_id}")
+
+    def shows(self, words):
+        """Whether the log has these words somewhere that needs no scrolling to the right."""
+        expect(self.page.get_by_text(words).first).to_be_attached()
+        return any(0 < edge <= self.page.viewport_size["width"] for edge in self.page.evaluate(_RIGHT_EDGES, words))
 
     def extra_link(self, name):
         """On a task instance's page."""

@@ -80,7 +80,7 @@ def test_from_empty_forms_to_the_link(airflow, namespace, server_url, bot, admin
 
         api.until(lambda: api.get(run)["state"] in ("success", "failed"))
         assert api.get(run)["state"] == "success", api.log(run, "ingest")
-        ui.page.goto(run.replace("/dagRuns/", "/runs/") + "/tasks/ingest")
+        ui.open_log(run, "ingest")
         expect(ui.page.get_by_text("Done: 2 created")).to_be_visible()
         ui.photograph("log")
         link = ui.extra_link("OpenMetadata")

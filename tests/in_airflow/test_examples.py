@@ -63,7 +63,11 @@ def test_whole_job(airflow, om, lake, uri, team, person, proxy, unique):
         "edge_from": f'{unique}_files.default.bucket."trips.csv"',
         "edge_to": om.fqn("transit.trips"),
     }
-    succeeded(airflow.run("govern_lakehouse", **conf))
+    foreseen = succeeded(airflow.run("govern_lakehouse", **conf, dry_run=True))
+    assert proxy.all_writes == []
+    done = succeeded(airflow.run("govern_lakehouse", **conf))
+    for task in ("ingest_lake", "ingest_files", "lineage"):
+        assert foreseen[task] == done[task] | {"dry_run": True}
     assert Catalog(om.admin, f"{unique}_files").sample("bucket.trips.csv")["rows"][0][0] == "시청"
     assert person("GET", om.route("transit.trips")).status_code == 403
 
@@ -108,12 +112,13 @@ def test_a_configuration_error_is_not_retried(airflow):
 def test_shards_split_the_catalog(airflow, om, lake, unique):
     for number in range(10):
         lake.create(f"sales.t{number}")
-    tasks = airflow.run("ingest_iceberg_sharded", service=unique, only=["sales.*"])
-    succeeded(tasks)
-    for task_id in ("ingest", "sample"):
-        created = [task.report["counts"]["created"] for task in tasks if task.task_id == task_id]
-        assert (len(created), sum(created)) == (4, 11)
-        assert max(created) < 11
+    for dry_run in (True, False):
+        tasks = airflow.run("ingest_iceberg_sharded", service=unique, only=["sales.*"], dry_run=dry_run)
+        succeeded(tasks)
+        for task_id in ("ingest", "sample"):
+            created = [task.report["counts"]["created"] for task in tasks if task.task_id == task_id]
+            assert (len(created), sum(created)) == (4, 11)
+            assert max(created) < 11
     assert len(om.names()) == 11
     assert {task.xcoms["_link_OpenMetadataLink"] for task in tasks} == {f"{PUBLIC_URL}/database/{unique}.default"}
 

@@ -1,6 +1,7 @@
 """Every example DAG, parsed alone."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,9 @@ MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}}
 CARELESS = (
     "import socket, pyarrow\nfrom airflow.sdk import DAG\nsocket.getaddrinfo('127.0.0.1', 0)\ndag = DAG('careless')\n"
 )
+
+
+INTENDED = re.compile(r"schedule=None(,|\):)  # once the values here are yours, write: (.+)")
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +49,25 @@ def test_example_parses_alone_and_arrives_paused_with_a_form(parsed, name):
     for dag in parsed[name]["dags"]:
         assert dag["is_paused_upon_creation"] is True
         assert {"dry_run", "only"} - dict(dag["params"]).keys() == MEANINGLESS.get(name, set())
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_no_example_runs_by_itself_until_its_one_line_is_changed(parsed, name):
+    """The form unpauses a DAG, and a scheduled run would then write with the example's values."""
+    for dag in parsed[name]["dags"]:
+        assert dag["timetable"]["__type"].endswith("NullTimetable")
+    text, count = INTENDED.subn(r"schedule=\2\1", (EXAMPLES / name).read_text())
+    assert count == (name != "approve_tags.py")
+    exec(text, found := {"__doc__": ""})
+    assert bool(found["dag"].schedule) == bool(count)
+    assert found["dag"].catchup is False
+
+
+def test_no_dag_in_the_manual_runs_by_itself():
+    pages = [EXAMPLES.parent / "README.md", *EXAMPLES.parent.glob("docs/*.md")]
+    lines = [line for page in pages for line in page.read_text().splitlines() if re.search(r"\bDAG\(.*schedule=", line)]
+    assert lines
+    assert [line for line in lines if not INTENDED.search(line)] == []
 
 
 @pytest.mark.parametrize("name", FILES)

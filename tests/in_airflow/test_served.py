@@ -45,18 +45,25 @@ def api(airflow):
 
 @pytest.fixture(scope="module")
 def runs(api, lake):
-    """The first changes one table. The second leaves that alone, and changes more than get an event."""
+    """A run makes one table and fails on another, so that the first to succeed has to announce it.
+
+    The second leaves that table alone, and changes more than get an event.
+    """
     lake.create("교통.승하차")
+    lake.create("sales.broken")
+    lake.corrupt("sales.broken")
+    failed = api.run("produce")
+    lake.drop("sales.broken")
     first = api.run("produce")
     for consumer in ("on_any", "on_korean"):
         api.ended_runs(consumer, 1)
     for number in range(MAX_EVENTS + 3):
         lake.create(f"sales.t{number}")
     second = api.run("produce")
-    assert [api.get(run)["state"] for run in (first, second)] == ["success", "success"]
+    assert [api.get(run)["state"] for run in (failed, first, second)] == ["failed", "success", "success"]
     api.ended_runs("on_any", 2)
     api.ended_runs("on_many", 1)
-    return SimpleNamespace(first=first, second=second)
+    return SimpleNamespace(failed=failed, first=first, second=second)
 
 
 def causes(api, dag_id):
@@ -78,8 +85,13 @@ def test_the_link_is_listed(airflow):
 @pytest.mark.parametrize(
     ("kind", "host", "plain", "secret"),
     [
-        ("omgov", "Server URL", {"public_url", "verify"}, "secret_fernet_key"),
-        ("omgov_iceberg", "Catalog URI", {"scope", "warehouse", "oauth2-server-uri"}, "s3.secret-access-key"),
+        ("omgov", "Server URL", {"public_url", "verify"}, ["secret_fernet_key"]),
+        (
+            "omgov_iceberg",
+            "Catalog URI",
+            {"scope", "warehouse", "oauth2-server-uri"},
+            ["s3.secret-access-key", "secret_adls.account-key", "secret_adls.connection-string", "secret_uri"],
+        ),
     ],
 )
 def test_the_ui_gets_the_connection_form(api, kind, host, plain, secret):
@@ -90,7 +102,7 @@ def test_the_ui_gets_the_connection_form(api, kind, host, plain, secret):
     schemas = {name: field["schema"] for name, field in form["extra_fields"].items()}
     assert plain <= schemas.keys()
     assert all(schema["title"] and "null" in schema["type"] for schema in schemas.values())
-    assert [name for name, schema in schemas.items() if schema.get("format") == "password"] == [secret]
+    assert [name for name, schema in schemas.items() if schema.get("format") == "password"] == secret
 
 
 def test_the_ui_gets_the_link(api, runs, server_url):
@@ -99,7 +111,7 @@ def test_the_ui_gets_the_link(api, runs, server_url):
 
 
 def test_the_log_shows_the_plan_and_the_summary(api, runs):
-    log = api.log(runs.first, "ingest")
+    log = api.log(runs.failed, "ingest")
     assert "Plan:" in log
     assert f"created   {SERVICE}.default.교통.승하차" in log
     assert "Done: 1 created" in log
@@ -107,7 +119,7 @@ def test_the_log_shows_the_plan_and_the_summary(api, runs):
 
 def test_no_secret_is_logged_or_stored(api, airflow, runs, bot):
     files = [airflow.log, *airflow.home.glob("logs/dag_id=produce/**/*.log"), *airflow.home.glob("airflow.db*")]
-    assert len([file for file in files if "task_id=ingest" in str(file)]) == 2
+    assert len([file for file in files if "task_id=ingest" in str(file)]) == 3
     for secret in (bot.token, FERNET_KEY, S3_SECRET):
         assert [file for file in files if secret.encode() in file.read_bytes()] == []
 
@@ -133,7 +145,7 @@ def test_openmetadata_shows_a_stopped_task_as_failed(api, runs, admin):
 
     api.run("stopped")
     assert shown() == {
-        "produce.ingest": ["success", "success"],
+        "produce.ingest": ["partialSuccess", "success", "success"],
         "stopped.timed_out": ["failed"],
         "stopped.terminated": ["failed"],
         "stopped.killed": ["running"],

@@ -26,7 +26,7 @@ def seoul_files():
     files = {"trips.csv": (OWN_FILE, ["역명", "승차"], ["시청", "1520"])}
     if (folder := REAL_INPUTS / "csv").is_dir():
         for name, file in json.loads((folder / "expected.json").read_text("utf-8"))["files"].items():
-            if name.startswith(("서울", "CARD_SUBWAY")) and "노선별" not in name:  # that one needs `encoding`
+            if name.startswith(("서울", "CARD_SUBWAY")):
                 files[name] = ((folder / name).read_bytes(), file["columns"], file["first_row"])
     return files
 
@@ -92,6 +92,7 @@ def test_the_whole_job(tmp_path, connect, trips, files, proxy, admin, person, un
         "tag": f"{unique}.Lake",
         "teams": [f"{unique}_team"],
         "search_access_control_is_on": True,
+        "encoding": ["utf-8", "cp949"],
         "edge_from": source,
         "edge_to": lake.fqn("transit.trips"),
     }

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import subprocess
 import time
@@ -111,8 +110,8 @@ def deploy(database, connections, dag_files):
     """Set up as the Helm charts do: FAB's login, the database's URI in a Secret, the scheduler in the cluster."""
     dags = claim("airflow-dags")
     claim("airflow-logs")
-    for file in dag_files:  # without a schedule, or unpausing one would start a second run
-        (dags / file.name).write_text(re.sub(r'schedule="[^"]+"', "schedule=None", file.read_text()))
+    for file in dag_files:
+        (dags / file.name).write_text(file.read_text())
     (dags / "pod-template.yaml").write_text(yaml.safe_dump(template()))
     connections = {f"AIRFLOW_CONN_{name.upper()}": json.dumps(fields) for name, fields in connections.items()}
     apply(

@@ -55,7 +55,7 @@ def test_the_image_and_a_pods_limits(airflow):
 def test_the_whole_job_with_each_task_in_its_own_pod(airflow, lakehouse, admin, person):
     admin.ok("PUT", "/teams", {"name": "contractors", "teamType": "Group", "users": [person.id]})
     lake, files = Catalog(admin, "lake"), Catalog(admin, "files")
-    job, used = run(airflow, "govern_lakehouse", edge_to=lake.fqn("교통.승하차"))
+    job, used = run(airflow, "govern_lakehouse", edge_to=lake.fqn("교통.승하차"), search_access_control_is_on=True)
 
     tasks = states(airflow, job)
     assert set(tasks.values()) == {("success", 1)}, tasks
