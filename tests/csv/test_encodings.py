@@ -117,6 +117,7 @@ def test_several_listed_encodings_garble_nothing(count):
         ),
         ("Frédéric Léon Cézanne Honoré Théodore été éléments référé café numéro année Orléans Gérard Chloé", "cp850"),
         ("서울 江南 종로 市廳 東大門 잠실 新村 往十里 수원 大邱", "cp949"),
+        ("Curaçao Győr Gödöllő Hódmezővásárhely Kőszeg Fűzfő Pécs Siófok László Tünde Kovács Szűcs Erdős", "cp1250"),
         ("東京 さくら", "iso2022_jp"),
     ],
 )

@@ -29,6 +29,8 @@ _LOOKALIKES = [
     (["cp1250"], ["cp1252"], rb"\A[^\x8a\x8c-\x8f\x9a\x9c-\x9f\xb3\xb9\xba\xbe\xbf\xfb]*\Z"),
     # Polish ł, or Hungarian ő and ű with none of the à, ã, ç, è and ê that go with õ and û.
     (["cp1252"], ["cp1250"], rb"\xb3[a-z]|\A(?=.*[\xf5\xfb])[^\xe0\xe3\xe7\xe8\xea]*\Z"),
+    # The same in a long text, which has a few foreign names: four of them before the next such letter.
+    (["cp1252"], ["cp1250"], rb"(?:[\xf5\xfb][^\xe0\xe3\xe7\xe8\xea\xf5\xfb]*){4}"),
     # Baltic š and ž.
     (["cp1252"], ["cp1257"], rb"[\xf0\xfe]"),
     # Mac and DOS, which it does not know: a sign or a capital in the middle of a word.
