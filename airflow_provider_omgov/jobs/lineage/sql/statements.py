@@ -81,11 +81,19 @@ class Statement:
         if max(self.depths()) > MAX_DEPTH:
             raise Refusal(f"it nests deeper than the limit of {MAX_DEPTH} brackets; move a part to a WITH")
         tree = self._parse(self.tokens, None)
-        strings = {token.start for token in self.tokens if token.token_type in _STRINGS}
-        for table in tree.find_all(exp.Table) if strings else ():
-            if any(part.meta.get("start") in strings for part in table.parts):  # FROM 'orders.csv'
-                raise not_understood("a file", table)
+        self._check_names(tree)
         return tree
+
+    def _check_names(self, tree: exp.Expression) -> None:
+        """Refuse a literal that sqlglot took for the name of a table or a column, since errors quote names."""
+        literals = {it.start for it in self.tokens if it.token_type in _STRINGS or it.token_type == TokenType.NUMBER}
+        for name in tree.find_all(exp.Identifier, exp.Literal) if literals else ():
+            if name.meta.get("start") not in literals:
+                continue
+            if isinstance(name.parent, exp.Table):  # FROM 'orders.csv'
+                raise not_understood("a file", name)
+            if name.arg_key in ("columns", "using") or isinstance(name.parent, exp.Schema | exp.ColumnDef | exp.Column):
+                raise Refusal("it has a literal where a column's name belongs", name)
 
     def _parse(self, tokens: list[Token], kind: type[exp.Expression] | None) -> exp.Expression:
         parser = new_parser(self.dialect, len(tokens))

@@ -76,6 +76,8 @@ class Values:
             places.setdefault(column.name.casefold(), []).append(at)
 
         def find(name: exp.Expression) -> list[int]:
+            if not isinstance(name, exp.Identifier | exp.Column):
+                raise not_understood("this change of *", star)
             found = places.get(name.name.casefold(), [])
             if isinstance(name, exp.Column) and name.table:
                 source = self._scope.source([part.name for part in name.parts[:-1]])

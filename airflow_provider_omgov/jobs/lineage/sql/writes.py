@@ -36,7 +36,10 @@ def listed_columns(target: exp.Expression) -> list[str]:
     """The names in parentheses after a table."""
     if not isinstance(target, exp.Schema):
         return target.alias_column_names
-    return [it.name for it in target.expressions if isinstance(it, exp.Identifier | exp.ColumnDef | exp.Column)]
+    if isinstance(target.parent, exp.Insert) and not all(isinstance(it, exp.Identifier) for it in target.expressions):
+        raise Refusal("its list of columns holds something that is not a name", target)
+    # CREATE may also list constraints and indexes.
+    return [it.name for it in target.expressions if isinstance(it, exp.Identifier | exp.ColumnDef)]
 
 
 class Writes:
