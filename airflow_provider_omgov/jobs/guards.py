@@ -9,12 +9,12 @@ from airflow_provider_omgov.jobs.selection import selects
 from airflow_provider_omgov.model.globs import as_tuple
 from airflow_provider_omgov.model.selector import Place, Selector
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.server import Server
 
 RESTRICTION = " (restriction)"
 """Ends a restriction's claimant, so that another task with the same ownership mark cannot release its claims."""
-_PARENTS = (*ASSETS_OF_SERVICE, "database", "databaseSchema")
+PARENTS = (*ASSETS_OF_SERVICE, "database", "databaseSchema")
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,23 @@ class Guard:
         """A parent is covered only if all of `contents` that is inside it is."""
         if asset.kind == "storedProcedure":
             return self.select.selects_all_of(asset.place[:-1], [*contents, asset.place])
-        if asset.kind in _PARENTS:
+        if asset.kind in PARENTS:
             return self.select.selects_all_of(asset.place, contents)
         return selects(self.select, asset)
 
     def apply(self, asset: Asset) -> list[str]:
         return self.claimant.keep(asset, [(Label.automated(self.tag), "")])
+
+    def lift(self, asset: Asset) -> None:
+        """Give up the tag on an asset. It stays if a person put it there, or another task claims it."""
+        self.claimant.release(asset, lambda spot: spot[0] == self.tag)
+        if self.is_on_service(asset):
+            asset.tags = [label for label in asset.tags if label.tag != self.tag]
+
+    def is_on_service(self, asset: Asset) -> bool:
+        """Whether a restriction put the tag on this service. It has no custom properties, so the label says that."""
+        labels = () if KINDS[asset.kind].keeps_state else asset.tags
+        return any(label.tag == self.tag and (label.reason or "").endswith(RESTRICTION) for label in labels)
 
 
 def stored_guards(server: Server, *services: str) -> list[Guard]:

@@ -139,6 +139,8 @@ class State(Wire):
     """Claimant, then the id of the edge's source. This asset is the target."""
     risks: dict[str, list[RiskState]] = {}
     """By claimant."""
+    sensitive_gone: list[str] = []
+    """The paths of sensitive columns that a stock workflow dropped, in case one of that name returns."""
     visited: dict[str, list[str]] = {}
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
     unannounced: dict[str, dict[str, Unannounced]] = {}

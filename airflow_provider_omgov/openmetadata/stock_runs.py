@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 
@@ -33,6 +33,11 @@ _AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
 def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
     """By default a workflow deletes all that it did not list, even what it filtered out or could not read."""
     return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if is_v2 or assets != "Charts"}
+
+
+def type_of(column: Column) -> tuple[str | None, str | None]:
+    """If this changes, the server takes the column for a new one."""
+    return column.data_type, column.array_data_type
 
 
 def has_connection(http: Http, service: Asset) -> bool:

@@ -57,8 +57,6 @@ class Stage:
         self._contractor = world.caller("contractor")
         self.public = set()
         """The tables that the contractor is meant to see in the end."""
-        self.made_in_the_open = set()
-        """The tables that a stock workflow makes, which are readable until it has ended."""
 
     def team(self, name):
         self.admin.ok("POST", "/teams", {"name": name, "teamType": "Group", "users": [self.contractor_id]})
@@ -86,9 +84,6 @@ class Stage:
         """The tables that the contractor can open, deleted ones too."""
         tables = [table.fqn for table in self.world.store.listing("table")]
         return {fqn for fqn in tables if self._contractor("GET", f"/tables/name/{quote(fqn, safe='')}?include=all").ok}
-
-    def not_yet_hidden(self):
-        return self.visible() | {fqn for fqn in self.made_in_the_open if not self.world.store.find("table", fqn)}
 
 
 @dataclass

@@ -68,14 +68,14 @@ class Trial:
             self._previous[line] = None
             self.faults.add(fault.kind)
         if method != "GET":
-            visible = self._play.stage.not_yet_hidden()
+            visible = self._play.stage.visible()
             if exposed := visible - self._visible - self._play.stage.public:
                 self._complain("a blocked user can read", sorted(exposed))
             self._visible = visible
 
     def _begin(self):
         self._play.rewind()
-        self._visible = self._play.stage.not_yet_hidden()
+        self._visible = self._play.stage.visible()
         if self._dice.random() < 0.5:
             self._edits = [edit for edit in self._edits if not (edit.makes_work and self._make(edit))]
             self._has_new_work = False

@@ -6,8 +6,9 @@ import os
 import sys
 from http.client import HTTPResponse
 
+from airflow_provider_omgov.jobs.stock.child import main
+from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.openmetadata.stock import traffic
-from airflow_provider_omgov.openmetadata.stock.main import main
 from tests.support.proxy import Reply
 
 TIME_OUT = Reply(599)
@@ -25,9 +26,10 @@ FORKS.set_forkserver_preload(
 class Forked:
     """As much of `Popen` as `WorkflowProcess` uses."""
 
-    def __init__(self, _, cwd, **__):
+    def __init__(self, _, cwd, without=None, **__):
+        """`without` is a module that the process is to lack."""
         (its_input, requests), (output, its_output) = FORKS.Pipe(False), FORKS.Pipe(False)
-        self._process = FORKS.Process(target=_main, args=(its_input, its_output, cwd))
+        self._process = FORKS.Process(target=_main, args=(its_input, its_output, cwd, without))
         with its_input, requests, output, its_output:
             self._process.start()
             self.stdin = os.fdopen(os.dup(requests.fileno()), "w", encoding="utf-8")
@@ -44,15 +46,18 @@ class Forked:
         self.returncode = self._process.exitcode
 
 
-def _main(its_input, its_output, cwd):
+def _main(its_input, its_output, cwd, without):
     gc.freeze()  # or the first collection walks, and so copies, all that was loaded
     for pipe, descriptor in ((its_input, 0), (its_output, 1), (its_output, 2)):
         os.dup2(pipe.fileno(), descriptor)
     sys.stdin = os.fdopen(0, encoding="utf-8")
     sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, encoding="utf-8")
     os.chdir(cwd or ".")
+    if without:
+        sys.modules[without] = None
     HTTPResponse.begin = _begin_or_time_out
     traffic.READ_PAUSES = [0 for _ in traffic.READ_PAUSES]
+    http.FIRST_PAUSE = 0.001
     main()
 
 

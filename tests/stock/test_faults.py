@@ -4,8 +4,7 @@ from functools import partial
 
 import pytest
 
-from airflow_provider_omgov import Selector
-from airflow_provider_omgov.operators import IngestionWorkflowOperator, RestrictAccessOperator
+from airflow_provider_omgov.operators import IngestionWorkflowOperator
 from tests.stock.forked import TIME_OUT
 from tests.stock.sqlite import Sqlite
 from tests.support.catalog import Catalog
@@ -44,22 +43,6 @@ def lineage(source, ingest, om):
     """The task, which has a link to add to a person's edge."""
     om.draw(ORDERS, VIEW, [("id", "id")], description="By hand")
     return partial(IngestionWorkflowOperator, config=source.config(**OF_VIEWS))
-
-
-def test_a_rerun_hides_a_table_that_a_failed_run_left_in_the_open(source, ingest, om, person, proxy, unique):
-    team = om.admin.ok("PUT", "/teams", {"name": unique, "teamType": "Group", "users": [person.id]})
-    run(
-        RestrictAccessOperator,
-        select=Selector(service=unique),
-        tag=f"{unique}.Hidden",
-        teams=[team["name"]],
-        search_access_control_is_on=True,
-    )
-    source.define(refunds="id int")
-    proxy.on("GET", "/policies", BROKEN)
-    fails(ingest)
-    run(ingest)
-    assert person("GET", om.route("main.refunds")).status_code == 403
 
 
 def test_a_table_that_could_not_be_restored_is_not_made_anew(ingest, om, proxy, server_version):

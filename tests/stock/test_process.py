@@ -2,6 +2,7 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
@@ -33,6 +34,25 @@ def test_a_missing_extra_names_the_build_argument(given, module, extra, proxy):
     failure = fails(IngestionWorkflowOperator, config=given)
     assert f"--build-arg CONNECTORS={extra}" in failure.message
     assert (failure.retried, proxy.writes) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("module", "dry_run"),
+    [
+        ("collate_dbt_artifacts_parser", True),
+        ("collate_dbt_artifacts_parser", False),
+        # One that is missed only once the workflow is under way.
+        ("collate_dbt_artifacts_parser.parser", False),
+    ],
+)
+def test_dbt_without_its_extra_gives_one_hint(module, dry_run, schema, unique, monkeypatch, tmp_path):
+    monkeypatch.setattr(process, "Popen", partial(Forked, without=module))
+    (manifest := tmp_path / "manifest.json").write_text('{"metadata": {}, "nodes": {}, "sources": {}}')
+    settings = {"type": "DBT", "dbtConfigSource": {"dbtConfigType": "local", "dbtManifestFilePath": str(manifest)}}
+    given = {"source": {"type": "dbt", "serviceName": unique, "sourceConfig": {"config": settings}}}
+    failure = fails(IngestionWorkflowOperator, config=given, dry_run=dry_run)
+    [only] = failure.report["failures"]
+    assert ('"openmetadata-ingestion[dbt]"' in only["reason"], failure.retried) == (True, False)
 
 
 @pytest.mark.parametrize("during", ["/system/version", "/services/ingestionPipelines"])

@@ -5,13 +5,12 @@ from functools import cached_property, partial
 
 from airflow_provider_omgov.jobs.claims import spots
 from airflow_provider_omgov.jobs.edits import plan_edit
-from airflow_provider_omgov.jobs.guards import RESTRICTION, Guard, stored_guards, uphold
+from airflow_provider_omgov.jobs.guards import Guard, stored_guards, uphold
 from airflow_provider_omgov.jobs.restriction.request import Restriction
 from airflow_provider_omgov.jobs.selection import Inventory
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.selector import Place, Selector, is_named
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
 
 
@@ -68,16 +67,11 @@ class Coverage:
         if guard.covers(asset, contents):
             return [*guard.apply(asset), *_only_through_a_term(asset, guard.tag)]
         if self._restriction.prune:
-            guard.claimant.release(asset, lambda spot: spot[0] == guard.tag)
-            if not KINDS[asset.kind].keeps_state:
-                asset.tags = [label for label in asset.tags if label.tag != guard.tag]
+            guard.lift(asset)
         return uphold(others, asset, contents)
 
     def _claims(self, asset: Asset) -> bool:
-        if KINDS[asset.kind].keeps_state:
-            return (self._guard.tag, "") in spots(asset, self._guard.claimant.name)
-        # A service has no custom properties, so its label's own words stand for the claim.
-        return any(label.tag == self._guard.tag and (label.reason or "").endswith(RESTRICTION) for label in asset.tags)
+        return (self._guard.tag, "") in spots(asset, self._guard.claimant.name) or self._guard.is_on_service(asset)
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

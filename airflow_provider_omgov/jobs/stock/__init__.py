@@ -10,7 +10,7 @@ from airflow_provider_omgov.jobs.run import run
 from airflow_provider_omgov.jobs.stock import aftermath
 from airflow_provider_omgov.jobs.stock.config import Config, service_of, settings_of
 from airflow_provider_omgov.jobs.stock.process import WorkflowProcess
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Plan
 from airflow_provider_omgov.model.report import Report
 from airflow_provider_omgov.openmetadata import names
@@ -99,7 +99,7 @@ class StockWorkflow:
                 log.info("  %s", change)
         did_nothing = not account.knew_lineage and all(it.action == "skipped" for it in report)
         if did_nothing and not allow_empty:
-            raise OmgovError(
+            raise ConfigurationError(
                 f'The {self.kind} workflow of "{service_of(self.config)}" processed nothing. Check its filters, what '
                 "its user may read, and that a metadata workflow has run; if that is expected, set allow_empty=True."
             )

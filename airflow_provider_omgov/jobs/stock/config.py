@@ -56,6 +56,7 @@ def settings_of(config: Config) -> Config:
 def complete(config: Config, only: Sequence[str], folder: Path, is_v2: bool) -> None:
     source, settings = config["source"], settings_of(config)
     kind = settings["type"]
+    source["serviceName"] = source["serviceName"].strip()  # a pasted space would make a second service
     for name, value in (no_deletions(kind, is_v2) | _DEFAULTS.get(kind, {})).items():
         settings.setdefault(name, value)
     if only:

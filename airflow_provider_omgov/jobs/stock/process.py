@@ -19,9 +19,7 @@ from airflow_provider_omgov.openmetadata.stock.events import MARK
 log = logging.getLogger(__name__)
 
 # The task's own import path: `-m` would put the DAG's folder first, where a kafka.py hides the library.
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from airflow_provider_omgov.openmetadata.stock.main import main; main()"
-)
+_START = "import sys; sys.path[:] = sys.argv[1:]; from airflow_provider_omgov.jobs.stock.child import main; main()"
 _QUOTED_INPUT = re.compile(r"(?<=input_value=).*?(?=, input_type=|$)", re.MULTILINE)  # pydantic may show half a secret
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LEVELS = {"DEBUG": logging.INFO, "WARNING": logging.WARNING, "ERROR": logging.ERROR}

@@ -1,1 +1,1 @@
-"""The process in which one of the SDK's workflows runs. Only `events` may be imported from outside it."""
+"""The process in which one of the SDK's workflows runs. The task itself imports only `events`."""

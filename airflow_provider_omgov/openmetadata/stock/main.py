@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import sys
 import threading
 import warnings
@@ -17,10 +18,12 @@ from typing import Any
 
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change
-from airflow_provider_omgov.openmetadata.http import Endpoint
+from airflow_provider_omgov.openmetadata.http import Endpoint, Http
+from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stock.complaints import Complaints
 from airflow_provider_omgov.openmetadata.stock.events import tell, tell_change
 from airflow_provider_omgov.openmetadata.stock.traffic import Traffic
+from airflow_provider_omgov.openmetadata.stock.writes import AssetWrites, Review
 
 _WORKFLOWS = {
     "DatabaseUsage": "usage.UsageWorkflow",
@@ -28,15 +31,20 @@ _WORKFLOWS = {
     "TestSuite": "data_quality.TestSuiteWorkflow",
     "AutoClassification": "classification.AutoClassificationWorkflow",
 }
+# The SDK's extra that a kind of workflow needs, and a module of it. The SDK imports these only when it is under way.
+_EXTRAS = {"AutoClassification": ("pii-processor", "presidio_analyzer"), "DBT": ("dbt", "collate_dbt_artifacts_parser")}
+_NO_MODULE = re.compile(r"(?:No module named '|import of )([\w.]+)(?:'| halted)")
 _BULK_FAILURES = ("Entity Buffer", "Query Buffer")  # Traffic names their rows
 
 
 class Execution:
-    def __init__(self, config: dict[str, Any], endpoint: Endpoint, dry_run: bool) -> None:
+    def __init__(self, config: dict[str, Any], endpoint: Endpoint, dry_run: bool, writes: AssetWrites) -> None:
         self._config, self._endpoint, self._dry_run = config, endpoint, dry_run
         self._kind = config["source"]["sourceConfig"]["config"]["type"]
         self._complaints = Complaints()
-        self._traffic = Traffic(endpoint, dry_run, lambda: bool(self._complaints.found or self._failed_records()))
+        self._traffic = Traffic(
+            endpoint, dry_run, writes, lambda: bool(self._complaints.found or self._failed_records())
+        )
         self._workflow: Any = None
         self._knew_lineage = False
 
@@ -60,8 +68,8 @@ class Execution:
 
         self._config["workflowConfig"]["openMetadataServerConfig"] |= server_settings(self._endpoint)
         validate(self._config)
-        if self._kind == "AutoClassification" and not find_spec("presidio_analyzer"):
-            raise _missing_extra("pii-processor", "presidio_analyzer")
+        if (needed := _EXTRAS.get(self._kind)) and not find_spec(needed[1]):
+            raise _missing_extra(*needed)
         tell(started=True)
         self._traffic.watch()
         module, name = _WORKFLOWS.get(self._kind, "metadata.MetadataWorkflow").split(".")
@@ -100,6 +108,9 @@ class Execution:
         counted = {it.detail for it in records}
         logged = [it for it in self._complaints.found if it.detail not in counted]
         said = self._traffic.refusals if refused else ()
+        missing = (_NO_MODULE.search(it.detail) for it in (*records, *logged) if it.action == "failed")
+        if (found := next(filter(None, missing), None)) and self._extra:  # the other failures follow from it
+            crashes = [Change.failure("workflow", _missing_extra(self._extra, found[1]), "task")]
         yield from crashes
         times: Counter[str] = Counter()
         for problem in dict.fromkeys(() if any(it.permanent for it in crashes) else (*records, *logged)):
@@ -108,13 +119,18 @@ class Execution:
                 count = times[problem.entity]
                 yield problem if count == 1 else replace(problem, entity=f"{problem.entity} ({count})")
 
+    @property
+    def _extra(self) -> str | None:
+        """The SDK's extra for this connector. A custom connector has none."""
+        connector = self._config["source"]["type"].removesuffix("-usage").removesuffix("-lineage")
+        return None if connector.startswith("custom") else connector
+
     def _explained(self, error: Exception) -> Change:
         cause: BaseException | None = error
         while cause and not isinstance(cause, ImportError):
             cause = cause.__cause__ or cause.__context__
-        connector = self._config["source"]["type"].removesuffix("-usage").removesuffix("-lineage")
-        if isinstance(cause, ImportError) and not connector.startswith("custom"):
-            error = _missing_extra(connector, cause.name)
+        if isinstance(cause, ImportError) and self._extra:
+            error = _missing_extra(self._extra, cause.name)
         if isinstance(error, ConfigurationError):
             return Change.failure("workflow", error, "task")
         logging.getLogger(__name__).error("The workflow stopped", exc_info=error)
@@ -144,10 +160,12 @@ def _end_with_the_task() -> None:
     os._exit(1)
 
 
-def main() -> None:
+def serve(start_review: Callable[[Server], Review]) -> None:
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_the_task, daemon=True).start()
     warnings.simplefilter("ignore")
     logging.basicConfig(format="%(levelname)s %(module)s: %(message)s", stream=sys.stdout, force=True)
-    Execution(request["config"], Endpoint(**request["endpoint"]), request["dry_run"]).run()
+    endpoint = Endpoint(**request["endpoint"])
+    writes = AssetWrites(Server(Http(endpoint)), start_review)
+    Execution(request["config"], endpoint, request["dry_run"], writes).run()
     os._exit(0)  # a workflow that failed leaves its timer's thread running

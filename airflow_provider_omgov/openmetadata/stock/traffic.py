@@ -5,12 +5,14 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import requests
 
 from airflow_provider_omgov.model.plan import Change
+from airflow_provider_omgov.model.session import Session as OwnSession
 from airflow_provider_omgov.model.stock_secrets import secrets_in
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.http import Endpoint
@@ -18,8 +20,10 @@ from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.replies import TRY_LATER, brief
 from airflow_provider_omgov.openmetadata.stock.conditions import ID, NAME, Conditions
 from airflow_provider_omgov.openmetadata.stock.events import tell, tell_change
+from airflow_provider_omgov.openmetadata.stock.writes import AssetWrites
 
 READ_PAUSES = (0.5, 2)
+_HELD_BACK = "The task held this write back"
 _RESULTS = "/dataQuality/testCases/testCaseResults/"
 _EDGE = "/lineage/getLineageEdge/"
 _PARTS = {"tableProfile": "profile", "dataModel": "dbt model", "sampleData": "sample", "joins": "joins"}
@@ -35,11 +39,12 @@ _Attempt = tuple[str, str, int]
 class Traffic:
     """Tells the task of each accepted write, keeps the failures, and holds back the writes that would do harm."""
 
-    def __init__(self, endpoint: Endpoint, dry_run: bool, is_troubled: Callable[[], bool]) -> None:
-        self._endpoint, self._dry_run, self._is_troubled = endpoint, dry_run, is_troubled
+    def __init__(self, endpoint: Endpoint, dry_run: bool, writes: AssetWrites, is_troubled: Callable[[], bool]) -> None:
+        self._endpoint, self._dry_run, self._writes, self._is_troubled = endpoint, dry_run, writes, is_troubled
         self._fqns: dict[str, str] = {}
         self._conditions = Conditions()
         self._failures: dict[_Attempt, list[Change]] = {}
+        self._held_back: dict[str, Change] = {}
         self.marks_views = False
         """Only incremental lineage needs a view marked as processed, and a PATCH can cost the view its definition."""
         self.met_edge = False
@@ -48,7 +53,8 @@ class Traffic:
 
     @property
     def failures(self) -> list[Change]:
-        return [failure for failures in list(self._failures.values()) for failure in failures]
+        refused = (failure for failures in list(self._failures.values()) for failure in failures)
+        return [*self._held_back.values(), *refused]
 
     def watch(self) -> None:
         """The SDK makes clients in many places, so this stands in front of every session in the process."""
@@ -56,7 +62,7 @@ class Traffic:
         root = requests.Request("GET", f"{self._endpoint.url}/api/v1").prepare().url or ""
 
         def watched(session: requests.Session, request: Any, **options: Any) -> requests.Response:
-            if not request.url.startswith(root):
+            if isinstance(session, OwnSession) or not request.url.startswith(root):
                 return send(session, request, **options)
             path = unquote(urlsplit(request.url.removeprefix(root)).path)
             options["timeout"] = self._endpoint.timeout
@@ -68,15 +74,22 @@ class Traffic:
         method, attempt = request.method, (request.method, request.url, hash(request.body))
         sent = _json(request.body)
         if (method != "GET" and self._dry_run) or (_is_bookkeeping(sent) and not self.marks_views):
-            return _empty_reply()
+            return _reply(204)
         # After a failed read, a table seems to be gone, and a service seems to need creating.
         is_drastic = method == "DELETE" or (method == "PUT" and path.endswith("Services"))
-        if (is_drastic and (self._failures or self._is_troubled())) or self._may_overwrite(method, path):
+        if (is_drastic and (self.failures or self._is_troubled())) or self._may_overwrite(method, path):
             reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as an earlier step failed"
             tell_change(Change(self._subject(path, None), "skipped", reason, "held"))
-            return _empty_reply()
-        if method == "PATCH" and isinstance(sent, list) and (condition := self._conditions.of(path)):
-            request.prepare_body(json.dumps(condition + sent), None)
+            return _reply(204)
+        reviewed = self._writes.review(method, path, sent, overrides="overridemetadata=true" in request.url.lower())
+        if reviewed.refusals:
+            self._held_back.update((it.entity, it) for it in reviewed.refusals)
+            self.refusals.add(_HELD_BACK)
+            if not reviewed.body:
+                return _reply(400, {"code": 400, "message": _HELD_BACK})
+        body = self._conditions.of(path) + reviewed.body if method == "PATCH" and sent else reviewed.body
+        if body != sent:
+            request.prepare_body(json.dumps(body), None)
         try:
             response = _patiently(send) if method == "GET" else send()
         except requests.RequestException as error:
@@ -109,7 +122,10 @@ class Traffic:
     def _refused(self, attempt: _Attempt, entity: str, status: int, words: str) -> None:
         self.refusals.add(words)
         reason = f"OpenMetadata answered {status} ({brief(words)})"
-        self._failures.setdefault(attempt, []).append(Change(entity, "failed", reason, permanent=status in (401, 403)))
+        # A 400 to a patch may be its failed condition, and one to a row of a batch any error at all.
+        is_invalid = status == 400 and attempt[0] != "PATCH" and "/bulk" not in attempt[1]
+        failure = Change(entity, "failed", reason, permanent=is_invalid or status in (401, 403))
+        self._failures.setdefault(attempt, []).append(failure)
 
     def _learn(self, reply: Any) -> None:
         if isinstance(reply, dict):
@@ -192,7 +208,8 @@ def _json(body: Any) -> Any:
         return json.loads(body)
 
 
-def _empty_reply() -> requests.Response:
+def _reply(status: int, content: Any = None) -> requests.Response:
+    """A reply for the SDK to a request that was not sent."""
     response = requests.Response()
-    response.status_code = 204
+    response.status_code, response.raw = status, BytesIO(json.dumps(content).encode() if content else b"")
     return response

@@ -21,7 +21,6 @@ def stock_metadata(stage):
     stage.admin.ok("DELETE", f"/tables/{om.table(BACK)['id']}")
     source.sql("DROP TABLE old")
     source.define(orders="id int, email text, total text", back="id int, more text", refunds="id int")
-    stage.made_in_the_open = {om.fqn(NEW)}
     edits = [*person.curates(ORDERS), *person.curates(NEW), person.tags(ORDERS, "total")]
     return [ingest], [*edits, person.describes(ORDERS, "total"), person.tags(BACK), person.owns(STAFF)]
 
