@@ -63,6 +63,13 @@ class Rule(Wire):
             and "!" not in condition.replace(_literal(tag), "").replace("!isOwner()", "")
         )
 
+    @property
+    def denies_tagging(self) -> bool:
+        """Whether it closes a tag's own page, which heeds only rules without a condition."""
+        return (
+            self.effect == "deny" and not self.condition and bool({"All", "EditAll", "EditTags"} & {*self.operations})
+        )
+
     def denies_as_much_as(self, other: "Rule") -> bool:
         return (
             (self.effect, self.condition or None) == (other.effect, other.condition)

@@ -131,8 +131,13 @@ class Subject:
             return any(role and role.name in arguments for role, _ in self._policy_holders())
         if entity is None:  # a list is authorized once, with no row in view
             return function in ("noOwner", "noDomain", "hasDomain")
-        # Only the entity's own tags count: not its columns', nor its parents'.
-        tags = {label["tagFQN"] for label in labels.with_derived(store, entity.labels.get(entity.fqn, []))}
+        # Only the entity's own tags count: not its columns', nor its parents'. But a test case has its table's too.
+        tagged = [
+            entity,
+            *(it for it in entity.ancestors() if (entity.kind.name, it.kind.name) == ("testCase", "table")),
+        ]
+        own = [label for it in tagged for label in it.labels.get(it.fqn, [])]
+        tags = {label["tagFQN"] for label in labels.with_derived(store, own)}
         owners, domains = (links.effective(store, entity, link) for link in ("owners", "domains"))
         match function:
             case "matchAnyTag":

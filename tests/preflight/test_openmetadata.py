@@ -214,6 +214,14 @@ def test_tags_under_a_disabled_policy_do_not_pass(put_table, restrict, exposure,
     assert "no enabled policy" in exposure()
 
 
+def test_a_policy_without_safeguards_does_not_pass(put_table, restrict, exposure, admin):
+    put_table()
+    name = next(change["entity"] for change in restrict()["changes"] if change["detail"].startswith("denies"))
+    policy = admin.ok("GET", f"/policies/name/{name}")
+    admin.ok("PATCH", f"/policies/{policy['id']}", [add("/rules", policy["rules"][:1])])
+    assert "from the tag's own page" in exposure()
+
+
 def test_a_named_service_must_be_restricted_if_only_by_hand(put_table, exposure, admin, unique):
     table = put_table().json()
     assert "no restriction is stored" in exposure(restricted_services=unique)

@@ -56,5 +56,9 @@ def _judge(server: Server, service: str, guards: Sequence[Guard], policies: Sequ
         return failed(found, f"{_RESTRICT}, and schedule that after every ingestion")
     if not covered:
         return absent(f"its restriction selects none of {len(assets)} assets", "check its selector", asked=asked)
+    closed = [rule for policy in policies if any(it.denies_tagging for it in policy.rules) for rule in policy.rules]
+    if removable := [tag for tag in tags if not any(rule.hides(tag) for rule in closed)]:
+        found = f"blocked users can remove {listed(removable)} from the tag's own page, as its policy lets them tag"
+        return failed(found, _RESTRICT)
     rest = f"; {len(assets) - len(covered)} more are outside the restriction" * (len(covered) < len(assets))
     return passed(f"all {len(covered)} selected assets carry {listed(tags)}{rest}")

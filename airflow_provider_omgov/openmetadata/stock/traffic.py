@@ -81,15 +81,15 @@ class Traffic:
             reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as an earlier step failed"
             tell_change(Change(self._subject(path, None), "skipped", reason, "held"))
             return _reply(204)
-        reviewed = self._writes.review(method, path, sent, overrides="overridemetadata=true" in request.url.lower())
+        body = self._conditions.of(path) + sent if method == "PATCH" and isinstance(sent, list) else sent
+        reviewed = self._writes.review(method, path, body, overrides="overridemetadata=true" in request.url.lower())
         if reviewed.refusals:
             self._held_back.update((it.entity, it) for it in reviewed.refusals)
             self.refusals.add(_HELD_BACK)
             if not reviewed.body:
                 return _reply(400, {"code": 400, "message": _HELD_BACK})
-        body = self._conditions.of(path) + reviewed.body if method == "PATCH" and sent else reviewed.body
-        if body != sent:
-            request.prepare_body(json.dumps(body), None)
+        if reviewed.body != sent:
+            request.prepare_body(json.dumps(reviewed.body), None)
         try:
             response = _patiently(send) if method == "GET" else send()
         except requests.RequestException as error:

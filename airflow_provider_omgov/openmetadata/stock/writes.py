@@ -94,10 +94,13 @@ class AssetWrites:
             return sent
         reply = self._server.http.get(path, fields=KINDS[kind].fields)
         stored, patched = Asset.from_reply(kind, reply), _applied(reply, operations)
+        if sent[0]["path"] == "/updatedAt" and sent[0] != unchanged(stored):
+            return sent  # it was made for an older version, and the server will refuse it
         amended = _amended(review, stored, draft := Asset.from_reply(kind, patched))
         added = [add(f"{pointer}/tags", amended[at]) for pointer, at, _ in _parts(kind, patched) if at in amended]
-        self._server.properties.make_room_for_state(noted := edited(stored, partial(_take_notes, draft)))
-        added += essence(difference(stored, noted)) if noted.state != stored.state else []
+        if draft.state != stored.state:
+            self._server.properties.make_room_for_state(noted := edited(stored, partial(_take_notes, draft)))
+            added += essence(difference(stored, noted))
         return [unchanged(stored), *sent, *added] if added else sent
 
     def _dbt_model(self, path: str, sent: Json, review: Review) -> Json:
@@ -116,10 +119,13 @@ class AssetWrites:
         return request
 
     def _fqn(self, sent: Json) -> str:
+        """The FQN that the server will give to what a request creates."""
         parents = [sent[it] for it in _PARENT_FIELDS if it in sent][:1]
         if container := sent.get("parent"):
             parents = [self._server.http.get(f"/containers/{segment(container['id'])}")["fullyQualifiedName"]]
-        return ".".join([*parents, *["model"] * ("dataModelType" in sent), names.join(sent["name"].strip('"'))])
+        elif "dataModelType" in sent:
+            parents.append("model")
+        return ".".join([*parents, names.join(sent["name"].strip('"'))])
 
     def _list(self, kind: str, parent_kind: str, parent: str) -> dict[str, Asset]:
         holder = Asset.new(parent_kind, *names.split(parent))

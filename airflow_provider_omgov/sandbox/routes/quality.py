@@ -92,6 +92,7 @@ def list_cases(call: Call) -> Json:
     store, query = call.store, call.query
     if link := query.get("entityLink"):
         fqn, column = _parse_link(link)
+        store.get_by_name("table", fqn, "all")
         target = f"{fqn}.{column}" if column else fqn
         # The prefix goes into SQL's LIKE as it is, where _ and % are wildcards.
         below = re.compile(re.escape(f"{target}.").replace("_", ".").replace("%", ".*"))
