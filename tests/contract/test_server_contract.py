@@ -327,10 +327,6 @@ class TestAccess:
         deny("ViewAll")
         assert person("GET", path).status_code == 403
 
-    def test_the_tests_of_a_missing_table_are_not_found(self, bot, schema):
-        link = f"%3C%23E::table::{schema['fullyQualifiedName']}.none%3E"
-        assert bot("GET", f"/dataQuality/testCases?entityLink={link}").status_code == 404
-
     def test_only_an_admin_may_ask_for_anothers_permissions(self, admin, bot, person, deny, put_table, tag):
         deny("ViewAll")
         path = f"/permissions/table/name/{put_table(tags=[label(tag)]).json()['fullyQualifiedName']}?user={person.name}"
@@ -421,6 +417,10 @@ class TestProfilesAndQuality:
             "columnValuesToBeBetween",
         )
         assert stored["incidentId"]
+
+    def test_the_tests_of_a_missing_table_are_not_found(self, bot, schema):
+        link = f"%3C%23E::table::{schema['fullyQualifiedName']}.none%3E"
+        assert bot("GET", f"/dataQuality/testCases?entityLink={link}").status_code == 404
 
 
 class TestGlossary:

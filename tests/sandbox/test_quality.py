@@ -48,8 +48,8 @@ def test_tables_link_lists_column_cases_only_on_request(bot, case, table):
     assert [len(bot.ok("GET", path + more)["data"]) for more in ("", "&includeAllTests=true")] == [0, 1]
 
 
-def test_underscore_in_a_link_matches_any_character(bot, case, table):
-    link = quote(f"<#E::table::{table['fullyQualifiedName'][:-1]}_>")
+def test_underscore_in_a_link_matches_any_character(bot, case, table, put_table):
+    link = quote(f"<#E::table::{put_table(table['name'][:-1] + '_').json()['fullyQualifiedName']}>")
     assert [it["id"] for it in bot.ok("GET", f"{CASES}?entityLink={link}&includeAllTests=true")["data"]] == [case["id"]]
 
 
