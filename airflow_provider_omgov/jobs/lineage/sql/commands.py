@@ -67,7 +67,7 @@ class Use:
 
 @dataclass(frozen=True)
 class Commit:
-    pass
+    """Ends a transaction, and with it any `SET LOCAL`."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ class Drop:
 
 @dataclass(frozen=True)
 class Empty:
+    """Removes all rows."""
+
     tables: list[exp.Table]
 
 
@@ -137,28 +139,23 @@ def _housekeeping(statement: Statement) -> Command | None:
 
 
 def _on_tables(statement: Statement) -> Command | None:
-    if found := statement.match(rf"CREATE (?:OR REPLACE |EXTERNAL |UNLOGGED )?TABLE (?:IF NOT EXISTS )?(?!#)({NAME}) "):
-        options = re.sub(PARENS, "", statement.shape)
-        return (
-            None if "SELECT " in statement.shape or _BRINGS_ROWS.search(options) else Declare(statement.table(found, 1))
-        )
-    if found := statement.match(rf"DROP {_TABLE}{_NAMES}"):
+    match, table = statement.match, statement.table
+    if found := match(rf"CREATE (?:OR REPLACE |EXTERNAL |UNLOGGED )?TABLE (?:IF NOT EXISTS )?(?!#)({NAME}) "):
+        has_rows = "SELECT " in statement.shape or _BRINGS_ROWS.search(re.sub(PARENS, "", statement.shape))
+        return None if has_rows else Declare(table(found, 1))
+    if found := match(rf"DROP {_TABLE}{_NAMES}"):
         return Drop(_tables(statement, found))
-    if found := statement.match(rf"TRUNCATE (?:{_TABLE})?{_NAMES}(?!PARTITION |\. )") or statement.match(
-        rf"DELETE FROM {_NAMES}$"
-    ):
+    if found := match(rf"TRUNCATE (?:{_TABLE})?{_NAMES}(?!PARTITION )") or match(rf"DELETE FROM {_NAMES}$"):
         return Empty(_tables(statement, found))
-    if statement.match("TRUNCATE "):
+    if match("TRUNCATE "):
         return Nothing()
     alter = rf"ALTER {_TABLE}({NAME}) "
-    if found := statement.match(rf"{alter}RENAME (?:TO )?({NAME}) $") or statement.match(
-        rf"RENAME TABLE ({NAME}) TO ({NAME}) $"
-    ):
-        return Rename(statement.table(found, 1), statement.table(found, 2))
-    if found := statement.match(rf"{alter}SWAP WITH ({NAME}) $"):
-        return Swap(statement.table(found, 1), statement.table(found, 2))
-    if (found := statement.match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
-        return Alter(statement.table(found, 1))
+    if found := match(rf"{alter}RENAME (?:TO )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
+        return Rename(table(found, 1), table(found, 2))
+    if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
+        return Swap(table(found, 1), table(found, 2))
+    if (found := match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
+        return Alter(table(found, 1))
     return None
 
 

@@ -29,6 +29,8 @@ class Definitions:
             if kind not in PROPERTIES or it.find(exp.Query):
                 raise not_understood(f"a CREATE with {keywords(it).removesuffix(' PROPERTY')}", it)
         is_declared = bool({exp.TemporaryProperty, exp.VolatileProperty} & properties.keys())
+        if create.args.get("exists") and self._session.temporary(node):
+            return []
         is_view = create.kind == "VIEW" and exp.MaterializedProperty not in properties
         query = create.expression
         if isinstance(query, exp.Table):  # in ClickHouse, it copies no rows
