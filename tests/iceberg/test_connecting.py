@@ -11,6 +11,7 @@ from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.utils.config import Config
 
 from airflow_provider_omgov.model.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.readers.iceberg.settings import Settings
 from tests.iceberg.builder import TableBuilder, field
 from tests.iceberg.fake_catalog import SECRET, FakeCatalog, error
 from tests.iceberg.reading import only_table, printed, reader_of
@@ -259,6 +260,25 @@ def test_origin_follows_all_that_picks_another_catalog():
     passing = {"client.access-key-id": "new each hour", "client.session-token": "t"}
     for connection, more in ((glue, passing), (glue, {"s3.endpoint": "x"}), (rest, {"client.region": "x"})):
         assert reader_of(connection | more).origin == reader_of(connection).origin
+
+
+@pytest.mark.parametrize(
+    ("connection", "stored"),
+    [
+        (
+            {"uri": "https://h/catalog/", "credential": "a:b", "warehouse": "w", "header.x-project-id": "p"},
+            "679e35b29163",
+        ),
+        ({"uri": "https://h", "header.Polaris-Realm": "r"}, "69fcc483bf2a"),
+        ({"uri": "postgresql+psycopg2://u:p@h/db?sslmode=require", "name": "n"}, "6645b8ca99e5"),
+        ({"uri": "postgresql://u@/db?host=/tmp"}, "e186d4b2926c"),
+        ({"uri": "thrift://a:1,thrift://b:1"}, "d2c624a40ed7"),
+        ({"type": "glue", "glue.region": "r", "glue.id": 123}, "d7b5539ed593"),
+        ({"type": "glue", "client.region": "r", "client.access-key-id": "AKIA1"}, "6c304ce75aac"),
+    ],
+)
+def test_the_origins_that_the_first_release_stored_are_still_known(connection, stored):
+    assert Settings(connection).former_origin == stored
 
 
 @pytest.mark.parametrize("key", ["s3.access-key-id", "client.access-key-id"])
