@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 from tests.support import lake
 
 _ROOT = Path(__file__).resolve().parents[2]
@@ -24,11 +26,19 @@ class Written:
 
 
 @cache
+def _set_up(state: str) -> subprocess.CompletedProcess:
+    """A failure is remembered too, or each test would spend minutes on another try."""
+    script = _ROOT / "tests/lakehouse/spark/up.sh"
+    return subprocess.run([script], env=os.environ | {"STATE": state}, stderr=subprocess.PIPE, text=True, check=False)
+
+
+@cache
 def written() -> Written:
     """The first call on a machine installs Spark. It writes the tables once for each start of the servers."""
     rest = lake.stack_properties()
     state = os.environ.get("STATE", str(_ROOT / ".lakehouse"))
-    subprocess.run([_ROOT / "tests/lakehouse/spark/up.sh"], env=os.environ | {"STATE": state}, check=True)
+    if (setup := _set_up(state)).returncode:
+        pytest.fail(f"Spark did not write its tables:\n{setup.stderr}", pytrace=False)
     folder = Path(state, "spark", "tables")
     found = json.loads((folder / "written.json").read_text())
     minio = {key: value for key, value in rest.items() if key.startswith("s3.")}
