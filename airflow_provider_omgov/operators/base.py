@@ -200,8 +200,9 @@ class GovernanceOperator(BaseOperator):
             push(context, "return_value", self.report.as_json(dry_run=self.was_dry))
 
     def _log_outcome(self, report: Report) -> None:
-        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())
-        log.info("%s: %s. See %s", "Dry run, nothing written" if self.was_dry else "Done", counts, self.page_url)
+        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items() if count)
+        title = "Dry run, nothing written" if self.was_dry else "Done"
+        log.info("%s: %s.\n    See %s", title, counts or "nothing to do", self.page_url)
 
     def _review(self, plan: Plan, context: "Context") -> None:
         if self.was_dry:
@@ -217,6 +218,8 @@ class GovernanceOperator(BaseOperator):
 
     def _failure(self, report: Report) -> Exception:
         failures = report.failures
+        if self.was_dry:
+            log.error("This dry run failed; nothing was written.")
         for failure in failures:
             log.error("%s", as_paragraph(failure))
         lines = [it.detail if it.kind == "task" else f"{it.entity}: {it.detail}" for it in failures[:_FAILURES_NAMED]]

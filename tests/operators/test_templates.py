@@ -93,5 +93,5 @@ def test_the_log_has_the_plan_progress_and_a_summary(put_table, unique, om, capl
     for name in "abc":
         put_table(name)
     assert counts(run(BulkTagOperator, select=Selector(service=unique), tags="Tier.Tier1")) == {"updated": 3}
-    for line in (f"updated   {om.fqn('sales.a')}: +Tier.Tier1", "Writing: 2 of 3", "Done: 0 created, 3 updated"):
+    for line in (f"updated   {om.fqn('sales.a')}: +Tier.Tier1", "Writing: 2 of 3", "Done: 3 updated"):
         assert line in caplog.text
