@@ -2,11 +2,12 @@
 
 import json
 import runpy
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
+from airflow.sdk.execution_time.context import OutletEventAccessors
+
+from airflow_provider_omgov.operators import CHANGED_TABLES
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException, GovernanceOperator
 from tests.in_airflow.support import EXAMPLES
 
@@ -81,9 +82,8 @@ def plans(outcomes):
 
 def events_of(task, *, succeed=True):
     """Execute a task, and give the extras of the asset events that Airflow would record."""
-    extras = []
-    context = {"outlet_events": defaultdict(lambda: SimpleNamespace(add=lambda _, extra: extras.append(extra)))}
+    context = {"outlet_events": OutletEventAccessors()}
     task.execute(context)
     for callback in task.on_success_callback if succeed else ():
         callback(context)
-    return extras
+    return [event.extra for event in context["outlet_events"][CHANGED_TABLES].asset_alias_events]
