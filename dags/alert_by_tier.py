@@ -27,10 +27,12 @@ with DAG(
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
         "pager": Param("pager@example.com", type="string", title="The pager's address"),
         "platform": Param("data-platform@example.com", type="string", title="Address for tables with no owner"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
     default_args={
         "retries": 2,
         "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
         "only": "{{ params.only }}",
         "on_failure_callback": alert,
     },

@@ -23,8 +23,14 @@ with DAG(
         "replace": Param(
             False, type="boolean", title="Remove a mutually exclusive tag that is in the way", description="replace"
         ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     BulkTagOperator(
         task_id="tag",

@@ -21,8 +21,14 @@ with DAG(
         "tier": Param("Tier3", type=["string", "null"], title="Tier"),
         "properties": Param({}, type=["object", "null"], title="Custom properties"),
         "overwrite": Param(False, type="boolean", title="Replace values that people set", description="overwrite"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     CurateOperator(
         task_id="curate",

@@ -18,11 +18,21 @@ with DAG(
         "source": Param('files.default.open-data."datasource/trips.csv"', type="string", title="From"),
         "target": Param("lake.default.transit.trips", type="string", title="To"),
         "columns": Param({"riders": ["승차"]}, type="object", title="Target columns, each with its sources"),
+        "namespaces": Param(
+            {}, type=["object", "null"], title="The service of each URI prefix", description="namespaces"
+        ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     EmitLineageOperator(
         task_id="lineage",
         executor_config=worker_pod(cpu=1, memory="1Gi"),
         edges=[Edge("{{ params.source }}", "{{ params.target }}", columns="{{ params.columns }}")],
+        namespaces="{{ params.namespaces }}",
     )

@@ -78,6 +78,13 @@ with DAG(
             description="force",
             section="Safety checks",
         ),
+        "allow_empty": Param(
+            False,
+            type="boolean",
+            title="Succeed if nothing matches",
+            description="allow_empty",
+            section="Safety checks",
+        ),
         **csv_params(),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
@@ -98,7 +105,7 @@ with DAG(
         ),
     }
     # A run narrowed to one source's tables leaves the other's tasks nothing to do.
-    narrowed = "{{ true if params.only else false }}"
+    narrowed = "{{ true if params.only or params.allow_empty else false }}"
 
     restrict = RestrictAccessOperator(
         task_id="restrict",
@@ -127,7 +134,7 @@ with DAG(
         executor_config=pod,
         edges=[Edge("{{ params.edge_from }}", "{{ params.edge_to }}", columns="{{ params.edge_columns }}")],
         # If Only matched no table of either source, it is mistyped, and the run fails here.
-        allow_empty="{{ true if params.only and has_ingested(ti) else false }}",
+        allow_empty="{{ true if params.allow_empty or (params.only and has_ingested(ti)) else false }}",
     )
     samples = [
         SampleDataOperator(task_id=f"sample_{name}", executor_config=pod, source=source, allow_empty=narrowed)

@@ -27,8 +27,14 @@ with DAG(
         "csv_options": Param(
             {}, type=["object", "null"], title="csv_options", description='Such as {"encoding": "cp949"}'
         ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     ImportGlossaryOperator(
         task_id="import",

@@ -36,8 +36,9 @@ with DAG(
             title="Read all again, and skip safety checks",
             description="force",
         ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:
     pod = worker_pod(cpu=1, memory="1Gi")
     lake = IcebergSource(service="{{ params.service }}", database="{{ params.database }}", conn_id=CONN_ID)

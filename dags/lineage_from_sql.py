@@ -23,8 +23,14 @@ with DAG(
         "database": Param("default", type="string", title="Default database"),
         "dialect": Param("spark", type="string", title="Dialect"),
         "prune": Param(False, type="boolean", title="Remove this DAG's earlier edges that the SQL does not give"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
     on_success_callback=report_run,
     on_failure_callback=report_run,
 ) as dag:

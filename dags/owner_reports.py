@@ -19,8 +19,14 @@ with DAG(
         "mail_to": Param(None, type=["array", "null"], title="Mail the platform's report to"),
         "mail_owners": Param(False, type="boolean", title="Mail each owner their report"),
         "mail_again": Param(False, type="boolean", title="Also mail those who got today's"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     OwnerReportOperator(
         task_id="report",

@@ -20,8 +20,14 @@ with DAG(
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
         "quick": Param(False, type="boolean", title="Quick", description="Read only metadata, where that is exact."),
         "force": Param(False, type="boolean", title="Profile unchanged tables too"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     ProfileTablesOperator(
         task_id="profile",

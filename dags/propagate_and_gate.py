@@ -23,8 +23,14 @@ with DAG(
         "prune": Param(
             False, type="boolean", title="Also withdraw sensitive tags that no longer arrive", description="prune"
         ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     pod = worker_pod(cpu=1, memory="1Gi")
     propagate = PropagateTagsOperator(

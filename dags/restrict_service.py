@@ -41,8 +41,14 @@ with DAG(
             title="Turn on search access control",
             description="enable_search_access_control. It needs the admin's connection.",
         ),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     RestrictAccessOperator(
         task_id="restrict",

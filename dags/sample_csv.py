@@ -22,9 +22,15 @@ with DAG(
         "conn_id": Param("minio", type="string", title="AWS connection"),
         "rows": Param(50, type="integer", minimum=1, maximum=1000, title="Rows"),
         "force": Param(False, type="boolean", title="Sample unchanged files too"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
         **csv_params(),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},
+    default_args={
+        "retries": 2,
+        "dry_run": "{{ params.dry_run }}",
+        "allow_empty": "{{ params.allow_empty }}",
+        "only": "{{ params.only }}",
+    },
 ) as dag:
     SampleDataOperator(
         task_id="sample",

@@ -22,8 +22,9 @@ with DAG(
         "service": Param("kafka", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("kafka_default", type="string", title="Kafka connection"),
         "ca_file": Param("/etc/kafka/ca.crt", type="string", title="The brokers' CA"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:
     IngestionWorkflowOperator(
         task_id="metadata",

@@ -45,8 +45,9 @@ with DAG(
         "service": Param("postgres", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("postgres_default", type="string", title="Postgres connection"),
         "statements": Param("pg_stat_statements", type="string", title="View of past queries"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:
     workflow("metadata", "DatabaseMetadata", NO_SYSTEM_SCHEMA, only="{{ params.only }}") >> [
         workflow("lineage", "DatabaseLineage", allow_empty=True),  # a quiet day has no queries

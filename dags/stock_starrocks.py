@@ -17,8 +17,9 @@ with DAG(
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, on table names"),
         "service": Param("starrocks", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("starrocks", type="string", title="StarRocks connection"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:
     IngestionWorkflowOperator(
         task_id="metadata",

@@ -19,8 +19,9 @@ with DAG(
         "conn_id": Param("superset_db", type="string", title="Superset's Postgres connection"),
         "url": Param("http://superset:8088", type="string", title="Superset's URL"),
         "databases": Param(["starrocks", "postgres"], type="array", title="Database services that it reads"),
+        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
     },
-    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}"},
+    default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:
     IngestionWorkflowOperator(
         task_id="metadata",

@@ -82,3 +82,11 @@ def test_the_option_that_an_error_names_mends_the_run(bucket, om, unique):
     assert "pad_rows" in str(run_dag(example("ingest_csv"), **conf)["ingest"].error)
     green(run_dag(example("ingest_csv"), pad_rows=True, **conf))
     assert om.names() == ["a.csv"]
+
+
+@pytest.mark.parametrize("dag_id", ["ingest_csv", "sample_csv", "bulk_tag", "curate"])
+def test_the_form_can_allow_a_run_that_matches_nothing(bucket, unique, dag_id):
+    conf = {"service": unique, "uri": bucket.as_uri()}
+    [outcome] = run_dag(example(dag_id), **conf).values()
+    assert "allow_empty=True" in str(outcome.error)
+    green(run_dag(example(dag_id), allow_empty=True, **conf))
