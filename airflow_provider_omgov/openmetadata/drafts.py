@@ -125,7 +125,7 @@ def _listed(keyed: Json) -> Json:
 
 def _difference(before: Json, after: Json) -> Json:
     """The members that differ, with None for each value that is gone."""
-    difference = {}
+    difference: Json = {}
     for key in before | after:
         old, new = before.get(key), after.get(key)
         if isinstance(old, dict) and isinstance(new, dict | None):
