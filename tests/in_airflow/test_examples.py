@@ -169,6 +169,16 @@ def test_curate_and_import_glossary(airflow, om, put_table, team, admin, unique)
     assert admin.ok("GET", f"/glossaryTerms/name/{unique}.매출")["description"] == "판매 금액"
 
 
+def test_a_dry_run_is_not_shown_on_its_pipeline(airflow, put_table, proxy, unique):
+    put_table("a")
+    put_table("b")
+    conf = {"service": unique, "sql": "insert into sales.b select * from sales.a"}
+    succeeded(airflow.run("lineage_from_sql", dry_run=True, **conf))
+    assert proxy.all_writes == []
+    succeeded(airflow.run("lineage_from_sql", **conf))
+    assert ("PUT", "/pipelines/airflow.lineage_from_sql/status") in proxy.all_writes
+
+
 def test_a_tag_that_sql_lineage_carries_stops_the_publishing(airflow, om, put_table, admin, unique):
     put_table("people")
     put_table("export")
