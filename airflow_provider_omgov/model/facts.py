@@ -24,7 +24,7 @@ class Facts:
     files: int
     partitions: int
     changed_at: int | None = None
-    """When its newest rows were written. None if it has no rows, or nothing records that time any more."""
+    """When its newest rows were written, if that is cheap to tell. Jobs ask `Snapshot.changed_at`."""
     commits: Sequence[Commit] = ()
     rows: int | None = None
     """Set only where it is exact, like all of `columns`."""

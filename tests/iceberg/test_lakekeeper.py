@@ -64,8 +64,8 @@ def test_the_commits_behind_a_compaction_are_seen(lakekeeper, tmp_path, extras):
         table.commit().document["snapshots"][-1] |= {"parent-snapshot-id": parent, "summary": {"operation": operation}}
     lakekeeper.tables["a", "t"] = table.document
     reader, ref = only_table(lakekeeper.properties(**extras))
-    facts = reader.snapshot(ref).facts()
-    assert ([commit.at for commit in facts.commits], facts.changed_at) == ([1, 2], 2)
+    snapshot = reader.snapshot(ref)
+    assert ([commit.at for commit in snapshot.facts().commits], snapshot.changed_at()) == ([1, 2], 2)
     reader.describe(ref)
     reader.sample(ref, 1)
     assert [call.query["snapshots"] for call in lakekeeper.calls[-2:]] == ["refs", "refs"]

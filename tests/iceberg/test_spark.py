@@ -14,6 +14,7 @@ from thrift.Thrift import TApplicationException
 
 from airflow_provider_omgov.model.tables import SchemaSpec
 from airflow_provider_omgov.readers.cells import json_rows
+from airflow_provider_omgov.readers.iceberg.rows import overwrites
 from tests.iceberg.reading import only_table, reader_of
 from tests.iceberg.spark import written
 
@@ -61,7 +62,7 @@ def test_what_the_manifests_say_is_true_of_the_rows(name):
     facts, rows = snapshot.facts(), pa.Table.from_batches(snapshot.batches())
     has_deletes = any(word in name for word in ("deletes", "vectors", "upgraded", "rest.v2"))
     assert facts.rows == (None if has_deletes else len(spark["rows"]))
-    assert facts.changed_at
+    assert snapshot.changed_at()
     for column, known in facts.columns.items():
         values = rows[column].filter(pc.invert(pc.is_null(rows[column], nan_is_null=True)))
         assert known.nulls == len(rows) - len(values), column
@@ -104,21 +105,38 @@ def test_spark_really_shredded_its_variants():
         ("new_rows_deleted", "before"),
         ("rolled_back", "before"),
         ("compacted", "before"),
+        ("compacted_and_expired", "before"),
+        ("some_deleted_and_expired", "before"),
         ("on_a_branch", "before"),
         ("all_deleted", None),
         ("all_deleted_by_position", None),
         ("overwritten_with_nothing", None),
-        ("compacted_and_expired", None),
+        ("compacted_and_forgotten", None),
         ("appended", "last"),
         ("updated", "last"),
         ("overwritten_with_fewer", "last"),
+        ("reloaded_within_range", "last"),
+        ("merged_into_fewer", "last"),
     ],
 )
 def test_a_table_is_as_fresh_as_its_newest_rows(history, commit):
     reader, table, spark = opened(f"sql.history_{history}")
     snapshot = reader.snapshot(table)
-    assert snapshot.facts().changed_at == (commit and spark[commit])
+    assert snapshot.changed_at() == (commit and spark[commit])
     assert sum(map(len, snapshot.batches())) == len(spark["rows"])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_rows_of_every_type_that_a_delete_copied_are_not_new(format):
+    reader, table, spark = opened(f"sql.copied_{format}")
+    assert reader.snapshot(table).changed_at() == spark["before"]
+
+
+def test_past_the_limit_an_overwrite_is_judged_by_its_ranges_alone(monkeypatch):
+    monkeypatch.setattr(overwrites, "MOST_COMPARED_ROWS", 19)
+    for history, commit in (("overwritten_with_fewer", "last"), ("reloaded_within_range", "before")):
+        reader, table, spark = opened(f"sql.history_{history}")
+        assert reader.snapshot(table).changed_at() == spark[commit]
 
 
 @pytest.mark.parametrize("catalog", ["sql", "rest", "glue", "hive"])

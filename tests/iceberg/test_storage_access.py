@@ -172,3 +172,11 @@ def test_a_signing_failure_is_named(catalog, offer, refuses):
     assert reader.describe(table).columns
     with pytest.raises(SourceError, match=r"remote signing.*403"):
         reader.sample(table, 1)
+
+
+def test_a_file_that_is_gone_is_called_missing_under_remote_signing_too(catalog, offer, signer, document):
+    gone = [each | {"manifest-list": f"{each['manifest-list']}.gone"} for each in document["snapshots"]]
+    offer(SIGNING, metadata=document | {"snapshots": gone})
+    reader, table = only_table(catalog.properties())
+    with pytest.raises(SourceError, match=r"\.gone does not exist"):
+        reader.sample(table, 1)

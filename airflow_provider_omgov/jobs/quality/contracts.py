@@ -68,9 +68,12 @@ def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> st
         # One date far in the future must not keep the table fresh for ever.
         (newest,) = subject.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {now() + _CLOCK_SKEW}")
     else:
-        newest = snapshot.facts().changed_at
+        newest = snapshot.changed_at()
     if newest is None:
-        return "it has no rows that are known to be fresh"
+        step = (
+            "" if freshness.column else "; if it has rows, nothing records when they came, so give freshness a column"
+        )
+        return f"it has no rows that are known to be fresh{step}"
     if (age := (now() - newest) / 60_000) <= freshness.minutes:
         return None
     is_hidden = freshness.column and subject.sensitivity.hides(path_of(freshness.column, subject.copy.fields))

@@ -33,6 +33,10 @@ class LastingFault(Fault):
     """One that another try cannot fix."""
 
 
+class MissingFile(Fault):
+    """The storage says that there is no such file."""
+
+
 class Secrets:
     """Servers and drivers quote what they were sent, so their words pass through here."""
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataWrapper
+from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import PrimitiveType
 from typing_extensions import Self
 
@@ -53,6 +54,10 @@ class Table:
     @cached_property
     def specs(self) -> dict[int, PartitionSpec]:
         return self.metadata.specs()
+
+    @cached_property
+    def snapshots(self) -> dict[int | None, Snapshot]:
+        return {each.snapshot_id: each for each in self.metadata.snapshots}
 
     @cached_property
     def name_mapping(self) -> NameMapping:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pyiceberg.io import FileIO, InputStream, load_file_io
 
 from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.readers.iceberg.faults import Fault, LastingFault
+from airflow_provider_omgov.readers.iceberg.faults import Fault, LastingFault, MissingFile
 from airflow_provider_omgov.readers.iceberg.settings import Settings
 
 T = TypeVar("T")
@@ -136,7 +136,7 @@ class StoredFile(io.RawIOBase):
                 self._stream = self._opener.open(self.location)
             return action(self._stream)
         except FileNotFoundError:
-            raise Fault(f"its file {self.location} does not exist") from None
+            raise MissingFile(f"its file {self.location} does not exist") from None
         except (OmgovError, LastingFault, MemoryError):
             raise
         except Exception as error:

@@ -252,10 +252,25 @@ def histories():
     history("rolled_back", more, "CALL sql.system.rollback_to_snapshot('{t}', {before})")
     history("compacted", compact, "CALL sql.system.rewrite_manifests('{t}')")
     history("compacted_and_expired", compact, expire)
+    forgetful = {"write.metadata.delete-after-commit.enabled": "true", "write.metadata.previous-versions-max": "1"}
+    note = "COMMENT ON TABLE {t} IS 'One more metadata file'"
+    history("compacted_and_forgotten", compact, expire, note, properties=forgetful)
+    history("some_deleted_and_expired", "DELETE FROM {t} WHERE id % 3 = 0", expire)
     history("on_a_branch", "ALTER TABLE {t} CREATE BRANCH audit", "INSERT INTO {t}.branch_audit " + numbered(20, 30))
     history("appended", more)
     history("updated", "UPDATE {t} SET txt = '역 1' WHERE id = 3")
     history("overwritten_with_fewer", "INSERT OVERWRITE {t} " + numbered(18, 23))
+    history("reloaded_within_range", "INSERT OVERWRITE {t} VALUES (0, '역 0', 0), (5, '역 6', 1)")
+    history(
+        "merged_into_fewer",
+        "MERGE INTO {t} t USING (SELECT explode(array(5, 7)) AS id) s ON t.id = s.id "
+        "WHEN MATCHED AND s.id = 7 THEN DELETE WHEN MATCHED THEN UPDATE SET txt = '역 6'",
+    )
+    for format in FORMATS:
+        table = create(f"copied_{format}", EVERY_TYPE, format=format)
+        before = java_table(table).currentSnapshot().timestampMillis()
+        sql(f"DELETE FROM {table} WHERE id = 3")
+        record(table, before=before)
 
 
 def other_catalogs():

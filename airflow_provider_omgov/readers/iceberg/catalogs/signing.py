@@ -56,4 +56,6 @@ class SignedObject(io.RawIOBase):
                 method, signed["uri"], headers={"Accept-Encoding": "identity"} | headers | unsigned
             )
         except Fault as fault:
+            if fault.status == 404:
+                raise FileNotFoundError from None
             raise Fault(f"with remote signing, {fault}") from None

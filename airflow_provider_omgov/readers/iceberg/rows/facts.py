@@ -1,7 +1,6 @@
-"""Sizes, commits and column statistics from a table's metadata and manifests."""
+"""Sizes, commits and column statistics from a table's metadata and manifests. No data file is opened."""
 
 import math
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +8,8 @@ from pyiceberg.types import NestedField
 
 from airflow_provider_omgov.model.facts import ColumnFacts, Facts
 from airflow_provider_omgov.readers.iceberg.metadata import Table
-from airflow_provider_omgov.readers.iceberg.rows.deletes import Deletes
-from airflow_provider_omgov.readers.iceberg.rows.history import History
+from airflow_provider_omgov.readers.iceberg.rows.history import commits
 from airflow_provider_omgov.readers.iceberg.rows.manifests import Entry, File, live_entries, live_manifests
-from airflow_provider_omgov.readers.iceberg.rows.scan import FEWEST_ROWS, live_rows
 from airflow_provider_omgov.readers.iceberg.storage import Opener
 
 # From the stored number to a profile's: milliseconds for dates. Bounds of text are cut short, so they are not exact.
@@ -25,16 +22,16 @@ _UNITS: dict[str, Any] = {
 
 
 def facts_of(table: Table, opener: Opener) -> Facts:
-    """A data file is opened only if the table has deletes, to see whether they leave any of its newest rows."""
     fields = [field for field in table.metadata.schema().fields if field.field_type.is_primitive]
     columns = {field.name: ColumnFacts(0) for field in fields}
     unbounded: set[str] = set()
     data: list[File] = []
-    deleting: list[File] = []
-    for manifest in live_manifests(table, opener):
+    manifests = live_manifests(table, opener)
+    has_deletes = any(manifest.holds_deletes for manifest in manifests)
+    for manifest in (each for each in manifests if not each.holds_deletes):
         for entry in live_entries(manifest, opener):
-            (deleting if manifest.holds_deletes else data).append(entry.file)
-            for field in () if deleting else (field for field in fields if field.name in columns):
+            data.append(entry.file)
+            for field in () if has_deletes else (field for field in fields if field.name in columns):
                 if (found := _of_file(entry, field)) is None:
                     del columns[field.name]
                     continue
@@ -42,21 +39,12 @@ def facts_of(table: Table, opener: Opener) -> Facts:
                     unbounded.add(field.name)
                 columns[field.name] = _merged(columns[field.name], found)
     columns |= {name: replace(columns[name], bounds=None) for name in unbounded & columns.keys()}
-    history, deletes = History(table, opener), Deletes(table, opener, deleting)
-
-    def has_rows(file: File) -> bool:
-        if not deleting:
-            return file.rows != 0
-        with closing(live_rows(table, opener, file, deletes, FEWEST_ROWS, {})) as batches:
-            return next(batches, None) is not None
-
-    is_exact = not deleting and all(file.rows >= 0 for file in data)
+    is_exact = not has_deletes and all(file.rows >= 0 for file in data)
     return Facts(
         size=sum(file.size for file in data),
         files=len(data),
         partitions=len({(file.spec_id, repr(file.partition)) for file in data if file.partition}),
-        changed_at=history.newest_write(data, has_rows),
-        commits=history.commits(),
+        commits=commits(table),
         rows=sum(file.rows for file in data) if is_exact else None,
         columns=columns if is_exact else {},
     )
