@@ -8,7 +8,8 @@ import phonenumbers
 import pytest
 
 from airflow_provider_omgov import CsvSource
-from airflow_provider_omgov.jobs.masking import MASK, MAX_CELL, Sensitivity, mask_column
+from airflow_provider_omgov.jobs.masking import MASK, MAX_CELL, mask_column
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.model.tables import ColumnSpec
 from airflow_provider_omgov.readers.csv import CsvReader
 from airflow_provider_omgov.readers.detection import kind_of_column, kind_of_name, scrub
@@ -175,6 +176,9 @@ def test_a_value_is_masked_under_two_escapes():
         ("Server=db;Pwd=a,b c\nnext", "Server=db;Pwd=#\nnext"),
         ("her date of birth: 1 May 1990", "her date of birth: #"),
         ("<password>abc</password>", "<password>#</password>"),
+        ('[{"key": "password", "value": "abc"}]', '[{"key": "password", "value": "#"}]'),
+        ("PGPASSWORD=abc", "PGPASSWORD=#"),
+        ("비밀번호는 hunter2 입니다", "비밀번호는 # 입니다"),
         ("Email campaign started: Monday", "Email campaign started: Monday"),
         ('{"station_name": "Seoul", "token_count": 12}', '{"station_name": "Seoul", "token_count": 12}'),
         ("https://example.org:8080/@someone", "https://example.org:8080/@someone"),
@@ -192,6 +196,12 @@ def made_up(start, length, alphabet="abcdefghijkLMNOPQRSTUVWXYZ0123456789"):
     "secret",
     [
         *("postgres://app:pw@db/x", "redis://:p/w#1@cache:6379", "jdbc:oracle:thin:app/pw@db:1521:x"),
+        *(
+            "postgres://app:123/4@db/x",
+            "app:pw@tcp(db:3306)/x",
+            "login --password pw",
+            "ALTER USER a IDENTIFIED BY 'b'",
+        ),
         ".".join(
             base64.urlsafe_b64encode(it).decode().rstrip("=") for it in (b'{"alg":"HS256"}', b'{"n":1}', b"s" * 32)
         ),
@@ -214,6 +224,11 @@ def test_a_card_number_is_masked_whatever_its_type():
     assert mask_column("c", TEXT, cells, NOTHING_TAGGED, {}) == [MASK, f"{MASK}.00", MASK, *cells[3:]]
 
 
+def test_a_pairs_value_is_masked_by_its_name():
+    pairs = [{"Name": "DB_PASSWORD", "Value": "x"}, {"Name": "mode", "Value": "y"}]
+    assert mask_column("c", TEXT, [pairs], NOTHING_TAGGED, {}) == [[pairs[0] | {"Value": MASK}, pairs[1]]]
+
+
 def test_a_maps_value_is_masked_by_its_key():
     assert mask_column("c", TEXT, [{"db.password": "x", "n": "y"}], NOTHING_TAGGED, {}) == [
         {"db.password": MASK, "n": "y"}
@@ -226,6 +241,11 @@ SENSITIVE_NAMES = """
     drivers_license phone phone2 phone_home PhoneNumber telephone mobile tel_no email EMAIL_ADDRESS e-mail emails
     full_name firstName last_name surname customer_name cust_nm street_address address address_line1 home_addr
     date_of_birth birthdate birth_date dob card_number credit_card iban cvv account_no security_code
+    passwordhash pw_hash token_hash pass pass_hash token_value otp_code totp_seed recovery_codes ssh_key api_key_prod
+    drivers_license_id id_number juminno rrno ihidnum pan bank_acct acno BIRTH_DATETIME brthdy brth_dt mbtlnum
+    contact_name passenger_name name_first name.last name_on_card account_holder mbr_nm street1 father_first_name
+    계좌 기본주소 현주소 고객주소상세 성함 수령인 주문자명 신청자명 주민등록번호뒷자리
+    보호자연락처 이메일주소 휴대전화번호
     customer.name shipping_address.line1 address.street credentials.user phone.number
     주민등록번호 주민번호 비밀번호 전화번호 휴대폰번호 연락처 이메일 성명 고객명 고객_이름 생년월일 생일 주소
     도로명주소 자택주소 계좌번호 카드번호 여권번호 氏名 電話番号 身份证号 手机号
@@ -234,7 +254,10 @@ ORDINARY_NAMES = """
     name station_name product_name country_name table_full_name station_address ip_address id user_id key primary_key
     sort_key code zip_code city has_password password_changed_at phone_type phone_model email_verified email_count
     email_domain token_count total_tokens next_page_token birth_rate births headphones microphone iphone_sales pin_count
-    mobile_os secretary passenger_count pass compass addressee_type first_seen hotel station.name address.city
+    email_revenue email_channel phone_calls PhoneService password_attempts product_family_name warehouse_address
+    email_campaign.title api_key_id boarding_pass wall_street japan
+    강의실명 회의실명 객실명 음성명령 학생명수 주민등록인구(명) 휴대폰판매량 소재지도로명주소
+    mobile_os secretary passenger_count compass addressee_type first_seen hotel station.name address.city
     shipping_address.country 역명 역코드 호선명 노선명 이름 승차총승객수 발생일 발생일자 속성명 위성명 IP주소
     홈페이지주소 역주소 암호화폐 전화건수 이메일수신여부 주민등록인구 비밀번호변경일
 """

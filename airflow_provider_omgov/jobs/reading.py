@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from airflow_provider_omgov.jobs.linked_columns import LinkedColumns
-from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.tables import (
     Lineup,
     Located,
@@ -68,7 +68,7 @@ class ReadingJob:
 
     @cached_property
     def _linked(self) -> LinkedColumns:
-        return LinkedColumns(self.server, self.marked)
+        return LinkedColumns(self.server, self.sensitive_tags, self.detect_sensitive)
 
     def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
         """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""

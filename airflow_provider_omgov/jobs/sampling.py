@@ -7,8 +7,9 @@ from functools import partial
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import MASK, Sensitivity, mask_column
+from airflow_provider_omgov.jobs.masking import MASK, mask_column
 from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.tables import Located, check_lined_up, old_names
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest

@@ -60,7 +60,15 @@ class Lineage:
 
     def around(self, asset: Asset, *, deleted_too: bool = False) -> list[StoredEdge]:
         """The edges into and out of an asset. By default, only those whose other ends are not deleted."""
-        graph = self._http.get(f"/lineage/{asset.kind}/name/{segment(asset.fqn)}", upstreamDepth=1, downstreamDepth=1)
+        return self._graph(asset, 1, deleted_too)
+
+    def nearby(self, asset: Asset) -> list[StoredEdge]:
+        """The edges up to three steps upstream and downstream, as far as the server goes, past deleted assets too."""
+        return self._graph(asset, 3, deleted_too=True)
+
+    def _graph(self, asset: Asset, depth: int, deleted_too: bool) -> list[StoredEdge]:
+        route = f"/lineage/{asset.kind}/name/{segment(asset.fqn)}"
+        graph = self._http.get(route, upstreamDepth=depth, downstreamDepth=depth)
         nodes = map(Ref.model_validate, graph.get("nodes") or ())
         live = {node.id: node for node in nodes if deleted_too or not node.deleted} | {asset.id: asset.ref}
         edges = [*(graph.get("upstreamEdges") or ()), *(graph.get("downstreamEdges") or ())]

@@ -1,6 +1,6 @@
 """Defining tests, and posting their results."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -95,6 +95,13 @@ class Testing:
         last = max(earlier, key=lambda result: result["timestamp"], default={})
         if any(last.get(key) != body.get(key) for key in ("testCaseStatus", "result", "passedRows", "failedRows")):
             self._http.insert("POST", path, body, lambda: bool(between(at, at)))
+
+    def delete_results(self, case: Case, showing: Collection[str]) -> None:
+        """Delete each of the test's results that has a value under one of these names."""
+        path = f"{CASES}/testCaseResults/{segment(case.fully_qualified_name)}"
+        for result in self._http.get(path, startTs=0, endTs=FAR_FUTURE)["data"]:
+            if any(it.get("name") in showing for it in result.get("testResultValue") or ()):
+                self._http.delete(f"{path}/{result['timestamp']}")
 
     def store_failed_rows(self, case: Case, columns: list[str], rows: list[list[Any]]) -> None:
         """The columns need not be the table's, as a query chooses its own."""

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from airflow_provider_omgov import QualityTest
-from airflow_provider_omgov.jobs import masking
+from airflow_provider_omgov.jobs import masking, sensitivity
 from airflow_provider_omgov.operators import (
     IngestTablesOperator,
     ProfileTablesOperator,
@@ -15,7 +15,16 @@ from airflow_provider_omgov.operators import (
 )
 from airflow_provider_omgov.readers import detection
 from tests.iceberg.builder import field, struct_of
-from tests.support.measuring import column_profile, csv_table, failed_rows, has_number, iceberg_table, sent, series
+from tests.support.measuring import (
+    column_profile,
+    csv_table,
+    failed_rows,
+    has_number,
+    iceberg_table,
+    results,
+    sent,
+    series,
+)
 from tests.support.payloads import label, ref
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
@@ -151,6 +160,29 @@ class TestLineage:
         sample()
         assert (masked_columns(om, SRC), masked_columns(om, DST)) == ([], ["id", "salary"])
 
+    @pytest.mark.parametrize("links", [[("salary", "salary")], []])
+    def test_a_tag_in_one_copy_protects_the_source_and_its_other_copies(self, sample, om, links):
+        om.draw(SRC, DST, links)
+        om.draw(SRC, MID, [("salary", "pay")])
+        om.tag(DST, PII, "salary")
+        sample()
+        assert (masked_columns(om, SRC), masked_columns(om, MID)) == (["salary"], ["pay"])
+
+    def test_a_mere_suggestion_does_not_travel_back(self, sample, om):
+        om.draw(SRC, DST, [("salary", "salary")])
+        om.edit(DST, "salary", tags=[{**label(PII, "Automated"), "state": "Suggested"}])
+        sample()
+        assert (masked_columns(om, SRC), masked_columns(om, DST)) == ([], ["salary"])
+
+    @pytest.mark.parametrize(("tagged", "other"), [(SRC, DST), (DST, SRC)])
+    def test_the_path_leads_through_a_dropped_staging_table(self, sample, om, tagged, other):
+        om.draw(SRC, MID, [("salary", "pay")])
+        om.draw(MID, DST, [("pay", "salary")])
+        om.tag(tagged, PII, "salary")
+        om.admin.ok("DELETE", f"/tables/{om.table(MID)['id']}?recursive=true")
+        sample(only=["src.csv", "dst.csv"])
+        assert masked_columns(om, other) == ["salary"]
+
     def test_a_dropped_source_still_counts(self, bucket, files, sample, om):
         om.draw(SRC, MID, [("salary", "pay")])
         om.tag(SRC, PII, "salary")
@@ -165,6 +197,18 @@ class TestLineage:
         assert not has_number(sent(proxy), "98765")
 
 
+def test_earlier_results_that_measure_a_column_go_when_it_becomes_sensitive(bucket, files, om):
+    key = csv_table(bucket, files, "n,pay\n1,987654\n")
+    tests = [QualityTest("*", "columnValuesToBeBetween", it, {"minValue": 0}, name="q") for it in ("n", "pay")]
+    tests.append(QualityTest("*", "columnValuesToBeNotNull", "pay", name="filled"))
+    run(QualityTestsOperator, source=files, tests=tests)
+    assert "987654" in json.dumps(results(om, key, "pay.q")[0]["testResultValue"])
+    om.tag(key, PII, "pay")
+    run(QualityTestsOperator, source=files, tests=tests)
+    assert [len(results(om, key, name)) for name in ("n.q", "pay.filled", "pay.q")] == [2, 2, 1]
+    assert not results(om, key, "pay.q")[0]["testResultValue"]
+
+
 class TestWhatAnOlderReleaseStored:
     TEST = QualityTest("*", "columnValuesToBeInSet", "note", {"allowedValues": ["z"]}, name="q")
 
@@ -173,7 +217,7 @@ class TestWhatAnOlderReleaseStored:
         """Stored by a release that recognised nothing here, and whose digests had no prefix."""
         key = csv_table(bucket, files, "n,code,note\n1,5,postgres://app:pw@db/x\n2,9001011234568,a\n3,7,b\n")
         with monkeypatch.context() as older:
-            older.setattr(masking, "RULES", "")
+            older.setattr(sensitivity, "RULES", "")
             older.setattr(detection, "find", lambda text: iter(()))
             run(SampleDataOperator, source=files)
             run(ProfileTablesOperator, source=files)

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov import QualityTest
-from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.quality.parameters import Parameters
 from airflow_provider_omgov.jobs.quality.subject import Subject
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.model.tables import NOT_READ, ColumnSpec, TableSpec
 from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
 from airflow_provider_omgov.readers.base import Snapshot
@@ -109,10 +109,30 @@ def sql(query, name="q", table="*", **more):
 
 def test_a_count_is_not_taken_for_one_bad_row(files, bucket, om):
     key = csv_table(bucket, files, "n\n" + "-1\n" * 9)
-    queries = {"all": "", "grouped": "GROUP BY n", "having": "HAVING count(*) > 9"}
-    tests = [sql(f"SELECT count(*) FROM this WHERE n < 0 {end}", name, threshold=5) for name, end in queries.items()]
-    assert "needs the strategy COUNT" in fails(QualityTestsOperator, source=files, tests=tests).message
+    queries = {"all": "", "grouped": "GROUP BY n", "having": "HAVING count(*) > 8"}
+    tests = [
+        sql(f"SELECT 'bad', sum((n < 0)::INT) FROM this {end}", name, threshold=5) for name, end in queries.items()
+    ]
+    assert "give it the strategy COUNT" in fails(QualityTestsOperator, source=files, tests=tests).message
     assert [results(om, key, name)[0]["testCaseStatus"] for name in queries] == ["Aborted", "Success", "Success"]
+
+
+def test_dates_that_are_in_doubt_or_far_ahead_prove_nothing(files, bucket, om):
+    key = csv_table(bucket, files, "doubtful,at\n01/02/2024,2020-01-01\n03/02/2024,9999-12-31\n")
+    recent = {"min": 1, "columnName": "at", "rangeType": "DAY", "rangeInterval": 1}
+    tests = [
+        sql("SELECT 1 FROM this WHERE doubtful > '2020-01-01'"),
+        QualityTest("*", "tableRowInsertedCountToBeBetween", parameters=recent, name="recent"),
+    ]
+    assert "day or the month first" in fails(QualityTestsOperator, source=files, tests=tests).message
+    assert [results(om, key, name)[0]["testCaseStatus"] for name in ("q", "recent")] == ["Aborted", "Failed"]
+
+
+def test_a_mistake_in_a_query_is_named_on_a_sensitive_table_too(files, bucket):
+    csv_table(bucket, files, "amount,password\n1,hunter2\n")
+    tests = [sql("SELECT * FROM this WHERE amuont < 0", "typo"), sql("FROM this WHERE password::INT > 0", "cast")]
+    message = fails(QualityTestsOperator, source=files, tests=tests).message
+    assert ('"amuont" not found' in message, "hunter2" in message) == (True, False)
 
 
 def test_a_query_sees_the_rows_of_a_wide_table_whole(files, bucket, om):
@@ -133,6 +153,7 @@ class TestDryRun:
             (QualityTest("*", "columnValuesToBeNotNull", "amuont"), 'did you mean "amount"'),
             (sql("selec * frm this"), "syntax error"),
             (sql("SELECT amuont FROM this"), "amuont"),
+            (QualityTest("*", "tableColumnNameToExist", parameters={"columnName": "amuont"}), 'no column "amuont"'),
             (sql("DROP VIEW this"), "single SELECT"),
             (QualityTest("*", "columnValuesToMatchRegex", "note", {"regex": "(?<=a)"}), "RE2"),
             (QualityTest("*", "columnValuesToBeBetween", "amount", {"minValue": "ten"}), "must be a number"),
@@ -150,7 +171,7 @@ class TestDryRun:
         contract = tmp_path / "contract.yaml"
         contract.write_text("table: t.csv\nschema: [{name: amuont}]\nfreshness: {max_age: 1d, column: when}")
         message = fails(QualityTestsOperator, source=files, contract=contract, dry_run=True).message
-        assert ("theirs" in message, "no column amuont, when" in message) == (True, True)
+        assert ("theirs" in message, '"amuont" is missing' in message, 'no column "when"' in message) == (True,) * 3
 
     def test_it_gives_no_verdict_on_the_data(self, files):
         tests = [

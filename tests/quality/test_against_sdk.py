@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun, Parameters
 from airflow_provider_omgov.jobs.quality.sql import Limits
 from airflow_provider_omgov.jobs.quality.subject import Subject
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.readers.base import Snapshot
 

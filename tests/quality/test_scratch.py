@@ -5,12 +5,16 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
+from pathlib import Path
 
 import duckdb
+import psutil
 import pytest
 
 from airflow_provider_omgov.jobs.measuring import scratch
 
+ROOT = Path(__file__).parents[2]
 SCAN = """
 import sys, time
 import pyarrow as pa
@@ -45,3 +49,35 @@ def test_threads_that_spill_side_by_side_get_the_right_answer(monkeypatch):
         groups = "SELECT count(*) AS times, min(i) AS first FROM t GROUP BY s"
         found = database.execute(f"SELECT count(*), sum(times), sum(first) FROM ({groups})").fetchone()
     assert (found, len(opened) > 1) == ((2_000_000, 3_000_000, sum(range(2_000_000))), True)
+
+
+QUERY = """
+from tests.quality.test_against_sdk import ours
+import pyarrow as pa
+
+endless = {"sqlExpression": "FROM range(1000000000000000) r(n) WHERE hash(n) = 1"}
+ours(pa.table({"n": [1]}), "tableCustomSQLQuery", "", endless)
+"""
+
+
+def test_a_query_ends_with_its_task(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", QUERY], env={**os.environ, "TMPDIR": str(tmp_path)}, cwd=ROOT) as task:
+        while task.poll() is None and not (queries := _running_queries(task.pid)):
+            time.sleep(0.1)
+        task.kill()
+    deadline = time.monotonic() + 60
+    while _is_alive(queries[0]) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert (_is_alive(queries[0]), list(tmp_path.iterdir())) == (False, [])
+
+
+def _running_queries(pid):
+    children = psutil.Process(pid).children()
+    return [it for it in children if "sql_process" in " ".join(it.cmdline()) and it.cpu_times().user > 1.5]
+
+
+def _is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -5,3 +5,8 @@ import time
 
 def now() -> int:
     return time.time_ns() // 1_000_000
+
+
+def latest() -> int:
+    """The last time that can have passed. A local time that is read as UTC can be up to a day ahead."""
+    return now() + 86_400_000

@@ -6,12 +6,13 @@ from functools import partial
 from itertools import filterfalse
 
 from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import NUMBERS, Sensitivity, has_older_rules
+from airflow_provider_omgov.jobs.masking import with_detected
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.profiling.metrics import Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.profiling.settings import chosen, take_sample, wants
 from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.sensitivity import NUMBERS, Sensitivity, has_older_rules
 from airflow_provider_omgov.jobs.tables import Located, check_lined_up, field_ids, paths_of, walk
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
@@ -111,7 +112,7 @@ class Profiling(ReadingJob):
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
         check_lined_up(table, snapshot.table)
         tagged = self.sensitivity(table)
-        sensitivity = tagged.seeing(snapshot.table.columns, measured.seen)
+        sensitivity = with_detected(tagged, snapshot.table.columns, measured.seen)
         specs = dict(walk(snapshot.table.columns))
         columns = {
             path: chosen(settings, path, _safe(path, specs[path], metrics, sensitivity))

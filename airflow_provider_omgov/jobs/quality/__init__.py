@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from airflow_provider_omgov.jobs.masking import Sensitivity
 from airflow_provider_omgov.jobs.quality import contracts
+from airflow_provider_omgov.jobs.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.quality.declarations import Contract
 from airflow_provider_omgov.jobs.quality.examination import Examination
 from airflow_provider_omgov.jobs.quality.registry import Registry
 from airflow_provider_omgov.jobs.quality.sql import Limits
 from airflow_provider_omgov.jobs.reading import ReadingJob
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.tables import Lineup, Located
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -113,13 +114,16 @@ class Testing(ReadingJob):
                 yield Step([change], partial(self.purge, table, sensitivity), counted=False)
 
     def purge(self, table: Asset, sensitivity: Sensitivity) -> None:
-        """Delete the failed rows of the table's tests, and record what later ones are masked for."""
+        """Delete failed rows, and results that measure a sensitive column. Record what later ones are masked for."""
 
         def record(draft: Asset) -> None:
             draft.state.quality = draft.state.quality or QualityState()
             draft.state.quality.sensitivity = sensitivity.digest
 
         self.server.quality.delete_failed_rows(table)
+        for case in self.server.quality.cases(table) if sensitivity.masked else ():
+            if case.column and sensitivity.touches(case.column):
+                self.server.testing.delete_results(case, MEASURES)
         self.server.assets.update(table, record)
 
 

@@ -22,6 +22,8 @@ _AGGREGATES = {
     "sum": "fsum({}::DOUBLE)",
     "stddev": "stddev_pop({}::DOUBLE)",
 }
+MEASURES = (*_AGGREGATES, "median", "minValueLength", "maxValueLength")
+"""The values of a result that say more than a count does."""
 
 
 def not_null(it: Subject) -> Outcome:

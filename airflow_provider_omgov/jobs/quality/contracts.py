@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from airflow_provider_omgov.jobs.columns import path_of, walk
+from airflow_provider_omgov.jobs.columns import path_of
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.quality import schema
 from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
-from airflow_provider_omgov.jobs.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject
 from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.quality import Outcome
@@ -51,11 +51,17 @@ def unjudged(reason: str) -> Verdict:
     return Verdict([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
-def missing_columns(contract: Contract, table: TableSpec) -> list[str]:
-    """The columns that it names for its schema or its freshness, and that the table does not have."""
-    live = dict(walk(table.columns))
-    named = [*(it.name for it in contract.columns), contract.freshness.column if contract.freshness else None]
-    return [name for name in dict.fromkeys(named) if name and path_of(name, live) not in live]
+def plain_breaches(contract: Contract, subject: Subject) -> list[str]:
+    """Those that show in the first rows, whatever follows: of its schema, and a freshness column that is no time."""
+    breaches = [f'column "{name}" {problem}' for name, problem in schema.breaches(contract, subject)]
+    if contract.freshness and contract.freshness.column:
+        try:
+            replace(subject, path=path_of(contract.freshness.column, subject.copy.fields)).ordered("moment")
+        except CannotMeasure:
+            pass
+        except CannotRun as error:
+            breaches.append(f"its freshness is unknown: {error}")
+    return breaches
 
 
 def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:

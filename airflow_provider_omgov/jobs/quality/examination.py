@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from airflow_provider_omgov.jobs.edits import listed
-from airflow_provider_omgov.jobs.masking import Sensitivity
+from airflow_provider_omgov.jobs.masking import with_detected
 from airflow_provider_omgov.jobs.measuring import now
 from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.quality import contracts
@@ -17,6 +16,7 @@ from airflow_provider_omgov.jobs.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.quality.parameters import CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.jobs.quality.registry import Check, Registry
 from airflow_provider_omgov.jobs.quality.subject import Subject
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.tables import Located, check_lined_up
 from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
@@ -91,20 +91,24 @@ class Examination:
         return list({change.entity: change for change in (*changes, *unregistered)}.values())
 
     def rehearse(self) -> list[Change]:
-        """For a dry run: the failures that no data could avoid, found by trying the tests on the first rows."""
+        """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
         failures = []
         snapshot = self.job.reader.snapshot(self.located.ref)
         with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as subject:
             for check in self.checks:
                 try:
-                    _run(check, subject)
+                    outcome = _run(check, subject)
                 except CannotMeasure:
                     continue
                 except Exception as error:
                     failures.append(Change.failure(check.fqn, error, "test"))
-        if self.contract and (missing := contracts.missing_columns(self.contract, snapshot.table)):
-            breach = f"its contract is broken: the table has no column {listed(missing)}"
-            failures.append(Change(self.table.fqn, "failed", breach, "contract of", permanent=True))
+                    continue
+                is_final = not DEFINITIONS[check.definition].reads_rows
+                if is_final and outcome.status == "Failed" and self._gates(check, outcome):
+                    failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
+            if self.contract and (breaches := contracts.plain_breaches(self.contract, subject)):
+                detail = f"its contract is broken: {'; '.join(breaches)}"
+                failures.append(Change(self.table.fqn, "failed", detail, "contract of", permanent=True))
         return failures
 
     @contextmanager
@@ -120,7 +124,7 @@ class Examination:
                 table=snapshot.table,
                 place=self.table.place,
                 rows=copy,
-                sensitivity=tagged.seeing(snapshot.table.columns, copy.first_values if copy else {}),
+                sensitivity=with_detected(tagged, snapshot.table.columns, copy.first_values if copy else {}),
                 limits=self.job.limits,
             )
         if self._sensitivity(snapshot.table) != tagged:

@@ -24,10 +24,8 @@ _COMPARISONS = {
     **{"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt},
     **{"==": operator.eq, "!=": operator.ne},
 }
-# Others, such as a failed cast, quote cells.
-_ERRORS_OF_NAMES = ("BinderException", "CatalogException")
 _INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start without the first
-_UNREAD = "a column that was not read"
+_UNREAD = "a column that cannot be given as its type"
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshol
 
     count, total, expected = found["count"], it.copy.rows, f"expected {sign} {limit}"
     passed, is_of_rows = _COMPARISONS[sign](count, limit), 0 <= count <= total
+    if passed and sign.startswith("<") and found.get("is_always_one"):
+        raise CannotRun("its query gives one row whatever the data, as a count does; give it the strategy COUNT")
     if (is_sensitive and not (found["is_tally"] and is_of_rows)) or detection.scrub(str(count), MASK) == MASK:
         return Outcome(status(passed), f"the query's number is withheld, as it could be a sensitive value; {expected}")
     sample = None
@@ -74,7 +74,7 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     try:
         done = subprocess.run(
             [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
-            input=json.dumps(request | {"memory": limits.memory, "seconds": limits.seconds}).encode(),
+            input=json.dumps(request | {"memory": limits.memory, "parent": os.getpid()}).encode(),
             capture_output=True,
             timeout=limits.seconds,
             pass_fds=[bundle.file.fileno() for bundle in bundles],
@@ -85,7 +85,7 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
         raise CannotMeasure(f"its query took more than sql_timeout, {limits.seconds} s") from None
     found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
     if "count" not in found:
-        is_wrong = "refused" in found or found["error"] in (*_ERRORS_OF_NAMES, "PermissionException")
+        is_wrong = "refused" in found or "is_wrong" in found
         raise (CannotRun if is_wrong else CannotMeasure)(_why(found, it))
     return found
 
@@ -94,11 +94,16 @@ def _selected(it: Subject, bundle: Bundle) -> list[tuple[str, str]]:
     """The name and the expression of each top-level column in a bundle."""
     selected = []
     for path, field, _ in bundle.fields():
-        if path in it.copy.unread:  # raises only if the query needs the column
+        if path in it.copy.unread or _has_doubtful_dates(it, path):  # raises only if the query needs the column
             selected.append((path, f"if(n < 0, {field.stored}, error('{_UNREAD}'))"))
         elif path == top_of(path):  # a column with misfits is given as text, so that none turns into NULL unseen
             selected.append((path, field.value if field.is_text_cell and not field.misfit else field.stored))
     return [(it.copy.columns[path].name, value) for path, value in selected]
+
+
+def _has_doubtful_dates(it: Subject, path: str) -> bool:
+    """As text, they would be compared letter by letter."""
+    return it.copy.columns[path].data_type == "DATETIME" and it.copy.fields[path].kind == "text"
 
 
 def _why(found: dict[str, str], it: Subject) -> str:
@@ -106,10 +111,12 @@ def _why(found: dict[str, str], it: Subject) -> str:
         return f"its query is refused: {found['refused']}"
     if found["error"] in ("MemoryError", "OutOfMemoryException"):
         return f"its query was stopped; most likely it needs more than sql_memory, {it.limits.memory} MiB"
-    if it.copy.unread and _UNREAD in found["words"]:
+    if _UNREAD in found["words"]:
         return f"its query needs {_UNREAD}: {'; '.join(it.copy.describe_notes())}"
     if found["error"] == "PermissionException":
         return "its query may read only its own table"
-    if found["error"] in _ERRORS_OF_NAMES and not it.sensitivity.masked:
+    if "is_wrong" in found:
         return f"its query failed: {detection.scrub(found['words'], MASK)}"
+    if "OSError" in found["words"]:
+        return "its query ran out of disk; give TMPDIR more room"
     return f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell"

@@ -4,8 +4,11 @@ It is given none of the task's environment.
 """
 
 import json
+import os
 import resource
 import sys
+import threading
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +21,27 @@ _MOST_COLUMNS = 1000
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
-    database, sql = _locked(request), request["sql"]
+    """What the query gives. A second try on no rows tells more of a failure, and of a single row."""
+    found = _attempt(request, "")
+    if "error" in found or (found.get("count") == 1 and not request["is_count"]):
+        on_no_rows = _attempt(request, "LIMIT 0")
+        if "error" not in found:
+            return found | {"is_always_one": on_no_rows.get("count") == 1}
+        if on_no_rows.get("error") == found["error"]:
+            return on_no_rows | {"is_wrong": True}  # its words can quote no cell
+    return found
+
+
+def _attempt(request: dict[str, Any], limit: str) -> dict[str, Any]:
+    try:
+        with _locked(request, limit) as database:
+            return _run(database, request)
+    except (duckdb.Error, MemoryError) as error:
+        return {"error": type(error).__name__, "words": str(error).partition("\n")[0][:300]}
+
+
+def _run(database: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> dict[str, Any]:
+    sql = request["sql"]
     try:
         statements = database.extract_statements(sql)
     except duckdb.Error as error:  # no row has been read, so its words are harmless
@@ -31,9 +54,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         first = result.limit(2).fetchall() if len(result.columns) == 1 else []
         if len(first) != 1 or type(first[0][0]) is not int:
             return {"refused": "with the strategy COUNT it must give one whole number, as SELECT count(*) does"}
-        return {"count": first[0][0], "is_tally": _selects_a_count(_select_of(database, sql))}
-    if _gives_only_a_count(_select_of(database, sql)):  # its one row would pass, whatever it counted
-        return {"refused": "it gives a count, so it needs the strategy COUNT"}
+        return {"count": first[0][0], "is_tally": _selects_a_count(database, sql)}
     found = {"count": result.aggregate("count(*)").fetchall()[0][0], "is_tally": True}
     if found["count"] and request["rows"] and len(result.columns) <= _MOST_COLUMNS:
         texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS})")
@@ -41,7 +62,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+def _locked(request: dict[str, Any], limit: str) -> duckdb.DuckDBPyConnection:
     """A database that can open only the table's files, and whose settings cannot be changed."""
     off = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
     config: dict[str, Any] = dict.fromkeys((*off, "allow_persistent_secrets"), False)
@@ -53,7 +74,7 @@ def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         f"(SELECT {', '.join(f'{value} AS {_quoted(name)}' for name, value in columns)} FROM read_parquet({file}))"
         for file, columns in files.items()
     )
-    view = f"AS SELECT * FROM {' POSITIONAL JOIN '.join(parts)}"
+    view = f"AS SELECT * FROM {' POSITIONAL JOIN '.join(parts)} {limit}"
     catalog, schema, table = map(_quoted, request["place"])
     database.execute(f"CREATE VIEW this {view}")
     for statement in (
@@ -72,22 +93,11 @@ def _locked(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def _select_of(database: duckdb.DuckDBPyConnection, sql: str) -> dict[str, Any]:
-    """The query's syntax tree. Empty for the few kinds that DuckDB gives none for."""
+def _selects_a_count(database: duckdb.DuckDBPyConnection, sql: str) -> bool:
     tree = json.loads(database.sql(f"SELECT json_serialize_sql({_literal(sql)})").fetchall()[0][0])
-    return tree["statements"][0]["node"] if tree.get("statements") else {}
-
-
-def _selects_a_count(select: dict[str, Any]) -> bool:
-    first = (select.get("select_list") or [{}])[0]
-    return first.get("function_name") in ("count", "count_star", "count_if")
-
-
-def _gives_only_a_count(select: dict[str, Any]) -> bool:
-    """Whether it gives one row whatever the data: a count, with no GROUP BY and no HAVING."""
-    is_one_row = not (select.get("group_expressions") or select.get("having"))
-    is_plain = select.get("aggregate_handling") == "STANDARD_HANDLING"  # not GROUP BY ALL
-    return is_one_row and is_plain and _selects_a_count(select) and select["select_list"][0]["class"] == "FUNCTION"
+    with suppress(LookupError):
+        return tree["statements"][0]["node"]["select_list"][0]["function_name"] in ("count", "count_star", "count_if")
+    return False
 
 
 def _quoted(name: str) -> str:
@@ -98,17 +108,20 @@ def _literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def _end_with(parent: int) -> None:
+    """A task that is killed cannot stop this process, which holds its rows open."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
 def main() -> None:
     request = json.load(sys.stdin)
-    # DuckDB's own limit leaves much out. The CPU limit ends this process even if the task was killed meanwhile.
-    limits = {resource.RLIMIT_DATA: request["memory"] << 20, resource.RLIMIT_CPU: request["seconds"] + 1}
-    for kind, limit in (limits | {resource.RLIMIT_CORE: 0}).items():
+    threading.Thread(target=_end_with, args=[request["parent"]], daemon=True).start()
+    # DuckDB's own limit leaves much out.
+    for kind, limit in {resource.RLIMIT_DATA: request["memory"] << 20, resource.RLIMIT_CORE: 0}.items():
         resource.setrlimit(kind, (limit, limit))
-    try:
-        found = answer(request)
-    except (duckdb.Error, MemoryError) as error:
-        found = {"error": type(error).__name__, "words": str(error).partition("\n")[0][:300]}
-    json.dump(found, sys.stdout)
+    json.dump(answer(request), sys.stdout)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow_provider_omgov.jobs.columns import paths_of, top_of
-from airflow_provider_omgov.jobs.masking import Sensitivity, mask_rows
+from airflow_provider_omgov.jobs.masking import mask_rows
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
+from airflow_provider_omgov.jobs.sensitivity import Sensitivity
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.model.tables import ColumnSpec, TableSpec

@@ -7,6 +7,7 @@ from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
 from airflow_provider_omgov.jobs.columns import path_of
 from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.jobs.measuring import latest
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.quality.subject import Subject, status, within
 from airflow_provider_omgov.model.quality import Outcome
@@ -55,5 +56,6 @@ def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, inte
     moment = timed.ordered("moment")
     if timed.field.misfit:
         raise CannotRun(f"the column {it.copy.notes[timed.path]}")
-    count = timed.count(f"{moment} >= $start", start=int(start.timestamp() * 1000))
+    # A date far in the future, such as 9999-12-31, stands for "never".
+    count = timed.count(f"{moment} BETWEEN $start AND $latest", start=int(start.timestamp() * 1000), latest=latest())
     return within(it.parameters.bounds(low, high), "rowCount", count)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from airflow_provider_omgov.readers.detection import identities
 from airflow_provider_omgov.readers.detection.escapes import Span, readings
-from airflow_provider_omgov.readers.detection.names import kind_of_name, labelled_values
+from airflow_provider_omgov.readers.detection.labels import labelled_values
+from airflow_provider_omgov.readers.detection.names import kind_of_name
 from airflow_provider_omgov.readers.detection.secrets import holds_secret
 
 __all__ = ["find", "kind_of_column", "kind_of_name", "masked", "scrub"]

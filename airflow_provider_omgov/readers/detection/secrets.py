@@ -42,8 +42,10 @@ _DETECTORS = (
     twilio.TwilioKeyDetector,
 )
 _MORE = (
-    r"://[^\s/:@]*:(?!\d*[/?#])[^\s\"]+@",  # a URI with a password, whatever characters that has
-    r"jdbc:oracle:\w+:\w+/\S+@",
+    r"(?<!http)(?<!https)://[^\s/:@]*:[^\s\"]+@",  # a URI with a password, whatever characters that has
+    r"://[^\s/:@]*:(?!\d*[/?#])[^\s\"]+@",  # on the web, that could be a port and then a path
+    r"jdbc:oracle:\w+:\w+/\S+@|\w:\S+@tcp\(",
+    r"--password \S|(?i:identified by|\bpassword) '",  # a command, or SQL
     r"\bAIza[\w-]{35}|\bya29\.[\w-]{20}",  # Google
     r"\b(?:github_pat_|sk-ant-|sk-proj-|[rs]k_test_|hvs\.)[\w-]{20}|\bhf_[A-Za-z]{34}\b",
     r"\b[Bb]earer (?=[\w.~+/-]*\d)[\w.~+/-]{16}",
@@ -52,9 +54,7 @@ _MORE = (
     r"\$(?:2[aby]\$\d\d|argon2(?:i|d|id)|scrypt|6)\$\S{16}|\bpbkdf2_sha\d+\$",  # a password's hash
 )
 _PATTERNS = [*(pattern for detector in _DETECTORS for pattern in detector().denylist), *map(re.compile, _MORE)]
-# Each of them needs one of these, and it is several times quicker to look for.
-_CLUE = re.compile(r"[\w+/.$-]{16}|@|PRIVATE KEY|://|pbkdf2|xox|eyJ|\$")
 
 
 def holds_secret(text: str) -> bool:
-    return bool(_CLUE.search(text)) and any(pattern.search(text) for pattern in _PATTERNS)
+    return any(pattern.search(text) for pattern in _PATTERNS)

@@ -154,6 +154,17 @@ def list_results(call: Call, fqn: str) -> Json:
     return between(call, case.attached.get("results", []))
 
 
+@api.on("DELETE", f"{_CASE.path}/testCaseResults/{{fqn}}/{{timestamp}}")
+def delete_result(call: Call, fqn: str, timestamp: str) -> Json:
+    case = call.store.get_by_name("testCase", fqn)
+    call.subject.require("EditTests", _table_of(case))
+    results = case.attached.get("results", [])
+    if not (found := next((it for it in results if str(it["timestamp"]) == timestamp), None)):
+        raise NotFound(f"Failed to find testCase result for {case.doc['name']} at {timestamp}")
+    results.remove(found)
+    return found
+
+
 def _record_incident(case: Entity, change: Json) -> Json:
     """Add a state to the test's open incident, or open one. An open incident never goes back to New."""
     records = case.attached.setdefault("incidents", [])
