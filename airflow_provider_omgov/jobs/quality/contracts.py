@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from airflow_provider_omgov.jobs.columns import path_of
-from airflow_provider_omgov.jobs.measuring import now
+from airflow_provider_omgov.jobs.measuring import latest, now
 from airflow_provider_omgov.jobs.quality import schema
 from airflow_provider_omgov.jobs.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.quality.ledger import Ledger
@@ -19,7 +19,6 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.readers.base import Snapshot
 
-_CLOCK_SKEW = 86_400_000  # a local time that is read as UTC can be this far ahead
 _PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
 
 
@@ -72,7 +71,7 @@ def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> st
         except CannotRun as error:
             return f"its freshness is unknown: {error}"
         # One date far in the future must not keep the table fresh for ever.
-        (newest,) = subject.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {now() + _CLOCK_SKEW}")
+        (newest,) = subject.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {latest()}")
     else:
         newest = snapshot.changed_at()
     if newest is None:
