@@ -4,7 +4,7 @@ import pytest
 
 from airflow_provider_omgov.operators import EmitLineageOperator
 from tests.support.payloads import column
-from tests.support.tasks import fails, run
+from tests.support.tasks import counts, fails, run
 
 TABLES = {"orders": "id buyer Amount", "people": "id name 도시", "dest": "k v w", "dir/a.csv": "k"}
 
@@ -98,6 +98,15 @@ def test_other_dialects(arguments, into_dest, dialect, sql):
     assert into_dest() == {"orders": "Amount>w buyer>v"}
 
 
+def test_tables_that_rows_only_pass_through_are_counted_as_skipped(arguments, into_dest):
+    sql = """create table stage as select name as v from people;
+        alter table dest rename to dest_old;
+        create table dest as select * from stage;
+        alter table nowhere rename to elsewhere"""
+    report = run(EmitLineageOperator, sql=sql, **arguments)
+    assert (into_dest(), counts(report)) == ({"people": "name>v"}, {"created": 1, "skipped": 3})
+
+
 def test_literals_and_comments_reach_no_edge_and_no_log(arguments, om, caplog, proxy):
     caplog.set_level(logging.INFO)
     run(
@@ -116,6 +125,7 @@ def test_literals_and_comments_reach_no_edge_and_no_log(arguments, om, caplog, p
     [
         ("insert into dest\nselec id from orders", {}, "cannot be read as postgres SQL at line 2"),
         ("insert into dest select id from ordrs", {}, "sales.orders"),
+        ("create table dets as select id from orders", {}, "sales.dest"),
         ("insert into dest (k) select amout from orders", {}, 'did you mean "amount"'),
         ("insert into dest (kk) select id from orders", {}, 'no column "kk"'),
         ("insert into dest select id from orders", {"schema": None}, "set schema"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.jobs.lineage import sql
 from airflow_provider_omgov.jobs.lineage.flows import Flows
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.jobs.lineage.resolver import UnknownAssetError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 
 
@@ -25,7 +25,7 @@ class Tables:
     def table(self, place):
         if asset := self._assets.get(".".join(place[1:]).lower()):
             return asset
-        raise ConfigurationError(f"no table {'.'.join(place[1:])}")
+        raise UnknownAssetError(f"no table {'.'.join(place[1:])}")
 
     def has_database(self, service, name):
         return any(place.startswith(f"{name.lower()}.") for place in self._assets)

@@ -23,6 +23,10 @@ Location = str | Dataset
 _INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
 
 
+class UnknownAssetError(ConfigurationError):
+    """OpenMetadata has nothing of that name."""
+
+
 class Resolver:
     def __init__(self, server: Server, namespaces: Mapping[str, str], *, in_a_hurry: bool = False) -> None:
         """`in_a_hurry` never searches the whole catalog: not for a bare path, and not for hints."""
@@ -86,7 +90,7 @@ class Resolver:
         if fqn and (asset := self._find(kind, fqn)):
             return asset
         siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []
-        raise ConfigurationError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
+        raise UnknownAssetError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
 
     def _mapped(self, dataset: Dataset) -> tuple[str, str] | None:
         rests = ((fqn, after(prefix, dataset.address)) for prefix, fqn in self._mapping)

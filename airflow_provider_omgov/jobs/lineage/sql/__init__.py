@@ -9,6 +9,7 @@ with each CTE.
 | `statements`, `spellings`, `parsing` | From text to trees |
 | `commands`, `definitions`, `writes` | What each kind of statement does |
 | `queries`, `sources`, `values`, `table_functions` | Where each column of a query comes from |
+| `staging` | Tables that rows only pass through |
 | `clauses`, `dialects` | What is known, and where dialects differ |
 | `session`, `scope`, `relations` | Names, and what they stand for |
 | `edges` | From writes to flows |

@@ -6,7 +6,12 @@ from itertools import pairwise
 
 from sqlglot import exp
 
-from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, TSQL, USES_CATALOG_OR_SCHEMA
+from airflow_provider_omgov.jobs.lineage.sql.dialects import (
+    RENAMES_INTO_CURRENT_SCHEMA,
+    SPARK,
+    TSQL,
+    USES_CATALOG_OR_SCHEMA,
+)
 from airflow_provider_omgov.jobs.lineage.sql.errors import not_understood
 from airflow_provider_omgov.jobs.lineage.sql.statements import NAME, PARENS, WORD, Statement
 
@@ -151,12 +156,30 @@ def _on_tables(statement: Statement) -> Command | None:
         return Nothing()
     alter = rf"ALTER {_TABLE}({NAME}) "
     if found := match(rf"{alter}RENAME (?:TO )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
-        return Rename(table(found, 1), table(found, 2))
+        return Rename(table(found, 1), _new_name(statement, found))
+    if found := match(rf"{alter}SET SCHEMA ({WORD}) $"):
+        old = table(found, 1)
+        return Rename(old, exp.Table(this=old.this, db=table(found, 2).this, catalog=old.args.get("catalog")))
+    if found := match(r"EXEC(?:UTE)? (?:SYS \. )?SP_RENAME (' ), (' )$"):
+        old, new = (statement.table_in_string(found, it) for it in (1, 2))
+        return Rename(old, _beside(old, new))
     if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
-        return Swap(table(found, 1), table(found, 2))
+        return Swap(table(found, 1), _new_name(statement, found))
     if (found := match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
         return Alter(table(found, 1))
     return None
+
+
+def _new_name(statement: Statement, found: re.Match[str]) -> exp.Table:
+    """The second table of a rename or a swap."""
+    old, new = statement.table(found, 1), statement.table(found, 2)
+    is_trino_view = statement.dialect == "trino" and not statement.match("ALTER TABLE ")
+    return new if is_trino_view or statement.dialect in RENAMES_INTO_CURRENT_SCHEMA else _beside(old, new)
+
+
+def _beside(old: exp.Table, new: exp.Table) -> exp.Table:
+    """The new name, with the old one's database and schema where it has none."""
+    return exp.Table(this=new.this, **{it: new.args.get(it) or old.args.get(it) for it in ("db", "catalog")})
 
 
 def _tables(statement: Statement, found: re.Match[str]) -> list[exp.Table]:

@@ -1,6 +1,5 @@
 """Statements that make, change, rename or swap a table."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from sqlglot import exp
@@ -10,14 +9,15 @@ from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_underst
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
 from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, TableColumn
 from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.staging import Staging
 from airflow_provider_omgov.jobs.lineage.sql.writes import Write, listed_columns
 
 
 class Definitions:
-    """Reads one statement. `is_gone_later` says whether a later one drops or renames a table."""
+    """Reads the statement that has this number in the script."""
 
-    def __init__(self, tracer: Tracer, number: int, is_gone_later: Callable[[exp.Table], bool]) -> None:
-        self._tracer, self._session, self._number, self._is_gone_later = tracer, tracer.session, number, is_gone_later
+    def __init__(self, tracer: Tracer, number: int, staging: Staging) -> None:
+        self._tracer, self._session, self._number, self._staging = tracer, tracer.session, number, staging
 
     def create(self, create: exp.Create) -> list[Write]:
         if create.kind not in ("TABLE", "VIEW"):
@@ -29,7 +29,8 @@ class Definitions:
             if kind not in PROPERTIES or it.find(exp.Query):
                 raise not_understood(f"a CREATE with {keywords(it).removesuffix(' PROPERTY')}", it)
         is_declared = bool({exp.TemporaryProperty, exp.VolatileProperty} & properties.keys())
-        if create.args.get("exists") and self._session.temporary(node):
+        may_exist = bool(create.args.get("exists"))
+        if may_exist and self._session.temporary(node):
             return []
         is_view = create.kind == "VIEW" and exp.MaterializedProperty not in properties
         query = create.expression
@@ -39,7 +40,7 @@ class Definitions:
             check(clone)
             query = clone.this
         if query is None:
-            if self._is_temporary(node, is_declared):
+            if self._is_temporary(node, is_declared, may_exist):
                 self._make(node, self._declared_columns(create), is_declared)
             return []
 
@@ -48,12 +49,12 @@ class Definitions:
             rows = rows.renamed(listed_columns(create.this))
         elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
             rows = replace(rows, doubt=Doubt.ORDER)
-        if is_view and self._is_temporary(node, is_declared):
+        if is_view and (is_declared or self._staging.is_removed_after(self._number, node)):
             self._tracer.statements.add(self._number)
             is_global = exp.GlobalProperty in properties
             self._session.make(node, self._tracer.as_view(rows), is_declared=is_declared, is_global=is_global)
             return []
-        writes = self.fill(node, rows, is_declared=is_declared)
+        writes = self.fill(node, rows, is_declared=is_declared, may_exist=may_exist)
         return [] if (data := properties.get(exp.WithDataProperty)) and data.args.get("no") else writes
 
     def select(self, query: exp.Expression) -> list[Write]:
@@ -71,16 +72,16 @@ class Definitions:
             into.this.this.set("temporary", True)
         return self.fill(into.this, self._tracer.query(query, Scope()), is_declared=bool(into.args.get("temporary")))
 
-    def fill(self, node: exp.Table, rows: Relation, *, is_declared: bool = False) -> list[Write]:
+    def fill(
+        self, node: exp.Table, rows: Relation, *, is_declared: bool = False, may_exist: bool = False
+    ) -> list[Write]:
         """Make a table from rows."""
-        if self._is_temporary(node, is_declared):
+        if self._is_temporary(node, is_declared, may_exist):
             table = self._make(node, list(rows.columns), is_declared)
             table.doubt = rows.doubt
             return [
                 Write(table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)])
             ]
-        if not self._tracer.reads:
-            return []
         table = self._session.stored(node)
         values = list(rows.columns)
         if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
@@ -103,8 +104,12 @@ class Definitions:
                 raise not_understood("this ALTER of a temporary table", action)
             table.set_columns(columns)
 
-    def _is_temporary(self, node: exp.Table, is_declared: bool) -> bool:
-        return is_declared or self._session.key(node)[0].startswith("#") or self._is_gone_later(node)
+    def _is_temporary(self, node: exp.Table, is_declared: bool, may_exist: bool) -> bool:
+        return self._is_marked(node, is_declared) or self._staging.includes(self._number, node, may_exist=may_exist)
+
+    def _is_marked(self, node: exp.Table, is_declared: bool) -> bool:
+        """Whether the SQL says that the table is temporary, by a word or by T-SQL's `#`."""
+        return is_declared or self._session.key(node)[0].startswith("#")
 
     def _make(self, node: exp.Table, columns: list[Column], is_declared: bool) -> Table:
         table, taken = Table(node.name), set()
@@ -113,6 +118,8 @@ class Definitions:
             taken.add(name.casefold())
             table.columns.append(TableColumn(table, name, tuple(it.name for it in column.fields)))
         self._session.make(node, table, is_declared=is_declared)
+        if not self._is_marked(node, is_declared):
+            self._staging.note(self._number, node, table)
         return table
 
     def _declared_columns(self, create: exp.Create) -> list[Column]:

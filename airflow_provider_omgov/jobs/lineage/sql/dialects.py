@@ -21,8 +21,12 @@ PUTS_USING_FIRST = POSTGRES | TRINO | SPARK | {"", "bigquery", "oracle"}
 """`*` starts with the columns that USING lists."""
 KEEPS_USING_IN_PLACE = frozenset({"duckdb", "sqlite"})
 UNPIVOTS_NAME_FIRST = SPARK | {"duckdb", "snowflake", "oracle"}
-RENAMES_INTO_CURRENT_SCHEMA = TRINO | {"mysql", "snowflake", "hive", "clickhouse"}
-"""A new name without a schema is in the session's schema. Elsewhere it is in the table's own."""
+RENAMES_INTO_CURRENT_SCHEMA = frozenset({"presto", "athena", "mysql", "snowflake", "hive", "clickhouse"})
+"""The session completes a table's new name. Elsewhere its old name does."""
+TEMPORARY_IN_SCHEMA = STARROCKS | {"mysql", "snowflake"}
+"""A temporary table is in the current schema, so it hides a stored one from a full name too."""
+SKIPS_GENERATED_COLUMNS = TSQL | {"mysql", "oracle", "sqlite", "clickhouse"}
+"""An INSERT without a list leaves out identity, computed or invisible columns, wherever they stand."""
 USES_CATALOG_OR_SCHEMA = SPARK | {"duckdb"}
 """The name in `USE name` may be of either."""
 

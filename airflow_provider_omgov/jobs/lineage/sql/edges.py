@@ -29,7 +29,10 @@ class Edges:
             empty(target)
         for column, origins in fed:
             column.fed_by |= origins
+        for table in reads:
+            table.was_read |= table is not target
         if target.asset is None:
+            target.was_filled |= bool(sources)
             target.fed_by |= sources
             target.statements |= numbers
             return

@@ -45,6 +45,10 @@ class Table:
     """For a temporary table, the stored ones that were read to fill it."""
     statements: set[int] = field(default_factory=set)
     """For a temporary table, the numbers of the statements that filled it."""
+    was_filled: bool = False
+    """Whether the script has ever put rows of a stored table into it."""
+    was_read: bool = False
+    """Whether the script has read it to write another table."""
 
     @cached_property
     def relation(self) -> "Relation":

@@ -16,6 +16,11 @@ class View:
     relation: Relation
     reads: frozenset[Table]
     statements: frozenset[int] = frozenset()
+    """The numbers of the statements that made it and the views that it reads."""
+    is_outdated: bool = False
+
+    def uses(self, other: "Table | View") -> bool:
+        return other in self.reads if isinstance(other, Table) else other.statements < self.statements
 
 
 @dataclass

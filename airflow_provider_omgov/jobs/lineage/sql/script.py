@@ -13,7 +13,7 @@ from airflow_provider_omgov.jobs.lineage.redaction import redact
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.lineage.sql import commands
 from airflow_provider_omgov.jobs.lineage.sql.definitions import Definitions
-from airflow_provider_omgov.jobs.lineage.sql.dialects import RENAMES_INTO_CURRENT_SCHEMA, sqlglot_name
+from airflow_provider_omgov.jobs.lineage.sql.dialects import sqlglot_name
 from airflow_provider_omgov.jobs.lineage.sql.edges import Edges, empty
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
@@ -21,14 +21,16 @@ from airflow_provider_omgov.jobs.lineage.sql.relations import Table
 from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
 from airflow_provider_omgov.jobs.lineage.sql.session import Session
 from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
+from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.selector import Place
+from airflow_provider_omgov.model.plan import Change
 
 MAX_FAILURES = 100
 _FRAMES = 6_000
 """sqlglot takes up to 50 of Python's frames for each level of brackets."""
+_FAULTS = (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError)
 _PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|SELECT|WITH|FROM|VALUES|\() "
 
 
@@ -56,8 +58,8 @@ def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
 class _Reader:
     def __init__(self, script: Script, resolver: Resolver, flows: Flows) -> None:
         self._flows, self._dialect = flows, sqlglot_name(script.dialect)
-        self._new_session = partial(Session, resolver, script.service, script.database, script.schema, self._dialect)
-        self._session = self._new_session()
+        new_session = partial(Session, resolver, script.service, script.database, script.schema, self._dialect)
+        self._session = new_session()
         self._edges = Edges(flows, self._session.work, cache(self._shown))
         texts = [script.text] if isinstance(script.text, str) else script.text
         check_size(" ".join(texts))
@@ -67,25 +69,27 @@ class _Reader:
             for written in split(text.lstrip("\ufeff"), self._dialect)
             for statement in respell(written)
         ]
-        self._last_ends = self._find_last_ends()
+        self._staging = Staging(self._session, last_removals((it for _, it in self._statements), new_session()))
 
     def read(self) -> None:
         failures = 0
-        for number, (origin, statement) in enumerate(self._statements):
+        for number, (_, statement) in enumerate(self._statements):
             if failures == MAX_FAILURES:
-                self._flows.fail(
-                    f"{origin}, line {statement.line}",
-                    Refusal(f"reading stopped here, after {failures} failures; correct those first"),
-                )
+                self._fail(number, Refusal(f"reading stopped here, after {failures} failures; correct those first"))
                 return
             try:
                 self._run(number, statement)
-            except (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError) as error:
-                self._flows.fail(f"{origin}, line {getattr(error, 'line', None) or statement.line}", _explained(error))
+            except _FAULTS as error:
+                self._fail(number, _explained(error), getattr(error, "line", None))
                 if self._session.work.is_spent:
                     return
                 failures += 1
                 self._distrust(statement)
+        for number, why_unknown, is_passed_through in self._staging.left_behind():
+            if is_passed_through:
+                self._skip(number, why_unknown, "it is taken for a staging table or a backup, and gets no edge")
+            else:
+                self._fail(number, why_unknown)
 
     def _run(self, number: int, statement: Statement) -> None:
         session = self._session
@@ -96,8 +100,11 @@ class _Reader:
                 session.use(command)
             case commands.SetVariables(names, has_query) if has_query or names & session.loaded_variables:
                 session.loaded_variables |= names
-            case commands.Declare(node) if self._is_gone_after(number, node):
+            case commands.Declare(node) if self._staging.is_removed_after(number, node):
                 self._run_parsed(number, statement)
+            case commands.Declare(node) if session.why_unknown(node):
+                with suppress(*_FAULTS):  # an empty table needs no edge, and any use of it fails as an unknown table
+                    self._run_parsed(number, statement)
             case commands.Drop(tables):
                 session.drop(tables)
             case commands.Empty(tables):
@@ -105,9 +112,9 @@ class _Reader:
                     if isinstance(table, Table):
                         empty(table)
             case commands.Rename(old, new):
-                self._rename(number, old, self._new_name(old, new))
+                self._rename(number, old, new)
             case commands.Swap(one, other):
-                self._swap(number, one, self._new_name(one, other))
+                self._swap(number, one, other)
             case commands.Alter(node) if isinstance(table := session.temporary(node), Table):
                 self._definitions(number, Tracer(session)).alter(table, statement.parse())
 
@@ -129,10 +136,17 @@ class _Reader:
 
     def _rename(self, number: int, old: exp.Table, new: exp.Table) -> None:
         """A rename moves all the data to another name."""
-        tracer, is_declared = Tracer(self._session), len(self._session.key(old)) == 1
+        session = self._session
+        is_stored = session.temporary(old) is None
+        if is_stored and (error := session.why_unknown(old)):
+            self._skip(number, error, "its rename gives no edge")
+            return
+        tracer, is_declared = Tracer(session), len(session.key(old)) == 1
         rows, _ = tracer.table(old, Scope())
-        self._session.drop([old])
-        self._record(number, self._definitions(number, tracer).fill(new, rows, is_declared=is_declared), tracer)
+        session.drop([old])
+        [write] = self._definitions(number, tracer).fill(new, rows, is_declared=is_declared)
+        write.target.was_read |= is_stored  # a table that is set aside as a backup need not be read again
+        self._record(number, [write], tracer)
 
     def _swap(self, number: int, one: exp.Table, other: exp.Table) -> None:
         """Each name takes the other's data. Stored tables go first, while the temporary ones still hold their own."""
@@ -152,30 +166,17 @@ class _Reader:
             self._edges.record(write, tracer.reads, {number, *tracer.statements})
 
     def _definitions(self, number: int, tracer: Tracer) -> Definitions:
-        return Definitions(tracer, number, partial(self._is_gone_after, number))
+        return Definitions(tracer, number, self._staging)
 
-    def _is_gone_after(self, number: int, node: exp.Table) -> bool:
-        return self._last_ends.get(self._session.full_key(node), -1) > number
+    def _fail(self, number: int, error: Exception, line: int | None = None) -> None:
+        self._flows.fail(self._where(number, line), error)
 
-    def _new_name(self, old: exp.Table, new: exp.Table) -> exp.Table:
-        if new.db or self._dialect in RENAMES_INTO_CURRENT_SCHEMA:
-            return new
-        return exp.Table(this=new.this, db=old.args.get("db"), catalog=old.args.get("catalog"))
+    def _skip(self, number: int, error: Exception, outcome: str) -> None:
+        self._flows.notes.append(Change(self._where(number), "skipped", f"{error}; {outcome}", "table"))
 
-    def _find_last_ends(self) -> dict[Place, int]:
-        """For each table, the last statement that drops or renames it. One that is made before that is temporary."""
-        session = self._new_session()
-        ends: dict[Place, int] = {}
-        for number, (_, statement) in enumerate(self._statements):
-            with suppress(OmgovError):  # it is reported in its turn
-                match command := commands.recognize(statement):
-                    case commands.Use() | commands.Commit():
-                        session.use(command)
-                    case commands.Drop(tables):
-                        ends |= {session.full_key(it): number for it in tables}
-                    case commands.Rename(old):
-                        ends[session.full_key(old)] = number
-        return ends
+    def _where(self, number: int, line: int | None = None) -> str:
+        origin, statement = self._statements[number]
+        return f"{origin}, line {line or statement.line}"
 
     def _distrust(self, failed: Statement) -> None:
         """Keep later statements from drawing wrong edges because this one has failed."""

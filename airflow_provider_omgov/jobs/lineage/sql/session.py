@@ -1,15 +1,17 @@
 """What a database remembers between the statements of a script: the current schema, temporary tables and variables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from sqlglot import exp
 
-from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver, UnknownAssetError
 from airflow_provider_omgov.jobs.lineage.sql.commands import Commit, Use
-from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
+from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import Table, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import View
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
@@ -30,6 +32,8 @@ class Session:
         self._at_start = self._current = self._after_commit = database, schema
         self._temporary: dict[Place, Table | View | None] = {}
         """None stands for one whose statement failed."""
+        self._last_made: dict[Place, Table | View | None] = {}
+        """The same, with those that were dropped."""
         self._stored: dict[Place, Table] = {}
         self._by_id: dict[str, Table] = {}
 
@@ -74,6 +78,8 @@ class Session:
             return self.stored(node)
         if (found := self._temporary[key]) is None:
             raise Refusal(f'the statement that makes "{node.name}" has failed', node)
+        if isinstance(found, View) and found.is_outdated:
+            raise Refusal(f'the view "{node.name}" reads something that was replaced since; create it again', node)
         return found
 
     def temporary(self, node: exp.Table) -> Table | View | None:
@@ -93,16 +99,35 @@ class Session:
             self.known_names |= {it.casefold() for it in (*place, *(column.name for column in table.columns))}
         return self._stored[place]
 
+    def why_unknown(self, node: exp.Table) -> ConfigurationError | None:
+        """The reason why the name is no table in OpenMetadata, or None if it is one."""
+        try:
+            self.stored(node)
+        except (UnknownAssetError, Refusal) as error:
+            return error
+        return None
+
     def make(self, node: exp.Table, made: Table | View | None, *, is_declared: bool, is_global: bool = False) -> None:
-        """Note a table that is declared temporary, or that the script will drop or rename."""
+        """Note a temporary or staging table. `is_declared` says that it was made with a word such as TEMPORARY."""
+        key = self.key(node)
         if is_global:
-            self._temporary["global_temp", node.name.casefold()] = made
-        else:
-            self._temporary[_bare_key(node) if is_declared and not node.db else self.key(node)] = made
+            key = "global_temp", node.name.casefold()
+        elif is_declared and not node.db and self.dialect not in TEMPORARY_IN_SCHEMA:
+            key = _bare_key(node)
+        if replaced := self._last_made.get(key):
+            self._outdate_views_of(replaced)
+        self._temporary[key] = self._last_made[key] = made
 
     def drop(self, nodes: Iterable[exp.Table]) -> None:
         for node in nodes:
             self._temporary.pop(self.key(node), None)
+
+    def _outdate_views_of(self, replaced: Table | View) -> None:
+        """A view was traced when it was made, but the database would now read the new table through it."""
+        self.work.spend(len(self._temporary))
+        for key, view in self._temporary.items():
+            if isinstance(view, View) and view.uses(replaced):
+                self._temporary[key] = replace(view, is_outdated=True)
 
     def _has_database(self, name: str) -> bool:
         return self._resolver.has_database(self._service, name)

@@ -73,6 +73,13 @@ class Statement:
         assert isinstance(table, exp.Table)
         return table
 
+    def table_in_string(self, found: re.Match[str], group: int) -> exp.Table:
+        """The table whose name a string holds, as in `sp_rename 'sales.orders', …`."""
+        [string] = self.tokens_in(*found.span(group))
+        table = self._parse(self._tokens_of(string.text), exp.Table)
+        assert isinstance(table, exp.Table)
+        return table
+
     def depths(self) -> Iterator[int]:
         """For each token, how many brackets are open after it."""
         return accumulate(_NESTING.get(token.token_type, 0) for token in self.tokens)
