@@ -86,7 +86,8 @@ class Inventory:
 
 def check_case(server: Server, service: str) -> None:
     """Refuse the name of a missing service if an existing one has it in another case."""
-    if alike := [name for name in server.assets.service_names() if name.casefold() == service.casefold()]:
+    known = server.assets.service_names()  # another shard or run may have made the service since it was missed
+    if service not in known and (alike := [name for name in known if name.casefold() == service.casefold()]):
         raise ConfigurationError(f'OpenMetadata has no service "{service}" (did you mean "{alike[0]}"?).')
 
 

@@ -20,7 +20,7 @@ from airflow_provider_omgov.openmetadata.patch import (
     patch_carefully,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
-from airflow_provider_omgov.openmetadata.replies import brief, is_final
+from airflow_provider_omgov.openmetadata.replies import brief
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
@@ -178,5 +178,6 @@ def _row_fqn(row: dict[str, Any]) -> str:
 def _row_error(row: dict[str, Any] | None) -> OmgovError:
     if row is None:
         return OmgovError("OpenMetadata's reply to the bulk write does not say that it was created; run again")
-    error = ConfigurationError if is_final(row.get("status"), row.get("message")) else OmgovError
+    # A row gets 400 for any error, even a deadlock in the server's database.
+    error = ConfigurationError if row.get("status") == 403 else OmgovError
     return error(f"OpenMetadata refused it with {row.get('status')} ({brief(row.get('message'))})")

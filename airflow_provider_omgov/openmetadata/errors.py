@@ -13,6 +13,10 @@ class RejectedError(ServerError, ConfigurationError):
     """The server will not take this request, however often it is sent."""
 
 
+class PatchRefusedError(ServerError):
+    """A patch with a condition was refused. The reply does not tell a failed condition from an invalid patch."""
+
+
 class NotFoundError(ServerError):
     """OpenMetadata itself said so. A gateway's 404 is never this."""
 

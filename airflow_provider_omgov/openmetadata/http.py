@@ -25,6 +25,8 @@ from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import (
     NotFoundError,
+    PatchRefusedError,
+    RejectedError,
     ServerError,
     UnavailableError,
     UnsettledError,
@@ -146,7 +148,13 @@ class Http:
         headers = {"Content-Type": "application/json-patch+json"}
         if if_version is not None:
             headers["If-Match"] = f'W/"{if_version}"'
-        return self.send("PATCH", path, operations, headers=headers, repeatable=operations[0]["path"] == "/updatedAt")
+        is_conditional = operations[0]["path"] == "/updatedAt"
+        try:
+            return self.send("PATCH", path, operations, headers=headers, repeatable=is_conditional)
+        except RejectedError as error:
+            if is_conditional and error.status == 400:
+                raise PatchRefusedError(str(error), error.status) from None
+            raise
 
     def delete(self, path: str, *, repeatable: bool = True, **params: Any) -> None:
         try:

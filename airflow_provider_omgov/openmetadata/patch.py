@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
-from airflow_provider_omgov.openmetadata.errors import ServerError
+from airflow_provider_omgov.openmetadata.errors import PatchRefusedError, RejectedError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.wire import Entity
@@ -40,6 +40,8 @@ def patch_carefully(
             entity = read()
             operations = plan(entity)
             if (entity.updated_at, operations) == refused and error.status != 412:
+                if isinstance(error, PatchRefusedError):  # nobody got in between, so the patch itself is at fault
+                    raise RejectedError(str(error), error.status) from None
                 raise
         else:
             return

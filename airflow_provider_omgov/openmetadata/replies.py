@@ -41,11 +41,11 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
     if status == 403:
         remedy = "use an admin's token" if "is not admin" in str(said) else "give that user a role that allows it"
         raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
-    error = NotFoundError if status == 404 and said else RejectedError if is_final(status, said) else ServerError
+    error = NotFoundError if status == 404 and said else RejectedError if _is_final(status, said) else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
 
 
-def is_final(status: int | None, message: object) -> bool:
+def _is_final(status: int, message: object) -> bool:
     """Whether the server would refuse the same work again.
 
     It can lose one of two custom properties that are defined at once, and the next try defines that one again.

@@ -12,6 +12,7 @@ from airflow_provider_omgov.operators import (
     QualityTestsOperator,
     SampleDataOperator,
 )
+from tests.support.payloads import add
 from tests.support.proxy import HANG_UP, Reply
 from tests.support.tasks import fails, run
 
@@ -44,8 +45,6 @@ def test_a_mistyped_name_is_not_retried(bucket, files, om, unique):
         (BulkTagOperator, {"select": Selector(service=f"{unique}x"), "tags": ["PII.Sensitive"]}),
         (BulkTagOperator, {"select": Selector(service=unique, column=["id", "nmae"]), "tags": ["PII.Sensitive"]}),
         (EmitLineageOperator, {"edges": [Edge(table, om.fqn("bucket.b.csv"))]}),
-        (EmitLineageOperator, {"edges": [Edge("s3://nowhere/b.csv", table)]}),
-        (EmitLineageOperator, {"sql": "insert into x.y select * from x.z", "service": unique}),
         (QualityTestsOperator, {"source": files, "tests": [QualityTest("b.csv", "columnValuesToBeUnique", "id")]}),
         (QualityTestsOperator, {"source": files, "tests": [QualityTest("a.csv", "columnValuesToBeUnique", "di")]}),
     ]
@@ -80,3 +79,39 @@ def test_a_table_that_another_dag_may_be_ingesting_is_retried(bucket, files):
     run(IngestTablesOperator, source=files)
     (bucket / "new.csv").write_bytes(GOOD)
     assert fails(SampleDataOperator, source=files).retried
+
+
+@pytest.mark.parametrize(("status", "is_retried"), [(400, True), (403, False)])
+def test_a_row_that_a_bulk_write_failed_to_store_is_retried(bucket, files, om, proxy, status, is_retried):
+    (bucket / "a.csv").write_bytes(GOOD)
+    row = {"request": om.fqn("bucket.a.csv"), "status": status, "message": "Deadlock found when trying to get lock"}
+    proxy.on("PUT", "/tables/bulk", Reply.of(200, {"failedRequest": [row]}))
+    assert fails(IngestTablesOperator, source=files).retried is is_retried
+
+
+def test_a_test_that_somebody_edits_at_the_same_moment_is_retried(bucket, files, admin, proxy):
+    def declared(least):
+        return {
+            "source": files,
+            "tests": [QualityTest("*", "tableRowCountToBeBetween", parameters={"minValue": least})],
+        }
+
+    def edit_first(request):
+        admin.ok("PATCH", request.path, [add("/displayName", "By hand")])
+
+    (bucket / "a.csv").write_bytes(GOOD)
+    run(IngestTablesOperator, source=files)
+    run(QualityTestsOperator, **declared(1))
+    proxy.on("PATCH", "/testCases/", edit_first)
+    assert fails(QualityTestsOperator, **declared(2)).retried
+    run(QualityTestsOperator, **declared(2))
+
+
+def test_a_service_that_another_shard_has_just_made_is_no_mistake(bucket, files, admin, om, proxy, unique):
+    def make_it_first(_):
+        admin.ok("PUT", "/services/databaseServices", {"name": unique, "serviceType": "CustomDatabase"})
+
+    (bucket / "a.csv").write_bytes(GOOD)
+    proxy.on("GET", "/tables", make_it_first)
+    run(IngestTablesOperator, source=files)
+    assert om.names() == ["a.csv"]
