@@ -187,9 +187,7 @@ class GovernanceOperator(BaseOperator):
     def _server(self, context: "Context") -> AbstractContextManager["Server"]:
         if not self.was_dry:
             return self.hook.server()
-        # The task that planned for this one's approval must not seem to have done its work.
-        own_plan = self.claimant if self._needs_approval else None
-        return self.hook.preview(upstream.planned_before(self, context.get("ti"), except_mark=own_plan))
+        return self.hook.preview(upstream.planned_before(self, context.get("ti"), self.approved_plan))
 
     def _is_template_file(self, text: str) -> bool:
         return text.endswith(tuple(self.template_ext))
@@ -205,11 +203,18 @@ class GovernanceOperator(BaseOperator):
         log.info("%s: %s.\n    See %s", title, counts or "nothing to do", self.page_url)
 
     def _review(self, plan: Plan, context: "Context") -> None:
+        """Offer a dry plan for approval and to later tasks, and refuse a plan that is not the approved one."""
+        if not (self.was_dry or self._needs_approval):
+            return
+        planned = fingerprint(plan)
         if self.was_dry:
             push(context, "plan_markdown", as_markdown(plan))
-            push(context, "plan_fingerprint", fingerprint(plan))
-            upstream.pass_on(self, context.get("ti"), plan)
-        if self._needs_approval and fingerprint(plan) != self.approved_plan:
+            push(context, "plan_fingerprint", planned)
+        if plan.steps:
+            # Once a plan is applied for real, later tasks must read the catalog, and not its drafts.
+            drafts = (draft for step in plan.steps for draft in step.drafts()) if self.was_dry else ()
+            upstream.pass_on(self, context.get("ti"), planned, drafts)
+        if self._needs_approval and planned != self.approved_plan:
             log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
             raise ConfigurationError(
                 "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "

@@ -1,8 +1,9 @@
-"""How the tasks of a dry run pass their plans on. Each may run in its own pod, so they use an XCom."""
+"""How dry tasks pass their plans on to later dry tasks. Each may run in its own pod, so they use an XCom."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.model.plan import Draft
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.drafts import Drafts
@@ -10,24 +11,31 @@ if TYPE_CHECKING:
 KEY = "plan_drafts"
 
 
-def pass_on(task: Any, ti: Any, plan: Plan) -> None:
-    """Push the plan's drafts, if a later task can use them."""
+def pass_on(task: Any, ti: Any, fingerprint: str, drafts: Iterable[Draft]) -> None:
+    """Push what a plan has yet to write, if a later task can use it. This replaces earlier drafts of the same plan."""
     from airflow_provider_omgov.openmetadata.drafts import pack
 
-    if ti is not None and plan.steps and _our_relatives(task, upstream=False):
-        packed = pack(draft for step in plan.steps for draft in step.drafts())
-        ti.xcom_push(key=KEY, value={"ownership_mark": task.claimant, "drafts": packed})
+    if ti is not None and _our_relatives(task, upstream=False):
+        ti.xcom_push(key=KEY, value={"fingerprint": fingerprint, "drafts": pack(drafts)})
 
 
-def planned_before(task: Any, ti: Any, *, except_mark: str | None = None) -> "Drafts":
-    """The drafts of all the upstream tasks that were dry, however far up, with those of every mapped instance."""
+def planned_before(task: Any, ti: Any, approved_plan: str | None) -> "Drafts":
+    """The drafts of all the upstream tasks, however far up, with those of every mapped instance.
+
+    A task that applies an approved plan gets only those that came before that plan, as its planning task did.
+    """
     from airflow_provider_omgov.openmetadata.drafts import Drafts
 
+    by_fingerprint = {
+        pushed["fingerprint"]: (pushed["drafts"], task_id)
+        for task_id in (_our_relatives(task, upstream=True) if ti is not None else ())
+        for pushed in filter(None, ti.xcom_pull(task_ids=[task_id], key=KEY) or ())
+    }
     drafts = Drafts()
-    for task_id in _our_relatives(task, upstream=True) if ti is not None else ():
-        for pushed in filter(None, ti.xcom_pull(task_ids=[task_id], key=KEY) or ()):
-            if pushed["ownership_mark"] != except_mark:
-                drafts.add(pushed["drafts"], task_id)
+    for fingerprint, (packed, task_id) in by_fingerprint.items():
+        if fingerprint == approved_plan:
+            break
+        drafts.add(packed, task_id)
     return drafts
 
 

@@ -199,6 +199,47 @@ def test_a_dry_approval_says_so_and_still_checks_its_plan(put_table, proxy, uniq
     assert [it.startswith("Dry run") for it in subjects] == [True, False]
 
 
+def planned_and_applied(name, operator, **arguments):
+    """The two tasks around an approval."""
+    approved = f"{{{{ ti.xcom_pull(task_ids='plan_{name}', key='plan_fingerprint') }}}}"
+    return (
+        operator(task_id=f"plan_{name}", dry_run=True, ownership_mark=name, **arguments),
+        operator(task_id=f"apply_{name}", approved_plan=approved, ownership_mark=name, **arguments),
+    )
+
+
+def test_two_plans_can_share_one_approval(dag, lake, iceberg, om, proxy, unique):
+    lake.create("sales.orders")
+    ingest = planned_and_applied("ingest", IngestTablesOperator, source=iceberg)
+    tag = planned_and_applied("tag", BulkTagOperator, select=Selector(service=unique, column="email"), tags=[PII])
+    chain(ingest[0], tag[0], ingest[1], tag[1])
+    foretold(lambda **conf: run_dag(dag, **conf), proxy)
+    assert om.tags("sales.orders", "email") == [PII]
+
+
+def test_a_plan_that_was_applied_no_longer_hides_the_catalog(dag, put_table, proxy, unique):
+    put_table()
+    everything = Selector(service=unique)
+    chain(
+        *planned_and_applied("first", BulkTagOperator, select=everything, tags=["Tier.Tier3"]),
+        BulkTagOperator(task_id="raise", select=everything, tags=["Tier.Tier1"], replace=True),
+        *planned_and_applied("second", BulkTagOperator, select=everything, tags=["Tier.Tier2"], replace=True),
+    )
+    foretold(lambda **conf: run_dag(dag, **conf), proxy)
+
+
+def test_an_edge_is_passed_on_without_the_literals_of_its_sql(dag, put_table, om, unique):
+    put_table("a")
+    put_table("b")
+    edge = Edge(om.fqn("sales.a"), om.fqn("sales.b"), sql="insert into b select * from a where pw = 'hunter2'")
+    EmitLineageOperator(task_id="lineage", edges=[edge]) >> GovernanceGateOperator(
+        task_id="gate", select=Selector(service=unique), warn_only=True
+    )
+    packed = green(run_dag(dag, dry_run=True))["lineage"].xcoms["plan_drafts"]["drafts"]
+    text = zlib.decompress(base64.b64decode(packed)).decode()
+    assert ("insert into b" in text.lower(), "hunter2" in text) == (True, False)
+
+
 @pytest.mark.parametrize("dry_run", [True, False])
 def test_only_a_real_run_starts_the_dags_that_wait_for_its_outlets(put_table, unique, dry_run):
     put_table()
