@@ -268,6 +268,11 @@ class TestEvents:
         ]
         assert (om.links("sales.a", "sales.c"), om.links("sales.b", "sales.d")) == ([("x", "no")], [])
 
+    def test_a_lineage_facet_without_fields_keeps_the_column_links_of_its_edges(self, emit, om):
+        content = event([self.table("a"), self.table("b")], [self.table("c", x="a.no", no="b.x")])
+        content["job"]["facets"] = {"lineage": {"entries": [self.node("c", inputs=[self.node("a")])]}}
+        assert (counts(emit(content)), om.links("sales.a", "sales.c")) == ({"created": 1}, [("no", "x")])
+
     def test_a_lineage_facet_leads_through_jobs_and_may_name_no_source(self, emit, om):
         own, node = {"type": "JOB"}, self.node
         entries = [own | {"inputs": [node("a"), own]}, node("b", inputs=[own]), node("c", inputs=[])]

@@ -67,23 +67,30 @@ class _Run:
         )
 
     def edges(self) -> Iterator[tuple[Dataset, Dataset, _Links]]:
-        """A `lineage` facet is the whole truth: a job's about the run, and a dataset's about that dataset."""
+        """A `lineage` facet lists all edges: a job's those of the run, and a dataset's those into that dataset."""
         main_address = {link.address: at for at, it in self.datasets.items() for link in it.symlinks}
         main_address |= {at: at for at in self.inputs}
         for target in {**self.explicit, **({} if self.is_all_explicit else self.outputs)}:
-            links: dict[str, _Links] = {}
-            for source, to in self._through_jobs(self.explicit.get(target, self.outputs.get(target, []))):
-                address = main_address.get(source.dataset.address, source.dataset.address)
-                self.datasets.setdefault(address, source.dataset)
-                pairs = links.setdefault(address, set())
-                if source.field and to and source.is_direct:
-                    pairs.add((source.field, to))
+            links = self._links(self.explicit.get(target, self.outputs.get(target, [])), main_address)
             if target in self.explicit:
                 sources = set(links)
+                if not any(to for _, to in self.explicit[target]):  # it names no field, so `columnLineage` still may
+                    links = self._links(self.outputs.get(target, []), main_address)
             else:  # with several outputs, only the column facet can say which inputs fed which
                 sources = self.inputs & links.keys() if len(self.outputs) > 1 and links else self.inputs
             end = self.datasets[target if target in self.outputs else main_address.get(target, target)]
             yield from ((self.datasets[it], end, links.get(it, set())) for it in sorted(sources))
+
+    def _links(self, feeds: list[_Feed], main_address: dict[str, str]) -> dict[str, _Links]:
+        """The column links from each dataset among the feeds."""
+        links: dict[str, _Links] = {}
+        for source, to in self._through_jobs(feeds):
+            address = main_address.get(source.dataset.address, source.dataset.address)
+            self.datasets.setdefault(address, source.dataset)
+            pairs = links.setdefault(address, set())
+            if source.field and to and source.is_direct:
+                pairs.add((source.field, to))
+        return links
 
     def _through_jobs(self, feeds: list[_Feed]) -> Iterator[_Feed]:
         """The feeds, with each job replaced by the datasets that feed it. Which field goes where is then not known."""
