@@ -134,8 +134,7 @@ def test_literals_and_comments_reach_no_edge_and_no_log(arguments, om, caplog, p
         ("select 1", {}, "give no edge"),
         ("insert into dest select id from orders, people", {}, '"id" cannot be traced to one table'),
         ("call load_all()", {}, "cannot be read from CALL"),
-        ("with x as (insert into dest select * from people returning k) select * from x", {}, "WITH that changes"),
-        ("update people p join dest d on 1 set d.v = p.name", {"dialect": "mysql"}, "joined table"),
+        ("create table dest as with x as (delete from people returning id k) select * from x", {}, "WITH that changes"),
         ("set search_path to other; insert into dest select * from people", {}, "other.people"),
     ],
 )
@@ -157,6 +156,7 @@ MORE = [
     ),
     ("postgres", "update dest set (v, w) = (select name, id from people p where p.id = dest.k)", "id>w name>v"),
     ("mysql", "update dest d join people p on p.id = d.k set d.v = p.name", "name>v"),
+    ("mysql", "update people p join dest d on 1 set d.v = p.name", "name>v"),
     ("postgres", "insert into dest (k, v) values (1, (select name from people limit 1))", "name>v"),
     ("postgres", "insert into dest as d (w, v) select id, name from people on conflict do nothing", "id>w name>v"),
     ("postgres", "insert into dest select x.n from people p, lateral (select p.name n) x", "name>k"),

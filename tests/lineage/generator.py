@@ -31,6 +31,7 @@ class Generator:
         for _ in range(self.chance.choice([0, 0, 1, 2])):
             statements += self.temporary()
         writes = [self.insert, self.insert, self.upsert, self.update, self.merge, self.recreate]
+        writes += [] if self.is_duckdb else [self.change_in_with]
         return [*statements, self.chance.choice(writes)()]
 
     def temporary(self):
@@ -74,10 +75,21 @@ class Generator:
             f" insert ({', '.join(columns)}) values ({', '.join(self.value(seen, 0) for _ in columns)})"
         )
 
+    def change_in_with(self):
+        name, query, columns = self.name("t"), self.query(1), self.some(TARGET)
+        one, other = self.chance.choices(query.columns, k=2)
+        change = self.chance.choice([f"delete from {name}", f"update {name} set {one} = concat({one}, {other})"])
+        returned = commas(self.value(query.columns, 0) for _ in columns)
+        return (
+            f"create temp table {name} as {query.sql}; with changed as ({change} returning {returned})"
+            f" insert into dst ({commas(columns)}) select * from changed"
+        )
+
     def recreate(self):
         query = self.query(2, self.some(TARGET))
         if self.maybe():
-            return f"create table next as {query.sql}; drop table dst; alter table next rename to dst"
+            away = self.chance.choice(["drop table dst", "alter table dst rename to backup"])
+            return f"create table next as {query.sql}; {away}; alter table next rename to dst"
         listed = f"({', '.join(self.some(TARGET, len(query.columns)))})" * self.maybe()
         return f"drop table dst; create table dst {listed} as {query.sql}"
 

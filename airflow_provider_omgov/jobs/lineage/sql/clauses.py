@@ -40,7 +40,7 @@ KNOWN: dict[type[exp.Expression], Clauses] = {
     exp.With: Clauses("expressions recursive"),
     exp.CTE: Clauses("this alias", "materialized"),
     exp.Select: Clauses(
-        "with_ expressions from_ joins laterals windows kind",
+        "with_ expressions from_ joins laterals windows kind for_",
         f"hint distinct operation_modifiers prewhere where group having qualify connect {_ON_ROWS}",
     ),
     exp.Union: _SET_OPERATION,
@@ -69,6 +69,8 @@ PROPERTIES = (
     *(exp.DefinerProperty, exp.SqlSecurityProperty, exp.ForceProperty, exp.OnCommitProperty, exp.EngineProperty),
     *(exp.FileFormatProperty, exp.SchemaCommentProperty, exp.DistributedByProperty, exp.CopyGrantsProperty),
     *(exp.DistKeyProperty, exp.DistStyleProperty, exp.SortKeyProperty, exp.BackupProperty, exp.NoPrimaryIndexProperty),
+    *(exp.CharacterSetProperty, exp.CollateProperty, exp.AutoIncrementProperty, exp.RowFormatProperty, exp.Cluster),
+    *(exp.ClusteredByProperty, exp.LocationProperty, exp.RowFormatDelimitedProperty, exp.Tags),
 )
 """Those of CREATE TABLE and CREATE VIEW."""
 

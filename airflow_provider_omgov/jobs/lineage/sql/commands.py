@@ -28,13 +28,15 @@ _MOVES_NO_DATA = "|".join(
     (
         r"(?:VACUUM|ANALY[SZ]E|OPTIMIZE|MSCK|REPAIR|REINDEX|CLUSTER|CHECKPOINT|REFRESH|INVALIDATE|COMPUTE|PRAGMA) ",
         r"(?:LOCK|UNLOCK|COMMIT|ROLLBACK|ABORT|SAVEPOINT|RELEASE|START TRANSACTION|CANCEL|KILL|UPDATE STATISTICS) ",
-        r"(?:BEGIN|END|GO) (?:$|(?:TRAN|TRANSACTION|WORK|ISOLATION|READ|DEFERRED|IMMEDIATE|EXCLUSIVE) )",
+        r"(?:BEGIN|END) (?:$|(?:TRAN|TRANSACTION|WORK|ISOLATION|READ|DEFERRED|IMMEDIATE|EXCLUSIVE) )",
+        r"(?:BEGIN|END) (?:TRY|CATCH) $",
+        r"(?:THROW|RAISERROR|ASSERT|NOTIFY|FLUSH|DISCARD|ADMIN SET) ",
         r"(?:GRANT|REVOKE|DENY|COMMENT|SHOW|PRINT|DROP|DELETE|UNCACHE|CLEAR CACHE|CACHE|RESET|UNSET) ",
         r"ADD (?:JAR|FILE|ARCHIVE)S? ",
         r"USE (?:ROLE|WAREHOUSE|SECONDARY ROLES) \S",
         rf"CALL (?:{WORD} \. )?SYSTEM \. (?:{_UPKEEP}) \( ",
         rf"(?:CREATE|ALTER) {_MODIFIERS}(?:{_OTHER_OBJECTS}) (?!.*\b(?:CLONE|SWAP) )",
-        r"ALTER (?:DEFAULT PRIVILEGES|SESSION|SYSTEM) ",
+        r"ALTER (?:DEFAULT PRIVILEGES|SESSION|SYSTEM|WAREHOUSE) ",
     )
 )
 # Where a semicolon is left out, as T-SQL allows, a second statement would hide inside the first.
@@ -52,7 +54,10 @@ _MOVING_ALTERATION = re.compile(
     r"\b(?:SELECT|SWAP|EXCHANGE|SWITCH|ATTACH|MOVE|SET SCHEMA|RENAME TO) |^ALTER TABLE .* PARTITION \S+ FROM "
 )
 _BRINGS_ROWS = re.compile(r"\b(?:CLONE|COPY|TEMPLATE|(?<!STORED )AS|(?<!VALUES )FROM) ")
-_STATEMENT_WORDS = re.compile(r"\b(?:select|insert|update|merge|execute|copy|call|table)\b", re.IGNORECASE)
+_STATEMENT_WORDS = {"insert", "update", "merge", "execute", "copy", "call", "table"}
+_CHANGES_COLUMNS = (
+    r"\b(?:ADD|DROP|ALTER|MODIFY|CHANGE|RENAME|REPLACE) (?!(?:IF (?:NOT )?EXISTS |TEMPORARY )?PARTITION )"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ class SetVariables:
     names: set[str]
     """The names that it may set or read."""
     has_query: bool
+    declared: set[str]
 
 
 @dataclass(frozen=True)
@@ -114,13 +120,21 @@ class Swap:
 
 
 @dataclass(frozen=True)
+class Attach:
+    """Makes a table, with its rows, a partition of another."""
+
+    parent: exp.Table
+    partition: exp.Table
+
+
+@dataclass(frozen=True)
 class Alter:
-    """Changes a table's definition, and brings in no data."""
+    """May change a table's columns, and brings in no data."""
 
     table: exp.Table
 
 
-Command = Nothing | Use | Commit | SetVariables | Declare | Drop | Empty | Rename | Swap | Alter
+Command = Nothing | Use | Commit | SetVariables | Declare | Drop | Empty | Rename | Swap | Attach | Alter
 
 
 def recognize(statement: Statement) -> Command | None:
@@ -128,13 +142,19 @@ def recognize(statement: Statement) -> Command | None:
     if statement.match(r"(?:EXPLAIN|DESCRIBE|DESC) "):  # `EXPLAIN ANALYZE` runs its statement, and was respelled
         return Nothing()
     if statement.match(r"CREATE (?:\w+ ){0,3}?(?:FUNCTION|MACRO) (?!AS )"):
-        if _STATEMENT_WORDS.search(statement.text):
+        if _touches_tables(statement.text):
             raise not_understood("a function that reads or writes tables")
         return Nothing()
     command = _use(statement) or _on_tables(statement) or _set_variables(statement) or _housekeeping(statement)
     if command and _HIDDEN_STATEMENT.search(statement.shape):
         raise not_understood(f"a {statement.shape.split()[0]} that also writes, or that lacks its semicolon")
     return command
+
+
+def _touches_tables(function: str) -> bool:
+    """Whether a function's text has the words of a statement. Its body may be a string, in any language."""
+    words = set(re.findall(r"\w+", function.lower()))
+    return bool(words & _STATEMENT_WORDS) or {"select", "from"} <= words
 
 
 def _housekeeping(statement: Statement) -> Command | None:
@@ -165,8 +185,11 @@ def _on_tables(statement: Statement) -> Command | None:
         return Rename(old, _beside(old, new))
     if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
         return Swap(table(found, 1), _new_name(statement, found))
+    if found := match(rf"{alter}ATTACH PARTITION ({NAME}) (?:FOR VALUES |DEFAULT $)"):
+        return Attach(table(found, 1), table(found, 2))
     if (found := match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
-        return Alter(table(found, 1))
+        changes_columns = re.search(_CHANGES_COLUMNS, statement.shape[found.end(1) :])
+        return Alter(table(found, 1)) if changes_columns else Nothing()
     return None
 
 
@@ -231,4 +254,6 @@ def _set_variables(statement: Statement) -> SetVariables | None:
         raise not_understood("this change of the current schema")
     query = words.index("select") if "select" in words else len(words)
     marked = (word for mark, word in pairwise(words) if mark == "@")
-    return SetVariables({word for word in (*words[1:query], *marked) if word.isidentifier()}, query < len(words))
+    names = {word for word in (*words[1:query], *marked) if word.isidentifier()}
+    declared = statement.match(r"DECLARE (?:OR REPLACE )?(?:VARIABLE |VAR )?(\w+(?: , \w+)*) ")
+    return SetVariables(names, query < len(words), set(declared[1].casefold().split(" , ")) if declared else set())

@@ -1,15 +1,20 @@
 """Statements that make, change, rename or swap a table."""
 
+import re
 from dataclasses import replace
 
 from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import PROPERTIES, check
+from airflow_provider_omgov.jobs.lineage.sql.dialects import TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
 from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, TableColumn
 from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging
+from airflow_provider_omgov.jobs.lineage.sql.statements import PARENS, Statement, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import Write, listed_columns
 
 
@@ -26,7 +31,9 @@ class Definitions:
         node = create.this.this if isinstance(create.this, exp.Schema) else create.this
         properties = {type(it): it for it in (create.args.get("properties") or exp.Properties()).expressions}
         for kind, it in properties.items():
-            if kind not in PROPERTIES or it.find(exp.Query):
+            # Outside Trino, a table that is made over a folder holds the files that are there.
+            reads_files = kind is exp.LocationProperty and not create.expression and self._tracer.dialect not in TRINO
+            if kind not in PROPERTIES or it.find(exp.Query) or reads_files:
                 raise not_understood(f"a CREATE with {keywords(it).removesuffix(' PROPERTY')}", it)
         is_declared = bool({exp.TemporaryProperty, exp.VolatileProperty} & properties.keys())
         may_exist = bool(create.args.get("exists"))
@@ -140,6 +147,23 @@ class Definitions:
         for it in node.find_all(exp.Parameter):
             if isinstance(node, exp.Into) or (it.arg_key == "this" and isinstance(it.parent, exp.EQ | exp.PropertyEQ)):
                 self._session.loaded_variables.add(it.name.casefold())
+
+
+def order_partition_columns(statement: Statement, session: Session) -> None:
+    """Spark puts a new table's partition columns last, unless it is an Iceberg or Delta table."""
+    [written] = split(statement.text, statement.dialect)  # respelling has removed how the table is stored
+    found = written.match(rf"{CREATE}(?P<options>(?:{PARENS} |[^\s()]+ )*?PARTITIONED BY (?P<names>{PARENS}).*)")
+    if not found or not isinstance(table := session.temporary(written.table(found, "name")), Table):
+        return
+    names = [token.text.casefold() for token in written.tokens_in(*found.span("names"))]
+    columns = {it.name.casefold(): it for it in table.columns}
+    last = [columns.pop(name) for name in names if name in columns]
+    stored_as = re.search(r"\b(?:USING|STORED AS|STORED BY) (\w+)", found["options"].partition("SELECT ")[0])
+    if stored_as and stored_as[1] not in ("ICEBERG", "DELTA"):
+        table.set_columns([*columns.values(), *last])
+    elif not stored_as and statement.dialect != "databricks" and table.columns != [*columns.values(), *last]:
+        table.doubt = Doubt.ORDER  # it depends on the catalog
+        table.set_columns(table.columns)
 
 
 def _check_only_reads(query: exp.Expression) -> None:

@@ -27,6 +27,7 @@ TEMPORARY_IN_SCHEMA = STARROCKS | {"mysql", "snowflake"}
 """A temporary table is in the current schema, so it hides a stored one from a full name too."""
 SKIPS_GENERATED_COLUMNS = TSQL | {"mysql", "oracle", "sqlite", "clickhouse"}
 """An INSERT without a list leaves out identity, computed or invisible columns, wherever they stand."""
+HAS_DUAL = frozenset({"oracle", "mysql", "starrocks", "snowflake"})
 USES_CATALOG_OR_SCHEMA = SPARK | {"duckdb"}
 """The name in `USE name` may be of either."""
 

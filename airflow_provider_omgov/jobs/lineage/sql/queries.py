@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
-from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HIDES_ALIASES, POSTGRES
+from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HAS_DUAL, HIDES_ALIASES, POSTGRES
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, check_width
 from airflow_provider_omgov.jobs.lineage.sql.scope import Scope, View
@@ -54,11 +54,7 @@ class Tracer:
         """The columns of a CTE, view or table, and the fullest name that qualifies them."""
         if not node.db and (view := scope.ctes.get(self.cte_key(node.name))):
             return self._use(view), [node.name]
-        if (
-            not node.db
-            and node.name.lower() == "dual"
-            and self.dialect in ("oracle", "mysql", "starrocks", "snowflake")
-        ):
+        if not node.db and node.name.lower() == "dual" and self.dialect in HAS_DUAL:
             return Relation([]), []
         found, written = self.session.find(node), [part.name for part in node.parts]
         place = [*self.session.place(node)[: 3 - len(written)], *written]
@@ -123,7 +119,7 @@ class Tracer:
         self.filters(filters, scope)
         if self.dialect == "clickhouse":
             _check_no_alias_hides_a_column(select, scope)
-        if select.args.get("kind"):  # SELECT AS STRUCT, SELECT AS VALUE
+        if select.args.get("kind") or select.args.get("for_"):  # SELECT AS STRUCT, SELECT AS VALUE, FOR XML
             return Relation([self.work.mixed(columns)], Doubt.WIDTH)
         return Relation(columns, doubt)
 

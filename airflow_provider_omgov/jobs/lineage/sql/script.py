@@ -12,8 +12,8 @@ from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.redaction import redact
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.lineage.sql import commands
-from airflow_provider_omgov.jobs.lineage.sql.definitions import Definitions
-from airflow_provider_omgov.jobs.lineage.sql.dialects import sqlglot_name
+from airflow_provider_omgov.jobs.lineage.sql.definitions import Definitions, order_partition_columns
+from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, sqlglot_name
 from airflow_provider_omgov.jobs.lineage.sql.edges import Edges, empty
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
@@ -23,7 +23,7 @@ from airflow_provider_omgov.jobs.lineage.sql.session import Session
 from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
-from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes
+from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes, split_changes
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Change
 
@@ -98,8 +98,10 @@ class _Reader:
                 self._run_parsed(number, statement)
             case commands.Use() | commands.Commit():
                 session.use(command)
-            case commands.SetVariables(names, has_query) if has_query or names & session.loaded_variables:
-                session.loaded_variables |= names
+            case commands.SetVariables(names, has_query, declared):
+                session.declared_variables |= declared
+                if has_query or names & session.loaded_variables:
+                    session.loaded_variables |= names
             case commands.Declare(node) if self._staging.is_removed_after(number, node):
                 self._run_parsed(number, statement)
             case commands.Declare(node) if session.why_unknown(node):
@@ -115,13 +117,23 @@ class _Reader:
                 self._rename(number, old, new)
             case commands.Swap(one, other):
                 self._swap(number, one, other)
+            case commands.Attach(parent, partition):
+                rows = exp.select("*").from_(partition)
+                self._run_tree(number, exp.Insert(this=parent, expression=rows, by_name=True))
             case commands.Alter(node) if isinstance(table := session.temporary(node), Table):
                 self._definitions(number, Tracer(session)).alter(table, statement.parse())
 
     def _run_parsed(self, number: int, statement: Statement) -> None:
         if not statement.match(_PARSED) and not statement.match("ALTER VIEW "):
             raise not_understood(_first_word(statement))
-        tree, tracer = statement.parse(), Tracer(self._session)
+        tree = statement.parse()
+        for part in split_changes(tree, self._session.work):
+            self._run_tree(number, part)
+        if self._dialect in SPARK and isinstance(tree, exp.Create):
+            order_partition_columns(statement, self._session)
+
+    def _run_tree(self, number: int, tree: exp.Expression) -> None:
+        tracer = Tracer(self._session)
         definitions = self._definitions(number, tracer)
         match tree:
             case exp.Create():

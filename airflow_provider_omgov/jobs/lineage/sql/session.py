@@ -24,10 +24,12 @@ _TEMPORARY_SCHEMAS = ("pg_temp", "temp", "session", "_session")
 class Session:
     def __init__(self, resolver: Resolver, service: str, database: str, schema: str | None, dialect: str) -> None:
         self.dialect, self.work = dialect, Work()
+        self.declared_variables: set[str] = set()
+        """The variables of DECLARE, which BigQuery and Spark write like columns."""
         self.loaded_variables: set[str] = set()
-        """Those that may hold a table's values."""
+        """The variables that may hold a table's values."""
         self.known_names: set[str] = set()
-        """Those of the stored tables that were found, and of their columns."""
+        """The names of the stored tables that were found, and of their columns."""
         self._resolver, self._service = resolver, service
         self._at_start = self._current = self._after_commit = database, schema
         self._temporary: dict[Place, Table | View | None] = {}

@@ -112,6 +112,11 @@ class Sources:
         self._tracer.filters(conditions, scope)
         if join.kind in ("SEMI", "ANTI"):
             del scope.parts[slice(self._after_comma, boundary) if join.side == "RIGHT" else slice(boundary, None)]
+            if join.args.get("using") and self._tracer.dialect in PUTS_USING_FIRST:
+                kept = self._work.side_by_side(scope.parts[self._after_comma :])
+                first = [kept.one(it.name) for it in join.args["using"]]
+                rest = [it for it in kept.columns if it not in first]
+                scope.parts[self._after_comma :] = [replace(kept, columns=[*first, *rest])]
         elif join.method == "NATURAL" or join.args.get("using"):
             left, right = map(
                 self._work.side_by_side, (scope.parts[self._after_comma : boundary], scope.parts[boundary:])

@@ -13,19 +13,22 @@ CREATE = rf"CREATE (?P<how>(?:\w+ ){{0,6}}?)(?:TABLE|VIEW) (?:IF NOT EXISTS )?(?
 _QUERY = r"(?:\( )*(?:SELECT|WITH|VALUES|FROM|TABLE) "
 _BEFORE_QUERY = r"(?:^|(?:\(|\b(?:AS|UNION|ALL|DISTINCT|EXCEPT|INTERSECT)) )"
 _STORAGE_OPTIONS = rf"(?!\()(?:(?!(?:SELECT|TO|INHERITS|LIKE|CLONE|COPY) |AS {_QUERY})(?:{PARENS}|[^\s()]+) )+"
-_INSERT = rf"\b(?:INTO|OVERWRITE) {NAME} (?:(?:PARTITION )?{PARENS} |BY NAME ){{0,2}}"
+_INSERT = rf"\b(?:INTO|OVERWRITE) (?:TABLE )?{NAME} (?:(?:PARTITION )?{PARENS} |BY NAME ){{0,2}}"
 
 # A pattern of the statement's shape, and the words that replace it or its group `old`. They apply in this order.
 _RESPELLINGS = (
     # Words before a statement that is then run as it stands
-    (r"^(?:GO |BEGIN )+(?=(?:INSERT|UPDATE|MERGE|DELETE|WITH|CREATE|DROP|TRUNCATE|SELECT|SET) )", ""),
+    (r"^(?:(?:BEGIN|END) (?:TRY|CATCH) )+(?=.)", ""),
+    (rf"^IF OBJECT_ID {PARENS} IS NOT NULL (?=(?:BEGIN )?DROP )|^IF @ ?@ TRANCOUNT > 0 (?=ROLLBACK |COMMIT )", ""),
+    (r"^(?:BEGIN )+(?=(?:INSERT|UPDATE|MERGE|DELETE|WITH|CREATE|DROP|TRUNCATE|SELECT|SET) )", ""),
     (r"^EXPLAIN (?:ANALY[SZ]E (?:VERBOSE )?|\( (?=[^()]*ANALY[SZ]E )[^()]*\) )", ""),
     (r"^SUBMIT TASK .*?\bAS (?=(?:INSERT|CREATE|CACHE) )", ""),
     # Other words for the same statement
     (r"^REPLACE (?=TABLE )", "CREATE OR REPLACE"),
     (r"^(?:REPLACE|UPSERT) (?=INTO )", "INSERT"),
+    (r"^(?:INSERT|UPDATE) (?P<old>(?:LOW|HIGH)_PRIORITY )", ""),
     (r"^MERGE (?P<old>WITH SCHEMA EVOLUTION )", ""),
-    (r" THEN (?:INSERT|UPDATE) (?P<old>BY NAME )", "*"),
+    (r" THEN (?:INSERT|UPDATE) (?P<old>(?:ALL )?BY NAME )", "*"),
     (rf"^CACHE (?:LAZY )?TABLE {NAME} (?P<old>(?:OPTIONS {PARENS} )?(?:AS )?)(?={_QUERY})", "AS"),
     (rf"^(?P<old>CACHE (?:LAZY )?TABLE ){NAME} AS ", "CREATE TEMPORARY VIEW"),
     (rf"{_BEFORE_QUERY}(?P<old>TABLE )(?!FROM |[(,)])", "SELECT * FROM"),
@@ -34,7 +37,8 @@ _RESPELLINGS = (
     (rf"^{CREATE}{PARENS} (?!.*\b(?:AS|PARTITIONED|PARTITION OF|LOCATION) )(?P<old>{_STORAGE_OPTIONS})$", ""),
     (r"^CREATE (?:\w+ ){0,6}?VIEW .* (?P<old>WITH (?:(?:NO )?DATA|(?:CASCADED |LOCAL )?CHECK OPTION) )$", ""),
     (r" (?P<old>TEMPORARY )PARTITION \( ", ""),
-    (rf"{_INSERT}(?P<old>OVERRIDING SYSTEM VALUE |WITH \( TABLOCKX? \) )", ""),
+    (rf"{_INSERT}(?P<old>OVERRIDING SYSTEM VALUE |IF NOT EXISTS |WITH \( TABLOCKX? \) )", ""),
+    (rf"^INSERT INTO {NAME} (?P<old>@ {WORD} )", ""),  # a branch, in Trino
     (rf" ON CONFLICT (?P<old>{PARENS} )DO ", ""),
     (rf"{_INSERT}(?P<old>WITH LABEL (?!AS ){WORD} )", ""),
     (rf"{_INSERT}(?P<old>PROPERTIES {PARENS} )", ""),

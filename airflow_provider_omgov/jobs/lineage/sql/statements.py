@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokens import Token, TokenType
 
+from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.parsing import grammar, new_parser, new_tokenizer
 
@@ -25,6 +26,8 @@ PARENS = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 """Patterns for a statement's `shape`: one word, a dotted name, and a pair of parentheses with what they hold."""
 
 _STRINGS = frozenset(kind for kind in TokenType if kind.name.endswith("STRING"))
+_GO = r"(?im)^[ \t]*(go)[ \t\r]*(?:$|--|;)"
+_RUN_COMMENT = r"(?is)!.*\bselect\b"
 _NESTING = {
     **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE), 1),
     **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE), -1),
@@ -138,7 +141,10 @@ def split(script: str, dialect: str) -> Iterator[Statement]:
     except TokenError:  # its message quotes the text
         read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
         raise _unreadable(dialect, script.count("\n", 0, len(script) - len(script[read:].lstrip())) + 1) from None
-    for is_end, group in groupby(tokens, lambda it: it.token_type == TokenType.SEMICOLON):
+    if dialect == "mysql" and any(re.match(_RUN_COMMENT, it) for token in tokens for it in token.comments):
+        raise Refusal("it has a query in a /*! comment, which MySQL runs; take it out of the comment")
+    batch_ends = {it.start(1) for it in re.finditer(_GO, script)} if dialect in TSQL else ()
+    for is_end, group in groupby(tokens, lambda it: it.token_type == TokenType.SEMICOLON or it.start in batch_ends):
         if not is_end:
             own = list(group)
             yield Statement(own, dialect, script, own[0].start, own[-1].end + 1, own[0].line)

@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 _READS_BY_TEXT = ("identifier", "getvariable", "dblink", "query_to_xml", "table_to_xml", "dict_mapping", "dictget")
 """Functions that are told in a string which column or table to read."""
-_BUILT_IN_NAMES = {"default", "session_user", "current_role", "sysdate", "systimestamp", "rownum"}
-_FILE_COLUMNS = {"_file", "_pos", "_spec_id", "_metadata", "$path", "$file_modified_time", "$file_size"}
-"""Spark and Trino add these to a table. They describe its files."""
+_BUILT_IN_NAMES = {"default", "session_user", "current_role", "sysdate", "systimestamp", "rownum", "nextval", "currval"}
+_FILE_COLUMNS = {
+    *("_file", "_pos", "_spec_id", "_metadata", "$path", "$file_modified_time", "$file_size"),
+    *("_partitiontime", "_partitiondate", "ctid", "tableoid"),
+}
+"""Databases add these to a table. They say where a row is stored."""
 _TIME_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
 
 
@@ -101,7 +104,7 @@ class Values:
             node = pending.pop()
             self._work.spend(1)
             if isinstance(node, exp.Parameter | exp.Placeholder):
-                self._check_variable(node)
+                self._check_variable(node.text("this"))
             elif isinstance(node, CONSTANTS):
                 continue
             elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query) and not node.expression:
@@ -122,19 +125,21 @@ class Values:
                 yield from (self._at(["excluded", it.name], it) for it in node.expressions)
             else:
                 self._check_operation(node)
-                pending += self._operands(node)
+                pending += node.iter_expressions()
+                yield from filter(None, [self._mistaken_column(node)])
                 if isinstance(node, exp.Window) and (name := node.alias.casefold()) not in windows:
                     windows.add(name)
                     pending += filter(None, [self._scope.windows.get(name)])
 
-    def _operands(self, node: exp.Expression) -> list[exp.Expression]:
-        """What a node works on. sqlglot takes some columns for other names, which count if there is such a column."""
-        names: list[exp.Expression] = []
-        if isinstance(node, exp.Dot) and isinstance(node.this, exp.Identifier):
-            names = [node.this]  # `email.upper()`, or a function in a schema
+    def _mistaken_column(self, node: exp.Expression) -> Column | None:
+        """The column that a node works on, where sqlglot has taken its name for something else."""
+        path: list[str] = []
+        if isinstance(node, exp.Dot) and all(isinstance(it, exp.Dot | exp.Identifier) for it in node.this.walk()):
+            # `orders.email.upper()`, or a function in a schema
+            path = [it.name for it in node.this.find_all(exp.Identifier, bfs=False)]
         elif isinstance(node, exp.Lambda) and self._tracer.dialect not in SPARK | TRINO:
-            names = node.expressions[:1]  # `lower(payload -> 'email')`, or a lambda
-        return [*node.iter_expressions(), *(exp.column(it.name) for it in names if self._scope.find([it.name]))]
+            path = [it.name for it in node.expressions[:1]]  # `lower(payload -> 'email')`, or a lambda
+        return self._scope.find(path) if path else None
 
     def _check_operation(self, node: exp.Expression) -> None:
         if not isinstance(node, VALUES) or isinstance(node, exp.Columns | exp.Apply):
@@ -142,9 +147,8 @@ class Values:
         if isinstance(node, exp.Anonymous) and node.name.lower() in _READS_BY_TEXT:
             raise not_understood(f"{node.name.upper()}()", node)
 
-    def _check_variable(self, node: exp.Expression) -> None:
+    def _check_variable(self, name: str) -> None:
         """A variable or a parameter is a constant, unless a query has set it."""
-        name = node.text("this")
         if name.casefold() in self._tracer.session.loaded_variables:
             raise not_understood(f'the variable "{name}", which a query sets')
         if name.isdigit() and self._tracer.dialect == "snowflake":
@@ -163,6 +167,9 @@ class Values:
             if row := self._scope.source(path):
                 return self._struct(list(row.columns)).named(path[-1])
             if self._scope.only_filters or _may_be_no_column(node):
+                return Column(path[-1])
+            if path[0].casefold() in self._tracer.session.declared_variables:
+                self._check_variable(path[0])
                 return Column(path[-1])
             raise untraceable(path[-1] if self._scope.source(path[:-1]) else ".".join(path), self._scope.columns())
         except Refusal as refusal:

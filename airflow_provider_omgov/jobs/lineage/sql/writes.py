@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
-from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
+from airflow_provider_omgov.jobs.lineage.sql.dialects import SKIPS_GENERATED_COLUMNS, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Relation, Table
+from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
 from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
 from airflow_provider_omgov.jobs.lineage.sql.values import Values
+
+_STEPS_PER_COPIED_NODE = 10
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,26 @@ class Writes:
         if not self._tracer.reads and not (conflict and conflict.find(exp.Query)):
             return  # constants give no lineage, so the table need not be in the catalog
         target = self._target(node, scope)
-        names = listed_columns(insert.this) or _filled_columns(node, target, len(rows.columns))
-        values = rows.columns if insert.args.get("by_name") else by_position(rows, names) if names else []
+        if insert.args.get("by_name"):
+            values = rows.columns
+        else:
+            names = listed_columns(insert.this) or self._filled_columns(node, target, len(rows.columns))
+            values = by_position(rows, names) if names else []
         yield Write(target, values)
         if conflict:
             yield self._upsert(conflict, node, Write(target, values), query, scope)
+
+    def _filled_columns(self, node: exp.Table, target: Table, given: int) -> list[str]:
+        """The columns that an INSERT without a list fills, with so many values.
+
+        The query leaves out those that `PARTITION (day = …)` fixes. In StarRocks it may also give them all.
+        """
+        partition = node.args.get("partition") if given < len(target.columns) else None
+        fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
+        names = [it.name for it in target.columns if it.name.casefold() not in fixed]
+        if target.doubt == Doubt.ORDER or (0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS):
+            raise Refusal(f"it is not known which columns of {target.name} it fills; list them after the table's name")
+        return names
 
     def _upsert(
         self, conflict: exp.OnConflict, node: exp.Table, inserted: Write, query: exp.Expression | None, outer: Scope
@@ -103,9 +120,25 @@ class Writes:
         target = self._target(node, outer)
         if clause:
             Sources(self._tracer, scope).add(clause.this)
-        # MySQL assigns from left to right, so that a later value sees an earlier one.
-        groups = [[it] for it in update.expressions] if self._tracer.dialect == "mysql" else [update.expressions]
-        yield from (Write(target, self._assignments(group, node, target, scope)) for group in groups)
+        if self._tracer.dialect != "mysql":
+            yield Write(target, self._assignments(update.expressions, node, target, scope))
+            return
+        # MySQL may assign to any joined table, and from left to right, so that a later value sees an earlier one.
+        for assignment in update.expressions:
+            owner = self._owner(assignment, node, outer)
+            target = self._target(owner, outer)
+            yield Write(target, self._assignments([assignment], owner, target, scope))
+
+    def _owner(self, assignment: exp.Expression, first: exp.Table, scope: Scope) -> exp.Table:
+        """Of a table and those joined to it, the one that has the assigned column."""
+        column = next(assignment.find_all(exp.Column, bfs=False))
+        for node in (first, *(it.this for it in first.args.get("joins") or () if isinstance(it.this, exp.Table))):
+            self._tracer.work.spend(1)
+            if column.table and column.table.casefold() == node.alias_or_name.casefold():
+                return node
+            if not column.table and self._tracer.table(node, scope)[0].find(column.name):
+                return node
+        return first
 
     def _named_again(self, target: exp.Expression, first: exp.Expression) -> exp.Table | None:
         """The table of FROM that `UPDATE name` stands for, as in T-SQL's `UPDATE d SET … FROM dst d`."""
@@ -162,7 +195,8 @@ class Writes:
         if isinstance(action.expression, exp.Tuple):
             values = Values(self._tracer, scope)
             row = Relation([values.of(it) for it in action.expression.expressions])
-            return by_position(row, [it.name for it in listed.expressions] if listed else names)
+            given = [it.name for it in listed.expressions] if listed else None
+            return by_position(row, given or self._filled_columns(node, target, len(row.columns)))
         if not listed or (isinstance(listed, exp.Var) and listed.name.upper() == "ROW"):
             return by_position(rows, names)
         if [it.name.upper() for it in listed.expressions] == ["DEFAULT"]:
@@ -208,14 +242,37 @@ class Writes:
         return target
 
 
-def _filled_columns(node: exp.Table, target: Table, given: int) -> list[str]:
-    """The columns that an INSERT without a list fills.
+def split_changes(statement: exp.Expression, work: Work) -> Iterator[exp.Expression]:
+    """Each INSERT, UPDATE or DELETE in the statement's WITH as a statement of its own, and then the statement.
 
-    The query leaves out those that `PARTITION (day = …)` fixes. In StarRocks it may also give them all.
+    In the WITH, a SELECT of what the change returns takes its place.
     """
-    partition = node.args.get("partition") if given < len(target.columns) else None
-    fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
-    return [it.name for it in target.columns if it.name.casefold() not in fixed]
+    clause = statement.args.get("with_")
+    for at, cte in enumerate(clause.expressions if clause else ()):
+        change = cte.this
+        if not isinstance(change, exp.Insert | exp.Update | exp.Delete) or change.args.get("with_"):
+            continue
+        if any(it.alias.casefold() == change.this.find(exp.Table).name.casefold() for it in clause.expressions):
+            raise not_understood("a WITH that changes a table and has its name", cte)
+        work.spend(_STEPS_PER_COPIED_NODE * sum(1 for it in clause.expressions[: at + 1] for _ in it.walk()))
+        cte.set("this", _returned_rows(change))
+        if earlier := [it.copy() for it in clause.expressions[:at]]:
+            change.set("with_", exp.With(expressions=earlier, recursive=clause.recursive))
+        yield change
+    yield statement
+
+
+def _returned_rows(change: exp.Expression) -> exp.Select:
+    """RETURNING as a query of the tables that it sees."""
+    target, returning = change.this.find(exp.Table).copy(), change.args.get("returning")
+    if target.alias:  # in `INSERT INTO orders AS o (a, b)`, the list renames no column
+        target.args["alias"].set("columns", None)
+    others = [change.args["from_"].this] if change.args.get("from_") else change.args.get("using") or []
+    return exp.Select(
+        expressions=[it.copy() for it in returning.expressions] if returning else [],
+        from_=exp.From(this=target),
+        joins=[exp.Join(this=it.copy()) for it in others],
+    )
 
 
 def _sides(assignment: exp.Expression) -> tuple[exp.Expression, exp.Expression]:
