@@ -26,6 +26,7 @@ class Party(Entity):
     kind: PartyKind
     email: str | None = None
     is_admin: bool = False
+    is_bot: bool = False
     team_type: str | None = None
     roles: list[Ref] = []
     teams: list[Ref] = []
@@ -58,10 +59,6 @@ class People:
 
     def me(self) -> Party:
         return Party.from_reply("user", self._http.get("/users/loggedInUser"))
-
-    def exists(self, party: Party) -> bool:
-        """Whether this server has a user or team with that id."""
-        return self._http.find(f"/{party.kind}s/{party.id}") is not None
 
     def find(self, kind: PartyKind, name: str) -> Party | None:
         """By name or e-mail address, in any case."""

@@ -4,13 +4,13 @@ from functools import partial
 import pytest
 
 from airflow_provider_omgov import Selector
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.operators import (
     BulkTagOperator,
     CurateOperator,
     IngestTablesOperator,
     RestrictAccessOperator,
 )
-from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.support.payloads import add, column, label, ref, tags_of
 from tests.support.proxy import Reply, lose_reply
 from tests.support.tasks import connect, counts, fails, run
@@ -48,6 +48,17 @@ def restrict(arguments):
 @pytest.fixture
 def readable(om, person):
     return lambda: [name for name in om.names() if person("GET", om.route(f"sales.{name}")).ok]
+
+
+def bot_user(name, **fields):
+    login = {"authType": "JWT", "config": {"JWTTokenExpiry": "Unlimited"}}
+    return {
+        "name": name,
+        "email": f"{name}@open-metadata.org",
+        "isBot": True,
+        "authenticationMechanism": login,
+        **fields,
+    }
 
 
 def named(report, word):
@@ -342,18 +353,44 @@ class TestChecks:
         ("conn_id", "said"), [("openmetadata_default", "is no admin"), ("missing", '"missing"'), ("stale", "(401)")]
     )
     def test_a_bad_admin_connection_fails_after_the_rest(
-        self, put_table, arguments, readable, admin, monkeypatch, conn_id, said
+        self, put_table, arguments, readable, admin, proxy, monkeypatch, conn_id, said
     ):
         put_table()
-        connect(monkeypatch, "stale", conn_type="omgov", host=admin.url, password=admin.token[:-8] + "A" * 8)
+        connect(monkeypatch, "stale", conn_type="omgov", host=proxy.url, password=admin.token[:-8] + "A" * 8)
         failure = fails(RestrictAccessOperator, **arguments, admin_conn_id=conn_id, enable_search_access_control=True)
         assert (said in failure.message, readable()) == (True, [])
 
-    def test_another_servers_search_setting_proves_nothing(self, put_table, arguments, monkeypatch):
+    def test_another_servers_search_setting_proves_nothing(self, put_table, arguments, admin, monkeypatch):
+        """Not even that of a copy, which has the same users and ids."""
         put_table()
-        with Sandbox() as other:
-            connect(monkeypatch, "other", conn_type="omgov", host=other.url, password=other.admin_token)
-            assert "another server" in fails(RestrictAccessOperator, **arguments, admin_conn_id="other").message
+        connect(monkeypatch, "copy", conn_type="omgov", host=admin.url, password=admin.token)
+        assert "another server" in fails(RestrictAccessOperator, **arguments, admin_conn_id="copy").message
+
+    def test_a_bot_in_the_team_is_blocked_only_by_name(self, put_table, arguments, restrict, admin, team, unique):
+        put_table()
+        robot = admin.ok(
+            "POST", "/users", bot_user(f"{unique}_bot", teams=[admin.ok("GET", f"/teams/name/{team}")["id"]])
+        )
+        assert f"{robot['name']}: is a bot" in fails(RestrictAccessOperator, **arguments).message
+        restrict(users=[robot["name"]], admin_conn_id="as_admin")
+
+    def test_the_task_does_not_lock_itself_out(self, put_table, arguments, admin, team, as_editor, proxy):
+        put_table()
+        with OpenMetadataHook("as_editor").server() as server:
+            path = f"/users/{server.people.me().id}"
+        admin.ok("PATCH", path, [add("/teams/0", ref(admin.ok("GET", f"/teams/name/{team}"), "team"))])
+        for way in (as_editor, {"users": ["ingestion-bot"], "admin_conn_id": "as_admin"}):
+            assert "as whom this task runs" in fails(RestrictAccessOperator, **arguments, **way, dry_run=True).message
+
+    def test_a_parent_team_blocks_those_below_it_and_nobody_else(self, put_table, restrict, admin, make_person, unique):
+        def team(name, kind, *parents):
+            return admin.ok("PUT", "/teams", {"name": unique + name, "teamType": kind, "parents": parents})["id"]
+
+        path, division = f"/tables/{put_table().json()['id']}", team("top", "Division")
+        below, beside = team("below", "Group", team("mid", "Department", division)), team("beside", "Group", division)
+        people = [make_person(teams=[below]), make_person(teams=[beside])]
+        restrict(teams=[f"{unique}mid"], admin_conn_id="as_admin")
+        assert [it("PATCH", path, [add("/tags/-", label("PII.None"))]).status_code for it in people] == [403, 200]
 
     def test_what_the_bot_cannot_check_is_in_the_report(self, put_table, restrict):
         put_table()
@@ -402,6 +439,11 @@ class TestLifting:
         fails(RestrictAccessOperator, **{**arguments, "teams": [], "prune": True})
         restrict(teams=[], prune=True)
         assert readable() == ["a", "b"]
+
+    def test_whoever_pruning_leaves_blocked_is_named(self, restrict, admin, make_person):
+        name = named(restrict(), "has policy")
+        by_hand = make_person(roles=[admin.ok("GET", f"/roles/name/{name}")["id"]])
+        assert named(restrict(teams=[], prune=True), "still blocked") == by_hand.name
 
     def test_another_tasks_restriction_with_the_same_tag_stays(self, restrict, unique, readable):
         restrict(task_id="one")

@@ -21,6 +21,7 @@ def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], S
         raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')
     admin = Admin(server, connect_admin)
     denial = Denial(server, admin, restriction)
+    checks.refuse_lockout(server, admin.own_user, denial.blocked)
     search = [checks.search(admin, restriction)] if denial.blocked else []
 
     result = Plan(page=("policy", restriction.policy_name))
@@ -34,6 +35,7 @@ def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], S
     holders = list(denial.holders())
     result.add(*holders, *tagged.edits)
     result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
+    result.add(*denial.undeclared_holders())
     result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
     result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
     result.nothing_matched = why = tagged.why_amiss()

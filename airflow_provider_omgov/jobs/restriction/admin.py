@@ -14,11 +14,11 @@ class Admin:
     """
 
     def __init__(self, own: Server, connect: Callable[[], Server] | None) -> None:
-        self._me = own.people.me()
-        self.server: Server | None = own if self._me.is_admin else None
+        self.own_user = own.people.me()
+        self.server: Server | None = own if self.own_user.is_admin else None
         self.problem: OmgovError | None = None
         try:
-            self.server = self._checked(connect()) if connect else self.server
+            self.server = _checked(connect(), own) if connect else self.server
         except OmgovError as error:
             self.problem = error
 
@@ -27,15 +27,16 @@ class Admin:
         if self.server:
             return self.server
         raise self.problem or ConfigurationError(
-            f"{why}, and {self._me.name} is none; "
+            f"{why}, and {self.own_user.name} is none; "
             "set admin_conn_id to a connection with an admin's token. Nothing was written."
         )
 
-    def _checked(self, server: Server) -> Server:
-        connection = server.http.endpoint.connection
-        if not (user := server.people.me()).is_admin:
-            raise ConfigurationError(f"{user.name} is no admin; put an admin's token in {connection}.")
-        # A staging server's search setting says nothing about this one's.
-        if not server.people.exists(self._me):
-            raise ConfigurationError(f"{connection} leads to another server than openmetadata_conn_id; fix its host.")
-        return server
+
+def _checked(admin: Server, own: Server) -> Server:
+    endpoint, url = admin.http.endpoint, own.http.endpoint.url
+    # A staging server's search setting says nothing about this one's. Ids cannot tell them apart if it is a copy.
+    if endpoint.url != url:
+        raise ConfigurationError(f"{endpoint.connection} may lead to another server; set its host to {url}.")
+    if not (user := admin.people.me()).is_admin:
+        raise ConfigurationError(f"{user.name} is no admin; put an admin's token in {endpoint.connection}.")
+    return admin

@@ -5,6 +5,7 @@ from functools import partial
 
 from airflow_provider_omgov.jobs.restriction.admin import Admin
 from airflow_provider_omgov.jobs.restriction.request import Restriction
+from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.people import Party
@@ -42,17 +43,26 @@ def search(admin: Admin, restriction: Restriction) -> Step | Change:
     return Step([setting("skipped", f"a real run will fail: it is {reason}")], lambda: [failure])
 
 
+def refuse_lockout(server: Server, me: Party, blocked: Sequence[Party]) -> None:
+    """Refuse to block the task's own user, who could then neither keep the restriction nor lift it."""
+    if any(user.id == me.id and not _why_unbound(user, blocked) for user in server.people.users_in(blocked)):
+        raise ConfigurationError(
+            f"The restriction would block {me.name}, as whom this task runs; leave them out, or put a bot's token in "
+            f"{server.http.endpoint.connection}. Nothing was written."
+        )
+
+
 def holders(
-    server: Server, admin: Admin, parties: Sequence[Party], examples: Sequence[Asset]
+    server: Server, admin: Admin, blocked: Sequence[Party], examples: Sequence[Asset]
 ) -> Iterator[Step | Change]:
-    """Check that no blocked user is an admin, and ask the server whether the others are denied the examples."""
-    users = server.people.users_in(parties)
-    for user in users:
-        if user.is_admin:
-            reason = "is an admin, and no policy binds admins; take that right away, or leave them out"
+    """Check that the policy binds each blocked user, and ask the server whether they are denied the examples."""
+    bound = []
+    for user in server.people.users_in(blocked):
+        if not (reason := _why_unbound(user, blocked)):
+            bound.append(user)
+        elif not (user.is_bot and user.id == admin.own_user.id):
             yield Change(user.name, "failed", reason, "user", permanent=True)
 
-    bound = [user for user in users if not user.is_admin]
     unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
     if admin.server and examples:
         unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
@@ -61,6 +71,14 @@ def holders(
             yield Step([Change(user.name, "unchanged", kind="user")], ask, counted=False)
     if unasked:
         yield Change("permissions", "skipped", f"not checked for {len(unasked)} of {len(bound)} users: {why}", "check")
+
+
+def _why_unbound(user: Party, blocked: Sequence[Party]) -> str | None:
+    if user.is_admin:
+        return "is an admin, and no policy binds admins; take that right away, or leave them out"
+    if user.is_bot and user not in blocked:
+        return "is a bot, and bots get no role from their team; name it in users, or take it out of the team"
+    return None
 
 
 def _ask(admin: Server, user: Party, examples: Sequence[Asset]) -> Iterator[Change]:

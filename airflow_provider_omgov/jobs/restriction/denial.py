@@ -76,13 +76,23 @@ class Denial:
             yield Step([change], partial(self._set_role, party, True))
 
     def former_holders(self, needs: Sequence[Step]) -> Iterator[Step]:
-        """Only once the new holders have the role, since somebody may be in both an old team and a new one."""
+        """Take the role off pruned holders, once the new ones have it: somebody may be in an old team and a new one."""
         for party in self._losing:
             change = Change(party.name, "updated", f"taken off role {self._restriction.role_name}", party.kind)
             yield Step([change], partial(self._set_role, party, False), needs=needs)
 
+    def undeclared_holders(self) -> Iterator[Change]:
+        """Those whom pruning leaves blocked, though no task names them."""
+        for party in self.blocked if self._restriction.prune else ():
+            if party not in self.parties and not self._is_shared(party.kind, party.name):
+                detail = (
+                    f"still blocked by role {self._restriction.role_name}, which no task gave to that name; "
+                    "take it off by hand to give their rights back"
+                )
+                yield Change(party.name, "skipped", detail, party.kind)
+
     def forget_pruned(self, needs: Sequence[Step]) -> Iterator[Step]:
-        """Last, because the stored claim is how a later run would find what is still to be lifted."""
+        """Drop earlier selectors and holders from the policy. Last, as they tell a later run what is left to lift."""
         if not self._restriction.prune or self._claim(self._stored, exactly=True) == self._claim(self._stored):
             return
         name = self._restriction.policy_name
@@ -148,9 +158,13 @@ class Denial:
         for kind in _KINDS:
             for name in _names(mine, kind):
                 party = self._server.people.find(kind, name)
-                wanted = party in self.parties or any(name in _names(claim, kind) for claim in self._sharing)
+                wanted = party in self.parties or self._is_shared(kind, name)
                 if party and not wanted and party.holds(self._restriction.role_name):
                     yield party
+
+    def _is_shared(self, kind: PartyKind, name: str) -> bool:
+        """Whether another task has given the role to this user or team."""
+        return any(name in _names(claim, kind) for claim in self._sharing)
 
     def _state_in(self, policy: Policy | None) -> RestrictionState:
         rule = policy.rule(self._restriction.rule_name) if policy else None
