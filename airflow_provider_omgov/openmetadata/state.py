@@ -140,7 +140,7 @@ class State(Wire):
     risks: dict[str, list[RiskState]] = {}
     """By claimant."""
     sensitive_gone: list[str] = []
-    """The paths of sensitive columns that a stock workflow dropped or changed, until one of that name is tagged."""
+    """The paths that a stock workflow is to tag as sensitive, once the asset has them. The empty one is the asset."""
     visited: dict[str, list[str]] = {}
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
     unannounced: dict[str, dict[str, Unannounced]] = {}

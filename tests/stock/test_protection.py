@@ -40,8 +40,9 @@ def staff(source, task, om):
     return lambda columns: source.define(staff=columns)
 
 
-def sensitive(om):
-    return [column["name"] for column in om.table(STAFF)["columns"] if SENSITIVE in tags_of(column)]
+def sensitive(om, key=STAFF):
+    table = om.table(key)
+    return [part["name"] for part in (table, *table["columns"]) if SENSITIVE in tags_of(part)]
 
 
 def test_all_that_a_workflow_creates_is_hidden_from_its_first_write(task, restrict, om, person, proxy, unique):
@@ -134,6 +135,53 @@ def test_a_sensitive_column_that_returns_is_sensitive_again(staff, task, om):
     staff("id int, ssn text, city varchar(9), note text")
     run(task)
     assert sensitive(om) == ["ssn"]
+
+
+@pytest.mark.parametrize("deletes", [False, True])
+def test_a_renamed_table_keeps_its_sensitive_tags(staff, source, om, deletes):
+    task = partial(IngestionWorkflowOperator, config=source.config(markDeletedTables=deletes))
+    source.sql("DROP TABLE staff")
+    source.define(
+        same="id int, ssn text, city varchar(9)",
+        wider="id int, SSN text, city varchar(9), note text",
+        renamed="id int, tax_id text, city varchar(9)",
+        unclear="id int, tax_id int, city varchar(9)",
+        unlike="id int, ssn text, a int, b int",
+    )
+    report = run(task)
+    expected = {"same": ["ssn"], "wider": ["SSN"], "renamed": ["tax_id"], "unclear": ["unclear"], "unlike": []}
+    assert {name: sensitive(om, f"main.{name}") for name in expected} == expected
+    assert f"+{SENSITIVE} on tax_id" in str(report["changes"])
+    om.untag("main.same", SENSITIVE, "ssn")
+    run(task)
+    assert sensitive(om, "main.same") == []
+
+
+def test_beside_a_table_that_stays_only_its_copy_is_tagged(staff, source, task, om):
+    source.sql("ALTER TABLE staff RENAME TO staff_old")
+    source.define(staff="id int, ssn text, city varchar(9)", shops="id int, name text, city varchar(9)")
+    run(task)
+    run(task)
+    assert [sensitive(om, f"main.{name}") for name in ("staff", "staff_old", "shops")] == [["ssn"], ["ssn"], []]
+
+
+def test_the_next_run_tags_a_renamed_table_that_a_failed_one_made(staff, source, task, om, proxy):
+    source.sql("ALTER TABLE staff RENAME TO people")
+    proxy.on("*", "/tables", lambda _: "people" in om.names() and BROKEN, times=-1)
+    fails(task)
+    assert sensitive(om, "main.people") == []
+    proxy.reset()
+    run(task)
+    assert sensitive(om, "main.people") == ["ssn"]
+
+
+@pytest.mark.parametrize(("name", "column"), [("staff", "ssn"), ("staff", "SSN"), ("staff", "tax_id"), ("hr", "ssn")])
+def test_a_deleted_table_that_returns_is_sensitive_again(staff, source, task, om, admin, name, column):
+    source.sql("DROP TABLE staff")
+    admin.ok("DELETE", f"/tables/{om.table(STAFF)['id']}")
+    source.define(**{name: f"id int, {column} text, city varchar(9)"})
+    run(task)
+    assert sensitive(om, f"main.{name}") == [column]
 
 
 def test_a_pasted_space_makes_no_second_service(source, om):

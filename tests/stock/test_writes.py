@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from airflow_provider_omgov.jobs.stock.protection import Protection
+from airflow_provider_omgov.jobs.stock.protection import protections
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stock.writes import AssetWrites
@@ -28,7 +28,7 @@ def send(bot, server):
     """Returns the objections. Each request is a run of its own."""
 
     def send(method, path, body, overrides=False):
-        reviewed = AssetWrites(server, Protection).review(method, path, body, overrides=overrides)
+        reviewed = AssetWrites(server, protections(server)).review(method, path, body, overrides=overrides)
         if reviewed.body:
             assert not bot.ok(method, path + "?overrideMetadata=true" * overrides, reviewed.body).get("failedRequest")
         return [it.detail for it in reviewed.refusals]
@@ -165,6 +165,6 @@ def test_the_sensitive_values_stay_tagged_or_the_write_is_refused(put, server, o
             case _:
                 columns[f"new{step}"] = column(f"new{step}")
     refused = put(*chance.sample(list(columns.values()), len(columns)))
-    server.assets.update(server.assets.find("table", om.fqn(T)), Protection(server).settle)
+    server.assets.update(server.assets.find("table", om.fqn(T)), protections(server)().settle)
     stored = {it["name"].lower(): tags_of(it) for it in om.table(T)["columns"]}
     assert stored["ssn" if refused else columns["ssn"]["name"].lower()] == [SENSITIVE]

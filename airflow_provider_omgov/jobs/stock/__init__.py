@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from airflow_provider_omgov.jobs.run import run
 from airflow_provider_omgov.jobs.stock import aftermath
+from airflow_provider_omgov.jobs.stock.assets import Assets, assets_in
 from airflow_provider_omgov.jobs.stock.config import Config, service_of, settings_of
 from airflow_provider_omgov.jobs.stock.process import WorkflowProcess
 from airflow_provider_omgov.model.errors import ConfigurationError
@@ -80,20 +81,20 @@ class StockWorkflow:
 
     def run(self, report: Report, allow_empty: bool, on_start: Callable[[], None]) -> None:
         account, changes_assets = self.process.account, self.kind.endswith("Metadata") or self.kind == "DBT"
-        before = aftermath.assets_in(self.server, self.service()) if changes_assets else {}
-        after: aftermath.Assets = {}
+        before = self._assets(deleted_too=True) if changes_assets else {}
+        after: Assets = {}
         outcomes = account.changes
         try:
             self.process.run(self.config, self.server.http.endpoint, False, self.folder, on_start)
             if changes_assets and account.started:
                 written = [it for it in account.changes if it.action in ("updated", "deleted")]
-                after = aftermath.assets_in(self.server, self.service())
+                after = self._assets()
                 problems = [it for it in account.changes if it.action in ("failed", "skipped")]
                 outcomes = [*aftermath.outcomes(before, after, written, account.listed), *problems]
         finally:  # a task that is stopped still knows what was written
             report.record(dict.fromkeys(map(self._scrubbed, self._judged(outcomes))))
         if after:
-            self._repair(report, before, after, account.listed | {it.entity for it in account.changes})
+            self._repair(report, before, after)
         for change in report:
             if change.action not in ("unchanged", "failed"):
                 log.info("  %s", change)
@@ -104,10 +105,15 @@ class StockWorkflow:
                 "its user may read, and that a metadata workflow has run; if that is expected, set allow_empty=True."
             )
 
-    def _repair(self, report: Report, before: aftermath.Assets, after: aftermath.Assets, met: set[str]) -> None:
+    def _assets(self, deleted_too: bool = False) -> Assets:
+        return assets_in(self.server, service, deleted_too=deleted_too) if (service := self.service()) else {}
+
+    def _repair(self, report: Report, before: Assets, after: Assets) -> None:
         dbt_tags = settings_of(self.config).get("dbtClassificationName", "dbtTags") if self.kind == "DBT" else None
         plan = Plan()
-        plan.add(*aftermath.repairs(self.server, service_of(self.config), before, after, met, dbt_tags))
+        plan.add(
+            *aftermath.repairs(self.server, service_of(self.config), before, after, self.process.account, dbt_tags)
+        )
         if plan.changes:
             run(plan, report, dry_run=False)
 

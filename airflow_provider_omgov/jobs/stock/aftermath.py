@@ -1,34 +1,23 @@
 """What a workflow did to a service's assets, seen by reading them before and after, and what must be put right."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from airflow_provider_omgov.jobs.edits import describe, plan_edit
 from airflow_provider_omgov.jobs.guards import PARENTS, Guard, stored_guards, uphold
 from airflow_provider_omgov.jobs.selection import Inventory
+from airflow_provider_omgov.jobs.stock.assets import Assets, Lookalikes
+from airflow_provider_omgov.jobs.stock.process import Account
 from airflow_provider_omgov.jobs.stock.protection import Protection
 from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stock_runs import type_of
 
-Assets = Mapping[tuple[str, str], Asset]
-"""By kind and FQN."""
-
-
-def assets_in(server: Server, service: Asset | None) -> Assets:
-    if not service:
-        return {}
-    lists = [(service, kind) for kind in ASSETS_OF_SERVICE[service.kind]]
-    if service.kind == "databaseService":
-        lists = [*((it, "table") for it in server.assets.inside(service, "database")), (service, "storedProcedure")]
-    return {(kind, it.fqn): it for parent, kind in lists for it in server.assets.inside(parent, kind)}
-
 
 def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: set[str]) -> Iterator[Change]:
-    """A write that the server accepted may have changed nothing. Assets that the workflow never met are left out."""
+    """What became of each asset that the workflow met. A write that the server accepted may have changed nothing."""
+    before = {key: asset for key, asset in before.items() if not asset.deleted}
     met = listed | {change.entity for change in written}
     for (kind, fqn), asset in after.items():
         if fqn not in met:
@@ -46,35 +35,33 @@ def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: s
 
 
 def repairs(
-    server: Server, service: str, before: Assets, after: Assets, met: set[str], dbt_tags: str | None
+    server: Server, service: str, before: Assets, after: Assets, account: Account, dbt_tags: str | None
 ) -> list[Step | Change]:
     """The edits that could not be part of the workflow's own writes.
 
     They cover every asset that it met, written or not: a reply may have been lost, or an earlier run may have ended
     before this step.
     """
-    guards, protection = stored_guards(server, service), Protection(server)
-    edits = [
-        plan_edit(server, asset, partial(_repair, before.get(key), guards, protection, dbt_tags))
-        for key, asset in after.items()
-        if asset.fqn in met or key not in before
-    ]
+    guards, lookalikes = stored_guards(server, service), Lookalikes(before.values())
+    protection = Protection(server, lambda _: lookalikes)
+    met = account.listed | {change.entity for change in account.changes}
+
+    def repair(asset: Asset) -> list[str]:
+        if old := before.get((asset.kind, asset.fqn)):
+            _restore_labels(old, asset, dbt_tags)
+        elif asset.state.sensitive_gone:  # only now is it known which of its lookalikes the source still has
+            protection.note_inherited_tags(asset, still_there=account.listed)
+        protection.settle(asset)
+        return uphold(guards, asset)
+
+    edits = [plan_edit(server, asset, repair) for key, asset in after.items() if asset.fqn in met or key not in before]
     if any(guard.select.exclude for guard in guards):
         edits += _open_new_parents(server, service, guards, before)
     return edits
 
 
-def _repair(
-    old: Asset | None, guards: Sequence[Guard], protection: Protection, dbt_tags: str | None, asset: Asset
-) -> list[str]:
-    if old:
-        _restore_labels(old, asset, dbt_tags)
-    protection.settle(asset)
-    return uphold(guards, asset)
-
-
 def _restore_labels(old: Asset, asset: Asset, dbt_tags: str | None) -> None:
-    """Only where the server is known to drop tags: any other that is gone, a person took off meanwhile."""
+    """Put back the labels that the server drops for dbt or a changed column. Any other, a person has taken off."""
     earlier = {path.casefold(): part for path, part in old.parts().items()} | old.parts()
     for path, part in asset.parts().items():
         if not (was := earlier.get(path) or earlier.get(path.casefold())):

@@ -1,10 +1,11 @@
 """What no write of a workflow may do: make a restricted asset visible, or lose a sensitive tag."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.guards import stored_guards, uphold
+from airflow_provider_omgov.jobs.stock.assets import Lookalikes, assets_in
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Column, Label, Labelled
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stock_runs import type_of
@@ -12,21 +13,37 @@ from airflow_provider_omgov.openmetadata.stock_runs import type_of
 MAX_NOTED = 1000
 
 
-class Protection:
-    """Reviews the assets of one request, before it is sent."""
+def protections(server: Server) -> Callable[[], "Protection"]:
+    """What makes the review of each request in one run. A service is listed once, for its first new asset."""
 
-    def __init__(self, server: Server) -> None:
+    @cache
+    def lookalikes_in(service: str) -> Lookalikes:
+        return Lookalikes(assets_in(server, *server.assets.services(service), deleted_too=True).values())
+
+    return partial(Protection, server, lookalikes_in)
+
+
+class Protection:
+    """Reviews the assets of one request, before it is sent.
+
+    A sensitive tag that cannot be part of the write is noted in the asset's state, and `settle` adds it afterwards.
+    The note is stored no later than the write, so the next run finishes the work of one that was killed.
+    """
+
+    def __init__(self, server: Server, lookalikes_in: Callable[[str], Lookalikes]) -> None:
+        self._lookalikes_in = lookalikes_in
         self._excludes = server.vocabulary.excludes
         self._guards = cache(partial(stored_guards, server))
 
     def __call__(self, stored: Asset | None, draft: Asset) -> list[str]:
         """Add to the draft the labels that it must have. Returns the reasons, if any, not to write it."""
         if stored is None:
+            self.note_inherited_tags(draft)
             return uphold(self._guards(draft.place[0]), draft)
         if stored.tag_names - {label.tag for label in draft.own_labels}:
             hiding = {SENSITIVE, *(guard.tag for guard in self._guards(draft.place[0]))}
             self._insist(draft, _bringing(stored, hiding))
-        self._tag_noted_columns(draft, stored.columns_by_path())
+        self._tag_noted(draft, except_paths=stored.parts())
         _note_changing_columns(stored, draft)
 
         lost: list[str] = []
@@ -39,17 +56,31 @@ class Protection:
             f"if the source is right, take {SENSITIVE} off the old column, run again, and tag the new one if need be"
         ]
 
+    def note_inherited_tags(self, new: Asset, still_there: Collection[str] = ()) -> None:
+        """Note the parts of a new asset that are sensitive in an asset that it may have been."""
+        olds = self._lookalikes_in(new.place[0]).of(new, still_there) if new.columns else ()
+        new.state.sensitive_gone = sorted({path for old in olds for path in self._inherited(old, new.clone())})
+
     def settle(self, asset: Asset) -> None:
-        """After a write: tag the noted columns that the asset has, and forget those."""
-        self._tag_noted_columns(asset)
-        present = {path.casefold() for path in asset.columns_by_path()}
+        """After a write: tag the noted parts that the asset has, and forget those."""
+        self._tag_noted(asset)
+        present = {path.casefold() for path in asset.parts()}
         asset.state.sensitive_gone = [path for path in asset.state.sensitive_gone if path.casefold() not in present]
 
-    def _tag_noted_columns(self, asset: Asset, except_paths: Collection[str] = ()) -> None:
+    def _inherited(self, old: Asset, new: Asset) -> Iterator[str]:
+        """The paths that `old` makes sensitive. The asset itself stands for a column that cannot be followed."""
+        lost: list[str] = []
+        unknown: list[str] = []
+        self._follow(old.columns, new.columns, lost, unknown)
+        if SENSITIVE in old.tag_names or (lost and unknown):
+            yield ""
+        yield from (path for path, column in new.columns_by_path().items() if SENSITIVE in column.tag_names)
+
+    def _tag_noted(self, asset: Asset, except_paths: Collection[str] = ()) -> None:
         noted = {path.casefold() for path in asset.state.sensitive_gone}
-        for path, column in asset.columns_by_path().items():
-            if path.casefold() in noted and path not in except_paths and SENSITIVE not in column.tag_names:
-                self._insist(column, [Label.automated(SENSITIVE)])
+        for path, part in asset.parts().items():
+            if path.casefold() in noted and path not in except_paths and SENSITIVE not in part.tag_names:
+                self._insist(part, [Label.automated(SENSITIVE)])
 
     def _follow(self, olds: Sequence[Column], news: Sequence[Column], lost: list[str], unknown: list[str]) -> None:
         """Carry tags to what each column has become. Notes the sensitive ones left over, and the untagged new ones."""

@@ -160,12 +160,13 @@ def _end_with_the_task() -> None:
     os._exit(1)
 
 
-def serve(start_review: Callable[[Server], Review]) -> None:
+def serve(reviews: Callable[[Server], Callable[[], Review]]) -> None:
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_the_task, daemon=True).start()
     warnings.simplefilter("ignore")
     logging.basicConfig(format="%(levelname)s %(module)s: %(message)s", stream=sys.stdout, force=True)
     endpoint = Endpoint(**request["endpoint"])
-    writes = AssetWrites(Server(Http(endpoint)), start_review)
+    server = Server(Http(endpoint))
+    writes = AssetWrites(server, reviews(server))
     Execution(request["config"], endpoint, request["dry_run"], writes).run()
     os._exit(0)  # a workflow that failed leaves its timer's thread running

@@ -38,14 +38,14 @@ class Reviewed:
 
 
 class AssetWrites:
-    def __init__(self, server: Server, start_review: Callable[[Server], Review]) -> None:
+    def __init__(self, server: Server, start_review: Callable[[], Review]) -> None:
         """`start_review` is called for each request, so that each meets the restrictions of that moment."""
         self._server, self._start_review = server, start_review
         self._listed = lru_cache(maxsize=4)(self._list)
 
     def review(self, method: str, path: str, sent: Any, *, overrides: bool) -> Reviewed:
         """Review one request. `overrides` says that the tags which it sends replace the stored ones."""
-        review = self._start_review(self._server)
+        review = self._start_review()
         route, _, last = path.rpartition("/")
         match method:
             case "PUT" if kind := _KIND_AT.get(path):
