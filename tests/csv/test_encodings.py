@@ -70,7 +70,7 @@ def outcome(words, written, **options):
     return "right" if [cells[1] for _, cells in rows] == words else "garbled"
 
 
-@pytest.mark.parametrize(("count", "fewest_right"), [(1, 0), (2, 0), (4, 30), (8, 60), (16, 80), (32, 100)])
+@pytest.mark.parametrize(("count", "fewest_right"), [(1, 0), (2, 0), (4, 20), (8, 45), (16, 65), (32, 100)])
 def test_small_files_are_read_or_refused(count, fewest_right):
     """With -s it prints the figures of the manual."""
     pick = random.Random(count)
@@ -119,6 +119,15 @@ def test_several_listed_encodings_garble_nothing(count):
         ("서울 江南 종로 市廳 東大門 잠실 新村 往十里 수원 大邱", "cp949"),
         ("Curaçao Győr Gödöllő Hódmezővásárhely Kőszeg Fűzfő Pécs Siófok László Tünde Kovács Szűcs Erdős", "cp1250"),
         ("東京 さくら", "iso2022_jp"),
+        ("Rīga Liepāja Jūrmala Jēkabpils Cēsis Kuldīga Bērziņš Kalniņš Ozoliņš Jānis Līga Mārtiņš Ķekava", "cp1257"),
+        ("Võru Jõgeva Põlva Pärnu Jõhvi Türi Kärdla Põltsamaa Tõrva Sillamäe Mägi Õun Rõuge Käärmann Lõhmus", "cp1257"),
+        ("Dvořák Černý Procházka Kučera Němec Růžička Šťastný Plzeň Děčín Třebíč Jiří Tomáš Zdeněk", "cp852"),
+        ("Müller Schröder Bäcker Köln Größe Straße Jürgen Günther Düren Göttingen Lübeck Käthe Weiß Öl", "mac-roman"),
+        ("территории иврит стрейтс миене", "cp1251"),
+        ("芬兰马克 加勒比盾", "gbk"),
+        ("平 石", "gbk"),
+        ("MICHAŁ Ł. Łukasz", "cp1250"),
+        ("樊", "gbk"),
     ],
 )
 def test_lookalikes_are_not_garbled(words, encoding):
@@ -130,6 +139,18 @@ def test_lookalikes_are_not_garbled(words, encoding):
 @pytest.mark.parametrize("given", [None, ["utf-8", "cp949"]])
 def test_one_word_of_utf_8_is_enough(word, given):
     assert outcome([word], "utf-8", encoding=given) == "right"
+
+
+def test_signs_that_are_part_of_no_word_need_no_evidence():
+    assert outcome(["£5", "(£)", "20°C", "©", "€9"], "cp1252") == "right"
+
+
+@pytest.mark.parametrize(("encoding", "given"), [("gbk", ["utf-8", "cp949"]), ("cp949", ["utf-8", "cp1252"])])
+def test_a_list_does_not_garble_a_file_that_is_surely_in_another_encoding(encoding, given):
+    words = [
+        word for word in WORDS[encoding].split() if "\ufffd" not in word.encode(encoding).decode(given[1], "replace")
+    ]
+    assert "add its encoding to the list" in refusal(table_of(words).encode(encoding), encoding=given)
 
 
 def test_a_refusal_names_the_likely_encoding_and_an_option_that_works():

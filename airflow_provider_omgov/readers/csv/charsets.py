@@ -7,35 +7,23 @@ from itertools import islice
 
 from chardetng_py import detect
 
+from airflow_provider_omgov.readers.csv.alphabets import spelling_of
 from airflow_provider_omgov.readers.csv.limits import UnreadableError
 
-# How many bytes outside ASCII a guess needs, in words that differ. Korean and Japanese are seldom guessed wrongly,
-# while almost any bytes are valid GB 18030.
-_ENOUGH_BYTES, _ENOUGH_BYTES_FOR = 20, {"cp949": 16, "cp932": 16, "gb18030": 48}
-_MOST_WORDS = 10_000  # more only takes longer
+# Korean and Japanese are seldom guessed wrongly, while almost any bytes are valid Chinese.
+_ENOUGH_LETTERS, _ENOUGH_LETTERS_FOR = 20, {"cp949": 8, "cp932": 8, "gb18030": 32, "cp950": 32}
+_MOST_WORDS = 2_000  # more only takes longer
+_RIVALS = ("cp1252", "cp1250", "cp1257", "iso8859-2", "mac-roman", "cp850", "cp852", "cp949", "gb18030")
+"""What a wrong guess most often stands for. Of two that are easily confused, the commoner is first."""
 _MARKS = {
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
     codecs.BOM_UTF8: "utf-8",
 }
-_BETWEEN_WORDS = bytes(32 if byte < 64 and not chr(byte).isdigit() else byte for byte in range(256))
 # The detector uses the web's names, which stand for what Windows writes. Python's codecs of those names are narrower.
 _WINDOWS_CODECS = {"EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950"}
-# Mistakes that the detector makes however long the text is: its guesses, what may be meant, and the sign in the bytes.
-_LOOKALIKES = [
-    # Korean with some Chinese characters. In real Big5, many second bytes are ASCII.
-    (["cp950"], ["cp949"], rb"\A(?:[\x00-\x7f]|[\x80-\xff]{2})*\Z"),
-    # Portuguese or Spanish: none of the letters such as š, ł, ş and ű that would show a Central European language.
-    (["cp1250"], ["cp1252"], rb"\A[^\x8a\x8c-\x8f\x9a\x9c-\x9f\xb3\xb9\xba\xbe\xbf\xfb]*\Z"),
-    # Polish ł, or Hungarian ő and ű with none of the à, ã, ç, è and ê that go with õ and û.
-    (["cp1252"], ["cp1250"], rb"\xb3[a-z]|\A(?=.*[\xf5\xfb])[^\xe0\xe3\xe7\xe8\xea]*\Z"),
-    # The same in a long text, which has a few foreign names: four of them before the next such letter.
-    (["cp1252"], ["cp1250"], rb"(?:[\xf5\xfb][^\xe0\xe3\xe7\xe8\xea\xf5\xfb]*){4}"),
-    # Baltic š and ž.
-    (["cp1252"], ["cp1257"], rb"[\xf0\xfe]"),
-    # Mac and DOS, which it does not know: a sign or a capital in the middle of a word.
-    (["cp1250", "cp1252"], ["mac-roman", "cp850"], rb"[a-z][\x81-\x84\x86-\x90][a-z]"),
-]
+_BETWEEN_WORDS = bytes(32 if byte < 64 and not chr(byte).isdigit() else byte for byte in range(256))
+_LONE_SIGN = re.compile(r"((?<![A-Za-z])[£€©®·](?![A-Z.])|°)(?![a-z\x80-\xff])".encode("cp1252"))
 
 
 def marked_encoding(head: bytes) -> str | None:
@@ -54,24 +42,38 @@ def choose_encoding(head: bytes, listed: Sequence[str], first_line: int = 1) -> 
     sample = _distinct_words(head)
     name = detect(sample, allow_utf8=True)
     guess = codecs.lookup(_WINDOWS_CODECS.get(name, name)).name
-    rivals = [
-        it for guesses, meant, sign in _LOOKALIKES if guess in guesses and re.search(sign, sample) for it in meant
-    ]
-    is_proven = not rivals and _evidence(sample) >= _ENOUGH_BYTES_FOR.get(guess, _ENOUGH_BYTES)
-    if guess == "utf-8" and (is_proven or ((not listed or guess in listed) and not _is_utf8_by_chance(sample))):
+    if guess == "utf-8" and _is_utf8(sample.decode(), is_expected=not listed or guess in listed):
         return guess
     if len(listed) == 1:
         return listed[0]
+    if not listed and _has_only_signs(head):
+        return "cp1252"
 
     line = next(number for number, line in enumerate(head.splitlines(), first_line) if not line.isascii())
     if guess != "utf-8" and _is_partly_utf8(sample):
         raise UnreadableError("starts text that is partly UTF-8 and partly not; repair the file, or set encoding", line)
-    texts = {name: text for name in listed or [*rivals, guess] if (text := _decoded(head, name))}
-    if listed and len(set(texts.values())) == 1:
-        return next(iter(texts))
-    if is_proven and (text := _decoded(head, guess)) in texts.values():
-        return next(name for name in texts if texts[name] == text)
-    raise UnreadableError(_doubt(list(texts), listed), line)
+    likely, is_sure = _weigh(guess, sample)
+    readings = {name: text for name in listed or likely if (text := _decoded(head, name))}
+    if is_sure and (text := _decoded(head, guess)):
+        readings = {name: text for name in readings if readings[name] == text}
+    if len(set(readings.values())) == 1 and (is_sure or listed):
+        return next(iter(readings))
+    raise UnreadableError(_doubt(list(readings), listed, likely), line)
+
+
+def _weigh(guess: str, sample: bytes) -> tuple[list[str], bool]:
+    """The likely encodings, and whether the guess is sure.
+
+    It is sure if it gives enough well-spelt text, no rival is spelt better, and no commoner one nearly as well.
+    """
+    texts = {name: text for name in (*_RIVALS, guess) if (text := _decoded(sample, name))}
+    spellings = {name: spelling_of(text) for name, text in texts.items()}
+    best = max(spellings, key=lambda name: spellings[name].share)
+    close = [name for name in texts if spellings[name].share >= 0.9 * spellings[best].share]
+    if texts[best] == texts[close[0]] == texts.get(guess):
+        right, total = spellings[best]
+        return [guess], right >= max(0.8 * total, _ENOUGH_LETTERS_FOR.get(guess, _ENOUGH_LETTERS))
+    return sorted(close, key=lambda name: name != guess)[:3], False
 
 
 def _distinct_words(head: bytes) -> bytes:
@@ -80,34 +82,29 @@ def _distinct_words(head: bytes) -> bytes:
     return b" ".join(islice(words, _MOST_WORDS)) + b" "
 
 
-def _evidence(sample: bytes) -> int:
-    """How many bytes are outside ASCII. Words that differ only in a number, like 1호선 and 2호선, count once."""
-    return sum(map(_high_bytes, set(sample.translate(None, b"0123456789").split())))
+def _is_utf8(text: str, *, is_expected: bool) -> bool:
+    """For valid UTF-8. A word or two of Korean or Chinese can be that by chance, and then spell nothing, as in ѧУ."""
+    spelling = spelling_of(text)
+    is_by_chance = spelling.total > 1 and not spelling.right and re.fullmatch(r"([\xf8-\u07ff]+ )+", text)
+    return spelling.total >= 8 or (is_expected and not is_by_chance)
 
 
-def _is_utf8_by_chance(sample: bytes) -> bool:
-    """A word or two of Korean or Chinese can be valid UTF-8, but of letters that no one alphabet has, such as ѧУ."""
-    return all(
-        re.fullmatch(r"[\x80-\u07ff]{2,}", word) and not any(_holds(f"cp{page}", word) for page in range(1250, 1259))
-        for word in sample.decode().split()
-    )
-
-
-def _holds(encoding: str, word: str) -> bool:
-    return len(word.encode(encoding, "ignore")) == len(word)
+def _has_only_signs(head: bytes) -> bool:
+    """Whether all that is not ASCII is signs that are part of no word, as in `£5` and `°C`."""
+    return all(_LONE_SIGN.match(head, byte.start()) for byte in re.finditer(rb"[\x80-\xff]", head))
 
 
 def _is_partly_utf8(sample: bytes) -> bool:
     """One stray byte makes the detector rule UTF-8 out, and any other encoding would garble all the rest."""
-    valid = _evidence(b" ".join(word for word in sample.split() if _decoded(word, "utf-8")))
-    return valid >= 8 and 5 * valid > _evidence(sample)  # a short word may be valid by chance
+    valid = _high_bytes(b"".join(word for word in sample.split() if _decoded(word, "utf-8")))
+    return valid >= 8 and 5 * valid > _high_bytes(sample)  # a short word may be valid by chance
 
 
-def _doubt(fitting: list[str], listed: Sequence[str]) -> str:
+def _doubt(fitting: list[str], listed: Sequence[str], likely: list[str]) -> str:
     if listed and fitting:
         return f"could be {' or '.join(fitting)} text; give the file a source whose encoding lists only one of them"
     if listed:
-        return f"starts text that is not {' or '.join(listed)}; add its encoding to the list, or repair the file"
+        return f"starts text that is not {' or '.join(listed)}; add its encoding to the list (perhaps {likely[0]})"
     if fitting in ([], ["utf-8"]):
         return 'starts text whose encoding was not recognised; set encoding, as in encoding=["utf-8", "cp949"]'
     return (
