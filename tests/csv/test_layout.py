@@ -154,10 +154,22 @@ def test_what_may_be_a_note_needs_the_option(content):
     assert (len(read(content, footer_lines=1).rows), len(read(content, footer_lines=0).rows)) == (3, 4)
 
 
-@pytest.mark.parametrize("last", ["Re: SECRET", "New SECRET City", "\nNew SECRET City,5"])
+@pytest.mark.parametrize("last", ["Re: SECRET", "New SECRET City", "\nNew SECRET City,5", "#SECRET,D", "\n1 Jan 2024"])
 def test_a_last_row_that_is_cut_short_is_no_note(last):
     assert "of 3 fields" in refusal(TABLE + last)
     assert "pad_rows" in refusal(TABLE + last)
+
+
+def test_a_broken_last_row_of_prose_is_no_note():
+    reviews = "text,stars\nI did not like it at all,1\nFine,3\n"
+    assert "line 4 " in refusal(reviews + "It was the best SECRET that I")
+    assert "line 4 " in refusal(reviews + "The best SECRET,five,really")
+
+
+def test_one_column_keeps_a_last_row_that_starts_like_a_note():
+    assert len(read("text\nhello\n#1 fan\n").rows) == 2
+    assert "footer_lines" in refusal("text\nhello\nworld\n\n#1 SECRET\n")
+    assert len(read("text\nhello\nworld\n\nSource: us\n").rows) == 2
 
 
 def test_a_comment_that_cannot_be_a_row_is_left_out():
@@ -217,11 +229,14 @@ def test_headers(content, names):
 @pytest.mark.parametrize(
     "row",
     [
-        "SECRET{0},{0}5",
+        "SECRET,{0}5",
         "SECRET{0},2024-01-0{0}",
         "SECRET{0},a{0}@example.org",
         "SECRET{0},010-1234-567{0}",
-        "SECRET{0},Seoul",
+        "SECRET,${0}999.50",
+        "SECRET,{0}5세",
+        "SECRET,https://example.org/{0}",
+        "200{0},SECRET",
     ],
 )
 @pytest.mark.parametrize("title", ["", "People we know\n"])
@@ -244,13 +259,22 @@ def test_a_row_of_data_is_never_published_as_names(row, title):
         "city,0\nSeoul,5\nBusan,7\n",
         "sku,10,20,50\nA,1,2,4\nB,2,3,5\n",
         ",7,3\nid,a,b\n1,5,6\n2,8,4\n3,1,1\n4,2,2\n",
+        "product,104,101,230\nA,150,160,170\nB,170,180,190\n",
+        "store,101\nA,5\nB,7\n",
+        "name,VIP\nAnn,VIP\nBo,\nCy,VIP\nDi,VIP\n",
+        "SECRET,NULL\nBo,5\nCy,6\n",
+        "SECRET,52000\nBo,\nCy,\n",
         '"9","4"\n1,2\n3,4\n',
         "9,a|4|b\n1,c|2|d\n3,e|4|f\n",
     ],
-    ids=["pandas", "a series", "sizes", "counts above the names", "quoted", "two delimiters"],
 )
-def test_numbers_that_may_be_names_are_refused(content):
+def test_a_first_row_that_may_be_names_or_data_is_refused(content):
     assert "header_line" in refusal(content)
+
+
+@pytest.mark.parametrize("content", ["0,Ann\n1,Bo\n2,Cy\n", "Ann,Seoul\nBo,Seoul\nCy,Busan\nDi,Seoul\nEd,Seoul\n"])
+def test_a_count_from_zero_or_a_frequent_value_shows_that_there_is_no_header(content):
+    assert read(content).rows == [line.split(",") for line in content.splitlines()]
 
 
 def test_the_row_names_of_r_get_a_column():
@@ -263,15 +287,34 @@ def test_the_row_names_of_r_get_a_column():
     [
         ("id weight price\n1 2.5 30\n2 3.5 40\n", " "),
         ("id  weight  price\n1   2.5     30\n22  3.5     40\n", " "),
-        ("id^weight^price\n1^2.5^30\n2^3.5^40\n", "^"),
         ("id:weight:price\n1:2.5:30\n2:3.5:40\n", ":"),
     ],
 )
-def test_columns_with_a_rare_delimiter_are_not_read_as_one(content, delimiter):
+def test_columns_with_a_doubtful_delimiter_are_not_read_as_one(content, delimiter):
     assert f'set delimiter="{delimiter}"' in refusal(content)
     result = read(content, delimiter=delimiter)
     assert (result.names, result.rows[0]) == (["id", "weight", "price"], ["1", "2.5", "30"])
     assert len(read(content, delimiter=",").names) == 1
+
+
+@pytest.mark.parametrize("mark", "^~#")
+def test_a_rare_delimiter_is_found_where_it_splits_every_row(mark):
+    content = "id^street^n\n1^Elm St, 5^30\n2^Oak St^40\n".replace("^", mark)
+    assert read(content).rows == [["1", "Elm St, 5", "30"], ["2", "Oak St", "40"]]
+    assert read(f"a{mark}b{mark}c,n\nd{mark}e{mark}f,1\n").names == [f"a{mark}b{mark}c", "n"]
+    assert read(f"key\nuser{mark}1{mark}a\nuser{mark}2{mark}b\n").names == ["key"]
+
+
+def test_a_delimiter_inside_quotes_or_in_prose_is_no_rival():
+    assert read('7,"a;b;c"\n5,"d;e;f"\n').rows == [["7", "a;b;c"], ["5", "d;e;f"]]
+    assert read("7|Lee, Bo|x\n5|Kim, Cy|y\n").rows == [["7", "Lee, Bo", "x"], ["5", "Kim, Cy", "y"]]
+
+
+@pytest.mark.parametrize("row", ['1,"a, b" ,c', '1, "a, b",c', '"1" , "a, b" , "c" '])
+def test_spaces_around_quotes_are_no_part_of_a_cell(row):
+    result = read(f'id,text,more\n{row}\n2,"say, ""x"" ,y",d\n3,"one, """" ,\n, """" ,two",e\n')
+    assert result.rows == [["1", "a, b", "c"], ["2", 'say, "x" ,y', "d"], ["3", 'one, "" ,\n, "" ,two', "e"]]
+    assert "spaces around quotes" in result.spec.detected
 
 
 @pytest.mark.parametrize(

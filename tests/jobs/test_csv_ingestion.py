@@ -155,6 +155,14 @@ def test_a_column_that_held_whole_lines_hands_its_curation_on(files, bucket, om)
     assert [om.tags("bucket.a.csv", name) for name in ("id", "pay")] == [["PII.Sensitive"]] * 2
 
 
+def test_columns_that_had_no_names_keep_their_curation_when_they_are_named(files, bucket, om):
+    (bucket / "a.csv").write_text("Ann,$5\nBo,$7\nCy,$9\n")
+    run(IngestTablesOperator, source=files)
+    om.edit("bucket.a.csv", "Unnamed: 1", description="Mine")
+    run(IngestTablesOperator, source=replace(files, column_names=["who", "pay"]))
+    assert om.part("bucket.a.csv", "pay")["description"] == "Mine"
+
+
 @pytest.mark.parametrize("header", ["Email", " email "])
 def test_a_header_that_changes_only_in_case_or_spacing_keeps_its_tags(files, bucket, om, header):
     (bucket / "a.csv").write_text("id,email\n1,x\n")

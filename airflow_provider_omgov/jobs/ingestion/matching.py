@@ -52,9 +52,10 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
     if len(matched) == len(old_paths):
         return matched
 
-    if not ids and len(old_paths) == len(spec.columns):  # a file that is now read in another encoding
-        for old, (new, column) in zip(old_paths, paths_of(spec.columns), strict=True):
-            if old != new and new not in old_paths and is_garbled_form(names.place(old)[-1], column.name):
+    if not ids and len(old_paths) == len(spec.columns):  # a file that is now read in another encoding, or given names
+        for position, (old, (new, column)) in enumerate(zip(old_paths, paths_of(spec.columns), strict=True)):
+            name = names.place(old)[-1]
+            if new not in old_paths and (name == f"Unnamed: {position}" or is_garbled_form(name, column.name)):
                 matched[new] = old
 
     def by_name(siblings: Sequence[ColumnSpec], parent: str) -> None:

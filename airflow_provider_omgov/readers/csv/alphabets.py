@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cache
+from itertools import islice
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ _EAST_ASIAN = {
     "big5": range(0xA4, 0xC7),
 }
 _EAST_ASIAN_SIGNS = range(0xA1, 0xA4)
+_MOST_WORDS = 5_000  # more only takes longer
 _MOST_IN_A_WORD = 3  # so that one long word is not enough evidence
 _WORD = re.compile(r"[^\0-@\[-`{-\x7f\xa0«»°·£€©®№\u2013\u2014\u2018\u2019“”„…•]+")
 
@@ -55,7 +57,8 @@ def spelling_of(text: str) -> Spelling:
     """A word with mixed capitals, such as `FrŽdŽric`, is right in no language."""
     total = 0
     by_letters: Counter[frozenset[str]] = Counter()
-    for word in set(_WORD.findall(text)):
+    words = (found[0] for found in _WORD.finditer(text) if not found[0].isascii())
+    for word in set(islice(words, _MOST_WORDS)):
         total += (count := min(len(word) - len(word.encode("ascii", "ignore")), _MOST_IN_A_WORD))
         if word[1:] == word[1:].lower() or word == word.upper():
             by_letters[frozenset(word)] += count

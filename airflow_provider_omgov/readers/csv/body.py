@@ -29,6 +29,8 @@ class Body:
     """The first column holds numbers, dates or codes, so words there stand out."""
     starts_like_note: bool
     """The first column holds text that starts as notes do, so that says nothing."""
+    starts_with_prose: bool
+    """The first column holds sentences."""
     has_total_rows: bool
     """They stand between the others, so a last one is no note."""
     options: Options
@@ -94,10 +96,18 @@ class Body:
         if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
             return Verdict.NOTE
         is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
-        if self.width == 1 and not is_misfit:  # any text can be a row there
-            return Verdict.NOTE if signs and is_marked(cells[0]) and not self.starts_like_note else Verdict.ROW
+        if self.width == 1 and not is_misfit:  # any text can be a row there, and a blank line may be a null
+            if not (signs and is_marked(cells[0])):
+                return Verdict.ROW
+            signs -= 1
         stands_out = self.starts_with_value and " " in cells[0].strip() and any(map(str.isalpha, cells[0]))
-        return judge(cells, is_misfit=is_misfit, signs=signs + stands_out, trusts_marks=not self.starts_like_note)
+        return judge(
+            cells,
+            is_misfit=is_misfit,
+            signs=signs + stands_out,
+            trusts_marks=not self.starts_like_note,
+            trusts_prose=not self.starts_with_prose,
+        )
 
     def _checked(self, record: Record, tally: Counter[str]) -> Record:
         line, cells = record

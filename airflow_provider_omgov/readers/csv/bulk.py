@@ -25,7 +25,7 @@ _VISIBLE = r"[!-~\xa1-\x{167f}\x{1681}-\x{1fff}\x{3001}-\x{10ffff}]"
 class Bulk:
     def __init__(self, dialect: Dialect, body: Body) -> None:
         self._dialect, self._body = dialect, body
-        self._is_usable = not dialect.spaced and (dialect.delimiter + dialect.quote).isascii()
+        self._is_usable = not (dialect.spaced or dialect.padded) and (dialect.delimiter + dialect.quote).isascii()
         d, q = ("".join(f"\\x{{{ord(it):x}}}" for it in mark) for mark in (dialect.delimiter, dialect.quote))
         cell = rf"(?:[^{q}{d}\r\n][^{d}\r\n]*)?"
         cell = rf"(?:{q}(?:[^{q}\r]|{q}{q}|\r\n)*{q}|{cell})" if q else cell

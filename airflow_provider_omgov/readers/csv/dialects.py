@@ -14,7 +14,10 @@ from airflow_provider_omgov.readers.csv.text import Text
 from airflow_provider_omgov.readers.csv.types import kind_of
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
-_RARE_DELIMITERS = "^~:#\xa6"
+_RARE_DELIMITERS = "^~#\xa6"
+"""One of these has to split every row, into three cells or more."""
+_DOUBTFUL_DELIMITERS = " :"
+"""Names, times and telephone numbers hold these, so they split nothing unless the option says so."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Probe:
     def share(self) -> float:
         return len(self.fitting) / len(self.records)
 
+    @cached_property
+    def quotes(self) -> int:
+        """How many are left in the cells. A wrong delimiter does not see where a quoted cell starts."""
+        return sum("".join(cells).count('"') for _, cells in self.records)
+
     @property
     def start(self) -> int:
         """The line of the first two rows in a run."""
@@ -68,17 +76,18 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
     announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', first, re.IGNORECASE)  # for Excel
     first_line = options.header_line or fence_line + (2 if announced else 1)
     given = options.delimiter or (announced and announced[1])
-    candidates = [mark for mark in ([given] if given else DELIMITERS) if mark not in (options.quote, options.escape)]
+    marks = [given] if given else [*DELIMITERS, *(mark for mark in _RARE_DELIMITERS if first.count(mark) > 1)]
+    candidates = [mark for mark in marks if mark not in (options.quote, options.escape)]
     probes, refusals = [], []
     for delimiter in candidates:
         try:
             probes.append(_probe_quotes(text, options, delimiter, fence, first_line))
         except UnreadableError as refusal:
             refusals.append(refusal)
-    if tables := [probe for probe in probes if probe.is_table]:
+    credible = (it for it in probes if given or it.dialect.delimiter in DELIMITERS or it.share == 1)
+    if tables := [probe for probe in credible if probe.is_table]:
         best = _best(tables, usual)
-        rivals = (probe for probe in tables if probe is not best)
-        return replace(best, is_contested=any(all(len(cells) > 1 for _, cells in it.records) for it in rivals))
+        return replace(best, is_contested=any(_contests(probe, best) for probe in tables if probe is not best))
     if refusals or not probes:
         raise refusals[0] if refusals else UnreadableError("announces the quote or escape as its delimiter", 1)
     single = next((probe for probe in probes if probe.dialect.delimiter == usual), probes[0])
@@ -103,21 +112,30 @@ def _opening_fence(text: Text) -> tuple[int, str | None]:
 def _best(tables: list[Probe], usual: str) -> Probe:
     """A wrong delimiter can split every row evenly (decimal commas do), but it seldom splits the header too."""
 
-    def rank(probe: Probe) -> tuple[int, float, bool, int]:
-        return -probe.start, probe.share, probe.dialect.delimiter == usual == "\t", probe.width
+    def rank(probe: Probe) -> tuple[float, ...]:
+        mark = probe.dialect.delimiter
+        return -probe.start, probe.share, -probe.quotes, mark in DELIMITERS, mark == usual == "\t", probe.width
 
     most = max(probe.share for probe in tables)
     best, *others = sorted((probe for probe in tables if probe.share >= 0.8 * most), key=rank, reverse=True)
     if others and rank(others[0]) == rank(best):
-        first, second = (DELIMITERS[probe.dialect.delimiter] for probe in (best, others[0]))
+        first, second = (probe.dialect.delimiter for probe in (best, others[0]))
+        first, second = DELIMITERS.get(first, first), DELIMITERS.get(second, second)
         raise UnreadableError(f"and the rest split as well by {first} as by {second}; set delimiter", best.start)
     return best
+
+
+def _contests(rival: Probe, best: Probe) -> bool:
+    """Whether another delimiter splits every line too, and not just inside quotes or in prose, before a space."""
+    is_text = rival.quotes > best.quotes or (rival.dialect.spaced and not best.dialect.spaced)
+    return rival.width > 1 and not is_text and all(len(cells) > 1 for _, cells in rival.records)
 
 
 def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | None, first_line: int) -> Probe:
     quote = '"' if options.quote is None else options.quote
     dialect = Dialect(delimiter, quote, options.escape, options.comment, fence=fence)
-    if quote == '"' and not options.escape and _escapes_quotes(text, dialect, first_line):
+    may_escape = quote == '"' and not options.escape and _has_only_escapes(text.head)
+    if may_escape and _is_more_even(text, replace(dialect, backslashed=True), dialect, first_line, HEAD_ROWS):
         dialect = replace(dialect, backslashed=True)
     probe = _probe(text, dialect, first_line)
     if delimiter == " " and probe.share < 1:  # columns that are lined up have runs of spaces between them
@@ -129,6 +147,10 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | Non
     following = [cell for cell in following if delimiter not in cell]  # a quote comes right after its delimiter
     if is_telling and following and all(cell.startswith(" ") for cell in following):
         probe = _probe(text, replace(dialect, spaced=True), first_line)
+    padded = replace(probe.dialect, padded=True)
+    may_pad = quote and delimiter != " " and not (dialect.escape or dialect.backslashed)
+    if may_pad and _is_more_even(text, padded, probe.dialect, first_line, PROBE_ROWS):
+        probe = _probe(text, padded, first_line)
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
         texts = [
             cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell and not kind_of(cell)
@@ -138,19 +160,22 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | Non
     return probe
 
 
-def _escapes_quotes(text: Text, dialect: Dialect, first_line: int) -> bool:
-    """Whether the head's rows come out more even if a backslash escapes quotes, and it has no other backslashes."""
+def _has_only_escapes(head: bytes) -> bool:
+    """Whether a backslash stands before some double quote, and none before anything but a quote or a backslash."""
+    return b'\\"' in head and b"\\" not in re.sub(rb"""\\["'\\]""", b"", head)
+
+
+def _is_more_even(text: Text, dialect: Dialect, than: Dialect, first_line: int, rows: int) -> bool:
+    """Whether so many rows have fewer different lengths in one dialect. Bad quoting is the least even."""
 
     def lengths(dialect: Dialect) -> float:
         records = read_records(text.head_lines(), dialect, first_line=first_line, is_cut=text.is_cut)
         try:
-            return len({len(cells) for _, cells in islice(records, HEAD_ROWS)})
+            return len({len(cells) for _, cells in islice(records, rows) if cells})
         except UnreadableError:
             return math.inf
 
-    if b'\\"' not in text.head or b"\\" in re.sub(rb"""\\["'\\]""", b"", text.head):
-        return False
-    return lengths(replace(dialect, backslashed=True)) < lengths(dialect)
+    return (theirs := lengths(than)) > 1 and lengths(dialect) < theirs
 
 
 def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
@@ -180,7 +205,7 @@ def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
 def _refuse_unsplit(records: list[Record]) -> None:
     """Refuse one column whose lines, the header too, would all split into the same number of cells."""
     lines = [cells[0].strip() for _, cells in records]
-    for mark in (*DELIMITERS, *_RARE_DELIMITERS, " "):
+    for mark in (*DELIMITERS, *_RARE_DELIMITERS, *_DOUBTFUL_DELIMITERS):
         rows = list(split_lines((" ".join(line.splitlines()) for line in lines), delimiter=mark, skipinitialspace=True))
         if len(rows[0]) < 2 or any(len(cells) != len(rows[0]) for cells in rows):
             continue
@@ -189,9 +214,12 @@ def _refuse_unsplit(records: list[Record]) -> None:
                 "and the rest are quoted as whole lines; save the file again, or set delimiter to keep one column",
                 records[0].line,
             )
-        # Names and times hold spaces and colons too, so there a column of numbers or dates must come of it.
         has_values = any(all(map(kind_of, column)) for column in zip(*rows[1:], strict=True))
-        if len(rows) > 1 and not kind_of(lines[-1]) and (has_values or mark not in " :" or len(rows[0]) > 2):
+        if (
+            len(rows) > 1
+            and not kind_of(lines[-1])
+            and (has_values or mark not in _DOUBTFUL_DELIMITERS or len(rows[0]) > 2)
+        ):
             raise UnreadableError(
                 f'and the rest split evenly by "{mark}"; set delimiter="{mark}", or delimiter="," if it is one column',
                 records[0].line,

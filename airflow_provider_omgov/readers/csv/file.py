@@ -18,7 +18,7 @@ from airflow_provider_omgov.readers.csv.dialects import DELIMITERS, Probe, find_
 from airflow_provider_omgov.readers.csv.header import NO_HEADER, column_kind, find_header
 from airflow_provider_omgov.readers.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
 from airflow_provider_omgov.readers.csv.names import column_names, connector_names
-from airflow_provider_omgov.readers.csv.notes import is_comment, is_marked
+from airflow_provider_omgov.readers.csv.notes import is_comment, is_marked, is_sentence
 from airflow_provider_omgov.readers.csv.options import Options
 from airflow_provider_omgov.readers.csv.records import Record, extent, read_records
 from airflow_provider_omgov.readers.csv.text import Lines, Text
@@ -89,6 +89,7 @@ class CsvFile:
             required=named,
             starts_with_value=column_kind(firsts[:-1]) is not None,
             starts_like_note=2 * sum(map(is_marked, firsts)) > len(firsts),
+            starts_with_prose=any(map(is_sentence, firsts[:-1])),
             has_total_rows=any(says_total(cell) and kind_of(below) for cell, below in pairwise(firsts)),
             options=self._options,
         )
@@ -204,6 +205,7 @@ class CsvFile:
             dialect.fence and "inside a Markdown fence",
             dialect.quote == "'" and "single quotes",
             dialect.backslashed and "quotes escaped with a backslash",
+            dialect.padded and "spaces around quotes",
             dialect.spaced and "spaces after delimiters",
             f"header on line {self._header.line}" if self._header.line else "no header",
             left_out and f"left out {left_out}",

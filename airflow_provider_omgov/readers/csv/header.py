@@ -26,14 +26,18 @@ class _Evidence:
 
     unlike: int
     """Such as a word above numbers."""
-    alike: list[str]
-    """Such as a date above dates."""
+    alike: dict[int, str]
+    """Such as a date above dates, by position."""
+    gaps: int
+    """Nothing, or `NULL`, above numbers."""
 
     @property
     def is_data(self) -> bool:
-        numbers = [int(cell) for cell in self.alike if cell.isdecimal() and len(cell) < 9]
+        if not self.unlike:
+            return bool(self.alike or self.gaps)
+        numbers = [int(cell) for cell in self.alike.values() if cell.isdecimal() and len(cell) < 9]
         is_scale = len(numbers) == len(self.alike) > 2 and all(a < b for a, b in pairwise(numbers))  # ages, hours
-        return len(self.alike) >= max(self.unlike, 1) and not (self.unlike and is_scale)
+        return len(self.alike) >= self.unlike and not is_scale
 
     @property
     def is_header(self) -> bool:
@@ -74,27 +78,36 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
 
 
 def _is_plainly_data(probe: Probe) -> bool:
-    """Whether the first row is like the rows below it in some columns, and unlike them in none."""
-    if (
-        len(probe.records) < 2
-        or not probe.fits(probe.records[0])
-        or _is_title(probe, 0)
-        or probe.start_quoted == [True, False]
-    ):
+    """Whether the first row is like the rows below it in some columns, unlike them in none, and cannot be names."""
+    if len(probe.records) < 2 or not probe.fits(probe.records[0]) or _is_title(probe, 0):
         return False
-    if probe.is_contested:  # only a header would show which delimiter is meant
+    if probe.is_contested or probe.start_quoted == [True, False]:
         return False
     first, *others = (_weigh(probe, index) for index in range(min(len(probe.records), _HEADER_ROWS)))
-    if first.unlike or any(other.is_header for other in others):
+    columns = _columns_below(probe, 0)
+    if first.unlike or any(other.is_header for other in others) or _may_be_numbered(first.alike, columns):
         return False
-    numbers = [number for cell in first.alike if (number := number_of(cell, ".") or number_of(cell, ",")) is not None]
-    # Columns are also named by rising numbers, such as ages or sizes, and pandas numbers them from 0.
-    is_rising = all(a < b for a, b in pairwise(numbers)) and (len(numbers) > 1 or numbers == [0])
-    # A name such as `other` can be one of its column's values too, but hardly a frequent one.
-    counts = Counter(cell.strip() for _, cells in probe.records[1:41] for cell in set(cells))
-    return any(_kind(cell) or counts[cell] > 2 for cell in first.alike) and not (
-        is_rising and len(numbers) == len(first.alike)
+    # A name can be one of its column's values too: a rare one, or the only one, as in a column `VIP`.
+    return any(
+        _kind(cell) or _shape(cell) or 2 < columns[position].count(cell) < len(columns[position])
+        for position, cell in first.alike.items()
     )
+
+
+def _may_be_numbered(alike: dict[int, str], columns: list[list[str]]) -> bool:
+    """Whether the numbers in the first row could be names, as in pandas' `0,1,2` or in `product,104,101,230`."""
+    found = [number_of(cell, ".") if "." in cell else number_of(cell, ",") for cell in alike.values()]
+    numbers = [number for number in found if number is not None]
+    if len(numbers) != len(set(numbers)) or len(numbers) < len(found) or not numbers:
+        return False
+    is_cross_table = list(alike) == list(range(1, len(columns))) and all(map(str.isdecimal, alike.values()))
+    if len(numbers) > 1:
+        return is_cross_table or numbers == sorted(numbers)
+    ((position, cell),) = alike.items()
+    column = columns[position]
+    if cell == "0":  # unless it starts a count
+        return position > 0 or column[:1] != ["1"]
+    return is_cross_table and len(cell) not in map(len, column)
 
 
 def _lacks_row_names(probe: Probe) -> bool:
@@ -128,24 +141,45 @@ def _kind(cell: str) -> str | None:
     return "CODE" if digits >= 5 and 3 * digits >= len(cell) else None
 
 
-def _weigh(probe: Probe, index: int) -> _Evidence:
+def _shape(cell: str) -> str | None:
+    """What is left of a text without its numbers, such as `$0` or `0 kg`. None if it has none. All URLs are alike."""
+    if "://" in cell:
+        return "://"
+    shape, numbers = re.subn(r"\d[\d.,]*", "0", cell)
+    return shape if numbers else None
+
+
+def _columns_below(probe: Probe, index: int) -> list[list[str]]:
+    """The first values of each column below a row."""
     row = probe.records[index].cells
     below = [cells for _, cells in probe.records[index + 1 : index + 41] if len(cells) >= probe.width and cells != row]
-    unlike, alike = 0, []
-    for position, cell in enumerate(map(str.strip, row[: probe.width])):
+    return [[value for cells in below if (value := cells[position].strip())] for position in range(probe.width)]
+
+
+def _weigh(probe: Probe, index: int) -> _Evidence:
+    unlike, alike, gaps = 0, {}, 0
+    row = map(str.strip, probe.records[index].cells)
+    for position, (cell, column) in enumerate(zip(row, _columns_below(probe, index), strict=False)):
+        expected = column_kind(column)
         if NO_VALUE.fullmatch(cell):
-            continue
-        column = [value for cells in below if (value := cells[position].strip())]
-        kind, expected = _kind(cell), column_kind(column)
-        if _YEAR.fullmatch(cell) and not (column and all(map(_YEAR.fullmatch, column))):
+            gaps += bool(position and expected)  # the first column often has no name
+        elif position and _YEAR.fullmatch(cell) and not (column and all(map(_YEAR.fullmatch, column))):
             continue  # tables have a column a year
-        if kind == "EMAIL" or (kind and kind == expected) or (kind == "NUMBER" and not below):
-            alike.append(cell)
-        elif expected:
+        elif _is_like(cell, column, expected):
+            alike[position] = cell
+        elif expected and not (expected == "CODE" and cell[0].isdigit()):
             unlike += 1
-        elif column.count(cell) > 1:
-            alike.append(cell)
-    return _Evidence(unlike, alike)
+    return _Evidence(unlike, alike, gaps)
+
+
+def _is_like(cell: str, column: list[str], expected: str | None) -> bool:
+    """Whether it has the kind or the shape of the column's values, or is one of them."""
+    kind, shape = _kind(cell), _shape(cell)
+    if kind == "EMAIL" or (kind and kind == expected) or (kind == "NUMBER" and not column):
+        return True
+    if shape and 2 * [*map(_shape, column)].count(shape) > len(column):
+        return True
+    return not expected and column.count(cell) > 1
 
 
 def _filled(record: Record) -> int:

@@ -32,18 +32,25 @@ def is_comment(cells: list[str]) -> bool:
     return len(cells) == 1 and cells[0].startswith("# ")
 
 
-def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool) -> Verdict:
+def is_sentence(cell: str) -> bool:
+    words = len(cell.split())
+    return words > 5 or (words > 2 and cell.rstrip().endswith("."))
+
+
+def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool, trusts_prose: bool) -> Verdict:
     """Two signs make a note, and one makes a doubt. `signs` counts those that the line's place gives.
 
-    `is_misfit` says that it has too few or too many fields for a row. Marks mean nothing in a column full of them.
+    `is_misfit` says that it has too few or too many fields for a row. It is then a note, or refused as broken.
+    Marks, and prose, mean nothing in a column that holds them.
     """
     first, words = cells[0], len(cells[0].split())
     marks = trusts_marks * (is_marked(first) + bool(_CREDIT.match(first)))
-    if extent(cells) > 1 and not (is_misfit and (marks or (words > 2 and not any(map(kind_of, cells))))):
+    is_text = all(cell.startswith(" ") for cell in cells[1:] if cell)  # prose, cut at its commas
+    is_labelled = marks and (words > 1 or not first.startswith("#"))
+    if kind_of(first) or (extent(cells) > 1 and not (is_misfit and (is_labelled or (is_text and words > 2)))):
         return Verdict.ROW
-    if is_misfit:  # it is refused as a broken row if it is no note
-        is_sentence = words > 5 or (words > 2 and first.rstrip().endswith("."))
-        return Verdict.NOTE if marks or signs or is_sentence else Verdict.ROW
-    if kind_of(first) or not (marks or words > 1):
+    if is_misfit:
+        return Verdict.NOTE if marks or signs or (trusts_prose and is_sentence(first)) else Verdict.ROW
+    if not (marks or words > 1):
         return Verdict.ROW
     return (Verdict.ROW, Verdict.EITHER, Verdict.NOTE)[min(signs + marks, 2)]

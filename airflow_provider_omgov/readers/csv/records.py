@@ -23,6 +23,8 @@ class Dialect:
     comment: str | None = None
     spaced: bool = False
     """Spaces follow every delimiter, and are no part of the cell."""
+    padded: bool = False
+    """Spaces stand between some quoted cells and their delimiters, and are no part of the cell."""
     backslashed: bool = False
     """A backslash escapes a quote or another backslash, and is ordinary text before anything else."""
     fence: str | None = None
@@ -89,6 +91,8 @@ def read_records(
                 is_comment = not size and dialect.comment and line.startswith(dialect.comment)
                 is_unended = not size and not line.endswith(("\n", "\r"))
                 size += len(line)
+                if dialect.padded and size == len(line):
+                    line = _without_padding(line, dialect)
                 if dialect.backslashed and "\\" in line:
                     line = _BACKSLASH.sub(lambda found: "\\" + (found[1] or "\\"), line)
                 yield "\n" if is_comment else line
@@ -123,6 +127,13 @@ def read_records(
             raise UnreadableError(f"{problem}; {QUOTING_HELP}", start) from None
         if size > CELL_CHARACTERS:
             raise _too_long("cell", CELL_CHARACTERS, start) from None
+
+
+def _without_padding(line: str, dialect: Dialect) -> str:
+    """For the first line of a row. From a quote that stays open to the line's end, nothing is changed."""
+    d, q = re.escape(dialect.delimiter), re.escape(dialect.quote)
+    quoted = f"{q}[^{q}]*(?:{q}{q}[^{q}]*)*{q}"
+    return re.sub(rf"(?<![^{d}])(?: *({quoted}) *(?![^{d}\r\n])|{q}.*)", lambda found: found[1] or found[0], line)
 
 
 def _too_long(what: str, limit: int, line: int) -> UnreadableError:
