@@ -215,6 +215,8 @@ def test_short_rows_and_comments_on_request():
         ("a,b,c\n1,2,\n", ["a", "b", "c"]),
         (",n\n0,5\n1,6\n", ["Unnamed: 0", "n"]),
         ("a,b,,,\n1,2,3,4,5\n6,7,8,9,0\n", ["a", "b", "Unnamed: 2", "Unnamed: 3", "Unnamed: 4"]),
+        ("name,%\nx,5\ny,6\n", ["name", "%"]),
+        ("2019,2020\n5,6\n7,8\n", ["2019", "2020"]),
         ("#,name\n1,x\n2,y\n", ["#", "name"]),
         ("land,2019,2020\nKR,5,6\nJP,7,8\n", ["land", "2019", "2020"]),
         ("land,1/22/20,05:00\nKR,5,6\nJP,7,8\n", ["land", "1/22/20", "05:00"]),
@@ -234,9 +236,7 @@ def test_headers(content, names):
         "SECRET{0},a{0}@example.org",
         "SECRET{0},010-1234-567{0}",
         "SECRET,${0}999.50",
-        "SECRET,{0}5세",
         "SECRET,https://example.org/{0}",
-        "200{0},SECRET",
     ],
 )
 @pytest.mark.parametrize("title", ["", "People we know\n"])
@@ -262,6 +262,8 @@ def test_a_row_of_data_is_never_published_as_names(row, title):
         "product,104,101,230\nA,150,160,170\nB,170,180,190\n",
         "store,101\nA,5\nB,7\n",
         "name,VIP\nAnn,VIP\nBo,\nCy,VIP\nDi,VIP\n",
+        "SECRET,team1\nBo,team3\nCy,team4\n",
+        "SECRET,30세\nBo,41세\nCy,25세\n",
         "SECRET,NULL\nBo,5\nCy,6\n",
         "SECRET,52000\nBo,\nCy,\n",
         '"9","4"\n1,2\n3,4\n',
@@ -303,6 +305,7 @@ def test_a_rare_delimiter_is_found_where_it_splits_every_row(mark):
     assert read(content).rows == [["1", "Elm St, 5", "30"], ["2", "Oak St", "40"]]
     assert read(f"a{mark}b{mark}c,n\nd{mark}e{mark}f,1\n").names == [f"a{mark}b{mark}c", "n"]
     assert read(f"key\nuser{mark}1{mark}a\nuser{mark}2{mark}b\n").names == ["key"]
+    assert "set delimiter" in refusal(f"{mark}{mark} a\n{mark}{mark} b\n")
 
 
 def test_a_delimiter_inside_quotes_or_in_prose_is_no_rival():

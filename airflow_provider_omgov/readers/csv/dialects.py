@@ -76,7 +76,8 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
     announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', first, re.IGNORECASE)  # for Excel
     first_line = options.header_line or fence_line + (2 if announced else 1)
     given = options.delimiter or (announced and announced[1])
-    marks = [given] if given else [*DELIMITERS, *(mark for mark in _RARE_DELIMITERS if first.count(mark) > 1)]
+    rare = [mark for mark in _RARE_DELIMITERS if first.count(mark) > 1 and not first.startswith(mark)]
+    marks = [given] if given else [*DELIMITERS, *rare]
     candidates = [mark for mark in marks if mark not in (options.quote, options.escape)]
     probes, refusals = [], []
     for delimiter in candidates:

@@ -15,6 +15,8 @@ from airflow_provider_omgov.readers.detection import kind_of_column
 NO_HEADER = Record(0, [])
 _LABEL = re.compile(r"\s*([#*※©†]|\(?\d+\) |[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
 """How titles often start, as in `Period: 2024`."""
+_SIGNS = set("#%‰$€£¥₩")
+"""Each can name a column of numbers."""
 _HEADER_ROWS = 5
 """A header this near the top makes the rows above it doubtful."""
 _YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
@@ -87,11 +89,14 @@ def _is_plainly_data(probe: Probe) -> bool:
     columns = _columns_below(probe, 0)
     if first.unlike or any(other.is_header for other in others) or _may_be_numbered(first.alike, columns):
         return False
-    # A name can be one of its column's values too: a rare one, or the only one, as in a column `VIP`.
-    return any(
-        _kind(cell) or _shape(cell) or 2 < columns[position].count(cell) < len(columns[position])
-        for position, cell in first.alike.items()
-    )
+    return any(_is_no_name(cell, columns[position]) for position, cell in first.alike.items())
+
+
+def _is_no_name(cell: str, column: list[str]) -> bool:
+    """For a cell that is like its column. Words can be both, as `team1` above `team3`, or `VIP` above only `VIP`."""
+    shape = _shape(cell)
+    is_wordless = _kind(cell) or (shape and not any(map(str.isalpha, shape)))
+    return bool(column and is_wordless) or 2 < column.count(cell) < len(column)
 
 
 def _may_be_numbered(alike: dict[int, str], columns: list[list[str]]) -> bool:
@@ -162,8 +167,8 @@ def _weigh(probe: Probe, index: int) -> _Evidence:
     for position, (cell, column) in enumerate(zip(row, _columns_below(probe, index), strict=False)):
         expected = column_kind(column)
         if NO_VALUE.fullmatch(cell):
-            gaps += bool(position and expected)  # the first column often has no name
-        elif position and _YEAR.fullmatch(cell) and not (column and all(map(_YEAR.fullmatch, column))):
+            gaps += bool(position and expected and cell not in _SIGNS)  # the first column often has no name
+        elif _YEAR.fullmatch(cell) and not (column and all(map(_YEAR.fullmatch, column))):
             continue  # tables have a column a year
         elif _is_like(cell, column, expected):
             alike[position] = cell
