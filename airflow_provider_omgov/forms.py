@@ -4,6 +4,11 @@ from typing import Any
 
 from airflow.sdk import Param
 
+_SAFETY_SWITCHES = {
+    "allow_empty": "Succeed if nothing matches",
+    "allow_mass_deletion": "Allow many tables to be soft-deleted at once",
+    "force": "Read all again, and skip safety checks",
+}
 _CSV_OPTIONS = {
     "encoding": ("array", "One a line, such as utf-8 and cp949."),
     "delimiter": ("string", "One character, or the word tab."),
@@ -25,6 +30,14 @@ _TEMPLATES = {
     "array": "{{ params.%s or [] }}",
     "object": "{{ params.%s or {} }}",
 }
+
+
+def safety_params(*names: str) -> dict[str, Param]:
+    """A switch, off by default, for each of these: `allow_empty`, `allow_mass_deletion` or `force`."""
+    return {
+        name: Param(False, type="boolean", title=_SAFETY_SWITCHES[name], description=name, section="Safety checks")
+        for name in names
+    }
 
 
 def csv_params(section: str = "CSV options", **defaults: Any) -> dict[str, Param]:

@@ -4,6 +4,7 @@ from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Selector, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.notifiers import TierNotifier
 from airflow_provider_omgov.operators import GovernanceGateOperator
 
@@ -27,7 +28,7 @@ with DAG(
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
         "pager": Param("pager@example.com", type="string", title="The pager's address"),
         "platform": Param("data-platform@example.com", type="string", title="Address for tables with no owner"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

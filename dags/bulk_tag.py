@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Selector, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import BulkTagOperator
 
 with DAG(
@@ -23,7 +24,7 @@ with DAG(
         "replace": Param(
             False, type="boolean", title="Remove a mutually exclusive tag that is in the way", description="replace"
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

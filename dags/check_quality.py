@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import IcebergSource, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import QualityTestsOperator
 
 with DAG(
@@ -24,7 +25,7 @@ with DAG(
             title="Contract",
             description="A path in the DAG's folder, or an s3:// URI.",
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

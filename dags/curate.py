@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Selector, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import CurateOperator
 
 with DAG(
@@ -21,7 +22,7 @@ with DAG(
         "tier": Param("Tier3", type=["string", "null"], title="Tier"),
         "properties": Param({}, type=["object", "null"], title="Custom properties"),
         "overwrite": Param(False, type="boolean", title="Replace values that people set", description="overwrite"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Edge, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import EmitLineageOperator
 
 with DAG(
@@ -21,7 +22,7 @@ with DAG(
         "namespaces": Param(
             {}, type=["object", "null"], title="The service of each URI prefix", description="namespaces"
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

@@ -7,7 +7,7 @@ Try it with Dry run on: each task then plans against what those before it would 
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import CsvSource, Edge, IcebergSource, Selector, worker_pod
-from airflow_provider_omgov.forms import csv_params, csv_templates
+from airflow_provider_omgov.forms import csv_params, csv_templates, safety_params
 from airflow_provider_omgov.operators import (
     EmitLineageOperator,
     IngestTablesOperator,
@@ -17,6 +17,7 @@ from airflow_provider_omgov.operators import (
 
 
 def has_ingested(ti) -> bool:
+    """Whether either ingestion of this run matched a table."""
     return any(any(report["counts"].values()) for report in ti.xcom_pull(task_ids=["ingest_lake", "ingest_files"]))
 
 
@@ -64,27 +65,7 @@ with DAG(
         ),
         "edge_to": Param("lake.default.transit.trips", type="string", title="To", section="Lineage"),
         "edge_columns": Param({"riders": ["승차"]}, type="object", title="Columns", section="Lineage"),
-        "allow_mass_deletion": Param(
-            False,
-            type="boolean",
-            title="Allow many tables to be soft-deleted at once",
-            description="allow_mass_deletion",
-            section="Safety checks",
-        ),
-        "force": Param(
-            False,
-            type="boolean",
-            title="Read all again, and skip safety checks",
-            description="force",
-            section="Safety checks",
-        ),
-        "allow_empty": Param(
-            False,
-            type="boolean",
-            title="Succeed if nothing matches",
-            description="allow_empty",
-            section="Safety checks",
-        ),
+        **safety_params("allow_empty", "allow_mass_deletion", "force"),
         **csv_params(),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "only": "{{ params.only }}"},

@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import ImportGlossaryOperator
 
 with DAG(
@@ -27,7 +28,7 @@ with DAG(
         "csv_options": Param(
             {}, type=["object", "null"], title="csv_options", description='Such as {"encoding": "cp949"}'
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

@@ -3,7 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import CsvSource, worker_pod
-from airflow_provider_omgov.forms import csv_params, csv_templates
+from airflow_provider_omgov.forms import csv_params, csv_templates, safety_params
 from airflow_provider_omgov.operators import IngestTablesOperator
 
 with DAG(
@@ -20,19 +20,7 @@ with DAG(
         "database": Param("default", type="string", title="Database in OpenMetadata"),
         "uri": Param("s3://open-data/datasource/", type="string", title="Location"),
         "conn_id": Param("minio", type="string", title="AWS connection"),
-        "allow_mass_deletion": Param(
-            False,
-            type="boolean",
-            title="Allow many tables to be soft-deleted at once",
-            description="allow_mass_deletion",
-        ),
-        "force": Param(
-            False,
-            type="boolean",
-            title="Read all again, and skip safety checks",
-            description="force",
-        ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty", "allow_mass_deletion", "force"),
         **csv_params(),
     },
     default_args={

@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import IcebergSource, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestTablesOperator
 
 with DAG(
@@ -18,19 +19,7 @@ with DAG(
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
         "database": Param("default", type="string", title="Database in OpenMetadata"),
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
-        "allow_mass_deletion": Param(
-            False,
-            type="boolean",
-            title="Allow many tables to be soft-deleted at once",
-            description="allow_mass_deletion",
-        ),
-        "force": Param(
-            False,
-            type="boolean",
-            title="Read all again, and skip safety checks",
-            description="force",
-        ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty", "allow_mass_deletion", "force"),
     },
     default_args={
         "retries": 2,

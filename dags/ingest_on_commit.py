@@ -10,6 +10,7 @@ from airflow.providers.apache.iceberg.triggers.iceberg import IcebergTableSnapsh
 from airflow.sdk import DAG, Asset, AssetWatcher, Param
 
 from airflow_provider_omgov import IcebergSource, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
 
 TABLE = "transit.trips"
@@ -30,13 +31,7 @@ with DAG(
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as sales.*"),
         "service": Param("lake", type="string", title="Service in OpenMetadata"),
         "database": Param("default", type="string", title="Database in OpenMetadata"),
-        "force": Param(
-            False,
-            type="boolean",
-            title="Read all again, and skip safety checks",
-            description="force",
-        ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty", "force"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:

@@ -4,6 +4,7 @@ from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
 from airflow_provider_omgov.callbacks import report_run
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import EmitLineageOperator
 
 with DAG(
@@ -23,7 +24,7 @@ with DAG(
         "database": Param("default", type="string", title="Default database"),
         "dialect": Param("spark", type="string", title="Dialect"),
         "prune": Param(False, type="boolean", title="Remove this DAG's earlier edges that the SQL does not give"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import OwnerReportOperator
 
 with DAG(
@@ -19,7 +20,7 @@ with DAG(
         "mail_to": Param(None, type=["array", "null"], title="Mail the platform's report to"),
         "mail_owners": Param(False, type="boolean", title="Mail each owner their report"),
         "mail_again": Param(False, type="boolean", title="Also mail those who got today's"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

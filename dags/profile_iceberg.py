@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import IcebergSource, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import ProfileTablesOperator
 
 with DAG(
@@ -19,8 +20,8 @@ with DAG(
         "database": Param("default", type="string", title="Database in OpenMetadata"),
         "conn_id": Param("lakekeeper", type="string", title="Iceberg connection"),
         "quick": Param(False, type="boolean", title="Quick", description="Read only metadata, where that is exact."),
-        "force": Param(False, type="boolean", title="Profile unchanged tables too"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        "force": Param(False, type="boolean", title="Profile unchanged tables too", description="force"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

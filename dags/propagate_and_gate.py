@@ -4,6 +4,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Param, task
 
 from airflow_provider_omgov import Selector, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
 
 with DAG(
@@ -23,7 +24,7 @@ with DAG(
         "prune": Param(
             False, type="boolean", title="Also withdraw sensitive tags that no longer arrive", description="prune"
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

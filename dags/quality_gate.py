@@ -3,7 +3,7 @@
 from airflow.sdk import DAG, Param, task
 
 from airflow_provider_omgov import CsvSource, QualityTest, worker_pod
-from airflow_provider_omgov.forms import csv_params, csv_templates
+from airflow_provider_omgov.forms import csv_params, csv_templates, safety_params
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
 
 files = CsvSource(
@@ -31,19 +31,7 @@ with DAG(
         "conn_id": Param("minio", type="string", title="AWS connection"),
         "table": Param("*trips.csv", type="string", title="File to test"),
         "column": Param("승차", type="string", title="Column that must not be negative"),
-        "allow_mass_deletion": Param(
-            False,
-            type="boolean",
-            title="Allow many tables to be soft-deleted at once",
-            description="allow_mass_deletion",
-        ),
-        "force": Param(
-            False,
-            type="boolean",
-            title="Read all again, and skip safety checks",
-            description="force",
-        ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty", "allow_mass_deletion", "force"),
         **csv_params(),
     },
     default_args={

@@ -6,6 +6,7 @@ Assets that OpenMetadata's own agents create are visible until the next run, so 
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Selector, worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import RestrictAccessOperator
 
 with DAG(
@@ -41,7 +42,7 @@ with DAG(
             title="Turn on search access control",
             description="enable_search_access_control. It needs the admin's connection.",
         ),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={
         "retries": 2,

@@ -3,7 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import CsvSource, worker_pod
-from airflow_provider_omgov.forms import csv_params, csv_templates
+from airflow_provider_omgov.forms import csv_params, csv_templates, safety_params
 from airflow_provider_omgov.operators import SampleDataOperator
 
 with DAG(
@@ -21,8 +21,8 @@ with DAG(
         "uri": Param("s3://open-data/datasource/", type="string", title="Location"),
         "conn_id": Param("minio", type="string", title="AWS connection"),
         "rows": Param(50, type="integer", minimum=1, maximum=1000, title="Rows"),
-        "force": Param(False, type="boolean", title="Sample unchanged files too"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        "force": Param(False, type="boolean", title="Sample unchanged files too", description="force"),
+        **safety_params("allow_empty"),
         **csv_params(),
     },
     default_args={

@@ -7,6 +7,7 @@ The brokers' CA comes from a Secret: `kubectl create secret generic kafka-ca --f
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 
 with DAG(
@@ -22,7 +23,7 @@ with DAG(
         "service": Param("kafka", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("kafka_default", type="string", title="Kafka connection"),
         "ca_file": Param("/etc/kafka/ca.crt", type="string", title="The brokers' CA"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:

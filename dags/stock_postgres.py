@@ -6,6 +6,7 @@ Usage and query lineage read the pg_stat_statements extension, which the databas
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 
 CONNECTION = {
@@ -45,7 +46,7 @@ with DAG(
         "service": Param("postgres", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("postgres_default", type="string", title="Postgres connection"),
         "statements": Param("pg_stat_statements", type="string", title="View of past queries"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:

@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 
 with DAG(
@@ -17,7 +18,7 @@ with DAG(
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, on table names"),
         "service": Param("starrocks", type="string", title="Service in OpenMetadata"),
         "conn_id": Param("starrocks", type="string", title="StarRocks connection"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:

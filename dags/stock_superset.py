@@ -3,6 +3,7 @@
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import worker_pod
+from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 
 with DAG(
@@ -19,7 +20,7 @@ with DAG(
         "conn_id": Param("superset_db", type="string", title="Superset's Postgres connection"),
         "url": Param("http://superset:8088", type="string", title="Superset's URL"),
         "databases": Param(["starrocks", "postgres"], type="array", title="Database services that it reads"),
-        "allow_empty": Param(False, type="boolean", title="Succeed if nothing matches", description="allow_empty"),
+        **safety_params("allow_empty"),
     },
     default_args={"retries": 2, "dry_run": "{{ params.dry_run }}", "allow_empty": "{{ params.allow_empty }}"},
 ) as dag:

@@ -68,7 +68,7 @@ class Ui:
     def tall_window(self):
         """So that a whole form is in view."""
         before = self.page.viewport_size
-        self.page.set_viewport_size(before | {"height": 1600})
+        self.page.set_viewport_size(before | {"height": 1900})
         yield
         self.page.set_viewport_size(before)
 
