@@ -120,6 +120,8 @@ def test_shards_split_the_catalog(airflow, om, lake, unique):
             assert (len(created), sum(created)) == (4, 11)
             assert max(created) < 11
     assert len(om.names()) == 11
+    database = om.admin.ok("GET", f"/databases/name/{unique}.default?fields=extension")
+    assert not database.get("extension")  # each shard has cleared its note of asset events
     assert {task.xcoms["_link_OpenMetadataLink"] for task in tasks} == {f"{PUBLIC_URL}/database/{unique}.default"}
 
 
