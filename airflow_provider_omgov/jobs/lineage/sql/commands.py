@@ -56,7 +56,8 @@ _MOVING_ALTERATION = re.compile(
 _BRINGS_ROWS = re.compile(r"\b(?:CLONE|COPY|TEMPLATE|(?<!STORED )AS|(?<!VALUES )FROM) ")
 _STATEMENT_WORDS = {"insert", "update", "merge", "execute", "copy", "call", "table"}
 _CHANGES_COLUMNS = (
-    r"\b(?:ADD|DROP|ALTER|MODIFY|CHANGE|RENAME|REPLACE) (?!(?:IF (?:NOT )?EXISTS |TEMPORARY )?PARTITION )"
+    r"\b(?:ADD|DROP|ALTER|MODIFY|CHANGE|RENAME|REPLACE) "
+    r"(?!(?:IF (?:NOT )?EXISTS |TEMPORARY )?(?:PARTITION|CONSTRAINT|PRIMARY KEY|FOREIGN KEY|UNIQUE) )"
 )
 
 
@@ -175,7 +176,7 @@ def _on_tables(statement: Statement) -> Command | None:
     if match("TRUNCATE "):
         return Nothing()
     alter = rf"ALTER {_TABLE}({NAME}) "
-    if found := match(rf"{alter}RENAME (?:TO )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
+    if found := match(rf"{alter}RENAME (?:TO |AS )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
         return Rename(table(found, 1), _new_name(statement, found))
     if found := match(rf"{alter}SET SCHEMA ({WORD}) $"):
         old = table(found, 1)

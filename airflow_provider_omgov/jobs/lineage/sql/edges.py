@@ -33,6 +33,7 @@ class Edges:
             table.was_read |= table is not target
         if target.asset is None:
             target.was_filled |= bool(sources)
+            target.was_read &= not any(table is not target for table in reads)
             target.fed_by |= sources
             target.statements |= numbers
             return

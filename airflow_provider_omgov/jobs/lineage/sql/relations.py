@@ -48,7 +48,7 @@ class Table:
     was_filled: bool = False
     """Whether the script has ever put rows of a stored table into it."""
     was_read: bool = False
-    """Whether the script has read it to write another table."""
+    """Whether the script has read it to write another table, since it last filled it."""
 
     @cached_property
     def relation(self) -> "Relation":

@@ -157,8 +157,8 @@ class _Reader:
         rows, _ = tracer.table(old, Scope())
         session.drop([old])
         [write] = self._definitions(number, tracer).fill(new, rows, is_declared=is_declared)
-        write.target.was_read |= is_stored  # a table that is set aside as a backup need not be read again
         self._record(number, [write], tracer)
+        write.target.was_read = is_stored  # a table that is set aside as a backup need not be read again
 
     def _swap(self, number: int, one: exp.Table, other: exp.Table) -> None:
         """Each name takes the other's data. Stored tables go first, while the temporary ones still hold their own."""
@@ -172,6 +172,7 @@ class _Reader:
                 raise not_understood("a SWAP of a temporary view", target)
             shared = [it for it in rows.columns if table.asset or table.relation.find(it.name)]
             self._record(number, [Write(table, shared, replaces_rows=True)], tracer)
+            table.was_read = True  # what it holds now is a backup
 
     def _record(self, number: int, writes: list[Write], tracer: Tracer) -> None:
         for write in writes:

@@ -27,6 +27,7 @@ _RESPELLINGS = (
     (r"^REPLACE (?=TABLE )", "CREATE OR REPLACE"),
     (r"^(?:REPLACE|UPSERT) (?=INTO )", "INSERT"),
     (r"^(?:INSERT|UPDATE) (?P<old>(?:LOW|HIGH)_PRIORITY )", ""),
+    (rf"^ALTER TABLE {NAME} (?P<old>RENAME ){WORD} TO ", "RENAME COLUMN"),
     (r"^MERGE (?P<old>WITH SCHEMA EVOLUTION )", ""),
     (r" THEN (?:INSERT|UPDATE) (?P<old>(?:ALL )?BY NAME )", "*"),
     (rf"^CACHE (?:LAZY )?TABLE {NAME} (?P<old>(?:OPTIONS {PARENS} )?(?:AS )?)(?={_QUERY})", "AS"),

@@ -247,17 +247,19 @@ def split_changes(statement: exp.Expression, work: Work) -> Iterator[exp.Express
 
     In the WITH, a SELECT of what the change returns takes its place.
     """
-    clause = statement.args.get("with_")
-    for at, cte in enumerate(clause.expressions if clause else ()):
+    clause = statement.args.get("with_") or exp.With()
+    names = {cte.alias.casefold() for cte in clause.expressions}
+    for at, cte in enumerate(clause.expressions):
         change = cte.this
         if not isinstance(change, exp.Insert | exp.Update | exp.Delete) or change.args.get("with_"):
             continue
-        if any(it.alias.casefold() == change.this.find(exp.Table).name.casefold() for it in clause.expressions):
+        if change.this.find(exp.Table).name.casefold() in names:
             raise not_understood("a WITH that changes a table and has its name", cte)
-        work.spend(_STEPS_PER_COPIED_NODE * sum(1 for it in clause.expressions[: at + 1] for _ in it.walk()))
         cte.set("this", _returned_rows(change))
-        if earlier := [it.copy() for it in clause.expressions[:at]]:
-            change.set("with_", exp.With(expressions=earlier, recursive=clause.recursive))
+        if at:  # it sees the CTEs before it
+            earlier = exp.With(expressions=[it.copy() for it in clause.expressions[:at]], recursive=clause.recursive)
+            work.spend(_STEPS_PER_COPIED_NODE * len(list(earlier.walk())))
+            change.set("with_", earlier)
         yield change
     yield statement
 
