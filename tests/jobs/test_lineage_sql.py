@@ -2,6 +2,7 @@ import logging
 
 import pytest
 
+from airflow_provider_omgov.model.edge import Edge
 from airflow_provider_omgov.operators import EmitLineageOperator
 from tests.support.payloads import column
 from tests.support.tasks import counts, fails, run
@@ -184,3 +185,16 @@ MORE = [
 def test_no_link_is_lost_or_crossed(arguments, into_dest, dialect, sql, links):
     run(EmitLineageOperator, sql=sql, **{**arguments, "dialect": dialect})
     assert into_dest() == {"people": links}
+
+
+@pytest.mark.parametrize(
+    ("source", "retried"),
+    [("{}.default.sales.ordrs", False), ("{}.default.sales.orders_eu", True), ("s3://drop/new.csv", True)],
+)
+def test_an_unknown_table_is_retried_unless_it_is_mistyped(arguments, unique, source, retried):
+    edge = Edge(source.format(unique), f"{unique}.default.sales.dest")
+    assert fails(EmitLineageOperator, edges=[edge]).retried is retried
+
+
+def test_a_table_that_a_script_makes_may_be_ingested_later(arguments):
+    assert fails(EmitLineageOperator, sql="create table daily as table orders", **arguments).retried

@@ -10,9 +10,9 @@ from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
 from airflow_provider_omgov.jobs.threads import all_of
 from airflow_provider_omgov.model.edge import LINEAGE_KINDS, kind_and_fqn
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.selector import Place
-from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.model.suggestions import did_you_mean, slip_hint
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
@@ -23,8 +23,12 @@ Location = str | Dataset
 _INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
 
 
-class UnknownAssetError(ConfigurationError):
-    """OpenMetadata has nothing of that name."""
+class UnknownAssetError(OmgovError):
+    """OpenMetadata has nothing of that name. Another DAG may be about to ingest it, so the task is retried."""
+
+
+class MistypedAssetError(UnknownAssetError, ConfigurationError):
+    """OpenMetadata has nothing of that name, but one that differs by a slip of the hand."""
 
 
 class Resolver:
@@ -90,7 +94,9 @@ class Resolver:
         if fqn and (asset := self._find(kind, fqn)):
             return asset
         siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []
-        raise UnknownAssetError(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
+        is_mistyped = siblings and slip_hint(names.place(fqn)[-1], (it.place[-1] for it in siblings))
+        error = MistypedAssetError if is_mistyped else UnknownAssetError
+        raise error(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
 
     def _mapped(self, dataset: Dataset) -> tuple[str, str] | None:
         rests = ((fqn, after(prefix, dataset.address)) for prefix, fqn in self._mapping)
@@ -153,7 +159,7 @@ class Resolver:
 
     def _unresolved(
         self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
-    ) -> ConfigurationError:
+    ) -> OmgovError:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
         advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
         if found:
@@ -161,10 +167,10 @@ class Resolver:
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
         if mapped:
-            return ConfigurationError(
+            return UnknownAssetError(
                 f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}"
             )
-        return ConfigurationError(f"{name} is no location that ingestion recorded{hint}; {advice}")
+        return UnknownAssetError(f"{name} is no location that ingestion recorded{hint}; {advice}")
 
     def _read(self, kind: str, fqn: str) -> Asset | None:
         asset = self._assets.find(kind, fqn)

@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import Table, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import View
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
@@ -101,7 +101,7 @@ class Session:
             self.known_names |= {it.casefold() for it in (*place, *(column.name for column in table.columns))}
         return self._stored[place]
 
-    def why_unknown(self, node: exp.Table) -> ConfigurationError | None:
+    def why_unknown(self, node: exp.Table) -> OmgovError | None:
         """The reason why the name is no table in OpenMetadata, or None if it is one."""
         try:
             self.stored(node)

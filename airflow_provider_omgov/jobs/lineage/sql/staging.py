@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.lineage.sql import commands
 from airflow_provider_omgov.jobs.lineage.sql.relations import Table
 from airflow_provider_omgov.jobs.lineage.sql.session import Session
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.model.selector import Place
 
 
@@ -18,7 +18,7 @@ class Staging:
 
     def __init__(self, session: Session, last_removals: dict[Place, int]) -> None:
         self._session, self._last_removals = session, last_removals
-        self._unknown: list[tuple[int, Table, ConfigurationError]] = []
+        self._unknown: list[tuple[int, Table, OmgovError]] = []
 
     def is_removed_after(self, number: int, node: exp.Table) -> bool:
         return self._last_removals.get(self._session.full_key(node), -1) > number
@@ -32,7 +32,7 @@ class Staging:
         if not self.is_removed_after(number, node) and (error := self._session.why_unknown(node)):
             self._unknown.append((number, table, error))
 
-    def left_behind(self) -> Iterator[tuple[int, ConfigurationError, bool]]:
+    def left_behind(self) -> Iterator[tuple[int, OmgovError, bool]]:
         """For each one that was used: its statement, why it is unknown, and whether rows only passed through it.
 
         If they did not, they start or end there, and an edge is missing.
