@@ -72,7 +72,7 @@ PROPERTIES = (
     *(exp.CharacterSetProperty, exp.CollateProperty, exp.AutoIncrementProperty, exp.RowFormatProperty, exp.Cluster),
     *(exp.ClusteredByProperty, exp.LocationProperty, exp.RowFormatDelimitedProperty, exp.Tags),
 )
-"""Those of CREATE TABLE and CREATE VIEW."""
+"""The properties that CREATE TABLE and CREATE VIEW may have."""
 
 # These make a value only from their own arguments, whatever those are called.
 VALUES = (

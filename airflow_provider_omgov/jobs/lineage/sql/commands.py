@@ -83,8 +83,10 @@ class Commit:
 
 @dataclass(frozen=True)
 class SetVariables:
+    """SET or DECLARE. A variable that a query sets holds a table's values."""
+
     names: set[str]
-    """The names that it may set or read."""
+    """The variables that it may set or read."""
     has_query: bool
     declared: set[str]
 

@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.lineage.sql.writes import Write
 from airflow_provider_omgov.model.suggestions import did_you_mean
 
 _STEPS_PER_LINK = 20
-"""A link is kept, and sent to the server, so it costs more than any other step."""
+"""What one link counts for. It is kept, and sent to the server, so it costs more than any other step."""
 
 
 class Edges:

@@ -57,6 +57,9 @@ def _keep_dropped(function: exp.Expression, arguments: list[Any]) -> None:
 
 @cache
 def _tokenizer_class(dialect: str) -> type[Tokenizer]:
-    """sqlglot's own turns all that follows a word such as CALL into one string, and misreads E'it\\'s'."""
+    """The dialect's tokenizer without two faults.
+
+    It turns all that follows a word such as CALL into one string, and it misreads E'it\\'s'.
+    """
     changes = {"COMMANDS": set(), "BYTE_STRING_ESCAPES": ["'", "\\"]}
     return type("Tokenizer", (grammar(dialect).tokenizer_class,), changes)

@@ -91,7 +91,7 @@ class Tracer:
     def as_view(self, relation: Relation) -> View:
         return View(relation, frozenset(self.reads), frozenset(self.statements))
 
-    def beside(self, scope: Scope) -> Scope:
+    def subquery_scope(self, scope: Scope) -> Scope:
         """What a query in FROM sees. DuckDB lets it see the tables before it, without LATERAL."""
         return scope if self.dialect == "duckdb" else replace(scope, parts=[], sources={}, aliases={})
 

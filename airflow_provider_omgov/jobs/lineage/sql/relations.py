@@ -112,7 +112,7 @@ class Relation:
         return self.columns
 
     def renamed(self, names: Sequence[str]) -> "Relation":
-        """With other names for its first columns, as in `AS t (a, b)`."""
+        """The relation with other names for its first columns, as in `AS t (a, b)`."""
         if not names:
             return self
         columns = self.by_position(len(names))

@@ -147,7 +147,7 @@ class _Reader:
         self._record(number, writes, tracer)
 
     def _rename(self, number: int, old: exp.Table, new: exp.Table) -> None:
-        """A rename moves all the data to another name."""
+        """Trace a rename as a copy of every column to the new name."""
         session = self._session
         is_stored = session.temporary(old) is None
         if is_stored and (error := session.why_unknown(old)):
@@ -210,7 +210,7 @@ def _first_word(statement: Statement) -> str:
 
 
 def _explained(error: Exception) -> Exception:
-    """The parser lets much through that no database would run, and such a tree may lack any part."""
+    """The error as a refusal. The parser accepts much that no database would run, and such a tree may lack parts."""
     if isinstance(error, RecursionError):
         return Refusal("it nests too deep; move a part to a WITH")
     return error if isinstance(error, OmgovError) else not_understood("this statement")

@@ -81,7 +81,7 @@ class Sources:
         if isinstance(node, exp.Values):
             return self._tracer.rows(node, self._scope).renamed(names), qualifier
         if isinstance(node.this, exp.Query | exp.Values):
-            scope = self._scope if isinstance(node, exp.Lateral) else self._tracer.beside(self._scope)
+            scope = self._scope if isinstance(node, exp.Lateral) else self._tracer.subquery_scope(self._scope)
             scope = self._tracer.with_ctes(node, scope)
             return self._tracer.query(node.this, scope).renamed(names), qualifier
         return self._function(node, names), qualifier

@@ -72,7 +72,7 @@ class Values:
         return self._adjusted(everything, star) if any(star.args.values()) else everything
 
     def _adjusted(self, everything: Relation, star: exp.Star) -> Relation:
-        """After `EXCEPT (…)`, `REPLACE (…)` and `RENAME (…)`."""
+        """The columns of `*` after its `EXCEPT (…)`, `REPLACE (…)` and `RENAME (…)`."""
         columns = dict(enumerate(everything.columns))
         places: dict[str, list[int]] = {}
         for at, column in columns.items():
