@@ -208,11 +208,13 @@ def planned_and_applied(name, operator, **arguments):
     )
 
 
-def test_two_plans_can_share_one_approval(dag, lake, iceberg, om, proxy, unique):
+def test_several_plans_can_share_one_approval(dag, lake, iceberg, om, proxy, unique):
     lake.create("sales.orders")
     ingest = planned_and_applied("ingest", IngestTablesOperator, source=iceberg)
     tag = planned_and_applied("tag", BulkTagOperator, select=Selector(service=unique, column="email"), tags=[PII])
-    chain(ingest[0], tag[0], ingest[1], tag[1])
+    tier = planned_and_applied("tier", BulkTagOperator, select=Selector(service=unique), tags=["Tier.Tier3"])
+    planning, applying = zip(ingest, tag, tier, strict=True)
+    chain(*planning, *applying)
     foretold(lambda **conf: run_dag(dag, **conf), proxy)
     assert om.tags("sales.orders", "email") == [PII]
 
