@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from airflow_provider_omgov.jobs.columns import paths_of
@@ -21,7 +20,7 @@ def with_detected(
     detected: dict[str, str] = {}
     for path, column in paths_of(columns):
         mask_column(path, column, cells.get(path, []), sensitivity, detected)
-    return replace(sensitivity, masked=sensitivity.masked.union(detected))
+    return sensitivity.also_masking(detected)
 
 
 def mask_rows(columns: Sequence[ColumnSpec], rows: list[list[Any]], sensitivity: Sensitivity) -> list[list[Any]]:

@@ -1,8 +1,9 @@
 """Stores the first rows of each table, with the sensitive values masked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from airflow_provider_omgov.jobs.claims import Claimant
 from airflow_provider_omgov.jobs.columns import paths_of
@@ -15,6 +16,7 @@ from airflow_provider_omgov.jobs.threads import each
 from airflow_provider_omgov.model.digest import digest
 from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.plan import Action, Change, Plan, Step
+from airflow_provider_omgov.model.tables import Sample
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
 from airflow_provider_omgov.openmetadata.state import SampleState
@@ -99,10 +101,9 @@ class Sampling(ReadingJob):
         check_lined_up(table, sample.table)
         sensitivity = self.sensitivity(table)
         detected: dict[str, str] = {}
-        cells = {
-            path: mask_column(path, column, [row[index] for row in sample.rows], sensitivity, detected)
-            for index, (path, column) in enumerate(paths_of(sample.table.columns))
-        }
+        cells = _masked_columns(sample, self.marked(table), detected)  # a link must not hide what the values show
+        if sensitivity.linked:
+            cells = _masked_columns(sample, sensitivity, {})
         if detected or sensitivity.is_stricter_than(_stored_under(table)):
             self.server.delete_rows(table)
         in_order = (cells[names.join(column.name)] for column in table.columns)
@@ -112,7 +113,7 @@ class Sampling(ReadingJob):
 
         def record(draft: Asset) -> None:
             now = self.sensitivity(draft)  # may have our suggestions already, after a lost reply or from another run
-            if replace(now, masked=now.masked.difference(detected)) != sensitivity:
+            if now.also_masking(detected) != sensitivity.also_masking(detected):
                 self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
@@ -128,6 +129,13 @@ class Sampling(ReadingJob):
         notes = [f"{len(sample.rows)} rows", *([f"masked {listed(masked)}"] if masked else [])]
         notes += [f"{name} was not read: {reason}" for name, reason in sample.unreadable.items()]
         return [Change(table.fqn, action, "; ".join(notes))]
+
+
+def _masked_columns(sample: Sample, sensitivity: Sensitivity, detected: dict[str, str]) -> dict[str, list[Any]]:
+    return {
+        path: mask_column(path, column, [row[index] for row in sample.rows], sensitivity, detected)
+        for index, (path, column) in enumerate(paths_of(sample.table.columns))
+    }
 
 
 def _stored_under(table: Asset) -> str | None:

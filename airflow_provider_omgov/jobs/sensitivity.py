@@ -49,9 +49,12 @@ class Sensitivity:
         """Whether what was stored under that digest, or by another tool under none, may show what is masked now."""
         return earlier != self.digest and (bool(self.masked) or has_older_rules(earlier))
 
+    def also_masking(self, paths: Iterable[str]) -> "Sensitivity":
+        return replace(self, masked=self.masked.union(paths))
+
     def with_links(self, linked: Mapping[str, str]) -> "Sensitivity":
         more = {path: origin for path, origin in linked.items() if not self.hides(path)}
-        return replace(self, masked=self.masked.union(more), linked=more)
+        return replace(self.also_masking(more), linked=more)
 
     def hides(self, path: str) -> bool:
         """Whether the column is masked whole."""

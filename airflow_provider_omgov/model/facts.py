@@ -23,8 +23,6 @@ class Facts:
     size: int
     files: int
     partitions: int
-    changed_at: int | None = None
-    """When its newest rows were written, if that is cheap to tell. Jobs ask `Snapshot.changed_at`."""
     commits: Sequence[Commit] = ()
     rows: int | None = None
     """Set only where it is exact, like all of `columns`."""

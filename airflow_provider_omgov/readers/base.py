@@ -23,12 +23,8 @@ class Snapshot:
 
     Such a column keeps its place and type in the batches, but its nulls are not the table's.
     """
-    search_history: Callable[[], int | None] | None = None
-    """Takes the place of `Facts.changed_at` where that time is costly to find, since a profile does not need it."""
-
-    def changed_at(self) -> int | None:
-        """When its newest rows were written. None if it has no rows, or nothing records that time any more."""
-        return self.search_history() if self.search_history else self.facts().changed_at
+    changed_at: Callable[[], int | None] = lambda: None
+    """When its newest rows were written. None if it has no rows, or nothing records that time any more."""
 
 
 class Reader(Protocol):

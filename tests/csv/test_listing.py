@@ -154,7 +154,7 @@ def test_parts_must_be_partitioned_alike(tmp_path):
 def test_only_files_with_rows_make_a_table_fresh(tmp_path):
     def changed_at():
         reader = local(tmp_path, folders="t")
-        return reader.snapshot(reader.list_tables().tables[0]).facts().changed_at
+        return reader.snapshot(reader.list_tables().tables[0]).changed_at()
 
     write(tmp_path, {f"t/{n:02}.csv": "a,b\n" for n in range(15)})
     assert changed_at() is None

@@ -168,6 +168,13 @@ class TestLineage:
         sample()
         assert (masked_columns(om, SRC), masked_columns(om, MID)) == (["salary"], ["pay"])
 
+    def test_a_linked_column_whose_values_are_sensitive_still_gets_its_suggestion(self, bucket, files, sample, om):
+        (bucket / "mid.csv").write_text("id,pay\n1,kim@example.com\n")
+        om.draw(SRC, MID, [("salary", "pay")])
+        om.tag(SRC, PII, "salary")
+        sample()
+        assert (om.tags(MID, "pay"), counts(sample())) == ([PII], {"unchanged": 3})
+
     def test_a_mere_suggestion_does_not_travel_back(self, sample, om):
         om.draw(SRC, DST, [("salary", "salary")])
         om.edit(DST, "salary", tags=[{**label(PII, "Automated"), "state": "Suggested"}])

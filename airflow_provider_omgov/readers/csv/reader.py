@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -91,14 +91,13 @@ class CsvReader:
         parts = self._parts(table)
         folders = {part.key.rpartition("/")[0] for part in parts if partition_of(part.key, table.key)}
         survey = self._survey(table)
+        facts = Facts(size=sum(part.size for part in parts), files=len(parts), partitions=len(folders))
 
-        def facts() -> Facts:
+        def changed_at() -> int | None:
             newest_first = sorted(parts, key=lambda part: -part.modified)
-            changed_at = next((part.modified for part in newest_first if self._has_rows(part, survey)), None)
-            size = sum(part.size for part in parts)
-            return Facts(size=size, files=len(parts), partitions=len(folders), changed_at=changed_at or None)
+            return next((part.modified for part in newest_first if self._has_rows(part, survey)), None) or None
 
-        return Snapshot(survey.spec(), cache(facts), lambda: self._scan(table, survey))
+        return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey), changed_at=changed_at)
 
     def _has_rows(self, part: File, survey: Table) -> bool:
         """A file that holds only a header brings no data, so it does not make its table fresh."""

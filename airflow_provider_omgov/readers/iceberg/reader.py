@@ -81,13 +81,13 @@ class IcebergReader:
             with self._explained(f"read the rows of {table.key}"):
                 yield from scan(loaded, files, unreadable)
 
-        def search_history() -> int | None:
+        def changed_at() -> int | None:
             from airflow_provider_omgov.readers.iceberg.rows.freshness import newest_write
 
             with self._explained(f"read the history of {table.key}"):
                 return newest_write(loaded, files)
 
-        return Snapshot(spec, facts, batches, unreadable, search_history)
+        return Snapshot(spec, facts, batches, unreadable, changed_at)
 
     def _catalog(self) -> Catalog:
         with self._lock:
