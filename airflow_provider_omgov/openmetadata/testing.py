@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.model.quality import Outcome
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import OvertakenError
+from airflow_provider_omgov.openmetadata.errors import OvertakenError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
@@ -99,9 +99,20 @@ class Testing:
     def delete_results(self, case: Case, showing: Collection[str]) -> None:
         """Delete each of the test's results that has a value under one of these names."""
         path = f"{CASES}/testCaseResults/{segment(case.fully_qualified_name)}"
-        for result in self._http.get(path, startTs=0, endTs=FAR_FUTURE)["data"]:
-            if any(it.get("name") in showing for it in result.get("testResultValue") or ()):
-                self._http.delete(f"{path}/{result['timestamp']}")
+
+        def telling() -> list[int]:
+            results = self._http.get(path, startTs=0, endTs=FAR_FUTURE)["data"]
+            shown = ((it["timestamp"], value) for it in results for value in it.get("testResultValue") or ())
+            return sorted({at for at, value in shown if value.get("name") in showing})
+
+        for timestamp in (found := telling()):
+            try:
+                self._http.delete(f"{path}/{timestamp}")
+            except ServerError as error:
+                if error.status != 500:  # it answers that after it has deleted a test's only result
+                    raise
+        if found and telling():
+            raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
 
     def store_failed_rows(self, case: Case, columns: list[str], rows: list[list[Any]]) -> None:
         """The columns need not be the table's, as a query chooses its own."""

@@ -204,15 +204,17 @@ class TestLineage:
         assert not has_number(sent(proxy), "98765")
 
 
-def test_earlier_results_that_measure_a_column_go_when_it_becomes_sensitive(bucket, files, om):
+def test_earlier_results_that_measure_a_column_go_when_it_becomes_sensitive(bucket, files, om, proxy):
     key = csv_table(bucket, files, "n,pay\n1,987654\n")
     tests = [QualityTest("*", "columnValuesToBeBetween", it, {"minValue": 0}, name="q") for it in ("n", "pay")]
     tests.append(QualityTest("*", "columnValuesToBeNotNull", "pay", name="filled"))
     run(QualityTestsOperator, source=files, tests=tests)
     assert "987654" in json.dumps(results(om, key, "pay.q")[0]["testResultValue"])
     om.tag(key, PII, "pay")
+    proxy.on("DELETE", "/testCaseResults/", lambda _: Reply.of(500, {"message": "no"}))
+    assert "kept earlier results" in fails(QualityTestsOperator, source=files, tests=tests).message
     run(QualityTestsOperator, source=files, tests=tests)
-    assert [len(results(om, key, name)) for name in ("n.q", "pay.filled", "pay.q")] == [2, 2, 1]
+    assert [len(results(om, key, name)) for name in ("n.q", "pay.filled", "pay.q")] == [3, 3, 2]
     assert not results(om, key, "pay.q")[0]["testResultValue"]
 
 

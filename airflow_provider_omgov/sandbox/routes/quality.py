@@ -162,6 +162,8 @@ def delete_result(call: Call, fqn: str, timestamp: str) -> Json:
     if not (found := next((it for it in results if str(it["timestamp"]) == timestamp), None)):
         raise NotFound(f"Failed to find testCase result for {case.doc['name']} at {timestamp}")
     results.remove(found)
+    if not results:  # the server then looks for the latest one, and stumbles
+        raise ApiError("the test has no result")
     return found
 
 
