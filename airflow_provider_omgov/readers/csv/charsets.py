@@ -23,6 +23,8 @@ _MARKS = {
 # The detector uses the web's names, which stand for what Windows writes. Python's codecs of those names are narrower.
 _WINDOWS_CODECS = {"EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950"}
 _BETWEEN_WORDS = bytes(32 if byte < 64 and not chr(byte).isdigit() else byte for byte in range(256))
+_BEYOND_CHANCE = re.compile(r"[^\0-\x7f\xf8-\u07ff]")
+"""A character that `_is_utf8` never takes for chance."""
 _LONE_SIGN = re.compile(r"((?<![A-Za-z])[£€©®·](?![A-Z.])|°)(?![a-z\x80-\xff])".encode("cp1252"))
 
 
@@ -39,10 +41,13 @@ def choose_encoding(head: bytes, listed: Sequence[str], first_line: int = 1) -> 
         if len(listed) != 1 and b"\x1b$B" in head:
             raise UnreadableError('is probably iso2022_jp text, which looks like ASCII; set encoding="iso2022_jp"')
         return listed[0] if len(listed) == 1 else "utf-8"
+    expects_utf8 = not listed or "utf-8" in listed
+    if expects_utf8 and _BEYOND_CHANCE.search(_decoded(head, "utf-8") or ""):
+        return "utf-8"  # finding the words of a large head would take as long as all the rest of reading it
     sample = _distinct_words(head)
     name = detect(sample, allow_utf8=True)
     guess = codecs.lookup(_WINDOWS_CODECS.get(name, name)).name
-    if guess == "utf-8" and _is_utf8(sample.decode(), is_expected=not listed or guess in listed):
+    if guess == "utf-8" and _is_utf8(sample.decode(), is_expected=expects_utf8):
         return guess
     if len(listed) == 1:
         return listed[0]
