@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 
 from airflow_provider_omgov.demo.deployment import Deployment
-from airflow_provider_omgov.forms import csv_params
 
 EXAMPLE = Path(__file__).parents[1] / "dags" / "govern_lakehouse.py"
 TASKS = 6
@@ -22,12 +21,17 @@ _PATIENCE_SECONDS = 600
 def twin(source):
     """The same DAG and trigger form, with nothing of ours."""
     block = next(node for node in ast.parse(source).body if isinstance(node, ast.With))
-    block.items[0].context_expr.args[0].value = "twin"
+    call = block.items[0].context_expr
+    call.args[0].value = "twin"
+    call.keywords = [it for it in call.keywords if it.arg not in ("params", "user_defined_macros")]
+    exec(source, example := {})
+    params = example["dag"].params
+    fields = {name: (it.value, it.description, it.schema) for name in params for it in [params.get_param(name)]}
+    form = f"{{name: Param(value, about, **schema) for name, (value, about, schema) in {fields!r}.items()}}"
+    call.keywords.append(ast.keyword("params", ast.parse(form).body[0].value))
     block.body = ast.parse(f"chain(*(EmptyOperator(task_id=f't{{n}}') for n in range({TASKS})))").body
     imports = "from airflow.providers.standard.operators.empty import EmptyOperator\n"
-    fields = {name: (param.value, param.schema) for name, param in csv_params().items()}
-    form = f"csv_params = lambda: {{name: Param(value, **schema) for name, (value, schema) in {fields!r}.items()}}\n"
-    return f"{imports}from airflow.sdk import DAG, Param, chain\nhas_ingested = bool\n{form}{ast.unparse(block)}"
+    return f"{imports}from airflow.sdk import DAG, Param, chain\n{ast.unparse(block)}"
 
 
 def median_seconds(home):
