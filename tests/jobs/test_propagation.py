@@ -7,6 +7,7 @@ from airflow.sdk import Asset
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.hooks import OpenMetadataHook
+from airflow_provider_omgov.model.capacity import Capacity
 from airflow_provider_omgov.model.governance import Risk
 from airflow_provider_omgov.openmetadata import packing
 from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
@@ -76,6 +77,7 @@ def test_an_edge_that_only_names_a_pipeline_carries_nothing_from_it(graph, om, a
 def test_more_tags_on_a_hub_unpack_its_targets_no_more_often(graph, om, x, propagate, monkeypatch):
     graph("ab", "ac", "ad", links=[("id", "id"), *MAIL])
     monkeypatch.setattr(packing._unpacked, "getsizeof", lambda _: packing.UNPACKED_COLUMNS)
+    monkeypatch.setattr(Capacity, "waiting_threads", 1)  # threads would push each other's asset out, in any order
     unpack, misses = packing._unpack, []
 
     def watched(stand_in):
