@@ -1,5 +1,6 @@
 """The work grows with the text, and what is past a limit is refused. Work is counted in function calls, not timed."""
 
+import gc
 import sys
 
 import pytest
@@ -36,18 +37,21 @@ def calls(script):
         nonlocal count
         count += event == "call"
 
+    gc.disable()  # a collection would count the finalizers of other tests' objects
     sys.setprofile(note)
     try:
         traced = trace(script, "spark", TABLES)
     finally:
         sys.setprofile(None)
+        gc.enable()
     assert (traced.failures, bool(traced.links)) == ([], True)
     return count
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_further_part_costs_the_same(shape):
-    _, small, middle, large = (calls(SHAPES[shape](size)) for size in (1, 20, 60, 100))
+    calls(SHAPES[shape](100))  # fills the caches, whatever ran before
+    small, middle, large = (calls(SHAPES[shape](size)) for size in (20, 60, 100))
     assert large - middle < 1.1 * (middle - small)
 
 
