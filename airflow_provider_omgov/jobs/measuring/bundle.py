@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from airflow_provider_omgov.jobs.columns import walk
 from airflow_provider_omgov.jobs.measuring.conversion import Conversion
 from airflow_provider_omgov.jobs.measuring.fields import Field, typed_field
-from airflow_provider_omgov.jobs.measuring.scratch import path_of
+from airflow_provider_omgov.jobs.measuring.scratch import descriptor_path
 from airflow_provider_omgov.model.tables import ColumnSpec
 
 _WIDTH = 32
@@ -56,7 +56,7 @@ class Bundle:
     def write(self, numbers: pa.Array, cells: Mapping[str, pa.ChunkedArray]) -> None:
         group = pa.table({"n": numbers, **{name: cells[path] for path, name in self._stored.items()}})
         group = self._conversion.with_values(group) if self._conversion else group
-        self._writer = self._writer or pq.ParquetWriter(path_of(self.file), group.schema, **_WRITING)
+        self._writer = self._writer or pq.ParquetWriter(descriptor_path(self.file), group.schema, **_WRITING)
         self._writer.write_table(group)
 
     def finish(self) -> None:
@@ -69,7 +69,7 @@ class Bundle:
 
     def show(self, condition: str) -> None:
         """Make the view, of the rows that meet the condition."""
-        self._database.read_parquet(path_of(self.file)).filter(condition).create_view(self.view)
+        self._database.read_parquet(descriptor_path(self.file)).filter(condition).create_view(self.view)
 
     def fields(self) -> Iterator[tuple[str, Field, str | None]]:
         """Each column's path and field, and what its cells showed that its type does not say."""
@@ -82,7 +82,7 @@ class Bundle:
         """The cells in these rows, which are in order, of those of the columns that this bundle has."""
         mine = [path for path in paths if path in self._stored]
         names, parts, start = [self._stored[path] for path in mine], [], 0
-        with pq.ParquetFile(path_of(self.file)) as file:
+        with pq.ParquetFile(descriptor_path(self.file)) as file:
             for index in range(file.num_row_groups):
                 end = start + file.metadata.row_group(index).num_rows
                 if mine and (inside := [number - start for number in numbers if start <= number < end]):

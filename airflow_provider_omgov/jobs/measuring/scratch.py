@@ -13,7 +13,7 @@ import duckdb
 from fsspec import AbstractFileSystem
 
 
-def path_of(file: IO[bytes]) -> str:
+def descriptor_path(file: IO[bytes]) -> str:
     """A path that opens the file, in this process and in a child that inherits it."""
     return f"/dev/fd/{file.fileno()}"
 

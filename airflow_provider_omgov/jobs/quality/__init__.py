@@ -104,7 +104,7 @@ class Testing(ReadingJob):
         return Examination(self, located, table, registry, contract, kept)
 
     def _plan_purges(self, tables: Sequence[Asset], failing: Collection[str]) -> Iterator[Step]:
-        """Failed rows go whenever what is sensitive changes, and once for those from before there was a record."""
+        """Plan a purge where what is sensitive has changed, or where failed rows were stored with no record of it."""
         for table, sensitivity in self.sensitivities(tables):
             known = table.state.quality.sensitivity if table.state.quality else None
             # Losing its last tag is recorded too, or the tag's return would look like no change.

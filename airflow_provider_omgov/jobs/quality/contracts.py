@@ -51,11 +51,11 @@ def unjudged(reason: str) -> Verdict:
 
 
 def plain_breaches(contract: Contract, subject: Subject) -> list[str]:
-    """Those that show in the first rows, whatever follows: of its schema, and a freshness column that is no time."""
+    """The breaches that the first rows already prove: of the schema, and a freshness column that holds no times."""
     breaches = [f'column "{name}" {problem}' for name, problem in schema.breaches(contract, subject)]
     if contract.freshness and contract.freshness.column:
         try:
-            replace(subject, path=path_of(contract.freshness.column, subject.copy.fields)).ordered("moment")
+            subject.for_column(contract.freshness.column).ordered("moment")
         except CannotMeasure:
             pass
         except CannotRun as error:
@@ -66,7 +66,7 @@ def plain_breaches(contract: Contract, subject: Subject) -> list[str]:
 def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:
     if freshness.column:
         try:
-            timed = replace(subject, path=path_of(freshness.column, subject.copy.fields))
+            timed = subject.for_column(freshness.column)
             x = timed.ordered("moment")
         except CannotRun as error:
             return f"its freshness is unknown: {error}"
@@ -81,7 +81,7 @@ def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> st
         return f"it has no rows that are known to be fresh{step}"
     if (age := (now() - newest) / 60_000) <= freshness.minutes:
         return None
-    is_hidden = freshness.column and subject.sensitivity.hides(path_of(freshness.column, subject.copy.fields))
+    is_hidden = freshness.column and subject.sensitivity.hides(subject.for_column(freshness.column).path)
     found = "too old" if is_hidden else f"{age:,.0f} minutes old"
     return f"its newest data is {found}; at most {freshness.minutes:,} minutes are allowed"
 

@@ -12,7 +12,7 @@ from typing import Any
 from airflow_provider_omgov.jobs.columns import top_of
 from airflow_provider_omgov.jobs.masking import MASK, mask_rows
 from airflow_provider_omgov.jobs.measuring.bundle import Bundle
-from airflow_provider_omgov.jobs.measuring.scratch import path_of
+from airflow_provider_omgov.jobs.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.quality.subject import SAMPLE_ROWS, Subject, status
 from airflow_provider_omgov.model.quality import Outcome
@@ -69,7 +69,7 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     bundles, limits = it.copy.bundles, it.limits
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
     request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
-    request["files"] = [(path_of(bundle.file), _selected(it, bundle)) for bundle in bundles]
+    request["files"] = [(descriptor_path(bundle.file), _selected(it, bundle)) for bundle in bundles]
     environment = {name: value for name, value in os.environ.items() if name in _INHERITED}
     try:
         done = subprocess.run(

@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
-from airflow_provider_omgov.jobs.columns import paths_of, top_of
+from airflow_provider_omgov.jobs.columns import path_of, paths_of, top_of
 from airflow_provider_omgov.jobs.masking import mask_rows
 from airflow_provider_omgov.jobs.measuring.fields import Field
 from airflow_provider_omgov.jobs.measuring.local_copy import LocalCopy
@@ -67,6 +67,10 @@ class Subject:
             return 0
         found = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", self.sql_type)
         return int(found[1]) if found else None
+
+    def for_column(self, name: str) -> "Subject":
+        """The same table, to test the column that a person named."""
+        return replace(self, path=path_of(name, self.copy.fields))
 
     def ordered(self, *kinds: str) -> str:
         """The column's numbers, if it is of one of these kinds."""

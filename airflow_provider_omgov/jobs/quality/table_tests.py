@@ -1,11 +1,9 @@
 """OpenMetadata's tests of a whole table, custom SQL aside."""
 
-from dataclasses import replace
 from datetime import datetime, timezone
 
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
-from airflow_provider_omgov.jobs.columns import path_of
 from airflow_provider_omgov.jobs.edits import listed
 from airflow_provider_omgov.jobs.measuring import latest
 from airflow_provider_omgov.jobs.quality.parameters import CannotRun
@@ -52,7 +50,7 @@ def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, inte
     except (ValueError, OverflowError):
         raise CannotRun(f"{interval} is too long") from None
     start = start.replace(hour=start.hour if units == "hours" else 0, minute=0, second=0, microsecond=0)
-    timed = replace(it, path=path_of(it.parameters.text(column), it.copy.fields))
+    timed = it.for_column(it.parameters.text(column))
     moment = timed.ordered("moment")
     if timed.field.misfit:
         raise CannotRun(f"the column {it.copy.notes[timed.path]}")
