@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PEERS := .venv-peers
 CONSTRAINTS := constraints/airflow-$(LINE).txt
 OTHER_LINE := $(filter-out $(LINE),3.3 3.1)
-ACROSS := $(addprefix tests/jobs/test_,$(addsuffix .py,ingestion sampling tagging restriction lineage))
+ACROSS := $(wildcard $(patsubst %,tests/jobs/*/test_%.py,ingestion sampling tagging restriction lineage))
 # Airflow's own processes now and then race each other on SQLite, and stall. No other failure is run again.
 RERUN := --reruns 1 --only-rerun 'gave up waiting'
 # uv installs in seconds what takes pip minutes, but does not read pip's mirror setting.

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.hooks.task_instance import is_dry_run, states_in_run
-from airflow_provider_omgov.hooks.workflow import workflow_of
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.workflow import Run
+from airflow_provider_omgov.runtime.dag import workflow_of
+from airflow_provider_omgov.runtime.task_instance import is_dry_run, states_in_run
+from airflow_provider_omgov.spec.workflow import Run
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ _WORST_FIRST = ("failed", "upstream_failed", "success", "skipped")
 
 def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetadataHook.default_conn_name) -> None:
     """Show this run on the DAG's pipeline. Set it as `on_success_callback` and `on_failure_callback`."""
-    from airflow_provider_omgov.jobs.pipeline import PipelineRecord
+    from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 
     if is_dry_run(context):
         log.info("This is a dry run, so it is not shown in OpenMetadata.")

@@ -63,8 +63,8 @@ def _demo(arguments: argparse.Namespace) -> int:
         arguments.refuse("--clean runs nothing, so it takes neither --csv nor --ui")
     os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_REGION="us-east-1")
 
+    from airflow_provider_omgov.common.errors import OmgovError
     from airflow_provider_omgov.demo import command
-    from airflow_provider_omgov.model.errors import OmgovError
 
     _stop_on_signals()
     signal.signal(signal.SIGHUP, signal.default_int_handler)  # Airflow's processes would outlive a closed terminal
@@ -83,7 +83,7 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 
 def _sandbox(arguments: argparse.Namespace) -> int:
-    from airflow_provider_omgov.model.garbage import seldom_collected
+    from airflow_provider_omgov.common.gc import seldom_collected
     from airflow_provider_omgov.sandbox.server import Sandbox
 
     try:

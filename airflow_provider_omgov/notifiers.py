@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseNotifier
 from airflow.sdk._shared.secrets_masker import redact
 
-from airflow_provider_omgov.hooks.failures import is_of_a_run, place_of, read_failures
+from airflow_provider_omgov.addons.alerts.failures import is_of_a_run, place_of, read_failures
+from airflow_provider_omgov.addons.alerts.message import Alert, Failure, Item, inert
+from airflow_provider_omgov.common.change import explain
+from airflow_provider_omgov.common.deadline import waited_for
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.model.alert import Alert, Failure, Item, inert
-from airflow_provider_omgov.model.deadline import waited_for
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.plan import explain
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.jobs.triage import Rank, Triage
+    from airflow_provider_omgov.addons.alerts.triage import Rank, Triage
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ class TierNotifier(BaseNotifier):
 
     def _look_up(self, failures: Sequence[Failure]) -> tuple["Triage", str]:
         """What is known in time, and why the rest is not."""
-        from airflow_provider_omgov.jobs.triage import Triage
+        from airflow_provider_omgov.addons.alerts.triage import Triage
 
         triage, hook = Triage(), OpenMetadataHook(self.openmetadata_conn_id)
         if not (wanted := [name for failure in failures for name in failure.about]):

@@ -7,10 +7,10 @@ from typing import Any
 from openlineage.client.serde import Serde
 from openlineage.client.transport import Config, Transport
 
+from airflow_provider_omgov.common.change import explain
+from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.hooks.workflow import workflow_around
-from airflow_provider_omgov.model.plan import explain
-from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.runtime.dag import workflow_around
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,8 @@ class OpenMetadataTransport(Transport):
             log.warning("No lineage was sent to OpenMetadata: %s", explain(error))
 
     def _write(self, event: dict[str, Any]) -> None:
+        from airflow_provider_omgov.engine.runner import run
         from airflow_provider_omgov.jobs.lineage import Emission
-        from airflow_provider_omgov.jobs.run import run
 
         facets, job = event["run"].get("facets", {}), event["job"]["name"]
         if "omgov" in facets:  # this provider's operators have written exactly what they meant to

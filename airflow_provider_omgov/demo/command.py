@@ -9,9 +9,9 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.demo import evidence, examples, lakehouse, names, target
 from airflow_provider_omgov.demo.deployment import Deployment, Task
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
 
 _DAG = "govern_lakehouse"
 _ADMIN = "openmetadata_admin"

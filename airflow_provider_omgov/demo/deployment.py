@@ -18,7 +18,7 @@ import requests
 from cryptography.fernet import Fernet
 from typing_extensions import Self
 
-from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.common.errors import OmgovError
 
 _USERS_OWN = ("AIRFLOW", "_AIRFLOW", "AWS_", "OPENLINEAGE", "PYICEBERG_")
 _START_SECONDS = 300

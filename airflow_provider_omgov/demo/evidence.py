@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.demo import lakehouse, names
 from airflow_provider_omgov.demo.target import Target
-from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.names import place

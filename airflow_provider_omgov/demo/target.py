@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.demo import names
-from airflow_provider_omgov.model.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.token import usable_token

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseHook
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import explain
+from airflow_provider_omgov.common.change import explain
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.provider_info import SECRET_PREFIX
 
 if TYPE_CHECKING:

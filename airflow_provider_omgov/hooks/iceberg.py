@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.hooks.base import ConnectionHook
-from airflow_provider_omgov.model.iceberg_source import IcebergSource
 from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION, SECRET_PREFIX
+from airflow_provider_omgov.spec.iceberg_source import IcebergSource
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.readers.base import Reader
+    from airflow_provider_omgov.sources.base import Reader
 
 _HIDDEN_BY_AIRFLOW = re.compile(r"secret|token|password|authorization|api_?key|private_key", re.IGNORECASE)
 
@@ -29,7 +29,7 @@ class IcebergCatalogHook(ConnectionHook):
 
     def properties(self) -> dict[str, Any]:
         """What pyiceberg needs to open the catalog. Its secrets are masked in the task's log from here on."""
-        from airflow_provider_omgov.readers.iceberg.faults import secret_values
+        from airflow_provider_omgov.sources.iceberg.faults import secret_values
 
         connection = self.connection
         properties = {"uri": connection.host.strip().rstrip("/")} if connection.host else {}
@@ -42,7 +42,7 @@ class IcebergCatalogHook(ConnectionHook):
         return properties
 
     def reader(self, source: IcebergSource) -> "Reader":
-        from airflow_provider_omgov.readers.iceberg import IcebergReader
+        from airflow_provider_omgov.sources.iceberg import IcebergReader
 
         return IcebergReader(source, self.properties())
 
@@ -52,13 +52,13 @@ class IcebergCatalogHook(ConnectionHook):
 
     def list_namespaces(self, **defaults: Any) -> None:
         """Logs in, and reads the top of the catalog. `defaults` are properties that the connection may override."""
-        from airflow_provider_omgov.readers.iceberg import IcebergReader
+        from airflow_provider_omgov.sources.iceberg import IcebergReader
 
         nothing = IcebergSource(service="", conn_id=self.conn_id, exclude="*")
         IcebergReader(nothing, defaults | self.properties()).list_tables()
 
     def _warn_of_readable_secrets(self) -> None:
-        from airflow_provider_omgov.readers.iceberg.faults import secret_values
+        from airflow_provider_omgov.sources.iceberg.faults import secret_values
 
         if os.environ.get(f"AIRFLOW_CONN_{self.conn_id.upper()}"):  # the UI does not show those
             return

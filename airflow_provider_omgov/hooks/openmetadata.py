@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from airflow.sdk.log import mask_secret
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import ConnectionHook
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.governance import Governance
+from airflow_provider_omgov.jobs.govern.governance import Governance
 from airflow_provider_omgov.provider_info import OPENMETADATA_CONNECTION
 
 if TYPE_CHECKING:
@@ -84,10 +84,10 @@ class OpenMetadataHook(ConnectionHook):
 
     def governance(self, fqn: str) -> Governance:
         """A table's owners, tier, tags, properties and risks. Any other lineage location works too."""
-        from airflow_provider_omgov.jobs import governance
+        from airflow_provider_omgov.jobs.govern import gate
 
         with self.server() as server:
-            return governance.read(server, fqn, self.namespaces)
+            return gate.read(server, fqn, self.namespaces)
 
     @contextmanager
     def server(self, within: float | None = None) -> Iterator["Server"]:
@@ -103,7 +103,7 @@ class OpenMetadataHook(ConnectionHook):
     @contextmanager
     def preview(self, drafts: "Drafts") -> Iterator["Server"]:
         """The client for a dry run, which also shows what earlier tasks would have written."""
-        from airflow_provider_omgov.openmetadata.preview import Preview
+        from airflow_provider_omgov.engine.catalog import Preview
 
         with self.server() as server, closing((preview := Preview(server, drafts)).http):
             yield preview

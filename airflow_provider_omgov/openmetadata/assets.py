@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset

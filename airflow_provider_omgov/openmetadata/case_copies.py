@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.http import Http, segment

@@ -9,10 +9,9 @@ import json
 import uuid
 import zlib
 from collections.abc import Iterable, KeysView
-from typing import Any
+from typing import Any, NamedTuple
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Draft
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
@@ -23,6 +22,14 @@ LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
 MAX_PACKED_BYTES = 16 * 2**20
 _TOO_LARGE = "too large"
 _COLUMN_LISTS = ("columns", "children")
+
+
+class Draft(NamedTuple):
+    """How a step would change one entity."""
+
+    kind: str
+    name: str
+    difference: Json
 
 
 def draft_of(entity: Asset | Label | StoredEdge | RestrictionState, before: Asset | None = None) -> Draft:

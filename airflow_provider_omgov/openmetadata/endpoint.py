@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.token import expiry
 
 

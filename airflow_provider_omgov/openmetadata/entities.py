@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 from typing_extensions import Self
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.state import PROPERTY, SourceState, State, dump, load

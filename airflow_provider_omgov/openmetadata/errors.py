@@ -1,4 +1,4 @@
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 
 
 class ServerError(OmgovError):

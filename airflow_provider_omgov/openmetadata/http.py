@@ -20,8 +20,8 @@ from tenacity import (
     wait_random,
 )
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.session import Session
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.http_session import Session
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import (
     NotFoundError,

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from airflow_provider_omgov.model.digest import digest
+from airflow_provider_omgov.common.digest import digest
 
 MAX_LENGTH = 256
 _ESCAPES = {

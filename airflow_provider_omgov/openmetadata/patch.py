@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
 from airflow_provider_omgov.openmetadata.errors import PatchRefusedError, RejectedError, ServerError

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from airflow_provider_omgov.model.workflow import Run, Task, Workflow
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.spec.workflow import Run, Task, Workflow
 
 _STATUSES = {"success": "Successful", "failed": "Failed", "upstream_failed": "Failed", "skipped": "Skipped"}
 _CURATION = ("description", "tags", "owners")

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.facts import Commit
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import MaskedError
 from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.sources.facts import Commit
 
 FAR_FUTURE = 2**45
 COUNTS = (

@@ -4,7 +4,7 @@ import json
 import threading
 from typing import Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.state import PROPERTY

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from airflow_provider_omgov.model.agent import Agent, Work
-from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.wire import Wire
+from airflow_provider_omgov.spec.agent import Agent, Work
 
 _PIPELINES = "/services/ingestionPipelines"
 _SUITES = "/dataQuality/testSuites"

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any, TypeVar
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.wire import Wire
 
 PROPERTY = "omgov"

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.quality import Outcome
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -14,6 +13,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, can_have_tests, link_to, route_of
+from airflow_provider_omgov.spec.quality import Outcome
 
 
 def key_of(column: str, name: str) -> str:

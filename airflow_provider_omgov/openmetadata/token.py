@@ -5,7 +5,7 @@ from typing import Any
 import jwt
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 
 _ENCRYPTED = "fernet:"
 

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Label

@@ -13,7 +13,7 @@ from airflow_provider_omgov.operators.propagate import PropagateTagsOperator
 from airflow_provider_omgov.operators.quality import QualityTestsOperator
 from airflow_provider_omgov.operators.restrict import RestrictAccessOperator
 from airflow_provider_omgov.operators.sample import SampleDataOperator
-from airflow_provider_omgov.operators.stock_workflow import IngestionWorkflowOperator
+from airflow_provider_omgov.operators.sdk_workflow import IngestionWorkflowOperator
 from airflow_provider_omgov.operators.tag import BulkTagOperator
 
 __all__ = [

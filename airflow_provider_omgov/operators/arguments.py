@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from airflow.sdk.definitions.asset import AssetNameRef
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.globs import trimmed
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.spec.globs import trimmed
 
 _T = TypeVar("_T")
 _BLANK = (None, "None", "")

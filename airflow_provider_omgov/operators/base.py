@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
 
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.gc import seldom_collected
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.report import Report
+from airflow_provider_omgov.engine.review import as_markdown, as_paragraph, fingerprint
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.hooks.workflow import workflow_around, workflow_of
-from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.garbage import seldom_collected
-from airflow_provider_omgov.model.globs import Globs, trimmed
-from airflow_provider_omgov.model.plan import Change, Plan
-from airflow_provider_omgov.model.quality import QualityTest
-from airflow_provider_omgov.model.report import Report
-from airflow_provider_omgov.model.review import as_markdown, as_paragraph, fingerprint
-from airflow_provider_omgov.model.selector import Selector
-from airflow_provider_omgov.model.source import Source
-from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.operators import arguments, upstream
 from airflow_provider_omgov.operators.link import OpenMetadataLink
+from airflow_provider_omgov.runtime.dag import workflow_around, workflow_of
+from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.globs import Globs, trimmed
+from airflow_provider_omgov.spec.quality import QualityTest
+from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.spec.workflow import Workflow
 
 try:
     from airflow.sdk.exceptions import AirflowException, AirflowFailException  # type: ignore[attr-defined]
@@ -165,7 +166,7 @@ class GovernanceOperator(BaseOperator):
 
     def _run(self, report: Report, context: "Context") -> None:
         """Tasks whose work is not one plan override this."""
-        from airflow_provider_omgov.jobs.run import run
+        from airflow_provider_omgov.engine.runner import run
         from airflow_provider_omgov.openmetadata.server import page_url
 
         with self._server(context) as server, self.recorded(server, context) as follow:

@@ -3,17 +3,17 @@ from contextlib import closing, nullcontext
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.operators.arguments import flag, mapping, text, texts, whole_number
 from airflow_provider_omgov.operators.base import AirflowFailException, GovernanceOperator
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.hooks.kafka import KafkaTopic
-    from airflow_provider_omgov.jobs.consuming import Drain, Limits
-    from airflow_provider_omgov.model.application import Application
+    from airflow_provider_omgov.addons.kafka_reports import Drain, Limits
+    from airflow_provider_omgov.addons.kafka_reports.application import Application
+    from airflow_provider_omgov.addons.kafka_reports.kafka import KafkaTopic
 
 _SETTINGS = {"key_conn_id", "services", "sources"}
 
@@ -74,7 +74,7 @@ class ConsumeReportsOperator(GovernanceOperator):
 
     def _run(self, report: Report, context: "Context") -> None:
         """Each batch has plans of its own, so there is no single one to narrow or approve."""
-        from airflow_provider_omgov.jobs.consuming import Drain, Session
+        from airflow_provider_omgov.addons.kafka_reports import Drain, Session
 
         if self.only_globs or self._needs_approval:
             raise ConfigurationError("ConsumeReportsOperator takes neither only nor approved_plan; leave them out.")
@@ -95,7 +95,7 @@ class ConsumeReportsOperator(GovernanceOperator):
         return AirflowFailException(str(failure)) if self._drain and self._drain.must_not_retry else failure
 
     def _applications(self) -> dict[str, "Application"]:
-        from airflow_provider_omgov.hooks.applications import check_distinct, read_application
+        from airflow_provider_omgov.addons.kafka_reports.keys import check_distinct, read_application
 
         applications = {}
         for name, given in mapping("applications", self.applications).items():
@@ -111,7 +111,7 @@ class ConsumeReportsOperator(GovernanceOperator):
         return applications
 
     def _limits(self) -> "Limits":
-        from airflow_provider_omgov.jobs.consuming import Limits
+        from airflow_provider_omgov.addons.kafka_reports import Limits
 
         limits = Limits(**{it.name: whole_number(it.name, getattr(self, it.name)) for it in fields(Limits)})
         if not (0 < limits.batch_size <= 10_000 and limits.max_records and limits.max_seconds):
@@ -120,7 +120,7 @@ class ConsumeReportsOperator(GovernanceOperator):
 
     def _topic(self) -> "KafkaTopic":
         try:
-            from airflow_provider_omgov.hooks.kafka import KafkaTopic
+            from airflow_provider_omgov.addons.kafka_reports.kafka import KafkaTopic
         except ModuleNotFoundError:
             raise ConfigurationError("Kafka's provider is missing; install this one with its kafka extra.") from None
         topic = text("topic", self.topic)

@@ -1,10 +1,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, instance, mapping, text, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.spec.selector import Selector
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
@@ -52,7 +52,7 @@ class CurateOperator(GovernanceOperator):
         self.prune = prune
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.curation import Curation
+        from airflow_provider_omgov.jobs.govern.curate import Curation
 
         return Curation(
             server=server,

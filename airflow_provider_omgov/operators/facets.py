@@ -8,8 +8,8 @@ from airflow.providers.openlineage.extractors import OperatorLineage
 from openlineage.client.event_v2 import Dataset
 from openlineage.client.facet_v2 import RunFacet, column_lineage_dataset
 
+from airflow_provider_omgov.engine.report import MAX_LISTED, Report
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE
-from airflow_provider_omgov.model.report import MAX_LISTED, Report
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.flows import Flow

@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, instance, texts, uris
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.spec.selector import Selector
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
@@ -38,7 +38,7 @@ class GovernanceGateOperator(GovernanceOperator):
         self.warn_only = warn_only
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.governance import Gate
+        from airflow_provider_omgov.jobs.govern.gate import Gate
 
         return Gate(
             server=server,

@@ -2,11 +2,11 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.hooks.sources import read_file
-from airflow_provider_omgov.model.globs import trimmed
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, mapping, text
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.runtime.sources import read_file
+from airflow_provider_omgov.spec.globs import trimmed
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
@@ -51,7 +51,7 @@ class ImportGlossaryOperator(GovernanceOperator):
         self.force = force
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs import glossary
+        from airflow_provider_omgov.jobs.govern import glossary
 
         file = trimmed(str(self.file))
         return glossary.plan(

@@ -5,16 +5,16 @@ from urllib.parse import quote
 
 from airflow.sdk import Asset, AssetAlias
 
-from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, instance, texts
 from airflow_provider_omgov.operators.source import SourceOperator
+from airflow_provider_omgov.spec.source import Source
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.jobs.announcing import Backlog
+    from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
     from airflow_provider_omgov.openmetadata.server import Server
     from airflow_provider_omgov.openmetadata.state import Unannounced
 
@@ -66,8 +66,8 @@ class IngestTablesOperator(SourceOperator):
             self.outlets = [*self.outlets, CHANGED_TABLES]
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.ingestion import Ingestion
-        from airflow_provider_omgov.jobs.selection import check_case
+        from airflow_provider_omgov.engine.selection import check_case
+        from airflow_provider_omgov.jobs.ingest import Ingestion
 
         plan = Ingestion(
             server=server,
@@ -87,8 +87,8 @@ class IngestTablesOperator(SourceOperator):
     @contextmanager
     def recorded(self, server: "Server", context: "Context") -> Iterator[Callable[[Plan], Plan]]:
         """Also gives Airflow an asset event for each changed table, with those that failed runs have left."""
-        from airflow_provider_omgov.jobs.announcing import Backlog
-        from airflow_provider_omgov.jobs.tables import database_of
+        from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
+        from airflow_provider_omgov.jobs.source_tables import database_of
 
         with super().recorded(server, context) as follow:
             if self.was_dry or (events := context.get("outlet_events")) is None:

@@ -4,12 +4,12 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.hooks.sources import read_file
-from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import instance, mapping, several, text, uris
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.runtime.sources import read_file
+from airflow_provider_omgov.spec.edge import Edge
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.flows import Flow

@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.hooks.sources import s3_client
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, instance, mapping, several, text, texts, whole_number
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.runtime.sources import s3_client
+from airflow_provider_omgov.spec.selector import Selector
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -81,9 +81,9 @@ class OwnerReportOperator(GovernanceOperator):
         return super().execute(context)
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.hooks.mail import Mailer
-        from airflow_provider_omgov.jobs.reports import Reporting
-        from airflow_provider_omgov.readers.stores import Folder
+        from airflow_provider_omgov.addons.owner_reports import Reporting
+        from airflow_provider_omgov.addons.owner_reports.mail import Mailer
+        from airflow_provider_omgov.sources.stores import Folder
 
         zone: tzinfo = self.dag.timezone if self.has_dag() else timezone.utc
         day = (self._started or datetime.now(timezone.utc)).astimezone(zone).date()

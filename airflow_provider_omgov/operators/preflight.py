@@ -4,17 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.globs import Globs
-from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.operators.arguments import flag, mapping, native, text, texts, whole_number
 from airflow_provider_omgov.operators.base import GovernanceOperator, push
+from airflow_provider_omgov.spec.globs import Globs
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.jobs.preflight.catalog import Catalog
-    from airflow_provider_omgov.jobs.preflight.checklist import Check
+    from airflow_provider_omgov.addons.preflight.catalog import Catalog
+    from airflow_provider_omgov.addons.preflight.checklist import Check
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +93,8 @@ class PreflightOperator(GovernanceOperator):
 
     def _run(self, report: Report, context: "Context") -> None:
         """There is no plan, and OpenMetadata's absence is one more row."""
-        from airflow_provider_omgov.jobs.preflight import checklist, libraries
-        from airflow_provider_omgov.jobs.preflight.catalog import Catalog
+        from airflow_provider_omgov.addons.preflight import checklist, libraries
+        from airflow_provider_omgov.addons.preflight.catalog import Catalog
 
         with Catalog(lambda: self.hook.endpoint) as catalog:
             installed = checklist.Check("libraries", lambda: libraries.check(_jwt_issuer()))
@@ -108,8 +108,8 @@ class PreflightOperator(GovernanceOperator):
             raise ConfigurationError("No check ran; narrow skip, or set allow_empty=True.")
 
     def _of_openmetadata(self, catalog: "Catalog") -> list["Check"]:
-        from airflow_provider_omgov.jobs.preflight import exposure, generated, kafka
-        from airflow_provider_omgov.jobs.preflight.checklist import Check
+        from airflow_provider_omgov.addons.preflight import exposure, generated, kafka
+        from airflow_provider_omgov.addons.preflight.checklist import Check
 
         days = whole_number("min_token_days", self.min_token_days)
         folder = text("generated_configs", self.generated_configs)
@@ -131,21 +131,21 @@ class PreflightOperator(GovernanceOperator):
         ]
 
     def _of_connections(self) -> list["Check"]:
-        from airflow_provider_omgov.hooks import checks
-        from airflow_provider_omgov.jobs.preflight.checklist import Check
+        from airflow_provider_omgov.addons.preflight import connections
+        from airflow_provider_omgov.addons.preflight.checklist import Check
 
         ids = [it for it in dict.fromkeys(texts("connections", self.connections)) if it != self.openmetadata_conn_id]
         files = texts("ca_files", self.ca_files)
         return [
-            *(Check(f"connection:{conn_id}", partial(checks.check_connection, conn_id)) for conn_id in ids),
-            Check("kafka_protocol", partial(checks.check_kafka_protocols, ids)),
-            Check("ca_file", partial(checks.check_ca_files, files, [self.openmetadata_conn_id, *ids])),
+            *(Check(f"connection:{conn_id}", partial(connections.check_connection, conn_id)) for conn_id in ids),
+            Check("kafka_protocol", partial(connections.check_kafka_protocols, ids)),
+            Check("ca_file", partial(connections.check_ca_files, files, [self.openmetadata_conn_id, *ids])),
         ]
 
     def _of_kubernetes(self) -> list["Check"]:
-        from airflow_provider_omgov.jobs.preflight import driver, pods
-        from airflow_provider_omgov.jobs.preflight.checklist import Check
-        from airflow_provider_omgov.jobs.preflight.cluster import Cluster
+        from airflow_provider_omgov.addons.preflight import driver, pods
+        from airflow_provider_omgov.addons.preflight.checklist import Check
+        from airflow_provider_omgov.addons.preflight.cluster import Cluster
 
         if not 0 < (hours := whole_number("hours", self.hours)) <= _MOST_HOURS:
             raise ConfigurationError(f"hours must be from 1 to {_MOST_HOURS}, not {hours}.")

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, texts
 from airflow_provider_omgov.operators.measuring import MeasuringOperator
 
@@ -22,7 +22,7 @@ class ProfileTablesOperator(MeasuringOperator):
         self.quick = quick
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.profiling import Profiling
+        from airflow_provider_omgov.jobs.rows.profile import Profiling
 
         return Profiling(
             server=server,

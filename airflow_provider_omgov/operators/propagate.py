@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.selector import Selector
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import instance, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.spec.selector import Selector
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
@@ -35,7 +35,7 @@ class PropagateTagsOperator(GovernanceOperator):
         self.prune = prune
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.propagation import Propagation
+        from airflow_provider_omgov.jobs.govern.propagate import Propagation
 
         return Propagation(
             server=server,

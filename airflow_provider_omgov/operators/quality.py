@@ -2,12 +2,12 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.hooks.sources import read_file
-from airflow_provider_omgov.model.globs import Globs
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.quality import QualityTest
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, instance, several, text, texts, whole_number
 from airflow_provider_omgov.operators.measuring import MeasuringOperator
+from airflow_provider_omgov.runtime.sources import read_file
+from airflow_provider_omgov.spec.globs import Globs
+from airflow_provider_omgov.spec.quality import QualityTest
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.server import Server
@@ -51,8 +51,8 @@ class QualityTestsOperator(MeasuringOperator):
         self.sql_memory = sql_memory
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.quality import Testing, declarations
-        from airflow_provider_omgov.jobs.quality.sql import Limits
+        from airflow_provider_omgov.jobs.rows.quality import Testing, declarations
+        from airflow_provider_omgov.jobs.rows.quality.sql import Limits
 
         tests = []
         for item in several(self.tests):

@@ -2,12 +2,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.report import Report
-from airflow_provider_omgov.model.selector import Selector
 from airflow_provider_omgov.operators.arguments import flag, instance, text, texts
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.spec.selector import Selector
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -70,9 +70,9 @@ class RestrictAccessOperator(GovernanceOperator):
         self.search_access_control_is_on = search_access_control_is_on
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs import restriction
+        from airflow_provider_omgov.jobs.govern import restrict
 
-        request = restriction.Restriction(
+        request = restrict.Restriction(
             select=instance("select", self.select, Selector),
             tag=instance("tag", self.tag, str).strip(),
             users=texts("users", self.users),
@@ -86,9 +86,9 @@ class RestrictAccessOperator(GovernanceOperator):
             search_access_control_is_on=flag("search_access_control_is_on", self.search_access_control_is_on),
         )
         if not (conn_id := text("admin_conn_id", self.admin_conn_id)):
-            return restriction.plan(server, request)
+            return restrict.plan(server, request)
         admin = OpenMetadataHook(conn_id)
-        return restriction.plan(server, request, lambda: self._connections.enter_context(admin.server()))
+        return restrict.plan(server, request, lambda: self._connections.enter_context(admin.server()))
 
     def _run(self, report: Report, context: "Context") -> None:
         with ExitStack() as self._connections:  # the admin's stays open until the plan has been applied

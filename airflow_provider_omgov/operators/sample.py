@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.arguments import flag, texts, whole_number
 from airflow_provider_omgov.operators.source import SourceOperator
 
@@ -28,7 +28,7 @@ class SampleDataOperator(SourceOperator):
         self.detect_sensitive = detect_sensitive
 
     def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.jobs.sampling import Sampling
+        from airflow_provider_omgov.jobs.rows.sample import Sampling
 
         return Sampling(
             server=server,

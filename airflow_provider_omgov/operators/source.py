@@ -3,22 +3,22 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from airflow_provider_omgov.hooks.sources import open_reader
-from airflow_provider_omgov.hooks.task_instance import is_running, origin_of
-from airflow_provider_omgov.hooks.workflow import airflow_page
-from airflow_provider_omgov.model.agent import Agent, Work
-from airflow_provider_omgov.model.plan import Plan
-from airflow_provider_omgov.model.scope import Scope
-from airflow_provider_omgov.model.source import Source
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators import arguments
 from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.runtime.dag import airflow_page
+from airflow_provider_omgov.runtime.sources import open_reader
+from airflow_provider_omgov.runtime.task_instance import is_running, origin_of
+from airflow_provider_omgov.spec.agent import Agent, Work
+from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.source import Source
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.jobs.recording import Recording
+    from airflow_provider_omgov.engine.run_history import Recording
     from airflow_provider_omgov.openmetadata.server import Server
-    from airflow_provider_omgov.readers.base import Reader
+    from airflow_provider_omgov.sources.base import Reader
 
 
 class SourceOperator(GovernanceOperator):
@@ -49,8 +49,8 @@ class SourceOperator(GovernanceOperator):
 
     @contextmanager
     def recorded(self, server: "Server", context: "Context") -> Iterator[Callable[[Plan], Plan]]:
-        from airflow_provider_omgov.jobs.recording import Recording
-        from airflow_provider_omgov.jobs.tables import database_of
+        from airflow_provider_omgov.engine.run_history import Recording
+        from airflow_provider_omgov.jobs.source_tables import database_of
 
         if self.was_dry or not self.work or not isinstance(self.source, Source):  # planning refuses the last
             yield lambda plan: plan

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.model.plan import Draft
-
 if TYPE_CHECKING:
-    from airflow_provider_omgov.openmetadata.drafts import Drafts
+    from airflow_provider_omgov.openmetadata.drafts import Draft, Drafts
 
 KEY = "plan_drafts"
 
 
-def pass_on(task: Any, ti: Any, fingerprint: str, drafts: Iterable[Draft]) -> None:
+def pass_on(task: Any, ti: Any, fingerprint: str, drafts: Iterable["Draft"]) -> None:
     """Push what a plan has yet to write, if a later task can use it. This replaces earlier drafts of the same plan."""
     from airflow_provider_omgov.openmetadata.drafts import pack
 

@@ -6,9 +6,9 @@ import time
 import pandas  # noqa: F401 (PyArrow imports it at its first array, and imports are not timed)
 
 from airflow_provider_omgov import CsvSource
-from airflow_provider_omgov.hooks.sources import open_reader
-from airflow_provider_omgov.jobs.measuring.local_copy import local_copy
-from airflow_provider_omgov.jobs.profiling.metrics import measure
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.rows.profile.metrics import measure
+from airflow_provider_omgov.runtime.sources import open_reader
 
 reader = open_reader(CsvSource(service="files", uri=sys.argv[1].rpartition("/")[0] + "/", conn_id="minio"))
 (ref,) = reader.list_tables().tables

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from airflow_provider_omgov import CsvSource
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.demo import evidence, names, target
-from airflow_provider_omgov.model.errors import OmgovError
 from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.in_airflow.support import Api

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_provider_omgov import worker_pod
-from airflow_provider_omgov.model.capacity import Capacity, capacity
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.capacity import Capacity, capacity
+from airflow_provider_omgov.common.errors import ConfigurationError
 
 TEMPLATE = Path(__file__).parents[2] / "docker/pod-template.yaml"
 GIB = 2**30

@@ -5,15 +5,15 @@ from functools import cached_property, partial
 import pytest
 from urllib3 import HTTPConnectionPool
 
-from airflow_provider_omgov.jobs import glossary
-from airflow_provider_omgov.jobs.ingestion import carrying
-from airflow_provider_omgov.jobs.stock import process
-from airflow_provider_omgov.model.capacity import Capacity
+from airflow_provider_omgov.addons.sdk_workflows import process
+from airflow_provider_omgov.common.capacity import Capacity
+from airflow_provider_omgov.jobs.govern import glossary
+from airflow_provider_omgov.jobs.ingest.columns import restore_pending
 from airflow_provider_omgov.openmetadata import http
+from tests.addons.sdk_workflows.forked import Forked
 from tests.faults.line import Line
 from tests.faults.stage import Stage
 from tests.faults.world import World
-from tests.stock.forked import Forked
 from tests.support.tasks import connect
 
 
@@ -23,7 +23,7 @@ def stage(tmp_path, monkeypatch):
     for threads in ("waiting_threads", "editing_threads"):
         monkeypatch.setattr(Capacity, threads, 1)  # so that a seed gives one order of requests
     # Two runs are two processes, which share no lock.
-    monkeypatch.setattr(carrying, "ONE_AT_A_TIME", nullcontext())
+    monkeypatch.setattr(restore_pending, "ONE_AT_A_TIME", nullcontext())
     monkeypatch.setattr(glossary, "_RELATING", nullcontext())
     monkeypatch.setattr(cached_property, "__get__", _get_without_a_lock)
     with ExitStack() as stack:

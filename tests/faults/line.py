@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import urllib3
 
+from tests.addons.sdk_workflows.forked import TIME_OUT
 from tests.faults.windows import is_about_to_draw
-from tests.stock.forked import TIME_OUT
 from tests.support.proxy import HANG_UP, Proxy, Reply
 
 FAULTS = ("429", "500", "503", "time-out", "cut reply", "lost reply", "expired token", "kill")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from airflow.sdk.execution_time.context import OutletEventAccessors
 
-from airflow_provider_omgov.model.errors import OmgovError
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.operators import CHANGED_TABLES
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
 from tests.faults.line import Killed

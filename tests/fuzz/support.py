@@ -6,7 +6,7 @@ from copy import deepcopy
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 
 LONG_RUN_FACTOR = 20
 SECRET = "Zq7hunter2Zq7"

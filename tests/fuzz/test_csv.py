@@ -10,12 +10,12 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from airflow_provider_omgov.model.errors import SourceError
-from airflow_provider_omgov.readers.csv import read_small_file
-from airflow_provider_omgov.readers.csv.scope import partition_of
-from airflow_provider_omgov.readers.csv.types import infer_types, number_of
-from tests.csv.support import read
+from airflow_provider_omgov.common.errors import SourceError
+from airflow_provider_omgov.sources.files.csv import read_small_file
+from airflow_provider_omgov.sources.files.csv.scope import partition_of
+from airflow_provider_omgov.sources.files.csv.types import infer_types, number_of
 from tests.fuzz.support import NAMES, SECRET, fuzz, or_refused, soup
+from tests.sources.files.csv.support import read
 
 TEXT = st.text("abc 가é,;|\t\"'\\\r\n#:", max_size=8)
 COLUMNS = [

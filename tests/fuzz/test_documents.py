@@ -11,16 +11,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from airflow_provider_omgov import Edge
-from airflow_provider_omgov.jobs.documents import read_yaml
-from airflow_provider_omgov.jobs.glossary.rows import Row, read_rows
-from airflow_provider_omgov.jobs.glossary.tree import Tree
-from airflow_provider_omgov.jobs.glossary.values import ValueReader
+from airflow_provider_omgov.addons.sdk_workflows import config, query_log
+from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
+from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
+from airflow_provider_omgov.jobs.govern.glossary.values import ValueReader
 from airflow_provider_omgov.jobs.lineage.declared import read_edges
-from airflow_provider_omgov.jobs.quality.declarations import read_contract, read_tests
-from airflow_provider_omgov.jobs.stock import config, query_log
-from airflow_provider_omgov.model.stock_secrets import masked
+from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract, read_tests
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.properties import Property
+from airflow_provider_omgov.sources.documents import read_yaml
+from airflow_provider_omgov.spec.sdk_secrets import masked
 from tests.fuzz.support import NAMES, SECRET, fuzz, garbled, mutated, or_refused, soup
 
 YAML = soup(

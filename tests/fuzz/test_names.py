@@ -8,13 +8,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from airflow_provider_omgov import IcebergSource
-from airflow_provider_omgov.jobs.ingestion.matching import loosely
+from airflow_provider_omgov.jobs.ingest.columns.matching import loosely
 from airflow_provider_omgov.jobs.lineage.locations import Dataset, normal, printable
-from airflow_provider_omgov.model.globs import matches
-from airflow_provider_omgov.model.records import End
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.readers.iceberg.listing import _may_hold_any
-from airflow_provider_omgov.readers.iceberg.settings import public
+from airflow_provider_omgov.reporter.records import End
+from airflow_provider_omgov.sources.iceberg.listing import _may_hold_any
+from airflow_provider_omgov.sources.iceberg.settings import public
+from airflow_provider_omgov.spec.globs import matches
 from tests.fuzz.support import NAMES, SECRET, fuzz, or_refused, soup
 
 AZURE = "abfss://raw@acct.dfs.core.windows.net"

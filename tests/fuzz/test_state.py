@@ -8,12 +8,12 @@ import jsonpatch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from airflow_provider_omgov.jobs.consuming.position import MAX_NOTE, Position
-from airflow_provider_omgov.model import records
-from airflow_provider_omgov.model.envelope import Envelope, RecordError
+from airflow_provider_omgov.addons.kafka_reports.position import MAX_NOTE, Position
 from airflow_provider_omgov.openmetadata import state
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference
+from airflow_provider_omgov.reporter import records
+from airflow_provider_omgov.reporter.envelope import Envelope, RecordError
 from tests.fuzz.support import JSON, NAMES, SECRET, fuzz, garbled, mutated, or_refused, soup
 
 STATE = {

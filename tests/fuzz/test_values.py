@@ -17,12 +17,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from airflow_provider_omgov import QualityTest, worker_pod
-from airflow_provider_omgov.jobs.preflight import certificates, generated
-from airflow_provider_omgov.jobs.quality.declarations import checked
-from airflow_provider_omgov.jobs.quality.parameters import Parameters
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.addons.preflight import certificates, generated
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.jobs.rows.quality.declarations import checked
+from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
 from airflow_provider_omgov.operators import arguments
-from airflow_provider_omgov.readers.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.faults import Secrets
 from tests.fuzz.support import JSON, NAMES, SECRET, fuzz, garbled, mutated, or_refused, soup
 
 PYTHON = soup(*"[](){},:'\"1-* \0\\", "[1]", "'a'", "None", "²")

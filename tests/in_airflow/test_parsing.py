@@ -14,7 +14,7 @@ from tests.in_airflow.support import EXAMPLES
 
 FILES = sorted(path.name for path in EXAMPLES.glob("*.py"))
 HEAVY = {"boto3", "duckdb", "metadata", "pandas", "pyarrow", "pyiceberg"} | {
-    f"airflow_provider_omgov.{package}" for package in ("jobs", "openmetadata", "readers")
+    f"airflow_provider_omgov.{package}" for package in ("jobs", "openmetadata", "sources")
 }
 UNAVOIDABLE = {"ingest_on_commit.py": {"pyiceberg"}}  # the official snapshot trigger imports it
 MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_omgov.demo.deployment import Deployment
-from tests.iceberg.builder import TableBuilder, field
+from tests.sources.iceberg.builder import TableBuilder, field
 from tests.support.catalog import Catalog
 from tests.support.lake import register, sqlite_properties
 from tests.support.measuring import column_profile, results

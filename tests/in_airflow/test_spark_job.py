@@ -5,8 +5,8 @@ import json
 import boto3
 import pytest
 
-from tests.iceberg.spark import written
 from tests.in_airflow.support import TEST_DAGS, deployment, succeeded
+from tests.sources.iceberg.spark import written
 from tests.support.catalog import Catalog
 from tests.support.lake import REAL_INPUTS, stack_properties, stack_setting
 from tests.support.measuring import column_profile, results, series

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.kubernetes
 INSPECTION = """
 import importlib.util, json, os, subprocess
 from importlib.metadata import version
-from airflow_provider_omgov.jobs.measuring.local_copy import duckdb
-from airflow_provider_omgov.model.capacity import capacity
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import duckdb
+from airflow_provider_omgov.common.capacity import capacity
 modules = ("airflow", "airflow_provider_omgov", "metadata", "pymysql", "json")
 print(json.dumps({
     "uid": os.getuid(),

@@ -2,8 +2,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from airflow_provider_omgov import Edge, Selector
-from airflow_provider_omgov.model.plan import Change, Plan, Step
-from airflow_provider_omgov.model.review import LOG_WIDTH, as_markdown, as_paragraph
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.review import LOG_WIDTH, as_markdown, as_paragraph
 from airflow_provider_omgov.operators import BulkTagOperator, CurateOperator, EmitLineageOperator, IngestTablesOperator
 from tests.support.payloads import column
 from tests.support.tasks import counts, fails, run

@@ -13,9 +13,9 @@ import trustme
 from cryptography.fernet import Fernet
 
 from airflow_provider_omgov import CsvSource, Selector
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.http_session import Session
 from airflow_provider_omgov.hooks import IcebergCatalogHook, OpenMetadataHook
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.session import Session
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator
 from tests.support.lake import stack_properties

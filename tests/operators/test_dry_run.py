@@ -9,8 +9,8 @@ import pytest
 from airflow.sdk import DAG, Asset, Param, chain
 
 from airflow_provider_omgov import Edge, QualityTest, Selector
+from airflow_provider_omgov.addons.alerts.failures import place_of
 from airflow_provider_omgov.callbacks import report_run
-from airflow_provider_omgov.hooks.failures import place_of
 from airflow_provider_omgov.openmetadata import drafts, entities
 from airflow_provider_omgov.operators import (
     BulkTagOperator,

@@ -7,7 +7,7 @@ import pytest
 from airflow_provider_omgov import CsvSource, Selector
 from airflow_provider_omgov.forms import csv_params
 from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator
-from airflow_provider_omgov.readers.csv.options import Options
+from airflow_provider_omgov.sources.files.csv.options import Options
 from tests.support.dag_run import example, green, run_dag
 from tests.support.examples import example_task
 from tests.support.tasks import counts, fails, run

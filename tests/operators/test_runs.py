@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from airflow_provider_omgov import QualityTest
-from airflow_provider_omgov.jobs.recording import FAILURES_SHOWN
+from airflow_provider_omgov.engine.run_history import FAILURES_SHOWN
 from airflow_provider_omgov.operators import (
     IngestTablesOperator,
     ProfileTablesOperator,

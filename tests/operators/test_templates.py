@@ -6,10 +6,11 @@ import pytest
 from airflow.sdk import DAG
 
 from airflow_provider_omgov import IcebergSource, Selector
-from airflow_provider_omgov.jobs import threads
-from airflow_provider_omgov.jobs.run import run as apply
-from airflow_provider_omgov.model.plan import Change, Plan, Step
-from airflow_provider_omgov.model.report import Report
+from airflow_provider_omgov.common import threads
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.report import Report
+from airflow_provider_omgov.engine.runner import run as apply
 from airflow_provider_omgov.operators import (
     BulkTagOperator,
     IngestTablesOperator,

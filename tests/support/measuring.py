@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from airflow_provider_omgov.operators import IngestTablesOperator
-from tests.iceberg.builder import TableBuilder
+from tests.sources.iceberg.builder import TableBuilder
 from tests.support.lake import register
 from tests.support.tasks import run
 

@@ -2,8 +2,8 @@
 
 from contextlib import nullcontext
 
-from airflow_provider_omgov.model.topic import Message
-from tests.reporting.support import signed
+from airflow_provider_omgov.addons.kafka_reports.topic import Message
+from tests.addons.kafka_reports.support import signed
 
 
 class MemoryTopic:

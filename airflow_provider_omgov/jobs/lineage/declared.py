@@ -6,16 +6,16 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
-from airflow_provider_omgov.jobs.documents import read_csv, read_yaml
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
-from airflow_provider_omgov.jobs.threads import each
-from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.globs import as_tuple
-from airflow_provider_omgov.model.suggestions import did_you_mean
-from airflow_provider_omgov.readers.csv import SmallFile
+from airflow_provider_omgov.sources.documents import read_csv, read_yaml
+from airflow_provider_omgov.sources.files.csv import SmallFile
+from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.globs import as_tuple
 
 _KEYS = tuple(field.name for field in fields(Edge))
 _CSV_COLUMNS = {it.replace("_", ""): it for it in ("source", "target", "source_column", "target_column", "sql")}

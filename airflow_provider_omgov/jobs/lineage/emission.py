@@ -4,19 +4,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.lineage import declared, events
 from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.lineage.pruning import Pruner
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.lineage.writing import Writer
-from airflow_provider_omgov.jobs.pipeline import PipelineRecord
-from airflow_provider_omgov.jobs.threads import each
-from airflow_provider_omgov.model.edge import Edge
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.plan import Change, Plan
-from airflow_provider_omgov.model.selector import is_named
-from airflow_provider_omgov.model.workflow import Workflow
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.selector import is_named
+from airflow_provider_omgov.spec.workflow import Workflow
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.sql import Script
@@ -98,7 +99,7 @@ class Emission:
         declared.gather([*self.edges, *read(self.edge_files, read_edges)], resolver, flows)
         events.gather([*self.events, *read(self.event_files, read_events)], resolver, flows)
         for script in self.scripts:
-            from airflow_provider_omgov.jobs.lineage import sql  # the transport has no time for sqlglot
+            from airflow_provider_omgov.jobs.lineage import sql
 
             sql.gather(script, resolver, flows)
         return flows

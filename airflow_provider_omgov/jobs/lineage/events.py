@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import Dataset
 from airflow_provider_omgov.jobs.lineage.openlineage import Event, Input, Node
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
-from airflow_provider_omgov.jobs.threads import each
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Change
 
 _Feed = tuple[Input, str | None]
 """An input, and the field that it feeds."""

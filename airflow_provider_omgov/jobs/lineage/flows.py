@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from airflow_provider_omgov.common.change import Change, explain
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.redaction import MAX_SQL_CHARACTERS, redact
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.plan import Change, explain
-from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, Pair

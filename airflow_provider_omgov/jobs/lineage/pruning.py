@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.lineage.flows import Flow
 from airflow_provider_omgov.jobs.lineage.writing import claims_on
-from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.plan import Change, Step
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server

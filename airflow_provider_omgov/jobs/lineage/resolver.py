@@ -6,18 +6,18 @@ from functools import cache, partial
 from itertools import chain, combinations, pairwise
 from urllib.parse import unquote
 
-from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.suggestions import did_you_mean, slip_hint
+from airflow_provider_omgov.common.threads import all_of
+from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
-from airflow_provider_omgov.jobs.threads import all_of
-from airflow_provider_omgov.model.edge import LINEAGE_KINDS, kind_and_fqn
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.selector import Place
-from airflow_provider_omgov.model.suggestions import did_you_mean, slip_hint
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
 from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
+from airflow_provider_omgov.spec.selector import Place
 
 Location = str | Dataset
 _INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")

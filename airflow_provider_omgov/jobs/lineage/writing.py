@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from airflow_provider_omgov.jobs.edits import listed
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.lineage.flows import Flow
-from airflow_provider_omgov.jobs.pipeline import PipelineRecord
-from airflow_provider_omgov.model.digest import digest
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.plan import Change, Step
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset

@@ -7,7 +7,7 @@ from airflow_provider_omgov.operators import (
 )
 from tests.faults.person import making_work
 from tests.faults.stage import scenario, task
-from tests.iceberg.builder import TableBuilder, field
+from tests.sources.iceberg.builder import TableBuilder, field
 from tests.support.lake import register
 from tests.support.measuring import CASES
 

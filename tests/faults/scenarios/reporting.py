@@ -1,6 +1,6 @@
 from airflow_provider_omgov.operators import ConsumeReportsOperator, OwnerReportOperator
+from tests.addons.kafka_reports.support import KEY
 from tests.faults.stage import SERVICE, scenario, task
-from tests.reporting.support import KEY
 from tests.support.memory_topic import MemoryTopic
 from tests.support.payloads import now
 from tests.support.tasks import connect

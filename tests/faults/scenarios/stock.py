@@ -1,8 +1,8 @@
 """OpenMetadata's own SQLite connector."""
 
 from airflow_provider_omgov.operators import IngestionWorkflowOperator as Workflow
+from tests.addons.sdk_workflows.sqlite import Sqlite
 from tests.faults.stage import SERVICE, scenario, task
-from tests.stock.sqlite import Sqlite
 
 ORDERS, STAFF, BACK, NEW = "main.orders", "main.staff", "main.back", "main.refunds"
 

@@ -2,8 +2,8 @@
 
 from sqlglot import Dialects
 
-from airflow_provider_omgov.model.errors import ConfigurationError
-from airflow_provider_omgov.model.suggestions import did_you_mean
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 
 _OTHER_NAMES = {"ansi": "", "sparksql": "spark", "mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
 

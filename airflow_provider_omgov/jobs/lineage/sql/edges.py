@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection
 
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
 from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Table, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.writes import Write
-from airflow_provider_omgov.model.suggestions import did_you_mean
 
 _STEPS_PER_LINK = 20
 """What one link counts for. It is kept, and sent to the server, so it costs more than any other step."""

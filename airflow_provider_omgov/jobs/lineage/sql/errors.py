@@ -4,7 +4,7 @@ import re
 
 from sqlglot import exp
 
-from airflow_provider_omgov.model.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError
 
 
 class Refusal(ConfigurationError):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
-from airflow_provider_omgov.model.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata.entities import Asset
 
 MAX_COLUMNS = 20_000

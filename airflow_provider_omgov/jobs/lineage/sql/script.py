@@ -8,6 +8,8 @@ from functools import cache, partial
 
 from sqlglot import exp
 
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.redaction import redact
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
@@ -24,8 +26,6 @@ from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes, split_changes
-from airflow_provider_omgov.model.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.model.plan import Change
 
 MAX_FAILURES = 100
 _FRAMES = 6_000

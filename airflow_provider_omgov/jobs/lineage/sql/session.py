@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver, UnknownAssetError
 from airflow_provider_omgov.jobs.lineage.sql.commands import Commit, Use
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import Table, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import View
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.selector import Place
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.spec.selector import Place
 
 _BUILT_IN_CATALOGS = ("default_catalog", "spark_catalog")
 """OpenMetadata calls them `default`, unless its connector was told otherwise."""

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from sqlglot import exp
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.sql import commands
 from airflow_provider_omgov.jobs.lineage.sql.relations import Table
 from airflow_provider_omgov.jobs.lineage.sql.session import Session
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement
-from airflow_provider_omgov.model.errors import OmgovError
-from airflow_provider_omgov.model.selector import Place
+from airflow_provider_omgov.spec.selector import Place
 
 
 class Staging:

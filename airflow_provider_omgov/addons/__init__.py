@@ -1,0 +1,1 @@
+"""Features beside the main jobs. No job depends on them."""

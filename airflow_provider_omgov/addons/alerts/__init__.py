@@ -1,0 +1,1 @@
+"""Tells people what failed, by the tier and the owners of the assets."""

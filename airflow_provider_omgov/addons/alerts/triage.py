@@ -1,0 +1,81 @@
+"""Finds the tiers and owners of what failed, as far as the time allows."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address, owners_of, tier_of
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
+from airflow_provider_omgov.openmetadata.server import Server, page_url
+from airflow_provider_omgov.spec.edge import kind_and_fqn
+
+MANY = 20
+"""From this many names in one schema on, listing it is quicker than asking for each."""
+
+
+@dataclass(frozen=True)
+class Rank:
+    tier: str | None = None
+    owners: tuple[Owner, ...] = ()
+    url: str = ""
+
+
+@dataclass
+class Triage:
+    """Fills as answers come, so that another thread can stop waiting and use what there is."""
+
+    ranks: dict[str, Rank] = field(default_factory=dict)
+    """By name. A name that is missing could be of any tier."""
+    addresses: dict[Owner, list[str]] = field(default_factory=dict)
+
+    def look_up(self, server: Server, wanted: Iterable[str], namespaces: Mapping[str, str], public_url: str) -> None:
+        catalog = _Catalog(server, wanted := list(dict.fromkeys(wanted)), namespaces)
+
+        def rank(name: str) -> None:
+            if asset := catalog.find(name):
+                url = page_url(public_url, asset.kind, asset.fqn) if asset.id else ""
+                self.ranks[name] = Rank(tier_of(asset), owners_of(asset), url)
+
+        errors = [error for _, error in each(wanted, rank, "Looking up tiers") if error]
+        if owners := {owner for it in self.ranks.values() for owner in it.owners}:
+            book = AddressBook(server.people)
+            self.addresses = {owner: list(filter(is_address, book.of(owner))) for owner in owners}
+        if errors:
+            raise errors[0]
+
+
+class _Catalog:
+    def __init__(self, server: Server, wanted: list[str], namespaces: Mapping[str, str]) -> None:
+        self._server, self._namespaces = server, namespaces
+        self._services, self._find = cache(server.assets.services), cache(server.assets.find)
+        self._schemas: dict[str, dict[str, Asset]] = {}
+        for fqn, count in Counter(names.join(*path[:3]) for path in map(_path, wanted) if len(path) > 3).items():
+            if count >= MANY and (schema := self._find("databaseSchema", fqn)):
+                self._schemas[fqn] = {table.fqn: table for table in server.assets.inside(schema, "table")}
+
+    def find(self, name: str) -> Asset | None:
+        """The asset that this is, or is a column or a test of. None if it could stand for assets of any tier."""
+        if "://" in name:
+            from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+
+            return Resolver(self._server, self._namespaces, in_a_hurry=True).resolve(name)
+        if len(path := _path(name)) < 2:
+            return None
+        table = names.join(*path[:4])
+        if len(path) > 3:
+            listed = self._schemas.get(names.join(*path[:3]))
+            if found := self._find("table", table) if listed is None else listed.get(table):
+                return found
+        kinds = [kind for service in self._services(path[0]) for kind in ASSETS_OF_SERVICE[service.kind]]
+        fqns = [names.join(*path[:end]) for end in range(len(path), 1, -1)]
+        others = (it for kind in kinds if kind != "table" for it in map(partial(self._find, kind), fqns) if it)
+        # A table that could not be created has no tier yet.
+        return next(others, Asset.new("table", *path[:4]) if "table" in kinds and len(path) > 3 else None)
+
+
+def _path(name: str) -> tuple[str, ...]:
+    return names.split(kind_and_fqn(name)[1])

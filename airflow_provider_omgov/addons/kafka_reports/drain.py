@@ -1,0 +1,164 @@
+"""One run: the new records, a second try of those that are held, and then a decision on each that is left."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_provider_omgov.addons.kafka_reports.application import Application
+from airflow_provider_omgov.addons.kafka_reports.batch import Batches
+from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor
+from airflow_provider_omgov.addons.kafka_reports.session import Session
+from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Spot, Unverified, Verdicts
+from airflow_provider_omgov.common.change import Action, Change
+from airflow_provider_omgov.common.clock import now
+
+SUSPICIOUS_ALONE = 3
+SUSPICIOUS_ANYWAY = 20
+"""So many wrong signatures of one application, without or with good ones, look like a wrong key and not a forger."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    batch_size: int
+    max_records: int
+    max_seconds: int
+    max_backlog: int
+    wait_seconds: int
+
+
+class Drain:
+    def __init__(self, session: Session, topic: Topic, applications: Mapping[str, Application], limits: Limits) -> None:
+        self._session, self._topic, self._limits = session, topic, limits
+        self._batches = Batches(session, applications)
+        self._overdue = now() - limits.wait_seconds * 1000
+        self._deadline = time.monotonic() + limits.max_seconds
+        self._cursor = Cursor(topic, dry_run=session.dry_run)
+        self._held: Verdicts = {}
+        self._allowed = limits.max_records
+        self.must_not_retry = False
+        """Whether the run has told of something that a retry would not see, and so would hide by succeeding."""
+
+    def run(self, *, reject_held: bool) -> None:
+        cursor, limits = self._cursor, self._limits
+        inherited = cursor.held
+        self._tell_losses()
+        while True:
+            met_outage, tried_all = self._read_on(), self._retry()
+            if not (met_outage and tried_all) or _has_fault(self._held):
+                break
+
+        doomed = self._forged() | (self._expired() if tried_all else set())
+        if reject_held:
+            doomed |= {spot for spot, it in self._held.items() if spot in inherited or isinstance(it, Unverified)}
+        for batch in cursor.again(doomed, limits.batch_size):
+            self._settle([], [(it, self._held.pop((it.partition, it.offset)).reason) for it in batch])
+
+        self._tell_held()
+        self._tell_losses()
+        if cursor.untold:
+            fate = f'sent {cursor.untold} to "{self._topic.dead_letters}", or found that Kafka had deleted them'
+            self._fail_once("records", f"a run that was cut short {fate}")
+        if (backlog := cursor.backlog()) > limits.max_backlog:
+            reason = (
+                f"{backlog:,} records are left, and max_backlog is {limits.max_backlog:,}; "
+                "run the task more often, or raise max_records and max_seconds"
+            )
+            self._tell(f"{self._topic.name} backlog", "failed", reason)
+        cursor.finish()
+
+    def _read_on(self) -> bool:
+        """Returns whether only an outage stopped it. Once that has passed, the run must not end green halfway."""
+        while self._allowed and not self._cursor.is_drained:
+            batch = self._cursor.next_batch(min(self._allowed, self._limits.batch_size))
+            self._allowed -= len(batch)
+            verdicts = self._apply(batch, is_retry=False)
+            if time.monotonic() >= self._deadline:
+                break
+            if len(verdicts) == len(batch) and _has_fault(verdicts):
+                return bool(self._allowed) and not self._cursor.is_drained
+        return False
+
+    def _retry(self) -> bool:
+        """Returns whether there was time for all."""
+        spots = {spot for spot in self._cursor.held if not isinstance(self._held.get(spot), Unverified)}
+        deadline = time.monotonic() + self._limits.max_seconds  # its own, or a steady backlog would starve them
+        while spots:
+            before = self._cursor.held
+            for batch in self._cursor.again(spots, self._limits.batch_size):
+                self._apply(batch, is_retry=True)
+                if time.monotonic() >= deadline:
+                    return False
+            if self._cursor.held == before:
+                break
+            # A later batch may have brought the table that an earlier one was waiting for.
+            spots = {spot for spot, it in self._held.items() if isinstance(it, Early)}
+        return True
+
+    def _apply(self, batch: Sequence[Message], *, is_retry: bool) -> Verdicts:
+        verdicts, done, rejected = self._batches.apply(batch, is_retry=is_retry), [], []
+        for message in batch:
+            self._held.pop(spot := (message.partition, message.offset), None)
+            if (verdict := verdicts.get(spot)) is None:
+                done.append(spot)
+            elif isinstance(verdict, Bad):
+                rejected.append((message, verdict.reason))
+            else:
+                self._held[spot] = verdict
+        self._settle(done, rejected)
+        return verdicts
+
+    def _settle(self, done: Sequence[Spot], rejected: Sequence[tuple[Message, str]]) -> None:
+        self._cursor.settle(done, rejected)
+        fate = f'{"would go" if self._session.dry_run else "sent"} to "{self._topic.dead_letters}"'
+        for message, reason in rejected:
+            self._fail_once(f"{message.partition}@{message.offset}", f"{reason.removesuffix('.')}; {fate}")
+
+    def _unverified(self) -> Counter[str]:
+        return Counter(it.application for it in self._held.values() if isinstance(it, Unverified))
+
+    def _forged(self) -> set[Spot]:
+        trusted = {
+            name
+            for name, count in self._unverified().items()
+            if count < (SUSPICIOUS_ANYWAY if self._batches.verified[name] else SUSPICIOUS_ALONE)
+        }
+        return {spot for spot, it in self._held.items() if isinstance(it, Unverified) and it.application in trusted}
+
+    def _expired(self) -> set[Spot]:
+        """None while what they wait for may be unread, or held itself. A full note cannot wait for the unread."""
+        early = {spot: it for spot, it in self._held.items() if isinstance(it, Early)}
+        stuck = self._held.keys() - early.keys() - self._forged()
+        if stuck or not (self._cursor.is_drained or self._cursor.is_crowded):
+            return set()
+        return {spot for spot, it in early.items() if it.sent <= self._overdue}
+
+    def _tell_held(self) -> None:
+        for name, count in self._unverified().items():
+            reason = (
+                f'{count} records fit no key of the connection "{self._batches.applications[name].key_conn_id}", and '
+                "are held; correct the key, or, if they are forged, run once with reject_held=True"
+            )
+            self._tell(f"application {name}", "failed", reason, permanent=True)
+        for (partition, offset), it in sorted(self._held.items()):
+            name, reason = f"{self._topic.name} {partition}@{offset}", f"{it.reason.removesuffix('.')}; it is held"
+            if isinstance(it, Fault):
+                self._tell(name, "failed", reason, permanent=it.permanent)
+            elif isinstance(it, Early):
+                self._tell(name, "skipped", reason)
+
+    def _tell_losses(self) -> None:
+        for loss in self._cursor.losses:
+            self._fail_once(f"loss {self._cursor.losses.index(loss) + 1}", f"{loss}; have the senders report again")
+
+    def _fail_once(self, what: str, reason: str) -> None:
+        self.must_not_retry = True
+        self._tell(f"{self._topic.name} {what}", "failed", reason, permanent=True)
+
+    def _tell(self, entity: str, action: Action, detail: str, *, permanent: bool = False) -> None:
+        self._session.report.record([Change(entity, action, detail, "record", permanent)])
+
+
+def _has_fault(verdicts: Verdicts) -> bool:
+    return any(isinstance(it, Fault) for it in verdicts.values())

@@ -1,0 +1,116 @@
+"""Lineage records, through the lineage job's writer. Ends are exact names: nothing is searched for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, Found, Name, Session, missing
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Received, Verdict, Verdicts
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.threads import all_of
+from airflow_provider_omgov.engine.outcomes import superseded
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.jobs.lineage.writing import Writer
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.state import EdgeClaim
+from airflow_provider_omgov.reporter.records import End, LineageRecord
+from airflow_provider_omgov.spec.workflow import Workflow
+
+Batch = Sequence[Received[LineageRecord]]
+
+
+def apply(session: Session, batch: Batch) -> Verdicts:
+    by_claimant: dict[str, list[Received[LineageRecord]]] = {}
+    for it in sorted(batch, key=lambda it: -it.record.at):
+        job = f" {names.join(it.record.job.service, it.record.job.name)}" if it.record.job else ""
+        by_claimant.setdefault(f"{it.application}{job} (report)", []).append(it)
+    verdicts: Verdicts = {}
+    for claimant, records in by_claimant.items():
+        try:
+            verdicts |= _apply_of(session, claimant, records)
+        except Exception as error:
+            verdicts |= {it.spot: Fault.of(error) for it in records}
+    return verdicts
+
+
+def _apply_of(session: Session, claimant: str, batch: Batch) -> Verdicts:
+    """The batch has the newest first."""
+    pipeline = None
+    if job := batch[0].record.job:
+        workflow = Workflow(**job.model_dump(), complete=False)
+        pipeline = PipelineRecord(session.server, workflow, claimant)
+    writer = Writer(session.server, claimant, pipeline)
+    found = session.find(_name(end) for it in batch for edge in it.record.edges for end in edge.ends)
+
+    verdicts: Verdicts = {}
+    newest: dict[str, Flow] = {}
+    drawn = {}
+    for it in batch:
+        if isinstance(flows := _flows(session, writer, it, found), Verdict):
+            verdicts[it.spot] = flows
+            continue
+        drawn[it.spot] = [flow.name for flow in flows]
+        for flow in flows:  # the same result as if each had come in a batch of its own
+            kept = newest.setdefault(flow.name, flow)
+            kept.columns, kept.sql = kept.columns | flow.columns, kept.sql or flow.sql
+    failures = session.apply(_plan(writer, list(newest.values())), newest) if newest else {}
+    return verdicts | {spot: failures[edge] for spot, edges in drawn.items() for edge in edges if edge in failures}
+
+
+def _flows(session: Session, writer: Writer, received: Received[LineageRecord], found: Found) -> list[Flow] | Verdict:
+    """All of a record's edges that are still news, or why none of them can be drawn."""
+    flows, notes = Flows(), []
+    for edge in received.record.edges:
+        ends = [_name(end) for end in edge.ends]
+        for end, name in zip(edge.ends, ends, strict=True):
+            if isinstance(asset := found[name], Asset):
+                if asset.place[0] != end.service:  # the server may ignore case, and permissions do not
+                    return Bad(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
+            elif asset or name[1] not in session.promised:
+                return missing(received, name, asset)
+        source, target = (found[name] for name in ends)
+        if not isinstance(source, Asset) or not isinstance(target, Asset):
+            notes.append(Change(f"{ends[0][1]} -> {ends[1][1]}", "created", AFTER_ITS_TABLE, "edge"))
+            continue
+        known = len(flows.findings)
+        flows.declare(source, target, [(it, to) for to, its in edge.columns.items() for it in its], edge.sql)
+        for problem in flows.findings[known:]:
+            if writer.claim_on(target, source).as_of > received.record.at and not received.is_retry:
+                notes.append(superseded(problem.entity))  # the column may have gone since
+            elif session.promised.intersection((source.fqn, target.fqn)):
+                notes.append(Change(problem.entity, "updated", AFTER_ITS_TABLE, "edge"))
+            else:
+                return Early(problem.detail, received.sent)
+    news = {flow.name: _news(flow, writer.claim_on(flow.target, flow.source), received) for flow in flows}
+    session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])
+    return list(filter(None, news.values()))
+
+
+def _news(flow: Flow, claim: EdgeClaim, received: Received[LineageRecord]) -> Flow | None:
+    """A record that a later one has overtaken still adds what it alone has said, and replaces nothing.
+
+    What is claimed already and is not on the edge, a person has removed; unless this record's own write was cut short.
+    """
+    if received.record.at >= claim.as_of:
+        return replace(flow, as_of=received.record.at)
+    is_retry = received.is_retry
+    columns = {(source, to) for source, to in flow.columns if is_retry or source not in claim.links.get(to, ())}
+    sql = flow.sql if not claim.sql or (is_retry and claim.sql[-1] == digest(flow.sql)) else None
+    return replace(flow, as_of=claim.as_of, columns=columns, sql=sql) if columns or sql else None
+
+
+def _plan(writer: Writer, flows: Sequence[Flow]) -> Plan:
+    stored = all_of(flows, lambda it: writer.server.lineage.between(it.source.ref, it.target.ref), "Reading edges")
+    for flow, details in zip(flows, stored, strict=True):
+        flow.stored = details
+    plan, groundwork = Plan(), writer.pipeline.keep() if writer.pipeline else []
+    plan.add(*groundwork)
+    plan.add(*writer.plan(flows, groundwork))
+    return plan
+
+
+def _name(end: End) -> Name:
+    return end.kind, names.join(*map(names.entity_name, end.parts))

@@ -1,0 +1,63 @@
+"""What the three kinds of record share while they are applied."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Received, Verdict
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.outcomes import Unfit
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.report import Report
+from airflow_provider_omgov.engine.runner import run
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.reporter.records import TableRecord, TrendRecord
+
+Name = tuple[str, str]
+"""A kind and an FQN."""
+Found = Mapping[Name, Asset | Exception | None]
+AFTER_ITS_TABLE = "once its table is written"
+
+
+@dataclass(kw_only=True)
+class Session:
+    server: Server
+    report: Report
+    dry_run: bool
+    force: bool
+    is_stopped: Callable[[], bool] = lambda: False
+    promised: set[str] = field(default_factory=set)
+    """The tables that a dry run would have written by now."""
+
+    def apply(self, plan: Plan, entities: Collection[str]) -> dict[str, Verdict]:
+        """Returns the failures by entity. That of anything else, such as a parent, is a failure of them all.
+
+        None reaches the task's report from here, since the record is tried again before the run ends.
+        """
+        outcomes = Report()
+        try:
+            run(plan, outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
+        finally:
+            self.report.record(change for change in outcomes if change.action != "failed")
+        verdicts: dict[str, Verdict] = {
+            it.entity: Bad(f"{it.entity}: {it.detail}")
+            if isinstance(it, Unfit)
+            else Fault(f"{it.entity}: {it.detail}", it.permanent)
+            for it in outcomes.failures
+        }
+        for entity, verdict in verdicts.items():
+            if entity not in entities:
+                return dict.fromkeys(entities, verdict)
+        return verdicts
+
+    def find(self, wanted: Iterable[Name]) -> Found:
+        return dict(each(sorted(set(wanted)), lambda name: self.server.assets.find(*name), "Finding assets"))
+
+
+def missing(received: Received, name: Name, found: Exception | None) -> Verdict:
+    return Fault.of(found) if found else Early(f"OpenMetadata has no {name[0]} {name[1]}", received.sent)
+
+
+def fqn_of(record: TableRecord | TrendRecord) -> str:
+    return names.join(record.service, record.database, *map(names.entity_name, (record.schema_name, record.table)))

@@ -1,0 +1,62 @@
+"""Why a record was not applied. Only `Bad` blames the record; whatever is unexplained is a `Fault`."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from airflow_provider_omgov.common.change import explain
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.reporter.records import Record
+
+Spot = tuple[int, int]
+"""A partition and an offset."""
+_Record = TypeVar("_Record", bound=Record)
+
+
+@dataclass(frozen=True)
+class Received(Generic[_Record]):
+    """A record that is signed, well formed and permitted."""
+
+    spot: Spot
+    application: str
+    record: _Record
+    sent: int
+    is_retry: bool = False
+    """Whether an earlier try left it unfinished, and so perhaps half written."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str
+
+
+class Bad(Verdict):
+    """It can never be applied."""
+
+
+@dataclass(frozen=True)
+class Early(Verdict):
+    """It names an asset or a column that another record may yet bring."""
+
+    sent: int
+
+
+@dataclass(frozen=True)
+class Unverified(Verdict):
+    """Either it is forged, or the connection has the wrong key."""
+
+    application: str
+
+
+@dataclass(frozen=True)
+class Fault(Verdict):
+    """OpenMetadata could not or would not do the work."""
+
+    permanent: bool
+
+    @classmethod
+    def of(cls, error: Exception) -> "Fault":
+        return cls(explain(error), isinstance(error, ConfigurationError))
+
+
+Verdicts = dict[Spot, Verdict]
+"""A record that has none is done."""

@@ -1,0 +1,114 @@
+"""Reads all that the reports show. What cannot be read stays unknown, and is a failure of the task."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from markupsafe import Markup
+
+from airflow_provider_omgov.addons.owner_reports.trends import Trend, first_needed, trend_of
+from airflow_provider_omgov.addons.owners import Owner, owners_of, tier_of
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Standing
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import ProfileState
+from airflow_provider_omgov.spec.selector import Selector
+
+MEASURES = ("owner", "description", "tier", "sample")
+
+
+@dataclass
+class Entry:
+    """An asset, cut down to what a report needs."""
+
+    id: str
+    kind: str
+    fqn: str
+    owners: tuple[Owner, ...]
+    tier: str | None
+    has: dict[str, bool | None]
+    """By measure, for those that apply to it."""
+    profiled: ProfileState | None
+    trend: Trend = field(default_factory=Trend)
+    tests: list[Standing] = field(default_factory=list)
+    incidents: list[Standing] = field(default_factory=list)
+    unread: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, asset: Asset) -> "Entry":
+        owners, tier = owners_of(asset), tier_of(asset)
+        text = Markup(asset.description or "").striptags()  # the UI's editor leaves an empty paragraph behind
+        has: dict[str, bool | None] = {"owner": bool(owners), "description": bool(text.strip()), "tier": bool(tier)}
+        if asset.kind == "table" and asset.table_type not in ("View", "SecureView"):
+            has["sample"] = True if asset.state.sample and asset.state.sample.data else None
+        return cls(asset.id, asset.kind, asset.fqn, owners, tier, has, asset.state.profile)
+
+    @property
+    def holds_rows(self) -> bool:
+        return "sample" in self.has
+
+    @property
+    def failing(self) -> list[Standing]:
+        return [test for test in self.tests if test.status in ("Failed", "Aborted")]
+
+
+@dataclass
+class Survey:
+    server: Server
+    failures: list[Change] = field(default_factory=list)
+
+    def assets(self, selectors: Sequence[Selector], allow_empty: bool) -> list[Entry]:
+        """A report with assets missing would be wrong throughout, so an error here ends the task."""
+        found = self._selected(selectors, allow_empty) if selectors else self.server.insights.assets()
+        return list({asset.id: Entry.of(asset) for asset in found}.values())
+
+    def examine(self, entries: Sequence[Entry], now: int, stale_days: int) -> None:
+        server, tables = self.server, {entry.fqn: entry for entry in entries if entry.kind == "table"}
+        if tables:
+            self._attach("tests", server.quality.latest_results(), tables)
+            self._attach("incidents", server.quality.open_incidents(), tables)
+
+        def read_trend(table: Entry) -> None:
+            points = server.profiles.trend(table.fqn, first_needed(now, stale_days))
+            table.trend = trend_of(points, table.profiled, now, stale_days)
+
+        def read_sample(table: Entry) -> None:
+            table.has["sample"] = server.samples.exists(table.id)
+
+        # The server lists neither profiles nor samples.
+        stored = [table for table in tables.values() if table.holds_rows]
+        self._for_each("profiles", stored, read_trend)
+        self._for_each("samples", [table for table in stored if table.has["sample"] is None], read_sample)
+
+    def _selected(self, selectors: Sequence[Selector], allow_empty: bool) -> Iterator[Asset]:
+        for select in selectors:
+            if select.column:
+                raise ConfigurationError("A report is about whole assets; leave column out of select.")
+            inventory = Inventory.read(self.server, select)
+            selected = inventory.selected(select)
+            if not allow_empty and (why := inventory.why_amiss(self.server, select, (), is_empty=not selected)):
+                raise ConfigurationError(f"{why}. No report was made; if that is expected, set allow_empty=True.")
+            yield from selected
+
+    def _attach(self, part: str, standings: Iterable[Standing], tables: dict[str, Entry]) -> None:
+        try:
+            for standing in list(standings):
+                if table := tables.get(names.join(*names.split(standing.test)[:4])):
+                    getattr(table, part).append(standing)
+        except OmgovError as error:
+            self._unread(part, list(tables.values()), [error])
+
+    def _for_each(self, part: str, tables: Sequence[Entry], read: Callable[[Entry], None]) -> None:
+        if failed := [(it, error) for it, error in each(tables, read, f"Reading {part}") if error]:
+            self._unread(part, [table for table, _ in failed], [error for _, error in failed])
+
+    def _unread(self, part: str, tables: Sequence[Entry], errors: Sequence[Exception]) -> None:
+        for table in tables:
+            table.unread.add(part)
+        failure = Change.failure(part, min(errors, key=lambda it: isinstance(it, ConfigurationError)), "reading")
+        detail = f"shown as unknown for {len(tables)} of the tables: {failure.detail}"
+        self.failures.append(replace(failure, detail=detail))

@@ -1,0 +1,107 @@
+"""OpenMetadata itself: its version, and the connection's token."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from importlib.metadata import version as installed
+
+from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, of_error, passed, unseen
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.http import Endpoint, Http
+from airflow_provider_omgov.openmetadata.people import Party, People
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.token import expiry
+
+OLDEST, NEWEST = (1, 12), (2, 0)
+PROBE_SECONDS = 20
+_NEW_TOKEN = "generate a new one under Settings > Bots, put it in the connection, and redeploy OpenMetadata's agents"
+
+
+class Catalog(ExitStack):
+    """Asks the server once whether it is there. When it is not, the checks that need it do not each wait for it."""
+
+    def __init__(self, endpoint: Callable[[], Endpoint]) -> None:
+        super().__init__()
+        self._endpoint = endpoint
+
+    def check_version(self, stock_workflows: bool) -> Iterator[Finding]:
+        if isinstance(self._version, OmgovError):
+            yield of_error(self._version, failed, "check the connection, and that the server is up and can be reached")
+        else:
+            yield judge_version(self._version, installed("openmetadata-ingestion"), stock_workflows)
+
+    def check_token(self, least_days: int) -> Iterator[Finding]:
+        life = judge_life(self._endpoint().token, least_days, _NEW_TOKEN)
+        if isinstance(self._version, OmgovError):
+            blind = self._without("openmetadata.version", self._version)
+            yield life if life.result == "failed" else replace(blind, found=f"{blind.found}; the token {life.found}")
+        elif isinstance(self._user, OmgovError):
+            yield of_error(self._user, failed, "look in the server's log, and run again")
+        else:
+            yield replace(life, found=f"accepted as {self._user.name}; it {life.found}")
+
+    def user_of(self, token: str) -> Party:
+        """Whom the server takes this token for."""
+        if isinstance(self._version, OmgovError):
+            raise CannotRunError(self._without("openmetadata.version", self._version))
+        with closing(Http(replace(self._endpoint(), token=token), PROBE_SECONDS)) as http:
+            return People(http).me()
+
+    @cached_property
+    def server(self) -> Server:
+        if isinstance(self._user, OmgovError):
+            raise CannotRunError(self._without("openmetadata.token", self._user))
+        return Server(self.enter_context(closing(Http(self._endpoint()))))
+
+    @cached_property
+    def _version(self) -> str | OmgovError:
+        try:
+            with closing(Http(self._endpoint(), PROBE_SECONDS)) as http:
+                return http.server_version
+        except OmgovError as error:
+            return error
+
+    @cached_property
+    def _user(self) -> Party | OmgovError:
+        if isinstance(self._version, OmgovError):
+            raise CannotRunError(self._without("openmetadata.version", self._version))
+        try:
+            return self.user_of(self._endpoint().token)
+        except OmgovError as error:
+            return error
+
+    @staticmethod
+    def _without(check: str, error: OmgovError) -> Finding:
+        finding = unseen("OpenMetadata could not be asked", f"see {check}")
+        return replace(finding, transient=not isinstance(error, ConfigurationError))
+
+
+def judge_version(server: str, sdk: str, stock_workflows: bool) -> Finding:
+    line, supported = _line(server), "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
+    if not line or not OLDEST <= line <= NEWEST:
+        newer = line and line > NEWEST
+        fix = "upgrade this provider" if newer else "upgrade the server"
+        return failed(f"the server is {server}, and this provider supports {supported}", fix)
+    if line == _line(sdk):
+        return passed(f"the server is {server}, and the SDK {sdk}")
+    found = f"the server is {server}; the SDK is {sdk}, so OpenMetadata's stock workflows cannot run on this worker"
+    fix = "build the image with openmetadata-ingestion {}.{}".format(*line)
+    return failed(found, fix) if stock_workflows else passed(f"{found} (this provider's own operators can)")
+
+
+def judge_life(token: str, least_days: int, fix: str) -> Finding:
+    if (end := expiry(token)) is None:
+        return passed("names no expiry")
+    left = end - datetime.now(timezone.utc)
+    if left <= timedelta(0):
+        return failed(f"expired on {end:%Y-%m-%d at %H:%M} UTC", fix)
+    found = f"expires on {end:%Y-%m-%d at %H:%M} UTC (days left: {left.days})"
+    return failed(f"{found}, which is under {least_days} days", fix) if left.days < least_days else passed(found)
+
+
+def _line(version: str) -> tuple[int, int] | None:
+    numbers = re.match(r"(\d+)\.(\d+)", version)
+    return (int(numbers[1]), int(numbers[2])) if numbers else None

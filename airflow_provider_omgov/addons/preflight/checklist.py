@@ -1,0 +1,148 @@
+"""Runs checks, and decides what each outcome means for the task."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from textwrap import wrap
+from typing import Literal
+
+from airflow_provider_omgov.common.change import Action, Change, explain
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.engine.review import LOG_WIDTH
+from airflow_provider_omgov.spec.globs import matches
+
+_NAME_WIDTH = 40
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One row of the table."""
+
+    result: Literal["passed", "failed", "not run"]
+    found: str
+    fix: str = ""
+    subject: str = ""
+    """The pod, file or service, where one check looks at several."""
+    excused: bool = False
+    """It did not run, and the task may succeed all the same."""
+    transient: bool = False
+    check: str = ""
+
+    @property
+    def entity(self) -> str:
+        return f"{self.check}:{self.subject}" if self.subject else self.check
+
+    @property
+    def action(self) -> Action:
+        return "unchanged" if self.result == "passed" else "skipped" if self.excused else "failed"
+
+    def about(self, subject: str) -> "Finding":
+        return replace(self, subject=subject)
+
+    def as_change(self) -> Change:
+        detail = "not run: " * (self.result == "not run") + self.found + (f". Fix: {self.fix}" if self.fix else "")
+        return Change(self.entity, self.action, detail, "check", permanent=not self.transient)
+
+
+def passed(found: str) -> Finding:
+    return Finding("passed", found)
+
+
+def failed(found: str, fix: str) -> Finding:
+    return Finding("failed", found, fix)
+
+
+def unseen(why: str, fix: str) -> Finding:
+    """There is something to check, and it could not be looked at."""
+    return Finding("not run", why, fix)
+
+
+def absent(why: str, fix: str, *, asked: bool = False) -> Finding:
+    """There is nothing of the kind here, which is a fault only if the user said that there is."""
+    return Finding("not run", why, fix, excused=not asked)
+
+
+def of_error(error: Exception, make: Callable[[str, str], Finding], fix: str) -> Finding:
+    """A `ConfigurationError` ends with its own next step, which is better than a general one."""
+    text, lasting = explain(error).rstrip("."), isinstance(error, ConfigurationError)
+    cause, _, step = text.rpartition("; ")
+    finding = make(cause, step) if lasting and cause else make(text, fix)
+    return replace(finding, transient=not lasting)
+
+
+class CannotRunError(OmgovError):
+    """Ends a check from wherever it finds that it cannot go on."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.found)
+        self.finding = finding
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    look: Callable[[], Iterable[Finding]]
+
+
+def run(checks: Sequence[Check], *, only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Finding]:
+    """At least one row for each check, whatever happens to it or to the others."""
+    names = [check.name for check in checks]
+    for glob in only:
+        if not any(_is_named(name, [glob]) for name in names):
+            raise ConfigurationError(
+                f'only names "{glob}", which is no check{did_you_mean(glob, names)}; there are {", ".join(names)}.'
+            )
+    rows = [row for check in checks for row in _rows(check, only, skip)]
+    # What `only` names was asked for, so some of it has to run.
+    idle = [glob for glob in only if all(row.excused for row in rows if _is_named(row.check, [glob]))]
+    return [replace(row, excused=False) if _is_named(row.check, idle) else row for row in rows]
+
+
+def _rows(check: Check, only: Sequence[str], skip: Sequence[str]) -> Iterator[Finding]:
+    left_out = replace(absent("left out by skip", ""), check=check.name)
+    if _is_named(check.name, skip):
+        yield left_out
+    elif only and not _is_named(check.name, only):
+        yield replace(left_out, found="left out by only")
+    else:
+        for finding in _look(check):
+            row = replace(finding, check=check.name)
+            yield left_out.about(row.subject) if matches(row.entity, skip) else row
+
+
+def _look(check: Check) -> Iterator[Finding]:
+    try:
+        yield from check.look()
+    except CannotRunError as error:
+        yield error.finding
+    except Exception as error:
+        yield of_error(error, unseen, "put that right and run again, or name this check in skip")
+
+
+def _is_named(name: str, globs: Sequence[str]) -> bool:
+    """`kubernetes` stands for `kubernetes.restarts` too, and `connection` for `connection:minio`."""
+    return matches(name, globs) or name.partition(":")[0].partition(".")[0] in globs
+
+
+def table(rows: Sequence[Finding]) -> str:
+    width = max(len(row.entity) for row in rows if len(row.entity) <= _NAME_WIDTH)
+    lines = [f"{'RESULT':<9} {'CHECK':<{width}}  FOUND"]
+    for row in rows:
+        label = {"unchanged": "ok", "skipped": "not run", "failed": row.result.upper()}[row.action]
+        advice = f"{'To run it' if row.excused else 'Fix'}: {row.fix}" if row.fix else ""
+        texts = [line for text in (row.found, advice) for line in _wrapped(text, LOG_WIDTH - width - 12)]
+        first = "" if len(row.entity) > width else texts.pop(0)
+        lines.append(f"{label:<9} {row.entity:<{width}}  {first}".rstrip())
+        lines += [" " * (width + 12) + text for text in texts]
+    return "\n".join(lines)
+
+
+def summary(rows: Sequence[Finding]) -> str:
+    results: list[str] = [row.result for row in rows]
+    counts = ", ".join(f"{results.count(result)} {result}" for result in ("passed", "failed", "not run"))
+    needed = sum(row.result == "not run" and not row.excused for row in rows)
+    return counts + (f" ({needed} of them needed, in capitals)" if needed else "")
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return wrap(text, width, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,56 @@
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from airflow_provider_omgov.common.capacity import capacity
+
+log = logging.getLogger(__name__)
+
+PROGRESS_SECONDS = 10
+PROGRESS_ITEMS = 500
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Progress:
+    def __init__(self, doing: str, total: int) -> None:
+        self._doing, self._total = doing, total
+        self._done, self._last_line = 0, time.monotonic()
+
+    def advance(self) -> None:
+        self._done += 1
+        if self._done % PROGRESS_ITEMS == 0 or time.monotonic() - self._last_line >= PROGRESS_SECONDS:
+            log.info("%s: %d of %d", self._doing, self._done, self._total)
+            self._last_line = time.monotonic()
+
+
+def each(
+    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str | Progress, threads: int | None = None
+) -> Iterator[tuple[_Item, _Result | Exception]]:
+    """Work on the items side by side, with progress lines. One item's error is its result, and stops no other."""
+
+    def attempt(item: _Item) -> _Result | Exception:
+        try:
+            return work(item)
+        except Exception as error:
+            return error
+
+    pool = ThreadPoolExecutor(threads or capacity().waiting_threads)
+    progress = Progress(doing, len(items)) if isinstance(doing, str) else doing
+    try:
+        for pair in zip(items, pool.map(attempt, items), strict=True):
+            progress.advance()
+            yield pair
+    finally:
+        pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes
+
+
+def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str) -> Iterator[_Result]:
+    """Like `each`, where one error spoils the whole."""
+    for _, result in each(items, work, doing):
+        if isinstance(result, Exception):
+            raise result
+        yield result

@@ -1,0 +1,1 @@
+"""What all jobs share: the catalog view, plans, provenance, the runner and its report."""

@@ -1,0 +1,58 @@
+"""What a job would write, in order."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from airflow_provider_omgov.common.change import Change
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.openmetadata.drafts import Draft
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Some writes, and the changes that they bring about."""
+
+    changes: Sequence[Change]
+    write: Callable[[], Iterable[Change] | None]
+    """May return outcomes. Each replaces the planned change of its entity."""
+    counted: bool = True
+    """False for groundwork and checks, which reach the report only if they fail."""
+    needs: Sequence["Step"] = ()
+    """Steps of earlier stages. If one of them failed, this one is left for the next run."""
+    content: object = None
+    """JSON that differs whenever what is written would, for telling one plan from another."""
+    drafts: Callable[[], Iterable["Draft"]] = tuple
+    """What it would leave in the catalog. The later tasks of a dry run plan against that."""
+
+
+@dataclass
+class Plan:
+    """The steps of a stage run side by side; a stage starts when the one before it has ended."""
+
+    findings: list[Change] = field(default_factory=list)
+    """What needs no write: the unchanged, the skipped, and what failed while planning."""
+    stages: list[Sequence[Step]] = field(default_factory=list)
+    nothing_matched: str | None = None
+    """Says what was looked for, when none of it was found or a name seems misspelt."""
+    page: tuple[str, str] | None = None
+    """The kind and FQN of the entity whose page best shows the result."""
+    only_edits: bool = False
+    """Its steps read no rows, so more of them may run at once."""
+
+    def add(self, *items: Step | Change) -> None:
+        """Add one stage of steps, and findings."""
+        self.findings += [item for item in items if isinstance(item, Change)]
+        if steps := [item for item in items if isinstance(item, Step)]:
+            self.stages.append(steps)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for stage in self.stages for step in stage]
+
+    @property
+    def changes(self) -> list[Change]:
+        """All that is worth a line, groundwork included."""
+        changes = [*(change for step in self.steps for change in step.changes), *self.findings]
+        return list(dict.fromkeys(change for change in changes if change.action != "unchanged"))

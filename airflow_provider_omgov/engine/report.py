@@ -1,0 +1,66 @@
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, get_args
+
+from airflow_provider_omgov.common.change import Action, Change
+
+MAX_LISTED = 50
+MAX_TEXT = 500
+
+
+class Report:
+    """One outcome for each entity that a task looked at."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[tuple[str, str], Change] = {}
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self._outcomes.values())
+
+    def record(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            key = change.kind, change.entity
+            self._outcomes[key] = _combine(self._outcomes[key], change) if key in self._outcomes else change
+
+    @property
+    def failures(self) -> list[Change]:
+        return [change for change in self if change.action == "failed"]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = Counter(change.action for change in self)
+        return {action: counts[action] for action in get_args(Action)}
+
+    def as_json(self, *, dry_run: bool = False) -> dict[str, Any]:
+        """Complete counts, and lists short enough for an XCom. Skips come first, so that the cap never hides them."""
+        changes = [change for change in self if change.action not in ("unchanged", "failed")]
+        changes.sort(key=lambda change: change.action != "skipped")
+        return {
+            "dry_run": dry_run,
+            "counts": self.counts,
+            "changes": [
+                {"entity": _storable(c.entity), "action": c.action, "detail": _cut(c.detail)}
+                for c in changes[:MAX_LISTED]
+            ],
+            "failures": [{"entity": _storable(c.entity), "reason": _cut(c.detail)} for c in self.failures[:MAX_LISTED]],
+        }
+
+
+def _combine(earlier: Change, later: Change) -> Change:
+    """The first failure stands. Otherwise the first real change names the action, and the details add up."""
+    if earlier.action == "failed" or later.action == "unchanged":
+        return earlier
+    if later.action == "failed" or earlier.action == "unchanged":
+        return later
+    return replace(earlier, detail="; ".join(filter(None, (earlier.detail, later.detail))))
+
+
+def _cut(text: str) -> str:
+    return _storable(text if len(text) <= MAX_TEXT else text[: MAX_TEXT - 1] + "…")
+
+
+def _storable(text: str) -> str:
+    """A file's header may hold what Postgres refuses in an XCom."""
+    return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)

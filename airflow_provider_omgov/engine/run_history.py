@@ -1,0 +1,142 @@
+"""Shows one try of a task in OpenMetadata, as a run of its agent. Trouble with that never stops the task's work."""
+
+import logging
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from typing_extensions import Self
+
+from airflow_provider_omgov.common.change import Change, explain
+from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.report import MAX_TEXT, Report
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
+from airflow_provider_omgov.openmetadata.runs import Run, Summary
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.agent import Agent, Origin
+
+log = logging.getLogger(__name__)
+
+FAILURES_SHOWN = 10
+LAST_WORDS_SECONDS = 4
+"""Airflow sends SIGKILL 5 s after SIGTERM."""
+
+_STOPPED = "The task timed out or was stopped."
+_VANISHED = "The task ended without a word, as when its pod runs out of memory or loses its node."
+_VERDICTS = ("test", "contract of")
+"""Their texts can hold a column's minimum or maximum, and people who may not see the table can read a run."""
+
+
+class Recording:
+    """A context manager around a task's work. `is_running` asks Airflow about another task instance."""
+
+    def __init__(
+        self, server: Server, agent: Agent, report: Report, origin: Origin | None, is_running: Callable[[Origin], bool]
+    ) -> None:
+        self._server, self._agent, self._report = server, agent, report
+        self._origin, self._is_running = origin, is_running
+        self._id, self._started = str(uuid.uuid4()), now()
+        self._has_agent = self._has_ended = False
+
+    def __enter__(self) -> Self:
+        self._announce()
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if not isinstance(error, Exception | None):
+            self.stop()
+            return
+        try:
+            if self._find_agent():
+                self._server.runs.record(self._agent, self._outcome(explain(error) if error else None))
+            else:
+                log.info('OpenMetadata has no service "%s" of ours to show this run on.', self._agent.service)
+        except Exception as trouble:
+            reason = f"this run is not shown in OpenMetadata: {explain(trouble)}"
+            log.warning("%s: %s", self._agent.title, reason)
+            self._report.record([Change(self._agent.title, "skipped", reason, "run of")])
+        self._has_ended = True
+
+    def follow(self, plan: Plan) -> Plan:
+        """A first ingestion makes its service in its first stage, and only then can its run be shown."""
+        if self._has_agent:
+            return plan
+        return replace(plan, stages=[*plan.stages[:1], [Step([], self._announce)], *plan.stages[1:]])
+
+    def stop(self) -> None:
+        """May run in a signal handler, so it takes no lock: it logs nothing, and shares no connection."""
+        if self._has_agent and not self._has_ended:
+            with suppress(Exception):  # the next run then closes this one
+                self._server.runs.record(self._agent, self._outcome(_STOPPED), within=LAST_WORDS_SECONDS)
+                self._has_ended = True
+
+    def _announce(self) -> None:
+        with suppress(Exception):  # the end tries again, and says what is wrong
+            if self._find_agent():
+                self._server.runs.record(self._agent, self._run("running"))
+
+    def _find_agent(self) -> bool:
+        """Makes it if need be. False if there is no service to hold it."""
+        if self._has_agent:
+            return True
+        earlier = self._server.runs.latest(self._agent)
+        if earlier is None and not self._create_agent():
+            return False
+        self._has_agent = True
+        for run in earlier or ():
+            with suppress(Exception):  # this run matters more
+                self._close_if_dead(run)
+        return True
+
+    def _create_agent(self) -> bool:
+        service = self._server.assets.find("databaseService", names.join(self._agent.service))
+        if not service or (self._agent.work == "ingestion" and service.service_type not in OUR_SERVICE_TYPES):
+            return False
+        self._server.runs.create(self._agent, service)
+        return True
+
+    def _public_reason(self, failure: Change) -> str:
+        return "It did not pass; see its result." if failure.kind in _VERDICTS else failure.detail
+
+    def _close_if_dead(self, run: Run) -> None:
+        if run.state != "running" or not self._origin or not (fields := (run.metadata or {}).get("airflow")):
+            return
+        if (origin := Origin(**fields)) == self._origin or not self._is_running(origin):
+            summary = Summary(name=self._agent.work, errors=1, failures=[_failure(origin.task_id, _VANISHED)])
+            self._server.runs.record(self._agent, run.model_copy(update={"state": "failed", "status": [summary]}))
+
+    def _run(self, state: str) -> Run:
+        run = Run.model_validate({"state": state, "run_id": self._id})
+        run.timestamp = run.start_date = self._started
+        run.metadata = {"airflow": asdict(self._origin)} if self._origin else None
+        return run
+
+    def _outcome(self, cause: str | None) -> Run:
+        """`cause` is what ended the whole task, if anything did."""
+        counts = self._report.counts
+        done = sum(counts[action] for action in ("created", "updated", "unchanged", "deleted"))
+        failures = [(self._agent.owner, cause)] if cause else []
+        failures += [(it.entity, self._public_reason(it)) for it in self._report.failures]
+        run = self._run("success" if not failures else "partialSuccess" if done and not cause else "failed")
+        run.end_date = now()
+        run.status = [
+            Summary(
+                name=self._agent.work,
+                records=done,
+                updated_records=counts["updated"],
+                filtered=counts["skipped"],
+                warnings=sum(it.kind == "test" and it.detail.startswith("Warning:") for it in self._report),
+                errors=len(failures),
+                failures=[_failure(*it) for it in failures[:FAILURES_SHOWN]] or None,
+            )
+        ]
+        return run
+
+
+def _failure(name: str, error: str) -> dict[str, str]:
+    """A file's name may hold a character that the server's database refuses."""
+    texts = {"name": name, "error": error}
+    return {key: "".join(it if it.isprintable() else " " for it in text[:MAX_TEXT]) for key, text in texts.items()}

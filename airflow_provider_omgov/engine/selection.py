@@ -1,0 +1,117 @@
+"""Finds what a selector could match."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.engine.typos import slips
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.selector import Selector, is_named
+
+
+@dataclass
+class Inventory:
+    """All that a selector's services hold."""
+
+    services: list[Asset] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    """The names that no service has."""
+    databases: list[Asset] = field(default_factory=list)
+    assets: list[Asset] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, server: Server, select: Selector) -> "Inventory":
+        inventory = cls()
+        for name in select.services:
+            inventory.services += (found := server.assets.services(name))
+            if not found:
+                _check_not_yet_made(server, name)
+                inventory.missing.append(name)
+        if select.has_tag:
+            server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
+        for service in inventory.services:
+            holders = [service]
+            if service.kind == "databaseService":
+                inventory.databases += (holders := list(server.assets.inside(service, "database")))
+            for holder, kind in product(holders, ASSETS_OF_SERVICE[service.kind]):
+                inventory.assets += server.assets.inside(holder, kind)
+        return inventory
+
+    def selected(self, select: Selector, only: Sequence[str] = ()) -> list[Asset]:
+        return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]
+
+    def with_parents(self, server: Server) -> Iterator[Asset]:
+        """All that a restriction may have to tag, from the bottom up. Stored procedures and schemas are read now."""
+        yield from self.assets
+        for service in self.services:
+            if service.kind == "databaseService":
+                yield from server.assets.inside(service, "storedProcedure")
+        for database in self.databases:
+            yield from server.assets.inside(database, "databaseSchema")
+        yield from self.databases
+        yield from self.services
+
+    def page(self) -> tuple[str, str] | None:
+        return (self.services[0].kind, self.services[0].fqn) if self.services else None
+
+    def why_amiss(self, server: Server, select: Selector, only: Sequence[str], *, is_empty: bool) -> str | None:
+        """What the selector looked for in vain: all that it names, or a name that seems misspelt."""
+        if self.missing:
+            known = server.assets.service_names()
+            return "OpenMetadata has no service " + " or ".join(
+                f'"{it}"{did_you_mean(it, known)}' for it in self.missing
+            )
+        narrowed = f" only={','.join(only)}" if only else ""
+        misspelt = ", and ".join(self._slips(select))
+        if is_empty:
+            return f"None of {len(self.assets)} assets matches {select}{narrowed}" + (misspelt and f": {misspelt}")
+        return f"The selector seems misspelt: {misspelt}" if misspelt else None
+
+    def _slips(self, select: Selector) -> Iterator[str]:
+        """Each field is tried on what the fields before it select."""
+        reach = Selector(service=select.service)
+        for kind, depth in (("database", 1), ("schema", -2), ("table", -1)):
+            globs = getattr(select, kind)
+            yield from slips(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
+            reach = replace(reach, **{kind: globs})
+        reach = replace(reach, exclude=select.exclude)
+        paths = (path for it in self.assets if selects(reach, it) for path in it.columns_by_path())
+        yield from slips("column", select.column, map(names.place, paths))
+
+
+def check_case(server: Server, service: str) -> None:
+    """Refuse the name of a missing service if an existing one has it in another case."""
+    known = server.assets.service_names()  # another shard or run may have made the service since it was missed
+    if service not in known and (alike := [name for name in known if name.casefold() == service.casefold()]):
+        raise ConfigurationError(f'OpenMetadata has no service "{service}" (did you mean "{alike[0]}"?).')
+
+
+def _check_not_yet_made(server: Server, service: str) -> None:
+    """A service that is still to come may be allowed. These would never match."""
+    check_case(server, service)
+    if server.assets.is_other_service(service):
+        raise ConfigurationError(f'"{service}" is a search, API or drive service, which this provider does not handle.')
+
+
+def selects(select: Selector, asset: Asset) -> bool:
+    if asset.kind == "table":
+        return select.selects(asset.place, asset.tag_names)
+    # Other assets have no database or schema. A container takes along those inside it.
+    service, *path = asset.place
+    lineal = [asset.place[: depth + 2] for depth in range(len(path))] if asset.kind == "container" else [asset.place]
+    if select.database or select.schema or any(is_named(place, select.exclude) for place in lineal):
+        return False
+    return any(select.selects((service, place[-1]), asset.tag_names) for place in lineal)
+
+
+def paths_in(select: Selector, asset: Asset) -> list[str]:
+    """The selected columns of a selected asset, or the empty path for the asset itself."""
+    if not select.column:
+        return [""]
+    columns = asset.columns_by_path().items()
+    return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]

@@ -1,0 +1,1 @@
+"""The jobs that govern assets: tags, owners, restrictions, glossaries, propagation and gates."""

@@ -1,0 +1,159 @@
+"""Keeps owners, a domain, a tier and custom properties on what a selector matches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.edits import define_property, plan_edit
+from airflow_provider_omgov.engine.marks import mark
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.provenance import Claimant, Spot
+from airflow_provider_omgov.engine.restrictions import Guard, relabel, stored_guards
+from airflow_provider_omgov.engine.selection import Inventory, selects
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
+from airflow_provider_omgov.openmetadata.properties import Property
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import PROPERTY
+from airflow_provider_omgov.spec.selector import Selector
+
+_LINKS = ("owners", "domains")
+_PROPERTY_TYPES = {str: "string", int: "integer", float: "number"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curation:
+    server: Server
+    select: Selector
+    owners: Sequence[str]
+    domain: str | None
+    tier: str | None
+    properties: Mapping[str, Any]
+    owner: str
+    only: Sequence[str]
+    overwrite: bool
+    prune: bool
+
+    def plan(self) -> Plan:
+        self._check()
+        inventory = Inventory.read(self.server, self.select)
+        matched = {asset.id: asset for asset in inventory.selected(self.select, self.only)}
+        left = [it for it in inventory.assets if self.prune and it.id not in matched and self._has_claims(it)]
+        kinds = sorted({asset.kind for asset in matched.values()})
+        wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
+
+        plan = Plan(page=inventory.page())
+        for kind, name in product(kinds, self.properties):
+            plan.add(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
+        plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
+        plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not matched)
+        return plan
+
+    def _check(self) -> None:
+        if self.select.column:
+            raise ConfigurationError("Owners, domains, tiers and properties go on assets; leave column out of select.")
+        if not (self._links or self._tiers or self.properties or self.prune):
+            raise ConfigurationError("Give at least one of owners, domain, tier and properties.")
+        if empty := [name for name, value in self.properties.items() if value is None]:
+            raise ConfigurationError(
+                f'The property "{empty[0]}" has no value; leave it out, and prune=True removes it.'
+            )
+        if PROPERTY in self.properties:
+            raise ConfigurationError(f'The custom property "{PROPERTY}" is this provider\'s own; choose another name.')
+
+    @cached_property
+    def _links(self) -> dict[str, Any]:
+        owners = self.server.people.named_owners(self.owners)
+        domains = [self.server.vocabulary.domain(self.domain)] if self.domain else []
+        return {field: refs for field, refs in zip(_LINKS, (owners, domains), strict=True) if refs}
+
+    @cached_property
+    def _tiers(self) -> list[Label]:
+        return [self.server.vocabulary.label(f"Tier.{self.tier.removeprefix('Tier.')}")] if self.tier else []
+
+    @cached_property
+    def _guards(self) -> list[Guard]:
+        return stored_guards(self.server, *self.select.services)
+
+    def _definition(self, kind: str, name: str) -> Property:
+        if known := self.server.properties.of(kind).get(name):
+            return known
+        if value_type := _PROPERTY_TYPES.get(type(self.properties[name])):
+            return Property(name=name, type=value_type)
+        raise ConfigurationError(
+            f'"{name}" is neither text nor a number, so define that custom property in OpenMetadata first.'
+        )
+
+    def _property_values(self, kind: str) -> dict[str, Any]:
+        return {f"property {name}": self._definition(kind, name).convert(it) for name, it in self.properties.items()}
+
+    def _has_claims(self, asset: Asset) -> bool:
+        return self.owner in asset.state.values or self.owner in asset.state.labels
+
+    def _plan_asset(self, asset: Asset, wanted: Mapping[str, Any]) -> Step | Change:
+        def edit(draft: Asset) -> list[str]:
+            self._edit(draft, wanted)
+            return []
+
+        item = plan_edit(self.server, asset, edit)
+        if not (kept := self._edit(asset.clone(), wanted)):
+            return item
+        note = f"kept the {', '.join(kept)} that somebody else set (overwrite=True replaces that)"
+        if isinstance(item, Change):
+            return replace(item, action="skipped", detail=note) if item.action == "unchanged" else item
+        return replace(item, changes=[replace(it, detail=f"{it.detail}; {note}") for it in item.changes])
+
+    def _edit(self, asset: Asset, wanted: Mapping[str, Any]) -> list[str]:
+        """Returns the fields in which another's value was kept."""
+        selected = selects(self.select, asset)
+        wanted, tiers = (wanted, self._tiers) if selected else ({}, [])
+        mine = asset.state.values.pop(self.owner, {})
+        kept = [field for field, value in wanted.items() if not self._keep(asset, field, value, mine)]
+        for field in sorted(mine.keys() - wanted.keys()) if self.prune else ():
+            if mine.pop(field) == mark(_get(asset, field)) and not _shared(asset, field):
+                _set(asset, field, None)
+        if mine:
+            asset.state.values[self.owner] = mine
+
+        def is_stale(spot: Spot) -> bool:
+            return spot[0].startswith("Tier.") and bool(tiers or self.prune)
+
+        claimant, labels = Claimant(self.owner, self.server.vocabulary), [(tier, "") for tier in tiers]
+        if relabel(asset, claimant, self._guards, labels, release=is_stale, replace=self.overwrite):
+            kept.append("tier")
+        return kept
+
+    def _keep(self, asset: Asset, field: str, value: Any, mine: dict[str, str]) -> bool:
+        """Fill the field, or update this task's own value. A person's equal value stays the person's."""
+        stored = _get(asset, field)
+        is_mine = mine.pop(field, None) == mark(stored)
+        if mark(stored) == mark(value):
+            if is_mine or _shared(asset, field):
+                mine[field] = mark(value)
+            return True
+        if stored in (None, "", []) or (is_mine and not _shared(asset, field)) or self.overwrite:
+            _set(asset, field, value)
+            mine[field] = mark(value)
+            return True
+        return False
+
+
+def _get(asset: Asset, field: str) -> Any:
+    return own(getattr(asset, field)) if field in _LINKS else asset.extension.get(field.removeprefix("property "))
+
+
+def _set(asset: Asset, field: str, value: Any) -> None:
+    if field in _LINKS:
+        setattr(asset, field, value or [])
+    elif value is None:
+        del asset.extension[field.removeprefix("property ")]
+    else:
+        asset.extension[field.removeprefix("property ")] = value
+
+
+def _shared(asset: Asset, field: str) -> bool:
+    """Whether another task keeps the value that is there."""
+    return any(claims.get(field) == mark(_get(asset, field)) for claims in asset.state.values.values())

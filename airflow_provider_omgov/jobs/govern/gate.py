@@ -1,0 +1,111 @@
+"""Reads how assets are governed, and judges them by it."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.selection import Inventory, paths_in
+from airflow_provider_omgov.jobs.govern.governance import ColumnGovernance, Governance, Risk
+from airflow_provider_omgov.jobs.lineage.locations import printable
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.selector import Selector, is_named
+
+log = logging.getLogger(__name__)
+
+
+def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
+    asset = Resolver(server, namespaces).resolve(location)
+    if asset.state_error:
+        raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
+    risks = (
+        Risk(tag=it.tag, origin=it.origin, hops=it.hops, column=names.dotted(it.column) or None)
+        for risks in asset.state.risks.values()
+        for it in risks
+    )
+    return Governance(
+        fqn=asset.fqn,
+        description=asset.description,
+        owners=tuple(owner.name or owner.id for owner in asset.owners if not owner.deleted),
+        domains=tuple(domain.fully_qualified_name or domain.id for domain in asset.domains),
+        tier=next((tag for tag in asset.tag_names if tag.startswith("Tier.")), None),
+        tags=frozenset(asset.tag_names),
+        properties=asset.custom_properties,
+        columns={
+            names.dotted(path): ColumnGovernance(
+                description=column.description, tags=frozenset(column.tag_names), properties=column.extension or {}
+            )
+            for path, column in asset.columns_by_path().items()
+        },
+        risks=tuple(dict.fromkeys(risks)),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    server: Server
+    select: Selector | None
+    inlets: Sequence[str]
+    namespaces: Mapping[str, str]
+    tags: Sequence[str]
+    require_owner: bool
+    require_passing_tests: bool
+    warn_only: bool
+    only: Sequence[str]
+
+    def plan(self) -> Plan:
+        """All findings and no steps: a gate writes nothing."""
+        if self.select is None and not self.inlets:
+            raise ConfigurationError("Give the gate its inputs, as select or as the task's inlets.")
+        for tag in self.tags:
+            self.server.vocabulary.label(tag)  # a typo would let everything through
+        plan = Plan()
+        assets: list[tuple[Asset, list[str] | None]] = []
+        if self.select:
+            inventory = Inventory.read(self.server, self.select)
+            selected = ((it, paths_in(self.select, it)) for it in inventory.selected(self.select, self.only))
+            assets = [(asset, paths if self.select.column else None) for asset, paths in selected if paths]
+            plan.page = inventory.page()
+            plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not assets)
+        for inlet, asset in each(self.inlets, Resolver(self.server, self.namespaces).resolve, "Finding assets"):
+            if isinstance(asset, Exception):
+                plan.add(Change.failure(printable(inlet), asset))
+            elif not self.only or is_named(asset.place, self.only):
+                assets.append((asset, None))
+        if not assets and not plan.findings:
+            plan.nothing_matched = plan.nothing_matched or "No inlet matches only"
+        for (judged, _), verdict in each(assets, lambda it: self._judge(*it), "Checking assets"):
+            plan.add(Change.failure(judged.fqn, verdict, judged.kind) if isinstance(verdict, Exception) else verdict)
+        return plan
+
+    def _judge(self, asset: Asset, columns: list[str] | None) -> Change:
+        if not (breaches := "; ".join(self._breaches(asset, columns))):
+            return Change(asset.fqn, "unchanged", kind=asset.kind)
+        if self.warn_only:
+            log.warning("%s: %s", asset.fqn, breaches)
+        return Change(asset.fqn, "skipped" if self.warn_only else "failed", breaches, asset.kind, permanent=True)
+
+    def _breaches(self, asset: Asset, columns: list[str] | None) -> Iterator[str]:
+        forbidden = tuple(f"{tag}." for tag in self.tags)
+        carried = [
+            label.tag + (f" on {names.dotted(path)}" if path else "")
+            for path, part in asset.parts().items()
+            if not path or columns is None or path in columns
+            for label in part.tags
+            if f"{label.tag}.".startswith(forbidden)
+        ]
+        if carried:
+            yield f"it carries {listed(carried)}"
+        if self.require_owner and all(owner.deleted for owner in asset.owners):
+            yield "it has no owner"
+        if self.require_passing_tests and asset.kind == "table":
+            cases = self.server.quality.cases(asset)
+            if failing := [f"{case.name} ({case.status})" for case in cases if case.status in ("Failed", "Aborted")]:
+                yield f"its tests do not pass: {listed(failing)}"

@@ -1,0 +1,147 @@
+"""Loads a glossary's terms from a CSV file."""
+
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs.govern.glossary.merge import merge
+from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
+from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
+from airflow_provider_omgov.jobs.govern.glossary.values import ValueReader, Values
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.entities import Label
+from airflow_provider_omgov.openmetadata.glossaries import Relation, Term
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.selector import is_named
+
+_KIND = "glossaryTerm"
+_MOST_ERRORS = 100
+_RELATING = threading.Lock()
+"""A relation shows on both its terms, so the second must see what the first wrote."""
+
+
+def plan(
+    server: Server,
+    glossary: str,
+    data: bytes,
+    *,
+    file: str,
+    csv_options: Mapping[str, Any],
+    former_name: str | None,
+    owner: str,
+    only: Sequence[str],
+    force: bool,
+) -> Plan:
+    if not glossary.strip() or names.entity_name(glossary) != glossary:
+        raise ConfigurationError(f"glossary={glossary!r} is not a name that OpenMetadata accepts.")
+    rows, ignored = read_rows(data, file, csv_options)
+    existing = server.glossaries.terms(glossary)
+    stored = {term.fqn: term for term in existing or ()}
+    tree = Tree(glossary, former_name, rows, stored)
+    declared, errors = _check(server, tree, rows, stored)
+    result = Plan(page=("glossary", names.join(glossary)))
+    result.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
+    if errors:
+        reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
+        result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
+        return result
+
+    asked = {fqn for fqn in declared if not only or is_named(names.place(fqn), only)}
+    if not asked:
+        result.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
+        return result
+    terms = {fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in _with_needs(asked, declared, stored)}
+    if existing is None:
+        create = partial(server.glossaries.create_glossary, glossary)
+        result.add(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+
+    creations: dict[str, Step] = {}
+    new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
+    for _, level in groupby(new, _depth):
+        steps = {fqn: _plan_creation(server, terms[fqn], declared[fqn], owner) for fqn in level}
+        result.add(*steps.values())
+        creations |= steps
+    result.add(*(_plan_term(server, it, declared[fqn], owner, force, creations.get(fqn)) for fqn, it in terms.items()))
+    return result
+
+
+def _check(
+    server: Server, tree: Tree, rows: Sequence[Row], stored: Collection[str]
+) -> tuple[dict[str, Values], list[tuple[Row, str]]]:
+    reader = ValueReader(server, tree)
+    declared: dict[str, Values] = {}
+    first_lines: dict[str, int] = {}
+    by_name = {names.split(fqn)[-1].casefold(): fqn for fqn in stored}
+    errors: list[tuple[Row, str]] = []
+    for row in rows:
+        if len(errors) == _MOST_ERRORS:  # each searches all names for a hint
+            errors.append((row, f"this line and the rest were not checked, after {_MOST_ERRORS} errors"))
+            break
+        try:
+            fqn = tree.place(row)
+            if first_lines.setdefault(fqn, row.line) != row.line:
+                raise ConfigurationError(f"{fqn} is on line {first_lines[fqn]} too")
+            if fqn not in stored and (other := by_name.setdefault(row.cells["name"].casefold(), fqn)) != fqn:
+                raise ConfigurationError(f"{other} has that name, and a glossary's names must differ by more than case")
+            declared[fqn] = reader.read(row)
+        except ConfigurationError as error:
+            errors.append((row, str(error).removesuffix(".").removesuffix("; nothing was written")))
+    # A relation stands while either of its terms lists it.
+    listed = {(fqn, it.fqn) for fqn, values in declared.items() for it in values.fields.get("relations", ())}
+    for fqn, values in declared.items():
+        for relation in values.fields.get("relations", ()):
+            back = declared[relation.fqn].fields.get("relations") if relation.fqn in declared else None
+            if back is not None and relation.type == "relatedTo" and (relation.fqn, fqn) not in listed:
+                back.append(Relation(fqn=fqn))
+                listed.add((relation.fqn, fqn))
+    return declared, errors
+
+
+def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, Term]) -> list[str]:
+    """Those asked for, and the parents and related terms that they cannot exist without."""
+    found, waiting = set(asked), list(asked)
+    while waiting:
+        fqn = waiting.pop()
+        needs = {names.join(*names.split(fqn)[:-1]), *(it.fqn for it in declared[fqn].fields.get("relations", ()))}
+        waiting += (more := {it for it in needs if it in declared and it not in stored and it not in found})
+        found |= more
+    return [fqn for fqn in declared if fqn in found]
+
+
+def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> Step:
+    """The first write notes what it says, so that a person's edit of it is known for one from the start."""
+    first = {name: value for name, value in values.fields.items() if name in ("display_name", "description")}
+    merge(draft := term.clone(), Values(first), owner=owner, force=True)
+    return Step(
+        [Change(term.fqn, "created", kind=_KIND)],
+        partial(server.glossaries.create, draft),
+        counted=False,
+        drafts=lambda: [draft_of(Label.automated(term.fqn, "Glossary"))],
+    )
+
+
+def _plan_term(
+    server: Server, term: Term, values: Values, owner: str, force: bool, creation: Step | None
+) -> Step | Change:
+    def write() -> None:
+        with _RELATING if "relations" in values.fields else nullcontext():
+            server.glossaries.update(term.fqn, partial(merge, values=values, owner=owner, force=force))
+
+    changed, kept = merge(draft := term.clone(), values, owner=owner, force=force)
+    notes = [f"kept a person's edit of {', '.join(kept)} (force=True overwrites it)"] * bool(kept) + values.notes
+    if not creation and not changed and draft.state.as_json() == term.state.as_json():
+        return Change(term.fqn, "skipped" if notes else "unchanged", "; ".join(notes), _KIND)
+    detail = "; ".join([", ".join(changed) or "this provider's own notes", *notes])
+    change = Change(term.fqn, "created" if creation else "updated", "; ".join(notes) if creation else detail, _KIND)
+    return Step([change], write, needs=[creation] if creation else [], content=draft.state.as_json())
+
+
+def _depth(fqn: str) -> int:
+    return len(names.split(fqn))

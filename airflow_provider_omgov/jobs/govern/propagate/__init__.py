@@ -1,0 +1,120 @@
+"""Carries tags downstream, and withdraws those that no longer arrive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.edits import define_property, listed, plan_edit
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.provenance import Claimant, spots
+from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
+from airflow_provider_omgov.engine.selection import Inventory, paths_in
+from airflow_provider_omgov.jobs.govern.propagate.walk import Reached, Walk
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
+from airflow_provider_omgov.openmetadata.properties import Property
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
+from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.workflow import Workflow
+
+_RISKS_SHOWN = 20
+_RISK_DESCRIPTION = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Propagation:
+    server: Server
+    workflow: Workflow
+    select: Selector
+    tags: Sequence[str]
+    sensitive_tags: Sequence[str]
+    owner: str
+    only: Sequence[str]
+    prune: bool
+
+    def plan(self) -> Plan:
+        server = self.server
+        if not self.tags and not self.prune:
+            raise ConfigurationError("tags is empty; name at least one, or set prune=True to withdraw this task's.")
+        labels = {
+            tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.tags
+        }
+        inventory = Inventory.read(server, self.select)
+        selected = [asset for asset in inventory.selected(self.select, self.only) if paths_in(self.select, asset)]
+        walk = Walk(server, self.select, labels, {asset.id: asset for asset in inventory.assets})
+        reached = walk.reach(selected)
+        plan = Plan(findings=list(dict.fromkeys(walk.findings)), page=inventory.page())
+
+        pipeline = PipelineRecord(server, self.workflow, self.owner)
+        withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
+        for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
+            if asset.id not in reached and (self.owner in asset.state.risks or self._claimant in asset.state.labels):
+                walk.assets.setdefault(asset.id, asset)
+                reached[asset.id] = {}
+        assets = [walk.assets[asset_id] for asset_id in reached]
+        plan.add(*(pipeline.keep(assets) if assets else ()))
+        for kind in sorted({asset.kind for asset in assets}):
+            plan.add(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
+        stale = {it.id: {tag for tag, _ in spots(it, self._claimant) - reached[it.id].keys()} for it in assets}
+        groundwork, sticky = plan.steps, self._sticky_tags(set(labels).union(*stale.values()))
+        guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
+
+        def edit(asset: Asset) -> list[str]:
+            parts = asset.parts()
+            spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in parts]
+            claimant = Claimant(self._claimant, server.vocabulary)
+            clashes = relabel(
+                asset,
+                claimant,
+                guards[asset.place[0]],
+                spots_now,
+                release=lambda spot: withdraw and spot[0] not in sticky,
+            )
+            self._record(asset, reached[asset.id], withdraw)
+            return clashes
+
+        plan.add(*(plan_edit(server, asset, edit, needs=groundwork) for asset in assets))
+        for asset in assets if withdraw else ():
+            if kept := sticky & stale[asset.id]:
+                detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
+                plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
+        plan.nothing_matched = inventory.why_amiss(server, self.select, self.only, is_empty=not selected)
+        return plan
+
+    @property
+    def _claimant(self) -> str:
+        """Withdrawal needs no prune, so it must not reach the labels of another task with the same mark."""
+        return f"{self.owner} (propagation)"
+
+    def _sticky_tags(self, held: set[str]) -> set[str]:
+        """Those whose withdrawal would show somebody more."""
+        if self.prune:
+            return set()
+        sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.sensitive_tags)}
+        sticky |= {restriction.tag for restriction in self.server.access.restrictions()}
+        return sticky | {tag for tag in held - sticky if self.server.vocabulary.implied_by(tag) & sticky}
+
+    def _record(self, asset: Asset, reached: Reached, withdraw: bool) -> None:
+        """A risk that no longer arrives is listed for as long as its label stays."""
+        parts, held = asset.parts(), spots(asset, self._claimant)
+        earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.owner, [])}
+        risks = {spot: risk for spot, risk in earlier.items() if spot in held or not withdraw} | reached
+        if mine := [risks[spot] for spot in sorted(risks) if spot[1] in parts]:
+            asset.state.risks[self.owner] = mine
+        asset.extension = {name: value for name, value in asset.extension.items() if name != RISK_PROPERTY} | _summary(
+            asset
+        )
+
+
+def _summary(asset: Asset) -> dict[str, str]:
+    risks = [risk for risks in asset.state.risks.values() for risk in risks]
+    lines = map(_sentence, sorted(risks, key=lambda it: (it.hops, it.tag, it.column)))
+    return {RISK_PROPERTY: listed(dict.fromkeys(lines), _RISKS_SHOWN)} if risks else {}
+
+
+def _sentence(risk: RiskState) -> str:
+    where = f" on {names.dotted(risk.column)}" if risk.column else ""
+    return f"{risk.tag}{where} from {risk.origin} ({risk.hops} {'hop' if risk.hops == 1 else 'hops'})"

@@ -1,0 +1,125 @@
+"""Follows tags down the lineage graph, along column links where an edge has them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.provenance import Spot
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.packing import packed
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import RiskState
+from airflow_provider_omgov.spec.selector import Selector
+
+Reached = dict[Spot, RiskState]
+
+
+@dataclass
+class Walk:
+    server: Server
+    select: Selector
+    labels: dict[str, Label]
+    assets: dict[str, Asset]
+    """By id: those known at the start, and those read on the way."""
+    findings: list[Change] = field(default_factory=list)
+    _edges: dict[str, list[StoredEdge]] = field(default_factory=dict)
+
+    def reach(self, selected: Sequence[Asset]) -> dict[str, Reached]:
+        """Breadth first, so that each risk is credited to its nearest origin. A carried label is never an origin."""
+        front = [
+            (asset, RiskState(tag=label.tag, column=path, origin=f"{asset.fqn}.{path}".removesuffix("."), hops=0))
+            for asset in selected
+            for path, part in asset.parts().items()
+            for label in part.tags
+            if label.tag in self.labels
+            and label.label_type != "Propagated"
+            and not _is_derived_from_carried(label, part.tags)
+            if not self.select.column or (path and self.select.selects_column(names.place(path), part.tag_names))
+        ]
+        passed = {(asset.id, risk.tag, risk.column) for asset, risk in front}
+        reached: dict[str, Reached] = {}
+        while front:
+            self._read_neighbours(list({asset.id: asset for asset, _ in front}.values()))
+            arrivals = [arrival for asset, risk in front for arrival in self._next(asset, risk)]
+            front = []
+            for asset, parts, risk in _by_asset(arrivals):
+                spot = risk.tag, risk.column
+                is_own_echo = f"{asset.fqn}.{risk.column}".removesuffix(".") == risk.origin
+                if (
+                    is_own_echo
+                    or risk.column not in parts
+                    or spot in reached.get(asset.id, {})
+                    or self._is_overruled(asset, parts[risk.column], risk)
+                ):
+                    continue
+                reached.setdefault(asset.id, {})[spot] = risk
+                if (asset.id, *spot) not in passed:
+                    passed.add((asset.id, *spot))
+                    front.append((asset, risk))
+        return reached
+
+    def _read_neighbours(self, assets: list[Asset]) -> None:
+        for asset, edges in each(
+            [it for it in assets if it.id not in self._edges], self.server.lineage.around, "Reading edges"
+        ):
+            if isinstance(edges, Exception):
+                self.findings.append(Change.failure(asset.fqn, edges, asset.kind))
+            self._edges[asset.id] = (
+                [] if isinstance(edges, Exception) else [it for it in edges if it.upstream.id == asset.id]
+            )
+        ends = {edge.downstream.id: edge.downstream for asset in assets for edge in self._edges[asset.id]}
+        wanted = []
+        for end in (end for end in ends.values() if end.id not in self.assets):
+            fqn = end.fully_qualified_name or ""
+            if end.type in KINDS:
+                wanted.append(Asset.new(end.type, *names.split(fqn)))
+            else:
+                self.findings.append(
+                    Change(fqn, "skipped", "tags are not carried to or through this kind of asset", end.type)
+                )
+        for stub, found in each(wanted, lambda it: packed(self.server.assets.read(it)), "Reading assets"):
+            if isinstance(found, Exception):
+                self.findings.append(Change.failure(stub.fqn, found, stub.kind))
+            else:
+                self.assets[found.id] = found
+
+    def _next(self, asset: Asset, risk: RiskState) -> Iterator[tuple[Asset, RiskState]]:
+        here = f"{asset.fqn}.{risk.column}."
+        for edge in self._edges[asset.id]:
+            if (target := self.assets.get(edge.downstream.id)) is None:
+                continue
+            paths = {""}  # without links, any column may have gone anywhere
+            if risk.column and (pairs := edge.details.pairs):
+                # A struct carries its fields' tags, and a field its struct's.
+                linked = (to for source, to in pairs if f"{source}.".startswith(here) or here.startswith(f"{source}."))
+                paths = {to.removeprefix(f"{target.fqn}.") for to in linked}
+            for path in sorted(paths):
+                yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
+
+    def _is_overruled(self, asset: Asset, part: Labelled, risk: RiskState) -> bool:
+        """A person who marks a hashed copy as not sensitive ends the path there."""
+        label = self.labels[risk.tag]
+        rivals = (it for it in part.tags if it.is_a_persons and self.server.vocabulary.excludes(label, it))
+        if rival := next(rivals, None):
+            detail = f"{label.tag} stops at {names.dotted(risk.column) or 'it'}, which a person tagged {rival.tag}"
+            self.findings.append(Change(asset.fqn, "skipped", detail, asset.kind))
+        return rival is not None
+
+
+def _by_asset(arrivals: list[tuple[Asset, RiskState]]) -> Iterator[tuple[Asset, dict[str, Labelled], RiskState]]:
+    """So that each asset is unpacked, and its columns are gone through, only once."""
+    in_order = sorted(arrivals, key=lambda it: (it[0].fqn, it[0].id, it[1].origin))
+    for asset, group in groupby(in_order, key=itemgetter(0)):
+        parts = asset.parts()
+        yield from ((asset, parts, risk) for _, risk in group)
+
+
+def _is_derived_from_carried(label: Label, siblings: Sequence[Label]) -> bool:
+    terms = [it for it in siblings if it.source == "Glossary"]
+    return label.is_derived and all(term.label_type == "Propagated" for term in terms)

@@ -1,0 +1,46 @@
+"""Keeps a tag, its DENY policy, the role, its holders and the tag on every selected asset in step."""
+
+from collections.abc import Callable
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs.govern.restrict import checks, coverage
+from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
+from airflow_provider_omgov.jobs.govern.restrict.denial import Denial
+from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
+from airflow_provider_omgov.jobs.govern.tag import define_tag
+from airflow_provider_omgov.openmetadata.server import Server
+
+__all__ = ["Restriction", "plan"]
+
+
+def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], Server] | None = None) -> Plan:
+    restriction.check()
+    label = server.vocabulary.find(restriction.tag)
+    if label and label.source != "Classification":
+        raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')
+    admin = Admin(server, connect_admin)
+    denial = Denial(server, admin, restriction)
+    checks.refuse_lockout(server, admin.own_user, denial.blocked)
+    search = [checks.search(admin, restriction)] if denial.blocked else []
+
+    result = Plan(page=("policy", restriction.policy_name))
+    if admin.problem:
+        result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
+    if not label:
+        result.add(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
+    result.add(denial.policy())
+    result.add(denial.role())
+    tagged = coverage.Coverage(server, restriction, denial.earlier_services())
+    holders = list(denial.holders())
+    result.add(*holders, *tagged.edits)
+    result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
+    result.add(*denial.undeclared_holders())
+    result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
+    result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
+    result.nothing_matched = why = tagged.why_amiss()
+    if why:
+        detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
+        result.add(Change(", ".join(restriction.select.services), "skipped", detail, "service"))
+    return result

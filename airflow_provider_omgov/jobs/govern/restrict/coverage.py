@@ -1,0 +1,84 @@
+"""The restriction's tag on every asset that it selects."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.edits import plan_edit
+from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance import spots
+from airflow_provider_omgov.engine.restrictions import Guard, stored_guards, uphold
+from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.selector import Place, Selector, is_named
+
+
+class Coverage:
+    def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
+        self._server, self._restriction = server, restriction
+        self._guard = Guard.of(server, restriction.owner, restriction.select, restriction.tag)
+        self._inventory = Inventory.read(server, restriction.select)
+        self._covered: list[Asset] = []
+        self.edits = list(self._plan(restriction.select.services, self._inventory))
+        for service in sorted(earlier_services - {*restriction.select.services}) if restriction.prune else ():
+            self.edits += self._plan([service], Inventory.read(server, Selector(service=service)))
+
+    @property
+    def examples(self) -> list[Asset]:
+        """One covered asset of each kind."""
+        return list({asset.kind: asset for asset in self._covered}.values())
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return not self._inventory.selected(self._restriction.select, self._restriction.only)
+
+    def why_amiss(self) -> str | None:
+        select, only = self._restriction.select, self._restriction.only
+        return self._inventory.why_amiss(self._server, select, only, is_empty=self.is_empty)
+
+    def read_back(self) -> Iterator[Step]:
+        if any(self._guard.tag not in asset.tag_names for asset in self._covered):
+            yield Step([Change(self._guard.tag, "unchanged", kind="tag")], self._untagged, counted=False)
+
+    def _untagged(self) -> Iterator[Change]:
+        covered = {asset.id for asset in self._covered}
+        for asset in Inventory.read(self._server, self._restriction.select).with_parents(self._server):
+            if asset.id in covered and self._guard.tag not in asset.tag_names:
+                yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
+
+    def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
+        restriction, guard = self._restriction, self._guard
+        contents = [asset.place for asset in inventory.assets]
+        stored = stored_guards(self._server, *services) if restriction.prune else []
+        others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
+        edit = partial(self._edit, contents=contents, others=others)
+        for asset in inventory.with_parents(self._server):
+            if restriction.only and not is_named(asset.place, restriction.only):
+                continue
+            if guard.covers(asset, contents):
+                self._covered.append(asset)
+                yield plan_edit(self._server, asset, edit)
+            elif restriction.prune and self._claims(asset):
+                yield plan_edit(self._server, asset, edit)
+
+    def _edit(self, asset: Asset, contents: list[Place], others: list[Guard]) -> list[str]:
+        guard = self._guard
+        if guard.covers(asset, contents):
+            return [*guard.apply(asset), *_only_through_a_term(asset, guard.tag)]
+        if self._restriction.prune:
+            guard.lift(asset)
+        return uphold(others, asset, contents)
+
+    def _claims(self, asset: Asset) -> bool:
+        return (self._guard.tag, "") in spots(asset, self._guard.claimant.name) or self._guard.is_on_service(asset)
+
+
+def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:
+    """A problem if the tag is only derived. The server then stores no label of ours beside it."""
+    if {label.is_derived for label in asset.tags if label.tag == tag} == {True}:
+        yield (
+            f"it has {tag} only through a glossary term, which anybody can remove from the term's own page; "
+            "take the tag off the term, and run again"
+        )

@@ -1,0 +1,89 @@
+"""Which stored column each of the source's columns used to be."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.jobs.column_paths import child_path, paths_of, walk
+from airflow_provider_omgov.jobs.ingest.columns.mojibake import is_garbled_form
+from airflow_provider_omgov.jobs.source_tables import field_ids, uuid_of
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+
+
+class Past:
+    """A stored table, and where each of the source's columns was in it."""
+
+    def __init__(self, table: Asset, spec: TableSpec) -> None:
+        self.table = table
+        self.columns = table.columns_by_path()
+        ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
+        self.has_ids = bool(ids)
+        self.old_paths = _match_columns(self.columns.keys(), ids, spec)
+        self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
+        self.gone = [path for path in self.columns if path not in self.new_paths]
+        paths = [path for path, _ in walk(spec.columns)] if self.gone and not self.has_ids else []
+        places = zip(self.columns, paths, strict=True) if len(paths) == len(self.columns) else ()
+        self.stood_there = {new: old for old, new in places if old not in self.new_paths and new not in self.old_paths}
+        """New path to old, of a header that changed in place. It was probably renamed, so it stays protected."""
+        self._said = set(table.source.said if table.source else ())
+
+    def has_said(self, topic: str, value: object) -> bool:
+        """Whether the source gave this value, at the last run."""
+        return statement(topic, value) in self._said
+
+    def renamed(self, columns: Sequence[str]) -> list[str] | None:
+        """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
+        paths = [self.new_paths.get(names.join(name)) for name in columns]
+        return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
+
+
+def statement(topic: str, value: object) -> str:
+    return digest(topic, gist(value) if isinstance(value, str) else value, length=8)
+
+
+def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: TableSpec) -> dict[str, str]:
+    """New path to old path. By field id within one table, and by name across a replacement or without ids."""
+    if not old_paths:
+        return {}
+    path_of_id = {field_id: path for path, field_id in ids.items()}
+    matched = {new: path_of_id[it.field_id] for new, it in walk(spec.columns) if it.field_id in path_of_id}
+    if len(matched) == len(old_paths):
+        return matched
+
+    if not ids and len(old_paths) == len(spec.columns):  # a file that is now read in another encoding, or given names
+        for position, (old, (new, column)) in enumerate(zip(old_paths, paths_of(spec.columns), strict=True)):
+            name = names.place(old)[-1]
+            if new not in old_paths and (name == f"Unnamed: {position}" or is_garbled_form(name, column.name)):
+                matched[new] = old
+
+    def by_name(siblings: Sequence[ColumnSpec], parent: str) -> None:
+        columns = paths_of(siblings, parent)
+        old_parent = matched.get(parent, parent)
+        free = set(old_paths).difference(matched.values())
+        same = {new: child_path(old_parent, names.split(new)[-1]) for new, _ in columns if new not in matched}
+        former = {
+            new: child_path(old_parent, names.column_name(it.former_name)) for new, it in columns if it.former_name
+        }
+        # Garbled names count only where they are what is stored: one of them may be another column's real name.
+        if (set(former.values()) & free) - set(same.values()):
+            matched.update({new: old for new, old in former.items() if old in free and new not in matched})
+            free.difference_update(matched.values())
+        matched.update({new: old for new, old in same.items() if old in free and new not in matched})
+        free.difference_update(matched.values())
+        by_loose_name = {loosely(old): old for old in sorted(free)} if same.keys() - matched else {}
+        for new, old in same.items():
+            if new not in matched and loosely(old) in by_loose_name:
+                matched[new] = by_loose_name.pop(loosely(old))
+        for new, column in columns:
+            if column.children:
+                by_name(column.children, new)
+
+    by_name(spec.columns, "")
+    return matched
+
+
+def loosely(path: str) -> tuple[str, ...]:
+    """Server 2.0 may hold a name that is longer than ours."""
+    return tuple(names.column_name(name).strip().casefold() for name in names.split(path))

@@ -1,0 +1,198 @@
+"""Keeps each quality test with its column. The server cannot move one, so it is copied."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, count
+
+from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.jobs.ingest.rename import renaming
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import LEDGER, Pending, QualityState, State
+from airflow_provider_omgov.openmetadata.testing import description_key, key_of
+
+log = logging.getLogger(__name__)
+
+_NOWHERE = ""
+"""Where a test goes that cannot follow its column, and would judge another if it stayed."""
+
+
+@dataclass(frozen=True)
+class _Move:
+    case: Case
+    column: str
+    name: str
+    twin: Case | None
+    """The test that has that name there: a copy already, or a deleted one that becomes the copy."""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.column, self.name)
+
+    @property
+    def old_key(self) -> str:
+        return key_of(self.case.column, self.case.name)
+
+
+def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
+    for case, column in _leaving(server.quality.cases(before), before, after, new_paths):
+        pending.tests[case.id] = column
+        dimensions = map(names.join, case.dimension_columns or ())
+        pending.renamed |= {it: new_paths[it] for it in dimensions if it in new_paths}
+
+
+def finish(server: Server, table: Asset) -> None:
+    """No copy takes the place of a test that is listed, so this can be repeated from any point."""
+    if not (pending := table.state.pending):
+        return
+    if pending.deleted_tests:
+        _delete_again(server, table)
+    if not pending.tests:
+        return
+    listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
+    due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
+    _copy(server, table, table, _moves(server, table, due, pending.tests), pending.renamed)
+    for case, _ in due:
+        server.quality.soft_delete(case.id)
+
+
+def note_deleted(server: Server, table: Asset) -> None:
+    """In memory, before a table is soft-deleted. While tests are being moved, a deleted one may yet become a copy."""
+    pending = table.state.pending or Pending(columns=True)
+    if not pending.tests and (ids := server.quality.ids(table, deleted=True)):
+        pending.deleted_tests = sorted({*pending.deleted_tests, *ids})
+        table.state.pending = pending
+
+
+def _delete_again(server: Server, table: Asset) -> None:
+    live = server.quality.ids(table, deleted=False)
+    pending = server.assets.read(table).state.pending  # an overlapping run may have made a copy of one by now
+    for case_id in live:
+        if pending and case_id in pending.deleted_tests:
+            server.quality.soft_delete(case_id)
+
+
+def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
+    """Copy a renamed table's tests to its new entity."""
+    kept = ((it, new_paths[it.column]) for it in server.quality.cases(old) if it.column in new_paths)
+    due = [(case, column) for case, column in kept if can_have_tests(heir, column)]
+    _copy(server, old, heir, _moves(server, heir, due, ()), new_paths)
+
+
+def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Iterator[str]:
+    """For the report, on the tests that will not simply follow their columns."""
+    if all(old == new for old, new in new_paths.items()) and not before.state.pending:
+        return
+    leaving = list(_leaving(server.quality.cases(before), before, after, new_paths))
+    deleted = [case.title(before) for case, column in leaving if column == _NOWHERE]
+    yield from (f"{it} is soft-deleted, as another column has its column's name" for it in deleted)
+    due = [(case, column) for case, column in leaving if column != _NOWHERE]
+    moves = _moves(server, before, due, {case.id for case, _ in leaving})
+    yield from (f"{it.case.title(before)} is now {it.key}" for it in moves if it.name != it.case.name)
+    if stayed := [it for it in left(server, before, after, new_paths) if it not in deleted]:
+        yield f"left on the old column: {listed(stayed)}"
+
+
+def left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
+    """Those that stay where they are, because the server can keep no test under their new names."""
+    paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
+    under_way = old.state.pending.tests if old.state.pending else {}
+    ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
+    cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
+    return [case.title(old) for case in cases]
+
+
+def _leaving(
+    cases: Sequence[Case], before: Asset, after: Asset, new_paths: Mapping[str, str]
+) -> Iterator[tuple[Case, str]]:
+    old_paths, had, has = {new: old for old, new in new_paths.items()}, before.parts(), after.parts()
+    for case in cases:
+        new, arriving = new_paths.get(case.column), old_paths.get(case.column)
+        if new and new != case.column:
+            yield case, new if can_have_tests(after, new) or case.column not in has else _NOWHERE
+        # A column that comes from a name that can have no test may be returning to those that it left.
+        elif new is None and arriving and (case.column in had or can_have_tests(before, arriving)):
+            yield case, _NOWHERE
+
+
+def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leaving: Collection[str]) -> list[_Move]:
+    """Each keeps its name, unless a different test has that one there."""
+    present = {key_of(it.column, it.name): it for it in server.quality.cases(table, deleted_too=True)} if due else {}
+    moves: dict[str, _Move] = {}
+
+    def options(case: Case, column: str) -> Iterator[_Move]:
+        for name in chain([case.name], (f"{case.name}_{number}" for number in count(2))):
+            there = present.get(key := key_of(column, name))
+            if key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, case))):
+                yield _Move(case, column, name, there)
+
+    for case, column in sorted(due, key=lambda it: it[0].name):
+        if column != _NOWHERE or not case.column:
+            move = next(options(case, column))
+            moves[move.key] = move
+    return list(moves.values())
+
+
+def _may_be_copy(there: Case, case: Case) -> bool:
+    """A deleted one is brought back as a copy."""
+    return there.kind == case.kind and (there.deleted or there.parameters == case.parameters)
+
+
+def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
+    """The notes come first, or after a kill a task's test, or a revived one's old text, would pass for a person's."""
+    if not moves:
+        return
+    originals = {it.key: it.old_key for it in moves if not it.twin or it.twin.deleted}
+    reviving = {it.key: server.case_copies.marks(it.twin) for it in moves if it.twin and it.twin.deleted}
+    current = server.assets.read(table)
+    stale = (current.state.quality or QualityState()).revived | reviving
+
+    def note(draft: Asset) -> None:
+        _copy_claims(old.state, originals, draft)
+        _note_revived(reviving, draft)
+
+    server.assets.update(current, note)
+    for move in moves:
+        server.case_copies.make(move.case, table, move.column, move.name, new_paths, stale.get(move.key, {}))
+        if move.name != move.case.name:
+            log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
+    # A copy of a test that still waits for its own original's curation waits in its place.
+    waiting = stale if old.id == table.id else {}
+    notes = {it.key: waiting.get(it.old_key, {}) for it in moves}
+    if any(marks or key in stale for key, marks in notes.items()):
+        server.assets.update(server.assets.read(table), partial(_note_revived, notes))
+
+
+def forget_revived(table: Asset) -> None:
+    """In memory. Once no rename is under way, any note is of a test whose original was deleted or changed."""
+    if table.state.quality and not table.state.pending and not renaming.originals(table, name_in_use=False):
+        _note_revived({key: {} for key in table.state.quality.revived}, table)
+
+
+def _note_revived(marks: Mapping[str, dict[str, str]], table: Asset) -> None:
+    """A test with no marks loses its note."""
+    quality = table.state.quality or QualityState()
+    quality.revived = {key: it for key, it in {**quality.revived, **marks}.items() if it}
+    table.state.quality = quality if quality.as_json() else None
+
+
+def _copy_claims(old: State, originals: Mapping[str, str], table: Asset) -> None:
+    """A copy is the same tasks' as its original, and no other's. Each lets go of the old key at its next run."""
+    state, claims = table.state, old.quality.tests if old.quality else {}
+    quality = state.quality or QualityState()
+    for task in claims | quality.tests:
+        copies = {key for key, original in originals.items() if original in claims.get(task, ())}
+        quality.tests[task] = sorted(copies.union(set(quality.tests.get(task, ())).difference(originals)))
+    quality.tests = {task: keys for task, keys in quality.tests.items() if keys}
+    state.quality = quality if quality.as_json() else None
+
+    fields = {**originals, **{description_key(key): description_key(it) for key, it in originals.items()}}
+    for ledger in [it for it in old.values | state.values if it.endswith(LEDGER)]:
+        noted = old.values.get(ledger, {})
+        kept = {field: marks for field, marks in state.values.pop(ledger, {}).items() if field not in fields}
+        if notes := kept | {field: noted[original] for field, original in fields.items() if original in noted}:
+            state.values[ledger] = notes

@@ -1,0 +1,191 @@
+"""Carries over what hangs on a column's or a table's name, which the server drops or leaves behind."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.jobs.ingest.columns import foreign_keys, move_tests, profiler_settings
+from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
+from airflow_provider_omgov.openmetadata.patch import label_json
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import Pending
+from airflow_provider_omgov.openmetadata.wire import Ref
+
+ONE_AT_A_TIME = threading.Lock()
+"""When both ends of an edge change, the second must see the edge as the first left it."""
+
+
+def disturbed(before: Asset, after: Asset, new_paths: Mapping[str, str]) -> set[str]:
+    """The old paths of the columns that are gone, or that the server will take for dropped and added."""
+    new = after.columns_by_path()
+    return {
+        path
+        for path, old in before.columns_by_path().items()
+        if new_paths.get(path) != path
+        or (old.data_type, old.array_data_type) != (new[path].data_type, new[path].array_data_type)
+    }
+
+
+def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Pending | None:
+    """What must be restored once `after` has been written over `before`."""
+    paths = disturbed(before, after, new_paths)
+    steady = before.columns_by_path().keys() - paths
+    arriving = {path: column for path, column in after.columns_by_path().items() if path not in steady}
+    if not paths and not arriving:
+        return None
+    labels = {path: list(map(label_json, column.own_labels)) for path, column in arriving.items() if column.own_labels}
+    pending = Pending(columns=True, labels=labels, properties=_properties(arriving))
+    if not paths:
+        return pending
+    old = before.columns_by_path()
+    reused = {path: sorted(old[path].tag_names - it.tag_names) for path, it in arriving.items() if path in old}
+    pending.surplus = {path: tags for path, tags in reused.items() if tags}
+    texts = {path: old[path].description for path in reused if not arriving[path].description}
+    pending.surplus_texts = {path: digest(text) for path, text in texts.items() if text}
+    touched = {f"{before.fqn}.{path}" for path in paths}
+    for edge in server.lineage.around(before):
+        if any(touched.intersection(pair) for pair in edge.details.pairs):
+            links = _carried(edge, before, after, new_paths).details.columns_lineage
+            details = Details(columns_lineage=links, sql_query=edge.details.sql_query)
+            stale = sorted(edge.details.pairs - details.pairs)  # another column may take the old name
+            pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
+            pending.definition = after.schema_definition
+    move_tests.survey(server, before, after, new_paths, pending)
+    return pending
+
+
+def survey_new(table: Asset) -> Pending | None:
+    """What must be restored once this table has been made."""
+    properties = _properties(table.columns_by_path())
+    return Pending(columns=True, properties=properties) if properties else None
+
+
+def restore_columns(server: Server, table: Asset) -> None:
+    """In memory. A label that a person has since replaced by its opposite stays out."""
+    if (pending := table.state.pending) is None:
+        return
+    foreign_keys.repoint(pending.foreign_keys, table)
+    columns = table.columns_by_path()
+    for path, properties in pending.properties.items():
+        if column := columns.get(path):
+            column.extension = properties | (column.extension or {})
+    for path, tags in pending.surplus.items():
+        if column := columns.get(path):
+            column.tags = [label for label in column.tags if label.tag not in tags]
+    for path, mark in pending.surplus_texts.items():
+        if (column := columns.get(path)) and digest(column.description) == mark:
+            column.description = None
+    for path, label in list(_missing_labels(server, table)):
+        columns[path].tags.append(label)
+
+
+def finish(server: Server, table: Asset) -> Asset:
+    """Restore what the table's pending record lists, check it, and only then clear the record.
+
+    Clearing it also starts a new version. Server 1.12 folds a later patch into the one that added a column, and drops
+    that column's lineage when it does.
+    """
+    if (pending := table.state.pending) is None:
+        return table
+    server.assets.update(table, lambda draft: restore_columns(server, draft))
+    for edge in pending.edges:
+        _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
+    profiler_settings.restore(server, table, pending.settings)
+    move_tests.finish(server, table)
+    foreign_keys.follow(server, pending.foreign_keys)
+
+    def clear(draft: Asset) -> None:
+        for path, label in _missing_labels(server, draft):
+            raise OmgovError(f'OpenMetadata does not keep {label.tag} on column "{path}"; run again')
+        draft.state.pending = None
+        move_tests.forget_revived(draft)
+
+    server.assets.update(server.assets.read(table), clear)
+    return server.assets.read(table)
+
+
+def finish_neighbours(server: Server, table: Asset) -> None:
+    """Before this table's names change. A link that a neighbour has yet to restore goes by the old ones."""
+    ends = {end.id: end for edge in server.lineage.around(table) for end in (edge.upstream, edge.downstream)}
+    for end in ends.values():
+        if end.type == "table" and end.id != table.id:
+            neighbour = server.assets.find("table", end.fully_qualified_name or "")
+            if neighbour and neighbour.state.pending and neighbour.state.pending.edges:
+                finish(server, neighbour)
+
+
+def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
+    """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
+    move_tests.hand_over(server, old, heir, new_paths)
+    # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
+    while edges := [it for it in server.lineage.around(old) if it not in copied]:
+        for edge in edges:
+            if edge.upstream.id == old.id and edge.downstream.type in KINDS:
+                _copy_claims(server, edge.downstream, old, heir, new_paths)
+            _merge(server, _carried(edge, old, heir, new_paths))
+        copied += edges
+
+
+def _copy_claims(server: Server, downstream: Ref, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
+    """A copied edge is the same tasks' as its original, or none could ever prune it."""
+
+    def copy(target: Asset) -> None:
+        for edges in target.state.edges.values():
+            if claim := edges.get(old.id):
+                links = {to: [new_paths.get(it, it) for it in sources] for to, sources in claim.links.items()}
+                edges.setdefault(heir.id, claim.model_copy(update={"links": links}))
+
+    if target := server.assets.find(downstream.type, downstream.fully_qualified_name or ""):
+        server.assets.update(target, copy)
+
+
+def _properties(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
+    """Before 2.0, a column's custom properties are stored only by a write that finds the column there."""
+    return {path: column.extension for path, column in columns.items() if column.extension}
+
+
+def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]:
+    columns = table.columns_by_path()
+    for path, labels in (table.state.pending.labels if table.state.pending else {}).items():
+        for label in map(Label.model_validate, labels) if path in columns else ():
+            present = columns[path].tags
+            settled = any(label.tag == other.tag or server.vocabulary.excludes(label, other) for other in present)
+            if not settled and server.vocabulary.find(label.tag):
+                yield path, label
+
+
+def _carried(edge: StoredEdge, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> StoredEdge:
+    """The edge with `new` in the place of `old`. Links to columns that are gone are left out."""
+
+    def column(fqn: str | None) -> str | None:
+        if not fqn or not fqn.startswith(f"{old.fqn}."):
+            return fqn
+        path = new_paths.get(fqn.removeprefix(f"{old.fqn}."))
+        return path and f"{new.fqn}.{path}"
+
+    links = []
+    for link in edge.details.columns_lineage or ():
+        sources, target = [it for it in map(column, link.from_columns) if it], column(link.to_column)
+        if sources and target:
+            links.append(ColumnLink(from_columns=sources, to_column=target, function=link.function))
+    upstream, downstream = (new.ref if end.id == old.id else end for end in (edge.upstream, edge.downstream))
+    details = edge.details.model_copy(update={"columns_lineage": links or None})
+    return StoredEdge(upstream=upstream, downstream=downstream, details=details)
+
+
+def _merge(server: Server, edge: StoredEdge, replacing_sql: str | None = None) -> None:
+    try:
+        landed = server.lineage.merge(edge, replacing_sql=replacing_sql)
+    except NotFoundError:
+        if edge.details.pipeline:  # it may be the pipeline that was deleted, not the other end
+            edge.details.pipeline = None
+            _merge(server, edge, replacing_sql)
+        return
+    if landed is None:
+        ends = f"{edge.upstream.fully_qualified_name} -> {edge.downstream.fully_qualified_name}"
+        raise OmgovError(f"OpenMetadata accepted the edge {ends}, but it does not read back; run again")

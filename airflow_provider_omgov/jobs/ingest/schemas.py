@@ -1,0 +1,60 @@
+"""Puts a namespace's comment and owner on its schema, unless a person has set or cleared them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.edits import Edit, apply_edit, plan_edit
+from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.jobs.ingest.parents import Parents
+from airflow_provider_omgov.jobs.source_tables import Located
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.sources.tables import Listing, SchemaSpec
+
+_KIND = "databaseSchema"
+
+
+def schema_edits(
+    server: Server, listing: Listing, origins: Sequence[str], parents: Parents, tables: Sequence[Located]
+) -> Iterator[Step | Change]:
+    """The steps for the schemas of these tables, which exist or will by then. `origins` has today's first."""
+    paths = {table.ref.schema: names.split(table.fqn)[:3] for table in tables}
+    for name, spec in each(list(paths), listing.describe_schema, "Reading namespaces"):
+        new = Asset.new(_KIND, *paths[name])
+        if isinstance(spec, Exception):
+            yield Change.failure(new.fqn, spec, _KIND)
+        elif spec:
+            edit = partial(_follow, server, spec, origins)
+            planned = plan_edit(server, parents.stored(new.fqn) or new, edit)
+            if isinstance(planned, Step):
+                yield replace(planned, write=partial(_write, server, new, edit), counted=False)
+            elif planned.action == "failed":
+                yield planned
+
+
+def _write(server: Server, schema: Asset, edit: Edit) -> list[Change]:
+    return apply_edit(server, server.assets.read(schema), edit)  # it may have been made or restored since the plan
+
+
+def _follow(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:
+    """A field follows the source if it holds what that last said, or is empty and the source says something new."""
+    claimants = [f"source {origin}" for origin in origins]
+    said = {field: mark for name in claimants for field, mark in schema.state.values.pop(name, {}).items()}
+    owner = server.people.owner(spec.owner) if spec.owner else None
+    fields = {
+        "description": (spec.comment, gist(spec.comment), gist(schema.description)),
+        "owners": ([owner] if owner else [], [owner.id] if owner else [], [ref.id for ref in own(schema.owners)]),
+    }
+    for field, (value, offered, stored) in fields.items():
+        follows = digest(stored) == said.get(field) if stored else digest(offered) != said.get(field)
+        if follows and offered != stored:
+            setattr(schema, field, value)
+    if marks := {field: digest(offered) for field, (_, offered, _) in fields.items() if offered}:
+        schema.state.values[claimants[0]] = marks
+    return ()

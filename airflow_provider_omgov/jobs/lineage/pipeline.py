@@ -1,0 +1,77 @@
+"""A DAG's pipeline in OpenMetadata. Edges name it, and it remembers where its tasks left claims."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.restrictions import stored_guards, uphold
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import holder_of
+from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.wire import Ref
+from airflow_provider_omgov.spec.workflow import Run, Workflow
+
+
+class PipelineRecord:
+    def __init__(self, server: Server, workflow: Workflow, owner: str = "") -> None:
+        self._server, self._workflow, self._owner = server, workflow, owner
+        self._new = Asset.new("pipeline", *names.split(fqn_of(workflow)))
+        self._service = Asset.new("pipelineService", workflow.service)
+
+    @cached_property
+    def _stored(self) -> Asset | None:
+        return self._server.assets.find("pipeline", self._new.fqn, deleted_too=True)
+
+    @property
+    def ref(self) -> Ref:
+        """Its id is empty until the pipeline has been made."""
+        return (self._stored or self._new).ref
+
+    def keep(self, claimed: Iterable[Asset] = ()) -> list[Step]:
+        """The step, if one is needed, that must come before claims are written on these assets."""
+        places = {f"{asset.kind}:{holder_of(asset.kind, asset.fqn)[1]}" for asset in claimed}
+        stored = self._stored
+        known = stored and not stored.deleted and places <= set(stored.state.visited.get(self._owner, ()))
+        if known and self._server.pipelines.is_current(self._workflow):
+            return []
+        change = Change(self._new.fqn, "updated" if stored else "created", kind="pipeline")
+        draft = (stored or self._new).clone()
+        draft.deleted = False
+        self._remember(places, draft)
+        return [Step([change], lambda: self._write(places), counted=False, drafts=lambda: [draft_of(draft, stored)])]
+
+    def visited(self) -> Iterator[Asset]:
+        """All that may hold this task's claims. Its mark may have been another DAG's, so every pipeline is asked."""
+        assets = self._server.assets
+        pipelines = assets.inside(self._service, "pipeline", deleted_too=True)
+        for place in sorted({place for it in pipelines for place in it.state.visited.get(self._owner, ())}):
+            kind, _, fqn = place.partition(":")
+            if holder := assets.find(holder_of(kind, fqn)[0], fqn):
+                yield from assets.inside(holder, kind)
+
+    def report(self, run: Run) -> None:
+        for step in self.keep():
+            step.write()
+        self._server.pipelines.report(self._workflow, run)
+
+    def _remember(self, places: set[str], pipeline: Asset) -> None:
+        if places:
+            pipeline.state.visited[self._owner] = sorted(places.union(pipeline.state.visited.get(self._owner, ())))
+
+    def _write(self, places: set[str]) -> None:
+        assets, workflow = self._server.assets, self._workflow
+        if self._stored is None:
+            guards = stored_guards(self._server, workflow.service)
+            self._new.description = workflow.description
+            for asset in (self._service, self._new):
+                uphold(guards, asset)
+            if not assets.find(self._service.kind, self._service.fqn):
+                assets.create(self._service)
+            assets.create(self._new, tasks=[task_json(task) for task in workflow.tasks])
+        self._stored = assets.revived(self._new)
+        assets.update(self._stored, partial(self._remember, places))
+        self._server.pipelines.update(workflow)

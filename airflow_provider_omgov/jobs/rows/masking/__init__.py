@@ -1,0 +1,1 @@
+"""Decides which values are sensitive, and keeps them out of the catalog."""

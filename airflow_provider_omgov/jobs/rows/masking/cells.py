@@ -1,0 +1,98 @@
+"""Makes rows safe to store. The server keeps them as they are sent."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from airflow_provider_omgov.jobs.column_paths import paths_of
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity, is_sensitive_number
+from airflow_provider_omgov.sources import detection
+from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec
+
+MASK = "********"
+MAX_CELL = 1000
+
+
+def with_detected(
+    sensitivity: Sensitivity, columns: Sequence[ColumnSpec], cells: Mapping[str, list[Any]]
+) -> Sensitivity:
+    """Also masks the columns that these values, by top-level path, show to be sensitive."""
+    detected: dict[str, str] = {}
+    for path, column in paths_of(columns):
+        mask_column(path, column, cells.get(path, []), sensitivity, detected)
+    return sensitivity.also_masking(detected)
+
+
+def mask_rows(columns: Sequence[ColumnSpec], rows: list[list[Any]], sensitivity: Sensitivity) -> list[list[Any]]:
+    masked = (
+        mask_column(path, column, [row[index] for row in rows], sensitivity, {})
+        for index, (path, column) in enumerate(paths_of(columns))
+    )
+    return [list(row) for row in zip(*masked, strict=True)]
+
+
+def mask_column(
+    path: str, column: ColumnSpec, cells: list[Any], sensitivity: Sensitivity, detected: dict[str, str]
+) -> list[Any]:
+    """Columns that turn out to be sensitive are added to `detected`, with what they hold."""
+    return [_bounded(cell) for cell in _masked(path, column, cells, sensitivity, detected)]
+
+
+def _masked(
+    path: str, column: ColumnSpec, cells: list[Any], sensitivity: Sensitivity, detected: dict[str, str]
+) -> list[Any]:
+    children = paths_of(column.children, path)
+    # A tagged field that cannot be found in the value, such as one inside a list, costs the whole value.
+    if sensitivity.hides(path) or sensitivity.fields_masked_in(path).difference(dict(children)):
+        return [MASK] * len(cells)
+    if children and NOT_READ not in cells:
+        fields = {
+            child.name: _masked(at, child, [(cell or {}).get(child.name) for cell in cells], sensitivity, detected)
+            for at, child in children
+        }
+        rows = (dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True))
+        return [None if cell is None else row for cell, row in zip(cells, rows, strict=True)]
+    inspect = sensitivity.inspects(path)
+    if inspect and (kind := detection.kind_of_column([text for cell in cells for text in _texts(cell)])):
+        detected[path] = kind
+        return [MASK] * len(cells)
+    return [_cleaned(cell, inspect) for cell in cells]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None:
+        yield str(value)[:MAX_CELL]
+
+
+def _cleaned(value: Any, inspect: bool) -> Any:
+    if isinstance(value, list):
+        return [_cleaned(item, inspect) for item in value[:MAX_CELL]]
+    if isinstance(value, dict):
+        return {
+            _cleaned(key, inspect): MASK if inspect and _has_sensitive_name(key, value) else _cleaned(item, inspect)
+            for key, item in list(value.items())[:MAX_CELL]
+        }
+    if not isinstance(value, str):
+        return MASK if inspect and is_sensitive_number(value) else value
+    # More is searched than is shown, so that no half of a value is left at the end.
+    spans = list(detection.find(value[: 2 * MAX_CELL])) if inspect else []
+    shown = detection.masked(value[:MAX_CELL], spans, MASK).replace("\0", "␀")  # Postgres cannot store NUL in JSON
+    return _cut(shown, len(value)) if len(value) > MAX_CELL else shown
+
+
+def _has_sensitive_name(key: str, entries: dict[str, Any]) -> bool:
+    """In a pair such as {"name": "DB_PASSWORD", "value": …}, the value goes by that name."""
+    given = (it for name, it in entries.items() if name.lower() in ("key", "name")) if key.lower() == "value" else ()
+    return any(isinstance(name, str) and detection.kind_of_name(name) for name in (key, *given))
+
+
+def _bounded(cell: Any) -> Any:
+    text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else ""
+    return _cut(text[: 4 * MAX_CELL]) if len(text) > 4 * MAX_CELL else cell
+
+
+def _cut(shown: str, length: int | None = None) -> str:
+    return f"{shown}… [cut from {length:,} characters]" if length else f"{shown}… [cut]"

@@ -1,0 +1,167 @@
+"""Finds the columns that lineage links to a sensitive one, whether or not a tag has been carried to them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from airflow_provider_omgov.jobs.column_paths import with_parents
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity, cleared_in, sensitive_labels
+from airflow_provider_omgov.jobs.source_tables import moved_to
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.wire import Ref
+
+
+class _Node(NamedTuple):
+    """An asset in the lineage graph."""
+
+    kind: str
+    fqn: str
+    id: str
+    seen_from: "_Node | None" = None
+    """For a deleted asset, the nearest live one. The server shows its edges only in that one's graph."""
+
+    def neighbour(self, end: Ref) -> "_Node":
+        seen_from = (self.seen_from or self) if end.deleted else None
+        return _Node(end.type, end.fully_qualified_name or "", end.id, seen_from)
+
+    def as_asset(self) -> Asset:
+        return Asset.model_validate({"kind": self.kind, "fqn": self.fqn, "id": self.id, "name": self.fqn})
+
+
+_Column = tuple[_Node, str]
+"""An asset, and a path in it."""
+
+
+@dataclass(frozen=True)
+class _Marks:
+    """All that is kept of an asset on the way."""
+
+    sensitivity: Sensitivity
+    confirmed: frozenset[str]
+    """The columns whose sensitive tag is neither a suggestion nor carried from upstream."""
+    cleared: frozenset[str]
+    paths: dict[str, str]
+    """Of its columns and their fields, by the path in lower case."""
+
+
+@dataclass(frozen=True)
+class _Links:
+    """The edges of one asset."""
+
+    sources: dict[str, list[_Column]] = field(default_factory=lambda: defaultdict(list))
+    """By path, the columns that feed it."""
+    field_sources: dict[str, list[_Column]] = field(default_factory=lambda: defaultdict(list))
+    """By a struct's path, the columns that feed its fields."""
+    copies: dict[str, list[_Column]] = field(default_factory=lambda: defaultdict(list))
+    """By path, the columns that are fed by it and by nothing else of this asset."""
+    upstream: dict[_Node, set[str]] = field(default_factory=dict)
+    downstream: dict[_Node, set[str]] = field(default_factory=dict)
+    """Each neighbour, and the paths in the edge's target that have links."""
+
+
+class LinkedColumns:
+    """Each asset and its edges are read once, and only if a column leads there. Threads share this."""
+
+    def __init__(self, server: Server, sensitive_tags: Sequence[str], detect: bool) -> None:
+        self._server, self._sensitive_tags, self._detect = server, sensitive_tags, detect
+        self._marks, self._links = cache(self._read_marks), cache(self._read_links)
+        self._origin, self._tagged_copy = cache(self._find_origin), cache(self._find_tagged_copy)
+
+    def of(self, table: Asset) -> dict[str, str]:
+        """By path, the FQN of a sensitive column that this one is linked to."""
+        node, cleared = _Node(table.kind, table.fqn, table.id), cleared_in(table)
+        if not (self._links(node).upstream or self._links(node).downstream):
+            return {}
+        paths = (path for path in table.columns_by_path() if cleared.isdisjoint(with_parents(path)))
+        return {path: origin for path in paths if (origin := self._origin((node, path)))}
+
+    def _find_origin(self, start: _Column) -> str | None:
+        """A sensitive column that feeds this one, or a tagged copy of this one or of one that feeds it."""
+        for column, marks in self._walk(start, self._sources):
+            if marks.sensitivity.touches(column[1]):
+                return _fqn(column)
+            if copy := self._tagged_copy(column):
+                return copy
+        return self._tagged_copy(start)
+
+    def _find_tagged_copy(self, start: _Column) -> str | None:
+        return next((_fqn(it) for it, marks in self._walk(start, self._copies) if it[1] in marks.confirmed), None)
+
+    def _walk(self, start: _Column, step: Callable[[_Column], Iterable[_Column]]) -> Iterator[tuple[_Column, _Marks]]:
+        """The columns that steps lead to, the nearest first. One that a person has cleared ends the path."""
+        front, seen = [start], {start}
+        for column in front:
+            for node, path in step(column):
+                marks = None if (node, path) in seen else self._marks(node)
+                if marks and marks.cleared.isdisjoint(with_parents(path)):
+                    seen.add((node, path))
+                    front.append((node, path))
+                    yield (node, path), marks
+
+    def _sources(self, column: _Column) -> Iterator[_Column]:
+        node, path = column
+        links = self._links(node)
+        yield from (source for holder in with_parents(path) for source in links.sources.get(holder, ()))
+        yield from links.field_sources.get(path, ())
+        yield from self._namesakes(path, links.upstream)
+
+    def _copies(self, column: _Column) -> Iterator[_Column]:
+        node, path = column
+        yield from self._links(node).copies.get(path, ())
+        yield from self._namesakes(path, self._links(node).downstream)
+
+    def _namesakes(self, path: str, neighbours: dict[_Node, set[str]]) -> Iterator[_Column]:
+        """Where an edge has no link for a column, it joins the columns of that name. A pipeline passes on any name."""
+        holders = with_parents(path)
+        for node in (node for node, linked in neighbours.items() if linked.isdisjoint(holders)):
+            if node.kind in ("pipeline", "storedProcedure"):
+                yield node, path
+            elif KINDS[node.kind].columns_at and (marks := self._marks(node)) and path.lower() in marks.paths:
+                yield node, marks.paths[path.lower()]
+
+    def _read_marks(self, node: _Node) -> _Marks | None:
+        """None for what is gone, and for the entity that a renamed table has left, whose tags are out of date."""
+        asset = self._server.assets.find(node.kind, node.fqn, deleted_too=True)
+        if asset is None or (asset.deleted and moved_to(asset)):
+            return None
+        labels = sensitive_labels(asset, self._sensitive_tags)
+        return _Marks(
+            sensitivity=Sensitivity.of(asset, self._sensitive_tags, self._detect),
+            confirmed=frozenset(at for at, it in labels if it.state == "Confirmed" and it.label_type != "Propagated"),
+            cleared=cleared_in(asset),
+            paths={path.lower(): path for path in asset.columns_by_path()},
+        )
+
+    def _read_links(self, node: _Node) -> _Links:
+        links = _Links()
+        for edge in self._edges(node):
+            upstream, downstream = node.neighbour(edge.upstream), node.neighbour(edge.downstream)
+            feeds: dict[str, list[str]] = defaultdict(list)
+            for source, target in sorted(edge.details.pairs):
+                feeds[target.removeprefix(f"{downstream.fqn}.")].append(source.removeprefix(f"{upstream.fqn}."))
+            if downstream.id == node.id and upstream.kind in KINDS:
+                links.upstream[upstream] = set(feeds)
+                for target, sources in feeds.items():
+                    links.sources[target] += [(upstream, source) for source in sources]
+                    for struct in with_parents(target)[1:-1]:
+                        links.field_sources[struct] += [(upstream, source) for source in sources]
+            if upstream.id == node.id and downstream.kind in KINDS:
+                links.downstream[downstream] = set(feeds)
+                for target, (source, *others) in feeds.items():
+                    links.copies[source] += [] if others else [(downstream, target)]
+        return links
+
+    def _edges(self, node: _Node) -> list[StoredEdge]:
+        """Also those of deleted assets, whose values are still in the copies."""
+        if node.seen_from:
+            return self._server.lineage.nearby(node.seen_from.as_asset())
+        return self._server.lineage.around(node.as_asset(), deleted_too=True)
+
+
+def _fqn(column: _Column) -> str:
+    return f"{column[0].fqn}.{column[1]}"

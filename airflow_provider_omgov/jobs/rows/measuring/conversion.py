@@ -1,0 +1,131 @@
+"""Gives a CSV file's cells their values as they stream by, and then says what each whole column has shown."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
+from airflow_provider_omgov.jobs.rows.measuring.precision import Precision
+from airflow_provider_omgov.jobs.rows.measuring.readings import exact_number, plain_forms, readings, trimmed
+
+_TYPES = {
+    **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
+    **{"TIME": pa.time64("us"), "DATETIME": pa.timestamp("us")},
+}
+_SHARE_OF_A_THREAD = 8192
+
+
+class Conversion:
+    """The column `c` gets a twin for each reading: `c_0`, and `c_1` and so on for what only that reading can read."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, types: Mapping[str, tuple[str, str]]) -> None:
+        """`types` has each column's type and decimal mark."""
+        self._database, self._types = database, types
+        self._readings = {it: readings("cell", *it) for it in set(types.values())}
+        self._misfits = {name: [0] * len(self._readings[it]) for name, it in types.items()}
+        self._precisions = {name: Precision() for name, (kind, _) in types.items() if kind in ("INT", "FLOAT")}
+
+    def with_values(self, group: pa.Table) -> pa.Table:
+        twins: dict[str, list[pa.Array]] = {}
+        others = defaultdict(list)
+        for name, it in self._types.items():
+            if not self._readings[it]:
+                continue
+            if (values := read_plain(group[name].combine_chunks(), *it)) is None:
+                others[it].append(name)
+            else:
+                twins[name] = [values, *(pa.nulls(len(group), _TYPES[kind]) for kind, _ in self._readings[it][1:])]
+        for it, names in others.items():  # together, or a wide table would take a query for each column
+            found = self._read_any(pa.concat_arrays(group[name].combine_chunks() for name in names), it)
+            for index, name in enumerate(names):
+                odd, *twins[name] = found.slice(index * len(group), len(group)).columns
+                for rank, rescued in enumerate([0, *map(_count, twins[name][1:])]):
+                    self._misfits[name][rank] += _count(odd) - rescued
+        for name, precision in self._precisions.items():
+            for twin in twins[name]:
+                if _count(twin):
+                    precision.add(group[name], twin)
+        added = {f"{name}_{rank}": twin for name in sorted(twins) for rank, twin in enumerate(twins[name])}
+        return pa.table(dict(zip(group.column_names, group.columns, strict=True)) | added)
+
+    def _read_any(self, cells: pa.Array, it: tuple[str, str]) -> pa.Table:
+        """Which cells the first reading cannot read, and each reading's values. Equal cells are read once."""
+        (kind, first), *rivals = self._readings[it]
+        encoded = cells.dictionary_encode()
+        distinct = pa.table({"place": pc.indices_nonzero(encoded.dictionary.is_valid()), "cell": encoded.dictionary})
+        self._database.register(
+            "cells", pa.Table.from_batches(distinct.to_batches(_SHARE_OF_A_THREAD), distinct.schema)
+        )
+        values = ", ".join(["v", *(f"CASE WHEN v IS NULL THEN {sql} END" for _, sql in rivals)])
+        query = f"SELECT nullif({_is_misfit('cell', 'v')}, false), {values} FROM (SELECT *, {first} AS v FROM cells)"
+        found = pa.table(self._database.sql(f"{query} ORDER BY place"))
+        self._database.unregister("cells")
+        kinds = ["BOOLEAN", kind, *(kind for kind, _ in rivals)]
+        schema = pa.schema(zip(found.column_names, map(_TYPES.get, kinds), strict=True))
+        return found.cast(schema).take(encoded.indices)
+
+    def fields(self) -> Iterator[tuple[Field, str | None]]:
+        """Each column by the reading that fits it best, with what its cells showed that its type does not say."""
+        for name, (data_type, _) in self._types.items():
+            if not self._misfits[name]:
+                yield Field("text", name, name, is_text_cell=True), None
+            else:
+                yield self._moments(name) if data_type == "DATETIME" else self._values(name)
+
+    def _values(self, name: str) -> tuple[Field, str | None]:
+        (data_type, decimal), counts = self._types[name], self._misfits[name]
+        best = counts.index(min(counts))
+        kind = self._readings[data_type, decimal][best][0]
+        read = f"coalesce({name}_0, {name}_{best})"
+        value = read if best else f"{name}_0"
+        if kind == "FLOAT":
+            value = f"nullif({value}, 'NaN'::DOUBLE)"
+            if (scale := self._precisions[name].scale) is not None:
+                value = f"(CASE WHEN {value} IS NOT NULL THEN {exact_number(name, decimal, scale)} END)"
+        note = f"is {data_type} but holds fractions" if kind != data_type else None
+        return self._field(name, kind, read, value, counts[best], note)
+
+    def _moments(self, name: str) -> tuple[Field, str | None]:
+        """Dates whose century or order would be a guess are read as text."""
+        *counts, with_short_years = self._misfits[name]
+        best, short_years = counts.index(min(counts)), counts[0] - with_short_years
+        read = f"coalesce({name}_0, {name}_{best}, {name}_{len(counts)})"
+        if short_years:
+            doubt = "has years with no century"
+        elif best and counts.count(counts[best]) > 1:
+            doubt = "could have the day or the month first"
+        else:
+            return self._field(name, "DATETIME", read, read if best else f"{name}_0", counts[best], None)
+        text = f"(CASE WHEN {read} IS NOT NULL THEN {name} END)"
+        return self._field(name, "STRING", read, text, counts[best] - short_years, f"{doubt}, so it is read as text")
+
+    def _field(
+        self, name: str, kind: str, read: str, value: str, misfits: int, note: str | None
+    ) -> tuple[Field, str | None]:
+        """`read` is NULL where a cell is blank or does not fit, which `misfits` cells do not."""
+        misfit = f"(CASE WHEN {_is_misfit(name, read)} THEN {name} END)" if misfits else None
+        note = f"has {misfits} value(s) that are not {self._types[name][0]}" if misfits else note
+        return Field(kind_of(kind), name, value, misfit, is_text_cell=True), note
+
+
+def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None:
+    """The first reading, many times quicker, if the cells are all in one form that Arrow reads just as it does."""
+    filled = cells.drop_null()
+    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(filled)], filled), "\n")  # no cast takes a line feed
+    for form, parsed_as in plain_forms(data_type, decimal):
+        if pc.match_substring_regex(lines, rf"\A({form}(\n{form})*)?\z")[0].as_py():
+            with suppress(pa.ArrowInvalid):  # such as the 30th of February, or more than 64 bits
+                return cells.cast(parsed_as).cast(_TYPES[data_type])
+    return None
+
+
+def _is_misfit(cell: str, value: str) -> str:
+    return f"CASE WHEN {value} IS NULL THEN {trimmed(cell)} <> '' END"
+
+
+def _count(values: pa.Array) -> int:
+    return len(values) - values.null_count

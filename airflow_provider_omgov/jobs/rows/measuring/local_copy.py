@@ -1,0 +1,174 @@
+"""A table's rows in temporary Parquet files. The source is read once, however many questions follow."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from airflow_provider_omgov.common.capacity import capacity
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
+from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
+from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle, divide
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
+from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources.base import Snapshot
+from airflow_provider_omgov.sources.cells import json_rows
+from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec
+
+INSPECTED_VALUES = 50
+MAX_COLUMNS = 20_000
+_GROUP_BYTES = 8 << 20
+_GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
+
+
+@contextmanager
+def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: True) -> Iterator["LocalCopy"]:
+    """Read a table's rows. `wants` chooses among the paths of its top-level columns."""
+    config: dict[str, Any] = {
+        "memory_limit": f"{capacity().scanning_memory}B",
+        "threads": capacity().scanning_threads,
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with ExitStack() as files, duckdb.connect(config=config) as database:
+            spill_to_scratch(database)
+            database.execute(
+                "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false; "
+                "SET parquet_metadata_cache = true"
+            )
+            yield LocalCopy(snapshot, wants, database, files)
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise OmgovError(
+            f"its local copy ran out of disk or memory ({type(error).__name__}); give TMPDIR or the pod more"
+        ) from None
+
+
+class LocalCopy:
+    """Each of `fields`, by path, names the view that holds it. Every view also has the row's number, `n`."""
+
+    def __init__(
+        self, snapshot: Snapshot, wants: Callable[[str], bool], database: duckdb.DuckDBPyConnection, files: ExitStack
+    ) -> None:
+        self.spec, self._database = snapshot.table, database
+        self._top_level = {path: column for path, column in paths_of(self.spec.columns) if wants(path)}
+        self.columns = {path: column for path, column in walk(self.spec.columns) if top_of(path) in self._top_level}
+        if len(self.columns) > MAX_COLUMNS:
+            raise ConfigurationError(f"it is too wide: at most {MAX_COLUMNS:,} columns and fields can be measured")
+        self.bundles = [
+            files.enter_context(closing(Bundle(f"t{index}", share, database)))
+            for index, share in enumerate(divide(self.columns))
+        ]
+        self.rows = 0
+        self.first_values: dict[str, list[Any]] = {path: [] for path in self._top_level}
+        self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
+        self.narrow("true")
+
+        self.unread = {
+            path: snapshot.unreadable[it.name] for path, it in self._top_level.items() if it.name in snapshot.unreadable
+        }
+        """By path, why a top-level column could not be read. It has no field."""
+        found = [it for bundle in self.bundles for it in bundle.fields()]
+        self.fields: dict[str, Field] = {path: field for path, field, _ in found if top_of(path) not in self.unread}
+        self.notes = {path: note for path, _, note in found if note}
+        """By path, what a column's cells showed that its type does not say."""
+        self.notes |= {path: f"was not read: {reason}" for path, reason in self.unread.items()}
+
+    def one(self, query: str, **values: Any) -> tuple[Any, ...]:
+        return self.all(query, **values)[0]
+
+    def all(self, query: str, **values: Any) -> list[tuple[Any, ...]]:
+        """The rows of a query. Values are bound to their `$name`, and never become SQL."""
+        used = {name: value for name, value in values.items() if f"${name}" in query}
+        return self._database.execute(query, used or None).fetchall()
+
+    def stream(self, query: str) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_stream(self._database.sql(query))
+
+    def narrow(self, condition: str) -> None:
+        """Keep in the views only the rows whose `n` meets the condition."""
+        for bundle in self.bundles:
+            bundle.show(condition)
+
+    def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
+        """These rows as a sample shows them, unmasked."""
+        paths = list(self._top_level)
+        taken = {path: cells for bundle in self.bundles for path, cells in bundle.take(numbers, paths).items()}
+        taken |= {path: pa.repeat(NOT_READ, len(numbers)) for path in self.unread}
+        return [row for batch in pa.table(taken).to_batches() for row in json_rows(batch, len(batch))]
+
+    def describe_notes(self) -> list[str]:
+        return [f"{names.dotted(path)} {note}" for path, note in self.notes.items()]
+
+    def _store(self, groups: Iterator[pa.Table]) -> None:
+        """Write the groups. A second thread converts and writes each while this one reads the next."""
+        first = next(groups)
+        marks = {path: field.metadata or {} for path, field in zip(self._top_level, first.schema, strict=True)}
+        if any(b"type" in it for it in marks.values()):
+            decimals = {path: "," if it.get(b"decimal") == b"," else "." for path, it in marks.items()}
+            for bundle in self.bundles:
+                bundle.convert_text(decimals)
+        with ThreadPoolExecutor(1) as thread:
+            writing = thread.submit(self._write, first)
+            del first
+            for group in groups:
+                writing.result()
+                writing = thread.submit(self._write, group)
+            writing.result()
+        for bundle in self.bundles:
+            bundle.finish()
+        pa.default_memory_pool().release_unused()
+
+    def _write(self, group: pa.Table) -> None:
+        numbers = pa.array(np.arange(self.rows, self.rows + len(group)))
+        cells = dict(_with_fields(self._top_level.items(), group.columns))
+        for bundle in self.bundles:
+            bundle.write(numbers, cells)
+        self.rows += len(group)
+
+    def _groups(self, batches: Iterable[pa.RecordBatch], group_bytes: int) -> Iterator[pa.Table]:
+        """The wanted columns, in at least one group of rows, each of a size that is cheap to write and read back."""
+        kept = [index for index, (path, _) in enumerate(paths_of(self.spec.columns)) if path in self._top_level]
+        waiting: list[pa.RecordBatch] = []
+        size = 0
+        for batch in batches:
+            if batch.schema.names != [column.name for column in self.spec.columns]:
+                raise SourceError("its columns changed while it was read; run again")
+            if size > group_bytes:
+                yield pa.Table.from_batches(waiting)
+                waiting, size = [], 0
+            waiting.append(batch := batch.select(kept))
+            self._keep_first_values(batch)
+            size += batch.nbytes + 8 * len(batch)  # with the rows' numbers
+        yield pa.Table.from_batches(waiting) if waiting else self._empty()
+
+    def _empty(self) -> pa.Table:
+        """A group with no rows. An Iceberg table that has none gives no batch to take the types from."""
+        return pa.schema({path: _stand_in(column) for path, column in self._top_level.items()}).empty_table()
+
+    def _keep_first_values(self, batch: pa.RecordBatch) -> None:
+        for values, cells in zip(self.first_values.values(), batch.columns, strict=True):
+            if missing := INSPECTED_VALUES - len(values):
+                values += [cell for (cell,) in json_rows(pa.record_batch({"it": cells.drop_null()}), missing)]
+
+
+def _with_fields(
+    columns: Iterable[tuple[str, ColumnSpec]], cells: Sequence[pa.ChunkedArray]
+) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """The cells of each column, and of each field of its structs, by path."""
+    for (path, column), values in zip(columns, cells, strict=True):
+        yield path, values
+        if column.children:
+            yield from _with_fields(paths_of(column.children, path), values.flatten())
+
+
+def _stand_in(column: ColumnSpec) -> pa.DataType:
+    if column.children:
+        return pa.struct({child.name: _stand_in(child) for child in column.children})
+    by_kind = {"integer": pa.int64(), "number": pa.float64(), "moment": pa.timestamp("us"), "time": pa.time64("us")}
+    others = {"BOOLEAN": pa.bool_(), "ARRAY": pa.list_(pa.string()), "MAP": pa.map_(pa.string(), pa.string())}
+    return by_kind.get(kind_of(column.data_type), others.get(column.data_type, pa.string()))

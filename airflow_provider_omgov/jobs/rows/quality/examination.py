@@ -1,0 +1,235 @@
+"""One table's tests, from registering them to posting their results."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from airflow_provider_omgov.common.change import Change, explain
+from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.jobs.rows.masking.cells import with_detected
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.rows.quality import contracts
+from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
+from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.registry import Check, Registry
+from airflow_provider_omgov.jobs.rows.quality.subject import Subject
+from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
+from airflow_provider_omgov.openmetadata.contracts import StoredContract, Verdict
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.sources.base import Snapshot
+from airflow_provider_omgov.sources.tables import TableSpec
+from airflow_provider_omgov.spec.globs import matches
+from airflow_provider_omgov.spec.quality import Outcome
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.rows.quality import Testing
+
+log = logging.getLogger(__name__)
+
+_ALL_HIDDEN = Sensitivity(frozenset({""}), frozenset())
+_SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
+
+
+@dataclass(frozen=True)
+class Examination:
+    job: "Testing"
+    located: Located
+    table: Asset
+    registry: Registry
+    contract: Contract | None
+    stored_contract: StoredContract | None
+
+    @property
+    def checks(self) -> list[Check]:
+        return [it for it in self._all_checks if not _is_named(it, self.job.skip)]
+
+    @property
+    def _all_checks(self) -> list[Check]:
+        return [*self.registry.declared.values(), *self.registry.from_ui]
+
+    @property
+    def may_have_failed_rows(self) -> bool:
+        """The server deletes a test's failed rows when it passes."""
+        return any(it.case and it.case.status not in (None, "Success") for it in self._all_checks)
+
+    def skipped(self) -> list[Change]:
+        named = (check for check in self._all_checks if _is_named(check, self.job.skip))
+        reasons = {check.fqn: "it matches skip" for check in named}
+        # If that task was renamed or removed, nothing runs the test, and only this shows it.
+        reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.registry.left.items()}
+        return [Change(fqn, "skipped", reason, "test") for fqn, reason in reasons.items()]
+
+    def changes(self) -> list[Change]:
+        planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
+        planned |= {change.entity: change for change in self.registry.changes()}
+        return [*planned.values(), *([self._contract_change("a new result")] if self.contract else [])]
+
+    def run(self) -> list[Change]:
+        unregistered = self.registry.apply()
+        checks, is_permanent = self.checks, True
+        if not (checks or self.contract):
+            return unregistered
+        try:
+            outcomes, verdict = self._examine(checks)
+            if any(it.status != "Success" for it in outcomes.values()):
+                self._record_sensitivity()
+        except Exception as error:  # an old Success must not stay on show
+            reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
+            outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.unjudged(reason)
+        at, changes = now(), []
+        for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
+            changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
+        if self.contract and verdict:
+            changes.append(self._conclude(self.contract, verdict, at, is_permanent))
+        return list({change.entity: change for change in (*changes, *unregistered)}.values())
+
+    def rehearse(self) -> list[Change]:
+        """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
+        failures = []
+        snapshot = self.job.reader.snapshot(self.located.ref)
+        with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as subject:
+            for check in self.checks:
+                try:
+                    outcome = _run(check, subject)
+                except CannotMeasure:
+                    continue
+                except Exception as error:
+                    failures.append(Change.failure(check.fqn, error, "test"))
+                    continue
+                is_final = not DEFINITIONS[check.definition].reads_rows
+                if is_final and outcome.status == "Failed" and self._gates(check, outcome):
+                    failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
+            if self.contract and (breaches := contracts.plain_breaches(self.contract, subject)):
+                detail = f"its contract is broken: {'; '.join(breaches)}"
+                failures.append(Change(self.table.fqn, "failed", detail, "contract of", permanent=True))
+        return failures
+
+    @contextmanager
+    def _subject(self, snapshot: Snapshot) -> Iterator[Subject]:
+        """Reads the rows, if a test or the contract needs them."""
+        reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in self.checks if it.definition in DEFINITIONS)
+        reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
+        with local_copy(snapshot) if reads_rows else nullcontext() as copy:
+            tagged = self._sensitivity(snapshot.table)  # after the slow part, so that a tag added meanwhile counts
+            for note in copy.describe_notes() if copy else ():
+                log.warning("%s: %s", self.table.fqn, note)
+            yield Subject(
+                table=snapshot.table,
+                place=self.table.place,
+                rows=copy,
+                sensitivity=with_detected(tagged, snapshot.table.columns, copy.first_values if copy else {}),
+                limits=self.job.limits,
+            )
+        if self._sensitivity(snapshot.table) != tagged:
+            raise OmgovError("its tags changed while it was tested; run again")
+
+    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
+        snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
+        with self._subject(snapshot) as subject:
+            outcomes = {check.key: _outcome(check, subject) for check in checks}
+            if not contract:
+                return outcomes, None
+            return outcomes, contracts.judge(contract, subject, snapshot, self._binding(contract, outcomes))
+
+    def _record_sensitivity(self) -> None:
+        """Or the next run would take these failed rows for an older release's, and delete them."""
+        table = self.job.server.assets.read(self.table)
+        if not (table.state.quality and table.state.quality.sensitivity):
+            self.job.purge(table, self.job.sensitivity(self.table))
+
+    def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+        """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
+        promised = set(map(self.registry.key_of, contract.tests))
+        attached = self.stored_contract.test_ids if self.stored_contract else []
+        binding = {}
+        for check in self._all_checks:
+            if check.key in promised or (check.case and check.case.id in attached and not check.declared):
+                outcome = outcomes.get(check.key, _SKIPPED)
+                if self._gates(check, outcome):
+                    binding[check.key if check.name in binding else check.name] = outcome
+        return binding
+
+    def _sensitivity(self, spec: TableSpec) -> Sensitivity:
+        """A table whose schema has drifted is still tested, but its tags may be on the wrong columns."""
+        table = self.job.server.assets.read(self.table)
+        try:
+            check_lined_up(table, spec)
+        except OmgovError as error:
+            log.warning("%s gets counts only: %s", table.fqn, error)
+            return _ALL_HIDDEN
+        return self.job.sensitivity(table)
+
+    def _gates(self, check: Check, outcome: Outcome) -> bool:
+        is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.warn)
+        return outcome.status == "Aborted" or not is_warning
+
+    def _post(self, check: Check, outcome: Outcome, at: int) -> None:
+        if check.case:
+            self.job.server.testing.post(check.case, outcome, at, self.job.run_started)
+            if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
+                columns, rows = outcome.sample or ([column.name for column in self.table.columns], [])
+                self.job.server.testing.store_failed_rows(check.case, columns, rows)
+
+    def _change(self, check: Check, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
+        detail = f"{outcome.status}: {outcome.message}"
+        if error:
+            failure = Change.failure(check.fqn, error, "test")
+            return replace(failure, detail=f"{detail}; posting that failed: {failure.detail}")
+        if not check.case:
+            detail += "; not posted, as OpenMetadata lacks the column: run IngestTablesOperator if the table has it"
+            return Change(check.fqn, "failed", detail, "test", permanent=True)
+        if outcome.status != "Success" and self._gates(check, outcome):
+            return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
+        if outcome.status == "Failed":
+            detail = f"Warning: {outcome.message}"
+        log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
+        return Change(check.fqn, "created" if check.fqn in self.registry.created else "updated", detail, "test")
+
+    def _conclude(self, contract: Contract, verdict: Verdict, at: int, is_permanent: bool) -> Change:
+        server, ledger, breaches = self.job.server, self.registry.ledger, "; ".join(verdict.breaches)
+        cases = (self.registry.declared[self.registry.key_of(test)].case for test in contract.tests)
+        try:
+            test_ids = sorted({case.id for case in cases if case})
+            terms = contracts.terms_of(self.table, contract, test_ids)
+            stored, edited = contracts.register(server, self.table, contract, self.stored_contract, terms, ledger)
+            if edited:  # the result would be shown beside terms that were not checked
+                verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
+                breaches = "; ".join(verdict.breaches)
+            server.contracts.post(stored, verdict, at, self.job.run_started)
+        except OmgovError as error:
+            failure = Change.failure(self.table.fqn, error, "contract of")
+            return replace(failure, detail=f"{breaches or 'its contract is kept'}; posting that failed: {error}")
+        if breaches:
+            lead = "its contract could not be checked" if verdict.is_aborted else "its contract is broken"
+            return Change(self.table.fqn, "failed", f"{lead}: {breaches}", "contract of", permanent=is_permanent)
+        return self._contract_change("its contract is kept")
+
+    def _contract_change(self, detail: str) -> Change:
+        return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
+
+
+def _is_named(check: Check, globs: Sequence[str]) -> bool:
+    return matches(check.name, globs) or matches(check.fqn, globs)
+
+
+def _run(check: Check, subject: Subject) -> Outcome:
+    if not (definition := DEFINITIONS.get(check.definition)):
+        raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
+    if check.obstacle:
+        raise CannotRun(check.obstacle)
+    subject = replace(subject, path=check.path, parameters=Parameters(check.parameters))
+    return definition.run(subject, *definition.parameters)
+
+
+def _outcome(check: Check, subject: Subject) -> Outcome:
+    try:
+        return _run(check, subject)
+    except Exception as error:  # one test's trouble costs only that test
+        return Outcome("Aborted", explain(error))

@@ -1,0 +1,192 @@
+"""Keeps a table's declared tests in OpenMetadata, and says which of its tests a task runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.jobs.column_paths import path_of, top_of
+from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import QualityState
+from airflow_provider_omgov.openmetadata.testing import description_key, key_of
+from airflow_provider_omgov.spec.quality import QualityTest
+
+_EDITED = (
+    "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
+    "make the declaration match them, or undo that change"
+)
+_DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One test of one table."""
+
+    fqn: str
+    name: str
+    definition: str
+    path: str
+    parameters: Mapping[str, str]
+    case: Case | None = None
+    """None until it is in OpenMetadata."""
+    deleted: Case | None = None
+    """A soft-deleted one of its name, which comes back with what people gave it."""
+    declared: QualityTest | None = None
+    description: str | None = None
+    """The declared one, unless a person has written another."""
+    obstacle: str | None = None
+    """Why it must not be run."""
+
+    @property
+    def key(self) -> str:
+        """The server puts tests only on top-level columns, so that is where a nested field's test goes."""
+        return key_of(top_of(self.path), self.name)
+
+    @property
+    def is_stale(self) -> bool:
+        if not self.case or self.obstacle:
+            return False
+        is_reworded = self.description is not None and gist(self.description) != gist(self.case.description)
+        return is_reworded or self.case.parameters != self.parameters
+
+
+class Registry:
+    def __init__(self, server: Server, table: Asset, owner: str, declared: Sequence[QualityTest], prunes: bool) -> None:
+        self._server, self._table, self._owner = server, table, owner
+        self.ledger = Ledger(server, table, owner)
+        claims = table.state.quality.tests if table.state.quality else {}
+        self._mine = set(claims.get(owner, ()))
+        self._others = {key for claimant, keys in claims.items() if claimant != owner for key in keys}
+        cases = {key_of(case.column, case.name): case for case in server.quality.cases(table)}
+        self.declared = self._line_up(declared, cases)
+        self.created = {check.fqn for check in self.declared.values() if not check.case}
+        self._released = self._mine - self.declared.keys() if prunes else set()
+        # One whose parameters a person has changed is theirs now.
+        last = (key for key in self._released - self._others if key in cases)
+        self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, cases[key].parameters)}
+        self._staying = cases.keys() - self._retired.keys()
+        # Another task's tests are left to it, as only it knows which are warnings.
+        taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
+        elsewhere = (self._others & cases.keys()) - self.declared.keys()
+        self.left = {key: name for name, keys in claims.items() if name != owner for key in keys if key in elsewhere}
+        """Those tests, and their tasks."""
+        theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
+        self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
+
+    def key_of(self, test: QualityTest) -> str:
+        return key_of(top_of(self._path(test)), test.name or "")
+
+    def changes(self) -> Iterator[Change]:
+        for check in self.declared.values():
+            if not check.case or check.is_stale:
+                yield Change(check.fqn, "updated" if check.case else "created", "registered", "test")
+        for key in self._retired:
+            yield Change(f"{self._table.fqn}.{key}", "deleted", "it is no longer declared", "test")
+
+    def apply(self) -> list[Change]:
+        """Returns the failures. The claim comes first and goes last, so that a killed run leaves nothing behind."""
+        columns = self._table.parts()
+        storable = [check for check in self.declared.values() if check.path in columns]
+        claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
+        ours = [check for check in storable if check.key in claimed and not check.obstacle]
+        for check in ours:
+            self._note(check, check.case or check.deleted)
+        self.ledger.save()
+        self._claim(claimed)
+        failures = []
+        for check in storable:
+            try:
+                self.declared[check.key] = self._store(check)
+            except OmgovError as error:
+                # Its result would be of another test.
+                self.declared[check.key] = replace(check, case=None, obstacle=f"it could not be registered: {error}")
+                failures.append(Change.failure(check.fqn, error, "test"))
+            else:
+                if check in ours:
+                    self._note(check, None)
+        for case in self._retired.values():
+            if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
+                self._server.testing.store_failed_rows(case, [column.name for column in self._table.columns], [])
+            self._server.quality.soft_delete(case.id)
+        for key in self._released:
+            self.ledger.note(key)
+            if key in self._staying:  # a deleted one keeps its text, and may be declared again
+                self.ledger.note(description_key(key))
+        self.ledger.save()
+        self._claim(claimed - self._released)
+        return failures
+
+    def _note(self, it: Check, before: Case | None) -> None:
+        self.ledger.note(it.key, [it.parameters, *([before.parameters] if before else [])])
+        if it.description:
+            self.ledger.note(description_key(it.key), [it.description, *([before.description] if before else [])])
+
+    def _store(self, it: Check) -> Check:
+        testing = self._server.testing
+        if not it.case:
+            terms = it.name, it.definition, it.parameters, it.description
+            return replace(it, case=testing.create(self._table, top_of(it.path), *terms, it.deleted))
+        if it.is_stale:
+            testing.update(it.case, it.parameters, it.description)
+        return it
+
+    def _claim(self, keys: set[str]) -> None:
+        def edit(draft: Asset) -> None:
+            state = draft.state.quality or QualityState()
+            state.tests = {name: it for name, it in (state.tests | {self._owner: sorted(keys)}).items() if it}
+            draft.state.quality = state if state.as_json() else None
+
+        if keys != self._mine:
+            self._server.assets.update(self._server.assets.read(self._table), edit)
+            self._mine = keys
+
+    def _line_up(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, Check]:
+        checks: dict[str, Check] = {}
+        for test in declared:
+            key = self.key_of(test)
+            check = replace(
+                self._check(self._path(test), test.name or "", test.test, test.parameters, cases.get(key)),
+                declared=test,
+                description=test.description,
+            )
+            if twin := checks.get(key):
+                if (twin.definition, twin.parameters) != (check.definition, check.parameters):
+                    raise ConfigurationError(f"two different tests are named {key}; give each a name")
+                if test.warn:
+                    continue  # the stricter of the two stands
+            if check.case and check.case.kind != test.test:
+                raise ConfigurationError(f"its test {key} is a {check.case.kind}; give the {test.test} another name")
+            checks[key] = self._yielding(check, check.case) if check.case else self._reviving(check)
+        return checks
+
+    def _yielding(self, check: Check, case: Case) -> Check:
+        """The declared test, without what would overwrite a person's work."""
+        key, stored = check.key, case.parameters
+        if key not in self._mine | self._others:
+            if stored != check.parameters:
+                raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
+            return replace(check, description=None)
+        check = self._sparing_description(check, case)
+        return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
+
+    def _reviving(self, check: Check) -> Check:
+        deleted = self._server.testing.deleted(self._table, top_of(check.path), check.name)
+        return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
+
+    def _sparing_description(self, check: Check, case: Case) -> Check:
+        field = description_key(check.key)
+        is_blank = not (case.description or self.ledger.knows(field))
+        may_set = is_blank or self.ledger.may_set(field, case.description, check.description)
+        return check if may_set else replace(check, description=None)
+
+    def _path(self, test: QualityTest) -> str:
+        return path_of(test.column, self._table.columns_by_path()) if test.column else ""
+
+    def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
+        fqn = f"{self._table.fqn}.{key_of(top_of(path), name)}"
+        check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
+        return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check

@@ -1,0 +1,122 @@
+"""The custom SQL test. Anyone who can edit a table's tests can write its query."""
+
+import json
+import operator
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from airflow_provider_omgov.jobs.column_paths import top_of
+from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
+from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle
+from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
+from airflow_provider_omgov.jobs.rows.quality.subject import SAMPLE_ROWS, Subject, status
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources import detection
+from airflow_provider_omgov.sources.tables import ColumnSpec
+from airflow_provider_omgov.spec.quality import Outcome
+
+_COMPARISONS = {
+    **{"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt},
+    **{"==": operator.eq, "!=": operator.ne},
+}
+_INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start without the first
+_UNREAD = "a column that cannot be given as its type"
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: int
+    memory: int
+    """MiB."""
+
+
+def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
+    given = it.parameters
+    sign = given.choice(comparison, _COMPARISONS, "<=")
+    limit = given.number(threshold) if threshold in given.given else 0
+    is_count = given.choice(strategy, ("ROWS", "COUNT"), "ROWS") == "COUNT"
+    # A query can rename or disguise any column, so one sensitive column withholds every row.
+    is_sensitive = bool(it.sensitivity.masked)
+    found = _ask(it, given.text(query), is_count, 0 if is_sensitive else SAMPLE_ROWS)
+
+    count, total, expected = found["count"], it.copy.rows, f"expected {sign} {limit}"
+    passed, is_of_rows = _COMPARISONS[sign](count, limit), 0 <= count <= total
+    if passed and sign.startswith("<") and found.get("is_always_one"):
+        raise CannotRun("its query gives one row whatever the data, as a count does; give it the strategy COUNT")
+    if (is_sensitive and not (found["is_tally"] and is_of_rows)) or detection.scrub(str(count), MASK) == MASK:
+        return Outcome(status(passed), f"the query's number is withheld, as it could be a sensitive value; {expected}")
+    sample = None
+    if not passed and "rows" in found:
+        columns = [ColumnSpec(name=name, data_type="STRING", type_text="") for name in found["columns"]]
+        legal = names.column_names(found["columns"])
+        sample = (
+            legal,
+            mask_rows(columns, found["rows"], replace(it.sensitivity, cleared=it.sensitivity.cleared & {""})),
+        )
+    finds_bad_rows = sign.startswith("<") or (sign, limit) == ("==", 0)
+    rows = (total - count, count) if is_of_rows and finds_bad_rows else None
+    message = f"the query found {count} rows; {expected}"
+    return Outcome(status(passed), message, {"resultRowCount": count}, rows, sample)
+
+
+def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
+    """Run the query in a process of its own, which inherits the local copy's files."""
+    bundles, limits = it.copy.bundles, it.limits
+    sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
+    request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
+    request["files"] = [(descriptor_path(bundle.file), _selected(it, bundle)) for bundle in bundles]
+    environment = {name: value for name, value in os.environ.items() if name in _INHERITED}
+    try:
+        done = subprocess.run(
+            [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
+            input=json.dumps(request | {"memory": limits.memory, "parent": os.getpid()}).encode(),
+            capture_output=True,
+            timeout=limits.seconds,
+            pass_fds=[bundle.file.fileno() for bundle in bundles],
+            env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HOME": os.devnull},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise CannotMeasure(f"its query took more than sql_timeout, {limits.seconds} s") from None
+    found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
+    if "count" not in found:
+        is_wrong = "refused" in found or "is_wrong" in found
+        raise (CannotRun if is_wrong else CannotMeasure)(_why(found, it))
+    return found
+
+
+def _selected(it: Subject, bundle: Bundle) -> list[tuple[str, str]]:
+    """The name and the expression of each top-level column in a bundle."""
+    selected = []
+    for path, field, _ in bundle.fields():
+        if path in it.copy.unread or _has_doubtful_dates(it, path):  # raises only if the query needs the column
+            selected.append((path, f"if(n < 0, {field.stored}, error('{_UNREAD}'))"))
+        elif path == top_of(path):  # a column with misfits is given as text, so that none turns into NULL unseen
+            selected.append((path, field.value if field.is_text_cell and not field.misfit else field.stored))
+    return [(it.copy.columns[path].name, value) for path, value in selected]
+
+
+def _has_doubtful_dates(it: Subject, path: str) -> bool:
+    """As text, they would be compared letter by letter."""
+    return it.copy.columns[path].data_type == "DATETIME" and it.copy.fields[path].kind == "text"
+
+
+def _why(found: dict[str, str], it: Subject) -> str:
+    if "refused" in found:
+        return f"its query is refused: {found['refused']}"
+    if found["error"] in ("MemoryError", "OutOfMemoryException"):
+        return f"its query was stopped; most likely it needs more than sql_memory, {it.limits.memory} MiB"
+    if _UNREAD in found["words"]:
+        return f"its query needs {_UNREAD}: {'; '.join(it.copy.describe_notes())}"
+    if found["error"] == "PermissionException":
+        return "its query may read only its own table"
+    if "is_wrong" in found:
+        return f"its query failed: {detection.scrub(found['words'], MASK)}"
+    if "OSError" in found["words"]:
+        return "its query ran out of disk; give TMPDIR more room"
+    return f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell"

@@ -1,0 +1,123 @@
+"""What a test is run on, and the ways of judging that the kinds of test share."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal
+
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.jobs.column_paths import path_of, paths_of, top_of
+from airflow_provider_omgov.jobs.rows.masking.cells import mask_rows
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
+from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.spec.quality import Outcome
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.rows.quality.sql import Limits
+
+SAMPLE_ROWS = 50
+_NONE = Parameters({})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    table: TableSpec
+    place: tuple[str, ...]
+    """The names of its service, database, schema and table."""
+    rows: LocalCopy | None
+    """None if no test of the table needs them."""
+    sensitivity: Sensitivity
+    limits: "Limits"
+    path: str = ""
+    parameters: Parameters = _NONE
+
+    @property
+    def copy(self) -> LocalCopy:
+        assert self.rows is not None
+        return self.rows
+
+    @property
+    def field(self) -> Field:
+        if top_of(self.path) in self.copy.unread:
+            raise CannotRun(f"the column {self.copy.notes[top_of(self.path)]}")
+        if self.path not in self.copy.fields:
+            hint = did_you_mean(names.dotted(self.path), map(names.dotted, self.copy.fields))
+            raise CannotRun(f'the table has no column "{names.dotted(self.path)}"{hint}')
+        return self.copy.fields[self.path]
+
+    @property
+    def column(self) -> ColumnSpec:
+        return self.copy.columns[self.path]
+
+    @property
+    def sql_type(self) -> str:
+        query = f"SELECT column_type FROM (DESCRIBE SELECT {self.field.value} FROM {self.field.view})"
+        return self.copy.one(query)[0]
+
+    @property
+    def scale(self) -> int | None:
+        """How many decimals the column's numbers have, if they are exact."""
+        if self.field.kind == "integer":
+            return 0
+        found = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", self.sql_type)
+        return int(found[1]) if found else None
+
+    def for_column(self, name: str) -> "Subject":
+        """The same table, to test the column that a person named."""
+        return replace(self, path=path_of(name, self.copy.fields))
+
+    def ordered(self, *kinds: str) -> str:
+        """The column's numbers, if it is of one of these kinds."""
+        if self.field.kind not in kinds or not self.field.number:
+            note = self.copy.notes.get(self.path)
+            error = CannotMeasure if note else CannotRun
+            raise error(f"the column {note or f'is {self.column.data_type}'}, which this test cannot measure")
+        return f"(epoch_us({self.field.value}::TIMESTAMP) / 1000)" if self.field.kind == "moment" else self.field.number
+
+    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Measures of the column, or none if they would say too much of it."""
+        plain = {name: self._plain(it) for name, it in values.items()}
+        return plain if self.sensitivity.allows(self.path, self.column.data_type, plain.values()) else {}
+
+    def _plain(self, value: Any) -> Any:
+        if self.field.kind == "moment" and value is not None:
+            return math.floor(value)
+        return float(value) if isinstance(value, Decimal) else value
+
+    def count(self, condition: str, **bound: Any) -> int:
+        return self.copy.one(f"SELECT count(*) FROM {self.field.view} WHERE {condition}", **bound)[0]
+
+    def by_rows(
+        self, failing: str, what: str, values: Mapping[str, Any], failed: int, among: int | None = None, **bound: Any
+    ) -> Outcome:
+        """The outcome of a test that `failed` rows fail, by meeting the condition `failing`."""
+        among = self.copy.rows if among is None else among
+        sample = self._sample(failing, bound) if failed else None
+        return Outcome(status(not failed), f"{failed} of {among} rows {what}", values, (among - failed, failed), sample)
+
+    def _sample(self, failing: str, bound: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]] | None:
+        # To be among the failed rows tells of a row's value, masked or not.
+        if self.sensitivity.touches(self.path):
+            return None
+        first = self.copy.all(
+            f"SELECT n FROM {self.field.view} WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound
+        )
+        rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity)
+        return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
+
+
+def status(passed: bool) -> Literal["Success", "Failed"]:
+    return "Success" if passed else "Failed"
+
+
+def within(bounds: Bounds, name: str, value: float | Decimal, shown: Mapping[str, Any] | None = None) -> Outcome:
+    """The outcome of a test of one measure. `shown` has it as it may be posted, and is empty if it may not."""
+    shown = {name: value} if shown is None else shown
+    found = f"{name} is {shown[name]}" if shown else f"{name} is withheld as sensitive"
+    return Outcome(status(bounds.holds(value)), f"{found}; expected {bounds.words}", shown)

@@ -1,0 +1,59 @@
+"""OpenMetadata's tests of a whole table, custom SQL aside."""
+
+from datetime import datetime, timezone
+
+from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
+
+from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.jobs.rows.measuring import latest
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.rows.quality.subject import Subject, status, within
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.spec.quality import Outcome
+
+
+def row_count(it: Subject, low: str, high: str | None = None) -> Outcome:
+    return within(it.parameters.bounds(low, high or low), "rowCount", it.copy.rows)
+
+
+def column_count(it: Subject, low: str, high: str | None = None) -> Outcome:
+    return within(it.parameters.bounds(low, high or low), "columnCount", len(it.table.columns))
+
+
+def has_column(it: Subject, name: str) -> Outcome:
+    wanted = names.unescape(it.parameters.text(name))
+    found = wanted in (column.name for column in it.table.columns)
+    message = f'the table has {"a" if found else "no"} column "{wanted}"'
+    return Outcome(status(found), message, {"columnNameExits": int(found)})  # OpenMetadata's spelling
+
+
+def has_columns(it: Subject, name: str, ordered: str) -> Outcome:
+    wanted = [names.unescape(each.strip()) for each in it.parameters.text(name).split(",")]
+    actual = [column.name for column in it.table.columns]
+    same = wanted == actual if it.parameters.flag(ordered) else sorted(wanted) == sorted(actual)
+    odd = {
+        "missing": [it for it in wanted if it not in actual],
+        "unexpected": [it for it in actual if it not in wanted],
+    }
+    differences = "; ".join(f"{what} {listed(found)}" for what, found in odd.items() if found)
+    message = "the columns are as expected" if same else differences or "the columns are in another order"
+    return Outcome(status(same), message, {"columnNames": int(same)})
+
+
+def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, interval: str) -> Outcome:
+    """Counted from the start of an hour or a day in UTC, as OpenMetadata does."""
+    units = it.parameters.choice(unit, ("HOUR", "DAY", "MONTH", "YEAR")).lower() + "s"
+    if (length := float(it.parameters.number(interval))) < 0 or length % 1:
+        raise CannotRun(f"{interval} must be a whole number, 0 or more")
+    try:
+        start = datetime.now(timezone.utc) - relativedelta(**{units: int(length)})  # type: ignore[arg-type]
+    except (ValueError, OverflowError):
+        raise CannotRun(f"{interval} is too long") from None
+    start = start.replace(hour=start.hour if units == "hours" else 0, minute=0, second=0, microsecond=0)
+    timed = it.for_column(it.parameters.text(column))
+    moment = timed.ordered("moment")
+    if timed.field.misfit:
+        raise CannotRun(f"the column {it.copy.notes[timed.path]}")
+    # A date far in the future, such as 9999-12-31, stands for "never".
+    count = timed.count(f"{moment} BETWEEN $start AND $latest", start=int(start.timestamp() * 1000), latest=latest())
+    return within(it.parameters.bounds(low, high), "rowCount", count)

@@ -1,1 +1,0 @@
-"""Declarations, plans, reports, and the small helpers that every layer shares. It imports no other layer."""

@@ -1,3 +1,0 @@
-from airflow_provider_omgov.readers.iceberg.reader import IcebergReader
-
-__all__ = ["IcebergReader"]

@@ -1,0 +1,54 @@
+"""From a declared source and its connection to a reader."""
+
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.common.capacity import capacity
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
+from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.source import Source
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.sources.base import Reader
+
+MAX_FILE_BYTES = 64 * 2**20
+_S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "standard", "max_attempts": 5}}
+
+
+def open_reader(source: Source) -> "Reader":
+    if isinstance(source, IcebergSource):
+        return IcebergCatalogHook(source.conn_id).reader(source)
+    if isinstance(source, CsvSource):
+        from airflow_provider_omgov.sources.files.csv import CsvReader
+
+        return CsvReader(source, cache(partial(s3_client, source.conn_id)))
+    raise ConfigurationError(f"source must be an IcebergSource or a CsvSource, not {type(source).__name__}.")
+
+
+def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
+    """A task's own small input: an `s3://` URI, or a path that may be relative to `folder`."""
+    from airflow_provider_omgov.sources.stores import read_whole
+
+    uri = file if "://" in file else f"file://{Path(folder, file).absolute()}"
+    return read_whole(uri, partial(s3_client, conn_id), MAX_FILE_BYTES)
+
+
+def s3_client(conn_id: str | None, **config: Any) -> Any:
+    """Without a connection, boto3 finds the worker's own credentials."""
+    from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+    from botocore import UNSIGNED
+
+    connection = read_connection(conn_id) if conn_id else None
+    own = connection.extra_dejson.get("config_kwargs") if connection else None
+    pool = {"max_pool_connections": capacity().waiting_threads}  # boto3 keeps 10, and warns of each one more
+    config = {**_S3_DEFAULTS, **pool, **(own or {}), **config}
+    if config.get("signature_version") == "unsigned":  # S3Hook reads this word only where it is given no config
+        config["signature_version"] = UNSIGNED
+    hook = S3Hook(aws_conn_id=conn_id or None, config=config)
+    # Left to read the connection itself, it only warns when that fails, and goes to AWS instead.
+    hook.get_connection = lambda conn_id: connection  # type: ignore[method-assign,assignment,return-value]
+    return hook.get_conn()

@@ -1,0 +1,1 @@
+"""Tables that are stored as plain files."""

@@ -1,0 +1,134 @@
+"""The rows below the header: which are data, which are notes, and which are broken."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from airflow_provider_omgov.sources.files.csv.limits import (
+    NOTE_LINES,
+    SKIPPED_LINE_CHARACTERS,
+    SKIPPED_LINES,
+    UnreadableError,
+)
+from airflow_provider_omgov.sources.files.csv.notes import Verdict, is_comment, is_marked, judge
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.csv.records import QUOTING_HELP, Record, extent, is_blank
+from airflow_provider_omgov.sources.files.csv.totals import says_total
+
+_SKIPS_A_ROW = 10  # so many lines between any two rows never count towards the limit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    header: list[str]
+    width: int
+    """A row has no value beyond this many cells."""
+    required: int
+    """A row has at least this many."""
+    starts_with_value: bool
+    """The first column holds numbers, dates or codes, so words there stand out."""
+    starts_like_note: bool
+    """The first column holds text that starts as notes do, so that says nothing."""
+    starts_with_prose: bool
+    """The first column holds sentences."""
+    has_total_rows: bool
+    """They stand between the others, so a last one is no note."""
+    options: Options
+
+    def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
+        """Rows of exactly `width` cells. `tally` counts all that is left out or filled in."""
+        footer = self.options.footer_lines
+        held: deque[tuple[Record, Verdict]] = deque()  # notes, unless more data follows
+        is_apart, last_skipped, cost = False, 0, 0
+        for record in records:
+            if reason := self._why_skipped(record.cells):
+                tally[reason] += 1
+                cost = max(cost - _SKIPS_A_ROW * (record.line - last_skipped - 1), 0) + _cost(record.cells)
+                is_apart, last_skipped = reason != "repeated header", record.line
+                if cost > SKIPPED_LINES:
+                    raise UnreadableError(
+                        f"passes the limit of {SKIPPED_LINES:,} blank lines, comments and repeated headers; "
+                        "remove them, or exclude the file",
+                        record.line,
+                    )
+                continue
+            if footer is None:
+                verdict = self._judge(record.cells, 2 if held and held[-1][1] is Verdict.NOTE else is_apart)
+                keep = 0 if verdict is Verdict.ROW else NOTE_LINES
+            else:
+                verdict, keep = Verdict.NOTE, footer
+            held.append((record, verdict))
+            while len(held) > keep:
+                yield self._checked(held.popleft()[0], tally)
+            is_apart = False
+        if is_cut:
+            return
+        for index, (record, verdict) in enumerate(held):
+            if verdict is Verdict.EITHER:
+                raise UnreadableError(
+                    f"may be a note or a row of data; set footer_lines={len(held) - index} to leave it out, "
+                    "or footer_lines=0 to keep it",
+                    record.line,
+                )
+        tally["note line"] += len(held)
+
+    def is_ordinary(self, cells: list[str]) -> bool:
+        """Whether `rows` would pass it on at once and count nothing, if it came right after another row."""
+        is_odd = is_blank(cells) or self._why_skipped(cells) or self._judge(cells, 0) is not Verdict.ROW
+        return not is_odd and extent(cells) <= self.width and len(cells) >= self.required
+
+    def _why_skipped(self, cells: list[str]) -> str | None:
+        if self.required > 1 and not self.options.pad_rows and is_comment(cells):
+            return "comment line"
+        if not is_blank(cells):
+            return "repeated header" if self._is_header(cells) else None
+        if cells == [""] and self.width == 1:  # written as "", which is how a row of one null differs from no row
+            return None
+        return "blank or comment line" if self.options.comment else "blank line"
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """Files joined end to end repeat it, each with its byte-order mark."""
+        header = self.header
+        return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
+
+    def _judge(self, cells: list[str], signs: int) -> Verdict:
+        """`signs` is 1 below a blank line, and 2 below a note."""
+        if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
+            return Verdict.NOTE
+        is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
+        if self.width == 1 and not is_misfit:  # any text can be a row there, and a blank line may be a null
+            if not (signs and is_marked(cells[0])):
+                return Verdict.ROW
+            signs -= 1
+        stands_out = self.starts_with_value and " " in cells[0].strip() and any(map(str.isalpha, cells[0]))
+        return judge(
+            cells,
+            is_misfit=is_misfit,
+            signs=signs + stands_out,
+            trusts_marks=not self.starts_like_note,
+            trusts_prose=not self.starts_with_prose,
+        )
+
+    def _checked(self, record: Record, tally: Counter[str]) -> Record:
+        line, cells = record
+        if len(cells) == self.width:
+            return record
+        if extent(cells) > self.width:
+            raise UnreadableError(
+                f"has a value in field {extent(cells)}, but the table has {self.width} columns; quote cells that hold "
+                f"the delimiter, check delimiter and header_line, name every column in column_names, or {QUOTING_HELP}",
+                line,
+            )
+        if len(cells) < self.required:
+            if not self.options.pad_rows:
+                raise UnreadableError(
+                    f"has {len(cells)} of {self.required} fields; set pad_rows=True if its last cells are just empty, "
+                    "footer_lines or comment if it is a note, or check delimiter and header_line",
+                    line,
+                )
+            tally["short row"] += 1
+        return Record(line, cells[: self.width] + [""] * (self.width - len(cells)))
+
+
+def _cost(cells: list[str]) -> int:
+    return 1 + (len(cells) + len("".join(cells))) // SKIPPED_LINE_CHARACTERS

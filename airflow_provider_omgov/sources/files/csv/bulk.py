@@ -1,0 +1,107 @@
+"""Reads stretches of ordinary rows with Arrow, many times quicker than the csv module.
+
+Arrow is more lenient, and knows nothing of notes or repeated headers. So it is only given text that both read alike,
+and its rows count only if none needs a decision. All else is put back, for `records` and `body` to judge.
+"""
+
+from collections.abc import Iterator
+from io import StringIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from airflow_provider_omgov.sources.files.csv.body import Body
+from airflow_provider_omgov.sources.files.csv.limits import CELL_CHARACTERS
+from airflow_provider_omgov.sources.files.csv.records import Dialect, read_records
+from airflow_provider_omgov.sources.files.csv.text import Lines
+from airflow_provider_omgov.sources.files.csv.totals import may_be_total
+
+BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
+# Surely no white space. Not \pL, which takes longer to compile than a block takes to parse.
+_VISIBLE = r"[!-~\xa1-\x{167f}\x{1681}-\x{1fff}\x{3001}-\x{10ffff}]"
+
+
+class Bulk:
+    def __init__(self, dialect: Dialect, body: Body) -> None:
+        self._dialect, self._body = dialect, body
+        self._is_usable = not (dialect.spaced or dialect.padded) and (dialect.delimiter + dialect.quote).isascii()
+        d, q = ("".join(f"\\x{{{ord(it):x}}}" for it in mark) for mark in (dialect.delimiter, dialect.quote))
+        cell = rf"(?:[^{q}{d}\r\n][^{d}\r\n]*)?"
+        cell = rf"(?:{q}(?:[^{q}\r]|{q}{q}|\r\n)*{q}|{cell})" if q else cell
+        self._well_formed = rf"\A(?:{cell}(?:{d}{cell})*\r?\n)+"
+
+    def batches(self, lines: Lines) -> Iterator[pa.RecordBatch]:
+        """Call it between two records. It stops at the first block that it cannot read to its end."""
+        while self._is_usable and (block := lines.take(BLOCK_CHARACTERS)):
+            try:
+                used, rows = self._read(block)
+            except (UnicodeEncodeError, pa.ArrowInvalid):  # bad bytes, or rows of different lengths
+                used, rows = 0, []
+            lines.put_back(block, used)
+            yield from rows
+
+    def _read(self, block: str) -> tuple[int, list[pa.RecordBatch]]:
+        """How many characters were read, and their rows."""
+        dialect, width = self._dialect, self._body.width
+        marks = (dialect.escape, "\\" * dialect.backslashed, dialect.comment, dialect.fence)
+        has_marks = any(mark and mark in block for mark in marks)
+        if has_marks or len(block) > CELL_CHARACTERS or block[0] in "\ufeff\r\n":
+            return 0, []
+        data = block.encode()
+        rest = pc.replace_substring_regex(pa.scalar(data), self._well_formed, "").as_py()
+        if len(rest) == len(data):
+            return 0, []
+        names = [str(index) for index, _ in enumerate(next(read_records(StringIO(block, newline=""), dialect)).cells)]
+        table = csv.open_csv(  # on Python 3.10, read_csv searches the whole heap at each call
+            _owned_by_arrow(data[: len(data) - len(rest)]),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote or False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        ).read_all()
+        doubtful = zip(*(column.to_pylist() for column in self._doubtful(table).columns), strict=True)
+        if len(names) < self._body.required or not all(
+            self._body.is_ordinary([cell or "" for cell in cells]) for cells in doubtful
+        ):
+            return 0, []
+        if may_be_total([column[-1].as_py() or "" for column in table.columns]):  # the file's last row, perhaps
+            return 0, []
+        columns = (table.columns + [pa.nulls(len(table), pa.string())] * (width - len(names)))[:width]
+        rows = pa.table(columns, [str(index) for index in range(width)])
+        return len(block) - len(rest.decode()), rows.to_batches()
+
+    def _doubtful(self, table: pa.Table) -> pa.Table:
+        """A few rows, among which is every one that is not ordinary."""
+        body, columns = self._body, table.columns
+        doubts = [column.is_valid() for column in columns[body.width :]]
+        if body.starts_with_value:  # a total
+            doubts.append(pc.invert(_holds(columns[0], "[0-9]")))
+        if min(len(body.header), len(columns)) > 1:
+            doubts.append(pc.equal(columns[1].fill_null(""), body.header[1]))
+        # Blank rows and notes have nothing after their first cell.
+        empty = pa.repeat(True, len(table))
+        for column in columns[1 if body.width > 1 else 0 : body.width]:
+            if not pc.any(empty).as_py():
+                break
+            empty = pc.and_not(empty, _holds(column, _VISIBLE))
+        for doubt in doubts:
+            empty = pc.or_(empty, doubt)
+        return table.filter(empty)
+
+
+def _holds(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(column, pattern).fill_null(False)
+
+
+def _owned_by_arrow(data: bytes) -> pa.Buffer:
+    """A copy. One of Arrow's threads frees it, and freeing Python's bytes aborts a process that is exiting."""
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    return copy.getvalue()

@@ -1,0 +1,226 @@
+"""One file, and the one decision about it that its schema, its sample and its scans share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
+
+from airflow_provider_omgov.common.errors import ContentError, SourceError
+from airflow_provider_omgov.sources.files.csv.batches import as_batches, as_text
+from airflow_provider_omgov.sources.files.csv.body import Body
+from airflow_provider_omgov.sources.files.csv.bulk import Bulk
+from airflow_provider_omgov.sources.files.csv.dialects import DELIMITERS, Probe, find_dialect
+from airflow_provider_omgov.sources.files.csv.header import NO_HEADER, column_kind, find_header
+from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
+from airflow_provider_omgov.sources.files.csv.names import column_names, connector_names
+from airflow_provider_omgov.sources.files.csv.notes import is_comment, is_marked, is_sentence
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.csv.records import Record, extent, read_records
+from airflow_provider_omgov.sources.files.csv.text import Lines, Text
+from airflow_provider_omgov.sources.files.csv.totals import is_total, may_be_total, says_total
+from airflow_provider_omgov.sources.files.csv.types import kind_of
+from airflow_provider_omgov.sources.files.csv.units import find_units
+
+_MENDED = ("short row", "unclosed last quote")
+_NO_ROW = Record(0, [])
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
+
+
+class CsvFile:
+    """Reads the head when it is made, and no more unless all its rows are asked for. `name` is for messages."""
+
+    def __init__(self, stream: IO[bytes], name: str, options: Options) -> None:
+        self.name = name
+        self._options = options
+        self._usual = "\t" if name.lower().removesuffix(".gz").endswith(".tsv") else ","
+        with self._named():
+            self._text = Text(stream, options.encoding)
+            self._refuse_binary()
+            probe = find_dialect(self._text, options, self._usual)
+            self.dialect = probe.dialect
+            self._header = self._choose_header(probe)
+            self._first_line = self._header.line or probe.first_line
+            self._titles = probe.first_line - 1 + sum(record.line < self._header.line for record in probe.records)
+            below = [
+                it
+                for it in probe.records
+                if it.line > self._header.line and not (probe.width > 1 and is_comment(it.cells))
+            ]
+            self._units = find_units(below, options.unit_lines) if self._header.line else []
+            self._has_total = False
+            self._survey(probe)
+            if self.is_whole and self._may_be_total():
+                self._settle_total(probe)
+
+    def _refuse_binary(self) -> None:
+        if _CONTROL.search(next(iter(self._text.head_lines()), "")) and not self._options.delimiter:
+            raise UnreadableError(
+                'holds control characters; set encoding (UTF-16 with no mark is "utf-16-le") or delimiter, '
+                "or exclude the file if it is not CSV",
+                1,
+            )
+
+    def _choose_header(self, probe: Probe) -> Record:
+        line = self._options.header_line
+        if line is None:
+            return find_header(probe, self._options.unit_lines)
+        if line and probe.records[0].line != line:
+            raise UnreadableError("is blank; header_line must be the header's line, counted from 1", line)
+        return probe.records[0] if line else NO_HEADER
+
+    def _survey(self, probe: Probe) -> None:
+        """Read the head's rows, for each column's cells and the unnamed columns that hold values."""
+        header, given = self._header.cells, self._options.column_names
+        if 0 < len(given) < extent(header):
+            raise UnreadableError(
+                f"names {extent(header)} columns, but column_names only {len(given)}", self._header.line
+            )
+        width = len(given or header) or probe.fields
+        named = len(given) if given and not header else extent(header) or probe.width
+        firsts = [cells[0] for line, cells in probe.records if self._is_below_header(line) and extent(cells) > 1]
+        self._body = Body(
+            header=header,
+            width=width,
+            required=named,
+            starts_with_value=column_kind(firsts[:-1]) is not None,
+            starts_like_note=2 * sum(map(is_marked, firsts)) > len(firsts),
+            starts_with_prose=any(map(is_sentence, firsts[:-1])),
+            has_total_rows=any(says_total(cell) and kind_of(below) for cell, below in pairwise(firsts)),
+            options=self._options,
+        )
+        self.tally: Counter[str] = Counter()
+        most = min(HEAD_ROWS, HEAD_CELLS // width)
+        head = pa.Table.from_batches(as_batches(self._head_blocks(most), width))[:most]
+        self.is_whole = not self._text.is_cut and len(head) < most
+        if self._text.is_cut and not len(head):
+            raise UnreadableError(f"has no whole row within the limit of {HEAD_BYTES >> 20} MiB; exclude the file")
+
+        while width > (len(given) or named) and not "".join(as_text(head[width - 1].drop_null())).strip():
+            width -= 1
+        self._body = replace(self._body, width=width)
+        self.head = head.select(range(width))
+        self.names = column_names(given or (self._written_header() + [""] * width)[:width])
+
+    def _head_blocks(self, most: int) -> Iterator[list[str] | pa.RecordBatch]:
+        count = 0
+        for found in self._blocks(self._text.head_lines(), is_cut=self._text.is_cut):
+            yield found
+            if (count := count + (1 if isinstance(found, list) else len(found))) >= most:
+                return
+
+    def _written_header(self) -> list[str]:
+        """The connector's names keep the spaces after delimiters, so ours do, unless they are quoted."""
+        line, cells = self._header
+        if not (line and self.dialect.spaced) or self.dialect.delimiter == " ":
+            return cells
+        unspaced = replace(self.dialect, spaced=False)
+        written = next(read_records(self._text.head_lines(), unspaced, first_line=line, strict=False)).cells
+        return written if [name.lstrip(" ") for name in written] == cells else cells
+
+    def _is_below_header(self, line: int) -> bool:
+        return line > (self._units or [self._header])[-1].line
+
+    def _may_be_total(self) -> bool:
+        return self._options.footer_lines is None and may_be_total(self._last.cells)
+
+    def _settle_total(self, probe: Probe) -> None:
+        self._has_total = is_total(self._last, [as_text(it[:-1]) for it in self.head.columns], is_whole=True)
+        if self._has_total:
+            self._options = replace(self._options, footer_lines=self.tally["note line"] + 1)
+            self._survey(probe)
+
+    def _finish(self) -> None:
+        """Past the head no sums are kept, so what may be a total is refused."""
+        if not self.is_whole and self._may_be_total():
+            is_total(self._last, [as_text(it) for it in self.head.columns], is_whole=False)
+        self.is_whole = True
+
+    def resume(self, stream: IO[bytes]) -> "CsvFile":
+        """Take the rows from a new stream of this file, with no second survey of its head."""
+        with self._named():
+            text = Text(stream, self._options.encoding)
+        if (text.head, text.is_cut) != (self._text.head, self._text.is_cut):
+            raise SourceError(f"{self.name}: changed while it was read; run again")
+        self._text = text
+        return self
+
+    def all_rows(self) -> Iterator[Record]:
+        """Every data row. Afterwards `tally` and `detected` speak of the whole file."""
+        self.tally, self._last = Counter(), _NO_ROW
+        with self._named():
+            for row in self._body.rows(self._records(self._text.all_lines()), self.tally):
+                self._last = row
+                yield row
+            self._finish()
+
+    def all_batches(self) -> Iterator[pa.RecordBatch]:
+        """The same as `all_rows`, much quicker."""
+        self.tally = Counter()
+        with self._named():
+            yield from as_batches(self._blocks(self._text.all_lines()), len(self.names))
+            self._finish()
+
+    def _blocks(self, lines: Lines, *, is_cut: bool = False) -> Iterator[list[str] | pa.RecordBatch]:
+        """Stretches of ordinary rows come as batches, and others one by one."""
+        bulk, self._last = Bulk(self.dialect, self._body), _NO_ROW
+        for row in self._body.rows(self._records(lines, is_cut=is_cut), self.tally, is_cut=is_cut):
+            self._last = row
+            yield row.cells
+            if row.line == self._last_read:  # nothing is held back as a possible note
+                for batch in bulk.batches(lines):
+                    self._last = _NO_ROW  # no batch ends in a total
+                    yield batch
+
+    def _records(self, lines: Lines, *, is_cut: bool = False) -> Iterator[Record]:
+        numbers = iter(lambda: lines.number, None)
+        for record in read_records(
+            lines, self.dialect, first_line=self._first_line, is_cut=is_cut, tally=self.tally, numbers=numbers
+        ):
+            self._last_read = record.line
+            if self._is_below_header(record.line):
+                yield record
+
+    def former_names(self) -> list[str | None]:
+        header = (self._header.cells + [""] * len(self.names))[: len(self.names)]
+        names = connector_names(
+            self._text, header, self.dialect.delimiter, usual=self._usual, is_first_line=not self._titles
+        )
+        return [None if former == name else former for former, name in zip(names, self.names, strict=True)]
+
+    def detected(self) -> str:
+        dialect, total = self.dialect, int(self._has_total)
+        tally = Counter({"title line": self._titles, "unit line": len(self._units), "total row": total, **self.tally})
+        tally -= Counter({"note line": total})  # which also drops the zeros
+        mended = ", ".join(_counted(tally.pop(what), what) for what in _MENDED if what in tally)
+        left_out = ", ".join(_counted(count, what) for what, count in tally.items())
+        facts = [
+            self._text.compressed and "gzip",
+            self._text.encoding,
+            DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter)) if len(self.names) > 1 else "one column",
+            dialect.fence and "inside a Markdown fence",
+            dialect.quote == "'" and "single quotes",
+            dialect.backslashed and "quotes escaped with a backslash",
+            dialect.padded and "spaces around quotes",
+            dialect.spaced and "spaces after delimiters",
+            f"header on line {self._header.line}" if self._header.line else "no header",
+            left_out and f"left out {left_out}",
+            mended and f"mended {mended}",
+            not self.is_whole and "end not read",
+        ]
+        return "; ".join(str(fact) for fact in facts if fact)
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            raise ContentError(f"{self.name}: {error}") from None
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,152 @@
+"""From a stream of bytes to lines of text."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+import numpy as np
+
+from airflow_provider_omgov.sources.files.csv.charsets import choose_encoding, marked_encoding
+from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, ROW_CHARACTERS, UnreadableError
+
+# A decoder works in blocks, so its own error cannot say which line is bad. No valid text holds a lone surrogate.
+_BAD_BYTES = "\udcff"
+codecs.register_error("omgov-mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+_BLOCK_BYTES = 2**18
+
+
+class Text:
+    """A file's head, which can be read many times, and then the whole of it, once."""
+
+    def __init__(self, stream: IO[bytes], encodings: Sequence[str] | None) -> None:
+        self._listed = encodings or ()
+        magic, stream = _peek(stream, 2)
+        self.compressed = magic == b"\x1f\x8b"  # not by name: some uploads are unpacked on the way
+        with _unpacking():
+            head, self._stream = _peek(gzip.open(stream) if self.compressed else stream, HEAD_BYTES + 1)  # type: ignore[arg-type]  # noqa: SIM115
+        self.is_cut = len(head) > HEAD_BYTES
+        self.head = self._whole_lines(head)
+        self.encoding = choose_encoding(self.head, self._listed)
+
+    def head_lines(self) -> "Lines":
+        return Lines(io.BytesIO(self.head), self.encoding, lambda: self.encoding, is_cut=self.is_cut)
+
+    def all_lines(self) -> "Lines":
+        if self.is_cut and len(self._listed) != 1 and self.head.isascii():
+            return Lines(_stream_of(self._as_utf8()), "utf-8", lambda: self.encoding)
+        return Lines(self._stream, self.encoding, lambda: self.encoding)
+
+    def _as_utf8(self) -> Iterator[bytes]:
+        """The whole file, where a head of ASCII left the encoding open. The first other bytes settle it."""
+        blocks, line = _blocks_of(self._stream), 1
+        for block in blocks:
+            if not block.isascii():
+                break
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")  # quicker
+            yield block
+        else:
+            return
+        block += self._stream.read(HEAD_BYTES)
+        self.encoding = choose_encoding(self._whole_lines(block, line), self._listed, line)
+        for text in codecs.iterdecode(chain([block], blocks), self.encoding, "omgov-mark"):
+            yield text.encode(errors="surrogateescape")
+
+    def _whole_lines(self, data: bytes, first_line: int = 1) -> bytes:
+        """No more than a head's worth. Half a character at the end would rule out the right encoding."""
+        if len(data) <= HEAD_BYTES:
+            return data
+        end = max(data.rfind(b"\n", 0, HEAD_BYTES), data.rfind(b"\r", 0, HEAD_BYTES)) + 1
+        if not end:
+            raise UnreadableError(
+                f"does not end within the limit of {HEAD_BYTES >> 20} MiB; exclude the file", first_line
+            )
+        family = (marked_encoding(data) or "".join(self._listed))[:6]
+        return data[: end + -end % {"utf-16": 2, "utf-32": 4}.get(family, 1)]
+
+
+class Lines:
+    """Lines one by one. Between two of them, a block of many can be taken, and what was of no use put back."""
+
+    def __init__(self, stream: IO[bytes], codec: str, encoding: Callable[[], str], *, is_cut: bool = False) -> None:
+        """`codec` reads the stream, and `encoding` gives the file's own, for messages."""
+        self._encoding, self._is_cut = encoding, is_cut
+        self.number = 0
+        """Of the last line that was given out."""
+        self._text = io.TextIOWrapper(stream, codec, errors="omgov-mark", newline="")
+        self._returned, self._waiting = io.StringIO(), 0
+
+    def __iter__(self) -> Iterator[str]:
+        with self._decoding():
+            while line := (self._returned if self._waiting else self._text).readline(ROW_CHARACTERS + 1):
+                self.number += 1
+                self._waiting = self._waiting and self._waiting - len(line)
+                if _BAD_BYTES in line:
+                    raise self._wrong(self.number)
+                if not self._is_cut or line.endswith(("\n", "\r")):
+                    yield line.lstrip("\ufeff") if self.number == 1 else line
+
+    def take(self, characters: int) -> str:
+        """About so many characters, to the end of a line. Nothing while lines that were put back are unread."""
+        with self._decoding():
+            return "" if self._waiting else self._text.read(characters) + self._text.readline(ROW_CHARACTERS + 1)
+
+    def put_back(self, block: str, used: int) -> None:
+        """All but the first `used` characters, whose lines must end in line feeds."""
+        self.number += block.count("\n", 0, used)
+        self._returned, self._waiting = io.StringIO(block[used:], newline=""), len(block) - used
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            with _unpacking():
+                yield
+        except UnicodeError:  # UTF-16 asks for its mark without going through the handler
+            raise self._wrong(self.number + 1) from None
+
+    def _wrong(self, line: int) -> UnreadableError:
+        return UnreadableError(
+            f"is not {self._encoding()} text; set encoding, or repair the file if it mixes several", line
+        )
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UnreadableError("its gzip data is damaged or cut short; upload it again") from None
+
+
+def _peek(stream: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
+    """The first bytes, and a stream that still starts with them."""
+    start = bytearray()
+    while len(start) < size and (block := stream.read(size - len(start))):
+        start += block
+    return bytes(start), _stream_of(chain(_blocks_of(io.BytesIO(start)), _blocks_of(stream)))
+
+
+def _blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK_BYTES), b"")
+
+
+def _stream_of(blocks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Blocks(blocks), _BLOCK_BYTES)
+
+
+class _Blocks(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = blocks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (count := self._block.readinto(buffer)):
+            self._block = io.BytesIO(next(self._blocks, b""))
+        return count or self._block.readinto(buffer)

@@ -1,0 +1,3 @@
+from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
+
+__all__ = ["IcebergReader"]

@@ -1,0 +1,101 @@
+"""Hive Metastore and Glue. Both only point at metadata files, which are read here so that newer types get through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from pyiceberg.typedef import Identifier
+
+from airflow_provider_omgov.sources.iceberg.catalogs import Entry
+from airflow_provider_omgov.sources.iceberg.catalogs.other import Other
+from airflow_provider_omgov.sources.iceberg.faults import Fault
+from airflow_provider_omgov.sources.iceberg.metadata import Table, View, read_document
+
+Parameters = Mapping[str, str]
+
+
+class Metastore(Other, ABC):
+    @abstractmethod
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        """The name, Hive table type and parameters of all that is in a database, Iceberg or not."""
+
+    @abstractmethod
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None: ...
+
+    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+        for name, hive_type, parameters in self._call(lambda catalog: self._contents(catalog, *namespace)):
+            kind = (parameters or {}).get("table_type", "").lower()
+            is_view = kind == "iceberg-view" or "VIEW" in (hive_type or "")
+            yield Entry((*namespace, name), is_view, is_iceberg=kind in ("iceberg", "iceberg-view"))
+
+    def table(self, identifier: Identifier) -> Table:
+        return Table.parse(self._document(identifier))
+
+    def view(self, identifier: Identifier) -> View:
+        return View.parse(self._document(identifier))
+
+    def _document(self, identifier: Identifier) -> dict[str, Any]:
+        parameters = self._call(lambda catalog: self._parameters(catalog, *identifier)) or {}
+        if not (location := parameters.get("metadata_location")):
+            raise Fault("its entry in the catalog names no metadata file")
+        return read_document(self._files, location)
+
+
+class Hive(Metastore):
+    """Hive 4.0.1 dropped the calls that take plain arguments, and Hive 2.2 lacks those that take a request."""
+
+    def _create(self, **overrides: str) -> Any:
+        """A client of the first metastore in the list that answers. pyiceberg never tries another than the first."""
+        for uri in self._settings.uri.split(","):
+            catalog: Any = super()._create(uri=uri.strip())
+            with suppress(Exception), catalog._client:  # if none does, the last one's first call says why
+                break
+        return catalog
+
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        from hive_metastore.ttypes import GetTablesRequest  # needs thrift, which Glue's users do not have
+
+        with catalog._client as client:
+            names = client.get_all_tables(database)
+            tables = _either(
+                lambda: client.get_table_objects_by_name(database, names),
+                lambda: client.get_table_objects_by_name_req(GetTablesRequest(database, names)).tables,
+            )
+        return [(table.tableName, table.tableType, table.parameters) for table in tables]
+
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None:
+        from hive_metastore.ttypes import GetTableRequest
+
+        with catalog._client as client:
+            return _either(
+                lambda: client.get_table(database, name),
+                lambda: client.get_table_req(GetTableRequest(database, name)).table,
+            ).parameters
+
+
+def _either(older: Callable[[], Any], newer: Callable[[], Any]) -> Any:
+    from thrift.Thrift import TApplicationException
+
+    try:
+        return older()
+    except TApplicationException as error:
+        if error.type != TApplicationException.UNKNOWN_METHOD:
+            raise
+        return newer()
+
+
+class Glue(Metastore):
+    def namespace_properties(self, namespace: Identifier) -> Parameters:
+        def load(catalog: Any) -> dict[str, Any]:
+            return catalog.glue.get_database(Name=namespace[0])["Database"]
+
+        database = self._call(load)
+        return {"comment": database.get("Description", ""), **database.get("Parameters", {})}
+
+    def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
+        pages = catalog.glue.get_paginator("get_tables").paginate(DatabaseName=database)
+        return [(it["Name"], it.get("TableType"), it.get("Parameters")) for page in pages for it in page["TableList"]]
+
+    def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None:
+        return catalog.glue.get_table(DatabaseName=database, Name=name)["Table"].get("Parameters")

@@ -1,0 +1,89 @@
+"""Metadata as a `TableSpec`, typed as by the former OpenMetadata connector: a retyped column loses its tags."""
+
+import re
+
+from pyiceberg.partitioning import PartitionField
+from pyiceberg.schema import Schema
+from pyiceberg.transforms import VoidTransform
+from pyiceberg.typedef import Identifier
+from pyiceberg.types import DecimalType, IcebergType, ListType, NestedField, StructType
+
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.sources.iceberg.ddl import create_table
+from airflow_provider_omgov.sources.iceberg.fields import path_to
+from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, Table, View
+from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
+
+_RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
+_INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPZ"), "TIME-UNIT")
+
+
+def describe_table(identifier: Identifier, table: Table, owner_property: str) -> TableSpec:
+    metadata = table.metadata
+    schema, properties = metadata.schema(), metadata.properties
+    # Format v1 cannot drop a partition field, and voids it instead.
+    live = (field for field in metadata.spec().fields if not isinstance(field.transform, VoidTransform))
+    partitions = tuple(filter(None, (_partition(field, schema) for field in live)))
+    key_ids = sorted(schema.identifier_field_ids)  # a set, which Lakekeeper sends in another order at each load
+    keys = list(filter(None, (path_to(field_id, schema.fields) for field_id in key_ids)))
+    comment = properties.get("comment") or None
+    file_format = properties.get("write.format.default", "parquet").lower()
+    return TableSpec(
+        columns=tuple(map(_column, schema.fields)),
+        version=digest(table.uuid, metadata.current_snapshot_id, str(schema.as_struct())),
+        uuid=table.uuid,
+        comment=comment,
+        owner=properties.get(owner_property) or None,
+        location=metadata.location,
+        file_format=file_format if file_format in ("parquet", "orc", "avro") else None,
+        definition=create_table(identifier, schema, keys, [each.interval for each in partitions], comment),
+        primary_key=tuple(path[0].name for path in keys if len(path) == 1),
+        partitions=partitions,
+    )
+
+
+def describe_view(view: View, owner_property: str) -> TableSpec:
+    return TableSpec(
+        columns=tuple(map(_column, view.schema.fields)),
+        version=digest(view.uuid, view.sql, str(view.schema.as_struct())),
+        uuid=view.uuid,
+        is_view=True,
+        comment=view.properties.get("comment") or None,
+        owner=view.properties.get(owner_property) or None,
+        location=view.location,
+        definition=view.sql,
+    )
+
+
+def _data_type(kind: IcebergType) -> str:
+    word = re.split(r"[^a-z]", str(kind), maxsplit=1)[0]
+    return "UNKNOWN" if isinstance(kind, ForeignType) else _RENAMED.get(word, word.upper())
+
+
+def _column(field: NestedField) -> ColumnSpec:
+    kind = field.field_type
+    return ColumnSpec(
+        name=field.name,
+        data_type=_data_type(kind),
+        type_text=str(kind),
+        item_type=_data_type(kind.element_type) if isinstance(kind, ListType) else None,
+        length=0 if _data_type(kind) == "BINARY" else None,
+        precision=kind.precision if isinstance(kind, DecimalType) else None,
+        scale=kind.scale if isinstance(kind, DecimalType) else None,
+        required=field.required,
+        comment=field.doc or None,
+        field_id=field.field_id,
+        children=tuple(map(_column, kind.fields)) if isinstance(kind, StructType) else (),
+    )
+
+
+def _partition(field: PartitionField, schema: Schema) -> PartitionSpec | None:
+    if not (path := path_to(field.source_id, schema.fields)):
+        return None
+    # pyiceberg prints every transform that it does not know as "unknown".
+    transform = getattr(field.transform, "_transform", field.transform)
+    return PartitionSpec(
+        column=path[0].name,
+        interval_type=_INTERVALS.get(_data_type(path[-1].field_type), "COLUMN-VALUE"),
+        interval=f"{transform}({'.'.join(step.name for step in path)})",
+    )

@@ -1,0 +1,153 @@
+"""Which rows of a data file are deleted, by the rules under "Scan Planning" in Iceberg's table spec."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from cachetools import LRUCache
+from pyiceberg.transforms import VoidTransform
+from pyiceberg.types import NestedField
+
+from airflow_provider_omgov.sources.iceberg.faults import LastingFault
+from airflow_provider_omgov.sources.iceberg.fields import path_to
+from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
+from airflow_provider_omgov.sources.iceberg.rows.files import read
+from airflow_provider_omgov.sources.iceberg.rows.manifests import File
+from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
+from airflow_provider_omgov.sources.iceberg.rows.vectors import read_vector
+from airflow_provider_omgov.sources.iceberg.storage import Opener
+
+CACHE_BYTES = 64 << 20
+_KEYS_AT_ONCE = 500_000
+_EVERYWHERE = "everywhere"
+
+Keys = list[pa.Array]
+"""Some rows of a delete file: one array for each of its equality columns."""
+
+
+class Deletes:
+    """Delete files are read when a data file needs them, and kept while they fit; beyond that they are read again."""
+
+    def __init__(self, table: Table, opener: Opener, files: Iterable[File]) -> None:
+        self._table, self._opener = table, opener
+        self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
+        self._by_position: dict[object, list[File]] = defaultdict(list)
+        self._by_equality: dict[object, list[File]] = defaultdict(list)
+        specs = table.specs
+        for file in files:
+            if file.equality_ids is None:
+                lower, upper = file.targets
+                self._by_position[lower if lower and lower == upper else _partition(file)].append(file)
+            elif all(isinstance(field.transform, VoidTransform) for field in specs[file.spec_id].fields):
+                self._by_equality[_EVERYWHERE].append(file)
+            else:
+                self._by_equality[_partition(file)].append(file)
+
+    def positions(self, data: File) -> np.ndarray:
+        """The deleted positions, in order. A commit can delete its own rows by position."""
+        path, found = data.path.encode(), [np.empty(0, np.int64)]
+        for file in (*self._by_position.get(path, ()), *self._by_position.get(_partition(data), ())):
+            lower, upper = file.targets
+            if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
+                if file.format == "puffin":  # a vector replaces all other position deletes of its data file
+                    return read_vector(self._opener, file)
+                found += self._positions_in(file).get(data.path, ())
+        return np.unique(np.concatenate(found))
+
+    def matching(self, data: File, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
+        """Which rows of a batch an equality delete matches. Only later commits count: an upsert keeps its own row."""
+        by_columns: dict[tuple[int, ...], list[File]] = defaultdict(list)
+        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(_partition(data), ())):
+            if file.sequence > data.sequence:
+                by_columns[file.equality_ids or ()].append(file)
+
+        deleted = np.zeros(len(stored), bool)
+        for ids, files in by_columns.items():
+            if not ids:
+                raise LastingFault(f"the equality delete file {files[0].path} names no columns")
+            paths = [self._path_to(field_id) for field_id in ids]
+            rows = [projection.key(stored, path) for path in paths]
+            for keys in _gathered(keys for file in files for keys in self._keys_in(file, paths)):
+                deleted |= _among(rows, keys)
+        return deleted
+
+    def _positions_in(self, file: File) -> dict[str, list[np.ndarray]]:
+        if file.path in self._cache:
+            return self._cache[file.path][1]
+        found: dict[str, list[np.ndarray]] = defaultdict(list)
+        with decoding(file.path):
+            for batch in read(self._opener, file):
+                for path in batch["file_path"].unique().to_pylist():
+                    if path is None or batch["pos"].null_count:
+                        raise LastingFault(
+                            f"the delete file {file.path} has paths or positions that could not be decoded"
+                        )
+                    found[path].append(batch["pos"].filter(pc.equal(batch["file_path"], path)).to_numpy())
+        self._keep(file, sum(part.nbytes for parts in found.values() for part in parts), found)
+        return found
+
+    def _keys_in(self, file: File, paths: Sequence[Sequence[NestedField]]) -> Iterator[Keys]:
+        if file.path in self._cache:
+            yield from self._cache[file.path][1]
+            return
+        projection, size, kept = Projection(self._table, file), 0, []
+        for batch in read(self._opener, file):
+            with decoding(file.path):
+                keys = [projection.key(batch, path, required=True) for path in paths]
+            size += sum(column.nbytes for column in keys)
+            if size <= CACHE_BYTES:
+                kept.append(keys)
+            yield keys
+        self._keep(file, size, kept)
+
+    def _keep(self, file: File, size: int, content: Any) -> None:
+        with suppress(ValueError):  # larger than the whole cache
+            self._cache[file.path] = (size, content)
+
+    def _path_to(self, field_id: int) -> list[NestedField]:
+        """A column that was dropped since still deletes rows. The newest schema that has it has its widest type."""
+        metadata = self._table.metadata
+        for schema in (metadata.schema(), *sorted(metadata.schemas, key=lambda each: -each.schema_id)):
+            if path := path_to(field_id, schema.fields):
+                return path
+        raise LastingFault(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
+
+
+def _partition(file: File) -> tuple[int, str]:
+    return file.spec_id, repr(file.partition)  # as text, NaN equals itself
+
+
+def _gathered(parts: Iterable[Keys]) -> Iterator[Keys]:
+    """Streaming writers leave thousands of tiny delete files, and each comparison hashes the data batch anew."""
+    held: list[Keys] = []
+    count = 0
+    for keys in parts:
+        held.append(keys)
+        if (count := count + len(keys[0])) >= _KEYS_AT_ONCE:
+            yield [pa.concat_arrays(column) for column in zip(*held, strict=True)]
+            held, count = [], 0
+    if held:
+        yield [pa.concat_arrays(column) for column in zip(*held, strict=True)]
+
+
+def _among(rows: Sequence[pa.Array], keys: Keys) -> np.ndarray:
+    """Which rows equal some key in every column. Unlike in a join, null equals null.
+
+    Column by column, each row and key is numbered by the first row that equals it so far; a key with none gets null.
+    """
+    near = pc.is_in(keys[0], rows[0])  # most keys concern other batches
+    if not near.true_count:
+        return np.zeros(len(rows[0]), bool)
+    keys = [column.filter(near) for column in keys]
+    row_numbers = key_numbers = pa.scalar(0, pa.int64())
+    width = pa.scalar(len(rows[0]), pa.int64())
+    for row_column, key_column in zip(rows, keys, strict=True):
+        row_pairs = pc.add(pc.multiply(row_numbers, width), pc.index_in(row_column, row_column))
+        key_pairs = pc.add(pc.multiply(key_numbers, width), pc.index_in(key_column, row_column))
+        row_numbers, key_numbers = pc.index_in(row_pairs, row_pairs), pc.index_in(key_pairs, row_pairs)
+    return pc.is_in(row_numbers, key_numbers.drop_null()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,62 @@
+"""The live rows of the current snapshot. Manifests and data files are opened one at a time, as rows are asked for."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
+from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
+from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS, read
+from airflow_provider_omgov.sources.iceberg.rows.manifests import File, Manifest, live_entries, live_manifests
+from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
+from airflow_provider_omgov.sources.iceberg.storage import Opener
+
+FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are mostly deleted
+
+Batches = Generator[pa.RecordBatch, None, None]
+
+
+def scan(table: Table, opener: Opener, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
+    """Every live row. A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`.
+
+    `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
+    """
+    manifests = live_manifests(table, opener)
+    data = [each for each in manifests if not each.holds_deletes]
+    deletes = Deletes(
+        table, opener, (file for each in manifests if each.holds_deletes for file in _files(each, opener))
+    )
+
+    enough = wanted or 0
+    rows = min(max(wanted, FEWEST_ROWS), BATCH_ROWS) if wanted else BATCH_ROWS
+    # Among equals the newest come first, as the fewest deletes apply to them.
+    for manifest in sorted(data, key=lambda each: (-min(each.rows / (each.files or 1), enough), -each.sequence)):
+        for file in sorted(_files(manifest, opener), key=lambda each: (-min(each.rows, enough), -each.sequence)):
+            yield from live_rows(table, opener, file, deletes, rows, unreadable)
+
+
+def live_rows(
+    table: Table, opener: Opener, file: File, deletes: Deletes, rows: int, unreadable: dict[str, str]
+) -> Batches:
+    """The rows of one data file that are not deleted. No batch is empty."""
+    positions = deletes.positions(file)
+    if len(positions) == file.rows and (file.rows == 0 or positions[-1] == file.rows - 1):
+        return
+    projection, fields = Projection(table, file), table.metadata.schema().fields
+    start = 0
+    with closing(read(opener, file, rows)) as batches, decoding(file.path):
+        for stored in batches:
+            deleted = deletes.matching(file, stored, projection)
+            first, last = np.searchsorted(positions, [start, start + len(stored)])
+            deleted[positions[first:last] - start] = True
+            start += len(stored)
+            if not deleted.all():
+                batch = projection.batch(stored, fields, unreadable)
+                yield batch.filter(pa.array(~deleted)) if deleted.any() else batch
+
+
+def _files(manifest: Manifest, opener: Opener) -> list[File]:
+    return [entry.file for entry in live_entries(manifest, opener)]

@@ -1,0 +1,113 @@
+"""HTTP with a time-out, a few retries and readable failures. pyiceberg's own sessions have none of these."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import requests
+from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAuthManager
+from requests.adapters import HTTPAdapter
+
+from airflow_provider_omgov.common.http_session import Session
+from airflow_provider_omgov.sources.iceberg.faults import Fault
+from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings, public
+
+FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 30
+_PASSING = (408, 429, 500, 502, 503, 504)  # Lakekeeper ends a call that takes over 30 s with 408
+
+
+def pause(attempt: int) -> float:
+    return min(FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
+
+
+class Transport(Session):
+    """Raises `Fault` for every reply but a success. All its calls only read, so each is safe to repeat."""
+
+    def __init__(
+        self,
+        peer: str,
+        settings: Settings,
+        *,
+        headers: Mapping[str, str] | None = None,
+        login: AuthManager | None = None,
+        renew: Callable[[str], None] | None = None,
+    ) -> None:
+        super().__init__()
+        self._peer, self._settings, self._renew = peer, settings, renew
+        self.headers.update(headers or {})
+        self.headers.pop(DELEGATION, None)  # sent only with the calls that need storage
+        self.auth = AuthManagerAdapter(login or NoopAuthManager())  # left unset, it would come from .netrc
+        if client := settings.ssl.get("client"):
+            self.cert = (client["cert"], client["key"]) if "key" in client else client["cert"]
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, HTTPAdapter(pool_maxsize=64))
+
+    def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
+        options |= {"timeout": self._settings.timeout, "verify": self._settings.ssl.get("cabundle")}
+        response = self._persist(method, url, options)
+        if response.status_code in (401, 419) and self._renew:
+            self._renew(str(response.request.headers.get("Authorization")))
+            response = self._persist(method, url, options)
+        if not response.ok:
+            detail = self._settings.secrets.scrub(_complaint(response))
+            reason = f"{self._peer} answered {response.status_code}" + (f" ({detail})" if detail else "")
+            raise Fault(reason, response.status_code)
+        return response
+
+    def json(self, method: str, url: str, **options: Any) -> dict[str, Any]:
+        document = _document(self.request(method, url, **options))
+        if document is None:
+            raise Fault(f"{self._peer} at {public(url)} did not answer with a JSON object")
+        return document
+
+    def _persist(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
+        for attempt in range(self._settings.retries):
+            seconds = pause(attempt)
+            try:
+                response = self._once(method, url, options)
+            except _Unreachable:
+                pass
+            else:
+                if response.status_code not in _PASSING:
+                    return response
+                if (asked := response.headers.get("Retry-After", "")).isdigit():
+                    seconds = min(int(asked), _LONGEST_PAUSE)
+            time.sleep(seconds)
+        return self._once(method, url, options)
+
+    def _once(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
+        where = f"{self._peer} at {'/'.join(public(url).split('/')[:3])}"
+        try:
+            return super().request(method, url, **options)
+        except requests.exceptions.SSLError:
+            raise Fault(f'TLS with {where} failed (name a private CA in "ssl": {{"cabundle": …}})') from None
+        except requests.Timeout:
+            raise _Unreachable(f"{where} did not answer within {self._settings.timeout:g} s") from None
+        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+            raise _Unreachable(f"{where} could not be reached, or broke off") from None
+        except requests.exceptions.InvalidHeader:  # its text quotes the value
+            raise Fault(f"a header or token for {where} has a line break or a leading space") from None
+        except Fault as fault:  # from logging in, which has had its own retries; its status is not this peer's
+            raise Fault(str(fault)) from None
+
+
+class _Unreachable(Fault):
+    pass
+
+
+def _document(response: requests.Response) -> dict[str, Any] | None:
+    try:
+        document = response.json()
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def _complaint(response: requests.Response) -> str:
+    """The message of an Iceberg or OAuth error. Any other body could hold anything, and is not shown."""
+    document = _document(response) or {}
+    error = document.get("error")
+    if isinstance(error, dict):
+        return ": ".join(str(error[key]) for key in ("type", "message") if error.get(key))
+    return ": ".join(str(document[key]) for key in ("error", "error_description") if document.get(key))

@@ -1,0 +1,92 @@
+"""A folder on this worker, as a store."""
+
+import os
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.sources.stores.base import File, complete
+
+WAYS_TO_A_FOLDER = 100
+"""Links that lead to links can multiply the paths without end."""
+
+
+class LocalFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.bucket = root.name
+
+    @property
+    def origin(self) -> str:
+        return digest("file", str(self.root))
+
+    def uri(self, key: str) -> str:
+        return f"file://{self.root / key}"
+
+    def files(self, prefix: str) -> tuple[list[File], dict[str, str]]:
+        failures: dict[str, str] = {}
+        try:
+            return list(self._walk(self.root, "", prefix, frozenset(), Counter(), failures)), failures
+        except OSError as error:
+            raise ConfigurationError(
+                f"file://{self.root} cannot be listed ({error.strerror}); check uri, and that the worker can read it"
+            ) from None
+
+    def _walk(
+        self,
+        folder: Path,
+        base: str,
+        prefix: str,
+        ancestors: frozenset[Path],
+        visits: Counter[Path],
+        failures: dict[str, str],
+    ) -> Iterator[File]:
+        if (real := folder.resolve()) in ancestors:  # a link that leads back up
+            return
+        visits[real] += 1
+        if visits[real] > WAYS_TO_A_FOLDER:
+            raise ConfigurationError(
+                f"{self.uri(base)} is reached in more ways than the limit of {WAYS_TO_A_FOLDER}; remove some links"
+            )
+        for path in sorted(folder.iterdir()):
+            key = base + os.fsencode(path.name).decode(errors="backslashreplace")  # a name need not be UTF-8
+            if not key.startswith(prefix):
+                continue
+            try:
+                status = path.stat()
+                if path.is_dir():
+                    key += "/"
+                    yield from self._walk(path, key, prefix, ancestors | {real}, visits, failures)
+                elif path.is_file():
+                    stamp = f"{status.st_size}-{status.st_mtime_ns}"
+                    yield File(key, status.st_size, stamp, str(path), status.st_mtime_ns // 1_000_000)
+            except OSError as error:
+                failures[key] = f"file://{self.root}/{key} cannot be read ({error.strerror})"
+
+    @contextmanager
+    def open(self, file: File, limit: int | None = None) -> Iterator[IO[bytes]]:
+        try:
+            with Path(file.address).open("rb") as stream:
+                yield complete(stream, file, limit, self.uri(file.key))
+        except OSError as error:
+            raise _kind(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
+
+    def write(self, key: str, content: bytes, media_type: str) -> None:
+        path = self.root / key
+        draft = path.with_name(f".{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
+            draft.replace(path)
+        except OSError as error:
+            raise _kind(error)(f"{self.uri(key)} cannot be written ({error.strerror}); check its folder") from None
+
+
+def _kind(error: OSError) -> type[ConfigurationError | SourceError]:
+    """Another try cannot get a right that is missing."""
+    return ConfigurationError if isinstance(error, PermissionError) else SourceError

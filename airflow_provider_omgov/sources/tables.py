@@ -1,0 +1,109 @@
+"""A table as its source describes it. Names are the source's own: making them legal is the server layer's job."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.common.errors import OmgovError
+
+NOT_READ = "(not read)"
+"""What a sample shows in a column that could not be read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableRef:
+    """What a listing says of one table."""
+
+    key: str
+    """What globs match and people recognise: `namespace.table`, or an object's key."""
+    schema: str
+    name: str
+    former_name: str | None = None
+    """Another name that OpenMetadata's own connector may have given it in the same schema."""
+    version: str | None = None
+    """Changes with the data or the options. Set only where the listing alone can tell, which spares a read."""
+    handle: Any = None
+    """Whatever the reader needs to find the table again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemaSpec:
+    comment: str | None = None
+    owner: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    tables: Sequence[TableRef]
+    """Those that the source's globs select."""
+    failures: Mapping[str, str | OmgovError]
+    """What could not be listed or named, and why."""
+    covers: Callable[[str], bool]
+    """Whether a table with this key would be in `tables` if it existed. Only then does its absence mean anything."""
+    lacks: Callable[[Collection[str]], Collection[str]] = lambda keys: ()
+    """Looks for these keys, whatever the globs say, and gives those that are seen not to exist."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """What the globs select but this source does not read, and why."""
+    describe_schema: Callable[[str], SchemaSpec | None] = lambda name: None
+    """Asks the source about the schema of one of `tables`. None if it does not tell."""
+    former_origin: str | None = None
+    """The origin under which an earlier release stored this source's tables. Other sources may have shared it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnSpec:
+    name: str
+    data_type: str
+    """One of OpenMetadata's type names."""
+    type_text: str
+    """The type as the source writes it."""
+    item_type: str | None = None
+    length: int | None = None
+    precision: int | None = None
+    scale: int | None = None
+    required: bool = False
+    comment: str | None = None
+    field_id: int | None = None
+    """Stays with the column when it is renamed or moved."""
+    former_name: str | None = None
+    """The wrong name that OpenMetadata's own connector gives it, such as a garbled header."""
+    children: tuple["ColumnSpec", ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartitionSpec:
+    column: str
+    """A top-level column: the server refuses any other."""
+    interval_type: str
+    interval: str
+    """The transform, with the full path of its field, as in `bucket[8](addr.zip)`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSpec:
+    columns: tuple[ColumnSpec, ...]
+    version: str
+    """Changes with the data, the schema or the options. Equals the listing's version, where that has one."""
+    uuid: str | None = None
+    """Stays with the table when it is renamed."""
+    is_view: bool = False
+    comment: str | None = None
+    owner: str | None = None
+    location: str | None = None
+    file_format: str | None = None
+    definition: str | None = None
+    """A view's SQL, or a table's schema as DDL."""
+    primary_key: tuple[str, ...] = ()
+    partitions: tuple[PartitionSpec, ...] = ()
+    detected: str = ""
+    """What the reader worked out by itself, for the report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    table: TableSpec
+    """The table as it was when the rows were read."""
+    rows: list[list[Any]]
+    """Strict JSON, one whole cell a column. A struct is a dict by field name; a cell with no value is None."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """Why a top-level column could not be read, by its name. Each of its cells is `NOT_READ`."""

@@ -1,0 +1,1 @@
+"""What users declare: sources, selectors, edges, tests and the arguments of each job."""

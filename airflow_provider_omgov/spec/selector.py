@@ -1,0 +1,85 @@
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.spec.globs import Globs, as_tuple, matches, trimmed
+
+Place = tuple[str, ...]
+"""The names from a service down to an asset, as in `("lake", "default", "sales", "orders")`."""
+
+
+def is_named(place: Place, globs: Globs | None) -> bool:
+    """Whether a glob matches `table`, `schema.table` or any longer ending. One with no dot means the name alone."""
+    dotted = [glob for glob in as_tuple(globs) if "." in glob]
+    return matches(place[-1], globs) or any(matches(".".join(place[start:]), dotted) for start in range(len(place) - 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selector:
+    """Some assets of one or more services, or some of their columns. A glob left empty matches everything.
+
+    In a service that has no tables, `table` matches the names of its topics, dashboards or other assets.
+    """
+
+    service: str | Sequence[str]
+    database: Globs = ()
+    schema: Globs = ()
+    table: Globs = ()
+    column: Globs = ()
+    exclude: Globs = ()
+    has_tag: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_tag", trimmed(self.has_tag))
+
+    @cached_property
+    def services(self) -> tuple[str, ...]:
+        """The names of the services. Every job starts here, so this also refuses fields that are not texts."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            is_list = isinstance(value, list | tuple | set | frozenset) and field.name != "has_tag"
+            if value is not None and not all(isinstance(it, str) for it in (value if is_list else [value])):
+                wanted = "a text" if field.name == "has_tag" else "a text or a list of texts"
+                raise ConfigurationError(f"A selector's {field.name} must be {wanted}, not {value!r}.")
+        if not (names := tuple(dict.fromkeys(filter(None, map(trimmed, as_tuple(self.service)))))):
+            raise ConfigurationError("A selector's service is empty; name at least one.")
+        return names
+
+    def per_service(self) -> list["Selector"]:
+        """One selector for each of the services."""
+        return [replace(self, service=name) for name in self.services]
+
+    def selects(self, place: Place, tags: Collection[str]) -> bool:
+        """For an asset. With a column glob, `has_tag` is asked of the columns instead."""
+        return (
+            self._reaches(place[:-1])
+            and _allows(self.table, place[-1])
+            and not is_named(place, self.exclude)
+            and (not self.has_tag or bool(self.column) or self.has_tag in tags)
+        )
+
+    def selects_column(self, path: Place, tags: Collection[str]) -> bool:
+        return is_named(path, self.column) and (not self.has_tag or self.has_tag in tags)
+
+    def selects_all_of(self, parent: Place, assets: Iterable[Place]) -> bool:
+        """Whether nothing in this service, database or schema is left out."""
+        narrower = (self.database, self.schema, self.table)[len(parent) - 1 :]
+        inside = (place for place in assets if place[: len(parent)] == parent)
+        return (
+            self._reaches(parent)
+            and not self.has_tag
+            and all(not globs or "*" in as_tuple(globs) for globs in narrower)
+            and not (self.exclude and any(is_named(place, self.exclude) for place in inside))
+        )
+
+    def _reaches(self, parent: Place) -> bool:
+        return parent[0] in self.services and all(map(_allows, (self.database, self.schema), parent[1:]))
+
+    def __str__(self) -> str:
+        given = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return " ".join(f"{name}={','.join(as_tuple(value))}" for name, value in given if value)
+
+
+def _allows(globs: Globs, name: str) -> bool:
+    return not globs or matches(name, globs)
