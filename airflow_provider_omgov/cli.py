@@ -83,7 +83,7 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 
 def _sandbox(arguments: argparse.Namespace) -> int:
-    from airflow_provider_omgov.common.gc import seldom_collected
+    from airflow_provider_omgov.common.gc import rare_gc
     from airflow_provider_omgov.sandbox.server import Sandbox
 
     try:
@@ -93,7 +93,7 @@ def _sandbox(arguments: argparse.Namespace) -> int:
             print(f"URL:         {sandbox.url}")
             print(f"Bot token:   {sandbox.bot_token}")
             print(f"Admin token: {sandbox.admin_token}", flush=True)
-            with seldom_collected():
+            with rare_gc():
                 threading.Event().wait()
     except OSError as error:
         print(f"Cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port.", file=sys.stderr)

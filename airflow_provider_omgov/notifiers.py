@@ -14,7 +14,7 @@ from airflow.sdk._shared.secrets_masker import redact
 from airflow_provider_omgov.addons.alerts.failures import is_of_a_run, place_of, read_failures
 from airflow_provider_omgov.addons.alerts.message import Alert, Failure, Item, inert
 from airflow_provider_omgov.common.change import explain
-from airflow_provider_omgov.common.deadline import waited_for
+from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 
@@ -120,7 +120,7 @@ class TierNotifier(BaseNotifier):
         try:
             _ = hook.endpoint  # only this thread may ask Airflow for the connection
             # A request's time-out covers neither DNS nor an answer that trickles in.
-            if not (outcome := waited_for(work, self.timeout)).done():
+            if not (outcome := call_with_timeout(work, self.timeout)).done():
                 raise OmgovError(f"OpenMetadata took more than {self.timeout:g} s.")
             outcome.result()
             note = ""

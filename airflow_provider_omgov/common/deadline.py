@@ -6,7 +6,7 @@ from typing import TypeVar
 _Result = TypeVar("_Result")
 
 
-def waited_for(call: Callable[[], _Result], seconds: float) -> Future[_Result]:
+def call_with_timeout(call: Callable[[], _Result], seconds: float) -> Future[_Result]:
     """Not done if the call took longer. It is then left in a daemon thread, which, unlike a pool's, lets a task end."""
     outcome: Future[_Result] = Future()
 

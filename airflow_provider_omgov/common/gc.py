@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def seldom_collected() -> Iterator[None]:
+def rare_gc() -> Iterator[None]:
     """A catalog is millions of small objects that all stay. By default, Python goes over them again and again."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 import requests
 
 
-class Session(requests.Session):
+class HttpSession(requests.Session):
     """Finds each host's proxy and CA once. requests searches the environment at every call, and a pod's is long."""
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@ import re
 from urllib.parse import quote, quote_plus
 
 
-def however_quoted(secret: str) -> str:
+def escaped_forms_pattern(secret: str) -> str:
     """A pattern for it. Each library escapes other characters: in a URL, in JSON, or in a repr."""
     return "".join(map(_forms, secret))
 

@@ -14,7 +14,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f' (did you mean "{by_folded[nearest[0]]}"?)' if nearest else ""
 
 
-def slip_hint(name: str, known: Iterable[str]) -> str:
+def typo_hint(name: str, known: Iterable[str]) -> str:
     """The same, but only for a slip of the hand. Siblings, such as `orders_eu` and `orders_us`, are merely alike."""
     typed = _folded(name)
     meant = min((it for it in known if _is_slip(typed, _folded(it))), default=None)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.demo import evidence, examples, lakehouse, names, target
-from airflow_provider_omgov.demo.deployment import Deployment, Task
+from airflow_provider_omgov.demo.deployment import Deployment, TaskOutcome
 
 _DAG = "govern_lakehouse"
 _ADMIN = "openmetadata_admin"
@@ -135,7 +135,7 @@ def _serve(airflow: Deployment, port: int) -> None:
             airflow.watch()
 
 
-def _failures(tasks: Sequence[Task]) -> dict[str, str]:
+def _failures(tasks: Sequence[TaskOutcome]) -> dict[str, str]:
     unexplained = [
         {"entity": it.task_id, "reason": "see the log"} for it in tasks if it.state == "failed" and not it.report
     ]
@@ -143,7 +143,7 @@ def _failures(tasks: Sequence[Task]) -> dict[str, str]:
     return {failure["entity"]: failure["reason"] for failure in unexplained + reported}
 
 
-def _require_success(tasks: Sequence[Task]) -> None:
+def _require_success(tasks: Sequence[TaskOutcome]) -> None:
     if any(task.state != "success" for task in tasks):
         raise OmgovError("The DAG failed:" + "".join(f"\n  {name}: {why}" for name, why in _failures(tasks).items()))
 

@@ -25,7 +25,7 @@ _START_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskOutcome:
     """How a task instance ended."""
 
     task_id: str
@@ -81,7 +81,7 @@ class Deployment:
         """Add a connection, for later runs and for servers that have not started yet."""
         self.environment[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(fields)
 
-    def run(self, dag_id: str, **conf: Any) -> list[Task]:
+    def run(self, dag_id: str, **conf: Any) -> list[TaskOutcome]:
         """Run a DAG to its end, as `airflow dags test` does."""
         self._await_database()
         self._runner.send((self.environment, dag_id, conf))

@@ -14,7 +14,7 @@ from airflow.utils.cli import get_bagged_dag
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
-from airflow_provider_omgov.demo.deployment import Task
+from airflow_provider_omgov.demo.deployment import TaskOutcome
 
 
 def command(*words: str) -> None:
@@ -22,13 +22,13 @@ def command(*words: str) -> None:
     arguments.func(arguments)
 
 
-def run(dag_id: str, conf: dict[str, Any]) -> Iterator[Task]:
+def run(dag_id: str, conf: dict[str, Any]) -> Iterator[TaskOutcome]:
     dag_run = get_bagged_dag(None, dag_id).test(run_conf=conf)
     with create_session() as session:
         xcoms = session.scalars(select(XComModel).filter_by(dag_run_id=dag_run.id)).all()
         for ti in dag_run.get_task_instances(session=session):
             own = (it for it in xcoms if (it.task_id, it.map_index) == (ti.task_id, ti.map_index))
-            yield Task(ti.task_id, str(ti.state), ti.try_number, {it.key: it.value for it in own})
+            yield TaskOutcome(ti.task_id, str(ti.state), ti.try_number, {it.key: it.value for it in own})
 
 
 def main() -> None:

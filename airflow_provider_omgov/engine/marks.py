@@ -2,7 +2,7 @@ from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.openmetadata.entities import Label, own
-from airflow_provider_omgov.openmetadata.glossaries import Reference, Relation
+from airflow_provider_omgov.openmetadata.glossaries import Reference, TermRelation
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 
@@ -11,7 +11,7 @@ def mark(value: Any) -> str:
     match value:
         case Label():
             value = value.tag
-        case Relation():
+        case TermRelation():
             value = value.fqn
         case Reference():
             value = value.name, (value.endpoint or "").rstrip("/")

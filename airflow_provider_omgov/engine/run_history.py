@@ -14,7 +14,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.report import MAX_TEXT, Report
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
-from airflow_provider_omgov.openmetadata.runs import Run, Summary
+from airflow_provider_omgov.openmetadata.runs import RunStatus, StepSummary
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.spec.agent import Agent, Origin
 
@@ -101,20 +101,20 @@ class Recording:
     def _public_reason(self, failure: Change) -> str:
         return "It did not pass; see its result." if failure.kind in _VERDICTS else failure.detail
 
-    def _close_if_dead(self, run: Run) -> None:
+    def _close_if_dead(self, run: RunStatus) -> None:
         if run.state != "running" or not self._origin or not (fields := (run.metadata or {}).get("airflow")):
             return
         if (origin := Origin(**fields)) == self._origin or not self._is_running(origin):
-            summary = Summary(name=self._agent.work, errors=1, failures=[_failure(origin.task_id, _VANISHED)])
+            summary = StepSummary(name=self._agent.work, errors=1, failures=[_failure(origin.task_id, _VANISHED)])
             self._server.runs.record(self._agent, run.model_copy(update={"state": "failed", "status": [summary]}))
 
-    def _run(self, state: str) -> Run:
-        run = Run.model_validate({"state": state, "run_id": self._id})
+    def _run(self, state: str) -> RunStatus:
+        run = RunStatus.model_validate({"state": state, "run_id": self._id})
         run.timestamp = run.start_date = self._started
         run.metadata = {"airflow": asdict(self._origin)} if self._origin else None
         return run
 
-    def _outcome(self, cause: str | None) -> Run:
+    def _outcome(self, cause: str | None) -> RunStatus:
         """`cause` is what ended the whole task, if anything did."""
         counts = self._report.counts
         done = sum(counts[action] for action in ("created", "updated", "unchanged", "deleted"))
@@ -123,7 +123,7 @@ class Recording:
         run = self._run("success" if not failures else "partialSuccess" if done and not cause else "failed")
         run.end_date = now()
         run.status = [
-            Summary(
+            StepSummary(
                 name=self._agent.work,
                 records=done,
                 updated_records=counts["updated"],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from airflow_provider_omgov.common.suggestions import slip_hint
+from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.spec.globs import Globs, as_tuple
 from airflow_provider_omgov.spec.selector import Place, is_named
 
@@ -21,5 +21,5 @@ def slips(kind: str, globs: Globs, places: Iterable[Place]) -> Iterator[str]:
                 return
     left_out = {it for place in seen if not is_named(place, globs) for it in (place[-1], ".".join(place))}
     for name in missing:
-        if hint := slip_hint(name, left_out):
+        if hint := typo_hint(name, left_out):
             yield f'no {kind} is named "{name}"{hint}'

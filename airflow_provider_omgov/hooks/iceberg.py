@@ -29,7 +29,7 @@ class IcebergCatalogHook(ConnectionHook):
 
     def properties(self) -> dict[str, Any]:
         """What pyiceberg needs to open the catalog. Its secrets are masked in the task's log from here on."""
-        from airflow_provider_omgov.sources.iceberg.faults import secret_values
+        from airflow_provider_omgov.sources.iceberg.errors import secret_values
 
         connection = self.connection
         properties = {"uri": connection.host.strip().rstrip("/")} if connection.host else {}
@@ -58,7 +58,7 @@ class IcebergCatalogHook(ConnectionHook):
         IcebergReader(nothing, defaults | self.properties()).list_tables()
 
     def _warn_of_readable_secrets(self) -> None:
-        from airflow_provider_omgov.sources.iceberg.faults import secret_values
+        from airflow_provider_omgov.sources.iceberg.errors import secret_values
 
         if os.environ.get(f"AIRFLOW_CONN_{self.conn_id.upper()}"):  # the UI does not show those
             return

@@ -62,7 +62,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ContractResult:
     breaches: Sequence[str]
     is_aborted: bool
     columns: int
@@ -96,7 +96,7 @@ class Contracts:
             operations = [add(f"/{key}", value) for key, value in changes.items()]
             self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged(contract), *operations])
 
-    def post(self, contract: StoredContract, verdict: Verdict, at: int, run_started: int | None) -> None:
+    def post(self, contract: StoredContract, verdict: ContractResult, at: int, run_started: int | None) -> None:
         """The server replaces a result that has the same id, so a run has one however often it is tried."""
         status = "Aborted" if verdict.is_aborted else "Failed" if verdict.breaches else "Success"
         result: dict[str, Any] = {

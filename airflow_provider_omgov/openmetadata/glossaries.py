@@ -22,7 +22,7 @@ class Reference(Wire):
     endpoint: str | None = None
 
 
-class Relation(Wire):
+class TermRelation(Wire):
     fqn: str
     type: str = "relatedTo"
 
@@ -30,7 +30,7 @@ class Relation(Wire):
 class Term(Asset):
     synonyms: list[str] = []
     references: list[Reference] = []
-    relations: list[Relation] = []
+    relations: list[TermRelation] = []
     reviewers: list[Ref] = []
     entity_status: str | None = None
     color: str | None = None

@@ -21,7 +21,7 @@ from tenacity import (
 )
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.http_session import Session
+from airflow_provider_omgov.common.http_session import HttpSession
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
 from airflow_provider_omgov.openmetadata.errors import (
     NotFoundError,
@@ -57,7 +57,7 @@ class Http:
         self._attempts = 1 if within else ATTEMPTS
         self._deadline = time.monotonic() + (within or math.inf)
         self._unanswered = 0
-        self._session = Session()
+        self._session = HttpSession()
         self._session.auth = self._sign  # a plain header would lose to ~/.netrc
         self._session.mount(endpoint.url, HTTPAdapter(pool_maxsize=32))
 

@@ -27,7 +27,7 @@ _TYPES: dict[Work, tuple[str, dict[str, Any]]] = {
 }
 
 
-class Summary(Wire):
+class StepSummary(Wire):
     """The UI shows `records` as successes, beside `errors` and `warnings`."""
 
     model_config = ConfigDict(alias_generator=None)
@@ -41,13 +41,13 @@ class Summary(Wire):
     failures: list[dict[str, Any]] | None = None
 
 
-class Run(Wire):
+class RunStatus(Wire):
     run_id: str | None = None
     state: str | None = Field(None, alias="pipelineState")
     timestamp: int | None = None
     start_date: int | None = None
     end_date: int | None = None
-    status: list[Summary] | None = None
+    status: list[StepSummary] | None = None
     metadata: dict[str, Any] | None = None
 
 
@@ -55,7 +55,7 @@ class Runs:
     def __init__(self, http: Http) -> None:
         self._http = http
 
-    def latest(self, agent: Agent) -> list[Run] | None:
+    def latest(self, agent: Agent) -> list[RunStatus] | None:
         """The last run, or from 2.0 on the last few. None if the agent is not there."""
         reply = self._http.find(f"{_PIPELINES}/name/{segment(_fqn(agent))}", fields="pipelineStatuses", include="all")
         if reply is None:
@@ -63,7 +63,7 @@ class Runs:
         if reply.get("deleted"):
             raise OmgovError(f"The agent {_fqn(agent)} was soft-deleted; restore it, or delete it for good.")
         runs = reply.get("pipelineStatuses") or []
-        return [Run.model_validate(run) for run in (runs if isinstance(runs, list) else [runs])]
+        return [RunStatus.model_validate(run) for run in (runs if isinstance(runs, list) else [runs])]
 
     def create(self, agent: Agent, service: Asset, shown_as: tuple[str, dict[str, Any]] | None = None) -> None:
         """With no schedule and undeployed, and only if nobody has made it yet."""
@@ -82,7 +82,7 @@ class Runs:
         }
         self._http.create(_PIPELINES, request)
 
-    def record(self, agent: Agent, run: Run, within: float | None = None) -> None:
+    def record(self, agent: Agent, run: RunStatus, within: float | None = None) -> None:
         """The same run id overwrites. `within` uses a connection of its own, once, for at most that many seconds."""
         path = f"{_PIPELINES}/{segment(_fqn(agent))}/pipelineStatus"
         if within is None:

@@ -26,7 +26,7 @@ def description_key(key: str) -> str:
     return f"{key}::description"
 
 
-class Testing:
+class QualityTests:
     def __init__(self, http: Http) -> None:
         self._http = http
 

@@ -9,7 +9,7 @@ from airflow.sdk import BaseOperator
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.common.gc import seldom_collected
+from airflow_provider_omgov.common.gc import rare_gc
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.review import as_markdown, as_paragraph, fingerprint
@@ -126,7 +126,7 @@ class GovernanceOperator(BaseOperator):
             self.was_dry = arguments.flag("dry_run", self.dry_run)
             with suppress(OmgovError):  # the work itself says what is wrong with the connection
                 self.page_url = self.hook.public_url
-            with seldom_collected():
+            with rare_gc():
                 self._run(report, context)
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from airflow_provider_omgov.sandbox import conditions, labels, links
 from airflow_provider_omgov.sandbox.errors import Forbidden
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 # So a plain allow beats a deny that has a condition.
 _PRECEDENCE = ("deny", "allow", "conditionalDeny", "conditionalAllow")
@@ -18,9 +18,9 @@ class Grant:
     """A rule, and the way by which it reaches a user."""
 
     rule: Json
-    policy: Entity
-    role: Entity | None
-    team: Entity | None
+    policy: EntityRecord
+    role: EntityRecord | None
+    team: EntityRecord | None
 
     @property
     def access(self) -> str:
@@ -34,11 +34,11 @@ class Grant:
 
 
 @dataclass
-class Subject:
+class Principal:
     """A user, for the length of one request."""
 
-    store: Store
-    user: Entity
+    store: EntityStore
+    user: EntityRecord
 
     @property
     def name(self) -> str:
@@ -56,7 +56,7 @@ class Subject:
         if not self.is_admin:
             raise Forbidden(f"Principal: CatalogPrincipal{{name='{self.name}'}} is not admin")
 
-    def require(self, operation: str, target: Entity | str) -> None:
+    def require(self, operation: str, target: EntityRecord | str) -> None:
         """Refuse unless the operation is allowed on an entity, or on a kind as a whole."""
         if self.may(operation, target):
             return
@@ -68,13 +68,13 @@ class Subject:
             )
         raise Forbidden(f"{who} operations [{operation}] not allowed")
 
-    def may(self, operation: str, target: Entity | str) -> bool:
-        if self.is_admin or (isinstance(target, Entity) and self._is_among(target, "reviewers")):
+    def may(self, operation: str, target: EntityRecord | str) -> bool:
+        if self.is_admin or (isinstance(target, EntityRecord) and self._is_among(target, "reviewers")):
             return True
         grant = self.deciding(operation, target)
         return grant is not None and grant.rule["effect"] == "allow"
 
-    def is_denied(self, operation: str, target: Entity) -> bool:
+    def is_denied(self, operation: str, target: EntityRecord) -> bool:
         grant = self.deciding(operation, target)
         return grant is not None and grant.rule["effect"] == "deny"
 
@@ -86,10 +86,10 @@ class Subject:
         grant = min(grants, key=lambda grant: _PRECEDENCE.index(grant.access), default=None)
         return grant.access if grant else "notAllow", grant
 
-    def sees_pii(self, entity: Entity) -> bool:
+    def sees_pii(self, entity: EntityRecord) -> bool:
         return self.is_admin or self.is_bot or self._is_among(entity, "owners")
 
-    def deciding(self, operation: str, target: Entity | str) -> Grant | None:
+    def deciding(self, operation: str, target: EntityRecord | str) -> Grant | None:
         """Return the first rule that denies an operation, or else the first that allows it."""
         resource, entity = (target, None) if isinstance(target, str) else (target.kind.name, target)
         for grant in self._grants:
@@ -100,7 +100,7 @@ class Subject:
         return None
 
     @cached_property
-    def _teams(self) -> list[Entity]:
+    def _teams(self) -> list[EntityRecord]:
         return links.teams_above(self.store, links.teams_of(self.store, self.user))
 
     @cached_property
@@ -113,17 +113,17 @@ class Subject:
         )
         return sorted(grants, key=lambda grant: grant.rule["effect"] != "deny")
 
-    def _policy_holders(self) -> Iterator[tuple[Entity | None, Entity | None]]:
+    def _policy_holders(self) -> Iterator[tuple[EntityRecord | None, EntityRecord | None]]:
         yield from ((role, None) for role in self.store.linked(self.user.doc, "roles"))
         for team in [] if self.is_bot else self._teams:
             yield from ((role, team) for role in self.store.linked(team.doc, "defaultRoles"))
             yield None, team
 
-    def _is_among(self, entity: Entity, link: str) -> bool:
+    def _is_among(self, entity: EntityRecord, link: str) -> bool:
         holders = links.effective(self.store, entity, link)
         return bool(holders) and not {self.user, *links.teams_of(self.store, self.user)}.isdisjoint(holders)
 
-    def _answer(self, grant: Grant, entity: Entity | None, function: str, arguments: list[str]) -> bool:
+    def _answer(self, grant: Grant, entity: EntityRecord | None, function: str, arguments: list[str]) -> bool:
         store = self.store
         if function == "inAnyTeam":
             return any(team.name in arguments for team in self._teams)

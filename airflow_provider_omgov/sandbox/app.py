@@ -12,14 +12,14 @@ from starlette.types import Receive, Scope, Send
 from airflow_provider_omgov.sandbox.errors import ApiError, NotFound
 from airflow_provider_omgov.sandbox.routes import router
 from airflow_provider_omgov.sandbox.routing import Call, Reply
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 _PAGE = "<!DOCTYPE html><title>OpenMetadata</title><p>This is a test double of OpenMetadata. It has no UI.</p>"
 
 
 @dataclass
 class App:
-    store: Store
+    store: EntityStore
     latency_ms: float
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from airflow_provider_omgov.sandbox import columns, labels
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _NOT_COMPARED = {"version", "updatedAt", "updatedBy", "changeDescription", "fullyQualifiedName", "tags"}
@@ -15,7 +15,7 @@ _TASK_FIELDS = ("owners",)
 
 
 class Changes:
-    def __init__(self, kind: Kind, old: Json, new: Json, *, shallow: bool = False) -> None:
+    def __init__(self, kind: EntityType, old: Json, new: Json, *, shallow: bool = False) -> None:
         self.fields: dict[str, list[Json]] = {"fieldsAdded": [], "fieldsUpdated": [], "fieldsDeleted": []}
         self.labels_added: list[tuple[str, list[Json]]] = []
         self.labels_removed: list[tuple[str, list[Json]]] = []

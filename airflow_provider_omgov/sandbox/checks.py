@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from airflow_provider_omgov.sandbox import columns, conditions, labels, links, names, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 
-def prepare(store: Store, kind: Kind, doc: Json) -> None:
+def prepare(store: EntityStore, kind: EntityType, doc: Json) -> None:
     """Turn a valid request or patched entity, which has its FQN, into the form that is stored."""
     names.check(doc["name"])
     columns.qualify(columns.of(kind, doc), doc["fullyQualifiedName"])
@@ -25,7 +25,7 @@ def prepare(store: Store, kind: Kind, doc: Json) -> None:
     sdk.check_storable(doc)
 
 
-def _check_ownership(store: Store, kind: Kind, doc: Json) -> None:
+def _check_ownership(store: EntityStore, kind: EntityType, doc: Json) -> None:
     """Apply the entity rules that a new server has turned on."""
     owners = store.linked(doc, "owners")
     for team in (owner for owner in owners if owner.kind.name == "team"):
@@ -37,7 +37,7 @@ def _check_ownership(store: Store, kind: Kind, doc: Json) -> None:
         raise BadRequest("Rule [Multiple Domains are not allowed] validation failed")
 
 
-def _check_data_products(store: Store, table: Json) -> None:
+def _check_data_products(store: EntityStore, table: Json) -> None:
     if products := store.linked(table, "dataProducts"):
         schema = store.get_by_name("databaseSchema", ".".join(names.split(table["fullyQualifiedName"])[:-1]), "all")
         domains = table["domains"] or [domain.id for domain in links.effective(store, schema, "domains")]
@@ -45,7 +45,7 @@ def _check_data_products(store: Store, table: Json) -> None:
             raise BadRequest("Rule [Data Product Domain Validation] validation failed")
 
 
-def _table(store: Store, table: Json) -> None:
+def _table(store: EntityStore, table: Json) -> None:
     table.pop("tableProfilerConfig", None)  # it is read from a store of its own
     _check_data_products(store, table)
     columns.check(table["columns"])
@@ -63,7 +63,7 @@ def _table(store: Store, table: Json) -> None:
     columns.check_known(table, partition, " found in table partition")
 
 
-def check_foreign_keys(store: Store, table: Json) -> None:
+def check_foreign_keys(store: EntityStore, table: Json) -> None:
     """Look up the columns that keys refer to, as they are stored. A name in quotes is never found."""
     for fqn in (it for key in table.get("tableConstraints", []) for it in key.get("referredColumns", [])):
         *path, column = names.split(fqn)
@@ -72,7 +72,7 @@ def check_foreign_keys(store: Store, table: Json) -> None:
         columns.check_known(referred.doc, [column])
 
 
-def _policy(store: Store, policy: Json) -> None:
+def _policy(store: EntityStore, policy: Json) -> None:
     if not policy["rules"]:
         raise BadRequest("At least one rule is required in a policy")
     for rule in policy["rules"]:
@@ -85,12 +85,12 @@ def _policy(store: Store, policy: Json) -> None:
     policy["rules"].sort(key=lambda rule: rule["name"])
 
 
-def _role(_: Store, role: Json) -> None:
+def _role(_: EntityStore, role: Json) -> None:
     if not role["policies"]:
         raise BadRequest("At least one policy is required in a role")
 
 
-def _team(store: Store, team: Json) -> None:
+def _team(store: EntityStore, team: Json) -> None:
     if not team["parents"] and team["name"] != "Organization":
         team["parents"] = [store.get_by_name("team", "Organization").id]
     groups = [parent for parent in store.linked(team, "parents") if parent.doc["teamType"] == "Group"]
@@ -98,12 +98,12 @@ def _team(store: Store, team: Json) -> None:
         raise BadRequest("Team of type Group cannot have children")
 
 
-def _user(store: Store, user: Json) -> None:
+def _user(store: EntityStore, user: Json) -> None:
     # The organization is only shown as the team of someone who has none.
     user["teams"] = [id for id in user["teams"] if id != store.get_by_name("team", "Organization").id]
 
 
-def _test_case(store: Store, case: Json) -> None:
+def _test_case(store: EntityStore, case: Json) -> None:
     [definition] = store.linked(case, "testDefinition")
     parameters = definition.doc.get("parameterDefinition", [])
     sent = {value.get("name") for value in case.setdefault("parameterValues", [])}
@@ -118,7 +118,7 @@ def _test_case(store: Store, case: Json) -> None:
             raise BadRequest(f"Required parameter {parameter['name']} is not passed in parameterValues")
 
 
-def _term(store: Store, term: Json) -> None:
+def _term(store: EntityStore, term: Json) -> None:
     fqn = term["fullyQualifiedName"]
     if not store.find("glossaryTerm", fqn):
         glossary = names.split(fqn)[0]
@@ -127,7 +127,7 @@ def _term(store: Store, term: Json) -> None:
             raise BadRequest(f"A term with the name '{term['name']}' already exists in '{glossary}' glossary.")
 
 
-def _data_contract(store: Store, contract: Json) -> None:
+def _data_contract(store: EntityStore, contract: Json) -> None:
     entity = store.get(contract["entity"]["type"], contract["entity"]["id"])
     sent = [column["name"] for column in contract.get("schema", [])]
     if twice := sorted({name for name in sent if sent.count(name) > 1}):
@@ -141,7 +141,7 @@ def _data_contract(store: Store, contract: Json) -> None:
         store.get("testCase", case["id"])
 
 
-_BY_KIND: dict[str, Callable[[Store, Json], None]] = {
+_BY_KIND: dict[str, Callable[[EntityStore, Json], None]] = {
     "table": _table,
     "dashboardDataModel": lambda _, model: columns.check(model["columns"]),
     "glossaryTerm": _term,

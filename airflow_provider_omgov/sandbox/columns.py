@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 from airflow_provider_omgov.sandbox import names
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _NEED_LENGTH = ("CHAR", "VARCHAR", "BINARY", "VARBINARY")
 
 
-def of(kind: Kind, doc: Json) -> list[Json]:
+def of(kind: EntityType, doc: Json) -> list[Json]:
     if not kind.parts:
         return []
     for step in kind.parts[:-1]:
@@ -29,7 +29,7 @@ def identity(column: Json) -> tuple[str, str | None, str | None]:
     return column["name"].lower(), column.get("dataType"), column.get("arrayDataType")
 
 
-def rewritten(kind: Kind, doc: Json, rewrite: Callable[[Json], Json]) -> Json:
+def rewritten(kind: EntityType, doc: Json, rewrite: Callable[[Json], Json]) -> Json:
     """Return a shallow copy of a document, with each column replaced by the new object that `rewrite` makes of it."""
 
     def visit(column: Json) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 # Each function, with the kind that its arguments name.
 _FUNCTIONS = {
@@ -26,7 +26,7 @@ _TAG_CALL = re.compile(r"(match(?:AnyTag|AllTags))\s*\(([^)]*)\)")
 Ask = Callable[[str, list[str]], bool]
 
 
-def check(store: Store, condition: str) -> None:
+def check(store: EntityStore, condition: str) -> None:
     # The server searches the whole text for these, string literals included.
     if unsafe := next((it for it in _UNSAFE if it in condition), None):
         raise BadRequest(f"Expression contains potentially unsafe pattern: {unsafe}.")

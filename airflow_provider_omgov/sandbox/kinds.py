@@ -21,7 +21,7 @@ class Link:
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class EntityType:
     name: str
     path: str
     request: str
@@ -60,24 +60,24 @@ _COMMON_LINKS = {
 _OWNED = ("owners", "domains")
 
 
-def _kind(name: str, path: str, package: str, **options: Any) -> Kind:
+def _kind(name: str, path: str, package: str, **options: Any) -> EntityType:
     """Describe a kind whose schemas are named in the usual way."""
     title = options.pop("title", name[0].upper() + name[1:])
     request = options.pop("request", f"api.{package}.create{title}.Create{title}Request")
     model = options.pop("model", f"entity.{package}.{name}.{title}")
-    return Kind(name, path, request, model, **options)
+    return EntityType(name, path, request, model, **options)
 
 
-def _service(name: str, **options: Any) -> Kind:
+def _service(name: str, **options: Any) -> EntityType:
     return _kind(f"{name}Service", f"services/{name}Services", "services", unnoticed=("serviceType",), **options)
 
 
-def _asset(name: str, path: str, service: str, **options: Any) -> Kind:
+def _asset(name: str, path: str, service: str, **options: Any) -> EntityType:
     parents = options.pop("parents", {}) | {"service": f"{service}Service"}
     return _kind(name, path, "data", parents=parents, filters={"service": (f"{service}Service",)}, **options)
 
 
-def _in_schema(name: str, path: str, **options: Any) -> Kind:
+def _in_schema(name: str, path: str, **options: Any) -> EntityType:
     filters = {"databaseSchema": ("databaseSchema",)} | options.pop("filters", {})
     parents = {"databaseSchema": "databaseSchema"}
     return _kind(name, path, "data", parents=parents, filters=filters, inherits=_OWNED, **options)
@@ -215,13 +215,15 @@ _ALL = [
         inherits=_OWNED,
     ),
     _kind("dataContract", "dataContracts", "data"),
-    Kind("kpi", "kpi", "api.dataInsight.kpi.createKpiRequest.CreateKpiRequest", "dataInsight.kpi.kpi.Kpi"),
-    Kind("type", "metadata/types", "api.createType.CreateType", "entity.type.Type", on_request=("customProperties",)),
+    EntityType("kpi", "kpi", "api.dataInsight.kpi.createKpiRequest.CreateKpiRequest", "dataInsight.kpi.kpi.Kpi"),
+    EntityType(
+        "type", "metadata/types", "api.createType.CreateType", "entity.type.Type", on_request=("customProperties",)
+    ),
 ]
 KINDS = {kind.name: kind for kind in _ALL}
 
 
-def named(name: str) -> Kind:
+def named(name: str) -> EntityType:
     if name not in KINDS:
         raise NotFound(f"Entity type {name} not found")
     return KINDS[name]

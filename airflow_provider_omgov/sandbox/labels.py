@@ -5,9 +5,9 @@ from datetime import datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 SOURCES = {"Classification": "tag", "Glossary": "glossaryTerm"}
 _STORED = ("tagFQN", "source", "labelType", "state", "reason", "metadata", "appliedBy")
@@ -23,11 +23,11 @@ def missing_from(these: list[Json], wanted: list[Json]) -> list[Json]:
     return [label for label in wanted if key(label) not in present]
 
 
-def targets(kind: Kind, doc: Json) -> list[Json]:
+def targets(kind: EntityType, doc: Json) -> list[Json]:
     return [doc, *columns.walk(columns.of(kind, doc))]
 
 
-def relabelled(kind: Kind, doc: Json, labels_of: Callable[[Json], list[Json]]) -> Json:
+def relabelled(kind: EntityType, doc: Json, labels_of: Callable[[Json], list[Json]]) -> Json:
     """Return a copy of a document with new `tags` on it and on every column."""
     copy = columns.rewritten(kind, doc, lambda column: column | {"tags": labels_of(column)})
     if "tags" in kind.properties:
@@ -35,33 +35,33 @@ def relabelled(kind: Kind, doc: Json, labels_of: Callable[[Json], list[Json]]) -
     return copy
 
 
-def labelled(entity: Entity) -> Json:
+def labelled(entity: EntityRecord) -> Json:
     """Return the stored document with its stored labels."""
     return relabelled(entity.kind, entity.doc, lambda target: entity.labels.get(target["fullyQualifiedName"], []))
 
 
-def unlabelled(kind: Kind, doc: Json) -> Json:
+def unlabelled(kind: EntityType, doc: Json) -> Json:
     def strip(target: Json) -> Json:
         return {name: value for name, value in target.items() if name != "tags"}
 
     return strip(columns.rewritten(kind, doc, strip))
 
 
-def check(store: Store, labels: list[Json]) -> None:
+def check(store: EntityStore, labels: list[Json]) -> None:
     """Check every label of a write, even those that it leaves as they were."""
     for label in labels:
         store.get_by_name(SOURCES[label["source"]], label["tagFQN"])
     check_exclusive(store, labels)
 
 
-def check_enabled(store: Store, labels: list[Json]) -> None:
+def check_enabled(store: EntityStore, labels: list[Json]) -> None:
     for label in with_derived(store, labels):
         if label["source"] == "Classification" and is_disabled(store.get_by_name("tag", label["tagFQN"])):
             raise BadRequest(f"Tag label {label['tagFQN']} is disabled and can't be assigned to a data asset.")
 
 
-def check_exclusive(store: Store, labels: list[Json]) -> None:
-    chosen: dict[Entity, Entity] = {}
+def check_exclusive(store: EntityStore, labels: list[Json]) -> None:
+    chosen: dict[EntityRecord, EntityRecord] = {}
     for label in with_derived(store, labels):
         tag = store.find(SOURCES[label["source"]], label["tagFQN"])
         if tag and tag.parent and tag.parent.doc["mutuallyExclusive"] and chosen.setdefault(tag.parent, tag) is not tag:
@@ -71,11 +71,11 @@ def check_exclusive(store: Store, labels: list[Json]) -> None:
             )
 
 
-def is_disabled(tag: Entity) -> bool:
+def is_disabled(tag: EntityRecord) -> bool:
     return any(entity.doc.get("disabled") for entity in (tag, *tag.ancestors()))
 
 
-def add(entity: Entity, target: str, labels: list[Json], applied_by: str | None = None) -> None:
+def add(entity: EntityRecord, target: str, labels: list[Json], applied_by: str | None = None) -> None:
     for label in labels:
         present = entity.labels.get(target, [])
         if missing_from(present, [label]):
@@ -84,11 +84,11 @@ def add(entity: Entity, target: str, labels: list[Json], applied_by: str | None 
             entity.labels[target] = [*present, stored | ({"appliedBy": applied_by} if applied_by else {})]
 
 
-def remove(entity: Entity, target: str, labels: list[Json]) -> None:
+def remove(entity: EntityRecord, target: str, labels: list[Json]) -> None:
     entity.labels[target] = missing_from(labels, entity.labels.get(target, []))
 
 
-def with_derived(store: Store, labels: list[Json]) -> list[Json]:
+def with_derived(store: EntityStore, labels: list[Json]) -> list[Json]:
     """Add the tags that glossary terms bring along."""
     found = list(labels)
     for label in labels:
@@ -97,7 +97,7 @@ def with_derived(store: Store, labels: list[Json]) -> list[Json]:
     return sorted(found, key=key)
 
 
-def described(store: Store, labels: list[Json]) -> list[Json]:
+def described(store: EntityStore, labels: list[Json]) -> list[Json]:
     def describe(label: Json) -> Json:
         tag = store.find(SOURCES[label["source"]], label["tagFQN"])
         doc = tag.doc if tag else {}
@@ -106,7 +106,7 @@ def described(store: Store, labels: list[Json]) -> list[Json]:
     return [describe(label) for label in with_derived(store, labels)] if labels else []
 
 
-def follow(store: Store, tag: Entity, new_fqn: str | None) -> None:
+def follow(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> None:
     """Move every label of a tag or term to its new name, or drop them all if it has none."""
     for entity in store.by_id.values():
         for target, labels in entity.labels.items():

@@ -5,15 +5,15 @@ import uuid
 
 from airflow_provider_omgov.sandbox import checks, columns, labels, links, names, properties, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.kinds import Kind
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.kinds import EntityType
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 from airflow_provider_omgov.sandbox.updating import follow_tag, update
 
 
-def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) -> Entity:
+def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | None = None) -> EntityRecord:
     """Make the entity that a valid create request describes, with its labels still in its document.
 
     `prefix` starts the FQN of an entity whose request names no parent.
@@ -31,11 +31,11 @@ def draft(store: Store, kind: Kind, request: Json, prefix: str | None = None) ->
     checks.prepare(store, kind, doc)
     if kind.name == "glossaryTerm":
         doc["entityStatus"] = "Draft" if parent and links.effective(store, parent, "reviewers") else "Approved"
-    return Entity(kind, doc, parent)
+    return EntityRecord(kind, doc, parent)
 
 
-def _parent(store: Store, kind: Kind, request: Json) -> Entity | None:
-    def look_up(expected: str, sent: Json | str) -> Entity:
+def _parent(store: EntityStore, kind: EntityType, request: Json) -> EntityRecord | None:
+    def look_up(expected: str, sent: Json | str) -> EntityRecord:
         if isinstance(sent, str):
             return store.get_by_name(expected, sent, "all")
         return store.get(sent["type"], sent["id"], "all")
@@ -46,7 +46,7 @@ def _parent(store: Store, kind: Kind, request: Json) -> Entity | None:
     return found[0] if found else None
 
 
-def create(store: Store, entity: Entity, by: str) -> Entity:
+def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     doc = entity.doc
     checks.check_foreign_keys(store, doc)
     properties.check(store, entity.kind, {}, doc.get("extension", {}))
@@ -62,7 +62,7 @@ def create(store: Store, entity: Entity, by: str) -> Entity:
     return entity
 
 
-def put(store: Store, drafted: Entity, write: Write) -> tuple[Entity, Json | None]:
+def put(store: EntityStore, drafted: EntityRecord, write: WriteContext) -> tuple[EntityRecord, Json | None]:
     """Create or update. Return the entity and, if it existed, what the reply shows of it."""
     entity = store.find(drafted.kind.name, drafted.fqn)
     if not entity:
@@ -72,7 +72,7 @@ def put(store: Store, drafted: Entity, write: Write) -> tuple[Entity, Json | Non
     return entity, update(store, entity, drafted.doc, write)
 
 
-def delete(store: Store, entity: Entity, by: str, *, recursive: bool, hard: bool) -> None:
+def delete(store: EntityStore, entity: EntityRecord, by: str, *, recursive: bool, hard: bool) -> None:
     if entity.doc.get("provider") == "system":
         raise BadRequest(f"System entity [{entity.name}] of type {entity.kind.name} can not be deleted.")
     if entity.children and not recursive:  # even children that are soft-deleted
@@ -83,7 +83,7 @@ def delete(store: Store, entity: Entity, by: str, *, recursive: bool, hard: bool
         set_deleted(entity, True, by)
 
 
-def set_deleted(entity: Entity, deleted: bool, by: str) -> None:
+def set_deleted(entity: EntityRecord, deleted: bool, by: str) -> None:
     """Soft-delete or restore an entity with all that it holds, whenever that was deleted."""
     change = {"name": "deleted", "oldValue": not deleted, "newValue": deleted}
     for each in (entity, *entity.descendants()):
@@ -100,7 +100,7 @@ def set_deleted(entity: Entity, deleted: bool, by: str) -> None:
             }
 
 
-def _purge(store: Store, entity: Entity) -> None:
+def _purge(store: EntityStore, entity: EntityRecord) -> None:
     for child in list(entity.children.values()):
         _purge(store, child)
     if entity.kind.name in labels.SOURCES.values():

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from airflow_provider_omgov.sandbox import columns, labels
-from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, now
 
 STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
 _CERTIFIED_MS = 30 * 24 * 3600 * 1000
@@ -14,10 +14,10 @@ _FIXED = (*STAMPS, "id", "provider", "mutuallyExclusive", "testCaseStatus")
 
 
 @dataclass(frozen=True)
-class Write:
+class WriteContext:
     """Who writes, and how."""
 
-    by: Subject
+    by: Principal
     is_put: bool = False
     override: bool = False  # `overrideMetadata` of a bulk PUT
     locked: bool = False  # a PATCH with If-Match
@@ -33,7 +33,7 @@ class Write:
         return self.locked and not V2
 
 
-def merge(entity: Entity, old: Json, new: Json, write: Write) -> None:
+def merge(entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:
     """Edit `new` into the entity that the server means to store, and `old` into what it compares that with."""
     kind = entity.kind
     _keep(old, new, *_FIXED, *(name for name, link in kind.links.items() if link.read_only))
@@ -60,7 +60,7 @@ def _certify(old: Json, new: Json) -> None:
         _keep(old, new, "certification")
 
 
-def _merge_put(entity: Entity, old: Json, new: Json, write: Write) -> None:
+def _merge_put(entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:
     kind = entity.kind
     _keep(old, new, "entityStatus", *(name for name, link in kind.links.items() if link.sticky and not new[name]))
     if "tags" in kind.properties:
@@ -76,7 +76,7 @@ def _merge_put(entity: Entity, old: Json, new: Json, write: Write) -> None:
         _keep(old, new, *(name for name in protected if old.get(name)))
 
 
-def _merge_columns(old: list[Json], new: list[Json], write: Write) -> None:
+def _merge_columns(old: list[Json], new: list[Json], write: WriteContext) -> None:
     same = {columns.identity(column): column for column in reversed(old)}
     namesakes = {column["name"]: column for column in old}
     for column in new:
@@ -96,7 +96,7 @@ def _merge_columns(old: list[Json], new: list[Json], write: Write) -> None:
             _keep(retyped, column, *(name for name in carried if not column.get(name)))
 
 
-def _merge_tags(old: Json, new: Json, write: Write) -> None:
+def _merge_tags(old: Json, new: Json, write: WriteContext) -> None:
     sent = new.get("tags", [])
     if not (write.override and sent):
         new["tags"] = sent + labels.missing_from(sent, old["tags"])

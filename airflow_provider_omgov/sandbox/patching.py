@@ -9,11 +9,11 @@ import jsonpatch
 import jsonpointer
 
 from airflow_provider_omgov.sandbox import checks, labels, sdk, views
-from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, PreconditionFailed
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 from airflow_provider_omgov.sandbox.updating import update
 
 # The first step of a path that is listed here decides its operation. Any other path needs EditAll.
@@ -34,7 +34,9 @@ _OPERATIONS = {
 _ADMIN_ONLY = ("/roles", "/isAdmin", "/isBot")
 
 
-def patch(store: Store, entity: Entity, steps: list[Json], write: Write, if_match: str | None) -> Json:
+def patch(
+    store: EntityStore, entity: EntityRecord, steps: list[Json], write: WriteContext, if_match: str | None
+) -> Json:
     """Patch an entity, and return what the reply shows of it."""
     kind = entity.kind
     before = views.render(store, entity, views.write_fields(kind) - set(kind.lost_on_patch))
@@ -75,7 +77,9 @@ def _container(doc: Json, path: str) -> Any:
     return jsonpointer.resolve_pointer(doc, path.rpartition("/")[0])
 
 
-def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json], patched: Callable[[], Json]) -> None:
+def _authorize(
+    subject: Principal, entity: EntityRecord, before: Json, steps: list[Json], patched: Callable[[], Json]
+) -> None:
     paths = [step["path"] for step in steps]
     if entity.kind.name == "user" and any(path.startswith(_ADMIN_ONLY) for path in paths):
         subject.require_admin()
@@ -89,7 +93,7 @@ def _authorize(subject: Subject, entity: Entity, before: Json, steps: list[Json]
         subject.require(operation, entity)
 
 
-def _labels(entity: Entity, doc: Json) -> Iterator[str]:
+def _labels(entity: EntityRecord, doc: Json) -> Iterator[str]:
     """List the labels anywhere on an entity. The server does not ask where they are."""
     for target in labels.targets(entity.kind, doc):
         yield from (json.dumps(label, sort_keys=True) for label in target.get("tags", []))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 
 def _is_reference(value: Any, kinds: Any) -> bool:
@@ -34,7 +34,7 @@ VALUE_TYPES: dict[str, Callable[[Any, Any], bool]] = {
 NEED_CONFIG = ("enum", "date-cp", "dateTime-cp", "time-cp", "entityReference", "entityReferenceList", "table-cp")
 
 
-def check(store: Store, kind: Kind, old: Json, new: Any) -> None:
+def check(store: EntityStore, kind: EntityType, old: Json, new: Any) -> None:
     """Check the values that a write adds or changes."""
     if not isinstance(new, dict):
         raise BadRequest("extension must be an object")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from airflow_provider_omgov.sandbox import sdk, tokens
-from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import (
     BadRequest,
     MethodNotAllowed,
@@ -15,9 +15,9 @@ from airflow_provider_omgov.sandbox.errors import (
     Unreadable,
     UnsupportedMediaType,
 )
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -31,24 +31,24 @@ class Reply(NamedTuple):
 
 @dataclass
 class Call:
-    store: Store
+    store: EntityStore
     query: Mapping[str, str]
     headers: Mapping[str, str]
     content: bytes
 
     @cached_property
-    def subject(self) -> Subject:
-        return Subject(self.store, tokens.authenticate(self.store, self.headers.get("authorization", "")))
+    def subject(self) -> Principal:
+        return Principal(self.store, tokens.authenticate(self.store, self.headers.get("authorization", "")))
 
     @property
     def include(self) -> str:
         return self.query.get("include", "non-deleted")
 
-    def permitted(self, operation: str, entity: Entity) -> Entity:
+    def permitted(self, operation: str, entity: EntityRecord) -> EntityRecord:
         self.subject.require(operation, entity)
         return entity
 
-    def fields(self, kind: Kind) -> Set[str]:
+    def fields(self, kind: EntityType) -> Set[str]:
         text = self.query.get("fields", "")
         if text == "*":
             return kind.properties

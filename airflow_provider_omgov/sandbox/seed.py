@@ -5,7 +5,7 @@ from typing import Any
 from airflow_provider_omgov.sandbox import lifecycle, properties, sdk
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 # All of these are mutually exclusive.
 _CLASSIFICATIONS = {
@@ -75,7 +75,7 @@ _TESTS = {
 }
 
 
-def seed(store: Store) -> None:
+def seed(store: EntityStore) -> None:
     def add(kind: str, name: str, **fields: Any) -> str:
         return lifecycle.create(store, lifecycle.draft(store, KINDS[kind], {"name": name, **fields}), "admin").id
 

@@ -10,7 +10,7 @@ from typing_extensions import Self
 from airflow_provider_omgov.sandbox import sdk, tokens
 from airflow_provider_omgov.sandbox.app import App
 from airflow_provider_omgov.sandbox.seed import seed
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 
 
 class Sandbox:
@@ -34,7 +34,7 @@ class Sandbox:
         # Or each reply on a kept-alive connection waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        store = Store(self.url)
+        store = EntityStore(self.url)
         seed(store)
         self.bot_token = tokens.issue(store, store.get_by_name("user", "ingestion-bot"))
         self.admin_token = tokens.issue(store, store.get_by_name("user", "admin"))

@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow_provider_omgov.sandbox import names
 from airflow_provider_omgov.sandbox.errors import BadRequest, NotFound
-from airflow_provider_omgov.sandbox.kinds import Kind, named
+from airflow_provider_omgov.sandbox.kinds import EntityType, named
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _INCLUDED = {"non-deleted": (False,), "deleted": (True,), "all": (False, True)}
@@ -20,11 +20,11 @@ def now() -> int:
 
 
 @dataclass(eq=False)
-class Entity:
-    kind: Kind
+class EntityRecord:
+    kind: EntityType
     doc: Json  # replaced, never edited, so that replies and old versions can share its parts
-    parent: "Entity | None" = None
-    children: dict[str, "Entity"] = field(default_factory=dict)
+    parent: "EntityRecord | None" = None
+    children: dict[str, "EntityRecord"] = field(default_factory=dict)
     # The server keeps labels apart from the entity, under the name of what they are on. Many quirks follow from that.
     labels: dict[str, list[Json]] = field(default_factory=dict)
     history: list[Json] = field(default_factory=list)
@@ -52,12 +52,12 @@ class Entity:
         self.last_write = max(now(), self.last_write + 1)
         return self.last_write
 
-    def ancestors(self) -> Iterator["Entity"]:
+    def ancestors(self) -> Iterator["EntityRecord"]:
         if self.parent:
             yield self.parent
             yield from self.parent.ancestors()
 
-    def descendants(self) -> Iterator["Entity"]:
+    def descendants(self) -> Iterator["EntityRecord"]:
         for child in self.children.values():
             yield child
             yield from child.descendants()
@@ -70,44 +70,44 @@ def included(include: str) -> tuple[bool, ...]:
     return _INCLUDED[include]
 
 
-def sort_key(entity: Entity) -> tuple[str, str]:
+def sort_key(entity: EntityRecord) -> tuple[str, str]:
     return entity.name, entity.id
 
 
-class Store:
+class EntityStore:
     def __init__(self, url: str) -> None:
         self.url = url
         self.signing_key = secrets.token_hex(32)
         self.search_settings: Json = {"globalSettings": {"enableAccessControl": False}}
-        self.by_id: dict[str, Entity] = {}
-        self.by_name: dict[str, dict[str, Entity]] = defaultdict(dict)
-        self._by_ending: dict[tuple[str, str], set[Entity]] = defaultdict(set)
+        self.by_id: dict[str, EntityRecord] = {}
+        self.by_name: dict[str, dict[str, EntityRecord]] = defaultdict(dict)
+        self._by_ending: dict[tuple[str, str], set[EntityRecord]] = defaultdict(set)
         # Each edge's details, under both of its ends.
         self.downstream: dict[str, dict[str, Json]] = defaultdict(dict)
         self.upstream: dict[str, dict[str, Json]] = defaultdict(dict)
-        self._listings: dict[str, dict[Entity | None, list[Entity]]] = defaultdict(dict)
+        self._listings: dict[str, dict[EntityRecord | None, list[EntityRecord]]] = defaultdict(dict)
 
-    def add(self, entity: Entity) -> None:
+    def add(self, entity: EntityRecord) -> None:
         self.by_id[entity.id] = self.by_name[entity.kind.name][entity.fqn] = entity
         self.ending_like(entity.kind.name, entity.fqn).add(entity)
         if entity.parent:
             entity.parent.children[entity.id] = entity
         self._listings[entity.kind.name].clear()
 
-    def remove(self, entity: Entity) -> None:
+    def remove(self, entity: EntityRecord) -> None:
         del self.by_id[entity.id], self.by_name[entity.kind.name][entity.fqn]
         self.ending_like(entity.kind.name, entity.fqn).remove(entity)
         if entity.parent:
             del entity.parent.children[entity.id]
         self._listings[entity.kind.name].clear()
 
-    def get(self, kind: str, id: str, include: str = "non-deleted") -> Entity:
+    def get(self, kind: str, id: str, include: str = "non-deleted") -> EntityRecord:
         entity = self.by_id.get(id)
         if not entity or entity.kind is not named(kind) or entity.deleted not in included(include):
             raise NotFound(f"{kind} instance for {id} not found")
         return entity
 
-    def find(self, kind: str, fqn: str) -> Entity | None:
+    def find(self, kind: str, fqn: str) -> EntityRecord | None:
         """Look a name up, deleted or not."""
         if kind == "user":
             fqn = fqn.lower()
@@ -115,22 +115,22 @@ class Store:
         nested = named(kind).parents or kind in ("testCase", "testSuite", "dataContract")
         return self.by_name[kind].get(names.normalise(fqn) if nested else names.quote(fqn))
 
-    def ending_like(self, kind: str, fqn: str) -> set[Entity]:
+    def ending_like(self, kind: str, fqn: str) -> set[EntityRecord]:
         """Return the entities whose FQN is the same after its last dot, in any case."""
         return self._by_ending[kind, fqn.rpartition(".")[2].lower()]
 
-    def get_by_name(self, kind: str, fqn: str, include: str = "non-deleted") -> Entity:
+    def get_by_name(self, kind: str, fqn: str, include: str = "non-deleted") -> EntityRecord:
         entity = self.find(kind, fqn)
         if not entity or entity.deleted not in included(include):
             raise NotFound(f"{kind} instance for {fqn} not found")
         return entity
 
-    def linked(self, doc: Json, link: str) -> list[Entity]:
+    def linked(self, doc: Json, link: str) -> list[EntityRecord]:
         """Return the live entities that a stored link names."""
         found = (self.by_id.get(id) for id in doc.get(link, ()))
         return sorted((entity for entity in found if entity and not entity.deleted), key=sort_key)
 
-    def listing(self, kind: str, under: Entity | None = None) -> list[Entity]:
+    def listing(self, kind: str, under: EntityRecord | None = None) -> list[EntityRecord]:
         """Return the entities of a kind in the server's order, sorting them once for all the pages."""
         cache = self._listings[kind]
         if under not in cache:

@@ -6,10 +6,10 @@ import uuid
 import jwt
 
 from airflow_provider_omgov.sandbox.errors import Unauthorized
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 
-def issue(store: Store, user: Entity, seconds: int | None = None) -> str:
+def issue(store: EntityStore, user: EntityRecord, seconds: int | None = None) -> str:
     """Sign a token. A bot has one at a time, so this ends its last one."""
     claims = {
         "iss": "open-metadata.org",
@@ -26,7 +26,7 @@ def issue(store: Store, user: Entity, seconds: int | None = None) -> str:
     return token
 
 
-def authenticate(store: Store, header: str) -> Entity:
+def authenticate(store: EntityStore, header: str) -> EntityRecord:
     if not header.startswith("Bearer "):
         raise Unauthorized("Not Authorized! Token not present")
     token = header.removeprefix("Bearer ")

@@ -3,15 +3,15 @@
 from airflow_provider_omgov.sandbox import checks, conditions, labels, links, names, properties
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
-from airflow_provider_omgov.sandbox.merging import STAMPS, Write, merge
+from airflow_provider_omgov.sandbox.merging import STAMPS, WriteContext, merge
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, Store, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore, now
 
 _SESSION_MS = 10 * 60 * 1000
 
 
-def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
+def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteContext) -> Json:
     """Store a prepared document, and return what the reply shows of it."""
     old = labels.labelled(entity)
     sanitize(new)
@@ -43,7 +43,7 @@ def update(store: Store, entity: Entity, new: Json, write: Write) -> Json:
     return new | {"fullyQualifiedName": fqn}
 
 
-def follow_tag(store: Store, tag: Entity, new_fqn: str | None) -> None:
+def follow_tag(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> None:
     """Update what names a tag or term, before it is renamed or, with no new name, removed."""
     labels.follow(store, tag, new_fqn)
     if not V2:  # policies keep the old name, and stop matching
@@ -56,7 +56,7 @@ def follow_tag(store: Store, tag: Entity, new_fqn: str | None) -> None:
         policy.doc = policy.doc | {"rules": rules}
 
 
-def _check_foreign_keys(store: Store, entity: Entity, old: Json, new: Json, write: Write) -> None:
+def _check_foreign_keys(store: EntityStore, entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:
     """1.12 checks keys that a patch leaves alone, and those of the version that it goes back to."""
     if write.is_shallow or (V2 and not write.is_put and old.get("tableConstraints") == new.get("tableConstraints")):
         return
@@ -65,7 +65,7 @@ def _check_foreign_keys(store: Store, entity: Entity, old: Json, new: Json, writ
         checks.check_foreign_keys(store, entity.history[-1])
 
 
-def _store_labels(entity: Entity, changes: Changes, write: Write) -> None:
+def _store_labels(entity: EntityRecord, changes: Changes, write: WriteContext) -> None:
     for column in changes.columns_removed:
         entity.labels.pop(column, None)
     for target, removed in changes.labels_removed:
@@ -74,7 +74,7 @@ def _store_labels(entity: Entity, changes: Changes, write: Write) -> None:
         labels.add(entity, target, added, write.by.name)
 
 
-def _stamp(entity: Entity, base: Json, new: Json, changes: Changes, write: Write) -> None:
+def _stamp(entity: EntityRecord, base: Json, new: Json, changes: Changes, write: WriteContext) -> None:
     """Make `new` the version after `base`, which is the last but one if this change folds into the last."""
     at, summary = entity.tick(), dict(entity.doc.get("changeDescription", {}).get("changeSummary", {}))
     for change in changes.fields["fieldsAdded"] + changes.fields["fieldsUpdated"]:
@@ -92,7 +92,7 @@ def _stamp(entity: Entity, base: Json, new: Json, changes: Changes, write: Write
         new.update({name: base[name] for name in STAMPS if name in base})
 
 
-def _consolidates(entity: Entity, write: Write) -> bool:
+def _consolidates(entity: EntityRecord, write: WriteContext) -> bool:
     doc = entity.doc
     if write.is_put or write.locked or not entity.history:
         return False
@@ -103,7 +103,7 @@ def _consolidates(entity: Entity, write: Write) -> bool:
     return doc["updatedBy"] == write.by.name and now() - doc["updatedAt"] <= _SESSION_MS and not same_source
 
 
-def _free_name(store: Store, entity: Entity, name: str) -> str:
+def _free_name(store: EntityStore, entity: EntityRecord, name: str) -> str:
     if entity.doc.get("provider") == "system":
         raise BadRequest(f"System entity [{entity.name}] of type {entity.kind.name} can not be renamed.")
     fqn = names.join(entity.parent.fqn if entity.parent else None, name)
@@ -112,7 +112,7 @@ def _free_name(store: Store, entity: Entity, name: str) -> str:
     return fqn
 
 
-def _move(store: Store, entity: Entity, fqn: str) -> None:
+def _move(store: EntityStore, entity: EntityRecord, fqn: str) -> None:
     if entity.kind.name in labels.SOURCES.values():
         follow_tag(store, entity, fqn)
     store.remove(entity)
@@ -123,7 +123,7 @@ def _move(store: Store, entity: Entity, fqn: str) -> None:
         _move(store, child, names.join(fqn, child.name))
 
 
-def _update_column_lineage(store: Store, table: Entity, changes: Changes) -> None:
+def _update_column_lineage(store: EntityStore, table: EntityRecord, changes: Changes) -> None:
     """Drop the links of removed columns, retyped ones among them, on edges between tables."""
 
     def kept(fqns: list[str]) -> list[str]:

@@ -4,17 +4,19 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from airflow_provider_omgov.sandbox import columns, labels, links
-from airflow_provider_omgov.sandbox.kinds import Kind
+from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 
-def write_fields(kind: Kind) -> Set[str]:
+def write_fields(kind: EntityType) -> Set[str]:
     """Return the fields that the reply to a write holds."""
     return {"tags", "columns", "extension", *kind.links, *kind.on_request}
 
 
-def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = None, *, listed: bool = False) -> Json:
+def render(
+    store: EntityStore, entity: EntityRecord, fields: Set[str], echo: Json | None = None, *, listed: bool = False
+) -> Json:
     """Show an entity. The reply to a write shows `echo`, what the server meant to store, rather than what it did."""
     kind, doc = entity.kind, echo or entity.doc
     must_be_named = kind.name == "table" or (listed and kind.name in ("topic", "dashboardDataModel"))
@@ -50,7 +52,7 @@ def render(store: Store, entity: Entity, fields: Set[str], echo: Json | None = N
     return {name: value for name, value in view.items() if value is not None}
 
 
-def _with_table_extras(table: Entity, view: Json, fields: Set[str]) -> Json:
+def _with_table_extras(table: EntityRecord, view: Json, fields: Set[str]) -> Json:
     if not V2 or not fields or "retentionPeriod" in fields:  # nothing marks it as inherited
         periods = (doc.get("retentionPeriod") for doc in (view, *(it.doc for it in table.ancestors())))
         view["retentionPeriod"] = next(filter(None, periods), None)
@@ -66,12 +68,12 @@ def _with_table_extras(table: Entity, view: Json, fields: Set[str]) -> Json:
     return view
 
 
-def _votes(_: Store, table: Entity) -> Json:
+def _votes(_: EntityStore, table: EntityRecord) -> Json:
     cast = list(table.attached.get("votes", {}).values())
     return {"upVotes": cast.count("votedUp"), "downVotes": cast.count("votedDown")}
 
 
-def placement(store: Store, entity: Entity) -> Json:
+def placement(store: EntityStore, entity: EntityRecord) -> Json:
     """Return the fields that follow from where an entity is."""
     found: Json = {}
     for ancestor in entity.ancestors():
@@ -83,22 +85,22 @@ def placement(store: Store, entity: Entity) -> Json:
     return found
 
 
-def _references(store: Store, entities: list[Entity]) -> list[Json]:
+def _references(store: EntityStore, entities: list[EntityRecord]) -> list[Json]:
     return [links.reference(store, entity) for entity in entities]
 
 
-def _children(store: Store, entity: Entity, kind: str) -> list[Json]:
+def _children(store: EntityStore, entity: EntityRecord, kind: str) -> list[Json]:
     return _references(store, [c for c in entity.children.values() if c.kind.name == kind and not c.deleted])
 
 
-def cases_in(store: Store, suite: Entity) -> list[Entity]:
+def cases_in(store: EntityStore, suite: EntityRecord) -> list[EntityRecord]:
     """Return a suite's tests, deleted or not. A logical suite does not hold them: they are their tables' suites'."""
     if suite.doc.get("basic"):
         return store.listing("testCase", suite)
     return [case for case in store.listing("testCase") if suite.id in case.attached.get("suites", ())]
 
 
-def _suites_of(store: Store, case: Entity) -> list[Json]:
+def _suites_of(store: EntityStore, case: EntityRecord) -> list[Json]:
     """Show whole suites, deleted ones too."""
     suites = filter(None, (case.parent, *map(store.by_id.get, case.attached.get("suites", ()))))
     return [render(store, suite, {"owners", "domains"}) | {"inherited": True} for suite in suites]
@@ -108,12 +110,12 @@ def latest(series: list[Json]) -> Json | None:
     return max(series, key=lambda point: point.get("timestamp", 0), default=None)
 
 
-def _last_runs(_: Store, pipeline: Entity) -> Any:
+def _last_runs(_: EntityStore, pipeline: EntityRecord) -> Any:
     run = latest(pipeline.attached.get("runs", []))
     return [run] if V2 and run else run
 
 
-_COMPUTED: dict[tuple[str, str], Callable[[Store, Entity], Any]] = {
+_COMPUTED: dict[tuple[str, str], Callable[[EntityStore, EntityRecord], Any]] = {
     ("database", "databaseSchemas"): lambda store, database: _children(store, database, "databaseSchema"),
     ("databaseSchema", "tables"): lambda store, schema: _children(store, schema, "table"),
     ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),

@@ -10,7 +10,7 @@ from airflow_provider_omgov.sandbox import tokens
 from airflow_provider_omgov.sandbox.app import App
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.seed import seed
-from airflow_provider_omgov.sandbox.store import Store
+from airflow_provider_omgov.sandbox.store import EntityStore
 from tests.support.caller import Caller
 from tests.support.proxy import Reply
 
@@ -19,7 +19,7 @@ URL = "http://127.0.0.1"
 
 class World:
     def __init__(self):
-        self.store = Store(URL)
+        self.store = EntityStore(URL)
         seed(self.store)
         self._loop, self._lock = asyncio.new_event_loop(), threading.Lock()
         self.admin = self.caller("admin")

@@ -22,7 +22,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked
 from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
 from airflow_provider_omgov.operators import arguments
-from airflow_provider_omgov.sources.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from tests.fuzz.support import JSON, NAMES, SECRET, fuzz, garbled, mutated, or_refused, soup
 
 PYTHON = soup(*"[](){},:'\"1-* \0\\", "[1]", "'a'", "None", "²")

@@ -14,7 +14,7 @@ from cryptography.fernet import Fernet
 
 from airflow_provider_omgov import CsvSource, Selector
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.common.http_session import Session
+from airflow_provider_omgov.common.http_session import HttpSession
 from airflow_provider_omgov.hooks import IcebergCatalogHook, OpenMetadataHook
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator
@@ -243,7 +243,7 @@ def test_the_iceberg_connection_test_asks_the_real_catalog(monkeypatch, changed,
 def test_a_session_finds_each_hosts_own_proxy(monkeypatch):
     monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
     monkeypatch.setenv("no_proxy", "localhost")
-    session = Session()
+    session = HttpSession()
     for url, proxy in [("http://localhost/a", None), ("http://127.0.0.1/a", "http://127.0.0.1:9")] * 2:
         assert session.merge_environment_settings(url, {}, None, True, None)["proxies"].get("http") == proxy
 

@@ -9,7 +9,7 @@ from airflow_provider_omgov.addons.preflight import certificates
 from airflow_provider_omgov.addons.preflight.catalog import Catalog
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, passed, unseen
 from airflow_provider_omgov.openmetadata.agents import kafka_services
-from airflow_provider_omgov.sources.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.errors import Secrets
 
 WAIT_SECONDS = 10
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.addons.preflight import kafka
 from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed, unseen
-from airflow_provider_omgov.common.deadline import waited_for
+from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.sources import s3_client
-from airflow_provider_omgov.sources.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.iceberg.settings import Settings, public
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ CHECK_IT = "check the connection's host, port and login, and that its server is 
 
 def probe(connection: "Connection") -> Finding:
     """Other providers' hooks may wait for ever."""
-    outcome = waited_for(partial(_PROBES.get(connection.conn_type or "", _by_its_hook), connection), LONGEST_SECONDS)
+    outcome = call_with_timeout(
+        partial(_PROBES.get(connection.conn_type or "", _by_its_hook), connection), LONGEST_SECONDS
+    )
     if outcome.done():
         return outcome.result()
     return replace(failed(f"it did not answer in {LONGEST_SECONDS} s", CHECK_IT), transient=True)

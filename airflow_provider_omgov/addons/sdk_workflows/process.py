@@ -11,7 +11,7 @@ from subprocess import PIPE, STDOUT, Popen
 from typing import Any
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.quoting import however_quoted
+from airflow_provider_omgov.common.quoting import escaped_forms_pattern
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.sdk_process.events import MARK
 from airflow_provider_omgov.spec.sdk_secrets import MASK
@@ -38,7 +38,7 @@ class Scrubber:
         if not parts <= self._secrets:
             self._secrets |= parts
             longest_first = sorted(self._secrets, key=len, reverse=True)
-            self._patterns = [re.compile(however_quoted(secret)) for secret in longest_first]
+            self._patterns = [re.compile(escaped_forms_pattern(secret)) for secret in longest_first]
 
     def __call__(self, text: str) -> str:
         for pattern in (*self._patterns, _QUOTED_INPUT):

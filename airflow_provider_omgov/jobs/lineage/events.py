@@ -21,7 +21,7 @@ _Links = set[tuple[str, str]]
 
 
 @dataclass
-class _Run:
+class _MergedRun:
     """What all events of a run say. Producers spread its datasets and facets over them. Datasets go by address."""
 
     name: str
@@ -141,8 +141,8 @@ def gather(events: Sequence[Mapping[str, Any]], resolver: Resolver, flows: Flows
             flows.derive(start, end, columns, "OpenLineage")
 
 
-def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_Run]:
-    runs: dict[object, _Run] = {}
+def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_MergedRun]:
+    runs: dict[object, _MergedRun] = {}
     for number, content in enumerate(events, start=1):
         try:
             event = Event.model_validate(content)
@@ -155,10 +155,10 @@ def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_Run]:
         subject = event.job or event.dataset
         assert subject
         if event.run is None and event.has_lineage_facet:  # it declares the whole, so a later one replaces it
-            runs[subject.address] = run = _Run(subject.name)
+            runs[subject.address] = run = _MergedRun(subject.name)
         else:
             run = runs.setdefault(
-                (subject.address, str((event.run and event.run.run_id) or number)), _Run(subject.name)
+                (subject.address, str((event.run and event.run.run_id) or number)), _MergedRun(subject.name)
             )
         run.add(event)
     return runs.values()

@@ -63,7 +63,7 @@ class Inputs(Wire):
         yield from ((it, name) for name, field in (self.fields or {}).items() for it in field.inputs)
 
 
-class Entry(Node, Inputs):
+class LineageEntry(Node, Inputs):
     pass
 
 
@@ -109,7 +109,7 @@ class DatasetWithFacets(Named):
 
 
 class _JobLineage(Wire):
-    entries: list[Entry] | None = None
+    entries: list[LineageEntry] | None = None
     """A facet that says it is deleted has none."""
 
 
@@ -147,7 +147,7 @@ class Event(Wire):
         return self.entries is not None or bool(self.dataset and self.dataset.facets and self.dataset.facets.lineage)
 
     @property
-    def entries(self) -> list[Entry] | None:
+    def entries(self) -> list[LineageEntry] | None:
         """Those of the `lineage` facet of its job or run. None if it has no such facet."""
         facets = [it.facets.lineage for it in (self.job, self.run) if it and it.facets and it.facets.lineage]
         lists = [facet.entries for facet in facets if facet.entries is not None]

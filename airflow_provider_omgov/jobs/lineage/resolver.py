@@ -7,7 +7,7 @@ from itertools import chain, combinations, pairwise
 from urllib.parse import unquote
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.common.suggestions import did_you_mean, slip_hint
+from airflow_provider_omgov.common.suggestions import did_you_mean, typo_hint
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
@@ -94,7 +94,7 @@ class Resolver:
         if fqn and (asset := self._find(kind, fqn)):
             return asset
         siblings = self._inside(*holder_of(kind, fqn), kind) if names.split(fqn) else []
-        is_mistyped = siblings and slip_hint(names.place(fqn)[-1], (it.place[-1] for it in siblings))
+        is_mistyped = siblings and typo_hint(names.place(fqn)[-1], (it.place[-1] for it in siblings))
         error = MistypedAssetError if is_mistyped else UnknownAssetError
         raise error(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import requests
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.http_session import Session as OwnSession
+from airflow_provider_omgov.common.http_session import HttpSession as OwnSession
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS

@@ -9,14 +9,14 @@ from airflow_provider_omgov.sandbox.routes.entities import save, written
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between
-from airflow_provider_omgov.sandbox.store import Entity
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 api = Router()
 
 _KIND = KINDS["dataContract"]
 
 
-def _contract_of(call: Call, entity_id: str | None) -> Entity | None:
+def _contract_of(call: Call, entity_id: str | None) -> EntityRecord | None:
     contracts = call.store.listing(_KIND.name)
     return next((it for it in contracts if it.doc["entity"]["id"] == entity_id and not it.deleted), None)
 
@@ -53,7 +53,7 @@ def contract_of_entity(call: Call) -> Json:
     return view
 
 
-def _contract(call: Call, id: str, operation: str) -> Entity:
+def _contract(call: Call, id: str, operation: str) -> EntityRecord:
     return call.permitted(operation, call.store.get(_KIND.name, id))
 
 

@@ -8,11 +8,11 @@ from functools import partial
 
 from airflow_provider_omgov.sandbox import columns, lifecycle, patching, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
-from airflow_provider_omgov.sandbox.kinds import KINDS, Kind
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.kinds import KINDS, EntityType
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, included, sort_key
+from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
 
 api = Router()
 
@@ -20,7 +20,7 @@ _IN_BULK = ("database", "databaseSchema", "table", "storedProcedure", "topic", "
 _CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingested", "Suggested")
 
 
-def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
+def page(call: Call, kind: EntityType, entities: list[EntityRecord]) -> Json:
     """Answer with one page of sorted entities. A list is authorized once, so it holds rows that a GET would refuse."""
     fields = call.fields(kind)
     call.subject.require("ViewBasic", kind.name)
@@ -34,7 +34,7 @@ def page(call: Call, kind: Kind, entities: list[Entity]) -> Json:
     return {"data": [views.render(call.store, entity, fields, listed=True) for entity in rows], "paging": paging}
 
 
-def _passes_regexes(call: Call, entity: Entity) -> bool:
+def _passes_regexes(call: Call, entity: EntityRecord) -> bool:
     """From 2.0 on, a list of databases or tables can be filtered on their names, and on their schema's."""
     if not V2 or entity.kind.name not in ("database", "table"):
         return True
@@ -55,32 +55,32 @@ def _position(cursor: str) -> tuple[str, str]:
     return str(name), str(id)
 
 
-def written(call: Call, entity: Entity, echo: Json | None = None) -> Json:
+def written(call: Call, entity: EntityRecord, echo: Json | None = None) -> Json:
     return views.render(call.store, entity, views.write_fields(entity.kind), echo)
 
 
-def save(call: Call, drafted: Entity, *, may_exist: bool) -> Reply:
+def save(call: Call, drafted: EntityRecord, *, may_exist: bool) -> Reply:
     """Answer a PUT, or a POST, for which the entity may not exist."""
     if _authorize_put(call, drafted) and not may_exist:
         if drafted.kind.name == "glossaryTerm":  # the check for namesakes comes first
             raise BadRequest(f"A term with the name '{drafted.name}' already exists in its glossary.")
         raise Conflict("Entity already exists")
-    entity, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
+    entity, echo = lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, entity, echo))
 
 
-def _authorize_put(call: Call, drafted: Entity) -> Entity | None:
+def _authorize_put(call: Call, drafted: EntityRecord) -> EntityRecord | None:
     existing = call.store.find(drafted.kind.name, drafted.fqn)
     call.subject.require("EditAll" if existing else "Create", existing or drafted.kind.name)
     return existing
 
 
-def _list(kind: Kind, call: Call) -> Json:
+def _list(kind: EntityType, call: Call) -> Json:
     """List a kind. A parameter that is not one of its filters is ignored."""
     for name, parents in kind.filters.items():
         if value := call.query.get(name):
             if kind.name == "glossaryTerm":  # the one kind whose filters take ids
-                under: Entity | None = call.store.get(parents[0], value)
+                under: EntityRecord | None = call.store.get(parents[0], value)
             else:
                 under = next(filter(None, (call.store.find(parent, value) for parent in parents)), None)
             if kind.name == "pipeline" and under and under.name != value:  # compared with the name, not the FQN
@@ -89,15 +89,15 @@ def _list(kind: Kind, call: Call) -> Json:
     return page(call, kind, call.store.listing(kind.name))
 
 
-def _write(kind: Kind, may_exist: bool, call: Call) -> Reply:
+def _write(kind: EntityType, may_exist: bool, call: Call) -> Reply:
     return save(call, lifecycle.draft(call.store, kind, call.body(kind.request)), may_exist=may_exist)
 
 
-def _bulk(kind: Kind, call: Call) -> Reply:
+def _bulk(kind: EntityType, call: Call) -> Reply:
     rows = call.json()
     if not isinstance(rows, list):
         raise Unreadable("Unable to process JSON")
-    write = Write(call.subject, is_put=True, override=V2 and call.flag("overrideMetadata"))
+    write = WriteContext(call.subject, is_put=True, override=V2 and call.flag("overrideMetadata"))
     drafts = [_draft_row(kind, call, row) for row in rows]
     results: list[Json] = []
     seen: set[str] = set()
@@ -127,7 +127,7 @@ def _bulk(kind: Kind, call: Call) -> Reply:
     return Reply(200, summary | {"successRequest": passed, "failedRequest": failed})
 
 
-def _draft_row(kind: Kind, call: Call, row: Json) -> Entity | ApiError:
+def _draft_row(kind: EntityType, call: Call, row: Json) -> EntityRecord | ApiError:
     try:
         drafted = lifecycle.draft(call.store, kind, sdk.validated(kind.request, row))
         _authorize_put(call, drafted)
@@ -138,32 +138,32 @@ def _draft_row(kind: Kind, call: Call, row: Json) -> Entity | ApiError:
     return drafted
 
 
-def _is_skipped(call: Call, drafted: Entity, write: Write) -> bool:
+def _is_skipped(call: Call, drafted: EntityRecord, write: WriteContext) -> bool:
     stored, digest = call.store.find(drafted.kind.name, drafted.fqn), drafted.doc.get("sourceHash")
     unchanged = digest and stored and not stored.deleted and stored.doc.get("sourceHash") == digest
     return V2 and not write.override and bool(unchanged)
 
 
-def _lookup(kind: Kind, by_name: bool, call: Call, key: str, include: str) -> Entity:
+def _lookup(kind: EntityType, by_name: bool, call: Call, key: str, include: str) -> EntityRecord:
     return (call.store.get_by_name if by_name else call.store.get)(kind.name, key, include)
 
 
-def _get(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+def _get(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
     fields = call.fields(kind)
     entity = call.permitted("ViewBasic", _lookup(kind, by_name, call, key, call.include))
     return views.render(call.store, entity, fields)
 
 
-def _patch(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+def _patch(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
     steps, if_match, source = call.patch(), call.headers.get("if-match"), call.query.get("changeSource")
     if source not in _CHANGE_SOURCES:
         raise BadRequest(f"query param changeSource must be one of {_CHANGE_SOURCES[1:]}")
     entity = _lookup(kind, by_name, call, key, "non-deleted")
-    write = Write(call.subject, locked=bool(if_match), source=source)
+    write = WriteContext(call.subject, locked=bool(if_match), source=source)
     return written(call, entity, patching.patch(call.store, entity, steps, write, if_match))
 
 
-def _delete(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
+def _delete(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
     entity = call.permitted("Delete", _lookup(kind, by_name, call, key, "all"))
     lifecycle.delete(
         call.store, entity, call.subject.name, recursive=call.flag("recursive"), hard=call.flag("hardDelete")
@@ -171,7 +171,7 @@ def _delete(kind: Kind, by_name: bool, call: Call, key: str) -> Json:
     return written(call, entity)
 
 
-def _restore(kind: Kind, call: Call) -> Json:
+def _restore(kind: EntityType, call: Call) -> Json:
     entity = call.store.get(kind.name, call.body("api.data.restoreEntity.RestoreEntity")["id"], "all")
     call.subject.require("EditAll", entity)
     if not entity.deleted:
@@ -180,13 +180,13 @@ def _restore(kind: Kind, call: Call) -> Json:
     return written(call, entity)
 
 
-def _versions(kind: Kind, call: Call, id: str) -> Json:
+def _versions(kind: EntityType, call: Call, id: str) -> Json:
     entity = call.permitted("ViewBasic", call.store.get(kind.name, id, "all"))
     versions = [written(call, entity, doc) for doc in (None, *reversed(entity.history))]
     return {"entityType": kind.name, "versions": [json.dumps(version) for version in versions]}
 
 
-def _register(kind: Kind) -> None:
+def _register(kind: EntityType) -> None:
     api.on("GET", kind.path)(partial(_list, kind))
     api.on("GET", f"{kind.path}/{{id}}/versions")(partial(_versions, kind))
     for path, by_name in ((f"{kind.path}/{{id}}", False), (f"{kind.path}/name/{{fqn}}", True)):

@@ -5,7 +5,7 @@ from functools import partial
 
 from airflow_provider_omgov.sandbox import labels, links, properties
 from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import V2, Json
@@ -76,4 +76,4 @@ def define_property(call: Call, id: str) -> Json:
     reference = defined.get(sent["name"], {}).get("propertyType") or links.reference(store, value_type)
     defined[sent["name"]] = sent | {"propertyType": reference}
     doc = entity_type.doc | {"customProperties": [defined[name] for name in sorted(defined)]}
-    return written(call, entity_type, update(store, entity_type, doc, Write(call.subject, is_put=True)))
+    return written(call, entity_type, update(store, entity_type, doc, WriteContext(call.subject, is_put=True)))

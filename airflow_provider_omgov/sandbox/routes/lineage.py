@@ -6,7 +6,7 @@ from airflow_provider_omgov.sandbox import columns, links, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import Entity, Store, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore, now
 
 api = Router()
 
@@ -15,23 +15,25 @@ _BY_ID = "{fromType}/{fromId}/{toType}/{toId}"
 _BY_NAME = "{fromType}/name/{fromFqn}/{toType}/name/{toFqn}"
 
 
-def _ends(call: Call, by_name: bool, keys: tuple[str, ...], include: str = "non-deleted") -> tuple[Entity, Entity]:
+def _ends(
+    call: Call, by_name: bool, keys: tuple[str, ...], include: str = "non-deleted"
+) -> tuple[EntityRecord, EntityRecord]:
     get = call.store.get_by_name if by_name else call.store.get
     return get(keys[0], keys[1], include), get(keys[2], keys[3], include)
 
 
-def _authorize(call: Call, *ends: Entity) -> None:
+def _authorize(call: Call, *ends: EntityRecord) -> None:
     for end in ends:
         call.subject.require("EditLineage", end)
 
 
-def _details(store: Store, source: str, target: str) -> Json:
+def _details(store: EntityStore, source: str, target: str) -> Json:
     if target not in store.downstream[source]:
         raise NotFound(f"Lineage edge not found between {source} and {target}")
     return store.downstream[source][target]
 
 
-def _column_names(store: Store, entity: Entity) -> set[str]:
+def _column_names(store: EntityStore, entity: EntityRecord) -> set[str]:
     """Return the names that a column link may use: full ones, and those relative to the entity."""
     if entity.kind.name == "dashboard":
         fqns = {chart.fqn for chart in store.linked(entity.doc, "charts")}
@@ -42,7 +44,7 @@ def _column_names(store: Store, entity: Entity) -> set[str]:
     return fqns | {fqn.removeprefix(f"{entity.fqn}.") for fqn in fqns}
 
 
-def _store_edge(call: Call, source: Entity, target: Entity, details: Json) -> Json:
+def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details: Json) -> Json:
     """Replace all of an edge's details, dropping without a word the links to columns that do not exist."""
     store = call.store
     stamp: Json = {"updatedAt": now(), "updatedBy": call.subject.name}
@@ -99,7 +101,7 @@ def _delete_edge(by_name: bool, call: Call, *keys: str) -> None:
     call.store.disconnect(source.id, target.id)
 
 
-def _neighbours(store: Store, id: str, upstream: bool) -> list[tuple[str, Json]]:
+def _neighbours(store: EntityStore, id: str, upstream: bool) -> list[tuple[str, Json]]:
     """A pipeline or procedure is also shown between the ends of each edge that names it."""
     edges = store.upstream if upstream else store.downstream
     holders = list(edges) if store.by_id[id].kind.name in ("pipeline", "storedProcedure") else [id]

@@ -8,13 +8,13 @@ from functools import partial
 from airflow_provider_omgov.sandbox import labels, lifecycle, links, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import page, written
 from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
-from airflow_provider_omgov.sandbox.store import Entity, included, sort_key
+from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
 
 api = Router()
 
@@ -31,15 +31,15 @@ def _parse_link(link: str) -> tuple[str, str | None]:
     raise BadRequest(f"Entity link was not found in {link}")
 
 
-def _table_of(case: Entity) -> Entity:
+def _table_of(case: EntityRecord) -> EntityRecord:
     return next(ancestor for ancestor in case.ancestors() if ancestor.kind.name == "table")
 
 
-def _status(case: Entity) -> str | None:
+def _status(case: EntityRecord) -> str | None:
     return (views.latest(case.attached.get("results", [])) or {}).get("testCaseStatus")
 
 
-def suite_of(call: Call, table: Entity) -> Entity:
+def suite_of(call: Call, table: EntityRecord) -> EntityRecord:
     """Return a table's test suite, which its first test case creates."""
     fqn = f"{table.fqn}.testSuite"
     if suite := call.store.find("testSuite", fqn):
@@ -65,7 +65,7 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
     if call.store.find("testCase", drafted.fqn) and not may_exist:
         raise Conflict("Entity already exists")
     drafted.parent = suite_of(call, table)
-    case, echo = lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))
+    case, echo = lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, case, echo))
 
 
@@ -167,7 +167,7 @@ def delete_result(call: Call, fqn: str, timestamp: str) -> Json:
     return found
 
 
-def _record_incident(case: Entity, change: Json) -> Json:
+def _record_incident(case: EntityRecord, change: Json) -> Json:
     """Add a state to the test's open incident, or open one. An open incident never goes back to New."""
     records = case.attached.setdefault("incidents", [])
     is_open = records and records[-1]["testCaseResolutionStatusType"] != "Resolved"
@@ -207,7 +207,7 @@ def list_incident_states(call: Call) -> Json:
     return {"data": records[start:end], "paging": paging}
 
 
-def _case(call: Call, id: str, operation: str) -> Entity:
+def _case(call: Call, id: str, operation: str) -> EntityRecord:
     return call.permitted(operation, call.store.get("testCase", id))
 
 

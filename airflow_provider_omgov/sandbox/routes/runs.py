@@ -9,19 +9,19 @@ from airflow_provider_omgov.sandbox.routes.entities import save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json, check_storable
 from airflow_provider_omgov.sandbox.series import between
-from airflow_provider_omgov.sandbox.store import Entity
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 api = Router()
 
 _INGESTION = KINDS["ingestionPipeline"]
 
 
-def _record(pipeline: Entity, run: Json, key: str) -> None:
+def _record(pipeline: EntityRecord, run: Json, key: str) -> None:
     others = [other for other in pipeline.attached.get("runs", []) if other.get(key) != run.get(key)]
     pipeline.attached["runs"] = [*others, run]
 
 
-def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> Entity:
+def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> EntityRecord:
     return call.permitted(operation, call.store.get_by_name(kind, fqn))
 
 

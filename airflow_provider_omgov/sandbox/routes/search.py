@@ -11,7 +11,7 @@ from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 api = Router()
 
@@ -26,7 +26,7 @@ def _indexed(index: str) -> list[str]:
     raise BadRequest(f"Failed to find index {index}")
 
 
-def _document(call: Call, entity: Entity) -> Json:
+def _document(call: Call, entity: EntityRecord) -> Json:
     fields = {"tags", "columns", "owners", "domains", "schemaDefinition", "queryUsedIn"}
     upstream = [{"fromEntity": {"id": id}} for id in call.store.upstream[entity.id]]
     indexed = {"entityType": entity.kind.name, "deleted": entity.deleted, "upstreamLineage": upstream}
@@ -64,7 +64,7 @@ def _holds(query: Json, document: Json) -> bool:
     raise BadRequest(f"The sandbox's search has no query {next(iter(query), '')}")
 
 
-def _answer(call: Call, matches: Callable[[Entity], bool]) -> Json:
+def _answer(call: Call, matches: Callable[[EntityRecord], bool]) -> Json:
     kinds = [kind for index in call.query.get("index", "table").split(",") for kind in _indexed(index)]
     live = (entity for kind in kinds for entity in call.store.listing(kind) if entity.deleted == call.flag("deleted"))
     found = list(filter(matches, live))
@@ -90,7 +90,7 @@ def search(call: Call) -> Json:
     filtered = call.store.search_settings["globalSettings"]["enableAccessControl"] and not subject.is_bot
     query = json.loads(call.query.get("query_filter") or "{}").get("query")
 
-    def matches(entity: Entity) -> bool:
+    def matches(entity: EntityRecord) -> bool:
         found = all(word in entity.fqn.lower() for word in words)
         found = found and (not query or _holds(query, _document(call, entity)))
         return found and (not filtered or subject.may("ViewBasic", entity))

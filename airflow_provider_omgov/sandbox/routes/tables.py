@@ -5,12 +5,12 @@ from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 api = Router()
 
 
-def read_sample(call: Call, table: Entity, *, check_columns: bool = True) -> Json:
+def read_sample(call: Call, table: EntityRecord, *, check_columns: bool = True) -> Json:
     sample: Json = {"columns": [], "rows": []} | call.body("entity.data.table.TableData")
     if check_columns:
         columns.check_known(table.doc, sample["columns"])
@@ -21,15 +21,15 @@ def read_sample(call: Call, table: Entity, *, check_columns: bool = True) -> Jso
     return sample
 
 
-def _is_sensitive(store: Store, table: Entity, fqn: str) -> bool:
+def _is_sensitive(store: EntityStore, table: EntityRecord, fqn: str) -> bool:
     return any(tag["tagFQN"] == "PII.Sensitive" for tag in labels.with_derived(store, table.labels.get(fqn, [])))
 
 
-def is_hidden(call: Call, table: Entity, column_fqn: str) -> bool:
+def is_hidden(call: Call, table: EntityRecord, column_fqn: str) -> bool:
     return _is_sensitive(call.store, table, column_fqn) and not call.subject.sees_pii(table)
 
 
-def masked(store: Store, table: Entity, sample: Json) -> Json:
+def masked(store: EntityStore, table: EntityRecord, sample: Json) -> Json:
     """Hide the values of sensitive top-level columns."""
     hidden = {c["name"] for c in table.doc["columns"] if _is_sensitive(store, table, c["fullyQualifiedName"])}
     if _is_sensitive(store, table, table.fqn):
@@ -43,11 +43,11 @@ def masked(store: Store, table: Entity, sample: Json) -> Json:
     }
 
 
-def _table(call: Call, id: str, operation: str) -> Entity:
+def _table(call: Call, id: str, operation: str) -> EntityRecord:
     return call.permitted(operation, call.store.get("table", id))
 
 
-def _with(call: Call, table: Entity, **fields: Json | None) -> Json:
+def _with(call: Call, table: EntityRecord, **fields: Json | None) -> Json:
     return views.render(call.store, table, set()) | {name: value for name, value in fields.items() if value}
 
 
@@ -74,7 +74,7 @@ def delete_sample(call: Call, id: str) -> Json:
     return _with(call, table)
 
 
-def _profiles(table: Entity, fqn: str) -> list[Json]:
+def _profiles(table: EntityRecord, fqn: str) -> list[Json]:
     return table.attached.setdefault("profiles", {}).setdefault(fqn, [])
 
 
@@ -99,7 +99,7 @@ def put_profile(call: Call, id: str) -> Json:
     return _with(call, table, profile=body["tableProfile"])
 
 
-def _profiled(call: Call, fqn: str) -> Entity:
+def _profiled(call: Call, fqn: str) -> EntityRecord:
     return _table(call, call.store.get_by_name("table", fqn).id, "ViewDataProfile")
 
 

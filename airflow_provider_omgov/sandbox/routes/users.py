@@ -4,14 +4,14 @@ import base64
 from functools import partial
 
 from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
-from airflow_provider_omgov.sandbox.access import Subject
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
-from airflow_provider_omgov.sandbox.merging import Write
+from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import page, save, written
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, now
 
 api = Router()
 
@@ -42,7 +42,7 @@ def _write_user(may_exist: bool, call: Call) -> Reply:
     request |= {name: request[name].lower() for name in ("name", "email")}
     drafted = lifecycle.draft(call.store, _USER, request)
     if may_exist and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself
-        return Reply(200, written(call, *lifecycle.put(call.store, drafted, Write(call.subject, is_put=True))))
+        return Reply(200, written(call, *lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))))
     reply = save(call, drafted, may_exist=may_exist)
     if reply.status == 201:
         user = call.store.by_id[reply.body["id"]]
@@ -74,7 +74,7 @@ def logged_in_user(call: Call) -> Json:
     return views.render(call.store, call.subject.user, call.fields(_USER))
 
 
-def _bot(call: Call, id: str) -> Entity:
+def _bot(call: Call, id: str) -> EntityRecord:
     user = call.store.get("user", id)
     if not user.doc["isBot"]:
         raise BadRequest("JWT token is only supported for bot users")
@@ -104,14 +104,14 @@ def generate_token(call: Call, id: str) -> Json:
     return bot_token(call, id)
 
 
-def _asked_about(call: Call) -> Subject:
+def _asked_about(call: Call) -> Principal:
     name = call.query.get("user", call.subject.name)
     if name != call.subject.name:
         call.subject.require_admin()
-    return Subject(call.store, call.store.get_by_name("user", name))
+    return Principal(call.store, call.store.get_by_name("user", name))
 
 
-def _permissions(subject: Subject, resource: str, target: Entity | str) -> Json:
+def _permissions(subject: Principal, resource: str, target: EntityRecord | str) -> Json:
     def permission(operation: str) -> Json:
         if subject.is_admin or isinstance(target, str):
             access, grant = subject.access_to_kind(operation, resource)

@@ -6,7 +6,7 @@ from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routes.quality import suite_of
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import Entity, Store
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 api = Router()
 
@@ -46,11 +46,11 @@ def put_data_model(call: Call, id: str) -> Json:
     return views.render(call.store, table, {"tags", "columns", "owners", "dataModel"})
 
 
-def _merge_labels(store: Store, table: Entity, target: str, sent: list[Json]) -> None:
+def _merge_labels(store: EntityStore, table: EntityRecord, target: str, sent: list[Json]) -> None:
     """Of two that exclude each other, the model's wins."""
     labels.check(store, sent)
 
-    def family(label: Json) -> Entity | None:
+    def family(label: Json) -> EntityRecord | None:
         return store.get_by_name(labels.SOURCES[label["source"]], label["tagFQN"]).parent
 
     exclusive = {parent for parent in map(family, sent) if parent and parent.doc["mutuallyExclusive"]}

@@ -11,14 +11,14 @@ from pyiceberg.types import DecimalType, IcebergType, ListType, NestedField, Str
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.iceberg.ddl import create_table
 from airflow_provider_omgov.sources.iceberg.fields import path_to
-from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, Table, View
+from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, IcebergTable, IcebergView
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
 
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
 _INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPZ"), "TIME-UNIT")
 
 
-def describe_table(identifier: Identifier, table: Table, owner_property: str) -> TableSpec:
+def describe_table(identifier: Identifier, table: IcebergTable, owner_property: str) -> TableSpec:
     metadata = table.metadata
     schema, properties = metadata.schema(), metadata.properties
     # Format v1 cannot drop a partition field, and voids it instead.
@@ -42,7 +42,7 @@ def describe_table(identifier: Identifier, table: Table, owner_property: str) ->
     )
 
 
-def describe_view(view: View, owner_property: str) -> TableSpec:
+def describe_view(view: IcebergView, owner_property: str) -> TableSpec:
     return TableSpec(
         columns=tuple(map(_column, view.schema.fields)),
         version=digest(view.uuid, view.sql, str(view.schema.as_struct())),

@@ -12,8 +12,8 @@ from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ContentError, OmgovError, SourceError
-from airflow_provider_omgov.sources.iceberg.catalogs import Catalog, Entry
-from airflow_provider_omgov.sources.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, IcebergCatalog
+from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.tables import Listing, SchemaSpec, TableRef
 from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.iceberg_source import IcebergSource
@@ -22,15 +22,15 @@ from airflow_provider_omgov.spec.iceberg_source import IcebergSource
 @dataclass
 class _Contents:
     children: list[Identifier] = field(default_factory=list)
-    entries: dict[Identifier, Entry] = field(default_factory=dict)
+    entries: dict[Identifier, CatalogEntry] = field(default_factory=dict)
     failure: SourceError | None = None
 
 
-def list_tables(catalog: Catalog, source: IcebergSource, secrets: Secrets) -> Listing:
+def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets) -> Listing:
     with secrets.explained("list the catalog's namespaces", setup=True):
         found = catalog.namespaces(())
     seen: set[Identifier] = {()}
-    entries: list[Entry] = []
+    entries: list[CatalogEntry] = []
     unlisted: dict[str, OmgovError] = {}
     with ThreadPoolExecutor(capacity().waiting_threads) as pool:
         # Some catalogs ignore the parent, or answer with every depth at once.
@@ -61,19 +61,21 @@ def list_tables(catalog: Catalog, source: IcebergSource, secrets: Secrets) -> Li
     )
 
 
-def _describe(catalog: Catalog, source: IcebergSource, secrets: Secrets, namespace: Identifier) -> SchemaSpec | None:
+def _describe(
+    catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets, namespace: Identifier
+) -> SchemaSpec | None:
     with secrets.explained(f"load the namespace {'.'.join(namespace)}"):
         if (properties := catalog.namespace_properties(namespace)) is None:
             return None
     return SchemaSpec(comment=properties.get("comment") or None, owner=properties.get(source.owner_property) or None)
 
 
-def _lacks(catalog: Catalog, source: IcebergSource, secrets: Secrets, keys: Collection[str]) -> set[str]:
+def _lacks(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets, keys: Collection[str]) -> set[str]:
     found = list_tables(catalog, replace(source, include=list(map(escape, keys)), exclude=()), secrets)
     return set(filter(found.covers, keys)) - {table.key for table in found.tables}
 
 
-def _read(catalog: Catalog, secrets: Secrets, namespace: Identifier) -> _Contents:
+def _read(catalog: IcebergCatalog, secrets: Secrets, namespace: Identifier) -> _Contents:
     contents = _Contents()
 
     def attempt(what: str, read: Callable[[], None]) -> None:
@@ -99,8 +101,8 @@ def _may_hold_any(source: IcebergSource, namespace: Identifier) -> bool:
     return not beginnings or matches(prefix, beginnings)
 
 
-def _name(handles: Iterable[Entry], source: IcebergSource) -> tuple[list[TableRef], dict[str, OmgovError]]:
-    by_name: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+def _name(handles: Iterable[CatalogEntry], source: IcebergSource) -> tuple[list[TableRef], dict[str, OmgovError]]:
+    by_name: dict[tuple[str, str], list[CatalogEntry]] = defaultdict(list)
     for handle in sorted(handles):
         by_name[".".join(handle.identifier[:-1]), handle.identifier[-1]].append(handle)
 

@@ -14,7 +14,7 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import PrimitiveType
 from typing_extensions import Self
 
-from airflow_provider_omgov.sources.iceberg.faults import LastingFault
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 _KNOWN = re.compile(
@@ -42,7 +42,7 @@ NameMapping = dict[str, Mapped]
 
 
 @dataclass(frozen=True)
-class Table:
+class IcebergTable:
     metadata: TableMetadata
     uuid: str | None
     """Format v1 may have none, and pyiceberg then makes up another at each load."""
@@ -82,7 +82,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class View:
+class IcebergView:
     uuid: str
     location: str | None
     properties: dict[str, str]
@@ -109,7 +109,7 @@ def read_document(opener: Opener, location: str) -> dict[str, Any]:
     try:
         return json.loads(gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content)
     except (ValueError, EOFError, gzip.BadGzipFile):
-        raise LastingFault(f"its metadata file {location} is not JSON, or is cut short") from None
+        raise PermanentReadError(f"its metadata file {location} is not JSON, or is cut short") from None
 
 
 def _name_mapping(fields: list[dict[str, Any]]) -> NameMapping:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.facts import Facts
-from airflow_provider_omgov.sources.iceberg.catalogs import Catalog, connect
+from airflow_provider_omgov.sources.iceberg.catalogs import IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.sources.iceberg.listing import list_tables
 from airflow_provider_omgov.sources.iceberg.settings import Settings
@@ -26,7 +26,7 @@ class IcebergReader:
         self._settings = Settings(properties)
         self._explained = self._settings.secrets.explained
         self._lock = threading.Lock()
-        self._connection: Catalog | ConfigurationError | None = None
+        self._connection: IcebergCatalog | ConfigurationError | None = None
 
     @property
     def origin(self) -> str:
@@ -89,7 +89,7 @@ class IcebergReader:
 
         return Snapshot(spec, facts, batches, unreadable, changed_at)
 
-    def _catalog(self) -> Catalog:
+    def _catalog(self) -> IcebergCatalog:
         with self._lock:
             if self._connection is None:
                 try:

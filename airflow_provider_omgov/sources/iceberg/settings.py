@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.faults import Secrets
+from airflow_provider_omgov.sources.iceberg.errors import Secrets
 
 DELEGATION = "X-Iceberg-Access-Delegation"
 PAGE_SIZE = "rest-page-size"

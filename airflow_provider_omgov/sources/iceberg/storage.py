@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pyiceberg.io import FileIO, InputStream, load_file_io
 
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.sources.iceberg.faults import Fault, LastingFault, MissingFile
+from airflow_provider_omgov.sources.iceberg.errors import MissingFileError, PermanentReadError, ReadError
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ def _refuse_foreign_keys_at_aws(properties: Mapping[str, Any]) -> None:
     key = properties.get("s3.access-key-id") or properties.get("client.access-key-id")
     has_endpoint = properties.get("s3.endpoint") or os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
     if key and not key.startswith(_AWS_KEY_PREFIXES) and not has_endpoint:
-        raise LastingFault(
+        raise PermanentReadError(
             "the S3 key is not one of AWS, and no other storage is named; set s3.endpoint on the connection"
         )
 
@@ -80,7 +80,7 @@ class StoredFile(io.RawIOBase):
         self._opener, self.location = opener, location
         self._stream: Any = None
         self._position = 0
-        self._failure: Fault | None = None
+        self._failure: ReadError | None = None
 
     def check(self) -> None:
         """Raises the fault of any read that has failed. A decoder may have swallowed it, or made it one of its own."""
@@ -126,7 +126,7 @@ class StoredFile(io.RawIOBase):
         self.check()
         try:
             return self._attempt(action)
-        except Fault as fault:
+        except ReadError as fault:
             self._failure = fault
             raise
 
@@ -136,12 +136,12 @@ class StoredFile(io.RawIOBase):
                 self._stream = self._opener.open(self.location)
             return action(self._stream)
         except FileNotFoundError:
-            raise MissingFile(f"its file {self.location} does not exist") from None
-        except (OmgovError, LastingFault, MemoryError):
+            raise MissingFileError(f"its file {self.location} does not exist") from None
+        except (OmgovError, PermanentReadError, MemoryError):
             raise
         except Exception as error:
             reason = self._opener.reason(error)
             if not (again and isinstance(error, OSError) and self._opener.renew()):
-                raise Fault(f"reading {self.location} failed: {reason}") from None
+                raise ReadError(f"reading {self.location} failed: {reason}") from None
         self._stream = None
         return self._attempt(action, again=False)

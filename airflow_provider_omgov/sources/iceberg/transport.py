@@ -8,8 +8,8 @@ import requests
 from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAuthManager
 from requests.adapters import HTTPAdapter
 
-from airflow_provider_omgov.common.http_session import Session
-from airflow_provider_omgov.sources.iceberg.faults import Fault
+from airflow_provider_omgov.common.http_session import HttpSession
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings, public
 
 FIRST_PAUSE = 0.5
@@ -21,8 +21,8 @@ def pause(attempt: int) -> float:
     return min(FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
 
 
-class Transport(Session):
-    """Raises `Fault` for every reply but a success. All its calls only read, so each is safe to repeat."""
+class Transport(HttpSession):
+    """Raises `ReadError` for every reply but a success. All its calls only read, so each is safe to repeat."""
 
     def __init__(
         self,
@@ -52,13 +52,13 @@ class Transport(Session):
         if not response.ok:
             detail = self._settings.secrets.scrub(_complaint(response))
             reason = f"{self._peer} answered {response.status_code}" + (f" ({detail})" if detail else "")
-            raise Fault(reason, response.status_code)
+            raise ReadError(reason, response.status_code)
         return response
 
     def json(self, method: str, url: str, **options: Any) -> dict[str, Any]:
         document = _document(self.request(method, url, **options))
         if document is None:
-            raise Fault(f"{self._peer} at {public(url)} did not answer with a JSON object")
+            raise ReadError(f"{self._peer} at {public(url)} did not answer with a JSON object")
         return document
 
     def _persist(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
@@ -81,18 +81,18 @@ class Transport(Session):
         try:
             return super().request(method, url, **options)
         except requests.exceptions.SSLError:
-            raise Fault(f'TLS with {where} failed (name a private CA in "ssl": {{"cabundle": …}})') from None
+            raise ReadError(f'TLS with {where} failed (name a private CA in "ssl": {{"cabundle": …}})') from None
         except requests.Timeout:
             raise _Unreachable(f"{where} did not answer within {self._settings.timeout:g} s") from None
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
             raise _Unreachable(f"{where} could not be reached, or broke off") from None
         except requests.exceptions.InvalidHeader:  # its text quotes the value
-            raise Fault(f"a header or token for {where} has a line break or a leading space") from None
-        except Fault as fault:  # from logging in, which has had its own retries; its status is not this peer's
-            raise Fault(str(fault)) from None
+            raise ReadError(f"a header or token for {where} has a line break or a leading space") from None
+        except ReadError as fault:  # from logging in, which has had its own retries; its status is not this peer's
+            raise ReadError(str(fault)) from None
 
 
-class _Unreachable(Fault):
+class _Unreachable(ReadError):
     pass
 
 

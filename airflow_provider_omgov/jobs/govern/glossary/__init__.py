@@ -17,7 +17,7 @@ from airflow_provider_omgov.jobs.govern.glossary.values import ValueReader, Valu
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Label
-from airflow_provider_omgov.openmetadata.glossaries import Relation, Term
+from airflow_provider_omgov.openmetadata.glossaries import Term, TermRelation
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.spec.selector import is_named
 
@@ -99,7 +99,7 @@ def _check(
         for relation in values.fields.get("relations", ()):
             back = declared[relation.fqn].fields.get("relations") if relation.fqn in declared else None
             if back is not None and relation.type == "relatedTo" and (relation.fqn, fqn) not in listed:
-                back.append(Relation(fqn=fqn))
+                back.append(TermRelation(fqn=fqn))
                 listed.add((relation.fqn, fqn))
     return declared, errors
 

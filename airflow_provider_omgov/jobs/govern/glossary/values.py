@@ -14,7 +14,7 @@ from airflow_provider_omgov.jobs.govern.glossary.rows import Row
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, Relation
+from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, TermRelation
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.sources.files.csv.records import split_lines
@@ -75,12 +75,12 @@ class ValueReader:
         else:
             values.notes.append(f'left out "{name}", as a property of type {defined[name].type} is not imported')
 
-    def _relation(self, item: str) -> Relation:
+    def _relation(self, item: str) -> TermRelation:
         kind, _, typed = item.partition(":")
         for relation, name in (("relatedTo", item), (kind, typed)):
             elsewhere = name and not self._tree.find(name) and self._server.vocabulary.find(name)
             if fqn := elsewhere.tag if elsewhere and elsewhere.source == "Glossary" else name and self._tree.find(name):
-                return Relation(fqn=fqn, type=relation)
+                return TermRelation(fqn=fqn, type=relation)
         raise ConfigurationError(f'its related term "{item}" is neither in the file nor in OpenMetadata')
 
 

@@ -77,7 +77,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Commit:
+class EndTransaction:
     """Ends a transaction, and with it any `SET LOCAL`."""
 
 
@@ -137,7 +137,7 @@ class Alter:
     table: exp.Table
 
 
-Command = Nothing | Use | Commit | SetVariables | Declare | Drop | Empty | Rename | Swap | Attach | Alter
+Command = Nothing | Use | EndTransaction | SetVariables | Declare | Drop | Empty | Rename | Swap | Attach | Alter
 
 
 def recognize(statement: Statement) -> Command | None:
@@ -162,7 +162,7 @@ def _touches_tables(function: str) -> bool:
 
 def _housekeeping(statement: Statement) -> Command | None:
     if statement.match(r"(?:COMMIT|END|ROLLBACK) (?:$|TRANSACTION |WORK )"):
-        return Commit()
+        return EndTransaction()
     return Nothing() if statement.match(_MOVES_NO_DATA) else None
 
 

@@ -9,13 +9,13 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import PROPERTIES, check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, TableColumn
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
-from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, TableColumn
+from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
+from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging
 from airflow_provider_omgov.jobs.lineage.sql.statements import PARENS, Statement, split
-from airflow_provider_omgov.jobs.lineage.sql.writes import Write, listed_columns
+from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, listed_columns
 
 
 class Definitions:
@@ -24,7 +24,7 @@ class Definitions:
     def __init__(self, tracer: Tracer, number: int, staging: Staging) -> None:
         self._tracer, self._session, self._number, self._staging = tracer, tracer.session, number, staging
 
-    def create(self, create: exp.Create) -> list[Write]:
+    def create(self, create: exp.Create) -> list[TableWrite]:
         if create.kind not in ("TABLE", "VIEW"):
             raise not_understood(f"CREATE {create.kind}", create)
         check(create)
@@ -51,7 +51,7 @@ class Definitions:
                 self._make(node, self._declared_columns(create), is_declared)
             return []
 
-        rows = self._tracer.query(query, self._tracer.with_ctes(create, Scope()))
+        rows = self._tracer.query(query, self._tracer.with_ctes(create, QueryScope()))
         if is_view or self._tracer.dialect != "mysql":
             rows = rows.renamed(listed_columns(create.this))
         elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
@@ -64,7 +64,7 @@ class Definitions:
         writes = self.fill(node, rows, is_declared=is_declared, may_exist=may_exist)
         return [] if (data := properties.get(exp.WithDataProperty)) and data.args.get("no") else writes
 
-    def select(self, query: exp.Expression) -> list[Write]:
+    def select(self, query: exp.Expression) -> list[TableWrite]:
         """`SELECT … INTO` makes a table. Any other SELECT writes nothing, unless a function in it does."""
         if not (into := query.find(exp.Into)):
             self._note_variables(query)
@@ -77,25 +77,29 @@ class Definitions:
         into.pop()
         if into.args.get("temporary") and self._tracer.dialect == "tsql":  # sqlglot has moved the mark of `#name`
             into.this.this.set("temporary", True)
-        return self.fill(into.this, self._tracer.query(query, Scope()), is_declared=bool(into.args.get("temporary")))
+        return self.fill(
+            into.this, self._tracer.query(query, QueryScope()), is_declared=bool(into.args.get("temporary"))
+        )
 
     def fill(
         self, node: exp.Table, rows: Relation, *, is_declared: bool = False, may_exist: bool = False
-    ) -> list[Write]:
+    ) -> list[TableWrite]:
         """Make a table from rows."""
         if self._is_temporary(node, is_declared, may_exist):
             table = self._make(node, list(rows.columns), is_declared)
             table.doubt = rows.doubt
             return [
-                Write(table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)])
+                TableWrite(
+                    table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)]
+                )
             ]
         table = self._session.stored(node)
         values = list(rows.columns)
         if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
             values = [it.named(it.name or column.name) for it, column in zip(values, table.columns, strict=True)]
-        return [Write(table, values, replaces_rows=True)]
+        return [TableWrite(table, values, replaces_rows=True)]
 
-    def alter(self, table: Table, alter: exp.Expression) -> None:
+    def alter(self, table: SqlTable, alter: exp.Expression) -> None:
         """Follow a change of a temporary table's columns. Those of a stored table come from the catalog."""
         for action in alter.args["actions"]:
             columns = table.columns
@@ -118,8 +122,8 @@ class Definitions:
         """Whether the SQL says that the table is temporary, by a word or by T-SQL's `#`."""
         return is_declared or self._session.key(node)[0].startswith("#")
 
-    def _make(self, node: exp.Table, columns: list[Column], is_declared: bool) -> Table:
-        table, taken = Table(node.name), set()
+    def _make(self, node: exp.Table, columns: list[SqlColumn], is_declared: bool) -> SqlTable:
+        table, taken = SqlTable(node.name), set()
         for at, column in enumerate(columns):
             name = column.name if column.name and column.name.casefold() not in taken else f"_col{at}"
             taken.add(name.casefold())
@@ -129,15 +133,17 @@ class Definitions:
             self._staging.note(self._number, node, table)
         return table
 
-    def _declared_columns(self, create: exp.Create) -> list[Column]:
+    def _declared_columns(self, create: exp.Create) -> list[SqlColumn]:
         """The columns of a table that is made empty: those that it lists, and those of any table that it is LIKE."""
-        columns: list[Column] = []
+        columns: list[SqlColumn] = []
         listed = create.this.expressions if isinstance(create.this, exp.Schema) else []
         for it in (*listed, *(create.args.get("properties") or exp.Properties()).expressions):
             if isinstance(it, exp.LikeProperty):
-                columns += Tracer(self._session).table(it.this, Scope())[0].columns
+                columns += Tracer(self._session).table(it.this, QueryScope())[0].columns
             elif isinstance(it, exp.PartitionedByProperty):  # Hive declares further columns there
-                columns += [Column(column.name) for column in it.this.expressions if isinstance(column, exp.ColumnDef)]
+                columns += [
+                    SqlColumn(column.name) for column in it.this.expressions if isinstance(column, exp.ColumnDef)
+                ]
             elif isinstance(it, exp.ColumnDef | exp.Identifier):
                 columns.append(_plain_column(it))
         return columns
@@ -149,11 +155,11 @@ class Definitions:
                 self._session.loaded_variables.add(it.name.casefold())
 
 
-def order_partition_columns(statement: Statement, session: Session) -> None:
+def order_partition_columns(statement: Statement, session: SqlSession) -> None:
     """Spark puts a new table's partition columns last, unless it is an Iceberg or Delta table."""
     [written] = split(statement.text, statement.dialect)  # respelling has removed how the table is stored
     found = written.match(rf"{CREATE}(?P<options>(?:{PARENS} |[^\s()]+ )*?PARTITIONED BY (?P<names>{PARENS}).*)")
-    if not found or not isinstance(table := session.temporary(written.table(found, "name")), Table):
+    if not found or not isinstance(table := session.temporary(written.table(found, "name")), SqlTable):
         return
     names = [token.text.casefold() for token in written.tokens_in(*found.span("names"))]
     columns = {it.name.casefold(): it for it in table.columns}
@@ -177,11 +183,11 @@ def _check_only_reads(query: exp.Expression) -> None:
             raise not_understood(f"a call of {call.name.upper()}()", query)
 
 
-def _plain_column(definition: exp.Expression) -> Column:
+def _plain_column(definition: exp.Expression) -> SqlColumn:
     for constraint in definition.args.get("constraints") or ():
         if constraint.find(exp.Column) and not constraint.find(exp.CheckColumnConstraint):
             raise not_understood("a computed column of a temporary table", definition)
-    return Column(definition.name)
+    return SqlColumn(definition.name)
 
 
 def _keeps_columns(action: exp.Expression) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Table, TableColumn, Work
-from airflow_provider_omgov.jobs.lineage.sql.writes import Write
+from airflow_provider_omgov.jobs.lineage.sql.relations import SqlColumn, SqlTable, TableColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite
 
 _STEPS_PER_LINK = 20
 """What one link counts for. It is kept, and sent to the server, so it costs more than any other step."""
@@ -17,7 +17,7 @@ class Edges:
         """`shown` gives the redacted SQL of a statement, by its number."""
         self._flows, self._work, self._shown = flows, work, shown
 
-    def record(self, write: Write, reads: Collection[Table], statements: Collection[int]) -> None:
+    def record(self, write: TableWrite, reads: Collection[SqlTable], statements: Collection[int]) -> None:
         target = write.target
         self._work.spend(sum(1 + len(it.fed_by) + len(it.statements) for it in reads))
         sources = {source for it in reads for source in ([it] if it.asset else it.fed_by)}
@@ -37,7 +37,9 @@ class Edges:
             target.fed_by |= sources
             target.statements |= numbers
             return
-        links: dict[Table, set[tuple[str, str]]] = {source: set() for source in sorted(sources, key=lambda it: it.name)}
+        links: dict[SqlTable, set[tuple[str, str]]] = {
+            source: set() for source in sorted(sources, key=lambda it: it.name)
+        }
         for column, origins in fed:
             for origin in origins:
                 links.setdefault(origin.table, set()).add((origin.name, column.name))
@@ -47,7 +49,7 @@ class Edges:
             self._work.spend(_STEPS_PER_LINK + len(in_order))
             self._flows.derive(source.asset, target.asset, pairs, "QueryLineage", map(self._shown, in_order))
 
-    def _stored(self, value: Column, target: Table) -> set[TableColumn]:
+    def _stored(self, value: SqlColumn, target: SqlTable) -> set[TableColumn]:
         """The columns of stored tables that a value comes from.
 
         A table has no edge to itself, so a value that moves within the target comes from where the script took it.
@@ -62,7 +64,7 @@ class Edges:
         return found
 
 
-def empty(table: Table) -> None:
+def empty(table: SqlTable) -> None:
     """Forget what the script has written to a table."""
     table.fed_by.clear()
     table.statements.clear()
@@ -70,7 +72,7 @@ def empty(table: Table) -> None:
         column.fed_by.clear()
 
 
-def _column(table: Table, value: Column) -> TableColumn:
+def _column(table: SqlTable, value: SqlColumn) -> TableColumn:
     found = table.relation.find(value.name)
     if len(found) == 1:
         return next(iter(found[0].origins))

@@ -8,24 +8,24 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HAS_DUAL, HIDES_ALIASES, POSTGRES
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, check_width
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope, View
-from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, check_width
+from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery, QueryScope
+from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions, is_generator
-from airflow_provider_omgov.jobs.lineage.sql.values import Values
+from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 
 class Tracer:
     """Traces the queries of one statement, and collects the tables that they read."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SqlSession) -> None:
         self.session, self.work, self.dialect = session, session.work, session.dialect
-        self.reads: set[Table] = set()
+        self.reads: set[SqlTable] = set()
         self.statements: set[int] = set()
         """The numbers of the statements that made the temporary views that it read."""
 
-    def query(self, node: exp.Expression, scope: Scope) -> Relation:
+    def query(self, node: exp.Expression, scope: QueryScope) -> Relation:
         if isinstance(node, exp.Select):
             return self._select(node, scope)
         if isinstance(node, exp.SetOperation):
@@ -34,10 +34,10 @@ class Tracer:
             raise not_understood(keywords(node), node)
         inner = scope.inner()
         Sources(self, inner).add(node)
-        return Values(self, inner).star(exp.Star()) or Relation([])
+        return ValueTracer(self, inner).star(exp.Star()) or Relation([])
 
-    def rows(self, node: exp.Values, scope: Scope) -> Relation:
-        values = Values(self, scope)
+    def rows(self, node: exp.Values, scope: QueryScope) -> Relation:
+        values = ValueTracer(self, scope)
         rows = [
             [values.of(cell) for cell in (row.expressions if isinstance(row, exp.Tuple) else [row])]
             for row in node.expressions
@@ -50,7 +50,7 @@ class Tracer:
             [self.work.either(cells).named(names.format(at)) for at, cells in enumerate(zip(*rows, strict=True), first)]
         )
 
-    def table(self, node: exp.Table, scope: Scope) -> tuple[Relation, Sequence[str]]:
+    def table(self, node: exp.Table, scope: QueryScope) -> tuple[Relation, Sequence[str]]:
         """The columns of a CTE, view or table, and the fullest name that qualifies them."""
         if not node.db and (view := scope.ctes.get(self.cte_key(node.name))):
             return self._use(view), [node.name]
@@ -58,12 +58,12 @@ class Tracer:
             return Relation([]), []
         found, written = self.session.find(node), [part.name for part in node.parts]
         place = [*self.session.place(node)[: 3 - len(written)], *written]
-        if isinstance(found, View):
+        if isinstance(found, NamedQuery):
             return self._use(found), place
         self.reads.add(found)
         return found.relation, place
 
-    def filters(self, clauses: Iterable[exp.Expression], scope: Scope) -> None:
+    def filters(self, clauses: Iterable[exp.Expression], scope: QueryScope) -> None:
         """Note the tables that clauses such as WHERE read."""
         for clause in clauses:
             for node in clause.dfs(prune=lambda it: isinstance(it, exp.Query)):
@@ -73,7 +73,7 @@ class Tracer:
                 elif isinstance(node, exp.Parameter) and isinstance(node.parent, exp.PropertyEQ):
                     raise not_understood("a variable that is set inside a query", clause)
 
-    def with_ctes(self, node: exp.Expression, scope: Scope) -> Scope:
+    def with_ctes(self, node: exp.Expression, scope: QueryScope) -> QueryScope:
         """The scope, with the CTEs that stand before the node."""
         if not (clause := node.args.get("with_")):
             return scope
@@ -88,14 +88,14 @@ class Tracer:
             scope.ctes[self.cte_key(cte.alias)] = reader.as_view(relation)
         return scope
 
-    def as_view(self, relation: Relation) -> View:
-        return View(relation, frozenset(self.reads), frozenset(self.statements))
+    def as_view(self, relation: Relation) -> NamedQuery:
+        return NamedQuery(relation, frozenset(self.reads), frozenset(self.statements))
 
-    def subquery_scope(self, scope: Scope) -> Scope:
+    def subquery_scope(self, scope: QueryScope) -> QueryScope:
         """What a query in FROM sees. DuckDB lets it see the tables before it, without LATERAL."""
         return scope if self.dialect == "duckdb" else replace(scope, parts=[], sources={}, aliases={})
 
-    def scope_of(self, select: exp.Select, outer: Scope) -> Scope:
+    def scope_of(self, select: exp.Select, outer: QueryScope) -> QueryScope:
         """What the select list sees."""
         scope = self.with_ctes(select, outer).inner()
         scope.windows = {it.name.casefold(): it for it in select.args.get("windows") or ()}
@@ -105,10 +105,10 @@ class Tracer:
         sources.add_joins(select)
         return scope
 
-    def _select(self, select: exp.Select, outer: Scope) -> Relation:
+    def _select(self, select: exp.Select, outer: QueryScope) -> Relation:
         filters, scope = check(select), self.scope_of(select, outer)
-        values, doubt = Values(self, scope), Doubt.NONE
-        columns: list[Column] = []
+        values, doubt = ValueTracer(self, scope), Doubt.NONE
+        columns: list[SqlColumn] = []
         for node in select.expressions:
             part = self._projection(node, values)
             columns += part.columns
@@ -123,7 +123,7 @@ class Tracer:
             return Relation([self.work.mixed(columns)], Doubt.WIDTH)
         return Relation(columns, doubt)
 
-    def _projection(self, node: exp.Expression, values: Values) -> Relation:
+    def _projection(self, node: exp.Expression, values: ValueTracer) -> Relation:
         names = (
             [it.name for it in node.aliases]
             if isinstance(node, exp.Aliases)
@@ -140,7 +140,7 @@ class Tracer:
             [value], Doubt.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Doubt.NONE
         )
 
-    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+    def _set_operation(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
         """A chain of UNIONs nests as deep as it is long, so this loops over it."""
         scope = self.with_ctes(node, scope)
         chain = [node]
@@ -173,7 +173,7 @@ class Tracer:
         if any(isinstance(it, exp.Intersect) for it in chain) and any(it.args.get("by_name") for it in chain):
             raise not_understood("INTERSECT beside BY NAME, without parentheses", chain[0])
 
-    def _cte(self, cte: exp.CTE, scope: Scope, *, is_recursive: bool) -> Relation:
+    def _cte(self, cte: exp.CTE, scope: QueryScope, *, is_recursive: bool) -> Relation:
         key, names, body = self.cte_key(cte.alias), cte.alias_column_names, cte.this.unnest()
         uses_itself = (not it.db and self.cte_key(it.name) == key for it in body.find_all(exp.Table))
         if not (is_recursive and isinstance(body, exp.Union) and any(uses_itself)):
@@ -184,13 +184,13 @@ class Tracer:
         # Values move one step in each round, so the query is traced until its origins stop growing.
         relation = self.query(first, self.with_ctes(body, scope)).renamed(names)
         while True:
-            scope.ctes[key] = View(relation, frozenset())
+            scope.ctes[key] = NamedQuery(relation, frozenset())
             before, relation = relation, self.query(cte.this, scope).renamed(names)
-            relation = replace(relation, columns=[Column(it.name, it.origins) for it in relation.columns])
+            relation = replace(relation, columns=[SqlColumn(it.name, it.origins) for it in relation.columns])
             if [(it.origins, it.fields) for it in before.columns] == [(it.origins, ()) for it in relation.columns]:
                 return relation
 
-    def _use(self, view: View) -> Relation:
+    def _use(self, view: NamedQuery) -> Relation:
         self.work.spend(len(view.reads) + len(view.statements))
         self.reads |= view.reads
         self.statements |= view.statements
@@ -201,7 +201,7 @@ class Tracer:
         return name if self.dialect in ("postgres", "snowflake", "oracle") else name.casefold()
 
 
-def _merge_by_name(merged: list[list[Column]], branch: Relation) -> None:
+def _merge_by_name(merged: list[list[SqlColumn]], branch: Relation) -> None:
     """Add each of the branch's columns to those of its name, or as a new one at the end."""
     by_name = {columns[0].name.casefold(): columns for columns in merged if columns[0].name}
     for column in branch.columns:
@@ -210,7 +210,7 @@ def _merge_by_name(merged: list[list[Column]], branch: Relation) -> None:
         columns.append(column)
 
 
-def _check_no_alias_hides_a_column(select: exp.Select, scope: Scope) -> None:
+def _check_no_alias_hides_a_column(select: exp.Select, scope: QueryScope) -> None:
     """In ClickHouse an alias goes before a column of the same name, everywhere but in its own expression."""
     for projection in select.expressions:
         for column in projection.find_all(exp.Column):

@@ -26,7 +26,7 @@ class Doubt(IntEnum):
 class TableColumn:
     """A column of a stored or temporary table."""
 
-    table: "Table"
+    table: "SqlTable"
     name: str
     fields: tuple[str, ...] = ()
     fed_by: set["TableColumn"] = field(default_factory=set)
@@ -34,14 +34,14 @@ class TableColumn:
 
 
 @dataclass(eq=False)
-class Table:
+class SqlTable:
     """A table that is stored, or that exists only while the script runs."""
 
     name: str
     asset: Asset | None = None
     columns: list[TableColumn] = field(default_factory=list)
     doubt: Doubt = Doubt.NONE
-    fed_by: set["Table"] = field(default_factory=set)
+    fed_by: set["SqlTable"] = field(default_factory=set)
     """For a temporary table, the stored ones that were read to fill it."""
     statements: set[int] = field(default_factory=set)
     """For a temporary table, the numbers of the statements that filled it."""
@@ -52,9 +52,9 @@ class Table:
 
     @cached_property
     def relation(self) -> "Relation":
-        def read(column: TableColumn) -> Column:
+        def read(column: TableColumn) -> SqlColumn:
             origins = frozenset([column])
-            return Column(column.name, origins, tuple(Column(name, origins) for name in column.fields))
+            return SqlColumn(column.name, origins, tuple(SqlColumn(name, origins) for name in column.fields))
 
         return Relation([read(column) for column in self.columns], self.doubt if self.columns else Doubt.WIDTH)
 
@@ -64,23 +64,23 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SqlColumn:
     """A column of a query, or any value in one. Its name is empty if SQL gives it none."""
 
     name: str = ""
     origins: frozenset[TableColumn] = frozenset()
-    fields: tuple["Column", ...] = ()
+    fields: tuple["SqlColumn", ...] = ()
     """Those of its struct, or of its array's structs, as far as they are known. A map has `key` and `value`."""
 
-    def named(self, name: str) -> "Column":
-        return self if name == self.name else Column(name, self.origins, self.fields)
+    def named(self, name: str) -> "SqlColumn":
+        return self if name == self.name else SqlColumn(name, self.origins, self.fields)
 
-    def at(self, path: Iterable[str]) -> "Column":
+    def at(self, path: Iterable[str]) -> "SqlColumn":
         """A nested field. One that is not known comes from all that the column comes from."""
         column = self
         for name in path:
             found = [it for it in column.fields if it.name.casefold() == name.casefold()]
-            column = found[0].named(name) if len(found) == 1 else Column(name, column.origins)
+            column = found[0].named(name) if len(found) == 1 else SqlColumn(name, column.origins)
         return column
 
 
@@ -88,24 +88,24 @@ class Column:
 class Relation:
     """The columns of a table or a query, in order."""
 
-    columns: Sequence[Column]
+    columns: Sequence[SqlColumn]
     doubt: Doubt = Doubt.NONE
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
 
-    def find(self, name: str) -> list[Column]:
+    def find(self, name: str) -> list[SqlColumn]:
         """The columns of that name in any case. If there are several, those of the same case are preferred."""
         found = self._by_name.get(name.casefold(), [])
         return (len(found) > 1 and [it for it in found if it.name == name]) or found
 
-    def one(self, name: str) -> Column:
+    def one(self, name: str) -> SqlColumn:
         found = self.find(name)
         if len(found) != 1:
             raise untraceable(name, self.columns)
         return found[0]
 
-    def by_position(self, expected: int) -> Sequence[Column]:
+    def by_position(self, expected: int) -> Sequence[SqlColumn]:
         """Its columns, to be paired in order with `expected` others. A guessed width must come out right."""
         if self.doubt == Doubt.ORDER or (self.doubt == Doubt.WIDTH and len(self.columns) != expected):
             raise Refusal("the position of its columns is not known; name them, in place of * or after the function")
@@ -121,8 +121,8 @@ class Relation:
         return Relation([*(it.named(name) for it, name in zip(columns, names, strict=False)), *columns[len(names) :]])
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Column]]:
-        by_name: dict[str, list[Column]] = {}
+    def _by_name(self) -> dict[str, list[SqlColumn]]:
+        by_name: dict[str, list[SqlColumn]] = {}
         for column in self.columns:
             by_name.setdefault(column.name.casefold(), []).append(column)
         return by_name
@@ -149,15 +149,15 @@ class Work:
         doubt = max((part.doubt for part in parts), default=Doubt.NONE)
         return Relation([column for part in parts for column in part.columns], doubt)
 
-    def mixed(self, columns: Iterable[Column], name: str = "") -> Column:
+    def mixed(self, columns: Iterable[SqlColumn], name: str = "") -> SqlColumn:
         """A value that is computed from all these."""
         sets = {id(it.origins): it.origins for it in columns if it.origins}.values()
         if len(sets) == 1:
-            return Column(name, next(iter(sets)))
+            return SqlColumn(name, next(iter(sets)))
         self.spend(sum(map(len, sets)))
-        return Column(name, frozenset().union(*sets))
+        return SqlColumn(name, frozenset().union(*sets))
 
-    def either(self, columns: Sequence[Column]) -> Column:
+    def either(self, columns: Sequence[SqlColumn]) -> SqlColumn:
         """A value that is one of these, under the first one's name. It has fields if all have them in one order."""
         if len(columns) == 1:
             return columns[0]
@@ -177,7 +177,7 @@ def check_width(count: int) -> None:
         raise Refusal(f"a query in it has more than the limit of {MAX_COLUMNS:,} columns; name those that it needs")
 
 
-def untraceable(name: str, known: Iterable[Column]) -> Refusal:
+def untraceable(name: str, known: Iterable[SqlColumn]) -> Refusal:
     others = {it.name.casefold() for it in known}
     hint = "; put its table before it" if name.casefold() in others else did_you_mean(name, others)
     return Refusal(f'the column "{name}" cannot be traced to one table{hint}')

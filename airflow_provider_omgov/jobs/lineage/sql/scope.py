@@ -6,38 +6,38 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Relation, Table, untraceable
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, untraceable
 
 
 @dataclass(frozen=True)
-class View:
+class NamedQuery:
     """A query that has a name, such as a CTE. Its tables count as read only where the name is used."""
 
     relation: Relation
-    reads: frozenset[Table]
+    reads: frozenset[SqlTable]
     statements: frozenset[int] = frozenset()
     """The numbers of the statements that made it and the views that it reads."""
     is_outdated: bool = False
 
-    def uses(self, other: "Table | View") -> bool:
-        return other in self.reads if isinstance(other, Table) else other.statements < self.statements
+    def uses(self, other: "SqlTable | NamedQuery") -> bool:
+        return other in self.reads if isinstance(other, SqlTable) else other.statements < self.statements
 
 
 @dataclass
-class Scope:
-    outer: "Scope | None" = None
-    ctes: ChainMap[str, View] = field(default_factory=ChainMap)
+class QueryScope:
+    outer: "QueryScope | None" = None
+    ctes: ChainMap[str, NamedQuery] = field(default_factory=ChainMap)
     only_filters: bool = False
     """No value of this query is written, so a column that is not found costs no link."""
     parts: list[Relation] = field(default_factory=list)
     """What `*` stands for, and where a bare name is looked up."""
     sources: dict[tuple[str, ...], list[Relation]] = field(default_factory=dict)
     """By each way to qualify their columns, in lower case."""
-    aliases: dict[str, Column] = field(default_factory=dict)
+    aliases: dict[str, SqlColumn] = field(default_factory=dict)
     windows: dict[str, exp.Window] = field(default_factory=dict)
 
-    def inner(self, *, only_filters: bool = False) -> "Scope":
-        return Scope(self, self.ctes, self.only_filters or only_filters)
+    def inner(self, *, only_filters: bool = False) -> "QueryScope":
+        return QueryScope(self, self.ctes, self.only_filters or only_filters)
 
     def add(self, relation: Relation, qualifier: Sequence[str]) -> None:
         self.parts.append(relation)
@@ -52,7 +52,7 @@ class Scope:
         found = next(filter(None, (scope.sources.get(_folded(qualifier)) for scope in self._outward())), [])
         return found[0] if len(found) == 1 else None
 
-    def find(self, path: Sequence[str]) -> Column | None:
+    def find(self, path: Sequence[str]) -> SqlColumn | None:
         """The column or nested field that a dotted name stands for, from the nearest query that has one."""
         for scope in self._outward():
             for split in reversed(range(len(path))):
@@ -68,11 +68,11 @@ class Scope:
                 return None
         return None
 
-    def columns(self) -> Iterator[Column]:
+    def columns(self) -> Iterator[SqlColumn]:
         return (column for scope in self._outward() for part in scope.parts for column in part.columns)
 
-    def _outward(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def _outward(self) -> Iterator["QueryScope"]:
+        scope: QueryScope | None = self
         while scope:
             yield scope
             scope = scope.outer

@@ -19,13 +19,13 @@ from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, sqlglot_name
 from airflow_provider_omgov.jobs.lineage.sql.edges import Edges, empty
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Table
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
-from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable
+from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
+from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
-from airflow_provider_omgov.jobs.lineage.sql.writes import Write, Writes, split_changes
+from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, Writes, split_changes
 
 MAX_FAILURES = 100
 _FRAMES = 6_000
@@ -58,7 +58,7 @@ def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
 class _Reader:
     def __init__(self, script: Script, resolver: Resolver, flows: Flows) -> None:
         self._flows, self._dialect = flows, sqlglot_name(script.dialect)
-        new_session = partial(Session, resolver, script.service, script.database, script.schema, self._dialect)
+        new_session = partial(SqlSession, resolver, script.service, script.database, script.schema, self._dialect)
         self._session = new_session()
         self._edges = Edges(flows, self._session.work, cache(self._shown))
         texts = [script.text] if isinstance(script.text, str) else script.text
@@ -96,7 +96,7 @@ class _Reader:
         match command := commands.recognize(statement):
             case None:
                 self._run_parsed(number, statement)
-            case commands.Use() | commands.Commit():
+            case commands.Use() | commands.EndTransaction():
                 session.use(command)
             case commands.SetVariables(names, has_query, declared):
                 session.declared_variables |= declared
@@ -111,7 +111,7 @@ class _Reader:
                 session.drop(tables)
             case commands.Empty(tables):
                 for table in map(session.temporary, tables):
-                    if isinstance(table, Table):
+                    if isinstance(table, SqlTable):
                         empty(table)
             case commands.Rename(old, new):
                 self._rename(number, old, new)
@@ -120,7 +120,7 @@ class _Reader:
             case commands.Attach(parent, partition):
                 rows = exp.select("*").from_(partition)
                 self._run_tree(number, exp.Insert(this=parent, expression=rows, by_name=True))
-            case commands.Alter(node) if isinstance(table := session.temporary(node), Table):
+            case commands.Alter(node) if isinstance(table := session.temporary(node), SqlTable):
                 self._definitions(number, Tracer(session)).alter(table, statement.parse())
 
     def _run_parsed(self, number: int, statement: Statement) -> None:
@@ -154,7 +154,7 @@ class _Reader:
             self._skip(number, error, "its rename gives no edge")
             return
         tracer, is_declared = Tracer(session), len(session.key(old)) == 1
-        rows, _ = tracer.table(old, Scope())
+        rows, _ = tracer.table(old, QueryScope())
         session.drop([old])
         [write] = self._definitions(number, tracer).fill(new, rows, is_declared=is_declared)
         self._record(number, [write], tracer)
@@ -167,14 +167,14 @@ class _Reader:
             raise not_understood("a SWAP of two temporary tables", one)
         for source, target in moves:
             tracer = Tracer(self._session)
-            rows, _ = tracer.table(source, Scope())
-            if not isinstance(table := self._session.find(target), Table):
+            rows, _ = tracer.table(source, QueryScope())
+            if not isinstance(table := self._session.find(target), SqlTable):
                 raise not_understood("a SWAP of a temporary view", target)
             shared = [it for it in rows.columns if table.asset or table.relation.find(it.name)]
-            self._record(number, [Write(table, shared, replaces_rows=True)], tracer)
+            self._record(number, [TableWrite(table, shared, replaces_rows=True)], tracer)
             table.was_read = True  # what it holds now is a backup
 
-    def _record(self, number: int, writes: list[Write], tracer: Tracer) -> None:
+    def _record(self, number: int, writes: list[TableWrite], tracer: Tracer) -> None:
         for write in writes:
             self._edges.record(write, tracer.reads, {number, *tracer.statements})
 

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver, UnknownAssetError
-from airflow_provider_omgov.jobs.lineage.sql.commands import Commit, Use
+from airflow_provider_omgov.jobs.lineage.sql.commands import EndTransaction, Use
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Table, TableColumn, Work
-from airflow_provider_omgov.jobs.lineage.sql.scope import View
+from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable, TableColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.spec.selector import Place
@@ -21,7 +21,7 @@ _BUILT_IN_CATALOGS = ("default_catalog", "spark_catalog")
 _TEMPORARY_SCHEMAS = ("pg_temp", "temp", "session", "_session")
 
 
-class Session:
+class SqlSession:
     def __init__(self, resolver: Resolver, service: str, database: str, schema: str | None, dialect: str) -> None:
         self.dialect, self.work = dialect, Work()
         self.declared_variables: set[str] = set()
@@ -32,15 +32,15 @@ class Session:
         """The names of the stored tables that were found, and of their columns."""
         self._resolver, self._service = resolver, service
         self._at_start = self._current = self._after_commit = database, schema
-        self._temporary: dict[Place, Table | View | None] = {}
+        self._temporary: dict[Place, SqlTable | NamedQuery | None] = {}
         """None stands for one whose statement failed."""
-        self._last_made: dict[Place, Table | View | None] = {}
+        self._last_made: dict[Place, SqlTable | NamedQuery | None] = {}
         """The same, with those that were dropped."""
-        self._stored: dict[Place, Table] = {}
-        self._by_id: dict[str, Table] = {}
+        self._stored: dict[Place, SqlTable] = {}
+        self._by_id: dict[str, SqlTable] = {}
 
-    def use(self, command: Use | Commit) -> None:
-        if isinstance(command, Commit):
+    def use(self, command: Use | EndTransaction) -> None:
+        if isinstance(command, EndTransaction):
             self._current = self._after_commit
             return
         if command.may_be_database and command.schema and self._has_database(command.schema):
@@ -75,19 +75,19 @@ class Session:
     def full_key(self, node: exp.Table) -> Place:
         return tuple(name.casefold() for name in self.place(node))
 
-    def find(self, node: exp.Table) -> Table | View:
+    def find(self, node: exp.Table) -> SqlTable | NamedQuery:
         if (key := self.key(node)) not in self._temporary:
             return self.stored(node)
         if (found := self._temporary[key]) is None:
             raise Refusal(f'the statement that makes "{node.name}" has failed', node)
-        if isinstance(found, View) and found.is_outdated:
+        if isinstance(found, NamedQuery) and found.is_outdated:
             raise Refusal(f'the view "{node.name}" reads something that was replaced since; create it again', node)
         return found
 
-    def temporary(self, node: exp.Table) -> Table | View | None:
+    def temporary(self, node: exp.Table) -> SqlTable | NamedQuery | None:
         return self._temporary.get(self.key(node))
 
-    def stored(self, node: exp.Table) -> Table:
+    def stored(self, node: exp.Table) -> SqlTable:
         database, schema, name = self.place(node)
         if "://" in name:  # it may hold a password
             raise not_understood("a file", node)
@@ -109,7 +109,9 @@ class Session:
             return error
         return None
 
-    def make(self, node: exp.Table, made: Table | View | None, *, is_declared: bool, is_global: bool = False) -> None:
+    def make(
+        self, node: exp.Table, made: SqlTable | NamedQuery | None, *, is_declared: bool, is_global: bool = False
+    ) -> None:
         """Note a temporary or staging table. `is_declared` says that it was made with a word such as TEMPORARY."""
         key = self.key(node)
         if is_global:
@@ -124,11 +126,11 @@ class Session:
         for node in nodes:
             self._temporary.pop(self.key(node), None)
 
-    def _outdate_views_of(self, replaced: Table | View) -> None:
+    def _outdate_views_of(self, replaced: SqlTable | NamedQuery) -> None:
         """A view was traced when it was made, but the database would now read the new table through it."""
         self.work.spend(len(self._temporary))
         for key, view in self._temporary.items():
-            if isinstance(view, View) and view.uses(replaced):
+            if isinstance(view, NamedQuery) and view.uses(replaced):
                 self._temporary[key] = replace(view, is_outdated=True)
 
     def _has_database(self, name: str) -> bool:
@@ -142,8 +144,8 @@ def _bare_key(node: exp.Table) -> Place:
     return ("#" * bool(marks.get("temporary") or marks.get("global_")) + node.name.casefold(),)
 
 
-def _table_of(asset: Asset) -> Table:
-    table = Table(asset.fqn, asset)
+def _table_of(asset: Asset) -> SqlTable:
+    table = SqlTable(asset.fqn, asset)
     table.columns = [TableColumn(table, names.unescape(it.name), _field_names(it)) for it in asset.columns]
     return table
 

@@ -10,10 +10,10 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import KEEPS_USING_IN_PLACE, PUTS_USING_FIRST, UNPIVOTS_NAME_FIRST
 from airflow_provider_omgov.jobs.lineage.sql.errors import not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn
+from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions
-from airflow_provider_omgov.jobs.lineage.sql.values import Values
+from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
@@ -35,7 +35,7 @@ _JOIN_WORDS = {
 
 
 class Sources:
-    def __init__(self, tracer: "Tracer", scope: Scope) -> None:
+    def __init__(self, tracer: "Tracer", scope: QueryScope) -> None:
         self._tracer, self._scope, self._work = tracer, scope, tracer.work
         self._after_comma = len(scope.parts)
         """Where the left side of the next JOIN starts among the scope's parts."""
@@ -97,9 +97,9 @@ class Sources:
         counter_name = counter.name if isinstance(counter, exp.Identifier) else "ordinality"
         if counter is True and len(names) > max(1, len(function.expressions) * isinstance(function, exp.Unnest)):
             *names, counter_name = names
-        values = Values(self._tracer, self._scope)
+        values = ValueTracer(self._tracer, self._scope)
         relation = TableFunctions(values, self._work, self._tracer.dialect).rows(function, alias, names)
-        return replace(relation, columns=[*relation.columns, Column(counter_name)]) if counter else relation
+        return replace(relation, columns=[*relation.columns, SqlColumn(counter_name)]) if counter else relation
 
     def _join(self, join: exp.Join) -> None:
         conditions, scope = check(join), self._scope
@@ -146,14 +146,14 @@ class Sources:
         check(pivot)
         scope = self._scope.inner()
         scope.add(source, qualifier)
-        values, doubt = Values(self._tracer, scope), source.doubt
+        values, doubt = ValueTracer(self._tracer, scope), source.doubt
         if pivot.unpivot and len(pivot.fields) == 1:
             listed = [_items(it.unalias()) for it in pivot.fields[0].expressions]
             names = [it.name for group in pivot.expressions for it in _items(group)]
             used = [it for group in listed for it in group]
             cells = zip(*([values.of(it) for it in group] for group in listed), strict=True)
             made = [self._work.either(it).named(name) for name, it in zip(names, cells, strict=True)]
-            made.insert(0, Column(pivot.fields[0].this.name))
+            made.insert(0, SqlColumn(pivot.fields[0].this.name))
             doubt = doubt if self._tracer.dialect in UNPIVOTS_NAME_FIRST else Doubt.ORDER
         elif not pivot.unpivot and len(pivot.fields) == 1 and _lists_values(pivot):
             used, sums = [*pivot.expressions, pivot.fields[0].this], [values.of(it) for it in pivot.expressions]

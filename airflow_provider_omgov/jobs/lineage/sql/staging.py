@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.sql import commands
-from airflow_provider_omgov.jobs.lineage.sql.relations import Table
-from airflow_provider_omgov.jobs.lineage.sql.session import Session
+from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable
+from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement
 from airflow_provider_omgov.spec.selector import Place
 
@@ -16,9 +16,9 @@ from airflow_provider_omgov.spec.selector import Place
 class Staging:
     """A staging table is one that the script later drops or renames, or one that OpenMetadata does not have."""
 
-    def __init__(self, session: Session, last_removals: dict[Place, int]) -> None:
+    def __init__(self, session: SqlSession, last_removals: dict[Place, int]) -> None:
         self._session, self._last_removals = session, last_removals
-        self._unknown: list[tuple[int, Table, OmgovError]] = []
+        self._unknown: list[tuple[int, SqlTable, OmgovError]] = []
 
     def is_removed_after(self, number: int, node: exp.Table) -> bool:
         return self._last_removals.get(self._session.full_key(node), -1) > number
@@ -27,7 +27,7 @@ class Staging:
         """Whether a statement makes a staging table. With `IF NOT EXISTS`, a stored one keeps its earlier rows."""
         return (not may_exist and self.is_removed_after(number, node)) or bool(self._session.why_unknown(node))
 
-    def note(self, number: int, node: exp.Table, table: Table) -> None:
+    def note(self, number: int, node: exp.Table, table: SqlTable) -> None:
         """Remember a staging table that outlives the script."""
         if not self.is_removed_after(number, node) and (error := self._session.why_unknown(node)):
             self._unknown.append((number, table, error))
@@ -42,13 +42,13 @@ class Staging:
                 yield number, error, table.was_filled and table.was_read
 
 
-def last_removals(statements: Iterable[Statement], session: Session) -> dict[Place, int]:
+def last_removals(statements: Iterable[Statement], session: SqlSession) -> dict[Place, int]:
     """For each table, the number of the last statement that drops or renames it. This uses up the session."""
     removals: dict[Place, int] = {}
     for number, statement in enumerate(statements):
         with suppress(OmgovError):  # it is reported in its turn
             match command := commands.recognize(statement):
-                case commands.Use() | commands.Commit():
+                case commands.Use() | commands.EndTransaction():
                     session.use(command)
                 case commands.Drop(tables):
                     removals |= {session.full_key(it): number for it in tables}

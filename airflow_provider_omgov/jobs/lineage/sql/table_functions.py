@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import POSTGRES, SPARK, STARROCKS, TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Work
-from airflow_provider_omgov.jobs.lineage.sql.values import Values
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 # Functions whose every column comes from all their arguments, with their columns' names. An empty one is the alias.
 _COLUMNS = {
@@ -39,7 +39,7 @@ def is_generator(node: exp.Expression, dialect: str) -> bool:
 
 
 class TableFunctions:
-    def __init__(self, values: Values, work: Work, dialect: str) -> None:
+    def __init__(self, values: ValueTracer, work: Work, dialect: str) -> None:
         self._values, self._work, self._dialect = values, work, dialect
 
     def rows(self, function: exp.Expression, alias: str, names: Sequence[str]) -> Relation:
@@ -90,25 +90,25 @@ class TableFunctions:
 
     def _explode(self, argument: exp.Expression, names: Sequence[str], *, with_position: bool) -> Relation:
         """An array gives the column `col`, and a map `key` and `value`."""
-        element, position = self._map(argument) or self._values.of(argument), [Column("pos")] * with_position
+        element, position = self._map(argument) or self._values.of(argument), [SqlColumn("pos")] * with_position
         is_map = [it.name for it in element.fields] == ["key", "value"]
         if len(names) - with_position == 2 or (is_map and not names):
-            columns = list(element.fields) if is_map else [Column(it, element.origins) for it in ("key", "value")]
+            columns = list(element.fields) if is_map else [SqlColumn(it, element.origins) for it in ("key", "value")]
         else:
             columns = [element.named("col")]
         return Relation([*position, *columns], Doubt.WIDTH).renamed(names)
 
-    def _spread(self, element: Column, names: Sequence[str]) -> Relation:
+    def _spread(self, element: SqlColumn, names: Sequence[str]) -> Relation:
         """A column for each field of a struct."""
         if names and len(names) != len(element.fields):
-            return Relation([Column(name, element.origins) for name in names])
+            return Relation([SqlColumn(name, element.origins) for name in names])
         if not element.fields:
             raise Refusal(f'the fields of "{element.name}" are not known; name the columns after the function')
         return Relation(element.fields).renamed(names)
 
-    def _map(self, node: exp.Expression) -> Column | None:
+    def _map(self, node: exp.Expression) -> SqlColumn | None:
         """A map that is written out, as a struct of its keys and its values."""
         if not isinstance(node, exp.Map | exp.VarMap) or not node.args.get("values"):
             return None
         key, value = (self._values.of(node.args[it]) for it in ("keys", "values"))
-        return Column("", self._work.mixed([key, value]).origins, (key.named("key"), value.named("value")))
+        return SqlColumn("", self._work.mixed([key, value]).origins, (key.named("key"), value.named("value")))

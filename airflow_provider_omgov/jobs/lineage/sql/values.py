@@ -10,8 +10,8 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import CONSTANTS, VALUES, c
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.parsing import DROPPED
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Relation, untraceable
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, untraceable
+from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
@@ -27,11 +27,11 @@ _FILE_COLUMNS = {
 _TIME_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
 
 
-class Values:
-    def __init__(self, tracer: "Tracer", scope: Scope) -> None:
+class ValueTracer:
+    def __init__(self, tracer: "Tracer", scope: QueryScope) -> None:
         self._tracer, self._scope, self._work = tracer, scope, tracer.work
 
-    def of(self, node: exp.Expression) -> Column:
+    def of(self, node: exp.Expression) -> SqlColumn:
         """The value under the name that a select list would give it, with its fields where they are known."""
         match node:
             case exp.Alias():
@@ -97,7 +97,7 @@ class Values:
         left_out = {at for it in star.args.get("except_") or () for at in find(it)}
         return replace(everything, columns=[column for at, column in columns.items() if at not in left_out])
 
-    def _named_in(self, root: exp.Expression) -> Iterator[Column]:
+    def _named_in(self, root: exp.Expression) -> Iterator[SqlColumn]:
         """The columns that an expression names. This loops, since `a + b + …` nests as deep as it is long."""
         pending, windows = [root], set()
         while pending:
@@ -131,7 +131,7 @@ class Values:
                     windows.add(name)
                     pending += filter(None, [self._scope.windows.get(name)])
 
-    def _mistaken_column(self, node: exp.Expression) -> Column | None:
+    def _mistaken_column(self, node: exp.Expression) -> SqlColumn | None:
         """The column that a node works on, where sqlglot has taken its name for something else."""
         path: list[str] = []
         if isinstance(node, exp.Dot) and all(isinstance(it, exp.Dot | exp.Identifier) for it in node.this.walk()):
@@ -154,12 +154,12 @@ class Values:
         if name.isdigit() and self._tracer.dialect == "snowflake":
             raise not_understood("a column that is named by its position")
 
-    def _column(self, node: exp.Column) -> Column:
+    def _column(self, node: exp.Column) -> SqlColumn:
         if not isinstance(node.this, exp.Identifier):
             raise not_understood("a column that is named by its position or by a variable", node)
         return self._at([part.name for part in node.parts], node)
 
-    def _at(self, path: list[str], node: exp.Expression) -> Column:
+    def _at(self, path: list[str], node: exp.Expression) -> SqlColumn:
         self._work.spend(len(self._scope.parts) if len(path) == 1 else 1)
         try:
             if column := self._scope.find(path):
@@ -167,25 +167,25 @@ class Values:
             if row := self._scope.source(path):
                 return self._struct(list(row.columns)).named(path[-1])
             if self._scope.only_filters or _may_be_no_column(node):
-                return Column(path[-1])
+                return SqlColumn(path[-1])
             if path[0].casefold() in self._tracer.session.declared_variables:
                 self._check_variable(path[0])
-                return Column(path[-1])
+                return SqlColumn(path[-1])
             raise untraceable(path[-1] if self._scope.source(path[:-1]) else ".".join(path), self._scope.columns())
         except Refusal as refusal:
             raise Refusal(str(refusal), node) from None
 
-    def _struct_fields(self, node: exp.Expression) -> list[Column]:
+    def _struct_fields(self, node: exp.Expression) -> list[SqlColumn]:
         if isinstance(node, exp.PropertyEQ):
             return [self.of(node.expression).named(node.this.name)]
         star = self.star(node)
         return [self.of(node)] if star is None else list(star.columns)
 
-    def _struct(self, fields: list[Column]) -> Column:
+    def _struct(self, fields: list[SqlColumn]) -> SqlColumn:
         self._work.spend(len(fields))
         return replace(self._work.mixed(fields), fields=tuple(fields))
 
-    def _fields(self, column: Column) -> Relation:
+    def _fields(self, column: SqlColumn) -> Relation:
         if not column.fields and not self._scope.only_filters:
             raise Refusal(f'the fields of "{column.name}" are not known; name them in place of *')
         return Relation(column.fields)

@@ -9,23 +9,23 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SKIPS_GENERATED_COLUMNS, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Column, Doubt, Relation, Table, Work
-from airflow_provider_omgov.jobs.lineage.sql.scope import Scope
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, Work
+from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
-from airflow_provider_omgov.jobs.lineage.sql.values import Values
+from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 _STEPS_PER_COPIED_NODE = 10
 
 
 @dataclass(frozen=True)
-class Write:
-    target: Table
-    values: Sequence[Column]
+class TableWrite:
+    target: SqlTable
+    values: Sequence[SqlColumn]
     """Each under the name of the column that it goes to."""
     replaces_rows: bool = False
 
 
-def by_position(rows: Relation, names: Sequence[str]) -> list[Column]:
+def by_position(rows: Relation, names: Sequence[str]) -> list[SqlColumn]:
     columns = rows.by_position(len(names))
     if len(columns) > len(names):
         raise Refusal(
@@ -48,8 +48,8 @@ class Writes:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
 
-    def of(self, statement: exp.Expression) -> list[Write]:
-        filters, scope = check(statement), self._tracer.with_ctes(statement, Scope())
+    def of(self, statement: exp.Expression) -> list[TableWrite]:
+        filters, scope = check(statement), self._tracer.with_ctes(statement, QueryScope())
         if returning := statement.args.get("returning"):
             check(returning)
         match statement:
@@ -66,7 +66,7 @@ class Writes:
         self._tracer.filters(filters, scope)
         return writes
 
-    def _insert(self, insert: exp.Insert, scope: Scope) -> Iterator[Write]:
+    def _insert(self, insert: exp.Insert, scope: QueryScope) -> Iterator[TableWrite]:
         node = insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
         query, conflict = insert.expression or insert.args.get("source"), insert.args.get("conflict")
         if not isinstance(node, exp.Table):
@@ -82,11 +82,11 @@ class Writes:
         else:
             names = listed_columns(insert.this) or self._filled_columns(node, target, len(rows.columns))
             values = by_position(rows, names) if names else []
-        yield Write(target, values)
+        yield TableWrite(target, values)
         if conflict:
-            yield self._upsert(conflict, node, Write(target, values), query, scope)
+            yield self._upsert(conflict, node, TableWrite(target, values), query, scope)
 
-    def _filled_columns(self, node: exp.Table, target: Table, given: int) -> list[str]:
+    def _filled_columns(self, node: exp.Table, target: SqlTable, given: int) -> list[str]:
         """The columns that an INSERT without a list fills, with so many values.
 
         The query leaves out those that `PARTITION (day = …)` fixes. In StarRocks it may also give them all.
@@ -99,19 +99,24 @@ class Writes:
         return names
 
     def _upsert(
-        self, conflict: exp.OnConflict, node: exp.Table, inserted: Write, query: exp.Expression | None, outer: Scope
-    ) -> Write:
+        self,
+        conflict: exp.OnConflict,
+        node: exp.Table,
+        inserted: TableWrite,
+        query: exp.Expression | None,
+        outer: QueryScope,
+    ) -> TableWrite:
         if conflict.args.get("duplicate") and isinstance(query, exp.Select):  # MySQL also sees the query's tables
             outer = self._tracer.scope_of(query, outer)
         scope, given = outer.inner(), Relation(inserted.values)
         scope.add(inserted.target.relation, [node.alias] if node.alias else self._tracer.session.place(node))
-        excluded = Relation([next(iter(given.find(it.name)), Column(it.name)) for it in inserted.target.columns])
+        excluded = Relation([next(iter(given.find(it.name)), SqlColumn(it.name)) for it in inserted.target.columns])
         for name in ("excluded", *([query.alias] if isinstance(query, exp.Values) and query.alias else [])):
             scope.qualify(excluded, [name])
         self._tracer.filters(check(conflict), scope)
-        return Write(inserted.target, self._assignments(conflict.expressions, node, inserted.target, scope))
+        return TableWrite(inserted.target, self._assignments(conflict.expressions, node, inserted.target, scope))
 
-    def _update(self, update: exp.Update, outer: Scope) -> Iterator[Write]:
+    def _update(self, update: exp.Update, outer: QueryScope) -> Iterator[TableWrite]:
         scope, clause = outer.inner(), update.args.get("from_")
         node = self._named_again(update.this, clause.this) if clause else None
         if node is None:
@@ -121,15 +126,15 @@ class Writes:
         if clause:
             Sources(self._tracer, scope).add(clause.this)
         if self._tracer.dialect != "mysql":
-            yield Write(target, self._assignments(update.expressions, node, target, scope))
+            yield TableWrite(target, self._assignments(update.expressions, node, target, scope))
             return
         # MySQL may assign to any joined table, and from left to right, so that a later value sees an earlier one.
         for assignment in update.expressions:
             owner = self._owner(assignment, node, outer)
             target = self._target(owner, outer)
-            yield Write(target, self._assignments([assignment], owner, target, scope))
+            yield TableWrite(target, self._assignments([assignment], owner, target, scope))
 
-    def _owner(self, assignment: exp.Expression, first: exp.Table, scope: Scope) -> exp.Table:
+    def _owner(self, assignment: exp.Expression, first: exp.Table, scope: QueryScope) -> exp.Table:
         """Of a table and those joined to it, the one that has the assigned column."""
         column = next(assignment.find_all(exp.Column, bfs=False))
         for node in (first, *(it.this for it in first.args.get("joins") or () if isinstance(it.this, exp.Table))):
@@ -161,23 +166,23 @@ class Writes:
         found = named or [it for it in same if not it.alias] or (same if self._tracer.dialect in TSQL else [])
         return next((it for it in found if isinstance(it, exp.Table)), None)
 
-    def _merge(self, merge: exp.Merge, outer: Scope) -> Iterator[Write]:
+    def _merge(self, merge: exp.Merge, outer: QueryScope) -> Iterator[TableWrite]:
         node, target = merge.this, self._target(merge.this, outer)
         only_target, only_source = outer.inner(), outer.inner()
         self._add_target(node, only_target)
         Sources(self._tracer, only_source).add(merge.args["using"])
         both = outer.inner()
         both.parts, both.sources = only_target.parts + only_source.parts, only_target.sources | only_source.sources
-        rows = Values(self._tracer, only_source).star(exp.Star()) or Relation([])
-        yield Write(target, [])
+        rows = ValueTracer(self._tracer, only_source).star(exp.Star()) or Relation([])
+        yield TableWrite(target, [])
         for when in merge.args["whens"].expressions:
             scope = both if when.args.get("matched") else only_target if when.args.get("source") else only_source
             self._tracer.filters(check(when), scope)
-            yield Write(target, self._merge_action(when.args["then"], node, target, rows, scope))
+            yield TableWrite(target, self._merge_action(when.args["then"], node, target, rows, scope))
 
     def _merge_action(
-        self, action: exp.Expression, node: exp.Table, target: Table, rows: Relation, scope: Scope
-    ) -> Sequence[Column]:
+        self, action: exp.Expression, node: exp.Table, target: SqlTable, rows: Relation, scope: QueryScope
+    ) -> Sequence[SqlColumn]:
         if isinstance(action, exp.Var) and action.name.upper() in ("DELETE", "DO NOTHING"):
             return []
         if not isinstance(action, exp.Insert | exp.Update):
@@ -193,7 +198,7 @@ class Writes:
         if isinstance(action, exp.Update) and action.expressions:
             return self._assignments(action.expressions, node, target, scope)
         if isinstance(action.expression, exp.Tuple):
-            values = Values(self._tracer, scope)
+            values = ValueTracer(self._tracer, scope)
             row = Relation([values.of(it) for it in action.expression.expressions])
             given = [it.name for it in listed.expressions] if listed else None
             return by_position(row, given or self._filled_columns(node, target, len(row.columns)))
@@ -204,9 +209,9 @@ class Writes:
         raise not_understood("this action of a MERGE", action)
 
     def _assignments(
-        self, assignments: Iterable[exp.Expression], node: exp.Table, target: Table, scope: Scope
-    ) -> list[Column]:
-        values, assigned = Values(self._tracer, scope), []
+        self, assignments: Iterable[exp.Expression], node: exp.Table, target: SqlTable, scope: QueryScope
+    ) -> list[SqlColumn]:
+        values, assigned = ValueTracer(self._tracer, scope), []
         for assignment in assignments:
             left, right = _sides(assignment)
             if not isinstance(left, exp.Tuple):
@@ -225,19 +230,19 @@ class Writes:
             assigned += by_position(row, [_assigned_column(it, node, target) for it in left.expressions])
         return assigned
 
-    def _add_target(self, node: exp.Expression, scope: Scope) -> None:
+    def _add_target(self, node: exp.Expression, scope: QueryScope) -> None:
         """Let the statement read its target. A CTE of the same name does not hide it."""
         self._target(node, scope)
         ctes, scope.ctes = scope.ctes, scope.ctes.new_child({self._tracer.cte_key(node.name): None})  # type: ignore[dict-item]
         Sources(self._tracer, scope).add(node)
         scope.ctes = ctes
 
-    def _target(self, node: exp.Expression, scope: Scope) -> Table:
+    def _target(self, node: exp.Expression, scope: QueryScope) -> SqlTable:
         if not isinstance(node, exp.Table):
             raise not_understood("a write to a subquery", node)
         check(node)
         is_cte = self._tracer.dialect in TSQL and not node.db and node.name.casefold() in scope.ctes
-        if is_cte or not isinstance(target := self._tracer.session.find(node), Table):
+        if is_cte or not isinstance(target := self._tracer.session.find(node), SqlTable):
             raise not_understood("a write through a CTE or a temporary view", node)
         return target
 
@@ -292,7 +297,7 @@ def _sides(assignment: exp.Expression) -> tuple[exp.Expression, exp.Expression]:
     return first.this, assignment
 
 
-def _assigned_column(left: exp.Expression, node: exp.Table, target: Table) -> str:
+def _assigned_column(left: exp.Expression, node: exp.Table, target: SqlTable) -> str:
     """The target's column that is assigned to, also through `alias.column`, `column.field` or `column[1]`."""
     while isinstance(left, exp.Bracket | exp.Paren | exp.Dot):
         left = left.this

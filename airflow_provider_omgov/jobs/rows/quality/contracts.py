@@ -13,7 +13,7 @@ from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.rows.quality.subject import Subject
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.contracts import StoredContract, Terms, Verdict
+from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract, Terms
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.base import Snapshot
@@ -31,12 +31,12 @@ def needs_rows(contract: Contract, table: TableSpec) -> bool:
     )
 
 
-def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> Verdict:
+def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
     """`outcomes` are those of its tests that are more than warnings, by name."""
     columns = dict(schema.breaches(contract, subject))
     tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
     stale = _staleness(contract.freshness, subject, snapshot) if contract.freshness else None
-    return Verdict(
+    return ContractResult(
         breaches=[*(f'column "{name}" {problem}' for name, problem in columns.items()), *filter(None, [stale]), *tests],
         is_aborted=False,
         columns=len(columns.keys() | {column.name for column in contract.columns}),
@@ -47,8 +47,8 @@ def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Ma
     )
 
 
-def unjudged(reason: str) -> Verdict:
-    return Verdict([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
+def unjudged(reason: str) -> ContractResult:
+    return ContractResult([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
 def plain_breaches(contract: Contract, subject: Subject) -> list[str]:

@@ -21,7 +21,7 @@ from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, C
 from airflow_provider_omgov.jobs.rows.quality.registry import Check, Registry
 from airflow_provider_omgov.jobs.rows.quality.subject import Subject
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
-from airflow_provider_omgov.openmetadata.contracts import StoredContract, Verdict
+from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import TableSpec
@@ -130,7 +130,7 @@ class Examination:
         if self._sensitivity(snapshot.table) != tagged:
             raise OmgovError("its tags changed while it was tested; run again")
 
-    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], Verdict | None]:
+    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], ContractResult | None]:
         snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
         with self._subject(snapshot) as subject:
             outcomes = {check.key: _outcome(check, subject) for check in checks}
@@ -192,7 +192,7 @@ class Examination:
         log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
         return Change(check.fqn, "created" if check.fqn in self.registry.created else "updated", detail, "test")
 
-    def _conclude(self, contract: Contract, verdict: Verdict, at: int, is_permanent: bool) -> Change:
+    def _conclude(self, contract: Contract, verdict: ContractResult, at: int, is_permanent: bool) -> Change:
         server, ledger, breaches = self.job.server, self.registry.ledger, "; ".join(verdict.breaches)
         cases = (self.registry.declared[self.registry.key_of(test)].case for test in contract.tests)
         try:

@@ -10,7 +10,7 @@ from airflow_provider_omgov.sources.files.csv.limits import (
     SKIPPED_LINES,
     UnreadableError,
 )
-from airflow_provider_omgov.sources.files.csv.notes import Verdict, is_comment, is_marked, judge
+from airflow_provider_omgov.sources.files.csv.notes import LineKind, is_comment, is_marked, judge
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import QUOTING_HELP, Record, extent, is_blank
 from airflow_provider_omgov.sources.files.csv.totals import says_total
@@ -38,7 +38,7 @@ class Body:
     def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
         """Rows of exactly `width` cells. `tally` counts all that is left out or filled in."""
         footer = self.options.footer_lines
-        held: deque[tuple[Record, Verdict]] = deque()  # notes, unless more data follows
+        held: deque[tuple[Record, LineKind]] = deque()  # notes, unless more data follows
         is_apart, last_skipped, cost = False, 0, 0
         for record in records:
             if reason := self._why_skipped(record.cells):
@@ -53,10 +53,10 @@ class Body:
                     )
                 continue
             if footer is None:
-                verdict = self._judge(record.cells, 2 if held and held[-1][1] is Verdict.NOTE else is_apart)
-                keep = 0 if verdict is Verdict.ROW else NOTE_LINES
+                verdict = self._judge(record.cells, 2 if held and held[-1][1] is LineKind.NOTE else is_apart)
+                keep = 0 if verdict is LineKind.ROW else NOTE_LINES
             else:
-                verdict, keep = Verdict.NOTE, footer
+                verdict, keep = LineKind.NOTE, footer
             held.append((record, verdict))
             while len(held) > keep:
                 yield self._checked(held.popleft()[0], tally)
@@ -64,7 +64,7 @@ class Body:
         if is_cut:
             return
         for index, (record, verdict) in enumerate(held):
-            if verdict is Verdict.EITHER:
+            if verdict is LineKind.EITHER:
                 raise UnreadableError(
                     f"may be a note or a row of data; set footer_lines={len(held) - index} to leave it out, "
                     "or footer_lines=0 to keep it",
@@ -74,7 +74,7 @@ class Body:
 
     def is_ordinary(self, cells: list[str]) -> bool:
         """Whether `rows` would pass it on at once and count nothing, if it came right after another row."""
-        is_odd = is_blank(cells) or self._why_skipped(cells) or self._judge(cells, 0) is not Verdict.ROW
+        is_odd = is_blank(cells) or self._why_skipped(cells) or self._judge(cells, 0) is not LineKind.ROW
         return not is_odd and extent(cells) <= self.width and len(cells) >= self.required
 
     def _why_skipped(self, cells: list[str]) -> str | None:
@@ -91,14 +91,14 @@ class Body:
         header = self.header
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
-    def _judge(self, cells: list[str], signs: int) -> Verdict:
+    def _judge(self, cells: list[str], signs: int) -> LineKind:
         """`signs` is 1 below a blank line, and 2 below a note."""
         if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
-            return Verdict.NOTE
+            return LineKind.NOTE
         is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
         if self.width == 1 and not is_misfit:  # any text can be a row there, and a blank line may be a null
             if not (signs and is_marked(cells[0])):
-                return Verdict.ROW
+                return LineKind.ROW
             signs -= 1
         stands_out = self.starts_with_value and " " in cells[0].strip() and any(map(str.isalpha, cells[0]))
         return judge(

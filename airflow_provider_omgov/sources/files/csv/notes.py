@@ -16,7 +16,7 @@ _CREDIT = re.compile(rf"\s*([※©]|\(\d+ rows?\b|({_SOURCE}){_COLON})", re.IGNO
 _MARK = re.compile(rf"{_CREDIT.pattern}|\s*([#*†]|\(?\d+\) |({_REMARK}){_COLON})", re.IGNORECASE)
 
 
-class Verdict(Enum):
+class LineKind(Enum):
     ROW = auto()
     EITHER = auto()
     NOTE = auto()
@@ -37,7 +37,7 @@ def is_sentence(cell: str) -> bool:
     return words > 5 or (words > 2 and cell.rstrip().endswith("."))
 
 
-def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool, trusts_prose: bool) -> Verdict:
+def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool, trusts_prose: bool) -> LineKind:
     """Two signs make a note, and one makes a doubt. `signs` counts those that the line's place gives.
 
     `is_misfit` says that it has too few or too many fields for a row. It is then a note, or refused as broken.
@@ -48,9 +48,9 @@ def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool, 
     is_text = all(cell.startswith(" ") for cell in cells[1:] if cell)  # prose, cut at its commas
     is_labelled = marks and (words > 1 or not first.startswith("#"))
     if kind_of(first) or (extent(cells) > 1 and not (is_misfit and (is_labelled or (is_text and words > 2)))):
-        return Verdict.ROW
+        return LineKind.ROW
     if is_misfit:
-        return Verdict.NOTE if marks or signs or (trusts_prose and is_sentence(first)) else Verdict.ROW
+        return LineKind.NOTE if marks or signs or (trusts_prose and is_sentence(first)) else LineKind.ROW
     if not (marks or words > 1):
-        return Verdict.ROW
-    return (Verdict.ROW, Verdict.EITHER, Verdict.NOTE)[min(signs + marks, 2)]
+        return LineKind.ROW
+    return (LineKind.ROW, LineKind.EITHER, LineKind.NOTE)[min(signs + marks, 2)]

@@ -15,8 +15,8 @@ from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.scope import Scope, is_table_file, partition_of
-from airflow_provider_omgov.sources.files.csv.table import Table
+from airflow_provider_omgov.sources.files.csv.selection import FileSelection, is_table_file, partition_of
+from airflow_provider_omgov.sources.files.csv.table import CsvTable
 from airflow_provider_omgov.sources.stores import File, locate
 from airflow_provider_omgov.sources.tables import Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.spec.csv_source import CsvSource
@@ -33,7 +33,7 @@ class CsvReader:
         self.source = source
         self._options = Options.of(source)
         self._store, path = locate(source.uri, s3_client, is_table_file)
-        self._scope = Scope(source, path)
+        self._scope = FileSelection(source, path)
 
     @cached_property
     def origin(self) -> str:
@@ -75,7 +75,7 @@ class CsvReader:
         """Text columns, whose metadata gives their `type` and, for numbers, `decimal`. There is always one batch."""
         yield from self._scan(table, self._survey(table))
 
-    def _scan(self, table: TableRef, survey: Table) -> Iterator[pa.RecordBatch]:
+    def _scan(self, table: TableRef, survey: CsvTable) -> Iterator[pa.RecordBatch]:
         for index, part in enumerate(self._parts(table)):
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)
@@ -99,7 +99,7 @@ class CsvReader:
 
         return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey), changed_at=changed_at)
 
-    def _has_rows(self, part: File, survey: Table) -> bool:
+    def _has_rows(self, part: File, survey: CsvTable) -> bool:
         """A file that holds only a header brings no data, so it does not make its table fresh."""
         known = survey.has_rows.get(part.key)
         return bool(len(self._head(part).head)) if known is None else known
@@ -108,8 +108,8 @@ class CsvReader:
         with self._store.open(part, _RANGE) as stream:
             return CsvFile(stream, self._store.uri(part.key), self._options)
 
-    def _survey(self, table: TableRef) -> Table:
-        survey, parts = Table(table, self._store.uri(table.key), self._options), self._parts(table)
+    def _survey(self, table: TableRef) -> CsvTable:
+        survey, parts = CsvTable(table, self._store.uri(table.key), self._options), self._parts(table)
         if len(parts) > HEAD_PARTS:  # the last is the likeliest to have changed its columns
             parts = [*parts[: HEAD_PARTS - 1], parts[-1]]
         for part in parts:

@@ -6,15 +6,15 @@ from itertools import islice
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.common.suggestions import slip_hint
+from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.scope import file_format, partition_of
+from airflow_provider_omgov.sources.files.csv.selection import file_format, partition_of
 from airflow_provider_omgov.sources.files.csv.types import ColumnType, infer_types
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
 
 
-class Table:
+class CsvTable:
     first: CsvFile
 
     def __init__(self, ref: TableRef, location: str, options: Options) -> None:
@@ -111,7 +111,7 @@ class Table:
             facts.append("decimal comma")
         given = self._given_types
         for name in (it for it in given if it not in self._types):
-            if hint := slip_hint(name, (it for it in self._types if it not in given)):
+            if hint := typo_hint(name, (it for it in self._types if it not in given)):
                 facts.append(f'no column "{name}" for column_types{hint}')
         if self._is_folder:
             facts.insert(0, f"{len(self._partitions)} part(s), the first")

@@ -8,7 +8,7 @@ from pyiceberg.utils.properties import property_as_bool
 
 from airflow_provider_omgov.sources.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.signing import SignedObject
-from airflow_provider_omgov.sources.iceberg.faults import LastingFault, Secrets
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, Secrets
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
@@ -31,7 +31,7 @@ def delegation(settings: Settings, catalog: Mapping[str, Any], *, files: bool) -
     return _NO_DELEGATION if is_lakekeeper(catalog) else None  # unless told not to, it calls STS for every table
 
 
-class Access(Opener):
+class RestOpener(Opener):
     """Opens the files of one table, in the way that the catalog's reply offers."""
 
     def __init__(
@@ -82,9 +82,11 @@ class Access(Opener):
         """Lakekeeper has withheld keys and the storage's address. With no address, a request would go to AWS."""
         cause = "Lakekeeper lets this client describe the table, but not read it"
         if self._delegated:
-            raise LastingFault(f"{cause}; grant the client select")
+            raise PermanentReadError(f"{cause}; grant the client select")
         if location.startswith("s3") and "s3.endpoint" not in self._settings.properties:
-            raise LastingFault(f"{cause}, so it names no storage; set s3.endpoint on the connection, or grant select")
+            raise PermanentReadError(
+                f"{cause}, so it names no storage; set s3.endpoint on the connection, or grant select"
+            )
 
     def _accept(self, reply: dict[str, Any]) -> None:
         config = reply.get("config") or {}

@@ -8,7 +8,7 @@ from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerFactory, BasicAu
 from pyiceberg.utils.properties import get_header_properties
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.faults import Fault
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.settings import Settings, public
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
@@ -50,7 +50,7 @@ class ClientCredentials(AuthManager):
         asked_at = time.monotonic()
         try:
             reply = self._http.json("POST", self._url, data={"grant_type": "client_credentials", **self._form})
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status not in (400, 401, 403, 404, 405):
                 raise
             raise ConfigurationError(

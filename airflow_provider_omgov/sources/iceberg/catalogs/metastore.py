@@ -7,15 +7,15 @@ from typing import Any
 
 from pyiceberg.typedef import Identifier
 
-from airflow_provider_omgov.sources.iceberg.catalogs import Entry
-from airflow_provider_omgov.sources.iceberg.catalogs.other import Other
-from airflow_provider_omgov.sources.iceberg.faults import Fault
-from airflow_provider_omgov.sources.iceberg.metadata import Table, View, read_document
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
+from airflow_provider_omgov.sources.iceberg.catalogs.generic import PyIcebergClient
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView, read_document
 
 Parameters = Mapping[str, str]
 
 
-class Metastore(Other, ABC):
+class MetastoreClient(PyIcebergClient, ABC):
     @abstractmethod
     def _contents(self, catalog: Any, database: str) -> list[tuple[str, str | None, Parameters | None]]:
         """The name, Hive table type and parameters of all that is in a database, Iceberg or not."""
@@ -23,26 +23,26 @@ class Metastore(Other, ABC):
     @abstractmethod
     def _parameters(self, catalog: Any, database: str, name: str) -> Parameters | None: ...
 
-    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+    def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
         for name, hive_type, parameters in self._call(lambda catalog: self._contents(catalog, *namespace)):
             kind = (parameters or {}).get("table_type", "").lower()
             is_view = kind == "iceberg-view" or "VIEW" in (hive_type or "")
-            yield Entry((*namespace, name), is_view, is_iceberg=kind in ("iceberg", "iceberg-view"))
+            yield CatalogEntry((*namespace, name), is_view, is_iceberg=kind in ("iceberg", "iceberg-view"))
 
-    def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._document(identifier))
+    def table(self, identifier: Identifier) -> IcebergTable:
+        return IcebergTable.parse(self._document(identifier))
 
-    def view(self, identifier: Identifier) -> View:
-        return View.parse(self._document(identifier))
+    def view(self, identifier: Identifier) -> IcebergView:
+        return IcebergView.parse(self._document(identifier))
 
     def _document(self, identifier: Identifier) -> dict[str, Any]:
         parameters = self._call(lambda catalog: self._parameters(catalog, *identifier)) or {}
         if not (location := parameters.get("metadata_location")):
-            raise Fault("its entry in the catalog names no metadata file")
+            raise ReadError("its entry in the catalog names no metadata file")
         return read_document(self._files, location)
 
 
-class Hive(Metastore):
+class HiveClient(MetastoreClient):
     """Hive 4.0.1 dropped the calls that take plain arguments, and Hive 2.2 lacks those that take a request."""
 
     def _create(self, **overrides: str) -> Any:
@@ -85,7 +85,7 @@ def _either(older: Callable[[], Any], newer: Callable[[], Any]) -> Any:
         return newer()
 
 
-class Glue(Metastore):
+class GlueClient(MetastoreClient):
     def namespace_properties(self, namespace: Identifier) -> Parameters:
         def load(catalog: Any) -> dict[str, Any]:
             return catalog.glue.get_database(Name=namespace[0])["Database"]

@@ -10,12 +10,12 @@ from pyiceberg.typedef import Identifier
 from pyiceberg.utils.properties import get_header_properties, property_as_bool
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.catalogs import Entry
-from airflow_provider_omgov.sources.iceberg.catalogs.access import Access, delegation
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
+from airflow_provider_omgov.sources.iceberg.catalogs.access import RestOpener, delegation
 from airflow_provider_omgov.sources.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.login import ClientCredentials, login_for
-from airflow_provider_omgov.sources.iceberg.faults import Fault
-from airflow_provider_omgov.sources.iceberg.metadata import Table, View
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, PAGE_SIZE, Settings
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
@@ -23,7 +23,7 @@ from airflow_provider_omgov.sources.iceberg.transport import Transport
 _NOT_IMPLEMENTED = (405, 406, 501)
 
 
-class Rest(RestCatalog):
+class RestClient(RestCatalog):
     _session: Transport
 
     def __init__(self, settings: Settings) -> None:
@@ -37,7 +37,7 @@ class Rest(RestCatalog):
             raise ConfigurationError(
                 f"{settings.address} does not answer like an Iceberg REST catalog; check the connection's host"
             ) from None
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status not in (400, 401, 403, 404, 405, 419, 422):
                 raise
             raise ConfigurationError(self._refusal(fault)) from None
@@ -47,7 +47,7 @@ class Rest(RestCatalog):
         query = {"parent": self._namespace_separator.join(parent)} if parent else {}
         try:
             found = list(self._pages(self.url(Endpoints.list_namespaces), "namespaces", query))
-        except Fault as fault:
+        except ReadError as fault:
             flat = fault.status in _NOT_IMPLEMENTED or (fault.status == 400 and "support" in str(fault).lower())
             if parent and flat:
                 return []
@@ -60,14 +60,14 @@ class Rest(RestCatalog):
         url = self.url(Endpoints.load_namespace_metadata, namespace=self._encode_namespace_path(namespace))
         try:
             return self._session.json("GET", url).get("properties")
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status in (403, 404, *_NOT_IMPLEMENTED):  # a client may be granted tables, but not their namespace
                 return None
             raise
 
-    def entries(self, namespace: Identifier) -> Iterator[Entry]:
-        yield from (Entry(it, False) for it in self._identifiers(Endpoints.list_tables, namespace))
-        yield from (Entry(it, True) for it in self._views(namespace))
+    def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
+        yield from (CatalogEntry(it, False) for it in self._identifiers(Endpoints.list_tables, namespace))
+        yield from (CatalogEntry(it, True) for it in self._views(namespace))
 
     def _views(self, namespace: Identifier) -> list[Identifier]:
         silent = self._supported_endpoints == DEFAULT_ENDPOINTS  # older servers name no endpoints, yet may have views
@@ -75,23 +75,23 @@ class Rest(RestCatalog):
             return []
         try:
             return self._identifiers(Endpoints.list_views, namespace)
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status in _NOT_IMPLEMENTED or (silent and fault.status in (400, 404)):
                 return []
             raise
 
-    def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._load(self._table_url(identifier, history=False), files=False)["metadata"])
+    def table(self, identifier: Identifier) -> IcebergTable:
+        return IcebergTable.parse(self._load(self._table_url(identifier, history=False), files=False)["metadata"])
 
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
         load = partial(self._load, self._table_url(identifier, history=history), files=True)
         reply = load()
-        access = Access(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
-        return Table.parse(reply["metadata"]), access
+        access = RestOpener(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
+        return IcebergTable.parse(reply["metadata"]), access
 
-    def view(self, identifier: Identifier) -> View:
+    def view(self, identifier: Identifier) -> IcebergView:
         url = self.url(Endpoints.load_view, True, **self._split_identifier_for_path(identifier, IdentifierKind.VIEW))
-        return View.parse(self._load(url, files=False)["metadata"])
+        return IcebergView.parse(self._load(url, files=False)["metadata"])
 
     def _fetch_config(self) -> None:
         """Lakekeeper guesses its own URI, and behind a proxy may name one that is out of reach, or has lost its TLS."""
@@ -117,9 +117,9 @@ class Rest(RestCatalog):
         delegated = delegation(self._settings, self.properties, files=files)
         try:
             reply = self._get(url, delegated)
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status == 403 and is_lakekeeper(self.properties):  # also its answer for a table that has just gone
-                raise Fault(str(fault)) from None
+                raise ReadError(str(fault)) from None
             raise
         config = reply.get("config") or {}
         for key in config.keys() & {"signer.uri", "s3.signer.uri"}:
@@ -130,7 +130,7 @@ class Rest(RestCatalog):
     def _get(self, url: str, delegated: str | None) -> dict[str, Any]:
         try:
             return self._session.json("GET", url, headers={DELEGATION: delegated})
-        except Fault as fault:
+        except ReadError as fault:
             if not delegated or fault.status not in (400, 403, 422, *_NOT_IMPLEMENTED):
                 raise
             return self._session.json("GET", url)  # it cannot delegate, but the worker may have keys of its own
@@ -145,12 +145,12 @@ class Rest(RestCatalog):
             paging = {"pageSize": self._page_size(), "pageToken": token}
             page = self._session.json("GET", url, params=query | paging)
             if field not in page:  # must not pass for an empty listing
-                raise Fault(f'the catalog\'s reply has no "{field}"')
+                raise ReadError(f'the catalog\'s reply has no "{field}"')
             yield from page[field] or ()
             if not (token := page.get("next-page-token")):
                 return
             if token in seen:
-                raise Fault("the catalog sends the same page again and again")
+                raise ReadError("the catalog sends the same page again and again")
             seen.add(token)
 
     def _page_size(self) -> int | str | None:
@@ -159,7 +159,7 @@ class Rest(RestCatalog):
             return min(asked, int(usual))  # where it hides entries, a larger page can end the listing early
         return asked or usual
 
-    def _refusal(self, fault: Fault) -> str:
+    def _refusal(self, fault: ReadError) -> str:
         settings = self._settings
         warehouse = settings.properties.get("warehouse")
         asked = f'the warehouse "{warehouse}"' if warehouse else "a call that names no warehouse"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from airflow_provider_omgov.common.deadline import waited_for
+from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.sources.iceberg import transport
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 
@@ -21,6 +21,6 @@ def retried(call: Callable[[], T], settings: Settings, on: type[Exception] = OSE
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
-    if not (outcome := waited_for(call, seconds)).done():
+    if not (outcome := call_with_timeout(call, seconds)).done():
         raise TimeoutError(f"the catalog did not answer within {seconds:g} s")
     return outcome.result()

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import requests
 from pyiceberg.utils.properties import get_first_property_value, property_as_bool
 
-from airflow_provider_omgov.sources.iceberg.faults import Fault
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
 
@@ -48,14 +48,14 @@ class SignedObject(io.RawIOBase):
         request = {"method": method, "region": self._region, "uri": self._url, "headers": {}}
         try:
             signed = self._signer.json("POST", self._sign_at, json=request)
-        except Fault as fault:
-            raise Fault(f"remote signing failed, as {fault}") from None
+        except ReadError as fault:
+            raise ReadError(f"remote signing failed, as {fault}") from None
         headers = {name: ",".join(values) for name, values in signed["headers"].items()}
         try:
             return self._http.request(
                 method, signed["uri"], headers={"Accept-Encoding": "identity"} | headers | unsigned
             )
-        except Fault as fault:
+        except ReadError as fault:
             if fault.status == 404:
                 raise FileNotFoundError from None
-            raise Fault(f"with remote signing, {fault}") from None
+            raise ReadError(f"with remote signing, {fault}") from None

@@ -12,17 +12,17 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.catalogs import Entry
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
 from airflow_provider_omgov.sources.iceberg.catalogs.retry import retried
-from airflow_provider_omgov.sources.iceberg.faults import Fault
-from airflow_provider_omgov.sources.iceberg.metadata import Table, View, read_document
+from airflow_provider_omgov.sources.iceberg.errors import ReadError
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView, read_document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener
 
 _FROM = "FROM iceberg_tables WHERE catalog_name = :catalog"
 
 
-class Sql:
+class SqlClient:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._engine = _engine(settings)
@@ -44,18 +44,18 @@ class Sql:
         rows = self._query(statement, catalog=self._name, namespace=".".join(namespace))
         return {row["property_key"]: row["property_value"] for row in rows}
 
-    def entries(self, namespace: Identifier) -> Iterator[Entry]:
+    def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
         for row in self._rows(namespace):
-            yield Entry((*namespace, row["table_name"]), row.get("iceberg_type") == "VIEW")
+            yield CatalogEntry((*namespace, row["table_name"]), row.get("iceberg_type") == "VIEW")
 
-    def table(self, identifier: Identifier) -> Table:
-        return Table.parse(self._document(identifier))
+    def table(self, identifier: Identifier) -> IcebergTable:
+        return IcebergTable.parse(self._document(identifier))
 
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
         return self.table(identifier), self._files
 
-    def view(self, identifier: Identifier) -> View:
-        return View.parse(self._document(identifier))
+    def view(self, identifier: Identifier) -> IcebergView:
+        return IcebergView.parse(self._document(identifier))
 
     def _has_table(self, name: str) -> bool:
         return retried(lambda: inspect(self._engine).has_table(name), self._settings, on=DBAPIError)
@@ -74,7 +74,7 @@ class Sql:
     def _document(self, identifier: Identifier) -> dict[str, Any]:
         rows = self._rows(identifier[:-1], " AND table_name = :name", name=identifier[-1])
         if not rows:
-            raise Fault("it is no longer in the catalog")
+            raise ReadError("it is no longer in the catalog")
         return read_document(self._files, rows[0]["metadata_location"])
 
     def _rows(self, namespace: Identifier, condition: str = "", **values: str) -> list[dict[str, Any]]:

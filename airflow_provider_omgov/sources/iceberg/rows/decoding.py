@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.sources.iceberg.faults import Fault, LastingFault
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError
 
-NOT_THE_DATA = (Fault, OmgovError, MemoryError)
+NOT_THE_DATA = (ReadError, OmgovError, MemoryError)
 """Failures of the storage or of this process. They say nothing about a column, so they cost the whole table."""
 _MARK = b"omgov:unreadable"
 
@@ -22,15 +22,15 @@ def reason(path: str, error: Exception) -> str:
 
 @contextmanager
 def decoding(path: str) -> Iterator[None]:
-    """Turns a decoder's error into a `Fault` that names the file."""
+    """Turns a decoder's error into a `ReadError` that names the file."""
     try:
         yield
     except MemoryError:
-        raise Fault(f"there was too little memory to read {path}; give the worker more") from None
+        raise ReadError(f"there was too little memory to read {path}; give the worker more") from None
     except NOT_THE_DATA:
         raise
     except Exception as error:
-        raise LastingFault(reason(path, error)) from None
+        raise PermanentReadError(reason(path, error)) from None
 
 
 def unreadable(field: pa.Field, why: str, rows: int) -> tuple[pa.Field, pa.Array]:

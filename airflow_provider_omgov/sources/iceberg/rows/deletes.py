@@ -12,12 +12,12 @@ from cachetools import LRUCache
 from pyiceberg.transforms import VoidTransform
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.sources.iceberg.faults import LastingFault
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.fields import path_to
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.files import read
-from airflow_provider_omgov.sources.iceberg.rows.manifests import File
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 from airflow_provider_omgov.sources.iceberg.rows.vectors import read_vector
 from airflow_provider_omgov.sources.iceberg.storage import Opener
@@ -33,11 +33,11 @@ Keys = list[pa.Array]
 class Deletes:
     """Delete files are read when a data file needs them, and kept while they fit; beyond that they are read again."""
 
-    def __init__(self, table: Table, opener: Opener, files: Iterable[File]) -> None:
+    def __init__(self, table: IcebergTable, opener: Opener, files: Iterable[ContentFile]) -> None:
         self._table, self._opener = table, opener
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
-        self._by_position: dict[object, list[File]] = defaultdict(list)
-        self._by_equality: dict[object, list[File]] = defaultdict(list)
+        self._by_position: dict[object, list[ContentFile]] = defaultdict(list)
+        self._by_equality: dict[object, list[ContentFile]] = defaultdict(list)
         specs = table.specs
         for file in files:
             if file.equality_ids is None:
@@ -48,7 +48,7 @@ class Deletes:
             else:
                 self._by_equality[_partition(file)].append(file)
 
-    def positions(self, data: File) -> np.ndarray:
+    def positions(self, data: ContentFile) -> np.ndarray:
         """The deleted positions, in order. A commit can delete its own rows by position."""
         path, found = data.path.encode(), [np.empty(0, np.int64)]
         for file in (*self._by_position.get(path, ()), *self._by_position.get(_partition(data), ())):
@@ -59,9 +59,9 @@ class Deletes:
                 found += self._positions_in(file).get(data.path, ())
         return np.unique(np.concatenate(found))
 
-    def matching(self, data: File, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
+    def matching(self, data: ContentFile, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
         """Which rows of a batch an equality delete matches. Only later commits count: an upsert keeps its own row."""
-        by_columns: dict[tuple[int, ...], list[File]] = defaultdict(list)
+        by_columns: dict[tuple[int, ...], list[ContentFile]] = defaultdict(list)
         for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(_partition(data), ())):
             if file.sequence > data.sequence:
                 by_columns[file.equality_ids or ()].append(file)
@@ -69,14 +69,14 @@ class Deletes:
         deleted = np.zeros(len(stored), bool)
         for ids, files in by_columns.items():
             if not ids:
-                raise LastingFault(f"the equality delete file {files[0].path} names no columns")
+                raise PermanentReadError(f"the equality delete file {files[0].path} names no columns")
             paths = [self._path_to(field_id) for field_id in ids]
             rows = [projection.key(stored, path) for path in paths]
             for keys in _gathered(keys for file in files for keys in self._keys_in(file, paths)):
                 deleted |= _among(rows, keys)
         return deleted
 
-    def _positions_in(self, file: File) -> dict[str, list[np.ndarray]]:
+    def _positions_in(self, file: ContentFile) -> dict[str, list[np.ndarray]]:
         if file.path in self._cache:
             return self._cache[file.path][1]
         found: dict[str, list[np.ndarray]] = defaultdict(list)
@@ -84,14 +84,14 @@ class Deletes:
             for batch in read(self._opener, file):
                 for path in batch["file_path"].unique().to_pylist():
                     if path is None or batch["pos"].null_count:
-                        raise LastingFault(
+                        raise PermanentReadError(
                             f"the delete file {file.path} has paths or positions that could not be decoded"
                         )
                     found[path].append(batch["pos"].filter(pc.equal(batch["file_path"], path)).to_numpy())
         self._keep(file, sum(part.nbytes for parts in found.values() for part in parts), found)
         return found
 
-    def _keys_in(self, file: File, paths: Sequence[Sequence[NestedField]]) -> Iterator[Keys]:
+    def _keys_in(self, file: ContentFile, paths: Sequence[Sequence[NestedField]]) -> Iterator[Keys]:
         if file.path in self._cache:
             yield from self._cache[file.path][1]
             return
@@ -105,7 +105,7 @@ class Deletes:
             yield keys
         self._keep(file, size, kept)
 
-    def _keep(self, file: File, size: int, content: Any) -> None:
+    def _keep(self, file: ContentFile, size: int, content: Any) -> None:
         with suppress(ValueError):  # larger than the whole cache
             self._cache[file.path] = (size, content)
 
@@ -115,10 +115,10 @@ class Deletes:
         for schema in (metadata.schema(), *sorted(metadata.schemas, key=lambda each: -each.schema_id)):
             if path := path_to(field_id, schema.fields):
                 return path
-        raise LastingFault(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
+        raise PermanentReadError(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
 
 
-def _partition(file: File) -> tuple[int, str]:
+def _partition(file: ContentFile) -> tuple[int, str]:
     return file.spec_id, repr(file.partition)  # as text, NaN equals itself
 
 

@@ -7,9 +7,14 @@ from typing import Any
 from pyiceberg.types import NestedField
 
 from airflow_provider_omgov.sources.facts import ColumnFacts, Facts
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.history import commits
-from airflow_provider_omgov.sources.iceberg.rows.manifests import Entry, File, live_entries, live_manifests
+from airflow_provider_omgov.sources.iceberg.rows.manifests import (
+    ContentFile,
+    ManifestEntry,
+    live_entries,
+    live_manifests,
+)
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 # From the stored number to a profile's: milliseconds for dates. Bounds of text are cut short, so they are not exact.
@@ -21,11 +26,11 @@ _UNITS: dict[str, Any] = {
 }
 
 
-def facts_of(table: Table, opener: Opener) -> Facts:
+def facts_of(table: IcebergTable, opener: Opener) -> Facts:
     fields = [field for field in table.metadata.schema().fields if field.field_type.is_primitive]
     columns = {field.name: ColumnFacts(0) for field in fields}
     unbounded: set[str] = set()
-    data: list[File] = []
+    data: list[ContentFile] = []
     manifests = live_manifests(table, opener)
     has_deletes = any(manifest.holds_deletes for manifest in manifests)
     for manifest in (each for each in manifests if not each.holds_deletes):
@@ -50,7 +55,7 @@ def facts_of(table: Table, opener: Opener) -> Facts:
     )
 
 
-def _of_file(entry: Entry, field: NestedField) -> ColumnFacts | None:
+def _of_file(entry: ManifestEntry, field: NestedField) -> ColumnFacts | None:
     """None unless the file has counted: a missing count is not zero."""
     kind = str(field.field_type).partition("(")[0]
     nulls = entry.nulls.get(field.field_id)

@@ -5,22 +5,22 @@ from contextlib import closing
 
 from pyiceberg.table.snapshots import Operation, Snapshot
 
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.history import count, operation, whole_ancestry
-from airflow_provider_omgov.sources.iceberg.rows.manifests import File, live_entries, live_manifests
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.overwrites import Overwrites
 from airflow_provider_omgov.sources.iceberg.rows.scan import FEWEST_ROWS, live_rows
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 
-def newest_write(table: Table, opener: Opener) -> int | None:
+def newest_write(table: IcebergTable, opener: Opener) -> int | None:
     """When the newest live rows were committed. None if there are none, or nothing records their commit any more.
 
     A file that only copies older rows is as new as the last commit before it that wrote any.
     """
-    by_commit: dict[int | None, list[File]] = defaultdict(list)
-    deleting: list[File] = []
+    by_commit: dict[int | None, list[ContentFile]] = defaultdict(list)
+    deleting: list[ContentFile] = []
     for manifest in live_manifests(table, opener):
         for entry in live_entries(manifest, opener):
             (deleting if manifest.holds_deletes else by_commit[entry.file.snapshot_id]).append(entry.file)
@@ -28,7 +28,7 @@ def newest_write(table: Table, opener: Opener) -> int | None:
         return None
     deletes, overwrites = Deletes(table, opener, deleting), Overwrites(table, opener)
 
-    def has_rows(file: File) -> bool:
+    def has_rows(file: ContentFile) -> bool:
         if not deleting:
             return file.rows != 0
         with closing(live_rows(table, opener, file, deletes, FEWEST_ROWS, {})) as batches:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pyiceberg.table.snapshots import Operation, Snapshot
 
 from airflow_provider_omgov.sources.facts import Commit
-from airflow_provider_omgov.sources.iceberg.faults import MissingFile
-from airflow_provider_omgov.sources.iceberg.metadata import Table, read_document
+from airflow_provider_omgov.sources.iceberg.errors import MissingFileError
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, read_document
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 _REMOVALS = ("deleted-records", "added-position-deletes", "added-equality-deletes")
@@ -14,7 +14,7 @@ _RESTATED = "removed-position-deletes"
 """Rows that were deleted before. A new deletion vector, or the removal of their file, counts them again."""
 
 
-def commits(table: Table) -> list[Commit]:
+def commits(table: IcebergTable) -> list[Commit]:
     """Those that have not expired, oldest first. Compactions change no row, and are left out."""
     found = [
         Commit(
@@ -28,10 +28,10 @@ def commits(table: Table) -> list[Commit]:
     return sorted(found, key=lambda commit: commit.at)
 
 
-def whole_ancestry(table: Table, opener: Opener) -> Iterator[Snapshot]:
+def whole_ancestry(table: IcebergTable, opener: Opener) -> Iterator[Snapshot]:
     """The current snapshot and its ancestors. Expired ones come from earlier metadata files, while those last."""
     seen: set[int] = set()
-    record: Table | None = table
+    record: IcebergTable | None = table
     wanted = table.metadata.current_snapshot_id
     while record and (found := list(_ancestry(record, wanted, seen))):
         yield from found
@@ -47,7 +47,7 @@ def count(snapshot: Snapshot, key: str) -> int:
     return 0 if snapshot.summary is None else int(snapshot.summary[key] or 0)
 
 
-def _ancestry(table: Table, snapshot_id: int | None, seen: set[int]) -> Iterator[Snapshot]:
+def _ancestry(table: IcebergTable, snapshot_id: int | None, seen: set[int]) -> Iterator[Snapshot]:
     """A snapshot and its ancestors, as far as this metadata has them. `seen` ends a circle of parents."""
     while (snapshot := table.snapshots.get(snapshot_id)) and snapshot.snapshot_id not in seen:
         seen.add(snapshot.snapshot_id)
@@ -55,12 +55,12 @@ def _ancestry(table: Table, snapshot_id: int | None, seen: set[int]) -> Iterator
         snapshot_id = snapshot.parent_snapshot_id
 
 
-def _as_it_was(table: Table, at: int, opener: Opener) -> Table | None:
+def _as_it_was(table: IcebergTable, at: int, opener: Opener) -> IcebergTable | None:
     """The first metadata that was written from that time on, or else the last before it. None if it is gone."""
     if not (log := table.metadata.metadata_log):
         return None
     entry = next((each for each in log if each.timestamp_ms >= at), log[-1])
     try:
-        return Table.parse(read_document(opener, entry.metadata_file))
-    except MissingFile:
+        return IcebergTable.parse(read_document(opener, entry.metadata_file))
+    except MissingFileError:
         return None

@@ -10,8 +10,8 @@ from pyiceberg.conversions import from_bytes
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.sources.iceberg.faults import LastingFault
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.avro import AvroFile
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.storage import Opener
@@ -34,7 +34,7 @@ class Manifest:
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class ContentFile:
     """A data or delete file, without its column statistics, which are most of a manifest's size."""
 
     path: str
@@ -56,9 +56,9 @@ class File:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestEntry:
     status: int
-    file: File
+    file: ContentFile
     _record: dict[str, Any]
 
     @cached_property
@@ -84,36 +84,36 @@ class Entry:
             return None
 
 
-def live_manifests(table: Table, opener: Opener) -> list[Manifest]:
+def live_manifests(table: IcebergTable, opener: Opener) -> list[Manifest]:
     """Those of the current snapshot that list any live file."""
     snapshot = table.metadata.current_snapshot()
     if snapshot is None:
         if table.metadata.current_snapshot_id is not None:
-            raise LastingFault("its current snapshot is missing from its metadata")
+            raise PermanentReadError("its current snapshot is missing from its metadata")
         return []
     return [manifest for manifest in manifests_of(table, snapshot, opener) if manifest.files != 0]
 
 
-def manifests_of(table: Table, snapshot: Snapshot, opener: Opener) -> list[Manifest]:
+def manifests_of(table: IcebergTable, snapshot: Snapshot, opener: Opener) -> list[Manifest]:
     if not snapshot.manifest_list:
         return [Manifest(path) for path in table.listed_manifests[snapshot.snapshot_id]]
     with decoding(snapshot.manifest_list):
         return [_manifest(record) for record in _open(opener, snapshot.manifest_list)]
 
 
-def entries(manifest: Manifest, opener: Opener) -> Iterator[Entry]:
+def entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
     live = 0
     with decoding(manifest.path):
         records = _open(opener, manifest.path)
         spec_id = int(records.metadata.get("partition-spec-id", 0)) if manifest.spec_id is None else manifest.spec_id
         for record in records:
             live += record["status"] != REMOVED
-            yield Entry(record["status"], _file(record, manifest, spec_id), record["data_file"])
+            yield ManifestEntry(record["status"], _file(record, manifest, spec_id), record["data_file"])
     if live < (manifest.files or 0):  # a file that is cut between two blocks looks whole
-        raise LastingFault(f"the manifest {manifest.path} is incomplete")
+        raise PermanentReadError(f"the manifest {manifest.path} is incomplete")
 
 
-def live_entries(manifest: Manifest, opener: Opener) -> Iterator[Entry]:
+def live_entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
     return (entry for entry in entries(manifest, opener) if entry.status != REMOVED)
 
 
@@ -121,7 +121,7 @@ def _open(opener: Opener, path: str) -> AvroFile:
     with opener.new_input(path) as stored:
         content = stored.read()
     if content.startswith(b"AGS1"):  # Iceberg's AES GCM stream
-        raise LastingFault(f"{path} is encrypted, and encrypted tables are not supported")
+        raise PermanentReadError(f"{path} is encrypted, and encrypted tables are not supported")
     return AvroFile(io.BytesIO(content))
 
 
@@ -141,7 +141,7 @@ def _manifest(record: dict[str, Any]) -> Manifest:
     )
 
 
-def _file(entry: dict[str, Any], manifest: Manifest, spec_id: int) -> File:
+def _file(entry: dict[str, Any], manifest: Manifest, spec_id: int) -> ContentFile:
     """An entry that has no snapshot or sequence number of its own inherits its manifest's."""
     file, snapshot_id, sequence = entry["data_file"], entry.get("snapshot_id"), entry.get("sequence_number")
     lower = upper = None
@@ -150,7 +150,7 @@ def _file(entry: dict[str, Any], manifest: Manifest, spec_id: int) -> File:
     elif manifest.holds_deletes:
         lower, upper = (_by_field(file, name).get(_PATH_FIELD) for name in ("lower_bounds", "upper_bounds"))
     offset = file.get("content_offset")
-    return File(
+    return ContentFile(
         path=file["file_path"],
         format=file["file_format"].lower(),
         rows=file["record_count"],

@@ -7,10 +7,17 @@ import numpy as np
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS
-from airflow_provider_omgov.sources.iceberg.rows.manifests import ADDED, REMOVED, Entry, File, entries, manifests_of
+from airflow_provider_omgov.sources.iceberg.rows.manifests import (
+    ADDED,
+    REMOVED,
+    ContentFile,
+    ManifestEntry,
+    entries,
+    manifests_of,
+)
 from airflow_provider_omgov.sources.iceberg.rows.scan import live_rows
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
@@ -19,7 +26,7 @@ MOST_COMPARED_ROWS = 10_000_000
 
 
 class Overwrites:
-    def __init__(self, table: Table, opener: Opener) -> None:
+    def __init__(self, table: IcebergTable, opener: Opener) -> None:
         self._table, self._opener = table, opener
         self._rows_left = MOST_COMPARED_ROWS
 
@@ -40,13 +47,13 @@ class Overwrites:
         self._rows_left -= sum(file.rows for file in removed.files)
         return self._rows_left >= 0 and self._has_other_rows(added.files, removed.files)
 
-    def _changes(self, commit: Snapshot) -> Iterator[Entry]:
+    def _changes(self, commit: Snapshot) -> Iterator[ManifestEntry]:
         """The data files that it added and removed."""
         for manifest in manifests_of(self._table, commit, self._opener):
             if manifest.snapshot_id == commit.snapshot_id and not manifest.holds_deletes:
                 yield from (entry for entry in entries(manifest, self._opener) if entry.status in (ADDED, REMOVED))
 
-    def _has_other_rows(self, new: Sequence[File], old: Sequence[File]) -> bool:
+    def _has_other_rows(self, new: Sequence[ContentFile], old: Sequence[ContentFile]) -> bool:
         unreadable: dict[str, str] = {}
         if not (parts := list(self._hashes(old, unreadable))):
             return False
@@ -57,7 +64,7 @@ class Overwrites:
         )
         return differs and not unreadable  # a column that only one side can read makes equal rows differ
 
-    def _hashes(self, files: Sequence[File], unreadable: dict[str, str]) -> Iterator[np.ndarray]:
+    def _hashes(self, files: Sequence[ContentFile], unreadable: dict[str, str]) -> Iterator[np.ndarray]:
         """One number for each row, a batch at a time. Arrow itself cannot hash lists, maps or structs."""
         no_deletes = Deletes(self._table, self._opener, ())
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
@@ -72,9 +79,9 @@ class _Files:
     def __init__(self, fields: Sequence[NestedField]) -> None:
         self._fields = fields
         self._ranges: dict[int, tuple | None] = {}
-        self.files: list[File] = []
+        self.files: list[ContentFile] = []
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ManifestEntry) -> None:
         """One file that has values but no bounds makes a column's range unknown."""
         self.files.append(entry.file)
         for field in self._fields:

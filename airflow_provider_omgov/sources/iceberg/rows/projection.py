@@ -11,17 +11,17 @@ from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import IcebergType, ListType, MapType, NestedField, PrimitiveType, StructType, UUIDType
 
-from airflow_provider_omgov.sources.iceberg.faults import Fault, LastingFault
-from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, NameMapping, Table
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError
+from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, IcebergTable, NameMapping
 from airflow_provider_omgov.sources.iceberg.rows import variant
 from airflow_provider_omgov.sources.iceberg.rows.decoding import reason, why_unreadable
-from airflow_provider_omgov.sources.iceberg.rows.manifests import File
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 
 
 class Projection:
     """pyiceberg's own turns a null list of structs into an empty one, and knows no foreign types."""
 
-    def __init__(self, table: Table, file: File) -> None:
+    def __init__(self, table: IcebergTable, file: ContentFile) -> None:
         self._file, self._defaults = file, table.defaults
         self._names = table.name_mapping
         partition = zip(table.specs[file.spec_id].fields, file.partition, strict=False)
@@ -41,7 +41,7 @@ class Projection:
             except MemoryError:
                 raise
             except Exception as error:
-                why = str(error) if isinstance(error, Fault) else reason(self._file.path, error)
+                why = str(error) if isinstance(error, ReadError) else reason(self._file.path, error)
                 unreadable.setdefault(field.name, why)
                 columns.append(self._repeated(None, field, len(stored)))
         return pa.record_batch(columns, [field.name for field in fields])
@@ -53,11 +53,11 @@ class Projection:
             index = self._indexes(array.type, names).get(field.field_id)
             if index is None:
                 if required:
-                    raise LastingFault(f"the delete file {self._file.path} lacks the column {field.name}")
+                    raise PermanentReadError(f"the delete file {self._file.path} lacks the column {field.name}")
                 array = self._absent(path[-1], len(stored))
                 break
             if why := why_unreadable(array.type.field(index)):
-                raise LastingFault(f"its deletes go by the column {field.name}, and {why}")
+                raise PermanentReadError(f"its deletes go by the column {field.name}, and {why}")
             array, names = pc.struct_field(array, [index]), _inside(names, array.type.field(index).name)
         return _bare(self._array(array, path[-1], {}))
 
@@ -75,7 +75,7 @@ class Projection:
             return self._absent(field, len(parent))
         stored = parent.type.field(index)
         if why := why_unreadable(stored):
-            raise LastingFault(why)
+            raise PermanentReadError(why)
         return self._array(parent.field(index), field, _inside(names, stored.name))
 
     def _array(self, array: pa.Array, field: NestedField, names: NameMapping) -> pa.Array:
@@ -98,12 +98,12 @@ class Projection:
         target = _stored_as(kind)
         if pa.types.is_null(target):
             if str(kind) != "unknown" and not _is_empty(array):
-                raise LastingFault(f"values of the type {kind} are not supported")
+                raise PermanentReadError(f"values of the type {kind} are not supported")
             return pa.nulls(len(array))
         try:
             array = _bare(array).cast(target, safe=not pa.types.is_temporal(target))  # nanoseconds may have to go
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise LastingFault(
+            raise PermanentReadError(
                 f"{self._file.path} stores {field.name} as {array.type}, which does not fit {kind}"
             ) from None
         return pa.ExtensionArray.from_storage(pa.uuid(), array) if isinstance(kind, UUIDType) else array
@@ -142,7 +142,7 @@ class Projection:
         ids = [_field_id(field) for field in stored]
         if ids and all(each is None for each in ids):
             if not self._names:
-                raise LastingFault(f"{self._file.path} has no field ids, and the table has no name mapping")
+                raise PermanentReadError(f"{self._file.path} has no field ids, and the table has no name mapping")
             ids = [names[field.name].field_id if field.name in names else None for field in stored]
         return {field_id: index for index, field_id in enumerate(ids)}
 

@@ -6,11 +6,11 @@ from contextlib import closing
 import numpy as np
 import pyarrow as pa
 
-from airflow_provider_omgov.sources.iceberg.metadata import Table
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS, read
-from airflow_provider_omgov.sources.iceberg.rows.manifests import File, Manifest, live_entries, live_manifests
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
@@ -19,7 +19,7 @@ FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are m
 Batches = Generator[pa.RecordBatch, None, None]
 
 
-def scan(table: Table, opener: Opener, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
+def scan(table: IcebergTable, opener: Opener, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
     """Every live row. A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`.
 
     `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
@@ -39,7 +39,7 @@ def scan(table: Table, opener: Opener, unreadable: dict[str, str], wanted: int |
 
 
 def live_rows(
-    table: Table, opener: Opener, file: File, deletes: Deletes, rows: int, unreadable: dict[str, str]
+    table: IcebergTable, opener: Opener, file: ContentFile, deletes: Deletes, rows: int, unreadable: dict[str, str]
 ) -> Batches:
     """The rows of one data file that are not deleted. No batch is empty."""
     positions = deletes.positions(file)
@@ -58,5 +58,5 @@ def live_rows(
                 yield batch.filter(pa.array(~deleted)) if deleted.any() else batch
 
 
-def _files(manifest: Manifest, opener: Opener) -> list[File]:
+def _files(manifest: Manifest, opener: Opener) -> list[ContentFile]:
     return [entry.file for entry in live_entries(manifest, opener)]

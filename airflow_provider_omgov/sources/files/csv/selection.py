@@ -30,7 +30,7 @@ def partition_of(key: str, folder: str) -> dict[str, str]:
     }
 
 
-class Scope:
+class FileSelection:
     def __init__(self, source: CsvSource, path: str) -> None:
         self._source = source
         self._folders = [glob.rstrip("/") for glob in as_tuple(source.folders)]

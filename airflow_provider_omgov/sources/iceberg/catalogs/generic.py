@@ -11,9 +11,9 @@ from pyiceberg.exceptions import NoSuchNamespaceError, NotInstalledError
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.catalogs import Entry
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
 from airflow_provider_omgov.sources.iceberg.catalogs.retry import retried
-from airflow_provider_omgov.sources.iceberg.metadata import Table, View
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener, storage_properties
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 _GLUE_RETRIES = "glue.max-retries"
 
 
-class Other:
+class PyIcebergClient:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._files = FileOpener(settings, settings.properties)
@@ -42,23 +42,25 @@ class Other:
         except NotImplementedError:
             return None
 
-    def entries(self, namespace: Identifier) -> Iterator[Entry]:
-        yield from (Entry(it, False) for it in self._call(lambda catalog: catalog.list_tables(namespace)))
+    def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
+        yield from (CatalogEntry(it, False) for it in self._call(lambda catalog: catalog.list_tables(namespace)))
         with suppress(NotImplementedError):
-            yield from (Entry(it, True) for it in self._call(lambda catalog: catalog.list_views(namespace)))
+            yield from (CatalogEntry(it, True) for it in self._call(lambda catalog: catalog.list_views(namespace)))
 
-    def table(self, identifier: Identifier) -> Table:
+    def table(self, identifier: Identifier) -> IcebergTable:
         metadata = self._call(lambda catalog: catalog.load_table(identifier)).metadata
         document = metadata.model_dump(mode="json")
         if "table_uuid" not in metadata.model_fields_set:  # pyiceberg made one up
             del document["table-uuid"]
-        return Table.parse(document)
+        return IcebergTable.parse(document)
 
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[Table, Opener]:
+    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
         return self.table(identifier), self._files
 
-    def view(self, identifier: Identifier) -> View:
-        return View.parse(self._call(lambda catalog: catalog.load_view(identifier)).metadata.model_dump(mode="json"))
+    def view(self, identifier: Identifier) -> IcebergView:
+        return IcebergView.parse(
+            self._call(lambda catalog: catalog.load_view(identifier)).metadata.model_dump(mode="json")
+        )
 
     def _call(self, action: Callable[[Catalog], T]) -> T:
         def run() -> T:

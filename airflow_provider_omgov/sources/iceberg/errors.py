@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pydantic import ValidationError
 
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
-from airflow_provider_omgov.common.quoting import however_quoted
+from airflow_provider_omgov.common.quoting import escaped_forms_pattern
 
 _SECRET_KEY = re.compile(
     r"secret|token$|sas-token|credential$|credentials-info|password|key$|connection-string|authorization|cookie", re.I
@@ -21,7 +21,7 @@ _AZURE_SECRET = re.compile(r"(?:AccountKey|SharedAccessSignature)=([^;]+)", re.I
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w.-]+|(?<=Bearer )\S{16,}|(?<=password=)[^&\s]+")
 
 
-class Fault(Exception):
+class ReadError(Exception):
     """A reason, in words that are safe to show. `explained` adds what was being done."""
 
     def __init__(self, reason: str, status: int | None = None) -> None:
@@ -29,11 +29,11 @@ class Fault(Exception):
         self.status = status
 
 
-class LastingFault(Fault):
+class PermanentReadError(ReadError):
     """One that another try cannot fix."""
 
 
-class MissingFile(Fault):
+class MissingFileError(ReadError):
     """The storage says that there is no such file."""
 
 
@@ -49,11 +49,13 @@ class Secrets:
     def scrub(self, text: str) -> str:
         for value in sorted(self._values.copy(), key=len, reverse=True):
             # Blanking a very short one inside other words would give it away.
-            text = re.sub(however_quoted(value) if len(value) > 5 else rf"\b{however_quoted(value)}\b", "***", text)
+            text = re.sub(
+                escaped_forms_pattern(value) if len(value) > 5 else rf"\b{escaped_forms_pattern(value)}\b", "***", text
+            )
         return " ".join(_SECRET_SHAPE.sub("***", text).split())[:400].rstrip(".")
 
     def reason(self, error: Exception) -> str:
-        if isinstance(error, Fault):
+        if isinstance(error, ReadError):
             return str(error)
         if isinstance(error, ValidationError):  # its own text quotes the input, which can hold vended keys
             first = error.errors()[0]
@@ -69,11 +71,11 @@ class Secrets:
         except OmgovError:
             raise
         except Exception as error:
-            is_refusal = isinstance(error, Fault) and error.status in (401, 403, 419)
+            is_refusal = isinstance(error, ReadError) and error.status in (401, 403, 419)
             if setup and is_refusal:
                 advice = "check the connection's login, scope and headers, and that client's permissions"
                 raise ConfigurationError(f"Cannot {doing}: {error}; {advice}") from None
-            is_lasting = is_refusal or isinstance(error, LastingFault | ValidationError)
+            is_lasting = is_refusal or isinstance(error, PermanentReadError | ValidationError)
             raise (ContentError if is_lasting else SourceError)(f"Cannot {doing}: {self.reason(error)}") from None
 
 
