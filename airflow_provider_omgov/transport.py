@@ -44,6 +44,7 @@ class OpenMetadataTransport(Transport):
             log.warning("No lineage was sent to OpenMetadata: %s", explain(error))
 
     def _write(self, event: dict[str, Any]) -> None:
+        from airflow_provider_omgov.engine.merging import merge
         from airflow_provider_omgov.engine.runner import run
         from airflow_provider_omgov.jobs.lineage import Emission
 
@@ -63,7 +64,7 @@ class OpenMetadataTransport(Transport):
                 events=[event],
                 in_a_hurry=True,
             )
-            run(emission.plan(), report, dry_run=False)
+            run(merge([emission.plan()], server), report, dry_run=False)
         for failure in report.failures:
             log.warning("Lineage for OpenMetadata %s", failure)
 

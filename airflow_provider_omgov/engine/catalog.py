@@ -1,112 +1,168 @@
-"""OpenMetadata as a dry run sees it: what is stored, with the drafts of earlier tasks on top. Jobs cannot tell."""
+"""The view of OpenMetadata that the jobs of one run share."""
 
+import pickle
+import zlib
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
-from urllib.parse import unquote
 
+from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
-from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts
-from airflow_provider_omgov.openmetadata.entities import Asset, Label
-from airflow_provider_omgov.openmetadata.errors import NotFoundError
-from airflow_provider_omgov.openmetadata.http import Http
-from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
-from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge, links
-from airflow_provider_omgov.openmetadata.packing import packed
-from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
+from airflow_provider_omgov.openmetadata.drafts import Drafts, drafted_asset, is_made_up
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES, PARENT_KIND
+from airflow_provider_omgov.openmetadata.overlays import (
+    AccessWithDrafts,
+    HttpWithDrafts,
+    LineageWithDrafts,
+    PipelinesWithDrafts,
+    VocabularyWithDrafts,
+)
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import RestrictionState
-from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import Ref
-from airflow_provider_omgov.spec.workflow import Workflow
 
-_PARENT = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
-_EMPTY = {"data": ()}
-
-
-class Preview(Server):
-    def __init__(self, server: Server, drafts: Drafts) -> None:
-        super().__init__(http := _Http(server.http))
-        self.access = _Access(http, drafts)
-        self.assets = _Assets(http, self.properties, drafts)
-        self.lineage = _Lineage(http, drafts)
-        self.pipelines = _Pipelines(http, self.properties, drafts)
-        self.vocabulary = _Vocabulary(http, drafts)
+_Key = tuple[str, str]
+"""A kind and an FQN."""
 
 
-class _Http(Http):
-    def __init__(self, http: Http) -> None:
-        super().__init__(http.endpoint)
-        self.server_version = http.server_version
-        self.planned: set[str] = set()
-        """The ids and FQNs of the assets seen so far that are yet to be created or restored."""
+class Catalog(Server):
+    """OpenMetadata as it will be once the plans made so far are applied.
 
-    def get(self, path: str, **params: Any) -> Any:
-        """An asset that is only planned has no sample, settings, tests or stored edges, so the reply is empty."""
-        try:
-            return super().get(path, **params)
-        except NotFoundError:
-            linked = str(params.get("entityLink")).removesuffix(">").split("::")
-            if self.planned.isdisjoint((*map(unquote, path.split("/")), *linked)):
-                raise
-            return _EMPTY
+    While jobs plan, each asset is read once, and is shown with the drafts of earlier plans on top. So a job plans
+    against what earlier jobs will create, and a dry run is the same plan, not applied. Once writing starts, every read
+    goes to the server, since a write must see people's latest edits.
+    """
 
-    def find(self, path: str, **params: Any) -> Any:
-        return None if (reply := super().find(path, **params)) is _EMPTY else reply
+    def __init__(self, server: Server, drafts: Drafts | None = None) -> None:
+        """`drafts` are those of earlier tasks of the same dry run."""
+        self._drafts = drafts = drafts or Drafts()
+        super().__init__(http := HttpWithDrafts(server.http, drafts))
+        self.access = AccessWithDrafts(http, drafts)
+        self.assets = self._view = _AssetView(http, self.properties, drafts)
+        self.lineage = LineageWithDrafts(http, drafts)
+        self.pipelines = PipelinesWithDrafts(http, self.properties, drafts)
+        self.vocabulary = VocabularyWithDrafts(http, drafts)
+
+    def hold(self, plan: Plan) -> None:
+        """Show what this plan would write to the jobs that plan after it."""
+        self._drafts.extend(draft for step in plan.steps for draft in step.drafts())
+
+    def start_writing(self) -> None:
+        """From now on, show only what the server has."""
+        self._drafts.clear()
+        self._view.stop_planning()
 
 
-class _Assets(Assets):
-    def __init__(self, http: _Http, properties: Properties, drafts: Drafts) -> None:
+class _AssetView(Assets):
+    def __init__(self, http: HttpWithDrafts, properties: Properties, drafts: Drafts) -> None:
         super().__init__(http, properties)
-        self._drafts, self._planned = drafts, http.planned
-        self._parent = cache(self.find)
+        self._live, self._drafts, self._is_planning = Assets(http, properties), drafts, True
+        # These two are also keyed by whether deleted assets were asked for.
+        self._found: dict[tuple[_Key, bool], StoredAsset | None] = {}
+        self._listings: dict[tuple[_Key, bool], dict[str, StoredAsset]] = {}
+        """By the kind that was listed, and the FQN of the parent."""
+        self._drafted: dict[_Key, tuple[int, StoredAsset | None]] = {}
+        """Each asset with drafts, and how many of them it shows."""
+        self._replies: dict[_Key, bytes] = {}
+
+    def read(self, asset: AnyAsset, *, deleted_too: bool = False) -> Asset:
+        if self._is_planning and asset.fqn not in self._drafts.names(asset.kind):
+            return self._live.read(asset, deleted_too=deleted_too)
+        return super().read(asset, deleted_too=deleted_too)
+
+    def stop_planning(self) -> None:
+        self._is_planning = False
+        for known in (self._found, self._listings, self._drafted):
+            known.clear()
 
     def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
-        if fqn not in self._drafts.names(kind):
+        if not self._is_planning:
             return super().find(kind, fqn, deleted_too=deleted_too)
-        return self._drafted(kind, fqn, super().find(kind, fqn, deleted_too=True), deleted_too)
+        found = self.find_stored(kind, fqn, deleted_too=deleted_too)
+        return found.load() if found else None
 
-    def inside(self, parent: Asset, kind: str, *, deleted_too: bool = False) -> Iterator[Asset]:
-        if not (drafted := {fqn for fqn in self._drafts.names(kind) if fqn.startswith(f"{parent.fqn}.")}):
+    def find_stored(self, kind: str, fqn: str, *, deleted_too: bool = False) -> StoredAsset | None:
+        if not self._is_planning:
+            return super().find_stored(kind, fqn, deleted_too=deleted_too)
+        has_drafts = fqn in self._drafts.names(kind)  # one of them may restore it
+        found = self._with_drafts(kind, fqn, self._stored(kind, fqn, deleted_too or has_drafts))
+        return found if found and (deleted_too or not found.deleted) else None
+
+    def inside(self, parent: AnyAsset, kind: str, *, deleted_too: bool = False) -> Iterator[StoredAsset]:
+        if not self._is_planning:
             return super().inside(parent, kind, deleted_too=deleted_too)
-        is_stored = super().find(parent.kind, parent.fqn, deleted_too=True)
-        stored = super().inside(parent, kind, deleted_too=True) if is_stored else iter(())
-        return self._merged(kind, stored, drafted, deleted_too)
+        prefix = f"{parent.fqn}."
+        drafted = sorted(fqn for fqn in self._drafts.names(kind) if fqn.startswith(prefix))
+        stored = self._listing(parent, kind, deleted_too or bool(drafted))
+        fqns = dict.fromkeys((*(fqn for fqn in stored if fqn.startswith(prefix)), *drafted))
+        shown = (self._with_drafts(kind, fqn, stored.get(fqn)) for fqn in fqns)
+        return (it for it in shown if it and (deleted_too or not it.deleted))
 
-    def everywhere(self, kind: str) -> Iterator[Asset]:
-        stored = {it.fqn: it for it in super().everywhere(kind)}
-        yield from (it for fqn, it in stored.items() if fqn not in self._drafts.names(kind))
-        yield from filter(None, (self.find(kind, fqn) for fqn in self._drafts.names(kind)))
+    def everywhere(self, kind: str) -> Iterator[StoredAsset]:
+        drafted = self._drafts.names(kind)
+        yield from (it for it in super().everywhere(kind) if it.fqn not in drafted)
+        yield from filter(None, (self.find_stored(kind, fqn) for fqn in drafted))
 
     def service_names(self) -> list[str]:
         planned = (names.split(fqn)[0] for fqn in self._drafts.names("databaseService"))
         return list(dict.fromkeys((*super().service_names(), *planned)))
 
-    def _merged(self, kind: str, stored: Iterator[Asset], drafted: set[str], deleted_too: bool) -> Iterator[Asset]:
-        for asset in stored:
-            if asset.fqn in drafted:
-                drafted.remove(asset.fqn)
-                yield from map(packed, filter(None, [self._drafted(kind, asset.fqn, asset, deleted_too)]))
-            elif deleted_too or not asset.deleted:
-                yield asset
-        yield from map(packed, filter(None, (self._drafted(kind, fqn, None, deleted_too) for fqn in sorted(drafted))))
+    def latest(self, asset: StoredAsset) -> StoredAsset:
+        if reply := self._replies.get((asset.kind, asset.fqn)):
+            return StoredAsset.of(Asset.from_reply(asset.kind, pickle.loads(zlib.decompress(reply))))
+        return super().latest(asset)
 
-    def _drafted(self, kind: str, fqn: str, stored: Asset | None, deleted_too: bool) -> Asset | None:
-        asset = self._drafts.asset(kind, fqn, stored)
-        if asset is None or (asset.deleted and not deleted_too):
+    def _written(self, asset: Asset, reply: Any) -> None:
+        if reply:  # most are never needed, so they are parsed later
+            self._replies[asset.kind, asset.fqn] = zlib.compress(pickle.dumps(reply), level=1)
+
+    def _stored(self, kind: str, fqn: str, deleted_too: bool) -> StoredAsset | None:
+        """What the server has, from an earlier read or listing if there was one."""
+        if (listing := self._covering(kind, names.parent(fqn), deleted_too)) is not None:
+            return listing.get(fqn)
+        for key in (((kind, fqn), True), ((kind, fqn), deleted_too)):
+            if key in self._found:
+                return self._found[key]
+        asset = super().find(kind, fqn, deleted_too=deleted_too)
+        return self._found.setdefault(((kind, fqn), deleted_too), StoredAsset.of(asset) if asset else None)
+
+    def _listing(self, parent: AnyAsset, kind: str, deleted_too: bool) -> dict[str, StoredAsset]:
+        """The stored assets in this parent or in one above it, by FQN."""
+        if (listing := self._covering(kind, parent.fqn, deleted_too)) is None:
+            is_known = parent.id and not is_made_up(parent.id)
+            exists = is_known or self._stored(parent.kind, parent.fqn, deleted_too=True)
+            stored = super().inside(parent, kind, deleted_too=deleted_too) if exists else ()
+            listing = self._listings[(kind, parent.fqn), deleted_too] = {it.fqn: it for it in stored}
+        return listing
+
+    def _covering(self, kind: str, parent: str, deleted_too: bool) -> dict[str, StoredAsset] | None:
+        """An earlier listing that has all the assets of this kind in the parent."""
+        while parent:
+            for key in (((kind, parent), True), ((kind, parent), deleted_too)):
+                if key in self._listings:
+                    return self._listings[key]
+            parent = names.parent(parent)
+        return None
+
+    def _with_drafts(self, kind: str, fqn: str, stored: StoredAsset | None) -> StoredAsset | None:
+        applied, shown = self._drafted.get((kind, fqn), (0, stored))
+        if not (differences := self._drafts.differences(kind, fqn, start=applied)):
+            return shown
+        if (asset := drafted_asset(kind, fqn, shown.load() if shown else None, differences)) is None:
             return None
-        if stored is None:
+        if shown is None:
             self._inherit(asset)
         if stored is None or stored.deleted:
-            self._planned.update((asset.id, fqn))
-        return asset
+            self._drafts.unwritten.update((asset.id, fqn))
+        shown = StoredAsset.of(asset, is_planned=True)
+        self._drafted[kind, fqn] = applied + len(differences), shown
+        return shown
 
     def _inherit(self, asset: Asset) -> None:
         """Give a new asset what the server would take from its parent."""
-        parent = asset.kind in _PARENT and self._parent(_PARENT[asset.kind], names.join(*names.split(asset.fqn)[:-1]))
+        parent = asset.kind in PARENT_KIND and self.find(PARENT_KIND[asset.kind], names.parent(asset.fqn))
         asset.service_type = parent.service_type if parent else OUR_SERVICE_TYPES[0]
         if parent:
             asset.owners = asset.owners or _inherited(parent.owners)
@@ -115,76 +171,3 @@ class _Assets(Assets):
 
 def _inherited(refs: list[Ref]) -> list[Ref]:
     return [ref.model_copy(update={"inherited": True}) for ref in refs]
-
-
-class _Access(Access):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._drafts = drafts
-
-    def restrictions(self) -> list[RestrictionState]:
-        stored = super().restrictions()
-        new = self._drafts.names(RESTRICTION) - {it.tag for it in stored}
-        return [
-            RestrictionState.model_validate(self._drafts.applied(RESTRICTION, it.tag, it.as_json()))
-            for it in (*stored, *(RestrictionState(tag=tag) for tag in sorted(new)))
-        ]
-
-
-class _Vocabulary(Vocabulary):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._drafts = drafts
-
-    def find(self, tag: str) -> Label | None:
-        planned = self._drafts.applied(LABEL, tag, {})
-        return super().find(tag) or (Label.model_validate(planned) if planned else None)
-
-
-class _Pipelines(Pipelines):
-    def __init__(self, http: Http, properties: Properties, drafts: Drafts) -> None:
-        super().__init__(http, properties)
-        self._drafts = drafts
-
-    def is_current(self, workflow: Workflow) -> bool:
-        """Whichever task writes a pipeline also brings its list of tasks up to date."""
-        return fqn_of(workflow) in self._drafts.names("pipeline") or super().is_current(workflow)
-
-
-class _Lineage(Lineage):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._edges: dict[str, list[StoredEdge]] = {}
-        """The planned edges, under the id of each end."""
-        for name in drafts.names(EDGE):
-            for edge in map(StoredEdge.model_validate, drafts.differences(EDGE, name)):
-                for end in set(_ends(edge)):
-                    self._edges.setdefault(end, []).append(edge)
-
-    def between(self, upstream: Ref, downstream: Ref) -> Details | None:
-        details = super().between(upstream, downstream)
-        for edge in self._edges.get(downstream.id, ()):
-            if _ends(edge) == (upstream.id, downstream.id):
-                details = _joined(details, edge.details)
-        return details
-
-    def around(self, asset: Asset, *, deleted_too: bool = False) -> list[StoredEdge]:
-        edges = {_ends(it): it for it in super().around(asset, deleted_too=deleted_too)}
-        for edge in self._edges.get(asset.id, ()):
-            known = edges.get(_ends(edge))
-            details = _joined(known.details if known else None, edge.details)
-            edges[_ends(edge)] = edge.model_copy(update={"details": details})
-        return list(edges.values())
-
-
-def _ends(edge: StoredEdge) -> tuple[str, str]:
-    return edge.upstream.id, edge.downstream.id
-
-
-def _joined(known: Details | None, planned: Details) -> Details:
-    """A write only adds to an edge."""
-    if known is None:
-        return planned
-    joined = Details.model_validate(planned.as_json() | known.as_json())
-    joined.columns_lineage = links(known.pairs | planned.pairs) or None
-    return joined

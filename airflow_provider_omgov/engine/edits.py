@@ -1,45 +1,93 @@
-"""Turns an edit of an asset into a step of a plan, and into words."""
+"""Steps that create or edit one asset. The engine merges those of all the jobs of a run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.engine.summaries import describe
 from airflow_provider_omgov.openmetadata.drafts import draft_of
-from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
-from airflow_provider_omgov.openmetadata.patch import DEFINITION, difference, essence
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.patch import difference, essence
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 
 Edit = Callable[[Asset], Sequence[str]]
 """Changes the asset that it is given, and returns what it could not do. The rest is written all the same."""
+ReadBack = Callable[[Asset], Iterable[Change]]
+"""Gives the failures that an asset shows when it is read back."""
 
 
-def plan_edit(server: Server, asset: Asset, edit: Edit, needs: Sequence[Step] = ()) -> Step | Change:
-    draft = asset.clone()
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AssetStep(Step):
+    """One job's part in the write of an asset."""
+
+    asset: StoredAsset
+    edit: Edit | None = None
+    """None for the step that creates the asset."""
+    check: ReadBack | None = None
+    in_bulk: bool = False
+    """Whether the table may be created along with others. That goes over one that another run has just made."""
+    after: Sequence[StoredAsset] = ()
+    """Assets whose ids the edit needs, so that they are created first."""
+    is_optional: bool = False
+    """Whether the edit is made only along with another write. A later step of its job makes it otherwise."""
+
+
+def plan_edit(
+    server: Server, asset: StoredAsset, edit: Edit, needs: Sequence[Step] = (), check: ReadBack | None = None
+) -> AssetStep | Change:
+    """The step for an edit that would change the asset, or else the finding that it would not."""
+    before, draft = asset.load(), asset.load()
     try:
         problems = edit(draft)
-        operations = difference(asset, draft)
+        operations = difference(before, draft)
     except OmgovError as error:
         return Change.failure(asset.fqn, error, asset.kind)
     if not operations:
         return refusal(asset, problems) if problems else Change(asset.fqn, "unchanged", kind=asset.kind)
-    planned = Change(asset.fqn, "updated", describe(asset, draft), asset.kind)
-    change = refusal(asset, problems) if problems else planned
-    return Step(
-        [change],
-        lambda: apply_edit(server, asset, edit),
+    planned = Change(asset.fqn, "updated", describe(before, draft), asset.kind)
+    return AssetStep(
+        [refusal(asset, problems) if problems else planned],
+        lambda: apply_edit(server, server.assets.latest(asset).load(), edit),
         needs=needs,
         content=essence(operations),
-        drafts=lambda: [draft_of(edited(asset, edit), asset)],
+        drafts=lambda: [draft_of(edited(asset.load(), edit), asset.load())],
+        asset=asset,
+        edit=edit,
+        check=check,
+    )
+
+
+def plan_creation(
+    server: Server,
+    asset: Asset,
+    change: Change,
+    *,
+    counted: bool = True,
+    in_bulk: bool = False,
+    check: ReadBack | None = None,
+) -> AssetStep:
+    """The step that creates an asset, unless somebody else has by then."""
+    new = StoredAsset.of(asset, is_planned=True)
+    return AssetStep(
+        [change],
+        lambda: server.assets.create(new.load()),
+        counted=counted,
+        content=digest(asset.as_json()),
+        drafts=lambda: [draft_of(new.load())],
+        asset=new,
+        in_bulk=in_bulk,
+        check=check,
     )
 
 
 def apply_edit(server: Server, asset: Asset, edit: Edit) -> list[Change]:
-    """After a conflict the edit runs again, and may meet a problem that the plan did not."""
+    """Write an edit, and return what it could not do. After a conflict it runs again, and may meet a new problem."""
     attempts: list[Sequence[str]] = []
     server.assets.update(asset, lambda draft: attempts.append(edit(draft)))
     return [refusal(asset, attempts[-1])] if attempts[-1] else []
@@ -52,65 +100,6 @@ def define_property(server: Server, kind: str, wanted: Property, description: st
         yield Step([change], lambda: server.properties.define(kind, wanted, description), counted=False)
 
 
-def refusal(asset: Asset, problems: Sequence[str]) -> Change:
+def refusal(asset: AnyAsset, problems: Sequence[str]) -> Change:
+    """The failure for what an edit could not do."""
     return Change(asset.fqn, "failed", "; ".join(problems), asset.kind, permanent=True)
-
-
-def describe(before: Asset, after: Asset, new_paths: Mapping[str, str] | None = None) -> str:
-    """`new_paths` says what the columns have become, where that is not what they were."""
-    moves = new_paths or {path: path for path in before.parts()}
-    return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or "this provider's own notes"
-
-
-def listed(items: Iterable[str], most: int = 8) -> str:
-    items = list(items)
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
-
-
-def _of_columns(before: Asset, after: Asset, moves: Mapping[str, str]) -> Iterator[str]:
-    old, new = before.parts(), after.parts()
-    kept = {now: old[was] for was, now in moves.items()}
-    columns = {
-        "new columns": [path for path in new if path not in kept],
-        "columns gone": [_with_tags(path, old[path]) for path in old if path not in moves],
-        "renamed": [f"{was} to {now}" for was, now in moves.items() if old[was].name != new[now].name],
-        "retyped": [path for path, was in kept.items() if _type(was) != _type(new[path])],
-        "description of": [path or "the asset" for path, was in kept.items() if _text(was) != _text(new[path])],
-    }
-    yield from (f"{what} {listed(paths)}" for what, paths in columns.items() if paths)
-    if [path for path in new if path in kept] != [moves[path] for path in old if path in moves]:
-        yield "column order"
-    old_labels, new_labels = _labels(kept), _labels(new)
-    for sign, labels in (("+", new_labels - old_labels), ("-", old_labels - new_labels)):
-        if labels:
-            yield listed(sign + tag + (f" on {names.dotted(path)}" if path else "") for path, tag in sorted(labels))
-
-
-def _of_asset(before: Asset, after: Asset) -> Iterator[str]:
-    old, new = _values(before), _values(after)
-    for name in sorted(old.keys() | new.keys()):
-        if old.get(name) != new.get(name):
-            yield f"{name} {f'= {new[name]}' if name in new else 'removed'}" + f" (was {old.get(name)})" * (name in old)
-    yield from (it.replace("_", " ") for it in sorted(DEFINITION) if getattr(before, it) != getattr(after, it))
-
-
-def _values(asset: Asset) -> dict[str, object]:
-    links = {field: own(getattr(asset, field)) for field in ("owners", "domains")}
-    named = {field: ", ".join(sorted(ref.name or ref.id for ref in refs)) for field, refs in links.items() if refs}
-    return asset.custom_properties | named
-
-
-def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
-    return {(path, label.tag) for path, part in parts.items() for label in part.own_labels}
-
-
-def _text(part: Labelled) -> str:
-    return gist(part.description)
-
-
-def _type(column: Labelled) -> str:
-    return str(column.model_dump(include={"data_type", "data_type_display"})).lower()
-
-
-def _with_tags(path: str, column: Labelled) -> str:
-    return f"{path} (had {', '.join(sorted(column.tag_names))})" if column.tags else path

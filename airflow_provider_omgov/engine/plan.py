@@ -33,6 +33,8 @@ class Plan:
 
     findings: list[Change] = field(default_factory=list)
     """What needs no write: the unchanged, the skipped, and what failed while planning."""
+    groundwork: list[Sequence[Step]] = field(default_factory=list)
+    """The stages that come before any job of the run writes an asset, such as one that defines a tag."""
     stages: list[Sequence[Step]] = field(default_factory=list)
     nothing_matched: str | None = None
     """Says what was looked for, when none of it was found or a name seems misspelt."""
@@ -41,15 +43,22 @@ class Plan:
     only_edits: bool = False
     """Its steps read no rows, so more of them may run at once."""
 
+    def prepare(self, *items: Step | Change) -> None:
+        """Add one stage of groundwork, and findings."""
+        self._add(self.groundwork, items)
+
     def add(self, *items: Step | Change) -> None:
         """Add one stage of steps, and findings."""
+        self._add(self.stages, items)
+
+    def _add(self, stages: list[Sequence[Step]], items: Sequence[Step | Change]) -> None:
         self.findings += [item for item in items if isinstance(item, Change)]
         if steps := [item for item in items if isinstance(item, Step)]:
-            self.stages.append(steps)
+            stages.append(steps)
 
     @property
     def steps(self) -> list[Step]:
-        return [step for stage in self.stages for step in stage]
+        return [step for stage in (*self.groundwork, *self.stages) for step in stage]
 
     @property
     def changes(self) -> list[Change]:

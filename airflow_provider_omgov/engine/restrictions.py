@@ -9,6 +9,7 @@ from airflow_provider_omgov.engine.selection import selects
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.spec.globs import as_tuple
 from airflow_provider_omgov.spec.selector import Place, Selector
 
@@ -29,7 +30,7 @@ class Guard:
     def of(cls, server: Server, owner: str, select: Selector, tag: str) -> "Guard":
         return cls(Claimant(owner + RESTRICTION, server.vocabulary), select, tag)
 
-    def covers(self, asset: Asset, contents: Sequence[Place] = ()) -> bool:
+    def covers(self, asset: AnyAsset, contents: Sequence[Place] = ()) -> bool:
         """A parent is covered only if all of `contents` that is inside it is."""
         if asset.kind == "storedProcedure":
             return self.select.selects_all_of(asset.place[:-1], [*contents, asset.place])

@@ -2,30 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.engine.narrowing import tables_for, tables_named
 from airflow_provider_omgov.engine.typos import slips
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
 
 @dataclass
 class Inventory:
-    """All that a selector's services hold."""
+    """The part of a selector's services that it could match."""
 
-    services: list[Asset] = field(default_factory=list)
+    services: list[StoredAsset] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """The names that no service has."""
-    databases: list[Asset] = field(default_factory=list)
-    assets: list[Asset] = field(default_factory=list)
+    databases: list[StoredAsset] = field(default_factory=list)
+    assets: list[StoredAsset] = field(default_factory=list)
+    is_partial: bool = False
+    """Whether it lacks assets that the selector matches, because `only` names others."""
 
     @classmethod
-    def read(cls, server: Server, select: Selector) -> "Inventory":
+    def read(cls, server: Server, select: Selector, only: Sequence[str] = (), *, whole: bool = False) -> "Inventory":
+        """Read as little as the names allow. With `whole`, as for pruning, read all that the services hold."""
         inventory = cls()
         for name in select.services:
             inventory.services += (found := server.assets.services(name))
@@ -35,17 +38,26 @@ class Inventory:
         if select.has_tag:
             server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
         for service in inventory.services:
-            holders = [service]
             if service.kind == "databaseService":
-                inventory.databases += (holders := list(server.assets.inside(service, "database")))
-            for holder, kind in product(holders, ASSETS_OF_SERVICE[service.kind]):
-                inventory.assets += server.assets.inside(holder, kind)
+                inventory.databases += server.assets.inside(service, "database")
+            else:
+                inventory.assets += (
+                    it for kind in ASSETS_OF_SERVICE[service.kind] for it in server.assets.inside(service, kind)
+                )
+        if not whole and (named := tables_named(server, inventory.databases, only)):
+            inventory.assets += named
+            inventory.is_partial = True
+        else:
+            inventory.assets += tables_for(server, inventory.databases, None if whole else select)
         return inventory
 
-    def selected(self, select: Selector, only: Sequence[str] = ()) -> list[Asset]:
+    def selected(self, select: Selector, only: Sequence[str] = ()) -> list[StoredAsset]:
         return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]
 
-    def with_parents(self, server: Server) -> Iterator[Asset]:
+    def claimed_by(self, *claimants: str) -> list[StoredAsset]:
+        return [asset for asset in self.assets if not asset.claimants.isdisjoint(claimants)]
+
+    def with_parents(self, server: Server) -> Iterator[StoredAsset]:
         """All that a restriction may have to tag, from the bottom up. Stored procedures and schemas are read now."""
         yield from self.assets
         for service in self.services:
@@ -67,7 +79,7 @@ class Inventory:
                 f'"{it}"{did_you_mean(it, known)}' for it in self.missing
             )
         narrowed = f" only={','.join(only)}" if only else ""
-        misspelt = ", and ".join(self._slips(select))
+        misspelt = "" if self.is_partial else ", and ".join(self._slips(select))
         if is_empty:
             return f"None of {len(self.assets)} assets matches {select}{narrowed}" + (misspelt and f": {misspelt}")
         return f"The selector seems misspelt: {misspelt}" if misspelt else None
@@ -80,7 +92,7 @@ class Inventory:
             yield from slips(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
             reach = replace(reach, **{kind: globs})
         reach = replace(reach, exclude=select.exclude)
-        paths = (path for it in self.assets if selects(reach, it) for path in it.columns_by_path())
+        paths = (path for it in self.assets if selects(reach, it) for path in it.load().columns_by_path())
         yield from slips("column", select.column, map(names.place, paths))
 
 
@@ -98,7 +110,8 @@ def _check_not_yet_made(server: Server, service: str) -> None:
         raise ConfigurationError(f'"{service}" is a search, API or drive service, which this provider does not handle.')
 
 
-def selects(select: Selector, asset: Asset) -> bool:
+def selects(select: Selector, asset: AnyAsset) -> bool:
+    """Whether the selector matches the asset, whatever it says of columns."""
     if asset.kind == "table":
         return select.selects(asset.place, asset.tag_names)
     # Other assets have no database or schema. A container takes along those inside it.
@@ -109,9 +122,9 @@ def selects(select: Selector, asset: Asset) -> bool:
     return any(select.selects((service, place[-1]), asset.tag_names) for place in lineal)
 
 
-def paths_in(select: Selector, asset: Asset) -> list[str]:
+def paths_in(select: Selector, asset: AnyAsset) -> list[str]:
     """The selected columns of a selected asset, or the empty path for the asset itself."""
     if not select.column:
         return [""]
-    columns = asset.columns_by_path().items()
+    columns = (asset.load() if isinstance(asset, StoredAsset) else asset).columns_by_path().items()
     return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from airflow_provider_omgov.common.suggestions import typo_hint
-from airflow_provider_omgov.spec.globs import Globs, as_tuple
+from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain
 from airflow_provider_omgov.spec.selector import Place, is_named
 
 
@@ -12,7 +12,7 @@ def slips(kind: str, globs: Globs, places: Iterable[Place]) -> Iterator[str]:
 
     Any other may simply be yet to come. `places` are read only until every name is found.
     """
-    missing = [name for name in as_tuple(globs) if not set(name) & set("*?[")]
+    missing = [name for name in as_tuple(globs) if is_plain(name)]
     seen: set[Place] = set()
     for place in places if missing else ():
         if place not in seen:

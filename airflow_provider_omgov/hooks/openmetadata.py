@@ -15,7 +15,6 @@ from airflow_provider_omgov.provider_info import OPENMETADATA_CONNECTION
 if TYPE_CHECKING:
     from metadata.ingestion.ometa.ometa_api import OpenMetadata
 
-    from airflow_provider_omgov.openmetadata.drafts import Drafts
     from airflow_provider_omgov.openmetadata.http import Endpoint
     from airflow_provider_omgov.openmetadata.server import Server
 
@@ -99,14 +98,6 @@ class OpenMetadataHook(ConnectionHook):
             server = Server(http)
             self.log.info("Connected to OpenMetadata %s at %s", server.version, self.url)
             yield server
-
-    @contextmanager
-    def preview(self, drafts: "Drafts") -> Iterator["Server"]:
-        """The client for a dry run, which also shows what earlier tasks would have written."""
-        from airflow_provider_omgov.engine.catalog import Preview
-
-        with self.server() as server, closing((preview := Preview(server, drafts)).http):
-            yield preview
 
     def get_conn(self) -> "OpenMetadata":
         """The client of OpenMetadata's SDK, for your own tasks. Importing it takes several seconds."""

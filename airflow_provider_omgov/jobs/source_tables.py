@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.tables import Listing, TableRef, TableSpec
 from airflow_provider_omgov.spec.scope import Scope
@@ -39,7 +40,10 @@ def database_of(source: Source) -> Asset:
 
 
 def stored_tables(server: Server, source: Source, *, deleted_too: bool = False) -> dict[str, Asset]:
-    return {table.fqn: table for table in server.assets.inside(database_of(source), "table", deleted_too=deleted_too)}
+    return {
+        table.fqn: packed(table.load())
+        for table in server.assets.inside(database_of(source), "table", deleted_too=deleted_too)
+    }
 
 
 def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tuple[list[Located], list[Change]]:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
 from airflow_provider_omgov.openmetadata.state import RestrictionState, as_mark, from_mark
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
 
 # Denying views alone is no barrier: the user could remove the tag.
@@ -160,7 +160,7 @@ class Access:
         settings["config_value"].setdefault("globalSettings", {})["enableAccessControl"] = True
         self._http.put("/system/settings", settings)
 
-    def is_denied(self, user: str, asset: Asset) -> bool:
+    def is_denied(self, user: str, asset: AnyAsset) -> bool:
         """The server's own verdict on viewing and editing. Only an admin may ask."""
         verdicts = self._verdicts(user, f"{asset.kind}/name/{segment(asset.fqn)}")
         return verdicts.get("ViewAll") == verdicts.get("EditAll") == "deny"

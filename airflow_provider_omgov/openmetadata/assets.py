@@ -1,16 +1,18 @@
 """Reading and writing services and what they hold."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
-from airflow_provider_omgov.openmetadata.packing import packed
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS, holder_of
 from airflow_provider_omgov.openmetadata.patch import (
     DEFINITION,
     Operation,
@@ -21,9 +23,12 @@ from airflow_provider_omgov.openmetadata.patch import (
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.replies import brief
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
+MOST_BY_NAME = 20
+"""For more assets than this, listing their parent is quicker than asking for each."""
 Edit = Callable[[Asset], object]
 """Changes the asset that it is given. It runs again on a fresh read after a conflict, so it writes nothing itself."""
 
@@ -33,18 +38,33 @@ class Assets:
         self._http, self._properties = http, properties
 
     def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
+        """An editable copy of the asset, or None if there is none."""
         reply = self._http.find(f"{KINDS[kind].route}/name/{segment(fqn)}", **_query(kind, deleted_too))
         return Asset.from_reply(kind, reply) if reply else None
 
-    def read(self, asset: Asset, *, deleted_too: bool = False) -> Asset:
-        """The asset as it is now."""
+    def find_stored(self, kind: str, fqn: str, *, deleted_too: bool = False) -> StoredAsset | None:
+        """The same, in the form for keeping."""
+        asset = self.find(kind, fqn, deleted_too=deleted_too)
+        return StoredAsset.of(asset) if asset else None
+
+    def named(self, kind: str, fqns: Sequence[str], *, deleted_too: bool = False) -> list[StoredAsset]:
+        """Those of these assets that exist, each read by its name."""
+        find = partial(self.find_stored, kind, deleted_too=deleted_too)
+        return list(filter(None, all_of(fqns, find, "Finding assets")))
+
+    def read(self, asset: AnyAsset, *, deleted_too: bool = False) -> Asset:
+        """The asset as it is at this moment. It has to exist."""
         if fresh := self.find(asset.kind, asset.fqn, deleted_too=deleted_too):
             return fresh
         raise NotFoundError(f"{asset.fqn} is not in OpenMetadata; it may have been deleted during this run", 404)
 
-    def services(self, name: str) -> list[Asset]:
-        """Services of different kinds may share a name."""
-        found = (self.find(kind, names.join(name)) for kind in ASSETS_OF_SERVICE)
+    def latest(self, asset: StoredAsset) -> StoredAsset:
+        """The version that a write should start from. It is read only if no stored one is at hand."""
+        return StoredAsset.of(self.read(asset)) if asset.is_planned else asset
+
+    def services(self, name: str) -> list[StoredAsset]:
+        """The services of this name. Those of different kinds may share one."""
+        found = (self.find_stored(kind, names.join(name)) for kind in ASSETS_OF_SERVICE)
         return [service for service in found if service]
 
     def is_other_service(self, name: str) -> bool:
@@ -55,15 +75,15 @@ class Assets:
     def service_names(self) -> list[str]:
         return [service["name"] for kind in ASSETS_OF_SERVICE for service in self._http.pages(KINDS[kind].route)]
 
-    def connectors_database(self, service: Asset) -> str | None:
+    def connectors_database(self, service: AnyAsset) -> str | None:
         """The database name that OpenMetadata's own Iceberg or Datalake connector was given, if any."""
         reply = self._http.get(f"{KINDS[service.kind].route}/{service.id}")
         config = (reply.get("connection") or {}).get("config") or {}
         catalog = config.get("catalog")
         return (catalog if isinstance(catalog, dict) else config).get("databaseName")
 
-    def inside(self, parent: Asset, kind: str, *, deleted_too: bool = False) -> Iterator[Asset]:
-        """The assets of one kind in a service, database or schema, `packed`.
+    def inside(self, parent: AnyAsset, kind: str, *, deleted_too: bool = False) -> Iterator[StoredAsset]:
+        """The assets of one kind in a service, database or schema.
 
         Tables cannot be listed by service. For the stored procedures of more than a schema, the catalog's are read.
         """
@@ -72,27 +92,47 @@ class Assets:
         for reply in self._http.pages(KINDS[kind].route, **within, **_query(kind, deleted_too)):
             # A filter that the server does not know is ignored, not refused.
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
-                yield packed(Asset.from_reply(kind, reply))
+                yield StoredAsset.of(Asset.from_reply(kind, reply))
 
-    def everywhere(self, kind: str) -> Iterator[Asset]:
-        return (Asset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
+    def reread(self, assets: Sequence[StoredAsset]) -> Iterator[StoredAsset]:
+        """Those of these assets that exist now. A few are read by name, and many by listing what holds them."""
+        groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for asset in assets:
+            groups[(asset.kind, *holder_of(asset.kind, asset.fqn))].add(asset.fqn)
+        for (kind, holder_kind, holder), fqns in groups.items():
+            if len(fqns) <= MOST_BY_NAME:
+                yield from self.named(kind, sorted(fqns))
+                continue
+            if kind == "table" and len(schemas := set(map(names.parent, fqns))) == 1:
+                holder_kind, holder = "databaseSchema", schemas.pop()
+            yield from (it for it in self.inside(Asset.new(holder_kind, *names.split(holder)), kind) if it.fqn in fqns)
+
+    def everywhere(self, kind: str) -> Iterator[StoredAsset]:
+        return (StoredAsset.of(Asset.from_reply(kind, reply)) for reply in self._http.pages(KINDS[kind].route))
 
     def update(self, asset: Asset, edit: Edit) -> None:
+        """Write what the edit changes, as one patch that fails rather than go over somebody else's edit."""
+
         def plan(current: Asset) -> list[Operation]:
             self._properties.make_room_for_state(draft := edited(current, edit))
             return difference(current, draft)
 
-        patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
+        self._written(
+            asset, patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
+        )
 
     def create(self, asset: Asset, **more: Any) -> None:
-        """Make a service, database, schema or pipeline, unless somebody else just has."""
-        self._http.create(KINDS[asset.kind].route, self._request(asset) | more)
+        """Make an asset, unless somebody else just has."""
+        self._written(asset, self._http.create(KINDS[asset.kind].route, self._request(asset) | more))
 
-    def create_tables(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
-        """Returns the failures by FQN. Server 1.12 stores no column's tags from a bulk write, so those go singly."""
-        tagged = {it.fqn: it for it in tables if any(column.own_labels for column in it.columns_by_path().values())}
-        plain = [table for table in tables if table.fqn not in tagged]
-        return (self._create_in_bulk(plain) if plain else {}) | failures_of(self.create, tagged.values())
+    def create_all(self, assets: Sequence[Asset], *, in_bulk: bool) -> dict[str, OmgovError]:
+        """Make these assets, and return the failures by FQN. Only tables can be made in bulk."""
+        # Server 1.12 stores no column's tags from a bulk write.
+        singly = {
+            it.fqn: it for it in assets if not in_bulk or any(c.own_labels for c in it.columns_by_path().values())
+        }
+        plain = [table for table in assets if table.fqn not in singly]
+        return (self._create_in_bulk(plain) if plain else {}) | failures_of(self.create, singly.values())
 
     def _create_in_bulk(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
         """A bulk write goes over a table that exists.
@@ -111,18 +151,21 @@ class Assets:
             return _refused(tables, reply)
         return failures_of(self.create, tables)
 
-    def soft_delete(self, asset: Asset, *, repeatable: bool = True) -> None:
+    def soft_delete(self, asset: AnyAsset, *, repeatable: bool = True) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
         path = f"{KINDS[asset.kind].route}/{asset.id}"
         self._http.delete(path, repeatable=repeatable, recursive="true", hardDelete="false")
 
-    def revived(self, asset: Asset) -> Asset:
+    def revived(self, asset: AnyAsset) -> Asset:
         """The asset as it is now, restored if it was soft-deleted."""
         fresh = self.read(asset, deleted_too=True)
         if not fresh.deleted:
             return fresh
         self._http.restore(KINDS[asset.kind].route, asset.id)
         return self.read(asset)
+
+    def _written(self, asset: Asset, reply: Any) -> None:
+        """Takes the reply to each write of an asset, for a subclass that keeps it."""
 
     def _request(self, asset: Asset) -> dict[str, Any]:
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
@@ -133,7 +176,7 @@ class Assets:
             return {**request, "serviceType": service_type, "connection": {"config": {"type": service_type}}}
         self._properties.make_room_for_state(asset)
         more = {
-            _PARENT_FIELD[asset.kind]: names.join(*names.split(asset.fqn)[:-1]),
+            _PARENT_FIELD[asset.kind]: names.parent(asset.fqn),
             "owners": [owner.bare() for owner in asset.owners if not owner.deleted],
             "domains": [domain.fully_qualified_name for domain in asset.domains],
             "extension": asset.properties,

@@ -1,4 +1,4 @@
-"""Drafts: what a plan would change, in a form that one task can hand to the next.
+"""Drafts: what a plan would change, in a form that later jobs and tasks can plan against.
 
 A draft holds only the difference, with labels and columns keyed by name. So the drafts of two tasks that run side by
 side add up, even on one table. It holds metadata alone, and never a cell's value.
@@ -9,18 +9,22 @@ import json
 import uuid
 import zlib
 from collections.abc import Iterable, KeysView
+from functools import reduce
 from typing import Any, NamedTuple
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
 
 Json = dict[str, Any]
 LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
 """The kinds of draft besides those of assets."""
 MAX_PACKED_BYTES = 16 * 2**20
 _TOO_LARGE = "too large"
+_MADE_UP = "00000000-0000-5"
+"""Starts no id of the server's, which are random UUIDs of version 4."""
 _COLUMN_LISTS = ("columns", "children")
 
 
@@ -32,27 +36,37 @@ class Draft(NamedTuple):
     difference: Json
 
 
-def draft_of(entity: Asset | Label | StoredEdge | RestrictionState, before: Asset | None = None) -> Draft:
+def draft_of(entity: Asset | Label | RestrictionState, before: Asset | None = None) -> Draft:
     """The draft of an entity as a step would leave it. `before` is the asset as it was read, unless it is new."""
     if isinstance(entity, Label):
         return Draft(LABEL, entity.tag, entity.as_json())
     if isinstance(entity, RestrictionState):
         return Draft(RESTRICTION, entity.tag, entity.as_json())
-    if isinstance(entity, StoredEdge):
-        return Draft(EDGE, f"{entity.upstream.id} {entity.downstream.id}", entity.as_json())
     return Draft(entity.kind, entity.fqn, _difference(_keyed_asset(before), _keyed_asset(entity)))
 
 
-def deletion(asset: Asset) -> list[Draft]:
+def deletion(asset: AnyAsset) -> list[Draft]:
     """The drafts of a step that soft-deletes an asset."""
     return [Draft(asset.kind, asset.fqn, {"deleted": True})]
 
 
+def edge_drafts(edge: StoredEdge) -> list[Draft]:
+    """The drafts of a step that adds to an edge: one under the id of each end."""
+    return [Draft(EDGE, end, edge.as_json()) for end in sorted({edge.upstream.id, edge.downstream.id})]
+
+
+def is_made_up(asset_id: str) -> bool:
+    """Whether this is the id of an asset that is yet to be created."""
+    return asset_id.startswith(_MADE_UP)
+
+
 class Drafts:
-    """The drafts of earlier tasks, in order. Each is kept as text until it is used, which takes far less memory."""
+    """The drafts of earlier plans, in order. Each is kept as text until it is used, which takes far less memory."""
 
     def __init__(self) -> None:
-        self._texts: dict[str, dict[str, list[bytes]]] = {}
+        self._texts: dict[str, dict[str, list[str]]] = {}
+        self.unwritten: set[str] = set()
+        """The ids and FQNs of the assets shown so far that are yet to be created or restored."""
 
     def add(self, packed: str, task_id: str) -> None:
         """Add what `pack` made in that task."""
@@ -61,41 +75,45 @@ class Drafts:
                 f'The plan of the task "{task_id}" is over {MAX_PACKED_BYTES >> 20} MiB, too large to pass on; '
                 "narrow this dry run with only, or split that task into shards."
             )
-        for line in zlib.decompress(base64.b64decode(packed)).splitlines():
-            head, _, difference = line.partition(b"\t")
-            kind, name = json.loads(head)
-            self._texts.setdefault(kind, {}).setdefault(name, []).append(difference)
+        self.extend(Draft(*json.loads(line)) for line in zlib.decompress(base64.b64decode(packed)).splitlines())
+
+    def extend(self, drafts: Iterable[Draft]) -> None:
+        for kind, name, difference in drafts:
+            self._texts.setdefault(kind, {}).setdefault(name, []).append(json.dumps(difference))
+
+    def clear(self) -> None:
+        self._texts.clear()
+        self.unwritten.clear()
 
     def names(self, kind: str) -> KeysView[str]:
         """The names of the entities of one kind that have drafts."""
         return self._texts.get(kind, {}).keys()
 
-    def differences(self, kind: str, name: str) -> list[Json]:
-        return [json.loads(text) for text in self._texts.get(kind, {}).get(name, ())]
+    def differences(self, kind: str, name: str, start: int = 0) -> list[Json]:
+        return [json.loads(text) for text in self._texts.get(kind, {}).get(name, [])[start:]]
 
     def applied(self, kind: str, name: str, content: Json) -> Json:
         """The JSON of an entity, with its drafts applied."""
-        for difference in self.differences(kind, name):
-            content = _patched(content, difference)
-        return content
+        return reduce(_patched, self.differences(kind, name), content)
 
-    def asset(self, kind: str, fqn: str, stored: Asset | None) -> Asset | None:
-        """An asset with its drafts applied. None if it is not stored, and no draft creates it."""
-        content = self.applied(kind, fqn, _keyed_asset(stored))
-        if "kind" not in content:
-            return None
-        new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}")  # the same in every task of the run
-        asset = Asset.model_validate({"id": str(new_id)} | _listed(content))
-        asset.extension = asset.properties
-        asset.schema_definition = stored.schema_definition if stored else None
-        return asset
+
+def drafted_asset(kind: str, fqn: str, before: Asset | None, differences: Iterable[Json]) -> Asset | None:
+    """An asset with these drafts applied. None if it does not exist, and no draft creates it."""
+    content = reduce(_patched, differences, _keyed_asset(before))
+    if "kind" not in content:
+        return None
+    new_id = _MADE_UP + str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))[len(_MADE_UP) :]  # the same in every task
+    asset = Asset.model_validate({"id": new_id} | _listed(content))
+    asset.extension = asset.properties
+    asset.schema_definition = before.schema_definition if before else None
+    return asset
 
 
 def pack(drafts: Iterable[Draft]) -> str:
     """Drafts as one compressed text, for an XCom. Past the limit it gives a text that `Drafts.add` refuses."""
     compressor, packed = zlib.compressobj(), bytearray()
-    for kind, name, difference in drafts:
-        packed += compressor.compress(f"{json.dumps([kind, name])}\t{json.dumps(difference)}\n".encode())
+    for draft in drafts:
+        packed += compressor.compress(f"{json.dumps(draft)}\n".encode())
         if len(packed) * 4 / 3 > MAX_PACKED_BYTES:  # as base64
             return _TOO_LARGE
     return base64.b64encode(packed + compressor.flush()).decode()

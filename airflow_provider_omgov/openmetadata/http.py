@@ -103,13 +103,14 @@ class Http:
     def put(self, path: str, body: Any, *, confidential: bool = False) -> Any:
         return self.send("PUT", path, body, confidential=confidential)
 
-    def create(self, path: str, body: Any) -> None:
-        """Make an entity unless its name is taken. Unlike PUT this overwrites nothing, and repeating it is harmless."""
+    def create(self, path: str, body: Any) -> Any:
+        """Make an entity and return it, or None if its name is taken. Unlike PUT, this overwrites nothing."""
         try:
-            self.send("POST", path, body, repeatable=True)
+            return self.send("POST", path, body, repeatable=True)
         except ServerError as error:
             if error.status != 409:
                 raise
+            return None
 
     def restore(self, route: str, entity_id: str) -> None:
         """The server fails if the entity is back already, as it is after an earlier try or another shard's."""

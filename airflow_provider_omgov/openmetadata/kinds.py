@@ -54,14 +54,15 @@ ASSETS_OF_SERVICE = {
     "storageService": ("container",),
     "mlmodelService": ("mlmodel",),
 }
+PARENT_KIND = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
+
 OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
 """Those that ingestion may write to."""
 
 
 def holder_of(kind: str, fqn: str) -> tuple[str, str]:
     """The kind and FQN of the database or service by which such an asset is listed."""
-    if kind == "table":
+    if kind in ("table", "databaseSchema"):
         return "database", names.join(*names.split(fqn)[:2])
-    return next(service for service, kinds in ASSETS_OF_SERVICE.items() if kind in kinds), names.join(
-        *names.split(fqn)[:1]
-    )
+    services = (service for service, kinds in ASSETS_OF_SERVICE.items() if kind in (service, *kinds))
+    return next(services, "databaseService"), names.join(*names.split(fqn)[:1])

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import CONFLICT_ATTEMPTS, Operation, add, expect, remove
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
 
 Pair = tuple[str, str]
@@ -58,15 +58,15 @@ class Lineage:
         reply = self._http.find(f"/lineage/getLineageEdge/{upstream.id}/{downstream.id}")
         return None if reply is None else Details.model_validate(reply.get("edge") or {})
 
-    def around(self, asset: Asset, *, deleted_too: bool = False) -> list[StoredEdge]:
+    def around(self, asset: AnyAsset, *, deleted_too: bool = False) -> list[StoredEdge]:
         """The edges into and out of an asset. By default, only those whose other ends are not deleted."""
         return self._graph(asset, 1, deleted_too)
 
-    def nearby(self, asset: Asset) -> list[StoredEdge]:
+    def nearby(self, asset: AnyAsset) -> list[StoredEdge]:
         """The edges up to three steps upstream and downstream, as far as the server goes, past deleted assets too."""
         return self._graph(asset, 3, deleted_too=True)
 
-    def _graph(self, asset: Asset, depth: int, deleted_too: bool) -> list[StoredEdge]:
+    def _graph(self, asset: AnyAsset, depth: int, deleted_too: bool) -> list[StoredEdge]:
         route = f"/lineage/{asset.kind}/name/{segment(asset.fqn)}"
         graph = self._http.get(route, upstreamDepth=depth, downstreamDepth=depth)
         nodes = map(Ref.model_validate, graph.get("nodes") or ())
@@ -108,7 +108,7 @@ class Lineage:
 
         return self._revise(edge, write)
 
-    def _stored(self, shown: StoredEdge, asset: Asset) -> StoredEdge | None:
+    def _stored(self, shown: StoredEdge, asset: AnyAsset) -> StoredEdge | None:
         """The graph also draws a pipeline or procedure between the ends of each edge that only names it."""
         if not shown.details.pipeline or shown.details.pipeline.id != asset.id:
             return shown

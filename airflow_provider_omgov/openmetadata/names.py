@@ -64,6 +64,11 @@ def split(fqn: str) -> tuple[str, ...]:
     return tuple(quoted or plain for quoted, plain in re.findall(r'"([^"]*)"|([^.]+)', fqn))
 
 
+def parent(fqn: str) -> str:
+    """The FQN without its last name. It is empty for a service."""
+    return join(*split(fqn)[:-1])
+
+
 def place(fqn: str) -> tuple[str, ...]:
     """The names in an FQN or a column path, as people know them."""
     return tuple(unescape(name) for name in split(fqn))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from tenacity import RetryError, Retrying, TryAgain, retry_never, stop_after_attempt
+
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
@@ -24,28 +26,37 @@ _Entity = TypeVar("_Entity", bound=Entity)
 
 def patch_carefully(
     http: Http, route: str, entity: _Entity, plan: Callable[[_Entity], list[Operation]], read: Callable[[], _Entity]
-) -> None:
-    """Apply `plan(entity)` only to the entity as it was read. If somebody got in between, read and plan again."""
+) -> Any:
+    """Apply `plan(entity)` only to the entity as it was read. If somebody got in between, read and plan again.
+
+    Returns the server's reply, or None if there was nothing to change.
+    """
     operations = plan(entity)
-    for _ in range(CONFLICT_ATTEMPTS):
+
+    def send() -> Any:
+        nonlocal entity, operations
         if not operations:
-            return
-        version = entity.version if _may_lock(http, operations) else None
+            return None
         try:
-            http.patch(f"{route}/{entity.id}", [unchanged(entity), *operations], version)
+            version = entity.version if _may_lock(http, operations) else None
+            return http.patch(f"{route}/{entity.id}", [unchanged(entity), *operations], version)
         except ServerError as error:
             if error.status not in _MAYBE_CONFLICT:
                 raise
             refused = entity.updated_at, operations
-            entity = read()
-            operations = plan(entity)
-            if (entity.updated_at, operations) == refused and error.status != 412:
-                if isinstance(error, PatchRefusedError):  # nobody got in between, so the patch itself is at fault
-                    raise RejectedError(str(error), error.status) from None
-                raise
-        else:
-            return
-    raise OmgovError(f"{entity.name} was edited by somebody else during each of {CONFLICT_ATTEMPTS} tries; run again")
+            operations = plan(entity := read())
+            if (entity.updated_at, operations) != refused or error.status == 412:
+                raise TryAgain from None
+            if isinstance(error, PatchRefusedError):  # nobody got in between, so the patch itself is at fault
+                raise RejectedError(str(error), error.status) from None
+            raise
+
+    try:
+        return Retrying(retry=retry_never, stop=stop_after_attempt(CONFLICT_ATTEMPTS))(send)
+    except RetryError:
+        raise OmgovError(
+            f"{entity.name} was edited by somebody else during each of {CONFLICT_ATTEMPTS} tries; run again"
+        ) from None
 
 
 def _may_lock(http: Http, operations: list[Operation]) -> bool:

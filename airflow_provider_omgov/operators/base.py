@@ -1,6 +1,6 @@
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,7 @@ except ImportError:  # Airflow 3.1
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from airflow_provider_omgov.engine.catalog import Catalog
     from airflow_provider_omgov.openmetadata.server import Server
 
 log = logging.getLogger(__name__)
@@ -166,11 +167,13 @@ class GovernanceOperator(BaseOperator):
 
     def _run(self, report: Report, context: "Context") -> None:
         """Tasks whose work is not one plan override this."""
+        from airflow_provider_omgov.engine.merging import merge
         from airflow_provider_omgov.engine.runner import run
         from airflow_provider_omgov.openmetadata.server import page_url
 
         with self._server(context) as server, self.recorded(server, context) as follow:
-            plan = self.plan(server)
+            planned = self.plan(server)
+            plan = merge([planned], server)
             if plan.page:
                 self.page_url = page_url(self.hook.public_url, *plan.page)
             if plan.nothing_matched and not arguments.flag("allow_empty", self.allow_empty):
@@ -182,13 +185,18 @@ class GovernanceOperator(BaseOperator):
             if plan.nothing_matched:
                 log.warning("%s.", plan.nothing_matched)
             self._review(plan, context)
-            run(follow(plan), report, dry_run=self.was_dry, is_stopped=lambda: self._is_stopped)
+            plan = follow(plan)
+            server.start_writing()
+            run(plan, report, dry_run=self.was_dry, is_stopped=lambda: self._is_stopped)
         self._log_outcome(report)
 
-    def _server(self, context: "Context") -> AbstractContextManager["Server"]:
-        if not self.was_dry:
-            return self.hook.server()
-        return self.hook.preview(upstream.planned_before(self, context.get("ti"), self.approved_plan))
+    @contextmanager
+    def _server(self, context: "Context") -> Iterator["Catalog"]:
+        from airflow_provider_omgov.engine.catalog import Catalog
+
+        drafts = upstream.planned_before(self, context.get("ti"), self.approved_plan) if self.was_dry else None
+        with self.hook.server() as server:
+            yield Catalog(server, drafts)
 
     def _is_template_file(self, text: str) -> bool:
         return text.endswith(tuple(self.template_ext))

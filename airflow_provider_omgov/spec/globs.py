@@ -16,6 +16,11 @@ def trimmed(value: Any) -> Any:
     return value.strip().strip("\u200b\ufeff").strip() if isinstance(value, str) else value
 
 
+def is_plain(glob: str) -> bool:
+    """Whether it is a name, with no wildcard."""
+    return not set(glob) & set("*?[")
+
+
 def matches(name: str, globs: Globs | None) -> bool:
     """Whether any glob matches the name, as it was typed or without its outer spaces.
 

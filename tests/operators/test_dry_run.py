@@ -282,4 +282,6 @@ def test_a_draft_turns_any_table_into_any_other(seed):
     rng = random.Random(seed)
     before, after = some_table(rng), some_table(rng)
     (passed := drafts.Drafts()).add(drafts.pack([drafts.draft_of(after, before)]), "task")
-    assert essence(passed.asset("table", before.fqn, before)) == essence(after)
+    assert essence(
+        drafts.drafted_asset("table", before.fqn, before, passed.differences("table", before.fqn))
+    ) == essence(after)

@@ -11,6 +11,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server, page_url
+from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.spec.edge import kind_and_fqn
 
 MANY = 20
@@ -52,17 +53,17 @@ class _Catalog:
     def __init__(self, server: Server, wanted: list[str], namespaces: Mapping[str, str]) -> None:
         self._server, self._namespaces = server, namespaces
         self._services, self._find = cache(server.assets.services), cache(server.assets.find)
-        self._schemas: dict[str, dict[str, Asset]] = {}
+        self._schemas: dict[str, Loading[str]] = {}
         for fqn, count in Counter(names.join(*path[:3]) for path in map(_path, wanted) if len(path) > 3).items():
             if count >= MANY and (schema := self._find("databaseSchema", fqn)):
-                self._schemas[fqn] = {table.fqn: table for table in server.assets.inside(schema, "table")}
+                self._schemas[fqn] = Loading({it.fqn: it for it in server.assets.inside(schema, "table")})
 
     def find(self, name: str) -> Asset | None:
         """The asset that this is, or is a column or a test of. None if it could stand for assets of any tier."""
         if "://" in name:
             from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 
-            return Resolver(self._server, self._namespaces, in_a_hurry=True).resolve(name)
+            return Resolver(self._server, self._namespaces, in_a_hurry=True).resolve(name).load()
         if len(path := _path(name)) < 2:
             return None
         table = names.join(*path[:4])

@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.lineage.writing import Writer
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import End, LineageRecord
 from airflow_provider_omgov.spec.workflow import Workflow
 
@@ -76,15 +77,20 @@ def _flows(session: Session, writer: Writer, received: Received[LineageRecord], 
             notes.append(Change(f"{ends[0][1]} -> {ends[1][1]}", "created", AFTER_ITS_TABLE, "edge"))
             continue
         known = len(flows.findings)
-        flows.declare(source, target, [(it, to) for to, its in edge.columns.items() for it in its], edge.sql)
+        flows.declare(
+            StoredAsset.of(source),
+            StoredAsset.of(target),
+            [(it, to) for to, its in edge.columns.items() for it in its],
+            edge.sql,
+        )
         for problem in flows.findings[known:]:
-            if writer.claim_on(target, source).as_of > received.record.at and not received.is_retry:
+            if writer.claim_on(target, StoredAsset.of(source)).as_of > received.record.at and not received.is_retry:
                 notes.append(superseded(problem.entity))  # the column may have gone since
             elif session.promised.intersection((source.fqn, target.fqn)):
                 notes.append(Change(problem.entity, "updated", AFTER_ITS_TABLE, "edge"))
             else:
                 return Early(problem.detail, received.sent)
-    news = {flow.name: _news(flow, writer.claim_on(flow.target, flow.source), received) for flow in flows}
+    news = {flow.name: _news(flow, writer.claim_on(flow.target.load(), flow.source), received) for flow in flows}
     session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])
     return list(filter(None, news.values()))
 
@@ -107,7 +113,7 @@ def _plan(writer: Writer, flows: Sequence[Flow]) -> Plan:
     for flow, details in zip(flows, stored, strict=True):
         flow.stored = details
     plan, groundwork = Plan(), writer.pipeline.keep() if writer.pipeline else []
-    plan.add(*groundwork)
+    plan.prepare(*groundwork)
     plan.add(*writer.plan(flows, groundwork))
     return plan
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Received, Verdict
 from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.merging import merge
 from airflow_provider_omgov.engine.outcomes import Unfit
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
@@ -37,7 +38,7 @@ class Session:
         """
         outcomes = Report()
         try:
-            run(plan, outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
+            run(merge([plan], self.server), outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
         finally:
             self.report.record(change for change in outcomes if change.action != "failed")
         verdicts: dict[str, Verdict] = {

@@ -92,7 +92,7 @@ class Survey:
             selected = inventory.selected(select)
             if not allow_empty and (why := inventory.why_amiss(self.server, select, (), is_empty=not selected)):
                 raise ConfigurationError(f"{why}. No report was made; if that is expected, set allow_empty=True.")
-            yield from selected
+            yield from (asset.load() for asset in selected)
 
     def _attach(self, part: str, standings: Iterable[Standing], tables: dict[str, Entry]) -> None:
         try:

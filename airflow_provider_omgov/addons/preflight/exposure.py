@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from airflow_provider_omgov.addons.preflight.catalog import Catalog
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, of_error, passed, unseen
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.restrictions import Guard, stored_guards
 from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata.access import Policy
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.spec.selector import Selector

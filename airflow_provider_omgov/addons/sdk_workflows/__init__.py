@@ -20,6 +20,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.sdk_runs import has_connection
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.openmetadata.token import is_a_persons
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,8 @@ class StockWorkflow:
 
     def run(self, report: Report, allow_empty: bool, on_start: Callable[[], None]) -> None:
         account, changes_assets = self.process.account, self.kind.endswith("Metadata") or self.kind == "DBT"
-        before = self._assets(deleted_too=True) if changes_assets else {}
-        after: Assets = {}
+        before = self._assets(deleted_too=True) if changes_assets else Loading({})
+        after: Assets = Loading({})
         outcomes = account.changes
         try:
             self.process.run(self.config, self.server.http.endpoint, False, self.folder, on_start)
@@ -107,7 +108,7 @@ class StockWorkflow:
             )
 
     def _assets(self, deleted_too: bool = False) -> Assets:
-        return assets_in(self.server, service, deleted_too=deleted_too) if (service := self.service()) else {}
+        return assets_in(self.server, service, deleted_too=deleted_too) if (service := self.service()) else Loading({})
 
     def _repair(self, report: Report, before: Assets, after: Assets) -> None:
         dbt_tags = settings_of(self.config).get("dbtClassificationName", "dbtTags") if self.kind == "DBT" else None

@@ -1,25 +1,26 @@
 """The assets of a workflow's service, and which of them a new one may be under another name."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, Loading, StoredAsset
 
-Assets = Mapping[tuple[str, str], Asset]
+Assets = Loading[tuple[str, str]]
 """By kind and FQN."""
 
 
-def assets_in(server: Server, *services: Asset, deleted_too: bool = False) -> Assets:
+def assets_in(server: Server, *services: AnyAsset, deleted_too: bool = False) -> Assets:
     inside = partial(server.assets.inside, deleted_too=deleted_too)
-    lists = []
+    lists: list[tuple[AnyAsset, str]] = []
     for service in services:
         if service.kind == "databaseService":
             lists += [*((it, "table") for it in inside(service, "database")), (service, "storedProcedure")]
         else:
             lists += [(service, kind) for kind in ASSETS_OF_SERVICE[service.kind]]
-    return {(kind, it.fqn): it for parent, kind in lists for it in inside(parent, kind)}
+    return Loading({(kind, it.fqn): it for parent, kind in lists for it in inside(parent, kind)})
 
 
 class Lookalikes:
@@ -37,12 +38,12 @@ class Lookalikes:
         for old, theirs in self._sensitive if mine else ():
             is_similar = 3 * len(mine & theirs) >= 2 * max(len(mine), len(theirs))
             if old.kind == new.kind and (mine == theirs if old.fqn in still_there else is_similar):
-                yield old
+                yield old.load()
 
     @cached_property
-    def _sensitive(self) -> list[tuple[Asset, set[str]]]:
+    def _sensitive(self) -> list[tuple[StoredAsset, set[str]]]:
         found = (it for it in self._known if any(SENSITIVE in part.tag_names for part in it.parts().values()))
-        return [(asset, _column_names(asset)) for asset in found]
+        return [(StoredAsset.of(asset), _column_names(asset)) for asset in found]
 
 
 def _column_names(asset: Asset) -> set[str]:

@@ -6,19 +6,21 @@ from airflow_provider_omgov.addons.sdk_workflows.assets import Assets, Lookalike
 from airflow_provider_omgov.addons.sdk_workflows.process import Account
 from airflow_provider_omgov.addons.sdk_workflows.protection import Protection
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.engine.edits import describe, plan_edit
+from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import PARENTS, Guard, stored_guards, uphold
 from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.engine.summaries import describe
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
 from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.spec.selector import Selector
 
 
 def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: set[str]) -> Iterator[Change]:
     """What became of each asset that the workflow met. A write that the server accepted may have changed nothing."""
-    before = {key: asset for key, asset in before.items() if not asset.deleted}
+    before = Loading({key: it for key, it in before.stored.items() if not it.deleted})
     met = listed | {change.entity for change in written}
     for (kind, fqn), asset in after.items():
         if fqn not in met:
@@ -55,7 +57,8 @@ def repairs(
         protection.settle(asset)
         return uphold(guards, asset)
 
-    edits = [plan_edit(server, asset, repair) for key, asset in after.items() if asset.fqn in met or key not in before]
+    touched = (asset for key, asset in after.stored.items() if asset.fqn in met or key not in before)
+    edits: list[Step | Change] = [plan_edit(server, asset, repair) for asset in touched]
     if any(guard.select.exclude for guard in guards):
         edits += _open_new_parents(server, service, guards, before)
     return edits
@@ -79,7 +82,7 @@ def _open_new_parents(server: Server, service: str, guards: Sequence[Guard], bef
     """A new service, database or schema starts hidden. It is opened if it has come to hold an excluded asset."""
     inventory = Inventory.read(server, Selector(service=service))
     contents = [asset.place for asset in inventory.assets]
-    not_new = {asset.place[:depth] for asset in before.values() for depth in range(1, len(asset.place))}
+    not_new = {asset.place[:depth] for asset in before.stored.values() for depth in range(1, len(asset.place))}
 
     def edit(parent: Asset) -> list[str]:
         for guard in guards:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 
 from airflow_provider_omgov.addons.sdk_workflows.assets import Lookalikes, assets_in
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.restrictions import stored_guards, uphold
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Column, Label, Labelled
 from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server

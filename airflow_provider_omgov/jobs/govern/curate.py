@@ -18,6 +18,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector
 
 _LINKS = ("owners", "domains")
@@ -39,15 +40,15 @@ class Curation:
 
     def plan(self) -> Plan:
         self._check()
-        inventory = Inventory.read(self.server, self.select)
+        inventory = Inventory.read(self.server, self.select, self.only, whole=self.prune)
         matched = {asset.id: asset for asset in inventory.selected(self.select, self.only)}
-        left = [it for it in inventory.assets if self.prune and it.id not in matched and self._has_claims(it)]
+        left = [it for it in inventory.claimed_by(self.owner) if self.prune and it.id not in matched]
         kinds = sorted({asset.kind for asset in matched.values()})
         wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
 
         plan = Plan(page=inventory.page())
         for kind, name in product(kinds, self.properties):
-            plan.add(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
+            plan.prepare(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
         plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
         plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not matched)
         return plan
@@ -90,16 +91,13 @@ class Curation:
     def _property_values(self, kind: str) -> dict[str, Any]:
         return {f"property {name}": self._definition(kind, name).convert(it) for name, it in self.properties.items()}
 
-    def _has_claims(self, asset: Asset) -> bool:
-        return self.owner in asset.state.values or self.owner in asset.state.labels
-
-    def _plan_asset(self, asset: Asset, wanted: Mapping[str, Any]) -> Step | Change:
+    def _plan_asset(self, asset: StoredAsset, wanted: Mapping[str, Any]) -> Step | Change:
         def edit(draft: Asset) -> list[str]:
             self._edit(draft, wanted)
             return []
 
         item = plan_edit(self.server, asset, edit)
-        if not (kept := self._edit(asset.clone(), wanted)):
+        if not (kept := self._edit(asset.load(), wanted)):
             return item
         note = f"kept the {', '.join(kept)} that somebody else set (overwrite=True replaces that)"
         if isinstance(item, Change):

@@ -7,22 +7,23 @@ from dataclasses import dataclass
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.governance import ColumnGovernance, Governance, Risk
 from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
 log = logging.getLogger(__name__)
 
 
 def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
-    asset = Resolver(server, namespaces).resolve(location)
+    asset = Resolver(server, namespaces).resolve(location).load()
     if asset.state_error:
         raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
     risks = (
@@ -67,9 +68,9 @@ class Gate:
         for tag in self.tags:
             self.server.vocabulary.label(tag)  # a typo would let everything through
         plan = Plan()
-        assets: list[tuple[Asset, list[str] | None]] = []
+        assets: list[tuple[StoredAsset, list[str] | None]] = []
         if self.select:
-            inventory = Inventory.read(self.server, self.select)
+            inventory = Inventory.read(self.server, self.select, self.only)
             selected = ((it, paths_in(self.select, it)) for it in inventory.selected(self.select, self.only))
             assets = [(asset, paths if self.select.column else None) for asset, paths in selected if paths]
             plan.page = inventory.page()
@@ -85,8 +86,8 @@ class Gate:
             plan.add(Change.failure(judged.fqn, verdict, judged.kind) if isinstance(verdict, Exception) else verdict)
         return plan
 
-    def _judge(self, asset: Asset, columns: list[str] | None) -> Change:
-        if not (breaches := "; ".join(self._breaches(asset, columns))):
+    def _judge(self, asset: StoredAsset, columns: list[str] | None) -> Change:
+        if not (breaches := "; ".join(self._breaches(asset.load(), columns))):
             return Change(asset.fqn, "unchanged", kind=asset.kind)
         if self.warn_only:
             log.warning("%s: %s", asset.fqn, breaches)

@@ -40,7 +40,7 @@ def plan(
         )
     claimant = Claimant(owner, server.vocabulary)
     guards = stored_guards(server, *select.services)
-    inventory = Inventory.read(server, select)
+    inventory = Inventory.read(server, select, only, whole=prune)
 
     def edit(asset: Asset) -> list[str]:
         paths = paths_in(select, asset) if selects(select, asset) else []
@@ -49,10 +49,10 @@ def plan(
         return [clash if replace else f"{clash} (replace=True swaps them)" for clash in clashes]
 
     matched = {asset.id: asset for asset in inventory.selected(select, only) if paths_in(select, asset)}
-    left = [asset for asset in inventory.assets if prune and asset.id not in matched and owner in asset.state.labels]
+    left = [asset for asset in inventory.claimed_by(owner) if prune and asset.id not in matched]
 
     result = Plan(only_edits=True, page=inventory.page())
-    result.add(*(define_tag(server, tag, text) for tag, text in missing.items()))
+    result.prepare(*(define_tag(server, tag, text) for tag, text in missing.items()))
     result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
     result.nothing_matched = inventory.why_amiss(server, select, only, is_empty=not matched)
     return result

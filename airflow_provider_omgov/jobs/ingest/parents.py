@@ -5,8 +5,9 @@ from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.edits import plan_creation
 from airflow_provider_omgov.engine.outcomes import UnfitError
-from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.restrictions import Guard, uphold
 from airflow_provider_omgov.jobs.source_tables import database_of
 from airflow_provider_omgov.openmetadata import names
@@ -14,6 +15,7 @@ from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Place
 from airflow_provider_omgov.spec.source import Source
 
@@ -22,43 +24,40 @@ class Parents:
     def __init__(self, server: Server, source: Source) -> None:
         self._server = server
         self.database = database_of(source)
-        service = server.assets.find("databaseService", names.join(source.service), deleted_too=True)
-        database = server.assets.find("database", self.database.fqn, deleted_too=True)
+        service = server.assets.find_stored("databaseService", names.join(source.service), deleted_too=True)
+        database = server.assets.find_stored("database", self.database.fqn, deleted_too=True)
         if service:
             self._check(service, source, database)
         schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
         self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
 
-    def stored(self, fqn: str) -> Asset | None:
-        return self._stored.get(fqn)
+    def current(self, fqn: str) -> StoredAsset:
+        """A schema as it is stored, or as it will be once it has been created or restored."""
+        return self._stored[fqn]
 
-    def stages(self, tables: Sequence[str], guards: Sequence[Guard], contents: Sequence[Place]) -> list[list[Step]]:
-        """What these FQNs still need, from the top down."""
-        stages = []
+    def provide(self, plan: Plan, tables: Sequence[str], guards: Sequence[Guard], contents: Sequence[Place]) -> None:
+        """Add the steps that create or restore what the tables of these FQNs need, from the top down."""
         for depth, kind in enumerate(("databaseService", "database", "databaseSchema"), start=1):
-            wanted = (Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables}))
-            stages.append([step for parent in wanted if (step := self._provide(parent, guards, contents))])
-        return stages
+            wanted = [Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables})]
+            stored = (self._stored[it.fqn] for it in wanted if it.fqn in self._stored)
+            plan.prepare(*(self._plan_restore(it) for it in stored if it.deleted))
+            plan.add(*(self._plan_creation(it, guards, contents) for it in wanted if it.fqn not in self._stored))
 
-    def _provide(self, parent: Asset, guards: Sequence[Guard], contents: Sequence[Place]) -> Step | None:
-        if (stored := self._stored.get(parent.fqn)) is None:
-            uphold(guards, parent, contents)
-            change = Change(parent.fqn, "created", kind=parent.kind)
-            return Step(
-                [change], partial(self._server.assets.create, parent), counted=False, drafts=lambda: [draft_of(parent)]
-            )
-        if stored.deleted:
-            change, live = (
-                Change(parent.fqn, "updated", "restored", parent.kind),
-                stored.model_copy(update={"deleted": False}),
-            )
-            return Step([change], partial(self._revive, stored), drafts=lambda: [draft_of(live, stored)])
-        return None
+    def _plan_creation(self, parent: Asset, guards: Sequence[Guard], contents: Sequence[Place]) -> Step:
+        uphold(guards, parent, contents)
+        self._stored[parent.fqn] = StoredAsset.of(parent, is_planned=True)
+        return plan_creation(self._server, parent, Change(parent.fqn, "created", kind=parent.kind), counted=False)
 
-    def _revive(self, parent: Asset) -> None:
+    def _plan_restore(self, deleted: StoredAsset) -> Step:
+        live = deleted.load().model_copy(update={"deleted": False})
+        self._stored[live.fqn] = StoredAsset.of(live, is_planned=True)
+        change = Change(live.fqn, "updated", "restored", live.kind)
+        return Step([change], partial(self._revive, deleted), drafts=lambda: [draft_of(live, deleted.load())])
+
+    def _revive(self, parent: StoredAsset) -> None:
         self._server.assets.revived(parent)
 
-    def _check(self, service: Asset, source: Source, database: Asset | None) -> None:
+    def _check(self, service: StoredAsset, source: Source, database: StoredAsset | None) -> None:
         if service.deleted:
             raise ConfigurationError(f'The service "{service.name}" was deleted in OpenMetadata; restore it there.')
         if service.service_type not in OUR_SERVICE_TYPES:

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
@@ -65,38 +65,35 @@ class Ingestion:
         located, mine, specs, read, homes = seen.located, seen.mine, seen.specs, seen.read, seen.homes
         stored = renaming.resume(stored, seen.listed)
         succession = Succession(stored, homes, seen.listed, seen.complete)
-        everything = partial(server.assets.inside, parents.database, "table", deleted_too=True)
+        everything = lambda: stored_tables(server, source, deleted_too=True).values()  # noqa: E731
+        later_guards = cache(partial(stored_guards, server, source.service))
         updater = partial(self._update_of, succession, Referrers(everything if self.as_of else stored.values), tag)
         retirement = Retirement.of(server, self.scope, seen.origins, seen.listing, located, stored)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
-        drafts: list[creation.Draft] = []
+        created: dict[str, Step] = {}
         updates: dict[str, Step] = {}
         for table in mine:
             spec = unread.get(table.fqn) or specs.get(table.fqn)
             try:
-                item = self._plan_table(updater(table, spec), stored.get(table.fqn), seen.origins)
+                item = self._plan_table(updater(table, spec), stored.get(table.fqn), seen.origins, later_guards)
             except UnfitError as error:
                 item = Unfit.failure(table.fqn, error)
             except Exception as error:
                 item = Change.failure(table.fqn, error)
             if isinstance(item, Step):
-                updates[table.fqn] = item
-            elif isinstance(item, Change):
-                plan.add(item)
+                (updates if table.fqn in stored else created)[table.fqn] = item
             else:
-                drafts.append(item)
+                plan.add(item)
 
-        written = [*updates, *(draft.table.fqn for draft in drafts)]
-        for stage in parents.stages(written, guards, [names.place(table.fqn) for table in located]):
-            plan.add(*stage)
+        written = [*updates, *created]
+        parents.provide(plan, written, guards, [names.place(table.fqn) for table in located])
         present = {*written, *(fqn for fqn, table in stored.items() if not table.deleted)}
         plan.add(*schema_edits(server, seen.listing, seen.origins, parents, [it for it in mine if it.fqn in present]))
         # A retired name keeps its old edge to a table that is deleted, so dropped tables come back first.
         retired = {fqn for fqn in updates if moved_to(stored[fqn])}
-        plan.add(*creation.batches(server, drafts), *(step for fqn, step in updates.items() if fqn not in retired))
+        plan.add(*created.values(), *(step for fqn, step in updates.items() if fqn not in retired))
         plan.add(*(step for fqn, step in updates.items() if fqn in retired))
-        plan.add(*creation.read_back(server, parents.database, drafts))
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
         plan.add(*retirement.renamed(heirs))  # first, since no edge can be copied to a table that is deleted
@@ -185,15 +182,15 @@ class Ingestion:
         )
 
     def _plan_table(
-        self, update: TableUpdate, table: Asset | None, origins: Sequence[str]
-    ) -> Step | Change | creation.Draft:
+        self, update: TableUpdate, table: Asset | None, origins: Sequence[str], guards: creation.Guards
+    ) -> Step | Change:
         spec, old, succession = update.spec, update.predecessor, update.succession
         if old and old.fqn != update.located.fqn and not succession.will_retire(old):
             update = replace(update, left=copy_extras.staying(self.server, succession.stored[old.fqn], table))
             copy_extras.announce(old, update.located.fqn, update.left)
         if table is None:
             draft, change = update.draft()
-            return change if change.action == "failed" else creation.Draft(update, draft, change)
+            return change if change.action == "failed" else creation.plan_table(update, draft, change, guards)
         if spec and not self.force and all(is_anothers(table, it, spec.uuid, spec.version) for it in origins):
             raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "

@@ -7,8 +7,8 @@ from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.ingest.columns import move_tests, restore_pending
 from airflow_provider_omgov.jobs.ingest.columns.matching import Past
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, old_edges, renaming

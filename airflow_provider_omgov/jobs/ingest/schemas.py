@@ -7,7 +7,7 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.edits import Edit, apply_edit, plan_edit
+from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.source_tables import Located
@@ -17,29 +17,22 @@ from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.tables import Listing, SchemaSpec
 
-_KIND = "databaseSchema"
-
 
 def schema_edits(
     server: Server, listing: Listing, origins: Sequence[str], parents: Parents, tables: Sequence[Located]
 ) -> Iterator[Step | Change]:
     """The steps for the schemas of these tables, which exist or will by then. `origins` has today's first."""
-    paths = {table.ref.schema: names.split(table.fqn)[:3] for table in tables}
+    paths = {table.ref.schema: names.parent(table.fqn) for table in tables}
     for name, spec in each(list(paths), listing.describe_schema, "Reading namespaces"):
-        new = Asset.new(_KIND, *paths[name])
+        schema = parents.current(paths[name])
         if isinstance(spec, Exception):
-            yield Change.failure(new.fqn, spec, _KIND)
+            yield Change.failure(schema.fqn, spec, schema.kind)
         elif spec:
-            edit = partial(_follow, server, spec, origins)
-            planned = plan_edit(server, parents.stored(new.fqn) or new, edit)
+            planned = plan_edit(server, schema, partial(_follow, server, spec, origins))
             if isinstance(planned, Step):
-                yield replace(planned, write=partial(_write, server, new, edit), counted=False)
+                yield replace(planned, counted=False)
             elif planned.action == "failed":
                 yield planned
-
-
-def _write(server: Server, schema: Asset, edit: Edit) -> list[Change]:
-    return apply_edit(server, server.assets.read(schema), edit)  # it may have been made or restored since the plan
 
 
 def _follow(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:

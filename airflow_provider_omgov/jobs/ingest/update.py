@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.engine.edits import Edit, apply_edit, describe, listed, refusal
+from airflow_provider_omgov.engine.edits import Edit, apply_edit, refusal
 from airflow_provider_omgov.engine.outcomes import OLD_REPORT, superseded
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.summaries import describe, listed
 from airflow_provider_omgov.jobs.ingest.columns import move_tests, profiler_settings, restore_pending
 from airflow_provider_omgov.jobs.ingest.columns.dropped import Departures, excluded_before
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
@@ -19,7 +20,6 @@ from airflow_provider_omgov.jobs.source_tables import Located, field_ids, moved_
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, own
-from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -55,7 +55,7 @@ class TableUpdate:
         if self.predecessor:
             self._bring_settings(self._blank(), table)
         detail = self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
-        return packed(table), Change(table.fqn, "created", detail)
+        return table, Change(table.fqn, "created", detail)
 
     def plan(self, table: Asset) -> Step | Change:
         if table.deleted and self._has_heard(table):

@@ -62,7 +62,7 @@ class Emission:
 
         pipeline = PipelineRecord(self.server, self.workflow, self.owner)
         groundwork = pipeline.keep(flow.target for flow in self.flows) if self.flows else []
-        plan.add(*groundwork)
+        plan.prepare(*groundwork)
         plan.add(*Writer(self.server, self.owner, pipeline).plan(self.flows, groundwork))
         if self.prune:
             self._plan_pruning(plan, pipeline, gathered)

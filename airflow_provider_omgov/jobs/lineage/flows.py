@@ -8,14 +8,14 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.redaction import MAX_SQL_CHARACTERS, redact
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, Pair
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 
 @dataclass
 class Flow:
-    source: Asset
-    target: Asset
+    source: StoredAsset
+    target: StoredAsset
     origin: str
     """What the server calls the edge's source, such as `QueryLineage`."""
     columns: set[Pair] = field(default_factory=set)
@@ -44,7 +44,9 @@ class Flow:
 
     def redacted(self, sql: str) -> str:
         """SQL of any dialect without its literals and comments. The names of both ends stay, even in double quotes."""
-        known = (name for end in (self.source, self.target) for name in (*end.place, *(it.name for it in end.columns)))
+        known = (
+            name for end in (self.source, self.target) for name in (*end.place, *(it.name for it in end.load().columns))
+        )
         return redact(sql, {names.unescape(name).casefold() for name in known})
 
 
@@ -70,7 +72,7 @@ class Flows:
         reason = f"{explain(error).removesuffix('.')}; {outcome}"
         self.findings.append(Change(name, "failed", reason, "edge", isinstance(error, ConfigurationError)))
 
-    def declare(self, source: Asset, target: Asset, columns: Iterable[Pair], sql: str | None) -> None:
+    def declare(self, source: StoredAsset, target: StoredAsset, columns: Iterable[Pair], sql: str | None) -> None:
         """Add what a person wrote. Names are exact, and one that is wrong costs the edge. The SQL is redacted here."""
         flow = self._flow(source, target, "PipelineLineage")
         if sql and (flow.name, sql) not in self._declared_sql:  # a CSV file repeats it for each link
@@ -83,7 +85,12 @@ class Flows:
             self.fail(flow.name, error)
 
     def derive(
-        self, source: Asset, target: Asset, columns: Iterable[Pair], origin: str, redacted_sql: Iterable[str] = ()
+        self,
+        source: StoredAsset,
+        target: StoredAsset,
+        columns: Iterable[Pair],
+        origin: str,
+        redacted_sql: Iterable[str] = (),
     ) -> None:
         """Add what a program worked out. Names may be in another case, and one that is unknown costs only its link."""
         if source.id == target.id:
@@ -92,16 +99,16 @@ class Flows:
         for statement in redacted_sql:
             if not flow.add_sql(statement):
                 break
-        for one, other in sorted(columns) if source.columns and target.columns else ():
+        for one, other in sorted(columns) if source.has_columns and target.has_columns else ():
             try:
                 flow.columns.add((self._path(source, one, any_case=True), self._path(target, other, any_case=True)))
             except ConfigurationError as error:
                 self.fail(flow.name, error, "the edge goes without that link")
 
-    def _flow(self, source: Asset, target: Asset, origin: str) -> Flow:
+    def _flow(self, source: StoredAsset, target: StoredAsset, origin: str) -> Flow:
         return self._flows.setdefault((source.id, target.id), Flow(source, target, origin))
 
-    def _path(self, asset: Asset, name: str, *, any_case: bool = False) -> str:
+    def _path(self, asset: StoredAsset, name: str, *, any_case: bool = False) -> str:
         if asset.id not in self._paths:
             self._paths[asset.id] = _ColumnPaths(asset)
         return self._paths[asset.id].find(name, any_case=any_case)
@@ -110,9 +117,9 @@ class Flows:
 class _ColumnPaths:
     """An asset's column paths, by the names that users give them. A topic's fields need not name their record."""
 
-    def __init__(self, asset: Asset) -> None:
+    def __init__(self, asset: StoredAsset) -> None:
         self._fqn = asset.fqn
-        self._places = {path: names.place(path) for path in asset.columns_by_path()}
+        self._places = {path: names.place(path) for path in asset.load().columns_by_path()}
         self._starts = (0, 1) if asset.kind == "topic" else (0,)
         self._by_name: dict[tuple[int, str], list[str]] = {}
         for path, place in self._places.items():

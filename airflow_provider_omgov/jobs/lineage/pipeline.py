@@ -12,6 +12,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.spec.workflow import Run, Workflow
 
@@ -31,7 +32,7 @@ class PipelineRecord:
         """Its id is empty until the pipeline has been made."""
         return (self._stored or self._new).ref
 
-    def keep(self, claimed: Iterable[Asset] = ()) -> list[Step]:
+    def keep(self, claimed: Iterable[StoredAsset] = ()) -> list[Step]:
         """The step, if one is needed, that must come before claims are written on these assets."""
         places = {f"{asset.kind}:{holder_of(asset.kind, asset.fqn)[1]}" for asset in claimed}
         stored = self._stored
@@ -44,14 +45,14 @@ class PipelineRecord:
         self._remember(places, draft)
         return [Step([change], lambda: self._write(places), counted=False, drafts=lambda: [draft_of(draft, stored)])]
 
-    def visited(self) -> Iterator[Asset]:
+    def visited(self) -> Iterator[StoredAsset]:
         """All that may hold this task's claims. Its mark may have been another DAG's, so every pipeline is asked."""
         assets = self._server.assets
         pipelines = assets.inside(self._service, "pipeline", deleted_too=True)
-        for place in sorted({place for it in pipelines for place in it.state.visited.get(self._owner, ())}):
+        for place in sorted({place for it in pipelines for place in it.load().state.visited.get(self._owner, ())}):
             kind, _, fqn = place.partition(":")
             if holder := assets.find(holder_of(kind, fqn)[0], fqn):
-                yield from assets.inside(holder, kind)
+                yield from (it for it in assets.inside(holder, kind) if it.claimants)
 
     def report(self, run: Run) -> None:
         for step in self.keep():

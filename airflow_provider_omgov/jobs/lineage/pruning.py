@@ -7,14 +7,15 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
 from airflow_provider_omgov.jobs.lineage.writing import claims_on
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,19 @@ class Pruner:
     declared: Mapping[tuple[str, str], Flow]
     """By the ids of source and target."""
 
-    def has_surplus(self, target: Asset) -> bool:
-        return bool(self._surplus_sources(target))
+    def has_surplus(self, target: StoredAsset) -> bool:
+        return self.owner in target.claimants and bool(self._surplus_sources(target.load()))
 
-    def plan(self, target: Asset) -> Step | None:
+    def plan(self, stored: StoredAsset) -> Step | None:
+        target = stored.load()
         changes = [change for change, _ in self._removals(target)]
         if not changes and not self._forgettable(target):
             return None
         notes = [Change(target.fqn, "updated", "claims on edges that are gone dropped", target.kind)]
-        return Step(changes or notes, partial(self._write, target), counted=bool(changes))
+        return Step(changes or notes, partial(self._write, stored), counted=bool(changes))
 
-    def _write(self, target: Asset) -> None:
-        target = self.server.assets.read(target)
+    def _write(self, planned: StoredAsset) -> None:
+        target = self.server.assets.read(planned)
         removals = self._removals(target)
         for _, edge in removals:
             self._remove(edge, target)

@@ -9,13 +9,12 @@ from urllib.parse import unquote
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.suggestions import did_you_mean, typo_hint
 from airflow_provider_omgov.common.threads import all_of
-from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
-from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.spec.selector import Place
 
@@ -39,12 +38,12 @@ class Resolver:
             raise ConfigurationError('namespaces must be like {"postgres://db:5432": "pg"}.')
         self._assets = server.assets
         self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
-        self._find = cache(self._read)
+        self._find = cache(server.assets.find_stored)
         self._services = cache(server.assets.services)
         self._databases = cache(lambda: list(server.assets.everywhere("database")))
         self._inside = cache(self._read_inside)
 
-    def resolve(self, location: Location) -> Asset:
+    def resolve(self, location: Location) -> StoredAsset:
         dataset = Dataset.at(location.strip()) if isinstance(location, str) else location
         if dataset is None:
             return self._by_fqn(str(location))
@@ -74,7 +73,7 @@ class Resolver:
             return found[0]
         raise self._unresolved(dataset, found, mapped)
 
-    def table(self, place: Place) -> Asset:
+    def table(self, place: Place) -> StoredAsset:
         """As SQL names one: in any case, where that leaves no doubt."""
         match self._tables_at([place]):
             case [table]:
@@ -89,7 +88,7 @@ class Resolver:
     def has_database(self, service: str, name: str) -> bool:
         return any(it.place[0] == service and it.place[1].casefold() == name.casefold() for it in self._databases())
 
-    def _by_fqn(self, text: str) -> Asset:
+    def _by_fqn(self, text: str) -> StoredAsset:
         kind, fqn = kind_and_fqn(text.strip())
         if fqn and (asset := self._find(kind, fqn)):
             return asset
@@ -107,7 +106,7 @@ class Resolver:
         )
         return next(found, None)
 
-    def _under(self, prefix: Place, dataset: Dataset, name: str) -> Iterator[Asset]:
+    def _under(self, prefix: Place, dataset: Dataset, name: str) -> Iterator[StoredAsset]:
         if not (services := self._services(prefix[0])):
             raise ConfigurationError(f'namespaces names the service "{prefix[0]}", which OpenMetadata does not have')
         bucket = dataset.address.partition("://")[2].partition("/")[0]
@@ -131,18 +130,18 @@ class Resolver:
         starts = [prefix, *(it.place for it in self._databases() if it.place[:1] == prefix)]
         return [(*start, *tail) for start in starts for tail in tails if len(start) + len(tail) == 4]
 
-    def _tables_at(self, places: list[Place]) -> list[Asset]:
+    def _tables_at(self, places: list[Place]) -> list[StoredAsset]:
         exact = _distinct(filter(None, (self._find("table", _fqn(place)) for place in places)))
         return exact or _distinct(table for place in places for table in self._in_any_case(place))
 
-    def _in_any_case(self, place: Place) -> list[Asset]:
+    def _in_any_case(self, place: Place) -> list[StoredAsset]:
         found = [it for it in self._databases() if _folded(it.place) == _folded(place[:2]) and it.place[0] == place[0]]
         for depth, kind in ((3, "databaseSchema"), (4, "table")):
             children = (child for parent in found for child in self._inside(parent.kind, parent.fqn, kind))
             found = [child for child in children if _folded(child.place) == _folded(place[:depth])]
         return found
 
-    def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[Asset]:
+    def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[StoredAsset]:
         """Tables that are stored at an address: by name where that works, which spares listing them all."""
         ours = [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
         if (found := _located(self._namesakes(identifiers, ours), addresses)) or self._in_a_hurry:
@@ -151,14 +150,14 @@ class Resolver:
         roots = {address[: part.start()] for address in addresses for part in _INSIDE_A_TABLE.finditer(address)}
         return _located(tables, addresses) or _located(tables, roots)
 
-    def _namesakes(self, identifiers: Iterable[Dataset], databases: list[Asset]) -> list[Asset]:
+    def _namesakes(self, identifiers: Iterable[Dataset], databases: list[StoredAsset]) -> list[StoredAsset]:
         tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}
         tails |= {tuple(re.split("[./]", it.name)[-2:]) for it in identifiers if not it.is_path}
         fqns = [_fqn((*database.place, *tail)) for database in databases for tail in sorted(tails) if len(tail) == 2]
         return _distinct(filter(None, all_of(fqns, partial(self._find, "table"), "Looking for tables")))
 
     def _unresolved(
-        self, dataset: Dataset, found: list[Asset], mapped: Mapping[Dataset, tuple[str, str]]
+        self, dataset: Dataset, found: list[StoredAsset], mapped: Mapping[Dataset, tuple[str, str]]
     ) -> OmgovError:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
         advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
@@ -172,11 +171,7 @@ class Resolver:
             )
         return UnknownAssetError(f"{name} is no location that ingestion recorded{hint}; {advice}")
 
-    def _read(self, kind: str, fqn: str) -> Asset | None:
-        asset = self._assets.find(kind, fqn)
-        return packed(asset) if asset else None
-
-    def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[Asset]:
+    def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[StoredAsset]:
         parent = self._find(parent_kind, fqn)
         return list(self._assets.inside(parent, kind)) if parent else []
 
@@ -189,11 +184,11 @@ def _folded(place: Place) -> Place:
     return tuple(name.casefold() for name in place)
 
 
-def _distinct(assets: Iterable[Asset]) -> list[Asset]:
+def _distinct(assets: Iterable[StoredAsset]) -> list[StoredAsset]:
     return sorted({asset.id: asset for asset in assets}.values(), key=lambda asset: asset.fqn)
 
 
-def _located(assets: Iterable[Asset], addresses: set[str]) -> list[Asset]:
+def _located(assets: Iterable[StoredAsset], addresses: set[str]) -> list[StoredAsset]:
     return _distinct(it for it in assets if it.location_path and normal(it.location_path) in addresses)
 
 
@@ -201,7 +196,7 @@ def _bucket(address: str) -> str:
     return "/".join(normal(address).split("/")[:3])
 
 
-def _may_be_in(table: Asset, buckets: set[str]) -> bool:
+def _may_be_in(table: StoredAsset, buckets: set[str]) -> bool:
     return not table.location_path or _bucket(table.location_path) in buckets
 
 

@@ -7,17 +7,19 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.drafts import edge_drafts, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge, additions, links
 from airflow_provider_omgov.openmetadata.patch import difference
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 
 
@@ -30,27 +32,28 @@ class Writer:
     def plan(self, flows: Iterable[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         """One step for all the flows into an asset, since their claims are stored on it."""
         by_target: dict[str, list[Flow]] = {}
-        for flow in map(self._with_old_sql_redacted, flows):
+        for flow in flows:
             by_target.setdefault(flow.target.id, []).append(flow)
         for into_one in by_target.values():
-            yield from self._plan_target(into_one, needs)
+            target = into_one[0].target.load()
+            yield from self._plan_target(target, [self._with_old_sql_redacted(it, target) for it in into_one], needs)
 
-    def claim_on(self, target: Asset, source: Asset) -> EdgeClaim:
+    def claim_on(self, target: Asset, source: StoredAsset) -> EdgeClaim:
         """This task's, which is empty if it has none."""
         return target.state.edges.get(self.owner, {}).get(source.id, EdgeClaim())
 
-    def _with_old_sql_redacted(self, flow: Flow) -> Flow:
+    def _with_old_sql_redacted(self, flow: Flow, target: Asset) -> Flow:
         """SQL that this task stored stays when the task gives none, but its literals must not."""
         sql = flow.stored.sql_query if flow.stored else None
-        if flow.sql or not sql or digest(sql) not in self.claim_on(flow.target, flow.source).sql:
+        if flow.sql or not sql or digest(sql) not in self.claim_on(target, flow.source).sql:
             return flow
         return flow if (redacted := flow.redacted(sql)) == sql else replace(flow, sql=redacted or "?")
 
-    def _plan_target(self, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
+    def _plan_target(self, target: Asset, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         changes, to_write = [], []
         for flow in flows:
             try:
-                change = self._change(flow)
+                change = self._change(flow, target)
             except OmgovError as error:
                 change = Change.failure(flow.name, error, "edge")
             if change.action in ("created", "updated"):
@@ -60,22 +63,39 @@ class Writer:
                 yield change
         if to_write:
             content = [(sorted(flow.columns), flow.sql) for flow in to_write]
+            yield from self._claim_with_other_edits(to_write)
             yield Step(
                 changes,
                 partial(self._write, to_write),
                 needs=needs,
                 content=content,
-                drafts=lambda: [draft_of(self._edge(flow)) for flow in to_write],
+                drafts=lambda: [draft for flow in to_write for draft in edge_drafts(self._edge(flow))],
             )
 
-    def _change(self, flow: Flow) -> Change:
-        claiming = difference(flow.target, edited(flow.target, partial(self._claim, [flow])))
+    def _claim_with_other_edits(self, flows: list[Flow]) -> Iterator[AssetStep]:
+        """The step that puts the claims in another job's write of the target, if there is one. It spares a second."""
+
+        def claim(target: Asset) -> list[str]:
+            return self._claim([self._with_real_ids(it) for it in flows], target)
+
+        planned = plan_edit(self.server, flows[0].target, partial(self._claim, flows))
+        if isinstance(planned, AssetStep):
+            yield replace(
+                planned, changes=[], write=tuple, edit=claim, after=[it.source for it in flows], is_optional=True
+            )
+
+    def _with_real_ids(self, flow: Flow) -> Flow:
+        """The flow with a source that this run has created by now."""
+        return replace(flow, source=self.server.assets.latest(flow.source)) if is_made_up(flow.source.id) else flow
+
+    def _change(self, flow: Flow, target: Asset) -> Change:
+        claiming = difference(target, edited(target, partial(self._claim, [flow])))
         present = flow.stored.pairs if flow.stored else set()
         new = sorted(paths for paths in flow.columns if flow.full(paths) not in present)
-        detail = listed(f"{names.dotted(source)} -> {names.dotted(target)}" for source, target in new)
+        detail = listed(f"{names.dotted(source)} -> {names.dotted(to)}" for source, to in new)
         if flow.stored is None:
             return Change(flow.name, "created", detail, "edge")
-        if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow)):
+        if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow, target)):
             return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
         return (
             Change(flow.name, "updated", "reported again" if flow.as_of else "now kept by this task too", "edge")
@@ -90,12 +110,12 @@ class Writer:
         details = Details(source=flow.origin, sql_query=flow.sql, columns_lineage=columns, pipeline=pipeline)
         return StoredEdge(upstream=flow.source.ref, downstream=flow.target.ref, details=details)
 
-    def _replaceable_sql(self, flow: Flow) -> str | None:
+    def _replaceable_sql(self, flow: Flow, target: Asset) -> str | None:
         """The stored SQL, if this task wrote it and declares SQL now."""
         sql = flow.stored.sql_query if flow.stored else None
-        return sql if flow.sql and sql and digest(sql) in self.claim_on(flow.target, flow.source).sql else None
+        return sql if flow.sql and sql and digest(sql) in self.claim_on(target, flow.source).sql else None
 
-    def _claim(self, flows: list[Flow], target: Asset) -> None:
+    def _claim(self, flows: list[Flow], target: Asset) -> list[str]:
         """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
         for flow in flows:
             claims, stored = claims_on(target, flow.source.id).values(), flow.stored or Details()
@@ -106,7 +126,7 @@ class Writer:
             for source, to in flow.columns:
                 if flow.full((source, to)) not in present or any(source in it.links.get(to, ()) for it in claims):
                     mine.links[to] = sorted({*mine.links.get(to, ()), source})
-            old_sql = self._replaceable_sql(flow)
+            old_sql = self._replaceable_sql(flow, target)
             if flow.sql and flow.sql != stored.sql_query and (old_sql or not stored.sql_query):
                 mine.sql = [digest(sql) for sql in (old_sql, flow.sql) if sql]  # both, in case the run ends between
             elif flow.sql and digest(flow.sql) not in mine.sql and any(digest(flow.sql) in it.sql for it in claims):
@@ -118,22 +138,25 @@ class Writer:
                 mine.pipeline = pipeline.id
             if mine.as_json():
                 target.state.edges.setdefault(self.owner, {})[flow.source.id] = mine
+        return []
 
     def _write(self, flows: list[Flow]) -> Iterator[Change]:
+        stored = self.server.assets.latest(flows[0].target)
+        flows, target = [replace(self._with_real_ids(it), target=stored) for it in flows], stored.load()
         current: list[Flow] = []
 
-        def claim(target: Asset) -> None:
+        def claim(draft: Asset) -> None:
             # A report of the same time is not outdated: its run may have died between the claim and the edge.
-            current[:] = [flow for flow in flows if self.claim_on(target, flow.source).as_of <= flow.as_of]
-            self._claim(current, target)
+            current[:] = [flow for flow in flows if self.claim_on(draft, flow.source).as_of <= flow.as_of]
+            self._claim(current, draft)
 
-        self.server.assets.update(flows[0].target, claim)
+        self.server.assets.update(target, claim)
         overtaken = "another run has just stored a later report of it; run again"  # to add what only this one says
         yield from (Change(flow.name, "failed", overtaken, "edge") for flow in flows if flow not in current)
         for flow in current:
             try:
                 edge = self._edge(flow)
-                landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow))
+                landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow, target))
                 if landed is None or edge.details.pairs - landed.pairs:
                     raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")
             except OmgovError as error:

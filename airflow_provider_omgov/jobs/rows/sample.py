@@ -9,9 +9,9 @@ from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance import Claimant
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of
 from airflow_provider_omgov.jobs.rows.base import ReadingJob
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_column

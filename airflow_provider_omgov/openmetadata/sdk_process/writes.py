@@ -20,6 +20,7 @@ from airflow_provider_omgov.openmetadata.patch import Operation, add, difference
 from airflow_provider_omgov.openmetadata.sdk_process.conditions import ID
 from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.openmetadata.wire import edited
 
 Json = dict[str, Any]
@@ -127,9 +128,9 @@ class AssetWrites:
             parents.append("model")
         return ".".join([*parents, names.join(sent["name"].strip('"'))])
 
-    def _list(self, kind: str, parent_kind: str, parent: str) -> dict[str, Asset]:
+    def _list(self, kind: str, parent_kind: str, parent: str) -> Loading[str]:
         holder = Asset.new(parent_kind, *names.split(parent))
-        return {asset.fqn: asset for asset in self._server.assets.inside(holder, kind, deleted_too=True)}
+        return Loading({it.fqn: it for it in self._server.assets.inside(holder, kind, deleted_too=True)})
 
 
 class _ObjectionError(ConfigurationError):

@@ -6,10 +6,9 @@ import pytest
 from airflow.sdk import Asset
 
 from airflow_provider_omgov import Selector
-from airflow_provider_omgov.common.capacity import Capacity
 from airflow_provider_omgov.hooks import OpenMetadataHook
 from airflow_provider_omgov.jobs.govern.governance import Risk
-from airflow_provider_omgov.openmetadata import packing
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.operators import GovernanceGateOperator, PropagateTagsOperator
 from tests.support.payloads import column, label, now, ref, tags_of
 from tests.support.proxy import Reply
@@ -74,23 +73,17 @@ def test_an_edge_that_only_names_a_pipeline_carries_nothing_from_it(graph, om, a
     assert having(x, None) == "b"
 
 
-def test_more_tags_on_a_hub_unpack_its_targets_no_more_often(graph, om, x, propagate, monkeypatch):
+def test_more_tags_on_a_hub_load_its_targets_no_more_often(graph, om, x, propagate, monkeypatch):
     graph("ab", "ac", "ad", links=[("id", "id"), *MAIL])
-    monkeypatch.setattr(packing._unpacked, "getsizeof", lambda _: packing.UNPACKED_COLUMNS)
-    monkeypatch.setattr(Capacity, "waiting_threads", 1)  # threads would push each other's asset out, in any order
-    unpack, misses = packing._unpack, []
-
-    def watched(stand_in):
-        misses[-1] += stand_in not in packing._unpacked and stand_in.fqn != om.fqn("sales.a")
-        return unpack(stand_in)
+    load, loads = StoredAsset.load, []
 
     for name in ("id", "email"):
         om.tag("sales.a", x, name)
-        misses.append(0)
+        loads.append([])
         with monkeypatch.context() as patch:
-            patch.setattr(packing, "_unpack", watched)
+            patch.setattr(StoredAsset, "load", lambda it: loads[-1].append(it.fqn) or load(it))
             assert counts(propagate(x, dry_run=True)) == {"updated": 3}
-    assert misses[0] == misses[1] > 0
+    assert loads[0].count(om.fqn("sales.b")) == loads[1].count(om.fqn("sales.b")) > 0
 
 
 def test_a_tag_follows_column_links_to_any_depth_and_round_cycles(graph, propagate, having, om, proxy):

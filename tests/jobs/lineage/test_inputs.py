@@ -6,7 +6,7 @@ import pytest
 from airflow.sdk import Asset, AssetAlias
 
 from airflow_provider_omgov import Edge
-from airflow_provider_omgov.openmetadata import packing
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator, table_asset
 from tests.support.lake import REAL_INPUTS
 from tests.support.payloads import column
@@ -197,16 +197,16 @@ class TestResolver:
         assert "no location" in resolve(f"file://{location}-old")
         assert resolve((bucket / "역 1.csv").as_uri()) == om.fqn("bucket.역 1.csv")
 
-    def test_a_search_by_location_unpacks_no_other_table(self, lake, ingest, om, resolve, monkeypatch):
-        """In a large catalog, each location would unpack them all."""
+    def test_a_search_by_location_loads_no_other_table(self, lake, ingest, om, resolve, monkeypatch):
+        """In a large catalog, each location would load them all."""
         lake.create("a.t")
         lake.create("a.other")
         ingest()
-        unpack, unpacked = packing._unpack, set()
+        load, loaded = StoredAsset.load, set()
         with monkeypatch.context() as patch:
-            patch.setattr(packing, "_unpack", lambda it: unpacked.add(it.fqn) or unpack(it))
+            patch.setattr(StoredAsset, "load", lambda it: loaded.add(it.fqn) or load(it))
             assert resolve(f"file://{lake.folder}/{lake.tables['a.t']['uuid']}/data/0.parquet") == om.fqn("a.t")
-        assert om.fqn("a.other") not in unpacked
+        assert om.fqn("a.other") not in loaded
 
     def test_a_namesake_in_another_bucket_is_not_it(self, make_table, resolve, unique):
         table = make_table(f"{unique}.d.s.t", locationPath=f"s3://{unique}prod/t")["fullyQualifiedName"]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.engine.edits import define_property, listed, plan_edit
+from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.provenance import Claimant, spots
 from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.propagate.walk import Reached, Walk
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata import names
@@ -17,6 +18,7 @@ from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.spec.workflow import Workflow
 
@@ -42,7 +44,7 @@ class Propagation:
         labels = {
             tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.tags
         }
-        inventory = Inventory.read(server, self.select)
+        inventory = Inventory.read(server, self.select, self.only, whole=not self.only)
         selected = [asset for asset in inventory.selected(self.select, self.only) if paths_in(self.select, asset)]
         walk = Walk(server, self.select, labels, {asset.id: asset for asset in inventory.assets})
         reached = walk.reach(selected)
@@ -51,14 +53,14 @@ class Propagation:
         pipeline = PipelineRecord(server, self.workflow, self.owner)
         withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
         for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
-            if asset.id not in reached and (self.owner in asset.state.risks or self._claimant in asset.state.labels):
+            if asset.id not in reached and self._has_carried_to(asset):
                 walk.assets.setdefault(asset.id, asset)
                 reached[asset.id] = {}
         assets = [walk.assets[asset_id] for asset_id in reached]
-        plan.add(*(pipeline.keep(assets) if assets else ()))
+        plan.prepare(*(pipeline.keep(assets) if assets else ()))
         for kind in sorted({asset.kind for asset in assets}):
-            plan.add(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
-        stale = {it.id: {tag for tag, _ in spots(it, self._claimant) - reached[it.id].keys()} for it in assets}
+            plan.prepare(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
+        stale = {it.id: {tag for tag, _ in spots(it.load(), self._claimant) - reached[it.id].keys()} for it in assets}
         groundwork, sticky = plan.steps, self._sticky_tags(set(labels).union(*stale.values()))
         guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
 
@@ -88,6 +90,11 @@ class Propagation:
     def _claimant(self) -> str:
         """Withdrawal needs no prune, so it must not reach the labels of another task with the same mark."""
         return f"{self.owner} (propagation)"
+
+    def _has_carried_to(self, asset: StoredAsset) -> bool:
+        return self._claimant in asset.claimants or (
+            self.owner in asset.claimants and self.owner in asset.load().state.risks
+        )
 
     def _sticky_tags(self, held: set[str]) -> set[str]:
         """Those whose withdrawal would show somebody more."""

@@ -12,9 +12,9 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
-from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RiskState
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector
 
 Reached = dict[Spot, RiskState]
@@ -25,17 +25,17 @@ class Walk:
     server: Server
     select: Selector
     labels: dict[str, Label]
-    assets: dict[str, Asset]
+    assets: dict[str, StoredAsset]
     """By id: those known at the start, and those read on the way."""
     findings: list[Change] = field(default_factory=list)
     _edges: dict[str, list[StoredEdge]] = field(default_factory=dict)
 
-    def reach(self, selected: Sequence[Asset]) -> dict[str, Reached]:
+    def reach(self, selected: Sequence[StoredAsset]) -> dict[str, Reached]:
         """Breadth first, so that each risk is credited to its nearest origin. A carried label is never an origin."""
         front = [
             (asset, RiskState(tag=label.tag, column=path, origin=f"{asset.fqn}.{path}".removesuffix("."), hops=0))
             for asset in selected
-            for path, part in asset.parts().items()
+            for path, part in asset.load().parts().items()
             for label in part.tags
             if label.tag in self.labels
             and label.label_type != "Propagated"
@@ -64,7 +64,7 @@ class Walk:
                     front.append((asset, risk))
         return reached
 
-    def _read_neighbours(self, assets: list[Asset]) -> None:
+    def _read_neighbours(self, assets: list[StoredAsset]) -> None:
         for asset, edges in each(
             [it for it in assets if it.id not in self._edges], self.server.lineage.around, "Reading edges"
         ):
@@ -83,13 +83,13 @@ class Walk:
                 self.findings.append(
                     Change(fqn, "skipped", "tags are not carried to or through this kind of asset", end.type)
                 )
-        for stub, found in each(wanted, lambda it: packed(self.server.assets.read(it)), "Reading assets"):
+        for stub, found in each(wanted, lambda it: StoredAsset.of(self.server.assets.read(it)), "Reading assets"):
             if isinstance(found, Exception):
                 self.findings.append(Change.failure(stub.fqn, found, stub.kind))
             else:
                 self.assets[found.id] = found
 
-    def _next(self, asset: Asset, risk: RiskState) -> Iterator[tuple[Asset, RiskState]]:
+    def _next(self, asset: StoredAsset, risk: RiskState) -> Iterator[tuple[StoredAsset, RiskState]]:
         here = f"{asset.fqn}.{risk.column}."
         for edge in self._edges[asset.id]:
             if (target := self.assets.get(edge.downstream.id)) is None:
@@ -102,7 +102,7 @@ class Walk:
             for path in sorted(paths):
                 yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
 
-    def _is_overruled(self, asset: Asset, part: Labelled, risk: RiskState) -> bool:
+    def _is_overruled(self, asset: StoredAsset, part: Labelled, risk: RiskState) -> bool:
         """A person who marks a hashed copy as not sensitive ends the path there."""
         label = self.labels[risk.tag]
         rivals = (it for it in part.tags if it.is_a_persons and self.server.vocabulary.excludes(label, it))
@@ -112,11 +112,13 @@ class Walk:
         return rival is not None
 
 
-def _by_asset(arrivals: list[tuple[Asset, RiskState]]) -> Iterator[tuple[Asset, dict[str, Labelled], RiskState]]:
-    """So that each asset is unpacked, and its columns are gone through, only once."""
+def _by_asset(
+    arrivals: list[tuple[StoredAsset, RiskState]],
+) -> Iterator[tuple[StoredAsset, dict[str, Labelled], RiskState]]:
+    """So that each asset is loaded, and its columns are gone through, only once."""
     in_order = sorted(arrivals, key=lambda it: (it[0].fqn, it[0].id, it[1].origin))
     for asset, group in groupby(in_order, key=itemgetter(0)):
-        parts = asset.parts()
+        parts = asset.load().parts()
         yield from ((asset, parts, risk) for _, risk in group)
 
 

@@ -29,15 +29,16 @@ def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], S
     if admin.problem:
         result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
     if not label:
-        result.add(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
-    result.add(denial.policy())
-    result.add(denial.role())
+        result.prepare(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
+    result.prepare(denial.policy())
+    result.prepare(denial.role())
     tagged = coverage.Coverage(server, restriction, denial.earlier_services())
     holders = list(denial.holders())
-    result.add(*holders, *tagged.edits)
+    result.prepare(*holders)
+    result.add(*tagged.edits)
     result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
     result.add(*denial.undeclared_holders())
-    result.add(*tagged.read_back(), *denial.forget_pruned(needs=result.steps))
+    result.add(*denial.forget_pruned(needs=result.steps))
     result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
     result.nothing_matched = why = tagged.why_amiss()
     if why:

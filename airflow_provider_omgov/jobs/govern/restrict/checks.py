@@ -8,9 +8,9 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 MAX_USERS_ASKED = 20
 _WHERE = "Settings > Preferences > Search"
@@ -54,7 +54,7 @@ def refuse_lockout(server: Server, me: Party, blocked: Sequence[Party]) -> None:
 
 
 def holders(
-    server: Server, admin: Admin, blocked: Sequence[Party], examples: Sequence[Asset]
+    server: Server, admin: Admin, blocked: Sequence[Party], examples: Sequence[StoredAsset]
 ) -> Iterator[Step | Change]:
     """Check that the policy binds each blocked user, and ask the server whether they are denied the examples."""
     bound = []
@@ -82,7 +82,7 @@ def _why_unbound(user: Party, blocked: Sequence[Party]) -> str | None:
     return None
 
 
-def _ask(admin: Server, user: Party, examples: Sequence[Asset]) -> Iterator[Change]:
+def _ask(admin: Server, user: Party, examples: Sequence[StoredAsset]) -> Iterator[Change]:
     allowed = [f"view or edit {asset.fqn}" for asset in examples if not admin.access.is_denied(user.name, asset)]
     if admin.access.may_tag_in_bulk(user.name, examples[0].kind):
         allowed.append("remove the tag from its own page")

@@ -12,6 +12,7 @@ from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 
 
@@ -19,14 +20,15 @@ class Coverage:
     def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
         self._server, self._restriction = server, restriction
         self._guard = Guard.of(server, restriction.owner, restriction.select, restriction.tag)
-        self._inventory = Inventory.read(server, restriction.select)
-        self._covered: list[Asset] = []
+        only = () if restriction.select.exclude else restriction.only  # an excluded table keeps its parents visible
+        self._inventory = Inventory.read(server, restriction.select, only, whole=restriction.prune)
+        self._covered: list[StoredAsset] = []
         self.edits = list(self._plan(restriction.select.services, self._inventory))
         for service in sorted(earlier_services - {*restriction.select.services}) if restriction.prune else ():
             self.edits += self._plan([service], Inventory.read(server, Selector(service=service)))
 
     @property
-    def examples(self) -> list[Asset]:
+    def examples(self) -> list[StoredAsset]:
         """One covered asset of each kind."""
         return list({asset.kind: asset for asset in self._covered}.values())
 
@@ -38,15 +40,9 @@ class Coverage:
         select, only = self._restriction.select, self._restriction.only
         return self._inventory.why_amiss(self._server, select, only, is_empty=self.is_empty)
 
-    def read_back(self) -> Iterator[Step]:
-        if any(self._guard.tag not in asset.tag_names for asset in self._covered):
-            yield Step([Change(self._guard.tag, "unchanged", kind="tag")], self._untagged, counted=False)
-
-    def _untagged(self) -> Iterator[Change]:
-        covered = {asset.id for asset in self._covered}
-        for asset in Inventory.read(self._server, self._restriction.select).with_parents(self._server):
-            if asset.id in covered and self._guard.tag not in asset.tag_names:
-                yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
+    def _check(self, asset: Asset) -> Iterator[Change]:
+        if self._guard.tag not in asset.tag_names:
+            yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
 
     def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
         restriction, guard = self._restriction, self._guard
@@ -59,7 +55,7 @@ class Coverage:
                 continue
             if guard.covers(asset, contents):
                 self._covered.append(asset)
-                yield plan_edit(self._server, asset, edit)
+                yield plan_edit(self._server, asset, edit, check=None if guard.tag in asset.tag_names else self._check)
             elif restriction.prune and self._claims(asset):
                 yield plan_edit(self._server, asset, edit)
 
@@ -71,8 +67,11 @@ class Coverage:
             guard.lift(asset)
         return uphold(others, asset, contents)
 
-    def _claims(self, asset: Asset) -> bool:
-        return (self._guard.tag, "") in spots(asset, self._guard.claimant.name) or self._guard.is_on_service(asset)
+    def _claims(self, stored: StoredAsset) -> bool:
+        guard = self._guard
+        if guard.claimant.name not in stored.claimants and guard.tag not in stored.tag_names:
+            return False
+        return (guard.tag, "") in spots(asset := stored.load(), guard.claimant.name) or guard.is_on_service(asset)
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

@@ -5,9 +5,9 @@ from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import selector_json
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.jobs.govern.restrict.safeguards import keep_safeguards

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.outcomes import UnfitError
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import walk
 from airflow_provider_omgov.jobs.ingest.columns import profiler_settings
 from airflow_provider_omgov.jobs.ingest.columns.matching import Past, loosely

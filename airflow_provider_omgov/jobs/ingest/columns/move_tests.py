@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
 
-from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.ingest.rename import renaming
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset

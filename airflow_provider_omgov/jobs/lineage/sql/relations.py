@@ -7,7 +7,7 @@ from functools import cached_property
 
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 MAX_COLUMNS = 20_000
 MAX_STEPS = 10_000_000
@@ -38,7 +38,7 @@ class SqlTable:
     """A table that is stored, or that exists only while the script runs."""
 
     name: str
-    asset: Asset | None = None
+    asset: StoredAsset | None = None
     columns: list[TableColumn] = field(default_factory=list)
     doubt: Doubt = Doubt.NONE
     fed_by: set["SqlTable"] = field(default_factory=set)

@@ -13,7 +13,8 @@ from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understo
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.openmetadata.entities import Column
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Place
 
 _BUILT_IN_CATALOGS = ("default_catalog", "spark_catalog")
@@ -144,9 +145,9 @@ def _bare_key(node: exp.Table) -> Place:
     return ("#" * bool(marks.get("temporary") or marks.get("global_")) + node.name.casefold(),)
 
 
-def _table_of(asset: Asset) -> SqlTable:
+def _table_of(asset: StoredAsset) -> SqlTable:
     table = SqlTable(asset.fqn, asset)
-    table.columns = [TableColumn(table, names.unescape(it.name), _field_names(it)) for it in asset.columns]
+    table.columns = [TableColumn(table, names.unescape(it.name), _field_names(it)) for it in asset.load().columns]
     return table
 
 

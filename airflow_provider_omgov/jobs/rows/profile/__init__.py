@@ -10,8 +10,8 @@ from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.edits import listed
 from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.base import ReadingJob
 from airflow_provider_omgov.jobs.rows.masking.cells import with_detected
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, Sensitivity, has_older_rules

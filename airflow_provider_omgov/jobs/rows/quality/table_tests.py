@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
-from airflow_provider_omgov.engine.edits import listed
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.measuring import latest
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.rows.quality.subject import Subject, status, within

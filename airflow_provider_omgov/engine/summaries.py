@@ -1,0 +1,68 @@
+"""Says in words how an edit changes an asset."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
+from airflow_provider_omgov.openmetadata.patch import DEFINITION
+
+
+def describe(before: Asset, after: Asset, new_paths: Mapping[str, str] | None = None) -> str:
+    """`new_paths` says what the columns have become, where that is not what they were."""
+    moves = new_paths or {path: path for path in before.parts()}
+    return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or "this provider's own notes"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    items = list(items)
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def _of_columns(before: Asset, after: Asset, moves: Mapping[str, str]) -> Iterator[str]:
+    old, new = before.parts(), after.parts()
+    kept = {now: old[was] for was, now in moves.items()}
+    columns = {
+        "new columns": [path for path in new if path not in kept],
+        "columns gone": [_with_tags(path, old[path]) for path in old if path not in moves],
+        "renamed": [f"{was} to {now}" for was, now in moves.items() if old[was].name != new[now].name],
+        "retyped": [path for path, was in kept.items() if _type(was) != _type(new[path])],
+        "description of": [path or "the asset" for path, was in kept.items() if _text(was) != _text(new[path])],
+    }
+    yield from (f"{what} {listed(paths)}" for what, paths in columns.items() if paths)
+    if [path for path in new if path in kept] != [moves[path] for path in old if path in moves]:
+        yield "column order"
+    old_labels, new_labels = _labels(kept), _labels(new)
+    for sign, labels in (("+", new_labels - old_labels), ("-", old_labels - new_labels)):
+        if labels:
+            yield listed(sign + tag + (f" on {names.dotted(path)}" if path else "") for path, tag in sorted(labels))
+
+
+def _of_asset(before: Asset, after: Asset) -> Iterator[str]:
+    old, new = _values(before), _values(after)
+    for name in sorted(old.keys() | new.keys()):
+        if old.get(name) != new.get(name):
+            yield f"{name} {f'= {new[name]}' if name in new else 'removed'}" + f" (was {old.get(name)})" * (name in old)
+    yield from (it.replace("_", " ") for it in sorted(DEFINITION) if getattr(before, it) != getattr(after, it))
+
+
+def _values(asset: Asset) -> dict[str, object]:
+    links = {field: own(getattr(asset, field)) for field in ("owners", "domains")}
+    named = {field: ", ".join(sorted(ref.name or ref.id for ref in refs)) for field, refs in links.items() if refs}
+    return asset.custom_properties | named
+
+
+def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
+    return {(path, label.tag) for path, part in parts.items() for label in part.own_labels}
+
+
+def _text(part: Labelled) -> str:
+    return gist(part.description)
+
+
+def _type(column: Labelled) -> str:
+    return str(column.model_dump(include={"data_type", "data_type_display"})).lower()
+
+
+def _with_tags(path: str, column: Labelled) -> str:
+    return f"{path} (had {', '.join(sorted(column.tag_names))})" if column.tags else path

@@ -1,0 +1,112 @@
+"""Parts of the client that show planned restrictions, tags, pipelines and edges beside the stored ones."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from airflow_provider_omgov.openmetadata.access import Access
+from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts, is_made_up
+from airflow_provider_omgov.openmetadata.entities import Label
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge, links
+from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
+from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.openmetadata.state import RestrictionState
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+from airflow_provider_omgov.openmetadata.wire import Ref
+from airflow_provider_omgov.spec.workflow import Workflow
+
+_EMPTY = {"data": ()}
+
+
+class HttpWithDrafts(Http):
+    def __init__(self, http: Http, drafts: Drafts) -> None:
+        vars(self).update(vars(http))  # the same connections, which their first user closes
+        self._drafts = drafts
+
+    def get(self, path: str, **params: Any) -> Any:
+        """An empty reply about an asset that is only planned: it has no sample, settings or tests yet."""
+        try:
+            return super().get(path, **params)
+        except NotFoundError:
+            linked = str(params.get("entityLink")).removesuffix(">").split("::")
+            if self._drafts.unwritten.isdisjoint((*map(unquote, path.split("/")), *linked)):
+                raise
+            return _EMPTY
+
+    def find(self, path: str, **params: Any) -> Any:
+        return None if (reply := super().find(path, **params)) is _EMPTY else reply
+
+
+class AccessWithDrafts(Access):
+    def __init__(self, http: Http, drafts: Drafts) -> None:
+        super().__init__(http)
+        self._drafts = drafts
+
+    def restrictions(self) -> list[RestrictionState]:
+        stored = super().restrictions()
+        new = self._drafts.names(RESTRICTION) - {it.tag for it in stored}
+        return [
+            RestrictionState.model_validate(self._drafts.applied(RESTRICTION, it.tag, it.as_json()))
+            for it in (*stored, *(RestrictionState(tag=tag) for tag in sorted(new)))
+        ]
+
+
+class VocabularyWithDrafts(Vocabulary):
+    def __init__(self, http: Http, drafts: Drafts) -> None:
+        super().__init__(http)
+        self._drafts = drafts
+
+    def find(self, tag: str) -> Label | None:
+        planned = self._drafts.applied(LABEL, tag, {})
+        return super().find(tag) or (Label.model_validate(planned) if planned else None)
+
+
+class PipelinesWithDrafts(Pipelines):
+    def __init__(self, http: Http, properties: Properties, drafts: Drafts) -> None:
+        super().__init__(http, properties)
+        self._drafts = drafts
+
+    def is_current(self, workflow: Workflow) -> bool:
+        """Whichever task writes a pipeline also brings its list of tasks up to date."""
+        return fqn_of(workflow) in self._drafts.names("pipeline") or super().is_current(workflow)
+
+
+class LineageWithDrafts(Lineage):
+    def __init__(self, http: Http, drafts: Drafts) -> None:
+        super().__init__(http)
+        self._drafts = drafts
+
+    def between(self, upstream: Ref, downstream: Ref) -> Details | None:
+        ends = upstream.id, downstream.id
+        details = None if any(map(is_made_up, ends)) else super().between(upstream, downstream)
+        for edge in self._planned(downstream.id):
+            if _ends(edge) == ends:
+                details = _joined(details, edge.details)
+        return details
+
+    def around(self, asset: AnyAsset, *, deleted_too: bool = False) -> list[StoredEdge]:
+        stored = () if is_made_up(asset.id) else super().around(asset, deleted_too=deleted_too)
+        edges = {_ends(it): it for it in stored}
+        for edge in self._planned(asset.id):
+            known = edges.get(_ends(edge))
+            details = _joined(known.details if known else None, edge.details)
+            edges[_ends(edge)] = edge.model_copy(update={"details": details})
+        return list(edges.values())
+
+    def _planned(self, end: str) -> list[StoredEdge]:
+        return [StoredEdge.model_validate(it) for it in self._drafts.differences(EDGE, end)]
+
+
+def _ends(edge: StoredEdge) -> tuple[str, str]:
+    return edge.upstream.id, edge.downstream.id
+
+
+def _joined(known: Details | None, planned: Details) -> Details:
+    """A write only adds to an edge."""
+    if known is None:
+        return planned
+    joined = Details.model_validate(planned.as_json() | known.as_json())
+    joined.columns_lineage = links(known.pairs | planned.pairs) or None
+    return joined
