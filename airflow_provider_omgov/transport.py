@@ -11,6 +11,7 @@ from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.dag import workflow_around
+from airflow_provider_omgov.spec.jobs import LineageSpec
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class OpenMetadataTransport(Transport):
             log.warning("No lineage was sent to OpenMetadata: %s", explain(error))
 
     def _write(self, event: dict[str, Any]) -> None:
+        from airflow_provider_omgov.engine.job import Environment
         from airflow_provider_omgov.engine.merging import merge
         from airflow_provider_omgov.engine.runner import run
         from airflow_provider_omgov.jobs.lineage import Emission
@@ -55,15 +57,11 @@ class OpenMetadataTransport(Transport):
         dag_id = airflow.get("dag", {}).get("dag_id") or job.partition(".")[0]
         task_id = airflow.get("task", {}).get("task_id") or job.partition(".")[2] or job
         hook, report = OpenMetadataHook(self.config.conn_id), Report()
+        spec = LineageSpec(claimant=f"{dag_id}.{task_id}", namespaces=self.config.namespaces, events=(event,))
+        workflow = workflow_around(dag_id, task_id, hook.pipeline_service)
+        environment = Environment(workflow=lambda: workflow, namespaces=lambda: hook.namespaces)
         with hook.server(within=self.config.seconds) as server:
-            emission = Emission(
-                server=server,
-                workflow=workflow_around(dag_id, task_id, hook.pipeline_service),
-                owner=f"{dag_id}.{task_id}",
-                namespaces=hook.namespaces | self.config.namespaces,
-                events=[event],
-                in_a_hurry=True,
-            )
+            emission = Emission(spec, server, environment, in_a_hurry=True)
             run(merge([emission.plan()], server), report, dry_run=False)
         for failure in report.failures:
             log.warning("Lineage for OpenMetadata %s", failure)

@@ -85,12 +85,9 @@ def test_each_operator_has_a_page_and_an_example(operator):
 
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_each_argument_is_named(operator):
-    ours = [it for it in getattr(operators, operator).__mro__ if it.__module__.startswith(operators.__name__)]
-    arguments = {name for it in ours for name in inspect.signature(it.__init__).parameters} - {"self", "kwargs"}
+    arguments = set(inspect.signature(getattr(operators, operator)).parameters) - {"kwargs"}
     assert unnamed(arguments, index_row(operator)[0], DOCS / "operators.md") == []
-    plain = arguments - set(ours[0].template_fields)
-    section = read(DOCS / "operators.md").partition("## Templates")[2].partition("\n## ")[0]
-    assert {name for name in arguments if f"`{name}`" in section} == plain
+    assert arguments == set(getattr(operators, operator).template_fields)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""What a task did, as its log, its XCom and its error tell it."""
+
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,6 +10,7 @@ from airflow_provider_omgov.common.change import Action, Change
 
 MAX_LISTED = 50
 MAX_TEXT = 500
+_FAILURES_NAMED = 20
 
 
 class Report:
@@ -15,6 +18,8 @@ class Report:
 
     def __init__(self) -> None:
         self._outcomes: dict[tuple[str, str], Change] = {}
+        self.must_not_retry = False
+        """Whether it tells of something that a retry would not see, and so would hide by succeeding."""
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self._outcomes.values())
@@ -33,6 +38,21 @@ class Report:
         counts = Counter(change.action for change in self)
         return {action: counts[action] for action in get_args(Action)}
 
+    @property
+    def is_worth_retrying(self) -> bool:
+        return not (self.must_not_retry or all(failure.permanent for failure in self.failures))
+
+    def summary(self) -> str:
+        return ", ".join(f"{count} {action}" for action, count in self.counts.items() if count) or "nothing to do"
+
+    def why_failed(self) -> str:
+        """The first failures, one a line."""
+        failures = self.failures
+        lines = [it.detail if it.kind == "task" else f"{it.entity}: {it.detail}" for it in failures[:_FAILURES_NAMED]]
+        if len(failures) > len(lines):
+            lines.append(f"and {len(failures) - len(lines)} more, each named in the log")
+        return "\n".join([f"{len(failures)} failed:"] * (len(failures) > 1) + lines)
+
     def as_json(self, *, dry_run: bool = False) -> dict[str, Any]:
         """Complete counts, and lists short enough for an XCom. Skips come first, so that the cap never hides them."""
         changes = [change for change in self if change.action not in ("unchanged", "failed")]
@@ -49,7 +69,7 @@ class Report:
 
 
 def _combine(earlier: Change, later: Change) -> Change:
-    """The first failure stands. Otherwise the first real change names the action, and the details add up."""
+    """Join two outcomes of an entity. The first failure stands, or else the first change, with both details."""
     if earlier.action == "failed" or later.action == "unchanged":
         return earlier
     if later.action == "failed" or earlier.action == "unchanged":
@@ -62,5 +82,5 @@ def _cut(text: str) -> str:
 
 
 def _storable(text: str) -> str:
-    """A file's header may hold what Postgres refuses in an XCom."""
+    """Replace the characters that a file's header may hold and Postgres refuses in an XCom."""
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)

@@ -18,12 +18,12 @@ _INDENT = " " * 4
 
 
 def fingerprint(plan: Plan) -> str:
-    """Of all that would be written, also where the words of a change only sum it up."""
+    """A digest of all that would be written, also where the words of a change only sum it up."""
     return digest(sorted(digest([str(it) for it in step.changes], step.content) for step in plan.steps), length=32)
 
 
 def as_markdown(plan: Plan) -> str:
-    """The changes are in a code block that no name can end, so names stay text."""
+    """The plan for an approval screen. Its changes are in a code block that no name can end, so names stay text."""
     if not (changes := plan.changes):
         return "Nothing would change."
     counts = ", ".join(f"{count} {action}" for action, count in Counter(it.action for it in changes).items())

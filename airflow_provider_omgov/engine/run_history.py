@@ -2,7 +2,6 @@
 
 import logging
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -16,7 +15,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.runs import RunStatus, StepSummary
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.spec.agent import Agent, Origin
+from airflow_provider_omgov.spec.agent import Agent, Origin, TaskTry
 
 log = logging.getLogger(__name__)
 
@@ -26,18 +25,15 @@ LAST_WORDS_SECONDS = 4
 
 _STOPPED = "The task timed out or was stopped."
 _VANISHED = "The task ended without a word, as when its pod runs out of memory or loses its node."
-_VERDICTS = ("test", "contract of")
-"""Their texts can hold a column's minimum or maximum, and people who may not see the table can read a run."""
+_MEASURED = ("test", "contract of")
+"""Kinds of failure whose texts can hold a column's values. People who may not see the table can read a run."""
 
 
-class Recording:
-    """A context manager around a task's work. `is_running` asks Airflow about another task instance."""
+class RunHistory:
+    """A context manager that shows the work inside it as running, and then as its report says."""
 
-    def __init__(
-        self, server: Server, agent: Agent, report: Report, origin: Origin | None, is_running: Callable[[Origin], bool]
-    ) -> None:
-        self._server, self._agent, self._report = server, agent, report
-        self._origin, self._is_running = origin, is_running
+    def __init__(self, server: Server, agent: Agent, report: Report, this_try: TaskTry | None) -> None:
+        self._server, self._agent, self._report, self._try = server, agent, report, this_try
         self._id, self._started = str(uuid.uuid4()), now()
         self._has_agent = self._has_ended = False
 
@@ -60,14 +56,14 @@ class Recording:
             self._report.record([Change(self._agent.title, "skipped", reason, "run of")])
         self._has_ended = True
 
-    def follow(self, plan: Plan) -> Plan:
-        """A first ingestion makes its service in its first stage, and only then can its run be shown."""
+    def announced_in(self, plan: Plan) -> Plan:
+        """The plan, with a step that shows the run if its service was missing: a first ingestion makes that first."""
         if self._has_agent:
             return plan
         return replace(plan, stages=[*plan.stages[:1], [Step([], self._announce)], *plan.stages[1:]])
 
     def stop(self) -> None:
-        """May run in a signal handler, so it takes no lock: it logs nothing, and shares no connection."""
+        """Show the run as stopped. A signal handler may call this, so it logs nothing and shares no connection."""
         if self._has_agent and not self._has_ended:
             with suppress(Exception):  # the next run then closes this one
                 self._server.runs.record(self._agent, self._outcome(_STOPPED), within=LAST_WORDS_SECONDS)
@@ -79,7 +75,7 @@ class Recording:
                 self._server.runs.record(self._agent, self._run("running"))
 
     def _find_agent(self) -> bool:
-        """Makes it if need be. False if there is no service to hold it."""
+        """Find or create the agent, and close its dead runs. Returns False if there is no service to hold it."""
         if self._has_agent:
             return True
         earlier = self._server.runs.latest(self._agent)
@@ -99,26 +95,26 @@ class Recording:
         return True
 
     def _public_reason(self, failure: Change) -> str:
-        return "It did not pass; see its result." if failure.kind in _VERDICTS else failure.detail
+        return "It did not pass; see its result." if failure.kind in _MEASURED else failure.detail
 
     def _close_if_dead(self, run: RunStatus) -> None:
-        if run.state != "running" or not self._origin or not (fields := (run.metadata or {}).get("airflow")):
+        if run.state != "running" or not self._try or not (fields := (run.metadata or {}).get("airflow")):
             return
-        if (origin := Origin(**fields)) == self._origin or not self._is_running(origin):
+        if (origin := Origin(**fields)) == self._try.origin or not self._try.is_running(origin):
             summary = StepSummary(name=self._agent.work, errors=1, failures=[_failure(origin.task_id, _VANISHED)])
             self._server.runs.record(self._agent, run.model_copy(update={"state": "failed", "status": [summary]}))
 
     def _run(self, state: str) -> RunStatus:
         run = RunStatus.model_validate({"state": state, "run_id": self._id})
         run.timestamp = run.start_date = self._started
-        run.metadata = {"airflow": asdict(self._origin)} if self._origin else None
+        run.metadata = {"airflow": asdict(self._try.origin)} if self._try else None
         return run
 
     def _outcome(self, cause: str | None) -> RunStatus:
-        """`cause` is what ended the whole task, if anything did."""
+        """The finished run. `cause` is what ended the whole task, if anything did."""
         counts = self._report.counts
         done = sum(counts[action] for action in ("created", "updated", "unchanged", "deleted"))
-        failures = [(self._agent.owner, cause)] if cause else []
+        failures = [(self._agent.claimant, cause)] if cause else []
         failures += [(it.entity, self._public_reason(it)) for it in self._report.failures]
         run = self._run("success" if not failures else "partialSuccess" if done and not cause else "failed")
         run.end_date = now()
@@ -137,6 +133,6 @@ class Recording:
 
 
 def _failure(name: str, error: str) -> dict[str, str]:
-    """A file's name may hold a character that the server's database refuses."""
+    """One failure of a run, without the characters that a file's name may hold and the server's database refuses."""
     texts = {"name": name, "error": error}
     return {key: "".join(it if it.isprintable() else " " for it in text[:MAX_TEXT]) for key, text in texts.items()}

@@ -1,21 +1,97 @@
-"""Shows a plan, and applies it."""
+"""Runs jobs: plans each, checks the guards, applies the one plan that they make together, and reports."""
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from pkgutil import resolve_name
 
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import Progress, each
+from airflow_provider_omgov.engine.catalog import Catalog
+from airflow_provider_omgov.engine.job import Environment, Job
+from airflow_provider_omgov.engine.merging import merge
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.engine.review import as_paragraph
+from airflow_provider_omgov.engine.review import as_paragraph, fingerprint
+from airflow_provider_omgov.openmetadata.drafts import Drafts
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.jobs import JobSpec
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class Runner:
+    """One run of one or more jobs, as in `Runner(server, environment).run([ingest, tag])`."""
+
+    server: Server
+    environment: Environment = field(default_factory=Environment)
+    _: KW_ONLY
+    dry_run: bool = False
+    approved_plan: str | None = None
+    """A plan's fingerprint. If it is given, any other plan is refused."""
+    earlier_drafts: Drafts | None = None
+    """What earlier dry runs would have written, for this one to plan against."""
+    report: Report = field(default_factory=Report)
+    is_stopped: Callable[[], bool] = lambda: False
+    jobs: list[Job] = field(default_factory=list, init=False)
+    """Those that have been planned."""
+    page: tuple[str, str] | None = field(default=None, init=False)
+    """The kind and FQN of the entity whose page best shows the result, even if a guard refuses the plan."""
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The view of the server that the jobs share."""
+        return Catalog(self.server, self.earlier_drafts)
+
+    def run(self, specs: Sequence[JobSpec]) -> Report:
+        """Plan the jobs and apply the plan. A guard's refusal is raised; an entity's failure is in the report."""
+        self.apply(self.plan(specs))
+        return self.report
+
+    def plan(self, specs: Sequence[JobSpec]) -> Plan:
+        """Plan the jobs in order, and return their one plan if it passes the guards. Nothing is written."""
+        catalog, plans = self.catalog, list[Plan]()
+        for spec in specs:
+            if plans:
+                catalog.hold(plans[-1])
+            job = resolve_name(f"airflow_provider_omgov.{spec.job}")(spec, catalog, self.environment, self.dry_run)
+            self.jobs.append(job)
+            plans.append(plan := job.plan())
+            self.page = self.page or plan.page
+            self._check_matched(plan, spec, named=len(specs) > 1)
+        merged = merge(plans, catalog)
+        self._check_approved(merged)
+        return merged
+
+    def apply(self, plan: Plan) -> None:
+        self.catalog.start_writing()
+        run(plan, self.report, dry_run=self.dry_run, is_stopped=self.is_stopped)
+
+    def _check_matched(self, plan: Plan, spec: JobSpec, *, named: bool) -> None:
+        """Refuse a job that found nothing of what it looked for: with pruning on, a typo would remove everything."""
+        if not plan.nothing_matched:
+            return
+        why = f"{spec.claimant}: {plan.nothing_matched}" if named else plan.nothing_matched
+        if not spec.allow_empty:
+            self.report.record(plan.findings)
+            raise ConfigurationError(f"{why}. Nothing was written; if that is expected, set allow_empty=True.")
+        log.warning("%s.", why)
+
+    def _check_approved(self, plan: Plan) -> None:
+        if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
+            log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
+            raise ConfigurationError(
+                "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
+                "(The planning and the applying task need the same arguments and ownership_mark.)"
+            )
+
+
 def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
-    """The report fills as the work goes, so that a task that is stopped still knows what it did."""
+    """Log a plan and apply it. The report fills as the work goes, so a task that is stopped knows what it did."""
     log.info("This worker allows %s.", capacity())
     title = "Plan of a dry run, which writes nothing" if dry_run else "Plan"
     log.info("%s:%s", title, "" if plan.changes else " nothing to change.")

@@ -9,12 +9,12 @@ from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import ConnectionHook
-from airflow_provider_omgov.jobs.govern.governance import Governance
 from airflow_provider_omgov.provider_info import OPENMETADATA_CONNECTION
 
 if TYPE_CHECKING:
     from metadata.ingestion.ometa.ometa_api import OpenMetadata
 
+    from airflow_provider_omgov.jobs.govern.governance import Governance
     from airflow_provider_omgov.openmetadata.http import Endpoint
     from airflow_provider_omgov.openmetadata.server import Server
 
@@ -81,7 +81,7 @@ class OpenMetadataHook(ConnectionHook):
     def pipeline_service(self) -> str:
         return self.extras.get("pipeline_service", "airflow")
 
-    def governance(self, fqn: str) -> Governance:
+    def governance(self, fqn: str) -> "Governance":
         """A table's owners, tier, tags, properties and risks. Any other lineage location works too."""
         from airflow_provider_omgov.jobs.govern import gate
 

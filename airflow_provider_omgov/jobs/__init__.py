@@ -1,1 +1,1 @@
-"""One job a module: read both sides and build a plan. `run` applies it."""
+"""The jobs. Each compares its spec with the catalog and builds a plan, which `engine.runner` applies."""

@@ -1,28 +1,30 @@
+"""What all operators share: they read their spec from rendered arguments, do their work, and publish a report."""
+
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseOperator
+from airflow.sdk.definitions.asset import AssetNameRef
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.gc import rare_gc
-from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.engine.review import as_markdown, as_paragraph, fingerprint
+from airflow_provider_omgov.engine.review import as_paragraph
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.operators import arguments, upstream
 from airflow_provider_omgov.operators.link import OpenMetadataLink
-from airflow_provider_omgov.runtime.dag import workflow_around, workflow_of
+from airflow_provider_omgov.operators.signature import take_arguments
+from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, flag, native, text
 from airflow_provider_omgov.spec.edge import Edge
-from airflow_provider_omgov.spec.globs import Globs, trimmed
+from airflow_provider_omgov.spec.globs import trimmed
+from airflow_provider_omgov.spec.jobs.base import TaskSpec
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.spec.source import Source
-from airflow_provider_omgov.spec.workflow import Workflow
 
 try:
     from airflow.sdk.exceptions import AirflowException, AirflowFailException  # type: ignore[attr-defined]
@@ -32,78 +34,57 @@ except ImportError:  # Airflow 3.1
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.engine.catalog import Catalog
-    from airflow_provider_omgov.openmetadata.server import Server
-
 log = logging.getLogger(__name__)
 
-_FAILURES_NAMED = 20
+_FROM_THE_TASK = ("claimant", "inlets")
+"""Fields of a spec that are not arguments of its operator, because a task already has them."""
+
+
+class TaskArguments(Arguments):
+    """The arguments that every operator takes besides those of its spec."""
+
+    openmetadata_conn_id: Text = OpenMetadataHook.default_conn_name
+    """An `omgov` or `openmetadata` connection."""
+    dry_run: Flag = False
+    """Log and report the plan, and write nothing."""
+    ownership_mark: OptionalText = None
+    """The name under which this task claims what it writes; `dag_id.task_id` by default."""
+    approved_plan: OptionalText = None
+    """The `plan_fingerprint` XCom of a dry run. Any other plan is refused."""
 
 
 class GovernanceOperator(BaseOperator):
-    """Plans a job, applies the plan and returns its report.
+    """Does some work in OpenMetadata and returns its report. A subclass that sets `spec_type` takes its arguments."""
 
-    :param openmetadata_conn_id: An `omgov` or `openmetadata` connection.
-    :param dry_run: Log and report the plan, and write nothing.
-    :param only: Globs that narrow this run. They never cause a removal.
-    :param allow_empty: Succeed even if nothing matches.
-    :param ownership_mark: The name under which this task claims what it writes; `dag_id.task_id` by default.
-    :param approved_plan: The `plan_fingerprint` XCom of a dry run. Any other plan is refused.
-    """
-
-    template_fields: Sequence[str] = (
-        "openmetadata_conn_id",
-        "dry_run",
-        "only",
-        "allow_empty",
-        "ownership_mark",
-        "approved_plan",
-    )
+    spec_type: ClassVar[type[TaskSpec]]
     operator_extra_links = (OpenMetadataLink(),)
     ui_color = "#e4dcfa"
 
-    def __init__(
-        self,
-        *,
-        openmetadata_conn_id: str = OpenMetadataHook.default_conn_name,
-        dry_run: bool | str = False,
-        only: Globs | None = None,
-        allow_empty: bool | str = False,
-        ownership_mark: str | None = None,
-        approved_plan: str | None = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.openmetadata_conn_id = openmetadata_conn_id
-        self.dry_run = dry_run  # type: ignore[method-assign,assignment]
-        self.only = only
-        self.allow_empty = allow_empty
-        self.ownership_mark = ownership_mark
-        self.approved_plan = approved_plan
-        self._needs_approval = approved_plan is not None  # a template that finds no XCom may render to None
+    openmetadata_conn_id: str
+    ownership_mark: str | None
+    approved_plan: str | None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "spec_type" in vars(cls):
+            own = {name: field for name, field in cls.spec_type.arguments().items() if name not in _FROM_THE_TASK}
+            take_arguments(cls, own | TaskArguments.arguments())
+
+    def after_init(self) -> None:
+        """Finish the constructor, once the arguments are attributes."""
+        self.needs_approval = self.approved_plan is not None  # a template that finds no XCom may render to None
         self.page_url = ""
         self.report = Report()
-        self.was_dry = self._is_stopped = False
+        self.was_dry = self.is_stopped = False
+        self._on_stop: list[Callable[[], None]] = []
 
-    def plan(self, server: "Server") -> Plan:
+    def given(self) -> dict[str, Any]:
+        """The rendered values from which the spec is read."""
+        return {name: getattr(self, name) for name in self.spec_type.arguments()}
+
+    def work(self, spec: Any, context: "Context") -> None:
+        """Do what the spec says, and record the outcomes in `self.report`."""
         raise NotImplementedError
-
-    def recorded(self, server: "Server", context: "Context") -> AbstractContextManager[Callable[[Plan], Plan]]:
-        """Surrounds planning and applying. What it gives may add its own steps to the plan."""
-        return nullcontext(lambda plan: plan)
-
-    def pruning(self, prune: bool | str) -> bool:
-        """`only` never causes a removal."""
-        return arguments.flag("prune", prune) and not self.only_globs
-
-    def workflow(self) -> Workflow:
-        service = self.hook.pipeline_service
-        return workflow_of(self.dag, service) if self.has_dag() else workflow_around(self.dag_id, self.task_id, service)
-
-    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
-        from airflow_provider_omgov.operators.facets import of_report
-
-        return of_report(self.report, self.was_dry)
 
     @cached_property
     def hook(self) -> OpenMetadataHook:
@@ -111,44 +92,65 @@ class GovernanceOperator(BaseOperator):
 
     @property
     def claimant(self) -> str:
-        return arguments.text("ownership_mark", self.ownership_mark) or f"{self.dag_id}.{self.task_id}"
+        return text("ownership_mark", self.ownership_mark) or f"{self.dag_id}.{self.task_id}"
 
     @property
     def dag_folder(self) -> str:
         return self.dag.folder if self.has_dag() else ""
 
-    @property
-    def only_globs(self) -> tuple[str, ...]:
-        return arguments.texts("only", self.only)
-
     def execute(self, context: "Context") -> dict[str, Any]:
         report = self.report = Report()
         try:
-            self.was_dry = arguments.flag("dry_run", self.dry_run)
+            self.was_dry = flag("dry_run", self.dry_run)
             with suppress(OmgovError):  # the work itself says what is wrong with the connection
                 self.page_url = self.hook.public_url
             with rare_gc():
-                self._run(report, context)
+                self.work(self.spec_type.model_validate(self.given()), context)
+            title = "Dry run, nothing written" if self.was_dry else "Done"
+            log.info("%s: %s.\n    See %s", title, report.summary(), self.page_url)
         except OmgovError as error:
             report.record([Change.failure(self.task_id, error, "task")])
         except BaseException:  # a time-out or a kill
             self._push_report(context)
             raise
+        finally:
+            self._on_stop = []
         if report.failures:
             self._push_report(context)
-            raise self._failure(report)
+            self._log_failures()
+            raise (AirflowException if report.is_worth_retrying else AirflowFailException)(report.why_failed())
         if self.was_dry:
             self.outlets = []  # or Airflow would start the DAGs that wait for them
         return report.as_json(dry_run=self.was_dry)
 
+    def link_to(self, page: tuple[str, str] | None) -> None:
+        """Point the task's OpenMetadata link at an entity, given by its kind and FQN."""
+        from airflow_provider_omgov.openmetadata.server import page_url
+
+        if page:
+            self.page_url = page_url(self.hook.public_url, *page)
+
+    def when_stopped(self, stop: Callable[[], None]) -> None:
+        """Call `stop` when Airflow stops the task, or now if it already has."""
+        self._on_stop.append(stop)
+        if self.is_stopped:
+            stop()
+
     def on_kill(self) -> None:
-        """On SIGTERM Airflow calls this and raises nothing, so the task would write on until SIGKILL."""
-        self._is_stopped = True
+        """Stop the work. On SIGTERM Airflow calls this and raises nothing, so the task would write on until SIGKILL."""
+        self.is_stopped = True
+        for stop in self._on_stop:
+            stop()
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
+        from airflow_provider_omgov.operators.facets import of_report
+
+        return of_report(self.report, self.was_dry)
 
     def render_template(
         self, content: Any, context: "Context", jinja_env: Any = None, *args: Any, **kwargs: Any
     ) -> Any:
-        """Declarations are frozen and shared between tasks, so each task gets a rendered copy."""
+        """Render a value, or a copy of a declaration: those are frozen, and shared between tasks."""
         jinja_env = jinja_env or self.get_template_env()
         is_text = isinstance(content, str) and not self._is_template_file(content)
         if is_text and all(kind == "data" for _, kind, _ in jinja_env.lex(content)):
@@ -162,88 +164,31 @@ class GovernanceOperator(BaseOperator):
             if value != declared:
                 # A form's empty field leaves a source's option unset. In a selector it would widen the selection.
                 is_unset = value == "None" and field.default is None and isinstance(content, Source)
-                rendered[field.name] = None if is_unset else arguments.native(value)
+                rendered[field.name] = None if is_unset else native(value)
         return replace(content, **rendered)
-
-    def _run(self, report: Report, context: "Context") -> None:
-        """Tasks whose work is not one plan override this."""
-        from airflow_provider_omgov.engine.merging import merge
-        from airflow_provider_omgov.engine.runner import run
-        from airflow_provider_omgov.openmetadata.server import page_url
-
-        with self._server(context) as server, self.recorded(server, context) as follow:
-            planned = self.plan(server)
-            plan = merge([planned], server)
-            if plan.page:
-                self.page_url = page_url(self.hook.public_url, *plan.page)
-            if plan.nothing_matched and not arguments.flag("allow_empty", self.allow_empty):
-                # Before any write: with pruning on, a typo would remove everything.
-                report.record(plan.findings)
-                raise ConfigurationError(
-                    f"{plan.nothing_matched}. Nothing was written; if that is expected, set allow_empty=True."
-                )
-            if plan.nothing_matched:
-                log.warning("%s.", plan.nothing_matched)
-            self._review(plan, context)
-            plan = follow(plan)
-            server.start_writing()
-            run(plan, report, dry_run=self.was_dry, is_stopped=lambda: self._is_stopped)
-        self._log_outcome(report)
-
-    @contextmanager
-    def _server(self, context: "Context") -> Iterator["Catalog"]:
-        from airflow_provider_omgov.engine.catalog import Catalog
-
-        drafts = upstream.planned_before(self, context.get("ti"), self.approved_plan) if self.was_dry else None
-        with self.hook.server() as server:
-            yield Catalog(server, drafts)
 
     def _is_template_file(self, text: str) -> bool:
         return text.endswith(tuple(self.template_ext))
 
     def _push_report(self, context: "Context") -> None:
-        """A task that raises returns nothing."""
+        """Push the report as the task's result, since a task that raises returns nothing."""
         if self.do_xcom_push:
             push(context, "return_value", self.report.as_json(dry_run=self.was_dry))
 
-    def _log_outcome(self, report: Report) -> None:
-        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items() if count)
-        title = "Dry run, nothing written" if self.was_dry else "Done"
-        log.info("%s: %s.\n    See %s", title, counts or "nothing to do", self.page_url)
-
-    def _review(self, plan: Plan, context: "Context") -> None:
-        """Offer a dry plan for approval and to later tasks, and refuse a plan that is not the approved one."""
-        if not (self.was_dry or self._needs_approval):
-            return
-        planned = fingerprint(plan)
-        if self.was_dry:
-            push(context, "plan_markdown", as_markdown(plan))
-            push(context, "plan_fingerprint", planned)
-        if plan.steps:
-            # Once a plan is applied for real, later tasks must read the catalog, and not its drafts.
-            drafts = (draft for step in plan.steps for draft in step.drafts()) if self.was_dry else ()
-            upstream.pass_on(self, context.get("ti"), planned, drafts)
-        if self._needs_approval and planned != self.approved_plan:
-            log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
-            raise ConfigurationError(
-                "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
-                "(The planning and the applying task need the same arguments and ownership_mark.)"
-            )
-
-    def _failure(self, report: Report) -> Exception:
-        failures = report.failures
+    def _log_failures(self) -> None:
         if self.was_dry:
             log.error("This dry run failed; nothing was written.")
-        for failure in failures:
+        for failure in self.report.failures:
             log.error("%s", as_paragraph(failure))
-        lines = [it.detail if it.kind == "task" else f"{it.entity}: {it.detail}" for it in failures[:_FAILURES_NAMED]]
-        if len(failures) > len(lines):
-            lines.append(f"and {len(failures) - len(lines)} more, each named in the log")
-        message = "\n".join([f"{len(failures)} failed:"] * (len(failures) > 1) + lines)
-        hopeless = all(failure.permanent for failure in failures)
-        return AirflowFailException(message) if hopeless else AirflowException(message)
 
 
 def push(context: "Context", key: str, value: Any) -> None:
     if (task_instance := context.get("ti")) is not None:
         task_instance.xcom_push(key=key, value=value)
+
+
+def uris(lets: Sequence[Any]) -> list[str]:
+    """The URIs of a task's inlets or outlets. Aliases and other objects name no place."""
+    if named := [let.name for let in lets if isinstance(let, AssetNameRef)]:
+        raise ConfigurationError(f'Asset.ref(name="{named[0]}") does not say where it is; give the Asset, or its uri.')
+    return [let.uri for let in lets if isinstance(getattr(let, "uri", None), str)]

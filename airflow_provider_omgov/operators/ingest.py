@@ -1,5 +1,5 @@
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+"""The operator that ingests tables, and the Airflow assets that get its events."""
+
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -7,15 +7,14 @@ from airflow.sdk import Asset, AssetAlias
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.plan import Plan
-from airflow_provider_omgov.operators.arguments import flag, instance, texts
-from airflow_provider_omgov.operators.source import SourceOperator
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.operators.job import SourceOperator
+from airflow_provider_omgov.spec.jobs import IngestSpec
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from airflow_provider_omgov.engine.runner import Runner
     from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
-    from airflow_provider_omgov.openmetadata.server import Server
     from airflow_provider_omgov.openmetadata.state import Unannounced
 
 CHANGED_TABLES = AssetAlias("omgov_changed_tables")
@@ -37,81 +36,41 @@ def many_tables_asset() -> Asset:
 
 
 class IngestTablesOperator(SourceOperator):
-    """Create, update and retire a source's tables in OpenMetadata, keeping what people entered on them.
+    """Create, update and retire a source's tables in OpenMetadata, keeping what people entered on them."""
 
-    :param tags: Tags or glossary terms to keep on every table.
-    :param prune: Remove the tags that this task put on its tables earlier and no longer lists.
-    :param overwrite_descriptions: Let the source's comments replace descriptions that people edited.
-    :param allow_mass_deletion: Soft-delete missing tables even if they are all, or over 30% of ten or more.
-    """
+    spec_type = IngestSpec
+    shown_as = "ingestion"
 
-    template_fields = (*SourceOperator.template_fields, "tags", "prune", "allow_mass_deletion")
-    work = "ingestion"
-
-    def __init__(
-        self,
-        *,
-        tags: Sequence[str] = (),
-        prune: bool | str = False,
-        overwrite_descriptions: bool = False,
-        allow_mass_deletion: bool | str = False,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.tags = tags
-        self.prune = prune
-        self.overwrite_descriptions = overwrite_descriptions
-        self.allow_mass_deletion = allow_mass_deletion
+    def after_init(self) -> None:
+        super().after_init()
         if CHANGED_TABLES not in self.outlets:
             self.outlets = [*self.outlets, CHANGED_TABLES]
 
-    def plan(self, server: "Server") -> Plan:
-        from airflow_provider_omgov.engine.selection import check_case
-        from airflow_provider_omgov.jobs.ingest import Ingestion
-
-        plan = Ingestion(
-            server=server,
-            reader=self.reader(),
-            scope=self.scope(),
-            owner=self.claimant,
-            tags=texts("tags", self.tags),
-            force=flag("force", self.force),
-            prune=self.pruning(self.prune),
-            overwrite_descriptions=flag("overwrite_descriptions", self.overwrite_descriptions),
-            allow_mass_deletion=flag("allow_mass_deletion", self.allow_mass_deletion),
-        ).plan()
-        if any((it.kind, it.action) == ("databaseService", "created") for step in plan.steps for it in step.changes):
-            check_case(server, self.source.service)
-        return plan
-
-    @contextmanager
-    def recorded(self, server: "Server", context: "Context") -> Iterator[Callable[[Plan], Plan]]:
-        """Also gives Airflow an asset event for each changed table, with those that failed runs have left."""
+    def apply(self, runner: "Runner", plan: Plan, spec: IngestSpec, context: "Context") -> None:
+        """Apply the plan, and give Airflow an event for each changed table, and for those that failed runs left."""
         from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
         from airflow_provider_omgov.jobs.source_tables import database_of
 
-        with super().recorded(server, context) as follow:
-            if self.was_dry or (events := context.get("outlet_events")) is None:
-                yield follow
-                return
-            database = database_of(instance("source", self.source, Source))
-            backlog = Backlog(database, self.claimant, self.scope().shard, MAX_EVENTS)
-            yield lambda plan: follow(backlog.follow(server, plan))
-            if self.report.failures:
-                backlog.note(server)  # a second chance, if the server refused the first
-                return
-            self._announce(backlog.due(self.report), events)
-            if backlog.stored:
-                # Airflow calls this once it has the events. Until then the task can still fail.
-                self.on_success_callback = [lambda _: self._clear(backlog), *self.on_success_callback]
+        if (events := context.get("outlet_events")) is None:
+            runner.apply(plan)
+            return
+        backlog = Backlog(database_of(spec.source), spec.claimant, spec.shard, MAX_EVENTS)
+        runner.apply(backlog.follow(runner.catalog, plan))
+        if self.report.failures:
+            backlog.note(runner.catalog)  # a second chance, if the server refused the first
+            return
+        self._announce(backlog.due(self.report), spec.source.service, events)
+        if backlog.stored:
+            # Airflow calls this once it has the events. Until then the task can still fail.
+            self.on_success_callback = [lambda _: self._clear(backlog), *self.on_success_callback]
 
-    def _announce(self, due: "Unannounced", events: Any) -> None:
+    def _announce(self, due: "Unannounced", service: str, events: Any) -> None:
         changed = len(due.tables) + due.more
         for alias in (outlet for outlet in self.outlets if isinstance(outlet, AssetAlias)):
             for fqn, action in due.tables.items():
                 events[alias].add(table_asset(fqn), extra={"fqn": fqn, "action": action})
             if due.more:
-                events[alias].add(many_tables_asset(), extra={"service": self.source.service, "changed": changed})
+                events[alias].add(many_tables_asset(), extra={"service": service, "changed": changed})
         if due.more:
             self.log.warning("%d tables changed; one event stands for all but the first %d.", changed, MAX_EVENTS)
 

@@ -4,22 +4,23 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from airflow_provider_omgov.spec.agent import Origin
+from airflow_provider_omgov.spec.agent import Origin, TaskTry
 
 
-def origin_of(ti: Any) -> Origin | None:
-    if not hasattr(ti, "run_id"):  # outside Airflow
+def try_of(ti: Any) -> TaskTry | None:
+    """The running try of a task instance, or None outside Airflow."""
+
+    def is_running(it: Origin) -> bool:
+        which = {"task_ids": [it.task_id], "run_ids": [it.run_id], "map_index": it.map_index}
+        return bool(ti.get_ti_count(dag_id=it.dag_id, states=["running"], **which))
+
+    if not hasattr(ti, "run_id"):
         return None
-    return Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index)
-
-
-def is_running(ti: Any, it: Origin) -> bool:
-    which = {"task_ids": [it.task_id], "run_ids": [it.run_id], "map_index": it.map_index}
-    return bool(ti.get_ti_count(dag_id=it.dag_id, states=["running"], **which))
+    return TaskTry(Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index), is_running)
 
 
 def states_in_run(context: Mapping[str, Any]) -> dict[tuple[str, int], str]:
-    """By task id and map index, which Airflow joins with an underscore."""
+    """The state of each task instance of the run, by task id and map index, which Airflow joins with "_"."""
     dag, run_id, states = context["dag"], context["run_id"], {}
     for key, state in context["ti"].get_task_states(dag_id=dag.dag_id, run_ids=[run_id]).get(run_id, {}).items():
         mapped = None if key in dag.task_dict else re.fullmatch(r"(.+)_(\d+)", key)

@@ -1,38 +1,48 @@
 """A task as OpenMetadata lists it: an agent, which its API calls an ingestion pipeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.spec.jobs.tables import SourceSpec
 
 Work = Literal["ingestion", "samples", "profiles", "tests"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:
-    """Each shard is one, as the UI shows an agent's last run: a shard that passed would hide one that failed."""
+    """One task's work on one service. Each shard is an agent, or one that passed would hide one that failed."""
 
     work: Work
     service: str
-    owner: str
+    key: str
+    """What tells it from the task's other agents on that service, such as the database. It must never change."""
+    subject: str
+    """What it works on, in its title."""
+    claimant: str
     url: str
     """The task's page in Airflow."""
-    database: str = ""
     shard: tuple[int, int] = (0, 1)
-    stock_workflow: str = ""
-    """Its kind, for a task that runs one. That has no database of its own."""
+
+    @classmethod
+    def of_source(cls, work: Work, spec: SourceSpec, url: str) -> "Agent":
+        service, database = spec.source.service, spec.source.database
+        subject = f"{service}.{database}"
+        return cls(
+            work=work, service=service, key=database, subject=subject, claimant=spec.claimant, url=url, shard=spec.shard
+        )
 
     @property
     def name(self) -> str:
-        """Never a user's DAG id: deleting an agent deletes the DAG of its name from OpenMetadata's Airflow."""
-        return f"omgov_{self.work}_{digest(self.service, self.stock_workflow or self.database, self.owner, self.shard)}"
+        """A name that no DAG has: deleting an agent deletes the DAG of its name from OpenMetadata's Airflow."""
+        return f"omgov_{self.work}_{digest(self.service, self.key, self.claimant, self.shard)}"
 
     @property
     def title(self) -> str:
         index, count = self.shard
         shard = f", shard {index + 1} of {count}" if count > 1 else ""
-        subject = self.stock_workflow or f"{self.service}.{self.database}"
-        return f"{self.owner} ({subject}{shard})"
+        return f"{self.claimant} ({self.subject}{shard})"
 
 
 @dataclass(frozen=True)
@@ -43,3 +53,12 @@ class Origin:
     task_id: str
     run_id: str
     map_index: int
+
+
+@dataclass(frozen=True)
+class TaskTry:
+    """The try of a task instance that is running now."""
+
+    origin: Origin
+    is_running: Callable[[Origin], bool]
+    """Asks Airflow about another task instance."""

@@ -21,8 +21,8 @@ from airflow_provider_omgov.addons.preflight import certificates, generated
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked
 from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
-from airflow_provider_omgov.operators import arguments
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
+from airflow_provider_omgov.spec import arguments
 from tests.fuzz.support import JSON, NAMES, SECRET, fuzz, garbled, mutated, or_refused, soup
 
 PYTHON = soup(*"[](){},:'\"1-* \0\\", "[1]", "'a'", "None", "²")
@@ -44,7 +44,7 @@ def test_any_rendered_text_is_refused_or_has_its_type(text):
     with or_refused():
         assert isinstance(arguments.mapping("columns", text), dict)
     with or_refused():
-        index, count = arguments.shard(text)
+        index, count = arguments.index_and_count("shard", text)
         assert 0 <= index < count
 
 

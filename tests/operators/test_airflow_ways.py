@@ -13,7 +13,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.operators import BulkTagOperator, EmitLineageOperator, QualityTestsOperator
-from airflow_provider_omgov.operators.base import AirflowFailException, GovernanceOperator
+from airflow_provider_omgov.operators.base import AirflowFailException
 from tests.support.tasks import counts, fails
 
 
@@ -41,12 +41,12 @@ def test_only_sql_is_looked_for_in_a_file(tmp_path):
 def test_after_sigterm_no_write_starts_and_the_task_is_retried(om):
     written = []
 
-    class Terminated(GovernanceOperator):
-        def plan(self, server):
+    class Terminated(BulkTagOperator):
+        def plan(self, *_):
             later = [Step([Change(f"t{number}", "updated")], lambda: written.append(1)) for number in range(3)]
             return Plan(stages=[[Step([Change("first", "updated")], self.on_kill)], later])
 
-    failure = fails(Terminated)
+    failure = fails(Terminated, select=Selector(service="s"), tags="A.B")
     assert (written, failure.retried, counts(failure.report)) == ([], True, {"updated": 1, "failed": 1})
 
 

@@ -158,7 +158,7 @@ def test_a_failure_after_the_service_was_made_is_shown(lake, iceberg, proxy, sta
 
 
 def test_an_unexpected_errors_words_are_left_out(ingested, ingest, monkeypatch, states, last):
-    monkeypatch.setattr(IngestTablesOperator, "plan", lambda *_: int("010-1234-5678"))
+    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.Ingestion.plan", lambda *_: int("010-1234-5678"))
     with pytest.raises(ValueError, match="010-1234"):
         ingest()
     assert states()[-1] == "failed"
@@ -266,7 +266,7 @@ def test_a_time_out_is_a_failure(ingested, ingest, monkeypatch, states, last):
     def plan(*_):
         raise TimeOut
 
-    monkeypatch.setattr(IngestTablesOperator, "plan", plan)
+    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.Ingestion.plan", plan)
     with pytest.raises(TimeOut):
         ingest()
     assert (states()[-1], "timed out" in last()["failures"][0]["error"]) == ("failed", True)

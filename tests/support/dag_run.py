@@ -56,8 +56,8 @@ def run_dag(dag, **conf):
 
 
 def _execute(task, context, outcome):
-    def planning(server, plan=task.plan):
-        made = plan(server)
+    def planning(*arguments, plan=task.plan):
+        made = plan(*arguments)
         outcome.plan = sorted(map(str, made.changes))
         return made
 

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from airflow_provider_omgov.addons.kafka_reports.application import Application
 from airflow_provider_omgov.addons.kafka_reports.batch import Batches
@@ -13,35 +12,27 @@ from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Spot, Unverified, Verdicts
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.spec.addons import ConsumeSpec
 
 SUSPICIOUS_ALONE = 3
 SUSPICIOUS_ANYWAY = 20
 """So many wrong signatures of one application, without or with good ones, look like a wrong key and not a forger."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    batch_size: int
-    max_records: int
-    max_seconds: int
-    max_backlog: int
-    wait_seconds: int
-
-
 class Drain:
-    def __init__(self, session: Session, topic: Topic, applications: Mapping[str, Application], limits: Limits) -> None:
-        self._session, self._topic, self._limits = session, topic, limits
+    def __init__(
+        self, session: Session, topic: Topic, applications: Mapping[str, Application], spec: ConsumeSpec
+    ) -> None:
+        self._session, self._topic, self._spec = session, topic, spec
         self._batches = Batches(session, applications)
-        self._overdue = now() - limits.wait_seconds * 1000
-        self._deadline = time.monotonic() + limits.max_seconds
+        self._overdue = now() - spec.wait_seconds * 1000
+        self._deadline = time.monotonic() + spec.max_seconds
         self._cursor = Cursor(topic, dry_run=session.dry_run)
         self._held: Verdicts = {}
-        self._allowed = limits.max_records
-        self.must_not_retry = False
-        """Whether the run has told of something that a retry would not see, and so would hide by succeeding."""
+        self._allowed = spec.max_records
 
-    def run(self, *, reject_held: bool) -> None:
-        cursor, limits = self._cursor, self._limits
+    def run(self) -> None:
+        cursor, spec = self._cursor, self._spec
         inherited = cursor.held
         self._tell_losses()
         while True:
@@ -50,9 +41,9 @@ class Drain:
                 break
 
         doomed = self._forged() | (self._expired() if tried_all else set())
-        if reject_held:
+        if spec.reject_held:
             doomed |= {spot for spot, it in self._held.items() if spot in inherited or isinstance(it, Unverified)}
-        for batch in cursor.again(doomed, limits.batch_size):
+        for batch in cursor.again(doomed, spec.batch_size):
             self._settle([], [(it, self._held.pop((it.partition, it.offset)).reason) for it in batch])
 
         self._tell_held()
@@ -60,9 +51,9 @@ class Drain:
         if cursor.untold:
             fate = f'sent {cursor.untold} to "{self._topic.dead_letters}", or found that Kafka had deleted them'
             self._fail_once("records", f"a run that was cut short {fate}")
-        if (backlog := cursor.backlog()) > limits.max_backlog:
+        if (backlog := cursor.backlog()) > spec.max_backlog:
             reason = (
-                f"{backlog:,} records are left, and max_backlog is {limits.max_backlog:,}; "
+                f"{backlog:,} records are left, and max_backlog is {spec.max_backlog:,}; "
                 "run the task more often, or raise max_records and max_seconds"
             )
             self._tell(f"{self._topic.name} backlog", "failed", reason)
@@ -71,7 +62,7 @@ class Drain:
     def _read_on(self) -> bool:
         """Returns whether only an outage stopped it. Once that has passed, the run must not end green halfway."""
         while self._allowed and not self._cursor.is_drained:
-            batch = self._cursor.next_batch(min(self._allowed, self._limits.batch_size))
+            batch = self._cursor.next_batch(min(self._allowed, self._spec.batch_size))
             self._allowed -= len(batch)
             verdicts = self._apply(batch, is_retry=False)
             if time.monotonic() >= self._deadline:
@@ -83,10 +74,10 @@ class Drain:
     def _retry(self) -> bool:
         """Returns whether there was time for all."""
         spots = {spot for spot in self._cursor.held if not isinstance(self._held.get(spot), Unverified)}
-        deadline = time.monotonic() + self._limits.max_seconds  # its own, or a steady backlog would starve them
+        deadline = time.monotonic() + self._spec.max_seconds  # its own, or a steady backlog would starve them
         while spots:
             before = self._cursor.held
-            for batch in self._cursor.again(spots, self._limits.batch_size):
+            for batch in self._cursor.again(spots, self._spec.batch_size):
                 self._apply(batch, is_retry=True)
                 if time.monotonic() >= deadline:
                     return False
@@ -153,7 +144,7 @@ class Drain:
             self._fail_once(f"loss {self._cursor.losses.index(loss) + 1}", f"{loss}; have the senders report again")
 
     def _fail_once(self, what: str, reason: str) -> None:
-        self.must_not_retry = True
+        self._session.report.must_not_retry = True
         self._tell(f"{self._topic.name} {what}", "failed", reason, permanent=True)
 
     def _tell(self, entity: str, action: Action, detail: str, *, permanent: bool = False) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from airflow_provider_omgov.addons.kafka_reports.session import Session, fqn_of
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Fault, Received, Verdict, Verdicts
+from airflow_provider_omgov.engine.job import Environment
 from airflow_provider_omgov.engine.outcomes import UnfitError, superseded
 from airflow_provider_omgov.jobs.ingest import Ingestion
 from airflow_provider_omgov.reporter.records import TableRecord
 from airflow_provider_omgov.sources.reported import ReportedTables
-from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.source import Source
 
 Queues = dict[str, list[Received[TableRecord]]]
@@ -44,18 +45,9 @@ def _apply_newest(session: Session, source: Source, queues: Queues, verdicts: Ve
 
 def _ingest(session: Session, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
     try:
-        plan = Ingestion(
-            server=session.server,
-            reader=ReportedTables(source, list(records.values())),
-            scope=Scope(),
-            owner="(report)",
-            tags=(),
-            force=session.force,
-            prune=False,
-            overwrite_descriptions=False,
-            allow_mass_deletion=False,
-            as_of={fqn: record.at for fqn, record in records.items()},
-        ).plan()
+        spec = IngestSpec.model_validate({"claimant": "(report)", "source": source, "force": session.force})
+        environment = Environment(open_source=lambda _: ReportedTables(source, list(records.values())))
+        plan = Ingestion(spec, session.server, environment, as_of={fqn: it.at for fqn, it in records.items()}).plan()
     except Exception as error:
         return dict.fromkeys(records, Bad(str(error)) if isinstance(error, UnfitError) else Fault.of(error))
     return session.apply(plan, records)

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from airflow_provider_omgov.addons.owner_reports.survey import MEASURES, Entry
+from airflow_provider_omgov.addons.owner_reports.survey import Entry
 from airflow_provider_omgov.addons.owners import Owner
+from airflow_provider_omgov.spec.addons import MEASURES
 
 
 @dataclass(frozen=True)

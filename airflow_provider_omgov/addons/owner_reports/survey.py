@@ -18,8 +18,6 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.spec.selector import Selector
 
-MEASURES = ("owner", "description", "tier", "sample")
-
 
 @dataclass
 class Entry:

@@ -1,6 +1,6 @@
 """Runs checks, and decides what each outcome means for the task."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from textwrap import wrap
 from typing import Literal
@@ -78,41 +78,40 @@ class CannotRunError(OmgovError):
         self.finding = finding
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    look: Callable[[], Iterable[Finding]]
+Look = Callable[[], Iterable[Finding]]
+Checks = Mapping[str, Look]
+"""Each check by its name."""
 
 
-def run(checks: Sequence[Check], *, only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Finding]:
-    """At least one row for each check, whatever happens to it or to the others."""
-    names = [check.name for check in checks]
+def run(checks: Checks, *, only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Finding]:
+    """Run the checks. Each gives at least one row, whatever happens to it or to the others."""
+    names = list(checks)
     for glob in only:
         if not any(_is_named(name, [glob]) for name in names):
             raise ConfigurationError(
                 f'only names "{glob}", which is no check{did_you_mean(glob, names)}; there are {", ".join(names)}.'
             )
-    rows = [row for check in checks for row in _rows(check, only, skip)]
+    rows = [row for name, look in checks.items() for row in _rows(name, look, only, skip)]
     # What `only` names was asked for, so some of it has to run.
     idle = [glob for glob in only if all(row.excused for row in rows if _is_named(row.check, [glob]))]
     return [replace(row, excused=False) if _is_named(row.check, idle) else row for row in rows]
 
 
-def _rows(check: Check, only: Sequence[str], skip: Sequence[str]) -> Iterator[Finding]:
-    left_out = replace(absent("left out by skip", ""), check=check.name)
-    if _is_named(check.name, skip):
+def _rows(name: str, look: Look, only: Sequence[str], skip: Sequence[str]) -> Iterator[Finding]:
+    left_out = replace(absent("left out by skip", ""), check=name)
+    if _is_named(name, skip):
         yield left_out
-    elif only and not _is_named(check.name, only):
+    elif only and not _is_named(name, only):
         yield replace(left_out, found="left out by only")
     else:
-        for finding in _look(check):
-            row = replace(finding, check=check.name)
+        for finding in _look(look):
+            row = replace(finding, check=name)
             yield left_out.about(row.subject) if matches(row.entity, skip) else row
 
 
-def _look(check: Check) -> Iterator[Finding]:
+def _look(look: Look) -> Iterator[Finding]:
     try:
-        yield from check.look()
+        yield from look()
     except CannotRunError as error:
         yield error.finding
     except Exception as error:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from airflow_provider_omgov.addons.preflight.catalog import Catalog
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, of_error, passed, unseen
+from airflow_provider_omgov.addons.preflight.server import ServerProbe
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.restrictions import Guard, stored_guards
 from airflow_provider_omgov.engine.selection import Inventory
@@ -15,9 +15,9 @@ from airflow_provider_omgov.spec.selector import Selector
 _RESTRICT = "run RestrictAccessOperator on it (the restrict_service DAG)"
 
 
-def check(catalog: Catalog, named: Mapping[str, str | None]) -> Iterator[Finding]:
+def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Finding]:
     """Every service that has a stored restriction, and the named ones, which may come with the tag that hides them."""
-    server = catalog.server
+    server = probe.server
     claims = (claim for restriction in server.access.restrictions() for claim in restriction.claims.values())
     services = sorted({*named, *(selector["service"] for claim in claims for selector in claim.selectors)})
     if not services:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from airflow_provider_omgov.addons.preflight.catalog import Catalog, judge_life
 from airflow_provider_omgov.addons.preflight.checklist import (
     CannotRunError,
     Finding,
@@ -16,6 +15,7 @@ from airflow_provider_omgov.addons.preflight.checklist import (
     passed,
     unseen,
 )
+from airflow_provider_omgov.addons.preflight.server import ServerProbe, judge_life
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.agents import IN_SECRETS_MANAGER, SERVER_CONNECTION, DeployedAgent
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
@@ -27,7 +27,7 @@ _NAME_FOLDER = "mount the folder of the generated configs on the workers, and na
 
 
 def check(
-    catalog: Catalog, folder: Path, *, asked: bool, fernet_key: Callable[[], str | None], least_days: int
+    probe: ServerProbe, folder: Path, *, asked: bool, fernet_key: Callable[[], str | None], least_days: int
 ) -> Iterator[Finding]:
     if not folder.is_dir():
         yield absent(f"this worker has no folder {folder}", _NAME_FOLDER, asked=asked)
@@ -37,7 +37,7 @@ def check(
     except OSError as error:
         yield unseen(f"{folder} cannot be listed ({error.strerror})", "let the workers' user read it")
         return
-    judge = cache(partial(_judge, catalog, fernet_key, least_days, asked))
+    judge = cache(partial(_judge, probe, fernet_key, least_days, asked))
     rows = []
     for path in paths:
         try:
@@ -72,7 +72,7 @@ def _of_file(path: Path, judge: Callable[[str], Finding], asked: bool) -> Findin
 
 
 def _judge(
-    catalog: Catalog, fernet_key: Callable[[], str | None], least_days: int, asked: bool, stored: str
+    probe: ServerProbe, fernet_key: Callable[[], str | None], least_days: int, asked: bool, stored: str
 ) -> Finding:
     if stored.startswith(IN_SECRETS_MANAGER):
         return absent("is read from a secrets manager at each run", "check it there", asked=asked)
@@ -87,7 +87,7 @@ def _judge(
     if life.result == "failed":
         return life
     try:
-        catalog.user_of(token)
+        probe.user_of(token)
     except CannotRunError:
         raise
     except OmgovError as error:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from airflow_provider_omgov.addons.preflight import certificates
-from airflow_provider_omgov.addons.preflight.catalog import Catalog
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, passed, unseen
+from airflow_provider_omgov.addons.preflight.server import ServerProbe
 from airflow_provider_omgov.openmetadata.agents import kafka_services
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
 
@@ -42,9 +42,9 @@ def judge_protocol(config: Mapping[str, Any]) -> Finding:
     return passed(f"security.protocol is {protocol}")
 
 
-def check_services(catalog: Catalog) -> Iterator[Finding]:
+def check_services(probe: ServerProbe) -> Iterator[Finding]:
     """What OpenMetadata's own agents would connect with. Their brokers are not dialled."""
-    if not (services := kafka_services(catalog.server.http)):
+    if not (services := kafka_services(probe.server.http)):
         yield absent("OpenMetadata has no Kafka service", "")
     for service in services:
         if not service.client:

@@ -1,15 +1,20 @@
-"""Runs one of OpenMetadata's stock workflows, and reports what it really did."""
+"""Runs one of the SDK's workflows, and reports what it really did."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from airflow_provider_omgov.addons.sdk_workflows import postcheck
+from airflow_provider_omgov.addons.sdk_workflows import config, postcheck, query_log
 from airflow_provider_omgov.addons.sdk_workflows.assets import Assets, assets_in
 from airflow_provider_omgov.addons.sdk_workflows.config import Config, service_of, settings_of
 from airflow_provider_omgov.addons.sdk_workflows.process import WorkflowProcess
+from airflow_provider_omgov.addons.sdk_workflows.references import resolve
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
@@ -22,12 +27,30 @@ from airflow_provider_omgov.openmetadata.sdk_runs import has_connection
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.openmetadata.token import is_a_persons
+from airflow_provider_omgov.runtime.sources import read_file
+from airflow_provider_omgov.spec.addons import SdkWorkflowSpec
 
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def prepared(spec: SdkWorkflowSpec, server: Server, folder: str) -> Iterator["SdkWorkflow"]:
+    """Read and complete the workflow's config. The files that it needs are deleted at the end."""
+    read = partial(read_file, conn_id=spec.file_conn_id, folder=folder)
+    with TemporaryDirectory(prefix="omgov-") as scratch:
+        resolved, secrets = resolve(config.read(spec.config, read))
+        config.complete(resolved, spec.only, Path(scratch), server.http.is_v2)
+        settings = settings_of(resolved)
+        if given := settings.get("queryLogFilePath"):
+            settings["queryLogFilePath"] = str(query_log.copy(str(given), folder, read, Path(scratch)))
+        yield SdkWorkflow(spec=spec, server=server, config=resolved, process=WorkflowProcess(secrets), folder=folder)
+
+
 @dataclass(kw_only=True)
-class StockWorkflow:
+class SdkWorkflow:
+    """A workflow that is ready to run. The SDK reads and writes in one pass, so it has no plan."""
+
+    spec: SdkWorkflowSpec
     server: Server
     config: Config
     process: WorkflowProcess
@@ -81,7 +104,12 @@ class StockWorkflow:
             detail = "the config is valid and the workflow could start; what it would write cannot be previewed"
             report.record([Change(service_of(self.config), "skipped", detail, f"{self.kind} workflow of")])
 
-    def run(self, report: Report, allow_empty: bool, on_start: Callable[[], None]) -> None:
+    def run(self, report: Report, history: AbstractContextManager[object]) -> None:
+        """Run the workflow and repair what it harmed. `history` is entered once the config has proved valid."""
+        with ExitStack() as shown:
+            self._run(report, on_start=lambda: shown.enter_context(history))
+
+    def _run(self, report: Report, on_start: Callable[[], object]) -> None:
         account, changes_assets = self.process.account, self.kind.endswith("Metadata") or self.kind == "DBT"
         before = self._assets(deleted_too=True) if changes_assets else Loading({})
         after: Assets = Loading({})
@@ -101,7 +129,7 @@ class StockWorkflow:
             if change.action not in ("unchanged", "failed"):
                 log.info("  %s", change)
         did_nothing = not account.knew_lineage and all(it.action == "skipped" for it in report)
-        if did_nothing and not allow_empty:
+        if did_nothing and not self.spec.allow_empty:
             raise ConfigurationError(
                 f'The {self.kind} workflow of "{service_of(self.config)}" processed nothing. Check its filters, what '
                 "its user may read, and that a metadata workflow has run; if that is expected, set allow_empty=True."

@@ -66,7 +66,7 @@ class WorkflowProcess:
         self._stopped = False
 
     def run(
-        self, config: dict[str, Any], endpoint: Endpoint, dry_run: bool, folder: str, on_start: Callable[[], None]
+        self, config: dict[str, Any], endpoint: Endpoint, dry_run: bool, folder: str, on_start: Callable[[], object]
     ) -> None:
         self.scrub.add([endpoint.token])
         child = self._child = Popen(
@@ -99,7 +99,7 @@ class WorkflowProcess:
         if self._child:
             self._child.kill()
 
-    def _hear(self, line: str, on_start: Callable[[], None]) -> None:
+    def _hear(self, line: str, on_start: Callable[[], object]) -> None:
         words, _, event = line.partition(MARK)
         if words := _COLOUR.sub("", self.scrub(words)).rstrip():
             log.log(_LEVELS.get(words.partition(" ")[0], logging.INFO), "SDK %s", words)

@@ -1,7 +1,7 @@
 """Keeps owners, a domain, a tier and custom properties on what a selector matches."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.marks import mark
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance import Claimant, Spot
@@ -16,80 +17,58 @@ from airflow_provider_omgov.engine.restrictions import Guard, relabel, stored_gu
 from airflow_provider_omgov.engine.selection import Inventory, selects
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.properties import Property
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.jobs import CurateSpec
 
 _LINKS = ("owners", "domains")
 _PROPERTY_TYPES = {str: "string", int: "integer", float: "number"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Curation:
-    server: Server
-    select: Selector
-    owners: Sequence[str]
-    domain: str | None
-    tier: str | None
-    properties: Mapping[str, Any]
-    owner: str
-    only: Sequence[str]
-    overwrite: bool
-    prune: bool
-
+class Curation(Job[CurateSpec]):
     def plan(self) -> Plan:
-        self._check()
-        inventory = Inventory.read(self.server, self.select, self.only, whole=self.prune)
-        matched = {asset.id: asset for asset in inventory.selected(self.select, self.only)}
-        left = [it for it in inventory.claimed_by(self.owner) if self.prune and it.id not in matched]
+        if PROPERTY in self.spec.properties:
+            raise ConfigurationError(f'The custom property "{PROPERTY}" is this provider\'s own; choose another name.')
+        inventory = Inventory.read(self.server, self.spec.select, self.spec.only, whole=self.spec.prune)
+        matched = {asset.id: asset for asset in inventory.selected(self.spec.select, self.spec.only)}
+        left = [it for it in inventory.claimed_by(self.spec.claimant) if self.spec.prune and it.id not in matched]
         kinds = sorted({asset.kind for asset in matched.values()})
         wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
 
         plan = Plan(page=inventory.page())
-        for kind, name in product(kinds, self.properties):
+        for kind, name in product(kinds, self.spec.properties):
             plan.prepare(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
         plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
-        plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not matched)
+        plan.nothing_matched = inventory.why_amiss(self.server, self.spec.select, self.spec.only, is_empty=not matched)
         return plan
-
-    def _check(self) -> None:
-        if self.select.column:
-            raise ConfigurationError("Owners, domains, tiers and properties go on assets; leave column out of select.")
-        if not (self._links or self._tiers or self.properties or self.prune):
-            raise ConfigurationError("Give at least one of owners, domain, tier and properties.")
-        if empty := [name for name, value in self.properties.items() if value is None]:
-            raise ConfigurationError(
-                f'The property "{empty[0]}" has no value; leave it out, and prune=True removes it.'
-            )
-        if PROPERTY in self.properties:
-            raise ConfigurationError(f'The custom property "{PROPERTY}" is this provider\'s own; choose another name.')
 
     @cached_property
     def _links(self) -> dict[str, Any]:
-        owners = self.server.people.named_owners(self.owners)
-        domains = [self.server.vocabulary.domain(self.domain)] if self.domain else []
+        owners = self.server.people.named_owners(self.spec.owners)
+        domains = [self.server.vocabulary.domain(self.spec.domain)] if self.spec.domain else []
         return {field: refs for field, refs in zip(_LINKS, (owners, domains), strict=True) if refs}
 
     @cached_property
     def _tiers(self) -> list[Label]:
-        return [self.server.vocabulary.label(f"Tier.{self.tier.removeprefix('Tier.')}")] if self.tier else []
+        return [self.server.vocabulary.label(f"Tier.{self.spec.tier.removeprefix('Tier.')}")] if self.spec.tier else []
 
     @cached_property
     def _guards(self) -> list[Guard]:
-        return stored_guards(self.server, *self.select.services)
+        return stored_guards(self.server, *self.spec.select.services)
 
     def _definition(self, kind: str, name: str) -> Property:
         if known := self.server.properties.of(kind).get(name):
             return known
-        if value_type := _PROPERTY_TYPES.get(type(self.properties[name])):
+        if value_type := _PROPERTY_TYPES.get(type(self.spec.properties[name])):
             return Property(name=name, type=value_type)
         raise ConfigurationError(
             f'"{name}" is neither text nor a number, so define that custom property in OpenMetadata first.'
         )
 
     def _property_values(self, kind: str) -> dict[str, Any]:
-        return {f"property {name}": self._definition(kind, name).convert(it) for name, it in self.properties.items()}
+        return {
+            f"property {name}": self._definition(kind, name).convert(it) for name, it in self.spec.properties.items()
+        }
 
     def _plan_asset(self, asset: StoredAsset, wanted: Mapping[str, Any]) -> Step | Change:
         def edit(draft: Asset) -> list[str]:
@@ -106,21 +85,21 @@ class Curation:
 
     def _edit(self, asset: Asset, wanted: Mapping[str, Any]) -> list[str]:
         """Returns the fields in which another's value was kept."""
-        selected = selects(self.select, asset)
+        selected = selects(self.spec.select, asset)
         wanted, tiers = (wanted, self._tiers) if selected else ({}, [])
-        mine = asset.state.values.pop(self.owner, {})
+        mine = asset.state.values.pop(self.spec.claimant, {})
         kept = [field for field, value in wanted.items() if not self._keep(asset, field, value, mine)]
-        for field in sorted(mine.keys() - wanted.keys()) if self.prune else ():
+        for field in sorted(mine.keys() - wanted.keys()) if self.spec.prune else ():
             if mine.pop(field) == mark(_get(asset, field)) and not _shared(asset, field):
                 _set(asset, field, None)
         if mine:
-            asset.state.values[self.owner] = mine
+            asset.state.values[self.spec.claimant] = mine
 
         def is_stale(spot: Spot) -> bool:
-            return spot[0].startswith("Tier.") and bool(tiers or self.prune)
+            return spot[0].startswith("Tier.") and bool(tiers or self.spec.prune)
 
-        claimant, labels = Claimant(self.owner, self.server.vocabulary), [(tier, "") for tier in tiers]
-        if relabel(asset, claimant, self._guards, labels, release=is_stale, replace=self.overwrite):
+        claimant, labels = Claimant(self.spec.claimant, self.server.vocabulary), [(tier, "") for tier in tiers]
+        if relabel(asset, claimant, self._guards, labels, release=is_stale, replace=self.spec.overwrite):
             kept.append("tier")
         return kept
 
@@ -132,7 +111,7 @@ class Curation:
             if is_mine or _shared(asset, field):
                 mine[field] = mark(value)
             return True
-        if stored in (None, "", []) or (is_mine and not _shared(asset, field)) or self.overwrite:
+        if stored in (None, "", []) or (is_mine and not _shared(asset, field)) or self.spec.overwrite:
             _set(asset, field, value)
             mine[field] = mark(value)
             return True

@@ -1,12 +1,12 @@
 """Reads how assets are governed, and judges them by it."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
 from airflow_provider_omgov.engine.summaries import listed
@@ -17,7 +17,8 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.selector import Selector, is_named
+from airflow_provider_omgov.spec.jobs import GateSpec
+from airflow_provider_omgov.spec.selector import is_named
 
 log = logging.getLogger(__name__)
 
@@ -49,36 +50,25 @@ def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Govern
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Gate:
-    server: Server
-    select: Selector | None
-    inlets: Sequence[str]
-    namespaces: Mapping[str, str]
-    tags: Sequence[str]
-    require_owner: bool
-    require_passing_tests: bool
-    warn_only: bool
-    only: Sequence[str]
-
+class Gate(Job[GateSpec]):
     def plan(self) -> Plan:
         """All findings and no steps: a gate writes nothing."""
-        if self.select is None and not self.inlets:
-            raise ConfigurationError("Give the gate its inputs, as select or as the task's inlets.")
-        for tag in self.tags:
+        for tag in self.spec.tags:
             self.server.vocabulary.label(tag)  # a typo would let everything through
-        plan = Plan()
+        plan, select, only = Plan(), self.spec.select, self.spec.only
         assets: list[tuple[StoredAsset, list[str] | None]] = []
-        if self.select:
-            inventory = Inventory.read(self.server, self.select, self.only)
-            selected = ((it, paths_in(self.select, it)) for it in inventory.selected(self.select, self.only))
-            assets = [(asset, paths if self.select.column else None) for asset, paths in selected if paths]
+        if select:
+            inventory = Inventory.read(self.server, select, only)
+            selected = ((it, paths_in(select, it)) for it in inventory.selected(select, only))
+            assets = [(asset, paths if select.column else None) for asset, paths in selected if paths]
             plan.page = inventory.page()
-            plan.nothing_matched = inventory.why_amiss(self.server, self.select, self.only, is_empty=not assets)
-        for inlet, asset in each(self.inlets, Resolver(self.server, self.namespaces).resolve, "Finding assets"):
+            plan.nothing_matched = inventory.why_amiss(self.server, select, only, is_empty=not assets)
+        for inlet, asset in each(
+            self.spec.inlets, Resolver(self.server, self.environment.namespaces()).resolve, "Finding assets"
+        ):
             if isinstance(asset, Exception):
                 plan.add(Change.failure(printable(inlet), asset))
-            elif not self.only or is_named(asset.place, self.only):
+            elif not only or is_named(asset.place, only):
                 assets.append((asset, None))
         if not assets and not plan.findings:
             plan.nothing_matched = plan.nothing_matched or "No inlet matches only"
@@ -89,12 +79,12 @@ class Gate:
     def _judge(self, asset: StoredAsset, columns: list[str] | None) -> Change:
         if not (breaches := "; ".join(self._breaches(asset.load(), columns))):
             return Change(asset.fqn, "unchanged", kind=asset.kind)
-        if self.warn_only:
+        if self.spec.warn_only:
             log.warning("%s: %s", asset.fqn, breaches)
-        return Change(asset.fqn, "skipped" if self.warn_only else "failed", breaches, asset.kind, permanent=True)
+        return Change(asset.fqn, "skipped" if self.spec.warn_only else "failed", breaches, asset.kind, permanent=True)
 
     def _breaches(self, asset: Asset, columns: list[str] | None) -> Iterator[str]:
-        forbidden = tuple(f"{tag}." for tag in self.tags)
+        forbidden = tuple(f"{tag}." for tag in self.spec.tags)
         carried = [
             label.tag + (f" on {names.dotted(path)}" if path else "")
             for path, part in asset.parts().items()
@@ -104,9 +94,9 @@ class Gate:
         ]
         if carried:
             yield f"it carries {listed(carried)}"
-        if self.require_owner and all(owner.deleted for owner in asset.owners):
+        if self.spec.require_owner and all(owner.deleted for owner in asset.owners):
             yield "it has no owner"
-        if self.require_passing_tests and asset.kind == "table":
+        if self.spec.require_passing_tests and asset.kind == "table":
             cases = self.server.quality.cases(asset)
             if failing := [f"{case.name} ({case.status})" for case in cases if case.status in ("Failed", "Aborted")]:
                 yield f"its tests do not pass: {listed(failing)}"

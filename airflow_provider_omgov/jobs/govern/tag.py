@@ -1,12 +1,13 @@
 """Keeps tags and glossary terms on what a selector matches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import plan_edit
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance import Claimant
 from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
@@ -15,47 +16,37 @@ from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.vocabulary import check_definable
-from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.jobs import TagSpec
 
 
-def plan(
-    server: Server,
-    select: Selector,
-    tags: Sequence[str],
-    *,
-    owner: str,
-    only: Sequence[str],
-    define: Mapping[str, str],
-    replace: bool,
-    prune: bool,
-) -> Plan:
-    if not tags and not prune:
-        raise ConfigurationError("tags is empty; name at least one, or set prune=True to remove this task's labels.")
-    missing = {tag: text for tag, text in define.items() if not server.vocabulary.find(tag)}
-    labels = labels_for(server, tags, to_be_defined=list(missing))
-    selecting = server.vocabulary.find(select.has_tag) if prune and select.has_tag else None
-    if selecting and any(server.vocabulary.excludes(label, selecting) for label in labels):
-        raise ConfigurationError(
-            f"The tags replace {select.has_tag}, so the next run would prune them; turn prune off."
-        )
-    claimant = Claimant(owner, server.vocabulary)
-    guards = stored_guards(server, *select.services)
-    inventory = Inventory.read(server, select, only, whole=prune)
+class Tagging(Job[TagSpec]):
+    def plan(self) -> Plan:
+        spec, server, select = self.spec, self.server, self.spec.select
+        missing = {tag: text for tag, text in spec.define.items() if not server.vocabulary.find(tag)}
+        labels = labels_for(server, spec.tags, to_be_defined=list(missing))
+        selecting = server.vocabulary.find(select.has_tag) if spec.prune and select.has_tag else None
+        if selecting and any(server.vocabulary.excludes(label, selecting) for label in labels):
+            raise ConfigurationError(
+                f"The tags replace {select.has_tag}, so the next run would prune them; turn prune off."
+            )
+        claimant = Claimant(spec.claimant, server.vocabulary)
+        guards = stored_guards(server, *select.services)
+        inventory = Inventory.read(server, select, spec.only, whole=spec.prune)
 
-    def edit(asset: Asset) -> list[str]:
-        paths = paths_in(select, asset) if selects(select, asset) else []
-        wanted = [(label, path) for path in paths for label in labels]
-        clashes = relabel(asset, claimant, guards, wanted, release=lambda _: prune, replace=replace)
-        return [clash if replace else f"{clash} (replace=True swaps them)" for clash in clashes]
+        def edit(asset: Asset) -> list[str]:
+            paths = paths_in(select, asset) if selects(select, asset) else []
+            wanted = [(label, path) for path in paths for label in labels]
+            clashes = relabel(asset, claimant, guards, wanted, release=lambda _: spec.prune, replace=spec.replace)
+            return [clash if spec.replace else f"{clash} (replace=True swaps them)" for clash in clashes]
 
-    matched = {asset.id: asset for asset in inventory.selected(select, only) if paths_in(select, asset)}
-    left = [asset for asset in inventory.claimed_by(owner) if prune and asset.id not in matched]
+        matched = {asset.id: asset for asset in inventory.selected(select, spec.only) if paths_in(select, asset)}
+        left = [asset for asset in inventory.claimed_by(spec.claimant) if spec.prune and asset.id not in matched]
 
-    result = Plan(only_edits=True, page=inventory.page())
-    result.prepare(*(define_tag(server, tag, text) for tag, text in missing.items()))
-    result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
-    result.nothing_matched = inventory.why_amiss(server, select, only, is_empty=not matched)
-    return result
+        result = Plan(only_edits=True, page=inventory.page())
+        result.prepare(*(define_tag(server, tag, text) for tag, text in missing.items()))
+        result.add(*(plan_edit(server, asset, edit) for asset in (*matched.values(), *left)))
+        result.nothing_matched = inventory.why_amiss(server, select, spec.only, is_empty=not matched)
+        return result
 
 
 def labels_for(server: Server, tags: Sequence[str], to_be_defined: Sequence[str] = ()) -> list[Label]:

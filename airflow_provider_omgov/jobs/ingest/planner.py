@@ -1,16 +1,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.edits import Edit
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.outcomes import Unfit, UnfitError
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance import Claimant
 from airflow_provider_omgov.engine.restrictions import Guard, relabel, stored_guards, uphold
+from airflow_provider_omgov.engine.selection import check_case
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.jobs.ingest import creation
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
@@ -34,25 +36,19 @@ from airflow_provider_omgov.jobs.source_tables import (
 )
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.sources.tables import Listing, TableSpec
-from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.jobs import IngestSpec
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ingestion:
-    server: Server
-    reader: Reader
-    scope: Scope
-    owner: str
-    tags: Sequence[str]
-    force: bool
-    prune: bool
-    overwrite_descriptions: bool
-    allow_mass_deletion: bool
+@dataclass(frozen=True)
+class Ingestion(Job[IngestSpec]):
     as_of: Mapping[str, int] = field(default_factory=dict)
     """For reports: by FQN, when each definition was true. A table never goes back to an earlier one."""
+
+    @cached_property
+    def reader(self) -> Reader:
+        return self.environment.open_source(self.spec.source)
 
     def plan(self) -> Plan:
         server, source = self.server, self.reader.source
@@ -68,7 +64,7 @@ class Ingestion:
         everything = lambda: stored_tables(server, source, deleted_too=True).values()  # noqa: E731
         later_guards = cache(partial(stored_guards, server, source.service))
         updater = partial(self._update_of, succession, Referrers(everything if self.as_of else stored.values), tag)
-        retirement = Retirement.of(server, self.scope, seen.origins, seen.listing, located, stored)
+        retirement = Retirement.of(server, self.spec.scope, seen.origins, seen.listing, located, stored)
 
         plan = Plan(findings=list(seen.failures), page=("database", parents.database.fqn))
         created: dict[str, Step] = {}
@@ -97,16 +93,18 @@ class Ingestion:
         heirs = {it.uuid: (t.fqn, it, updates.get(t.fqn)) for t in mine if (it := read.get(t.fqn)) and it.uuid}
         strangers = sorted(specs.keys() - read.keys() - stored.keys())
         plan.add(*retirement.renamed(heirs))  # first, since no edge can be copied to a table that is deleted
-        plan.add(*retirement.dropped(homes, strangers, self.allow_mass_deletion))
+        plan.add(*retirement.dropped(homes, strangers, self.spec.allow_mass_deletion))
         plan.add(*self._takeovers(seen, succession, updater, updates, plan.findings))
-        if not plan.findings and not (self.allow_mass_deletion and plan.steps):
-            plan.nothing_matched = why_empty(source, self.scope, located)
+        if not plan.findings and not (self.spec.allow_mass_deletion and plan.steps):
+            plan.nothing_matched = why_empty(source, self.spec.scope, located)
         plan.add(*self._skipped(seen.listing))
+        if not self.as_of and any((it.kind, it.action) == ("databaseService", "created") for it in plan.changes):
+            check_case(server, source.service)
         return plan
 
     def _skipped(self, listing: Listing) -> Iterator[Change]:
         for key, reason in listing.skipped.items():
-            if self.scope.holds(key, key):
+            if self.spec.scope.holds(key, key):
                 yield Change(key, "skipped", reason, "source")
 
     def _stored(self) -> tuple[dict[str, Asset], dict[str, Exception]]:
@@ -121,20 +119,20 @@ class Ingestion:
     def _look(self, stored: Mapping[str, Asset]) -> Sighting:
         listing = self.reader.list_tables()
         located, failures = locate(self.reader.source, listing, stored)
-        mine = [table for table in located if self.scope.holds(table.ref.key, table.fqn)]
+        mine = [table for table in located if self.spec.scope.holds(table.ref.key, table.fqn)]
         specs = self._describe([table for table in mine if not self._is_current(table, stored.get(table.fqn))])
         origins = own_origins(self.reader.origin, listing, specs, stored)
-        retirement = Retirement.of(self.server, self.scope, origins, listing, located, stored)
+        retirement = Retirement.of(self.server, self.spec.scope, origins, listing, located, stored)
         if retirement.suspects_renames or _any_changing_hands(specs, stored):
             specs |= self._describe([table for table in located if table.fqn not in specs])  # other shards' too
         homes = {spec.uuid: fqn for fqn, spec in specs.items() if isinstance(spec, TableSpec) and spec.uuid}
         complete = not failures and all(isinstance(specs.get(it.fqn), TableSpec) for it in located)
         seen = with_old_names(Sighting(listing, located, mine, specs, homes, failures, complete, origins), stored)
-        ours = Retirement.of(self.server, self.scope, origins, seen.listing, located, stored).in_scope
-        return rewound(seen, [table for table, _ in ours], self.scope)
+        ours = Retirement.of(self.server, self.spec.scope, origins, seen.listing, located, stored).in_scope
+        return rewound(seen, [table for table, _ in ours], self.spec.scope)
 
     def _tagger(self, guards: Sequence[Guard]) -> Edit:
-        labels, claimant = labels_for(self.server, self.tags), Claimant(self.owner, self.server.vocabulary)
+        labels, claimant = labels_for(self.server, self.spec.tags), Claimant(self.spec.claimant, self.server.vocabulary)
         for tag in {guard.tag for guard in guards}:
             if not self.server.vocabulary.find(tag):
                 raise ConfigurationError(
@@ -144,12 +142,12 @@ class Ingestion:
 
         wanted = [(label, "") for label in labels]
         return lambda table: (
-            uphold(guards, table) + relabel(table, claimant, guards, wanted, release=lambda _: self.prune)
+            uphold(guards, table) + relabel(table, claimant, guards, wanted, release=lambda _: self.spec.prune)
         )
 
     def _is_current(self, located: Located, table: Asset | None) -> bool:
         """Whether the listing alone shows that the stored definition is right."""
-        if self.force or not located.ref.version or table is None or (source := table.source) is None:
+        if self.spec.force or not located.ref.version or table is None or (source := table.source) is None:
             return False
         now = self.reader.origin, located.ref.version, digest(list(table.columns_by_path()))
         return (source.origin, source.version, source.paths) == now
@@ -176,8 +174,8 @@ class Ingestion:
             referrers=referrers,
             predecessor=succession.predecessor(located.fqn, spec.uuid) if spec else None,
             tag=tag,
-            force=self.force,
-            overwrite_descriptions=self.overwrite_descriptions,
+            force=self.spec.force,
+            overwrite_descriptions=self.spec.overwrite_descriptions,
             as_of=self.as_of.get(located.fqn, 0),
         )
 
@@ -191,7 +189,7 @@ class Ingestion:
         if table is None:
             draft, change = update.draft()
             return change if change.action == "failed" else creation.plan_table(update, draft, change, guards)
-        if spec and not self.force and all(is_anothers(table, it, spec.uuid, spec.version) for it in origins):
+        if spec and not self.spec.force and all(is_anothers(table, it, spec.uuid, spec.version) for it in origins):
             raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "
                 "or run once with force=True if this source has replaced the other"
@@ -210,7 +208,7 @@ class Ingestion:
         planned = updates.keys() | {it.entity for it in findings if it.action == "unchanged"}
 
         def update_of(fqn: str) -> TableUpdate | None:
-            return updater(located[fqn], read[fqn]) if fqn in read and not self.scope.only else None
+            return updater(located[fqn], read[fqn]) if fqn in read and not self.spec.scope.only else None
 
         takeover = Takeover(self.server, succession, update_of)
         for fqn in (it.fqn for it in seen.mine if it.fqn in planned and it.fqn in read):

@@ -1,12 +1,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.lineage import declared, events
 from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
@@ -14,30 +14,12 @@ from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.lineage.pruning import Pruner
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.lineage.writing import Writer
-from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.jobs import LineageSpec
 from airflow_provider_omgov.spec.selector import is_named
-from airflow_provider_omgov.spec.workflow import Workflow
-
-if TYPE_CHECKING:
-    from airflow_provider_omgov.jobs.lineage.sql import Script
 
 
-@dataclass(kw_only=True)
-class Emission:
-    server: Server
-    workflow: Workflow
-    owner: str
-    namespaces: Mapping[str, str]
-    edges: Sequence[Edge] = ()
-    edge_files: Sequence[str] = ()
-    csv_options: Mapping[str, Any] = field(default_factory=dict)
-    scripts: Sequence["Script"] = ()
-    events: Sequence[Mapping[str, Any]] = ()
-    event_files: Sequence[str] = ()
-    read: Callable[[str], bytes] = lambda file: Path(file).read_bytes()
-    only: Sequence[str] = ()
-    prune: bool = False
+@dataclass(frozen=True)
+class Emission(Job[LineageSpec]):
     in_a_hurry: bool = False
     flows: list[Flow] = field(default_factory=list, init=False)
     """Those that the plan keeps."""
@@ -48,7 +30,7 @@ class Emission:
         asked = [
             it
             for it in everything
-            if not self.only or any(is_named(end.place, self.only) for end in (it.source, it.target))
+            if not self.spec.only or any(is_named(end.place, self.spec.only) for end in (it.source, it.target))
         ]
         plan = Plan(findings=[*gathered.findings, *gathered.notes])
         for flow, stored in each(
@@ -60,11 +42,11 @@ class Emission:
                 flow.stored = stored
                 self.flows.append(flow)
 
-        pipeline = PipelineRecord(self.server, self.workflow, self.owner)
+        pipeline = PipelineRecord(self.server, self.environment.workflow(), self.spec.claimant)
         groundwork = pipeline.keep(flow.target for flow in self.flows) if self.flows else []
         plan.prepare(*groundwork)
-        plan.add(*Writer(self.server, self.owner, pipeline).plan(self.flows, groundwork))
-        if self.prune:
+        plan.add(*Writer(self.server, self.spec.claimant, pipeline).plan(self.flows, groundwork))
+        if self.spec.prune:
             self._plan_pruning(plan, pipeline, gathered)
         if self.flows:
             target = self.flows[0].target
@@ -76,13 +58,15 @@ class Emission:
         return plan
 
     def _gather(self) -> Flows:
-        flows, resolver = Flows(), Resolver(self.server, self.namespaces, in_a_hurry=self.in_a_hurry)
+        spec = self.spec
+        namespaces = {**self.environment.namespaces(), **spec.namespaces}
+        flows, resolver = Flows(), Resolver(self.server, namespaces, in_a_hurry=self.in_a_hurry)
 
         def read(files: Sequence[str], parse: Callable[[bytes, str], list[Any]]) -> list[Any]:
             found = []
             for file in files:
                 try:
-                    found += parse(self.read(file), file)
+                    found += parse(self.environment.read_file(file, spec.aws_conn_id), file)
                 except OmgovError as error:
                     flows.fail(file, error, "nothing in it was written")
             return found
@@ -95,12 +79,16 @@ class Emission:
                 flows.findings.append(Change(file, "skipped", "it is empty", "file"))
             return found
 
-        read_edges = partial(declared.read_edges, csv_options=self.csv_options, on_ignored=note_column)
-        declared.gather([*self.edges, *read(self.edge_files, read_edges)], resolver, flows)
-        events.gather([*self.events, *read(self.event_files, read_events)], resolver, flows)
-        for script in self.scripts:
+        read_edges = partial(declared.read_edges, csv_options=spec.csv_options, on_ignored=note_column)
+        declared.gather([*spec.edges, *read(spec.file, read_edges)], resolver, flows)
+        given = [it for it in spec.events if isinstance(it, Mapping)]
+        events.gather([*given, *read([it for it in spec.events if isinstance(it, str)], read_events)], resolver, flows)
+        if spec.sql and spec.service:
             from airflow_provider_omgov.jobs.lineage import sql
 
+            script = sql.Script(
+                text=spec.sql, service=spec.service, database=spec.database, schema=spec.schema_, dialect=spec.dialect
+            )
             sql.gather(script, resolver, flows)
         return flows
 
@@ -108,7 +96,7 @@ class Emission:
         if gathered.findings:
             plan.add(Change("prune", "skipped", "nothing is removed while an input is wrong or incomplete", "option"))
             return
-        pruner = Pruner(self.server, self.owner, {(flow.source.id, flow.target.id): flow for flow in gathered})
+        pruner = Pruner(self.server, self.spec.claimant, {(flow.source.id, flow.target.id): flow for flow in gathered})
         planned = each(list(filter(pruner.has_surplus, pipeline.visited())), pruner.plan, "Reading edges")
         plan.add(
             *(

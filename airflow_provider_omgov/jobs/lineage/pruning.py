@@ -21,12 +21,12 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 @dataclass(frozen=True)
 class Pruner:
     server: Server
-    owner: str
+    claimant: str
     declared: Mapping[tuple[str, str], Flow]
     """By the ids of source and target."""
 
     def has_surplus(self, target: StoredAsset) -> bool:
-        return self.owner in target.claimants and bool(self._surplus_sources(target.load()))
+        return self.claimant in target.claimants and bool(self._surplus_sources(target.load()))
 
     def plan(self, stored: StoredAsset) -> Step | None:
         target = stored.load()
@@ -59,7 +59,7 @@ class Pruner:
             raise OmgovError(f"OpenMetadata accepted the removal from {name}, but still has it; run again")
 
     def _surplus_sources(self, target: Asset) -> set[str]:
-        claims = target.state.edges.get(self.owner, {})
+        claims = target.state.edges.get(self.claimant, {})
         return {source for source, claim in claims.items() if self._still_wanted(source, target, claim) != claim}
 
     def _removals(self, target: Asset) -> list[tuple[Change, StoredEdge]]:
@@ -69,7 +69,7 @@ class Pruner:
 
     def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge]:
         others = claims_on(target, edge.upstream.id)
-        mine = others.pop(self.owner)
+        mine = others.pop(self.claimant)
         wanted = self._still_wanted(edge.upstream.id, target, mine)
         staying, stored, source = [wanted, *others.values()], edge.details, edge.upstream.fully_qualified_name
         dropped = sorted(_links(mine).difference(*map(_links, staying)))
@@ -110,7 +110,7 @@ class Pruner:
 
     def _forgettable(self, target: Asset) -> set[str]:
         """Sources whose edge is gone. That of a soft-deleted source is only hidden, and keeps its claim."""
-        undeclared = (it for it in target.state.edges.get(self.owner, {}) if (it, target.id) not in self.declared)
+        undeclared = (it for it in target.state.edges.get(self.claimant, {}) if (it, target.id) not in self.declared)
         return {
             it
             for it in undeclared
@@ -118,10 +118,10 @@ class Pruner:
         }
 
     def _release(self, sources: set[str], target: Asset) -> None:
-        claims = target.state.edges.pop(self.owner, {})
+        claims = target.state.edges.pop(self.claimant, {})
         claims |= {it: self._still_wanted(it, target, claims[it]) for it in sources & claims.keys()}
         if kept := {source: claim for source, claim in claims.items() if claim.as_json()}:
-            target.state.edges[self.owner] = kept
+            target.state.edges[self.claimant] = kept
 
 
 def _links(claim: EdgeClaim) -> set[tuple[str, str]]:

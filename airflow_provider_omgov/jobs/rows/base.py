@@ -1,12 +1,13 @@
 """What the jobs that read rows share: samples, profiles and tests."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
@@ -22,37 +23,41 @@ from airflow_provider_omgov.jobs.source_tables import (
     why_empty,
 )
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.base import Reader
-from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.jobs.tables import RowsSpec
+
+RowsSpecT = TypeVar("RowsSpecT", bound=RowsSpec)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadingJob:
+class ReadingJob(Job[RowsSpecT]):
     """A job that reads the rows of tables that OpenMetadata already has."""
 
-    server: Server
-    reader: Reader
-    scope: Scope
-    sensitive_tags: Sequence[str]
-    detect_sensitive: bool
+    @cached_property
+    def reader(self) -> Reader:
+        return self.environment.open_source(self.spec.source)
+
+    @property
+    def run_started(self) -> int | None:
+        """When the run started, in milliseconds since the epoch."""
+        started = self.environment.started
+        return int(started.timestamp() * 1000) if started else None
 
     def start_plan(self, *, even_unlisted: bool = False) -> tuple[Plan, Lineup]:
         """The plan holds the listing's failures. With `even_unlisted`, a source that cannot be listed is one."""
-        for tag in self.sensitive_tags:
+        for tag in self.spec.sensitive_tags:
             self.server.vocabulary.label(tag)  # a typo would mask nothing
         source = self.reader.source
         stored = stored_tables(self.server, source)
         plan = Plan(page=("database", database_of(source).fqn))
         try:
             located, failures = locate(source, self.reader.list_tables(), stored)
-            plan.nothing_matched = why_empty(source, self.scope, located)
+            plan.nothing_matched = why_empty(source, self.spec.scope, located)
         except OmgovError as error:
             if not even_unlisted:
                 raise
             located, failures = [], [Change.failure(source.service, error, "source")]
         plan.add(*failures)
-        return plan, Lineup(stored, located, [it for it in located if self.scope.holds(it.ref.key, it.fqn)])
+        return plan, Lineup(stored, located, [it for it in located if self.spec.scope.holds(it.ref.key, it.fqn)])
 
     def sensitivity(self, table: Asset) -> Sensitivity:
         """What of the table is sensitive by its tags, its columns' names and its lineage."""
@@ -60,7 +65,7 @@ class ReadingJob:
 
     def marked(self, asset: Asset) -> Sensitivity:
         """The same without its lineage, so it takes no request."""
-        return Sensitivity.of(asset, self.sensitive_tags, self.detect_sensitive)
+        return Sensitivity.of(asset, self.spec.sensitive_tags, self.spec.detect_sensitive)
 
     def sensitivities(self, tables: Sequence[Asset]) -> Iterator[tuple[Asset, Sensitivity]]:
         """For planning purges. A table whose lineage cannot be read fails later, but its own tags count even so."""
@@ -69,7 +74,7 @@ class ReadingJob:
 
     @cached_property
     def _linked(self) -> LinkedColumns:
-        return LinkedColumns(self.server, self.sensitive_tags, self.detect_sensitive)
+        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive)
 
     def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
         """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
@@ -87,5 +92,5 @@ class ReadingJob:
 
     def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
         """In words, a protection that people have put on the table's old name since `original` was copied."""
-        now, then = (Sensitivity.of(it, self.sensitive_tags, detect=False) for it in (old, original))
+        now, then = (Sensitivity.of(it, self.spec.sensitive_tags, detect=False) for it in (old, original))
         return "a sensitive tag that is not copied yet" if now.masked - then.masked else None

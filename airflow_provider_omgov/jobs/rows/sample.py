@@ -1,13 +1,12 @@
 """Stores the first rows of each table, with the sensitive values masked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance import Claimant
@@ -21,19 +20,11 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
 from airflow_provider_omgov.openmetadata.state import SampleState
 from airflow_provider_omgov.sources.tables import Sample
+from airflow_provider_omgov.spec.jobs import SampleSpec
 
-MAX_ROWS = 1000
 
-
-@dataclass(frozen=True, kw_only=True)
-class Sampling(ReadingJob):
-    owner: str
-    rows: int
-    force: bool
-
+class Sampling(ReadingJob[SampleSpec]):
     def plan(self) -> Plan:
-        if not 1 <= self.rows <= MAX_ROWS:
-            raise ConfigurationError(f"rows={self.rows} is not between 1 and {MAX_ROWS}.")
         plan, tables = self.start_plan(even_unlisted=True)  # samples that have become sensitive still have to go
         stored, mine = tables.stored, tables.mine
         named = {table.fqn for table in mine}
@@ -47,14 +38,14 @@ class Sampling(ReadingJob):
         return plan
 
     def _mark(self, table: Asset, version: str) -> SampleState:
-        data = digest(version, self.rows, list(table.columns_by_path()))
+        data = digest(version, self.spec.rows, list(table.columns_by_path()))
         return SampleState(sensitivity=self.sensitivity(table).digest, data=data)
 
     def _ingested_here(self, table: Asset) -> bool:
         source = table.source
         if not source or source.origin != self.reader.origin:
             return False
-        return self.reader.source.selects(source.key) and self.scope.holds(source.key, table.fqn)
+        return self.reader.source.selects(source.key) and self.spec.scope.holds(source.key, table.fqn)
 
     def _awaits_tag(self, table: Asset, stored: Mapping[str, Asset]) -> bool:
         return any(self.not_copied(table, old, original) for old, original in old_names(table, stored))
@@ -82,7 +73,7 @@ class Sampling(ReadingJob):
 
         def is_current(version: str | None) -> bool:
             mark = table.state.sample and table.state.sample.as_json()
-            is_same = version and not self.force and mark == self._mark(table, version).as_json()
+            is_same = version and not self.spec.force and mark == self._mark(table, version).as_json()
             return bool(is_same) and self._is_intact(table)
 
         if is_current(located.ref.version):
@@ -93,11 +84,11 @@ class Sampling(ReadingJob):
         check_lined_up(table, spec)
         if is_current(spec.version):
             return Change(table.fqn, "unchanged")
-        change = Change(table.fqn, "updated" if table.state.sample else "created", f"up to {self.rows} rows")
+        change = Change(table.fqn, "updated" if table.state.sample else "created", f"up to {self.spec.rows} rows")
         return Step([change], partial(self._write, located, table, change.action), needs=[purge] if purge else [])
 
     def _write(self, located: Located, table: Asset, action: Action) -> list[Change]:
-        sample = self.reader.sample(located.ref, self.rows)
+        sample = self.reader.sample(located.ref, self.spec.rows)
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
         check_lined_up(table, sample.table)
         sensitivity = self.sensitivity(table)
@@ -118,7 +109,7 @@ class Sampling(ReadingJob):
                 self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
-            Claimant(self.owner, self.server.vocabulary).keep(
+            Claimant(self.spec.claimant, self.server.vocabulary).keep(
                 draft, [(suggestion, path) for path in sorted(suggested.keys() & draft.parts())]
             )
             draft.state.sample = self._mark(draft, sample.table.version)

@@ -8,7 +8,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from airflow_provider_omgov import Selector
-from airflow_provider_omgov.addons.preflight.catalog import judge_version
+from airflow_provider_omgov.addons.preflight.server import judge_version
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.operators.base import AirflowFailException
 from tests.addons.preflight.support import Outcome, preflight

@@ -36,7 +36,7 @@ def reports_from_kafka(stage):
         offsets = vars(stage.world.store).setdefault("offsets", {})  # so that they are rewound with the catalog
         return MemoryTopic(records, offsets, lines[operator.openmetadata_conn_id].check_alive)
 
-    stage.monkeypatch.setattr(ConsumeReportsOperator, "_topic", topic)
+    stage.monkeypatch.setattr("airflow_provider_omgov.addons.kafka_reports.open_topic", topic)
     connect(stage.monkeypatch, "key", conn_type="generic", password=KEY)
     applications = {"billing": {"key_conn_id": "key", "services": [SERVICE, "jobs"]}}
     consume = task(ConsumeReportsOperator, topic="reports", applications=applications, batch_size=2)

@@ -357,7 +357,7 @@ def consumer_of_two_tables(monkeypatch, service):
 
 def consumer_of(monkeypatch, service, records):
     topic = MemoryTopic(records, {})
-    monkeypatch.setattr(ConsumeReportsOperator, "_topic", lambda _: topic)
+    monkeypatch.setattr("airflow_provider_omgov.addons.kafka_reports.open_topic", lambda _: topic)
     billing = {"key_conn_id": connect(monkeypatch, "key", conn_type="generic", password=KEY), "services": [service]}
     return partial(ConsumeReportsOperator, topic="reports", applications={"billing": billing}, batch_size=1)
 

@@ -1,14 +1,14 @@
 """Loads a glossary's terms from a CSV file."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.glossary.merge import merge
 from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
@@ -19,6 +19,7 @@ from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.glossaries import Term, TermRelation
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.spec.jobs import GlossarySpec
 from airflow_provider_omgov.spec.selector import is_named
 
 _KIND = "glossaryTerm"
@@ -27,49 +28,47 @@ _RELATING = threading.Lock()
 """A relation shows on both its terms, so the second must see what the first wrote."""
 
 
-def plan(
-    server: Server,
-    glossary: str,
-    data: bytes,
-    *,
-    file: str,
-    csv_options: Mapping[str, Any],
-    former_name: str | None,
-    owner: str,
-    only: Sequence[str],
-    force: bool,
-) -> Plan:
-    if not glossary.strip() or names.entity_name(glossary) != glossary:
-        raise ConfigurationError(f"glossary={glossary!r} is not a name that OpenMetadata accepts.")
-    rows, ignored = read_rows(data, file, csv_options)
-    existing = server.glossaries.terms(glossary)
-    stored = {term.fqn: term for term in existing or ()}
-    tree = Tree(glossary, former_name, rows, stored)
-    declared, errors = _check(server, tree, rows, stored)
-    result = Plan(page=("glossary", names.join(glossary)))
-    result.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
-    if errors:
-        reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
-        result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
-        return result
+class GlossaryImport(Job[GlossarySpec]):
+    def plan(self) -> Plan:
+        spec, server, glossary, file = self.spec, self.server, self.spec.glossary, self.spec.file
+        if names.entity_name(glossary) != glossary:
+            raise ConfigurationError(f"glossary={glossary!r} is not a name that OpenMetadata accepts.")
+        rows, ignored = read_rows(self.environment.read_file(file, spec.aws_conn_id), file, spec.csv_options)
+        existing = server.glossaries.terms(glossary)
+        stored = {term.fqn: term for term in existing or ()}
+        tree = Tree(glossary, spec.former_name, rows, stored)
+        declared, errors = _check(server, tree, rows, stored)
+        result = Plan(page=("glossary", names.join(glossary)))
+        result.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
+        if errors:
+            reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
+            result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
+            return result
 
-    asked = {fqn for fqn in declared if not only or is_named(names.place(fqn), only)}
-    if not asked:
-        result.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
-        return result
-    terms = {fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in _with_needs(asked, declared, stored)}
-    if existing is None:
-        create = partial(server.glossaries.create_glossary, glossary)
-        result.add(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+        asked = {fqn for fqn in declared if not spec.only or is_named(names.place(fqn), spec.only)}
+        if not asked:
+            result.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
+            return result
+        terms = {
+            fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in _with_needs(asked, declared, stored)
+        }
+        if existing is None:
+            create = partial(server.glossaries.create_glossary, glossary)
+            result.add(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
 
-    creations: dict[str, Step] = {}
-    new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
-    for _, level in groupby(new, _depth):
-        steps = {fqn: _plan_creation(server, terms[fqn], declared[fqn], owner) for fqn in level}
-        result.add(*steps.values())
-        creations |= steps
-    result.add(*(_plan_term(server, it, declared[fqn], owner, force, creations.get(fqn)) for fqn, it in terms.items()))
-    return result
+        creations: dict[str, Step] = {}
+        new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
+        for _, level in groupby(new, _depth):
+            steps = {fqn: _plan_creation(server, terms[fqn], declared[fqn], spec.claimant) for fqn in level}
+            result.add(*steps.values())
+            creations |= steps
+        result.add(
+            *(
+                _plan_term(server, it, declared[fqn], spec.claimant, spec.force, creations.get(fqn))
+                for fqn, it in terms.items()
+            )
+        )
+        return result
 
 
 def _check(
@@ -115,10 +114,10 @@ def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, 
     return [fqn for fqn in declared if fqn in found]
 
 
-def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> Step:
+def _plan_creation(server: Server, term: Term, values: Values, claimant: str) -> Step:
     """The first write notes what it says, so that a person's edit of it is known for one from the start."""
     first = {name: value for name, value in values.fields.items() if name in ("display_name", "description")}
-    merge(draft := term.clone(), Values(first), owner=owner, force=True)
+    merge(draft := term.clone(), Values(first), claimant=claimant, force=True)
     return Step(
         [Change(term.fqn, "created", kind=_KIND)],
         partial(server.glossaries.create, draft),
@@ -128,13 +127,13 @@ def _plan_creation(server: Server, term: Term, values: Values, owner: str) -> St
 
 
 def _plan_term(
-    server: Server, term: Term, values: Values, owner: str, force: bool, creation: Step | None
+    server: Server, term: Term, values: Values, claimant: str, force: bool, creation: Step | None
 ) -> Step | Change:
     def write() -> None:
         with _RELATING if "relations" in values.fields else nullcontext():
-            server.glossaries.update(term.fqn, partial(merge, values=values, owner=owner, force=force))
+            server.glossaries.update(term.fqn, partial(merge, values=values, claimant=claimant, force=force))
 
-    changed, kept = merge(draft := term.clone(), values, owner=owner, force=force)
+    changed, kept = merge(draft := term.clone(), values, claimant=claimant, force=force)
     notes = [f"kept a person's edit of {', '.join(kept)} (force=True overwrites it)"] * bool(kept) + values.notes
     if not creation and not changed and draft.state.as_json() == term.state.as_json():
         return Change(term.fqn, "skipped" if notes else "unchanged", "; ".join(notes), _KIND)

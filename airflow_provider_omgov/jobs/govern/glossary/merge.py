@@ -11,9 +11,9 @@ _ADDED = "+"
 _MERGED_BY_ITEM = ("synonyms", "relations", "references", "tags")
 
 
-def merge(term: Term, values: Values, *, owner: str, force: bool) -> tuple[list[str], list[str]]:
+def merge(term: Term, values: Values, *, claimant: str, force: bool) -> tuple[list[str], list[str]]:
     """Returns the fields that changed, and those in which a person's edit was kept."""
-    said = term.state.imported.setdefault(owner, {})
+    said = term.state.imported.setdefault(claimant, {})
     changed, kept = [], []
 
     def settle(name: str, stored: Any, offered: Any) -> Any:
@@ -42,5 +42,5 @@ def merge(term: Term, values: Values, *, owner: str, force: bool) -> tuple[list[
         if (value := settle(f"property {name}", term.extension.get(name), offered)) is not None:
             term.extension[name] = value
     if not said:
-        del term.state.imported[owner]
+        del term.state.imported[claimant]
     return changed, kept

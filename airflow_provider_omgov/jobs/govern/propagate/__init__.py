@@ -1,11 +1,8 @@
 """Carries tags downstream, and withdraws those that no longer arrive."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.provenance import Claimant, spots
 from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
@@ -16,42 +13,30 @@ from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.properties import Property
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.selector import Selector
-from airflow_provider_omgov.spec.workflow import Workflow
+from airflow_provider_omgov.spec.jobs import PropagateSpec
 
 _RISKS_SHOWN = 20
 _RISK_DESCRIPTION = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Propagation:
-    server: Server
-    workflow: Workflow
-    select: Selector
-    tags: Sequence[str]
-    sensitive_tags: Sequence[str]
-    owner: str
-    only: Sequence[str]
-    prune: bool
-
+class Propagation(Job[PropagateSpec]):
     def plan(self) -> Plan:
         server = self.server
-        if not self.tags and not self.prune:
-            raise ConfigurationError("tags is empty; name at least one, or set prune=True to withdraw this task's.")
         labels = {
-            tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.tags
+            tag: server.vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in self.spec.tags
         }
-        inventory = Inventory.read(server, self.select, self.only, whole=not self.only)
-        selected = [asset for asset in inventory.selected(self.select, self.only) if paths_in(self.select, asset)]
-        walk = Walk(server, self.select, labels, {asset.id: asset for asset in inventory.assets})
+        inventory = Inventory.read(server, self.spec.select, self.spec.only, whole=not self.spec.only)
+        selected = [
+            asset for asset in inventory.selected(self.spec.select, self.spec.only) if paths_in(self.spec.select, asset)
+        ]
+        walk = Walk(server, self.spec.select, labels, {asset.id: asset for asset in inventory.assets})
         reached = walk.reach(selected)
         plan = Plan(findings=list(dict.fromkeys(walk.findings)), page=inventory.page())
 
-        pipeline = PipelineRecord(server, self.workflow, self.owner)
-        withdraw = not self.only and all(finding.action != "failed" for finding in plan.findings)
+        pipeline = PipelineRecord(server, self.environment.workflow(), self.spec.claimant)
+        withdraw = not self.spec.only and all(finding.action != "failed" for finding in plan.findings)
         for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
             if asset.id not in reached and self._has_carried_to(asset):
                 walk.assets.setdefault(asset.id, asset)
@@ -83,34 +68,34 @@ class Propagation:
             if kept := sticky & stale[asset.id]:
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
                 plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
-        plan.nothing_matched = inventory.why_amiss(server, self.select, self.only, is_empty=not selected)
+        plan.nothing_matched = inventory.why_amiss(server, self.spec.select, self.spec.only, is_empty=not selected)
         return plan
 
     @property
     def _claimant(self) -> str:
         """Withdrawal needs no prune, so it must not reach the labels of another task with the same mark."""
-        return f"{self.owner} (propagation)"
+        return f"{self.spec.claimant} (propagation)"
 
     def _has_carried_to(self, asset: StoredAsset) -> bool:
         return self._claimant in asset.claimants or (
-            self.owner in asset.claimants and self.owner in asset.load().state.risks
+            self.spec.claimant in asset.claimants and self.spec.claimant in asset.load().state.risks
         )
 
     def _sticky_tags(self, held: set[str]) -> set[str]:
         """Those whose withdrawal would show somebody more."""
-        if self.prune:
+        if self.spec.prune:
             return set()
-        sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.sensitive_tags)}
+        sticky = {SENSITIVE, *(self.server.vocabulary.label(tag).tag for tag in self.spec.sensitive_tags)}
         sticky |= {restriction.tag for restriction in self.server.access.restrictions()}
         return sticky | {tag for tag in held - sticky if self.server.vocabulary.implied_by(tag) & sticky}
 
     def _record(self, asset: Asset, reached: Reached, withdraw: bool) -> None:
         """A risk that no longer arrives is listed for as long as its label stays."""
         parts, held = asset.parts(), spots(asset, self._claimant)
-        earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.owner, [])}
+        earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.spec.claimant, [])}
         risks = {spot: risk for spot, risk in earlier.items() if spot in held or not withdraw} | reached
         if mine := [risks[spot] for spot in sorted(risks) if spot[1] in parts]:
-            asset.state.risks[self.owner] = mine
+            asset.state.risks[self.spec.claimant] = mine
         asset.extension = {name: value for name, value in asset.extension.items() if name != RISK_PROPERTY} | _summary(
             asset
         )

@@ -1,47 +1,49 @@
 """Keeps a tag, its DENY policy, the role, its holders and the tag on every selected asset in step."""
 
-from collections.abc import Callable
+from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.restrict import checks, coverage
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.denial import Denial
-from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.jobs.govern.tag import define_tag
-from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.access import check_deniable
+from airflow_provider_omgov.spec.jobs import RestrictSpec
 
-__all__ = ["Restriction", "plan"]
 
+class Restricting(Job[RestrictSpec]):
+    def plan(self) -> Plan:
+        restriction, server = self.spec, self.server
+        check_deniable(restriction.tag)
+        label = server.vocabulary.find(restriction.tag)
+        if label and label.source != "Classification":
+            raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')
+        conn_id = restriction.admin_conn_id
+        admin = Admin(server, partial(self.environment.connect, conn_id) if conn_id else None)
+        denial = Denial(server, admin, restriction)
+        checks.refuse_lockout(server, admin.own_user, denial.blocked)
+        search = [checks.search(admin, restriction)] if denial.blocked else []
 
-def plan(server: Server, restriction: Restriction, connect_admin: Callable[[], Server] | None = None) -> Plan:
-    restriction.check()
-    label = server.vocabulary.find(restriction.tag)
-    if label and label.source != "Classification":
-        raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')
-    admin = Admin(server, connect_admin)
-    denial = Denial(server, admin, restriction)
-    checks.refuse_lockout(server, admin.own_user, denial.blocked)
-    search = [checks.search(admin, restriction)] if denial.blocked else []
-
-    result = Plan(page=("policy", restriction.policy_name))
-    if admin.problem:
-        result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
-    if not label:
-        result.prepare(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
-    result.prepare(denial.policy())
-    result.prepare(denial.role())
-    tagged = coverage.Coverage(server, restriction, denial.earlier_services())
-    holders = list(denial.holders())
-    result.prepare(*holders)
-    result.add(*tagged.edits)
-    result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
-    result.add(*denial.undeclared_holders())
-    result.add(*denial.forget_pruned(needs=result.steps))
-    result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
-    result.nothing_matched = why = tagged.why_amiss()
-    if why:
-        detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
-        result.add(Change(", ".join(restriction.select.services), "skipped", detail, "service"))
-    return result
+        result = Plan(page=("policy", restriction.policy_name))
+        if admin.problem:
+            result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
+        if not label:
+            result.prepare(define_tag(server, restriction.tag, "Assets with this tag are hidden from some users."))
+        result.prepare(denial.policy())
+        result.prepare(denial.role())
+        tagged = coverage.Coverage(server, restriction, denial.earlier_services())
+        holders = list(denial.holders())
+        result.prepare(*holders)
+        result.add(*tagged.edits)
+        result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
+        result.add(*denial.undeclared_holders())
+        result.add(*denial.forget_pruned(needs=result.steps))
+        result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
+        result.nothing_matched = why = tagged.why_amiss()
+        if why:
+            detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
+            result.add(Change(", ".join(restriction.select.services), "skipped", detail, "service"))
+        return result

@@ -7,16 +7,16 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
-from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.spec.jobs import RestrictSpec
 
 MAX_USERS_ASKED = 20
 _WHERE = "Settings > Preferences > Search"
 
 
-def search(admin: Admin, restriction: Restriction) -> Step | Change:
+def search(admin: Admin, restriction: RestrictSpec) -> Step | Change:
     """Check or turn on the setting without which search ignores policies. Only an admin may read it."""
     setting = partial(Change, "search access control", kind="setting")
     if admin.problem:  # which fails the task

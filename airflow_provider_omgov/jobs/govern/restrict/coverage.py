@@ -9,17 +9,17 @@ from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.provenance import spots
 from airflow_provider_omgov.engine.restrictions import Guard, stored_guards, uphold
 from airflow_provider_omgov.engine.selection import Inventory
-from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.spec.jobs import RestrictSpec
 from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 
 
 class Coverage:
-    def __init__(self, server: Server, restriction: Restriction, earlier_services: set[str]) -> None:
+    def __init__(self, server: Server, restriction: RestrictSpec, earlier_services: set[str]) -> None:
         self._server, self._restriction = server, restriction
-        self._guard = Guard.of(server, restriction.owner, restriction.select, restriction.tag)
+        self._guard = Guard.of(server, restriction.claimant, restriction.select, restriction.tag)
         only = () if restriction.select.exclude else restriction.only  # an excluded table keeps its parents visible
         self._inventory = Inventory.read(server, restriction.select, only, whole=restriction.prune)
         self._covered: list[StoredAsset] = []

@@ -9,7 +9,6 @@ from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import selector_json
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
-from airflow_provider_omgov.jobs.govern.restrict.request import Restriction
 from airflow_provider_omgov.jobs.govern.restrict.safeguards import keep_safeguards
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
@@ -17,13 +16,14 @@ from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
+from airflow_provider_omgov.spec.jobs import RestrictSpec
 from airflow_provider_omgov.spec.selector import Selector
 
 _KINDS: tuple[PartyKind, ...] = ("user", "team")
 
 
 class Denial:
-    def __init__(self, server: Server, admin: Admin, restriction: Restriction) -> None:
+    def __init__(self, server: Server, admin: Admin, restriction: RestrictSpec) -> None:
         self._server, self._admin, self._restriction = server, admin, restriction
         self._policy = server.access.policy(restriction.policy_name)
         self._stored = self._state_in(self._policy)
@@ -33,8 +33,8 @@ class Denial:
         self._sharing = [
             claim
             for state in server.access.restrictions()
-            for owner, claim in state.claims.items()
-            if claim.role == restriction.role_name and (state.tag, owner) != (restriction.tag, restriction.owner)
+            for claimant, claim in state.claims.items()
+            if claim.role == restriction.role_name and (state.tag, claimant) != (restriction.tag, restriction.claimant)
         ]
         self._losing = list(self._pruned_holders()) if restriction.prune else []
         holding = (party for party in server.people.everyone() if party.holds(restriction.role_name))
@@ -47,7 +47,7 @@ class Denial:
             admin.required(f"Only an admin may change a user's roles ({listed(users)})")
 
     def earlier_services(self) -> set[str]:
-        claim = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
+        claim = self._stored.claims.get(self._restriction.claimant, RestrictionClaim())
         return {selector["service"] for selector in claim.selectors}
 
     def policy(self) -> Step | Change:
@@ -105,7 +105,7 @@ class Denial:
         return [draft_of(self._with_claim(self._stored, exactly))]
 
     def _with_claim(self, state: RestrictionState, exactly: bool) -> RestrictionState:
-        claims = state.claims | {self._restriction.owner: self._claim(state, exactly)}
+        claims = state.claims | {self._restriction.claimant: self._claim(state, exactly)}
         return RestrictionState(tag=state.tag, claims=claims)
 
     def _set_role(self, party: Party, held: bool) -> None:
@@ -141,7 +141,7 @@ class Denial:
 
     def _claim(self, state: RestrictionState, exactly: bool = False) -> RestrictionClaim:
         """What this task declares, added to what it declared before unless `exactly`."""
-        earlier = state.claims.get(self._restriction.owner)
+        earlier = state.claims.get(self._restriction.claimant)
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
         claim.role = self._restriction.role_name
         claims = [*self._sharing, *filter(None, [earlier])]
@@ -155,7 +155,7 @@ class Denial:
         return claim
 
     def _pruned_holders(self) -> Iterator[Party]:
-        mine = self._stored.claims.get(self._restriction.owner, RestrictionClaim())
+        mine = self._stored.claims.get(self._restriction.claimant, RestrictionClaim())
         for kind in _KINDS:
             for name in _names(mine, kind):
                 party = self._server.people.find(kind, name)

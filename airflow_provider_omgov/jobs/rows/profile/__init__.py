@@ -25,6 +25,7 @@ from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.tables import ColumnSpec
+from airflow_provider_omgov.spec.jobs import ProfileSpec
 
 _VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")
 """The metrics that can be the value of a cell."""
@@ -40,12 +41,7 @@ class _Measured:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Profiling(ReadingJob):
-    quick: bool
-    force: bool
-    run_started: int | None
-
+class Profiling(ReadingJob[ProfileSpec]):
     def plan(self) -> Plan:
         plan, tables = self.start_plan()
         stored, mine = tables.stored, tables.mine
@@ -90,13 +86,13 @@ class Profiling(ReadingJob):
             return Change(table.fqn, "skipped", "a view has no rows of its own")
         version = spec.version if spec else located.ref.version or ""
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
-        data, full = (self._data(table, version, settings, quick) for quick in (self.quick, False))
+        data, full = (self._data(table, version, settings, quick) for quick in (self.spec.quick, False))
         is_current = self.sensitivity(table).digest == _stored_under(table) and mark and mark.data in (data, full)
-        if mark and is_current and not self.force:
+        if mark and is_current and not self.spec.force:
             return Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, table, mark))
         if spec:
             check_lined_up(table, spec)
-        change = Change(table.fqn, "updated" if mark else "created", "quick profile" if self.quick else "profile")
+        change = Change(table.fqn, "updated" if mark else "created", "quick profile" if self.spec.quick else "profile")
         return Step([change], partial(self._write, located, table, settings, change.action), content=data)
 
     def _continue_trend(self, table: Asset, mark: ProfileState) -> None:
@@ -107,7 +103,7 @@ class Profiling(ReadingJob):
         snapshot = self.reader.snapshot(located.ref)
         check_lined_up(table, snapshot.table)
         facts = snapshot.facts()
-        is_quick = facts.rows is not None and (self.quick or not settings.has_columns)
+        is_quick = facts.rows is not None and (self.spec.quick or not settings.has_columns)
         measured = _from_metadata(snapshot, facts, settings) if is_quick else _from_rows(snapshot, settings)
 
         table = self.server.assets.read(table)  # after the slow part, so that a tag added meanwhile counts
@@ -131,7 +127,7 @@ class Profiling(ReadingJob):
             if self.sensitivity(draft) != tagged:
                 self._purge(draft, self.sensitivity(draft))
                 raise OmgovError("its tags changed while it was profiled; run again")
-            data = self._data(draft, snapshot.table.version, settings, self.quick and is_quick)
+            data = self._data(draft, snapshot.table.version, settings, self.spec.quick and is_quick)
             last = facts.commits[-1].at if facts.commits else 0
             draft.state.profile = ProfileState(sensitivity=tagged.digest, data=data, totals=totals, last_commit=last)
 

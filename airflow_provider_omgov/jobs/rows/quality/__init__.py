@@ -1,8 +1,7 @@
 """Runs each table's tests and checks its contract, reading the table once for all of them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
@@ -11,7 +10,7 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.rows.base import ReadingJob
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.quality import contracts
+from airflow_provider_omgov.jobs.rows.quality import contracts, declarations
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.examination import Examination
@@ -21,27 +20,35 @@ from airflow_provider_omgov.jobs.source_tables import Lineup, Located
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import QualityState
 from airflow_provider_omgov.spec.globs import matches
+from airflow_provider_omgov.spec.jobs import QualitySpec
 from airflow_provider_omgov.spec.quality import QualityTest
 
 
-@dataclass(frozen=True, kw_only=True)
-class Testing(ReadingJob):
-    owner: str
-    tests: Sequence[QualityTest]
-    contracts: Sequence[Contract]
-    warn: Sequence[str]
-    skip: Sequence[str]
-    limits: Limits
-    run_started: int | None
-    dry_run: bool
+class Testing(ReadingJob[QualitySpec]):
+    @cached_property
+    def tests(self) -> list[QualityTest]:
+        """The declared tests, with those of the declared files."""
+        tests = []
+        for it in self.spec.tests:
+            tests += declarations.read_tests(self._read(it), it) if isinstance(it, str) else [declarations.checked(it)]
+        return tests
+
+    @cached_property
+    def contracts(self) -> list[Contract]:
+        return [declarations.read_contract(self._read(file), file) for file in self.spec.contract]
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.spec.sql_timeout, self.spec.sql_memory)
 
     def plan(self) -> Plan:
+        declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]
         plan, tables = self.start_plan()
         stored, mine = tables.stored, tables.mine
-        unmatched = list(self._unmatched(tables.located))
+        unmatched = list(_unmatched(declared, tables.located))
         plan.add(*unmatched)
 
-        prunes = not (self.scope.only or unmatched)  # a typo in a table's name must not retire its tests
+        prunes = not (self.spec.scope.only or unmatched)  # a typo in a table's name must not retire its tests
         examine = partial(self._examination, stored=stored, unlisted=self._unlisted(tables), prunes=prunes)
         examined = list(each(mine, examine, "Reading tests"))
         failing = {it.fqn for it, found in examined if isinstance(found, Examination) and found.may_have_failed_rows}
@@ -60,7 +67,7 @@ class Testing(ReadingJob):
         if self.dry_run:
             plan.add(*_rehearsed([it for _, it in examined if isinstance(it, Examination)]))
         is_failing = any(change.action == "failed" for change in plan.findings)
-        if not (has_work or is_failing or plan.nothing_matched) and self.scope.shard[1] == 1:
+        if not (has_work or is_failing or plan.nothing_matched) and self.spec.scope.shard[1] == 1:
             plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
         return plan
 
@@ -79,13 +86,8 @@ class Testing(ReadingJob):
         sourced = ((table, table.source) for fqn, table in tables.stored.items() if fqn not in listed)
         return {it.uuid: table for table, it in sourced if it and it.uuid and it.origin == self.reader.origin}
 
-    def _unmatched(self, located: Sequence[Located]) -> Iterator[Change]:
-        declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]
-        for glob in dict.fromkeys(it.table for it in declared):
-            if not any(_is_for(glob, table) for table in located):
-                hint = did_you_mean(glob, (table.ref.key for table in located))
-                cause = f"tests are declared for it, but the source has no such table{hint}"
-                yield Change(glob, "failed", cause, "source", permanent=True)
+    def _read(self, file: str) -> bytes:
+        return self.environment.read_file(file, self.spec.aws_conn_id)
 
     def _examination(
         self, located: Located, stored: Mapping[str, Asset], unlisted: Mapping[str | None, Asset], prunes: bool
@@ -100,7 +102,9 @@ class Testing(ReadingJob):
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
         table, contract = self.ingested(located, stored), next(iter(promised), None)
-        registry = Registry(self.server, table, self.owner, declared + (contract.tests if contract else []), prunes)
+        registry = Registry(
+            self.server, table, self.spec.claimant, declared + (contract.tests if contract else []), prunes
+        )
         kept = contracts.stored_for(self.server, table, contract) if contract else None
         return Examination(self, located, table, registry, contract, kept)
 
@@ -126,6 +130,14 @@ class Testing(ReadingJob):
             if case.column and sensitivity.touches(case.column):
                 self.server.testing.delete_results(case, MEASURES)
         self.server.assets.update(table, record)
+
+
+def _unmatched(declared: Sequence[QualityTest | Contract], located: Sequence[Located]) -> Iterator[Change]:
+    for glob in dict.fromkeys(it.table for it in declared):
+        if not any(_is_for(glob, table) for table in located):
+            hint = did_you_mean(glob, (table.ref.key for table in located))
+            cause = f"tests are declared for it, but the source has no such table{hint}"
+            yield Change(glob, "failed", cause, "source", permanent=True)
 
 
 def _rehearsed(examinations: Sequence[Examination]) -> Iterator[Change]:

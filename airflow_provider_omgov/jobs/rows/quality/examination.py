@@ -48,7 +48,7 @@ class Examination:
 
     @property
     def checks(self) -> list[Check]:
-        return [it for it in self._all_checks if not _is_named(it, self.job.skip)]
+        return [it for it in self._all_checks if not _is_named(it, self.job.spec.skip)]
 
     @property
     def _all_checks(self) -> list[Check]:
@@ -60,7 +60,7 @@ class Examination:
         return any(it.case and it.case.status not in (None, "Success") for it in self._all_checks)
 
     def skipped(self) -> list[Change]:
-        named = (check for check in self._all_checks if _is_named(check, self.job.skip))
+        named = (check for check in self._all_checks if _is_named(check, self.job.spec.skip))
         reasons = {check.fqn: "it matches skip" for check in named}
         # If that task was renamed or removed, nothing runs the test, and only this shows it.
         reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.registry.left.items()}
@@ -167,7 +167,7 @@ class Examination:
         return self.job.sensitivity(table)
 
     def _gates(self, check: Check, outcome: Outcome) -> bool:
-        is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.warn)
+        is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.spec.warn)
         return outcome.status == "Aborted" or not is_warning
 
     def _post(self, check: Check, outcome: Outcome, at: int) -> None:

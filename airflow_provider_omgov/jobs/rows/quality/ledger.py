@@ -12,8 +12,8 @@ from airflow_provider_omgov.openmetadata.state import LEDGER
 class Ledger:
     """Before a write, note both the old value and the new: a run may be killed on either side of it."""
 
-    def __init__(self, server: Server, table: Asset, owner: str) -> None:
-        self._server, self._table, self._claimant = server, table, owner + LEDGER
+    def __init__(self, server: Server, table: Asset, claimant: str) -> None:
+        self._server, self._table, self._claimant = server, table, claimant + LEDGER
         self._saved = table.state.values.get(self._claimant, {})
         self._mine = dict(self._saved)
         self._others = [it for claimant, it in table.state.values.items() if claimant != self._claimant]

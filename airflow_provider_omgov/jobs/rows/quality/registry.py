@@ -55,12 +55,14 @@ class Check:
 
 
 class Registry:
-    def __init__(self, server: Server, table: Asset, owner: str, declared: Sequence[QualityTest], prunes: bool) -> None:
-        self._server, self._table, self._owner = server, table, owner
-        self.ledger = Ledger(server, table, owner)
+    def __init__(
+        self, server: Server, table: Asset, claimant: str, declared: Sequence[QualityTest], prunes: bool
+    ) -> None:
+        self._server, self._table, self._claimant = server, table, claimant
+        self.ledger = Ledger(server, table, claimant)
         claims = table.state.quality.tests if table.state.quality else {}
-        self._mine = set(claims.get(owner, ()))
-        self._others = {key for claimant, keys in claims.items() if claimant != owner for key in keys}
+        self._mine = set(claims.get(claimant, ()))
+        self._others = {key for name, keys in claims.items() if name != claimant for key in keys}
         cases = {key_of(case.column, case.name): case for case in server.quality.cases(table)}
         self.declared = self._line_up(declared, cases)
         self.created = {check.fqn for check in self.declared.values() if not check.case}
@@ -72,7 +74,7 @@ class Registry:
         # Another task's tests are left to it, as only it knows which are warnings.
         taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
         elsewhere = (self._others & cases.keys()) - self.declared.keys()
-        self.left = {key: name for name, keys in claims.items() if name != owner for key in keys if key in elsewhere}
+        self.left = {key: name for name, keys in claims.items() if name != claimant for key in keys if key in elsewhere}
         """Those tests, and their tasks."""
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
         self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
@@ -137,7 +139,7 @@ class Registry:
     def _claim(self, keys: set[str]) -> None:
         def edit(draft: Asset) -> None:
             state = draft.state.quality or QualityState()
-            state.tests = {name: it for name, it in (state.tests | {self._owner: sorted(keys)}).items() if it}
+            state.tests = {name: it for name, it in (state.tests | {self._claimant: sorted(keys)}).items() if it}
             draft.state.quality = state if state.as_json() else None
 
         if keys != self._mine:

@@ -20,7 +20,7 @@ PROBE_SECONDS = 20
 _NEW_TOKEN = "generate a new one under Settings > Bots, put it in the connection, and redeploy OpenMetadata's agents"
 
 
-class Catalog(ExitStack):
+class ServerProbe(ExitStack):
     """Asks the server once whether it is there. When it is not, the checks that need it do not each wait for it."""
 
     def __init__(self, endpoint: Callable[[], Endpoint]) -> None:

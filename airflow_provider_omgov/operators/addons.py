@@ -1,0 +1,88 @@
+"""The add-ons' operators. Only the owner reports have one plan; the others give their spec straight to the add-on."""
+
+from typing import TYPE_CHECKING, Any
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.operators.base import GovernanceOperator, push
+from airflow_provider_omgov.operators.job import JobOperator
+from airflow_provider_omgov.runtime.dag import airflow_page
+from airflow_provider_omgov.runtime.task_instance import try_of
+from airflow_provider_omgov.spec.addons import ConsumeSpec, OwnerReportSpec, PreflightSpec, SdkWorkflowSpec
+from airflow_provider_omgov.spec.arguments import native
+from airflow_provider_omgov.spec.sdk_secrets import masked
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+_CHECKS_PUSHED = 200
+
+
+class OwnerReportOperator(JobOperator):
+    """Write an HTML report for each owner and one for the platform, mail them, and keep OpenMetadata's KPIs."""
+
+    spec_type = OwnerReportSpec
+
+
+class PreflightOperator(GovernanceOperator):
+    """Check libraries, OpenMetadata, connections, certificates and pods, and log a fix for each failure.
+
+    It writes nothing. A check that cannot run fails the task, unless there is nothing of its kind here and no argument
+    asks for it.
+    """
+
+    spec_type = PreflightSpec
+
+    def work(self, spec: PreflightSpec, context: "Context") -> None:
+        from airflow_provider_omgov.addons.preflight import run_checks
+
+        findings = run_checks(spec, self.hook, self.dag_folder, self.report)
+        # The report lists nothing that passed.
+        push(context, "checks", {it.entity: it.result for it in findings[:_CHECKS_PUSHED]})
+
+
+class ConsumeReportsOperator(GovernanceOperator):
+    """Apply the signed tables, trends and lineage that applications have sent to a Kafka topic."""
+
+    spec_type = ConsumeSpec
+
+    def work(self, spec: ConsumeSpec, context: "Context") -> None:
+        from airflow_provider_omgov.addons.kafka_reports import consume
+
+        if self.needs_approval:
+            raise ConfigurationError("Each batch has its own plans, so none can be approved; leave approved_plan out.")
+        consume(spec, self.hook, self.report, dry_run=self.was_dry, is_stopped=lambda: self.is_stopped)
+
+
+class IngestionWorkflowOperator(GovernanceOperator):
+    """Run one of the SDK's workflows: metadata, usage, lineage, profiler, tests, dbt or classification."""
+
+    spec_type = SdkWorkflowSpec
+    template_fields_renderers = {"config": "yaml"}
+
+    config: Any
+
+    def after_init(self) -> None:
+        super().after_init()
+        self.config = masked(self.config)  # before Airflow serializes it
+
+    def render_template_fields(self, *args: Any, **kwargs: Any) -> None:
+        super().render_template_fields(*args, **kwargs)
+        self.config = masked(native(self.config))  # a template may have brought a secret in
+
+    def work(self, spec: SdkWorkflowSpec, context: "Context") -> None:
+        from airflow_provider_omgov.addons.sdk_workflows import prepared
+        from airflow_provider_omgov.addons.sdk_workflows.history import SdkRunHistory
+
+        if self.needs_approval:
+            raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")
+        with self.hook.server() as server, prepared(spec, server, self.dag_folder) as workflow:
+            self.link_to(workflow.page)
+            self.when_stopped(workflow.process.stop)
+            workflow.check()
+            if self.was_dry:
+                workflow.rehearse(self.report)
+                return
+            url = airflow_page(self.dag_id, self.task_id)
+            history = SdkRunHistory(workflow, url, self.report, try_of(context.get("ti")))
+            self.when_stopped(history.stop)
+            workflow.run(self.report, history)

@@ -1,0 +1,96 @@
+"""The arguments of the jobs that work through a source's tables: ingestion, samples, profiles and tests."""
+
+from os import PathLike
+from typing import Annotated, Any
+
+from airflow_provider_omgov.spec.arguments import (
+    ArgumentError,
+    Flag,
+    OptionalText,
+    Texts,
+    WholeNumber,
+    between,
+    declared,
+    index_and_count,
+    read_by,
+    several,
+)
+from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
+from airflow_provider_omgov.spec.quality import QualityTest
+from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.source import Source
+
+
+class SourceSpec(JobSpec):
+    source: Annotated[IcebergSource | CsvSource, declared(Source, "an IcebergSource or a CsvSource")]
+    """The tables, and the service and database that catalogue them."""
+    shard: Annotated[tuple[int, int], read_by(index_and_count, tuple[int, int])] = (0, 1)
+    """`(index, count)`: take only this share of the tables, split by a stable hash of their names."""
+    force: Flag = False
+    """Redo the work even where nothing seems to have changed."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(only=self.only, shard=self.shard)
+
+
+class IngestSpec(SourceSpec):
+    job = "jobs.ingest:Ingestion"
+
+    tags: Texts = ()
+    """Tags or glossary terms to keep on every table."""
+    prune: Prune = False
+    """Remove the tags that this task put on its tables earlier and no longer lists."""
+    overwrite_descriptions: Flag = False
+    """Let the source's comments replace descriptions that people edited."""
+    allow_mass_deletion: Flag = False
+    """Soft-delete missing tables even if they are all, or over 30% of ten or more."""
+
+
+class RowsSpec(SourceSpec):
+    sensitive_tags: Texts = ()
+    """Tags or glossary terms that make a column or table sensitive, as `PII.Sensitive` always does."""
+    detect_sensitive: Flag = True
+    """Also count as sensitive the columns whose names or values plainly are. Samples suggest the tag for those."""
+
+
+class SampleSpec(RowsSpec):
+    job = "jobs.rows.sample:Sampling"
+
+    rows: Annotated[int, between(1, 1000)] = 50
+    """How many rows of each table to store."""
+
+
+class ProfileSpec(RowsSpec):
+    job = "jobs.rows.profile:Profiling"
+
+    quick: Flag = False
+    """Read only Iceberg's metadata, for the tables whose rows it counts exactly."""
+
+
+def _tests_or_files(name: str, value: Any) -> list[Any]:
+    items = [str(it) if isinstance(it, PathLike) else it for it in several(value)]
+    if wrong := [it for it in items if not isinstance(it, QualityTest | dict | str)]:
+        raise ArgumentError(name, f"takes QualityTest objects and files, not {type(wrong[0]).__name__}")
+    return items
+
+
+class QualitySpec(RowsSpec):
+    job = "jobs.rows.quality:Testing"
+
+    tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()
+    """Tests to register and run beside those made in the UI: `QualityTest` objects, or YAML files of them."""
+    contract: Texts = ()
+    """One YAML contract, or several. A file is a path, relative to the DAG's folder, or an `s3://` URI."""
+    warn: Texts = ()
+    """Globs on a test's name or FQN. Its failure is posted, but does not fail the task."""
+    skip: Texts = ()
+    """Globs on tests not to run, such as those of a kind that is not supported."""
+    aws_conn_id: OptionalText = None
+    """The connection for files on S3."""
+    sql_timeout: WholeNumber = 300
+    """Seconds that one custom SQL test may take."""
+    sql_memory: WholeNumber = 512
+    """MiB that one custom SQL test may use."""
