@@ -1,10 +1,10 @@
-"""The restrictions stored in OpenMetadata, which every job that tags or creates assets upholds."""
+"""The restrictions stored in OpenMetadata. Every job that tags or creates assets applies them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from airflow_provider_omgov.engine.provenance import Claimant, Spot
+from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath
 from airflow_provider_omgov.engine.selection import selects
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
@@ -19,19 +19,19 @@ PARENTS = (*ASSETS_OF_SERVICE, "database", "databaseSchema")
 
 
 @dataclass(frozen=True)
-class Guard:
+class Restriction:
     """One task's selector, and the tag that all it selects must carry."""
 
-    claimant: Claimant
+    labeller: Labeller
     select: Selector
     tag: str
 
     @classmethod
-    def of(cls, server: Server, owner: str, select: Selector, tag: str) -> "Guard":
-        return cls(Claimant(owner + RESTRICTION, server.vocabulary), select, tag)
+    def of(cls, server: Server, claimant: str, select: Selector, tag: str) -> "Restriction":
+        return cls(Labeller(claimant + RESTRICTION, server.vocabulary), select, tag)
 
     def covers(self, asset: AnyAsset, contents: Sequence[Place] = ()) -> bool:
-        """A parent is covered only if all of `contents` that is inside it is."""
+        """Whether the asset must carry the tag. A parent must only if all of `contents` that is inside it must."""
         if asset.kind == "storedProcedure":
             return self.select.selects_all_of(asset.place[:-1], [*contents, asset.place])
         if asset.kind in PARENTS:
@@ -39,11 +39,12 @@ class Guard:
         return selects(self.select, asset)
 
     def apply(self, asset: Asset) -> list[str]:
-        return self.claimant.keep(asset, [(Label.automated(self.tag), "")])
+        """Put the tag on an asset. Returns the clashes with mutually exclusive labels."""
+        return self.labeller.keep(asset, [(Label.automated(self.tag), "")])
 
     def lift(self, asset: Asset) -> None:
         """Give up the tag on an asset. It stays if a person put it there, or another task claims it."""
-        self.claimant.release(asset, lambda spot: spot[0] == self.tag)
+        self.labeller.release(asset, lambda label: label[0] == self.tag)
         if self.is_on_service(asset):
             asset.tags = [label for label in asset.tags if label.tag != self.tag]
 
@@ -53,41 +54,45 @@ class Guard:
         return any(label.tag == self.tag and (label.reason or "").endswith(RESTRICTION) for label in labels)
 
 
-def stored_guards(server: Server, *services: str) -> list[Guard]:
+def stored_restrictions(server: Server, *services: str) -> list[Restriction]:
+    """Every task's restrictions on these services."""
     return [
-        Guard.of(server, owner, Selector(**selector), restriction.tag)
-        for restriction in server.access.restrictions()
-        for owner, claim in restriction.claims.items()
+        Restriction.of(server, claimant, Selector(**selector), state.tag)
+        for state in server.access.restrictions()
+        for claimant, claim in state.claims.items()
         for selector in claim.selectors
         if selector["service"] in services
     ]
 
 
-def uphold(guards: Iterable[Guard], asset: Asset, contents: Sequence[Place] = ()) -> list[str]:
-    return [clash for guard in guards if guard.covers(asset, contents) for clash in guard.apply(asset)]
+def apply_restrictions(restrictions: Iterable[Restriction], asset: Asset, contents: Sequence[Place] = ()) -> list[str]:
+    """Give an asset the tag of each restriction that covers it. Returns the clashes."""
+    return [clash for it in restrictions if it.covers(asset, contents) for clash in it.apply(asset)]
 
 
 def relabel(
     asset: Asset,
-    claimant: Claimant,
-    guards: Sequence[Guard],
+    labeller: Labeller,
+    restrictions: Sequence[Restriction],
     wanted: Sequence[tuple[Label, str]],
     *,
-    release: Callable[[Spot], bool],
+    release: Callable[[TagAndPath], bool],
     replace: bool = False,
 ) -> list[str]:
     """Keep these labels on these paths and let go of others, never lifting a restriction. Returns the clashes."""
-    present = [guard for guard in guards if guard.tag in asset.tag_names]
-    uphold(present, asset)  # so that they share the claim on their tags
-    protected = {(guard.tag, "") for guard in present}
+    present = [it for it in restrictions if it.tag in asset.tag_names]
+    apply_restrictions(present, asset)  # so that they share the claim on their tags
+    protected = {(it.tag, "") for it in present}
     by_term = any(label.is_derived and (label.tag, "") in protected for label in asset.tags)
     terms = {(label.tag, "") for label in asset.tags if by_term and label.source == "Glossary"}
     staying = terms | {(label.tag, path) for label, path in wanted}
-    claimant.release(asset, lambda spot: spot not in staying and release(spot))
-    clashes = claimant.keep(asset, wanted, may_replace=lambda spot: replace and spot not in protected | terms)
-    return clashes + uphold((guard for guard in guards if guard.select.has_tag), asset)  # it may have that tag now
+    labeller.release(asset, lambda label: label not in staying and release(label))
+    clashes = labeller.keep(asset, wanted, may_replace=lambda label: replace and label not in protected | terms)
+    by_tag = [it for it in restrictions if it.select.has_tag]  # the asset may have that tag now
+    return clashes + apply_restrictions(by_tag, asset)
 
 
 def selector_json(select: Selector) -> dict[str, Any]:
+    """A selector as a policy stores it."""
     given = {name: value for name, value in asdict(select).items() if value}
     return {name: value if isinstance(value, str) else list(as_tuple(value)) for name, value in given.items()}

@@ -127,6 +127,17 @@ class Unannounced(Wire):
     """How many further tables changed."""
 
 
+class Handover(Wire):
+    """Where a task stands on a value that passes between tasks. One of the members is set."""
+
+    wants: Any = None
+    """The value, as declared, that it would set if no other task held the field."""
+    lapsed: bool = False
+    """It holds the value, but no longer declares it. Any task may replace it."""
+    overwrote: bool = False
+    """It took the field from another task, with `overwrite=True`."""
+
+
 class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
@@ -149,6 +160,8 @@ class State(Wire):
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}
     """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
+    handovers: dict[str, dict[str, Handover]] = {}
+    """By claimant, then owners, domains, tier or a custom property."""
     imported: dict[str, dict[str, list[str]]] = {}
     """On a term: claimant, then field, then digests of what the file last said."""
 

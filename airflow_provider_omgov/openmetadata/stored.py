@@ -61,7 +61,7 @@ class StoredAsset:
             location_path=asset.location_path,
             tag_names=frozenset(asset.tag_names),
             has_columns=bool(asset.columns),
-            claimants=frozenset((*state.labels, *state.values, *state.edges, *state.risks)),
+            claimants=frozenset((*state.labels, *state.values, *state.handovers, *state.edges, *state.risks)),
             source=IngestedFrom(it.origin, it.key, it.uuid, it.version, it.moved_to) if (it := state.source) else None,
             is_planned=is_planned,
             _content=zlib.compress(pickle.dumps(asset.as_json()), level=1),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, of_error, passed, unseen
 from airflow_provider_omgov.addons.preflight.server import ServerProbe
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.engine.restrictions import Guard, stored_guards
+from airflow_provider_omgov.engine.restrictions import Restriction, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata.access import Policy
@@ -26,16 +26,18 @@ def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Findi
     policies = [policy for policy in server.access.policies() if policy.enabled]
     for service in services:
         try:
-            guards = stored_guards(server, service)
+            guards = stored_restrictions(server, service)
             if tag := named.get(service):
-                guards.append(Guard.of(server, "", Selector(service=service), tag))
+                guards.append(Restriction.of(server, "", Selector(service=service), tag))
             finding = _judge(server, service, guards, policies, asked=service in named)
         except OmgovError as error:
             finding = of_error(error, unseen, "put that right and run again")
         yield finding.about(service)
 
 
-def _judge(server: Server, service: str, guards: Sequence[Guard], policies: Sequence[Policy], asked: bool) -> Finding:
+def _judge(
+    server: Server, service: str, guards: Sequence[Restriction], policies: Sequence[Policy], asked: bool
+) -> Finding:
     whole = Selector(service=service)
     inventory = Inventory.read(server, whole)
     if why := inventory.why_amiss(server, whole, (), is_empty=False):

@@ -8,7 +8,7 @@ from airflow_provider_omgov.addons.sdk_workflows.protection import Protection
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.restrictions import PARENTS, Guard, stored_guards, uphold
+from airflow_provider_omgov.engine.restrictions import PARENTS, Restriction, apply_restrictions, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import describe
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
@@ -45,7 +45,7 @@ def repairs(
     They cover every asset that it met, written or not: a reply may have been lost, or an earlier run may have ended
     before this step.
     """
-    guards, lookalikes = stored_guards(server, service), Lookalikes(before.values())
+    guards, lookalikes = stored_restrictions(server, service), Lookalikes(before.values())
     protection = Protection(server, lambda _: lookalikes)
     met = account.listed | {change.entity for change in account.changes}
 
@@ -55,7 +55,7 @@ def repairs(
         elif asset.state.sensitive_gone:  # only now is it known which of its lookalikes the source still has
             protection.note_inherited_tags(asset, still_there=account.listed)
         protection.settle(asset)
-        return uphold(guards, asset)
+        return apply_restrictions(guards, asset)
 
     touched = (asset for key, asset in after.stored.items() if asset.fqn in met or key not in before)
     edits: list[Step | Change] = [plan_edit(server, asset, repair) for asset in touched]
@@ -78,7 +78,9 @@ def _restore_labels(old: Asset, asset: Asset, dbt_tags: str | None) -> None:
                 part.tags.append(label)
 
 
-def _open_new_parents(server: Server, service: str, guards: Sequence[Guard], before: Assets) -> Iterator[Step | Change]:
+def _open_new_parents(
+    server: Server, service: str, guards: Sequence[Restriction], before: Assets
+) -> Iterator[Step | Change]:
     """A new service, database or schema starts hidden. It is opened if it has come to hold an excluded asset."""
     inventory = Inventory.read(server, Selector(service=service))
     contents = [asset.place for asset in inventory.assets]
@@ -88,7 +90,7 @@ def _open_new_parents(server: Server, service: str, guards: Sequence[Guard], bef
         for guard in guards:
             if guard.covers(parent) and not guard.covers(parent, contents):
                 guard.lift(parent)
-        return uphold(guards, parent, contents)
+        return apply_restrictions(guards, parent, contents)
 
     for parent in inventory.with_parents(server):
         if (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 
 from airflow_provider_omgov.addons.sdk_workflows.assets import Lookalikes, assets_in
-from airflow_provider_omgov.engine.restrictions import stored_guards, uphold
+from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Column, Label, Labelled
 from airflow_provider_omgov.openmetadata.sdk_runs import type_of
@@ -33,13 +33,13 @@ class Protection:
     def __init__(self, server: Server, lookalikes_in: Callable[[str], Lookalikes]) -> None:
         self._lookalikes_in = lookalikes_in
         self._excludes = server.vocabulary.excludes
-        self._guards = cache(partial(stored_guards, server))
+        self._guards = cache(partial(stored_restrictions, server))
 
     def __call__(self, stored: Asset | None, draft: Asset) -> list[str]:
         """Add to the draft the labels that it must have. Returns the reasons, if any, not to write it."""
         if stored is None:
             self.note_inherited_tags(draft)
-            return uphold(self._guards(draft.place[0]), draft)
+            return apply_restrictions(self._guards(draft.place[0]), draft)
         if stored.tag_names - {label.tag for label in draft.own_labels}:
             hiding = {SENSITIVE, *(guard.tag for guard in self._guards(draft.place[0]))}
             self._insist(draft, _bringing(stored, hiding))

@@ -12,8 +12,8 @@ from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.marks import mark
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.provenance import Claimant, Spot
-from airflow_provider_omgov.engine.restrictions import Guard, relabel, stored_guards
+from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath
+from airflow_provider_omgov.engine.restrictions import Restriction, relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory, selects
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.properties import Property
@@ -53,8 +53,8 @@ class Curation(Job[CurateSpec]):
         return [self.server.vocabulary.label(f"Tier.{self.spec.tier.removeprefix('Tier.')}")] if self.spec.tier else []
 
     @cached_property
-    def _guards(self) -> list[Guard]:
-        return stored_guards(self.server, *self.spec.select.services)
+    def _restrictions(self) -> list[Restriction]:
+        return stored_restrictions(self.server, *self.spec.select.services)
 
     def _definition(self, kind: str, name: str) -> Property:
         if known := self.server.properties.of(kind).get(name):
@@ -95,11 +95,11 @@ class Curation(Job[CurateSpec]):
         if mine:
             asset.state.values[self.spec.claimant] = mine
 
-        def is_stale(spot: Spot) -> bool:
+        def is_stale(spot: TagAndPath) -> bool:
             return spot[0].startswith("Tier.") and bool(tiers or self.spec.prune)
 
-        claimant, labels = Claimant(self.spec.claimant, self.server.vocabulary), [(tier, "") for tier in tiers]
-        if relabel(asset, claimant, self._guards, labels, release=is_stale, replace=self.spec.overwrite):
+        claimant, labels = Labeller(self.spec.claimant, self.server.vocabulary), [(tier, "") for tier in tiers]
+        if relabel(asset, claimant, self._restrictions, labels, release=is_stale, replace=self.spec.overwrite):
             kept.append("tier")
         return kept
 

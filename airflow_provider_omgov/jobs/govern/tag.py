@@ -9,8 +9,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.provenance import Claimant
-from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
+from airflow_provider_omgov.engine.provenance.labels import Labeller
+from airflow_provider_omgov.engine.restrictions import relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory, paths_in, selects
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
@@ -29,14 +29,14 @@ class Tagging(Job[TagSpec]):
             raise ConfigurationError(
                 f"The tags replace {select.has_tag}, so the next run would prune them; turn prune off."
             )
-        claimant = Claimant(spec.claimant, server.vocabulary)
-        guards = stored_guards(server, *select.services)
+        claimant = Labeller(spec.claimant, server.vocabulary)
+        restrictions = stored_restrictions(server, *select.services)
         inventory = Inventory.read(server, select, spec.only, whole=spec.prune)
 
         def edit(asset: Asset) -> list[str]:
             paths = paths_in(select, asset) if selects(select, asset) else []
             wanted = [(label, path) for path in paths for label in labels]
-            clashes = relabel(asset, claimant, guards, wanted, release=lambda _: spec.prune, replace=spec.replace)
+            clashes = relabel(asset, claimant, restrictions, wanted, release=lambda _: spec.prune, replace=spec.replace)
             return [clash if spec.replace else f"{clash} (replace=True swaps them)" for clash in clashes]
 
         matched = {asset.id: asset for asset in inventory.selected(select, spec.only) if paths_in(select, asset)}

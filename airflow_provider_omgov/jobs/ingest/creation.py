@@ -6,7 +6,7 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import apply_edit, plan_creation
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.restrictions import Guard, uphold
+from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.jobs.ingest.columns import restore_pending
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, settled
 from airflow_provider_omgov.openmetadata.drafts import draft_of
@@ -14,7 +14,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
-Guards = Callable[[], Sequence[Guard]]
+Guards = Callable[[], Sequence[Restriction]]
 """Gives the restrictions as they are after the writes. One may have been made during this run."""
 
 
@@ -42,7 +42,7 @@ def verify(server: Server, sent: StoredAsset, guards: Guards, stored: Asset) -> 
     elif lost := _lost(draft, stored):
         yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
     elif any(it.covers(stored) and it.tag not in stored.tag_names for it in guards()):
-        yield from apply_edit(server, stored, partial(uphold, guards()))
+        yield from apply_edit(server, stored, partial(apply_restrictions, guards()))
 
 
 def _maker(table: Asset) -> object:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.engine.provenance import set_spots, spots
+from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.jobs.ingest.columns.dropped import Departures
 from airflow_provider_omgov.jobs.ingest.columns.matching import Past, statement
@@ -144,9 +144,11 @@ class Merge:
         table.state.labels = {}
         for claimant in {name for past in self.pasts for name in past.table.state.labels}:
             moved = {
-                (tag, past.new_paths.get(path)) for past in self.pasts for tag, path in spots(past.table, claimant)
+                (tag, past.new_paths.get(path))
+                for past in self.pasts
+                for tag, path in claimed_labels(past.table, claimant)
             }
-            set_spots(table, claimant, {(tag, path) for tag, path in moved if path is not None})
+            set_claimed_labels(table, claimant, {(tag, path) for tag, path in moved if path is not None})
         for past in reversed(self.pasts):
             # Claims on tests go only where the tests are copied.
             table.state.values |= {

@@ -8,7 +8,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import plan_creation
 from airflow_provider_omgov.engine.outcomes import UnfitError
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.restrictions import Guard, uphold
+from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.jobs.source_tables import database_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import draft_of
@@ -35,7 +35,9 @@ class Parents:
         """A schema as it is stored, or as it will be once it has been created or restored."""
         return self._stored[fqn]
 
-    def provide(self, plan: Plan, tables: Sequence[str], guards: Sequence[Guard], contents: Sequence[Place]) -> None:
+    def provide(
+        self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], contents: Sequence[Place]
+    ) -> None:
         """Add the steps that create or restore what the tables of these FQNs need, from the top down."""
         for depth, kind in enumerate(("databaseService", "database", "databaseSchema"), start=1):
             wanted = [Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables})]
@@ -43,8 +45,8 @@ class Parents:
             plan.prepare(*(self._plan_restore(it) for it in stored if it.deleted))
             plan.add(*(self._plan_creation(it, guards, contents) for it in wanted if it.fqn not in self._stored))
 
-    def _plan_creation(self, parent: Asset, guards: Sequence[Guard], contents: Sequence[Place]) -> Step:
-        uphold(guards, parent, contents)
+    def _plan_creation(self, parent: Asset, guards: Sequence[Restriction], contents: Sequence[Place]) -> Step:
+        apply_restrictions(guards, parent, contents)
         self._stored[parent.fqn] = StoredAsset.of(parent, is_planned=True)
         return plan_creation(self._server, parent, Change(parent.fqn, "created", kind=parent.kind), counted=False)
 

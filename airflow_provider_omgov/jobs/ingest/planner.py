@@ -10,8 +10,8 @@ from airflow_provider_omgov.engine.edits import Edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.outcomes import Unfit, UnfitError
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.provenance import Claimant
-from airflow_provider_omgov.engine.restrictions import Guard, relabel, stored_guards, uphold
+from airflow_provider_omgov.engine.provenance.labels import Labeller
+from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import check_case
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.jobs.ingest import creation
@@ -53,7 +53,7 @@ class Ingestion(Job[IngestSpec]):
     def plan(self) -> Plan:
         server, source = self.server, self.reader.source
         parents = Parents(server, source)
-        guards = stored_guards(server, source.service)
+        guards = stored_restrictions(server, source.service)
         tag = self._tagger(guards)
         # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
         stored, unread = self._stored()
@@ -62,7 +62,7 @@ class Ingestion(Job[IngestSpec]):
         stored = renaming.resume(stored, seen.listed)
         succession = Succession(stored, homes, seen.listed, seen.complete)
         everything = lambda: stored_tables(server, source, deleted_too=True).values()  # noqa: E731
-        later_guards = cache(partial(stored_guards, server, source.service))
+        later_guards = cache(partial(stored_restrictions, server, source.service))
         updater = partial(self._update_of, succession, Referrers(everything if self.as_of else stored.values), tag)
         retirement = Retirement.of(server, self.spec.scope, seen.origins, seen.listing, located, stored)
 
@@ -131,8 +131,8 @@ class Ingestion(Job[IngestSpec]):
         ours = Retirement.of(self.server, self.spec.scope, origins, seen.listing, located, stored).in_scope
         return rewound(seen, [table for table, _ in ours], self.spec.scope)
 
-    def _tagger(self, guards: Sequence[Guard]) -> Edit:
-        labels, claimant = labels_for(self.server, self.spec.tags), Claimant(self.spec.claimant, self.server.vocabulary)
+    def _tagger(self, guards: Sequence[Restriction]) -> Edit:
+        labels, claimant = labels_for(self.server, self.spec.tags), Labeller(self.spec.claimant, self.server.vocabulary)
         for tag in {guard.tag for guard in guards}:
             if not self.server.vocabulary.find(tag):
                 raise ConfigurationError(
@@ -142,7 +142,8 @@ class Ingestion(Job[IngestSpec]):
 
         wanted = [(label, "") for label in labels]
         return lambda table: (
-            uphold(guards, table) + relabel(table, claimant, guards, wanted, release=lambda _: self.spec.prune)
+            apply_restrictions(guards, table)
+            + relabel(table, claimant, guards, wanted, release=lambda _: self.spec.prune)
         )
 
     def _is_current(self, located: Located, table: Asset | None) -> bool:

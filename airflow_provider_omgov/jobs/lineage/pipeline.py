@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.restrictions import stored_guards, uphold
+from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -66,10 +66,10 @@ class PipelineRecord:
     def _write(self, places: set[str]) -> None:
         assets, workflow = self._server.assets, self._workflow
         if self._stored is None:
-            guards = stored_guards(self._server, workflow.service)
+            restrictions = stored_restrictions(self._server, workflow.service)
             self._new.description = workflow.description
             for asset in (self._service, self._new):
-                uphold(guards, asset)
+                apply_restrictions(restrictions, asset)
             if not assets.find(self._service.kind, self._service.fqn):
                 assets.create(self._service)
             assets.create(self._new, tasks=[task_json(task) for task in workflow.tasks])

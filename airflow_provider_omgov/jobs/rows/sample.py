@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.provenance import Claimant
+from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of
 from airflow_provider_omgov.jobs.rows.base import ReadingJob
@@ -109,7 +109,7 @@ class Sampling(ReadingJob[SampleSpec]):
                 self.server.delete_rows(draft)
                 raise OmgovError("its tags changed while it was sampled, so the sample was deleted; run again")
             suggestion = Label.automated(SENSITIVE, state="Suggested")
-            Claimant(self.spec.claimant, self.server.vocabulary).keep(
+            Labeller(self.spec.claimant, self.server.vocabulary).keep(
                 draft, [(suggestion, path) for path in sorted(suggested.keys() & draft.parts())]
             )
             draft.state.sample = self._mark(draft, sample.table.version)

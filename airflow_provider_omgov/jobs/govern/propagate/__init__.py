@@ -4,8 +4,8 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
-from airflow_provider_omgov.engine.provenance import Claimant, spots
-from airflow_provider_omgov.engine.restrictions import relabel, stored_guards
+from airflow_provider_omgov.engine.provenance.labels import Labeller, claimed_labels
+from airflow_provider_omgov.engine.restrictions import relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.propagate.walk import Reached, Walk
@@ -45,18 +45,23 @@ class Propagation(Job[PropagateSpec]):
         plan.prepare(*(pipeline.keep(assets) if assets else ()))
         for kind in sorted({asset.kind for asset in assets}):
             plan.prepare(*define_property(server, kind, Property(name=RISK_PROPERTY, type="string"), _RISK_DESCRIPTION))
-        stale = {it.id: {tag for tag, _ in spots(it.load(), self._claimant) - reached[it.id].keys()} for it in assets}
+        stale = {
+            it.id: {tag for tag, _ in claimed_labels(it.load(), self._claimant) - reached[it.id].keys()}
+            for it in assets
+        }
         groundwork, sticky = plan.steps, self._sticky_tags(set(labels).union(*stale.values()))
-        guards = {service: stored_guards(server, service) for service in {asset.place[0] for asset in assets}}
+        restrictions = {
+            service: stored_restrictions(server, service) for service in {asset.place[0] for asset in assets}
+        }
 
         def edit(asset: Asset) -> list[str]:
             parts = asset.parts()
             spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in parts]
-            claimant = Claimant(self._claimant, server.vocabulary)
+            claimant = Labeller(self._claimant, server.vocabulary)
             clashes = relabel(
                 asset,
                 claimant,
-                guards[asset.place[0]],
+                restrictions[asset.place[0]],
                 spots_now,
                 release=lambda spot: withdraw and spot[0] not in sticky,
             )
@@ -91,7 +96,7 @@ class Propagation(Job[PropagateSpec]):
 
     def _record(self, asset: Asset, reached: Reached, withdraw: bool) -> None:
         """A risk that no longer arrives is listed for as long as its label stays."""
-        parts, held = asset.parts(), spots(asset, self._claimant)
+        parts, held = asset.parts(), claimed_labels(asset, self._claimant)
         earlier = {(risk.tag, risk.column): risk for risk in asset.state.risks.pop(self.spec.claimant, [])}
         risks = {spot: risk for spot, risk in earlier.items() if spot in held or not withdraw} | reached
         if mine := [risks[spot] for spot in sorted(risks) if spot[1] in parts]:

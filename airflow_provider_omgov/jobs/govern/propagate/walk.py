@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.provenance import Spot
+from airflow_provider_omgov.engine.provenance.labels import TagAndPath
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
 from airflow_provider_omgov.openmetadata.kinds import KINDS
@@ -17,7 +17,7 @@ from airflow_provider_omgov.openmetadata.state import RiskState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector
 
-Reached = dict[Spot, RiskState]
+Reached = dict[TagAndPath, RiskState]
 
 
 @dataclass

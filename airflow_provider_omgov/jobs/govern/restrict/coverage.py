@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.provenance import spots
-from airflow_provider_omgov.engine.restrictions import Guard, stored_guards, uphold
+from airflow_provider_omgov.engine.provenance.labels import claimed_labels
+from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -19,7 +19,7 @@ from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 class Coverage:
     def __init__(self, server: Server, restriction: RestrictSpec, earlier_services: set[str]) -> None:
         self._server, self._restriction = server, restriction
-        self._guard = Guard.of(server, restriction.claimant, restriction.select, restriction.tag)
+        self._guard = Restriction.of(server, restriction.claimant, restriction.select, restriction.tag)
         only = () if restriction.select.exclude else restriction.only  # an excluded table keeps its parents visible
         self._inventory = Inventory.read(server, restriction.select, only, whole=restriction.prune)
         self._covered: list[StoredAsset] = []
@@ -47,8 +47,8 @@ class Coverage:
     def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
         restriction, guard = self._restriction, self._guard
         contents = [asset.place for asset in inventory.assets]
-        stored = stored_guards(self._server, *services) if restriction.prune else []
-        others = [other for other in stored if other.tag == guard.tag and other.claimant != guard.claimant]
+        stored = stored_restrictions(self._server, *services) if restriction.prune else []
+        others = [other for other in stored if other.tag == guard.tag and other.labeller != guard.labeller]
         edit = partial(self._edit, contents=contents, others=others)
         for asset in inventory.with_parents(self._server):
             if restriction.only and not is_named(asset.place, restriction.only):
@@ -59,19 +59,21 @@ class Coverage:
             elif restriction.prune and self._claims(asset):
                 yield plan_edit(self._server, asset, edit)
 
-    def _edit(self, asset: Asset, contents: list[Place], others: list[Guard]) -> list[str]:
+    def _edit(self, asset: Asset, contents: list[Place], others: list[Restriction]) -> list[str]:
         guard = self._guard
         if guard.covers(asset, contents):
             return [*guard.apply(asset), *_only_through_a_term(asset, guard.tag)]
         if self._restriction.prune:
             guard.lift(asset)
-        return uphold(others, asset, contents)
+        return apply_restrictions(others, asset, contents)
 
     def _claims(self, stored: StoredAsset) -> bool:
         guard = self._guard
-        if guard.claimant.name not in stored.claimants and guard.tag not in stored.tag_names:
+        if guard.labeller.claimant not in stored.claimants and guard.tag not in stored.tag_names:
             return False
-        return (guard.tag, "") in spots(asset := stored.load(), guard.claimant.name) or guard.is_on_service(asset)
+        return (guard.tag, "") in claimed_labels(
+            asset := stored.load(), guard.labeller.claimant
+        ) or guard.is_on_service(asset)
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

@@ -1,0 +1,99 @@
+"""Adds and removes labels, and records which claimants keep each."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from airflow_provider_omgov.engine.provenance.rule import Action, Claims, who
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+
+TagAndPath = tuple[str, str]
+"""A tag, and the path of the column that it is on. The empty path is the asset itself."""
+_ADDED_BY = "Added by Airflow task "
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Edits the labels of assets for one claimant."""
+
+    claimant: str
+    vocabulary: Vocabulary
+
+    def keep(
+        self,
+        asset: Asset,
+        wanted: Iterable[tuple[Label, str]],
+        *,
+        may_replace: Callable[[TagAndPath], bool] = lambda _: False,
+    ) -> list[str]:
+        """Put each label on its path and claim it. Returns the clashes with mutually exclusive labels."""
+        parts, clashes = asset.parts(), []
+        self.follow_renamed_tags(asset, parts)
+        for label, path in wanted:
+            part = parts[path]
+            action = self._decide(asset, part, label.tag, path, is_wanted=True)
+            if action is Action.WRITE:
+                rivals = [other for other in part.tags if self.vocabulary.excludes(label, other)]
+                if staying := next((it for it in rivals if it.is_derived or not may_replace((it.tag, path))), None):
+                    clashes.append(_clash(asset, path, staying, label))
+                    continue
+                added = label.model_copy(update={"reason": _ADDED_BY + self.claimant})
+                part.tags = [*(other for other in part.tags if other not in rivals), added]
+            if action.is_claimed:
+                paths = asset.state.labels.setdefault(self.claimant, {}).setdefault(label.tag, [])
+                paths[:] = sorted({*paths, path})
+        return clashes
+
+    def release(self, asset: Asset, unwanted: Callable[[TagAndPath], bool]) -> None:
+        """Drop the claims on unwanted labels. A label is removed with its last claim."""
+        parts = asset.parts() if self.claimant in asset.state.labels else {}
+        self.follow_renamed_tags(asset, parts)
+        held = claimed_labels(asset, self.claimant)
+        released = set(filter(unwanted, held))
+        for tag, path in released:
+            if path in parts and self._decide(asset, parts[path], tag, path, is_wanted=False) is Action.WITHDRAW:
+                parts[path].tags = [it for it in parts[path].tags if not (it.tag == tag and it.is_automated)]
+        set_claimed_labels(asset, self.claimant, held - released)
+
+    def follow_renamed_tags(self, asset: Asset, parts: Mapping[str, Labelled]) -> None:
+        """Move the claims on tags that were renamed in OpenMetadata, which renames their labels but not the claims.
+
+        Such a label is one of this provider's that nobody claims, in the place of a claimed tag that exists no more.
+        """
+        held = {claimant: claimed_labels(asset, claimant) for claimant in asset.state.labels}
+        claimed = {label for its in held.values() for label in its}
+        for tag, path in claimed:
+            if path not in parts or tag in parts[path].tag_names:
+                continue
+            ours = (it.tag for it in parts[path].tags if it.is_automated and (it.reason or "").startswith(_ADDED_BY))
+            if (renamed := {(name, path) for name in ours} - claimed) and not self.vocabulary.exists(tag):
+                for claimant in (name for name, its in held.items() if (tag, path) in its):
+                    set_claimed_labels(asset, claimant, claimed_labels(asset, claimant) - {(tag, path)} | renamed)
+
+    def _decide(self, asset: Asset, part: Labelled, tag: str, path: str, *, is_wanted: bool) -> Action:
+        present = next((label for label in part.tags if label.tag == tag), None)
+        claims = Claims.of(self.claimant, dict.fromkeys(claimants_of(asset, present, path) if present else (), (tag,)))
+        return claims.decide(tag if present else None, tag if is_wanted else None)
+
+
+def claimants_of(asset: Asset, label: Label, path: str) -> list[str]:
+    """Those who claim a stored label. Nobody does once a person has removed it and put it back."""
+    claims = asset.state.labels if label.is_automated else {}
+    return sorted(claimant for claimant, tags in claims.items() if path in tags.get(label.tag, ()))
+
+
+def claimed_labels(asset: Asset, claimant: str) -> set[TagAndPath]:
+    return {(tag, path) for tag, paths in asset.state.labels.get(claimant, {}).items() for path in paths}
+
+
+def set_claimed_labels(asset: Asset, claimant: str, held: Iterable[TagAndPath]) -> None:
+    asset.state.labels.pop(claimant, None)
+    for tag, path in sorted(held):
+        asset.state.labels.setdefault(claimant, {}).setdefault(tag, []).append(path)
+
+
+def _clash(asset: Asset, path: str, staying: Label, wanted: Label) -> str:
+    where = f'column "{names.dotted(path)}"' if path else "it"
+    origin = f" from {who(claimants)}" if (claimants := claimants_of(asset, staying, path)) else ""
+    return f"{where} has {staying.tag}{origin}, which excludes {wanted.tag}"

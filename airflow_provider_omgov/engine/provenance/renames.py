@@ -1,0 +1,33 @@
+"""Takes claims along when a table or its columns are renamed."""
+
+from collections.abc import Mapping, Sequence
+
+from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.state import LEDGER
+
+
+def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]]) -> None:
+    """Give a table the claims of its earlier forms, each with a map from its old column paths to the new.
+
+    Where two disagree, the first wins. Claims on tests are left out: they go only where the tests are copied.
+    """
+    state = table.state
+    claimants = {name for old, _ in earlier for name in old.state.labels}
+    labels = {
+        name: {(tag, paths[at]) for old, paths in earlier for tag, at in claimed_labels(old, name) if at in paths}
+        for name in claimants
+    }
+    state.labels = {}
+    for claimant, held in labels.items():
+        set_claimed_labels(table, claimant, held)
+    for old, paths in reversed(earlier):
+        state.values |= {name: it for name, it in old.state.values.items() if not name.endswith(LEDGER)}
+        state.handovers |= old.state.handovers
+        for claimant, risks in old.state.risks.items():
+            kept = (risk for risk in risks if risk.column in paths)
+            state.risks[claimant] = [risk.model_copy(update={"column": paths[risk.column]}) for risk in kept]
+        for claimant, edges in old.state.edges.items():
+            for source, claim in edges.items():
+                links = {paths[to]: it for to, it in claim.links.items() if to in paths}
+                state.edges.setdefault(claimant, {})[source] = claim.model_copy(update={"links": links})
