@@ -78,7 +78,7 @@ def _gather(plans: Sequence[Plan]) -> tuple[dict[_Key, AssetWrite], list[_Stage]
 def _waves(writes: dict[_Key, AssetWrite]) -> Iterator[list[AssetWrite]]:
     """The writes in stages, each after the creation of its parent and of the assets whose ids it needs."""
     new = {key for key, write in writes.items() if write.creates}
-    order = TopologicalSorter[_Key]()
+    order: TopologicalSorter[_Key] = TopologicalSorter()
     for (kind, fqn), write in writes.items():
         needed = {(it.kind, it.fqn) for part in write.parts for it in part.after} - {(kind, fqn)}
         order.add((kind, fqn), *sorted(new & {(PARENT_KIND.get(kind, ""), names.parent(fqn)), *needed}))
