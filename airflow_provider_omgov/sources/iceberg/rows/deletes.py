@@ -42,16 +42,16 @@ class Deletes:
         for file in files:
             if file.equality_ids is None:
                 lower, upper = file.targets
-                self._by_position[lower if lower and lower == upper else _partition(file)].append(file)
+                self._by_position[lower if lower and lower == upper else partition_key(file)].append(file)
             elif all(isinstance(field.transform, VoidTransform) for field in specs[file.spec_id].fields):
                 self._by_equality[_EVERYWHERE].append(file)
             else:
-                self._by_equality[_partition(file)].append(file)
+                self._by_equality[partition_key(file)].append(file)
 
     def positions(self, data: ContentFile) -> np.ndarray:
         """The deleted positions, in order. A commit can delete its own rows by position."""
         path, found = data.path.encode(), [np.empty(0, np.int64)]
-        for file in (*self._by_position.get(path, ()), *self._by_position.get(_partition(data), ())):
+        for file in (*self._by_position.get(path, ()), *self._by_position.get(partition_key(data), ())):
             lower, upper = file.targets
             if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
                 if file.format == "puffin":  # a vector replaces all other position deletes of its data file
@@ -62,7 +62,7 @@ class Deletes:
     def matching(self, data: ContentFile, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
         """Which rows of a batch an equality delete matches. Only later commits count: an upsert keeps its own row."""
         by_columns: dict[tuple[int, ...], list[ContentFile]] = defaultdict(list)
-        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(_partition(data), ())):
+        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(partition_key(data), ())):
             if file.sequence > data.sequence:
                 by_columns[file.equality_ids or ()].append(file)
 
@@ -118,7 +118,7 @@ class Deletes:
         raise PermanentReadError(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
 
 
-def _partition(file: ContentFile) -> tuple[int, str]:
+def partition_key(file: ContentFile) -> tuple[int, str]:
     return file.spec_id, repr(file.partition)  # as text, NaN equals itself
 
 

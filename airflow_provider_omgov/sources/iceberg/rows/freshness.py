@@ -6,18 +6,18 @@ from contextlib import closing
 from pyiceberg.table.snapshots import Operation, Snapshot
 
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
+from airflow_provider_omgov.sources.iceberg.rows.comparison import RowComparer
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
-from airflow_provider_omgov.sources.iceberg.rows.history import count, operation, whole_ancestry
+from airflow_provider_omgov.sources.iceberg.rows.history import count, growth, operation, whole_ancestry
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
-from airflow_provider_omgov.sources.iceberg.rows.overwrites import Overwrites
 from airflow_provider_omgov.sources.iceberg.rows.scan import FEWEST_ROWS, live_rows
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 
 def newest_write(table: IcebergTable, opener: Opener) -> int | None:
-    """When the newest live rows were committed. None if there are none, or nothing records their commit any more.
+    """Return the time of the newest commit that is known to have written a live row, or None if there is none.
 
-    A file that only copies older rows is as new as the last commit before it that wrote any.
+    Compactions and copy-on-write deletes only copy rows, so their files count for the commits that wrote those rows.
     """
     by_commit: dict[int | None, list[ContentFile]] = defaultdict(list)
     deleting: list[ContentFile] = []
@@ -26,7 +26,7 @@ def newest_write(table: IcebergTable, opener: Opener) -> int | None:
             (deleting if manifest.holds_deletes else by_commit[entry.file.snapshot_id]).append(entry.file)
     if not by_commit:
         return None
-    deletes, overwrites = Deletes(table, opener, deleting), Overwrites(table, opener)
+    deletes, comparer = Deletes(table, opener, deleting), RowComparer(table, opener)
 
     def has_rows(file: ContentFile) -> bool:
         if not deleting:
@@ -38,11 +38,18 @@ def newest_write(table: IcebergTable, opener: Opener) -> int | None:
         added = count(commit, "added-records")
         if operation(commit) in (Operation.REPLACE, Operation.DELETE) or not (added or commit.snapshot_id in by_commit):
             return False
-        return added >= count(commit, "deleted-records") or overwrites.brought_new_rows(commit)
+        return added >= count(commit, "deleted-records") or comparer.brought_new_rows(commit)
 
-    has_met_rows = False
+    later_files: list[ContentFile] = []
+    later_growth, has_later_rows = 0.0, False
     for commit in whole_ancestry(table, opener):
-        has_met_rows = has_met_rows or any(map(has_rows, by_commit.get(commit.snapshot_id, ())))
-        if has_met_rows and wrote_new_rows(commit):
-            return commit.timestamp_ms
+        files = by_commit.get(commit.snapshot_id, [])
+        has_own_rows = any(map(has_rows, files))
+        if (has_own_rows or has_later_rows) and wrote_new_rows(commit):
+            too_few_deleted = -later_growth < max(growth(commit), 1)
+            if has_own_rows or too_few_deleted or comparer.has_copies(commit, later_files, deletes):
+                return commit.timestamp_ms
+        later_files += files
+        later_growth += growth(commit)
+        has_later_rows |= has_own_rows
     return None

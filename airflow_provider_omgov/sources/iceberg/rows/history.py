@@ -1,5 +1,6 @@
 """The commits that led to a table's current snapshot."""
 
+import math
 from collections.abc import Iterator
 
 from pyiceberg.table.snapshots import Operation, Snapshot
@@ -20,7 +21,7 @@ def commits(table: IcebergTable) -> list[Commit]:
         Commit(
             at=snapshot.timestamp_ms,
             inserted=count(snapshot, "added-records"),
-            deleted=max(0, sum(count(snapshot, key) for key in _REMOVALS) - count(snapshot, _RESTATED)),
+            deleted=_deleted_rows(snapshot),
         )
         for snapshot in _ancestry(table, table.metadata.current_snapshot_id, set())
         if operation(snapshot) != Operation.REPLACE
@@ -45,6 +46,19 @@ def operation(snapshot: Snapshot) -> Operation | None:
 
 def count(snapshot: Snapshot, key: str) -> int:
     return 0 if snapshot.summary is None else int(snapshot.summary[key] or 0)
+
+
+def growth(snapshot: Snapshot) -> float:
+    """How many rows the commit added to the table at least, less those that it deleted."""
+    if operation(snapshot) == Operation.REPLACE:
+        return 0
+    if snapshot.summary is None or count(snapshot, "added-equality-deletes"):  # one such delete can match every row
+        return -math.inf
+    return count(snapshot, "added-records") - _deleted_rows(snapshot)
+
+
+def _deleted_rows(snapshot: Snapshot) -> int:
+    return max(0, sum(count(snapshot, key) for key in _REMOVALS) - count(snapshot, _RESTATED))
 
 
 def _ancestry(table: IcebergTable, snapshot_id: int | None, seen: set[int]) -> Iterator[Snapshot]:

@@ -1,4 +1,4 @@
-"""Tells a reload or a merge from a copy-on-write DELETE. Iceberg records each as an overwrite that may lose rows."""
+"""Compares the rows of data files, where a table's metadata cannot say whether rows are new, or still there."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
-from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
+from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes, partition_key
 from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS
 from airflow_provider_omgov.sources.iceberg.rows.manifests import (
     ADDED,
@@ -22,16 +22,19 @@ from airflow_provider_omgov.sources.iceberg.rows.scan import live_rows
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 MOST_COMPARED_ROWS = 10_000_000
-"""Replaced rows that are read for one table, over all its overwrites. Each takes 8 bytes of memory."""
+"""How many rows are read for one table, over all its comparisons. Each takes 8 bytes of memory."""
 
 
-class Overwrites:
+class RowComparer:
     def __init__(self, table: IcebergTable, opener: Opener) -> None:
         self._table, self._opener = table, opener
         self._rows_left = MOST_COMPARED_ROWS
 
     def brought_new_rows(self, commit: Snapshot) -> bool:
-        """Whether it wrote a row that was not among those it replaced, which a DELETE never does. False if unknown."""
+        """Whether an overwrite wrote a row that was not among those it replaced. False if that cannot be known.
+
+        This tells a reload or a MERGE from a copy-on-write DELETE, which Iceberg records as an overwrite too.
+        """
         if commit.summary is not None and commit.summary["replace-partitions"] == "true":
             return True
         if commit.snapshot_id not in self._table.snapshots:  # its manifests expired with it
@@ -47,6 +50,25 @@ class Overwrites:
         self._rows_left -= sum(file.rows for file in removed.files)
         return self._rows_left >= 0 and self._has_other_rows(added.files, removed.files)
 
+    def has_copies(self, commit: Snapshot, files: Sequence[ContentFile], deletes: Deletes) -> bool:
+        """Whether a live row of these later files is one that the commit wrote. False if that cannot be known."""
+        if self._rows_left <= 0 or commit.snapshot_id not in self._table.snapshots:
+            return False
+        written = [entry.file for entry in self._changes(commit) if entry.status == ADDED]
+        self._rows_left -= sum(file.rows for file in written)
+        unreadable: dict[str, str] = {}
+        if self._rows_left < 0 or not len(known := self._sorted_hashes(written, unreadable)):
+            return False
+        partitions = {partition_key(file) for file in written}
+        files = sorted(files, key=lambda file: partition_key(file) not in partitions)  # the likeliest first
+        for hashes in self._hashes(files, unreadable, deletes):
+            if _is_in(hashes, known).any():
+                return not unreadable  # a column that neither side can read makes different rows equal
+            self._rows_left -= len(hashes)
+            if self._rows_left < 0:
+                break
+        return False
+
     def _changes(self, commit: Snapshot) -> Iterator[ManifestEntry]:
         """The data files that it added and removed."""
         for manifest in manifests_of(self._table, commit, self._opener):
@@ -55,22 +77,28 @@ class Overwrites:
 
     def _has_other_rows(self, new: Sequence[ContentFile], old: Sequence[ContentFile]) -> bool:
         unreadable: dict[str, str] = {}
-        if not (parts := list(self._hashes(old, unreadable))):
+        if not len(known := self._sorted_hashes(old, unreadable)):
             return False
-        known = np.sort(np.concatenate(parts))
-        differs = any(
-            (known.take(known.searchsorted(hashes), mode="clip") != hashes).any()
-            for hashes in self._hashes(new, unreadable)
-        )
+        differs = not all(_is_in(hashes, known).all() for hashes in self._hashes(new, unreadable))
         return differs and not unreadable  # a column that only one side can read makes equal rows differ
 
-    def _hashes(self, files: Sequence[ContentFile], unreadable: dict[str, str]) -> Iterator[np.ndarray]:
-        """One number for each row, a batch at a time. Arrow itself cannot hash lists, maps or structs."""
-        no_deletes = Deletes(self._table, self._opener, ())
+    def _sorted_hashes(self, files: Sequence[ContentFile], unreadable: dict[str, str]) -> np.ndarray:
+        return np.sort(np.concatenate([np.empty(0, np.uint64), *self._hashes(files, unreadable)]))
+
+    def _hashes(
+        self, files: Sequence[ContentFile], unreadable: dict[str, str], deletes: Deletes | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield a hash of each row, a batch at a time. DuckDB makes them, as Arrow cannot hash nested values."""
+        deletes = deletes or Deletes(self._table, self._opener, ())
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
             for file in files:
-                for batch in live_rows(self._table, self._opener, file, no_deletes, BATCH_ROWS, unreadable):
+                for batch in live_rows(self._table, self._opener, file, deletes, BATCH_ROWS, unreadable):
                     yield database.from_arrow(batch).select("hash(*COLUMNS(*)) AS row").fetchnumpy()["row"]
+
+
+def _is_in(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Like `np.isin`, without sorting `known` again for each batch."""
+    return known.take(known.searchsorted(hashes), mode="clip") == hashes
 
 
 class _Files:
