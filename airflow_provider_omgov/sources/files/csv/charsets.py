@@ -3,7 +3,8 @@
 import codecs
 import re
 from collections.abc import Sequence
-from itertools import islice
+from io import BytesIO
+from itertools import filterfalse, islice
 
 from chardetng_py import detect
 
@@ -12,7 +13,8 @@ from airflow_provider_omgov.sources.files.csv.limits import UnreadableError
 
 # Korean and Japanese are seldom guessed wrongly, while almost any bytes are valid Chinese.
 _ENOUGH_LETTERS, _ENOUGH_LETTERS_FOR = 20, {"cp949": 8, "cp932": 8, "gb18030": 32, "cp950": 32}
-_MOST_WORDS = 2_000  # more only takes longer
+_MOST_WORDS, _MOST_SPELT_WORDS = 2_000, 500  # more only takes longer
+_BLOCK_BYTES = 2**16
 _RIVALS = ("cp1252", "cp1250", "cp1257", "iso8859-2", "mac-roman", "cp850", "cp852", "cp949", "gb18030")
 """What a wrong guess most often stands for. Of two that are easily confused, the commoner is first."""
 _MARKS = {
@@ -57,7 +59,7 @@ def choose_encoding(head: bytes, listed: Sequence[str], first_line: int = 1) -> 
     line = next(number for number, line in enumerate(head.splitlines(), first_line) if not line.isascii())
     if guess != "utf-8" and _is_partly_utf8(sample):
         raise UnreadableError("starts text that is partly UTF-8 and partly not; repair the file, or set encoding", line)
-    likely, is_sure = _weigh(guess, sample)
+    likely, is_sure = _weigh(guess, b" ".join(sample.split()[:_MOST_SPELT_WORDS]))
     readings = {name: text for name in listed or likely if (text := _decoded(head, name))}
     if is_sure and (text := _decoded(head, guess)):
         readings = {name: text for name in readings if readings[name] == text}
@@ -83,7 +85,11 @@ def _weigh(guess: str, sample: bytes) -> tuple[list[str], bool]:
 
 def _distinct_words(head: bytes) -> bytes:
     """The words that are not ASCII, once each, so that a value which repeats does not outweigh the rest."""
-    words = (word for word in dict.fromkeys(head.translate(_BETWEEN_WORDS).split()) if not word.isascii())
+    words: dict[bytes, None] = {}
+    stream = BytesIO(head)
+    while len(words) < _MOST_WORDS and (block := stream.read(_BLOCK_BYTES) + stream.readline()):
+        distinct = dict.fromkeys(block.translate(_BETWEEN_WORDS).split())
+        words |= dict.fromkeys(filterfalse(bytes.isascii, distinct))
     return b" ".join(islice(words, _MOST_WORDS)) + b" "
 
 

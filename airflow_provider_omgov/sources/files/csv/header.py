@@ -67,7 +67,8 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
                 raise _either(above, records[index])
             if _filled(above) > 1:
                 index, evidence = index - 1, _weigh(probe, index - 1)
-    if evidence.is_data or any(kind_of_column([cell]) for cell in records[index].cells):
+    is_data = evidence.is_data or (not evidence.is_header and _recurrences(probe, index) > 1)
+    if is_data or any(kind_of_column([cell]) for cell in records[index].cells):
         line = records[index].line
         raise UnreadableError(
             f"looks like data, not a header; set header_line={line} if it is one, "
@@ -90,6 +91,16 @@ def _is_plainly_data(probe: Probe) -> bool:
     if first.unlike or any(other.is_header for other in others) or _may_be_numbered(first.alike, columns):
         return False
     return any(_is_no_name(cell, columns[position]) for position, cell in first.alike.items())
+
+
+def _recurrences(probe: Probe, index: int) -> int:
+    """Count how often a row's words come again in their own columns, as values do and names do not.
+
+    The next row is left out, as it may be a second line of the header, and so are repeats of the whole row.
+    """
+    row, *below = ([cell.strip('\ufeff" ') for cell in cells] for _, cells in probe.records[index:])
+    pairs = (pair for cells in below[1:] if cells != row for pair in zip(row, cells, strict=False))
+    return sum(name == cell and any(map(str.isalpha, name)) for name, cell in pairs)
 
 
 def _is_no_name(cell: str, column: list[str]) -> bool:

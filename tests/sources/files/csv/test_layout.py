@@ -279,6 +279,24 @@ def test_a_count_from_zero_or_a_frequent_value_shows_that_there_is_no_header(con
     assert read(content).rows == [line.split(",") for line in content.splitlines()]
 
 
+@pytest.mark.parametrize("between", [1, 100])
+def test_a_first_row_of_words_that_recur_below_is_refused(between):
+    others = "Bo,Busan,legal\n" * between
+    assert "header_line=0" in refusal(f"SECRET,Seoul,sales\n{others}Cy,Seoul,legal\nDi,Busan,sales\n")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "id,int,key\nname,text,label\n",
+        "name,type,note\nid,int,key\n",
+        "id,int,key\n\ufeffname,type,use\nat,date,time\n",
+    ],
+)
+def test_a_name_that_recurs_by_chance_or_in_a_header_stays_a_name(rows):
+    assert read(f"name,type,use\n{rows}").names == ["name", "type", "use"]
+
+
 def test_the_row_names_of_r_get_a_column():
     result = read('"kg","cm"\n"Ann",60,170\n"Bo",70,180\n"Cy",80,175\n')
     assert (result.names, result.rows[0]) == (["Unnamed: 0", "kg", "cm"], ["Ann", "60", "170"])
