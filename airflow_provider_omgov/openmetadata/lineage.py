@@ -1,7 +1,10 @@
 """Edges. The server's PUT replaces an edge whole, so it only makes new ones; existing ones are added to."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from airflow_provider_omgov.openmetadata.errors import ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
@@ -118,19 +121,19 @@ class Lineage:
     def _revise(self, edge: StoredEdge, write: Callable[[Details | None], bool]) -> Details | None:
         """Each try starts from the edge as it is at that moment. `write` says whether it sent anything."""
         seen: list[Details | None] = []
+        read = partial(self.between, edge.upstream, edge.downstream)
 
         def attempt() -> bool:
-            seen.append(self.between(edge.upstream, edge.downstream))
+            seen.append(read())
             return write(seen[-1])
 
-        tries_left = CONFLICT_ATTEMPTS
-        while True:
-            tries_left -= 1
-            try:
-                return self.between(edge.upstream, edge.downstream) if self._http.persist(attempt) else seen[-1]
-            except ServerError:
-                if not (seen and tries_left) or self.between(edge.upstream, edge.downstream) == seen[-1]:
-                    raise
+        def is_conflict(error: BaseException) -> bool:
+            return isinstance(error, ServerError) and bool(seen) and read() != seen[-1]
+
+        retrying = Retrying(
+            retry=retry_if_exception(is_conflict), stop=stop_after_attempt(CONFLICT_ATTEMPTS), reraise=True
+        )
+        return retrying(lambda: read() if self._http.persist(attempt) else seen[-1])
 
     def _patch(self, edge: StoredEdge, stored: Details, additions: list[Operation]) -> bool:
         if operations := additions + _removals(stored, edge):

@@ -1,12 +1,12 @@
 """HTTP with a time-out, a few retries and readable failures. pyiceberg's own sessions have none of these."""
 
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import requests
 from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAuthManager
 from requests.adapters import HTTPAdapter
+from tenacity import RetryCallState, Retrying, retry_base, retry_if_exception_type, retry_if_result, stop_after_attempt
 
 from airflow_provider_omgov.common.http_session import HttpSession
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
@@ -14,11 +14,23 @@ from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
 
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30
-_PASSING = (408, 429, 500, 502, 503, 504)  # Lakekeeper ends a call that takes over 30 s with 408
+_TRANSIENT = (408, 429, 500, 502, 503, 504)  # Lakekeeper ends a call that takes over 30 s with 408
 
 
-def pause(attempt: int) -> float:
-    return min(FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
+def retrying(settings: Settings, when: retry_base) -> Retrying:
+    """Return the connection's retry policy. The last attempt's reply or error is passed on as it is."""
+    stop = stop_after_attempt(settings.retries + 1)
+    return Retrying(retry=when, stop=stop, wait=_pause, retry_error_callback=_last_result)
+
+
+def _last_result(state: RetryCallState) -> Any:
+    return state.outcome and state.outcome.result()
+
+
+def _pause(state: RetryCallState) -> float:
+    """Return the seconds that the reply's `Retry-After` asks for, or else twice as many at each attempt."""
+    asked = _last_result(state).headers.get("Retry-After", "") if state.outcome and not state.outcome.failed else ""
+    return min(int(asked) if asked.isdigit() else FIRST_PAUSE * 2 ** (state.attempt_number - 1), _LONGEST_PAUSE)
 
 
 class Transport(HttpSession):
@@ -45,10 +57,12 @@ class Transport(HttpSession):
 
     def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
         options |= {"timeout": self._settings.timeout, "verify": self._settings.ssl.get("cabundle")}
-        response = self._persist(method, url, options)
+        is_transient = retry_if_exception_type(_Unreachable) | retry_if_result(lambda it: it.status_code in _TRANSIENT)
+        retry = retrying(self._settings, is_transient)
+        response = retry(self._once, method, url, options)
         if response.status_code in (401, 419) and self._renew:
             self._renew(str(response.request.headers.get("Authorization")))
-            response = self._persist(method, url, options)
+            response = retry(self._once, method, url, options)
         if not response.ok:
             detail = self._settings.secrets.scrub(_complaint(response))
             reason = f"{self._peer} answered {response.status_code}" + (f" ({detail})" if detail else "")
@@ -60,21 +74,6 @@ class Transport(HttpSession):
         if document is None:
             raise ReadError(f"{self._peer} at {public(url)} did not answer with a JSON object")
         return document
-
-    def _persist(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
-        for attempt in range(self._settings.retries):
-            seconds = pause(attempt)
-            try:
-                response = self._once(method, url, options)
-            except _Unreachable:
-                pass
-            else:
-                if response.status_code not in _PASSING:
-                    return response
-                if (asked := response.headers.get("Retry-After", "")).isdigit():
-                    seconds = min(int(asked), _LONGEST_PAUSE)
-            time.sleep(seconds)
-        return self._once(method, url, options)
 
     def _once(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
         where = f"{self._peer} at {'/'.join(public(url).split('/')[:3])}"

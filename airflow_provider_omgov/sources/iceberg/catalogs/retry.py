@@ -1,8 +1,9 @@
 """A time-out and retries for clients that have neither."""
 
-import time
 from collections.abc import Callable
 from typing import TypeVar
+
+from tenacity import retry_if_exception_type
 
 from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.sources.iceberg import transport
@@ -12,12 +13,8 @@ T = TypeVar("T")
 
 
 def retried(call: Callable[[], T], settings: Settings, on: type[Exception] = OSError) -> T:
-    for attempt in range(settings.retries):
-        try:
-            return _within(settings.timeout, call)
-        except (on, TimeoutError):
-            time.sleep(transport.pause(attempt))
-    return _within(settings.timeout, call)
+    """Return what the call gives. It is tried again after a time-out, or an error of the class `on`."""
+    return transport.retrying(settings, retry_if_exception_type((on, TimeoutError)))(_within, settings.timeout, call)
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
