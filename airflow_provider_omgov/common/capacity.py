@@ -13,19 +13,19 @@ _NO_LIMIT = 2**60  # cgroup v1 says so with a huge number
 
 @dataclass(frozen=True)
 class Capacity:
-    """The defaults are for a task with no limits, which shares its machine with others."""
+    """The cores and memory that a task may use. The defaults suit one with no limits, on a shared machine."""
 
     cores: float = 2
     memory: int = 1024 * _MIB
 
     @property
     def waiting_threads(self) -> int:
-        """For work that mostly waits on a server. Each may hold a file's head or a batch of rows."""
+        """How many threads to use for work that mostly waits. Each may hold a file's head or a batch of rows."""
         return self._threads_of(128 * _MIB)
 
     @property
     def editing_threads(self) -> int:
-        """For writes that hold nothing but an asset."""
+        """How many threads to use for writes, which hold nothing but an asset."""
         return self._threads_of(64 * _MIB)
 
     def _threads_of(self, memory: int) -> int:
@@ -33,12 +33,12 @@ class Capacity:
 
     @property
     def scanning_threads(self) -> int:
-        """DuckDB needs about 150 MB for each."""
+        """How many threads DuckDB may use. It needs about 150 MB for each."""
         return max(1, min(math.ceil(self.cores), self.memory // (512 * _MIB)))
 
     @property
     def scanning_memory(self) -> int:
-        """The rest is for Airflow's processes, Arrow's batches and a custom SQL test."""
+        """The bytes that DuckDB may use. The rest is for Airflow, Arrow's batches and a custom SQL test."""
         return self.memory * 3 // 10
 
     def __str__(self) -> str:
@@ -50,7 +50,7 @@ class Capacity:
 
 @cache
 def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:
-    """A container has its own cgroup mounted there, in the layout of version 2 or of version 1."""
+    """Read the container's limits from its cgroup, of version 2 or 1."""
     quota = _numbers(cgroup / "cpu.max", cgroup / "cpu/cpu.cfs_quota_us", cgroup / "cpu/cpu.cfs_period_us")
     limit = _numbers(cgroup / "memory.max", cgroup / "memory/memory.limit_in_bytes")
     cores = quota[0] / quota[1] if len(quota) == 2 else Capacity.cores
@@ -58,7 +58,7 @@ def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:
 
 
 def _numbers(*files: Path) -> list[int]:
-    """Without "max", -1 and the like."""
+    """Return the numbers in these files, leaving out those that mean "no limit"."""
     words = []
     for file in files:
         with suppress(OSError):

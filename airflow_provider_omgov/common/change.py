@@ -31,7 +31,7 @@ class Change:
 
 
 def explain(error: Exception) -> str:
-    """Our own errors speak for themselves. Another's text may quote a cell or a token, so only its place is given."""
+    """Describe an error safely: ours by its message, and any other by its place, as it may quote a cell or a token."""
     if isinstance(error, OmgovError):
         return str(error)
     frames = extract_tb(error.__traceback__)[-4:]

@@ -1,3 +1,5 @@
+"""The current time."""
+
 import time
 
 

@@ -1,3 +1,5 @@
+"""A time limit for calls that have none of their own."""
+
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -7,7 +9,10 @@ _Result = TypeVar("_Result")
 
 
 def call_with_timeout(call: Callable[[], _Result], seconds: float) -> Future[_Result]:
-    """Not done if the call took longer. It is then left in a daemon thread, which, unlike a pool's, lets a task end."""
+    """Run the call and wait for it. The future is not done if the call took longer than `seconds`.
+
+    It then goes on in a daemon thread, which, unlike a pool's, does not keep the task from ending.
+    """
     outcome: Future[_Result] = Future()
 
     def run() -> None:

@@ -1,3 +1,5 @@
+"""Fingerprints for stored state."""
+
 import hashlib
 import json
 

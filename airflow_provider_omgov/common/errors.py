@@ -2,7 +2,7 @@
 
 
 class OmgovError(Exception):
-    """Names the thing, the cause and the next step."""
+    """An error of this provider. Its message names the thing, the cause and the next step."""
 
 
 class ConfigurationError(OmgovError):

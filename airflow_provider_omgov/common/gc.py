@@ -1,3 +1,5 @@
+"""Tuning of Python's garbage collector."""
+
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -5,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def rare_gc() -> Iterator[None]:
-    """A catalog is millions of small objects that all stay. By default, Python goes over them again and again."""
+    """Collect garbage less often. A catalog is millions of small objects that stay, and scanning them is wasted."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
     try:

@@ -1,3 +1,5 @@
+"""The HTTP session that all clients build on."""
+
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -5,7 +7,7 @@ import requests
 
 
 class HttpSession(requests.Session):
-    """Finds each host's proxy and CA once. requests searches the environment at every call, and a pod's is long."""
+    """A session that looks up each host's proxy and CA once. requests searches the environment at every call."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,10 +1,12 @@
+"""Finds a secret in text that may have escaped it."""
+
 import json
 import re
 from urllib.parse import quote, quote_plus
 
 
 def escaped_forms_pattern(secret: str) -> str:
-    """A pattern for it. Each library escapes other characters: in a URL, in JSON, or in a repr."""
+    """Return a regular expression for the secret, plain or escaped as in a URL, JSON or a repr."""
     return "".join(map(_forms, secret))
 
 

@@ -1,3 +1,5 @@
+"""Runs work in a pool of threads, with progress lines."""
+
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +18,8 @@ _Result = TypeVar("_Result")
 
 
 class Progress:
+    """Logs how many items are done, every few seconds or few hundred items."""
+
     def __init__(self, doing: str, total: int) -> None:
         self._doing, self._total = doing, total
         self._done, self._last_line = 0, time.monotonic()
@@ -49,7 +53,7 @@ def each(
 
 
 def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str) -> Iterator[_Result]:
-    """Like `each`, where one error spoils the whole."""
+    """Like `each`, but yield only the results, and raise the first error."""
     for _, result in each(items, work, doing):
         if isinstance(result, Exception):
             raise result

@@ -1,3 +1,5 @@
+"""What every source's reader offers."""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -24,11 +26,11 @@ class Snapshot:
     Such a column keeps its place and type in the batches, but its nulls are not the table's.
     """
     changed_at: Callable[[], int | None] = lambda: None
-    """When its newest rows were written. None if it has no rows, or nothing records that time any more."""
+    """Returns when its newest rows were written. None if it has no rows, or that time cannot be known."""
 
 
 class Reader(Protocol):
-    """One table format. Threads share a reader, and it keeps nothing per table.
+    """Reads the tables of one source. Threads share a reader, and it keeps nothing per table.
 
     Methods raise `ConfigurationError` where only a changed setting can help, and `SourceError` otherwise.
     """

@@ -52,13 +52,14 @@ def _float(number: float, kind: pa.DataType) -> float | str:
 
 
 def _binary(data: bytes) -> str:
+    """Return the bytes as text if they are readable, or else in hex."""
     text = data.decode(errors="replace")
     readable = "\ufffd" not in text and text.isprintable() and not text.startswith("0x")
     return text if readable else f"0x{data.hex()}"
 
 
 def _temporal(count: int, kind: pa.DataType) -> str:
-    """From the stored number, since Python's dates end at the year 9999 and its times at microseconds."""
+    """Format a date or time from its stored number. Python's types end at the year 9999 and at microseconds."""
     if types.is_date(kind):
         return _date(count)
     digits = _DIGITS[kind.unit]

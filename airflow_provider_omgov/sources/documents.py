@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 16_000_000
 _MARKED_VALUE = re.compile(r"""(?:(?<=alias)|(?<=tag)|(?<=handle)) ['"].*""")
-"""YAML takes a password that starts with * or ! for an alias or a tag, and quotes it."""
+"""Matches a value that PyYAML's error quotes, such as a password that starts with * or !."""
 
 
 class _TooLarge(Exception):
@@ -24,7 +24,7 @@ class _TooLarge(Exception):
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Every value but null stays text. YAML would make the country NO false, and the code 010 eight."""
+    """A loader that keeps every value but null as text. YAML would make the country NO false, and 010 eight."""
 
     yaml_implicit_resolvers = {
         first: [it for it in resolvers if it[0].endswith((":null", ":merge"))]
@@ -46,7 +46,7 @@ class _TextLoader(yaml.SafeLoader):
         """The values and characters of each node that has an anchor."""
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """Counts the content as it would be without aliases, a few lines of which can stand for billions of values."""
+        """Compose a node, and count its size with aliases expanded: a few can stand for billions of values."""
         event, before = self.peek_event(), (self._values, self._characters)
         node = super().compose_node(parent, index)
         if not isinstance(event, yaml.AliasEvent):
@@ -63,7 +63,7 @@ class _TextLoader(yaml.SafeLoader):
         return node
 
     def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
-        """JSON escapes an emoji as two halves, which PyYAML leaves apart. Half of one is an error."""
+        """Compose a scalar, joining the two halves in which JSON escapes an emoji. A lone half is an error."""
         node = super().compose_scalar_node(anchor)
         node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
         return node
@@ -80,7 +80,7 @@ class _TextLoader(yaml.SafeLoader):
         return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """A key with no value has empty text. Only in a list is null None, as a set of values may hold it."""
+        """Build a dict in which a key with no value has empty text. Only in a list does null stay None."""
         return {key: "" if it is None else it for key, it in super().construct_mapping(node, deep).items()}
 
 

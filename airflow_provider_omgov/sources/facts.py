@@ -15,7 +15,7 @@ class Commit:
 class ColumnFacts:
     nulls: int
     bounds: tuple[float, float] | None = None
-    """The least and the greatest value, as a profile gives them."""
+    """The least and the greatest value, in a profile's units."""
 
 
 @dataclass(frozen=True, kw_only=True)

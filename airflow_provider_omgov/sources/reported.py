@@ -28,12 +28,14 @@ _TYPE = re.compile(r"\s*(character varying|\w*)\s*(?:\(\s*([0-9]{1,9})\s*(?:,\s*
 
 @dataclass(frozen=True)
 class ReportedTables:
+    """A reader of tables that other systems have reported. It has their schemas, and no rows."""
+
     source: Source
     records: Sequence[TableRecord]
     origin = digest("reports")
 
     def list_tables(self) -> Listing:
-        """A batch is never the whole database, so a table's absence from it means nothing."""
+        """List the reported tables. A batch is never the whole database, so a table's absence means nothing."""
         tables = [
             TableRef(
                 key=f"{it.schema_name}.{it.table}",
@@ -84,5 +86,6 @@ def _column(column: ReportedColumn) -> ColumnSpec:
 
 
 def _read_type(text: str) -> tuple[str, int | None, int | None, str]:
+    """Split a type's text into OpenMetadata's type name, its size, its scale and the rest."""
     word, size, scale, rest = _TYPE.findall(text.lower())[0]
     return _TYPES.get(word, "UNKNOWN"), int(size) if size else None, int(scale) if scale else None, rest

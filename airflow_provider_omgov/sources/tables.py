@@ -21,7 +21,7 @@ class TableRef:
     former_name: str | None = None
     """Another name that OpenMetadata's own connector may have given it in the same schema."""
     version: str | None = None
-    """Changes with the data or the options. Set only where the listing alone can tell, which spares a read."""
+    """A value that changes with the data or the options, if the listing alone can tell. It spares a read."""
     handle: Any = None
     """Whatever the reader needs to find the table again."""
 
@@ -45,7 +45,7 @@ class Listing:
     skipped: Mapping[str, str] = field(default_factory=dict)
     """What the globs select but this source does not read, and why."""
     describe_schema: Callable[[str], SchemaSpec | None] = lambda name: None
-    """Asks the source about the schema of one of `tables`. None if it does not tell."""
+    """Asks the source about the schema of one of `tables`. Returns None if it does not tell."""
     former_origin: str | None = None
     """The origin under which an earlier release stored this source's tables. Other sources may have shared it."""
 
@@ -64,7 +64,7 @@ class ColumnSpec:
     required: bool = False
     comment: str | None = None
     field_id: int | None = None
-    """Stays with the column when it is renamed or moved."""
+    """An id that stays with the column when it is renamed or moved."""
     former_name: str | None = None
     """The wrong name that OpenMetadata's own connector gives it, such as a garbled header."""
     children: tuple["ColumnSpec", ...] = ()
@@ -83,9 +83,9 @@ class PartitionSpec:
 class TableSpec:
     columns: tuple[ColumnSpec, ...]
     version: str
-    """Changes with the data, the schema or the options. Equals the listing's version, where that has one."""
+    """A value that changes with the data, the schema or the options. It equals the listing's, if any."""
     uuid: str | None = None
-    """Stays with the table when it is renamed."""
+    """An id that stays with the table when it is renamed."""
     is_view: bool = False
     comment: str | None = None
     owner: str | None = None

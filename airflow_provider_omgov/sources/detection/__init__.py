@@ -17,14 +17,14 @@ _HARMLESS = re.compile(r"[-+.,\w ]{0,8}|(?:[^\W\d_]{1,11}(?: |$))+|-?\d{1,8}\.\d
 
 
 def kind_of_column(values: Sequence[str]) -> str | None:
-    """What most of the values are, if that is a secret or something personal."""
+    """Return the kind of secret or personal data that most of the values are, or None."""
     kinds = [_kind_of(value.strip()) for value in values if not _NO_VALUE.fullmatch(value.strip())]
     found = [kind for kind in kinds if kind]
     return max(dict.fromkeys(found), key=found.count) if len(found) * 2 > len(kinds) else None
 
 
 def find(text: str) -> Iterator[Span]:
-    """Where the text has sensitive values, however they are escaped. A secret takes all of it."""
+    """Yield the spans of the text's sensitive values, however they are escaped. A secret covers the whole text."""
     if _HARMLESS.fullmatch(text):
         return
     for reading in readings(text):

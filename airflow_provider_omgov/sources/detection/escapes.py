@@ -1,4 +1,4 @@
-"""The ways to read a text that JSON, a URL, HTML, Base64 or a spreadsheet may have escaped."""
+"""Undoes the escapes that JSON, a URL, HTML, Base64 or a spreadsheet may have put in a text."""
 
 import base64
 import html
@@ -25,7 +25,7 @@ def _after_backslash(escape: str) -> str:
 
 
 def _from_base64(run: str) -> str:
-    """What the run encodes, if that is text. Otherwise it is only a long word."""
+    """Decode a run of Base64 characters if it holds text. Otherwise return it as it is."""
     try:
         text = base64.urlsafe_b64decode(run + "==").decode()
     except ValueError:
@@ -49,6 +49,8 @@ _DECODERS: dict[re.Pattern[str], Callable[[str], str]] = {
 
 @dataclass(frozen=True)
 class Reading:
+    """A text after some decoding, with the way back to positions in the original."""
+
     text: str
     origins: Sequence[Span] | None = None
     """For each character, the part of the original that it stands for. None while nothing has been decoded."""
@@ -57,7 +59,7 @@ class Reading:
         return span if self.origins is None else (self.origins[span[0]][0], self.origins[span[1] - 1][1])
 
     def decoded(self, escape: re.Pattern[str], decode: Callable[[str], str]) -> "Reading | None":
-        """None if the text has no such escape."""
+        """Return the text with one kind of escape undone, or None if it has no such escape."""
         changes = [(it.span(), plain) for it in escape.finditer(self.text) if (plain := decode(it[0])) != it[0]]
         if not changes:
             return None

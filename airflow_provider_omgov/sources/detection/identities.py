@@ -20,7 +20,7 @@ _GAP = r"[\s./_-]{1,3}"
 _NEEDLESS_DECIMALS = re.compile(r"(?<=^\d{10})(\d*)\.0+$")
 _PHONE_DIGITS = range(9, 18)
 # What the usual forms of those regions have in common. It spares most numbers ten slow look-ups.
-_GROUPED_AT_HOME = re.compile(r"^\(?0\d+\D|\D\d{4,}$|\D\d\d\D\d\d$")
+_NATIONAL_FORMAT = re.compile(r"^\(?0\d+\D|\D\d{4,}$|\D\d\d\D\d\d$")
 _ZIP_CODE = re.compile(r"\d{5}-\d{4}")
 
 
@@ -43,7 +43,7 @@ def _is_card(text: str) -> bool:
 
 
 def _is_resident_number(text: str) -> bool:
-    """Those issued since October 2020 have no check digit, so the gap and a real birth date must do."""
+    """Whether it is a Korean resident number. Since 2020 they have no check digit, so a valid date must do."""
     try:
         return rrn.is_valid(text) if text.isdigit() else bool(rrn.get_birth_date(_digits(text)))
     except ValidationError:
@@ -51,12 +51,12 @@ def _is_resident_number(text: str) -> bool:
 
 
 def _is_phone(text: str) -> bool:
-    """Almost any digits are a number somewhere, so they must also be grouped the way that country groups them."""
+    """Whether it is a phone number, grouped as its country does. Almost any digits are a number somewhere."""
     groups = re.findall(r"\d+", text)
     if len("".join(groups)) not in _PHONE_DIGITS or text.count(".") == 1 or _ZIP_CODE.fullmatch(text):
         return False
     international, korean_mobile = text.startswith("+"), bool(re.fullmatch(r"(0|82 ?)10[ -]?\d{8}", text))
-    if not (international or korean_mobile or _GROUPED_AT_HOME.search(text)):
+    if not (international or korean_mobile or _NATIONAL_FORMAT.search(text)):
         return False
     for region in (None,) if international else PHONE_REGIONS:
         try:
@@ -73,29 +73,32 @@ def _is_phone(text: str) -> bool:
     return False
 
 
-def _alone(pattern: str) -> re.Pattern[str]:
-    """Not the middle of a longer code or number. Korean may follow without a space."""
+def _standalone(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern that does not match inside a longer code or number. Korean may follow with no space."""
     return re.compile(rf"(?<![A-Za-z0-9+])(?<!\d[.-])(?:{pattern})(?=[xX]\d|\.0+\b(?![.-]\d)|(?![A-Za-z0-9]|[.-]\d))")
 
 
 # The patterns only find candidates; the validators decide.
 _KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], bool]]] = {
     "e-mail addresses": (re.compile(r"\w[\w.+%'-]{0,63}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}"), _is_email),
-    "IBANs": (_alone(r"[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)"), iban.is_valid),
+    "IBANs": (
+        _standalone(r"[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)"),
+        iban.is_valid,
+    ),
     "card numbers": (
-        _alone(rf"\d{{14,19}}|\d{{4}}(?:{_GAP}\d{{4}}){{3}}(?: \d{{3}})?|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}"),
+        _standalone(rf"\d{{14,19}}|\d{{4}}(?:{_GAP}\d{{4}}){{3}}(?: \d{{3}})?|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}"),
         _is_card,
     ),
     # Thirteen digits that start with 1 are far more often a time in milliseconds.
-    "resident numbers": (_alone(rf"\d{{6}}{_GAP}(?<!\.)[1-8]\d{{6}}|[02-9]\d{{12}}"), _is_resident_number),
-    "Chinese identity numbers": (_alone(r"\d{6}(?:19|20)\d{9}[\dXx]"), ric.is_valid),
-    "social security numbers": (_alone(r"\d{3}-\d\d-\d{4}"), ssn.is_valid),
-    "phone numbers": (_alone(r"[+(]?\d{1,15}(?:[ ().-]{1,3}\d{1,10}){0,5}"), _is_phone),
+    "resident numbers": (_standalone(rf"\d{{6}}{_GAP}(?<!\.)[1-8]\d{{6}}|[02-9]\d{{12}}"), _is_resident_number),
+    "Chinese identity numbers": (_standalone(r"\d{6}(?:19|20)\d{9}[\dXx]"), ric.is_valid),
+    "social security numbers": (_standalone(r"\d{3}-\d\d-\d{4}"), ssn.is_valid),
+    "phone numbers": (_standalone(r"[+(]?\d{1,15}(?:[ ().-]{1,3}\d{1,10}){0,5}"), _is_phone),
 }
 
 
 def kind_of(value: str) -> str | None:
-    """What the whole value is. This is a vote for its column, so it may be wrong for one time in a few hundred."""
+    """Return the kind of identity that the whole value is, or None. It errs once in a few hundred values."""
     value = _NEEDLESS_DECIMALS.sub(r"\1", value)
     if len(value) == 13 and value.isdigit() and _is_resident_number(value):
         return "resident numbers"
@@ -103,7 +106,7 @@ def kind_of(value: str) -> str | None:
 
 
 def find(text: str) -> Iterator[Span]:
-    """Where the text has such values."""
+    """Yield the spans of the text's identifying values."""
     for pattern, is_valid in _KINDS.values():
         position = 0
         while found := pattern.search(text, position):

@@ -19,6 +19,7 @@ _LONGEST_LABEL = 60
 
 
 def labelled_values(text: str) -> Iterator[Span]:
+    """Yield the span of each value that follows a sensitive name."""
     for separator, bare_value in _SEPARATORS.items():
         for found in separator.finditer(text):
             start, end = found.span()

@@ -91,7 +91,7 @@ _LONGEST_NAME = 120
 
 @lru_cache(4096)
 def kind_of_name(*path: str) -> str | None:
-    """What a column or key of this name holds, if that is plainly sensitive. A field has its structs' names first."""
+    """Return the sensitive kind that a column's name plainly marks, or None. A field's structs come first."""
     name = ".".join(map(_words, path))[-_LONGEST_NAME:]
     if _IS_QUESTION.search(name):
         return None
@@ -104,5 +104,5 @@ def kind_of_name(*path: str) -> str | None:
 
 
 def _words(name: str) -> str:
-    """`userAPIKey2` and `USER_API_KEY` both give `user api key`."""
+    """Split a name into words: `userAPIKey2` and `USER_API_KEY` both give `user api key`."""
     return " ".join(_WORD.findall(unicodedata.normalize("NFKC", name[-_LONGEST_NAME:]))).lower()

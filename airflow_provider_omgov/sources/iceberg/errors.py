@@ -15,14 +15,14 @@ _SECRET_KEY = re.compile(
     r"secret|token$|sas-token|credential$|credentials-info|password|key$|connection-string|authorization|cookie", re.I
 )
 _PRIVATE_KEY = re.compile(r"key-id$|^header\.(?!.*delegation)", re.I)
-"""Not secret enough to blank all over a log, but kept out of errors."""
+"""Matches properties that are kept out of errors, but are not secret enough to mask all over a log."""
 _URL_SECRET = re.compile(r"://[^/:@]*:(.+)@|[?&](?:ssl)?(?:password|passwd|pwd)=([^&]+)", re.I)
 _AZURE_SECRET = re.compile(r"(?:AccountKey|SharedAccessSignature)=([^;]+)", re.I)
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w.-]+|(?<=Bearer )\S{16,}|(?<=password=)[^&\s]+")
 
 
 class ReadError(Exception):
-    """A reason, in words that are safe to show. `explained` adds what was being done."""
+    """A failed read, in words that are safe to show. `explained` adds what was being done."""
 
     def __init__(self, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
@@ -30,7 +30,7 @@ class ReadError(Exception):
 
 
 class PermanentReadError(ReadError):
-    """One that another try cannot fix."""
+    """A failed read that another try cannot fix."""
 
 
 class MissingFileError(ReadError):
@@ -38,7 +38,7 @@ class MissingFileError(ReadError):
 
 
 class Secrets:
-    """Servers and drivers quote what they were sent, so their words pass through here."""
+    """Removes a connection's secrets from messages. Servers and drivers quote what they were sent."""
 
     def __init__(self, properties: Mapping[str, Any]) -> None:
         self._values = {*secret_values(properties), *secret_values(properties, _PRIVATE_KEY)}
@@ -65,7 +65,7 @@ class Secrets:
 
     @contextmanager
     def explained(self, doing: str, *, setup: bool = False) -> Iterator[None]:
-        """With `setup`, a refusal concerns the whole connection and not one table."""
+        """Re-raise any error as a safe `Cannot <doing>: …`. With `setup`, a refusal concerns the whole connection."""
         try:
             yield
         except OmgovError:
@@ -75,8 +75,8 @@ class Secrets:
             if setup and is_refusal:
                 advice = "check the connection's login, scope and headers, and that client's permissions"
                 raise ConfigurationError(f"Cannot {doing}: {error}; {advice}") from None
-            is_lasting = is_refusal or isinstance(error, PermanentReadError | ValidationError)
-            raise (ContentError if is_lasting else SourceError)(f"Cannot {doing}: {self.reason(error)}") from None
+            is_permanent = is_refusal or isinstance(error, PermanentReadError | ValidationError)
+            raise (ContentError if is_permanent else SourceError)(f"Cannot {doing}: {self.reason(error)}") from None
 
 
 def secret_values(properties: Mapping[str, Any], names: re.Pattern[str] = _SECRET_KEY) -> Iterator[str]:

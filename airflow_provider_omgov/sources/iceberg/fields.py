@@ -1,10 +1,12 @@
+"""Finds fields in a schema."""
+
 from collections.abc import Sequence
 
 from pyiceberg.types import NestedField, StructType
 
 
 def path_to(field_id: int, fields: Sequence[NestedField]) -> list[NestedField]:
-    """From the top-level column down through structs to a field; empty if it is not there. Names can hold dots."""
+    """Return the fields from a top-level column down through structs to this id, or nothing if it is not there."""
     for field in fields:
         if field.field_id == field_id:
             return [field]

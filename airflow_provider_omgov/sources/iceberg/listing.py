@@ -27,6 +27,7 @@ class _Contents:
 
 
 def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets) -> Listing:
+    """List the tables and views that the source selects, one level of namespaces at a time."""
     with secrets.explained("list the catalog's namespaces", setup=True):
         found = catalog.namespaces(())
     seen: set[Identifier] = {()}
@@ -37,13 +38,15 @@ def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets
         while level := sorted(each for each in set(found) - seen if _may_hold_any(source, each)):
             seen.update(level)
             found = []
-            for namespace, contents in zip(level, pool.map(partial(_read, catalog, secrets), level), strict=True):
+            for namespace, contents in zip(
+                level, pool.map(partial(_read_namespace, catalog, secrets), level), strict=True
+            ):
                 found += contents.children
                 entries += contents.entries.values()
                 if contents.failure:
                     unlisted[".".join(namespace)] = contents.failure
 
-    tables, clashes = _name((entry for entry in entries if entry.is_iceberg), source)
+    tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
     others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
     namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
     hidden = tuple(f"{namespace}." for namespace in unlisted)
@@ -51,7 +54,7 @@ def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets
         tables=tables,
         failures=unlisted | clashes,
         covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
-        lacks=partial(_lacks, catalog, source, secrets),
+        lacks=partial(_missing_keys, catalog, source, secrets),
         skipped={
             key: f"it is not an Iceberg {'view' if entry.is_view else 'table'}"
             for key, entry in sorted(others.items())
@@ -70,12 +73,12 @@ def _describe(
     return SchemaSpec(comment=properties.get("comment") or None, owner=properties.get(source.owner_property) or None)
 
 
-def _lacks(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets, keys: Collection[str]) -> set[str]:
+def _missing_keys(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets, keys: Collection[str]) -> set[str]:
     found = list_tables(catalog, replace(source, include=list(map(escape, keys)), exclude=()), secrets)
     return set(filter(found.covers, keys)) - {table.key for table in found.tables}
 
 
-def _read(catalog: IcebergCatalog, secrets: Secrets, namespace: Identifier) -> _Contents:
+def _read_namespace(catalog: IcebergCatalog, secrets: Secrets, namespace: Identifier) -> _Contents:
     contents = _Contents()
 
     def attempt(what: str, read: Callable[[], None]) -> None:
@@ -101,7 +104,7 @@ def _may_hold_any(source: IcebergSource, namespace: Identifier) -> bool:
     return not beginnings or matches(prefix, beginnings)
 
 
-def _name(handles: Iterable[CatalogEntry], source: IcebergSource) -> tuple[list[TableRef], dict[str, OmgovError]]:
+def _table_refs(handles: Iterable[CatalogEntry], source: IcebergSource) -> tuple[list[TableRef], dict[str, OmgovError]]:
     by_name: dict[tuple[str, str], list[CatalogEntry]] = defaultdict(list)
     for handle in sorted(handles):
         by_name[".".join(handle.identifier[:-1]), handle.identifier[-1]].append(handle)

@@ -45,7 +45,7 @@ NameMapping = dict[str, Mapped]
 class IcebergTable:
     metadata: TableMetadata
     uuid: str | None
-    """Format v1 may have none, and pyiceberg then makes up another at each load."""
+    """The table's UUID. Format v1 may have none, and pyiceberg then makes up another at each load."""
     defaults: dict[int, Any]
     """What a field holds in files that are older than it, as Iceberg's JSON, by field id."""
     listed_manifests: dict[int, list[str]]

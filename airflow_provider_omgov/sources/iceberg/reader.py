@@ -1,3 +1,5 @@
+"""The reader of an Iceberg catalog."""
+
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing

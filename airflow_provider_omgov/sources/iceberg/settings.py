@@ -59,8 +59,8 @@ class Settings:
         found = {key.lower(): it for key, it in self.properties.items() if _LATER_SCOPES.fullmatch(key)}
         if self.type in ("glue", "dynamodb", "custom"):
             # A key stands for its account. A temporary one is new at each run, and would make each run a new source.
-            passing = {f"{key.partition('.')[0]}.access-key-id" for key in self.properties if "session-token" in key}
-            ignored = {"glue.region", *passing}
+            temporary = {f"{key.partition('.')[0]}.access-key-id" for key in self.properties if "session-token" in key}
+            ignored = {"glue.region", *temporary}
             found |= {
                 key: it for key, it in self.properties.items() if _AWS_SCOPES.fullmatch(key) and key not in ignored
             }
@@ -82,7 +82,7 @@ class Settings:
 
 
 def catalog_type(properties: Mapping[str, Any]) -> str | None:
-    """As the connection says, or else as its URI shows."""
+    """Return the catalog's type, as the connection gives it or else as its URI shows."""
     if "py-catalog-impl" in properties:
         return "custom"
     inferred = (kind for scheme, kind in _TYPE_BY_SCHEME.items() if properties.get("uri", "").startswith(scheme))
@@ -90,10 +90,10 @@ def catalog_type(properties: Mapping[str, Any]) -> str | None:
 
 
 def public(uri: str) -> str:
-    """Without the login and the query, either of which can hold a password."""
+    """Return a URI without its login and query, either of which can hold a password."""
     return re.sub(r"(?<=://)[^/].*@", "", uri).partition("?")[0].rstrip("/")
 
 
 def _as_text(value: Any) -> Any:
-    """Extras are JSON, where pyiceberg expects text."""
+    """Turn the numbers and booleans of a connection's JSON into the text that pyiceberg expects."""
     return str(value).lower() if isinstance(value, bool | int | float) else value

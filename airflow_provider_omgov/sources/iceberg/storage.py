@@ -35,7 +35,7 @@ class Opener(ABC):
 
 
 class FileOpener(Opener):
-    """Through pyiceberg's `FileIO`. A table's own properties have no say in it: anyone who writes can set those."""
+    """Opens files with pyiceberg's `FileIO`. It ignores a table's own properties, which any writer can set."""
 
     def __init__(self, settings: Settings, properties: Mapping[str, Any]) -> None:
         self._secrets = settings.secrets
@@ -57,7 +57,7 @@ class FileOpener(Opener):
 
 
 def _refuse_foreign_keys_at_aws(properties: Mapping[str, Any]) -> None:
-    """With no endpoint, the bucket's name and the key's id would be sent to AWS, though the key is another store's."""
+    """Refuse another store's key with no endpoint: its id and the bucket's name would be sent to AWS."""
     key = properties.get("s3.access-key-id") or properties.get("client.access-key-id")
     has_endpoint = properties.get("s3.endpoint") or os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
     if key and not key.startswith(_AWS_KEY_PREFIXES) and not has_endpoint:

@@ -34,7 +34,7 @@ def _pause(state: RetryCallState) -> float:
 
 
 class Transport(HttpSession):
-    """Raises `ReadError` for every reply but a success. All its calls only read, so each is safe to repeat."""
+    """A session that raises `ReadError` for every reply but a success. Its calls only read, so all are retried."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Transport(HttpSession):
             self._renew(str(response.request.headers.get("Authorization")))
             response = retry(self._once, method, url, options)
         if not response.ok:
-            detail = self._settings.secrets.scrub(_complaint(response))
+            detail = self._settings.secrets.scrub(_error_message(response))
             reason = f"{self._peer} answered {response.status_code}" + (f" ({detail})" if detail else "")
             raise ReadError(reason, response.status_code)
         return response
@@ -103,7 +103,7 @@ def _document(response: requests.Response) -> dict[str, Any] | None:
     return document if isinstance(document, dict) else None
 
 
-def _complaint(response: requests.Response) -> str:
+def _error_message(response: requests.Response) -> str:
     """The message of an Iceberg or OAuth error. Any other body could hold anything, and is not shown."""
     document = _document(response) or {}
     error = document.get("error")

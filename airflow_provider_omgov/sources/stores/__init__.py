@@ -43,7 +43,7 @@ def read_whole(uri: str, s3_client: Callable[[], Any], limit: int) -> bytes:
 
 
 class Folder:
-    """Where a task writes. It need not exist yet."""
+    """A folder that a task writes to. It need not exist yet."""
 
     def __init__(self, uri: str, s3_client: Callable[[], Any]) -> None:
         self._store, path = locate(uri, s3_client, is_file=lambda name: False)

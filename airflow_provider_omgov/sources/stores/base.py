@@ -1,3 +1,5 @@
+"""What a store of files offers."""
+
 import io
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -11,11 +13,11 @@ class File:
     key: str
     size: int
     stamp: str
-    """Changes with the content."""
+    """A value that changes with the content."""
     address: str
     """What its store opens."""
     modified: int = 0
-    """Milliseconds since 1970."""
+    """When it was last written, in milliseconds since 1970."""
 
 
 class Store(Protocol):
@@ -36,7 +38,7 @@ class Store(Protocol):
         """
 
     def write(self, key: str, content: bytes, media_type: str) -> None:
-        """Readers see the old file or the new one, never a part."""
+        """Write a file atomically: readers see the old content or the new, never a part."""
 
 
 class _Complete(io.RawIOBase):
@@ -58,5 +60,5 @@ class _Complete(io.RawIOBase):
 
 
 def complete(stream: IO[bytes], file: File, limit: int | None, uri: str) -> IO[bytes]:
-    """`stream`, checked against the file's listed size."""
+    """Wrap a stream so that it fails if it ends before the file's listed size."""
     return io.BufferedReader(_Complete(stream, min(file.size, limit or file.size), uri))

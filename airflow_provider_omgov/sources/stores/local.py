@@ -13,7 +13,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.sources.stores.base import File, complete
 
 WAYS_TO_A_FOLDER = 100
-"""Links that lead to links can multiply the paths without end."""
+"""How many paths may lead to one folder. Links that lead to links can multiply them without end."""
 
 
 class LocalFolder:
@@ -74,7 +74,7 @@ class LocalFolder:
             with Path(file.address).open("rb") as stream:
                 yield complete(stream, file, limit, self.uri(file.key))
         except OSError as error:
-            raise _kind(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
+            raise _error_class(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
 
     def write(self, key: str, content: bytes, media_type: str) -> None:
         path = self.root / key
@@ -84,9 +84,11 @@ class LocalFolder:
             draft.write_bytes(content)
             draft.replace(path)
         except OSError as error:
-            raise _kind(error)(f"{self.uri(key)} cannot be written ({error.strerror}); check its folder") from None
+            raise _error_class(error)(
+                f"{self.uri(key)} cannot be written ({error.strerror}); check its folder"
+            ) from None
 
 
-def _kind(error: OSError) -> type[ConfigurationError | SourceError]:
-    """Another try cannot get a right that is missing."""
+def _error_class(error: OSError) -> type[ConfigurationError | SourceError]:
+    """Return the error to raise. A missing permission is not worth another try."""
     return ConfigurationError if isinstance(error, PermissionError) else SourceError

@@ -10,8 +10,8 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.sources.stores.base import File, complete
 
-_PASSING = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
-"""These come with 400 or 403, yet another try, on another pod or with new keys, can succeed."""
+_TRANSIENT = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
+"""Error codes that come with 400 or 403, though another try, on another pod or with new keys, can succeed."""
 
 
 class S3Bucket:
@@ -46,7 +46,7 @@ class S3Bucket:
                 files += map(_file, page.get("Contents", ()))
                 is_whole = page.get("IsTruncated") is False
         except (BotoCoreError, ClientError, ResponseParserError) as error:
-            if _is_lasting(error, 301, 400, 401, 403, 404):
+            if _is_permanent(error, 301, 400, 401, 403, 404):
                 advice = "check the bucket's name, and the connection's endpoint, region, keys and right to list it"
                 raise ConfigurationError(f"{problem} ({_cause(error)}); {advice}") from None
             raise SourceError(f"{problem} ({_cause(error)}); check that the connection's endpoint is up") from None
@@ -70,7 +70,7 @@ class S3Bucket:
             problem = f"{self.uri(file.key)} cannot be read ({_cause(error)})"
             if _cause(error) == "InvalidObjectState":
                 raise ConfigurationError(f"{problem}, as it is archived; restore it, or exclude it") from None
-            if _is_lasting(error, 401, 403):
+            if _is_permanent(error, 401, 403):
                 raise ConfigurationError(f"{problem}; check the connection's right to read and decrypt it") from None
             raise SourceError(problem) from None
 
@@ -80,7 +80,7 @@ class S3Bucket:
         try:
             self._client.put_object(Bucket=self.bucket, Key=key, Body=content, ContentType=media_type)
         except (BotoCoreError, ClientError) as error:
-            raise (ConfigurationError if _is_lasting(error, 301, 401, 403, 404) else SourceError)(
+            raise (ConfigurationError if _is_permanent(error, 301, 401, 403, 404) else SourceError)(
                 f"{self.uri(key)} cannot be written ({_cause(error)}); check the connection's right to write there"
             ) from None
 
@@ -90,15 +90,15 @@ def _file(entry: dict[str, Any]) -> File:
     return File(entry["Key"], entry["Size"], entry["ETag"], entry["Key"], modified)
 
 
-def _is_lasting(error: Exception, *statuses: int) -> bool:
+def _is_permanent(error: Exception, *statuses: int) -> bool:
     from botocore import exceptions as boto
 
     if isinstance(error, boto.ClientError):
-        return error.response["ResponseMetadata"]["HTTPStatusCode"] in statuses and _cause(error) not in _PASSING
+        return error.response["ResponseMetadata"]["HTTPStatusCode"] in statuses and _cause(error) not in _TRANSIENT
     return isinstance(error, boto.NoCredentialsError | boto.PartialCredentialsError | boto.ParamValidationError)
 
 
 def _cause(error: Exception) -> str:
-    """S3's code alone: the full text of a reply can repeat keys and signatures."""
+    """Return S3's error code alone. The full text of a reply can repeat keys and signatures."""
     reply = getattr(error, "response", None)
     return (reply.get("Error", {}).get("Code") if isinstance(reply, dict) else None) or type(error).__name__

@@ -42,10 +42,10 @@ _WORD = re.compile(r"[^\0-@\[-`{-\x7f\xa0«»°·£€©®№\u2013\u2014\u2018\
 
 
 class Spelling(NamedTuple):
-    """Counts the characters outside ASCII, in words that differ."""
+    """How well a text is spelt, in non-ASCII characters of its distinct words."""
 
     right: int
-    """In words of the one language that fits best."""
+    """Those in words of the one language that fits best."""
     total: int
 
     @property
@@ -54,7 +54,7 @@ class Spelling(NamedTuple):
 
 
 def spelling_of(text: str) -> Spelling:
-    """A word with mixed capitals, such as `FrŽdŽric`, is right in no language."""
+    """Score the text's spelling. A word with mixed capitals, such as `FrŽdŽric`, is right in no language."""
     total = 0
     by_letters: Counter[frozenset[str]] = Counter()
     words = (found[0] for found in _WORD.finditer(text) if not found[0].isascii())

@@ -8,7 +8,7 @@ _BATCH_CHARACTERS = 4 * 2**20
 
 
 def as_batches(found: Iterable[list[str] | pa.RecordBatch], width: int) -> Iterator[pa.RecordBatch]:
-    """Single rows are gathered, and batches pass. There is always one batch."""
+    """Gather single rows into batches, and pass batches on. At least one batch is yielded."""
     rows: list[list[str]] = []
     size, last = 0, None
     for last in found:

@@ -20,23 +20,25 @@ _SKIPS_A_ROW = 10  # so many lines between any two rows never count towards the 
 
 @dataclass(frozen=True, kw_only=True)
 class Body:
+    """What the rows below a file's header look like, and the reading of them."""
+
     header: list[str]
     width: int
-    """A row has no value beyond this many cells."""
+    """The number of columns. No row has a value beyond it."""
     required: int
-    """A row has at least this many."""
+    """The fewest cells that a row may have."""
     starts_with_value: bool
     """The first column holds numbers, dates or codes, so words there stand out."""
     starts_like_note: bool
-    """The first column holds text that starts as notes do, so that says nothing."""
+    """The first column's text often starts as notes do, so such a start proves nothing."""
     starts_with_prose: bool
     """The first column holds sentences."""
     has_total_rows: bool
-    """They stand between the others, so a last one is no note."""
+    """Totals stand between the other rows, so a last one is data too."""
     options: Options
 
     def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
-        """Rows of exactly `width` cells. `tally` counts all that is left out or filled in."""
+        """Yield the data rows, each of exactly `width` cells. `tally` counts all that is left out or filled in."""
         footer = self.options.footer_lines
         held: deque[tuple[Record, LineKind]] = deque()  # notes, unless more data follows
         is_apart, last_skipped, cost = False, 0, 0
@@ -87,12 +89,12 @@ class Body:
         return "blank or comment line" if self.options.comment else "blank line"
 
     def _is_header(self, cells: list[str]) -> bool:
-        """Files joined end to end repeat it, each with its byte-order mark."""
+        """Whether the row repeats the header, as in files joined end to end, each with its byte-order mark."""
         header = self.header
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
     def _judge(self, cells: list[str], signs: int) -> LineKind:
-        """`signs` is 1 below a blank line, and 2 below a note."""
+        """Tell a row from a note. `signs` is 1 below a blank line, and 2 below a note."""
         if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
             return LineKind.NOTE
         is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)

@@ -32,7 +32,7 @@ class Bulk:
         self._well_formed = rf"\A(?:{cell}(?:{d}{cell})*\r?\n)+"
 
     def batches(self, lines: Lines) -> Iterator[pa.RecordBatch]:
-        """Call it between two records. It stops at the first block that it cannot read to its end."""
+        """Yield rows up to the first block that Arrow cannot read to its end. Call it between two records."""
         while self._is_usable and (block := lines.take(BLOCK_CHARACTERS)):
             try:
                 used, rows = self._read(block)
@@ -42,7 +42,7 @@ class Bulk:
             yield from rows
 
     def _read(self, block: str) -> tuple[int, list[pa.RecordBatch]]:
-        """How many characters were read, and their rows."""
+        """Parse a block. Returns how many characters were read, and their rows."""
         dialect, width = self._dialect, self._body.width
         marks = (dialect.escape, "\\" * dialect.backslashed, dialect.comment, dialect.fence)
         has_marks = any(mark and mark in block for mark in marks)
@@ -78,7 +78,7 @@ class Bulk:
         return len(block) - len(rest.decode()), rows.to_batches()
 
     def _doubtful(self, table: pa.Table) -> pa.Table:
-        """A few rows, among which is every one that is not ordinary."""
+        """Return the rows that need a closer look. Every row that is not ordinary is among them."""
         body, columns = self._body, table.columns
         doubts = [column.is_valid() for column in columns[body.width :]]
         if body.starts_with_value:  # a total
@@ -101,7 +101,7 @@ def _holds(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
 
 
 def _owned_by_arrow(data: bytes) -> pa.Buffer:
-    """A copy. One of Arrow's threads frees it, and freeing Python's bytes aborts a process that is exiting."""
+    """Copy bytes into Arrow's memory. If an Arrow thread frees Python's bytes, an exiting process aborts."""
     copy = pa.BufferOutputStream()
     copy.write(data)
     return copy.getvalue()

@@ -15,8 +15,8 @@ from airflow_provider_omgov.sources.files.csv.limits import UnreadableError
 _ENOUGH_LETTERS, _ENOUGH_LETTERS_FOR = 20, {"cp949": 8, "cp932": 8, "gb18030": 32, "cp950": 32}
 _MOST_WORDS, _MOST_SPELT_WORDS = 2_000, 500  # more only takes longer
 _BLOCK_BYTES = 2**16
-_RIVALS = ("cp1252", "cp1250", "cp1257", "iso8859-2", "mac-roman", "cp850", "cp852", "cp949", "gb18030")
-"""What a wrong guess most often stands for. Of two that are easily confused, the commoner is first."""
+_ALTERNATIVES = ("cp1252", "cp1250", "cp1257", "iso8859-2", "mac-roman", "cp850", "cp852", "cp949", "gb18030")
+"""The encodings that a wrong guess most often stands for. Of two that are easily confused, the commoner is first."""
 _MARKS = {
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
@@ -36,7 +36,7 @@ def marked_encoding(head: bytes) -> str | None:
 
 
 def choose_encoding(head: bytes, listed: Sequence[str], first_line: int = 1) -> str:
-    """The encoding of some whole lines. `listed` is the option `encoding`, and empty where that is not set."""
+    """Return the encoding of some whole lines, or refuse them. `listed` is the option `encoding`, if set."""
     if marked := marked_encoding(head):
         return marked
     if head.isascii():
@@ -65,15 +65,15 @@ def choose_encoding(head: bytes, listed: Sequence[str], first_line: int = 1) -> 
         readings = {name: text for name in readings if readings[name] == text}
     if len(set(readings.values())) == 1 and (is_sure or listed):
         return next(iter(readings))
-    raise UnreadableError(_doubt(list(readings), listed, likely), line)
+    raise UnreadableError(_ambiguity_message(list(readings), listed, likely), line)
 
 
 def _weigh(guess: str, sample: bytes) -> tuple[list[str], bool]:
     """The likely encodings, and whether the guess is sure.
 
-    It is sure if it gives enough well-spelt text, no rival is spelt better, and no commoner one nearly as well.
+    It is sure if it gives enough well-spelt text, no alternative is spelt better, and no commoner one nearly as well.
     """
-    texts = {name: text for name in (*_RIVALS, guess) if (text := _decoded(sample, name))}
+    texts = {name: text for name in (*_ALTERNATIVES, guess) if (text := _decoded(sample, name))}
     spellings = {name: spelling_of(text) for name, text in texts.items()}
     best = max(spellings, key=lambda name: spellings[name].share)
     close = [name for name in texts if spellings[name].share >= 0.9 * spellings[best].share]
@@ -94,7 +94,7 @@ def _distinct_words(head: bytes) -> bytes:
 
 
 def _is_utf8(text: str, *, is_expected: bool) -> bool:
-    """For valid UTF-8. A word or two of Korean or Chinese can be that by chance, and then spell nothing, as in ѧУ."""
+    """Whether valid UTF-8 was meant as such. A word or two of Korean or Chinese can be so by chance, as in ѧУ."""
     spelling = spelling_of(text)
     is_by_chance = spelling.total > 1 and not spelling.right and re.fullmatch(r"([\xf8-\u07ff]+ )+", text)
     return spelling.total >= 8 or (is_expected and not is_by_chance)
@@ -106,12 +106,12 @@ def _has_only_signs(head: bytes) -> bool:
 
 
 def _is_partly_utf8(sample: bytes) -> bool:
-    """One stray byte makes the detector rule UTF-8 out, and any other encoding would garble all the rest."""
+    """Whether much of the text is UTF-8. One stray byte rules that out, yet any other encoding garbles it."""
     valid = _high_bytes(b"".join(word for word in sample.split() if _decoded(word, "utf-8")))
     return valid >= 8 and 5 * valid > _high_bytes(sample)  # a short word may be valid by chance
 
 
-def _doubt(fitting: list[str], listed: Sequence[str], likely: list[str]) -> str:
+def _ambiguity_message(fitting: list[str], listed: Sequence[str], likely: list[str]) -> str:
     if listed and fitting:
         return f"could be {' or '.join(fitting)} text; give the file a source whose encoding lists only one of them"
     if listed:

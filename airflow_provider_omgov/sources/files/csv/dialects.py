@@ -22,9 +22,9 @@ from airflow_provider_omgov.sources.files.csv.types import kind_of
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
 _RARE_DELIMITERS = "^~#\xa6"
-"""One of these has to split every row, into three cells or more."""
+"""Delimiters that count only if they split every row, into three cells or more."""
 _DOUBTFUL_DELIMITERS = " :"
-"""Names, times and telephone numbers hold these, so they split nothing unless the option says so."""
+"""Delimiters that are used only if the option says so: names, times and phone numbers hold them."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class Probe:
 
     dialect: Dialect
     first_line: int
-    """Lines above it were not looked at."""
+    """The first line that was looked at."""
     records: list[Record]
     after_gap: set[int]
     """The lines of those that follow a blank row."""
     width: int
-    """Without the fields that are empty at the end of every row."""
+    """The number of columns, without the fields that are empty at the end of every row."""
     fields: int
-    """With them."""
+    """The number of fields, with those."""
     start_quoted: list[bool]
     """Whether each of the first two lines starts with a double quote."""
     is_contested: bool = False
@@ -59,25 +59,25 @@ class Probe:
 
     @cached_property
     def quotes(self) -> int:
-        """How many are left in the cells. A wrong delimiter does not see where a quoted cell starts."""
+        """How many quotes are left in the cells. A wrong delimiter does not see where a quoted cell starts."""
         return sum("".join(cells).count('"') for _, cells in self.records)
 
     @property
     def start(self) -> int:
-        """The line of the first two rows in a run."""
+        """The first line at which two rows in a row fit the table."""
         fitting = self.fitting
         return self.records[next((a for a, b in pairwise(fitting) if b == a + 1), fitting[-1])].line
 
     @property
     def is_table(self) -> bool:
-        """As opposed to one column in which the delimiter turns up here and there."""
+        """Whether the rows form several columns, and not one in which the delimiter turns up here and there."""
         if self.fields == 1 or not (fitting := self.fitting):
             return False
         return len(self.records[0].cells) > 1 or len(fitting) > max(1, (fitting[-1] - fitting[0] + 1) / 2)
 
 
 def find_dialect(text: Text, options: Options, usual: str) -> Probe:
-    """`usual` is the delimiter that the file's extension stands for."""
+    """Find the delimiter and quoting that split the head best. `usual` is the delimiter of the file's extension."""
     fence_line, fence = _opening_fence(text)
     first = next(islice(text.head_lines(), fence_line, None), "")
     announced = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', first, re.IGNORECASE)  # for Excel
@@ -94,8 +94,8 @@ def find_dialect(text: Text, options: Options, usual: str) -> Probe:
             refusals.append(refusal)
     credible = (it for it in probes if given or it.dialect.delimiter in DELIMITERS or it.share == 1)
     if tables := [probe for probe in credible if probe.is_table]:
-        best = _best(tables, usual)
-        return replace(best, is_contested=any(_contests(probe, best) for probe in tables if probe is not best))
+        best = _best_probe(tables, usual)
+        return replace(best, is_contested=any(_splits_too(probe, best) for probe in tables if probe is not best))
     if refusals or not probes:
         raise refusals[0] if refusals else UnreadableError("announces the quote or escape as its delimiter", 1)
     single = next((probe for probe in probes if probe.dialect.delimiter == usual), probes[0])
@@ -117,8 +117,8 @@ def _opening_fence(text: Text) -> tuple[int, str | None]:
     return 0, None
 
 
-def _best(tables: list[Probe], usual: str) -> Probe:
-    """A wrong delimiter can split every row evenly (decimal commas do), but it seldom splits the header too."""
+def _best_probe(tables: list[Probe], usual: str) -> Probe:
+    """Choose the likeliest split. A wrong delimiter can split every row evenly, but seldom the header too."""
 
     def rank(probe: Probe) -> tuple[float, ...]:
         mark = probe.dialect.delimiter
@@ -133,10 +133,10 @@ def _best(tables: list[Probe], usual: str) -> Probe:
     return best
 
 
-def _contests(rival: Probe, best: Probe) -> bool:
+def _splits_too(other_probe: Probe, best: Probe) -> bool:
     """Whether another delimiter splits every line too, and not just inside quotes or in prose, before a space."""
-    is_text = rival.quotes > best.quotes or (rival.dialect.spaced and not best.dialect.spaced)
-    return rival.width > 1 and not is_text and all(len(cells) > 1 for _, cells in rival.records)
+    is_text = other_probe.quotes > best.quotes or (other_probe.dialect.spaced and not best.dialect.spaced)
+    return other_probe.width > 1 and not is_text and all(len(cells) > 1 for _, cells in other_probe.records)
 
 
 def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | None, first_line: int) -> Probe:

@@ -1,4 +1,4 @@
-"""One file, and the one decision about it that its schema, its sample and its scans share."""
+"""One CSV file. Its layout is decided once, so that its schema, its sample and its scans agree."""
 
 import re
 from collections import Counter
@@ -32,7 +32,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 
 
 class CsvFile:
-    """Reads the head when it is made, and no more unless all its rows are asked for. `name` is for messages."""
+    """A file whose head has been read. The rest is read only if all rows are asked for. `name` is for messages."""
 
     def __init__(self, stream: IO[bytes], name: str, options: Options) -> None:
         self.name = name
@@ -114,7 +114,7 @@ class CsvFile:
                 return
 
     def _written_header(self) -> list[str]:
-        """The connector's names keep the spaces after delimiters, so ours do, unless they are quoted."""
+        """Return the header with its spaces after delimiters, unless quoted. The connector's names keep them."""
         line, cells = self._header
         if not (line and self.dialect.spaced) or self.dialect.delimiter == " ":
             return cells
@@ -135,7 +135,10 @@ class CsvFile:
             self._survey(probe)
 
     def _finish(self) -> None:
-        """Past the head no sums are kept, so what may be a total is refused."""
+        """Mark the file as read to its end.
+
+        A last row that may be a total is refused: past the head, no sums are kept.
+        """
         if not self.is_whole and self._may_be_total():
             is_total(self._last, [as_text(it) for it in self.head.columns], is_whole=False)
         self.is_whole = True
@@ -150,7 +153,7 @@ class CsvFile:
         return self
 
     def all_rows(self) -> Iterator[Record]:
-        """Every data row. Afterwards `tally` and `detected` speak of the whole file."""
+        """Yield every data row. Afterwards `tally` and `detected` describe the whole file."""
         self.tally, self._last = Counter(), _NO_ROW
         with self._named():
             for row in self._body.rows(self._records(self._text.all_lines()), self.tally):
@@ -166,7 +169,7 @@ class CsvFile:
             self._finish()
 
     def _blocks(self, lines: Lines, *, is_cut: bool = False) -> Iterator[list[str] | pa.RecordBatch]:
-        """Stretches of ordinary rows come as batches, and others one by one."""
+        """Yield stretches of ordinary rows as batches, and other rows one by one."""
         bulk, self._last = Bulk(self.dialect, self._body), _NO_ROW
         for row in self._body.rows(self._records(lines, is_cut=is_cut), self.tally, is_cut=is_cut):
             self._last = row
@@ -193,6 +196,7 @@ class CsvFile:
         return [None if former == name else former for former, name in zip(names, self.names, strict=True)]
 
     def detected(self) -> str:
+        """Describe the encoding, dialect and layout that were found, for the report."""
         dialect, total = self.dialect, int(self._has_total)
         tally = Counter({"title line": self._titles, "unit line": len(self._units), "total row": total, **self.tally})
         tally -= Counter({"note line": total})  # which also drops the zeros

@@ -14,9 +14,9 @@ from airflow_provider_omgov.sources.files.csv.units import names_units
 
 NO_HEADER = Record(0, [])
 _LABEL = re.compile(r"\s*([#*※©†]|\(?\d+\) |[^\W\d][\w .]{0,30}(:(\s|$)|\uff1a))")
-"""How titles often start, as in `Period: 2024`."""
+"""Matches how titles often start, as in `Period: 2024`."""
 _SIGNS = set("#%‰$€£¥₩")
-"""Each can name a column of numbers."""
+"""Signs that can name a column of numbers."""
 _HEADER_ROWS = 5
 """A header this near the top makes the rows above it doubtful."""
 _YEAR = re.compile(r"(1[89]|20)\d\d([-./]?(0[1-9]|1[0-2]))?")
@@ -27,11 +27,11 @@ class _Evidence:
     """How a row's cells compare with the columns below them."""
 
     unlike: int
-    """Such as a word above numbers."""
+    """How many cells differ in kind from their column, such as a word above numbers."""
     alike: dict[int, str]
-    """Such as a date above dates, by position."""
+    """The cells that are like their column, such as a date above dates, by position."""
     gaps: int
-    """Nothing, or `NULL`, above numbers."""
+    """How many cells are empty, or `NULL`, above numbers."""
 
     @property
     def is_data(self) -> bool:
@@ -47,7 +47,7 @@ class _Evidence:
 
 
 def find_header(probe: Probe, unit_lines: int | None) -> Record:
-    """`NO_HEADER` for a file that plainly starts with data."""
+    """Return the header's record, or `NO_HEADER` if the file plainly starts with data."""
     records = probe.records
     if _is_plainly_data(probe):
         return NO_HEADER
@@ -64,7 +64,7 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
         if _could_be_header(probe, index - 1):
             # Either a header with blank names or the wrong number of them, or a title above a table of text.
             if not (evidence.is_data or _weigh(probe, index - 1).is_header):
-                raise _either(above, records[index])
+                raise _two_headers_error(above, records[index])
             if _filled(above) > 1:
                 index, evidence = index - 1, _weigh(probe, index - 1)
     is_data = evidence.is_data or (not evidence.is_header and _recurrences(probe, index) > 1)
@@ -75,8 +75,10 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
             "or header_line=0 (with column_names) if the file has none",
             line,
         )
-    if unit_lines is None and index + 2 < len(records) and _has_rival(probe, index, evidence):
-        raise _either(records[index], records[index + 1], "unit_lines=1 if the second only adds to the first")
+    if unit_lines is None and index + 2 < len(records) and _next_may_be_header(probe, index, evidence):
+        raise _two_headers_error(
+            records[index], records[index + 1], "unit_lines=1 if the second only adds to the first"
+        )
     return records[index]
 
 
@@ -90,7 +92,7 @@ def _is_plainly_data(probe: Probe) -> bool:
     columns = _columns_below(probe, 0)
     if first.unlike or any(other.is_header for other in others) or _may_be_numbered(first.alike, columns):
         return False
-    return any(_is_no_name(cell, columns[position]) for position, cell in first.alike.items())
+    return any(_cannot_be_name(cell, columns[position]) for position, cell in first.alike.items())
 
 
 def _recurrences(probe: Probe, index: int) -> int:
@@ -103,8 +105,8 @@ def _recurrences(probe: Probe, index: int) -> int:
     return sum(name == cell and any(map(str.isalpha, name)) for name, cell in pairs)
 
 
-def _is_no_name(cell: str, column: list[str]) -> bool:
-    """For a cell that is like its column. Words can be both, as `team1` above `team3`, or `VIP` above only `VIP`."""
+def _cannot_be_name(cell: str, column: list[str]) -> bool:
+    """Whether a cell that is like its column is surely a value. `team1` above `team3` may be a name too."""
     shape = _shape(cell)
     is_wordless = _kind(cell) or (shape and not any(map(str.isalpha, shape)))
     return bool(column and is_wordless) or 2 < column.count(cell) < len(column)
@@ -127,7 +129,7 @@ def _may_be_numbered(alike: dict[int, str], columns: list[list[str]]) -> bool:
 
 
 def _lacks_row_names(probe: Probe) -> bool:
-    """R quotes its header, and gives no name to a first column that names each row."""
+    """Whether R wrote the file: it quotes the header, and gives no name to a first column of row names."""
     header, *rows = (cells for _, cells in probe.records)
     if not (
         probe.start_quoted[0] and len(header) > 1 and all(len(it) == len(header) + 1 == probe.width for it in rows)
@@ -237,19 +239,19 @@ def _could_be_header(probe: Probe, index: int) -> bool:
     return is_prose or is_mostly_single or (not index and first.isascii() and first.isidentifier())
 
 
-def _has_rival(probe: Probe, index: int, evidence: _Evidence) -> bool:
-    """A title, or a row that groups columns, can be as wide as the table; then the next row looks like a header too."""
-    rival = probe.records[index + 1]
-    if not probe.fits(rival) or _filled(rival) < probe.width or rival.cells == probe.records[index].cells:
+def _next_may_be_header(probe: Probe, index: int, evidence: _Evidence) -> bool:
+    """Whether the next row looks like a header too, as under a title or a row that groups columns."""
+    following = probe.records[index + 1]
+    if not probe.fits(following) or _filled(following) < probe.width or following.cells == probe.records[index].cells:
         return False
-    if names_units(rival.cells):
+    if names_units(following.cells):
         return False
-    is_apart = rival.line in probe.after_gap and probe.records[index + 2].line not in probe.after_gap
+    is_apart = following.line in probe.after_gap and probe.records[index + 2].line not in probe.after_gap
     weight = _weigh(probe, index + 1)
     is_grouping = _filled(probe.records[index]) < probe.width
     is_better = weight.unlike > min(evidence.unlike, 1)  # one word among numbers is common in data
     return weight.is_header and not weight.alike and (is_apart or is_grouping or is_better)
 
 
-def _either(first: Record, second: Record, advice: str = "check delimiter") -> UnreadableError:
+def _two_headers_error(first: Record, second: Record, advice: str = "check delimiter") -> UnreadableError:
     return UnreadableError(f"or line {second.line} could be the header; set header_line, and {advice}", first.line)

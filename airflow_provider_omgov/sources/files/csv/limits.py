@@ -3,21 +3,21 @@
 from airflow_provider_omgov.common.errors import ContentError
 
 HEAD_BYTES = 4 * 2**20
-"""Everything is decided from this much of a file, after decompression."""
+"""The size of a file's head, after decompression. Everything is decided from it."""
 HEAD_ROWS = 100_000
 HEAD_CELLS = 2**23
-"""Short rows are filled up, so bytes alone do not bound the head of a wide table."""
+"""The most cells in a head. Short rows are filled up, so bytes alone do not bound a wide table."""
 PROBE_ROWS = 300
 """The delimiter and the header are looked for in this many rows."""
 CELL_CHARACTERS = 2**20
 ROW_CHARACTERS = 4 * 2**20
 COLUMNS = 16_384
-"""As many as a spreadsheet has."""
+"""The most columns: as many as a spreadsheet has."""
 NOTE_LINES = 100
 SKIPPED_LINES = 1_100_000
 """Blank lines, comments and repeated headers, beyond 10 for each row. A spreadsheet can save 1,048,576 blank rows."""
 SKIPPED_LINE_CHARACTERS = 128
-"""A longer one counts once more for each so many characters."""
+"""A skipped line counts once more for each so many characters."""
 SMALL_FILE_ROWS, SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS = 250_000, 5_000_000, 64 * 2**20
 """For a file that is held in memory whole, such as a glossary."""
 HEAD_PARTS = 10

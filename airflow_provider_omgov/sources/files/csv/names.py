@@ -10,7 +10,7 @@ from airflow_provider_omgov.sources.files.csv.text import Text
 
 
 def column_names(header: Sequence[str]) -> list[str]:
-    """pandas' rules: a blank third name is `Unnamed: 2`, and a second `a` is `a.1`, or the next that is free."""
+    """Name columns as pandas does: a blank third name is `Unnamed: 2`, and a second `a` is `a.1`."""
     names = [name or f"Unnamed: {position}" for position, name in enumerate(header)]
     taken = set(names)
     seen: Counter[str] = Counter()

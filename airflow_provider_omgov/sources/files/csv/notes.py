@@ -38,10 +38,10 @@ def is_sentence(cell: str) -> bool:
 
 
 def judge(cells: list[str], *, is_misfit: bool, signs: int, trusts_marks: bool, trusts_prose: bool) -> LineKind:
-    """Two signs make a note, and one makes a doubt. `signs` counts those that the line's place gives.
+    """Tell a row from a note: two signs make a note, and one leaves a doubt. `signs` counts those of the line's place.
 
-    `is_misfit` says that it has too few or too many fields for a row. It is then a note, or refused as broken.
-    Marks, and prose, mean nothing in a column that holds them.
+    `is_misfit` says that it has too few or too many fields for a row. It is then a note, or refused as broken. Marks,
+    and prose, mean nothing in a column that holds them.
     """
     first, words = cells[0], len(cells[0].split())
     marks = trusts_marks * (is_marked(first) + bool(_CREDIT.match(first)))

@@ -13,7 +13,7 @@ TYPES = ("INT", "FLOAT", "BOOLEAN", "DATETIME", "TIME", "STRING")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """As on `CsvSource`."""
+    """The reading options of a `CsvSource`, checked and in one form."""
 
     encoding: tuple[str, ...] = ()
     delimiter: str | None = None
@@ -30,7 +30,7 @@ class Options:
 
     @classmethod
     def of(cls, source: CsvSource) -> "Options":
-        """A template that renders to nothing leaves its option unset."""
+        """Check a source's options. A template that renders to nothing leaves its option unset."""
         options = cls(
             encoding=_encodings(source.encoding),
             delimiter=_character("delimiter", "\t" if source.delimiter in ("\\t", "tab") else source.delimiter),
@@ -51,13 +51,13 @@ class Options:
         return options
 
     def given(self) -> dict[str, object]:
-        """Only those that are set, so that a new option leaves the version of every file as it is."""
+        """Return the options that are set, so that a new option leaves the version of every file as it is."""
         unset = vars(Options())
         return {name: value for name, value in vars(self).items() if value != unset[name]}
 
 
 def _encodings(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    """A form or a template gives a list as text, with commas."""
+    """Return Python's names of the given encodings. A form or a template gives a list as text, with commas."""
     names = given if isinstance(given, list | tuple) else str(given or "").split(",")
     return tuple(dict.fromkeys(_encoding(name) for it in names if (name := str(it).strip())))
 

@@ -29,6 +29,8 @@ _RULES = 2
 
 
 class CsvReader:
+    """Reads the CSV files under a URI as tables."""
+
     def __init__(self, source: CsvSource, s3_client: Callable[[], Any]) -> None:
         self.source = source
         self._options = Options.of(source)
@@ -72,7 +74,10 @@ class CsvReader:
         return Sample(table=survey.spec(), rows=survey.first_rows(rows))
 
     def batches(self, table: TableRef) -> Iterator[pa.RecordBatch]:
-        """Text columns, whose metadata gives their `type` and, for numbers, `decimal`. There is always one batch."""
+        """Yield the rows as text columns, whose metadata gives their `type` and `decimal`.
+
+        There is always one batch.
+        """
         yield from self._scan(table, self._survey(table))
 
     def _scan(self, table: TableRef, survey: CsvTable) -> Iterator[pa.RecordBatch]:
@@ -100,7 +105,7 @@ class CsvReader:
         return Snapshot(survey.spec(), lambda: facts, lambda: self._scan(table, survey), changed_at=changed_at)
 
     def _has_rows(self, part: File, survey: CsvTable) -> bool:
-        """A file that holds only a header brings no data, so it does not make its table fresh."""
+        """Whether the file has more than a header. One that does not cannot make its table fresh."""
         known = survey.has_rows.get(part.key)
         return bool(len(self._head(part).head)) if known is None else known
 

@@ -1,4 +1,4 @@
-"""From lines to cells."""
+"""Splits lines into cells."""
 
 import csv
 import re
@@ -50,7 +50,7 @@ def extent(cells: list[str]) -> int:
 
 
 def split_lines(lines: Iterable[str], **dialect: Any) -> Iterator[list[str]]:
-    """`csv.reader`. Python 3.10's refuses NUL, so there a lone surrogate, which no text holds, stands in for it."""
+    """Like `csv.reader`, but accepts NUL on Python 3.10 too, where a lone surrogate stands in for it."""
     if sys.version_info >= (3, 11):
         return csv.reader(lines, **dialect)
     rows = csv.reader((line.replace("\0", "\udc00") for line in lines), **dialect)
@@ -67,9 +67,9 @@ def read_records(
     tally: Counter[str] | None = None,
     numbers: Iterable[int] | None = None,
 ) -> Iterator[Record]:
-    """A comment comes as a record with no cells, like a blank line. `is_cut` says that the file has more lines.
+    """Yield the records of some lines. A comment comes as a record with no cells, like a blank line.
 
-    `numbers` gives each line's number, where some are read by others.
+    `is_cut` says that the file has more lines. `numbers` gives each line's number, where some are read by others.
     """
     start, size, ended = 0, 0, False
 
@@ -130,7 +130,7 @@ def read_records(
 
 
 def _without_padding(line: str, dialect: Dialect) -> str:
-    """For the first line of a row. From a quote that stays open to the line's end, nothing is changed."""
+    """Remove the spaces around the quoted cells of a row's first line, up to a quote that stays open."""
     d, q = re.escape(dialect.delimiter), re.escape(dialect.quote)
     quoted = f"{q}[^{q}]*(?:{q}{q}[^{q}]*)*{q}"
     return re.sub(rf"(?<![^{d}])(?: *({quoted}) *(?![^{d}\r\n])|{q}.*)", lambda found: found[1] or found[0], line)

@@ -15,7 +15,7 @@ def is_table_file(key: str) -> bool:
 
 
 def file_format(key: str) -> str:
-    """OpenMetadata has no name for a compressed TSV file."""
+    """Return OpenMetadata's name for the file's format. It has none for a compressed TSV file."""
     key = key.lower()
     return "tsv" if key.endswith((".tsv", ".tsv.gz")) else "csv.gz" if key.endswith(".gz") else "csv"
 
@@ -47,6 +47,7 @@ class FileSelection:
         return key if is_table_file(key) and self._source.selects(key) else None
 
     def covers(self, table: str) -> bool:
+        """Whether a table with this key would be selected if it existed."""
         return table in (self.table_of(table), self.table_of(f"{table}/part.csv"))
 
     def needs(self, folder: str) -> bool:
@@ -60,7 +61,7 @@ class FileSelection:
         return key == self._file or (key.startswith(self._root) and not is_hidden)
 
     def _folder_of(self, key: str) -> str | None:
-        """The outermost that matches, since `*` also matches the partitions inside it."""
+        """Return the outermost folder of the key that `folders` matches. `*` also matches the partitions inside it."""
         if not self._folders:
             return None
         folders = accumulate(key.split("/")[:-1], lambda parent, name: f"{parent}/{name}")

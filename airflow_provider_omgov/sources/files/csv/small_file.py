@@ -17,11 +17,11 @@ class SmallFile:
     rows: list[Record]
     """Each row's line number, and one cell for every name in the header. An empty cell is ""."""
     detected: str
-    """Says how many lines were left out as titles and notes: show it."""
+    """What was detected, with how many lines were left out as titles and notes. Show it to the user."""
 
 
 def read_small_file(data: bytes, name: str, **options: object) -> SmallFile:
-    """`name` is for messages. The options are those of `CsvSource`, such as `encoding`."""
+    """Read a whole file. `name` is for messages, and the options are those of `CsvSource`."""
     file = CsvFile(BytesIO(data), name, Options.of(CsvSource(service="", uri=name, **options)))  # type: ignore[arg-type]
     rows, characters = [], 0
     for row in file.all_rows():

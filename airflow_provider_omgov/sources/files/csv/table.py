@@ -23,7 +23,7 @@ class CsvTable:
         self._partitions = {part.key: partition_of(part.key, ref.key) for part in ref.handle if part.size}
         self._heads: list[tuple[pa.Table, list[str]]] = []
         self.has_rows: dict[str, bool] = {}
-        """By key, for the parts that were added."""
+        """Whether each part that was added has rows, by key."""
         first, *others = self._partitions or [""]
         self._partition_names = list(self._partitions.get(first, ()))
         for key in others:
@@ -58,12 +58,12 @@ class CsvTable:
 
     @property
     def _added_names(self) -> list[str]:
-        """Some writers keep the partition's column in the files too."""
+        """The partition columns that the files lack. Some writers keep them in the files too."""
         return [name for name in self._partition_names if name not in self.first.names]
 
     @cached_property
     def _given_types(self) -> dict[str, str]:
-        """Under the file's own spelling of each name, which may differ in case and in outer spaces."""
+        """The option `column_types`, under the file's own names, which may differ in case and outer spaces."""
         names, given = self.first.names + self._added_names, self._options.column_types
         spelt = {name.strip().casefold(): name for name in reversed(names) if name not in given}
         return {it if it in names else spelt.get(it.strip().casefold(), it): kind for it, kind in given.items()}

@@ -1,4 +1,4 @@
-"""From a stream of bytes to lines of text."""
+"""Decodes a stream of bytes into lines of text."""
 
 import codecs
 import gzip
@@ -43,7 +43,7 @@ class Text:
         return Lines(self._stream, self.encoding, lambda: self.encoding)
 
     def _as_utf8(self) -> Iterator[bytes]:
-        """The whole file, where a head of ASCII left the encoding open. The first other bytes settle it."""
+        """Yield the file as UTF-8, where a head of ASCII left the encoding open. The first other bytes settle it."""
         blocks, line = _blocks_of(self._stream), 1
         for block in blocks:
             if not block.isascii():
@@ -58,7 +58,7 @@ class Text:
             yield text.encode(errors="surrogateescape")
 
     def _whole_lines(self, data: bytes, first_line: int = 1) -> bytes:
-        """No more than a head's worth. Half a character at the end would rule out the right encoding."""
+        """Cut the data to the whole lines that fit in a head. Half a character would rule out the right encoding."""
         if len(data) <= HEAD_BYTES:
             return data
         end = max(data.rfind(b"\n", 0, HEAD_BYTES), data.rfind(b"\r", 0, HEAD_BYTES)) + 1
@@ -74,10 +74,10 @@ class Lines:
     """Lines one by one. Between two of them, a block of many can be taken, and what was of no use put back."""
 
     def __init__(self, stream: IO[bytes], codec: str, encoding: Callable[[], str], *, is_cut: bool = False) -> None:
-        """`codec` reads the stream, and `encoding` gives the file's own, for messages."""
+        """Decode the stream with `codec`. `encoding` gives the file's own, for messages."""
         self._encoding, self._is_cut = encoding, is_cut
         self.number = 0
-        """Of the last line that was given out."""
+        """The number of the last line that was given out."""
         self._text = io.TextIOWrapper(stream, codec, errors="omgov-mark", newline="")
         self._returned, self._waiting = io.StringIO(), 0
 
@@ -92,12 +92,12 @@ class Lines:
                     yield line.lstrip("\ufeff") if self.number == 1 else line
 
     def take(self, characters: int) -> str:
-        """About so many characters, to the end of a line. Nothing while lines that were put back are unread."""
+        """Read about so many characters, to the end of a line. Returns nothing while put-back lines are unread."""
         with self._decoding():
             return "" if self._waiting else self._text.read(characters) + self._text.readline(ROW_CHARACTERS + 1)
 
     def put_back(self, block: str, used: int) -> None:
-        """All but the first `used` characters, whose lines must end in line feeds."""
+        """Return a block but for its first `used` characters, whose lines must end in line feeds."""
         self.number += block.count("\n", 0, used)
         self._returned, self._waiting = io.StringIO(block[used:], newline=""), len(block) - used
 

@@ -24,7 +24,7 @@ def may_be_total(cells: list[str]) -> bool:
 
 
 def is_total(row: Record, above: Sequence[Collection[str]], *, is_whole: bool) -> bool:
-    """For a last row that may be one. `above` holds each column's earlier cells: all of them, or only some."""
+    """Whether a last row that says so is a total. `above` holds all or some of each column's earlier cells."""
     if any(says_total(cell) and cell in column for cell, column in zip(row.cells, above, strict=False)):
         return False  # one category among others
     readings = [_numbers(row.cells, above, decimal) for decimal in ".,"]
@@ -54,7 +54,7 @@ def _numbers(cells: list[str], above: Sequence[Collection[str]], decimal: str) -
 
 
 def _adds_up(reading: list[tuple[Decimal, list[Decimal]]]) -> bool:
-    """Half of its numbers are enough: shares, means and years stand beside the sums."""
+    """Whether at least half of the numbers are their columns' sums. Shares, means and years stand beside sums."""
     sums = [(number, sum(map(bool, terms))) for number, terms in reading if number == sum(terms)]
     is_telling = any(terms > 2 or (terms == 2 and number >= 10) for number, terms in sums)  # ranks 1 and 2 make 3
     return is_telling and 2 * len(sums) >= len(reading)
@@ -65,6 +65,6 @@ def _amount(cell: str, decimal: str) -> Decimal | None:
 
 
 def _describes(cell: str) -> bool:
-    """Words of its own, as in `Total,France,260`, which a total would not have."""
+    """Whether the cell has words that a total would not have, as `France` in `Total,France,260`."""
     cell = cell.strip()
     return not (re.search(r"\d", cell) or NO_VALUE.fullmatch(cell) or says_total(cell) or _EVERYTHING.fullmatch(cell))

@@ -28,7 +28,7 @@ _DATES = (
 
 
 def _pattern(expression: str) -> re.Pattern[str]:
-    """Arrow runs these too, and its engine cannot look ahead."""
+    """Compile a pattern that Arrow runs too, so it must not look ahead."""
     return re.compile(expression, re.ASCII | re.IGNORECASE)
 
 
@@ -55,13 +55,13 @@ _OTHERS = {
 class ColumnType:
     name: str
     decimal: str | None = None
-    """For a number. The other mark, apostrophes and spaces group thousands."""
+    """A number's decimal mark. The other mark, apostrophes and spaces group thousands."""
     is_assumed: bool = False
     """Its numbers, like 1,234, could be read with either mark, and nothing else in the file says which."""
 
 
 def kind_of(value: str) -> str | None:
-    """A rough class for telling data from names and notes. None is ordinary text."""
+    """Return a rough class of the value, for telling data from names and notes. None is ordinary text."""
     value = value.strip()
     if value.isdecimal() or any(patterns["FLOAT"].fullmatch(value) for patterns in _NUMBERS.values()):
         return "NUMBER"
@@ -69,7 +69,7 @@ def kind_of(value: str) -> str | None:
 
 
 def number_of(value: str, decimal: str) -> Decimal | None:
-    """None for all but plain numbers with that decimal mark."""
+    """Parse a plain number with that decimal mark. Anything else gives None."""
     if not _NUMBERS[decimal]["FLOAT"].fullmatch(value := value.strip()) or re.search("[a-zA-Z]", value):
         return None
     return Decimal(re.sub(rf"[^-\d{decimal}]", "", value.replace(_MINUS, "-")).replace(",", "."))
@@ -78,7 +78,7 @@ def number_of(value: str, decimal: str) -> Decimal | None:
 def infer_types(
     names: Sequence[str], columns: Sequence[pa.ChunkedArray], given: Mapping[str, str], decimal: str | None, usual: str
 ) -> list[ColumnType]:
-    """`usual` is the decimal mark where nothing shows it."""
+    """Return each column's type. `usual` is the decimal mark where nothing shows it."""
     values = [_without_gaps(_filled(column)) for column in columns]
     marks = [decimal] if decimal else list(_NUMBERS)
     readings = [{mark: name for mark in marks if (name := _first_fit(_NUMBERS[mark], cells))} for cells in values]
@@ -95,7 +95,7 @@ def infer_types(
 
 
 def _filled(column: pa.ChunkedArray) -> pa.Array:
-    """In one piece, since Arrow compiles a pattern anew for each."""
+    """Return the cells that hold something, trimmed and in one chunk: Arrow compiles a pattern anew for each."""
     cells = pc.utf8_trim_whitespace(column.combine_chunks())
     return cells.filter(pc.binary_length(cells).cast("bool"))
 
@@ -117,7 +117,7 @@ def _without_gaps(cells: pa.Array) -> pa.Array:
 
 
 def _first_fit(patterns: Mapping[str, re.Pattern[str]], cells: pa.Array) -> str | None:
-    """Arrow is slow to start and quick to go on, so it gets only the patterns that the first cells fit."""
+    """Return the name of the first pattern that all cells match. Python tries the first cells, Arrow the rest."""
     first, rest = cells[:_FIRST_CELLS].to_pylist(), cells[_FIRST_CELLS:]
     for name, pattern in patterns.items():
         if first and all(map(pattern.fullmatch, first)) and (not len(rest) or _all_match(pattern, rest)):

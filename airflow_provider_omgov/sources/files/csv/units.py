@@ -13,18 +13,18 @@ _MEASURE = (
 )
 _UNIT = re.compile(rf"[(\[]?({_MEASURE})( ?/ ?({_MEASURE}))?[)\]]?", re.IGNORECASE)
 _LABEL = re.compile(r"\W*((units?|einheit|unité|단위|単位|单位)\W*)?", re.IGNORECASE)
-"""Or a mere dash."""
+"""Matches the word "unit", or a mere dash."""
 _FIELD_NAME = re.compile(r"[a-z]\w*", re.ASCII)
 
 
 def names_units(cells: list[str]) -> bool:
-    """A known unit, and nothing else but other units, dashes and the word "unit"."""
+    """Whether the cells hold a known unit, and nothing else but dashes and the word "unit"."""
     others = [cell for cell in cells if not _UNIT.fullmatch(cell.strip())]
     return len(others) < len(cells) and all(map(_LABEL.fullmatch, others))
 
 
 def find_units(below: list[Record], count: int | None) -> list[Record]:
-    """`below` holds the first rows under the header, and `count` is the option `unit_lines`."""
+    """Return the rows of units among the first rows under the header. `count` is the option `unit_lines`."""
     if count is not None or not below:
         return below[: count or 0]
     first, *rest = below
@@ -54,11 +54,11 @@ def find_units(below: list[Record], count: int | None) -> list[Record]:
 
 
 def _holds_values(column: list[str]) -> bool:
-    """Numbers, dates or times. A note below the table may be among them."""
+    """Whether most cells are numbers, dates or times. A note below the table may be among them."""
     kinds = [kind_of(cell) not in (None, "BOOLEAN") for cell in column if not NO_VALUE.fullmatch(cell)]
     return sum(kinds) > len(kinds) / 2
 
 
 def _stands_for_value(cell: str) -> bool:
-    """As `<5` and `NA` do. A dash may just as well say that the column has no unit."""
+    """Whether the cell stands for a value, as `<5` and `NA` do. A dash may also mean "no unit"."""
     return any(map(str.isdecimal, cell)) or bool(NO_VALUE.fullmatch(cell) and not _LABEL.fullmatch(cell))

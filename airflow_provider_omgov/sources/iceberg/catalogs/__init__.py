@@ -15,28 +15,28 @@ class CatalogEntry(NamedTuple):
     identifier: Identifier
     is_view: bool
     is_iceberg: bool = True
-    """Hive and Glue also hold other kinds of table and view."""
+    """False for the other kinds of table and view that Hive and Glue hold."""
 
 
 class IcebergCatalog(Protocol):
     def namespaces(self, parent: Identifier) -> list[Identifier]: ...
 
     def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
-        """None if the catalog does not tell."""
+        """Return the namespace's properties, or None if the catalog does not tell."""
 
     def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
-        """Tables first. Some catalogs list a view among those too, so the last entry of a name counts."""
+        """Yield the tables, then the views. Some catalogs list a view as both, so a name's last entry counts."""
 
     def table(self, identifier: Identifier) -> IcebergTable: ...
 
     def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
-        """Without `history`, which may be thousands of snapshots, the table may have only its current one."""
+        """Load a table, and an opener of its files. Without `history`, it may have only its current snapshot."""
 
     def view(self, identifier: Identifier) -> IcebergView: ...
 
 
 def connect(settings: Settings) -> IcebergCatalog:
-    """Each kind imports its own drivers, so only the one in use is loaded."""
+    """Return a client for the connection's kind of catalog. Only that kind's drivers are imported."""
     if settings.type is None or (settings.type in ("rest", "sql", "hive") and not settings.uri):
         raise ConfigurationError(
             'The Iceberg connection needs the catalog URI as its host (such as https://host/catalog), or a "type"'

@@ -20,7 +20,7 @@ _NO_DELEGATION = "client-managed"  # Lakekeeper's word, which other catalogs may
 
 
 def delegation(settings: Settings, catalog: Mapping[str, Any], *, files: bool) -> str | None:
-    """What to ask for when loading a table. Nothing, unless its files are needed and the user brings no keys."""
+    """Return the access delegation to ask for with a table: none, unless files are needed and the user has no keys."""
     properties = settings.properties
     chosen = {key.lower(): value for key, value in properties.items()}.get(f"header.{DELEGATION}".lower())
     if chosen == _NO_DELEGATION or (chosen and files):
@@ -64,7 +64,7 @@ class RestOpener(Opener):
         return self._openers[prefix].open(location)
 
     def renew(self) -> bool:
-        """Vended keys run out, and loading the table again gives new ones."""
+        """Load the table again for new vended keys, as the old ones run out."""
         if self._delegated:
             self._accept(self._reload())
         return self._delegated
@@ -79,7 +79,7 @@ class RestOpener(Opener):
         )
 
     def _check_own_access(self, location: str) -> None:
-        """Lakekeeper has withheld keys and the storage's address. With no address, a request would go to AWS."""
+        """Fail unless the user's own keys can work where Lakekeeper withheld its keys and the storage's address."""
         cause = "Lakekeeper lets this client describe the table, but not read it"
         if self._delegated:
             raise PermanentReadError(f"{cause}; grant the client select")

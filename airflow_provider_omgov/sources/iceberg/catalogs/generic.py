@@ -75,7 +75,7 @@ class PyIcebergClient:
         return retried(run, self._settings)
 
     def _create(self, **overrides: str) -> Catalog:
-        """Not by `load_catalog`, which merges in the environment and `.pyiceberg.yaml`."""
+        """Make pyiceberg's catalog directly. `load_catalog` would merge in the environment and `.pyiceberg.yaml`."""
         properties = storage_properties(self._settings, self._settings.properties | overrides)
         name = properties.pop("name", "default")
         if _GLUE_RETRIES in properties:  # the one property that pyiceberg hands on without parsing it

@@ -1,4 +1,4 @@
-"""Lakekeeper does not name itself, so it is known by the configuration that it gives."""
+"""Recognises Lakekeeper, which does not name itself, by the configuration that it gives."""
 
 import re
 from collections.abc import Mapping

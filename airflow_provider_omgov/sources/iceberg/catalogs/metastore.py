@@ -43,10 +43,10 @@ class MetastoreClient(PyIcebergClient, ABC):
 
 
 class HiveClient(MetastoreClient):
-    """Hive 4.0.1 dropped the calls that take plain arguments, and Hive 2.2 lacks those that take a request."""
+    """Reads a Hive Metastore. Hive 4.0.1 has only the calls that take a request, and Hive 2.2 only the others."""
 
     def _create(self, **overrides: str) -> Any:
-        """A client of the first metastore in the list that answers. pyiceberg never tries another than the first."""
+        """Connect to the first metastore in the list that answers. pyiceberg only ever tries the first."""
         for uri in self._settings.uri.split(","):
             catalog: Any = super()._create(uri=uri.strip())
             with suppress(Exception), catalog._client:  # if none does, the last one's first call says why
@@ -58,7 +58,7 @@ class HiveClient(MetastoreClient):
 
         with catalog._client as client:
             names = client.get_all_tables(database)
-            tables = _either(
+            tables = _call_older_or_newer(
                 lambda: client.get_table_objects_by_name(database, names),
                 lambda: client.get_table_objects_by_name_req(GetTablesRequest(database, names)).tables,
             )
@@ -68,13 +68,13 @@ class HiveClient(MetastoreClient):
         from hive_metastore.ttypes import GetTableRequest
 
         with catalog._client as client:
-            return _either(
+            return _call_older_or_newer(
                 lambda: client.get_table(database, name),
                 lambda: client.get_table_req(GetTableRequest(database, name)).table,
             ).parameters
 
 
-def _either(older: Callable[[], Any], newer: Callable[[], Any]) -> Any:
+def _call_older_or_newer(older: Callable[[], Any], newer: Callable[[], Any]) -> Any:
     from thrift.Thrift import TApplicationException
 
     try:

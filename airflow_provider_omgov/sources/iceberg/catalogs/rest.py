@@ -94,7 +94,7 @@ class RestClient(RestCatalog):
         return IcebergView.parse(self._load(url, files=False)["metadata"])
 
     def _fetch_config(self) -> None:
-        """Lakekeeper guesses its own URI, and behind a proxy may name one that is out of reach, or has lost its TLS."""
+        """Fetch the catalog's configuration, but keep our URI where its own may be out of reach or lack TLS."""
         given = self.uri
         super()._fetch_config()
         self._advertised = self.uri.rstrip("/")

@@ -61,7 +61,7 @@ class SqlClient:
         return retried(lambda: inspect(self._engine).has_table(name), self._settings, on=DBAPIError)
 
     def _choose_name(self) -> str:
-        """One database can hold several catalogs, and a wrong name would look like an empty one."""
+        """Return the name of the catalog to read. A database can hold several, and a wrong one would look empty."""
         held = sorted(row["catalog_name"] for row in self._query("SELECT DISTINCT catalog_name FROM iceberg_tables"))
         name = self._settings.properties.get("name", held[0] if len(held) == 1 else "default")
         if held and name not in held:

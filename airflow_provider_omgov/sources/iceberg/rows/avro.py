@@ -35,7 +35,7 @@ _TEMPORAL = {
 
 
 class AvroFile:
-    """Its records, a block at a time. Dates and times stay numbers, since Python's own end at the year 9999."""
+    """Reads records a block at a time. Dates and times stay numbers, since Python's own end at the year 9999."""
 
     def __init__(self, stream: Any) -> None:
         self._blocks: Any = fastavro.block_reader(stream)
@@ -70,7 +70,7 @@ def _as_stored(node: dict[str, Any]) -> dict[str, Any]:
 
 
 def _arrow_type(schema: Any, named: dict[str, pa.DataType]) -> pa.DataType:
-    """What Arrow cannot hold (a union of several types, a record that holds itself) becomes its null type."""
+    """Return the Arrow type of an Avro schema. A union of several types, or a recursive record, becomes null."""
     if isinstance(schema, str):
         return _PRIMITIVES.get(schema, named.get(schema.rpartition(".")[2], pa.null()))
     if isinstance(schema, list):

@@ -110,7 +110,7 @@ class _Files:
         self.files: list[ContentFile] = []
 
     def add(self, entry: ManifestEntry) -> None:
-        """One file that has values but no bounds makes a column's range unknown."""
+        """Add a file, and widen the ranges. One that has values but no bounds makes a column's range unknown."""
         self.files.append(entry.file)
         for field in self._fields:
             if entry.nulls.get(field.field_id) != entry.file.rows:

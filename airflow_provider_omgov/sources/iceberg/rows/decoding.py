@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError
 
 NOT_THE_DATA = (ReadError, OmgovError, MemoryError)
-"""Failures of the storage or of this process. They say nothing about a column, so they cost the whole table."""
+"""Errors of the storage or of this process. They say nothing about a column, so they fail the whole table."""
 _MARK = b"omgov:unreadable"
 
 

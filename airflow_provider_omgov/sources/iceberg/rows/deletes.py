@@ -31,7 +31,7 @@ Keys = list[pa.Array]
 
 
 class Deletes:
-    """Delete files are read when a data file needs them, and kept while they fit; beyond that they are read again."""
+    """Applies delete files. Each is read when a data file needs it, and cached while it fits."""
 
     def __init__(self, table: IcebergTable, opener: Opener, files: Iterable[ContentFile]) -> None:
         self._table, self._opener = table, opener
@@ -49,7 +49,7 @@ class Deletes:
                 self._by_equality[partition_key(file)].append(file)
 
     def positions(self, data: ContentFile) -> np.ndarray:
-        """The deleted positions, in order. A commit can delete its own rows by position."""
+        """Return a data file's deleted positions, in order. A commit can delete its own rows by position."""
         path, found = data.path.encode(), [np.empty(0, np.int64)]
         for file in (*self._by_position.get(path, ()), *self._by_position.get(partition_key(data), ())):
             lower, upper = file.targets
@@ -110,7 +110,7 @@ class Deletes:
             self._cache[file.path] = (size, content)
 
     def _path_to(self, field_id: int) -> list[NestedField]:
-        """A column that was dropped since still deletes rows. The newest schema that has it has its widest type."""
+        """Find a field in the newest schema that has it. A column that was dropped since still deletes rows."""
         metadata = self._table.metadata
         for schema in (metadata.schema(), *sorted(metadata.schemas, key=lambda each: -each.schema_id)):
             if path := path_to(field_id, schema.fields):
@@ -123,7 +123,7 @@ def partition_key(file: ContentFile) -> tuple[int, str]:
 
 
 def _gathered(parts: Iterable[Keys]) -> Iterator[Keys]:
-    """Streaming writers leave thousands of tiny delete files, and each comparison hashes the data batch anew."""
+    """Join small sets of keys. Streaming leaves thousands of tiny files, and each comparison hashes a batch anew."""
     held: list[Keys] = []
     count = 0
     for keys in parts:

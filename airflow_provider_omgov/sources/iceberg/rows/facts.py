@@ -56,7 +56,7 @@ def facts_of(table: IcebergTable, opener: Opener) -> Facts:
 
 
 def _of_file(entry: ManifestEntry, field: NestedField) -> ColumnFacts | None:
-    """None unless the file has counted: a missing count is not zero."""
+    """Return a column's nulls and bounds in one file, or None if it has no counts: a missing count is not zero."""
     kind = str(field.field_type).partition("(")[0]
     nulls = entry.nulls.get(field.field_id)
     nans = entry.nans.get(field.field_id) if kind in ("float", "double") else 0

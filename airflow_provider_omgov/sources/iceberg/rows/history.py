@@ -12,11 +12,11 @@ from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 _REMOVALS = ("deleted-records", "added-position-deletes", "added-equality-deletes")
 _RESTATED = "removed-position-deletes"
-"""Rows that were deleted before. A new deletion vector, or the removal of their file, counts them again."""
+"""The summary's count of rows deleted before, which a new vector, or their file's removal, counts again."""
 
 
 def commits(table: IcebergTable) -> list[Commit]:
-    """Those that have not expired, oldest first. Compactions change no row, and are left out."""
+    """Return the commits that have not expired, oldest first. Compactions change no row, and are left out."""
     found = [
         Commit(
             at=snapshot.timestamp_ms,
@@ -37,7 +37,7 @@ def whole_ancestry(table: IcebergTable, opener: Opener) -> Iterator[Snapshot]:
     while record and (found := list(_ancestry(record, wanted, seen))):
         yield from found
         wanted = found[-1].parent_snapshot_id
-        record = None if wanted is None else _as_it_was(table, found[-1].timestamp_ms, opener)
+        record = None if wanted is None else _earlier_metadata(table, found[-1].timestamp_ms, opener)
 
 
 def operation(snapshot: Snapshot) -> Operation | None:
@@ -69,7 +69,7 @@ def _ancestry(table: IcebergTable, snapshot_id: int | None, seen: set[int]) -> I
         snapshot_id = snapshot.parent_snapshot_id
 
 
-def _as_it_was(table: IcebergTable, at: int, opener: Opener) -> IcebergTable | None:
+def _earlier_metadata(table: IcebergTable, at: int, opener: Opener) -> IcebergTable | None:
     """The first metadata that was written from that time on, or else the last before it. None if it is gone."""
     if not (log := table.metadata.metadata_log):
         return None

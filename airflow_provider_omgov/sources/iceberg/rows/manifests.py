@@ -40,7 +40,7 @@ class ContentFile:
     path: str
     format: str
     rows: int
-    """Negative if unknown, as for Avro files that early versions of Iceberg imported."""
+    """The number of rows. It is negative if unknown, as for Avro files that early versions imported."""
     size: int
     snapshot_id: int | None
     sequence: int
@@ -85,7 +85,7 @@ class ManifestEntry:
 
 
 def live_manifests(table: IcebergTable, opener: Opener) -> list[Manifest]:
-    """Those of the current snapshot that list any live file."""
+    """Return the current snapshot's manifests that list any live file."""
     snapshot = table.metadata.current_snapshot()
     if snapshot is None:
         if table.metadata.current_snapshot_id is not None:
@@ -142,7 +142,7 @@ def _manifest(record: dict[str, Any]) -> Manifest:
 
 
 def _file(entry: dict[str, Any], manifest: Manifest, spec_id: int) -> ContentFile:
-    """An entry that has no snapshot or sequence number of its own inherits its manifest's."""
+    """Parse an entry's file. With no snapshot or sequence number of its own, it inherits its manifest's."""
     file, snapshot_id, sequence = entry["data_file"], entry.get("snapshot_id"), entry.get("sequence_number")
     lower = upper = None
     if target := file.get("referenced_data_file"):

@@ -45,7 +45,7 @@ def _column_by_column(file: orc.ORCFile, source: Any, stripe: int, path: str) ->
 
 
 def _column(file: orc.ORCFile, source: Any, stripe: int, index: int, kind: pa.DataType) -> pa.Array:
-    """Arrow reads timestamps as nanoseconds, which span 1677 to 2262. pyorc is slower, but reads 9999-12-31 too."""
+    """Read one column of a stripe. Arrow's timestamps end in 2262, so slower pyorc reads those that go beyond."""
     try:
         return file.read_stripe(stripe, [index]).column(0)
     except pa.ArrowInvalid:

@@ -19,7 +19,7 @@ from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 
 
 class Projection:
-    """pyiceberg's own turns a null list of structs into an empty one, and knows no foreign types."""
+    """Maps a file's columns to the table's. pyiceberg's own empties null lists, and knows no foreign types."""
 
     def __init__(self, table: IcebergTable, file: ContentFile) -> None:
         self._file, self._defaults = file, table.defaults
@@ -32,7 +32,7 @@ class Projection:
     def batch(
         self, stored: pa.RecordBatch, fields: Sequence[NestedField], unreadable: dict[str, str]
     ) -> pa.RecordBatch:
-        """A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`."""
+        """Project a batch. A column that cannot be read gets nulls, and its reason is put in `unreadable`."""
         rows = stored.to_struct_array()
         indexes, columns = self._indexes(rows.type, self._names), []
         for field in fields:
@@ -47,7 +47,7 @@ class Projection:
         return pa.record_batch(columns, [field.name for field in fields])
 
     def key(self, stored: pa.RecordBatch, path: Sequence[NestedField], *, required: bool = False) -> pa.Array:
-        """One primitive field, null wherever a struct above it is."""
+        """Return one primitive field of a batch, null wherever a struct above it is."""
         array, names = stored.to_struct_array(), self._names
         for field in path:
             index = self._indexes(array.type, names).get(field.field_id)
@@ -138,7 +138,7 @@ class Projection:
         return parsed.bytes if isinstance(parsed, UUID) else parsed
 
     def _indexes(self, stored: pa.StructType, names: NameMapping) -> dict[int | None, int]:
-        """Where each field id is. Files that were imported, not written by Iceberg, go by the table's name mapping."""
+        """Return the position of each field id. Files that were imported go by the table's name mapping."""
         ids = [_field_id(field) for field in stored]
         if ids and all(each is None for each in ids):
             if not self._names:

@@ -36,7 +36,7 @@ _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def as_json(variants: pa.StructArray) -> pa.Array:
-    """A variant that holds JSON's null becomes the text `null`. Only a cell with no variant at all stays null."""
+    """Return variants as JSON text. JSON's null becomes the text `null`; a cell with no variant stays null."""
     valid = variants.is_valid().to_pylist()
     stored = zip(valid, variants.field("metadata").to_pylist(), strict=True)
     keys = [_keys(metadata) if is_valid else () for is_valid, metadata in stored]
@@ -87,7 +87,7 @@ def _typed(array: pa.Array, keys: Sequence[Keys]) -> list[Any]:
 
 
 def _scalar(value: pa.Scalar) -> str:
-    """As a sample shows it, except that numbers stay numbers however long they are."""
+    """Return a value's JSON as a sample shows it, except that numbers stay numbers however long they are."""
     is_exact = pa.types.is_integer(value.type) or pa.types.is_decimal(value.type)
     return str(json_cell(value)) if is_exact else _quoted(json_cell(value))
 

@@ -14,7 +14,7 @@ _MAGIC = b"\xd1\xd3\x39\x64"
 
 
 def read_vector(opener: Opener, file: ContentFile) -> np.ndarray:
-    """The positions that it deletes. The layout is a length, a magic number, a roaring bitmap and a CRC-32."""
+    """Return the positions that a vector deletes. It is a length, a magic number, a roaring bitmap and a CRC."""
     if file.is_encrypted:
         raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported")
     if file.vector is None or file.targets[0] is None:
