@@ -22,6 +22,7 @@ _CSV_COLUMNS = {it.replace("_", ""): it for it in ("source", "target", "source_c
 
 
 def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
+    """Find the assets at each edge's ends, and add the edge to the flows, or its failure."""
     ends = list(dict.fromkeys(end for edge in edges for end in (edge.source, edge.target)))
     assets = dict(each(ends, resolver.resolve, "Finding assets"))
     for edge in edges:
@@ -37,7 +38,7 @@ def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
 def read_edges(
     data: bytes, file: str, csv_options: Mapping[str, Any], on_ignored: Callable[[str], None] = lambda _: None
 ) -> list[Edge]:
-    """The edges of a file, or an error if it is wrong anywhere. `on_ignored` gets each unknown CSV column."""
+    """Parse a file of edges, which fails if it is wrong anywhere. `on_ignored` gets each unknown CSV column."""
     if file.lower().endswith((".yaml", ".yml")):
         return list(_from_yaml(read_yaml(data, file), file))
     if file.lower().endswith((".csv", ".tsv")):
@@ -53,7 +54,7 @@ def _from_yaml(document: Any, file: str) -> Iterator[Edge]:
         for key in entry.keys() - _KEYS if isinstance(entry, dict) else ():
             raise ConfigurationError(f'{file}, edge {number}: "{key}" is not known{did_you_mean(key, _KEYS)}')
         match entry:
-            case {"source": str(source), "target": str(target)} if source and target and _is_rest_right(entry):
+            case {"source": str(source), "target": str(target)} if source and target and _has_valid_options(entry):
                 yield Edge(source, target, entry.get("columns") or {}, entry.get("sql") or None)
             case _:
                 raise ConfigurationError(
@@ -62,7 +63,7 @@ def _from_yaml(document: Any, file: str) -> Iterator[Edge]:
                 )
 
 
-def _is_rest_right(entry: dict[str, Any]) -> bool:
+def _has_valid_options(entry: dict[str, Any]) -> bool:
     columns = entry.get("columns") or {}
     sources = columns.values() if isinstance(columns, dict) else [None]
     lists = (it if isinstance(it, list) else [it] for it in sources)
@@ -70,7 +71,7 @@ def _is_rest_right(entry: dict[str, Any]) -> bool:
 
 
 def _from_csv(table: SmallFile, file: str, on_ignored: Callable[[str], None]) -> Iterator[Edge]:
-    if not {"source", "target"} <= set(map(_spelling, table.header)):  # then the line may be data, and is not quoted
+    if not {"source", "target"} <= set(map(_normalized, table.header)):  # then the line may be data, and is not quoted
         raise ConfigurationError(
             f"{file} has no header with source and target; it takes {', '.join(_CSV_COLUMNS.values())}"
         )
@@ -93,11 +94,11 @@ def _from_csv(table: SmallFile, file: str, on_ignored: Callable[[str], None]) ->
 
 def _csv_column(header: str, file: str) -> str | None:
     """The field that a header names, or None for a column of the user's own. A likely typo is refused."""
-    spelling = _spelling(header)
+    spelling = _normalized(header)
     if spelling not in _CSV_COLUMNS and (meant := get_close_matches(spelling, _CSV_COLUMNS, n=1, cutoff=0.8)):
         raise ConfigurationError(f'{file} has a column "{header}" (did you mean "{_CSV_COLUMNS[meant[0]]}"?)')
     return _CSV_COLUMNS.get(spelling)
 
 
-def _spelling(header: str) -> str:
+def _normalized(header: str) -> str:
     return re.sub(r"[\s_*-]", "", header).lower()

@@ -22,18 +22,18 @@ _Links = set[tuple[str, str]]
 
 @dataclass
 class _MergedRun:
-    """What all events of a run say. Producers spread its datasets and facets over them. Datasets go by address."""
+    """All events of one run, merged: producers spread datasets and facets over them. Keys are addresses."""
 
     name: str
     states: set[str | None] = field(default_factory=set)
     datasets: dict[str, Dataset] = field(default_factory=dict)
     inputs: set[str] = field(default_factory=set)
     outputs: dict[str, list[_Feed]] = field(default_factory=dict)
-    """Each with what its `columnLineage` facet says."""
+    """Each output, with the inputs that its `columnLineage` facet names."""
     explicit: dict[str, list[_Feed]] = field(default_factory=dict)
-    """What `lineage` facets say feeds each dataset."""
+    """The inputs of each dataset, from `lineage` facets."""
     job_inputs: dict[str, list[Input]] = field(default_factory=dict)
-    """What they say feeds each job."""
+    """The inputs of each job, from `lineage` facets."""
     is_all_explicit: bool = False
     own_job: str = ""
 
@@ -61,13 +61,16 @@ class _MergedRun:
 
     @property
     def has_written(self) -> bool:
-        """A streaming job only ever runs, and an event of a job or a dataset has no state."""
+        """Whether the run has written its outputs. A streaming job only ever runs, and some events have no state."""
         return "COMPLETE" in self.states or bool(
             self.states & {"RUNNING", None} and not self.states & {"FAIL", "ABORT"}
         )
 
     def edges(self) -> Iterator[tuple[Dataset, Dataset, _Links]]:
-        """A `lineage` facet lists all edges: a job's those of the run, and a dataset's those into that dataset."""
+        """Yield each source, target and their links.
+
+        A `lineage` facet lists all edges of its run, or into its dataset.
+        """
         main_address = {link.address: at for at, it in self.datasets.items() for link in it.symlinks}
         main_address |= {at: at for at in self.inputs}
         for target in {**self.explicit, **({} if self.is_all_explicit else self.outputs)}:
@@ -107,7 +110,7 @@ class _MergedRun:
 
 
 def read_events(data: bytes, file: str) -> list[Any]:
-    """One event, an array of them, or one after another as in JSON Lines."""
+    """Parse a file of one event, an array of them, or one after another as in JSON Lines."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
@@ -125,6 +128,7 @@ def read_events(data: bytes, file: str) -> list[Any]:
 
 
 def gather(events: Sequence[Mapping[str, Any]], resolver: Resolver, flows: Flows) -> None:
+    """Add the edges of every run that has written to the flows, and a finding for what is left out."""
     edges: list[tuple[Dataset, Dataset, _Links]] = []
     for run in _runs(events, flows):
         if run.has_written:

@@ -14,6 +14,8 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 @dataclass
 class Flow:
+    """One edge that a task wants, with its column links and its SQL."""
+
     source: StoredAsset
     target: StoredAsset
     origin: str
@@ -21,7 +23,7 @@ class Flow:
     columns: set[Pair] = field(default_factory=set)
     """Pairs of paths: a source column, and the target column that it feeds."""
     sql: str | None = None
-    """Always redacted."""
+    """Its SQL, always redacted."""
     stored: Details | None = None
     as_of: int = 0
     """When it was true, for a flow whose reports may arrive late or twice."""
@@ -31,6 +33,7 @@ class Flow:
         return f"{self.source.fqn} -> {self.target.fqn}"
 
     def full(self, paths: Pair) -> Pair:
+        """Turn a pair of column paths into a pair of FQNs."""
         return f"{self.source.fqn}.{paths[0]}", f"{self.target.fqn}.{paths[1]}"
 
     def add_sql(self, redacted: str) -> bool:
@@ -52,6 +55,8 @@ class Flow:
 
 @dataclass
 class Flows:
+    """Collects a task's flows, and what failed or was left out on the way."""
+
     findings: list[Change] = field(default_factory=list)
     """What failed or was left out. Each may hide an edge, so any of them stops pruning."""
     notes: list[Change] = field(default_factory=list)
@@ -73,7 +78,7 @@ class Flows:
         self.findings.append(Change(name, "failed", reason, "edge", isinstance(error, ConfigurationError)))
 
     def declare(self, source: StoredAsset, target: StoredAsset, columns: Iterable[Pair], sql: str | None) -> None:
-        """Add what a person wrote. Names are exact, and one that is wrong costs the edge. The SQL is redacted here."""
+        """Add an edge that a person wrote, and redact its SQL. Names are exact, and a wrong one fails the edge."""
         flow = self._flow(source, target, "PipelineLineage")
         if sql and (flow.name, sql) not in self._declared_sql:  # a CSV file repeats it for each link
             self._declared_sql.add((flow.name, sql))
@@ -92,7 +97,7 @@ class Flows:
         origin: str,
         redacted_sql: Iterable[str] = (),
     ) -> None:
-        """Add what a program worked out. Names may be in another case, and one that is unknown costs only its link."""
+        """Add an edge that a program worked out. Names match in any case, and an unknown one fails only its link."""
         if source.id == target.id:
             return
         flow = self._flow(source, target, origin)

@@ -15,13 +15,13 @@ _STORAGE = ("s3", "gs", "abfs", "abfss", "wasbs", "hdfs", "file")
 
 @dataclass(frozen=True)
 class Dataset:
-    """As OpenLineage names one."""
+    """A dataset as OpenLineage names it."""
 
     namespace: str
     name: str
     symlinks: tuple["Dataset", ...] = ()
     is_table: bool = False
-    """A symlink may say that its name is a table's, although its namespace is a folder."""
+    """Whether a symlink says that its name is a table's, although its namespace is a folder."""
 
     @classmethod
     def at(cls, uri: str) -> "Dataset | None":
@@ -42,7 +42,7 @@ class Dataset:
 
 
 def normal(address: str) -> str:
-    """One spelling of an address, without any password."""
+    """Return the address in its standard form, without any password."""
     address = re.sub(r"^file(:/*|/|$)", "file:///", address.strip())
     if not (parts := _URI.fullmatch(address)):
         return address.rstrip("/")
@@ -51,12 +51,12 @@ def normal(address: str) -> str:
 
 
 def printable(address: str) -> str:
-    """Also without parameters, where signatures and passwords travel."""
+    """Return the standard form without its parameters too, as they can hold signatures and passwords."""
     return re.sub(r"[?;][\w.-]+=.*", "", normal(address), flags=re.DOTALL)
 
 
 def after(prefix: str, address: str) -> str | None:
-    """The rest of an address that starts with these whole parts."""
+    """Return the rest of an address that starts with these whole parts, or None if it does not."""
     if not address.startswith(prefix):
         return None
     rest, ends_in_a_name = address[len(prefix) :], "/" in prefix.rpartition("://")[2]

@@ -64,7 +64,7 @@ class Inputs(Wire):
 
 
 class LineageEntry(Node, Inputs):
-    pass
+    """One target in a job's `lineage` facet, with its inputs."""
 
 
 class _InputField(Input):
@@ -110,7 +110,7 @@ class DatasetWithFacets(Named):
 
 class _JobLineage(Wire):
     entries: list[LineageEntry] | None = None
-    """A facet that says it is deleted has none."""
+    """The facet's targets. One that says it is deleted has none."""
 
 
 class _JobFacets(Wire):
@@ -148,7 +148,7 @@ class Event(Wire):
 
     @property
     def entries(self) -> list[LineageEntry] | None:
-        """Those of the `lineage` facet of its job or run. None if it has no such facet."""
+        """The entries of its job's or run's `lineage` facet. None if it has no such facet."""
         facets = [it.facets.lineage for it in (self.job, self.run) if it and it.facets and it.facets.lineage]
         lists = [facet.entries for facet in facets if facet.entries is not None]
         return [entry for entries in lists for entry in entries] if lists else None

@@ -51,7 +51,7 @@ class _Span(NamedTuple):
 
 
 def redact(sql: str, names: Container[str] = (), dialect: str | None = None) -> str:
-    """The SQL with `?` for each literal, and no comments. Of texts in double quotes, `names` (in lower case) stay."""
+    """Return the SQL with `?` for each literal, and no comments. Double-quoted `names` (in lower case) stay."""
     text = sql[:MAX_SQL_CHARACTERS].replace("\0", " ")  # the server cannot store NUL
     lexers = [lexer for dialects, lexer in _LEXERS.items() if dialect in dialects] or _LEXERS.values()
     pieces, at = [], 0

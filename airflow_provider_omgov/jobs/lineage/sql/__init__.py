@@ -6,9 +6,9 @@ with each CTE.
 | Module | Job |
 |---|---|
 | `script` | Runs the statements in order |
-| `statements`, `spellings`, `parsing` | From text to trees |
+| `statements`, `rewrites`, `parsing` | From text to trees |
 | `commands`, `definitions`, `writes` | What each kind of statement does |
-| `queries`, `sources`, `values`, `table_functions` | Where each column of a query comes from |
+| `queries`, `from_clause`, `values`, `table_functions` | Where each column of a query comes from |
 | `staging` | Tables that rows only pass through |
 | `clauses`, `dialects` | What is known, and where dialects differ |
 | `session`, `scope`, `relations` | Names, and what they stand for |

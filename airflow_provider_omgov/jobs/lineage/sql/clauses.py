@@ -13,9 +13,9 @@ class Clauses:
     """Names of a node's arguments, divided by spaces."""
 
     traced: str
-    """The code that reads the node gives each its meaning."""
+    """The arguments that the code for this node traces."""
     move_no_value: str = ""
-    """They choose, sort or store rows. A table that they read gives an edge, but no link."""
+    """Those that choose, sort or store rows. A table that they read gives an edge, but no column link."""
 
 
 _ON_ROWS = "order limit offset sort cluster distribute locks sample settings format options"

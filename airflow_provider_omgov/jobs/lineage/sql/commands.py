@@ -62,13 +62,13 @@ _CHANGES_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Nothing:
+class NoOp:
     """A statement that moves no data."""
 
 
 @dataclass(frozen=True)
 class Use:
-    """Changes what names without a database or schema mean. With neither, they mean what they did at the start."""
+    """A change of the current database or schema. With neither, they go back to what they were at the start."""
 
     database: str | None = None
     schema: str | None = None
@@ -92,7 +92,7 @@ class SetVariables:
 
 
 @dataclass(frozen=True)
-class Declare:
+class CreateEmpty:
     """Makes an empty table that is not marked as temporary."""
 
     table: exp.Table
@@ -104,7 +104,7 @@ class Drop:
 
 
 @dataclass(frozen=True)
-class Empty:
+class Truncate:
     """Removes all rows."""
 
     tables: list[exp.Table]
@@ -137,17 +137,17 @@ class Alter:
     table: exp.Table
 
 
-Command = Nothing | Use | EndTransaction | SetVariables | Declare | Drop | Empty | Rename | Swap | Attach | Alter
+Command = NoOp | Use | EndTransaction | SetVariables | CreateEmpty | Drop | Truncate | Rename | Swap | Attach | Alter
 
 
 def recognize(statement: Statement) -> Command | None:
-    """What the statement does, or None if it has to be parsed."""
-    if statement.match(r"(?:EXPLAIN|DESCRIBE|DESC) "):  # `EXPLAIN ANALYZE` runs its statement, and was respelled
-        return Nothing()
+    """Return what the statement does, or None if it has to be parsed."""
+    if statement.match(r"(?:EXPLAIN|DESCRIBE|DESC) "):  # `EXPLAIN ANALYZE` runs its statement, and was rewritten
+        return NoOp()
     if statement.match(r"CREATE (?:\w+ ){0,3}?(?:FUNCTION|MACRO) (?!AS )"):
         if _touches_tables(statement.text):
             raise not_understood("a function that reads or writes tables")
-        return Nothing()
+        return NoOp()
     command = _use(statement) or _on_tables(statement) or _set_variables(statement) or _housekeeping(statement)
     if command and _HIDDEN_STATEMENT.search(statement.shape):
         raise not_understood(f"a {statement.shape.split()[0]} that also writes, or that lacks its semicolon")
@@ -163,20 +163,20 @@ def _touches_tables(function: str) -> bool:
 def _housekeeping(statement: Statement) -> Command | None:
     if statement.match(r"(?:COMMIT|END|ROLLBACK) (?:$|TRANSACTION |WORK )"):
         return EndTransaction()
-    return Nothing() if statement.match(_MOVES_NO_DATA) else None
+    return NoOp() if statement.match(_MOVES_NO_DATA) else None
 
 
 def _on_tables(statement: Statement) -> Command | None:
     match, table = statement.match, statement.table
     if found := match(rf"CREATE (?:OR REPLACE |EXTERNAL |UNLOGGED )?TABLE (?:IF NOT EXISTS )?(?!#)({NAME}) "):
         has_rows = "SELECT " in statement.shape or _BRINGS_ROWS.search(re.sub(PARENS, "", statement.shape))
-        return None if has_rows else Declare(table(found, 1))
+        return None if has_rows else CreateEmpty(table(found, 1))
     if found := match(rf"DROP {_TABLE}{_NAMES}"):
         return Drop(_tables(statement, found))
     if found := match(rf"TRUNCATE (?:{_TABLE})?{_NAMES}(?!PARTITION )") or match(rf"DELETE FROM {_NAMES}$"):
-        return Empty(_tables(statement, found))
+        return Truncate(_tables(statement, found))
     if match("TRUNCATE "):
-        return Nothing()
+        return NoOp()
     alter = rf"ALTER {_TABLE}({NAME}) "
     if found := match(rf"{alter}RENAME (?:TO |AS )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
         return Rename(table(found, 1), _new_name(statement, found))
@@ -185,14 +185,14 @@ def _on_tables(statement: Statement) -> Command | None:
         return Rename(old, exp.Table(this=old.this, db=table(found, 2).this, catalog=old.args.get("catalog")))
     if found := match(r"EXEC(?:UTE)? (?:SYS \. )?SP_RENAME (' ), (' )$"):
         old, new = (statement.table_in_string(found, it) for it in (1, 2))
-        return Rename(old, _beside(old, new))
+        return Rename(old, _in_same_schema(old, new))
     if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
         return Swap(table(found, 1), _new_name(statement, found))
     if found := match(rf"{alter}ATTACH PARTITION ({NAME}) (?:FOR VALUES |DEFAULT $)"):
         return Attach(table(found, 1), table(found, 2))
     if (found := match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
         changes_columns = re.search(_CHANGES_COLUMNS, statement.shape[found.end(1) :])
-        return Alter(table(found, 1)) if changes_columns else Nothing()
+        return Alter(table(found, 1)) if changes_columns else NoOp()
     return None
 
 
@@ -200,10 +200,10 @@ def _new_name(statement: Statement, found: re.Match[str]) -> exp.Table:
     """The second table of a rename or a swap."""
     old, new = statement.table(found, 1), statement.table(found, 2)
     is_trino_view = statement.dialect == "trino" and not statement.match("ALTER TABLE ")
-    return new if is_trino_view or statement.dialect in RENAMES_INTO_CURRENT_SCHEMA else _beside(old, new)
+    return new if is_trino_view or statement.dialect in RENAMES_INTO_CURRENT_SCHEMA else _in_same_schema(old, new)
 
 
-def _beside(old: exp.Table, new: exp.Table) -> exp.Table:
+def _in_same_schema(old: exp.Table, new: exp.Table) -> exp.Table:
     """The new name, with the old one's database and schema where it has none."""
     return exp.Table(this=new.this, **{it: new.args.get(it) or old.args.get(it) for it in ("db", "catalog")})
 

@@ -9,22 +9,23 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import PROPERTIES, check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, TableColumn
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, TableColumn, Uncertainty
+from airflow_provider_omgov.jobs.lineage.sql.rewrites import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
-from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging
 from airflow_provider_omgov.jobs.lineage.sql.statements import PARENS, Statement, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, listed_columns
 
 
-class Definitions:
-    """Reads the statement that has this number in the script."""
+class DefinitionTracer:
+    """Traces one statement that makes or changes a table. `number` is its place in the script."""
 
     def __init__(self, tracer: Tracer, number: int, staging: Staging) -> None:
         self._tracer, self._session, self._number, self._staging = tracer, tracer.session, number, staging
 
     def create(self, create: exp.Create) -> list[TableWrite]:
+        """Trace CREATE TABLE or CREATE VIEW, and return its writes."""
         if create.kind not in ("TABLE", "VIEW"):
             raise not_understood(f"CREATE {create.kind}", create)
         check(create)
@@ -55,7 +56,7 @@ class Definitions:
         if is_view or self._tracer.dialect != "mysql":
             rows = rows.renamed(listed_columns(create.this))
         elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
-            rows = replace(rows, doubt=Doubt.ORDER)
+            rows = replace(rows, uncertainty=Uncertainty.ORDER)
         if is_view and (is_declared or self._staging.is_removed_after(self._number, node)):
             self._tracer.statements.add(self._number)
             is_global = exp.GlobalProperty in properties
@@ -65,7 +66,7 @@ class Definitions:
         return [] if (data := properties.get(exp.WithDataProperty)) and data.args.get("no") else writes
 
     def select(self, query: exp.Expression) -> list[TableWrite]:
-        """`SELECT … INTO` makes a table. Any other SELECT writes nothing, unless a function in it does."""
+        """Trace a SELECT. Only `SELECT … INTO` writes; one that may write through a function is refused."""
         if not (into := query.find(exp.Into)):
             self._note_variables(query)
             _check_only_reads(query)
@@ -87,7 +88,7 @@ class Definitions:
         """Make a table from rows."""
         if self._is_temporary(node, is_declared, may_exist):
             table = self._make(node, list(rows.columns), is_declared)
-            table.doubt = rows.doubt
+            table.uncertainty = rows.uncertainty
             return [
                 TableWrite(
                     table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)]
@@ -95,7 +96,7 @@ class Definitions:
             ]
         table = self._session.stored(node)
         values = list(rows.columns)
-        if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
+        if len(values) == len(table.columns) and not rows.uncertainty:  # the database has named the nameless ones
             values = [it.named(it.name or column.name) for it, column in zip(values, table.columns, strict=True)]
         return [TableWrite(table, values, replaces_rows=True)]
 
@@ -149,15 +150,15 @@ class Definitions:
         return columns
 
     def _note_variables(self, node: exp.Expression) -> None:
-        """Variables that `SELECT @a = …`, `SELECT @a := …` or `INTO @a` sets."""
+        """Remember the variables that `SELECT @a = …`, `SELECT @a := …` or `INTO @a` sets."""
         for it in node.find_all(exp.Parameter):
             if isinstance(node, exp.Into) or (it.arg_key == "this" and isinstance(it.parent, exp.EQ | exp.PropertyEQ)):
                 self._session.loaded_variables.add(it.name.casefold())
 
 
 def order_partition_columns(statement: Statement, session: SqlSession) -> None:
-    """Spark puts a new table's partition columns last, unless it is an Iceberg or Delta table."""
-    [written] = split(statement.text, statement.dialect)  # respelling has removed how the table is stored
+    """Move a new table's partition columns last, as Spark does for all but Iceberg and Delta tables."""
+    [written] = split(statement.text, statement.dialect)  # rewriting has removed how the table is stored
     found = written.match(rf"{CREATE}(?P<options>(?:{PARENS} |[^\s()]+ )*?PARTITIONED BY (?P<names>{PARENS}).*)")
     if not found or not isinstance(table := session.temporary(written.table(found, "name")), SqlTable):
         return
@@ -168,7 +169,7 @@ def order_partition_columns(statement: Statement, session: SqlSession) -> None:
     if stored_as and stored_as[1] not in ("ICEBERG", "DELTA"):
         table.set_columns([*columns.values(), *last])
     elif not stored_as and statement.dialect != "databricks" and table.columns != [*columns.values(), *last]:
-        table.doubt = Doubt.ORDER  # it depends on the catalog
+        table.uncertainty = Uncertainty.ORDER  # it depends on the catalog
         table.set_columns(table.columns)
 
 

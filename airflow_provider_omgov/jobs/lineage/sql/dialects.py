@@ -14,22 +14,22 @@ POSTGRES = frozenset({"postgres", "redshift", "materialize", "risingwave"})
 TSQL = frozenset({"tsql", "fabric"})
 
 HIDES_ALIASES = TRINO | TSQL | {"postgres", "mysql", "oracle", "sqlite", "bigquery"}
-"""A select list cannot use the aliases that it has given."""
+"""Dialects where a select list cannot use the aliases that it has given."""
 ALWAYS_RECURSIVE = TSQL | {"oracle", "snowflake", "sqlite"}
-"""A CTE can use itself without the word RECURSIVE."""
+"""Dialects where a CTE can use itself without the word RECURSIVE."""
 PUTS_USING_FIRST = POSTGRES | TRINO | SPARK | {"", "bigquery", "oracle"}
-"""`*` starts with the columns that USING lists."""
+"""Dialects where `*` starts with the columns that USING lists."""
 KEEPS_USING_IN_PLACE = frozenset({"duckdb", "sqlite"})
 UNPIVOTS_NAME_FIRST = SPARK | {"duckdb", "snowflake", "oracle"}
 RENAMES_INTO_CURRENT_SCHEMA = frozenset({"presto", "athena", "mysql", "snowflake", "hive", "clickhouse"})
-"""The session completes a table's new name. Elsewhere its old name does."""
+"""Dialects where a renamed table moves to the current schema. Elsewhere it stays in its own."""
 TEMPORARY_IN_SCHEMA = STARROCKS | {"mysql", "snowflake"}
-"""A temporary table is in the current schema, so it hides a stored one from a full name too."""
+"""Dialects where a temporary table is in the current schema, and hides a stored one from a full name too."""
 SKIPS_GENERATED_COLUMNS = TSQL | {"mysql", "oracle", "sqlite", "clickhouse"}
-"""An INSERT without a list leaves out identity, computed or invisible columns, wherever they stand."""
+"""Dialects where an INSERT without a list leaves out identity, computed or invisible columns."""
 HAS_DUAL = frozenset({"oracle", "mysql", "starrocks", "snowflake"})
 USES_CATALOG_OR_SCHEMA = SPARK | {"duckdb"}
-"""The name in `USE name` may be of either."""
+"""Dialects where `USE name` may name a catalog or a schema."""
 
 
 def sqlglot_name(dialect: str) -> str:

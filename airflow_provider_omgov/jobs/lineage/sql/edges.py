@@ -4,29 +4,30 @@ from collections.abc import Callable, Collection
 
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.lineage.flows import Flows
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlColumn, SqlTable, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite
 
 _STEPS_PER_LINK = 20
-"""What one link counts for. It is kept, and sent to the server, so it costs more than any other step."""
+"""How many steps one link counts for. It is kept and sent to the server, so it costs the most."""
 
 
-class Edges:
-    def __init__(self, flows: Flows, work: Work, shown: Callable[[int], str]) -> None:
-        """`shown` gives the redacted SQL of a statement, by its number."""
-        self._flows, self._work, self._shown = flows, work, shown
+class EdgeRecorder:
+    def __init__(self, flows: Flows, work: Work, redacted_sql: Callable[[int], str]) -> None:
+        """Record into `flows`. `redacted_sql` gives a statement's SQL by its number."""
+        self._flows, self._work, self._redacted_sql = flows, work, redacted_sql
 
     def record(self, write: TableWrite, reads: Collection[SqlTable], statements: Collection[int]) -> None:
+        """Add a write's edges to the flows or, for a temporary table, remember where its rows came from."""
         target = write.target
         self._work.spend(sum(1 + len(it.fed_by) + len(it.statements) for it in reads))
         sources = {source for it in reads for source in ([it] if it.asset else it.fed_by)}
         numbers = {*statements, *(number for it in reads for number in it.statements)}
         # All values are read before any is written: in `SET a = b, b = a`, each takes the other's old one.
         values = write.values if target.columns else ()
-        fed = [(_column(target, it), origins) for it in values if (origins := self._stored(it, target))]
+        fed = [(_column(target, it), origins) for it in values if (origins := self._stored_origins(it, target))]
         if write.replaces_rows:
-            empty(target)
+            forget_writes(target)
         for column, origins in fed:
             column.fed_by |= origins
         for table in reads:
@@ -47,9 +48,9 @@ class Edges:
         for source, pairs in links.items():
             assert source.asset
             self._work.spend(_STEPS_PER_LINK + len(in_order))
-            self._flows.derive(source.asset, target.asset, pairs, "QueryLineage", map(self._shown, in_order))
+            self._flows.derive(source.asset, target.asset, pairs, "QueryLineage", map(self._redacted_sql, in_order))
 
-    def _stored(self, value: SqlColumn, target: SqlTable) -> set[TableColumn]:
+    def _stored_origins(self, value: SqlColumn, target: SqlTable) -> set[TableColumn]:
         """The columns of stored tables that a value comes from.
 
         A table has no edge to itself, so a value that moves within the target comes from where the script took it.
@@ -64,7 +65,7 @@ class Edges:
         return found
 
 
-def empty(table: SqlTable) -> None:
+def forget_writes(table: SqlTable) -> None:
     """Forget what the script has written to a table."""
     table.fed_by.clear()
     table.statements.clear()
@@ -77,6 +78,6 @@ def _column(table: SqlTable, value: SqlColumn) -> TableColumn:
     if len(found) == 1:
         return next(iter(found[0].origins))
     if not value.name:
-        raise Refusal(f"a column that goes to {table.name} has no name; give it one with AS")
+        raise TraceError(f"a column that goes to {table.name} has no name; give it one with AS")
     hint = did_you_mean(value.name, (it.name for it in table.columns))
-    raise Refusal(f'{table.name} has no column "{value.name}"{hint}')
+    raise TraceError(f'{table.name} has no column "{value.name}"{hint}')

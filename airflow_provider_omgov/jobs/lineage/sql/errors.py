@@ -1,4 +1,4 @@
-"""Why a statement gives no lineage. These messages name tables, columns and keywords, and never a literal."""
+"""The errors of tracing. Their messages name tables, columns and keywords, and never a literal."""
 
 import re
 
@@ -7,7 +7,7 @@ from sqlglot import exp
 from airflow_provider_omgov.common.errors import ConfigurationError
 
 
-class Refusal(ConfigurationError):
+class TraceError(ConfigurationError):
     """A statement that cannot be traced. `line` is that of the part at fault, where the parser recorded one."""
 
     def __init__(self, message: str, node: exp.Expression | None = None) -> None:
@@ -16,8 +16,8 @@ class Refusal(ConfigurationError):
         self.line: int | None = next(filter(None, lines), None)
 
 
-def not_understood(what: str, node: exp.Expression | None = None) -> Refusal:
-    return Refusal(f"lineage cannot be read from {what}; check dialect, or leave it out and declare its edges", node)
+def not_understood(what: str, node: exp.Expression | None = None) -> TraceError:
+    return TraceError(f"lineage cannot be read from {what}; check dialect, or leave it out and declare its edges", node)
 
 
 def keywords(node: exp.Expression) -> str:

@@ -8,7 +8,7 @@ from sqlglot import Dialect, exp
 from sqlglot.parser import Parser
 from sqlglot.tokens import Tokenizer
 
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError
 
 DROPPED = "dropped"
 """The key under which a function keeps the arguments that sqlglot has no place for."""
@@ -29,7 +29,7 @@ def new_tokenizer(dialect: str) -> Tokenizer:
 
 
 def new_parser(dialect: str, tokens: int) -> Parser:
-    """A parser for one statement of so many tokens."""
+    """Return a parser for one statement of so many tokens. It gives up where it would backtrack for too long."""
     parser: Any = grammar(dialect).parser()
     validate, nodes_left = parser.validate_expression, _SPARE_NODES + _NODES_PER_TOKEN * tokens
 
@@ -37,7 +37,7 @@ def new_parser(dialect: str, tokens: int) -> Parser:
         nonlocal nodes_left
         nodes_left -= 1
         if nodes_left < 0:  # each JOIN without ON doubles its backtracking
-            raise Refusal("it takes too long to parse; give each JOIN its ON, or move nested parts to a WITH")
+            raise TraceError("it takes too long to parse; give each JOIN its ON, or move nested parts to a WITH")
         validate(node, arguments)
         if arguments:
             _keep_dropped(node, arguments)

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HAS_DUAL, HIDES_ALIASES, POSTGRES
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, check_width
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.from_clause import FromClause
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, Uncertainty, check_width
 from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery, QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
-from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions, is_generator
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
@@ -26,6 +26,7 @@ class Tracer:
         """The numbers of the statements that made the temporary views that it read."""
 
     def query(self, node: exp.Expression, scope: QueryScope) -> Relation:
+        """Return a query's columns, each with the table columns that it comes from."""
         if isinstance(node, exp.Select):
             return self._select(node, scope)
         if isinstance(node, exp.SetOperation):
@@ -33,7 +34,7 @@ class Tracer:
         if not isinstance(node, exp.Subquery | exp.Values | exp.Table):
             raise not_understood(keywords(node), node)
         inner = scope.inner()
-        Sources(self, inner).add(node)
+        FromClause(self, inner).add(node)
         return ValueTracer(self, inner).star(exp.Star()) or Relation([])
 
     def rows(self, node: exp.Values, scope: QueryScope) -> Relation:
@@ -43,7 +44,7 @@ class Tracer:
             for row in node.expressions
         ]
         if len(set(map(len, rows))) > 1:
-            raise Refusal("the rows of its VALUES differ in length")
+            raise TraceError("the rows of its VALUES differ in length")
         names = "column{}" if self.dialect in {*POSTGRES, "snowflake", "sqlite"} else "col{}"
         first = 0 if self.dialect == "duckdb" else 1
         return Relation(
@@ -92,14 +93,14 @@ class Tracer:
         return NamedQuery(relation, frozenset(self.reads), frozenset(self.statements))
 
     def subquery_scope(self, scope: QueryScope) -> QueryScope:
-        """What a query in FROM sees. DuckDB lets it see the tables before it, without LATERAL."""
+        """Return the scope of a query in FROM. DuckDB lets it see the tables before it, without LATERAL."""
         return scope if self.dialect == "duckdb" else replace(scope, parts=[], sources={}, aliases={})
 
     def scope_of(self, select: exp.Select, outer: QueryScope) -> QueryScope:
-        """What the select list sees."""
+        """Return the scope of a SELECT's list: its CTEs, tables and windows."""
         scope = self.with_ctes(select, outer).inner()
         scope.windows = {it.name.casefold(): it for it in select.args.get("windows") or ()}
-        sources = Sources(self, scope)
+        sources = FromClause(self, scope)
         if clause := select.args.get("from_"):
             sources.add(clause.this)
         sources.add_joins(select)
@@ -107,12 +108,12 @@ class Tracer:
 
     def _select(self, select: exp.Select, outer: QueryScope) -> Relation:
         filters, scope = check(select), self.scope_of(select, outer)
-        values, doubt = ValueTracer(self, scope), Doubt.NONE
+        values, uncertainty = ValueTracer(self, scope), Uncertainty.NONE
         columns: list[SqlColumn] = []
         for node in select.expressions:
             part = self._projection(node, values)
             columns += part.columns
-            doubt = max(doubt, part.doubt)
+            uncertainty = max(uncertainty, part.uncertainty)
             check_width(len(columns))
             if isinstance(node, exp.Alias) and self.dialect not in HIDES_ALIASES:
                 scope.aliases[node.alias.casefold()] = columns[-1]
@@ -120,8 +121,8 @@ class Tracer:
         if self.dialect == "clickhouse":
             _check_no_alias_hides_a_column(select, scope)
         if select.args.get("kind") or select.args.get("for_"):  # SELECT AS STRUCT, SELECT AS VALUE, FOR XML
-            return Relation([self.work.mixed(columns)], Doubt.WIDTH)
-        return Relation(columns, doubt)
+            return Relation([self.work.mixed(columns)], Uncertainty.WIDTH)
+        return Relation(columns, uncertainty)
 
     def _projection(self, node: exp.Expression, values: ValueTracer) -> Relation:
         names = (
@@ -137,18 +138,19 @@ class Tracer:
         value = values.of(node)
         # DuckDB's unnest() of a struct gives a column for each field.
         return Relation(
-            [value], Doubt.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Doubt.NONE
+            [value],
+            Uncertainty.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Uncertainty.NONE,
         )
 
     def _set_operation(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
-        """A chain of UNIONs nests as deep as it is long, so this loops over it."""
+        """Trace UNION, INTERSECT or EXCEPT. It loops, since a chain of them nests as deep as it is long."""
         scope = self.with_ctes(node, scope)
         chain = [node]
         while isinstance(first := chain[-1].this, exp.SetOperation) and not first.args.get("with_"):
             chain.append(first)
         self._check_precedence(chain)
         start = self.query(first, scope)
-        merged, doubt = [[column] for column in start.columns], start.doubt
+        merged, uncertainty = [[column] for column in start.columns], start.uncertainty
         for operation in reversed(chain):
             self.filters(check(operation), scope)
             inner = scope.inner(only_filters=isinstance(operation, exp.Except))
@@ -156,20 +158,20 @@ class Tracer:
             self.work.spend(len(merged) + len(branch.columns))
             if inner.only_filters:
                 continue
-            doubt = max(doubt, branch.doubt)
+            uncertainty = max(uncertainty, branch.uncertainty)
             if operation.args.get("by_name"):
                 _merge_by_name(merged, branch)
                 continue
-            if len(Relation(branch.columns, doubt).by_position(len(merged))) != len(merged):
-                raise Refusal(
+            if len(Relation(branch.columns, uncertainty).by_position(len(merged))) != len(merged):
+                raise TraceError(
                     f"the sides of its {keywords(operation)} differ in their number of columns", operation.expression
                 )
             for columns, column in zip(merged, branch.columns, strict=True):
                 columns.append(column)
-        return Relation([self.work.either(columns) for columns in merged], doubt)
+        return Relation([self.work.either(columns) for columns in merged], uncertainty)
 
     def _check_precedence(self, chain: list[exp.SetOperation]) -> None:
-        """sqlglot reads from left to right, but INTERSECT binds tighter. That only moves values beside BY NAME."""
+        """Refuse INTERSECT beside BY NAME. sqlglot reads from left to right, but INTERSECT binds tighter."""
         if any(isinstance(it, exp.Intersect) for it in chain) and any(it.args.get("by_name") for it in chain):
             raise not_understood("INTERSECT beside BY NAME, without parentheses", chain[0])
 
@@ -197,7 +199,10 @@ class Tracer:
         return view.relation
 
     def cte_key(self, name: str) -> str:
-        """These dialects keep `"Orders"` apart from `orders`, and sqlglot has folded the names without quotes."""
+        """Return the key of a CTE's name.
+
+        Some dialects tell `"Orders"` from `orders`; sqlglot has folded bare names.
+        """
         return name if self.dialect in ("postgres", "snowflake", "oracle") else name.casefold()
 
 
@@ -211,7 +216,7 @@ def _merge_by_name(merged: list[list[SqlColumn]], branch: Relation) -> None:
 
 
 def _check_no_alias_hides_a_column(select: exp.Select, scope: QueryScope) -> None:
-    """In ClickHouse an alias goes before a column of the same name, everywhere but in its own expression."""
+    """Refuse a name that is both an alias and a column. ClickHouse takes the alias, but for its own expression."""
     for projection in select.expressions:
         for column in projection.find_all(exp.Column):
             alias = (

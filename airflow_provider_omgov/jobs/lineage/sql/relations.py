@@ -6,19 +6,19 @@ from enum import IntEnum
 from functools import cached_property
 
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 MAX_COLUMNS = 20_000
 MAX_STEPS = 10_000_000
 
 
-class Doubt(IntEnum):
+class Uncertainty(IntEnum):
     """What may be wrong with a relation's list of columns. It matters only where columns go by position."""
 
     NONE = 0
     WIDTH = 1
-    """A function may give more columns than were counted."""
+    """There may be more columns than were counted, as from a function."""
     ORDER = 2
 
 
@@ -40,7 +40,7 @@ class SqlTable:
     name: str
     asset: StoredAsset | None = None
     columns: list[TableColumn] = field(default_factory=list)
-    doubt: Doubt = Doubt.NONE
+    uncertainty: Uncertainty = Uncertainty.NONE
     fed_by: set["SqlTable"] = field(default_factory=set)
     """For a temporary table, the stored ones that were read to fill it."""
     statements: set[int] = field(default_factory=set)
@@ -56,7 +56,9 @@ class SqlTable:
             origins = frozenset([column])
             return SqlColumn(column.name, origins, tuple(SqlColumn(name, origins) for name in column.fields))
 
-        return Relation([read(column) for column in self.columns], self.doubt if self.columns else Doubt.WIDTH)
+        return Relation(
+            [read(column) for column in self.columns], self.uncertainty if self.columns else Uncertainty.WIDTH
+        )
 
     def set_columns(self, columns: list[TableColumn]) -> None:
         self.columns = columns
@@ -70,13 +72,13 @@ class SqlColumn:
     name: str = ""
     origins: frozenset[TableColumn] = frozenset()
     fields: tuple["SqlColumn", ...] = ()
-    """Those of its struct, or of its array's structs, as far as they are known. A map has `key` and `value`."""
+    """The known fields of its struct, or of its array's structs. A map has `key` and `value`."""
 
     def named(self, name: str) -> "SqlColumn":
         return self if name == self.name else SqlColumn(name, self.origins, self.fields)
 
     def at(self, path: Iterable[str]) -> "SqlColumn":
-        """A nested field. One that is not known comes from all that the column comes from."""
+        """Return a nested field. One that is not known has the whole column's origins."""
         column = self
         for name in path:
             found = [it for it in column.fields if it.name.casefold() == name.casefold()]
@@ -89,7 +91,7 @@ class Relation:
     """The columns of a table or a query, in order."""
 
     columns: Sequence[SqlColumn]
-    doubt: Doubt = Doubt.NONE
+    uncertainty: Uncertainty = Uncertainty.NONE
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
@@ -100,15 +102,18 @@ class Relation:
         return (len(found) > 1 and [it for it in found if it.name == name]) or found
 
     def one(self, name: str) -> SqlColumn:
+        """Return the only column of that name, or fail."""
         found = self.find(name)
         if len(found) != 1:
             raise untraceable(name, self.columns)
         return found[0]
 
     def by_position(self, expected: int) -> Sequence[SqlColumn]:
-        """Its columns, to be paired in order with `expected` others. A guessed width must come out right."""
-        if self.doubt == Doubt.ORDER or (self.doubt == Doubt.WIDTH and len(self.columns) != expected):
-            raise Refusal("the position of its columns is not known; name them, in place of * or after the function")
+        """Return the columns, to be paired in order with `expected` others. Fails if their order is uncertain."""
+        if self.uncertainty == Uncertainty.ORDER or (
+            self.uncertainty == Uncertainty.WIDTH and len(self.columns) != expected
+        ):
+            raise TraceError("the position of its columns is not known; name them, in place of * or after the function")
         return self.columns
 
     def renamed(self, names: Sequence[str]) -> "Relation":
@@ -117,7 +122,7 @@ class Relation:
             return self
         columns = self.by_position(len(names))
         if len(names) > len(columns):
-            raise Refusal(f"it gives {len(names)} names to {len(columns)} columns")
+            raise TraceError(f"it gives {len(names)} names to {len(columns)} columns")
         return Relation([*(it.named(name) for it, name in zip(columns, names, strict=False)), *columns[len(names) :]])
 
     @cached_property
@@ -141,16 +146,17 @@ class Work:
     def spend(self, steps: int) -> None:
         self._steps_left -= steps
         if self.is_spent:
-            raise Refusal(f"tracing the script takes more than the limit of {MAX_STEPS:,} steps; split it")
+            raise TraceError(f"tracing the script takes more than the limit of {MAX_STEPS:,} steps; split it")
 
     def side_by_side(self, parts: Sequence[Relation]) -> Relation:
+        """Join the columns of several relations, in order."""
         check_width(width := sum(len(part.columns) for part in parts))
         self.spend(width)
-        doubt = max((part.doubt for part in parts), default=Doubt.NONE)
-        return Relation([column for part in parts for column in part.columns], doubt)
+        uncertainty = max((part.uncertainty for part in parts), default=Uncertainty.NONE)
+        return Relation([column for part in parts for column in part.columns], uncertainty)
 
     def mixed(self, columns: Iterable[SqlColumn], name: str = "") -> SqlColumn:
-        """A value that is computed from all these."""
+        """Return a value that is computed from all these columns."""
         sets = {id(it.origins): it.origins for it in columns if it.origins}.values()
         if len(sets) == 1:
             return SqlColumn(name, next(iter(sets)))
@@ -158,7 +164,10 @@ class Work:
         return SqlColumn(name, frozenset().union(*sets))
 
     def either(self, columns: Sequence[SqlColumn]) -> SqlColumn:
-        """A value that is one of these, under the first one's name. It has fields if all have them in one order."""
+        """Return a value that is one of these, under the first one's name.
+
+        It keeps fields that all have in one order.
+        """
         if len(columns) == 1:
             return columns[0]
         merged = self.mixed(columns, columns[0].name if columns else "")
@@ -174,10 +183,10 @@ class Work:
 
 def check_width(count: int) -> None:
     if count > MAX_COLUMNS:
-        raise Refusal(f"a query in it has more than the limit of {MAX_COLUMNS:,} columns; name those that it needs")
+        raise TraceError(f"a query in it has more than the limit of {MAX_COLUMNS:,} columns; name those that it needs")
 
 
-def untraceable(name: str, known: Iterable[SqlColumn]) -> Refusal:
+def untraceable(name: str, known: Iterable[SqlColumn]) -> TraceError:
     others = {it.name.casefold() for it in known}
     hint = "; put its table before it" if name.casefold() in others else did_you_mean(name, others)
-    return Refusal(f'the column "{name}" cannot be traced to one table{hint}')
+    return TraceError(f'the column "{name}" cannot be traced to one table{hint}')

@@ -28,11 +28,11 @@ class QueryScope:
     outer: "QueryScope | None" = None
     ctes: ChainMap[str, NamedQuery] = field(default_factory=ChainMap)
     only_filters: bool = False
-    """No value of this query is written, so a column that is not found costs no link."""
+    """Whether no value of this query is written, so that a column that is not found loses no link."""
     parts: list[Relation] = field(default_factory=list)
-    """What `*` stands for, and where a bare name is looked up."""
+    """The relations that `*` stands for, and in which a bare name is looked up."""
     sources: dict[tuple[str, ...], list[Relation]] = field(default_factory=dict)
-    """By each way to qualify their columns, in lower case."""
+    """The relations by each name that qualifies their columns, in lower case."""
     aliases: dict[str, SqlColumn] = field(default_factory=dict)
     windows: dict[str, exp.Window] = field(default_factory=dict)
 

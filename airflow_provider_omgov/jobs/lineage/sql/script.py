@@ -14,30 +14,32 @@ from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.redaction import redact
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.jobs.lineage.sql import commands
-from airflow_provider_omgov.jobs.lineage.sql.definitions import Definitions, order_partition_columns
+from airflow_provider_omgov.jobs.lineage.sql.definitions import DefinitionTracer, order_partition_columns
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, sqlglot_name
-from airflow_provider_omgov.jobs.lineage.sql.edges import Edges, empty
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.edges import EdgeRecorder, forget_writes
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable
+from airflow_provider_omgov.jobs.lineage.sql.rewrites import CREATE, rewrite
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
-from airflow_provider_omgov.jobs.lineage.sql.spellings import CREATE, respell
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
-from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, Writes, split_changes
+from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, WriteTracer, split_changes
 
 MAX_FAILURES = 100
 _FRAMES = 6_000
-"""sqlglot takes up to 50 of Python's frames for each level of brackets."""
-_FAULTS = (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError)
+"""The recursion limit while tracing. sqlglot takes up to 50 frames for each level of brackets."""
+_TRACE_ERRORS = (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError)
 _PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|SELECT|WITH|FROM|VALUES|\() "
 
 
 @dataclass(frozen=True, kw_only=True)
 class Script:
+    """SQL to trace, and the service, database and schema in which it starts."""
+
     text: str | Sequence[str]
-    """Several texts run one after another, in one session."""
+    """The SQL. Several texts run one after another, in one session."""
     service: str
     database: str
     schema: str | None
@@ -60,14 +62,14 @@ class _Reader:
         self._flows, self._dialect = flows, sqlglot_name(script.dialect)
         new_session = partial(SqlSession, resolver, script.service, script.database, script.schema, self._dialect)
         self._session = new_session()
-        self._edges = Edges(flows, self._session.work, cache(self._shown))
+        self._edges = EdgeRecorder(flows, self._session.work, cache(self._redacted_sql))
         texts = [script.text] if isinstance(script.text, str) else script.text
         check_size(" ".join(texts))
         self._statements = [
             ("sql" if len(texts) == 1 else f"sql {number}", statement)
             for number, text in enumerate(texts, start=1)
             for written in split(text.lstrip("\ufeff"), self._dialect)
-            for statement in respell(written)
+            for statement in rewrite(written)
         ]
         self._staging = Staging(self._session, last_removals((it for _, it in self._statements), new_session()))
 
@@ -75,17 +77,17 @@ class _Reader:
         failures = 0
         for number, (_, statement) in enumerate(self._statements):
             if failures == MAX_FAILURES:
-                self._fail(number, Refusal(f"reading stopped here, after {failures} failures; correct those first"))
+                self._fail(number, TraceError(f"reading stopped here, after {failures} failures; correct those first"))
                 return
             try:
                 self._run(number, statement)
-            except _FAULTS as error:
-                self._fail(number, _explained(error), getattr(error, "line", None))
+            except _TRACE_ERRORS as error:
+                self._fail(number, _as_trace_error(error), getattr(error, "line", None))
                 if self._session.work.is_spent:
                     return
                 failures += 1
-                self._distrust(statement)
-        for number, why_unknown, is_passed_through in self._staging.left_behind():
+                self._contain_failure(statement)
+        for number, why_unknown, is_passed_through in self._staging.unknown_tables():
             if is_passed_through:
                 self._skip(number, why_unknown, "it is taken for a staging table or a backup, and gets no edge")
             else:
@@ -102,17 +104,19 @@ class _Reader:
                 session.declared_variables |= declared
                 if has_query or names & session.loaded_variables:
                     session.loaded_variables |= names
-            case commands.Declare(node) if self._staging.is_removed_after(number, node):
+            case commands.CreateEmpty(node) if self._staging.is_removed_after(number, node):
                 self._run_parsed(number, statement)
-            case commands.Declare(node) if session.why_unknown(node):
-                with suppress(*_FAULTS):  # an empty table needs no edge, and any use of it fails as an unknown table
+            case commands.CreateEmpty(node) if session.why_unknown(node):
+                with suppress(
+                    *_TRACE_ERRORS
+                ):  # an empty table needs no edge, and any use of it fails as an unknown table
                     self._run_parsed(number, statement)
             case commands.Drop(tables):
                 session.drop(tables)
-            case commands.Empty(tables):
+            case commands.Truncate(tables):
                 for table in map(session.temporary, tables):
                     if isinstance(table, SqlTable):
-                        empty(table)
+                        forget_writes(table)
             case commands.Rename(old, new):
                 self._rename(number, old, new)
             case commands.Swap(one, other):
@@ -143,7 +147,7 @@ class _Reader:
             case exp.Query() | exp.Values():
                 writes = definitions.select(tree)
             case _:
-                writes = Writes(tracer).of(tree)
+                writes = WriteTracer(tracer).of(tree)
         self._record(number, writes, tracer)
 
     def _rename(self, number: int, old: exp.Table, new: exp.Table) -> None:
@@ -161,7 +165,7 @@ class _Reader:
         write.target.was_read = is_stored  # a table that is set aside as a backup need not be read again
 
     def _swap(self, number: int, one: exp.Table, other: exp.Table) -> None:
-        """Each name takes the other's data. Stored tables go first, while the temporary ones still hold their own."""
+        """Trace a SWAP as two copies. Stored tables go first, while the temporary ones still hold their own rows."""
         moves = sorted([(one, other), (other, one)], key=lambda it: self._session.temporary(it[1]) is not None)
         if all(self._session.temporary(it) for it in (one, other)):
             raise not_understood("a SWAP of two temporary tables", one)
@@ -178,8 +182,8 @@ class _Reader:
         for write in writes:
             self._edges.record(write, tracer.reads, {number, *tracer.statements})
 
-    def _definitions(self, number: int, tracer: Tracer) -> Definitions:
-        return Definitions(tracer, number, self._staging)
+    def _definitions(self, number: int, tracer: Tracer) -> DefinitionTracer:
+        return DefinitionTracer(tracer, number, self._staging)
 
     def _fail(self, number: int, error: Exception, line: int | None = None) -> None:
         self._flows.fail(self._where(number, line), error)
@@ -191,15 +195,15 @@ class _Reader:
         origin, statement = self._statements[number]
         return f"{origin}, line {line or statement.line}"
 
-    def _distrust(self, failed: Statement) -> None:
+    def _contain_failure(self, failed: Statement) -> None:
         """Keep later statements from drawing wrong edges because this one has failed."""
         if failed.match("USE |SET (?:LOCAL |SESSION )?(?:CATALOG|SCHEMA|SEARCH_PATH) "):
-            self._session.lose_place()
+            self._session.forget_schema()
         elif (found := failed.match(CREATE)) and "TEMP" in found["how"]:
             with suppress(OmgovError):
                 self._session.make(failed.table(found, "name"), None, is_declared=True)
 
-    def _shown(self, number: int) -> str:
+    def _redacted_sql(self, number: int) -> str:
         statement = self._statements[number][1]
         return redact(statement.text, self._session.known_names, self._dialect)
 
@@ -209,10 +213,10 @@ def _first_word(statement: Statement) -> str:
     return word if word.isalpha() else "this statement"
 
 
-def _explained(error: Exception) -> Exception:
-    """The error as a refusal. The parser accepts much that no database would run, and such a tree may lack parts."""
+def _as_trace_error(error: Exception) -> Exception:
+    """Return the error to report. The parser accepts much that no database would run, and trees may lack parts."""
     if isinstance(error, RecursionError):
-        return Refusal("it nests too deep; move a part to a WITH")
+        return TraceError("it nests too deep; move a part to a WITH")
     return error if isinstance(error, OmgovError) else not_understood("this statement")
 
 

@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver, UnknownAssetError
 from airflow_provider_omgov.jobs.lineage.sql.commands import EndTransaction, Use
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA, TSQL
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery
 from airflow_provider_omgov.openmetadata import names
@@ -18,7 +18,7 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Place
 
 _BUILT_IN_CATALOGS = ("default_catalog", "spark_catalog")
-"""OpenMetadata calls them `default`, unless its connector was told otherwise."""
+"""Catalogs that OpenMetadata calls `default`, unless its connector was told otherwise."""
 _TEMPORARY_SCHEMAS = ("pg_temp", "temp", "session", "_session")
 
 
@@ -34,7 +34,7 @@ class SqlSession:
         self._resolver, self._service = resolver, service
         self._at_start = self._current = self._after_commit = database, schema
         self._temporary: dict[Place, SqlTable | NamedQuery | None] = {}
-        """None stands for one whose statement failed."""
+        """The temporary tables and views. None stands for one whose statement failed."""
         self._last_made: dict[Place, SqlTable | NamedQuery | None] = {}
         """The same, with those that were dropped."""
         self._stored: dict[Place, SqlTable] = {}
@@ -53,12 +53,12 @@ class SqlSession:
         if not command.until_commit:
             self._after_commit = self._current
 
-    def lose_place(self) -> None:
-        """After a USE that could not be read, only a full name is safe."""
+    def forget_schema(self) -> None:
+        """Forget the current database and schema. After a USE that could not be read, only a full name is safe."""
         self._current = self._after_commit = "", None
 
     def place(self, node: exp.Table) -> Place:
-        """Its database, schema and name. What neither the name nor the session says is empty."""
+        """Return a table's database, schema and name. What neither the name nor the session says is empty."""
         if not all(isinstance(part, exp.Identifier) for part in node.parts) or len(node.parts) > 3:
             raise not_understood("a table that is named by a variable or a function, or in four parts", node)
         if node.catalog and not node.db and self.dialect in TSQL:
@@ -66,7 +66,7 @@ class SqlSession:
         return node.catalog or self._current[0], node.db or self._current[1] or "", node.name
 
     def key(self, node: exp.Table) -> Place:
-        """What tells the table from all others. A temporary one has no schema, and hides a stored one of its name."""
+        """Return what tells the table from all others. A temporary one has no schema, and hides a stored one."""
         bare = _bare_key(node)
         is_bare = not node.db or node.db.lower() in _TEMPORARY_SCHEMAS
         if node.db.lower() == "global_temp" or bare[0].startswith("#") or (is_bare and bare in self._temporary):
@@ -80,20 +80,23 @@ class SqlSession:
         if (key := self.key(node)) not in self._temporary:
             return self.stored(node)
         if (found := self._temporary[key]) is None:
-            raise Refusal(f'the statement that makes "{node.name}" has failed', node)
+            raise TraceError(f'the statement that makes "{node.name}" has failed', node)
         if isinstance(found, NamedQuery) and found.is_outdated:
-            raise Refusal(f'the view "{node.name}" reads something that was replaced since; create it again', node)
+            raise TraceError(f'the view "{node.name}" reads something that was replaced since; create it again', node)
         return found
 
     def temporary(self, node: exp.Table) -> SqlTable | NamedQuery | None:
         return self._temporary.get(self.key(node))
 
     def stored(self, node: exp.Table) -> SqlTable:
+        """Return the table of that name in OpenMetadata, or fail."""
         database, schema, name = self.place(node)
         if "://" in name:  # it may hold a password
             raise not_understood("a file", node)
         if not (database and schema):
-            raise Refusal(f'it names the table "{name}" without a schema; set schema, or name the table in full', node)
+            raise TraceError(
+                f'it names the table "{name}" without a schema; set schema, or name the table in full', node
+            )
         if database.lower() in _BUILT_IN_CATALOGS and not self._has_database(database):
             database = "default"
         if (place := (self._service, database, schema, name)) not in self._stored:
@@ -106,7 +109,7 @@ class SqlSession:
         """The reason why the name is no table in OpenMetadata, or None if it is one."""
         try:
             self.stored(node)
-        except (UnknownAssetError, Refusal) as error:
+        except (UnknownAssetError, TraceError) as error:
             return error
         return None
 
@@ -128,7 +131,7 @@ class SqlSession:
             self._temporary.pop(self.key(node), None)
 
     def _outdate_views_of(self, replaced: SqlTable | NamedQuery) -> None:
-        """A view was traced when it was made, but the database would now read the new table through it."""
+        """Mark the views that read a replaced table. They were traced when made, but would now read the new one."""
         self.work.spend(len(self._temporary))
         for key, view in self._temporary.items():
             if isinstance(view, NamedQuery) and view.uses(replaced):

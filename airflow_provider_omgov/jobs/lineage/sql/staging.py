@@ -14,7 +14,7 @@ from airflow_provider_omgov.spec.selector import Place
 
 
 class Staging:
-    """A staging table is one that the script later drops or renames, or one that OpenMetadata does not have."""
+    """Tracks staging tables: those that the script later drops or renames, and those that OpenMetadata lacks."""
 
     def __init__(self, session: SqlSession, last_removals: dict[Place, int]) -> None:
         self._session, self._last_removals = session, last_removals
@@ -32,8 +32,8 @@ class Staging:
         if not self.is_removed_after(number, node) and (error := self._session.why_unknown(node)):
             self._unknown.append((number, table, error))
 
-    def left_behind(self) -> Iterator[tuple[int, OmgovError, bool]]:
-        """For each one that was used: its statement, why it is unknown, and whether rows only passed through it.
+    def unknown_tables(self) -> Iterator[tuple[int, OmgovError, bool]]:
+        """Yield each used table that OpenMetadata lacks: its statement, the error, and whether rows passed through.
 
         If they did not, they start or end there, and an edge is missing.
         """

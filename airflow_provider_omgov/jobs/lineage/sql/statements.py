@@ -13,7 +13,7 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokens import Token, TokenType
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.parsing import grammar, new_parser, new_tokenizer
 
 MAX_CHARACTERS = 2_000_000
@@ -60,8 +60,8 @@ class Statement:
         """The tokens of a stretch of the shape."""
         return self.tokens[bisect_left(self._offsets, start) : bisect_left(self._offsets, end)]
 
-    def respelled(self, pattern: str, words: str) -> "Statement":
-        """With `words` in place of each match of the pattern in its shape, or of the match's group `old`."""
+    def rewritten(self, pattern: str, words: str) -> "Statement":
+        """Return the statement with `words` in place of each match in its shape, or of the match's group `old`."""
         tokens: list[Token] = []
         at = 0
         for found in re.finditer(pattern, self.shape):
@@ -89,7 +89,7 @@ class Statement:
 
     def parse(self) -> exp.Expression:
         if max(self.depths()) > MAX_DEPTH:
-            raise Refusal(f"it nests deeper than the limit of {MAX_DEPTH} brackets; move a part to a WITH")
+            raise TraceError(f"it nests deeper than the limit of {MAX_DEPTH} brackets; move a part to a WITH")
         tree = self._parse(self.tokens, None)
         self._check_names(tree)
         return tree
@@ -103,13 +103,13 @@ class Statement:
             if isinstance(name.parent, exp.Table):  # FROM 'orders.csv'
                 raise not_understood("a file", name)
             if name.arg_key in ("columns", "using") or isinstance(name.parent, exp.Schema | exp.ColumnDef | exp.Column):
-                raise Refusal("it has a literal where a column's name belongs", name)
+                raise TraceError("it has a literal where a column's name belongs", name)
 
     def _parse(self, tokens: list[Token], kind: type[exp.Expression] | None) -> exp.Expression:
         parser = new_parser(self.dialect, len(tokens))
         try:
             [tree] = parser.parse_into(kind, tokens, self.script) if kind else parser.parse(tokens, self.script)
-        except (Refusal, RecursionError):
+        except (TraceError, RecursionError):
             raise
         except Exception as error:  # its message quotes the text, and some faults escape as other kinds of error
             line = error.errors[0].get("line") if isinstance(error, ParseError) and error.errors else None
@@ -129,9 +129,9 @@ class Statement:
 def check_size(script: str) -> None:
     """Refuse a script before it takes too much time and memory. Its tokens are counted roughly, but at little cost."""
     if len(script) > MAX_CHARACTERS:
-        raise Refusal(f"it is longer than the limit of {MAX_CHARACTERS:,} characters; split it")
+        raise TraceError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters; split it")
     if sum(1 for _ in re.finditer(r"\w+|\S", script)) > MAX_TOKENS:
-        raise Refusal(f"it has more than the limit of {MAX_TOKENS:,} words and signs; split it")
+        raise TraceError(f"it has more than the limit of {MAX_TOKENS:,} words and signs; split it")
 
 
 def split(script: str, dialect: str) -> Iterator[Statement]:
@@ -142,7 +142,7 @@ def split(script: str, dialect: str) -> Iterator[Statement]:
         read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
         raise _unreadable(dialect, script.count("\n", 0, len(script) - len(script[read:].lstrip())) + 1) from None
     if dialect == "mysql" and any(re.match(_RUN_COMMENT, it) for token in tokens for it in token.comments):
-        raise Refusal("it has a query in a /*! comment, which MySQL runs; take it out of the comment")
+        raise TraceError("it has a query in a /*! comment, which MySQL runs; take it out of the comment")
     batch_ends = {it.start(1) for it in re.finditer(_GO, script)} if dialect in TSQL else ()
     for is_end, group in groupby(tokens, lambda it: it.token_type == TokenType.SEMICOLON or it.start in batch_ends):
         if not is_end:
@@ -150,8 +150,8 @@ def split(script: str, dialect: str) -> Iterator[Statement]:
             yield Statement(own, dialect, script, own[0].start, own[-1].end + 1, own[0].line)
 
 
-def _unreadable(dialect: str, line: int) -> Refusal:
-    return Refusal(
+def _unreadable(dialect: str, line: int) -> TraceError:
+    return TraceError(
         f"it cannot be read as {dialect or 'ansi'} SQL at line {line}; check dialect, or leave that statement out"
     )
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import POSTGRES, SPARK, STARROCKS, TRINO
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, Uncertainty, Work
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 # Functions whose every column comes from all their arguments, with their columns' names. An empty one is the alias.
@@ -23,7 +23,7 @@ _COLUMNS = {
     r"json_?table|json_tuple|parse_url_tuple": ("",),
 }
 _SPREADS_STRUCTS = POSTGRES | TRINO | {"", "bigquery"}
-"""UNNEST gives a column for each field of an array's structs."""
+"""Dialects where UNNEST gives a column for each field of an array's structs."""
 
 
 def name_of(function: exp.Expression) -> str:
@@ -71,7 +71,7 @@ class TableFunctions:
             own = tuple(declared)
         default = "id" if name == "range" and self._dialect in SPARK else alias or name.removeprefix("exploding_")
         columns = [whole.named(it or default) for it in (*names, *own[len(names) :])]
-        return Relation(columns, Doubt.NONE if names else Doubt.WIDTH)
+        return Relation(columns, Uncertainty.NONE if names else Uncertainty.WIDTH)
 
     def _unnest(self, arrays: list[exp.Expression], alias: str, names: Sequence[str]) -> Relation:
         elements = [self._values.of(it) for it in arrays]
@@ -83,27 +83,27 @@ class TableFunctions:
         default = "unnest" if self._dialect in STARROCKS or len(elements) > 1 else alias or "unnest"
         columns = [column for it in elements for column in (spreads and it.fields) or [it.named(default)]]
         if len(names) > len(columns):
-            raise Refusal(
+            raise TraceError(
                 "it is not known which array of its UNNEST gives which column; unnest them one by one", arrays[0]
             )
-        return Relation(columns, Doubt.WIDTH if spreads else Doubt.NONE).renamed(names)
+        return Relation(columns, Uncertainty.WIDTH if spreads else Uncertainty.NONE).renamed(names)
 
     def _explode(self, argument: exp.Expression, names: Sequence[str], *, with_position: bool) -> Relation:
-        """An array gives the column `col`, and a map `key` and `value`."""
+        """Return the columns of `explode`: `col` for an array, and `key` and `value` for a map."""
         element, position = self._map(argument) or self._values.of(argument), [SqlColumn("pos")] * with_position
         is_map = [it.name for it in element.fields] == ["key", "value"]
         if len(names) - with_position == 2 or (is_map and not names):
             columns = list(element.fields) if is_map else [SqlColumn(it, element.origins) for it in ("key", "value")]
         else:
             columns = [element.named("col")]
-        return Relation([*position, *columns], Doubt.WIDTH).renamed(names)
+        return Relation([*position, *columns], Uncertainty.WIDTH).renamed(names)
 
     def _spread(self, element: SqlColumn, names: Sequence[str]) -> Relation:
         """A column for each field of a struct."""
         if names and len(names) != len(element.fields):
             return Relation([SqlColumn(name, element.origins) for name in names])
         if not element.fields:
-            raise Refusal(f'the fields of "{element.name}" are not known; name the columns after the function')
+            raise TraceError(f'the fields of "{element.name}" are not known; name the columns after the function')
         return Relation(element.fields).renamed(names)
 
     def _map(self, node: exp.Expression) -> SqlColumn | None:

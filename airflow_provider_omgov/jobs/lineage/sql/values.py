@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import CONSTANTS, VALUES, check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, TRINO
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.parsing import DROPPED
 from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, untraceable
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
@@ -23,7 +23,7 @@ _FILE_COLUMNS = {
     *("_file", "_pos", "_spec_id", "_metadata", "$path", "$file_modified_time", "$file_size"),
     *("_partitiontime", "_partitiondate", "ctid", "tableoid"),
 }
-"""Databases add these to a table. They say where a row is stored."""
+"""Hidden columns that databases add to a table, to say where a row is stored."""
 _TIME_UNITS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
 
 
@@ -32,7 +32,7 @@ class ValueTracer:
         self._tracer, self._scope, self._work = tracer, scope, tracer.work
 
     def of(self, node: exp.Expression) -> SqlColumn:
-        """The value under the name that a select list would give it, with its fields where they are known."""
+        """Trace an expression. The result has the name that a select list would give it, and its known fields."""
         match node:
             case exp.Alias():
                 return self.of(node.this).named(node.alias)
@@ -148,7 +148,7 @@ class ValueTracer:
             raise not_understood(f"{node.name.upper()}()", node)
 
     def _check_variable(self, name: str) -> None:
-        """A variable or a parameter is a constant, unless a query has set it."""
+        """Refuse a variable that a query has set. Any other variable or parameter is a constant."""
         if name.casefold() in self._tracer.session.loaded_variables:
             raise not_understood(f'the variable "{name}", which a query sets')
         if name.isdigit() and self._tracer.dialect == "snowflake":
@@ -172,8 +172,8 @@ class ValueTracer:
                 self._check_variable(path[0])
                 return SqlColumn(path[-1])
             raise untraceable(path[-1] if self._scope.source(path[:-1]) else ".".join(path), self._scope.columns())
-        except Refusal as refusal:
-            raise Refusal(str(refusal), node) from None
+        except TraceError as refusal:
+            raise TraceError(str(refusal), node) from None
 
     def _struct_fields(self, node: exp.Expression) -> list[SqlColumn]:
         if isinstance(node, exp.PropertyEQ):
@@ -187,7 +187,7 @@ class ValueTracer:
 
     def _fields(self, column: SqlColumn) -> Relation:
         if not column.fields and not self._scope.only_filters:
-            raise Refusal(f'the fields of "{column.name}" are not known; name them in place of *')
+            raise TraceError(f'the fields of "{column.name}" are not known; name them in place of *')
         return Relation(column.fields)
 
 

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SKIPS_GENERATED_COLUMNS, TSQL
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
+from airflow_provider_omgov.jobs.lineage.sql.from_clause import FromClause
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, Work
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, Uncertainty, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
-from airflow_provider_omgov.jobs.lineage.sql.sources import Sources
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 _STEPS_PER_COPIED_NODE = 10
@@ -21,14 +21,14 @@ _STEPS_PER_COPIED_NODE = 10
 class TableWrite:
     target: SqlTable
     values: Sequence[SqlColumn]
-    """Each under the name of the column that it goes to."""
+    """The values, each under the name of the column that it goes to."""
     replaces_rows: bool = False
 
 
 def by_position(rows: Relation, names: Sequence[str]) -> list[SqlColumn]:
     columns = rows.by_position(len(names))
     if len(columns) > len(names):
-        raise Refusal(
+        raise TraceError(
             f"it puts {len(columns)} values into {len(names)} columns; if a table has changed, ingest it first"
         )
     return [column.named(name) for column, name in zip(columns, names, strict=False)]
@@ -39,12 +39,12 @@ def listed_columns(target: exp.Expression) -> list[str]:
     if not isinstance(target, exp.Schema):
         return target.alias_column_names
     if isinstance(target.parent, exp.Insert) and not all(isinstance(it, exp.Identifier) for it in target.expressions):
-        raise Refusal("its list of columns holds something that is not a name", target)
+        raise TraceError("its list of columns holds something that is not a name", target)
     # CREATE may also list constraints and indexes.
     return [it.name for it in target.expressions if isinstance(it, exp.Identifier | exp.ColumnDef)]
 
 
-class Writes:
+class WriteTracer:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
 
@@ -94,8 +94,12 @@ class Writes:
         partition = node.args.get("partition") if given < len(target.columns) else None
         fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
         names = [it.name for it in target.columns if it.name.casefold() not in fixed]
-        if target.doubt == Doubt.ORDER or (0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS):
-            raise Refusal(f"it is not known which columns of {target.name} it fills; list them after the table's name")
+        if target.uncertainty == Uncertainty.ORDER or (
+            0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS
+        ):
+            raise TraceError(
+                f"it is not known which columns of {target.name} it fills; list them after the table's name"
+            )
         return names
 
     def _upsert(
@@ -118,24 +122,24 @@ class Writes:
 
     def _update(self, update: exp.Update, outer: QueryScope) -> Iterator[TableWrite]:
         scope, clause = outer.inner(), update.args.get("from_")
-        node = self._named_again(update.this, clause.this) if clause else None
+        node = self._target_in_from(update.this, clause.this) if clause else None
         if node is None:
             node = update.this
             self._add_target(node, scope)
         target = self._target(node, outer)
         if clause:
-            Sources(self._tracer, scope).add(clause.this)
+            FromClause(self._tracer, scope).add(clause.this)
         if self._tracer.dialect != "mysql":
             yield TableWrite(target, self._assignments(update.expressions, node, target, scope))
             return
         # MySQL may assign to any joined table, and from left to right, so that a later value sees an earlier one.
         for assignment in update.expressions:
-            owner = self._owner(assignment, node, outer)
-            target = self._target(owner, outer)
-            yield TableWrite(target, self._assignments([assignment], owner, target, scope))
+            table = self._assigned_table(assignment, node, outer)
+            target = self._target(table, outer)
+            yield TableWrite(target, self._assignments([assignment], table, target, scope))
 
-    def _owner(self, assignment: exp.Expression, first: exp.Table, scope: QueryScope) -> exp.Table:
-        """Of a table and those joined to it, the one that has the assigned column."""
+    def _assigned_table(self, assignment: exp.Expression, first: exp.Table, scope: QueryScope) -> exp.Table:
+        """Return the table, the first or one joined to it, that has the assigned column."""
         column = next(assignment.find_all(exp.Column, bfs=False))
         for node in (first, *(it.this for it in first.args.get("joins") or () if isinstance(it.this, exp.Table))):
             self._tracer.work.spend(1)
@@ -145,7 +149,7 @@ class Writes:
                 return node
         return first
 
-    def _named_again(self, target: exp.Expression, first: exp.Expression) -> exp.Table | None:
+    def _target_in_from(self, target: exp.Expression, first: exp.Expression) -> exp.Table | None:
         """The table of FROM that `UPDATE name` stands for, as in T-SQL's `UPDATE d SET … FROM dst d`."""
         if not isinstance(target, exp.Table) or target.alias:
             return None
@@ -170,7 +174,7 @@ class Writes:
         node, target = merge.this, self._target(merge.this, outer)
         only_target, only_source = outer.inner(), outer.inner()
         self._add_target(node, only_target)
-        Sources(self._tracer, only_source).add(merge.args["using"])
+        FromClause(self._tracer, only_source).add(merge.args["using"])
         both = outer.inner()
         both.parts, both.sources = only_target.parts + only_source.parts, only_target.sources | only_source.sources
         rows = ValueTracer(self._tracer, only_source).star(exp.Star()) or Relation([])
@@ -234,7 +238,7 @@ class Writes:
         """Let the statement read its target. A CTE of the same name does not hide it."""
         self._target(node, scope)
         ctes, scope.ctes = scope.ctes, scope.ctes.new_child({self._tracer.cte_key(node.name): None})  # type: ignore[dict-item]
-        Sources(self._tracer, scope).add(node)
+        FromClause(self._tracer, scope).add(node)
         scope.ctes = ctes
 
     def _target(self, node: exp.Expression, scope: QueryScope) -> SqlTable:
@@ -283,7 +287,7 @@ def _returned_rows(change: exp.Expression) -> exp.Select:
 
 
 def _sides(assignment: exp.Expression) -> tuple[exp.Expression, exp.Expression]:
-    """The target and the value. sqlglot reads `a = b IS NULL` or `a = b = c` with the assignment at the bottom left."""
+    """Split an assignment into target and value. sqlglot nests the `=` of `a = b IS NULL` at the bottom left."""
     first = assignment
     while not (
         isinstance(first, exp.EQ) and isinstance(first.this, exp.Column | exp.Tuple | exp.Bracket | exp.Paren | exp.Dot)

@@ -10,7 +10,7 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import KEEPS_USING_IN_PLACE, PUTS_USING_FIRST, UNPIVOTS_NAME_FIRST
 from airflow_provider_omgov.jobs.lineage.sql.errors import not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn
+from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, Uncertainty
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
@@ -34,7 +34,7 @@ _JOIN_WORDS = {
 }
 
 
-class Sources:
+class FromClause:
     def __init__(self, tracer: "Tracer", scope: QueryScope) -> None:
         self._tracer, self._scope, self._work = tracer, scope, tracer.work
         self._after_comma = len(scope.parts)
@@ -47,7 +47,7 @@ class Sources:
             return
         self._tracer.filters(check(node), self._scope)
         if isinstance(node, exp.Subquery) and _is_join(node) and not node.alias and not node.args.get("pivots"):
-            Sources(self._tracer, self._scope).add(node.this)
+            FromClause(self._tracer, self._scope).add(node.this)
         else:
             relation, qualifier = self._read(node)
             for pivot in node.args.get("pivots") or ():
@@ -76,7 +76,7 @@ class Sources:
             return relation.renamed(names), qualifier or place
         if isinstance(node, exp.Subquery) and _is_join(node):
             joined = self._scope.inner()
-            Sources(self._tracer, joined).add(node.this)
+            FromClause(self._tracer, joined).add(node.this)
             return self._work.side_by_side(joined.parts).renamed(names), qualifier
         if isinstance(node, exp.Values):
             return self._tracer.rows(node, self._scope).renamed(names), qualifier
@@ -108,7 +108,7 @@ class Sources:
         boundary = len(scope.parts)
         if not (conditions or join.kind or join.side or join.method or join.args.get("using")):
             self._after_comma = boundary
-        Sources(self._tracer, scope).add(join.this)
+        FromClause(self._tracer, scope).add(join.this)
         self._tracer.filters(conditions, scope)
         if join.kind in ("SEMI", "ANTI"):
             del scope.parts[slice(self._after_comma, boundary) if join.side == "RIGHT" else slice(boundary, None)]
@@ -135,18 +135,20 @@ class Sources:
         )
         first = [*shared.values(), *rest_left, *rest_right]
         in_place = [*(shared.get(it.name.casefold(), it) for it in left.columns), *rest_right]
-        doubt, dialect = max(left.doubt, right.doubt), self._tracer.dialect
+        uncertainty, dialect = max(left.uncertainty, right.uncertainty), self._tracer.dialect
         if dialect in KEEPS_USING_IN_PLACE:
-            return Relation(in_place, doubt)
+            return Relation(in_place, uncertainty)
         if dialect not in PUTS_USING_FIRST:  # it may do either, show both columns, or turn a RIGHT JOIN around
-            doubt = max(doubt, Doubt.WIDTH if first == in_place and join.side != "RIGHT" else Doubt.ORDER)
-        return Relation(first, doubt)
+            uncertainty = max(
+                uncertainty, Uncertainty.WIDTH if first == in_place and join.side != "RIGHT" else Uncertainty.ORDER
+            )
+        return Relation(first, uncertainty)
 
     def _pivoted(self, source: Relation, qualifier: Sequence[str], pivot: exp.Pivot) -> Relation:
         check(pivot)
         scope = self._scope.inner()
         scope.add(source, qualifier)
-        values, doubt = ValueTracer(self._tracer, scope), source.doubt
+        values, uncertainty = ValueTracer(self._tracer, scope), source.uncertainty
         if pivot.unpivot and len(pivot.fields) == 1:
             listed = [_items(it.unalias()) for it in pivot.fields[0].expressions]
             names = [it.name for group in pivot.expressions for it in _items(group)]
@@ -154,7 +156,7 @@ class Sources:
             cells = zip(*([values.of(it) for it in group] for group in listed), strict=True)
             made = [self._work.either(it).named(name) for name, it in zip(names, cells, strict=True)]
             made.insert(0, SqlColumn(pivot.fields[0].this.name))
-            doubt = doubt if self._tracer.dialect in UNPIVOTS_NAME_FIRST else Doubt.ORDER
+            uncertainty = uncertainty if self._tracer.dialect in UNPIVOTS_NAME_FIRST else Uncertainty.ORDER
         elif not pivot.unpivot and len(pivot.fields) == 1 and _lists_values(pivot):
             used, sums = [*pivot.expressions, pivot.fields[0].this], [values.of(it) for it in pivot.expressions]
             made = [sums[at % len(sums)].named(it.name) for at, it in enumerate(pivot.args["columns"])]
@@ -163,7 +165,7 @@ class Sources:
         consumed = {column.name.casefold() for it in used for column in it.find_all(exp.Column)}
         kept = [it for it in source.columns if it.name.casefold() not in consumed]
         self._work.spend(len(kept))
-        return Relation([*kept, *made], doubt).renamed(pivot.alias_column_names)
+        return Relation([*kept, *made], uncertainty).renamed(pivot.alias_column_names)
 
 
 def _is_join(node: exp.Subquery) -> bool:

@@ -1,4 +1,4 @@
-"""Everyday forms that sqlglot cannot parse, each put into words that it can and that move the same data."""
+"""Rewrites everyday SQL that sqlglot cannot parse as SQL that it can, and that moves the same data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from sqlglot.tokens import Token, TokenType
 
-from airflow_provider_omgov.jobs.lineage.sql.errors import Refusal
+from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError
 from airflow_provider_omgov.jobs.lineage.sql.statements import MAX_TOKENS, NAME, PARENS, WORD, Statement
 
 CREATE = rf"CREATE (?P<how>(?:\w+ ){{0,6}}?)(?:TABLE|VIEW) (?:IF NOT EXISTS )?(?P<name>{NAME}) "
@@ -16,7 +16,7 @@ _STORAGE_OPTIONS = rf"(?!\()(?:(?!(?:SELECT|TO|INHERITS|LIKE|CLONE|COPY) |AS {_Q
 _INSERT = rf"\b(?:INTO|OVERWRITE) (?:TABLE )?{NAME} (?:(?:PARTITION )?{PARENS} |BY NAME ){{0,2}}"
 
 # A pattern of the statement's shape, and the words that replace it or its group `old`. They apply in this order.
-_RESPELLINGS = (
+_REWRITES = (
     # Words before a statement that is then run as it stands
     (r"^(?:(?:BEGIN|END) (?:TRY|CATCH) )+(?=.)", ""),
     (rf"^IF OBJECT_ID {PARENS} IS NOT NULL (?=(?:BEGIN )?DROP )|^IF @ ?@ TRANCOUNT > 0 (?=ROLLBACK |COMMIT )", ""),
@@ -48,15 +48,15 @@ _RESPELLINGS = (
 _AFTER_FROM = {"WHERE", "GROUP BY", "HAVING", "ORDER BY", "SORT BY", "CLUSTER BY", "DISTRIBUTE BY", "LIMIT", "LATERAL"}
 
 
-def respell(statement: Statement) -> Iterator[Statement]:
-    """The statement in words that sqlglot parses: one statement, or one for each table that it writes."""
-    for pattern, words in _RESPELLINGS:
-        statement = statement.respelled(pattern, words)
+def rewrite(statement: Statement) -> Iterator[Statement]:
+    """Yield the statement in a form that sqlglot parses: one statement, or one for each table that it writes."""
+    for pattern, words in _REWRITES:
+        statement = statement.rewritten(pattern, words)
     yield from _split_inserts(statement) or _split_renames(statement) or [statement]
 
 
 def _split_renames(statement: Statement) -> list[Statement]:
-    """MySQL's `RENAME TABLE a TO b, c TO a`, as one statement for each pair."""
+    """Split MySQL's `RENAME TABLE a TO b, c TO a` into one statement for each pair."""
     if not statement.match("RENAME TABLE "):
         return []
     pairs = groupby(statement.tokens[2:], lambda it: it.token_type == TokenType.COMMA)
@@ -64,7 +64,7 @@ def _split_renames(statement: Statement) -> list[Statement]:
 
 
 def _split_inserts(statement: Statement) -> list[Statement]:
-    """Spark's `[WITH …] FROM a INSERT … SELECT … INSERT … SELECT …`, as inserts that each have that FROM."""
+    """Split Spark's `[WITH …] FROM a INSERT … SELECT … INSERT … SELECT …` into inserts with that FROM."""
     if not statement.match("(?:FROM|WITH) "):
         return []
     tokens = statement.tokens
@@ -81,5 +81,5 @@ def _split_inserts(statement: Statement) -> list[Statement]:
         return [*tokens[:source], *tokens[start:rest], *tokens[source : inserts[0]], *tokens[rest:end]]
 
     if len(inserts) * inserts[0] > MAX_TOKENS:
-        raise Refusal(f"its inserts together have more than the limit of {MAX_TOKENS:,} words and signs; split it")
+        raise TraceError(f"its inserts together have more than the limit of {MAX_TOKENS:,} words and signs; split it")
     return [replace(statement, tokens=with_source(*ends)) for ends in pairwise([*inserts, len(tokens)])]
