@@ -48,7 +48,7 @@ def _folder(text: str) -> Path:
 
 
 def _stop_on_signals() -> None:
-    """Each then unwinds as Ctrl-C does. A background job starts out ignoring SIGINT."""
+    """Make SIGINT and SIGTERM unwind as Ctrl-C does. A background job starts out ignoring SIGINT."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
 

@@ -28,7 +28,7 @@ def clean(url: str, token: str) -> None:
 
 
 def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> None:
-    _check(ui_port)
+    _check_environment(ui_port)
     with tempfile.TemporaryDirectory(prefix="omgov-demo-") as folder:
         home = Path(folder).resolve()
         _install_dags(home, csv, on_sandbox=not url)
@@ -45,7 +45,7 @@ def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> N
                 raise
 
 
-def _check(ui_port: int | None) -> None:
+def _check_environment(ui_port: int | None) -> None:
     if int(version("sqlalchemy").partition(".")[0]) < 2:
         raise ConfigurationError(
             f"The demo's SQLite catalog needs SQLAlchemy 2, and this Airflow {version('apache-airflow')} environment "
@@ -85,15 +85,15 @@ def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port:
     if server.admin:
         airflow.connect(_ADMIN, conn_type="omgov", host=endpoint.url, password=server.admin.endpoint.token)
 
-    _whole_job(airflow, server)
-    all_landed = not csv or _own_files(airflow, server, csv)
+    _run_main_dag(airflow, server)
+    all_landed = not csv or _load_users_files(airflow, server, csv)
     if ui_port is not None:
         _serve(airflow, ui_port)
     if not all_landed:
         raise OmgovError("Not all of your files landed; the lines that start with FAILED say why.")
 
 
-def _whole_job(airflow: Deployment, server: target.Target) -> None:
+def _run_main_dag(airflow: Deployment, server: target.Target) -> None:
     print(f"\nRunning the DAG {_DAG} in Airflow {version('apache-airflow')}", flush=True)
     tasks = airflow.run(_DAG)
     for task in tasks:
@@ -113,8 +113,8 @@ def _whole_job(airflow: Deployment, server: target.Target) -> None:
     print(f"  Nothing changed: all {len(tables)} tables have the same versions, tags, samples and lineage.")
 
 
-def _own_files(airflow: Deployment, server: target.Target, folder: Path) -> bool:
-    """In DAGs of their own, so that the good files are sampled even when a bad one fails the ingestion."""
+def _load_users_files(airflow: Deployment, server: target.Target, folder: Path) -> bool:
+    """Ingest and sample the user's files; return whether all landed. Two DAGs let good files outlast a bad one."""
     print(f"\nYour files in {folder}, as the service {names.YOUR_FILES}", flush=True)
     ingested, sampled = airflow.run("ingest_csv"), airflow.run("sample_csv")
     for line in evidence.previews(evidence.read(server.reader, names.YOUR_FILES)):

@@ -62,7 +62,7 @@ class Deployment:
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
-        """Returns at once; the database is made in the background."""
+        """Start the runner, and return at once: it makes the database in the background."""
         self._runner, theirs = Pipe()
         self._ready = False
         with theirs:

@@ -28,7 +28,7 @@ def write_files(folder: Path) -> None:
 
 
 def write_tables(folder: Path) -> dict[str, Any]:
-    """Returns the properties that open the catalog."""
+    """Write the Iceberg tables, and return the properties that open their catalog."""
     from pyiceberg.catalog.sql import SqlCatalog  # the older line cannot import it
 
     folder.mkdir()

@@ -18,13 +18,15 @@ _SERVICES = [("service", "/services/databaseServices", name) for name in (names.
 
 @dataclass(frozen=True)
 class Target:
+    """The server that the demo writes to, as a client for each user."""
+
     title: str
     writer: Http
-    """Whose token Airflow gets."""
+    """The client whose token Airflow gets."""
     reader: Http
     blocked: Http | None = None
     admin: Http | None = None
-    """Whose token checks the search setting for the restriction."""
+    """The client whose token checks the search setting for the restriction."""
 
 
 def client(url: str, token: str) -> Http:
@@ -101,7 +103,7 @@ def _make_team(http: Http) -> str:
 
 
 def _make_user(admin: Http, team_id: str) -> str:
-    """Returns their token."""
+    """Create a user in the team, and return their token."""
     email, password = f"{names.USER}@open-metadata.org", f"Aa1!{secrets.token_hex(8)}"
     login = {"password": password, "confirmPassword": password, "createPasswordType": "ADMIN_CREATE"}
     admin.create("/users", {"name": names.USER, "email": email, "teams": [team_id], **login})

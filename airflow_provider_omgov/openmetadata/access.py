@@ -54,7 +54,7 @@ class Rule(Wire):
         )
 
     def hides(self, tag: str) -> bool:
-        """Also true of a rule that somebody wrote by hand, with other tags or fewer resources."""
+        """Whether the rule hides assets with this tag. It may be one that a person wrote, with other tags too."""
         condition = self.condition or ""
         return (
             self.effect == "deny"
@@ -148,7 +148,7 @@ class Access:
         patch_carefully(self._http, "/roles", read(), plan, read)
 
     def search_obeys_policies(self) -> bool | None:
-        """None if this token may not ask."""
+        """Whether Search RBAC is on. None if this token may not ask."""
         try:
             settings = self._http.get(_SEARCH_SETTINGS)
         except ForbiddenError:
@@ -160,16 +160,16 @@ class Access:
         settings["config_value"].setdefault("globalSettings", {})["enableAccessControl"] = True
         self._http.put("/system/settings", settings)
 
-    def is_denied(self, user: str, asset: AnyAsset) -> bool:
-        """The server's own verdict on viewing and editing. Only an admin may ask."""
-        verdicts = self._verdicts(user, f"{asset.kind}/name/{segment(asset.fqn)}")
-        return verdicts.get("ViewAll") == verdicts.get("EditAll") == "deny"
+    def is_denied(self, user: str, asset: Asset) -> bool:
+        """Whether the server denies the user both viewing and editing the asset. Only an admin may ask."""
+        permissions = self._permissions(user, f"{asset.kind}/name/{segment(asset.fqn)}")
+        return permissions.get("ViewAll") == permissions.get("EditAll") == "deny"
 
     def may_tag_in_bulk(self, user: str, kind: str) -> bool:
         """Whether a tag's own page lets the user add and remove it on assets of this kind. Only an admin may ask."""
-        return self._verdicts(user, kind).get("EditTags") == "allow"
+        return self._permissions(user, kind).get("EditTags") == "allow"
 
-    def _verdicts(self, user: str, target: str) -> dict[str, str]:
+    def _permissions(self, user: str, target: str) -> dict[str, str]:
         reply = self._http.get(f"/permissions/{target}", user=user)
         return {permission["operation"]: permission["access"] for permission in reply["permissions"]}
 

@@ -19,7 +19,7 @@ class DeployedAgent:
 
     @classmethod
     def from_config(cls, config: Any) -> "DeployedAgent | None":
-        """None for any other JSON. The configs often lie in the DAGs' folder, among people's own files."""
+        """Read a deployed config, or return None for other JSON: the configs often lie among people's own files."""
         if not isinstance(config, dict) or not {SERVER_CONNECTION, "pipelineType"} & config.keys():
             return None
         title = config.get("displayName") or config.get("name") or "unnamed"

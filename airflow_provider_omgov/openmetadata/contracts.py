@@ -32,14 +32,16 @@ class StoredContract(Entity):
 
 @dataclass(frozen=True)
 class Terms:
+    """The parts of a contract that a task sets."""
+
     description: str | None
     columns: dict[str, str]
-    """Names and types."""
+    """Each column's type, by name."""
     test_ids: Sequence[str]
     max_minutes: int | None
 
     def changes_to(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The fields that must be set. What people added, such as owners and semantics, is not among them."""
+        """Return the fields that must be set. What people added, such as owners and semantics, is not among them."""
         changes: dict[str, Any] = {}
         if self.description and gist(self.description) != gist(stored.get("description")):
             changes["description"] = storable(self.description)
@@ -77,15 +79,15 @@ class Contracts:
         self._http = http
 
     def of(self, table: Asset) -> StoredContract | None:
-        """A table has one at most."""
-        reply = self._own(table)
+        """Return the table's own contract, if it has one."""
+        reply = self._find_own(table)
         return StoredContract.model_validate(reply) if reply else None
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
 
         def find_the_same() -> dict[str, Any] | None:
-            if (found := self._own(table)) and (found["name"] != name or terms.changes_to(found)):
+            if (found := self._find_own(table)) and (found["name"] != name or terms.changes_to(found)):
                 raise OvertakenError
             return found
 
@@ -97,7 +99,7 @@ class Contracts:
             self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged(contract), *operations])
 
     def post(self, contract: StoredContract, verdict: ContractResult, at: int, run_started: int | None) -> None:
-        """The server replaces a result that has the same id, so a run has one however often it is tried."""
+        """Post a check's result. Its id comes from the run, so that a retry replaces it."""
         status = "Aborted" if verdict.is_aborted else "Failed" if verdict.breaches else "Success"
         result: dict[str, Any] = {
             "id": str(uuid.uuid5(uuid.UUID(contract.id), str(run_started or at))),
@@ -116,8 +118,8 @@ class Contracts:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
         self._http.put(f"{_ROUTE}/{contract.id}/results", result)
 
-    def _own(self, table: Asset) -> dict[str, Any] | None:
-        """The server shows the contract of a table's data product, or that one's SLA, as if it were the table's."""
+    def _find_own(self, table: Asset) -> dict[str, Any] | None:
+        """Fetch the table's contract without what it inherits: the server shows a data product's as the table's."""
         reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
         if not reply or reply.get("inherited"):
             return None

@@ -27,13 +27,13 @@ _DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def storable(text: str) -> str:
-    """With each `<` and `&` escaped that is text but would be taken for markup, as in `?a=1&copy=2`."""
+    """Escape each `<` and `&` that is text, but that the server would take for markup, as in `?a=1&copy=2`."""
     text = _UNCLOSED.sub(lambda found: html.escape(found[0]) if html.unescape(found[0]) != found[0] else found[0], text)
     return _markup(text).sub(lambda found: "&lt;" if found.lastgroup == "stray" else found[0], text)
 
 
 def gist(text: str | None) -> str:
-    """What a description says, the same before and after the server has stored it. Formatting and links count."""
+    """Return a form for comparing descriptions, which the server's sanitizer does not change. Formatting counts."""
 
     def plainly(found: re.Match[str]) -> str:
         if found.lastgroup == "stray":

@@ -1,3 +1,5 @@
+"""Where a server is, and how to sign in to it."""
+
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
@@ -16,7 +18,7 @@ class Endpoint:
     """How errors refer to the place where all this is set."""
 
     def unauthorized(self) -> ConfigurationError:
-        """What a 401 means."""
+        """Return the error for a 401, which says whether the token has expired."""
         expires, connection = expiry(self.token), self.connection
         if expires and expires <= datetime.now(timezone.utc):
             return ConfigurationError(

@@ -53,7 +53,7 @@ class Glossaries:
         self._http, self._properties = http, properties
 
     def terms(self, glossary: str) -> list[Term] | None:
-        """None if there is no such glossary."""
+        """List a glossary's terms. None if there is no such glossary."""
         if not (found := self._http.find(f"/glossaries/name/{segment(names.join(glossary))}")):
             return None
         return [Term.read(it) for it in self._http.pages(_KIND.route, glossary=found["id"], fields=_KIND.fields)]
@@ -65,7 +65,7 @@ class Glossaries:
         self._http.create("/glossaries", {"name": name, "description": "Imported by Airflow."})
 
     def create(self, term: Term) -> None:
-        """With its names, description and properties. The rest may refer to terms that do not exist yet."""
+        """Create a term with its names, description and properties. The rest may refer to terms that come later."""
         glossary, *parents, _ = names.split(term.fqn)
         request = {"glossary": names.join(glossary), "name": term.name, "description": storable(term.description or "")}
         parent = names.join(glossary, *parents) if parents else None

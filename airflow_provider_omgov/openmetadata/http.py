@@ -40,7 +40,7 @@ ATTEMPTS = 6
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60
 GIVE_UP_AFTER = 16 * ATTEMPTS
-"""Tries in a row that were not answered. The server is then taken to be down, and the rest fail at once."""
+"""After so many unanswered tries in a row, the server is taken to be down, and the rest fail at once."""
 
 _VERSION = "/system/version"  # a task's first request
 _Result = TypeVar("_Result")
@@ -51,8 +51,10 @@ def segment(name: str) -> str:
 
 
 class Http:
+    """A client of one server's REST API. Threads may share it."""
+
     def __init__(self, endpoint: Endpoint, within: float | None = None) -> None:
-        """With `within`, all the requests together get that many seconds, and none is tried twice."""
+        """Open a session. With `within`, all its requests together get that many seconds, and none is tried twice."""
         self.endpoint = endpoint
         self._attempts = 1 if within else ATTEMPTS
         self._deadline = time.monotonic() + (within or math.inf)
@@ -66,7 +68,7 @@ class Http:
 
     @cached_property
     def server_version(self) -> str:
-        """Reading it also proves the URL. At a wrong one, every entity would seem not to exist."""
+        """The server's version. Reading it proves the URL: at a wrong one, every entity would seem not to exist."""
         try:
             reply = self.get(_VERSION)
         except ServerError as error:
@@ -86,7 +88,7 @@ class Http:
         return self.send("GET", path, params=params)
 
     def find(self, path: str, **params: Any) -> Any:
-        """None if the server says that there is no such thing."""
+        """Like `get`, but return None if the server says that there is no such thing."""
         try:
             return self.get(path, **params)
         except NotFoundError:
@@ -113,7 +115,7 @@ class Http:
             return None
 
     def restore(self, route: str, entity_id: str) -> None:
-        """The server fails if the entity is back already, as it is after an earlier try or another shard's."""
+        """Restore a soft-deleted entity. It may be back already, after an earlier try or another shard's."""
         try:
             self.put(f"{route}/restore", {"id": entity_id})
         except ServerError:
@@ -121,7 +123,7 @@ class Http:
                 raise
 
     def persist(self, look_and_write: Callable[[], _Result]) -> _Result:
-        """For a write that takes no condition: repeat it together with the look that shows it to be safe.
+        """Retry a write that takes no condition, together with the read that shows it to be safe.
 
         Sent again by itself, after a time-out and a pause, it would go over whatever was written meanwhile.
         """
@@ -145,7 +147,7 @@ class Http:
         self.persist(attempt)
 
     def patch(self, path: str, operations: list[dict[str, Any]], if_version: float | None = None) -> Any:
-        """Repeated only if it tests `updatedAt`, which makes a second application fail."""
+        """Send a JSON patch. It is retried only if it tests `updatedAt`, which makes a second application fail."""
         headers = {"Content-Type": "application/json-patch+json"}
         if if_version is not None:
             headers["If-Match"] = f'W/"{if_version}"'
@@ -174,7 +176,7 @@ class Http:
         repeatable: bool | None = None,
         confidential: bool = False,
     ) -> Any:
-        """`confidential` keeps the server's words out of errors, since it may quote the body."""
+        """Send a request, and return the reply's JSON. `confidential` keeps the server's message out of errors."""
         if self._unanswered >= GIVE_UP_AFTER:
             raise UnavailableError(f"Not tried, because OpenMetadata at {self.endpoint.url} has stopped answering.")
         if repeatable is None:

@@ -15,7 +15,7 @@ class Kpi(Entity):
     description: str = ""
     data_insight_chart: Ref | None = None
     target_value: float | None = None
-    """From 0 to 100."""
+    """The target, from 0 to 100."""
     end_date: int = 0
 
     def measures(self, measure: str) -> bool:
@@ -33,7 +33,7 @@ class Insights:
                 yield Asset.from_reply(kind, reply | dict.fromkeys(KINDS[kind].columns_at[:1]))
 
     def kpis(self) -> list[Kpi]:
-        """Soft-deleted ones too, as they keep their names."""
+        """List the KPIs, soft-deleted ones too, as they keep their names."""
         return [Kpi.model_validate(it) for it in self._http.pages("/kpi", fields="dataInsightChart", include="all")]
 
     def create_kpi(self, kpi: Kpi, measure: str, start: int) -> None:

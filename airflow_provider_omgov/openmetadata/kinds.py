@@ -57,7 +57,7 @@ ASSETS_OF_SERVICE = {
 PARENT_KIND = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
 
 OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
-"""Those that ingestion may write to."""
+"""The types of service that ingestion may write to."""
 
 
 def holder_of(kind: str, fqn: str) -> tuple[str, str]:

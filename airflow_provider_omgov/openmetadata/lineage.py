@@ -111,15 +111,18 @@ class Lineage:
 
         return self._revise(edge, write)
 
-    def _stored(self, shown: StoredEdge, asset: AnyAsset) -> StoredEdge | None:
-        """The graph also draws a pipeline or procedure between the ends of each edge that only names it."""
+    def _stored(self, shown: StoredEdge, asset: Asset) -> StoredEdge | None:
+        """Return the edge as stored, or None.
+
+        The graph also draws a pipeline between the ends of edges that name it.
+        """
         if not shown.details.pipeline or shown.details.pipeline.id != asset.id:
             return shown
         details = self.between(shown.upstream, shown.downstream)
         return None if details is None else shown.model_copy(update={"details": details})
 
     def _revise(self, edge: StoredEdge, write: Callable[[Details | None], bool]) -> Details | None:
-        """Each try starts from the edge as it is at that moment. `write` says whether it sent anything."""
+        """Read the edge and write it, again if somebody changed it meanwhile. `write` says whether it sent anything."""
         seen: list[Details | None] = []
         read = partial(self.between, edge.upstream, edge.downstream)
 

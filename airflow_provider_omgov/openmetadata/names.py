@@ -52,7 +52,7 @@ def column_names(names: Iterable[str]) -> list[str]:
 
 
 def _cut(name: str, length: int) -> str:
-    """Java counts UTF-16 units."""
+    """Cut a name to a length in UTF-16 units, which is what Java counts."""
     return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 

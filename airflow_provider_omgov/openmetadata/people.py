@@ -50,7 +50,7 @@ class Party(Entity):
 
 
 class People:
-    """Reads each directory once, which costs less than a look-up for each table's owner."""
+    """Finds users and teams. It lists each kind once, which costs less than a look-up for each table's owner."""
 
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -61,23 +61,23 @@ class People:
         return Party.from_reply("user", self._http.get("/users/loggedInUser"))
 
     def find(self, kind: PartyKind, name: str) -> Party | None:
-        """By name or e-mail address, in any case."""
+        """Find a user or team by name or e-mail address, in any case."""
         return self._directory(kind).get(name.strip().casefold())
 
     def named(self, name: str, *kinds: PartyKind) -> Party:
-        """Of the first kind that has one."""
+        """Return the user or team of that name, of the first kind that has one, or fail with a hint."""
         if party := next(filter(None, (self.find(kind, name) for kind in kinds)), None):
             return party
         hint = did_you_mean(name, (it.name for kind in kinds for it in self._directory(kind).values()))
         raise ConfigurationError(f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; nothing was written.')
 
     def owner(self, name: str) -> Ref | None:
-        """A user, or else a team of the one type that may own assets."""
+        """Return the user of that name, or else the team if it may own assets. None if there is neither."""
         party = self.find("user", name) or self.find("team", name)
         return party.ref if party and party.may_own else None
 
     def named_owner(self, name: str) -> Ref:
-        """`user:` or `team:` in front says which is meant."""
+        """Return the owner that a DAG names, or fail. `user:` or `team:` in front says which is meant."""
         prefix, _, rest = name.partition(":")
         kinds: list[PartyKind] = [kind for kind in _FIELDS if kind == prefix] or list(_FIELDS)
         party = self.named(rest if len(kinds) == 1 else name, *kinds)

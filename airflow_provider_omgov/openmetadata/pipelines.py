@@ -41,7 +41,7 @@ class Pipelines:
         patch_carefully(self._http, "/pipelines", read(), plan, read)
 
     def report(self, workflow: Workflow, run: Run) -> None:
-        """The same start time overwrites, so a run that is cleared and ends again is still one run."""
+        """Record a run. The same start time overwrites, so a run that is cleared and ends again is still one run."""
         known = {task.name for task in workflow.tasks}
         body = {
             "timestamp": int(run.started.timestamp() * 1000),
@@ -70,7 +70,7 @@ def task_json(task: Task) -> dict[str, Any]:
 
 
 def _difference(stored: Pipeline, workflow: Workflow) -> list[Operation]:
-    """OpenMetadata's own Airflow connector may keep the same pipeline, so its links and types are left as they are."""
+    """Return the patch that updates a pipeline. Its links and types stay: OpenMetadata's connector may keep it too."""
     operations = [add("/sourceUrl", workflow.url)] if workflow.url and not stored.source_url else []
     wanted = {task.name: task_json(task) for task in workflow.tasks}
     for index, task in reversed(list(enumerate(stored.tasks or ()))):

@@ -16,7 +16,7 @@ COUNTS = (
     *("valuesCount", "validCount", "nullCount", "nullProportion", "duplicateCount"),
     *("distinctCount", "distinctProportion", "uniqueCount", "uniqueProportion"),
 )
-"""All that is said of a sensitive column."""
+"""The only metrics that a sensitive column gets."""
 _EARLIEST = 10**12  # the server takes anything less for seconds, and refuses it
 
 
@@ -25,7 +25,7 @@ class SampleSize:
     amount: float
     is_percent: bool
     from_rows: int = 0
-    """It applies to tables of at least this many rows."""
+    """The fewest rows of a table to which it applies."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Profiles:
         return bool(self.trend(table.fqn, start, end))
 
     def trend(self, fqn: str, start: int, end: int = FAR_FUTURE) -> list[Point]:
-        """The oldest first."""
+        """Return a table's totals between two times, oldest first."""
         profiles = self._http.get(f"/tables/{segment(fqn)}/tableProfile", startTs=start, endTs=end)["data"]
         points = (Point(it["timestamp"], _whole(it.get("rowCount")), _whole(it.get("sizeInByte"))) for it in profiles)
         return sorted(points, key=lambda point: point.at)
@@ -86,7 +86,7 @@ class Profiles:
         commits: Iterable[Commit] = (),
         sample: SampleSize | None = None,
     ) -> None:
-        """`totals` needs only rows. `columns` holds each path's metrics, under the server's names for them."""
+        """Post a profile. `totals` needs only rows, and `columns` has each path's metrics under the server's names."""
         profile: dict[str, Any] = {"timestamp": at, "rowCount": totals["rows"], "columnCount": len(table.columns)}
         if "bytes" in totals:
             profile["sizeInByte"] = totals["bytes"]
@@ -107,16 +107,16 @@ class Profiles:
         route = f"/tables/{segment(f'{table.fqn}.{path}')}"
         allowed = {"name", "timestamp", *COUNTS}
 
-        def telling() -> list[int]:
+        def revealing() -> list[int]:
             profiles = self._http.get(f"{route}/columnProfile", startTs=0, endTs=FAR_FUTURE)["data"]
             if any("timestamp" not in it for it in profiles):
                 raise MaskedError(f"the earlier profiles of its column {path}")
             full = (it for it in profiles if any(it[key] not in (None, []) for key in it.keys() - allowed))
             return [it["timestamp"] for it in full if not may_stay(it)]
 
-        for timestamp in (found := telling()):
+        for timestamp in (found := revealing()):
             self._http.delete(f"{route}/column/{timestamp}/profile")
-        if found and telling():
+        if found and revealing():
             raise OmgovError(f"OpenMetadata kept earlier profiles of its column {path}; delete them by hand")
 
 

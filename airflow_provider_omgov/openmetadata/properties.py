@@ -25,7 +25,7 @@ class Property(Wire):
         return self.type in (*_TEXTS, *_NUMBERS, "enum")
 
     def convert(self, value: Any) -> Any:
-        """A value, or its text from a template or a file, as the server wants it."""
+        """Return a value, or its text from a template or a file, in the form that the server wants."""
         if self.type == "enum":
             chosen = value.split("|") if isinstance(value, str) else value
             if isinstance(chosen, list | tuple) and all(choice in self.choices for choice in chosen):
@@ -56,7 +56,7 @@ class Properties:
             return self._types[kind][1]
 
     def define(self, kind: str, wanted: Property, description: str) -> None:
-        """Unless a property has that name already."""
+        """Define a custom property, unless one has that name already."""
         with self._lock:
             if wanted.name not in self.of(kind):
                 value_type = {"id": self._http.get(f"/metadata/types/name/{wanted.type}")["id"], "type": "type"}
@@ -65,6 +65,7 @@ class Properties:
                 self.of(kind)[wanted.name] = wanted
 
     def make_room_for_state(self, asset: Asset) -> None:
+        """Define the custom property that holds our state, if the asset is about to get it."""
         if PROPERTY in asset.properties and PROPERTY not in asset.extension:
             description = "Notes that airflow-provider-omgov keeps between runs. Please do not edit."
             self.define(asset.kind, Property(name=PROPERTY, type="string"), description)

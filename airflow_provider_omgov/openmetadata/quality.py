@@ -41,7 +41,7 @@ class Case(Entity):
 
     @property
     def status(self) -> str | None:
-        """Of the latest result."""
+        """The status of its latest result."""
         return (self.test_case_result or {}).get("testCaseStatus")
 
     @property
@@ -51,7 +51,7 @@ class Case(Entity):
 
     @property
     def is_just_restored(self) -> bool:
-        """Of a live test: whether nothing has changed since it came back."""
+        """Whether a live test is unchanged since it was restored."""
         record = self.change_description or {}
         changes = (it for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ())
         return {it.get("name") for it in changes} == {"deleted"}
@@ -61,8 +61,8 @@ class Case(Entity):
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How a test or its incident stands. It has none of the messages and comments, which may quote values."""
+class CaseStatus:
+    """The status of a test or its incident, without the messages and comments, which may quote values."""
 
     test: str
     """The test's FQN, which starts with its table's."""
@@ -80,7 +80,7 @@ class Quality:
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
     def ids(self, table: Asset, *, deleted: bool) -> list[str]:
-        """Of the deleted tests, or of the others. Masking does not hide these."""
+        """Return the ids of the table's deleted tests, or of its live ones. Masking does not hide these."""
         return sorted(it["id"] for it in self._listed(table, include="all") if bool(it.get("deleted")) == deleted)
 
     def _listed(self, table: Asset, **query: str) -> list[dict[str, Any]]:
@@ -93,21 +93,21 @@ class Quality:
         starts = link_to(table), f"{link_to(table)[:-1]}::"
         return [reply for reply in replies if reply["entityLink"].startswith(starts)]
 
-    def latest_results(self) -> Iterator[Standing]:
-        """Of every test in the catalog."""
+    def latest_results(self) -> Iterator[CaseStatus]:
+        """Yield the latest status of every test in the catalog."""
         for case in map(_unmasked, self._http.pages(CASES, fields="testCaseResult")):
             result = case.get("testCaseResult") or {}
-            yield Standing(case["fullyQualifiedName"], result.get("testCaseStatus"), result.get("timestamp"))
+            yield CaseStatus(case["fullyQualifiedName"], result.get("testCaseStatus"), result.get("timestamp"))
 
-    def open_incidents(self) -> Iterator[Standing]:
-        """A test that passes again keeps its incident, until somebody resolves it."""
+    def open_incidents(self) -> Iterator[CaseStatus]:
+        """Yield the incidents that nobody has resolved. A test that passes again keeps its incident."""
         records = sorted(self._incident_records(), key=lambda record: record["timestamp"])
         latest = {it["testCaseReference"]["fullyQualifiedName"]: it for it in records if it.get("testCaseReference")}
         for test, record in latest.items():
             status = record["testCaseResolutionStatusType"]
             if status != "Resolved" and not record["testCaseReference"].get("deleted"):
                 assignee = (record.get("testCaseResolutionStatusDetails") or {}).get("assignee") or {}
-                yield Standing(test, status, record["timestamp"], assignee.get("displayName") or assignee.get("name"))
+                yield CaseStatus(test, status, record["timestamp"], assignee.get("displayName") or assignee.get("name"))
 
     def _incident_records(self) -> Iterator[dict[str, Any]]:
         # Unlike other lists it takes its cursor as `offset`, and without both times some servers give no cursor.
@@ -137,14 +137,14 @@ class Quality:
 
 
 def _unmasked(case: dict[str, Any]) -> dict[str, Any]:
-    """A masked test has no parameters and no result, and would seem to pass."""
+    """Return the test, or fail if the server masked it: with no parameters and no result, it would seem to pass."""
     if case["name"].endswith(" [MASKED]"):
         raise MaskedError(f"the test {case['fullyQualifiedName']} of a sensitive column")
     return case
 
 
 def can_have_tests(table: Asset, column: str = "") -> bool:
-    """Not every name fits in a test's link, or in its FQN."""
+    """Whether the names of the table and column fit in a test's link and FQN."""
     fits_link = not any(re.search(r"[<>|]|:\Z", name) for name in (table.fqn, _bare(column)))
     return fits_link and (not column or all(_bare(column).split(".")))
 
@@ -158,5 +158,5 @@ def route_of(table: Asset, column: str, name: str) -> str:
 
 
 def _bare(column: str) -> str:
-    """A test's link and FQN hold the column's name without quotes, even if it has a dot."""
+    """Return a column's name as a test's link and FQN hold it: without quotes, even if it has a dot."""
     return column.strip('"')

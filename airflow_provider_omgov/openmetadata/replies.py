@@ -21,6 +21,7 @@ _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
 def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confidential: bool) -> Any:
+    """Return a reply's JSON, or raise the error that its status stands for."""
     status, connection = reply.status_code, endpoint.connection
     if status in TRY_LATER:
         wait = reply.headers.get("Retry-After", "")
@@ -36,12 +37,12 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
         )
     if reply.ok:
         return body
-    said = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
-    because = "" if confidential or not said else f" ({brief(said)})"
+    detail = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
+    because = "" if confidential or not detail else f" ({brief(detail)})"
     if status == 403:
-        remedy = "use an admin's token" if "is not admin" in str(said) else "give that user a role that allows it"
+        remedy = "use an admin's token" if "is not admin" in str(detail) else "give that user a role that allows it"
         raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
-    error = NotFoundError if status == 404 and said else RejectedError if _is_final(status, said) else ServerError
+    error = NotFoundError if status == 404 and detail else RejectedError if _is_final(status, detail) else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
 
 
@@ -54,7 +55,7 @@ def _is_final(status: int, message: object) -> bool:
 
 
 def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:
-    """None if there is no JSON."""
+    """Return the reply's JSON, or None if it has none."""
     try:
         return reply.json() if reply.content or (reply.request.method, reply.status_code) == ("GET", 200) else None
     except ValueError:
@@ -64,5 +65,5 @@ def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:
 
 
 def brief(message: object) -> str:
-    """The server's own words, on one short line and without tokens."""
+    """Return the server's message on one short line, without tokens."""
     return " ".join(_SECRET.sub("***", str(message)).split())[:300]

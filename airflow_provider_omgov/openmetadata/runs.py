@@ -28,7 +28,7 @@ _TYPES: dict[Work, tuple[str, dict[str, Any]]] = {
 
 
 class StepSummary(Wire):
-    """The UI shows `records` as successes, beside `errors` and `warnings`."""
+    """The counts of one step of a run. The UI shows `records` as successes, beside `errors` and `warnings`."""
 
     model_config = ConfigDict(alias_generator=None)
 
@@ -56,7 +56,7 @@ class Runs:
         self._http = http
 
     def latest(self, agent: Agent) -> list[RunStatus] | None:
-        """The last run, or from 2.0 on the last few. None if the agent is not there."""
+        """Return an agent's last run, or from 2.0 on its last few. None if the agent is not there."""
         reply = self._http.find(f"{_PIPELINES}/name/{segment(_fqn(agent))}", fields="pipelineStatuses", include="all")
         if reply is None:
             return None
@@ -66,7 +66,7 @@ class Runs:
         return [RunStatus.model_validate(run) for run in (runs if isinstance(runs, list) else [runs])]
 
     def create(self, agent: Agent, service: Asset, shown_as: tuple[str, dict[str, Any]] | None = None) -> None:
-        """With no schedule and undeployed, and only if nobody has made it yet."""
+        """Create the agent's pipeline, undeployed and with no schedule, unless it exists."""
         pipeline_type, config = shown_as or _TYPES[agent.work]
         holder = service.ref.bare()
         if agent.work == "tests":
@@ -83,7 +83,7 @@ class Runs:
         self._http.create(_PIPELINES, request)
 
     def record(self, agent: Agent, run: RunStatus, within: float | None = None) -> None:
-        """The same run id overwrites. `within` uses a connection of its own, once, for at most that many seconds."""
+        """Record a run, over any of the same id. With `within`, try once on a new connection, for so many seconds."""
         path = f"{_PIPELINES}/{segment(_fqn(agent))}/pipelineStatus"
         if within is None:
             self._http.put(path, run.as_json())
@@ -92,7 +92,7 @@ class Runs:
             http.put(path, run.as_json())
 
     def _suite(self, agent: Agent) -> dict[str, str]:
-        """The server takes a test pipeline's service for a test suite, and the UI lists it only under one."""
+        """Create the test suite that holds a test pipeline, and return its reference. The UI lists it only there."""
         name = _suite_name(agent)
         about = "Its pipelines show the runs of Airflow's test tasks. The tests and their results are on the tables."
         self._http.create(_SUITES, {"name": name, "displayName": f"Test runs of {agent.service}", "description": about})

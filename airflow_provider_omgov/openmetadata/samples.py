@@ -1,3 +1,5 @@
+"""Tables' sample data."""
+
 from typing import Any
 
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -9,7 +11,7 @@ class Samples:
         self._http = http
 
     def store(self, table: Asset, rows: list[list[Any]]) -> None:
-        """Rows hold every column, in the table's order: the server masks by position, and breaks on a gap."""
+        """Store a sample. Rows hold every column, in the table's order: the server masks by position."""
         sample = {"columns": [column.name for column in table.columns], "rows": rows}
         self._http.put(f"/tables/{table.id}/sampleData", sample, confidential=True)
 

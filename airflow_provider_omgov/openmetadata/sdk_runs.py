@@ -31,12 +31,12 @@ _AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
-    """By default a workflow deletes all that it did not list, even what it filtered out or could not read."""
+    """Return the settings that turn deletion off. By default a workflow deletes even what it could not read."""
     return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if is_v2 or assets != "Charts"}
 
 
 def type_of(column: Column) -> tuple[str | None, str | None]:
-    """If this changes, the server takes the column for a new one."""
+    """Return the type by which the server knows a column. If it changes, the column counts as new."""
     return column.data_type, column.array_data_type
 
 
@@ -45,7 +45,7 @@ def has_connection(http: Http, service: Asset) -> bool:
 
 
 def agent_type(kind: str, is_v2: bool) -> tuple[str, dict[str, Any]]:
-    """It holds none of the task's config. Should somebody run it in the UI, it finds nothing and deletes nothing."""
+    """Return the type and config of a workflow's agent. Run from the UI, it would find and delete nothing."""
     pipeline_type, config = _AGENTS.get(kind, ("metadata", {}))
     nothing = {FILTERS[kind]: {"excludes": [".*"]}} if kind in FILTERS else {}
     return pipeline_type, {"type": kind, **config, **nothing, **no_deletions(kind, is_v2)}

@@ -17,12 +17,12 @@ from airflow_provider_omgov.spec.quality import Outcome
 
 
 def key_of(column: str, name: str) -> str:
-    """What tells a table's tests apart: the column's path, and the test's name."""
+    """Return the key that tells a table's tests apart: the column's path, and the test's name."""
     return ".".join(filter(None, (column, names.join(name))))
 
 
 def description_key(key: str) -> str:
-    """Where a task notes the description that it gave a test. No test's name can hold `::`."""
+    """Return the key under which a task stores the description that it gave a test. No name holds `::`."""
     return f"{key}::description"
 
 
@@ -84,7 +84,7 @@ class QualityTests:
         self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
 
     def post(self, case: Case, outcome: Outcome, at: int, run_started: int | None) -> None:
-        """Nothing is posted if an earlier try of the same run left the same result."""
+        """Post a test's result, unless an earlier try of the same run left the same one."""
         path = f"{CASES}/testCaseResults/{segment(case.fully_qualified_name)}"
 
         def between(start: int, end: int) -> list[dict[str, Any]]:
@@ -100,28 +100,28 @@ class QualityTests:
         """Delete each of the test's results that has a value under one of these names."""
         path = f"{CASES}/testCaseResults/{segment(case.fully_qualified_name)}"
 
-        def telling() -> list[int]:
+        def revealing() -> list[int]:
             results = self._http.get(path, startTs=0, endTs=FAR_FUTURE)["data"]
             shown = ((it["timestamp"], value) for it in results for value in it.get("testResultValue") or ())
             return sorted({at for at, value in shown if value.get("name") in showing})
 
-        for timestamp in (found := telling()):
+        for timestamp in (found := revealing()):
             try:
                 self._http.delete(f"{path}/{timestamp}")
             except ServerError as error:
                 if error.status != 500:  # it answers that after it has deleted a test's only result
                     raise
-        if found and telling():
+        if found and revealing():
             raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
 
     def store_failed_rows(self, case: Case, columns: list[str], rows: list[list[Any]]) -> None:
-        """The columns need not be the table's, as a query chooses its own."""
+        """Store a test's failed rows. The columns need not be the table's, as a query chooses its own."""
         path, sample = f"{CASES}/{case.id}/failedRowsSample", {"columns": columns, "rows": rows}
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
 
 def _curation(case: Case, table: Asset) -> dict[str, Any]:
-    """What a PUT may erase unless it is repeated. The server refuses a dimension that is gone."""
+    """Return the fields that a PUT would erase unless it repeats them, less any dimension that is gone."""
     columns = {column.name for column in table.columns}
     dimensions = [it for it in case.dimension_columns or () if it in columns]
     fields = {"displayName": case.display_name, "description": case.description, "dimensionColumns": dimensions}

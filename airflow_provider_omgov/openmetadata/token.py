@@ -1,3 +1,5 @@
+"""Checks, decrypts and reads the JWT of a connection."""
+
 import re
 from datetime import datetime, timezone
 from typing import Any
@@ -11,7 +13,7 @@ _ENCRYPTED = "fernet:"
 
 
 def usable_token(stored: str | None, fernet_key: str | None, connection: str) -> str:
-    """The JWT as it is sent. One copied from OpenMetadata's database or its generated DAGs is still encrypted."""
+    """Return the JWT to send. One copied from OpenMetadata's database or its generated DAGs is decrypted."""
     token = (stored or "").strip()
     if is_encrypted(token):
         token = _decrypt(token.removeprefix(_ENCRYPTED), fernet_key, connection)
@@ -43,7 +45,7 @@ def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
 
 
 def expiry(token: str) -> datetime | None:
-    """None also for one past the year 9999, which is how some issuers say never."""
+    """Return when the token expires. None if it does not say, or says never by a year past 9999."""
     try:
         return datetime.fromtimestamp(_claims(token)["exp"], timezone.utc)
     except (KeyError, TypeError, ValueError, OverflowError, OSError):
@@ -51,7 +53,7 @@ def expiry(token: str) -> datetime | None:
 
 
 def is_a_persons(token: str) -> bool:
-    """An identity provider's token does not say."""
+    """Whether the token says that it is not a bot's. An identity provider's does not say."""
     return _claims(token).get("isBot") is False
 
 

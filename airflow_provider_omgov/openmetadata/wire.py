@@ -1,3 +1,5 @@
+"""The base classes of the models that requests and replies are made of."""
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -47,5 +49,6 @@ _Model = TypeVar("_Model", bound=Wire)
 
 
 def edited(model: _Model, edit: Callable[[_Model], object]) -> _Model:
+    """Return a copy of the model, as `edit` leaves it."""
     edit(draft := model.clone())
     return draft

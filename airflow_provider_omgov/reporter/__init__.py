@@ -61,7 +61,7 @@ class Reporter:
         view: bool = False,
         at: datetime | None = None,
     ) -> None:
-        """A table with all of its columns."""
+        """Report a table with all of its columns."""
         if isinstance(columns, Mapping):
             columns = [{"name": name, "type": kind} for name, kind in columns.items()]
         basics = {"description": description, "primaryKey": as_tuple(primary_key) or None, "view": view or None}
@@ -77,11 +77,11 @@ class Reporter:
         partitions: int | None = None,
         at: datetime | None = None,
     ) -> None:
-        """One point of a table's trend."""
+        """Report one point of a table's trend."""
         self._send("trend", fqn, at, **_place(fqn), rows=rows, bytes=bytes, files=files, partitions=partitions)
 
     def lineage(self, *edges: Edge, at: datetime | None = None) -> None:
-        """Edges between tables or other assets."""
+        """Report edges between tables or other assets."""
         self._send("lineage", edges[0].target if edges else "", at, edges=list(map(_edge, edges)))
 
     def job(
@@ -96,7 +96,7 @@ class Reporter:
         url: str | None = None,
         at: datetime | None = None,
     ) -> None:
-        """A job, as a pipeline on an edge from each input to each output, and on any other `edges`."""
+        """Report a job, as a pipeline on an edge from each input to each output, and on any other `edges`."""
         if bool(inputs) != bool(outputs):
             raise RecordError("a job needs both inputs and outputs, since it is shown on the edges between them")
         crossed = [Edge(one, other) for one in as_tuple(inputs) for other in as_tuple(outputs) if one != other]

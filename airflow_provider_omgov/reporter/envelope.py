@@ -20,7 +20,7 @@ class RecordError(OmgovError):
 
 @dataclass(frozen=True)
 class Envelope:
-    """Nothing in it can be trusted until `is_signed_with` has said so."""
+    """A record's body, sender and signature. Trust none of it until `is_signed_with` says so."""
 
     application: str
     signature: str
@@ -55,7 +55,7 @@ def application_name(name: object) -> str:
 
 
 def signing_key(text: object, where: str) -> bytes:
-    """Without the line end that a mounted secret brings along."""
+    """Check a key and return its bytes, without the line end that a mounted secret brings along."""
     if not isinstance(text, str) or len(text.strip()) < MIN_KEY_LENGTH:
         raise ConfigurationError(
             f"{where} must be a text of at least {MIN_KEY_LENGTH} characters; make one with `openssl rand -hex 32`."

@@ -95,6 +95,8 @@ class TrendRecord(_OfTable):
 
 
 class End(_Strict):
+    """One end of a reported edge."""
+
     kind: str
     parts: tuple[str, ...]
 

@@ -13,7 +13,7 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Standing
+from airflow_provider_omgov.openmetadata.quality import CaseStatus
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.spec.selector import Selector
@@ -32,8 +32,8 @@ class Entry:
     """By measure, for those that apply to it."""
     profiled: ProfileState | None
     trend: Trend = field(default_factory=Trend)
-    tests: list[Standing] = field(default_factory=list)
-    incidents: list[Standing] = field(default_factory=list)
+    tests: list[CaseStatus] = field(default_factory=list)
+    incidents: list[CaseStatus] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
 
     @classmethod
@@ -50,7 +50,7 @@ class Entry:
         return "sample" in self.has
 
     @property
-    def failing(self) -> list[Standing]:
+    def failing(self) -> list[CaseStatus]:
         return [test for test in self.tests if test.status in ("Failed", "Aborted")]
 
 
@@ -92,7 +92,7 @@ class Survey:
                 raise ConfigurationError(f"{why}. No report was made; if that is expected, set allow_empty=True.")
             yield from (asset.load() for asset in selected)
 
-    def _attach(self, part: str, standings: Iterable[Standing], tables: dict[str, Entry]) -> None:
+    def _attach(self, part: str, standings: Iterable[CaseStatus], tables: dict[str, Entry]) -> None:
         try:
             for standing in list(standings):
                 if table := tables.get(names.join(*names.split(standing.test)[:4])):

@@ -1,4 +1,4 @@
-"""The SDK patches lists by position, with no condition. Sent twice, or by two runs, a patch drops a second column."""
+"""Makes the SDK's patches conditional. They go by position, so one that is sent twice drops a second column."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ class Conditions:
         return [expect("/updatedAt", at)] if at else []
 
     def note(self, method: str, path: str, reply: Any) -> None:
-        """After an accepted request. The SDK's own writes must not pass for somebody else's."""
+        """Remember `updatedAt` from an accepted request. A write forgets it, so as not to pass for somebody else's."""
         if method == "PATCH":
             self._read_at.pop(_key(path), None)
         elif method != "GET":

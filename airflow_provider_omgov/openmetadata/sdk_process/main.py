@@ -19,8 +19,8 @@ from typing import Any
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
-from airflow_provider_omgov.openmetadata.sdk_process.complaints import Complaints
 from airflow_provider_omgov.openmetadata.sdk_process.events import tell, tell_change
+from airflow_provider_omgov.openmetadata.sdk_process.logged_failures import LoggedFailures
 from airflow_provider_omgov.openmetadata.sdk_process.traffic import Traffic
 from airflow_provider_omgov.openmetadata.sdk_process.writes import AssetWrites, Review
 from airflow_provider_omgov.openmetadata.server import Server
@@ -41,15 +41,13 @@ class Execution:
     def __init__(self, config: dict[str, Any], endpoint: Endpoint, dry_run: bool, writes: AssetWrites) -> None:
         self._config, self._endpoint, self._dry_run = config, endpoint, dry_run
         self._kind = config["source"]["sourceConfig"]["config"]["type"]
-        self._complaints = Complaints()
-        self._traffic = Traffic(
-            endpoint, dry_run, writes, lambda: bool(self._complaints.found or self._failed_records())
-        )
+        self._logged = LoggedFailures()
+        self._traffic = Traffic(endpoint, dry_run, writes, lambda: bool(self._logged.found or self._failed_records()))
         self._workflow: Any = None
         self._knew_lineage = False
 
     def run(self) -> None:
-        logging.getLogger("metadata").addHandler(self._complaints)
+        logging.getLogger("metadata").addHandler(self._logged)
         crashes = []
         try:
             self._execute()
@@ -75,17 +73,17 @@ class Execution:
         module, name = _WORKFLOWS.get(self._kind, "metadata.MetadataWorkflow").split(".")
         self._workflow = getattr(import_module(f"metadata.workflow.{module}"), name).create(self._config)
         if self._kind == "DBT":
-            _give_dialect(self._workflow.source)
+            _set_dbt_dialect(self._workflow.source)
         if self._dry_run:
             return
         if self._kind == "DatabaseLineage":
             self._traffic.marks_views = self._workflow.source.source_config.incrementalLineageProcessing
             self._notice_known_queries()
-        self._complaints.is_running = True
+        self._logged.is_running = True
         self._workflow.execute()
 
     def _notice_known_queries(self) -> None:
-        """One whose lineage is there already causes no write. Nor does one of unknown tables, which is no work done."""
+        """Count queries whose lineage exists already. They cause no write, yet are work done."""
         processors = import_module("metadata.ingestion.source.database.lineage_processors")
 
         def counted(find_known: Callable[..., Any], *arguments: Any) -> Any:
@@ -102,19 +100,19 @@ class Execution:
         return [Change(it.name, "failed", it.error or "no reason given", "record") for it in failures]
 
     def _problems(self, crashes: list[Change]) -> Iterator[Change]:
-        """Each once, though the server may have refused it, and the SDK both counted and logged it."""
+        """Yield each failure once, though the server may have refused it, and the SDK both counted and logged it."""
         yield from (refused := self._traffic.failures)
         records = [it for it in self._failed_records() if not (refused and it.entity in _BULK_FAILURES)]
         counted = {it.detail for it in records}
-        logged = [it for it in self._complaints.found if it.detail not in counted]
-        said = self._traffic.refusals if refused else ()
+        logged = [it for it in self._logged.found if it.detail not in counted]
+        server_messages = self._traffic.refusals if refused else ()
         missing = (_NO_MODULE.search(it.detail) for it in (*records, *logged) if it.action == "failed")
         if (found := next(filter(None, missing), None)) and self._extra:  # the other failures follow from it
             crashes = [Change.failure("workflow", _missing_extra(self._extra, found[1]), "task")]
         yield from crashes
         times: Counter[str] = Counter()
         for problem in dict.fromkeys(() if any(it.permanent for it in crashes) else (*records, *logged)):
-            if not any(words in problem.detail for words in said):
+            if not any(words in problem.detail for words in server_messages):
                 times[problem.entity] += 1
                 count = times[problem.entity]
                 yield problem if count == 1 else replace(problem, entity=f"{problem.entity} ({count})")
@@ -137,8 +135,8 @@ class Execution:
         return Change("workflow", "failed", f"The workflow stopped with {type(error).__name__}: {error}", "task")
 
 
-def _give_dialect(dbt: Any) -> None:
-    """The dbt source takes the SQL dialect from the service's stored connection, and by default none is stored."""
+def _set_dbt_dialect(dbt: Any) -> None:
+    """Give the dbt source its SQL dialect. It would take it from a stored connection, and by default there is none."""
     from metadata.generated.schema.entity.services.databaseService import DatabaseService
 
     if not dbt.config.serviceConnection and (

@@ -27,7 +27,7 @@ _HELD_BACK = "The task held this write back"
 _RESULTS = "/dataQuality/testCases/testCaseResults/"
 _EDGE = "/lineage/getLineageEdge/"
 _PARTS = {"tableProfile": "profile", "dataModel": "dbt model", "sampleData": "sample", "joins": "joins"}
-_GROUNDWORK = re.compile(
+_UNREPORTED = re.compile(
     r"/(services|databases|databaseSchemas|classifications|tags|queries|queryCostRecord|dataQuality|usage)\b"
 )
 _KNOWN_QUERY = re.compile(r"unique_query_checksum|query_entity[._]namehash", re.IGNORECASE)
@@ -39,14 +39,14 @@ _Attempt = tuple[str, str, int]
 class Traffic:
     """Tells the task of each accepted write, keeps the failures, and holds back the writes that would do harm."""
 
-    def __init__(self, endpoint: Endpoint, dry_run: bool, writes: AssetWrites, is_troubled: Callable[[], bool]) -> None:
-        self._endpoint, self._dry_run, self._writes, self._is_troubled = endpoint, dry_run, writes, is_troubled
+    def __init__(self, endpoint: Endpoint, dry_run: bool, writes: AssetWrites, has_failed: Callable[[], bool]) -> None:
+        self._endpoint, self._dry_run, self._writes, self._has_failed = endpoint, dry_run, writes, has_failed
         self._fqns: dict[str, str] = {}
         self._conditions = Conditions()
         self._failures: dict[_Attempt, list[Change]] = {}
         self._held_back: dict[str, Change] = {}
         self.marks_views = False
-        """Only incremental lineage needs a view marked as processed, and a PATCH can cost the view its definition."""
+        """Whether views are marked as processed. Only incremental lineage needs it, and it can cost a definition."""
         self.met_edge = False
         self.refusals: set[str] = set()
         """The server's words, by which the SDK's account of the same failure is recognised."""
@@ -57,7 +57,7 @@ class Traffic:
         return [*self._held_back.values(), *refused]
 
     def watch(self) -> None:
-        """The SDK makes clients in many places, so this stands in front of every session in the process."""
+        """Intercept the requests of every session in the process, as the SDK makes clients in many places."""
         send = requests.Session.send
         root = requests.Request("GET", f"{self._endpoint.url}/api/v1").prepare().url or ""
 
@@ -77,7 +77,7 @@ class Traffic:
             return _reply(204)
         # After a failed read, a table seems to be gone, and a service seems to need creating.
         is_drastic = method == "DELETE" or (method == "PUT" and path.endswith("Services"))
-        if (is_drastic and (self.failures or self._is_troubled())) or self._may_overwrite(method, path):
+        if (is_drastic and (self.failures or self._has_failed())) or self._may_overwrite(method, path):
             reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as an earlier step failed"
             tell_change(Change(self._subject(path, None), "skipped", reason, "held"))
             return _reply(204)
@@ -91,7 +91,7 @@ class Traffic:
         if reviewed.body != sent:
             request.prepare_body(json.dumps(reviewed.body), None)
         try:
-            response = _patiently(send) if method == "GET" else send()
+            response = _read_with_retries(send) if method == "GET" else send()
         except requests.RequestException as error:
             reason = f"OpenMetadata did not answer {method} {path} ({type(error).__name__})"
             self._failures[attempt] = [Change(self._subject(path, sent), "failed", reason)]
@@ -100,7 +100,7 @@ class Traffic:
             self._failures.pop(attempt, None)
         reply, status = _json(response.content), response.status_code
         if response.ok:
-            self._learn(reply)
+            self._remember_names(reply)
             self._conditions.note(method, path, reply)
             self.met_edge |= path.startswith(_EDGE)
             if method != "GET":
@@ -111,7 +111,7 @@ class Traffic:
         return response
 
     def _may_overwrite(self, method: str, path: str) -> bool:
-        """The SDK makes anew an edge that it could not read or patch, and an entity that it could not restore."""
+        """Whether this PUT would make anew an edge or entity that the SDK failed to read, patch or restore."""
         if method != "PUT":
             return False
         failed = list(self._failures)
@@ -127,7 +127,7 @@ class Traffic:
         failure = Change(entity, "failed", reason, permanent=is_invalid or status in (401, 403))
         self._failures.setdefault(attempt, []).append(failure)
 
-    def _learn(self, reply: Any) -> None:
+    def _remember_names(self, reply: Any) -> None:
         if isinstance(reply, dict):
             for entity in (reply, *(reply.get("data") or ())):
                 if isinstance(entity, dict) and "id" in entity and "fullyQualifiedName" in entity:
@@ -151,7 +151,7 @@ class Traffic:
             yield Change(self._subject(path, sent), "deleted" if method == "DELETE" else "updated", "", "edge")
         elif path.startswith("/usage/") and ID.search(path):
             yield Change(self._subject(path, sent), "updated", "usage", path.split("/")[2])
-        elif _GROUNDWORK.match(path) or path.endswith("/deleteStale") or _is_bookkeeping(sent):
+        elif _UNREPORTED.match(path) or path.endswith("/deleteStale") or _is_bookkeeping(sent):
             return
         elif path.endswith("/bulk"):
             rows = reply.get("successRequest") or ()
@@ -180,8 +180,8 @@ class Traffic:
         return " -> ".join(named or NAME.findall(path)) or path
 
 
-def _patiently(read: Callable[[], requests.Response]) -> requests.Response:
-    """One read that fails for good fails the task."""
+def _read_with_retries(read: Callable[[], requests.Response]) -> requests.Response:
+    """Send a read, again after a passing failure. One that fails for good fails the task."""
     for pause in READ_PAUSES:
         with suppress(requests.RequestException):
             if (response := read()).status_code not in TRY_LATER:
@@ -191,7 +191,7 @@ def _patiently(read: Callable[[], requests.Response]) -> requests.Response:
 
 
 def _is_failure(method: str, path: str, status: int) -> bool:
-    """The SDK reads what may not be there, and writes what may be there already."""
+    """Whether an error status is a failure. The SDK reads what may not be there, and writes what may be."""
     if method == "GET":
         return status in (401, 429) or status >= 500
     if method == "PATCH":

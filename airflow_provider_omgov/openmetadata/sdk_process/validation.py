@@ -20,12 +20,12 @@ _PROCESSORS = {
     "orm-test-runner": ("metadata.data_quality.api.models", "TestSuiteProcessorConfig"),
 }
 
-Fault = tuple[tuple[Any, ...], str, str]
-"""Its place, pydantic's name for it, and pydantic's words."""
+FieldError = tuple[tuple[Any, ...], str, str]
+"""A validation error's place, type and message."""
 
 
 def validate(config: dict[str, Any]) -> None:
-    """A fault is looked for again in the parts, each against the model that its `type` names, which says it better."""
+    """Fail on an invalid config. Each part is then checked against the model of its `type`, for clearer errors."""
     source = config["source"]
     if source["type"] != "dbt" and not get_service_type_from_source_type(source["type"]):
         hint = did_you_mean(source["type"], map(str.lower, parser.SERVICE_TYPE_MAP))
@@ -60,7 +60,7 @@ def _config_models(holder: Any) -> Sequence[Any]:
 
 
 def _typed_faults(models: Sequence[Any], given: dict[str, Any], where: str, noun: str) -> list[str]:
-    """Several models may share a `type`, as those of auto-classification do."""
+    """Return the errors against the nearest model of the given `type`. Several models may share one."""
     known = defaultdict(list)
     for model in models:
         if field := getattr(model, "model_fields", {}).get("type"):
@@ -86,7 +86,7 @@ def _faults(model: type[BaseModel], given: Any, where: str) -> list[str]:
     return []
 
 
-def _nearest(faults: list[Fault], given: Any) -> list[Fault]:
+def _nearest(faults: list[FieldError], given: Any) -> list[FieldError]:
     """Of each union, the faults of the branch that comes nearest, with the branch's name left out of their places."""
     found = [fault for fault in faults if not fault[0]]
     branches = []
@@ -100,12 +100,12 @@ def _nearest(faults: list[Fault], given: Any) -> list[Fault]:
     return found + min(branches, key=_distance, default=[])
 
 
-def _distance(faults: list[Fault]) -> int:
-    """A branch of the wrong `type`, or of the wrong shape, is far off."""
+def _distance(faults: list[FieldError]) -> int:
+    """Score how far a branch is from the input. A wrong `type`, or a wrong shape, counts tenfold."""
     return sum(10 if not place or str(place[-1]).lower().endswith("type") else 1 for place, _, _ in faults)
 
 
-def _words(fault: Fault, model: type[BaseModel]) -> str:
+def _words(fault: FieldError, model: type[BaseModel]) -> str:
     place, kind, words = fault
     if kind == "extra_forbidden":
         return "no such setting" + (did_you_mean(place[0], model.model_fields) if len(place) == 1 else "")

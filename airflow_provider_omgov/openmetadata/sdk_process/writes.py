@@ -40,7 +40,7 @@ class Reviewed:
 
 class AssetWrites:
     def __init__(self, server: Server, start_review: Callable[[], Review]) -> None:
-        """`start_review` is called for each request, so that each meets the restrictions of that moment."""
+        """Call `start_review` for each request, so that each meets the restrictions of that moment."""
         self._server, self._start_review = server, start_review
         self._listed = lru_cache(maxsize=4)(self._list)
 
@@ -86,7 +86,7 @@ class AssetWrites:
             self._server.properties.make_room_for_state(draft)
             request["extension"] = draft.properties
         elif stored and draft.state != stored.state:  # first, and by itself: a bot's PUT changes no custom property
-            assets.update(assets.revived(stored), partial(_take_notes, draft))
+            assets.update(assets.revived(stored), partial(_copy_state, draft))
         return request
 
     def _patch(self, kind: str, path: str, sent: list[Operation], review: Review) -> list[Operation]:
@@ -100,12 +100,12 @@ class AssetWrites:
         amended = _amended(review, stored, draft := Asset.from_reply(kind, patched))
         added = [add(f"{pointer}/tags", amended[at]) for pointer, at, _ in _parts(kind, patched) if at in amended]
         if draft.state != stored.state:
-            self._server.properties.make_room_for_state(noted := edited(stored, partial(_take_notes, draft)))
+            self._server.properties.make_room_for_state(noted := edited(stored, partial(_copy_state, draft)))
             added += essence(difference(stored, noted))
         return [unchanged(stored), *sent, *added] if added else sent
 
     def _dbt_model(self, path: str, sent: Json, review: Review) -> Json:
-        """A model's tags replace those that they exclude, and on some servers all automated ones."""
+        """Review a dbt model's tags. They replace those that they exclude, and on some servers all automated ones."""
         stored = Asset.from_reply("table", self._server.http.get(path, fields=KINDS["table"].fields))
         request, draft = deepcopy(sent), stored.clone()
         modelled = {column["name"].lower(): column for column in request.get("columns") or ()}
@@ -140,14 +140,14 @@ class _ObjectionError(ConfigurationError):
 
 
 def _attempt(kind: str, name: str, amend: Callable[[], Any]) -> Reviewed:
-    """A write that could not be reviewed is refused too."""
+    """Run one review. An objection refuses the write, and so does a failure to review it."""
     try:
         return Reviewed(amend())
     except OmgovError as error:
         return Reviewed(None, [Change.failure(error.fqn if isinstance(error, _ObjectionError) else name, error, kind)])
 
 
-def _take_notes(draft: Asset, asset: Asset) -> None:
+def _copy_state(draft: Asset, asset: Asset) -> None:
     asset.state.sensitive_gone = draft.state.sensitive_gone
 
 

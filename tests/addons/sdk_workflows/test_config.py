@@ -14,7 +14,7 @@ from airflow_provider_omgov.addons.sdk_workflows.process import Scrubber
 from airflow_provider_omgov.addons.sdk_workflows.references import resolve
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.http import Endpoint
-from airflow_provider_omgov.openmetadata.sdk_process.complaints import Complaints
+from airflow_provider_omgov.openmetadata.sdk_process.logged_failures import LoggedFailures
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 from airflow_provider_omgov.spec.sdk_secrets import MASK, masked, rewritten
 from tests.addons.sdk_workflows.support import PASSWORD, example
@@ -220,7 +220,7 @@ def test_a_secret_is_scrubbed_however_it_is_quoted():
 
 def test_a_listing_that_is_lost_at_the_start_is_a_failure():
     """Superset's connector lists its charts in `prepare`, and would go on to write dashboards that have none."""
-    (logger := logging.Logger("sdk")).addHandler(complaints := Complaints())
+    (logger := logging.Logger("sdk")).addHandler(complaints := LoggedFailures())
 
     def prepare():
         logger.error("no charts")

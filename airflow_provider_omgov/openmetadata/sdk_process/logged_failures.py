@@ -16,11 +16,11 @@ _COUNTED_ELSEWHERE = ("status", "step", "client", "workflow_output_handler")
 
 
 class UnreadColumnsError(Exception):
-    """The SDK would write the table without them, and the server would drop their descriptions and tags."""
+    """Fails a table whose columns were not read. Writing it would drop their descriptions and tags."""
 
 
-class Complaints(logging.Handler):
-    """An error, or work that was lost, is a failure. Another exception that the SDK swallows is a skip."""
+class LoggedFailures(logging.Handler):
+    """Collects the SDK's logged errors and lost work as failures, and its other swallowed exceptions as skips."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
