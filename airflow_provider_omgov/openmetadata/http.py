@@ -94,10 +94,11 @@ class Http:
         except NotFoundError:
             return None
 
-    def pages(self, path: str, **params: Any) -> Iterator[dict[str, Any]]:
+    def pages(self, path: str, *, cursor: str = "after", **params: Any) -> Iterator[dict[str, Any]]:
+        """Yield every item of a list. `cursor` names the parameter that asks for the next page."""
         after = None
         while True:
-            page = self.get(path, limit=PAGE_SIZE, after=after, **params)
+            page = self.get(path, limit=PAGE_SIZE, **{cursor: after}, **params)
             yield from page["data"]
             if not (after := page.get("paging", {}).get("after")):
                 return

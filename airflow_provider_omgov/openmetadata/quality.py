@@ -8,7 +8,7 @@ from typing import Any
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, ServerError
-from airflow_provider_omgov.openmetadata.http import PAGE_SIZE, Http, segment
+from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
@@ -101,23 +101,16 @@ class Quality:
 
     def open_incidents(self) -> Iterator[CaseStatus]:
         """Yield the incidents that nobody has resolved. A test that passes again keeps its incident."""
-        records = sorted(self._incident_records(), key=lambda record: record["timestamp"])
+        # Without both times, some servers give no cursor.
+        query = {"latest": "true", "startTs": 0, "endTs": FAR_FUTURE}
+        listed = self._http.pages(f"{CASES}/testCaseIncidentStatus", cursor="offset", **query)
+        records = sorted(listed, key=lambda record: record["timestamp"])
         latest = {it["testCaseReference"]["fullyQualifiedName"]: it for it in records if it.get("testCaseReference")}
         for test, record in latest.items():
             status = record["testCaseResolutionStatusType"]
             if status != "Resolved" and not record["testCaseReference"].get("deleted"):
                 assignee = (record.get("testCaseResolutionStatusDetails") or {}).get("assignee") or {}
                 yield CaseStatus(test, status, record["timestamp"], assignee.get("displayName") or assignee.get("name"))
-
-    def _incident_records(self) -> Iterator[dict[str, Any]]:
-        # Unlike other lists it takes its cursor as `offset`, and without both times some servers give no cursor.
-        query = {"latest": "true", "startTs": 0, "endTs": FAR_FUTURE, "limit": PAGE_SIZE}
-        while True:
-            page = self._http.get(f"{CASES}/testCaseIncidentStatus", **query)
-            yield from page["data"]
-            if not (after := page.get("paging", {}).get("after")):
-                return
-            query["offset"] = after
 
     def soft_delete(self, case_id: str) -> None:
         self._http.delete(f"{CASES}/{case_id}", recursive="true", hardDelete="false")

@@ -35,7 +35,7 @@ class Grant:
 
 @dataclass
 class Principal:
-    """A user, for the length of one request."""
+    """The user who makes a request, with the rules that apply to them."""
 
     store: EntityStore
     user: EntityRecord
@@ -95,7 +95,7 @@ class Principal:
         for grant in self._grants:
             if grant.covers(resource, operation):
                 condition = grant.rule.get("condition")
-                if not condition or conditions.holds(condition, partial(self._answer, grant, entity)):
+                if not condition or conditions.holds(condition, partial(self._evaluate, grant, entity)):
                     return grant
         return None
 
@@ -123,7 +123,7 @@ class Principal:
         holders = links.effective(self.store, entity, link)
         return bool(holders) and not {self.user, *links.teams_of(self.store, self.user)}.isdisjoint(holders)
 
-    def _answer(self, grant: Grant, entity: EntityRecord | None, function: str, arguments: list[str]) -> bool:
+    def _evaluate(self, grant: Grant, entity: EntityRecord | None, function: str, arguments: list[str]) -> bool:
         store = self.store
         if function == "inAnyTeam":
             return any(team.name in arguments for team in self._teams)

@@ -15,6 +15,8 @@ _TASK_FIELDS = ("owners",)
 
 
 class Changes:
+    """The change description of one update, and the labels and columns that it adds or removes."""
+
     def __init__(self, kind: EntityType, old: Json, new: Json, *, shallow: bool = False) -> None:
         self.fields: dict[str, list[Json]] = {"fieldsAdded": [], "fieldsUpdated": [], "fieldsDeleted": []}
         self.labels_added: list[tuple[str, list[Json]]] = []

@@ -25,7 +25,7 @@ def walk(columns: list[Json]) -> Iterator[Json]:
 
 
 def identity(column: Json) -> tuple[str, str | None, str | None]:
-    """What makes a column the same one after an update."""
+    """Return the key by which the server knows a column after an update."""
     return column["name"].lower(), column.get("dataType"), column.get("arrayDataType")
 
 

@@ -15,7 +15,7 @@ class BadRequest(ApiError):
 
 
 class Unreadable(BadRequest):
-    """JSON that does not map onto the request's class. Unlike other faults, it costs a whole bulk request."""
+    """JSON that does not map onto the request's class. Unlike other errors, it fails a whole bulk request."""
 
 
 class Unauthorized(ApiError):

@@ -14,11 +14,12 @@ _STORED = ("tagFQN", "source", "labelType", "state", "reason", "metadata", "appl
 
 
 def key(label: Json) -> tuple[str, str]:
-    """What makes a label the same one. A change to anything else, such as `reason` or `state`, is not stored."""
+    """Return a label's identity. A change to anything else, such as `reason` or `state`, is not stored."""
     return label["tagFQN"], label["source"]
 
 
 def missing_from(these: list[Json], wanted: list[Json]) -> list[Json]:
+    """Return the wanted labels that are not among these."""
     present = {key(label) for label in these}
     return [label for label in wanted if key(label) not in present]
 

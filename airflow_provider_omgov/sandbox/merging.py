@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import columns, labels
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import EntityRecord, now
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 STAMPS = ("version", "updatedAt", "updatedBy", "changeDescription")
 _CERTIFIED_MS = 30 * 24 * 3600 * 1000
@@ -51,7 +52,7 @@ def merge(entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> No
 
 
 def _certify(old: Json, new: Json) -> None:
-    """The dates that were sent are ignored."""
+    """Check a new certification and set its dates. Those that were sent are ignored."""
     label = new["certification"]["tagLabel"]
     if not label["tagFQN"].startswith("Certification."):
         raise BadRequest(f"Invalid Classification: {label['tagFQN']} is not valid for Certification.")

@@ -98,7 +98,7 @@ class Route(NamedTuple):
 
 
 class Router:
-    """Matches decoded path segments, as an FQN may hold an encoded slash that Starlette's router would split on."""
+    """Finds handlers by decoded path segments. An FQN may hold an encoded slash, on which Starlette's would split."""
 
     def __init__(self, *others: "Router") -> None:
         self.routes: list[Route] = [route for other in others for route in other.routes]

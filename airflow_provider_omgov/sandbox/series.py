@@ -1,9 +1,9 @@
 """What all time series share."""
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.routing import Call
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import now
 
 
 def check_milliseconds(timestamp: int) -> None:

@@ -1,22 +1,18 @@
 """The entities in memory, and the indexes that find them."""
 
 import secrets
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import names
 from airflow_provider_omgov.sandbox.errors import BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import EntityType, named
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _INCLUDED = {"non-deleted": (False,), "deleted": (True,), "all": (False, True)}
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @dataclass(eq=False)

@@ -1,12 +1,13 @@
 """Updating an entity: its labels, its version, and what else follows from the change."""
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import checks, conditions, labels, links, names, properties
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
 from airflow_provider_omgov.sandbox.merging import STAMPS, WriteContext, merge
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 _SESSION_MS = 10 * 60 * 1000
 
@@ -25,7 +26,7 @@ def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteCont
         return new
     fqn = _free_name(store, entity, new["name"]) if new["name"] != entity.name else entity.fqn
 
-    base = entity.history.pop() if _consolidates(entity, write) else old
+    base = entity.history.pop() if _folds_into_last(entity, write) else old
     _store_labels(entity, changes, write)
     _stamp(entity, base, new, changes, write)
     entity.doc = labels.unlabelled(entity.kind, new)
@@ -57,11 +58,11 @@ def follow_tag(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> No
 
 
 def _check_foreign_keys(store: EntityStore, entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:
-    """1.12 checks keys that a patch leaves alone, and those of the version that it goes back to."""
+    """Check the new keys. 1.12 also checks those that a patch leaves alone, and the previous version's."""
     if write.is_shallow or (V2 and not write.is_put and old.get("tableConstraints") == new.get("tableConstraints")):
         return
     checks.check_foreign_keys(store, new)
-    if not V2 and _consolidates(entity, write):
+    if not V2 and _folds_into_last(entity, write):
         checks.check_foreign_keys(store, entity.history[-1])
 
 
@@ -92,7 +93,7 @@ def _stamp(entity: EntityRecord, base: Json, new: Json, changes: Changes, write:
         new.update({name: base[name] for name in STAMPS if name in base})
 
 
-def _consolidates(entity: EntityRecord, write: WriteContext) -> bool:
+def _folds_into_last(entity: EntityRecord, write: WriteContext) -> bool:
     doc = entity.doc
     if write.is_put or write.locked or not entity.history:
         return False

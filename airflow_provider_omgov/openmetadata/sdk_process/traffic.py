@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BytesIO
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import requests
+import tenacity
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.http_session import HttpSession as OwnSession
@@ -181,13 +181,14 @@ class Traffic:
 
 
 def _read_with_retries(read: Callable[[], requests.Response]) -> requests.Response:
-    """Send a read, again after a passing failure. One that fails for good fails the task."""
-    for pause in READ_PAUSES:
-        with suppress(requests.RequestException):
-            if (response := read()).status_code not in TRY_LATER:
-                return response
-        time.sleep(pause)
-    return read()
+    """Send a read, again after a transient failure. One that fails for good fails the task."""
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(requests.RequestException)
+        | tenacity.retry_if_result(lambda response: response.status_code in TRY_LATER),
+        stop=tenacity.stop_after_attempt(len(READ_PAUSES) + 1),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, READ_PAUSES)),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(read)
 
 
 def _is_failure(method: str, path: str, status: int) -> bool:

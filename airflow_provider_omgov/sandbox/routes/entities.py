@@ -35,7 +35,7 @@ def page(call: Call, kind: EntityType, entities: list[EntityRecord]) -> Json:
 
 
 def _passes_regexes(call: Call, entity: EntityRecord) -> bool:
-    """From 2.0 on, a list of databases or tables can be filtered on their names, and on their schema's."""
+    """Whether a database or table passes the list's filters on names, which 2.0 added."""
     if not V2 or entity.kind.name not in ("database", "table"):
         return True
     parts = [entity, entity.parent] if entity.kind.name == "table" else [entity]
@@ -56,6 +56,7 @@ def _position(cursor: str) -> tuple[str, str]:
 
 
 def written(call: Call, entity: EntityRecord, echo: Json | None = None) -> Json:
+    """Return an entity as the reply to a write shows it."""
     return views.render(call.store, entity, views.write_fields(entity.kind), echo)
 
 

@@ -15,7 +15,7 @@ _KPI, _CHART = KINDS["kpi"], "dataInsightChart"
 
 
 def _write(may_exist: bool, call: Call) -> Reply:
-    """A request names one of four built-in charts, and the entity refers to it."""
+    """Create or update a KPI. The request names one of four built-in charts, and the entity refers to it."""
     request = call.body(_KPI.request)
     name = request[_CHART]
     chart = {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, name)), "type": "dataInsightCustomChart"}
@@ -25,7 +25,7 @@ def _write(may_exist: bool, call: Call) -> Reply:
 
 
 def _shown(call: Call, kpi: Json) -> Json:
-    """The chart is sent only when `fields` names it."""
+    """Return the KPI as a reply shows it: with its chart only when `fields` names that."""
     is_wanted = _CHART in call.fields(_KPI)
     return {name: value for name, value in kpi.items() if is_wanted or name != _CHART}
 

@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import columns, links, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, Router
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore, now
+from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 api = Router()
 
@@ -102,7 +103,7 @@ def _delete_edge(by_name: bool, call: Call, *keys: str) -> None:
 
 
 def _neighbours(store: EntityStore, id: str, upstream: bool) -> list[tuple[str, Json]]:
-    """A pipeline or procedure is also shown between the ends of each edge that names it."""
+    """Return the other ends of an entity's edges. A pipeline also stands between the ends of edges that name it."""
     edges = store.upstream if upstream else store.downstream
     holders = list(edges) if store.by_id[id].kind.name in ("pipeline", "storedProcedure") else [id]
     return [

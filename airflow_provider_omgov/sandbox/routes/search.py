@@ -40,7 +40,7 @@ def _field(document: Any, name: str) -> Any:
 
 
 def _holds(query: Json, document: Json) -> bool:
-    """Keywords are indexed in lower case, and a term is lowered to match."""
+    """Whether a document matches a query. Keywords are indexed in lower case, and a term is lowered to match."""
 
     def clauses(name: str) -> list[bool]:
         found = query["bool"].get(name, [])
@@ -100,6 +100,6 @@ def search(call: Call) -> Json:
 
 @api.on("GET", "search/fieldQuery")
 def search_by_field(call: Call) -> Json:
-    """A wildcard query, in which only `*` and `?` are special."""
+    """Answer a wildcard query, in which only `*` and `?` are special."""
     name, pattern = call.query.get("fieldName", ""), call.query.get("fieldValue", "").lower().replace("[", "[[]")
     return _answer(call, lambda entity: fnmatchcase(str(_field(entity.doc, name)).lower(), pattern))

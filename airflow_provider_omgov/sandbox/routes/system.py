@@ -21,7 +21,7 @@ def search_settings(call: Call) -> Json:
 
 @api.on("GET", "system/settings/profilerConfiguration")
 def profiler_settings(call: Call) -> Reply:
-    """A new server has none."""
+    """Answer that there are no profiler settings, as a new server does."""
     if not call.subject.is_bot:
         call.subject.require_admin()
     return Reply(204, None)

@@ -14,7 +14,7 @@ _COUNTED = ("table", "pipeline", "dashboard", "chart", "mlmodel")
 
 @api.on("POST", "usage/{type}/{id}")
 def report_usage(call: Call, kind: str, id: str) -> Reply:
-    """It replaces that day's count."""
+    """Store one day's count, in place of any earlier one."""
     if kind not in _COUNTED:
         raise ApiError(f"Entity type {kind} not supported")
     entity, usage = call.store.get(kind, id), call.body("type.dailyCount.DailyCountOfSomeMeasurement")
@@ -37,7 +37,7 @@ def get_usage(call: Call, kind: str, id: str) -> Json:
 
 @api.on("POST", "usage/compute.percentile/{type}/{date}")
 def compute_percentiles(call: Call, kind: str, _: str) -> Reply:
-    """The sandbox keeps no percentiles."""
+    """Accept the request and do nothing: the sandbox keeps no percentiles."""
     call.subject.require("EditUsage", kind)
     return Reply(201, None)
 

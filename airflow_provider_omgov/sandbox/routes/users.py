@@ -3,6 +3,7 @@
 import base64
 from functools import partial
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
@@ -11,7 +12,7 @@ from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import page, save, written
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.store import EntityRecord, now
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 api = Router()
 

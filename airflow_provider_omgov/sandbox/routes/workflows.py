@@ -34,7 +34,7 @@ def connection_test(_: Call, fqn: str) -> Json:
 
 @api.on("PUT", "tables/{id}/dataModel")
 def put_data_model(call: Call, id: str) -> Json:
-    """It makes no new version."""
+    """Store a table's dbt model and its labels. It makes no new version."""
     table, model = call.store.get("table", id), call.body("entity.data.table.DataModel")
     call.subject.require("EditAll", table)
     stored = {column["name"].lower(): column["fullyQualifiedName"] for column in columns.of(table.kind, table.doc)}
@@ -47,7 +47,7 @@ def put_data_model(call: Call, id: str) -> Json:
 
 
 def _merge_labels(store: EntityStore, table: EntityRecord, target: str, sent: list[Json]) -> None:
-    """Of two that exclude each other, the model's wins."""
+    """Add a model's labels. Of two that exclude each other, the model's wins."""
     labels.check(store, sent)
 
     def family(label: Json) -> EntityRecord | None:

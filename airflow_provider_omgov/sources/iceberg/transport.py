@@ -1,23 +1,36 @@
-"""HTTP with a time-out, a few retries and readable failures. pyiceberg's own sessions have none of these."""
+"""Time-outs, retries and readable failures for calls to a catalog. pyiceberg's own clients have none of these."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import requests
 from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAuthManager
 from requests.adapters import HTTPAdapter
 from tenacity import RetryCallState, Retrying, retry_base, retry_if_exception_type, retry_if_result, stop_after_attempt
 
+from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.common.http_session import HttpSession
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings, public
 
+T = TypeVar("T")
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30
 _TRANSIENT = (408, 429, 500, 502, 503, 504)  # Lakekeeper ends a call that takes over 30 s with 408
 
 
-def retrying(settings: Settings, when: retry_base) -> Retrying:
+def retried(call: Callable[[], T], settings: Settings, on: type[Exception] = OSError) -> T:
+    """Call a client that has no time-out or retries. It is tried again after a time-out or an error of class `on`."""
+
+    def attempt() -> T:
+        if not (outcome := call_with_timeout(call, settings.timeout)).done():
+            raise TimeoutError(f"the catalog did not answer within {settings.timeout:g} s")
+        return outcome.result()
+
+    return _retrying(settings, retry_if_exception_type((on, TimeoutError)))(attempt)
+
+
+def _retrying(settings: Settings, when: retry_base) -> Retrying:
     """Return the connection's retry policy. The last attempt's reply or error is passed on as it is."""
     stop = stop_after_attempt(settings.retries + 1)
     return Retrying(retry=when, stop=stop, wait=_pause, retry_error_callback=_last_result)
@@ -58,7 +71,7 @@ class Transport(HttpSession):
     def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
         options |= {"timeout": self._settings.timeout, "verify": self._settings.ssl.get("cabundle")}
         is_transient = retry_if_exception_type(_Unreachable) | retry_if_result(lambda it: it.status_code in _TRANSIENT)
-        retry = retrying(self._settings, is_transient)
+        retry = _retrying(self._settings, is_transient)
         response = retry(self._once, method, url, options)
         if response.status_code in (401, 419) and self._renew:
             self._renew(str(response.request.headers.get("Authorization")))

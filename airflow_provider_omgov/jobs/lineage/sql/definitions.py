@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import PROPERTIES, check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, TableColumn, Uncertainty
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, TableColumn
 from airflow_provider_omgov.jobs.lineage.sql.rewrites import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
@@ -56,7 +56,7 @@ class DefinitionTracer:
         if is_view or self._tracer.dialect != "mysql":
             rows = rows.renamed(listed_columns(create.this))
         elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
-            rows = replace(rows, uncertainty=Uncertainty.ORDER)
+            rows = replace(rows, doubt=Doubt.ORDER)
         if is_view and (is_declared or self._staging.is_removed_after(self._number, node)):
             self._tracer.statements.add(self._number)
             is_global = exp.GlobalProperty in properties
@@ -88,7 +88,7 @@ class DefinitionTracer:
         """Make a table from rows."""
         if self._is_temporary(node, is_declared, may_exist):
             table = self._make(node, list(rows.columns), is_declared)
-            table.uncertainty = rows.uncertainty
+            table.doubt = rows.doubt
             return [
                 TableWrite(
                     table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)]
@@ -96,7 +96,7 @@ class DefinitionTracer:
             ]
         table = self._session.stored(node)
         values = list(rows.columns)
-        if len(values) == len(table.columns) and not rows.uncertainty:  # the database has named the nameless ones
+        if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
             values = [it.named(it.name or column.name) for it, column in zip(values, table.columns, strict=True)]
         return [TableWrite(table, values, replaces_rows=True)]
 
@@ -169,7 +169,7 @@ def order_partition_columns(statement: Statement, session: SqlSession) -> None:
     if stored_as and stored_as[1] not in ("ICEBERG", "DELTA"):
         table.set_columns([*columns.values(), *last])
     elif not stored_as and statement.dialect != "databricks" and table.columns != [*columns.values(), *last]:
-        table.uncertainty = Uncertainty.ORDER  # it depends on the catalog
+        table.doubt = Doubt.ORDER  # it depends on the catalog
         table.set_columns(table.columns)
 
 

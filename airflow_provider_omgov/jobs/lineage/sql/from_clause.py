@@ -10,7 +10,7 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import KEEPS_USING_IN_PLACE, PUTS_USING_FIRST, UNPIVOTS_NAME_FIRST
 from airflow_provider_omgov.jobs.lineage.sql.errors import not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, Uncertainty
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
@@ -135,20 +135,18 @@ class FromClause:
         )
         first = [*shared.values(), *rest_left, *rest_right]
         in_place = [*(shared.get(it.name.casefold(), it) for it in left.columns), *rest_right]
-        uncertainty, dialect = max(left.uncertainty, right.uncertainty), self._tracer.dialect
+        doubt, dialect = max(left.doubt, right.doubt), self._tracer.dialect
         if dialect in KEEPS_USING_IN_PLACE:
-            return Relation(in_place, uncertainty)
+            return Relation(in_place, doubt)
         if dialect not in PUTS_USING_FIRST:  # it may do either, show both columns, or turn a RIGHT JOIN around
-            uncertainty = max(
-                uncertainty, Uncertainty.WIDTH if first == in_place and join.side != "RIGHT" else Uncertainty.ORDER
-            )
-        return Relation(first, uncertainty)
+            doubt = max(doubt, Doubt.WIDTH if first == in_place and join.side != "RIGHT" else Doubt.ORDER)
+        return Relation(first, doubt)
 
     def _pivoted(self, source: Relation, qualifier: Sequence[str], pivot: exp.Pivot) -> Relation:
         check(pivot)
         scope = self._scope.inner()
         scope.add(source, qualifier)
-        values, uncertainty = ValueTracer(self._tracer, scope), source.uncertainty
+        values, doubt = ValueTracer(self._tracer, scope), source.doubt
         if pivot.unpivot and len(pivot.fields) == 1:
             listed = [_items(it.unalias()) for it in pivot.fields[0].expressions]
             names = [it.name for group in pivot.expressions for it in _items(group)]
@@ -156,7 +154,7 @@ class FromClause:
             cells = zip(*([values.of(it) for it in group] for group in listed), strict=True)
             made = [self._work.either(it).named(name) for name, it in zip(names, cells, strict=True)]
             made.insert(0, SqlColumn(pivot.fields[0].this.name))
-            uncertainty = uncertainty if self._tracer.dialect in UNPIVOTS_NAME_FIRST else Uncertainty.ORDER
+            doubt = doubt if self._tracer.dialect in UNPIVOTS_NAME_FIRST else Doubt.ORDER
         elif not pivot.unpivot and len(pivot.fields) == 1 and _lists_values(pivot):
             used, sums = [*pivot.expressions, pivot.fields[0].this], [values.of(it) for it in pivot.expressions]
             made = [sums[at % len(sums)].named(it.name) for at, it in enumerate(pivot.args["columns"])]
@@ -165,7 +163,7 @@ class FromClause:
         consumed = {column.name.casefold() for it in used for column in it.find_all(exp.Column)}
         kept = [it for it in source.columns if it.name.casefold() not in consumed]
         self._work.spend(len(kept))
-        return Relation([*kept, *made], uncertainty).renamed(pivot.alias_column_names)
+        return Relation([*kept, *made], doubt).renamed(pivot.alias_column_names)
 
 
 def _is_join(node: exp.Subquery) -> bool:

@@ -9,7 +9,7 @@ from airflow_provider_omgov.jobs.lineage.sql.clauses import check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import ALWAYS_RECURSIVE, HAS_DUAL, HIDES_ALIASES, POSTGRES
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.from_clause import FromClause
-from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, Uncertainty, check_width
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, check_width
 from airflow_provider_omgov.jobs.lineage.sql.scope import NamedQuery, QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.table_functions import TableFunctions, is_generator
@@ -108,12 +108,12 @@ class Tracer:
 
     def _select(self, select: exp.Select, outer: QueryScope) -> Relation:
         filters, scope = check(select), self.scope_of(select, outer)
-        values, uncertainty = ValueTracer(self, scope), Uncertainty.NONE
+        values, doubt = ValueTracer(self, scope), Doubt.NONE
         columns: list[SqlColumn] = []
         for node in select.expressions:
             part = self._projection(node, values)
             columns += part.columns
-            uncertainty = max(uncertainty, part.uncertainty)
+            doubt = max(doubt, part.doubt)
             check_width(len(columns))
             if isinstance(node, exp.Alias) and self.dialect not in HIDES_ALIASES:
                 scope.aliases[node.alias.casefold()] = columns[-1]
@@ -121,8 +121,8 @@ class Tracer:
         if self.dialect == "clickhouse":
             _check_no_alias_hides_a_column(select, scope)
         if select.args.get("kind") or select.args.get("for_"):  # SELECT AS STRUCT, SELECT AS VALUE, FOR XML
-            return Relation([self.work.mixed(columns)], Uncertainty.WIDTH)
-        return Relation(columns, uncertainty)
+            return Relation([self.work.mixed(columns)], Doubt.WIDTH)
+        return Relation(columns, doubt)
 
     def _projection(self, node: exp.Expression, values: ValueTracer) -> Relation:
         names = (
@@ -138,8 +138,7 @@ class Tracer:
         value = values.of(node)
         # DuckDB's unnest() of a struct gives a column for each field.
         return Relation(
-            [value],
-            Uncertainty.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Uncertainty.NONE,
+            [value], Doubt.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Doubt.NONE
         )
 
     def _set_operation(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
@@ -150,7 +149,7 @@ class Tracer:
             chain.append(first)
         self._check_precedence(chain)
         start = self.query(first, scope)
-        merged, uncertainty = [[column] for column in start.columns], start.uncertainty
+        merged, doubt = [[column] for column in start.columns], start.doubt
         for operation in reversed(chain):
             self.filters(check(operation), scope)
             inner = scope.inner(only_filters=isinstance(operation, exp.Except))
@@ -158,17 +157,17 @@ class Tracer:
             self.work.spend(len(merged) + len(branch.columns))
             if inner.only_filters:
                 continue
-            uncertainty = max(uncertainty, branch.uncertainty)
+            doubt = max(doubt, branch.doubt)
             if operation.args.get("by_name"):
                 _merge_by_name(merged, branch)
                 continue
-            if len(Relation(branch.columns, uncertainty).by_position(len(merged))) != len(merged):
+            if len(Relation(branch.columns, doubt).by_position(len(merged))) != len(merged):
                 raise TraceError(
                     f"the sides of its {keywords(operation)} differ in their number of columns", operation.expression
                 )
             for columns, column in zip(merged, branch.columns, strict=True):
                 columns.append(column)
-        return Relation([self.work.either(columns) for columns in merged], uncertainty)
+        return Relation([self.work.either(columns) for columns in merged], doubt)
 
     def _check_precedence(self, chain: list[exp.SetOperation]) -> None:
         """Refuse INTERSECT beside BY NAME. sqlglot reads from left to right, but INTERSECT binds tighter."""

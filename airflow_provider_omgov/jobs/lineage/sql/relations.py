@@ -13,7 +13,7 @@ MAX_COLUMNS = 20_000
 MAX_STEPS = 10_000_000
 
 
-class Uncertainty(IntEnum):
+class Doubt(IntEnum):
     """What may be wrong with a relation's list of columns. It matters only where columns go by position."""
 
     NONE = 0
@@ -40,7 +40,7 @@ class SqlTable:
     name: str
     asset: StoredAsset | None = None
     columns: list[TableColumn] = field(default_factory=list)
-    uncertainty: Uncertainty = Uncertainty.NONE
+    doubt: Doubt = Doubt.NONE
     fed_by: set["SqlTable"] = field(default_factory=set)
     """For a temporary table, the stored ones that were read to fill it."""
     statements: set[int] = field(default_factory=set)
@@ -56,9 +56,7 @@ class SqlTable:
             origins = frozenset([column])
             return SqlColumn(column.name, origins, tuple(SqlColumn(name, origins) for name in column.fields))
 
-        return Relation(
-            [read(column) for column in self.columns], self.uncertainty if self.columns else Uncertainty.WIDTH
-        )
+        return Relation([read(column) for column in self.columns], self.doubt if self.columns else Doubt.WIDTH)
 
     def set_columns(self, columns: list[TableColumn]) -> None:
         self.columns = columns
@@ -91,7 +89,7 @@ class Relation:
     """The columns of a table or a query, in order."""
 
     columns: Sequence[SqlColumn]
-    uncertainty: Uncertainty = Uncertainty.NONE
+    doubt: Doubt = Doubt.NONE
 
     def __post_init__(self) -> None:
         check_width(len(self.columns))
@@ -110,9 +108,7 @@ class Relation:
 
     def by_position(self, expected: int) -> Sequence[SqlColumn]:
         """Return the columns, to be paired in order with `expected` others. Fails if their order is uncertain."""
-        if self.uncertainty == Uncertainty.ORDER or (
-            self.uncertainty == Uncertainty.WIDTH and len(self.columns) != expected
-        ):
+        if self.doubt == Doubt.ORDER or (self.doubt == Doubt.WIDTH and len(self.columns) != expected):
             raise TraceError("the position of its columns is not known; name them, in place of * or after the function")
         return self.columns
 
@@ -152,8 +148,8 @@ class Work:
         """Join the columns of several relations, in order."""
         check_width(width := sum(len(part.columns) for part in parts))
         self.spend(width)
-        uncertainty = max((part.uncertainty for part in parts), default=Uncertainty.NONE)
-        return Relation([column for part in parts for column in part.columns], uncertainty)
+        doubt = max((part.doubt for part in parts), default=Doubt.NONE)
+        return Relation([column for part in parts for column in part.columns], doubt)
 
     def mixed(self, columns: Iterable[SqlColumn], name: str = "") -> SqlColumn:
         """Return a value that is computed from all these columns."""

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import POSTGRES, SPARK, STARROCKS, TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, Uncertainty, Work
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 # Functions whose every column comes from all their arguments, with their columns' names. An empty one is the alias.
@@ -71,7 +71,7 @@ class TableFunctions:
             own = tuple(declared)
         default = "id" if name == "range" and self._dialect in SPARK else alias or name.removeprefix("exploding_")
         columns = [whole.named(it or default) for it in (*names, *own[len(names) :])]
-        return Relation(columns, Uncertainty.NONE if names else Uncertainty.WIDTH)
+        return Relation(columns, Doubt.NONE if names else Doubt.WIDTH)
 
     def _unnest(self, arrays: list[exp.Expression], alias: str, names: Sequence[str]) -> Relation:
         elements = [self._values.of(it) for it in arrays]
@@ -86,7 +86,7 @@ class TableFunctions:
             raise TraceError(
                 "it is not known which array of its UNNEST gives which column; unnest them one by one", arrays[0]
             )
-        return Relation(columns, Uncertainty.WIDTH if spreads else Uncertainty.NONE).renamed(names)
+        return Relation(columns, Doubt.WIDTH if spreads else Doubt.NONE).renamed(names)
 
     def _explode(self, argument: exp.Expression, names: Sequence[str], *, with_position: bool) -> Relation:
         """Return the columns of `explode`: `col` for an array, and `key` and `value` for a map."""
@@ -96,7 +96,7 @@ class TableFunctions:
             columns = list(element.fields) if is_map else [SqlColumn(it, element.origins) for it in ("key", "value")]
         else:
             columns = [element.named("col")]
-        return Relation([*position, *columns], Uncertainty.WIDTH).renamed(names)
+        return Relation([*position, *columns], Doubt.WIDTH).renamed(names)
 
     def _spread(self, element: SqlColumn, names: Sequence[str]) -> Relation:
         """A column for each field of a struct."""

@@ -10,7 +10,7 @@ from airflow_provider_omgov.jobs.lineage.sql.dialects import SKIPS_GENERATED_COL
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.from_clause import FromClause
 from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
-from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, SqlTable, Uncertainty, Work
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, SqlTable, Work
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
@@ -94,9 +94,7 @@ class WriteTracer:
         partition = node.args.get("partition") if given < len(target.columns) else None
         fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
         names = [it.name for it in target.columns if it.name.casefold() not in fixed]
-        if target.uncertainty == Uncertainty.ORDER or (
-            0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS
-        ):
+        if target.doubt == Doubt.ORDER or (0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS):
             raise TraceError(
                 f"it is not known which columns of {target.name} it fills; list them after the table's name"
             )

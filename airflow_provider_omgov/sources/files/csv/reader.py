@@ -73,14 +73,8 @@ class CsvReader:
         survey = self._survey(table)
         return Sample(table=survey.spec(), rows=survey.first_rows(rows))
 
-    def batches(self, table: TableRef) -> Iterator[pa.RecordBatch]:
-        """Yield the rows as text columns, whose metadata gives their `type` and `decimal`.
-
-        There is always one batch.
-        """
-        yield from self._scan(table, self._survey(table))
-
     def _scan(self, table: TableRef, survey: CsvTable) -> Iterator[pa.RecordBatch]:
+        """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
         for index, part in enumerate(self._parts(table)):
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)

@@ -12,10 +12,10 @@ from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
-from airflow_provider_omgov.sources.iceberg.catalogs.retry import retried
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener, storage_properties
+from airflow_provider_omgov.sources.iceberg.transport import retried
 
 T = TypeVar("T")
 _GLUE_RETRIES = "glue.max-retries"

@@ -47,7 +47,7 @@ def read_table(reader: CsvReader) -> Read:
     """The reader's only table. Checks on the way that schema, sample and scan agree."""
     (table,) = reader.list_tables().tables
     sample = reader.sample(table, 50)
-    batches = list(reader.batches(table))
+    batches = list(reader.snapshot(table).batches())
     result = Read(sample.table, [list(row.values()) for batch in batches for row in batch.to_pylist()])
     assert sample.rows == result.rows[:50]
     assert sample.table.version == table.version

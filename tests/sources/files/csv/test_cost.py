@@ -42,7 +42,7 @@ def test_a_scan_streams_one_request_after_the_head_and_logs_the_notes_at_the_end
     bucket = FakeBucket("big.csv", ("id,text\n" + WIDE_ROW * 15_000 + "Source: SECRET\n").encode())
     reader = bucket.reader()
     with caplog.at_level(logging.INFO):
-        batches = reader.batches(reader.list_tables().tables[0])
+        batches = reader.snapshot(reader.list_tables().tables[0]).batches()
         first = next(batches)
         assert bucket.body.tell() < len(bucket.content) / 2
         assert first.num_rows + sum(batch.num_rows for batch in batches) == 15_000
@@ -130,4 +130,4 @@ def test_an_object_that_ends_before_its_listed_size_is_no_shorter_table(rows):
     content = ("id,text\n" + WIDE_ROW * rows).encode()
     reader = FakeBucket("t.csv", content, size=len(content) + len(WIDE_ROW)).reader()
     with pytest.raises(SourceError, match="ended before its listed size"):
-        list(reader.batches(reader.list_tables().tables[0]))
+        list(reader.snapshot(reader.list_tables().tables[0]).batches())

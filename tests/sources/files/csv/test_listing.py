@@ -142,7 +142,7 @@ def test_a_part_with_another_header_is_named_and_can_be_excluded(tmp_path, odd):
 
 
 def read_all(reader):
-    return sum(batch.num_rows for batch in reader.batches(reader.list_tables().tables[0]))
+    return sum(batch.num_rows for batch in reader.snapshot(reader.list_tables().tables[0]).batches())
 
 
 def test_parts_must_be_partitioned_alike(tmp_path):

@@ -73,6 +73,6 @@ def test_a_misspelt_name_among_the_given_types_is_pointed_out():
 def test_a_late_misfit_does_not_stop_a_scan(tmp_path):
     write(tmp_path, {"t.csv": "id;n\n" + "1;2,5\n" * HEAD_ROWS + "x;y\n"})
     reader = local(tmp_path)
-    *_, last = reader.batches(reader.list_tables().tables[0])
+    *_, last = reader.snapshot(reader.list_tables().tables[0]).batches()
     assert last.to_pylist()[-1] == {"id": "x", "n": "y"}
     assert last.schema.field("n").metadata == {b"type": b"FLOAT", b"decimal": b","}
