@@ -160,7 +160,7 @@ class Access:
         settings["config_value"].setdefault("globalSettings", {})["enableAccessControl"] = True
         self._http.put("/system/settings", settings)
 
-    def is_denied(self, user: str, asset: Asset) -> bool:
+    def is_denied(self, user: str, asset: AnyAsset) -> bool:
         """Whether the server denies the user both viewing and editing the asset. Only an admin may ask."""
         permissions = self._permissions(user, f"{asset.kind}/name/{segment(asset.fqn)}")
         return permissions.get("ViewAll") == permissions.get("EditAll") == "deny"

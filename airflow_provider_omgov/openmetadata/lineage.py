@@ -111,7 +111,7 @@ class Lineage:
 
         return self._revise(edge, write)
 
-    def _stored(self, shown: StoredEdge, asset: Asset) -> StoredEdge | None:
+    def _stored(self, shown: StoredEdge, asset: AnyAsset) -> StoredEdge | None:
         """Return the edge as stored, or None.
 
         The graph also draws a pipeline between the ends of edges that name it.
