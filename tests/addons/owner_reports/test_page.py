@@ -10,7 +10,7 @@ import pytest
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.addons.owner_reports import page as rendering
-from airflow_provider_omgov.openmetadata import http, quality
+from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import OwnerReportOperator as Report
 from tests.addons.owner_reports.support import section, words
 from tests.support.estate import DAY
@@ -68,7 +68,7 @@ def test_an_owner_sees_only_their_assets(om, given, page):
 
 def test_tests_and_incidents_show_their_state_and_no_message(om, given, page, monkeypatch):
     monkeypatch.setattr(http, "PAGE_SIZE", 50)
-    monkeypatch.setattr(quality, "PAGE_SIZE", 2)
+    monkeypatch.setattr(http, "PAGE_SIZE", 2)
     histories = {"new": ["Failed"], "mended": ["Failed", "Success"], "closed": ["Failed"], "a.csv": ["Aborted"]}
     tests = {}
     for name, statuses in (histories | {"idle": [], "gone": ["Failed"]}).items():
