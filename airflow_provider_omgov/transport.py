@@ -47,7 +47,7 @@ class OpenMetadataTransport(Transport):
     def _write(self, event: dict[str, Any]) -> None:
         from airflow_provider_omgov.engine.job import Environment
         from airflow_provider_omgov.engine.merging import merge
-        from airflow_provider_omgov.engine.runner import run
+        from airflow_provider_omgov.engine.runner import apply_plan
         from airflow_provider_omgov.jobs.lineage import Emission
 
         facets, job = event["run"].get("facets", {}), event["job"]["name"]
@@ -62,7 +62,7 @@ class OpenMetadataTransport(Transport):
         environment = Environment(workflow=lambda: workflow, namespaces=lambda: hook.namespaces)
         with hook.server(within=self.config.seconds) as server:
             emission = Emission(spec, server, environment, in_a_hurry=True)
-            run(merge([emission.plan()], server), report, dry_run=False)
+            apply_plan(merge([emission.plan()], server), report, dry_run=False)
         for failure in report.failures:
             log.warning("Lineage for OpenMetadata %s", failure)
 

@@ -1,7 +1,8 @@
 """Runs jobs: plans each, checks the guards, applies the one plan that they make together, and reports."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
@@ -58,28 +59,31 @@ class Runner:
         for spec in specs:
             if plans:
                 catalog.hold(plans[-1])
-            job = resolve_name(f"airflow_provider_omgov.{spec.job}")(spec, catalog, self.environment, self.dry_run)
-            self.jobs.append(job)
-            plans.append(plan := job.plan())
-            self.page = self.page or plan.page
-            self._check_matched(plan, spec, named=len(specs) > 1)
+            with _named_in_errors(spec.claimant) if len(specs) > 1 else nullcontext():
+                plans.append(self._plan_job(spec))
         merged = merge(plans, catalog)
         self._check_approved(merged)
         return merged
 
     def apply(self, plan: Plan) -> None:
+        """Log the plan and, unless the run is dry, write it."""
         self.catalog.start_writing()
-        run(plan, self.report, dry_run=self.dry_run, is_stopped=self.is_stopped)
+        apply_plan(plan, self.report, dry_run=self.dry_run, is_stopped=self.is_stopped)
 
-    def _check_matched(self, plan: Plan, spec: JobSpec, *, named: bool) -> None:
-        """Refuse a job that found nothing of what it looked for: with pruning on, a typo would remove everything."""
-        if not plan.nothing_matched:
-            return
-        why = f"{spec.claimant}: {plan.nothing_matched}" if named else plan.nothing_matched
-        if not spec.allow_empty:
+    def _plan_job(self, spec: JobSpec) -> Plan:
+        """Plan one job, and refuse it if it found nothing: with pruning on, a typo would remove everything."""
+        job = resolve_name(f"airflow_provider_omgov.{spec.job}")(spec, self.catalog, self.environment, self.dry_run)
+        self.jobs.append(job)
+        plan = job.plan()
+        self.page = self.page or plan.page
+        if plan.nothing_matched and not spec.allow_empty:
             self.report.record(plan.findings)
-            raise ConfigurationError(f"{why}. Nothing was written; if that is expected, set allow_empty=True.")
-        log.warning("%s.", why)
+            raise ConfigurationError(
+                f"{plan.nothing_matched}. Nothing was written; if that is expected, set allow_empty=True."
+            )
+        if plan.nothing_matched:
+            log.warning("%s.", plan.nothing_matched)
+        return plan
 
     def _check_approved(self, plan: Plan) -> None:
         if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
@@ -90,7 +94,7 @@ class Runner:
             )
 
 
-def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
+def apply_plan(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
     """Log a plan and apply it. The report fills as the work goes, so a task that is stopped knows what it did."""
     log.info("This worker allows %s.", capacity())
     title = "Plan of a dry run, which writes nothing" if dry_run else "Plan"
@@ -115,6 +119,15 @@ def run(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], b
             report.record(_reported(step, result))
         if is_stopped():
             raise OmgovError("The task was stopped before its end; run again.")
+
+
+@contextmanager
+def _named_in_errors(claimant: str) -> Iterator[None]:
+    try:
+        yield
+    except OmgovError as error:
+        kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
+        raise kind(f"{claimant}: {error}") from error
 
 
 def _write(step: Step) -> list[Change]:

@@ -1,9 +1,7 @@
 """Policies, roles, and what the server can say about who sees what."""
 
-import re
 from collections.abc import Callable
 
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
@@ -15,19 +13,6 @@ from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
 # Denying views alone is no barrier: the user could remove the tag.
 _DENIED = ("ViewAll", "EditAll", "Delete")
 _SEARCH_SETTINGS = "/system/settings/searchSettings"
-# The server takes these for code anywhere in a condition, even inside a tag's name.
-_CODE = re.compile(
-    r"\w+\s*\(|new |System\.|Runtime|getClass|ClassLoader|forName|exec|eval|ProcessBuilder|java\.lang\.reflect",
-    re.ASCII,
-)
-
-
-def check_deniable(tag: str) -> None:
-    if found := _CODE.search(tag):
-        raise ConfigurationError(
-            f'OpenMetadata refuses a policy that names the tag "{tag}", because it takes "{found[0]}" for code; '
-            "choose a name without that. Nothing was written."
-        )
 
 
 def _literal(tag: str) -> str:

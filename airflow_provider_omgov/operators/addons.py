@@ -32,10 +32,10 @@ class PreflightOperator(GovernanceOperator):
 
     spec_type = PreflightSpec
 
-    def work(self, spec: PreflightSpec, context: "Context") -> None:
+    def work(self, context: "Context") -> None:
         from airflow_provider_omgov.addons.preflight import run_checks
 
-        findings = run_checks(spec, self.hook, self.dag_folder, self.report)
+        findings = run_checks(self.read_spec(), self.hook, self.dag_folder, self.report)
         # The report lists nothing that passed.
         push(context, "checks", {it.entity: it.result for it in findings[:_CHECKS_PUSHED]})
 
@@ -45,11 +45,12 @@ class ConsumeReportsOperator(GovernanceOperator):
 
     spec_type = ConsumeSpec
 
-    def work(self, spec: ConsumeSpec, context: "Context") -> None:
+    def work(self, context: "Context") -> None:
         from airflow_provider_omgov.addons.kafka_reports import consume
 
-        if self.needs_approval:
-            raise ConfigurationError("Each batch has its own plans, so none can be approved; leave approved_plan out.")
+        spec = self.read_spec()
+        if spec.only or self.needs_approval:  # each batch has plans of its own, so there is none to narrow or approve
+            raise ConfigurationError("ConsumeReportsOperator takes neither only nor approved_plan; leave them out.")
         consume(spec, self.hook, self.report, dry_run=self.was_dry, is_stopped=lambda: self.is_stopped)
 
 
@@ -69,13 +70,13 @@ class IngestionWorkflowOperator(GovernanceOperator):
         super().render_template_fields(*args, **kwargs)
         self.config = masked(native(self.config))  # a template may have brought a secret in
 
-    def work(self, spec: SdkWorkflowSpec, context: "Context") -> None:
+    def work(self, context: "Context") -> None:
         from airflow_provider_omgov.addons.sdk_workflows import prepared
         from airflow_provider_omgov.addons.sdk_workflows.history import SdkRunHistory
 
         if self.needs_approval:
             raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")
-        with self.hook.server() as server, prepared(spec, server, self.dag_folder) as workflow:
+        with self.hook.server() as server, prepared(self.read_spec(), server, self.dag_folder) as workflow:
             self.link_to(workflow.page)
             self.when_stopped(workflow.process.stop)
             workflow.check()

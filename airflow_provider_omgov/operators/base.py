@@ -18,7 +18,7 @@ from airflow_provider_omgov.engine.review import as_paragraph
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.operators.link import OpenMetadataLink
 from airflow_provider_omgov.operators.signature import take_arguments
-from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, flag, native, text
+from airflow_provider_omgov.spec.arguments import Arguments, flag, native, text
 from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.jobs.base import TaskSpec
@@ -43,13 +43,13 @@ _FROM_THE_TASK = ("claimant", "inlets")
 class TaskArguments(Arguments):
     """The arguments that every operator takes besides those of its spec."""
 
-    openmetadata_conn_id: Text = OpenMetadataHook.default_conn_name
+    openmetadata_conn_id: str = OpenMetadataHook.default_conn_name
     """An `omgov` or `openmetadata` connection."""
-    dry_run: Flag = False
+    dry_run: bool = False
     """Log and report the plan, and write nothing."""
-    ownership_mark: OptionalText = None
+    ownership_mark: str | None = None
     """The name under which this task claims what it writes; `dag_id.task_id` by default."""
-    approved_plan: OptionalText = None
+    approved_plan: str | None = None
     """The `plan_fingerprint` XCom of a dry run. Any other plan is refused."""
 
 
@@ -82,7 +82,11 @@ class GovernanceOperator(BaseOperator):
         """The rendered values from which the spec is read."""
         return {name: getattr(self, name) for name in self.spec_type.arguments()}
 
-    def work(self, spec: Any, context: "Context") -> None:
+    def read_spec(self) -> Any:
+        """Check the rendered arguments, and return them as a `spec_type`."""
+        return self.spec_type.model_validate(self.given())
+
+    def work(self, context: "Context") -> None:
         """Do what the spec says, and record the outcomes in `self.report`."""
         raise NotImplementedError
 
@@ -105,7 +109,7 @@ class GovernanceOperator(BaseOperator):
             with suppress(OmgovError):  # the work itself says what is wrong with the connection
                 self.page_url = self.hook.public_url
             with rare_gc():
-                self.work(self.spec_type.model_validate(self.given()), context)
+                self.work(context)
             title = "Dry run, nothing written" if self.was_dry else "Done"
             log.info("%s: %s.\n    See %s", title, report.summary(), self.page_url)
         except OmgovError as error:

@@ -9,6 +9,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.operators.job import SourceOperator
 from airflow_provider_omgov.spec.jobs import IngestSpec
+from airflow_provider_omgov.spec.jobs.tables import SourceSpec
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -46,7 +47,7 @@ class IngestTablesOperator(SourceOperator):
         if CHANGED_TABLES not in self.outlets:
             self.outlets = [*self.outlets, CHANGED_TABLES]
 
-    def apply(self, runner: "Runner", plan: Plan, spec: IngestSpec, context: "Context") -> None:
+    def apply(self, runner: "Runner", plan: Plan, spec: SourceSpec, context: "Context") -> None:
         """Apply the plan, and give Airflow an event for each changed table, and for those that failed runs left."""
         from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
         from airflow_provider_omgov.jobs.source_tables import database_of

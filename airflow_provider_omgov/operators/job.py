@@ -1,6 +1,6 @@
 """Operators whose work is one job, which the runner plans and applies."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.review import as_markdown, fingerprint
@@ -9,6 +9,7 @@ from airflow_provider_omgov.operators.base import GovernanceOperator, push
 from airflow_provider_omgov.runtime.dag import airflow_page
 from airflow_provider_omgov.runtime.task_instance import try_of
 from airflow_provider_omgov.spec.agent import Agent, Work
+from airflow_provider_omgov.spec.jobs.tables import SourceSpec
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 class JobOperator(GovernanceOperator):
     """Gives its spec to the runner, and passes a dry run's plan on to the tasks after it."""
 
-    def work(self, spec: Any, context: "Context") -> None:
+    def work(self, context: "Context") -> None:
         from airflow_provider_omgov.engine.runner import Runner
         from airflow_provider_omgov.runtime.environment import environment_of
 
@@ -34,15 +35,15 @@ class JobOperator(GovernanceOperator):
                 report=self.report,
                 is_stopped=lambda: self.is_stopped,
             )
-            self.run_job(runner, spec, context)
+            self.run_job(runner, context)
 
-    def run_job(self, runner: "Runner", spec: Any, context: "Context") -> None:
-        runner.apply(self.plan(runner, spec, context))
+    def run_job(self, runner: "Runner", context: "Context") -> None:
+        runner.apply(self.plan(runner, context))
 
-    def plan(self, runner: "Runner", spec: Any, context: "Context") -> Plan:
+    def plan(self, runner: "Runner", context: "Context") -> Plan:
         """Plan the job. A dry plan is offered for approval, and to the dry tasks downstream."""
         try:
-            plan = runner.plan([spec])
+            plan = runner.plan([self.read_spec()])
         finally:
             self.link_to(runner.page)
         if self.was_dry:
@@ -62,20 +63,20 @@ class SourceOperator(JobOperator):
     shown_as: ClassVar[Work]
     """The kind of agent whose runs those are."""
 
-    def run_job(self, runner: "Runner", spec: Any, context: "Context") -> None:
+    def run_job(self, runner: "Runner", context: "Context") -> None:
         from airflow_provider_omgov.engine.run_history import RunHistory
-        from airflow_provider_omgov.jobs.source_tables import database_of
 
         if self.was_dry:
-            super().run_job(runner, spec, context)
+            super().run_job(runner, context)
             return
-        database_of(spec.source)  # refuses a name that no service can have
+        # Only these are read yet, so that any other wrong argument shows as a failed run.
+        spec = SourceSpec.model_validate({name: getattr(self, name) for name in ("claimant", "source", "shard")})
         agent = Agent.of_source(self.shown_as, spec, airflow_page(self.dag_id, self.task_id))
         history = RunHistory(runner.server, agent, self.report, try_of(context.get("ti")))
         self.when_stopped(history.stop)
         with history:
-            self.apply(runner, history.announced_in(self.plan(runner, spec, context)), spec, context)
+            self.apply(runner, history.announced_in(self.plan(runner, context)), spec, context)
 
-    def apply(self, runner: "Runner", plan: Plan, spec: Any, context: "Context") -> None:
+    def apply(self, runner: "Runner", plan: Plan, spec: SourceSpec, context: "Context") -> None:
         """Apply the plan of a real run."""
         runner.apply(plan)

@@ -36,8 +36,8 @@ class EmitLineageOperator(JobOperator):
             given["edges"] = [Edge(inlet, outlet) for inlet in uris(self.inlets) for outlet in uris(self.outlets)]
         return given
 
-    def run_job(self, runner: "Runner", spec: LineageSpec, context: "Context") -> None:
-        super().run_job(runner, spec, context)
+    def run_job(self, runner: "Runner", context: "Context") -> None:
+        super().run_job(runner, context)
         self._written = () if self.was_dry else tuple(cast("Emission", runner.jobs[0]).flows)
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:

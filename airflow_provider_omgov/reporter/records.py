@@ -129,7 +129,7 @@ class ReportedEdge(_Strict):
         return self
 
 
-class Job(_Strict):
+class ReportedJob(_Strict):
     service: _PlainName
     name: _Name
     description: _Text | None = None
@@ -139,7 +139,7 @@ class Job(_Strict):
 class LineageRecord(_Record):
     kind: Literal["lineage"]
     edges: Annotated[list[ReportedEdge], Field(min_length=1, max_length=MAX_EDGES)]
-    job: Job | None = None
+    job: ReportedJob | None = None
 
 
 Record = TableRecord | TrendRecord | LineageRecord

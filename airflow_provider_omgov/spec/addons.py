@@ -22,6 +22,7 @@ from airflow_provider_omgov.spec.arguments import (
     mapping,
     native,
     read_by,
+    shown,
     text,
     text_or,
     texts,
@@ -127,8 +128,6 @@ class ConsumeSpec(TaskSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.only:
-            raise ConfigurationError("A topic is read in order, so only cannot narrow it; leave only out.")
         if self.topic == self.dead_letter_topic:
             raise ConfigurationError("topic and dead_letter_topic must name two different topics.")
         return self
@@ -164,7 +163,7 @@ def _percent(measure: str, target: object) -> float:
             return percent
     except ValueError:
         pass
-    raise ConfigurationError(f"The {measure} target must be a percentage above 1, such as 90, not {target!r}.")
+    raise ConfigurationError(f"The {measure} target must be a percentage above 1, such as 90, not {shown(target)}.")
 
 
 class OwnerReportSpec(JobSpec):
@@ -196,3 +195,9 @@ class OwnerReportSpec(JobSpec):
     """Keep the description and owner KPIs at their targets, where `targets` has them."""
     force: Flag = False
     """Set this provider's KPIs even where somebody else has changed them."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if any(select.column for select in self.select):
+            raise ConfigurationError("A report is about whole assets; leave column out of select.")
+        return self

@@ -75,14 +75,14 @@ def several(value: Any) -> list[Any]:
 def flag(name: str, value: Any) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "false"):
-        raise ArgumentError(name, f"must be True or False, not {_shown(value)}")
+        raise ArgumentError(name, f"must be True or False, not {shown(value)}")
     return word == "true"
 
 
 def text(name: str, value: Any) -> str | None:
     """Read a text without its outer spaces. A blank gives None."""
     if not isinstance(value, str | PathLike | None):
-        raise ArgumentError(name, f"must be a text, not {_shown(value)}")
+        raise ArgumentError(name, f"must be a text, not {shown(value)}")
     return None if value in BLANK else trimmed(str(value)) or None
 
 
@@ -96,7 +96,7 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     """Read one text or several, each without its outer spaces."""
     items = list(value) if isinstance(value, set | frozenset) else several(value)
     if not all(isinstance(item, str | PathLike) for item in items):
-        raise ArgumentError(name, f"must be a text or a list of texts, not {_shown(value)}")
+        raise ArgumentError(name, f"must be a text or a list of texts, not {shown(value)}")
     return tuple(filter(None, (trimmed(str(item)) for item in items)))
 
 
@@ -109,7 +109,7 @@ def mapping(name: str, value: Any) -> dict[Any, Any]:
 
 def whole_number(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
     if not (digits := str(value).strip()).isdecimal() or len(digits) > 18:
-        raise ArgumentError(name, f"must be a whole number, not {_shown(value)}")
+        raise ArgumentError(name, f"must be a whole number, not {shown(value)}")
     if (number := int(digits)) < least or (most and number > most):
         raise ArgumentError(name, f"must be {f'from {least} to {most}' if most else f'{least} or more'}, not {number}")
     return number
@@ -121,7 +121,7 @@ def index_and_count(name: str, value: Any) -> tuple[int, int]:
             return 0, 1
         case [index, count] if whole_number(name, index) < whole_number(name, count):
             return int(index), int(count)
-    raise ArgumentError(name, f"must be (index, count), with the index from 0 to count - 1, not {value!r}")
+    raise ArgumentError(name, f"must be (index, count), with the index from 0 to count - 1, not {shown(value)}")
 
 
 def read_by(reader: Callable[[str, Any], Any], accepts: Any = Any) -> BeforeValidator:
@@ -151,9 +151,11 @@ def declared(kind: type, called: str) -> WrapValidator:
     return WrapValidator(read)
 
 
-def _shown(value: Any) -> str:
-    """Name a wrong value in a message. Only the type of a container is given, as it may hold a secret."""
-    return repr(value) if isinstance(value, str | int | float | None) else type(value).__name__
+def shown(value: Any) -> str:
+    """Name a wrong value in a message. What a dict or a list of texts holds is not quoted, as it may be a secret."""
+    is_numbers = isinstance(value, list | tuple) and all(isinstance(it, int) for it in value)
+    is_plain = is_numbers or isinstance(value, str | int | float | None)
+    return repr(value) if is_plain else f"this {type(value).__name__}"
 
 
 Flag = Annotated[bool, read_by(flag, bool)]

@@ -3,6 +3,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.spec.arguments import shown
 from airflow_provider_omgov.spec.globs import Globs, as_tuple, matches, trimmed
 
 Place = tuple[str, ...]
@@ -35,23 +36,26 @@ class Selector:
 
     @cached_property
     def services(self) -> tuple[str, ...]:
-        """The names of the services. Every job starts here, so this also refuses fields that are not texts."""
+        return tuple(dict.fromkeys(filter(None, map(trimmed, as_tuple(self.service)))))
+
+    def checked(self) -> "Selector":
+        """Return the selector if its fields are texts and it names a service. Call this once it is rendered."""
         for field in fields(self):
             value = getattr(self, field.name)
             is_list = isinstance(value, list | tuple | set | frozenset) and field.name != "has_tag"
             if value is not None and not all(isinstance(it, str) for it in (value if is_list else [value])):
                 wanted = "a text" if field.name == "has_tag" else "a text or a list of texts"
-                raise ConfigurationError(f"A selector's {field.name} must be {wanted}, not {value!r}.")
-        if not (names := tuple(dict.fromkeys(filter(None, map(trimmed, as_tuple(self.service)))))):
+                raise ConfigurationError(f"A selector's {field.name} must be {wanted}, not {shown(value)}.")
+        if not self.services:
             raise ConfigurationError("A selector's service is empty; name at least one.")
-        return names
+        return self
 
     def per_service(self) -> list["Selector"]:
         """One selector for each of the services."""
         return [replace(self, service=name) for name in self.services]
 
     def selects(self, place: Place, tags: Collection[str]) -> bool:
-        """For an asset. With a column glob, `has_tag` is asked of the columns instead."""
+        """Whether it selects this asset. With a column glob, `has_tag` is asked of the columns instead."""
         return (
             self._reaches(place[:-1])
             and _allows(self.table, place[-1])

@@ -157,6 +157,11 @@ def test_a_failure_after_the_service_was_made_is_shown(lake, iceberg, proxy, sta
     assert states() == ["failed"]
 
 
+def test_a_wrong_argument_shows_as_a_failed_run(ingested, iceberg, states, last):
+    fails(IngestTablesOperator, source=iceberg, force="maybe")
+    assert (states(), last()["failures"][0]["error"][:10]) == (["success", "failed"], "force must")
+
+
 def test_an_unexpected_errors_words_are_left_out(ingested, ingest, monkeypatch, states, last):
     monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.Ingestion.plan", lambda *_: int("010-1234-5678"))
     with pytest.raises(ValueError, match="010-1234"):

@@ -10,7 +10,7 @@ from airflow_provider_omgov.common import threads
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.engine.runner import run as apply
+from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.operators import (
     BulkTagOperator,
     IngestTablesOperator,
@@ -84,7 +84,7 @@ def test_progress_is_logged_where_each_table_has_a_stage(caplog, monkeypatch):
     caplog.set_level(logging.INFO)
     monkeypatch.setattr(threads, "PROGRESS_ITEMS", 2)
     plan = Plan(stages=[[Step([Change(name, "created")], list)] for name in "abc"])
-    apply(plan, Report(), dry_run=False)
+    apply_plan(plan, Report(), dry_run=False)
     assert "Writing: 2 of 3" in caplog.text
 
 

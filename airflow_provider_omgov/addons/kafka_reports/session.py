@@ -9,7 +9,7 @@ from airflow_provider_omgov.engine.merging import merge
 from airflow_provider_omgov.engine.outcomes import Unfit
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.engine.runner import run
+from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -38,7 +38,7 @@ class Session:
         """
         outcomes = Report()
         try:
-            run(merge([plan], self.server), outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
+            apply_plan(merge([plan], self.server), outcomes, dry_run=self.dry_run, is_stopped=self.is_stopped)
         finally:
             self.report.record(change for change in outcomes if change.action != "failed")
         verdicts: dict[str, Verdict] = {

@@ -84,8 +84,6 @@ class Survey:
 
     def _selected(self, selectors: Sequence[Selector], allow_empty: bool) -> Iterator[Asset]:
         for select in selectors:
-            if select.column:
-                raise ConfigurationError("A report is about whole assets; leave column out of select.")
             inventory = Inventory.read(self.server, select)
             selected = inventory.selected(select)
             if not allow_empty and (why := inventory.why_amiss(self.server, select, (), is_empty=not selected)):

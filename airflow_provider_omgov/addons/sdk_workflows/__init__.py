@@ -19,7 +19,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.engine.runner import run
+from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
@@ -145,7 +145,7 @@ class SdkWorkflow:
             *postcheck.repairs(self.server, service_of(self.config), before, after, self.process.account, dbt_tags)
         )
         if plan.changes:
-            run(plan, report, dry_run=False)
+            apply_plan(plan, report, dry_run=False)
 
     def _judged(self, changes: list[Change]) -> Iterator[Change]:
         """A test that this workflow ran fails the task. One that dbt ran has had its say in dbt's task."""

@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 from airflow_provider_omgov.spec.arguments import Arguments, Flag, Text, Texts, declared
 from airflow_provider_omgov.spec.selector import Selector
 
-Selection = Annotated[Selector, declared(Selector, "a Selector")]
+Selection = Annotated[Selector, declared(Selector, "a Selector"), AfterValidator(Selector.checked)]
 Prune = Annotated[Flag, AfterValidator(lambda prune, info: prune and not info.data.get("only"))]
 """Always off with `only`: a narrowed run does not see all that is declared, so it must remove nothing."""
 

@@ -11,6 +11,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import Flag, OptionalText, Options, Text, Texts, native, read_by, texts
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
+from airflow_provider_omgov.spec.names import STATE_PROPERTY, check_deniable, check_name
 
 
 def _descriptions(name: str, value: Any) -> Mapping[str, str]:
@@ -69,6 +70,10 @@ class CurateSpec(JobSpec):
             raise ConfigurationError(
                 f'The property "{empty[0]}" has no value; leave it out, and prune=True removes it.'
             )
+        if STATE_PROPERTY in self.properties:
+            raise ConfigurationError(
+                f'The custom property "{STATE_PROPERTY}" is this provider\'s own; choose another name.'
+            )
         return self
 
 
@@ -112,6 +117,7 @@ class RestrictSpec(JobSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        check_deniable(self.tag)
         if self.select.column:
             raise ConfigurationError(
                 "A restriction cannot select columns, because policies do not see column tags; "
@@ -135,6 +141,11 @@ class GlossarySpec(JobSpec):
     """Those of `CsvSource`, such as `encoding`, where the file is not recognised by itself."""
     force: Flag = False
     """Write the file's values even over edits that people made after they were imported."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_name("glossary", self.glossary)
+        return self
 
 
 class PropagateSpec(JobSpec):

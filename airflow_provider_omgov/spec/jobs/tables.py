@@ -3,6 +3,9 @@
 from os import PathLike
 from typing import Annotated, Any
 
+from pydantic import Discriminator, Tag, model_validator
+from typing_extensions import Self
+
 from airflow_provider_omgov.spec.arguments import (
     ArgumentError,
     Flag,
@@ -18,13 +21,19 @@ from airflow_provider_omgov.spec.arguments import (
 from airflow_provider_omgov.spec.csv_source import CsvSource
 from airflow_provider_omgov.spec.iceberg_source import IcebergSource
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
+from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import Source
 
+_EitherSource = Annotated[
+    Annotated[IcebergSource, Tag("(iceberg)")] | Annotated[CsvSource, Tag("(csv)")],
+    Discriminator(lambda fields: "(csv)" if "uri" in fields else "(iceberg)"),
+]
+
 
 class SourceSpec(JobSpec):
-    source: Annotated[IcebergSource | CsvSource, declared(Source, "an IcebergSource or a CsvSource")]
+    source: Annotated[_EitherSource, declared(Source, "an IcebergSource or a CsvSource")]
     """The tables, and the service and database that catalogue them."""
     shard: Annotated[tuple[int, int], read_by(index_and_count, tuple[int, int])] = (0, 1)
     """`(index, count)`: take only this share of the tables, split by a stable hash of their names."""
@@ -34,6 +43,12 @@ class SourceSpec(JobSpec):
     @property
     def scope(self) -> Scope:
         return Scope(only=self.only, shard=self.shard)
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        check_name("service", self.source.service)
+        check_name("database", self.source.database)
+        return self
 
 
 class IngestSpec(SourceSpec):

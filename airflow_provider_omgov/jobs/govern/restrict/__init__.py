@@ -10,14 +10,12 @@ from airflow_provider_omgov.jobs.govern.restrict import checks, coverage
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.denial import Denial
 from airflow_provider_omgov.jobs.govern.tag import define_tag
-from airflow_provider_omgov.openmetadata.access import check_deniable
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 
 
 class Restricting(Job[RestrictSpec]):
     def plan(self) -> Plan:
         restriction, server = self.spec, self.server
-        check_deniable(restriction.tag)
         label = server.vocabulary.find(restriction.tag)
         if label and label.source != "Classification":
             raise ConfigurationError(f'"{restriction.tag}" is a glossary term, which a policy cannot name; use a tag.')

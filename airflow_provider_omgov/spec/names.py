@@ -1,0 +1,31 @@
+"""The names that a declaration cannot use, because OpenMetadata refuses them or this provider has taken them."""
+
+import re
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+
+STATE_PROPERTY = "omgov"
+"""The custom property in which this provider keeps its state."""
+_REFUSED = re.compile('::|[>"\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]')
+_MAX_UTF16_UNITS = 256
+# The server takes these for code anywhere in a policy's condition, even inside a tag's name.
+_CODE = re.compile(
+    r"\w+\s*\(|new |System\.|Runtime|getClass|ClassLoader|forName|exec|eval|ProcessBuilder|java\.lang\.reflect",
+    re.ASCII,
+)
+
+
+def check_name(argument: str, name: object) -> None:
+    """Refuse a name that an entity could have only in an escaped or shortened form."""
+    is_plain = isinstance(name, str) and name.strip() and not _REFUSED.search(name)
+    if not is_plain or len(str(name).encode("utf-16-le")) > 2 * _MAX_UTF16_UNITS:
+        raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
+
+
+def check_deniable(tag: str) -> None:
+    """Refuse a tag that no policy can name."""
+    if found := _CODE.search(tag):
+        raise ConfigurationError(
+            f'OpenMetadata refuses a policy that names the tag "{tag}", because it takes "{found[0]}" for code; '
+            "choose a name without that. Nothing was written."
+        )
