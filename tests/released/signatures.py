@@ -5,8 +5,14 @@ import inspect
 import json
 from pathlib import Path
 
+import yaml
+
 PUBLIC_NAMES = Path(__file__).with_name("public_names.yaml")
 REQUIRED = "(required)"
+
+
+def released():
+    return yaml.safe_load(PUBLIC_NAMES.read_text())
 
 
 def parameters(target):

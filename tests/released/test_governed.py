@@ -7,7 +7,7 @@ import pytest
 
 from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.hooks import OpenMetadataHook
-from tests.released import governed
+from tests.released import governed, signatures
 from tests.released.governed import BACK, FQN, OLD, TASKS, TRIPS, run
 from tests.released.half_done import DAILY, ORDERS, RAW, SERVICE
 from tests.released.replay import read_log
@@ -64,6 +64,13 @@ def test_unchanged_tasks_have_nothing_to_write(om):
     assert {it: edits for it in TASKS if (edits := edits_of(om, it))} == {}
     assert [it["name"] for it in agents_of(om.admin, SERVICE)] == agents != []
     assert om.sample(TRIPS)["rows"][0] == ["1", "Mapo", "5"]
+
+
+def test_a_task_plans_the_same_when_the_released_defaults_are_written_out(om):
+    defaults = signatures.released()["defaults"]
+    for task_id, (operator, given) in TASKS.items():
+        others = {name: it for name, it in defaults[f"operators.{operator.__name__}"].items() if name not in given}
+        assert run_upgraded(task_id, **others | {"dry_run": True}) == run_upgraded(task_id, dry_run=True)
 
 
 def test_a_comment_follows_the_source_unless_a_person_rewrote_it(om):
