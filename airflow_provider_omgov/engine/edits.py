@@ -17,7 +17,10 @@ from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 
 Edit = Callable[[Asset], Sequence[str]]
-"""Changes the asset that it is given, and returns what it could not do. The rest is written all the same."""
+"""Changes the asset that it is given, and returns what it could not do. The rest is written all the same.
+
+It runs again when the asset is written, perhaps as part of its creation, so it must not go by the asset's id.
+"""
 ReadBack = Callable[[Asset], Iterable[Change]]
 """Gives the failures that an asset shows when it is read back."""
 

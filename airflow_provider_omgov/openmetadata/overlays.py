@@ -93,7 +93,13 @@ class LineageWithDrafts(Lineage):
             known = edges.get(_ends(edge))
             details = _joined(known.details if known else None, edge.details)
             edges[_ends(edge)] = edge.model_copy(update={"details": details})
-        return list(edges.values())
+        return [
+            it for it in edges.values() if deleted_too or not any(map(self._is_retired, (it.upstream, it.downstream)))
+        ]
+
+    def _is_retired(self, end: Ref) -> bool:
+        """Whether an earlier plan soft-deletes this asset."""
+        return bool(self._drafts.applied(end.type, end.fully_qualified_name or "", {}).get("deleted"))
 
     def _planned(self, end: str) -> list[StoredEdge]:
         return [StoredEdge.model_validate(it) for it in self._drafts.differences(EDGE, end)]

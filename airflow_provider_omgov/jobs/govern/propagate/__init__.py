@@ -1,5 +1,7 @@
 """Carries tags downstream, and withdraws those that no longer arrive."""
 
+from functools import partial
+
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.job import Job
@@ -54,9 +56,9 @@ class Propagation(Job[PropagateSpec]):
             service: stored_restrictions(server, service) for service in {asset.place[0] for asset in assets}
         }
 
-        def edit(asset: Asset) -> list[str]:
+        def edit(arriving: Reached, asset: Asset) -> list[str]:
             parts = asset.parts()
-            spots_now = [(labels[tag], path) for tag, path in reached[asset.id] if path in parts]
+            spots_now = [(labels[tag], path) for tag, path in arriving if path in parts]
             claimant = Labeller(self._claimant, server.vocabulary)
             clashes = relabel(
                 asset,
@@ -65,10 +67,10 @@ class Propagation(Job[PropagateSpec]):
                 spots_now,
                 release=lambda spot: withdraw and spot[0] not in sticky,
             )
-            self._record(asset, reached[asset.id], withdraw)
+            self._record(asset, arriving, withdraw)
             return clashes
 
-        plan.add(*(plan_edit(server, asset, edit, needs=groundwork) for asset in assets))
+        plan.add(*(plan_edit(server, asset, partial(edit, reached[asset.id]), needs=groundwork) for asset in assets))
         for asset in assets if withdraw else ():
             if kept := sticky & stale[asset.id]:
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
