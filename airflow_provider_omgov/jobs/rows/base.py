@@ -29,7 +29,7 @@ from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 RowsSpecT = TypeVar("RowsSpecT", bound=RowsSpec)
 
 
-class ReadingJob(Job[RowsSpecT]):
+class RowsJob(Job[RowsSpecT]):
     """A job that reads the rows of tables that OpenMetadata already has."""
 
     @cached_property

@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of
-from airflow_provider_omgov.jobs.rows.base import ReadingJob
+from airflow_provider_omgov.jobs.rows.base import RowsJob
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_column
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up, old_names
@@ -23,7 +23,7 @@ from airflow_provider_omgov.sources.tables import Sample
 from airflow_provider_omgov.spec.jobs import SampleSpec
 
 
-class Sampling(ReadingJob[SampleSpec]):
+class SampleJob(RowsJob[SampleSpec]):
     def plan(self) -> Plan:
         plan, tables = self.start_plan(even_unlisted=True)  # samples that have become sensitive still have to go
         stored, mine = tables.stored, tables.mine

@@ -72,14 +72,14 @@ class RowsSpec(SourceSpec):
 
 
 class SampleSpec(RowsSpec):
-    job = "jobs.rows.sample:Sampling"
+    job = "jobs.rows.sample:SampleJob"
 
     rows: Annotated[int, between(1, 1000)] = 50
     """How many rows of each table to store."""
 
 
 class ProfileSpec(RowsSpec):
-    job = "jobs.rows.profile:Profiling"
+    job = "jobs.rows.profile.job:ProfileJob"
 
     quick: Flag = False
     """Read only Iceberg's metadata, for the tables whose rows it counts exactly."""
@@ -93,7 +93,7 @@ def _tests_or_files(name: str, value: Any) -> list[Any]:
 
 
 class QualitySpec(RowsSpec):
-    job = "jobs.rows.quality:Testing"
+    job = "jobs.rows.quality.job:QualityJob"
 
     tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()
     """Tests to register and run beside those made in the UI: `QualityTest` objects, or YAML files of them."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
 from airflow_provider_omgov.jobs.rows.measuring.precision import Precision
-from airflow_provider_omgov.jobs.rows.measuring.readings import exact_number, plain_forms, readings, trimmed
+from airflow_provider_omgov.jobs.rows.measuring.text_parsers import exact_number, parsers, plain_forms, trimmed
 
 _TYPES = {
     **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
@@ -20,41 +20,41 @@ _SHARE_OF_A_THREAD = 8192
 
 
 class Conversion:
-    """The column `c` gets a twin for each reading: `c_0`, and `c_1` and so on for what only that reading can read."""
+    """The column `c` gets a column for each parser: `c_0`, and `c_1` and so on for what only that parser can read."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, types: Mapping[str, tuple[str, str]]) -> None:
         """`types` has each column's type and decimal mark."""
         self._database, self._types = database, types
-        self._readings = {it: readings("cell", *it) for it in set(types.values())}
-        self._misfits = {name: [0] * len(self._readings[it]) for name, it in types.items()}
+        self._parsers = {it: parsers("cell", *it) for it in set(types.values())}
+        self._misfits = {name: [0] * len(self._parsers[it]) for name, it in types.items()}
         self._precisions = {name: Precision() for name, (kind, _) in types.items() if kind in ("INT", "FLOAT")}
 
     def with_values(self, group: pa.Table) -> pa.Table:
-        twins: dict[str, list[pa.Array]] = {}
+        parsed: dict[str, list[pa.Array]] = {}
         others = defaultdict(list)
         for name, it in self._types.items():
-            if not self._readings[it]:
+            if not self._parsers[it]:
                 continue
             if (values := read_plain(group[name].combine_chunks(), *it)) is None:
                 others[it].append(name)
             else:
-                twins[name] = [values, *(pa.nulls(len(group), _TYPES[kind]) for kind, _ in self._readings[it][1:])]
+                parsed[name] = [values, *(pa.nulls(len(group), _TYPES[kind]) for kind, _ in self._parsers[it][1:])]
         for it, names in others.items():  # together, or a wide table would take a query for each column
             found = self._read_any(pa.concat_arrays(group[name].combine_chunks() for name in names), it)
             for index, name in enumerate(names):
-                odd, *twins[name] = found.slice(index * len(group), len(group)).columns
-                for rank, rescued in enumerate([0, *map(_count, twins[name][1:])]):
+                odd, *parsed[name] = found.slice(index * len(group), len(group)).columns
+                for rank, rescued in enumerate([0, *map(_count, parsed[name][1:])]):
                     self._misfits[name][rank] += _count(odd) - rescued
         for name, precision in self._precisions.items():
-            for twin in twins[name]:
-                if _count(twin):
-                    precision.add(group[name], twin)
-        added = {f"{name}_{rank}": twin for name in sorted(twins) for rank, twin in enumerate(twins[name])}
+            for values in parsed[name]:
+                if _count(values):
+                    precision.add(group[name], values)
+        added = {f"{name}_{rank}": values for name in sorted(parsed) for rank, values in enumerate(parsed[name])}
         return pa.table(dict(zip(group.column_names, group.columns, strict=True)) | added)
 
     def _read_any(self, cells: pa.Array, it: tuple[str, str]) -> pa.Table:
-        """Which cells the first reading cannot read, and each reading's values. Equal cells are read once."""
-        (kind, first), *rivals = self._readings[it]
+        """Which cells the first parser cannot read, and each parser's values. Equal cells are read once."""
+        (kind, first), *rivals = self._parsers[it]
         encoded = cells.dictionary_encode()
         distinct = pa.table({"place": pc.indices_nonzero(encoded.dictionary.is_valid()), "cell": encoded.dictionary})
         self._database.register(
@@ -69,7 +69,7 @@ class Conversion:
         return found.cast(schema).take(encoded.indices)
 
     def fields(self) -> Iterator[tuple[Field, str | None]]:
-        """Each column by the reading that fits it best, with what its cells showed that its type does not say."""
+        """Each column by the parser that fits it best, with what its cells showed that its type does not say."""
         for name, (data_type, _) in self._types.items():
             if not self._misfits[name]:
                 yield Field("text", name, name, is_text_cell=True), None
@@ -79,7 +79,7 @@ class Conversion:
     def _values(self, name: str) -> tuple[Field, str | None]:
         (data_type, decimal), counts = self._types[name], self._misfits[name]
         best = counts.index(min(counts))
-        kind = self._readings[data_type, decimal][best][0]
+        kind = self._parsers[data_type, decimal][best][0]
         read = f"coalesce({name}_0, {name}_{best})"
         value = read if best else f"{name}_0"
         if kind == "FLOAT":
@@ -113,7 +113,7 @@ class Conversion:
 
 
 def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None:
-    """The first reading, many times quicker, if the cells are all in one form that Arrow reads just as it does."""
+    """The first parser, many times quicker, if the cells are all in one form that Arrow reads just as it does."""
     filled = cells.drop_null()
     lines = pc.binary_join(pa.ListArray.from_arrays([0, len(filled)], filled), "\n")  # no cast takes a line feed
     for form, parsed_as in plain_forms(data_type, decimal):

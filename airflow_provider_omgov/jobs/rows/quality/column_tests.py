@@ -8,8 +8,8 @@ from typing import Any
 import duckdb
 
 from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics, quantiles
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, status, within
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, at_scale
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject, status, within
 from airflow_provider_omgov.spec.quality import Outcome
 
 _NUMBERS = ("integer", "number")
@@ -26,12 +26,12 @@ MEASURES = (*_AGGREGATES, "median", "minValueLength", "maxValueLength")
 """The values of a result that say more than a count does."""
 
 
-def not_null(it: Subject) -> Outcome:
+def not_null(it: CheckInput) -> Outcome:
     nulls = it.count(failing := f"NOT {it.field.present}")
     return it.by_rows(failing, "are null", {"nullCount": nulls}, nulls)
 
 
-def unique(it: Subject) -> Outcome:
+def unique(it: CheckInput) -> Outcome:
     field = it.field
     values, (_, once) = it.count(field.present), Statistics(it.copy, field).distinct_and_unique()
     # One row of each repeated value, and one more of it: a sample should show what clashes.
@@ -41,19 +41,19 @@ def unique(it: Subject) -> Outcome:
     return it.by_rows(failing, "share their value", {"valueCount": values, "uniqueCount": once}, values - once, values)
 
 
-def values_between(it: Subject, low: str, high: str) -> Outcome:
+def values_between(it: CheckInput, low: str, high: str) -> Outcome:
     x = it.ordered(*_ORDERED)
     return _all_between(it, x, it.scale, it.parameters.bounds(low, high, it.field.kind), "min", "max")
 
 
-def lengths_between(it: Subject, low: str, high: str) -> Outcome:
+def lengths_between(it: CheckInput, low: str, high: str) -> Outcome:
     bounds = it.parameters.bounds(low, high)
     if it.field.kind == "other" and it.column.data_type not in ("BOOLEAN", "UUID"):  # its text is only a rendering
         raise CannotRun(f"the column is {it.column.data_type}, which this test cannot measure")
     return _all_between(it, f"length({it.field.text})", 0, bounds, "minValueLength", "maxValueLength")
 
 
-def _all_between(it: Subject, x: str, scale: int | None, bounds: Bounds, *measures: str) -> Outcome:
+def _all_between(it: CheckInput, x: str, scale: int | None, bounds: Bounds, *measures: str) -> Outcome:
     """A cell that has no such measure, like a word among numbers, is outside."""
     failing = f"{it.field.present} AND NOT coalesce({x} >= $least AND {x} <= $greatest, false)"
     ends: dict[str, Any] = bounds.for_scale(scale)
@@ -62,7 +62,7 @@ def _all_between(it: Subject, x: str, scale: int | None, bounds: Bounds, *measur
     return it.by_rows(failing, f"{what} {bounds.words}", found, it.count(failing, **ends), **ends)
 
 
-def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
+def measure_between(measure: str, it: CheckInput, low: str, high: str) -> Outcome:
     label = measure
     if it.field.kind == "text" and measure in ("mean", "median") and it.path not in it.copy.notes:
         _refuse_numbers_as_text(it, measure)
@@ -87,7 +87,7 @@ def measure_between(measure: str, it: Subject, low: str, high: str) -> Outcome:
     return replace(outcome, message=outcome.message.replace(measure, label, 1))
 
 
-def _refuse_numbers_as_text(it: Subject, measure: str) -> None:
+def _refuse_numbers_as_text(it: CheckInput, measure: str) -> None:
     """A word among few numbers makes a column of numbers text, and its lengths are not what the test is about."""
     if it.field.is_text_cell:
         numbers = it.count(rf"regexp_full_match({it.field.value}, '\s*[-+]?[\d., ]*\d\s*')")
@@ -98,7 +98,7 @@ def _refuse_numbers_as_text(it: Subject, measure: str) -> None:
             )
 
 
-def in_set(it: Subject, name: str, match_all: str) -> Outcome:
+def in_set(it: CheckInput, name: str, match_all: str) -> Outcome:
     member, bound = _membership(it, it.parameters.values(name))
     found = it.count(member, **bound)
     values = {"allowedValueCount": found}
@@ -108,7 +108,7 @@ def in_set(it: Subject, name: str, match_all: str) -> Outcome:
     return Outcome(status(found > 0), message, values, (found, it.copy.rows - found))
 
 
-def not_in_set(it: Subject, name: str) -> Outcome:
+def not_in_set(it: CheckInput, name: str) -> Outcome:
     if not (forbidden := it.parameters.values(name)):
         raise CannotRun(f"it could never fail, as {name} is empty")
     member, bound = _membership(it, forbidden)
@@ -117,7 +117,7 @@ def not_in_set(it: Subject, name: str) -> Outcome:
     return it.by_rows(member, "are in the forbidden set", {"countForbiddenValues": found}, found, **bound)
 
 
-def _refuse_unreadable(it: Subject, name: str, values: list[str]) -> None:
+def _refuse_unreadable(it: CheckInput, name: str, values: list[str]) -> None:
     """Finding no 1,000 among numbers proves nothing. A CSV cell can hold any text, so there it does."""
     data_type = it.column.data_type
     kind = "DOUBLE" if it.field.is_numeric else _SQL_TYPES.get(it.field.kind)
@@ -128,13 +128,13 @@ def _refuse_unreadable(it: Subject, name: str, values: list[str]) -> None:
         raise CannotRun(f"{name} has {len(odd)} value(s) that are not {data_type}, which the column is")
 
 
-def missing_count(it: Subject, count: str, also: str) -> Outcome:
+def missing_count(it: CheckInput, count: str, also: str) -> Outcome:
     others = it.parameters.values(also) if also in it.parameters.given else []
     member, bound = _membership(it, [None, "", *others])
     return within(it.parameters.bounds(count, count), "nullCount", it.count(member, **bound))
 
 
-def _membership(it: Subject, values: list[str | None]) -> tuple[str, dict[str, Any]]:
+def _membership(it: CheckInput, values: list[str | None]) -> tuple[str, dict[str, Any]]:
     """A condition that is never NULL. Values match as they are written, or in the column's own type."""
     field, scale = it.field, it.scale
     typed = texts = [value for value in values if value is not None]
@@ -159,19 +159,19 @@ def _exactly(text: str, scale: int) -> Decimal | None:
     return None
 
 
-def matches(it: Subject, name: str) -> Outcome:
+def matches(it: CheckInput, name: str) -> Outcome:
     condition, pattern = _matching(it, name)
     values, found = it.count(f"{it.field.text} IS NOT NULL"), it.count(condition, pattern=pattern)
     return it.by_rows(f"NOT {condition}", "do not match", {"likeCount": found}, values - found, values, pattern=pattern)
 
 
-def does_not_match(it: Subject, name: str) -> Outcome:
+def does_not_match(it: CheckInput, name: str) -> Outcome:
     condition, pattern = _matching(it, name)
     found = it.count(condition, pattern=pattern)
     return it.by_rows(condition, "match the forbidden pattern", {"notLikeCount": found}, found, pattern=pattern)
 
 
-def _matching(it: Subject, name: str) -> tuple[str, str]:
+def _matching(it: CheckInput, name: str) -> tuple[str, str]:
     """RE2 takes linear time, whatever the pattern."""
     pattern = it.parameters.text(name)
     try:

@@ -8,10 +8,10 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.column_paths import path_of
 from airflow_provider_omgov.jobs.rows.measuring import latest
 from airflow_provider_omgov.jobs.rows.quality import schema
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract, Terms
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -31,11 +31,11 @@ def needs_rows(contract: Contract, table: TableSpec) -> bool:
     )
 
 
-def judge(contract: Contract, subject: Subject, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
+def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
     """`outcomes` are those of its tests that are more than warnings, by name."""
-    columns = dict(schema.breaches(contract, subject))
+    columns = dict(schema.breaches(contract, data))
     tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
-    stale = _staleness(contract.freshness, subject, snapshot) if contract.freshness else None
+    stale = _staleness(contract.freshness, data, snapshot) if contract.freshness else None
     return ContractResult(
         breaches=[*(f'column "{name}" {problem}' for name, problem in columns.items()), *filter(None, [stale]), *tests],
         is_aborted=False,
@@ -51,12 +51,12 @@ def unjudged(reason: str) -> ContractResult:
     return ContractResult([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
-def plain_breaches(contract: Contract, subject: Subject) -> list[str]:
+def plain_breaches(contract: Contract, data: CheckInput) -> list[str]:
     """The breaches that the first rows already prove: of the schema, and a freshness column that holds no times."""
-    breaches = [f'column "{name}" {problem}' for name, problem in schema.breaches(contract, subject)]
+    breaches = [f'column "{name}" {problem}' for name, problem in schema.breaches(contract, data)]
     if contract.freshness and contract.freshness.column:
         try:
-            subject.for_column(contract.freshness.column).ordered("moment")
+            data.for_column(contract.freshness.column).ordered("moment")
         except CannotMeasure:
             pass
         except CannotRun as error:
@@ -64,15 +64,15 @@ def plain_breaches(contract: Contract, subject: Subject) -> list[str]:
     return breaches
 
 
-def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> str | None:
+def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> str | None:
     if freshness.column:
         try:
-            timed = subject.for_column(freshness.column)
+            timed = data.for_column(freshness.column)
             x = timed.ordered("moment")
         except CannotRun as error:
             return f"its freshness is unknown: {error}"
         # One date far in the future must not keep the table fresh for ever.
-        (newest,) = subject.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {latest()}")
+        (newest,) = data.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {latest()}")
     else:
         newest = snapshot.changed_at()
     if newest is None:
@@ -82,7 +82,7 @@ def _staleness(freshness: Freshness, subject: Subject, snapshot: Snapshot) -> st
         return f"it has no rows that are known to be fresh{step}"
     if (age := (now() - newest) / 60_000) <= freshness.minutes:
         return None
-    is_hidden = freshness.column and subject.sensitivity.hides(subject.for_column(freshness.column).path)
+    is_hidden = freshness.column and data.sensitivity.hides(data.for_column(freshness.column).path)
     found = "too old" if is_hidden else f"{age:,.0f} minutes old"
     return f"its newest data is {found}; at most {freshness.minutes:,} minutes are allowed"
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.spec.quality import Outcome
 @dataclass(frozen=True)
 class Definition:
     run: Callable[..., Outcome]
-    """Takes the subject, and then the name of each parameter."""
+    """Takes the `CheckInput`, and then the name of each parameter."""
     signature: str = ""
     """The parameters. A star marks a required one."""
     reads_rows: bool = True

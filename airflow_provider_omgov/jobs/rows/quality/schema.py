@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airflow_provider_omgov.jobs.column_paths import path_of, walk, with_parents
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
@@ -16,14 +16,14 @@ _ALSO_FITS = {
 }
 
 
-def breaches(contract: Contract, subject: Subject) -> Iterator[tuple[str, str]]:
+def breaches(contract: Contract, data: CheckInput) -> Iterator[tuple[str, str]]:
     """The name of each column that breaks the contract, and how."""
-    live = dict(walk(subject.table.columns))
+    live = dict(walk(data.table.columns))
     promised = {path_of(column.name, live): column for column in contract.columns}
     for path, column in promised.items():
         if path not in live:
             yield column.name, "is missing"
-        elif column.type and (problem := _type_breach(column.type, live[path], replace(subject, path=path))):
+        elif column.type and (problem := _type_breach(column.type, live[path], replace(data, path=path))):
             yield column.name, problem
     if not contract.extra_columns:
         # The table is closed, and so is each struct of which the contract lists some fields.
@@ -33,7 +33,7 @@ def breaches(contract: Contract, subject: Subject) -> Iterator[tuple[str, str]]:
                 yield names.dotted(path), "is not in the contract"
 
 
-def _type_breach(promised: str, actual: ColumnSpec, it: Subject) -> str | None:
+def _type_breach(promised: str, actual: ColumnSpec, it: CheckInput) -> str | None:
     if actual.field_id is not None:
         found = actual.type_text.upper().replace(" ", "") if actual.precision else actual.data_type
         return None if promised in (found, actual.data_type) else f"is {found}, not {promised}"
@@ -49,7 +49,7 @@ def _type_breach(promised: str, actual: ColumnSpec, it: Subject) -> str | None:
     return f"has {count} value(s) that do not fit {promised}" if count else None
 
 
-def _beyond(promised: str, it: Subject) -> str | None:
+def _beyond(promised: str, it: CheckInput) -> str | None:
     """The condition that a cell of the right kind is too large or too fine for the type."""
     value = it.field.value
     if promised == "DATE":

@@ -13,8 +13,8 @@ from airflow_provider_omgov.jobs.column_paths import top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
 from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
+from airflow_provider_omgov.jobs.rows.quality.check_input import SAMPLE_ROWS, CheckInput, status
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
-from airflow_provider_omgov.jobs.rows.quality.subject import SAMPLE_ROWS, Subject, status
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources import detection
 from airflow_provider_omgov.sources.tables import ColumnSpec
@@ -29,13 +29,13 @@ _UNREAD = "a column that cannot be given as its type"
 
 
 @dataclass(frozen=True)
-class Limits:
+class SqlLimits:
     seconds: int
     memory: int
     """MiB."""
 
 
-def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
+def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
     given = it.parameters
     sign = given.choice(comparison, _COMPARISONS, "<=")
     limit = given.number(threshold) if threshold in given.given else 0
@@ -64,7 +64,7 @@ def custom_sql(it: Subject, query: str, strategy: str, comparison: str, threshol
     return Outcome(status(passed), message, {"resultRowCount": count}, rows, sample)
 
 
-def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
+def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     """Run the query in a process of its own, which inherits the local copy's files."""
     bundles, limits = it.copy.bundles, it.limits
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
@@ -90,7 +90,7 @@ def _ask(it: Subject, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     return found
 
 
-def _selected(it: Subject, bundle: Bundle) -> list[tuple[str, str]]:
+def _selected(it: CheckInput, bundle: Bundle) -> list[tuple[str, str]]:
     """The name and the expression of each top-level column in a bundle."""
     selected = []
     for path, field, _ in bundle.fields():
@@ -101,12 +101,12 @@ def _selected(it: Subject, bundle: Bundle) -> list[tuple[str, str]]:
     return [(it.copy.columns[path].name, value) for path, value in selected]
 
 
-def _has_doubtful_dates(it: Subject, path: str) -> bool:
+def _has_doubtful_dates(it: CheckInput, path: str) -> bool:
     """As text, they would be compared letter by letter."""
     return it.copy.columns[path].data_type == "DATETIME" and it.copy.fields[path].kind == "text"
 
 
-def _why(found: dict[str, str], it: Subject) -> str:
+def _why(found: dict[str, str], it: CheckInput) -> str:
     if "refused" in found:
         return f"its query is refused: {found['refused']}"
     if found["error"] in ("MemoryError", "OutOfMemoryException"):

@@ -6,28 +6,28 @@ from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.measuring import latest
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, status, within
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject, status, within
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.spec.quality import Outcome
 
 
-def row_count(it: Subject, low: str, high: str | None = None) -> Outcome:
+def row_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
     return within(it.parameters.bounds(low, high or low), "rowCount", it.copy.rows)
 
 
-def column_count(it: Subject, low: str, high: str | None = None) -> Outcome:
+def column_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
     return within(it.parameters.bounds(low, high or low), "columnCount", len(it.table.columns))
 
 
-def has_column(it: Subject, name: str) -> Outcome:
+def has_column(it: CheckInput, name: str) -> Outcome:
     wanted = names.unescape(it.parameters.text(name))
     found = wanted in (column.name for column in it.table.columns)
     message = f'the table has {"a" if found else "no"} column "{wanted}"'
     return Outcome(status(found), message, {"columnNameExits": int(found)})  # OpenMetadata's spelling
 
 
-def has_columns(it: Subject, name: str, ordered: str) -> Outcome:
+def has_columns(it: CheckInput, name: str, ordered: str) -> Outcome:
     wanted = [names.unescape(each.strip()) for each in it.parameters.text(name).split(",")]
     actual = [column.name for column in it.table.columns]
     same = wanted == actual if it.parameters.flag(ordered) else sorted(wanted) == sorted(actual)
@@ -40,7 +40,7 @@ def has_columns(it: Subject, name: str, ordered: str) -> Outcome:
     return Outcome(status(same), message, {"columnNames": int(same)})
 
 
-def rows_inserted(it: Subject, low: str, high: str, column: str, unit: str, interval: str) -> Outcome:
+def rows_inserted(it: CheckInput, low: str, high: str, column: str, unit: str, interval: str) -> Outcome:
     """Counted from the start of an hour or a day in UTC, as OpenMetadata does."""
     units = it.parameters.choice(unit, ("HOUR", "DAY", "MONTH", "YEAR")).lower() + "s"
     if (length := float(it.parameters.number(interval))) < 0 or length % 1:

@@ -9,7 +9,7 @@ import pytest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
 from airflow_provider_omgov.jobs.rows.measuring.conversion import read_plain
-from airflow_provider_omgov.jobs.rows.measuring.readings import readings
+from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers
 from airflow_provider_omgov.jobs.rows.profile.metrics import measure
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
@@ -33,7 +33,7 @@ def test_arrow_reads_a_plain_cell_as_the_sql_does(data_type, decimal, cells):
     quick = {cell: values[1] for cell, values in quick.items() if values is not None}
     with duckdb.connect() as database:
         given = database.from_arrow(pa.table({"cell": list(quick)}))
-        careful = pa.table(given.project(readings("cell", data_type, decimal)[0][1])).column(0)
+        careful = pa.table(given.project(parsers("cell", data_type, decimal)[0][1])).column(0)
     assert [cell for cell, value in zip(quick, careful, strict=True) if value != quick[cell]] == []
     assert 4 <= len(quick) < len(cells)
 

@@ -13,10 +13,10 @@ import pytest
 
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
-from airflow_provider_omgov.jobs.rows.quality.sql import Limits
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject
+from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 
@@ -80,12 +80,12 @@ def ours(data, kind, column, parameters):
     columns = tuple(ColumnSpec(name=name, data_type=TYPES[name], type_text="") for name in data.column_names)
     spec = TableSpec(columns=columns, version="")
     with local_copy(Snapshot(spec, None, lambda: iter(data.to_batches()))) as copy:
-        subject = Subject(
+        subject = CheckInput(
             table=spec,
             place=("s", "d", "c", "t"),
             rows=copy,
             sensitivity=Sensitivity(frozenset(), frozenset()),
-            limits=Limits(60, 512),
+            limits=SqlLimits(60, 512),
             path=column,
             parameters=Parameters({name: str(value) for name, value in parameters.items()}),
         )

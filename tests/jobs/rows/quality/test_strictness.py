@@ -10,9 +10,9 @@ import pytest
 from airflow_provider_omgov import QualityTest
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject
 from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, TableSpec
@@ -32,7 +32,9 @@ def judging(data_type, values):
 def passes(copy, kind, **parameters):
     given = Parameters({name: str(value) for name, value in parameters.items()})
     plain = Sensitivity(frozenset(), frozenset())
-    subject = Subject(table=copy.spec, place=(), rows=copy, sensitivity=plain, limits=None, path="x", parameters=given)
+    subject = CheckInput(
+        table=copy.spec, place=(), rows=copy, sensitivity=plain, limits=None, path="x", parameters=given
+    )
     return DEFINITIONS[kind].run(subject, *DEFINITIONS[kind].parameters).status == "Success"
 
 

@@ -15,11 +15,11 @@ from airflow_provider_omgov.jobs.rows.masking.cells import with_detected
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality import contracts
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
-from airflow_provider_omgov.jobs.rows.quality.registry import Check, Registry
-from airflow_provider_omgov.jobs.rows.quality.subject import Subject
+from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -29,7 +29,7 @@ from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.quality import Outcome
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.jobs.rows.quality import Testing
+    from airflow_provider_omgov.jobs.rows.quality.job import QualityJob
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +38,21 @@ _SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
 
 @dataclass(frozen=True)
-class Examination:
-    job: "Testing"
+class TableRun:
+    job: "QualityJob"
     located: Located
     table: Asset
-    registry: Registry
+    suite: TableSuite
     contract: Contract | None
     stored_contract: StoredContract | None
 
     @property
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[QualityCheck]:
         return [it for it in self._all_checks if not _is_named(it, self.job.spec.skip)]
 
     @property
-    def _all_checks(self) -> list[Check]:
-        return [*self.registry.declared.values(), *self.registry.from_ui]
+    def _all_checks(self) -> list[QualityCheck]:
+        return [*self.suite.declared.values(), *self.suite.from_ui]
 
     @property
     def may_have_failed_rows(self) -> bool:
@@ -63,16 +63,16 @@ class Examination:
         named = (check for check in self._all_checks if _is_named(check, self.job.spec.skip))
         reasons = {check.fqn: "it matches skip" for check in named}
         # If that task was renamed or removed, nothing runs the test, and only this shows it.
-        reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.registry.left.items()}
+        reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.suite.left.items()}
         return [Change(fqn, "skipped", reason, "test") for fqn, reason in reasons.items()]
 
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
-        planned |= {change.entity: change for change in self.registry.changes()}
+        planned |= {change.entity: change for change in self.suite.changes()}
         return [*planned.values(), *([self._contract_change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
-        unregistered = self.registry.apply()
+        unregistered = self.suite.apply()
         checks, is_permanent = self.checks, True
         if not (checks or self.contract):
             return unregistered
@@ -94,10 +94,10 @@ class Examination:
         """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
         failures = []
         snapshot = self.job.reader.snapshot(self.located.ref)
-        with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as subject:
+        with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as data:
             for check in self.checks:
                 try:
-                    outcome = _run(check, subject)
+                    outcome = _run(check, data)
                 except CannotMeasure:
                     continue
                 except Exception as error:
@@ -106,13 +106,13 @@ class Examination:
                 is_final = not DEFINITIONS[check.definition].reads_rows
                 if is_final and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
-            if self.contract and (breaches := contracts.plain_breaches(self.contract, subject)):
+            if self.contract and (breaches := contracts.plain_breaches(self.contract, data)):
                 detail = f"its contract is broken: {'; '.join(breaches)}"
                 failures.append(Change(self.table.fqn, "failed", detail, "contract of", permanent=True))
         return failures
 
     @contextmanager
-    def _subject(self, snapshot: Snapshot) -> Iterator[Subject]:
+    def _subject(self, snapshot: Snapshot) -> Iterator[CheckInput]:
         """Reads the rows, if a test or the contract needs them."""
         reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in self.checks if it.definition in DEFINITIONS)
         reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
@@ -120,7 +120,7 @@ class Examination:
             tagged = self._sensitivity(snapshot.table)  # after the slow part, so that a tag added meanwhile counts
             for note in copy.describe_notes() if copy else ():
                 log.warning("%s: %s", self.table.fqn, note)
-            yield Subject(
+            yield CheckInput(
                 table=snapshot.table,
                 place=self.table.place,
                 rows=copy,
@@ -130,13 +130,13 @@ class Examination:
         if self._sensitivity(snapshot.table) != tagged:
             raise OmgovError("its tags changed while it was tested; run again")
 
-    def _examine(self, checks: Sequence[Check]) -> tuple[dict[str, Outcome], ContractResult | None]:
+    def _examine(self, checks: Sequence[QualityCheck]) -> tuple[dict[str, Outcome], ContractResult | None]:
         snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
-        with self._subject(snapshot) as subject:
-            outcomes = {check.key: _outcome(check, subject) for check in checks}
+        with self._subject(snapshot) as data:
+            outcomes = {check.key: _outcome(check, data) for check in checks}
             if not contract:
                 return outcomes, None
-            return outcomes, contracts.judge(contract, subject, snapshot, self._binding(contract, outcomes))
+            return outcomes, contracts.judge(contract, data, snapshot, self._binding(contract, outcomes))
 
     def _record_sensitivity(self) -> None:
         """Or the next run would take these failed rows for an older release's, and delete them."""
@@ -146,7 +146,7 @@ class Examination:
 
     def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
-        promised = set(map(self.registry.key_of, contract.tests))
+        promised = set(map(self.suite.key_of, contract.tests))
         attached = self.stored_contract.test_ids if self.stored_contract else []
         binding = {}
         for check in self._all_checks:
@@ -166,18 +166,18 @@ class Examination:
             return _ALL_HIDDEN
         return self.job.sensitivity(table)
 
-    def _gates(self, check: Check, outcome: Outcome) -> bool:
+    def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
         is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.spec.warn)
         return outcome.status == "Aborted" or not is_warning
 
-    def _post(self, check: Check, outcome: Outcome, at: int) -> None:
+    def _post(self, check: QualityCheck, outcome: Outcome, at: int) -> None:
         if check.case:
             self.job.server.testing.post(check.case, outcome, at, self.job.run_started)
             if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
                 columns, rows = outcome.sample or ([column.name for column in self.table.columns], [])
                 self.job.server.testing.store_failed_rows(check.case, columns, rows)
 
-    def _change(self, check: Check, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
+    def _change(self, check: QualityCheck, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
         detail = f"{outcome.status}: {outcome.message}"
         if error:
             failure = Change.failure(check.fqn, error, "test")
@@ -190,11 +190,11 @@ class Examination:
         if outcome.status == "Failed":
             detail = f"Warning: {outcome.message}"
         log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
-        return Change(check.fqn, "created" if check.fqn in self.registry.created else "updated", detail, "test")
+        return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
 
     def _conclude(self, contract: Contract, verdict: ContractResult, at: int, is_permanent: bool) -> Change:
-        server, ledger, breaches = self.job.server, self.registry.ledger, "; ".join(verdict.breaches)
-        cases = (self.registry.declared[self.registry.key_of(test)].case for test in contract.tests)
+        server, ledger, breaches = self.job.server, self.suite.ledger, "; ".join(verdict.breaches)
+        cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests)
         try:
             test_ids = sorted({case.id for case in cases if case})
             terms = contracts.terms_of(self.table, contract, test_ids)
@@ -215,21 +215,21 @@ class Examination:
         return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
 
 
-def _is_named(check: Check, globs: Sequence[str]) -> bool:
+def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:
     return matches(check.name, globs) or matches(check.fqn, globs)
 
 
-def _run(check: Check, subject: Subject) -> Outcome:
+def _run(check: QualityCheck, data: CheckInput) -> Outcome:
     if not (definition := DEFINITIONS.get(check.definition)):
         raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
     if check.obstacle:
         raise CannotRun(check.obstacle)
-    subject = replace(subject, path=check.path, parameters=Parameters(check.parameters))
-    return definition.run(subject, *definition.parameters)
+    data = replace(data, path=check.path, parameters=Parameters(check.parameters))
+    return definition.run(data, *definition.parameters)
 
 
-def _outcome(check: Check, subject: Subject) -> Outcome:
+def _outcome(check: QualityCheck, data: CheckInput) -> Outcome:
     try:
-        return _run(check, subject)
+        return _run(check, data)
     except Exception as error:  # one test's trouble costs only that test
         return Outcome("Aborted", explain(error))

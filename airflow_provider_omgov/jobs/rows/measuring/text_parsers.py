@@ -1,6 +1,6 @@
 """SQL that reads a CSV cell as its column's type, and gives NULL for one that does not fit.
 
-The type was guessed from the file's head, so a column may have several readings. The whole column decides.
+The type was guessed from the file's head, so a column may have several parsers. The whole column decides.
 """
 
 from itertools import product
@@ -17,8 +17,8 @@ _NO_CENTURY = ("%d-%m-%y", "%m-%d-%y", "%d-%b-%y")
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
 
 
-def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
-    """Each reading's type and expression, the likeliest first.
+def parsers(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
+    """Each parser's type and expression, the likeliest first.
 
     A date has four: in no doubt, day first, month first, and with a year of two digits, whose value is only a guess.
     """
@@ -39,7 +39,7 @@ def readings(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
 
 
 def plain_forms(data_type: str, decimal: str) -> list[tuple[str, pa.DataType]]:
-    """How programs write the type: a pattern, and the cast of Arrow's that then agrees with the first reading."""
+    """How programs write the type: a pattern, and the cast of Arrow's that then agrees with the first parser."""
     zoned = rf"{_PLAIN_DATE}{_PLAIN_CLOCK}(Z|[-+]\d\d:\d\d)"
     return {
         "INT": [(_PLAIN_INTEGER, pa.int64())],

@@ -23,7 +23,7 @@ _DYNAMIC = "its bounds are dynamic, which this provider does not support; give i
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check:
+class QualityCheck:
     """One test of one table."""
 
     fqn: str
@@ -54,7 +54,7 @@ class Check:
         return is_reworded or self.case.parameters != self.parameters
 
 
-class Registry:
+class TableSuite:
     def __init__(
         self, server: Server, table: Asset, claimant: str, declared: Sequence[QualityTest], prunes: bool
     ) -> None:
@@ -122,12 +122,12 @@ class Registry:
         self._claim(claimed - self._released)
         return failures
 
-    def _note(self, it: Check, before: Case | None) -> None:
+    def _note(self, it: QualityCheck, before: Case | None) -> None:
         self.ledger.note(it.key, [it.parameters, *([before.parameters] if before else [])])
         if it.description:
             self.ledger.note(description_key(it.key), [it.description, *([before.description] if before else [])])
 
-    def _store(self, it: Check) -> Check:
+    def _store(self, it: QualityCheck) -> QualityCheck:
         testing = self._server.testing
         if not it.case:
             terms = it.name, it.definition, it.parameters, it.description
@@ -146,8 +146,8 @@ class Registry:
             self._server.assets.update(self._server.assets.read(self._table), edit)
             self._mine = keys
 
-    def _line_up(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, Check]:
-        checks: dict[str, Check] = {}
+    def _line_up(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
+        checks: dict[str, QualityCheck] = {}
         for test in declared:
             key = self.key_of(test)
             check = replace(
@@ -165,7 +165,7 @@ class Registry:
             checks[key] = self._yielding(check, check.case) if check.case else self._reviving(check)
         return checks
 
-    def _yielding(self, check: Check, case: Case) -> Check:
+    def _yielding(self, check: QualityCheck, case: Case) -> QualityCheck:
         """The declared test, without what would overwrite a person's work."""
         key, stored = check.key, case.parameters
         if key not in self._mine | self._others:
@@ -175,11 +175,11 @@ class Registry:
         check = self._sparing_description(check, case)
         return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
 
-    def _reviving(self, check: Check) -> Check:
+    def _reviving(self, check: QualityCheck) -> QualityCheck:
         deleted = self._server.testing.deleted(self._table, top_of(check.path), check.name)
         return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
 
-    def _sparing_description(self, check: Check, case: Case) -> Check:
+    def _sparing_description(self, check: QualityCheck, case: Case) -> QualityCheck:
         field = description_key(check.key)
         is_blank = not (case.description or self.ledger.knows(field))
         may_set = is_blank or self.ledger.may_set(field, case.description, check.description)
@@ -188,7 +188,7 @@ class Registry:
     def _path(self, test: QualityTest) -> str:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
 
-    def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> Check:
+    def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> QualityCheck:
         fqn = f"{self._table.fqn}.{key_of(top_of(path), name)}"
-        check = Check(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
+        check = QualityCheck(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
         return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check

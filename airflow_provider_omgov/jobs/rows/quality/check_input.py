@@ -19,21 +19,21 @@ from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.jobs.rows.quality.sql import Limits
+    from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
 
 SAMPLE_ROWS = 50
 _NONE = Parameters({})
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class CheckInput:
     table: TableSpec
     place: tuple[str, ...]
     """The names of its service, database, schema and table."""
     rows: LocalCopy | None
     """None if no test of the table needs them."""
     sensitivity: Sensitivity
-    limits: "Limits"
+    limits: "SqlLimits"
     path: str = ""
     parameters: Parameters = _NONE
 
@@ -68,7 +68,7 @@ class Subject:
         found = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", self.sql_type)
         return int(found[1]) if found else None
 
-    def for_column(self, name: str) -> "Subject":
+    def for_column(self, name: str) -> "CheckInput":
         """The same table, to test the column that a person named."""
         return replace(self, path=path_of(name, self.copy.fields))
 
