@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.dag import workflow_of
 from airflow_provider_omgov.runtime.task_instance import is_dry_run, states_in_run
-from airflow_provider_omgov.spec.workflow import Run
+from airflow_provider_omgov.spec.workflow import WorkflowRun
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetad
         log.info("This is a dry run, so it is not shown in OpenMetadata.")
         return
     dag, dag_run = context["dag"], context.get("dag_run")
-    run = Run(
+    run = WorkflowRun(
         id=context["run_id"],
         started=getattr(dag_run, "start_date", None) or datetime.now(timezone.utc),
         succeeded=context["reason"] == "success",
@@ -41,7 +41,7 @@ def report_run(context: Mapping[str, Any], openmetadata_conn_id: str = OpenMetad
 
 
 def _task_states(context: Mapping[str, Any]) -> dict[str, str]:
-    """A mapped task gets the worst state of its instances."""
+    """The state of each task. A mapped task gets the worst state of its instances."""
     try:
         instances = states_in_run(context)
     except Exception:  # under dag.test() there is no API server to ask

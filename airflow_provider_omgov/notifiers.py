@@ -12,7 +12,7 @@ from airflow.sdk import BaseNotifier
 from airflow.sdk._shared.secrets_masker import redact
 
 from airflow_provider_omgov.addons.alerts.failures import is_of_a_run, place_of, read_failures
-from airflow_provider_omgov.addons.alerts.message import Alert, Failure, Item, inert
+from airflow_provider_omgov.addons.alerts.message import Alert, AlertItem, Failure, inert
 from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
@@ -106,7 +106,7 @@ class TierNotifier(BaseNotifier):
         return self._level_of(rank.tier) if rank else self._unknown
 
     def _look_up(self, failures: Sequence[Failure]) -> tuple["Triage", str]:
-        """What is known in time, and why the rest is not."""
+        """Look up tiers and owners until the time is up. Returns what was found, and why the rest was not."""
         from airflow_provider_omgov.addons.alerts.triage import Triage
 
         triage, hook = Triage(), OpenMetadataHook(self.openmetadata_conn_id)
@@ -130,7 +130,7 @@ class TierNotifier(BaseNotifier):
 
 
 def _tier(name: object) -> str:
-    """A mistyped tier would never page anybody, so a tier of one's own has to be spelt out."""
+    """Read a tier's name. One's own has to be spelt out in full, since a mistyped tier would never page anybody."""
     if numbered := re.fullmatch(r"(?:tier\.)?(?:tier ?)?(\d+)", str(name).strip(), re.IGNORECASE):
         return f"Tier{numbered[1]}"
     if str(name).startswith("Tier."):
@@ -153,9 +153,9 @@ def _clean(text: str) -> str:
     return inert(str(redact(text)))
 
 
-def _item(failure: Failure, rank: "Rank | None", triage: "Triage") -> Item:
+def _item(failure: Failure, rank: "Rank | None", triage: "Triage") -> AlertItem:
     owners = rank.owners if rank else ()
-    return Item(
+    return AlertItem(
         entity=_clean(failure.entity),
         reason=_clean(failure.reason),
         tier=inert(rank.tier or "no tier") if rank else "tier unknown",

@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.people import People
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[a-z\d.-]+", re.ASCII | re.IGNORECASE)
-_STOCK_DOMAINS = ("@open-metadata.org", "@openmetadata.org")
+_DEFAULT_DOMAINS = ("@open-metadata.org", "@openmetadata.org")
 """A new server gives its admin and its bots addresses there. Mail to them would leave the company."""
 
 
@@ -24,7 +24,7 @@ class Owner:
 
 
 def owners_of(asset: Asset) -> tuple[Owner, ...]:
-    """Inherited ones too. Somebody who was deleted owns nothing."""
+    """The asset's owners, inherited ones too. Somebody who was deleted owns nothing."""
     named = ((ref, ref.name or ref.id) for ref in asset.owners if not ref.deleted)
     return tuple(Owner(ref.id, ref.type, name, ref.display_name or name) for ref, name in named)
 
@@ -34,13 +34,13 @@ def tier_of(asset: Asset) -> str | None:
 
 
 def is_address(text: str) -> bool:
-    """Exactly one, with nothing that could add a recipient or a header."""
+    """Whether the text is exactly one mail address, with nothing that could add a recipient or a header."""
     return bool(_ADDRESS.fullmatch(text))
 
 
 class AddressBook:
     def __init__(self, people: People, given: Mapping[str, Sequence[str]] | None = None) -> None:
-        """`given` replaces the catalog's addresses for the owners that it names."""
+        """Read everybody's address. `given` replaces the catalog's for the owners that it names."""
         self._people = people
         self._parties = {party.id: party for party in people.everyone()}
         self._given = {people.named_owner(name).id: addresses for name, addresses in (given or {}).items()}
@@ -49,7 +49,7 @@ class AddressBook:
         return owner.id in self._given and not self._given[owner.id]
 
     def of(self, owner: Owner) -> list[str]:
-        """A team with no address of its own is reached through its members."""
+        """The owner's addresses. A team with no address of its own is reached through its members."""
         if owner.id in self._given:
             return list(self._given[owner.id])
         if not (party := self._parties.get(owner.id)):
@@ -59,4 +59,4 @@ class AddressBook:
 
 
 def _is_real(address: str | None) -> bool:
-    return bool(address and not address.lower().endswith(_STOCK_DOMAINS))
+    return bool(address and not address.lower().endswith(_DEFAULT_DOMAINS))

@@ -15,7 +15,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.runs import RunStatus, StepSummary
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.spec.agent import Agent, Origin, TaskTry
+from airflow_provider_omgov.spec.agent import Agent, TaskInstanceId, TaskTry
 
 log = logging.getLogger(__name__)
 
@@ -100,14 +100,14 @@ class RunHistory:
     def _close_if_dead(self, run: RunStatus) -> None:
         if run.state != "running" or not self._try or not (fields := (run.metadata or {}).get("airflow")):
             return
-        if (origin := Origin(**fields)) == self._try.origin or not self._try.is_running(origin):
-            summary = StepSummary(name=self._agent.work, errors=1, failures=[_failure(origin.task_id, _VANISHED)])
+        if (instance := TaskInstanceId(**fields)) == self._try.instance or not self._try.is_running(instance):
+            summary = StepSummary(name=self._agent.work, errors=1, failures=[_failure(instance.task_id, _VANISHED)])
             self._server.runs.record(self._agent, run.model_copy(update={"state": "failed", "status": [summary]}))
 
     def _run(self, state: str) -> RunStatus:
         run = RunStatus.model_validate({"state": state, "run_id": self._id})
         run.timestamp = run.start_date = self._started
-        run.metadata = {"airflow": asdict(self._try.origin)} if self._try else None
+        run.metadata = {"airflow": asdict(self._try.instance)} if self._try else None
         return run
 
     def _outcome(self, cause: str | None) -> RunStatus:

@@ -1,3 +1,5 @@
+"""What the hooks share: reading a connection, testing it, and its form."""
+
 import json
 import os
 from contextlib import suppress
@@ -27,7 +29,7 @@ class ConnectionHook(BaseHook):
 
     @cached_property
     def extras(self) -> dict[str, Any]:
-        """Without the empty values that the UI stores for blank fields, and with `secret_x` under the name `x`."""
+        """The extras, without the empty ones that the UI stores for blank fields, and with `secret_x` named `x`."""
         given = {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
         hidden = {name: value for name, value in given.items() if name.startswith(SECRET_PREFIX)}
         shown = {name: value for name, value in given.items() if name not in hidden}

@@ -1,3 +1,5 @@
+"""The connection to an Iceberg catalog."""
+
 import os
 import re
 from typing import TYPE_CHECKING, Any

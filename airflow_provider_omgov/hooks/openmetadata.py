@@ -1,3 +1,5 @@
+"""The connection to OpenMetadata."""
+
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property

@@ -7,7 +7,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.properties import Properties
-from airflow_provider_omgov.spec.workflow import Run, Task, Workflow
+from airflow_provider_omgov.spec.workflow import Workflow, WorkflowRun, WorkflowTask
 
 _STATUSES = {"success": "Successful", "failed": "Failed", "upstream_failed": "Failed", "skipped": "Skipped"}
 _CURATION = ("description", "tags", "owners")
@@ -40,7 +40,7 @@ class Pipelines:
 
         patch_carefully(self._http, "/pipelines", read(), plan, read)
 
-    def report(self, workflow: Workflow, run: Run) -> None:
+    def report(self, workflow: Workflow, run: WorkflowRun) -> None:
         """Record a run. The same start time overwrites, so a run that is cleared and ends again is still one run."""
         known = {task.name for task in workflow.tasks}
         body = {
@@ -64,7 +64,7 @@ def fqn_of(workflow: Workflow) -> str:
     return names.join(workflow.service, names.entity_name(workflow.name))
 
 
-def task_json(task: Task) -> dict[str, Any]:
+def task_json(task: WorkflowTask) -> dict[str, Any]:
     given = {"name": task.name, "taskType": task.operator, "sourceUrl": task.url}
     return {field: value for field, value in given.items() if value} | {"downstreamTasks": sorted(task.downstream)}
 

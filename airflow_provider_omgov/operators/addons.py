@@ -33,11 +33,12 @@ class PreflightOperator(GovernanceOperator):
     spec_type = PreflightSpec
 
     def work(self, context: "Context") -> None:
-        from airflow_provider_omgov.addons.preflight import run_checks
+        from airflow_provider_omgov.addons.preflight import check_some_ran, run_checks
 
-        findings = run_checks(self.read_spec(), self.hook, self.dag_folder, self.report)
+        findings = run_checks(spec := self.read_spec(), self.hook, self.dag_folder, self.report)
         # The report lists nothing that passed.
         push(context, "checks", {it.entity: it.result for it in findings[:_CHECKS_PUSHED]})
+        check_some_ran(findings, spec)
 
 
 class ConsumeReportsOperator(GovernanceOperator):

@@ -22,7 +22,7 @@ class ReportFacet(RunFacet):
 
 
 def of_report(report: Report, dry_run: bool) -> OperatorLineage:
-    """The tables that the task changed are its outputs."""
+    """The lineage of a task, whose outputs are the tables that it changed."""
     written = [it for it in report if it.kind == "table" and it.action in ("created", "updated") and not dry_run]
     outputs = [Dataset(f"{OWN_NAMESPACE}table", change.entity) for change in written[:MAX_LISTED]]
     return OperatorLineage(outputs=outputs, run_facets={"omgov": ReportFacet(report.counts, dry_run)})

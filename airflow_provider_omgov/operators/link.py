@@ -4,7 +4,7 @@ from airflow.sdk import BaseOperatorLink
 
 
 class OpenMetadataLink(BaseOperatorLink):
-    """Airflow asks for the link on the worker, when the task ends."""
+    """The button that opens a task's result in OpenMetadata. Airflow asks for it when the task ends."""
 
     name = "OpenMetadata"
 

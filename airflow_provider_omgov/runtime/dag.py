@@ -3,12 +3,12 @@
 from typing import Any
 from urllib.parse import quote
 
-from airflow_provider_omgov.spec.workflow import Task, Workflow
+from airflow_provider_omgov.spec.workflow import Workflow, WorkflowTask
 
 
 def workflow_of(dag: Any, service: str) -> Workflow:
     tasks = (
-        Task(
+        WorkflowTask(
             name=it.task_id,
             operator=it.operator_name,
             downstream=tuple(it.downstream_task_ids),
@@ -22,8 +22,8 @@ def workflow_of(dag: Any, service: str) -> Workflow:
 
 
 def workflow_around(dag_id: str, task_id: str, service: str) -> Workflow:
-    """Where the DAG itself is not at hand."""
-    task = Task(name=task_id, url=airflow_page(dag_id, task_id))
+    """A workflow of one known task, for where the DAG itself is not at hand."""
+    task = WorkflowTask(name=task_id, url=airflow_page(dag_id, task_id))
     return Workflow(service=service, name=dag_id, url=airflow_page(dag_id), tasks=(task,), complete=False)
 
 

@@ -30,7 +30,7 @@ def open_reader(source: Source) -> "Reader":
 
 
 def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
-    """A task's own small input: an `s3://` URI, or a path that may be relative to `folder`."""
+    """Read a task's own small input: an `s3://` URI, or a path that may be relative to `folder`."""
     from airflow_provider_omgov.sources.stores import read_whole
 
     uri = file if "://" in file else f"file://{Path(folder, file).absolute()}"
@@ -38,7 +38,7 @@ def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
 
 
 def s3_client(conn_id: str | None, **config: Any) -> Any:
-    """Without a connection, boto3 finds the worker's own credentials."""
+    """Make a boto3 client. Without a connection, it finds the worker's own credentials."""
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook
     from botocore import UNSIGNED
 

@@ -4,19 +4,21 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from airflow_provider_omgov.spec.agent import Origin, TaskTry
+from airflow_provider_omgov.spec.agent import TaskInstanceId, TaskTry
 
 
 def try_of(ti: Any) -> TaskTry | None:
     """The running try of a task instance, or None outside Airflow."""
 
-    def is_running(it: Origin) -> bool:
+    def is_running(it: TaskInstanceId) -> bool:
         which = {"task_ids": [it.task_id], "run_ids": [it.run_id], "map_index": it.map_index}
         return bool(ti.get_ti_count(dag_id=it.dag_id, states=["running"], **which))
 
     if not hasattr(ti, "run_id"):
         return None
-    return TaskTry(Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index), is_running)
+    return TaskTry(
+        TaskInstanceId(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index), is_running
+    )
 
 
 def states_in_run(context: Mapping[str, Any]) -> dict[tuple[str, int], str]:

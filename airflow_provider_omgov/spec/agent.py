@@ -46,8 +46,8 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """The task instance that a run is one try of."""
+class TaskInstanceId:
+    """Names the task instance that a run is one try of."""
 
     dag_id: str
     task_id: str
@@ -59,6 +59,6 @@ class Origin:
 class TaskTry:
     """The try of a task instance that is running now."""
 
-    origin: Origin
-    is_running: Callable[[Origin], bool]
+    instance: TaskInstanceId
+    is_running: Callable[[TaskInstanceId], bool]
     """Asks Airflow about another task instance."""

@@ -7,7 +7,7 @@ Globs = str | Sequence[str]
 
 
 def as_tuple(values: str | Iterable[str] | None) -> tuple[str, ...]:
-    """A lone string is one value, not a list of its letters."""
+    """Turn one text, several or none into a tuple. A lone text is one value, not a list of its letters."""
     return (values,) if isinstance(values, str) and values else tuple(values or ())
 
 

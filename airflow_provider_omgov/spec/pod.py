@@ -69,7 +69,7 @@ def _memory(memory: object) -> str:
 
 
 def _quantity(amount: object) -> float:
-    """Zero for what Kubernetes would refuse."""
+    """Parse a Kubernetes quantity, or return zero for what Kubernetes would refuse."""
     from kubernetes.utils import parse_quantity
 
     written = re.fullmatch(r"(\d+\.?\d*|\.\d+)([mkMGT]|[KMGT]i)?", str(amount), re.ASCII)

@@ -1,4 +1,4 @@
-"""Where a stock workflow's config holds secrets, and how it refers to Airflow's connections instead."""
+"""Where an SDK workflow's config holds secrets, and how it refers to Airflow's connections instead."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -89,7 +89,7 @@ def _masked_urls(text: str) -> str:
 
 
 def _masked_scalars(text: str) -> str:
-    """Exact, in any of YAML's styles, as far as the text is YAML."""
+    """Mask the secret values in any of YAML's styles, as far as the text is YAML."""
     pieces, done, key, is_value = [], 0, "", False
     with suppress(yaml.YAMLError, ValueError, OverflowError):
         for token in yaml.scan(text):
@@ -105,7 +105,7 @@ def _masked_scalars(text: str) -> str:
 
 
 def _masked_text(text: str) -> str:
-    """By the line, for comments, and for templates that are no YAML yet."""
+    """Mask secrets line by line, which also covers comments and templates that are not YAML yet."""
 
     def mask(found: re.Match[str]) -> str:
         key, value = found["key"], found["value"]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
+class WorkflowTask:
     name: str
     operator: str | None = None
     downstream: tuple[str, ...] = ()
@@ -20,13 +20,13 @@ class Workflow:
     name: str
     url: str | None = None
     description: str | None = None
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[WorkflowTask, ...] = ()
     complete: bool = True
     """False where only some of the tasks are known."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class WorkflowRun:
     id: str
     started: datetime
     succeeded: bool

@@ -17,7 +17,7 @@ _VERDICT = re.compile(r"Failed(?=:)|Aborted(?=:)|its contract [\w ]+(?=:)|postin
 
 
 def is_of_a_run(context: Mapping[str, Any]) -> bool:
-    """A DAG's callback gets a task instance too, but it is only the last one."""
+    """Whether the callback is a DAG's, and not a task's. A DAG's gets a task instance too, but only the last."""
     return "reason" in context or "ti" not in context
 
 
@@ -31,7 +31,7 @@ def place_of(context: Mapping[str, Any]) -> str:
 
 
 def read_failures(context: Mapping[str, Any]) -> list[Failure]:
-    """Never empty. What Airflow does not tell becomes a failure of unknown tier."""
+    """List what failed, with at least one entry. What Airflow does not tell is a failure of unknown tier."""
     try:
         if failures := list(_of_run(context) if is_of_a_run(context) else _of_task(context)):
             return failures

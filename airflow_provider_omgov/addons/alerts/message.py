@@ -11,7 +11,7 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 
 def one_line(text: str, most: int) -> str:
-    """Without the characters that could end a header, or turn the text around."""
+    """Cut a text to one line, without the characters that could end a mail header or reverse the text."""
     text = " ".join(_INVISIBLE.sub(" ", text).split())
     return text if len(text) <= most else text[: most - 1] + "…"
 
@@ -32,7 +32,7 @@ class Failure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
+class AlertItem:
     """One failure, as an alert shows it."""
 
     entity: str
@@ -56,7 +56,7 @@ class Alert:
     where: str
     run_id: str
     log_url: str
-    items: Sequence[Item]
+    items: Sequence[AlertItem]
     note: str = ""
 
     def owners_or(self, fallback: str) -> str:

@@ -27,17 +27,17 @@ class Rank:
 
 @dataclass
 class Triage:
-    """Fills as answers come, so that another thread can stop waiting and use what there is."""
+    """The tiers and owners found so far. Another thread can stop waiting, and use what there is."""
 
     ranks: dict[str, Rank] = field(default_factory=dict)
     """By name. A name that is missing could be of any tier."""
     addresses: dict[Owner, list[str]] = field(default_factory=dict)
 
     def look_up(self, server: Server, wanted: Iterable[str], namespaces: Mapping[str, str], public_url: str) -> None:
-        catalog = _Catalog(server, wanted := list(dict.fromkeys(wanted)), namespaces)
+        finder = _AssetFinder(server, wanted := list(dict.fromkeys(wanted)), namespaces)
 
         def rank(name: str) -> None:
-            if asset := catalog.find(name):
+            if asset := finder.find(name):
                 url = page_url(public_url, asset.kind, asset.fqn) if asset.id else ""
                 self.ranks[name] = Rank(tier_of(asset), owners_of(asset), url)
 
@@ -49,7 +49,7 @@ class Triage:
             raise errors[0]
 
 
-class _Catalog:
+class _AssetFinder:
     def __init__(self, server: Server, wanted: list[str], namespaces: Mapping[str, str]) -> None:
         self._server, self._namespaces = server, namespaces
         self._services, self._find = cache(server.assets.services), cache(server.assets.find)

@@ -1,4 +1,4 @@
-"""A report for each owner and one for the platform, and the KPIs that go with them."""
+"""Owner reports: one for each owner and one for the platform, and the KPIs that go with them."""
 
 from datetime import datetime
 from functools import partial
@@ -7,7 +7,7 @@ from airflow_provider_omgov.addons.owner_reports.delivery import PLATFORM, Deliv
 from airflow_provider_omgov.addons.owner_reports.kpis import Kpis
 from airflow_provider_omgov.addons.owner_reports.mail import Mailer
 from airflow_provider_omgov.addons.owner_reports.page import Pages
-from airflow_provider_omgov.addons.owner_reports.summary import Summary
+from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
 from airflow_provider_omgov.addons.owner_reports.survey import Survey
 from airflow_provider_omgov.addons.owners import AddressBook, Owner
 from airflow_provider_omgov.engine.job import Job
@@ -34,7 +34,7 @@ class OwnerReporting(Job[OwnerReportSpec]):
         if not (entries := [it for it in entries if any(map(self._wants, (None, *it.owners)))]):
             return Plan(nothing_matched=f"No owner matches only={','.join(spec.only)}")
         survey.examine(entries, now, spec.stale_days)
-        platform = Summary(entries, spec.targets)
+        platform = OwnerSummary(entries, spec.targets)
         owners = platform.by_owner()
 
         delivery = Delivery(

@@ -1,4 +1,4 @@
-"""Writes each report, and mails it once a day to each address. A receipt beside the report records each mail."""
+"""Writes each owner report, and mails it once a day to each address. A receipt beside it records each mail."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.addons.owner_reports.page import Pages
-from airflow_provider_omgov.addons.owner_reports.summary import Summary
+from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
@@ -19,12 +19,12 @@ Send = Callable[[str, str, str], None]
 """Takes one address, the subject and the HTML."""
 
 
-def label(summary: Summary) -> str:
+def label(summary: OwnerSummary) -> str:
     return str(summary.owner or PLATFORM)
 
 
 def file_name(owner: Owner | None) -> str:
-    """The digest keeps apart names that differ only in case, in punctuation or past the cut."""
+    """The file of an owner's report. Its digest tells apart names that differ in case, punctuation or the end."""
     if owner is None:
         return f"{PLATFORM}.html"
     words = "-".join(re.findall(r"\w+", owner.name))[:40]
@@ -47,14 +47,14 @@ class Delivery:
     def _written(self) -> set[str]:
         return self.folder.names()
 
-    def file(self, summary: Summary, owners: Sequence[Summary]) -> Step:
+    def file(self, summary: OwnerSummary, owners: Sequence[OwnerSummary]) -> Step:
         name = file_name(summary.owner)
         change = Change(
             label(summary), "updated" if name in self._written else "created", self.folder.uri(name), "report"
         )
         return Step([change], lambda: self.folder.write(name, self.pages.file(summary, owners), "text/html"))
 
-    def mails(self, summary: Summary, owners: Sequence[Summary], file: Step) -> Iterator[Step | Change]:
+    def mails(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], file: Step) -> Iterator[Step | Change]:
         name, subject = file_name(summary.owner), self.pages.subject(summary)
         html = cache(partial(self.pages.mail, summary, owners, self.folder.uri(name)))
         addresses = self.mail_to

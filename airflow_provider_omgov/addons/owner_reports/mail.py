@@ -18,7 +18,7 @@ class Mailer:
         self._unreachable: OmgovError | None = None
 
     def check(self) -> None:
-        """What a dry run can tell without calling the server."""
+        """Refuse a connection with no sender, which a dry run can tell without calling the server."""
         if not read_connection(self._conn_id).extra_dejson.get("from_email"):
             raise ConfigurationError(f'The connection "{self._conn_id}" has no sender; set its from_email extra.')
 

@@ -9,8 +9,8 @@ from functools import cached_property
 import jinja2
 
 from airflow_provider_omgov.addons.alerts.message import one_line
-from airflow_provider_omgov.addons.owner_reports.summary import Summary
-from airflow_provider_omgov.addons.owner_reports.survey import Entry
+from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
+from airflow_provider_omgov.addons.owner_reports.survey import SurveyedAsset
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import page_url
 
@@ -27,21 +27,21 @@ class Pages:
     stale_days: int
     scope: str
 
-    def subject(self, summary: Summary) -> str:
+    def subject(self, summary: OwnerSummary) -> str:
         tests = "test results unknown" if summary.failing is None else _count(len(summary.failing), "failing test")
         name = one_line(summary.owner.title, 80) if summary.owner else "the platform"
         return f"Data report for {name}, {self.at:%Y-%m-%d}: {tests}"
 
-    def file(self, summary: Summary, owners: Sequence[Summary]) -> str:
+    def file(self, summary: OwnerSummary, owners: Sequence[OwnerSummary]) -> str:
         return self._render(summary, owners, FILE_ROWS, None)
 
-    def mail(self, summary: Summary, owners: Sequence[Summary], file_uri: str) -> str:
+    def mail(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], file_uri: str) -> str:
         for rows in MAIL_ROWS:
             if len((html := self._render(summary, owners, rows, file_uri)).encode(errors="replace")) <= MAIL_BYTES:
                 break
         return html
 
-    def _render(self, summary: Summary, owners: Sequence[Summary], rows: int, file_uri: str | None) -> str:
+    def _render(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], rows: int, file_uri: str | None) -> str:
         html = self._template.render(page=self, it=summary, owners=owners, limit=rows, file_uri=file_uri)
         return re.sub(r"\n\s+", "\n", html)
 
@@ -61,7 +61,7 @@ class Pages:
         }
         return environment.get_template("report.html")
 
-    def _url(self, entry: Entry) -> str:
+    def _url(self, entry: SurveyedAsset) -> str:
         return page_url(self.public_url, entry.kind, entry.fqn)
 
 

@@ -1,16 +1,16 @@
-"""The figures of one report, worked out from its own assets alone. None means unknown."""
+"""The figures of one owner report, worked out from its own assets alone. None means unknown."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from airflow_provider_omgov.addons.owner_reports.survey import Entry
+from airflow_provider_omgov.addons.owner_reports.survey import SurveyedAsset
 from airflow_provider_omgov.addons.owners import Owner
 from airflow_provider_omgov.spec.addons import MEASURES
 
 
 @dataclass(frozen=True)
-class Coverage:
+class MeasureCoverage:
     covered: int
     unknown: int
     total: int
@@ -27,19 +27,21 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class Sum:
+class PartialSum:
     value: int | None
     tables: int
     """How many it covers."""
 
     @classmethod
-    def of(cls, values: Iterable[int | None]) -> "Sum":
+    def of(cls, values: Iterable[int | None]) -> "PartialSum":
         known = [value for value in values if value is not None]
         return cls(sum(known) if known else None, len(known))
 
 
-class Summary:
-    def __init__(self, entries: Iterable[Entry], targets: Mapping[str, float], owner: Owner | None = None) -> None:
+class OwnerSummary:
+    def __init__(
+        self, entries: Iterable[SurveyedAsset], targets: Mapping[str, float], owner: Owner | None = None
+    ) -> None:
         self.owner, self._targets = owner, targets
         # The most important come first, as long lists are cut.
         self.entries = assets = sorted(entries, key=lambda it: (it.tier is None, it.tier, it.fqn))
@@ -49,7 +51,7 @@ class Summary:
         self.coverage = {}
         for measure in MEASURES[1:] if owner else MEASURES:
             if found := [it.has[measure] for it in assets if measure in it.has]:
-                self.coverage[measure] = Coverage(
+                self.coverage[measure] = MeasureCoverage(
                     found.count(True), found.count(None), len(found), targets.get(measure)
                 )
         self.unowned = [it for it in assets if not it.owners]
@@ -61,17 +63,17 @@ class Summary:
         self.incidents = None if self.unread["incidents"] else [(it, one) for it in assets for one in it.incidents]
 
         self.stale = [it for it in tables if it.trend.is_stale]
-        self.staleness = Sum.of(it.trend.is_stale for it in tables)
-        self.rows_added = Sum.of(it.trend.rows_added for it in tables)
-        self.bytes_added = Sum.of(it.trend.bytes_added for it in tables)
+        self.staleness = PartialSum.of(it.trend.is_stale for it in tables)
+        self.rows_added = PartialSum.of(it.trend.rows_added for it in tables)
+        self.bytes_added = PartialSum.of(it.trend.bytes_added for it in tables)
         moved = (it for it in tables if it.trend.rows_added or it.trend.bytes_added)
         self.moved = sorted(moved, key=lambda it: (-abs(it.trend.rows_added or 0), -abs(it.trend.bytes_added or 0)))
 
-    def by_owner(self) -> list["Summary"]:
-        """Those with the most to attend to first."""
+    def by_owner(self) -> list["OwnerSummary"]:
+        """One summary for each owner, starting with those who have the most to attend to."""
         owned = defaultdict(list)
         for entry in self.entries:
             for owner in entry.owners:
                 owned[owner].append(entry)
-        parts = (Summary(entries, self._targets, owner) for owner, entries in owned.items())
+        parts = (OwnerSummary(entries, self._targets, owner) for owner, entries in owned.items())
         return sorted(parts, key=lambda it: (-len(it.failing or ()), -len(it.stale), -len(it.entries), str(it.owner)))

@@ -1,4 +1,4 @@
-"""Reads all that the reports show. What cannot be read stays unknown, and is a failure of the task."""
+"""Reads all that the owner reports show. What cannot be read stays unknown, and is a failure of the task."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,8 +20,8 @@ from airflow_provider_omgov.spec.selector import Selector
 
 
 @dataclass
-class Entry:
-    """An asset, cut down to what a report needs."""
+class SurveyedAsset:
+    """An asset, cut down to what an owner report needs."""
 
     id: str
     kind: str
@@ -37,7 +37,7 @@ class Entry:
     unread: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, asset: Asset) -> "Entry":
+    def of(cls, asset: Asset) -> "SurveyedAsset":
         owners, tier = owners_of(asset), tier_of(asset)
         text = Markup(asset.description or "").striptags()  # the UI's editor leaves an empty paragraph behind
         has: dict[str, bool | None] = {"owner": bool(owners), "description": bool(text.strip()), "tier": bool(tier)}
@@ -59,22 +59,22 @@ class Survey:
     server: Server
     failures: list[Change] = field(default_factory=list)
 
-    def assets(self, selectors: Sequence[Selector], allow_empty: bool) -> list[Entry]:
-        """A report with assets missing would be wrong throughout, so an error here ends the task."""
+    def assets(self, selectors: Sequence[Selector], allow_empty: bool) -> list[SurveyedAsset]:
+        """List the selected assets. An error ends the task, as figures with assets missing would all be wrong."""
         found = self._selected(selectors, allow_empty) if selectors else self.server.insights.assets()
-        return list({asset.id: Entry.of(asset) for asset in found}.values())
+        return list({asset.id: SurveyedAsset.of(asset) for asset in found}.values())
 
-    def examine(self, entries: Sequence[Entry], now: int, stale_days: int) -> None:
+    def examine(self, entries: Sequence[SurveyedAsset], now: int, stale_days: int) -> None:
         server, tables = self.server, {entry.fqn: entry for entry in entries if entry.kind == "table"}
         if tables:
             self._attach("tests", server.quality.latest_results(), tables)
             self._attach("incidents", server.quality.open_incidents(), tables)
 
-        def read_trend(table: Entry) -> None:
+        def read_trend(table: SurveyedAsset) -> None:
             points = server.profiles.trend(table.fqn, first_needed(now, stale_days))
             table.trend = trend_of(points, table.profiled, now, stale_days)
 
-        def read_sample(table: Entry) -> None:
+        def read_sample(table: SurveyedAsset) -> None:
             table.has["sample"] = server.samples.exists(table.id)
 
         # The server lists neither profiles nor samples.
@@ -90,7 +90,7 @@ class Survey:
                 raise ConfigurationError(f"{why}. No report was made; if that is expected, set allow_empty=True.")
             yield from (asset.load() for asset in selected)
 
-    def _attach(self, part: str, standings: Iterable[CaseStatus], tables: dict[str, Entry]) -> None:
+    def _attach(self, part: str, standings: Iterable[CaseStatus], tables: dict[str, SurveyedAsset]) -> None:
         try:
             for standing in list(standings):
                 if table := tables.get(names.join(*names.split(standing.test)[:4])):
@@ -98,11 +98,11 @@ class Survey:
         except OmgovError as error:
             self._unread(part, list(tables.values()), [error])
 
-    def _for_each(self, part: str, tables: Sequence[Entry], read: Callable[[Entry], None]) -> None:
+    def _for_each(self, part: str, tables: Sequence[SurveyedAsset], read: Callable[[SurveyedAsset], None]) -> None:
         if failed := [(it, error) for it, error in each(tables, read, f"Reading {part}") if error]:
             self._unread(part, [table for table, _ in failed], [error for _, error in failed])
 
-    def _unread(self, part: str, tables: Sequence[Entry], errors: Sequence[Exception]) -> None:
+    def _unread(self, part: str, tables: Sequence[SurveyedAsset], errors: Sequence[Exception]) -> None:
         for table in tables:
             table.unread.add(part)
         failure = Change.failure(part, min(errors, key=lambda it: isinstance(it, ConfigurationError)), "reading")

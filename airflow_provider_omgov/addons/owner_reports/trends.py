@@ -21,7 +21,7 @@ class Trend:
 
 
 def first_needed(now: int, stale_days: int) -> int:
-    """The latest profile may be a week old, and a weekly profiler's points are a week apart."""
+    """The time from which profiles are needed. The latest may be a week old, and they may be a week apart."""
     return now - 2 * WEEK - max(stale_days * DAY, WEEK)
 
 

@@ -19,7 +19,7 @@ from airflow_provider_omgov.addons.preflight import (
 from airflow_provider_omgov.addons.preflight.checklist import Finding
 from airflow_provider_omgov.addons.preflight.cluster import Cluster
 from airflow_provider_omgov.addons.preflight.server import ServerProbe
-from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.spec.addons import PreflightSpec
@@ -33,10 +33,12 @@ def run_checks(spec: PreflightSpec, hook: OpenMetadataHook, dag_folder: str, rep
         findings = checklist.run(_checks(spec, hook, dag_folder, probe), only=spec.only, skip=spec.skip)
     log.info("Preflight: %s\n%s", checklist.summary(findings), checklist.table(findings))
     report.record(it.as_change() for it in findings)
-    if all(it.excused for it in findings) and not spec.allow_empty:
-        reason = "No check ran; narrow skip, or set allow_empty=True."
-        report.record([Change("preflight", "failed", reason, "task", permanent=True)])
     return findings
+
+
+def check_some_ran(findings: list[Finding], spec: PreflightSpec) -> None:
+    if all(it.excused for it in findings) and not spec.allow_empty:
+        raise ConfigurationError("No check ran; narrow skip, or set allow_empty=True.")
 
 
 def _checks(spec: PreflightSpec, hook: OpenMetadataHook, dag_folder: str, probe: ServerProbe) -> checklist.Checks:

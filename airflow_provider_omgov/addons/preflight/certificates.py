@@ -34,7 +34,7 @@ _UNREADABLE = {
 
 
 def is_path(value: str) -> bool:
-    """People paste a PEM where a path belongs. That may hold a key, so it is never shown."""
+    """Whether the value can be a path. People paste a PEM there, which may hold a key and must not be shown."""
     return len(value) <= 255 and not re.search("-----BEGIN|LS0tLS1CRUdJT|\n", value)
 
 
@@ -55,7 +55,7 @@ def of_file(name: str) -> Finding:
 
 
 def _of_folder(path: Path) -> Finding:
-    """OpenSSL reads only files with hashed names. As in a bundle, some may have ended."""
+    """Judge a folder of certificates. OpenSSL reads only hashed names, and as in a bundle, some may have expired."""
     findings = {file.name: of_file(str(file)) for file in sorted(path.glob("[0-9a-f]" * 8 + ".[0-9]"))}
     if not findings:
         return failed("it is a folder", "name the PEM file in it; with subPath, check that the Secret has that key")

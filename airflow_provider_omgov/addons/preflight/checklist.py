@@ -53,17 +53,17 @@ def failed(found: str, fix: str) -> Finding:
 
 
 def unseen(why: str, fix: str) -> Finding:
-    """There is something to check, and it could not be looked at."""
+    """A finding for something that is there to check, but could not be looked at."""
     return Finding("not run", why, fix)
 
 
 def absent(why: str, fix: str, *, asked: bool = False) -> Finding:
-    """There is nothing of the kind here, which is a fault only if the user said that there is."""
+    """A finding for a check with nothing to look at. It fails the task only if the user `asked` for it."""
     return Finding("not run", why, fix, excused=not asked)
 
 
 def of_error(error: Exception, make: Callable[[str, str], Finding], fix: str) -> Finding:
-    """A `ConfigurationError` ends with its own next step, which is better than a general one."""
+    """Turn an error into a finding. A `ConfigurationError` ends with its own next step, which replaces `fix`."""
     text, lasting = explain(error).rstrip("."), isinstance(error, ConfigurationError)
     cause, _, step = text.rpartition("; ")
     finding = make(cause, step) if lasting and cause else make(text, fix)
@@ -119,7 +119,7 @@ def _look(look: Look) -> Iterator[Finding]:
 
 
 def _is_named(name: str, globs: Sequence[str]) -> bool:
-    """`kubernetes` stands for `kubernetes.restarts` too, and `connection` for `connection:minio`."""
+    """Whether a glob names the check. `kubernetes` names `kubernetes.restarts`, and `connection` `connection:minio`."""
     return matches(name, globs) or name.partition(":")[0].partition(".")[0] in globs
 
 

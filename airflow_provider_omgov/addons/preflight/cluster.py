@@ -22,7 +22,7 @@ _TIMEOUTS = (5, 30)
 
 
 @dataclass(frozen=True)
-class Stored:
+class ConfigData:
     """What a Secret or a ConfigMap holds."""
 
     values: dict[str, str] = field(repr=False)
@@ -53,7 +53,7 @@ class Cluster:
 
     @property
     def own_pod(self) -> Json:
-        """By the service account's token, since a pod's host name need not be its name."""
+        """The task's pod, found by the service account's token: a pod's host name need not be its name."""
         pods = self.pods if not self.pod_selector else self._list("pods", self._session[0].list_namespaced_pod)
         token = ACCOUNT / "token"
         claims = jwt.decode(token.read_text(), options={"verify_signature": False}) if token.exists() else {}
@@ -65,8 +65,8 @@ class Cluster:
     def failed_mounts(self) -> list[Json]:
         return list(self._list("events", self._session[0].list_namespaced_event, field_selector="reason=FailedMount"))
 
-    def stored(self, kind: str, name: str) -> Stored | None:
-        """A `secret` or a `configmap`. None if there is no such thing."""
+    def stored(self, kind: str, name: str) -> ConfigData | None:
+        """Read a `secret` or a `configmap`, or return None if there is no such thing."""
         api = self._session[0]
         read = api.read_namespaced_secret if kind == "secret" else api.read_namespaced_config_map
         fix = f'let the Role of docker/preflight-rbac.yaml get {kind}s with the resourceName "{name}"'
@@ -77,7 +77,7 @@ class Cluster:
             data = {key: base64.b64decode(value).decode(errors="replace") for key, value in data.items()}
         writers = found.get("metadata", {}).get("managedFields", ())
         times = (it.get("time", "") for it in writers if {"f:data", "f:stringData"} & it.get("fieldsV1", {}).keys())
-        return Stored(data, max(times, default=""))
+        return ConfigData(data, max(times, default=""))
 
     @cached_property
     def _pods(self) -> list[Json] | CannotRunError:
@@ -99,7 +99,7 @@ class Cluster:
                 return
 
     def _call(self, doing: str, grant: str, read: Callable[..., Any], **query: Any) -> Json | None:
-        """The server's own words are never shown."""
+        """Make one request, and return its JSON or None for a 404. The server's own words are never shown."""
         from kubernetes.client import ApiException
         from urllib3.exceptions import HTTPError
 

@@ -48,7 +48,7 @@ def check_ca_files(named: Sequence[str], conn_ids: Sequence[str]) -> Iterator[Fi
 
 
 def _existing(conn_ids: Sequence[str]) -> Iterator["Connection"]:
-    """One that is missing or garbled fails a check of its own."""
+    """Yield the connections that can be read. One that is missing or garbled fails a check of its own."""
     for conn_id in dict.fromkeys(conn_ids):
         try:
             yield read_connection(conn_id)

@@ -6,14 +6,14 @@ from functools import cache
 from typing import NamedTuple
 
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, passed, unseen
-from airflow_provider_omgov.addons.preflight.cluster import Cluster, Json, Stored
+from airflow_provider_omgov.addons.preflight.cluster import Cluster, ConfigData, Json
 
 _COMPONENT = "dag-processor"
 _LABELS = ("component", "app.kubernetes.io/component")
 _VARIABLES = ("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "AIRFLOW__CORE__SQL_ALCHEMY_CONN")
 _BY_HAND = "see that its URI starts with mysql+pymysql:// or postgresql, and name this check in skip"
 
-Read = Callable[[str, str], Stored | None]
+Read = Callable[[str, str], ConfigData | None]
 """From a kind, `secret` or `configmap`, and a name, to what that holds."""
 
 

@@ -16,7 +16,7 @@ _RESTRICT = "run RestrictAccessOperator on it (the restrict_service DAG)"
 
 
 def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Finding]:
-    """Every service that has a stored restriction, and the named ones, which may come with the tag that hides them."""
+    """Check each service that has a stored restriction, and the named ones, which may come with their tags."""
     server = probe.server
     claims = (claim for restriction in server.access.restrictions() for claim in restriction.claims.values())
     services = sorted({*named, *(selector["service"] for claim in claims for selector in claim.selectors)})
@@ -26,32 +26,32 @@ def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Findi
     policies = [policy for policy in server.access.policies() if policy.enabled]
     for service in services:
         try:
-            guards = stored_restrictions(server, service)
+            restrictions = stored_restrictions(server, service)
             if tag := named.get(service):
-                guards.append(Restriction.of(server, "", Selector(service=service), tag))
-            finding = _judge(server, service, guards, policies, asked=service in named)
+                restrictions.append(Restriction.of(server, "", Selector(service=service), tag))
+            finding = _judge(server, service, restrictions, policies, asked=service in named)
         except OmgovError as error:
             finding = of_error(error, unseen, "put that right and run again")
         yield finding.about(service)
 
 
 def _judge(
-    server: Server, service: str, guards: Sequence[Restriction], policies: Sequence[Policy], asked: bool
+    server: Server, service: str, restrictions: Sequence[Restriction], policies: Sequence[Policy], asked: bool
 ) -> Finding:
     whole = Selector(service=service)
     inventory = Inventory.read(server, whole)
     if why := inventory.why_amiss(server, whole, (), is_empty=False):
         return absent(why, "check its name, or ingest it first", asked=asked)
-    if not guards:
+    if not restrictions:
         fix = f'{_RESTRICT}; for a policy made by hand, name its tag, as in "{service}=DataAccess.Secret"'
         return failed("no restriction is stored for it", fix)
-    tags = sorted({guard.tag for guard in guards})
+    tags = sorted({restriction.tag for restriction in restrictions})
     if idle := [tag for tag in tags if not any(rule.hides(tag) for policy in policies for rule in policy.rules)]:
         return failed(f"no enabled policy denies viewing {listed(idle)}, so the tag hides nothing", _RESTRICT)
 
     contents = [asset.place for asset in inventory.assets]
     assets = list(inventory.with_parents(server))
-    needs = [(asset, {guard.tag for guard in guards if guard.covers(asset, contents)}) for asset in assets]
+    needs = [(asset, {it.tag for it in restrictions if it.covers(asset, contents)}) for asset in assets]
     covered = [(asset, needed) for asset, needed in needs if needed]
     if bare := [asset.fqn for asset, needed in covered if needed - asset.tag_names]:
         found = f"{len(bare)} of {len(covered)} assets lack {listed(tags)} and are visible: {listed(bare, 5)}"

@@ -43,7 +43,7 @@ def judge_protocol(config: Mapping[str, Any]) -> Finding:
 
 
 def check_services(probe: ServerProbe) -> Iterator[Finding]:
-    """What OpenMetadata's own agents would connect with. Their brokers are not dialled."""
+    """Check the settings that OpenMetadata's own agents would connect with. Their brokers are not dialled."""
     if not (services := kafka_services(probe.server.http)):
         yield absent("OpenMetadata has no Kafka service", "")
     for service in services:

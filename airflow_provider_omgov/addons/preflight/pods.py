@@ -34,7 +34,7 @@ def check_restarts(cluster: Cluster, hours: int) -> Iterator[Finding]:
 
 
 def check_secrets(cluster: Cluster, wanted: Sequence[str]) -> Iterator[Finding]:
-    """From what kubelets report, which takes no right to read a Secret."""
+    """Find missing Secrets from what kubelets report, which takes no right to read a Secret."""
     events = cluster.failed_mounts() if cluster.pods else []
     yield from _each(cluster, lambda pod: missing_secrets(pod, events), "reports a missing Secret")
     if wanted:
@@ -71,7 +71,7 @@ def oom_kills(pod: Json, since: datetime) -> Iterator[Trouble]:
 
 
 def restarts(pod: Json, since: datetime) -> Iterator[Trouble]:
-    """Old pods gather restarts, so a count is not enough: the run before this one must have begun lately too."""
+    """Find the containers that keep restarting. Old pods gather restarts, so the last must be recent too."""
     for _, status in _containers(pod):
         last, count = _state(status, "terminated", "lastState"), status.get("restartCount", 0)
         looping = _state(status, "waiting").get("reason") == "CrashLoopBackOff"
@@ -104,7 +104,7 @@ def missing_secrets(pod: Json, events: Sequence[Json]) -> Iterator[Trouble]:
 
 
 def has_secret(pod: Json, name: str) -> Finding:
-    """For the task's own pod, whose files can be seen."""
+    """Check that the task's own pod, whose files can be seen, has the Secret."""
     container = pod["spec"]["containers"][0]
     volumes = {volume["name"] for volume in pod["spec"].get("volumes", ()) if name in _secrets_of(volume)}
     for mount in container.get("volumeMounts", ()):
@@ -128,7 +128,7 @@ def _secrets_of(volume: Json) -> list[str | None]:
 
 
 def _still_holds(event: Json, pod: Json) -> bool:
-    """An event outlives its cause by an hour. A container that started after it shows that the Secret came."""
+    """Whether a failed mount is current. Its event lasts an hour, but a later start shows that the Secret came."""
     at = _time(event.get("series", {}).get("lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime"))
     for condition in pod.get("status", {}).get("conditions", ()):
         if condition["type"] == "PodReadyToStartContainers" and condition["status"] == "True":
@@ -158,5 +158,5 @@ def _state(status: Json, state: str, when: str = "state") -> Json:
 
 
 def _time(text: str | None) -> datetime:
-    """What has no time may have happened just now. A container that never started has the epoch's."""
+    """Parse a time. A missing one counts as now, as does the epoch, which a container that never started has."""
     return isoparse(text) if text and not text.startswith("1970") else datetime.now(timezone.utc)

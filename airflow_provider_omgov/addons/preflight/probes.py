@@ -1,11 +1,11 @@
 """Tries one of Airflow's connections, in the way that suits its type."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.addons.preflight import kafka
 from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed, unseen
@@ -15,6 +15,7 @@ from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.sources import s3_client
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.iceberg.settings import Settings, public
+from airflow_provider_omgov.spec.sdk_secrets import leaves
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
@@ -24,7 +25,7 @@ CHECK_IT = "check the connection's host, port and login, and that its server is 
 
 
 def probe(connection: "Connection") -> Finding:
-    """Other providers' hooks may wait for ever."""
+    """Try the connection, with a time limit: other providers' hooks may wait for ever."""
     outcome = call_with_timeout(
         partial(_PROBES.get(connection.conn_type or "", _by_its_hook), connection), LONGEST_SECONDS
     )
@@ -73,7 +74,7 @@ def _s3(connection: "Connection") -> Finding:
 
 
 def _mysql(connection: "Connection") -> Finding:
-    """StarRocks speaks this protocol too. The image has PyMySQL, but not Airflow's MySQL provider."""
+    """Log in to MySQL or StarRocks. The image has PyMySQL, but not Airflow's MySQL provider."""
     if find_spec("pymysql") is None:
         return _by_its_hook(connection)
     import pymysql  # type: ignore[import-untyped]
@@ -122,21 +123,14 @@ def _by_its_hook(connection: "Connection") -> Finding:
 
 
 def _secrets(connection: "Connection") -> Secrets:
-    """What another provider keeps in an extra or a query is unknown, so all of it counts, also as Python quotes it."""
+    """The texts to hide from another provider's hook's words: its password, and all of its extras and its query."""
     secrets = Secrets({})
     host = connection.host or ""
-    for value in _texts([connection.password, connection.extra_dejson, host.partition("?")[2]]):
+    values = leaves([connection.password, connection.extra_dejson, host.partition("?")[2]])
+    for value in (it for _, it in values if isinstance(it, str)):
         for form in filter(None, (value.strip(), repr(value)[1:-1])):
             secrets.add(form)
     return secrets
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
-    elif isinstance(value, str):
-        yield value
 
 
 _PROBES: dict[str, Callable[["Connection"], Finding]] = {

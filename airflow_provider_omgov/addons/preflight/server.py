@@ -27,11 +27,11 @@ class ServerProbe(ExitStack):
         super().__init__()
         self._endpoint = endpoint
 
-    def check_version(self, stock_workflows: bool) -> Iterator[Finding]:
+    def check_version(self, needs_sdk: bool) -> Iterator[Finding]:
         if isinstance(self._version, OmgovError):
             yield of_error(self._version, failed, "check the connection, and that the server is up and can be reached")
         else:
-            yield judge_version(self._version, installed("openmetadata-ingestion"), stock_workflows)
+            yield judge_version(self._version, installed("openmetadata-ingestion"), needs_sdk)
 
     def check_token(self, least_days: int) -> Iterator[Finding]:
         life = judge_life(self._endpoint().token, least_days, _NEW_TOKEN)
@@ -79,7 +79,7 @@ class ServerProbe(ExitStack):
         return replace(finding, transient=not isinstance(error, ConfigurationError))
 
 
-def judge_version(server: str, sdk: str, stock_workflows: bool) -> Finding:
+def judge_version(server: str, sdk: str, needs_sdk: bool) -> Finding:
     line, supported = _line(server), "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
     if not line or not OLDEST <= line <= NEWEST:
         newer = line and line > NEWEST
@@ -89,7 +89,7 @@ def judge_version(server: str, sdk: str, stock_workflows: bool) -> Finding:
         return passed(f"the server is {server}, and the SDK {sdk}")
     found = f"the server is {server}; the SDK is {sdk}, so OpenMetadata's stock workflows cannot run on this worker"
     fix = "build the image with openmetadata-ingestion {}.{}".format(*line)
-    return failed(found, fix) if stock_workflows else passed(f"{found} (this provider's own operators can)")
+    return failed(found, fix) if needs_sdk else passed(f"{found} (this provider's own operators can)")
 
 
 def judge_life(token: str, least_days: int, fix: str) -> Finding:

@@ -99,7 +99,7 @@ class SdkWorkflow:
 
     def rehearse(self, report: Report) -> None:
         self.process.run(self.config, self.server.http.endpoint, True, self.folder, lambda: None)
-        report.record(self._scrubbed(it) for it in self.process.account.changes if it.action == "failed")
+        report.record(self._scrubbed(it) for it in self.process.output.changes if it.action == "failed")
         if not report.failures:
             detail = "the config is valid and the workflow could start; what it would write cannot be previewed"
             report.record([Change(service_of(self.config), "skipped", detail, f"{self.kind} workflow of")])
@@ -110,17 +110,17 @@ class SdkWorkflow:
             self._run(report, on_start=lambda: shown.enter_context(history))
 
     def _run(self, report: Report, on_start: Callable[[], object]) -> None:
-        account, changes_assets = self.process.account, self.kind.endswith("Metadata") or self.kind == "DBT"
+        output, changes_assets = self.process.output, self.kind.endswith("Metadata") or self.kind == "DBT"
         before = self._assets(deleted_too=True) if changes_assets else Loading({})
         after: Assets = Loading({})
-        outcomes = account.changes
+        outcomes = output.changes
         try:
             self.process.run(self.config, self.server.http.endpoint, False, self.folder, on_start)
-            if changes_assets and account.started:
-                written = [it for it in account.changes if it.action in ("updated", "deleted")]
+            if changes_assets and output.started:
+                written = [it for it in output.changes if it.action in ("updated", "deleted")]
                 after = self._assets()
-                problems = [it for it in account.changes if it.action in ("failed", "skipped")]
-                outcomes = [*postcheck.outcomes(before, after, written, account.listed), *problems]
+                problems = [it for it in output.changes if it.action in ("failed", "skipped")]
+                outcomes = [*postcheck.outcomes(before, after, written, output.listed), *problems]
         finally:  # a task that is stopped still knows what was written
             report.record(dict.fromkeys(map(self._scrubbed, self._judged(outcomes))))
         if after:
@@ -128,7 +128,7 @@ class SdkWorkflow:
         for change in report:
             if change.action not in ("unchanged", "failed"):
                 log.info("  %s", change)
-        did_nothing = not account.knew_lineage and all(it.action == "skipped" for it in report)
+        did_nothing = not output.knew_lineage and all(it.action == "skipped" for it in report)
         if did_nothing and not self.spec.allow_empty:
             raise ConfigurationError(
                 f'The {self.kind} workflow of "{service_of(self.config)}" processed nothing. Check its filters, what '
@@ -141,9 +141,7 @@ class SdkWorkflow:
     def _repair(self, report: Report, before: Assets, after: Assets) -> None:
         dbt_tags = settings_of(self.config).get("dbtClassificationName", "dbtTags") if self.kind == "DBT" else None
         plan = Plan()
-        plan.add(
-            *postcheck.repairs(self.server, service_of(self.config), before, after, self.process.account, dbt_tags)
-        )
+        plan.add(*postcheck.repairs(self.server, service_of(self.config), before, after, self.process.output, dbt_tags))
         if plan.changes:
             apply_plan(plan, report, dry_run=False)
 

@@ -30,7 +30,7 @@ class Lookalikes:
         self._known = known
 
     def of(self, new: Asset, still_there: Collection[str] = ()) -> Iterator[Asset]:
-        """Those that share two thirds of their column names with it.
+        """Yield the sensitive assets that share two thirds of their column names with the new one.
 
         One whose FQN is `still_there` must share all: the new asset is then its copy, or was moved aside for it.
         """

@@ -1,4 +1,4 @@
-"""A stock workflow's config: read, checked for what the SDK would not notice, and completed with safe defaults."""
+"""An SDK workflow's config: read, checked for what the SDK would not notice, and completed with safe defaults."""
 
 import json
 import re
@@ -36,7 +36,7 @@ _SECTIONS = (
 
 
 def read(given: Any, read_file: Callable[[str], bytes]) -> Config:
-    """A dict, YAML text, or the path or URI of a file."""
+    """Read and check a config that is given as a dict, as YAML text, or by the path or URI of a file."""
     if isinstance(given, str | Path) and (text := str(given)).strip():
         is_text = re.search(r"\n|: |^\s*\{", text.strip())
         given = read_yaml(text.encode(), "config") if is_text else read_yaml(read_file(text.strip()), text.strip())
@@ -87,7 +87,7 @@ def service_of(config: Config) -> str:
 
 
 def _typed_argument(path: tuple[str, ...], value: Any) -> Any:
-    """YAML is read as text, which the SDK's models convert. Drivers' arguments have no model."""
+    """Turn a driver's argument into a number or a boolean. YAML is read as text, and these have no SDK model."""
     is_typed = "connectionArguments" in path and re.fullmatch(r"(?i)true|false|0|[1-9]\d*", str(value))
     return json.loads(value.lower()) if is_typed else value
 
@@ -121,7 +121,7 @@ def _check_shape(config: Config) -> None:
 
 
 def _refuse_credentials(config: Config) -> None:
-    """All in one message: a config from OpenMetadata's docs has both kinds."""
+    """Refuse a server address, a token or a written secret, in one message: OpenMetadata's examples have all."""
     faults = []
     if given := sorted({"hostPort", "securityConfig"} & _at(config, "workflowConfig.openMetadataServerConfig").keys()):
         faults.append(
@@ -138,7 +138,7 @@ def _refuse_credentials(config: Config) -> None:
 
 
 def _narrow(settings: Config, only: Sequence[str]) -> None:
-    """The SDK's `includes` are alternatives, and switch its `excludes` off, so all three become one pattern."""
+    """Fold `only` and the filter into one pattern: the SDK's `includes` are alternatives, and disable `excludes`."""
     if not (name := FILTERS.get(settings["type"])):
         raise ConfigurationError(f"A {settings['type']} workflow cannot be narrowed with `only`; leave that empty.")
     own = settings.get(name, {})
@@ -153,7 +153,7 @@ def _narrow(settings: Config, only: Sequence[str]) -> None:
 
 
 def _regex_of(glob: str) -> str:
-    """The 2.0 profiler hands it to the server's database, which cannot read what `fnmatch.translate` writes."""
+    """Translate a glob for the server's database, where the 2.0 profiler runs it and `fnmatch`'s output fails."""
 
     def translate(found: re.Match[str]) -> str:
         if len(part := found[0]) > 1:

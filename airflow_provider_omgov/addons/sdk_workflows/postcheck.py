@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from airflow_provider_omgov.addons.sdk_workflows.assets import Assets, Lookalikes
-from airflow_provider_omgov.addons.sdk_workflows.process import Account
+from airflow_provider_omgov.addons.sdk_workflows.process import ProcessOutput
 from airflow_provider_omgov.addons.sdk_workflows.protection import Protection
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
@@ -38,29 +38,29 @@ def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: s
 
 
 def repairs(
-    server: Server, service: str, before: Assets, after: Assets, account: Account, dbt_tags: str | None
+    server: Server, service: str, before: Assets, after: Assets, output: ProcessOutput, dbt_tags: str | None
 ) -> list[Step | Change]:
     """The edits that could not be part of the workflow's own writes.
 
     They cover every asset that it met, written or not: a reply may have been lost, or an earlier run may have ended
     before this step.
     """
-    guards, lookalikes = stored_restrictions(server, service), Lookalikes(before.values())
+    restrictions, lookalikes = stored_restrictions(server, service), Lookalikes(before.values())
     protection = Protection(server, lambda _: lookalikes)
-    met = account.listed | {change.entity for change in account.changes}
+    met = output.listed | {change.entity for change in output.changes}
 
     def repair(asset: Asset) -> list[str]:
         if old := before.get((asset.kind, asset.fqn)):
             _restore_labels(old, asset, dbt_tags)
         elif asset.state.sensitive_gone:  # only now is it known which of its lookalikes the source still has
-            protection.note_inherited_tags(asset, still_there=account.listed)
+            protection.note_inherited_tags(asset, still_there=output.listed)
         protection.settle(asset)
-        return apply_restrictions(guards, asset)
+        return apply_restrictions(restrictions, asset)
 
     touched = (asset for key, asset in after.stored.items() if asset.fqn in met or key not in before)
     edits: list[Step | Change] = [plan_edit(server, asset, repair) for asset in touched]
-    if any(guard.select.exclude for guard in guards):
-        edits += _open_new_parents(server, service, guards, before)
+    if any(restriction.select.exclude for restriction in restrictions):
+        edits += _open_new_parents(server, service, restrictions, before)
     return edits
 
 
@@ -79,7 +79,7 @@ def _restore_labels(old: Asset, asset: Asset, dbt_tags: str | None) -> None:
 
 
 def _open_new_parents(
-    server: Server, service: str, guards: Sequence[Restriction], before: Assets
+    server: Server, service: str, restrictions: Sequence[Restriction], before: Assets
 ) -> Iterator[Step | Change]:
     """A new service, database or schema starts hidden. It is opened if it has come to hold an excluded asset."""
     inventory = Inventory.read(server, Selector(service=service))
@@ -87,10 +87,10 @@ def _open_new_parents(
     not_new = {asset.place[:depth] for asset in before.stored.values() for depth in range(1, len(asset.place))}
 
     def edit(parent: Asset) -> list[str]:
-        for guard in guards:
-            if guard.covers(parent) and not guard.covers(parent, contents):
-                guard.lift(parent)
-        return apply_restrictions(guards, parent, contents)
+        for restriction in restrictions:
+            if restriction.covers(parent) and not restriction.covers(parent, contents):
+                restriction.lift(parent)
+        return apply_restrictions(restrictions, parent, contents)
 
     for parent in inventory.with_parents(server):
         if (

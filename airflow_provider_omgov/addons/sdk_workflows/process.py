@@ -33,7 +33,7 @@ class Scrubber:
         self._patterns: list[re.Pattern[str]] = []
 
     def add(self, secrets: Iterable[str]) -> None:
-        """Output is read by the line, so each long line of a key is a secret too."""
+        """Hide these secrets from now on. Output is read by the line, so each long line of a key is a secret too."""
         parts = {part for it in secrets for part in (it, *(line for line in it.splitlines() if len(line) > 7)) if part}
         if not parts <= self._secrets:
             self._secrets |= parts
@@ -47,8 +47,8 @@ class Scrubber:
 
 
 @dataclass
-class Account:
-    """What the process has told so far."""
+class ProcessOutput:
+    """What the workflow's process has told so far."""
 
     changes: list[Change] = field(default_factory=list)
     listed: set[str] = field(default_factory=set)
@@ -59,7 +59,7 @@ class Account:
 
 class WorkflowProcess:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self.account = Account()
+        self.output = ProcessOutput()
         self.scrub = Scrubber()
         self.scrub.add(secrets)
         self._child: Popen[str] | None = None
@@ -89,10 +89,10 @@ class WorkflowProcess:
                         self._hear(line, on_start)
             finally:
                 child.kill()
-        if not self.account.ended:
+        if not self.output.ended:
             hint = "the task was stopped" if self._stopped else "if it ran out of memory, give its pod more"
             reason = f"The workflow's process ended early, with code {child.returncode}; {hint}."
-            self.account.changes.append(Change("workflow", "failed", reason, "task"))
+            self.output.changes.append(Change("workflow", "failed", reason, "task"))
 
     def stop(self) -> None:
         self._stopped = True
@@ -106,11 +106,11 @@ class WorkflowProcess:
         match json.loads(event) if event.endswith("}\n") else None:
             case {"change": fields}:
                 change = Change(**fields)
-                self.account.changes.append(replace(change, detail=" ".join(self.scrub(change.detail).split())))
+                self.output.changes.append(replace(change, detail=" ".join(self.scrub(change.detail).split())))
             case {"secrets": secrets}:
                 self.scrub.add(secrets)
             case {"started": _}:
-                self.account.started = True
+                self.output.started = True
                 on_start()
             case {"listed": listed, "knew_lineage": knew_lineage}:
-                self.account.listed, self.account.knew_lineage, self.account.ended = set(listed), knew_lineage, True
+                self.output.listed, self.output.knew_lineage, self.output.ended = set(listed), knew_lineage, True

@@ -14,7 +14,7 @@ MAX_NOTED = 1000
 
 
 def protections(server: Server) -> Callable[[], "Protection"]:
-    """What makes the review of each request in one run. A service is listed once, for its first new asset."""
+    """Return a maker of one `Protection` for each request. They list a service once, for its first new asset."""
 
     @cache
     def lookalikes_in(service: str) -> Lookalikes:
@@ -33,15 +33,15 @@ class Protection:
     def __init__(self, server: Server, lookalikes_in: Callable[[str], Lookalikes]) -> None:
         self._lookalikes_in = lookalikes_in
         self._excludes = server.vocabulary.excludes
-        self._guards = cache(partial(stored_restrictions, server))
+        self._restrictions = cache(partial(stored_restrictions, server))
 
     def __call__(self, stored: Asset | None, draft: Asset) -> list[str]:
         """Add to the draft the labels that it must have. Returns the reasons, if any, not to write it."""
         if stored is None:
             self.note_inherited_tags(draft)
-            return apply_restrictions(self._guards(draft.place[0]), draft)
+            return apply_restrictions(self._restrictions(draft.place[0]), draft)
         if stored.tag_names - {label.tag for label in draft.own_labels}:
-            hiding = {SENSITIVE, *(guard.tag for guard in self._guards(draft.place[0]))}
+            hiding = {SENSITIVE, *(restriction.tag for restriction in self._restrictions(draft.place[0]))}
             self._insist(draft, _bringing(stored, hiding))
         self._tag_noted(draft, except_paths=stored.parts())
         _note_changing_columns(stored, draft)

@@ -1,4 +1,4 @@
-"""Fills in the `${conn.ID.FIELD}` references of a stock workflow's config."""
+"""Fills in the `${conn.ID.FIELD}` references of an SDK workflow's config."""
 
 import re
 from functools import cache

@@ -14,7 +14,7 @@ from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.openmetadata.wire import Ref
-from airflow_provider_omgov.spec.workflow import Run, Workflow
+from airflow_provider_omgov.spec.workflow import Workflow, WorkflowRun
 
 
 class PipelineRecord:
@@ -54,7 +54,7 @@ class PipelineRecord:
             if holder := assets.find(holder_of(kind, fqn)[0], fqn):
                 yield from (it for it in assets.inside(holder, kind) if it.claimants)
 
-    def report(self, run: Run) -> None:
+    def report(self, run: WorkflowRun) -> None:
         for step in self.keep():
             step.write()
         self._server.pipelines.report(self._workflow, run)

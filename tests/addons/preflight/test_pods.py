@@ -6,7 +6,7 @@ import pytest
 
 from airflow_provider_omgov.addons.preflight import driver, pods
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError
-from airflow_provider_omgov.addons.preflight.cluster import Stored
+from airflow_provider_omgov.addons.preflight.cluster import ConfigData
 from tests.addons.preflight.objects import FROM_SECRET, URI, ago, event, pod
 
 DAY_AGO = datetime.now(timezone.utc) - timedelta(days=1)
@@ -125,7 +125,7 @@ def test_drivers(scheme, result):
         {"env": [{"name": "AIRFLOW__CORE__SQL_ALCHEMY_CONN", "value": uri}]},
         {"envFrom": [prefixed, {"secretRef": {"name": "empty"}}]},
     ):
-        finding = driver.judge(pod(container=container), lambda kind, name: Stored(held[name]))
+        finding = driver.judge(pod(container=container), lambda kind, name: ConfigData(held[name]))
         assert finding.result == result
         assert "hunter2" not in str(finding)
 
@@ -133,11 +133,11 @@ def test_drivers(scheme, result):
 @pytest.mark.parametrize(("changed", "result"), [(1, "not run"), (9, "passed")])
 def test_a_corrected_secret_passes_only_once_the_pod_has_restarted(changed, result):
     running = pod(container={"env": [FROM_SECRET]}, state={"running": {"startedAt": ago(5)}})
-    secret = Stored({"connection": "mysql+pymysql://db"}, ago(changed))
+    secret = ConfigData({"connection": "mysql+pymysql://db"}, ago(changed))
     assert driver.judge(running, lambda kind, name: secret).result == result
 
 
 def test_a_uri_that_cannot_be_seen_never_passes():
-    assert driver.judge(pod(), lambda kind, name: Stored({})).result == "not run"
+    assert driver.judge(pod(), lambda kind, name: ConfigData({})).result == "not run"
     with pytest.raises(CannotRunError, match="is gone"):
         driver.judge(pod(container={"env": [FROM_SECRET]}), lambda kind, name: None)
