@@ -33,4 +33,5 @@ def environment_of(task: Any, context: Mapping[str, Any]) -> Iterator[Environmen
             zone=task.dag.timezone if task.has_dag() else timezone.utc,
             started=getattr(context.get("dag_run"), "start_date", None),
             will_retry=getattr(ti, "try_number", 1) <= getattr(ti, "max_tries", 0),
+            shares_claimant=getattr(ti, "map_index", None) not in (None, -1) and not task.ownership_mark,
         )
