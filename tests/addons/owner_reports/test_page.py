@@ -67,7 +67,6 @@ def test_an_owner_sees_only_their_assets(om, given, page):
 
 
 def test_tests_and_incidents_show_their_state_and_no_message(om, given, page, monkeypatch):
-    monkeypatch.setattr(http, "PAGE_SIZE", 50)
     monkeypatch.setattr(http, "PAGE_SIZE", 2)
     histories = {"new": ["Failed"], "mended": ["Failed", "Success"], "closed": ["Failed"], "a.csv": ["Aborted"]}
     tests = {}
