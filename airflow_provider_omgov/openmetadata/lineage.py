@@ -31,6 +31,10 @@ class Details(Wire):
     updated_at: int | None = None
 
     @property
+    def is_drawn_by_hand(self) -> bool:
+        return self.source == "Manual"
+
+    @property
     def pairs(self) -> set[Pair]:
         links = self.columns_lineage or ()
         return {(source, link.to_column) for link in links for source in link.from_columns if link.to_column}
@@ -44,6 +48,11 @@ class StoredEdge(Wire):
     """Links to take off the stored edge."""
     cleared: list[str] = []
     """Fields to take off it."""
+
+    def removing(self, links: list[Pair], *, sql: bool, pipeline: bool) -> "StoredEdge":
+        """The change that takes these links, and perhaps the SQL and the pipeline, off the edge."""
+        cleared = ["sqlQuery"] * sql + ["pipeline"] * pipeline
+        return self.model_copy(update={"details": Details(), "stale": links, "cleared": cleared})
 
 
 def links(pairs: Iterable[Pair]) -> list[ColumnLink]:
