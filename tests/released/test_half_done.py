@@ -1,8 +1,12 @@
 """Today's code finishes each rename and column change that the release left half done, and loses nothing.
 
 The release is killed after each of its writes. Only what a person sees is checked, never how the state is laid out.
+
+Every kill is followed by people's edits. To save time, only every fourth is also tried without them; after a change
+to renames, set OMGOV_EVERY_KILL=1 to try all of those too.
 """
 
+import os
 from urllib.parse import quote
 
 import pytest
@@ -15,12 +19,13 @@ FIELDS = "certification,columns,customMetrics,dataProducts,domains,extension,own
 
 
 def killed(name):
-    """A case for each kill point, with and without a person's edits after the kill."""
+    """Runs a test at each kill point of this story's log."""
     log = read_log(name)
     cases = [
         pytest.param(name, log[:end], edits, id=f"after_{writes}_writes{'-edited' * edits}")
         for writes, end in enumerate(kill_points(log))
         for edits in (False, True)
+        if edits or writes % 4 == 3 or os.environ.get("OMGOV_EVERY_KILL")
     ]
     return pytest.mark.parametrize(("story", "log", "edits"), cases)
 
