@@ -215,7 +215,13 @@ _ALL = [
         inherits=_OWNED,
     ),
     _kind("dataContract", "dataContracts", "data"),
-    EntityType("kpi", "kpi", "api.dataInsight.kpi.createKpiRequest.CreateKpiRequest", "dataInsight.kpi.kpi.Kpi"),
+    EntityType(
+        "kpi",
+        "kpi",
+        "api.dataInsight.kpi.createKpiRequest.CreateKpiRequest",
+        "dataInsight.kpi.kpi.Kpi",
+        on_request=("dataInsightChart",),
+    ),
     EntityType(
         "type", "metadata/types", "api.createType.CreateType", "entity.type.Type", on_request=("customProperties",)
     ),
