@@ -24,19 +24,19 @@ class App:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        call = Call(self.store, request.query_params, request.headers, await request.body())
+        call = Call(self.store, request.method, request.query_params, request.headers, await request.body())
         await asyncio.sleep(self.latency_ms / 1000)
         segments = [unquote(segment) for segment in scope["raw_path"].decode().strip("/").split("/")]
         # The real UI answers every path that is not the API's.
-        response = _answer(call, request.method, segments[1:]) if segments[0] == "api" else HTMLResponse(_PAGE)
+        response = _answer(call, segments[1:]) if segments[0] == "api" else HTMLResponse(_PAGE)
         await response(scope, receive, send)
 
 
-def _answer(call: Call, method: str, segments: list[str]) -> Response:
+def _answer(call: Call, segments: list[str]) -> Response:
     try:
         if len(segments) < 2 or segments[0] != "v1":
             raise NotFound("HTTP 404 Not Found")
-        route, arguments = router.find(method, segments[1:])
+        route, arguments = router.find(call.method, segments[1:])
         if not route.public:
             _ = call.subject
         result = route.handler(call, *arguments)

@@ -32,6 +32,7 @@ class Reply(NamedTuple):
 @dataclass
 class Call:
     store: EntityStore
+    method: str
     query: Mapping[str, str]
     headers: Mapping[str, str]
     content: bytes
@@ -91,7 +92,7 @@ def _refuse(constant: str) -> NoReturn:
 
 
 class Route(NamedTuple):
-    method: str
+    methods: list[str]
     steps: list[str]
     handler: Callable[..., Any]
     public: bool
@@ -103,11 +104,11 @@ class Router:
     def __init__(self, *others: "Router") -> None:
         self.routes: list[Route] = [route for other in others for route in other.routes]
 
-    def on(self, method: str, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
-        """Register a handler. It is given the call, and then the segment for each `{placeholder}`."""
+    def on(self, methods: str, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
+        """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment."""
 
         def register(handler: Handler) -> Handler:
-            self.routes.append(Route(method, path.strip("/").split("/"), handler, public))
+            self.routes.append(Route(methods.split(), path.strip("/").split("/"), handler, public))
             return handler
 
         return register
@@ -122,7 +123,7 @@ class Router:
         ]
         if not matching:
             raise NotFound("HTTP 404 Not Found")
-        allowed = [route for route in matching if route.method == method]
+        allowed = [route for route in matching if method in route.methods]
         if not allowed:
             raise MethodNotAllowed("HTTP 405 Method Not Allowed")
         # A literal beats a placeholder, and an earlier route a later one.

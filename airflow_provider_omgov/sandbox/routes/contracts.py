@@ -1,7 +1,5 @@
 """Data contracts and their results. The server's own validation, which starts a pipeline, is not served."""
 
-from functools import partial
-
 from airflow_provider_omgov.sandbox import lifecycle, links
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
@@ -21,18 +19,15 @@ def _contract_of(call: Call, entity_id: str | None) -> EntityRecord | None:
     return next((it for it in contracts if it.doc["entity"]["id"] == entity_id and not it.deleted), None)
 
 
-def _write(may_exist: bool, call: Call) -> Reply:
+@api.on("PUT POST", _KIND.path)
+def write_contract(call: Call) -> Reply:
     request = call.body(_KIND.request)
     entity = call.store.get(request["entity"]["type"], request["entity"]["id"])
     drafted = lifecycle.draft(call.store, _KIND, request)
     drafted.doc["fullyQualifiedName"] = f"{entity.fqn}.dataContract_{request['name']}"
     if (other := _contract_of(call, entity.id)) and other.fqn != drafted.fqn:
         raise BadRequest(f"A data contract already exists for entity '{entity.kind.name}' with ID {entity.id}")
-    return save(call, drafted, may_exist=may_exist)
-
-
-api.on("PUT", _KIND.path)(partial(_write, True))
-api.on("POST", _KIND.path)(partial(_write, False))
+    return save(call, drafted)
 
 
 @api.on("GET", f"{_KIND.path}/entity")

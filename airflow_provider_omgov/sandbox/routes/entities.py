@@ -60,12 +60,17 @@ def written(call: Call, entity: EntityRecord, echo: Json | None = None) -> Json:
     return views.render(call.store, entity, views.write_fields(entity.kind), echo)
 
 
-def save(call: Call, drafted: EntityRecord, *, may_exist: bool) -> Reply:
+def save(call: Call, drafted: EntityRecord) -> Reply:
     """Answer a PUT, or a POST, for which the entity may not exist."""
-    if _authorize_put(call, drafted) and not may_exist:
+    if _authorize_put(call, drafted) and call.method == "POST":
         if drafted.kind.name == "glossaryTerm":  # the check for namesakes comes first
             raise BadRequest(f"A term with the name '{drafted.name}' already exists in its glossary.")
         raise Conflict("Entity already exists")
+    return put(call, drafted)
+
+
+def put(call: Call, drafted: EntityRecord) -> Reply:
+    """Create or update an entity, with no permission asked."""
     entity, echo = lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, entity, echo))
 
@@ -90,8 +95,8 @@ def _list(kind: EntityType, call: Call) -> Json:
     return page(call, kind, call.store.listing(kind.name))
 
 
-def _write(kind: EntityType, may_exist: bool, call: Call) -> Reply:
-    return save(call, lifecycle.draft(call.store, kind, call.body(kind.request)), may_exist=may_exist)
+def _write(kind: EntityType, call: Call) -> Reply:
+    return save(call, lifecycle.draft(call.store, kind, call.body(kind.request)))
 
 
 def _bulk(kind: EntityType, call: Call) -> Reply:
@@ -194,8 +199,7 @@ def _register(kind: EntityType) -> None:
         for method, handler in (("GET", _get), ("PATCH", _patch), ("DELETE", _delete)):
             api.on(method, path)(partial(handler, kind, by_name))
     if kind.name != "type":
-        api.on("PUT", kind.path)(partial(_write, kind, True))
-        api.on("POST", kind.path)(partial(_write, kind, False))
+        api.on("PUT POST", kind.path)(partial(_write, kind))
     if kind.name not in ("type", "domain"):
         api.on("PUT", f"{kind.path}/restore")(partial(_restore, kind))
     if kind.name in _IN_BULK:

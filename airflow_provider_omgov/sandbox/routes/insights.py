@@ -1,7 +1,6 @@
 """KPIs. The server lets several share a chart, and checks neither their dates nor their targets."""
 
 import uuid
-from functools import partial
 
 from airflow_provider_omgov.sandbox import lifecycle
 from airflow_provider_omgov.sandbox.kinds import KINDS
@@ -13,15 +12,12 @@ api = Router()
 _KPI, _CHART = KINDS["kpi"], "dataInsightChart"
 
 
-def _write(may_exist: bool, call: Call) -> Reply:
+@api.on("PUT POST", _KPI.path)
+def write_kpi(call: Call) -> Reply:
     """Create or update a KPI. The request names one of four built-in charts, and the entity refers to it."""
     request = call.body(_KPI.request)
     name = request[_CHART]
     chart = {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, name)), "type": "dataInsightCustomChart"}
     request |= {_CHART: chart | {"name": name, "fullyQualifiedName": name}}
     request["targetValue"] = float(request["targetValue"])
-    return save(call, lifecycle.draft(call.store, _KPI, request), may_exist=may_exist)
-
-
-api.on("PUT", "kpi")(partial(_write, True))
-api.on("POST", "kpi")(partial(_write, False))
+    return save(call, lifecycle.draft(call.store, _KPI, request))

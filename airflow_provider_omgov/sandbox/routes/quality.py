@@ -3,13 +3,11 @@
 import base64
 import re
 import uuid
-from functools import partial
 
 from airflow_provider_omgov.sandbox import labels, lifecycle, links, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.merging import WriteContext
-from airflow_provider_omgov.sandbox.routes.entities import page, written
+from airflow_provider_omgov.sandbox.routes.entities import page, put, written
 from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read_sample
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -51,7 +49,8 @@ def suite_of(call: Call, table: EntityRecord) -> EntityRecord:
     return lifecycle.create(call.store, suite, call.subject.name)
 
 
-def _write_case(may_exist: bool, call: Call) -> Reply:
+@api.on("PUT POST", _CASE.path)
+def write_case(call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
     table = call.permitted("EditTests", call.store.get_by_name("table", fqn))
@@ -62,15 +61,10 @@ def _write_case(may_exist: bool, call: Call) -> Reply:
         raise ApiError("An exception with message [null] was thrown while processing request.")
     target = f"{table.fqn}.{column}" if column else table.fqn
     drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
-    if call.store.find("testCase", drafted.fqn) and not may_exist:
+    if call.store.find("testCase", drafted.fqn) and call.method == "POST":
         raise Conflict("Entity already exists")
     drafted.parent = suite_of(call, table)
-    case, echo = lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))
-    return Reply(200 if echo else 201, written(call, case, echo))
-
-
-api.on("PUT", _CASE.path)(partial(_write_case, True))
-api.on("POST", _CASE.path)(partial(_write_case, False))
+    return put(call, drafted)
 
 
 @api.on("PUT", f"{_CASE.path}/logicalTestCases")

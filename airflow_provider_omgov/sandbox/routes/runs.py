@@ -1,7 +1,5 @@
 """The runs of pipelines and of ingestion pipelines."""
 
-from functools import partial
-
 from airflow_provider_omgov.sandbox import lifecycle, links, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
@@ -38,14 +36,11 @@ def _in_full(call: Call, pipeline: Json) -> Json:
     return pipeline | {"openMetadataServerConnection": server, "service": service}
 
 
-def _write_ingestion_pipeline(may_exist: bool, call: Call) -> Reply:
+@api.on("PUT POST", _INGESTION.path)
+def write_ingestion_pipeline(call: Call) -> Reply:
     drafted = lifecycle.draft(call.store, _INGESTION, call.body(_INGESTION.request))
-    status, pipeline = save(call, drafted, may_exist=may_exist)
+    status, pipeline = save(call, drafted)
     return Reply(status, _in_full(call, pipeline))
-
-
-api.on("PUT", _INGESTION.path)(partial(_write_ingestion_pipeline, True))
-api.on("POST", _INGESTION.path)(partial(_write_ingestion_pipeline, False))
 
 
 @api.on("GET", "services/ingestionPipelines/name/{fqn}")

@@ -1,15 +1,13 @@
 """Users, their tokens and their permissions."""
 
 import base64
-from functools import partial
 
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
-from airflow_provider_omgov.sandbox.merging import WriteContext
-from airflow_provider_omgov.sandbox.routes.entities import page, save, written
+from airflow_provider_omgov.sandbox.routes.entities import page, put, save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
@@ -35,25 +33,22 @@ def list_users(call: Call) -> Json:
     return found
 
 
-def _write_user(may_exist: bool, call: Call) -> Reply:
+@api.on("PUT POST", "users")
+def write_user(call: Call) -> Reply:
     request = call.body(_USER.request)
     if any(request.get(power) for power in ("isAdmin", "isBot", "roles")):
         call.subject.require_admin()
     request.pop("authenticationMechanism", None)
     request |= {name: request[name].lower() for name in ("name", "email")}
     drafted = lifecycle.draft(call.store, _USER, request)
-    if may_exist and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself
-        return Reply(200, written(call, *lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))))
-    reply = save(call, drafted, may_exist=may_exist)
+    if call.method == "PUT" and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself
+        return put(call, drafted)
+    reply = save(call, drafted)
     if reply.status == 201:
         user = call.store.by_id[reply.body["id"]]
         user.attached["password"] = request.get("password")
         tokens.issue(call.store, user)
     return reply
-
-
-api.on("PUT", "users")(partial(_write_user, True))
-api.on("POST", "users")(partial(_write_user, False))
 
 
 @api.on("POST", "users/login", public=True)
