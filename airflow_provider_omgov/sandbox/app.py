@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from airflow_provider_omgov.sandbox import routes  # noqa: F401 (it fills `api`)
 from airflow_provider_omgov.sandbox.errors import ApiError, NotFound
-from airflow_provider_omgov.sandbox.routes import router
-from airflow_provider_omgov.sandbox.routing import Call, Reply
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.store import EntityStore
 
 _PAGE = "<!DOCTYPE html><title>OpenMetadata</title><p>This is a test double of OpenMetadata. It has no UI.</p>"
@@ -36,7 +36,7 @@ def _answer(call: Call, segments: list[str]) -> Response:
     try:
         if len(segments) < 2 or segments[0] != "v1":
             raise NotFound("HTTP 404 Not Found")
-        route, arguments = router.find(call.method, segments[1:])
+        route, arguments = api.find(call.method, segments[1:])
         if not route.public:
             _ = call.subject
         result = route.handler(call, *arguments)

@@ -101,8 +101,8 @@ class Route(NamedTuple):
 class Router:
     """Finds handlers by decoded path segments. An FQN may hold an encoded slash, on which Starlette's would split."""
 
-    def __init__(self, *others: "Router") -> None:
-        self.routes: list[Route] = [route for other in others for route in other.routes]
+    def __init__(self) -> None:
+        self.routes: list[Route] = []
 
     def on(self, methods: str, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
         """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment."""
@@ -126,6 +126,10 @@ class Router:
         allowed = [route for route in matching if method in route.methods]
         if not allowed:
             raise MethodNotAllowed("HTTP 405 Method Not Allowed")
-        # A literal beats a placeholder, and an earlier route a later one.
-        route = min(allowed, key=lambda route: [step[0] == "{" for step in route.steps])
+        # A literal beats a placeholder, and a later route an earlier one.
+        route = min(reversed(allowed), key=lambda route: [step[0] == "{" for step in route.steps])
         return route, [segment for step, segment in zip(route.steps, segments, strict=True) if step[0] == "{"]
+
+
+api = Router()
+"""The routes under /api/v1."""

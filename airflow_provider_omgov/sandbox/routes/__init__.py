@@ -1,10 +1,8 @@
-"""The routes under /api/v1. Each module here registers its own on its `api`."""
+"""The routes under /api/v1. Importing this package registers them all."""
 
 from importlib import import_module
 from pkgutil import iter_modules
 
-from airflow_provider_omgov.sandbox.routing import Router
-
-# The routes that all kinds share come last, so that a kind can have its own.
-_MODULES = sorted((module.name for module in iter_modules(__path__)), key=lambda name: name == "entities")
-router = Router(*(import_module(f"{__name__}.{name}").api for name in _MODULES))
+# The routes that all kinds share come first, so that a kind can replace them with its own.
+for _name in ("entities", *(module.name for module in iter_modules(__path__))):
+    import_module(f"{__name__}.{_name}")

@@ -4,12 +4,10 @@ from airflow_provider_omgov.sandbox import lifecycle, links
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between
 from airflow_provider_omgov.sandbox.store import EntityRecord
-
-api = Router()
 
 _KIND = KINDS["dataContract"]
 

@@ -10,11 +10,9 @@ from airflow_provider_omgov.sandbox import columns, lifecycle, patching, sdk, vi
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS, EntityType
 from airflow_provider_omgov.sandbox.merging import WriteContext
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
-
-api = Router()
 
 _IN_BULK = ("database", "databaseSchema", "table", "storedProcedure", "topic", "query")
 _CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingested", "Suggested")

@@ -1,10 +1,8 @@
 """A table's followers, votes and custom metrics. None of them makes a new version."""
 
 from airflow_provider_omgov.sandbox import columns, views
-from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
-
-api = Router()
 
 
 def _set_following(call: Call, id: str, user_id: str, *, follows: bool) -> Json:

@@ -7,11 +7,9 @@ from airflow_provider_omgov.sandbox import labels, links, properties
 from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
 from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import written
-from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.updating import update
-
-api = Router()
 
 
 def _tag_assets(adding: bool, call: Call, id: str) -> Json:

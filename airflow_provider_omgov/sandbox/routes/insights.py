@@ -5,9 +5,7 @@ import uuid
 from airflow_provider_omgov.sandbox import lifecycle
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
-
-api = Router()
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 
 _KPI, _CHART = KINDS["kpi"], "dataInsightChart"
 

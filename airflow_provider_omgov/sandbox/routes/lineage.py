@@ -5,11 +5,9 @@ from functools import partial
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import columns, links, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
-from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
-
-api = Router()
 
 _DETAILS = "type.entityLineage.LineageDetails"
 _BY_ID = "{fromType}/{fromId}/{toType}/{toId}"

@@ -9,12 +9,10 @@ from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import page, put, written
 from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read_sample
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
 from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
-
-api = Router()
 
 _CASE, _SUITE = KINDS["testCase"], KINDS["testSuite"]
 

@@ -4,12 +4,10 @@ from airflow_provider_omgov.sandbox import lifecycle, links, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json, check_storable
 from airflow_provider_omgov.sandbox.series import between
 from airflow_provider_omgov.sandbox.store import EntityRecord
-
-api = Router()
 
 _INGESTION = KINDS["ingestionPipeline"]
 

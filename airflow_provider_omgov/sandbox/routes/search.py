@@ -9,11 +9,9 @@ from typing import Any
 from airflow_provider_omgov.sandbox import views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
-
-api = Router()
 
 
 def _indexed(index: str) -> list[str]:

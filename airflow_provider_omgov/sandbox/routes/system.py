@@ -2,10 +2,8 @@
 
 from airflow_provider_omgov.sandbox import patching, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
-
-api = Router()
 
 
 @api.on("GET", "system/version", public=True)

@@ -2,12 +2,10 @@
 
 from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
-from airflow_provider_omgov.sandbox.routing import Call, Router
+from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
-
-api = Router()
 
 
 def read_sample(call: Call, table: EntityRecord, *, check_columns: bool = True) -> Json:

@@ -4,10 +4,8 @@ from datetime import date, datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns, links, names, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
-
-api = Router()
 
 _COUNTED = ("table", "pipeline", "dashboard", "chart", "mlmodel")
 

@@ -8,11 +8,9 @@ from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
 from airflow_provider_omgov.sandbox.routes.entities import page, put, save
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
-
-api = Router()
 
 _USER = KINDS["user"]
 _HOUR = 3600

@@ -4,11 +4,9 @@ from airflow_provider_omgov.sandbox import columns, labels, views
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routes.quality import suite_of
-from airflow_provider_omgov.sandbox.routing import Call, Reply, Router
+from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
-
-api = Router()
 
 # Each connector's steps; a star marks one that must pass.
 _CONNECTION_TESTS = {
