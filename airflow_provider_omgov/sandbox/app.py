@@ -36,10 +36,7 @@ def _answer(call: Call, segments: list[str]) -> Response:
     try:
         if len(segments) < 2 or segments[0] != "v1":
             raise NotFound("HTTP 404 Not Found")
-        route, arguments = api.find(call.method, segments[1:])
-        if not route.public:
-            _ = call.subject
-        result = route.handler(call, *arguments)
+        result = api.find(call.method, segments[1:]).answer(call, segments[1:])
         status, body = result if isinstance(result, Reply) else (200, result)
     except ApiError as error:
         status, body = error.status, error.body()

@@ -96,6 +96,24 @@ class Route(NamedTuple):
     steps: list[str]
     handler: Callable[..., Any]
     public: bool
+    needs: str | None
+
+    def answer(self, call: Call, segments: list[str]) -> Any:
+        """Authenticate, look up what the path names, authorize, and call the handler."""
+        if not self.public:
+            _ = call.subject
+        filled = zip(self.steps, segments, strict=True)
+        arguments = [_argument(call.store, step, segment) for step, segment in filled if step[0] == "{"]
+        if self.needs:
+            call.subject.require(self.needs, arguments[0])
+        return self.handler(call, *arguments)
+
+
+def _argument(store: EntityStore, placeholder: str, segment: str) -> EntityRecord | str:
+    key, _, kind = placeholder.strip("{}").partition(":")
+    if not kind:
+        return segment
+    return store.get(kind, segment) if key == "id" else store.get_by_name(kind, segment)
 
 
 class Router:
@@ -104,16 +122,21 @@ class Router:
     def __init__(self) -> None:
         self.routes: list[Route] = []
 
-    def on(self, methods: str, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
-        """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment."""
+    def on(
+        self, methods: str, path: str, needs: str | None = None, *, public: bool = False
+    ) -> Callable[[Handler], Handler]:
+        """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment.
+
+        For `{id:table}` or `{fqn:table}` it gets that table instead. `needs` is the operation to be allowed on it.
+        """
 
         def register(handler: Handler) -> Handler:
-            self.routes.append(Route(methods.split(), path.strip("/").split("/"), handler, public))
+            self.routes.append(Route(methods.split(), path.strip("/").split("/"), handler, public, needs))
             return handler
 
         return register
 
-    def find(self, method: str, segments: list[str]) -> tuple[Route, list[str]]:
+    def find(self, method: str, segments: list[str]) -> Route:
         matching = [
             route
             for route in self.routes
@@ -127,8 +150,7 @@ class Router:
         if not allowed:
             raise MethodNotAllowed("HTTP 405 Method Not Allowed")
         # A literal beats a placeholder, and a later route an earlier one.
-        route = min(reversed(allowed), key=lambda route: [step[0] == "{" for step in route.steps])
-        return route, [segment for step, segment in zip(route.steps, segments, strict=True) if step[0] == "{"]
+        return min(reversed(allowed), key=lambda route: [step[0] == "{" for step in route.steps])
 
 
 api = Router()

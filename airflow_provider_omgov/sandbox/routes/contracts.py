@@ -46,13 +46,8 @@ def contract_of_entity(call: Call) -> Json:
     return view
 
 
-def _contract(call: Call, id: str, operation: str) -> EntityRecord:
-    return call.permitted(operation, call.store.get(_KIND.name, id))
-
-
-@api.on("PUT", f"{_KIND.path}/{{id}}/results")
-def put_result(call: Call, id: str) -> Reply:
-    contract = _contract(call, id, "EditAll")
+@api.on("PUT", f"{_KIND.path}/{{id:dataContract}}/results", needs="EditAll")
+def put_result(call: Call, contract: EntityRecord) -> Reply:
     result = call.body("entity.datacontract.dataContractResult.DataContractResult")
     if "id" not in result:  # optional in the schema, but the server looks the result up by it
         raise ApiError('Cannot invoke "java.util.UUID.toString()" because the id is null')
@@ -65,14 +60,13 @@ def put_result(call: Call, id: str) -> Reply:
     return Reply(200, result)
 
 
-@api.on("GET", f"{_KIND.path}/{{id}}/results")
-def list_results(call: Call, id: str) -> Json:
-    return between(call, list(_contract(call, id, "ViewBasic").attached.get("results", {}).values()))
+@api.on("GET", f"{_KIND.path}/{{id:dataContract}}/results", needs="ViewBasic")
+def list_results(call: Call, contract: EntityRecord) -> Json:
+    return between(call, list(contract.attached.get("results", {}).values()))
 
 
-@api.on("GET", f"{_KIND.path}/{{id}}/results/latest")
-def latest_result(call: Call, id: str) -> Json:
-    contract = _contract(call, id, "ViewBasic")
+@api.on("GET", f"{_KIND.path}/{{id:dataContract}}/results/latest", needs="ViewBasic")
+def latest_result(call: Call, contract: EntityRecord) -> Json:
     if "latestResult" not in contract.doc:
         raise BadRequest(f"Data contract {contract.fqn} does not have a latest result defined")
     return contract.attached["results"][contract.doc["latestResult"]["resultId"]]

@@ -3,6 +3,7 @@
 from airflow_provider_omgov.sandbox import columns, views
 from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 
 def _set_following(call: Call, id: str, user_id: str, *, follows: bool) -> Json:
@@ -31,9 +32,8 @@ def vote(call: Call, id: str) -> Json:
     return {"entityType": "table", "entityId": id}
 
 
-@api.on("PUT", "tables/{id}/customMetric")
-def put_metric(call: Call, id: str) -> Json:
-    table = call.permitted("EditDataProfile", call.store.get("table", id))
+@api.on("PUT", "tables/{id:table}/customMetric", needs="EditDataProfile")
+def put_metric(call: Call, table: EntityRecord) -> Json:
     metric = call.body("api.tests.createCustomMetric.CreateCustomMetricRequest")
     on_column = "columnName" in metric
     if on_column:
@@ -43,10 +43,10 @@ def put_metric(call: Call, id: str) -> Json:
     return views.render(call.store, table, {"columns", "customMetrics"})
 
 
-@api.on("DELETE", "tables/{id}/customMetric/{name}")
-@api.on("DELETE", "tables/{id}/customMetric/{column}/{name}")
-def delete_metric(call: Call, id: str, *path: str) -> Json:
-    table, (*column, name) = call.permitted("EditTests", call.store.get("table", id)), path
+@api.on("DELETE", "tables/{id:table}/customMetric/{name}", needs="EditTests")
+@api.on("DELETE", "tables/{id:table}/customMetric/{column}/{name}", needs="EditTests")
+def delete_metric(call: Call, table: EntityRecord, *path: str) -> Json:
+    *column, name = path
     columns.check_known(table.doc, column)
     table.attached.get("metrics", {}).pop(f"{bool(column)} {name}", None)
     return views.render(call.store, table, {"columns", "customMetrics"})

@@ -9,19 +9,15 @@ from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.store import EntityRecord
 from airflow_provider_omgov.sandbox.updating import update
 
 
-def _tag_assets(adding: bool, call: Call, id: str) -> Json:
+def _tag_assets(adding: bool, call: Call, tag: EntityRecord) -> Json:
     """Change labels behind the entities' backs: no version, no `updatedAt`, and no word of the outcome."""
     store, subject = call.store, call.subject
     body = call.body("api.addTagToAssetsRequest.AddTagToAssetsRequest")
-    label = {
-        "tagFQN": store.get("tag", id).fqn,
-        "source": "Classification",
-        "labelType": "Manual",
-        "state": "Confirmed",
-    }
+    label = {"tagFQN": tag.fqn, "source": "Classification", "labelType": "Manual", "state": "Confirmed"}
     assets = [store.get(asset["type"], asset["id"], "all") for asset in body.get("assets", [])]
     for kind in set() if subject.is_bot else {asset.kind.name for asset in assets}:
         if subject.access_to_kind("EditTags", kind)[0] != "allow":  # so a rule that matches tags does not apply
@@ -40,15 +36,15 @@ def _tag_assets(adding: bool, call: Call, id: str) -> Json:
     return {"jobId": str(uuid.uuid4()), "message": "Bulk tag operation initiated successfully."}
 
 
-api.on("PUT", "tags/{id}/assets/add")(partial(_tag_assets, True))
-api.on("PUT", "tags/{id}/assets/remove")(partial(_tag_assets, False))
+api.on("PUT", "tags/{id:tag}/assets/add")(partial(_tag_assets, True))
+api.on("PUT", "tags/{id:tag}/assets/remove")(partial(_tag_assets, False))
 
 
-@api.on("PUT", "glossaryTerms/{id}/assets/remove")
-def remove_term(call: Call, id: str) -> Json:
+@api.on("PUT", "glossaryTerms/{id:glossaryTerm}/assets/remove")
+def remove_term(call: Call, term: EntityRecord) -> Json:
     """Take a term off assets. No policy is asked."""
     body = call.body("api.addGlossaryToAssetsRequest.AddGlossaryToAssetsRequest")
-    label = {"tagFQN": call.store.get("glossaryTerm", id).fqn, "source": "Glossary"}
+    label = {"tagFQN": term.fqn, "source": "Glossary"}
     assets = [call.store.get(asset["type"], asset["id"]) for asset in body.get("assets", [])]
     for asset in assets:
         labels.remove(asset, asset.fqn, [label])
@@ -60,11 +56,10 @@ def remove_term(call: Call, id: str) -> Json:
     }
 
 
-@api.on("PUT", "metadata/types/{id}")
-def define_property(call: Call, id: str) -> Json:
+@api.on("PUT", "metadata/types/{id:type}", needs="Create")
+def define_property(call: Call, entity_type: EntityRecord) -> Json:
     store, sent = call.store, call.body("type.customProperty.CustomProperty")
-    entity_type, value_type = store.get("type", id), store.get("type", sent["propertyType"]["id"])
-    call.subject.require("Create", entity_type)
+    value_type = store.get("type", sent["propertyType"]["id"])
     if entity_type.doc["category"] != "entity" or value_type.doc["category"] != "field":
         raise BadRequest("Only entity types can be extended, and only with field types")
     if value_type.name in properties.NEED_CONFIG and not sent.get("customPropertyConfig", {}).get("config"):

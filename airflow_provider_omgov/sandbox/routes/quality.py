@@ -115,9 +115,9 @@ def _listed(call: Call, view: Json) -> Json:
     return shown | {"name": f"{view['name']} [MASKED]"}
 
 
-@api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn}}")
-def add_result(call: Call, fqn: str) -> Reply:
-    case, body = call.store.get_by_name("testCase", fqn), call.json()
+@api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
+def add_result(call: Call, case: EntityRecord) -> Reply:
+    body = call.json()
     call.subject.require("EditTests", _table_of(case))
     if not isinstance(body, dict):
         raise Unreadable("Unable to process JSON")
@@ -139,16 +139,14 @@ def add_result(call: Call, fqn: str) -> Reply:
     return Reply(201, result)
 
 
-@api.on("GET", f"{_CASE.path}/testCaseResults/{{fqn}}")
-def list_results(call: Call, fqn: str) -> Json:
-    case = call.store.get_by_name("testCase", fqn)
+@api.on("GET", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
+def list_results(call: Call, case: EntityRecord) -> Json:
     call.subject.require("ViewTests", _table_of(case))
     return between(call, case.attached.get("results", []))
 
 
-@api.on("DELETE", f"{_CASE.path}/testCaseResults/{{fqn}}/{{timestamp}}")
-def delete_result(call: Call, fqn: str, timestamp: str) -> Json:
-    case = call.store.get_by_name("testCase", fqn)
+@api.on("DELETE", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}/{{timestamp}}")
+def delete_result(call: Call, case: EntityRecord, timestamp: str) -> Json:
     call.subject.require("EditTests", _table_of(case))
     results = case.attached.get("results", [])
     if not (found := next((it for it in results if str(it["timestamp"]) == timestamp), None)):
@@ -199,29 +197,23 @@ def list_incident_states(call: Call) -> Json:
     return {"data": records[start:end], "paging": paging}
 
 
-def _case(call: Call, id: str, operation: str) -> EntityRecord:
-    return call.permitted(operation, call.store.get("testCase", id))
-
-
-@api.on("PUT", f"{_CASE.path}/{{id}}/failedRowsSample")
-def put_failed_rows(call: Call, id: str) -> Json:
-    case = _case(call, id, "EditTests")
+@api.on("PUT", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="EditTests")
+def put_failed_rows(call: Call, case: EntityRecord) -> Json:
     if _status(case) != "Failed":
         raise BadRequest("Failed rows can only be added to a failed test case.")
     case.attached["sample"] = read_sample(call, _table_of(case), check_columns=call.flag("validate", default=True))
     return written(call, case) | {"failedRowsSample": case.attached["sample"]}
 
 
-@api.on("GET", f"{_CASE.path}/{{id}}/failedRowsSample")
-def get_failed_rows(call: Call, id: str) -> Json:
-    case = _case(call, id, "ViewTestCaseFailedRowsSample")
+@api.on("GET", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="ViewTestCaseFailedRowsSample")
+def get_failed_rows(call: Call, case: EntityRecord) -> Json:
     if "sample" not in case.attached:
-        raise NotFound(f"failedRowsSample instance for {id} not found")
+        raise NotFound(f"failedRowsSample instance for {case.id} not found")
     sample = case.attached["sample"]
     return sample if call.subject.sees_pii(case) else masked(call.store, _table_of(case), sample)
 
 
-@api.on("DELETE", f"{_CASE.path}/{{id}}/failedRowsSample")
-def delete_failed_rows(call: Call, id: str) -> None:
-    # Neither Delete nor EditAll covers this operation, so the stock bot lacks it.
-    _case(call, id, "DeleteTestCaseFailedRowsSample").attached.pop("sample", None)
+@api.on("DELETE", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="DeleteTestCaseFailedRowsSample")
+def delete_failed_rows(call: Call, case: EntityRecord) -> None:
+    # Neither Delete nor EditAll covers the operation that this needs, so the stock bot lacks it.
+    case.attached.pop("sample", None)

@@ -17,10 +17,6 @@ def _record(pipeline: EntityRecord, run: Json, key: str) -> None:
     pipeline.attached["runs"] = [*others, run]
 
 
-def _pipeline(call: Call, kind: str, fqn: str, operation: str) -> EntityRecord:
-    return call.permitted(operation, call.store.get_by_name(kind, fqn))
-
-
 def _in_full(call: Call, pipeline: Json) -> Json:
     """Add the bot's token, and the service, which for tests is a test suite."""
     token = call.store.get_by_name("user", "ingestion-bot").attached["token"] if call.subject.is_bot else "*********"
@@ -48,23 +44,18 @@ def get_ingestion_pipeline(call: Call, fqn: str) -> Json:
     return _in_full(call, views.render(call.store, pipeline, fields))
 
 
-@api.on("PUT", "services/ingestionPipelines/{fqn}/pipelineStatus")
-def put_ingestion_run(call: Call, fqn: str) -> Reply:
-    pipeline = _pipeline(call, "ingestionPipeline", fqn, "EditIngestionPipelineStatus")
+@api.on(
+    "PUT", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="EditIngestionPipelineStatus"
+)
+def put_ingestion_run(call: Call, pipeline: EntityRecord) -> Reply:
     run = call.body("entity.services.ingestionPipelines.ingestionPipeline.PipelineStatus")
     check_storable(run)
     _record(pipeline, run, "runId")
     return Reply(201, views.render(call.store, pipeline, {"pipelineStatuses"}))
 
 
-@api.on("GET", "services/ingestionPipelines/{fqn}/pipelineStatus")
-def ingestion_runs(call: Call, fqn: str) -> Json:
-    return between(call, _pipeline(call, "ingestionPipeline", fqn, "ViewBasic").attached.get("runs", []))
-
-
-@api.on("PUT", "pipelines/{fqn}/status")
-def put_pipeline_run(call: Call, fqn: str) -> Json:
-    pipeline = _pipeline(call, "pipeline", fqn, "EditStatus")
+@api.on("PUT", "pipelines/{fqn:pipeline}/status", needs="EditStatus")
+def put_pipeline_run(call: Call, pipeline: EntityRecord) -> Json:
     run = call.body("entity.data.pipeline.PipelineStatus")
     declared = {task["name"] for task in pipeline.doc.get("tasks", [])}
     for task in run.get("taskStatus", []):
@@ -74,6 +65,7 @@ def put_pipeline_run(call: Call, fqn: str) -> Json:
     return views.render(call.store, pipeline, {"tasks", "pipelineStatus"})
 
 
-@api.on("GET", "pipelines/{fqn}/status")
-def pipeline_runs(call: Call, fqn: str) -> Json:
-    return between(call, _pipeline(call, "pipeline", fqn, "ViewBasic").attached.get("runs", []))
+@api.on("GET", "pipelines/{fqn:pipeline}/status", needs="ViewBasic")
+@api.on("GET", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="ViewBasic")
+def list_runs(call: Call, pipeline: EntityRecord) -> Json:
+    return between(call, pipeline.attached.get("runs", []))

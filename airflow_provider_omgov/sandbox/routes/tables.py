@@ -41,33 +41,26 @@ def masked(store: EntityStore, table: EntityRecord, sample: Json) -> Json:
     }
 
 
-def _table(call: Call, id: str, operation: str) -> EntityRecord:
-    return call.permitted(operation, call.store.get("table", id))
-
-
 def _with(call: Call, table: EntityRecord, **fields: Json | None) -> Json:
     return views.render(call.store, table, set()) | {name: value for name, value in fields.items() if value}
 
 
-@api.on("PUT", "tables/{id}/sampleData")
-def put_sample(call: Call, id: str) -> Json:
-    table = _table(call, id, "EditSampleData")
+@api.on("PUT", "tables/{id:table}/sampleData", needs="EditSampleData")
+def put_sample(call: Call, table: EntityRecord) -> Json:
     table.attached["sample"] = read_sample(call, table)
     return _with(call, table, sampleData=table.attached["sample"])
 
 
-@api.on("GET", "tables/{id}/sampleData")
-def get_sample(call: Call, id: str) -> Json:
-    table = _table(call, id, "ViewSampleData")
+@api.on("GET", "tables/{id:table}/sampleData", needs="ViewSampleData")
+def get_sample(call: Call, table: EntityRecord) -> Json:
     sample = table.attached.get("sample")
     if sample and not call.subject.sees_pii(table):
         sample = masked(call.store, table, sample)
     return _with(call, table, sampleData=sample)
 
 
-@api.on("DELETE", "tables/{id}/sampleData")
-def delete_sample(call: Call, id: str) -> Json:
-    table = _table(call, id, "EditSampleData")
+@api.on("DELETE", "tables/{id:table}/sampleData", needs="EditSampleData")
+def delete_sample(call: Call, table: EntityRecord) -> Json:
     table.attached.pop("sample", None)
     return _with(call, table)
 
@@ -76,9 +69,8 @@ def _profiles(table: EntityRecord, fqn: str) -> list[Json]:
     return table.attached.setdefault("profiles", {}).setdefault(fqn, [])
 
 
-@api.on("PUT", "tables/{id}/tableProfile")
-def put_profile(call: Call, id: str) -> Json:
-    table = _table(call, id, "EditDataProfile")
+@api.on("PUT", "tables/{id:table}/tableProfile", needs="EditDataProfile")
+def put_profile(call: Call, table: EntityRecord) -> Json:
     body = call.body("api.data.createTableProfile.CreateTableProfileRequest")
     for profile in (body["tableProfile"], *body.get("columnProfile", []), *body.get("systemProfile", [])):
         check_milliseconds(profile["timestamp"])
@@ -97,14 +89,13 @@ def put_profile(call: Call, id: str) -> Json:
     return _with(call, table, profile=body["tableProfile"])
 
 
-def _profiled(call: Call, fqn: str) -> EntityRecord:
-    return _table(call, call.store.get_by_name("table", fqn).id, "ViewDataProfile")
+def _table_holding(call: Call, fqn: str, operation: str) -> EntityRecord:
+    """Return the table that has this FQN, or a column that has."""
+    return call.permitted(operation, call.store.get_by_name("table", ".".join(names.split(fqn)[:4])))
 
 
-@api.on("GET", "tables/{fqn}/tableProfile/latest")
-def latest_profile(call: Call, fqn: str) -> Json:
-    table = _profiled(call, fqn)
-
+@api.on("GET", "tables/{fqn:table}/tableProfile/latest", needs="ViewDataProfile")
+def latest_profile(call: Call, table: EntityRecord) -> Json:
     def with_profile(column: Json) -> Json:
         profile = views.latest(_profiles(table, column["fullyQualifiedName"]))
         return column | ({"profile": profile} if profile else {})
@@ -113,36 +104,35 @@ def latest_profile(call: Call, fqn: str) -> Json:
     return columns.rewritten(table.kind, view, with_profile)
 
 
-@api.on("GET", "tables/{fqn}/tableProfile")
-def table_profiles(call: Call, fqn: str) -> Json:
-    table = _profiled(call, fqn)
+@api.on("GET", "tables/{fqn:table}/tableProfile", needs="ViewDataProfile")
+def table_profiles(call: Call, table: EntityRecord) -> Json:
     return between(call, _profiles(table, table.fqn))
 
 
 @api.on("GET", "tables/{fqn}/columnProfile")
 def column_profiles(call: Call, fqn: str) -> Json:
-    table = _profiled(call, ".".join(names.split(fqn)[:4]))
+    table = _table_holding(call, fqn, "ViewDataProfile")
     found = between(call, _profiles(table, names.normalise(fqn)))
     return found | {"data": [{} for _ in found["data"]]} if is_hidden(call, table, names.normalise(fqn)) else found
 
 
-@api.on("GET", "tables/{fqn}/systemProfile")
-def system_profiles(call: Call, fqn: str) -> Json:
-    return between(call, list(_profiled(call, fqn).attached.get("operations", {}).values()))
+@api.on("GET", "tables/{fqn:table}/systemProfile", needs="ViewDataProfile")
+def system_profiles(call: Call, table: EntityRecord) -> Json:
+    return between(call, list(table.attached.get("operations", {}).values()))
 
 
 @api.on("DELETE", "tables/{fqn}/{of}/{timestamp}/profile")
 def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
-    table = _table(call, call.store.get_by_name("table", ".".join(names.split(fqn)[:4])).id, "EditDataProfile")
+    table = _table_holding(call, fqn, "EditDataProfile")
     if of not in ("table", "column"):
         raise NotFound("HTTP 404 Not Found")
     series = _profiles(table, names.normalise(fqn))
     series[:] = [profile for profile in series if str(profile["timestamp"]) != timestamp]
 
 
-@api.on("PUT", "tables/{id}/tableProfilerConfig")
-def put_profiler_config(call: Call, id: str) -> Json:
-    table, config = _table(call, id, "EditDataProfile"), call.body("entity.data.table.TableProfilerConfig")
+@api.on("PUT", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
+def put_profiler_config(call: Call, table: EntityRecord) -> Json:
+    config = call.body("entity.data.table.TableProfilerConfig")
     included = [column.get("columnName") for column in config.get("includeColumns", [])]
     columns.check_known(table.doc, config.get("excludeColumns", []) + included)
     sample = config.get("profileSampleConfig", {}).get("config", config)
@@ -152,14 +142,12 @@ def put_profiler_config(call: Call, id: str) -> Json:
     return _with(call, table, tableProfilerConfig=config)
 
 
-@api.on("DELETE", "tables/{id}/tableProfilerConfig")
-def delete_profiler_config(call: Call, id: str) -> Json:
-    table = _table(call, id, "EditDataProfile")
+@api.on("DELETE", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
+def delete_profiler_config(call: Call, table: EntityRecord) -> Json:
     table.attached.pop("profilerConfig", None)
     return _with(call, table)
 
 
-@api.on("GET", "tables/{id}/tableProfilerConfig")
-def get_profiler_config(call: Call, id: str) -> Json:
-    table = _table(call, id, "ViewDataProfile")
+@api.on("GET", "tables/{id:table}/tableProfilerConfig", needs="ViewDataProfile")
+def get_profiler_config(call: Call, table: EntityRecord) -> Json:
     return _with(call, table, tableProfilerConfig=table.attached.get("profilerConfig"))

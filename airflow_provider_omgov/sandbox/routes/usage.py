@@ -6,6 +6,7 @@ from airflow_provider_omgov.sandbox import columns, links, names, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.store import EntityRecord
 
 _COUNTED = ("table", "pipeline", "dashboard", "chart", "mlmodel")
 
@@ -40,10 +41,9 @@ def compute_percentiles(call: Call, kind: str, _: str) -> Reply:
     return Reply(201, None)
 
 
-@api.on("PUT", "tables/{id}/joins")
-def put_joins(call: Call, id: str) -> Json:
-    table, joins = call.store.get("table", id), call.body("entity.data.table.TableJoins")
-    call.subject.require("EditAll", table)
+@api.on("PUT", "tables/{id:table}/joins", needs="EditAll")
+def put_joins(call: Call, table: EntityRecord) -> Json:
+    joins = call.body("entity.data.table.TableJoins")
     if not 0 <= (datetime.now(timezone.utc).date() - date.fromisoformat(joins["startDate"])).days <= 30:
         raise BadRequest("Date range can only include past 30 days starting today")
     for join in joins.get("columnJoins", []):
@@ -54,15 +54,13 @@ def put_joins(call: Call, id: str) -> Json:
     return views.render(call.store, table, set()) | {"joins": joins}
 
 
-@api.on("PUT", "queries/{id}/{relation}")
-def add_to_query(call: Call, id: str, relation: str) -> Reply:
-    query, store = call.store.get("query", id), call.store
-    call.subject.require("EditAll", query)
+@api.on("PUT", "queries/{id:query}/{relation}", needs="EditAll")
+def add_to_query(call: Call, query: EntityRecord, relation: str) -> Reply:
     match relation:
         case "usage":
-            field, added = "queryUsedIn", [store.get(it["type"], it["id"]).id for it in call.json()]
+            field, added = "queryUsedIn", [call.store.get(it["type"], it["id"]).id for it in call.json()]
         case "users":
-            field, added = "users", [store.get_by_name("user", name).id for name in call.json()]
+            field, added = "users", [call.store.get_by_name("user", name).id for name in call.json()]
         case "usedBy":
             field, added = "usedBy", call.json()
         case _:

@@ -68,34 +68,33 @@ def logged_in_user(call: Call) -> Json:
     return views.render(call.store, call.subject.user, call.fields(_USER))
 
 
-def _bot(call: Call, id: str) -> EntityRecord:
-    user = call.store.get("user", id)
+def _require_bot(call: Call, user: EntityRecord) -> None:
     if not user.doc["isBot"]:
         raise BadRequest("JWT token is only supported for bot users")
     call.subject.require_admin()
-    return user
 
 
-@api.on("GET", "users/token/{id}")
-def bot_token(call: Call, id: str) -> Json:
-    bot = _bot(call, id)
+@api.on("GET", "users/token/{id:user}")
+def bot_token(call: Call, bot: EntityRecord) -> Json:
+    _require_bot(call, bot)
     return {"JWTToken": bot.attached.get("token", ""), "JWTTokenExpiry": bot.attached.get("expiry", "Unlimited")}
 
 
-@api.on("GET", "users/auth-mechanism/{id}")
-def auth_mechanism(call: Call, id: str) -> Json:
-    return {"authType": "JWT", "config": bot_token(call, id)}
+@api.on("GET", "users/auth-mechanism/{id:user}")
+def auth_mechanism(call: Call, bot: EntityRecord) -> Json:
+    return {"authType": "JWT", "config": bot_token(call, bot)}
 
 
-@api.on("PUT", "users/generateToken/{id}")
-def generate_token(call: Call, id: str) -> Json:
-    bot, body = _bot(call, id), call.json()
+@api.on("PUT", "users/generateToken/{id:user}")
+def generate_token(call: Call, bot: EntityRecord) -> Json:
+    _require_bot(call, bot)
+    body = call.json()
     expiry = str(body.get("JWTTokenExpiry")) if isinstance(body, dict) else None
     if expiry is None or expiry not in _LIFETIMES:
         raise BadRequest(f"JWTTokenExpiry must be one of {list(_LIFETIMES)}")
     bot.attached["expiry"] = expiry
     tokens.issue(call.store, bot, _LIFETIMES[expiry])
-    return bot_token(call, id)
+    return bot_token(call, bot)
 
 
 def _asked_about(call: Call) -> Principal:

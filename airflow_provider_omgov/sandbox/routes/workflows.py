@@ -30,11 +30,10 @@ def connection_test(_: Call, fqn: str) -> Json:
     return {"name": name, "fullyQualifiedName": fqn, "steps": steps}
 
 
-@api.on("PUT", "tables/{id}/dataModel")
-def put_data_model(call: Call, id: str) -> Json:
+@api.on("PUT", "tables/{id:table}/dataModel", needs="EditAll")
+def put_data_model(call: Call, table: EntityRecord) -> Json:
     """Store a table's dbt model and its labels. It makes no new version."""
-    table, model = call.store.get("table", id), call.body("entity.data.table.DataModel")
-    call.subject.require("EditAll", table)
+    model = call.body("entity.data.table.DataModel")
     stored = {column["name"].lower(): column["fullyQualifiedName"] for column in columns.of(table.kind, table.doc)}
     _merge_labels(call.store, table, table.fqn, model.get("tags", []))
     for column in model.get("columns", []):
