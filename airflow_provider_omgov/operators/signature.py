@@ -26,7 +26,7 @@ def take_arguments(operator: Any, fields: Mapping[str, FieldInfo]) -> None:
     parameters = [_parameter(name, field) for name, field in fields.items()]
     __init__.__signature__ = Signature([_SELF, *parameters, _KWARGS], return_annotation=None)  # type: ignore[attr-defined]
     __init__.__qualname__, __init__.__module__ = f"{operator.__qualname__}.__init__", operator.__module__
-    described = (f":param {name}: {' '.join((field.description or '').split())}" for name, field in fields.items())
+    described = (f":param {name}: {field.description}" for name, field in fields.items())
     operator.__init__ = __init__
     operator.template_fields = tuple(fields)
     operator.__doc__ = "\n".join([cleandoc(operator.__doc__ or ""), "", *described])

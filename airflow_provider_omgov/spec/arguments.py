@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.fields import FieldInfo
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.spec.docstrings import field_docstrings
 from airflow_provider_omgov.spec.globs import trimmed
 
 BLANK = (None, "None", "")
@@ -33,7 +34,13 @@ class ArgumentError(ConfigurationError):
 class Arguments(BaseModel):
     """A frozen set of checked arguments. A field's docstring is its description, for operators and JSON Schema."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        for name, docstring in field_docstrings(cls).items():
+            if field := cls.model_fields.get(name):
+                field.description = docstring
 
     @classmethod
     def arguments(cls) -> dict[str, FieldInfo]:

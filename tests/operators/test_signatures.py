@@ -1,6 +1,8 @@
 """An operator's constructor is derived from its spec, and Airflow must take it for a written one."""
 
 import inspect
+import pydoc
+import re
 from copy import deepcopy
 
 import pytest
@@ -17,8 +19,7 @@ SELECT, LAKE = Selector(service="s"), IcebergSource(service="s", conn_id="c")
 def test_each_argument_is_a_keyword_with_a_description(operator):
     *arguments, rest = inspect.signature(operator).parameters.values()
     assert ({it.kind for it in arguments}, rest.kind) == ({rest.KEYWORD_ONLY}, rest.VAR_KEYWORD)
-    described = [line.split()[1].rstrip(":") for line in operator.__doc__.splitlines() if line.count(" ") > 2]
-    assert [it.name for it in arguments if it.name not in described] == []
+    assert re.findall(r"(?m)^:param (\w+): (?!None)", pydoc.getdoc(operator)) == [it.name for it in arguments]
 
 
 def test_missing_and_unknown_arguments_fail_at_parsing():
