@@ -71,16 +71,9 @@ class Lineage:
         return None if reply is None else Details.model_validate(reply.get("edge") or {})
 
     def around(self, asset: AnyAsset, *, deleted_too: bool = False) -> list[StoredEdge]:
-        """The edges into and out of an asset. By default, only those whose other ends are not deleted."""
-        return self._graph(asset, 1, deleted_too)
-
-    def nearby(self, asset: AnyAsset) -> list[StoredEdge]:
-        """The edges up to three steps upstream and downstream, as far as the server goes, past deleted assets too."""
-        return self._graph(asset, 3, deleted_too=True)
-
-    def _graph(self, asset: AnyAsset, depth: int, deleted_too: bool) -> list[StoredEdge]:
-        route = f"/lineage/{asset.kind}/name/{segment(asset.fqn)}"
-        graph = self._http.get(route, upstreamDepth=depth, downstreamDepth=depth)
+        """The edges into and out of an asset. With `deleted_too`, it and their other ends may be soft-deleted."""
+        key = asset.id if deleted_too else f"name/{segment(asset.fqn)}"  # only its id finds a deleted asset
+        graph = self._http.get(f"/lineage/{asset.kind}/{key}", upstreamDepth=1, downstreamDepth=1)
         nodes = map(Ref.model_validate, graph.get("nodes") or ())
         live = {node.id: node for node in nodes if deleted_too or not node.deleted} | {asset.id: asset.ref}
         edges = [*(graph.get("upstreamEdges") or ()), *(graph.get("downstreamEdges") or ())]

@@ -1,7 +1,7 @@
 """Test cases, and their incidents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,9 +115,10 @@ class Quality:
     def soft_delete(self, case_id: str) -> None:
         self._http.delete(f"{CASES}/{case_id}", recursive="true", hardDelete="false")
 
-    def delete_failed_rows(self, table: Asset) -> None:
-        for case in self._listed(table):
-            path = f"{CASES}/{case['id']}/failedRowsSample"
+    def delete_failed_rows(self, table: Asset, cases: Sequence[Case] | None = None) -> None:
+        """Delete the failed rows of the table's tests. `cases` are those tests, if they have been listed already."""
+        for case_id in [it["id"] for it in self._listed(table)] if cases is None else [it.id for it in cases]:
+            path = f"{CASES}/{case_id}/failedRowsSample"
             if not (self._http.find(path) or {}).get("rows"):
                 continue
             try:

@@ -84,7 +84,7 @@ def test_a_later_dry_run_follows_renames_drops_and_new_columns(govern, lake, pro
     lake.rename("sales.orders", "sales.sold")
     lake.alter("transit.trips", [field(1, "riders", "long"), field(2, "boarded", "long")])
     dry = foretold(lambda **conf: govern(edge_columns={"boarded": ["승차"]}, **conf), proxy)
-    assert any("sales.sold: any earlier sample is deleted" in line for line in dry["sample_lake"])
+    assert any(f"deleted   sample and failed rows of {om.fqn('sales.sold')}" in line for line in dry["sample_lake"])
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,8 @@ def test_soft_deleted_end_stays_in_the_graph_and_allows_only_a_delete(bot, ends,
     put_edge()
     bot.ok("DELETE", f"/tables/{a['id']}")
     assert [node["deleted"] for node in bot.ok("GET", f"/lineage/table/{b['id']}")["nodes"]] == [True]
-    assert bot("GET", f"/lineage/table/{a['id']}").status_code == put_edge().status_code == 404
+    assert [node["id"] for node in bot.ok("GET", f"/lineage/table/{a['id']}")["nodes"]] == [b["id"]]
+    assert bot("GET", f"/lineage/table/name/{a['fullyQualifiedName']}").status_code == put_edge().status_code == 404
     bot.ok("DELETE", f"/lineage/table/{a['id']}/table/{b['id']}")
     assert bot.ok("GET", f"/lineage/table/{b['id']}")["upstreamEdges"] == []
 

@@ -1,40 +1,64 @@
-"""What the jobs that read rows share: samples, profiles and tests."""
+"""What samples, profiles and tests share: which tables they work on, what is sensitive there, and the plan's order."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import TypeVar
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Generic, TypeVar
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.job import Job
-from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, mask_rows
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.source_tables import (
-    Lineup,
-    Located,
-    database_of,
-    is_anothers,
-    locate,
-    old_names,
-    stored_tables,
-    uuid_of,
-    why_empty,
-)
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.jobs.rows.purge import StoredValues
+from airflow_provider_omgov.jobs.rows.tables import TaskTables, find_tables
+from airflow_provider_omgov.jobs.source_tables import Located, database_of, held, is_anothers, old_names, uuid_of
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 
-RowsSpecT = TypeVar("RowsSpecT", bound=RowsSpec)
+_Spec = TypeVar("_Spec", bound=RowsSpec)
+_Values = TypeVar("_Values", bound=StoredValues)
 
 
-class RowsJob(Job[RowsSpecT]):
-    """A job that reads the rows of tables that OpenMetadata already has."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scan(Step):
+    """A step that reads a whole table. Each gets a stage of its own, so that memory holds one table at a time."""
+
+    located: Located
+
+
+class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
+    """A job that reads the rows of tables that OpenMetadata already has.
+
+    A loaded table is large, so no step keeps one: each reads its own when its turn comes.
+    """
+
+    stores: type[_Values]
+
+    @abstractmethod
+    def plan_table(self, located: Located, values: _Values) -> Iterable[Step | Change]:
+        """The steps and findings for one table that both sides have."""
+
+    def plan_missing(self, located: Located) -> Iterable[Change]:
+        """The findings for a table that OpenMetadata lacks."""
+        error = OmgovError if self.tables.stored else ConfigurationError  # another DAG may be ingesting just now
+        raise error("it is not in OpenMetadata; run IngestTablesOperator first")
 
     @cached_property
     def reader(self) -> Reader:
         return self.environment.open_source(self.spec.source)
+
+    @cached_property
+    def tables(self) -> TaskTables:
+        return find_tables(self.server, self.reader, self.spec.scope)
 
     @property
     def run_started(self) -> int | None:
@@ -42,55 +66,142 @@ class RowsJob(Job[RowsSpecT]):
         started = self.environment.started
         return int(started.timestamp() * 1000) if started else None
 
-    def start_plan(self, *, even_unlisted: bool = False) -> tuple[Plan, Lineup]:
-        """The plan holds the listing's failures. With `even_unlisted`, a source that cannot be listed is one."""
+    @property
+    def sample_rows(self) -> int:
+        """How many of a table's first rows are searched for sensitive values."""
+        return INSPECTED_VALUES
+
+    def plan(self) -> Plan:
         for tag in self.spec.sensitive_tags:
             self.server.vocabulary.label(tag)  # a typo would mask nothing
         source = self.reader.source
-        stored = stored_tables(self.server, source)
-        plan = Plan(page=("database", database_of(source).fqn))
-        try:
-            located, failures = locate(source, self.reader.list_tables(), stored)
-            plan.nothing_matched = why_empty(source, self.spec.scope, located)
-        except OmgovError as error:
-            if not even_unlisted:
-                raise
-            located, failures = [], [Change.failure(source.service, error, "source")]
-        plan.add(*failures)
-        return plan, Lineup(stored, located, [it for it in located if self.spec.scope.holds(it.ref.key, it.fqn)])
+        plan = Plan(page=("database", database_of(source).fqn), findings=list(self.tables.failures))
+        purges: list[Step] = []
+        items: list[Step | Change] = []
+        for fqn, planned in each(list(self.tables.in_scope), self._plan_one, "Reading tables"):
+            purge, rest = ([], [Change.failure(fqn, planned)]) if isinstance(planned, Exception) else planned
+            purges += purge
+            items += rest
+        plan.add(*purges)
+        plan.add(*(it for it in items if not isinstance(it, Scan)))
+        for scan in (it for it in items if isinstance(it, Scan)):
+            plan.add(scan)
+        if not (purges and (why := self.tables.nothing_matched)):
+            plan.nothing_matched = self.tables.nothing_matched
+        elif not self.spec.allow_empty:  # the engine's guard would hold back the purges too
+            plan.add(Change.failure(source.service, ConfigurationError(why), "source"))
+        return plan
+
+    def read(self, located: Located) -> _Values:
+        """The table as it is at this moment. Call it after the slow part, so that a tag added meanwhile counts."""
+        fresh = self.server.assets.read(self.tables.stored[located.fqn])
+        return self.stores(self.server, fresh, self.sensitivity(fresh))
+
+    def record(self, values: _Values, detected: Collection[str], edit: Callable[[Asset], None]) -> None:
+        """Note in the table's state what was just stored. If its tags have changed since, take that back and fail."""
+
+        def checked(draft: Asset) -> None:
+            if draft.updated_at != values.table.updated_at:
+                # It may have the suggestions for `detected` already, after a lost reply or from another run.
+                now = self.sensitivity(draft).also_masking(detected)
+                if now != values.sensitivity.also_masking(detected):
+                    values.delete(now)
+                    raise OmgovError("its tags changed while it was read, so what was stored is deleted; run again")
+            edit(draft)
+
+        self.server.assets.update(values.table, checked)
 
     def sensitivity(self, table: Asset) -> Sensitivity:
-        """What of the table is sensitive by its tags, its columns' names and its lineage."""
-        return self.marked(table).with_links(self._linked.of(table))
+        """What is sensitive in the table by its tags, its columns' names and its lineage."""
+        return self._with_links(table, self._links)
 
-    def marked(self, asset: Asset) -> Sensitivity:
-        """The same without its lineage, so it takes no request."""
-        return Sensitivity.of(asset, self.spec.sensitive_tags, self.spec.detect_sensitive)
+    def sample_digest(self, table: Asset, version: str) -> str:
+        """Tells the data of one sample from that of another."""
+        return digest(version, self.sample_rows, list(table.columns_by_path()))
 
-    def sensitivities(self, tables: Sequence[Asset]) -> Iterator[tuple[Asset, Sensitivity]]:
-        """For planning purges. A table whose lineage cannot be read fails later, but its own tags count even so."""
-        for table, found in each(tables, self.sensitivity, "Reading lineage"):
-            yield table, self.marked(table) if isinstance(found, Exception) else found
+    def _plan_one(self, fqn: str) -> tuple[list[Step], list[Step | Change]]:
+        """One table's purge, and the rest of its plan. A failure of the rest does not hold back the purge."""
+        located, stored = self.tables.in_scope[fqn], self.tables.stored.get(fqn)
+        if stored is None:
+            return [], list(self.plan_missing(located) if located else ())
+        table = stored.load()
+        items: list[Step | Change] = []
+        try:
+            sensitivity = self.sensitivity(table)
+        except Exception as error:
+            items.append(Change.failure(fqn, error))
+            sensitivity = self._known_sensitivity(table)
+        if awaited := self._awaited(table):
+            sensitivity = sensitivity.also_masking(awaited[1])
+        values = self.stores(self.server, table, sensitivity)
+        purge = Step([values.purge_change], partial(self._purge, stored, sensitivity), counted=False)
+        purges = [purge] if values.needs_purge else []
+        try:
+            if located:
+                self._check_writable(located, table)
+                if awaited:
+                    raise OmgovError(awaited[0])
+                items += self.plan_table(located, values)
+        except Exception as error:
+            items.append(Change.failure(fqn, error))
+        return purges, items
 
-    @cached_property
-    def _linked(self) -> LinkedColumns:
-        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive)
+    def _purge(self, table: StoredAsset, sensitivity: Sensitivity) -> None:
+        self.stores(self.server, self.server.assets.latest(table).load(), sensitivity).purge()
 
-    def ingested(self, located: Located, stored: Mapping[str, Asset]) -> Asset:
-        """The table, if OpenMetadata has it and it can be written to. `check_lined_up` compares UUIDs later."""
-        if (table := stored.get(located.fqn)) is None:
-            error = OmgovError if stored else ConfigurationError  # another DAG may be ingesting just now
-            raise error("it is not in OpenMetadata; run IngestTablesOperator first")
+    def _check_writable(self, located: Located, table: Asset) -> None:
         if table.state_error:
             raise ConfigurationError(table.state_error)
-        if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):
+        if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):  # UUIDs are compared later
             raise ConfigurationError("another source made the table of this name; give one of them its own database")
+
+    def _awaited(self, table: Asset) -> tuple[str, frozenset[str]] | None:
+        """Why a renamed table must wait for ingestion, and the paths that only its old name marks as sensitive."""
+        stored = {it.fqn: old for it in held(table) if (old := self.server.assets.find("table", it.fqn))}
         for old, original in old_names(table, stored):
-            if lacking := self.not_copied(table, old, original):
-                raise OmgovError(f"its old name {old.fqn} has {lacking}; run IngestTablesOperator first")
-        return table
+            now, then = (Sensitivity.of(it, self.spec.sensitive_tags, detect=False) for it in (old, original))
+            paths = now.masked - then.masked
+            if lacking := "a sensitive tag that is not copied yet" if paths else self.not_copied(table, old, original):
+                return f"its old name {old.fqn} has {lacking}; run IngestTablesOperator first", paths
+        return None
 
     def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """In words, a protection that people have put on the table's old name since `original` was copied."""
-        now, then = (Sensitivity.of(it, self.spec.sensitive_tags, detect=False) for it in (old, original))
-        return "a sensitive tag that is not copied yet" if now.masked - then.masked else None
+        """In words, what else people have put on the table's old name since `original` was copied."""
+        return None
+
+    def _own_sensitivity(self, table: Asset) -> Sensitivity:
+        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)
+
+    def _with_links(self, table: Asset, links: LinkedColumns) -> Sensitivity:
+        return self._own_sensitivity(table).with_links(links.of(table))
+
+    def _known_sensitivity(self, table: Asset) -> Sensitivity:
+        """What is sensitive for certain, when the table's lineage or the rows of a table upstream cannot be read."""
+        with suppress(OmgovError):
+            return self._with_links(table, self._links_to_tags)
+        return self._own_sensitivity(table)
+
+    @cached_property
+    def _links(self) -> LinkedColumns:
+        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, self.detect_upstream)
+
+    @cached_property
+    def _links_to_tags(self) -> LinkedColumns:
+        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, lambda _: ())
+
+    def detect_upstream(self, fqn: str) -> Iterable[str]:
+        """The columns of a table upstream whose values are sensitive, but which no sample has tagged so yet."""
+        located = self.spec.detect_sensitive and self.tables.located.get(fqn)
+        if not (located and (table := self.server.assets.find("table", fqn))):
+            return ()
+        own, state = self._own_sensitivity(table), table.state
+        has_its_tags = all(own.hides(path) for tags in state.labels.values() for path in tags.get(SENSITIVE, ()))
+        try:
+            spec = None if located.ref.version else self.reader.describe(located.ref)
+            data = self.sample_digest(table, spec.version if spec else located.ref.version or "")
+            if (spec and spec.is_view) or (state.sample and state.sample.data == data and has_its_tags):
+                return own.masked
+            sample = self.reader.sample(located.ref, self.sample_rows)
+        except OmgovError as error:
+            raise OmgovError(f"{fqn} feeds it and cannot be checked for sensitive values: {error}") from None
+        return own.masked.union(mask_rows(sample.table.columns, sample.rows, own).detected)

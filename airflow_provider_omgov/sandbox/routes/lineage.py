@@ -115,7 +115,7 @@ def _neighbours(store: EntityStore, id: str, upstream: bool) -> list[tuple[str, 
 def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
     """Walk the graph. No policy applies, soft-deleted nodes stay in, and an edge appears once for each path to it."""
     store = call.store
-    root = (store.get_by_name if by_name else store.get)(kind, key)
+    root = store.get_by_name(kind, key) if by_name else store.get(kind, key, "all")
     nodes: dict[str, Json] = {}
 
     def walk(id: str, upstream: bool, depth: int) -> list[Json]:

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
@@ -31,6 +32,7 @@ from tests.support.tasks import counts, fails, run
 
 MASK, PII = cells.MASK, "PII.Sensitive"
 SRC, MID, DST = (f"bucket.{name}.csv" for name in ("src", "mid", "dst"))
+ANY_REF = QualityTest("dst.csv", "columnValuesToBeBetween", "ref", {"minValue": 0})
 
 
 @pytest.fixture
@@ -190,6 +192,27 @@ class TestLineage:
         sample(only=["src.csv", "dst.csv"])
         assert masked_columns(om, other) == ["salary"]
 
+    @pytest.mark.parametrize(("tagged", "other"), [(SRC, DST), (DST, SRC)])
+    def test_the_path_leads_through_any_number_of_dropped_tables(self, bucket, files, sample, om, tagged, other):
+        for step in range(5):
+            (bucket / f"step{step}.csv").write_text("id,salary\n1,987654\n")
+        run(IngestTablesOperator, source=files)
+        steps = [f"bucket.step{step}.csv" for step in range(5)]
+        for start, end in pairwise([SRC, *steps, DST]):
+            om.draw(start, end, [("salary", "salary")])
+        om.tag(tagged, PII, "salary")
+        for step in steps:
+            om.admin.ok("DELETE", f"/tables/{om.table(step)['id']}?recursive=true")
+        sample(only=["src.csv", "dst.csv"])
+        assert masked_columns(om, other) == ["salary"]
+
+    def test_a_server_that_hides_a_dropped_tables_edges_fails_the_table(self, files, om, proxy):
+        om.draw(MID, DST, [("pay", "salary")])
+        proxy.on("GET", f"/lineage/table/{om.table(MID)['id']}", Reply.of(404, {"message": "not found"}), times=-1)
+        om.admin.ok("DELETE", f"/tables/{om.table(MID)['id']}?recursive=true")
+        fails(SampleDataOperator, source=files, only="dst.csv")
+        assert om.sample(DST) is None
+
     def test_a_dropped_source_still_counts(self, bucket, files, sample, om):
         om.draw(SRC, MID, [("salary", "pay")])
         om.tag(SRC, PII, "salary")
@@ -202,6 +225,56 @@ class TestLineage:
         proxy.on("GET", "/lineage/", lambda _: Reply.of(500, {"message": "no"}), times=-1)
         assert counts(fails(operator, source=files).report) == {"failed": 3}
         assert not has_number(sent(proxy), "98765")
+
+
+class TestACopyOfValuesThatAreSensitive:
+    """`src.ref` holds card numbers and has no tag. Its copy holds a part of each, which detection does not know."""
+
+    CARDS = "id,ref\n1,4111111111111111\n"
+
+    @pytest.fixture(autouse=True)
+    def _tables(self, bucket, files, om):
+        (bucket / "src.csv").write_text(self.CARDS)
+        (bucket / "dst.csv").write_text("id,ref\n1,987654\n")
+        run(IngestTablesOperator, source=files)
+        om.draw(SRC, DST, [("id", "id"), ("ref", "ref")])
+
+    @pytest.mark.parametrize("only", [[], ["dst.csv"]])
+    def test_it_is_masked_in_the_first_run(self, sample, om, proxy, only):
+        sample(only=only)
+        assert (masked_columns(om, DST), has_number(sent(proxy), "98765")) == (["ref"], False)
+        assert list(counts(sample(only=only))) == ["unchanged"]
+
+    def test_it_gets_no_measures_before_any_sample_was_taken(self, files, proxy):
+        run(ProfileTablesOperator, source=files)
+        run(QualityTestsOperator, source=files, tests=[ANY_REF])
+        assert not has_number(sent(proxy), "98765")
+
+    def test_it_is_purged_in_the_run_that_finds_them(self, bucket, sample, om):
+        (bucket / "src.csv").write_text("id,ref\n1,5\n")
+        sample()
+        assert masked_columns(om, DST) == []
+        (bucket / "src.csv").write_text(self.CARDS)
+        sample()
+        assert masked_columns(om, DST) == ["ref"]
+
+    def test_removing_the_suggestion_does_not_show_it(self, sample, om, proxy):
+        sample()
+        om.untag(SRC, PII, "ref")
+        sample()
+        assert not has_number(sent(proxy), "98765")
+
+    def test_the_source_is_not_read_again_while_its_sample_is_current(self, sample, monkeypatch):
+        sample()
+        monkeypatch.setattr(cells, "mask_column", None)
+        assert counts(sample()) == {"unchanged": 2}
+
+    def test_a_source_that_cannot_be_read_fails_the_copy_and_its_tags_still_purge(self, bucket, files, om):
+        om.put_sample(DST, [1, 987654])
+        om.tag(SRC, PII, "ref")
+        (bucket / "src.csv").write_bytes(b"\x1f\x8bbroken")
+        assert "feeds it and cannot be checked" in fails(SampleDataOperator, source=files, only="dst.csv").message
+        assert om.sample(DST) is None
 
 
 def test_earlier_results_that_measure_a_column_go_when_it_becomes_sensitive(bucket, files, om, proxy):

@@ -1,7 +1,8 @@
 """Makes rows safe to store. The server keeps them as they are sent."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider_omgov.jobs.column_paths import paths_of
@@ -11,30 +12,43 @@ from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec
 
 MASK = "********"
 MAX_CELL = 1000
+INSPECTED_VALUES = 50
+"""How many of a column's first values decide whether it is sensitive, outside samples."""
 
 
-def with_detected(
-    sensitivity: Sensitivity, columns: Sequence[ColumnSpec], cells: Mapping[str, list[Any]]
-) -> Sensitivity:
-    """Also masks the columns that these values, by top-level path, show to be sensitive."""
+@dataclass(frozen=True)
+class MaskedCells:
+    """Cells that are safe to store."""
+
+    columns: dict[str, list[Any]]
+    """By top-level path."""
+    detected: dict[str, str]
+    """By path, what each column holds that only its values show to be sensitive."""
+
+    def rows(self, paths: Iterable[str] | None = None) -> list[list[Any]]:
+        """The cells as rows. By default, columns keep the source's order."""
+        return [list(row) for row in zip(*(self.columns[path] for path in paths or self.columns), strict=True)]
+
+
+def mask_columns(
+    columns: Sequence[ColumnSpec], cells: Mapping[str, list[Any]], sensitivity: Sensitivity
+) -> MaskedCells:
+    """Mask each top-level column's cells, which are given by its path."""
     detected: dict[str, str] = {}
-    for path, column in paths_of(columns):
-        mask_column(path, column, cells.get(path, []), sensitivity, detected)
-    return sensitivity.also_masking(detected)
+    masked = {path: mask_column(path, it, cells.get(path, []), sensitivity, detected) for path, it in paths_of(columns)}
+    return MaskedCells(masked, detected)
 
 
-def mask_rows(columns: Sequence[ColumnSpec], rows: list[list[Any]], sensitivity: Sensitivity) -> list[list[Any]]:
-    masked = (
-        mask_column(path, column, [row[index] for row in rows], sensitivity, {})
-        for index, (path, column) in enumerate(paths_of(columns))
-    )
-    return [list(row) for row in zip(*masked, strict=True)]
+def mask_rows(columns: Sequence[ColumnSpec], rows: Sequence[Sequence[Any]], sensitivity: Sensitivity) -> MaskedCells:
+    """Mask rows that have a cell for each top-level column."""
+    cells = {path: [row[index] for row in rows] for index, (path, _) in enumerate(paths_of(columns))}
+    return mask_columns(columns, cells, sensitivity)
 
 
 def mask_column(
     path: str, column: ColumnSpec, cells: list[Any], sensitivity: Sensitivity, detected: dict[str, str]
 ) -> list[Any]:
-    """Columns that turn out to be sensitive are added to `detected`, with what they hold."""
+    """Mask one column's cells. If it or a field turns out to be sensitive, `detected` gets what it holds."""
     return [_bounded(cell) for cell in _masked(path, column, cells, sensitivity, detected)]
 
 
@@ -84,7 +98,7 @@ def _cleaned(value: Any, inspect: bool) -> Any:
 
 
 def _has_sensitive_name(key: str, entries: dict[str, Any]) -> bool:
-    """In a pair such as {"name": "DB_PASSWORD", "value": …}, the value goes by that name."""
+    """Whether an entry's name marks it as sensitive. In {"name": "DB_PASSWORD", "value": …}, that names the value."""
     given = (it for name, it in entries.items() if name.lower() in ("key", "name")) if key.lower() == "value" else ()
     return any(isinstance(name, str) and detection.kind_of_name(name) for name in (key, *given))
 

@@ -11,7 +11,6 @@ from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity, cl
 from airflow_provider_omgov.jobs.source_tables import moved_to
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.wire import Ref
 
@@ -22,12 +21,10 @@ class _Node(NamedTuple):
     kind: str
     fqn: str
     id: str
-    seen_from: "_Node | None" = None
-    """For a deleted asset, the nearest live one. The server shows its edges only in that one's graph."""
 
-    def neighbour(self, end: Ref) -> "_Node":
-        seen_from = (self.seen_from or self) if end.deleted else None
-        return _Node(end.type, end.fully_qualified_name or "", end.id, seen_from)
+    @classmethod
+    def of(cls, end: Ref) -> "_Node":
+        return cls(end.type, end.fully_qualified_name or "", end.id)
 
     def as_asset(self) -> Asset:
         return Asset.model_validate({"kind": self.kind, "fqn": self.fqn, "id": self.id, "name": self.fqn})
@@ -39,7 +36,7 @@ _Column = tuple[_Node, str]
 
 @dataclass(frozen=True)
 class _Marks:
-    """All that is kept of an asset on the way."""
+    """What an asset's tags and names say of its columns. The asset itself is too large to keep."""
 
     sensitivity: Sensitivity
     confirmed: frozenset[str]
@@ -65,10 +62,16 @@ class _Links:
 
 
 class LinkedColumns:
-    """Each asset and its edges are read once, and only if a column leads there. Threads share this."""
+    """Walks column lineage, reading each asset and its edges once, and only if a column leads there. Threads share it.
 
-    def __init__(self, server: Server, sensitive_tags: Sequence[str], detect: bool) -> None:
+    `detect_in` gives the paths that a table's values show to be sensitive, from its FQN.
+    """
+
+    def __init__(
+        self, server: Server, sensitive_tags: Sequence[str], detect: bool, detect_in: Callable[[str], Iterable[str]]
+    ) -> None:
         self._server, self._sensitive_tags, self._detect = server, sensitive_tags, detect
+        self._detected = cache(lambda fqn: Sensitivity(frozenset(detect_in(fqn)), frozenset()))
         self._marks, self._links = cache(self._read_marks), cache(self._read_links)
         self._origin, self._tagged_copy = cache(self._find_origin), cache(self._find_tagged_copy)
 
@@ -83,7 +86,8 @@ class LinkedColumns:
     def _find_origin(self, start: _Column) -> str | None:
         """A sensitive column that feeds this one, or a tagged copy of this one or of one that feeds it."""
         for column, marks in self._walk(start, self._sources):
-            if marks.sensitivity.touches(column[1]):
+            node, path = column
+            if marks.sensitivity.touches(path) or (node.kind == "table" and self._detected(node.fqn).touches(path)):
                 return _fqn(column)
             if copy := self._tagged_copy(column):
                 return copy
@@ -108,15 +112,15 @@ class LinkedColumns:
         links = self._links(node)
         yield from (source for holder in with_parents(path) for source in links.sources.get(holder, ()))
         yield from links.field_sources.get(path, ())
-        yield from self._namesakes(path, links.upstream)
+        yield from self._same_named(path, links.upstream)
 
     def _copies(self, column: _Column) -> Iterator[_Column]:
         node, path = column
         yield from self._links(node).copies.get(path, ())
-        yield from self._namesakes(path, self._links(node).downstream)
+        yield from self._same_named(path, self._links(node).downstream)
 
-    def _namesakes(self, path: str, neighbours: dict[_Node, set[str]]) -> Iterator[_Column]:
-        """Where an edge has no link for a column, it joins the columns of that name. A pipeline passes on any name."""
+    def _same_named(self, path: str, neighbours: dict[_Node, set[str]]) -> Iterator[_Column]:
+        """The neighbours' columns of this name, where the edge has no link for it. A pipeline passes on any name."""
         holders = with_parents(path)
         for node in (node for node, linked in neighbours.items() if linked.isdisjoint(holders)):
             if node.kind in ("pipeline", "storedProcedure"):
@@ -139,8 +143,9 @@ class LinkedColumns:
 
     def _read_links(self, node: _Node) -> _Links:
         links = _Links()
-        for edge in self._edges(node):
-            upstream, downstream = node.neighbour(edge.upstream), node.neighbour(edge.downstream)
+        # A deleted asset's values are still in its copies.
+        for edge in self._server.lineage.around(node.as_asset(), deleted_too=True):
+            upstream, downstream = _Node.of(edge.upstream), _Node.of(edge.downstream)
             feeds: dict[str, list[str]] = defaultdict(list)
             for source, target in sorted(edge.details.pairs):
                 feeds[target.removeprefix(f"{downstream.fqn}.")].append(source.removeprefix(f"{upstream.fqn}."))
@@ -155,12 +160,6 @@ class LinkedColumns:
                 for target, (source, *others) in feeds.items():
                     links.copies[source] += [] if others else [(downstream, target)]
         return links
-
-    def _edges(self, node: _Node) -> list[StoredEdge]:
-        """Also those of deleted assets, whose values are still in the copies."""
-        if node.seen_from:
-            return self._server.lineage.nearby(node.seen_from.as_asset())
-        return self._server.lineage.around(node.as_asset(), deleted_too=True)
 
 
 def _fqn(column: _Column) -> str:

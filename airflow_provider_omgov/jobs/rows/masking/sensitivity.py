@@ -19,6 +19,8 @@ NUMBERS = ("INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL")
 
 @dataclass(frozen=True)
 class Sensitivity:
+    """Which of a table's columns are masked, and which are never searched for sensitive values."""
+
     masked: frozenset[str]
     """Column paths. The empty path is the whole table."""
     cleared: frozenset[str]
@@ -45,16 +47,16 @@ class Sensitivity:
     def digest(self) -> str:
         return RULES + digest(sorted(self.masked), sorted(self.cleared))
 
-    def is_stricter_than(self, earlier: str | None) -> bool:
-        """Whether what was stored under that digest, or by another tool under none, may show what is masked now."""
-        return earlier != self.digest and (bool(self.masked) or has_older_rules(earlier))
-
     def also_masking(self, paths: Iterable[str]) -> "Sensitivity":
         return replace(self, masked=self.masked.union(paths))
 
     def with_links(self, linked: Mapping[str, str]) -> "Sensitivity":
+        """Also mask these paths, each given with the FQN of the sensitive column that lineage links it to."""
         more = {path: origin for path, origin in linked.items() if not self.hides(path)}
         return replace(self.also_masking(more), linked=more)
+
+    def without_links(self) -> "Sensitivity":
+        return replace(self, masked=self.masked.difference(self.linked), linked={})
 
     def hides(self, path: str) -> bool:
         """Whether the column is masked whole."""
@@ -69,7 +71,7 @@ class Sensitivity:
         return self.cleared.isdisjoint(with_parents(path))
 
     def allows(self, path: str, data_type: str | None, measures: Iterable[Any]) -> bool:
-        """Whether these may be shown. Even in a harmless column, the greatest value could be a card number."""
+        """Whether these measures may be shown. Even a harmless column's maximum could be a card number."""
         is_inspected = data_type in NUMBERS and self.inspects(path)
         return not self.hides(path) and not (is_inspected and any(map(is_sensitive_number, measures)))
 

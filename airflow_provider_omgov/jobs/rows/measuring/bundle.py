@@ -39,7 +39,7 @@ def divide(columns: Mapping[str, ColumnSpec]) -> list[dict[str, ColumnSpec]]:
 
 
 class Bundle:
-    """The file has each row's number as `n`, and the columns as `c0`, `c1` and so on."""
+    """One Parquet file and its view, with each row's number as `n`, and the columns as `c0`, `c1` and so on."""
 
     def __init__(self, view: str, columns: Mapping[str, ColumnSpec], database: duckdb.DuckDBPyConnection) -> None:
         self.view, self._columns, self._database = view, columns, database

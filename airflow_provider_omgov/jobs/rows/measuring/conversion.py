@@ -20,7 +20,7 @@ _SHARE_OF_A_THREAD = 8192
 
 
 class Conversion:
-    """The column `c` gets a column for each parser: `c_0`, and `c_1` and so on for what only that parser can read."""
+    """Parses text columns. `c` gets `c_0` for its first parser, and `c_1` and so on for what only a later one reads."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, types: Mapping[str, tuple[str, str]]) -> None:
         """`types` has each column's type and decimal mark."""

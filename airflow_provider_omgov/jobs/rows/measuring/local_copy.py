@@ -12,6 +12,7 @@ import pyarrow as pa
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
+from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
 from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle, divide
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
 from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
@@ -20,7 +21,6 @@ from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.cells import json_rows
 from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec
 
-INSPECTED_VALUES = 50
 MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
@@ -49,7 +49,7 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
 
 
 class LocalCopy:
-    """Each of `fields`, by path, names the view that holds it. Every view also has the row's number, `n`."""
+    """A table's rows as DuckDB views. Each of `fields` names its view, and every view has the row's number, `n`."""
 
     def __init__(
         self, snapshot: Snapshot, wants: Callable[[str], bool], database: duckdb.DuckDBPyConnection, files: ExitStack
@@ -64,6 +64,7 @@ class LocalCopy:
             for index, share in enumerate(divide(self.columns))
         ]
         self.rows = 0
+        self._sql_types: dict[Field, str] = {}
         self.first_values: dict[str, list[Any]] = {path: [] for path in self._top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
         self.narrow("true")
@@ -85,6 +86,12 @@ class LocalCopy:
         """The rows of a query. Values are bound to their `$name`, and never become SQL."""
         used = {name: value for name, value in values.items() if f"${name}" in query}
         return self._database.execute(query, used or None).fetchall()
+
+    def sql_type(self, field: Field) -> str:
+        """DuckDB's type for the field's values."""
+        if field not in self._sql_types:
+            self._sql_types[field] = self.one(f"DESCRIBE SELECT {field.value} FROM {field.view}")[1]
+        return self._sql_types[field]
 
     def stream(self, query: str) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_stream(self._database.sql(query))

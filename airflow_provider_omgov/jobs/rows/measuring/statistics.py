@@ -16,7 +16,7 @@ _BYTES_TO_SORT = 10  # for each row: its value, and two flags
 
 
 class Statistics:
-    """Of one field. They share one sort of its values."""
+    """A field's distinct counts and quantiles, which share one sort of its values."""
 
     def __init__(self, copy: LocalCopy, field: Field) -> None:
         self._copy, self._field = copy, field
@@ -36,7 +36,7 @@ class Statistics:
         return self._copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
 
     def finite_quantiles(self, count: int, shares: Sequence[float]) -> list[float]:
-        """Of a numeric field that has so many finite values."""
+        """The quantiles of a numeric field that has `count` finite values."""
         if (values := self._values) is None:
             return quantiles(self._copy, self._field.view, self._field.finite, count, shares)
         start = np.searchsorted(values, -np.inf, "right") if values.dtype.kind == "f" else 0
@@ -60,12 +60,12 @@ def _ranks(count: int, shares: Sequence[float]) -> list[tuple[int, int]]:
 
 
 def _midway(values: np.ndarray | dict[int, float], ranks: Sequence[tuple[int, int]]) -> list[float]:
-    """A quantile is midway between its two neighbours, as OpenMetadata has it."""
+    """Each quantile, as the midpoint of its two neighbours, which is OpenMetadata's rule."""
     return [float(values[low]) / 2 + float(values[high]) / 2 for low, high in ranks]
 
 
 def _in_order(copy: LocalCopy, view: str, value: str) -> np.ndarray | None:
-    """NumPy sorts several times quicker than DuckDB sorts or groups, but only machine numbers that fit in memory."""
+    """The sorted values, if they are machine numbers that fit in memory. NumPy is several times quicker than DuckDB."""
     if copy.rows * _BYTES_TO_SORT > capacity().scanning_memory:
         return None
     with copy.stream(f"SELECT {value} FROM {view}") as batches:
@@ -83,7 +83,7 @@ def _in_order(copy: LocalCopy, view: str, value: str) -> np.ndarray | None:
 
 
 def _sort(values: np.ndarray, threads: int) -> None:
-    """In place. NumPy sorts on one core, so each thread gets a share that is already between its neighbours."""
+    """Sort in place. NumPy sorts on one core, so each thread gets a share that is already between its neighbours."""
     cuts = [len(values) * share // threads for share in range(1, threads) if len(values)]
     if cuts:
         values.partition(cuts)

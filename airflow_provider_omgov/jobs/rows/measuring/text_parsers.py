@@ -58,13 +58,13 @@ def exact_number(cell: str, decimal: str, scale: int) -> str:
 
 
 def _bare_number(cell: str, decimal: str) -> str:
-    """With no marks between thousands, and a point for a decimal mark."""
+    """SQL for the cell with no marks between thousands, and a point for a decimal mark."""
     digits = rf"regexp_replace({cell}, '[^\w+{decimal}\x{{2212}}-]', '', 'g')"
     return f"translate({digits}, ',\u2212', '.-')"
 
 
 def _whole(decimal: str) -> str:
-    """No leading zeros: those make a code."""
+    """The pattern of a whole number. It allows no leading zeros: those make a code."""
     thousands = "," if decimal == "." else ". "
     return rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{thousands}\x27\x{{2019}}\xa0\x{{202f}}]\d{{3}})+)"
 
@@ -87,13 +87,13 @@ def _float(cell: str, decimal: str) -> str:
 
 
 def _clock(text: str) -> str:
-    """Cut to microseconds: with a format for nanoseconds, DuckDB reads no year after 2262."""
+    """SQL for a time's text, cut to microseconds: with nanoseconds, DuckDB reads no year after 2262."""
     bare = rf"regexp_replace(upper({text}), ' ?(Z|UTC)$| ', '', 'g')"
     return rf"regexp_replace({bare}, '[.,](\d{{1,6}})\d*', '.\1')"
 
 
 def _moment(cell: str, dates: tuple[str, ...], has_century: bool = True) -> str:
-    """In UTC, which a cell with no offset is taken to be in."""
+    """SQL for the cell as a timestamp in UTC, which a cell with no offset is taken to be in."""
     clock = rf"regexp_extract({trimmed(cell)}, '(?i)[T ](\d\d?:.*)$', 1)"
     date = rf"regexp_replace({trimmed(cell)}, '(?i)[T ]\d\d?:.*$', '')"
     date = rf"trim(regexp_replace({date}, '[-/., 년월일年月日]+', '-', 'g'), '-')"

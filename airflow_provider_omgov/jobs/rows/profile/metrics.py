@@ -14,6 +14,7 @@ _MOST_BINS = 100
 
 
 def measure(copy: LocalCopy, field: Field) -> Metrics:
+    """Every metric that suits the field's kind."""
     rows, values = copy.one(f"SELECT count(*), count(*) FILTER ({field.present}) FROM {field.view}")
     statistics = Statistics(copy, field)
     distinct, unique = statistics.distinct_and_unique()
@@ -62,7 +63,7 @@ def _of_numbers(copy: LocalCopy, field: Field, statistics: Statistics) -> Metric
 
 
 def _bin_starts(count: int, least: float, greatest: float, iqr: float) -> list[float]:
-    """By Freedman and Diaconis's rule, or by Sturges's where that gives too many."""
+    """Where each bin starts, by Freedman and Diaconis's rule, or by Sturges's where that gives too many."""
     span, width = greatest - least, 2 * iqr * count ** (-1 / 3) or 1
     if not math.isfinite(span + width):
         return []
@@ -80,7 +81,7 @@ def _histogram(copy: LocalCopy, numbers: str, starts: list[float]) -> Metrics | 
         return None
 
     def bin_among(low: int, high: int) -> str:
-        """A binary search: dividing by the width would round values on an edge into the wrong bin."""
+        """SQL that finds a value's bin by binary search. Dividing by the width would misplace values on an edge."""
         if (middle := (low + high) // 2) == low:
             return str(low)
         return f"if(x < '{starts[middle]!r}'::DOUBLE, {bin_among(low, middle)}, {bin_among(middle, high)})"

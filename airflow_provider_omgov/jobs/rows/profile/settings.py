@@ -10,13 +10,14 @@ from airflow_provider_omgov.openmetadata.profiles import ProfilerSettings, Sampl
 
 
 def wants(settings: ProfilerSettings, path: str) -> bool:
-    """The UI lists top-level columns, and their fields follow them."""
+    """Whether the settings let this column be profiled. A field follows its top-level column."""
     column = names.split(path)[0]
     is_included = not settings.included or column in settings.included
     return settings.has_columns and is_included and column not in settings.excluded
 
 
 def chosen(settings: ProfilerSettings, path: str, metrics: Metrics) -> Metrics:
+    """Those of the column's metrics that the settings ask for."""
     asked = {name.lower() for name in settings.included.get(names.split(path)[0], ())}
     return {name: value for name, value in metrics.items() if not asked or asked & {"all", name.lower()}}
 

@@ -27,6 +27,8 @@ _NONE = Parameters({})
 
 @dataclass(frozen=True, kw_only=True)
 class CheckInput:
+    """The table that a test is run on, with the test's column and parameters."""
+
     table: TableSpec
     place: tuple[str, ...]
     """The names of its service, database, schema and table."""
@@ -57,8 +59,7 @@ class CheckInput:
 
     @property
     def sql_type(self) -> str:
-        query = f"SELECT column_type FROM (DESCRIBE SELECT {self.field.value} FROM {self.field.view})"
-        return self.copy.one(query)[0]
+        return self.copy.sql_type(self.field)
 
     @property
     def scale(self) -> int | None:
@@ -73,7 +74,7 @@ class CheckInput:
         return replace(self, path=path_of(name, self.copy.fields))
 
     def ordered(self, *kinds: str) -> str:
-        """The column's numbers, if it is of one of these kinds."""
+        """SQL for the column as numbers. The test is aborted unless the column is of one of these kinds."""
         if self.field.kind not in kinds or not self.field.number:
             note = self.copy.notes.get(self.path)
             error = CannotMeasure if note else CannotRun
@@ -108,7 +109,7 @@ class CheckInput:
         first = self.copy.all(
             f"SELECT n FROM {self.field.view} WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound
         )
-        rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity)
+        rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity).rows()
         return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
 
 

@@ -54,7 +54,7 @@ def lengths_between(it: CheckInput, low: str, high: str) -> Outcome:
 
 
 def _all_between(it: CheckInput, x: str, scale: int | None, bounds: Bounds, *measures: str) -> Outcome:
-    """A cell that has no such measure, like a word among numbers, is outside."""
+    """Test that each cell's `x` is within bounds. One that has no `x`, like a word among numbers, is outside."""
     failing = f"{it.field.present} AND NOT coalesce({x} >= $least AND {x} <= $greatest, false)"
     ends: dict[str, Any] = bounds.for_scale(scale)
     found = it.shown(dict(zip(measures, it.copy.one(f"SELECT min({x}), max({x}) FROM {it.field.view}"), strict=True)))
@@ -88,7 +88,7 @@ def measure_between(measure: str, it: CheckInput, low: str, high: str) -> Outcom
 
 
 def _refuse_numbers_as_text(it: CheckInput, measure: str) -> None:
-    """A word among few numbers makes a column of numbers text, and its lengths are not what the test is about."""
+    """Abort if a text column holds mostly numbers: the test is about those, and would measure their lengths."""
     if it.field.is_text_cell:
         numbers = it.count(rf"regexp_full_match({it.field.value}, '\s*[-+]?[\d., ]*\d\s*')")
         if numbers and 2 * numbers >= it.count(it.field.present):
@@ -118,7 +118,7 @@ def not_in_set(it: CheckInput, name: str) -> Outcome:
 
 
 def _refuse_unreadable(it: CheckInput, name: str, values: list[str]) -> None:
-    """Finding no 1,000 among numbers proves nothing. A CSV cell can hold any text, so there it does."""
+    """Abort if the column's type cannot hold a forbidden value, such as `1,000`. A CSV cell can hold any text."""
     data_type = it.column.data_type
     kind = "DOUBLE" if it.field.is_numeric else _SQL_TYPES.get(it.field.kind)
     if it.field.is_text_cell or not (kind or data_type == "BOOLEAN"):
@@ -135,7 +135,7 @@ def missing_count(it: CheckInput, count: str, also: str) -> Outcome:
 
 
 def _membership(it: CheckInput, values: list[str | None]) -> tuple[str, dict[str, Any]]:
-    """A condition that is never NULL. Values match as they are written, or in the column's own type."""
+    """SQL, never NULL, for whether a cell is among the values, as written or in its own type; and what to bind."""
     field, scale = it.field, it.scale
     typed = texts = [value for value in values if value is not None]
     same, kind = field.value, _SQL_TYPES.get(field.kind)
@@ -172,7 +172,7 @@ def does_not_match(it: CheckInput, name: str) -> Outcome:
 
 
 def _matching(it: CheckInput, name: str) -> tuple[str, str]:
-    """RE2 takes linear time, whatever the pattern."""
+    """SQL for whether a cell matches, and the pattern to bind. RE2 takes linear time, whatever the pattern."""
     pattern = it.parameters.text(name)
     try:
         it.copy.one("SELECT regexp_matches('', $pattern)", pattern=pattern)

@@ -24,7 +24,7 @@ _PARTS = {"description": "description", "columns": "schema", "max_minutes": "fre
 
 
 def needs_rows(contract: Contract, table: TableSpec) -> bool:
-    """A CSV file's types are guessed from its head, so only its rows can prove them."""
+    """Whether checking it takes the table's rows, as for a CSV file, whose types are only guessed from its head."""
     is_guessed = any(column.field_id is None for column in table.columns)
     return (is_guessed and any(it.type for it in contract.columns)) or bool(
         contract.freshness and contract.freshness.column
@@ -32,7 +32,7 @@ def needs_rows(contract: Contract, table: TableSpec) -> bool:
 
 
 def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
-    """`outcomes` are those of its tests that are more than warnings, by name."""
+    """Check the contract. `outcomes` are those of its tests that are more than warnings, by name."""
     columns = dict(schema.breaches(contract, data))
     tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
     stale = _staleness(contract.freshness, data, snapshot) if contract.freshness else None
@@ -47,7 +47,7 @@ def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Ma
     )
 
 
-def unjudged(reason: str) -> ContractResult:
+def aborted(reason: str) -> ContractResult:
     return ContractResult([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
@@ -111,7 +111,7 @@ def terms_of(table: Asset, contract: Contract, test_ids: list[str]) -> Terms:
 def register(
     server: Server, table: Asset, contract: Contract, stored: StoredContract | None, terms: Terms, ledger: Ledger
 ) -> tuple[StoredContract, list[str]]:
-    """Also names each of the file's promises that a person has changed in OpenMetadata."""
+    """Store the contract. Also returns a line for each of its terms that a person has changed in OpenMetadata."""
     known = table.columns_by_path()
     if stored and any(path_of(column.name, known) not in known for column in contract.columns):
         return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract

@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 
 
 class Document(BaseModel):
-    """A key that is not known is refused: ignored, it would be a test that silently is not run."""
+    """A part of a YAML file. An unknown key is refused: ignored, it would be a test that silently is not run."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 

@@ -1,150 +1,126 @@
 """Runs each table's tests and checks its contract, reading the table once for all of them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.jobs.rows.base import RowsJob
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.quality import contracts, declarations
-from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
-from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
-from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
+from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
+from airflow_provider_omgov.jobs.rows.quality import contracts
+from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
+from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
-from airflow_provider_omgov.jobs.source_tables import Lineup, Located
+from airflow_provider_omgov.jobs.rows.tables import is_for
+from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.state import QualityState
-from airflow_provider_omgov.spec.globs import matches
+from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import QualitySpec
 from airflow_provider_omgov.spec.quality import QualityTest
 
 
-class QualityJob(RowsJob[QualitySpec]):
-    @cached_property
-    def tests(self) -> list[QualityTest]:
-        """The declared tests, with those of the declared files."""
-        tests = []
-        for it in self.spec.tests:
-            tests += declarations.read_tests(self._read(it), it) if isinstance(it, str) else [declarations.checked(it)]
-        return tests
+class QualityJob(RowsJob[QualitySpec, StoredResults]):
+    """Registers the declared tests and contracts, and runs them along with the tests made in the UI."""
 
-    @cached_property
-    def contracts(self) -> list[Contract]:
-        return [declarations.read_contract(self._read(file), file) for file in self.spec.contract]
-
-    @property
-    def limits(self) -> SqlLimits:
-        return SqlLimits(self.spec.sql_timeout, self.spec.sql_memory)
+    stores = StoredResults
 
     def plan(self) -> Plan:
-        declared: list[QualityTest | Contract] = [*self.tests, *self.contracts]
-        plan, tables = self.start_plan()
-        stored, mine = tables.stored, tables.mine
-        unmatched = list(_unmatched(declared, tables.located))
+        unmatched = self._unmatched  # first, so that a wrong file is refused before any table is read
+        plan = super().plan()
         plan.add(*unmatched)
-
-        prunes = not (self.spec.scope.only or unmatched)  # a typo in a table's name must not retire its tests
-        examine = partial(self._examination, stored=stored, unlisted=self._unlisted(tables), prunes=prunes)
-        examined = list(each(mine, examine, "Reading tests"))
-        failing = {it.fqn for it, found in examined if isinstance(found, TableRun) and found.may_have_failed_rows}
-        plan.add(*self._plan_purges([stored[it.fqn] for it in mine if it.fqn in stored], failing))
-        has_work = False
-        for table, found in examined:
-            if isinstance(found, Exception):
-                plan.add(Change.failure(table.fqn, found))
-            elif found:
-                has_work = has_work or bool(found.checks or found.contract)
-                plan.add(*found.skipped())
-                if changes := found.changes():
-                    content = [(check.key, check.definition, check.parameters) for check in found.checks]
-                    # A stage each, so that memory does not grow with the number of tables.
-                    plan.add(Step(changes, found.run, content=[content, repr(found.contract)]))
-        if self.dry_run:
-            plan.add(*_rehearsed([it for _, it in examined if isinstance(it, TableRun)]))
+        tested = [step.located for step in plan.steps if isinstance(step, Scan)]
+        for located, found in each(tested if self.dry_run else (), self._try_out, "Trying tests", threads=1):
+            plan.add(*([Change.failure(located.fqn, found)] if isinstance(found, Exception) else found))
         is_failing = any(change.action == "failed" for change in plan.findings)
-        if not (has_work or is_failing or plan.nothing_matched) and self.spec.scope.shard[1] == 1:
-            plan.nothing_matched = f"None of {len(mine)} tables has a test to run"
+        if not (tested or is_failing or self.tables.nothing_matched) and self.spec.scope.shard[1] == 1:
+            plan.nothing_matched = f"None of {sum(map(bool, self.tables.in_scope.values()))} tables has a test to run"
         return plan
+
+    def plan_table(self, located: Located, values: StoredResults) -> Iterator[Step | Change]:
+        run = self._table_run(located, values.table, values.cases())
+        yield from run.skipped()
+        changes = run.changes()
+        write = partial(self._write, located, changes)
+        content = digest([(it.key, it.definition, it.parameters) for it in run.checks], repr(run.contract))
+        if run.checks or run.contract:
+            yield Scan(changes, write, content=content, located=located)
+        elif changes:
+            yield Step(changes, write, content=content)
+
+    def plan_missing(self, located: Located) -> Iterable[Change]:
+        """Pass over a table that OpenMetadata lacks, unless it has tests: declared, or under its old name."""
+        if any(is_for(it.table, located) for it in self._declared):
+            return super().plan_missing(located)
+        old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
+        if old and (tests := self._tests_on(old.load())):
+            raise OmgovError(f"its old name {old.fqn} has {tests}; run IngestTablesOperator first")
+        return ()
 
     def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
         """Tests follow a renamed table only as its old name is retired. Without them, it would pass."""
-        they_stay = original.source and original.source.name_in_use
-        return super().not_copied(table, old, original) or (None if they_stay else self._tests_on(old))
+        return None if original.source and original.source.name_in_use else self._tests_on(old)
 
     def _tests_on(self, old: Asset) -> str | None:
         has_tests = any(not self.server.testing.is_foreign(case) for case in self.server.quality.cases(old))
         return "tests, which a run without only copies" if has_tests else None
 
-    def _unlisted(self, tables: Lineup) -> dict[str | None, Asset]:
+    @cached_property
+    def _unlisted(self) -> dict[str | None, StoredAsset]:
         """By UUID, this source's tables whose names it no longer has."""
-        listed = {it.fqn for it in tables.located}
-        sourced = ((table, table.source) for fqn, table in tables.stored.items() if fqn not in listed)
+        sourced = ((it, it.source) for fqn, it in self.tables.stored.items() if fqn not in self.tables.located)
         return {it.uuid: table for table, it in sourced if it and it.uuid and it.origin == self.reader.origin}
 
-    def _read(self, file: str) -> bytes:
+    @cached_property
+    def _declared(self) -> list[QualityTest | Contract]:
+        """The declared tests, those of the declared files, and the contracts."""
+        declared: list[QualityTest | Contract] = []
+        for it in self.spec.tests:
+            declared += read_tests(self._read_file(it), it) if isinstance(it, str) else [checked(it)]
+        return [*declared, *(read_contract(self._read_file(file), file) for file in self.spec.contract)]
+
+    @cached_property
+    def _unmatched(self) -> list[Change]:
+        """A failure for each table that is named in a declaration, and that the source does not have."""
+        globs, located = dict.fromkeys(it.table for it in self._declared), self.tables.located.values()
+        failures = []
+        for glob in globs if self.tables.is_listed else ():
+            if not any(is_for(glob, table) for table in located):
+                hint = did_you_mean(glob, (table.ref.key for table in located))
+                cause = f"tests are declared for it, but the source has no such table{hint}"
+                failures.append(Change(glob, "failed", cause, "source", permanent=True))
+        return failures
+
+    def _read_file(self, file: str) -> bytes:
         return self.environment.read_file(file, self.spec.aws_conn_id)
 
-    def _examination(
-        self, located: Located, stored: Mapping[str, Asset], unlisted: Mapping[str | None, Asset], prunes: bool
-    ) -> TableRun | None:
-        promised = [contract for contract in self.contracts if _is_for(contract.table, located)]
-        declared = [test for test in self.tests if _is_for(test.table, located)]
-        if not (located.fqn in stored or promised or declared):
-            old = unlisted.get(self.reader.describe(located.ref).uuid) if unlisted else None
-            if old and (tests := self._tests_on(old)):
-                raise OmgovError(f"its old name {old.fqn} has {tests}; run IngestTablesOperator first")
-            return None
+    def _table_run(self, located: Located, table: Asset, cases: Sequence[Case]) -> TableRun:
+        declared = [it for it in self._declared if is_for(it.table, located)]
+        promised = [it for it in declared if isinstance(it, Contract)]
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
-        table, contract = self.ingested(located, stored), next(iter(promised), None)
-        suite = TableSuite(
-            self.server, table, self.spec.claimant, declared + (contract.tests if contract else []), prunes
-        )
-        kept = contracts.stored_for(self.server, table, contract) if contract else None
-        return TableRun(self, located, table, suite, contract, kept)
+        contract = next(iter(promised), None)
+        tests = [test for it in declared for test in (it.tests if isinstance(it, Contract) else [it])]
+        prunes = not (self.spec.scope.only or self._unmatched)  # a typo in a table's name must not retire its tests
+        suite = TableSuite(self.server, table, cases, self.spec.claimant, tests, prunes)
+        stored_contract = contracts.stored_for(self.server, table, contract) if contract else None
+        return TableRun(self, located, table, suite, contract, stored_contract)
 
-    def _plan_purges(self, tables: Sequence[Asset], failing: Collection[str]) -> Iterator[Step]:
-        """Plan a purge where what is sensitive has changed, or where failed rows were stored with no record of it."""
-        for table, sensitivity in self.sensitivities(tables):
-            known = table.state.quality.sensitivity if table.state.quality else None
-            # Losing its last tag is recorded too, or the tag's return would look like no change.
-            matters = sensitivity.masked or known or table.fqn in failing
-            if matters and known != sensitivity.digest and not table.state_error:
-                change = Change(table.fqn, "deleted", "any earlier ones, as they may show too much", "failed rows of")
-                yield Step([change], partial(self.purge, table, sensitivity), counted=False)
+    def _read_run(self, located: Located) -> TableRun:
+        """Read the table's tests again. A plan that kept those of every table would not fit in memory."""
+        table = self.server.assets.read(self.tables.stored[located.fqn])
+        return self._table_run(located, table, self.server.quality.cases(table))
 
-    def purge(self, table: Asset, sensitivity: Sensitivity) -> None:
-        """Delete failed rows, and results that measure a sensitive column. Record what later ones are masked for."""
+    def _try_out(self, located: Located) -> list[Change]:
+        return self._read_run(located).try_out()
 
-        def record(draft: Asset) -> None:
-            draft.state.quality = draft.state.quality or QualityState()
-            draft.state.quality.sensitivity = sensitivity.digest
-
-        self.server.quality.delete_failed_rows(table)
-        for case in self.server.quality.cases(table) if sensitivity.masked else ():
-            if case.column and sensitivity.touches(case.column):
-                self.server.testing.delete_results(case, MEASURES)
-        self.server.assets.update(table, record)
-
-
-def _unmatched(declared: Sequence[QualityTest | Contract], located: Sequence[Located]) -> Iterator[Change]:
-    for glob in dict.fromkeys(it.table for it in declared):
-        if not any(_is_for(glob, table) for table in located):
-            hint = did_you_mean(glob, (table.ref.key for table in located))
-            cause = f"tests are declared for it, but the source has no such table{hint}"
-            yield Change(glob, "failed", cause, "source", permanent=True)
-
-
-def _rehearsed(examinations: Sequence[TableRun]) -> Iterator[Change]:
-    with_work = [it for it in examinations if it.checks or it.contract]
-    for examination, found in each(with_work, TableRun.rehearse, "Trying tests", threads=1):
-        yield from [Change.failure(examination.table.fqn, found)] if isinstance(found, Exception) else found
-
-
-def _is_for(glob: str, table: Located) -> bool:
-    return matches(table.ref.key, glob) or matches(table.fqn, glob)
+    def _write(self, located: Located, planned: Sequence[Change]) -> list[Change]:
+        run = self._read_run(located)
+        # For each test, the last of these lines stands.
+        gone = [replace(it, action="skipped", detail="it was changed or deleted during this run") for it in planned]
+        return [*gone, *run.changes(), *run.run()]

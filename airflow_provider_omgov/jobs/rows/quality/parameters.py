@@ -24,7 +24,7 @@ class CannotRun(ConfigurationError):
 
 
 class CannotMeasure(CannotRun):
-    """With other rows, the test could be run."""
+    """Aborts a test that could be run on other rows."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Bounds:
     words: str
 
     def holds(self, value: float | Decimal) -> bool:
-        """Exactly, but a double is compared with the double that is nearest to each end."""
+        """Whether the value is within bounds. A double is compared with the double that is nearest to each end."""
         if isinstance(value, float):
             return float(self.least) <= value <= float(self.greatest)
         return self.least <= value <= self.greatest
@@ -65,7 +65,7 @@ class Parameters:
         return self.choice(name, ("TRUE", "FALSE"), "FALSE") == "TRUE"
 
     def number(self, name: str, kind: Kind = "number") -> Decimal:
-        """On the scale of `Field.number`."""
+        """A number, a date or a time, on the scale of `Field.number`."""
         text = self.text(name).strip()
         with suppress(ValueError, ArithmeticError):
             if kind == "moment":
@@ -79,7 +79,7 @@ class Parameters:
         raise CannotRun(f"{name} must be {expected.get(kind, 'a number such as 1234.5')}")
 
     def bounds(self, low: str, high: str, kind: Kind = "number") -> Bounds:
-        """One name for both makes it an exact value."""
+        """The bounds that two parameters give. One name for both makes it an exact value."""
         if low == high:
             return Bounds(self.number(low), self.number(low), self.text(low))
         if low not in self.given and high not in self.given:
@@ -92,7 +92,7 @@ class Parameters:
         return Bounds(least, greatest, " and ".join(ends))
 
     def values(self, name: str) -> list[str | None]:
-        """The UI writes a list as JSON, and the SDK as Python."""
+        """A list, which the UI writes as JSON and the SDK as Python."""
         for parse in (lambda text: json.loads(text, parse_float=str), literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 found = parse(self.text(name).strip())

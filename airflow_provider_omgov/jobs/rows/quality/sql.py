@@ -30,6 +30,8 @@ _UNREAD = "a column that cannot be given as its type"
 
 @dataclass(frozen=True)
 class SqlLimits:
+    """What one query may use."""
+
     seconds: int
     memory: int
     """MiB."""
@@ -53,11 +55,9 @@ def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, thres
     sample = None
     if not passed and "rows" in found:
         columns = [ColumnSpec(name=name, data_type="STRING", type_text="") for name in found["columns"]]
-        legal = names.column_names(found["columns"])
-        sample = (
-            legal,
-            mask_rows(columns, found["rows"], replace(it.sensitivity, cleared=it.sensitivity.cleared & {""})),
-        )
+        # The query's columns are not the table's, so no single one of them has been cleared.
+        sensitivity = replace(it.sensitivity, cleared=it.sensitivity.cleared & {""})
+        sample = names.column_names(found["columns"]), mask_rows(columns, found["rows"], sensitivity).rows()
     finds_bad_rows = sign.startswith("<") or (sign, limit) == ("==", 0)
     rows = (total - count, count) if is_of_rows and finds_bad_rows else None
     message = f"the query found {count} rows; {expected}"
@@ -102,7 +102,7 @@ def _selected(it: CheckInput, bundle: Bundle) -> list[tuple[str, str]]:
 
 
 def _has_doubtful_dates(it: CheckInput, path: str) -> bool:
-    """As text, they would be compared letter by letter."""
+    """Whether the column's dates could only be read as text, which a query would compare letter by letter."""
     return it.copy.columns[path].data_type == "DATETIME" and it.copy.fields[path].kind == "text"
 
 

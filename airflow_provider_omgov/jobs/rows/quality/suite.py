@@ -43,11 +43,12 @@ class QualityCheck:
 
     @property
     def key(self) -> str:
-        """The server puts tests only on top-level columns, so that is where a nested field's test goes."""
+        """Tells the table's tests apart. A nested field's test is on its top-level column, as the server demands."""
         return key_of(top_of(self.path), self.name)
 
     @property
     def is_stale(self) -> bool:
+        """Whether the stored test differs from the declared one, and may be updated."""
         if not self.case or self.obstacle:
             return False
         is_reworded = self.description is not None and gist(self.description) != gist(self.case.description)
@@ -55,16 +56,24 @@ class QualityCheck:
 
 
 class TableSuite:
+    """One table's tests as one task sees them: those that it declares, those made in the UI, and other tasks'."""
+
     def __init__(
-        self, server: Server, table: Asset, claimant: str, declared: Sequence[QualityTest], prunes: bool
+        self,
+        server: Server,
+        table: Asset,
+        stored: Sequence[Case],
+        claimant: str,
+        declared: Sequence[QualityTest],
+        prunes: bool,
     ) -> None:
         self._server, self._table, self._claimant = server, table, claimant
         self.ledger = Ledger(server, table, claimant)
         claims = table.state.quality.tests if table.state.quality else {}
         self._mine = set(claims.get(claimant, ()))
         self._others = {key for name, keys in claims.items() if name != claimant for key in keys}
-        cases = {key_of(case.column, case.name): case for case in server.quality.cases(table)}
-        self.declared = self._line_up(declared, cases)
+        cases = {key_of(case.column, case.name): case for case in stored}
+        self.declared = self._match(declared, cases)
         self.created = {check.fqn for check in self.declared.values() if not check.case}
         self._released = self._mine - self.declared.keys() if prunes else set()
         # One whose parameters a person has changed is theirs now.
@@ -90,7 +99,10 @@ class TableSuite:
             yield Change(f"{self._table.fqn}.{key}", "deleted", "it is no longer declared", "test")
 
     def apply(self) -> list[Change]:
-        """Returns the failures. The claim comes first and goes last, so that a killed run leaves nothing behind."""
+        """Register and retire tests, and return the failures.
+
+        The claim comes first and goes last, so that a killed run leaves nothing behind.
+        """
         columns = self._table.parts()
         storable = [check for check in self.declared.values() if check.path in columns]
         claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
@@ -146,7 +158,7 @@ class TableSuite:
             self._server.assets.update(self._server.assets.read(self._table), edit)
             self._mine = keys
 
-    def _line_up(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
+    def _match(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
         checks: dict[str, QualityCheck] = {}
         for test in declared:
             key = self.key_of(test)
@@ -155,17 +167,17 @@ class TableSuite:
                 declared=test,
                 description=test.description,
             )
-            if twin := checks.get(key):
-                if (twin.definition, twin.parameters) != (check.definition, check.parameters):
+            if earlier := checks.get(key):
+                if (earlier.definition, earlier.parameters) != (check.definition, check.parameters):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
                 if test.warn:
                     continue  # the stricter of the two stands
             if check.case and check.case.kind != test.test:
                 raise ConfigurationError(f"its test {key} is a {check.case.kind}; give the {test.test} another name")
-            checks[key] = self._yielding(check, check.case) if check.case else self._reviving(check)
+            checks[key] = self._sparing_edits(check, check.case) if check.case else self._reviving(check)
         return checks
 
-    def _yielding(self, check: QualityCheck, case: Case) -> QualityCheck:
+    def _sparing_edits(self, check: QualityCheck, case: Case) -> QualityCheck:
         """The declared test, without what would overwrite a person's work."""
         key, stored = check.key, case.parameters
         if key not in self._mine | self._others:

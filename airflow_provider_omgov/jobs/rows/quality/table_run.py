@@ -11,7 +11,7 @@ from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.jobs.rows.masking.cells import with_detected
+from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality import contracts
@@ -19,6 +19,8 @@ from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
+from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract
@@ -39,6 +41,8 @@ _SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
 @dataclass(frozen=True)
 class TableRun:
+    """Runs one table's tests and checks its contract, on one read of its rows."""
+
     job: "QualityJob"
     located: Located
     table: Asset
@@ -48,16 +52,12 @@ class TableRun:
 
     @property
     def checks(self) -> list[QualityCheck]:
+        """The tests to run."""
         return [it for it in self._all_checks if not _is_named(it, self.job.spec.skip)]
 
     @property
     def _all_checks(self) -> list[QualityCheck]:
         return [*self.suite.declared.values(), *self.suite.from_ui]
-
-    @property
-    def may_have_failed_rows(self) -> bool:
-        """The server deletes a test's failed rows when it passes."""
-        return any(it.case and it.case.status not in (None, "Success") for it in self._all_checks)
 
     def skipped(self) -> list[Change]:
         named = (check for check in self._all_checks if _is_named(check, self.job.spec.skip))
@@ -72,29 +72,33 @@ class TableRun:
         return [*planned.values(), *([self._contract_change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
-        unregistered = self.suite.apply()
+        """Register the tests, run them and post their results. Returns each one's line for the report."""
+        failures = self.suite.apply()
         checks, is_permanent = self.checks, True
         if not (checks or self.contract):
-            return unregistered
+            return failures
         try:
-            outcomes, verdict = self._examine(checks)
-            if any(it.status != "Success" for it in outcomes.values()):
-                self._record_sensitivity()
+            outcomes, verdict, values = self._evaluate(checks)
         except Exception as error:  # an old Success must not stay on show
             reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
-            outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.unjudged(reason)
+            outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.aborted(reason)
+        else:
+            try:
+                values.before_posting(has_failures=any(it.status != "Success" for it in outcomes.values()))
+            except OmgovError as error:  # post all the same: a new result may be what lets the old rows go
+                failures.append(Change.failure(self.table.fqn, error, values.kind))
         at, changes = now(), []
         for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
             changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
         if self.contract and verdict:
             changes.append(self._conclude(self.contract, verdict, at, is_permanent))
-        return list({change.entity: change for change in (*changes, *unregistered)}.values())
+        return [*changes, *failures]
 
-    def rehearse(self) -> list[Change]:
+    def try_out(self) -> list[Change]:
         """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
         failures = []
         snapshot = self.job.reader.snapshot(self.located.ref)
-        with self._subject(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as data:
+        with self._input(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as (data, _):
             for check in self.checks:
                 try:
                     outcome = _run(check, data)
@@ -112,37 +116,36 @@ class TableRun:
         return failures
 
     @contextmanager
-    def _subject(self, snapshot: Snapshot) -> Iterator[CheckInput]:
-        """Reads the rows, if a test or the contract needs them."""
+    def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredResults]]:
+        """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
         reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in self.checks if it.definition in DEFINITIONS)
         reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
         with local_copy(snapshot) if reads_rows else nullcontext() as copy:
-            tagged = self._sensitivity(snapshot.table)  # after the slow part, so that a tag added meanwhile counts
+            values, spec = self.job.read(self.located), snapshot.table
             for note in copy.describe_notes() if copy else ():
                 log.warning("%s: %s", self.table.fqn, note)
-            yield CheckInput(
-                table=snapshot.table,
+            sensitivity = _masking(values, spec)
+            detected = mask_columns(spec.columns, copy.first_values if copy else {}, sensitivity).detected
+            data = CheckInput(
+                table=spec,
                 place=self.table.place,
                 rows=copy,
-                sensitivity=with_detected(tagged, snapshot.table.columns, copy.first_values if copy else {}),
-                limits=self.job.limits,
+                sensitivity=sensitivity.also_masking(detected),
+                limits=SqlLimits(self.job.spec.sql_timeout, self.job.spec.sql_memory),
             )
-        if self._sensitivity(snapshot.table) != tagged:
+            yield data, values
+        if _masking(self.job.read(self.located), spec) != sensitivity:
             raise OmgovError("its tags changed while it was tested; run again")
 
-    def _examine(self, checks: Sequence[QualityCheck]) -> tuple[dict[str, Outcome], ContractResult | None]:
+    def _evaluate(
+        self, checks: Sequence[QualityCheck]
+    ) -> tuple[dict[str, Outcome], ContractResult | None, StoredResults]:
+        """Each test's outcome by its key, the contract's result, and the table that they were masked for."""
         snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
-        with self._subject(snapshot) as data:
+        with self._input(snapshot) as (data, values):
             outcomes = {check.key: _outcome(check, data) for check in checks}
-            if not contract:
-                return outcomes, None
-            return outcomes, contracts.judge(contract, data, snapshot, self._binding(contract, outcomes))
-
-    def _record_sensitivity(self) -> None:
-        """Or the next run would take these failed rows for an older release's, and delete them."""
-        table = self.job.server.assets.read(self.table)
-        if not (table.state.quality and table.state.quality.sensitivity):
-            self.job.purge(table, self.job.sensitivity(self.table))
+            verdict = contracts.judge(contract, data, snapshot, self._binding(contract, outcomes)) if contract else None
+        return outcomes, verdict, values
 
     def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
@@ -156,17 +159,8 @@ class TableRun:
                     binding[check.key if check.name in binding else check.name] = outcome
         return binding
 
-    def _sensitivity(self, spec: TableSpec) -> Sensitivity:
-        """A table whose schema has drifted is still tested, but its tags may be on the wrong columns."""
-        table = self.job.server.assets.read(self.table)
-        try:
-            check_lined_up(table, spec)
-        except OmgovError as error:
-            log.warning("%s gets counts only: %s", table.fqn, error)
-            return _ALL_HIDDEN
-        return self.job.sensitivity(table)
-
     def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
+        """Whether this outcome, unless it is a success, fails the task."""
         is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.spec.warn)
         return outcome.status == "Aborted" or not is_warning
 
@@ -193,6 +187,7 @@ class TableRun:
         return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
 
     def _conclude(self, contract: Contract, verdict: ContractResult, at: int, is_permanent: bool) -> Change:
+        """Store the contract and its result, and return its line for the report."""
         server, ledger, breaches = self.job.server, self.suite.ledger, "; ".join(verdict.breaches)
         cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests)
         try:
@@ -213,6 +208,16 @@ class TableRun:
 
     def _contract_change(self, detail: str) -> Change:
         return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
+
+
+def _masking(values: StoredResults, spec: TableSpec) -> Sensitivity:
+    """What to mask. That is everything if the schema has drifted, since tags may then be on the wrong columns."""
+    try:
+        check_lined_up(values.table, spec)
+    except OmgovError as error:
+        log.warning("%s gets counts only: %s", values.table.fqn, error)
+        return _ALL_HIDDEN
+    return values.sensitivity
 
 
 def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:

@@ -41,7 +41,7 @@ def has_columns(it: CheckInput, name: str, ordered: str) -> Outcome:
 
 
 def rows_inserted(it: CheckInput, low: str, high: str, column: str, unit: str, interval: str) -> Outcome:
-    """Counted from the start of an hour or a day in UTC, as OpenMetadata does."""
+    """Test how many rows are recent, counting from the start of an hour or a day in UTC, as OpenMetadata does."""
     units = it.parameters.choice(unit, ("HOUR", "DAY", "MONTH", "YEAR")).lower() + "s"
     if (length := float(it.parameters.number(interval))) < 0 or length % 1:
         raise CannotRun(f"{interval} must be a whole number, 0 or more")

@@ -1,0 +1,66 @@
+"""Removes what is stored of values that have become sensitive. Samples, profiles and tests all follow this rule.
+
+A table's state holds, for each job, a digest of what was sensitive when that job stored values.
+
+- A purge is due when that digest is not today's: a tag, an edge, an option or the masking rules have changed. With no
+  digest, it is due if anything is sensitive, since another tool may have stored values.
+- Purges are the first stage of a plan, and need nothing from the source. Each write checks again just before it stores.
+- The values go first and the digest is noted after, so a run that is killed in between purges again.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import State
+
+
+@dataclass(frozen=True)
+class StoredValues(ABC):
+    """What one job stores of a table's values, with what is sensitive in the table now."""
+
+    server: Server
+    table: Asset
+    sensitivity: Sensitivity
+    kind: ClassVar[str]
+    """How a plan names them, before the table's name."""
+
+    @property
+    @abstractmethod
+    def stored_under(self) -> str | None:
+        """The digest that the table's state holds for this job."""
+
+    @abstractmethod
+    def set_digest(self, state: State) -> None:
+        """Put today's digest in the state, and forget which data was read, so that the job reads it again."""
+
+    @abstractmethod
+    def delete(self, sensitivity: Sensitivity) -> None:
+        """Delete all that may show what this sensitivity masks."""
+
+    @property
+    def needs_purge(self) -> bool:
+        if self.stored_under is None:
+            return bool(self.sensitivity.masked)
+        return self.stored_under != self.sensitivity.digest
+
+    @property
+    def purge_change(self) -> Change:
+        return Change(self.table.fqn, "deleted", "any earlier ones that may show sensitive values", self.kind)
+
+    def purge(self, detected: Collection[str] = ()) -> None:
+        """Purge if that is due, or if the values just read show these further columns to be sensitive."""
+        if self.needs_purge or detected:
+            self.delete(self.sensitivity.also_masking(detected))
+        if self.needs_purge:
+            self.note_digest()
+
+    def note_digest(self) -> None:
+        """Record that nothing stored shows what is sensitive now. A state that cannot be read is left alone."""
+        if not self.table.state_error:
+            self.server.assets.update(self.table, lambda draft: self.set_digest(draft.state))

@@ -1,0 +1,143 @@
+"""Samples, profiles and tests purge by one rule, and read no more of the catalog than they need."""
+
+import contextlib
+import gc
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from airflow_provider_omgov import QualityTest
+from airflow_provider_omgov.engine.runner import Runner
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
+from tests.support.measuring import CASES, case, csv_table, failed_rows, has_number, make_test, results, series
+from tests.support.proxy import Reply
+from tests.support.tasks import counts, fails, run
+
+PII, KEY = "PII.Sensitive", "bucket.t.csv"
+TESTS = [QualityTest("t.csv", "columnValuesToBeBetween", "pay", {"maxValue": 0}, name="q", warn=True)]
+
+
+@dataclass
+class Task:
+    operator: type
+    arguments: dict
+    stored: object
+
+    def run(self, **more):
+        return run(self.operator, **self.arguments, **more)
+
+    def fail(self):
+        return fails(self.operator, **self.arguments)
+
+    def shows_pay(self):
+        return has_number(json.dumps(self.stored()), "98765")
+
+
+@pytest.fixture(params=["sample", "profile", "quality"])
+def task(request, bucket, files, om):
+    csv_table(bucket, files, "id,pay\n1,987654\n")
+
+    def of_tests():
+        return [[it["testResultValue"] for it in results(om, KEY, "pay.q")], failed_rows(om, KEY, "pay.q")]
+
+    return {
+        "sample": Task(SampleDataOperator, {"source": files}, lambda: om.sample(KEY)),
+        "profile": Task(
+            ProfileTablesOperator,
+            {"source": files},
+            lambda: [it.get("max") for it in series(om, KEY, "columnProfile", "pay")],
+        ),
+        "quality": Task(QualityTestsOperator, {"source": files, "tests": TESTS}, of_tests),
+    }[request.param]
+
+
+@pytest.mark.parametrize("fault", ["file broken", "file gone", "folder gone"])
+def test_values_go_even_if_the_source_cannot_give_the_table(task, bucket, om, fault):
+    task.run()
+    assert task.shows_pay()
+    om.tag(KEY, PII, "pay")
+    if fault == "file broken":
+        (bucket / "t.csv").write_bytes(b"\x1f\x8bbroken")
+    elif fault == "file gone":
+        (bucket / "t.csv").unlink()
+    else:
+        bucket.rename(bucket.with_name("elsewhere"))
+    task.fail()
+    assert not task.shows_pay()
+
+
+def test_a_purge_that_failed_is_not_noted_as_done(task, om, proxy):
+    task.run()
+    om.tag(KEY, PII, "pay")
+    is_broken = [True]
+    proxy.on("DELETE", "/", lambda _: Reply.of(400, {"message": "no"}) if is_broken else None, times=-1)
+    task.fail()
+    assert task.shows_pay()
+    is_broken.clear()
+    task.run()
+    assert not task.shows_pay()
+    proxy.reset()
+    task.run()
+    assert [path for method, path in proxy.writes if method in ("DELETE", "PATCH")] == []
+
+
+def test_a_tag_that_returns_purges_what_an_unfinished_run_stored_without_it(task, om, proxy):
+    om.tag(KEY, PII, "pay")
+    task.run()
+    om.untag(KEY, PII, "pay")
+    is_broken = [True]
+    proxy.on("PATCH", "/tables/", lambda _: Reply.of(400, {}) if is_broken and task.shows_pay() else None, times=-1)
+    with contextlib.suppress(Exception):
+        task.run()
+    assert task.shows_pay()
+    is_broken.clear()
+    om.tag(KEY, PII, "pay")
+    task.run()
+    assert not task.shows_pay()
+
+
+def test_a_named_table_is_read_by_its_name(task, bucket, files, proxy):
+    (bucket / "other.csv").write_text("id,pay\n1,2\n")
+    run(IngestTablesOperator, source=files)
+    proxy.reset()
+    task.run(only=["t.csv"])
+    paths = [request.path.partition("?")[0] for request in proxy.requests]
+    assert task.shows_pay()
+    assert [path for path in paths if path.endswith("/tables") or "other.csv" in path] == []
+
+
+def test_a_plan_keeps_no_loaded_table_or_test(task, om, monkeypatch):
+    task.run()
+    om.tag(KEY, PII, "pay")
+    kept, apply = [], Runner.apply
+
+    def look_first(*arguments):
+        gc.collect()
+        loaded = [it for it in gc.get_objects() if type(it) in (Asset, Case)]
+        kept.append([it.name for it in loaded if om.fqn(KEY) in (it.fqn if type(it) is Asset else it.entity_link)])
+        return apply(*arguments)
+
+    monkeypatch.setattr(Runner, "apply", look_first)
+    task.run()
+    assert kept == [[]]
+
+
+def test_a_test_that_is_deleted_after_the_plan_is_not_reported_as_run(bucket, files, om, monkeypatch):
+    csv_table(bucket, files, "id,pay\n1,2\n")
+    make_test(om, KEY, "theirs", "tableRowCountToEqual", value=1)
+    apply = Runner.apply
+
+    def delete_first(*arguments):
+        om.admin.ok("DELETE", f"{CASES}/{case(om, KEY, 'theirs')['id']}?recursive=true")
+        return apply(*arguments)
+
+    monkeypatch.setattr(Runner, "apply", delete_first)
+    assert counts(run(QualityTestsOperator, source=files)) == {"skipped": 1}
