@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.store import EntityStore
@@ -32,20 +32,36 @@ def check(store: EntityStore, condition: str) -> None:
         raise BadRequest(f"Expression contains potentially unsafe pattern: {unsafe}.")
     if unknown := set(re.findall(r"\b(\w+)\s*\(", condition, re.ASCII)) - {*_FUNCTIONS, *_OPERATORS}:
         raise BadRequest(f"Function '{min(unknown)}' is not allowed in policy expressions.")
-    for function, arguments in _calls(_parse(condition)):
-        if function not in _FUNCTIONS or (arguments and not _FUNCTIONS[function]):
-            raise BadRequest(f"Failed to evaluate - no such function: {function}")
-        for name in arguments:
-            entity = store.find(kind := str(_FUNCTIONS[function]), name)
-            if not entity or entity.deleted:
-                raise BadRequest(f"Failed to evaluate - {kind} instance for {name} not found")
+    holds(condition, partial(_check_call, store))
+
+
+def _check_call(store: EntityStore, function: str, arguments: list[str]) -> bool:
+    if function not in _FUNCTIONS or (arguments and not _FUNCTIONS[function]):
+        raise BadRequest(f"Failed to evaluate - no such function: {function}")
+    for name in arguments:
+        entity = store.find(kind := str(_FUNCTIONS[function]), name)
+        if not entity or entity.deleted:
+            raise BadRequest(f"Failed to evaluate - {kind} instance for {name} not found")
+    return True
 
 
 def holds(condition: str, ask: Ask) -> bool:
+    """Evaluate a condition. Every call in it is put to `ask`, even where the result is already decided."""
+
     def evaluate(node: ast.expr) -> bool:
-        if isinstance(node, ast.BoolOp):
-            return (all if isinstance(node.op, ast.And) else any)(map(evaluate, node.values))
-        return not evaluate(node.operand) if isinstance(node, ast.UnaryOp) else ask(*_call(node))
+        match node:
+            case ast.BoolOp(op=operator, values=operands):
+                results = [evaluate(operand) for operand in operands]
+                return all(results) if isinstance(operator, ast.And) else any(results)
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return not evaluate(operand)
+            case ast.Name(id=function):
+                return ask(function, [])
+            case ast.Call(func=ast.Name(id=function), args=args, keywords=[]):
+                texts = [arg.value for arg in args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
+                if len(texts) == len(args):
+                    return ask(function, texts)
+        raise BadRequest(f"Failed to evaluate - {ast.unparse(node)}")
 
     return evaluate(_parse(condition))
 
@@ -78,24 +94,3 @@ def _parse(condition: str) -> ast.expr:
         return ast.parse(f"({_TOKEN.sub(translate, condition)})", mode="eval").body
     except SyntaxError:
         raise BadRequest(f"Failed to parse - {condition}") from None
-
-
-def _calls(node: ast.expr) -> Iterator[tuple[str, list[str]]]:
-    if isinstance(node, ast.BoolOp):
-        for operand in node.values:
-            yield from _calls(operand)
-    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        yield from _calls(node.operand)
-    else:
-        yield _call(node)
-
-
-def _call(node: ast.expr) -> tuple[str, list[str]]:
-    match node:
-        case ast.Name(id=function):
-            return function, []
-        case ast.Call(func=ast.Name(id=function), args=args, keywords=[]):
-            texts = [arg.value for arg in args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
-            if len(texts) == len(args):
-                return function, texts
-    raise BadRequest(f"Failed to evaluate - {ast.unparse(node)}")
