@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from airflow_provider_omgov.sandbox import routes  # noqa: F401 (it fills `api`)
-from airflow_provider_omgov.sandbox.errors import ApiError, NotFound
+from airflow_provider_omgov.sandbox.errors import ApiError, HttpError
 from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.store import EntityStore
 
@@ -35,7 +35,7 @@ class App:
 def _answer(call: Call, segments: list[str]) -> Response:
     try:
         if len(segments) < 2 or segments[0] != "v1":
-            raise NotFound("HTTP 404 Not Found")
+            raise HttpError(404)
         result = api.find(call.method, segments[1:]).answer(call, segments[1:])
         status, body = result if isinstance(result, Reply) else (200, result)
     except ApiError as error:

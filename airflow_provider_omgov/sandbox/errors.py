@@ -1,5 +1,7 @@
 """The server's refusals, by status."""
 
+from http import HTTPStatus
+
 
 class ApiError(Exception):
     status = 500
@@ -30,10 +32,6 @@ class NotFound(ApiError):
     status = 404
 
 
-class MethodNotAllowed(ApiError):
-    status = 405
-
-
 class Conflict(ApiError):
     status = 409
 
@@ -42,5 +40,9 @@ class PreconditionFailed(ApiError):
     status = 412
 
 
-class UnsupportedMediaType(ApiError):
-    status = 415
+class HttpError(ApiError):
+    """A refusal by the web framework, which says no more than its status."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status} {HTTPStatus(status).phrase}")
+        self.status = status

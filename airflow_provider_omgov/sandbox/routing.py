@@ -8,13 +8,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from airflow_provider_omgov.sandbox import sdk, tokens
 from airflow_provider_omgov.sandbox.access import Principal
-from airflow_provider_omgov.sandbox.errors import (
-    BadRequest,
-    MethodNotAllowed,
-    NotFound,
-    Unreadable,
-    UnsupportedMediaType,
-)
+from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError, Unreadable
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
@@ -69,7 +63,7 @@ class Call:
 
     def json(self, media_type: str = "application/json") -> Any:
         if self.headers.get("content-type", "").partition(";")[0].strip() != media_type:
-            raise UnsupportedMediaType("HTTP 415 Unsupported Media Type")
+            raise HttpError(415)
         try:
             return json.loads(self.content, parse_constant=_refuse)
         except ValueError:
@@ -145,10 +139,10 @@ class Router:
             and all(step == segment or step[0] == "{" for step, segment in zip(route.steps, segments, strict=True))
         ]
         if not matching:
-            raise NotFound("HTTP 404 Not Found")
+            raise HttpError(404)
         allowed = [route for route in matching if method in route.methods]
         if not allowed:
-            raise MethodNotAllowed("HTTP 405 Method Not Allowed")
+            raise HttpError(405)
         # A literal beats a placeholder, and a later route an earlier one.
         return min(reversed(allowed), key=lambda route: [step[0] == "{" for step in route.steps])
 

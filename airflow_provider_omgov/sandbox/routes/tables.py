@@ -1,7 +1,7 @@
 """Sample data and profiles."""
 
 from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
-from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.routing import Call, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.series import between, check_milliseconds
@@ -125,7 +125,7 @@ def system_profiles(call: Call, table: EntityRecord) -> Json:
 def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
     table = _table_holding(call, fqn, "EditDataProfile")
     if of not in ("table", "column"):
-        raise NotFound("HTTP 404 Not Found")
+        raise HttpError(404)
     series = _profiles(table, names.normalise(fqn))
     series[:] = [profile for profile in series if str(profile["timestamp"]) != timestamp]
 

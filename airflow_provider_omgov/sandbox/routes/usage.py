@@ -3,7 +3,7 @@
 from datetime import date, datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns, links, names, views
-from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
@@ -64,7 +64,7 @@ def add_to_query(call: Call, query: EntityRecord, relation: str) -> Reply:
         case "usedBy":
             field, added = "usedBy", call.json()
         case _:
-            raise NotFound("HTTP 404 Not Found")
+            raise HttpError(404)
     query.doc = query.doc | {field: sorted({*query.doc.get(field, ()), *added})}
     return Reply(201, None)
 
