@@ -79,15 +79,19 @@ class Contracts:
         self._http = http
 
     def of(self, table: Asset) -> StoredContract | None:
-        """Return the table's own contract, if it has one."""
-        reply = self._find_own(table)
-        return StoredContract.model_validate(reply) if reply else None
+        """Return the table's own contract, without what it inherits: the server shows a data product's as its own."""
+        reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
+        if not reply or reply.get("inherited"):
+            return None
+        if (reply.get("sla") or {}).get("inherited"):
+            del reply["sla"]
+        return StoredContract.model_validate(reply)
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
 
-        def find_the_same() -> dict[str, Any] | None:
-            if (found := self._find_own(table)) and (found["name"] != name or terms.changes_to(found)):
+        def find_the_same() -> StoredContract | None:
+            if (found := self.of(table)) and (found.name != name or terms.changes_to(found.as_json())):
                 raise OvertakenError
             return found
 
@@ -117,15 +121,6 @@ class Contracts:
         if verdict.is_fresh is not None:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
         self._http.put(f"{_ROUTE}/{contract.id}/results", result)
-
-    def _find_own(self, table: Asset) -> dict[str, Any] | None:
-        """Fetch the table's contract without what it inherits: the server shows a data product's as the table's."""
-        reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
-        if not reply or reply.get("inherited"):
-            return None
-        if (reply.get("sla") or {}).get("inherited"):
-            del reply["sla"]
-        return reply
 
 
 def _minutes(sla: dict[str, Any]) -> int | None:
