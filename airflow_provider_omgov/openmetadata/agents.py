@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from jsonpointer import resolve_pointer
+
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 
 SERVER_CONNECTION = "openMetadataServerConnection"
 IN_SECRETS_MANAGER = "secret:"
+_TLS_FIELDS = ("consumerConfigSSL", "schemaRegistrySSL")
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class DeployedAgent:
         if not isinstance(config, dict) or not {SERVER_CONNECTION, "pipelineType"} & config.keys():
             return None
         title = config.get("displayName") or config.get("name") or "unnamed"
-        service = _at(config, "service", "name")
-        token = _at(config, SERVER_CONNECTION, "securityConfig", "jwtToken")
+        service = resolve_pointer(config, "/service/name", default=None)
+        token = resolve_pointer(config, f"/{SERVER_CONNECTION}/securityConfig/jwtToken", default=None)
         return cls(f'"{title}"' + (f" of {service}" if service else ""), str(token or ""))
 
 
@@ -43,19 +46,13 @@ def kafka_services(http: Http) -> list[KafkaService]:
 
 
 def _kafka_service(reply: dict[str, Any]) -> KafkaService:
-    config = _at(reply, "connection", "config") or {}
+    config = resolve_pointer(reply, "/connection/config", default=None) or {}
     client = dict(config.get("consumerConfig") or {})
     client |= {f"sasl.{part.lower()}": it for part in ("Username", "Password") if (it := config.get(f"sasl{part}"))}
     if config and client.get("security.protocol") is None:
         client["security.protocol"] = config.get("securityProtocol") or "PLAINTEXT"
-    pasted = {key: _at(config, key, "caCertificate") for key in ("consumerConfigSSL", "schemaRegistrySSL")}
+    pasted = {key: resolve_pointer(config, f"/{key}/caCertificate", default=None) for key in _TLS_FIELDS}
     if pasted["consumerConfigSSL"]:
         client.pop("ssl.ca.location", None)  # the SDK puts the pasted one in its place
         client["ssl.ca.pem"] = pasted.pop("consumerConfigSSL")
     return KafkaService(reply["name"], client, {key: text for key, text in pasted.items() if text})
-
-
-def _at(document: Any, *keys: str) -> Any:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
