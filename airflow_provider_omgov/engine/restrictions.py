@@ -1,6 +1,6 @@
 """The restrictions stored in OpenMetadata. Every job that tags or creates assets applies them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -93,6 +93,6 @@ def relabel(
 
 
 def selector_json(select: Selector) -> dict[str, Any]:
-    """A selector as a policy stores it."""
-    given = {name: value for name, value in asdict(select).items() if value}
+    """A selector as it is stored. A set's order differs from one process to the next, so it is sorted."""
+    given = {name: sorted(it) if isinstance(it, Set) else it for name, it in asdict(select).items() if it}
     return {name: value if isinstance(value, str) else list(as_tuple(value)) for name, value in given.items()}

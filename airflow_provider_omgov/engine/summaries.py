@@ -7,11 +7,13 @@ from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset, Labelled, own
 from airflow_provider_omgov.openmetadata.patch import DEFINITION
 
+ONLY_STATE = "this provider's own notes"
+
 
 def describe(before: Asset, after: Asset, new_paths: Mapping[str, str] | None = None) -> str:
     """`new_paths` says what the columns have become, where that is not what they were."""
     moves = new_paths or {path: path for path in before.parts()}
-    return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or "this provider's own notes"
+    return "; ".join((*_of_columns(before, after, moves), *_of_asset(before, after))) or ONLY_STATE
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

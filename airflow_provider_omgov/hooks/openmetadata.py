@@ -85,10 +85,10 @@ class OpenMetadataHook(ConnectionHook):
 
     def governance(self, fqn: str) -> "Governance":
         """A table's owners, tier, tags, properties and risks. Any other lineage location works too."""
-        from airflow_provider_omgov.jobs.govern import gate
+        from airflow_provider_omgov.jobs.govern import governance
 
         with self.server() as server:
-            return gate.read(server, fqn, self.namespaces)
+            return governance.read(server, fqn, self.namespaces)
 
     @contextmanager
     def server(self, within: float | None = None) -> Iterator["Server"]:

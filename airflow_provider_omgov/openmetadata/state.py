@@ -110,6 +110,11 @@ class EdgeClaim(Wire):
     as_of: int = 0
     """The time of the claimant's newest report of the edge."""
 
+    @property
+    def pairs(self) -> set[tuple[str, str]]:
+        """Each claimed link, as the paths of its source column and its target column."""
+        return {(source, to) for to, sources in self.links.items() for source in sources}
+
 
 class RiskState(Wire):
     tag: str
@@ -162,6 +167,8 @@ class State(Wire):
     """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
     handovers: dict[str, dict[str, Handover]] = {}
     """By claimant, then owners, domains, tier or a custom property."""
+    selectors: dict[str, dict[str, Any]] = {}
+    """On a database: by claimant, the selector with which it last curated."""
     imported: dict[str, dict[str, list[str]]] = {}
     """On a term: claimant, then field, then digests of what the file last said."""
 

@@ -3,7 +3,7 @@
 import json
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.engine.marks import mark
+from airflow_provider_omgov.engine.provenance.digests import value_digest
 from airflow_provider_omgov.openmetadata.state import State, as_mark, dump, from_mark, load
 from airflow_provider_omgov.spec.scope import Scope
 
@@ -61,5 +61,5 @@ def test_a_rules_mark_opens_whole_even_after_the_uis_editor():
 
 
 def test_digests_and_shards_are_what_they_were():
-    assert (digest("a", ["역", 1]), mark(["x"]), mark(2.0)) == ("7847ebff940f", "a4e99d41", "038966de")
+    assert (digest("a", ["역", 1]), value_digest(["x"]), value_digest(2.0)) == ("7847ebff940f", "a4e99d41", "038966de")
     assert [Scope(shard=(0, 2)).in_shard(f"s.t{index}") for index in range(4)] == [True, True, False, True]

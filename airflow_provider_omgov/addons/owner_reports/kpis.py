@@ -12,6 +12,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.rule import Action, Claims
 from airflow_provider_omgov.openmetadata.insights import CHARTS, Insights, Kpi
 from airflow_provider_omgov.openmetadata.wire import edited
 
@@ -56,21 +57,23 @@ class Kpis:
         return not kpi.deleted and kpi.end_date > self.now
 
     def _edit(self, target: float, kpi: Kpi) -> None:
-        """A target or an end that is not the one in the note is a person's."""
+        """Set the target, and renew a KPI that has ended. What differs from this task's note is a person's."""
         note = _NOTE.search(kpi.description)
-        is_mine = note and note["task"] == self._task
-        if kpi.deleted or not (is_mine or self.force):
+        if kpi.deleted or not (self.force or (note and note["task"] == self._task)):
             return
         noted, end = (float(note["target"]), note["end"]) if note else (target, _day(kpi.end_date))
-        if self.force or kpi.target_value in (noted, target):
+        if self._may_set(kpi.target_value, target, noted):
             noted = kpi.target_value = target
-        if kpi.end_date <= self.now and (self.force or end == _day(kpi.end_date)):
+        if kpi.end_date <= self.now and self._may_set(_day(kpi.end_date), _day(self.now + TERM), end):
             kpi.end_date, end = self.now + TERM, _day(self.now + TERM)
         new = self._note(noted, end)
         kpi.description = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
 
+    def _may_set(self, stored: float | str | None, wanted: float | str, noted: float | str) -> bool:
+        return Claims([noted]).decide(stored, wanted, overwrite=self.force, keep_cleared=True) is not Action.REFUSE
+
     def _create(self, kpi: Kpi, measure: str, target: float) -> list[Change]:
-        """Another run may have just made it, with another target."""
+        """Create a KPI, and correct its target if another run has just made it with another."""
         self.insights.create_kpi(kpi, measure, self.now)
         if not (stored := next((it for it in self.insights.kpis() if it.name == kpi.name), None)):
             raise OmgovError("OpenMetadata accepted it, but it does not read back; run again")

@@ -1,136 +1,137 @@
 """Keeps owners, a domain, a tier and custom properties on what a selector matches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.job import Job
-from airflow_provider_omgov.engine.marks import mark
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath
-from airflow_provider_omgov.engine.restrictions import Restriction, relabel, stored_restrictions
+from airflow_provider_omgov.engine.provenance.labels import claimed_labels
+from airflow_provider_omgov.engine.provenance.rule import who
+from airflow_provider_omgov.engine.provenance.selectors import StoredSelectors
+from airflow_provider_omgov.engine.provenance.values import ClaimedField, SingleField
 from airflow_provider_omgov.engine.selection import Inventory, selects
-from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
-from airflow_provider_omgov.openmetadata.properties import Property
-from airflow_provider_omgov.openmetadata.state import PROPERTY
-from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.engine.summaries import ONLY_STATE
+from airflow_provider_omgov.jobs.govern.fields import (
+    PROPERTY_PREFIX,
+    TIER_PREFIX,
+    PropertyField,
+    ReferenceField,
+    TierField,
+)
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.spec.jobs import CurateSpec
-
-_LINKS = ("owners", "domains")
-_PROPERTY_TYPES = {str: "string", int: "integer", float: "number"}
+from airflow_provider_omgov.spec.selector import Selector, is_named
 
 
 class Curation(Job[CurateSpec]):
     def plan(self) -> Plan:
-        if PROPERTY in self.spec.properties:
-            raise ConfigurationError(f'The custom property "{PROPERTY}" is this provider\'s own; choose another name.')
-        inventory = Inventory.read(self.server, self.spec.select, self.spec.only, whole=self.spec.prune)
-        matched = {asset.id: asset for asset in inventory.selected(self.spec.select, self.spec.only)}
-        left = [it for it in inventory.claimed_by(self.spec.claimant) if self.spec.prune and it.id not in matched]
-        kinds = sorted({asset.kind for asset in matched.values()})
-        wanted = {kind: self._links | self._property_values(kind) for kind in kinds}
+        spec, server = self.spec, self.server
+        common = self._declared()
+        inventory = Inventory.read(server, spec.select, spec.only, whole=spec.prune)
+        selectors = StoredSelectors(inventory.databases)
+        matched, left = self._find(inventory, selectors.earlier(spec.claimant, spec.select))
 
         plan = Plan(page=inventory.page())
-        for kind, name in product(kinds, self.spec.properties):
-            plan.prepare(*define_property(self.server, kind, self._definition(kind, name), "Kept by Airflow."))
-        plan.add(*(self._plan_asset(asset, wanted.get(asset.kind, {})) for asset in (*matched.values(), *left)))
-        plan.nothing_matched = inventory.why_amiss(self.server, self.spec.select, self.spec.only, is_empty=not matched)
+        declared = {asset.kind: dict(common) for asset in (*matched, *left)}
+        for kind, (name, value) in product(sorted({it.kind for it in matched}), spec.properties.items()):
+            definition = PropertyField(server, name).definition(kind, value)
+            declared[kind][PROPERTY_PREFIX + name] = definition.convert(value)
+            plan.prepare(*define_property(server, kind, definition, "Kept by Airflow."))
+        kept, given_up = ([self._plan_asset(it, declared[it.kind], selectors) for it in its] for its in (matched, left))
+        plan.add(*kept, *given_up)
+        if not self.environment.shares_claimant:  # last, since the earlier selector leads a later run to what is left
+            needs = [it for it in given_up if isinstance(it, Step)]
+            plan.add(*selectors.plan(server, spec.claimant, spec.select, matched, needs))
+        plan.nothing_matched = inventory.why_amiss(server, spec.select, spec.only, is_empty=not matched)
         return plan
 
-    @cached_property
-    def _links(self) -> dict[str, Any]:
-        owners = self.server.people.named_owners(self.spec.owners)
-        domains = [self.server.vocabulary.domain(self.spec.domain)] if self.spec.domain else []
-        return {field: refs for field, refs in zip(_LINKS, (owners, domains), strict=True) if refs}
+    def _find(self, inventory: Inventory, earlier: Sequence[Selector]) -> tuple[list[StoredAsset], list[StoredAsset]]:
+        """The assets that the task selects, and those that it claims but no longer selects."""
+        spec = self.spec
+        reads = [inventory, *(Inventory.read(self.server, replace(it, has_tag=None), spec.only) for it in earlier)]
+        named = {it.id: it for read in reads for it in read.assets if not spec.only or is_named(it.place, spec.only)}
+        matched = {it.id: it for it in named.values() if _selects(spec.select, spec.claimant, it)}
+        claimed = (it for it in named.values() if self._lets_go and spec.claimant in it.claimants)
+        return list(matched.values()), [it for it in claimed if it.id not in matched]
+
+    @property
+    def _lets_go(self) -> bool:
+        """Whether it gives up what it claims and does not declare. That may be another mapped instance's."""
+        return self.spec.prune or not self.environment.shares_claimant
 
     @cached_property
-    def _tiers(self) -> list[Label]:
-        return [self.server.vocabulary.label(f"Tier.{self.spec.tier.removeprefix('Tier.')}")] if self.spec.tier else []
-
-    @cached_property
-    def _restrictions(self) -> list[Restriction]:
-        return stored_restrictions(self.server, *self.spec.select.services)
-
-    def _definition(self, kind: str, name: str) -> Property:
-        if known := self.server.properties.of(kind).get(name):
-            return known
-        if value_type := _PROPERTY_TYPES.get(type(self.spec.properties[name])):
-            return Property(name=name, type=value_type)
-        raise ConfigurationError(
-            f'"{name}" is neither text nor a number, so define that custom property in OpenMetadata first.'
+    def _fields(self) -> dict[str, SingleField]:
+        fields = (
+            ReferenceField("owners", self.server.people.named_owner),
+            ReferenceField("domains", cache(self.server.vocabulary.domain)),
+            TierField(self.server, self.spec.select.services),
         )
+        return {field.name: field for field in fields}
 
-    def _property_values(self, kind: str) -> dict[str, Any]:
-        return {
-            f"property {name}": self._definition(kind, name).convert(it) for name, it in self.spec.properties.items()
+    def _declared(self) -> dict[str, Any]:
+        """The owners, domain and tier, by field. It fails on one that OpenMetadata does not have."""
+        spec = self.spec
+        given = {
+            "owners": [f"{it.type}:{it.name}" for it in self.server.people.named_owners(spec.owners)],
+            "domains": spec.domain and [spec.domain],
+            "tier": spec.tier and TIER_PREFIX + spec.tier.removeprefix(TIER_PREFIX),
         }
+        declared = {name: value for name, value in given.items() if value}
+        for name, value in declared.items():
+            self._fields[name].wanted_key("table", value)
+        return declared
 
-    def _plan_asset(self, asset: StoredAsset, wanted: Mapping[str, Any]) -> Step | Change:
+    def _plan_asset(self, asset: StoredAsset, declared: Mapping[str, Any], selectors: StoredSelectors) -> Step | Change:
         def edit(draft: Asset) -> list[str]:
-            self._edit(draft, wanted)
+            remarks[:] = self._edit(draft, declared, selectors)
             return []
 
+        remarks: list[str] = []
         item = plan_edit(self.server, asset, edit)
-        if not (kept := self._edit(asset.load(), wanted)):
+        change = item if isinstance(item, Change) else item.changes[0]
+        if not remarks or change.action == "failed":
             return item
-        note = f"kept the {', '.join(kept)} that somebody else set (overwrite=True replaces that)"
-        if isinstance(item, Change):
-            return replace(item, action="skipped", detail=note) if item.action == "unchanged" else item
-        return replace(item, changes=[replace(it, detail=f"{it.detail}; {note}") for it in item.changes])
+        if change.action == "unchanged" or change.detail == ONLY_STATE:
+            change = replace(change, action="skipped", detail="")
+        change = replace(change, detail="; ".join(filter(None, (change.detail, *remarks))))
+        return change if isinstance(item, Change) else replace(item, changes=[change])
 
-    def _edit(self, asset: Asset, wanted: Mapping[str, Any]) -> list[str]:
-        """Returns the fields in which another's value was kept."""
-        selected = selects(self.spec.select, asset)
-        wanted, tiers = (wanted, self._tiers) if selected else ({}, [])
-        mine = asset.state.values.pop(self.spec.claimant, {})
-        kept = [field for field, value in wanted.items() if not self._keep(asset, field, value, mine)]
-        for field in sorted(mine.keys() - wanted.keys()) if self.spec.prune else ():
-            if mine.pop(field) == mark(_get(asset, field)) and not _shared(asset, field):
-                _set(asset, field, None)
-        if mine:
-            asset.state.values[self.spec.claimant] = mine
+    def _edit(self, asset: Asset, declared: Mapping[str, Any], selectors: StoredSelectors) -> Iterator[str]:
+        """Settle each field that this task declares or claims, and say which went another's way."""
 
-        def is_stale(spot: TagAndPath) -> bool:
-            return spot[0].startswith("Tier.") and bool(tiers or self.spec.prune)
+        def is_selected_by(claimant: str) -> bool:
+            select = spec.select if claimant == spec.claimant else selectors.of(claimant, asset)
+            return select is None or _selects(select, claimant, asset)
 
-        claimant, labels = Labeller(self.spec.claimant, self.server.vocabulary), [(tier, "") for tier in tiers]
-        if relabel(asset, claimant, self._restrictions, labels, release=is_stale, replace=self.spec.overwrite):
-            kept.append("tier")
-        return kept
-
-    def _keep(self, asset: Asset, field: str, value: Any, mine: dict[str, str]) -> bool:
-        """Fill the field, or update this task's own value. A person's equal value stays the person's."""
-        stored = _get(asset, field)
-        is_mine = mine.pop(field, None) == mark(stored)
-        if mark(stored) == mark(value):
-            if is_mine or _shared(asset, field):
-                mine[field] = mark(value)
-            return True
-        if stored in (None, "", []) or (is_mine and not _shared(asset, field)) or self.spec.overwrite:
-            _set(asset, field, value)
-            mine[field] = mark(value)
-            return True
-        return False
+        spec, state = self.spec, asset.state
+        declared = declared if is_selected_by(spec.claimant) else {}
+        claimed = {*state.values.get(spec.claimant, ()), *state.handovers.get(spec.claimant, ())}
+        if spec.claimant in self._fields["tier"].claims(asset):
+            claimed.add("tier")
+        kept: dict[str, list[str]] = {}
+        for name in sorted({*declared, *(claimed if self._lets_go else ())}):
+            definition = self._fields.get(name) or PropertyField(self.server, name.removeprefix(PROPERTY_PREFIX))
+            field = ClaimedField(asset, definition, is_selected_by)
+            if name not in declared:
+                (field.withdraw if spec.prune else field.lapse)(spec.claimant)
+            elif not field.declare(spec.claimant, declared[name], overwrite=spec.overwrite):
+                kept.setdefault(who(field.holders), []).append(name)
+            if served := field.hand_over():
+                yield f"handed the {name} over to {who(served)}"
+        hint = "" if spec.overwrite else " (overwrite=True replaces that)"
+        yield from (f"kept the {', '.join(names)} that {holder} set{hint}" for holder, names in kept.items())
 
 
-def _get(asset: Asset, field: str) -> Any:
-    return own(getattr(asset, field)) if field in _LINKS else asset.extension.get(field.removeprefix("property "))
-
-
-def _set(asset: Asset, field: str, value: Any) -> None:
-    if field in _LINKS:
-        setattr(asset, field, value or [])
-    elif value is None:
-        del asset.extension[field.removeprefix("property ")]
-    else:
-        asset.extension[field.removeprefix("property ")] = value
-
-
-def _shared(asset: Asset, field: str) -> bool:
-    """Whether another task keeps the value that is there."""
-    return any(claims.get(field) == mark(_get(asset, field)) for claims in asset.state.values.values())
+def _selects(select: Selector, claimant: str, asset: AnyAsset) -> bool:
+    """Whether a task applies to an asset. It still does once it has replaced the tier that it selects by."""
+    if (select.has_tag or "").startswith(TIER_PREFIX):
+        claimed = claimed_labels(asset.load() if isinstance(asset, StoredAsset) else asset, claimant)
+        if any(tag.startswith(TIER_PREFIX) and tag in asset.tag_names for tag, _ in claimed):
+            select = replace(select, has_tag=None)
+    return selects(select, asset)

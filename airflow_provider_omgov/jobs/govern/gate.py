@@ -1,21 +1,18 @@
-"""Reads how assets are governed, and judges them by it."""
+"""Fails a pipeline whose inputs carry a forbidden tag, have no owner or fail their tests."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.govern.governance import ColumnGovernance, Governance, Risk
 from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import GateSpec
 from airflow_provider_omgov.spec.selector import is_named
@@ -23,36 +20,9 @@ from airflow_provider_omgov.spec.selector import is_named
 log = logging.getLogger(__name__)
 
 
-def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
-    asset = Resolver(server, namespaces).resolve(location).load()
-    if asset.state_error:
-        raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
-    risks = (
-        Risk(tag=it.tag, origin=it.origin, hops=it.hops, column=names.dotted(it.column) or None)
-        for risks in asset.state.risks.values()
-        for it in risks
-    )
-    return Governance(
-        fqn=asset.fqn,
-        description=asset.description,
-        owners=tuple(owner.name or owner.id for owner in asset.owners if not owner.deleted),
-        domains=tuple(domain.fully_qualified_name or domain.id for domain in asset.domains),
-        tier=next((tag for tag in asset.tag_names if tag.startswith("Tier.")), None),
-        tags=frozenset(asset.tag_names),
-        properties=asset.custom_properties,
-        columns={
-            names.dotted(path): ColumnGovernance(
-                description=column.description, tags=frozenset(column.tag_names), properties=column.extension or {}
-            )
-            for path, column in asset.columns_by_path().items()
-        },
-        risks=tuple(dict.fromkeys(risks)),
-    )
-
-
 class Gate(Job[GateSpec]):
     def plan(self) -> Plan:
-        """All findings and no steps: a gate writes nothing."""
+        """A plan of findings only: a gate writes nothing."""
         for tag in self.spec.tags:
             self.server.vocabulary.label(tag)  # a typo would let everything through
         plan, select, only = Plan(), self.spec.select, self.spec.only
@@ -63,9 +33,8 @@ class Gate(Job[GateSpec]):
             assets = [(asset, paths if select.column else None) for asset, paths in selected if paths]
             plan.page = inventory.page()
             plan.nothing_matched = inventory.why_amiss(self.server, select, only, is_empty=not assets)
-        for inlet, asset in each(
-            self.spec.inlets, Resolver(self.server, self.environment.namespaces()).resolve, "Finding assets"
-        ):
+        resolver = Resolver(self.server, self.environment.namespaces())
+        for inlet, asset in each(self.spec.inlets, resolver.resolve, "Finding assets"):
             if isinstance(asset, Exception):
                 plan.add(Change.failure(printable(inlet), asset))
             elif not only or is_named(asset.place, only):

@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.jobs.lineage.resolver import Resolver
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.server import Server
+
 
 @dataclass(frozen=True, kw_only=True)
 class Risk:
@@ -38,3 +43,31 @@ class Governance:
     columns: Mapping[str, ColumnGovernance]
     """By name; nested ones by their dotted path."""
     risks: tuple[Risk, ...]
+
+
+def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
+    """How the asset at a lineage location, such as an FQN or a URI, is governed."""
+    asset = Resolver(server, namespaces).resolve(location).load()
+    if asset.state_error:
+        raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
+    risks = (
+        Risk(tag=it.tag, origin=it.origin, hops=it.hops, column=names.dotted(it.column) or None)
+        for risks in asset.state.risks.values()
+        for it in risks
+    )
+    return Governance(
+        fqn=asset.fqn,
+        description=asset.description,
+        owners=tuple(owner.name or owner.id for owner in asset.owners if not owner.deleted),
+        domains=tuple(domain.fully_qualified_name or domain.id for domain in asset.domains),
+        tier=next((tag for tag in asset.tag_names if tag.startswith("Tier.")), None),
+        tags=frozenset(asset.tag_names),
+        properties=asset.custom_properties,
+        columns={
+            names.dotted(path): ColumnGovernance(
+                description=column.description, tags=frozenset(column.tag_names), properties=column.extension or {}
+            )
+            for path, column in asset.columns_by_path().items()
+        },
+        risks=tuple(dict.fromkeys(risks)),
+    )

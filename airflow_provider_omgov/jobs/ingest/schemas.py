@@ -9,6 +9,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.rule import Action, Claims
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata import names
@@ -28,26 +29,26 @@ def schema_edits(
         if isinstance(spec, Exception):
             yield Change.failure(schema.fqn, spec, schema.kind)
         elif spec:
-            planned = plan_edit(server, schema, partial(_follow, server, spec, origins))
+            planned = plan_edit(server, schema, partial(_follow_source, server, spec, origins))
             if isinstance(planned, Step):
                 yield replace(planned, counted=False)
             elif planned.action == "failed":
                 yield planned
 
 
-def _follow(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:
-    """A field follows the source if it holds what that last said, or is empty and the source says something new."""
+def _follow_source(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:
+    """Give a schema the source's description and owner, and note them as the source's."""
     claimants = [f"source {origin}" for origin in origins]
-    said = {field: mark for name in claimants for field, mark in schema.state.values.pop(name, {}).items()}
+    said = {field: [key] for name in claimants for field, key in schema.state.values.pop(name, {}).items()}
     owner = server.people.owner(spec.owner) if spec.owner else None
     fields = {
         "description": (spec.comment, gist(spec.comment), gist(schema.description)),
         "owners": ([owner] if owner else [], [owner.id] if owner else [], [ref.id for ref in own(schema.owners)]),
     }
-    for field, (value, offered, stored) in fields.items():
-        follows = digest(stored) == said.get(field) if stored else digest(offered) != said.get(field)
-        if follows and offered != stored:
+    for field, (value, *compared) in fields.items():
+        wanted, stored = (digest(it) if it else None for it in compared)
+        if Claims(said.get(field, ())).decide(stored, wanted, keep_cleared=True) in (Action.WRITE, Action.WITHDRAW):
             setattr(schema, field, value)
-    if marks := {field: digest(offered) for field, (_, offered, _) in fields.items() if offered}:
-        schema.state.values[claimants[0]] = marks
+        if wanted:
+            schema.state.values.setdefault(claimants[0], {})[field] = wanted
     return ()

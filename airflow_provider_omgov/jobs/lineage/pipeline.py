@@ -18,8 +18,8 @@ from airflow_provider_omgov.spec.workflow import Workflow, WorkflowRun
 
 
 class PipelineRecord:
-    def __init__(self, server: Server, workflow: Workflow, owner: str = "") -> None:
-        self._server, self._workflow, self._owner = server, workflow, owner
+    def __init__(self, server: Server, workflow: Workflow, claimant: str = "") -> None:
+        self._server, self._workflow, self._claimant = server, workflow, claimant
         self._new = Asset.new("pipeline", *names.split(fqn_of(workflow)))
         self._service = Asset.new("pipelineService", workflow.service)
 
@@ -29,14 +29,14 @@ class PipelineRecord:
 
     @property
     def ref(self) -> Ref:
-        """Its id is empty until the pipeline has been made."""
+        """A reference to the pipeline. Its id is empty until the pipeline has been made."""
         return (self._stored or self._new).ref
 
     def keep(self, claimed: Iterable[StoredAsset] = ()) -> list[Step]:
         """The step, if one is needed, that must come before claims are written on these assets."""
         places = {f"{asset.kind}:{holder_of(asset.kind, asset.fqn)[1]}" for asset in claimed}
         stored = self._stored
-        known = stored and not stored.deleted and places <= set(stored.state.visited.get(self._owner, ()))
+        known = stored and not stored.deleted and places <= set(stored.state.visited.get(self._claimant, ()))
         if known and self._server.pipelines.is_current(self._workflow):
             return []
         change = Change(self._new.fqn, "updated" if stored else "created", kind="pipeline")
@@ -46,10 +46,10 @@ class PipelineRecord:
         return [Step([change], lambda: self._write(places), counted=False, drafts=lambda: [draft_of(draft, stored)])]
 
     def visited(self) -> Iterator[StoredAsset]:
-        """All that may hold this task's claims. Its mark may have been another DAG's, so every pipeline is asked."""
+        """The assets that may hold this task's claims. Every pipeline is asked, as the task may have changed DAG."""
         assets = self._server.assets
         pipelines = assets.inside(self._service, "pipeline", deleted_too=True)
-        for place in sorted({place for it in pipelines for place in it.load().state.visited.get(self._owner, ())}):
+        for place in sorted({place for it in pipelines for place in it.load().state.visited.get(self._claimant, ())}):
             kind, _, fqn = place.partition(":")
             if holder := assets.find(holder_of(kind, fqn)[0], fqn):
                 yield from (it for it in assets.inside(holder, kind) if it.claimants)
@@ -61,7 +61,9 @@ class PipelineRecord:
 
     def _remember(self, places: set[str], pipeline: Asset) -> None:
         if places:
-            pipeline.state.visited[self._owner] = sorted(places.union(pipeline.state.visited.get(self._owner, ())))
+            pipeline.state.visited[self._claimant] = sorted(
+                places.union(pipeline.state.visited.get(self._claimant, ()))
+            )
 
     def _write(self, places: set[str]) -> None:
         assets, workflow = self._server.assets, self._workflow

@@ -8,9 +8,10 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.edges import EdgeClaims
+from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
-from airflow_provider_omgov.jobs.lineage.writing import claims_on
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
@@ -48,7 +49,7 @@ class Pruner:
 
     def _remove(self, edge: StoredEdge, target: Asset) -> None:
         def surplus(stored: Details) -> StoredEdge | None:
-            """Worked out at the last moment: somebody may have added to the edge since."""
+            """What to take off the edge as it is now, since somebody may have added to it. None deletes it."""
             change, removal = self._removal(edge.model_copy(update={"details": stored}), target)
             return None if change.action == "deleted" else removal
 
@@ -68,39 +69,40 @@ class Pruner:
         return [self._removal(edge, target) for edge in edges if edge.upstream.id in surplus]
 
     def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge]:
-        others = claims_on(target, edge.upstream.id)
-        mine = others.pop(self.claimant)
-        wanted = self._still_wanted(edge.upstream.id, target, mine)
-        staying, stored, source = [wanted, *others.values()], edge.details, edge.upstream.fully_qualified_name
-        dropped = sorted(_links(mine).difference(*map(_links, staying)))
+        """What to take off an edge, and its line in the report, which says `deleted` if nothing would be left."""
+        claims, flow = (
+            EdgeClaims(target, edge.upstream.id, self.claimant),
+            self.declared.get((edge.upstream.id, target.id)),
+        )
+        stored, source = edge.details, edge.upstream.fully_qualified_name
         # A link is a person's once they have given it a function, or have drawn our edge anew.
         annotated = Details(columns_lineage=[link for link in stored.columns_lineage or () if link.function]).pairs
-        adopted = stored.pairs if mine.edge and stored.source == "Manual" else annotated
-        dropped = [it for it in dropped if (f"{source}.{it[0]}", f"{target.fqn}.{it[1]}") not in adopted]
-        stale = [(f"{source}.{one}", f"{target.fqn}.{other}") for one, other in dropped]
-        sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
-        ours = {
-            "sqlQuery": sql in mine.sql and all(sql not in claim.sql for claim in staying),
-            "pipeline": pipeline and pipeline == mine.pipeline and all(claim.pipeline != pipeline for claim in staying),
+        adopted = stored.pairs if claims.mine.edge and stored.is_drawn_by_hand else annotated
+        undeclared = sorted(claims.mine.pairs.difference(flow.columns if flow else ()))
+        ours = (link for link in undeclared if claims.links.decide(link, None) is Action.WITHDRAW)
+        dropped = {
+            link: pair for link in ours if (pair := (f"{source}.{link[0]}", f"{target.fqn}.{link[1]}")) not in adopted
         }
-        removal = edge.model_copy(
-            update={"details": Details(), "stale": stale, "cleared": [it for it in ours if ours[it]]}
-        )
+        sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
+        drops_sql = not (flow and flow.sql) and claims.sql.decide(sql, None) is Action.WITHDRAW
+        drops_pipeline = not flow and claims.pipeline.decide(pipeline, None) is Action.WITHDRAW
+        removal = edge.removing(list(dropped.values()), sql=drops_sql, pipeline=drops_pipeline)
         name = f"{source} -> {target.fqn}"
 
         theirs = (
-            stored.pairs.difference(stale),
+            stored.pairs.difference(removal.stale),
             stored.description,
-            stored.source == "Manual",
-            sql and not ours["sqlQuery"],
-            pipeline and not ours["pipeline"],
+            stored.is_drawn_by_hand,
+            sql and not drops_sql,
+            pipeline and not drops_pipeline,
         )
-        if mine.edge and not any(theirs) and not any(claim.as_json() for claim in staying):
+        if claims.mine.edge and not (flow or claims.others or any(theirs)):
             return Change(name, "deleted", "no longer declared", "edge"), removal
         removed = [f"{one} -> {other}" for one, other in dropped] + removal.cleared
         return Change(name, "updated", f"removed {listed(removed)}" if removed else "left to others", "edge"), removal
 
     def _still_wanted(self, source_id: str, target: Asset, claim: EdgeClaim) -> EdgeClaim:
+        """The part of a claim that the task still declares."""
         if (flow := self.declared.get((source_id, target.id))) is None:
             return EdgeClaim()
         links = {to: [it for it in sources if (it, to) in flow.columns] for to, sources in claim.links.items()}
@@ -109,7 +111,7 @@ class Pruner:
         )
 
     def _forgettable(self, target: Asset) -> set[str]:
-        """Sources whose edge is gone. That of a soft-deleted source is only hidden, and keeps its claim."""
+        """The undeclared sources whose edge is gone. A soft-deleted source's is only hidden, so its claim stays."""
         undeclared = (it for it in target.state.edges.get(self.claimant, {}) if (it, target.id) not in self.declared)
         return {
             it
@@ -122,7 +124,3 @@ class Pruner:
         claims |= {it: self._still_wanted(it, target, claims[it]) for it in sources & claims.keys()}
         if kept := {source: claim for source, claim in claims.items() if claim.as_json()}:
             target.state.edges[self.claimant] = kept
-
-
-def _links(claim: EdgeClaim) -> set[tuple[str, str]]:
-    return {(source, to) for to, sources in claim.links.items() for source in sources}

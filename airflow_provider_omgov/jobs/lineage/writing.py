@@ -9,6 +9,8 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.edges import EdgeClaims
+from airflow_provider_omgov.engine.provenance.rule import Action, Holder
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
@@ -26,7 +28,7 @@ from airflow_provider_omgov.openmetadata.wire import edited
 @dataclass(frozen=True)
 class Writer:
     server: Server
-    owner: str
+    claimant: str
     pipeline: PipelineRecord | None
 
     def plan(self, flows: Iterable[Flow], needs: list[Step]) -> Iterator[Step | Change]:
@@ -39,11 +41,11 @@ class Writer:
             yield from self._plan_target(target, [self._with_old_sql_redacted(it, target) for it in into_one], needs)
 
     def claim_on(self, target: Asset, source: StoredAsset) -> EdgeClaim:
-        """This task's, which is empty if it has none."""
-        return target.state.edges.get(self.owner, {}).get(source.id, EdgeClaim())
+        """This task's claim on an edge, which is empty if it has none."""
+        return target.state.edges.get(self.claimant, {}).get(source.id, EdgeClaim())
 
     def _with_old_sql_redacted(self, flow: Flow, target: Asset) -> Flow:
-        """SQL that this task stored stays when the task gives none, but its literals must not."""
+        """The flow with the SQL that this task stored earlier, redacted, if it gives none now and that has literals."""
         sql = flow.stored.sql_query if flow.stored else None
         if flow.sql or not sql or digest(sql) not in self.claim_on(target, flow.source).sql:
             return flow
@@ -118,26 +120,23 @@ class Writer:
     def _claim(self, flows: list[Flow], target: Asset) -> list[str]:
         """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
         for flow in flows:
-            claims, stored = claims_on(target, flow.source.id).values(), flow.stored or Details()
-            mine = self.claim_on(target, flow.source)
-            mine.edge = flow.stored is None or any(claim.edge for claim in claims)
+            claims, stored = EdgeClaims(target, flow.source.id, self.claimant), flow.stored or Details()
+            mine, present = claims.mine, stored.pairs
+            mine.edge = claims.edge.decide(True if flow.stored else None, True).is_claimed
             mine.as_of = flow.as_of
-            present = stored.pairs
-            for source, to in flow.columns:
-                if flow.full((source, to)) not in present or any(source in it.links.get(to, ()) for it in claims):
-                    mine.links[to] = sorted({*mine.links.get(to, ()), source})
-            old_sql = self._replaceable_sql(flow, target)
-            if flow.sql and flow.sql != stored.sql_query and (old_sql or not stored.sql_query):
-                mine.sql = [digest(sql) for sql in (old_sql, flow.sql) if sql]  # both, in case the run ends between
-            elif flow.sql and digest(flow.sql) not in mine.sql and any(digest(flow.sql) in it.sql for it in claims):
-                mine.sql = [digest(flow.sql)]
-            pipeline = self._edge(flow).details.pipeline
-            if pipeline and (
-                not stored.pipeline or any(it.pipeline == stored.pipeline.id == pipeline.id for it in claims)
-            ):
+            for link in flow.columns:
+                if claims.links.decide(link if flow.full(link) in present else None, link).is_claimed:
+                    mine.links[link[1]] = sorted({*mine.links.get(link[1], ()), link[0]})
+            old, new = (digest(sql) if sql else None for sql in (stored.sql_query, flow.sql))
+            # Shared SQL is replaced too, or its literals could never be redacted.
+            action = claims.sql.decide(old, new, change_replaces=Holder.SHARED)
+            if action is Action.WRITE or (action is Action.CLAIM and new not in mine.sql):
+                mine.sql = [it for it in dict.fromkeys((old, new)) if it]  # both, in case the run ends between
+            pipeline, named = self._edge(flow).details.pipeline, stored.pipeline.id if stored.pipeline else None
+            if pipeline and named in (None, pipeline.id) and claims.pipeline.decide(named, pipeline.id).is_claimed:
                 mine.pipeline = pipeline.id
             if mine.as_json():
-                target.state.edges.setdefault(self.owner, {})[flow.source.id] = mine
+                target.state.edges.setdefault(self.claimant, {})[flow.source.id] = mine
         return []
 
     def _write(self, flows: list[Flow]) -> Iterator[Change]:
@@ -161,8 +160,3 @@ class Writer:
                     raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")
             except OmgovError as error:
                 yield Change.failure(flow.name, error, "edge")
-
-
-def claims_on(target: Asset, source_id: str) -> dict[str, EdgeClaim]:
-    """By claimant."""
-    return {claimant: edges[source_id] for claimant, edges in target.state.edges.items() if source_id in edges}

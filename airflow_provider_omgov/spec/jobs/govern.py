@@ -56,7 +56,7 @@ class CurateSpec(JobSpec):
     properties: Options = {}
     """Custom properties' values by name. A property that is missing is defined, as text or as a number."""
     overwrite: Flag = False
-    """Replace values that somebody else set, instead of leaving them."""
+    """Replace values that a person or another task set, instead of leaving them."""
     prune: Prune = False
     """Remove the values that this task set in the service earlier and no longer declares."""
 
@@ -78,7 +78,7 @@ class CurateSpec(JobSpec):
 
 
 class RestrictSpec(JobSpec):
-    job = "jobs.govern.restrict:Restricting"
+    job = "jobs.govern.restrict.job:Restricting"
 
     select: Selection
     """The assets to hide."""
@@ -127,7 +127,7 @@ class RestrictSpec(JobSpec):
 
 
 class GlossarySpec(JobSpec):
-    job = "jobs.govern.glossary:GlossaryImport"
+    job = "jobs.govern.glossary.job:GlossaryImport"
 
     glossary: Text
     """The glossary's name. It is created if it is missing."""
@@ -149,7 +149,7 @@ class GlossarySpec(JobSpec):
 
 
 class PropagateSpec(JobSpec):
-    job = "jobs.govern.propagate:Propagation"
+    job = "jobs.govern.propagate.job:Propagation"
 
     select: Selection
     """The assets or columns that the tags start from."""

@@ -325,3 +325,18 @@ def test_a_term_whose_creation_was_not_answered_is_made_once(glossary, proxy):
     proxy.on("POST", "/glossaryTerms", lose_reply)
     assert (counts(glossary.load("name,synonyms\nNet,Clear\n")), glossary.paths()) == ({"created": 1}, ["Net"])
     assert glossary.term("Net")["synonyms"] == ["Clear"]
+
+
+def test_an_item_that_two_files_list_leaves_with_the_last(glossary):
+    for task in ("one", "two"):
+        glossary.load("name,synonyms\nNet,x;y\n", task_id=task)
+    glossary.load("name,synonyms\nNet,y\n", task_id="one")
+    assert glossary.term("Net")["synonyms"] == ["x", "y"]
+    glossary.load("name,synonyms\nNet,y\n", task_id="two")
+    assert glossary.term("Net")["synonyms"] == ["y"]
+
+
+def test_another_tasks_text_is_reported_with_its_name(glossary):
+    for task in ("one", "two", "one"):
+        report = glossary.load(f"name,description\nNet,{task}\n", ownership_mark=task)
+    assert "kept task two's edit of description" in report["changes"][0]["detail"]

@@ -31,7 +31,7 @@ class Row:
 
 
 def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
-    """Also returns the columns that were left out, such as a spreadsheet's remarks."""
+    """The rows of a file, and the columns that were left out, such as a spreadsheet's remarks."""
     table = read_csv(data, file, options)
     columns = [_column(header, file) for header in table.header]
     known = list(filter(None, columns))

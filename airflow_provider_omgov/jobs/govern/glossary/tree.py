@@ -38,7 +38,7 @@ class Tree:
         return names.join(self._glossary, *path) if (path := self._find(text)) else None
 
     def _path(self, row: Row) -> Path:
-        """Each row is worked out once, whether it has a place or not."""
+        """The path of a row's term. Each row is worked out once, whether it has a place or not."""
         if row not in self._paths and row not in self._errors:
             if len(self._placing) > MAX_DEPTH:
                 raise _TooDeepError

@@ -89,7 +89,7 @@ def _items(cell: str) -> list[str]:
 
 
 def _synonyms(cell: str) -> list[str]:
-    """OpenMetadata's schema holds them to the rules for names."""
+    """The synonyms in a cell. OpenMetadata holds them to the rules for names."""
     if any(len(item) > names.MAX_LENGTH or re.search("::|[\r\n]", item) for item in _items(cell)):
         raise ConfigurationError("a synonym must have at most 256 characters, and no :: or line break")
     return _items(cell)

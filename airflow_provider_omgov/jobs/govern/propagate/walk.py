@@ -21,7 +21,7 @@ Reached = dict[TagAndPath, RiskState]
 
 
 @dataclass
-class Walk:
+class LineageWalk:
     server: Server
     select: Selector
     labels: dict[str, Label]
@@ -31,7 +31,10 @@ class Walk:
     _edges: dict[str, list[StoredEdge]] = field(default_factory=dict)
 
     def reach(self, selected: Sequence[StoredAsset]) -> dict[str, Reached]:
-        """Breadth first, so that each risk is credited to its nearest origin. A carried label is never an origin."""
+        """By asset id, the tags that arrive from the selected assets. A carried label is never an origin.
+
+        The walk is breadth first, so that each risk is credited to its nearest origin.
+        """
         front = [
             (asset, RiskState(tag=label.tag, column=path, origin=f"{asset.fqn}.{path}".removesuffix("."), hops=0))
             for asset in selected
@@ -49,18 +52,18 @@ class Walk:
             arrivals = [arrival for asset, risk in front for arrival in self._next(asset, risk)]
             front = []
             for asset, parts, risk in _by_asset(arrivals):
-                spot = risk.tag, risk.column
+                arrival = risk.tag, risk.column
                 is_own_echo = f"{asset.fqn}.{risk.column}".removesuffix(".") == risk.origin
                 if (
                     is_own_echo
                     or risk.column not in parts
-                    or spot in reached.get(asset.id, {})
+                    or arrival in reached.get(asset.id, {})
                     or self._is_overruled(asset, parts[risk.column], risk)
                 ):
                     continue
-                reached.setdefault(asset.id, {})[spot] = risk
-                if (asset.id, *spot) not in passed:
-                    passed.add((asset.id, *spot))
+                reached.setdefault(asset.id, {})[arrival] = risk
+                if (asset.id, *arrival) not in passed:
+                    passed.add((asset.id, *arrival))
                     front.append((asset, risk))
         return reached
 
@@ -103,7 +106,7 @@ class Walk:
                 yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
 
     def _is_overruled(self, asset: StoredAsset, part: Labelled, risk: RiskState) -> bool:
-        """A person who marks a hashed copy as not sensitive ends the path there."""
+        """Whether a person's label excludes the tag, as on a hashed copy that they tagged as not sensitive."""
         label = self.labels[risk.tag]
         rivals = (it for it in part.tags if it.is_a_persons and self.server.vocabulary.excludes(label, it))
         if rival := next(rivals, None):
@@ -115,7 +118,7 @@ class Walk:
 def _by_asset(
     arrivals: list[tuple[StoredAsset, RiskState]],
 ) -> Iterator[tuple[StoredAsset, dict[str, Labelled], RiskState]]:
-    """So that each asset is loaded, and its columns are gone through, only once."""
+    """The arrivals grouped by asset, each with the asset's parts, so that it is loaded only once."""
     in_order = sorted(arrivals, key=lambda it: (it[0].fqn, it[0].id, it[1].origin))
     for asset, group in groupby(in_order, key=itemgetter(0)):
         parts = asset.load().parts()

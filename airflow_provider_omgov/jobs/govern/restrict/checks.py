@@ -16,12 +16,12 @@ MAX_USERS_ASKED = 20
 _WHERE = "Settings > Preferences > Search"
 
 
-def search(admin: Admin, restriction: RestrictSpec) -> Step | Change:
+def search(admin: Admin, spec: RestrictSpec) -> Step | Change:
     """Check or turn on the setting without which search ignores policies. Only an admin may read it."""
     setting = partial(Change, "search access control", kind="setting")
     if admin.problem:  # which fails the task
         return setting("skipped", "not checked, as the admin's connection does not work")
-    if restriction.enable_search_access_control:
+    if spec.enable_search_access_control:
         access = admin.required("Only an admin may turn on search access control").access
         if not access.search_obeys_policies():
             return Step([setting("updated", "turned on")], access.make_search_obey_policies)
@@ -34,7 +34,7 @@ def search(admin: Admin, restriction: RestrictSpec) -> Step | Change:
             f"turn it on under {_WHERE}, or set enable_search_access_control=True"
         )
         return setting("failed", reason, permanent=True)
-    if restriction.search_access_control_is_on:
+    if spec.search_access_control_is_on:
         return setting("skipped", "stated to be on; only an admin may check that")
     reason = (
         "not known to be on, so search may show restricted assets to everybody; set admin_conn_id to have it checked, "

@@ -1,4 +1,4 @@
-"""The restriction's tag on every asset that it selects."""
+"""Puts a restriction's tag on every asset that it selects, and with `prune` takes it off the others."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -17,14 +17,14 @@ from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 
 
 class Coverage:
-    def __init__(self, server: Server, restriction: RestrictSpec, earlier_services: set[str]) -> None:
-        self._server, self._restriction = server, restriction
-        self._guard = Restriction.of(server, restriction.claimant, restriction.select, restriction.tag)
-        only = () if restriction.select.exclude else restriction.only  # an excluded table keeps its parents visible
-        self._inventory = Inventory.read(server, restriction.select, only, whole=restriction.prune)
+    def __init__(self, server: Server, spec: RestrictSpec, earlier_services: set[str]) -> None:
+        self._server, self._spec = server, spec
+        self._restriction = Restriction.of(server, spec.claimant, spec.select, spec.tag)
+        only = () if spec.select.exclude else spec.only  # an excluded table keeps its parents visible
+        self._inventory = Inventory.read(server, spec.select, only, whole=spec.prune)
         self._covered: list[StoredAsset] = []
-        self.edits = list(self._plan(restriction.select.services, self._inventory))
-        for service in sorted(earlier_services - {*restriction.select.services}) if restriction.prune else ():
+        self.edits = list(self._plan(spec.select.services, self._inventory))
+        for service in sorted(earlier_services - {*spec.select.services}) if spec.prune else ():
             self.edits += self._plan([service], Inventory.read(server, Selector(service=service)))
 
     @property
@@ -34,46 +34,45 @@ class Coverage:
 
     @cached_property
     def is_empty(self) -> bool:
-        return not self._inventory.selected(self._restriction.select, self._restriction.only)
+        return not self._inventory.selected(self._spec.select, self._spec.only)
 
     def why_amiss(self) -> str | None:
-        select, only = self._restriction.select, self._restriction.only
+        select, only = self._spec.select, self._spec.only
         return self._inventory.why_amiss(self._server, select, only, is_empty=self.is_empty)
 
     def _check(self, asset: Asset) -> Iterator[Change]:
-        if self._guard.tag not in asset.tag_names:
-            yield Change(asset.fqn, "failed", f"it reads back without {self._guard.tag}; run again", asset.kind)
+        if self._restriction.tag not in asset.tag_names:
+            yield Change(asset.fqn, "failed", f"it reads back without {self._restriction.tag}; run again", asset.kind)
 
     def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
-        restriction, guard = self._restriction, self._guard
+        spec, restriction = self._spec, self._restriction
         contents = [asset.place for asset in inventory.assets]
-        stored = stored_restrictions(self._server, *services) if restriction.prune else []
-        others = [other for other in stored if other.tag == guard.tag and other.labeller != guard.labeller]
+        stored = stored_restrictions(self._server, *services) if spec.prune else []
+        others = [other for other in stored if other.tag == restriction.tag and other.labeller != restriction.labeller]
         edit = partial(self._edit, contents=contents, others=others)
         for asset in inventory.with_parents(self._server):
-            if restriction.only and not is_named(asset.place, restriction.only):
+            if spec.only and not is_named(asset.place, spec.only):
                 continue
-            if guard.covers(asset, contents):
+            if restriction.covers(asset, contents):
                 self._covered.append(asset)
-                yield plan_edit(self._server, asset, edit, check=None if guard.tag in asset.tag_names else self._check)
-            elif restriction.prune and self._claims(asset):
+                check = None if spec.tag in asset.tag_names else self._check
+                yield plan_edit(self._server, asset, edit, check=check)
+            elif spec.prune and self._is_claimed(asset):
                 yield plan_edit(self._server, asset, edit)
 
     def _edit(self, asset: Asset, contents: list[Place], others: list[Restriction]) -> list[str]:
-        guard = self._guard
-        if guard.covers(asset, contents):
-            return [*guard.apply(asset), *_only_through_a_term(asset, guard.tag)]
-        if self._restriction.prune:
-            guard.lift(asset)
+        restriction = self._restriction
+        if restriction.covers(asset, contents):
+            return [*restriction.apply(asset), *_only_through_a_term(asset, restriction.tag)]
+        if self._spec.prune:
+            restriction.lift(asset)
         return apply_restrictions(others, asset, contents)
 
-    def _claims(self, stored: StoredAsset) -> bool:
-        guard = self._guard
-        if guard.labeller.claimant not in stored.claimants and guard.tag not in stored.tag_names:
+    def _is_claimed(self, stored: StoredAsset) -> bool:
+        claimant, tag = self._restriction.labeller.claimant, self._restriction.tag
+        if claimant not in stored.claimants and tag not in stored.tag_names:
             return False
-        return (guard.tag, "") in claimed_labels(
-            asset := stored.load(), guard.labeller.claimant
-        ) or guard.is_on_service(asset)
+        return (tag, "") in claimed_labels(asset := stored.load(), claimant) or self._restriction.is_on_service(asset)
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The policy that denies the tag, the role that has the policy, and those who hold the role."""
+"""Keeps the policy that denies the tag, the role that has the policy, and the role's holders."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -22,47 +22,47 @@ from airflow_provider_omgov.spec.selector import Selector
 _KINDS: tuple[PartyKind, ...] = ("user", "team")
 
 
-class Denial:
-    def __init__(self, server: Server, admin: Admin, restriction: RestrictSpec) -> None:
-        self._server, self._admin, self._restriction = server, admin, restriction
-        self._policy = server.access.policy(restriction.policy_name)
+class DenyPolicy:
+    def __init__(self, server: Server, admin: Admin, spec: RestrictSpec) -> None:
+        self._server, self._admin, self._spec = server, admin, spec
+        self._policy = server.access.policy(spec.policy_name)
         self._stored = self._state_in(self._policy)
-        declared = zip(_KINDS, (restriction.users, restriction.teams), strict=True)
+        declared = zip(_KINDS, (spec.users, spec.teams), strict=True)
         self.parties = [server.people.named(name, kind) for kind, names in declared for name in names]
-        self._gaining = [party for party in self.parties if not party.holds(restriction.role_name)]
+        self._gaining = [party for party in self.parties if not party.holds(spec.role_name)]
         self._sharing = [
             claim
             for state in server.access.restrictions()
             for claimant, claim in state.claims.items()
-            if claim.role == restriction.role_name and (state.tag, claimant) != (restriction.tag, restriction.claimant)
+            if claim.role == spec.role_name and (state.tag, claimant) != (spec.tag, spec.claimant)
         ]
-        self._losing = list(self._pruned_holders()) if restriction.prune else []
-        holding = (party for party in server.people.everyone() if party.holds(restriction.role_name))
+        self._losing = list(self._pruned_holders()) if spec.prune else []
+        holding = (party for party in server.people.everyone() if party.holds(spec.role_name))
         self.blocked = [party for party in (*self.parties, *holding) if party not in self._losing]
-        if not self.blocked and not restriction.prune:
+        if not self.blocked and not spec.prune:
             raise ConfigurationError(
-                f'Nobody has the role "{restriction.role_name}", so it would block nobody; name users or teams.'
+                f'Nobody has the role "{spec.role_name}", so it would block nobody; name users or teams.'
             )
         if users := [party.name for party in (*self._gaining, *self._losing) if party.kind == "user"]:
             admin.required(f"Only an admin may change a user's roles ({listed(users)})")
 
     def earlier_services(self) -> set[str]:
-        claim = self._stored.claims.get(self._restriction.claimant, RestrictionClaim())
+        claim = self._stored.claims.get(self._spec.claimant, RestrictionClaim())
         return {selector["service"] for selector in claim.selectors}
 
     def policy(self) -> Step | Change:
-        name = self._restriction.policy_name
+        name = self._spec.policy_name
         write = partial(self._server.access.keep_policy, name, self._keep_rules)
         step = partial(Step, write=write, content=self._claim(self._stored).as_json(), drafts=self._drafts)
         if self._policy is None:
-            detail = f"denies {self._restriction.tag}, for {self._restriction.select}"
+            detail = f"denies {self._spec.tag}, for {self._spec.select}"
             return step([Change(name, "created", detail, "policy")])
         repairs = ["restored"] * self._policy.deleted + self._keep_rules(self._policy.clone())
         change = Change(name, "updated" if repairs else "unchanged", "; ".join(repairs), "policy")
         return step([change]) if repairs else change
 
     def role(self) -> Step | Change:
-        name, policy = self._restriction.role_name, self._restriction.policy_name
+        name, policy = self._spec.role_name, self._spec.policy_name
         write = partial(self._server.access.keep_role, name, policy)
         if (role := self._server.access.role(name)) is None:
             return Step([Change(name, "created", f"has policy {policy}", "role")], write)
@@ -73,30 +73,30 @@ class Denial:
     def holders(self) -> Iterator[Step | Change]:
         yield from (Change(party.name, "unchanged", kind=party.kind) for party in self.parties)
         for party in self._gaining:
-            change = Change(party.name, "updated", f"given role {self._restriction.role_name}", party.kind)
+            change = Change(party.name, "updated", f"given role {self._spec.role_name}", party.kind)
             yield Step([change], partial(self._set_role, party, True))
 
     def former_holders(self, needs: Sequence[Step]) -> Iterator[Step]:
         """Take the role off pruned holders, once the new ones have it: somebody may be in an old team and a new one."""
         for party in self._losing:
-            change = Change(party.name, "updated", f"taken off role {self._restriction.role_name}", party.kind)
+            change = Change(party.name, "updated", f"taken off role {self._spec.role_name}", party.kind)
             yield Step([change], partial(self._set_role, party, False), needs=needs)
 
     def undeclared_holders(self) -> Iterator[Change]:
-        """Those whom pruning leaves blocked, though no task names them."""
-        for party in self.blocked if self._restriction.prune else ():
+        """A finding for each holder whom pruning leaves blocked, though no task names them."""
+        for party in self.blocked if self._spec.prune else ():
             if party not in self.parties and not self._is_shared(party.kind, party.name):
                 detail = (
-                    f"still blocked by role {self._restriction.role_name}, which no task gave to that name; "
+                    f"still blocked by role {self._spec.role_name}, which no task gave to that name; "
                     "take it off by hand to give their rights back"
                 )
                 yield Change(party.name, "skipped", detail, party.kind)
 
     def forget_pruned(self, needs: Sequence[Step]) -> Iterator[Step]:
         """Drop earlier selectors and holders from the policy. Last, as they tell a later run what is left to lift."""
-        if not self._restriction.prune or self._claim(self._stored, exactly=True) == self._claim(self._stored):
+        if not self._spec.prune or self._claim(self._stored, exactly=True) == self._claim(self._stored):
             return
-        name = self._restriction.policy_name
+        name = self._spec.policy_name
         write = partial(self._server.access.keep_policy, name, partial(self._keep_rules, exactly=True))
         change = Change(name, "updated", "earlier selectors and holders dropped", "policy")
         yield Step([change], write, needs=needs, drafts=partial(self._drafts, exactly=True))
@@ -105,11 +105,11 @@ class Denial:
         return [draft_of(self._with_claim(self._stored, exactly))]
 
     def _with_claim(self, state: RestrictionState, exactly: bool) -> RestrictionState:
-        claims = state.claims | {self._restriction.claimant: self._claim(state, exactly)}
+        claims = state.claims | {self._spec.claimant: self._claim(state, exactly)}
         return RestrictionState(tag=state.tag, claims=claims)
 
     def _set_role(self, party: Party, held: bool) -> None:
-        if (role := self._server.access.role(self._restriction.role_name)) is None:
+        if (role := self._server.access.role(self._spec.role_name)) is None:
             raise OmgovError("the role could not be made")
         if party.kind == "team":
             try:
@@ -124,7 +124,7 @@ class Denial:
         state = self._state_in(policy)
         wanted_state = self._with_claim(state, exactly)
         selectors = [Selector(**selector) for claim in wanted_state.claims.values() for selector in claim.selectors]
-        wanted = Rule.denying(self._restriction.rule_name, wanted_state, f"Hides {'; '.join(map(str, selectors))}.")
+        wanted = Rule.denying(self._spec.rule_name, wanted_state, f"Hides {'; '.join(map(str, selectors))}.")
 
         rule, repairs = policy.rule(wanted.name), []
         if not (rule and rule.denies_as_much_as(wanted)):
@@ -141,11 +141,11 @@ class Denial:
 
     def _claim(self, state: RestrictionState, exactly: bool = False) -> RestrictionClaim:
         """What this task declares, added to what it declared before unless `exactly`."""
-        earlier = state.claims.get(self._restriction.claimant)
+        earlier = state.claims.get(self._spec.claimant)
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
-        claim.role = self._restriction.role_name
+        claim.role = self._spec.role_name
         claims = [*self._sharing, *filter(None, [earlier])]
-        declared = map(selector_json, self._restriction.select.per_service())
+        declared = map(selector_json, self._spec.select.per_service())
         claim.selectors += [selector for selector in declared if selector not in claim.selectors]
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.
@@ -155,12 +155,12 @@ class Denial:
         return claim
 
     def _pruned_holders(self) -> Iterator[Party]:
-        mine = self._stored.claims.get(self._restriction.claimant, RestrictionClaim())
+        mine = self._stored.claims.get(self._spec.claimant, RestrictionClaim())
         for kind in _KINDS:
             for name in _names(mine, kind):
                 party = self._server.people.find(kind, name)
                 wanted = party in self.parties or self._is_shared(kind, name)
-                if party and not wanted and party.holds(self._restriction.role_name):
+                if party and not wanted and party.holds(self._spec.role_name):
                     yield party
 
     def _is_shared(self, kind: PartyKind, name: str) -> bool:
@@ -168,8 +168,8 @@ class Denial:
         return any(name in _names(claim, kind) for claim in self._sharing)
 
     def _state_in(self, policy: Policy | None) -> RestrictionState:
-        rule = policy.rule(self._restriction.rule_name) if policy else None
-        return (policy and rule and policy.restriction_in(rule)) or RestrictionState(tag=self._restriction.tag)
+        rule = policy.rule(self._spec.rule_name) if policy else None
+        return (policy and rule and policy.restriction_in(rule)) or RestrictionState(tag=self._spec.tag)
 
 
 def _names(claim: RestrictionClaim, kind: PartyKind) -> list[str]:

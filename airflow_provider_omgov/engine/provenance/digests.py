@@ -1,3 +1,5 @@
+"""The digests under which claims on values are stored. They must never change."""
+
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
@@ -6,7 +8,7 @@ from airflow_provider_omgov.openmetadata.glossaries import Reference, TermRelati
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 
-def mark(value: Any) -> str:
+def value_digest(value: Any) -> str:
     """A digest by which a later run knows a value again, whatever the server has added to it."""
     match value:
         case Label():

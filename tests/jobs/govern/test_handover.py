@@ -1,0 +1,246 @@
+"""A table that passes from one curation task to another, and one that two tasks select."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.engine.runner import Runner
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+from airflow_provider_omgov.operators import BulkTagOperator, CurateOperator
+from airflow_provider_omgov.spec.jobs import CurateSpec
+from tests.support.payloads import label, ref
+from tests.support.proxy import Reply
+from tests.support.tasks import fails, run
+
+ORDERS = [("old", "new"), ("new", "old")]
+
+
+def as_tasks(tasks):
+    return [run(CurateOperator, ownership_mark=name, **arguments) for name, arguments in tasks]
+
+
+def as_one_run(tasks):
+    with OpenMetadataHook().server() as server:
+        report = Runner(server).run([CurateSpec(claimant=name, **arguments) for name, arguments in tasks])
+    assert not report.failures
+
+
+class Estate:
+    """The tasks `old` and `new`, which give different values to every field."""
+
+    def __init__(self, om, proxy, unique):
+        self.om, self.proxy, self.unique, self.tasks = om, proxy, unique, {}
+        for number, task in enumerate(("old", "new"), start=1):
+            name = f"{unique}_{task}"
+            om.admin.ok("PUT", "/teams", {"name": name, "teamType": "Group"})
+            om.admin.ok("PUT", "/domains", {"name": name, "description": "d", "domainType": "Aggregate"})
+            self.tasks[task] = {"owners": [name], "domain": name, "tier": f"Tier{number}"}
+            self.tasks[task] |= {"properties": {"keptBy": task}, "select": Selector(service=unique)}
+
+    def select(self, task, **globs):
+        self.tasks[task]["select"] = Selector(service=self.unique, **globs)
+
+    def run(self, *order, how=as_tasks, **arguments):
+        return how([(task, self.tasks[task] | arguments) for task in order])
+
+    def of(self, task):
+        values = self.tasks[task]
+        return values["owners"], [values["domain"]], [f"Tier.{values['tier']}"], task
+
+    def seen(self, key="sales.t"):
+        table = self.om.table(key)
+        owners, domains = ([it["name"] for it in table.get(field, [])] for field in ("owners", "domains"))
+        tiers = [tag for tag in self.om.tags(key) if tag.startswith("Tier.")]
+        return owners, domains, tiers, table.get("extension", {}).get("keptBy")
+
+    def assert_settled(self, **arguments):
+        self.proxy.reset()
+        self.run("old", "new", "old", **arguments)
+        assert [path for _, path in self.proxy.writes] == []
+
+
+@pytest.fixture
+def estate(om, proxy, unique):
+    return Estate(om, proxy, unique)
+
+
+@pytest.fixture
+def by_selectors(estate, put_table):
+    def change():
+        estate.select("old", table="a")
+        estate.select("new", table=["b", "t"])
+        return "sales.t"
+
+    for name in "abt":
+        put_table(name)
+    estate.select("old", table=["a", "t"])
+    estate.select("new", table="b")
+    return change
+
+
+@pytest.fixture
+def by_tag(estate, put_table, om):
+    def change():
+        om.untag("sales.t", old)
+        om.tag("sales.t", new)
+        return "sales.t"
+
+    old, new = om.define_tag("Old"), om.define_tag("New")
+    for name, tag in (("a", old), ("b", new), ("t", old)):
+        put_table(name, tags=[label(tag)])
+    estate.select("old", has_tag=old)
+    estate.select("new", has_tag=new)
+    return change
+
+
+@pytest.fixture
+def by_rename(estate, lake, ingest, move):
+    def change():
+        move("sales.t", "hr.t")
+        return "hr.t"
+
+    for key in ("sales.a", "hr.b", "sales.t"):
+        lake.create(key)
+    ingest()
+    estate.select("old", schema="sales")
+    estate.select("new", schema="hr")
+    return change
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+@pytest.mark.parametrize("prune", [False, True], ids=["keeping", "pruning"])
+@pytest.mark.parametrize(
+    ("passing", "how"),
+    [("by_selectors", as_tasks), ("by_selectors", as_one_run), ("by_tag", as_tasks), ("by_rename", as_tasks)],
+)
+def test_the_new_values_arrive_in_the_same_run(estate, request, passing, how, prune, order):
+    change = request.getfixturevalue(passing)
+    estate.run(*order, how=how, prune=prune)
+    assert estate.seen() == estate.of("old")
+    key = change()
+    estate.proxy.reset()
+    estate.run(*order, how=how, prune=prune)
+    assert estate.seen(key) == estate.of("new")
+    assert how is as_tasks or len([path for _, path in estate.proxy.writes if path.startswith("/tables")]) == 1
+    estate.assert_settled(prune=prune)
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_the_other_task_may_run_between_a_plan_and_its_write(estate, by_selectors, proxy, order):
+    estate.run(*order)
+    by_selectors()
+    proxy.on("PATCH", "/tables", lambda _: estate.run(order[1]) and None)
+    estate.run(order[0])
+    assert estate.seen() == estate.of("new")
+    estate.assert_settled()
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_a_persons_value_stays_when_the_table_passes(estate, by_selectors, om, person, order):
+    estate.run(*order)
+    om.edit("sales.t", owners=[ref(vars(person), "user")], tags=[label("Tier.Tier5")])
+    by_selectors()
+    estate.run(*order, prune=True)
+    assert estate.seen() == ([person.name], estate.of("new")[1], ["Tier.Tier5"], "new")
+    estate.assert_settled(prune=True)
+
+
+def test_the_report_names_the_other_task(estate, by_selectors):
+    estate.run("old", "new")
+    by_selectors()
+    [refused], [handed] = (report["changes"] for report in estate.run("new", "old"))
+    assert "kept the domains, owners, property keptBy, tier that task old set" in refused["detail"]
+    assert "handed the owners over to task new" in handed["detail"]
+
+
+def test_a_value_that_nobody_takes_over_stays_until_it_is_pruned(estate, by_selectors):
+    estate.run("old")
+    by_selectors()
+    estate.run("old")
+    assert estate.seen() == estate.of("old")
+    estate.run("old", prune=True)
+    assert (estate.seen(), estate.om.table("sales.t").get("extension", {})) == (([], [], [], None), {})
+
+
+def test_a_hand_over_that_failed_is_finished_by_the_next_try(estate, by_selectors, proxy):
+    estate.run("old")
+    by_selectors()
+    estate.run("new")
+    proxy.on("PATCH", "/tables", Reply.of(403, {"message": "no"}), times=-1)
+    fails(CurateOperator, ownership_mark="old", **estate.tasks["old"])
+    proxy.reset()
+    estate.run("old")
+    assert estate.seen() == estate.of("new")
+
+
+def test_a_changed_selector_lists_no_tables_but_those_of_both_selectors(estate, by_selectors, proxy):
+    estate.run("old")
+    by_selectors()
+    proxy.reset()
+    estate.run("old")
+    assert [it.target for it in proxy.requests if it.path == "/tables"] == []
+
+
+def test_a_wish_for_a_deleted_team_is_dropped(estate, by_selectors, admin):
+    estate.run("old")
+    by_selectors()
+    estate.run("new")
+    team = admin.ok("GET", f"/teams/name/{estate.unique}_new")
+    admin.ok("DELETE", f"/teams/{team['id']}?hardDelete=true")
+    estate.run("old")
+    assert estate.seen() == (estate.of("old")[0], *estate.of("new")[1:])
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_a_table_passes_in_a_run_that_is_narrowed_to_it(estate, by_selectors, order):
+    estate.run(*order)
+    by_selectors()
+    estate.run(*order, only=["t"], allow_empty=True)
+    assert estate.seen() == estate.of("new")
+
+
+@pytest.mark.parametrize(
+    ("overwriting", "winner"), [((), "old"), (("old",), "old"), (("new",), "new"), (("old", "new"), "new")]
+)
+def test_two_tasks_that_disagree_settle_on_one_value(estate, put_table, overwriting, winner):
+    put_table()
+    for task in overwriting:
+        estate.tasks[task]["overwrite"] = True
+    estate.run("old", "new")
+    assert estate.seen() == estate.of(winner)
+    loser = "new" if winner == "old" else "old"
+    estate.run(loser)
+    estate.assert_settled()
+    [change] = estate.run(loser)[0]["changes"]
+    assert (change["action"], f"tier that task {winner} set" in change["detail"]) == ("skipped", True)
+    assert estate.seen() == estate.of(winner)
+
+
+def test_a_task_that_replaces_the_tier_it_selects_by_keeps_the_table(estate, put_table):
+    put_table()
+    estate.select("new", has_tag="Tier.Tier1")
+    estate.tasks["new"]["overwrite"] = True
+    estate.run("old", "new", "old")
+    estate.assert_settled()
+    assert estate.seen() == estate.of("new")
+
+
+def test_the_instances_of_a_mapped_task_do_not_let_go_of_each_others_values(put_table, unique, proxy):
+    def run_instances():
+        for index, table in enumerate("ab"):
+            task = CurateOperator(task_id="mapped", select=Selector(service=unique, table=table), tier="Tier1")
+            task.execute({"ti": SimpleNamespace(map_index=index, xcom_push=lambda *_, **__: None)})
+
+    put_table("a"), put_table("b")
+    run_instances()
+    proxy.reset()
+    run_instances()
+    assert proxy.writes == []
+
+
+def test_a_clash_of_exclusive_tags_names_the_other_task(estate, put_table, unique):
+    put_table()
+    estate.run("old")
+    failure = fails(BulkTagOperator, select=Selector(service=unique), tags=["Tier.Tier2"])
+    assert "it has Tier.Tier1 from task old, which excludes Tier.Tier2" in failure.message
