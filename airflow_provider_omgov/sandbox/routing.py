@@ -30,6 +30,7 @@ class Call:
     query: Mapping[str, str]
     headers: Mapping[str, str]
     content: bytes
+    by_name: bool = False  # whether the route has `/name/`, and so takes FQNs in place of ids
 
     @cached_property
     def subject(self) -> Principal:
@@ -38,6 +39,10 @@ class Call:
     @property
     def include(self) -> str:
         return self.query.get("include", "non-deleted")
+
+    def entity(self, kind: str, key: str, include: str = "non-deleted") -> EntityRecord:
+        """Look up an entity that the path names, by its id or its FQN."""
+        return (self.store.get_by_name if self.by_name else self.store.get)(kind, key, include)
 
     def permitted(self, operation: str, entity: EntityRecord) -> EntityRecord:
         self.subject.require(operation, entity)
@@ -96,6 +101,7 @@ class Route(NamedTuple):
         """Authenticate, look up what the path names, authorize, and call the handler."""
         if not self.public:
             _ = call.subject
+        call.by_name = "name" in self.steps
         filled = zip(self.steps, segments, strict=True)
         arguments = [_argument(call.store, step, segment) for step, segment in filled if step[0] == "{"]
         if self.needs:

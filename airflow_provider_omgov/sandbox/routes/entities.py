@@ -148,27 +148,23 @@ def _is_skipped(call: Call, drafted: EntityRecord, write: WriteContext) -> bool:
     return V2 and not write.override and bool(unchanged)
 
 
-def _lookup(kind: EntityType, by_name: bool, call: Call, key: str, include: str) -> EntityRecord:
-    return (call.store.get_by_name if by_name else call.store.get)(kind.name, key, include)
-
-
-def _get(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
+def get(kind: EntityType, call: Call, key: str) -> Json:
     fields = call.fields(kind)
-    entity = call.permitted("ViewBasic", _lookup(kind, by_name, call, key, call.include))
+    entity = call.permitted("ViewBasic", call.entity(kind.name, key, call.include))
     return views.render(call.store, entity, fields)
 
 
-def _patch(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
+def _patch(kind: EntityType, call: Call, key: str) -> Json:
     steps, if_match, source = call.patch(), call.headers.get("if-match"), call.query.get("changeSource")
     if source not in _CHANGE_SOURCES:
         raise BadRequest(f"query param changeSource must be one of {_CHANGE_SOURCES[1:]}")
-    entity = _lookup(kind, by_name, call, key, "non-deleted")
+    entity = call.entity(kind.name, key)
     write = WriteContext(call.subject, locked=bool(if_match), source=source)
     return written(call, entity, patching.patch(call.store, entity, steps, write, if_match))
 
 
-def _delete(kind: EntityType, by_name: bool, call: Call, key: str) -> Json:
-    entity = call.permitted("Delete", _lookup(kind, by_name, call, key, "all"))
+def _delete(kind: EntityType, call: Call, key: str) -> Json:
+    entity = call.permitted("Delete", call.entity(kind.name, key, "all"))
     lifecycle.delete(
         call.store, entity, call.subject.name, recursive=call.flag("recursive"), hard=call.flag("hardDelete")
     )
@@ -193,9 +189,9 @@ def _versions(kind: EntityType, call: Call, id: str) -> Json:
 def _register(kind: EntityType) -> None:
     api.on("GET", kind.path)(partial(_list, kind))
     api.on("GET", f"{kind.path}/{{id}}/versions")(partial(_versions, kind))
-    for path, by_name in ((f"{kind.path}/{{id}}", False), (f"{kind.path}/name/{{fqn}}", True)):
-        for method, handler in (("GET", _get), ("PATCH", _patch), ("DELETE", _delete)):
-            api.on(method, path)(partial(handler, kind, by_name))
+    for path in (f"{kind.path}/{{id}}", f"{kind.path}/name/{{fqn}}"):
+        for method, handler in (("GET", get), ("PATCH", _patch), ("DELETE", _delete)):
+            api.on(method, path)(partial(handler, kind))
     if kind.name != "type":
         api.on("PUT POST", kind.path)(partial(_write, kind))
     if kind.name not in ("type", "domain"):

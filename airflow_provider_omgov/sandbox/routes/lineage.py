@@ -1,7 +1,5 @@
 """Lineage edges and the graph."""
 
-from functools import partial
-
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import columns, links, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
@@ -14,16 +12,10 @@ _BY_ID = "{fromType}/{fromId}/{toType}/{toId}"
 _BY_NAME = "{fromType}/name/{fromFqn}/{toType}/name/{toFqn}"
 
 
-def _ends(
-    call: Call, by_name: bool, keys: tuple[str, ...], include: str = "non-deleted"
-) -> tuple[EntityRecord, EntityRecord]:
-    get = call.store.get_by_name if by_name else call.store.get
-    return get(keys[0], keys[1], include), get(keys[2], keys[3], include)
-
-
-def _authorize(call: Call, *ends: EntityRecord) -> None:
-    for end in ends:
-        call.subject.require("EditLineage", end)
+def _editable_ends(call: Call, keys: tuple[str, ...], include: str = "non-deleted") -> list[EntityRecord]:
+    """Return the ends of an edge that the caller may edit. `keys` has each end's kind, and then its id or FQN."""
+    ends = call.entity(keys[0], keys[1], include), call.entity(keys[2], keys[3], include)
+    return [call.permitted("EditLineage", end) for end in ends]
 
 
 def _details(store: EntityStore, source: str, target: str) -> Json:
@@ -66,8 +58,8 @@ def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details:
 @api.on("PUT", "lineage")
 def put_edge(call: Call) -> None:
     edge = call.body("api.lineage.addLineage.AddLineageRequest")["edge"]
-    source, target = (call.store.get(edge[end]["type"], edge[end]["id"]) for end in ("fromEntity", "toEntity"))
-    _authorize(call, source, target)
+    start, end = edge["fromEntity"], edge["toEntity"]
+    source, target = _editable_ends(call, (start["type"], start["id"], end["type"], end["id"]))
     _store_edge(call, source, target, edge.get("lineageDetails", {}))
 
 
@@ -77,25 +69,25 @@ def get_edge(call: Call, source: str, target: str) -> Json:
 
 
 def _put_edge_by_name(call: Call, *keys: str) -> None:
-    source, target = _ends(call, True, keys)
-    _authorize(call, source, target)
+    source, target = _editable_ends(call, keys)
     _store_edge(call, source, target, call.body(_DETAILS))
 
 
 def _get_edge_by_name(call: Call, *keys: str) -> Json:
-    return get_edge(call, *(end.id for end in _ends(call, True, keys)))
+    return get_edge(call, call.entity(keys[0], keys[1]).id, call.entity(keys[2], keys[3]).id)
 
 
-def _patch_edge(by_name: bool, call: Call, *keys: str) -> Json:
-    source, target = _ends(call, by_name, keys)
-    _authorize(call, source, target)
+@api.on("PATCH", f"lineage/{_BY_ID}")
+def patch_edge(call: Call, *keys: str) -> Json:
+    source, target = _editable_ends(call, keys)
     patched = patching.apply(_details(call.store, source.id, target.id), call.patch())
     return _store_edge(call, source, target, sdk.validated(_DETAILS, patched))
 
 
-def _delete_edge(by_name: bool, call: Call, *keys: str) -> None:
-    source, target = _ends(call, by_name, keys, "all")
-    _authorize(call, source, target)
+@api.on("DELETE", f"lineage/{_BY_ID}")
+@api.on("DELETE", f"lineage/{_BY_NAME}")
+def delete_edge(call: Call, *keys: str) -> None:
+    source, target = _editable_ends(call, keys, "all")
     _details(call.store, source.id, target.id)
     call.store.disconnect(source.id, target.id)
 
@@ -112,10 +104,12 @@ def _neighbours(store: EntityStore, id: str, upstream: bool) -> list[tuple[str, 
     ]
 
 
-def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
+@api.on("GET", "lineage/{type}/{id}")
+@api.on("GET", "lineage/{type}/name/{fqn}")
+def graph(call: Call, kind: str, key: str) -> Json:
     """Walk the graph. No policy applies, soft-deleted nodes stay in, and an edge appears once for each path to it."""
     store = call.store
-    root = store.get_by_name(kind, key) if by_name else store.get(kind, key, "all")
+    root = store.get_by_name(kind, key) if call.by_name else store.get(kind, key, "all")
     nodes: dict[str, Json] = {}
 
     def walk(id: str, upstream: bool, depth: int) -> list[Json]:
@@ -134,12 +128,7 @@ def _graph(by_name: bool, call: Call, kind: str, key: str) -> Json:
     return {"entity": links.reference(store, root), "nodes": list(nodes.values()), **edges}
 
 
-api.on("GET", "lineage/{type}/{id}")(partial(_graph, False))
-api.on("GET", "lineage/{type}/name/{fqn}")(partial(_graph, True))
-api.on("PATCH", f"lineage/{_BY_ID}")(partial(_patch_edge, False))
-api.on("DELETE", f"lineage/{_BY_ID}")(partial(_delete_edge, False))
-api.on("DELETE", f"lineage/{_BY_NAME}")(partial(_delete_edge, True))
 if V2:
     api.on("PUT", f"lineage/{_BY_NAME}")(_put_edge_by_name)
     api.on("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
-    api.on("PATCH", f"lineage/{_BY_NAME}")(partial(_patch_edge, True))
+    api.on("PATCH", f"lineage/{_BY_NAME}")(patch_edge)

@@ -3,7 +3,7 @@
 from airflow_provider_omgov.sandbox import lifecycle, links, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.routes.entities import save
+from airflow_provider_omgov.sandbox.routes.entities import get, save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, api
 from airflow_provider_omgov.sandbox.sdk import Json, check_storable
 from airflow_provider_omgov.sandbox.series import between
@@ -39,9 +39,7 @@ def write_ingestion_pipeline(call: Call) -> Reply:
 
 @api.on("GET", "services/ingestionPipelines/name/{fqn}")
 def get_ingestion_pipeline(call: Call, fqn: str) -> Json:
-    fields = call.fields(_INGESTION)
-    pipeline = call.permitted("ViewBasic", call.store.get_by_name(_INGESTION.name, fqn, call.include))
-    return _in_full(call, views.render(call.store, pipeline, fields))
+    return _in_full(call, get(_INGESTION, call, fqn))
 
 
 @api.on(

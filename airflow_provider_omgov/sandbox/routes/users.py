@@ -126,10 +126,6 @@ def permissions_on_kind(call: Call, resource: str) -> Json:
 
 
 @api.on("GET", "permissions/{resource}/{id}")
-def permissions_by_id(call: Call, resource: str, id: str) -> Json:
-    return _permissions(_asked_about(call), resource, call.store.get(resource, id, "all"))
-
-
 @api.on("GET", "permissions/{resource}/name/{fqn}")
-def permissions_by_name(call: Call, resource: str, fqn: str) -> Json:
-    return _permissions(_asked_about(call), resource, call.store.get_by_name(resource, fqn, "all"))
+def permissions_on_entity(call: Call, resource: str, key: str) -> Json:
+    return _permissions(_asked_about(call), resource, call.entity(resource, key, "all"))
