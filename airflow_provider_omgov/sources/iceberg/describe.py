@@ -11,7 +11,7 @@ from pyiceberg.types import DecimalType, IcebergType, ListType, NestedField, Str
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.iceberg.ddl import create_table
 from airflow_provider_omgov.sources.iceberg.fields import path_to
-from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, IcebergTable, IcebergView
+from airflow_provider_omgov.sources.iceberg.metadata import Document, ForeignType, IcebergTable, parse_schema
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
 
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
@@ -42,16 +42,20 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
     )
 
 
-def describe_view(view: IcebergView, owner_property: str) -> TableSpec:
+def describe_view(document: Document, owner_property: str) -> TableSpec:
+    version = {each["version-id"]: each for each in document["versions"]}[document["current-version-id"]]
+    schema = parse_schema({each["schema-id"]: each for each in document["schemas"]}[version["schema-id"]])
+    sql = next((each["sql"] for each in version["representations"] if each["type"] == "sql"), None)
+    properties = document.get("properties") or {}
     return TableSpec(
-        columns=tuple(map(_column, view.schema.fields)),
-        version=digest(view.uuid, view.sql, str(view.schema.as_struct())),
-        uuid=view.uuid,
+        columns=tuple(map(_column, schema.fields)),
+        version=digest(document["view-uuid"], sql, str(schema.as_struct())),
+        uuid=document["view-uuid"],
         is_view=True,
-        comment=view.properties.get("comment") or None,
-        owner=view.properties.get(owner_property) or None,
-        location=view.location,
-        definition=view.sql,
+        comment=properties.get("comment") or None,
+        owner=properties.get(owner_property) or None,
+        location=document.get("location"),
+        definition=sql,
     )
 
 

@@ -17,6 +17,8 @@ from typing_extensions import Self
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
+Document = dict[str, Any]
+"""The JSON of a table's or a view's metadata."""
 _KNOWN = re.compile(
     r"boolean|int|long|float|double|date|time|timestamp(tz)?(_ns)?|string|uuid|binary|fixed\[\d+\]|decimal\(\d+,\s*\d+\)"
 )
@@ -44,6 +46,7 @@ NameMapping = dict[str, Mapped]
 @dataclass(frozen=True)
 class IcebergTable:
     metadata: TableMetadata
+    opener: Opener
     uuid: str | None
     """The table's UUID. Format v1 may have none, and pyiceberg then makes up another at each load."""
     defaults: dict[int, Any]
@@ -64,7 +67,7 @@ class IcebergTable:
         return _name_mapping(json.loads(self.metadata.properties.get("schema.name-mapping.default") or "[]"))
 
     @classmethod
-    def parse(cls, document: dict[str, Any]) -> Self:
+    def parse(cls, document: Document, opener: Opener) -> Self:
         defaults: dict[int, Any] = {}
         document = {key: value for key, value in document.items() if "sort-order" not in key and value is not None}
         if "schema" in document:
@@ -78,31 +81,15 @@ class IcebergTable:
         snapshots = document.get("snapshots", ())
         listed = {each["snapshot-id"]: each["manifests"] for each in snapshots if "manifests" in each}
         document["snapshots"] = [{"manifest-list": ""} | each if "manifests" in each else each for each in snapshots]
-        return cls(TableMetadataWrapper.model_validate(document).root, document.get("table-uuid"), defaults, listed)
+        metadata = TableMetadataWrapper.model_validate(document).root
+        return cls(metadata, opener, document.get("table-uuid"), defaults, listed)
 
 
-@dataclass(frozen=True)
-class IcebergView:
-    uuid: str
-    location: str | None
-    properties: dict[str, str]
-    schema: Schema
-    sql: str | None
-
-    @classmethod
-    def parse(cls, document: dict[str, Any]) -> Self:
-        version = {each["version-id"]: each for each in document["versions"]}[document["current-version-id"]]
-        schema = {each["schema-id"]: each for each in document["schemas"]}[version["schema-id"]]
-        return cls(
-            uuid=document["view-uuid"],
-            location=document.get("location"),
-            properties=document.get("properties") or {},
-            schema=Schema.model_validate(_lenient(schema, {})),
-            sql=next((each["sql"] for each in version["representations"] if each["type"] == "sql"), None),
-        )
+def parse_schema(schema: dict[str, Any]) -> Schema:
+    return Schema.model_validate(_lenient(schema, {}))
 
 
-def read_document(opener: Opener, location: str) -> dict[str, Any]:
+def read_document(opener: Opener, location: str) -> Document:
     """The JSON of a metadata file, which may be gzipped."""
     with opener.new_input(location) as file:
         content = file.read()

@@ -12,6 +12,7 @@ from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.iceberg.catalogs import IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.sources.iceberg.listing import list_tables
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.spec.iceberg_source import IcebergSource
@@ -39,11 +40,12 @@ class IcebergReader:
         return replace(listing, former_origin=self._settings.former_origin)
 
     def describe(self, table: TableRef) -> TableSpec:
-        identifier = table.handle.identifier
         with self._explained(f"load {table.key}"):
+            document, opener = self._catalog().load(table.handle)
             if table.handle.is_view:
-                return describe_view(self._catalog().view(identifier), self.source.owner_property)
-            return describe_table(identifier, self._catalog().table(identifier), self.source.owner_property)
+                return describe_view(document, self.source.owner_property)
+            loaded = IcebergTable.parse(document, opener)
+            return describe_table(table.handle.identifier, loaded, self.source.owner_property)
 
     def sample(self, table: TableRef, rows: int) -> Sample:
         # PyArrow is slow to import, and a task that only ingests can do without it.
@@ -53,8 +55,8 @@ class IcebergReader:
         found: list[list[Any]] = []
         unreadable: dict[str, str] = {}
         with self._explained(f"read the rows of {table.key}"):
-            loaded, files = self._catalog().table_with_files(table.handle.identifier, history=False)
-            with closing(scan(loaded, files, unreadable, wanted=rows)) as batches:
+            loaded = IcebergTable.parse(*self._catalog().load(table.handle, files=True))
+            with closing(scan(loaded, unreadable, wanted=rows)) as batches:
                 while len(found) < rows and (batch := next(batches, None)) is not None:
                     found += json_rows(batch, rows - len(found))
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
@@ -70,24 +72,24 @@ class IcebergReader:
         if table.handle.is_view:
             raise ConfigurationError("a view has no rows of its own")
         with self._explained(f"load {table.key}"):
-            loaded, files = self._catalog().table_with_files(table.handle.identifier, history=True)
+            loaded = IcebergTable.parse(*self._catalog().load(table.handle, files=True, history=True))
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
 
         unreadable: dict[str, str] = {}
 
         def facts() -> Facts:
             with self._explained(f"read the manifests of {table.key}"):
-                return facts_of(loaded, files)
+                return facts_of(loaded)
 
         def batches() -> Iterator["pa.RecordBatch"]:
             with self._explained(f"read the rows of {table.key}"):
-                yield from scan(loaded, files, unreadable)
+                yield from scan(loaded, unreadable)
 
         def changed_at() -> int | None:
             from airflow_provider_omgov.sources.iceberg.rows.freshness import newest_write
 
             with self._explained(f"read the history of {table.key}"):
-                return newest_write(loaded, files)
+                return newest_write(loaded)
 
         return Snapshot(spec, facts, batches, unreadable, changed_at)
 

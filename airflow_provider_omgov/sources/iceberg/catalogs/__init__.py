@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
+from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
@@ -27,12 +27,11 @@ class IcebergCatalog(Protocol):
     def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
         """Yield the tables, then the views. Some catalogs list a view as both, so a name's last entry counts."""
 
-    def table(self, identifier: Identifier) -> IcebergTable: ...
+    def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
+        """Return the metadata of a table or view, and an opener of its files, which need work only with `files`.
 
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
-        """Load a table, and an opener of its files. Without `history`, it may have only its current snapshot."""
-
-    def view(self, identifier: Identifier) -> IcebergView: ...
+        Without `history`, a table may have only its current snapshot.
+        """
 
 
 def connect(settings: Settings) -> IcebergCatalog:

@@ -12,7 +12,7 @@ from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
+from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener, storage_properties
 from airflow_provider_omgov.sources.iceberg.transport import retried
@@ -47,20 +47,15 @@ class PyIcebergClient:
         with suppress(NotImplementedError):
             yield from (CatalogEntry(it, True) for it in self._call(lambda catalog: catalog.list_views(namespace)))
 
-    def table(self, identifier: Identifier) -> IcebergTable:
-        metadata = self._call(lambda catalog: catalog.load_table(identifier)).metadata
+    def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
+        if entry.is_view:
+            view = self._call(lambda catalog: catalog.load_view(entry.identifier))
+            return view.metadata.model_dump(mode="json"), self._files
+        metadata = self._call(lambda catalog: catalog.load_table(entry.identifier)).metadata
         document = metadata.model_dump(mode="json")
         if "table_uuid" not in metadata.model_fields_set:  # pyiceberg made one up
             del document["table-uuid"]
-        return IcebergTable.parse(document)
-
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
-        return self.table(identifier), self._files
-
-    def view(self, identifier: Identifier) -> IcebergView:
-        return IcebergView.parse(
-            self._call(lambda catalog: catalog.load_view(identifier)).metadata.model_dump(mode="json")
-        )
+        return document, self._files
 
     def _call(self, action: Callable[[Catalog], T]) -> T:
         def run() -> T:

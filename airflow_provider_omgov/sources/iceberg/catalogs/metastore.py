@@ -10,7 +10,8 @@ from pyiceberg.typedef import Identifier
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
 from airflow_provider_omgov.sources.iceberg.catalogs.generic import PyIcebergClient
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView, read_document
+from airflow_provider_omgov.sources.iceberg.metadata import Document, read_document
+from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 Parameters = Mapping[str, str]
 
@@ -29,17 +30,11 @@ class MetastoreClient(PyIcebergClient, ABC):
             is_view = kind == "iceberg-view" or "VIEW" in (hive_type or "")
             yield CatalogEntry((*namespace, name), is_view, is_iceberg=kind in ("iceberg", "iceberg-view"))
 
-    def table(self, identifier: Identifier) -> IcebergTable:
-        return IcebergTable.parse(self._document(identifier))
-
-    def view(self, identifier: Identifier) -> IcebergView:
-        return IcebergView.parse(self._document(identifier))
-
-    def _document(self, identifier: Identifier) -> dict[str, Any]:
-        parameters = self._call(lambda catalog: self._parameters(catalog, *identifier)) or {}
+    def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
+        parameters = self._call(lambda catalog: self._parameters(catalog, *entry.identifier)) or {}
         if not (location := parameters.get("metadata_location")):
             raise ReadError("its entry in the catalog names no metadata file")
-        return read_document(self._files, location)
+        return read_document(self._files, location), self._files
 
 
 class HiveClient(MetastoreClient):

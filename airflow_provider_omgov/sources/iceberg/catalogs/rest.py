@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
-from pyiceberg.catalog.rest import DEFAULT_ENDPOINTS, Capability, Endpoints, IdentifierKind, RestCatalog
+from pyiceberg.catalog.rest import DEFAULT_ENDPOINTS, Capability, Endpoints, RestCatalog
 from pyiceberg.typedef import Identifier
 from pyiceberg.utils.properties import get_header_properties, property_as_bool
 
@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.iceberg.catalogs.access import RestOpener, d
 from airflow_provider_omgov.sources.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.login import ClientCredentials, login_for
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView
+from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, PAGE_SIZE, Settings
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
@@ -80,18 +80,16 @@ class RestClient(RestCatalog):
                 return []
             raise
 
-    def table(self, identifier: Identifier) -> IcebergTable:
-        return IcebergTable.parse(self._load(self._table_url(identifier, history=False), files=False)["metadata"])
-
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
-        load = partial(self._load, self._table_url(identifier, history=history), files=True)
+    def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
+        path = self._split_identifier_for_path(entry.identifier)
+        if entry.is_view:
+            url = self.url(Endpoints.load_view, namespace=path["namespace"], view=path["table"])
+        else:
+            url = f"{self.url(Endpoints.load_table, True, **path)}?snapshots={'all' if history else 'refs'}"
+        load = partial(self._load, url, files=files)
         reply = load()
-        access = RestOpener(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
-        return IcebergTable.parse(reply["metadata"]), access
-
-    def view(self, identifier: Identifier) -> IcebergView:
-        url = self.url(Endpoints.load_view, True, **self._split_identifier_for_path(identifier, IdentifierKind.VIEW))
-        return IcebergView.parse(self._load(url, files=False)["metadata"])
+        opener = RestOpener(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
+        return reply["metadata"], opener
 
     def _fetch_config(self) -> None:
         """Fetch the catalog's configuration, but keep our URI where its own may be out of reach or lack TLS."""
@@ -108,10 +106,6 @@ class RestClient(RestCatalog):
         if property_as_bool(self.properties, "rest.sigv4-enabled", False):
             self._init_sigv4(session)
         return session
-
-    def _table_url(self, identifier: Identifier, *, history: bool) -> str:
-        url = self.url(Endpoints.load_table, True, **self._split_identifier_for_path(identifier))
-        return f"{url}?snapshots={'all' if history else 'refs'}"
 
     def _load(self, url: str, *, files: bool) -> dict[str, Any]:
         delegated = delegation(self._settings, self.properties, files=files)

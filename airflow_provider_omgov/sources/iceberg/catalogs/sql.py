@@ -14,7 +14,7 @@ from sqlalchemy.pool import NullPool
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, IcebergView, read_document
+from airflow_provider_omgov.sources.iceberg.metadata import Document, read_document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener
 from airflow_provider_omgov.sources.iceberg.transport import retried
@@ -48,14 +48,11 @@ class SqlClient:
         for row in self._rows(namespace):
             yield CatalogEntry((*namespace, row["table_name"]), row.get("iceberg_type") == "VIEW")
 
-    def table(self, identifier: Identifier) -> IcebergTable:
-        return IcebergTable.parse(self._document(identifier))
-
-    def table_with_files(self, identifier: Identifier, *, history: bool) -> tuple[IcebergTable, Opener]:
-        return self.table(identifier), self._files
-
-    def view(self, identifier: Identifier) -> IcebergView:
-        return IcebergView.parse(self._document(identifier))
+    def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
+        rows = self._rows(entry.identifier[:-1], " AND table_name = :name", name=entry.identifier[-1])
+        if not rows:
+            raise ReadError("it is no longer in the catalog")
+        return read_document(self._files, rows[0]["metadata_location"]), self._files
 
     def _has_table(self, name: str) -> bool:
         return retried(lambda: inspect(self._engine).has_table(name), self._settings, on=DBAPIError)
@@ -70,12 +67,6 @@ class SqlClient:
                 f'set the connection\'s "name" to one of {", ".join(held)}'
             )
         return name
-
-    def _document(self, identifier: Identifier) -> dict[str, Any]:
-        rows = self._rows(identifier[:-1], " AND table_name = :name", name=identifier[-1])
-        if not rows:
-            raise ReadError("it is no longer in the catalog")
-        return read_document(self._files, rows[0]["metadata_location"])
 
     def _rows(self, namespace: Identifier, condition: str = "", **values: str) -> list[dict[str, Any]]:
         statement = f"SELECT * {_FROM} AND table_namespace = :namespace{condition}"  # older ones lack iceberg_type

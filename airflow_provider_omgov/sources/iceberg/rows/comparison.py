@@ -19,15 +19,14 @@ from airflow_provider_omgov.sources.iceberg.rows.manifests import (
     manifests_of,
 )
 from airflow_provider_omgov.sources.iceberg.rows.scan import live_rows
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 MOST_COMPARED_ROWS = 10_000_000
 """How many rows are read for one table, over all its comparisons. Each takes 8 bytes of memory."""
 
 
 class RowComparer:
-    def __init__(self, table: IcebergTable, opener: Opener) -> None:
-        self._table, self._opener = table, opener
+    def __init__(self, table: IcebergTable) -> None:
+        self._table = table
         self._rows_left = MOST_COMPARED_ROWS
 
     def brought_new_rows(self, commit: Snapshot) -> bool:
@@ -71,9 +70,11 @@ class RowComparer:
 
     def _changes(self, commit: Snapshot) -> Iterator[ManifestEntry]:
         """The data files that it added and removed."""
-        for manifest in manifests_of(self._table, commit, self._opener):
+        for manifest in manifests_of(self._table, commit):
             if manifest.snapshot_id == commit.snapshot_id and not manifest.holds_deletes:
-                yield from (entry for entry in entries(manifest, self._opener) if entry.status in (ADDED, REMOVED))
+                yield from (
+                    entry for entry in entries(manifest, self._table.opener) if entry.status in (ADDED, REMOVED)
+                )
 
     def _has_other_rows(self, new: Sequence[ContentFile], old: Sequence[ContentFile]) -> bool:
         unreadable: dict[str, str] = {}
@@ -89,10 +90,10 @@ class RowComparer:
         self, files: Sequence[ContentFile], unreadable: dict[str, str], deletes: Deletes | None = None
     ) -> Iterator[np.ndarray]:
         """Yield a hash of each row, a batch at a time. DuckDB makes them, as Arrow cannot hash nested values."""
-        deletes = deletes or Deletes(self._table, self._opener, ())
+        deletes = deletes or Deletes(self._table, ())
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
             for file in files:
-                for batch in live_rows(self._table, self._opener, file, deletes, BATCH_ROWS, unreadable):
+                for batch in live_rows(self._table, file, deletes, BATCH_ROWS, unreadable):
                     yield database.from_arrow(batch).select("hash(*COLUMNS(*)) AS row").fetchnumpy()["row"]
 
 

@@ -20,7 +20,6 @@ from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 from airflow_provider_omgov.sources.iceberg.rows.vectors import read_vector
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 CACHE_BYTES = 64 << 20
 _KEYS_AT_ONCE = 500_000
@@ -33,8 +32,8 @@ Keys = list[pa.Array]
 class Deletes:
     """Applies delete files. Each is read when a data file needs it, and cached while it fits."""
 
-    def __init__(self, table: IcebergTable, opener: Opener, files: Iterable[ContentFile]) -> None:
-        self._table, self._opener = table, opener
+    def __init__(self, table: IcebergTable, files: Iterable[ContentFile]) -> None:
+        self._table = table
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
         self._by_position: dict[object, list[ContentFile]] = defaultdict(list)
         self._by_equality: dict[object, list[ContentFile]] = defaultdict(list)
@@ -55,7 +54,7 @@ class Deletes:
             lower, upper = file.targets
             if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
                 if file.format == "puffin":  # a vector replaces all other position deletes of its data file
-                    return read_vector(self._opener, file)
+                    return read_vector(self._table.opener, file)
                 found += self._positions_in(file).get(data.path, ())
         return np.unique(np.concatenate(found))
 
@@ -81,7 +80,7 @@ class Deletes:
             return self._cache[file.path][1]
         found: dict[str, list[np.ndarray]] = defaultdict(list)
         with decoding(file.path):
-            for batch in read(self._opener, file):
+            for batch in read(self._table.opener, file):
                 for path in batch["file_path"].unique().to_pylist():
                     if path is None or batch["pos"].null_count:
                         raise PermanentReadError(
@@ -96,7 +95,7 @@ class Deletes:
             yield from self._cache[file.path][1]
             return
         projection, size, kept = Projection(self._table, file), 0, []
-        for batch in read(self._opener, file):
+        for batch in read(self._table.opener, file):
             with decoding(file.path):
                 keys = [projection.key(batch, path, required=True) for path in paths]
             size += sum(column.nbytes for column in keys)

@@ -15,7 +15,6 @@ from airflow_provider_omgov.sources.iceberg.rows.manifests import (
     live_entries,
     live_manifests,
 )
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 # From the stored number to a profile's: milliseconds for dates. Bounds of text are cut short, so they are not exact.
 _UNITS: dict[str, Any] = {
@@ -26,15 +25,15 @@ _UNITS: dict[str, Any] = {
 }
 
 
-def facts_of(table: IcebergTable, opener: Opener) -> Facts:
+def facts_of(table: IcebergTable) -> Facts:
     fields = [field for field in table.metadata.schema().fields if field.field_type.is_primitive]
     columns = {field.name: ColumnFacts(0) for field in fields}
     unbounded: set[str] = set()
     data: list[ContentFile] = []
-    manifests = live_manifests(table, opener)
+    manifests = live_manifests(table)
     has_deletes = any(manifest.holds_deletes for manifest in manifests)
     for manifest in (each for each in manifests if not each.holds_deletes):
-        for entry in live_entries(manifest, opener):
+        for entry in live_entries(manifest, table.opener):
             data.append(entry.file)
             for field in () if has_deletes else (field for field in fields if field.name in columns):
                 if (found := _of_file(entry, field)) is None:

@@ -11,27 +11,26 @@ from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.history import count, growth, operation, whole_ancestry
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.scan import FEWEST_ROWS, live_rows
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 
-def newest_write(table: IcebergTable, opener: Opener) -> int | None:
+def newest_write(table: IcebergTable) -> int | None:
     """Return the time of the newest commit that is known to have written a live row, or None if there is none.
 
     Compactions and copy-on-write deletes only copy rows, so their files count for the commits that wrote those rows.
     """
     by_commit: dict[int | None, list[ContentFile]] = defaultdict(list)
     deleting: list[ContentFile] = []
-    for manifest in live_manifests(table, opener):
-        for entry in live_entries(manifest, opener):
+    for manifest in live_manifests(table):
+        for entry in live_entries(manifest, table.opener):
             (deleting if manifest.holds_deletes else by_commit[entry.file.snapshot_id]).append(entry.file)
     if not by_commit:
         return None
-    deletes, comparer = Deletes(table, opener, deleting), RowComparer(table, opener)
+    deletes, comparer = Deletes(table, deleting), RowComparer(table)
 
     def has_rows(file: ContentFile) -> bool:
         if not deleting:
             return file.rows != 0
-        with closing(live_rows(table, opener, file, deletes, FEWEST_ROWS, {})) as batches:
+        with closing(live_rows(table, file, deletes, FEWEST_ROWS, {})) as batches:
             return next(batches, None) is not None
 
     def wrote_new_rows(commit: Snapshot) -> bool:
@@ -42,7 +41,7 @@ def newest_write(table: IcebergTable, opener: Opener) -> int | None:
 
     later_files: list[ContentFile] = []
     later_growth, has_later_rows = 0.0, False
-    for commit in whole_ancestry(table, opener):
+    for commit in whole_ancestry(table):
         files = by_commit.get(commit.snapshot_id, [])
         has_own_rows = any(map(has_rows, files))
         if (has_own_rows or has_later_rows) and wrote_new_rows(commit):

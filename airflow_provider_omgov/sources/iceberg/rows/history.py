@@ -8,7 +8,6 @@ from pyiceberg.table.snapshots import Operation, Snapshot
 from airflow_provider_omgov.sources.facts import Commit
 from airflow_provider_omgov.sources.iceberg.errors import MissingFileError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, read_document
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 _REMOVALS = ("deleted-records", "added-position-deletes", "added-equality-deletes")
 _RESTATED = "removed-position-deletes"
@@ -29,7 +28,7 @@ def commits(table: IcebergTable) -> list[Commit]:
     return sorted(found, key=lambda commit: commit.at)
 
 
-def whole_ancestry(table: IcebergTable, opener: Opener) -> Iterator[Snapshot]:
+def whole_ancestry(table: IcebergTable) -> Iterator[Snapshot]:
     """The current snapshot and its ancestors. Expired ones come from earlier metadata files, while those last."""
     seen: set[int] = set()
     record: IcebergTable | None = table
@@ -37,7 +36,7 @@ def whole_ancestry(table: IcebergTable, opener: Opener) -> Iterator[Snapshot]:
     while record and (found := list(_ancestry(record, wanted, seen))):
         yield from found
         wanted = found[-1].parent_snapshot_id
-        record = None if wanted is None else _earlier_metadata(table, found[-1].timestamp_ms, opener)
+        record = None if wanted is None else _earlier_metadata(table, found[-1].timestamp_ms)
 
 
 def operation(snapshot: Snapshot) -> Operation | None:
@@ -69,12 +68,12 @@ def _ancestry(table: IcebergTable, snapshot_id: int | None, seen: set[int]) -> I
         snapshot_id = snapshot.parent_snapshot_id
 
 
-def _earlier_metadata(table: IcebergTable, at: int, opener: Opener) -> IcebergTable | None:
+def _earlier_metadata(table: IcebergTable, at: int) -> IcebergTable | None:
     """The first metadata that was written from that time on, or else the last before it. None if it is gone."""
     if not (log := table.metadata.metadata_log):
         return None
     entry = next((each for each in log if each.timestamp_ms >= at), log[-1])
     try:
-        return IcebergTable.parse(read_document(opener, entry.metadata_file))
+        return IcebergTable.parse(read_document(table.opener, entry.metadata_file), table.opener)
     except MissingFileError:
         return None

@@ -84,21 +84,21 @@ class ManifestEntry:
             return None
 
 
-def live_manifests(table: IcebergTable, opener: Opener) -> list[Manifest]:
+def live_manifests(table: IcebergTable) -> list[Manifest]:
     """Return the current snapshot's manifests that list any live file."""
     snapshot = table.metadata.current_snapshot()
     if snapshot is None:
         if table.metadata.current_snapshot_id is not None:
             raise PermanentReadError("its current snapshot is missing from its metadata")
         return []
-    return [manifest for manifest in manifests_of(table, snapshot, opener) if manifest.files != 0]
+    return [manifest for manifest in manifests_of(table, snapshot) if manifest.files != 0]
 
 
-def manifests_of(table: IcebergTable, snapshot: Snapshot, opener: Opener) -> list[Manifest]:
+def manifests_of(table: IcebergTable, snapshot: Snapshot) -> list[Manifest]:
     if not snapshot.manifest_list:
         return [Manifest(path) for path in table.listed_manifests[snapshot.snapshot_id]]
     with decoding(snapshot.manifest_list):
-        return [_manifest(record) for record in _open(opener, snapshot.manifest_list)]
+        return [_manifest(record) for record in _open(table.opener, snapshot.manifest_list)]
 
 
 def entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:

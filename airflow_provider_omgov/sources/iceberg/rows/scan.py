@@ -19,27 +19,25 @@ FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are m
 Batches = Generator[pa.RecordBatch, None, None]
 
 
-def scan(table: IcebergTable, opener: Opener, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
+def scan(table: IcebergTable, unreadable: dict[str, str], wanted: int | None = None) -> Batches:
     """Every live row. A column that cannot be read gets nulls, and its name and the reason are put in `unreadable`.
 
     `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
     """
-    manifests = live_manifests(table, opener)
+    manifests = live_manifests(table)
     data = [each for each in manifests if not each.holds_deletes]
-    deletes = Deletes(
-        table, opener, (file for each in manifests if each.holds_deletes for file in _files(each, opener))
-    )
+    deletes = Deletes(table, (file for each in manifests if each.holds_deletes for file in _files(each, table.opener)))
 
     enough = wanted or 0
     rows = min(max(wanted, FEWEST_ROWS), BATCH_ROWS) if wanted else BATCH_ROWS
     # Among equals the newest come first, as the fewest deletes apply to them.
     for manifest in sorted(data, key=lambda each: (-min(each.rows / (each.files or 1), enough), -each.sequence)):
-        for file in sorted(_files(manifest, opener), key=lambda each: (-min(each.rows, enough), -each.sequence)):
-            yield from live_rows(table, opener, file, deletes, rows, unreadable)
+        for file in sorted(_files(manifest, table.opener), key=lambda each: (-min(each.rows, enough), -each.sequence)):
+            yield from live_rows(table, file, deletes, rows, unreadable)
 
 
 def live_rows(
-    table: IcebergTable, opener: Opener, file: ContentFile, deletes: Deletes, rows: int, unreadable: dict[str, str]
+    table: IcebergTable, file: ContentFile, deletes: Deletes, rows: int, unreadable: dict[str, str]
 ) -> Batches:
     """The rows of one data file that are not deleted. No batch is empty."""
     positions = deletes.positions(file)
@@ -47,7 +45,7 @@ def live_rows(
         return
     projection, fields = Projection(table, file), table.metadata.schema().fields
     start = 0
-    with closing(read(opener, file, rows)) as batches, decoding(file.path):
+    with closing(read(table.opener, file, rows)) as batches, decoding(file.path):
         for stored in batches:
             deleted = deletes.matching(file, stored, projection)
             first, last = np.searchsorted(positions, [start, start + len(stored)])
