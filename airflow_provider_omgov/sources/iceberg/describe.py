@@ -10,8 +10,7 @@ from pyiceberg.types import DecimalType, IcebergType, ListType, NestedField, Str
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.iceberg.ddl import create_table
-from airflow_provider_omgov.sources.iceberg.fields import path_to
-from airflow_provider_omgov.sources.iceberg.metadata import Document, ForeignType, IcebergTable, parse_schema
+from airflow_provider_omgov.sources.iceberg.metadata import Document, ForeignType, IcebergTable, parse_schema, path_to
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
 
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}

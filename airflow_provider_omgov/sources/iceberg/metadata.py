@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataWrapper
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.types import PrimitiveType
+from pyiceberg.types import NestedField, PrimitiveType, StructType
 from typing_extensions import Self
 
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
@@ -87,6 +88,16 @@ class IcebergTable:
 
 def parse_schema(schema: dict[str, Any]) -> Schema:
     return Schema.model_validate(_lenient(schema, {}))
+
+
+def path_to(field_id: int, fields: Sequence[NestedField]) -> list[NestedField]:
+    """Return the fields from a top-level column down through structs to this id, or nothing if it is not there."""
+    for field in fields:
+        if field.field_id == field_id:
+            return [field]
+        if isinstance(field.field_type, StructType) and (rest := path_to(field_id, field.field_type.fields)):
+            return [field, *rest]
+    return []
 
 
 def read_document(opener: Opener, location: str) -> Document:

@@ -31,7 +31,11 @@ class Settings:
 
     @property
     def type(self) -> str | None:
-        return catalog_type(self.properties)
+        """The catalog's type, as the connection gives it or else as its URI shows."""
+        if "py-catalog-impl" in self.properties:
+            return "custom"
+        inferred = (kind for scheme, kind in _TYPE_BY_SCHEME.items() if self.uri.startswith(scheme))
+        return self.properties.get("type", "").lower() or next(inferred, None)
 
     @property
     def address(self) -> str:
@@ -79,14 +83,6 @@ class Settings:
         if not isinstance(value, Mapping):
             raise ConfigurationError(f'The Iceberg connection\'s "{key}" must be a JSON object')
         return value
-
-
-def catalog_type(properties: Mapping[str, Any]) -> str | None:
-    """Return the catalog's type, as the connection gives it or else as its URI shows."""
-    if "py-catalog-impl" in properties:
-        return "custom"
-    inferred = (kind for scheme, kind in _TYPE_BY_SCHEME.items() if properties.get("uri", "").startswith(scheme))
-    return properties.get("type", "").lower() or next(inferred, None)
 
 
 def public(uri: str) -> str:

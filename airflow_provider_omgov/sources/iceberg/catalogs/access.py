@@ -1,12 +1,12 @@
 """How a REST catalog's table is reached in storage: with the user's own keys, vended keys, or remote signing."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from pyiceberg.io import InputStream
 from pyiceberg.utils.properties import property_as_bool
 
-from airflow_provider_omgov.sources.iceberg.catalogs.lakekeeper import is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.signing import SignedObject
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, Secrets
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
@@ -17,6 +17,12 @@ _OWN_KEYS = ("s3.access-key-id", "client.access-key-id", "s3.role-arn", "client.
 _OWN_KEYS_ELSEWHERE = ("adls.account-key", "adls.sas-token", "adls.client-secret", "gcs.oauth2.token")
 _ADDRESS = ("s3.endpoint", "s3.region", "client.region")
 _NO_DELEGATION = "client-managed"  # Lakekeeper's word, which other catalogs may refuse
+_WAREHOUSE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def is_lakekeeper(configuration: Mapping[str, Any]) -> bool:
+    """Recognise Lakekeeper, which does not name itself, by the configuration that it gives."""
+    return "rest-page-size" in configuration and bool(_WAREHOUSE_ID.fullmatch(configuration.get("prefix", "")))
 
 
 def delegation(settings: Settings, catalog: Mapping[str, Any], *, files: bool) -> str | None:

@@ -11,8 +11,7 @@ from pyiceberg.utils.properties import get_header_properties, property_as_bool
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
-from airflow_provider_omgov.sources.iceberg.catalogs.access import RestOpener, delegation
-from airflow_provider_omgov.sources.iceberg.catalogs.lakekeeper import is_lakekeeper
+from airflow_provider_omgov.sources.iceberg.catalogs.access import RestOpener, delegation, is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.login import ClientCredentials, login_for
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.metadata import Document

@@ -13,8 +13,7 @@ from pyiceberg.transforms import VoidTransform
 from pyiceberg.types import NestedField
 
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
-from airflow_provider_omgov.sources.iceberg.fields import path_to
-from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
+from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, path_to
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile

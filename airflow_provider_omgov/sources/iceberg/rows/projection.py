@@ -109,14 +109,12 @@ class Projection:
         return pa.ExtensionArray.from_storage(pa.uuid(), array) if isinstance(kind, UUIDType) else array
 
     def _absent(self, field: NestedField, rows: int) -> pa.Array:
-        value = self._constants[field.field_id] if field.field_id in self._constants else self._default(field)
-        return self._repeated(value, field, rows)
+        if field.field_id in self._constants:
+            return self._repeated(self._constants[field.field_id], field, rows)
+        return self._repeated(self._from_json(self._defaults.get(field.field_id), field.field_type), field, rows)
 
     def _repeated(self, value: Any, field: NestedField, rows: int) -> pa.Array:
         return self._array(pa.repeat(pa.scalar(value, _stored_as(field.field_type)), rows), field, {})
-
-    def _default(self, field: NestedField) -> Any:
-        return self._from_json(self._defaults.get(field.field_id), field.field_type)
 
     def _from_json(self, value: Any, kind: IcebergType) -> Any:
         if value is None or isinstance(kind, ForeignType):
