@@ -8,16 +8,9 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
-from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes, partition_key
+from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS
-from airflow_provider_omgov.sources.iceberg.rows.manifests import (
-    ADDED,
-    REMOVED,
-    ContentFile,
-    ManifestEntry,
-    entries,
-    manifests_of,
-)
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ADDED, ContentFile, ManifestEntry, changes
 from airflow_provider_omgov.sources.iceberg.rows.scan import live_rows
 
 MOST_COMPARED_ROWS = 10_000_000
@@ -40,7 +33,7 @@ class RowComparer:
             return False
         fields = [field for field in self._table.metadata.schema().fields if field.field_type.is_primitive]
         added, removed = _Files(fields), _Files(fields)
-        for entry in self._changes(commit):
+        for entry in changes(self._table, commit):
             (added if entry.status == ADDED else removed).add(entry)
         if added.reach_beyond(removed):
             return True
@@ -53,13 +46,13 @@ class RowComparer:
         """Whether a live row of these later files is one that the commit wrote. False if that cannot be known."""
         if self._rows_left <= 0 or commit.snapshot_id not in self._table.snapshots:
             return False
-        written = [entry.file for entry in self._changes(commit) if entry.status == ADDED]
+        written = [entry.file for entry in changes(self._table, commit) if entry.status == ADDED]
         self._rows_left -= sum(file.rows for file in written)
         unreadable: dict[str, str] = {}
         if self._rows_left < 0 or not len(known := self._sorted_hashes(written, unreadable)):
             return False
-        partitions = {partition_key(file) for file in written}
-        files = sorted(files, key=lambda file: partition_key(file) not in partitions)  # the likeliest first
+        partitions = {file.partition_key for file in written}
+        files = sorted(files, key=lambda file: file.partition_key not in partitions)  # the likeliest first
         for hashes in self._hashes(files, unreadable, deletes):
             if _is_in(hashes, known).any():
                 return not unreadable  # a column that neither side can read makes different rows equal
@@ -67,14 +60,6 @@ class RowComparer:
             if self._rows_left < 0:
                 break
         return False
-
-    def _changes(self, commit: Snapshot) -> Iterator[ManifestEntry]:
-        """The data files that it added and removed."""
-        for manifest in manifests_of(self._table, commit):
-            if manifest.snapshot_id == commit.snapshot_id and not manifest.holds_deletes:
-                yield from (
-                    entry for entry in entries(manifest, self._table.opener) if entry.status in (ADDED, REMOVED)
-                )
 
     def _has_other_rows(self, new: Sequence[ContentFile], old: Sequence[ContentFile]) -> bool:
         unreadable: dict[str, str] = {}

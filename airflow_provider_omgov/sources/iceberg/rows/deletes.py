@@ -16,7 +16,7 @@ from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, path_to
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.files import read
-from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 from airflow_provider_omgov.sources.iceberg.rows.vectors import read_vector
 
@@ -31,25 +31,25 @@ Keys = list[pa.Array]
 class Deletes:
     """Applies delete files. Each is read when a data file needs it, and cached while it fits."""
 
-    def __init__(self, table: IcebergTable, files: Iterable[ContentFile]) -> None:
+    def __init__(self, table: IcebergTable, manifests: Iterable[Manifest]) -> None:
         self._table = table
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
         self._by_position: dict[object, list[ContentFile]] = defaultdict(list)
         self._by_equality: dict[object, list[ContentFile]] = defaultdict(list)
         specs = table.specs
-        for file in files:
+        for file in (entry.file for entry in live_entries(table, manifests)):
             if file.equality_ids is None:
                 lower, upper = file.targets
-                self._by_position[lower if lower and lower == upper else partition_key(file)].append(file)
+                self._by_position[lower if lower and lower == upper else file.partition_key].append(file)
             elif all(isinstance(field.transform, VoidTransform) for field in specs[file.spec_id].fields):
                 self._by_equality[_EVERYWHERE].append(file)
             else:
-                self._by_equality[partition_key(file)].append(file)
+                self._by_equality[file.partition_key].append(file)
 
     def positions(self, data: ContentFile) -> np.ndarray:
         """Return a data file's deleted positions, in order. A commit can delete its own rows by position."""
         path, found = data.path.encode(), [np.empty(0, np.int64)]
-        for file in (*self._by_position.get(path, ()), *self._by_position.get(partition_key(data), ())):
+        for file in (*self._by_position.get(path, ()), *self._by_position.get(data.partition_key, ())):
             lower, upper = file.targets
             if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
                 if file.format == "puffin":  # a vector replaces all other position deletes of its data file
@@ -60,7 +60,7 @@ class Deletes:
     def matching(self, data: ContentFile, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
         """Which rows of a batch an equality delete matches. Only later commits count: an upsert keeps its own row."""
         by_columns: dict[tuple[int, ...], list[ContentFile]] = defaultdict(list)
-        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(partition_key(data), ())):
+        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(data.partition_key, ())):
             if file.sequence > data.sequence:
                 by_columns[file.equality_ids or ()].append(file)
 
@@ -114,10 +114,6 @@ class Deletes:
             if path := path_to(field_id, schema.fields):
                 return path
         raise PermanentReadError(f"an equality delete goes by the field id {field_id}, which none of its schemas has")
-
-
-def partition_key(file: ContentFile) -> tuple[int, str]:
-    return file.spec_id, repr(file.partition)  # as text, NaN equals itself
 
 
 def _gathered(parts: Iterable[Keys]) -> Iterator[Keys]:

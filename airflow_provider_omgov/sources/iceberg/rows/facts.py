@@ -30,24 +30,22 @@ def facts_of(table: IcebergTable) -> Facts:
     columns = {field.name: ColumnFacts(0) for field in fields}
     unbounded: set[str] = set()
     data: list[ContentFile] = []
-    manifests = live_manifests(table)
-    has_deletes = any(manifest.holds_deletes for manifest in manifests)
-    for manifest in (each for each in manifests if not each.holds_deletes):
-        for entry in live_entries(manifest, table.opener):
-            data.append(entry.file)
-            for field in () if has_deletes else (field for field in fields if field.name in columns):
-                if (found := _of_file(entry, field)) is None:
-                    del columns[field.name]
-                    continue
-                if not found.bounds and found.nulls < entry.file.rows:
-                    unbounded.add(field.name)
-                columns[field.name] = _merged(columns[field.name], found)
+    manifests, deleting = live_manifests(table)
+    for entry in live_entries(table, manifests):
+        data.append(entry.file)
+        for field in () if deleting else (field for field in fields if field.name in columns):
+            if (found := _of_file(entry, field)) is None:
+                del columns[field.name]
+                continue
+            if not found.bounds and found.nulls < entry.file.rows:
+                unbounded.add(field.name)
+            columns[field.name] = _merged(columns[field.name], found)
     columns |= {name: replace(columns[name], bounds=None) for name in unbounded & columns.keys()}
-    is_exact = not has_deletes and all(file.rows >= 0 for file in data)
+    is_exact = not deleting and all(file.rows >= 0 for file in data)
     return Facts(
         size=sum(file.size for file in data),
         files=len(data),
-        partitions=len({(file.spec_id, repr(file.partition)) for file in data if file.partition}),
+        partitions=len({file.partition_key for file in data if file.partition}),
         commits=commits(table),
         rows=sum(file.rows for file in data) if is_exact else None,
         columns=columns if is_exact else {},

@@ -19,10 +19,9 @@ def newest_write(table: IcebergTable) -> int | None:
     Compactions and copy-on-write deletes only copy rows, so their files count for the commits that wrote those rows.
     """
     by_commit: dict[int | None, list[ContentFile]] = defaultdict(list)
-    deleting: list[ContentFile] = []
-    for manifest in live_manifests(table):
-        for entry in live_entries(manifest, table.opener):
-            (deleting if manifest.holds_deletes else by_commit[entry.file.snapshot_id]).append(entry.file)
+    data, deleting = live_manifests(table)
+    for entry in live_entries(table, data):
+        by_commit[entry.file.snapshot_id].append(entry.file)
     if not by_commit:
         return None
     deletes, comparer = Deletes(table, deleting), RowComparer(table)

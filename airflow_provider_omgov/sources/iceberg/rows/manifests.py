@@ -1,7 +1,7 @@
 """Manifest lists and manifests of formats 1 to 3. What an older format lacks gets the value that the spec gives."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from airflow_provider_omgov.sources.iceberg.rows.avro import AvroFile
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
-EXISTING, ADDED, REMOVED = range(3)
+ADDED, REMOVED = 1, 2
 _EQUALITY_DELETES = 2
 _PATH_FIELD = 2147483546
 
@@ -54,6 +54,10 @@ class ContentFile:
     vector: tuple[int, int] | None
     """For a deletion vector, its offset and length in the file."""
 
+    @property
+    def partition_key(self) -> tuple[int, str]:
+        return self.spec_id, repr(self.partition)  # as text, NaN equals itself
+
 
 @dataclass(frozen=True)
 class ManifestEntry:
@@ -84,24 +88,23 @@ class ManifestEntry:
             return None
 
 
-def live_manifests(table: IcebergTable) -> list[Manifest]:
-    """Return the current snapshot's manifests that list any live file."""
+def live_manifests(table: IcebergTable) -> tuple[list[Manifest], list[Manifest]]:
+    """Return the current snapshot's manifests that list any live file: those of data, and those of deletes."""
     snapshot = table.metadata.current_snapshot()
-    if snapshot is None:
-        if table.metadata.current_snapshot_id is not None:
-            raise PermanentReadError("its current snapshot is missing from its metadata")
-        return []
-    return [manifest for manifest in manifests_of(table, snapshot) if manifest.files != 0]
+    if snapshot is None and table.metadata.current_snapshot_id is not None:
+        raise PermanentReadError("its current snapshot is missing from its metadata")
+    live = [manifest for manifest in _manifests_of(table, snapshot) if manifest.files != 0] if snapshot else []
+    return [each for each in live if not each.holds_deletes], [each for each in live if each.holds_deletes]
 
 
-def manifests_of(table: IcebergTable, snapshot: Snapshot) -> list[Manifest]:
+def _manifests_of(table: IcebergTable, snapshot: Snapshot) -> list[Manifest]:
     if not snapshot.manifest_list:
         return [Manifest(path) for path in table.listed_manifests[snapshot.snapshot_id]]
     with decoding(snapshot.manifest_list):
         return [_manifest(record) for record in _open(table.opener, snapshot.manifest_list)]
 
 
-def entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
+def _entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
     live = 0
     with decoding(manifest.path):
         records = _open(opener, manifest.path)
@@ -113,8 +116,15 @@ def entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
         raise PermanentReadError(f"the manifest {manifest.path} is incomplete")
 
 
-def live_entries(manifest: Manifest, opener: Opener) -> Iterator[ManifestEntry]:
-    return (entry for entry in entries(manifest, opener) if entry.status != REMOVED)
+def live_entries(table: IcebergTable, manifests: Iterable[Manifest]) -> Iterator[ManifestEntry]:
+    return (entry for each in manifests for entry in _entries(each, table.opener) if entry.status != REMOVED)
+
+
+def changes(table: IcebergTable, commit: Snapshot) -> Iterator[ManifestEntry]:
+    """Yield the data files that a commit added and removed."""
+    for manifest in _manifests_of(table, commit):
+        if manifest.snapshot_id == commit.snapshot_id and not manifest.holds_deletes:
+            yield from (entry for entry in _entries(manifest, table.opener) if entry.status in (ADDED, REMOVED))
 
 
 def _open(opener: Opener, path: str) -> AvroFile:

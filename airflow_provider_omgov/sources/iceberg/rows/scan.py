@@ -10,9 +10,8 @@ from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS, read
-from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries, live_manifests
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
-from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are mostly deleted
 
@@ -24,15 +23,15 @@ def scan(table: IcebergTable, unreadable: dict[str, str], wanted: int | None = N
 
     `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
     """
-    manifests = live_manifests(table)
-    data = [each for each in manifests if not each.holds_deletes]
-    deletes = Deletes(table, (file for each in manifests if each.holds_deletes for file in _files(each, table.opener)))
+    data, deleting = live_manifests(table)
+    deletes = Deletes(table, deleting)
 
     enough = wanted or 0
     rows = min(max(wanted, FEWEST_ROWS), BATCH_ROWS) if wanted else BATCH_ROWS
     # Among equals the newest come first, as the fewest deletes apply to them.
     for manifest in sorted(data, key=lambda each: (-min(each.rows / (each.files or 1), enough), -each.sequence)):
-        for file in sorted(_files(manifest, table.opener), key=lambda each: (-min(each.rows, enough), -each.sequence)):
+        files = (entry.file for entry in live_entries(table, [manifest]))
+        for file in sorted(files, key=lambda each: (-min(each.rows, enough), -each.sequence)):
             yield from live_rows(table, file, deletes, rows, unreadable)
 
 
@@ -54,7 +53,3 @@ def live_rows(
             if not deleted.all():
                 batch = projection.batch(stored, fields, unreadable)
                 yield batch.filter(pa.array(~deleted)) if deleted.any() else batch
-
-
-def _files(manifest: Manifest, opener: Opener) -> list[ContentFile]:
-    return [entry.file for entry in live_entries(manifest, opener)]
