@@ -1,45 +1,29 @@
 """Recognises keys, tokens and passwords by their form."""
 
 import re
+from typing import Any
 
-from detect_secrets.plugins import (
-    aws,
-    azure_storage_key,
-    discord,
-    github_token,
-    gitlab_token,
-    jwt,
-    mailchimp,
-    npm,
-    openai,
-    private_key,
-    pypi_token,
-    sendgrid,
-    slack,
-    square_oauth,
-    stripe,
-    twilio,
-)
+from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
 # Only their patterns are used: the detectors themselves can send a secret to its service, to try it.
 # Those for Artifactory, Telegram and random-looking text are left out, as ordinary words and ids match them.
-_DETECTORS = (
-    aws.AWSKeyDetector,
-    azure_storage_key.AzureStorageKeyDetector,
-    discord.DiscordBotTokenDetector,
-    github_token.GitHubTokenDetector,
-    gitlab_token.GitLabTokenDetector,
-    jwt.JwtTokenDetector,
-    mailchimp.MailchimpDetector,
-    npm.NpmDetector,
-    openai.OpenAIDetector,
-    private_key.PrivateKeyDetector,
-    pypi_token.PypiTokenDetector,
-    sendgrid.SendGridDetector,
-    slack.SlackDetector,
-    square_oauth.SquareOAuthDetector,
-    stripe.StripeDetector,
-    twilio.TwilioKeyDetector,
+_SECRET_TYPES = (
+    "AWS Access Key",
+    "Azure Storage Account access key",
+    "Discord Bot Token",
+    "GitHub Token",
+    "GitLab Token",
+    "JSON Web Token",
+    "Mailchimp Access Key",
+    "NPM tokens",
+    "OpenAI Token",
+    "Private Key",
+    "PyPI Token",
+    "SendGrid API Key",
+    "Slack Token",
+    "Square OAuth Secret",
+    "Stripe Access Key",
+    "Twilio API Key",
 )
 _MORE = (
     r"(?<!http)(?<!https)://[^\s/:@]*:[^\s\"]+@",  # a URI with a password, whatever characters that has
@@ -53,7 +37,8 @@ _MORE = (
     r"BEGIN ENCRYPTED PRIVATE KEY",
     r"\$(?:2[aby]\$\d\d|argon2(?:i|d|id)|scrypt|6)\$\S{16}|\bpbkdf2_sha\d+\$",  # a password's hash
 )
-_PATTERNS = [*(pattern for detector in _DETECTORS for pattern in detector().denylist), *map(re.compile, _MORE)]
+_DETECTORS: dict[str, Any] = get_mapping_from_secret_type_to_class()
+_PATTERNS = [*(pattern for kind in _SECRET_TYPES for pattern in _DETECTORS[kind]().denylist), *map(re.compile, _MORE)]
 
 
 def holds_secret(text: str) -> bool:
