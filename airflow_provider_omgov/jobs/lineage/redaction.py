@@ -7,7 +7,6 @@ E'it\\'s' and q'[it's]' too early.
 
 import re
 from collections.abc import Container, Iterator
-from typing import NamedTuple
 
 MAX_SQL_CHARACTERS = 100_000
 
@@ -44,37 +43,25 @@ _LEXERS = {
 _LONG_LIST = re.compile(r"\?(?:\s*,\s*\?){10,}")
 
 
-class _Span(NamedTuple):
-    start: int
-    end: int
-    is_literal: bool
-
-
 def redact(sql: str, names: Container[str] = (), dialect: str | None = None) -> str:
     """Return the SQL with `?` for each literal, and no comments. Double-quoted `names` (in lower case) stay."""
     text = sql[:MAX_SQL_CHARACTERS].replace("\0", " ")  # the server cannot store NUL
     lexers = [lexer for dialects, lexer in _LEXERS.items() if dialect in dialects] or _LEXERS.values()
     pieces, at = [], 0
-    for span in _merged({span for lexer in lexers for span in _hidden(text, names, lexer)}):
-        pieces += [text[at : span.start], "?" if span.is_literal else " "]
-        at = span.end
+    for start, end, is_literal in sorted({span for lexer in lexers for span in _hidden(text, names, lexer)}):
+        if start >= at:
+            pieces += [text[at:start], " "]
+        if is_literal:  # also where it overlaps what another dialect takes for a comment
+            pieces[-1] = "?"
+        at = max(at, end)
     lines = (line.rstrip() for line in "".join([*pieces, text[at:]]).splitlines())
     shown = _LONG_LIST.sub("?, …", "\n".join(filter(None, lines))).strip()
     return shown if len(text) == len(sql) else f"{shown[: MAX_SQL_CHARACTERS - 1]}…"
 
 
-def _hidden(text: str, names: Container[str], lexer: re.Pattern[str]) -> Iterator[_Span]:
+def _hidden(text: str, names: Container[str], lexer: re.Pattern[str]) -> Iterator[tuple[int, int, bool]]:
+    """Yield the start and end of each literal and comment, and whether it is a literal."""
     for found in lexer.finditer(text):
         literal = found["literal"]
         if found["comment"] or (literal and not (literal[0] == '"' and literal[1:-1].casefold() in names)):
-            yield _Span(*found.span(), bool(literal))
-
-
-def _merged(spans: set[_Span]) -> list[_Span]:
-    merged: list[_Span] = []
-    for span in sorted(spans):
-        if merged and span.start < (last := merged[-1]).end:
-            merged[-1] = _Span(last.start, max(last.end, span.end), last.is_literal or span.is_literal)
-        else:
-            merged.append(span)
-    return merged
+            yield found.start(), found.end(), bool(literal)
