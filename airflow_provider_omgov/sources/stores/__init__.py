@@ -9,7 +9,6 @@ from urllib.parse import unquote
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.sources.stores.base import File, Store
 from airflow_provider_omgov.sources.stores.local import LocalFolder
-from airflow_provider_omgov.sources.stores.s3 import S3Bucket
 
 __all__ = ["File", "Folder", "locate", "read_whole"]
 
@@ -21,6 +20,8 @@ def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool
     if scheme.lower() in ("s3", "s3a"):
         bucket, _, key = rest.partition("/")
         if bucket and not {"@", ":"} & set(bucket):
+            from airflow_provider_omgov.sources.stores.s3 import S3Bucket  # botocore is slow to import
+
             return S3Bucket(bucket, s3_client), key
     elif scheme.lower() == "file" and rest.startswith("/"):
         path = Path(os.path.normpath(rest if os.path.lexists(rest) else unquote(rest)))

@@ -41,11 +41,11 @@ class Store(Protocol):
         """Write a file atomically: readers see the old content or the new, never a part."""
 
 
-class _Complete(io.RawIOBase):
-    """A stream that fails if it ends before `size` bytes. A reply with no length of its own would just seem to end."""
+class CheckedStream(io.RawIOBase):
+    """A stream that fails if it ends before the file's listed size. A reply with no length would just seem to end."""
 
-    def __init__(self, stream: IO[bytes], size: int, uri: str) -> None:
-        self._stream, self._missing, self._uri = stream, size, uri
+    def __init__(self, stream: IO[bytes], file: File, limit: int | None, uri: str) -> None:
+        self._stream, self._missing, self._uri = stream, min(file.size, limit or file.size), uri
 
     def readable(self) -> bool:
         return True
@@ -57,8 +57,3 @@ class _Complete(io.RawIOBase):
             raise SourceError(f"{self._uri} ended before its listed size, as it broke off or was replaced; run again")
         buffer[: len(block)] = block
         return len(block)
-
-
-def complete(stream: IO[bytes], file: File, limit: int | None, uri: str) -> IO[bytes]:
-    """Wrap a stream so that it fails if it ends before the file's listed size."""
-    return io.BufferedReader(_Complete(stream, min(file.size, limit or file.size), uri))

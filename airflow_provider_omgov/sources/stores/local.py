@@ -5,12 +5,13 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import IO
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.stores.base import File, complete
+from airflow_provider_omgov.sources.stores.base import CheckedStream, File
 
 WAYS_TO_A_FOLDER = 100
 """How many paths may lead to one folder. Links that lead to links can multiply them without end."""
@@ -30,49 +31,43 @@ class LocalFolder:
 
     def files(self, prefix: str) -> tuple[list[File], dict[str, str]]:
         failures: dict[str, str] = {}
+        visits: Counter[Path] = Counter()
+
+        def walk(folder: Path, base: str, ancestors: set[Path]) -> Iterator[File]:
+            if (real := folder.resolve()) in ancestors:  # a link that leads back up
+                return
+            visits[real] += 1
+            if visits[real] > WAYS_TO_A_FOLDER:
+                raise ConfigurationError(
+                    f"{self.uri(base)} is reached in more ways than the limit of {WAYS_TO_A_FOLDER}; remove some links"
+                )
+            for path in sorted(folder.iterdir()):
+                key = base + os.fsencode(path.name).decode(errors="backslashreplace")  # a name need not be UTF-8
+                if not key.startswith(prefix):
+                    continue
+                try:
+                    status = path.stat()
+                    if path.is_dir():
+                        key += "/"
+                        yield from walk(path, key, ancestors | {real})
+                    elif path.is_file():
+                        stamp = f"{status.st_size}-{status.st_mtime_ns}"
+                        yield File(key, status.st_size, stamp, str(path), status.st_mtime_ns // 1_000_000)
+                except OSError as error:
+                    failures[key] = f"file://{self.root}/{key} cannot be read ({error.strerror})"
+
         try:
-            return list(self._walk(self.root, "", prefix, frozenset(), Counter(), failures)), failures
+            return list(walk(self.root, "", set())), failures
         except OSError as error:
             raise ConfigurationError(
                 f"file://{self.root} cannot be listed ({error.strerror}); check uri, and that the worker can read it"
             ) from None
 
-    def _walk(
-        self,
-        folder: Path,
-        base: str,
-        prefix: str,
-        ancestors: frozenset[Path],
-        visits: Counter[Path],
-        failures: dict[str, str],
-    ) -> Iterator[File]:
-        if (real := folder.resolve()) in ancestors:  # a link that leads back up
-            return
-        visits[real] += 1
-        if visits[real] > WAYS_TO_A_FOLDER:
-            raise ConfigurationError(
-                f"{self.uri(base)} is reached in more ways than the limit of {WAYS_TO_A_FOLDER}; remove some links"
-            )
-        for path in sorted(folder.iterdir()):
-            key = base + os.fsencode(path.name).decode(errors="backslashreplace")  # a name need not be UTF-8
-            if not key.startswith(prefix):
-                continue
-            try:
-                status = path.stat()
-                if path.is_dir():
-                    key += "/"
-                    yield from self._walk(path, key, prefix, ancestors | {real}, visits, failures)
-                elif path.is_file():
-                    stamp = f"{status.st_size}-{status.st_mtime_ns}"
-                    yield File(key, status.st_size, stamp, str(path), status.st_mtime_ns // 1_000_000)
-            except OSError as error:
-                failures[key] = f"file://{self.root}/{key} cannot be read ({error.strerror})"
-
     @contextmanager
     def open(self, file: File, limit: int | None = None) -> Iterator[IO[bytes]]:
         try:
             with Path(file.address).open("rb") as stream:
-                yield complete(stream, file, limit, self.uri(file.key))
+                yield BufferedReader(CheckedStream(stream, file, limit, self.uri(file.key)))
         except OSError as error:
             raise _error_class(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from threading import Lock
 from typing import IO, Any
 
+from botocore import exceptions as boto
+from botocore.parsers import ResponseParserError
+from urllib3.exceptions import HTTPError
+
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.stores.base import File, complete
+from airflow_provider_omgov.sources.stores.base import CheckedStream, File
 
 _TRANSIENT = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
 """Error codes that come with 400 or 403, though another try, on another pod or with new keys, can succeed."""
@@ -36,16 +40,13 @@ class S3Bucket:
         return f"s3://{self.bucket}/{key}"
 
     def files(self, prefix: str) -> tuple[list[File], dict[str, str]]:
-        from botocore.exceptions import BotoCoreError, ClientError
-        from botocore.parsers import ResponseParserError
-
         files: list[File] = []
         is_whole, problem = False, f"{self.uri(prefix)} cannot be listed"
         try:
             for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix):
                 files += map(_file, page.get("Contents", ()))
                 is_whole = page.get("IsTruncated") is False
-        except (BotoCoreError, ClientError, ResponseParserError) as error:
+        except (boto.BotoCoreError, boto.ClientError, ResponseParserError) as error:
             if _is_permanent(error, 301, 400, 401, 403, 404):
                 advice = "check the bucket's name, and the connection's endpoint, region, keys and right to list it"
                 raise ConfigurationError(f"{problem} ({_cause(error)}); {advice}") from None
@@ -56,17 +57,14 @@ class S3Bucket:
 
     @contextmanager
     def open(self, file: File, limit: int | None = None) -> Iterator[IO[bytes]]:
-        from botocore.exceptions import BotoCoreError, ClientError
-        from urllib3.exceptions import HTTPError
-
         if not file.size:  # S3 refuses any range of an empty object
             yield BytesIO()
             return
         span = {"Range": f"bytes=0-{limit - 1}"} if limit else {}
         try:
             with closing(self._client.get_object(Bucket=self.bucket, Key=file.address, **span)["Body"]) as body:
-                yield complete(body, file, limit, self.uri(file.key))
-        except (BotoCoreError, ClientError, HTTPError, OSError) as error:
+                yield BufferedReader(CheckedStream(body, file, limit, self.uri(file.key)))
+        except (boto.BotoCoreError, boto.ClientError, HTTPError, OSError) as error:
             problem = f"{self.uri(file.key)} cannot be read ({_cause(error)})"
             if _cause(error) == "InvalidObjectState":
                 raise ConfigurationError(f"{problem}, as it is archived; restore it, or exclude it") from None
@@ -75,11 +73,9 @@ class S3Bucket:
             raise SourceError(problem) from None
 
     def write(self, key: str, content: bytes, media_type: str) -> None:
-        from botocore.exceptions import BotoCoreError, ClientError
-
         try:
             self._client.put_object(Bucket=self.bucket, Key=key, Body=content, ContentType=media_type)
-        except (BotoCoreError, ClientError) as error:
+        except (boto.BotoCoreError, boto.ClientError) as error:
             raise (ConfigurationError if _is_permanent(error, 301, 401, 403, 404) else SourceError)(
                 f"{self.uri(key)} cannot be written ({_cause(error)}); check the connection's right to write there"
             ) from None
@@ -91,8 +87,6 @@ def _file(entry: dict[str, Any]) -> File:
 
 
 def _is_permanent(error: Exception, *statuses: int) -> bool:
-    from botocore import exceptions as boto
-
     if isinstance(error, boto.ClientError):
         return error.response["ResponseMetadata"]["HTTPStatusCode"] in statuses and _cause(error) not in _TRANSIENT
     return isinstance(error, boto.NoCredentialsError | boto.PartialCredentialsError | boto.ParamValidationError)
