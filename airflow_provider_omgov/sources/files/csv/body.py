@@ -1,8 +1,10 @@
 """The rows below the header: which are data, which are notes, and which are broken."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from airflow_provider_omgov.sources.files.csv.limits import (
     NOTE_LINES,
@@ -10,12 +12,41 @@ from airflow_provider_omgov.sources.files.csv.limits import (
     SKIPPED_LINES,
     UnreadableError,
 )
-from airflow_provider_omgov.sources.files.csv.notes import LineKind, is_comment, is_marked, judge
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import QUOTING_HELP, Record, extent, is_blank
 from airflow_provider_omgov.sources.files.csv.totals import says_total
+from airflow_provider_omgov.sources.files.csv.types import kind_of
 
 _SKIPS_A_ROW = 10  # so many lines between any two rows never count towards the limit
+_SOURCE = r"(data ?)?sources?|quellen?|fuente|fonte|источник|출처|자료( ?출처)?|出典|出所|資料|(数据|资料)?来源"
+_REMARK = (
+    r"(foot)?notes?|n\.?b\.?|units?|(last )?updated|generated|exported|stand|anmerkung(en)?|hinweis|notas?|примечание|"
+    r"주|주석|참고|비고|단위|注|备注|備考|単位|单位"
+)
+_COLON = r" ?\d?\)? ?[:\uff1a]"
+_CREDIT = re.compile(rf"\s*([※©]|\(\d+ rows?\b|({_SOURCE}){_COLON})", re.IGNORECASE)
+_MARK = re.compile(rf"{_CREDIT.pattern}|\s*([#*†]|\(?\d+\) |({_REMARK}){_COLON})", re.IGNORECASE)
+
+
+class LineKind(Enum):
+    ROW = auto()
+    EITHER = auto()
+    NOTE = auto()
+
+
+def is_marked(cell: str) -> bool:
+    """Whether it starts as notes do: with a sign, a footnote's number, or a label such as `Source:`."""
+    return bool(_MARK.match(cell))
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Whether it is `# text` with no delimiter, which cannot be a row of several columns."""
+    return len(cells) == 1 and cells[0].startswith("# ")
+
+
+def is_sentence(cell: str) -> bool:
+    words = len(cell.split())
+    return words > 5 or (words > 2 and cell.rstrip().endswith("."))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,22 +125,31 @@ class Body:
         return len(header) > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
     def _judge(self, cells: list[str], signs: int) -> LineKind:
-        """Tell a row from a note. `signs` is 1 below a blank line, and 2 below a note."""
-        if self.starts_with_value and not self.has_total_rows and says_total(cells[0]):
+        """Tell a row from a note: two signs make a note, and one leaves a doubt. What could be data is never a note.
+
+        `signs` counts those of the line's place: 1 below a blank line, and 2 below a note. A misfit, with too few or
+        too many fields, is a note or else refused as broken. Marks, and prose, mean nothing in a column that has them.
+        """
+        first, words = cells[0], len(cells[0].split())
+        if self.starts_with_value and not self.has_total_rows and says_total(first):
             return LineKind.NOTE
         is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
         if self.width == 1 and not is_misfit:  # any text can be a row there, and a blank line may be a null
-            if not (signs and is_marked(cells[0])):
+            if not (signs and is_marked(first)):
                 return LineKind.ROW
             signs -= 1
-        stands_out = self.starts_with_value and " " in cells[0].strip() and any(map(str.isalpha, cells[0]))
-        return judge(
-            cells,
-            is_misfit=is_misfit,
-            signs=signs + stands_out,
-            trusts_marks=not self.starts_like_note,
-            trusts_prose=not self.starts_with_prose,
-        )
+        signs += self.starts_with_value and " " in first.strip() and any(map(str.isalpha, first))  # words stand out
+        marks = 0 if self.starts_like_note else is_marked(first) + bool(_CREDIT.match(first))
+        is_text = all(cell.startswith(" ") for cell in cells[1:] if cell)  # prose, cut at its commas
+        is_labelled = marks and (words > 1 or not first.startswith("#"))
+        if kind_of(first) or (extent(cells) > 1 and not (is_misfit and (is_labelled or (is_text and words > 2)))):
+            return LineKind.ROW
+        if is_misfit:
+            is_prose = is_sentence(first) and not self.starts_with_prose
+            return LineKind.NOTE if marks or signs or is_prose else LineKind.ROW
+        if not (marks or words > 1):
+            return LineKind.ROW
+        return (LineKind.ROW, LineKind.EITHER, LineKind.NOTE)[min(signs + marks, 2)]
 
     def _checked(self, record: Record, tally: Counter[str]) -> Record:
         line, cells = record

@@ -12,13 +12,12 @@ import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.files.csv.batches import as_batches, as_text
-from airflow_provider_omgov.sources.files.csv.body import Body
+from airflow_provider_omgov.sources.files.csv.body import Body, is_comment, is_marked, is_sentence
 from airflow_provider_omgov.sources.files.csv.bulk import Bulk
 from airflow_provider_omgov.sources.files.csv.dialects import DELIMITERS, Probe, find_dialect
 from airflow_provider_omgov.sources.files.csv.header import NO_HEADER, column_kind, find_header
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
 from airflow_provider_omgov.sources.files.csv.names import column_names, connector_names
-from airflow_provider_omgov.sources.files.csv.notes import is_comment, is_marked, is_sentence
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Record, extent, read_records
 from airflow_provider_omgov.sources.files.csv.text import Lines, Text
