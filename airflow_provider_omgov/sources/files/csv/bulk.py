@@ -1,10 +1,11 @@
-"""Reads stretches of ordinary rows with Arrow, many times quicker than the csv module.
+"""Rows as Arrow batches of text, in which an empty cell is null.
 
-Arrow is more lenient, and knows nothing of notes or repeated headers. So it is only given text that both read alike,
-and its rows count only if none needs a decision. All else is put back, for `records` and `body` to judge.
+Arrow reads stretches of ordinary rows many times quicker than the csv module. But it is more lenient, and knows nothing
+of notes or repeated headers. So it is only given text that both read alike, and its rows count only if none needs a
+decision. All else is put back, for `records` and `body` to judge.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from airflow_provider_omgov.sources.files.csv.text import Lines
 from airflow_provider_omgov.sources.files.csv.totals import may_be_total
 
 BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
+_BATCH_CHARACTERS = 4 * 2**20
 # Surely no white space. Not \pL, which takes longer to compile than a block takes to parse.
 _VISIBLE = r"[!-~\xa1-\x{167f}\x{1681}-\x{1fff}\x{3001}-\x{10ffff}]"
 
@@ -105,3 +107,30 @@ def _owned_by_arrow(data: bytes) -> pa.Buffer:
     copy = pa.BufferOutputStream()
     copy.write(data)
     return copy.getvalue()
+
+
+def as_batches(found: Iterable[list[str] | pa.RecordBatch], width: int) -> Iterator[pa.RecordBatch]:
+    """Gather single rows into batches, and pass batches on. At least one batch is yielded."""
+    rows: list[list[str]] = []
+    size, last = 0, None
+    for last in found:
+        if rows and (size >= _BATCH_CHARACTERS or not isinstance(last, list)):
+            yield _batch(rows, width)
+            rows, size = [], 0
+        if isinstance(last, list):
+            rows.append(last)
+            size += sum(map(len, last)) + 16 * width  # even an empty cell takes room
+        else:
+            yield last
+    if rows or last is None:
+        yield _batch(rows, width)
+
+
+def as_text(column: pa.ChunkedArray) -> list[str]:
+    return [cell or "" for cell in column.to_pylist()]
+
+
+def _batch(rows: list[list[str]], width: int) -> pa.RecordBatch:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    arrays = [pa.array([cell or None for cell in cells], pa.string()) for cells in columns]
+    return pa.record_batch(arrays, [str(index) for index in range(width)])

@@ -11,9 +11,8 @@ from typing import IO
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError, SourceError
-from airflow_provider_omgov.sources.files.csv.batches import as_batches, as_text
 from airflow_provider_omgov.sources.files.csv.body import Body, is_comment, is_marked, is_sentence
-from airflow_provider_omgov.sources.files.csv.bulk import Bulk
+from airflow_provider_omgov.sources.files.csv.bulk import Bulk, as_batches, as_text
 from airflow_provider_omgov.sources.files.csv.dialects import DELIMITERS, Probe, find_dialect
 from airflow_provider_omgov.sources.files.csv.header import NO_HEADER, column_kind, find_header
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError

@@ -1,5 +1,6 @@
 """A table put together from the heads of its files: one file, or the parts of a folder."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 
@@ -7,45 +8,60 @@ import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.common.suggestions import typo_hint
+from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
+from airflow_provider_omgov.sources.files.csv.limits import HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.selection import file_format, partition_of
 from airflow_provider_omgov.sources.files.csv.types import ColumnType, infer_types
+from airflow_provider_omgov.sources.stores import File
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
 
 
 class CsvTable:
-    first: CsvFile
+    """A table's columns, from the heads of its first parts and its last. `read_head` opens one."""
 
-    def __init__(self, ref: TableRef, location: str, options: Options) -> None:
-        self._ref, self._location, self._options = ref, location, options
+    def __init__(self, ref: TableRef, location: str, options: Options, read_head: Callable[[File], CsvFile]) -> None:
+        self._ref, self._location, self._options, self._read_head = ref, location, options, read_head
         self._is_folder = ref.handle[0].key != ref.key
-        self._partitions = {part.key: partition_of(part.key, ref.key) for part in ref.handle if part.size}
-        self._heads: list[tuple[pa.Table, list[str]]] = []
-        self.has_rows: dict[str, bool] = {}
-        """Whether each part that was added has rows, by key."""
-        first, *others = self._partitions or [""]
-        self._partition_names = list(self._partitions.get(first, ()))
-        for key in others:
-            if list(self._partitions[key]) != self._partition_names:
-                raise ContentError(f"{location}: {key} and {first} are partitioned differently; exclude one of them")
+        self.parts: list[File] = [part for part in ref.handle if part.size]  # Spark leaves empty ones
+        if not self.parts:
+            raise ContentError(f"{location}: is empty; fill it, or exclude it")
+        self._partitions = {part.key: partition_of(part.key, ref.key) for part in self.parts}
+        first, *others = self.parts
+        self._partition_names = list(self._partitions[first.key])
+        for part in others:
+            if list(self._partitions[part.key]) != self._partition_names:
+                raise ContentError(
+                    f"{location}: {part.key} and {first.key} are partitioned differently; exclude one of them"
+                )
+        self.first = read_head(first)
+        self._heads = {first.key: self.first.head}
+        for part in others[:-1][: HEAD_PARTS - 2] + others[-1:]:  # the last is the likeliest to have other columns
+            self.check(file := read_head(part))
+            self._heads[part.key] = file.head
 
-    def add(self, key: str, file: CsvFile) -> None:
-        if not self._heads:
-            self.first = file
-        self.has_rows[key] = len(file.head) > 0
-        self._heads.append((file.head, self.check(key, file)))
+    def facts(self) -> Facts:
+        folders = {key.rpartition("/")[0] for key, partition in self._partitions.items() if partition}
+        return Facts(size=sum(part.size for part in self.parts), files=len(self.parts), partitions=len(folders))
+
+    def changed_at(self) -> int | None:
+        """Return when the newest part with rows was written. A header alone cannot make its table fresh."""
+        for part in sorted(self.parts, key=lambda part: -part.modified):
+            if len(self._heads[part.key] if part.key in self._heads else self._read_head(part).head):
+                return part.modified or None
+        return None
 
     def first_rows(self, count: int) -> list[list[str | None]]:
         rows = (
-            [*row.values(), *(cell or None for cell in partition)]
-            for head, partition in self._heads
+            [*row.values(), *self.added_cells(key)]
+            for key, head in self._heads.items()
             for row in head[:count].to_pylist()
         )
         return list(islice(rows, count))
 
-    def check(self, key: str, file: CsvFile) -> list[str]:
-        """Refuse a part with other columns. Gives the cells that its folders add to each of its rows."""
+    def check(self, file: CsvFile) -> None:
+        """Refuse a part with other columns."""
         ours, theirs = self.first.names, file.names
         if theirs != ours:
             same = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
@@ -54,9 +70,12 @@ class CsvTable:
                 f"{file.name}: its header differs from that of {self.first.name} in column {column}; "
                 "exclude the part, or narrow folders so that they are separate tables"
             )
-        return [self._partitions[key][name] for name in self._added_names]
 
-    @property
+    def added_cells(self, key: str) -> list[str | None]:
+        """The cells that a part's folders add to each of its rows."""
+        return [self._partitions[key][name] or None for name in self._added_names]
+
+    @cached_property
     def _added_names(self) -> list[str]:
         """The partition columns that the files lack. Some writers keep them in the files too."""
         return [name for name in self._partition_names if name not in self.first.names]
@@ -71,7 +90,7 @@ class CsvTable:
     @cached_property
     def _types(self) -> dict[str, ColumnType]:
         names = self.first.names + self._added_names
-        values = pa.concat_tables(head for head, _ in self._heads).columns
+        values = pa.concat_tables(self._heads.values()).columns
         values += [pa.chunked_array([[it[name] for it in self._partitions.values()]]) for name in self._added_names]
         usual = "," if self.first.dialect.delimiter == ";" else "."
         types = infer_types(names, values, self._given_types, self._options.decimal, usual)
@@ -113,7 +132,5 @@ class CsvTable:
         for name in (it for it in given if it not in self._types):
             if hint := typo_hint(name, (it for it in self._types if it not in given)):
                 facts.append(f'no column "{name}" for column_types{hint}')
-        if self._is_folder:
-            facts.insert(0, f"{len(self._partitions)} part(s), the first")
-            return f"{facts[0]}: {'; '.join(facts[1:])}"
-        return "; ".join(facts)
+        subject = f"{len(self.parts)} part(s), the first: " if self._is_folder else ""
+        return subject + "; ".join(facts)

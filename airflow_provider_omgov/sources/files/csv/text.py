@@ -24,8 +24,8 @@ _BLOCK_BYTES = 2**18
 class Text:
     """A file's head, which can be read many times, and then the whole of it, once."""
 
-    def __init__(self, stream: IO[bytes], encodings: Sequence[str] | None) -> None:
-        self._listed = encodings or ()
+    def __init__(self, stream: IO[bytes], encodings: Sequence[str]) -> None:
+        self._listed = encodings
         magic, stream = _peek(stream, 2)
         self.compressed = magic == b"\x1f\x8b"  # not by name: some uploads are unpacked on the way
         with _unpacking():
@@ -124,11 +124,9 @@ def _unpacking() -> Iterator[None]:
 
 
 def _peek(stream: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
-    """The first bytes, and a stream that still starts with them."""
-    start = bytearray()
-    while len(start) < size and (block := stream.read(size - len(start))):
-        start += block
-    return bytes(start), _stream_of(chain(_blocks_of(io.BytesIO(start)), _blocks_of(stream)))
+    """The first bytes of a buffered stream, and a stream that still starts with them."""
+    start = stream.read(size)
+    return start, _stream_of(chain([start], _blocks_of(stream)))
 
 
 def _blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
