@@ -10,6 +10,7 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage import events, sql
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.spec.jobs import LineageSpec
 from tests.fuzz.support import SECRET, fuzz, garbled, mutated, or_refused, soup
 
 
@@ -115,7 +116,11 @@ def is_a_name(text, dialect):
 @example("WITH c AS (SELECT x FROM a UNION ALL SELECT FROM a) UPDATE b SET (x, y) = (SELECT x, 1 FROM c)", "ansi")
 def test_damaged_sql_gives_edges_or_findings_and_no_literal(text, dialect):
     flows = Flows()
-    sql.gather(sql.Script(text=text, service="s", database="d", schema="s", dialect=dialect), Everything(), flows)
+    sql.gather(
+        LineageSpec(claimant="test", sql=text, service="s", database="d", schema="s", dialect=dialect),
+        Everything(),
+        flows,
+    )
     assert all(set(pair) <= {"x", "y"} for flow in flows for pair in flow.columns)
     if not is_a_name(text, dialect):
         assert_no_secret(flows)

@@ -86,10 +86,7 @@ class Emission(Job[LineageSpec]):
         if spec.sql and spec.service:
             from airflow_provider_omgov.jobs.lineage import sql
 
-            script = sql.Script(
-                text=spec.sql, service=spec.service, database=spec.database, schema=spec.schema_, dialect=spec.dialect
-            )
-            sql.gather(script, resolver, flows)
+            sql.gather(spec, resolver, flows)
         return flows
 
     def _plan_pruning(self, plan: Plan, pipeline: PipelineRecord, gathered: Flows) -> None:

@@ -15,6 +15,6 @@ with each CTE.
 | `edges` | From writes to flows |
 """
 
-from airflow_provider_omgov.jobs.lineage.sql.script import Script, gather
+from airflow_provider_omgov.jobs.lineage.sql.script import gather
 
-__all__ = ["Script", "gather"]
+__all__ = ["gather"]

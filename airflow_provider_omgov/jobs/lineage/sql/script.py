@@ -1,9 +1,8 @@
 """Reads a script's statements in order, as a database would run them."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, partial
 
 from sqlglot import exp
@@ -26,6 +25,7 @@ from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
 from airflow_provider_omgov.jobs.lineage.sql.staging import Staging, last_removals
 from airflow_provider_omgov.jobs.lineage.sql.statements import Statement, check_size, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, WriteTracer, split_changes
+from airflow_provider_omgov.spec.jobs import LineageSpec
 
 MAX_FAILURES = 100
 _FRAMES = 6_000
@@ -34,22 +34,10 @@ _TRACE_ERRORS = (OmgovError, RecursionError, ValueError, LookupError, AttributeE
 _PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|SELECT|WITH|FROM|VALUES|\() "
 
 
-@dataclass(frozen=True, kw_only=True)
-class Script:
-    """SQL to trace, and the service, database and schema in which it starts."""
-
-    text: str | Sequence[str]
-    """The SQL. Several texts run one after another, in one session."""
-    service: str
-    database: str
-    schema: str | None
-    dialect: str
-
-
-def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
-    """Add the script's edges to the flows, and a failure for each statement that cannot be read."""
+def gather(spec: LineageSpec, resolver: Resolver, flows: Flows) -> None:
+    """Add the edges of the spec's SQL to the flows, and a failure for each statement that cannot be read."""
     try:
-        reader = _Reader(script, resolver, flows)
+        reader = _Reader(spec, resolver, flows)
     except ConfigurationError as error:
         flows.fail("sql", error)
         return
@@ -58,16 +46,15 @@ def gather(script: Script, resolver: Resolver, flows: Flows) -> None:
 
 
 class _Reader:
-    def __init__(self, script: Script, resolver: Resolver, flows: Flows) -> None:
-        self._flows, self._dialect = flows, sqlglot_name(script.dialect)
-        new_session = partial(SqlSession, resolver, script.service, script.database, script.schema, self._dialect)
+    def __init__(self, spec: LineageSpec, resolver: Resolver, flows: Flows) -> None:
+        self._flows, self._dialect = flows, sqlglot_name(spec.dialect)
+        new_session = partial(SqlSession, resolver, spec.service or "", spec.database, spec.schema_, self._dialect)
         self._session = new_session()
         self._edges = EdgeRecorder(flows, self._session.work, cache(self._redacted_sql))
-        texts = [script.text] if isinstance(script.text, str) else script.text
-        check_size(" ".join(texts))
+        check_size(" ".join(spec.sql))
         self._statements = [
-            ("sql" if len(texts) == 1 else f"sql {number}", statement)
-            for number, text in enumerate(texts, start=1)
+            ("sql" if len(spec.sql) == 1 else f"sql {number}", statement)
+            for number, text in enumerate(spec.sql, start=1)
             for written in split(text.lstrip("\ufeff"), self._dialect)
             for statement in rewrite(written)
         ]
