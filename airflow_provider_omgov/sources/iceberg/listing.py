@@ -3,15 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from glob import escape
 
 from pyiceberg.typedef import Identifier
 
-from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ContentError, OmgovError, SourceError
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, IcebergCatalog
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.tables import Listing, SchemaSpec, TableRef
@@ -23,7 +22,7 @@ from airflow_provider_omgov.spec.iceberg_source import IcebergSource
 class _Contents:
     children: list[Identifier] = field(default_factory=list)
     entries: dict[Identifier, CatalogEntry] = field(default_factory=dict)
-    failure: SourceError | None = None
+    failures: dict[str, SourceError] = field(default_factory=dict)
 
 
 def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets) -> Listing:
@@ -33,18 +32,14 @@ def list_tables(catalog: IcebergCatalog, source: IcebergSource, secrets: Secrets
     seen: set[Identifier] = {()}
     entries: list[CatalogEntry] = []
     unlisted: dict[str, OmgovError] = {}
-    with ThreadPoolExecutor(capacity().waiting_threads) as pool:
-        # Some catalogs ignore the parent, or answer with every depth at once.
-        while level := sorted(each for each in set(found) - seen if _may_hold_any(source, each)):
-            seen.update(level)
-            found = []
-            for namespace, contents in zip(
-                level, pool.map(partial(_read_namespace, catalog, secrets), level), strict=True
-            ):
-                found += contents.children
-                entries += contents.entries.values()
-                if contents.failure:
-                    unlisted[".".join(namespace)] = contents.failure
+    # Some catalogs ignore the parent, or answer with every depth at once.
+    while level := sorted(each for each in set(found) - seen if _may_hold_any(source, each)):
+        seen.update(level)
+        found = []
+        for contents in all_of(level, partial(_read_namespace, catalog, secrets), "Listing namespaces"):
+            found += contents.children
+            entries += contents.entries.values()
+            unlisted |= contents.failures
 
     tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
     others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
@@ -86,7 +81,7 @@ def _read_namespace(catalog: IcebergCatalog, secrets: Secrets, namespace: Identi
             with secrets.explained(f"list the {what} in {'.'.join(namespace)}"):
                 read()
         except SourceError as error:
-            contents.failure = contents.failure or error
+            contents.failures.setdefault(".".join(namespace), error)
 
     attempt(
         "tables and views", lambda: contents.entries.update((it.identifier, it) for it in catalog.entries(namespace))
