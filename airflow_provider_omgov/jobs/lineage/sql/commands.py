@@ -184,8 +184,7 @@ def _on_tables(statement: Statement) -> Command | None:
         old = table(found, 1)
         return Rename(old, exp.Table(this=old.this, db=table(found, 2).this, catalog=old.args.get("catalog")))
     if found := match(r"EXEC(?:UTE)? (?:SYS \. )?SP_RENAME (' ), (' )$"):
-        old, new = (statement.table_in_string(found, it) for it in (1, 2))
-        return Rename(old, _in_same_schema(old, new))
+        return Rename(table(found, 1), _in_same_schema(table(found, 1), table(found, 2)))
     if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
         return Swap(table(found, 1), _new_name(statement, found))
     if found := match(rf"{alter}ATTACH PARTITION ({NAME}) (?:FOR VALUES |DEFAULT $)"):

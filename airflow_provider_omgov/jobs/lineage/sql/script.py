@@ -1,8 +1,7 @@
 """Reads a script's statements in order, as a database would run them."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, partial
 
 from sqlglot import exp
@@ -31,7 +30,7 @@ MAX_FAILURES = 100
 _FRAMES = 6_000
 """The recursion limit while tracing. sqlglot takes up to 50 frames for each level of brackets."""
 _TRACE_ERRORS = (OmgovError, RecursionError, ValueError, LookupError, AttributeError, TypeError)
-_PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|SELECT|WITH|FROM|VALUES|\() "
+_PARSED = r"(?:INSERT|UPDATE|MERGE|CREATE|ALTER VIEW|SELECT|WITH|FROM|VALUES|\() "
 
 
 def gather(spec: LineageSpec, resolver: Resolver, flows: Flows) -> None:
@@ -41,8 +40,12 @@ def gather(spec: LineageSpec, resolver: Resolver, flows: Flows) -> None:
     except ConfigurationError as error:
         flows.fail("sql", error)
         return
-    with _deep_stack():
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _FRAMES))
+    try:
         reader.read()
+    finally:
+        sys.setrecursionlimit(usual)
 
 
 class _Reader:
@@ -94,9 +97,8 @@ class _Reader:
             case commands.CreateEmpty(node) if self._staging.is_removed_after(number, node):
                 self._run_parsed(number, statement)
             case commands.CreateEmpty(node) if session.why_unknown(node):
-                with suppress(
-                    *_TRACE_ERRORS
-                ):  # an empty table needs no edge, and any use of it fails as an unknown table
+                # An empty table needs no edge, and any use of it fails as an unknown table.
+                with suppress(*_TRACE_ERRORS):
                     self._run_parsed(number, statement)
             case commands.Drop(tables):
                 session.drop(tables)
@@ -112,11 +114,12 @@ class _Reader:
                 rows = exp.select("*").from_(partition)
                 self._run_tree(number, exp.Insert(this=parent, expression=rows, by_name=True))
             case commands.Alter(node) if isinstance(table := session.temporary(node), SqlTable):
-                self._definitions(number, Tracer(session)).alter(table, statement.parse())
+                DefinitionTracer(Tracer(session), number, self._staging).alter(table, statement.parse())
 
     def _run_parsed(self, number: int, statement: Statement) -> None:
-        if not statement.match(_PARSED) and not statement.match("ALTER VIEW "):
-            raise not_understood(_first_word(statement))
+        if not statement.match(_PARSED):
+            word = statement.shape.split()[0]
+            raise not_understood(word if word.isalpha() else "this statement")
         tree = statement.parse()
         for part in split_changes(tree, self._session.work):
             self._run_tree(number, part)
@@ -125,7 +128,7 @@ class _Reader:
 
     def _run_tree(self, number: int, tree: exp.Expression) -> None:
         tracer = Tracer(self._session)
-        definitions = self._definitions(number, tracer)
+        definitions = DefinitionTracer(tracer, number, self._staging)
         match tree:
             case exp.Create():
                 writes = definitions.create(tree)
@@ -147,7 +150,7 @@ class _Reader:
         tracer, is_declared = Tracer(session), len(session.key(old)) == 1
         rows, _ = tracer.table(old, QueryScope())
         session.drop([old])
-        [write] = self._definitions(number, tracer).fill(new, rows, is_declared=is_declared)
+        [write] = DefinitionTracer(tracer, number, self._staging).fill(new, rows, is_declared=is_declared)
         self._record(number, [write], tracer)
         write.target.was_read = is_stored  # a table that is set aside as a backup need not be read again
 
@@ -168,9 +171,6 @@ class _Reader:
     def _record(self, number: int, writes: list[TableWrite], tracer: Tracer) -> None:
         for write in writes:
             self._edges.record(write, tracer.reads, {number, *tracer.statements})
-
-    def _definitions(self, number: int, tracer: Tracer) -> DefinitionTracer:
-        return DefinitionTracer(tracer, number, self._staging)
 
     def _fail(self, number: int, error: Exception, line: int | None = None) -> None:
         self._flows.fail(self._where(number, line), error)
@@ -195,23 +195,8 @@ class _Reader:
         return redact(statement.text, self._session.known_names, self._dialect)
 
 
-def _first_word(statement: Statement) -> str:
-    word = statement.shape.split()[0]
-    return word if word.isalpha() else "this statement"
-
-
 def _as_trace_error(error: Exception) -> Exception:
     """Return the error to report. The parser accepts much that no database would run, and trees may lack parts."""
     if isinstance(error, RecursionError):
         return TraceError("it nests too deep; move a part to a WITH")
     return error if isinstance(error, OmgovError) else not_understood("this statement")
-
-
-@contextmanager
-def _deep_stack() -> Iterator[None]:
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)

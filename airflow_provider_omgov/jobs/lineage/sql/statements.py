@@ -71,15 +71,9 @@ class Statement:
         return replace(self, tokens=tokens + self.tokens_in(at, len(self.shape))) if at else self
 
     def table(self, found: re.Match[str], group: int | str) -> exp.Table:
-        """The table that a group of a match names."""
-        table = self._parse(self.tokens_in(*found.span(group)), exp.Table)
-        assert isinstance(table, exp.Table)
-        return table
-
-    def table_in_string(self, found: re.Match[str], group: int) -> exp.Table:
-        """The table whose name a string holds, as in `sp_rename 'sales.orders', …`."""
-        [string] = self.tokens_in(*found.span(group))
-        table = self._parse(self._tokens_of(string.text), exp.Table)
+        """The table that a group of a match names. A string may hold the name, as in `sp_rename 'sales.orders', …`."""
+        tokens = self.tokens_in(*found.span(group))
+        table = self._parse(self._tokens_of(tokens[0].text) if found[group] == "' " else tokens, exp.Table)
         assert isinstance(table, exp.Table)
         return table
 
