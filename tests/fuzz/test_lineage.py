@@ -10,6 +10,7 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage import events, sql
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import LineageSpec
 from tests.fuzz.support import SECRET, fuzz, garbled, mutated, or_refused, soup
 
@@ -22,8 +23,8 @@ class Everything:
         return False
 
     def table(self, place):
-        return Asset(
-            kind="table", id=place[-1], name=place[-1], fqn=place[-1], columns=[Column(name=it) for it in "xy"]
+        return StoredAsset.of(
+            Asset(kind="table", id=place[-1], name=place[-1], fqn=place[-1], columns=[Column(name=it) for it in "xy"])
         )
 
 

@@ -6,6 +6,7 @@ from airflow_provider_omgov.jobs.lineage import sql
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.resolver import UnknownAssetError
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import LineageSpec
 
 
@@ -19,8 +20,8 @@ class Tables:
         self._assets = {}
         for name, columns in tables.items():
             place = name if "." in name else f"default.s.{name}"
-            self._assets[place] = Asset(
-                kind="table", id=name, name=name, fqn=name, columns=list(map(_column, columns.split()))
+            self._assets[place] = StoredAsset.of(
+                Asset(kind="table", id=name, name=name, fqn=name, columns=list(map(_column, columns.split())))
             )
 
     def table(self, place):
