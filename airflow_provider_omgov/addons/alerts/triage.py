@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address, owners_of, tier_of
 from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server, page_url
-from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.spec.edge import kind_and_fqn
-
-MANY = 20
-"""From this many names in one schema on, listing it is quicker than asking for each."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,10 @@ class Triage:
 class _AssetFinder:
     def __init__(self, server: Server, wanted: list[str], namespaces: Mapping[str, str]) -> None:
         self._server, self._namespaces = server, namespaces
-        self._services, self._find = cache(server.assets.services), cache(server.assets.find)
-        self._schemas: dict[str, Loading[str]] = {}
+        self._assets = assets = Catalog(server).assets
         for fqn, count in Counter(names.join(*path[:3]) for path in map(_path, wanted) if len(path) > 3).items():
-            if count >= MANY and (schema := self._find("databaseSchema", fqn)):
-                self._schemas[fqn] = Loading({it.fqn: it for it in server.assets.inside(schema, "table")})
+            if count >= MOST_BY_NAME and (schema := assets.find_stored("databaseSchema", fqn)):
+                list(assets.inside(schema, "table"))  # the catalog then finds its tables in this listing
 
     def find(self, name: str) -> Asset | None:
         """The asset that this is, or is a column or a test of. None if it could stand for assets of any tier."""
@@ -66,14 +63,11 @@ class _AssetFinder:
             return Resolver(self._server, self._namespaces, in_a_hurry=True).resolve(name).load()
         if len(path := _path(name)) < 2:
             return None
-        table = names.join(*path[:4])
-        if len(path) > 3:
-            listed = self._schemas.get(names.join(*path[:3]))
-            if found := self._find("table", table) if listed is None else listed.get(table):
-                return found
-        kinds = [kind for service in self._services(path[0]) for kind in ASSETS_OF_SERVICE[service.kind]]
+        if len(path) > 3 and (table := self._assets.find("table", names.join(*path[:4]))):
+            return table
+        kinds = [kind for service in self._assets.services(path[0]) for kind in ASSETS_OF_SERVICE[service.kind]]
         fqns = [names.join(*path[:end]) for end in range(len(path), 1, -1)]
-        others = (it for kind in kinds if kind != "table" for it in map(partial(self._find, kind), fqns) if it)
+        others = (it for kind in kinds if kind != "table" for it in map(partial(self._assets.find, kind), fqns) if it)
         # A table that could not be created has no tier yet.
         return next(others, Asset.new("table", *path[:4]) if "table" in kinds and len(path) > 3 else None)
 
