@@ -38,14 +38,12 @@ class OwnerReporting(Job[OwnerReportSpec]):
         owners = platform.by_owner()
 
         delivery = Delivery(
+            spec=spec,
             pages=Pages(at, environment.public_url, spec.stale_days, scope),
             folder=Folder(f"{spec.folder}/{day}", partial(s3_client, spec.aws_conn_id)),
-            send=mailer.send,
-            mail_to=spec.mail_to,
+            mailer=mailer,
             book=book,
-            mail_again=spec.mail_again,
             hold_mail=environment.will_retry and not all(failure.permanent for failure in survey.failures),
-            claimant=spec.claimant,
         )
         reports = [it for it in ((platform, owners), *((part, []) for part in owners)) if self._wants(it[0].owner)]
         files = [delivery.file(*report) for report in reports]

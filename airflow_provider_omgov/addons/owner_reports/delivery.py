@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
+from airflow_provider_omgov.addons.owner_reports.mail import Mailer
 from airflow_provider_omgov.addons.owner_reports.page import Pages
 from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address
@@ -13,10 +14,9 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.sources.stores import Folder
+from airflow_provider_omgov.spec.addons import OwnerReportSpec
 
 PLATFORM = "platform"
-Send = Callable[[str, str, str], None]
-"""Takes one address, the subject and the HTML."""
 
 
 def label(summary: OwnerSummary) -> str:
@@ -33,15 +33,13 @@ def file_name(owner: Owner | None) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
+    spec: OwnerReportSpec
     pages: Pages
     folder: Folder
-    send: Send
-    mail_to: Sequence[str]
+    mailer: Mailer
     book: AddressBook | None
     """None if owners get no mail."""
-    mail_again: bool
     hold_mail: bool
-    claimant: str
 
     @cached_property
     def _written(self) -> set[str]:
@@ -57,7 +55,7 @@ class Delivery:
     def mails(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], file: Step) -> Iterator[Step | Change]:
         name, subject = file_name(summary.owner), self.pages.subject(summary)
         html = cache(partial(self.pages.mail, summary, owners, self.folder.uri(name)))
-        addresses = self.mail_to
+        addresses: Sequence[str] = self.spec.mail_to
         if owner := summary.owner:
             if self.book is None:
                 return
@@ -70,10 +68,10 @@ class Delivery:
         # One address a mail: of several, a server may refuse some and the sender never hear of it.
         for address in {address.lower(): address for address in addresses}.values():
             entity = f"{label(summary)} to {address}"
-            receipt = f"mailed/{digest(self.claimant, name, address.lower(), length=24)}"
+            receipt = f"mailed/{digest(self.spec.claimant, name, address.lower(), length=24)}"
             if not is_address(address):
                 yield Change(entity, "failed", "that is not one plain address; correct it", "mail for", permanent=True)
-            elif receipt in self._written and not self.mail_again:
+            elif receipt in self._written and not self.spec.mail_again:
                 yield Change(entity, "unchanged", kind="mail for")
             elif self.hold_mail:
                 yield Change(entity, "skipped", "left for the retry, as the report is incomplete", "mail for")
@@ -82,7 +80,7 @@ class Delivery:
                 yield Step([Change(entity, "created", "mail", "mail for")], write, needs=[file])
 
     def _mail(self, address: str, subject: str, html: Callable[[], str], receipt: str) -> None:
-        self.send(address, subject, html())
+        self.mailer.send(address, subject, html())
         try:
             self.folder.write(receipt, f"{self.pages.at.isoformat()}\n")
         except OmgovError as error:
