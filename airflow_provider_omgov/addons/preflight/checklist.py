@@ -48,13 +48,13 @@ def passed(found: str) -> Finding:
     return Finding("passed", found)
 
 
-def failed(found: str, fix: str) -> Finding:
-    return Finding("failed", found, fix)
+def failed(found: str, fix: str, *, transient: bool = False) -> Finding:
+    return Finding("failed", found, fix, transient=transient)
 
 
-def unseen(why: str, fix: str) -> Finding:
+def unseen(why: str, fix: str, *, transient: bool = False) -> Finding:
     """A finding for something that is there to check, but could not be looked at."""
-    return Finding("not run", why, fix)
+    return Finding("not run", why, fix, transient=transient)
 
 
 def absent(why: str, fix: str, *, asked: bool = False) -> Finding:
@@ -62,12 +62,11 @@ def absent(why: str, fix: str, *, asked: bool = False) -> Finding:
     return Finding("not run", why, fix, excused=not asked)
 
 
-def of_error(error: Exception, make: Callable[[str, str], Finding], fix: str) -> Finding:
+def of_error(error: Exception, make: Callable[..., Finding], fix: str) -> Finding:
     """Turn an error into a finding. A `ConfigurationError` ends with its own next step, which replaces `fix`."""
     text, lasting = explain(error).rstrip("."), isinstance(error, ConfigurationError)
     cause, _, step = text.rpartition("; ")
-    finding = make(cause, step) if lasting and cause else make(text, fix)
-    return replace(finding, transient=not lasting)
+    return make(cause, step) if lasting and cause else make(text, fix, transient=not lasting)
 
 
 class CannotRunError(OmgovError):

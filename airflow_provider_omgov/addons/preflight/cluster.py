@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -119,10 +119,8 @@ class Cluster:
             cause = f"status {error.status}" if error.status else "TLS failed"
         except (HTTPError, OSError, ValueError) as error:
             cause = type(getattr(error, "reason", None) or error).__name__
-        finding = unseen(
-            f"the Kubernetes API did not {doing} ({cause})", "check that the worker can reach and trust it"
-        )
-        raise CannotRunError(replace(finding, transient=True))
+        why = f"the Kubernetes API did not {doing} ({cause})"
+        raise CannotRunError(unseen(why, "check that the worker can reach and trust it", transient=True))
 
     @cached_property
     def _session(self) -> tuple[Any, str]:

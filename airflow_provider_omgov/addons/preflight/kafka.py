@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from airflow_provider_omgov.addons.preflight import certificates
@@ -84,7 +83,7 @@ def probe(config: Mapping[str, Any]) -> Finding:
         if refusal := next((_REFUSALS[name] for name in heard if name in _REFUSALS), None):
             return failed(*refusal)
     cause = "a broker's name does not resolve" if "_RESOLVE" in heard else f"no broker answered in {WAIT_SECONDS} s"
-    return replace(failed(cause, "check bootstrap.servers, security.protocol and the network"), transient=True)
+    return failed(cause, "check bootstrap.servers, security.protocol and the network", transient=True)
 
 
 def _is_secret(key: str) -> bool:

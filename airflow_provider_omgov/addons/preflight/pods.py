@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dateutil.parser import isoparse
 
-from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed
+from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed, unseen
 from airflow_provider_omgov.addons.preflight.cluster import Cluster, Json
 
 MANY_RESTARTS = 3
@@ -117,7 +117,7 @@ def has_secret(pod: Json, name: str) -> Finding:
     references += [variable.get("valueFrom", {}).get("secretKeyRef") for variable in container.get("env", ())]
     if used := [reference for reference in references if reference and reference["name"] == name]:
         if all(reference.get("optional") for reference in used):
-            return Finding("not run", "the pod would start without it", "take optional: true off its reference")
+            return unseen("the pod would start without it", "take optional: true off its reference")
         return passed("its keys are in the environment")
     return failed("this task's pod does not mount it", "add it to the pod template, or to worker_pod(secrets=...)")
 

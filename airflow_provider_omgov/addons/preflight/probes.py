@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -31,7 +30,7 @@ def probe(connection: "Connection") -> Finding:
     )
     if outcome.done():
         return outcome.result()
-    return replace(failed(f"it did not answer in {LONGEST_SECONDS} s", CHECK_IT), transient=True)
+    return failed(f"it did not answer in {LONGEST_SECONDS} s", CHECK_IT, transient=True)
 
 
 def _openmetadata(connection: "Connection") -> Finding:
@@ -70,7 +69,7 @@ def _s3(connection: "Connection") -> Finding:
         )
     except (BotoCoreError, ValueError) as error:
         fix = "check its keys, endpoint_url and verify, and that the endpoint is up"
-        return replace(failed(f"S3 could not be asked ({type(error).__name__})", fix), transient=True)
+        return failed(f"S3 could not be asked ({type(error).__name__})", fix, transient=True)
 
 
 def _mysql(connection: "Connection") -> Finding:
@@ -94,7 +93,7 @@ def _mysql(connection: "Connection") -> Finding:
         )
     except (pymysql.MySQLError, OSError, ValueError) as error:
         said = Secrets({"password": connection.password}).reason(error)
-        return replace(failed(f"the login fails with {said}", CHECK_IT), transient=True)
+        return failed(f"the login fails with {said}", CHECK_IT, transient=True)
     with session:
         return passed(f"logged in to {connection.host} (version {session.get_server_info()})")
 
@@ -119,7 +118,7 @@ def _by_its_hook(connection: "Connection") -> Finding:
         works, said = False, type(error).__name__
     if works:
         return passed(f"its {kind} hook's own test succeeds")
-    return replace(failed(f"its {kind} hook says: {_secrets(connection).scrub(str(said))}", CHECK_IT), transient=True)
+    return failed(f"its {kind} hook says: {_secrets(connection).scrub(str(said))}", CHECK_IT, transient=True)
 
 
 def _secrets(connection: "Connection") -> Secrets:

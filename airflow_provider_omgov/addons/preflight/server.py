@@ -75,8 +75,8 @@ class ServerProbe(ExitStack):
 
     @staticmethod
     def _without(check: str, error: OmgovError) -> Finding:
-        finding = unseen("OpenMetadata could not be asked", f"see {check}")
-        return replace(finding, transient=not isinstance(error, ConfigurationError))
+        is_lasting = isinstance(error, ConfigurationError)
+        return unseen("OpenMetadata could not be asked", f"see {check}", transient=not is_lasting)
 
 
 def judge_version(server: str, sdk: str, needs_sdk: bool) -> Finding:
