@@ -8,7 +8,9 @@ from jsonpointer import resolve_pointer
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 
-SERVER_CONNECTION = "openMetadataServerConnection"
+_SERVER_CONNECTION = "openMetadataServerConnection"
+AGENT_KEYS = {_SERVER_CONNECTION, "pipelineType"}
+"""A deployed config has at least one of these."""
 IN_SECRETS_MANAGER = "secret:"
 _TLS_FIELDS = ("consumerConfigSSL", "schemaRegistrySSL")
 
@@ -23,11 +25,11 @@ class DeployedAgent:
     @classmethod
     def from_config(cls, config: Any) -> "DeployedAgent | None":
         """Read a deployed config, or return None for other JSON: the configs often lie among people's own files."""
-        if not isinstance(config, dict) or not {SERVER_CONNECTION, "pipelineType"} & config.keys():
+        if not isinstance(config, dict) or not AGENT_KEYS & config.keys():
             return None
         title = config.get("displayName") or config.get("name") or "unnamed"
         service = resolve_pointer(config, "/service/name", default=None)
-        token = resolve_pointer(config, f"/{SERVER_CONNECTION}/securityConfig/jwtToken", default=None)
+        token = resolve_pointer(config, f"/{_SERVER_CONNECTION}/securityConfig/jwtToken", default=None)
         return cls(f'"{title}"' + (f" of {service}" if service else ""), str(token or ""))
 
 

@@ -17,7 +17,7 @@ from airflow_provider_omgov.addons.preflight.checklist import (
 )
 from airflow_provider_omgov.addons.preflight.server import ServerProbe, judge_life
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata.agents import IN_SECRETS_MANAGER, SERVER_CONNECTION, DeployedAgent
+from airflow_provider_omgov.openmetadata.agents import AGENT_KEYS, IN_SECRETS_MANAGER, DeployedAgent
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.token import is_encrypted, usable_token
 
@@ -62,7 +62,7 @@ def _of_file(path: Path, judge: Callable[[str], Finding], asked: bool) -> Findin
     try:
         agent = DeployedAgent.from_config(json.loads(content))
     except (ValueError, RecursionError):
-        if b'"pipelineType"' in content or SERVER_CONNECTION.encode() in content:
+        if any(f'"{key}"'.encode() in content for key in AGENT_KEYS):
             return failed("the config is cut short or damaged, so its DAG cannot load", _REDEPLOY)
         return absent("it is not JSON", f"if it is an agent's config, {_REDEPLOY}", asked=asked)
     if agent is None:
