@@ -243,7 +243,7 @@ class TestACopyOfValuesThatAreSensitive:
     def test_it_is_masked_in_the_first_run(self, sample, om, proxy, only):
         sample(only=only)
         assert (masked_columns(om, DST), has_number(sent(proxy), "98765")) == (["ref"], False)
-        assert list(counts(sample(only=only))) == ["unchanged"]
+        assert counts(sample(only=only))["unchanged"] == len(only or (SRC, DST))
 
     def test_it_gets_no_measures_before_any_sample_was_taken(self, files, proxy):
         run(ProfileTablesOperator, source=files)
