@@ -4,8 +4,10 @@ import random
 
 import pytest
 
+from airflow_provider_omgov import Selector
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.engine.provenance.values import ClaimedField
+from airflow_provider_omgov.engine.restrictions import selector_json
 from airflow_provider_omgov.jobs.govern.fields import ReferenceField
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -78,3 +80,7 @@ def test_any_history_settles_on_a_declared_value_or_the_persons(may_overwrite):
                 assert owner in overwriting, seed
             settled = asset.as_json()
             assert (run_all(asset, tasks, rng), asset.as_json()) == (owner, settled), seed
+
+
+def test_a_selector_with_a_set_is_stored_the_same_by_every_process():
+    assert selector_json(Selector(service="s", table=set("hgfedcba")))["table"] == list("abcdefgh")

@@ -163,6 +163,13 @@ def test_a_value_that_nobody_takes_over_stays_until_it_is_pruned(estate, by_sele
     assert (estate.seen(), estate.om.table("sales.t").get("extension", {})) == (([], [], [], None), {})
 
 
+def test_a_table_that_has_moved_passes_before_its_old_task_runs_again(estate, by_tag):
+    estate.run("old")
+    by_tag()
+    estate.run("new")
+    assert estate.seen() == estate.of("new")
+
+
 def test_a_hand_over_that_failed_is_finished_by_the_next_try(estate, by_selectors, proxy):
     estate.run("old")
     by_selectors()

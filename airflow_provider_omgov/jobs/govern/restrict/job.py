@@ -21,25 +21,25 @@ class Restricting(Job[RestrictSpec]):
             raise ConfigurationError(f'"{spec.tag}" is a glossary term, which a policy cannot name; use a tag.')
         conn_id = spec.admin_conn_id
         admin = Admin(server, partial(self.environment.connect, conn_id) if conn_id else None)
-        denial = DenyPolicy(server, admin, spec)
-        checks.refuse_lockout(server, admin.own_user, denial.blocked)
-        search = [checks.search(admin, spec)] if denial.blocked else []
+        deny = DenyPolicy(server, admin, spec)
+        checks.refuse_lockout(server, admin.own_user, deny.blocked)
+        search = [checks.search(admin, spec)] if deny.blocked else []
 
         result = Plan(page=("policy", spec.policy_name))
         if admin.problem:
             result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
         if not label:
             result.prepare(define_tag(server, spec.tag, "Assets with this tag are hidden from some users."))
-        result.prepare(denial.policy())
-        result.prepare(denial.role())
-        tagged = coverage.Coverage(server, spec, denial.earlier_services())
-        holders = list(denial.holders())
+        result.prepare(deny.policy())
+        result.prepare(deny.role())
+        tagged = coverage.Coverage(server, spec, deny.earlier_services())
+        holders = list(deny.holders())
         result.prepare(*holders)
         result.add(*tagged.edits)
-        result.add(*denial.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
-        result.add(*denial.undeclared_holders())
-        result.add(*denial.forget_pruned(needs=result.steps))
-        result.add(*search, *checks.holders(server, admin, denial.blocked, tagged.examples))
+        result.add(*deny.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
+        result.add(*deny.undeclared_holders())
+        result.add(*deny.forget_pruned(needs=result.steps))
+        result.add(*search, *checks.holders(server, admin, deny.blocked, tagged.examples))
         result.nothing_matched = why = tagged.why_amiss()
         if why:
             detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why

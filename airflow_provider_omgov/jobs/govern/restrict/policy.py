@@ -6,6 +6,7 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.provenance.rule import Claims
 from airflow_provider_omgov.engine.restrictions import selector_json
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
@@ -145,11 +146,13 @@ class DenyPolicy:
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
         claim.role = self._spec.role_name
         claims = [*self._sharing, *filter(None, [earlier])]
+        given = Claims({(kind, name) for it in claims for kind in _KINDS for name in _names(it, kind)})
         declared = map(selector_json, self._spec.select.per_service())
         claim.selectors += [selector for selector in declared if selector not in claim.selectors]
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.
-            if party in self._gaining or any(party.name in _names(it, party.kind) for it in claims):
+            key = party.kind, party.name
+            if given.decide(None if party in self._gaining else key, key).is_claimed:
                 names = _names(claim, party.kind)
                 names[:] = sorted({*names, party.name})
         return claim
