@@ -129,7 +129,7 @@ class CsvFile:
     def _settle_total(self, probe: Probe) -> None:
         self._has_total = is_total(self._last, [as_text(it[:-1]) for it in self.head.columns], is_whole=True)
         if self._has_total:
-            self._options = replace(self._options, footer_lines=self.tally["note line"] + 1)
+            self._options = self._options.model_copy(update={"footer_lines": self.tally["note line"] + 1})
             self._survey(probe)
 
     def _finish(self) -> None:
