@@ -11,7 +11,6 @@ import uuid
 
 import pytest
 
-from airflow_provider_omgov.openmetadata import packing
 from tests.support.caller import Caller
 
 # Airflow and boto read these when they are first imported.
@@ -97,12 +96,3 @@ def put_table(bot, schema):
         return bot("PUT", "/tables", body)
 
     return put
-
-
-@pytest.fixture(autouse=True)
-def packed_assets_stay_as_read():
-    """A job that changed one would work in a small catalog, and lose that change in a large one."""
-    yield
-    while packing._unpacked:
-        stand_in, asset = packing._unpacked.popitem()
-        assert asset.as_json() == packing._unpack.__wrapped__(stand_in).as_json(), f"{asset.fqn} was changed"

@@ -9,6 +9,10 @@ class ConfigurationError(OmgovError):
     """Running again cannot help: an argument, a connection, a permission or an input has to change."""
 
 
+class UnfitError(ConfigurationError):
+    """A table does not fit what the catalog holds. The server, the connection and the bot are all in order."""
+
+
 class SourceError(OmgovError):
     """A catalog, a bucket or one of their tables could not be read."""
 

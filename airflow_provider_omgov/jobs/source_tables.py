@@ -1,7 +1,7 @@
 """Lines up a source's tables with OpenMetadata's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
@@ -10,10 +10,12 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.packing import packed
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.sources.tables import Listing, TableRef, TableSpec
+from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import Source
 
@@ -24,35 +26,33 @@ class Located:
     fqn: str
 
 
-@dataclass(frozen=True)
-class Lineup:
-    stored: dict[str, Asset]
-    located: list[Located]
-    mine: list[Located]
-    """Those of `located` that this run and shard are for."""
-
-
 def database_of(source: Source) -> Asset:
-    for argument, name in (("service", source.service), ("database", source.database)):
-        if not isinstance(name, str) or not name.strip() or names.entity_name(name) != name:
-            raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
+    check_name("service", source.service)
+    check_name("database", source.database)
     return Asset.new("database", source.service, source.database)
 
 
-def stored_tables(server: Server, source: Source, *, deleted_too: bool = False) -> dict[str, Asset]:
-    return {
-        table.fqn: packed(table.load())
-        for table in server.assets.inside(database_of(source), "table", deleted_too=deleted_too)
-    }
+def all_tables(server: Server, source: Source) -> Iterator[StoredAsset]:
+    """Every table in the source's database, deleted ones too."""
+    return server.assets.inside(database_of(source), "table", deleted_too=True)
 
 
-def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tuple[list[Located], list[Change]]:
+def named_tables(server: Server, source: Source, scope: Scope, listing: Listing) -> dict[str, StoredAsset] | None:
+    """The entities, deleted ones too, of the listed tables that are in scope. None if listing all is quicker."""
+    spellings = ((ref, {_fqn(source, ref, it) for it in (ref.name, ref.former_name) if it}) for ref in listing.tables)
+    fqns = sorted(fqn for ref, own in spellings if any(scope.holds(ref.key, it) for it in own) for fqn in own)
+    if len(fqns) > MOST_BY_NAME:
+        return None
+    return {it.fqn: it for it in server.assets.named("table", fqns, deleted_too=True)}
+
+
+def _fqn(source: Source, ref: TableRef, name: str) -> str:
+    return names.join(source.service, source.database, names.entity_name(ref.schema), names.entity_name(name))
+
+
+def locate(source: Source, listing: Listing, stored: Container[str]) -> tuple[list[Located], list[Change]]:
     """Each listed table's FQN, and the failures: the listing's own, and tables that would share a name."""
-
-    def fqn(ref: TableRef, name: str) -> str:
-        return names.join(source.service, source.database, names.entity_name(ref.schema), names.entity_name(name))
-
-    proper = [Located(ref, fqn(ref, ref.name)) for ref in listing.tables]
+    proper = [Located(ref, _fqn(source, ref, ref.name)) for ref in listing.tables]
     uses = Counter(table.fqn for table in proper)
     located = []
     failures = [
@@ -60,7 +60,7 @@ def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tup
         for key, reason in listing.failures.items()
     ]
     for table in proper:
-        former = fqn(table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
+        former = _fqn(source, table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
         if uses[table.fqn] > 1:
             reason = f"another table would also be named {table.fqn}; exclude one of them"
             failures.append(Change(table.ref.key, "failed", reason, "source", permanent=True))
@@ -72,7 +72,7 @@ def locate(source: Source, listing: Listing, stored: Mapping[str, Asset]) -> tup
 
 
 def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str | None:
-    """An empty shard is fine, as long as some shard has work."""
+    """The reason that a run has no table, or None. An empty shard is fine, as long as some shard has work."""
     if any(scope.asks_for(table.ref.key, table.fqn) for table in located):
         return None
     if located:
@@ -81,44 +81,54 @@ def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str |
 
 
 def field_ids(table: Asset) -> dict[str, int]:
-    """By path. Empty if the source has none, or another tool has changed the columns since they were recorded."""
+    """The field ids by path. Empty if the source has none, or another tool has changed the columns since."""
     if not (source := table.source) or not source.field_ids:
         return {}
     paths = list(table.columns_by_path())
     return dict(zip(paths, source.field_ids, strict=False)) if source.paths == digest(paths) else {}
 
 
-def uuid_of(table: Asset) -> str | None:
+def uuid_of(table: AnyAsset) -> str | None:
     return table.source.uuid if table.source else None
 
 
-def moved_to(table: Asset) -> str | None:
+def moves_of(table: AnyAsset) -> int:
+    return table.source.moves if table.source else 0
+
+
+def moved_to(table: AnyAsset) -> str | None:
     """The new FQN, if this is the entity that a renamed table has left."""
     return table.source.moved_to if table.source else None
 
 
-def held(table: Asset) -> Iterator[Asset]:
-    """The copies of other entities' curation that it keeps during a rename."""
-    return map(Asset.model_validate, table.source.former if table.source else ())
+def moved_from(table: AnyAsset) -> list[str]:
+    """The FQNs from which a renamed table has yet to get something."""
+    return [it if isinstance(it, str) else it.fqn for it in (table.source.moved_from if table.source else ())]
 
 
-def is_original(former: Asset, heir: Asset, old: Asset) -> bool:
-    return former.id == old.id and uuid_of(former) == uuid_of(heir)
+def occupant(entity: AnyAsset) -> str:
+    """A text that changes whenever a table arrives at this entity."""
+    return f"{uuid_of(entity)} {moves_of(entity)}"
 
 
-def curation_in(entity: Asset, uuid: str | None) -> Asset | None:
-    """The entity if it is this table's, or else what it has held since another table took it."""
-    return next((it for it in (entity, *held(entity)) if uuid_of(it) == uuid), None)
+def is_built_from(old: Asset, new: AnyAsset) -> bool:
+    """Whether the table of a retired entity has arrived at the entity of its new name."""
+    return not (old.source and old.source.move) or old.source.move.target != occupant(new)
 
 
-def old_names(heir: Asset, stored: Mapping[str, Asset]) -> list[tuple[Asset, Asset]]:
-    """Each entity that is still being renamed to this table: as it is, and as it was last copied."""
-    found = ((old, it) for it in held(heir) if (old := stored.get(it.fqn)) and is_original(it, heir, old))
-    return [(curation_in(old, uuid_of(heir)) or old, original) for old, original in found]
+def successor(server: Server, old: Asset) -> Asset | None:
+    """The entity that has been built from a retired one, if any."""
+    new = server.assets.find("table", fqn, deleted_too=True) if (fqn := moved_to(old)) else None
+    return new if new and is_built_from(old, new) else None
+
+
+def is_outdated(server: Server, old: Asset) -> bool:
+    """Whether this is a retired entity whose tags and edges are all on the table's new one by now."""
+    return (new := successor(server, old)) is not None and old.fqn not in moved_from(new)
 
 
 def check_lined_up(table: Asset, spec: TableSpec) -> None:
-    """Tags protect values only while each is on the column that it was meant for."""
+    """Fail unless the entity shows the table as it is. Tags protect values only on the right columns."""
     stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
     ids = field_ids(table)
     if stored != actual:

@@ -55,6 +55,11 @@ def edge_drafts(edge: StoredEdge) -> list[Draft]:
     return [Draft(EDGE, end, edge.as_json()) for end in sorted({edge.upstream.id, edge.downstream.id})]
 
 
+def made_up_id(kind: str, fqn: str) -> str:
+    """The id that an asset has in plans until it is created. It is the same in every task."""
+    return _MADE_UP + str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))[len(_MADE_UP) :]
+
+
 def is_made_up(asset_id: str) -> bool:
     """Whether this is the id of an asset that is yet to be created."""
     return asset_id.startswith(_MADE_UP)
@@ -102,8 +107,7 @@ def drafted_asset(kind: str, fqn: str, before: Asset | None, differences: Iterab
     content = reduce(_patched, differences, _keyed_asset(before))
     if "kind" not in content:
         return None
-    new_id = _MADE_UP + str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}:{fqn}"))[len(_MADE_UP) :]  # the same in every task
-    asset = Asset.model_validate({"id": new_id} | _listed(content))
+    asset = Asset.model_validate({"id": made_up_id(kind, fqn)} | _listed(content))
     asset.extension = asset.properties
     asset.schema_definition = before.schema_definition if before else None
     return asset

@@ -1,10 +1,11 @@
-"""What people set on a table that no listing asks for. It is read one table at a time."""
+"""Extras: what people set on a table that no listing asks for. They are read one table at a time."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
@@ -26,6 +27,11 @@ class Extra(NamedTuple):
         return f"{self.kind} {self.name}".rstrip()
 
     @property
+    def key(self) -> str:
+        """Its name in `source.copied`."""
+        return digest(*self, length=8)
+
+    @property
     def is_setting(self) -> bool:
         """Whether it says what is profiled."""
         return self.kind in (_PROFILER, _TABLE_METRIC, _COLUMN_METRIC)
@@ -36,7 +42,9 @@ PROFILER = Extra(_PROFILER)
 
 
 @dataclass(frozen=True)
-class Furnishing:
+class TableExtras:
+    """What a table has of them."""
+
     values: Values
     has_votes: bool
     has_expired: bool
@@ -47,20 +55,20 @@ class Extras:
     def __init__(self, http: Http, assets: Assets) -> None:
         self._http, self._assets = http, assets
 
-    def of(self, table: Asset) -> Furnishing:
+    def of(self, table: Asset) -> TableExtras:
         reply = self._http.get(f"/tables/{table.id}", fields=_FIELDS, include="all")
         if period := reply.get("retentionPeriod"):  # some servers show the schema's, and do not mark it
             schema = self._http.get(f"/databaseSchemas/{reply['databaseSchema']['id']}", include="all")
             reply["retentionPeriod"] = period != schema.get("retentionPeriod") and period
         votes, expiry = reply.get("votes") or {}, (reply.get("certification") or {}).get("expiryDate")
-        return Furnishing(
+        return TableExtras(
             values={extra: value for extra, value in _values(reply) if value},
             has_votes=bool(votes.get("upVotes") or votes.get("downVotes")),
             has_expired=bool(expiry and expiry < time.time() * 1000),
         )
 
     def update(self, table: Asset, edit: Callable[[Asset, Values], object]) -> None:
-        """Like an edit of the asset, which is stored with or after those of its extras."""
+        """Write an edit of a table and its extras. The table's part is stored with or after that of the extras."""
 
         def plan(current: Asset) -> list[Operation]:
             before = self.of(current).values
@@ -93,8 +101,19 @@ class Extras:
         return []
 
 
+def mark_of(value: Any) -> str:
+    """A digest by which a later run knows a value again."""
+    return digest(value, length=8)
+
+
+def noted_on(table: Asset) -> Values | None:
+    """The extras in the snapshot of a table that has lost its entity. None if this is no such snapshot."""
+    noted = table.source.extras if table.source else None
+    return None if noted is None else {Extra(it.kind, it.name): it.value for it in noted}
+
+
 def with_columns_moved(values: Values, new_paths: Mapping[str, str]) -> Values:
-    """The server refuses the name of a column that is gone, so what it has for one is left out."""
+    """The extras with their columns' new names. The server refuses a column that is gone, so that is left out."""
 
     def moved(column: str) -> str | None:
         return (path := new_paths.get(names.join(column))) and names.split(path)[0]
@@ -123,17 +142,22 @@ def excluded_paths(values: Values) -> set[str]:
     return set(map(names.join, values.get(PROFILER, {}).get("excludeColumns") or ()))
 
 
-def excluded_in_place(values: Values, stood_there: Mapping[str, str]) -> list[str]:
+def excluded_in_place(values: Values, in_place_of: Mapping[str, str]) -> list[str]:
     """The columns that stand where an excluded one did."""
     excluded = excluded_paths(values)
-    return [names.split(new)[0] for new, old in stood_there.items() if old in excluded]
+    return [names.split(new)[0] for new, old in in_place_of.items() if old in excluded]
 
 
 def also_keeping_out(config: dict[str, Any], other: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
     """Profiler settings that also exclude those of these columns that the other settings do not profile."""
     columns = dict.fromkeys(names.split(path)[0] for path in paths if path)
     more = [column for column in columns if _profiles(config, column) and not _profiles(other, column)]
-    return config | {"excludeColumns": [*(config.get("excludeColumns") or ()), *more]} if more else config
+    return excluding(config, more) if more else config
+
+
+def excluding(config: dict[str, Any], columns: Iterable[str]) -> dict[str, Any]:
+    """Profiler settings that also exclude these columns."""
+    return config | {"excludeColumns": list(dict.fromkeys((*(config.get("excludeColumns") or ()), *columns)))}
 
 
 def _profiles(config: dict[str, Any], column: str) -> bool:

@@ -5,10 +5,14 @@ import json
 import re
 from typing import Any, TypeVar
 
-from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.openmetadata.wire import Wire
+from pydantic import Field
 
-PROPERTY = "omgov"
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.migration import upgrade_rename
+from airflow_provider_omgov.openmetadata.wire import Wire
+from airflow_provider_omgov.spec.names import STATE_PROPERTY
+
+PROPERTY = STATE_PROPERTY
 RISK_PROPERTY = "upstreamRisk"
 FORMAT = 1
 LEDGER = " (tests)"
@@ -20,15 +24,43 @@ class Setting(Wire):
 
     kind: str
     name: str = ""
-    value: dict[str, Any] | None = None
+    value: Any = None
     was: str
     """A digest of what it is to replace."""
     arrives: bool = False
     """Whether it comes from another entity, with a renamed table."""
 
 
+class EdgeEnd(Wire):
+    """A table at one end of a recorded edge, as it was then."""
+
+    uuid: str | None = None
+    columns: dict[str, int | None] = {}
+    """The field id of each linked path."""
+
+
+class Move(Wire):
+    """The edges that a renamed table takes along from its retired entity."""
+
+    target: str = ""
+    """What the new name's entity stood for then, if there was one. Once that changes, the table has arrived."""
+    edges: list[dict[str, Any]] = []
+    ends: dict[str, EdgeEnd] = {}
+    """By the id of the entity."""
+    left: list[str] = []
+    """In words, what cannot be copied."""
+
+
+class MovedFrom(Wire):
+    """An old name from which a table has yet to get something."""
+
+    fqn: str
+    original: dict[str, Any] | None = None
+    """A snapshot of that entity as it was copied, if people could still edit it then."""
+
+
 class SourceState(Wire):
-    """Where a table came from, and what the source last said of it."""
+    """Where a table came from, and what the source last gave for it."""
 
     origin: str
     key: str
@@ -37,23 +69,29 @@ class SourceState(Wire):
     paths: str = ""
     """A digest of the column paths that `field_ids` lines up with."""
     field_ids: list[int] = []
-    said: list[str] = []
+    from_source: list[str] = Field(default=[], alias="said")
     """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
     revision: int = 0
     """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
     as_of: int = 0
     """The time of the report that the definition came from."""
-    moved_to: str | None = None
     departed: dict[str, dict[str, Any]] = {}
     """By path, the curation of columns that have left, in case one of that name returns."""
+    moves: int = 0
+    """How often the table has changed entities. Of those with its UUID, the highest count is the latest."""
+    moved_to: str | None = None
+    """On a retired entity, the table's new FQN."""
+    move: Move | None = None
+    moved_from: list[MovedFrom] = []
+    """On the new entity, until the rename is finished. The oldest comes first."""
     former: list[dict[str, Any]] = []
-    """The curation of tables that had this name, held until their new names have taken it over."""
-    copied: dict[str, str] = {}
-    """Digests of the extras, and of their values, that the entity merely shares with the table's other name."""
-    settings: list[Setting] | None = None
+    """Snapshots of the tables that had this entity, held until their new entities have all of it."""
+    extras: list[Setting] | None = Field(default=None, alias="settings")
     """Only within `former`: those that the table had when it lost its entity."""
-    name_in_use: bool = False
-    """Only within `former`: the entity that this is a copy of will be taken by another table, and not retired."""
+    restored: dict[str, Any] | None = None
+    """A snapshot of a retired entity as it was restored, until a renamed table arrives. Any difference is an edit."""
+    copied: dict[str, str] = {}
+    """Digests of the extras, and of their values, that the entity only shares with the table's other name."""
 
 
 class Pending(Wire):
@@ -203,7 +241,7 @@ def load(model: type[_Stored], text: str | bytes, where: str) -> _Stored:
         content = json.loads(text)
         if (version := content.pop("v")) > FORMAT:
             raise ConfigurationError(f"{where} has format {version}, from a newer release; upgrade this provider")
-        return model.model_validate(content)
+        return model.model_validate(upgrade_rename(content))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ConfigurationError(f"{where} was edited and cannot be read; undo that edit, or clear it") from None
 

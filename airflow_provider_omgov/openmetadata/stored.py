@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 _Key = TypeVar("_Key")
@@ -20,7 +21,15 @@ class IngestedFrom(NamedTuple):
     key: str
     uuid: str | None
     version: str | None
+    moves: int
     moved_to: str | None
+    moved_from: tuple[str, ...]
+    holds_snapshots: bool
+
+    @classmethod
+    def of(cls, it: SourceState) -> "IngestedFrom":
+        old_names = tuple(link.fqn for link in it.moved_from)
+        return cls(it.origin, it.key, it.uuid, it.version, it.moves, it.moved_to, old_names, bool(it.former))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -62,7 +71,7 @@ class StoredAsset:
             tag_names=frozenset(asset.tag_names),
             has_columns=bool(asset.columns),
             claimants=frozenset((*state.labels, *state.values, *state.handovers, *state.edges, *state.risks)),
-            source=IngestedFrom(it.origin, it.key, it.uuid, it.version, it.moved_to) if (it := state.source) else None,
+            source=IngestedFrom.of(state.source) if state.source else None,
             is_planned=is_planned,
             _content=zlib.compress(pickle.dumps(asset.as_json()), level=1),
         )

@@ -9,7 +9,7 @@ _WINDOWS = [
     # Drawing or deleting an edge
     (r"GET \S*/lineage/getLineageEdge/([^/]+)/([^/?]+)", r"(PUT|DELETE) \S*/lineage.*{0}.*{1}"),
     # Retiring a renamed table, whose edges may have changed
-    (r"GET \S*/lineage/table/name/([^/?]+)", r"DELETE \S*/tables/{0}\?"),
+    (r"GET \S*/lineage/table/([^/?]+)", r"DELETE \S*/tables/{0}\?"),
     # Making what another run may have just made
     (r"GET \S*/tables/name/\S*\.([^.?]+)\?", r"PUT \S*/tables/bulk.*{0}"),
     (r"GET \S*/testCases/name/\S*\.([^.?]+)", r"PUT \S*/testCases\W.*{0}"),

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, Found, Name, Session, missing
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Received, Verdict, Verdicts
+from airflow_provider_omgov.addons.kafka_reports.verdicts import (
+    Bad,
+    Early,
+    Fault,
+    Received,
+    Verdict,
+    Verdicts,
+    superseded,
+)
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.threads import all_of
-from airflow_provider_omgov.engine.outcomes import superseded
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Received, Verdict
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Early, Fault, Received, Verdict
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.merging import merge
-from airflow_provider_omgov.engine.outcomes import Unfit
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.runner import apply_plan
@@ -42,10 +41,7 @@ class Session:
         finally:
             self.report.record(change for change in outcomes if change.action != "failed")
         verdicts: dict[str, Verdict] = {
-            it.entity: Bad(f"{it.entity}: {it.detail}")
-            if isinstance(it, Unfit)
-            else Fault(f"{it.entity}: {it.detail}", it.permanent)
-            for it in outcomes.failures
+            it.entity: Fault(f"{it.entity}: {it.detail}", it.permanent) for it in outcomes.failures
         }
         for entity, verdict in verdicts.items():
             if entity not in entities:

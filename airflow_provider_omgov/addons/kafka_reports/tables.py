@@ -1,19 +1,67 @@
-"""Table records, through ingestion."""
+"""Applies table records, with the parts of ingestion that create and update a table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from airflow_provider_omgov.addons.kafka_reports.session import Session, fqn_of
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Fault, Received, Verdict, Verdicts
-from airflow_provider_omgov.engine.job import Environment
-from airflow_provider_omgov.engine.outcomes import UnfitError, superseded
-from airflow_provider_omgov.jobs.ingest import Ingestion
+from airflow_provider_omgov.addons.kafka_reports.verdicts import (
+    OLD_REPORT,
+    Bad,
+    Fault,
+    Received,
+    Verdict,
+    Verdicts,
+    superseded,
+)
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import UnfitError
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
+from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
+from airflow_provider_omgov.jobs.ingest.creation import plan_table
+from airflow_provider_omgov.jobs.ingest.parents import Parents
+from airflow_provider_omgov.jobs.ingest.planner import restrictions_of
+from airflow_provider_omgov.jobs.ingest.update import TableUpdate
+from airflow_provider_omgov.jobs.source_tables import Located, all_tables
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.state import SourceState
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import TableRecord
 from airflow_provider_omgov.sources.reported import ReportedTables
-from airflow_provider_omgov.spec.jobs import IngestSpec
+from airflow_provider_omgov.sources.tables import TableSpec
 from airflow_provider_omgov.spec.source import Source
 
 Queues = dict[str, list[Received[TableRecord]]]
 """By FQN, the newest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportedUpdate(TableUpdate):
+    """An update that never takes a table back to an earlier report."""
+
+    as_of: int
+    """When the reported definition was true."""
+
+    def definition_for(self, table: Asset) -> TableSpec | None:
+        return None if self._has_report(table) else self.spec
+
+    def new_source(self) -> SourceState:
+        return super().new_source().model_copy(update={"as_of": self.as_of})
+
+    def plan(self, stored: StoredAsset) -> Step | Change:
+        if not self._has_report(table := stored.load()):
+            return super().plan(stored)
+        if table.deleted:
+            return Change(table.fqn, "skipped", "it was deleted after this was reported", OLD_REPORT)
+        planned, is_other = super().plan(stored), table.source and table.source.version != self.located.ref.version
+        return superseded(table.fqn) if is_other and planned == Change(table.fqn, "unchanged") else planned
+
+    def _has_report(self, table: Asset) -> bool:
+        """Whether the table has this report, or a later one."""
+        return table.source is not None and table.source.origin in self.origins and table.source.as_of >= self.as_of
 
 
 def apply(session: Session, batch: Sequence[Received[TableRecord]]) -> Verdicts:
@@ -44,10 +92,39 @@ def _apply_newest(session: Session, source: Source, queues: Queues, verdicts: Ve
 
 
 def _ingest(session: Session, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
+    """Create or update these tables, and read no other. Returns the failures by FQN."""
+    server, reader = session.server, ReportedTables(source, list(records.values()))
     try:
-        spec = IngestSpec.model_validate({"claimant": "(report)", "source": source, "force": session.force})
-        environment = Environment(open_source=lambda _: ReportedTables(source, list(records.values())))
-        plan = Ingestion(spec, session.server, environment, as_of={fqn: it.at for fqn, it in records.items()}).plan()
+        parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
     except Exception as error:
-        return dict.fromkeys(records, Bad(str(error)) if isinstance(error, UnfitError) else Fault.of(error))
-    return session.apply(plan, records)
+        return dict.fromkeys(records, _verdict(error))
+    refs = dict(zip(records, reader.list_tables().tables, strict=True))
+    referrers = Referrers(partial(all_tables, server, source))
+    at_the_end = cache(partial(stored_restrictions, server, source.service))
+
+    def plan_one(fqn: str) -> Step | Change:
+        update = ReportedUpdate(
+            server=server,
+            located=Located(refs[fqn], fqn),
+            spec=reader.describe(refs[fqn]),
+            origins=[reader.origin],
+            referrers=referrers,
+            tag=partial(apply_restrictions, restrictions),
+            force=session.force,
+            as_of=records[fqn].at,
+        )
+        stored = server.assets.find_stored("table", fqn, deleted_too=True)
+        # A bulk write would go over a later report that another run has just created.
+        return update.plan(stored) if stored else plan_table(update, at_the_end, in_bulk=False)
+
+    plan, planned = Plan(), dict(each(list(records), plan_one, "Finding tables"))
+    written = [fqn for fqn, it in planned.items() if isinstance(it, Step)]
+    parents.provide(plan, written, restrictions, list(map(names.place, records)))
+    plan.add(*(it for it in planned.values() if not isinstance(it, Exception)))
+    failures = {fqn: _verdict(it, f"{fqn}: ") for fqn, it in planned.items() if isinstance(it, Exception)}
+    return session.apply(plan, records) | failures
+
+
+def _verdict(error: Exception, prefix: str = "") -> Verdict:
+    verdict = Bad(str(error)) if isinstance(error, UnfitError) else Fault.of(error)
+    return replace(verdict, reason=prefix + verdict.reason)

@@ -5,10 +5,9 @@ from datetime import datetime, timezone
 from functools import partial
 
 from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, Session, fqn_of, missing
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Received, Verdicts
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Received, Verdicts, superseded
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.engine.outcomes import superseded
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import Point, Profiles

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from airflow_provider_omgov.common.change import explain
+from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.reporter.records import Record
 
@@ -60,3 +60,9 @@ class Fault(Verdict):
 
 Verdicts = dict[Spot, Verdict]
 """A record that has none is done."""
+OLD_REPORT = "old report of"
+"""The kind of change for a record that came too late."""
+
+
+def superseded(entity: str) -> Change:
+    return Change(entity, "skipped", "a report of the same or a later time is already applied", OLD_REPORT)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.edits import apply_edit, plan_creation
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
@@ -14,39 +15,41 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
-Guards = Callable[[], Sequence[Restriction]]
+Restrictions = Callable[[], Sequence[Restriction]]
 """Gives the restrictions as they are after the writes. One may have been made during this run."""
 
 
-def plan_table(update: TableUpdate, table: Asset, change: Change, guards: Guards) -> Step:
-    """The step that creates this table."""
+def plan_table(update: TableUpdate, restrictions: Restrictions, *, in_bulk: bool) -> Step | Change:
+    """The step that creates a table, or the failure that prevents it."""
+    table, change = update.draft()
+    if change.action == "failed":
+        return change
     server, sent = update.server, StoredAsset.of(table)
-    if not update.predecessor:
-        # A bulk write would go over a later report that another run has just created.
-        return plan_creation(
-            server, table, change, in_bulk=not update.as_of, check=partial(verify, server, sent, guards)
-        )
+    check = partial(_verify, server, sent, restrictions)
+    if not update.arrival.old:
+        return plan_creation(server, table, change, in_bulk=in_bulk, check=check)
 
     def write() -> Iterator[Change]:
-        server.assets.create(update.refreshed().draft()[0])
-        return verify(server, sent, guards, restore_pending.finish(server, server.assets.read(sent)))
+        server.assets.create(fresh := update.refreshed().draft()[0])
+        stored = restore_pending.finish(server, server.assets.read(fresh))
+        return _verify(server, StoredAsset.of(fresh), restrictions, stored)
 
-    return Step([change], write, content=table.as_json(), drafts=lambda: [draft_of(settled(sent.load()))])
+    return Step([change], write, content=digest(table.as_json()), drafts=lambda: [draft_of(settled(sent.load()))])
 
 
-def verify(server: Server, sent: StoredAsset, guards: Guards, stored: Asset) -> Iterator[Change]:
+def _verify(server: Server, sent: StoredAsset, restrictions: Restrictions, stored: Asset) -> Iterator[Change]:
     """The failures that a new table shows when it is read back. A restriction that it lacks is added."""
     draft = sent.load()
     if stored.source and _maker(draft) != _maker(stored):
         yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
     elif lost := _lost(draft, stored):
         yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
-    elif any(it.covers(stored) and it.tag not in stored.tag_names for it in guards()):
-        yield from apply_edit(server, stored, partial(apply_restrictions, guards()))
+    elif any(it.covers(stored) and it.tag not in stored.tag_names for it in restrictions()):
+        yield from apply_edit(server, stored, partial(apply_restrictions, restrictions()))
 
 
 def _maker(table: Asset) -> object:
-    return (source := table.source) and (source.origin, source.uuid, source.as_of)
+    return (source := table.source) and (source.origin, source.uuid, source.version)
 
 
 def _lost(draft: Asset, stored: Asset) -> str | None:

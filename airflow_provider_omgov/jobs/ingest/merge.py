@@ -1,14 +1,15 @@
-"""Lays the source's definition over a table, keeping what people entered on it and on the table it succeeds."""
+"""Lays the source's definition over a table, keeping what people entered on it and under its old name."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
+from airflow_provider_omgov.engine.provenance.renames import carry_claims
+from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
-from airflow_provider_omgov.jobs.ingest.columns.dropped import Departures
-from airflow_provider_omgov.jobs.ingest.columns.matching import Past, statement
+from airflow_provider_omgov.jobs.ingest.columns.dropped import DroppedColumns
+from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch, renamed_columns, value_digest
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import (
     FILE_FORMATS,
@@ -23,7 +24,7 @@ from airflow_provider_omgov.openmetadata.entities import (
 )
 from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, SourceState
+from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 
@@ -32,19 +33,21 @@ _KEY = "PRIMARY_KEY"
 
 @dataclass
 class Merge:
+    """Builds a table from the source's definition and from its earlier forms in OpenMetadata."""
+
     server: Server
     spec: TableSpec
-    pasts: Sequence[Past]
-    """Where two disagree, the first wins."""
-    departures: Departures
+    matches: Sequence[ColumnMatch]
+    """One for each earlier form. Where two disagree, the first wins."""
+    dropped: DroppedColumns
     overwrite_descriptions: bool
-    _said: set[str] = field(default_factory=set)
+    _from_source: set[str] = field(default_factory=set)
 
     def apply(self, table: Asset, source: SourceState) -> None:
-        spec, tables, before = self.spec, [past.table for past in self.pasts], table.model_copy()
+        spec, tables, before = self.spec, [match.table for match in self.matches], table.model_copy()
         table.columns = self._columns(spec.columns, "")
-        table.tags = self._labels([it.tags for it in tables])
-        table.description = self._description("", spec.comment, [(it, "", it.table.description) for it in self.pasts])
+        table.tags = merged_labels(self.server, [it.tags for it in tables])
+        table.description = self._description("", spec.comment, [(it, "", it.table.description) for it in self.matches])
         table.display_name = next((it.display_name for it in (*tables, table) if it.display_name), None)
         table.owners = self._owners()
         table.domains = next((own(it.domains) for it in tables if own(it.domains)), [])
@@ -54,12 +57,12 @@ class Merge:
         table.table_partition = _partition(spec)
         table.schema_definition, table.location_path = spec.definition, spec.location
         table.file_format = spec.file_format if spec.file_format in FILE_FORMATS else None
-        self._move_claims(table)
+        carry_claims(table, [(match.table, match.new_paths) for match in self.matches])
 
         columns = dict(walk(spec.columns))
-        source.uuid, source.paths, source.said = spec.uuid, digest(list(columns)), sorted(self._said)
+        source.uuid, source.paths, source.from_source = spec.uuid, digest(list(columns)), sorted(self._from_source)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
-        source.departed = self.departures.remaining()
+        source.departed = self.dropped.remaining()
         if earlier := table.source:
             source.revision = earlier.revision + (not same_definition(before, table))
         table.state.source = source
@@ -68,11 +71,11 @@ class Merge:
         return [self._column(path, spec) for path, spec in paths_of(siblings, parent)]
 
     def _column(self, path: str, spec: ColumnSpec) -> Column:
-        origins = [(past, past.old_paths[path]) for past in self.pasts if path in past.old_paths]
-        olds = [past.columns[old] for past, old in origins]
-        inherited = list(self.departures.inherited(path, bool(spec.children)))
+        origins = [(match, match.old_paths[path]) for match in self.matches if path in match.old_paths]
+        olds = [match.columns[old] for match, old in origins]
+        inherited = list(self.dropped.inherited(path, bool(spec.children)))
         labels = [*(old.tags for old in olds), *([[], inherited] if inherited else [])]
-        if returning := self.departures.returning(path):  # last, as what stood in its place is newer
+        if returning := self.dropped.returning(path):  # last, as what stood in its place is newer
             olds.append(returning)
             labels.append(returning.tags)
         name = names.split(path)[-1]
@@ -84,85 +87,67 @@ class Merge:
         # Other constraints are people's, and so is this one where the source cannot say (a file has no field ids).
         if column.constraint in (None, "NOT_NULL") and spec.field_id is not None:
             column.constraint = "NOT_NULL" if spec.required else None
-        column.tags = self._labels(labels)
-        texts = [(past, old, past.columns[old].description) for past, old in origins]
+        column.tags = merged_labels(self.server, labels)
+        texts = [(match, old, match.columns[old].description) for match, old in origins]
         column.description = self._description(path, spec.comment, texts)
         if returning and returning.description and column.description in (None, "", spec.comment):
             column.description = returning.description
         column.children = self._columns(spec.children, path) if spec.data_type == "STRUCT" else None
         return column
 
-    def _settle(self, topic: str, offered: Any, stored: Sequence[tuple[Past, str, Any]]) -> tuple[Past | None, Any]:
-        """A three-way merge: a value that the source did not give is a person's, and so is the clearing of one."""
-        if offered:
-            self._said.add(statement(topic, offered))
-        for past, old_topic, value in stored:
-            if value and not past.has_said(old_topic, value):
-                return past, value
-        for past, old_topic, value in stored[:1]:
-            if offered and not value and past.has_said(old_topic, offered):
-                return past, value
+    def _settle(
+        self, topic: str, offered: Any, stored: Sequence[tuple[ColumnMatch, str, Any]]
+    ) -> tuple[ColumnMatch | None, Any]:
+        """The value to store, and the earlier form in which a person entered or cleared it, if one did."""
+        if mark := value_digest(topic, offered):
+            self._from_source.add(mark)
+        for match, old_topic, value in stored:
+            if match.is_a_persons(old_topic, value):
+                return match, value
+        for match, old_topic, value in stored[:1]:
+            keys = value_digest(old_topic, value), value_digest(old_topic, offered)
+            if match.claims.decide(*keys, keep_cleared=True) is Action.REFUSE:
+                return match, value
         return None, offered
 
-    def _description(self, path: str, comment: str | None, texts: Sequence[tuple[Past, str, str | None]]) -> str | None:
+    def _description(
+        self, path: str, comment: str | None, texts: Sequence[tuple[ColumnMatch, str, str | None]]
+    ) -> str | None:
         _, text = self._settle(path, comment, texts)
         return comment if comment and self.overwrite_descriptions else text
 
     def _owners(self) -> list[Ref]:
         found = self.server.people.owner(self.spec.owner) if self.spec.owner else None
         offered = [found] if found else []
-        stored = [(past, "::owner", [ref.id for ref in own(past.table.owners)]) for past in self.pasts]
-        past, _ = self._settle("::owner", [ref.id for ref in offered], stored)
-        return own(past.table.owners) if past else offered
+        stored = [(match, "::owner", [ref.id for ref in own(match.table.owners)]) for match in self.matches]
+        match, _ = self._settle("::owner", [ref.id for ref in offered], stored)
+        return own(match.table.owners) if match else offered
 
     def _constraints(self, table: Asset) -> list[Constraint]:
-        stored = [(past, "::key", _key(past.table)) for past in self.pasts]
+        stored = [(match, "::key", _key(match.table)) for match in self.matches]
         winner, key = self._settle("::key", sorted(map(names.column_name, self.spec.primary_key)), stored)
-        key = (winner.renamed(key) or []) if winner else key
+        key = (renamed_columns(key, winner.new_paths) or []) if winner else key
         # The server refuses a key on both the table and a column.
         has_key = key and all(column.constraint != _KEY for column in table.columns)
         constraints = [Constraint(constraint_type=_KEY, columns=key)] if has_key else []
-        for past in self.pasts:
-            for old in past.table.table_constraints:
-                new = old.model_copy(update={"columns": past.renamed(old.columns)})
+        for match in self.matches:
+            for old in match.table.table_constraints:
+                new = old.model_copy(update={"columns": renamed_columns(old.columns, match.new_paths)})
                 if old.constraint_type != _KEY and new.columns and new not in constraints:
                     constraints.append(new)
         before = table.table_constraints
         return before if len(before) == len(constraints) and all(it in constraints for it in before) else constraints
 
-    def _labels(self, sets: Sequence[list[Label]]) -> list[Label]:
-        """All of them. Of two that exclude each other the first stays, unless the other is PII.Sensitive."""
-        if len(sets) < 2:
-            return list(sets[0]) if sets else []
-        kept: list[Label] = []
-        for label in sorted((it for labels in sets for it in labels), key=lambda it: it.tag != SENSITIVE):
-            if not any(label.tag == other.tag or self.server.vocabulary.excludes(label, other) for other in kept):
-                kept.append(label)
-        return kept
 
-    def _move_claims(self, table: Asset) -> None:
-        table.state.labels = {}
-        for claimant in {name for past in self.pasts for name in past.table.state.labels}:
-            moved = {
-                (tag, past.new_paths.get(path))
-                for past in self.pasts
-                for tag, path in claimed_labels(past.table, claimant)
-            }
-            set_claimed_labels(table, claimant, {(tag, path) for tag, path in moved if path is not None})
-        for past in reversed(self.pasts):
-            # Claims on tests go only where the tests are copied.
-            table.state.values |= {
-                name: it for name, it in past.table.state.values.items() if not name.endswith(LEDGER)
-            }
-            for claimant, risks in past.table.state.risks.items():
-                kept = (risk for risk in risks if risk.column in past.new_paths)
-                table.state.risks[claimant] = [
-                    it.model_copy(update={"column": past.new_paths[it.column]}) for it in kept
-                ]
-            for claimant, edges in past.table.state.edges.items():
-                for source, claim in edges.items():
-                    links = {past.new_paths[to]: it for to, it in claim.links.items() if to in past.new_paths}
-                    table.state.edges.setdefault(claimant, {})[source] = claim.model_copy(update={"links": links})
+def merged_labels(server: Server, sets: Sequence[list[Label]]) -> list[Label]:
+    """The labels of all the sets. Of two that exclude each other the first stays, unless the other is PII.Sensitive."""
+    if len(sets) < 2:
+        return list(sets[0]) if sets else []
+    kept: list[Label] = []
+    for label in sorted((it for labels in sets for it in labels), key=lambda it: it.tag != SENSITIVE):
+        if not any(label.tag == other.tag or server.vocabulary.excludes(label, other) for other in kept):
+            kept.append(label)
+    return kept
 
 
 def _key(table: Asset) -> list[str]:
@@ -170,7 +155,7 @@ def _key(table: Asset) -> list[str]:
 
 
 def _display_names(olds: Sequence[Column], name: str) -> Iterator[str]:
-    """Connectors repeat a column's name as its display name. That one is not a person's, and must not outlive it."""
+    """The display names that people gave. Connectors repeat a column's name there, and that must not outlive it."""
     for old in olds:
         if old.display_name and (old.name == name or names.column_name(old.display_name) != old.name):
             yield old.display_name

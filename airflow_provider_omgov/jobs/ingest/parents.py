@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError, UnfitError
 from airflow_provider_omgov.engine.edits import plan_creation
-from airflow_provider_omgov.engine.outcomes import UnfitError
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.jobs.source_tables import database_of

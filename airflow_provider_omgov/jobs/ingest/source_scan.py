@@ -1,67 +1,119 @@
-"""What one run knows of the source."""
+"""Lists and reads the source's tables, and compares their names with those in OpenMetadata."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
-from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.jobs.ingest.rename import renaming
-from airflow_provider_omgov.jobs.source_tables import Located
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.jobs.source_tables import Located, all_tables, locate, moved_to, named_tables, uuid_of
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.sources.tables import Listing, TableSpec
-
-Specs = dict[str, TableSpec | Exception]
-"""By FQN."""
+from airflow_provider_omgov.spec.scope import Scope
 
 
-@dataclass(frozen=True)
-class Sighting:
-    listing: Listing
-    located: list[Located]
-    mine: list[Located]
-    """Those of `located` that this run and shard are for."""
-    specs: Specs
-    homes: dict[str, str]
-    """For each UUID that was seen, the FQN that it belongs at."""
-    failures: list[Change]
-    complete: bool
-    """Whether every table of the source was read."""
-    origins: Sequence[str]
-    """Those that mark a stored table as this source's, today's first."""
-    outside: Collection[str] = ()
-    """Old names that the source's globs leave out, and that may still be in use."""
-
-    @property
-    def listed(self) -> dict[str, str | None]:
-        """The FQN of each of the source's tables, and its UUID if that was read."""
-        unread = dict.fromkeys([*self.outside, *(it.fqn for it in self.located)])
-        return unread | {fqn: spec.uuid for fqn, spec in self.read.items()}
-
-    @property
-    def read(self) -> dict[str, TableSpec]:
-        return {fqn: spec for fqn, spec in self.specs.items() if isinstance(spec, TableSpec)}
+def scan_source(server: Server, reader: Reader, scope: Scope, *, force: bool) -> "SourceScan":
+    """Read as little of both sides as the scope allows. Looking for a rename takes all of both."""
+    if scope.only:
+        listing = reader.list_tables()
+        if (stored := named_tables(server, reader.source, scope, listing)) is not None:
+            scan = SourceScan(reader, scope, stored, listing, force)
+            if not (scan.displaced() or scan.has_unfinished_renames()):
+                return scan
+    # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
+    stored = {it.fqn: it for it in all_tables(server, reader.source)}
+    scan = SourceScan(reader, scope, stored, reader.list_tables(), force)
+    if scan.suspects_renames():
+        scan.describe(it for it in scan.located if it.fqn not in scan.definitions and it.fqn not in scan.errors)
+    return scan
 
 
-def own_origins(origin: str, listing: Listing, specs: Specs, stored: Mapping[str, Asset]) -> list[str]:
-    """A former origin may have been several sources'. It is this one's only if it marks a table that was just read."""
-    read = {spec.uuid for spec in specs.values() if isinstance(spec, TableSpec) and spec.uuid}
-    marks = {source.origin for table in stored.values() if (source := table.source) and source.uuid in read}
-    return [origin, *(marks & {listing.former_origin} - {origin})]
+class SourceScan:
+    """What one run knows of the source. Each mapping is by FQN, unless it says otherwise."""
 
+    def __init__(
+        self, reader: Reader, scope: Scope, stored: Mapping[str, StoredAsset], listing: Listing, force: bool
+    ) -> None:
+        self._reader, self.scope, self.stored, self.listing = reader, scope, stored, listing
+        self.located, self.failures = locate(reader.source, listing, stored)
+        self.mine = [it for it in self.located if scope.holds(it.ref.key, it.fqn)]
+        """The tables that this run and shard are for."""
+        self.definitions: dict[str, TableSpec] = {}
+        self.errors: dict[str, Exception] = {}
+        """Why a table could not be read."""
+        self.names: dict[str, str] = {}
+        """By UUID, the FQN that each table that was read has now."""
+        self.describe(it for it in self.mine if force or not self._is_current(it))
+        # A former origin may have been several sources'. It is this one's only if it marks a table that was just read.
+        marks = {it.source.origin for it in stored.values() if it.source and it.source.uuid in self.names}
+        self.origins = [reader.origin, *(marks & {listing.former_origin} - {reader.origin})]
+        """Those that mark a stored table as this source's, today's first."""
+        ours = {it: it.source.key for it in stored.values() if it.source and it.source.origin in self.origins}
+        self.covered = [it for it, key in ours.items() if listing.covers(key)]
+        """The entities, of every shard, that this source made and would list if their tables existed."""
+        keys, fqns = {ref.key for ref in listing.tables}, {it.fqn for it in self.located}
+        self._unlisted = {it: key for it, key in ours.items() if key not in keys and it.fqn not in fqns}
 
-def with_old_names(seen: Sighting, stored: Mapping[str, Asset]) -> Sighting:
-    """A table may have been renamed into the source's globs. Its old name is retired only if it is seen to be free."""
-    listing, listed = seen.listing, seen.listed
-    old_names = {
-        source.key: table.fqn
-        for table in renaming.resume(stored, listed).values()
-        if (source := table.source) and source.uuid in seen.homes and source.origin in seen.origins
-        if table.fqn not in listed and not listing.covers(source.key)
-    }
-    if not old_names:
-        return seen
-    free = listing.lacks(old_names)
-    return replace(
-        seen,
-        listing=replace(listing, covers=lambda key: key in free or listing.covers(key)),
-        outside=[fqn for key, fqn in old_names.items() if key not in free],
-    )
+    def describe(self, tables: Iterable[Located]) -> None:
+        for table, spec in each(list(tables), lambda it: self._reader.describe(it.ref), "Reading tables"):
+            if isinstance(spec, Exception):
+                self.errors[table.fqn] = spec
+            else:
+                self.definitions[table.fqn] = spec
+                self.names.update({spec.uuid: table.fqn} if spec.uuid else {})
+
+    def uuid_at(self, fqn: str) -> str | None:
+        """The UUID of the table that has this name, if it was read and has one."""
+        return spec.uuid if (spec := self.definitions.get(fqn)) else None
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether every table of the source was read."""
+        return not self.failures and len(self.definitions) == len(self.located)
+
+    @cached_property
+    def absent(self) -> set[str]:
+        """The FQNs of this source's entities whose names are seen to be free.
+
+        That of a table which was renamed into the source's globs is looked up, although the globs leave it out.
+        """
+        covered = set(self.covered)
+        free = {it for it in self._unlisted if it in covered or (it.deleted and moved_to(it))}
+        unknown = {key: it for it, key in self._unlisted.items() if it not in free and uuid_of(it) in self.names}
+        return {it.fqn for it in (*free, *(unknown[key] for key in unknown and self.listing.lacks(unknown)))}
+
+    def is_foreign(self, fqn: str) -> bool:
+        """Whether this entity's name is another source's, or is in use outside this one's globs."""
+        source = self.stored[fqn].source
+        is_ours = source and source.origin in self.origins and self._reader.source.selects(source.key)
+        return not (is_ours or fqn in self.absent or fqn in self.definitions or fqn in self.errors)
+
+    def displaced(self) -> list[str]:
+        """The names of the tables that have a UUID, and no entity of their own there."""
+        live = {fqn: uuid_of(it) for fqn, it in self.stored.items() if not (it.deleted or moved_to(it))}
+        return [fqn for fqn, spec in self.definitions.items() if spec.uuid != live.get(fqn)]
+
+    def has_unfinished_renames(self) -> bool:
+        """Whether one of this run's names is the new or the old one of such a rename."""
+        mine, sources = {it.fqn for it in self.mine}, ((it.fqn, it.source) for it in self.stored.values() if it.source)
+        unfinished = ((fqn, it) for fqn, it in sources if it.moved_from or it.holds_snapshots)
+        return any(self.scope.holds(it.key, fqn) or mine.intersection(it.moved_from) for fqn, it in unfinished)
+
+    def suspects_renames(self) -> bool:
+        """Whether a table of this run, or one that had its name, may be under another name too."""
+        known = {uuid_of(it) for it in self.stored.values()} - {None}
+        missing = (key for it, key in self._unlisted.items() if uuid_of(it) and not it.deleted)
+        return (
+            any(fqn in self.stored or self.uuid_at(fqn) in known for fqn in self.displaced())
+            or (not self.scope.only and any(self.scope.in_shard(it) and self.listing.covers(it) for it in missing))
+            or self.has_unfinished_renames()
+        )
+
+    def _is_current(self, located: Located) -> bool:
+        """Whether the listing alone shows that the stored definition is right."""
+        stored = self.stored.get(located.fqn)
+        if not (located.ref.version and stored and (source := (table := stored.load()).source)) or source.moved_to:
+            return False
+        now = self._reader.origin, located.ref.version, digest(list(table.columns_by_path()))
+        return (source.origin, source.version, source.paths) == now

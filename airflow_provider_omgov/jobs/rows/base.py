@@ -18,7 +18,7 @@ from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumn
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.tables import TaskTables, find_tables
-from airflow_provider_omgov.jobs.source_tables import Located, database_of, held, is_anothers, old_names, uuid_of
+from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.base import Reader
@@ -131,16 +131,12 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         except Exception as error:
             items.append(Change.failure(fqn, error))
             sensitivity = self._known_sensitivity(table)
-        if awaited := self._awaited(table):
-            sensitivity = sensitivity.also_masking(awaited[1])
         values = self.stores(self.server, table, sensitivity)
         purge = Step([values.purge_change], partial(self._purge, stored, sensitivity), counted=False)
         purges = [purge] if values.needs_purge else []
         try:
             if located:
                 self._check_writable(located, table)
-                if awaited:
-                    raise OmgovError(awaited[0])
                 items += self.plan_table(located, values)
         except Exception as error:
             items.append(Change.failure(fqn, error))
@@ -154,20 +150,8 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
             raise ConfigurationError(table.state_error)
         if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):  # UUIDs are compared later
             raise ConfigurationError("another source made the table of this name; give one of them its own database")
-
-    def _awaited(self, table: Asset) -> tuple[str, frozenset[str]] | None:
-        """Why a renamed table must wait for ingestion, and the paths that only its old name marks as sensitive."""
-        stored = {it.fqn: old for it in held(table) if (old := self.server.assets.find("table", it.fqn))}
-        for old, original in old_names(table, stored):
-            now, then = (Sensitivity.of(it, self.spec.sensitive_tags, detect=False) for it in (old, original))
-            paths = now.masked - then.masked
-            if lacking := "a sensitive tag that is not copied yet" if paths else self.not_copied(table, old, original):
-                return f"its old name {old.fqn} has {lacking}; run IngestTablesOperator first", paths
-        return None
-
-    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """In words, what else people have put on the table's old name since `original` was copied."""
-        return None
+        if moved_from(table):  # a sensitive tag, an exclusion or a test may be yet to arrive
+            raise OmgovError("its rename did not finish; run IngestTablesOperator first")
 
     def _own_sensitivity(self, table: Asset) -> Sensitivity:
         return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)

@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, locate, why_empty
 from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.stored import Loading, StoredAsset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.sources.tables import Listing
 from airflow_provider_omgov.spec.globs import is_plain, matches
@@ -42,7 +42,7 @@ def find_tables(server: Server, reader: Reader, scope: Scope) -> TaskTables:
     named = listing and _by_name(server, source, listing, scope)
     stored = {it.fqn: it for it in named or server.assets.inside(database_of(source), "table")}
     if listing:
-        located, failures = locate(source, listing, Loading(stored))
+        located, failures = locate(source, listing, stored)
     keys = {fqn: it.source.key for fqn, it in stored.items() if it.source and it.source.origin == reader.origin}
     ingested = dict.fromkeys(fqn for fqn, key in keys.items() if source.selects(key) and scope.holds(key, fqn))
     return TaskTables(

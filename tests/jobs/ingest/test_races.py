@@ -21,6 +21,7 @@ from tests.support.measuring import CASES, case, csv_table, make_test, results
 from tests.support.memory_topic import MemoryTopic
 from tests.support.payloads import add, now
 from tests.support.proxy import HANG_UP, Reply, lose_reply
+from tests.support.scripted_lake import field, plain
 from tests.support.tasks import connect, fails, run
 
 A, B, NEW = "sales.a", "sales.b", "sales.new"
@@ -49,6 +50,12 @@ def just_before(edit):
         edit()
 
     return answer
+
+
+def interrupt(iceberg, proxy, method, target):
+    proxy.on(method, "", lambda request: BROKEN if target in request.target else None, times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
 
 
 def edit_edge(om, source, target, path, value):
@@ -230,12 +237,12 @@ class TestRenames:
             om.tag(A, "Tier.Tier1", column)
         lake.rename(A, NEW)
 
-    def test_edits_under_both_names_of_an_unfinished_one_are_all_kept(self, iceberg, ingest, om, proxy, person):
-        proxy.on("DELETE", f"/tables/{om.table(A)['id']}", BROKEN, times=-1)
-        fails(IngestTablesOperator, source=iceberg)
-        proxy.reset()
+    def test_edits_under_each_name_of_an_unfinished_one_are_all_kept(self, iceberg, ingest, om, proxy, person):
+        om.draw(A, B)
+        interrupt(iceberg, proxy, "DELETE", f"/tables/{om.table(A)['id']}")
         om.edit(A, description="On the old", owners=[{"id": person.id, "type": "user"}])
         om.untag(A, "Tier.Tier1")
+        interrupt(iceberg, proxy, "PUT", "/lineage")
         om.edit(NEW, "id", description="On the new")
         om.untag(NEW, "Tier.Tier1", "id")
         ingest()
@@ -248,20 +255,20 @@ class TestRenames:
         assert proxy.writes == []
 
     @pytest.mark.parametrize("third", ["sales.third", A])
-    @pytest.mark.parametrize("broken", ["DELETE /tables/{}/sampleData", "PATCH /tables/{}", "DELETE /tables/{}?"])
+    @pytest.mark.parametrize("broken", ["PATCH /tables/{}", "DELETE /tables/{}?", "POST /tables", "PUT /lineage"])
     def test_a_second_rename_before_the_first_has_ended_keeps_all(
         self, third, broken, lake, iceberg, ingest, om, proxy
     ):
         om.draw(A, B)
-        method, target = broken.format(om.table(A)["id"]).split()
-        proxy.on(method, "/tables", lambda request: BROKEN if target in request.target else None, times=-1)
-        fails(IngestTablesOperator, source=iceberg)
-        proxy.reset()
         om.edit(A, description="On the old")
-        om.edit(NEW, "id", description="On the new")
-        om.draw(B, NEW)
+        if broken == "POST /tables":  # which leaves no entity to edit
+            om.edit(A, "id", description="On the new")
+            om.draw(B, A)
+        interrupt(iceberg, proxy, *broken.format(om.table(A)["id"]).split())
+        for shown in {A, NEW}.intersection(f"sales.{it}" for it in om.names()):
+            om.edit(shown, "id", description="On the new")
+            om.draw(B, shown)
         lake.rename(NEW, third)
-        assert "renamed again" in fails(IngestTablesOperator, source=iceberg).message
         ingest()
         table = om.table(third)
         assert (table["description"], table["columns"][0]["description"]) == ("On the old", "On the new")
@@ -276,51 +283,86 @@ class TestRenames:
         run(IngestTablesOperator, source=narrow)
         assert (om.names(), om.table("sales.third")["description"]) == (["b", "third"], "Long ago")
 
-    def test_an_edit_just_before_the_old_name_goes_is_copied_by_the_next_run(self, iceberg, ingest, om, proxy):
+    def test_an_edit_just_before_the_old_name_goes_is_copied(self, ingest, om, proxy):
         def edit(request):
             if not request.path.endswith("/sampleData"):
                 om.edit(A, description="Just in time")
 
         proxy.on("DELETE", "/tables", edit, times=2)
-        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
         ingest()
         assert (om.table(NEW)["description"], om.names()) == ("Just in time", ["b", "new"])
 
-    def test_a_columns_property_that_is_set_after_it_was_copied_follows(self, iceberg, ingest, om, proxy):
+    def test_a_columns_property_that_is_set_after_the_plan_follows(self, ingest, om, proxy):
         proxy.on("DELETE", "/sampleData", just_before(partial(om.edit, A, "id", extension={"basis": "consent"})))
-        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
         ingest()
         assert (om.part(NEW, "id")["extension"], om.names()) == ({"basis": "consent"}, ["b", "new"])
 
-    def test_a_constraint_that_is_set_after_it_was_copied_follows(self, iceberg, ingest, om, proxy):
+    def test_a_constraint_that_is_set_after_the_plan_follows(self, ingest, om, proxy):
         key = [{"constraintType": "UNIQUE", "columns": ["id"]}]
         proxy.on("DELETE", "/sampleData", just_before(partial(om.edit, A, tableConstraints=key)))
-        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
         ingest()
         assert om.table(NEW)["tableConstraints"] == key
 
-    def test_an_edit_follows_to_a_name_that_another_table_has_just_left(self, iceberg, lake, ingest, om, proxy):
+    def test_an_edit_follows_to_a_name_that_another_table_has_just_left(self, lake, ingest, om, proxy):
         lake.rename(B, "sales.c")
         lake.rename(NEW, B)
         edit = just_before(partial(om.edit, A, description="Just in time"))
         proxy.on("DELETE", f"/tables/{om.table(A)['id']}/sampleData", edit)
-        assert "edited while it was renamed" in fails(IngestTablesOperator, source=iceberg).message
         ingest()
         assert (om.table(B)["description"], om.names()) == ("Just in time", ["b", "c"])
 
-    def test_a_copied_test_does_not_keep_a_tag_that_only_its_old_table_has(self, ingest, om):
+    def test_a_copied_test_does_not_keep_a_tag_that_only_its_old_table_has(self, iceberg, ingest, om, proxy):
         om.add_test(A, "id")
-        ingest(only=NEW)
+        interrupt(iceberg, proxy, "PUT", CASES)
         for column in (None, "id"):
             om.untag(NEW, "Tier.Tier1", column)
         ingest()
         assert om.admin.ok("GET", f"{CASES}/name/{om.fqn(NEW)}.id.filled?fields=tags")["tags"] == []
 
-    def test_an_edge_that_is_edited_after_it_was_copied_is_copied_again(self, ingest, om, proxy):
+    def test_an_edge_that_is_edited_after_it_was_recorded_is_recorded_again(self, ingest, om, proxy):
         om.draw(A, B)
-        proxy.on("DELETE", "/sampleData", just_before(partial(edit_edge, om, A, B, "/description", "Mine")))
+        proxy.on("PATCH", om.table(A)["id"], just_before(partial(edit_edge, om, A, B, "/description", "Mine")))
         ingest()
         assert om.edge(NEW, B).get("description") == "Mine"
+
+    @pytest.mark.parametrize("change", ["its column", "its name", "both"])
+    def test_a_link_follows_a_change_at_its_other_end_while_no_entity_shows_it(
+        self, change, lake, iceberg, ingest, om, proxy
+    ):
+        om.draw(A, B, [("email", "email")])
+        interrupt(iceberg, proxy, "POST", "/tables")
+        other, column = B if change == "its column" else "sales.c", "email" if change == "its name" else "mail"
+        lake.rename(B, other)
+        lake.alter(other, [plain()[0], field(2, column)])
+        ingest(only=other)
+        ingest()
+        assert om.links(NEW, other) == [("email", column)]
+
+    def test_an_edge_between_two_renamed_tables_is_drawn_by_the_later_run(self, lake, iceberg, ingest, om, proxy):
+        om.draw(A, B, [("id", "id")], description="Mine")
+        lake.rename(B, "sales.c")
+        interrupt(iceberg, proxy, "POST", "/tables")
+        for key in (NEW, "sales.c"):
+            ingest(only=key)
+        assert (om.edge(NEW, "sales.c")["description"], om.links(NEW, "sales.c")) == ("Mine", [("id", "id")])
+
+    def test_a_deleted_copy_of_an_edge_stays_deleted_when_its_other_end_is_renamed(self, ingest, move, om, admin):
+        om.draw(A, B)
+        ingest()
+        admin.ok("DELETE", f"/lineage/table/{om.table(NEW)['id']}/table/{om.table(B)['id']}")
+        move(B, "sales.c")
+        assert om.edge(NEW, "sales.c") is None
+
+    def test_an_edit_of_a_restored_entity_before_its_table_is_back_is_kept(self, lake, iceberg, ingest, om, proxy):
+        ingest()
+        om.edit(NEW, description="Newer")
+        lake.rename(NEW, A)
+        interrupt(iceberg, proxy, "DELETE", f"/tables/{om.table(NEW)['id']}")
+        om.edit(A, "id", description="On the restored")
+        om.tag(A, "PII.Sensitive", "email")
+        ingest()
+        assert [om.part(A, it)["description"] for it in (None, "id")] == ["Newer", "On the restored"]
+        assert (om.tags(A, "email"), om.names()) == (["PII.Sensitive"], ["a", "b"])
 
 
 @pytest.mark.usefixtures("two_tables")

@@ -1,5 +1,6 @@
 """Carries tags downstream, and withdraws those that no longer arrive."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
@@ -12,6 +13,7 @@ from airflow_provider_omgov.engine.selection import Inventory, paths_in
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.propagate.walk import LineageWalk, Reached
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.jobs.source_tables import is_outdated, moved_from, moved_to
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.properties import Property
@@ -46,6 +48,9 @@ class Propagation(Job[PropagateSpec]):
         labeller, groundwork = Labeller(self._claimant, vocabulary), plan.steps
         held = {it.id: claimed_labels(it.load(), self._claimant) for it in assets}
         stale = {it.id: {tag for tag, _ in held[it.id] - reached[it.id].keys()} for it in assets}
+        if withdraw and (renamed := self._unfinished_rename(it for it in assets if stale[it.id])):
+            withdraw = False
+            plan.add(Change(renamed, "skipped", "no tag is withdrawn until ingestion has finished its rename"))
         protective = self._protective_tags(set(labels).union(*stale.values()))
         restrictions = {it: stored_restrictions(server, it) for it in {asset.place[0] for asset in assets}}
 
@@ -76,6 +81,17 @@ class Propagation(Job[PropagateSpec]):
         return self._claimant in asset.claimants or (
             self.spec.claimant in asset.claimants and self.spec.claimant in asset.load().state.risks
         )
+
+    def _unfinished_rename(self, assets: Iterable[StoredAsset]) -> str | None:
+        """The FQN of one of these, or of a table that feeds one, whose edges are yet to reach its new entity."""
+        for asset in assets:
+            if moved_from(asset):
+                return asset.fqn
+            for end in (edge.upstream for edge in self.server.lineage.around(asset, deleted_too=True)):
+                old = end.deleted and self.server.assets.find("table", end.fully_qualified_name or "", deleted_too=True)
+                if old and moved_to(old) and not is_outdated(self.server, old):
+                    return old.fqn
+        return None
 
     def _protective_tags(self, held: set[str]) -> set[str]:
         """The tags that stay without `prune`, because their withdrawal would show somebody more."""

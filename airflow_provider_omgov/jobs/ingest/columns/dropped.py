@@ -1,13 +1,13 @@
-"""What becomes of a column's curation when the column leaves the source."""
+"""Remembers the curation of columns that leave the source."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
-from airflow_provider_omgov.engine.outcomes import UnfitError
+from airflow_provider_omgov.common.errors import UnfitError
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import walk
 from airflow_provider_omgov.jobs.ingest.columns import profiler_settings
-from airflow_provider_omgov.jobs.ingest.columns.matching import Past, loosely
+from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch, loosely
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Column, Label
 from airflow_provider_omgov.openmetadata.patch import label_json
@@ -17,25 +17,26 @@ from airflow_provider_omgov.sources.tables import TableSpec
 MAX_REMEMBERED = 100
 
 
-class _Departed(Column):
+class _DroppedColumn(Column):
     excluded: bool = False
-    """From profiles. The server refuses profiler settings that name a column which is gone."""
+    """Whether it was kept out of profiles. The server refuses profiler settings that name a column which is gone."""
 
 
-class Departures:
-    """Remembers it for a later column of that name: a bad export drops columns, and the next brings them back."""
+class DroppedColumns:
+    """Keeps a column's curation for a later one of its name: a bad export drops columns, and the next has them."""
 
-    def __init__(self, pasts: Sequence[Past], spec: TableSpec, server: Server) -> None:
-        self._pasts, self._paths = pasts, [path for path, _ in walk(spec.columns)]
+    def __init__(self, matches: Sequence[ColumnMatch], spec: TableSpec, server: Server) -> None:
+        self._matches, self._paths = matches, [path for path, _ in walk(spec.columns)]
         self._exists = cache(lambda tag: server.vocabulary.find(tag) is not None)
-        self._remembered: dict[str, _Departed] = {}
-        for past in reversed(pasts):
-            excluded = profiler_settings.excluded(server, past.table) if past.gone else ()
-            self._remembered |= _departed(past.table)
-            self._remembered |= {path: it for path in past.gone if (it := _curation(past, path, excluded))}
+        self._remembered: dict[str, _DroppedColumn] = {}
+        for match in reversed(matches):
+            excluded = profiler_settings.excluded(server, match.table) if match.gone else ()
+            self._remembered |= _departed(match.table)
+            self._remembered |= {path: it for path in match.gone if (it := _curation(match, path, excluded))}
         self._by_name = {loosely(path): path for path in self._remembered}
 
     def returning(self, path: str) -> Column | None:
+        """What is remembered of an earlier column of this name."""
         if not self._remembered or (was := self._by_name.get(loosely(path))) is None:
             return None
         old = self._remembered[was]
@@ -44,26 +45,27 @@ class Departures:
 
     def inherited(self, path: str, has_children: bool) -> Iterator[Label]:
         """The tags of columns that are gone, but whose values are probably in this one now."""
-        for past in self._pasts:
-            was = past.old_paths.get(path)
-            fields = [it for it in past.gone if it.startswith(f"{was}.")] if was and not has_children else []
-            for old in fields or filter(None, [past.stood_there.get(path)]):
-                yield from (label for label in past.columns[old].own_labels if label.tag != NOT_SENSITIVE)
+        for match in self._matches:
+            was = match.old_paths.get(path)
+            fields = [it for it in match.gone if it.startswith(f"{was}.")] if was and not has_children else []
+            for old in fields or filter(None, [match.in_place_of.get(path)]):
+                yield from (label for label in match.columns[old].own_labels if label.tag != NOT_SENSITIVE)
 
     def check(self) -> None:
-        """Without field ids, a sensitive column that leaves as others arrive may be one of them."""
-        if len(self._pasts) != 1 or (past := self._pasts[0]).has_ids:
+        """Fail if a sensitive column leaves as others arrive. Without field ids, it may be one of them."""
+        if len(self._matches) != 1 or (match := self._matches[0]).has_ids:
             return
-        strangers = [it for it in self._paths if it not in past.old_paths and loosely(it) not in self._by_name]
-        followed = set(map(past.stood_there.get, strangers))
-        top_level = (it for it in past.gone if len(names.split(it)) == 1 and it not in followed)
-        if strangers and (lost := [it for it in top_level if SENSITIVE in past.columns[it].tag_names]):
+        unknown = [it for it in self._paths if it not in match.old_paths and loosely(it) not in self._by_name]
+        followed = set(map(match.in_place_of.get, unknown))
+        top_level = (it for it in match.gone if len(names.split(it)) == 1 and it not in followed)
+        if unknown and (lost := [it for it in top_level if SENSITIVE in match.columns[it].tag_names]):
             raise UnfitError(
-                f"its sensitive column {listed(lost)} is gone while {len(strangers)} new ones appear, so the table was "
+                f"its sensitive column {listed(lost)} is gone while {len(unknown)} new ones appear, so the table was "
                 "left as it is; if the source is right, run once with force=True and tag them before sampling"
             )
 
     def remaining(self) -> dict[str, dict]:
+        """What to store of the columns that are still away. The protected ones are forgotten last."""
         if not self._remembered:
             return {}
         back = {self._by_name.get(loosely(path)) for path in self._paths}
@@ -78,15 +80,17 @@ def excluded_before(table: Asset, histories: Iterable[Asset]) -> list[str]:
     return [column.name for column in table.columns if left and loosely(names.join(column.name)) in left]
 
 
-def _departed(table: Asset) -> dict[str, _Departed]:
-    return {path: _Departed.model_validate(it) for path, it in (table.source.departed if table.source else {}).items()}
+def _departed(table: Asset) -> dict[str, _DroppedColumn]:
+    return {
+        path: _DroppedColumn.model_validate(it) for path, it in (table.source.departed if table.source else {}).items()
+    }
 
 
-def _curation(past: Past, path: str, excluded: Collection[str]) -> _Departed | None:
-    old = past.columns[path]
+def _curation(match: ColumnMatch, path: str, excluded: Collection[str]) -> _DroppedColumn | None:
+    old = match.columns[path]
     tags = [Label.model_validate(label_json(label)) for label in old.own_labels]
-    kept = _Departed(name=old.name, tags=tags, excluded=path in excluded)
-    if old.description and not past.has_said(path, old.description):
+    kept = _DroppedColumn(name=old.name, tags=tags, excluded=path in excluded)
+    if match.is_a_persons(path, old.description):
         kept.description = old.description
     if old.display_name and names.column_name(old.display_name) != old.name:
         kept.display_name = old.display_name

@@ -1,8 +1,9 @@
-"""Which stored column each of the source's columns used to be."""
+"""Finds out which stored column each of the source's columns used to be."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.engine.provenance.rule import Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import child_path, paths_of, walk
 from airflow_provider_omgov.jobs.ingest.columns.mojibake import is_garbled_form
 from airflow_provider_omgov.jobs.source_tables import field_ids, uuid_of
@@ -12,7 +13,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 
 
-class Past:
+class ColumnMatch:
     """A stored table, and where each of the source's columns was in it."""
 
     def __init__(self, table: Asset, spec: TableSpec) -> None:
@@ -25,22 +26,39 @@ class Past:
         self.gone = [path for path in self.columns if path not in self.new_paths]
         paths = [path for path, _ in walk(spec.columns)] if self.gone and not self.has_ids else []
         places = zip(self.columns, paths, strict=True) if len(paths) == len(self.columns) else ()
-        self.stood_there = {new: old for old, new in places if old not in self.new_paths and new not in self.old_paths}
+        self.in_place_of = {new: old for old, new in places if old not in self.new_paths and new not in self.old_paths}
         """New path to old, of a header that changed in place. It was probably renamed, so it stays protected."""
-        self._said = set(table.source.said if table.source else ())
+        self.claims = Claims(set(table.source.from_source if table.source else ()))
 
-    def has_said(self, topic: str, value: object) -> bool:
-        """Whether the source gave this value, at the last run."""
-        return statement(topic, value) in self._said
-
-    def renamed(self, columns: Sequence[str]) -> list[str] | None:
-        """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
-        paths = [self.new_paths.get(names.join(name)) for name in columns]
-        return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
+    def is_a_persons(self, topic: str, value: object) -> bool:
+        """Whether there is a value, and the source did not give it at the last run."""
+        return self.claims.holder(value_digest(topic, value)) is Holder.PERSON
 
 
-def statement(topic: str, value: object) -> str:
-    return digest(topic, gist(value) if isinstance(value, str) else value, length=8)
+def renamed_columns(columns: Sequence[str], new_paths: Mapping[str, str]) -> list[str] | None:
+    """Top-level columns under their new names, sorted as the server does, or None if one is gone."""
+    paths = [new_paths.get(names.join(name)) for name in columns]
+    return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
+
+
+def column_moves(old: Asset, new: Asset) -> dict[str, str]:
+    """From each path of one entity to the same column's path in another."""
+    return follow_columns(uuid_of(old), dict.fromkeys(old.columns_by_path()) | field_ids(old), new)
+
+
+def follow_columns(uuid: str | None, columns: Mapping[str, int | None], table: Asset) -> dict[str, str]:
+    """Where a table has these paths now: by field id if it has this UUID, and otherwise by name."""
+    by_id = {it: path for path, it in field_ids(table).items()} if uuid_of(table) == uuid else {}
+    moves = {path: by_id[it] for path, it in columns.items() if it in by_id}
+    free = table.columns_by_path().keys() - moves.values()
+    by_name = {loosely(path): path for path in free - columns.keys()}
+    named = {path: path if path in free else by_name.get(loosely(path)) for path in columns if path not in moves}
+    return {"": ""} | moves | {old: new for old, new in named.items() if new}
+
+
+def value_digest(topic: str, value: object) -> str | None:
+    """The digest under which `source.from_source` lists a value, or None for an empty one."""
+    return digest(topic, gist(value) if isinstance(value, str) else value, length=8) if value else None
 
 
 def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: TableSpec) -> dict[str, str]:
@@ -85,5 +103,5 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
 
 
 def loosely(path: str) -> tuple[str, ...]:
-    """Server 2.0 may hold a name that is longer than ours."""
+    """A path without case, outer spaces or excess length. Server 2.0 may hold a name that is longer than ours."""
     return tuple(names.column_name(name).strip().casefold() for name in names.split(path))

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, count
 
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.ingest.rename import renaming
+from airflow_provider_omgov.jobs.source_tables import moved_from
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
@@ -22,11 +22,11 @@ _NOWHERE = ""
 
 
 @dataclass(frozen=True)
-class _Move:
+class _TestMove:
     case: Case
     column: str
     name: str
-    twin: Case | None
+    existing: Case | None
     """The test that has that name there: a copy already, or a deleted one that becomes the copy."""
 
     @property
@@ -39,6 +39,7 @@ class _Move:
 
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
+    """Add to `pending` the tests that must move once `after` has been written over `before`."""
     for case, column in _leaving(server.quality.cases(before), before, after, new_paths):
         pending.tests[case.id] = column
         dimensions = map(names.join, case.dimension_columns or ())
@@ -46,7 +47,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
 
 
 def finish(server: Server, table: Asset) -> None:
-    """No copy takes the place of a test that is listed, so this can be repeated from any point."""
+    """Move the pending tests. No copy takes the place of a test that is listed, so this can be repeated."""
     if not (pending := table.state.pending):
         return
     if pending.deleted_tests:
@@ -61,7 +62,7 @@ def finish(server: Server, table: Asset) -> None:
 
 
 def note_deleted(server: Server, table: Asset) -> None:
-    """In memory, before a table is soft-deleted. While tests are being moved, a deleted one may yet become a copy."""
+    """Note in memory the deleted tests, which restoring the table would bring back. Not while tests are moving."""
     pending = table.state.pending or Pending(columns=True)
     if not pending.tests and (ids := server.quality.ids(table, deleted=True)):
         pending.deleted_tests = sorted({*pending.deleted_tests, *ids})
@@ -76,15 +77,16 @@ def _delete_again(server: Server, table: Asset) -> None:
             server.quality.soft_delete(case_id)
 
 
-def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
-    """Copy a renamed table's tests to its new entity."""
-    kept = ((it, new_paths[it.column]) for it in server.quality.cases(old) if it.column in new_paths)
-    due = [(case, column) for case, column in kept if can_have_tests(heir, column)]
-    _copy(server, old, heir, _moves(server, heir, due, ()), new_paths)
+def copy_to(server: Server, old: Asset, new: Asset, cases: Sequence[Case], new_paths: Mapping[str, str]) -> list[Case]:
+    """Copy a renamed table's tests to its new entity. Returns those whose table or column can have none there."""
+    kept = [(it, new_paths[it.column]) for it in cases if it.column in new_paths]
+    due = [(case, column) for case, column in kept if can_have_tests(new, column)]
+    _copy(server, old, new, _moves(server, new, due, ()), new_paths)
+    return [case for case, column in kept if not can_have_tests(new, column)]
 
 
 def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Iterator[str]:
-    """For the report, on the tests that will not simply follow their columns."""
+    """The report's remarks on the tests that will not simply follow their columns."""
     if all(old == new for old, new in new_paths.items()) and not before.state.pending:
         return
     leaving = list(_leaving(server.quality.cases(before), before, after, new_paths))
@@ -93,12 +95,12 @@ def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str,
     due = [(case, column) for case, column in leaving if column != _NOWHERE]
     moves = _moves(server, before, due, {case.id for case, _ in leaving})
     yield from (f"{it.case.title(before)} is now {it.key}" for it in moves if it.name != it.case.name)
-    if stayed := [it for it in left(server, before, after, new_paths) if it not in deleted]:
+    if stayed := [it for it in _left(server, before, after, new_paths) if it not in deleted]:
         yield f"left on the old column: {listed(stayed)}"
 
 
-def left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
-    """Those that stay where they are, because the server can keep no test under their new names."""
+def _left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
+    """The titles of the tests that stay where they are, as their columns' new names can have none."""
     paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
     under_way = old.state.pending.tests if old.state.pending else {}
     ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
@@ -119,16 +121,16 @@ def _leaving(
             yield case, _NOWHERE
 
 
-def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leaving: Collection[str]) -> list[_Move]:
-    """Each keeps its name, unless a different test has that one there."""
+def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leaving: Collection[str]) -> list[_TestMove]:
+    """Choose a name for each copy. It keeps its own, unless a different test has that one there."""
     present = {key_of(it.column, it.name): it for it in server.quality.cases(table, deleted_too=True)} if due else {}
-    moves: dict[str, _Move] = {}
+    moves: dict[str, _TestMove] = {}
 
-    def options(case: Case, column: str) -> Iterator[_Move]:
+    def options(case: Case, column: str) -> Iterator[_TestMove]:
         for name in chain([case.name], (f"{case.name}_{number}" for number in count(2))):
             there = present.get(key := key_of(column, name))
             if key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, case))):
-                yield _Move(case, column, name, there)
+                yield _TestMove(case, column, name, there)
 
     for case, column in sorted(due, key=lambda it: it[0].name):
         if column != _NOWHERE or not case.column:
@@ -138,16 +140,16 @@ def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leavin
 
 
 def _may_be_copy(there: Case, case: Case) -> bool:
-    """A deleted one is brought back as a copy."""
+    """Whether the test that is there can serve as the copy. A deleted one is brought back."""
     return there.kind == case.kind and (there.deleted or there.parameters == case.parameters)
 
 
-def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_paths: Mapping[str, str]) -> None:
-    """The notes come first, or after a kill a task's test, or a revived one's old text, would pass for a person's."""
+def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_TestMove], new_paths: Mapping[str, str]) -> None:
+    """Make the copies. The claims come first, or after a kill a task's test or an old text would seem a person's."""
     if not moves:
         return
-    originals = {it.key: it.old_key for it in moves if not it.twin or it.twin.deleted}
-    reviving = {it.key: server.case_copies.marks(it.twin) for it in moves if it.twin and it.twin.deleted}
+    originals = {it.key: it.old_key for it in moves if not it.existing or it.existing.deleted}
+    reviving = {it.key: server.case_copies.marks(it.existing) for it in moves if it.existing and it.existing.deleted}
     current = server.assets.read(table)
     stale = (current.state.quality or QualityState()).revived | reviving
 
@@ -168,20 +170,20 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_Move], new_
 
 
 def forget_revived(table: Asset) -> None:
-    """In memory. Once no rename is under way, any note is of a test whose original was deleted or changed."""
-    if table.state.quality and not table.state.pending and not renaming.originals(table, name_in_use=False):
+    """Drop in memory the notes on revived tests, unless a rename or a change of columns is under way."""
+    if table.state.quality and not table.state.pending and not moved_from(table):
         _note_revived({key: {} for key in table.state.quality.revived}, table)
 
 
 def _note_revived(marks: Mapping[str, dict[str, str]], table: Asset) -> None:
-    """A test with no marks loses its note."""
+    """Store the marks of revived tests. A test with no marks loses its note."""
     quality = table.state.quality or QualityState()
     quality.revived = {key: it for key, it in {**quality.revived, **marks}.items() if it}
     table.state.quality = quality if quality.as_json() else None
 
 
 def _copy_claims(old: State, originals: Mapping[str, str], table: Asset) -> None:
-    """A copy is the same tasks' as its original, and no other's. Each lets go of the old key at its next run."""
+    """Give each copy to the tasks that claim its original. Each lets go of the old key at its next run."""
     state, claims = table.state, old.quality.tests if old.quality else {}
     quality = state.quality or QualityState()
     for task in claims | quality.tests:

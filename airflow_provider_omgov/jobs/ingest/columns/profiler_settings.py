@@ -6,9 +6,9 @@ They have routes of their own, so the write that changes a name lists them as pe
 from collections.abc import Sequence
 from functools import partial
 
-from airflow_provider_omgov.jobs.ingest.columns.matching import Past
-from airflow_provider_omgov.jobs.ingest.rename import renaming
-from airflow_provider_omgov.jobs.ingest.rename.copy_extras import key_of, mark_of
+from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch, column_moves
+from airflow_provider_omgov.jobs.ingest.rename.snapshots import earlier_version, is_editable
+from airflow_provider_omgov.jobs.source_tables import moves_of, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.extras import (
@@ -18,6 +18,9 @@ from airflow_provider_omgov.openmetadata.extras import (
     also_keeping_out,
     excluded_in_place,
     excluded_paths,
+    excluding,
+    mark_of,
+    noted_on,
     with_columns_moved,
 )
 from airflow_provider_omgov.openmetadata.server import Server
@@ -25,69 +28,67 @@ from airflow_provider_omgov.openmetadata.state import Pending, Setting
 from airflow_provider_omgov.sources.tables import TableSpec
 
 
-def renamed(server: Server, past: Past) -> list[Setting]:
-    """Under its old name, a column that somebody kept out of profiles would be profiled."""
-    has_renames = any(old != new for old, new in past.new_paths.items())
-    present = _stored(server, past.table) if has_renames or past.stood_there else {}
-    if not (has_renames or excluded_in_place(present, past.stood_there)):
+def renamed(server: Server, match: ColumnMatch) -> list[Setting]:
+    """The changes that renamed columns need. Under its old name, a column that was kept out would be profiled."""
+    has_renames = any(old != new for old, new in match.new_paths.items())
+    present = _stored(server, match.table) if has_renames or match.in_place_of else {}
+    if not (has_renames or excluded_in_place(present, match.in_place_of)):
         return []
-    return _changes(present, present | _moved(present, past))
+    return _changes(present, present | _moved(present, match))
 
 
-def note(server: Server, table: Asset) -> None:
-    """In memory, before its curation is held: the table that takes its entity may bring other settings."""
-    if table.source:
-        table.source.settings = _changes({}, _of(server, table))
+def with_extras(server: Server, table: Asset) -> Asset:
+    """A copy of a table that has its settings and other extras in its state, for when it loses its entity."""
+    values = {extra: it for extra, it in server.extras.of(table).values.items() if not extra.is_setting}
+    if (copy := table.clone()).source:
+        copy.source.extras = _changes({}, values | _of(server, table))
+    return copy
 
 
-def bring(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
-    """In memory, as a renamed table arrives. Its settings win, but what the entity kept out stays out."""
-    arriving = with_columns_moved(_fetch(server, predecessor), Past(predecessor, spec).new_paths)
-    present, past = _stored(server, before), Past(before, spec)
+def bring(server: Server, old: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
+    """Make a renamed table's settings pending on its new entity. They win, but what that kept out stays out."""
+    arriving = with_columns_moved(_fetch(server, old), ColumnMatch(old, spec).new_paths)
+    present, match = _stored(server, before), ColumnMatch(before, spec)
     copies = before.source.copied if before.source else {}
-    own = {extra: value for extra, value in present.items() if copies.get(key_of(extra)) != mark_of(value)}
-    own = _moved(own, past)
+    own = _moved({extra: value for extra, value in present.items() if copies.get(extra.key) != mark_of(value)}, match)
     wanted = own | arriving
     if PROFILER in own:
-        wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], [*past.old_paths, *past.stood_there])
+        wanted[PROFILER] = also_keeping_out(wanted[PROFILER], own[PROFILER], [*match.old_paths, *match.in_place_of])
     _make_pending(after, present, wanted)
-    if (source := after.source) and renaming.original_of(after, predecessor):  # the old name is open to edits
-        stale = set(map(key_of, present))
-        source.copied = {key: mark for key, mark in source.copied.items() if key not in stale}
-        source.copied |= {key_of(extra): mark_of(value) for extra, value in arriving.items() if wanted[extra] == value}
+    if (source := after.source) and source.moved_from and is_editable(old):  # `catch_up` has to know the copies
+        source.copied = {key: mark for key, mark in source.copied.items() if key not in {it.key for it in present}}
+        source.copied |= {extra.key: mark_of(value) for extra, value in arriving.items() if wanted[extra] == value}
 
 
-def catch_up(server: Server, predecessor: Asset, spec: TableSpec, before: Asset, after: Asset) -> None:
-    """In memory, once another table has the old name. What is still a mere copy follows the changes made there.
+def catch_up(server: Server, old: Asset, table: Asset) -> None:
+    """Make pending the changes of settings that people made on the old entity after they were copied.
 
     Profiler settings that were changed under both names keep out what either does.
     """
-    arriving = with_columns_moved(_of(server, predecessor), Past(predecessor, spec).new_paths)
-    present, copies = _stored(server, before), before.source.copied if before.source else {}
-    wanted = present | with_columns_moved(present, Past(before, spec).new_paths)
+    arriving = with_columns_moved(_of(server, old), column_moves(old, table))
+    wanted, copies = dict(present := _stored(server, table)), table.source.copied if table.source else {}
     for extra in present | arriving:
-        if copies.get(key_of(extra), mark_of(None)) == mark_of(present.get(extra)):
+        if copies.get(extra.key, mark_of(None)) == mark_of(present.get(extra)):
             wanted[extra] = arriving.get(extra)
-        elif extra == PROFILER and extra in wanted and copies.get(key_of(extra)) != mark_of(arriving.get(extra)):
-            wanted[extra] = also_keeping_out(wanted[extra], arriving.get(extra, {}), after.columns_by_path())
-    _make_pending(after, present, wanted)
+        elif extra == PROFILER and extra in wanted and copies.get(extra.key) != mark_of(arriving.get(extra)):
+            wanted[extra] = also_keeping_out(wanted[extra], arriving.get(extra, {}), table.columns_by_path())
+    _make_pending(table, present, wanted)
 
 
 def excluded(server: Server, table: Asset) -> set[str]:
-    """The paths that its profiler settings exclude."""
+    """The paths that a table's profiler settings exclude."""
     return excluded_paths(_of(server, table))
 
 
 def keep_out(server: Server, before: Asset, after: Asset, columns: Sequence[str]) -> None:
-    """In memory, on top of the settings that are pending."""
+    """Make the exclusion of these columns pending, on top of the settings that already are."""
     if not columns:
         return
     wanted = dict(present := _stored(server, before))
     _apply(after.state.pending.settings if after.state.pending else (), after, wanted)
     if more := [it for it in columns if names.join(it) not in excluded_paths(wanted)]:
         config = with_columns_moved(wanted, {path: path for path in after.parts()}).get(PROFILER, {})
-        wanted[PROFILER] = config | {"excludeColumns": [*config.get("excludeColumns", ()), *more]}
-        _make_pending(after, present, wanted)
+        _make_pending(after, present, wanted | {PROFILER: excluding(config, more)})
 
 
 def restore(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
@@ -95,10 +96,10 @@ def restore(server: Server, table: Asset, settings: Sequence[Setting]) -> None:
         server.extras.update(table, partial(_apply, settings))
 
 
-def _moved(values: Values, past: Past) -> Values:
-    moved = with_columns_moved(values, past.new_paths)
-    if more := excluded_in_place(values, past.stood_there):
-        moved[PROFILER]["excludeColumns"] = list(dict.fromkeys((*moved[PROFILER]["excludeColumns"], *more)))
+def _moved(values: Values, match: ColumnMatch) -> Values:
+    moved = with_columns_moved(values, match.new_paths)
+    if more := excluded_in_place(values, match.in_place_of):
+        moved[PROFILER] = excluding(moved[PROFILER], more)
     return moved
 
 
@@ -108,7 +109,7 @@ def _make_pending(table: Asset, present: Values, wanted: Values) -> None:
 
 
 def _apply(settings: Sequence[Setting], table: Asset, values: Values) -> None:
-    """One that a person has changed since stays so. A metric of a column that is gone is not shown."""
+    """Change `values` as pending, except where a person has since. A metric of a column that is gone is not shown."""
     for setting in settings:
         if (extra := Extra(setting.kind, setting.name)) not in values or mark_of(values[extra]) == setting.was:
             values.pop(extra, None)
@@ -117,17 +118,17 @@ def _apply(settings: Sequence[Setting], table: Asset, values: Values) -> None:
             values[extra] = also_keeping_out(values[extra], setting.value, table.columns_by_path())
 
 
-def _fetch(server: Server, predecessor: Asset) -> Values:
-    """Another table may take its entity just as they are read, and has noted them by then."""
-    values = _of(server, predecessor)
-    now = renaming.latest(predecessor, server.assets.read(predecessor, deleted_too=True))
-    return _of(server, now) if now.source and now.source.settings is not None else values
+def _fetch(server: Server, old: Asset) -> Values:
+    """A renamed table's settings. Another table may take its entity as they are read, and has noted them by then."""
+    values = _of(server, old)
+    now = earlier_version(server.assets.read(old, deleted_too=True), uuid_of(old), moves_of(old) + 1)
+    return values if now is None or noted_on(now) is None else _of(server, now)
 
 
 def _of(server: Server, table: Asset) -> Values:
-    """As they were noted, or else as they will be once nothing is pending."""
-    if table.source and (noted := table.source.settings) is not None:
-        return {Extra(it.kind, it.name): it.value for it in noted}
+    """A table's settings as its snapshot has them, or else as they will be once nothing is pending."""
+    if (noted := noted_on(table)) is not None:
+        return {extra: value for extra, value in noted.items() if extra.is_setting}
     values = _stored(server, table)
     _apply(table.state.pending.settings if table.state.pending else (), table, values)
     return values

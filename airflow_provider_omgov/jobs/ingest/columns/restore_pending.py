@@ -1,4 +1,4 @@
-"""Carries over what hangs on a column's or a table's name, which the server drops or leaves behind."""
+"""Puts back what the server drops when a table's columns change: tags, properties, links, tests and settings."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,13 +9,14 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.ingest.columns import foreign_keys, move_tests, profiler_settings
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
-from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import ColumnLink, Details, StoredEdge
 from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import Pending
 from airflow_provider_omgov.openmetadata.wire import Ref
 
+NewEnds = dict[str, tuple[Ref, Mapping[str, str]]]
+"""By the id of a table at the end of an edge: the entity that takes its place, and its columns' new paths."""
 ONE_AT_A_TIME = threading.Lock()
 """When both ends of an edge change, the second must see the edge as the first left it."""
 
@@ -50,7 +51,7 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     touched = {f"{before.fqn}.{path}" for path in paths}
     for edge in server.lineage.around(before):
         if any(touched.intersection(pair) for pair in edge.details.pairs):
-            links = _carried(edge, before, after, new_paths).details.columns_lineage
+            links = with_ends_moved(edge, {before.id: (after.ref, new_paths)}).details.columns_lineage
             details = Details(columns_lineage=links, sql_query=edge.details.sql_query)
             stale = sorted(edge.details.pairs - details.pairs)  # another column may take the old name
             pending.edges.append(edge.model_copy(update={"details": details, "stale": stale}).as_json())
@@ -66,7 +67,7 @@ def survey_new(table: Asset) -> Pending | None:
 
 
 def restore_columns(server: Server, table: Asset) -> None:
-    """In memory. A label that a person has since replaced by its opposite stays out."""
+    """Put back the pending labels, properties and keys, in memory. A label that a person has replaced stays out."""
     if (pending := table.state.pending) is None:
         return
     foreign_keys.repoint(pending.foreign_keys, table)
@@ -94,7 +95,7 @@ def finish(server: Server, table: Asset) -> Asset:
         return table
     server.assets.update(table, lambda draft: restore_columns(server, draft))
     for edge in pending.edges:
-        _merge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
+        merge_edge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
     profiler_settings.restore(server, table, pending.settings)
     move_tests.finish(server, table)
     foreign_keys.follow(server, pending.foreign_keys)
@@ -110,7 +111,7 @@ def finish(server: Server, table: Asset) -> Asset:
 
 
 def finish_neighbours(server: Server, table: Asset) -> None:
-    """Before this table's names change. A link that a neighbour has yet to restore goes by the old ones."""
+    """Restore the links that neighbours have pending, before this table's names change: they use the old ones."""
     ends = {end.id: end for edge in server.lineage.around(table) for end in (edge.upstream, edge.downstream)}
     for end in ends.values():
         if end.type == "table" and end.id != table.id:
@@ -119,33 +120,8 @@ def finish_neighbours(server: Server, table: Asset) -> None:
                 finish(server, neighbour)
 
 
-def hand_over(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str], copied: list[StoredEdge]) -> None:
-    """Copy a renamed table's tests, and the edges that are not yet among `copied`, to its new entity."""
-    move_tests.hand_over(server, old, heir, new_paths)
-    # Look again afterwards: a person may have edited an edge, or another shard renamed a neighbour and drawn one.
-    while edges := [it for it in server.lineage.around(old) if it not in copied]:
-        for edge in edges:
-            if edge.upstream.id == old.id and edge.downstream.type in KINDS:
-                _copy_claims(server, edge.downstream, old, heir, new_paths)
-            _merge(server, _carried(edge, old, heir, new_paths))
-        copied += edges
-
-
-def _copy_claims(server: Server, downstream: Ref, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> None:
-    """A copied edge is the same tasks' as its original, or none could ever prune it."""
-
-    def copy(target: Asset) -> None:
-        for edges in target.state.edges.values():
-            if claim := edges.get(old.id):
-                links = {to: [new_paths.get(it, it) for it in sources] for to, sources in claim.links.items()}
-                edges.setdefault(heir.id, claim.model_copy(update={"links": links}))
-
-    if target := server.assets.find(downstream.type, downstream.fully_qualified_name or ""):
-        server.assets.update(target, copy)
-
-
 def _properties(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
-    """Before 2.0, a column's custom properties are stored only by a write that finds the column there."""
+    """The columns' custom properties. Before 2.0, only a write that finds a column there stores them."""
     return {path: column.extension for path, column in columns.items() if column.extension}
 
 
@@ -159,32 +135,33 @@ def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]
                 yield path, label
 
 
-def _carried(edge: StoredEdge, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> StoredEdge:
-    """The edge with `new` in the place of `old`. Links to columns that are gone are left out."""
+def with_ends_moved(edge: StoredEdge, ends: NewEnds) -> StoredEdge:
+    """The edge with its new ends. Links to columns that are gone are left out."""
 
-    def column(fqn: str | None) -> str | None:
-        if not fqn or not fqn.startswith(f"{old.fqn}."):
+    def column(fqn: str | None, end: Ref) -> str | None:
+        if end.id not in ends or not fqn or not fqn.startswith(prefix := f"{end.fully_qualified_name}."):
             return fqn
-        path = new_paths.get(fqn.removeprefix(f"{old.fqn}."))
-        return path and f"{new.fqn}.{path}"
+        new, new_paths = ends[end.id]
+        return (path := new_paths.get(fqn.removeprefix(prefix))) and f"{new.fully_qualified_name}.{path}"
 
     links = []
     for link in edge.details.columns_lineage or ():
-        sources, target = [it for it in map(column, link.from_columns) if it], column(link.to_column)
-        if sources and target:
+        sources = [it for source in link.from_columns if (it := column(source, edge.upstream))]
+        if sources and (target := column(link.to_column, edge.downstream)):
             links.append(ColumnLink(from_columns=sources, to_column=target, function=link.function))
-    upstream, downstream = (new.ref if end.id == old.id else end for end in (edge.upstream, edge.downstream))
+    upstream, downstream = (ends[it.id][0] if it.id in ends else it for it in (edge.upstream, edge.downstream))
     details = edge.details.model_copy(update={"columns_lineage": links or None})
     return StoredEdge(upstream=upstream, downstream=downstream, details=details)
 
 
-def _merge(server: Server, edge: StoredEdge, replacing_sql: str | None = None) -> None:
+def merge_edge(server: Server, edge: StoredEdge, replacing_sql: str | None = None) -> None:
+    """Add to the stored edge what it lacks, unless one of its ends has been deleted."""
     try:
         landed = server.lineage.merge(edge, replacing_sql=replacing_sql)
     except NotFoundError:
         if edge.details.pipeline:  # it may be the pipeline that was deleted, not the other end
             edge.details.pipeline = None
-            _merge(server, edge, replacing_sql)
+            merge_edge(server, edge, replacing_sql)
         return
     if landed is None:
         ends = f"{edge.upstream.fully_qualified_name} -> {edge.downstream.fully_qualified_name}"

@@ -1,113 +1,97 @@
-"""Carries a renamed table's certification, data products, followers and other extras to its new entity.
+"""Copies a renamed table's certification, data products, followers and other extras to its new entity.
 
-An entity notes which of its values are mere copies of the table's other name. Any other is a person's, and is kept.
+An entity's `source.copied` marks the values that it only shares with another name. Any other is a person's, and stays.
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.jobs.source_tables import moved_to
-from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, ServerError
-from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, with_columns_moved
-from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, RejectedError
+from airflow_provider_omgov.openmetadata.extras import CERTIFICATION, DATA_PRODUCT, Extra, Values, mark_of, noted_on
+from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset
 
 log = logging.getLogger(__name__)
 
 
-def carry(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """Returns the notes on what the heir now has too, and in words what it has not."""
-    found, present = server.extras.of(old), server.extras.of(heir).values
-    wanted, stayed = with_columns_moved(found.values, new_paths), ["votes"] * found.has_votes
+def marks(server: Server, old: Asset, new_fqn: str, tests: Iterable[Case]) -> dict[str, str]:
+    """The marks of the extras that a table takes along from an entity, and of these tests."""
+    found = server.extras.of(old)
+    may_stay = {CERTIFICATION: found.has_expired}
+    may_stay[DATA_PRODUCT] = not own(old.domains) and names.parent(old.fqn) != names.parent(new_fqn)
+    moving = {extra.key: mark_of(value) for extra, value in found.values.items() if not may_stay.get(extra.kind)}
+    return moving | {Extra("test", it.id).key: "" for it in tests}
+
+
+def copy(server: Server, old: Asset, table: Asset) -> list[str]:
+    """Give a table the extras of its old entity, apart from profiler settings. Returns in words what it did not get."""
+    found, present = server.extras.of(old), server.extras.of(table).values
+    values = found.values if (noted := noted_on(old)) is None else noted
+    wanted, left = {extra: it for extra, it in values.items() if not extra.is_setting}, ["votes"] * found.has_votes
     if found.has_expired and wanted.pop(Extra(CERTIFICATION), None):  # a copy would renew it
-        stayed.append("expired certification")
-    due = [extra for extra in present | wanted if present.get(extra) != wanted.get(extra)]
+        left.append("expired certification")
+    due = [it for it in present | wanted if present.get(it) != wanted.get(it) and not it.is_setting]
     for extra in sorted(due, key=wanted.__contains__):  # removals first: a rule may allow one data product only
-        try:
-            server.extras.update(heir, partial(_copy, extra, wanted.get(extra)))
-        except ForbiddenError:
-            continue
-        except ServerError as error:
-            if error.status != 400:
-                raise
-    present = server.extras.of(heir).values if due else present
-    shared = [extra for extra in wanted if present.get(extra) == wanted[extra]]
-    notes = {key_of(extra): mark_of(found.values[extra]) for extra in shared}
-    return notes, [*(str(extra) for extra in wanted if extra not in shared), *stayed]
+        with suppress(ForbiddenError, RejectedError):
+            server.extras.update(table, partial(_set, extra, wanted.get(extra)))
+    present = server.extras.of(table).values if due else present
+    return [*(str(extra) for extra in wanted if present.get(extra) != wanted[extra]), *left]
 
 
-def unmovable(server: Server, old: Asset, heir: Asset) -> list[str]:
-    """The bot may set a display name only on a table that it creates."""
-    has_other_name = old.display_name not in (None, "", old.name, heir.display_name)
-    return ["display name"] * has_other_name + ["data contract"] * bool(server.contracts.of(old))
+def display_name_left(old: Asset, table: Asset) -> list[str]:
+    """The display name, in words, if the table lacks it. The bot may set one only as it creates a table."""
+    return ["display name"] * (old.display_name not in (None, "", old.name, table.display_name))
 
 
-def staying(server: Server, old: Asset, heir: Asset | None) -> list[str]:
-    """What a renamed table leaves on an entity that is not retired, as its name is still in use."""
+def staying(server: Server, old: Asset, table: Asset | None) -> list[str]:
+    """In words, what a renamed table leaves on an entity whose name is still in use."""
     found = server.extras.of(old)
     left = [str(extra) for extra in found.values if not extra.is_setting] + ["votes"] * found.has_votes
-    left += unmovable(server, old, heir or old)
+    left += display_name_left(old, table or old) + ["data contract"] * bool(server.contracts.of(old))
     if old.deleted:
         return [*left, "any lineage and tests"]  # which cannot be read
     return left + ["lineage"] * bool(server.lineage.around(old)) + [it.title(old) for it in server.quality.cases(old)]
 
 
-def announce(old: Asset, fqn: str, left: Sequence[str]) -> None:
-    """The report's lists are capped."""
+def announce(old: AnyAsset, fqn: str, left: Sequence[str]) -> None:
+    """Log all that was left, since the report's lists are capped."""
     if left:
         log.warning("Left on %s, which is now %s: %s", old.fqn, fqn, ", ".join(left))
 
 
-def superseded_tests(server: Server, old: Asset, heir: Asset, new_paths: Mapping[str, str]) -> dict[str, str]:
-    """Notes on the tests that the heir has taken over, or that were deleted. Restoring `old` would bring all back."""
-    cases = server.quality.cases(old, deleted_too=True)
-    return {_key_of_test(it): "" for it in cases if it.deleted or can_have_tests(heir, new_paths.get(it.column, ""))}
-
-
 def drop_superseded_tests(server: Server, table: Asset) -> None:
-    """They come back with a retired entity. A table that arrives there brings its own, as they are now."""
-    if moved_to(table):
-        cases = server.quality.cases(table)
-        source = server.assets.read(table).source  # an overlapping run may have brought them already
-        for case in cases:
-            if source and source.moved_to and _key_of_test(case) in source.copied:
-                server.quality.soft_delete(case.id)
+    """Soft-delete the tests that came back with a retired entity, and that its table had taken along."""
+    cases = server.quality.cases(table)
+    source = server.assets.read(table).source  # an overlapping run may have brought the newer ones already
+    for case in cases:
+        if source and source.moved_to and Extra("test", case.id).key in source.copied:
+            server.quality.soft_delete(case.id)
 
 
-def leave_copied_products(server: Server, table: Asset) -> None:
-    """Before its domain changes, which the server refuses while the table is in a data product of the old one."""
+def leave_copied_products(server: Server, table: Asset, draft: Asset) -> None:
+    """Take a table out of data products that are only copies, or the server would refuse the draft's other domain."""
 
-    def leave(draft: Asset, values: Values) -> None:
+    def leave(current: Asset, values: Values) -> None:
         for extra in [it for it in values if it.kind == DATA_PRODUCT]:
-            _copy(extra, None, draft, values)
+            _set(extra, None, current, values)
 
-    if table.source and table.source.copied:
+    has_other_domain = {it.id for it in own(table.domains)} != {it.id for it in own(draft.domains)}
+    if has_other_domain and table.source and table.source.copied:
         server.extras.update(table, leave)
 
 
-def _copy(extra: Extra, value: Any, table: Asset, values: Values) -> None:
-    source, key = table.source, key_of(extra)
-    if source is None or source.copied.get(key, mark_of(None)) != mark_of(values.get(extra)):
+def _set(extra: Extra, value: Any, table: Asset, values: Values) -> None:
+    """Set or remove one extra, unless a person has changed it or an overlapping run has ended the rename."""
+    if (source := table.source) is None or not (source.moved_from or source.moved_to):
         return
-    if value is None:
+    if source.copied.get(extra.key, mark_of(None)) == mark_of(values.get(extra)):
         values.pop(extra, None)
-        source.copied = {other: mark for other, mark in source.copied.items() if other != key}
-    else:
-        values[extra] = value
-        source.copied = source.copied | {key: mark_of(value)}
-
-
-def key_of(extra: Extra) -> str:
-    return digest(*extra, length=8)
-
-
-def _key_of_test(case: Case) -> str:
-    return key_of(Extra("test", case.id))
-
-
-def mark_of(value: Any) -> str:
-    return digest(value, length=8)
+        source.copied.pop(extra.key, None)
+        if value is not None:
+            values[extra], source.copied[extra.key] = value, mark_of(value)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from airflow_provider_omgov.jobs.column_paths import with_parents
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity, cleared_in, sensitive_labels
-from airflow_provider_omgov.jobs.source_tables import moved_to
+from airflow_provider_omgov.jobs.source_tables import is_outdated
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
@@ -129,9 +129,9 @@ class LinkedColumns:
                 yield node, marks.paths[path.lower()]
 
     def _read_marks(self, node: _Node) -> _Marks | None:
-        """None for what is gone, and for the entity that a renamed table has left, whose tags are out of date."""
+        """None for what is gone, and for an entity whose table has its tags under another name by now."""
         asset = self._server.assets.find(node.kind, node.fqn, deleted_too=True)
-        if asset is None or (asset.deleted and moved_to(asset)):
+        if asset is None or (asset.deleted and is_outdated(self._server, asset)):
             return None
         labels = sensitive_labels(asset, self._sensitive_tags)
         return _Marks(

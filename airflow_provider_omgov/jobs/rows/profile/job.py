@@ -8,7 +8,6 @@ from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, Sensitivity, has_older_rules
@@ -16,7 +15,7 @@ from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.profile.metrics import Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.rows.profile.settings import chosen, take_sample, wants
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up, field_ids, paths_of, walk
+from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up, paths_of, walk
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSettings, SampleSize
 from airflow_provider_omgov.openmetadata.state import ProfileState, State
@@ -72,13 +71,6 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         """A digest of all that a profile depends on, apart from what is sensitive."""
         return digest(table.id, version, quick, asdict(settings), list(table.columns_by_path()))
-
-    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """Settings arrive with a renamed table. A later change on its old name follows only as the rename ends."""
-        earlier, settings = map(self.server.profiles.settings, (old, table))
-        kept_out = {field_id for path, field_id in field_ids(old).items() if not wants(earlier, path)}
-        bared = [path for path, it in field_ids(table).items() if it in kept_out and wants(settings, path)]
-        return f"profiler settings that keep out {listed(bared)}, which a run without only copies" if bared else None
 
     def plan_table(self, located: Located, values: StoredProfiles) -> Iterator[Step | Change]:
         table, state = values.table, values.table.state.profile

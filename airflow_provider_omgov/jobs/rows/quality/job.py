@@ -58,17 +58,9 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         if any(is_for(it.table, located) for it in self._declared):
             return super().plan_missing(located)
         old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
-        if old and (tests := self._tests_on(old.load())):
-            raise OmgovError(f"its old name {old.fqn} has {tests}; run IngestTablesOperator first")
+        if old and not all(map(self.server.testing.is_foreign, self.server.quality.cases(old.load()))):
+            raise OmgovError(f"its old name {old.fqn} has tests; run IngestTablesOperator first")
         return ()
-
-    def not_copied(self, table: Asset, old: Asset, original: Asset) -> str | None:
-        """Tests follow a renamed table only as its old name is retired. Without them, it would pass."""
-        return None if original.source and original.source.name_in_use else self._tests_on(old)
-
-    def _tests_on(self, old: Asset) -> str | None:
-        has_tests = any(not self.server.testing.is_foreign(case) for case in self.server.quality.cases(old))
-        return "tests, which a run without only copies" if has_tests else None
 
     @cached_property
     def _unlisted(self) -> dict[str | None, StoredAsset]:

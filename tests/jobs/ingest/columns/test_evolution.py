@@ -351,21 +351,37 @@ class TestTables:
         curated("sales.b")
         assert om.names() == ["b", "next"]
 
-    def test_only_carries_the_curation_and_retires_nothing(self, curated, governed, lake, ingest, om):
+    def test_only_finishes_the_named_tables_rename_and_deletes_no_other(self, curated, governed, lake, ingest, om):
         lake.rename("sales.a", "sales.b")
+        lake.drop("sales.next")
         ingest(only=["sales.b"])
         governed("sales.b")
-        assert om.names() == ["a", "b", "next"]
-        ingest()
         curated("sales.b")
         assert om.names() == ["b", "next"]
 
-    def test_the_old_name_stays_if_the_new_one_could_not_be_made(self, curated, lake, iceberg, om, proxy):
+    def test_nothing_is_lost_if_the_new_entity_could_not_be_made(self, curated, governed, lake, iceberg, om, proxy):
         lake.rename("sales.a", "sales.b")
-        proxy.on("POST", "/tables", Reply.of(500, {"message": "no"}))
+        proxy.on("POST", "/tables", Reply.of(403, {"message": "no"}))
         fails(IngestTablesOperator, source=iceberg)
         curated()
         assert om.names() == ["a", "next"]
+        run(IngestTablesOperator, source=iceberg)
+        governed("sales.b")
+        curated("sales.b")
+
+    def test_the_old_name_stays_if_the_new_schema_could_not_be_made(self, curated, lake, iceberg, om, proxy):
+        lake.rename("sales.a", "hr.b")
+        proxy.on("POST", "/databaseSchemas", Reply.of(403, {"message": "no"}))
+        fails(IngestTablesOperator, source=iceberg)
+        curated()
+        assert om.names() == ["a", "next"]
+
+    def test_a_table_whose_state_was_cleared_gets_nothing_from_its_old_name_again(self, governed, move, ingest, om):
+        move("sales.a", "sales.b")
+        om.edit("sales.b", description="Newer", extension={})
+        ingest()
+        move("sales.b", "sales.c")
+        assert om.table("sales.c")["description"] == "Newer"
 
     def test_a_table_made_again_matches_columns_by_name(self, curated, governed, lake, ingest, om):
         lake.drop("sales.a")
@@ -462,12 +478,14 @@ def test_an_edit_of_the_old_name_before_it_is_retired_is_carried_too(lake, icebe
     om.edit("sales.a", description="Early")
     om.put_sample("sales.a", [1, "x"])
     lake.rename("sales.a", "sales.b")
+    deletion = f"/tables/{om.table('sales.a')['id']}"
     if when == "between runs":
-        ingest(only="sales.b")
+        proxy.on("DELETE", deletion, lambda it: it.path == deletion and Reply.of(403, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
         edit()
     else:
-        proxy.on("GET", f"/tables/name/{om.fqn('sales.b')}", edit)
-        fails(IngestTablesOperator, source=iceberg)
+        proxy.on("DELETE", deletion, lambda it: it.path == deletion and edit(), times=-1)
     ingest()
     assert (om.names(), om.tags("sales.b", "email"), om.table("sales.b")["description"]) == (["b"], [PII], "Late")
     om.admin.ok("PUT", "/tables/restore", {"id": om.table("sales.a")["id"]})

@@ -83,8 +83,8 @@ def left(report):
     return detail.partition("left on the old table: ")[2]
 
 
-def interrupt(om, iceberg, proxy):
-    proxy.on("DELETE", f"/tables/{om.table(A)['id']}/sampleData", Reply.of(500, {"message": "no"}), times=-1)
+def interrupt(iceberg, proxy, method, path):
+    proxy.on(method, path, Reply.of(500, {"message": "no"}), times=-1)
     fails(IngestTablesOperator, source=iceberg)
     proxy.reset()
 
@@ -129,13 +129,15 @@ def test_losing_the_last_included_column_does_not_include_all(lake, ingest, om, 
     assert seen(om, key)["tableProfilerConfig"] == {"includeColumns": [], "computeColumnMetrics": False}
 
 
-def test_a_column_that_the_old_name_keeps_out_is_not_profiled_under_the_new(lake, iceberg, ingest, om):
+def test_a_column_that_the_old_name_keeps_out_is_not_profiled_under_the_new(lake, iceberg, ingest, om, proxy):
     lake.rename(A, NEW)
     lake.alter(NEW, [plain()[0], field(2, "mail")])
-    ingest(only=NEW)
+    interrupt(iceberg, proxy, "DELETE", "/sampleData")
     put(om, A, "tableProfilerConfig", {"excludeColumns": ["email"]})
-    assert "keep out mail," in fails(ProfileTablesOperator, source=iceberg).message
-    put(om, NEW, "tableProfilerConfig", {"includeColumns": [{"columnName": "id"}]})
+    interrupt(iceberg, proxy, "PUT", "/tableProfilerConfig")
+    assert "did not finish" in fails(ProfileTablesOperator, source=iceberg).message
+    ingest()
+    assert settings(om, NEW)[0] == {"excludeColumns": ["mail"]}
     assert counts(run(ProfileTablesOperator, source=iceberg, dry_run=True)) == {"created": 1}
 
 
@@ -169,8 +171,10 @@ def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, m
     certify(om, A, "Gold")
     put(om, A, "vote", {"updatedVoteType": "votedUp"})
     admin.ok("PUT", "/dataContracts", {"name": "promise", "entity": ref(table, "table")})
+    lake.create("hr.new")
+    ingest()
+    lake.drop("hr.new")
     lake.rename(A, "hr.new")
-    ingest(only="hr.new")
     om.edit(A, displayName="Late")
     monkeypatch.setattr(extras, "time", SimpleNamespace(time=lambda: time.time() + 40 * 86400))
     stayed = f"display name, data contract, data product {unique}_one, votes, expired certification"
@@ -179,11 +183,15 @@ def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, m
     assert seen(om, "hr.new") == {}
 
 
-def test_edits_under_both_names_of_an_unfinished_rename(furnished, lake, iceberg, ingest, om, proxy, product, unique):
+def test_edits_under_each_name_of_an_unfinished_rename(furnished, lake, iceberg, ingest, om, proxy, product, unique):
     lake.rename(A, NEW)
-    interrupt(om, iceberg, proxy)
+    interrupt(iceberg, proxy, "DELETE", "/sampleData")
     om.edit(A, retentionPeriod="P1D", **product("two"))
     clear(om, A, "lifeCycle")
+    refusal = Reply.of(500, {"message": "no"})
+    proxy.on("PATCH", "/tables", lambda it: b"/dataProducts" in it.body and refusal, times=-1)
+    fails(IngestTablesOperator, source=iceberg)
+    proxy.reset()
     certify(om, NEW, "Silver")
     clear(om, NEW, "sourceUrl")
     assert left(ingest()).startswith("source URL, certification")
@@ -227,13 +235,13 @@ def test_a_table_that_arrives_with_another_domain_waits_for_the_data_product_to_
     assert [om.table(key)["description"] for key in (A, NEW)] == ["Second", "First"]
 
 
-def test_a_write_that_fails_keeps_the_old_name_for_the_next_run(lake, iceberg, ingest, om, proxy):
+def test_a_write_that_fails_is_made_by_the_next_run(lake, iceberg, ingest, om, proxy):
     put(om, A, "customMetric", {"name": "m", "expression": "select 1"})
     lake.rename(A, NEW)
     proxy.on("PUT", "/customMetric", Reply.of(500, {"message": "no"}), times=-1)
     fails(IngestTablesOperator, source=iceberg)
     proxy.reset()
-    assert om.names() == ["a", "new"]
+    assert om.names() == ["new"]
     ingest()
     assert seen(om, NEW) == {"metrics": [(None, "select 1")]}
 
@@ -283,14 +291,17 @@ def test_swapped_tables_bring_their_settings_and_each_name_keeps_out_what_it_did
     )
 
 
-def test_settings_that_change_on_the_old_name_follow_again(lake, ingest, om, admin):
+def test_settings_that_change_on_the_old_name_follow_again(lake, iceberg, ingest, om, admin, proxy):
+    lake.create(NEW)
+    ingest()
     keep_out(om, A, "email")
-    lake.rename(A, NEW)
-    ingest(only=NEW)
+    lake.swap(A, NEW)
+    interrupt(iceberg, proxy, "PATCH", om.table(A)["id"])
     assert settings(om, NEW) == ({"excludeColumns": ["email"]}, [("email", A)])
     admin.ok("DELETE", f"/tables/{om.table(A)['id']}/customMetric/email/email")
     keep_out(om, A, "id")
-    assert (left(ingest()), settings(om, NEW)) == ("", ({"excludeColumns": ["id"]}, [("id", A)]))
+    ingest()
+    assert settings(om, NEW) == ({"excludeColumns": ["id"]}, [("id", A)])
 
 
 def test_a_table_that_takes_a_name_with_settings_brings_its_own(lake, ingest, om):

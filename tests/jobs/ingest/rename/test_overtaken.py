@@ -1,4 +1,4 @@
-"""The source changes again while a rename is unfinished, and people have edited the table under both its names."""
+"""The source changes again while a rename is unfinished, and people have edited the table wherever it was shown."""
 
 import pytest
 
@@ -10,48 +10,64 @@ from airflow_provider_omgov.operators import (
     RestrictAccessOperator,
     SampleDataOperator,
 )
-from airflow_provider_omgov.operators.base import AirflowException
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
 
 A, B, NEW, NEXT, THIRD = (f"sales.{name}" for name in ("a", "b", "new", "next", "third"))
 PII = "PII.Sensitive"
-STOPS = {"before the old name is marked": "PATCH /tables/{}", "after": "DELETE /tables/{}?"}
+STOPS = {
+    "before the record": "PATCH /tables/{}",
+    "before the deletion": "DELETE /tables/{}?",
+    "before the new entity": "POST /tables",
+    "before the copies": "PUT /lineage",
+    "with a test, before its copy": "PUT /testCases",
+    "with a test, before the deletion": "DELETE /tables/{}?",
+}
+BUILT = list(STOPS)[3:]
 
 
-@pytest.fixture
-def stop():
-    return "after"
+@pytest.fixture(autouse=True, params=STOPS)
+def stop(request, lake, iceberg, ingest, om, proxy, team, unique):
+    """`a` has become `new`, and is restricted by those two names. `b` is the other table."""
 
+    def edit_early(key):
+        om.edit(key, description="On the old", retentionPeriod="P1D")
+        om.tag(key, PII, "email")
+        om.draw(key, NEXT, [("id", "id")])
 
-@pytest.fixture(autouse=True)
-def _unfinished(stop, lake, iceberg, ingest, om, proxy, team, unique):
-    """`a` has become `new`, which is restricted by that name. `b` is the other table."""
+    def edit_late(key):
+        om.edit(key, "id", description="On the new")
+        om.tag(key, PII, "id")
+        om.put_sample(key, [1, "a@example.com"])
+
     for key in (A, B, NEXT):
         lake.create(key)
     ingest()
-    select = Selector(service=unique, table="new")
+    select, tag = Selector(service=unique, table=["a", "new"]), f"{unique}_access.Lake"
     run(
-        RestrictAccessOperator,
-        select=select,
-        tag=f"{unique}_access.Lake",
-        teams=[team],
-        allow_empty=True,
-        search_access_control_is_on=True,
+        RestrictAccessOperator, select=select, tag=tag, teams=[team], allow_empty=True, search_access_control_is_on=True
     )
     om.edit(B, description="The other table")
+    if has_test := "with a test" in request.param:  # so the new entity is made first
+        om.add_test(A, "id")
+    else:
+        edit_early(A)
+    if request.param == "before the new entity":  # which leaves none to edit
+        edit_late(A)
     lake.rename(A, NEW)
-    method, target = STOPS[stop].format(om.table(A)["id"]).split()
-    proxy.on(method, "/tables", lambda it: Reply.of(500, {"message": "no"}) if target in it.target else None, times=-1)
+    method, target = STOPS[request.param].format(om.table(A)["id"]).split()
+    proxy.on(method, "", lambda it: Reply.of(403, {"message": "no"}) if target in it.target else None, times=-1)
     fails(IngestTablesOperator, source=iceberg)
     proxy.reset()
-    om.edit(A, description="On the old", retentionPeriod="P1D")
-    om.tag(A, PII, "email")
-    om.draw(A, NEXT, [("id", "id")])
-    om.put_sample(A, [1, "a@example.com"])
-    om.edit(NEW, "id", description="On the new")
-    om.tag(NEW, PII, "id")
-    om.put_sample(NEW, [1, "a@example.com"])
+    shown = {A, NEW}.intersection(f"sales.{it}" for it in om.names())
+    assert len(shown) == has_test + (request.param != "before the new entity")
+    if has_test:
+        shown.remove(A)
+        edit_early(A)
+        om.put_sample(A, [1, "a@example.com"])
+    for key in shown:
+        edit_late(key)
+    return request.param
 
 
 @pytest.fixture
@@ -76,88 +92,72 @@ def has_all(om, person):
     return check
 
 
-@pytest.fixture
-def two_runs(ingest):
-    """Returns why the first failed."""
-
-    def both(shards=(None,)):
-        reasons = ""
-        for shard in shards:
-            try:
-                ingest(shard=shard)
-            except AirflowException as error:
-                reasons += str(error)
-        for shard in shards:
-            ingest(shard=shard)
-        return reasons
-
-    return both
-
-
-@pytest.mark.parametrize("stop", STOPS)
-def test_another_table_takes_the_old_name(lake, om, has_all, two_runs):
+def test_another_table_takes_the_old_name(stop, lake, ingest, om, has_all):
     lake.rename(B, A)
-    reasons = two_runs()
-    has_all(NEW)
-    assert (om.table(A)["description"], om.table(A).get("retentionPeriod")) == ("The other table", None)
-    assert (om.tags(A, "email"), om.sample(A)) == ([], None)
-    assert (om.names(), "belongs to the unfinished rename" in reasons) == (["a", "new", "next"], True)
+    ingest()
+    assert (om.table(A)["description"], om.sample(A), om.names()) == ("The other table", None, ["a", "new", "next"])
+    if stop in ("before the record", "with a test, before its copy"):  # so its entity was never retired
+        has_all(NEW, with_its_name=A)
+    else:
+        has_all(NEW)
+        assert (om.tags(A, "email"), om.table(A).get("retentionPeriod")) == ([], None)
 
 
-@pytest.mark.parametrize(
-    ("stop", "home", "shards"),
-    [("before the old name is marked", THIRD, [None]), ("after", A, [None]), ("after", THIRD, [(0, 2), (1, 2)])],
-    ids=str,
-)
-def test_another_table_takes_the_new_name(home, shards, lake, om, person, has_all, two_runs):
+@pytest.mark.parametrize(("home", "shards"), [(A, [None]), (THIRD, [(0, 2), (1, 2)])], ids=["back", "on"])
+def test_another_table_takes_the_new_name(stop, home, shards, lake, ingest, om, person, has_all):
     lake.rename(NEW, home)
     lake.rename(B, NEW)
-    reasons = two_runs(shards)
-    has_all(home, with_its_name=NEW)
+    for shard in shards:
+        ingest(shard=shard)
+    never_left = (home, stop) == (A, "with a test, before its copy")
+    has_all(home, with_its_name=NEW if stop in BUILT and not never_left else None)
     assert person("GET", om.route(NEW)).status_code == 403
-    assert (om.table(NEW)["description"], om.sample(NEW), om.sample(home)) == ("The other table", None, None)
-    assert (om.names(), "belongs to the unfinished rename" in reasons) == (sorted(["new", "next", home[6:]]), True)
+    assert (om.table(NEW)["description"], om.sample(NEW)) == ("The other table", None)
+    assert om.sample(home) is None or (home, stop) == (A, "before the record")
+    assert om.names() == sorted(["new", "next", home[6:]])
 
 
-def test_the_table_is_dropped_and_made_again_under_the_new_name(lake, om, has_all, two_runs):
+@pytest.mark.parametrize("stop", BUILT, indirect=True)
+def test_the_table_is_dropped_and_made_again_under_the_new_name(lake, ingest, om, has_all):
     lake.drop(NEW)
     lake.create(NEW)
-    two_runs()
+    ingest()
     has_all(NEW)
     assert (om.names(), om.sample(NEW)) == (["b", "new", "next"], None)
 
 
-@pytest.mark.parametrize("stop", ["before the old name is marked"])
+@pytest.mark.parametrize("stop", ["before the record", "before the copies"], indirect=True)
 @pytest.mark.parametrize("key", [A, NEW])
-def test_the_table_at_one_of_the_names_cannot_be_read_for_a_while(key, lake, iceberg, ingest, om, has_all):
-    om.edit(NEW, "email", description="The latest edit")
+def test_the_table_at_one_of_the_names_cannot_be_read_for_a_while(stop, key, lake, iceberg, ingest, has_all):
     if key == A:
         lake.create(A)
     lake.corrupt(key)
     fails(IngestTablesOperator, source=iceberg)
     lake.alter(key)
     ingest()
-    has_all(NEW)
+    has_all(NEW, with_its_name=key if stop == "before the record" else None)
 
 
-@pytest.mark.parametrize(("stop", "home"), [("before the old name is marked", NEW), ("after", THIRD)])
-def test_the_table_leaves_the_source_and_comes_back(home, lake, ingest, om, has_all, two_runs):
-    om.admin.ok("DELETE", f"/tables/{om.table(A)['id']}?recursive=true")  # so the new name is the later one
+@pytest.mark.parametrize("home", [NEW, THIRD])
+def test_the_table_leaves_the_source_and_comes_back(home, lake, ingest, om, has_all):
     table = lake.drop(NEW)
     ingest()
+    assert om.names() == ["b", "next"]
     lake.put_back(home, table)
-    two_runs()
+    ingest()
     has_all(home)
 
 
+@pytest.mark.parametrize("stop", ["before the deletion"], indirect=True)
 def test_another_tables_rows_are_not_sampled_into_the_old_name(lake, iceberg, om):
     lake.rename(B, A)
     assert "run IngestTablesOperator first" in fails(SampleDataOperator, source=iceberg, only=A).message
     assert om.sample(A) is None
 
 
-def test_no_rows_are_read_while_only_the_old_name_has_a_sensitive_tag(iceberg, ingest, om):
+@pytest.mark.parametrize("stop", BUILT, indirect=True)
+def test_no_rows_are_read_until_the_rename_is_finished(iceberg, ingest):
     for operator in (SampleDataOperator, ProfileTablesOperator, QualityTestsOperator):
-        assert f"its old name {om.fqn(A)} has a sensitive tag" in fails(operator, source=iceberg, only=NEW).message
+        assert "run IngestTablesOperator first" in fails(operator, source=iceberg, only=NEW).message
     ingest(only=NEW)
     assert run(SampleDataOperator, source=iceberg, only=NEW, dry_run=True)["failures"] == []

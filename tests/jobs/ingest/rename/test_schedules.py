@@ -1,4 +1,4 @@
-"""Tables are renamed at random, between people's edits and runs that each see only some of them."""
+"""Tables are renamed at random, between people's edits and runs that see only some of them or are killed."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import pytest
 
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
 from tests.support.scripted_lake import field
+from tests.support.tasks import killed_after
 
 KEYS = [f"sales.{name}" for name in ("a", "b", "c", "new")]
 PII = "PII.Sensitive"
@@ -50,9 +51,12 @@ class Schedule:
             return bool(self.ingest(**arguments))
 
     def edit(self):
-        key = f"sales.{self.random.choice(self.om.names())}"
+        if not (shown := self.om.names()):
+            return
+        key = f"sales.{self.random.choice(shown)}"
         table, at, kind = self.om.table(key), self.random.randrange(3), self.random.choice(["tag", "exclusion"])
-        uuid, column = json.loads(table["extension"]["omgov"])["source"].get("uuid"), table["columns"][at]["name"]
+        source, column = json.loads(table["extension"]["omgov"])["source"], table["columns"][at]["name"]
+        uuid = "movedTo" not in source and source["uuid"]
         if not uuid or self.has(key, at, kind):
             return
         if kind == "tag":
@@ -71,17 +75,23 @@ class Schedule:
         return PII in self.om.tags(key, column) if kind == "tag" else column in self.excluded(key)
 
 
+@pytest.mark.parametrize("with_kills", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_sensitive_tag_or_exclusion_from_profiles_is_lost(lake, ingest, om, seed):
+def test_no_sensitive_tag_or_exclusion_from_profiles_is_lost(lake, iceberg, ingest, om, proxy, seed, with_kills):
+    def kill():
+        it.random.choice([it.rename, it.swap])()
+        killed_after(it.random.randrange(1, 9), proxy, source=iceberg)
+        it.edit()
+
     it = Schedule(seed, lake, ingest, om)
     for key in KEYS[:2]:
         it.make(key)
     ingest()
-    steps = it.random.choices([it.rename, it.swap, it.rename_column, it.run_some, it.edit], [2, 2, 1, 4, 4], k=14)
-    for step in steps:
+    kinds = {it.rename: 2, it.swap: 2, it.rename_column: 1, it.run_some: 4, it.edit: 4, kill: 6 * with_kills}
+    for step in it.random.choices(list(kinds), list(kinds.values()), k=14):
         step()
 
-    assert any(it.is_green() for _ in range(3))
+    ingest()
     homes = {table["uuid"]: key for key, table in lake.tables.items()}
     assert om.names() == sorted(key.removeprefix("sales.") for key in lake.tables)
     assert [(homes[uuid], at, kind) for uuid, at, kind in it.edits if not it.has(homes[uuid], at, kind)] == []

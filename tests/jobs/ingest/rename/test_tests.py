@@ -112,18 +112,20 @@ def test_a_rename_back_keeps_what_people_replaced_in_a_test(
     assert curation(om, route(om, A, "email.filled")) == ("Newer", ["PersonalData.SpecialCategory"], [])
 
 
-@pytest.mark.parametrize("is_catalogued", [False, True])
-def test_testing_fails_while_a_tables_tests_are_under_its_old_name(lake, iceberg, ingest, om, is_catalogued):
+@pytest.mark.parametrize("refused", [None, ("POST", "/tables"), ("PUT", CASES)], ids=str)
+def test_testing_fails_while_a_tables_tests_are_under_its_old_name(lake, iceberg, ingest, om, proxy, refused):
     check = {"source": iceberg, "allow_empty": True}
     lake.create("sales.untested")
     ingest()
     lake.rename(A, B)
     lake.rename("sales.untested", "sales.still_untested")
-    if is_catalogued:
-        ingest(only=[B, "sales.still_untested"])
+    if refused:
+        proxy.on(*refused, Reply.of(403, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
     (failure,) = fails(QualityTestsOperator, **check).report["failures"]
     assert failure["entity"] == om.fqn(B)
-    assert f"its old name {om.fqn(A)} has tests" in failure["reason"]
+    assert "run IngestTablesOperator first" in failure["reason"]
     ingest()
     planned = run(QualityTestsOperator, **check, dry_run=True)["changes"]
     assert [it["entity"] for it in planned] == [f"{om.fqn(B)}.email.filled"]
