@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.addons.kafka_reports.drain import Drain
 from airflow_provider_omgov.addons.kafka_reports.keys import read_applications
-from airflow_provider_omgov.addons.kafka_reports.session import Session
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
@@ -24,7 +24,9 @@ def consume(
     with closing(open_topic(spec)) as topic:
         topic.check()
         with nullcontext() if dry_run else topic.alone(spec.max_seconds), hook.server() as server:
-            session = Session(server=server, report=report, dry_run=dry_run, force=spec.force, is_stopped=is_stopped)
+            session = DrainSession(
+                server=server, report=report, dry_run=dry_run, force=spec.force, is_stopped=is_stopped
+            )
             Drain(session, topic, applications, spec).run()
 
 

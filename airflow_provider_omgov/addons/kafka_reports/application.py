@@ -1,3 +1,5 @@
+"""The systems that may send records."""
+
 from dataclasses import dataclass, field
 
 from airflow_provider_omgov.reporter.envelope import RecordError
@@ -6,7 +8,7 @@ from airflow_provider_omgov.reporter.records import LineageRecord, Record
 
 @dataclass(frozen=True, kw_only=True)
 class Application:
-    """A system that may report, and where."""
+    """A system that may send records, and the services that they may name."""
 
     name: str
     key_conn_id: str

@@ -6,9 +6,15 @@ from dataclasses import dataclass, field
 
 from airflow_provider_omgov.addons.kafka_reports import lineage, tables, trends
 from airflow_provider_omgov.addons.kafka_reports.application import Application
-from airflow_provider_omgov.addons.kafka_reports.session import Session
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.addons.kafka_reports.topic import Message
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Received, Unverified, Verdict, Verdicts
+from airflow_provider_omgov.addons.kafka_reports.verdicts import (
+    BadRecord,
+    Received,
+    UnverifiedRecord,
+    Verdict,
+    Verdicts,
+)
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.reporter.envelope import Envelope, RecordError
 from airflow_provider_omgov.reporter.records import LineageRecord, TableRecord, TrendRecord, parse
@@ -16,7 +22,7 @@ from airflow_provider_omgov.reporter.records import LineageRecord, TableRecord, 
 
 @dataclass
 class Batches:
-    session: Session
+    session: DrainSession
     applications: Mapping[str, Application]
     verified: Counter[str] = field(default_factory=Counter)
     """How many good signatures each application has shown."""
@@ -28,7 +34,7 @@ class Batches:
             try:
                 outcome = self._admit(message, is_retry)
             except RecordError as error:
-                outcome = Bad(str(error))
+                outcome = BadRecord(str(error))
             if isinstance(outcome, Verdict):
                 verdicts[message.partition, message.offset] = outcome
             else:
@@ -41,9 +47,11 @@ class Batches:
     def _admit(self, message: Message, is_retry: bool) -> Received | Verdict:
         envelope = Envelope.open(message.value)
         if (application := self.applications.get(envelope.application)) is None:
-            return Bad(f'the application "{envelope.application}" is not among this task\'s applications')
+            return BadRecord(f'the application "{envelope.application}" is not among this task\'s applications')
         if not any(map(envelope.is_signed_with, application.keys)):
-            return Unverified(f'its signature is not that of the application "{application.name}"', application.name)
+            return UnverifiedRecord(
+                f'its signature is not that of the application "{application.name}"', application.name
+            )
         self.verified[application.name] += 1
         application.check(record := parse(envelope.body))
         # Kafka's timestamp is not signed, so one in the future must not make a record wait for ever.

@@ -6,13 +6,13 @@ from math import ceil
 
 from airflow_provider_omgov.addons.kafka_reports.position import Position
 from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Spot
+from airflow_provider_omgov.addons.kafka_reports.verdicts import RecordId
 
 BATCH_BYTES = 16 * 2**20
 
 
 class Cursor:
-    """It stops at the offsets that the topic had at the start, so that a busy sender cannot keep a run going."""
+    """Reads up to the offsets that the topic had at the start, so that a busy sender cannot keep a run going."""
 
     def __init__(self, topic: Topic, *, dry_run: bool) -> None:
         self._topic, self._dry_run = topic, dry_run
@@ -32,16 +32,16 @@ class Cursor:
         return any(position.is_crowded for position in self._positions.values())
 
     @property
-    def held(self) -> set[Spot]:
+    def held(self) -> set[RecordId]:
         return {(partition, offset) for partition, it in self._positions.items() for offset in it.held}
 
     def backlog(self) -> int:
-        """With what has arrived since the start."""
+        """How many records are held or unread, with those that have arrived since the start."""
         extents = self._topic.extents()
         return len(self.held) + sum(extents[partition].stop - it.unread for partition, it in self._positions.items())
 
     def next_batch(self, size: int) -> list[Message]:
-        """A share of each partition, which keeps them in step. All count as held until they are settled."""
+        """Read a share of each partition, which keeps them in step. All count as held until they are settled."""
         batch: list[Message] = []
         partitions = self._unfinished()
         for index, partition in enumerate(partitions[:size]):
@@ -59,18 +59,18 @@ class Cursor:
         self.settle()  # so that after a crash the next run knows which records may be half written
         return batch
 
-    def again(self, spots: Iterable[Spot], size: int) -> Iterator[list[Message]]:
-        """Held records, read anew: keeping them in memory would make a run as large as its backlog."""
+    def again(self, record_ids: Iterable[RecordId], size: int) -> Iterator[list[Message]]:
+        """Read held records anew, in batches: keeping them in memory would make a run as large as its backlog."""
         waiting: dict[int, set[int]] = {}
-        for partition, offset in spots:
+        for partition, offset in record_ids:
             waiting.setdefault(partition, set()).add(offset)
         for partition, offsets in sorted(waiting.items()):
             while offsets:
                 if batch := self._some_of(partition, offsets, size):
                     yield batch
 
-    def settle(self, done: Iterable[Spot] = (), rejected: Sequence[tuple[Message, str]] = ()) -> None:
-        """The dead letters first. The offsets move only once the broker has them."""
+    def settle(self, done: Iterable[RecordId] = (), rejected: Sequence[tuple[Message, str]] = ()) -> None:
+        """Send the rejected records to the dead letters, and commit the offsets once the broker has them."""
         if rejected and not self._dry_run:
             self._topic.reject(rejected)
         for message, _ in rejected:
@@ -84,14 +84,14 @@ class Cursor:
             self._commits = commits
 
     def finish(self) -> None:
-        """For when all the dead letters and losses are in the task's report."""
+        """Commit for the last time, once all the dead letters and losses are in the task's report."""
         for position in self._positions.values():
             position.untold = 0
         self._commits = {}  # Kafka forgets an offset that is not committed again within a week
         self.settle()
 
     def _some_of(self, partition: int, offsets: set[int], size: int) -> list[Message]:
-        """Takes them out of `offsets`."""
+        """Read one batch of these offsets, and remove them from `offsets`."""
         batch, room = [], BATCH_BYTES
         with closing(self._topic.read(partition, range(min(offsets), max(offsets) + 1))) as messages:
             for message in (it for it in messages if it.offset in offsets):

@@ -7,9 +7,16 @@ from collections.abc import Mapping, Sequence
 from airflow_provider_omgov.addons.kafka_reports.application import Application
 from airflow_provider_omgov.addons.kafka_reports.batch import Batches
 from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor
-from airflow_provider_omgov.addons.kafka_reports.session import Session
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Bad, Early, Fault, Spot, Unverified, Verdicts
+from airflow_provider_omgov.addons.kafka_reports.verdicts import (
+    BadRecord,
+    EarlyRecord,
+    RecordId,
+    ServerFailure,
+    UnverifiedRecord,
+    Verdicts,
+)
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.spec.addons import ConsumeSpec
@@ -21,7 +28,7 @@ SUSPICIOUS_ANYWAY = 20
 
 class Drain:
     def __init__(
-        self, session: Session, topic: Topic, applications: Mapping[str, Application], spec: ConsumeSpec
+        self, session: DrainSession, topic: Topic, applications: Mapping[str, Application], spec: ConsumeSpec
     ) -> None:
         self._session, self._topic, self._spec = session, topic, spec
         self._batches = Batches(session, applications)
@@ -37,12 +44,16 @@ class Drain:
         self._tell_losses()
         while True:
             met_outage, tried_all = self._read_on(), self._retry()
-            if not (met_outage and tried_all) or _has_fault(self._held):
+            if not (met_outage and tried_all) or _has_server_failure(self._held):
                 break
 
         doomed = self._forged() | (self._expired() if tried_all else set())
         if spec.reject_held:
-            doomed |= {spot for spot, it in self._held.items() if spot in inherited or isinstance(it, Unverified)}
+            doomed |= {
+                record_id
+                for record_id, it in self._held.items()
+                if record_id in inherited or isinstance(it, UnverifiedRecord)
+            }
         for batch in cursor.again(doomed, spec.batch_size):
             self._settle([], [(it, self._held.pop((it.partition, it.offset)).reason) for it in batch])
 
@@ -60,70 +71,79 @@ class Drain:
         cursor.finish()
 
     def _read_on(self) -> bool:
-        """Returns whether only an outage stopped it. Once that has passed, the run must not end green halfway."""
+        """Apply new records, and return whether only an outage stopped that: the run must not end green halfway."""
         while self._allowed and not self._cursor.is_drained:
             batch = self._cursor.next_batch(min(self._allowed, self._spec.batch_size))
             self._allowed -= len(batch)
             verdicts = self._apply(batch, is_retry=False)
             if time.monotonic() >= self._deadline:
                 break
-            if len(verdicts) == len(batch) and _has_fault(verdicts):
+            if len(verdicts) == len(batch) and _has_server_failure(verdicts):
                 return bool(self._allowed) and not self._cursor.is_drained
         return False
 
     def _retry(self) -> bool:
-        """Returns whether there was time for all."""
-        spots = {spot for spot in self._cursor.held if not isinstance(self._held.get(spot), Unverified)}
+        """Try the held records again, and return whether there was time for all."""
+        record_ids = {
+            record_id for record_id in self._cursor.held if not isinstance(self._held.get(record_id), UnverifiedRecord)
+        }
         deadline = time.monotonic() + self._spec.max_seconds  # its own, or a steady backlog would starve them
-        while spots:
+        while record_ids:
             before = self._cursor.held
-            for batch in self._cursor.again(spots, self._spec.batch_size):
+            for batch in self._cursor.again(record_ids, self._spec.batch_size):
                 self._apply(batch, is_retry=True)
                 if time.monotonic() >= deadline:
                     return False
             if self._cursor.held == before:
                 break
             # A later batch may have brought the table that an earlier one was waiting for.
-            spots = {spot for spot, it in self._held.items() if isinstance(it, Early)}
+            record_ids = {record_id for record_id, it in self._held.items() if isinstance(it, EarlyRecord)}
         return True
 
     def _apply(self, batch: Sequence[Message], *, is_retry: bool) -> Verdicts:
         verdicts, done, rejected = self._batches.apply(batch, is_retry=is_retry), [], []
         for message in batch:
-            self._held.pop(spot := (message.partition, message.offset), None)
-            if (verdict := verdicts.get(spot)) is None:
-                done.append(spot)
-            elif isinstance(verdict, Bad):
+            self._held.pop(record_id := (message.partition, message.offset), None)
+            if (verdict := verdicts.get(record_id)) is None:
+                done.append(record_id)
+            elif isinstance(verdict, BadRecord):
                 rejected.append((message, verdict.reason))
             else:
-                self._held[spot] = verdict
+                self._held[record_id] = verdict
         self._settle(done, rejected)
         return verdicts
 
-    def _settle(self, done: Sequence[Spot], rejected: Sequence[tuple[Message, str]]) -> None:
+    def _settle(self, done: Sequence[RecordId], rejected: Sequence[tuple[Message, str]]) -> None:
         self._cursor.settle(done, rejected)
         fate = f'{"would go" if self._session.dry_run else "sent"} to "{self._topic.dead_letters}"'
         for message, reason in rejected:
             self._fail_once(f"{message.partition}@{message.offset}", f"{reason.removesuffix('.')}; {fate}")
 
     def _unverified(self) -> Counter[str]:
-        return Counter(it.application for it in self._held.values() if isinstance(it, Unverified))
+        return Counter(it.application for it in self._held.values() if isinstance(it, UnverifiedRecord))
 
-    def _forged(self) -> set[Spot]:
+    def _forged(self) -> set[RecordId]:
         trusted = {
             name
             for name, count in self._unverified().items()
             if count < (SUSPICIOUS_ANYWAY if self._batches.verified[name] else SUSPICIOUS_ALONE)
         }
-        return {spot for spot, it in self._held.items() if isinstance(it, Unverified) and it.application in trusted}
+        return {
+            record_id
+            for record_id, it in self._held.items()
+            if isinstance(it, UnverifiedRecord) and it.application in trusted
+        }
 
-    def _expired(self) -> set[Spot]:
-        """None while what they wait for may be unread, or held itself. A full note cannot wait for the unread."""
-        early = {spot: it for spot, it in self._held.items() if isinstance(it, Early)}
+    def _expired(self) -> set[RecordId]:
+        """The records that have waited too long for an asset.
+
+        There are none while what they wait for may be unread or held, unless the offset's note is too full to read on.
+        """
+        early = {record_id: it for record_id, it in self._held.items() if isinstance(it, EarlyRecord)}
         stuck = self._held.keys() - early.keys() - self._forged()
         if stuck or not (self._cursor.is_drained or self._cursor.is_crowded):
             return set()
-        return {spot for spot, it in early.items() if it.sent <= self._overdue}
+        return {record_id for record_id, it in early.items() if it.sent <= self._overdue}
 
     def _tell_held(self) -> None:
         for name, count in self._unverified().items():
@@ -134,9 +154,9 @@ class Drain:
             self._tell(f"application {name}", "failed", reason, permanent=True)
         for (partition, offset), it in sorted(self._held.items()):
             name, reason = f"{self._topic.name} {partition}@{offset}", f"{it.reason.removesuffix('.')}; it is held"
-            if isinstance(it, Fault):
+            if isinstance(it, ServerFailure):
                 self._tell(name, "failed", reason, permanent=it.permanent)
-            elif isinstance(it, Early):
+            elif isinstance(it, EarlyRecord):
                 self._tell(name, "skipped", reason)
 
     def _tell_losses(self) -> None:
@@ -151,5 +171,5 @@ class Drain:
         self._session.report.record([Change(entity, action, detail, "record", permanent)])
 
 
-def _has_fault(verdicts: Verdicts) -> bool:
-    return any(isinstance(it, Fault) for it in verdicts.values())
+def _has_server_failure(verdicts: Verdicts) -> bool:
+    return any(isinstance(it, ServerFailure) for it in verdicts.values())

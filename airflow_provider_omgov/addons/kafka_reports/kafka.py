@@ -117,7 +117,7 @@ class KafkaTopic:
                     raise KafkaException(last_error)
 
     def _send(self, letters: Sequence[tuple[Message, str]], *, whole: bool) -> list[tuple[Any, KafkaError]]:
-        """Returns those that the broker did not acknowledge."""
+        """Send dead letters, and return those that the broker did not acknowledge."""
         answers: dict[int, KafkaError | None] = {}
         for index, (message, reason) in enumerate(letters):
             headers = {"reason": reason[:1000], "topic": self.name, "partition": message.partition}
@@ -183,7 +183,7 @@ def _all_right(items: Any) -> Any:
 
 
 def _is_end(message: Any) -> bool:
-    """Any other error is raised."""
+    """Whether the message marks the end of its partition. Any other error in it is raised."""
     if (error := message.error()) and error.code() != KafkaError._PARTITION_EOF:
         raise KafkaException(error)
     return bool(error)

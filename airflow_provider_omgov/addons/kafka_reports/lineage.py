@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, Found, Name, Session, missing
+from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, DrainSession, Found, Name, missing
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
-    Bad,
-    Early,
-    Fault,
+    BadRecord,
+    EarlyRecord,
     Received,
+    ServerFailure,
     Verdict,
     Verdicts,
     superseded,
@@ -30,7 +30,7 @@ from airflow_provider_omgov.spec.workflow import Workflow
 Batch = Sequence[Received[LineageRecord]]
 
 
-def apply(session: Session, batch: Batch) -> Verdicts:
+def apply(session: DrainSession, batch: Batch) -> Verdicts:
     by_claimant: dict[str, list[Received[LineageRecord]]] = {}
     for it in sorted(batch, key=lambda it: -it.record.at):
         job = f" {names.join(it.record.job.service, it.record.job.name)}" if it.record.job else ""
@@ -40,12 +40,12 @@ def apply(session: Session, batch: Batch) -> Verdicts:
         try:
             verdicts |= _apply_of(session, claimant, records)
         except Exception as error:
-            verdicts |= {it.spot: Fault.of(error) for it in records}
+            verdicts |= {it.record_id: ServerFailure.of(error) for it in records}
     return verdicts
 
 
-def _apply_of(session: Session, claimant: str, batch: Batch) -> Verdicts:
-    """The batch has the newest first."""
+def _apply_of(session: DrainSession, claimant: str, batch: Batch) -> Verdicts:
+    """Apply one claimant's records, which come with the newest first."""
     pipeline = None
     if job := batch[0].record.job:
         workflow = Workflow(**job.model_dump(), complete=False)
@@ -58,17 +58,21 @@ def _apply_of(session: Session, claimant: str, batch: Batch) -> Verdicts:
     drawn = {}
     for it in batch:
         if isinstance(flows := _flows(session, writer, it, found), Verdict):
-            verdicts[it.spot] = flows
+            verdicts[it.record_id] = flows
             continue
-        drawn[it.spot] = [flow.name for flow in flows]
+        drawn[it.record_id] = [flow.name for flow in flows]
         for flow in flows:  # the same result as if each had come in a batch of its own
             kept = newest.setdefault(flow.name, flow)
             kept.columns, kept.sql = kept.columns | flow.columns, kept.sql or flow.sql
     failures = session.apply(_plan(writer, list(newest.values())), newest) if newest else {}
-    return verdicts | {spot: failures[edge] for spot, edges in drawn.items() for edge in edges if edge in failures}
+    return verdicts | {
+        record_id: failures[edge] for record_id, edges in drawn.items() for edge in edges if edge in failures
+    }
 
 
-def _flows(session: Session, writer: Writer, received: Received[LineageRecord], found: Found) -> list[Flow] | Verdict:
+def _flows(
+    session: DrainSession, writer: Writer, received: Received[LineageRecord], found: Found
+) -> list[Flow] | Verdict:
     """All of a record's edges that are still news, or why none of them can be drawn."""
     flows, notes = Flows(), []
     for edge in received.record.edges:
@@ -76,7 +80,7 @@ def _flows(session: Session, writer: Writer, received: Received[LineageRecord], 
         for end, name in zip(edge.ends, ends, strict=True):
             if isinstance(asset := found[name], Asset):
                 if asset.place[0] != end.service:  # the server may ignore case, and permissions do not
-                    return Bad(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
+                    return BadRecord(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
             elif asset or name[1] not in session.promised:
                 return missing(received, name, asset)
         source, target = (found[name] for name in ends)
@@ -96,16 +100,16 @@ def _flows(session: Session, writer: Writer, received: Received[LineageRecord], 
             elif session.promised.intersection((source.fqn, target.fqn)):
                 notes.append(Change(problem.entity, "updated", AFTER_ITS_TABLE, "edge"))
             else:
-                return Early(problem.detail, received.sent)
+                return EarlyRecord(problem.detail, received.sent)
     news = {flow.name: _news(flow, writer.claim_on(flow.target.load(), flow.source), received) for flow in flows}
     session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])
     return list(filter(None, news.values()))
 
 
 def _news(flow: Flow, claim: EdgeClaim, received: Received[LineageRecord]) -> Flow | None:
-    """A record that a later one has overtaken still adds what it alone has said, and replaces nothing.
+    """What is still to be written of an edge. A record that a later one has overtaken only adds what is missing.
 
-    What is claimed already and is not on the edge, a person has removed; unless this record's own write was cut short.
+    A link that is claimed but not on the edge was removed by a person, unless this record's own write was cut short.
     """
     if received.record.at >= claim.as_of:
         return replace(flow, as_of=received.record.at)

@@ -16,7 +16,7 @@ _MARK = "omgov/1 "
 
 @dataclass
 class Position:
-    """The committed offset is that of the first record that is not done. Its note spares reading the rest again."""
+    """One partition's progress. Its commit is the first offset that is not done, with a note of the later ones."""
 
     unread: int
     held: set[int] = field(default_factory=set)
@@ -40,7 +40,7 @@ class Position:
         return self.of(self.as_commit()) != self
 
     def as_commit(self) -> Commit:
-        """What does not fit in the note counts as unread, and so is read again."""
+        """The offset and the note to commit. What does not fit in the note counts as unread, and is read again."""
         offsets = [*sorted(self.held), self.unread]
         while True:
             content = json.dumps([self.untold, *(later - earlier for earlier, later in pairwise(offsets))])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Early, Fault, Received, Verdict
+from airflow_provider_omgov.addons.kafka_reports.verdicts import EarlyRecord, Received, ServerFailure, Verdict
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.merging import merge
 from airflow_provider_omgov.engine.plan import Plan
@@ -21,7 +21,7 @@ AFTER_ITS_TABLE = "once its table is written"
 
 
 @dataclass(kw_only=True)
-class Session:
+class DrainSession:
     server: Server
     report: Report
     dry_run: bool
@@ -31,7 +31,7 @@ class Session:
     """The tables that a dry run would have written by now."""
 
     def apply(self, plan: Plan, entities: Collection[str]) -> dict[str, Verdict]:
-        """Returns the failures by entity. That of anything else, such as a parent, is a failure of them all.
+        """Apply a plan, and return the failures by entity. A parent's failure is one of all the entities.
 
         None reaches the task's report from here, since the record is tried again before the run ends.
         """
@@ -41,7 +41,7 @@ class Session:
         finally:
             self.report.record(change for change in outcomes if change.action != "failed")
         verdicts: dict[str, Verdict] = {
-            it.entity: Fault(f"{it.entity}: {it.detail}", it.permanent) for it in outcomes.failures
+            it.entity: ServerFailure(f"{it.entity}: {it.detail}", it.permanent) for it in outcomes.failures
         }
         for entity, verdict in verdicts.items():
             if entity not in entities:
@@ -53,7 +53,7 @@ class Session:
 
 
 def missing(received: Received, name: Name, found: Exception | None) -> Verdict:
-    return Fault.of(found) if found else Early(f"OpenMetadata has no {name[0]} {name[1]}", received.sent)
+    return ServerFailure.of(found) if found else EarlyRecord(f"OpenMetadata has no {name[0]} {name[1]}", received.sent)
 
 
 def fqn_of(record: TableRecord | TrendRecord) -> str:

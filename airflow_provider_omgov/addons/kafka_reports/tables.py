@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from airflow_provider_omgov.addons.kafka_reports.session import Session, fqn_of
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, fqn_of
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     OLD_REPORT,
-    Bad,
-    Fault,
+    BadRecord,
     Received,
+    ServerFailure,
     Verdict,
     Verdicts,
     superseded,
@@ -40,7 +40,7 @@ Queues = dict[str, list[Received[TableRecord]]]
 
 @dataclass(frozen=True, kw_only=True)
 class ReportedUpdate(TableUpdate):
-    """An update that never takes a table back to an earlier report."""
+    """An update that never takes a table back to an earlier record."""
 
     as_of: int
     """When the reported definition was true."""
@@ -60,11 +60,11 @@ class ReportedUpdate(TableUpdate):
         return superseded(table.fqn) if is_other and planned == Change(table.fqn, "unchanged") else planned
 
     def _has_report(self, table: Asset) -> bool:
-        """Whether the table has this report, or a later one."""
+        """Whether the table has this record, or a later one."""
         return table.source is not None and table.source.origin in self.origins and table.source.as_of >= self.as_of
 
 
-def apply(session: Session, batch: Sequence[Received[TableRecord]]) -> Verdicts:
+def apply(session: DrainSession, batch: Sequence[Received[TableRecord]]) -> Verdicts:
     databases: dict[Source, Queues] = {}
     for it in sorted(batch, key=lambda it: -it.record.at):
         source = Source(service=it.record.service, database=it.record.database)
@@ -76,22 +76,22 @@ def apply(session: Session, batch: Sequence[Received[TableRecord]]) -> Verdicts:
     return verdicts
 
 
-def _apply_newest(session: Session, source: Source, queues: Queues, verdicts: Verdicts) -> Queues:
-    """Returns the earlier records of the tables whose newest is bad."""
+def _apply_newest(session: DrainSession, source: Source, queues: Queues, verdicts: Verdicts) -> Queues:
+    """Apply each table's newest record. Returns the earlier records of the tables whose newest is bad."""
     failures = _ingest(session, source, {fqn: queue[0].record for fqn, queue in queues.items()})
     remaining = {}
     for fqn, (newest, *earlier) in queues.items():
         if (verdict := failures.get(fqn)) is None:
             session.report.record([superseded(fqn)] * any(it.record != newest.record for it in earlier))
             session.promised.update([fqn] * session.dry_run)
-        elif isinstance(verdict, Bad):
-            verdicts[newest.spot], remaining[fqn] = verdict, earlier
+        elif isinstance(verdict, BadRecord):
+            verdicts[newest.record_id], remaining[fqn] = verdict, earlier
         else:
-            verdicts.update((it.spot, verdict) for it in (newest, *earlier))
+            verdicts.update((it.record_id, verdict) for it in (newest, *earlier))
     return {fqn: queue for fqn, queue in remaining.items() if queue}
 
 
-def _ingest(session: Session, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
+def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
     """Create or update these tables, and read no other. Returns the failures by FQN."""
     server, reader = session.server, ReportedTables(source, list(records.values()))
     try:
@@ -126,5 +126,5 @@ def _ingest(session: Session, source: Source, records: Mapping[str, TableRecord]
 
 
 def _verdict(error: Exception, prefix: str = "") -> Verdict:
-    verdict = Bad(str(error)) if isinstance(error, UnfitError) else Fault.of(error)
+    verdict = BadRecord(str(error)) if isinstance(error, UnfitError) else ServerFailure.of(error)
     return replace(verdict, reason=prefix + verdict.reason)

@@ -26,10 +26,10 @@ class Topic(Protocol):
         """The offsets that each partition has now."""
 
     def committed(self) -> dict[int, Commit]:
-        """Without the partitions that have no commit yet."""
+        """The commit of each partition that has one."""
 
     def read(self, partition: int, offsets: range) -> Generator[Message, None, None]:
-        """It ends only when no message in the range is left. Trouble is an error, never an early end."""
+        """Yield every message in the range. Trouble raises an error, and never ends it early."""
 
     def commit(self, commits: Mapping[int, Commit]) -> None: ...
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 from functools import partial
 
-from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, Session, fqn_of, missing
+from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, DrainSession, fqn_of, missing
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Received, Verdicts, superseded
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
@@ -16,7 +16,7 @@ from airflow_provider_omgov.reporter.records import TrendRecord
 _KIND = "trend of"
 
 
-def apply(session: Session, batch: Sequence[Received[TrendRecord]]) -> Verdicts:
+def apply(session: DrainSession, batch: Sequence[Received[TrendRecord]]) -> Verdicts:
     found = session.find(("table", fqn_of(it.record)) for it in batch)
     plan, points = Plan(), dict[str, tuple[Asset, TrendRecord]]()
     verdicts: Verdicts = {}
@@ -28,11 +28,11 @@ def apply(session: Session, batch: Sequence[Received[TrendRecord]]) -> Verdicts:
         elif table is None and name[1] in session.promised:
             plan.add(Change(_point(it.record), "created", AFTER_ITS_TABLE, _KIND))
         else:
-            verdicts[it.spot] = missing(it, name, table)
+            verdicts[it.record_id] = missing(it, name, table)
     planned = each(list(points), lambda point: _plan(session.server.profiles, *points[point]), "Reading trends")
     plan.add(*(Change.failure(point, it, _KIND) if isinstance(it, Exception) else it for point, it in planned))
     failures = session.apply(plan, points)
-    return verdicts | {it.spot: failures[_point(it.record)] for it in batch if _point(it.record) in failures}
+    return verdicts | {it.record_id: failures[_point(it.record)] for it in batch if _point(it.record) in failures}
 
 
 def _plan(profiles: Profiles, table: Asset, record: TrendRecord) -> Step | Change:

@@ -1,4 +1,4 @@
-"""Why a record was not applied. Only `Bad` blames the record; whatever is unexplained is a `Fault`."""
+"""Why a record was not applied. Only `BadRecord` blames the record; whatever is unexplained is a `ServerFailure`."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.reporter.records import Record
 
-Spot = tuple[int, int]
+RecordId = tuple[int, int]
 """A partition and an offset."""
 _Record = TypeVar("_Record", bound=Record)
 
@@ -16,7 +16,7 @@ _Record = TypeVar("_Record", bound=Record)
 class Received(Generic[_Record]):
     """A record that is signed, well formed and permitted."""
 
-    spot: Spot
+    record_id: RecordId
     application: str
     record: _Record
     sent: int
@@ -29,36 +29,36 @@ class Verdict:
     reason: str
 
 
-class Bad(Verdict):
-    """It can never be applied."""
+class BadRecord(Verdict):
+    """A record that can never be applied."""
 
 
 @dataclass(frozen=True)
-class Early(Verdict):
-    """It names an asset or a column that another record may yet bring."""
+class EarlyRecord(Verdict):
+    """A record that names an asset or a column that another record may yet bring."""
 
     sent: int
 
 
 @dataclass(frozen=True)
-class Unverified(Verdict):
-    """Either it is forged, or the connection has the wrong key."""
+class UnverifiedRecord(Verdict):
+    """A record with a wrong signature: either it is forged, or the connection has the wrong key."""
 
     application: str
 
 
 @dataclass(frozen=True)
-class Fault(Verdict):
+class ServerFailure(Verdict):
     """OpenMetadata could not or would not do the work."""
 
     permanent: bool
 
     @classmethod
-    def of(cls, error: Exception) -> "Fault":
+    def of(cls, error: Exception) -> "ServerFailure":
         return cls(explain(error), isinstance(error, ConfigurationError))
 
 
-Verdicts = dict[Spot, Verdict]
+Verdicts = dict[RecordId, Verdict]
 """A record that has none is done."""
 OLD_REPORT = "old report of"
 """The kind of change for a record that came too late."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from airflow_provider_omgov.addons.kafka_reports import Session, tables
+from airflow_provider_omgov.addons.kafka_reports import DrainSession, tables
 from airflow_provider_omgov.addons.kafka_reports.position import MAX_NOTE, Position
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Received
 from airflow_provider_omgov.common.clock import now
@@ -154,7 +154,7 @@ def test_a_table_that_the_parser_accepts_can_be_stored(unique):
                 continue
     with OpenMetadataHook().server() as server:
         for outcome in ("created", "unchanged"):
-            session = Session(server=server, report=Report(), dry_run=False, force=False)
+            session = DrainSession(server=server, report=Report(), dry_run=False, force=False)
             assert tables.apply(session, batch) == {}
             assert session.report.counts[outcome] == len(batch) > 40
 
