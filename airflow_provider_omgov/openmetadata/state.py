@@ -208,7 +208,7 @@ class State(Wire):
     selectors: dict[str, dict[str, Any]] = {}
     """On a database: by claimant, the selector with which it last curated."""
     imported: dict[str, dict[str, list[str]]] = {}
-    """On a term: claimant, then field, then digests of what the file last said."""
+    """On a term: claimant, then field, then digests of what the file last gave."""
 
 
 class RestrictionClaim(Wire):

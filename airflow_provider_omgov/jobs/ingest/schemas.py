@@ -39,7 +39,7 @@ def schema_edits(
 def _follow_source(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:
     """Give a schema the source's description and owner, and note them as the source's."""
     claimants = [f"source {origin}" for origin in origins]
-    said = {field: [key] for name in claimants for field, key in schema.state.values.pop(name, {}).items()}
+    given = {field: [key] for name in claimants for field, key in schema.state.values.pop(name, {}).items()}
     owner = server.people.owner(spec.owner) if spec.owner else None
     fields = {
         "description": (spec.comment, gist(spec.comment), gist(schema.description)),
@@ -47,7 +47,7 @@ def _follow_source(server: Server, spec: SchemaSpec, origins: Sequence[str], sch
     }
     for field, (value, *compared) in fields.items():
         wanted, stored = (digest(it) if it else None for it in compared)
-        if Claims(said.get(field, ())).decide(stored, wanted, keep_cleared=True) in (Action.WRITE, Action.WITHDRAW):
+        if Claims(given.get(field, ())).decide(stored, wanted, keep_cleared=True) in (Action.WRITE, Action.WITHDRAW):
             setattr(schema, field, value)
         if wanted:
             schema.state.values.setdefault(claimants[0], {})[field] = wanted

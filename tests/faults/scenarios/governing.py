@@ -62,6 +62,20 @@ def curation(stage):
     return [task(CurateOperator, select=SOME, prune=True, **values)], edits
 
 
+@scenario(CurateOperator)
+def a_table_passes_between_tasks(stage):
+    def curate(team, *tables):
+        select = Selector(service=SERVICE, table=tables)
+        return task(CurateOperator, team, select=select, owners=[team], properties={"zone": team})
+
+    stage.team("sellers")
+    stage.team("buyers")
+    four_tables(stage, curate("sellers", "raw", "orders", "offers"), curate("buyers", "daily"))
+    person = stage.person
+    edits = [person.describes(ORDERS), person.tags(ORDERS), making_work(person.owns(OFFERS))]
+    return [curate("buyers", "daily", "orders", "offers"), curate("sellers", "raw")], edits
+
+
 @scenario(ImportGlossaryOperator)
 def glossary(stage):
     file, header = stage.folder / "terms.csv", "parent,name*,displayName,description,synonyms,relatedTerms\n"

@@ -54,7 +54,7 @@ def changed_columns(stage):
 
 
 @scenario(Ingest)
-def renamed_table(stage):
+def renamed_table(stage, with_test=True):
     lake, om, person = stage.lake, stage.om, stage.person
     ingest = task(Ingest, source=stage.iceberg)
     for name in ("orders", "raw", "daily", "audit"):
@@ -68,7 +68,8 @@ def renamed_table(stage):
     om.tag("sales.orders", "Tier.Tier1")
     om.tag("sales.orders", "Tier.Tier2", "id")
     om.draw("sales.raw", "sales.orders", [("email", "email")])
-    om.add_test("sales.orders", "id")
+    if with_test:
+        om.add_test("sales.orders", "id")
     lake.rename("sales.orders", "shop.purchases")
     old, new = "sales.orders|shop.purchases", "shop.purchases|sales.orders"
     return [ingest], [
@@ -84,7 +85,7 @@ def renamed_table(stage):
 
 
 @scenario(Ingest)
-def renamed_back(stage):
+def renamed_back(stage, with_test=True):
     lake, om, person = stage.lake, stage.om, stage.person
     ingest = task(Ingest, source=stage.iceberg)
     for name in ("orders", "raw", "daily", "audit"):
@@ -92,13 +93,15 @@ def renamed_back(stage):
     stage.run(stage.restriction(), ingest)
     om.draw("sales.raw", "sales.orders", [("email", "email")], description="Older")
     om.draw("sales.orders", "sales.daily", [("id", "id")])
-    om.add_test("sales.orders", "id")
+    if with_test:
+        om.add_test("sales.orders", "id")
     lake.rename("sales.orders", "shop.purchases")
     stage.run(ingest)
     om.draw("sales.raw", "shop.purchases", [("id", "id")], description="Newer")
     om.tag("shop.purchases", "PII.Sensitive", "email")
     curation = [add("/description", "Newer"), add("/tags", [label("PersonalData.Personal")])]
-    stage.admin.ok("PATCH", f"{CASES}/name/{om.fqn('shop.purchases')}.id.filled", curation)
+    if with_test:
+        stage.admin.ok("PATCH", f"{CASES}/name/{om.fqn('shop.purchases')}.id.filled", curation)
     lake.rename("shop.purchases", "sales.orders")
     old = "shop.purchases|sales.orders"
     return [ingest], [
@@ -107,6 +110,33 @@ def renamed_back(stage):
         person.links("sales.raw", old, "email", "id"),
         person.draws(old, "sales.audit"),
     ]
+
+
+@scenario(Ingest)
+def renamed_without_tests(stage):
+    """So the old entity is soft-deleted before the new one is made."""
+    return renamed_table(stage, with_test=False)
+
+
+@scenario(Ingest)
+def renamed_back_without_tests(stage):
+    return renamed_back(stage, with_test=False)
+
+
+@scenario(Ingest)
+def renamed_neighbours(stage):
+    lake, om, person = stage.lake, stage.om, stage.person
+    ingest, names = task(Ingest, source=stage.iceberg), ("raw", "orders", "daily")
+    for name in names:
+        lake.create(f"sales.{name}")
+    edge = Edge(om.fqn("sales.raw"), om.fqn("sales.orders"), columns={"email": ["email"]})
+    stage.run(stage.restriction(), ingest, task(EmitLineageOperator, edges=[edge]))
+    om.draw("sales.orders", "sales.daily", [("email", "email")], description="Written long ago")
+    om.add_test("sales.daily", "id")
+    for name in names:
+        lake.rename(f"sales.{name}", f"shop.{name}")
+    lake.alter("shop.orders", [plain()[0], field(2, "mail")])
+    return [ingest], [edit for name in names for edit in person.curates(f"sales.{name}|shop.{name}")[:2]]
 
 
 @scenario(Ingest)

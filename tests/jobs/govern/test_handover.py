@@ -251,3 +251,12 @@ def test_a_clash_of_exclusive_tags_names_the_other_task(estate, put_table, uniqu
     estate.run("old")
     failure = fails(BulkTagOperator, select=Selector(service=unique), tags=["Tier.Tier2"])
     assert "it has Tier.Tier1 from task old, which excludes Tier.Tier2" in failure.message
+
+
+def test_a_task_that_has_overwritten_keeps_the_table_through_a_rename(estate, by_rename):
+    estate.select("old")
+    estate.select("new")
+    estate.run("old", "new", "old", overwrite=True)
+    key = by_rename()
+    estate.assert_settled(overwrite=True)
+    assert estate.seen(key) == estate.of("new")

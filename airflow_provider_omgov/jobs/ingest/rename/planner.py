@@ -60,7 +60,7 @@ class Renames:
         for fqn in waiting:
             uuid = scan.uuid_at(fqn)
             for version in filter(None, (self._old_version(fqn, uuid), self._stored.get(fqn))):
-                for name in sorted({version.fqn, *moved_from(version)} & located.keys() - chosen.keys()):
+                for name in (it for it in (version.fqn, *moved_from(version)) if it in located and it not in chosen):
                     chosen[name] = located[name]
                     waiting.append(name)
         return list(chosen.values())

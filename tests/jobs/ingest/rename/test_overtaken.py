@@ -103,18 +103,18 @@ def test_another_table_takes_the_old_name(stop, lake, ingest, om, has_all):
         assert (om.tags(A, "email"), om.table(A).get("retentionPeriod")) == ([], None)
 
 
-@pytest.mark.parametrize(("home", "shards"), [(A, [None]), (THIRD, [(0, 2), (1, 2)])], ids=["back", "on"])
-def test_another_table_takes_the_new_name(stop, home, shards, lake, ingest, om, person, has_all):
-    lake.rename(NEW, home)
+@pytest.mark.parametrize(("last_name", "shards"), [(A, [None]), (THIRD, [(0, 2), (1, 2)])], ids=["back", "on"])
+def test_another_table_takes_the_new_name(stop, last_name, shards, lake, ingest, om, person, has_all):
+    lake.rename(NEW, last_name)
     lake.rename(B, NEW)
     for shard in shards:
         ingest(shard=shard)
-    never_left = (home, stop) == (A, "with a test, before its copy")
-    has_all(home, with_its_name=NEW if stop in BUILT and not never_left else None)
+    never_left = (last_name, stop) == (A, "with a test, before its copy")
+    has_all(last_name, with_its_name=NEW if stop in BUILT and not never_left else None)
     assert person("GET", om.route(NEW)).status_code == 403
     assert (om.table(NEW)["description"], om.sample(NEW)) == ("The other table", None)
-    assert om.sample(home) is None or (home, stop) == (A, "before the record")
-    assert om.names() == sorted(["new", "next", home[6:]])
+    assert om.sample(last_name) is None or (last_name, stop) == (A, "before the record")
+    assert om.names() == sorted(["new", "next", last_name[6:]])
 
 
 @pytest.mark.parametrize("stop", BUILT, indirect=True)
@@ -138,14 +138,14 @@ def test_the_table_at_one_of_the_names_cannot_be_read_for_a_while(stop, key, lak
     has_all(NEW, with_its_name=key if stop == "before the record" else None)
 
 
-@pytest.mark.parametrize("home", [NEW, THIRD])
-def test_the_table_leaves_the_source_and_comes_back(home, lake, ingest, om, has_all):
+@pytest.mark.parametrize("last_name", [NEW, THIRD])
+def test_the_table_leaves_the_source_and_comes_back(last_name, lake, ingest, om, has_all):
     table = lake.drop(NEW)
     ingest()
     assert om.names() == ["b", "next"]
-    lake.put_back(home, table)
+    lake.put_back(last_name, table)
     ingest()
-    has_all(home)
+    has_all(last_name)
 
 
 @pytest.mark.parametrize("stop", ["before the deletion"], indirect=True)

@@ -92,6 +92,6 @@ def test_no_sensitive_tag_or_exclusion_from_profiles_is_lost(lake, iceberg, inge
         step()
 
     ingest()
-    homes = {table["uuid"]: key for key, table in lake.tables.items()}
+    names = {table["uuid"]: key for key, table in lake.tables.items()}
     assert om.names() == sorted(key.removeprefix("sales.") for key in lake.tables)
-    assert [(homes[uuid], at, kind) for uuid, at, kind in it.edits if not it.has(homes[uuid], at, kind)] == []
+    assert [(names[uuid], at, kind) for uuid, at, kind in it.edits if not it.has(names[uuid], at, kind)] == []

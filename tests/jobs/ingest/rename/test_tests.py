@@ -159,7 +159,7 @@ def bounds(om, key):
 
 
 @pytest.mark.parametrize(
-    ("steps", "expected", "said"),
+    ("steps", "expected", "reported"),
     [
         ([SWAPPED], {"y.range_2": 2, "x.range_2": 3}, "test x.range is now y.range_2"),
         ([TAKEN], {"x.range_2": 3}, "test x.range is soft-deleted, as another column has its column's name"),
@@ -169,12 +169,12 @@ def bounds(om, key):
     ],
     ids=["swapped", "dropped", "dropped earlier", "renamed", "renamed to a name that can have none"],
 )
-def test_a_test_follows_its_column_to_the_name_of_another(namesakes, lake, ingest, om, steps, expected, said):
+def test_a_test_follows_its_column_to_the_name_of_another(namesakes, lake, ingest, om, steps, expected, reported):
     for fields in steps:
         lake.alter(C, fields)
         (change,) = ingest()["changes"]
     assert bounds(om, C) == expected
-    assert said in change["detail"]
+    assert reported in change["detail"]
     assert "left on" not in change["detail"]
 
 
@@ -238,19 +238,19 @@ def test_a_rename_that_is_cut_short_at_its_end_brings_no_deleted_test_back(names
     assert bounds(om, B) == {"x.range_2": 3}
 
 
-def test_a_live_twin_keeps_what_people_wrote_on_it(lake, ingest, om, admin, bot, person):
+def test_a_live_namesake_keeps_what_people_wrote_on_it(lake, ingest, om, admin, bot, person):
     lake.create(B)
     ingest()
     make_test(om, A, "range", "columnValuesToBeBetween", "id", minValue=1)
     make_test(om, B, "range", "columnValuesToBeBetween", "id", minValue=0)
-    twin = route(om, B, "id.range")
-    admin.ok("PATCH", twin, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
-    bot.ok("PATCH", twin, [add("/parameterValues", [{"name": "minValue", "value": "1"}])])
+    namesake = route(om, B, "id.range")
+    admin.ok("PATCH", namesake, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
+    bot.ok("PATCH", namesake, [add("/parameterValues", [{"name": "minValue", "value": "1"}])])
     lake.drop(B)
     lake.rename(A, B)
     ingest()
 
-    kept = admin.ok("GET", f"{twin}?fields=owners")
+    kept = admin.ok("GET", f"{namesake}?fields=owners")
     assert (kept["description"], len(kept["owners"])) == ("Mine", 1)
 
 
@@ -304,7 +304,7 @@ def test_an_edit_of_a_test_that_is_only_just_back_is_kept_beside_the_rest(move, 
     assert curation(om, route(om, A, "email.filled")) == ("Newest", ["PersonalData.Personal"], [])
 
 
-def test_a_dropped_tables_twin_keeps_what_the_arriving_test_lacks(lake, move, ingest, om, admin, person):
+def test_a_dropped_tables_namesake_keeps_what_the_arriving_test_lacks(lake, move, ingest, om, admin, person):
     lake.create(B)
     ingest()
     om.add_test(B, "email")
