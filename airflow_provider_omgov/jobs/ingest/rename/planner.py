@@ -130,12 +130,13 @@ class Renames:
             # It is in its place. But the source may have had it under a second name too.
             others = (it for it in versions if self._is_leaving(it) and not self._is_awaited(it))
             return next((it for it in others if (self._is_needed(it) if moved_to(it) else not it.deleted)), None)
-        latest = max(versions, key=self._authority, default=own)
+        latest = max(versions, key=self._recency, default=own)
         if latest and own and not own.source and moved_to(latest) and is_built_from(latest.load(), own):
             return None  # a person has cleared the new entity's state
         return None if latest is own else latest
 
-    def _authority(self, version: StoredAsset) -> tuple[int, ...]:
+    def _recency(self, version: StoredAsset) -> tuple[int, ...]:
+        """Sorts a table's versions, the latest last. An earlier release counted no moves, so there may be ties."""
         is_live_entity = version is self._stored[version.fqn] and not version.deleted
         return moves_of(version), not version.deleted, is_live_entity, self._is_leaving(version), version.updated_at
 
@@ -178,6 +179,7 @@ class Renames:
         return Step([Change(old.fqn, "unchanged")], retirement.write, counted=False, needs=needs), [old.fqn, fqn]
 
     def _reopen(self, fqn: str, old: StoredAsset, tag: Edit) -> _Touching:
+        """The step that restores the retired entity of this name. It comes first, while people still use `old`."""
         returning = uuid_of(old) if self._is_leaving(old) or moved_to(old) else None
         write = partial(reopen, self._server, self._stored[fqn], tag, returning)
         return Step([Change(fqn, "unchanged")], write, counted=False), [fqn]

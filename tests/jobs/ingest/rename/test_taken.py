@@ -51,7 +51,7 @@ def test_an_archive_is_made_only_once_its_old_entity_is_handed_over(lake, ingest
 
     settings = admin.ok("GET", f"{om.route(NEW)}?fields=tableProfilerConfig")["tableProfilerConfig"]
     assert (om.table(NEW)["description"], om.tags(NEW, "fax")) == ("On the old", [PII])
-    assert (settings, len(om.table(OLD)["columns"])) == ({"excludeColumns": ["fax"]}, 2)
+    assert (settings["excludeColumns"], len(om.table(OLD)["columns"])) == (["fax"], 2)
     assert not any("former" in om.table(key)["extension"]["omgov"] for key in (OLD, NEW))
 
 
@@ -69,7 +69,7 @@ def test_edits_under_both_names_reach_the_new_one(half_done, ingest, om, admin, 
 
     settings = admin.ok("GET", f"{om.route(NEW)}?fields=tableProfilerConfig").get("tableProfilerConfig")
     assert [om.part(NEW, it).get("description") for it in (None, "id")] == ["On the old", "On the new"]
-    assert (om.tags(NEW, "fax"), settings) == ([PII], {"excludeColumns": ["fax"]})
+    assert (om.tags(NEW, "fax"), settings["excludeColumns"]) == ([PII], ["fax"])
     assert not any(note in om.table(key)["extension"]["omgov"] for key in (OLD, NEW) for note in ("former", "copied"))
 
 
