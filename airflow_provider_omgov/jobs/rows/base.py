@@ -133,7 +133,8 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
             sensitivity = self._known_sensitivity(table)
         values = self.stores(self.server, table, sensitivity)
         purge = Step([values.purge_change], partial(self._purge, stored, sensitivity), counted=False)
-        purges = [purge] if values.needs_purge else []
+        is_unknown = bool(items) and not sensitivity.masked  # links that could not be read are not links that went
+        purges = [purge] if values.needs_purge and not is_unknown else []
         try:
             if located:
                 self._check_writable(located, table)

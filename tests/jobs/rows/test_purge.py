@@ -104,6 +104,20 @@ def test_a_tag_that_returns_purges_what_an_unfinished_run_stored_without_it(task
     assert not task.shows_pay()
 
 
+def test_a_dropped_table_does_not_bring_its_rows_back(bucket, files, om):
+    (bucket / "other.csv").write_text("id\n1\n")
+    csv_table(bucket, files, "id,pay\n1,987654\n")
+    run(SampleDataOperator, source=files)
+    run(QualityTestsOperator, source=files, tests=TESTS)
+    assert om.sample(KEY)["rows"]
+    assert failed_rows(om, KEY, "pay.q")
+    table = om.table(KEY)["id"]
+    (bucket / "t.csv").unlink()
+    run(IngestTablesOperator, source=files)
+    om.admin.ok("PUT", "/tables/restore", {"id": table})
+    assert (om.sample(KEY), bool(failed_rows(om, KEY, "pay.q"))) == (None, False)
+
+
 def test_a_named_table_is_read_by_its_name(task, bucket, files, proxy):
     (bucket / "other.csv").write_text("id,pay\n1,2\n")
     run(IngestTablesOperator, source=files)

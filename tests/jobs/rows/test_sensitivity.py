@@ -226,6 +226,14 @@ class TestLineage:
         assert counts(fails(operator, source=files).report) == {"failed": 3}
         assert not has_number(sent(proxy), "98765")
 
+    def test_lineage_that_cannot_be_read_costs_no_masked_sample(self, files, sample, om, proxy):
+        om.draw(SRC, MID, [("salary", "pay")])
+        om.tag(SRC, PII, "salary")
+        sample()
+        proxy.on("GET", "/lineage/", Reply.of(400, {"message": "no"}), times=-1)
+        fails(SampleDataOperator, source=files)
+        assert om.sample(MID)["rows"] == [["1", MASK]]
+
 
 class TestACopyOfValuesThatAreSensitive:
     """`src.ref` holds card numbers and has no tag. Its copy holds a part of each, which detection does not know."""
