@@ -229,12 +229,13 @@ def test_another_sources_file_of_the_same_name_is_not_sampled_into_this_table(pu
     assert om.sample(KEY) is None
 
 
-def test_a_renamed_tables_sample_goes_when_its_old_name_gets_a_sensitive_tag(lake, iceberg, ingest, om):
+def test_a_renamed_tables_sample_goes_for_a_tag_on_its_old_name(lake, iceberg, ingest, om):
     lake.create("sales.old")
     ingest()
     lake.rename("sales.old", "sales.new")
-    ingest(only="sales.new")
-    om.put_sample("sales.new", [1, "Kim"])
     om.tag("sales.old", PII, "email")
-    fails(SampleDataOperator, source=iceberg)
-    assert om.sample("sales.new") is None
+    ingest(only="sales.new")
+    assert om.names() == ["new"]  # so no later tag can land on the old name
+    om.put_sample("sales.new", [1, "Kim"])
+    run(SampleDataOperator, source=iceberg)
+    assert "Kim" not in json.dumps(om.sample("sales.new"))
