@@ -4,10 +4,11 @@ from collections.abc import Callable
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING
 
+from airflow_provider_omgov.addons.kafka_reports.applications import read_applications
 from airflow_provider_omgov.addons.kafka_reports.drain import Drain
-from airflow_provider_omgov.addons.kafka_reports.keys import read_applications
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.spec.addons import ConsumeSpec
@@ -24,9 +25,8 @@ def consume(
     with closing(open_topic(spec)) as topic:
         topic.check()
         with nullcontext() if dry_run else topic.alone(spec.max_seconds), hook.server() as server:
-            session = DrainSession(
-                server=server, report=report, dry_run=dry_run, force=spec.force, is_stopped=is_stopped
-            )
+            view = Catalog(server) if dry_run else server  # so that a record finds the table that an earlier one brings
+            session = DrainSession(server=view, report=report, dry_run=dry_run, force=spec.force, is_stopped=is_stopped)
             Drain(session, topic, applications, spec).run()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from airflow_provider_omgov.addons.kafka_reports import lineage, tables, trends
-from airflow_provider_omgov.addons.kafka_reports.application import Application
+from airflow_provider_omgov.addons.kafka_reports.applications import Application
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.addons.kafka_reports.topic import Message
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from airflow_provider_omgov.addons.kafka_reports.application import Application
+from airflow_provider_omgov.addons.kafka_reports.applications import Application
 from airflow_provider_omgov.addons.kafka_reports.batch import Batches
 from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, DrainSession, Found, Name, missing
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Found, Name, missing
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     BadRecord,
     EarlyRecord,
@@ -13,7 +13,6 @@ from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     Verdicts,
     superseded,
 )
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.plan import Plan
@@ -21,7 +20,6 @@ from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.lineage.writing import Writer
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import End, LineageRecord
@@ -76,31 +74,20 @@ def _flows(
     """All of a record's edges that are still news, or why none of them can be drawn."""
     flows, notes = Flows(), []
     for edge in received.record.edges:
-        ends = [_name(end) for end in edge.ends]
-        for end, name in zip(edge.ends, ends, strict=True):
-            if isinstance(asset := found[name], Asset):
-                if asset.place[0] != end.service:  # the server may ignore case, and permissions do not
-                    return BadRecord(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
-            elif asset or name[1] not in session.promised:
+        ends = []
+        for end in edge.ends:
+            name = _name(end)
+            if not isinstance(asset := found[name], StoredAsset):
                 return missing(received, name, asset)
-        source, target = (found[name] for name in ends)
-        if not isinstance(source, Asset) or not isinstance(target, Asset):
-            notes.append(Change(f"{ends[0][1]} -> {ends[1][1]}", "created", AFTER_ITS_TABLE, "edge"))
-            continue
-        known = len(flows.findings)
-        flows.declare(
-            StoredAsset.of(source),
-            StoredAsset.of(target),
-            [(it, to) for to, its in edge.columns.items() for it in its],
-            edge.sql,
-        )
+            if asset.place[0] != end.service:  # the server may ignore case, and permissions do not
+                return BadRecord(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
+            ends.append(asset)
+        (source, target), known = ends, len(flows.findings)
+        flows.declare(source, target, [(it, to) for to, its in edge.columns.items() for it in its], edge.sql)
         for problem in flows.findings[known:]:
-            if writer.claim_on(target, StoredAsset.of(source)).as_of > received.record.at and not received.is_retry:
-                notes.append(superseded(problem.entity))  # the column may have gone since
-            elif session.promised.intersection((source.fqn, target.fqn)):
-                notes.append(Change(problem.entity, "updated", AFTER_ITS_TABLE, "edge"))
-            else:
+            if received.is_retry or writer.claim_on(target.load(), source).as_of <= received.record.at:
                 return EarlyRecord(problem.detail, received.sent)
+            notes.append(superseded(problem.entity))  # the column may have gone since
     news = {flow.name: _news(flow, writer.claim_on(flow.target.load(), flow.source), received) for flow in flows}
     session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])
     return list(filter(None, news.values()))

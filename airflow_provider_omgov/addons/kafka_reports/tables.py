@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from airflow_provider_omgov.addons.kafka_reports.definitions import ORIGIN, table_ref, table_spec
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, fqn_of
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     OLD_REPORT,
@@ -30,7 +31,6 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import TableRecord
-from airflow_provider_omgov.sources.reported import ReportedTables
 from airflow_provider_omgov.sources.tables import TableSpec
 from airflow_provider_omgov.spec.source import Source
 
@@ -83,7 +83,6 @@ def _apply_newest(session: DrainSession, source: Source, queues: Queues, verdict
     for fqn, (newest, *earlier) in queues.items():
         if (verdict := failures.get(fqn)) is None:
             session.report.record([superseded(fqn)] * any(it.record != newest.record for it in earlier))
-            session.promised.update([fqn] * session.dry_run)
         elif isinstance(verdict, BadRecord):
             verdicts[newest.record_id], remaining[fqn] = verdict, earlier
         else:
@@ -93,21 +92,20 @@ def _apply_newest(session: DrainSession, source: Source, queues: Queues, verdict
 
 def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
     """Create or update these tables, and read no other. Returns the failures by FQN."""
-    server, reader = session.server, ReportedTables(source, list(records.values()))
+    server = session.server
     try:
         parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
     except Exception as error:
         return dict.fromkeys(records, _verdict(error))
-    refs = dict(zip(records, reader.list_tables().tables, strict=True))
     referrers = Referrers(partial(all_tables, server, source))
     at_the_end = cache(partial(stored_restrictions, server, source.service))
 
     def plan_one(fqn: str) -> Step | Change:
         update = ReportedUpdate(
             server=server,
-            located=Located(refs[fqn], fqn),
-            spec=reader.describe(refs[fqn]),
-            origins=[reader.origin],
+            located=Located(table_ref(records[fqn]), fqn),
+            spec=table_spec(records[fqn]),
+            origins=[ORIGIN],
             referrers=referrers,
             tag=partial(apply_restrictions, restrictions),
             force=session.force,

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timezone
-from functools import partial
 
-from airflow_provider_omgov.addons.kafka_reports.session import AFTER_ITS_TABLE, DrainSession, fqn_of, missing
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, fqn_of, missing
 from airflow_provider_omgov.addons.kafka_reports.verdicts import Received, Verdicts, superseded
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import Point, Profiles
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import TrendRecord
 
 _KIND = "trend of"
@@ -18,15 +17,13 @@ _KIND = "trend of"
 
 def apply(session: DrainSession, batch: Sequence[Received[TrendRecord]]) -> Verdicts:
     found = session.find(("table", fqn_of(it.record)) for it in batch)
-    plan, points = Plan(), dict[str, tuple[Asset, TrendRecord]]()
+    plan, points = Plan(), dict[str, tuple[StoredAsset, TrendRecord]]()
     verdicts: Verdicts = {}
     for it in batch:
         name = "table", fqn_of(it.record)
-        if isinstance(table := found[name], Asset):
+        if isinstance(table := found[name], StoredAsset):
             if points.setdefault(_point(it.record), (table, it.record))[1] != it.record:
                 plan.add(superseded(_point(it.record)))
-        elif table is None and name[1] in session.promised:
-            plan.add(Change(_point(it.record), "created", AFTER_ITS_TABLE, _KIND))
         else:
             verdicts[it.record_id] = missing(it, name, table)
     planned = each(list(points), lambda point: _plan(session.server.profiles, *points[point]), "Reading trends")
@@ -35,13 +32,13 @@ def apply(session: DrainSession, batch: Sequence[Received[TrendRecord]]) -> Verd
     return verdicts | {it.record_id: failures[_point(it.record)] for it in batch if _point(it.record) in failures}
 
 
-def _plan(profiles: Profiles, table: Asset, record: TrendRecord) -> Step | Change:
+def _plan(profiles: Profiles, table: StoredAsset, record: TrendRecord) -> Step | Change:
     if stored := profiles.trend(table.fqn, record.at, record.at):
         is_same = Point(record.at, record.rows, record.bytes) in stored
         return Change(_point(record), "unchanged", kind=_KIND) if is_same else superseded(_point(record))
     totals = record.model_dump(include={"rows", "bytes", "files", "partitions"}, exclude_none=True)
     change = Change(_point(record), "created", f"{record.rows} rows", _KIND)
-    return Step([change], partial(profiles.add, table, record.at, totals, {}))
+    return Step([change], lambda: profiles.add(table.load(), record.at, totals, {}))
 
 
 def _point(record: TrendRecord) -> str:

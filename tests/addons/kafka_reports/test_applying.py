@@ -271,3 +271,12 @@ def test_reported_sql_is_stored_without_its_literals(queue, consume, om):
     queue.put(queue.table("a"), queue.table("b"), queue.lineage("b", "a", sql="select id from b where pw = 'hunter2'"))
     consume()
     assert om.edge("sales.b", "sales.a")["sqlQuery"] == "select id from b where pw = ?"
+
+
+def test_a_dry_run_checks_an_edge_against_the_columns_of_a_table_that_it_would_create(queue, consume):
+    queue.put(queue.table("a"), queue.table("b"), queue.lineage("a", "b", columns={"id": ["nope"]}))
+    planned = consume(dry_run=True)
+
+    assert counts(planned) == {"created": 2, "skipped": 1}
+    assert 'has no column "nope"' in planned["changes"][0]["detail"]
+    assert counts(consume()) == counts(planned)

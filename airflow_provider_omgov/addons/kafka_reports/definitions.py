@@ -1,15 +1,13 @@
-"""The tables of one database that some records describe."""
+"""A table record in the terms in which a source describes a table."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import SourceError
 from airflow_provider_omgov.reporter.records import ReportedColumn, TableRecord
-from airflow_provider_omgov.sources.tables import ColumnSpec, Listing, TableRef, TableSpec
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.sources.tables import ColumnSpec, TableRef, TableSpec
+
+ORIGIN = digest("reports")
+"""Marks the tables that records have made."""
 
 _NEED_LENGTH = ("CHAR", "VARCHAR", "BINARY", "VARBINARY")
 _KNOWN = (
@@ -26,42 +24,22 @@ _TYPES = {name.lower(): name for name in _KNOWN} | {
 _TYPE = re.compile(r"\s*(character varying|\w*)\s*(?:\(\s*([0-9]{1,9})\s*(?:,\s*([0-9]{1,9})\s*)?\))?<?(.*)")
 
 
-@dataclass(frozen=True)
-class ReportedTables:
-    """A reader of tables that other systems have reported. It has their schemas, and no rows."""
+def table_ref(record: TableRecord) -> TableRef:
+    """The reported table's names, with a version that changes with anything in the record."""
+    version = digest(record.model_dump(by_alias=True, exclude_defaults=True))
+    key = f"{record.schema_name}.{record.table}"
+    return TableRef(key=key, schema=record.schema_name, name=record.table, version=version)
 
-    source: Source
-    records: Sequence[TableRecord]
-    origin = digest("reports")
 
-    def list_tables(self) -> Listing:
-        """List the reported tables. A batch is never the whole database, so a table's absence means nothing."""
-        tables = [
-            TableRef(
-                key=f"{it.schema_name}.{it.table}",
-                schema=it.schema_name,
-                name=it.table,
-                version=digest(it.model_dump(by_alias=True, exclude_defaults=True)),
-                handle=it,
-            )
-            for it in self.records
-        ]
-        return Listing(tables=tables, failures={}, covers=lambda _: False)
-
-    def describe(self, table: TableRef) -> TableSpec:
-        record: TableRecord = table.handle
-        return TableSpec(
-            columns=tuple(map(_column, record.columns)),
-            version=table.version or "",
-            is_view=record.view,
-            comment=record.description or None,
-            primary_key=tuple(record.primary_key),
-        )
-
-    def _refuse_rows(self, *_: Any, **__: Any) -> NoReturn:
-        raise SourceError("a reported table comes without its rows")
-
-    sample = snapshot = _refuse_rows
+def table_spec(record: TableRecord) -> TableSpec:
+    """The reported table's definition."""
+    return TableSpec(
+        columns=tuple(map(_column, record.columns)),
+        version=table_ref(record).version or "",
+        is_view=record.view,
+        comment=record.description or None,
+        primary_key=tuple(record.primary_key),
+    )
 
 
 def _column(column: ReportedColumn) -> ColumnSpec:
