@@ -176,7 +176,7 @@ class Handover(Wire):
     wants: Any = None
     """The value, as declared, that it would set if no other task held the field."""
     lapsed: bool = False
-    """It holds the value, but no longer declares it. Any task may replace it."""
+    """It holds the value, but no longer selects the asset. Any task may replace it."""
     overwrote: bool = False
     """It took the field from another task, with `overwrite=True`."""
 
@@ -205,8 +205,8 @@ class State(Wire):
     """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
     handovers: dict[str, dict[str, Handover]] = {}
     """By claimant, then owners, domains, tier or a custom property."""
-    selectors: dict[str, dict[str, Any]] = {}
-    """On a database: by claimant, the selector with which it last curated."""
+    selectors: dict[str, list[dict[str, Any]]] = {}
+    """On a database: by claimant, the selectors with which it curates."""
     imported: dict[str, dict[str, list[str]]] = {}
     """On a term: claimant, then field, then digests of what the file last gave."""
 

@@ -6,14 +6,16 @@ import pytest
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
-from airflow_provider_omgov.engine.provenance.values import ClaimedField
 from airflow_provider_omgov.engine.restrictions import selector_json
-from airflow_provider_omgov.jobs.govern.fields import ReferenceField
+from airflow_provider_omgov.jobs.govern.fields import ValueField
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 CLAIMS = Claims(["mine", "shared"], {"other": ["shared", "theirs"]})
-OWNERS = ReferenceField("owners", lambda name: Ref(id=name, type="team"))
+
+
+def teams(names):
+    return [Ref(id=name, type="team") for name in names]
 
 
 @pytest.mark.parametrize(
@@ -47,13 +49,13 @@ def test_the_rule(stored, wanted, options, action):
 
 
 def run_all(asset, tasks, rng):
-    """Run every task once, in a random order, and return the owner."""
-    field = ClaimedField(asset, OWNERS)
+    """Run every task once, in a random order, and return the owner. One without a team has left the asset."""
     for name, (team, overwrite, prune) in rng.sample(sorted(tasks.items()), len(tasks)):
+        field = ValueField(asset, "owners", teams, lambda it, me=name, team=team: it != me or bool(team))
         if team:
             field.declare(name, [team], overwrite=overwrite)
         else:
-            (field.withdraw if prune else field.lapse)(name)
+            (field.withdraw if prune else field.leave)(name)
         field.hand_over()
     return asset.owners[0].id if asset.owners else None
 
@@ -67,7 +69,7 @@ def test_any_history_settles_on_a_declared_value_or_the_persons(may_overwrite):
                 tasks[name] = rng.choice([None, None, *"xyz"]), may_overwrite and rng.random() < 0.5, rng.random() < 0.5
             if rng.random() < 0.2:
                 typed = rng.choice(["typed", None])
-                asset.owners = OWNERS.resolve("table", [typed] if typed else [])
+                asset.owners = teams([typed] if typed else [])
             declared = {team for team, _, _ in tasks.values() if team}
             overwriting = {team for team, overwrite, _ in tasks.values() if team and overwrite}
             typed = None if overwriting else typed

@@ -3,7 +3,7 @@
 import json
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.engine.provenance.digests import value_digest
+from airflow_provider_omgov.engine.provenance.values import value_digest
 from airflow_provider_omgov.openmetadata.state import State, as_mark, dump, from_mark, load
 from airflow_provider_omgov.spec.scope import Scope
 

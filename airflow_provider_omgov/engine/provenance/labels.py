@@ -29,7 +29,7 @@ class Labeller:
     ) -> list[str]:
         """Put each label on its path and claim it. Returns the clashes with mutually exclusive labels."""
         parts, clashes = asset.parts(), []
-        self.follow_renamed_tags(asset, parts)
+        follow_renamed_tags(asset, parts, self.vocabulary)
         for label, path in wanted:
             part = parts[path]
             action = self._decide(asset, part, label.tag, path, is_wanted=True)
@@ -48,7 +48,7 @@ class Labeller:
     def release(self, asset: Asset, unwanted: Callable[[TagAndPath], bool]) -> None:
         """Drop the claims on unwanted labels. A label is removed with its last claim."""
         parts = asset.parts() if self.claimant in asset.state.labels else {}
-        self.follow_renamed_tags(asset, parts)
+        follow_renamed_tags(asset, parts, self.vocabulary)
         held = claimed_labels(asset, self.claimant)
         released = set(filter(unwanted, held))
         for tag, path in released:
@@ -56,25 +56,26 @@ class Labeller:
                 parts[path].tags = [it for it in parts[path].tags if not (it.tag == tag and it.is_automated)]
         set_claimed_labels(asset, self.claimant, held - released)
 
-    def follow_renamed_tags(self, asset: Asset, parts: Mapping[str, Labelled]) -> None:
-        """Move the claims on tags that were renamed in OpenMetadata, which renames their labels but not the claims.
-
-        Such a label is one of this provider's that nobody claims, in the place of a claimed tag that exists no more.
-        """
-        held = {claimant: claimed_labels(asset, claimant) for claimant in asset.state.labels}
-        claimed = {label for its in held.values() for label in its}
-        for tag, path in claimed:
-            if path not in parts or tag in parts[path].tag_names:
-                continue
-            ours = (it.tag for it in parts[path].tags if it.is_automated and (it.reason or "").startswith(_ADDED_BY))
-            if (renamed := {(name, path) for name in ours} - claimed) and not self.vocabulary.exists(tag):
-                for claimant in (name for name, its in held.items() if (tag, path) in its):
-                    set_claimed_labels(asset, claimant, claimed_labels(asset, claimant) - {(tag, path)} | renamed)
-
     def _decide(self, asset: Asset, part: Labelled, tag: str, path: str, *, is_wanted: bool) -> Action:
         present = next((label for label in part.tags if label.tag == tag), None)
         claims = Claims.of(self.claimant, dict.fromkeys(claimants_of(asset, present, path) if present else (), (tag,)))
         return claims.decide(tag if present else None, tag if is_wanted else None)
+
+
+def follow_renamed_tags(asset: Asset, parts: Mapping[str, Labelled], vocabulary: Vocabulary) -> None:
+    """Move the claims on tags that were renamed in OpenMetadata, which renames their labels but not the claims.
+
+    Such a label is one of this provider's that nobody claims, in the place of a claimed tag that exists no more.
+    """
+    held = {claimant: claimed_labels(asset, claimant) for claimant in asset.state.labels}
+    claimed = {label for its in held.values() for label in its}
+    for tag, path in claimed:
+        if path not in parts or tag in parts[path].tag_names:
+            continue
+        ours = (it.tag for it in parts[path].tags if it.is_automated and (it.reason or "").startswith(_ADDED_BY))
+        if (renamed := {(name, path) for name in ours} - claimed) and not vocabulary.exists(tag):
+            for claimant in (name for name, its in held.items() if (tag, path) in its):
+                set_claimed_labels(asset, claimant, claimed_labels(asset, claimant) - {(tag, path)} | renamed)
 
 
 def claimants_of(asset: Asset, label: Label, path: str) -> list[str]:

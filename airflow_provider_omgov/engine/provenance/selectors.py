@@ -1,56 +1,60 @@
-"""Each task's latest selector, which is stored on the databases that it works in.
+"""Each task's selector, which is noted on the databases that it works in.
 
 With it a task finds the tables that it used to select without listing them all, and other tasks can tell that a table
-has moved out of its reach.
+has moved out of its reach. While a task changes its selector, the note has both the old and the new one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import selector_json
+from airflow_provider_omgov.engine.selection import selects
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.selector import Selector
 
+log = logging.getLogger(__name__)
 
-class StoredSelectors:
-    def __init__(self, databases: Sequence[StoredAsset]) -> None:
-        self._databases = databases
-        self._stored = {
-            database.place: {name: Selector(**it) for name, it in database.load().state.selectors.items()}
-            for database in databases
-        }
 
-    def of(self, claimant: str, asset: AnyAsset) -> Selector | None:
-        """The claimant's selector, as the asset's database has it."""
-        return self._stored.get(asset.place[:2], {}).get(claimant) if asset.kind == "table" else None
+def noted_selectors(database: StoredAsset, claimant: str) -> list[Selector]:
+    return [Selector(**it) for it in database.load().state.selectors.get(claimant, ())]
 
-    def earlier(self, claimant: str, select: Selector) -> list[Selector]:
-        """The claimant's stored selectors that differ from this one."""
-        current = [selector_json(it) for it in select.per_service()]
-        stored = filter(None, (selectors.get(claimant) for selectors in self._stored.values()))
-        return list({str(it): it for it in stored if selector_json(it) not in current}.values())
 
-    def plan(
-        self, server: Server, claimant: str, select: Selector, holding: Iterable[StoredAsset], needs: Sequence[Step]
-    ) -> Iterator[Step | Change]:
-        """The steps that store a selector on the databases of these assets, and on those that have an earlier one."""
+def may_select(server: Server, claimant: str, asset: Asset) -> bool:
+    """Whether another task selects an asset, or has noted no selector. It is read now: that task may be running."""
+    database = asset.kind == "table" and server.assets.find_stored("database", names.join(*asset.place[:2]))
+    noted = noted_selectors(database, claimant) if database else []
+    return not noted or any(selects(it, asset) for it in noted)
 
-        def store(selector: Selector, database: Asset) -> list[str]:
-            database.state.selectors[claimant] = selector_json(selector)
-            return []
 
-        places = {asset.place[:2] for asset in holding}
-        for database in (it for it in self._databases if it.place in places or claimant in self._stored[it.place]):
-            step = plan_edit(server, database, partial(store, replace(select, service=database.place[0])))
-            if isinstance(step, Step) and needs:  # a plain step, which is not merged into the first writes
-                yield Step(step.changes, step.write, False, needs, step.content, step.drafts)
-            elif isinstance(step, Step):
-                yield replace(step, counted=False)
-            elif step.action == "failed":
-                yield step
+def note_selectors(
+    server: Server, database: StoredAsset, claimant: str, selectors: Sequence[Selector], needs: Sequence[Step] = ()
+) -> Iterator[Step]:
+    """The step, if one is needed, that notes these as the claimant's selectors."""
+    wanted = list({str(it): it for it in map(selector_json, selectors)}.values())
+
+    def edit(draft: Asset) -> list[str]:
+        if draft.state.selectors.get(claimant, []) != wanted:
+            draft.state.selectors[claimant] = wanted
+        return []
+
+    def write(step: Step) -> None:
+        try:
+            step.write()
+        except ForbiddenError:
+            if noted_selectors(database, claimant):  # a task can do without a note, but an outdated one misleads others
+                raise
+            log.warning("The token may not edit %s, so this task lists all the tables of its service.", database.fqn)
+
+    if isinstance(step := plan_edit(server, database, edit), Step):
+        # It joins the creation of a new database. Otherwise it stays apart, since it may be refused.
+        apart = Step(step.changes, partial(write, step), needs=needs, content=step.content, drafts=step.drafts)
+        yield replace(step if is_made_up(database.id) else apart, counted=False)

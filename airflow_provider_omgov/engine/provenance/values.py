@@ -1,8 +1,7 @@
 """Keeps a field that holds one value, such as the owners or the tier, and passes it from task to task.
 
 Tasks run apart and in any order, so each leaves a note on the asset. One that is refused notes the value that it wants.
-One that stops declaring a value writes a waiting task's in its place, or else notes that any task may take the field.
-A table that has moved out of a task's reach needs no note: `selectors` shows that.
+One that no longer selects the asset writes a waiting task's value in place of its own, or else notes that any task may.
 """
 
 from abc import ABC, abstractmethod
@@ -13,64 +12,51 @@ from typing import Any
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
+from airflow_provider_omgov.openmetadata.glossaries import Reference, TermRelation
 from airflow_provider_omgov.openmetadata.state import Handover
+from airflow_provider_omgov.openmetadata.wire import Ref
 
 
-class SingleField(ABC):
-    """How one kind of value, and the claims on it, are stored on an asset."""
-
-    name: str
-
-    @abstractmethod
-    def wanted_key(self, kind: str, declared: Any) -> str:
-        """The key of a declared value on this kind of asset. Raises ConfigurationError if it cannot be set."""
-
-    @abstractmethod
-    def stored_key(self, asset: Asset) -> str | None: ...
-
-    @abstractmethod
-    def claims(self, asset: Asset) -> Mapping[str, Collection[str]]:
-        """By claimant, the keys of what it wrote."""
-
-    @abstractmethod
-    def keep(self, asset: Asset, claimant: str, declared: Any) -> bool:
-        """Store a value in place of any other, and claim it. Returns whether that was possible."""
-
-    @abstractmethod
-    def release(self, asset: Asset, claimant: str) -> None:
-        """Drop a claim. The value is removed with its last claim."""
-
-
-@dataclass(frozen=True)
-class ClaimedField:
-    """One field of one asset, which its methods edit."""
+@dataclass
+class ClaimedField(ABC):
+    """One field of one asset, which its methods edit. A subclass says how the value and its claims are stored."""
 
     asset: Asset
-    field: SingleField
-    is_selected_by: Callable[[str], bool] = lambda _: True
+    name: str
+    resolve: Callable[[Any], Any]
+    """Gives a declared value as it is stored. Raises ConfigurationError if it cannot be set."""
+    is_selected_by: Callable[[str], bool]
     """Whether a claimant's selector still matches the asset, as far as is known."""
 
-    @property
+    @abstractmethod
+    def stored_key(self) -> str | None:
+        """The digest of the stored value, or None if the field is empty."""
+
+    @abstractmethod
+    def claims(self) -> Mapping[str, Collection[str]]:
+        """By claimant, the digests of what it wrote."""
+
+    @abstractmethod
+    def put(self, claimant: str, value: Any) -> bool:
+        """Store and claim a value, and return whether that was possible. None drops the claim, and a value with it."""
+
     def holders(self) -> list[str]:
-        """The claimants that hold the stored value and still declare it."""
-        claims = Claims(others=self.field.claims(self.asset))
-        return [it for it in claims.others_holding(self.field.stored_key(self.asset)) if not self._has_lapsed(it)]
+        """The claimants that hold the stored value and still select the asset."""
+        return [it for it in Claims(others=self.claims()).others_holding(self.stored_key()) if not self._has_lapsed(it)]
 
     def declare(self, claimant: str, declared: Any, *, overwrite: bool = False) -> bool:
         """Set or share a value, if the rule allows it. Returns whether the field has that value now."""
-        asset, field, note = self.asset, self.field, self._note(claimant)
-        written, wanted = field.claims(asset), field.wanted_key(asset.kind, declared)
-        rivals = [name for name in self.holders if name != claimant]
+        value, written, note = self.resolve(declared), self.claims(), self._note(claimant)
+        rivals = {name: written[name] for name in self.holders() if name != claimant}
         lapsed = [name for name in written if name != claimant and self._has_lapsed(name)]
         # Of two tasks that both overwrite, the one that has lost does not take the field back.
-        has_lost = wanted in written.get(claimant, ()) or digest(note.wants) == digest(declared)
+        has_lost = value_digest(value) in written.get(claimant, ()) or digest(note.wants) == digest(declared)
         may_overwrite = overwrite and not (has_lost and any(self._note(name).overwrote for name in rivals))
-        mine = [key for name in (claimant, *lapsed) for key in written.get(name, ())]
-        claims = Claims(mine, {name: written[name] for name in rivals})
-        action = claims.decide(field.stored_key(asset), wanted, overwrite=may_overwrite)
+        claims = Claims([key for name in (claimant, *lapsed) for key in written.get(name, ())], rivals)
+        action = claims.decide(self.stored_key(), value_digest(value), overwrite=may_overwrite)
 
-        if not (action.is_claimed and field.keep(asset, claimant, declared)):
+        if not (action.is_claimed and self.put(claimant, value)):
             self.withdraw(claimant)
             self._set_note(claimant, Handover(wants=declared if rivals else None))
             return action is Action.LEAVE
@@ -82,21 +68,21 @@ class ClaimedField:
 
     def withdraw(self, claimant: str) -> None:
         """Drop all that a claimant has on the field. The value goes too, unless it is somebody else's as well."""
-        if claimant in self.field.claims(self.asset):
-            self.field.release(self.asset, claimant)
+        if claimant in self.claims():
+            self.put(claimant, None)
         self._set_note(claimant, Handover())
 
-    def lapse(self, claimant: str) -> None:
-        """Leave a claimant's value in place, for any task to replace."""
-        if self.field.stored_key(self.asset) in self.field.claims(self.asset).get(claimant, ()):
-            self._set_note(claimant, Handover(lapsed=True))
+    def leave(self, claimant: str) -> None:
+        """Stop declaring the field, and leave its value. Any task may replace it if the asset is not selected."""
+        if self.stored_key() in self.claims().get(claimant, ()):
+            self._set_note(claimant, Handover(lapsed=not self.is_selected_by(claimant)))
         else:
             self.withdraw(claimant)
 
     def hand_over(self) -> list[str]:
         """Try again for each task that is waiting for the field. Returns those that have their value now."""
         served = []
-        for name in sorted(self.asset.state.handovers):
+        for name in filter(self.is_selected_by, sorted(self.asset.state.handovers)):
             try:
                 if (wanted := self._note(name).wants) is not None and self.declare(name, wanted):
                     served.append(name)
@@ -108,10 +94,10 @@ class ClaimedField:
         return self._note(claimant).lapsed or not self.is_selected_by(claimant)
 
     def _note(self, claimant: str) -> Handover:
-        return self.asset.state.handovers.get(claimant, {}).get(self.field.name) or Handover()
+        return self.asset.state.handovers.get(claimant, {}).get(self.name) or Handover()
 
     def _set_note(self, claimant: str, note: Handover) -> None:
-        set_entry(self.asset.state.handovers, claimant, self.field.name, note if note.as_json() else None)
+        set_entry(self.asset.state.handovers, claimant, self.name, note if note.as_json() else None)
 
 
 def set_entry(by_claimant: dict[str, dict[str, Any]], claimant: str, name: str, entry: Any) -> None:
@@ -119,3 +105,19 @@ def set_entry(by_claimant: dict[str, dict[str, Any]], claimant: str, name: str, 
     entries = by_claimant.pop(claimant, {}) | {name: entry}
     if kept := {key: it for key, it in entries.items() if it is not None}:
         by_claimant[claimant] = kept
+
+
+def value_digest(value: Any) -> str:
+    """A digest by which a later run knows a value again, whatever the server added to it. It must never change."""
+    match value:
+        case Label():
+            value = value.tag
+        case TermRelation():
+            value = value.fqn
+        case Reference():
+            value = value.name, (value.endpoint or "").rstrip("/")
+        case [Ref(), *_]:
+            value = sorted(ref.id for ref in own(value))
+        case float() if value.is_integer():
+            value = int(value)
+    return digest(value, length=8)

@@ -1,8 +1,8 @@
 """Keeps owners, a domain, a tier and custom properties on what a selector matches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -12,19 +12,12 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import claimed_labels
 from airflow_provider_omgov.engine.provenance.rule import who
-from airflow_provider_omgov.engine.provenance.selectors import StoredSelectors
-from airflow_provider_omgov.engine.provenance.values import ClaimedField, SingleField
+from airflow_provider_omgov.engine.provenance.selectors import may_select, note_selectors, noted_selectors
 from airflow_provider_omgov.engine.selection import Inventory, selects
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
-from airflow_provider_omgov.jobs.govern.fields import (
-    PROPERTY_PREFIX,
-    TIER_PREFIX,
-    PropertyField,
-    ReferenceField,
-    TierField,
-)
+from airflow_provider_omgov.jobs.govern.fields import PROPERTY_PREFIX, TIER_PREFIX, Fields, is_tier
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import CurateSpec
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
@@ -32,64 +25,85 @@ from airflow_provider_omgov.spec.selector import Selector, is_named
 class Curation(Job[CurateSpec]):
     def plan(self) -> Plan:
         spec, server = self.spec, self.server
-        common = self._declared()
-        inventory = Inventory.read(server, spec.select, spec.only, whole=spec.prune)
-        selectors = StoredSelectors(inventory.databases)
-        matched, left = self._find(inventory, selectors.earlier(spec.claimant, spec.select))
+        for name in self._declared.keys() & {"domains", "tier"}:
+            self._fields.resolve("table", name, self._declared[name])  # a wrong name fails the task, not each table
+        matched, left = self._find()
 
-        plan = Plan(page=inventory.page())
-        declared = {asset.kind: dict(common) for asset in (*matched, *left)}
+        plan = Plan(page=self._inventory.page())
         for kind, (name, value) in product(sorted({it.kind for it in matched}), spec.properties.items()):
-            definition = PropertyField(server, name).definition(kind, value)
-            declared[kind][PROPERTY_PREFIX + name] = definition.convert(value)
+            definition = self._fields.definition(kind, name, value)
+            definition.convert(value)
             plan.prepare(*define_property(server, kind, definition, "Kept by Airflow."))
-        kept, given_up = ([self._plan_asset(it, declared[it.kind], selectors) for it in its] for its in (matched, left))
-        plan.add(*kept, *given_up)
-        if not self.environment.shares_claimant:  # last, since the earlier selector leads a later run to what is left
-            needs = [it for it in given_up if isinstance(it, Step)]
-            plan.add(*selectors.plan(server, spec.claimant, spec.select, matched, needs))
-        plan.nothing_matched = inventory.why_amiss(server, spec.select, spec.only, is_empty=not matched)
+        given_up = [self._plan_asset(asset) for asset in left]
+        plan.add(*map(self._plan_asset, matched), *given_up)
+
+        needs, places = [it for it in given_up if isinstance(it, Step)], {it.place[:2] for it in matched}
+        for database in self._inventory.databases:
+            note = partial(note_selectors, server, database, spec.claimant)
+            earlier = noted_selectors(database, spec.claimant)
+            if self.environment.shares_claimant:
+                plan.prepare(*note([]))
+            elif earlier or database.place in places:
+                plan.prepare(*(note([*earlier, self._reach]) if earlier else ()))
+                # The earlier selector goes last, since it leads a later run to what is left.
+                plan.add(*(() if earlier and spec.only else note([self._reach], needs)))
+        plan.nothing_matched = self._inventory.why_amiss(server, spec.select, spec.only, is_empty=not matched)
         return plan
 
-    def _find(self, inventory: Inventory, earlier: Sequence[Selector]) -> tuple[list[StoredAsset], list[StoredAsset]]:
-        """The assets that the task selects, and those that it claims but no longer selects."""
-        spec = self.spec
-        reads = [inventory, *(Inventory.read(self.server, replace(it, has_tag=None), spec.only) for it in earlier)]
-        named = {it.id: it for read in reads for it in read.assets if not spec.only or is_named(it.place, spec.only)}
-        matched = {it.id: it for it in named.values() if _selects(spec.select, spec.claimant, it)}
-        claimed = (it for it in named.values() if self._lets_go and spec.claimant in it.claimants)
-        return list(matched.values()), [it for it in claimed if it.id not in matched]
-
-    @property
-    def _lets_go(self) -> bool:
-        """Whether it gives up what it claims and does not declare. That may be another mapped instance's."""
-        return self.spec.prune or not self.environment.shares_claimant
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory.read(self.server, self.spec.select, self.spec.only, whole=self.spec.prune)
 
     @cached_property
-    def _fields(self) -> dict[str, SingleField]:
-        fields = (
-            ReferenceField("owners", self.server.people.named_owner),
-            ReferenceField("domains", cache(self.server.vocabulary.domain)),
-            TierField(self.server, self.spec.select.services),
-        )
-        return {field.name: field for field in fields}
+    def _fields(self) -> Fields:
+        return Fields(self.server, self.spec.select.services)
 
+    @cached_property
     def _declared(self) -> dict[str, Any]:
-        """The owners, domain and tier, by field. It fails on one that OpenMetadata does not have."""
+        """By field."""
         spec = self.spec
         given = {
             "owners": [f"{it.type}:{it.name}" for it in self.server.people.named_owners(spec.owners)],
-            "domains": spec.domain and [spec.domain],
+            "domains": spec.domain,
             "tier": spec.tier and TIER_PREFIX + spec.tier.removeprefix(TIER_PREFIX),
         }
-        declared = {name: value for name, value in given.items() if value}
-        for name, value in declared.items():
-            self._fields[name].wanted_key("table", value)
-        return declared
+        properties = {PROPERTY_PREFIX + name: value for name, value in spec.properties.items()}
+        return {name: value for name, value in given.items() if value} | properties
 
-    def _plan_asset(self, asset: StoredAsset, declared: Mapping[str, Any], selectors: StoredSelectors) -> Step | Change:
+    @cached_property
+    def _reach(self) -> Selector:
+        """The selector, without a condition on the tier if the task replaces that tier."""
+        select = self.spec.select
+        return replace(select, has_tag=None) if self.spec.tier and is_tier(select.has_tag) else select
+
+    @property
+    def _lets_go(self) -> bool:
+        """Whether it gives up what it claims and does not declare. That may be another task's with the same mark."""
+        return self.spec.prune or not self.environment.shares_claimant
+
+    def _find(self) -> tuple[list[StoredAsset], list[StoredAsset]]:
+        """The assets that the task selects, and those that it claims but no longer selects."""
+        spec, assets = self.spec, self._inventory.assets
+        if self._lets_go and not spec.prune:
+            noted = [it for database in self._inventory.databases for it in noted_selectors(database, spec.claimant)]
+            if not noted and self._inventory.claimed_by(spec.claimant):  # it has run, but left no note
+                noted = [Selector(service=spec.select.service)]
+            for earlier in {str(it): it for it in noted if str(it) != str(self._reach)}.values():
+                earlier = replace(earlier, service=spec.select.service, has_tag=None)
+                assets = [*assets, *Inventory.read(self.server, earlier, spec.only).assets]
+        named = {it.id: it for it in assets if not spec.only or is_named(it.place, spec.only)}
+        matched = {it.id: it for it in named.values() if selects(self._reach, it) and self._selects(it.load())}
+        claimed = (it for it in named.values() if self._lets_go and spec.claimant in it.claimants)
+        return list(matched.values()), [it for it in claimed if it.id not in matched]
+
+    def _selects(self, asset: Asset) -> bool:
+        """Whether the task applies to an asset. It still does once it has replaced the tier that it selects by."""
+        holds_tier = any(is_tier(it) and it in asset.tag_names for it, _ in claimed_labels(asset, self.spec.claimant))
+        return selects(self._reach if holds_tier else self.spec.select, asset)
+
+    def _plan_asset(self, asset: StoredAsset) -> Step | Change:
         def edit(draft: Asset) -> list[str]:
-            remarks[:] = self._edit(draft, declared, selectors)
+            remarks[:] = self._edit(draft)
             return []
 
         remarks: list[str] = []
@@ -102,36 +116,25 @@ class Curation(Job[CurateSpec]):
         change = replace(change, detail="; ".join(filter(None, (change.detail, *remarks))))
         return change if isinstance(item, Change) else replace(item, changes=[change])
 
-    def _edit(self, asset: Asset, declared: Mapping[str, Any], selectors: StoredSelectors) -> Iterator[str]:
+    def _edit(self, asset: Asset) -> Iterator[str]:
         """Settle each field that this task declares or claims, and say which went another's way."""
 
+        @cache
         def is_selected_by(claimant: str) -> bool:
-            select = spec.select if claimant == spec.claimant else selectors.of(claimant, asset)
-            return select is None or _selects(select, claimant, asset)
+            return self._selects(asset) if claimant == spec.claimant else may_select(self.server, claimant, asset)
 
         spec, state = self.spec, asset.state
-        declared = declared if is_selected_by(spec.claimant) else {}
+        declared = self._declared if is_selected_by(spec.claimant) else {}
         claimed = {*state.values.get(spec.claimant, ()), *state.handovers.get(spec.claimant, ())}
-        if spec.claimant in self._fields["tier"].claims(asset):
-            claimed.add("tier")
+        claimed |= {"tier" for tag in state.labels.get(spec.claimant, ()) if is_tier(tag)}
         kept: dict[str, list[str]] = {}
         for name in sorted({*declared, *(claimed if self._lets_go else ())}):
-            definition = self._fields.get(name) or PropertyField(self.server, name.removeprefix(PROPERTY_PREFIX))
-            field = ClaimedField(asset, definition, is_selected_by)
+            field = self._fields.of(asset, name, is_selected_by)
             if name not in declared:
-                (field.withdraw if spec.prune else field.lapse)(spec.claimant)
+                (field.withdraw if spec.prune else field.leave)(spec.claimant)
             elif not field.declare(spec.claimant, declared[name], overwrite=spec.overwrite):
-                kept.setdefault(who(field.holders), []).append(name)
+                kept.setdefault(who(field.holders()), []).append(name)
             if served := field.hand_over():
                 yield f"handed the {name} over to {who(served)}"
         hint = "" if spec.overwrite else " (overwrite=True replaces that)"
         yield from (f"kept the {', '.join(names)} that {holder} set{hint}" for holder, names in kept.items())
-
-
-def _selects(select: Selector, claimant: str, asset: AnyAsset) -> bool:
-    """Whether a task applies to an asset. It still does once it has replaced the tier that it selects by."""
-    if (select.has_tag or "").startswith(TIER_PREFIX):
-        claimed = claimed_labels(asset.load() if isinstance(asset, StoredAsset) else asset, claimant)
-        if any(tag.startswith(TIER_PREFIX) and tag in asset.tag_names for tag, _ in claimed):
-            select = replace(select, has_tag=None)
-    return selects(select, asset)

@@ -1,3 +1,5 @@
+"""Writes the lineage that edges, SQL and OpenLineage events declare, and prunes what they no longer do."""
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial

@@ -8,7 +8,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.provenance.edges import EdgeClaims
+from airflow_provider_omgov.engine.provenance.edges import edge_claims
 from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
@@ -70,22 +70,21 @@ class Pruner:
 
     def _removal(self, edge: StoredEdge, target: Asset) -> tuple[Change, StoredEdge]:
         """What to take off an edge, and its line in the report, which says `deleted` if nothing would be left."""
-        claims, flow = (
-            EdgeClaims(target, edge.upstream.id, self.claimant),
-            self.declared.get((edge.upstream.id, target.id)),
-        )
+        claims = edge_claims(target, edge.upstream.id, self.claimant)
+        mine = target.state.edges[self.claimant][edge.upstream.id]
+        flow = self.declared.get((edge.upstream.id, target.id))
         stored, source = edge.details, edge.upstream.fully_qualified_name
         # A link is a person's once they have given it a function, or have drawn our edge anew.
         annotated = Details(columns_lineage=[link for link in stored.columns_lineage or () if link.function]).pairs
-        adopted = stored.pairs if claims.mine.edge and stored.is_drawn_by_hand else annotated
-        undeclared = sorted(claims.mine.pairs.difference(flow.columns if flow else ()))
-        ours = (link for link in undeclared if claims.links.decide(link, None) is Action.WITHDRAW)
+        adopted = stored.pairs if mine.edge and stored.is_drawn_by_hand else annotated
+        undeclared = sorted(mine.pairs.difference(flow.columns if flow else ()))
+        ours = (link for link in undeclared if claims.decide(link, None) is Action.WITHDRAW)
         dropped = {
             link: pair for link in ours if (pair := (f"{source}.{link[0]}", f"{target.fqn}.{link[1]}")) not in adopted
         }
         sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
-        drops_sql = not (flow and flow.sql) and claims.sql.decide(sql, None) is Action.WITHDRAW
-        drops_pipeline = not flow and claims.pipeline.decide(pipeline, None) is Action.WITHDRAW
+        drops_sql = not (flow and flow.sql) and claims.decide(sql, None) is Action.WITHDRAW
+        drops_pipeline = not flow and claims.decide(pipeline, None) is Action.WITHDRAW
         removal = edge.removing(list(dropped.values()), sql=drops_sql, pipeline=drops_pipeline)
         name = f"{source} -> {target.fqn}"
 
@@ -96,7 +95,7 @@ class Pruner:
             sql and not drops_sql,
             pipeline and not drops_pipeline,
         )
-        if claims.mine.edge and not (flow or claims.others or any(theirs)):
+        if mine.edge and not (flow or claims.others or any(theirs)):
             return Change(name, "deleted", "no longer declared", "edge"), removal
         removed = [f"{one} -> {other}" for one, other in dropped] + removal.cleared
         return Change(name, "updated", f"removed {listed(removed)}" if removed else "left to others", "edge"), removal

@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.provenance.edges import EdgeClaims
+from airflow_provider_omgov.engine.provenance.edges import EDGE, edge_claims
 from airflow_provider_omgov.engine.provenance.rule import Action, Holder
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
@@ -120,20 +120,20 @@ class Writer:
     def _claim(self, flows: list[Flow], target: Asset) -> list[str]:
         """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
         for flow in flows:
-            claims, stored = EdgeClaims(target, flow.source.id, self.claimant), flow.stored or Details()
-            mine, present = claims.mine, stored.pairs
-            mine.edge = claims.edge.decide(True if flow.stored else None, True).is_claimed
+            claims, stored = edge_claims(target, flow.source.id, self.claimant), flow.stored or Details()
+            mine, present = self.claim_on(target, flow.source), stored.pairs
+            mine.edge = claims.decide(EDGE if flow.stored else None, EDGE).is_claimed
             mine.as_of = flow.as_of
             for link in flow.columns:
-                if claims.links.decide(link if flow.full(link) in present else None, link).is_claimed:
+                if claims.decide(link if flow.full(link) in present else None, link).is_claimed:
                     mine.links[link[1]] = sorted({*mine.links.get(link[1], ()), link[0]})
             old, new = (digest(sql) if sql else None for sql in (stored.sql_query, flow.sql))
             # Shared SQL is replaced too, or its literals could never be redacted.
-            action = claims.sql.decide(old, new, change_replaces=Holder.SHARED)
+            action = claims.decide(old, new, change_replaces=Holder.SHARED)
             if action is Action.WRITE or (action is Action.CLAIM and new not in mine.sql):
                 mine.sql = [it for it in dict.fromkeys((old, new)) if it]  # both, in case the run ends between
             pipeline, named = self._edge(flow).details.pipeline, stored.pipeline.id if stored.pipeline else None
-            if pipeline and named in (None, pipeline.id) and claims.pipeline.decide(named, pipeline.id).is_claimed:
+            if pipeline and named in (None, pipeline.id) and claims.decide(named, pipeline.id).is_claimed:
                 mine.pipeline = pipeline.id
             if mine.as_json():
                 target.state.edges.setdefault(self.claimant, {})[flow.source.id] = mine

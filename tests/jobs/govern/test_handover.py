@@ -1,5 +1,6 @@
 """A table that passes from one curation task to another, and one that two tasks select."""
 
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -244,6 +245,130 @@ def test_the_instances_of_a_mapped_task_do_not_let_go_of_each_others_values(put_
     proxy.reset()
     run_instances()
     assert proxy.writes == []
+
+
+def test_a_token_that_may_not_edit_the_database_still_hands_over(estate, by_selectors, proxy):
+    proxy.on("PATCH", "/databases", Reply.of(403, {"message": "no"}), times=-1)
+    estate.run("old", "new")
+    by_selectors()
+    estate.run("new", "old")
+    assert estate.seen() == estate.of("new")
+
+
+def test_a_noted_selector_that_cannot_be_updated_fails_the_task(estate, by_selectors, proxy):
+    estate.run("old")
+    by_selectors()
+    proxy.on("PATCH", "/databases", Reply.of(403, {"message": "no"}), times=-1)
+    assert f"{estate.unique}.default" in fails(CurateOperator, ownership_mark="old", **estate.tasks["old"]).message
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_a_table_passes_in_the_first_run_after_an_upgrade(estate, by_selectors, admin, order):
+    estate.run("old", "new")
+    database = admin.ok("GET", f"/databases/name/{estate.unique}.default")
+    admin.ok("PATCH", f"/databases/{database['id']}", [{"op": "add", "path": "/extension", "value": {}}])
+    by_selectors()
+    estate.run(*order)
+    assert estate.seen() == estate.of("new")
+    estate.assert_settled()
+
+
+def test_the_old_task_may_run_before_the_new_one_has_ended(estate, by_selectors, proxy, om):
+    def run_old_once_refused(_):
+        if not reports and "wants" in om.table("sales.t")["extension"]["omgov"]:
+            reports.append(None)
+            estate.run("old")
+
+    reports = []
+    estate.run("old", "new")
+    by_selectors()
+    proxy.on("PATCH", "/databases", run_old_once_refused, times=-1)
+    estate.run("new")
+    assert estate.seen() == estate.of("new")
+
+
+def test_a_waiting_task_gets_nothing_of_a_table_that_has_left_it_too(estate, by_tag, om):
+    estate.tasks["new"]["select"] = estate.tasks["old"]["select"]
+    estate.run("old", "new")
+    by_tag()
+    estate.run("old", prune=True)
+    assert estate.seen() == ([], [], [], None)
+
+
+def test_a_task_keeps_a_value_that_it_no_longer_declares_on_a_table_that_it_selects(estate, put_table):
+    put_table()
+    before = estate.of("old")
+    estate.run("old", "new")
+    del estate.tasks["old"]["owners"]
+    estate.run("old", "new")
+    assert estate.seen() == before
+    estate.run("old", prune=True)
+    assert estate.seen() == (estate.of("new")[0], *before[1:])
+
+
+def test_a_tier_set_earlier_does_not_stand_for_the_tier_that_is_now_selected(estate, put_table, om, person):
+    put_table("t"), put_table("gold", tags=[label("Tier.Tier3")])
+    estate.run("old")
+    estate.select("old", has_tag="Tier.Tier3")
+    run(CurateOperator, ownership_mark="old", select=estate.tasks["old"]["select"], owners=[person.name])
+    assert (estate.seen("sales.gold")[0], estate.seen()) == ([person.name], estate.of("old"))
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_a_dry_run_shows_the_hand_over(estate, by_selectors, proxy, order):
+    estate.run(*order)
+    by_selectors()
+    for task in order:
+        proxy.reset()
+        planned = estate.run(task, dry_run=True)
+        assert proxy.writes == []
+        assert estate.run(task) == planned
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
+def test_a_topic_passes_too(estate, admin, unique, order):
+    def owners():
+        return [it["name"] for it in admin.ok("GET", f"/topics/name/{unique}.t?fields=owners")["owners"]]
+
+    admin.ok("PUT", "/services/messagingServices", {"name": unique, "serviceType": "Kafka"})
+    for name in "abt":
+        admin.ok("PUT", "/topics", {"name": name, "service": unique, "partitions": 1})
+    estate.select("old", table=["a", "t"]), estate.select("new", table="b")
+    estate.run(*order)
+    assert owners() == estate.of("old")[0]
+    estate.select("old", table="a"), estate.select("new", table=["b", "t"])
+    estate.run(*order)
+    assert owners() == estate.of("new")[0]
+    estate.assert_settled()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_history_of_three_tasks_and_a_person_settles_in_one_round(put_table, om, unique, proxy, seed):
+    def run_all():
+        for name in rng.sample(sorted(tasks), len(tasks)):
+            tables, number, prune = tasks[name]
+            values = {"tier": f"Tier{number}", "properties": {"level": number}}
+            run(CurateOperator, name, select=Selector(service=unique, table=tables), prune=prune, **values)
+
+    rng, tasks, typed = random.Random(seed), {}, set()
+    for table in "abc":
+        put_table(table)
+    for _ in range(5):
+        for name in rng.sample("xyz", rng.randint(1, 3)):
+            tasks[name] = rng.sample("abc", rng.randint(1, 2)), rng.randint(1, 3), rng.random() < 0.3
+        if rng.random() < 0.4:
+            table, sets = rng.choice("abc"), rng.random() < 0.5
+            om.edit(f"sales.{table}", tags=[label("Tier.Tier5")] * sets)
+            typed = typed | {table} if sets else typed - {table}
+        run_all()
+        for table in "abc":
+            declared = {number for tables, number, _ in tasks.values() if table in tables}
+            tiers = [[f"Tier.Tier{number}"] for number in ([5] if table in typed else declared)]
+            assert not tiers or om.tags(f"sales.{table}") in tiers
+            assert not declared or om.table(f"sales.{table}")["extension"]["level"] in declared
+        proxy.reset()
+        run_all()
+        assert proxy.writes == []
 
 
 def test_a_clash_of_exclusive_tags_names_the_other_task(estate, put_table, unique):

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from airflow_provider_omgov.engine.provenance.digests import value_digest
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder, who
-from airflow_provider_omgov.engine.provenance.values import set_entry
+from airflow_provider_omgov.engine.provenance.values import set_entry, value_digest
 from airflow_provider_omgov.jobs.govern.glossary.values import Values
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.glossaries import Term
