@@ -1,7 +1,7 @@
 """Lineage records, through the lineage job's writer. Ends are exact names: nothing is searched for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Found, Name, missing
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
@@ -14,18 +14,46 @@ from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     superseded,
 )
 from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.lineage.flows import Flow, Flows
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.lineage.writing import Writer
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.reporter.records import End, LineageRecord
 from airflow_provider_omgov.spec.workflow import Workflow
 
 Batch = Sequence[Received[LineageRecord]]
+
+
+@dataclass(frozen=True)
+class ReportedWriter(Writer):
+    """Writes edges whose reports may arrive late or twice, and notes in each claim the time of the newest."""
+
+    as_of: dict[str, int] = field(default_factory=dict)
+    """By name, when each edge was true."""
+    _overtaken: set[str] = field(default_factory=set)
+    ONLY_CLAIMED = "reported again"
+
+    def _claim(self, flows: list[Flow], target: Asset) -> list[str]:
+        for flow in flows:
+            # A report of the same time is not outdated: its run may have died between the claim and the edge.
+            if self.claim_on(target, flow.source).as_of > self.as_of[flow.name]:
+                self._overtaken.add(flow.name)
+            else:
+                super()._claim([flow], target)
+                claims = target.state.edges.setdefault(self.claimant, {})
+                claims.setdefault(flow.source.id, EdgeClaim()).as_of = self.as_of[flow.name]
+        return []
+
+    def _draw(self, flow: Flow, target: Asset) -> None:
+        if flow.name in self._overtaken:  # the next run adds what only this report says
+            raise OmgovError("another run has just stored a later report of it; run again")
+        super()._draw(flow, target)
 
 
 def apply(session: DrainSession, batch: Batch) -> Verdicts:
@@ -48,7 +76,7 @@ def _apply_of(session: DrainSession, claimant: str, batch: Batch) -> Verdicts:
     if job := batch[0].record.job:
         workflow = Workflow(**job.model_dump(), complete=False)
         pipeline = PipelineRecord(session.server, workflow, claimant)
-    writer = Writer(session.server, claimant, pipeline)
+    writer = ReportedWriter(session.server, claimant, pipeline)
     found = session.find(_name(end) for it in batch for edge in it.record.edges for end in edge.ends)
 
     verdicts: Verdicts = {}
@@ -61,6 +89,8 @@ def _apply_of(session: DrainSession, claimant: str, batch: Batch) -> Verdicts:
         drawn[it.record_id] = [flow.name for flow in flows]
         for flow in flows:  # the same result as if each had come in a batch of its own
             kept = newest.setdefault(flow.name, flow)
+            claim = writer.claim_on(flow.target.load(), flow.source)
+            writer.as_of.setdefault(flow.name, max(it.record.at, claim.as_of))
             kept.columns, kept.sql = kept.columns | flow.columns, kept.sql or flow.sql
     failures = session.apply(_plan(writer, list(newest.values())), newest) if newest else {}
     return verdicts | {
@@ -99,11 +129,11 @@ def _news(flow: Flow, claim: EdgeClaim, received: Received[LineageRecord]) -> Fl
     A link that is claimed but not on the edge was removed by a person, unless this record's own write was cut short.
     """
     if received.record.at >= claim.as_of:
-        return replace(flow, as_of=received.record.at)
+        return flow
     is_retry = received.is_retry
     columns = {(source, to) for source, to in flow.columns if is_retry or source not in claim.links.get(to, ())}
     sql = flow.sql if not claim.sql or (is_retry and claim.sql[-1] == digest(flow.sql)) else None
-    return replace(flow, as_of=claim.as_of, columns=columns, sql=sql) if columns or sql else None
+    return replace(flow, columns=columns, sql=sql) if columns or sql else None
 
 
 def _plan(writer: Writer, flows: Sequence[Flow]) -> Plan:

@@ -25,8 +25,6 @@ class Flow:
     sql: str | None = None
     """Its SQL, always redacted."""
     stored: Details | None = None
-    as_of: int = 0
-    """When it was true, for a flow whose reports may arrive late or twice."""
 
     @property
     def name(self) -> str:

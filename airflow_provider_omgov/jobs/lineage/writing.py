@@ -30,6 +30,8 @@ class Writer:
     server: Server
     claimant: str
     pipeline: PipelineRecord | None
+    ONLY_CLAIMED = "now kept by this task too"
+    """What the report says of an edge that needs nothing but a claim."""
 
     def plan(self, flows: Iterable[Flow], needs: list[Step]) -> Iterator[Step | Change]:
         """One step for all the flows into an asset, since their claims are stored on it."""
@@ -91,7 +93,7 @@ class Writer:
         return replace(flow, source=self.server.assets.latest(flow.source)) if is_made_up(flow.source.id) else flow
 
     def _change(self, flow: Flow, target: Asset) -> Change:
-        claiming = difference(target, edited(target, partial(self._claim, [flow])))
+        claimed = difference(target, edited(target, partial(self._claim, [flow])))  # it fails on unreadable state
         present = flow.stored.pairs if flow.stored else set()
         new = sorted(paths for paths in flow.columns if flow.full(paths) not in present)
         detail = listed(f"{names.dotted(source)} -> {names.dotted(to)}" for source, to in new)
@@ -99,11 +101,9 @@ class Writer:
             return Change(flow.name, "created", detail, "edge")
         if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow, target)):
             return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
-        return (
-            Change(flow.name, "updated", "reported again" if flow.as_of else "now kept by this task too", "edge")
-            if claiming
-            else Change(flow.name, "unchanged", kind="edge")
-        )
+        if claimed:
+            return Change(flow.name, "updated", self.ONLY_CLAIMED, "edge")
+        return Change(flow.name, "unchanged", kind="edge")
 
     def _edge(self, flow: Flow) -> StoredEdge:
         columns = links(map(flow.full, flow.columns)) or None
@@ -123,7 +123,6 @@ class Writer:
             claims, stored = edge_claims(target, flow.source.id, self.claimant), flow.stored or Details()
             mine, present = self.claim_on(target, flow.source), stored.pairs
             mine.edge = claims.decide(EDGE if flow.stored else None, EDGE).is_claimed
-            mine.as_of = flow.as_of
             for link in flow.columns:
                 if claims.decide(link if flow.full(link) in present else None, link).is_claimed:
                     mine.links[link[1]] = sorted({*mine.links.get(link[1], ()), link[0]})
@@ -142,21 +141,17 @@ class Writer:
     def _write(self, flows: list[Flow]) -> Iterator[Change]:
         stored = self.server.assets.latest(flows[0].target)
         flows, target = [replace(self._with_real_ids(it), target=stored) for it in flows], stored.load()
-        current: list[Flow] = []
-
-        def claim(draft: Asset) -> None:
-            # A report of the same time is not outdated: its run may have died between the claim and the edge.
-            current[:] = [flow for flow in flows if self.claim_on(draft, flow.source).as_of <= flow.as_of]
-            self._claim(current, draft)
-
-        self.server.assets.update(target, claim)
-        overtaken = "another run has just stored a later report of it; run again"  # to add what only this one says
-        yield from (Change(flow.name, "failed", overtaken, "edge") for flow in flows if flow not in current)
-        for flow in current:
+        for flow in flows:  # another job or a person may have drawn or removed it since the plan
+            flow.stored = self.server.lineage.between(flow.source.ref, stored.ref)
+        self.server.assets.update(target, partial(self._claim, flows))
+        for flow in flows:
             try:
-                edge = self._edge(flow)
-                landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow, target))
-                if landed is None or edge.details.pairs - landed.pairs:
-                    raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")
+                self._draw(flow, target)
             except OmgovError as error:
                 yield Change.failure(flow.name, error, "edge")
+
+    def _draw(self, flow: Flow, target: Asset) -> None:
+        edge = self._edge(flow)
+        landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow, target))
+        if landed is None or edge.details.pairs - landed.pairs:
+            raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")

@@ -52,13 +52,13 @@ class GlossaryImport(Job[GlossarySpec]):
         terms = {fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in needed}
         if existing is None:
             create = partial(server.glossaries.create_glossary, glossary)
-            result.add(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+            result.prepare(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
 
         creations: dict[str, Step] = {}
         new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
         for _, level in groupby(new, _depth):
             steps = {fqn: self._plan_creation(terms[fqn], declared[fqn]) for fqn in level}
-            result.add(*steps.values())
+            result.prepare(*steps.values())
             creations |= steps
         result.add(*(self._plan_term(term, declared[fqn], creations.get(fqn)) for fqn, term in terms.items()))
         return result

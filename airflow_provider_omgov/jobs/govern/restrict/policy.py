@@ -31,12 +31,7 @@ class DenyPolicy:
         declared = zip(_KINDS, (spec.users, spec.teams), strict=True)
         self.parties = [server.people.named(name, kind) for kind, names in declared for name in names]
         self._gaining = [party for party in self.parties if not party.holds(spec.role_name)]
-        self._sharing = [
-            claim
-            for state in server.access.restrictions()
-            for claimant, claim in state.claims.items()
-            if claim.role == spec.role_name and (state.tag, claimant) != (spec.tag, spec.claimant)
-        ]
+        self._others_hold = self._read_others_holders()
         self._losing = list(self._pruned_holders()) if spec.prune else []
         holding = (party for party in server.people.everyone() if party.holds(spec.role_name))
         self.blocked = [party for party in (*self.parties, *holding) if party not in self._losing]
@@ -81,12 +76,12 @@ class DenyPolicy:
         """Take the role off pruned holders, once the new ones have it: somebody may be in an old team and a new one."""
         for party in self._losing:
             change = Change(party.name, "updated", f"taken off role {self._spec.role_name}", party.kind)
-            yield Step([change], partial(self._set_role, party, False), needs=needs)
+            yield Step([change], partial(self._take_role_off, party), needs=needs)
 
     def undeclared_holders(self) -> Iterator[Change]:
         """A finding for each holder whom pruning leaves blocked, though no task names them."""
         for party in self.blocked if self._spec.prune else ():
-            if party not in self.parties and not self._is_shared(party.kind, party.name):
+            if party not in self.parties and (party.kind, party.name) not in self._others_hold:
                 detail = (
                     f"still blocked by role {self._spec.role_name}, which no task gave to that name; "
                     "take it off by hand to give their rights back"
@@ -103,11 +98,20 @@ class DenyPolicy:
         yield Step([change], write, needs=needs, drafts=partial(self._drafts, exactly=True))
 
     def _drafts(self, exactly: bool = False) -> list[Draft]:
-        return [draft_of(self._with_claim(self._stored, exactly))]
+        state = self._with_claim(self._stored, exactly)
+        for party in self._losing if exactly else ():  # a later job still sees them on the role, and may take them over
+            _names(state.claims[self._spec.claimant], party.kind).append(party.name)
+        return [draft_of(state)]
 
     def _with_claim(self, state: RestrictionState, exactly: bool) -> RestrictionState:
         claims = state.claims | {self._spec.claimant: self._claim(state, exactly)}
         return RestrictionState(tag=state.tag, claims=claims)
+
+    def _take_role_off(self, party: Party) -> Iterator[Change]:
+        if (party.kind, party.name) in self._read_others_holders():
+            yield Change(party.name, "skipped", f"keeps role {self._spec.role_name} for another task", party.kind)
+        else:
+            self._set_role(party, False)
 
     def _set_role(self, party: Party, held: bool) -> None:
         if (role := self._server.access.role(self._spec.role_name)) is None:
@@ -145,8 +149,7 @@ class DenyPolicy:
         earlier = state.claims.get(self._spec.claimant)
         claim = earlier.clone() if earlier and not exactly else RestrictionClaim()
         claim.role = self._spec.role_name
-        claims = [*self._sharing, *filter(None, [earlier])]
-        given = Claims({(kind, name) for it in claims for kind in _KINDS for name in _names(it, kind)})
+        given = Claims(self._others_hold | _holders(earlier or RestrictionClaim()))
         declared = map(selector_json, self._spec.select.per_service())
         claim.selectors += [selector for selector in declared if selector not in claim.selectors]
         for party in self.parties:
@@ -159,16 +162,20 @@ class DenyPolicy:
 
     def _pruned_holders(self) -> Iterator[Party]:
         mine = self._stored.claims.get(self._spec.claimant, RestrictionClaim())
-        for kind in _KINDS:
-            for name in _names(mine, kind):
-                party = self._server.people.find(kind, name)
-                wanted = party in self.parties or self._is_shared(kind, name)
-                if party and not wanted and party.holds(self._spec.role_name):
-                    yield party
+        for kind, name in sorted(_holders(mine) - self._others_hold):
+            party = self._server.people.find(kind, name)
+            if party and party not in self.parties and party.holds(self._spec.role_name):
+                yield party
 
-    def _is_shared(self, kind: PartyKind, name: str) -> bool:
-        """Whether another task has given the role to this user or team."""
-        return any(name in _names(claim, kind) for claim in self._sharing)
+    def _read_others_holders(self) -> set[tuple[PartyKind, str]]:
+        """The users and teams to whom other tasks have given the role."""
+        return {
+            holder
+            for state in self._server.access.restrictions()
+            for claimant, claim in state.claims.items()
+            if claim.role == self._spec.role_name and (state.tag, claimant) != (self._spec.tag, self._spec.claimant)
+            for holder in _holders(claim)
+        }
 
     def _state_in(self, policy: Policy | None) -> RestrictionState:
         rule = policy.rule(self._spec.rule_name) if policy else None
@@ -177,3 +184,7 @@ class DenyPolicy:
 
 def _names(claim: RestrictionClaim, kind: PartyKind) -> list[str]:
     return claim.users if kind == "user" else claim.teams
+
+
+def _holders(claim: RestrictionClaim) -> set[tuple[PartyKind, str]]:
+    return {(kind, name) for kind in _KINDS for name in _names(claim, kind)}
