@@ -1,3 +1,5 @@
+import threading
+
 from airflow_provider_omgov.operators import ConsumeReportsOperator, OwnerReportOperator
 from tests.addons.kafka_reports.support import KEY
 from tests.faults.stage import SERVICE, scenario, task
@@ -32,10 +34,16 @@ def reports_from_kafka(stage):
         job = {"service": "jobs", "name": "sum"}
         report("lineage", edges=[edge | {"columns": {it: [it] for it in columns}}], job=job)
 
-    def topic(operator):
-        offsets = vars(stage.world.store).setdefault("offsets", {})  # so that they are rewound with the catalog
-        return MemoryTopic(records, offsets, lines[operator.openmetadata_conn_id].check_alive)
+    def work(operator, context, work=ConsumeReportsOperator.work):
+        running.line = lines[operator.openmetadata_conn_id]
+        work(operator, context)
 
+    def topic(_):
+        offsets = vars(stage.world.store).setdefault("offsets", {})  # so that they are rewound with the catalog
+        return MemoryTopic(records, offsets, running.line.check_alive)
+
+    running = threading.local()  # overlapping runs have a thread each
+    stage.monkeypatch.setattr(ConsumeReportsOperator, "work", work)
     stage.monkeypatch.setattr("airflow_provider_omgov.addons.kafka_reports.open_topic", topic)
     connect(stage.monkeypatch, "key", conn_type="generic", password=KEY)
     applications = {"billing": {"key_conn_id": "key", "services": [SERVICE, "jobs"]}}
