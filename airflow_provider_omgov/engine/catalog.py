@@ -86,8 +86,10 @@ class _AssetView(Assets):
     def find_stored(self, kind: str, fqn: str, *, deleted_too: bool = False) -> StoredAsset | None:
         if not self._is_planning:
             return super().find_stored(kind, fqn, deleted_too=deleted_too)
-        has_drafts = fqn in self._drafts.names(kind)  # one of them may restore it
-        found = self._with_drafts(kind, fqn, self._stored(kind, fqn, deleted_too or has_drafts))
+        stored = self._stored(kind, fqn, deleted_too)
+        if stored is None and fqn in self._drafts.names(kind):  # one of them may restore it
+            stored = self._stored(kind, fqn, deleted_too=True)
+        found = self._with_drafts(kind, fqn, stored)
         return found if found and (deleted_too or not found.deleted) else None
 
     def inside(self, parent: AnyAsset, kind: str, *, deleted_too: bool = False) -> Iterator[StoredAsset]:
@@ -95,7 +97,9 @@ class _AssetView(Assets):
             return super().inside(parent, kind, deleted_too=deleted_too)
         prefix = f"{parent.fqn}."
         drafted = sorted(fqn for fqn in self._drafts.names(kind) if fqn.startswith(prefix))
-        stored = self._listing(parent, kind, deleted_too or bool(drafted))
+        stored = self._listing(parent, kind, deleted_too)
+        if not stored.keys() >= {*drafted}:
+            stored = self._listing(parent, kind, deleted_too=True)
         fqns = dict.fromkeys((*(fqn for fqn in stored if fqn.startswith(prefix)), *drafted))
         shown = (self._with_drafts(kind, fqn, stored.get(fqn)) for fqn in fqns)
         return (it for it in shown if it and (deleted_too or not it.deleted))

@@ -2,85 +2,72 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from airflow_provider_omgov.engine.edits import AssetStep
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.writes import AssetWrite, as_steps, read_back
+from airflow_provider_omgov.engine.writes import AssetWriter
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import PARENT_KIND
 from airflow_provider_omgov.openmetadata.server import Server
 
 _Key = tuple[str, str]
 """A kind and an FQN."""
-_Stage = list[Step | AssetWrite]
+_Write = list[AssetStep]
 
 
 def merge(plans: Sequence[Plan], server: Server) -> Plan:
     """One plan with every job's groundwork, then the writes of assets, then every job's other steps."""
-    first, later = _gather(plans)
-    stages: list[_Stage] = [[*stage] for plan in plans for stage in plan.groundwork]
-    stages += [[*wave] for wave in _waves(first)]
-    stages += [[*read_back(server, list(first.values()))]]
-    for stage in later:
-        stages += [stage, [*read_back(server, [it for it in stage if isinstance(it, AssetWrite)])]]
     merged = Plan(
         findings=[finding for plan in plans for finding in plan.findings],
-        page=next((plan.page for plan in plans if plan.page), None),
-        nothing_matched=next((plan.nothing_matched for plan in plans if plan.nothing_matched), None),
+        stages=[stage for plan in plans for stage in plan.groundwork],
         only_edits=all(plan.only_edits for plan in plans),
     )
-    replacing: dict[Step, Step] = {}
-    for stage in stages:
-        steps = [(it, [it]) for it in stage if isinstance(it, Step)]
-        steps += as_steps(server, [it for it in stage if isinstance(it, AssetWrite) and it.is_needed])
-        for step, parts in steps:
-            needs = [replacing[need] for part in parts for need in part.needs if need in replacing]
-            replacing |= dict.fromkeys(parts, replace(step, needs=list(dict.fromkeys(needs))))
-        merged.add(*(replacing[parts[0]] for _, parts in steps))
+    first, later = _gather(plans, groundwork=set(merged.steps))
+    writer = AssetWriter(server, merged.failed)
+    for wave in _waves(first):
+        merged.add(*writer.steps(wave))
+    merged.add(*writer.read_back(first.values()))
+    for steps, writes in later:
+        merged.add(*steps, *writer.steps(writes))
+        merged.add(*writer.read_back(writes))
     return merged
 
 
-def _gather(plans: Sequence[Plan]) -> tuple[dict[_Key, AssetWrite], list[_Stage]]:
-    """The writes that can come before all other steps, and the stages of the rest.
+def _gather(
+    plans: Sequence[Plan], groundwork: set[Step]
+) -> tuple[dict[_Key, _Write], list[tuple[list[Step], list[_Write]]]]:
+    """The writes that can come before all other steps, and the steps and writes that stay in each stage.
 
-    A write stays in its job's stage if it needs an earlier step, or if one changes the same asset, as a rename does.
+    A write stays if it needs more than groundwork, or if it was planned against another kind of step, as on a renamed
+    table. A step with no drafts holds none back: a sample is taken after the restriction that is declared below it.
     """
-    first: dict[_Key, AssetWrite] = {}
-    open_writes: dict[_Key, AssetWrite] = {}
-    later: list[_Stage] = []
-    staying: set[Step] = set()
-    changed: set[_Key] = set()
+    first: dict[_Key, _Write] = {}
+    later: list[tuple[list[Step], list[_Write]]] = []
+    joinable: dict[_Key, _Write | None] = {}
     for stage in (stage for plan in plans for stage in plan.stages):
-        rest: _Stage = []
-        later.append(rest)
+        later.append((steps := [], writes := []))
         for step in stage:
             if not isinstance(step, AssetStep):
-                rest.append(step)
-                staying.add(step)
-                for key in ((it.kind, it.entity) for it in step.changes if it.action != "unchanged"):
-                    changed.add(key)
-                    open_writes.pop(key, None)
-                continue
-            key = step.asset.kind, step.asset.fqn
-            if not staying.isdisjoint(step.needs) or (key in changed and key not in open_writes):
-                rest.append(write := AssetWrite())
-                open_writes[key] = write
-            elif key not in open_writes:
-                first[key] = open_writes[key] = AssetWrite()
-            open_writes[key].parts.append(step)
-            if open_writes[key] is not first.get(key):
-                staying.add(step)
+                steps.append(step)
+                if step.drafts is not tuple:
+                    joinable |= {(it.kind, it.entity): None for it in step.changes if it.action != "unchanged"}
+            elif (key := (step.asset.kind, step.asset.fqn)) not in joinable and groundwork.issuperset(step.needs):
+                first[key] = joinable[key] = [step]
+            elif (write := joinable.get(key)) and groundwork.issuperset(step.needs):
+                write.append(step)
+            else:
+                writes.append(write := [step])
+                joinable[key] = write
     return first, later
 
 
-def _waves(writes: dict[_Key, AssetWrite]) -> Iterator[list[AssetWrite]]:
+def _waves(writes: dict[_Key, _Write]) -> Iterator[list[_Write]]:
     """The writes in stages, each after the creation of its parent and of the assets whose ids it needs."""
-    new = {key for key, write in writes.items() if write.creates}
+    new = {key for key, write in writes.items() if write[0].edit is None}
     order: TopologicalSorter[_Key] = TopologicalSorter()
     for (kind, fqn), write in writes.items():
-        needed = {(it.kind, it.fqn) for part in write.parts for it in part.after} - {(kind, fqn)}
+        needed = {(it.kind, it.fqn) for step in write for it in step.after} - {(kind, fqn)}
         order.add((kind, fqn), *sorted(new & {(PARENT_KIND.get(kind, ""), names.parent(fqn)), *needed}))
     with suppress(CycleError):  # lineage may go in a circle; only optional edits need ids
         order.prepare()

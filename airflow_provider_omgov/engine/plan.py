@@ -1,7 +1,8 @@
 """What a job would write, in order."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.common.change import Change
@@ -26,6 +27,11 @@ class Step:
     drafts: Callable[[], Iterable["Draft"]] = tuple
     """What it would leave in the catalog. The later tasks of a dry run plan against that."""
 
+    def held_back(self) -> list[Change]:
+        """Its outcomes when a step that it needs has failed."""
+        skipped = partial(replace, action="skipped", detail="left for the next run, as an earlier step failed")
+        return [it if it.action in ("unchanged", "failed") else skipped(it) for it in self.changes]
+
 
 @dataclass
 class Plan:
@@ -42,6 +48,8 @@ class Plan:
     """The kind and FQN of the entity whose page best shows the result."""
     only_edits: bool = False
     """Its steps read no rows, so more of them may run at once."""
+    failed: set[Step] = field(default_factory=set)
+    """While it is applied: the steps that have failed, or were held back by one that has."""
 
     def prepare(self, *items: Step | Change) -> None:
         """Add one stage of groundwork, and findings."""

@@ -16,10 +16,11 @@ _FAILURES_NAMED = 20
 class Report:
     """One outcome for each entity that a task looked at."""
 
-    def __init__(self) -> None:
+    def __init__(self, changes: Iterable[Change] = ()) -> None:
         self._outcomes: dict[tuple[str, str], Change] = {}
         self.must_not_retry = False
         """Whether it tells of something that a retry would not see, and so would hide by succeeding."""
+        self.record(changes)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self._outcomes.values())
@@ -69,12 +70,14 @@ class Report:
 
 
 def _combine(earlier: Change, later: Change) -> Change:
-    """Join two outcomes of an entity. The first failure stands, or else the first change, with both details."""
-    if earlier.action == "failed" or later.action == "unchanged":
+    """Join two outcomes of an entity. A failure hides a change, and a change outranks a skip, whose reason it keeps."""
+    if later.action == "unchanged" or earlier.action == "failed" != later.action:
         return earlier
-    if later.action == "failed" or earlier.action == "unchanged":
+    if earlier.action == "unchanged" or later.action == "failed" != earlier.action:
         return later
-    return replace(earlier, detail="; ".join(filter(None, (earlier.detail, later.detail))))
+    is_repeated = f"; {later.detail}; " in f"; {earlier.detail}; "
+    main = later if earlier.action == "skipped" else earlier
+    return replace(main, detail="; ".join(filter(None, (earlier.detail, "" if is_repeated else later.detail))))
 
 
 def _cut(text: str) -> str:

@@ -1,7 +1,7 @@
 """Runs jobs: plans each, checks the guards, applies the one plan that they make together, and reports."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -105,17 +105,23 @@ def apply_plan(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callabl
     if dry_run:
         report.record(change for step in plan.steps for change in _reported(step, step.changes))
         return
-    failed: set[Step] = set()
+
+    def write(step: Step) -> Iterable[Change]:
+        if not plan.failed.isdisjoint(step.needs):
+            plan.failed.add(step)
+            return step.held_back()
+        outcomes = () if is_stopped() else (*step.changes, *(step.write() or ()))
+        return {(change.kind, change.entity): change for change in outcomes}.values()
+
     progress = Progress("Writing", len(plan.steps))  # over all stages: profiles and tests have one for each table
     threads = capacity().editing_threads if plan.only_edits else None
     for stage in plan.stages:
-        failed.update(step for step in stage if failed.intersection(step.needs))
-        ready = [step for step in stage if step not in failed]
-        for step, result in each(ready, lambda step: [] if is_stopped() else _write(step), progress, threads):
+        for step, result in each(stage, write, progress, threads):
             if isinstance(result, Exception):
-                result = [Change.failure(change.entity, result, change.kind) for change in step.changes]
+                entities = [(it.entity, it.kind) for it in step.changes] or [("a step", "task")]
+                result = [Change.failure(entity, result, kind) for entity, kind in entities]
             if any(change.action == "failed" for change in result):
-                failed.add(step)
+                plan.failed.add(step)
             report.record(_reported(step, result))
         if is_stopped():
             raise OmgovError("The task was stopped before its end; run again.")
@@ -130,10 +136,5 @@ def _named_in_errors(claimant: str) -> Iterator[None]:
         raise kind(f"{claimant}: {error}") from error
 
 
-def _write(step: Step) -> list[Change]:
-    outcomes = [*step.changes, *(step.write() or ())]
-    return list({(change.kind, change.entity): change for change in outcomes}.values())
-
-
-def _reported(step: Step, changes: Sequence[Change]) -> list[Change]:
+def _reported(step: Step, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if step.counted or change.action == "failed"]

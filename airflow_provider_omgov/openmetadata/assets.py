@@ -125,16 +125,29 @@ class Assets:
         """Make an asset, unless somebody else just has."""
         self._written(asset, self._http.create(KINDS[asset.kind].route, self._request(asset) | more))
 
-    def create_all(self, assets: Sequence[Asset], *, in_bulk: bool) -> dict[str, OmgovError]:
+    def create_all(self, assets: Sequence[Asset], *, in_bulk: bool) -> dict[str, Exception]:
         """Make these assets, and return the failures by FQN. Only tables can be made in bulk."""
         # Server 1.12 stores no column's tags from a bulk write.
         singly = {
             it.fqn: it for it in assets if not in_bulk or any(c.own_labels for c in it.columns_by_path().values())
         }
         plain = [table for table in assets if table.fqn not in singly]
-        return (self._create_in_bulk(plain) if plain else {}) | failures_of(self.create, singly.values())
+        try:
+            failures = self._create_in_bulk(plain) if plain else {}
+        except Exception as error:
+            failures = {table.fqn: error for table in plain}
+        return failures | self._create_singly(singly.values())
 
-    def _create_in_bulk(self, tables: Sequence[Asset]) -> dict[str, OmgovError]:
+    def _create_singly(self, assets: Iterable[Asset]) -> dict[str, Exception]:
+        failures = {}
+        for asset in assets:
+            try:
+                self.create(asset)
+            except Exception as error:
+                failures[asset.fqn] = error
+        return failures
+
+    def _create_in_bulk(self, tables: Sequence[Asset]) -> dict[str, Exception]:
         """A bulk write goes over a table that exists.
 
         So it is not sent once another run, or an earlier try, has got to either end of the batch. The tables are then
@@ -149,7 +162,7 @@ class Assets:
 
         if reply := self._http.persist(in_bulk):
             return _refused(tables, reply)
-        return failures_of(self.create, tables)
+        return self._create_singly(tables)
 
     def soft_delete(self, asset: AnyAsset, *, repeatable: bool = True) -> None:
         # Recursive, or a table that has tests is refused. Restoring brings them back.
@@ -191,22 +204,11 @@ _PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema":
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
 
 
-def failures_of(write: Callable[[Asset], object], tables: Iterable[Asset]) -> dict[str, OmgovError]:
-    """Write each table, whatever becomes of the others. Returns the failures by FQN."""
-    failures = {}
-    for table in tables:
-        try:
-            write(table)
-        except OmgovError as error:
-            failures[table.fqn] = error
-    return failures
-
-
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:
     return {"fields": KINDS[kind].fields, "include": "all" if deleted_too else "non-deleted"}
 
 
-def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, OmgovError]:
+def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, Exception]:
     """The server answers a bulk write with 200 even if every row failed."""
     passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
     refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
