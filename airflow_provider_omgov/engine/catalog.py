@@ -21,7 +21,6 @@ from airflow_provider_omgov.openmetadata.overlays import (
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.openmetadata.wire import Ref
 
 _Key = tuple[str, str]
 """A kind and an FQN."""
@@ -37,13 +36,13 @@ class Catalog(Server):
 
     def __init__(self, server: Server, drafts: Drafts | None = None) -> None:
         """`drafts` are those of earlier tasks of the same dry run."""
-        self._drafts = drafts = drafts or Drafts()
-        super().__init__(http := HttpWithDrafts(server.http, drafts))
-        self.access = AccessWithDrafts(http, drafts)
-        self.assets = self._view = _AssetView(http, self.properties, drafts)
-        self.lineage = LineageWithDrafts(http, drafts)
-        self.pipelines = PipelinesWithDrafts(http, self.properties, drafts)
-        self.vocabulary = VocabularyWithDrafts(http, drafts)
+        self._drafts = drafts or Drafts()
+        super().__init__(http := HttpWithDrafts(server.http, self._drafts))
+        self.access = AccessWithDrafts(http)
+        self.assets = self._view = _AssetView(http, self.properties)
+        self.lineage = LineageWithDrafts(http)
+        self.pipelines = PipelinesWithDrafts(http, self.properties)
+        self.vocabulary = VocabularyWithDrafts(http)
 
     def hold(self, plan: Plan) -> None:
         """Show what this plan would write to the jobs that plan after it."""
@@ -56,9 +55,11 @@ class Catalog(Server):
 
 
 class _AssetView(Assets):
-    def __init__(self, http: HttpWithDrafts, properties: Properties, drafts: Drafts) -> None:
+    """While jobs plan, keeps what was read and shows drafts on top. Then it keeps only the replies to writes."""
+
+    def __init__(self, http: HttpWithDrafts, properties: Properties) -> None:
         super().__init__(http, properties)
-        self._live, self._drafts, self._is_planning = Assets(http, properties), drafts, True
+        self._live, self._drafts, self._is_planning = Assets(http, properties), http.drafts, True
         # These two are also keyed by whether deleted assets were asked for.
         self._found: dict[tuple[_Key, bool], StoredAsset | None] = {}
         self._listings: dict[tuple[_Key, bool], dict[str, StoredAsset]] = {}
@@ -169,9 +170,5 @@ class _AssetView(Assets):
         parent = asset.kind in PARENT_KIND and self.find(PARENT_KIND[asset.kind], names.parent(asset.fqn))
         asset.service_type = parent.service_type if parent else OUR_SERVICE_TYPES[0]
         if parent:
-            asset.owners = asset.owners or _inherited(parent.owners)
-            asset.domains = asset.domains or _inherited(parent.domains)
-
-
-def _inherited(refs: list[Ref]) -> list[Ref]:
-    return [ref.model_copy(update={"inherited": True}) for ref in refs]
+            asset.owners = asset.owners or [it.model_copy(update={"inherited": True}) for it in parent.owners]
+            asset.domains = asset.domains or [it.model_copy(update={"inherited": True}) for it in parent.domains]

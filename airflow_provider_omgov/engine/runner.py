@@ -1,8 +1,7 @@
 """Runs jobs: plans each, checks the guards, applies the one plan that they make together, and reports."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
@@ -55,15 +54,25 @@ class Runner:
 
     def plan(self, specs: Sequence[JobSpec]) -> Plan:
         """Plan the jobs in order, and return their one plan if it passes the guards. Nothing is written."""
-        catalog, plans = self.catalog, list[Plan]()
+        plans: list[Plan] = []
         for spec in specs:
             if plans:
-                catalog.hold(plans[-1])
-            with _named_in_errors(spec.claimant) if len(specs) > 1 else nullcontext():
+                self.catalog.hold(plans[-1])
+            try:
                 plans.append(self._plan_job(spec))
-        merged = merge(plans, catalog)
-        self._check_approved(merged)
-        return merged
+            except OmgovError as error:
+                if len(specs) == 1:
+                    raise
+                kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
+                raise kind(f"{spec.claimant}: {error}") from error
+        plan = merge(plans, self.catalog)
+        if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
+            log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
+            raise ConfigurationError(
+                "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
+                "(The planning and the applying task need the same arguments and ownership_mark.)"
+            )
+        return plan
 
     def apply(self, plan: Plan) -> None:
         """Log the plan and, unless the run is dry, write it."""
@@ -84,14 +93,6 @@ class Runner:
         if plan.nothing_matched:
             log.warning("%s.", plan.nothing_matched)
         return plan
-
-    def _check_approved(self, plan: Plan) -> None:
-        if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
-            log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
-            raise ConfigurationError(
-                "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
-                "(The planning and the applying task need the same arguments and ownership_mark.)"
-            )
 
 
 def apply_plan(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool] = lambda: False) -> None:
@@ -125,15 +126,6 @@ def apply_plan(plan: Plan, report: Report, *, dry_run: bool, is_stopped: Callabl
             report.record(_reported(step, result))
         if is_stopped():
             raise OmgovError("The task was stopped before its end; run again.")
-
-
-@contextmanager
-def _named_in_errors(claimant: str) -> Iterator[None]:
-    try:
-        yield
-    except OmgovError as error:
-        kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
-        raise kind(f"{claimant}: {error}") from error
 
 
 def _reported(step: Step, changes: Iterable[Change]) -> list[Change]:

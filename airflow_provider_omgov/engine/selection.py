@@ -1,17 +1,17 @@
 """Finds what a selector could match."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.common.suggestions import did_you_mean, typo_hint
 from airflow_provider_omgov.engine.narrowing import tables_for, tables_named
-from airflow_provider_omgov.engine.typos import slips
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.spec.selector import Selector, is_named
+from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain
+from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 
 
 @dataclass
@@ -33,7 +33,11 @@ class Inventory:
         for name in select.services:
             inventory.services += (found := server.assets.services(name))
             if not found:
-                _check_not_yet_made(server, name)
+                check_case(server, name)  # a service that is still to come may be allowed; these would never match
+                if server.assets.is_other_service(name):
+                    raise ConfigurationError(
+                        f'"{name}" is a search, API or drive service, which this provider does not handle.'
+                    )
                 inventory.missing.append(name)
         if select.has_tag:
             server.vocabulary.label(select.has_tag)  # a typo would select nothing, and so prune everything
@@ -79,21 +83,21 @@ class Inventory:
                 f'"{it}"{did_you_mean(it, known)}' for it in self.missing
             )
         narrowed = f" only={','.join(only)}" if only else ""
-        misspelt = "" if self.is_partial else ", and ".join(self._slips(select))
+        misspelt = "" if self.is_partial else ", and ".join(self._typos(select))
         if is_empty:
             return f"None of {len(self.assets)} assets matches {select}{narrowed}" + (misspelt and f": {misspelt}")
         return f"The selector seems misspelt: {misspelt}" if misspelt else None
 
-    def _slips(self, select: Selector) -> Iterator[str]:
+    def _typos(self, select: Selector) -> Iterator[str]:
         """Each field is tried on what the fields before it select."""
         reach = Selector(service=select.service)
         for kind, depth in (("database", 1), ("schema", -2), ("table", -1)):
             globs = getattr(select, kind)
-            yield from slips(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
+            yield from typos(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
             reach = replace(reach, **{kind: globs})
         reach = replace(reach, exclude=select.exclude)
         paths = (path for it in self.assets if selects(reach, it) for path in it.load().columns_by_path())
-        yield from slips("column", select.column, map(names.place, paths))
+        yield from typos("column", select.column, map(names.place, paths))
 
 
 def check_case(server: Server, service: str) -> None:
@@ -101,13 +105,6 @@ def check_case(server: Server, service: str) -> None:
     known = server.assets.service_names()  # another shard or run may have made the service since it was missed
     if service not in known and (alike := [name for name in known if name.casefold() == service.casefold()]):
         raise ConfigurationError(f'OpenMetadata has no service "{service}" (did you mean "{alike[0]}"?).')
-
-
-def _check_not_yet_made(server: Server, service: str) -> None:
-    """A service that is still to come may be allowed. These would never match."""
-    check_case(server, service)
-    if server.assets.is_other_service(service):
-        raise ConfigurationError(f'"{service}" is a search, API or drive service, which this provider does not handle.')
 
 
 def selects(select: Selector, asset: AnyAsset) -> bool:
@@ -128,3 +125,21 @@ def paths_in(select: Selector, asset: AnyAsset) -> list[str]:
         return [""]
     columns = (asset.load() if isinstance(asset, StoredAsset) else asset).columns_by_path().items()
     return [path for path, column in columns if select.selects_column(names.place(path), column.tag_names)]
+
+
+def typos(kind: str, globs: Globs, places: Iterable[Place]) -> Iterator[str]:
+    """Describe the plain names that nothing has, where something that the globs leave out has nearly that name.
+
+    Any other may simply be yet to come. `places` are read only until every name is found.
+    """
+    missing = [name for name in as_tuple(globs) if is_plain(name)]
+    seen: set[Place] = set()
+    for place in places if missing else ():
+        if place not in seen:
+            seen.add(place)
+            if is_named(place, missing) and not (missing := [it for it in missing if not is_named(place, it)]):
+                return
+    left_out = {it for place in seen if not is_named(place, globs) for it in (place[-1], ".".join(place))}
+    for name in missing:
+        if hint := typo_hint(name, left_out):
+            yield f'no {kind} is named "{name}"{hint}'

@@ -8,7 +8,7 @@ from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.hooks.base import ConnectionHook
 from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION, SECRET_PREFIX
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.sources.base import Reader

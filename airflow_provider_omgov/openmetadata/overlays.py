@@ -10,7 +10,6 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge, links
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
-from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.state import RestrictionState
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
@@ -21,9 +20,11 @@ _EMPTY = {"data": ()}
 
 
 class HttpWithDrafts(Http):
+    """Carries the drafts to the parts below."""
+
     def __init__(self, http: Http, drafts: Drafts) -> None:
         vars(self).update(vars(http))  # the same connections, which their first user closes
-        self._drafts = drafts
+        self.drafts = drafts
 
     def get(self, path: str, **params: Any) -> Any:
         """An empty reply about an asset that is only planned: it has no sample, settings or tests yet."""
@@ -31,7 +32,7 @@ class HttpWithDrafts(Http):
             return super().get(path, **params)
         except NotFoundError:
             linked = str(params.get("entityLink")).removesuffix(">").split("::")
-            if self._drafts.unwritten.isdisjoint((*map(unquote, path.split("/")), *linked)):
+            if self.drafts.unwritten.isdisjoint((*map(unquote, path.split("/")), *linked)):
                 raise
             return _EMPTY
 
@@ -40,43 +41,35 @@ class HttpWithDrafts(Http):
 
 
 class AccessWithDrafts(Access):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._drafts = drafts
+    _http: HttpWithDrafts
 
     def restrictions(self) -> list[RestrictionState]:
         stored = super().restrictions()
-        new = self._drafts.names(RESTRICTION) - {it.tag for it in stored}
+        new = self._http.drafts.names(RESTRICTION) - {it.tag for it in stored}
         return [
-            RestrictionState.model_validate(self._drafts.applied(RESTRICTION, it.tag, it.as_json()))
+            RestrictionState.model_validate(self._http.drafts.applied(RESTRICTION, it.tag, it.as_json()))
             for it in (*stored, *(RestrictionState(tag=tag) for tag in sorted(new)))
         ]
 
 
 class VocabularyWithDrafts(Vocabulary):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._drafts = drafts
+    _http: HttpWithDrafts
 
     def find(self, tag: str) -> Label | None:
-        planned = self._drafts.applied(LABEL, tag, {})
+        planned = self._http.drafts.applied(LABEL, tag, {})
         return super().find(tag) or (Label.model_validate(planned) if planned else None)
 
 
 class PipelinesWithDrafts(Pipelines):
-    def __init__(self, http: Http, properties: Properties, drafts: Drafts) -> None:
-        super().__init__(http, properties)
-        self._drafts = drafts
+    _http: HttpWithDrafts
 
     def is_current(self, workflow: Workflow) -> bool:
         """Whichever task writes a pipeline also brings its list of tasks up to date."""
-        return fqn_of(workflow) in self._drafts.names("pipeline") or super().is_current(workflow)
+        return fqn_of(workflow) in self._http.drafts.names("pipeline") or super().is_current(workflow)
 
 
 class LineageWithDrafts(Lineage):
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        super().__init__(http)
-        self._drafts = drafts
+    _http: HttpWithDrafts
 
     def between(self, upstream: Ref, downstream: Ref) -> Details | None:
         ends = upstream.id, downstream.id
@@ -99,10 +92,10 @@ class LineageWithDrafts(Lineage):
 
     def _is_retired(self, end: Ref) -> bool:
         """Whether an earlier plan soft-deletes this asset."""
-        return bool(self._drafts.applied(end.type, end.fully_qualified_name or "", {}).get("deleted"))
+        return bool(self._http.drafts.applied(end.type, end.fully_qualified_name or "", {}).get("deleted"))
 
     def _planned(self, end: str) -> list[StoredEdge]:
-        return [StoredEdge.model_validate(it) for it in self._drafts.differences(EDGE, end)]
+        return [StoredEdge.model_validate(it) for it in self._http.drafts.differences(EDGE, end)]
 
 
 def _ends(edge: StoredEdge) -> tuple[str, str]:

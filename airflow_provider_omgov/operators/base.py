@@ -121,7 +121,10 @@ class GovernanceOperator(BaseOperator):
             self._on_stop = []
         if report.failures:
             self._push_report(context)
-            self._log_failures()
+            if self.was_dry:
+                log.error("This dry run failed; nothing was written.")
+            for failure in report.failures:
+                log.error("%s", as_paragraph(failure))
             raise (AirflowException if report.is_worth_retrying else AirflowFailException)(report.why_failed())
         if self.was_dry:
             self.outlets = []  # or Airflow would start the DAGs that wait for them
@@ -178,12 +181,6 @@ class GovernanceOperator(BaseOperator):
         """Push the report as the task's result, since a task that raises returns nothing."""
         if self.do_xcom_push:
             push(context, "return_value", self.report.as_json(dry_run=self.was_dry))
-
-    def _log_failures(self) -> None:
-        if self.was_dry:
-            log.error("This dry run failed; nothing was written.")
-        for failure in self.report.failures:
-            log.error("%s", as_paragraph(failure))
 
 
 def push(context: "Context", key: str, value: Any) -> None:

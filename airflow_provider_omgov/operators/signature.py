@@ -23,6 +23,7 @@ def take_arguments(operator: Any, fields: Mapping[str, FieldInfo]) -> None:
             setattr(self, name, value)
         self.after_init()
 
+    fields = dict(sorted(fields.items(), key=lambda it: not it[1].is_required()))
     parameters = [_parameter(name, field) for name, field in fields.items()]
     __init__.__signature__ = Signature([_SELF, *parameters, _KWARGS], return_annotation=None)  # type: ignore[attr-defined]
     __init__.__qualname__, __init__.__module__ = f"{operator.__qualname__}.__init__", operator.__module__

@@ -33,5 +33,17 @@ def environment_of(task: Any, context: Mapping[str, Any]) -> Iterator[Environmen
             zone=task.dag.timezone if task.has_dag() else timezone.utc,
             started=getattr(context.get("dag_run"), "start_date", None),
             will_retry=getattr(ti, "try_number", 1) <= getattr(ti, "max_tries", 0),
-            shares_claimant=getattr(ti, "map_index", None) not in (None, -1) and not task.ownership_mark,
+            shares_claimant=_shares_claimant(task, ti),
         )
+
+
+def _shares_claimant(task: Any, ti: Any) -> bool:
+    """Whether other instances of the task, or like tasks of its DAG, write under its ownership mark."""
+    tasks = task.dag.task_dict if task.has_dag() else {}
+    declared = tasks.get(task.task_id, task)  # as it is in the DAG: not rendered, and not expanded
+    if getattr(ti, "map_index", None) not in (None, -1):
+        defaults = (getattr(it, "default_args", ()) for it in (declared.get_dag(), declared.task_group))
+        for_all = (getattr(declared, "partial_kwargs", ()), *defaults)
+        return not task.ownership_mark or any("ownership_mark" in it for it in for_all)
+    writing = (it for it in tasks.values() if type(it) is type(task) and it.dry_run is not True)
+    return sum(bool(it.ownership_mark) and it.ownership_mark == declared.ownership_mark for it in writing) > 1

@@ -8,9 +8,7 @@ from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
-from airflow_provider_omgov.spec.csv_source import CsvSource
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.spec.source import CsvSource, IcebergSource, Source
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.sources.base import Reader

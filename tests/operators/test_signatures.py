@@ -4,13 +4,16 @@ import inspect
 import pydoc
 import re
 from copy import deepcopy
+from types import SimpleNamespace
 
 import pytest
 from airflow.sdk import DAG, task
 
 from airflow_provider_omgov import IcebergSource, Selector, operators
 from airflow_provider_omgov.operators import CHANGED_TABLES, BulkTagOperator, CurateOperator, IngestTablesOperator
+from airflow_provider_omgov.runtime.environment import environment_of
 
+MARK = {"ownership_mark": "rules"}
 OPERATORS = [getattr(operators, name) for name in operators.__all__ if name.endswith("Operator")]
 SELECT, LAKE = Selector(service="s"), IcebergSource(service="s", conn_id="c")
 
@@ -68,3 +71,17 @@ def test_a_users_subclass_adds_and_fixes_arguments():
     with DAG("d", default_args={"select": SELECT, "tier": "Tier1"}):
         made = TierOperator(task_id="t")
     assert (made.select, made.tags, made.tier) == (SELECT, ["Tier.Tier1"], "Tier1")
+
+
+@pytest.mark.parametrize(
+    ("defaults", "common", "own", "is_shared"),
+    [({}, {}, {}, True), (MARK, {}, {}, True), ({}, MARK, {}, True), ({}, {}, MARK, False)],
+)
+def test_mapped_instances_share_a_mark_unless_each_is_given_its_own(defaults, common, own, is_shared):
+    each = {"select": SELECT, **own}
+    with DAG("d", default_args=defaults):
+        mapped = CurateOperator.partial(task_id="t", **common).expand_kwargs([each])
+
+    (instance := mapped.unmap(each)).hook = SimpleNamespace(public_url="")
+    with environment_of(instance, {"ti": SimpleNamespace(map_index=0)}) as environment:
+        assert environment.shares_claimant is is_shared

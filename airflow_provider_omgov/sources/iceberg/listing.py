@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, Iceber
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.tables import Listing, SchemaSpec, TableRef
 from airflow_provider_omgov.spec.globs import as_tuple, matches
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.source import IcebergSource
 
 
 @dataclass

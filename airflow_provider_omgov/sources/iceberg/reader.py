@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.iceberg.listing import list_tables
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Sample, TableRef, TableSpec
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:
     import pyarrow as pa

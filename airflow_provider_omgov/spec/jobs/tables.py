@@ -18,13 +18,11 @@ from airflow_provider_omgov.spec.arguments import (
     read_by,
     several,
 )
-from airflow_provider_omgov.spec.csv_source import CsvSource
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.scope import Scope
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.spec.source import CsvSource, IcebergSource, Source
 
 _EitherSource = Annotated[
     Annotated[IcebergSource, Tag("(iceberg)")] | Annotated[CsvSource, Tag("(csv)")],

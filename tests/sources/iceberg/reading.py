@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.sources.iceberg import IcebergReader
 from airflow_provider_omgov.sources.tables import TableRef, TableSpec
-from airflow_provider_omgov.spec.iceberg_source import IcebergSource
+from airflow_provider_omgov.spec.source import IcebergSource
 from tests.sources.iceberg.builder import TableBuilder
 from tests.support import lake
 

@@ -9,8 +9,8 @@ from typing_extensions import Self
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import ArgumentError, Arguments, Flag, WholeNumber, read_by
-from airflow_provider_omgov.spec.csv_source import CsvSource
 from airflow_provider_omgov.spec.globs import as_tuple
+from airflow_provider_omgov.spec.source import CsvSource
 
 TYPES = ("INT", "FLOAT", "BOOLEAN", "DATETIME", "TIME", "STRING")
 

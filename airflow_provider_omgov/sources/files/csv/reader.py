@@ -17,7 +17,7 @@ from airflow_provider_omgov.sources.files.csv.selection import FileSelection, is
 from airflow_provider_omgov.sources.files.csv.table import CsvTable
 from airflow_provider_omgov.sources.stores import File, locate
 from airflow_provider_omgov.sources.tables import Listing, Sample, TableRef, TableSpec
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import re
 from itertools import accumulate
 from urllib.parse import unquote
 
-from airflow_provider_omgov.spec.csv_source import CsvSource
 from airflow_provider_omgov.spec.globs import as_tuple, matches
+from airflow_provider_omgov.spec.source import CsvSource
 
 _TABLE_FILE = re.compile(r"(.*\.[ct]sv(\.gz)?|[^.]+\.gz)", re.IGNORECASE | re.DOTALL)
 

@@ -8,7 +8,7 @@ from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS, SMALL_FILE_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Record
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 
 
 @dataclass(frozen=True)

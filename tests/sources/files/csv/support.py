@@ -12,7 +12,7 @@ import pytest
 from airflow_provider_omgov.common.errors import SourceError
 from airflow_provider_omgov.sources.files.csv import CsvReader
 from airflow_provider_omgov.sources.tables import TableSpec
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 
 
 def no_s3() -> Any:

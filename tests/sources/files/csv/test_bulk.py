@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.errors import SourceError
 from airflow_provider_omgov.sources.files.csv import bulk, file
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.types import infer_types
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 
 CELLS = ["7", "역", "", "a b", '"x,y"', '"two\nlines"', '"two\r\nlines"', '""', '"a""b"', 'in"side', " ", "\0", "NULL"]
 ODD_LINES = [

@@ -7,7 +7,7 @@ import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.sources.files.csv import CsvReader
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import FakeBucket, local, no_s3, read_table, write
 
 CSV = "id,n\n1,2\n"

@@ -11,7 +11,7 @@ from botocore.config import Config
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 from airflow_provider_omgov.sources.files.csv import CsvReader
-from airflow_provider_omgov.spec.csv_source import CsvSource
+from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import read_table
 
 pytestmark = pytest.mark.stack
