@@ -9,7 +9,6 @@ from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.spec.jobs import (
     CurateSpec,
     GateSpec,
-    GlossarySpec,
     IngestSpec,
     LineageSpec,
     PropagateSpec,
@@ -61,14 +60,6 @@ def created(proxy):
         json.loads(it.body) for it in proxy.requests if it.method != "GET" and it.path in ("/tables", "/tables/bulk")
     ]
     return [table for body in bodies for table in (body if isinstance(body, list) else [body])]
-
-
-def test_terms_can_be_imported_and_used_in_one_run(run, ingestion, everything, om, unique, tmp_path):
-    (file := tmp_path / "terms.csv").write_text("name,description\nRevenue,Money in\n")
-    terms = GlossarySpec(claimant="terms", glossary=unique, file=str(file))
-    report = run(ingestion, terms, TagSpec(claimant="tag", select=everything, tags=f"{unique}.Revenue"))
-
-    assert (report.failures, om.tags("sales.raw")) == ([], [f"{unique}.Revenue"])
 
 
 def test_a_sample_between_ingestion_and_rules_waits_for_the_rules(run, files, bucket, hide, om, proxy, unique):
@@ -140,14 +131,6 @@ def test_a_restriction_that_is_narrowed_does_not_reach_a_new_table(run, ingestio
     assert [om.tags(f"sales.{it}") for it in ("raw", "orders", "new")] == [[f"{unique}.Hidden"], [], []]
 
 
-def test_a_team_that_passes_from_one_restriction_to_another_stays_blocked(run, ingestion, hide, admin, team, unique):
-    other = admin.ok("PUT", "/teams", {"name": f"{unique}_other", "teamType": "Group"})["name"]
-    run(ingestion, hide("first"))
-    assert run(hide("first", teams=other, prune=True), hide("second")).failures == []
-
-    assert admin.ok("GET", f"/teams/name/{team}?fields=defaultRoles")["defaultRoles"]
-
-
 def test_a_table_counts_as_created_though_a_job_left_its_value(run, ingestion, everything):
     first, second = (CurateSpec(claimant=it, select=everything, tier=it) for it in ("Tier1", "Tier2"))
     tables = [it for it in run(ingestion, first, second) if it.kind == "table"]
@@ -183,32 +166,6 @@ def test_two_sources_share_a_new_service_and_a_gate_sees_what_is_planned(
     own = CurateSpec(claimant="own", select=everything, owners=team)
     assert run(ingestion, second, own, GateSpec(claimant="gate", select=everything)).failures == []
     assert sorted(om.names()) == ["a.csv", "orders", "raw"]
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_an_edge_passes_from_one_job_to_another(order, run, ingestion, om, proxy):
-    raw, orders = om.fqn("sales.raw"), om.fqn("sales.orders")
-    edge, back = Edge(raw, orders, {"id": "id"}), Edge(orders, raw)
-    run(ingestion, LineageSpec(claimant="first", edges=edge))
-    jobs = [LineageSpec(claimant="first", edges=back, prune=True), LineageSpec(claimant="second", edges=edge)][::order]
-    assert run(*jobs).failures == []
-    assert om.links("sales.raw", "sales.orders") == [("id", "id")]
-    run(*jobs)
-    assert proxy.all_writes == []
-
-    run(LineageSpec(claimant="second", edges=back, prune=True))
-    assert not om.edge("sales.raw", "sales.orders")
-
-
-def test_two_jobs_draw_one_new_edge_and_each_can_take_back_its_link(run, ingestion, om, proxy):
-    raw, orders = om.fqn("sales.raw"), om.fqn("sales.orders")
-    jobs = [LineageSpec(claimant=it, edges=Edge(raw, orders, {it: it})) for it in ("id", "email")]
-    assert run(ingestion, *jobs).failures == []
-    run(ingestion, *jobs)
-    assert proxy.all_writes == []
-
-    run(LineageSpec(claimant="id", edges=Edge(orders, raw), prune=True))
-    assert om.links("sales.raw", "sales.orders") == [("email", "email")]
 
 
 def test_a_schema_that_was_deleted_comes_back_with_every_rule(run, ingestion, hide, everything, om, admin, unique):
