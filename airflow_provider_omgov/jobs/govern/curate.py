@@ -25,28 +25,18 @@ from airflow_provider_omgov.spec.selector import Selector, is_named
 class Curation(Job[CurateSpec]):
     def plan(self) -> Plan:
         spec, server = self.spec, self.server
-        for name in self._declared.keys() & {"domains", "tier"}:
+        for name in sorted(self._declared.keys() & {"domains", "tier"}):
             self._fields.resolve("table", name, self._declared[name])  # a wrong name fails the task, not each table
         matched, left = self._find()
 
         plan = Plan(page=self._inventory.page())
         for kind, (name, value) in product(sorted({it.kind for it in matched}), spec.properties.items()):
             definition = self._fields.definition(kind, name, value)
-            definition.convert(value)
+            definition.convert(value)  # and so does a wrong value
             plan.prepare(*define_property(server, kind, definition, "Kept by Airflow."))
         given_up = [self._plan_asset(asset) for asset in left]
         plan.add(*map(self._plan_asset, matched), *given_up)
-
-        needs, places = [it for it in given_up if isinstance(it, Step)], {it.place[:2] for it in matched}
-        for database in self._inventory.databases:
-            note = partial(note_selectors, server, database, spec.claimant)
-            earlier = noted_selectors(database, spec.claimant)
-            if self.environment.shares_claimant:
-                plan.prepare(*note([]))
-            elif earlier or database.place in places:
-                plan.prepare(*(note([*earlier, self._reach]) if earlier else ()))
-                # The earlier selector goes last, since it leads a later run to what is left.
-                plan.add(*(() if earlier and spec.only else note([self._reach], needs)))
+        self._note_selector(plan, matched, [it for it in given_up if isinstance(it, Step)])
         plan.nothing_matched = self._inventory.why_amiss(server, spec.select, spec.only, is_empty=not matched)
         return plan
 
@@ -95,6 +85,20 @@ class Curation(Job[CurateSpec]):
         matched = {it.id: it for it in named.values() if selects(self._reach, it) and self._selects(it.load())}
         claimed = (it for it in named.values() if self._lets_go and spec.claimant in it.claimants)
         return list(matched.values()), [it for it in claimed if it.id not in matched]
+
+    def _note_selector(self, plan: Plan, matched: list[StoredAsset], giving_up: list[Step]) -> None:
+        """Note the selector on the databases. The earlier one goes last, as it leads a later run to what is left."""
+        places = {asset.place[:2] for asset in matched}
+        for database in self._inventory.databases:
+            note = partial(note_selectors, self.server, database, self.spec.claimant)
+            if self.environment.shares_claimant:
+                plan.prepare(*note([]))
+            elif earlier := noted_selectors(database, self.spec.claimant):
+                plan.prepare(*note([*earlier, self._reach]))
+                if not self.spec.only:
+                    plan.add(*note([self._reach], giving_up))
+            elif database.place in places:
+                plan.add(*note([self._reach], giving_up))
 
     def _selects(self, asset: Asset) -> bool:
         """Whether the task applies to an asset. It still does once it has replaced the tier that it selects by."""

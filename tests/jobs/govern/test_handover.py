@@ -4,6 +4,7 @@ import random
 from types import SimpleNamespace
 
 import pytest
+from airflow.sdk import DAG
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.engine.runner import Runner
@@ -245,6 +246,49 @@ def test_the_instances_of_a_mapped_task_do_not_let_go_of_each_others_values(put_
     proxy.reset()
     run_instances()
     assert proxy.writes == []
+
+
+def test_tasks_that_share_a_mark_do_not_let_go_of_each_others_values(estate, put_table, unique, proxy):
+    def run_all():
+        for task in dag.tasks:
+            task.execute({})
+        estate.run("new")
+
+    put_table("a"), put_table("b")
+    with DAG("shared", default_args={"ownership_mark": "team"}) as dag:
+        for table in "ab":
+            CurateOperator(task_id=table, select=Selector(service=unique, table=table), tier="Tier1")
+    run_all()
+    proxy.reset()
+    run_all()
+    assert (proxy.writes, [estate.seen(f"sales.{it}")[2] for it in "ab"]) == ([], [["Tier.Tier1"]] * 2)
+
+
+def test_a_mapped_task_may_have_one_mark_for_all_its_instances(put_table, unique, proxy):
+    def run_instances():
+        for index, select in enumerate(selectors):
+            task = mapped.unmap({"select": select})
+            task.execute({"ti": SimpleNamespace(map_index=index, xcom_push=lambda *_, **__: None)})
+
+    put_table("a"), put_table("b")
+    selectors = [Selector(service=unique, table=table) for table in "ab"]
+    with DAG("mapped"):
+        mapped = CurateOperator.partial(task_id="t", ownership_mark="former", tier="Tier1").expand(select=selectors)
+    run_instances()
+    proxy.reset()
+    run_instances()
+    assert proxy.writes == []
+
+
+def test_a_task_that_shares_its_mark_only_with_its_dry_run_hands_over(estate, by_selectors):
+    estate.run("old")
+    by_selectors()
+    estate.run("new")
+    with DAG("approved", default_args={"ownership_mark": "old"}):
+        plan = CurateOperator(task_id="plan", dry_run=True, **estate.tasks["old"])
+        apply = CurateOperator(task_id="apply", **estate.tasks["old"])
+    assert plan.execute({})["changes"] == apply.execute({})["changes"]
+    assert estate.seen() == estate.of("new")
 
 
 def test_a_token_that_may_not_edit_the_database_still_hands_over(estate, by_selectors, proxy):
