@@ -12,6 +12,7 @@ from airflow_provider_omgov.engine.provenance.edges import edge_claims
 from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
+from airflow_provider_omgov.jobs.source_tables import moved_from
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
@@ -111,6 +112,8 @@ class Pruner:
 
     def _forgettable(self, target: Asset) -> set[str]:
         """The undeclared sources whose edge is gone. A soft-deleted source's is only hidden, so its claim stays."""
+        if moved_from(target):  # its edges may be yet to arrive from its old name
+            return set()
         undeclared = (it for it in target.state.edges.get(self.claimant, {}) if (it, target.id) not in self.declared)
         return {
             it
