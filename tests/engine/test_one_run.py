@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -209,3 +210,56 @@ def test_jobs_together_leave_what_they_leave_one_by_one(seed, lake, jobs, run, a
         lake.rename(f"sales.{renamed}", f"sales.{renamed}{turn}")
         lake.alter(f"sales.{changed}", [*plain(), field(3 + turn, f"extra{turn}")])
         lake.create(f"sales.new{turn}")
+
+
+@pytest.mark.parametrize("seed", range(1))
+def test_pruning_jobs_together_leave_what_they_leave_one_by_one(seed, lake, iceberg, run, admin, team, unique):
+    """With ingestion at any place, selectors that move from run to run, and a service of topics."""
+    rng = random.Random(seed)
+    together, apart = f"{unique}a", f"{unique}b"
+    for name in ("a1", "a2", "b1", "b2"):
+        lake.create(f"sales.{name}")
+    for service in (together, apart):
+        admin.ok("PUT", "/services/messagingServices", {"name": f"{service}_k", "serviceType": "Kafka"})
+        admin.ok("PUT", "/topics", {"name": "a1", "service": f"{service}_k", "partitions": 1})
+        run([IngestSpec(claimant="ingest", source=replace(iceberg, service=service))])
+
+    def specs(service, globs, order):
+        select = (Selector(service=[service, f"{service}_k"], table=it) for it in globs)
+        pruning = {"prune": True, "allow_empty": True}
+        hiding = {"teams": team, "search_access_control_is_on": True, **pruning}
+        jobs = [
+            IngestSpec(claimant="ingest", source=replace(iceberg, service=service), allow_mass_deletion=True),
+            RestrictSpec(claimant="hide", select=next(select), tag=f"{service}.Hidden", **hiding),
+            RestrictSpec(claimant="hide too", select=next(select), tag=f"{service}.Hidden", **hiding),
+            TagSpec(claimant="pii", select=replace(next(select), column="email"), tags=PII, **pruning),
+            TagSpec(claimant="pii too", select=replace(next(select), column="*"), tags=PII, **pruning),
+            CurateSpec(claimant="gold", select=next(select), tier="Tier1", owners=team, **pruning),
+            CurateSpec(claimant="iron", select=next(select), tier="Tier3", properties={"days": 3}, **pruning),
+        ]
+        return [jobs[index] for index in order]
+
+    def content(service):
+        om = Catalog(admin, service)
+        topic = admin.ok("GET", f"/topics/name/{service}_k.a1?fields=tags,owners,extension")
+        curation = [
+            (it["name"], len(it["owners"]), it.get("extension", {}).get("days"))
+            + tuple(sorted(tags_of(part)) for part in (it, *it.get("columns", ())))
+            for it in (topic, *(om.table(f"sales.{name}") for name in om.names()))
+        ]
+        return json.dumps(curation).replace(service, "service")
+
+    for turn in range(3):
+        turn_of = partial(specs, globs=rng.choices(["*", "a*", "b*", "?1*"], k=6), order=rng.sample(range(7), 7))
+        planned, approved, _ = run(turn_of(together), dry_run=True)
+        lines, _, report = run(turn_of(together), approved_plan=approved)
+        for spec in turn_of(apart):
+            assert run([spec])[2].failures == []
+
+        assert (lines, report.failures) == (planned, [])
+        assert content(together) == content(apart)
+        renamed, changed, dropped = rng.sample(sorted(lake.tables), 3)
+        lake.rename(renamed, f"sales.{rng.choice('ab')}1r{turn}")
+        lake.alter(changed, [*plain(), field(3 + turn, f"extra{turn}")])
+        lake.drop(dropped)
+        lake.create(f"sales.{rng.choice('ab')}2n{turn}")
