@@ -39,10 +39,10 @@ class Catalog(Server):
         self._drafts = drafts or Drafts()
         super().__init__(http := HttpWithDrafts(server.http, self._drafts))
         self.access = AccessWithDrafts(http)
-        self.assets = self._view = _AssetView(http, self.properties)
+        self.vocabulary = VocabularyWithDrafts(http)
+        self.assets = self._view = _AssetView(http, self.properties, self.vocabulary)
         self.lineage = LineageWithDrafts(http)
         self.pipelines = PipelinesWithDrafts(http, self.properties)
-        self.vocabulary = VocabularyWithDrafts(http)
 
     def hold(self, plan: Plan) -> None:
         """Show what this plan would write to the jobs that plan after it."""
@@ -57,8 +57,9 @@ class Catalog(Server):
 class _AssetView(Assets):
     """While jobs plan, keeps what was read and shows drafts on top. Then it keeps only the replies to writes."""
 
-    def __init__(self, http: HttpWithDrafts, properties: Properties) -> None:
+    def __init__(self, http: HttpWithDrafts, properties: Properties, vocabulary: VocabularyWithDrafts) -> None:
         super().__init__(http, properties)
+        self._vocabulary = vocabulary
         self._live, self._drafts, self._is_planning = Assets(http, properties), http.drafts, True
         # These two are also keyed by whether deleted assets were asked for.
         self._found: dict[tuple[_Key, bool], StoredAsset | None] = {}
@@ -161,6 +162,7 @@ class _AssetView(Assets):
             self._inherit(asset)
         if stored is None or stored.deleted:
             self._drafts.unwritten.update((asset.id, fqn))
+        self._vocabulary.derive(asset)
         shown = StoredAsset.of(asset, is_planned=True)
         self._drafted[kind, fqn] = applied + len(differences), shown
         return shown

@@ -68,7 +68,7 @@ class AssetWriter:
         failures, assets = [], {}
         for write in writes:
             try:
-                problems = _edit(write, asset := write[0].asset.load())
+                problems = self._edit(write, asset := write[0].asset.load())
                 failures += [refusal(asset, problems)] if problems else []
                 assets[asset.fqn] = asset, write
             except Exception as error:
@@ -79,7 +79,9 @@ class AssetWriter:
     def _update(self, write: Write) -> list[Change]:
         """Send all the edits as one patch. If that is refused, send each alone, so that it costs only its own job."""
         try:
-            failures = apply_edit(self.server, self.server.assets.latest(write[0].asset).load(), partial(_edit, write))
+            failures = apply_edit(
+                self.server, self.server.assets.latest(write[0].asset).load(), partial(self._edit, write)
+            )
         except Exception as error:
             if isinstance(error, ConfigurationError | NotFoundError) and len(write) > 1:
                 return [failure for step in _required(write) for failure in self._update([step])]
@@ -103,11 +105,24 @@ class AssetWriter:
             return [failure for step in write if step.check for failure in step.check(asset)]
         # The creation's check knows nothing of later jobs, so it must not miss a tag that one of them took off.
         if missing := creation.asset.tag_names - stored.tag_names:
-            _edit(write, sent := creation.asset.load())
+            self._edit(write, sent := creation.asset.load())
             asset.tags += [it for it in creation.asset.load().tags if it.tag in missing - sent.tag_names]
         failures = list(creation.check(asset)) if creation.check else []
         # Somebody else may have created it first, and then no edit has reached it yet.
-        return failures or apply_edit(self.server, stored.load(), partial(_edit, write))
+        return failures or apply_edit(self.server, stored.load(), partial(self._edit, write))
+
+    def _edit(self, write: Write, asset: Asset) -> list[str]:
+        """Make every job's edit, and return what they could not do."""
+        problems: list[str] = []
+        for step in write:
+            try:
+                problems += step.edit(asset) if step.edit else ()
+            except OmgovError:
+                if not step.is_optional:
+                    raise
+            if step is not write[-1]:
+                self.server.vocabulary.derive(asset)
+        return problems
 
     def _left(self, write: Write) -> Write:
         """The steps that have neither failed nor been held back."""
@@ -120,15 +135,3 @@ class AssetWriter:
 
 def _required(write: Write) -> Write:
     return [step for step in write if not step.is_optional]
-
-
-def _edit(write: Write, asset: Asset) -> list[str]:
-    """Make every job's edit, and return what they could not do."""
-    problems: list[str] = []
-    for step in write:
-        try:
-            problems += step.edit(asset) if step.edit else ()
-        except OmgovError:
-            if not step.is_optional:
-                raise
-    return problems

@@ -6,7 +6,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
-from airflow_provider_omgov.openmetadata.entities import Label
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.wire import Ref
 
@@ -19,6 +19,7 @@ class Vocabulary:
         self._http = http
         self._is_exclusive = cache(self._read_is_exclusive)
         self.exists = cache(self._read_exists)
+        self.implied_by = cache(self._read_implied_by)
 
     def find(self, tag: str) -> Label | None:
         for source, (_, members) in _ROUTES.items():
@@ -40,10 +41,12 @@ class Vocabulary:
             f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; nothing was written.'
         )
 
-    def implied_by(self, term: str) -> set[str]:
-        """The tags that a glossary term brings with it."""
-        found = self._http.find(f"/glossaryTerms/name/{segment(term)}", fields="tags") or {}
-        return {label["tagFQN"] for label in found.get("tags") or ()}
+    def derive(self, asset: Asset) -> None:
+        """Show the tags that the server will derive from the terms that jobs have put on an asset."""
+        for part in asset.parts().values():
+            terms = (it.tag for it in part.tags if it.source == "Glossary" and it.is_automated)
+            for tag in sorted({tag for term in terms for tag in self.implied_by(term)} - part.tag_names):
+                part.tags.append(Label.automated(tag).model_copy(update={"label_type": "Derived"}))
 
     def domain(self, name: str) -> Ref:
         if found := self._http.find(f"/domains/name/{segment(name)}"):
@@ -67,6 +70,11 @@ class Vocabulary:
             parent = {"parent": names.join(classification, *path[:depth])} if depth else {}
             body = {"name": name, "classification": names.join(classification), "description": storable(description)}
             self._http.create("/tags", body | parent)
+
+    def _read_implied_by(self, term: str) -> set[str]:
+        """The tags that a glossary term brings with it."""
+        found = self._http.find(f"/glossaryTerms/name/{segment(term)}", fields="tags") or {}
+        return {label["tagFQN"] for label in found.get("tags") or ()}
 
     def _read_exists(self, tag: str) -> bool:
         """Whether a tag or term has this name, even a disabled one."""

@@ -16,6 +16,7 @@ from airflow_provider_omgov.spec.jobs import (
     SampleSpec,
     TagSpec,
 )
+from tests.support.payloads import label
 from tests.support.proxy import Reply
 from tests.support.runner import runner
 
@@ -175,3 +176,14 @@ def test_a_schema_that_was_deleted_comes_back_with_every_rule(run, ingestion, hi
     report = run(ingestion, hide(), CurateSpec(claimant="tier", select=everything, tier="Tier1"))
 
     assert (report.failures, om.tags("sales.raw")) == ([], ["Tier.Tier1", f"{unique}.Hidden"])
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_restriction_by_tag_reaches_a_table_that_gets_the_tag_from_a_term(is_new, run, ingestion, hide, om, unique):
+    term = om.define_term("Pay", tags=[label(PII)])
+    if not is_new:
+        run(ingestion)
+    tag = TagSpec(claimant="term", select=Selector(service=unique, table="raw"), tags=term)
+    report = run(ingestion, tag, hide(select=Selector(service=unique, has_tag=PII)))
+
+    assert (report.failures, f"{unique}.Hidden" in om.tags("sales.raw")) == ([], True)

@@ -243,8 +243,10 @@ def test_pruning_jobs_together_leave_what_they_leave_one_by_one(seed, lake, iceb
         om = Catalog(admin, service)
         topic = admin.ok("GET", f"/topics/name/{service}_k.a1?fields=tags,owners,extension")
         curation = [
-            (it["name"], len(it["owners"]), it.get("extension", {}).get("days"))
-            + tuple(sorted(tags_of(part)) for part in (it, *it.get("columns", ())))
+            (
+                (it["name"], len(it["owners"]), it.get("extension", {}).get("days")),
+                [sorted(tags_of(part)) for part in (it, *it.get("columns", ()))],
+            )
             for it in (topic, *(om.table(f"sales.{name}") for name in om.names()))
         ]
         return json.dumps(curation).replace(service, "service")
