@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Generic, TypeVar
@@ -17,7 +16,7 @@ from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, mas
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.rows.tables import TaskTables, find_tables
+from airflow_provider_omgov.jobs.rows.tables import TaskTables
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -58,7 +57,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
 
     @cached_property
     def tables(self) -> TaskTables:
-        return find_tables(self.server, self.reader, self.spec.scope)
+        return TaskTables(self.server, self.reader, self.spec.scope)
 
     @property
     def run_started(self) -> int | None:
@@ -86,11 +85,15 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         plan.add(*(it for it in items if not isinstance(it, Scan)))
         for scan in (it for it in items if isinstance(it, Scan)):
             plan.add(scan)
-        if not (purges and (why := self.tables.nothing_matched)):
-            plan.nothing_matched = self.tables.nothing_matched
-        elif not self.spec.allow_empty:  # the engine's guard would hold back the purges too
-            plan.add(Change.failure(source.service, ConfigurationError(why), "source"))
+        plan.nothing_matched = self.why_empty(plan)
+        if plan.nothing_matched and purges and not self.spec.allow_empty:  # the engine would refuse the purges too
+            failure = Change.failure(source.service, ConfigurationError(plan.nothing_matched), "source")
+            return Plan(page=plan.page, findings=[*plan.findings, failure], stages=[purges])
         return plan
+
+    def why_empty(self, plan: Plan) -> str | None:
+        """The reason that the plan has none of the work that was asked for, or None."""
+        return self.tables.nothing_matched
 
     def read(self, located: Located) -> _Values:
         """The table as it is at this moment. Call it after the slow part, so that a tag added meanwhile counts."""
@@ -113,11 +116,13 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
 
     def sensitivity(self, table: Asset) -> Sensitivity:
         """What is sensitive in the table by its tags, its columns' names and its lineage."""
-        return self._with_links(table, self._links)
+        own = self._own_sensitivity(table)
+        return own.with_links(dict(self._links.of(table, own)))
 
     def sample_digest(self, table: Asset, version: str) -> str:
-        """Tells the data of one sample from that of another."""
-        return digest(version, self.sample_rows, list(table.columns_by_path()))
+        """A digest of the rows that a sample holds, and of the columns in which it did not look for sensitive ones."""
+        cleared = sorted(self._own_sensitivity(table).cleared)
+        return digest(version, self.sample_rows, list(table.columns_by_path()), *cleared)
 
     def _plan_one(self, fqn: str) -> tuple[list[Step], list[Step | Change]]:
         """One table's purge, and the rest of its plan. A failure of the rest does not hold back the purge."""
@@ -125,14 +130,16 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         if stored is None:
             return [], list(self.plan_missing(located) if located else ())
         table = stored.load()
+        values = self.stores(self.server, table, own := self._own_sensitivity(table))
         items: list[Step | Change] = []
+        linked: dict[str, str] = {}
         try:
-            sensitivity = self.sensitivity(table)
-        except Exception as error:
+            linked.update(self._links.of(table, own) if values.may_exist else ())
+        except Exception as error:  # the links that were found before it still call for a purge
             items.append(Change.failure(fqn, error))
-            sensitivity = self._known_sensitivity(table)
-        values = self.stores(self.server, table, sensitivity)
-        purge = Step([values.purge_change], partial(self._purge, stored, sensitivity), counted=False)
+        values.sensitivity = sensitivity = own.with_links(linked)
+        change = Change(fqn, "deleted", "any earlier ones that may show sensitive values", values.kind)
+        purge = Step([change], partial(self._purge, stored, sensitivity), counted=False)
         is_unknown = bool(items) and not sensitivity.masked  # links that could not be read are not links that went
         purges = [purge] if values.needs_purge and not is_unknown else []
         try:
@@ -157,27 +164,17 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
     def _own_sensitivity(self, table: Asset) -> Sensitivity:
         return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)
 
-    def _with_links(self, table: Asset, links: LinkedColumns) -> Sensitivity:
-        return self._own_sensitivity(table).with_links(links.of(table))
-
-    def _known_sensitivity(self, table: Asset) -> Sensitivity:
-        """What is sensitive for certain, when the table's lineage or the rows of a table upstream cannot be read."""
-        with suppress(OmgovError):
-            return self._with_links(table, self._links_to_tags)
-        return self._own_sensitivity(table)
-
     @cached_property
     def _links(self) -> LinkedColumns:
-        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, self.detect_upstream)
+        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, self._detect_upstream)
 
-    @cached_property
-    def _links_to_tags(self) -> LinkedColumns:
-        return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, lambda _: ())
-
-    def detect_upstream(self, fqn: str) -> Iterable[str]:
+    def _detect_upstream(self, fqn: str) -> Iterable[str]:
         """The columns of a table upstream whose values are sensitive, but which no sample has tagged so yet."""
-        located = self.spec.detect_sensitive and self.tables.located.get(fqn)
-        if not (located and (table := self.server.assets.find("table", fqn))):
+        if not (table := self.spec.detect_sensitive and self.server.assets.find("table", fqn)):
+            return ()
+        if self.tables.was_missed(table):
+            raise OmgovError(f"{fqn} feeds it and cannot be checked for sensitive values: it could not be listed")
+        if not (located := self.tables.located.get(fqn)):
             return ()
         own, state = self._own_sensitivity(table), table.state
         has_its_tags = all(own.hides(path) for tags in state.labels.values() for path in tags.get(SENSITIVE, ()))

@@ -13,14 +13,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import State
 
 
-@dataclass(frozen=True)
+@dataclass
 class StoredValues(ABC):
     """What one job stores of a table's values, with what is sensitive in the table now."""
 
@@ -44,14 +43,14 @@ class StoredValues(ABC):
         """Delete all that may show what this sensitivity masks."""
 
     @property
-    def needs_purge(self) -> bool:
-        if self.stored_under is None:
-            return bool(self.sensitivity.masked)
-        return self.stored_under != self.sensitivity.digest
+    def may_exist(self) -> bool:
+        """False if the table has no place for such values, so that nothing needs a purge."""
+        return True
 
     @property
-    def purge_change(self) -> Change:
-        return Change(self.table.fqn, "deleted", "any earlier ones that may show sensitive values", self.kind)
+    def needs_purge(self) -> bool:
+        is_changed = self.stored_under != self.sensitivity.digest
+        return self.may_exist and (bool(self.sensitivity.masked) if self.stored_under is None else is_changed)
 
     def purge(self, detected: Collection[str] = ()) -> None:
         """Purge if that is due, or if the values just read show these further columns to be sensitive."""

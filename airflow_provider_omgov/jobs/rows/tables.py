@@ -1,13 +1,10 @@
 """Finds the tables that a task reads rows of, in the source and in OpenMetadata."""
 
-from dataclasses import dataclass
-
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, locate, why_empty
 from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.sources.tables import Listing
 from airflow_provider_omgov.spec.globs import is_plain, matches
@@ -15,44 +12,38 @@ from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import Source
 
 
-@dataclass(frozen=True, kw_only=True)
 class TaskTables:
-    """A source's tables, and those of them that one task works on. Each mapping is by FQN."""
+    """A source's tables on both sides, and those of them that one task works on. Each mapping is by FQN."""
 
-    stored: dict[str, StoredAsset]
-    """The database's tables in OpenMetadata, or just those that `only` names."""
-    located: dict[str, Located]
-    """Every table that the source lists."""
-    in_scope: dict[str, Located | None]
-    """The task's own. None stands for one that was ingested from the source, which does not list it now."""
-    failures: list[Change]
-    is_listed: bool
-    """False if the source could not be listed."""
-    nothing_matched: str | None
+    def __init__(self, server: Server, reader: Reader, scope: Scope) -> None:
+        source, self.is_listed = reader.source, True
+        try:
+            listing = reader.list_tables()
+        except OmgovError as error:  # purges must happen all the same
+            listing, self.is_listed = (
+                Listing(tables=(), failures={source.service: error}, covers=lambda _: False),
+                False,
+            )
+        stored = _by_name(server, source, listing, scope) or server.assets.inside(database_of(source), "table")
+        self.stored = {it.fqn: it for it in stored}
+        """The database's tables in OpenMetadata, or just those that `only` names."""
+        located, self.failures = locate(source, listing, self.stored)
+        self.located = {it.fqn: it for it in located}
+        """Every table that the source lists."""
+        self._reader, self._covers = reader, listing.covers
+        ingested = (fqn for fqn, it in self.stored.items() if (key := self._key(it)) and scope.holds(key, fqn))
+        self.in_scope = dict.fromkeys(ingested) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
+        """The task's own. None stands for one that was ingested from the source, which does not list it now."""
+        self.nothing_matched = why_empty(source, scope, located) if self.is_listed else None
 
+    def was_missed(self, table: AnyAsset) -> bool:
+        """Whether the table is in a part of the source that could not be listed."""
+        return table.fqn not in self.located and (key := self._key(table)) is not None and not self._covers(key)
 
-def find_tables(server: Server, reader: Reader, scope: Scope) -> TaskTables:
-    """List both sides. A source that cannot be listed is one of the failures, since purges must still happen."""
-    source, listing = reader.source, None
-    located: list[Located] = []
-    try:
-        listing = reader.list_tables()
-    except OmgovError as error:
-        failures = [Change.failure(source.service, error, "source")]
-    named = listing and _by_name(server, source, listing, scope)
-    stored = {it.fqn: it for it in named or server.assets.inside(database_of(source), "table")}
-    if listing:
-        located, failures = locate(source, listing, stored)
-    keys = {fqn: it.source.key for fqn, it in stored.items() if it.source and it.source.origin == reader.origin}
-    ingested = dict.fromkeys(fqn for fqn, key in keys.items() if source.selects(key) and scope.holds(key, fqn))
-    return TaskTables(
-        stored=stored,
-        located={it.fqn: it for it in located},
-        in_scope=ingested | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)},
-        failures=failures,
-        is_listed=bool(listing),
-        nothing_matched=why_empty(source, scope, located) if listing else None,
-    )
+    def _key(self, table: AnyAsset) -> str | None:
+        """The table's name in the source, if it was ingested from there and the source's globs select it."""
+        it = table.source
+        return it.key if it and it.origin == self._reader.origin and self._reader.source.selects(it.key) else None
 
 
 def is_for(glob: str, table: Located) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import json
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
@@ -116,6 +117,39 @@ def test_a_dropped_table_does_not_bring_its_rows_back(bucket, files, om):
     run(IngestTablesOperator, source=files)
     om.admin.ok("PUT", "/tables/restore", {"id": table})
     assert (om.sample(KEY), bool(failed_rows(om, KEY, "pay.q"))) == (None, False)
+
+
+class TestTests:
+    OTHER = QualityTest("t.csv", "columnValuesToBeNotNull", "id")
+
+    @pytest.fixture
+    def check(self, bucket, files):
+        csv_table(bucket, files, "id,pay\n1,987654\n")
+        return partial(run, QualityTestsOperator, source=files)
+
+    def shows_pay(self, om):
+        return has_number(json.dumps([it["testResultValue"] for it in results(om, KEY, "pay.q")]), "98765")
+
+    def test_one_that_is_declared_again_does_not_bring_its_measures_back(self, check, om):
+        check(tests=[*TESTS, self.OTHER])
+        check(tests=[self.OTHER])
+        om.tag(KEY, PII, "pay")
+        check(tests=[self.OTHER])
+        check(tests=[*TESTS, self.OTHER])
+        assert not self.shows_pay(om)
+
+    def test_a_task_that_finds_none_to_run_still_purges_and_does_no_more(self, check, files, om):
+        check(tests=TESTS)
+        om.tag(KEY, PII, "pay")
+        assert "has a test to run" in fails(QualityTestsOperator, source=files).message
+        assert (self.shows_pay(om), case(om, KEY, "pay.q")["deleted"]) == (False, False)
+
+    def test_a_table_that_has_none_is_not_purged(self, check, bucket, files, om, proxy):
+        (bucket / "other.csv").write_text("password\nx\n")
+        run(IngestTablesOperator, source=files)
+        proxy.reset()
+        check(tests=[self.OTHER])
+        assert [path for _, path in proxy.writes if om.table("bucket.other.csv")["id"] in path] == []
 
 
 def test_a_named_table_is_read_by_its_name(task, bucket, files, proxy):

@@ -15,6 +15,8 @@ from airflow_provider_omgov.operators import (
     SampleDataOperator,
 )
 from airflow_provider_omgov.sources import detection
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.tables import Listing
 from tests.sources.iceberg.builder import field, struct_of
 from tests.support.measuring import (
     column_profile,
@@ -235,6 +237,17 @@ class TestLineage:
         assert om.sample(MID)["rows"] == [["1", MASK]]
 
 
+@pytest.mark.parametrize(("linked", "tagged"), [("home", "home.zip"), ("home.zip", "home")])
+def test_a_tag_travels_back_over_a_link_of_its_struct_or_its_field(lake_folder, iceberg, om, linked, tagged):
+    home = field(1, "home", struct_of(field(2, "zip", "string"), field(3, "city", "string")))
+    for key in ("sales.raw", "sales.mart"):
+        iceberg_table(lake_folder, iceberg, [home], [[{"zip": "98765", "city": "Oslo"}]], key)
+    om.draw("sales.raw", "sales.mart", [(linked, linked)])
+    om.tag("sales.mart", PII, tagged)
+    run(SampleDataOperator, source=iceberg)
+    assert om.sample("sales.raw")["rows"] == [[{"zip": MASK, "city": "Oslo"}]]
+
+
 class TestACopyOfValuesThatAreSensitive:
     """`src.ref` holds card numbers and has no tag. Its copy holds a part of each, which detection does not know."""
 
@@ -276,6 +289,41 @@ class TestACopyOfValuesThatAreSensitive:
         sample()
         monkeypatch.setattr(cells, "mask_column", None)
         assert counts(sample()) == {"unchanged": 2}
+
+    def test_a_sample_that_was_taken_without_detection_does_not_clear_it(self, sample, files, proxy):
+        sample(only=["src.csv"], detect_sensitive=False)
+        run(ProfileTablesOperator, source=files)
+        sample()
+        assert not has_number(sent(proxy), "98765")
+
+    def test_a_quick_task_neither_shows_it_nor_undoes_a_full_one(self, files, proxy):
+        run(ProfileTablesOperator, source=files)
+        again = [counts(run(ProfileTablesOperator, source=files, quick=quick)) for quick in (True, False)]
+        assert (again, has_number(sent(proxy), "98765")) == ([{"unchanged": 2}] * 2, False)
+
+    def test_a_broken_source_does_not_fail_a_copy_that_has_no_tests(self, bucket, files):
+        (bucket / "mid.csv").write_text("id\n1\n")
+        run(IngestTablesOperator, source=files)
+        (bucket / "src.csv").write_bytes(b"\x1f\x8bbroken")
+        test = QualityTest("mid.csv", "columnValuesToBeNotNull", "id")
+        assert counts(run(QualityTestsOperator, source=files, tests=[test])) == {"created": 1}
+
+    def test_a_broken_source_does_not_fail_a_copy_that_is_masked_anyway(self, bucket, sample, om):
+        om.tag(DST, PII)
+        (bucket / "src.csv").write_bytes(b"\x1f\x8bbroken")
+        sample(only=["dst.csv"])
+        assert masked_columns(om, DST) == ["id", "ref"]
+
+    def test_a_source_that_the_listing_missed_fails_the_copy(self, files, proxy, monkeypatch):
+        list_tables = CsvReader.list_tables
+
+        def partly(reader):
+            copies = [it for it in list_tables(reader).tables if it.key == "dst.csv"]
+            return Listing(tables=copies, failures={"src.csv": "denied"}, covers=lambda key: key == "dst.csv")
+
+        monkeypatch.setattr(CsvReader, "list_tables", partly)
+        assert "could not be listed" in fails(SampleDataOperator, source=files).message
+        assert not has_number(sent(proxy), "98765")
 
     def test_a_source_that_cannot_be_read_fails_the_copy_and_its_tags_still_purge(self, bucket, files, om):
         om.put_sample(DST, [1, 987654])

@@ -73,28 +73,37 @@ class LinkedColumns:
         self._server, self._sensitive_tags, self._detect = server, sensitive_tags, detect
         self._detected = cache(lambda fqn: Sensitivity(frozenset(detect_in(fqn)), frozenset()))
         self._marks, self._links = cache(self._read_marks), cache(self._read_links)
-        self._origin, self._tagged_copy = cache(self._find_origin), cache(self._find_tagged_copy)
+        self._tagged_copy = cache(self._find_tagged_copy)
 
-    def of(self, table: Asset) -> dict[str, str]:
-        """By path, the FQN of a sensitive column that this one is linked to."""
+    def of(self, table: Asset, own: Sensitivity) -> Iterator[tuple[str, str]]:
+        """Yield each path that `own` leaves open, and the FQN of a sensitive column that it is linked to.
+
+        Links to tags come first, so that they are known even if the rows of a table upstream then cannot be read.
+        """
         node, cleared = _Node(table.kind, table.fqn, table.id), cleared_in(table)
-        if not (self._links(node).upstream or self._links(node).downstream):
-            return {}
-        paths = (path for path in table.columns_by_path() if cleared.isdisjoint(with_parents(path)))
-        return {path: origin for path in paths if (origin := self._origin((node, path)))}
+        paths = [it for it in table.columns_by_path() if cleared.isdisjoint(with_parents(it)) and not own.hides(it)]
+        if not (paths and (self._links(node).upstream or self._links(node).downstream)):
+            return
+        for find_origin in (self._origin_by_tags, self._origin_by_values):
+            found = {path: origin for path in paths if (origin := find_origin((node, path)))}
+            yield from found.items()
+            paths = [path for path in paths if found.keys().isdisjoint(with_parents(path))]
 
-    def _find_origin(self, start: _Column) -> str | None:
-        """A sensitive column that feeds this one, or a tagged copy of this one or of one that feeds it."""
+    def _origin_by_tags(self, start: _Column) -> str | None:
+        """A tagged column that feeds this one, or a tagged copy of this one or of one that feeds it."""
         for column, marks in self._walk(start, self._sources):
-            node, path = column
-            if marks.sensitivity.touches(path) or (node.kind == "table" and self._detected(node.fqn).touches(path)):
-                return _fqn(column)
-            if copy := self._tagged_copy(column):
-                return copy
+            if origin := _fqn(column) if marks.sensitivity.touches(column[1]) else self._tagged_copy(column):
+                return origin
         return self._tagged_copy(start)
 
+    def _origin_by_values(self, start: _Column) -> str | None:
+        """A column that feeds this one, and whose values are sensitive."""
+        in_tables = (column for column, _ in self._walk(start, self._sources) if column[0].kind == "table")
+        return next((_fqn((node, path)) for node, path in in_tables if self._detected(node.fqn).touches(path)), None)
+
     def _find_tagged_copy(self, start: _Column) -> str | None:
-        return next((_fqn(it) for it, marks in self._walk(start, self._copies) if it[1] in marks.confirmed), None)
+        copies = self._walk(start, self._copies)
+        return next((_fqn(it) for it, marks in copies if marks.confirmed.intersection(with_parents(it[1])[1:])), None)
 
     def _walk(self, start: _Column, step: Callable[[_Column], Iterable[_Column]]) -> Iterator[tuple[_Column, _Marks]]:
         """The columns that steps lead to, the nearest first. One that a person has cleared ends the path."""
@@ -116,7 +125,11 @@ class LinkedColumns:
 
     def _copies(self, column: _Column) -> Iterator[_Column]:
         node, path = column
-        yield from self._links(node).copies.get(path, ())
+        for holder in with_parents(path):  # a struct's link also copies each of its fields
+            for target, column_path in self._links(node).copies.get(holder, ()):
+                copy = column_path + path.removeprefix(holder)
+                if holder == path or ((marks := self._marks(target)) and copy.lower() in marks.paths):
+                    yield target, copy
         yield from self._same_named(path, self._links(node).downstream)
 
     def _same_named(self, path: str, neighbours: dict[_Node, set[str]]) -> Iterator[_Column]:

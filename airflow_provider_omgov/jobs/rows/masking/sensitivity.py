@@ -88,11 +88,6 @@ class Sensitivity:
         return holders
 
 
-def has_older_rules(earlier: str | None) -> bool:
-    """Whether a stored digest is from a release that masked less."""
-    return earlier is not None and not earlier.startswith(RULES)
-
-
 def sensitive_labels(asset: Asset, sensitive_tags: Sequence[str]) -> list[tuple[str, Label]]:
     """Each label that makes a part of the asset sensitive, with that part's path."""
     within = tuple(f"{tag}." for tag in (SENSITIVE, *sensitive_tags))  # a tag's children are that tag too

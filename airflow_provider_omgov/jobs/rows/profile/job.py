@@ -1,6 +1,6 @@
 """Profiles each table that has changed, and adds a point to every table's trend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import partial
 
@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, Sensitivity, has_older_rules
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, RULES, Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.profile.metrics import Metrics, from_facts, measure
 from airflow_provider_omgov.jobs.rows.profile.settings import chosen, take_sample, wants
@@ -54,7 +54,8 @@ class StoredProfiles(StoredValues):
         state.profile = ProfileState(sensitivity=self.sensitivity.digest, last_commit=last_commit)
 
     def delete(self, sensitivity: Sensitivity) -> None:
-        checks_numbers = has_older_rules(self.stored_under)  # those knew fewer kinds of sensitive number
+        # Older rules knew fewer kinds of sensitive number.
+        checks_numbers = self.stored_under is not None and not self.stored_under.startswith(RULES)
         for path, column in self.table.columns_by_path().items():
             if sensitivity.hides(path) or (checks_numbers and column.data_type in NUMBERS):
                 self.server.profiles.purge(self.table, path, partial(_may_show, sensitivity, path, column.data_type))
@@ -64,9 +65,6 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
     """Scans each table whose data, settings or sensitive columns have changed."""
 
     stores = StoredProfiles
-
-    def detect_upstream(self, fqn: str) -> Iterable[str]:
-        return () if self.spec.quick else super().detect_upstream(fqn)  # a quick task opens no data file
 
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         """A digest of all that a profile depends on, apart from what is sensitive."""

@@ -37,10 +37,14 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         tested = [step.located for step in plan.steps if isinstance(step, Scan)]
         for located, found in each(tested if self.dry_run else (), self._try_out, "Trying tests", threads=1):
             plan.add(*([Change.failure(located.fqn, found)] if isinstance(found, Exception) else found))
-        is_failing = any(change.action == "failed" for change in plan.findings)
-        if not (tested or is_failing or self.tables.nothing_matched) and self.spec.scope.shard[1] == 1:
-            plan.nothing_matched = f"None of {sum(map(bool, self.tables.in_scope.values()))} tables has a test to run"
         return plan
+
+    def why_empty(self, plan: Plan) -> str | None:
+        is_failing = self._unmatched or any(change.action == "failed" for change in plan.findings)
+        is_testing = any(isinstance(step, Scan) for step in plan.steps)
+        if is_testing or is_failing or self.tables.nothing_matched or self.spec.scope.shard[1] > 1:
+            return self.tables.nothing_matched
+        return f"None of {sum(map(bool, self.tables.in_scope.values()))} tables has a test to run"
 
     def plan_table(self, located: Located, values: StoredResults) -> Iterator[Step | Change]:
         run = self._table_run(located, values.table, values.cases())

@@ -1,4 +1,4 @@
-"""Digests of what a task has written to a table's tests and contract. Any other value there is a person's."""
+"""Which of a table's tests a task claims, and what it wrote to them and the contract. Any other value is a person's."""
 
 from collections.abc import Iterable, Mapping
 
@@ -7,17 +7,22 @@ from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER
+from airflow_provider_omgov.openmetadata.state import LEDGER, QualityState
 
 
 class Ledger:
-    """One task's digests. Before a write, note both the old value and the new: a run may end on either side of it."""
+    """One task's claims. Before a write, note both the old value and the new: a run may end on either side of it."""
 
     def __init__(self, server: Server, table: Asset, claimant: str) -> None:
-        self._server, self._table, self._claimant = server, table, claimant + LEDGER
+        self._server, self._table, self._task, self._claimant = server, table, claimant, claimant + LEDGER
         self._saved = table.state.values.get(self._claimant, {})
         self._mine = dict(self._saved)
         self._others = {name: it for name, it in table.state.values.items() if name != self._claimant}
+        claims = table.state.quality.tests if table.state.quality else {}
+        self.tests = set(claims.get(claimant, ()))
+        """The keys of the tests that this task has claimed."""
+        self.others_tests = {key: task for task, keys in claims.items() if task != claimant for key in keys}
+        """The keys of those that other tasks have claimed, each with its task."""
 
     def knows(self, field: str) -> bool:
         """Whether any task has written this field."""
@@ -37,14 +42,25 @@ class Ledger:
         if not self._mine[field]:
             del self._mine[field]
 
-    def save(self) -> None:
+    def save(self, tests: set[str] | None = None, *, purge_again: bool = False) -> None:
+        """Store the notes, and claim these tests in place of the earlier ones."""
+        claimed = self.tests if tests is None else tests
+
         def edit(draft: Asset) -> None:
             if notes := self._merged_with(draft.state.values.pop(self._claimant, {})):
                 draft.state.values[self._claimant] = notes
+            state = draft.state.quality or QualityState()
+            if claimed != self.tests:
+                state.tests = {
+                    task: keys for task, keys in (state.tests | {self._task: sorted(claimed)}).items() if keys
+                }
+            if purge_again:
+                state.sensitivity = None
+            draft.state.quality = state if state.as_json() else None
 
-        if self._mine != self._saved:
+        if purge_again or (self._mine, claimed) != (self._saved, self.tests):
             self._server.assets.update(self._server.assets.read(self._table), edit)
-            self._saved = dict(self._mine)
+            self._saved, self.tests = dict(self._mine), claimed
 
     def _claims(self, field: str) -> Claims:
         others = {name: notes.get(field, "").split() for name, notes in self._others.items()}

@@ -1,8 +1,5 @@
 """What tests store of a table's values."""
 
-from collections.abc import Callable
-from functools import cache, cached_property, partial
-
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
@@ -15,19 +12,23 @@ class StoredResults(StoredValues):
 
     kind = "failed rows and results of"
 
-    @cached_property
-    def cases(self) -> Callable[[], list[Case]]:
-        """Lists the table's tests, once. In Python 3.10, a request inside the property would block other threads."""
-        return cache(partial(self.server.quality.cases, self.table))
+    _cases: list[Case] | None = None
+
+    def cases(self) -> list[Case]:
+        """The table's tests, which are listed once."""
+        if self._cases is None:
+            self._cases = self.server.quality.cases(self.table)
+        return self._cases
 
     @property
-    def noted_digest(self) -> str | None:
-        return self.table.state.quality.sensitivity if self.table.state.quality else None
+    def may_exist(self) -> bool:
+        return bool(self.cases())
 
     @property
     def stored_under(self) -> str | None:
         """Failed rows with no digest count as stored under older masking rules. A test that passes has none."""
-        return self.noted_digest or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
+        noted = self.table.state.quality and self.table.state.quality.sensitivity
+        return noted or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
 
     def set_digest(self, state: State) -> None:
         state.quality = state.quality or QualityState()
@@ -38,10 +39,3 @@ class StoredResults(StoredValues):
         for case in self.cases():
             if case.column and sensitivity.touches(case.column):
                 self.server.testing.delete_results(case, MEASURES)
-
-    def before_posting(self, has_failures: bool) -> None:
-        """Purge if that is due, and see that the failed rows about to be posted have a digest."""
-        if self.noted_digest or has_failures:
-            self.purge()
-            if not self.needs_purge:
-                self.note_digest()

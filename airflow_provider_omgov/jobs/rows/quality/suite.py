@@ -11,7 +11,6 @@ from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import QualityState
 from airflow_provider_omgov.openmetadata.testing import description_key, key_of
 from airflow_provider_omgov.spec.quality import QualityTest
 
@@ -67,24 +66,20 @@ class TableSuite:
         declared: Sequence[QualityTest],
         prunes: bool,
     ) -> None:
-        self._server, self._table, self._claimant = server, table, claimant
+        self._server, self._table = server, table
         self.ledger = Ledger(server, table, claimant)
-        claims = table.state.quality.tests if table.state.quality else {}
-        self._mine = set(claims.get(claimant, ()))
-        self._others = {key for name, keys in claims.items() if name != claimant for key in keys}
+        mine, others = self.ledger.tests, self.ledger.others_tests
         cases = {key_of(case.column, case.name): case for case in stored}
         self.declared = self._match(declared, cases)
         self.created = {check.fqn for check in self.declared.values() if not check.case}
-        self._released = self._mine - self.declared.keys() if prunes else set()
+        self._released = mine - self.declared.keys() if prunes else set()
         # One whose parameters a person has changed is theirs now.
-        last = (key for key in self._released - self._others if key in cases)
+        last = (key for key in self._released if key in cases and key not in others)
         self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, cases[key].parameters)}
         self._staying = cases.keys() - self._retired.keys()
-        # Another task's tests are left to it, as only it knows which are warnings.
-        taken = self.declared.keys() | self._others | self._retired.keys() | (self._mine - self._released)
-        elsewhere = (self._others & cases.keys()) - self.declared.keys()
-        self.left = {key: name for name, keys in claims.items() if name != claimant for key in keys if key in elsewhere}
-        """Those tests, and their tasks."""
+        self.left = {key: task for key, task in others.items() if key in cases and key not in self.declared}
+        """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
+        taken = {*self.declared, *others, *self._retired, *(mine - self._released)}
         theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
         self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
 
@@ -105,12 +100,12 @@ class TableSuite:
         """
         columns = self._table.parts()
         storable = [check for check in self.declared.values() if check.path in columns]
-        claimed = self._mine | {it.key for it in storable if not it.case or it.key in self._others}
+        claimed = self.ledger.tests | {it.key for it in storable if not it.case or it.key in self.ledger.others_tests}
         ours = [check for check in storable if check.key in claimed and not check.obstacle]
         for check in ours:
             self._note(check, check.case or check.deleted)
-        self.ledger.save()
-        self._claim(claimed)
+        # A deleted test comes back with its results, which no purge could reach meanwhile.
+        self.ledger.save(claimed, purge_again=any(check.deleted for check in storable))
         failures = []
         for check in storable:
             try:
@@ -130,8 +125,7 @@ class TableSuite:
             self.ledger.note(key)
             if key in self._staying:  # a deleted one keeps its text, and may be declared again
                 self.ledger.note(description_key(key))
-        self.ledger.save()
-        self._claim(claimed - self._released)
+        self.ledger.save(claimed - self._released)
         return failures
 
     def _note(self, it: QualityCheck, before: Case | None) -> None:
@@ -147,16 +141,6 @@ class TableSuite:
         if it.is_stale:
             testing.update(it.case, it.parameters, it.description)
         return it
-
-    def _claim(self, keys: set[str]) -> None:
-        def edit(draft: Asset) -> None:
-            state = draft.state.quality or QualityState()
-            state.tests = {name: it for name, it in (state.tests | {self._claimant: sorted(keys)}).items() if it}
-            draft.state.quality = state if state.as_json() else None
-
-        if keys != self._mine:
-            self._server.assets.update(self._server.assets.read(self._table), edit)
-            self._mine = keys
 
     def _match(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
         checks: dict[str, QualityCheck] = {}
@@ -180,7 +164,7 @@ class TableSuite:
     def _sparing_edits(self, check: QualityCheck, case: Case) -> QualityCheck:
         """The declared test, without what would overwrite a person's work."""
         key, stored = check.key, case.parameters
-        if key not in self._mine | self._others:
+        if key not in self.ledger.tests and key not in self.ledger.others_tests:
             if stored != check.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
             return replace(check, description=None)

@@ -84,7 +84,9 @@ class TableRun:
             outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.aborted(reason)
         else:
             try:
-                values.before_posting(any(it.case and outcomes[it.key].status != "Success" for it in checks))
+                values.purge()
+                if any(it.case and outcomes[it.key].status != "Success" for it in checks):
+                    values.note_digest()  # for the failed rows about to be posted
             except OmgovError as error:  # post all the same: a new result may be what lets the old rows go
                 failures.append(Change.failure(self.table.fqn, error, values.kind))
         at, changes = now(), []

@@ -7,6 +7,7 @@ import pytest
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.hooks import OpenMetadataHook
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.operators import IngestTablesOperator, PropagateTagsOperator
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
@@ -46,7 +47,8 @@ def test_a_carried_tag_is_not_withdrawn(interrupt, ingest, om, unique):
 def test_a_linked_column_stays_masked(interrupt, ingest, om):
     def linked():
         with OpenMetadataHook().server() as server:
-            return list(LinkedColumns(server, (), False, lambda _: ()).of(server.assets.find("table", om.fqn(NEXT))))
+            links, table = LinkedColumns(server, (), False, lambda _: ()), server.assets.find("table", om.fqn(NEXT))
+            return [path for path, _ in links.of(table, Sensitivity.of(table, (), False))]
 
     interrupt()
     assert linked() == ["id"]
