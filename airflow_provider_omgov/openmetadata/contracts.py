@@ -16,20 +16,6 @@ _ROUTE = "/dataContracts"
 _MINUTES = {"day": 1440, "hour": 60, "minute": 1}
 
 
-class StoredContract(Entity):
-    fully_qualified_name: str
-
-    @property
-    def test_ids(self) -> list[str]:
-        return [it["id"] for it in self.as_json().get("qualityExpectations") or ()]
-
-    @property
-    def terms(self) -> "Terms":
-        stored = self.as_json()
-        columns = {it["name"]: it["dataType"] for it in stored.get("schema") or ()}
-        return Terms(stored.get("description"), columns, self.test_ids, _minutes(stored.get("sla") or {}))
-
-
 @dataclass(frozen=True)
 class Terms:
     """The parts of a contract that a task sets."""
@@ -40,38 +26,51 @@ class Terms:
     test_ids: Sequence[str]
     max_minutes: int | None
 
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Terms":
+        latency = (stored.get("sla") or {}).get("maxLatency")
+        return cls(
+            description=stored.get("description"),
+            columns={it["name"]: it["dataType"] for it in stored.get("schema") or ()},
+            test_ids=[it["id"] for it in stored.get("qualityExpectations") or ()],
+            max_minutes=latency["value"] * _MINUTES[latency["unit"]] if latency else None,
+        )
+
     def changes_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         """Return the fields that must be set. What people added, such as owners and semantics, is not among them."""
-        changes: dict[str, Any] = {}
-        if self.description and gist(self.description) != gist(stored.get("description")):
+        before, changes = Terms.of(stored), dict[str, Any]()
+        if self.description and gist(self.description) != gist(before.description):
             changes["description"] = storable(self.description)
-        columns = {(it["name"], it["dataType"]): it for it in stored.get("schema") or ()}
-        if columns.keys() != set(self.columns.items()):
+        if self.columns != before.columns:
+            columns = {(it["name"], it["dataType"]): it for it in stored.get("schema") or ()}
             changes["schema"] = [columns.get(it) or {"name": it[0], "dataType": it[1]} for it in self.columns.items()]
-        if {it["id"] for it in stored.get("qualityExpectations") or ()} != set(self.test_ids):
+        if set(self.test_ids) != set(before.test_ids):
             changes["qualityExpectations"] = [{"id": it, "type": "testCase"} for it in self.test_ids]
-        sla = dict(stored.get("sla") or {})
-        if _minutes(sla) != self.max_minutes:
-            sla.pop("maxLatency", None)
-            changes["sla"] = sla | ({"maxLatency": self._latency} if self._latency else {})
+        if self.max_minutes != before.max_minutes:
+            changes["sla"] = {key: it for key, it in (stored.get("sla") or {}).items() if key != "maxLatency"}
+            if self.max_minutes:
+                unit = next(unit for unit, size in _MINUTES.items() if self.max_minutes % size == 0)
+                changes["sla"]["maxLatency"] = {"value": self.max_minutes // _MINUTES[unit], "unit": unit}
         return changes
 
+
+class StoredContract(Entity):
+    fully_qualified_name: str
+
     @property
-    def _latency(self) -> dict[str, Any] | None:
-        if not (minutes := self.max_minutes):
-            return None
-        return next({"value": minutes // size, "unit": unit} for unit, size in _MINUTES.items() if minutes % size == 0)
+    def terms(self) -> Terms:
+        return Terms.of(self.as_json())
 
 
 @dataclass(frozen=True)
 class ContractResult:
     breaches: Sequence[str]
-    is_aborted: bool
-    columns: int
-    bad_columns: Sequence[str]
-    tests: int
-    bad_tests: int
-    is_fresh: bool | None
+    is_aborted: bool = False
+    columns: int = 0
+    bad_columns: Sequence[str] = ()
+    tests: int = 0
+    bad_tests: int = 0
+    is_fresh: bool | None = None
 
 
 class Contracts:
@@ -121,11 +120,6 @@ class Contracts:
         if verdict.is_fresh is not None:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
         self._http.put(f"{_ROUTE}/{contract.id}/results", result)
-
-
-def _minutes(sla: dict[str, Any]) -> int | None:
-    latency = sla.get("maxLatency")
-    return latency["value"] * _MINUTES[latency["unit"]] if latency else None
 
 
 def _tally(total: int, failed: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Profiles, and the settings that people give them in the UI."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,9 @@ class SampleSize:
     from_rows: int = 0
     """The fewest rows of a table to which it applies."""
 
+    def rows_of(self, total: int) -> int:
+        return math.ceil(self.amount * total / 100 if self.is_percent else self.amount)
+
 
 @dataclass(frozen=True)
 class ProfilerSettings:
@@ -36,6 +40,21 @@ class ProfilerSettings:
     excluded: list[str]
     has_columns: bool
     unsupported: tuple[str, ...]
+
+    def wants(self, path: str) -> bool:
+        """Whether this column is to be profiled. A field follows its top-level column."""
+        column = names.split(path)[0]
+        return self.has_columns and (not self.included or column in self.included) and column not in self.excluded
+
+    def chosen(self, path: str, metrics: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the column's metrics that are asked for."""
+        asked = {name.lower() for name in self.included.get(names.split(path)[0], ())}
+        return {name: value for name, value in metrics.items() if not asked or asked & {"all", name.lower()}}
+
+    def sample_of(self, rows: int) -> SampleSize | None:
+        """The size that applies to a table of so many rows. None if it is measured whole."""
+        size = max((it for it in self.samples if it.from_rows <= rows), key=lambda it: it.from_rows, default=None)
+        return size if size and size.rows_of(rows) < rows else None
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
-"""Test cases, and their incidents."""
+"""Test cases, with their results, failed rows and incidents."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, ServerError
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, OvertakenError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
+from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
+from airflow_provider_omgov.spec.quality import Outcome, QualityTest
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
@@ -55,6 +60,10 @@ class Case(Entity):
         record = self.change_description or {}
         changes = (it for how in ("Added", "Updated", "Deleted") for it in record.get(f"fields{how}") or ())
         return {it.get("name") for it in changes} == {"deleted"}
+
+    @property
+    def results_route(self) -> str:
+        return f"{CASES}/testCaseResults/{segment(self.fully_qualified_name)}"
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -112,8 +121,87 @@ class Quality:
                 assignee = (record.get("testCaseResolutionStatusDetails") or {}).get("assignee") or {}
                 yield CaseStatus(test, status, record["timestamp"], assignee.get("displayName") or assignee.get("name"))
 
+    @cached_property
+    def _foreign(self) -> set[str]:
+        definitions = self._http.pages("/dataQuality/testDefinitions")
+        return {it["id"] for it in definitions if "OpenMetadata" not in it["testPlatforms"]}
+
+    def is_foreign(self, case: Case) -> bool:
+        """Whether another platform, such as dbt, runs it."""
+        return case.test_definition.id in self._foreign
+
+    def deleted(self, table: Asset, column: str, name: str) -> Case | None:
+        """The soft-deleted test that `create` would bring back."""
+        if not can_have_tests(table, column):
+            return None
+        reply = self._http.find(route_of(table, column, name), fields=CASE_FIELDS, include="all")
+        return Case.model_validate(reply) if reply and reply.get("deleted") else None
+
+    def create(self, table: Asset, column: str, test: QualityTest, deleted: Case | None) -> Case:
+        """Register a test on the table, or on a top-level column. `deleted` is the one that this brings back."""
+        name, definition, parameters, about = test.name or "", test.test, test.parameters, test.description
+        if not can_have_tests(table, column):
+            raise ConfigurationError(
+                "OpenMetadata keeps no test where a name has < or | or ends in a colon, or where a column's has a dot "
+                "at either end or two in a row; rename it at the source"
+            )
+        request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
+        body = request | (_curation(deleted, table) if deleted else {})
+        body |= _content(parameters, about) | {"computePassedFailedRowCount": True}
+
+        def find_the_same() -> Case | None:
+            if not (reply := self._http.find(route_of(table, column, name), fields=CASE_FIELDS)):
+                return None
+            case = Case.model_validate(reply)
+            is_reworded = about and gist(about) != gist(case.description)
+            if is_reworded or case.use_dynamic_assertion or (case.kind, case.parameters) != (definition, parameters):
+                raise OvertakenError
+            return case
+
+        case = Case.model_validate(self._http.put_new(CASES, body, find_the_same))
+        if deleted and about and gist(about) != gist(case.description):  # a bot's PUT replaces no description
+            self.update(case, parameters, about)
+        return case
+
+    def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
+        operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]
+        self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
+
     def soft_delete(self, case_id: str) -> None:
         self._http.delete(f"{CASES}/{case_id}", recursive="true", hardDelete="false")
+
+    def post(self, case: Case, outcome: Outcome, at: int, run_started: int | None) -> None:
+        """Post a test's result, unless an earlier try of the same run left the same one."""
+        body = _result(outcome) | {"timestamp": at}
+        earlier = self._results(case, run_started) if run_started else []
+        last = max(earlier, key=lambda result: result["timestamp"], default={})
+        if any(last.get(key) != body.get(key) for key in ("testCaseStatus", "result", "passedRows", "failedRows")):
+            self._http.insert("POST", case.results_route, body, lambda: bool(self._results(case, at, at)))
+
+    def _results(self, case: Case, start: int, end: int = FAR_FUTURE) -> list[dict[str, Any]]:
+        return self._http.get(case.results_route, startTs=start, endTs=end)["data"]
+
+    def delete_results(self, case: Case, showing: Collection[str]) -> None:
+        """Delete each of the test's results that has a value under one of these names."""
+
+        def revealing() -> list[int]:
+            values = ((it["timestamp"], v) for it in self._results(case, 0) for v in it.get("testResultValue") or ())
+            return sorted({at for at, value in values if value.get("name") in showing})
+
+        for timestamp in (found := revealing()):
+            try:
+                self._http.delete(f"{case.results_route}/{timestamp}")
+            except ServerError as error:
+                if error.status != 500:  # it answers that after it has deleted a test's only result
+                    raise
+        if found and revealing():
+            raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
+
+    def store_failed_rows(self, table: Asset, case_id: str, rows: tuple[list[str], list[Any]] | None) -> None:
+        """Replace a failing test's rows. None empties them. A query chooses its own columns, so they go unchecked."""
+        columns, cells = rows or ([column.name for column in table.columns], [])
+        path, sample = f"{CASES}/{case_id}/failedRowsSample", {"columns": columns, "rows": cells}
+        self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
     def delete_failed_rows(self, table: Asset, cases: Sequence[Case] | None = None) -> None:
         """Delete the failed rows of the table's tests. `cases` are those tests, if they have been listed already."""
@@ -125,7 +213,7 @@ class Quality:
                 self._http.delete(path)
             except ForbiddenError as forbidden:
                 try:  # the stock bot may not delete the rows, but may replace them while the test is failing
-                    self._http.put(path, {"columns": [column.name for column in table.columns], "rows": []})
+                    self.store_failed_rows(table, case_id, None)
                 except ServerError:
                     raise forbidden from None
 
@@ -135,6 +223,16 @@ def _unmasked(case: dict[str, Any]) -> dict[str, Any]:
     if case["name"].endswith(" [MASKED]"):
         raise MaskedError(f"the test {case['fullyQualifiedName']} of a sensitive column")
     return case
+
+
+def key_of(column: str, name: str) -> str:
+    """Return the key that tells a table's tests apart: the column's path, and the test's name."""
+    return ".".join(filter(None, (column, names.join(name))))
+
+
+def description_key(key: str) -> str:
+    """Return the key under which a task stores the description that it gave a test. No name holds `::`."""
+    return f"{key}::description"
 
 
 def can_have_tests(table: Asset, column: str = "") -> bool:
@@ -154,3 +252,30 @@ def route_of(table: Asset, column: str, name: str) -> str:
 def _bare(column: str) -> str:
     """Return a column's name as a test's link and FQN hold it: without quotes, even if it has a dot."""
     return column.strip('"')
+
+
+def _curation(case: Case, table: Asset) -> dict[str, Any]:
+    """Return the fields that a PUT would erase unless it repeats them, less any dimension that is gone."""
+    columns = {column.name for column in table.columns}
+    dimensions = [it for it in case.dimension_columns or () if it in columns]
+    fields = {"displayName": case.display_name, "description": case.description, "dimensionColumns": dimensions}
+    return {field: value for field, value in fields.items() if value}
+
+
+def _content(parameters: Mapping[str, str], about: str | None) -> dict[str, Any]:
+    values = [{"name": name, "value": value} for name, value in parameters.items()]
+    return {"parameterValues": values} | ({"description": storable(about)} if about else {})
+
+
+def _result(outcome: Outcome) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "testCaseStatus": outcome.status,
+        "result": outcome.message,
+        "testResultValue": [{"name": name, "value": str(it)} for name, it in outcome.values.items() if it is not None],
+    }
+    if outcome.rows:
+        passed, failed = outcome.rows
+        result |= {"passedRows": passed, "failedRows": failed}
+        if total := passed + failed:
+            result |= {"passedRowsPercentage": 100 * passed / total, "failedRowsPercentage": 100 * failed / total}
+    return result

@@ -16,7 +16,6 @@ from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
 from airflow_provider_omgov.openmetadata.runs import Runs
 from airflow_provider_omgov.openmetadata.samples import Samples
-from airflow_provider_omgov.openmetadata.testing import QualityTests
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 
 
@@ -40,7 +39,6 @@ class Server:
         self.quality = Quality(http)
         self.runs = Runs(http)
         self.samples = Samples(http)
-        self.testing = QualityTests(http)
         self.vocabulary = Vocabulary(http)
         self.version = http.server_version
 

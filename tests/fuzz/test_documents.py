@@ -100,7 +100,7 @@ CONTRACT = {
 @fuzz(120)
 @given(damaged(CONTRACT), damaged([{"table": "a.t", **TEST}]))
 def test_damaged_declarations_are_refused_or_can_be_stored(contract, tests):
-    for read in (lambda: read_contract(contract, "c.yaml").tests, lambda: read_tests(tests, "t.yaml")):
+    for read in (lambda: read_contract(contract, "c.yaml").tests(), lambda: read_tests(tests, "t.yaml")):
         with or_refused():
             for test in read():
                 assert names.entity_name(test.name) == test.name != ""

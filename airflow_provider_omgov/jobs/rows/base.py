@@ -114,14 +114,18 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
 
         self.server.assets.update(values.table, checked)
 
+    def own_sensitivity(self, table: Asset) -> Sensitivity:
+        """What is sensitive in the table by its tags and its columns' names."""
+        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)
+
     def sensitivity(self, table: Asset) -> Sensitivity:
-        """What is sensitive in the table by its tags, its columns' names and its lineage."""
-        own = self._own_sensitivity(table)
+        """The same, with what lineage links to a sensitive column."""
+        own = self.own_sensitivity(table)
         return own.with_links(dict(self._links.of(table, own)))
 
     def sample_digest(self, table: Asset, version: str) -> str:
         """A digest of the rows that a sample holds, and of the columns in which it did not look for sensitive ones."""
-        cleared = sorted(self._own_sensitivity(table).cleared)
+        cleared = sorted(self.own_sensitivity(table).cleared)
         return digest(version, self.sample_rows, list(table.columns_by_path()), *cleared)
 
     def _plan_one(self, fqn: str) -> tuple[list[Step], list[Step | Change]]:
@@ -130,7 +134,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         if stored is None:
             return [], list(self.plan_missing(located) if located else ())
         table = stored.load()
-        values = self.stores(self.server, table, own := self._own_sensitivity(table))
+        values = self.stores(self.server, table, own := self.own_sensitivity(table))
         items: list[Step | Change] = []
         linked: dict[str, str] = {}
         try:
@@ -161,9 +165,6 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         if moved_from(table):  # a sensitive tag, an exclusion or a test may be yet to arrive
             raise OmgovError("its rename did not finish; run IngestTablesOperator first")
 
-    def _own_sensitivity(self, table: Asset) -> Sensitivity:
-        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)
-
     @cached_property
     def _links(self) -> LinkedColumns:
         return LinkedColumns(self.server, self.spec.sensitive_tags, self.spec.detect_sensitive, self._detect_upstream)
@@ -176,7 +177,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
             raise OmgovError(f"{fqn} feeds it and cannot be checked for sensitive values: it could not be listed")
         if not (located := self.tables.located.get(fqn)):
             return ()
-        own, state = self._own_sensitivity(table), table.state
+        own, state = self.own_sensitivity(table), table.state
         has_its_tags = all(own.hides(path) for tags in state.labels.values() for path in tags.get(SENSITIVE, ()))
         try:
             spec = None if located.ref.version else self.reader.describe(located.ref)

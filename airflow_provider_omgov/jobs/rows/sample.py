@@ -76,7 +76,7 @@ class SampleJob(RowsJob[SampleSpec, StoredSample]):
         mask = partial(mask_rows, sample.table.columns, sample.rows)
         masked = mask(sensitivity)
         # A column that is masked for its lineage still gets the suggestion that its own values call for.
-        detected = (mask(sensitivity.without_links()) if sensitivity.linked else masked).detected
+        detected = (mask(self.own_sensitivity(table)) if sensitivity.linked else masked).detected
         suggested = {**sensitivity.named, **detected}
         values.purge(detected)
         self.server.samples.store(table, masked.rows(names.join(column.name) for column in table.columns))

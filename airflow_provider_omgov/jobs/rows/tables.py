@@ -1,8 +1,7 @@
 """Finds the tables that a task reads rows of, in the source and in OpenMetadata."""
 
 from airflow_provider_omgov.common.errors import OmgovError
-from airflow_provider_omgov.jobs.source_tables import Located, database_of, locate, why_empty
-from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
+from airflow_provider_omgov.jobs.source_tables import Located, database_of, locate, named_tables, why_empty
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.sources.base import Reader
@@ -20,10 +19,8 @@ class TaskTables:
         try:
             listing = reader.list_tables()
         except OmgovError as error:  # purges must happen all the same
-            listing, self.is_listed = (
-                Listing(tables=(), failures={source.service: error}, covers=lambda _: False),
-                False,
-            )
+            listing = Listing(tables=(), failures={source.service: error}, covers=lambda _: False)
+            self.is_listed = False
         stored = _by_name(server, source, listing, scope) or server.assets.inside(database_of(source), "table")
         self.stored = {it.fqn: it for it in stored}
         """The database's tables in OpenMetadata, or just those that `only` names."""
@@ -51,14 +48,9 @@ def is_for(glob: str, table: Located) -> bool:
     return matches(table.ref.key, glob) or matches(table.fqn, glob)
 
 
-def _by_name(server: Server, source: Source, listing: Listing, scope: Scope) -> list[StoredAsset] | None:
-    """The tables that `only` names, each read by itself. None unless they are few, and both sides have them all."""
-    if not (0 < len(scope.only) <= MOST_BY_NAME and all(map(is_plain, scope.only))):
-        return None
-    located, _ = locate(source, listing, {})
-    by_name = [{it.fqn for it in located if is_for(name, it)} for name in scope.only]
-    if not all(by_name):
-        return None
-    fqns = sorted(set().union(*by_name))
-    found = server.assets.named("table", fqns)
-    return found if len(found) == len(fqns) else None
+def _by_name(server: Server, source: Source, listing: Listing, scope: Scope) -> list[StoredAsset]:
+    """The tables that `only` names, each read by itself. Empty unless they are few, and both sides have them all."""
+    is_named = scope.only and all(map(is_plain, scope.only))
+    found = named_tables(server, source, Scope(only=scope.only), listing) if is_named else None
+    live = [it for it in (found or {}).values() if not it.deleted]
+    return live if len(live) == len(scope.only) else []

@@ -237,12 +237,12 @@ class TestLineage:
         assert om.sample(MID)["rows"] == [["1", MASK]]
 
 
-@pytest.mark.parametrize(("linked", "tagged"), [("home", "home.zip"), ("home.zip", "home")])
-def test_a_tag_travels_back_over_a_link_of_its_struct_or_its_field(lake_folder, iceberg, om, linked, tagged):
-    home = field(1, "home", struct_of(field(2, "zip", "string"), field(3, "city", "string")))
-    for key in ("sales.raw", "sales.mart"):
-        iceberg_table(lake_folder, iceberg, [home], [[{"zip": "98765", "city": "Oslo"}]], key)
-    om.draw("sales.raw", "sales.mart", [(linked, linked)])
+@pytest.mark.parametrize(("link", "tagged"), [(("raw", "mart"), "mart.zip"), (("raw.zip", "mart.zip"), "mart")])
+def test_a_tag_travels_back_over_a_link_of_its_struct_or_its_field(lake_folder, iceberg, om, link, tagged):
+    for name in ("raw", "mart"):
+        struct = field(1, name, struct_of(field(2, "zip", "string"), field(3, "city", "string")))
+        iceberg_table(lake_folder, iceberg, [struct], [[{"zip": "98765", "city": "Oslo"}]], f"sales.{name}")
+    om.draw("sales.raw", "sales.mart", [link])
     om.tag("sales.mart", PII, tagged)
     run(SampleDataOperator, source=iceberg)
     assert om.sample("sales.raw")["rows"] == [[{"zip": MASK, "city": "Oslo"}]]

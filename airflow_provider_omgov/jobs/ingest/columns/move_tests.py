@@ -10,10 +10,9 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.source_tables import moved_from
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests
+from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests, description_key, key_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import LEDGER, Pending, QualityState, State
-from airflow_provider_omgov.openmetadata.testing import description_key, key_of
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,6 @@ from airflow_provider_omgov.jobs.source_tables import is_outdated
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.wire import Ref
 
 
 class _Node(NamedTuple):
@@ -21,13 +20,6 @@ class _Node(NamedTuple):
     kind: str
     fqn: str
     id: str
-
-    @classmethod
-    def of(cls, end: Ref) -> "_Node":
-        return cls(end.type, end.fully_qualified_name or "", end.id)
-
-    def as_asset(self) -> Asset:
-        return Asset.model_validate({"kind": self.kind, "fqn": self.fqn, "id": self.id, "name": self.fqn})
 
 
 _Column = tuple[_Node, str]
@@ -157,8 +149,9 @@ class LinkedColumns:
     def _read_links(self, node: _Node) -> _Links:
         links = _Links()
         # A deleted asset's values are still in its copies.
-        for edge in self._server.lineage.around(node.as_asset(), deleted_too=True):
-            upstream, downstream = _Node.of(edge.upstream), _Node.of(edge.downstream)
+        for edge in self._server.lineage.around(Asset(name=node.fqn, **node._asdict()), deleted_too=True):
+            ends = edge.upstream, edge.downstream
+            upstream, downstream = (_Node(it.type, it.fully_qualified_name or "", it.id) for it in ends)
             feeds: dict[str, list[str]] = defaultdict(list)
             for source, target in sorted(edge.details.pairs):
                 feeds[target.removeprefix(f"{downstream.fqn}.")].append(source.removeprefix(f"{upstream.fqn}."))

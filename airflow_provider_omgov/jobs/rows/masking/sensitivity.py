@@ -55,9 +55,6 @@ class Sensitivity:
         more = {path: origin for path, origin in linked.items() if not self.hides(path)}
         return replace(self.also_masking(more), linked=more)
 
-    def without_links(self) -> "Sensitivity":
-        return replace(self, masked=self.masked.difference(self.linked), linked={})
-
     def hides(self, path: str) -> bool:
         """Whether the column is masked whole."""
         return not self.masked.isdisjoint(with_parents(path))

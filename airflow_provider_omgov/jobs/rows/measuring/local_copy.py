@@ -1,8 +1,10 @@
 """A table's rows in temporary Parquet files. The source is read once, however many questions follow."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from itertools import count
 from typing import Any
 
 import duckdb
@@ -64,10 +66,8 @@ class LocalCopy:
             for index, share in enumerate(divide(self.columns))
         ]
         self.rows = 0
-        self._sql_types: dict[Field, str] = {}
         self.first_values: dict[str, list[Any]] = {path: [] for path in self._top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
-        self.narrow("true")
 
         self.unread = {
             path: snapshot.unreadable[it.name] for path, it in self._top_level.items() if it.name in snapshot.unreadable
@@ -87,19 +87,15 @@ class LocalCopy:
         used = {name: value for name, value in values.items() if f"${name}" in query}
         return self._database.execute(query, used or None).fetchall()
 
-    def sql_type(self, field: Field) -> str:
-        """DuckDB's type for the field's values."""
-        if field not in self._sql_types:
-            self._sql_types[field] = self.one(f"DESCRIBE SELECT {field.value} FROM {field.view}")[1]
-        return self._sql_types[field]
-
     def stream(self, query: str) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_stream(self._database.sql(query))
 
-    def narrow(self, condition: str) -> None:
-        """Keep in the views only the rows whose `n` meets the condition."""
+    def keep_sample(self, size: int) -> None:
+        """Keep in the views exactly so many rows, spread over all of the table, and the same ones each time."""
+        # The rows 0, stride, 2 * stride and so on, wrapping around. The golden ratio spreads them best.
+        stride = next(it for it in count(int(self.rows * 0.618)) if math.gcd(it, self.rows) == 1)
         for bundle in self.bundles:
-            bundle.show(condition)
+            bundle.show(f"n::HUGEINT * {pow(stride, -1, self.rows)} % {self.rows} < {size}")
 
     def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
         """These rows as a sample shows them, unmasked."""
@@ -128,6 +124,7 @@ class LocalCopy:
             writing.result()
         for bundle in self.bundles:
             bundle.finish()
+            bundle.show("true")
         pa.default_memory_pool().release_unused()
 
     def _write(self, group: pa.Table) -> None:

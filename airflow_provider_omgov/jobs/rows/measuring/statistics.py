@@ -35,33 +35,22 @@ class Statistics:
         groups = f"SELECT count(*) AS times FROM {field.view} WHERE {field.present} GROUP BY {field.identity}"
         return self._copy.one(f"SELECT count(*), count(*) FILTER (times = 1) FROM ({groups})")
 
-    def finite_quantiles(self, count: int, shares: Sequence[float]) -> list[float]:
-        """The quantiles of a numeric field that has `count` finite values."""
-        if (values := self._values) is None:
-            return quantiles(self._copy, self._field.view, self._field.finite, count, shares)
-        start = np.searchsorted(values, -np.inf, "right") if values.dtype.kind == "f" else 0
-        return _midway(values[start:], _ranks(count, shares))
+    def quantiles(self, number: str, count: int, shares: Sequence[float]) -> list[float]:
+        """The quantiles of an expression that has `count` values. Each is the midpoint of its two neighbours."""
+        ranks = [(math.floor((count - 1) * share), math.ceil((count - 1) * share)) for share in shares]
+        found = self._ranked(number, {rank for pair in ranks for rank in pair})
+        return [float(found[low]) / 2 + float(found[high]) / 2 for low, high in ranks]
 
-
-def quantiles(copy: LocalCopy, view: str, number: str, count: int, shares: Sequence[float]) -> list[float]:
-    """The quantiles of an expression that has so many values. DuckDB's own function for them cannot spill."""
-    ranks = _ranks(count, shares)
-    found: np.ndarray | dict[int, float] | None
-    if (found := _in_order(copy, view, f"{number}::DOUBLE")) is None:
+    def _ranked(self, number: str, ranks: set[int]) -> np.ndarray | dict[int, float]:
+        """The expression's values by rank. DuckDB's own function for quantiles cannot spill."""
+        copy, view = self._copy, self._field.view
+        if number == self._field.finite and (values := self._values) is not None:
+            return values[np.searchsorted(values, -np.inf, "right") if values.dtype.kind == "f" else 0 :]
+        if (values := _in_order(copy, view, f"{number}::DOUBLE")) is not None:
+            return values
         numbers = f"SELECT {number}::DOUBLE AS x FROM {view}"
         ranked = f"SELECT row_number() OVER (ORDER BY x) - 1 AS rank, x FROM ({numbers}) WHERE x IS NOT NULL"
-        wanted = ", ".join(str(rank) for pair in ranks for rank in pair)
-        found = dict(copy.all(f"SELECT rank, x FROM ({ranked}) WHERE rank IN ({wanted})"))
-    return _midway(found, ranks)
-
-
-def _ranks(count: int, shares: Sequence[float]) -> list[tuple[int, int]]:
-    return [(math.floor((count - 1) * share), math.ceil((count - 1) * share)) for share in shares]
-
-
-def _midway(values: np.ndarray | dict[int, float], ranks: Sequence[tuple[int, int]]) -> list[float]:
-    """Each quantile, as the midpoint of its two neighbours, which is OpenMetadata's rule."""
-    return [float(values[low]) / 2 + float(values[high]) / 2 for low, high in ranks]
+        return dict(copy.all(f"SELECT rank, x FROM ({ranked}) WHERE rank IN ({', '.join(map(str, ranks))})"))
 
 
 def _in_order(copy: LocalCopy, view: str, value: str) -> np.ndarray | None:

@@ -13,7 +13,6 @@ from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, RULES, Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.profile.metrics import Metrics, from_facts, measure
-from airflow_provider_omgov.jobs.rows.profile.settings import chosen, take_sample, wants
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up, paths_of, walk
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -21,7 +20,6 @@ from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSetting
 from airflow_provider_omgov.openmetadata.state import ProfileState, State
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.facts import Facts
-from airflow_provider_omgov.sources.tables import ColumnSpec
 from airflow_provider_omgov.spec.jobs import ProfileSpec
 
 _VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")
@@ -106,10 +104,11 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         detected = mask_columns(snapshot.table.columns, measured.seen, values.sensitivity).detected
         sensitivity = values.sensitivity.also_masking(detected)
         specs = dict(walk(snapshot.table.columns))
-        columns = {
-            path: chosen(settings, path, _safe(path, specs[path], metrics, sensitivity))
-            for path, metrics in measured.columns.items()
-        }
+        columns = {}
+        for path, metrics in measured.columns.items():
+            is_open = _may_show(sensitivity, path, specs[path].data_type, metrics)
+            safe = {name: it for name, it in metrics.items() if is_open or name in COUNTS}
+            columns[path] = settings.chosen(path, safe)
         values.purge(detected)
 
         known = table.state.profile.last_commit if table.state.profile else 0
@@ -135,15 +134,16 @@ def _from_metadata(snapshot: Snapshot, facts: Facts, settings: ProfilerSettings)
     known = {
         path: facts.columns[column.name]
         for path, column in paths_of(snapshot.table.columns)
-        if column.name in facts.columns and wants(settings, path)
+        if column.name in facts.columns and settings.wants(path)
     }
     rows = facts.rows or 0
     return _Measured(rows, {path: from_facts(rows, it) for path, it in known.items()}, {}, notes=["from metadata"])
 
 
 def _from_rows(snapshot: Snapshot, settings: ProfilerSettings) -> _Measured:
-    with local_copy(snapshot, partial(wants, settings)) as copy:
-        sample = take_sample(settings, copy)
+    with local_copy(snapshot, settings.wants) as copy:
+        if sample := settings.sample_of(copy.rows):
+            copy.keep_sample(sample.rows_of(copy.rows))
         columns = {path: measure(copy, it) for path, it in copy.fields.items()}
         notes = [f"sample of {sample.amount:g}{'%' if sample.is_percent else ' rows'}"] if sample else []
         return _Measured(copy.rows, columns, copy.first_values, sample, notes + copy.describe_notes())
@@ -151,8 +151,3 @@ def _from_rows(snapshot: Snapshot, settings: ProfilerSettings) -> _Measured:
 
 def _may_show(sensitivity: Sensitivity, path: str, data_type: str | None, metrics: Metrics) -> bool:
     return sensitivity.allows(path, data_type, map(metrics.get, _VALUES))
-
-
-def _safe(path: str, column: ColumnSpec, metrics: Metrics, sensitivity: Sensitivity) -> Metrics:
-    is_open = _may_show(sensitivity, path, column.data_type, metrics)
-    return {name: value for name, value in metrics.items() if is_open or name in COUNTS}

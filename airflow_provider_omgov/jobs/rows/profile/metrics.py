@@ -52,7 +52,7 @@ def _of_numbers(copy: LocalCopy, field: Field, statistics: Statistics) -> Metric
     if not count:
         return {"validCount": 0}
     least, greatest = (it if isinstance(it, int) else float(it) for it in (least, greatest))
-    first, median, third = statistics.finite_quantiles(count, (0.25, 0.5, 0.75))
+    first, median, third = statistics.quantiles(field.finite, count, (0.25, 0.5, 0.75))
     return {
         **{"validCount": count, "min": least, "max": greatest, "sum": total, "mean": total / count},
         **{"firstQuartile": first, "median": median, "thirdQuartile": third, "interQuartileRange": third - first},

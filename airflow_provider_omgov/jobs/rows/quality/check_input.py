@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.column_paths import path_of, paths_of, top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_rows
@@ -17,9 +18,6 @@ from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMe
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
-
-if TYPE_CHECKING:
-    from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
 
 SAMPLE_ROWS = 50
 _NONE = Parameters({})
@@ -35,7 +33,8 @@ class CheckInput:
     rows: LocalCopy | None
     """None if no test of the table needs them."""
     sensitivity: Sensitivity
-    limits: "SqlLimits"
+    sql_timeout: int
+    sql_memory: int
     path: str = ""
     parameters: Parameters = _NONE
 
@@ -59,7 +58,8 @@ class CheckInput:
 
     @property
     def sql_type(self) -> str:
-        return self.copy.sql_type(self.field)
+        """DuckDB's type for the column's values."""
+        return self.copy.one(f"DESCRIBE SELECT {self.field.value} FROM {self.field.view}")[1]
 
     @property
     def scale(self) -> int | None:
@@ -111,6 +111,11 @@ class CheckInput:
         )
         rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity).rows()
         return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
+
+
+def latest() -> int:
+    """The last time that can have passed. A local time that is read as UTC can be up to a day ahead."""
+    return now() + 86_400_000
 
 
 def status(passed: bool) -> Literal["Success", "Failed"]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics, quantiles
+from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, status, within
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, at_scale
 from airflow_provider_omgov.spec.quality import Outcome
@@ -75,7 +75,7 @@ def measure_between(measure: str, it: CheckInput, low: str, high: str) -> Outcom
     if not (count := it.count(f"{x} IS NOT NULL")):
         raise CannotMeasure(f"the column has no values, so it has no {measure}")
     if measure == "median":
-        (value,) = quantiles(it.copy, it.field.view, x, count, [0.5])
+        (value,) = Statistics(it.copy, it.field).quantiles(x, count, [0.5])
     else:
         aggregate = _AGGREGATES[measure].format(x)
         if measure == "sum" and it.scale is not None:

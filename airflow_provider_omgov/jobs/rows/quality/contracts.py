@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.column_paths import path_of
-from airflow_provider_omgov.jobs.rows.measuring import latest
 from airflow_provider_omgov.jobs.rows.quality import schema
-from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
@@ -38,17 +36,12 @@ def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Ma
     stale = _staleness(contract.freshness, data, snapshot) if contract.freshness else None
     return ContractResult(
         breaches=[*(f'column "{name}" {problem}' for name, problem in columns.items()), *filter(None, [stale]), *tests],
-        is_aborted=False,
         columns=len(columns.keys() | {column.name for column in contract.columns}),
         bad_columns=list(columns),
         tests=len(outcomes),
         bad_tests=len(tests),
         is_fresh=not stale if contract.freshness else None,
     )
-
-
-def aborted(reason: str) -> ContractResult:
-    return ContractResult([reason], is_aborted=True, columns=0, bad_columns=[], tests=0, bad_tests=0, is_fresh=None)
 
 
 def plain_breaches(contract: Contract, data: CheckInput) -> list[str]:
@@ -87,35 +80,21 @@ def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> st
     return f"its newest data is {found}; at most {freshness.minutes:,} minutes are allowed"
 
 
-def stored_for(server: Server, table: Asset, contract: Contract) -> StoredContract | None:
-    stored = server.contracts.of(table)
-    if stored and stored.name != contract.name:
-        raise ConfigurationError(
-            f'it already has the contract "{stored.name}", and can have only one; '
-            "give the file that name to take it over, or delete that contract"
-        )
-    return stored
-
-
-def terms_of(table: Asset, contract: Contract, test_ids: list[str]) -> Terms:
+def register(
+    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, test_ids: list[str], ledger: Ledger
+) -> tuple[StoredContract, list[str]]:
+    """Store the contract. Also returns a line for each of its terms that a person has changed in OpenMetadata."""
     known = table.columns_by_path()
     promised = {path_of(column.name, known): column for column in contract.columns}
+    if stored and promised.keys() - known.keys():
+        return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract
     columns = {
         known[path].name: (column.type or known[path].data_type or "UNKNOWN").partition("(")[0]
         for path, column in promised.items()
         if path in known and len(names.split(path)) == 1
     }
-    return Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
-
-
-def register(
-    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, terms: Terms, ledger: Ledger
-) -> tuple[StoredContract, list[str]]:
-    """Store the contract. Also returns a line for each of its terms that a person has changed in OpenMetadata."""
-    known = table.columns_by_path()
-    if stored and any(path_of(column.name, known) not in known for column in contract.columns):
-        return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract
-    before = stored.terms if stored else Terms(None, {}, [], None)
+    terms = Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
+    before = stored.terms if stored else Terms.of({})
     merged, edited, written = terms, [], {}
     for part, word in _PARTS.items():
         field, old, new = f"contract::{word}", getattr(before, part), getattr(terms, part)

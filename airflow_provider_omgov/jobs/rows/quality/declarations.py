@@ -4,15 +4,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
-from airflow_provider_omgov.jobs.rows.quality.documents import Document, validated
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.documents import read_yaml
 from airflow_provider_omgov.spec.quality import QualityTest
@@ -25,6 +24,23 @@ _TYPES = (
 )
 _SYNONYMS = {"BOOL": "BOOLEAN", "INTEGER": "INT", "BIGINT": "LONG", "TEXT": "STRING", "VARCHAR": "STRING"}
 _SYNONYMS |= {"TIMESTAMPTZ": "TIMESTAMPZ", "LIST": "ARRAY"}
+_Document = TypeVar("_Document", bound="Document")
+
+
+class Document(BaseModel):
+    """A part of a YAML file. An unknown key is refused: ignored, it would be a test that silently is not run."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError("it must be made of `key: value` lines")
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given.keys() - known:
+            raise ValueError(f'"{key}" is not one of {", ".join(known)}{did_you_mean(str(key), known)}')
+        return {key: value for key, value in given.items() if value not in (None, "")}
 
 
 class _Test(Document):
@@ -75,42 +91,46 @@ class Freshness(Document):
         raise ValueError("it must be a whole number and a unit, such as 90m, 24h, 2d or 1w")
 
 
-class _Contract(Document):
+class Contract(Document):
     table: str
-    name: str = "contract"
+    name: Annotated[str, AfterValidator(names.entity_name)] = "contract"
     description: str | None = None
     columns: list[ContractColumn] = Field([], alias="schema")
     extra_columns: bool = True
-    tests: list[_Test] = []
+    listed_tests: list[_Test] = Field([], alias="tests")
     freshness: Freshness | None = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class Contract:
-    table: str
-    name: str
-    description: str | None
-    columns: list[ContractColumn]
-    extra_columns: bool
-    tests: list[QualityTest]
-    freshness: Freshness | None
+    def tests(self, where: str = "") -> list[QualityTest]:
+        """Those that it lists, after a not-null test for each required column."""
+        filled = [_Test(test="columnValuesToBeNotNull", column=it.name) for it in self.columns if it.required]
+        return [checked(QualityTest(self.table, **dict(test)), where) for test in (*filled, *self.listed_tests)]
 
 
 def read_tests(data: bytes, file: str) -> list[QualityTest]:
     content = read_yaml(data, file)
-    document = validated(_Tests, {"tests": content} if isinstance(content, list) else content, file)
+    document = _validated(_Tests, {"tests": content} if isinstance(content, list) else content, file)
     return [checked(QualityTest(**dict(test)), f"{file}: ") for test in document.tests]
 
 
 def read_contract(data: bytes, file: str) -> Contract:
-    document = validated(_Contract, read_yaml(data, file), file)
-    if twice := [name for name, times in Counter(it.name for it in document.columns).items() if times > 1]:
+    contract = _validated(Contract, read_yaml(data, file), file)
+    if twice := [name for name, times in Counter(it.name for it in contract.columns).items() if times > 1]:
         raise ConfigurationError(f'{file}: the column "{twice[0]}" is in its schema twice.')
-    if not (document.columns or document.tests or document.freshness):
+    if not (contract.tests(f"{file}: ") or contract.columns or contract.freshness):
         raise ConfigurationError(f"{file} promises nothing; give it a schema, tests or freshness.")
-    filled = [_Test(test="columnValuesToBeNotNull", column=it.name) for it in document.columns if it.required]
-    tests = [checked(QualityTest(document.table, **dict(test)), f"{file}: ") for test in (*filled, *document.tests)]
-    return Contract(**dict(document) | {"tests": tests, "name": names.entity_name(document.name)})
+    return contract
+
+
+def _validated(model: type[_Document], content: Any, file: str) -> _Document:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        faults = (
+            " ".join(f"#{step + 1}" if isinstance(step, int) else step for step in fault["loc"])
+            + f": {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        )
+        raise ConfigurationError(f"{file}: {'; '.join(fault.removeprefix(': ') for fault in faults)}.") from None
 
 
 def checked(test: QualityTest, where: str = "") -> QualityTest:

@@ -6,20 +6,16 @@ from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
-from airflow_provider_omgov.jobs.rows.quality import contracts
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
 from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
-from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.rows.tables import is_for
 from airflow_provider_omgov.jobs.source_tables import Located
-from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import QualitySpec
 from airflow_provider_omgov.spec.quality import QualityTest
@@ -31,23 +27,23 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
     stores = StoredResults
 
     def plan(self) -> Plan:
-        unmatched = self._unmatched  # first, so that a wrong file is refused before any table is read
+        unmatched = self.unmatched  # first, so that a wrong file is refused before any table is read
         plan = super().plan()
         plan.add(*unmatched)
-        tested = [step.located for step in plan.steps if isinstance(step, Scan)]
-        for located, found in each(tested if self.dry_run else (), self._try_out, "Trying tests", threads=1):
+        tried = [step.located for step in plan.steps if self.dry_run and isinstance(step, Scan)]
+        for located, found in each(tried, lambda it: self._read_run(it).try_out(), "Trying tests", threads=1):
             plan.add(*([Change.failure(located.fqn, found)] if isinstance(found, Exception) else found))
         return plan
 
     def why_empty(self, plan: Plan) -> str | None:
-        is_failing = self._unmatched or any(change.action == "failed" for change in plan.findings)
+        is_failing = self.unmatched or any(change.action == "failed" for change in plan.findings)
         is_testing = any(isinstance(step, Scan) for step in plan.steps)
         if is_testing or is_failing or self.tables.nothing_matched or self.spec.scope.shard[1] > 1:
             return self.tables.nothing_matched
         return f"None of {sum(map(bool, self.tables.in_scope.values()))} tables has a test to run"
 
     def plan_table(self, located: Located, values: StoredResults) -> Iterator[Step | Change]:
-        run = self._table_run(located, values.table, values.cases())
+        run = TableRun(self, located, values.table, values.cases())
         yield from run.skipped()
         changes = run.changes()
         write = partial(self._write, located, changes)
@@ -59,10 +55,10 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
 
     def plan_missing(self, located: Located) -> Iterable[Change]:
         """Pass over a table that OpenMetadata lacks, unless it has tests: declared, or under its old name."""
-        if any(is_for(it.table, located) for it in self._declared):
+        if any(is_for(it.table, located) for it in self.declared):
             return super().plan_missing(located)
         old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
-        if old and not all(map(self.server.testing.is_foreign, self.server.quality.cases(old.load()))):
+        if old and not all(map(self.server.quality.is_foreign, self.server.quality.cases(old.load()))):
             raise OmgovError(f"its old name {old.fqn} has tests; run IngestTablesOperator first")
         return ()
 
@@ -73,17 +69,21 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         return {it.uuid: table for table, it in sourced if it and it.uuid and it.origin == self.reader.origin}
 
     @cached_property
-    def _declared(self) -> list[QualityTest | Contract]:
+    def declared(self) -> list[QualityTest | Contract]:
         """The declared tests, those of the declared files, and the contracts."""
+
+        def read(file: str) -> bytes:
+            return self.environment.read_file(file, self.spec.aws_conn_id)
+
         declared: list[QualityTest | Contract] = []
         for it in self.spec.tests:
-            declared += read_tests(self._read_file(it), it) if isinstance(it, str) else [checked(it)]
-        return [*declared, *(read_contract(self._read_file(file), file) for file in self.spec.contract)]
+            declared += read_tests(read(it), it) if isinstance(it, str) else [checked(it)]
+        return [*declared, *(read_contract(read(file), file) for file in self.spec.contract)]
 
     @cached_property
-    def _unmatched(self) -> list[Change]:
+    def unmatched(self) -> list[Change]:
         """A failure for each table that is named in a declaration, and that the source does not have."""
-        globs, located = dict.fromkeys(it.table for it in self._declared), self.tables.located.values()
+        globs, located = dict.fromkeys(it.table for it in self.declared), self.tables.located.values()
         failures = []
         for glob in globs if self.tables.is_listed else ():
             if not any(is_for(glob, table) for table in located):
@@ -92,28 +92,10 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
                 failures.append(Change(glob, "failed", cause, "source", permanent=True))
         return failures
 
-    def _read_file(self, file: str) -> bytes:
-        return self.environment.read_file(file, self.spec.aws_conn_id)
-
-    def _table_run(self, located: Located, table: Asset, cases: Sequence[Case]) -> TableRun:
-        declared = [it for it in self._declared if is_for(it.table, located)]
-        promised = [it for it in declared if isinstance(it, Contract)]
-        if len(promised) > 1:
-            raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
-        contract = next(iter(promised), None)
-        tests = [test for it in declared for test in (it.tests if isinstance(it, Contract) else [it])]
-        prunes = not (self.spec.scope.only or self._unmatched)  # a typo in a table's name must not retire its tests
-        suite = TableSuite(self.server, table, cases, self.spec.claimant, tests, prunes)
-        stored_contract = contracts.stored_for(self.server, table, contract) if contract else None
-        return TableRun(self, located, table, suite, contract, stored_contract)
-
     def _read_run(self, located: Located) -> TableRun:
         """Read the table's tests again. A plan that kept those of every table would not fit in memory."""
         table = self.server.assets.read(self.tables.stored[located.fqn])
-        return self._table_run(located, table, self.server.quality.cases(table))
-
-    def _try_out(self, located: Located) -> list[Change]:
-        return self._read_run(located).try_out()
+        return TableRun(self, located, table, self.server.quality.cases(table))
 
     def _write(self, located: Located, planned: Sequence[Change]) -> list[Change]:
         run = self._read_run(located)

@@ -29,12 +29,13 @@ class Ledger:
         return any(field in notes for notes in (self._mine, *self._others.values()))
 
     def wrote(self, field: str, value: object) -> bool:
-        return _key(value) in self._claims(field).mine
+        return _key(value) in self._mine.get(field, "").split()
 
     def may_set(self, field: str, stored: object, wanted: object) -> bool:
         """Whether the field may hold the wanted value. Of two tasks, the one that declared its value last wins."""
-        action = self._claims(field).decide(_key(stored), _key(wanted), change_replaces=Holder.OTHERS)
-        return action is not Action.REFUSE
+        others = {name: notes.get(field, "").split() for name, notes in self._others.items()}
+        claims = Claims(self._mine.get(field, "").split(), others)
+        return claims.decide(_key(stored), _key(wanted), change_replaces=Holder.OTHERS) is not Action.REFUSE
 
     def note(self, field: str, values: Iterable[object] = ()) -> None:
         """Record these values as this task's, in place of the earlier ones."""
@@ -61,10 +62,6 @@ class Ledger:
         if purge_again or (self._mine, claimed) != (self._saved, self.tests):
             self._server.assets.update(self._server.assets.read(self._table), edit)
             self._saved, self.tests = dict(self._mine), claimed
-
-    def _claims(self, field: str) -> Claims:
-        others = {name: notes.get(field, "").split() for name, notes in self._others.items()}
-        return Claims(self._mine.get(field, "").split(), others)
 
     def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
         """This run's digests and those that an overlapping run has stored, which would else pass for a person's."""

@@ -5,7 +5,7 @@ import operator
 import os
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +26,6 @@ _COMPARISONS = {
 }
 _INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start without the first
 _UNREAD = "a column that cannot be given as its type"
-
-
-@dataclass(frozen=True)
-class SqlLimits:
-    """What one query may use."""
-
-    seconds: int
-    memory: int
-    """MiB."""
 
 
 def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
@@ -66,7 +57,7 @@ def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, thres
 
 def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     """Run the query in a process of its own, which inherits the local copy's files."""
-    bundles, limits = it.copy.bundles, it.limits
+    bundles = it.copy.bundles
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
     request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
     request["files"] = [(descriptor_path(bundle.file), _selected(it, bundle)) for bundle in bundles]
@@ -74,15 +65,15 @@ def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     try:
         done = subprocess.run(
             [sys.executable, str(Path(__file__).with_name("sql_process.py"))],
-            input=json.dumps(request | {"memory": limits.memory, "parent": os.getpid()}).encode(),
+            input=json.dumps(request | {"memory": it.sql_memory, "parent": os.getpid()}).encode(),
             capture_output=True,
-            timeout=limits.seconds,
+            timeout=it.sql_timeout,
             pass_fds=[bundle.file.fileno() for bundle in bundles],
             env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HOME": os.devnull},
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise CannotMeasure(f"its query took more than sql_timeout, {limits.seconds} s") from None
+        raise CannotMeasure(f"its query took more than sql_timeout, {it.sql_timeout} s") from None
     found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
     if "count" not in found:
         is_wrong = "refused" in found or "is_wrong" in found
@@ -110,7 +101,7 @@ def _why(found: dict[str, str], it: CheckInput) -> str:
     if "refused" in found:
         return f"its query is refused: {found['refused']}"
     if found["error"] in ("MemoryError", "OutOfMemoryException"):
-        return f"its query was stopped; most likely it needs more than sql_memory, {it.limits.memory} MiB"
+        return f"its query was stopped; most likely it needs more than sql_memory, {it.sql_memory} MiB"
     if _UNREAD in found["words"]:
         return f"its query needs {_UNREAD}: {'; '.join(it.copy.describe_notes())}"
     if found["error"] == "PermissionException":

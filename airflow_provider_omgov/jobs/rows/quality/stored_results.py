@@ -38,4 +38,4 @@ class StoredResults(StoredValues):
         self.server.quality.delete_failed_rows(self.table, self.cases())
         for case in self.cases():
             if case.column and sensitivity.touches(case.column):
-                self.server.testing.delete_results(case, MEASURES)
+                self.server.quality.delete_results(case, MEASURES)

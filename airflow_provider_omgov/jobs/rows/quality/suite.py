@@ -9,9 +9,8 @@ from airflow_provider_omgov.jobs.column_paths import path_of, top_of
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.testing import description_key, key_of
 from airflow_provider_omgov.spec.quality import QualityTest
 
 _EDITED = (
@@ -80,8 +79,12 @@ class TableSuite:
         self.left = {key: task for key, task in others.items() if key in cases and key not in self.declared}
         """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
         taken = {*self.declared, *others, *self._retired, *(mine - self._released)}
-        theirs = (case for key, case in cases.items() if key not in taken and not server.testing.is_foreign(case))
-        self.from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
+        theirs = (case for key, case in cases.items() if key not in taken and not server.quality.is_foreign(case))
+        self._from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
+
+    @property
+    def checks(self) -> list[QualityCheck]:
+        return [*self.declared.values(), *self._from_ui]
 
     def key_of(self, test: QualityTest) -> str:
         return key_of(top_of(self._path(test)), test.name or "")
@@ -119,7 +122,7 @@ class TableSuite:
                     self._note(check, None)
         for case in self._retired.values():
             if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
-                self._server.testing.store_failed_rows(case, [column.name for column in self._table.columns], [])
+                self._server.quality.store_failed_rows(self._table, case.id, None)
             self._server.quality.soft_delete(case.id)
         for key in self._released:
             self.ledger.note(key)
@@ -134,12 +137,11 @@ class TableSuite:
             self.ledger.note(description_key(it.key), [it.description, *([before.description] if before else [])])
 
     def _store(self, it: QualityCheck) -> QualityCheck:
-        testing = self._server.testing
-        if not it.case:
-            terms = it.name, it.definition, it.parameters, it.description
-            return replace(it, case=testing.create(self._table, top_of(it.path), *terms, it.deleted))
-        if it.is_stale:
-            testing.update(it.case, it.parameters, it.description)
+        if it.declared and not it.case:
+            test = replace(it.declared, description=it.description)
+            return replace(it, case=self._server.quality.create(self._table, top_of(it.path), test, it.deleted))
+        if it.case and it.is_stale:
+            self._server.quality.update(it.case, it.parameters, it.description)
         return it
 
     def _match(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
@@ -172,7 +174,7 @@ class TableSuite:
         return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
 
     def _reviving(self, check: QualityCheck) -> QualityCheck:
-        deleted = self._server.testing.deleted(self._table, top_of(check.path), check.name)
+        deleted = self._server.quality.deleted(self._table, top_of(check.path), check.name)
         return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
 
     def _sparing_description(self, check: QualityCheck, case: Case) -> QualityCheck:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -19,12 +19,13 @@ from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
-from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
 from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
+from airflow_provider_omgov.jobs.rows.tables import is_for
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
-from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract
+from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import TableSpec
 from airflow_provider_omgov.spec.globs import matches
@@ -39,28 +40,33 @@ _ALL_HIDDEN = Sensitivity(frozenset({""}), frozenset())
 _SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
 
-@dataclass(frozen=True)
 class TableRun:
     """Runs one table's tests and checks its contract, on one read of its rows."""
 
-    job: "QualityJob"
-    located: Located
-    table: Asset
-    suite: TableSuite
-    contract: Contract | None
-    stored_contract: StoredContract | None
+    def __init__(self, job: "QualityJob", located: Located, table: Asset, cases: Sequence[Case]) -> None:
+        self.job, self.located, self.table = job, located, table
+        declared = [it for it in job.declared if is_for(it.table, located)]
+        promised = [it for it in declared if isinstance(it, Contract)]
+        if len(promised) > 1:
+            raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
+        tests = [test for it in declared for test in (it.tests() if isinstance(it, Contract) else [it])]
+        prunes = not (job.spec.only or job.unmatched)  # a typo in a table's name must not retire its tests
+        self.suite = TableSuite(job.server, table, cases, job.spec.claimant, tests, prunes)
+        self.contract = contract = next(iter(promised), None)
+        self.stored_contract = stored = job.server.contracts.of(table) if contract else None
+        if contract and stored and stored.name != contract.name:
+            raise ConfigurationError(
+                f'it already has the contract "{stored.name}", and can have only one; '
+                "give the file that name to take it over, or delete that contract"
+            )
 
     @property
     def checks(self) -> list[QualityCheck]:
         """The tests to run."""
-        return [it for it in self._all_checks if not _is_named(it, self.job.spec.skip)]
-
-    @property
-    def _all_checks(self) -> list[QualityCheck]:
-        return [*self.suite.declared.values(), *self.suite.from_ui]
+        return [it for it in self.suite.checks if not _is_named(it, self.job.spec.skip)]
 
     def skipped(self) -> list[Change]:
-        named = (check for check in self._all_checks if _is_named(check, self.job.spec.skip))
+        named = (check for check in self.suite.checks if _is_named(check, self.job.spec.skip))
         reasons = {check.fqn: "it matches skip" for check in named}
         # If that task was renamed or removed, nothing runs the test, and only this shows it.
         reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.suite.left.items()}
@@ -74,14 +80,18 @@ class TableRun:
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
         failures = self.suite.apply()
-        checks, is_permanent = self.checks, True
-        if not (checks or self.contract):
+        checks, contract, is_permanent = self.checks, self.contract, True
+        if not (checks or contract):
             return failures
         try:
-            outcomes, verdict, values = self._evaluate(checks)
+            snapshot = self.job.reader.snapshot(self.located.ref)
+            with self._input(snapshot) as (data, values):
+                outcomes = {check.key: _outcome(check, data) for check in checks}
+                verdict = contract and contracts.judge(contract, data, snapshot, self._binding(contract, outcomes))
         except Exception as error:  # an old Success must not stay on show
             reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
-            outcomes, verdict = {it.key: Outcome("Aborted", reason) for it in checks}, contracts.aborted(reason)
+            outcomes = {it.key: Outcome("Aborted", reason) for it in checks}
+            verdict = ContractResult([reason], is_aborted=True)
         else:
             try:
                 values.purge()
@@ -92,8 +102,8 @@ class TableRun:
         at, changes = now(), []
         for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
             changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
-        if self.contract and verdict:
-            changes.append(self._conclude(self.contract, verdict, at, is_permanent))
+        if contract and verdict:
+            changes.append(self._conclude(contract, verdict, at, is_permanent))
         return [*changes, *failures]
 
     def try_out(self) -> list[Change]:
@@ -133,28 +143,19 @@ class TableRun:
                 place=self.table.place,
                 rows=copy,
                 sensitivity=sensitivity.also_masking(detected),
-                limits=SqlLimits(self.job.spec.sql_timeout, self.job.spec.sql_memory),
+                sql_timeout=self.job.spec.sql_timeout,
+                sql_memory=self.job.spec.sql_memory,
             )
             yield data, values
         if _masking(self.job.read(self.located), spec) != sensitivity:
             raise OmgovError("its tags changed while it was tested; run again")
 
-    def _evaluate(
-        self, checks: Sequence[QualityCheck]
-    ) -> tuple[dict[str, Outcome], ContractResult | None, StoredResults]:
-        """Each test's outcome by its key, the contract's result, and the table that they were masked for."""
-        snapshot, contract = self.job.reader.snapshot(self.located.ref), self.contract
-        with self._input(snapshot) as (data, values):
-            outcomes = {check.key: _outcome(check, data) for check in checks}
-            verdict = contracts.judge(contract, data, snapshot, self._binding(contract, outcomes)) if contract else None
-        return outcomes, verdict, values
-
     def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
-        promised = set(map(self.suite.key_of, contract.tests))
-        attached = self.stored_contract.test_ids if self.stored_contract else []
+        promised = set(map(self.suite.key_of, contract.tests()))
+        attached = self.stored_contract.terms.test_ids if self.stored_contract else []
         binding = {}
-        for check in self._all_checks:
+        for check in self.suite.checks:
             if check.key in promised or (check.case and check.case.id in attached and not check.declared):
                 outcome = outcomes.get(check.key, _SKIPPED)
                 if self._gates(check, outcome):
@@ -168,10 +169,9 @@ class TableRun:
 
     def _post(self, check: QualityCheck, outcome: Outcome, at: int) -> None:
         if check.case:
-            self.job.server.testing.post(check.case, outcome, at, self.job.run_started)
+            self.job.server.quality.post(check.case, outcome, at, self.job.run_started)
             if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
-                columns, rows = outcome.sample or ([column.name for column in self.table.columns], [])
-                self.job.server.testing.store_failed_rows(check.case, columns, rows)
+                self.job.server.quality.store_failed_rows(self.table, check.case.id, outcome.sample)
 
     def _change(self, check: QualityCheck, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
         detail = f"{outcome.status}: {outcome.message}"
@@ -191,11 +191,10 @@ class TableRun:
     def _conclude(self, contract: Contract, verdict: ContractResult, at: int, is_permanent: bool) -> Change:
         """Store the contract and its result, and return its line for the report."""
         server, ledger, breaches = self.job.server, self.suite.ledger, "; ".join(verdict.breaches)
-        cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests)
+        cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests())
         try:
             test_ids = sorted({case.id for case in cases if case})
-            terms = contracts.terms_of(self.table, contract, test_ids)
-            stored, edited = contracts.register(server, self.table, contract, self.stored_contract, terms, ledger)
+            stored, edited = contracts.register(server, self.table, contract, self.stored_contract, test_ids, ledger)
             if edited:  # the result would be shown beside terms that were not checked
                 verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
                 breaches = "; ".join(verdict.breaches)

@@ -5,8 +5,7 @@ from datetime import datetime, timezone
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.rows.measuring import latest
-from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, status, within
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest, status, within
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.spec.quality import Outcome

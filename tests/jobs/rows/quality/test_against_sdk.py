@@ -16,7 +16,6 @@ from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
-from airflow_provider_omgov.jobs.rows.quality.sql import SqlLimits
 from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 
@@ -85,7 +84,8 @@ def ours(data, kind, column, parameters):
             place=("s", "d", "c", "t"),
             rows=copy,
             sensitivity=Sensitivity(frozenset(), frozenset()),
-            limits=SqlLimits(60, 512),
+            sql_timeout=60,
+            sql_memory=512,
             path=column,
             parameters=Parameters({name: str(value) for name, value in parameters.items()}),
         )
