@@ -1,7 +1,7 @@
 """Test cases, with their results, failed rows and incidents."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +64,11 @@ class Case(Entity):
     @property
     def results_route(self) -> str:
         return f"{CASES}/testCaseResults/{segment(self.fully_qualified_name)}"
+
+    def differs_from(self, test: QualityTest) -> bool:
+        """Whether it is of another kind than the test, or has other parameters or, if the test has one, description."""
+        is_reworded = bool(test.description) and gist(test.description) != gist(self.description)
+        return is_reworded or (self.kind, self.parameters) != (test.test, test.parameters)
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -130,41 +135,39 @@ class Quality:
         """Whether another platform, such as dbt, runs it."""
         return case.test_definition.id in self._foreign
 
-    def deleted(self, table: Asset, column: str, name: str) -> Case | None:
+    def deleted(self, table: Asset, column: str, test: QualityTest) -> Case | None:
         """The soft-deleted test that `create` would bring back."""
         if not can_have_tests(table, column):
             return None
-        reply = self._http.find(route_of(table, column, name), fields=CASE_FIELDS, include="all")
+        reply = self._http.find(route_of(table, column, test.name or ""), fields=CASE_FIELDS, include="all")
         return Case.model_validate(reply) if reply and reply.get("deleted") else None
 
     def create(self, table: Asset, column: str, test: QualityTest, deleted: Case | None) -> Case:
         """Register a test on the table, or on a top-level column. `deleted` is the one that this brings back."""
-        name, definition, parameters, about = test.name or "", test.test, test.parameters, test.description
         if not can_have_tests(table, column):
             raise ConfigurationError(
                 "OpenMetadata keeps no test where a name has < or | or ends in a colon, or where a column's has a dot "
                 "at either end or two in a row; rename it at the source"
             )
-        request = {"name": name, "testDefinition": definition, "entityLink": link_to(table, column)}
+        request = {"name": test.name, "testDefinition": test.test, "entityLink": link_to(table, column)}
         body = request | (_curation(deleted, table) if deleted else {})
-        body |= _content(parameters, about) | {"computePassedFailedRowCount": True}
+        body |= _content(test) | {"computePassedFailedRowCount": True}
 
         def find_the_same() -> Case | None:
-            if not (reply := self._http.find(route_of(table, column, name), fields=CASE_FIELDS)):
+            if not (reply := self._http.find(route_of(table, column, test.name or ""), fields=CASE_FIELDS)):
                 return None
             case = Case.model_validate(reply)
-            is_reworded = about and gist(about) != gist(case.description)
-            if is_reworded or case.use_dynamic_assertion or (case.kind, case.parameters) != (definition, parameters):
+            if case.use_dynamic_assertion or case.differs_from(test):
                 raise OvertakenError
             return case
 
         case = Case.model_validate(self._http.put_new(CASES, body, find_the_same))
-        if deleted and about and gist(about) != gist(case.description):  # a bot's PUT replaces no description
-            self.update(case, parameters, about)
+        if deleted and case.differs_from(test):  # a bot's PUT replaces no description
+            self.update(case, test)
         return case
 
-    def update(self, case: Case, parameters: Mapping[str, str], about: str | None) -> None:
-        operations = [add(f"/{key}", it) for key, it in _content(parameters, about).items()]
+    def update(self, case: Case, test: QualityTest) -> None:
+        operations = [add(f"/{key}", it) for key, it in _content(test).items()]
         self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
 
     def soft_delete(self, case_id: str) -> None:
@@ -262,9 +265,9 @@ def _curation(case: Case, table: Asset) -> dict[str, Any]:
     return {field: value for field, value in fields.items() if value}
 
 
-def _content(parameters: Mapping[str, str], about: str | None) -> dict[str, Any]:
-    values = [{"name": name, "value": value} for name, value in parameters.items()]
-    return {"parameterValues": values} | ({"description": storable(about)} if about else {})
+def _content(test: QualityTest) -> dict[str, Any]:
+    values = [{"name": name, "value": value} for name, value in test.parameters.items()]
+    return {"parameterValues": values} | ({"description": storable(test.description)} if test.description else {})
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:

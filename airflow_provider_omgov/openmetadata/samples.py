@@ -15,14 +15,11 @@ class Samples:
         sample = {"columns": [column.name for column in table.columns], "rows": rows}
         self._http.put(f"/tables/{table.id}/sampleData", sample, confidential=True)
 
-    def columns(self, table: Asset) -> dict[str, tuple[Any, ...]] | None:
+    def columns(self, table_id: str) -> dict[str, tuple[Any, ...]] | None:
         """The stored cells, by column. None if there is no sample."""
-        if not (sample := self._http.get(f"/tables/{table.id}/sampleData").get("sampleData")):
+        if not (sample := self._http.get(f"/tables/{table_id}/sampleData").get("sampleData")):
             return None
         return dict(zip(sample.get("columns", ()), zip(*sample.get("rows", ()), strict=False), strict=False))
-
-    def exists(self, table_id: str) -> bool:
-        return bool(self._http.get(f"/tables/{table_id}/sampleData").get("sampleData"))
 
     def delete(self, table: Asset) -> None:
         self._http.delete(f"/tables/{table.id}/sampleData")

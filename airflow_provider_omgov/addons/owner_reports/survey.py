@@ -75,7 +75,7 @@ class Survey:
             table.trend = trend_of(points, table.profiled, now, stale_days)
 
         def read_sample(table: SurveyedAsset) -> None:
-            table.has["sample"] = server.samples.exists(table.id)
+            table.has["sample"] = server.samples.columns(table.id) is not None
 
         # The server lists neither profiles nor samples.
         stored = [table for table in tables.values() if table.holds_rows]

@@ -36,7 +36,7 @@ class StoredSample(StoredValues):
 
     def is_intact(self) -> bool:
         """Whether a sample is there, and masked. Another tool may have stored one over ours, or a run deleted it."""
-        columns = self.server.samples.columns(self.table)
+        columns = self.server.samples.columns(self.table.id)
         hidden = (cells for name, cells in (columns or {}).items() if self.sensitivity.hides(names.join(name)))
         return columns is not None and all(cell == MASK for cells in hidden for cell in cells)
 

@@ -138,7 +138,16 @@ class TestOtherTerms:
     def key(self, bucket, files):
         return csv_table(bucket, files, "id,total\n1,5\n")
 
-    @pytest.mark.parametrize("before", [("PATCH", "/tables"), ("GET", f"{CASES}/name/")], ids=["notes", "write"])
+    @staticmethod
+    def before_the_notes(proxy, action):
+        proxy.on("PATCH", "/tables", just_before(action))
+
+    @staticmethod
+    def before_the_write(proxy, action):
+        """The task's last look for the test comes after it has noted its claim on the table."""
+        proxy.on("PATCH", "/tables", lambda _: proxy.on("GET", f"{CASES}/name/", just_before(action)))
+
+    @pytest.mark.parametrize("before", ["before_the_notes", "before_the_write"], ids=["notes", "write"])
     @pytest.mark.parametrize("theirs", [(1, "Ours"), (9, "Theirs")], ids=["bound", "description"])
     def test_a_test_is_not_taken_for_the_declared_one(self, before, theirs, key, files, om, proxy):
         def task(most, about):
@@ -148,7 +157,7 @@ class TestOtherTerms:
             return partial(QualityTestsOperator, source=files, tests=[test])
 
         run(QualityTestsOperator, source=files, allow_empty=True)
-        proxy.on(*before, just_before(lambda: run(task(*theirs))))
+        getattr(self, before)(proxy, lambda: run(task(*theirs)))
         failure = fails(task(9, "Ours"))
         assert ("with other terms" in failure.message, failure.retried) == (True, True)
         assert len(results(om, key, "id.small")) == 1
@@ -161,7 +170,7 @@ class TestOtherTerms:
         [("columnValuesToBeUnique", {}), ("columnValuesToBeNotNull", {"useDynamicAssertion": True})],
     )
     def test_a_persons_test_gets_no_result_of_the_declared_one(self, kind, fields, key, files, om, proxy):
-        proxy.on("GET", f"{CASES}/name/", just_before(lambda: make_test(om, key, "mine", kind, "id", fields)))
+        self.before_the_write(proxy, lambda: make_test(om, key, "mine", kind, "id", fields))
         test = QualityTest("t.csv", "columnValuesToBeNotNull", "id", name="mine")
         assert "with other terms" in fails(QualityTestsOperator, source=files, tests=[test]).message
         assert results(om, key, "id.mine") == []

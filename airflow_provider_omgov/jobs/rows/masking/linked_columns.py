@@ -79,7 +79,7 @@ class LinkedColumns:
         for find_origin in (self._origin_by_tags, self._origin_by_values):
             found = {path: origin for path in paths if (origin := find_origin((node, path)))}
             yield from found.items()
-            paths = [path for path in paths if found.keys().isdisjoint(with_parents(path))]
+            paths = [path for path in paths if path not in found]
 
     def _origin_by_tags(self, start: _Column) -> str | None:
         """A tagged column that feeds this one, or a tagged copy of this one or of one that feeds it."""

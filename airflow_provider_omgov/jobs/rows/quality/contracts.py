@@ -1,24 +1,24 @@
-"""Checks a contract against the live table, and keeps it in OpenMetadata."""
+"""Checks a contract against the live table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.jobs.column_paths import path_of
-from airflow_provider_omgov.jobs.rows.quality import schema
+from airflow_provider_omgov.jobs.column_paths import path_of, walk, with_parents
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Freshness
-from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.contracts import ContractResult, StoredContract, Terms
-from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
-_PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
+_ALSO_FITS = {
+    "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
+    "FLOAT": ("DOUBLE", "DECIMAL"),
+    "DATETIME": ("DATE", "TIMESTAMP", "TIMESTAMPZ"),
+}
 
 
 def needs_rows(contract: Contract, table: TableSpec) -> bool:
@@ -31,7 +31,7 @@ def needs_rows(contract: Contract, table: TableSpec) -> bool:
 
 def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
     """Check the contract. `outcomes` are those of its tests that are more than warnings, by name."""
-    columns = dict(schema.breaches(contract, data))
+    columns = dict(_schema_breaches(contract, data))
     tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
     stale = _staleness(contract.freshness, data, snapshot) if contract.freshness else None
     return ContractResult(
@@ -46,7 +46,7 @@ def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Ma
 
 def plain_breaches(contract: Contract, data: CheckInput) -> list[str]:
     """The breaches that the first rows already prove: of the schema, and a freshness column that holds no times."""
-    breaches = [f'column "{name}" {problem}' for name, problem in schema.breaches(contract, data)]
+    breaches = [f'column "{name}" {problem}' for name, problem in _schema_breaches(contract, data)]
     if contract.freshness and contract.freshness.column:
         try:
             data.for_column(contract.freshness.column).ordered("moment")
@@ -80,43 +80,47 @@ def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> st
     return f"its newest data is {found}; at most {freshness.minutes:,} minutes are allowed"
 
 
-def register(
-    server: Server, table: Asset, contract: Contract, stored: StoredContract | None, test_ids: list[str], ledger: Ledger
-) -> tuple[StoredContract, list[str]]:
-    """Store the contract. Also returns a line for each of its terms that a person has changed in OpenMetadata."""
-    known = table.columns_by_path()
-    promised = {path_of(column.name, known): column for column in contract.columns}
-    if stored and promised.keys() - known.keys():
-        return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract
-    columns = {
-        known[path].name: (column.type or known[path].data_type or "UNKNOWN").partition("(")[0]
-        for path, column in promised.items()
-        if path in known and len(names.split(path)) == 1
-    }
-    terms = Terms(contract.description, columns, test_ids, contract.freshness.minutes if contract.freshness else None)
-    before = stored.terms if stored else Terms.of({})
-    merged, edited, written = terms, [], {}
-    for part, word in _PARTS.items():
-        field, old, new = f"contract::{word}", getattr(before, part), getattr(terms, part)
-        is_first = bool(new) and not (stored and ledger.knows(field))
-        is_dropped = not new and part == "description"  # the last one stays
-        if not is_dropped and (is_first or ledger.may_set(field, old, new)):
-            written[field] = [new] if new else []
-            ledger.note(field, [old, new] if old != new else written[field])
-        else:
-            merged = replace(merged, **{part: old})
-            if new and part != "description":
-                edited.append(f"its {word} was changed in OpenMetadata; make the file match, or undo that change")
-    ours = [it for it in before.test_ids if ledger.wrote("contract::tests", it)]
-    added = [it for it in terms.test_ids if it in ours or it not in before.test_ids]
-    ledger.note("contract::tests", [*ours, *added])
-    merged = replace(merged, test_ids=sorted(set(before.test_ids).difference(ours).union(terms.test_ids)))
+def _schema_breaches(contract: Contract, data: CheckInput) -> Iterator[tuple[str, str]]:
+    """The name of each column that breaks the contract, and how."""
+    live = dict(walk(data.table.columns))
+    promised = {path_of(column.name, live): column for column in contract.columns}
+    for path, column in promised.items():
+        if path not in live:
+            yield column.name, "is missing"
+        elif column.type and (problem := _type_breach(column.type, live[path], replace(data, path=path))):
+            yield column.name, problem
+    if not contract.extra_columns:
+        # The table is closed, and so is each struct of which the contract lists some fields.
+        closed = {"", *(holder for path in promised for holder in with_parents(path)[:-1])}
+        for path in live:
+            if with_parents(path)[-2] in closed and path not in promised and path not in closed:
+                yield names.dotted(path), "is not in the contract"
 
-    ledger.save()
-    if stored:
-        server.contracts.update(stored, merged)
-    stored = stored or server.contracts.create(table, contract.name, merged)
-    for field, values in (written | {"contract::tests": added}).items():
-        ledger.note(field, values)
-    ledger.save()
-    return stored, edited
+
+def _type_breach(promised: str, actual: ColumnSpec, it: CheckInput) -> str | None:
+    if actual.field_id is not None:
+        found = actual.type_text.upper().replace(" ", "") if actual.precision else actual.data_type
+        return None if promised in (found, actual.data_type) else f"is {found}, not {promised}"
+    # A CSV file has only text, which may fit several types.
+    if promised == "STRING" or not it.copy.first_values[it.path]:
+        return None
+    found = "FLOAT" if it.field.kind == "number" else actual.data_type
+    if promised.partition("(")[0] not in (found, *_ALSO_FITS.get(found, ())):
+        return f"is {found}, not {promised}"
+    if it.field.misfit:
+        return it.copy.notes[it.path]
+    count = it.count(condition) if (condition := _beyond(promised, it)) else 0
+    return f"has {count} value(s) that do not fit {promised}" if count else None
+
+
+def _beyond(promised: str, it: CheckInput) -> str | None:
+    """The condition that a cell of the right kind is too large or too fine for the type."""
+    value = it.field.value
+    if promised == "DATE":
+        return rf"regexp_matches(regexp_extract({it.field.text}, '\d+:[\d:.]+'), '[1-9]')"
+    if promised in ("INT", "FLOAT"):
+        return f"{value} IS NOT NULL AND try_cast({value} AS {promised}) IS NULL"
+    if promised.startswith("DECIMAL("):  # through text, so that the double 0.1 counts as the 0.1 that was written
+        rounded = f"try_cast({value}::VARCHAR AS {promised})"
+        return f"try_cast({rounded}::VARCHAR AS {it.sql_type}) IS DISTINCT FROM {value}"
+    return None

@@ -47,7 +47,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         yield from run.skipped()
         changes = run.changes()
         write = partial(self._write, located, changes)
-        content = digest([(it.key, it.definition, it.parameters) for it in run.checks], repr(run.contract))
+        content = digest([(it.key, it.test.test, it.test.parameters) for it in run.checks], repr(run.contract))
         if run.checks or run.contract:
             yield Scan(changes, write, content=content, located=located)
         elif changes:

@@ -7,7 +7,6 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
-from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
 from airflow_provider_omgov.openmetadata.server import Server
@@ -25,32 +24,25 @@ class QualityCheck:
     """One test of one table."""
 
     fqn: str
-    name: str
-    definition: str
     path: str
-    parameters: Mapping[str, str]
-    case: Case | None = None
+    test: QualityTest
+    """What to run. It has no description if a person has written another."""
+    case: Case | None
     """None until it is in OpenMetadata."""
     deleted: Case | None = None
     """A soft-deleted one of its name, which comes back with what people gave it."""
-    declared: QualityTest | None = None
-    description: str | None = None
-    """The declared one, unless a person has written another."""
     obstacle: str | None = None
     """Why it must not be run."""
 
     @property
     def key(self) -> str:
         """Tells the table's tests apart. A nested field's test is on its top-level column, as the server demands."""
-        return key_of(top_of(self.path), self.name)
+        return key_of(top_of(self.path), self.test.name or "")
 
     @property
     def is_stale(self) -> bool:
         """Whether the stored test differs from the declared one, and may be updated."""
-        if not self.case or self.obstacle:
-            return False
-        is_reworded = self.description is not None and gist(self.description) != gist(self.case.description)
-        return is_reworded or self.case.parameters != self.parameters
+        return bool(self.case and not self.obstacle and self.case.differs_from(self.test))
 
 
 class TableSuite:
@@ -80,7 +72,10 @@ class TableSuite:
         """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
         taken = {*self.declared, *others, *self._retired, *(mine - self._released)}
         theirs = (case for key, case in cases.items() if key not in taken and not server.quality.is_foreign(case))
-        self._from_ui = [self._check(it.column, it.name, it.kind, it.parameters, it) for it in theirs]
+        self._from_ui = [
+            self._check(it.column, QualityTest(table.fqn, it.kind, parameters=it.parameters, name=it.name), it)
+            for it in theirs
+        ]
 
     @property
     def checks(self) -> list[QualityCheck]:
@@ -132,61 +127,52 @@ class TableSuite:
         return failures
 
     def _note(self, it: QualityCheck, before: Case | None) -> None:
-        self.ledger.note(it.key, [it.parameters, *([before.parameters] if before else [])])
-        if it.description:
-            self.ledger.note(description_key(it.key), [it.description, *([before.description] if before else [])])
+        self.ledger.note(it.key, [it.test.parameters, *([before.parameters] if before else [])])
+        if it.test.description:
+            self.ledger.note(description_key(it.key), [it.test.description, *([before.description] if before else [])])
 
     def _store(self, it: QualityCheck) -> QualityCheck:
-        if it.declared and not it.case:
-            test = replace(it.declared, description=it.description)
-            return replace(it, case=self._server.quality.create(self._table, top_of(it.path), test, it.deleted))
-        if it.case and it.is_stale:
-            self._server.quality.update(it.case, it.parameters, it.description)
+        if not it.case:
+            return replace(it, case=self._server.quality.create(self._table, top_of(it.path), it.test, it.deleted))
+        if it.is_stale:
+            self._server.quality.update(it.case, it.test)
         return it
 
     def _match(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
         checks: dict[str, QualityCheck] = {}
         for test in declared:
             key = self.key_of(test)
-            check = replace(
-                self._check(self._path(test), test.name or "", test.test, test.parameters, cases.get(key)),
-                declared=test,
-                description=test.description,
-            )
             if earlier := checks.get(key):
-                if (earlier.definition, earlier.parameters) != (check.definition, check.parameters):
+                if (earlier.test.test, earlier.test.parameters) != (test.test, test.parameters):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
                 if test.warn:
                     continue  # the stricter of the two stands
-            if check.case and check.case.kind != test.test:
-                raise ConfigurationError(f"its test {key} is a {check.case.kind}; give the {test.test} another name")
-            checks[key] = self._sparing_edits(check, check.case) if check.case else self._reviving(check)
+            checks[key] = self._sparing_edits(self._check(self._path(test), test, cases.get(key)))
         return checks
 
-    def _sparing_edits(self, check: QualityCheck, case: Case) -> QualityCheck:
+    def _sparing_edits(self, check: QualityCheck) -> QualityCheck:
         """The declared test, without what would overwrite a person's work."""
-        key, stored = check.key, case.parameters
-        if key not in self.ledger.tests and key not in self.ledger.others_tests:
-            if stored != check.parameters:
+        key, test, case = check.key, check.test, check.case
+        if not case:
+            check = replace(check, deleted=self._server.quality.deleted(self._table, top_of(check.path), test))
+        elif case.kind != test.test:
+            raise ConfigurationError(f"its test {key} is a {case.kind}; give the {test.test} another name")
+        elif key not in self.ledger.tests and key not in self.ledger.others_tests:
+            if case.parameters != test.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
-            return replace(check, description=None)
-        check = self._sparing_description(check, case)
-        return check if self.ledger.may_set(key, stored, check.parameters) else replace(check, obstacle=_EDITED)
-
-    def _reviving(self, check: QualityCheck) -> QualityCheck:
-        deleted = self._server.quality.deleted(self._table, top_of(check.path), check.name)
-        return self._sparing_description(replace(check, deleted=deleted), deleted) if deleted else check
-
-    def _sparing_description(self, check: QualityCheck, case: Case) -> QualityCheck:
-        field = description_key(check.key)
-        is_blank = not (case.description or self.ledger.knows(field))
-        may_set = is_blank or self.ledger.may_set(field, case.description, check.description)
-        return check if may_set else replace(check, description=None)
+            return replace(check, test=replace(test, description=None))
+        elif not self.ledger.may_set(key, case.parameters, test.parameters):
+            check = replace(check, obstacle=_EDITED)
+        stored, field = case or check.deleted, description_key(key)
+        if stored and (stored.description or self.ledger.knows(field)):
+            may_set = self.ledger.may_set(field, stored.description, test.description)
+            return check if may_set else replace(check, test=replace(test, description=None))
+        return check
 
     def _path(self, test: QualityTest) -> str:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
 
-    def _check(self, path: str, name: str, kind: str, parameters: Mapping[str, str], case: Case | None) -> QualityCheck:
-        fqn = f"{self._table.fqn}.{key_of(top_of(path), name)}"
-        check = QualityCheck(fqn=fqn, name=name, definition=kind, path=path, parameters=parameters, case=case)
-        return replace(check, obstacle=_DYNAMIC) if case and case.use_dynamic_assertion else check
+    def _check(self, path: str, test: QualityTest, case: Case | None) -> QualityCheck:
+        fqn = f"{self._table.fqn}.{key_of(top_of(path), test.name or '')}"
+        obstacle = _DYNAMIC if case and case.use_dynamic_assertion else None
+        return QualityCheck(fqn=fqn, path=path, test=test, case=case, obstacle=obstacle)

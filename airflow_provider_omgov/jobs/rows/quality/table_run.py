@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality import contracts
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
+from airflow_provider_omgov.jobs.rows.quality.contract_terms import register
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
@@ -119,7 +120,7 @@ class TableRun:
                 except Exception as error:
                     failures.append(Change.failure(check.fqn, error, "test"))
                     continue
-                is_final = not DEFINITIONS[check.definition].reads_rows
+                is_final = not DEFINITIONS[check.test.test].reads_rows
                 if is_final and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
             if self.contract and (breaches := contracts.plain_breaches(self.contract, data)):
@@ -130,7 +131,7 @@ class TableRun:
     @contextmanager
     def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredResults]]:
         """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
-        reads_rows = any(DEFINITIONS[it.definition].reads_rows for it in self.checks if it.definition in DEFINITIONS)
+        reads_rows = any(DEFINITIONS[it.test.test].reads_rows for it in self.checks if it.test.test in DEFINITIONS)
         reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
         with local_copy(snapshot) if reads_rows else nullcontext() as copy:
             values, spec = self.job.read(self.located), snapshot.table
@@ -156,15 +157,17 @@ class TableRun:
         attached = self.stored_contract.terms.test_ids if self.stored_contract else []
         binding = {}
         for check in self.suite.checks:
-            if check.key in promised or (check.case and check.case.id in attached and not check.declared):
-                outcome = outcomes.get(check.key, _SKIPPED)
+            if check.key in promised or (
+                check.case and check.case.id in attached and check.key not in self.suite.declared
+            ):
+                name, outcome = check.test.name or "", outcomes.get(check.key, _SKIPPED)
                 if self._gates(check, outcome):
-                    binding[check.key if check.name in binding else check.name] = outcome
+                    binding[check.key if name in binding else name] = outcome
         return binding
 
     def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
         """Whether this outcome, unless it is a success, fails the task."""
-        is_warning = bool(check.declared and check.declared.warn) or _is_named(check, self.job.spec.warn)
+        is_warning = check.test.warn or _is_named(check, self.job.spec.warn)
         return outcome.status == "Aborted" or not is_warning
 
     def _post(self, check: QualityCheck, outcome: Outcome, at: int) -> None:
@@ -194,7 +197,7 @@ class TableRun:
         cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests())
         try:
             test_ids = sorted({case.id for case in cases if case})
-            stored, edited = contracts.register(server, self.table, contract, self.stored_contract, test_ids, ledger)
+            stored, edited = register(server, self.table, contract, self.stored_contract, test_ids, ledger)
             if edited:  # the result would be shown beside terms that were not checked
                 verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
                 breaches = "; ".join(verdict.breaches)
@@ -222,15 +225,15 @@ def _masking(values: StoredResults, spec: TableSpec) -> Sensitivity:
 
 
 def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:
-    return matches(check.name, globs) or matches(check.fqn, globs)
+    return matches(check.test.name or "", globs) or matches(check.fqn, globs)
 
 
 def _run(check: QualityCheck, data: CheckInput) -> Outcome:
-    if not (definition := DEFINITIONS.get(check.definition)):
-        raise CannotRun(f"{check.definition} is not a kind of test that this provider runs; list it in skip")
+    if not (definition := DEFINITIONS.get(check.test.test)):
+        raise CannotRun(f"{check.test.test} is not a kind of test that this provider runs; list it in skip")
     if check.obstacle:
         raise CannotRun(check.obstacle)
-    data = replace(data, path=check.path, parameters=Parameters(check.parameters))
+    data = replace(data, path=check.path, parameters=Parameters(check.test.parameters))
     return definition.run(data, *definition.parameters)
 
 
