@@ -14,13 +14,13 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality import contracts
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.contract_terms import register
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
-from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.rows.tables import is_for
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
@@ -129,7 +129,7 @@ class TableRun:
         return failures
 
     @contextmanager
-    def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredResults]]:
+    def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredValues]]:
         """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
         reads_rows = any(DEFINITIONS[it.test.test].reads_rows for it in self.checks if it.test.test in DEFINITIONS)
         reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
@@ -214,7 +214,7 @@ class TableRun:
         return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
 
 
-def _masking(values: StoredResults, spec: TableSpec) -> Sensitivity:
+def _masking(values: StoredValues, spec: TableSpec) -> Sensitivity:
     """What to mask. That is everything if the schema has drifted, since tags may then be on the wrong columns."""
     try:
         check_lined_up(values.table, spec)
