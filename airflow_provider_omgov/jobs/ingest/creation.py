@@ -9,9 +9,11 @@ from airflow_provider_omgov.engine.edits import apply_edit, plan_creation
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.jobs.ingest.columns import restore_pending
+from airflow_provider_omgov.jobs.ingest.rename.snapshots import is_snapshot
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, settled
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import RejectedError
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
@@ -30,11 +32,25 @@ def plan_table(update: TableUpdate, restrictions: Restrictions, *, in_bulk: bool
         return plan_creation(server, table, change, in_bulk=in_bulk, check=check)
 
     def write() -> Iterator[Change]:
-        server.assets.create(fresh := update.refreshed().draft()[0])
+        current = update.refreshed()
+        yield from _create_renamed(server, fresh := current.draft()[0], current.arrival.old)
         stored = restore_pending.finish(server, server.assets.read(fresh))
-        return _verify(server, StoredAsset.of(fresh), restrictions, stored)
+        yield from _verify(server, StoredAsset.of(fresh), restrictions, stored)
 
     return Step([change], write, content=digest(table.as_json()), drafts=lambda: [draft_of(settled(sent.load()))])
+
+
+def _create_renamed(server: Server, table: Asset, old: StoredAsset | None) -> Iterator[Change]:
+    """Create a renamed table. Nobody can correct a snapshot, so what may have gone out of date in one is left out."""
+    try:
+        server.assets.create(table)
+    except RejectedError as error:
+        if not (old and is_snapshot(old.load())):
+            raise
+        table.extension, table.table_constraints = {}, [it for it in table.table_constraints if not it.referred_columns]
+        server.assets.create(table)
+        detail = f"{error} So it was created without its custom properties and foreign keys; {old.fqn} has them."
+        yield Change(table.fqn, "failed", detail, permanent=True)
 
 
 def _verify(server: Server, sent: StoredAsset, restrictions: Restrictions, stored: Asset) -> Iterator[Change]:

@@ -1,7 +1,7 @@
 """Finds renamed tables by their UUIDs, and orders the steps that move them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -90,8 +90,7 @@ class Renames:
 
         def add(stage: Iterable[_Touching]) -> None:
             """Each step waits for the next run if an earlier step on one of its entities has failed."""
-            steps = [(it, fqns, [need for fqn in fqns for need in earlier.get(fqn, ())]) for it, fqns in stage]
-            added = [(replace(it, needs=[*it.needs, *needs]) if needs else it, fqns) for it, fqns, needs in steps]
+            added = [(_after(step, [it for fqn in fqns for it in earlier[fqn]]), fqns) for step, fqns in stage]
             for step, fqns in added:
                 for fqn in fqns:
                     earlier[fqn].append(step)
@@ -101,14 +100,14 @@ class Renames:
         updates = {fqn: _with_drafts(step, fqn, drafts) for fqn, step in updates.items()}
         olds = {fqn: old for fqn in updates if (old := self._arrivals[fqn].old)}
         unfinished = {it.fqn: it for it in self._unfinished(self._arrivals)}
-        add(self._finish(fqn, table) for fqn, table in unfinished.items() if not table.deleted)
+        add(self._resume(table) for table in unfinished.values() if not table.deleted)
         add((step, [fqn]) for fqn, step in updates.items() if fqn not in olds)
         add(self._reopen(fqn, old, tag) for fqn, old in olds.items() if (it := stored.get(fqn)) and moved_to(it))
-        add(self._retire(old, fqn, parents) for fqn, old in olds.items() if self._is_leaving(old))
-        for has_entity in (True, False):  # each of the first closes the entity that it takes
-            add((updates[fqn], [fqn, old.fqn]) for fqn, old in olds.items() if (fqn in stored) == has_entity)
-        staying = [fqn for fqn in unfinished if fqn not in self.retired and fqn not in olds]
-        add(self._finish(fqn, None, olds.get(fqn)) for fqn in (*olds, *staying))
+        for exists in (True, False):  # an entity that a table takes is closed to the table that had it
+            add(self._move(old, fqn, updates[fqn], parents) for fqn, old in olds.items() if (fqn in stored) == exists)
+        shown = (fqn for fqn, table in unfinished.items() if fqn in updates or not table.deleted)
+        staying = [fqn for fqn in shown if fqn not in self.retired and fqn not in olds]
+        add(self._finish(fqn, olds.get(fqn)) for fqn in (*olds, *staying))
         add((step, [fqn]) for fqn in self._arrivals if (step := self._drop_snapshots(fqn, fqn in updates)))
 
     def _edge_drafts(self, updates: Mapping[str, Step]) -> dict[str, list[Draft]]:
@@ -170,13 +169,14 @@ class Renames:
             or (scan.scope.holds(source.key, table.fqn) and not table.deleted)
         ]
 
-    def _retire(self, old: StoredAsset, fqn: str, parents: Mapping[str, Step]) -> _Touching:
-        """The step that retires an entity for the table of this name, once its new schema has been made."""
-        self.retired.add(old.fqn)
-        target = occupant(self._stored[fqn]) if fqn in self._stored else ""
-        retirement = Retirement(self._server, old, fqn, uuid_of(old), self._arrivals[fqn].moves - 1, target)
-        needs = [schema] if (schema := parents.get(names.parent(fqn))) else []
-        return Step([Change(old.fqn, "unchanged")], retirement.write, counted=False, needs=needs), [old.fqn, fqn]
+    def _move(self, old: StoredAsset, fqn: str, update: Step, parents: Mapping[str, Step]) -> _Touching:
+        """A renamed table's update. If its old name is free, it first retires that entity, once the schema is made."""
+        if self._is_leaving(old):
+            self.retired.add(old.fqn)
+            target = occupant(self._stored[fqn]) if fqn in self._stored else ""
+            retirement = Retirement(self._server, old, fqn, uuid_of(old), self._arrivals[fqn].moves - 1, target)
+            update = replace(update, write=partial(retirement.write_before, update.write))
+        return _after(update, [schema] if (schema := parents.get(names.parent(fqn))) else []), [fqn, old.fqn]
 
     def _reopen(self, fqn: str, old: StoredAsset, tag: Edit) -> _Touching:
         """The step that restores the retired entity of this name. It comes first, while people still use `old`."""
@@ -184,22 +184,28 @@ class Renames:
         write = partial(reopen, self._server, self._stored[fqn], tag, returning)
         return Step([Change(fqn, "unchanged")], write, counted=False), [fqn]
 
-    def _finish(self, fqn: str, table: StoredAsset | None, old: StoredAsset | None = None) -> _Touching:
-        """The step that finishes the interrupted renames of this entity, or the one that this run has begun."""
-        due = [old] if old and self._is_leaving(old) else []
-        if table:
-            earlier = filter(None, map(self._stored.get, moved_from(table)))
-            due += [it for it in earlier if it is not table and is_due(it.load(), uuid_of(table), self._scan.absent)]
+    def _resume(self, table: StoredAsset) -> _Touching:
+        """The step that takes an interrupted rename as far as it can go before the tables are updated."""
+        olds = (it for it in map(self._stored.get, moved_from(table)) if it and it is not table)
+        due = [it for it in olds if is_due(it.load(), uuid_of(table), self._scan.absent)]
         self.retired.update(it.fqn for it in due)
 
-        def drafts() -> Iterator[Draft]:
-            yield from (draft for it in due for draft in deletion(it))
-            yield from [draft_of(settled(table.load()), table.load())] if table else ()
+        def drafts() -> list[Draft]:
+            return [*(draft for it in due for draft in deletion(it)), draft_of(settled(table.load()), table.load())]
 
-        change = Change(fqn, "updated", "an interrupted rename finished") if table else Change(fqn, "unchanged")
-        write = partial(finish_renames, self._server, fqn, self._scan.absent, self._stays_open)
-        step = Step([change, *(retired(it.fqn, fqn) for it in due)], write, drafts=drafts)
-        return step, [fqn, *moved_from(table)] if table else [fqn]
+        changes = [Change(table.fqn, "unchanged"), *(retired(it.fqn, table.fqn) for it in due)]
+        return Step(changes, partial(self._finish_renames, table.fqn), drafts=drafts), [table.fqn, *moved_from(table)]
+
+    def _finish(self, fqn: str, old: StoredAsset | None) -> _Touching:
+        """The step that ends this run's rename of a table or, without `old`, an earlier run's."""
+        write = partial(self._finish_renames, fqn)
+        change = Change(fqn, "unchanged") if old else Change(fqn, "updated", "an interrupted rename finished")
+        if old and self._is_leaving(old):
+            return Step([change, retired(old.fqn, fqn)], write, drafts=partial(deletion, old)), [fqn]
+        return Step([change], write), [fqn]
+
+    def _finish_renames(self, fqn: str) -> Iterator[Change]:
+        return finish_renames(self._server, fqn, self._scan.absent, self._stays_open)
 
     def _drop_snapshots(self, fqn: str, is_updated: bool) -> Step | None:
         """The step for an entity that holds snapshots, or will once it has been handed over."""
@@ -211,6 +217,10 @@ class Renames:
         unwanted = [uuid_of(it) for it in held_by(entity.load()) if not self._is_needed(it)]
         write = partial(drop_snapshots, self._server, fqn, self._scan.names, unwanted)
         return Step([Change(fqn, "unchanged")], write, counted=False)
+
+
+def _after(step: Step, needs: Sequence[Step]) -> Step:
+    return replace(step, needs=[*step.needs, *needs]) if needs else step
 
 
 def _with_drafts(step: Step, fqn: str, more: Callable[[], Mapping[str, list[Draft]]]) -> Step:

@@ -1,18 +1,19 @@
 """Closes the entity of a name that a table has left, and opens it again when a table takes that name."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.edits import Edit
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.ingest.columns import move_tests, restore_pending
 from airflow_provider_omgov.jobs.ingest.columns.matching import column_moves
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import snapshot
-from airflow_provider_omgov.jobs.source_tables import moved_to, moves_of, uuid_of
+from airflow_provider_omgov.jobs.source_tables import moved_to, moves_of, successor, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import RejectedError
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
@@ -38,6 +39,17 @@ class Retirement:
     def write(self) -> None:
         """An entity that has tests stays until they can be copied, as the server shows no test of a deleted table."""
         self.server.http.persist(self._attempt)
+
+    def write_before(self, build: Callable[[], Iterable[Change] | None]) -> list[Change]:
+        """Retire the entity and build the new one. If the server refuses that, restore it for people to correct."""
+        try:
+            self.write()
+            return list(build() or ())
+        except RejectedError as error:
+            if successor(self.server, self.server.assets.read(self.entity, deleted_too=True)):
+                raise
+            restore_pending.finish(self.server, self.server.assets.revived(self.entity))
+            raise ConfigurationError(f"{error} To rename it, correct that on {self.entity.fqn}.") from None
 
     def _attempt(self) -> None:
         server, assets = self.server, self.server.assets
