@@ -49,7 +49,7 @@ def display_name_left(old: Asset, table: Asset) -> list[str]:
     return ["display name"] * (old.display_name not in (None, "", old.name, table.display_name))
 
 
-def staying(server: Server, old: Asset, table: Asset | None) -> list[str]:
+def left_behind(server: Server, old: Asset, table: Asset | None) -> list[str]:
     """In words, what a renamed table leaves on an entity whose name is still in use."""
     found = server.extras.of(old)
     left = [str(extra) for extra in found.values if not extra.is_setting] + ["votes"] * found.has_votes
@@ -59,8 +59,8 @@ def staying(server: Server, old: Asset, table: Asset | None) -> list[str]:
     return left + ["lineage"] * bool(server.lineage.around(old)) + [it.title(old) for it in server.quality.cases(old)]
 
 
-def announce(old: AnyAsset, fqn: str, left: Sequence[str]) -> None:
-    """Log all that was left, since the report's lists are capped."""
+def log_left(old: AnyAsset, fqn: str, left: Sequence[str]) -> None:
+    """Log all that a renamed table has left on its old entity, since the report's lists are capped."""
     if left:
         log.warning("Left on %s, which is now %s: %s", old.fqn, fqn, ", ".join(left))
 

@@ -8,7 +8,7 @@ from airflow_provider_omgov.engine.provenance.renames import carry_claims
 from airflow_provider_omgov.jobs.ingest.columns import move_tests, profiler_settings, restore_pending
 from airflow_provider_omgov.jobs.ingest.columns.matching import column_moves
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges, late_edits
-from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, retired
+from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, report_line
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import earlier_version, held_by, is_editable
 from airflow_provider_omgov.jobs.source_tables import moved_from, moves_of, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -79,12 +79,13 @@ def _copy_recorded(server: Server, old: Asset, table: Asset, move: Move) -> Iter
     with restore_pending.ONE_AT_A_TIME:
         edges.copy(server, old, table, move)
     left = [*copy_extras.display_name_left(old, table), *move.left, *copy_extras.copy(server, old, table)]
-    copy_extras.announce(old, table.fqn, left)
+    copy_extras.log_left(old, table.fqn, left)
     if old.deleted or left:
-        yield retired(old.fqn, table.fqn, left)
+        yield report_line(old.fqn, table.fqn, left)
 
 
 def _clear(link: MovedFrom, table: Asset) -> None:
+    """Note in memory that the table has all that it is to get from this old name."""
     if (source := table.source) and link.fqn in moved_from(table):
         source.moved_from, source.copied = [it for it in source.moved_from if it.fqn != link.fqn], {}
     move_tests.forget_revived(table)

@@ -14,7 +14,7 @@ from airflow_provider_omgov.jobs.ingest.columns.restore_pending import NewEnds
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges
 from airflow_provider_omgov.jobs.ingest.rename.arrival import Arrival
 from airflow_provider_omgov.jobs.ingest.rename.finish import drop_snapshots, finish_renames
-from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, reopen, retired
+from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, reopen, report_line
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import held_by
 from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan
 from airflow_provider_omgov.jobs.ingest.update import settled
@@ -33,7 +33,7 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import Ref
 
-_Touching = tuple[Step, Iterable[str]]
+_StepOnEntities = tuple[Step, Iterable[str]]
 """A step, and the FQNs of the entities that it reads or writes."""
 
 
@@ -43,7 +43,7 @@ class Renames:
     def __init__(self, server: Server, scan: SourceScan) -> None:
         self._server, self._scan, self._stored = server, scan, scan.stored
         self._versions: dict[str | None, list[StoredAsset]] = defaultdict(list)
-        """By UUID, each entity and snapshot that a table has had."""
+        """By UUID, a table's versions: each entity that it has had, and each snapshot of one."""
         for entity in self._stored.values():
             held = held_by(entity.load()) if entity.source and entity.source.holds_snapshots else ()
             for version in filter(uuid_of, (entity, *map(StoredAsset.of, held))):
@@ -74,8 +74,8 @@ class Renames:
             is_copy = old is self._stored[old.fqn] and self._stays_open(old.fqn, uuid)
             if old is self._stored[old.fqn] and not (is_copy or old.fqn in scan.definitions):
                 raise OmgovError(f"its old name {old.fqn} cannot be read in the source, so its rename has to wait")
-            left = copy_extras.staying(self._server, self._stored[old.fqn].load(), own.load() if own else None)
-            copy_extras.announce(old, fqn, left)
+            left = copy_extras.left_behind(self._server, self._stored[old.fqn].load(), own.load() if own else None)
+            copy_extras.log_left(old, fqn, left)
             arrival = replace(arrival, is_copy=is_copy, left=left)
         return self._arrivals.setdefault(fqn, arrival)
 
@@ -88,7 +88,7 @@ class Renames:
         earlier: dict[str, list[Step]] = defaultdict(list)
         parents = {it.entity: step for step in plan.steps for it in step.changes if it.action == "created"}
 
-        def add(stage: Iterable[_Touching]) -> None:
+        def add(stage: Iterable[_StepOnEntities]) -> None:
             """Each step waits for the next run if an earlier step on one of its entities has failed."""
             added = [(_after(step, [it for fqn in fqns for it in earlier[fqn]]), fqns) for step, fqns in stage]
             for step, fqns in added:
@@ -140,7 +140,7 @@ class Renames:
         return moves_of(version), not version.deleted, is_live_entity, self._is_leaving(version), version.updated_at
 
     def _is_leaving(self, version: StoredAsset) -> bool:
-        """Whether this is an entity, and no table has its name any more."""
+        """Whether this version is to be retired: it is no snapshot, and no table has its name any more."""
         return version is self._stored[version.fqn] and version.fqn in self._scan.absent
 
     def _is_awaited(self, version: AnyAsset) -> bool:
@@ -169,7 +169,7 @@ class Renames:
             or (scan.scope.holds(source.key, table.fqn) and not table.deleted)
         ]
 
-    def _move(self, old: StoredAsset, fqn: str, update: Step, parents: Mapping[str, Step]) -> _Touching:
+    def _move(self, old: StoredAsset, fqn: str, update: Step, parents: Mapping[str, Step]) -> _StepOnEntities:
         """A renamed table's update. If its old name is free, it first retires that entity, once the schema is made."""
         if self._is_leaving(old):
             self.retired.add(old.fqn)
@@ -178,13 +178,13 @@ class Renames:
             update = replace(update, write=partial(retirement.write_before, update.write))
         return _after(update, [schema] if (schema := parents.get(names.parent(fqn))) else []), [fqn, old.fqn]
 
-    def _reopen(self, fqn: str, old: StoredAsset, tag: Edit) -> _Touching:
+    def _reopen(self, fqn: str, old: StoredAsset, tag: Edit) -> _StepOnEntities:
         """The step that restores the retired entity of this name. It comes first, while people still use `old`."""
         returning = uuid_of(old) if self._is_leaving(old) or moved_to(old) else None
         write = partial(reopen, self._server, self._stored[fqn], tag, returning)
         return Step([Change(fqn, "unchanged")], write, counted=False), [fqn]
 
-    def _resume(self, table: StoredAsset) -> _Touching:
+    def _resume(self, table: StoredAsset) -> _StepOnEntities:
         """The step that takes an interrupted rename as far as it can go before the tables are updated."""
         olds = (it for it in map(self._stored.get, moved_from(table)) if it and it is not table)
         due = [it for it in olds if is_due(it.load(), uuid_of(table), self._scan.absent)]
@@ -193,15 +193,15 @@ class Renames:
         def drafts() -> list[Draft]:
             return [*(draft for it in due for draft in deletion(it)), draft_of(settled(table.load()), table.load())]
 
-        changes = [Change(table.fqn, "unchanged"), *(retired(it.fqn, table.fqn) for it in due)]
+        changes = [Change(table.fqn, "unchanged"), *(report_line(it.fqn, table.fqn) for it in due)]
         return Step(changes, partial(self._finish_renames, table.fqn), drafts=drafts), [table.fqn, *moved_from(table)]
 
-    def _finish(self, fqn: str, old: StoredAsset | None) -> _Touching:
+    def _finish(self, fqn: str, old: StoredAsset | None) -> _StepOnEntities:
         """The step that ends this run's rename of a table or, without `old`, an earlier run's."""
         write = partial(self._finish_renames, fqn)
         change = Change(fqn, "unchanged") if old else Change(fqn, "updated", "an interrupted rename finished")
         if old and self._is_leaving(old):
-            return Step([change, retired(old.fqn, fqn)], write, drafts=partial(deletion, old)), [fqn]
+            return Step([change, report_line(old.fqn, fqn)], write, drafts=partial(deletion, old)), [fqn]
         return Step([change], write), [fqn]
 
     def _finish_renames(self, fqn: str) -> Iterator[Change]:

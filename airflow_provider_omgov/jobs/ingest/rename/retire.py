@@ -31,13 +31,14 @@ class Retirement:
     new_fqn: str
     uuid: str | None
     moves: int
+    """The table's count of moves before this one."""
     target: str = ""
     """The `occupant` of the entity that has the new name, if there is one and the table is yet to get it."""
     new: Asset | None = None
     """The table's new entity, if it has been built."""
 
     def write(self) -> None:
-        """An entity that has tests stays until they can be copied, as the server shows no test of a deleted table."""
+        """Retire the entity, unless its tests cannot be copied yet. The server shows no test of a deleted table."""
         self.server.http.persist(self._attempt)
 
     def write_before(self, build: Callable[[], Iterable[Change] | None]) -> list[Change]:
@@ -89,7 +90,7 @@ class Retirement:
         server.assets.update(table, edit)
 
 
-def retired(old_fqn: str, new_fqn: str, left: Sequence[str] = ()) -> Change:
+def report_line(old_fqn: str, new_fqn: str, left: Sequence[str] = ()) -> Change:
     """The report's line for an old name."""
     remark = f"; left on the old table: {listed(left)}" if left else ""
     return Change(old_fqn, "deleted", f"renamed; lineage and tests copied to {new_fqn}{remark}")
