@@ -9,6 +9,7 @@ from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.spec.jobs import (
     CurateSpec,
     GateSpec,
+    GlossarySpec,
     IngestSpec,
     LineageSpec,
     PropagateSpec,
@@ -187,3 +188,53 @@ def test_a_restriction_by_tag_reaches_a_table_that_gets_the_tag_from_a_term(is_n
     report = run(ingestion, tag, hide(select=Selector(service=unique, has_tag=PII)))
 
     assert (report.failures, f"{unique}.Hidden" in om.tags("sales.raw")) == ([], True)
+
+
+def test_terms_can_be_imported_and_used_in_one_run(run, ingestion, everything, om, unique, tmp_path):
+    (file := tmp_path / "terms.csv").write_text("name,description\nRevenue,Money in\n")
+    terms = GlossarySpec(claimant="terms", glossary=unique, file=str(file))
+    report = run(ingestion, terms, TagSpec(claimant="tag", select=everything, tags=f"{unique}.Revenue"))
+
+    assert (report.failures, om.tags("sales.raw")) == ([], [f"{unique}.Revenue"])
+
+
+def test_a_team_that_passes_from_one_restriction_to_another_stays_blocked(run, ingestion, hide, admin, team, unique):
+    other = admin.ok("PUT", "/teams", {"name": f"{unique}_other", "teamType": "Group"})["name"]
+    run(ingestion, hide("first"))
+    assert run(hide("first", teams=other, prune=True), hide("second")).failures == []
+
+    assert admin.ok("GET", f"/teams/name/{team}?fields=defaultRoles")["defaultRoles"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_edge_passes_from_one_job_to_another(order, run, ingestion, om, proxy):
+    raw, orders = om.fqn("sales.raw"), om.fqn("sales.orders")
+    edge, back = Edge(raw, orders, {"id": "id"}), Edge(orders, raw)
+    run(ingestion, LineageSpec(claimant="first", edges=edge))
+    jobs = [LineageSpec(claimant="first", edges=back, prune=True), LineageSpec(claimant="second", edges=edge)][::order]
+    assert run(*jobs).failures == []
+    assert om.links("sales.raw", "sales.orders") == [("id", "id")]
+    run(*jobs)
+    assert proxy.all_writes == []
+
+    run(LineageSpec(claimant="second", edges=back, prune=True))
+    assert not om.edge("sales.raw", "sales.orders")
+
+
+def test_two_jobs_draw_one_new_edge_and_each_can_take_back_its_link(run, ingestion, om, proxy):
+    raw, orders = om.fqn("sales.raw"), om.fqn("sales.orders")
+    jobs = [LineageSpec(claimant=it, edges=Edge(raw, orders, {it: it})) for it in ("id", "email")]
+    assert run(ingestion, *jobs).failures == []
+    run(ingestion, *jobs)
+    assert proxy.all_writes == []
+
+    run(LineageSpec(claimant="id", edges=Edge(orders, raw), prune=True))
+    assert om.links("sales.raw", "sales.orders") == [("email", "email")]
+
+
+def test_a_team_that_two_restrictions_prune_in_one_run_is_let_go(run, ingestion, hide, admin, team, unique):
+    other = admin.ok("PUT", "/teams", {"name": f"{unique}_other", "teamType": "Group"})["name"]
+    run(ingestion, hide("first"), hide("second"))
+    assert run(*(hide(it, teams=other, prune=True) for it in ("first", "second"))).failures == []
+
+    assert not admin.ok("GET", f"/teams/name/{team}?fields=defaultRoles").get("defaultRoles")

@@ -8,6 +8,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.edits import apply_edit, plan_creation
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.ingest.columns import restore_pending
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import is_snapshot
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, settled
@@ -41,16 +42,28 @@ def plan_table(update: TableUpdate, restrictions: Restrictions, *, in_bulk: bool
 
 
 def _create_renamed(server: Server, table: Asset, old: StoredAsset | None) -> Iterator[Change]:
-    """Create a renamed table. Nobody can correct a snapshot, so what may have gone out of date in one is left out."""
+    """Create a renamed table. Nobody can correct a snapshot, so what has gone out of date in one is left out."""
     try:
         server.assets.create(table)
     except RejectedError as error:
         if not (old and is_snapshot(old.load())):
             raise
-        table.extension, table.table_constraints = {}, [it for it in table.table_constraints if not it.referred_columns]
+        properties, keys = table.custom_properties, table.table_constraints
+        table.extension, table.table_constraints = {}, [it for it in keys if not it.referred_columns]
         server.assets.create(table)
-        detail = f"{error} So it was created without its custom properties and foreign keys; {old.fqn} has them."
-        yield Change(table.fqn, "failed", detail, permanent=True)
+        left = [f'custom property "{it[0]}"' for it in properties.items() if not _add_property(server, table, *it)]
+        left += ["foreign keys"] * (table.table_constraints != keys)
+        detail = f"{error} So it was created without its {listed(left)}; see {old.fqn}."
+        yield from [Change(table.fqn, "failed", detail, permanent=True)] if left else ()
+
+
+def _add_property(server: Server, table: Asset, name: str, value: object) -> bool:
+    """Set a custom property that the table lacks, and return whether the server took it."""
+    try:
+        server.assets.update(server.assets.read(table), lambda draft: draft.extension.setdefault(name, value))
+    except RejectedError:
+        return False
+    return True
 
 
 def _verify(server: Server, sent: StoredAsset, restrictions: Restrictions, stored: Asset) -> Iterator[Change]:

@@ -27,7 +27,7 @@ class UnknownAssetError(OmgovError):
 
 
 class MistypedAssetError(UnknownAssetError, ConfigurationError):
-    """OpenMetadata has nothing of that name, but one that differs by a slip of the hand."""
+    """OpenMetadata has nothing of that name, but one that differs only by a typo."""
 
 
 class Resolver:

@@ -2,10 +2,11 @@
 
 import pytest
 
-from airflow_provider_omgov.operators import IngestTablesOperator
+from airflow_provider_omgov import Selector
+from airflow_provider_omgov.operators import CurateOperator, IngestTablesOperator
 from tests.support.payloads import add, ref
 from tests.support.scripted_lake import field
-from tests.support.tasks import fails
+from tests.support.tasks import fails, run
 
 A, B, NEW, PII = "sales.a", "sales.b", "sales.new", "PII.Sensitive"
 
@@ -24,6 +25,7 @@ def correct(request, lake, ingest, om, admin, unique, server_version):
     lake.create(B)
     ingest()
     om.tag(A, PII, "email")
+    run(CurateOperator, select=Selector(service=unique, table="a"), properties={"steward": "Finance"})
     if request.param == "custom property":
         allow("old", "new")
         om.edit(A, **{f"extension/{unique}": ["old"]})
@@ -56,7 +58,8 @@ def test_a_table_whose_old_entity_is_anothers_by_now_is_built_without_it(lake, i
     lake.rename(A, NEW)
     lake.create(A)
     failure = fails(IngestTablesOperator, source=iceberg)
-    assert ("without its custom properties and foreign keys" in failure.message, failure.retried) == (True, False)
+    assert ("created without its" in failure.message, failure.retried) == (True, False)
+    assert om.table(NEW)["extension"]["steward"] == "Finance"
     assert (om.names(), om.tags(NEW, "email")) == (["a", "b", "new"], [PII])
     ingest()
     assert "former" not in om.table(A)["extension"]["omgov"]
