@@ -155,7 +155,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         return purges, items
 
     def _purge(self, table: StoredAsset, sensitivity: Sensitivity) -> None:
-        self.stores(self.server, self.server.assets.latest(table).load(), sensitivity).purge()
+        self.stores(self.server, self.server.assets.read(table), sensitivity).purge()
 
     def _check_writable(self, located: Located, table: Asset) -> None:
         if table.state_error:

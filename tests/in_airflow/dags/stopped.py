@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import IngestTablesOperator
 
 
 class Stopped(IngestTablesOperator):
-    def plan(self, server):
+    def plan(self, *_):
         # Airflow times a task out with an alarm, and follows SIGTERM with SIGKILL.
         for signal in {"timed_out": [SIGALRM], "terminated": [SIGTERM, SIGKILL], "killed": [SIGKILL]}[self.task_id]:
             raise_signal(signal)

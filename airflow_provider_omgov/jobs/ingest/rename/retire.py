@@ -66,14 +66,18 @@ class Retirement:
             restore_pending.finish_neighbours(server, table)
             server.delete_rows(table)  # a tag that the table gets later would never reach them
             recorded, cases, around = None, server.quality.cases, server.lineage.around
-            # The deletion takes no condition, so a last look comes just before it.
-            while (found := (cases(table, deleted_too=True), around(table, deleted_too=True))) != recorded:
+            while True:
+                current = assets.read(table)
+                # The deletion takes no condition, so a last look comes just before it.
+                if (found := (cases(table, deleted_too=True), around(table, deleted_too=True))) == recorded:
+                    break
                 if self.new is None and not all(it.deleted for it in found[0]):
                     return
-                self._record(assets.read(table), *(recorded := found))
+                recorded = found if self._record(current, *found) else None
             assets.soft_delete(table, repeatable=False)
 
-    def _record(self, table: Asset, cases: Sequence[Case], around: Sequence[StoredEdge]) -> None:
+    def _record(self, table: Asset, cases: Sequence[Case], around: Sequence[StoredEdge]) -> bool:
+        """Write the record and return True, unless another run has written one, perhaps newer, since `table`."""
         server, live = self.server, [it for it in cases if not it.deleted]
         left = move_tests.copy_to(server, table, self.new, live, column_moves(table, self.new)) if self.new else []
         move = Move(target=self.target, left=["data contract"] * bool(server.contracts.of(table)))
@@ -81,13 +85,18 @@ class Retirement:
         copied = copy_extras.marks(server, table, self.new_fqn, (it for it in cases if it not in left))
         copied |= edges.record(server, table, around, move)
 
+        is_overtaken = False
+
         def edit(draft: Asset) -> None:
-            move_tests.note_deleted(server, draft)
-            if source := draft.source:
+            nonlocal is_overtaken
+            is_overtaken = bool(draft.source and table.source and draft.source.move not in (table.source.move, move))
+            if (source := draft.source) and not is_overtaken:
+                move_tests.note_deleted(server, draft)
                 source.uuid, source.moves, source.moved_to = self.uuid, self.moves, self.new_fqn
                 source.move, source.copied, source.restored = move, copied, None
 
         server.assets.update(table, edit)
+        return not is_overtaken
 
 
 def report_line(old_fqn: str, new_fqn: str, left: Sequence[str] = ()) -> Change:

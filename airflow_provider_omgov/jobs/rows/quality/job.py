@@ -131,8 +131,9 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
 
     def _read_run(self, located: Located) -> TableRun:
         """Read the table's tests again. A plan that kept those of every table would not fit in memory."""
-        table = self.server.assets.read(self.tables.stored[located.fqn])
-        return TableRun(self, located, table, self.server.quality.cases(table))
+        stored = self.tables.stored[located.fqn]
+        cases = self.server.quality.cases(stored.load())  # first: an overlapping run claims a test before it makes it
+        return TableRun(self, located, self.server.assets.read(stored), cases)
 
     def _write(self, located: Located, planned: Sequence[Change]) -> list[Change]:
         run = self._read_run(located)

@@ -1,8 +1,10 @@
 """What other tasks and people meet while a rename is unfinished."""
 
+from contextlib import nullcontext
 from functools import partial
 
 from airflow_provider_omgov import Edge
+from airflow_provider_omgov.jobs.ingest.columns import restore_pending
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
@@ -48,3 +50,34 @@ def test_few_tables_are_hidden_at_once_when_a_namespace_is_renamed(lake, ingest,
     ingest()
     before_the_first = proxy.writes[: proxy.writes.index(("POST", "/tables"))]
     assert sum(method == "DELETE" and path.count("/") == 2 for method, path in before_the_first) < len(keys)
+
+
+def test_an_older_look_at_the_edges_never_replaces_the_record_of_an_overlapping_run(
+    lake, iceberg, ingest, om, proxy, monkeypatch
+):
+    """The other run may delete the table at any moment, and the record is then all that is left of its edges."""
+    monkeypatch.setattr(restore_pending, "ONE_AT_A_TIME", nullcontext())  # the two runs share this process
+    lake.create("sales.a")
+    lake.create("sales.b")
+    ingest()
+    lake.rename("sales.a", "sales.new")
+    records, route = [], f"/tables/{om.table('sales.a')['id']}"
+
+    refusals = [Reply.of(403, {"message": "no"})]
+
+    def note(request):
+        reply = request.forward()
+        records.append(om.table("sales.a")["extension"]["omgov"])
+        return reply
+
+    def overlap(_):
+        om.draw("sales.b", "sales.a", description="By hand")
+        proxy.on("DELETE", route, lambda it: it.path == route and refusals and refusals.pop(), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.on("PATCH", route, note, times=-1)
+
+    proxy.on("PATCH", route, overlap)
+    ingest()
+
+    assert all("By hand" in it for it in records)
+    assert om.edge("sales.b", "sales.new")["description"] == "By hand"
