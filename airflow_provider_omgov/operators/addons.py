@@ -72,8 +72,8 @@ class IngestionWorkflowOperator(GovernanceOperator):
         self.config = masked(native(self.config))  # a template may have brought a secret in
 
     def work(self, context: "Context") -> None:
-        from airflow_provider_omgov.addons.sdk_workflows import prepared
         from airflow_provider_omgov.addons.sdk_workflows.history import SdkRunHistory
+        from airflow_provider_omgov.addons.sdk_workflows.workflow import prepared
 
         if self.needs_approval:
             raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")

@@ -1,7 +1,7 @@
 """Shows an SDK workflow's runs in OpenMetadata, with the task's own result. The SDK's would pass at 90 %."""
 
-from airflow_provider_omgov.addons.sdk_workflows import SdkWorkflow
 from airflow_provider_omgov.addons.sdk_workflows.config import service_of
+from airflow_provider_omgov.addons.sdk_workflows.workflow import SdkWorkflow
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.run_history import RunHistory

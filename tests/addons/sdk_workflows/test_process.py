@@ -1,6 +1,8 @@
 """The SDK's own process: what it lacks, and how it ends."""
 
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
@@ -73,3 +75,10 @@ def test_the_workflow_ends_with_a_task_that_is_killed_outright(monkeypatch):
         with silent_database.accept()[0]:
             children[0].stdin.close()
             assert "ended early, with code 1" in task.result(60).message
+
+
+def test_the_workflows_process_does_not_import_airflow():
+    """A worker's environment blocks Airflow's database, and the import fails there."""
+    code = "import sys, airflow_provider_omgov.addons.sdk_workflows.child; sys.exit('airflow' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
