@@ -66,7 +66,9 @@ def catch_up(server: Server, old: Asset, table: Asset) -> None:
     Profiler settings that were changed under both names keep out what either does.
     """
     arriving = with_columns_moved(_of(server, old), column_moves(old, table))
-    wanted, copies = dict(present := _stored(server, table)), table.source.copied if table.source else {}
+    # Once the entity's own retirement has begun, `copied` marks all that it has, people's settings too.
+    copies = table.source.copied if table.source and not table.source.moved_to else {}
+    wanted = dict(present := _stored(server, table))
     for extra in present | arriving:
         if copies.get(extra.key, mark_of(None)) == mark_of(present.get(extra)):
             wanted[extra] = arriving.get(extra)

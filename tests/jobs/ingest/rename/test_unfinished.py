@@ -1,10 +1,15 @@
 """What other tasks and people meet while a rename is unfinished."""
 
+import json
 from contextlib import nullcontext
 from functools import partial
+from types import SimpleNamespace
 
 from airflow_provider_omgov import Edge
-from airflow_provider_omgov.jobs.ingest.columns import restore_pending
+from airflow_provider_omgov.jobs.ingest.columns import profiler_settings, restore_pending
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
+from airflow_provider_omgov.openmetadata.extras import PROFILER, mark_of
+from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
@@ -81,3 +86,21 @@ def test_an_older_look_at_the_edges_never_replaces_the_record_of_an_overlapping_
 
     assert all("By hand" in it for it in records)
     assert om.edge("sales.b", "sales.new")["description"] == "By hand"
+
+
+def test_an_exclusion_survives_a_catch_up_that_comes_after_the_next_retirement_has_begun():
+    def table(excluded, **source):
+        asset = Asset.new("table", "lake", "default", "sales", "t")
+        asset.id, asset.columns = json.dumps(excluded), [Column(name="id"), Column(name="email")]
+        asset.state.source = SourceState(origin="lake", key="sales.t", **source)
+        return asset
+
+    def settings(it):
+        return SimpleNamespace(values={PROFILER: {"excludeColumns": json.loads(it.id)}})
+
+    by_hand = ["id", "email"]
+    new = table(by_hand, moved_to="next", copied={PROFILER.key: mark_of({"excludeColumns": by_hand})})
+    server = SimpleNamespace(extras=SimpleNamespace(of=settings))
+    profiler_settings.catch_up(server, table(["id"]), new)
+
+    assert profiler_settings.excluded(server, new) == set(by_hand)
