@@ -4,14 +4,13 @@ import asyncio
 import copy
 import json
 import threading
-from dataclasses import dataclass
 
 from airflow_provider_omgov.sandbox import tokens
 from airflow_provider_omgov.sandbox.app import App
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.store import EntityStore
-from tests.support.caller import Caller
+from tests.support.caller import Answer, Caller
 from tests.support.proxy import Reply
 
 URL = "http://127.0.0.1"
@@ -56,19 +55,6 @@ class World:
 
 def _is_built_in(entity):
     return entity.kind.name == "testDefinition"  # the bulk of a new sandbox, and nothing edits them
-
-
-@dataclass
-class Answer:
-    status_code: int
-    text: str
-
-    @property
-    def ok(self):
-        return self.status_code < 400
-
-    def json(self):
-        return json.loads(self.text)
 
 
 class Insider(Caller):

@@ -11,30 +11,16 @@ A log in `stored/<server version>/` has one JSON object a line:
 import json
 import uuid
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 from unittest import mock
 
 from airflow_provider_omgov.sandbox.server import Sandbox
-from tests.support.caller import Caller
+from tests.support.caller import Answer, Caller
 
 SERVER = ".".join(Sandbox.version.split(".")[:2])
 LOGS = Path(__file__).with_name("stored") / SERVER
 SOURCE_CHANGES = {"note": "the source changes"}
-
-
-@dataclass
-class Answer:
-    status_code: int
-    text: str
-
-    @property
-    def ok(self):
-        return self.status_code < 400
-
-    def json(self):
-        return json.loads(self.text)
 
 
 class QuickCaller(Caller):

@@ -1,9 +1,26 @@
 """Calls the REST API of the server under test, sharing no code with the provider's client."""
 
 import base64
+import json
+from dataclasses import dataclass
 from urllib.parse import quote
 
 import requests
+
+
+@dataclass
+class Answer:
+    """The parts of a `requests` response that tests use, for callers that send requests another way."""
+
+    status_code: int
+    text: str
+
+    @property
+    def ok(self):
+        return self.status_code < 400
+
+    def json(self):
+        return json.loads(self.text)
 
 
 class Caller:
