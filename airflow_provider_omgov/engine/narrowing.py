@@ -13,6 +13,9 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain, matches, trimmed
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
+_MOST_GUESSES = 5 * MOST_BY_NAME
+"""The most FQNs that are tried before listing instead. One name gives several: for each parent and each spelling."""
+
 
 def tables_for(server: Server, databases: Sequence[StoredAsset], select: Selector | None) -> list[StoredAsset]:
     """At least the tables of these databases that the selector matches. Without one, all of them."""
@@ -41,7 +44,7 @@ def tables_named(server: Server, databases: Sequence[StoredAsset], only: Sequenc
         for schema in _children(database.fqn, rest[:dot])
         for fqn in _children(schema, rest[dot + 1 :])
     }
-    if not _are_plain(only) or len(fqns) > 5 * MOST_BY_NAME:
+    if not _are_plain(only) or len(fqns) > _MOST_GUESSES:
         return None
     found = server.assets.named("table", sorted(fqns))
     return found if all(any(is_named(it.place, name) for it in found) for name in only) else None
@@ -50,7 +53,7 @@ def tables_named(server: Server, databases: Sequence[StoredAsset], only: Sequenc
 def _by_name(server: Server, parents: Sequence[StoredAsset], kind: str, globs: Globs) -> list[StoredAsset] | None:
     """The parents' children of these names. None if they are patterns or too many, or one of them finds nothing."""
     fqns = {fqn for parent in parents for name in as_tuple(globs) for fqn in _children(parent.fqn, name)}
-    if not _are_plain(globs) or len(fqns) > 5 * MOST_BY_NAME:
+    if not _are_plain(globs) or len(fqns) > _MOST_GUESSES:
         return None
     return _matching(server.assets.named(kind, sorted(fqns)), globs)
 

@@ -25,7 +25,7 @@ class Step:
     content: object = None
     """JSON that differs whenever what is written would, for telling one plan from another."""
     drafts: Callable[[], Iterable["Draft"]] = tuple
-    """What it would leave in the catalog. The later tasks of a dry run plan against that."""
+    """What it would leave in the catalog. Later jobs, and the later tasks of a dry run, plan against that."""
 
     def held_back(self) -> list[Change]:
         """Its outcomes when a step that it needs has failed."""

@@ -58,8 +58,8 @@ class Inventory:
     def selected(self, select: Selector, only: Sequence[str] = ()) -> list[StoredAsset]:
         return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]
 
-    def claimed_by(self, *claimants: str) -> list[StoredAsset]:
-        return [asset for asset in self.assets if not asset.claimants.isdisjoint(claimants)]
+    def claimed_by(self, claimant: str) -> list[StoredAsset]:
+        return [asset for asset in self.assets if claimant in asset.claimants]
 
     def with_parents(self, server: Server) -> Iterator[StoredAsset]:
         """All that a restriction may have to tag, from the bottom up. Stored procedures and schemas are read now."""

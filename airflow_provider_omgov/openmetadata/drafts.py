@@ -24,7 +24,7 @@ LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
 MAX_PACKED_BYTES = 16 * 2**20
 _TOO_LARGE = "too large"
 _MADE_UP = "00000000-0000-5"
-"""Starts no id of the server's, which are random UUIDs of version 4."""
+"""The start of every made-up id. The server's ids are UUIDs of version 4, so none starts like this."""
 _COLUMN_LISTS = ("columns", "children")
 
 

@@ -10,7 +10,7 @@ from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import PARENTS, Restriction, apply_restrictions, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory
-from airflow_provider_omgov.engine.summaries import describe
+from airflow_provider_omgov.engine.summaries import ONLY_STATE, describe
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
 from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server
@@ -22,15 +22,16 @@ def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: s
     """What became of each asset that the workflow met. A write that the server accepted may have changed nothing."""
     before = Loading({key: it for key, it in before.stored.items() if not it.deleted})
     met = listed | {change.entity for change in written}
-    for (kind, fqn), asset in after.items():
+    for kind, fqn in after:
         if fqn not in met:
             continue
+        asset = after[kind, fqn]
         if not (old := before.get((kind, fqn))):
             yield Change(fqn, "created", f"{len(asset.columns)} columns" if asset.columns else "", kind)
         elif (old.version, old.updated_at) != (asset.version, asset.updated_at):
             parts = asset.parts()
             kept = {path: path for path in old.parts() if path in parts}
-            yield Change(fqn, "updated", describe(old, asset, kept).removesuffix("this provider's own notes"), kind)
+            yield Change(fqn, "updated", describe(old, asset, kept).removesuffix(ONLY_STATE), kind)
         else:
             yield Change(fqn, "unchanged", kind=kind)
     yield from (Change(fqn, "deleted", kind=kind) for kind, fqn in before.keys() - after.keys())
