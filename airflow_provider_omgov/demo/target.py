@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.demo import names
 from airflow_provider_omgov.openmetadata.access import Access
+from airflow_provider_omgov.openmetadata.endpoint import usable_token
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
-from airflow_provider_omgov.openmetadata.token import usable_token
 
 _SOURCE = "--openmetadata"
 _SERVICES = [("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)]

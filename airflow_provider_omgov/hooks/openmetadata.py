@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from metadata.ingestion.ometa.ometa_api import OpenMetadata
 
     from airflow_provider_omgov.jobs.govern.governance import Governance
-    from airflow_provider_omgov.openmetadata.http import Endpoint
+    from airflow_provider_omgov.openmetadata.endpoint import Endpoint
     from airflow_provider_omgov.openmetadata.server import Server
 
 _USUAL_PORT = 8585
@@ -38,8 +38,7 @@ class OpenMetadataHook(ConnectionHook):
 
     @cached_property
     def endpoint(self) -> "Endpoint":
-        from airflow_provider_omgov.openmetadata.http import Endpoint
-        from airflow_provider_omgov.openmetadata.token import usable_token
+        from airflow_provider_omgov.openmetadata.endpoint import Endpoint, usable_token
 
         fernet_key = self.extras.get("fernet_key")
         if fernet_key:

@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.errors import NotFoundError, brief
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS, holder_of
 from airflow_provider_omgov.openmetadata.patch import (
@@ -22,7 +22,6 @@ from airflow_provider_omgov.openmetadata.patch import (
     patch_carefully,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
-from airflow_provider_omgov.openmetadata.replies import brief
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 

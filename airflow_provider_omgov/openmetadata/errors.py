@@ -1,4 +1,16 @@
+"""The ways in which a request fails, and which of them a reply stands for."""
+
+import re
+from typing import Any
+
+import requests
+
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.endpoint import Endpoint
+
+TRY_LATER = (429, 502, 503, 504)
+_FINAL = (400, 403, 405, 413, 414, 415, 422, 431)
+_SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
 
 
 class ServerError(OmgovError):
@@ -49,3 +61,52 @@ class MaskedError(ConfigurationError):
 
     def __init__(self, what: str) -> None:
         super().__init__(f"OpenMetadata hides {what} from this token's user; use a bot's or an admin's token")
+
+
+def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confidential: bool) -> Any:
+    """Return a reply's JSON, or raise the error that its status stands for."""
+    status, connection = reply.status_code, endpoint.connection
+    if status in TRY_LATER:
+        wait = reply.headers.get("Retry-After", "")
+        message = f"OpenMetadata at {endpoint.url} answered {status} to {request}."
+        raise UnavailableError(message, int(wait) if wait.isdecimal() else 0)
+    body = _parse(endpoint, reply, request)
+    if status == 401:
+        raise endpoint.unauthorized()
+    if reply.is_redirect or (reply.ok and reply.content and body is None):
+        raise ConfigurationError(
+            f"{endpoint.url} answers with a {'redirect' if reply.is_redirect else 'web page (HTML)'}, "
+            f"not OpenMetadata's API; check the host of {connection}."
+        )
+    if reply.ok:
+        return body
+    detail = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
+    because = "" if confidential or not detail else f" ({brief(detail)})"
+    if status == 403:
+        remedy = "use an admin's token" if "is not admin" in str(detail) else "give that user a role that allows it"
+        raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
+    error = NotFoundError if status == 404 and detail else RejectedError if _is_final(status, detail) else ServerError
+    raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+
+def _is_final(status: int, message: object) -> bool:
+    """Whether the server would refuse the same work again.
+
+    It can lose one of two custom properties that are defined at once, and the next try defines that one again.
+    """
+    return status in _FINAL and "unknown custom field" not in str(message).lower()
+
+
+def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:
+    """Return the reply's JSON, or None if it has none."""
+    try:
+        return reply.json() if reply.content or (reply.request.method, reply.status_code) == ("GET", 200) else None
+    except ValueError:
+        if reply.ok and "json" in reply.headers.get("Content-Type", ""):  # with no length, a cut looks like an end
+            raise UnavailableError(f"OpenMetadata at {endpoint.url} broke off its reply to {request}.") from None
+        return None
+
+
+def brief(message: object) -> str:
+    """Return the server's message on one short line, without tokens."""
+    return " ".join(_SECRET.sub("***", str(message)).split())[:300]

@@ -30,8 +30,8 @@ from airflow_provider_omgov.openmetadata.errors import (
     ServerError,
     UnavailableError,
     UnsettledError,
+    read_reply,
 )
-from airflow_provider_omgov.openmetadata.replies import read_reply
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from airflow_provider_omgov.addons.preflight.checklist import (
 from airflow_provider_omgov.addons.preflight.server import ServerProbe, judge_life
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.agents import AGENT_KEYS, IN_SECRETS_MANAGER, DeployedAgent
+from airflow_provider_omgov.openmetadata.endpoint import is_encrypted, usable_token
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
-from airflow_provider_omgov.openmetadata.token import is_encrypted, usable_token
 
 MAX_BYTES = 16 * 2**20
 _REDEPLOY = "redeploy it from the service's Agents tab, or all agents with openmetadata-ops.sh deploy-pipelines"

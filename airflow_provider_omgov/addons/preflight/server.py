@@ -10,10 +10,10 @@ from importlib.metadata import version as installed
 
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, of_error, passed, unseen
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.endpoint import expiry
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.people import Party, People
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.token import expiry
 
 OLDEST, NEWEST = (1, 12), (2, 0)
 PROBE_SECONDS = 20

@@ -21,12 +21,12 @@ from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.endpoint import is_a_persons
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.sdk_runs import has_connection
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import Loading
-from airflow_provider_omgov.openmetadata.token import is_a_persons
 from airflow_provider_omgov.runtime.sources import read_file
 from airflow_provider_omgov.spec.addons import SdkWorkflowSpec
 

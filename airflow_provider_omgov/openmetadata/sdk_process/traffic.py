@@ -14,9 +14,9 @@ import tenacity
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.http_session import HttpSession as OwnSession
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.errors import TRY_LATER, brief
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.replies import TRY_LATER, brief
 from airflow_provider_omgov.openmetadata.sdk_process.conditions import ID, NAME, Conditions
 from airflow_provider_omgov.openmetadata.sdk_process.events import tell, tell_change
 from airflow_provider_omgov.openmetadata.sdk_process.writes import AssetWrites
