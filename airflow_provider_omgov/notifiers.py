@@ -14,8 +14,8 @@ from airflow.sdk._shared.secrets_masker import redact
 from airflow_provider_omgov.addons.alerts.failures import is_of_a_run, place_of, read_failures
 from airflow_provider_omgov.addons.alerts.message import Alert, AlertItem, Failure, inert
 from airflow_provider_omgov.common.change import explain
-from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.threads import call_with_timeout
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 
 if TYPE_CHECKING:

@@ -1,9 +1,10 @@
-"""Runs work in a pool of threads, with progress lines."""
+"""Runs work in threads: many items side by side, or one call with a time limit."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from airflow_provider_omgov.common.capacity import capacity
@@ -58,3 +59,21 @@ def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str)
         if isinstance(result, Exception):
             raise result
         yield result
+
+
+def call_with_timeout(call: Callable[[], _Result], seconds: float) -> Future[_Result]:
+    """Run the call and wait for it. The future is not done if the call took longer than `seconds`.
+
+    It then goes on in a daemon thread, which, unlike a pool's, does not keep the task from ending.
+    """
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    wait([outcome], seconds)
+    return outcome

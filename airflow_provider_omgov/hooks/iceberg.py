@@ -44,7 +44,7 @@ class IcebergCatalogHook(ConnectionHook):
         return properties
 
     def reader(self, source: IcebergSource) -> "Reader":
-        from airflow_provider_omgov.sources.iceberg import IcebergReader
+        from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 
         return IcebergReader(source, self.properties())
 
@@ -54,7 +54,7 @@ class IcebergCatalogHook(ConnectionHook):
 
     def list_namespaces(self, **defaults: Any) -> None:
         """Logs in, and reads the top of the catalog. `defaults` are properties that the connection may override."""
-        from airflow_provider_omgov.sources.iceberg import IcebergReader
+        from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 
         nothing = IcebergSource(service="", conn_id=self.conn_id, exclude="*")
         IcebergReader(nothing, defaults | self.properties()).list_tables()

@@ -10,7 +10,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import MaskedError
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.sources.facts import Commit
+from airflow_provider_omgov.sources.tables import Commit
 
 FAR_FUTURE = 2**45
 COUNTS = (

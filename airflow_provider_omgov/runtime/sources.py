@@ -21,7 +21,7 @@ def open_reader(source: Source) -> "Reader":
     if isinstance(source, IcebergSource):
         return IcebergCatalogHook(source.conn_id).reader(source)
     if isinstance(source, CsvSource):
-        from airflow_provider_omgov.sources.files.csv import CsvReader
+        from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 
         return CsvReader(source, cache(partial(s3_client, source.conn_id)))
     raise ConfigurationError(f"source must be an IcebergSource or a CsvSource, not {type(source).__name__}.")

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from airflow_provider_omgov.sources.facts import Facts
-from airflow_provider_omgov.sources.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import Facts, Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.spec.source import Source
 
 if TYPE_CHECKING:

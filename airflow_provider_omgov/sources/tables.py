@@ -107,3 +107,31 @@ class Sample:
     """Strict JSON, one whole cell a column. A struct is a dict by field name; a cell with no value is None."""
     unreadable: Mapping[str, str] = field(default_factory=dict)
     """Why a top-level column could not be read, by its name. Each of its cells is `NOT_READ`."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    at: int
+    """Milliseconds since 1970."""
+    inserted: int
+    deleted: int
+
+
+@dataclass(frozen=True)
+class ColumnFacts:
+    nulls: int
+    bounds: tuple[float, float] | None = None
+    """The least and the greatest value, in a profile's units."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What a source can tell of a table without reading its rows."""
+
+    size: int
+    files: int
+    partitions: int
+    commits: Sequence[Commit] = ()
+    rows: int | None = None
+    """Set only where it is exact, like all of `columns`."""
+    columns: Mapping[str, ColumnFacts] = field(default_factory=dict)

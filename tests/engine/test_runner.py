@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.sources.files.csv import CsvReader
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from airflow_provider_omgov.spec.jobs import CurateSpec, IngestSpec, LineageSpec, RestrictSpec, TagSpec
 from airflow_provider_omgov.spec.workflow import Workflow
 

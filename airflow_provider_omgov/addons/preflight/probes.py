@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.addons.preflight import kafka
 from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed, unseen
-from airflow_provider_omgov.common.deadline import call_with_timeout
+from airflow_provider_omgov.common.threads import call_with_timeout
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.sources import s3_client

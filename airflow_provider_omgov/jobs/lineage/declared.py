@@ -12,8 +12,7 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
-from airflow_provider_omgov.sources.documents import read_csv, read_yaml
-from airflow_provider_omgov.sources.files.csv import SmallFile
+from airflow_provider_omgov.sources.documents import SmallFile, read_csv, read_yaml
 from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.globs import as_tuple
 

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.iceberg.catalogs import IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.sources.iceberg.listing import list_tables
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
-from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import NOT_READ, Facts, Listing, Sample, TableRef, TableSpec
 from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from pyiceberg.catalog.rest.auth import AuthManager, AuthManagerAdapter, NoopAut
 from requests.adapters import HTTPAdapter
 from tenacity import RetryCallState, Retrying, retry_base, retry_if_exception_type, retry_if_result, stop_after_attempt
 
-from airflow_provider_omgov.common.deadline import call_with_timeout
 from airflow_provider_omgov.common.http_session import HttpSession
+from airflow_provider_omgov.common.threads import call_with_timeout
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings, public
 

@@ -11,8 +11,9 @@ from airflow_provider_omgov.operators import (
     QualityTestsOperator,
     SampleDataOperator,
 )
-from airflow_provider_omgov.sources.files.csv import CsvReader, reader
+from airflow_provider_omgov.sources.files.csv import reader
 from airflow_provider_omgov.sources.files.csv import text as text_module
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from tests.support.payloads import column, label
 from tests.support.tasks import counts, fails, run
 

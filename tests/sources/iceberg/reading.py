@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from airflow_provider_omgov.sources.iceberg import IcebergReader
+from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 from airflow_provider_omgov.sources.tables import TableRef, TableSpec
 from airflow_provider_omgov.spec.source import IcebergSource
 from tests.sources.iceberg.builder import TableBuilder

@@ -19,7 +19,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSettings, SampleSize
 from airflow_provider_omgov.openmetadata.state import ProfileState, State
 from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.facts import Facts
+from airflow_provider_omgov.sources.tables import Facts
 from airflow_provider_omgov.spec.jobs import ProfileSpec
 
 _VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")

@@ -6,7 +6,7 @@ from typing import Any
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics
-from airflow_provider_omgov.sources.facts import ColumnFacts
+from airflow_provider_omgov.sources.tables import ColumnFacts
 
 Metrics = dict[str, Any]
 

@@ -8,14 +8,13 @@ import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.common.suggestions import typo_hint
-from airflow_provider_omgov.sources.facts import Facts
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.selection import file_format, partition_of
 from airflow_provider_omgov.sources.files.csv.types import ColumnType, infer_types
 from airflow_provider_omgov.sources.stores import File
-from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec, Facts, PartitionSpec, TableRef, TableSpec
 
 
 class CsvTable:

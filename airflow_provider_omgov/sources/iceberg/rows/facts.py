@@ -6,7 +6,6 @@ from typing import Any
 
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.sources.facts import ColumnFacts, Facts
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.rows.history import commits
 from airflow_provider_omgov.sources.iceberg.rows.manifests import (
@@ -15,6 +14,7 @@ from airflow_provider_omgov.sources.iceberg.rows.manifests import (
     live_entries,
     live_manifests,
 )
+from airflow_provider_omgov.sources.tables import ColumnFacts, Facts
 
 # From the stored number to a profile's: milliseconds for dates. Bounds of text are cut short, so they are not exact.
 _UNITS: dict[str, Any] = {

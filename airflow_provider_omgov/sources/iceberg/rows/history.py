@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from pyiceberg.table.snapshots import Operation, Snapshot
 
-from airflow_provider_omgov.sources.facts import Commit
 from airflow_provider_omgov.sources.iceberg.errors import MissingFileError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, read_document
+from airflow_provider_omgov.sources.tables import Commit
 
 _REMOVALS = ("deleted-records", "added-position-deletes", "added-equality-deletes")
 _RESTATED = "removed-position-deletes"

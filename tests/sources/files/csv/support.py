@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
-from airflow_provider_omgov.sources.files.csv import CsvReader
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from airflow_provider_omgov.sources.tables import TableSpec
 from airflow_provider_omgov.spec.source import CsvSource
 

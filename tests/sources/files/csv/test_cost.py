@@ -7,7 +7,9 @@ import random
 import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.files.csv import body, read_small_file, small_file
+from airflow_provider_omgov.sources import documents
+from airflow_provider_omgov.sources.documents import read_small_file
+from airflow_provider_omgov.sources.files.csv import body
 from airflow_provider_omgov.sources.files.csv.limits import CELL_CHARACTERS, COLUMNS, HEAD_BYTES
 from tests.sources.files.csv.support import FakeBucket, local, read, refusal
 
@@ -111,7 +113,7 @@ def test_the_head_of_a_wide_table_of_short_rows_is_bounded():
 
 @pytest.mark.parametrize("limit", ["SMALL_FILE_ROWS", "SMALL_FILE_CELLS", "SMALL_FILE_CHARACTERS"])
 def test_a_file_that_is_held_whole_is_limited_after_unpacking(monkeypatch, limit):
-    monkeypatch.setattr(small_file, limit, 100)
+    monkeypatch.setattr(documents, limit, 100)
     with pytest.raises(SourceError, match="passes the limit"):
         read_small_file(gzip.compress(b"a,b\n" + b"1,2\n" * 200), "t.csv")
 

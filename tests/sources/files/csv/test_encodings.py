@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
-from airflow_provider_omgov.sources.files.csv import read_small_file
+from airflow_provider_omgov.sources.documents import read_small_file
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES
 from tests.sources.files.csv.support import read, refusal
 

@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.files.csv import read_small_file
+from airflow_provider_omgov.sources.documents import read_small_file
 from tests.sources.files.csv.support import read, refusal
 
 TABLE = "city,code,n\nSeoul,A,1\nBusan,B,2\nDaegu,C,3\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.files.csv import CsvReader
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import FakeBucket, local, no_s3, read_table, write
 

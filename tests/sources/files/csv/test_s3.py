@@ -10,7 +10,7 @@ import pytest
 from botocore.config import Config
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.files.csv import CsvReader
+from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import read_table
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from airflow_provider_omgov.sources.files.csv import file, read_small_file
+from airflow_provider_omgov.sources.documents import read_small_file
+from airflow_provider_omgov.sources.files.csv import file
 from tests.sources.files.csv.support import read, refusal
 
 HEADER, DATA = "city,day,kg,price\n", "Seoul,2024-01-01,10,1.50\nBusan,2024-01-02,20,2.25\nDaegu,2024-01-03,40,3\n"
