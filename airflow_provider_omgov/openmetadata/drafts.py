@@ -51,7 +51,7 @@ def deletion(asset: AnyAsset) -> list[Draft]:
 
 
 def edge_drafts(edge: StoredEdge) -> list[Draft]:
-    """The drafts of a step that adds to an edge: one under the id of each end."""
+    """The drafts of a step that changes or deletes an edge: one under the id of each end."""
     return [Draft(EDGE, end, edge.as_json()) for end in sorted({edge.upstream.id, edge.downstream.id})]
 
 

@@ -1,6 +1,6 @@
 """Edges. The server's PUT replaces an edge whole, so it only makes new ones; existing ones are added to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,10 @@ class ColumnLink(Wire):
     from_columns: list[str] = []
     to_column: str | None = None
     function: str | None = None
+
+    def without(self, pairs: Container[Pair]) -> "ColumnLink":
+        kept = [source for source in self.from_columns if (source, self.to_column) not in pairs]
+        return self.model_copy(update={"from_columns": kept})
 
 
 class Details(Wire):
@@ -48,11 +52,24 @@ class StoredEdge(Wire):
     """Links to take off the stored edge."""
     cleared: list[str] = []
     """Fields to take off it."""
+    is_deleted: bool = False
+    """Whether the whole edge is to go."""
 
-    def removing(self, links: list[Pair], *, sql: bool, pipeline: bool) -> "StoredEdge":
-        """The change that takes these links, and perhaps the SQL and the pipeline, off the edge."""
-        cleared = ["sqlQuery"] * sql + ["pipeline"] * pipeline
-        return self.model_copy(update={"details": Details(), "stale": links, "cleared": cleared})
+    @property
+    def removes(self) -> bool:
+        return bool(self.is_deleted or self.stale or self.cleared)
+
+    def applied_to(self, stored: Details | None) -> Details | None:
+        """The stored edge as this change would leave it, or None if there would be none."""
+        if self.is_deleted or (stored is None and self.removes):
+            return None
+        if stored is None:
+            return self.details
+        kept = {field: value for field, value in stored.as_json().items() if field not in self.cleared}
+        after = Details.model_validate(self.details.as_json() | kept | {"columnsLineage": None})
+        old = [it.without(self.stale) for it in stored.columns_lineage or ()]
+        after.columns_lineage = [it for it in old if it.from_columns] + links(self.details.pairs - stored.pairs) or None
+        return after
 
 
 def links(pairs: Iterable[Pair]) -> list[ColumnLink]:
@@ -158,10 +175,8 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
         add(f"/{field}", request[field]) for field in filled if request.get(field) and not present.get(field)
     ]
 
-    known, new_links = stored.pairs, []
-    for link in wanted.columns_lineage or ():
-        if sources := [source for source in link.from_columns if (source, link.to_column) not in known]:
-            new_links.append({**link.as_json(), "fromColumns": sources})
+    known = stored.pairs
+    new_links = [new.as_json() for it in wanted.columns_lineage or () if (new := it.without(known)).from_columns]
     if new_links and stored.columns_lineage is None:
         return [*operations, add("/columnsLineage", new_links)]
     return operations + [add("/columnsLineage/-", link) for link in new_links]
@@ -170,8 +185,7 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
 def _removals(stored: Details, edge: StoredEdge) -> list[Operation]:
     operations = [remove(f"/{field}") for field in edge.cleared if field in stored.as_json()]
     for index, link in reversed(list(enumerate(stored.columns_lineage or ()))):
-        kept = [source for source in link.from_columns if (source, link.to_column) not in edge.stale]
-        if kept != link.from_columns:
+        if (kept := link.without(edge.stale).from_columns) != link.from_columns:
             at = f"/columnsLineage/{index}"
             operations += [
                 expect(f"{at}/toColumn", link.to_column),

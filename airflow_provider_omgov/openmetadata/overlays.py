@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION,
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
-from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge, links
+from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
 from airflow_provider_omgov.openmetadata.state import RestrictionState
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
@@ -76,16 +76,17 @@ class LineageWithDrafts(Lineage):
         details = None if any(map(is_made_up, ends)) else super().between(upstream, downstream)
         for edge in self._planned(downstream.id):
             if _ends(edge) == ends:
-                details = _joined(details, edge.details)
+                details = edge.applied_to(details)
         return details
 
     def around(self, asset: AnyAsset, *, deleted_too: bool = False) -> list[StoredEdge]:
+        """With `deleted_too`, what is to be pruned still shows: a mask must not be lifted by a step that may fail."""
         stored = () if is_made_up(asset.id) else super().around(asset, deleted_too=deleted_too)
         edges = {_ends(it): it for it in stored}
-        for edge in self._planned(asset.id):
-            known = edges.get(_ends(edge))
-            details = _joined(known.details if known else None, edge.details)
-            edges[_ends(edge)] = edge.model_copy(update={"details": details})
+        for edge in (it for it in self._planned(asset.id) if not (deleted_too and it.removes)):
+            known = edges.pop(_ends(edge), None)
+            if details := edge.applied_to(known.details if known else None):
+                edges[_ends(edge)] = StoredEdge(upstream=edge.upstream, downstream=edge.downstream, details=details)
         return [
             it for it in edges.values() if deleted_too or not any(map(self._is_retired, (it.upstream, it.downstream)))
         ]
@@ -100,12 +101,3 @@ class LineageWithDrafts(Lineage):
 
 def _ends(edge: StoredEdge) -> tuple[str, str]:
     return edge.upstream.id, edge.downstream.id
-
-
-def _joined(known: Details | None, planned: Details) -> Details:
-    """A write only adds to an edge."""
-    if known is None:
-        return planned
-    joined = Details.model_validate(planned.as_json() | known.as_json())
-    joined.columns_lineage = links(known.pairs | planned.pairs) or None
-    return joined

@@ -1,6 +1,6 @@
 """Takes back what a task wrote earlier and no longer declares. The claims go last, once nothing needs them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,11 +13,13 @@ from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.lineage.flows import Flow
 from airflow_provider_omgov.jobs.source_tables import moved_from
+from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of, edge_drafts
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.openmetadata.wire import edited
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,31 @@ class Pruner:
         return self.claimant in target.claimants and bool(self._surplus_sources(target.load()))
 
     def plan(self, stored: StoredAsset) -> Step | None:
-        target = stored.load()
-        changes = [change for change, _ in self._removals(target)]
-        if not changes and not self._forgettable(target):
-            return None
-        notes = [Change(target.fqn, "updated", "claims on edges that are gone dropped", target.kind)]
-        return Step(changes or notes, partial(self._write, stored), counted=bool(changes))
+        target, write = stored.load(), partial(self._write, stored)
+        if removals := self._removals(target):
+            return Step([change for change, _ in removals], write, drafts=partial(self._drafts, stored, removals))
+        note = Change(target.fqn, "updated", "claims on edges that are gone dropped", target.kind)
+        return Step([note], write, counted=False) if self._forgettable(target) else None
+
+    def _drafts(self, stored: StoredAsset, removals: list[tuple[Change, StoredEdge]]) -> Iterator[Draft]:
+        target, edges = stored.load(), [edge for _, edge in removals]
+        yield from (draft for it in edges if it.removes for draft in edge_drafts(it))
+        yield draft_of(edited(target, partial(self._release, {it.upstream.id for it in edges})), target)
 
     def _write(self, planned: StoredAsset) -> None:
-        target = self.server.assets.read(planned)
-        removals = self._removals(target)
-        for _, edge in removals:
+        assets = self.server.assets
+        target = assets.read(planned)
+        removals = [edge for _, edge in self._removals(target)]
+        for edge in removals:
             self._remove(edge, target)
-        handled = {edge.upstream.id for _, edge in removals}
-        self.server.assets.update(
-            self.server.assets.read(target), partial(self._release, handled | self._forgettable(target))
-        )
+        handled = {edge.upstream.id for edge in removals}
+        assets.update(assets.read(target), partial(self._release, handled | self._forgettable(target)))
 
     def _remove(self, edge: StoredEdge, target: Asset) -> None:
         def surplus(stored: Details) -> StoredEdge | None:
             """What to take off the edge as it is now, since somebody may have added to it. None deletes it."""
-            change, removal = self._removal(edge.model_copy(update={"details": stored}), target)
-            return None if change.action == "deleted" else removal
+            _, removal = self._removal(edge.model_copy(update={"details": stored}), target)
+            return None if removal.is_deleted else removal
 
         if (landed := self.server.lineage.trim(edge, surplus)) is None:
             return
@@ -86,7 +91,11 @@ class Pruner:
         sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
         drops_sql = not (flow and flow.sql) and claims.decide(sql, None) is Action.WITHDRAW
         drops_pipeline = not flow and claims.decide(pipeline, None) is Action.WITHDRAW
-        removal = edge.removing(list(dropped.values()), sql=drops_sql, pipeline=drops_pipeline)
+        removal = StoredEdge(upstream=edge.upstream, downstream=edge.downstream, details=Details())
+        removal.stale, removal.cleared = (
+            list(dropped.values()),
+            ["sqlQuery"] * drops_sql + ["pipeline"] * drops_pipeline,
+        )
         name = f"{source} -> {target.fqn}"
 
         theirs = (
@@ -97,6 +106,7 @@ class Pruner:
             pipeline and not drops_pipeline,
         )
         if mine.edge and not (flow or claims.others or any(theirs)):
+            removal.is_deleted = True
             return Change(name, "deleted", "no longer declared", "edge"), removal
         removed = [f"{one} -> {other}" for one, other in dropped] + removal.cleared
         return Change(name, "updated", f"removed {listed(removed)}" if removed else "left to others", "edge"), removal

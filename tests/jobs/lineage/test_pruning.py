@@ -7,11 +7,13 @@ import pytest
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-from airflow_provider_omgov import Edge
+from airflow_provider_omgov import Edge, Selector
 from airflow_provider_omgov.callbacks import report_run
 from airflow_provider_omgov.operators import EmitLineageOperator
+from airflow_provider_omgov.spec.jobs import LineageSpec, PropagateSpec, TagSpec
 from tests.support.payloads import add, now
 from tests.support.proxy import Reply
+from tests.support.runner import runner
 from tests.support.tasks import counts, fails, run
 
 C = "sales.c"
@@ -113,6 +115,60 @@ def test_claims_follow_renamed_tables(lake, ingest, emit, om):
     assert om.edge("sales.x", "sales.y")
     emit(prune=True, allow_empty=True)
     assert om.edge("sales.x", "sales.y") is None
+
+
+class TestLaterJobsOfTheRun:
+    @pytest.fixture
+    def together(self, unique):
+        """Runs jobs as one, and checks that a dry run of them says the same."""
+
+        def together(*specs):
+            reports = []
+            for is_dry in (True, False):
+                with runner(f"{unique}_dags", dry_run=is_dry) as it:
+                    reports.append(sorted(map(str, it.run(specs))))
+                    assert not it.report.failures
+            assert reports[0] == reports[1]
+
+        return together
+
+    def test_a_tag_follows_no_edge_or_link_that_the_run_removes(self, edge, together, om, unique):
+        def tagged(table):
+            return {it["name"] for it in om.table(table)["columns"] if it.get("tags")}
+
+        emails = Selector(service=unique, table="a", column="email")
+        together(
+            LineageSpec(
+                claimant="draw", edges=[edge("a", "b", columns={"id": "email"}), edge("a", columns={"id": "email"})]
+            )
+        )
+        together(
+            LineageSpec(claimant="draw", edges=[edge("a", columns={"email": "email"})], prune=True),
+            TagSpec(claimant="tag", select=emails, tags=["PII.Sensitive"]),
+            PropagateSpec(claimant="carry", select=emails, tags=["PII.Sensitive"]),
+        )
+        assert (om.edge("sales.a", "sales.b"), tagged("sales.b"), tagged(C)) == (None, set(), {"email"})
+        assert om.links("sales.a", C) == [("email", "email")]
+        assert om.table("sales.a")["id"] not in om.table("sales.b").get("extension", {}).get("omgov", "")
+
+    def test_masking_still_sees_an_edge_that_is_yet_to_be_removed(self, edge, together, om, unique):
+        together(LineageSpec(claimant="one", edges=[edge("a")]))
+        with runner(f"{unique}_dags") as it:
+            it.catalog.hold(it.plan([LineageSpec(claimant="one", prune=True, allow_empty=True)]))
+            table, around = it.catalog.assets.find("table", om.fqn(C)), it.catalog.lineage.around
+            assert (len(around(table)), len(around(table, deleted_too=True))) == (0, 1)
+
+    def test_a_shared_edge_goes_when_both_jobs_drop_it(self, edge, together, sources):
+        for claimant in ("one", "two"):
+            together(LineageSpec(claimant=claimant, edges=[edge("a")]))
+        together(*(LineageSpec(claimant=it, prune=True, allow_empty=True) for it in ("one", "two")))
+        assert sources() == ""
+
+    def test_an_edge_passes_from_one_job_to_the_next(self, edge, together, om):
+        linked = edge("a", columns={"id": "id"})
+        together(LineageSpec(claimant="one", edges=[linked]))
+        together(LineageSpec(claimant="one", prune=True, allow_empty=True), LineageSpec(claimant="two", edges=[linked]))
+        assert om.links("sales.a", C) == [("id", "id")]
 
 
 class TestPipeline:
