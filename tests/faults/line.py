@@ -68,6 +68,10 @@ class Line(Proxy):
                 self._director.after(self, method, url, self._fault, self._status)
                 self.check_alive()
 
+    def give_way(self):
+        """Lets the other run go on, while this one waits for it."""
+        self._director.give_way(self)
+
     def check_alive(self):
         if self.is_dead:
             raise Killed

@@ -54,8 +54,7 @@ class Trial:
         subject = with_names(self._world.store, unquote(url) + body.decode()).replace('"', "")
         if not (line.is_drawing or is_last_moment(self._previous.get(line), method, subject)):
             if line in self._running and dice.random() < self._switching:
-                self._pass_turn(line)
-                self._await_turn(line)
+                self.give_way(line)
             if dice.random() < (0.6 if is_write or self._previous.get(line) is None else 0.1):
                 self._edit_one(subject)
         self._previous[line] = method, subject
@@ -72,6 +71,10 @@ class Trial:
             if exposed := visible - self._visible - self._play.stage.public:
                 self._complain("a blocked user can read", sorted(exposed))
             self._visible = visible
+
+    def give_way(self, line):
+        self._pass_turn(line)
+        self._await_turn(line)
 
     def _begin(self):
         self._play.rewind()

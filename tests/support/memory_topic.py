@@ -1,18 +1,22 @@
 """Stands in for Kafka where a test is about what records do to the catalog."""
 
-from contextlib import nullcontext
+import threading
+import time
+from contextlib import contextmanager
 
 from airflow_provider_omgov.addons.kafka_reports.topic import Message
+from airflow_provider_omgov.common.errors import OmgovError
 from tests.addons.kafka_reports.support import signed
 
 
 class MemoryTopic:
-    """One partition, whose offset is in `kept`. It has no lock, so two runs really overlap."""
+    """One partition, whose offset is in `kept`. The runs of one group share `lock`, and `wait` while it is taken."""
 
     name, dead_letters = "reports", "reports.dead"
 
-    def __init__(self, records, kept, before_commit=lambda: None):
+    def __init__(self, records, kept, before_commit=lambda: None, lock=None, wait=lambda: time.sleep(0.01)):
         self._records, self._kept, self._before_commit = records, kept, before_commit
+        self._lock, self._wait = lock or threading.Lock(), wait
 
     def extents(self):
         return {0: range(len(self._records))}
@@ -30,8 +34,17 @@ class MemoryTopic:
     def reject(self, letters):
         raise AssertionError(f"good records went to the dead letters: {letters}")
 
+    @contextmanager
     def alone(self, patience):
-        return nullcontext()
+        deadline = time.monotonic() + patience
+        while not self._lock.acquire(blocking=False):
+            if time.monotonic() > deadline:
+                raise OmgovError(f'Another run is still consuming "{self.name}", so this one did nothing.')
+            self._wait()
+        try:
+            yield
+        finally:
+            self._lock.release()
 
     def check(self):
         pass

@@ -1,6 +1,7 @@
 """Trend records. Each is a point at its own time, so a late one fills in the past and replaces nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, fqn_of, missing
@@ -33,12 +34,20 @@ def apply(session: DrainSession, batch: Sequence[Received[TrendRecord]]) -> Verd
 
 
 def _plan(profiles: Profiles, table: StoredAsset, record: TrendRecord) -> Step | Change:
-    if stored := profiles.trend(table.fqn, record.at, record.at):
-        is_same = Point(record.at, record.rows, record.bytes) in stored
-        return Change(_point(record), "unchanged", kind=_KIND) if is_same else superseded(_point(record))
-    totals = record.model_dump(include={"rows", "bytes", "files", "partitions"}, exclude_none=True)
-    change = Change(_point(record), "created", f"{record.rows} rows", _KIND)
-    return Step([change], lambda: profiles.add(table.load(), record.at, totals, {}))
+    def if_taken() -> Change | None:
+        if Point(record.at, record.rows, record.bytes) in (stored := profiles.trend(table.fqn, record.at, record.at)):
+            return Change(_point(record), "unchanged", kind=_KIND)
+        return superseded(_point(record)) if stored else None
+
+    def write() -> list[Change]:
+        # Another group's run, or one that has lost the lock, may have stored it since the batch was planned.
+        if taken := if_taken():
+            return [replace(taken, kind=_KIND)]  # an outcome replaces the planned change of its kind
+        totals = record.model_dump(include={"rows", "bytes", "files", "partitions"}, exclude_none=True)
+        profiles.add(table.load(), record.at, totals, {})
+        return []
+
+    return if_taken() or Step([Change(_point(record), "created", f"{record.rows} rows", _KIND)], write)
 
 
 def _point(record: TrendRecord) -> str:

@@ -19,6 +19,16 @@ def kpis(stage):
 
 @scenario(ConsumeReportsOperator)
 def reports_from_kafka(stage):
+    return _reports(stage, threading.Lock())
+
+
+@scenario(ConsumeReportsOperator)
+def reports_after_a_lost_lock(stage):
+    """Kafka has taken a run for dead, and lets the next one in beside it."""
+    return _reports(stage, None)
+
+
+def _reports(stage, lock):
     om, person, start = stage.om, stage.person, now() - 600_000
     records, lines = [], {line.conn_id: line for line in stage.lines}
 
@@ -40,7 +50,7 @@ def reports_from_kafka(stage):
 
     def topic(_):
         offsets = vars(stage.world.store).setdefault("offsets", {})  # so that they are rewound with the catalog
-        return MemoryTopic(records, offsets, running.line.check_alive)
+        return MemoryTopic(records, offsets, running.line.check_alive, lock, running.line.give_way)
 
     running = threading.local()  # overlapping runs have a thread each
     stage.monkeypatch.setattr(ConsumeReportsOperator, "work", work)
@@ -54,7 +64,8 @@ def reports_from_kafka(stage):
     lineage("id")  # before its table
     table("orders", id="int", total="bigint", note="string")
     table("daily", id="int", note="string")
-    report("trend", service=SERVICE, schema="sales", table="daily", rows=42)
+    if lock:  # the server takes no condition on a point, so only the lock covers the moment of its write
+        report("trend", service=SERVICE, schema="sales", table="daily", rows=42)
     lineage("note")  # not the retyped column, whose new links no client can protect
     edits = [*person.curates("sales.orders"), *person.curates("sales.daily")]
     return [consume], [*edits, person.annotates("sales.orders", "sales.daily")]
