@@ -1,6 +1,8 @@
 """What the server checks, and tidies, in an entity before it stores it."""
 
+import uuid
 from collections.abc import Callable
+from typing import Any
 
 from airflow_provider_omgov.sandbox import columns, conditions, labels, links, names, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
@@ -37,17 +39,13 @@ def _check_ownership(store: EntityStore, kind: EntityType, doc: Json) -> None:
         raise BadRequest("Rule [Multiple Domains are not allowed] validation failed")
 
 
-def _check_data_products(store: EntityStore, table: Json) -> None:
+def _table(store: EntityStore, table: Json) -> None:
+    table.pop("tableProfilerConfig", None)  # it is read from a store of its own
     if products := store.linked(table, "dataProducts"):
         schema = store.get_by_name("databaseSchema", ".".join(names.split(table["fullyQualifiedName"])[:-1]), "all")
         domains = table["domains"] or [domain.id for domain in links.effective(store, schema, "domains")]
         if any(set(product.doc["domains"]).isdisjoint(domains) for product in products):
             raise BadRequest("Rule [Data Product Domain Validation] validation failed")
-
-
-def _table(store: EntityStore, table: Json) -> None:
-    table.pop("tableProfilerConfig", None)  # it is read from a store of its own
-    _check_data_products(store, table)
     columns.check(table["columns"])
     keys = sum(column.get("constraint") == "PRIMARY_KEY" for column in table["columns"])
     if keys > 1:
@@ -70,6 +68,51 @@ def check_foreign_keys(store: EntityStore, table: Json) -> None:
         if not (referred := store.find("table", ".".join(path))):
             raise BadRequest(f"Table not found: {'.'.join(path)}")
         columns.check_known(referred.doc, [column])
+
+
+def _is_reference(value: Any, kinds: Any) -> bool:
+    return isinstance(value, dict) and "id" in value and value.get("type") in kinds
+
+
+def _is_choice(value: Any, config: Any) -> bool:
+    chosen = isinstance(value, list) and all(item in config["values"] for item in value)
+    return chosen and (config.get("multiSelect", False) or len(value) <= 1)
+
+
+_TEXTS = ("string", "markdown", "sqlQuery", "duration", "date-cp", "dateTime-cp", "time-cp")
+
+# Each type of custom property, with its test of a value and the property's configuration.
+VALUE_TYPES: dict[str, Callable[[Any, Any], bool]] = {
+    **dict.fromkeys(_TEXTS, lambda value, _: isinstance(value, str)),
+    **dict.fromkeys(("integer", "timestamp"), lambda value, _: type(value) is int),
+    **dict.fromkeys(("timeInterval", "table-cp", "hyperlink-cp"), lambda value, _: isinstance(value, dict)),
+    "number": lambda value, _: type(value) in (int, float),
+    "email": lambda value, _: isinstance(value, str) and "@" in value,
+    "enum": _is_choice,
+    "entityReference": _is_reference,
+    "entityReferenceList": lambda value, kinds: isinstance(value, list) and all(_is_reference(v, kinds) for v in value),
+}
+NEED_CONFIG = ("enum", "date-cp", "dateTime-cp", "time-cp", "entityReference", "entityReferenceList", "table-cp")
+
+
+def check_properties(store: EntityStore, kind: EntityType, old: Json, new: Any) -> None:
+    """Check the values of custom properties that a write adds or changes."""
+    if not isinstance(new, dict):
+        raise BadRequest("extension must be an object")
+    for name, value in new.items():
+        if name in old and old[name] == value:
+            continue
+        defined = {p["name"]: p for p in store.get_by_name("type", kind.name).doc["customProperties"]}
+        if name not in defined:
+            raise BadRequest(f"Unknown custom field {name}")
+        value_type = defined[name]["propertyType"]["name"]
+        if not VALUE_TYPES[value_type](value, defined[name].get("customPropertyConfig", {}).get("config")):
+            raise BadRequest(f"Custom field {name} has invalid JSON: expected {value_type}")
+
+
+def check_milliseconds(timestamp: int) -> None:
+    if timestamp < 10**12:
+        raise BadRequest(f"Timestamp {timestamp} is not valid, it should be in milliseconds since epoch")
 
 
 def _policy(store: EntityStore, policy: Json) -> None:
@@ -141,6 +184,14 @@ def _data_contract(store: EntityStore, contract: Json) -> None:
         store.get("testCase", case["id"])
 
 
+def _kpi(_: EntityStore, kpi: Json) -> None:
+    """Refer to the built-in chart that a request names. KPIs may share one, and no date or target is checked."""
+    if isinstance(name := kpi.get("dataInsightChart"), str):
+        chart = {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, name)), "type": "dataInsightCustomChart"}
+        kpi["dataInsightChart"] = chart | {"name": name, "fullyQualifiedName": name}
+        kpi["targetValue"] = float(kpi["targetValue"])
+
+
 _BY_KIND: dict[str, Callable[[EntityStore, Json], None]] = {
     "table": _table,
     "dashboardDataModel": lambda _, model: columns.check(model["columns"]),
@@ -151,4 +202,5 @@ _BY_KIND: dict[str, Callable[[EntityStore, Json], None]] = {
     "user": _user,
     "testCase": _test_case,
     "dataContract": _data_contract,
+    "kpi": _kpi,
 }

@@ -1,5 +1,6 @@
 """The parts of an entity: columns, and the fields, tasks and features that behave like them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from airflow_provider_omgov.sandbox import names
@@ -81,8 +82,6 @@ def check_known(table: Json, wanted: list[str], where: str = "") -> None:
 
 
 def _check_unique(columns: list[Json]) -> None:
-    seen = set()
-    for column in columns:
-        if column["name"] in seen:
-            raise BadRequest(f"Column name {column['name']} is repeated")
-        seen.add(column["name"])
+    for name, count in Counter(column["name"] for column in columns).items():
+        if count > 1:
+            raise BadRequest(f"Column name {name} is repeated")

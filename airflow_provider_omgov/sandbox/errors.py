@@ -20,10 +20,6 @@ class Unreadable(BadRequest):
     """JSON that does not map onto the request's class. Unlike other errors, it fails a whole bulk request."""
 
 
-class Unauthorized(ApiError):
-    status = 401
-
-
 class Forbidden(ApiError):
     status = 403
 
@@ -36,13 +32,9 @@ class Conflict(ApiError):
     status = 409
 
 
-class PreconditionFailed(ApiError):
-    status = 412
-
-
 class HttpError(ApiError):
-    """A refusal by the web framework, which says no more than its status."""
+    """Any other refusal. One by the web framework has no message, and says no more than its status."""
 
-    def __init__(self, status: int) -> None:
-        super().__init__(f"HTTP {status} {HTTPStatus(status).phrase}")
+    def __init__(self, status: int, message: str = "") -> None:
+        super().__init__(message or f"HTTP {status} {HTTPStatus(status).phrase}")
         self.status = status

@@ -28,7 +28,6 @@ class EntityType:
     model: str
     parents: dict[str, str] = field(default_factory=dict)  # request field -> kind; the first one sent holds the entity
     filters: dict[str, tuple[str, ...]] = field(default_factory=dict)  # list parameter -> kinds that it may name
-    own_links: dict[str, Link] = field(default_factory=dict)
     parts: tuple[str, ...] = ()  # the path to its columns, fields, tasks or features
     on_request: tuple[str, ...] = ()  # stored, but sent only when `fields` names it
     unnoticed: tuple[str, ...] = ()  # a write that changes only these is answered with 200 and dropped
@@ -37,13 +36,12 @@ class EntityType:
     renamable: bool = False
 
     @property
-    def role(self) -> str:
-        """The field under which its descendants refer to it."""
-        return "service" if self.name.endswith("Service") else self.name
-
-    @property
     def properties(self) -> frozenset[str]:
         return sdk.properties(self.model)
+
+    @property
+    def own_links(self) -> dict[str, Link]:
+        return _OWN_LINKS.get(self.name, {})
 
     @cached_property
     def links(self) -> dict[str, Link]:
@@ -57,88 +55,88 @@ _COMMON_LINKS = {
     "domains": Link(("domain",), sticky=True),
     "dataProducts": Link(("dataProduct",), sticky=True),
 }
+_OWN_LINKS = {
+    "table": {"followers": Link(("user",), read_only=True)},
+    "query": {"queryUsedIn": Link(("table", "dashboard")), "users": Link(("user",))},
+    "chart": {"dashboards": Link(("dashboard",), "charts", sticky=True)},
+    "dashboard": {"charts": Link(("chart",), "dashboards"), "dataModels": Link(("dashboardDataModel",))},
+    "mlmodel": {"dashboard": Link(("dashboard",), single=True)},
+    "glossaryTerm": {"relatedTerms": Link(("glossaryTerm",), "relatedTerms")},
+    "policy": {"roles": Link(("role",), read_only=True), "teams": Link(("team",), read_only=True)},
+    "role": {
+        "policies": Link(("policy",), "roles"),
+        "users": Link(("user",), read_only=True),
+        "teams": Link(("team",), read_only=True),
+    },
+    "team": {
+        "parents": Link(("team",), "children", by_id=True),
+        "children": Link(("team",), "parents", by_id=True),
+        "users": Link(("user",), "teams", by_id=True),
+        "defaultRoles": Link(("role",), "teams", by_id=True),
+        "policies": Link(("policy",), "teams", by_id=True),
+    },
+    "user": {"teams": Link(("team",), "users", by_id=True), "roles": Link(("role",), "users", by_id=True)},
+    "testCase": {"testDefinition": Link(("testDefinition",), single=True)},
+}
 _OWNED = ("owners", "domains")
 
 
-def _kind(name: str, path: str, package: str, **options: Any) -> EntityType:
+def field_for(holder: str) -> str:
+    """Return the field by which an entity refers to an ancestor of this kind."""
+    return "service" if holder.endswith("Service") else holder
+
+
+def _kind(name: str, path: str, package: str, title: str = "", **options: Any) -> EntityType:
     """Describe a kind whose schemas are named in the usual way."""
-    title = options.pop("title", name[0].upper() + name[1:])
-    request = options.pop("request", f"api.{package}.create{title}.Create{title}Request")
-    model = options.pop("model", f"entity.{package}.{name}.{title}")
-    return EntityType(name, path, request, model, **options)
+    title = title or name[0].upper() + name[1:]
+    model = f"{'' if package == 'tests' else 'entity.'}{package}.{name}.{title}"
+    return EntityType(name, path, f"api.{package}.create{title}.Create{title}Request", model, **options)
 
 
-def _service(name: str, **options: Any) -> EntityType:
-    return _kind(f"{name}Service", f"services/{name}Services", "services", unnoticed=("serviceType",), **options)
+def _service(name: str, title: str = "") -> EntityType:
+    return _kind(f"{name}Service", f"services/{name}Services", "services", title, unnoticed=("serviceType",))
 
 
-def _asset(name: str, path: str, service: str, **options: Any) -> EntityType:
-    parents = options.pop("parents", {}) | {"service": f"{service}Service"}
-    return _kind(name, path, "data", parents=parents, filters={"service": (f"{service}Service",)}, **options)
-
-
-def _in_schema(name: str, path: str, **options: Any) -> EntityType:
-    filters = {"databaseSchema": ("databaseSchema",)} | options.pop("filters", {})
-    parents = {"databaseSchema": "databaseSchema"}
-    return _kind(name, path, "data", parents=parents, filters=filters, inherits=_OWNED, **options)
+def _asset(name: str, path: str, holder: str, **options: Any) -> EntityType:
+    """Describe a kind that is created in, and listed by, an entity of the kind `holder`."""
+    parents = options.pop("parents", {}) | {field_for(holder): holder}
+    filters = {field_for(holder): (holder,)} | options.pop("filters", {})
+    return _kind(name, path, "data", parents=parents, filters=filters, **options)
 
 
 _ALL = [
     *(_service(name) for name in ("database", "messaging", "dashboard", "pipeline", "storage")),
     _service("mlmodel", title="MlModelService"),
-    _asset("database", "databases", "database", inherits=_OWNED),
-    _kind(
-        "databaseSchema",
-        "databaseSchemas",
-        "data",
-        parents={"database": "database"},
-        filters={"database": ("database",)},
-        inherits=_OWNED,
-    ),
-    _in_schema(
+    _asset("database", "databases", "databaseService", inherits=_OWNED),
+    _asset("databaseSchema", "databaseSchemas", "database", inherits=_OWNED),
+    _asset(
         "table",
         "tables",
+        "databaseSchema",
         # The server matches a prefix of the FQN, so `database` takes a schema too. The 1.12 SDK relies on that.
         filters={"database": ("database", "databaseSchema")},
         parts=("columns",),
-        own_links={"followers": Link(("user",), read_only=True)},
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),
         unnoticed=("tablePartition", "fileFormat", *(() if sdk.V2 else ("schemaDefinition",))),
         lost_on_patch=("schemaDefinition",),
+        inherits=_OWNED,
     ),
-    _in_schema("storedProcedure", "storedProcedures"),
-    _asset(
-        "query",
-        "queries",
-        "database",
-        own_links={"queryUsedIn": Link(("table", "dashboard")), "users": Link(("user",))},
-    ),
-    _asset("topic", "topics", "messaging", parts=("messageSchema", "schemaFields")),
-    _asset("chart", "charts", "dashboard", own_links={"dashboards": Link(("dashboard",), "charts", sticky=True)}),
-    _asset(
-        "dashboard",
-        "dashboards",
-        "dashboard",
-        own_links={"charts": Link(("chart",), "dashboards"), "dataModels": Link(("dashboardDataModel",))},
-    ),
-    _asset("dashboardDataModel", "dashboard/datamodels", "dashboard", parts=("columns",)),
-    _asset("pipeline", "pipelines", "pipeline", parts=("tasks",), on_request=("tasks",)),
+    _asset("storedProcedure", "storedProcedures", "databaseSchema", inherits=_OWNED),
+    _asset("query", "queries", "databaseService"),
+    _asset("topic", "topics", "messagingService", parts=("messageSchema", "schemaFields")),
+    _asset("chart", "charts", "dashboardService"),
+    _asset("dashboard", "dashboards", "dashboardService"),
+    _asset("dashboardDataModel", "dashboard/datamodels", "dashboardService", parts=("columns",)),
+    _asset("pipeline", "pipelines", "pipelineService", parts=("tasks",), on_request=("tasks",)),
     _asset(
         "container",
         "containers",
-        "storage",
+        "storageService",
         parents={"parent": "container"},
         parts=("dataModel", "columns"),
         on_request=("dataModel", "parent"),
     ),
-    _asset(
-        "mlmodel",
-        "mlmodels",
-        "mlmodel",
-        title="MlModel",
-        parts=("mlFeatures",),
-        own_links={"dashboard": Link(("dashboard",), single=True)},
-    ),
+    _asset("mlmodel", "mlmodels", "mlmodelService", title="MlModel", parts=("mlFeatures",)),
     _kind(
         "ingestionPipeline",
         "services/ingestionPipelines",
@@ -163,57 +161,16 @@ _ALL = [
         "data",
         parents={"parent": "glossaryTerm", "glossary": "glossary"},
         filters={"parent": ("glossaryTerm",), "glossary": ("glossary",)},
-        own_links={"relatedTerms": Link(("glossaryTerm",), "relatedTerms")},
         inherits=(*_OWNED, "reviewers"),
         renamable=True,
     ),
     _kind("domain", "domains", "domains", parents={"parent": "domain"}, inherits=("owners",), on_request=("parent",)),
     _kind("dataProduct", "dataProducts", "domains"),
-    _kind(
-        "policy",
-        "policies",
-        "policies",
-        own_links={"roles": Link(("role",), read_only=True), "teams": Link(("team",), read_only=True)},
-    ),
-    _kind(
-        "role",
-        "roles",
-        "teams",
-        own_links={
-            "policies": Link(("policy",), "roles"),
-            "users": Link(("user",), read_only=True),
-            "teams": Link(("team",), read_only=True),
-        },
-    ),
-    _kind(
-        "team",
-        "teams",
-        "teams",
-        own_links={
-            "parents": Link(("team",), "children", by_id=True),
-            "children": Link(("team",), "parents", by_id=True),
-            "users": Link(("user",), "teams", by_id=True),
-            "defaultRoles": Link(("role",), "teams", by_id=True),
-            "policies": Link(("policy",), "teams", by_id=True),
-        },
-    ),
-    _kind(
-        "user",
-        "users",
-        "teams",
-        own_links={"teams": Link(("team",), "users", by_id=True), "roles": Link(("role",), "users", by_id=True)},
-    ),
-    _kind("testDefinition", "dataQuality/testDefinitions", "tests", model="tests.testDefinition.TestDefinition"),
-    _kind("testSuite", "dataQuality/testSuites", "tests", model="tests.testSuite.TestSuite", inherits=_OWNED),
-    _kind(
-        "testCase",
-        "dataQuality/testCases",
-        "tests",
-        model="tests.testCase.TestCase",
-        own_links={"testDefinition": Link(("testDefinition",), single=True)},
-        on_request=("testSuite",),
-        inherits=_OWNED,
-    ),
+    _kind("policy", "policies", "policies"),
+    *(_kind(name, f"{name}s", "teams") for name in ("role", "team", "user")),
+    _kind("testDefinition", "dataQuality/testDefinitions", "tests"),
+    _kind("testSuite", "dataQuality/testSuites", "tests", inherits=_OWNED),
+    _kind("testCase", "dataQuality/testCases", "tests", on_request=("testSuite",), inherits=_OWNED),
     _kind("dataContract", "dataContracts", "data"),
     EntityType(
         "kpi",

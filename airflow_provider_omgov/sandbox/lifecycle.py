@@ -3,14 +3,13 @@
 import hashlib
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, columns, labels, links, names, properties, sdk
+from airflow_provider_omgov.sandbox import checks, columns, labels, links, names, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import EntityType
-from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
-from airflow_provider_omgov.sandbox.updating import follow_tag, update
+from airflow_provider_omgov.sandbox.updating import WriteContext, follow_tag, update
 
 
 def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | None = None) -> EntityRecord:
@@ -49,7 +48,7 @@ def _parent(store: EntityStore, kind: EntityType, request: Json) -> EntityRecord
 def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     doc = entity.doc
     checks.check_foreign_keys(store, doc)
-    properties.check(store, entity.kind, {}, doc.get("extension", {}))
+    checks.check_properties(store, entity.kind, {}, doc.get("extension", {}))
     if not doc.get("extension"):
         doc.pop("extension", None)
     for column in [] if sdk.V2 else columns.of(entity.kind, doc):

@@ -3,18 +3,16 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 
 import jsonpatch
 import jsonpointer
 
 from airflow_provider_omgov.sandbox import checks, labels, sdk, views
 from airflow_provider_omgov.sandbox.access import Principal
-from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, PreconditionFailed
-from airflow_provider_omgov.sandbox.merging import WriteContext
+from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
-from airflow_provider_omgov.sandbox.updating import update
+from airflow_provider_omgov.sandbox.updating import WriteContext, update
 
 # The first step of a path that is listed here decides its operation. Any other path needs EditAll.
 _OPERATIONS = {
@@ -43,7 +41,7 @@ def patch(
     patched = cache(lambda: sdk.validated(kind.model, apply(before, steps)))  # a refusal may come before its errors
     _authorize(write.by, entity, before, steps, patched)
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
-        raise PreconditionFailed("The entity has been modified by another user. Please refresh and retry.")
+        raise HttpError(412, "The entity has been modified by another user. Please refresh and retry.")
 
     doc = sdk.defaults(kind.model) | patched()
     if doc.get("deleted"):
@@ -60,10 +58,11 @@ def patch(
 def apply(doc: Json, steps: list[Json]) -> Json:
     doc = json.loads(json.dumps(doc))
     for step in steps:
-        if step["path"].endswith("href"):
+        container, _, member = step["path"].rpartition("/")
+        if member.endswith("href"):
             continue
         try:
-            if V2 and step["op"] == "replace" and isinstance(_container(doc, step["path"]), dict):
+            if V2 and step["op"] == "replace" and isinstance(jsonpointer.resolve_pointer(doc, container), dict):
                 step = step | {"op": "add"}
             doc = jsonpatch.apply_patch(doc, [json.loads(json.dumps(step))], in_place=True)
         except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
@@ -71,10 +70,6 @@ def apply(doc: Json, steps: list[Json]) -> Json:
             message = f"The JSON Patch operation '{step['op']}' failed for path '{step['path']}'"
             raise (BadRequest if V2 else ApiError)(message) from None
     return doc
-
-
-def _container(doc: Json, path: str) -> Any:
-    return jsonpointer.resolve_pointer(doc, path.rpartition("/")[0])
 
 
 def _authorize(

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from airflow_provider_omgov.sandbox import sdk, tokens
-from airflow_provider_omgov.sandbox.access import Principal
+from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.sandbox import sdk
+from airflow_provider_omgov.sandbox.access import Principal, authenticate
 from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError, Unreadable
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -27,6 +28,7 @@ class Reply(NamedTuple):
 class Call:
     store: EntityStore
     method: str
+    path: list[str]  # the decoded segments after /api
     query: Mapping[str, str]
     headers: Mapping[str, str]
     content: bytes
@@ -34,7 +36,7 @@ class Call:
 
     @cached_property
     def subject(self) -> Principal:
-        return Principal(self.store, tokens.authenticate(self.store, self.headers.get("authorization", "")))
+        return authenticate(self.store, self.headers.get("authorization", ""))
 
     @property
     def include(self) -> str:
@@ -65,6 +67,13 @@ class Call:
         if not text.isdecimal() or int(text) > most:
             raise BadRequest(f"[query param {name} must be a number between 0 and {most}]")
         return int(text)
+
+    def between(self, series: list[Json]) -> Json:
+        """Answer with the points of a time series from `startTs` to `endTs`, the newest first."""
+        start, end = self.number("startTs", 0), self.number("endTs", now())
+        points = [point for point in series if start <= point.get("timestamp", 0) <= end]
+        points.sort(key=lambda point: point.get("timestamp", 0), reverse=True)
+        return {"data": points, "paging": {"total": len(points)}}
 
     def json(self, media_type: str = "application/json") -> Any:
         if self.headers.get("content-type", "").partition(";")[0].strip() != media_type:
@@ -97,16 +106,44 @@ class Route(NamedTuple):
     public: bool
     needs: str | None
 
-    def answer(self, call: Call, segments: list[str]) -> Any:
-        """Authenticate, look up what the path names, authorize, and call the handler."""
-        if not self.public:
-            _ = call.subject
-        call.by_name = "name" in self.steps
-        filled = zip(self.steps, segments, strict=True)
-        arguments = [_argument(call.store, step, segment) for step, segment in filled if step[0] == "{"]
-        if self.needs:
-            call.subject.require(self.needs, arguments[0])
-        return self.handler(call, *arguments)
+    def matches(self, path: list[str]) -> bool:
+        """Compare decoded segments. An FQN may hold an encoded slash, on which Starlette's router would split."""
+        pairs = zip(self.steps, path, strict=False)
+        return len(self.steps) == len(path) and all(step == segment or step[0] == "{" for step, segment in pairs)
+
+
+_ROUTES: dict[tuple[str, ...], list[Route]] = {}  # by their first two segments
+
+
+def route(methods: str, path: str, needs: str | None = None, *, public: bool = False) -> Callable[[Handler], Handler]:
+    """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment.
+
+    For `{id:table}` or `{fqn:table}` it gets that table instead. `needs` is the operation to be allowed on it.
+    """
+
+    def register(handler: Handler) -> Handler:
+        steps = ["v1", *path.split("/")]
+        _ROUTES.setdefault(tuple(steps[:2]), []).append(Route(methods.split(), steps, handler, public, needs))
+        return handler
+
+    return register
+
+
+def answer(call: Call) -> Any:
+    """Find the route, authenticate, look up what the path names, authorize, and call the handler."""
+    matching = [it for it in _ROUTES.get(tuple(call.path[:2]), ()) if it.matches(call.path)]
+    if not (allowed := [it for it in matching if call.method in it.methods]):
+        raise HttpError(405 if matching else 404)
+    # A literal beats a placeholder, and a later route an earlier one.
+    found = min(reversed(allowed), key=lambda it: [step[0] == "{" for step in it.steps])
+    if not found.public:
+        _ = call.subject
+    call.by_name = "name" in found.steps
+    filled = zip(found.steps, call.path, strict=True)
+    arguments = [_argument(call.store, step, segment) for step, segment in filled if step[0] == "{"]
+    if found.needs:
+        call.subject.require(found.needs, arguments[0])
+    return found.handler(call, *arguments)
 
 
 def _argument(store: EntityStore, placeholder: str, segment: str) -> EntityRecord | str:
@@ -114,44 +151,3 @@ def _argument(store: EntityStore, placeholder: str, segment: str) -> EntityRecor
     if not kind:
         return segment
     return store.get(kind, segment) if key == "id" else store.get_by_name(kind, segment)
-
-
-class Router:
-    """Finds handlers by decoded path segments. An FQN may hold an encoded slash, on which Starlette's would split."""
-
-    def __init__(self) -> None:
-        self.routes: list[Route] = []
-
-    def on(
-        self, methods: str, path: str, needs: str | None = None, *, public: bool = False
-    ) -> Callable[[Handler], Handler]:
-        """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment.
-
-        For `{id:table}` or `{fqn:table}` it gets that table instead. `needs` is the operation to be allowed on it.
-        """
-
-        def register(handler: Handler) -> Handler:
-            self.routes.append(Route(methods.split(), path.strip("/").split("/"), handler, public, needs))
-            return handler
-
-        return register
-
-    def find(self, method: str, segments: list[str]) -> Route:
-        matching = [
-            route
-            for route in self.routes
-            if route.steps[0] == segments[0]
-            and len(route.steps) == len(segments)
-            and all(step == segment or step[0] == "{" for step, segment in zip(route.steps, segments, strict=True))
-        ]
-        if not matching:
-            raise HttpError(404)
-        allowed = [route for route in matching if method in route.methods]
-        if not allowed:
-            raise HttpError(405)
-        # A literal beats a placeholder, and a later route an earlier one.
-        return min(reversed(allowed), key=lambda route: [step[0] == "{" for step in route.steps])
-
-
-api = Router()
-"""The routes under /api/v1."""

@@ -67,16 +67,12 @@ def _validator(path: str) -> SchemaValidator:
         if isinstance(node, list):
             return [strip(item) for item in node]
         match node:
-            case {"type": "function-after", "function": {"function": hook}} if _is_name_escaping(hook):
+            case {"type": "function-after", "function": {"function": object(__name__="parse_name")}}:
                 return strip(node["schema"]) | ({"ref": node["ref"]} if "ref" in node else {})
         return {key: strip(value) for key, value in node.items()} if isinstance(node, dict) else node
 
     model(path).model_rebuild()
     return SchemaValidator(strip(model(path).__pydantic_core_schema__))
-
-
-def _is_name_escaping(hook: object) -> bool:
-    return getattr(hook, "__name__", None) == "parse_name"
 
 
 def without_nulls(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_provider_omgov.sandbox import lifecycle, properties, sdk
+from airflow_provider_omgov.sandbox import checks, lifecycle, sdk
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityStore
@@ -83,7 +83,7 @@ def seed(store: EntityStore) -> None:
         sdk.model(kind.request)  # imported now, so that the server's thread never races its host's imports
         if "extension" in kind.properties:
             add("type", kind.name, description=kind.name, category="entity", customProperties=[])
-    for name in properties.VALUE_TYPES:
+    for name in checks.VALUE_TYPES:
         add("type", name, description=name, category="field")
 
     for name, tags in _CLASSIFICATIONS.items():

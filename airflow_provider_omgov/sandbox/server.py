@@ -1,16 +1,58 @@
 """The sandbox as a server on loopback."""
 
+import asyncio
+import json
 import socket
 import threading
 import time
+from dataclasses import dataclass
+from urllib.parse import unquote
 
 import uvicorn
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.types import Receive, Scope, Send
 from typing_extensions import Self
 
-from airflow_provider_omgov.sandbox import sdk, tokens
-from airflow_provider_omgov.sandbox.app import App
+from airflow_provider_omgov.sandbox import (
+    routes,  # noqa: F401 (it registers them)
+    sdk,
+)
+from airflow_provider_omgov.sandbox.access import issue_token
+from airflow_provider_omgov.sandbox.errors import ApiError
+from airflow_provider_omgov.sandbox.routing import Call, Reply, answer
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.store import EntityStore
+
+_PAGE = "<!DOCTYPE html><title>OpenMetadata</title><p>This is a test double of OpenMetadata. It has no UI.</p>"
+
+
+@dataclass
+class App:
+    """The ASGI application. Handlers never await, so each request runs alone and nothing needs a lock."""
+
+    store: EntityStore
+    latency_ms: float
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        root, *path = (unquote(segment) for segment in scope["raw_path"].decode().strip("/").split("/"))
+        call = Call(self.store, request.method, path, request.query_params, request.headers, await request.body())
+        await asyncio.sleep(self.latency_ms / 1000)
+        # The real UI answers every path that is not the API's.
+        response = _respond(call) if root == "api" else HTMLResponse(_PAGE)
+        await response(scope, receive, send)
+
+
+def _respond(call: Call) -> Response:
+    try:
+        result = answer(call)
+        status, body = result if isinstance(result, Reply) else (200, result)
+    except ApiError as error:
+        status, body = error.status, error.body()
+    if body is None:
+        return Response(status_code=status)
+    return Response(json.dumps(body, separators=(",", ":")), status, media_type="application/json")
 
 
 class Sandbox:
@@ -36,8 +78,8 @@ class Sandbox:
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         store = EntityStore(self.url)
         seed(store)
-        self.bot_token = tokens.issue(store, store.get_by_name("user", "ingestion-bot"))
-        self.admin_token = tokens.issue(store, store.get_by_name("user", "admin"))
+        self.bot_token = issue_token(store, store.get_by_name("user", "ingestion-bot"))
+        self.admin_token = issue_token(store, store.get_by_name("user", "admin"))
 
         config = uvicorn.Config(
             App(store, self._latency_ms),

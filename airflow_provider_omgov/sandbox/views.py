@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from airflow_provider_omgov.sandbox import columns, labels, links
-from airflow_provider_omgov.sandbox.kinds import EntityType
+from airflow_provider_omgov.sandbox.kinds import EntityType, field_for
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
@@ -77,7 +77,7 @@ def placement(store: EntityStore, entity: EntityRecord) -> Json:
     """Return the fields that follow from where an entity is."""
     found: Json = {}
     for ancestor in entity.ancestors():
-        role = "parent" if ancestor.kind is entity.kind else ancestor.kind.role
+        role = "parent" if ancestor.kind is entity.kind else field_for(ancestor.kind.name)
         if role in entity.kind.properties and role not in found:
             found[role] = links.reference(store, ancestor)
             if role == "service" and "serviceType" in entity.kind.properties:

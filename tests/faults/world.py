@@ -5,10 +5,10 @@ import copy
 import json
 import threading
 
-from airflow_provider_omgov.sandbox import tokens
-from airflow_provider_omgov.sandbox.app import App
+from airflow_provider_omgov.sandbox.access import issue_token
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.seed import seed
+from airflow_provider_omgov.sandbox.server import App
 from airflow_provider_omgov.sandbox.store import EntityStore
 from tests.support.caller import Answer, Caller
 from tests.support.proxy import Reply
@@ -23,13 +23,13 @@ class World:
         self._loop, self._lock = asyncio.new_event_loop(), threading.Lock()
         self.admin = self.caller("admin")
         self.bot = self.caller("ingestion-bot")
-        self.expired_token = tokens.issue(self.store, self.store.get_by_name("user", "admin"), -1)
+        self.expired_token = issue_token(self.store, self.store.get_by_name("user", "admin"), -1)
 
     def close(self):
         self._loop.close()
 
     def caller(self, name):
-        return Insider(self, tokens.issue(self.store, self.store.get_by_name("user", name)))
+        return Insider(self, issue_token(self.store, self.store.get_by_name("user", name)))
 
     def copy_of(self, store):
         shared = [*KINDS.values(), *(entity.doc for entity in store.by_id.values() if _is_built_in(entity))]

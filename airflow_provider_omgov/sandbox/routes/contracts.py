@@ -4,9 +4,8 @@ from airflow_provider_omgov.sandbox import lifecycle, links
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.series import between
 from airflow_provider_omgov.sandbox.store import EntityRecord
 
 _KIND = KINDS["dataContract"]
@@ -17,7 +16,7 @@ def _contract_of(call: Call, entity_id: str | None) -> EntityRecord | None:
     return next((it for it in contracts if it.doc["entity"]["id"] == entity_id and not it.deleted), None)
 
 
-@api.on("PUT POST", _KIND.path)
+@route("PUT POST", _KIND.path)
 def write_contract(call: Call) -> Reply:
     request = call.body(_KIND.request)
     entity = call.store.get(request["entity"]["type"], request["entity"]["id"])
@@ -28,7 +27,7 @@ def write_contract(call: Call) -> Reply:
     return save(call, drafted)
 
 
-@api.on("GET", f"{_KIND.path}/entity")
+@route("GET", f"{_KIND.path}/entity")
 def contract_of_entity(call: Call) -> Json:
     """Show the contract in effect, which draws on the approved contract of the entity's only data product."""
     entity = call.store.get(call.query.get("entityType", ""), call.query.get("entityId", ""))
@@ -46,7 +45,7 @@ def contract_of_entity(call: Call) -> Json:
     return view
 
 
-@api.on("PUT", f"{_KIND.path}/{{id:dataContract}}/results", needs="EditAll")
+@route("PUT", f"{_KIND.path}/{{id:dataContract}}/results", needs="EditAll")
 def put_result(call: Call, contract: EntityRecord) -> Reply:
     result = call.body("entity.datacontract.dataContractResult.DataContractResult")
     if "id" not in result:  # optional in the schema, but the server looks the result up by it
@@ -60,12 +59,12 @@ def put_result(call: Call, contract: EntityRecord) -> Reply:
     return Reply(200, result)
 
 
-@api.on("GET", f"{_KIND.path}/{{id:dataContract}}/results", needs="ViewBasic")
+@route("GET", f"{_KIND.path}/{{id:dataContract}}/results", needs="ViewBasic")
 def list_results(call: Call, contract: EntityRecord) -> Json:
-    return between(call, list(contract.attached.get("results", {}).values()))
+    return call.between(list(contract.attached.get("results", {}).values()))
 
 
-@api.on("GET", f"{_KIND.path}/{{id:dataContract}}/results/latest", needs="ViewBasic")
+@route("GET", f"{_KIND.path}/{{id:dataContract}}/results/latest", needs="ViewBasic")
 def latest_result(call: Call, contract: EntityRecord) -> Json:
     if "latestResult" not in contract.doc:
         raise BadRequest(f"Data contract {contract.fqn} does not have a latest result defined")

@@ -9,10 +9,10 @@ from functools import partial
 from airflow_provider_omgov.sandbox import columns, lifecycle, patching, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS, EntityType
-from airflow_provider_omgov.sandbox.merging import WriteContext
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
+from airflow_provider_omgov.sandbox.updating import WriteContext
 
 _IN_BULK = ("database", "databaseSchema", "table", "storedProcedure", "topic", "query")
 _CHANGE_SOURCES = (None, "Manual", "Propagated", "Automated", "Derived", "Ingested", "Suggested")
@@ -186,19 +186,15 @@ def _versions(kind: EntityType, call: Call, id: str) -> Json:
     return {"entityType": kind.name, "versions": [json.dumps(version) for version in versions]}
 
 
-def _register(kind: EntityType) -> None:
-    api.on("GET", kind.path)(partial(_list, kind))
-    api.on("GET", f"{kind.path}/{{id}}/versions")(partial(_versions, kind))
-    for path in (f"{kind.path}/{{id}}", f"{kind.path}/name/{{fqn}}"):
-        for method, handler in (("GET", get), ("PATCH", _patch), ("DELETE", _delete)):
-            api.on(method, path)(partial(handler, kind))
-    if kind.name != "type":
-        api.on("PUT POST", kind.path)(partial(_write, kind))
-    if kind.name not in ("type", "domain"):
-        api.on("PUT", f"{kind.path}/restore")(partial(_restore, kind))
-    if kind.name in _IN_BULK:
-        api.on("PUT", f"{kind.path}/bulk")(partial(_bulk, kind))
-
-
 for _kind in KINDS.values():
-    _register(_kind)
+    route("GET", _kind.path)(partial(_list, _kind))
+    route("GET", f"{_kind.path}/{{id}}/versions")(partial(_versions, _kind))
+    for _path in (f"{_kind.path}/{{id}}", f"{_kind.path}/name/{{fqn}}"):
+        for _method, _handler in (("GET", get), ("PATCH", _patch), ("DELETE", _delete)):
+            route(_method, _path)(partial(_handler, _kind))
+    if _kind.name != "type":
+        route("PUT POST", _kind.path)(partial(_write, _kind))
+    if _kind.name not in ("type", "domain"):
+        route("PUT", f"{_kind.path}/restore")(partial(_restore, _kind))
+    if _kind.name in _IN_BULK:
+        route("PUT", f"{_kind.path}/bulk")(partial(_bulk, _kind))

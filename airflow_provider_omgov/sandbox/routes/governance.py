@@ -1,21 +1,21 @@
 """Tagging from a tag's or a term's page, and defining custom properties."""
 
 import uuid
-from functools import partial
 
-from airflow_provider_omgov.sandbox import labels, links, properties
+from airflow_provider_omgov.sandbox import checks, labels, links
 from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
-from airflow_provider_omgov.sandbox.merging import WriteContext
 from airflow_provider_omgov.sandbox.routes.entities import written
-from airflow_provider_omgov.sandbox.routing import Call, api
+from airflow_provider_omgov.sandbox.routing import Call, route
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
-from airflow_provider_omgov.sandbox.updating import update
+from airflow_provider_omgov.sandbox.updating import WriteContext, update
 
 
-def _tag_assets(adding: bool, call: Call, tag: EntityRecord) -> Json:
+@route("PUT", "tags/{id:tag}/assets/add")
+@route("PUT", "tags/{id:tag}/assets/remove")
+def tag_assets(call: Call, tag: EntityRecord) -> Json:
     """Change labels behind the entities' backs: no version, no `updatedAt`, and no word of the outcome."""
-    store, subject = call.store, call.subject
+    store, subject, adding = call.store, call.subject, call.path[-1] == "add"
     body = call.body("api.addTagToAssetsRequest.AddTagToAssetsRequest")
     label = {"tagFQN": tag.fqn, "source": "Classification", "labelType": "Manual", "state": "Confirmed"}
     assets = [store.get(asset["type"], asset["id"], "all") for asset in body.get("assets", [])]
@@ -36,11 +36,7 @@ def _tag_assets(adding: bool, call: Call, tag: EntityRecord) -> Json:
     return {"jobId": str(uuid.uuid4()), "message": "Bulk tag operation initiated successfully."}
 
 
-api.on("PUT", "tags/{id:tag}/assets/add")(partial(_tag_assets, True))
-api.on("PUT", "tags/{id:tag}/assets/remove")(partial(_tag_assets, False))
-
-
-@api.on("PUT", "glossaryTerms/{id:glossaryTerm}/assets/remove")
+@route("PUT", "glossaryTerms/{id:glossaryTerm}/assets/remove")
 def remove_term(call: Call, term: EntityRecord) -> Json:
     """Take a term off assets. No policy is asked."""
     body = call.body("api.addGlossaryToAssetsRequest.AddGlossaryToAssetsRequest")
@@ -56,13 +52,13 @@ def remove_term(call: Call, term: EntityRecord) -> Json:
     }
 
 
-@api.on("PUT", "metadata/types/{id:type}", needs="Create")
+@route("PUT", "metadata/types/{id:type}", needs="Create")
 def define_property(call: Call, entity_type: EntityRecord) -> Json:
     store, sent = call.store, call.body("type.customProperty.CustomProperty")
     value_type = store.get("type", sent["propertyType"]["id"])
     if entity_type.doc["category"] != "entity" or value_type.doc["category"] != "field":
         raise BadRequest("Only entity types can be extended, and only with field types")
-    if value_type.name in properties.NEED_CONFIG and not sent.get("customPropertyConfig", {}).get("config"):
+    if value_type.name in checks.NEED_CONFIG and not sent.get("customPropertyConfig", {}).get("config"):
         raise BadRequest(f"A custom property of type {value_type.name} must have customPropertyConfig")
     defined = {known["name"]: known for known in entity_type.doc["customProperties"]}
     # A property keeps the type that it was first given.

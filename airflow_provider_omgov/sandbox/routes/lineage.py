@@ -3,7 +3,7 @@
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import columns, links, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
-from airflow_provider_omgov.sandbox.routing import Call, api
+from airflow_provider_omgov.sandbox.routing import Call, route
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
@@ -55,7 +55,7 @@ def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details:
     return details
 
 
-@api.on("PUT", "lineage")
+@route("PUT", "lineage")
 def put_edge(call: Call) -> None:
     edge = call.body("api.lineage.addLineage.AddLineageRequest")["edge"]
     start, end = edge["fromEntity"], edge["toEntity"]
@@ -63,7 +63,7 @@ def put_edge(call: Call) -> None:
     _store_edge(call, source, target, edge.get("lineageDetails", {}))
 
 
-@api.on("GET", "lineage/getLineageEdge/{fromId}/{toId}")
+@route("GET", "lineage/getLineageEdge/{fromId}/{toId}")
 def get_edge(call: Call, source: str, target: str) -> Json:
     return {"edge": _details(call.store, source, target)}
 
@@ -77,15 +77,15 @@ def _get_edge_by_name(call: Call, *keys: str) -> Json:
     return get_edge(call, call.entity(keys[0], keys[1]).id, call.entity(keys[2], keys[3]).id)
 
 
-@api.on("PATCH", f"lineage/{_BY_ID}")
+@route("PATCH", f"lineage/{_BY_ID}")
 def patch_edge(call: Call, *keys: str) -> Json:
     source, target = _editable_ends(call, keys)
     patched = patching.apply(_details(call.store, source.id, target.id), call.patch())
     return _store_edge(call, source, target, sdk.validated(_DETAILS, patched))
 
 
-@api.on("DELETE", f"lineage/{_BY_ID}")
-@api.on("DELETE", f"lineage/{_BY_NAME}")
+@route("DELETE", f"lineage/{_BY_ID}")
+@route("DELETE", f"lineage/{_BY_NAME}")
 def delete_edge(call: Call, *keys: str) -> None:
     source, target = _editable_ends(call, keys, "all")
     _details(call.store, source.id, target.id)
@@ -104,8 +104,8 @@ def _neighbours(store: EntityStore, id: str, upstream: bool) -> list[tuple[str, 
     ]
 
 
-@api.on("GET", "lineage/{type}/{id}")
-@api.on("GET", "lineage/{type}/name/{fqn}")
+@route("GET", "lineage/{type}/{id}")
+@route("GET", "lineage/{type}/name/{fqn}")
 def graph(call: Call, kind: str, key: str) -> Json:
     """Walk the graph. No policy applies, soft-deleted nodes stay in, and an edge appears once for each path to it."""
     store = call.store
@@ -129,6 +129,6 @@ def graph(call: Call, kind: str, key: str) -> Json:
 
 
 if V2:
-    api.on("PUT", f"lineage/{_BY_NAME}")(_put_edge_by_name)
-    api.on("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
-    api.on("PATCH", f"lineage/{_BY_NAME}")(patch_edge)
+    route("PUT", f"lineage/{_BY_NAME}")(_put_edge_by_name)
+    route("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
+    route("PATCH", f"lineage/{_BY_NAME}")(patch_edge)

@@ -4,14 +4,13 @@ import base64
 import re
 import uuid
 
-from airflow_provider_omgov.sandbox import labels, lifecycle, links, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, labels, lifecycle, links, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import page, put, written
 from airflow_provider_omgov.sandbox.routes.tables import is_hidden, masked, read_sample
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.series import between, check_milliseconds
 from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
 
 _CASE, _SUITE = KINDS["testCase"], KINDS["testSuite"]
@@ -35,7 +34,7 @@ def _status(case: EntityRecord) -> str | None:
     return (views.latest(case.attached.get("results", [])) or {}).get("testCaseStatus")
 
 
-def suite_of(call: Call, table: EntityRecord) -> EntityRecord:
+def _suite_of(call: Call, table: EntityRecord) -> EntityRecord:
     """Return a table's test suite, which its first test case creates."""
     fqn = f"{table.fqn}.testSuite"
     if suite := call.store.find("testSuite", fqn):
@@ -47,7 +46,15 @@ def suite_of(call: Call, table: EntityRecord) -> EntityRecord:
     return lifecycle.create(call.store, suite, call.subject.name)
 
 
-@api.on("PUT POST", _CASE.path)
+@route("PUT", "dataQuality/testSuites/executable")
+def put_suite_of_table(call: Call) -> Reply:
+    request = call.body("api.tests.createTestSuite.CreateTestSuiteRequest")
+    table = call.permitted("EditTests", call.store.get_by_name("table", request.get("basicEntityReference", "")))
+    existed = call.store.find("testSuite", f"{table.fqn}.testSuite")
+    return Reply(200 if existed else 201, written(call, _suite_of(call, table)))
+
+
+@route("PUT POST", _CASE.path)
 def write_case(call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
@@ -61,11 +68,11 @@ def write_case(call: Call) -> Reply:
     drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
     if call.store.find("testCase", drafted.fqn) and call.method == "POST":
         raise Conflict("Entity already exists")
-    drafted.parent = suite_of(call, table)
+    drafted.parent = _suite_of(call, table)
     return put(call, drafted)
 
 
-@api.on("PUT", f"{_CASE.path}/logicalTestCases")
+@route("PUT", f"{_CASE.path}/logicalTestCases")
 def add_to_logical_suite(call: Call) -> Json:
     request = call.body("api.tests.createLogicalTestCases.CreateLogicalTestCases")
     suite = call.permitted("EditTests", call.store.get("testSuite", request["testSuiteId"]))
@@ -79,7 +86,7 @@ def add_to_logical_suite(call: Call) -> Json:
     return views.render(call.store, suite, {"owners", "domains"})
 
 
-@api.on("GET", _CASE.path)
+@route("GET", _CASE.path)
 def list_cases(call: Call) -> Json:
     store, query = call.store, call.query
     if link := query.get("entityLink"):
@@ -115,7 +122,7 @@ def _listed(call: Call, view: Json) -> Json:
     return shown | {"name": f"{view['name']} [MASKED]"}
 
 
-@api.on("POST", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
+@route("POST", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
 def add_result(call: Call, case: EntityRecord) -> Reply:
     body = call.json()
     call.subject.require("EditTests", _table_of(case))
@@ -123,7 +130,7 @@ def add_result(call: Call, case: EntityRecord) -> Reply:
         raise Unreadable("Unable to process JSON")
     # The SDK's model demands this list; the server starts with an empty one.
     result = sdk.validated("api.tests.createTestCaseResult.CreateTestCaseResult", {"testResultValue": []} | body)
-    check_milliseconds(result["timestamp"])
+    checks.check_milliseconds(result["timestamp"])
     sdk.check_storable(result)
     results = case.attached.setdefault("results", [])
     if any(other["timestamp"] == result["timestamp"] for other in results):
@@ -139,13 +146,13 @@ def add_result(call: Call, case: EntityRecord) -> Reply:
     return Reply(201, result)
 
 
-@api.on("GET", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
+@route("GET", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
 def list_results(call: Call, case: EntityRecord) -> Json:
     call.subject.require("ViewTests", _table_of(case))
-    return between(call, case.attached.get("results", []))
+    return call.between(case.attached.get("results", []))
 
 
-@api.on("DELETE", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}/{{timestamp}}")
+@route("DELETE", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}/{{timestamp}}")
 def delete_result(call: Call, case: EntityRecord, timestamp: str) -> Json:
     call.subject.require("EditTests", _table_of(case))
     results = case.attached.get("results", [])
@@ -167,7 +174,7 @@ def _record_incident(case: EntityRecord, change: Json) -> Json:
     return records[-1]
 
 
-@api.on("POST", f"{_CASE.path}/testCaseIncidentStatus")
+@route("POST", f"{_CASE.path}/testCaseIncidentStatus")
 def set_incident_state(call: Call) -> Json:
     request = call.body("api.tests.createTestCaseResolutionStatus.CreateTestCaseResolutionStatus")
     case = call.store.get_by_name("testCase", request.pop("testCaseReference"), "all")
@@ -175,14 +182,14 @@ def set_incident_state(call: Call) -> Json:
     return _record_incident(case, request) | {"testCaseReference": links.reference(call.store, case)}
 
 
-@api.on("GET", f"{_CASE.path}/testCaseIncidentStatus")
+@route("GET", f"{_CASE.path}/testCaseIncidentStatus")
 def list_incident_states(call: Call) -> Json:
     """List states, the newest first. The cursor goes in `offset`; `after` is ignored."""
     call.subject.require("ViewTests", "table")
     records = []
     for case in call.store.listing("testCase"):
         if case.deleted in included(call.include):
-            found = between(call, case.attached.get("incidents", []))["data"][: 1 if call.flag("latest") else None]
+            found = call.between(case.attached.get("incidents", []))["data"][: 1 if call.flag("latest") else None]
             records += [record | {"testCaseReference": links.reference(call.store, case)} for record in found]
     records.sort(key=lambda record: -record["timestamp"])
     try:
@@ -197,7 +204,7 @@ def list_incident_states(call: Call) -> Json:
     return {"data": records[start:end], "paging": paging}
 
 
-@api.on("PUT", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="EditTests")
+@route("PUT", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="EditTests")
 def put_failed_rows(call: Call, case: EntityRecord) -> Json:
     if _status(case) != "Failed":
         raise BadRequest("Failed rows can only be added to a failed test case.")
@@ -205,7 +212,7 @@ def put_failed_rows(call: Call, case: EntityRecord) -> Json:
     return written(call, case) | {"failedRowsSample": case.attached["sample"]}
 
 
-@api.on("GET", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="ViewTestCaseFailedRowsSample")
+@route("GET", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="ViewTestCaseFailedRowsSample")
 def get_failed_rows(call: Call, case: EntityRecord) -> Json:
     if "sample" not in case.attached:
         raise NotFound(f"failedRowsSample instance for {case.id} not found")
@@ -213,7 +220,7 @@ def get_failed_rows(call: Call, case: EntityRecord) -> Json:
     return sample if call.subject.sees_pii(case) else masked(call.store, _table_of(case), sample)
 
 
-@api.on("DELETE", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="DeleteTestCaseFailedRowsSample")
+@route("DELETE", f"{_CASE.path}/{{id:testCase}}/failedRowsSample", needs="DeleteTestCaseFailedRowsSample")
 def delete_failed_rows(call: Call, case: EntityRecord) -> None:
     # Neither Delete nor EditAll covers the operation that this needs, so the stock bot lacks it.
     case.attached.pop("sample", None)

@@ -4,9 +4,8 @@ from airflow_provider_omgov.sandbox import lifecycle, links, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import get, save
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json, check_storable
-from airflow_provider_omgov.sandbox.series import between
 from airflow_provider_omgov.sandbox.store import EntityRecord
 
 _INGESTION = KINDS["ingestionPipeline"]
@@ -30,21 +29,19 @@ def _in_full(call: Call, pipeline: Json) -> Json:
     return pipeline | {"openMetadataServerConnection": server, "service": service}
 
 
-@api.on("PUT POST", _INGESTION.path)
+@route("PUT POST", _INGESTION.path)
 def write_ingestion_pipeline(call: Call) -> Reply:
     drafted = lifecycle.draft(call.store, _INGESTION, call.body(_INGESTION.request))
     status, pipeline = save(call, drafted)
     return Reply(status, _in_full(call, pipeline))
 
 
-@api.on("GET", "services/ingestionPipelines/name/{fqn}")
+@route("GET", "services/ingestionPipelines/name/{fqn}")
 def get_ingestion_pipeline(call: Call, fqn: str) -> Json:
     return _in_full(call, get(_INGESTION, call, fqn))
 
 
-@api.on(
-    "PUT", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="EditIngestionPipelineStatus"
-)
+@route("PUT", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="EditIngestionPipelineStatus")
 def put_ingestion_run(call: Call, pipeline: EntityRecord) -> Reply:
     run = call.body("entity.services.ingestionPipelines.ingestionPipeline.PipelineStatus")
     check_storable(run)
@@ -52,7 +49,7 @@ def put_ingestion_run(call: Call, pipeline: EntityRecord) -> Reply:
     return Reply(201, views.render(call.store, pipeline, {"pipelineStatuses"}))
 
 
-@api.on("PUT", "pipelines/{fqn:pipeline}/status", needs="EditStatus")
+@route("PUT", "pipelines/{fqn:pipeline}/status", needs="EditStatus")
 def put_pipeline_run(call: Call, pipeline: EntityRecord) -> Json:
     run = call.body("entity.data.pipeline.PipelineStatus")
     declared = {task["name"] for task in pipeline.doc.get("tasks", [])}
@@ -63,7 +60,7 @@ def put_pipeline_run(call: Call, pipeline: EntityRecord) -> Json:
     return views.render(call.store, pipeline, {"tasks", "pipelineStatus"})
 
 
-@api.on("GET", "pipelines/{fqn:pipeline}/status", needs="ViewBasic")
-@api.on("GET", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="ViewBasic")
+@route("GET", "pipelines/{fqn:pipeline}/status", needs="ViewBasic")
+@route("GET", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus", needs="ViewBasic")
 def list_runs(call: Call, pipeline: EntityRecord) -> Json:
-    return between(call, pipeline.attached.get("runs", []))
+    return call.between(pipeline.attached.get("runs", []))

@@ -1,4 +1,4 @@
-"""Just enough of search for the stock workflows' look-ups, and to show what the search settings do."""
+"""Just enough of search for the stock workflows' look-ups, and its settings."""
 
 import json
 import re
@@ -6,10 +6,10 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from airflow_provider_omgov.sandbox import views
+from airflow_provider_omgov.sandbox import patching, sdk, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.routing import Call, api
+from airflow_provider_omgov.sandbox.routing import Call, route
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
 
@@ -80,7 +80,7 @@ def _answer(call: Call, matches: Callable[[EntityRecord], bool]) -> Json:
     return {"hits": {"total": {"value": total, "relation": "eq"}, "hits": hits}}
 
 
-@api.on("GET", "search/query")
+@route("GET", "search/query")
 def search(call: Call) -> Json:
     """Find the entities whose FQN holds every word of `q`, and that pass `query_filter`."""
     subject = call.subject
@@ -96,8 +96,30 @@ def search(call: Call) -> Json:
     return _answer(call, matches)
 
 
-@api.on("GET", "search/fieldQuery")
+@route("GET", "search/fieldQuery")
 def search_by_field(call: Call) -> Json:
     """Answer a wildcard query, in which only `*` and `?` are special."""
     name, pattern = call.query.get("fieldName", ""), call.query.get("fieldValue", "").lower().replace("[", "[[]")
     return _answer(call, lambda entity: fnmatchcase(str(_field(entity.doc, name)).lower(), pattern))
+
+
+@route("GET", "system/settings/searchSettings")
+def search_settings(call: Call) -> Json:
+    call.subject.require_admin()  # even to read
+    return {"config_type": "searchSettings", "config_value": call.store.search_settings}
+
+
+@route("PUT", "system/settings")
+@route("PATCH", "system/settings/searchSettings")
+def write_settings(call: Call) -> Json:
+    if call.method == "PATCH":
+        value = patching.apply(search_settings(call)["config_value"], call.patch())
+    elif isinstance(body := call.json(), dict) and body.get("config_type") == "searchSettings":
+        value = body.get("config_value", {})
+    else:
+        raise BadRequest("The sandbox has only the config_type searchSettings")
+    call.subject.require_admin()
+    value = sdk.validated("configuration.searchSettings.SearchSettings", value)
+    value.setdefault("globalSettings", {}).setdefault("enableAccessControl", False)
+    call.store.search_settings = value
+    return search_settings(call)

@@ -1,23 +1,17 @@
-"""The server's version and its search settings."""
+"""What a new server says of itself: its version, its profiler settings and its connection tests."""
 
-from airflow_provider_omgov.sandbox import patching, sdk
-from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox import sdk
+from airflow_provider_omgov.sandbox.errors import NotFound
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
 
 
-@api.on("GET", "system/version", public=True)
+@route("GET", "system/version", public=True)
 def version(_: Call) -> Json:
     return {"version": sdk.VERSION, "revision": "omgov-sandbox", "timestamp": 0}
 
 
-@api.on("GET", "system/settings/searchSettings")
-def search_settings(call: Call) -> Json:
-    call.subject.require_admin()  # even to read
-    return {"config_type": "searchSettings", "config_value": call.store.search_settings}
-
-
-@api.on("GET", "system/settings/profilerConfiguration")
+@route("GET", "system/settings/profilerConfiguration")
 def profiler_settings(call: Call) -> Reply:
     """Answer that there are no profiler settings, as a new server does."""
     if not call.subject.is_bot:
@@ -25,23 +19,23 @@ def profiler_settings(call: Call) -> Reply:
     return Reply(204, None)
 
 
-def _store_settings(call: Call, value: Json) -> Json:
-    call.subject.require_admin()
-    value = sdk.validated("configuration.searchSettings.SearchSettings", value)
-    call.store.search_settings = value | {
-        "globalSettings": {"enableAccessControl": False} | value.get("globalSettings", {})
-    }
-    return search_settings(call)
+# Each connector's steps; a star marks one that must pass.
+_CONNECTION_TESTS = {
+    "Postgres": "CheckAccess* GetDatabases* GetSchemas* GetTables* GetViews GetTags GetQueries",
+    "SQLite": "CheckAccess* GetSchemas* GetTables* GetViews",
+    "Kafka": "GetTopics*",
+    "Iceberg": "GetNamespaces* GetTables*",
+    "Datalake": "ListBuckets*",
+}
 
 
-@api.on("PUT", "system/settings")
-def put_settings(call: Call) -> Json:
-    body = call.json()
-    if not isinstance(body, dict) or body.get("config_type") != "searchSettings":
-        raise BadRequest("The sandbox has only the config_type searchSettings")
-    return _store_settings(call, body.get("config_value", {}))
-
-
-@api.on("PATCH", "system/settings/searchSettings")
-def patch_settings(call: Call) -> Json:
-    return _store_settings(call, patching.apply(search_settings(call)["config_value"], call.patch()))
+@route("GET", "services/testConnectionDefinitions/name/{fqn}")
+def connection_test(_: Call, fqn: str) -> Json:
+    name = fqn.removesuffix(".testConnectionDefinition")
+    if name not in _CONNECTION_TESTS:
+        raise NotFound(f"testConnectionDefinition instance for {fqn} not found")
+    steps = [
+        {"name": step.rstrip("*"), "description": step.rstrip("*"), "mandatory": step.endswith("*")}
+        for step in _CONNECTION_TESTS[name].split()
+    ]
+    return {"name": name, "fullyQualifiedName": fqn, "steps": steps}

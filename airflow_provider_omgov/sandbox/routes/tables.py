@@ -1,10 +1,9 @@
-"""Sample data and profiles."""
+"""What a table has without a new version: samples, profiles, followers, votes, metrics and a dbt model."""
 
-from airflow_provider_omgov.sandbox import columns, labels, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
-from airflow_provider_omgov.sandbox.routing import Call, api
-from airflow_provider_omgov.sandbox.sdk import Json
-from airflow_provider_omgov.sandbox.series import between, check_milliseconds
+from airflow_provider_omgov.sandbox.routing import Call, route
+from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 
@@ -45,13 +44,13 @@ def _with(call: Call, table: EntityRecord, **fields: Json | None) -> Json:
     return views.render(call.store, table, set()) | {name: value for name, value in fields.items() if value}
 
 
-@api.on("PUT", "tables/{id:table}/sampleData", needs="EditSampleData")
+@route("PUT", "tables/{id:table}/sampleData", needs="EditSampleData")
 def put_sample(call: Call, table: EntityRecord) -> Json:
     table.attached["sample"] = read_sample(call, table)
     return _with(call, table, sampleData=table.attached["sample"])
 
 
-@api.on("GET", "tables/{id:table}/sampleData", needs="ViewSampleData")
+@route("GET", "tables/{id:table}/sampleData", needs="ViewSampleData")
 def get_sample(call: Call, table: EntityRecord) -> Json:
     sample = table.attached.get("sample")
     if sample and not call.subject.sees_pii(table):
@@ -59,7 +58,7 @@ def get_sample(call: Call, table: EntityRecord) -> Json:
     return _with(call, table, sampleData=sample)
 
 
-@api.on("DELETE", "tables/{id:table}/sampleData", needs="EditSampleData")
+@route("DELETE", "tables/{id:table}/sampleData", needs="EditSampleData")
 def delete_sample(call: Call, table: EntityRecord) -> Json:
     table.attached.pop("sample", None)
     return _with(call, table)
@@ -69,11 +68,11 @@ def _profiles(table: EntityRecord, fqn: str) -> list[Json]:
     return table.attached.setdefault("profiles", {}).setdefault(fqn, [])
 
 
-@api.on("PUT", "tables/{id:table}/tableProfile", needs="EditDataProfile")
+@route("PUT", "tables/{id:table}/tableProfile", needs="EditDataProfile")
 def put_profile(call: Call, table: EntityRecord) -> Json:
     body = call.body("api.data.createTableProfile.CreateTableProfileRequest")
     for profile in (body["tableProfile"], *body.get("columnProfile", []), *body.get("systemProfile", [])):
-        check_milliseconds(profile["timestamp"])
+        checks.check_milliseconds(profile["timestamp"])
     sdk.check_storable(body)
     _profiles(table, table.fqn).append(body["tableProfile"])  # it stays, even if a column is refused below
     known = {
@@ -94,7 +93,7 @@ def _table_holding(call: Call, fqn: str, operation: str) -> EntityRecord:
     return call.permitted(operation, call.store.get_by_name("table", ".".join(names.split(fqn)[:4])))
 
 
-@api.on("GET", "tables/{fqn:table}/tableProfile/latest", needs="ViewDataProfile")
+@route("GET", "tables/{fqn:table}/tableProfile/latest", needs="ViewDataProfile")
 def latest_profile(call: Call, table: EntityRecord) -> Json:
     def with_profile(column: Json) -> Json:
         profile = views.latest(_profiles(table, column["fullyQualifiedName"]))
@@ -104,24 +103,24 @@ def latest_profile(call: Call, table: EntityRecord) -> Json:
     return columns.rewritten(table.kind, view, with_profile)
 
 
-@api.on("GET", "tables/{fqn:table}/tableProfile", needs="ViewDataProfile")
+@route("GET", "tables/{fqn:table}/tableProfile", needs="ViewDataProfile")
 def table_profiles(call: Call, table: EntityRecord) -> Json:
-    return between(call, _profiles(table, table.fqn))
+    return call.between(_profiles(table, table.fqn))
 
 
-@api.on("GET", "tables/{fqn}/columnProfile")
+@route("GET", "tables/{fqn}/columnProfile")
 def column_profiles(call: Call, fqn: str) -> Json:
     table = _table_holding(call, fqn, "ViewDataProfile")
-    found = between(call, _profiles(table, names.normalise(fqn)))
+    found = call.between(_profiles(table, names.normalise(fqn)))
     return found | {"data": [{} for _ in found["data"]]} if is_hidden(call, table, names.normalise(fqn)) else found
 
 
-@api.on("GET", "tables/{fqn:table}/systemProfile", needs="ViewDataProfile")
+@route("GET", "tables/{fqn:table}/systemProfile", needs="ViewDataProfile")
 def system_profiles(call: Call, table: EntityRecord) -> Json:
-    return between(call, list(table.attached.get("operations", {}).values()))
+    return call.between(list(table.attached.get("operations", {}).values()))
 
 
-@api.on("DELETE", "tables/{fqn}/{of}/{timestamp}/profile")
+@route("DELETE", "tables/{fqn}/{of}/{timestamp}/profile")
 def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
     table = _table_holding(call, fqn, "EditDataProfile")
     if of not in ("table", "column"):
@@ -130,7 +129,7 @@ def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
     series[:] = [profile for profile in series if str(profile["timestamp"]) != timestamp]
 
 
-@api.on("PUT", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
+@route("PUT", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
 def put_profiler_config(call: Call, table: EntityRecord) -> Json:
     config = call.body("entity.data.table.TableProfilerConfig")
     included = [column.get("columnName") for column in config.get("includeColumns", [])]
@@ -142,12 +141,76 @@ def put_profiler_config(call: Call, table: EntityRecord) -> Json:
     return _with(call, table, tableProfilerConfig=config)
 
 
-@api.on("DELETE", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
+@route("DELETE", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
 def delete_profiler_config(call: Call, table: EntityRecord) -> Json:
     table.attached.pop("profilerConfig", None)
     return _with(call, table)
 
 
-@api.on("GET", "tables/{id:table}/tableProfilerConfig", needs="ViewDataProfile")
+@route("GET", "tables/{id:table}/tableProfilerConfig", needs="ViewDataProfile")
 def get_profiler_config(call: Call, table: EntityRecord) -> Json:
     return _with(call, table, tableProfilerConfig=table.attached.get("profilerConfig"))
+
+
+@route("PUT", "tables/{id}/followers")
+@route("DELETE", "tables/{id}/followers/{user}")
+def set_following(call: Call, id: str, leaving: str | None = None) -> Json:
+    user_id = leaving or str(call.json())
+    if V2 and user_id != call.subject.user.id:
+        call.subject.require_admin()
+    table, user = call.store.get("table", id), call.store.get("user", user_id)
+    others = set(table.doc["followers"]) - {user.id}
+    table.doc = table.doc | {"followers": sorted(others if leaving else others | {user.id})}
+    return {"entityType": "table", "entityId": id}
+
+
+@route("PUT", "tables/{id}/vote")
+def vote(call: Call, id: str) -> Json:
+    votes = call.store.get("table", id).attached.setdefault("votes", {})
+    votes[call.subject.user.id] = call.body("api.voteRequest.QueryVote")["updatedVoteType"]
+    return {"entityType": "table", "entityId": id}
+
+
+@route("PUT", "tables/{id:table}/customMetric", needs="EditDataProfile")
+def put_metric(call: Call, table: EntityRecord) -> Json:
+    metric = call.body("api.tests.createCustomMetric.CreateCustomMetricRequest")
+    on_column = "columnName" in metric
+    if on_column:
+        columns.check_known(table.doc, [metric["columnName"]])
+    # The column's name is no part of the key, so two columns cannot have metrics of one name.
+    table.attached.setdefault("metrics", {})[f"{on_column} {metric['name']}"] = metric
+    return views.render(call.store, table, {"columns", "customMetrics"})
+
+
+@route("DELETE", "tables/{id:table}/customMetric/{name}", needs="EditTests")
+@route("DELETE", "tables/{id:table}/customMetric/{column}/{name}", needs="EditTests")
+def delete_metric(call: Call, table: EntityRecord, *path: str) -> Json:
+    *column, name = path
+    columns.check_known(table.doc, column)
+    table.attached.get("metrics", {}).pop(f"{bool(column)} {name}", None)
+    return views.render(call.store, table, {"columns", "customMetrics"})
+
+
+@route("PUT", "tables/{id:table}/dataModel", needs="EditAll")
+def put_data_model(call: Call, table: EntityRecord) -> Json:
+    """Store a table's dbt model and its labels."""
+    model = call.body("entity.data.table.DataModel")
+    stored = {column["name"].lower(): column["fullyQualifiedName"] for column in columns.of(table.kind, table.doc)}
+    _merge_labels(call.store, table, table.fqn, model.get("tags", []))
+    for column in model.get("columns", []):
+        if target := stored.get(column["name"].lower()):
+            _merge_labels(call.store, table, target, column.get("tags", []))
+    table.doc = table.doc | {"dataModel": model}
+    return views.render(call.store, table, {"tags", "columns", "owners", "dataModel"})
+
+
+def _merge_labels(store: EntityStore, table: EntityRecord, target: str, sent: list[Json]) -> None:
+    """Add a model's labels. Of two that exclude each other, the model's wins."""
+    labels.check(store, sent)
+
+    def family(label: Json) -> EntityRecord | None:
+        return store.get_by_name(labels.SOURCES[label["source"]], label["tagFQN"]).parent
+
+    exclusive = {parent for parent in map(family, sent) if parent and parent.doc["mutuallyExclusive"]}
+    labels.remove(table, target, [label for label in table.labels.get(target, []) if family(label) in exclusive])
+    labels.add(table, target, sent)

@@ -4,14 +4,14 @@ from datetime import date, datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns, links, names, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
 
 _COUNTED = ("table", "pipeline", "dashboard", "chart", "mlmodel")
 
 
-@api.on("POST", "usage/{type}/{id}")
+@route("POST", "usage/{type}/{id}")
 def report_usage(call: Call, kind: str, id: str) -> Reply:
     """Store one day's count, in place of any earlier one."""
     if kind not in _COUNTED:
@@ -22,7 +22,7 @@ def report_usage(call: Call, kind: str, id: str) -> Reply:
     return Reply(201, None)
 
 
-@api.on("GET", "usage/{type}/{id}")
+@route("GET", "usage/{type}/{id}")
 def get_usage(call: Call, kind: str, id: str) -> Json:
     entity = call.permitted("ViewUsage", call.store.get(kind, id))
     last, days = date.fromisoformat(call.query.get("date") or str(date.today())), call.number("days", 1, 30)
@@ -34,14 +34,14 @@ def get_usage(call: Call, kind: str, id: str) -> Json:
     return {"entity": links.reference(call.store, entity), "usage": usage}
 
 
-@api.on("POST", "usage/compute.percentile/{type}/{date}")
+@route("POST", "usage/compute.percentile/{type}/{date}")
 def compute_percentiles(call: Call, kind: str, _: str) -> Reply:
     """Accept the request and do nothing: the sandbox keeps no percentiles."""
     call.subject.require("EditUsage", kind)
     return Reply(201, None)
 
 
-@api.on("PUT", "tables/{id:table}/joins", needs="EditAll")
+@route("PUT", "tables/{id:table}/joins", needs="EditAll")
 def put_joins(call: Call, table: EntityRecord) -> Json:
     joins = call.body("entity.data.table.TableJoins")
     if not 0 <= (datetime.now(timezone.utc).date() - date.fromisoformat(joins["startDate"])).days <= 30:
@@ -54,7 +54,7 @@ def put_joins(call: Call, table: EntityRecord) -> Json:
     return views.render(call.store, table, set()) | {"joins": joins}
 
 
-@api.on("PUT", "queries/{id:query}/{relation}", needs="EditAll")
+@route("PUT", "queries/{id:query}/{relation}", needs="EditAll")
 def add_to_query(call: Call, query: EntityRecord, relation: str) -> Reply:
     match relation:
         case "usage":
@@ -69,7 +69,7 @@ def add_to_query(call: Call, query: EntityRecord, relation: str) -> Reply:
     return Reply(201, None)
 
 
-@api.on("POST", "queryCostRecord")
+@route("POST", "queryCostRecord")
 def add_cost(call: Call) -> Reply:
     record = call.body("api.data.createQueryCostRecord.CreateQueryCostRecordRequest")
     call.subject.require("EditAll", call.store.get("query", record["queryReference"]["id"]))

@@ -3,12 +3,12 @@
 import base64
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import lifecycle, sdk, tokens, views
-from airflow_provider_omgov.sandbox.access import Principal
-from airflow_provider_omgov.sandbox.errors import BadRequest, Unauthorized
+from airflow_provider_omgov.sandbox import lifecycle, sdk, views
+from airflow_provider_omgov.sandbox.access import Principal, issue_token
+from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
 from airflow_provider_omgov.sandbox.routes.entities import page, put, save
-from airflow_provider_omgov.sandbox.routing import Call, Reply, api
+from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
 
@@ -17,7 +17,7 @@ _HOUR = 3600
 _LIFETIMES = {"OneHour": _HOUR, "Unlimited": None} | {str(days): days * 24 * _HOUR for days in (1, 7, 30, 60, 90)}
 
 
-@api.on("GET", "users")
+@route("GET", "users")
 def list_users(call: Call) -> Json:
     users = call.store.listing("user")
     for flag in {"isAdmin", "isBot"} & call.query.keys():
@@ -31,7 +31,7 @@ def list_users(call: Call) -> Json:
     return found
 
 
-@api.on("PUT POST", "users")
+@route("PUT POST", "users")
 def write_user(call: Call) -> Reply:
     request = call.body(_USER.request)
     if any(request.get(power) for power in ("isAdmin", "isBot", "roles")):
@@ -45,25 +45,22 @@ def write_user(call: Call) -> Reply:
     if reply.status == 201:
         user = call.store.by_id[reply.body["id"]]
         user.attached["password"] = request.get("password")
-        tokens.issue(call.store, user)
+        issue_token(call.store, user)
     return reply
 
 
-@api.on("POST", "users/login", public=True)
+@route("POST", "users/login", public=True)
 def log_in(call: Call) -> Json:
     body = call.body("auth.loginRequest.LoginRequest")
     for user in call.store.listing("user"):
-        password = None if user.deleted else user.attached.get("password")
-        if password and (user.doc["email"], base64.b64encode(password.encode()).decode()) == (
-            body["email"].lower(),
-            body["password"],
-        ):
-            token = tokens.issue(call.store, user, _HOUR)
+        password = base64.b64encode((user.attached.get("password") or "").encode()).decode()
+        if password and not user.deleted and (user.doc["email"], password) == (body["email"].lower(), body["password"]):
+            token = issue_token(call.store, user, _HOUR)
             return {"accessToken": token, "tokenType": "Bearer", "expiryDuration": now() + _HOUR * 1000}
-    raise Unauthorized("You have entered an invalid username or password.")
+    raise HttpError(401, "You have entered an invalid username or password.")
 
 
-@api.on("GET", "users/loggedInUser")
+@route("GET", "users/loggedInUser")
 def logged_in_user(call: Call) -> Json:
     return views.render(call.store, call.subject.user, call.fields(_USER))
 
@@ -74,18 +71,18 @@ def _require_bot(call: Call, user: EntityRecord) -> None:
     call.subject.require_admin()
 
 
-@api.on("GET", "users/token/{id:user}")
+@route("GET", "users/token/{id:user}")
 def bot_token(call: Call, bot: EntityRecord) -> Json:
     _require_bot(call, bot)
     return {"JWTToken": bot.attached.get("token", ""), "JWTTokenExpiry": bot.attached.get("expiry", "Unlimited")}
 
 
-@api.on("GET", "users/auth-mechanism/{id:user}")
+@route("GET", "users/auth-mechanism/{id:user}")
 def auth_mechanism(call: Call, bot: EntityRecord) -> Json:
     return {"authType": "JWT", "config": bot_token(call, bot)}
 
 
-@api.on("PUT", "users/generateToken/{id:user}")
+@route("PUT", "users/generateToken/{id:user}")
 def generate_token(call: Call, bot: EntityRecord) -> Json:
     _require_bot(call, bot)
     body = call.json()
@@ -93,18 +90,21 @@ def generate_token(call: Call, bot: EntityRecord) -> Json:
     if expiry is None or expiry not in _LIFETIMES:
         raise BadRequest(f"JWTTokenExpiry must be one of {list(_LIFETIMES)}")
     bot.attached["expiry"] = expiry
-    tokens.issue(call.store, bot, _LIFETIMES[expiry])
+    issue_token(call.store, bot, _LIFETIMES[expiry])
     return bot_token(call, bot)
 
 
-def _asked_about(call: Call) -> Principal:
+@route("GET", "permissions/{resource}")
+@route("GET", "permissions/{resource}/{id}")
+@route("GET", "permissions/{resource}/name/{fqn}")
+def permissions(call: Call, resource: str, key: str | None = None) -> Json:
+    """List what a user may do to one entity, or to a kind as a whole."""
     name = call.query.get("user", call.subject.name)
     if name != call.subject.name:
         call.subject.require_admin()
-    return Principal(call.store, call.store.get_by_name("user", name))
+    subject = Principal(call.store, call.store.get_by_name("user", name))
+    target = named(resource).name if key is None else call.entity(resource, key, "all")
 
-
-def _permissions(subject: Principal, resource: str, target: EntityRecord | str) -> Json:
     def permission(operation: str) -> Json:
         if subject.is_admin or isinstance(target, str):
             access, grant = subject.access_to_kind(operation, resource)
@@ -118,14 +118,3 @@ def _permissions(subject: Principal, resource: str, target: EntityRecord | str) 
 
     operations = sdk.model("entity.policies.accessControl.resourceDescriptor.Operation")
     return {"resource": resource, "permissions": [permission(op.value) for op in operations if op.value != "All"]}
-
-
-@api.on("GET", "permissions/{resource}")
-def permissions_on_kind(call: Call, resource: str) -> Json:
-    return _permissions(_asked_about(call), resource, named(resource).name)
-
-
-@api.on("GET", "permissions/{resource}/{id}")
-@api.on("GET", "permissions/{resource}/name/{fqn}")
-def permissions_on_entity(call: Call, resource: str, key: str) -> Json:
-    return _permissions(_asked_about(call), resource, call.entity(resource, key, "all"))
