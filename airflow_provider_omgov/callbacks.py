@@ -7,8 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.runtime.dag import workflow_of
-from airflow_provider_omgov.runtime.task_instance import is_dry_run, states_in_run
+from airflow_provider_omgov.runtime.dag import is_dry_run, states_in_run, workflow_of
 from airflow_provider_omgov.spec.workflow import WorkflowRun
 
 log = logging.getLogger(__name__)

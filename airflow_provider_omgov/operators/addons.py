@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.operators.base import GovernanceOperator, push
 from airflow_provider_omgov.operators.job import JobOperator
-from airflow_provider_omgov.runtime.dag import airflow_page
-from airflow_provider_omgov.runtime.task_instance import try_of
+from airflow_provider_omgov.runtime.dag import airflow_page, try_of
 from airflow_provider_omgov.spec.addons import ConsumeSpec, OwnerReportSpec, PreflightSpec, SdkWorkflowSpec
 from airflow_provider_omgov.spec.arguments import native
 from airflow_provider_omgov.spec.sdk_secrets import masked

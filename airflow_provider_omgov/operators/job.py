@@ -6,8 +6,7 @@ from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.review import as_markdown, fingerprint
 from airflow_provider_omgov.operators import upstream
 from airflow_provider_omgov.operators.base import GovernanceOperator, push
-from airflow_provider_omgov.runtime.dag import airflow_page
-from airflow_provider_omgov.runtime.task_instance import try_of
+from airflow_provider_omgov.runtime.dag import airflow_page, try_of
 from airflow_provider_omgov.spec.agent import Agent, Work
 from airflow_provider_omgov.spec.jobs.tables import SourceSpec
 

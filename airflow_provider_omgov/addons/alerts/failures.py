@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_provider_omgov.addons.alerts.message import Failure
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.runtime.task_instance import is_dry_run, states_in_run
+from airflow_provider_omgov.runtime.dag import is_dry_run, states_in_run
 
 log = logging.getLogger(__name__)
 
