@@ -8,7 +8,7 @@ from airflow_provider_omgov.sources.base import Reader
 from airflow_provider_omgov.sources.tables import Listing
 from airflow_provider_omgov.spec.globs import is_plain, matches
 from airflow_provider_omgov.spec.scope import Scope
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.spec.source import CsvSource, Source
 
 
 class TaskTables:
@@ -28,9 +28,10 @@ class TaskTables:
         self.located = {it.fqn: it for it in located}
         """Every table that the source lists."""
         self._reader, self._covers = reader, listing.covers
-        ingested = (fqn for fqn, it in self.stored.items() if (key := self._key(it)) and scope.holds(key, fqn))
-        self.in_scope = dict.fromkeys(ingested) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
-        """The task's own. None stands for one that was ingested from the source, which does not list it now."""
+        keys = {fqn: self._key(it) or self._likely_key(it) for fqn, it in self.stored.items()}
+        known = (fqn for fqn, key in keys.items() if key and fqn not in self.located and scope.holds(key, fqn))
+        self.in_scope = dict.fromkeys(known) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
+        """The task's own. None stands for one that the source does not list now, which is only purged."""
         self.nothing_matched = why_empty(source, scope, located) if self.is_listed else None
 
     def was_missed(self, table: AnyAsset) -> bool:
@@ -41,6 +42,15 @@ class TaskTables:
         """The table's name in the source, if it was ingested from there and the source's globs select it."""
         it = table.source
         return it.key if it and it.origin == self._reader.origin and self._reader.source.selects(it.key) else None
+
+    def _likely_key(self, table: StoredAsset) -> str | None:
+        """The same for a table that another tool ingested, if its rows were read once and it cannot be listed now."""
+        source = self._reader.source
+        key = table.place[-1] if isinstance(source, CsvSource) else ".".join(table.place[-2:])
+        if table.source or not self.failures or self._covers(key) or not source.selects(key):
+            return None
+        state = table.load().state
+        return key if state.sample or state.profile or state.quality else None
 
 
 def is_for(glob: str, table: Located) -> bool:

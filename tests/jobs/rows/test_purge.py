@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pytest
@@ -75,6 +75,56 @@ def test_values_go_even_if_the_source_cannot_give_the_table(task, bucket, om, fa
     assert not task.shows_pay()
 
 
+def test_values_go_from_another_tools_table_while_the_source_cannot_be_listed(task, bucket, om):
+    om.admin.ok("PATCH", f"/tables/{om.table(KEY)['id']}", [{"op": "remove", "path": "/extension/omgov"}])
+    task.run()
+    assert task.shows_pay()
+    assert "source" not in om.table(KEY)["extension"]["omgov"]
+    om.tag(KEY, PII, "pay")
+    bucket.rename(bucket.with_name("elsewhere"))
+    task.fail()
+    assert not task.shows_pay()
+
+
+@pytest.mark.parametrize("why", ["never read", "excluded"])
+def test_another_tools_table_that_is_not_the_tasks_is_not_purged(why, bucket, files, om):
+    csv_table(bucket, files, "id,pay\n1,987654\n")
+    route = f"/tables/{om.table(KEY)['id']}"
+    om.admin.ok("PATCH", route, [{"op": "remove", "path": "/extension/omgov"}])
+    if why == "excluded":
+        run(SampleDataOperator, source=files)
+        files = replace(files, exclude="t.*")
+    om.admin.ok("PUT", f"{route}/sampleData", {"columns": ["id", "pay"], "rows": [[1, 2]]})
+    om.tag(KEY, PII, "pay")
+    bucket.rename(bucket.with_name("elsewhere"))
+    fails(SampleDataOperator, source=files)
+    assert om.sample(KEY)["rows"] == [[1, 2]]
+
+
+@pytest.fixture
+def after_the_plan(monkeypatch):
+    """Does something once, between the next run's plan and its writes."""
+    waiting, apply = [], Runner.apply
+
+    def interrupted(*arguments):
+        if waiting:
+            waiting.pop()()
+        return apply(*arguments)
+
+    monkeypatch.setattr(Runner, "apply", interrupted)
+    return waiting.append
+
+
+def test_a_purge_spares_the_sample_that_an_overlapping_run_has_masked(bucket, files, om, proxy, after_the_plan):
+    csv_table(bucket, files, "id,pay\n1,987654\n")
+    run(SampleDataOperator, source=files)
+    om.tag(KEY, PII, "pay")
+    after_the_plan(lambda: (run(SampleDataOperator, source=files), proxy.reset()))
+    run(SampleDataOperator, source=files)
+    assert [path for method, path in proxy.writes if method == "DELETE"] == []
+    assert om.sample(KEY)["rows"] == [["1", "********"]]
+
+
 def test_a_purge_that_failed_is_not_noted_as_done(task, om, proxy):
     task.run()
     om.tag(KEY, PII, "pay")
@@ -144,6 +194,25 @@ class TestTests:
         assert "has a test to run" in fails(QualityTestsOperator, source=files).message
         assert (self.shows_pay(om), case(om, KEY, "pay.q")["deleted"]) == (False, False)
 
+    def test_one_that_was_aborted_once_leaves_no_trace_in_the_state(self, check, bucket, files, om):
+        check(tests=[self.OTHER])
+        undisturbed, rows = om.table(KEY)["extension"], (bucket / "t.csv").read_bytes()
+        (bucket / "t.csv").write_bytes(b"\x1f\x8bbroken")
+        assert "Aborted" in fails(QualityTestsOperator, source=files, tests=[self.OTHER]).message
+        (bucket / "t.csv").write_bytes(rows)
+        check(tests=[self.OTHER])
+        assert om.table(KEY)["extension"] == undisturbed
+
+    def test_one_that_an_overlapping_task_has_just_made_is_left_to_it(self, check, om, proxy, after_the_plan):
+        """Seen without its claim, it would pass for a person's, and its warning would fail this task."""
+
+        def overlap(_):
+            check(task_id="other", tests=TESTS)
+
+        after_the_plan(lambda: proxy.on("GET", CASES, overlap))
+        check(tests=[self.OTHER])
+        assert len(results(om, KEY, "pay.q")) == 1
+
     def test_a_table_that_has_none_is_not_purged(self, check, bucket, files, om, proxy):
         (bucket / "other.csv").write_text("password\nx\n")
         run(IngestTablesOperator, source=files)
@@ -178,14 +247,8 @@ def test_a_plan_keeps_no_loaded_table_or_test(task, om, monkeypatch):
     assert kept == [[]]
 
 
-def test_a_test_that_is_deleted_after_the_plan_is_not_reported_as_run(bucket, files, om, monkeypatch):
+def test_a_test_that_is_deleted_after_the_plan_is_not_reported_as_run(bucket, files, om, after_the_plan):
     csv_table(bucket, files, "id,pay\n1,2\n")
     make_test(om, KEY, "theirs", "tableRowCountToEqual", value=1)
-    apply = Runner.apply
-
-    def delete_first(*arguments):
-        om.admin.ok("DELETE", f"{CASES}/{case(om, KEY, 'theirs')['id']}?recursive=true")
-        return apply(*arguments)
-
-    monkeypatch.setattr(Runner, "apply", delete_first)
+    after_the_plan(lambda: om.admin.ok("DELETE", f"{CASES}/{case(om, KEY, 'theirs')['id']}?recursive=true"))
     assert counts(run(QualityTestsOperator, source=files)) == {"skipped": 1}

@@ -96,8 +96,8 @@ class TableRun:
         else:
             try:
                 values.purge()
-                if any(it.case and outcomes[it.key].status != "Success" for it in checks):
-                    values.note_digest()  # for the failed rows about to be posted
+                if values.may_exist:  # whatever the outcomes, so that the state does not depend on earlier runs
+                    values.note_digest()
             except OmgovError as error:  # post all the same: a new result may be what lets the old rows go
                 failures.append(Change.failure(self.table.fqn, error, values.kind))
         at, changes = now(), []
