@@ -7,8 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sqlglot import exp
 
-from airflow_provider_omgov.jobs.lineage import events, sql
+from airflow_provider_omgov.jobs.lineage import events
 from airflow_provider_omgov.jobs.lineage.flows import Flows
+from airflow_provider_omgov.jobs.lineage.sql.script import gather as gather_sql
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import LineageSpec
@@ -117,7 +118,7 @@ def is_a_name(text, dialect):
 @example("WITH c AS (SELECT x FROM a UNION ALL SELECT FROM a) UPDATE b SET (x, y) = (SELECT x, 1 FROM c)", "ansi")
 def test_damaged_sql_gives_edges_or_findings_and_no_literal(text, dialect):
     flows = Flows()
-    sql.gather(
+    gather_sql(
         LineageSpec(claimant="test", sql=text, service="s", database="d", schema="s", dialect=dialect),
         Everything(),
         flows,

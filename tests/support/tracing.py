@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from airflow_provider_omgov.jobs.lineage import sql
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.resolver import UnknownAssetError
+from airflow_provider_omgov.jobs.lineage.sql.script import gather
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import LineageSpec
@@ -52,7 +52,7 @@ class Traced:
 def trace(script, dialect, tables):
     flows = Flows()
     given = LineageSpec(claimant="test", sql=script, service="db", database="default", schema="s", dialect=dialect)
-    sql.gather(given, tables if isinstance(tables, Tables) else Tables(tables), flows)
+    gather(given, tables if isinstance(tables, Tables) else Tables(tables), flows)
     return Traced(
         {f"{flow.source.id}.{one}>{flow.target.id}.{other}" for flow in flows for one, other in flow.columns},
         {f"{flow.source.id}>{flow.target.id}" for flow in flows},

@@ -86,9 +86,9 @@ class Emission(Job[LineageSpec]):
         given = [it for it in spec.events if isinstance(it, Mapping)]
         events.gather([*given, *read([it for it in spec.events if isinstance(it, str)], read_events)], resolver, flows)
         if spec.sql and spec.service:
-            from airflow_provider_omgov.jobs.lineage import sql
+            from airflow_provider_omgov.jobs.lineage.sql import script
 
-            sql.gather(spec, resolver, flows)
+            script.gather(spec, resolver, flows)
         return flows
 
     def _plan_pruning(self, plan: Plan, pipeline: PipelineRecord, gathered: Flows) -> None:

@@ -6,15 +6,10 @@ with each CTE.
 | Module | Job |
 |---|---|
 | `script` | Runs the statements in order |
-| `statements`, `rewrites`, `parsing` | From text to trees |
+| `statements`, `rewrites` | From text to trees |
 | `commands`, `definitions`, `writes` | What each kind of statement does |
 | `queries`, `from_clause`, `values`, `table_functions` | Where each column of a query comes from |
-| `staging` | Tables that rows only pass through |
 | `clauses`, `dialects` | What is known, and where dialects differ |
 | `session`, `scope`, `relations` | Names, and what they stand for |
 | `edges` | From writes to flows |
 """
-
-from airflow_provider_omgov.jobs.lineage.sql.script import gather
-
-__all__ = ["gather"]

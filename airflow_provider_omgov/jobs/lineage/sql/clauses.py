@@ -1,9 +1,9 @@
 """Every clause that the tracer knows. Any other is refused, so that nothing new in sqlglot can be passed over."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
+from sqlglot.helper import ensure_list
 
 from airflow_provider_omgov.jobs.lineage.sql.errors import keywords, not_understood
 
@@ -97,13 +97,10 @@ def check(node: exp.Expression, *also_traced: str) -> list[exp.Expression]:
     traced, move_no_value = (*known.traced.split(), *also_traced), known.move_no_value.split()
     others: list[exp.Expression] = []
     for name, value in node.args.items():
-        if value and name in move_no_value:
-            others += _nodes(value)
+        nodes = [it for it in ensure_list(value) if isinstance(it, exp.Expression)]
+        if name in move_no_value:
+            others += nodes
         elif value and name not in traced:
-            clause = next(_nodes(value), node)
-            raise not_understood(f"the {name.strip('_').replace('_', ' ').upper()} of this {keywords(node)}", clause)
+            clause = name.strip("_").replace("_", " ").upper()
+            raise not_understood(f"the {clause} of this {keywords(node)}", nodes[0] if nodes else node)
     return others
-
-
-def _nodes(value: object) -> Iterator[exp.Expression]:
-    return (it for it in (value if isinstance(value, list) else [value]) if isinstance(it, exp.Expression))

@@ -1,8 +1,10 @@
 """Statements that hold no query. They are known by their shape, since sqlglot parses few of them in full."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 from sqlglot import exp
 
@@ -62,8 +64,15 @@ _CHANGES_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class NoOp:
-    """A statement that moves no data."""
+class Command:
+    """What a statement does, and to which tables.
+
+    `create` makes an empty table that is not marked as temporary. `attach` makes the second table, with its rows, a
+    partition of the first. `alter` may change a table's columns, and brings in no data. `end` ends a transaction.
+    """
+
+    verb: Literal["create", "drop", "truncate", "rename", "swap", "attach", "alter", "end", "nothing"]
+    tables: Sequence[exp.Table] = ()
 
 
 @dataclass(frozen=True)
@@ -77,11 +86,6 @@ class Use:
 
 
 @dataclass(frozen=True)
-class EndTransaction:
-    """Ends a transaction, and with it any `SET LOCAL`."""
-
-
-@dataclass(frozen=True)
 class SetVariables:
     """SET or DECLARE. A variable that a query sets holds a table's values."""
 
@@ -91,63 +95,14 @@ class SetVariables:
     declared: set[str]
 
 
-@dataclass(frozen=True)
-class CreateEmpty:
-    """Makes an empty table that is not marked as temporary."""
-
-    table: exp.Table
-
-
-@dataclass(frozen=True)
-class Drop:
-    tables: list[exp.Table]
-
-
-@dataclass(frozen=True)
-class Truncate:
-    """Removes all rows."""
-
-    tables: list[exp.Table]
-
-
-@dataclass(frozen=True)
-class Rename:
-    old: exp.Table
-    new: exp.Table
-
-
-@dataclass(frozen=True)
-class Swap:
-    one: exp.Table
-    other: exp.Table
-
-
-@dataclass(frozen=True)
-class Attach:
-    """Makes a table, with its rows, a partition of another."""
-
-    parent: exp.Table
-    partition: exp.Table
-
-
-@dataclass(frozen=True)
-class Alter:
-    """May change a table's columns, and brings in no data."""
-
-    table: exp.Table
-
-
-Command = NoOp | Use | EndTransaction | SetVariables | CreateEmpty | Drop | Truncate | Rename | Swap | Attach | Alter
-
-
-def recognize(statement: Statement) -> Command | None:
+def recognize(statement: Statement) -> Command | Use | SetVariables | None:
     """Return what the statement does, or None if it has to be parsed."""
     if statement.match(r"(?:EXPLAIN|DESCRIBE|DESC) "):  # `EXPLAIN ANALYZE` runs its statement, and was rewritten
-        return NoOp()
+        return Command("nothing")
     if statement.match(r"CREATE (?:\w+ ){0,3}?(?:FUNCTION|MACRO) (?!AS )"):
         if _touches_tables(statement.text):
             raise not_understood("a function that reads or writes tables")
-        return NoOp()
+        return Command("nothing")
     command = _use(statement) or _on_tables(statement) or _set_variables(statement) or _housekeeping(statement)
     if command and _HIDDEN_STATEMENT.search(statement.shape):
         raise not_understood(f"a {statement.shape.split()[0]} that also writes, or that lacks its semicolon")
@@ -162,36 +117,36 @@ def _touches_tables(function: str) -> bool:
 
 def _housekeeping(statement: Statement) -> Command | None:
     if statement.match(r"(?:COMMIT|END|ROLLBACK) (?:$|TRANSACTION |WORK )"):
-        return EndTransaction()
-    return NoOp() if statement.match(_MOVES_NO_DATA) else None
+        return Command("end")
+    return Command("nothing") if statement.match(_MOVES_NO_DATA) else None
 
 
 def _on_tables(statement: Statement) -> Command | None:
     match, table = statement.match, statement.table
     if found := match(rf"CREATE (?:OR REPLACE |EXTERNAL |UNLOGGED )?TABLE (?:IF NOT EXISTS )?(?!#)({NAME}) "):
         has_rows = "SELECT " in statement.shape or _BRINGS_ROWS.search(re.sub(PARENS, "", statement.shape))
-        return None if has_rows else CreateEmpty(table(found, 1))
+        return None if has_rows else Command("create", [table(found, 1)])
     if found := match(rf"DROP {_TABLE}{_NAMES}"):
-        return Drop(_tables(statement, found))
+        return Command("drop", _tables(statement, found))
     if found := match(rf"TRUNCATE (?:{_TABLE})?{_NAMES}(?!PARTITION )") or match(rf"DELETE FROM {_NAMES}$"):
-        return Truncate(_tables(statement, found))
+        return Command("truncate", _tables(statement, found))
     if match("TRUNCATE "):
-        return NoOp()
+        return Command("nothing")
     alter = rf"ALTER {_TABLE}({NAME}) "
     if found := match(rf"{alter}RENAME (?:TO |AS )?({NAME}) $") or match(rf"RENAME TABLE ({NAME}) TO ({NAME}) $"):
-        return Rename(table(found, 1), _new_name(statement, found))
+        return Command("rename", [table(found, 1), _new_name(statement, found)])
     if found := match(rf"{alter}SET SCHEMA ({WORD}) $"):
-        old = table(found, 1)
-        return Rename(old, exp.Table(this=old.this, db=table(found, 2).this, catalog=old.args.get("catalog")))
+        old, schema = table(found, 1), table(found, 2).this
+        return Command("rename", [old, exp.Table(this=old.this, db=schema, catalog=old.args.get("catalog"))])
     if found := match(r"EXEC(?:UTE)? (?:SYS \. )?SP_RENAME (' ), (' )$"):
-        return Rename(table(found, 1), _in_same_schema(table(found, 1), table(found, 2)))
+        return Command("rename", [table(found, 1), _in_same_schema(table(found, 1), table(found, 2))])
     if found := match(rf"{alter}SWAP WITH ({NAME}) $"):
-        return Swap(table(found, 1), _new_name(statement, found))
+        return Command("swap", [table(found, 1), _new_name(statement, found)])
     if found := match(rf"{alter}ATTACH PARTITION ({NAME}) (?:FOR VALUES |DEFAULT $)"):
-        return Attach(table(found, 1), table(found, 2))
+        return Command("attach", [table(found, 1), table(found, 2)])
     if (found := match(alter + _HARMLESS_ALTERATION)) and not _MOVING_ALTERATION.search(statement.shape):
         changes_columns = re.search(_CHANGES_COLUMNS, statement.shape[found.end(1) :])
-        return Alter(table(found, 1)) if changes_columns else NoOp()
+        return Command("alter", [table(found, 1)]) if changes_columns else Command("nothing")
     return None
 
 

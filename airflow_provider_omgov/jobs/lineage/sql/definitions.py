@@ -13,16 +13,12 @@ from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, S
 from airflow_provider_omgov.jobs.lineage.sql.rewrites import CREATE
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
 from airflow_provider_omgov.jobs.lineage.sql.session import SqlSession
-from airflow_provider_omgov.jobs.lineage.sql.staging import Staging
 from airflow_provider_omgov.jobs.lineage.sql.statements import PARENS, Statement, split
 from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite, listed_columns
 
 
-class DefinitionTracer:
-    """Traces one statement that makes or changes a table. `number` is its place in the script."""
-
-    def __init__(self, tracer: Tracer, number: int, staging: Staging) -> None:
-        self._tracer, self._session, self._number, self._staging = tracer, tracer.session, number, staging
+class DefinitionTracer(Tracer):
+    """Traces one statement that makes or changes a table."""
 
     def create(self, create: exp.Create) -> list[TableWrite]:
         """Trace CREATE TABLE or CREATE VIEW, and return its writes."""
@@ -33,12 +29,12 @@ class DefinitionTracer:
         properties = {type(it): it for it in (create.args.get("properties") or exp.Properties()).expressions}
         for kind, it in properties.items():
             # Outside Trino, a table that is made over a folder holds the files that are there.
-            reads_files = kind is exp.LocationProperty and not create.expression and self._tracer.dialect not in TRINO
+            reads_files = kind is exp.LocationProperty and not create.expression and self.dialect not in TRINO
             if kind not in PROPERTIES or it.find(exp.Query) or reads_files:
                 raise not_understood(f"a CREATE with {keywords(it).removesuffix(' PROPERTY')}", it)
         is_declared = bool({exp.TemporaryProperty, exp.VolatileProperty} & properties.keys())
         may_exist = bool(create.args.get("exists"))
-        if may_exist and self._session.temporary(node):
+        if may_exist and self.session.temporary(node):
             return []
         is_view = create.kind == "VIEW" and exp.MaterializedProperty not in properties
         query = create.expression
@@ -52,20 +48,20 @@ class DefinitionTracer:
                 self._make(node, self._declared_columns(create), is_declared)
             return []
 
-        rows = self._tracer.query(query, self._tracer.with_ctes(create, QueryScope()))
-        if is_view or self._tracer.dialect != "mysql":
+        rows = self.query(query, self.with_ctes(create, QueryScope()))
+        if is_view or self.dialect != "mysql":
             rows = rows.renamed(listed_columns(create.this))
         elif listed_columns(create.this):  # MySQL matches these by name, and puts the others before them
             rows = replace(rows, doubt=Doubt.ORDER)
-        if is_view and (is_declared or self._staging.is_removed_after(self._number, node)):
-            self._tracer.statements.add(self._number)
+        if is_view and (is_declared or self.session.is_removed_later(node)):
+            self.statements.add(self.session.number)
             is_global = exp.GlobalProperty in properties
-            self._session.make(node, self._tracer.as_view(rows), is_declared=is_declared, is_global=is_global)
+            self.session.make(node, self.as_view(rows), is_declared=is_declared, is_global=is_global)
             return []
         writes = self.fill(node, rows, is_declared=is_declared, may_exist=may_exist)
         return [] if (data := properties.get(exp.WithDataProperty)) and data.args.get("no") else writes
 
-    def select(self, query: exp.Expression) -> list[TableWrite]:
+    def select_into(self, query: exp.Expression) -> list[TableWrite]:
         """Trace a SELECT. Only `SELECT … INTO` writes; one that may write through a function is refused."""
         if not (into := query.find(exp.Into)):
             self._note_variables(query)
@@ -76,11 +72,9 @@ class DefinitionTracer:
             self._note_variables(into)
             return []
         into.pop()
-        if into.args.get("temporary") and self._tracer.dialect == "tsql":  # sqlglot has moved the mark of `#name`
+        if into.args.get("temporary") and self.dialect == "tsql":  # sqlglot has moved the mark of `#name`
             into.this.this.set("temporary", True)
-        return self.fill(
-            into.this, self._tracer.query(query, QueryScope()), is_declared=bool(into.args.get("temporary"))
-        )
+        return self.fill(into.this, self.query(query, QueryScope()), is_declared=bool(into.args.get("temporary")))
 
     def fill(
         self, node: exp.Table, rows: Relation, *, is_declared: bool = False, may_exist: bool = False
@@ -89,12 +83,9 @@ class DefinitionTracer:
         if self._is_temporary(node, is_declared, may_exist):
             table = self._make(node, list(rows.columns), is_declared)
             table.doubt = rows.doubt
-            return [
-                TableWrite(
-                    table, [it.named(column.name) for it, column in zip(rows.columns, table.columns, strict=True)]
-                )
-            ]
-        table = self._session.stored(node)
+            names = [it.name for it in table.columns]
+            return [TableWrite(table, list(map(SqlColumn.named, rows.columns, names)))]
+        table = self.session.stored(node)
         values = list(rows.columns)
         if len(values) == len(table.columns) and not rows.doubt:  # the database has named the nameless ones
             values = [it.named(it.name or column.name) for it, column in zip(values, table.columns, strict=True)]
@@ -117,11 +108,13 @@ class DefinitionTracer:
             table.set_columns(columns)
 
     def _is_temporary(self, node: exp.Table, is_declared: bool, may_exist: bool) -> bool:
-        return self._is_marked(node, is_declared) or self._staging.includes(self._number, node, may_exist=may_exist)
+        """Whether it is a temporary or staging table. With `IF NOT EXISTS`, a stored one keeps its earlier rows."""
+        is_removed = not may_exist and self.session.is_removed_later(node)
+        return self._is_marked(node, is_declared) or is_removed or bool(self.session.why_unknown(node))
 
     def _is_marked(self, node: exp.Table, is_declared: bool) -> bool:
         """Whether the SQL says that the table is temporary, by a word or by T-SQL's `#`."""
-        return is_declared or self._session.key(node)[0].startswith("#")
+        return is_declared or self.session.key(node)[0].startswith("#")
 
     def _make(self, node: exp.Table, columns: list[SqlColumn], is_declared: bool) -> SqlTable:
         table, taken = SqlTable(node.name), set()
@@ -129,9 +122,10 @@ class DefinitionTracer:
             name = column.name if column.name and column.name.casefold() not in taken else f"_col{at}"
             taken.add(name.casefold())
             table.columns.append(TableColumn(table, name, tuple(it.name for it in column.fields)))
-        self._session.make(node, table, is_declared=is_declared)
-        if not self._is_marked(node, is_declared):
-            self._staging.note(self._number, node, table)
+        self.session.make(node, table, is_declared=is_declared)
+        stays = not (self._is_marked(node, is_declared) or self.session.is_removed_later(node))
+        if stays and (error := self.session.why_unknown(node)):
+            self.session.unknown_tables.append((self.session.number, table, error))
         return table
 
     def _declared_columns(self, create: exp.Create) -> list[SqlColumn]:
@@ -140,11 +134,9 @@ class DefinitionTracer:
         listed = create.this.expressions if isinstance(create.this, exp.Schema) else []
         for it in (*listed, *(create.args.get("properties") or exp.Properties()).expressions):
             if isinstance(it, exp.LikeProperty):
-                columns += Tracer(self._session).table(it.this, QueryScope())[0].columns
+                columns += Tracer(self.session).table(it.this, QueryScope())[0].columns
             elif isinstance(it, exp.PartitionedByProperty):  # Hive declares further columns there
-                columns += [
-                    SqlColumn(column.name) for column in it.this.expressions if isinstance(column, exp.ColumnDef)
-                ]
+                columns += [SqlColumn(part.name) for part in it.this.expressions if isinstance(part, exp.ColumnDef)]
             elif isinstance(it, exp.ColumnDef | exp.Identifier):
                 columns.append(_plain_column(it))
         return columns
@@ -153,7 +145,7 @@ class DefinitionTracer:
         """Remember the variables that `SELECT @a = …`, `SELECT @a := …` or `INTO @a` sets."""
         for it in node.find_all(exp.Parameter):
             if isinstance(node, exp.Into) or (it.arg_key == "this" and isinstance(it.parent, exp.EQ | exp.PropertyEQ)):
-                self._session.loaded_variables.add(it.name.casefold())
+                self.session.loaded_variables.add(it.name.casefold())
 
 
 def order_partition_columns(statement: Statement, session: SqlSession) -> None:

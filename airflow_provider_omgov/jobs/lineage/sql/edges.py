@@ -27,7 +27,7 @@ class EdgeRecorder:
         values = write.values if target.columns else ()
         fed = [(_column(target, it), origins) for it in values if (origins := self._stored_origins(it, target))]
         if write.replaces_rows:
-            forget_writes(target)
+            target.forget_writes()
         for column, origins in fed:
             column.fed_by |= origins
         for table in reads:
@@ -63,14 +63,6 @@ class EdgeRecorder:
                 self._work.spend(1 + len(it.fed_by) * (it.table is target))
         self._work.spend(len(found) * (_STEPS_PER_LINK if target.asset else 1))
         return found
-
-
-def forget_writes(table: SqlTable) -> None:
-    """Forget what the script has written to a table."""
-    table.fed_by.clear()
-    table.statements.clear()
-    for column in table.columns:
-        column.fed_by.clear()
 
 
 def _column(table: SqlTable, value: SqlColumn) -> TableColumn:

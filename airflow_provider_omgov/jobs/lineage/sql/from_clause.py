@@ -18,20 +18,8 @@ from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
 
-_JOIN_WORDS = {
-    "",
-    "INNER",
-    "OUTER",
-    "CROSS",
-    "SEMI",
-    "ANTI",
-    "STRAIGHT_JOIN",
-    "NATURAL",
-    "ASOF",
-    "POSITIONAL",
-    "ANY",
-    "ALL",
-}
+_JOIN_KINDS = {"", "INNER", "OUTER", "CROSS", "SEMI", "ANTI", "STRAIGHT_JOIN", "ANY", "ALL"}
+_JOIN_METHODS = {"NATURAL", "ASOF", "POSITIONAL"}
 
 
 class FromClause:
@@ -51,10 +39,8 @@ class FromClause:
         else:
             relation, qualifier = self._read(node)
             for pivot in node.args.get("pivots") or ():
-                relation, qualifier = (
-                    self._pivoted(relation, qualifier, pivot),
-                    [pivot.alias] if pivot.alias else qualifier,
-                )
+                relation = self._pivoted(relation, qualifier, pivot)
+                qualifier = [pivot.alias] if pivot.alias else qualifier
             self._scope.add(relation, qualifier)
         self.add_joins(node)
 
@@ -81,7 +67,9 @@ class FromClause:
         if isinstance(node, exp.Values):
             return self._tracer.rows(node, self._scope).renamed(names), qualifier
         if isinstance(node.this, exp.Query | exp.Values):
-            scope = self._scope if isinstance(node, exp.Lateral) else self._tracer.subquery_scope(self._scope)
+            # DuckDB lets a query see the tables before it, without LATERAL.
+            is_lateral = isinstance(node, exp.Lateral) or self._tracer.dialect == "duckdb"
+            scope = self._scope if is_lateral else replace(self._scope, parts=[], sources={}, aliases={})
             scope = self._tracer.with_ctes(node, scope)
             return self._tracer.query(node.this, scope).renamed(names), qualifier
         return self._function(node, names), qualifier
@@ -97,13 +85,12 @@ class FromClause:
         counter_name = counter.name if isinstance(counter, exp.Identifier) else "ordinality"
         if counter is True and len(names) > max(1, len(function.expressions) * isinstance(function, exp.Unnest)):
             *names, counter_name = names
-        values = ValueTracer(self._tracer, self._scope)
-        relation = TableFunctions(values, self._work, self._tracer.dialect).rows(function, alias, names)
+        relation = TableFunctions(self._tracer, self._scope).rows(function, alias, names)
         return replace(relation, columns=[*relation.columns, SqlColumn(counter_name)]) if counter else relation
 
     def _join(self, join: exp.Join) -> None:
         conditions, scope = check(join), self._scope
-        if unknown := {join.kind, join.method} - _JOIN_WORDS:
+        if unknown := {join.kind, join.method} - _JOIN_KINDS - _JOIN_METHODS:
             raise not_understood(f"{unknown.pop()} JOIN", join)
         boundary = len(scope.parts)
         if not (conditions or join.kind or join.side or join.method or join.args.get("using")):
@@ -118,21 +105,17 @@ class FromClause:
                 rest = [it for it in kept.columns if it not in first]
                 scope.parts[self._after_comma :] = [replace(kept, columns=[*first, *rest])]
         elif join.method == "NATURAL" or join.args.get("using"):
-            left, right = map(
-                self._work.side_by_side, (scope.parts[self._after_comma : boundary], scope.parts[boundary:])
-            )
+            left = self._work.side_by_side(scope.parts[self._after_comma : boundary])
+            right = self._work.side_by_side(scope.parts[boundary:])
             scope.parts[self._after_comma :] = [self._using(join, left, right)]
 
     def _using(self, join: exp.Join, left: Relation, right: Relation) -> Relation:
         """Both sides as one relation, which has each column of USING once."""
-        names = [it.name for it in join.args.get("using") or ()] or [
-            it.name for it in left.columns if right.find(it.name)
-        ]
+        names = [it.name for it in join.args.get("using") or (it for it in left.columns if right.find(it.name))]
         sides = {"LEFT": [left], "RIGHT": [right]}.get(join.side, [left, right])
         shared = {name.casefold(): self._work.either([side.one(name) for side in sides]) for name in names}
-        rest_left, rest_right = (
-            [it for it in side.columns if it.name.casefold() not in shared] for side in (left, right)
-        )
+        rest_left = [it for it in left.columns if it.name.casefold() not in shared]
+        rest_right = [it for it in right.columns if it.name.casefold() not in shared]
         first = [*shared.values(), *rest_left, *rest_right]
         in_place = [*(shared.get(it.name.casefold(), it) for it in left.columns), *rest_right]
         doubt, dialect = max(left.doubt, right.doubt), self._tracer.dialect

@@ -35,7 +35,7 @@ class Tracer:
             raise not_understood(keywords(node), node)
         inner = scope.inner()
         FromClause(self, inner).add(node)
-        return ValueTracer(self, inner).star(exp.Star()) or Relation([])
+        return self.work.side_by_side(inner.parts)
 
     def rows(self, node: exp.Values, scope: QueryScope) -> Relation:
         values = ValueTracer(self, scope)
@@ -92,10 +92,6 @@ class Tracer:
     def as_view(self, relation: Relation) -> NamedQuery:
         return NamedQuery(relation, frozenset(self.reads), frozenset(self.statements))
 
-    def subquery_scope(self, scope: QueryScope) -> QueryScope:
-        """Return the scope of a query in FROM. DuckDB lets it see the tables before it, without LATERAL."""
-        return scope if self.dialect == "duckdb" else replace(scope, parts=[], sources={}, aliases={})
-
     def scope_of(self, select: exp.Select, outer: QueryScope) -> QueryScope:
         """Return the scope of a SELECT's list: its CTEs, tables and windows."""
         scope = self.with_ctes(select, outer).inner()
@@ -108,10 +104,10 @@ class Tracer:
 
     def _select(self, select: exp.Select, outer: QueryScope) -> Relation:
         filters, scope = check(select), self.scope_of(select, outer)
-        values, doubt = ValueTracer(self, scope), Doubt.NONE
+        doubt = Doubt.NONE
         columns: list[SqlColumn] = []
         for node in select.expressions:
-            part = self._projection(node, values)
+            part = self._projection(node, scope)
             columns += part.columns
             doubt = max(doubt, part.doubt)
             check_width(len(columns))
@@ -124,22 +120,18 @@ class Tracer:
             return Relation([self.work.mixed(columns)], Doubt.WIDTH)
         return Relation(columns, doubt)
 
-    def _projection(self, node: exp.Expression, values: ValueTracer) -> Relation:
-        names = (
-            [it.name for it in node.aliases]
-            if isinstance(node, exp.Aliases)
-            else [node.alias] * isinstance(node, exp.Alias)
-        )
+    def _projection(self, node: exp.Expression, scope: QueryScope) -> Relation:
+        values, names = ValueTracer(self, scope), [node.alias] if isinstance(node, exp.Alias) else []
+        if isinstance(node, exp.Aliases):
+            names = [it.name for it in node.aliases]
         inner = node.this if names else node
         if is_generator(inner, self.dialect):
-            return TableFunctions(values, self.work, self.dialect).rows(inner, "", names)
+            return TableFunctions(self, scope).rows(inner, "", names)
         if (star := values.star(inner)) is not None:
             return star.renamed(names)
-        value = values.of(node)
         # DuckDB's unnest() of a struct gives a column for each field.
-        return Relation(
-            [value], Doubt.WIDTH if self.dialect == "duckdb" and isinstance(inner, exp.Explode) else Doubt.NONE
-        )
+        may_spread = self.dialect == "duckdb" and isinstance(inner, exp.Explode)
+        return Relation([values.of(node)], Doubt.WIDTH if may_spread else Doubt.NONE)
 
     def _set_operation(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
         """Trace UNION, INTERSECT or EXCEPT. It loops, since a chain of them nests as deep as it is long."""
@@ -147,7 +139,9 @@ class Tracer:
         chain = [node]
         while isinstance(first := chain[-1].this, exp.SetOperation) and not first.args.get("with_"):
             chain.append(first)
-        self._check_precedence(chain)
+        # sqlglot reads from left to right, but INTERSECT binds tighter.
+        if any(isinstance(it, exp.Intersect) for it in chain) and any(it.args.get("by_name") for it in chain):
+            raise not_understood("INTERSECT beside BY NAME, without parentheses", node)
         start = self.query(first, scope)
         merged, doubt = [[column] for column in start.columns], start.doubt
         for operation in reversed(chain):
@@ -168,11 +162,6 @@ class Tracer:
             for columns, column in zip(merged, branch.columns, strict=True):
                 columns.append(column)
         return Relation([self.work.either(columns) for columns in merged], doubt)
-
-    def _check_precedence(self, chain: list[exp.SetOperation]) -> None:
-        """Refuse INTERSECT beside BY NAME. sqlglot reads from left to right, but INTERSECT binds tighter."""
-        if any(isinstance(it, exp.Intersect) for it in chain) and any(it.args.get("by_name") for it in chain):
-            raise not_understood("INTERSECT beside BY NAME, without parentheses", chain[0])
 
     def _cte(self, cte: exp.CTE, scope: QueryScope, *, is_recursive: bool) -> Relation:
         key, names, body = self.cte_key(cte.alias), cte.alias_column_names, cte.this.unnest()
@@ -198,10 +187,7 @@ class Tracer:
         return view.relation
 
     def cte_key(self, name: str) -> str:
-        """Return the key of a CTE's name.
-
-        Some dialects tell `"Orders"` from `orders`; sqlglot has folded bare names.
-        """
+        """The key of a CTE's name. Some dialects tell `"Orders"` from `orders`; sqlglot has folded bare names."""
         return name if self.dialect in ("postgres", "snowflake", "oracle") else name.casefold()
 
 
@@ -218,8 +204,7 @@ def _check_no_alias_hides_a_column(select: exp.Select, scope: QueryScope) -> Non
     """Refuse a name that is both an alias and a column. ClickHouse takes the alias, but for its own expression."""
     for projection in select.expressions:
         for column in projection.find_all(exp.Column):
-            alias = (
-                None if column.table or column.name == projection.alias else scope.aliases.get(column.name.casefold())
-            )
+            is_bare = not column.table and column.name != projection.alias
+            alias = is_bare and scope.aliases.get(column.name.casefold())
             if alias and (found := scope.find([column.name])) and found.origins != alias.origins:
                 raise not_understood(f'the name "{column.name}", which is both an alias and a column', column)

@@ -62,6 +62,13 @@ class SqlTable:
         self.columns = columns
         vars(self).pop("relation", None)
 
+    def forget_writes(self) -> None:
+        """Forget what the script has written to the table."""
+        self.fed_by.clear()
+        self.statements.clear()
+        for column in self.columns:
+            column.fed_by.clear()
+
 
 @dataclass(frozen=True, eq=False)
 class SqlColumn:

@@ -1,4 +1,8 @@
-"""What a database remembers between the statements of a script: the current schema, temporary tables and variables."""
+"""What a database remembers between the statements of a script: the current schema, temporary tables and variables.
+
+A staging table is one that the script makes and later drops or renames, or that OpenMetadata lacks. It only passes rows
+on, so it is followed like a temporary one, and gets no edges.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +11,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver, UnknownAssetError
-from airflow_provider_omgov.jobs.lineage.sql.commands import EndTransaction, Use
+from airflow_provider_omgov.jobs.lineage.sql.commands import Use
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TEMPORARY_IN_SCHEMA, TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, not_understood
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlTable, TableColumn, Work
@@ -25,6 +29,12 @@ _TEMPORARY_SCHEMAS = ("pg_temp", "temp", "session", "_session")
 class SqlSession:
     def __init__(self, resolver: Resolver, service: str, database: str, schema: str | None, dialect: str) -> None:
         self.dialect, self.work = dialect, Work()
+        self.number = 0
+        """The place in the script of the statement that is being read."""
+        self.last_removals: dict[Place, int] = {}
+        """For each table, the number of the last statement that drops or renames it."""
+        self.unknown_tables: list[tuple[int, SqlTable, OmgovError]] = []
+        """The staging tables that outlive the script, each with its statement and why it was not found."""
         self.declared_variables: set[str] = set()
         """The variables of DECLARE, which BigQuery and Spark write like columns."""
         self.loaded_variables: set[str] = set()
@@ -40,11 +50,8 @@ class SqlSession:
         self._stored: dict[Place, SqlTable] = {}
         self._by_id: dict[str, SqlTable] = {}
 
-    def use(self, command: Use | EndTransaction) -> None:
-        if isinstance(command, EndTransaction):
-            self._current = self._after_commit
-            return
-        if command.may_be_database and command.schema and self._has_database(command.schema):
+    def use(self, command: Use) -> None:
+        if command.may_be_database and command.schema and self._resolver.has_database(self._service, command.schema):
             self._current = command.schema, None
         elif command.database or command.schema:
             self._current = command.database or self._current[0], command.schema
@@ -52,6 +59,10 @@ class SqlSession:
             self._current = self._at_start
         if not command.until_commit:
             self._after_commit = self._current
+
+    def end_transaction(self) -> None:
+        """Undo any `SET LOCAL`."""
+        self._current = self._after_commit
 
     def forget_schema(self) -> None:
         """Forget the current database and schema. After a USE that could not be read, only a full name is safe."""
@@ -76,6 +87,9 @@ class SqlSession:
     def full_key(self, node: exp.Table) -> Place:
         return tuple(name.casefold() for name in self.place(node))
 
+    def is_removed_later(self, node: exp.Table) -> bool:
+        return self.last_removals.get(self.full_key(node), -1) > self.number
+
     def find(self, node: exp.Table) -> SqlTable | NamedQuery:
         if (key := self.key(node)) not in self._temporary:
             return self.stored(node)
@@ -97,7 +111,7 @@ class SqlSession:
             raise TraceError(
                 f'it names the table "{name}" without a schema; set schema, or name the table in full', node
             )
-        if database.lower() in _BUILT_IN_CATALOGS and not self._has_database(database):
+        if database.lower() in _BUILT_IN_CATALOGS and not self._resolver.has_database(self._service, database):
             database = "default"
         if (place := (self._service, database, schema, name)) not in self._stored:
             asset = self._resolver.table(place)
@@ -136,9 +150,6 @@ class SqlSession:
         for key, view in self._temporary.items():
             if isinstance(view, NamedQuery) and view.uses(replaced):
                 self._temporary[key] = replace(view, is_outdated=True)
-
-    def _has_database(self, name: str) -> bool:
-        return self._resolver.has_database(self._service, name)
 
 
 def _bare_key(node: exp.Table) -> Place:

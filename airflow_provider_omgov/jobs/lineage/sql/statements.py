@@ -1,24 +1,33 @@
-"""A script as statements of tokens, each parsed by itself and within limits."""
+"""A script as statements of tokens, each parsed by itself and within limits.
 
+sqlglot's tokenizer and parser are changed so that they lose nothing and always end.
+"""
+
+import logging
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, groupby
+from typing import Any
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
-from sqlglot.tokens import Token, TokenType
+from sqlglot.parser import Parser
+from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import TSQL
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.parsing import grammar, new_parser, new_tokenizer
 
 MAX_CHARACTERS = 2_000_000
 MAX_TOKENS = 500_000
 MAX_DEPTH = 100
+DROPPED = "dropped"
+"""The key under which a function keeps the arguments that sqlglot has no place for."""
+_NODES_PER_TOKEN = 4
+_SPARE_NODES = 20_000
 
 WORD = r"[^\s().,'#]+"
 NAME = rf"(?!IF )(?:# )*{WORD}(?: (?:\. \.|[.-]) {WORD})*(?! [.-] )"
@@ -32,6 +41,8 @@ _NESTING = {
     **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE), 1),
     **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE), -1),
 }
+
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # it logs statements, literals and all
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +111,7 @@ class Statement:
                 raise TraceError("it has a literal where a column's name belongs", name)
 
     def _parse(self, tokens: list[Token], kind: type[exp.Expression] | None) -> exp.Expression:
-        parser = new_parser(self.dialect, len(tokens))
+        parser = _new_parser(self.dialect, len(tokens))
         try:
             [tree] = parser.parse_into(kind, tokens, self.script) if kind else parser.parse(tokens, self.script)
         except (TraceError, RecursionError):
@@ -110,10 +121,11 @@ class Statement:
             raise _unreadable(self.dialect, line or self.line) from None
         if tree is None or isinstance(tree, exp.Command):
             raise not_understood(f"this {self.shape.split()[0]} statement")
-        return normalize_identifiers(tree, dialect=grammar(self.dialect))
+        return normalize_identifiers(tree, dialect=_grammar(self.dialect))
 
     def _tokens_of(self, words: str) -> list[Token]:
-        return [Token(it.token_type, it.text, self.line) for it in new_tokenizer(self.dialect).tokenize(words)]
+        tokenizer = _tokenizer_class(self.dialect)(dialect=_grammar(self.dialect))
+        return [Token(it.token_type, it.text, self.line) for it in tokenizer.tokenize(words)]
 
     @cached_property
     def _offsets(self) -> list[int]:
@@ -129,7 +141,7 @@ def check_size(script: str) -> None:
 
 
 def split(script: str, dialect: str) -> Iterator[Statement]:
-    tokenizer = new_tokenizer(dialect)
+    tokenizer = _tokenizer_class(dialect)(dialect=_grammar(dialect))
     try:
         tokens = [token for token in tokenizer.tokenize(script) if token.token_type != TokenType.HINT]
     except TokenError:  # its message quotes the text
@@ -156,3 +168,46 @@ def _shape(token: Token) -> str:
     if token.token_type == TokenType.IDENTIFIER:
         return '"'
     return "0" if token.text[:1].isdigit() else token.text.upper()
+
+
+@cache
+def _grammar(dialect: str) -> Dialect:
+    """The sqlglot dialect that parses ours. sqlglot's Athena is only a switch between two others."""
+    return Dialect.get_or_raise("trino" if dialect == "athena" else dialect)
+
+
+def _new_parser(dialect: str, tokens: int) -> Parser:
+    """Return a parser for one statement of so many tokens. It gives up where it would backtrack for too long."""
+    parser: Any = _grammar(dialect).parser()
+    validate, nodes_left = parser.validate_expression, _SPARE_NODES + _NODES_PER_TOKEN * tokens
+
+    def on_node(node: exp.Expression, arguments: list[Any] | None = None) -> exp.Expression:
+        nonlocal nodes_left
+        nodes_left -= 1
+        if nodes_left < 0:  # each JOIN without ON doubles its backtracking
+            raise TraceError("it takes too long to parse; give each JOIN its ON, or move nested parts to a WITH")
+        validate(node, arguments)
+        if arguments:
+            _keep_dropped(node, arguments)
+        return node
+
+    parser.validate_expression = on_node
+    return parser
+
+
+def _keep_dropped(function: exp.Expression, arguments: list[Any]) -> None:
+    dropped = [it for it in arguments if isinstance(it, exp.Expression) and not it.parent and it is not function]
+    if function.args.get("unit"):  # as `day` in DATEADD(day, 1, due)
+        dropped = [it for it in dropped if not isinstance(it, exp.Column)]
+    if dropped := [it for it in dropped if it.find(exp.Column)]:
+        function.set(DROPPED, dropped)
+
+
+@cache
+def _tokenizer_class(dialect: str) -> type[Tokenizer]:
+    """The dialect's tokenizer without two faults.
+
+    It turns all that follows a word such as CALL into one string, and it misreads E'it\\'s'.
+    """
+    changes = {"COMMANDS": set(), "BYTE_STRING_ESCAPES": ["'", "\\"]}
+    return type("Tokenizer", (_grammar(dialect).tokenizer_class,), changes)

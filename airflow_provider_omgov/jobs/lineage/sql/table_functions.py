@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.lineage.sql.dialects import POSTGRES, SPARK, STARROCKS, TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn, Work
+from airflow_provider_omgov.jobs.lineage.sql.relations import Doubt, Relation, SqlColumn
 from airflow_provider_omgov.jobs.lineage.sql.values import ValueTracer
 
 # Functions whose every column comes from all their arguments, with their columns' names. An empty one is the alias.
@@ -38,49 +38,47 @@ def is_generator(node: exp.Expression, dialect: str) -> bool:
     return dialect in SPARK and isinstance(node, exp.Func) and bool(re.fullmatch(names, name_of(node)))
 
 
-class TableFunctions:
-    def __init__(self, values: ValueTracer, work: Work, dialect: str) -> None:
-        self._values, self._work, self._dialect = values, work, dialect
-
+class TableFunctions(ValueTracer):
     def rows(self, function: exp.Expression, alias: str, names: Sequence[str]) -> Relation:
         """The function's columns, under `names` as far as those go."""
         name = name_of(function)
         arguments = list(function.iter_expressions())
         if name == "table" and len(arguments) == 1:
             return self.rows(arguments[0], alias, names)
-        if isinstance(function, exp.Unnest) or (name == "explode" and self._dialect not in {*SPARK, "snowflake"}):
+        if isinstance(function, exp.Unnest) or (
+            name == "explode" and self._tracer.dialect not in {*SPARK, "snowflake"}
+        ):
             return self._unnest(function.expressions if name == "unnest" else arguments, alias, names)
-        if name.endswith(("explode", "explode_outer")) and self._dialect != "snowflake":
+        if name.endswith(("explode", "explode_outer")) and self._tracer.dialect != "snowflake":
             return self._explode(arguments[0], names, with_position=name.startswith("pos"))
         if name in ("inline", "inline_outer") and arguments:
-            return self._spread(self._values.of(arguments[0]), names)
+            return self._spread(self.of(arguments[0]), names)
         if name == "stack" and arguments and arguments[0].is_int and (rows := int(arguments[0].name)):
-            cells = [self._values.of(it) for it in arguments[1:]]
+            cells = [self.of(it) for it in arguments[1:]]
             width = -(-len(cells) // rows)
-            return Relation([self._work.either(cells[at::width]).named(f"col{at}") for at in range(width)]).renamed(
-                names
-            )
+            stacked = [self._work.either(cells[at::width]).named(f"col{at}") for at in range(width)]
+            return Relation(stacked).renamed(names)
         name = "flatten" if name == "explode" else name
         own = next((columns for pattern, columns in _COLUMNS.items() if re.fullmatch(pattern, name)), None)
         if own is None:
             raise not_understood(f"the table function {name.upper()}()", function)
-        whole = self._values.of(function)
-        if declared := [
-            it.name for it in function.find_all(exp.JSONColumnDef, exp.OpenJSONColumnDef, bfs=False) if it.name
-        ]:
-            own = tuple(declared)
-        default = "id" if name == "range" and self._dialect in SPARK else alias or name.removeprefix("exploding_")
+        whole = self.of(function)
+        declared = function.find_all(exp.JSONColumnDef, exp.OpenJSONColumnDef, bfs=False)
+        own = tuple(it.name for it in declared if it.name) or own
+        default = (
+            "id" if name == "range" and self._tracer.dialect in SPARK else alias or name.removeprefix("exploding_")
+        )
         columns = [whole.named(it or default) for it in (*names, *own[len(names) :])]
         return Relation(columns, Doubt.NONE if names else Doubt.WIDTH)
 
     def _unnest(self, arrays: list[exp.Expression], alias: str, names: Sequence[str]) -> Relation:
-        elements = [self._values.of(it) for it in arrays]
-        spreads = self._dialect in _SPREADS_STRUCTS
+        elements = [self.of(it) for it in arrays]
+        spreads = self._tracer.dialect in _SPREADS_STRUCTS
         if len(names) == len(elements) and not (spreads and len(names) > 1 and any(it.fields for it in elements)):
             return Relation(elements).renamed(names)
         if len(elements) == 1 and names:
             return self._spread(self._map(arrays[0]) or elements[0], names)
-        default = "unnest" if self._dialect in STARROCKS or len(elements) > 1 else alias or "unnest"
+        default = "unnest" if self._tracer.dialect in STARROCKS or len(elements) > 1 else alias or "unnest"
         columns = [column for it in elements for column in (spreads and it.fields) or [it.named(default)]]
         if len(names) > len(columns):
             raise TraceError(
@@ -90,7 +88,7 @@ class TableFunctions:
 
     def _explode(self, argument: exp.Expression, names: Sequence[str], *, with_position: bool) -> Relation:
         """Return the columns of `explode`: `col` for an array, and `key` and `value` for a map."""
-        element, position = self._map(argument) or self._values.of(argument), [SqlColumn("pos")] * with_position
+        element, position = self._map(argument) or self.of(argument), [SqlColumn("pos")] * with_position
         is_map = [it.name for it in element.fields] == ["key", "value"]
         if len(names) - with_position == 2 or (is_map and not names):
             columns = list(element.fields) if is_map else [SqlColumn(it, element.origins) for it in ("key", "value")]
@@ -110,5 +108,5 @@ class TableFunctions:
         """A map that is written out, as a struct of its keys and its values."""
         if not isinstance(node, exp.Map | exp.VarMap) or not node.args.get("values"):
             return None
-        key, value = (self._values.of(node.args[it]) for it in ("keys", "values"))
+        key, value = (self.of(node.args[it]) for it in ("keys", "values"))
         return SqlColumn("", self._work.mixed([key, value]).origins, (key.named("key"), value.named("value")))

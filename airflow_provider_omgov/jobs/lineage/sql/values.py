@@ -9,9 +9,9 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.lineage.sql.clauses import CONSTANTS, VALUES, check
 from airflow_provider_omgov.jobs.lineage.sql.dialects import SPARK, TRINO
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError, keywords, not_understood
-from airflow_provider_omgov.jobs.lineage.sql.parsing import DROPPED
 from airflow_provider_omgov.jobs.lineage.sql.relations import Relation, SqlColumn, untraceable
 from airflow_provider_omgov.jobs.lineage.sql.scope import QueryScope
+from airflow_provider_omgov.jobs.lineage.sql.statements import DROPPED
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.lineage.sql.queries import Tracer
@@ -33,24 +33,25 @@ class ValueTracer:
 
     def of(self, node: exp.Expression) -> SqlColumn:
         """Trace an expression. The result has the name that a select list would give it, and its known fields."""
+        function = node.name.lower() if isinstance(node, exp.Anonymous) else None
         match node:
             case exp.Alias():
                 return self.of(node.this).named(node.alias)
             case exp.Paren():
                 return self.of(node.this)
             case exp.Column() if not node.is_star and not isinstance(node, exp.Pseudocolumn):
-                return self._column(node)
+                if not isinstance(node.this, exp.Identifier):
+                    raise not_understood("a column that is named by its position or by a variable", node)
+                return self._at([part.name for part in node.parts], node)
             case exp.Dot(expression=exp.Identifier()):
                 return self.of(node.this).at([node.expression.name])
             case exp.Array() if not node.find(exp.Select):
                 return self._work.either([self.of(it) for it in node.expressions]).named("")
-            case exp.Struct() | exp.Tuple():
-                return self._struct([field for it in node.expressions for field in self._struct_fields(it)])
             case exp.ArraysZip():
                 return self._struct([self.of(it) for it in node.expressions])
-            case exp.Anonymous() if node.name.lower() in ("row", "zip"):
+            case _ if isinstance(node, exp.Struct | exp.Tuple) or function in ("row", "zip"):
                 return self._struct([field for it in node.expressions for field in self._struct_fields(it)])
-            case exp.Anonymous() if node.name.lower() == "named_struct":
+            case _ if function == "named_struct":
                 pairs = zip(node.expressions[::2], node.expressions[1::2], strict=False)
                 return self._struct([self.of(value).named(name.name) for name, value in pairs])
         return self._work.mixed(self._named_in(node), node.output_name if isinstance(node, exp.Cast) else "")
@@ -153,11 +154,6 @@ class ValueTracer:
             raise not_understood(f'the variable "{name}", which a query sets')
         if name.isdigit() and self._tracer.dialect == "snowflake":
             raise not_understood("a column that is named by its position")
-
-    def _column(self, node: exp.Column) -> SqlColumn:
-        if not isinstance(node.this, exp.Identifier):
-            raise not_understood("a column that is named by its position or by a variable", node)
-        return self._at([part.name for part in node.parts], node)
 
     def _at(self, path: list[str], node: exp.Expression) -> SqlColumn:
         self._work.spend(len(self._scope.parts) if len(path) == 1 else 1)

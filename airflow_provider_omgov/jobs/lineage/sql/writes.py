@@ -44,12 +44,11 @@ def listed_columns(target: exp.Expression) -> list[str]:
     return [it.name for it in target.expressions if isinstance(it, exp.Identifier | exp.ColumnDef)]
 
 
-class WriteTracer:
-    def __init__(self, tracer: Tracer) -> None:
-        self._tracer = tracer
+class WriteTracer(Tracer):
+    """Traces one statement that changes rows."""
 
     def of(self, statement: exp.Expression) -> list[TableWrite]:
-        filters, scope = check(statement), self._tracer.with_ctes(statement, QueryScope())
+        filters, scope = check(statement), self.with_ctes(statement, QueryScope())
         if returning := statement.args.get("returning"):
             check(returning)
         match statement:
@@ -63,7 +62,7 @@ class WriteTracer:
                 return []
             case _:
                 raise not_understood(keywords(statement), statement)
-        self._tracer.filters(filters, scope)
+        self.filters(filters, scope)
         return writes
 
     def _insert(self, insert: exp.Insert, scope: QueryScope) -> Iterator[TableWrite]:
@@ -73,8 +72,8 @@ class WriteTracer:
             raise not_understood("an INSERT into a directory or a function", insert)
         if not query and not insert.args.get("default"):
             raise not_understood("an INSERT without rows", insert)
-        rows = self._tracer.query(query, scope) if query else Relation([])
-        if not self._tracer.reads and not (conflict and conflict.find(exp.Query)):
+        rows = self.query(query, scope) if query else Relation([])
+        if not self.reads and not (conflict and conflict.find(exp.Query)):
             return  # constants give no lineage, so the table need not be in the catalog
         target = self._target(node, scope)
         if insert.args.get("by_name"):
@@ -84,7 +83,7 @@ class WriteTracer:
             values = by_position(rows, names) if names else []
         yield TableWrite(target, values)
         if conflict:
-            yield self._upsert(conflict, node, TableWrite(target, values), query, scope)
+            yield self._upsert(insert, node, TableWrite(target, values), scope)
 
     def _filled_columns(self, node: exp.Table, target: SqlTable, given: int) -> list[str]:
         """The columns that an INSERT without a list fills, with so many values.
@@ -94,28 +93,22 @@ class WriteTracer:
         partition = node.args.get("partition") if given < len(target.columns) else None
         fixed = {it.this.name.casefold() for it in partition.expressions if isinstance(it, exp.EQ)} if partition else ()
         names = [it.name for it in target.columns if it.name.casefold() not in fixed]
-        if target.doubt == Doubt.ORDER or (0 < given < len(names) and self._tracer.dialect in SKIPS_GENERATED_COLUMNS):
+        if target.doubt == Doubt.ORDER or (0 < given < len(names) and self.dialect in SKIPS_GENERATED_COLUMNS):
             raise TraceError(
                 f"it is not known which columns of {target.name} it fills; list them after the table's name"
             )
         return names
 
-    def _upsert(
-        self,
-        conflict: exp.OnConflict,
-        node: exp.Table,
-        inserted: TableWrite,
-        query: exp.Expression | None,
-        outer: QueryScope,
-    ) -> TableWrite:
+    def _upsert(self, insert: exp.Insert, node: exp.Table, inserted: TableWrite, outer: QueryScope) -> TableWrite:
+        conflict, query = insert.args["conflict"], insert.expression or insert.args.get("source")
         if conflict.args.get("duplicate") and isinstance(query, exp.Select):  # MySQL also sees the query's tables
-            outer = self._tracer.scope_of(query, outer)
+            outer = self.scope_of(query, outer)
         scope, given = outer.inner(), Relation(inserted.values)
-        scope.add(inserted.target.relation, [node.alias] if node.alias else self._tracer.session.place(node))
+        scope.add(inserted.target.relation, [node.alias] if node.alias else self.session.place(node))
         excluded = Relation([next(iter(given.find(it.name)), SqlColumn(it.name)) for it in inserted.target.columns])
         for name in ("excluded", *([query.alias] if isinstance(query, exp.Values) and query.alias else [])):
             scope.qualify(excluded, [name])
-        self._tracer.filters(check(conflict), scope)
+        self.filters(check(conflict), scope)
         return TableWrite(inserted.target, self._assignments(conflict.expressions, node, inserted.target, scope))
 
     def _update(self, update: exp.Update, outer: QueryScope) -> Iterator[TableWrite]:
@@ -126,8 +119,8 @@ class WriteTracer:
             self._add_target(node, scope)
         target = self._target(node, outer)
         if clause:
-            FromClause(self._tracer, scope).add(clause.this)
-        if self._tracer.dialect != "mysql":
+            FromClause(self, scope).add(clause.this)
+        if self.dialect != "mysql":
             yield TableWrite(target, self._assignments(update.expressions, node, target, scope))
             return
         # MySQL may assign to any joined table, and from left to right, so that a later value sees an earlier one.
@@ -140,10 +133,10 @@ class WriteTracer:
         """Return the table, the first or one joined to it, that has the assigned column."""
         column = next(assignment.find_all(exp.Column, bfs=False))
         for node in (first, *(it.this for it in first.args.get("joins") or () if isinstance(it.this, exp.Table))):
-            self._tracer.work.spend(1)
+            self.work.spend(1)
             if column.table and column.table.casefold() == node.alias_or_name.casefold():
                 return node
-            if not column.table and self._tracer.table(node, scope)[0].find(column.name):
+            if not column.table and self.table(node, scope)[0].find(column.name):
                 return node
         return first
 
@@ -151,35 +144,27 @@ class WriteTracer:
         """The table of FROM that `UPDATE name` stands for, as in T-SQL's `UPDATE d SET … FROM dst d`."""
         if not isinstance(target, exp.Table) or target.alias:
             return None
-        tables = [
-            it
-            for it in first.dfs(prune=lambda it: isinstance(it, exp.Select))
-            if isinstance(it, exp.Table | exp.Subquery)
-        ]
-        named = [it for it in tables if not target.db and it.alias.casefold() == target.name.casefold()]
+        key, nodes = self.session.key, list(first.dfs(prune=lambda it: isinstance(it, exp.Select)))
+        named = [it for it in nodes if not target.db and it.alias.casefold() == target.name.casefold()]
         if any(isinstance(it, exp.Subquery) for it in named):
             raise not_understood("an UPDATE of a subquery", target)
-        key = self._tracer.session.key
-        same = [
-            it
-            for it in tables
-            if isinstance(it, exp.Table) and isinstance(it.this, exp.Identifier) and key(it) == key(target)
-        ]
-        found = named or [it for it in same if not it.alias] or (same if self._tracer.dialect in TSQL else [])
-        return next((it for it in found if isinstance(it, exp.Table)), None)
+        tables = [it for it in nodes if isinstance(it, exp.Table)]
+        same = [it for it in tables if isinstance(it.this, exp.Identifier) and key(it) == key(target)]
+        found = [it for it in named if isinstance(it, exp.Table)] or [it for it in same if not it.alias]
+        return next(iter(found or (same if self.dialect in TSQL else ())), None)
 
     def _merge(self, merge: exp.Merge, outer: QueryScope) -> Iterator[TableWrite]:
         node, target = merge.this, self._target(merge.this, outer)
         only_target, only_source = outer.inner(), outer.inner()
         self._add_target(node, only_target)
-        FromClause(self._tracer, only_source).add(merge.args["using"])
+        FromClause(self, only_source).add(merge.args["using"])
         both = outer.inner()
         both.parts, both.sources = only_target.parts + only_source.parts, only_target.sources | only_source.sources
-        rows = ValueTracer(self._tracer, only_source).star(exp.Star()) or Relation([])
+        rows = self.work.side_by_side(only_source.parts)
         yield TableWrite(target, [])
         for when in merge.args["whens"].expressions:
             scope = both if when.args.get("matched") else only_target if when.args.get("source") else only_source
-            self._tracer.filters(check(when), scope)
+            self.filters(check(when), scope)
             yield TableWrite(target, self._merge_action(when.args["then"], node, target, rows, scope))
 
     def _merge_action(
@@ -189,7 +174,7 @@ class WriteTracer:
             return []
         if not isinstance(action, exp.Insert | exp.Update):
             raise not_understood("this action of a MERGE", action)
-        self._tracer.filters(check(action), scope)
+        self.filters(check(action), scope)
         names, listed = [it.name for it in target.columns], action.this
         given = [listed] if listed else action.args.get("expressions") or []
         if any(isinstance(it, exp.Star) for it in (given if isinstance(given, list) else [given])):
@@ -200,7 +185,7 @@ class WriteTracer:
         if isinstance(action, exp.Update) and action.expressions:
             return self._assignments(action.expressions, node, target, scope)
         if isinstance(action.expression, exp.Tuple):
-            values = ValueTracer(self._tracer, scope)
+            values = ValueTracer(self, scope)
             row = Relation([values.of(it) for it in action.expression.expressions])
             given = [it.name for it in listed.expressions] if listed else None
             return by_position(row, given or self._filled_columns(node, target, len(row.columns)))
@@ -213,20 +198,18 @@ class WriteTracer:
     def _assignments(
         self, assignments: Iterable[exp.Expression], node: exp.Table, target: SqlTable, scope: QueryScope
     ) -> list[SqlColumn]:
-        values, assigned = ValueTracer(self._tracer, scope), []
+        values, assigned = ValueTracer(self, scope), []
         for assignment in assignments:
             left, right = _sides(assignment)
             if not isinstance(left, exp.Tuple):
                 assigned.append(values.of(right).named(_assigned_column(left, node, target)))
                 continue
             if isinstance(right, exp.Query):
-                row = self._tracer.query(right, scope)
+                row = self.query(right, scope)
+            elif isinstance(right, exp.Tuple):
+                row = Relation([values.of(it) for it in right.expressions])
             else:
-                row = Relation(
-                    [values.of(it) for it in right.expressions]
-                    if isinstance(right, exp.Tuple)
-                    else values.of(right).fields
-                )
+                row = Relation(values.of(right).fields)
             if len(row.columns) != len(left.expressions):
                 raise not_understood("this assignment to several columns", assignment)
             assigned += by_position(row, [_assigned_column(it, node, target) for it in left.expressions])
@@ -235,16 +218,16 @@ class WriteTracer:
     def _add_target(self, node: exp.Expression, scope: QueryScope) -> None:
         """Let the statement read its target. A CTE of the same name does not hide it."""
         self._target(node, scope)
-        ctes, scope.ctes = scope.ctes, scope.ctes.new_child({self._tracer.cte_key(node.name): None})  # type: ignore[dict-item]
-        FromClause(self._tracer, scope).add(node)
+        ctes, scope.ctes = scope.ctes, scope.ctes.new_child({self.cte_key(node.name): None})  # type: ignore[dict-item]
+        FromClause(self, scope).add(node)
         scope.ctes = ctes
 
     def _target(self, node: exp.Expression, scope: QueryScope) -> SqlTable:
         if not isinstance(node, exp.Table):
             raise not_understood("a write to a subquery", node)
         check(node)
-        is_cte = self._tracer.dialect in TSQL and not node.db and node.name.casefold() in scope.ctes
-        if is_cte or not isinstance(target := self._tracer.session.find(node), SqlTable):
+        is_cte = self.dialect in TSQL and not node.db and node.name.casefold() in scope.ctes
+        if is_cte or not isinstance(target := self.session.find(node), SqlTable):
             raise not_understood("a write through a CTE or a temporary view", node)
         return target
 
