@@ -1,20 +1,48 @@
-"""Reads the tables that a selector could match: a named table by its name, and a named schema by itself.
+"""Decides whether assets are read one by one, by name, or by listing what holds them.
 
 Where a name finds nothing, everything is read instead, so that a typo can be told from a table that is yet to come.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from unicodedata import normalize
 
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain, matches, trimmed
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
+MOST_BY_NAME = 20
+"""For more assets than this, listing their parent is quicker than asking for each."""
 _MOST_GUESSES = 5 * MOST_BY_NAME
-"""The most FQNs that are tried before listing instead. One name gives several: for each parent and each spelling."""
+"""The same for the FQNs that typed names can mean. One name gives several: for each parent and each spelling."""
+
+
+def read_by_name(
+    server: Server, kind: str, fqns: Collection[str], *, most: int = MOST_BY_NAME, deleted_too: bool = False
+) -> list[StoredAsset] | None:
+    """Those of these assets that exist, each read by its name. None if they are so many that a listing is quicker."""
+    find = partial(server.assets.find_stored, kind, deleted_too=deleted_too)
+    return list(filter(None, all_of(sorted(fqns), find, "Finding assets"))) if len(fqns) <= most else None
+
+
+def reread(server: Server, assets: Iterable[StoredAsset]) -> Iterator[StoredAsset]:
+    """Those of these assets that exist now."""
+    groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for asset in assets:
+        groups[(asset.kind, *holder_of(asset.kind, asset.fqn))].add(asset.fqn)
+    for (kind, holder_kind, holder), fqns in groups.items():
+        if kind == "table" and len(schemas := set(map(names.parent, fqns))) == 1:
+            holder_kind, holder = "databaseSchema", schemas.pop()
+        found: Iterable[StoredAsset] | None = read_by_name(server, kind, fqns)
+        if found is None:
+            found = server.assets.inside(Asset.new(holder_kind, *names.split(holder)), kind)
+        yield from (it for it in found if it.fqn in fqns)
 
 
 def tables_for(server: Server, databases: Sequence[StoredAsset], select: Selector | None) -> list[StoredAsset]:
@@ -44,18 +72,15 @@ def tables_named(server: Server, databases: Sequence[StoredAsset], only: Sequenc
         for schema in _children(database.fqn, rest[:dot])
         for fqn in _children(schema, rest[dot + 1 :])
     }
-    if not _are_plain(only) or len(fqns) > _MOST_GUESSES:
-        return None
-    found = server.assets.named("table", sorted(fqns))
-    return found if all(any(is_named(it.place, name) for it in found) for name in only) else None
+    found = read_by_name(server, "table", fqns, most=_MOST_GUESSES) if _are_plain(only) else None
+    return found if found and all(any(is_named(it.place, name) for it in found) for name in only) else None
 
 
 def _by_name(server: Server, parents: Sequence[StoredAsset], kind: str, globs: Globs) -> list[StoredAsset] | None:
     """The parents' children of these names. None if they are patterns or too many, or one of them finds nothing."""
     fqns = {fqn for parent in parents for name in as_tuple(globs) for fqn in _children(parent.fqn, name)}
-    if not _are_plain(globs) or len(fqns) > _MOST_GUESSES:
-        return None
-    return _matching(server.assets.named(kind, sorted(fqns)), globs)
+    found = read_by_name(server, kind, fqns, most=_MOST_GUESSES) if _are_plain(globs) else None
+    return found and _matching(found, globs)
 
 
 def _matching(assets: Sequence[StoredAsset], globs: Globs) -> list[StoredAsset] | None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.engine.narrowing import read_by_name
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
@@ -40,10 +40,9 @@ def all_tables(server: Server, source: Source) -> Iterator[StoredAsset]:
 def named_tables(server: Server, source: Source, scope: Scope, listing: Listing) -> dict[str, StoredAsset] | None:
     """The entities, deleted ones too, of the listed tables that are in scope. None if listing all is quicker."""
     spellings = ((ref, {_fqn(source, ref, it) for it in (ref.name, ref.former_name) if it}) for ref in listing.tables)
-    fqns = sorted(fqn for ref, own in spellings if any(scope.holds(ref.key, it) for it in own) for fqn in own)
-    if len(fqns) > MOST_BY_NAME:
-        return None
-    return {it.fqn: it for it in server.assets.named("table", fqns, deleted_too=True)}
+    fqns = {fqn for ref, own in spellings if any(scope.holds(ref.key, it) for it in own) for fqn in own}
+    found = read_by_name(server, "table", fqns, deleted_too=True)
+    return None if found is None else {it.fqn: it for it in found}
 
 
 def _fqn(source: Source, ref: TableRef, name: str) -> str:

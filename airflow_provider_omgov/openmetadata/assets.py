@@ -1,18 +1,15 @@
 """Reading and writing services and what they hold."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError, brief
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS, holder_of
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import (
     DEFINITION,
     Operation,
@@ -26,8 +23,6 @@ from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
-MOST_BY_NAME = 20
-"""For more assets than this, listing their parent is quicker than asking for each."""
 Edit = Callable[[Asset], object]
 """Changes the asset that it is given. It runs again on a fresh read after a conflict, so it writes nothing itself."""
 
@@ -45,11 +40,6 @@ class Assets:
         """The same, in the form for keeping."""
         asset = self.find(kind, fqn, deleted_too=deleted_too)
         return StoredAsset.of(asset) if asset else None
-
-    def named(self, kind: str, fqns: Sequence[str], *, deleted_too: bool = False) -> list[StoredAsset]:
-        """Those of these assets that exist, each read by its name."""
-        find = partial(self.find_stored, kind, deleted_too=deleted_too)
-        return list(filter(None, all_of(fqns, find, "Finding assets")))
 
     def read(self, asset: AnyAsset, *, deleted_too: bool = False) -> Asset:
         """The asset as it is at this moment. It has to exist."""
@@ -92,19 +82,6 @@ class Assets:
             # A filter that the server does not know is ignored, not refused.
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
                 yield StoredAsset.of(Asset.from_reply(kind, reply))
-
-    def reread(self, assets: Sequence[StoredAsset]) -> Iterator[StoredAsset]:
-        """Those of these assets that exist now. A few are read by name, and many by listing what holds them."""
-        groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for asset in assets:
-            groups[(asset.kind, *holder_of(asset.kind, asset.fqn))].add(asset.fqn)
-        for (kind, holder_kind, holder), fqns in groups.items():
-            if len(fqns) <= MOST_BY_NAME:
-                yield from self.named(kind, sorted(fqns))
-                continue
-            if kind == "table" and len(schemas := set(map(names.parent, fqns))) == 1:
-                holder_kind, holder = "databaseSchema", schemas.pop()
-            yield from (it for it in self.inside(Asset.new(holder_kind, *names.split(holder)), kind) if it.fqn in fqns)
 
     def everywhere(self, kind: str) -> Iterator[StoredAsset]:
         return (StoredAsset.of(Asset.from_reply(kind, reply)) for reply in self._http.pages(KINDS[kind].route))

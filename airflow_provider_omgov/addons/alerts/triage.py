@@ -8,8 +8,8 @@ from functools import partial
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address, owners_of, tier_of
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.catalog import Catalog
+from airflow_provider_omgov.engine.narrowing import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.assets import MOST_BY_NAME
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server, page_url
