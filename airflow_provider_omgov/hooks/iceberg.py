@@ -43,10 +43,10 @@ class IcebergCatalogHook(ConnectionHook):
         self._warn_of_readable_secrets()
         return properties
 
-    def reader(self, source: IcebergSource) -> "Reader":
+    def reader(self, source: IcebergSource, **defaults: Any) -> "Reader":
         from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 
-        return IcebergReader(source, self.properties())
+        return IcebergReader(source, defaults | self.properties())
 
     def probe(self) -> str:
         self.list_namespaces()
@@ -54,10 +54,7 @@ class IcebergCatalogHook(ConnectionHook):
 
     def list_namespaces(self, **defaults: Any) -> None:
         """Logs in, and reads the top of the catalog. `defaults` are properties that the connection may override."""
-        from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
-
-        nothing = IcebergSource(service="", conn_id=self.conn_id, exclude="*")
-        IcebergReader(nothing, defaults | self.properties()).list_tables()
+        self.reader(IcebergSource(service="", conn_id=self.conn_id, exclude="*"), **defaults).list_tables()
 
     def _warn_of_readable_secrets(self) -> None:
         from airflow_provider_omgov.sources.iceberg.errors import secret_values

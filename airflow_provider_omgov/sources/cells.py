@@ -61,14 +61,8 @@ def _binary(data: bytes) -> str:
 def _temporal(count: int, kind: pa.DataType) -> str:
     """Format a date or time from its stored number. Python's types end at the year 9999 and at microseconds."""
     if types.is_date(kind):
-        return _date(count)
+        return str(np.datetime64(count, "D"))
     digits = _DIGITS[kind.unit]
     seconds, fraction = divmod(count, 10**digits)
-    days, seconds = divmod(seconds, 86_400)
-    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    clock += f".{fraction:0{digits}}" if fraction else ""
-    return clock if types.is_time(kind) else f"{_date(days)}T{clock}{'+00:00' if kind.tz else ''}"
-
-
-def _date(days: int) -> str:
-    return str(np.datetime64(days, "D"))
+    moment = str(np.datetime64(seconds, "s")) + (f".{fraction:0{digits}}" if fraction else "")
+    return moment.partition("T")[2] if types.is_time(kind) else moment + ("+00:00" if kind.tz else "")

@@ -12,7 +12,7 @@ from airflow_provider_omgov.jobs.ingest.columns.matching import loosely
 from airflow_provider_omgov.jobs.lineage.locations import Dataset, normal, printable
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.reporter.records import End
-from airflow_provider_omgov.sources.iceberg.listing import _may_hold_any
+from airflow_provider_omgov.sources.iceberg.reader import _may_hold_any
 from airflow_provider_omgov.sources.iceberg.settings import public
 from airflow_provider_omgov.spec.globs import matches
 from tests.fuzz.support import NAMES, SECRET, fuzz, or_refused, soup

@@ -11,7 +11,7 @@ from airflow_provider_omgov import CsvSource
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, MAX_CELL, mask_column
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.sources.detection import kind_of_column, kind_of_name, scrub
-from airflow_provider_omgov.sources.detection.identities import PHONE_REGIONS
+from airflow_provider_omgov.sources.detection.patterns import PHONE_REGIONS
 from airflow_provider_omgov.sources.files.csv.reader import CsvReader
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from tests.support.lake import REAL_INPUTS

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from airflow_provider_omgov.sources.detection import identities
 from airflow_provider_omgov.sources.detection.escapes import Span, readings
-from airflow_provider_omgov.sources.detection.labels import labelled_values
-from airflow_provider_omgov.sources.detection.names import kind_of_name
-from airflow_provider_omgov.sources.detection.secrets import holds_secret
+from airflow_provider_omgov.sources.detection.names import kind_of_name, labelled_values
+from airflow_provider_omgov.sources.detection.patterns import find_identities, holds_secret, kind_of_identity
 
 __all__ = ["find", "kind_of_column", "kind_of_name", "masked", "scrub"]
 
@@ -30,7 +28,7 @@ def find(text: str) -> Iterator[Span]:
     for reading in readings(text):
         if holds_secret(reading.text):  # a pattern may match only a key's id, or its first line
             yield 0, len(text)
-        yield from map(reading.in_original, (*identities.find(reading.text), *labelled_values(reading.text)))
+        yield from map(reading.in_original, (*find_identities(reading.text), *labelled_values(reading.text)))
 
 
 def masked(text: str, spans: Sequence[Span], mask: str) -> str:
@@ -52,5 +50,5 @@ def scrub(text: str, mask: str) -> str:
 def _kind_of(value: str) -> str | None:
     if _HARMLESS.fullmatch(value):
         return None
-    kinds = ("secrets" if holds_secret(it.text) else identities.kind_of(it.text) for it in readings(value))
+    kinds = ("secrets" if holds_secret(it.text) else kind_of_identity(it.text) for it in readings(value))
     return next(filter(None, kinds), None)

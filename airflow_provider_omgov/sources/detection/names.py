@@ -6,7 +6,10 @@ a space, a dot or nothing, and `^` for the start of the field's own name.
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
+
+from airflow_provider_omgov.sources.detection.escapes import Span
 
 _PERSON = (
     "(?:customer|cust|client|user|member|mbr|employee|emp|patient|student|person|contact|holder|cardholder|recipient"
@@ -106,3 +109,32 @@ def kind_of_name(*path: str) -> str | None:
 def _words(name: str) -> str:
     """Split a name into words: `userAPIKey2` and `USER_API_KEY` both give `user api key`."""
     return " ".join(_WORD.findall(unicodedata.normalize("NFKC", name[-_LONGEST_NAME:]))).lower()
+
+
+# What can stand between a name and its value, and how far a value then goes if it has no quotes.
+_SEPARATORS = {
+    re.compile(r"""["'] *(?:, *["'][Vv]alue["'] *)?: *"""): re.compile(r"[\[{].*|[^,}]*", re.DOTALL),  # JSON
+    re.compile(r" *(?:=>|[:=>])\s*"): re.compile(r".*?(?=</|\n|\Z)"),  # a password may hold commas and spaces
+    re.compile(r"(?<=[^\W\d]) *(?=\+?\d[\d -]{4}\d)"): re.compile(r"\+?[\d -]*\d"),
+    re.compile(r"(?<=[가-힣]) +(?=[!-~]{4})"): re.compile(r"[!-~]+"),
+}
+_QUOTED = re.compile(r"""(["'])((?:\\.|(?!\1).)*)""", re.DOTALL)
+_LABEL = re.compile(r"(?<![\w.-])(?:[^\W\d]+ ){0,2}[\w.-]+?(?=[은는]?$)")
+_LONGEST_LABEL = 60
+
+
+def labelled_values(text: str) -> Iterator[Span]:
+    """Yield the span of each value behind a sensitive name, as in `"password": "x"`, `pwd=x` or `주민번호 900101…`."""
+    for separator, bare_value in _SEPARATORS.items():
+        for found in separator.finditer(text):
+            start, end = found.span()
+            if _ends_in_sensitive_name(text[max(0, start - _LONGEST_LABEL) : start]):
+                quoted, bare = _QUOTED.match(text, end), bare_value.match(text, end)
+                span = quoted.span(2) if quoted else bare.span() if bare else (end, end)
+                if span[0] < span[1]:
+                    yield span
+
+
+def _ends_in_sensitive_name(text: str) -> bool:
+    words = label[0].split(" ") if (label := _LABEL.search(text)) else []
+    return any(kind_of_name(" ".join(words[start:])) for start in range(len(words)))

@@ -1,15 +1,15 @@
 """Metadata as a `TableSpec`, typed as by the former OpenMetadata connector: a retyped column loses its tags."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from pyiceberg.partitioning import PartitionField
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import VoidTransform
 from pyiceberg.typedef import Identifier
-from pyiceberg.types import DecimalType, IcebergType, ListType, NestedField, StructType
+from pyiceberg.types import DecimalType, IcebergType, ListType, MapType, NestedField, StructType
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.sources.iceberg.ddl import create_table
 from airflow_provider_omgov.sources.iceberg.metadata import Document, ForeignType, IcebergTable, parse_schema, path_to
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
 
@@ -27,6 +27,11 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
     keys = list(filter(None, (path_to(field_id, schema.fields) for field_id in key_ids)))
     comment = properties.get("comment") or None
     file_format = properties.get("write.format.default", "parquet").lower()
+    definition = _create_table(identifier, schema, keys)
+    if partitions:
+        definition += f"\nPARTITIONED BY ({', '.join(each.interval for each in partitions)})"
+    if comment:
+        definition += f"\nCOMMENT {_literal(comment)}"
     return TableSpec(
         columns=tuple(map(_column, schema.fields)),
         version=digest(table.uuid, metadata.current_snapshot_id, str(schema.as_struct())),
@@ -35,7 +40,7 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
         owner=properties.get(owner_property) or None,
         location=metadata.location,
         file_format=file_format if file_format in ("parquet", "orc", "avro") else None,
-        definition=create_table(identifier, schema, keys, [each.interval for each in partitions], comment),
+        definition=definition,
         primary_key=tuple(path[0].name for path in keys if len(path) == 1),
         partitions=partitions,
     )
@@ -90,3 +95,36 @@ def _partition(field: PartitionField, schema: Schema) -> PartitionSpec | None:
         interval_type=_INTERVALS.get(_data_type(path[-1].field_type), "COLUMN-VALUE"),
         interval=f"{transform}({'.'.join(step.name for step in path)})",
     )
+
+
+def _create_table(identifier: Identifier, schema: Schema, keys: Sequence[Sequence[NestedField]]) -> str:
+    """Return the schema as DDL for people. It has no table properties: they can hold secrets, and often change."""
+    body = [_ddl_field(field, " ") for field in schema.fields]
+    if keys:
+        body.append(f"PRIMARY KEY ({', '.join(_dotted(step.name for step in path) for path in keys)})")
+    columns = ",\n".join(f"  {line}" for line in body)
+    return f"CREATE TABLE {_dotted(identifier)} (\n{columns}\n)\nUSING iceberg"
+
+
+def _ddl_field(field: NestedField, separator: str) -> str:
+    required = " NOT NULL" if field.required else ""
+    comment = f" COMMENT {_literal(field.doc)}" if field.doc else ""
+    return f"{_dotted([field.name])}{separator}{_ddl_type(field.field_type)}{required}{comment}"
+
+
+def _ddl_type(kind: IcebergType) -> str:
+    if isinstance(kind, StructType):
+        return f"struct<{', '.join(_ddl_field(field, ': ') for field in kind.fields)}>"
+    if isinstance(kind, ListType):
+        return f"list<{_ddl_type(kind.element_type)}>"
+    if isinstance(kind, MapType):
+        return f"map<{_ddl_type(kind.key_type)}, {_ddl_type(kind.value_type)}>"
+    return str(kind)
+
+
+def _dotted(names: Iterable[str]) -> str:
+    return ".".join(name if name.isidentifier() else "`" + name.replace("`", "``") + "`" for name in names)
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -48,10 +48,8 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         for value in sorted(self._values.copy(), key=len, reverse=True):
-            # Blanking a very short one inside other words would give it away.
-            text = re.sub(
-                escaped_forms_pattern(value) if len(value) > 5 else rf"\b{escaped_forms_pattern(value)}\b", "***", text
-            )
+            edge = r"\b" if len(value) <= 5 else ""  # blanking a very short one inside other words would give it away
+            text = re.sub(edge + escaped_forms_pattern(value) + edge, "***", text)
         return " ".join(_SECRET_SHAPE.sub("***", text).split())[:400].rstrip(".")
 
     def reason(self, error: Exception) -> str:

@@ -1,23 +1,30 @@
-"""The reader of an Iceberg catalog."""
+"""The reader of an Iceberg catalog: it lists the tables, keeps track of what it could not see, and reads them."""
 
+import json
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from glob import escape
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_omgov.common.errors import ConfigurationError
+from pyiceberg.typedef import Identifier
+
+from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.iceberg.catalogs import IcebergCatalog, connect
+from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
-from airflow_provider_omgov.sources.iceberg.listing import list_tables
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
-from airflow_provider_omgov.sources.tables import NOT_READ, Facts, Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import NOT_READ, Facts, Listing, Sample, SchemaSpec, TableRef, TableSpec
+from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:
     import pyarrow as pa
+_Failures = dict[str, OmgovError]
 
 
 class IcebergReader:
@@ -35,8 +42,7 @@ class IcebergReader:
         return self._settings.origin
 
     def list_tables(self) -> Listing:
-        listing = list_tables(self._catalog(), self.source, self._settings.secrets)
-        return replace(listing, former_origin=self._settings.former_origin)
+        return self._list(self.source)
 
     def describe(self, table: TableRef) -> TableSpec:
         with self._explained(f"load {table.key}"):
@@ -59,9 +65,8 @@ class IcebergReader:
                 while len(found) < rows and (batch := next(batches, None)) is not None:
                     found += json_rows(batch, rows - len(found))
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
-        for index in (index for index, column in enumerate(spec.columns) if column.name in unreadable):
-            for row in found:
-                row[index] = NOT_READ
+        names = [column.name for column in spec.columns]
+        found = [[NOT_READ if name in unreadable else it for name, it in zip(names, row, strict=True)] for row in found]
         return Sample(table=spec, rows=found, unreadable=unreadable)
 
     def snapshot(self, table: TableRef) -> Snapshot:
@@ -92,6 +97,68 @@ class IcebergReader:
 
         return Snapshot(spec, facts, batches, unreadable, changed_at)
 
+    def _list(self, source: IcebergSource) -> Listing:
+        """List the tables and views that the source selects."""
+        entries, unlisted = self._walk(source)
+        tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
+        others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
+        namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
+        hidden = tuple(f"{namespace}." for namespace in unlisted)
+
+        def lacks(keys: Collection[str]) -> set[str]:
+            found = self._list(replace(source, include=list(map(escape, keys)), exclude=()))
+            return set(filter(found.covers, keys)) - {table.key for table in found.tables}
+
+        def describe_schema(name: str) -> SchemaSpec | None:
+            with self._explained(f"load the namespace {name}"):
+                if (found := self._catalog().namespace_properties(namespaces[name])) is None:
+                    return None
+            return SchemaSpec(comment=found.get("comment") or None, owner=found.get(source.owner_property) or None)
+
+        return Listing(
+            tables=tables,
+            failures=unlisted | clashes,
+            covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
+            lacks=lacks,
+            skipped={
+                key: f"it is not an Iceberg {'view' if entry.is_view else 'table'}"
+                for key, entry in sorted(others.items())
+                if source.selects(key)
+            },
+            describe_schema=describe_schema,
+            former_origin=self._settings.former_origin,
+        )
+
+    def _walk(self, source: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:
+        """Return the entries of the namespaces that the globs reach, and why some could not be listed."""
+        catalog = self._catalog()
+        entries: dict[Identifier, CatalogEntry] = {}
+        unlisted: _Failures = {}
+
+        @contextmanager
+        def listing(what: str, namespace: Identifier) -> Iterator[None]:
+            try:
+                with self._explained(f"list the {what} in {'.'.join(namespace)}"):
+                    yield
+            except SourceError as error:
+                unlisted.setdefault(".".join(namespace), error)
+
+        def visit(namespace: Identifier) -> list[Identifier]:
+            with listing("tables and views", namespace):
+                for entry in catalog.entries(namespace):
+                    entries[entry.identifier] = entry
+            with listing("namespaces", namespace):
+                return catalog.namespaces(namespace)
+            return []
+
+        with self._explained("list the catalog's namespaces", setup=True):
+            found = set(catalog.namespaces(()))
+        seen: set[Identifier] = {()}  # some catalogs ignore the parent, or answer with every depth at once
+        while level := sorted(each for each in found - seen if _may_hold_any(source, each)):
+            seen.update(level)
+            found = {child for children in all_of(level, visit, "Listing namespaces") for child in children}
+        return list(entries.values()), dict(sorted(unlisted.items()))
+
     def _catalog(self) -> IcebergCatalog:
         with self._lock:
             if self._connection is None:
@@ -103,3 +170,36 @@ class IcebergReader:
             if isinstance(self._connection, ConfigurationError):
                 raise ConfigurationError(str(self._connection))
             return self._connection
+
+
+def _may_hold_any(source: IcebergSource, namespace: Identifier) -> bool:
+    """Whether the globs could select any key under this namespace."""
+    prefix = ".".join(namespace) + "."
+    if matches(prefix, [glob for glob in as_tuple(source.exclude) if glob.endswith("*")]):
+        return False
+    beginnings = [glob[: end + 1] for glob in as_tuple(source.include) for end in range(len(glob))]
+    return not beginnings or matches(prefix, beginnings)
+
+
+def _table_refs(handles: Iterable[CatalogEntry], source: IcebergSource) -> tuple[list[TableRef], _Failures]:
+    by_name: dict[tuple[str, str], list[CatalogEntry]] = defaultdict(list)
+    for handle in sorted(handles):
+        by_name[".".join(handle.identifier[:-1]), handle.identifier[-1]].append(handle)
+
+    tables: list[TableRef] = []
+    clashes: _Failures = {}
+    for (schema, name), (handle, *others) in by_name.items():
+        key, former = f"{schema}.{name}", ".".join(handle.identifier[1:])
+        if not source.selects(key):
+            continue
+        if others:
+            both = " and ".join(json.dumps(each.identifier, ensure_ascii=False) for each in (handle, *others))
+            clashes[key] = ContentError(
+                f"Name clash: {both} would get the same name, so none is catalogued; rename one"
+            )
+        else:
+            free = (schema, former) not in by_name  # it may be this table's own name, or another's
+            tables.append(
+                TableRef(key=key, schema=schema, name=name, former_name=former if free else None, handle=handle)
+            )
+    return tables, clashes

@@ -23,6 +23,7 @@ class Settings:
         self.properties = {key: _as_text(value) for key, value in properties.items() if value not in (None, "")}
         self.secrets = Secrets(self.properties)
         self.uri: str = self.properties.get("uri", "")
+        self.address = public(self.uri)
         self.timeout = self.number("timeout", default=60, least=0.001)
         self.retries = int(self.number("retries", default=3, least=0))
         self.page_size = int(self.number(PAGE_SIZE, default=0, least=0))
@@ -36,10 +37,6 @@ class Settings:
             return "custom"
         inferred = (kind for scheme, kind in _TYPE_BY_SCHEME.items() if self.uri.startswith(scheme))
         return self.properties.get("type", "").lower() or next(inferred, None)
-
-    @property
-    def address(self) -> str:
-        return public(self.uri)
 
     @property
     def origin(self) -> str:

@@ -19,7 +19,7 @@ from pyiceberg.table.update import update_table_metadata
 from pyiceberg.transforms import TruncateTransform
 from pyiceberg.types import LongType, NestedField
 
-from airflow_provider_omgov.sources.iceberg.rows import comparison
+from airflow_provider_omgov.sources.iceberg.rows import freshness
 from tests.sources.iceberg.reading import only_table
 from tests.support import lake
 
@@ -94,7 +94,7 @@ def test_an_append_counts_only_while_one_of_its_rows_is_left(tmp_path, steps, ne
 
 
 def test_an_append_that_may_be_gone_does_not_count(tmp_path, monkeypatch):
-    monkeypatch.setattr(comparison, "MOST_COMPARED_ROWS", 0)
+    monkeypatch.setattr(freshness, "MOST_COMPARED_ROWS", 0)
     history = History(tmp_path)
     history.append(0, 20)
     history.append(20, 23)

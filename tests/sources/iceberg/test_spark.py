@@ -13,7 +13,7 @@ from hive_metastore import ThriftHiveMetastore
 from thrift.Thrift import TApplicationException
 
 from airflow_provider_omgov.sources.cells import json_rows
-from airflow_provider_omgov.sources.iceberg.rows import comparison
+from airflow_provider_omgov.sources.iceberg.rows import freshness
 from airflow_provider_omgov.sources.tables import SchemaSpec
 from tests.sources.iceberg.reading import only_table, reader_of
 from tests.sources.iceberg.spark import written
@@ -136,7 +136,7 @@ def test_rows_of_every_type_that_a_delete_copied_are_not_new(format):
 
 
 def test_past_the_limit_an_overwrite_is_judged_by_its_ranges_alone(monkeypatch):
-    monkeypatch.setattr(comparison, "MOST_COMPARED_ROWS", 19)
+    monkeypatch.setattr(freshness, "MOST_COMPARED_ROWS", 19)
     reader, table, spark = opened("sql.history_overwritten_with_fewer")
     assert reader.snapshot(table).changed_at() == spark["last"]
     reader, table, _ = opened("sql.history_reloaded_within_range")

@@ -17,7 +17,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, TermRelation
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import PROPERTY
-from airflow_provider_omgov.sources.files.csv.records import split_lines
+from airflow_provider_omgov.sources.files.csv.records import csv_reader
 
 _URL = re.compile(r'https?://[\w.:-]+([/?#][^\s"<>\\^`{|}]*)?')
 """Java refuses these characters in a URI."""
@@ -60,7 +60,7 @@ class ValueReader:
                 values.fields[attribute] = value
         # An entry that holds a semicolon is quoted, as in a CSV line of its own.
         lines = io.StringIO(row.cells.get("extension", ""), newline="")
-        for entry in chain.from_iterable(split_lines(lines, delimiter=";", skipinitialspace=True)):
+        for entry in chain.from_iterable(csv_reader(lines, delimiter=";", skipinitialspace=True)):
             name, _, text = entry.partition(":")
             if name and name != PROPERTY:
                 self._read_property(name, text, values)

@@ -1,22 +1,23 @@
-"""The rows below the header: which are data, which are notes, and which are broken."""
+"""The rows below the header: which are data, which are notes or totals, and which are broken."""
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
 from enum import Enum, auto
+from itertools import pairwise
 
-from airflow_provider_omgov.sources.files.csv.limits import (
-    NOTE_LINES,
-    SKIPPED_LINE_CHARACTERS,
-    SKIPPED_LINES,
-    UnreadableError,
-)
+from airflow_provider_omgov.sources.files.csv.header import column_kind
+from airflow_provider_omgov.sources.files.csv.limits import UnreadableError
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import QUOTING_HELP, Record, extent, is_blank
-from airflow_provider_omgov.sources.files.csv.totals import says_total
-from airflow_provider_omgov.sources.files.csv.types import kind_of
+from airflow_provider_omgov.sources.files.csv.types import NO_VALUE, kind_of, number_of
 
+NOTE_LINES = 100
+SKIPPED_LINES = 1_100_000
+"""Blank lines, comments and repeated headers, beyond 10 for each row. A spreadsheet can save 1,048,576 blank rows."""
+SKIPPED_LINE_CHARACTERS = 128
+"""A skipped line counts once more for each so many characters."""
 _SKIPS_A_ROW = 10  # so many lines between any two rows never count towards the limit
 _SOURCE = r"(data ?)?sources?|quellen?|fuente|fonte|источник|출처|자료( ?출처)?|出典|出所|資料|(数据|资料)?来源"
 _REMARK = (
@@ -26,6 +27,11 @@ _REMARK = (
 _COLON = r" ?\d?\)? ?[:\uff1a]"
 _CREDIT = re.compile(rf"\s*([※©]|\(\d+ rows?\b|({_SOURCE}){_COLON})", re.IGNORECASE)
 _MARK = re.compile(rf"{_CREDIT.pattern}|\s*([#*†]|\(?\d+\) |({_REMARK}){_COLON})", re.IGNORECASE)
+_TOTAL_WORDS = {
+    *("total", "totals", "grandtotal", "sum", "totale", "totaal", "totalgénéral", "summe", "gesamt", "insgesamt"),
+    *("итого", "всего", "계", "합계", "총계", "총합계", "計", "合計", "総計", "合计", "总计"),
+}
+_EVERYTHING = re.compile(r"(all|alle|tous|все)\b.*|전체|소계|全体|全部", re.IGNORECASE)
 
 
 class LineKind(Enum):
@@ -34,7 +40,7 @@ class LineKind(Enum):
     NOTE = auto()
 
 
-def is_marked(cell: str) -> bool:
+def _is_marked(cell: str) -> bool:
     """Whether it starts as notes do: with a sign, a footnote's number, or a label such as `Source:`."""
     return bool(_MARK.match(cell))
 
@@ -44,29 +50,23 @@ def is_comment(cells: list[str]) -> bool:
     return len(cells) == 1 and cells[0].startswith("# ")
 
 
-def is_sentence(cell: str) -> bool:
+def _is_sentence(cell: str) -> bool:
     words = len(cell.split())
     return words > 5 or (words > 2 and cell.rstrip().endswith("."))
 
 
-@dataclass(frozen=True, kw_only=True)
 class Body:
-    """What the rows below a file's header look like, and the reading of them."""
+    """What the rows below a file's header look like, and the reading of them. `firsts` are some rows' first cells."""
 
-    header: list[str]
-    width: int
-    """The number of columns. No row has a value beyond it."""
-    required: int
-    """The fewest cells that a row may have."""
-    starts_with_value: bool
-    """The first column holds numbers, dates or codes, so words there stand out."""
-    starts_like_note: bool
-    """The first column's text often starts as notes do, so such a start proves nothing."""
-    starts_with_prose: bool
-    """The first column holds sentences."""
-    has_total_rows: bool
-    """Totals stand between the other rows, so a last one is data too."""
-    options: Options
+    def __init__(self, header: list[str], firsts: list[str], options: Options, *, width: int, required: int) -> None:
+        self.header, self.options = header, options
+        self.width = width  # the number of columns; no row has a value beyond it
+        self.required = required  # the fewest cells that a row may have
+        self.starts_with_value = column_kind(firsts[:-1]) is not None  # numbers, dates or codes, so words stand out
+        self.starts_like_note = 2 * sum(map(_is_marked, firsts)) > len(firsts)  # then such a start proves nothing
+        self.starts_with_prose = any(map(_is_sentence, firsts[:-1]))
+        # Where totals stand between the other rows, a last one is data too.
+        self.has_total_rows = any(_says_total(cell) and kind_of(below) for cell, below in pairwise(firsts))
 
     def rows(self, records: Iterable[Record], tally: Counter[str], *, is_cut: bool = False) -> Iterator[Record]:
         """Yield the data rows, each of exactly `width` cells. `tally` counts all that is left out or filled in."""
@@ -131,21 +131,21 @@ class Body:
         too many fields, is a note or else refused as broken. Marks, and prose, mean nothing in a column that has them.
         """
         first, words = cells[0], len(cells[0].split())
-        if self.starts_with_value and not self.has_total_rows and says_total(first):
+        if self.starts_with_value and not self.has_total_rows and _says_total(first):
             return LineKind.NOTE
         is_misfit = extent(cells) > self.width or (len(cells) < self.required and not self.options.pad_rows)
         if self.width == 1 and not is_misfit:  # any text can be a row there, and a blank line may be a null
-            if not (signs and is_marked(first)):
+            if not (signs and _is_marked(first)):
                 return LineKind.ROW
             signs -= 1
         signs += self.starts_with_value and " " in first.strip() and any(map(str.isalpha, first))  # words stand out
-        marks = 0 if self.starts_like_note else is_marked(first) + bool(_CREDIT.match(first))
+        marks = 0 if self.starts_like_note else _is_marked(first) + bool(_CREDIT.match(first))
         is_text = all(cell.startswith(" ") for cell in cells[1:] if cell)  # prose, cut at its commas
         is_labelled = marks and (words > 1 or not first.startswith("#"))
         if kind_of(first) or (extent(cells) > 1 and not (is_misfit and (is_labelled or (is_text and words > 2)))):
             return LineKind.ROW
         if is_misfit:
-            is_prose = is_sentence(first) and not self.starts_with_prose
+            is_prose = _is_sentence(first) and not self.starts_with_prose
             return LineKind.NOTE if marks or signs or is_prose else LineKind.ROW
         if not (marks or words > 1):
             return LineKind.ROW
@@ -174,3 +174,59 @@ class Body:
 
 def _cost(cells: list[str]) -> int:
     return 1 + (len(cells) + len("".join(cells))) // SKIPPED_LINE_CHARACTERS
+
+
+def _says_total(cell: str) -> bool:
+    """Whether the cell is a word for a total. A company can be called Total, so the word alone drops nothing."""
+    return "".join(cell.split()).strip(":*()[]").lower() in _TOTAL_WORDS
+
+
+def may_be_total(cells: list[str]) -> bool:
+    return _says_total(next(filter(str.strip, cells), ""))
+
+
+def is_total(row: Record, above: Sequence[Collection[str]], *, is_whole: bool) -> bool:
+    """Whether a last row that says so is a total. `above` holds all or some of each column's earlier cells."""
+    if any(_says_total(cell) and cell in column for cell, column in zip(row.cells, above, strict=False)):
+        return False  # one category among others
+    readings = [_numbers(row.cells, above, decimal) for decimal in ".,"]
+    most = max(map(len, readings))
+    readings = [reading for reading in readings if len(reading) == most]
+    if is_whole and any(map(_adds_up, readings)):
+        return True
+    if any(map(_describes, row.cells)):
+        return False
+    if all(min(terms) >= 0 and number < max(terms) for reading in readings for number, terms in reading):
+        return False  # too small for a sum
+    raise UnreadableError(
+        "may be a total or a row of data; set footer_lines=1 to leave it out (and 1 more for each note below it), "
+        "or footer_lines=0 to keep it",
+        row.line,
+    )
+
+
+def _numbers(cells: list[str], above: Sequence[Collection[str]], decimal: str) -> list[tuple[Decimal, list[Decimal]]]:
+    """Each number of the row, with the numbers above it."""
+    return [
+        (number, terms)
+        for cell, column in zip(cells, above, strict=False)
+        if (number := _amount(cell, decimal)) is not None
+        and (terms := [term for it in column if (term := _amount(it, decimal)) is not None])
+    ]
+
+
+def _adds_up(reading: list[tuple[Decimal, list[Decimal]]]) -> bool:
+    """Whether at least half of the numbers are their columns' sums. Shares, means and years stand beside sums."""
+    sums = [(number, sum(map(bool, terms))) for number, terms in reading if number == sum(terms)]
+    is_telling = any(terms > 2 or (terms == 2 and number >= 10) for number, terms in sums)  # ranks 1 and 2 make 3
+    return is_telling and 2 * len(sums) >= len(reading)
+
+
+def _amount(cell: str, decimal: str) -> Decimal | None:
+    return number_of(cell.strip("$€£¥₩ \xa0"), decimal)
+
+
+def _describes(cell: str) -> bool:
+    """Whether the cell has words that a total would not have, as `France` in `Total,France,260`."""
+    cell = cell.strip()
+    return not (re.search(r"\d", cell) or NO_VALUE.fullmatch(cell) or _says_total(cell) or _EVERYTHING.fullmatch(cell))

@@ -12,11 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from airflow_provider_omgov.sources.files.csv.body import Body
+from airflow_provider_omgov.sources.files.csv.body import Body, may_be_total
 from airflow_provider_omgov.sources.files.csv.limits import CELL_CHARACTERS
 from airflow_provider_omgov.sources.files.csv.records import Dialect, read_records
 from airflow_provider_omgov.sources.files.csv.text import Lines
-from airflow_provider_omgov.sources.files.csv.totals import may_be_total
 
 BLOCK_CHARACTERS = CELL_CHARACTERS // 2  # no cell or row inside a block can be too long
 _BATCH_CHARACTERS = 4 * 2**20

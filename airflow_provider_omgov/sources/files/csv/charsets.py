@@ -2,13 +2,16 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from io import BytesIO
 from itertools import filterfalse, islice
+from string import ascii_letters
+from typing import NamedTuple
 
 from chardetng_py import detect
 
-from airflow_provider_omgov.sources.files.csv.alphabets import spelling_of
 from airflow_provider_omgov.sources.files.csv.limits import UnreadableError
 
 # Korean and Japanese are seldom guessed wrongly, while almost any bytes are valid Chinese.
@@ -74,7 +77,7 @@ def _weigh(guess: str, sample: bytes) -> tuple[list[str], bool]:
     It is sure if it gives enough well-spelt text, no alternative is spelt better, and no commoner one nearly as well.
     """
     texts = {name: text for name in (*_ALTERNATIVES, guess) if (text := _decoded(sample, name))}
-    spellings = {name: spelling_of(text) for name, text in texts.items()}
+    spellings = {name: _spelling_of(text) for name, text in texts.items()}
     best = max(spellings, key=lambda name: spellings[name].share)
     close = [name for name in texts if spellings[name].share >= 0.9 * spellings[best].share]
     if texts[best] == texts[close[0]] == texts.get(guess):
@@ -95,7 +98,7 @@ def _distinct_words(head: bytes) -> bytes:
 
 def _is_utf8(text: str, *, is_expected: bool) -> bool:
     """Whether valid UTF-8 was meant as such. A word or two of Korean or Chinese can be so by chance, as in ѧУ."""
-    spelling = spelling_of(text)
+    spelling = _spelling_of(text)
     is_by_chance = spelling.total > 1 and not spelling.right and re.fullmatch(r"([\xf8-\u07ff]+ )+", text)
     return spelling.total >= 8 or (is_expected and not is_by_chance)
 
@@ -133,3 +136,76 @@ def _decoded(data: bytes, encoding: str) -> str | None:
 
 def _high_bytes(data: bytes) -> int:
     return len(data.translate(None, bytes(range(128))))
+
+
+_LATIN = {
+    "Western Europe": "àáâãäåæçèéêëìíîïñòóôöøùúüßªº",  # õ and û are rare, and more often stand for Hungarian ő and ű
+    "French": "àâçèéêëîïôùûüœ",
+    "Icelandic": "áæðéíóöúýþ",
+    "Polish": "ąćęłńóśźż",
+    "Czech, Slovak": "áäčďéěíĺľňóôŕřšťúůýž",
+    "Hungarian": "áéíóöőúüűâäçëîô",  # with the letters of foreign names, so that ő and ű decide
+    "Croatian, Slovene": "čćđšž",
+    "Romanian": "ăâîşţ",
+    "Turkish": "âçğıİîöşûü",
+    "Estonian, Finnish": "äõöüšž",
+    "Latvian": "āčēģīķļņšūž",
+    "Lithuanian": "ąčęėįšūųž",
+}
+_OTHER_SCRIPTS = {
+    "Greek": range(0x386, 0x3CF),
+    "Cyrillic": [*range(0x400, 0x460), *map(ord, "Ґґ")],
+    "Hebrew": range(0x5B0, 0x5EB),
+    "Arabic": range(0x60C, 0x6D3),
+    "Thai": range(0xE01, 0xE5C),
+}
+# These standards keep their everyday characters together. The numbers are the first bytes of those.
+_EAST_ASIAN = {
+    "euc_kr": range(0xB0, 0xC9),
+    "euc_jp": range(0xA4, 0xD0),
+    "gb2312": range(0xB0, 0xD8),
+    "big5": range(0xA4, 0xC7),
+}
+_EAST_ASIAN_SIGNS = range(0xA1, 0xA4)
+_MOST_SCORED_WORDS = 5_000  # more only takes longer
+_MOST_IN_A_WORD = 3  # so that one long word is not enough evidence
+_WORD = re.compile(r"[^\0-@\[-`{-\x7f\xa0«»°·£€©®№\u2013\u2014\u2018\u2019“”„…•]+")
+
+
+class _Spelling(NamedTuple):
+    """How well a text is spelt, in non-ASCII characters of its distinct words."""
+
+    right: int
+    """Those in words of the one language that fits best."""
+    total: int
+
+    @property
+    def share(self) -> float:
+        return self.right / max(self.total, 1)
+
+
+def _spelling_of(text: str) -> _Spelling:
+    """Score how well the text is spelt in the letters of one language. Text in the wrong encoding seldom is."""
+    total = 0
+    by_letters: Counter[frozenset[str]] = Counter()
+    words = (found[0] for found in _WORD.finditer(text) if not found[0].isascii())
+    for word in set(islice(words, _MOST_SCORED_WORDS)):
+        total += (count := min(len(word) - len(word.encode("ascii", "ignore")), _MOST_IN_A_WORD))
+        if word[1:] == word[1:].lower() or word == word.upper():  # mixed capitals, as in FrŽdŽric, are never right
+            by_letters[frozenset(word)] += count
+    right = max(sum(count for used, count in by_letters.items() if used <= alphabet) for alphabet in _alphabets())
+    return _Spelling(right, total)
+
+
+@cache
+def _alphabets() -> list[set[str]]:
+    return [
+        *(set(ascii_letters + letters + letters.upper()) for letters in _LATIN.values()),
+        *(set(map(chr, codes)) for codes in _OTHER_SCRIPTS.values()),
+        *(_everyday_characters(standard, firsts) for standard, firsts in _EAST_ASIAN.items()),
+    ]
+
+
+def _everyday_characters(standard: str, firsts: range) -> set[str]:
+    pairs = (bytes((first, second)) for first in (*_EAST_ASIAN_SIGNS, *firsts) for second in range(0x40, 0xFF))
+    return {*ascii_letters, *(pair.decode(standard, "ignore") for pair in pairs)}

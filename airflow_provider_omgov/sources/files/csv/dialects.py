@@ -9,14 +9,7 @@ from itertools import islice, pairwise
 
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_ROWS, PROBE_ROWS, UnreadableError
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.records import (
-    Dialect,
-    Record,
-    extent,
-    is_blank,
-    read_records,
-    split_lines,
-)
+from airflow_provider_omgov.sources.files.csv.records import Dialect, Record, csv_reader, extent, is_blank, read_records
 from airflow_provider_omgov.sources.files.csv.text import Text
 from airflow_provider_omgov.sources.files.csv.types import kind_of
 
@@ -160,9 +153,8 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | Non
     if may_pad and _is_more_even(text, padded, probe.dialect, first_line, PROBE_ROWS):
         probe = _probe(text, padded, first_line)
     if options.quote is None and "'" not in (delimiter, options.escape) and probe.is_table:
-        texts = [
-            cell for cell in next(cells for _, cells in probe.records if len(cells) > 1) if cell and not kind_of(cell)
-        ]
+        header = next(cells for _, cells in probe.records if len(cells) > 1)
+        texts = [cell for cell in header if cell and not kind_of(cell)]
         if texts and all(len(cell) > 2 and cell[0] == cell[-1] == "'" for cell in texts):
             return _probe(text, replace(probe.dialect, quote="'"), first_line)
     return probe
@@ -190,9 +182,8 @@ def _probe(text: Text, dialect: Dialect, first_line: int) -> Probe:
     records: list[Record] = []
     after_gap, gap = set(), False
     # Lenient, because a broken row must not hide the dialect. The real read reports it.
-    for record in islice(
-        read_records(text.head_lines(), dialect, first_line=first_line, strict=False), 20 * PROBE_ROWS
-    ):
+    found = read_records(text.head_lines(), dialect, first_line=first_line, strict=False)
+    for record in islice(found, 20 * PROBE_ROWS):
         blank = is_blank(record.cells)
         if not blank:
             records.append(record)
@@ -214,7 +205,7 @@ def _refuse_unsplit(records: list[Record]) -> None:
     """Refuse one column whose lines, the header too, would all split into the same number of cells."""
     lines = [cells[0].strip() for _, cells in records]
     for mark in (*DELIMITERS, *_RARE_DELIMITERS, *_DOUBTFUL_DELIMITERS):
-        rows = list(split_lines((" ".join(line.splitlines()) for line in lines), delimiter=mark, skipinitialspace=True))
+        rows = list(csv_reader((" ".join(line.splitlines()) for line in lines), delimiter=mark, skipinitialspace=True))
         if len(rows[0]) < 2 or any(len(cells) != len(rows[0]) for cells in rows):
             continue
         if mark in DELIMITERS:  # as a spreadsheet saves a file that it had opened with the wrong delimiter
@@ -223,11 +214,8 @@ def _refuse_unsplit(records: list[Record]) -> None:
                 records[0].line,
             )
         has_values = any(all(map(kind_of, column)) for column in zip(*rows[1:], strict=True))
-        if (
-            len(rows) > 1
-            and not kind_of(lines[-1])
-            and (has_values or mark not in _DOUBTFUL_DELIMITERS or len(rows[0]) > 2)
-        ):
+        is_likely = has_values or mark not in _DOUBTFUL_DELIMITERS or len(rows[0]) > 2
+        if is_likely and len(rows) > 1 and not kind_of(lines[-1]):
             raise UnreadableError(
                 f'and the rest split evenly by "{mark}"; set delimiter="{mark}", or delimiter="," if it is one column',
                 records[0].line,

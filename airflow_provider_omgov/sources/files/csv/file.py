@@ -5,23 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
 from typing import IO
 
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError, SourceError
-from airflow_provider_omgov.sources.files.csv.body import Body, is_comment, is_marked, is_sentence
+from airflow_provider_omgov.sources.files.csv.body import Body, is_comment, is_total, may_be_total
 from airflow_provider_omgov.sources.files.csv.bulk import Bulk, as_batches, as_text
 from airflow_provider_omgov.sources.files.csv.dialects import DELIMITERS, Probe, find_dialect
-from airflow_provider_omgov.sources.files.csv.header import NO_HEADER, column_kind, find_header
+from airflow_provider_omgov.sources.files.csv.header import find_header
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
 from airflow_provider_omgov.sources.files.csv.names import column_names, connector_names
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Record, extent, read_records
 from airflow_provider_omgov.sources.files.csv.text import Lines, Text
-from airflow_provider_omgov.sources.files.csv.totals import is_total, may_be_total, says_total
-from airflow_provider_omgov.sources.files.csv.types import kind_of
 from airflow_provider_omgov.sources.files.csv.units import find_units
 
 _MENDED = ("short row", "unclosed last quote")
@@ -41,14 +38,11 @@ class CsvFile:
             self._refuse_binary()
             probe = find_dialect(self._text, options, self._usual)
             self.dialect = probe.dialect
-            self._header = self._choose_header(probe)
+            self._header = find_header(probe, options.header_line, options.unit_lines)
             self._first_line = self._header.line or probe.first_line
             self._titles = probe.first_line - 1 + sum(record.line < self._header.line for record in probe.records)
-            below = [
-                it
-                for it in probe.records
-                if it.line > self._header.line and not (probe.width > 1 and is_comment(it.cells))
-            ]
+            below = [it for it in probe.records if it.line > self._header.line]
+            below = [it for it in below if probe.width <= 1 or not is_comment(it.cells)]
             self._units = find_units(below, options.unit_lines) if self._header.line else []
             self._has_total = False
             self._survey(probe)
@@ -63,14 +57,6 @@ class CsvFile:
                 1,
             )
 
-    def _choose_header(self, probe: Probe) -> Record:
-        line = self._options.header_line
-        if line is None:
-            return find_header(probe, self._options.unit_lines)
-        if line and probe.records[0].line != line:
-            raise UnreadableError("is blank; header_line must be the header's line, counted from 1", line)
-        return probe.records[0] if line else NO_HEADER
-
     def _survey(self, probe: Probe) -> None:
         """Read the head's rows, for each column's cells and the unnamed columns that hold values."""
         header, given = self._header.cells, self._options.column_names
@@ -81,16 +67,7 @@ class CsvFile:
         width = len(given or header) or probe.fields
         named = len(given) if given and not header else extent(header) or probe.width
         firsts = [cells[0] for line, cells in probe.records if self._is_below_header(line) and extent(cells) > 1]
-        self._body = Body(
-            header=header,
-            width=width,
-            required=named,
-            starts_with_value=column_kind(firsts[:-1]) is not None,
-            starts_like_note=2 * sum(map(is_marked, firsts)) > len(firsts),
-            starts_with_prose=any(map(is_sentence, firsts[:-1])),
-            has_total_rows=any(says_total(cell) and kind_of(below) for cell, below in pairwise(firsts)),
-            options=self._options,
-        )
+        self._body = Body(header, firsts, self._options, width=width, required=named)
         self.tally: Counter[str] = Counter()
         most = min(HEAD_ROWS, HEAD_CELLS // width)
         head = pa.Table.from_batches(as_batches(self._head_blocks(most), width))[:most]
@@ -100,7 +77,7 @@ class CsvFile:
 
         while width > (len(given) or named) and not "".join(as_text(head[width - 1].drop_null())).strip():
             width -= 1
-        self._body = replace(self._body, width=width)
+        self._body.width = width
         self.head = head.select(range(width))
         self.names = column_names(given or (self._written_header() + [""] * width)[:width])
 

@@ -46,10 +46,14 @@ class _Evidence:
         return self.unlike > 0 and not self.is_data
 
 
-def find_header(probe: Probe, unit_lines: int | None) -> Record:
-    """Return the header's record, or `NO_HEADER` if the file plainly starts with data."""
+def find_header(probe: Probe, header_line: int | None, unit_lines: int | None) -> Record:
+    """Return the header's record, or `NO_HEADER` if the options say so or the file plainly starts with data."""
     records = probe.records
-    if _is_plainly_data(probe):
+    if header_line:
+        if records[0].line != header_line:
+            raise UnreadableError("is blank; header_line must be the header's line, counted from 1", header_line)
+        return records[0]
+    if header_line == 0 or _is_plainly_data(probe):
         return NO_HEADER
     if _lacks_row_names(probe):
         return Record(records[0].line, ["", *records[0].cells])
@@ -59,14 +63,12 @@ def find_header(probe: Probe, unit_lines: int | None) -> Record:
         sparse = (i for i in range(index) if _filled(records[i]) > 1 and _could_be_header(probe, i))
         index = next((i for i in sparse if probe.fits(records[i]) and _weigh(probe, i).is_header), index)
         evidence = _weigh(probe, index)
-    if index and not evidence.is_header:
-        above = records[index - 1]
-        if _could_be_header(probe, index - 1):
-            # Either a header with blank names or the wrong number of them, or a title above a table of text.
-            if not (evidence.is_data or _weigh(probe, index - 1).is_header):
-                raise _two_headers_error(above, records[index])
-            if _filled(above) > 1:
-                index, evidence = index - 1, _weigh(probe, index - 1)
+    if index and not evidence.is_header and _could_be_header(probe, index - 1):
+        # Either a header with blank names or the wrong number of them, or a title above a table of text.
+        if not (evidence.is_data or _weigh(probe, index - 1).is_header):
+            raise _two_headers_error(records[index - 1], records[index])
+        if _filled(records[index - 1]) > 1:
+            index, evidence = index - 1, _weigh(probe, index - 1)
     is_data = evidence.is_data or (not evidence.is_header and _recurrences(probe, index) > 1)
     if is_data or any(kind_of_column([cell]) for cell in records[index].cells):
         line = records[index].line
@@ -131,12 +133,10 @@ def _may_be_numbered(alike: dict[int, str], columns: list[list[str]]) -> bool:
 def _lacks_row_names(probe: Probe) -> bool:
     """Whether R wrote the file: it quotes the header, and gives no name to a first column of row names."""
     header, *rows = (cells for _, cells in probe.records)
-    if not (
-        probe.start_quoted[0] and len(header) > 1 and all(len(it) == len(header) + 1 == probe.width for it in rows)
-    ):
+    is_one_short = len(header) > 1 and all(len(cells) == len(header) + 1 == probe.width for cells in rows)
+    if not (probe.start_quoted[0] and is_one_short and len({cells[0] for cells in rows}) == len(rows) > 1):
         return False
-    is_unique = len({cells[0] for cells in rows}) == len(rows) > 1
-    return is_unique and not any(map(_kind, header)) and _weigh(probe, 1).is_data
+    return not any(map(_kind, header)) and _weigh(probe, 1).is_data
 
 
 def column_kind(cells: list[str]) -> str | None:

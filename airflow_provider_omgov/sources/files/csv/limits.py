@@ -13,11 +13,6 @@ CELL_CHARACTERS = 2**20
 ROW_CHARACTERS = 4 * 2**20
 COLUMNS = 16_384
 """The most columns: as many as a spreadsheet has."""
-NOTE_LINES = 100
-SKIPPED_LINES = 1_100_000
-"""Blank lines, comments and repeated headers, beyond 10 for each row. A spreadsheet can save 1,048,576 blank rows."""
-SKIPPED_LINE_CHARACTERS = 128
-"""A skipped line counts once more for each so many characters."""
 SMALL_FILE_ROWS, SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS = 250_000, 5_000_000, 64 * 2**20
 """For a file that is held in memory whole, such as a glossary."""
 HEAD_PARTS = 10

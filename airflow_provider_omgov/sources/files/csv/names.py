@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from airflow_provider_omgov.sources.files.csv.records import split_lines
+from airflow_provider_omgov.sources.files.csv.records import csv_reader
 from airflow_provider_omgov.sources.files.csv.text import Text
 
 
@@ -55,5 +55,5 @@ def _breaks(cell: str, encoding: str, delimiter: str) -> int:
 
 def _first_row(head: bytes, delimiter: str) -> list[str]:
     lines = io.TextIOWrapper(io.BytesIO(head), "utf-8-sig", errors="ignore", newline="")
-    rows = split_lines(lines, delimiter=delimiter, escapechar="\\")
+    rows = csv_reader(lines, delimiter=delimiter, escapechar="\\")
     return next((row for row in rows if len(row) > 1 or "".join(row).strip(" \t")), [])

@@ -1,29 +1,24 @@
 """CSV files and folders of them, as tables."""
 
-import logging
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
-
-import pyarrow as pa
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.files.csv.file import CsvFile
-from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.selection import FileSelection, is_table_file
 from airflow_provider_omgov.sources.files.csv.table import CsvTable
 from airflow_provider_omgov.sources.stores import File, locate
 from airflow_provider_omgov.sources.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.source import CsvSource
 
-log = logging.getLogger(__name__)
-
-_RANGE = HEAD_BYTES + 2**18  # gzip can make data a little longer, and is read ahead in blocks
 _RULES = 2
 """Part of every table's version. Raise it when an unchanged file may read differently, so that all are read again."""
+_TABLE_FILE = re.compile(r"(.*\.[ct]sv(\.gz)?|[^.]+\.gz)", re.IGNORECASE | re.DOTALL)
 
 
 class CsvReader:
@@ -32,8 +27,8 @@ class CsvReader:
     def __init__(self, source: CsvSource, s3_client: Callable[[], Any]) -> None:
         self.source = source
         self._options = Options.of(source)
-        self._store, path = locate(source.uri, s3_client, is_table_file)
-        self._scope = FileSelection(source, path)
+        self._store, path = locate(source.uri, s3_client, _is_table_file)
+        self._scope = _FileSelection(source, path)
 
     @cached_property
     def origin(self) -> str:
@@ -65,33 +60,62 @@ class CsvReader:
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=tuple(parts))
 
     def describe(self, table: TableRef) -> TableSpec:
-        return self._survey(table).spec()
+        return CsvTable(table, self._store, self._options).spec()
 
     def sample(self, table: TableRef, rows: int) -> Sample:
-        survey = self._survey(table)
-        return Sample(table=survey.spec(), rows=survey.first_rows(rows))
-
-    def _scan(self, survey: CsvTable) -> Iterator[pa.RecordBatch]:
-        """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
-        for index, part in enumerate(survey.parts):
-            with self._store.open(part) as stream:
-                name = self._store.uri(part.key)
-                file = CsvFile(stream, name, self._options) if index else survey.first.resume(stream)
-                survey.check(file)
-                partition = survey.added_cells(part.key)
-                for batch in file.all_batches():
-                    added = [pa.repeat(pa.scalar(cell, pa.string()), len(batch)) for cell in partition]
-                    yield pa.record_batch([*batch.columns, *added], survey.arrow_schema)
-                if +file.tally:
-                    log.info("%s: %s", file.name, file.detected())
+        found = CsvTable(table, self._store, self._options)
+        return Sample(table=found.spec(), rows=found.first_rows(rows))
 
     def snapshot(self, table: TableRef) -> Snapshot:
-        survey = self._survey(table)
-        return Snapshot(survey.spec(), survey.facts, lambda: self._scan(survey), changed_at=survey.changed_at)
+        found = CsvTable(table, self._store, self._options)
+        return Snapshot(found.spec(), found.facts, found.batches, changed_at=found.changed_at)
 
-    def _head(self, part: File) -> CsvFile:
-        with self._store.open(part, _RANGE) as stream:
-            return CsvFile(stream, self._store.uri(part.key), self._options)
 
-    def _survey(self, table: TableRef) -> CsvTable:
-        return CsvTable(table, self._store.uri(table.key), self._options, self._head)
+def _is_table_file(key: str) -> bool:
+    return bool(_TABLE_FILE.fullmatch(key.rpartition("/")[2]))
+
+
+class _FileSelection:
+    """Which files belong to a source, and which table each is part of."""
+
+    def __init__(self, source: CsvSource, path: str) -> None:
+        self._source = source
+        self._folders = [glob.rstrip("/") for glob in as_tuple(source.folders)]
+        self._file = path if _is_table_file(path) else None
+        self._root = path if not path or path.endswith("/") else f"{path}/"  # so that "data" leaves "data-old" alone
+        self.prefix = self._file or self._root
+
+    def table_of(self, key: str) -> str | None:
+        """The key of the table that a file is, or is a part of."""
+        if not self._reaches(key):
+            return None
+        if folder := self._folder_of(key):
+            return folder if self._source.selects(folder) and self._is_part(key, folder) else None
+        return key if _is_table_file(key) and self._source.selects(key) else None
+
+    def covers(self, table: str) -> bool:
+        """Whether a table with this key would be selected if it existed."""
+        return table in (self.table_of(table), self.table_of(f"{table}/part.csv"))
+
+    def needs(self, folder: str) -> bool:
+        """Whether files in this folder, which ends in a slash, could be selected."""
+        if self._folder_of(folder):
+            return self.table_of(f"{folder}part.csv") is not None
+        return self._reaches(folder) and not matches(folder, self._source.exclude)
+
+    def _reaches(self, key: str) -> bool:
+        is_hidden = "/." in f"/{key[len(self._root) :]}"
+        return key == self._file or (key.startswith(self._root) and not is_hidden)
+
+    def _folder_of(self, key: str) -> str | None:
+        """Return the outermost folder of the key that `folders` matches. `*` also matches the partitions inside it."""
+        if not self._folders:
+            return None
+        folders = accumulate(key.split("/")[:-1], lambda parent, name: f"{parent}/{name}")
+        return next((f for f in folders if f"{f}/".startswith(self._root) and matches(f, self._folders)), None)
+
+    def _is_part(self, key: str, folder: str) -> bool:
+        *steps, name = key[len(folder) + 1 :].split("/")
+        is_marker = name.startswith("_") or any(step.startswith("_") and "=" not in step for step in steps)
+        is_bare = bool(name) and "." not in name and not name.endswith("$folder$")  # Hive's 000000_0
+        return (_is_table_file(name) or is_bare) and not is_marker and not matches(key, self._source.exclude)

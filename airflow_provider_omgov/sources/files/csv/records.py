@@ -49,7 +49,7 @@ def extent(cells: list[str]) -> int:
     return filled
 
 
-def split_lines(lines: Iterable[str], **dialect: Any) -> Iterator[list[str]]:
+def csv_reader(lines: Iterable[str], **dialect: Any) -> Iterator[list[str]]:
     """Like `csv.reader`, but accepts NUL on Python 3.10 too, where a lone surrogate stands in for it."""
     if sys.version_info >= (3, 11):
         return csv.reader(lines, **dialect)
@@ -104,7 +104,7 @@ def read_records(
 
     # The module's own limit is shared by the whole process: only ever raise it, and keep ours above.
     csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS))
-    reader = split_lines(
+    reader = csv_reader(
         feed(),
         delimiter=dialect.delimiter,
         quotechar=dialect.quote or None,

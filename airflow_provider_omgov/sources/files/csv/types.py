@@ -120,10 +120,8 @@ def _first_fit(patterns: Mapping[str, re.Pattern[str]], cells: pa.Array) -> str 
     """Return the name of the first pattern that all cells match. Python tries the first cells, Arrow the rest."""
     first, rest = cells[:_FIRST_CELLS].to_pylist(), cells[_FIRST_CELLS:]
     for name, pattern in patterns.items():
-        if first and all(map(pattern.fullmatch, first)) and (not len(rest) or _all_match(pattern, rest)):
-            return name
+        if first and all(map(pattern.fullmatch, first)):
+            whole = rf"\A(?:{pattern.pattern})\z"
+            if not len(rest) or pc.all(pc.match_substring_regex(rest, whole, ignore_case=True)).as_py():
+                return name
     return None
-
-
-def _all_match(pattern: re.Pattern[str], cells: pa.Array) -> bool:
-    return pc.all(pc.match_substring_regex(cells, rf"\A(?:{pattern.pattern})\z", ignore_case=True)).as_py()

@@ -48,8 +48,7 @@ def connect(settings: Settings) -> IcebergCatalog:
         from airflow_provider_omgov.sources.iceberg.catalogs.sql import SqlClient
 
         return SqlClient(settings)
-    from airflow_provider_omgov.sources.iceberg.catalogs.generic import PyIcebergClient
-    from airflow_provider_omgov.sources.iceberg.catalogs.metastore import GlueClient, HiveClient
+    from airflow_provider_omgov.sources.iceberg.catalogs.generic import GlueClient, HiveClient, PyIcebergClient
 
     kinds: dict[str, type[PyIcebergClient]] = {"glue": GlueClient, "hive": HiveClient}
     return kinds.get(settings.type, PyIcebergClient)(settings)

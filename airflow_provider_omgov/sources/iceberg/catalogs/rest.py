@@ -65,19 +65,14 @@ class RestClient(RestCatalog):
             raise
 
     def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:
-        yield from (CatalogEntry(it, False) for it in self._identifiers(Endpoints.list_tables, namespace))
-        yield from (CatalogEntry(it, True) for it in self._views(namespace))
-
-    def _views(self, namespace: Identifier) -> list[Identifier]:
+        yield from self._entries(Endpoints.list_tables, namespace, is_view=False)
         silent = self._supported_endpoints == DEFAULT_ENDPOINTS  # older servers name no endpoints, yet may have views
-        if not silent and Capability.V1_LIST_VIEWS not in self._supported_endpoints:
-            return []
-        try:
-            return self._identifiers(Endpoints.list_views, namespace)
-        except ReadError as fault:
-            if fault.status in _NOT_IMPLEMENTED or (silent and fault.status in (400, 404)):
-                return []
-            raise
+        if silent or Capability.V1_LIST_VIEWS in self._supported_endpoints:
+            try:
+                yield from self._entries(Endpoints.list_views, namespace, is_view=True)
+            except ReadError as fault:
+                if not (fault.status in _NOT_IMPLEMENTED or (silent and fault.status in (400, 404))):
+                    raise
 
     def load(self, entry: CatalogEntry, *, files: bool = False, history: bool = False) -> tuple[Document, Opener]:
         path = self._split_identifier_for_path(entry.identifier)
@@ -86,9 +81,8 @@ class RestClient(RestCatalog):
         else:
             url = f"{self.url(Endpoints.load_table, True, **path)}?snapshots={'all' if history else 'refs'}"
         load = partial(self._load, url, files=files)
-        reply = load()
-        opener = RestOpener(self._settings, self.properties, reply, load, signer=self._session, http=self._storage_http)
-        return reply["metadata"], opener
+        opener = RestOpener(self._settings, self.properties, load, signer=self._session, http=self._storage_http)
+        return opener.load(), opener
 
     def _fetch_config(self) -> None:
         """Fetch the catalog's configuration, but keep our URI where its own may be out of reach or lack TLS."""
@@ -128,15 +122,17 @@ class RestClient(RestCatalog):
                 raise
             return self._session.json("GET", url)  # it cannot delegate, but the worker may have keys of its own
 
-    def _identifiers(self, endpoint: str, namespace: Identifier) -> list[Identifier]:
+    def _entries(self, endpoint: str, namespace: Identifier, *, is_view: bool) -> list[CatalogEntry]:
         url = self.url(endpoint, namespace=self._encode_namespace_path(namespace))
-        return [(*namespace, found["name"]) for found in self._pages(url, "identifiers", {})]
+        return [CatalogEntry((*namespace, found["name"]), is_view) for found in self._pages(url, "identifiers", {})]
 
     def _pages(self, url: str, field: str, query: dict[str, str]) -> Iterator[Any]:
         token, seen = None, set()
+        size, usual = self._settings.page_size, self.properties.get(PAGE_SIZE)
+        if size and usual and is_lakekeeper(self.properties):
+            size = min(size, int(usual))  # where it hides entries, a larger page can end the listing early
         while True:
-            paging = {"pageSize": self._page_size(), "pageToken": token}
-            page = self._session.json("GET", url, params=query | paging)
+            page = self._session.json("GET", url, params=query | {"pageSize": size or usual, "pageToken": token})
             if field not in page:  # must not pass for an empty listing
                 raise ReadError(f'the catalog\'s reply has no "{field}"')
             yield from page[field] or ()
@@ -145,12 +141,6 @@ class RestClient(RestCatalog):
             if token in seen:
                 raise ReadError("the catalog sends the same page again and again")
             seen.add(token)
-
-    def _page_size(self) -> int | str | None:
-        asked, usual = self._settings.page_size, self.properties.get(PAGE_SIZE)
-        if asked and usual and is_lakekeeper(self.properties):
-            return min(asked, int(usual))  # where it hides entries, a larger page can end the listing early
-        return asked or usual
 
     def _refusal(self, fault: ReadError) -> str:
         settings = self._settings

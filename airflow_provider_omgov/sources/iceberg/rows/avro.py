@@ -92,9 +92,8 @@ def _complex_type(schema: dict[str, Any], named: dict[str, pa.DataType]) -> pa.D
         items = _arrow_type(schema["items"], named)
         return pa.map_(items[0].type, items[1].type) if logical == "map" else pa.large_list(items)
     if logical == "decimal":
-        return (pa.decimal128 if schema["precision"] <= 38 else pa.decimal256)(
-            schema["precision"], schema.get("scale", 0)
-        )
+        decimal = pa.decimal128 if schema["precision"] <= 38 else pa.decimal256
+        return decimal(schema["precision"], schema.get("scale", 0))
     return _TEMPORAL[logical] if logical in _TEMPORAL else _arrow_type(kind, named)
 
 

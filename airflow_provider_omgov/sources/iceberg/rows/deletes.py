@@ -1,5 +1,6 @@
 """Which rows of a data file are deleted, by the rules under "Scan Planning" in Iceberg's table spec."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from cachetools import LRUCache
 from pyiceberg.transforms import VoidTransform
 from pyiceberg.types import NestedField
+from pyroaring import BitMap64
 
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, path_to
@@ -18,7 +20,7 @@ from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
-from airflow_provider_omgov.sources.iceberg.rows.vectors import read_vector
+from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 CACHE_BYTES = 64 << 20
 _KEYS_AT_ONCE = 500_000
@@ -26,6 +28,7 @@ _EVERYWHERE = "everywhere"
 
 Keys = list[pa.Array]
 """Some rows of a delete file: one array for each of its equality columns."""
+_VECTOR_MAGIC = b"\xd1\xd3\x39\x64"
 
 
 class Deletes:
@@ -53,7 +56,7 @@ class Deletes:
             lower, upper = file.targets
             if file.sequence >= data.sequence and (lower or path) <= path <= (upper or path):
                 if file.format == "puffin":  # a vector replaces all other position deletes of its data file
-                    return read_vector(self._table.opener, file)
+                    return _read_vector(self._table.opener, file)
                 found += self._positions_in(file).get(data.path, ())
         return np.unique(np.concatenate(found))
 
@@ -145,3 +148,27 @@ def _among(rows: Sequence[pa.Array], keys: Keys) -> np.ndarray:
         key_pairs = pc.add(pc.multiply(key_numbers, width), pc.index_in(key_column, row_column))
         row_numbers, key_numbers = pc.index_in(row_pairs, row_pairs), pc.index_in(key_pairs, row_pairs)
     return pc.is_in(row_numbers, key_numbers.drop_null()).to_numpy(zero_copy_only=False)
+
+
+def _read_vector(opener: Opener, file: ContentFile) -> np.ndarray:
+    """Return the positions that a deletion vector holds. It is a length, a magic number, a roaring bitmap and a CRC.
+
+    It is found by the manifest's offset and length, since Delta's files have no Puffin footer.
+    """
+    if file.is_encrypted:
+        raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported")
+    if file.vector is None or file.targets[0] is None:
+        raise PermanentReadError(
+            f"a manifest lists the deletion vector {file.path} without its offset or its data file"
+        )
+    offset, length = file.vector
+    with opener.new_input(file.path) as stored:
+        stored.seek(offset)
+        blob = stored.read(length)
+    content, checksum = blob[4:-4], int.from_bytes(blob[-4:], "big")
+    if not content.startswith(_VECTOR_MAGIC) or zlib.crc32(content) != checksum:
+        raise PermanentReadError(
+            f"the deletion vector at byte {offset} of {file.path} is damaged: its checksum is wrong"
+        )
+    with decoding(file.path):
+        return np.asarray(BitMap64.deserialize(content[len(_VECTOR_MAGIC) :]).to_array()).astype(np.int64)

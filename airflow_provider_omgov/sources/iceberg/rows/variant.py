@@ -117,9 +117,8 @@ def _decoded(data: bytes, at: int, keys: Keys) -> Node:
     values = [_decoded(data, values_at + offset, keys) for offset in _numbers(data, offsets_at, offset_width, count)]
     if not is_object:
         return values
-    return {
-        keys[key]: value for key, value in zip(_numbers(data, at + count_width, id_width, count), values, strict=True)
-    }
+    names = (keys[key] for key in _numbers(data, at + count_width, id_width, count))
+    return dict(zip(names, values, strict=True))
 
 
 def _primitive(kind: int, data: bytes, at: int) -> str:

@@ -1,9 +1,11 @@
-"""Recognises values that identify a person: e-mail addresses, phone, card and identity numbers, and IBANs."""
+"""Recognises values by their form: secrets, e-mail addresses, phone, card and identity numbers, and IBANs."""
 
 import re
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import phonenumbers
+from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 from email_validator import EmailNotValidError, validate_email
 from stdnum import iban, luhn
 from stdnum.cn import ric
@@ -97,7 +99,7 @@ _KINDS: dict[str, tuple[re.Pattern[str], Callable[[str], bool]]] = {
 }
 
 
-def kind_of(value: str) -> str | None:
+def kind_of_identity(value: str) -> str | None:
     """Return the kind of identity that the whole value is, or None. It errs once in a few hundred values."""
     value = _NEEDLESS_DECIMALS.sub(r"\1", value)
     if len(value) == 13 and value.isdigit() and _is_resident_number(value):
@@ -105,7 +107,7 @@ def kind_of(value: str) -> str | None:
     return next((kind for kind, (pattern, valid) in _KINDS.items() if pattern.fullmatch(value) and valid(value)), None)
 
 
-def find(text: str) -> Iterator[Span]:
+def find_identities(text: str) -> Iterator[Span]:
     """Yield the spans of the text's identifying values."""
     for pattern, is_valid in _KINDS.values():
         position = 0
@@ -118,3 +120,44 @@ def find(text: str) -> Iterator[Span]:
                     yield start, end
                     position = end
                     break
+
+
+# Only their patterns are used: the detectors themselves can send a secret to its service, to try it.
+# Those for Artifactory, Telegram and random-looking text are left out, as ordinary words and ids match them.
+_SECRET_TYPES = (
+    "AWS Access Key",
+    "Azure Storage Account access key",
+    "Discord Bot Token",
+    "GitHub Token",
+    "GitLab Token",
+    "JSON Web Token",
+    "Mailchimp Access Key",
+    "NPM tokens",
+    "OpenAI Token",
+    "Private Key",
+    "PyPI Token",
+    "SendGrid API Key",
+    "Slack Token",
+    "Square OAuth Secret",
+    "Stripe Access Key",
+    "Twilio API Key",
+)
+_MORE_SECRETS = (
+    r"(?<!http)(?<!https)://[^\s/:@]*:[^\s\"]+@",  # a URI with a password, whatever characters that has
+    r"://[^\s/:@]*:(?!\d*[/?#])[^\s\"]+@",  # on the web, that could be a port and then a path
+    r"jdbc:oracle:\w+:\w+/\S+@|\w:\S+@tcp\(",
+    r"--password \S|(?i:identified by|\bpassword) '",  # a command, or SQL
+    r"\bAIza[\w-]{35}|\bya29\.[\w-]{20}",  # Google
+    r"\b(?:github_pat_|sk-ant-|sk-proj-|[rs]k_test_|hvs\.)[\w-]{20}|\bhf_[A-Za-z]{34}\b",
+    r"\b[Bb]earer (?=[\w.~+/-]*\d)[\w.~+/-]{16}",
+    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=[\w%+/]{16}",  # a signed URL
+    r"BEGIN ENCRYPTED PRIVATE KEY",
+    r"\$(?:2[aby]\$\d\d|argon2(?:i|d|id)|scrypt|6)\$\S{16}|\bpbkdf2_sha\d+\$",  # a password's hash
+)
+_DETECTORS: dict[str, Any] = get_mapping_from_secret_type_to_class()
+_SECRETS = [*(it for kind in _SECRET_TYPES for it in _DETECTORS[kind]().denylist), *map(re.compile, _MORE_SECRETS)]
+
+
+def holds_secret(text: str) -> bool:
+    """Whether the text holds a key, a token or a password."""
+    return any(pattern.search(text) for pattern in _SECRETS)
