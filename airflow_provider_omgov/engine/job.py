@@ -10,7 +10,7 @@ from typing import Generic, NoReturn, TypeVar
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.sources.base import Reader
+from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.source import Source
 from airflow_provider_omgov.spec.workflow import Workflow

@@ -11,7 +11,7 @@ from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION, SECRET_PREF
 from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.sources.base import Reader
+    from airflow_provider_omgov.sources.tables import Reader
 
 _HIDDEN_BY_AIRFLOW = re.compile(r"secret|token|password|authorization|api_?key|private_key", re.IGNORECASE)
 

@@ -11,7 +11,7 @@ from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.spec.source import CsvSource, IcebergSource, Source
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.sources.base import Reader
+    from airflow_provider_omgov.sources.tables import Reader
 
 MAX_FILE_BYTES = 64 * 2**20
 _S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "standard", "max_attempts": 5}}

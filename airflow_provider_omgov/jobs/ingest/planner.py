@@ -23,7 +23,7 @@ from airflow_provider_omgov.jobs.ingest.update import TableUpdate
 from airflow_provider_omgov.jobs.source_tables import all_tables, why_empty
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.sources.base import Reader
+from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import IngestSpec
 
 

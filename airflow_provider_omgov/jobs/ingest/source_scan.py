@@ -8,8 +8,7 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.source_tables import Located, all_tables, locate, moved_to, named_tables, uuid_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.sources.base import Reader
-from airflow_provider_omgov.sources.tables import Listing, TableSpec
+from airflow_provider_omgov.sources.tables import Listing, Reader, TableSpec
 from airflow_provider_omgov.spec.scope import Scope
 
 

@@ -20,7 +20,7 @@ from airflow_provider_omgov.jobs.rows.tables import TaskTables
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.sources.base import Reader
+from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 
 _Spec = TypeVar("_Spec", bound=RowsSpec)

@@ -4,8 +4,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, locate, named_tables, why_empty
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.sources.base import Reader
-from airflow_provider_omgov.sources.tables import Listing
+from airflow_provider_omgov.sources.tables import Listing, Reader
 from airflow_provider_omgov.spec.globs import is_plain, matches
 from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import CsvSource, Source

@@ -1,4 +1,4 @@
-"""Recognises names that plainly mark a secret or an identity: a column's, a field's or a key's.
+"""Recognises names that plainly mark a secret or an identity: a column's, a field's, a key's or a label's.
 
 A name is read as words in lower case, with a dot between a struct and its field. In the patterns here, `_` stands for
 a space, a dot or nothing, and `^` for the start of the field's own name.
@@ -128,13 +128,10 @@ def labelled_values(text: str) -> Iterator[Span]:
     for separator, bare_value in _SEPARATORS.items():
         for found in separator.finditer(text):
             start, end = found.span()
-            if _ends_in_sensitive_name(text[max(0, start - _LONGEST_LABEL) : start]):
+            label = _LABEL.search(text[max(0, start - _LONGEST_LABEL) : start])
+            words = label[0].split(" ") if label else []
+            if any(kind_of_name(" ".join(words[first:])) for first in range(len(words))):
                 quoted, bare = _QUOTED.match(text, end), bare_value.match(text, end)
                 span = quoted.span(2) if quoted else bare.span() if bare else (end, end)
                 if span[0] < span[1]:
                     yield span
-
-
-def _ends_in_sensitive_name(text: str) -> bool:
-    words = label[0].split(" ") if (label := _LABEL.search(text)) else []
-    return any(kind_of_name(" ".join(words[start:])) for start in range(len(words)))

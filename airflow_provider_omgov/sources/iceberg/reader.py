@@ -13,17 +13,19 @@ from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
 from airflow_provider_omgov.common.threads import all_of
-from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
-from airflow_provider_omgov.sources.tables import NOT_READ, Facts, Listing, Sample, SchemaSpec, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Sample, SchemaSpec, Snapshot, TableRef, TableSpec
 from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.source import IcebergSource
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from airflow_provider_omgov.sources.tables import Facts
+
 _Failures = dict[str, OmgovError]
 
 
@@ -41,8 +43,38 @@ class IcebergReader:
     def origin(self) -> str:
         return self._settings.origin
 
-    def list_tables(self) -> Listing:
-        return self._list(self.source)
+    def list_tables(self, source: IcebergSource | None = None) -> Listing:
+        """List the tables and views that a source's globs select: by default, this reader's own."""
+        source = source or self.source
+        entries, unlisted = self._walk(source)
+        tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
+        others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
+        namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
+        hidden = tuple(f"{namespace}." for namespace in unlisted)
+
+        def lacks(keys: Collection[str]) -> set[str]:
+            found = self.list_tables(replace(source, include=list(map(escape, keys)), exclude=()))
+            return set(filter(found.covers, keys)) - {table.key for table in found.tables}
+
+        def describe_schema(name: str) -> SchemaSpec | None:
+            with self._explained(f"load the namespace {name}"):
+                if (found := self._catalog().namespace_properties(namespaces[name])) is None:
+                    return None
+            return SchemaSpec(comment=found.get("comment") or None, owner=found.get(source.owner_property) or None)
+
+        return Listing(
+            tables=tables,
+            failures=unlisted | clashes,
+            covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
+            lacks=lacks,
+            skipped={
+                key: f"it is not an Iceberg {'view' if entry.is_view else 'table'}"
+                for key, entry in sorted(others.items())
+                if source.selects(key)
+            },
+            describe_schema=describe_schema,
+            former_origin=self._settings.former_origin,
+        )
 
     def describe(self, table: TableRef) -> TableSpec:
         with self._explained(f"load {table.key}"):
@@ -81,7 +113,7 @@ class IcebergReader:
 
         unreadable: dict[str, str] = {}
 
-        def facts() -> Facts:
+        def facts() -> "Facts":
             with self._explained(f"read the manifests of {table.key}"):
                 return facts_of(loaded)
 
@@ -96,38 +128,6 @@ class IcebergReader:
                 return newest_write(loaded)
 
         return Snapshot(spec, facts, batches, unreadable, changed_at)
-
-    def _list(self, source: IcebergSource) -> Listing:
-        """List the tables and views that the source selects."""
-        entries, unlisted = self._walk(source)
-        tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
-        others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
-        namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
-        hidden = tuple(f"{namespace}." for namespace in unlisted)
-
-        def lacks(keys: Collection[str]) -> set[str]:
-            found = self._list(replace(source, include=list(map(escape, keys)), exclude=()))
-            return set(filter(found.covers, keys)) - {table.key for table in found.tables}
-
-        def describe_schema(name: str) -> SchemaSpec | None:
-            with self._explained(f"load the namespace {name}"):
-                if (found := self._catalog().namespace_properties(namespaces[name])) is None:
-                    return None
-            return SchemaSpec(comment=found.get("comment") or None, owner=found.get(source.owner_property) or None)
-
-        return Listing(
-            tables=tables,
-            failures=unlisted | clashes,
-            covers=lambda key: source.selects(key) and key not in clashes and not key.startswith(hidden),
-            lacks=lacks,
-            skipped={
-                key: f"it is not an Iceberg {'view' if entry.is_view else 'table'}"
-                for key, entry in sorted(others.items())
-                if source.selects(key)
-            },
-            describe_schema=describe_schema,
-            former_origin=self._settings.former_origin,
-        )
 
     def _walk(self, source: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:
         """Return the entries of the namespaces that the globs reach, and why some could not be listed."""

@@ -19,9 +19,8 @@ from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle, divide
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
 from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.cells import json_rows
-from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec
+from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot
 
 MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20

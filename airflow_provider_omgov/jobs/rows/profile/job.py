@@ -18,8 +18,7 @@ from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up, p
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.profiles import COUNTS, ProfilerSettings, SampleSize
 from airflow_provider_omgov.openmetadata.state import ProfileState, State
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import Facts
+from airflow_provider_omgov.sources.tables import Facts, Snapshot
 from airflow_provider_omgov.spec.jobs import ProfileSpec
 
 _VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")

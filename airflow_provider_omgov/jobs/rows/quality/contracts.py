@@ -10,8 +10,7 @@ from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Fres
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
 _ALSO_FITS = {

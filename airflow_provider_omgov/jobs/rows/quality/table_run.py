@@ -27,8 +27,7 @@ from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import TableSpec
+from airflow_provider_omgov.sources.tables import Snapshot, TableSpec
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.quality import Outcome
 

@@ -1,10 +1,12 @@
 """One CSV file. Its layout is decided once, so that its schema, its sample and its scans agree."""
 
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import accumulate
 from typing import IO
 
 import pyarrow as pa
@@ -15,9 +17,8 @@ from airflow_provider_omgov.sources.files.csv.bulk import Bulk, as_batches, as_t
 from airflow_provider_omgov.sources.files.csv.dialects import DELIMITERS, Probe, find_dialect
 from airflow_provider_omgov.sources.files.csv.header import find_header
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_CELLS, HEAD_ROWS, UnreadableError
-from airflow_provider_omgov.sources.files.csv.names import column_names, connector_names
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.records import Record, extent, read_records
+from airflow_provider_omgov.sources.files.csv.records import Record, csv_reader, extent, read_records
 from airflow_provider_omgov.sources.files.csv.text import Lines, Text
 from airflow_provider_omgov.sources.files.csv.units import find_units
 
@@ -47,7 +48,10 @@ class CsvFile:
             self._has_total = False
             self._survey(probe)
             if self.is_whole and self._may_be_total():
-                self._settle_total(probe)
+                self._has_total = is_total(self._last, [as_text(it[:-1]) for it in self.head.columns], is_whole=True)
+            if self._has_total:
+                self._options = options.model_copy(update={"footer_lines": self.tally["note line"] + 1})
+                self._survey(probe)
 
     def _refuse_binary(self) -> None:
         if _CONTROL.search(next(iter(self._text.head_lines()), "")) and not self._options.delimiter:
@@ -79,7 +83,7 @@ class CsvFile:
             width -= 1
         self._body.width = width
         self.head = head.select(range(width))
-        self.names = column_names(given or (self._written_header() + [""] * width)[:width])
+        self.names = _column_names(given or (self._written_header() + [""] * width)[:width])
 
     def _head_blocks(self, most: int) -> Iterator[list[str] | pa.RecordBatch]:
         count = 0
@@ -102,12 +106,6 @@ class CsvFile:
 
     def _may_be_total(self) -> bool:
         return self._options.footer_lines is None and may_be_total(self._last.cells)
-
-    def _settle_total(self, probe: Probe) -> None:
-        self._has_total = is_total(self._last, [as_text(it[:-1]) for it in self.head.columns], is_whole=True)
-        if self._has_total:
-            self._options = self._options.model_copy(update={"footer_lines": self.tally["note line"] + 1})
-            self._survey(probe)
 
     def _finish(self) -> None:
         """Mark the file as read to its end.
@@ -164,10 +162,18 @@ class CsvFile:
                 yield record
 
     def former_names(self) -> list[str | None]:
-        header = (self._header.cells + [""] * len(self.names))[: len(self.names)]
-        names = connector_names(
-            self._text, header, self.dialect.delimiter, usual=self._usual, is_first_line=not self._titles
-        )
+        """For each column, the name under which OpenMetadata's connector shows its values, if that is not ours."""
+        delimiter, usual, width = self.dialect.delimiter, self._usual, len(self.names)
+        theirs = _connector_names(self._text.head, usual)
+        if len(theirs) == 1 or (self._titles and delimiter != usual):
+            positions = [0] * width
+        elif delimiter == usual and (len(theirs) >= width or self._titles):
+            positions = list(range(width))
+        else:  # its fields end elsewhere: at a comma inside a name, or past a Shift-JIS byte that is a backslash
+            header = (self._header.cells + [""] * width)[: width - 1]
+            steps = (_breaks(name + delimiter, self._text.encoding, usual) for name in header)
+            positions = list(accumulate(steps, initial=0))
+        names = (theirs[position] if position < len(theirs) else None for position in positions)
         return [None if former == name else former for former, name in zip(names, self.names, strict=True)]
 
     def detected(self) -> str:
@@ -203,3 +209,40 @@ class CsvFile:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _column_names(header: Sequence[str]) -> list[str]:
+    """Name columns as pandas does: a blank third name is `Unnamed: 2`, and a second `a` is `a.1`."""
+    names = [name or f"Unnamed: {position}" for position, name in enumerate(header)]
+    taken = set(names)
+    seen: Counter[str] = Counter()
+    for position in sorted(range(len(names)), key=lambda position: not header[position]):
+        name = names[position]
+        if seen[name]:
+            while f"{name}.{seen[name]}" in taken:
+                seen[name] += 1
+            names[position] = f"{name}.{seen[name]}"
+            taken.add(names[position])
+        seen[name] += 1
+    return names
+
+
+def _connector_names(head: bytes, usual: str) -> list[str]:
+    """The names that OpenMetadata's Datalake connector gives, however wrong, so that its tables can be adopted.
+
+    It takes the first line for the header, splits it by the extension's `usual` delimiter, and drops what is not UTF-8.
+    """
+    fields = _first_row(head, usual)
+    if len(fields) == 1 and usual in fields[0]:  # it splits a quoted line once more
+        fields = fields[0].split(usual)
+    return _column_names([field.partition("\0")[0] for field in fields])  # pandas ends a name at UTF-16's first NUL
+
+
+def _breaks(cell: str, encoding: str, delimiter: str) -> int:
+    return len(_first_row(f"x{cell}x".replace("\n", "").replace("\r", "").encode(encoding), delimiter)) - 1
+
+
+def _first_row(head: bytes, delimiter: str) -> list[str]:
+    lines = io.TextIOWrapper(io.BytesIO(head), "utf-8-sig", errors="ignore", newline="")
+    rows = csv_reader(lines, delimiter=delimiter, escapechar="\\")
+    return next((row for row in rows if len(row) > 1 or "".join(row).strip(" \t")), [])

@@ -8,11 +8,10 @@ from itertools import accumulate
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.sources.base import Snapshot
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.table import CsvTable
 from airflow_provider_omgov.sources.stores import File, locate
-from airflow_provider_omgov.sources.tables import Listing, Sample, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import Listing, Sample, Snapshot, TableRef, TableSpec
 from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.source import CsvSource
 
@@ -28,30 +27,32 @@ class CsvReader:
         self.source = source
         self._options = Options.of(source)
         self._store, path = locate(source.uri, s3_client, _is_table_file)
-        self._scope = _FileSelection(source, path)
+        self._folders = [glob.rstrip("/") for glob in as_tuple(source.folders)]
+        self._file = path if _is_table_file(path) else None
+        self._root = path if not path or path.endswith("/") else f"{path}/"  # so that "data" leaves "data-old" alone
 
     @cached_property
     def origin(self) -> str:
         return self._store.origin
 
     def list_tables(self) -> Listing:
-        scope = self._scope
-        files, unreadable = self._store.files(scope.prefix)
+        files, unreadable = self._store.files(self._file or self._root)
         failures = {
             key: reason
             for key, reason in unreadable.items()
-            if (scope.needs(key) if key.endswith("/") else scope.table_of(key))
+            if (self._needs(key) if key.endswith("/") else self._table_of(key))
         }
         # A folder that lacks some of its parts is not listed at all.
-        partial = {scope.table_of(f"{key}part.csv" if key.endswith("/") else key) for key in failures}
+        partial = {self._table_of(f"{key}part.csv" if key.endswith("/") else key) for key in failures}
         hidden = tuple(f"{key.rstrip('/')}/" for key in unreadable)
 
         def covers(key: str) -> bool:
-            return scope.covers(key) and key not in partial and not f"{key}/".startswith(hidden)
+            is_selected = key in (self._table_of(key), self._table_of(f"{key}/part.csv"))
+            return is_selected and key not in partial and not f"{key}/".startswith(hidden)
 
         parts = defaultdict(list)
         for file in sorted(files, key=lambda file: file.key):
-            if (key := scope.table_of(file.key)) and key not in partial:
+            if (key := self._table_of(file.key)) and key not in partial:
                 parts[key].append(file)
         return Listing(tables=[self._ref(key, parts[key]) for key in sorted(parts)], failures=failures, covers=covers)
 
@@ -70,38 +71,19 @@ class CsvReader:
         found = CsvTable(table, self._store, self._options)
         return Snapshot(found.spec(), found.facts, found.batches, changed_at=found.changed_at)
 
-
-def _is_table_file(key: str) -> bool:
-    return bool(_TABLE_FILE.fullmatch(key.rpartition("/")[2]))
-
-
-class _FileSelection:
-    """Which files belong to a source, and which table each is part of."""
-
-    def __init__(self, source: CsvSource, path: str) -> None:
-        self._source = source
-        self._folders = [glob.rstrip("/") for glob in as_tuple(source.folders)]
-        self._file = path if _is_table_file(path) else None
-        self._root = path if not path or path.endswith("/") else f"{path}/"  # so that "data" leaves "data-old" alone
-        self.prefix = self._file or self._root
-
-    def table_of(self, key: str) -> str | None:
+    def _table_of(self, key: str) -> str | None:
         """The key of the table that a file is, or is a part of."""
         if not self._reaches(key):
             return None
         if folder := self._folder_of(key):
-            return folder if self._source.selects(folder) and self._is_part(key, folder) else None
-        return key if _is_table_file(key) and self._source.selects(key) else None
+            return folder if self.source.selects(folder) and self._is_part(key, folder) else None
+        return key if _is_table_file(key) and self.source.selects(key) else None
 
-    def covers(self, table: str) -> bool:
-        """Whether a table with this key would be selected if it existed."""
-        return table in (self.table_of(table), self.table_of(f"{table}/part.csv"))
-
-    def needs(self, folder: str) -> bool:
+    def _needs(self, folder: str) -> bool:
         """Whether files in this folder, which ends in a slash, could be selected."""
         if self._folder_of(folder):
-            return self.table_of(f"{folder}part.csv") is not None
-        return self._reaches(folder) and not matches(folder, self._source.exclude)
+            return self._table_of(f"{folder}part.csv") is not None
+        return self._reaches(folder) and not matches(folder, self.source.exclude)
 
     def _reaches(self, key: str) -> bool:
         is_hidden = "/." in f"/{key[len(self._root) :]}"
@@ -118,4 +100,8 @@ class _FileSelection:
         *steps, name = key[len(folder) + 1 :].split("/")
         is_marker = name.startswith("_") or any(step.startswith("_") and "=" not in step for step in steps)
         is_bare = bool(name) and "." not in name and not name.endswith("$folder$")  # Hive's 000000_0
-        return (_is_table_file(name) or is_bare) and not is_marker and not matches(key, self._source.exclude)
+        return (_is_table_file(name) or is_bare) and not is_marker and not matches(key, self.source.exclude)
+
+
+def _is_table_file(key: str) -> bool:
+    return bool(_TABLE_FILE.fullmatch(key.rpartition("/")[2]))

@@ -38,10 +38,8 @@ class SqlClient:
     def namespace_properties(self, namespace: Identifier) -> Mapping[str, str] | None:
         if not self._has_table("iceberg_namespace_properties"):
             return None
-        statement = (
-            "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = :catalog AND namespace = :namespace"
-        )
-        rows = self._query(statement, catalog=self._name, namespace=".".join(namespace))
+        statement = "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = :catalog AND namespace = :name"
+        rows = self._query(statement, catalog=self._name, name=".".join(namespace))
         return {row["property_key"]: row["property_value"] for row in rows}
 
     def entries(self, namespace: Identifier) -> Iterator[CatalogEntry]:

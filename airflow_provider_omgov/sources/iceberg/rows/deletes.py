@@ -39,12 +39,11 @@ class Deletes:
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
         self._by_position: dict[object, list[ContentFile]] = defaultdict(list)
         self._by_equality: dict[object, list[ContentFile]] = defaultdict(list)
-        specs = table.specs
         for file in (entry.file for entry in live_entries(table, manifests)):
             if file.equality_ids is None:
                 lower, upper = file.targets
                 self._by_position[lower if lower and lower == upper else file.partition_key].append(file)
-            elif all(isinstance(field.transform, VoidTransform) for field in specs[file.spec_id].fields):
+            elif all(isinstance(field.transform, VoidTransform) for field in table.specs[file.spec_id].fields):
                 self._by_equality[_EVERYWHERE].append(file)
             else:
                 self._by_equality[file.partition_key].append(file)

@@ -61,13 +61,6 @@ class Projection:
             array, names = pc.struct_field(array, [index]), _inside(names, array.type.field(index).name)
         return _bare(self._array(array, path[-1], {}))
 
-    def _struct(self, array: pa.StructArray, fields: Sequence[NestedField], names: NameMapping) -> pa.StructArray:
-        indexes = self._indexes(array.type, names)
-        columns = [self._field(array, indexes, field, names) for field in fields]
-        if not columns:
-            return pa.array([{} if valid else None for valid in array.is_valid().to_pylist()], pa.struct([]))
-        return pa.StructArray.from_arrays(columns, [field.name for field in fields], mask=_nulls(array))
-
     def _field(
         self, parent: pa.StructArray, indexes: dict[int | None, int], field: NestedField, names: NameMapping
     ) -> pa.Array:
@@ -83,7 +76,10 @@ class Projection:
         if pa.types.is_null(array.type) and not kind.is_primitive:
             return self._repeated(None, field, len(array))
         if isinstance(kind, StructType):
-            return self._struct(array, kind.fields, names)
+            indexes = self._indexes(array.type, names)
+            if not (columns := [self._field(array, indexes, each, names) for each in kind.fields]):
+                return pa.array([{} if valid else None for valid in array.is_valid().to_pylist()], pa.struct([]))
+            return pa.StructArray.from_arrays(columns, [each.name for each in kind.fields], mask=_nulls(array))
         if isinstance(kind, ListType):
             if pa.types.is_fixed_size_list(array.type):
                 array = array.cast(pa.large_list(array.type.value_field))

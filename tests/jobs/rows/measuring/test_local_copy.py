@@ -11,8 +11,7 @@ from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
 from airflow_provider_omgov.jobs.rows.measuring.conversion import read_plain
 from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers
 from airflow_provider_omgov.jobs.rows.profile.metrics import measure
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 NUMBERS = [
     *("0", "-0", "007", "+1", "0x1F", "1\n2", "1\n", " 1", "1.", ".5", "1,5", "1.500", "1e3", "nan", "-0.0", "١"),

@@ -20,7 +20,7 @@ import sys, time
 import pyarrow as pa
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
-from airflow_provider_omgov.sources.base import Snapshot
+from airflow_provider_omgov.sources.tables import Snapshot
 
 spec = TableSpec(columns=(ColumnSpec(name="a", data_type="STRING", type_text=""),), version="")
 with local_copy(Snapshot(spec, None, lambda: iter([pa.record_batch({"a": ["private"]})]))) as copy:

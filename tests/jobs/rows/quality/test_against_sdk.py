@@ -16,8 +16,7 @@ from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 TYPES = {"n": "LONG", "x": "DOUBLE", "s": "STRING", "id": "LONG", "at": "TIMESTAMP", "b": "BOOLEAN", "l": "ARRAY"}
 NOW = datetime.now(timezone.utc).replace(tzinfo=None, microsecond=0)

@@ -14,8 +14,7 @@ from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
 from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
-from airflow_provider_omgov.sources.base import Snapshot
-from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, TableSpec
+from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot, TableSpec
 from tests.sources.iceberg.builder import field, stored, struct_of
 from tests.support.lake import register
 from tests.support.measuring import column_profile, csv_table, failed_rows, iceberg_table, make_test, results, series
