@@ -26,10 +26,7 @@ _CSV_OPTIONS = {
     "include": ("array", "Globs on the files to take."),
     "exclude": ("array", "Globs on the files to leave out."),
 }
-_TEMPLATES = {
-    "array": "{{ params.%s or [] }}",
-    "object": "{{ params.%s or {} }}",
-}
+_TEMPLATES = {"array": "{{ params.%s or [] }}", "object": "{{ params.%s or {} }}"}
 
 
 def safety_params(*names: str) -> dict[str, Param]:

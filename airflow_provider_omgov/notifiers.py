@@ -21,7 +21,7 @@ from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_omgov.addons.alerts.triage import Rank, Triage
+    from airflow_provider_omgov.addons.alerts.triage import Rank
 
 log = logging.getLogger(__name__)
 
@@ -72,11 +72,11 @@ class TierNotifier(BaseNotifier):
 
     def notify(self, context: "Context") -> None:
         failures = read_failures(context)
-        triage, note = self._look_up(failures)
+        known, note = self._look_up(failures)
         grouped: dict[int, list[tuple[Failure, Rank | None]]] = {}
         for failure in failures:
             # An edge has two ends, and a task may have several outlets. The most urgent decides.
-            ranks = [triage.ranks.get(name) for name in failure.about] or [None]
+            ranks = [known.get(name) for name in failure.about] or [None]
             rank = min(ranks, key=lambda it: (self._place(it), it is None))
             grouped.setdefault(self._place(rank), []).append((failure, rank))
 
@@ -89,7 +89,7 @@ class TierNotifier(BaseNotifier):
                 where=place_of(context),
                 run_id=str(context.get("run_id", "")),
                 log_url=_log_url(context),
-                items=[_item(failure, rank, triage) for failure, rank in found],
+                items=[_item(failure, rank) for failure, rank in found],
                 note=note if not all(rank for _, rank in found) else "",
             )
             sent = [_send(notifier, alert, context) for notifier in level.notifiers]
@@ -105,28 +105,24 @@ class TierNotifier(BaseNotifier):
     def _place(self, rank: "Rank | None") -> int:
         return self._level_of(rank.tier) if rank else self._unknown
 
-    def _look_up(self, failures: Sequence[Failure]) -> tuple["Triage", str]:
+    def _look_up(self, failures: Sequence[Failure]) -> tuple[dict[str, "Rank"], str]:
         """Look up tiers and owners until the time is up. Returns what was found, and why the rest was not."""
-        from airflow_provider_omgov.addons.alerts.triage import Triage
+        from airflow_provider_omgov.addons.alerts.triage import look_up
 
-        triage, hook = Triage(), OpenMetadataHook(self.openmetadata_conn_id)
-        if not (wanted := [name for failure in failures for name in failure.about]):
-            return triage, ""
-
-        def work() -> None:
-            with hook.server(within=self.timeout) as server:
-                triage.look_up(server, wanted, hook.namespaces, hook.public_url)
-
+        if not (wanted := list(dict.fromkeys(name for failure in failures for name in failure.about))):
+            return {}, ""
+        hook, ranks = OpenMetadataHook(self.openmetadata_conn_id), dict[str, "Rank"]()
         try:
             _ = hook.endpoint  # only this thread may ask Airflow for the connection
             # A request's time-out covers neither DNS nor an answer that trickles in.
-            if not (outcome := call_with_timeout(work, self.timeout)).done():
+            outcome = call_with_timeout(lambda: look_up(hook, wanted, self.timeout, ranks), self.timeout)
+            if not outcome.done():
                 raise OmgovError(f"OpenMetadata took more than {self.timeout:g} s.")
             outcome.result()
             note = ""
         except Exception as error:
             log.warning("%s", note := _clean(f"Not everything could be looked up: {explain(error)}"))
-        return Triage(dict(triage.ranks), triage.addresses), note
+        return dict(ranks), note
 
 
 def _tier(name: object) -> str:
@@ -153,14 +149,13 @@ def _clean(text: str) -> str:
     return inert(str(redact(text)))
 
 
-def _item(failure: Failure, rank: "Rank | None", triage: "Triage") -> AlertItem:
-    owners = rank.owners if rank else ()
+def _item(failure: Failure, rank: "Rank | None") -> AlertItem:
     return AlertItem(
         entity=_clean(failure.entity),
         reason=_clean(failure.reason),
         tier=inert(rank.tier or "no tier") if rank else "tier unknown",
-        owners=tuple(inert(owner.title) for owner in owners),
-        addresses=tuple(address for owner in owners for address in triage.addresses.get(owner, ())),
+        owners=tuple(inert(owner.title) for owner in rank.owners) if rank else (),
+        addresses=rank.addresses if rank else (),
         url=rank.url if rank else "",
         count=failure.count,
     )

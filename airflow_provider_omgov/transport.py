@@ -69,6 +69,5 @@ class OpenMetadataTransport(Transport):
 
 def _names_a_flow(event: dict[str, Any]) -> bool:
     holders = (event["job"], event["run"], *event.get("outputs", ()))
-    return bool(event.get("inputs") and event.get("outputs")) or any(
-        "lineage" in it.get("facets", ()) for it in holders
-    )
+    has_facet = any("lineage" in it.get("facets", ()) for it in holders)
+    return has_facet or bool(event.get("inputs") and event.get("outputs"))

@@ -1,10 +1,12 @@
-"""The settings of OpenMetadata's own agents: the configs that it deploys to Airflow, and its Kafka services."""
+"""OpenMetadata's own agents: the settings of their workflows, their deployed configs, and their Kafka services."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from jsonpointer import resolve_pointer
 
+from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 
@@ -13,24 +15,64 @@ AGENT_KEYS = {_SERVER_CONNECTION, "pipelineType"}
 """A deployed config has at least one of these."""
 IN_SECRETS_MANAGER = "secret:"
 _TLS_FIELDS = ("consumerConfigSSL", "schemaRegistrySSL")
+_DELETED = {
+    "DatabaseMetadata": ("Tables", "StoredProcedures"),
+    "MessagingMetadata": ("Topics",),
+    "DashboardMetadata": ("Dashboards", "DataModels", "Charts"),
+    "PipelineMetadata": ("Pipelines",),
+    "MlModelMetadata": ("MlModels",),
+    "StorageMetadata": ("Containers",),
+    "SearchMetadata": ("SearchIndexes",),
+    "ApiMetadata": ("ApiCollections",),
+}
+FILTERS = dict.fromkeys(("DatabaseMetadata", "Profiler", "AutoClassification", "DBT"), "tableFilterPattern") | {
+    f"{family}Metadata": f"{asset}FilterPattern"
+    for family, asset in (("Messaging", "topic"), ("Dashboard", "dashboard"), ("Pipeline", "pipeline"))
+}
+_AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "DatabaseUsage": ("usage", {}),
+    "DatabaseLineage": ("lineage", {}),
+    "Profiler": ("profiler", {}),
+    "AutoClassification": ("autoClassification", {}),
+    "TestSuite": ("TestSuite", {}),
+    "DBT": ("dbt", {"dbtConfigSource": {"dbtConfigType": "local", "dbtManifestFilePath": "see the task in Airflow"}}),
+}
 
 
-@dataclass(frozen=True)
-class DeployedAgent:
-    """One deployed ingestion pipeline."""
+def release(version: str) -> tuple[int, ...]:
+    """Return a version's first numbers, for comparing. It has none unless it starts like `1.12`."""
+    return tuple(map(int, found[0].split("."))) if (found := re.match(r"\d+(\.\d+)+", version)) else ()
 
-    title: str
-    token: str = field(repr=False)
 
-    @classmethod
-    def from_config(cls, config: Any) -> "DeployedAgent | None":
-        """Read a deployed config, or return None for other JSON: the configs often lie among people's own files."""
-        if not isinstance(config, dict) or not AGENT_KEYS & config.keys():
-            return None
-        title = config.get("displayName") or config.get("name") or "unnamed"
-        service = resolve_pointer(config, "/service/name", default=None)
-        token = resolve_pointer(config, f"/{_SERVER_CONNECTION}/securityConfig/jwtToken", default=None)
-        return cls(f'"{title}"' + (f" of {service}" if service else ""), str(token or ""))
+def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
+    """Return the settings that turn deletion off. By default a workflow deletes even what it could not read."""
+    return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if is_v2 or assets != "Charts"}
+
+
+def type_of(column: Column) -> tuple[str | None, str | None]:
+    """Return the type by which the server knows a column. If it changes, the column counts as new."""
+    return column.data_type, column.array_data_type
+
+
+def has_connection(http: Http, service: Asset) -> bool:
+    return bool((http.get(f"{KINDS[service.kind].route}/{service.id}").get("connection") or {}).get("config"))
+
+
+def agent_type(kind: str, is_v2: bool) -> tuple[str, dict[str, Any]]:
+    """Return the type and config of a workflow's agent. Run from the UI, it would find and delete nothing."""
+    pipeline_type, config = _AGENTS.get(kind, ("metadata", {}))
+    nothing = {FILTERS[kind]: {"excludes": [".*"]}} if kind in FILTERS else {}
+    return pipeline_type, {"type": kind, **config, **nothing, **no_deletions(kind, is_v2)}
+
+
+def title_and_token(config: Any) -> tuple[str, str] | None:
+    """Read a deployed agent's config, or return None for other JSON: the configs often lie among people's own files."""
+    if not isinstance(config, dict) or not AGENT_KEYS & config.keys():
+        return None
+    title = config.get("displayName") or config.get("name") or "unnamed"
+    service = resolve_pointer(config, "/service/name", default=None)
+    token = resolve_pointer(config, f"/{_SERVER_CONNECTION}/securityConfig/jwtToken", default=None)
+    return f'"{title}"' + (f" of {service}" if service else ""), str(token or "")
 
 
 @dataclass(frozen=True)

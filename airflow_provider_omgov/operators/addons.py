@@ -1,5 +1,8 @@
 """The add-ons' operators. Only the owner reports have one plan; the others give their spec straight to the add-on."""
 
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -32,12 +35,13 @@ class PreflightOperator(GovernanceOperator):
     spec_type = PreflightSpec
 
     def work(self, context: "Context") -> None:
-        from airflow_provider_omgov.addons.preflight import check_some_ran, run_checks
+        from airflow_provider_omgov.addons.preflight import run_checks
 
         findings = run_checks(spec := self.read_spec(), self.hook, self.dag_folder, self.report)
         # The report lists nothing that passed.
         push(context, "checks", {it.entity: it.result for it in findings[:_CHECKS_PUSHED]})
-        check_some_ran(findings, spec)
+        if all(it.excused for it in findings) and not spec.allow_empty:
+            raise ConfigurationError("No check ran; narrow skip, or set allow_empty=True.")
 
 
 class ConsumeReportsOperator(GovernanceOperator):
@@ -71,12 +75,12 @@ class IngestionWorkflowOperator(GovernanceOperator):
         self.config = masked(native(self.config))  # a template may have brought a secret in
 
     def work(self, context: "Context") -> None:
-        from airflow_provider_omgov.addons.sdk_workflows.history import SdkRunHistory
-        from airflow_provider_omgov.addons.sdk_workflows.workflow import prepared
+        from airflow_provider_omgov.addons.sdk_workflows.workflow import SdkRunHistory, SdkWorkflow
 
         if self.needs_approval:
             raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")
-        with self.hook.server() as server, prepared(self.read_spec(), server, self.dag_folder) as workflow:
+        with self.hook.server() as server, TemporaryDirectory(prefix="omgov-") as scratch:
+            workflow = SdkWorkflow(self.read_spec(), server, self.dag_folder, Path(scratch))
             self.link_to(workflow.page)
             self.when_stopped(workflow.process.stop)
             workflow.check()
@@ -86,4 +90,5 @@ class IngestionWorkflowOperator(GovernanceOperator):
             url = airflow_page(self.dag_id, self.task_id)
             history = SdkRunHistory(workflow, url, self.report, try_of(context.get("ti")))
             self.when_stopped(history.stop)
-            workflow.run(self.report, history)
+            with ExitStack() as shown:
+                workflow.run(self.report, on_start=lambda: shown.enter_context(history))

@@ -27,45 +27,30 @@ def worker_pod(
     """
     from kubernetes.client import models as k8s
 
-    folders = _folders(secrets)
-    volumes = {f"secret-{digest(name)}": name for name, folder in folders.items() if folder}
-    container = k8s.V1Container(
-        name="base",
-        image=_image(image),
-        env_from=[k8s.V1EnvFromSource(secret_ref=k8s.V1SecretEnvSource(name=n)) for n in folders if not folders[n]],
-        volume_mounts=[
-            k8s.V1VolumeMount(name=volume, mount_path=folders[name], read_only=True) for volume, name in volumes.items()
-        ],
-    )
+    if image is not None and not (isinstance(image, str) and re.fullmatch(r"[\w.:/@-]+", image, re.ASCII)):
+        raise ConfigurationError(
+            f"image must be a name such as registry/airflow:1 (it is not templated), not {image!r}."
+        )
+    container, volumes = k8s.V1Container(name="base", image=image, env_from=[], volume_mounts=[]), []
+    for name, folder in _folders(secrets).items():
+        if folder:
+            volume = k8s.V1Volume(name=f"secret-{digest(name)}", secret=k8s.V1SecretVolumeSource(secret_name=name))
+            volumes.append(volume)
+            container.volume_mounts.append(k8s.V1VolumeMount(name=volume.name, mount_path=folder, read_only=True))
+        else:
+            container.env_from.append(k8s.V1EnvFromSource(secret_ref=k8s.V1SecretEnvSource(name=name)))
     if cpu is not None or memory is not None:  # Airflow replaces the template's resources whole, so both are set
-        amounts = {"cpu": _cpu(1 if cpu is None else cpu), "memory": _memory("1Gi" if memory is None else memory)}
+        amounts = _amounts(1 if cpu is None else cpu, "1Gi" if memory is None else memory)
         container.resources = k8s.V1ResourceRequirements(requests=amounts, limits=dict(amounts))
-    spec = k8s.V1PodSpec(
-        containers=[container],
-        volumes=[
-            k8s.V1Volume(name=volume, secret=k8s.V1SecretVolumeSource(secret_name=name))
-            for volume, name in volumes.items()
-        ],
-    )
-    return {"pod_override": k8s.V1Pod(spec=spec)}
+    return {"pod_override": k8s.V1Pod(spec=k8s.V1PodSpec(containers=[container], volumes=volumes))}
 
 
-def _image(image: object) -> str | None:
-    if image is None or (isinstance(image, str) and re.fullmatch(r"[\w.:/@-]+", image, re.ASCII)):
-        return image
-    raise ConfigurationError(f"image must be a name such as registry/airflow:1 (it is not templated), not {image!r}.")
-
-
-def _cpu(cpu: object) -> str:
+def _amounts(cpu: object, memory: object) -> dict[str, str]:
     if not 0 < _quantity(cpu) <= 256:
         raise ConfigurationError(f'cpu must be a number of cores, such as 2 or "500m", not {cpu!r}.')
-    return str(cpu)
-
-
-def _memory(memory: object) -> str:
     if _quantity(memory) < _LEAST_MEMORY:
         raise ConfigurationError(f'memory must be "256Mi" or more, with a unit such as Mi or Gi, not {memory!r}.')
-    return str(memory)
+    return {"cpu": str(cpu), "memory": str(memory)}
 
 
 def _quantity(amount: object) -> float:

@@ -8,7 +8,7 @@ import jsonpatch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from airflow_provider_omgov.addons.kafka_reports.position import MAX_NOTE, Position
+from airflow_provider_omgov.addons.kafka_reports.cursor import MAX_NOTE, Position
 from airflow_provider_omgov.openmetadata import state
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference

@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import contextmanager
 
-from airflow_provider_omgov.addons.kafka_reports.topic import Message
+from airflow_provider_omgov.addons.kafka_reports.cursor import Message
 from airflow_provider_omgov.common.errors import OmgovError
 from tests.addons.kafka_reports.support import signed
 

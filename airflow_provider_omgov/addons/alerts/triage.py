@@ -1,14 +1,15 @@
 """Finds the tiers and owners of what failed, as far as the time allows."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address, owners_of, tier_of
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.narrowing import MOST_BY_NAME
+from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
@@ -21,30 +22,27 @@ class Rank:
     tier: str | None = None
     owners: tuple[Owner, ...] = ()
     url: str = ""
+    addresses: tuple[str, ...] = ()
 
 
-@dataclass
-class Triage:
-    """The tiers and owners found so far. Another thread can stop waiting, and use what there is."""
-
-    ranks: dict[str, Rank] = field(default_factory=dict)
-    """By name. A name that is missing could be of any tier."""
-    addresses: dict[Owner, list[str]] = field(default_factory=dict)
-
-    def look_up(self, server: Server, wanted: Iterable[str], namespaces: Mapping[str, str], public_url: str) -> None:
-        finder = _AssetFinder(server, wanted := list(dict.fromkeys(wanted)), namespaces)
+def look_up(hook: OpenMetadataHook, wanted: list[str], timeout: float, ranks: dict[str, Rank]) -> None:
+    """Fill `ranks` by name. Another thread can stop waiting, and use what there is."""
+    with hook.server(within=timeout) as server:
+        finder = _AssetFinder(server, wanted, hook.namespaces)
 
         def rank(name: str) -> None:
             if asset := finder.find(name):
-                url = page_url(public_url, asset.kind, asset.fqn) if asset.id else ""
-                self.ranks[name] = Rank(tier_of(asset), owners_of(asset), url)
+                url = page_url(hook.public_url, asset.kind, asset.fqn) if asset.id else ""
+                ranks[name] = Rank(tier_of(asset), owners_of(asset), url)
 
         errors = [error for _, error in each(wanted, rank, "Looking up tiers") if error]
-        if owners := {owner for it in self.ranks.values() for owner in it.owners}:
+        if owners := {owner for it in ranks.values() for owner in it.owners}:
             book = AddressBook(server.people)
-            self.addresses = {owner: list(filter(is_address, book.of(owner))) for owner in owners}
-        if errors:
-            raise errors[0]
+            addresses = {owner: list(filter(is_address, book.of(owner))) for owner in owners}
+            for name, it in ranks.items():
+                ranks[name] = replace(it, addresses=tuple(one for owner in it.owners for one in addresses[owner]))
+    if errors:
+        raise errors[0]
 
 
 class _AssetFinder:

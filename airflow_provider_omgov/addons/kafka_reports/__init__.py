@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING
 
-from airflow_provider_omgov.addons.kafka_reports.applications import read_applications
+from airflow_provider_omgov.addons.kafka_reports.applications import Applications
+from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor
 from airflow_provider_omgov.addons.kafka_reports.drain import Drain
 from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -21,13 +22,13 @@ def consume(
     spec: ConsumeSpec, hook: OpenMetadataHook, report: Report, *, dry_run: bool, is_stopped: Callable[[], bool]
 ) -> None:
     """Apply the topic's new and held records, while no other run can, and record the outcomes in the report."""
-    applications = read_applications(spec.applications)
+    applications = Applications(spec.applications)
     with closing(open_topic(spec)) as topic:
         topic.check()
         with nullcontext() if dry_run else topic.alone(spec.max_seconds), hook.server() as server:
             view = Catalog(server) if dry_run else server  # so that a record finds the table that an earlier one brings
             session = DrainSession(server=view, report=report, dry_run=dry_run, force=spec.force, is_stopped=is_stopped)
-            Drain(session, topic, applications, spec).run()
+            Drain(session, Cursor(topic, dry_run=dry_run), applications, spec).run()
 
 
 def open_topic(spec: ConsumeSpec) -> "KafkaTopic":

@@ -1,21 +1,82 @@
 """Reads a topic in bounded batches, and commits what has been settled."""
 
+import base64
+import json
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from math import ceil
+from typing import TYPE_CHECKING
 
-from airflow_provider_omgov.addons.kafka_reports.position import Position
-from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
 from airflow_provider_omgov.addons.kafka_reports.verdicts import RecordId
 
+if TYPE_CHECKING:
+    from airflow_provider_omgov.addons.kafka_reports.kafka import KafkaTopic
+
 BATCH_BYTES = 16 * 2**20
+MAX_NOTE = 4000
+"""Brokers keep 4,096 characters with an offset."""
+_MARK = "omgov/1 "
+Commit = tuple[int, str]
+"""An offset, and the text that Kafka keeps with it."""
+
+
+@dataclass(frozen=True)
+class Message:
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+    timestamp: int
+
+    @property
+    def record_id(self) -> RecordId:
+        return self.partition, self.offset
+
+
+@dataclass
+class Position:
+    """One partition's progress. Its commit is the first offset that is not done, with a note of the later ones."""
+
+    unread: int
+    held: set[int] = field(default_factory=set)
+    """Earlier offsets that are neither applied nor in the dead letters."""
+    untold: int = 0
+    """Dead letters and lost records that no task has failed for yet."""
+
+    @classmethod
+    def of(cls, commit: Commit) -> "Position":
+        offset, note = commit
+        with suppress(ValueError, TypeError, zlib.error):  # any other note is another tool's, which has set the offset
+            if note.startswith(_MARK):
+                untold, *gaps = json.loads(zlib.decompress(base64.b64decode(note.removeprefix(_MARK))))
+                if all(isinstance(it, int) and it >= 0 for it in (untold, *gaps)):
+                    *held, unread = accumulate(gaps, initial=offset)
+                    return cls(unread, set(held), untold)
+        return cls(offset)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether more records are held than the note can list."""
+        return self.of(self.as_commit()) != self
+
+    def as_commit(self) -> Commit:
+        """The offset and the note to commit. What does not fit in the note counts as unread, and is read again."""
+        offsets = [*sorted(self.held), self.unread]
+        while True:
+            content = json.dumps([self.untold, *(later - earlier for earlier, later in pairwise(offsets))])
+            if len(note := _MARK + base64.b64encode(zlib.compress(content.encode())).decode()) <= MAX_NOTE:
+                return offsets[0], note
+            offsets = offsets[: len(offsets) * 3 // 4]
 
 
 class Cursor:
     """Reads up to the offsets that the topic had at the start, so that a busy sender cannot keep a run going."""
 
-    def __init__(self, topic: Topic, *, dry_run: bool) -> None:
-        self._topic, self._dry_run = topic, dry_run
+    def __init__(self, topic: "KafkaTopic", *, dry_run: bool) -> None:
+        self.topic, self._dry_run = topic, dry_run
         self._commits = topic.committed()
         self._extents = topic.extents()
         self.untold = sum(Position.of(commit).untold for commit in self._commits.values())
@@ -37,7 +98,7 @@ class Cursor:
 
     def backlog(self) -> int:
         """How many records are held or unread, with those that have arrived since the start."""
-        extents = self._topic.extents()
+        extents = self.topic.extents()
         return len(self.held) + sum(extents[partition].stop - it.unread for partition, it in self._positions.items())
 
     def next_batch(self, size: int) -> list[Message]:
@@ -47,7 +108,7 @@ class Cursor:
         for index, partition in enumerate(partitions[:size]):
             position, stop = self._positions[partition], self._extents[partition].stop
             goal, room = len(batch) + ceil((size - len(batch)) / len(partitions[index:size])), BATCH_BYTES
-            with closing(self._topic.read(partition, range(position.unread, stop))) as messages:
+            with closing(self.topic.read(partition, range(position.unread, stop))) as messages:
                 for message in messages:
                     batch.append(message)
                     position.held.add(message.offset)
@@ -72,7 +133,7 @@ class Cursor:
     def settle(self, done: Iterable[RecordId] = (), rejected: Sequence[tuple[Message, str]] = ()) -> None:
         """Send the rejected records to the dead letters, and commit the offsets once the broker has them."""
         if rejected and not self._dry_run:
-            self._topic.reject(rejected)
+            self.topic.reject(rejected)
         for message, _ in rejected:
             self._positions[message.partition].held.discard(message.offset)
             self._positions[message.partition].untold += 1
@@ -80,7 +141,7 @@ class Cursor:
             self._positions[partition].held.discard(offset)
         commits = {partition: position.as_commit() for partition, position in self._positions.items()}
         if commits != self._commits and not self._dry_run:
-            self._topic.commit(commits)
+            self.topic.commit(commits)
             self._commits = commits
 
     def finish(self) -> None:
@@ -93,7 +154,7 @@ class Cursor:
     def _some_of(self, partition: int, offsets: set[int], size: int) -> list[Message]:
         """Read one batch of these offsets, and remove them from `offsets`."""
         batch, room = [], BATCH_BYTES
-        with closing(self._topic.read(partition, range(min(offsets), max(offsets) + 1))) as messages:
+        with closing(self.topic.read(partition, range(min(offsets), max(offsets) + 1))) as messages:
             for message in (it for it in messages if it.offset in offsets):
                 batch.append(message)
                 offsets.remove(message.offset)

@@ -2,13 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import TypeVar
 
-from airflow_provider_omgov.addons.kafka_reports.applications import Application
-from airflow_provider_omgov.addons.kafka_reports.batch import Batches
-from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor
-from airflow_provider_omgov.addons.kafka_reports.session import DrainSession
-from airflow_provider_omgov.addons.kafka_reports.topic import Message, Topic
+from airflow_provider_omgov.addons.kafka_reports import lineage, tables, trends
+from airflow_provider_omgov.addons.kafka_reports.applications import Applications
+from airflow_provider_omgov.addons.kafka_reports.cursor import Cursor, Message
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Received
 from airflow_provider_omgov.addons.kafka_reports.verdicts import (
     BadRecord,
     EarlyRecord,
@@ -19,22 +19,21 @@ from airflow_provider_omgov.addons.kafka_reports.verdicts import (
 )
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.reporter.records import LineageRecord, TableRecord, TrendRecord
 from airflow_provider_omgov.spec.addons import ConsumeSpec
 
 SUSPICIOUS_ALONE = 3
 SUSPICIOUS_ANYWAY = 20
 """So many wrong signatures of one application, without or with good ones, look like a wrong key and not a forger."""
+_Kind = TypeVar("_Kind")
 
 
 class Drain:
-    def __init__(
-        self, session: DrainSession, topic: Topic, applications: Mapping[str, Application], spec: ConsumeSpec
-    ) -> None:
-        self._session, self._topic, self._spec = session, topic, spec
-        self._batches = Batches(session, applications)
+    def __init__(self, session: DrainSession, cursor: Cursor, applications: Applications, spec: ConsumeSpec) -> None:
+        self._session, self._cursor, self._applications, self._spec = session, cursor, applications, spec
+        self._topic = cursor.topic
         self._overdue = now() - spec.wait_seconds * 1000
         self._deadline = time.monotonic() + spec.max_seconds
-        self._cursor = Cursor(topic, dry_run=session.dry_run)
         self._held: Verdicts = {}
         self._allowed = spec.max_records
 
@@ -44,18 +43,14 @@ class Drain:
         self._tell_losses()
         while True:
             met_outage, tried_all = self._read_on(), self._retry()
-            if not (met_outage and tried_all) or _has_server_failure(self._held):
+            if not (met_outage and tried_all) or self._held_as(ServerFailure):
                 break
 
         doomed = self._forged() | (self._expired() if tried_all else set())
         if spec.reject_held:
-            doomed |= {
-                record_id
-                for record_id, it in self._held.items()
-                if record_id in inherited or isinstance(it, UnverifiedRecord)
-            }
+            doomed |= (inherited & self._held.keys()) | self._held_as(UnverifiedRecord).keys()
         for batch in cursor.again(doomed, spec.batch_size):
-            self._settle([], [(it, self._held.pop((it.partition, it.offset)).reason) for it in batch])
+            self._settle([], [(it, self._held.pop(it.record_id).reason) for it in batch])
 
         self._tell_held()
         self._tell_losses()
@@ -78,15 +73,13 @@ class Drain:
             verdicts = self._apply(batch, is_retry=False)
             if time.monotonic() >= self._deadline:
                 break
-            if len(verdicts) == len(batch) and _has_server_failure(verdicts):
+            if len(verdicts) == len(batch) and any(isinstance(it, ServerFailure) for it in verdicts.values()):
                 return bool(self._allowed) and not self._cursor.is_drained
         return False
 
     def _retry(self) -> bool:
         """Try the held records again, and return whether there was time for all."""
-        record_ids = {
-            record_id for record_id in self._cursor.held if not isinstance(self._held.get(record_id), UnverifiedRecord)
-        }
+        record_ids = self._cursor.held - self._held_as(UnverifiedRecord).keys()
         deadline = time.monotonic() + self._spec.max_seconds  # its own, or a steady backlog would starve them
         while record_ids:
             before = self._cursor.held
@@ -97,13 +90,18 @@ class Drain:
             if self._cursor.held == before:
                 break
             # A later batch may have brought the table that an earlier one was waiting for.
-            record_ids = {record_id for record_id, it in self._held.items() if isinstance(it, EarlyRecord)}
+            record_ids = set(self._held_as(EarlyRecord))
         return True
 
     def _apply(self, batch: Sequence[Message], *, is_retry: bool) -> Verdicts:
-        verdicts, done, rejected = self._batches.apply(batch, is_retry=is_retry), [], []
+        admitted = {message.record_id: self._applications.admit(message, is_retry) for message in batch}
+        verdicts = {record_id: it for record_id, it in admitted.items() if not isinstance(it, Received)}
+        for job, kind in ((tables, TableRecord), (trends, TrendRecord), (lineage, LineageRecord)):  # tables first
+            if records := [it for it in admitted.values() if isinstance(it, Received) and isinstance(it.record, kind)]:
+                verdicts |= job.apply(self._session, records)
+        done, rejected = [], []
         for message in batch:
-            self._held.pop(record_id := (message.partition, message.offset), None)
+            self._held.pop(record_id := message.record_id, None)
             if (verdict := verdicts.get(record_id)) is None:
                 done.append(record_id)
             elif isinstance(verdict, BadRecord):
@@ -119,27 +117,23 @@ class Drain:
         for message, reason in rejected:
             self._fail_once(f"{message.partition}@{message.offset}", f"{reason.removesuffix('.')}; {fate}")
 
+    def _held_as(self, kind: type[_Kind]) -> dict[RecordId, _Kind]:
+        return {record_id: it for record_id, it in self._held.items() if isinstance(it, kind)}
+
     def _unverified(self) -> Counter[str]:
-        return Counter(it.application for it in self._held.values() if isinstance(it, UnverifiedRecord))
+        return Counter(it.application for it in self._held_as(UnverifiedRecord).values())
 
     def _forged(self) -> set[RecordId]:
-        trusted = {
-            name
-            for name, count in self._unverified().items()
-            if count < (SUSPICIOUS_ANYWAY if self._batches.verified[name] else SUSPICIOUS_ALONE)
-        }
-        return {
-            record_id
-            for record_id, it in self._held.items()
-            if isinstance(it, UnverifiedRecord) and it.application in trusted
-        }
+        wrong, right = self._unverified(), self._applications.verified
+        trusted = {name for name in wrong if wrong[name] < (SUSPICIOUS_ANYWAY if right[name] else SUSPICIOUS_ALONE)}
+        return {record_id for record_id, it in self._held_as(UnverifiedRecord).items() if it.application in trusted}
 
     def _expired(self) -> set[RecordId]:
         """The records that have waited too long for an asset.
 
         There are none while what they wait for may be unread or held, unless the offset's note is too full to read on.
         """
-        early = {record_id: it for record_id, it in self._held.items() if isinstance(it, EarlyRecord)}
+        early = self._held_as(EarlyRecord)
         stuck = self._held.keys() - early.keys() - self._forged()
         if stuck or not (self._cursor.is_drained or self._cursor.is_crowded):
             return set()
@@ -148,7 +142,7 @@ class Drain:
     def _tell_held(self) -> None:
         for name, count in self._unverified().items():
             reason = (
-                f'{count} records fit no key of the connection "{self._batches.applications[name].key_conn_id}", and '
+                f'{count} records fit no key of the connection "{self._spec.applications[name].key_conn_id}", and '
                 "are held; correct the key, or, if they are forged, run once with reject_held=True"
             )
             self._tell(f"application {name}", "failed", reason, permanent=True)
@@ -169,7 +163,3 @@ class Drain:
 
     def _tell(self, entity: str, action: Action, detail: str, *, permanent: bool = False) -> None:
         self._session.report.record([Change(entity, action, detail, "record", permanent)])
-
-
-def _has_server_failure(verdicts: Verdicts) -> bool:
-    return any(isinstance(it, ServerFailure) for it in verdicts.values())

@@ -9,7 +9,7 @@ from typing import Any
 from airflow.providers.apache.kafka.hooks.base import KafkaBaseHook
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
-from airflow_provider_omgov.addons.kafka_reports.topic import Commit, Message
+from airflow_provider_omgov.addons.kafka_reports.cursor import Commit, Message
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
 from airflow_provider_omgov.hooks.base import read_connection
 
@@ -79,6 +79,7 @@ class KafkaTopic:
             yield
 
     def extents(self) -> dict[int, range]:
+        """The offsets that each partition has now."""
         with self._doing(f'read the offsets of "{self.name}"'):
             ask = partial(self._consumer.get_watermark_offsets, timeout=self._timeout)
             return {it.partition: range(*_answered(ask(it))) for it in self._partitions}
@@ -89,6 +90,7 @@ class KafkaTopic:
         return {it.partition: (it.offset, it.metadata or "") for it in found if it.offset >= 0}
 
     def read(self, partition: int, offsets: range) -> Generator[Message, None, None]:
+        """Yield every message in the range. Trouble raises an error, and never ends it early."""
         with self._doing(f'read partition {partition} of "{self.name}"'):
             self._consumer.assign([TopicPartition(self.name, partition, offsets.start)])
             try:
@@ -107,6 +109,7 @@ class KafkaTopic:
             _all_right(self._consumer.commit(offsets=offsets, asynchronous=False))
 
     def reject(self, letters: Sequence[tuple[Message, str]]) -> None:
+        """Send messages to the dead letters, each with its reason, and wait until the broker has them all."""
         with self._doing(f'write to "{self.dead_letters}"'):
             failures = self._send(letters, whole=True)
             # Its size must not let a record stay for ever. Alone, each fails or fits on its own account.

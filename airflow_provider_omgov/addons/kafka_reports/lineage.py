@@ -3,16 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Found, Name, missing
-from airflow_provider_omgov.addons.kafka_reports.verdicts import (
-    BadRecord,
-    EarlyRecord,
-    Received,
-    ServerFailure,
-    Verdict,
-    Verdicts,
-    superseded,
-)
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Found, Name, Received, superseded
+from airflow_provider_omgov.addons.kafka_reports.verdicts import BadRecord, ServerFailure, Verdict, Verdicts
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.common.threads import all_of
@@ -81,21 +73,19 @@ def _apply_of(session: DrainSession, claimant: str, batch: Batch) -> Verdicts:
 
     verdicts: Verdicts = {}
     newest: dict[str, Flow] = {}
-    drawn = {}
+    drawn = []
     for it in batch:
         if isinstance(flows := _flows(session, writer, it, found), Verdict):
             verdicts[it.record_id] = flows
             continue
-        drawn[it.record_id] = [flow.name for flow in flows]
+        drawn += [(it.record_id, flow.name) for flow in flows]
         for flow in flows:  # the same result as if each had come in a batch of its own
             kept = newest.setdefault(flow.name, flow)
             claim = writer.claim_on(flow.target.load(), flow.source)
             writer.as_of.setdefault(flow.name, max(it.record.at, claim.as_of))
             kept.columns, kept.sql = kept.columns | flow.columns, kept.sql or flow.sql
     failures = session.apply(_plan(writer, list(newest.values())), newest) if newest else {}
-    return verdicts | {
-        record_id: failures[edge] for record_id, edges in drawn.items() for edge in edges if edge in failures
-    }
+    return verdicts | {record_id: failures[edge] for record_id, edge in drawn if edge in failures}
 
 
 def _flows(
@@ -108,7 +98,7 @@ def _flows(
         for end in edge.ends:
             name = _name(end)
             if not isinstance(asset := found[name], StoredAsset):
-                return missing(received, name, asset)
+                return received.lacks(name, asset)
             if asset.place[0] != end.service:  # the server may ignore case, and permissions do not
                 return BadRecord(f'{name[1]} is in the service "{asset.place[0]}"; write its name in that way')
             ends.append(asset)
@@ -116,7 +106,7 @@ def _flows(
         flows.declare(source, target, [(it, to) for to, its in edge.columns.items() for it in its], edge.sql)
         for problem in flows.findings[known:]:
             if received.is_retry or writer.claim_on(target.load(), source).as_of <= received.record.at:
-                return EarlyRecord(problem.detail, received.sent)
+                return received.too_early(problem.detail)
             notes.append(superseded(problem.entity))  # the column may have gone since
     news = {flow.name: _news(flow, writer.claim_on(flow.target.load(), flow.source), received) for flow in flows}
     session.report.record([*notes, *(superseded(name) for name, flow in news.items() if flow is None)])

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from airflow_provider_omgov.addons.kafka_reports.verdicts import EarlyRecord, Received, ServerFailure, Verdict
+from airflow_provider_omgov.addons.kafka_reports.verdicts import EarlyRecord, RecordId, ServerFailure, Verdict
+from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.merging import merge
@@ -13,11 +15,33 @@ from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.reporter.records import TableRecord, TrendRecord
+from airflow_provider_omgov.reporter.records import Record, TableRecord, TrendRecord
 
 Name = tuple[str, str]
 """A kind and an FQN."""
 Found = Mapping[Name, StoredAsset | Exception | None]
+OLD_REPORT = "old report of"
+"""The kind of change for a record that came too late."""
+_Record = TypeVar("_Record", bound=Record)
+
+
+@dataclass(frozen=True)
+class Received(Generic[_Record]):
+    """A record that is signed, well formed and permitted."""
+
+    record_id: RecordId
+    application: str
+    record: _Record
+    sent: int
+    is_retry: bool = False
+    """Whether an earlier try left it unfinished, and so perhaps half written."""
+
+    def lacks(self, name: Name, error: Exception | None) -> Verdict:
+        """The verdict when an asset that it names could not be read, or is not there."""
+        return ServerFailure.of(error) if error else self.too_early(f"OpenMetadata has no {name[0]} {name[1]}")
+
+    def too_early(self, reason: str) -> Verdict:
+        return EarlyRecord(reason, self.sent)
 
 
 @dataclass(kw_only=True)
@@ -52,8 +76,8 @@ class DrainSession:
         return dict(each(sorted(set(wanted)), lambda name: self.server.assets.find_stored(*name), "Finding assets"))
 
 
-def missing(received: Received, name: Name, found: Exception | None) -> Verdict:
-    return ServerFailure.of(found) if found else EarlyRecord(f"OpenMetadata has no {name[0]} {name[1]}", received.sent)
+def superseded(entity: str) -> Change:
+    return Change(entity, "skipped", "a report of the same or a later time is already applied", OLD_REPORT)
 
 
 def fqn_of(record: TableRecord | TrendRecord) -> str:

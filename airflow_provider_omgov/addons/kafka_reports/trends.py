@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, fqn_of, missing
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Received, Verdicts, superseded
+from airflow_provider_omgov.addons.kafka_reports.session import DrainSession, Received, fqn_of, superseded
+from airflow_provider_omgov.addons.kafka_reports.verdicts import Verdicts
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
@@ -26,7 +26,7 @@ def apply(session: DrainSession, batch: Sequence[Received[TrendRecord]]) -> Verd
             if points.setdefault(_point(it.record), (table, it.record))[1] != it.record:
                 plan.add(superseded(_point(it.record)))
         else:
-            verdicts[it.record_id] = missing(it, name, table)
+            verdicts[it.record_id] = it.lacks(name, table)
     planned = each(list(points), lambda point: _plan(session.server.profiles, *points[point]), "Reading trends")
     plan.add(*(Change.failure(point, it, _KIND) if isinstance(it, Exception) else it for point, it in planned))
     failures = session.apply(plan, points)

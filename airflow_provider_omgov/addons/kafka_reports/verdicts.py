@@ -1,27 +1,12 @@
 """Why a record was not applied. Only `BadRecord` blames the record; whatever is unexplained is a `ServerFailure`."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-from airflow_provider_omgov.common.change import Change, explain
+from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.reporter.records import Record
 
 RecordId = tuple[int, int]
 """A partition and an offset."""
-_Record = TypeVar("_Record", bound=Record)
-
-
-@dataclass(frozen=True)
-class Received(Generic[_Record]):
-    """A record that is signed, well formed and permitted."""
-
-    record_id: RecordId
-    application: str
-    record: _Record
-    sent: int
-    is_retry: bool = False
-    """Whether an earlier try left it unfinished, and so perhaps half written."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +45,3 @@ class ServerFailure(Verdict):
 
 Verdicts = dict[RecordId, Verdict]
 """A record that has none is done."""
-OLD_REPORT = "old report of"
-"""The kind of change for a record that came too late."""
-
-
-def superseded(entity: str) -> Change:
-    return Change(entity, "skipped", "a report of the same or a later time is already applied", OLD_REPORT)

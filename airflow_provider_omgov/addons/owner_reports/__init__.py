@@ -3,9 +3,8 @@
 from datetime import datetime
 from functools import partial
 
-from airflow_provider_omgov.addons.owner_reports.delivery import PLATFORM, Delivery
+from airflow_provider_omgov.addons.owner_reports.delivery import PLATFORM, Delivery, Mailer
 from airflow_provider_omgov.addons.owner_reports.kpis import Kpis
-from airflow_provider_omgov.addons.owner_reports.mail import Mailer
 from airflow_provider_omgov.addons.owner_reports.page import Pages
 from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
 from airflow_provider_omgov.addons.owner_reports.survey import Survey
@@ -35,7 +34,6 @@ class OwnerReporting(Job[OwnerReportSpec]):
             return Plan(nothing_matched=f"No owner matches only={','.join(spec.only)}")
         survey.examine(entries, now, spec.stale_days)
         platform = OwnerSummary(entries, spec.targets)
-        owners = platform.by_owner()
 
         delivery = Delivery(
             spec=spec,
@@ -45,11 +43,10 @@ class OwnerReporting(Job[OwnerReportSpec]):
             book=book,
             hold_mail=environment.will_retry and not all(failure.permanent for failure in survey.failures),
         )
-        reports = [it for it in ((platform, owners), *((part, []) for part in owners)) if self._wants(it[0].owner)]
-        files = [delivery.file(*report) for report in reports]
+        files = {it: delivery.file(it) for it in (platform, *platform.owners) if self._wants(it.owner)}
         plan = Plan()
-        plan.add(*survey.failures, *files)
-        plan.add(*(mail for report, file in zip(reports, files, strict=True) for mail in delivery.mails(*report, file)))
+        plan.add(*survey.failures, *files.values())
+        plan.add(*(mail for summary, file in files.items() for mail in delivery.mails(summary, file)))
         if spec.keep_kpis and not spec.only:
             plan.add(*Kpis(self.server.insights, spec.claimant, now, spec.force).plan(spec.targets))
         return plan

@@ -2,25 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from email.header import Header
 from functools import cache, cached_property, partial
+from smtplib import SMTPAuthenticationError, SMTPRecipientsRefused, SMTPResponseException
+from threading import Lock
 
-from airflow_provider_omgov.addons.owner_reports.mail import Mailer
 from airflow_provider_omgov.addons.owner_reports.page import Pages
 from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
 from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address
-from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.sources.stores import Folder
 from airflow_provider_omgov.spec.addons import OwnerReportSpec
 
 PLATFORM = "platform"
-
-
-def label(summary: OwnerSummary) -> str:
-    return str(summary.owner or PLATFORM)
 
 
 def file_name(owner: Owner | None) -> str:
@@ -29,6 +29,51 @@ def file_name(owner: Owner | None) -> str:
         return f"{PLATFORM}.html"
     words = "-".join(re.findall(r"\w+", owner.name))[:40]
     return f"{owner.kind}-{words}-{digest(owner.name, length=8)}.html"
+
+
+class Mailer:
+    """Sends mail through Airflow's SMTP provider. One at a time, since servers limit a client's connections."""
+
+    def __init__(self, conn_id: str) -> None:
+        self._conn_id = conn_id
+        self._lock = Lock()
+        self._unreachable: OmgovError | None = None
+
+    def check(self) -> None:
+        """Refuse a connection with no sender, which a dry run can tell without calling the server."""
+        if not read_connection(self._conn_id).extra_dejson.get("from_email"):
+            raise ConfigurationError(f'The connection "{self._conn_id}" has no sender; set its from_email extra.')
+
+    def send(self, address: str, subject: str, html: str) -> None:
+        from airflow.providers.smtp.hooks.smtp import SmtpHook
+
+        with self._lock, ExitStack() as stack:
+            if self._unreachable:  # or each mail would wait for its own time-out
+                raise self._unreachable
+            try:
+                hook = stack.enter_context(SmtpHook(self._conn_id))
+            except Exception as error:
+                kind = ConfigurationError if isinstance(error, SMTPAuthenticationError) else OmgovError
+                self._unreachable = kind(
+                    f'no session with the server of connection "{self._conn_id}" ({type(error).__name__}); '
+                    "check its host, port, login, disable_ssl and disable_tls"
+                )
+                raise self._unreachable from None
+            try:
+                # Always encoded, so that a name which looks like an encoded word stays as it is.
+                hook.send_email_smtp(to=[address], subject=Header(subject, "utf-8").encode(), html_content=html)
+            except SMTPRecipientsRefused as error:
+                raise _refusal("the address", error.recipients[address][0]) from None
+            except SMTPResponseException as error:
+                raise _refusal("the mail", error.smtp_code) from None
+            except OSError as error:
+                raise OmgovError(f"the mail server broke off ({type(error).__name__}); run again") from None
+
+
+def _refusal(what: str, code: int) -> OmgovError:
+    if code >= 500:
+        return ConfigurationError(f"the mail server refused {what} with {code}; its log says why")
+    return OmgovError(f"the mail server put off {what} with {code}; run again")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,16 +90,15 @@ class Delivery:
     def _written(self) -> set[str]:
         return self.folder.names()
 
-    def file(self, summary: OwnerSummary, owners: Sequence[OwnerSummary]) -> Step:
+    def file(self, summary: OwnerSummary) -> Step:
         name = file_name(summary.owner)
-        change = Change(
-            label(summary), "updated" if name in self._written else "created", self.folder.uri(name), "report"
-        )
-        return Step([change], lambda: self.folder.write(name, self.pages.file(summary, owners), "text/html"))
+        action: Action = "updated" if name in self._written else "created"
+        change = Change(str(summary.owner or PLATFORM), action, self.folder.uri(name), "report")
+        return Step([change], lambda: self.folder.write(name, self.pages.file(summary), "text/html"))
 
-    def mails(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], file: Step) -> Iterator[Step | Change]:
+    def mails(self, summary: OwnerSummary, file: Step) -> Iterator[Step | Change]:
         name, subject = file_name(summary.owner), self.pages.subject(summary)
-        html = cache(partial(self.pages.mail, summary, owners, self.folder.uri(name)))
+        html = cache(partial(self.pages.mail, summary, self.folder.uri(name)))
         addresses: Sequence[str] = self.spec.mail_to
         if owner := summary.owner:
             if self.book is None:
@@ -67,7 +111,7 @@ class Delivery:
                 yield Change(str(owner), "failed", reason, "mail for", permanent=True)
         # One address a mail: of several, a server may refuse some and the sender never hear of it.
         for address in {address.lower(): address for address in addresses}.values():
-            entity = f"{label(summary)} to {address}"
+            entity = f"{owner or PLATFORM} to {address}"
             receipt = f"mailed/{digest(self.spec.claimant, name, address.lower(), length=24)}"
             if not is_address(address):
                 yield Change(entity, "failed", "that is not one plain address; correct it", "mail for", permanent=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 
-from airflow_provider_omgov.addons.owner_reports.trends import DAY
+from airflow_provider_omgov.addons.owner_reports.survey import DAY
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
@@ -46,15 +46,13 @@ class Kpis:
             change = Change(name, "updated", detail, "KPI")
             return Step([change], partial(self._update, ours, target), content=target)
         # The UI offers each chart to one KPI only.
-        if theirs := next((it for it in stored if it.measures(measure) and self._is_running(it)), None):
+        running = (it for it in stored if not it.deleted and it.end_date > self.now)
+        if theirs := next((it for it in running if it.measures(measure)), None):
             return self._left(theirs, target)
         end = self.now + TERM
         new = Kpi(name=name, target_value=target, end_date=end, description=self._note(target, _day(end)))
         write = partial(self._create, new, measure, target)
         return Step([Change(name, "created", f"target {target:g}%", "KPI")], write, content=target)
-
-    def _is_running(self, kpi: Kpi) -> bool:
-        return not kpi.deleted and kpi.end_date > self.now
 
     def _edit(self, target: float, kpi: Kpi) -> None:
         """Set the target, and renew a KPI that has ended. What differs from this task's note is a person's."""

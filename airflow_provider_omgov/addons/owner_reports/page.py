@@ -1,7 +1,6 @@
 """A summary as HTML that mail clients keep whole: tables and inline styles, with no script, image or style sheet."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -10,7 +9,6 @@ import jinja2
 
 from airflow_provider_omgov.addons.alerts.message import one_line
 from airflow_provider_omgov.addons.owner_reports.summary import OwnerSummary
-from airflow_provider_omgov.addons.owner_reports.survey import SurveyedAsset
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import page_url
 
@@ -32,17 +30,17 @@ class Pages:
         name = one_line(summary.owner.title, 80) if summary.owner else "the platform"
         return f"Data report for {name}, {self.at:%Y-%m-%d}: {tests}"
 
-    def file(self, summary: OwnerSummary, owners: Sequence[OwnerSummary]) -> str:
-        return self._render(summary, owners, FILE_ROWS, None)
+    def file(self, summary: OwnerSummary) -> str:
+        return self._render(summary, FILE_ROWS, None)
 
-    def mail(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], file_uri: str) -> str:
+    def mail(self, summary: OwnerSummary, file_uri: str) -> str:
         for rows in MAIL_ROWS:
-            if len((html := self._render(summary, owners, rows, file_uri)).encode(errors="replace")) <= MAIL_BYTES:
+            if len((html := self._render(summary, rows, file_uri)).encode(errors="replace")) <= MAIL_BYTES:
                 break
         return html
 
-    def _render(self, summary: OwnerSummary, owners: Sequence[OwnerSummary], rows: int, file_uri: str | None) -> str:
-        html = self._template.render(page=self, it=summary, owners=owners, limit=rows, file_uri=file_uri)
+    def _render(self, summary: OwnerSummary, rows: int, file_uri: str | None) -> str:
+        html = self._template.render(page=self, it=summary, owners=summary.owners, limit=rows, file_uri=file_uri)
         return re.sub(r"\n\s+", "\n", html)
 
     @cached_property
@@ -57,12 +55,9 @@ class Pages:
             "place": names.place,
             "signed": _signed,
             "size": _size,
-            "url": self._url,
+            "url": lambda asset: page_url(self.public_url, asset.kind, asset.fqn),
         }
         return environment.get_template("report.html")
-
-    def _url(self, entry: SurveyedAsset) -> str:
-        return page_url(self.public_url, entry.kind, entry.fqn)
 
 
 def _count(number: int, noun: str) -> str:

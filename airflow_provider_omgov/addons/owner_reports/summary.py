@@ -42,7 +42,7 @@ class OwnerSummary:
     def __init__(
         self, entries: Iterable[SurveyedAsset], targets: Mapping[str, float], owner: Owner | None = None
     ) -> None:
-        self.owner, self._targets = owner, targets
+        self.owner = owner
         # The most important come first, as long lists are cut.
         self.entries = assets = sorted(entries, key=lambda it: (it.tier is None, it.tier, it.fqn))
         self.tables = tables = [it for it in assets if it.holds_rows]
@@ -51,9 +51,8 @@ class OwnerSummary:
         self.coverage = {}
         for measure in MEASURES[1:] if owner else MEASURES:
             if found := [it.has[measure] for it in assets if measure in it.has]:
-                self.coverage[measure] = MeasureCoverage(
-                    found.count(True), found.count(None), len(found), targets.get(measure)
-                )
+                covered, unknown = found.count(True), found.count(None)
+                self.coverage[measure] = MeasureCoverage(covered, unknown, len(found), targets.get(measure))
         self.unowned = [it for it in assets if not it.owners]
         gaps = ((it, [name for name in MEASURES[1:] if it.has.get(name) is False]) for it in assets)
         self.incomplete = [(it, missing) for it, missing in gaps if missing]
@@ -69,11 +68,10 @@ class OwnerSummary:
         moved = (it for it in tables if it.trend.rows_added or it.trend.bytes_added)
         self.moved = sorted(moved, key=lambda it: (-abs(it.trend.rows_added or 0), -abs(it.trend.bytes_added or 0)))
 
-    def by_owner(self) -> list["OwnerSummary"]:
-        """One summary for each owner, starting with those who have the most to attend to."""
         owned = defaultdict(list)
-        for entry in self.entries:
-            for owner in entry.owners:
-                owned[owner].append(entry)
-        parts = (OwnerSummary(entries, self._targets, owner) for owner, entries in owned.items())
-        return sorted(parts, key=lambda it: (-len(it.failing or ()), -len(it.stale), -len(it.entries), str(it.owner)))
+        for entry in () if owner else assets:
+            for one in entry.owners:
+                owned[one].append(entry)
+        self.owners: list[OwnerSummary] = [OwnerSummary(entries, targets, one) for one, entries in owned.items()]
+        """Of the platform: a summary for each owner, starting with those who have the most to attend to."""
+        self.owners.sort(key=lambda it: (-len(it.failing or ()), -len(it.stale), -len(it.entries), str(it.owner)))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from markupsafe import Markup
 
-from airflow_provider_omgov.addons.owner_reports.trends import Trend, first_needed, trend_of
 from airflow_provider_omgov.addons.owners import Owner, owners_of, tier_of
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
@@ -13,10 +12,54 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.profiles import Point
 from airflow_provider_omgov.openmetadata.quality import CaseStatus
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import ProfileState
 from airflow_provider_omgov.spec.selector import Selector
+
+DAY = 86_400_000
+WEEK = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Trend:
+    """What a table's profiles show: when it last changed, and how it grew in a week. None means unknown."""
+
+    is_stale: bool | None = None
+    unchanged_since: int | None = None
+    is_exact: bool = False
+    """Whether that is the time of the last change, which may otherwise be earlier."""
+    rows_added: int | None = None
+    bytes_added: int | None = None
+
+
+def trend_of(points: Sequence[Point], state: ProfileState | None, now: int, stale_days: int) -> Trend:
+    points = [point for point in points if (point.rows, point.size) != (None, None)]
+    if not points or points[-1].at < now - WEEK:
+        return Trend()
+    latest, limit = points[-1], stale_days * DAY
+    # Other totals mean that another profiler has seen a change since the commit was noted.
+    commit = state.last_commit if state and state.totals.get("rows") == latest.rows else 0
+    differs = [_minus(it.rows, latest.rows) or _minus(it.size, latest.size) for it in points]
+    differing = max((index for index, it in enumerate(differs) if it), default=-1)
+    since = commit or points[differing + 1].at
+    has_changed = (commit or differing >= 0) and now - since < limit
+
+    week_ago = min(points, key=lambda point: abs(latest.at - WEEK - point.at))
+    if abs(latest.at - WEEK - week_ago.at) > DAY:
+        week_ago = Point(0, None, None)
+    return Trend(
+        is_stale=True if latest.at - since >= limit else False if has_changed else None,
+        unchanged_since=since,
+        is_exact=bool(commit),
+        rows_added=_minus(latest.rows, week_ago.rows),
+        bytes_added=_minus(latest.size, week_ago.size),
+    )
+
+
+def _minus(new: int | None, old: int | None) -> int | None:
+    return None if new is None or old is None else new - old
 
 
 @dataclass
@@ -71,7 +114,8 @@ class Survey:
             self._attach("incidents", server.quality.open_incidents(), tables)
 
         def read_trend(table: SurveyedAsset) -> None:
-            points = server.profiles.trend(table.fqn, first_needed(now, stale_days))
+            # The latest profile may be a week old, and they may be a week apart.
+            points = server.profiles.trend(table.fqn, now - 2 * WEEK - max(stale_days * DAY, WEEK))
             table.trend = trend_of(points, table.profiled, now, stale_days)
 
         def read_sample(table: SurveyedAsset) -> None:

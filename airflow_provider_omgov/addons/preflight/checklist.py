@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from textwrap import wrap
+from textwrap import TextWrapper
 from typing import Literal
 
 from airflow_provider_omgov.common.change import Action, Change, explain
@@ -11,6 +11,8 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.engine.review import LOG_WIDTH
 from airflow_provider_omgov.spec.globs import matches
 
+Result = Literal["passed", "failed", "not run"]
+Look = Callable[[], Iterable["Finding"]]
 _NAME_WIDTH = 40
 
 
@@ -18,7 +20,7 @@ _NAME_WIDTH = 40
 class Finding:
     """One row of the table."""
 
-    result: Literal["passed", "failed", "not run"]
+    result: Result
     found: str
     fix: str = ""
     subject: str = ""
@@ -27,6 +29,15 @@ class Finding:
     """It did not run, and the task may succeed all the same."""
     transient: bool = False
     check: str = ""
+
+    @classmethod
+    def of_error(cls, error: Exception, fix: str, result: Result = "not run") -> "Finding":
+        """Turn an error into a finding. A `ConfigurationError` ends with its own next step, which replaces `fix`."""
+        if isinstance(error, CannotRunError):
+            return error.finding
+        text, lasting = explain(error).rstrip("."), isinstance(error, ConfigurationError)
+        cause, _, step = text.rpartition("; ")
+        return cls(result, cause, step) if lasting and cause else cls(result, text, fix, transient=not lasting)
 
     @property
     def entity(self) -> str:
@@ -62,13 +73,6 @@ def absent(why: str, fix: str, *, asked: bool = False) -> Finding:
     return Finding("not run", why, fix, excused=not asked)
 
 
-def of_error(error: Exception, make: Callable[..., Finding], fix: str) -> Finding:
-    """Turn an error into a finding. A `ConfigurationError` ends with its own next step, which replaces `fix`."""
-    text, lasting = explain(error).rstrip("."), isinstance(error, ConfigurationError)
-    cause, _, step = text.rpartition("; ")
-    return make(cause, step) if lasting and cause else make(text, fix, transient=not lasting)
-
-
 class CannotRunError(OmgovError):
     """Ends a check from wherever it finds that it cannot go on."""
 
@@ -77,13 +81,8 @@ class CannotRunError(OmgovError):
         self.finding = finding
 
 
-Look = Callable[[], Iterable[Finding]]
-Checks = Mapping[str, Look]
-"""Each check by its name."""
-
-
-def run(checks: Checks, *, only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Finding]:
-    """Run the checks. Each gives at least one row, whatever happens to it or to the others."""
+def run(checks: Mapping[str, Look], only: Sequence[str], skip: Sequence[str]) -> list[Finding]:
+    """Run the checks, which are given by name. Each gives at least one row, whatever happens to it or to the others."""
     names = list(checks)
     for glob in only:
         if not any(_is_named(name, [glob]) for name in names):
@@ -103,18 +102,13 @@ def _rows(name: str, look: Look, only: Sequence[str], skip: Sequence[str]) -> It
     elif only and not _is_named(name, only):
         yield replace(left_out, found="left out by only")
     else:
-        for finding in _look(look):
-            row = replace(finding, check=name)
-            yield left_out.about(row.subject) if matches(row.entity, skip) else row
-
-
-def _look(look: Look) -> Iterator[Finding]:
-    try:
-        yield from look()
-    except CannotRunError as error:
-        yield error.finding
-    except Exception as error:
-        yield of_error(error, unseen, "put that right and run again, or name this check in skip")
+        try:
+            for finding in look():
+                row = replace(finding, check=name)
+                yield left_out.about(row.subject) if matches(row.entity, skip) else row
+        except Exception as error:
+            fix = "put that right and run again, or name this check in skip"
+            yield replace(Finding.of_error(error, fix), check=name)
 
 
 def _is_named(name: str, globs: Sequence[str]) -> bool:
@@ -124,11 +118,12 @@ def _is_named(name: str, globs: Sequence[str]) -> bool:
 
 def table(rows: Sequence[Finding]) -> str:
     width = max(len(row.entity) for row in rows if len(row.entity) <= _NAME_WIDTH)
+    wrapper = TextWrapper(LOG_WIDTH - width - 12, break_long_words=False, break_on_hyphens=False)
     lines = [f"{'RESULT':<9} {'CHECK':<{width}}  FOUND"]
     for row in rows:
         label = {"unchanged": "ok", "skipped": "not run", "failed": row.result.upper()}[row.action]
         advice = f"{'To run it' if row.excused else 'Fix'}: {row.fix}" if row.fix else ""
-        texts = [line for text in (row.found, advice) for line in _wrapped(text, LOG_WIDTH - width - 12)]
+        texts = [line for text in (row.found, advice) for line in wrapper.wrap(text)]
         first = "" if len(row.entity) > width else texts.pop(0)
         lines.append(f"{label:<9} {row.entity:<{width}}  {first}".rstrip())
         lines += [" " * (width + 12) + text for text in texts]
@@ -140,7 +135,3 @@ def summary(rows: Sequence[Finding]) -> str:
     counts = ", ".join(f"{results.count(result)} {result}" for result in ("passed", "failed", "not run"))
     needed = sum(row.result == "not run" and not row.excused for row in rows)
     return counts + (f" ({needed} of them needed, in capitals)" if needed else "")
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    return wrap(text, width, break_long_words=False, break_on_hyphens=False)

@@ -13,6 +13,7 @@ from typing import Any
 import jwt
 
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, absent, unseen
+from airflow_provider_omgov.spec.addons import PreflightSpec
 
 Json = dict[str, Any]
 
@@ -32,15 +33,11 @@ class ConfigData:
 
 @dataclass
 class Cluster:
-    kubeconfig: str | None = None
-    named_namespace: str | None = None
-    pod_selector: str | None = None
-    asked: bool = False
-    """Whether an argument shows that the user expects a cluster."""
+    spec: PreflightSpec
 
     @cached_property
     def namespace(self) -> str:
-        name = self.named_namespace or self._session[1]
+        name = self.spec.namespace or self._session[1]
         if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
             raise _cannot(f'"{name}" is not a name that a namespace can have', "correct namespace")
         return name
@@ -54,7 +51,7 @@ class Cluster:
     @property
     def own_pod(self) -> Json:
         """The task's pod, found by the service account's token: a pod's host name need not be its name."""
-        pods = self.pods if not self.pod_selector else self._list("pods", self._session[0].list_namespaced_pod)
+        pods = self.pods if not self.spec.pod_selector else self._list("pods", self._session[0].list_namespaced_pod)
         token = ACCOUNT / "token"
         claims = jwt.decode(token.read_text(), options={"verify_signature": False}) if token.exists() else {}
         uid = claims.get("kubernetes.io", {}).get("pod", {}).get("uid")
@@ -82,7 +79,7 @@ class Cluster:
     @cached_property
     def _pods(self) -> list[Json] | CannotRunError:
         try:
-            pods = list(self._list("pods", self._session[0].list_namespaced_pod, label_selector=self.pod_selector))
+            pods = list(self._list("pods", self._session[0].list_namespaced_pod, label_selector=self.spec.pod_selector))
         except CannotRunError as error:
             return error
         return pods or _cannot(f"no pod was found in {self.namespace}", "check namespace and pod_selector")
@@ -125,13 +122,14 @@ class Cluster:
     @cached_property
     def _session(self) -> tuple[Any, str]:
         """The API, and the namespace that comes with the credentials."""
-        if not self.kubeconfig and not os.environ.get("KUBERNETES_SERVICE_HOST"):
+        if not self.spec.kubeconfig and not os.environ.get("KUBERNETES_SERVICE_HOST"):
+            expects_a_cluster = bool(self.spec.namespace or self.spec.pod_selector or self.spec.secrets)
             fix = "run the task in a pod, or name a kubeconfig"
-            raise CannotRunError(absent("this task does not run in Kubernetes", fix, asked=self.asked))
+            raise CannotRunError(absent("this task does not run in Kubernetes", fix, asked=expects_a_cluster))
         from kubernetes import client
 
         settings = client.Configuration()
-        namespace = _load_file(self.kubeconfig, settings) if self.kubeconfig else _load_account(settings)
+        namespace = _load_file(self.spec.kubeconfig, settings) if self.spec.kubeconfig else _load_account(settings)
         settings.retries = 1
         return client.CoreV1Api(client.ApiClient(settings)), namespace
 
@@ -156,9 +154,8 @@ def _load_file(path: str, settings: Any) -> str:
         config.load_kube_config(path, client_configuration=settings, persist_config=False)
         context = config.list_kube_config_contexts(path)[1]["context"]
     except Exception as error:  # a parser's message quotes the file, and with it the credentials
-        why = (
-            f"cannot be used ({type(error).__name__})" if Path(path).expanduser().exists() else "is not on this worker"
-        )
+        is_there = Path(path).expanduser().exists()
+        why = f"cannot be used ({type(error).__name__})" if is_there else "is not on this worker"
         raise _cannot(f"the kubeconfig {path} {why}", "name one that kubectl can use there") from None
     own = ACCOUNT / "namespace"
     return context.get("namespace") or (own.read_text().strip() if own.exists() else "default")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, of_error, passed, unseen
+from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, passed
 from airflow_provider_omgov.addons.preflight.server import ServerProbe
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.restrictions import Restriction, stored_restrictions
@@ -31,7 +31,7 @@ def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Findi
                 restrictions.append(Restriction.of(server, "", Selector(service=service), tag))
             finding = _judge(server, service, restrictions, policies, asked=service in named)
         except OmgovError as error:
-            finding = of_error(error, unseen, "put that right and run again")
+            finding = Finding.of_error(error, "put that right and run again")
         yield finding.about(service)
 
 

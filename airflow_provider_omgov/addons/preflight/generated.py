@@ -6,18 +6,10 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from airflow_provider_omgov.addons.preflight.checklist import (
-    CannotRunError,
-    Finding,
-    absent,
-    failed,
-    of_error,
-    passed,
-    unseen,
-)
+from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, absent, failed, passed, unseen
 from airflow_provider_omgov.addons.preflight.server import ServerProbe, judge_life
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata.agents import AGENT_KEYS, IN_SECRETS_MANAGER, DeployedAgent
+from airflow_provider_omgov.openmetadata.agents import AGENT_KEYS, IN_SECRETS_MANAGER, title_and_token
 from airflow_provider_omgov.openmetadata.endpoint import is_encrypted, usable_token
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 
@@ -60,15 +52,16 @@ def _of_file(path: Path, judge: Callable[[str], Finding], asked: bool) -> Findin
     if len(content) > MAX_BYTES:
         return absent(f"it is over {MAX_BYTES >> 20} MiB, which no config is", "move it elsewhere", asked=asked)
     try:
-        agent = DeployedAgent.from_config(json.loads(content))
+        agent = title_and_token(json.loads(content))
     except (ValueError, RecursionError):
         if any(f'"{key}"'.encode() in content for key in AGENT_KEYS):
             return failed("the config is cut short or damaged, so its DAG cannot load", _REDEPLOY)
         return absent("it is not JSON", f"if it is an agent's config, {_REDEPLOY}", asked=asked)
     if agent is None:
         return None
-    finding = judge(agent.token)
-    return replace(finding, found=f"the token of agent {agent.title} {finding.found}")
+    title, token = agent
+    finding = judge(token)
+    return replace(finding, found=f"the token of agent {title} {finding.found}")
 
 
 def _judge(
@@ -93,6 +86,6 @@ def _judge(
     except OmgovError as error:
         if isinstance(error, ConfigurationError) and not isinstance(error, ForbiddenError):
             return failed("is stale: the server refuses it (401)", _REDEPLOY)
-        finding = of_error(error, unseen, "run again")
+        finding = Finding.of_error(error, "run again")
         return replace(finding, found=f"could not be tried: {finding.found}")
     return life

@@ -1,6 +1,5 @@
 """OpenMetadata itself: its version, and the connection's token."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -8,8 +7,9 @@ from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from importlib.metadata import version as installed
 
-from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, of_error, passed, unseen
+from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, passed, unseen
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata.agents import release
 from airflow_provider_omgov.openmetadata.endpoint import expiry
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.people import Party, People
@@ -29,7 +29,8 @@ class ServerProbe(ExitStack):
 
     def check_version(self, needs_sdk: bool) -> Iterator[Finding]:
         if isinstance(self._version, OmgovError):
-            yield of_error(self._version, failed, "check the connection, and that the server is up and can be reached")
+            fix = "check the connection, and that the server is up and can be reached"
+            yield Finding.of_error(self._version, fix, "failed")
         else:
             yield judge_version(self._version, installed("openmetadata-ingestion"), needs_sdk)
 
@@ -39,7 +40,7 @@ class ServerProbe(ExitStack):
             blind = self._without("openmetadata.version", self._version)
             yield life if life.result == "failed" else replace(blind, found=f"{blind.found}; the token {life.found}")
         elif isinstance(self._user, OmgovError):
-            yield of_error(self._user, failed, "look in the server's log, and run again")
+            yield Finding.of_error(self._user, "look in the server's log, and run again", "failed")
         else:
             yield replace(life, found=f"accepted as {self._user.name}; it {life.found}")
 
@@ -80,12 +81,11 @@ class ServerProbe(ExitStack):
 
 
 def judge_version(server: str, sdk: str, needs_sdk: bool) -> Finding:
-    line, supported = _line(server), "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
-    if not line or not OLDEST <= line <= NEWEST:
-        newer = line and line > NEWEST
-        fix = "upgrade this provider" if newer else "upgrade the server"
+    line, supported = release(server)[:2], "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
+    if not OLDEST <= line <= NEWEST:
+        fix = "upgrade this provider" if line > NEWEST else "upgrade the server"
         return failed(f"the server is {server}, and this provider supports {supported}", fix)
-    if line == _line(sdk):
+    if line == release(sdk)[:2]:
         return passed(f"the server is {server}, and the SDK {sdk}")
     found = f"the server is {server}; the SDK is {sdk}, so OpenMetadata's stock workflows cannot run on this worker"
     fix = "build the image with openmetadata-ingestion {}.{}".format(*line)
@@ -100,8 +100,3 @@ def judge_life(token: str, least_days: int, fix: str) -> Finding:
         return failed(f"expired on {end:%Y-%m-%d at %H:%M} UTC", fix)
     found = f"expires on {end:%Y-%m-%d at %H:%M} UTC (days left: {left.days})"
     return failed(f"{found}, which is under {least_days} days", fix) if left.days < least_days else passed(found)
-
-
-def _line(version: str) -> tuple[int, int] | None:
-    numbers = re.match(r"(\d+)\.(\d+)", version)
-    return (int(numbers[1]), int(numbers[2])) if numbers else None

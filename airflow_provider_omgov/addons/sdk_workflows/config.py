@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.sdk_runs import FILTERS, no_deletions
+from airflow_provider_omgov.openmetadata.agents import FILTERS, no_deletions
 from airflow_provider_omgov.sources.documents import read_yaml
-from airflow_provider_omgov.spec.sdk_secrets import leaves, rewritten, secrets_in
+from airflow_provider_omgov.spec.sdk_secrets import REFERENCE, is_secret_key, leaves, rewritten, secrets_in
 
 Config = dict[str, Any]
 
@@ -33,6 +35,7 @@ _SECTIONS = (
     "sink.config",
     "workflowConfig.openMetadataServerConfig",
 )
+_FORMS = "${conn.ID.password}, with host, port, login, password, schema or extra.NAME as the field"
 
 
 def read(given: Any, read_file: Callable[[str], bytes]) -> Config:
@@ -47,6 +50,31 @@ def read(given: Any, read_file: Callable[[str], bytes]) -> Config:
     _check_shape(config)
     _refuse_credentials(config)
     return config
+
+
+def resolve(config: Config) -> tuple[Config, set[str]]:
+    """Fill in the `${conn.ID.FIELD}` references. Returns the new config, and the secrets that it holds."""
+    connection = cache(read_connection)
+    secrets: set[str] = set()
+
+    def look_up(path: tuple[str, ...], conn_id: str, field: str) -> str:
+        name = field.removeprefix("extra.")
+        value = getattr(connection(conn_id), field) if name == field else connection(conn_id).extra_dejson.get(name)
+        if value in (None, ""):
+            raise ConfigurationError(f'Connection "{conn_id}" has no {field}, which {".".join(path)} refers to.')
+        if is_secret_key(name) or (is_secret_key(path[-1]) and name != "login"):
+            secrets.add(str(value))
+        return str(value)
+
+    def fill(path: tuple[str, ...], value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if "${conn" in REFERENCE.sub("", value) or re.fullmatch(r"\$\{\w+\}", value):
+            raise ConfigurationError(f"{'.'.join(path)} must refer to an Airflow connection like {_FORMS}.")
+        return REFERENCE.sub(lambda it: look_up(path, it[1], it[2]), value)
+
+    resolved = rewritten(config, fill)
+    return resolved, secrets | {secret for _, secret in secrets_in(resolved)}
 
 
 def settings_of(config: Config) -> Config:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from airflow_provider_omgov.addons.sdk_workflows.assets import Assets, Lookalikes
-from airflow_provider_omgov.addons.sdk_workflows.process import ProcessOutput
-from airflow_provider_omgov.addons.sdk_workflows.protection import Protection
+from airflow_provider_omgov.addons.sdk_workflows.process import WorkflowProcess
+from airflow_provider_omgov.addons.sdk_workflows.protection import Assets, Lookalikes, Protection
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import PARENTS, Restriction, apply_restrictions, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE, describe
+from airflow_provider_omgov.openmetadata.agents import type_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
-from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.spec.selector import Selector
@@ -39,7 +38,7 @@ def outcomes(before: Assets, after: Assets, written: Sequence[Change], listed: s
 
 
 def repairs(
-    server: Server, service: str, before: Assets, after: Assets, output: ProcessOutput, dbt_tags: str | None
+    server: Server, service: str, before: Assets, after: Assets, process: WorkflowProcess, dbt_tags: str | None
 ) -> list[Step | Change]:
     """The edits that could not be part of the workflow's own writes.
 
@@ -48,13 +47,13 @@ def repairs(
     """
     restrictions, lookalikes = stored_restrictions(server, service), Lookalikes(before.values())
     protection = Protection(server, lambda _: lookalikes)
-    met = output.listed | {change.entity for change in output.changes}
+    met = process.listed | {change.entity for change in process.changes}
 
     def repair(asset: Asset) -> list[str]:
         if old := before.get((asset.kind, asset.fqn)):
             _restore_labels(old, asset, dbt_tags)
         elif asset.state.sensitive_gone:  # only now is it known which of its lookalikes the source still has
-            protection.note_inherited_tags(asset, still_there=output.listed)
+            protection.note_inherited_tags(asset, still_there=process.listed)
         protection.settle(asset)
         return apply_restrictions(restrictions, asset)
 
@@ -94,11 +93,8 @@ def _open_new_parents(
         return apply_restrictions(restrictions, parent, contents)
 
     for parent in inventory.with_parents(server):
-        if (
-            parent.kind in PARENTS
-            and parent.place not in not_new
-            and isinstance(step := plan_edit(server, parent, edit), Step)
-        ):
+        is_new = parent.kind in PARENTS and parent.place not in not_new
+        if is_new and isinstance(step := plan_edit(server, parent, edit), Step):
             yield step
 
 

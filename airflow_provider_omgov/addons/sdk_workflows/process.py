@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from subprocess import PIPE, STDOUT, Popen
 from typing import Any
 
@@ -46,20 +46,13 @@ class Scrubber:
         return text
 
 
-@dataclass
-class ProcessOutput:
-    """What the workflow's process has told so far."""
-
-    changes: list[Change] = field(default_factory=list)
-    listed: set[str] = field(default_factory=set)
-    knew_lineage: bool = False
-    started: bool = False
-    ended: bool = False
-
-
 class WorkflowProcess:
+    """The workflow's process, and what it has told so far."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
-        self.output = ProcessOutput()
+        self.changes: list[Change] = []
+        self.listed: set[str] = set()
+        self.knew_lineage = self.started = self.ended = False
         self.scrub = Scrubber()
         self.scrub.add(secrets)
         self._child: Popen[str] | None = None
@@ -89,10 +82,10 @@ class WorkflowProcess:
                         self._hear(line, on_start)
             finally:
                 child.kill()
-        if not self.output.ended:
+        if not self.ended:
             hint = "the task was stopped" if self._stopped else "if it ran out of memory, give its pod more"
             reason = f"The workflow's process ended early, with code {child.returncode}; {hint}."
-            self.output.changes.append(Change("workflow", "failed", reason, "task"))
+            self.changes.append(Change("workflow", "failed", reason, "task"))
 
     def stop(self) -> None:
         self._stopped = True
@@ -106,11 +99,11 @@ class WorkflowProcess:
         match json.loads(event) if event.endswith("}\n") else None:
             case {"change": fields}:
                 change = Change(**fields)
-                self.output.changes.append(replace(change, detail=" ".join(self.scrub(change.detail).split())))
+                self.changes.append(replace(change, detail=" ".join(self.scrub(change.detail).split())))
             case {"secrets": secrets}:
                 self.scrub.add(secrets)
             case {"started": _}:
-                self.output.started = True
+                self.started = True
                 on_start()
             case {"listed": listed, "knew_lineage": knew_lineage}:
-                self.output.listed, self.output.knew_lineage, self.output.ended = set(listed), knew_lineage, True
+                self.listed, self.knew_lineage, self.ended = set(listed), knew_lineage, True

@@ -13,14 +13,14 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from traceback import walk_stack
 from types import SimpleNamespace
 from typing import Any
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
-from airflow_provider_omgov.openmetadata.sdk_process.events import tell, tell_change
-from airflow_provider_omgov.openmetadata.sdk_process.logged_failures import LoggedFailures
+from airflow_provider_omgov.openmetadata.sdk_process.events import tell
 from airflow_provider_omgov.openmetadata.sdk_process.traffic import Traffic
 from airflow_provider_omgov.openmetadata.sdk_process.writes import AssetWrites, Review
 from airflow_provider_omgov.openmetadata.server import Server
@@ -35,6 +35,40 @@ _WORKFLOWS = {
 _EXTRAS = {"AutoClassification": ("pii-processor", "presidio_analyzer"), "DBT": ("dbt", "collate_dbt_artifacts_parser")}
 _NO_MODULE = re.compile(r"(?:No module named '|import of )([\w.]+)(?:'| halted)")
 _BULK_FAILURES = ("Entity Buffer", "Query Buffer")  # Traffic names their rows
+_LOST_WORK = re.compile(
+    r"Fetching \w+ (list|names) failed|Skipping (table|view) |Failed to read queries|Unexpected value error when"
+    r"|Error processing (view|query_dict) |Error trying to close the step|(Process|Thread) \S+ timed out"
+)
+_LOST_COLUMNS = re.compile(r"Unexpected (exception|error) (getting columns|processing column)")
+_COUNTED_ELSEWHERE = ("status", "step", "client", "workflow_output_handler")
+
+
+class UnreadColumnsError(Exception):
+    """Fails a table whose columns were not read. Writing it would drop their descriptions and tags."""
+
+
+class LoggedFailures(logging.Handler):
+    """Collects the SDK's logged errors and lost work as failures, and its other swallowed exceptions as skips."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.found: list[Change] = []
+        self.is_running = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        # The SQL parsers complain whenever one of them hands a statement on to the next.
+        if record.module in _COUNTED_ELSEWHERE or "/ingestion/lineage/" in record.pathname:
+            return
+        # At the start, the optional steps of the connection test may fail. But some connectors list in `prepare`.
+        if not self.is_running and all(frame.f_code.co_name != "prepare" for frame, _ in walk_stack(None)):
+            return
+        if _LOST_COLUMNS.match(text) and not isinstance(sys.exc_info()[1], UnreadColumnsError):
+            raise UnreadColumnsError(f"left as it was. {text}")  # through the SDK's log call, to fail its table
+        if record.levelno >= logging.ERROR or _LOST_WORK.match(text):
+            self.found.append(Change(record.module, "failed", text, "step"))
+        elif sys.exc_info()[1] and not text.startswith("No implementation found"):  # a metric that the database lacks
+            self.found.append(Change(record.module, "skipped", text, "step"))
 
 
 class Execution:
@@ -54,7 +88,7 @@ class Execution:
         except Exception as error:
             crashes.append(self._explained(error))
         for problem in self._problems(crashes):
-            tell_change(problem)
+            tell(change=problem)
         source = vars(self._workflow.source) if self._workflow else {}
         # Where each connector notes what it has listed. 1.12 sends nothing for what has not changed.
         listed = [str(fqn) for name, fqns in source.items() if name.endswith("source_state") for fqn in fqns or ()]

@@ -11,15 +11,15 @@ from urllib.parse import unquote, urlsplit
 import requests
 import tenacity
 
-from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.http_session import HttpSession as OwnSession
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.errors import TRY_LATER, brief
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.sdk_process.conditions import ID, NAME, Conditions
-from airflow_provider_omgov.openmetadata.sdk_process.events import tell, tell_change
-from airflow_provider_omgov.openmetadata.sdk_process.writes import AssetWrites
+from airflow_provider_omgov.openmetadata.patch import Operation, expect
+from airflow_provider_omgov.openmetadata.sdk_process.events import tell
+from airflow_provider_omgov.openmetadata.sdk_process.writes import ID, AssetWrites
 from airflow_provider_omgov.spec.sdk_secrets import secrets_in
 
 READ_PAUSES = (0.5, 2)
@@ -34,6 +34,38 @@ _KNOWN_QUERY = re.compile(r"unique_query_checksum|query_entity[._]namehash", re.
 
 _Attempt = tuple[str, str, int]
 """A request's method, URL and body's hash."""
+NAME = re.compile(r"/name/(.+?)(?=/\w+/name/|$)")
+
+
+class Conditions:
+    """Ties a patch to the entity or edge as the SDK last read it.
+
+    The SDK's patches go by position, so one that is sent twice would drop a second column.
+    """
+
+    def __init__(self) -> None:
+        self._read_at: dict[tuple[str, ...], int] = {}
+
+    def of(self, path: str) -> list[Operation]:
+        at = self._read_at.get(_key(path))
+        return [expect("/updatedAt", at)] if at else []
+
+    def note(self, method: str, path: str, reply: Any) -> None:
+        """Remember `updatedAt` from an accepted request. A write forgets it, so as not to pass for somebody else's."""
+        if method == "PATCH":
+            self._read_at.pop(_key(path), None)
+        elif method != "GET":
+            self._read_at.clear()
+        if method == "GET" or path.endswith("/restore"):
+            match reply:
+                case {"id": str(entity), "updatedAt": int(at)}:
+                    self._read_at[entity,] = at
+                case {"edge": {"updatedAt": int(at)}}:
+                    self._read_at[_key(path)] = at
+
+
+def _key(path: str) -> tuple[str, ...]:
+    return tuple(ID.findall(path) or NAME.findall(path))
 
 
 class Traffic:
@@ -79,7 +111,7 @@ class Traffic:
         is_drastic = method == "DELETE" or (method == "PUT" and path.endswith("Services"))
         if (is_drastic and (self.failures or self._has_failed())) or self._may_overwrite(method, path):
             reason = f"{'not deleted' if method == 'DELETE' else 'not written'}, as an earlier step failed"
-            tell_change(Change(self._subject(path, None), "skipped", reason, "held"))
+            tell(change=Change(self._subject(path, None), "skipped", reason, "held"))
             return _reply(204)
         body = self._conditions.of(path) + sent if method == "PATCH" and isinstance(sent, list) else sent
         reviewed = self._writes.review(method, path, body, overrides="overridemetadata=true" in request.url.lower())
@@ -141,14 +173,15 @@ class Traffic:
                 if not _KNOWN_QUERY.search(words := row.get("message") or "no reason given"):
                     self._refused(attempt, self._subject(path, row.get("request")), row.get("status"), words)
         for change in self._changes(attempt[0], path, sent, reply):
-            tell_change(change)
+            tell(change=change)
 
     def _changes(self, method: str, path: str, sent: Any, reply: Any) -> Iterator[Change]:
         kind = next((name for name, kind in KINDS.items() if f"{path}/".startswith(f"{kind.route}/")), "asset")
+        action: Action = "deleted" if method == "DELETE" else "updated"
         if path.startswith(_RESULTS):
             yield Change(path.removeprefix(_RESULTS), "updated", sent.get("testCaseStatus") or "", "test")
         elif path.startswith("/lineage"):
-            yield Change(self._subject(path, sent), "deleted" if method == "DELETE" else "updated", "", "edge")
+            yield Change(self._subject(path, sent), action, "", "edge")
         elif path.startswith("/usage/") and ID.search(path):
             yield Change(self._subject(path, sent), "updated", "usage", path.split("/")[2])
         elif _UNREPORTED.match(path) or path.endswith("/deleteStale") or _is_bookkeeping(sent):
@@ -159,9 +192,7 @@ class Traffic:
         else:
             entity = isinstance(reply, dict) and reply.get("fullyQualifiedName")
             detail = _PARTS.get(path.rpartition("/")[2], "")
-            yield Change(
-                entity or self._subject(path, sent), "deleted" if method == "DELETE" else "updated", detail, kind
-            )
+            yield Change(entity or self._subject(path, sent), action, detail, kind)
 
     def _subject(self, path: str, sent: Any) -> str:
         """What a request is about, by name where that is known."""
@@ -169,9 +200,7 @@ class Traffic:
             case str():
                 return sent
             case {"edge": {"fromEntity": source, "toEntity": target}}:
-                ends = (
-                    end.get("fullyQualifiedName") or self._fqns.get(end["id"], end["id"]) for end in (source, target)
-                )
+                ends = (it.get("fullyQualifiedName") or self._fqns.get(it["id"], it["id"]) for it in (source, target))
                 return " -> ".join(ends)
             case {"name": str(name)}:
                 parents = (sent.get(field) for field in ("databaseSchema", "database", "service"))

@@ -31,7 +31,9 @@ def validate(config: dict[str, Any]) -> None:
         hint = did_you_mean(source["type"], map(str.lower, parser.SERVICE_TYPE_MAP))
         _refuse([f'source.type: this SDK has no connector "{source["type"]}"{hint}'])
     if faults := _faults(OpenMetadataWorkflowConfig, config, ""):
-        _refuse([*_connection_faults(source), *_settings_faults(source["sourceConfig"]["config"])] or faults)
+        settings, models = source["sourceConfig"]["config"], _config_models(SourceConfig)
+        in_settings = _typed_faults(models, settings, "source.sourceConfig.config", "workflow")
+        _refuse([*_connection_faults(source), *in_settings] or faults)
     if where := _PROCESSORS.get(config.get("processor", {}).get("type")):
         model = getattr(import_module(where[0]), where[1])
         _refuse(_faults(model, config["processor"].get("config", {}), "processor.config"))
@@ -48,10 +50,6 @@ def _connection_faults(source: dict[str, Any]) -> list[str]:
     services = map(_config_models, get_args(ServiceConnection.model_fields["root"].annotation))
     models = [model for union in services for model in union]
     return _typed_faults(models, connection, "source.serviceConnection.config", "connection type")
-
-
-def _settings_faults(settings: dict[str, Any]) -> list[str]:
-    return _typed_faults(_config_models(SourceConfig), settings, "source.sourceConfig.config", "workflow")
 
 
 def _config_models(holder: Any) -> Sequence[Any]:

@@ -1,5 +1,6 @@
 """Turns the SDK's writes of assets into drafts that a job may amend or refuse, and the drafts back into requests."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -13,12 +14,11 @@ from jsonpointer import JsonPointerException
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.agents import type_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
 from airflow_provider_omgov.openmetadata.http import segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS, holder_of
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, essence, label_json, unchanged
-from airflow_provider_omgov.openmetadata.sdk_process.conditions import ID
-from airflow_provider_omgov.openmetadata.sdk_runs import type_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import Loading
 from airflow_provider_omgov.openmetadata.wire import edited
@@ -27,6 +27,7 @@ Json = dict[str, Any]
 Review = Callable[[Asset | None, Asset], Sequence[str]]
 """Takes an asset as it is stored and as a write would leave it. Amends the latter's labels, or returns objections."""
 
+ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _KIND_AT = {kind.route: name for name, kind in KINDS.items() if name != "glossaryTerm"}
 _PARENT_FIELDS = ("databaseSchema", "database", "service")
 

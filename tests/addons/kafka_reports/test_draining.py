@@ -13,7 +13,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 
-from airflow_provider_omgov.addons.kafka_reports import batch, cursor
+from airflow_provider_omgov.addons.kafka_reports import cursor, drain
 from airflow_provider_omgov.addons.kafka_reports.kafka import KafkaTopic
 from tests.addons.kafka_reports.support import KEY, OTHER_KEY, PASSWORD, cluster, signed
 from tests.support.examples import example_task
@@ -167,7 +167,7 @@ def test_records_that_expired_unread_fail_the_task_once(queue, consume, consume_
         deleted.result()
     if is_stopped:
         with monkeypatch.context() as patch:
-            patch.setattr(batch.Batches, "apply", lambda *_, **__: sys.exit())
+            patch.setattr(drain.Drain, "_apply", lambda *_, **__: sys.exit())
             with pytest.raises(SystemExit):
                 consume()
     failure = consume_fails()

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_omgov.addons.kafka_reports import DrainSession, tables
-from airflow_provider_omgov.addons.kafka_reports.position import MAX_NOTE, Position
-from airflow_provider_omgov.addons.kafka_reports.verdicts import Received
+from airflow_provider_omgov.addons.kafka_reports.cursor import MAX_NOTE, Position
+from airflow_provider_omgov.addons.kafka_reports.session import Received
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.hooks import OpenMetadataHook

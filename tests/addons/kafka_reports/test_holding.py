@@ -2,7 +2,7 @@
 
 import pytest
 
-from airflow_provider_omgov.addons.kafka_reports import position
+from airflow_provider_omgov.addons.kafka_reports import cursor
 from tests.addons.kafka_reports.support import KEY, OTHER_KEY
 from tests.support.proxy import Reply
 from tests.support.tasks import connect, counts
@@ -83,7 +83,7 @@ def test_after_a_long_outage_a_record_finds_a_table_that_was_held_too(queue, con
 
 
 def test_more_waiting_records_than_the_note_holds_do_not_stall_a_partition(queue, consume_fails, om, monkeypatch):
-    monkeypatch.setattr(position, "MAX_NOTE", 24)  # too short for two held offsets
+    monkeypatch.setattr(cursor, "MAX_NOTE", 24)  # too short for two held offsets
     queue.put(*(queue.trend("never", 1, at=at) for at in range(3)), queue.table("a"), b"junk")
     for _ in range(2):
         consume_fails(max_records=3, wait_seconds=0)

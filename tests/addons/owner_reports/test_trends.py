@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_provider_omgov.addons.owner_reports.trends import DAY, trend_of
+from airflow_provider_omgov.addons.owner_reports.survey import DAY, trend_of
 from airflow_provider_omgov.openmetadata.profiles import Point
 from airflow_provider_omgov.openmetadata.state import ProfileState
 

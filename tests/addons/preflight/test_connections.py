@@ -3,7 +3,7 @@ import threading
 import pytest
 import trustme
 
-from airflow_provider_omgov.addons.preflight import kafka, probes
+from airflow_provider_omgov.addons.preflight import connections, kafka
 from tests.addons.preflight.support import preflight
 from tests.support.lake import kafka_settings, stack_properties, stack_setting
 from tests.support.tasks import connect
@@ -101,8 +101,8 @@ def test_a_type_that_cannot_be_tested_is_not_green(tried):
 
 def test_a_hook_that_hangs_is_left_behind(tried, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr(probes, "LONGEST_SECONDS", 0.01)
-    monkeypatch.setitem(probes._PROBES, "slow", lambda connection: released.wait())
+    monkeypatch.setattr(connections, "LONGEST_SECONDS", 0.01)
+    monkeypatch.setitem(connections._PROBES, "slow", lambda connection: released.wait())
     assert "did not answer" in tried("slow")
     released.set()
 

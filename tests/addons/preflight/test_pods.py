@@ -4,7 +4,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from airflow_provider_omgov.addons.preflight import driver, pods
+from airflow_provider_omgov.addons.preflight import pods
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError
 from airflow_provider_omgov.addons.preflight.cluster import ConfigData
 from tests.addons.preflight.objects import FROM_SECRET, URI, ago, event, pod
@@ -125,7 +125,7 @@ def test_drivers(scheme, result):
         {"env": [{"name": "AIRFLOW__CORE__SQL_ALCHEMY_CONN", "value": uri}]},
         {"envFrom": [prefixed, {"secretRef": {"name": "empty"}}]},
     ):
-        finding = driver.judge(pod(container=container), lambda kind, name: ConfigData(held[name]))
+        finding = pods.judge_driver(pod(container=container), lambda kind, name: ConfigData(held[name]))
         assert finding.result == result
         assert "hunter2" not in str(finding)
 
@@ -134,10 +134,10 @@ def test_drivers(scheme, result):
 def test_a_corrected_secret_passes_only_once_the_pod_has_restarted(changed, result):
     running = pod(container={"env": [FROM_SECRET]}, state={"running": {"startedAt": ago(5)}})
     secret = ConfigData({"connection": "mysql+pymysql://db"}, ago(changed))
-    assert driver.judge(running, lambda kind, name: secret).result == result
+    assert pods.judge_driver(running, lambda kind, name: secret).result == result
 
 
 def test_a_uri_that_cannot_be_seen_never_passes():
-    assert driver.judge(pod(), lambda kind, name: ConfigData({})).result == "not run"
+    assert pods.judge_driver(pod(), lambda kind, name: ConfigData({})).result == "not run"
     with pytest.raises(CannotRunError, match="is gone"):
-        driver.judge(pod(container={"env": [FROM_SECRET]}), lambda kind, name: None)
+        pods.judge_driver(pod(container={"env": [FROM_SECRET]}), lambda kind, name: None)

@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from airflow_provider_omgov.addons.sdk_workflows import config, query_log
+from airflow_provider_omgov.addons.sdk_workflows.config import resolve
 from airflow_provider_omgov.addons.sdk_workflows.process import Scrubber
-from airflow_provider_omgov.addons.sdk_workflows.references import resolve
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.http import Endpoint
-from airflow_provider_omgov.openmetadata.sdk_process.logged_failures import LoggedFailures
+from airflow_provider_omgov.openmetadata.sdk_process.main import LoggedFailures
 from airflow_provider_omgov.operators import IngestionWorkflowOperator
 from airflow_provider_omgov.spec.sdk_secrets import MASK, masked, rewritten
 from tests.addons.sdk_workflows.support import PASSWORD, example
