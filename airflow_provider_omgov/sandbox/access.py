@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import jwt
 
-from airflow_provider_omgov.sandbox import conditions, labels, links
+from airflow_provider_omgov.sandbox import conditions, labels
 from airflow_provider_omgov.sandbox.errors import Forbidden, HttpError
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
@@ -75,12 +75,10 @@ class Principal:
     def may(self, operation: str, target: EntityRecord | str) -> bool:
         if self.is_admin or (isinstance(target, EntityRecord) and self._is_among(target, "reviewers")):
             return True
-        grant = self.deciding(operation, target)
-        return grant is not None and grant.rule["effect"] == "allow"
+        return self.effect(operation, target) == "allow"
 
-    def is_denied(self, operation: str, target: EntityRecord) -> bool:
-        grant = self.deciding(operation, target)
-        return grant is not None and grant.rule["effect"] == "deny"
+    def effect(self, operation: str, target: EntityRecord | str) -> str | None:
+        return grant.rule["effect"] if (grant := self.deciding(operation, target)) else None
 
     def access_to_kind(self, operation: str, kind: str) -> tuple[str, Grant | None]:
         """Return the access that the server lists for a kind, and its rule. Conditions are not evaluated."""
@@ -105,7 +103,7 @@ class Principal:
 
     @cached_property
     def _teams(self) -> list[EntityRecord]:
-        return links.teams_above(self.store, links.teams_of(self.store, self.user))
+        return self.store.teams_above(self.store.teams_of(self.user))
 
     @cached_property
     def _grants(self) -> list[Grant]:
@@ -124,8 +122,8 @@ class Principal:
             yield None, team
 
     def _is_among(self, entity: EntityRecord, link: str) -> bool:
-        holders = links.effective(self.store, entity, link)
-        return bool(holders) and not {self.user, *links.teams_of(self.store, self.user)}.isdisjoint(holders)
+        holders = self.store.effective(entity, link)
+        return bool(holders) and not {self.user, *self.store.teams_of(self.user)}.isdisjoint(holders)
 
     def _evaluate(self, grant: Grant, entity: EntityRecord | None, function: str, arguments: list[str]) -> bool:
         store = self.store
@@ -136,13 +134,10 @@ class Principal:
         if entity is None:  # a list is authorized once, with no row in view
             return function in ("noOwner", "noDomain", "hasDomain")
         # Only the entity's own tags count: not its columns', nor its parents'. But a test case has its table's too.
-        tagged = [
-            entity,
-            *(it for it in entity.ancestors() if (entity.kind.name, it.kind.name) == ("testCase", "table")),
-        ]
-        own = [label for it in tagged for label in it.labels.get(it.fqn, [])]
+        tables = (it for it in entity.ancestors() if (entity.kind.name, it.kind.name) == ("testCase", "table"))
+        own = [label for it in (entity, *tables) for label in it.labels.get(it.fqn, [])]
         tags = {label["tagFQN"] for label in labels.with_derived(store, own)}
-        owners, domains = (links.effective(store, entity, link) for link in ("owners", "domains"))
+        owners, domains = (store.effective(entity, link) for link in ("owners", "domains"))
         match function:
             case "matchAnyTag":
                 return not tags.isdisjoint(arguments)
@@ -162,8 +157,8 @@ class Principal:
                 mine = set(store.linked(self.user.doc, "domains"))
                 return not domains or any(mine & {domain, *domain.ancestors()} for domain in domains)
             case _:  # matchTeam
-                teams = [t for o in owners for t in ([o] if o.kind.name == "team" else links.teams_of(store, o))]
-                return grant.team in links.teams_above(store, teams)
+                teams = [t for o in owners for t in ([o] if o.kind.name == "team" else store.teams_of(o))]
+                return grant.team in store.teams_above(teams)
 
 
 def issue_token(store: EntityStore, user: EntityRecord, seconds: int | None = None) -> str:

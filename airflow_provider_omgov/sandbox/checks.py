@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from airflow_provider_omgov.sandbox import columns, conditions, labels, links, names, sdk
+from airflow_provider_omgov.sandbox import columns, conditions, labels, names, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -19,12 +19,29 @@ def prepare(store: EntityStore, kind: EntityType, doc: Json) -> None:
         if "tags" in target:
             target["tags"] = [label for label in target["tags"] if label["labelType"] != "Derived"]
             labels.check(store, target["tags"])
-    labels.check_enabled(store, doc.get("tags", []))  # a column may have a disabled tag
-    links.resolve(store, kind, doc)
+    for label in labels.with_derived(store, doc.get("tags", [])):  # a column may have a disabled tag
+        if label["source"] == "Classification" and labels.is_disabled(store.get_by_name("tag", label["tagFQN"])):
+            raise BadRequest(f"Tag label {label['tagFQN']} is disabled and can't be assigned to a data asset.")
+    _resolve_links(store, kind, doc)
     _check_ownership(store, kind, doc)
     if kind.name in _BY_KIND:
         _BY_KIND[kind.name](store, doc)
     sdk.check_storable(doc)
+
+
+def _resolve_links(store: EntityStore, kind: EntityType, doc: Json) -> None:
+    """Replace the names and references in a request, or in a patched entity, with ids."""
+    for name, link in kind.links.items():
+        sent, ids = doc.get(name, []), set()
+        for item in sent if isinstance(sent, list) else [sent]:
+            if isinstance(item, str):
+                ids.add((store.get if link.by_id else store.get_by_name)(link.to[0], item).id)
+            elif not item.get("inherited"):
+                reference = item.get("term", item)
+                if reference["type"] not in link.to:
+                    raise BadRequest(f"Invalid entity type {reference['type']} in {name}")
+                ids.add(store.get(reference["type"], reference["id"]).id)
+        doc[name] = sorted(ids)
 
 
 def _check_ownership(store: EntityStore, kind: EntityType, doc: Json) -> None:
@@ -43,7 +60,7 @@ def _table(store: EntityStore, table: Json) -> None:
     table.pop("tableProfilerConfig", None)  # it is read from a store of its own
     if products := store.linked(table, "dataProducts"):
         schema = store.get_by_name("databaseSchema", ".".join(names.split(table["fullyQualifiedName"])[:-1]), "all")
-        domains = table["domains"] or [domain.id for domain in links.effective(store, schema, "domains")]
+        domains = table["domains"] or [domain.id for domain in store.effective(schema, "domains")]
         if any(set(product.doc["domains"]).isdisjoint(domains) for product in products):
             raise BadRequest("Rule [Data Product Domain Validation] validation failed")
     columns.check(table["columns"])
@@ -95,10 +112,13 @@ VALUE_TYPES: dict[str, Callable[[Any, Any], bool]] = {
 NEED_CONFIG = ("enum", "date-cp", "dateTime-cp", "time-cp", "entityReference", "entityReferenceList", "table-cp")
 
 
-def check_properties(store: EntityStore, kind: EntityType, old: Json, new: Any) -> None:
-    """Check the values of custom properties that a write adds or changes."""
+def check_properties(store: EntityStore, kind: EntityType, stored: Json, doc: Json) -> None:
+    """Check the values of custom properties that a write adds or changes. An empty set of them is not stored."""
+    old, new = stored.get("extension", {}), doc.get("extension", {})
     if not isinstance(new, dict):
         raise BadRequest("extension must be an object")
+    if not new:
+        doc.pop("extension", None)
     for name, value in new.items():
         if name in old and old[name] == value:
             continue

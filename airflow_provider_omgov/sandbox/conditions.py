@@ -23,8 +23,6 @@ _UNSAFE = (
 )
 _TAG_CALL = re.compile(r"(match(?:AnyTag|AllTags))\s*\(([^)]*)\)")
 
-Ask = Callable[[str, list[str]], bool]
-
 
 def check(store: EntityStore, condition: str) -> None:
     # The server searches the whole text for these, string literals included.
@@ -45,7 +43,7 @@ def _check_call(store: EntityStore, function: str, arguments: list[str]) -> bool
     return True
 
 
-def holds(condition: str, ask: Ask) -> bool:
+def holds(condition: str, ask: Callable[[str, list[str]], bool]) -> bool:
     """Evaluate a condition. Every call in it is put to `ask`, even where the result is already decided."""
 
     def evaluate(node: ast.expr) -> bool:

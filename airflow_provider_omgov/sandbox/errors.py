@@ -6,11 +6,6 @@ from http import HTTPStatus
 class ApiError(Exception):
     status = 500
 
-    def body(self) -> dict[str, object]:
-        if self.status == 500:  # unhandled exceptions have a shape of their own
-            return {"responseMessage": f"An exception with message [{self}] was thrown while processing request."}
-        return {"code": self.status, "message": str(self)}
-
 
 class BadRequest(ApiError):
     status = 400

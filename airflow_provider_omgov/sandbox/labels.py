@@ -55,12 +55,6 @@ def check(store: EntityStore, labels: list[Json]) -> None:
     check_exclusive(store, labels)
 
 
-def check_enabled(store: EntityStore, labels: list[Json]) -> None:
-    for label in with_derived(store, labels):
-        if label["source"] == "Classification" and is_disabled(store.get_by_name("tag", label["tagFQN"])):
-            raise BadRequest(f"Tag label {label['tagFQN']} is disabled and can't be assigned to a data asset.")
-
-
 def check_exclusive(store: EntityStore, labels: list[Json]) -> None:
     chosen: dict[EntityRecord, EntityRecord] = {}
     for label in with_derived(store, labels):

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, columns, labels, links, names, sdk
+from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
@@ -29,7 +29,7 @@ def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | Non
     sanitize(doc)
     checks.prepare(store, kind, doc)
     if kind.name == "glossaryTerm":
-        doc["entityStatus"] = "Draft" if parent and links.effective(store, parent, "reviewers") else "Approved"
+        doc["entityStatus"] = "Draft" if parent and store.effective(parent, "reviewers") else "Approved"
     return EntityRecord(kind, doc, parent)
 
 
@@ -48,16 +48,14 @@ def _parent(store: EntityStore, kind: EntityType, request: Json) -> EntityRecord
 def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     doc = entity.doc
     checks.check_foreign_keys(store, doc)
-    checks.check_properties(store, entity.kind, {}, doc.get("extension", {}))
-    if not doc.get("extension"):
-        doc.pop("extension", None)
+    checks.check_properties(store, entity.kind, {}, doc)
     for column in [] if sdk.V2 else columns.of(entity.kind, doc):
         column.pop("extension", None)
     for target in labels.targets(entity.kind, doc):
         labels.add(entity, target["fullyQualifiedName"], target.get("tags", []))
     entity.doc = labels.unlabelled(entity.kind, doc) | {"version": 0.1, "updatedAt": entity.tick(), "updatedBy": by}
     store.add(entity)
-    links.mirror(store, entity, {})
+    store.mirror(entity, {})
     return entity
 
 

@@ -1,7 +1,7 @@
 """JSON Patch: applying one, and the permissions that it needs."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 import jsonpatch
@@ -82,16 +82,15 @@ def _authorize(
     if "EditAll" in needed:  # it stands for the rest, so a rule that denies one of those is not consulted
         needed = {"EditAll"}
     elif "EditTags" in needed:
-        touched = set(_labels(entity, before)) ^ set(_labels(entity, patched()))
+        touched = _labels(entity, before) ^ _labels(entity, patched())
         needed = needed - {"EditTags"} | {_label_operation(json.loads(label)) for label in touched}
     for operation in sorted(needed):
         subject.require(operation, entity)
 
 
-def _labels(entity: EntityRecord, doc: Json) -> Iterator[str]:
-    """List the labels anywhere on an entity. The server does not ask where they are."""
-    for target in labels.targets(entity.kind, doc):
-        yield from (json.dumps(label, sort_keys=True) for label in target.get("tags", []))
+def _labels(entity: EntityRecord, doc: Json) -> set[str]:
+    """Return the labels anywhere on an entity. The server does not ask where they are."""
+    return {json.dumps(it, sort_keys=True) for part in labels.targets(entity.kind, doc) for it in part.get("tags", [])}
 
 
 def _label_operation(label: Json) -> str:

@@ -137,17 +137,14 @@ def answer(call: Call) -> Any:
     # A literal beats a placeholder, and a later route an earlier one.
     found = min(reversed(allowed), key=lambda it: [step[0] == "{" for step in it.steps])
     if not found.public:
-        _ = call.subject
+        call.subject  # noqa: B018 (reading it checks the token)
     call.by_name = "name" in found.steps
-    filled = zip(found.steps, call.path, strict=True)
-    arguments = [_argument(call.store, step, segment) for step, segment in filled if step[0] == "{"]
+    arguments: list[Any] = []
+    for step, segment in zip(found.steps, call.path, strict=True):
+        if step[0] == "{":
+            key, _, kind = step.strip("{}").partition(":")
+            look_up = call.store.get if key == "id" else call.store.get_by_name
+            arguments.append(look_up(kind, segment) if kind else segment)
     if found.needs:
         call.subject.require(found.needs, arguments[0])
     return found.handler(call, *arguments)
-
-
-def _argument(store: EntityStore, placeholder: str, segment: str) -> EntityRecord | str:
-    key, _, kind = placeholder.strip("{}").partition(":")
-    if not kind:
-        return segment
-    return store.get(kind, segment) if key == "id" else store.get_by_name(kind, segment)

@@ -46,8 +46,7 @@ class _Sanitizer(HTMLParser):
             )
             self._kept.append(f"<{tag}{kept}{' /' * (tag in ('br', 'hr', 'img', 'col'))}>")
 
-    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.handle_starttag(tag, attrs)
+    handle_startendtag = handle_starttag
 
     def handle_endtag(self, tag: str) -> None:
         if _ALLOWED.fullmatch(tag):

@@ -17,12 +17,7 @@ _CLASSIFICATIONS = {
 
 
 def _rule(name: str, effect: str, operations: str, resources: str = "All", **condition: str) -> Json:
-    return {
-        "name": name,
-        "effect": effect,
-        "operations": operations.split(),
-        "resources": resources.split(),
-    } | condition
+    return dict(name=name, effect=effect, operations=operations.split(), resources=resources.split(), **condition)
 
 
 _CONSUMER = "ViewAll EditDescription EditTags EditGlossaryTerms EditTier EditCertification"

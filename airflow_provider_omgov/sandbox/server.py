@@ -49,7 +49,9 @@ def _respond(call: Call) -> Response:
         result = answer(call)
         status, body = result if isinstance(result, Reply) else (200, result)
     except ApiError as error:
-        status, body = error.status, error.body()
+        status, body = error.status, {"code": error.status, "message": str(error)}
+        if status == 500:  # unhandled exceptions have a shape of their own
+            body = {"responseMessage": f"An exception with message [{error}] was thrown while processing request."}
     if body is None:
         return Response(status_code=status)
     return Response(json.dumps(body, separators=(",", ":")), status, media_type="application/json")

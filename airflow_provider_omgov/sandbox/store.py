@@ -1,4 +1,4 @@
-"""The entities in memory, and the indexes that find them."""
+"""The entities in memory, the indexes that find them, and the links between them."""
 
 import secrets
 from collections import defaultdict
@@ -12,6 +12,7 @@ from airflow_provider_omgov.sandbox.errors import BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import EntityType, named
 from airflow_provider_omgov.sandbox.sdk import Json
 
+_IN_REFERENCE = ("name", "fullyQualifiedName", "description", "displayName", "deleted")
 _INCLUDED = {"non-deleted": (False,), "deleted": (True,), "all": (False, True)}
 
 
@@ -125,6 +126,43 @@ class EntityStore:
         """Return the live entities that a stored link names."""
         found = (self.by_id.get(id) for id in doc.get(link, ()))
         return sorted((entity for entity in found if entity and not entity.deleted), key=sort_key)
+
+    def reference(self, entity: EntityRecord) -> Json:
+        about = {name: entity.doc[name] for name in _IN_REFERENCE if name in entity.doc}
+        return {"id": entity.id, "type": entity.kind.name, **about, "href": self.href(entity)}
+
+    def href(self, entity: EntityRecord) -> str:
+        return f"{self.url}/api/v1/{entity.kind.path}/{entity.id}"
+
+    def holder(self, entity: EntityRecord, doc: Json, name: str) -> Json:
+        """Return the document that decides a link: the entity's own, or the nearest one that it inherits from."""
+        if self.linked(doc, name) or name not in entity.kind.inherits or not entity.parent:
+            return doc
+        return self.holder(entity.parent, entity.parent.doc, name)
+
+    def effective(self, entity: EntityRecord, name: str) -> list[EntityRecord]:
+        return self.linked(self.holder(entity, entity.doc, name), name)
+
+    def mirror(self, entity: EntityRecord, before: Json) -> None:
+        """Bring the other side of two-way links in step. That side gets no new version."""
+        for name, link in entity.kind.links.items():
+            if link.inverse:
+                old, new = set(before.get(name, ())), set(entity.doc.get(name, ()))
+                for id in (old ^ new) & self.by_id.keys():
+                    other = self.by_id[id]
+                    rest = set(other.doc.get(link.inverse, ())) - {entity.id}
+                    other.doc = other.doc | {link.inverse: sorted(rest | {entity.id} if id in new else rest)}
+
+    def teams_above(self, teams: list[EntityRecord]) -> list[EntityRecord]:
+        """Return some teams and all their ancestors."""
+        found = list(teams)
+        for team in found:
+            found += [parent for parent in self.linked(team.doc, "parents") if parent not in found]
+        return found
+
+    def teams_of(self, user: EntityRecord) -> list[EntityRecord]:
+        """Return a user's own teams. Someone in none is in the organization."""
+        return self.linked(user.doc, "teams") or [self.get_by_name("team", "Organization")]
 
     def listing(self, kind: str, under: EntityRecord | None = None) -> list[EntityRecord]:
         """Return the entities of a kind in the server's order, sorting them once for all the pages."""

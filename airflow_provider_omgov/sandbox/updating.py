@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import checks, columns, conditions, labels, links, names
+from airflow_provider_omgov.sandbox import checks, columns, conditions, labels, names
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
@@ -39,9 +39,7 @@ def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteCont
     sanitize(new)
     _merge(entity, old, new, write)
     _check_foreign_keys(store, entity, old, new, write)
-    checks.check_properties(store, entity.kind, old.get("extension", {}), new.get("extension", {}))
-    if not new.get("extension"):
-        new.pop("extension", None)
+    checks.check_properties(store, entity.kind, old, new)
     changes = Changes(entity.kind, old, new, shallow=write.is_shallow)
     if not changes:
         return new
@@ -53,7 +51,7 @@ def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteCont
     entity.doc = labels.unlabelled(entity.kind, new)
     if write.is_shallow:
         entity.doc |= {name: old[name] for name in entity.kind.own_links}
-    links.mirror(store, entity, old)
+    store.mirror(entity, old)
     if fqn != entity.fqn:
         _move(store, entity, fqn)
     if entity.kind.name == "table":
@@ -117,7 +115,7 @@ def _merge_put(entity: EntityRecord, old: Json, new: Json, write: WriteContext) 
         if not write.override:
             protected += ["description", "certification"]
             guarded = {"displayName": "EditDisplayName", "owners": "EditOwners"} if V2 else {}
-            protected += [name for name, operation in guarded.items() if write.by.is_denied(operation, entity)]
+            protected += [name for name, operation in guarded.items() if write.by.effect(operation, entity) == "deny"]
         _keep(old, new, *(name for name in protected if old.get(name)))
 
 

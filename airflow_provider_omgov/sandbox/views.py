@@ -3,7 +3,7 @@
 from collections.abc import Callable, Set
 from typing import Any
 
-from airflow_provider_omgov.sandbox import columns, labels, links
+from airflow_provider_omgov.sandbox import columns, labels
 from airflow_provider_omgov.sandbox.kinds import EntityType, field_for
 from airflow_provider_omgov.sandbox.sdk import V2, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
@@ -28,7 +28,7 @@ def render(
         found = target.get("tags", []) if echo else entity.labels.get(target["fullyQualifiedName"], [])
         return labels.described(store, found)
 
-    view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": links.href(store, entity)}
+    view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": store.href(entity)}
     if kind.name == "mlmodel" and not V2:  # a feature's tags are in the document, which has no empty list of them
         view = columns.rewritten(kind, view, lambda it: {name: value for name, value in it.items() if value != []})
     if kind.name == "pipeline" and "owners" not in fields:
@@ -42,7 +42,7 @@ def render(
         if compute := _COMPUTED.get((kind.name, name)):
             view[name] = compute(store, entity)
         elif name in kind.links:
-            view[name] = links.rendered(store, entity, doc, name)
+            view[name] = _link(store, entity, doc, name)
         elif name == "children":
             view[name] = _children(store, entity, kind.name)
     if kind.name == "table":
@@ -50,6 +50,15 @@ def render(
     if kind.name == "tag":
         view["disabled"] = doc["disabled"] or labels.is_disabled(entity)
     return {name: value for name, value in view.items() if value is not None}
+
+
+def _link(store: EntityStore, entity: EntityRecord, doc: Json, name: str) -> Any:
+    source = store.holder(entity, doc, name)
+    mark = {} if source is doc else {"inherited": True}
+    found = [store.reference(other) | mark for other in store.linked(source, name)]
+    if name == "relatedTerms" and V2:
+        return [{"relationType": "relatedTo", "term": term} for term in found]
+    return next(iter(found), None) if entity.kind.links[name].single else found
 
 
 def _with_table_extras(table: EntityRecord, view: Json, fields: Set[str]) -> Json:
@@ -79,18 +88,20 @@ def placement(store: EntityStore, entity: EntityRecord) -> Json:
     for ancestor in entity.ancestors():
         role = "parent" if ancestor.kind is entity.kind else field_for(ancestor.kind.name)
         if role in entity.kind.properties and role not in found:
-            found[role] = links.reference(store, ancestor)
+            found[role] = store.reference(ancestor)
             if role == "service" and "serviceType" in entity.kind.properties:
                 found["serviceType"] = ancestor.doc["serviceType"]
     return found
 
 
-def _references(store: EntityStore, entities: list[EntityRecord]) -> list[Json]:
-    return [links.reference(store, entity) for entity in entities]
+def _inherited_roles(store: EntityStore, entity: EntityRecord) -> list[Json]:
+    teams = store.teams_of(entity) if entity.kind.name == "user" else store.linked(entity.doc, "parents")
+    roles = (role for team in store.teams_above(teams) for role in store.linked(team.doc, "defaultRoles"))
+    return [] if entity.doc.get("isBot") else [store.reference(role) for role in dict.fromkeys(roles)]
 
 
 def _children(store: EntityStore, entity: EntityRecord, kind: str) -> list[Json]:
-    return _references(store, [c for c in entity.children.values() if c.kind.name == kind and not c.deleted])
+    return [store.reference(it) for it in entity.children.values() if it.kind.name == kind and not it.deleted]
 
 
 def cases_in(store: EntityStore, suite: EntityRecord) -> list[EntityRecord]:
@@ -121,15 +132,13 @@ _COMPUTED: dict[tuple[str, str], Callable[[EntityStore, EntityRecord], Any]] = {
     ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),
     ("table", "tableProfilerConfig"): lambda _, table: table.attached.get("profilerConfig"),
     ("table", "votes"): _votes,
-    ("testSuite", "tests"): lambda store, suite: _references(
-        store, [it for it in cases_in(store, suite) if not it.deleted]
-    ),
+    ("testSuite", "tests"): lambda store, suite: [store.reference(c) for c in cases_in(store, suite) if not c.deleted],
     ("testCase", "testSuites"): _suites_of,
     ("testCase", "testCaseResult"): lambda _, case: latest(case.attached.get("results", [])),
     ("testCase", "incidentId"): lambda _, case: (latest(case.attached.get("results", [])) or {}).get("incidentId"),
     ("pipeline", "pipelineStatus"): lambda _, pipeline: latest(pipeline.attached.get("runs", [])),
     ("ingestionPipeline", "pipelineStatuses"): _last_runs,
-    ("user", "teams"): lambda store, user: _references(store, links.teams_of(store, user)),
-    ("user", "inheritedRoles"): lambda store, user: _references(store, links.inherited_roles(store, user)),
-    ("team", "inheritedRoles"): lambda store, team: _references(store, links.inherited_roles(store, team)),
+    ("user", "teams"): lambda store, user: [store.reference(team) for team in store.teams_of(user)],
+    ("user", "inheritedRoles"): _inherited_roles,
+    ("team", "inheritedRoles"): _inherited_roles,
 }

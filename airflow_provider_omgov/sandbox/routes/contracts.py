@@ -1,6 +1,6 @@
 """Data contracts and their results. The server's own validation, which starts a pipeline, is not served."""
 
-from airflow_provider_omgov.sandbox import lifecycle, links
+from airflow_provider_omgov.sandbox import lifecycle
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
@@ -39,7 +39,7 @@ def contract_of_entity(call: Call) -> Json:
         raise NotFound(f"Data contract for entity {entity.id} is not found")
     view = written(call, call.permitted("ViewBasic", contract))
     if not own:
-        view |= {"entity": links.reference(call.store, entity), "entityStatus": "Draft", "inherited": True}
+        view |= {"entity": call.store.reference(entity), "entityStatus": "Draft", "inherited": True}
     if shared and "sla" in shared.doc and not (own and "sla" in own.doc):
         view["sla"] = shared.doc["sla"] | {"inherited": True}
     return view

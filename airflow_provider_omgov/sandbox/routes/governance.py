@@ -2,7 +2,7 @@
 
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, labels, links
+from airflow_provider_omgov.sandbox import checks, labels
 from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routing import Call, route
@@ -62,7 +62,7 @@ def define_property(call: Call, entity_type: EntityRecord) -> Json:
         raise BadRequest(f"A custom property of type {value_type.name} must have customPropertyConfig")
     defined = {known["name"]: known for known in entity_type.doc["customProperties"]}
     # A property keeps the type that it was first given.
-    reference = defined.get(sent["name"], {}).get("propertyType") or links.reference(store, value_type)
+    reference = defined.get(sent["name"], {}).get("propertyType") or store.reference(value_type)
     defined[sent["name"]] = sent | {"propertyType": reference}
     doc = entity_type.doc | {"customProperties": [defined[name] for name in sorted(defined)]}
     return written(call, entity_type, update(store, entity_type, doc, WriteContext(call.subject, is_put=True)))

@@ -1,7 +1,7 @@
 """Lineage edges and the graph."""
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import columns, links, patching, sdk
+from airflow_provider_omgov.sandbox import columns, patching, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, route
 from airflow_provider_omgov.sandbox.sdk import V2, Json
@@ -43,7 +43,7 @@ def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details:
     known = {name: value for name, value in details.items() if name in sdk.properties(_DETAILS)}
     details = {"source": "Manual"} | created | known | stamp
     if pipeline := details.get("pipeline"):
-        details["pipeline"] = links.reference(store, store.get(pipeline["type"], pipeline["id"]))
+        details["pipeline"] = store.reference(store.get(pipeline["type"], pipeline["id"]))
     inputs, outputs = _column_names(store, source), _column_names(store, target)
     details["columnsLineage"] = [
         link | {"fromColumns": found}
@@ -56,25 +56,21 @@ def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details:
 
 
 @route("PUT", "lineage")
-def put_edge(call: Call) -> None:
-    edge = call.body("api.lineage.addLineage.AddLineageRequest")["edge"]
-    start, end = edge["fromEntity"], edge["toEntity"]
-    source, target = _editable_ends(call, (start["type"], start["id"], end["type"], end["id"]))
-    _store_edge(call, source, target, edge.get("lineageDetails", {}))
+def put_edge(call: Call, *keys: str) -> None:
+    if keys:
+        source, target = _editable_ends(call, keys)
+        details = call.body(_DETAILS)
+    else:
+        edge = call.body("api.lineage.addLineage.AddLineageRequest")["edge"]
+        start, end, details = edge["fromEntity"], edge["toEntity"], edge.get("lineageDetails", {})
+        source, target = _editable_ends(call, (start["type"], start["id"], end["type"], end["id"]))
+    _store_edge(call, source, target, details)
 
 
 @route("GET", "lineage/getLineageEdge/{fromId}/{toId}")
-def get_edge(call: Call, source: str, target: str) -> Json:
-    return {"edge": _details(call.store, source, target)}
-
-
-def _put_edge_by_name(call: Call, *keys: str) -> None:
-    source, target = _editable_ends(call, keys)
-    _store_edge(call, source, target, call.body(_DETAILS))
-
-
-def _get_edge_by_name(call: Call, *keys: str) -> Json:
-    return get_edge(call, call.entity(keys[0], keys[1]).id, call.entity(keys[2], keys[3]).id)
+def get_edge(call: Call, *keys: str) -> Json:
+    ids = (call.entity(*keys[:2]).id, call.entity(*keys[2:]).id) if call.by_name else keys
+    return {"edge": _details(call.store, *ids)}
 
 
 @route("PATCH", f"lineage/{_BY_ID}")
@@ -115,7 +111,7 @@ def graph(call: Call, kind: str, key: str) -> Json:
     def walk(id: str, upstream: bool, depth: int) -> list[Json]:
         edges = []
         for other, details in _neighbours(store, id, upstream) if depth else ():
-            nodes[other] = links.reference(store, store.by_id[other])
+            nodes[other] = store.reference(store.by_id[other])
             source, target = (other, id) if upstream else (id, other)
             edges.append({"fromEntity": source, "toEntity": target, "lineageDetails": details})
             edges += walk(other, upstream, depth - 1)
@@ -125,10 +121,10 @@ def graph(call: Call, kind: str, key: str) -> Json:
         f"{side}Edges": walk(root.id, side == "upstream", call.number(f"{side}Depth", 1, 3))
         for side in ("upstream", "downstream")
     }
-    return {"entity": links.reference(store, root), "nodes": list(nodes.values()), **edges}
+    return {"entity": store.reference(root), "nodes": list(nodes.values()), **edges}
 
 
 if V2:
-    route("PUT", f"lineage/{_BY_NAME}")(_put_edge_by_name)
-    route("GET", f"lineage/getLineageEdge/{_BY_NAME}")(_get_edge_by_name)
+    route("PUT", f"lineage/{_BY_NAME}")(put_edge)
+    route("GET", f"lineage/getLineageEdge/{_BY_NAME}")(get_edge)
     route("PATCH", f"lineage/{_BY_NAME}")(patch_edge)

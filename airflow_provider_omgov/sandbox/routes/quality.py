@@ -4,7 +4,7 @@ import base64
 import re
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, labels, lifecycle, links, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, labels, lifecycle, names, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import page, put, written
@@ -179,7 +179,7 @@ def set_incident_state(call: Call) -> Json:
     request = call.body("api.tests.createTestCaseResolutionStatus.CreateTestCaseResolutionStatus")
     case = call.store.get_by_name("testCase", request.pop("testCaseReference"), "all")
     call.subject.require("EditTests", _table_of(case))
-    return _record_incident(case, request) | {"testCaseReference": links.reference(call.store, case)}
+    return _record_incident(case, request) | {"testCaseReference": call.store.reference(case)}
 
 
 @route("GET", f"{_CASE.path}/testCaseIncidentStatus")
@@ -190,7 +190,7 @@ def list_incident_states(call: Call) -> Json:
     for case in call.store.listing("testCase"):
         if case.deleted in included(call.include):
             found = call.between(case.attached.get("incidents", []))["data"][: 1 if call.flag("latest") else None]
-            records += [record | {"testCaseReference": links.reference(call.store, case)} for record in found]
+            records += [record | {"testCaseReference": call.store.reference(case)} for record in found]
     records.sort(key=lambda record: -record["timestamp"])
     try:
         start = int(base64.urlsafe_b64decode(call.query.get("offset", "")) or 0)

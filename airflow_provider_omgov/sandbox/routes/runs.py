@@ -1,6 +1,6 @@
 """The runs of pipelines and of ingestion pipelines."""
 
-from airflow_provider_omgov.sandbox import lifecycle, links, views
+from airflow_provider_omgov.sandbox import lifecycle, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import get, save
@@ -25,7 +25,7 @@ def _in_full(call: Call, pipeline: Json) -> Json:
         "securityConfig": {"jwtToken": token},
     }
     holder = call.store.get(_INGESTION.name, pipeline["id"], "all").parent
-    service = holder and links.reference(call.store, holder)
+    service = holder and call.store.reference(holder)
     return pipeline | {"openMetadataServerConnection": server, "service": service}
 
 

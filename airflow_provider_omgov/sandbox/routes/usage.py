@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, timezone
 
-from airflow_provider_omgov.sandbox import columns, links, names, views
+from airflow_provider_omgov.sandbox import columns, names, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -31,7 +31,7 @@ def get_usage(call: Call, kind: str, id: str) -> Json:
         for day, count in sorted(entity.attached.get("usage", {}).items(), reverse=True)
         if 0 <= (last - date.fromisoformat(day)).days < days
     ]
-    return {"entity": links.reference(call.store, entity), "usage": usage}
+    return {"entity": call.store.reference(entity), "usage": usage}
 
 
 @route("POST", "usage/compute.percentile/{type}/{date}")
