@@ -79,7 +79,7 @@ def plan_creation(
     new = StoredAsset.of(asset, is_planned=True)
     return AssetStep(
         [change],
-        lambda: server.assets.create(new.load()),
+        NotImplemented,  # the merged plan's `AssetWriter` creates it, with every job's edit
         counted=counted,
         content=digest(asset.as_json()),
         drafts=lambda: [draft_of(new.load())],

@@ -50,7 +50,7 @@ def _gather(
         for step in stage:
             if not isinstance(step, AssetStep):
                 steps.append(step)
-                if step.drafts is not tuple:
+                if step.has_drafts:
                     joinable |= {(it.kind, it.entity): None for it in step.changes if it.action != "unchanged"}
             elif (key := (step.asset.kind, step.asset.fqn)) not in joinable and groundwork.issuperset(step.needs):
                 first[key] = joinable[key] = [step]

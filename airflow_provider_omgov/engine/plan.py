@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from airflow_provider_omgov.openmetadata.drafts import Draft
 
 
+def _no_drafts() -> Iterable["Draft"]:
+    return ()
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """Some writes, and the changes that they bring about."""
@@ -24,8 +28,12 @@ class Step:
     """Steps of earlier stages. If one of them failed, this one is left for the next run."""
     content: object = None
     """JSON that differs whenever what is written would, for telling one plan from another."""
-    drafts: Callable[[], Iterable["Draft"]] = tuple
+    drafts: Callable[[], Iterable["Draft"]] = _no_drafts
     """What it would leave in the catalog. Later jobs, and the later tasks of a dry run, plan against that."""
+
+    @property
+    def has_drafts(self) -> bool:
+        return self.drafts is not _no_drafts
 
     def held_back(self) -> list[Change]:
         """Its outcomes when a step that it needs has failed."""

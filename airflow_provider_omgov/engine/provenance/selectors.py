@@ -7,7 +7,7 @@ has moved out of its reach. While a task changes its selector, the note has both
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
@@ -24,7 +24,8 @@ from airflow_provider_omgov.spec.selector import Selector
 log = logging.getLogger(__name__)
 
 
-def noted_selectors(database: StoredAsset, claimant: str) -> list[Selector]:
+@lru_cache(maxsize=256)  # it is asked for each table, and a stored asset never changes
+def noted_selectors(database: StoredAsset, claimant: str) -> Sequence[Selector]:
     return [Selector(**it) for it in database.load().state.selectors.get(claimant, ())]
 
 

@@ -17,7 +17,7 @@ from airflow_provider_omgov.engine.selection import Inventory, selects
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.govern.fields import PROPERTY_PREFIX, TIER_PREFIX, Fields, is_tier
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.spec.jobs import CurateSpec
 from airflow_provider_omgov.spec.selector import Selector, is_named
 
@@ -82,7 +82,7 @@ class Curation(Job[CurateSpec]):
                 earlier = replace(earlier, service=spec.select.service, has_tag=None)
                 assets = [*assets, *Inventory.read(self.server, earlier, spec.only).assets]
         named = {it.id: it for it in assets if not spec.only or is_named(it.place, spec.only)}
-        matched = {it.id: it for it in named.values() if selects(self._reach, it) and self._selects(it.load())}
+        matched = {it.id: it for it in named.values() if self._selects(it)}
         claimed = (it for it in named.values() if self._lets_go and spec.claimant in it.claimants)
         return list(matched.values()), [it for it in claimed if it.id not in matched]
 
@@ -100,10 +100,12 @@ class Curation(Job[CurateSpec]):
             elif database.place in places:
                 plan.add(*note([self._reach], giving_up))
 
-    def _selects(self, asset: Asset) -> bool:
+    def _selects(self, asset: AnyAsset) -> bool:
         """Whether the task applies to an asset. It still does once it has replaced the tier that it selects by."""
-        holds_tier = any(is_tier(it) and it in asset.tag_names for it, _ in claimed_labels(asset, self.spec.claimant))
-        return selects(self._reach if holds_tier else self.spec.select, asset)
+        if (is_selected := selects(self.spec.select, asset)) or not selects(self._reach, asset):
+            return is_selected
+        claimed = claimed_labels(asset.load() if isinstance(asset, StoredAsset) else asset, self.spec.claimant)
+        return any(is_tier(tag) and tag in asset.tag_names for tag, _ in claimed)
 
     def _plan_asset(self, asset: StoredAsset) -> Step | Change:
         def edit(draft: Asset) -> list[str]:
