@@ -23,7 +23,7 @@ class Changes:
         self.labels_removed: list[tuple[str, list[Json]]] = []
         self.columns_removed: set[str] = set()
         self.columns_recased: dict[str, str] = {}
-        self._breaking = False
+        self.is_breaking = False
 
         compared = (old.keys() | new.keys()) - _NOT_COMPARED - {*kind.unnoticed, *kind.parts[:1]}
         for name in sorted(compared & _COMMON if shallow else compared):
@@ -37,9 +37,6 @@ class Changes:
 
     def __bool__(self) -> bool:
         return any(self.fields.values())
-
-    def version_after(self, version: float) -> float:
-        return round(version + (1.0 if self._breaking else 0.1), 1)
 
     def _compare(self, name: str, old: Any, new: Any) -> None:
         values = {
@@ -72,7 +69,7 @@ class Changes:
         # Neither step descends: the labels on the children of a new column are not stored.
         self.columns_removed |= {column["fullyQualifiedName"] for column in removed}
         self.labels_added += [(column["fullyQualifiedName"], column.get("tags", [])) for column in added]
-        self._breaking |= bool(removed)
+        self.is_breaking |= bool(removed)
         for column in new:
             if stored := before.get(columns.identity(column)):
                 self._compare_column(f"{name}.{column['name']}", stored, column)
@@ -82,7 +79,7 @@ class Changes:
             self.columns_recased[old["fullyQualifiedName"]] = new["fullyQualifiedName"]
         for field in (*_COLUMN_FIELDS, *_TASK_FIELDS):
             self._compare(f"{name}.{field}", old.get(field), new.get(field))
-        self._breaking |= any(new.get(size, 0) < old.get(size, 0) for size in ("dataLength", "precision", "scale"))
+        self.is_breaking |= any(new.get(size, 0) < old.get(size, 0) for size in ("dataLength", "precision", "scale"))
         self._compare_labels(f"{name}.tags", old, new)
         if "children" in old and "children" in new:
             self._compare_columns(name, old["children"], new["children"])

@@ -184,7 +184,8 @@ def _stamp(entity: EntityRecord, base: Json, new: Json, changes: Changes, write:
     if changes:
         entity.history.append(base)
         description = changes.fields | {"previousVersion": base["version"], "changeSummary": summary}
-        new.update(zip(_STAMPS, (changes.version_after(base["version"]), at, write.by.name, description), strict=True))
+        version = round(base["version"] + (1.0 if changes.is_breaking else 0.1), 1)
+        new.update(zip(_STAMPS, (version, at, write.by.name, description), strict=True))
     else:  # this change undid the last
         del new["changeDescription"]
         new.update({name: base[name] for name in _STAMPS if name in base})

@@ -65,6 +65,9 @@ def _with_table_extras(table: EntityRecord, view: Json, fields: Set[str]) -> Jso
     if not V2 or not fields or "retentionPeriod" in fields:  # nothing marks it as inherited
         periods = (doc.get("retentionPeriod") for doc in (view, *(it.doc for it in table.ancestors())))
         view["retentionPeriod"] = next(filter(None, periods), None)
+    if "votes" in fields:
+        cast = list(table.attached.get("votes", {}).values())
+        view["votes"] = {"upVotes": cast.count("votedUp"), "downVotes": cast.count("votedDown")}
     if "customMetrics" in fields:
         metrics = table.attached.get("metrics", {}).values()
 
@@ -75,11 +78,6 @@ def _with_table_extras(table: EntityRecord, view: Json, fields: Set[str]) -> Jso
         if "columns" in fields:
             view["columns"] = [with_metrics(column, column["name"]) for column in view["columns"]]
     return view
-
-
-def _votes(_: EntityStore, table: EntityRecord) -> Json:
-    cast = list(table.attached.get("votes", {}).values())
-    return {"upVotes": cast.count("votedUp"), "downVotes": cast.count("votedDown")}
 
 
 def placement(store: EntityStore, entity: EntityRecord) -> Json:
@@ -131,7 +129,6 @@ _COMPUTED: dict[tuple[str, str], Callable[[EntityStore, EntityRecord], Any]] = {
     ("databaseSchema", "tables"): lambda store, schema: _children(store, schema, "table"),
     ("table", "testSuite"): lambda store, table: next(iter(_children(store, table, "testSuite")), None),
     ("table", "tableProfilerConfig"): lambda _, table: table.attached.get("profilerConfig"),
-    ("table", "votes"): _votes,
     ("testSuite", "tests"): lambda store, suite: [store.reference(c) for c in cases_in(store, suite) if not c.deleted],
     ("testCase", "testSuites"): _suites_of,
     ("testCase", "testCaseResult"): lambda _, case: latest(case.attached.get("results", [])),

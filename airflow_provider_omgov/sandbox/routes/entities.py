@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from functools import partial
 
-from airflow_provider_omgov.sandbox import columns, lifecycle, patching, sdk, views
+from airflow_provider_omgov.sandbox import columns, lifecycle, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS, EntityType
 from airflow_provider_omgov.sandbox.routing import Call, Reply, route
@@ -24,7 +24,11 @@ def page(call: Call, kind: EntityType, entities: list[EntityRecord]) -> Json:
     call.subject.require("ViewBasic", kind.name)
     wanted, limit = included(call.include), call.number("limit", 10, 1_000_000)
     entities = [entity for entity in entities if entity.deleted in wanted and _passes_regexes(call, entity)]
-    start = bisect_right(entities, _position(after), key=sort_key) if (after := call.query.get("after")) else 0
+    try:
+        name, id = json.loads(base64.urlsafe_b64decode(after)) if (after := call.query.get("after")) else ("", "")
+    except (TypeError, ValueError):
+        raise BadRequest("Invalid cursor") from None
+    start = bisect_right(entities, (str(name), str(id)), key=sort_key)
     rows = entities[start : start + limit]
     paging: Json = {"total": len(entities)}
     if rows and start + limit < len(entities):
@@ -43,14 +47,6 @@ def _passes_regexes(call: Call, entity: EntityRecord) -> bool:
         for part in parts
         if part and (regex := call.query.get(f"{part.kind.name}Regex"))
     )
-
-
-def _position(cursor: str) -> tuple[str, str]:
-    try:
-        name, id = json.loads(base64.urlsafe_b64decode(cursor))
-    except (TypeError, ValueError):
-        raise BadRequest("Invalid cursor") from None
-    return str(name), str(id)
 
 
 def written(call: Call, entity: EntityRecord, echo: Json | None = None) -> Json:
@@ -160,7 +156,7 @@ def _patch(kind: EntityType, call: Call, key: str) -> Json:
         raise BadRequest(f"query param changeSource must be one of {_CHANGE_SOURCES[1:]}")
     entity = call.entity(kind.name, key)
     write = WriteContext(call.subject, locked=bool(if_match), source=source)
-    return written(call, entity, patching.patch(call.store, entity, steps, write, if_match))
+    return written(call, entity, lifecycle.patch(call.store, entity, steps, write, if_match))
 
 
 def _delete(kind: EntityType, call: Call, key: str) -> Json:

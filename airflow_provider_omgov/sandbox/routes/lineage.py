@@ -1,7 +1,7 @@
 """Lineage edges and the graph."""
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import columns, patching, sdk
+from airflow_provider_omgov.sandbox import columns, lifecycle, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, route
 from airflow_provider_omgov.sandbox.sdk import V2, Json
@@ -76,7 +76,7 @@ def get_edge(call: Call, *keys: str) -> Json:
 @route("PATCH", f"lineage/{_BY_ID}")
 def patch_edge(call: Call, *keys: str) -> Json:
     source, target = _editable_ends(call, keys)
-    patched = patching.apply(_details(call.store, source.id, target.id), call.patch())
+    patched = lifecycle.apply_patch(_details(call.store, source.id, target.id), call.patch())
     return _store_edge(call, source, target, sdk.validated(_DETAILS, patched))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from airflow_provider_omgov.sandbox import patching, sdk, views
+from airflow_provider_omgov.sandbox import lifecycle, sdk, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routing import Call, route
@@ -113,7 +113,7 @@ def search_settings(call: Call) -> Json:
 @route("PATCH", "system/settings/searchSettings")
 def write_settings(call: Call) -> Json:
     if call.method == "PATCH":
-        value = patching.apply(search_settings(call)["config_value"], call.patch())
+        value = lifecycle.apply_patch(search_settings(call)["config_value"], call.patch())
     elif isinstance(body := call.json(), dict) and body.get("config_type") == "searchSettings":
         value = body.get("config_value", {})
     else:

@@ -65,33 +65,25 @@ def logged_in_user(call: Call) -> Json:
     return views.render(call.store, call.subject.user, call.fields(_USER))
 
 
-def _require_bot(call: Call, user: EntityRecord) -> None:
-    if not user.doc["isBot"]:
+@route("GET", "users/token/{id:user}")
+@route("PUT", "users/generateToken/{id:user}")
+def bot_token(call: Call, bot: EntityRecord) -> Json:
+    """Show a bot's token. A PUT first replaces it."""
+    if not bot.doc["isBot"]:
         raise BadRequest("JWT token is only supported for bot users")
     call.subject.require_admin()
-
-
-@route("GET", "users/token/{id:user}")
-def bot_token(call: Call, bot: EntityRecord) -> Json:
-    _require_bot(call, bot)
+    if call.method == "PUT":
+        expiry = str(body.get("JWTTokenExpiry")) if isinstance(body := call.json(), dict) else ""
+        if expiry not in _LIFETIMES:
+            raise BadRequest(f"JWTTokenExpiry must be one of {list(_LIFETIMES)}")
+        bot.attached["expiry"] = expiry
+        issue_token(call.store, bot, _LIFETIMES[expiry])
     return {"JWTToken": bot.attached.get("token", ""), "JWTTokenExpiry": bot.attached.get("expiry", "Unlimited")}
 
 
 @route("GET", "users/auth-mechanism/{id:user}")
 def auth_mechanism(call: Call, bot: EntityRecord) -> Json:
     return {"authType": "JWT", "config": bot_token(call, bot)}
-
-
-@route("PUT", "users/generateToken/{id:user}")
-def generate_token(call: Call, bot: EntityRecord) -> Json:
-    _require_bot(call, bot)
-    body = call.json()
-    expiry = str(body.get("JWTTokenExpiry")) if isinstance(body, dict) else None
-    if expiry is None or expiry not in _LIFETIMES:
-        raise BadRequest(f"JWTTokenExpiry must be one of {list(_LIFETIMES)}")
-    bot.attached["expiry"] = expiry
-    issue_token(call.store, bot, _LIFETIMES[expiry])
-    return bot_token(call, bot)
 
 
 @route("GET", "permissions/{resource}")
