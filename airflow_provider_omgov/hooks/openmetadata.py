@@ -1,7 +1,7 @@
 """The connection to OpenMetadata."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,8 +40,7 @@ class OpenMetadataHook(ConnectionHook):
     def endpoint(self) -> "Endpoint":
         from airflow_provider_omgov.openmetadata.endpoint import Endpoint, usable_token
 
-        fernet_key = self.extras.get("fernet_key")
-        if fernet_key:
+        if fernet_key := self.extras.get("fernet_key"):
             mask_secret(fernet_key)  # Airflow masks extras by name, and does not know this one
         token = usable_token(self.connection.password, fernet_key, self._name)
         mask_secret(token)
@@ -125,11 +124,9 @@ class OpenMetadataHook(ConnectionHook):
         return verify
 
     def _timeout(self) -> float:
-        try:
+        with suppress(TypeError, ValueError):
             if (seconds := float(self.extras.get("timeout", 120))) > 0:
                 return seconds
-        except (TypeError, ValueError):
-            pass
         raise ConfigurationError(f"The timeout extra of {self._name} must be a positive number of seconds.")
 
 

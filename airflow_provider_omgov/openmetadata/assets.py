@@ -93,9 +93,8 @@ class Assets:
             self._properties.make_room_for_state(draft := edited(current, edit))
             return difference(current, draft)
 
-        self._written(
-            asset, patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
-        )
+        reply = patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
+        self._written(asset, reply)
 
     def create(self, asset: Asset, **more: Any) -> None:
         """Make an asset, unless somebody else just has."""
@@ -187,18 +186,16 @@ def _query(kind: str, deleted_too: bool) -> dict[str, str]:
 def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, Exception]:
     """The server answers a bulk write with 200 even if every row failed."""
     passed = {_row_fqn(row) for row in reply.get("successRequest") or ()}
-    refused = {_row_fqn(row): row for row in reply.get("failedRequest") or ()}
-    return {table.fqn: _row_error(refused.get(table.fqn)) for table in tables if table.fqn not in passed}
+    unknown = "OpenMetadata's reply to the bulk write does not say that it was created; run again"
+    errors: dict[str, Exception] = {table.fqn: OmgovError(unknown) for table in tables if table.fqn not in passed}
+    for row in reply.get("failedRequest") or ():
+        # A row gets 400 for any error, even a deadlock in the server's database.
+        error = ConfigurationError if row.get("status") == 403 else OmgovError
+        if (fqn := _row_fqn(row)) in errors:
+            errors[fqn] = error(f"OpenMetadata refused it with {row.get('status')} ({brief(row.get('message'))})")
+    return errors
 
 
 def _row_fqn(row: dict[str, Any]) -> str:
     request = row.get("request")
     return f"{request['databaseSchema']}.{names.join(request['name'])}" if isinstance(request, dict) else str(request)
-
-
-def _row_error(row: dict[str, Any] | None) -> OmgovError:
-    if row is None:
-        return OmgovError("OpenMetadata's reply to the bulk write does not say that it was created; run again")
-    # A row gets 400 for any error, even a deadlock in the server's database.
-    error = ConfigurationError if row.get("status") == 403 else OmgovError
-    return error(f"OpenMetadata refused it with {row.get('status')} ({brief(row.get('message'))})")

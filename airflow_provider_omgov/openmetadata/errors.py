@@ -85,16 +85,10 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
     if status == 403:
         remedy = "use an admin's token" if "is not admin" in str(detail) else "give that user a role that allows it"
         raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
-    error = NotFoundError if status == 404 and detail else RejectedError if _is_final(status, detail) else ServerError
+    # The server can lose one of two custom properties that are defined at once. The next try defines that one again.
+    is_final = status in _FINAL and "unknown custom field" not in str(detail).lower()
+    error = NotFoundError if status == 404 and detail else RejectedError if is_final else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
-
-
-def _is_final(status: int, message: object) -> bool:
-    """Whether the server would refuse the same work again.
-
-    It can lose one of two custom properties that are defined at once, and the next try defines that one again.
-    """
-    return status in _FINAL and "unknown custom field" not in str(message).lower()
 
 
 def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:

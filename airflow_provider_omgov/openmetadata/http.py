@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
@@ -11,14 +12,7 @@ from urllib.parse import quote, unquote
 
 import requests
 from requests.adapters import HTTPAdapter
-from tenacity import (
-    RetryCallState,
-    Retrying,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-    wait_random,
-)
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.http_session import HttpSession
@@ -128,10 +122,7 @@ class Http:
 
         Sent again by itself, after a time-out and a pause, it would go over whatever was written meanwhile.
         """
-        unsettled = retry_if_exception_type(UnsettledError)
-        return Retrying(retry=unsettled, stop=stop_after_attempt(self._attempts), wait=_pause, reraise=True)(
-            look_and_write
-        )
+        return _retried(look_and_write, UnsettledError, self._attempts)
 
     def put_new(self, path: str, body: Any, find: Callable[[], Any]) -> Any:
         """Make an entity, or bring a soft-deleted one back as POST cannot. One that `find` gives is left as it is."""
@@ -161,10 +152,8 @@ class Http:
             raise
 
     def delete(self, path: str, *, repeatable: bool = True, **params: Any) -> None:
-        try:
+        with suppress(NotFoundError):  # it is already gone
             self.send("DELETE", path, params=params, repeatable=repeatable)
-        except NotFoundError:
-            log.debug("%s was already gone", path)
 
     def send(
         self,
@@ -183,28 +172,19 @@ class Http:
         if repeatable is None:
             repeatable = method in ("GET", "PUT", "DELETE")
         attempts = self._attempts if repeatable else 1
-        retrying = Retrying(
-            retry=retry_if_exception_type(UnavailableError),
-            stop=stop_after_attempt(attempts),
-            wait=_pause,
-            before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
-            reraise=True,
-        )
 
         def attempt() -> Any:
             reply = self._exchange(method, path, json=body, params=params, headers=headers)
             return read_reply(self.endpoint, reply, f"{method} {unquote(path)}", confidential)
 
+        unanswered = 0  # a refusal is an answer too
         try:
-            content = retrying(attempt)
+            return _retried(attempt, UnavailableError, attempts)
         except UnavailableError as error:
-            self._unanswered += attempts
+            unanswered = self._unanswered + attempts
             raise (error if repeatable else UnsettledError(str(error), error.retry_after)) from None
-        except (ServerError, ConfigurationError):  # a refusal is an answer too
-            self._unanswered = 0
-            raise
-        self._unanswered = 0
-        return content
+        finally:
+            self._unanswered = unanswered
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self.endpoint.token}"
@@ -236,7 +216,15 @@ class Http:
             ) from None
 
 
-def _pause(state: RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-    backing_off = wait_exponential(FIRST_PAUSE) + wait_random(0, FIRST_PAUSE)
-    return min(max(asked, backing_off(state)), LONGEST_PAUSE)
+def _retried(action: Callable[[], _Result], after: type[UnavailableError], attempts: int) -> _Result:
+    """Try an action again after this kind of error, with pauses that grow, or as long as the server asks."""
+
+    def pause(state: RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+        return min(max(asked, wait_exponential_jitter(FIRST_PAUSE, jitter=FIRST_PAUSE)(state)), LONGEST_PAUSE)
+
+    def warn(state: RetryCallState) -> None:
+        log.warning("%s Trying again.", state.outcome and state.outcome.exception())
+
+    retry, stop = retry_if_exception_type(after), stop_after_attempt(attempts)
+    return Retrying(retry=retry, stop=stop, wait=pause, before_sleep=warn, reraise=True)(action)

@@ -19,17 +19,16 @@ class Kind:
         return "extension" in self.fields
 
 
-def _service(collection: str) -> Kind:
-    return Kind(f"/services/{collection}", f"service/{collection}", fields="tags")
-
-
+ASSETS_OF_SERVICE = {
+    "databaseService": ("table",),
+    "messagingService": ("topic",),
+    "dashboardService": ("dashboard", "chart", "dashboardDataModel"),
+    "pipelineService": ("pipeline",),
+    "storageService": ("container",),
+    "mlmodelService": ("mlmodel",),
+}
 KINDS = {
-    "databaseService": _service("databaseServices"),
-    "messagingService": _service("messagingServices"),
-    "dashboardService": _service("dashboardServices"),
-    "pipelineService": _service("pipelineServices"),
-    "storageService": _service("storageServices"),
-    "mlmodelService": _service("mlmodelServices"),
+    **{kind: Kind(f"/services/{kind}s", f"service/{kind}s", fields="tags") for kind in ASSETS_OF_SERVICE},
     "database": Kind("/databases", "database"),
     "databaseSchema": Kind("/databaseSchemas", "databaseSchema"),
     "table": Kind(
@@ -44,15 +43,6 @@ KINDS = {
     "container": Kind("/containers", "container", f"{_CURATION},dataModel", ("dataModel", "columns")),
     "glossaryTerm": Kind("/glossaryTerms", "glossary", f"{_CURATION},relatedTerms,reviewers"),
     "mlmodel": Kind("/mlmodels", "mlmodel", columns_at=("mlFeatures",)),
-}
-
-ASSETS_OF_SERVICE = {
-    "databaseService": ("table",),
-    "messagingService": ("topic",),
-    "dashboardService": ("dashboard", "chart", "dashboardDataModel"),
-    "pipelineService": ("pipeline",),
-    "storageService": ("container",),
-    "mlmodelService": ("mlmodel",),
 }
 PARENT_KIND = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
 

@@ -20,19 +20,19 @@ _EMPTY = {"data": ()}
 
 
 class HttpWithDrafts(Http):
-    """Carries the drafts to the parts below."""
+    """Sends its requests through another client, and carries the drafts to the parts below."""
 
-    def __init__(self, http: Http, drafts: Drafts) -> None:
-        vars(self).update(vars(http))  # the same connections, which their first user closes
-        self.drafts = drafts
+    def __init__(self, live: Http, drafts: Drafts) -> None:
+        super().__init__(live.endpoint)
+        self._live, self.drafts, self.server_version = live, drafts, live.server_version
 
-    def get(self, path: str, **params: Any) -> Any:
-        """An empty reply about an asset that is only planned: it has no sample, settings or tests yet."""
+    def send(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+        """A read about an asset that is only planned gets an empty reply: it has no sample, settings or tests yet."""
         try:
-            return super().get(path, **params)
+            return self._live.send(method, path, body, **options)
         except NotFoundError:
-            linked = str(params.get("entityLink")).removesuffix(">").split("::")
-            if self.drafts.unwritten.isdisjoint((*map(unquote, path.split("/")), *linked)):
+            linked = str(options.get("params", {}).get("entityLink")).removesuffix(">").split("::")
+            if method != "GET" or self.drafts.unwritten.isdisjoint((*map(unquote, path.split("/")), *linked)):
                 raise
             return _EMPTY
 

@@ -1,7 +1,8 @@
 """The definitions of custom properties."""
 
-import json
+import math
 import threading
+from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -31,15 +32,12 @@ class Property(Wire):
             if isinstance(chosen, list | tuple) and all(choice in self.choices for choice in chosen):
                 return sorted(chosen)
             raise ConfigurationError(f'The custom property "{self.name}" takes one of {self.choices}, not {value!r}.')
-        try:
-            if self.type in _NUMBERS:
-                json.dumps(number := _NUMBERS[self.type](str(value)), allow_nan=False)
+        if self.type not in _NUMBERS:
+            return str(value) if self.type in _TEXTS else value
+        with suppress(ValueError):
+            if abs(number := _NUMBERS[self.type](str(value))) < math.inf:  # JSON has no infinity or NaN
                 return number
-        except ValueError:
-            raise ConfigurationError(
-                f'The custom property "{self.name}" is of type {self.type}, not {value!r}.'
-            ) from None
-        return str(value) if self.type in _TEXTS else value
+        raise ConfigurationError(f'The custom property "{self.name}" is of type {self.type}, not {value!r}.')
 
 
 class Properties:
