@@ -2,6 +2,7 @@
 
 import logging
 import math
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -12,7 +13,7 @@ from urllib.parse import quote, unquote
 
 import requests
 from requests.adapters import HTTPAdapter
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.http_session import HttpSession
@@ -221,7 +222,7 @@ def _retried(action: Callable[[], _Result], after: type[UnavailableError], attem
 
     def pause(state: RetryCallState) -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-        return min(max(asked, wait_exponential_jitter(FIRST_PAUSE, jitter=FIRST_PAUSE)(state)), LONGEST_PAUSE)
+        return min(max(asked, wait_exponential(FIRST_PAUSE)(state) + random.uniform(0, FIRST_PAUSE)), LONGEST_PAUSE)
 
     def warn(state: RetryCallState) -> None:
         log.warning("%s Trying again.", state.outcome and state.outcome.exception())

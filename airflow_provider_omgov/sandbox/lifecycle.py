@@ -99,9 +99,7 @@ def patch(
     """Patch an entity, and return what the reply shows of it."""
     kind = entity.kind
     before = views.render(store, entity, views.write_fields(kind) - set(kind.lost_on_patch))
-    patched = cache(
-        lambda: sdk.validated(kind.model, apply_patch(before, steps))
-    )  # a refusal may come before its errors
+    patched = cache(lambda: sdk.validated(kind.model, apply_patch(before, steps)))  # a 403 may come before its errors
     _authorize_patch(write.by, entity, before, steps, patched)
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
         raise HttpError(412, "The entity has been modified by another user. Please refresh and retry.")
