@@ -1,6 +1,5 @@
 """The demo from start to end."""
 
-import shutil
 import socket
 import sys
 import tempfile
@@ -8,23 +7,30 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.demo import evidence, examples, lakehouse, names, target
+from airflow_provider_omgov.demo import evidence, lakehouse, names, target
 from airflow_provider_omgov.demo.deployment import Deployment, TaskOutcome
 
 _DAG = "govern_lakehouse"
 _ADMIN = "openmetadata_admin"
 _LOG_LINES = 8
 _PROPERTY_NOTE = 'The provider defines the custom property "omgov" on the entity types it writes; --clean leaves that.'
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries them in the package. An editable install finds them in the checkout.
+_EXAMPLES = _PACKAGE / "example_dags" if (_PACKAGE / "example_dags").is_dir() else _PACKAGE.parent / "dags"
+_DEFAULTS = """
+
+# Added by `omgov demo`, so that the trigger form opens filled in for its lakehouse.
+for holder in (dag, *dag.tasks):
+    for name, value in {defaults!r}.items():
+        holder.params[name] = value
+"""
 
 
 def clean(url: str, token: str) -> None:
-    removed = False
-    for thing in target.clean(target.client(url, token)):
-        removed = True
-        print(f"Removed the {thing}")
-    print(_PROPERTY_NOTE if removed else "Nothing of the demo's is there.")
+    print(_PROPERTY_NOTE if target.clean(target.client(url, token)) else "Nothing of the demo's is there.")
 
 
 def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> None:
@@ -35,9 +41,8 @@ def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> N
         with Deployment(home) as airflow, target.own_server(url, token) if url else target.sandbox() as server:
             print(f"Writing to {server.title}.")
             if url:
-                print(
-                    f"It makes only names that start with {names.PREFIX}, and --clean removes them.\n{_PROPERTY_NOTE}"
-                )
+                print(f"It makes only names that start with {names.PREFIX}, and --clean removes them.")
+                print(_PROPERTY_NOTE)
             try:
                 _show(airflow, server, csv, ui_port)
             except OmgovError:
@@ -58,9 +63,10 @@ def _check_environment(ui_port: int | None) -> None:
 
 
 def _install_dags(home: Path, csv: Path | None, on_sandbox: bool) -> None:
-    examples.install(
+    (home / "dags").mkdir()
+    _install(
         _DAG,
-        home / "dags",
+        home,
         lake_service=names.LAKE,
         files_service=names.FILES,
         files_uri=(home / "open-data").as_uri(),
@@ -74,7 +80,13 @@ def _install_dags(home: Path, csv: Path | None, on_sandbox: bool) -> None:
     )
     if csv:
         for dag_id in ("ingest_csv", "sample_csv"):
-            examples.install(dag_id, home / "dags", service=names.YOUR_FILES, uri=csv.resolve().as_uri())
+            _install(dag_id, home, service=names.YOUR_FILES, uri=csv.resolve().as_uri())
+
+
+def _install(dag_id: str, home: Path, **defaults: Any) -> None:
+    """Copy an example DAG as it ships, with other defaults for its form."""
+    text = (_EXAMPLES / f"{dag_id}.py").read_text("utf-8") + _DEFAULTS.format(defaults=defaults)
+    (home / "dags" / f"{dag_id}.py").write_text(text, "utf-8")
 
 
 def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port: int | None) -> None:
@@ -136,11 +148,8 @@ def _serve(airflow: Deployment, port: int) -> None:
 
 
 def _failures(tasks: Sequence[TaskOutcome]) -> dict[str, str]:
-    unexplained = [
-        {"entity": it.task_id, "reason": "see the log"} for it in tasks if it.state == "failed" and not it.report
-    ]
-    reported = [failure for task in tasks for failure in task.report.get("failures", ())]
-    return {failure["entity"]: failure["reason"] for failure in unexplained + reported}
+    unexplained = {it.task_id: "see the log" for it in tasks if it.state == "failed" and not it.report}
+    return unexplained | {it["entity"]: it["reason"] for task in tasks for it in task.report.get("failures", ())}
 
 
 def _require_success(tasks: Sequence[TaskOutcome]) -> None:
@@ -150,7 +159,7 @@ def _require_success(tasks: Sequence[TaskOutcome]) -> None:
 
 def _keep_log(log: Path) -> None:
     with tempfile.NamedTemporaryFile(prefix="omgov-demo-", suffix=".log", delete=False) as kept:
-        shutil.copyfile(log, kept.name)
+        kept.write(log.read_bytes())
     sys.stdout.flush()
     print(f"\nAirflow's log is in {kept.name}. It ends:", file=sys.stderr)
     for line in log.read_text("utf-8", "replace").splitlines()[-_LOG_LINES:]:

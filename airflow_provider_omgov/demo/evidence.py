@@ -101,7 +101,7 @@ def _cells(table: dict[str, Any], column: str) -> list[Any]:
 
 
 def _rows(table: dict[str, Any], count: int) -> Iterator[str]:
-    sample = table["sample"] or {"columns": [], "rows": []}
+    sample = table["sample"]
     for row in (sample["columns"], *sample["rows"][:count]):
         text = " | ".join("" if cell is None else str(cell) for cell in row)
         line = "".join(it if it.isprintable() else " " for it in text)

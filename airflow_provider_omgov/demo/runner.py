@@ -17,11 +17,6 @@ from sqlalchemy import select
 from airflow_provider_omgov.demo.deployment import TaskOutcome
 
 
-def command(*words: str) -> None:
-    arguments = get_parser().parse_args(words)
-    arguments.func(arguments)
-
-
 def run(dag_id: str, conf: dict[str, Any]) -> Iterator[TaskOutcome]:
     dag_run = get_bagged_dag(None, dag_id).test(run_conf=conf)
     with create_session() as session:
@@ -35,8 +30,9 @@ def main() -> None:
     parent = Connection(os.dup(0))
     # Airflow 3.1 builds this anew for each task, which takes seconds.
     supervisor.in_process_api_server = cache(supervisor.in_process_api_server)
-    command("db", "migrate")
-    command("dags", "reserialize")
+    for command in ("db migrate", "dags reserialize"):
+        arguments = get_parser().parse_args(command.split())
+        arguments.func(arguments)
     parent.send("ready")
     with suppress(EOFError):
         while True:

@@ -61,39 +61,32 @@ def own_server(url: str, token: str) -> Iterator[Target]:
             "Settings > Preferences > Search. Nothing was written."
         )
     # Each demo's lakehouse is a new source, which may not take over an earlier one's tables.
-    for _, route, name in _SERVICES:
-        if _delete(http, route, name):
-            print(f"Removed the service {name}, left by an earlier demo.")
+    for service in _SERVICES:
+        _delete(http, *service, why=", left by an earlier demo.")
     _make_team(http)
     if search_obeys is None:
         print("This token may not check Search RBAC. While that is off, search also finds the demo's hidden tables.")
     yield Target(f"OpenMetadata {http.server_version} at {http.endpoint.url}", http, http)
 
 
-def clean(http: Http) -> Iterator[str]:
-    """Delete what the demo made, naming each thing once it is gone."""
+def clean(http: Http) -> bool:
+    """Delete what the demo made, naming each thing once it is gone. Returns whether there was any."""
+    made = [*_SERVICES, ("team", "/teams", names.TEAM)]
+    for kind, route in (("role", "/roles"), ("policy", "/policies")):
+        everything = (it["name"] for it in http.pages(route, include="all"))
+        made += [(kind, route, name) for name in everything if name.startswith(names.DENIAL)]
     # The tag goes last: a policy that outlives its tag can come to deny everything.
-    made = [
-        *_SERVICES,
-        ("team", "/teams", names.TEAM),
-        *(
-            (kind, route, it["name"])
-            for kind, route in (("role", "/roles"), ("policy", "/policies"))
-            for it in http.pages(route, include="all")
-            if it["name"].startswith(names.DENIAL)
-        ),
-        ("classification", "/classifications", names.PREFIX),
-    ]
-    for kind, route, name in made:
-        if _delete(http, route, name):
-            yield f"{kind} {name}"
+    made.append(("classification", "/classifications", names.PREFIX))
+    removed = [it for it in made if _delete(http, *it)]
+    return bool(removed)
 
 
-def _delete(http: Http, route: str, name: str) -> bool:
+def _delete(http: Http, kind: str, route: str, name: str, why: str = "") -> bool:
     if found := http.find(f"{route}/name/{name}", include="all"):
         http.delete(f"{route}/{found['id']}", hardDelete="true", recursive="true")
         if http.find(f"{route}/name/{name}", include="all"):
             raise ConfigurationError(f"{name} is still there after its deletion; delete it in the UI.")
+        print(f"Removed the {kind} {name}{why}")
     return bool(found)
 
 
@@ -107,7 +100,5 @@ def _make_user(admin: Http, team_id: str) -> str:
     email, password = f"{names.USER}@open-metadata.org", f"Aa1!{secrets.token_hex(8)}"
     login = {"password": password, "confirmPassword": password, "createPasswordType": "ADMIN_CREATE"}
     admin.create("/users", {"name": names.USER, "email": email, "teams": [team_id], **login})
-    reply = admin.send(
-        "POST", "/users/login", {"email": email, "password": base64.b64encode(password.encode()).decode()}
-    )
-    return reply["accessToken"]
+    encoded = base64.b64encode(password.encode()).decode()
+    return admin.send("POST", "/users/login", {"email": email, "password": encoded})["accessToken"]
