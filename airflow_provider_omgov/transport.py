@@ -48,7 +48,7 @@ class OpenMetadataTransport(Transport):
         from airflow_provider_omgov.engine.job import Environment
         from airflow_provider_omgov.engine.merging import merge
         from airflow_provider_omgov.engine.runner import apply_plan
-        from airflow_provider_omgov.jobs.lineage import Emission
+        from airflow_provider_omgov.jobs.lineage.emission import Emission
 
         facets, job = event["run"].get("facets", {}), event["job"]["name"]
         if "omgov" in facets:  # this provider's operators have written exactly what they meant to

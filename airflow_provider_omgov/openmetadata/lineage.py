@@ -94,13 +94,16 @@ class Lineage:
         nodes = map(Ref.model_validate, graph.get("nodes") or ())
         live = {node.id: node for node in nodes if deleted_too or not node.deleted} | {asset.id: asset.ref}
         edges = [*(graph.get("upstreamEdges") or ()), *(graph.get("downstreamEdges") or ())]
-        details = {(edge["fromEntity"], edge["toEntity"]): edge.get("lineageDetails") or {} for edge in edges}
-        shown = (
-            StoredEdge(upstream=live[start], downstream=live[end], details=Details.model_validate(content))
-            for (start, end), content in details.items()
-            if start in live and end in live
-        )
-        return [edge for it in shown if (edge := self._stored(it, asset))]
+        contents = {(edge["fromEntity"], edge["toEntity"]): edge.get("lineageDetails") or {} for edge in edges}
+        found = []
+        for start, end in (ends for ends in contents if live.keys() >= {*ends}):
+            details: Details | None = Details.model_validate(contents[start, end])
+            # The graph also draws a pipeline between the ends of edges that name it, where none may be stored.
+            if details and details.pipeline and details.pipeline.id == asset.id:
+                details = self.between(live[start], live[end])
+            if details:
+                found.append(StoredEdge(upstream=live[start], downstream=live[end], details=details))
+        return found
 
     def merge(self, edge: StoredEdge, *, replacing_sql: str | None = None) -> Details | None:
         """Add what the stored edge lacks, and return it as it then reads back."""
@@ -129,16 +132,6 @@ class Lineage:
             return True
 
         return self._revise(edge, write)
-
-    def _stored(self, shown: StoredEdge, asset: AnyAsset) -> StoredEdge | None:
-        """Return the edge as stored, or None.
-
-        The graph also draws a pipeline between the ends of edges that name it.
-        """
-        if not shown.details.pipeline or shown.details.pipeline.id != asset.id:
-            return shown
-        details = self.between(shown.upstream, shown.downstream)
-        return None if details is None else shown.model_copy(update={"details": details})
 
     def _revise(self, edge: StoredEdge, write: Callable[[Details | None], bool]) -> Details | None:
         """Read the edge and write it, again if somebody changed it meanwhile. `write` says whether it sent anything."""
@@ -170,10 +163,9 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
     if replacing_sql and stored.sql_query == replacing_sql != wanted.sql_query:
         operations.append(remove("/sqlQuery"))
         del present["sqlQuery"]
-    filled = ("sqlQuery", "description", "pipeline")
-    operations += [
-        add(f"/{field}", request[field]) for field in filled if request.get(field) and not present.get(field)
-    ]
+    for field in ("sqlQuery", "description", "pipeline"):
+        if request.get(field) and not present.get(field):
+            operations.append(add(f"/{field}", request[field]))
 
     known = stored.pairs
     new_links = [new.as_json() for it in wanted.columns_lineage or () if (new := it.without(known)).from_columns]

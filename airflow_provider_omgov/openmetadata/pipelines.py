@@ -1,5 +1,6 @@
 """Pipelines' tasks and runs."""
 
+from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
@@ -26,9 +27,6 @@ class Pipelines:
         return not _difference(self._read(workflow), workflow)
 
     def update(self, workflow: Workflow) -> None:
-        def read() -> Pipeline:
-            return self._read(workflow)
-
         def plan(stored: Pipeline) -> list[Operation]:
             operations = _difference(stored, workflow)
             if not any(operation["path"].endswith("/downstreamTasks") for operation in operations):
@@ -38,6 +36,7 @@ class Pipelines:
             self._properties.make_room_for_state(draft)
             return operations + difference(stored, draft)
 
+        read = partial(self._read, workflow)
         patch_carefully(self._http, "/pipelines", read(), plan, read)
 
     def report(self, workflow: Workflow, run: WorkflowRun) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_provider_omgov.engine.runner import Runner
-    from airflow_provider_omgov.jobs.lineage import Emission
+    from airflow_provider_omgov.jobs.lineage.emission import Emission
     from airflow_provider_omgov.jobs.lineage.flows import Flow
 
 

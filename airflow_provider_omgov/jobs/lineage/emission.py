@@ -28,16 +28,10 @@ class Emission(Job[LineageSpec]):
 
     def plan(self) -> Plan:
         gathered = self._gather()
-        everything = list(gathered)
-        asked = [
-            it
-            for it in everything
-            if not self.spec.only or any(is_named(end.place, self.spec.only) for end in (it.source, it.target))
-        ]
+        only, lineage = self.spec.only, self.server.lineage
+        asked = [it for it in gathered if not only or any(is_named(end.place, only) for end in (it.source, it.target))]
         plan = Plan(findings=[*gathered.findings, *gathered.notes])
-        for flow, stored in each(
-            asked, lambda it: self.server.lineage.between(it.source.ref, it.target.ref), "Reading edges"
-        ):
+        for flow, stored in each(asked, lambda it: lineage.between(it.source.ref, it.target.ref), "Reading edges"):
             if isinstance(stored, Exception):
                 plan.add(Change.failure(flow.name, stored, "edge"))
             else:
@@ -48,15 +42,17 @@ class Emission(Job[LineageSpec]):
         groundwork = pipeline.keep(flow.target for flow in self.flows) if self.flows else []
         plan.prepare(*groundwork)
         plan.add(*Writer(self.server, self.spec.claimant, pipeline).plan(self.flows, groundwork))
-        if self.spec.prune:
-            self._plan_pruning(plan, pipeline, gathered)
+        if self.spec.prune and gathered.findings:
+            plan.add(Change("prune", "skipped", "nothing is removed while an input is wrong or incomplete", "option"))
+        elif self.spec.prune:
+            by_ends = {(flow.source.id, flow.target.id): flow for flow in gathered}
+            plan.add(*Pruner(self.server, self.spec.claimant, by_ends).plan(pipeline.visited()))
         if self.flows:
             target = self.flows[0].target
             plan.page = "lineage" if target.kind == "table" else target.kind, target.fqn
-        elif gathered.is_whole and not asked:
-            plan.nothing_matched = (
-                f"None of {len(everything)} edges matches only" if everything else "The inputs give no edge"
-            )
+        elif not asked and all(it.action != "failed" for it in gathered.findings):
+            count = len(list(gathered))
+            plan.nothing_matched = f"None of {count} edges matches only" if count else "The inputs give no edge"
         return plan
 
     def _gather(self) -> Flows:
@@ -90,17 +86,3 @@ class Emission(Job[LineageSpec]):
 
             script.gather(spec, resolver, flows)
         return flows
-
-    def _plan_pruning(self, plan: Plan, pipeline: PipelineRecord, gathered: Flows) -> None:
-        if gathered.findings:
-            plan.add(Change("prune", "skipped", "nothing is removed while an input is wrong or incomplete", "option"))
-            return
-        pruner = Pruner(self.server, self.spec.claimant, {(flow.source.id, flow.target.id): flow for flow in gathered})
-        planned = each(list(filter(pruner.has_surplus, pipeline.visited())), pruner.plan, "Reading edges")
-        plan.add(
-            *(
-                Change.failure(it.fqn, step, it.kind) if isinstance(step, Exception) else step
-                for it, step in planned
-                if step
-            )
-        )

@@ -62,9 +62,8 @@ class _MergedRun:
     @property
     def has_written(self) -> bool:
         """Whether the run has written its outputs. A streaming job only ever runs, and some events have no state."""
-        return "COMPLETE" in self.states or bool(
-            self.states & {"RUNNING", None} and not self.states & {"FAIL", "ABORT"}
-        )
+        is_going = bool(self.states & {"RUNNING", None}) and not self.states & {"FAIL", "ABORT"}
+        return "COMPLETE" in self.states or is_going
 
     def edges(self) -> Iterator[tuple[Dataset, Dataset, _Links]]:
         """Yield each source, target and their links.
@@ -161,8 +160,7 @@ def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_Merged
         if event.run is None and event.has_lineage_facet:  # it declares the whole, so a later one replaces it
             runs[subject.address] = run = _MergedRun(subject.name)
         else:
-            run = runs.setdefault(
-                (subject.address, str((event.run and event.run.run_id) or number)), _MergedRun(subject.name)
-            )
+            run_id = str((event.run and event.run.run_id) or number)
+            run = runs.setdefault((subject.address, run_id), _MergedRun(subject.name))
         run.add(event)
     return runs.values()

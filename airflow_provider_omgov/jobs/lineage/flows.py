@@ -34,14 +34,14 @@ class Flow:
         """Turn a pair of column paths into a pair of FQNs."""
         return f"{self.source.fqn}.{paths[0]}", f"{self.target.fqn}.{paths[1]}"
 
-    def add_sql(self, redacted: str) -> bool:
-        """Append a statement, unless the flow has it. Returns False once the flow's SQL is as long as it may be."""
-        if len(self.sql or "") >= MAX_SQL_CHARACTERS:
-            return False
-        if redacted not in (self.sql or ""):
-            sql = f"{self.sql};\n\n{redacted}" if self.sql else redacted
-            self.sql = sql if len(sql) < MAX_SQL_CHARACTERS else f"{sql[: MAX_SQL_CHARACTERS - 1]}…"
-        return True
+    def add_sql(self, redacted: Iterable[str]) -> None:
+        """Append the statements that the flow lacks, until its SQL is as long as it may be."""
+        for statement in redacted:
+            if len(self.sql or "") >= MAX_SQL_CHARACTERS:
+                return
+            if statement not in (self.sql or ""):
+                sql = f"{self.sql};\n\n{statement}" if self.sql else statement
+                self.sql = sql if len(sql) < MAX_SQL_CHARACTERS else f"{sql[: MAX_SQL_CHARACTERS - 1]}…"
 
     def redacted(self, sql: str) -> str:
         """SQL of any dialect without its literals and comments. The names of both ends stay, even in double quotes."""
@@ -67,10 +67,6 @@ class Flows:
     def __iter__(self) -> Iterator[Flow]:
         return (flow for ends, flow in self._flows.items() if ends not in self._refused)
 
-    @property
-    def is_whole(self) -> bool:
-        return all(finding.action != "failed" for finding in self.findings)
-
     def fail(self, name: str, error: Exception, outcome: str = "no edge was written") -> None:
         reason = f"{explain(error).removesuffix('.')}; {outcome}"
         self.findings.append(Change(name, "failed", reason, "edge", isinstance(error, ConfigurationError)))
@@ -80,33 +76,24 @@ class Flows:
         flow = self._flow(source, target, "PipelineLineage")
         if sql and (flow.name, sql) not in self._declared_sql:  # a CSV file repeats it for each link
             self._declared_sql.add((flow.name, sql))
-            flow.add_sql(flow.redacted(sql))
+            flow.add_sql([flow.redacted(sql)])
         try:
             flow.columns |= {(self._path(source, one), self._path(target, other)) for one, other in columns}
         except ConfigurationError as error:
             self._refused.add((source.id, target.id))
             self.fail(flow.name, error)
 
-    def derive(
-        self,
-        source: StoredAsset,
-        target: StoredAsset,
-        columns: Iterable[Pair],
-        origin: str,
-        redacted_sql: Iterable[str] = (),
-    ) -> None:
+    def derive(self, source: StoredAsset, target: StoredAsset, columns: Iterable[Pair], origin: str) -> Flow | None:
         """Add an edge that a program worked out. Names match in any case, and an unknown one fails only its link."""
         if source.id == target.id:
-            return
+            return None
         flow = self._flow(source, target, origin)
-        for statement in redacted_sql:
-            if not flow.add_sql(statement):
-                break
         for one, other in sorted(columns) if source.has_columns and target.has_columns else ():
             try:
                 flow.columns.add((self._path(source, one, any_case=True), self._path(target, other, any_case=True)))
             except ConfigurationError as error:
                 self.fail(flow.name, error, "the edge goes without that link")
+        return flow
 
     def _flow(self, source: StoredAsset, target: StoredAsset, origin: str) -> Flow:
         return self._flows.setdefault((source.id, target.id), Flow(source, target, origin))

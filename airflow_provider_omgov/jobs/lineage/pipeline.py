@@ -61,9 +61,8 @@ class PipelineRecord:
 
     def _remember(self, places: set[str], pipeline: Asset) -> None:
         if places:
-            pipeline.state.visited[self._claimant] = sorted(
-                places.union(pipeline.state.visited.get(self._claimant, ()))
-            )
+            visited = pipeline.state.visited
+            visited[self._claimant] = sorted(places.union(visited.get(self._claimant, ())))
 
     def _write(self, places: set[str]) -> None:
         assets, workflow = self._server.assets, self._workflow

@@ -1,12 +1,13 @@
 """Takes back what a task wrote earlier and no longer declares. The claims go last, once nothing needs them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.provenance.edges import edge_claims
 from airflow_provider_omgov.engine.provenance.rule import Action
@@ -19,7 +20,7 @@ from airflow_provider_omgov.openmetadata.lineage import Details, StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EdgeClaim
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.openmetadata.wire import edited
+from airflow_provider_omgov.openmetadata.wire import Ref, edited
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,14 @@ class Pruner:
     declared: Mapping[tuple[str, str], Flow]
     """By the ids of source and target."""
 
-    def has_surplus(self, target: StoredAsset) -> bool:
-        return self.claimant in target.claimants and bool(self._surplus_sources(target.load()))
+    def plan(self, visited: Iterable[StoredAsset]) -> Iterator[Step | Change]:
+        """A step for each of these assets that has claims which the task no longer declares."""
+        targets = [it for it in visited if self.claimant in it.claimants and self._surplus_sources(it.load())]
+        for target, step in each(targets, self._plan_target, "Reading edges"):
+            if step:
+                yield Change.failure(target.fqn, step, target.kind) if isinstance(step, Exception) else step
 
-    def plan(self, stored: StoredAsset) -> Step | None:
+    def _plan_target(self, stored: StoredAsset) -> Step | None:
         target, write = stored.load(), partial(self._write, stored)
         if removals := self._removals(target):
             return Step([change for change, _ in removals], write, drafts=partial(self._drafts, stored, removals))
@@ -85,9 +90,8 @@ class Pruner:
         adopted = stored.pairs if mine.edge and stored.is_drawn_by_hand else annotated
         undeclared = sorted(mine.pairs.difference(flow.columns if flow else ()))
         ours = (link for link in undeclared if claims.decide(link, None) is Action.WITHDRAW)
-        dropped = {
-            link: pair for link in ours if (pair := (f"{source}.{link[0]}", f"{target.fqn}.{link[1]}")) not in adopted
-        }
+        in_full = {(one, other): (f"{source}.{one}", f"{target.fqn}.{other}") for one, other in ours}
+        dropped = {link: pair for link, pair in in_full.items() if pair not in adopted}
         sql, pipeline = stored.sql_query and digest(stored.sql_query), stored.pipeline and stored.pipeline.id
         drops_sql = not (flow and flow.sql) and claims.decide(sql, None) is Action.WITHDRAW
         drops_pipeline = not flow and claims.decide(pipeline, None) is Action.WITHDRAW
@@ -116,20 +120,16 @@ class Pruner:
         if (flow := self.declared.get((source_id, target.id))) is None:
             return EdgeClaim()
         links = {to: [it for it in sources if (it, to) in flow.columns] for to, sources in claim.links.items()}
-        return claim.model_copy(
-            update={"links": {to: it for to, it in links.items() if it}, "sql": claim.sql * bool(flow.sql)}
-        )
+        kept = {to: sources for to, sources in links.items() if sources}
+        return claim.model_copy(update={"links": kept, "sql": claim.sql if flow.sql else []})
 
     def _forgettable(self, target: Asset) -> set[str]:
         """The undeclared sources whose edge is gone. A soft-deleted source's is only hidden, so its claim stays."""
         if moved_from(target):  # its edges may be yet to arrive from its old name
             return set()
         undeclared = (it for it in target.state.edges.get(self.claimant, {}) if (it, target.id) not in self.declared)
-        return {
-            it
-            for it in undeclared
-            if self.server.lineage.between(target.ref.model_copy(update={"id": it}), target.ref) is None
-        }
+        ends = (Ref(id=it, type=target.kind) for it in undeclared)  # an edge is found by ids alone
+        return {it.id for it in ends if self.server.lineage.between(it, target.ref) is None}
 
     def _release(self, sources: set[str], target: Asset) -> None:
         claims = target.state.edges.pop(self.claimant, {})

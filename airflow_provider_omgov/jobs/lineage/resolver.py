@@ -18,7 +18,6 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.spec.selector import Place
 
-Location = str | Dataset
 _INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
 
 
@@ -43,7 +42,7 @@ class Resolver:
         self._databases = cache(lambda: list(server.assets.everywhere("database")))
         self._inside = cache(self._read_inside)
 
-    def resolve(self, location: Location) -> StoredAsset:
+    def resolve(self, location: str | Dataset) -> StoredAsset:
         dataset = Dataset.at(location.strip()) if isinstance(location, str) else location
         if dataset is None:
             return self._by_fqn(str(location))
@@ -65,7 +64,8 @@ class Resolver:
         # A table that is stored in another bucket is a namesake, unless that bucket was mapped to it.
         buckets = set(map(_bucket, addresses))
         is_vouched = not addresses or any(it.is_path for it in mapped)
-        found = _located(named, addresses) or [it for it in named if is_vouched or _may_be_in(it, buckets)]
+        possible = [it for it in named if is_vouched or not it.location_path or _bucket(it.location_path) in buckets]
+        found = _located(named, addresses) or possible
         if not found and addresses:
             scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or ("",)
             found = [it for it in self._recorded(identifiers, addresses) if it.fqn.startswith(scopes)]
@@ -75,15 +75,9 @@ class Resolver:
 
     def table(self, place: Place) -> StoredAsset:
         """As SQL names one: in any case, where that leaves no doubt."""
-        match self._tables_at([place]):
-            case [table]:
-                return table
-            case []:
-                return self._by_fqn(_fqn(place))
-            case tables:
-                raise ConfigurationError(
-                    f"{'.'.join(place)} could be {listed(it.fqn for it in tables)}; match the case"
-                )
+        if len(tables := self._tables_at([place])) > 1:
+            raise ConfigurationError(f"{'.'.join(place)} could be {listed(it.fqn for it in tables)}; match the case")
+        return tables[0] if tables else self._by_fqn(_fqn(place))
 
     def has_database(self, service: str, name: str) -> bool:
         return any(it.place[0] == service and it.place[1].casefold() == name.casefold() for it in self._databases())
@@ -98,13 +92,10 @@ class Resolver:
         raise error(f"OpenMetadata has no {kind} {fqn}{did_you_mean(fqn, (it.fqn for it in siblings))}")
 
     def _mapped(self, dataset: Dataset) -> tuple[str, str] | None:
-        rests = ((fqn, after(prefix, dataset.address)) for prefix, fqn in self._mapping)
-        found = (
-            (fqn, min(rest, dataset.name, key=len) if dataset.is_table else rest)
-            for fqn, rest in rests
-            if rest is not None
-        )
-        return next(found, None)
+        for prefix, fqn in self._mapping:
+            if (rest := after(prefix, dataset.address)) is not None:
+                return fqn, min(rest, dataset.name, key=len) if dataset.is_table else rest
+        return None
 
     def _under(self, prefix: Place, dataset: Dataset, name: str) -> Iterator[StoredAsset]:
         if not (services := self._services(prefix[0])):
@@ -165,10 +156,8 @@ class Resolver:
             return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
-        if mapped:
-            return UnknownAssetError(
-                f"{listed(sorted({fqn for fqn, _ in mapped.values()}))} holds nothing named {name}{hint}"
-            )
+        if holders := sorted({fqn for fqn, _ in mapped.values()}):
+            return UnknownAssetError(f"{listed(holders)} holds nothing named {name}{hint}")
         return UnknownAssetError(f"{name} is no location that ingestion recorded{hint}; {advice}")
 
     def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[StoredAsset]:
@@ -194,10 +183,6 @@ def _located(assets: Iterable[StoredAsset], addresses: set[str]) -> list[StoredA
 
 def _bucket(address: str) -> str:
     return "/".join(normal(address).split("/")[:3])
-
-
-def _may_be_in(table: StoredAsset, buckets: set[str]) -> bool:
-    return not table.location_path or _bucket(table.location_path) in buckets
 
 
 def _groupings(parts: list[str], count: int) -> Iterator[Place]:

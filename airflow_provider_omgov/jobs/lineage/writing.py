@@ -48,8 +48,7 @@ class Writer:
 
     def _with_old_sql_redacted(self, flow: Flow, target: Asset) -> Flow:
         """The flow with the SQL that this task stored earlier, redacted, if it gives none now and that has literals."""
-        sql = flow.stored.sql_query if flow.stored else None
-        if flow.sql or not sql or digest(sql) not in self.claim_on(target, flow.source).sql:
+        if flow.sql or not (sql := self._own_sql(flow, target)):
             return flow
         return flow if (redacted := flow.redacted(sql)) == sql else replace(flow, sql=redacted or "?")
 
@@ -66,13 +65,12 @@ class Writer:
             else:
                 yield change
         if to_write:
-            content = [(sorted(flow.columns), flow.sql) for flow in to_write]
             yield from self._claim_with_other_edits(to_write)
             yield Step(
                 changes,
                 partial(self._write, to_write),
                 needs=needs,
-                content=content,
+                content=[(sorted(flow.columns), flow.sql) for flow in to_write],
                 drafts=lambda: [draft for flow in to_write for draft in edge_drafts(self._edge(flow))],
             )
 
@@ -82,11 +80,9 @@ class Writer:
         def claim(target: Asset) -> list[str]:
             return self._claim([self._with_real_ids(it) for it in flows], target)
 
-        planned = plan_edit(self.server, flows[0].target, partial(self._claim, flows))
-        if isinstance(planned, AssetStep):
-            yield replace(
-                planned, changes=[], write=tuple, edit=claim, after=[it.source for it in flows], is_optional=True
-            )
+        if isinstance(step := plan_edit(self.server, flows[0].target, partial(self._claim, flows)), AssetStep):
+            sources = [it.source for it in flows]
+            yield replace(step, changes=[], write=tuple, edit=claim, after=sources, is_optional=True)
 
     def _with_real_ids(self, flow: Flow) -> Flow:
         """The flow with a source that this run has created by now."""
@@ -99,7 +95,7 @@ class Writer:
         detail = listed(f"{names.dotted(source)} -> {names.dotted(to)}" for source, to in new)
         if flow.stored is None:
             return Change(flow.name, "created", detail, "edge")
-        if additions(flow.stored, self._edge(flow).details, self._replaceable_sql(flow, target)):
+        if additions(flow.stored, self._edge(flow).details, flow.sql and self._own_sql(flow, target)):
             return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
         if claimed:
             return Change(flow.name, "updated", self.ONLY_CLAIMED, "edge")
@@ -112,10 +108,10 @@ class Writer:
         details = Details(source=flow.origin, sql_query=flow.sql, columns_lineage=columns, pipeline=pipeline)
         return StoredEdge(upstream=flow.source.ref, downstream=flow.target.ref, details=details)
 
-    def _replaceable_sql(self, flow: Flow, target: Asset) -> str | None:
-        """The stored SQL, if this task wrote it and declares SQL now."""
+    def _own_sql(self, flow: Flow, target: Asset) -> str | None:
+        """The stored SQL, if this task wrote it. Only that is ever replaced."""
         sql = flow.stored.sql_query if flow.stored else None
-        return sql if flow.sql and sql and digest(sql) in self.claim_on(target, flow.source).sql else None
+        return sql if sql and digest(sql) in self.claim_on(target, flow.source).sql else None
 
     def _claim(self, flows: list[Flow], target: Asset) -> list[str]:
         """Claim what is about to be added, and what other tasks added. What was there unclaimed is a person's."""
@@ -152,6 +148,6 @@ class Writer:
 
     def _draw(self, flow: Flow, target: Asset) -> None:
         edge = self._edge(flow)
-        landed = self.server.lineage.merge(edge, replacing_sql=self._replaceable_sql(flow, target))
+        landed = self.server.lineage.merge(edge, replacing_sql=flow.sql and self._own_sql(flow, target))
         if landed is None or edge.details.pairs - landed.pairs:
             raise OmgovError("OpenMetadata accepted the edge, but it does not read back whole; run again")

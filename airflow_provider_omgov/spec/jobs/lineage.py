@@ -32,7 +32,7 @@ def _events_or_files(_: str, value: Any) -> list[Any]:
 
 
 class LineageSpec(JobSpec):
-    job = "jobs.lineage:Emission"
+    job = "jobs.lineage.emission:Emission"
 
     edges: Annotated[tuple[_Edge, ...], ONE_OR_MORE] = ()
     """Edges, with their column links."""

@@ -7,6 +7,7 @@ from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.sql.errors import TraceError
 from airflow_provider_omgov.jobs.lineage.sql.relations import SqlColumn, SqlTable, TableColumn, Work
 from airflow_provider_omgov.jobs.lineage.sql.writes import TableWrite
+from airflow_provider_omgov.openmetadata.lineage import Pair
 
 _STEPS_PER_LINK = 20
 """How many steps one link counts for. It is kept and sent to the server, so it costs the most."""
@@ -38,9 +39,7 @@ class EdgeRecorder:
             target.fed_by |= sources
             target.statements |= numbers
             return
-        links: dict[SqlTable, set[tuple[str, str]]] = {
-            source: set() for source in sorted(sources, key=lambda it: it.name)
-        }
+        links: dict[SqlTable, set[Pair]] = {source: set() for source in sorted(sources, key=lambda it: it.name)}
         for column, origins in fed:
             for origin in origins:
                 links.setdefault(origin.table, set()).add((origin.name, column.name))
@@ -48,7 +47,8 @@ class EdgeRecorder:
         for source, pairs in links.items():
             assert source.asset
             self._work.spend(_STEPS_PER_LINK + len(in_order))
-            self._flows.derive(source.asset, target.asset, pairs, "QueryLineage", map(self._redacted_sql, in_order))
+            if flow := self._flows.derive(source.asset, target.asset, pairs, "QueryLineage"):
+                flow.add_sql(map(self._redacted_sql, in_order))
 
     def _stored_origins(self, value: SqlColumn, target: SqlTable) -> set[TableColumn]:
         """The columns of stored tables that a value comes from.
