@@ -22,8 +22,14 @@ from airflow_provider_omgov.spec.source import Source
 
 @dataclass(frozen=True)
 class Located:
+    """A table of the source, with the FQN that it has in OpenMetadata."""
+
     ref: TableRef
     fqn: str
+
+    def matches(self, glob: str) -> bool:
+        """Whether a glob matches the table's name in the source, or its FQN."""
+        return Scope(only=(glob,)).asks_for(self.ref.key, self.fqn)
 
 
 def database_of(source: Source) -> Asset:

@@ -149,8 +149,12 @@ class Quality:
                 "OpenMetadata keeps no test where a name has < or | or ends in a colon, or where a column's has a dot "
                 "at either end or two in a row; rename it at the source"
             )
-        request = {"name": test.name, "testDefinition": test.test, "entityLink": link_to(table, column)}
-        body = request | (_curation(deleted, table) if deleted else {})
+        body: dict[str, Any] = {"name": test.name, "testDefinition": test.test, "entityLink": link_to(table, column)}
+        if deleted:  # a PUT erases these unless it repeats them; a dimension's column may be gone by now
+            columns = {it.name for it in table.columns}
+            dimensions = [it for it in deleted.dimension_columns or () if it in columns]
+            kept: dict[str, Any] = {"displayName": deleted.display_name, "description": deleted.description}
+            body |= {field: value for field, value in (kept | {"dimensionColumns": dimensions}).items() if value}
         body |= _content(test) | {"computePassedFailedRowCount": True}
 
         def find_the_same() -> Case | None:
@@ -255,14 +259,6 @@ def route_of(table: Asset, column: str, name: str) -> str:
 def _bare(column: str) -> str:
     """Return a column's name as a test's link and FQN hold it: without quotes, even if it has a dot."""
     return column.strip('"')
-
-
-def _curation(case: Case, table: Asset) -> dict[str, Any]:
-    """Return the fields that a PUT would erase unless it repeats them, less any dimension that is gone."""
-    columns = {column.name for column in table.columns}
-    dimensions = [it for it in case.dimension_columns or () if it in columns]
-    fields = {"displayName": case.display_name, "description": case.description, "dimensionColumns": dimensions}
-    return {field: value for field, value in fields.items() if value}
 
 
 def _content(test: QualityTest) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pandas  # noqa: F401 (PyArrow imports it at its first array, and imports 
 
 from airflow_provider_omgov import CsvSource
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
-from airflow_provider_omgov.jobs.rows.profile.metrics import measure
+from airflow_provider_omgov.jobs.rows.profile import measure
 from airflow_provider_omgov.runtime.sources import open_reader
 
 reader = open_reader(CsvSource(service="files", uri=sys.argv[1].rpartition("/")[0] + "/", conn_id="minio"))

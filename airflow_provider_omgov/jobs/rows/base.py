@@ -12,16 +12,20 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs import source_tables
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, mask_rows
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.rows.tables import TaskTables
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
-from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.sources.tables import Reader
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
+from airflow_provider_omgov.sources.tables import Listing, Reader
+from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
+from airflow_provider_omgov.spec.scope import Scope
+from airflow_provider_omgov.spec.source import CsvSource
 
 _Spec = TypeVar("_Spec", bound=RowsSpec)
 _Values = TypeVar("_Values", bound=StoredValues)
@@ -32,6 +36,51 @@ class Scan(Step):
     """A step that reads a whole table. Each gets a stage of its own, so that memory holds one table at a time."""
 
     located: Located
+
+
+class TaskTables:
+    """A source's tables on both sides, and those of them that one task works on. Each mapping is by FQN."""
+
+    def __init__(self, server: Server, reader: Reader, scope: Scope) -> None:
+        source, self.is_listed = reader.source, True
+        try:
+            listing = reader.list_tables()
+        except OmgovError as error:  # purges must happen all the same
+            listing = Listing(tables=(), failures={source.service: error}, covers=lambda _: False)
+            self.is_listed = False
+        is_named = scope.only and all(map(is_plain, scope.only))
+        named = source_tables.named_tables(server, source, Scope(only=scope.only), listing) if is_named else None
+        self.stored = {fqn: it for fqn, it in (named or {}).items() if not it.deleted}
+        """The database's tables in OpenMetadata, or just those that `only` names, if both sides have them all."""
+        if not self.stored or len(self.stored) != len(scope.only):
+            self.stored = {it.fqn: it for it in server.assets.inside(database_of(source), "table")}
+        located, self.failures = source_tables.locate(source, listing, self.stored)
+        self.located = {it.fqn: it for it in located}
+        """Every table that the source lists."""
+        self._reader, self._covers = reader, listing.covers
+        keys = {fqn: self._key(it) or self._likely_key(it) for fqn, it in self.stored.items()}
+        known = (fqn for fqn, key in keys.items() if key and fqn not in self.located and scope.holds(key, fqn))
+        self.in_scope = dict.fromkeys(known) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
+        """The task's own. None stands for one that the source does not list now, which is only purged."""
+        self.nothing_matched = source_tables.why_empty(source, scope, located) if self.is_listed else None
+
+    def was_missed(self, table: AnyAsset) -> bool:
+        """Whether the table is in a part of the source that could not be listed."""
+        return table.fqn not in self.located and (key := self._key(table)) is not None and not self._covers(key)
+
+    def _key(self, table: AnyAsset) -> str | None:
+        """The table's name in the source, if it was ingested from there and the source's globs select it."""
+        it = table.source
+        return it.key if it and it.origin == self._reader.origin and self._reader.source.selects(it.key) else None
+
+    def _likely_key(self, table: StoredAsset) -> str | None:
+        """The same for a table that another tool ingested, if its rows were read once and it cannot be listed now."""
+        source = self._reader.source
+        key = table.place[-1] if isinstance(source, CsvSource) else ".".join(table.place[-2:])
+        if table.source or not self.failures or self._covers(key) or not source.selects(key):
+            return None
+        state = table.load().state
+        return key if state.sample or state.profile or state.quality else None
 
 
 class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
@@ -75,20 +124,18 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
             self.server.vocabulary.label(tag)  # a typo would mask nothing
         source = self.reader.source
         plan = Plan(page=("database", database_of(source).fqn), findings=list(self.tables.failures))
-        purges: list[Step] = []
         items: list[Step | Change] = []
         for fqn, planned in each(list(self.tables.in_scope), self._plan_one, "Reading tables"):
-            purge, rest = ([], [Change.failure(fqn, planned)]) if isinstance(planned, Exception) else planned
-            purges += purge
-            items += rest
+            items += [Change.failure(fqn, planned)] if isinstance(planned, Exception) else planned
+        purges = dict.fromkeys(it for it in items if isinstance(it, Step) and not it.counted)
         plan.add(*purges)
-        plan.add(*(it for it in items if not isinstance(it, Scan)))
+        plan.add(*(it for it in items if it not in purges and not isinstance(it, Scan)))
         for scan in (it for it in items if isinstance(it, Scan)):
             plan.add(scan)
         plan.nothing_matched = self.why_empty(plan)
         if plan.nothing_matched and purges and not self.spec.allow_empty:  # the engine would refuse the purges too
             failure = Change.failure(source.service, ConfigurationError(plan.nothing_matched), "source")
-            return Plan(page=plan.page, findings=[*plan.findings, failure], stages=[purges])
+            return Plan(page=plan.page, findings=[*plan.findings, failure], stages=plan.stages[:1])
         return plan
 
     def why_empty(self, plan: Plan) -> str | None:
@@ -128,11 +175,11 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         cleared = sorted(self.own_sensitivity(table).cleared)
         return digest(version, self.sample_rows, list(table.columns_by_path()), *cleared)
 
-    def _plan_one(self, fqn: str) -> tuple[list[Step], list[Step | Change]]:
+    def _plan_one(self, fqn: str) -> list[Step | Change]:
         """One table's purge, and the rest of its plan. A failure of the rest does not hold back the purge."""
         located, stored = self.tables.in_scope[fqn], self.tables.stored.get(fqn)
         if stored is None:
-            return [], list(self.plan_missing(located) if located else ())
+            return list(self.plan_missing(located) if located else ())
         table = stored.load()
         values = self.stores(self.server, table, own := self.own_sensitivity(table))
         items: list[Step | Change] = []
@@ -142,17 +189,17 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         except Exception as error:  # the links that were found before it still call for a purge
             items.append(Change.failure(fqn, error))
         values.sensitivity = sensitivity = own.with_links(linked)
-        change = Change(fqn, "deleted", "any earlier ones that may show sensitive values", values.kind)
-        purge = Step([change], partial(self._purge, stored, sensitivity), counted=False)
         is_unknown = bool(items) and not sensitivity.masked  # links that could not be read are not links that went
-        purges = [purge] if values.needs_purge and not is_unknown else []
+        if values.needs_purge and not is_unknown:
+            change = Change(fqn, "deleted", "any earlier ones that may show sensitive values", values.kind)
+            items.append(Step([change], partial(self._purge, stored, sensitivity), counted=False))
         try:
             if located:
                 self._check_writable(located, table)
                 items += self.plan_table(located, values)
         except Exception as error:
             items.append(Change.failure(fqn, error))
-        return purges, items
+        return items
 
     def _purge(self, table: StoredAsset, sensitivity: Sensitivity) -> None:
         self.stores(self.server, self.server.assets.read(table), sensitivity).purge()

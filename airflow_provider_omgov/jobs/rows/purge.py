@@ -11,7 +11,7 @@ A table's state holds, for each job, a digest of what was sensitive when that jo
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -28,11 +28,13 @@ class StoredValues(ABC):
     sensitivity: Sensitivity
     kind: ClassVar[str]
     """How a plan names them, before the table's name."""
+    section: ClassVar[Literal["sample", "profile", "quality"]]
+    """The job's part of the table's state."""
 
     @property
-    @abstractmethod
     def stored_under(self) -> str | None:
         """The digest that the table's state holds for this job."""
+        return getattr(getattr(self.table.state, self.section), "sensitivity", None)
 
     @abstractmethod
     def set_digest(self, state: State) -> None:

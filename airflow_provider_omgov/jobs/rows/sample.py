@@ -23,10 +23,7 @@ class StoredSample(StoredValues):
     """A table's sample, and the failed rows of its tests, which a task with no tests must not leave behind."""
 
     kind = "sample and failed rows of"
-
-    @property
-    def stored_under(self) -> str | None:
-        return self.table.state.sample.sensitivity if self.table.state.sample else None
+    section = "sample"
 
     def set_digest(self, state: State) -> None:
         state.sample = SampleState(sensitivity=self.sensitivity.digest)

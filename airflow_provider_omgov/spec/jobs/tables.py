@@ -77,7 +77,7 @@ class SampleSpec(RowsSpec):
 
 
 class ProfileSpec(RowsSpec):
-    job = "jobs.rows.profile.job:ProfileJob"
+    job = "jobs.rows.profile:ProfileJob"
 
     quick: Flag = False
     """Read only Iceberg's metadata, for the tables whose rows it counts exactly."""

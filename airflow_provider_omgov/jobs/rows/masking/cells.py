@@ -36,7 +36,7 @@ def mask_columns(
     """Mask each top-level column's cells, which are given by its path."""
     detected: dict[str, str] = {}
     masked = {path: mask_column(path, it, cells.get(path, []), sensitivity, detected) for path, it in paths_of(columns)}
-    return MaskedCells(masked, detected)
+    return MaskedCells({path: list(map(_bounded, it)) for path, it in masked.items()}, detected)
 
 
 def mask_rows(columns: Sequence[ColumnSpec], rows: Sequence[Sequence[Any]], sensitivity: Sensitivity) -> MaskedCells:
@@ -49,19 +49,13 @@ def mask_column(
     path: str, column: ColumnSpec, cells: list[Any], sensitivity: Sensitivity, detected: dict[str, str]
 ) -> list[Any]:
     """Mask one column's cells. If it or a field turns out to be sensitive, `detected` gets what it holds."""
-    return [_bounded(cell) for cell in _masked(path, column, cells, sensitivity, detected)]
-
-
-def _masked(
-    path: str, column: ColumnSpec, cells: list[Any], sensitivity: Sensitivity, detected: dict[str, str]
-) -> list[Any]:
     children = paths_of(column.children, path)
     # A tagged field that cannot be found in the value, such as one inside a list, costs the whole value.
-    if sensitivity.hides(path) or sensitivity.fields_masked_in(path).difference(dict(children)):
+    if sensitivity.hides(path) or sensitivity.masked_fields.get(path, set()).difference(dict(children)):
         return [MASK] * len(cells)
     if children and NOT_READ not in cells:
         fields = {
-            child.name: _masked(at, child, [(cell or {}).get(child.name) for cell in cells], sensitivity, detected)
+            child.name: mask_column(at, child, [(cell or {}).get(child.name) for cell in cells], sensitivity, detected)
             for at, child in children
         }
         rows = (dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True))
@@ -94,7 +88,7 @@ def _cleaned(value: Any, inspect: bool) -> Any:
     # More is searched than is shown, so that no half of a value is left at the end.
     spans = list(detection.find(value[: 2 * MAX_CELL])) if inspect else []
     shown = detection.masked(value[:MAX_CELL], spans, MASK).replace("\0", "␀")  # Postgres cannot store NUL in JSON
-    return _cut(shown, len(value)) if len(value) > MAX_CELL else shown
+    return f"{shown}… [cut from {len(value):,} characters]" if len(value) > MAX_CELL else shown
 
 
 def _has_sensitive_name(key: str, entries: dict[str, Any]) -> bool:
@@ -105,8 +99,4 @@ def _has_sensitive_name(key: str, entries: dict[str, Any]) -> bool:
 
 def _bounded(cell: Any) -> Any:
     text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else ""
-    return _cut(text[: 4 * MAX_CELL]) if len(text) > 4 * MAX_CELL else cell
-
-
-def _cut(shown: str, length: int | None = None) -> str:
-    return f"{shown}… [cut from {length:,} characters]" if length else f"{shown}… [cut]"
+    return f"{text[: 4 * MAX_CELL]}… [cut]" if len(text) > 4 * MAX_CELL else cell

@@ -52,8 +52,7 @@ class Sensitivity:
 
     def with_links(self, linked: Mapping[str, str]) -> "Sensitivity":
         """Also mask these paths, each given with the FQN of the sensitive column that lineage links it to."""
-        more = {path: origin for path, origin in linked.items() if not self.hides(path)}
-        return replace(self.also_masking(more), linked=more)
+        return replace(self.also_masking(linked), linked=linked)
 
     def hides(self, path: str) -> bool:
         """Whether the column is masked whole."""
@@ -61,7 +60,7 @@ class Sensitivity:
 
     def touches(self, path: str) -> bool:
         """Whether the column is masked, or some field of it."""
-        return self.hides(path) or path in self._holders
+        return self.hides(path) or path in self.masked_fields
 
     def inspects(self, path: str) -> bool:
         """Whether the column's name and values are looked at."""
@@ -72,12 +71,9 @@ class Sensitivity:
         is_inspected = data_type in NUMBERS and self.inspects(path)
         return not self.hides(path) and not (is_inspected and any(map(is_sensitive_number, measures)))
 
-    def fields_masked_in(self, path: str) -> set[str]:
-        """The paths of the column's own fields that are masked, whole or in part."""
-        return self._holders.get(path, set())
-
     @cached_property
-    def _holders(self) -> dict[str, set[str]]:
+    def masked_fields(self) -> dict[str, set[str]]:
+        """By a column's path, the paths of its own fields that are masked, whole or in part."""
         holders: dict[str, set[str]] = {}
         for path in self.masked:
             for parent, child in pairwise(with_parents(path)):

@@ -1,22 +1,26 @@
 """Gives a CSV file's cells their values as they stream by, and then says what each whole column has shown."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
-from airflow_provider_omgov.jobs.rows.measuring.precision import Precision
-from airflow_provider_omgov.jobs.rows.measuring.text_parsers import exact_number, parsers, plain_forms, trimmed
+from airflow_provider_omgov.jobs.rows.measuring.text_parsers import (
+    ARROW_TYPES,
+    exact_number,
+    parsers,
+    read_plain,
+    trimmed,
+)
 
-_TYPES = {
-    **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
-    **{"TIME": pa.time64("us"), "DATETIME": pa.timestamp("us")},
-}
 _SHARE_OF_A_THREAD = 8192
+_SAFE_DIGITS = 15
+_DECIMAL_DIGITS = 38
+_DOUBLE_DIGITS = 17
 
 
 class Conversion:
@@ -38,7 +42,7 @@ class Conversion:
             if (values := read_plain(group[name].combine_chunks(), *it)) is None:
                 others[it].append(name)
             else:
-                parsed[name] = [values, *(pa.nulls(len(group), _TYPES[kind]) for kind, _ in self._parsers[it][1:])]
+                parsed[name] = [values, *(pa.nulls(len(group), ARROW_TYPES[kind]) for kind, _ in self._parsers[it][1:])]
         for it, names in others.items():  # together, or a wide table would take a query for each column
             found = self._read_any(pa.concat_arrays(group[name].combine_chunks() for name in names), it)
             for index, name in enumerate(names):
@@ -65,18 +69,18 @@ class Conversion:
         found = pa.table(self._database.sql(f"{query} ORDER BY place"))
         self._database.unregister("cells")
         kinds = ["BOOLEAN", kind, *(kind for kind, _ in rivals)]
-        schema = pa.schema(zip(found.column_names, map(_TYPES.get, kinds), strict=True))
+        schema = pa.schema(zip(found.column_names, map(ARROW_TYPES.get, kinds), strict=True))
         return found.cast(schema).take(encoded.indices)
 
-    def fields(self) -> Iterator[tuple[Field, str | None]]:
-        """Each column by the parser that fits it best, with what its cells showed that its type does not say."""
+    def fields(self) -> Iterator[Field]:
+        """Each column by the parser that fits it best."""
         for name, (data_type, _) in self._types.items():
             if not self._misfits[name]:
-                yield Field("text", name, name, is_text_cell=True), None
+                yield Field("text", name, name, is_text_cell=True)
             else:
                 yield self._moments(name) if data_type == "DATETIME" else self._values(name)
 
-    def _values(self, name: str) -> tuple[Field, str | None]:
+    def _values(self, name: str) -> Field:
         (data_type, decimal), counts = self._types[name], self._misfits[name]
         best = counts.index(min(counts))
         kind = self._parsers[data_type, decimal][best][0]
@@ -89,7 +93,7 @@ class Conversion:
         note = f"is {data_type} but holds fractions" if kind != data_type else None
         return self._field(name, kind, read, value, counts[best], note)
 
-    def _moments(self, name: str) -> tuple[Field, str | None]:
+    def _moments(self, name: str) -> Field:
         """Dates whose century or order would be a guess are read as text."""
         *counts, with_short_years = self._misfits[name]
         best, short_years = counts.index(min(counts)), counts[0] - with_short_years
@@ -103,24 +107,51 @@ class Conversion:
         text = f"(CASE WHEN {read} IS NOT NULL THEN {name} END)"
         return self._field(name, "STRING", read, text, counts[best] - short_years, f"{doubt}, so it is read as text")
 
-    def _field(
-        self, name: str, kind: str, read: str, value: str, misfits: int, note: str | None
-    ) -> tuple[Field, str | None]:
+    def _field(self, name: str, kind: str, read: str, value: str, misfits: int, note: str | None) -> Field:
         """`read` is NULL where a cell is blank or does not fit, which `misfits` cells do not."""
         misfit = f"(CASE WHEN {_is_misfit(name, read)} THEN {name} END)" if misfits else None
         note = f"has {misfits} value(s) that are not {self._types[name][0]}" if misfits else note
-        return Field(kind_of(kind), name, value, misfit, is_text_cell=True), note
+        return Field(kind_of(kind), name, value, misfit, is_text_cell=True, note=note)
 
 
-def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None:
-    """The first parser, many times quicker, if the cells are all in one form that Arrow reads just as it does."""
-    filled = cells.drop_null()
-    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(filled)], filled), "\n")  # no cast takes a line feed
-    for form, parsed_as in plain_forms(data_type, decimal):
-        if pc.match_substring_regex(lines, rf"\A({form}(\n{form})*)?\z")[0].as_py():
-            with suppress(pa.ArrowInvalid):  # such as the 30th of February, or more than 64 bits
-                return cells.cast(parsed_as).cast(_TYPES[data_type])
-    return None
+class Precision:
+    """Notices that a column's numbers have more digits than a double holds, so that they are measured as decimals."""
+
+    def __init__(self) -> None:
+        self._is_rounded = False
+        self._least, self._greatest = math.inf, 0.0
+
+    def add(self, cells: pa.Array, numbers: pa.Array) -> None:
+        """`numbers` are the cells' values, as integers or doubles."""
+        doubles = numbers.cast(pa.float64(), safe=False)
+        sizes = pc.abs(doubles)
+        ends = pc.min_max(sizes.filter(pc.greater(sizes, 0))).as_py()
+        if ends["max"] is not None:
+            self._least, self._greatest = min(self._least, ends["min"]), max(self._greatest, ends["max"])
+        if not self._is_rounded and (pc.max(lengths := pc.binary_length(cells)).as_py() or 0) > _SAFE_DIGITS:
+            is_long = pc.and_(pc.greater(lengths, _SAFE_DIGITS), pc.is_finite(doubles))
+            self._is_rounded = _lose_digits(cells.filter(is_long), doubles.filter(is_long))
+
+    @property
+    def scale(self) -> int | None:
+        """The scale of the DECIMAL to measure with. None if a double is exact, or if the numbers span too much."""
+        if not self._is_rounded or not 0 < self._greatest < math.inf:
+            return None
+        scale = _DECIMAL_DIGITS - 1 - max(math.ceil(math.log10(self._greatest)), 0)
+        return scale if scale >= max(_DOUBLE_DIGITS - math.ceil(math.log10(self._least)), 0) else None
+
+
+def _lose_digits(cells: pa.Array, doubles: pa.Array) -> bool:
+    """Whether a cell has other digits than its double's shortest form. One with an exponent is rounded already."""
+    shortest = doubles.cast(pa.string())
+    differs = pc.not_equal(cells, shortest)
+    cells, shortest = cells.filter(differs), shortest.filter(differs)
+    has_exponent = pc.match_substring(pc.ascii_lower(cells), "e")
+    return bool(pc.any(pc.and_not(pc.not_equal(_digits(cells), _digits(shortest)), has_exponent)).as_py())
+
+
+def _digits(numbers: pa.Array) -> pa.Array:
+    return pc.utf8_trim(pc.replace_substring_regex(numbers, r"e.*|\D", ""), "0")
 
 
 def _is_misfit(cell: str, value: str) -> str:

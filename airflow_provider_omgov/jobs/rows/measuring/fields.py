@@ -28,6 +28,8 @@ class Field:
     misfit: str | None = None
     """Set if some cells of a CSV column do not fit its type: the text of those, and NULL for the rest."""
     is_text_cell: bool = False
+    note: str | None = None
+    """What its cells showed that its type does not say."""
     view: str = ""
     """What to select it from."""
 

@@ -1,23 +1,27 @@
 """A table's rows in temporary Parquet files. The source is read once, however many questions follow."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import count
+from tempfile import TemporaryFile
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection as Database
 
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
-from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle, divide
-from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
-from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
+from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
+from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.cells import json_rows
 from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot
@@ -25,6 +29,10 @@ from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot
 MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
+_WIDTH = 32
+_MOST_BUNDLES = 200  # each holds files open
+# A column whose values seldom repeat soon gives up so small a dictionary.
+_WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
 
 
 @contextmanager
@@ -52,18 +60,13 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
 class LocalCopy:
     """A table's rows as DuckDB views. Each of `fields` names its view, and every view has the row's number, `n`."""
 
-    def __init__(
-        self, snapshot: Snapshot, wants: Callable[[str], bool], database: duckdb.DuckDBPyConnection, files: ExitStack
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, wants: Callable[[str], bool], database: Database, files: ExitStack) -> None:
         self.spec, self._database = snapshot.table, database
         self._top_level = {path: column for path, column in paths_of(self.spec.columns) if wants(path)}
         self.columns = {path: column for path, column in walk(self.spec.columns) if top_of(path) in self._top_level}
         if len(self.columns) > MAX_COLUMNS:
             raise ConfigurationError(f"it is too wide: at most {MAX_COLUMNS:,} columns and fields can be measured")
-        self.bundles = [
-            files.enter_context(closing(Bundle(f"t{index}", share, database)))
-            for index, share in enumerate(divide(self.columns))
-        ]
+        self.bundles = [Bundle(f"t{at}", share, database, files) for at, share in enumerate(_divide(self.columns))]
         self.rows = 0
         self.first_values: dict[str, list[Any]] = {path: [] for path in self._top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
@@ -72,9 +75,9 @@ class LocalCopy:
             path: snapshot.unreadable[it.name] for path, it in self._top_level.items() if it.name in snapshot.unreadable
         }
         """By path, why a top-level column could not be read. It has no field."""
-        found = [it for bundle in self.bundles for it in bundle.fields()]
-        self.fields: dict[str, Field] = {path: field for path, field, _ in found if top_of(path) not in self.unread}
-        self.notes = {path: note for path, _, note in found if note}
+        found = {path: field for bundle in self.bundles for path, field in bundle.fields().items()}
+        self.fields = {path: field for path, field in found.items() if top_of(path) not in self.unread}
+        self.notes = {path: field.note for path, field in found.items() if field.note}
         """By path, what a column's cells showed that its type does not say."""
         self.notes |= {path: f"was not read: {reason}" for path, reason in self.unread.items()}
 
@@ -122,7 +125,6 @@ class LocalCopy:
                 writing = thread.submit(self._write, group)
             writing.result()
         for bundle in self.bundles:
-            bundle.finish()
             bundle.show("true")
         pa.default_memory_pool().release_unused()
 
@@ -147,16 +149,79 @@ class LocalCopy:
             waiting.append(batch := batch.select(kept))
             self._keep_first_values(batch)
             size += batch.nbytes + 8 * len(batch)  # with the rows' numbers
-        yield pa.Table.from_batches(waiting) if waiting else self._empty()
-
-    def _empty(self) -> pa.Table:
-        """A group with no rows. An Iceberg table that has none gives no batch to take the types from."""
-        return pa.schema({path: _stand_in(column) for path, column in self._top_level.items()}).empty_table()
+        # An Iceberg table that has no rows gives no batch to take the types from.
+        schema = None if waiting else pa.schema({path: _stand_in(it) for path, it in self._top_level.items()})
+        yield pa.Table.from_batches(waiting) if schema is None else schema.empty_table()
 
     def _keep_first_values(self, batch: pa.RecordBatch) -> None:
         for values, cells in zip(self.first_values.values(), batch.columns, strict=True):
             if missing := INSPECTED_VALUES - len(values):
                 values += [cell for (cell,) in json_rows(pa.record_batch({"it": cells.drop_null()}), missing)]
+
+
+def _divide(columns: Mapping[str, ColumnSpec]) -> list[dict[str, ColumnSpec]]:
+    """Share columns and struct fields out among at least one bundle. A struct is as wide as all that it holds."""
+    widths = {path: len(list(walk([column]))) for path, column in columns.items()}
+    shares: list[dict[str, ColumnSpec]] = [{}]
+    room = width = max(_WIDTH, sum(widths.values()) // _MOST_BUNDLES)
+    for path, column in columns.items():
+        if widths[path] > room and shares[-1]:
+            shares.append({})
+            room = width
+        shares[-1][path] = column
+        room -= widths[path]
+    return shares
+
+
+class Bundle:
+    """One Parquet file and its view, with each row's number as `n`, and the columns as `c0`, `c1` and so on.
+
+    DuckDB plans a query in a time that grows with its file's columns, and a profile has several queries for each
+    column. With one file for all, a wide table would take the square of its width.
+    """
+
+    def __init__(self, view: str, columns: Mapping[str, ColumnSpec], database: Database, files: ExitStack) -> None:
+        self.view, self._columns, self._database, self._files = view, columns, database, files
+        self.file = files.enter_context(TemporaryFile())  # noqa: SIM115
+        self._stored = {path: f"c{index}" for index, path in enumerate(columns)}
+        self._conversion: Conversion | None = None
+        self._writer: pq.ParquetWriter | None = None
+
+    def convert_text(self, decimal_marks: Mapping[str, str]) -> None:
+        """For a source whose cells are all text: also store their values, read with each column's decimal mark."""
+        types = {self._stored[path]: (it.data_type, decimal_marks[path]) for path, it in self._columns.items()}
+        self._conversion = Conversion(self._database, types)
+
+    def write(self, numbers: pa.Array, cells: Mapping[str, pa.ChunkedArray]) -> None:
+        group = pa.table({"n": numbers, **{name: cells[path] for path, name in self._stored.items()}})
+        group = self._conversion.with_values(group) if self._conversion else group
+        if not self._writer:
+            self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_WRITING)
+            self._files.enter_context(self._writer)
+        self._writer.write_table(group)
+
+    def show(self, condition: str) -> None:
+        """Make the view, of the rows that meet the condition. No more rows can be written."""
+        if self._writer:
+            self._writer.close()
+        self._database.read_parquet(descriptor_path(self.file)).filter(condition).create_view(self.view)
+
+    def fields(self) -> dict[str, Field]:
+        typed = (typed_field(column, self._stored[path]) for path, column in self._columns.items())
+        found = self._conversion.fields() if self._conversion else typed
+        return {path: replace(field, view=self.view) for path, field in zip(self._columns, found, strict=True)}
+
+    def take(self, numbers: Sequence[int], paths: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+        """The cells in these rows, which are in order, of those of the columns that this bundle has."""
+        mine = [path for path in paths if path in self._stored]
+        names, parts, start = [self._stored[path] for path in mine], [], 0
+        with pq.ParquetFile(descriptor_path(self.file)) as file:
+            for index in range(file.num_row_groups):
+                end = start + file.metadata.row_group(index).num_rows
+                if mine and (inside := [number - start for number in numbers if start <= number < end]):
+                    parts.append(file.read_row_group(index, names, use_threads=False).take(inside))
+                start = end
+        return dict(zip(mine, pa.concat_tables(parts).columns, strict=True)) if parts else {}
 
 
 def _with_fields(

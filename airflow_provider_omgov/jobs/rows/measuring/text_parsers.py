@@ -3,10 +3,16 @@
 The type was guessed from the file's head, so a column may have several parsers. The whole column decides.
 """
 
+from contextlib import suppress
 from itertools import product
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+ARROW_TYPES = {
+    **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
+    **{"TIME": pa.time64("us"), "DATETIME": pa.timestamp("us")},
+}
 _PLAIN_INTEGER = r"-?(0|[1-9]\d*)"
 _PLAIN_FLOAT = {".": rf"{_PLAIN_INTEGER}(\.\d+)?", ",": _PLAIN_INTEGER}
 _PLAIN_DATE, _PLAIN_CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d:\d\d(\.\d+)?"
@@ -22,11 +28,13 @@ def parsers(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
 
     A date has four: in no doubt, day first, month first, and with a year of two digits, whose value is only a guess.
     """
+    usual = rf"({_whole(decimal)}([{decimal}]\d+)?|[{decimal}]\d+)(e[-+]?\d+)?|inf(inity)?|nan"
+    as_float = "FLOAT", _number(cell, decimal, _PLAIN_FLOAT[decimal], usual, "DOUBLE")
     match data_type:
         case "INT":
-            return [("INT", _integer(cell, decimal)), ("FLOAT", _float(cell, decimal))]
+            return [("INT", _number(cell, decimal, _PLAIN_INTEGER, _whole(decimal), "BIGINT")), as_float]
         case "FLOAT":
-            return [("FLOAT", _float(cell, decimal))]
+            return [as_float]
         case "BOOLEAN":
             return [("BOOLEAN", f"CASE lower({trimmed(cell)}) WHEN 'true' THEN true WHEN 'false' THEN false END")]
         case "TIME":
@@ -38,14 +46,21 @@ def parsers(cell: str, data_type: str, decimal: str) -> list[tuple[str, str]]:
     return []
 
 
-def plain_forms(data_type: str, decimal: str) -> list[tuple[str, pa.DataType]]:
-    """How programs write the type: a pattern, and the cast of Arrow's that then agrees with the first parser."""
+def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None:
+    """The first parser, many times quicker, if the cells are all in one form that Arrow reads just as it does."""
     zoned = rf"{_PLAIN_DATE}{_PLAIN_CLOCK}(Z|[-+]\d\d:\d\d)"
-    return {
+    forms = {
         "INT": [(_PLAIN_INTEGER, pa.int64())],
         "FLOAT": [(_PLAIN_FLOAT[decimal], pa.float64())],
         "DATETIME": [(_PLAIN_MOMENT, pa.timestamp("us")), (zoned, pa.timestamp("us", "UTC"))],
-    }.get(data_type, [])
+    }
+    filled = cells.drop_null()
+    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(filled)], filled), "\n")  # no cast takes a line feed
+    for form, parsed_as in forms.get(data_type, ()):
+        if pc.match_substring_regex(lines, rf"\A({form}(\n{form})*)?\z")[0].as_py():
+            with suppress(pa.ArrowInvalid):  # such as the 30th of February, or more than 64 bits
+                return cells.cast(parsed_as).cast(ARROW_TYPES[data_type])
+    return None
 
 
 def trimmed(cell: str) -> str:
@@ -75,15 +90,6 @@ def _number(cell: str, decimal: str, plain: str, usual: str, kind: str) -> str:
         rf"WHEN regexp_full_match({trimmed(cell)}, '(?i)[-+\x{{2212}}]?({usual})') "
         f"THEN try_cast({_bare_number(cell, decimal)} AS {kind}) END"
     )
-
-
-def _integer(cell: str, decimal: str) -> str:
-    return _number(cell, decimal, _PLAIN_INTEGER, _whole(decimal), "BIGINT")
-
-
-def _float(cell: str, decimal: str) -> str:
-    usual = rf"({_whole(decimal)}([{decimal}]\d+)?|[{decimal}]\d+)(e[-+]?\d+)?|inf(inity)?|nan"
-    return _number(cell, decimal, _PLAIN_FLOAT[decimal], usual, "DOUBLE")
 
 
 def _clock(text: str) -> str:

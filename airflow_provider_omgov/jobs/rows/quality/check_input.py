@@ -16,7 +16,7 @@ from airflow_provider_omgov.jobs.rows.measuring.fields import Field
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+from airflow_provider_omgov.sources.tables import ColumnSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
 SAMPLE_ROWS = 50
@@ -27,21 +27,15 @@ _NONE = Parameters({})
 class CheckInput:
     """The table that a test is run on, with the test's column and parameters."""
 
-    table: TableSpec
+    copy: LocalCopy
+    """It is empty if no test of the table needs the rows."""
     place: tuple[str, ...]
     """The names of its service, database, schema and table."""
-    rows: LocalCopy | None
-    """None if no test of the table needs them."""
     sensitivity: Sensitivity
     sql_timeout: int
     sql_memory: int
     path: str = ""
     parameters: Parameters = _NONE
-
-    @property
-    def copy(self) -> LocalCopy:
-        assert self.rows is not None
-        return self.rows
 
     @property
     def field(self) -> Field:
@@ -109,8 +103,8 @@ class CheckInput:
         first = self.copy.all(
             f"SELECT n FROM {self.field.view} WHERE {failing} ORDER BY n LIMIT {SAMPLE_ROWS}", **bound
         )
-        rows = mask_rows(self.table.columns, self.copy.cells([n for (n,) in first]), self.sensitivity).rows()
-        return [names.split(path)[0] for path, _ in paths_of(self.table.columns)], rows
+        rows = mask_rows(self.copy.spec.columns, self.copy.cells([n for (n,) in first]), self.sensitivity).rows()
+        return [names.split(path)[0] for path, _ in paths_of(self.copy.spec.columns)], rows
 
 
 def latest() -> int:

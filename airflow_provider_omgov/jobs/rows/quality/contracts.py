@@ -1,18 +1,23 @@
-"""Checks a contract against the live table."""
+"""Checks a contract against the live table, and keeps its terms and results in OpenMetadata."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.jobs.column_paths import path_of, walk, with_parents
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
+from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.contracts import ContractResult
+from airflow_provider_omgov.openmetadata.contracts import ContractResult, Contracts, StoredContract, Terms
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
+_PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
 _ALSO_FITS = {
     "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
     "FLOAT": ("DOUBLE", "DECIMAL"),
@@ -20,40 +25,113 @@ _ALSO_FITS = {
 }
 
 
-def needs_rows(contract: Contract, table: TableSpec) -> bool:
-    """Whether checking it takes the table's rows, as for a CSV file, whose types are only guessed from its head."""
-    is_guessed = any(column.field_id is None for column in table.columns)
-    return (is_guessed and any(it.type for it in contract.columns)) or bool(
-        contract.freshness and contract.freshness.column
-    )
+class TableContract:
+    """One table's contract, as it is declared and as OpenMetadata has it."""
 
+    def __init__(self, contracts: Contracts, table: Asset, declared: Contract, suite: TableSuite) -> None:
+        self._contracts, self._table, self.declared, self._suite = contracts, table, declared, suite
+        self.stored = contracts.of(table)
+        if self.stored and self.stored.name != declared.name:
+            raise ConfigurationError(
+                f'it already has the contract "{self.stored.name}", and can have only one; '
+                "give the file that name to take it over, or delete that contract"
+            )
 
-def judge(contract: Contract, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
-    """Check the contract. `outcomes` are those of its tests that are more than warnings, by name."""
-    columns = dict(_schema_breaches(contract, data))
-    tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
-    stale = _staleness(contract.freshness, data, snapshot) if contract.freshness else None
-    return ContractResult(
-        breaches=[*(f'column "{name}" {problem}' for name, problem in columns.items()), *filter(None, [stale]), *tests],
-        columns=len(columns.keys() | {column.name for column in contract.columns}),
-        bad_columns=list(columns),
-        tests=len(outcomes),
-        bad_tests=len(tests),
-        is_fresh=not stale if contract.freshness else None,
-    )
+    def change(self, detail: str) -> Change:
+        return Change(self._table.fqn, "updated" if self.stored else "created", detail, "contract of")
 
+    def needs_rows(self, table: TableSpec) -> bool:
+        """Whether checking it takes the table's rows, as for a CSV file, whose types are only guessed from its head."""
+        contract, is_guessed = self.declared, any(column.field_id is None for column in table.columns)
+        is_timed_by_rows = bool(contract.freshness and contract.freshness.column)
+        return is_timed_by_rows or (is_guessed and any(it.type for it in contract.columns))
 
-def plain_breaches(contract: Contract, data: CheckInput) -> list[str]:
-    """The breaches that the first rows already prove: of the schema, and a freshness column that holds no times."""
-    breaches = [f'column "{name}" {problem}' for name, problem in _schema_breaches(contract, data)]
-    if contract.freshness and contract.freshness.column:
+    def judge(self, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
+        """Check the contract. `outcomes` are those of its tests that are more than warnings, by name."""
+        freshness, columns = self.declared.freshness, dict(_schema_breaches(self.declared, data))
+        tests = [f"test {name}: {it.message}" for name, it in outcomes.items() if it.status != "Success"]
+        stale = _staleness(freshness, data, snapshot) if freshness else None
+        return ContractResult(
+            breaches=[*(f'column "{name}" {why}' for name, why in columns.items()), *filter(None, [stale]), *tests],
+            columns=len(columns.keys() | {column.name for column in self.declared.columns}),
+            bad_columns=list(columns),
+            tests=len(outcomes),
+            bad_tests=len(tests),
+            is_fresh=not stale if freshness else None,
+        )
+
+    def try_out(self, data: CheckInput) -> Iterator[Change]:
+        """The failure that the first rows already prove: of the schema, or a freshness column that holds no times."""
+        breaches = [f'column "{name}" {why}' for name, why in _schema_breaches(self.declared, data)]
+        if (freshness := self.declared.freshness) and freshness.column:
+            try:
+                data.for_column(freshness.column).ordered("moment")
+            except CannotMeasure:
+                pass
+            except CannotRun as error:
+                breaches.append(f"its freshness is unknown: {error}")
+        if breaches:
+            yield self._line(ContractResult(breaches), is_permanent=True)
+
+    def post(self, verdict: ContractResult, at: int, run_started: int | None, is_permanent: bool) -> Change:
+        """Store the contract and its result, and return its line for the report."""
         try:
-            data.for_column(contract.freshness.column).ordered("moment")
-        except CannotMeasure:
-            pass
-        except CannotRun as error:
-            breaches.append(f"its freshness is unknown: {error}")
-    return breaches
+            stored, edited = self._register()
+            if edited:  # the result would be shown beside terms that were not checked
+                verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
+            self._contracts.post(stored, verdict, at, run_started)
+        except OmgovError as error:
+            detail = f"{'; '.join(verdict.breaches) or 'its contract is kept'}; posting that failed: {error}"
+            return replace(Change.failure(self._table.fqn, error, "contract of"), detail=detail)
+        return self._line(verdict, is_permanent)
+
+    def _line(self, verdict: ContractResult, is_permanent: bool) -> Change:
+        if not verdict.breaches:
+            return self.change("its contract is kept")
+        lead = "its contract could not be checked" if verdict.is_aborted else "its contract is broken"
+        return replace(self.change(f"{lead}: {'; '.join(verdict.breaches)}"), action="failed", permanent=is_permanent)
+
+    def _register(self) -> tuple[StoredContract, list[str]]:
+        """Store the terms. Also returns a line for each that a person has changed in OpenMetadata, which stays so."""
+        contract, stored, ledger = self.declared, self.stored, self._suite.ledger
+        known = self._table.columns_by_path()
+        promised = {path_of(column.name, known): column for column in contract.columns}
+        if stored and promised.keys() - known.keys():
+            return stored, []  # the server refuses a column that the table lacks; that is a breach, not a new contract
+        columns = {
+            known[path].name: (column.type or known[path].data_type or "UNKNOWN").partition("(")[0]
+            for path, column in promised.items()
+            if path in known and len(names.split(path)) == 1
+        }
+        cases = (self._suite.declared[self._suite.key_of(test)].case for test in contract.tests())
+        minutes = contract.freshness.minutes if contract.freshness else None
+        terms = Terms(contract.description, columns, sorted({case.id for case in cases if case}), minutes)
+        before = stored.terms if stored else Terms.of({})
+        merged, edited, written = terms, [], {}
+        for part, word in _PARTS.items():
+            field, old, new = f"contract::{word}", getattr(before, part), getattr(terms, part)
+            is_first = bool(new) and not (stored and ledger.knows(field))
+            is_dropped = not new and part == "description"  # the last one stays
+            if not is_dropped and (is_first or ledger.may_set(field, old, new)):
+                written[field] = [new] if new else []
+                ledger.note(field, [old, new] if old != new else written[field])
+            else:
+                merged = replace(merged, **{part: old})
+                if new and part != "description":
+                    edited.append(f"its {word} was changed in OpenMetadata; make the file match, or undo that change")
+        ours = [it for it in before.test_ids if ledger.wrote("contract::tests", it)]
+        added = [it for it in terms.test_ids if it in ours or it not in before.test_ids]
+        ledger.note("contract::tests", [*ours, *added])
+        merged = replace(merged, test_ids=sorted(set(before.test_ids).difference(ours).union(terms.test_ids)))
+
+        ledger.save()
+        if stored:
+            self._contracts.update(stored, merged)
+        stored = stored or self._contracts.create(self._table, contract.name, merged)
+        for field, values in (written | {"contract::tests": added}).items():
+            ledger.note(field, values)
+        ledger.save()
+        return stored, edited
 
 
 def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> str | None:
@@ -68,10 +146,8 @@ def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> st
     else:
         newest = snapshot.changed_at()
     if newest is None:
-        step = (
-            "" if freshness.column else "; if it has rows, nothing records when they came, so give freshness a column"
-        )
-        return f"it has no rows that are known to be fresh{step}"
+        step = "; if it has rows, nothing records when they came, so give freshness a column"
+        return "it has no rows that are known to be fresh" + ("" if freshness.column else step)
     if (age := (now() - newest) / 60_000) <= freshness.minutes:
         return None
     is_hidden = freshness.column and data.sensitivity.hides(data.for_column(freshness.column).path)
@@ -81,7 +157,7 @@ def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> st
 
 def _schema_breaches(contract: Contract, data: CheckInput) -> Iterator[tuple[str, str]]:
     """The name of each column that breaks the contract, and how."""
-    live = dict(walk(data.table.columns))
+    live = dict(walk(data.copy.spec.columns))
     promised = {path_of(column.name, live): column for column in contract.columns}
     for path, column in promised.items():
         if path not in live:

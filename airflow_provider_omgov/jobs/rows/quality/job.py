@@ -16,7 +16,6 @@ from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
-from airflow_provider_omgov.jobs.rows.tables import is_for
 from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import QualityState, State
@@ -29,6 +28,7 @@ class StoredResults(StoredValues):
     """The failed rows of a table's tests, and the results that hold a measure of a column."""
 
     kind = "failed rows and results of"
+    section = "quality"
     _cases: list[Case] | None = None
 
     def cases(self) -> list[Case]:
@@ -44,8 +44,7 @@ class StoredResults(StoredValues):
     @property
     def stored_under(self) -> str | None:
         """Failed rows with no digest count as stored under older masking rules. A test that passes has none."""
-        noted = self.table.state.quality and self.table.state.quality.sensitivity
-        return noted or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
+        return super().stored_under or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
 
     def set_digest(self, state: State) -> None:
         state.quality = state.quality or QualityState()
@@ -84,7 +83,8 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         yield from run.skipped()
         changes = run.changes()
         write = partial(self._write, located, changes)
-        content = digest([(it.key, it.test.test, it.test.parameters) for it in run.checks], repr(run.contract))
+        tests = [(it.key, it.test.test, it.test.parameters) for it in run.checks]
+        content = digest(tests, repr(run.contract and run.contract.declared))
         if run.checks or run.contract:
             yield Scan(changes, write, content=content, located=located)
         elif changes:
@@ -92,7 +92,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
 
     def plan_missing(self, located: Located) -> Iterable[Change]:
         """Pass over a table that OpenMetadata lacks, unless it has tests: declared, or under its old name."""
-        if any(is_for(it.table, located) for it in self.declared):
+        if any(located.matches(it.table) for it in self.declared):
             return super().plan_missing(located)
         old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
         if old and not all(map(self.server.quality.is_foreign, self.server.quality.cases(old.load()))):
@@ -108,14 +108,11 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
     @cached_property
     def declared(self) -> list[QualityTest | Contract]:
         """The declared tests, those of the declared files, and the contracts."""
-
-        def read(file: str) -> bytes:
-            return self.environment.read_file(file, self.spec.aws_conn_id)
-
+        read, conn_id = self.environment.read_file, self.spec.aws_conn_id
         declared: list[QualityTest | Contract] = []
         for it in self.spec.tests:
-            declared += read_tests(read(it), it) if isinstance(it, str) else [checked(it)]
-        return [*declared, *(read_contract(read(file), file) for file in self.spec.contract)]
+            declared += read_tests(read(it, conn_id), it) if isinstance(it, str) else [checked(it)]
+        return [*declared, *(read_contract(read(file, conn_id), file) for file in self.spec.contract)]
 
     @cached_property
     def unmatched(self) -> list[Change]:
@@ -123,7 +120,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         globs, located = dict.fromkeys(it.table for it in self.declared), self.tables.located.values()
         failures = []
         for glob in globs if self.tables.is_listed else ():
-            if not any(is_for(glob, table) for table in located):
+            if not any(table.matches(glob) for table in located):
                 hint = did_you_mean(glob, (table.ref.key for table in located))
                 cause = f"tests are declared for it, but the source has no such table{hint}"
                 failures.append(Change(glob, "failed", cause, "source", permanent=True))

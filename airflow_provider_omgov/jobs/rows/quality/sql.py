@@ -11,7 +11,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.column_paths import top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
-from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import Bundle
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.quality.check_input import SAMPLE_ROWS, CheckInput, status
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
@@ -84,17 +84,14 @@ def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
 def _selected(it: CheckInput, bundle: Bundle) -> list[tuple[str, str]]:
     """The name and the expression of each top-level column in a bundle."""
     selected = []
-    for path, field, _ in bundle.fields():
-        if path in it.copy.unread or _has_doubtful_dates(it, path):  # raises only if the query needs the column
+    for path, field in bundle.fields().items():
+        # A query would compare dates that could only be read as text letter by letter.
+        has_doubtful_dates = it.copy.columns[path].data_type == "DATETIME" and field.kind == "text"
+        if path in it.copy.unread or has_doubtful_dates:  # raises only if the query needs the column
             selected.append((path, f"if(n < 0, {field.stored}, error('{_UNREAD}'))"))
         elif path == top_of(path):  # a column with misfits is given as text, so that none turns into NULL unseen
             selected.append((path, field.value if field.is_text_cell and not field.misfit else field.stored))
     return [(it.copy.columns[path].name, value) for path, value in selected]
-
-
-def _has_doubtful_dates(it: CheckInput, path: str) -> bool:
-    """Whether the column's dates could only be read as text, which a query would compare letter by letter."""
-    return it.copy.columns[path].data_type == "DATETIME" and it.copy.fields[path].kind == "text"
 
 
 def _why(found: dict[str, str], it: CheckInput) -> str:

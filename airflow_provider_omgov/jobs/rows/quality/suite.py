@@ -1,15 +1,18 @@
 """Keeps a table's declared tests in OpenMetadata, and says which of its tests a task runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
-from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import LEDGER, QualityState
 from airflow_provider_omgov.spec.quality import QualityTest
 
 _EDITED = (
@@ -43,6 +46,75 @@ class QualityCheck:
     def is_stale(self) -> bool:
         """Whether the stored test differs from the declared one, and may be updated."""
         return bool(self.case and not self.obstacle and self.case.differs_from(self.test))
+
+
+class Ledger:
+    """Which of a table's tests a task claims, and what it wrote to them and the contract. All else is a person's.
+
+    Before a write, note both the old value and the new: a run may end on either side of it.
+    """
+
+    def __init__(self, server: Server, table: Asset, claimant: str) -> None:
+        self._server, self._table, self._task, self._claimant = server, table, claimant, claimant + LEDGER
+        self._saved = table.state.values.get(self._claimant, {})
+        self._mine = dict(self._saved)
+        self._others = {name: it for name, it in table.state.values.items() if name != self._claimant}
+        claims = table.state.quality.tests if table.state.quality else {}
+        self.tests = set(claims.get(claimant, ()))
+        """The keys of the tests that this task has claimed."""
+        self.others_tests = {key: task for task, keys in claims.items() if task != claimant for key in keys}
+        """The keys of those that other tasks have claimed, each with its task."""
+
+    def knows(self, field: str) -> bool:
+        """Whether any task has written this field."""
+        return any(field in notes for notes in (self._mine, *self._others.values()))
+
+    def wrote(self, field: str, value: object) -> bool:
+        return _key(value) in self._mine.get(field, "").split()
+
+    def may_set(self, field: str, stored: object, wanted: object) -> bool:
+        """Whether the field may hold the wanted value. Of two tasks, the one that declared its value last wins."""
+        others = {name: notes.get(field, "").split() for name, notes in self._others.items()}
+        claims = Claims(self._mine.get(field, "").split(), others)
+        return claims.decide(_key(stored), _key(wanted), change_replaces=Holder.OTHERS) is not Action.REFUSE
+
+    def note(self, field: str, values: Iterable[object] = ()) -> None:
+        """Record these values as this task's, in place of the earlier ones."""
+        self._mine[field] = " ".join(sorted(set(map(_key, values))))
+        if not self._mine[field]:
+            del self._mine[field]
+
+    def save(self, tests: set[str] | None = None, *, purge_again: bool = False) -> None:
+        """Store the notes, and claim these tests in place of the earlier ones."""
+        claimed = self.tests if tests is None else tests
+
+        def edit(draft: Asset) -> None:
+            if notes := self._merged_with(draft.state.values.pop(self._claimant, {})):
+                draft.state.values[self._claimant] = notes
+            state = draft.state.quality or QualityState()
+            if claimed != self.tests:
+                state.tests = {
+                    task: keys for task, keys in (state.tests | {self._task: sorted(claimed)}).items() if keys
+                }
+            if purge_again:
+                state.sensitivity = None
+            draft.state.quality = state if state.as_json() else None
+
+        if purge_again or (self._mine, claimed) != (self._saved, self.tests):
+            self._server.assets.update(self._server.assets.read(self._table), edit)
+            self._saved, self.tests = dict(self._mine), claimed
+
+    def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
+        """This run's digests and those that an overlapping run has stored, which would else pass for a person's."""
+        merged = dict(self._mine)
+        for field, keys in stored.items():
+            if theirs := set(keys.split()).difference(self._saved.get(field, "").split()):
+                merged[field] = " ".join(sorted(theirs.union(merged.get(field, "").split())))
+        return merged
+
+
+def _key(value: object) -> str:
+    return digest(gist(value) if isinstance(value, str) else value, length=8)
 
 
 class TableSuite:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,14 +15,12 @@ from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.rows.quality import contracts
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
-from airflow_provider_omgov.jobs.rows.quality.contract_terms import register
+from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
-from airflow_provider_omgov.jobs.rows.tables import is_for
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -45,20 +43,14 @@ class TableRun:
 
     def __init__(self, job: "QualityJob", located: Located, table: Asset, cases: Sequence[Case]) -> None:
         self.job, self.located, self.table = job, located, table
-        declared = [it for it in job.declared if is_for(it.table, located)]
+        declared = [it for it in job.declared if located.matches(it.table)]
         promised = [it for it in declared if isinstance(it, Contract)]
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
         tests = [test for it in declared for test in (it.tests() if isinstance(it, Contract) else [it])]
         prunes = not (job.spec.only or job.unmatched)  # a typo in a table's name must not retire its tests
         self.suite = TableSuite(job.server, table, cases, job.spec.claimant, tests, prunes)
-        self.contract = contract = next(iter(promised), None)
-        self.stored_contract = stored = job.server.contracts.of(table) if contract else None
-        if contract and stored and stored.name != contract.name:
-            raise ConfigurationError(
-                f'it already has the contract "{stored.name}", and can have only one; '
-                "give the file that name to take it over, or delete that contract"
-            )
+        self.contract = TableContract(job.server.contracts, table, promised[0], self.suite) if promised else None
 
     @property
     def checks(self) -> list[QualityCheck]:
@@ -75,7 +67,7 @@ class TableRun:
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
         planned |= {change.entity: change for change in self.suite.changes()}
-        return [*planned.values(), *([self._contract_change("a new result")] if self.contract else [])]
+        return [*planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
@@ -87,7 +79,7 @@ class TableRun:
             snapshot = self.job.reader.snapshot(self.located.ref)
             with self._input(snapshot) as (data, values):
                 outcomes = {check.key: _outcome(check, data) for check in checks}
-                verdict = contract and contracts.judge(contract, data, snapshot, self._binding(contract, outcomes))
+                verdict = contract and contract.judge(data, snapshot, self._binding(contract, outcomes))
         except Exception as error:  # an old Success must not stay on show
             reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
             outcomes = {it.key: Outcome("Aborted", reason) for it in checks}
@@ -103,7 +95,7 @@ class TableRun:
         for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
             changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
         if contract and verdict:
-            changes.append(self._conclude(contract, verdict, at, is_permanent))
+            changes.append(contract.post(verdict, at, self.job.run_started, is_permanent))
         return [*changes, *failures]
 
     def try_out(self) -> list[Change]:
@@ -122,26 +114,23 @@ class TableRun:
                 is_final = not DEFINITIONS[check.test.test].reads_rows
                 if is_final and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
-            if self.contract and (breaches := contracts.plain_breaches(self.contract, data)):
-                detail = f"its contract is broken: {'; '.join(breaches)}"
-                failures.append(Change(self.table.fqn, "failed", detail, "contract of", permanent=True))
-        return failures
+            return [*failures, *(self.contract.try_out(data) if self.contract else ())]
 
     @contextmanager
     def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredValues]]:
         """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
         reads_rows = any(DEFINITIONS[it.test.test].reads_rows for it in self.checks if it.test.test in DEFINITIONS)
-        reads_rows = reads_rows or bool(self.contract and contracts.needs_rows(self.contract, snapshot.table))
-        with local_copy(snapshot) if reads_rows else nullcontext() as copy:
+        reads_rows = reads_rows or bool(self.contract and self.contract.needs_rows(snapshot.table))
+        needed = snapshot if reads_rows else replace(snapshot, batches=lambda: iter(()))
+        with local_copy(needed, wants=lambda _: reads_rows) as copy:
             values, spec = self.job.read(self.located), snapshot.table
-            for note in copy.describe_notes() if copy else ():
+            for note in copy.describe_notes():
                 log.warning("%s: %s", self.table.fqn, note)
             sensitivity = _masking(values, spec)
-            detected = mask_columns(spec.columns, copy.first_values if copy else {}, sensitivity).detected
+            detected = mask_columns(spec.columns, copy.first_values, sensitivity).detected
             data = CheckInput(
-                table=spec,
+                copy=copy,
                 place=self.table.place,
-                rows=copy,
                 sensitivity=sensitivity.also_masking(detected),
                 sql_timeout=self.job.spec.sql_timeout,
                 sql_memory=self.job.spec.sql_memory,
@@ -150,18 +139,16 @@ class TableRun:
         if _masking(self.job.read(self.located), spec) != sensitivity:
             raise OmgovError("its tags changed while it was tested; run again")
 
-    def _binding(self, contract: Contract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    def _binding(self, contract: TableContract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
-        promised = set(map(self.suite.key_of, contract.tests()))
-        attached = self.stored_contract.terms.test_ids if self.stored_contract else []
+        promised = set(map(self.suite.key_of, contract.declared.tests()))
+        attached = contract.stored.terms.test_ids if contract.stored else []
         binding = {}
         for check in self.suite.checks:
-            if check.key in promised or (
-                check.case and check.case.id in attached and check.key not in self.suite.declared
-            ):
-                name, outcome = check.test.name or "", outcomes.get(check.key, _SKIPPED)
-                if self._gates(check, outcome):
-                    binding[check.key if name in binding else name] = outcome
+            is_attached = check.case and check.case.id in attached and check.key not in self.suite.declared
+            name, outcome = check.test.name or "", outcomes.get(check.key, _SKIPPED)
+            if (check.key in promised or is_attached) and self._gates(check, outcome):
+                binding[check.key if name in binding else name] = outcome
         return binding
 
     def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
@@ -189,28 +176,6 @@ class TableRun:
             detail = f"Warning: {outcome.message}"
         log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
         return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
-
-    def _conclude(self, contract: Contract, verdict: ContractResult, at: int, is_permanent: bool) -> Change:
-        """Store the contract and its result, and return its line for the report."""
-        server, ledger, breaches = self.job.server, self.suite.ledger, "; ".join(verdict.breaches)
-        cases = (self.suite.declared[self.suite.key_of(test)].case for test in contract.tests())
-        try:
-            test_ids = sorted({case.id for case in cases if case})
-            stored, edited = register(server, self.table, contract, self.stored_contract, test_ids, ledger)
-            if edited:  # the result would be shown beside terms that were not checked
-                verdict = replace(verdict, breaches=[*edited, *verdict.breaches], is_aborted=True)
-                breaches = "; ".join(verdict.breaches)
-            server.contracts.post(stored, verdict, at, self.job.run_started)
-        except OmgovError as error:
-            failure = Change.failure(self.table.fqn, error, "contract of")
-            return replace(failure, detail=f"{breaches or 'its contract is kept'}; posting that failed: {error}")
-        if breaches:
-            lead = "its contract could not be checked" if verdict.is_aborted else "its contract is broken"
-            return Change(self.table.fqn, "failed", f"{lead}: {breaches}", "contract of", permanent=is_permanent)
-        return self._contract_change("its contract is kept")
-
-    def _contract_change(self, detail: str) -> Change:
-        return Change(self.table.fqn, "updated" if self.stored_contract else "created", detail, "contract of")
 
 
 def _masking(values: StoredValues, spec: TableSpec) -> Sensitivity:

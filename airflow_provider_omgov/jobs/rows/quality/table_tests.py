@@ -16,19 +16,19 @@ def row_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
 
 
 def column_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
-    return within(it.parameters.bounds(low, high or low), "columnCount", len(it.table.columns))
+    return within(it.parameters.bounds(low, high or low), "columnCount", len(it.copy.spec.columns))
 
 
 def has_column(it: CheckInput, name: str) -> Outcome:
     wanted = names.unescape(it.parameters.text(name))
-    found = wanted in (column.name for column in it.table.columns)
+    found = wanted in (column.name for column in it.copy.spec.columns)
     message = f'the table has {"a" if found else "no"} column "{wanted}"'
     return Outcome(status(found), message, {"columnNameExits": int(found)})  # OpenMetadata's spelling
 
 
 def has_columns(it: CheckInput, name: str, ordered: str) -> Outcome:
     wanted = [names.unescape(each.strip()) for each in it.parameters.text(name).split(",")]
-    actual = [column.name for column in it.table.columns]
+    actual = [column.name for column in it.copy.spec.columns]
     same = wanted == actual if it.parameters.flag(ordered) else sorted(wanted) == sorted(actual)
     odd = {
         "missing": [it for it in wanted if it not in actual],

@@ -8,9 +8,8 @@ import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
-from airflow_provider_omgov.jobs.rows.measuring.conversion import read_plain
-from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers
-from airflow_provider_omgov.jobs.rows.profile.metrics import measure
+from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers, read_plain
+from airflow_provider_omgov.jobs.rows.profile import measure
 from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 NUMBERS = [

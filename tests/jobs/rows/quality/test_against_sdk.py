@@ -79,9 +79,8 @@ def ours(data, kind, column, parameters):
     spec = TableSpec(columns=columns, version="")
     with local_copy(Snapshot(spec, None, lambda: iter(data.to_batches()))) as copy:
         subject = CheckInput(
-            table=spec,
             place=("s", "d", "c", "t"),
-            rows=copy,
+            copy=copy,
             sensitivity=Sensitivity(frozenset(), frozenset()),
             sql_timeout=60,
             sql_memory=512,

@@ -32,7 +32,7 @@ def passes(copy, kind, **parameters):
     given = Parameters({name: str(value) for name, value in parameters.items()})
     plain = Sensitivity(frozenset(), frozenset())
     subject = CheckInput(
-        table=copy.spec, place=(), rows=copy, sensitivity=plain, sql_timeout=0, sql_memory=0, path="x", parameters=given
+        copy=copy, place=(), sensitivity=plain, sql_timeout=0, sql_memory=0, path="x", parameters=given
     )
     return DEFINITIONS[kind].run(subject, *DEFINITIONS[kind].parameters).status == "Success"
 
