@@ -2,7 +2,7 @@
 
 import pickle
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from airflow_provider_omgov.engine.plan import Plan
@@ -48,6 +48,10 @@ class Catalog(Server):
         """Show what this plan would write to the jobs that plan after it."""
         self._drafts.extend(draft for step in plan.steps for draft in step.drafts())
 
+    def assets_read(self) -> Iterable[StoredAsset]:
+        """Each asset that planning has read, as it is stored."""
+        return self._view.read_so_far().values()
+
     def start_writing(self) -> None:
         """From now on, show only what the server has."""
         self._drafts.clear()
@@ -73,6 +77,10 @@ class _AssetView(Assets):
         if self._is_planning and asset.fqn not in self._drafts.names(asset.kind):
             return self._live.read(asset, deleted_too=deleted_too)
         return super().read(asset, deleted_too=deleted_too)
+
+    def read_so_far(self) -> dict[_Key, StoredAsset]:
+        listed = (it for listing in self._listings.values() for it in listing.values())
+        return {(it.kind, it.fqn): it for it in (*self._found.values(), *listed) if it}
 
     def stop_planning(self) -> None:
         self._is_planning = False

@@ -30,6 +30,10 @@ class Step:
     """JSON that differs whenever what is written would, for telling one plan from another."""
     drafts: Callable[[], Iterable["Draft"]] = _no_drafts
     """What it would leave in the catalog. Later jobs, and the later tasks of a dry run, plan against that."""
+    lifts: str = ""
+    """If it lets somebody see more, what it does, as in `takes the role X off hr`. A rule set then needs approval."""
+    withdraws: int = 0
+    """How many claims it withdraws. An `AssetStep` need not say: its asset shows that."""
 
     @property
     def has_drafts(self) -> bool:
@@ -56,6 +60,10 @@ class Plan:
     """The kind and FQN of the entity whose page best shows the result."""
     only_edits: bool = False
     """Its steps read no rows, so more of them may run at once."""
+    claims: int = 0
+    """How many claims its claimant holds on things other than assets, such as glossary terms."""
+    needs_approval: list[str] = field(default_factory=list)
+    """Why it may be applied only with its fingerprint."""
     failed: set[Step] = field(default_factory=set)
     """While it is applied: the steps that have failed, or were held back by one that has."""
 

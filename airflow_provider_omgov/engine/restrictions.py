@@ -10,7 +10,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
-from airflow_provider_omgov.spec.globs import as_tuple
+from airflow_provider_omgov.spec.globs import as_tuple, is_plain, matches
 from airflow_provider_omgov.spec.selector import Place, Selector
 
 RESTRICTION = " (restriction)"
@@ -55,14 +55,19 @@ class Restriction:
 
 
 def stored_restrictions(server: Server, *services: str) -> list[Restriction]:
-    """Every task's restrictions on these services."""
+    """Every task's restrictions on these services, which may be globs."""
     return [
         Restriction.of(server, claimant, Selector(**selector), state.tag)
         for state in server.access.restrictions()
         for claimant, claim in state.claims.items()
         for selector in claim.selectors
-        if selector["service"] in services
+        if any(_may_overlap(selector["service"], it) for it in services)
     ]
+
+
+def _may_overlap(one: str, other: str) -> bool:
+    """Whether some service could match both of these names or globs."""
+    return matches(one, other) or matches(other, one) or not (is_plain(one) or is_plain(other))
 
 
 def apply_restrictions(restrictions: Iterable[Restriction], asset: Asset, contents: Sequence[Place] = ()) -> list[str]:

@@ -10,6 +10,7 @@ from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import Progress, each
+from airflow_provider_omgov.engine.approval import WithdrawalGuard
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.job import Environment, Job
 from airflow_provider_omgov.engine.merging import merge
@@ -18,7 +19,7 @@ from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.review import as_paragraph, fingerprint
 from airflow_provider_omgov.openmetadata.drafts import Drafts
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.spec.jobs import JobSpec
+from airflow_provider_omgov.spec.jobs import IngestSpec, JobSpec
 
 log = logging.getLogger(__name__)
 
@@ -52,20 +53,23 @@ class Runner:
         self.apply(self.plan(specs))
         return self.report
 
-    def plan(self, specs: Sequence[JobSpec]) -> Plan:
+    def plan(self, specs: Sequence[JobSpec], guard: WithdrawalGuard | None = None) -> Plan:
         """Plan the jobs in order, and return their one plan if it passes the guards. Nothing is written."""
         plans: list[Plan] = []
-        for spec in specs:
-            if plans:
+        for number, spec in enumerate(specs, start=1):
+            plans.append(self._plan_job(spec) if len(specs) == 1 else self._plan_among_others(spec))
+            if guard or number < len(specs):
                 self.catalog.hold(plans[-1])
-            try:
-                plans.append(self._plan_job(spec))
-            except OmgovError as error:
-                if len(specs) == 1:
-                    raise
-                kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
-                raise kind(f"{spec.claimant}: {error}") from error
         plan = merge(plans, self.catalog)
+        if guard:
+            pruning = [it for it, spec in zip(plans, specs, strict=True) if not isinstance(spec, IngestSpec)]
+            plan.needs_approval = guard.reasons(pruning, self.catalog)
+        if plan.needs_approval and not self.dry_run and self.approved_plan is None:
+            log.info("The plan is:\n%s", "\n".join(map(str, plan.changes)))
+            raise ConfigurationError(
+                f"The plan needs approval, because it {'; '.join(plan.needs_approval)}. Nothing was written; "
+                f"if that is meant, apply it with its fingerprint, {fingerprint(plan)}."
+            )
         if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
             log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
             raise ConfigurationError(
@@ -78,6 +82,16 @@ class Runner:
         """Log the plan and, unless the run is dry, write it."""
         self.catalog.start_writing()
         apply_plan(plan, self.report, dry_run=self.dry_run, is_stopped=self.is_stopped)
+
+    def _plan_among_others(self, spec: JobSpec) -> Plan:
+        """Plan one job of several. Its error names it, and ends the run unless the others can do without it."""
+        try:
+            return self._plan_job(spec)
+        except OmgovError as error:
+            if spec.fails_alone:
+                return Plan(findings=[Change.failure(spec.subject, error, "source")])
+            kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
+            raise kind(f"{spec.subject}: {error}") from error
 
     def _plan_job(self, spec: JobSpec) -> Plan:
         """Plan one job, and refuse it if it found nothing: with pruning on, a typo would remove everything."""

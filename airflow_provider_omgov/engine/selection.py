@@ -11,7 +11,9 @@ from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain
-from airflow_provider_omgov.spec.selector import Place, Selector, is_named
+from airflow_provider_omgov.spec.selector import Level, Place, Selector, is_named
+
+_LEVELS: dict[str, Level] = {"database": "database", "databaseSchema": "schema"}
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Inventory:
     def read(cls, server: Server, select: Selector, only: Sequence[str] = (), *, whole: bool = False) -> "Inventory":
         """Read as little as the names allow. With `whole`, as for pruning, read all that the services hold."""
         inventory = cls()
-        for name in select.services:
+        for name in service_names(server, select):
             inventory.services += (found := server.assets.services(name))
             if not found:
                 check_case(server, name)  # a service that is still to come may be allowed; these would never match
@@ -54,6 +56,14 @@ class Inventory:
         else:
             inventory.assets += tables_for(server, inventory.databases, None if whole else select)
         return inventory
+
+    def with_levels(self, server: Server) -> "Inventory":
+        """The inventory with its databases and their schemas among the assets."""
+        schemas = (it for database in self.databases for it in server.assets.inside(database, "databaseSchema"))
+        return replace(self, assets=[*self.databases, *schemas, *self.assets])
+
+    def at(self, level: Level) -> "Inventory":
+        return replace(self, assets=[it for it in self.assets if level_of(it) == level])
 
     def selected(self, select: Selector, only: Sequence[str] = ()) -> list[StoredAsset]:
         return [asset for asset in self.assets if selects(select, asset) and (not only or is_named(asset.place, only))]
@@ -91,13 +101,25 @@ class Inventory:
     def _typos(self, select: Selector) -> Iterator[str]:
         """Each field is tried on what the fields before it select."""
         reach = Selector(service=select.service)
-        for kind, depth in (("database", 1), ("schema", -2), ("table", -1)):
+        for kind, depth in (("database", 1), ("schema", 2), ("table", -1)):
             globs = getattr(select, kind)
-            yield from typos(kind, globs, ((it.place[depth],) for it in self.assets if selects(reach, it)))
+            places = (it.place[depth:][:1] for it in self.assets if selects(reach, it))
+            yield from typos(kind, globs, filter(None, places))
             reach = replace(reach, **{kind: globs})
         reach = replace(reach, exclude=select.exclude)
         paths = (path for it in self.assets if selects(reach, it) for path in it.load().columns_by_path())
         yield from typos("column", select.column, map(names.place, paths))
+
+
+def service_names(server: Server, select: Selector) -> list[str]:
+    """The services that a selector names, and those that its globs match."""
+    plain = list(filter(is_plain, select.services))
+    matched = filter(select.has_service, server.assets.service_names()) if len(plain) < len(select.services) else ()
+    return list(dict.fromkeys((*plain, *sorted(matched))))
+
+
+def level_of(asset: AnyAsset) -> Level:
+    return _LEVELS.get(asset.kind, "asset")
 
 
 def check_case(server: Server, service: str) -> None:
@@ -111,6 +133,8 @@ def selects(select: Selector, asset: AnyAsset) -> bool:
     """Whether the selector matches the asset, whatever it says of columns."""
     if asset.kind == "table":
         return select.selects(asset.place, asset.tag_names)
+    if asset.kind in _LEVELS:
+        return select.selects_parent(asset.place, asset.tag_names)
     # Other assets have no database or schema. A container takes along those inside it.
     service, *path = asset.place
     lineal = [asset.place[: depth + 2] for depth in range(len(path))] if asset.kind == "container" else [asset.place]

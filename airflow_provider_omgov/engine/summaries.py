@@ -50,8 +50,10 @@ def _of_asset(before: Asset, after: Asset) -> Iterator[str]:
 
 def _values(asset: Asset) -> dict[str, object]:
     links = {field: own(getattr(asset, field)) for field in ("owners", "domains")}
+    links["data products"] = own(asset.data_products)
     named = {field: ", ".join(sorted(ref.name or ref.id for ref in refs)) for field, refs in links.items() if refs}
-    return asset.custom_properties | named
+    certified = {"certification": asset.certification.tag_label.tag} if asset.certification else {}
+    return asset.custom_properties | named | certified
 
 
 def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:

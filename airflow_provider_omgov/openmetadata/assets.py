@@ -167,6 +167,8 @@ class Assets:
             _PARENT_FIELD[asset.kind]: names.parent(asset.fqn),
             "owners": [owner.bare() for owner in asset.owners if not owner.deleted],
             "domains": [domain.fully_qualified_name for domain in asset.domains],
+            # Inherited domains may be unknown to the server's check yet. Reading back then adds the products.
+            "dataProducts": [product.fully_qualified_name for product in asset.data_products if asset.domains],
             "extension": asset.properties,
         }
         if asset.kind == "table":

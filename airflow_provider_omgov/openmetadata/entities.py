@@ -1,5 +1,6 @@
 """Assets as jobs see and edit them."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -86,6 +87,15 @@ class Partition(Wire):
     columns: list[PartitionColumn] = []
 
 
+class Certification(Wire):
+    tag_label: Label
+    expiry_date: int | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.expiry_date and self.expiry_date < time.time() * 1000)
+
+
 class Asset(Labelled, Entity):
     """Any entity that can carry tags. Fields that no job uses, such as a service's secrets, are dropped."""
 
@@ -96,6 +106,8 @@ class Asset(Labelled, Entity):
     service_type: str | None = None
     owners: list[Ref] = []
     domains: list[Ref] = []
+    data_products: list[Ref] = []
+    certification: Certification | None = None
     extension: dict[str, Any] = {}
     columns: list[Column] = []
     table_type: str | None = None
@@ -153,6 +165,15 @@ class Asset(Labelled, Entity):
     def columns_by_path(self) -> dict[str, Column]:
         """Every column, nested ones too, each parent before its children."""
         return dict(_walk(self.columns, ""))
+
+    def part(self, path: str) -> Labelled | None:
+        """The column at this path, or the asset itself for the empty one."""
+        found: Labelled | None = self
+        siblings = self.columns
+        for name in names.split(path):
+            found = column = next((it for it in siblings if it.name == name), None)
+            siblings = (column.children if column else None) or []
+        return found
 
     def parts(self) -> dict[str, Labelled]:
         """The asset itself, under the empty path, and its columns."""

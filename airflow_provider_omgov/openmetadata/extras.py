@@ -10,7 +10,14 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, label_json, patch_carefully, remove
+from airflow_provider_omgov.openmetadata.patch import (
+    Operation,
+    add,
+    certification_json,
+    difference,
+    patch_carefully,
+    remove,
+)
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 CERTIFICATION, DATA_PRODUCT, FOLLOWER = "certification", "data product", "follower"
@@ -86,7 +93,8 @@ class Extras:
             products = [{"id": id, "type": "dataProduct"} for it, id in after.items() if it.kind == DATA_PRODUCT]
             return [add("/dataProducts", products)]
         if extra.kind == CERTIFICATION:
-            return [add("/certification", _certification(new)) if new else remove("/certification")]
+            label = Label.automated(new or "").model_copy(update={"label_type": "Manual"})
+            return [add("/certification", certification_json(label)) if new else remove("/certification")]
         if field := _PLAIN.get(extra.kind):
             return [add(f"/{field}", new) if new else remove(f"/{field}")]
         section = {FOLLOWER: "followers", _PROFILER: "tableProfilerConfig"}.get(extra.kind, "customMetric")
@@ -176,9 +184,3 @@ def _values(reply: dict[str, Any]) -> Iterator[tuple[Extra, Any]]:
     for metric in (it for part in (reply, *reply["columns"]) for it in part.get("customMetrics") or ()):
         request = {key: metric[key] for key in ("name", "columnName", "expression", "description") if metric.get(key)}
         yield Extra(_COLUMN_METRIC if "columnName" in request else _TABLE_METRIC, metric["name"]), request
-
-
-def _certification(tag: str) -> dict[str, Any]:
-    """The dates are required, but the server sets its own."""
-    label = label_json(Label.automated(tag)) | {"labelType": "Manual"}
-    return {"tagLabel": label, "appliedDate": 0, "expiryDate": 0}

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.openmetadata import names
 
-_CURATION = "tags,owners,domains,extension"
+_COMMON = "tags,owners,domains,extension"
+_CURATION = f"{_COMMON},dataProducts,certification"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ KINDS = {
     "dashboardDataModel": Kind("/dashboard/datamodels", "dashboardDataModel", f"{_CURATION},columns", ("columns",)),
     "pipeline": Kind("/pipelines", "pipeline"),
     "container": Kind("/containers", "container", f"{_CURATION},dataModel", ("dataModel", "columns")),
-    "glossaryTerm": Kind("/glossaryTerms", "glossary", f"{_CURATION},relatedTerms,reviewers"),
+    "glossaryTerm": Kind("/glossaryTerms", "glossary", f"{_COMMON},relatedTerms,reviewers"),
     "mlmodel": Kind("/mlmodels", "mlmodel", columns_at=("mlFeatures",)),
 }
 PARENT_KIND = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}

@@ -11,7 +11,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, L
 from airflow_provider_omgov.openmetadata.errors import PatchRefusedError, RejectedError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.openmetadata.wire import Entity
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 Operation = dict[str, Any]
 CONFLICT_ATTEMPTS = 8
@@ -95,6 +95,10 @@ def difference(before: Asset, after: Asset) -> list[Operation]:
         old_refs, new_refs = ([ref.bare() for ref in own(getattr(asset, field))] for asset in (before, after))
         if old_refs != new_refs:
             operations.append(add(f"/{field}", new_refs))
+    operations += _products(own(before.data_products), own(after.data_products))
+    if _certified(after) != _certified(before):
+        label = after.certification and after.certification.tag_label
+        operations.append(add("/certification", certification_json(label)) if label else remove("/certification"))
 
     columns = "/" + "/".join(KINDS[before.kind].columns_at)
     if same_shape(before.columns, after.columns):
@@ -149,6 +153,25 @@ def column_json(column: Column) -> dict[str, Any]:
 
 def label_json(label: Label) -> dict[str, Any]:
     return label.model_dump(by_alias=True, exclude_none=True, include=set(Label.model_fields))
+
+
+def certification_json(label: Label) -> dict[str, Any]:
+    """The dates are required, but the server sets its own."""
+    return {"tagLabel": label_json(label), "appliedDate": 0, "expiryDate": 0}
+
+
+def _certified(asset: Asset) -> str | None:
+    return asset.certification.tag_label.tag if asset.certification else None
+
+
+def _products(before: list[Ref], after: list[Ref]) -> Iterator[Operation]:
+    # One at a time: adding assets from a product's own page gives them no new version.
+    old, new = ({it.id for it in refs} for refs in (before, after))
+    for index, product in reversed(list(enumerate(before))):
+        if product.id not in new:
+            yield expect(f"/dataProducts/{index}/id", product.id)
+            yield remove(f"/dataProducts/{index}")
+    yield from (add("/dataProducts/-", it.bare()) for it in after if it.id not in old)
 
 
 def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[Operation]:

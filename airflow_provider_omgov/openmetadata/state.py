@@ -202,7 +202,11 @@ class State(Wire):
     reorderings: int = 0
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}
-    """Claimant, then owners, domains or a custom property, then a digest of the value that it set."""
+    """Claimant, then a field such as the owners, then a digest of the value that it set."""
+    replaced: dict[str, Any] = {}
+    """By field, the person's value that a claimed one stands in place of."""
+    displaced: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    """Path, then a claimed tag, then the people's labels that it excludes and has replaced."""
     handovers: dict[str, dict[str, Handover]] = {}
     """By claimant, then owners, domains, tier or a custom property."""
     selectors: dict[str, list[dict[str, Any]]] = {}
@@ -228,6 +232,11 @@ class RestrictionState(Wire):
 _Stored = TypeVar("_Stored", State, RestrictionState)
 # Letters and digits only, so that the UI's Markdown editor leaves it whole.
 _MARK = re.compile(r"omgov:([A-Z2-7]+)")
+
+
+def description_field(path: str) -> str:
+    """The name under which the description of a column, or of the asset, is claimed."""
+    return f"description {path}" if path else "description"
 
 
 def dump(state: State | RestrictionState) -> str | None:

@@ -1,6 +1,9 @@
-"""Classification tags, glossary terms and domains."""
+"""Classification tags, glossary terms, domains and data products."""
 
 from functools import cache
+from typing import Any
+
+from pydantic import Field
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
@@ -8,16 +11,31 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
-from airflow_provider_omgov.openmetadata.wire import Ref
+from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
 # For each source of labels: the route of its roots, then of its members.
 _ROUTES = {"Classification": ("/classifications", "/tags"), "Glossary": ("/glossaries", "/glossaryTerms")}
+_CERTIFICATION = "Certification."
+
+
+class DataProduct(Entity):
+    fqn: str = Field(alias="fullyQualifiedName")
+    domains: list[Ref] = []
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(id=self.id, type="dataProduct", name=self.name, fully_qualified_name=self.fqn)
+
+    @property
+    def domain_names(self) -> set[str]:
+        return {it.fully_qualified_name or "" for it in self.domains}
 
 
 class Vocabulary:
     def __init__(self, http: Http) -> None:
         self._http = http
         self._is_exclusive = cache(self._read_is_exclusive)
+        self._named = cache(self._read_named)
         self.exists = cache(self._read_exists)
         self.implied_by = cache(self._read_implied_by)
 
@@ -48,13 +66,27 @@ class Vocabulary:
             for tag in sorted({tag for term in terms for tag in self.implied_by(term)} - part.tag_names):
                 part.tags.append(Label.automated(tag).model_copy(update={"label_type": "Derived"}))
 
+    def certification(self, name: str) -> Label:
+        """The label of a certification, such as `Gold`."""
+        if found := self.find(tag := _CERTIFICATION + name.removeprefix(_CERTIFICATION)):
+            return found
+        known = (it["name"] for it in self._http.pages("/tags", parent=_CERTIFICATION.rstrip(".")))
+        raise ConfigurationError(
+            f'OpenMetadata has no certification "{tag}"{did_you_mean(name, known)}; nothing was written.'
+        )
+
     def domain(self, name: str) -> Ref:
-        if found := self._http.find(f"/domains/name/{segment(name)}"):
-            return Ref(
-                id=found["id"], type="domain", name=found["name"], fully_qualified_name=found["fullyQualifiedName"]
-            )
-        hint = did_you_mean(name, (domain["fullyQualifiedName"] for domain in self._http.pages("/domains")))
-        raise ConfigurationError(f'OpenMetadata has no domain "{name}"{hint}; nothing was written.')
+        found = self._named("/domains", "domain", name)
+        return Ref(id=found["id"], type="domain", name=found["name"], fully_qualified_name=found["fullyQualifiedName"])
+
+    def data_product(self, name: str) -> DataProduct:
+        return DataProduct.model_validate(self._named("/dataProducts", "data product", name, fields="domains"))
+
+    def _read_named(self, route: str, called: str, name: str, **params: str) -> dict[str, Any]:
+        if found := self._http.find(f"{route}/name/{segment(name)}", **params):
+            return found
+        hint = did_you_mean(name, (it["fullyQualifiedName"] for it in self._http.pages(route)))
+        raise ConfigurationError(f'OpenMetadata has no {called} "{name}"{hint}; nothing was written.')
 
     def excludes(self, one: Label, other: Label) -> bool:
         """Whether the server refuses the two on one asset or column."""
@@ -94,8 +126,8 @@ def check_definable(tag: str) -> None:
 
 
 def _check_not_certification(tag: str) -> None:
-    if tag.startswith("Certification."):
+    if tag.startswith(_CERTIFICATION):
         raise ConfigurationError(
             f'"{tag}" is a certification, which OpenMetadata keeps apart from tags, so as a tag it would do nothing; '
-            "certify assets on their pages there. Nothing was written."
+            "give it as a certification instead. Nothing was written."
         )

@@ -4,6 +4,7 @@ A value may come from Python, from YAML or from a Jinja template. A template giv
 false, "['a']" as a list, and "None", which is what a form's empty field renders to, as left out.
 """
 
+import re
 from ast import literal_eval
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -122,6 +123,12 @@ def whole_number(name: str, value: Any, least: int = 0, most: int | None = None)
     return number
 
 
+def integer(name: str, value: Any) -> int:
+    if not re.fullmatch(r"[-+]?\d{1,18}", digits := str(value).strip()):
+        raise ArgumentError(name, f"must be a whole number, not {shown(value)}")
+    return int(digits)
+
+
 def index_and_count(name: str, value: Any) -> tuple[int, int]:
     match native(value):
         case _ if value in BLANK:
@@ -171,4 +178,5 @@ OptionalText = Annotated[str | None, read_by(text, str | None)]
 Texts = Annotated[tuple[str, ...], read_by(texts, str | list[str])]
 Options = Annotated[dict[str, Any], read_by(mapping, dict[str, Any])]
 WholeNumber = Annotated[int, between(0)]
+Integer = Annotated[int, read_by(integer, int)]
 ONE_OR_MORE = BeforeValidator(several)

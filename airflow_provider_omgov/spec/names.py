@@ -6,6 +6,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 
 STATE_PROPERTY = "omgov"
 """The custom property in which this provider keeps its state."""
+RECORDS_SERVICE = "omgov"
+"""The pipeline service in which a claimant keeps the state that belongs on no asset."""
 _REFUSED = re.compile('::|[>"\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]')
 _MAX_UTF16_UNITS = 256
 # The server takes these for code anywhere in a policy's condition, even inside a tag's name.

@@ -1,13 +1,16 @@
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Literal
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import shown
-from airflow_provider_omgov.spec.globs import Globs, as_tuple, matches, trimmed
+from airflow_provider_omgov.spec.globs import Globs, as_tuple, is_plain, matches, trimmed
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 
 Place = tuple[str, ...]
 """The names from a service down to an asset, as in `("lake", "default", "sales", "orders")`."""
+Level = Literal["asset", "schema", "database"]
 
 
 def is_named(place: Place, globs: Globs | None) -> bool:
@@ -23,7 +26,7 @@ class Selector:
     In a service that has no tables, `table` matches the names of its topics, dashboards or other assets.
     """
 
-    service: str | Sequence[str]
+    service: Globs
     database: Globs = ()
     schema: Globs = ()
     table: Globs = ()
@@ -54,6 +57,18 @@ class Selector:
         """One selector for each of the services."""
         return [replace(self, service=name) for name in self.services]
 
+    def has_service(self, name: str) -> bool:
+        """Whether it names this service, or has a glob for it. No glob takes in the provider's own records."""
+        return name in self.services or (name != RECORDS_SERVICE and matches(name, self._service_globs))
+
+    @cached_property
+    def _service_globs(self) -> list[str]:
+        return [it for it in self.services if not is_plain(it)]
+
+    def selects_parent(self, place: Place, tags: Collection[str]) -> bool:
+        """Whether it selects this database or schema itself."""
+        return self._reaches(place) and not is_named(place, self.exclude) and (not self.has_tag or self.has_tag in tags)
+
     def selects(self, place: Place, tags: Collection[str]) -> bool:
         """Whether it selects this asset. With a column glob, `has_tag` is asked of the columns instead."""
         return (
@@ -78,7 +93,7 @@ class Selector:
         )
 
     def _reaches(self, parent: Place) -> bool:
-        return parent[0] in self.services and all(map(_allows, (self.database, self.schema), parent[1:]))
+        return self.has_service(parent[0]) and all(map(_allows, (self.database, self.schema), parent[1:]))
 
     def __str__(self) -> str:
         given = ((field.name, getattr(self, field.name)) for field in fields(self))

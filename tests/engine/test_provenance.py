@@ -7,7 +7,7 @@ import pytest
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.engine.restrictions import selector_json
-from airflow_provider_omgov.jobs.govern.fields import ValueField
+from airflow_provider_omgov.jobs.govern.curate.fields import OwnersField
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.wire import Ref
 
@@ -15,7 +15,7 @@ CLAIMS = Claims(["mine", "shared"], {"other": ["shared", "theirs"]})
 
 
 def teams(names):
-    return [Ref(id=name, type="team") for name in names]
+    return [Ref(id=it, name=it, type="team") for it in (name.removeprefix("team:") for name in names)]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_the_rule(stored, wanted, options, action):
 def run_all(asset, tasks, rng):
     """Run every task once, in a random order, and return the owner. One without a team has left the asset."""
     for name, (team, overwrite, prune) in rng.sample(sorted(tasks.items()), len(tasks)):
-        field = ValueField(asset, "owners", teams, lambda it, me=name, team=team: it != me or bool(team))
+        field = OwnersField(asset, "owners", teams, lambda it, me=name, team=team: it != me or bool(team))
         if team:
             field.declare(name, [team], overwrite=overwrite)
         else:
@@ -64,18 +64,22 @@ def run_all(asset, tasks, rng):
 def test_any_history_settles_on_a_declared_value_or_the_persons(may_overwrite):
     for seed in range(150):
         rng, asset, tasks, typed = random.Random(seed), Asset.new("table", "s", "d", "x", "t"), {}, None
+        may_be_replaced = False
         for _ in range(8):
             for name in rng.sample("abc", rng.randint(1, 3)):
                 tasks[name] = rng.choice([None, None, *"xyz"]), may_overwrite and rng.random() < 0.5, rng.random() < 0.5
             if rng.random() < 0.2:
-                typed = rng.choice(["typed", None])
+                typed, may_be_replaced = rng.choice(["typed", None]), False
                 asset.owners = teams([typed] if typed else [])
             declared = {team for team, _, _ in tasks.values() if team}
             overwriting = {team for team, overwrite, _ in tasks.values() if team and overwrite}
-            typed = None if overwriting else typed
+            may_be_replaced = may_be_replaced or bool(overwriting)
 
             owner = run_all(asset, tasks, rng)
-            assert owner == typed if typed else owner in declared or not declared, seed
+            if typed and not (may_be_replaced and asset.state.values):  # it comes back when the last claim goes
+                assert owner == typed, seed
+            else:
+                assert owner in {*declared, "typed"} or not declared, seed
             if overwriting:  # one that has lost may have to note it, or learn that the winner no longer overwrites
                 run_all(asset, tasks, rng)
                 owner = run_all(asset, tasks, rng)

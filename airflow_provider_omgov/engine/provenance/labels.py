@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, who
+from airflow_provider_omgov.engine.provenance.values import set_entry
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
+from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 
 TagAndPath = tuple[str, str]
@@ -40,6 +43,7 @@ class Labeller:
                     continue
                 added = label.model_copy(update={"reason": _ADDED_BY + self.claimant})
                 part.tags = [*(other for other in part.tags if other not in rivals), added]
+                _note_displaced(asset, path, rivals, by=label.tag)
             if action.is_claimed:
                 paths = asset.state.labels.setdefault(self.claimant, {}).setdefault(label.tag, [])
                 paths[:] = sorted({*paths, path})
@@ -53,8 +57,22 @@ class Labeller:
         released = set(filter(unwanted, held))
         for tag, path in released:
             if path in parts and self._decide(asset, parts[path], tag, path, is_wanted=False) is Action.WITHDRAW:
-                parts[path].tags = [it for it in parts[path].tags if not (it.tag == tag and it.is_automated)]
+                self._remove(parts[path], tag, asset.state.displaced.get(path, {}).get(tag, ()))
         set_claimed_labels(asset, self.claimant, held - released)
+        for tag, path in released:
+            if not any(path in tags.get(tag, ()) for tags in asset.state.labels.values()):
+                set_entry(asset.state.displaced, path, tag, None)
+
+    def _remove(self, part: Labelled, tag: str, displaced: Iterable[dict[str, Any]]) -> None:
+        """Take a label off, with the tags that only it implied, and put back those that it displaced."""
+        was_term = any(it.tag == tag and it.source == "Glossary" for it in part.tags)
+        part.tags = [it for it in part.tags if not (it.tag == tag and it.is_automated)]
+        back = (it for it in map(Label.model_validate, displaced) if it.tag not in part.tag_names)
+        part.tags += [it for it in back if self.vocabulary.exists(it.tag)]
+        if was_term and any(it.is_derived for it in part.tags):
+            terms = (it.tag for it in part.tags if it.source == "Glossary")
+            implied = {tag for term in terms for tag in self.vocabulary.implied_by(term)}
+            part.tags = [it for it in part.tags if not it.is_derived or it.tag in implied]
 
     def _decide(self, asset: Asset, part: Labelled, tag: str, path: str, *, is_wanted: bool) -> Action:
         present = next((label for label in part.tags if label.tag == tag), None)
@@ -92,6 +110,17 @@ def set_claimed_labels(asset: Asset, claimant: str, held: Iterable[TagAndPath]) 
     asset.state.labels.pop(claimant, None)
     for tag, path in sorted(held):
         asset.state.labels.setdefault(claimant, {}).setdefault(tag, []).append(path)
+
+
+def _note_displaced(asset: Asset, path: str, rivals: Iterable[Label], by: str) -> None:
+    """Remember the people's labels that a new one replaces, and those that the replaced ones had replaced."""
+    displaced = []
+    for rival in rivals:
+        earlier = asset.state.displaced.get(path, {}).get(rival.tag, [])
+        displaced += earlier if claimants_of(asset, rival, path) else [label_json(rival)]
+        set_entry(asset.state.displaced, path, rival.tag, None)
+    if displaced:
+        set_entry(asset.state.displaced, path, by, displaced)
 
 
 def _clash(asset: Asset, path: str, staying: Label, wanted: Label) -> str:

@@ -1,10 +1,11 @@
 """Takes claims along when a table or its columns are renamed."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.state import LEDGER
+from airflow_provider_omgov.openmetadata.state import LEDGER, description_field
 
 
 def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]]) -> None:
@@ -21,9 +22,12 @@ def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]
     state.labels = {}
     for claimant, held in labels.items():
         set_claimed_labels(table, claimant, held)
+    state.replaced, state.displaced = {}, {}
     for old, paths in reversed(earlier):
-        state.values |= {name: it for name, it in old.state.values.items() if not name.endswith(LEDGER)}
-        state.handovers |= old.state.handovers
+        state.values |= {name: _moved(it, paths) for name, it in old.state.values.items() if not name.endswith(LEDGER)}
+        state.handovers |= {name: _moved(it, paths) for name, it in old.state.handovers.items()}
+        state.replaced |= _moved(old.state.replaced, paths)
+        state.displaced |= {paths[at]: it for at, it in old.state.displaced.items() if at in paths}
         for claimant, risks in old.state.risks.items():
             kept = (risk for risk in risks if risk.column in paths)
             state.risks[claimant] = [risk.model_copy(update={"column": paths[risk.column]}) for risk in kept]
@@ -31,3 +35,10 @@ def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]
             for source, claim in edges.items():
                 links = {paths[to]: it for to, it in claim.links.items() if to in paths}
                 state.edges.setdefault(claimant, {})[source] = claim.model_copy(update={"links": links})
+
+
+def _moved(by_field: Mapping[str, Any], paths: Mapping[str, str]) -> dict[str, Any]:
+    """The entries, with those of columns' descriptions under the new paths. A column that is gone takes its own."""
+    moves = {description_field(old): description_field(new) for old, new in paths.items()}
+    staying = (name for name in by_field if name in moves or not name.startswith("description "))
+    return {moves.get(name, name): by_field[name] for name in staying}

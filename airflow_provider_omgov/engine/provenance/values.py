@@ -41,6 +41,18 @@ class ClaimedField(ABC):
     def put(self, claimant: str, value: Any) -> bool:
         """Store and claim a value, and return whether that was possible. None drops the claim, and a value with it."""
 
+    def key(self, value: Any) -> str:
+        """The digest by which a value of this field is claimed."""
+        return value_digest(value)
+
+    def yields(self) -> bool:
+        """Whether the stored value gives way to any declared one."""
+        return False
+
+    @abstractmethod
+    def has_overruled(self) -> bool:
+        """Whether the stored value stands in place of a person's, which comes back when it is withdrawn."""
+
     def holders(self) -> list[str]:
         """The claimants that hold the stored value and still select the asset."""
         return [it for it in Claims(others=self.claims()).others_holding(self.stored_key()) if not self._has_lapsed(it)]
@@ -51,10 +63,10 @@ class ClaimedField(ABC):
         rivals = {name: written[name] for name in self.holders() if name != claimant}
         lapsed = [name for name in written if name != claimant and self._has_lapsed(name)]
         # Of two tasks that both overwrite, the one that has lost does not take the field back.
-        has_lost = value_digest(value) in written.get(claimant, ()) or digest(note.wants) == digest(declared)
+        has_lost = self.key(value) in written.get(claimant, ()) or digest(note.wants) == digest(declared)
         may_overwrite = overwrite and not (has_lost and any(self._note(name).overwrote for name in rivals))
         claims = Claims([key for name in (claimant, *lapsed) for key in written.get(name, ())], rivals)
-        action = claims.decide(self.stored_key(), value_digest(value), overwrite=may_overwrite)
+        action = claims.decide(self.stored_key(), self.key(value), overwrite=may_overwrite or self.yields())
 
         if not (action.is_claimed and self.put(claimant, value)):
             self.withdraw(claimant)
@@ -100,11 +112,14 @@ class ClaimedField(ABC):
         set_entry(self.asset.state.handovers, claimant, self.name, note if note.as_json() else None)
 
 
-def set_entry(by_claimant: dict[str, dict[str, Any]], claimant: str, name: str, entry: Any) -> None:
-    """Set one of a claimant's entries in the state. None removes it, and the claimant too if it was the last."""
-    entries = by_claimant.pop(claimant, {}) | {name: entry}
-    if kept := {key: it for key, it in entries.items() if it is not None}:
-        by_claimant[claimant] = kept
+def set_entry(groups: dict[str, dict[str, Any]], group: str, name: str, entry: Any) -> None:
+    """Set one entry of a group in the state, such as a claimant's. None removes it, and the group with its last."""
+    entries = groups.setdefault(group, {})
+    entries[name] = entry
+    if entry is None:
+        del entries[name]
+    if not entries:
+        del groups[group]
 
 
 def value_digest(value: Any) -> str:

@@ -28,3 +28,10 @@ class JobSpec(TaskSpec):
 
     job: ClassVar[str]
     """The class that plans it, as `module:Class` within this package. It is imported only when the job runs."""
+    fails_alone: ClassVar[bool] = False
+    """Whether the other jobs of a run can go on if this one cannot be planned."""
+
+    @property
+    def subject(self) -> str:
+        """What names the job in an error, among the others of its run."""
+        return self.claimant

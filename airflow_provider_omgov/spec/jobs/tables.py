@@ -39,6 +39,10 @@ class SourceSpec(JobSpec):
     """Redo the work even where nothing seems to have changed."""
 
     @property
+    def subject(self) -> str:
+        return f"{self.source.service}.{self.source.database}"
+
+    @property
     def scope(self) -> Scope:
         return Scope(only=self.only, shard=self.shard)
 
@@ -51,6 +55,7 @@ class SourceSpec(JobSpec):
 
 class IngestSpec(SourceSpec):
     job = "jobs.ingest:Ingestion"
+    fails_alone = True
 
     tags: Texts = ()
     """Tags or glossary terms to keep on every table."""
@@ -107,3 +112,14 @@ class QualitySpec(RowsSpec):
     """Seconds that one custom SQL test may take."""
     sql_memory: WholeNumber = 512
     """MiB that one custom SQL test may use."""
+
+
+class ReleaseTestsSpec(JobSpec):
+    """Retires the claimant's tests and contracts, except in the databases where a task of its own keeps them."""
+
+    job = "jobs.rows.quality.release:TestRelease"
+
+    keep: Texts = ()
+    """The FQNs of those databases."""
+    services: Texts = ()
+    """Services to search, besides those in which the claimant has noted tests."""

@@ -19,25 +19,32 @@ from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.jobs import PropagateSpec
+from airflow_provider_omgov.spec.jobs.govern import PropagateManySpec, PropagateSpec
 
 _RISKS_SHOWN = 20
 _RISK_DESCRIPTION = "Tags that reach this asset along lineage, and where they come from. Kept by Airflow."
 
 
-class Propagation(Job[PropagateSpec]):
+class Propagation(Job[PropagateSpec | PropagateManySpec]):
     def plan(self) -> Plan:
         spec, server, vocabulary = self.spec, self.server, self.server.vocabulary
-        labels = {tag: vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in spec.tags}
-        inventory = Inventory.read(server, spec.select, spec.only, whole=not spec.only)
-        selected = [asset for asset in inventory.selected(spec.select, spec.only) if paths_in(spec.select, asset)]
-        walk = LineageWalk(server, spec.select, labels, {asset.id: asset for asset in inventory.assets})
-        reached = walk.reach(selected)
-        plan = Plan(findings=list(dict.fromkeys(walk.findings)), page=inventory.page())
+        tags = dict.fromkeys(tag for origin in spec.origins for tag in origin.tags)
+        labels = {tag: vocabulary.label(tag).model_copy(update={"label_type": "Propagated"}) for tag in tags}
+        plan, walk = Plan(), LineageWalk(server, labels)
+        for origin in spec.origins:
+            select = origin.select
+            inventory = Inventory.read(server, select, spec.only, whole=not spec.only)
+            selected = [asset for asset in inventory.selected(select, spec.only) if paths_in(select, asset)]
+            walk.assets |= {asset.id: asset for asset in inventory.assets}
+            walk.start_at(selected, origin)
+            amiss = inventory.why_amiss(server, select, spec.only, is_empty=not selected)
+            plan.page, plan.nothing_matched = plan.page or inventory.page(), plan.nothing_matched or amiss
+        reached = walk.reach()
+        plan.findings += dict.fromkeys(walk.findings)
 
         pipeline = PipelineRecord(server, self.environment.workflow(), spec.claimant)
         withdraw = not spec.only and all(finding.action != "failed" for finding in plan.findings)
-        for asset in (*inventory.assets, *pipeline.visited()) if withdraw else ():
+        for asset in (*walk.assets.values(), *pipeline.visited()) if withdraw else ():
             if asset.id not in reached and self._has_carried_to(asset):
                 walk.assets.setdefault(asset.id, asset)
                 reached[asset.id] = {}
@@ -69,7 +76,6 @@ class Propagation(Job[PropagateSpec]):
             if kept := protective & stale[asset.id]:
                 detail = f"{listed(sorted(kept))} no longer reaches it, but is sensitive; prune=True withdraws it"
                 plan.add(Change(asset.fqn, "skipped", detail, asset.kind))
-        plan.nothing_matched = inventory.why_amiss(server, spec.select, spec.only, is_empty=not selected)
         return plan
 
     @property

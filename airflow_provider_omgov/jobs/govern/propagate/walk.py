@@ -15,7 +15,7 @@ from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RiskState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.jobs.govern import Carried
 
 Reached = dict[TagAndPath, RiskState]
 
@@ -23,28 +23,30 @@ Reached = dict[TagAndPath, RiskState]
 @dataclass
 class LineageWalk:
     server: Server
-    select: Selector
     labels: dict[str, Label]
-    assets: dict[str, StoredAsset]
+    assets: dict[str, StoredAsset] = field(default_factory=dict)
     """By id: those known at the start, and those read on the way."""
     findings: list[Change] = field(default_factory=list)
+    _starts: list[tuple[StoredAsset, RiskState]] = field(default_factory=list)
     _edges: dict[str, list[StoredEdge]] = field(default_factory=dict)
 
-    def reach(self, selected: Sequence[StoredAsset]) -> dict[str, Reached]:
-        """By asset id, the tags that arrive from the selected assets. A carried label is never an origin.
-
-        The walk is breadth first, so that each risk is credited to its nearest origin.
-        """
-        front = [
+    def start_at(self, selected: Sequence[StoredAsset], origin: Carried) -> None:
+        """Take the origin's tags on these assets as starting points. A carried label is never one."""
+        select = origin.select
+        self._starts += (
             (asset, RiskState(tag=label.tag, column=path, origin=f"{asset.fqn}.{path}".removesuffix("."), hops=0))
             for asset in selected
             for path, part in asset.load().parts().items()
             for label in part.tags
-            if label.tag in self.labels
+            if label.tag in origin.tags
             and label.label_type != "Propagated"
             and not _is_derived_from_carried(label, part.tags)
-            if not self.select.column or (path and self.select.selects_column(names.place(path), part.tag_names))
-        ]
+            if not select.column or (path and select.selects_column(names.place(path), part.tag_names))
+        )
+
+    def reach(self) -> dict[str, Reached]:
+        """By asset id, the tags that arrive. The walk is breadth first, so each is credited to its nearest origin."""
+        front = self._starts
         passed = {(asset.id, risk.tag, risk.column) for asset, risk in front}
         reached: dict[str, Reached] = {}
         while front:

@@ -1,0 +1,103 @@
+"""Decides between the rules that apply to one asset. Tags add up, and of single values the highest in rank wins."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.engine.provenance.labels import TagAndPath
+from airflow_provider_omgov.engine.selection import paths_in, selects
+from airflow_provider_omgov.jobs.govern.curate.curator import Wanted, descriptions, in_words
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+from airflow_provider_omgov.spec.selector import Selector
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Offer:
+    """What one rule would put on an asset or on its columns."""
+
+    where: str
+    target: Selector | str
+    """A selector, or the path of one column. The empty path is the asset."""
+    priority: float
+    overwrite: bool
+    labels: Sequence[Label] = ()
+    description: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """By field."""
+    properties: Mapping[str, Any] = field(default_factory=dict)
+    """The custom properties among those, by name."""
+
+    @property
+    def has_tag(self) -> bool:
+        return isinstance(self.target, Selector) and bool(self.target.has_tag)
+
+    def paths_in(self, asset: Asset) -> frozenset[str]:
+        if isinstance(self.target, str):
+            return frozenset([self.target] if asset.part(self.target) else ())
+        return frozenset(paths_in(self.target, asset) if selects(self.target, asset) else ())
+
+
+@dataclass
+class Verdict:
+    """What an asset is to have. Whatever is tied stays as it is."""
+
+    values: dict[str, Wanted] = field(default_factory=dict)
+    labels: dict[TagAndPath, Wanted] = field(default_factory=dict)
+    tied_fields: set[str] = field(default_factory=set)
+    tied_labels: set[TagAndPath] = field(default_factory=set)
+    ties: list[str] = field(default_factory=list)
+    """Each tie, in words."""
+
+
+def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> Verdict:
+    """The verdict on the rules that apply to an asset, each given with the paths that it selects."""
+    values: dict[str, list[tuple[Offer, Any]]] = defaultdict(list)
+    labels: dict[str, list[tuple[Offer, Label]]] = defaultdict(list)
+    for offer in sorted(applying, key=lambda it: -it.priority):
+        paths = sorted(applying[offer])
+        for name, value in {**(offer.values if paths else {}), **descriptions(offer.description, paths)}.items():
+            values[name].append((offer, value))
+        for path in paths:
+            labels[path] += ((offer, label) for label in offer.labels)
+
+    verdict = Verdict()
+    for name, offers in values.items():
+        (winner, value), *others = (it for it in offers if it[0].priority == offers[0][0].priority)
+        if rival := next((offer for offer, other in others if _differ(value, other)), None):
+            verdict.tied_fields.add(name)
+            verdict.ties.append(_tie(f"its {in_words(name)}", winner, rival))
+        else:
+            verdict.values[name] = Wanted(value, winner.overwrite or any(it.overwrite for it, _ in others))
+    for path, offered in labels.items():
+        _decide_labels(verdict, path, offered, vocabulary)
+    return verdict
+
+
+def _decide_labels(verdict: Verdict, path: str, offered: Sequence[tuple[Offer, Label]], vocabulary: Vocabulary) -> None:
+    """Add the labels of one path. Those that exclude each other compete as single values do."""
+
+    def rivals(label: Label) -> Iterator[Offer]:
+        return (offer for offer, other in offered if vocabulary.excludes(label, other))
+
+    for offer, label in offered:
+        key, rival = (label.tag, path), next(rivals(label), None)
+        if rival is None or rival.priority < offer.priority:
+            overwrite = offer.overwrite or (key in verdict.labels and verdict.labels[key].overwrite)
+            verdict.labels[key] = Wanted(label, overwrite)
+        elif rival.priority == offer.priority and key not in verdict.labels:
+            verdict.tied_labels.add(key)
+            subject = f"the {names.parent(label.tag)} tag of {names.dotted(path) or 'the asset'}"
+            verdict.ties += [] if (tie := _tie(subject, offer, rival)) in verdict.ties else [tie]
+
+
+def _differ(one: Any, other: Any) -> bool:
+    """The order of owners means nothing."""
+    return sorted(map(str, one)) != sorted(map(str, other)) if type(one) is type(other) is list else one != other
+
+
+def _tie(subject: str, one: Offer, other: Offer) -> str:
+    places = " and ".join(sorted((one.where, other.where)))
+    return f"{places} disagree on {subject}; give one a higher priority"

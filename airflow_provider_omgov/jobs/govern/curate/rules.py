@@ -1,0 +1,98 @@
+"""Keeps the tags and values of all a rule set's rules, each asset's in one edit, and withdraws those that have left."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property, partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.job import Job
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath
+from airflow_provider_omgov.engine.provenance.selectors import may_select
+from airflow_provider_omgov.engine.provenance.values import ClaimedField
+from airflow_provider_omgov.engine.restrictions import relabel
+from airflow_provider_omgov.jobs.govern.curate.curator import Curator, Settlement
+from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
+from airflow_provider_omgov.jobs.govern.curate.precedence import Offer, Verdict, decide
+from airflow_provider_omgov.jobs.govern.curate.targets import Targets
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.spec.jobs.curation import RulesSpec
+
+_Applying = Mapping[Offer, frozenset[str]]
+"""The rules that apply to an asset, each with the paths that it selects there."""
+
+
+class RuleCuration(Job[RulesSpec]):
+    def plan(self) -> Plan:
+        spec, server = self.spec, self.server
+        targets = Targets(server, spec, self._curator)
+        record = PipelineRecord(server, self.environment.workflow(), spec.claimant)
+        plan = Plan(findings=list(targets.failures), page=targets.page, only_edits=True)
+        withdraws = not targets.failures  # a misspelt name would cost the right one its values
+        if not withdraws:
+            plan.add(Change("withdrawals", "skipped", "nothing is withdrawn while a rule fails", "rules"))
+
+        assets = {(it.kind, it.fqn): it for it in targets.offers}
+        for asset in (*targets.searched(spec.services), *record.visited()) if withdraws else ():
+            if spec.claimant in asset.claimants:
+                assets.setdefault((asset.kind, asset.fqn), asset)
+        plan.prepare(*(record.keep(targets.offers) if targets.offers else ()))
+        noted = plan.steps
+        kinds = dict.fromkeys((asset.kind, it) for asset, offers in targets.offers.items() for it in offers)
+        plan.prepare(*self._curator.define_properties((kind, it.properties) for kind, it in kinds))
+        edits = ((it, partial(self._edit, targets.offers.get(it, ()), withdraws)) for it in assets.values())
+        plan.add(*(self._curator.plan(asset, edit, noted) for asset, edit in edits))
+        return plan
+
+    @cached_property
+    def _curator(self) -> Curator:
+        return Curator(self.server, self.spec.claimant, ["*"], "overwrite: true")
+
+    def _edit(self, offers: Sequence[Offer], withdraws: bool, asset: Asset) -> Settlement:
+        applying = self._applying(offers, withdraws, asset)
+        return self._settle(asset, decide(applying, self.server.vocabulary), withdraws)
+
+    def _applying(self, offers: Sequence[Offer], withdraws: bool, asset: Asset) -> _Applying:
+        """The rules that apply. One that selects by a tag sees those of other rules, and never only its own."""
+        if not any(it.has_tag for it in offers):
+            return {it: it.paths_in(asset) for it in offers}
+        trial = asset.clone()
+        found: dict[Offer, frozenset[str]] = {}
+        while True:
+            self._settle(trial, decide(found, self.server.vocabulary), withdraws)
+            self.server.vocabulary.derive(trial)
+            if (more := {it: it.paths_in(trial).union(found.get(it, ())) for it in offers}) == found:
+                return found
+            found = more
+
+    def _settle(self, asset: Asset, verdict: Verdict, withdraws: bool) -> Settlement:
+        claimant, curator = self.spec.claimant, self._curator
+        is_selected_by = cache(lambda name: name == claimant or may_select(self.server, name, asset))
+        claimed = curator.claimed(asset) - verdict.tied_fields if withdraws else set()
+        # A person's value comes back when `overwrite` leaves the files, as it does when the value leaves.
+        polite = (name for name in claimed & verdict.values.keys() if not verdict.values[name].overwrite)
+        for field in (curator.field(asset, name, is_selected_by) for name in sorted(polite, reverse=True)):
+            if field.has_overruled():
+                field.withdraw(claimant)
+        unwanted = claimed - verdict.values.keys()
+        settlement = curator.settle(asset, verdict.values, unwanted, ClaimedField.withdraw, is_selected_by)
+        settlement.problems += verdict.ties
+        settlement.remarks += (f"{it} (overwrite: true swaps them)" for it in self._label(asset, verdict, withdraws))
+        return settlement
+
+    def _label(self, asset: Asset, verdict: Verdict, withdraws: bool) -> list[str]:
+        """Keep the winning labels and release the others. Returns the clashes with people's labels."""
+
+        def is_released(label: TagAndPath) -> bool:
+            tag, path = label
+            if label in verdict.labels:
+                return not verdict.labels[label].overwrite and tag in asset.state.displaced.get(path, ())
+            return label not in verdict.tied_labels and not (is_tier(tag) and not path)
+
+        labeller = Labeller(self.spec.claimant, self.server.vocabulary)
+        keep = partial(relabel, asset, labeller, self._curator.restrictions)
+        clashes = keep([], release=lambda label: withdraws and is_released(label))
+        for overwrite in (True, False):
+            wanted = [(it.value, path) for (_, path), it in verdict.labels.items() if it.overwrite is overwrite]
+            clashes += keep(wanted, release=lambda _: False, replace=overwrite) if wanted else ()
+        return clashes

@@ -1,0 +1,76 @@
+"""The arguments of the jobs that hide assets, and that lift restrictions."""
+
+import re
+
+from pydantic import model_validator
+from typing_extensions import Self
+
+from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.spec.arguments import (
+    Flag,
+    OptionalText,
+    Text,
+    Texts,
+)
+from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
+from airflow_provider_omgov.spec.names import check_deniable
+
+
+class RestrictSpec(JobSpec):
+    job = "jobs.govern.restrict.job:Restricting"
+
+    select: Selection
+    """The assets to hide."""
+    tag: Text
+    """`Classification.Tag`, which marks them. It is created if it is missing."""
+    users: Texts = ()
+    """Users to hide them from. This needs `admin_conn_id`."""
+    teams: Texts = ()
+    """Teams to hide them from. This works with the stock bot."""
+    policy: OptionalText = None
+    """The name of a policy to add the rule to, instead of making one."""
+    role: OptionalText = None
+    """The name of a role to add the policy to, instead of making one."""
+    prune: Prune = False
+    """Lift what this task restricted earlier and no longer declares."""
+    admin_conn_id: OptionalText = None
+    """A connection with an admin's token, used only for the steps that need one. With it, the task checks search
+    access control, the server setting without which search ignores policies."""
+    enable_search_access_control: Flag = False
+    """Turn that setting on. It needs an admin."""
+    search_access_control_is_on: Flag = False
+    """Your word that it is on. Without this or an admin, the task fails."""
+
+    @property
+    def rule_name(self) -> str:
+        """The name of the policy's rule, in letters, digits and underscores. The digest tells `A.b_c` from `A_b.c`."""
+        return f"{re.sub(r'[^A-Za-z0-9]+', '_', self.tag)[:100]}_deny_{digest(self.tag, length=4)}"
+
+    @property
+    def policy_name(self) -> str:
+        return self.policy or self.rule_name
+
+    @property
+    def role_name(self) -> str:
+        return self.role or self.rule_name
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_deniable(self.tag)
+        if self.select.column:
+            raise ConfigurationError(
+                "A restriction cannot select columns, because policies do not see column tags; "
+                "select their tables, or mask the columns with PII.Sensitive."
+            )
+        return self
+
+
+class LiftSpec(JobSpec):
+    """Lifts every restriction of the claimant's but some."""
+
+    job = "jobs.govern.restrict.lift:Lifting"
+
+    keep: Texts = ()
+    """The tags of the restrictions that stay."""
+    admin_conn_id: OptionalText = None
