@@ -1,0 +1,1 @@
+"""Rule sets: from a folder of YAML files to the specs of one run."""

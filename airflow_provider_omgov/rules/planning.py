@@ -1,0 +1,72 @@
+"""Turns a rule set into the jobs of one run, and plans them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from airflow_provider_omgov.engine.approval import WithdrawalGuard
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.runner import Runner
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.spec.jobs import GlossarySpec, IngestSpec, JobSpec, LineageSpec, RestrictSpec
+from airflow_provider_omgov.spec.jobs.access import LiftSpec
+from airflow_provider_omgov.spec.jobs.curation import Declared, RulesSpec
+from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
+from airflow_provider_omgov.spec.jobs.govern import Carried, PropagateManySpec
+from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec, ServicesSpec
+from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
+from airflow_provider_omgov.spec.rules import RestrictEntry, RuleSet
+from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.spec.workflow import record_of
+
+_Rule = TypeVar("_Rule")
+
+
+def plan_rules(runner: Runner, rules: RuleSet, search: Sequence[str] = ()) -> Plan:
+    """The one plan of a rule set. `search` names services with claims of its mark that it has not noted itself."""
+    runner.environment = replace(runner.environment, workflow=partial(record_of, rules.name))
+    sensitive = {tag for it in rules.sources.values() for tag in it.sensitive_tags}
+    return runner.plan(list(specs_of(rules, search)), WithdrawalGuard(rules.name, sensitive))
+
+
+def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
+    """The jobs, each after those whose work it names. An empty section has a job too, to withdraw what has left."""
+    mark, organization = rules.name, dict(rules.organization)
+    yield OrganizationSpec(claimant=mark, prune=True, allow_empty=True, **organization)
+    for glossary, arguments in rules.glossaries.items():
+        yield GlossarySpec(claimant=mark, glossary=glossary, prune=True, aws_conn_id=rules.aws_conn_id, **arguments)
+    yield from (IngestSpec(claimant=mark, source=it.source, **it.ingest) for it in rules.sources.values())
+    yield ServicesSpec(claimant=mark, services=dict(rules.services), prune=True, allow_empty=True)
+
+    selecting, named = _declared(rules, "rules", rules.rules), _declared(rules, "assets", rules.assets)
+    yield (curation := RulesSpec(claimant=mark, rules=selecting, assets=named, services=tuple(search)))
+    yield from (restrictions := list(_restrictions(rules)))
+    yield LiftSpec(claimant=mark, keep=tuple(it.tag for it in restrictions), admin_conn_id=rules.access.admin_conn_id)
+    yield LineageSpec(claimant=mark, edges=rules.edges, prune=True, allow_empty=True)
+    origins = tuple(Carried(select=it.select, tags=it.tags) for it in rules.rules.values() if it.propagate)
+    yield PropagateManySpec(claimant=mark, origins=origins, prune=True, allow_empty=True)
+    if any(it.select.has_tag for it in rules.rules.values()):  # it may select by a tag that has only now arrived
+        yield curation
+
+    tested = (names.join(it.source.service, it.source.database) for it in rules.sources.values() if it.test is not None)
+    yield ReleaseTestsSpec(claimant=mark, keep=tuple(tested), services=tuple(search))
+    yield RetireGlossariesSpec(claimant=mark, keep=tuple(rules.glossaries))
+    if rules.organization.delete_unused:
+        yield DeleteUnusedSpec(claimant=mark, **organization)
+
+
+def _declared(rules: RuleSet, section: str, entries: Mapping[str, _Rule]) -> tuple[Declared[_Rule], ...]:
+    return tuple(Declared(name, rules.places.get((section, name), name), it) for name, it in entries.items())
+
+
+def _restrictions(rules: RuleSet) -> Iterator[RestrictSpec]:
+    """One restriction for each tag. The rules that share a tag name the same people, as loading has checked."""
+    by_tag: dict[str, list[tuple[RestrictEntry, Selector]]] = defaultdict(list)
+    for rule in rules.rules.values():
+        if rule.restrict:
+            by_tag[rule.restrict.tag].append((rule.restrict, rule.select))
+    for entries in by_tag.values():
+        arguments = dict(entries[0][0]) | dict(rules.access) | {"select": [select for _, select in entries]}
+        yield RestrictSpec(claimant=rules.name, prune=True, allow_empty=True, **arguments)  # curation reports no match

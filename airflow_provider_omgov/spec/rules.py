@@ -1,0 +1,79 @@
+"""A rule set: what a folder of rules files declares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, Texts
+from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
+from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
+from airflow_provider_omgov.spec.quality import QualityTest
+from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+
+
+class RestrictEntry(Arguments):
+    """Hides what a rule selects."""
+
+    tag: Text
+    """`Classification.Tag`, which marks the hidden assets. It is created if it is missing."""
+    teams: Texts = ()
+    """Teams to hide them from."""
+    users: Texts = ()
+    """Users to hide them from."""
+    except_teams: Texts = ()
+    """Hide them from everybody but these teams."""
+
+
+class RuleEntry(SelectorRule):
+    restrict: RestrictEntry | None = None
+    """Hide what is selected."""
+    propagate: Flag = False
+    """Carry the tags to everything downstream."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceEntry:
+    """A source, and what is done with it. Each dict holds further arguments of that job's spec."""
+
+    source: IcebergSource | CsvSource
+    ingest: Mapping[str, Any] = field(default_factory=dict)
+    sample: Mapping[str, Any] | None = None
+    profile: Mapping[str, Any] | None = None
+    test: Mapping[str, Any] | None = None
+    shards: int = 1
+    sensitive_tags: tuple[str, ...] = ()
+    tests: tuple[QualityTest, ...] = ()
+    contracts: tuple[str, ...] = ()
+    """Absolute paths, or URIs."""
+
+
+class AccessSettings(Arguments):
+    admin_conn_id: OptionalText = None
+    """A connection with an admin's token, for the steps of restrictions that need one."""
+    enable_search_access_control: Flag = False
+    """Turn on the server setting without which search ignores policies. It needs an admin."""
+    search_access_control_is_on: Flag = False
+    """Your word that it is on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleSet:
+    """The sections of all the files, joined."""
+
+    name: str
+    """The mark under which it claims what it writes."""
+    sources: Mapping[str, SourceEntry] = field(default_factory=dict)
+    organization: Organization = field(default_factory=Organization)
+    glossaries: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By name, the arguments of each import. `file` is an absolute path, or a URI."""
+    rules: Mapping[str, RuleEntry] = field(default_factory=dict)
+    assets: Mapping[str, AssetRule] = field(default_factory=dict)
+    services: Mapping[str, ServiceEntry] = field(default_factory=dict)
+    """The entries of `assets` that name a service."""
+    edges: tuple[Edge, ...] = ()
+    access: AccessSettings = field(default_factory=AccessSettings)
+    aws_conn_id: str | None = None
+    """The connection for its files on S3."""
+    places: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By section and key, where an entry stands, as in `hr.yaml:12`. The path is relative to the folder."""
