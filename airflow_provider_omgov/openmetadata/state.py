@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from pydantic import Field
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.openmetadata.migration import upgrade_rename
 from airflow_provider_omgov.openmetadata.wire import Wire
 from airflow_provider_omgov.spec.names import STATE_PROPERTY
 
@@ -91,7 +90,14 @@ class SourceState(Wire):
     restored: dict[str, Any] | None = None
     """A snapshot of a retired entity as it was restored, until a renamed table arrives. Any difference is an edit."""
     copied: dict[str, str] = {}
-    """Digests of the extras, and of their values, that the entity only shares with the table's other name."""
+    """Until a rename is finished, digests of the extras that came as copies. A value that differs is a person's."""
+    took_along: dict[str, str] = {}
+    """On a retired entity, digests of the extras, tests and edges that its table has under its new name."""
+
+    @property
+    def replaceable(self) -> dict[str, str]:
+        """The digests of what gives way when a renamed table arrives."""
+        return self.took_along if self.moved_to else self.copied
 
 
 class Pending(Wire):
@@ -241,9 +247,21 @@ def load(model: type[_Stored], text: str | bytes, where: str) -> _Stored:
         content = json.loads(text)
         if (version := content.pop("v")) > FORMAT:
             raise ConfigurationError(f"{where} has format {version}, from a newer release; upgrade this provider")
-        return model.model_validate(upgrade_rename(content))
+        _upgrade_rename(content.get("source") or {})
+        return model.model_validate(content)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ConfigurationError(f"{where} was edited and cannot be read; undo that edit, or clear it") from None
+
+
+def _upgrade_rename(source: dict[str, Any]) -> None:
+    """Turn the first release's record of a rename into today's. It counted no moves, so one with a count is newer."""
+    if source.get("movedTo") and not source.get("uuid") and "copied" in source:
+        source["tookAlong"] = source.pop("copied")
+    # It built the new entity while the old one could still be edited, and kept that one's snapshot in `former`.
+    held = [] if source.get("moves") else source.get("former") or []
+    if originals := [it for it in held if it.get("state", {}).get("source", {}).get("uuid") == source.get("uuid")]:
+        links = [{"fqn": it["fullyQualifiedName"], "original": it} for it in originals]
+        source.update(moves=1, movedFrom=links, former=[it for it in held if it not in originals])
 
 
 def as_mark(state: RestrictionState) -> str:

@@ -49,7 +49,7 @@ def bring(server: Server, old: Asset, spec: TableSpec, before: Asset, after: Ass
     """Make a renamed table's settings pending on its new entity. They win, but what that kept out stays out."""
     arriving = with_columns_moved(_fetch(server, old), ColumnMatch(old, spec).new_paths)
     present, match = _stored(server, before), ColumnMatch(before, spec)
-    copies = before.source.copied if before.source else {}
+    copies = before.source.replaceable if before.source else {}
     own = _moved({extra: value for extra, value in present.items() if copies.get(extra.key) != mark_of(value)}, match)
     wanted = own | arriving
     if PROFILER in own:
@@ -66,9 +66,7 @@ def catch_up(server: Server, old: Asset, table: Asset) -> None:
     Profiler settings that were changed under both names keep out what either does.
     """
     arriving = with_columns_moved(_of(server, old), column_moves(old, table))
-    # Once the entity's own retirement has begun, `copied` marks all that it has, people's settings too.
-    copies = table.source.copied if table.source and not table.source.moved_to else {}
-    wanted = dict(present := _stored(server, table))
+    wanted, copies = dict(present := _stored(server, table)), table.source.copied if table.source else {}
     for extra in present | arriving:
         if copies.get(extra.key, mark_of(None)) == mark_of(present.get(extra)):
             wanted[extra] = arriving.get(extra)

@@ -70,4 +70,4 @@ class Arrival:
             original = snapshot(old) if is_editable(old) else None
             link = [MovedFrom(fqn=old.fqn, original=original)] if original or moved_to(old) else []
             source.moved_from = [*old.source.moved_from, *link]
-            source.copied = before.copied if before.moved_to and link else {}
+            source.copied = before.took_along if link else {}

@@ -1,7 +1,4 @@
-"""Copies a renamed table's certification, data products, followers and other extras to its new entity.
-
-An entity's `source.copied` marks the values that it only shares with another name. Any other is a person's, and stays.
-"""
+"""Copies a renamed table's certification, data products, followers and other extras to its new entity."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -70,7 +67,7 @@ def drop_superseded_tests(server: Server, table: Asset) -> None:
     cases = server.quality.cases(table)
     source = server.assets.read(table).source  # an overlapping run may have brought the newer ones already
     for case in cases:
-        if source and source.moved_to and Extra("test", case.id).key in source.copied:
+        if source and Extra("test", case.id).key in source.took_along:
             server.quality.soft_delete(case.id)
 
 
@@ -78,19 +75,19 @@ def leave_copied_products(server: Server, table: Asset, draft: Asset) -> None:
     """Take a table out of data products that are only copies, or the server would refuse the draft's other domain."""
 
     def leave(current: Asset, values: Values) -> None:
-        for extra in [it for it in values if it.kind == DATA_PRODUCT]:
-            _set(extra, None, current, values)
+        copies = current.source.replaceable if current.source else {}
+        for extra in [it for it in values if it.kind == DATA_PRODUCT and copies.get(it.key) == mark_of(values[it])]:
+            del values[extra], copies[extra.key]
 
     has_other_domain = {it.id for it in own(table.domains)} != {it.id for it in own(draft.domains)}
-    if has_other_domain and table.source and table.source.copied:
+    if has_other_domain and table.source and table.source.replaceable:
         server.extras.update(table, leave)
 
 
 def _set(extra: Extra, value: Any, table: Asset, values: Values) -> None:
     """Set or remove one extra, unless a person has changed it or an overlapping run has ended the rename."""
-    if (source := table.source) is None or not (source.moved_from or source.moved_to):
-        return
-    if source.copied.get(extra.key, mark_of(None)) == mark_of(values.get(extra)):
+    source = table.source
+    if source and source.moved_from and source.copied.get(extra.key, mark_of(None)) == mark_of(values.get(extra)):
         values.pop(extra, None)
         source.copied.pop(extra.key, None)
         if value is not None:

@@ -72,7 +72,7 @@ def drop_superseded(server: Server, table: Asset, uuid: str, *, just_restored: b
     ends = [it for edge in edges for it in (edge.upstream, edge.downstream) if it.deleted]
     dropped = {it.id for it in ends if _is_dropped(it, _table_at(server, it))}  # no copy comes of an edge to these
     source = server.assets.read(table).source  # an overlapping run may have brought the copies already
-    marks = source.copied if source and source.moved_to else {}
+    marks = source.took_along if source else {}
     for edge in (it for it in edges if dropped.isdisjoint((it.upstream.id, it.downstream.id))):
         if (mark := marks.get(_key(edge, uuid))) and (just_restored or _is_unedited(edge.details, mark, table)):
             server.lineage.trim(edge, partial(_spared_if_changed, edge))

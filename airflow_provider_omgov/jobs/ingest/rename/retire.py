@@ -82,8 +82,8 @@ class Retirement:
         left = move_tests.copy_to(server, table, self.new, live, column_moves(table, self.new)) if self.new else []
         move = Move(target=self.target, left=["data contract"] * bool(server.contracts.of(table)))
         move.left += [it.title(table) for it in left]
-        copied = copy_extras.marks(server, table, self.new_fqn, (it for it in cases if it not in left))
-        copied |= edges.record(server, table, around, move)
+        marks = copy_extras.marks(server, table, self.new_fqn, (it for it in cases if it not in left))
+        marks |= edges.record(server, table, around, move)
 
         is_overtaken = False
 
@@ -93,7 +93,7 @@ class Retirement:
             if (source := draft.source) and not is_overtaken:
                 move_tests.note_deleted(server, draft)
                 source.uuid, source.moves, source.moved_to = self.uuid, self.moves, self.new_fqn
-                source.move, source.copied, source.restored = move, copied, None
+                source.move, source.took_along, source.restored = move, marks, None
 
         server.assets.update(table, edit)
         return not is_overtaken

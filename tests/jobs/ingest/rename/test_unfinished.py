@@ -99,7 +99,7 @@ def test_an_exclusion_survives_a_catch_up_that_comes_after_the_next_retirement_h
         return SimpleNamespace(values={PROFILER: {"excludeColumns": json.loads(it.id)}})
 
     by_hand = ["id", "email"]
-    new = table(by_hand, moved_to="next", copied={PROFILER.key: mark_of({"excludeColumns": by_hand})})
+    new = table(by_hand, moved_to="next", took_along={PROFILER.key: mark_of({"excludeColumns": by_hand})})
     server = SimpleNamespace(extras=SimpleNamespace(of=settings))
     profiler_settings.catch_up(server, table(["id"]), new)
 
