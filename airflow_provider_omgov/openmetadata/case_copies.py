@@ -10,10 +10,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
 from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, route_of
 
-_COPIED = (
-    *("displayName", "description", "parameterValues"),
-    *("computePassedFailedRowCount", "useDynamicAssertion"),
-)
+_COPIED = ("displayName", "description", "parameterValues", "computePassedFailedRowCount", "useDynamicAssertion")
 
 
 class CaseCopies:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from airflow_provider_omgov.common.digest import digest
@@ -41,8 +40,7 @@ Values = dict[Extra, Any]
 PROFILER = Extra(_PROFILER)
 
 
-@dataclass(frozen=True)
-class TableExtras:
+class TableExtras(NamedTuple):
     """What a table has of them."""
 
     values: Values

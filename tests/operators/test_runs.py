@@ -163,7 +163,7 @@ def test_a_wrong_argument_shows_as_a_failed_run(ingested, iceberg, states, last)
 
 
 def test_an_unexpected_errors_words_are_left_out(ingested, ingest, monkeypatch, states, last):
-    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.Ingestion.plan", lambda *_: int("010-1234-5678"))
+    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.planner.Ingestion.plan", lambda *_: int("010-1234-5678"))
     with pytest.raises(ValueError, match="010-1234"):
         ingest()
     assert states()[-1] == "failed"
@@ -271,7 +271,7 @@ def test_a_time_out_is_a_failure(ingested, ingest, monkeypatch, states, last):
     def plan(*_):
         raise TimeOut
 
-    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.Ingestion.plan", plan)
+    monkeypatch.setattr("airflow_provider_omgov.jobs.ingest.planner.Ingestion.plan", plan)
     with pytest.raises(TimeOut):
         ingest()
     assert (states()[-1], "timed out" in last()["failures"][0]["error"]) == ("failed", True)

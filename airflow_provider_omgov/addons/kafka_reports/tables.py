@@ -14,10 +14,9 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
-from airflow_provider_omgov.jobs.ingest.creation import plan_table
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.planner import restrictions_of
-from airflow_provider_omgov.jobs.ingest.update import TableUpdate
+from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
 from airflow_provider_omgov.jobs.source_tables import Located, all_tables
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset

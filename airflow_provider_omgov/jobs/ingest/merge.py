@@ -9,19 +9,14 @@ from airflow_provider_omgov.engine.provenance.renames import carry_claims
 from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.jobs.ingest.columns.dropped import DroppedColumns
-from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch, renamed_columns, value_digest
-from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import (
-    FILE_FORMATS,
-    SENSITIVE,
-    Asset,
-    Column,
-    Constraint,
-    Label,
-    Partition,
-    PartitionColumn,
-    own,
+from airflow_provider_omgov.jobs.ingest.columns.matching import (
+    ColumnMatch,
+    renamed_columns,
+    renamed_constraints,
+    value_digest,
 )
+from airflow_provider_omgov.openmetadata import entities, names
+from airflow_provider_omgov.openmetadata.entities import FILE_FORMATS, SENSITIVE, Asset, Column, Constraint, Label, own
 from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -131,10 +126,9 @@ class Merge:
         has_key = key and all(column.constraint != _KEY for column in table.columns)
         constraints = [Constraint(constraint_type=_KEY, columns=key)] if has_key else []
         for match in self.matches:
-            for old in match.table.table_constraints:
-                new = old.model_copy(update={"columns": renamed_columns(old.columns, match.new_paths)})
-                if old.constraint_type != _KEY and new.columns and new not in constraints:
-                    constraints.append(new)
+            for moved in renamed_constraints(match.table, match.new_paths):
+                if moved.constraint_type != _KEY and moved not in constraints:
+                    constraints.append(moved)
         before = table.table_constraints
         return before if len(before) == len(constraints) and all(it in constraints for it in before) else constraints
 
@@ -161,9 +155,9 @@ def _display_names(olds: Sequence[Column], name: str) -> Iterator[str]:
             yield old.display_name
 
 
-def _partition(spec: TableSpec) -> Partition | None:
+def _partition(spec: TableSpec) -> entities.Partition | None:
     columns = [
-        PartitionColumn(column_name=names.column_name(it.column), interval_type=it.interval_type, interval=it.interval)
+        {"column_name": names.column_name(it.column), "interval_type": it.interval_type, "interval": it.interval}
         for it in spec.partitions
     ]
-    return Partition(columns=columns) if columns else None
+    return entities.Partition.model_validate({"columns": columns}) if columns else None

@@ -1,20 +1,26 @@
-"""The service, database and schemas that the tables go in. Those that exist are used as they are."""
+"""The service, database and schemas that the tables go in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, UnfitError
-from airflow_provider_omgov.engine.edits import plan_creation
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.edits import plan_creation, plan_edit
 from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.provenance.rule import Action, Claims
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
-from airflow_provider_omgov.jobs.source_tables import database_of
+from airflow_provider_omgov.jobs.source_tables import Located, database_of
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.drafts import draft_of
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.sources.tables import Listing, SchemaSpec
 from airflow_provider_omgov.spec.selector import Place
 from airflow_provider_omgov.spec.source import Source
 
@@ -30,10 +36,6 @@ class Parents:
         schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
         self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
 
-    def current(self, fqn: str) -> StoredAsset:
-        """A schema as it is stored, or as it will be once it has been created or restored."""
-        return self._stored[fqn]
-
     def provide(
         self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], contents: Sequence[Place]
     ) -> None:
@@ -43,6 +45,20 @@ class Parents:
             stored = (self._stored[it.fqn] for it in wanted if it.fqn in self._stored)
             plan.prepare(*(self._plan_restore(it) for it in stored if it.deleted))
             plan.add(*(self._plan_creation(it, guards, contents) for it in wanted if it.fqn not in self._stored))
+
+    def describe(self, listing: Listing, origins: Sequence[str], tables: Sequence[Located]) -> Iterator[Step | Change]:
+        """The steps that put namespaces' comments and owners on the tables' schemas. `origins` has today's first."""
+        paths = {table.ref.schema: names.parent(table.fqn) for table in tables}
+        for name, spec in each(list(paths), listing.describe_schema, "Reading namespaces"):
+            schema = self._stored[paths[name]]
+            if isinstance(spec, Exception):
+                yield Change.failure(schema.fqn, spec, schema.kind)
+            elif spec:
+                planned = plan_edit(self._server, schema, partial(_follow_source, self._server, spec, origins))
+                if isinstance(planned, Step):
+                    yield replace(planned, counted=False)
+                elif planned.action == "failed":
+                    yield planned
 
     def _plan_creation(self, parent: Asset, guards: Sequence[Restriction], contents: Sequence[Place]) -> Step:
         apply_restrictions(guards, parent, contents)
@@ -72,3 +88,21 @@ class Parents:
                 f'OpenMetadata\'s connector put the tables of "{service.name}" in the database "{theirs}"; '
                 f'set database="{theirs}" to adopt them instead of making second copies.'
             )
+
+
+def _follow_source(server: Server, spec: SchemaSpec, origins: Sequence[str], schema: Asset) -> Sequence[str]:
+    """Give a schema the source's description and owner, unless a person has set or cleared them."""
+    claimants = [f"source {origin}" for origin in origins]
+    given = {field: [key] for name in claimants for field, key in schema.state.values.pop(name, {}).items()}
+    owner = server.people.owner(spec.owner) if spec.owner else None
+    fields = {
+        "description": (spec.comment, gist(spec.comment), gist(schema.description)),
+        "owners": ([owner] if owner else [], [owner.id] if owner else [], [ref.id for ref in own(schema.owners)]),
+    }
+    for field, (value, *compared) in fields.items():
+        wanted, stored = (digest(it) if it else None for it in compared)
+        if Claims(given.get(field, ())).decide(stored, wanted, keep_cleared=True) in (Action.WRITE, Action.WITHDRAW):
+            setattr(schema, field, value)
+        if wanted:
+            schema.state.values.setdefault(claimants[0], {})[field] = wanted
+    return ()

@@ -1,6 +1,7 @@
 """Plans an ingestion: the parents, then each table, then the deletions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
@@ -11,20 +12,26 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import check_case
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.tag import labels_for
+from airflow_provider_omgov.jobs.ingest.columns import move_tests
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
-from airflow_provider_omgov.jobs.ingest.creation import plan_table
-from airflow_provider_omgov.jobs.ingest.dropped_tables import plan_deletions
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.rename.planner import Renames
-from airflow_provider_omgov.jobs.ingest.schemas import schema_edits
-from airflow_provider_omgov.jobs.ingest.source_scan import scan_source
-from airflow_provider_omgov.jobs.ingest.update import TableUpdate
-from airflow_provider_omgov.jobs.source_tables import all_tables, why_empty
+from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan, scan_source
+from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
+from airflow_provider_omgov.jobs.source_tables import all_tables, moved_to, why_empty
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import deletion
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import IngestSpec
+
+MAX_SHARE = 0.3
+SHARE_APPLIES_FROM = 10
 
 
 class Ingestion(Job[IngestSpec]):
@@ -67,9 +74,9 @@ class Ingestion(Job[IngestSpec]):
         parents.provide(plan, list(steps), restrictions, [names.place(table.fqn) for table in scan.located])
         present = {*steps, *(fqn for fqn, table in scan.stored.items() if not table.deleted)}
         with_schemas = [it for it in scan.mine if it.fqn in present]
-        plan.add(*schema_edits(server, scan.listing, scan.origins, parents, with_schemas))
+        plan.add(*parents.describe(scan.listing, scan.origins, with_schemas))
         renames.add_steps(plan, steps, tag)
-        plan.add(*plan_deletions(server, scan, renames, spec.allow_mass_deletion))  # no edge can be copied to these
+        plan.add(*_plan_deletions(server, scan, renames, spec.allow_mass_deletion))  # no edge can be copied to these
         if not plan.findings and not (spec.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, spec.scope, scan.located)
         skipped = (it for it in scan.listing.skipped.items() if spec.scope.holds(it[0], it[0]))
@@ -98,3 +105,38 @@ def restrictions_of(server: Server, service: str) -> list[Restriction]:
                 "run RestrictAccessOperator first. Nothing was written."
             )
     return restrictions
+
+
+def _plan_deletions(server: Server, scan: SourceScan, renames: Renames, allow_mass: bool) -> Iterator[Step | Change]:
+    """The steps that soft-delete this shard's missing tables. Whether too many are is judged over all shards."""
+    live = [it for it in scan.covered if not it.deleted]
+    gone = [it for it in live if it.fqn in scan.absent and it.fqn not in renames.retired and not renames.is_moving(it)]
+    lost = sum(not moved_to(it) for it in gone)
+    too_many = lost == len(live) or (len(live) >= SHARE_APPLIES_FROM and lost > len(live) * MAX_SHARE)
+    unread = sorted(scan.errors.keys() - scan.stored.keys())
+    for table in gone:
+        if scan.scope.only or not (source := table.source) or not scan.scope.in_shard(source.key):
+            continue
+        if unread and source.uuid:
+            yield Change(table.fqn, "skipped", f"missing, but kept: it may have become {listed(unread, 3)}")
+        elif too_many and not allow_mass and not source.moved_to:
+            reason = (
+                f"{lost} of {len(live)} tables are missing from the source, which may only be hiding them, so none was "
+                "deleted; if they are really gone, run once with allow_mass_deletion=True"
+            )
+            yield Change(table.fqn, "failed", reason, permanent=True)
+        else:
+            change = Change(table.fqn, "deleted", "gone from the source; soft-deleted")
+            yield Step([change], partial(_delete, server, table), drafts=partial(deletion, table))
+
+
+def _delete(server: Server, table: StoredAsset) -> None:
+    def edit(draft: Asset) -> None:
+        move_tests.note_deleted(server, draft)
+        if draft.source:
+            draft.source.move = None  # an interrupted retirement's record may be out of date
+
+    with suppress(NotFoundError):  # an overlapping run has deleted it
+        server.delete_rows(entity := table.load())  # they would come back with it, whatever was tagged meanwhile
+        server.assets.update(entity, edit)
+    server.assets.soft_delete(table)

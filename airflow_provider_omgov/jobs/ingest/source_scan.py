@@ -82,11 +82,12 @@ class SourceScan:
         unknown = {key: it for it, key in self._unlisted.items() if it not in free and uuid_of(it) in self.names}
         return {it.fqn for it in (*free, *(unknown[key] for key in unknown and self.listing.lacks(unknown)))}
 
-    def is_foreign(self, fqn: str) -> bool:
-        """Whether this entity's name is another source's, or is in use outside this one's globs."""
+    def stays_open(self, fqn: str, uuid: str | None) -> bool:
+        """Whether this source will never close an entity: its table is still there, or its name is not the source's."""
         source = self.stored[fqn].source
         is_ours = source and source.origin in self.origins and self._reader.source.selects(source.key)
-        return not (is_ours or fqn in self.absent or fqn in self.definitions or fqn in self.errors)
+        is_known = is_ours or fqn in self.absent or fqn in self.definitions or fqn in self.errors
+        return self.uuid_at(fqn) == uuid or not is_known
 
     def displaced(self) -> list[str]:
         """The names of the tables that have a UUID, and no entity of their own there."""

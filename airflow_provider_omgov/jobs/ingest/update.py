@@ -1,14 +1,16 @@
-"""Plans and writes the update of one table."""
+"""Plans and writes the creation or the update of one table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import UnfitError
-from airflow_provider_omgov.engine.edits import Edit, apply_edit, plan_edit, refusal
+from airflow_provider_omgov.engine.edits import Edit, apply_edit, plan_creation, plan_edit, refusal
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.engine.summaries import describe, listed
 from airflow_provider_omgov.jobs.ingest.columns import move_tests, profiler_settings, restore_pending
 from airflow_provider_omgov.jobs.ingest.columns.dropped import DroppedColumns, excluded_before
@@ -21,12 +23,17 @@ from airflow_provider_omgov.jobs.source_tables import Located, field_ids, is_ano
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import RejectedError
+from airflow_provider_omgov.openmetadata.extras import noted_on
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.openmetadata.wire import edited
 from airflow_provider_omgov.sources.tables import TableSpec
+
+Restrictions = Callable[[], Sequence[Restriction]]
+"""Gives the restrictions as they are after the writes. One may have been made during this run."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,10 +113,7 @@ class TableUpdate:
         )
 
     def _drafts(self, stored: StoredAsset) -> list[Draft]:
-        draft = edited(table := stored.load(), self._edit)
-        if _outdates_sample(table, draft):
-            draft.state.sample = None
-        return [draft_of(settled(draft), table)]
+        return [draft_of(settled(edited(stored.load(), self._edit)), stored.load())]
 
     def _write(self, stored: StoredAsset) -> list[Change]:
         server = self.server
@@ -151,8 +155,6 @@ class TableUpdate:
                 surveyed.settings = profiler_settings.renamed(self.server, ColumnMatch(before, self.spec))
         table.state.pending = surveyed or before.state.pending
         self._bring_settings(before, table)
-        if _outdates_sample(before, table):
-            table.state.sample = None
         return problems
 
     def _bring_settings(self, before: Asset, after: Asset) -> None:
@@ -171,8 +173,10 @@ class TableUpdate:
             if not self.force:
                 dropped.check()
             self.arrival.note(self.server, table, spec.uuid, source := self.new_source())
-            table.state = table.state.clone()
+            before, table.state = table.model_copy(), table.state.clone()
             Merge(self.server, spec, matches, dropped, self.overwrite_descriptions).apply(table, source)
+            if table.state.sample and _outdates_sample(before, table):
+                table.state.sample = None
         return list(self.tag(table))
 
     def _new_paths(self, table: Asset) -> dict[str, str]:
@@ -207,3 +211,74 @@ def _outdates_sample(before: Asset, after: Asset) -> bool:
         or any(path not in new_paths for path in before.columns_by_path())
         or any(new_ids.get(path) != field_id for path, field_id in field_ids(before).items())
     )
+
+
+def plan_table(update: TableUpdate, restrictions: Restrictions, *, in_bulk: bool) -> Step | Change:
+    """The step that creates a table, or the failure that prevents it."""
+    table, change = update.draft()
+    if change.action == "failed":
+        return change
+    server, sent = update.server, StoredAsset.of(table)
+    check = partial(_verify, server, sent, restrictions)
+    if not update.arrival.old:
+        return plan_creation(server, table, change, in_bulk=in_bulk, check=check)
+
+    def write() -> Iterator[Change]:
+        current = update.refreshed()
+        yield from _create_renamed(server, fresh := current.draft()[0], current.arrival.old)
+        stored = restore_pending.finish(server, server.assets.read(fresh))
+        yield from _verify(server, StoredAsset.of(fresh), restrictions, stored)
+
+    return Step([change], write, content=digest(table.as_json()), drafts=lambda: [draft_of(settled(sent.load()))])
+
+
+def _create_renamed(server: Server, table: Asset, old: StoredAsset | None) -> Iterator[Change]:
+    """Create a renamed table. Nobody can correct a snapshot, so what has gone out of date in one is left out."""
+    try:
+        server.assets.create(table)
+    except RejectedError as error:
+        if old is None or noted_on(old.load()) is None:
+            raise
+        properties, keys = table.custom_properties, table.table_constraints
+        table.extension, table.table_constraints = {}, [it for it in keys if not it.referred_columns]
+        server.assets.create(table)
+        left = [f'custom property "{it[0]}"' for it in properties.items() if not _add_property(server, table, *it)]
+        left += ["foreign keys"] * (table.table_constraints != keys)
+        detail = f"{error} So it was created without its {listed(left)}; see {old.fqn}."
+        yield from [Change(table.fqn, "failed", detail, permanent=True)] if left else ()
+
+
+def _add_property(server: Server, table: Asset, name: str, value: object) -> bool:
+    """Set a custom property that the table lacks, and return whether the server took it."""
+    try:
+        server.assets.update(server.assets.read(table), lambda draft: draft.extension.setdefault(name, value))
+    except RejectedError:
+        return False
+    return True
+
+
+def _verify(server: Server, sent: StoredAsset, restrictions: Restrictions, stored: Asset) -> Iterator[Change]:
+    """The failures that a new table shows when it is read back. A restriction that it lacks is added."""
+    draft = sent.load()
+    if stored.source and _maker(draft) != _maker(stored):
+        yield Change(draft.fqn, "failed", "another run created it at the same moment; run again")
+    elif lost := _lost(draft, stored):
+        yield Change(draft.fqn, "failed", f"OpenMetadata stored it without {lost}; run again")
+    elif any(it.covers(stored) and it.tag not in stored.tag_names for it in restrictions()):
+        yield from apply_edit(server, stored, partial(apply_restrictions, restrictions()))
+
+
+def _maker(table: Asset) -> object:
+    return (source := table.source) and (source.origin, source.uuid, source.version)
+
+
+def _lost(draft: Asset, stored: Asset) -> str | None:
+    """In words, something of the draft that the stored table lacks."""
+    parts = stored.parts()
+    for path, part in draft.parts().items():
+        if path not in parts:
+            return f'column "{path}"'
+        for label in part.own_labels:
+            if label.tag not in parts[path].tag_names:
+                return label.tag
+    return None if stored.source else "this provider's notes"

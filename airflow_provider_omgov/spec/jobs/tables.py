@@ -50,7 +50,7 @@ class SourceSpec(JobSpec):
 
 
 class IngestSpec(SourceSpec):
-    job = "jobs.ingest:Ingestion"
+    job = "jobs.ingest.planner:Ingestion"
 
     tags: Texts = ()
     """Tags or glossary terms to keep on every table."""

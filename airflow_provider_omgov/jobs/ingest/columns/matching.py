@@ -1,16 +1,22 @@
 """Finds out which stored column each of the source's columns used to be."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.provenance.rule import Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import child_path, paths_of, walk
-from airflow_provider_omgov.jobs.ingest.columns.mojibake import is_garbled_form
 from airflow_provider_omgov.jobs.source_tables import field_ids, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, Constraint
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
+
+_ENCODINGS = (
+    *("utf-8", "cp949", "cp932", "euc_jp", "gb18030", "cp950", "big5hkscs", "cp874", "koi8-u", "cp866", "cp850"),
+    *("mac-roman", *(f"cp{page}" for page in range(1250, 1259))),
+    *(f"iso8859-{part}" for part in (1, 2, 4, 5, 6, 7, 8, 9, 13, 15)),
+)
 
 
 class ColumnMatch:
@@ -41,6 +47,12 @@ def renamed_columns(columns: Sequence[str], new_paths: Mapping[str, str]) -> lis
     return sorted(names.split(path)[0] for path in paths if path) if all(paths) else None
 
 
+def renamed_constraints(table: Asset, new_paths: Mapping[str, str]) -> list[Constraint]:
+    """The table's constraints on its columns' new names. One that has lost a column is left out."""
+    moved = ((it, renamed_columns(it.columns, new_paths)) for it in table.table_constraints)
+    return [it.model_copy(update={"columns": columns}) for it, columns in moved if columns]
+
+
 def column_moves(old: Asset, new: Asset) -> dict[str, str]:
     """From each path of one entity to the same column's path in another."""
     return follow_columns(uuid_of(old), dict.fromkeys(old.columns_by_path()) | field_ids(old), new)
@@ -63,8 +75,6 @@ def value_digest(topic: str, value: object) -> str | None:
 
 def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: TableSpec) -> dict[str, str]:
     """New path to old path. By field id within one table, and by name across a replacement or without ids."""
-    if not old_paths:
-        return {}
     path_of_id = {field_id: path for path, field_id in ids.items()}
     matched = {new: path_of_id[it.field_id] for new, it in walk(spec.columns) if it.field_id in path_of_id}
     if len(matched) == len(old_paths):
@@ -73,7 +83,7 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
     if not ids and len(old_paths) == len(spec.columns):  # a file that is now read in another encoding, or given names
         for position, (old, (new, column)) in enumerate(zip(old_paths, paths_of(spec.columns), strict=True)):
             name = names.place(old)[-1]
-            if new not in old_paths and (name == f"Unnamed: {position}" or is_garbled_form(name, column.name)):
+            if new not in old_paths and (name == f"Unnamed: {position}" or _is_garbled_form(name, column.name)):
                 matched[new] = old
 
     def by_name(siblings: Sequence[ColumnSpec], parent: str) -> None:
@@ -85,11 +95,10 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
             new: child_path(old_parent, names.column_name(it.former_name)) for new, it in columns if it.former_name
         }
         # Garbled names count only where they are what is stored: one of them may be another column's real name.
-        if (set(former.values()) & free) - set(same.values()):
-            matched.update({new: old for new, old in former.items() if old in free and new not in matched})
+        is_garbled = (set(former.values()) & free) - set(same.values())
+        for candidates in (former, same) if is_garbled else (same,):
+            matched.update({new: old for new, old in candidates.items() if old in free and new not in matched})
             free.difference_update(matched.values())
-        matched.update({new: old for new, old in same.items() if old in free and new not in matched})
-        free.difference_update(matched.values())
         by_loose_name = {loosely(old): old for old in sorted(free)} if same.keys() - matched else {}
         for new, old in same.items():
             if new not in matched and loosely(old) in by_loose_name:
@@ -105,3 +114,16 @@ def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: Tab
 def loosely(path: str) -> tuple[str, ...]:
     """A path without case, outer spaces or excess length. Server 2.0 may hold a name that is longer than ours."""
     return tuple(names.column_name(name).strip().casefold() for name in names.split(path))
+
+
+def _is_garbled_form(stored: str, name: str) -> bool:
+    """Whether both are the same bytes in two encodings, as `£ódŸ` and `Łódź` are."""
+    return not stored.isascii() and not _spellings(stored).isdisjoint(_spellings(name))
+
+
+def _spellings(name: str) -> set[bytes]:
+    found = set()
+    for encoding in _ENCODINGS:
+        with suppress(UnicodeError):
+            found.add(name.encode(encoding))
+    return found

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
+from typing import NamedTuple
 
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.source_tables import moved_from
@@ -20,21 +20,13 @@ _NOWHERE = ""
 """Where a test goes that cannot follow its column, and would judge another if it stayed."""
 
 
-@dataclass(frozen=True)
-class _TestMove:
+class _TestMove(NamedTuple):
     case: Case
     column: str
     name: str
+    key: str
     existing: Case | None
     """The test that has that name there: a copy already, or a deleted one that becomes the copy."""
-
-    @property
-    def key(self) -> str:
-        return key_of(self.column, self.name)
-
-    @property
-    def old_key(self) -> str:
-        return key_of(self.case.column, self.case.name)
 
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
@@ -45,19 +37,19 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
         pending.renamed |= {it: new_paths[it] for it in dimensions if it in new_paths}
 
 
-def finish(server: Server, table: Asset) -> None:
+def finish(server: Server, table: Asset, pending: Pending) -> None:
     """Move the pending tests. No copy takes the place of a test that is listed, so this can be repeated."""
-    if not (pending := table.state.pending):
-        return
-    if pending.deleted_tests:
-        _delete_again(server, table)
-    if not pending.tests:
-        return
-    listed_cases = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
-    due = [(case, column) for case, column in listed_cases if can_have_tests(table, column)]
-    _copy(server, table, table, _moves(server, table, due, pending.tests), pending.renamed)
-    for case, _ in due:
-        server.quality.soft_delete(case.id)
+    if pending.deleted_tests:  # restoring the table has brought them back
+        live = server.quality.ids(table, deleted=False)
+        now = server.assets.read(table).state.pending  # an overlapping run may have made a copy of one by now
+        for case_id in (it for it in live if now and it in now.deleted_tests):
+            server.quality.soft_delete(case_id)
+    if pending.tests:
+        leaving = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
+        due = [(case, column) for case, column in leaving if can_have_tests(table, column)]
+        _copy(server, table, table, _moves(server, table, due, pending.tests), pending.renamed)
+        for case, _ in due:
+            server.quality.soft_delete(case.id)
 
 
 def note_deleted(server: Server, table: Asset) -> None:
@@ -66,14 +58,6 @@ def note_deleted(server: Server, table: Asset) -> None:
     if not pending.tests and (ids := server.quality.ids(table, deleted=True)):
         pending.deleted_tests = sorted({*pending.deleted_tests, *ids})
         table.state.pending = pending
-
-
-def _delete_again(server: Server, table: Asset) -> None:
-    live = server.quality.ids(table, deleted=False)
-    pending = server.assets.read(table).state.pending  # an overlapping run may have made a copy of one by now
-    for case_id in live:
-        if pending and case_id in pending.deleted_tests:
-            server.quality.soft_delete(case_id)
 
 
 def copy_to(server: Server, old: Asset, new: Asset, cases: Sequence[Case], new_paths: Mapping[str, str]) -> list[Case]:
@@ -88,23 +72,17 @@ def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str,
     """The report's remarks on the tests that will not simply follow their columns."""
     if all(old == new for old, new in new_paths.items()) and not before.state.pending:
         return
-    leaving = list(_leaving(server.quality.cases(before), before, after, new_paths))
+    cases = server.quality.cases(before)
+    leaving = list(_leaving(cases, before, after, new_paths))
     deleted = [case.title(before) for case, column in leaving if column == _NOWHERE]
     yield from (f"{it} is soft-deleted, as another column has its column's name" for it in deleted)
-    due = [(case, column) for case, column in leaving if column != _NOWHERE]
-    moves = _moves(server, before, due, {case.id for case, _ in leaving})
+    due, new_columns = [it for it in leaving if it[1] != _NOWHERE], {case.id: column for case, column in leaving}
+    moves = _moves(server, before, due, new_columns)
     yield from (f"{it.case.title(before)} is now {it.key}" for it in moves if it.name != it.case.name)
-    if stayed := [it for it in _left(server, before, after, new_paths) if it not in deleted]:
+    under_way = (before.state.pending.tests if before.state.pending else {}) | new_columns
+    stuck = {case_id for case_id, column in under_way.items() if column and not can_have_tests(after, column)}
+    if stayed := [it.title(before) for it in cases if it.id in stuck]:
         yield f"left on the old column: {listed(stayed)}"
-
-
-def _left(server: Server, old: Asset, new: Asset, new_paths: Mapping[str, str]) -> list[str]:
-    """The titles of the tests that stay where they are, as their columns' new names can have none."""
-    paths = {was for was, now in new_paths.items() if not can_have_tests(new, now) and can_have_tests(old, was)}
-    under_way = old.state.pending.tests if old.state.pending else {}
-    ids = {case_id for case_id, column in under_way.items() if not can_have_tests(new, column)}
-    cases = [it for it in server.quality.cases(old) if it.column in paths or it.id in ids] if paths or ids else []
-    return [case.title(old) for case in cases]
 
 
 def _leaving(
@@ -129,7 +107,7 @@ def _moves(server: Server, table: Asset, due: Sequence[tuple[Case, str]], leavin
         for name in chain([case.name], (f"{case.name}_{number}" for number in count(2))):
             there = present.get(key := key_of(column, name))
             if key not in moves and (not there or (there.id not in leaving and _may_be_copy(there, case))):
-                yield _TestMove(case, column, name, there)
+                yield _TestMove(case, column, name, key, there)
 
     for case, column in sorted(due, key=lambda it: it[0].name):
         if column != _NOWHERE or not case.column:
@@ -147,7 +125,8 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_TestMove], 
     """Make the copies. The claims come first, or after a kill a task's test or an old text would seem a person's."""
     if not moves:
         return
-    originals = {it.key: it.old_key for it in moves if not it.existing or it.existing.deleted}
+    old_keys = {it.key: key_of(it.case.column, it.case.name) for it in moves}
+    originals = {it.key: old_keys[it.key] for it in moves if not it.existing or it.existing.deleted}
     reviving = {it.key: server.case_copies.marks(it.existing) for it in moves if it.existing and it.existing.deleted}
     current = server.assets.read(table)
     stale = (current.state.quality or QualityState()).revived | reviving
@@ -163,7 +142,7 @@ def _copy(server: Server, old: Asset, table: Asset, moves: Sequence[_TestMove], 
             log.warning("The test %s is now %s.%s", move.case.fully_qualified_name, table.fqn, move.key)
     # A copy of a test that still waits for its own original's curation waits in its place.
     waiting = stale if old.id == table.id else {}
-    notes = {it.key: waiting.get(it.old_key, {}) for it in moves}
+    notes = {key: waiting.get(old_key, {}) for key, old_key in old_keys.items()}
     if any(marks or key in stale for key, marks in notes.items()):
         server.assets.update(server.assets.read(table), partial(_note_revived, notes))
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
@@ -34,8 +35,8 @@ def disturbed(before: Asset, after: Asset, new_paths: Mapping[str, str]) -> set[
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str]) -> Pending | None:
     """What must be restored once `after` has been written over `before`."""
-    paths = disturbed(before, after, new_paths)
-    steady = before.columns_by_path().keys() - paths
+    old, paths = before.columns_by_path(), disturbed(before, after, new_paths)
+    steady = old.keys() - paths
     arriving = {path: column for path, column in after.columns_by_path().items() if path not in steady}
     if not paths and not arriving:
         return None
@@ -43,7 +44,6 @@ def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, 
     pending = Pending(columns=True, labels=labels, properties=_properties(arriving))
     if not paths:
         return pending
-    old = before.columns_by_path()
     reused = {path: sorted(old[path].tag_names - it.tag_names) for path, it in arriving.items() if path in old}
     pending.surplus = {path: tags for path, tags in reused.items() if tags}
     texts = {path: old[path].description for path in reused if not arriving[path].description}
@@ -93,11 +93,12 @@ def finish(server: Server, table: Asset) -> Asset:
     """
     if (pending := table.state.pending) is None:
         return table
-    server.assets.update(table, lambda draft: restore_columns(server, draft))
+    server.assets.update(table, partial(restore_columns, server))
     for edge in pending.edges:
         merge_edge(server, StoredEdge.model_validate(edge), replacing_sql=pending.definition)
-    profiler_settings.restore(server, table, pending.settings)
-    move_tests.finish(server, table)
+    if pending.settings:
+        server.extras.update(table, partial(profiler_settings.apply, pending.settings))
+    move_tests.finish(server, table, pending)
     foreign_keys.follow(server, pending.foreign_keys)
 
     def clear(draft: Asset) -> None:

@@ -1,7 +1,7 @@
 """Finds renamed tables by their UUIDs, and orders the steps that move them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -12,21 +12,12 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch
 from airflow_provider_omgov.jobs.ingest.columns.restore_pending import NewEnds
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges
-from airflow_provider_omgov.jobs.ingest.rename.arrival import Arrival
-from airflow_provider_omgov.jobs.ingest.rename.finish import drop_snapshots, finish_renames
+from airflow_provider_omgov.jobs.ingest.rename.arrival import Arrival, drop_snapshots, finish_renames
 from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, reopen, report_line
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import held_by
 from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan
 from airflow_provider_omgov.jobs.ingest.update import settled
-from airflow_provider_omgov.jobs.source_tables import (
-    Located,
-    is_built_from,
-    moved_from,
-    moved_to,
-    moves_of,
-    occupant,
-    uuid_of,
-)
+from airflow_provider_omgov.jobs.source_tables import Located, is_built_from, moved_from, moved_to, moves_of, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import Draft, deletion, draft_of, made_up_id
 from airflow_provider_omgov.openmetadata.server import Server
@@ -71,7 +62,7 @@ class Renames:
         moves = max((moves_of(it) + 1 for it in self._versions.get(uuid, ())), default=0)
         arrival = Arrival(old=(old := self._old_version(fqn, uuid)), moves=moves, is_needed=self._is_needed)
         if old and old.fqn != fqn and not (self._is_leaving(old) or moved_to(old)):
-            is_copy = old is self._stored[old.fqn] and self._stays_open(old.fqn, uuid)
+            is_copy = old is self._stored[old.fqn] and scan.stays_open(old.fqn, uuid)
             if old is self._stored[old.fqn] and not (is_copy or old.fqn in scan.definitions):
                 raise OmgovError(f"its old name {old.fqn} cannot be read in the source, so its rename has to wait")
             left = copy_extras.left_behind(self._server, self._stored[old.fqn].load(), own.load() if own else None)
@@ -154,10 +145,6 @@ class Renames:
         is_latest = all(moves_of(it) <= moves_of(version) for it in self._versions.get(uuid, ()))
         return self._is_awaited(version) or (is_latest and (uuid in self._scan.names or not self._scan.is_complete))
 
-    def _stays_open(self, fqn: str, uuid: str | None) -> bool:
-        """Whether this source will never close the entity: its table is still there, or its name is foreign."""
-        return self._scan.uuid_at(fqn) == uuid or self._scan.is_foreign(fqn)
-
     def _unfinished(self, fqns: Iterable[str]) -> list[StoredAsset]:
         """The entities with an unfinished rename that is in this run's scope, or concerns one of these names."""
         scan, wanted = self._scan, set(fqns)
@@ -173,8 +160,8 @@ class Renames:
         """A renamed table's update. If its old name is free, it first retires that entity, once the schema is made."""
         if self._is_leaving(old):
             self.retired.add(old.fqn)
-            target = occupant(self._stored[fqn]) if fqn in self._stored else ""
-            retirement = Retirement(self._server, old, fqn, uuid_of(old), self._arrivals[fqn].moves - 1, target)
+            moves = self._arrivals[fqn].moves - 1
+            retirement = Retirement(self._server, old, fqn, uuid_of(old), moves, target=self._stored.get(fqn))
             update = replace(update, write=partial(retirement.write_before, update.write))
         return _after(update, [schema] if (schema := parents.get(names.parent(fqn))) else []), [fqn, old.fqn]
 
@@ -194,18 +181,16 @@ class Renames:
             return [*(draft for it in due for draft in deletion(it)), draft_of(settled(table.load()), table.load())]
 
         changes = [Change(table.fqn, "unchanged"), *(report_line(it.fqn, table.fqn) for it in due)]
-        return Step(changes, partial(self._finish_renames, table.fqn), drafts=drafts), [table.fqn, *moved_from(table)]
+        write = partial(finish_renames, self._server, self._scan, table.fqn)
+        return Step(changes, write, drafts=drafts), [table.fqn, *moved_from(table)]
 
     def _finish(self, fqn: str, old: StoredAsset | None) -> _StepOnEntities:
         """The step that ends this run's rename of a table or, without `old`, an earlier run's."""
-        write = partial(self._finish_renames, fqn)
+        write = partial(finish_renames, self._server, self._scan, fqn)
         change = Change(fqn, "unchanged") if old else Change(fqn, "updated", "an interrupted rename finished")
         if old and self._is_leaving(old):
             return Step([change, report_line(old.fqn, fqn)], write, drafts=partial(deletion, old)), [fqn]
         return Step([change], write), [fqn]
-
-    def _finish_renames(self, fqn: str) -> Iterator[Change]:
-        return finish_renames(self._server, fqn, self._scan.absent, self._stays_open)
 
     def _drop_snapshots(self, fqn: str, is_updated: bool) -> Step | None:
         """The step for an entity that holds snapshots, or will once it has been handed over."""

@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.ingest.columns import move_tests, restore_pendi
 from airflow_provider_omgov.jobs.ingest.columns.matching import column_moves
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges
 from airflow_provider_omgov.jobs.ingest.rename.snapshots import snapshot
-from airflow_provider_omgov.jobs.source_tables import moved_to, moves_of, successor, uuid_of
+from airflow_provider_omgov.jobs.source_tables import moved_to, moves_of, occupant, successor, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import RejectedError
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
@@ -32,8 +32,8 @@ class Retirement:
     uuid: str | None
     moves: int
     """The table's count of moves before this one."""
-    target: str = ""
-    """The `occupant` of the entity that has the new name, if there is one and the table is yet to get it."""
+    target: StoredAsset | None = None
+    """The entity that has the new name, if there is one and the table is yet to get it."""
     new: Asset | None = None
     """The table's new entity, if it has been built."""
 
@@ -80,8 +80,8 @@ class Retirement:
         """Write the record and return True, unless another run has written one, perhaps newer, since `table`."""
         server, live = self.server, [it for it in cases if not it.deleted]
         left = move_tests.copy_to(server, table, self.new, live, column_moves(table, self.new)) if self.new else []
-        move = Move(target=self.target, left=["data contract"] * bool(server.contracts.of(table)))
-        move.left += [it.title(table) for it in left]
+        move = Move(target=occupant(self.target) if self.target else "")
+        move.left = ["data contract"] * bool(server.contracts.of(table)) + [it.title(table) for it in left]
         marks = copy_extras.marks(server, table, self.new_fqn, (it for it in cases if it not in left))
         marks |= edges.record(server, table, around, move)
 
