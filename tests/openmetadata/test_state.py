@@ -63,3 +63,12 @@ def test_a_rules_mark_opens_whole_even_after_the_uis_editor():
 def test_digests_and_shards_are_what_they_were():
     assert (digest("a", ["역", 1]), value_digest(["x"]), value_digest(2.0)) == ("7847ebff940f", "a4e99d41", "038966de")
     assert [Scope(shard=(0, 2)).in_shard(f"s.t{index}") for index in range(4)] == [True, True, False, True]
+
+
+def test_what_the_first_release_marked_on_a_retired_entity_is_what_its_table_took_along():
+    def source(**members):
+        stored = {"v": 1, "source": {"origin": "o", "key": "a.b", "movedTo": "s.d.a.c", "copied": {"k": "m"}} | members}
+        return load(State, dump(load(State, json.dumps(stored), "it")), "it").source
+
+    assert (source().took_along, source().copied) == ({"k": "m"}, {})
+    assert (source(uuid="u").took_along, source(uuid="u").copied) == ({}, {"k": "m"})
