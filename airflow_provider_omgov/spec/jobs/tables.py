@@ -54,7 +54,7 @@ class SourceSpec(JobSpec):
 
 
 class IngestSpec(SourceSpec):
-    job = "jobs.ingest:Ingestion"
+    job = "jobs.ingest.planner:Ingestion"
     fails_alone = True
 
     tags: Texts = ()
