@@ -187,6 +187,32 @@ class Handover(Wire):
     """It took the field from another task, with `overwrite=True`."""
 
 
+class Replaced(Wire):
+    """What a field of a term held before an import wrote to it."""
+
+    value: Any = None
+    said: str | None = None
+    """A digest of what the file gave while the field held that."""
+
+
+class TermClaim(Wire):
+    """What a glossary file has done with a term."""
+
+    key: str
+    """The FQN at its first import. Other terms' notes call it so, whatever it is called later."""
+    names: list[str] = []
+    """The names under which it was imported, the latest last."""
+    created: bool = False
+    replaced: dict[str, Replaced] = {}
+    """By field."""
+    left: bool = False
+    """It is no longer in the file."""
+    status: str | None = None
+    """Its status before it was deprecated for that."""
+    moving: bool = False
+    """Between the two writes of a move."""
+
+
 class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
@@ -219,6 +245,10 @@ class State(Wire):
     """On a database: by claimant, the selectors with which it curates."""
     imported: dict[str, dict[str, list[str]]] = {}
     """On a term: claimant, then field, then digests of what the file last gave."""
+    terms: dict[str, TermClaim] = {}
+    """On a term, by claimant."""
+    glossaries: dict[str, list[str]] = {}
+    """On a rule set's pipeline: by claimant, the glossaries in which it may hold terms."""
 
 
 class RestrictionClaim(Wire):
