@@ -38,6 +38,10 @@ class GlossarySpec(JobSpec):
         check_name("glossary", self.glossary)
         return self
 
+    @property
+    def subject(self) -> str:
+        return f"glossary {self.glossary}"
+
 
 class RetireGlossariesSpec(JobSpec):
     """Deprecates the terms that the claimant imported into any glossary but some."""
@@ -46,3 +50,5 @@ class RetireGlossariesSpec(JobSpec):
 
     keep: Texts = ()
     """The glossaries that stay."""
+    search: Flag = False
+    """Look in every glossary, and not only in those that the claimant's rule set has noted."""
