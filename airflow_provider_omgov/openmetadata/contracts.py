@@ -12,7 +12,10 @@ from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.wire import Entity
 
+CONTRACT = "contract::"
+"""Starts the names under which a task notes the terms that it wrote."""
 _ROUTE = "/dataContracts"
+_ADDITIONS = ("displayName", "owners", "reviewers", "semantics", "termsOfUse", "security", "extension")
 _MINUTES = {"day": 1440, "hour": 60, "minute": 1}
 
 
@@ -100,6 +103,15 @@ class Contracts:
         if changes := terms.changes_to(contract.as_json()):
             operations = [add(f"/{key}", value) for key, value in changes.items()]
             self._http.patch(f"{_ROUTE}/{contract.id}", [unchanged(contract), *operations])
+
+    def has_additions(self, contract: StoredContract) -> bool:
+        """Whether people have given it something that no task sets, such as owners or terms of use."""
+        reply = self._http.get(f"{_ROUTE}/{contract.id}", fields="owners,reviewers,extension")
+        promises = (reply.get("sla") or {}).keys() - {"maxLatency", "inherited"}
+        return bool(promises) or any(map(reply.get, _ADDITIONS))
+
+    def soft_delete(self, contract: StoredContract) -> None:
+        self._http.delete(f"{_ROUTE}/{contract.id}", recursive="true", hardDelete="false")
 
     def post(self, contract: StoredContract, verdict: ContractResult, at: int, run_started: int | None) -> None:
         """Post a check's result. Its id comes from the run, so that a retry replaces it."""

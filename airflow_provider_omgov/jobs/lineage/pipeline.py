@@ -1,6 +1,6 @@
 """A DAG's pipeline in OpenMetadata. Edges name it, and it remembers where its tasks left claims."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
@@ -12,9 +12,14 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.spec.workflow import Workflow, WorkflowRun
+
+
+def place_of(asset: AnyAsset) -> str:
+    """Names the listing that holds an asset, as in `table:lake.default`."""
+    return f"{asset.kind}:{holder_of(asset.kind, asset.fqn)[1]}"
 
 
 class PipelineRecord:
@@ -34,7 +39,10 @@ class PipelineRecord:
 
     def keep(self, claimed: Iterable[StoredAsset] = ()) -> list[Step]:
         """The step, if one is needed, that must come before claims are written on these assets."""
-        places = {f"{asset.kind}:{holder_of(asset.kind, asset.fqn)[1]}" for asset in claimed}
+        return self.note(set(map(place_of, claimed)))
+
+    def note(self, places: set[str]) -> list[Step]:
+        """The step, if one is needed, that makes the pipeline and adds these to the claimant's places."""
         stored = self._stored
         known = stored and not stored.deleted and places <= set(stored.state.visited.get(self._claimant, ()))
         if known and self._server.pipelines.is_current(self._workflow):
@@ -45,11 +53,32 @@ class PipelineRecord:
         self._remember(places, draft)
         return [Step([change], lambda: self._write(places), counted=False, drafts=lambda: [draft_of(draft, stored)])]
 
+    def forget(self, places: set[str], needs: Sequence[Step]) -> list[Step]:
+        """The step, if one is needed, that takes these off the claimant's places once those steps have emptied them."""
+
+        def edit(pipeline: Asset) -> None:
+            if staying := sorted(set(pipeline.state.visited.pop(self._claimant, ())) - places):
+                pipeline.state.visited[self._claimant] = staying
+
+        stored, assets = self._stored, self._server.assets
+        if not stored or stored.deleted or places.isdisjoint(stored.state.visited.get(self._claimant, ())):
+            return []
+        change = Change(stored.fqn, "updated", kind="pipeline")
+        return [Step([change], lambda: assets.update(assets.read(stored), edit), counted=False, needs=needs)]
+
+    def places(self) -> set[str]:
+        """Where the claimant has noted claims. Every pipeline is asked, as a task may have changed DAG."""
+        pipelines = self._server.assets.inside(self._service, "pipeline", deleted_too=True)
+        return {place for it in pipelines for place in it.load().state.visited.get(self._claimant, ())}
+
     def visited(self) -> Iterator[StoredAsset]:
-        """The assets that may hold this task's claims. Every pipeline is asked, as the task may have changed DAG."""
+        """The assets that may hold the claimant's claims."""
+        return self.assets_in(self.places())
+
+    def assets_in(self, places: Iterable[str]) -> Iterator[StoredAsset]:
+        """The assets in these places on which anything is claimed."""
         assets = self._server.assets
-        pipelines = assets.inside(self._service, "pipeline", deleted_too=True)
-        for place in sorted({place for it in pipelines for place in it.load().state.visited.get(self._claimant, ())}):
+        for place in sorted(places):
             kind, _, fqn = place.partition(":")
             if holder := assets.find(holder_of(kind, fqn)[0], fqn):
                 yield from (it for it in assets.inside(holder, kind) if it.claimants)

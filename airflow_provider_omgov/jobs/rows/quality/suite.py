@@ -8,6 +8,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
+from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
@@ -64,6 +65,16 @@ class Ledger:
         """The keys of the tests that this task has claimed."""
         self.others_tests = {key: task for task, keys in claims.items() if task != claimant for key in keys}
         """The keys of those that other tasks have claimed, each with its task."""
+
+    @property
+    def contract_fields(self) -> list[str]:
+        """The terms of the table's contract that this task has written."""
+        return [field for field in self._mine if field.startswith(CONTRACT)]
+
+    @property
+    def shares_contract(self) -> bool:
+        """Whether another task has written terms of it."""
+        return any(field.startswith(CONTRACT) for notes in self._others.values() for field in notes)
 
     def knows(self, field: str) -> bool:
         """Whether any task has written this field."""
@@ -152,6 +163,11 @@ class TableSuite:
     @property
     def checks(self) -> list[QualityCheck]:
         return [*self.declared.values(), *self._from_ui]
+
+    @property
+    def retired_ids(self) -> set[str]:
+        """The ids of the tests that `apply` deletes."""
+        return {case.id for case in self._retired.values()}
 
     def key_of(self, test: QualityTest) -> str:
         return key_of(top_of(self._path(test)), test.name or "")

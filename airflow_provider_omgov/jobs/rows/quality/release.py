@@ -1,0 +1,101 @@
+"""Retires a claimant's tests and contracts where no task of its own looks after them any more."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.engine.job import Job
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.engine.summaries import ONLY_STATE
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
+from airflow_provider_omgov.jobs.rows.quality.suite import Ledger, TableSuite
+from airflow_provider_omgov.openmetadata.contracts import CONTRACT, StoredContract
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import LEDGER
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
+from airflow_provider_omgov.spec.selector import Selector
+
+
+class TestRelease(Job[ReleaseTestsSpec]):
+    """The kept databases are noted on the record, and not read. One is listed when it is no longer kept."""
+
+    __test__ = False  # pytest goes by the name
+
+    def plan(self) -> Plan:
+        record = PipelineRecord(self.server, self.environment.workflow(), self.spec.claimant + LEDGER)
+        kept = {f"table:{database}" for database in self.spec.keep}
+        left = record.places() - kept
+        tables = {it.fqn: it for it in (*record.assets_in(left), *self._searched()) if self._is_tested(it)}
+        plan = Plan(only_edits=True)
+        plan.prepare(*(record.note(kept) if kept else ()))
+        leaving = [it for _, it in sorted(tables.items()) if place_of(it) not in kept]
+        found = dict(each(leaving, self._plan_table, "Reading tests"))
+        items = [Change.failure(it.fqn, step) if isinstance(step := found[it], Exception) else step for it in leaving]
+        plan.add(*filter(None, items))
+        if not plan.findings:
+            plan.add(*record.forget(left, needs=plan.steps))
+        return plan
+
+    def _searched(self) -> list[StoredAsset]:
+        services = self.spec.services
+        return Inventory.read(self.server, Selector(service=services), whole=True).assets if services else []
+
+    def _is_tested(self, table: StoredAsset) -> bool:
+        return not table.deleted and any(claimant.endswith(LEDGER) for claimant in table.claimants)
+
+    def _plan_table(self, stored: StoredAsset) -> Step | None:
+        table, claimant = stored.load(), self.spec.claimant
+        ledger = Ledger(self.server, table, claimant)
+        release = _TableRelease(self.server, table, claimant) if ledger.tests or ledger.contract_fields else None
+        if not release or not release.withdraws:
+            return None
+        changes = list(release.changes()) or [Change(table.fqn, "updated", ONLY_STATE)]
+        return Step(changes, partial(self._write, stored), withdraws=release.withdraws)
+
+    def _write(self, stored: StoredAsset) -> list[Change]:
+        return _TableRelease(self.server, self.server.assets.read(stored), self.spec.claimant).apply()
+
+
+class _TableRelease:
+    """What becomes of one table's tests and contract once the claimant declares none.
+
+    A contract to which others have added stays, without the retired tests. So do the notes of its terms, which tell
+    people's edits apart if it is declared again.
+    """
+
+    def __init__(self, server: Server, table: Asset, claimant: str) -> None:
+        self._server, self._table = server, table
+        self._suite = TableSuite(server, table, server.quality.cases(table), claimant, (), prunes=True)
+        ledger = self._suite.ledger
+        self._contract = server.contracts.of(table) if ledger.contract_fields else None
+        self._stays = bool(self._contract and not self._is_only_ours(self._contract))
+        self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays)
+
+    def changes(self) -> Iterator[Change]:
+        if self._contract and not self._stays:
+            yield Change(self._table.fqn, "deleted", "it is no longer declared", "contract of")
+        yield from self._suite.changes()
+
+    def apply(self) -> list[Change]:
+        """The claims go last, so that a killed run is finished by the next."""
+        contract, contracts, ledger = self._contract, self._server.contracts, self._suite.ledger
+        if contract and self._stays:
+            staying = [it for it in contract.terms.test_ids if it not in self._suite.retired_ids]
+            contracts.update(contract, replace(contract.terms, test_ids=staying))
+        elif contract:
+            contracts.soft_delete(contract)
+        for field in () if self._stays else ledger.contract_fields:
+            ledger.note(field)
+        return self._suite.apply()
+
+    def _is_only_ours(self, contract: StoredContract) -> bool:
+        ledger, terms = self._suite.ledger, contract.terms
+        parts = {"description": terms.description, "schema": terms.columns, "freshness": terms.max_minutes}
+        values = [*parts.items(), *(("tests", it) for it in terms.test_ids)]
+        is_written = all(ledger.wrote(CONTRACT + part, value) for part, value in values if value)
+        return is_written and not ledger.shares_contract and not self._server.contracts.has_additions(contract)
