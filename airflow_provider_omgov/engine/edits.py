@@ -27,7 +27,10 @@ ReadBack = Callable[[Asset], Iterable[Change]]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AssetStep(Step):
-    """One job's part in the write of an asset."""
+    """One job's part in the write of an asset.
+
+    Its own `write` serves a plan that is applied as it is. In a merged plan, `AssetWriter` writes all parts at once.
+    """
 
     asset: StoredAsset
     edit: Edit | None = None
@@ -79,7 +82,7 @@ def plan_creation(
     new = StoredAsset.of(asset, is_planned=True)
     return AssetStep(
         [change],
-        NotImplemented,  # the merged plan's `AssetWriter` creates it, with every job's edit
+        lambda: server.assets.create(new.load()),
         counted=counted,
         content=digest(asset.as_json()),
         drafts=lambda: [draft_of(new.load())],
