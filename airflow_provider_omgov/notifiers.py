@@ -111,7 +111,8 @@ class TierNotifier(BaseNotifier):
 
         if not (wanted := list(dict.fromkeys(name for failure in failures for name in failure.about))):
             return {}, ""
-        hook, ranks = OpenMetadataHook(self.openmetadata_conn_id), dict[str, "Rank"]()
+        hook = OpenMetadataHook(self.openmetadata_conn_id)
+        ranks: dict[str, Rank] = {}
         try:
             _ = hook.endpoint  # only this thread may ask Airflow for the connection
             # A request's time-out covers neither DNS nor an answer that trickles in.

@@ -1,6 +1,5 @@
 """OpenMetadata's own agents: the settings of their workflows, their deployed configs, and their Kafka services."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,11 +36,6 @@ _AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "TestSuite": ("TestSuite", {}),
     "DBT": ("dbt", {"dbtConfigSource": {"dbtConfigType": "local", "dbtManifestFilePath": "see the task in Airflow"}}),
 }
-
-
-def release(version: str) -> tuple[int, ...]:
-    """Return a version's first numbers, for comparing. It has none unless it starts like `1.12`."""
-    return tuple(map(int, found[0].split("."))) if (found := re.match(r"\d+(\.\d+)+", version)) else ()
 
 
 def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:

@@ -34,7 +34,7 @@ class Extra(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Its name in `source.copied`."""
+        """Its name in `source.copied` and `source.tookAlong`."""
         return digest(*self, length=8)
 
     @property

@@ -26,7 +26,7 @@ class Rank:
 
 
 def look_up(hook: OpenMetadataHook, wanted: list[str], timeout: float, ranks: dict[str, Rank]) -> None:
-    """Fill `ranks` by name. Another thread can stop waiting, and use what there is."""
+    """Fill `ranks` by name. Another thread can stop waiting and use what there is; a missing name may have any tier."""
     with hook.server(within=timeout) as server:
         finder = _AssetFinder(server, wanted, hook.namespaces)
 

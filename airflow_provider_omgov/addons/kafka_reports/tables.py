@@ -141,7 +141,8 @@ def described(record: TableRecord) -> tuple[TableRef, TableSpec]:
     """The reported table's names and its definition, with a version that changes with anything in the record."""
     version = digest(record.model_dump(by_alias=True, exclude_defaults=True))
     key = f"{record.schema_name}.{record.table}"
-    return TableRef(key=key, schema=record.schema_name, name=record.table, version=version), TableSpec(
+    ref = TableRef(key=key, schema=record.schema_name, name=record.table, version=version)
+    return ref, TableSpec(
         columns=tuple(map(_column, record.columns)),
         version=version,
         is_view=record.view,

@@ -69,9 +69,10 @@ class OwnerSummary:
         self.moved = sorted(moved, key=lambda it: (-abs(it.trend.rows_added or 0), -abs(it.trend.bytes_added or 0)))
 
         owned = defaultdict(list)
-        for entry in () if owner else assets:
-            for one in entry.owners:
-                owned[one].append(entry)
+        if owner is None:
+            for entry in assets:
+                for one in entry.owners:
+                    owned[one].append(entry)
         self.owners: list[OwnerSummary] = [OwnerSummary(entries, targets, one) for one, entries in owned.items()]
         """Of the platform: a summary for each owner, starting with those who have the most to attend to."""
         self.owners.sort(key=lambda it: (-len(it.failing or ()), -len(it.stale), -len(it.entries), str(it.owner)))

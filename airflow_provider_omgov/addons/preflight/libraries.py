@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from airflow_provider_omgov.addons.preflight.checklist import Finding, failed, passed
-from airflow_provider_omgov.openmetadata.agents import release
+from airflow_provider_omgov.common.versions import release
 
 _CONSTRAINTS = "install the provider again with -c constraints/airflow-3.1.txt, and restart Airflow"
 

@@ -9,7 +9,7 @@ from importlib.metadata import version as installed
 
 from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, passed, unseen
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata.agents import release
+from airflow_provider_omgov.common.versions import release
 from airflow_provider_omgov.openmetadata.endpoint import expiry
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.people import Party, People

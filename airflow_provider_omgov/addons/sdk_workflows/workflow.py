@@ -13,12 +13,13 @@ from airflow_provider_omgov.addons.sdk_workflows.process import WorkflowProcess
 from airflow_provider_omgov.addons.sdk_workflows.protection import Assets, assets_in
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.versions import release
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.run_history import RunHistory
 from airflow_provider_omgov.engine.runner import apply_plan
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.agents import agent_type, has_connection, release
+from airflow_provider_omgov.openmetadata.agents import agent_type, has_connection
 from airflow_provider_omgov.openmetadata.endpoint import is_a_persons
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE

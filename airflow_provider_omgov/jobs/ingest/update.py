@@ -19,12 +19,12 @@ from airflow_provider_omgov.jobs.ingest.columns.matching import ColumnMatch
 from airflow_provider_omgov.jobs.ingest.merge import Merge
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras
 from airflow_provider_omgov.jobs.ingest.rename.arrival import Arrival
+from airflow_provider_omgov.jobs.ingest.rename.snapshots import is_snapshot
 from airflow_provider_omgov.jobs.source_tables import Located, field_ids, is_anothers, moved_to, moves_of, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import RejectedError
-from airflow_provider_omgov.openmetadata.extras import noted_on
 from airflow_provider_omgov.openmetadata.patch import difference, same_shape
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import SourceState
@@ -173,7 +173,8 @@ class TableUpdate:
             if not self.force:
                 dropped.check()
             self.arrival.note(self.server, table, spec.uuid, source := self.new_source())
-            before, table.state = table.model_copy(), table.state.clone()
+            before = table.model_copy()  # shallow will do: the merge replaces the columns, and edits a copied state
+            table.state = table.state.clone()
             Merge(self.server, spec, matches, dropped, self.overwrite_descriptions).apply(table, source)
             if table.state.sample and _outdates_sample(before, table):
                 table.state.sample = None
@@ -237,7 +238,7 @@ def _create_renamed(server: Server, table: Asset, old: StoredAsset | None) -> It
     try:
         server.assets.create(table)
     except RejectedError as error:
-        if old is None or noted_on(old.load()) is None:
+        if not (old and is_snapshot(old.load())):
             raise
         properties, keys = table.custom_properties, table.table_constraints
         table.extension, table.table_constraints = {}, [it for it in keys if not it.referred_columns]

@@ -96,10 +96,8 @@ class Pruner:
         drops_sql = not (flow and flow.sql) and claims.decide(sql, None) is Action.WITHDRAW
         drops_pipeline = not flow and claims.decide(pipeline, None) is Action.WITHDRAW
         removal = StoredEdge(upstream=edge.upstream, downstream=edge.downstream, details=Details())
-        removal.stale, removal.cleared = (
-            list(dropped.values()),
-            ["sqlQuery"] * drops_sql + ["pipeline"] * drops_pipeline,
-        )
+        removal.stale = list(dropped.values())
+        removal.cleared = ["sqlQuery"] * drops_sql + ["pipeline"] * drops_pipeline
         name = f"{source} -> {target.fqn}"
 
         theirs = (

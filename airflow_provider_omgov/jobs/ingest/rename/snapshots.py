@@ -5,7 +5,6 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.source_tables import moves_of, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.extras import noted_on
 
 
 def snapshot(table: Asset) -> dict[str, Any]:
@@ -26,6 +25,11 @@ def earlier_version(entity: Asset, uuid: str | None, moves: int) -> Asset | None
     return next((it for it in (entity, *held_by(entity)) if uuid_of(it) == uuid and moves_of(it) < moves), None)
 
 
+def is_snapshot(version: Asset) -> bool:
+    """Whether this is what an entity holds of a table that has lost it."""
+    return version.source is not None and version.source.extras is not None
+
+
 def is_editable(version: Asset) -> bool:
     """Whether people can still edit it. They cannot edit a deleted entity or a snapshot."""
-    return not version.deleted and noted_on(version) is None
+    return not version.deleted and not is_snapshot(version)

@@ -109,8 +109,9 @@ class DefinitionTracer(Tracer):
 
     def _is_temporary(self, node: exp.Table, is_declared: bool, may_exist: bool) -> bool:
         """Whether it is a temporary or staging table. With `IF NOT EXISTS`, a stored one keeps its earlier rows."""
-        is_removed = not may_exist and self.session.is_removed_later(node)
-        return self._is_marked(node, is_declared) or is_removed or bool(self.session.why_unknown(node))
+        if self._is_marked(node, is_declared):
+            return True
+        return (not may_exist and self.session.is_removed_later(node)) or bool(self.session.why_unknown(node))
 
     def _is_marked(self, node: exp.Table, is_declared: bool) -> bool:
         """Whether the SQL says that the table is temporary, by a word or by T-SQL's `#`."""

@@ -39,17 +39,17 @@ def is_generator(node: exp.Expression, dialect: str) -> bool:
 
 
 class TableFunctions(ValueTracer):
+    """Traces the functions that give rows."""
+
     def rows(self, function: exp.Expression, alias: str, names: Sequence[str]) -> Relation:
         """The function's columns, under `names` as far as those go."""
-        name = name_of(function)
+        name, dialect = name_of(function), self._tracer.dialect
         arguments = list(function.iter_expressions())
         if name == "table" and len(arguments) == 1:
             return self.rows(arguments[0], alias, names)
-        if isinstance(function, exp.Unnest) or (
-            name == "explode" and self._tracer.dialect not in {*SPARK, "snowflake"}
-        ):
+        if isinstance(function, exp.Unnest) or (name == "explode" and dialect not in {*SPARK, "snowflake"}):
             return self._unnest(function.expressions if name == "unnest" else arguments, alias, names)
-        if name.endswith(("explode", "explode_outer")) and self._tracer.dialect != "snowflake":
+        if name.endswith(("explode", "explode_outer")) and dialect != "snowflake":
             return self._explode(arguments[0], names, with_position=name.startswith("pos"))
         if name in ("inline", "inline_outer") and arguments:
             return self._spread(self.of(arguments[0]), names)
@@ -65,9 +65,7 @@ class TableFunctions(ValueTracer):
         whole = self.of(function)
         declared = function.find_all(exp.JSONColumnDef, exp.OpenJSONColumnDef, bfs=False)
         own = tuple(it.name for it in declared if it.name) or own
-        default = (
-            "id" if name == "range" and self._tracer.dialect in SPARK else alias or name.removeprefix("exploding_")
-        )
+        default = "id" if name == "range" and dialect in SPARK else alias or name.removeprefix("exploding_")
         columns = [whole.named(it or default) for it in (*names, *own[len(names) :])]
         return Relation(columns, Doubt.NONE if names else Doubt.WIDTH)
 
