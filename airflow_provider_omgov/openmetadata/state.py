@@ -213,6 +213,31 @@ class TermClaim(Wire):
     """Between the two writes of a move."""
 
 
+class FieldClaim(Wire):
+    """What a mark has on one field of an entity that cannot hold state itself."""
+
+    value: str | None = None
+    """A digest of the value that it set."""
+    replaced: Any = None
+    handover: Handover | None = None
+    stored: str | None = None
+    """Only within `before`: a digest of what the field held then."""
+
+
+class EntityNotes(Wire):
+    """What a mark has on a team, domain, data product, classification, tag or service."""
+
+    made: str = ""
+    """The entity's id, if the mark created it."""
+    maker: str = ""
+    """Until that id is noted, the user as whom the mark creates it."""
+    shares: bool = False
+    """Another mark created it, and this one declares it too."""
+    fields: dict[str, FieldClaim] = {}
+    before: dict[str, FieldClaim] = {}
+    """The earlier claims on the fields that are being written. Each still holds if its field has not changed."""
+
+
 class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
@@ -231,6 +256,8 @@ class State(Wire):
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
     unannounced: dict[str, dict[str, Unannounced]] = {}
     """On a database: claimant, then the index of its shard."""
+    organization: dict[str, EntityNotes] = {}
+    """On a mark's record, by `kind:FQN`."""
     reorderings: int = 0
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}
