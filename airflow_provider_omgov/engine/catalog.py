@@ -15,7 +15,9 @@ from airflow_provider_omgov.openmetadata.overlays import (
     AccessWithDrafts,
     HttpWithDrafts,
     LineageWithDrafts,
+    PeopleWithDrafts,
     PipelinesWithDrafts,
+    UnitsWithDrafts,
     VocabularyWithDrafts,
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
@@ -39,6 +41,8 @@ class Catalog(Server):
         self._drafts = drafts or Drafts()
         super().__init__(http := HttpWithDrafts(server.http, self._drafts))
         self.access = AccessWithDrafts(http)
+        self.people = PeopleWithDrafts(http)
+        self.units = UnitsWithDrafts(http, self.people)
         self.vocabulary = VocabularyWithDrafts(http)
         self.assets = self._view = _AssetView(http, self.properties, self.vocabulary)
         self.lineage = LineageWithDrafts(http)
@@ -56,6 +60,7 @@ class Catalog(Server):
         """From now on, show only what the server has."""
         self._drafts.clear()
         self._view.stop_planning()
+        self.vocabulary.forget()
 
 
 class _AssetView(Assets):

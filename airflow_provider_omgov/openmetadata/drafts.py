@@ -8,6 +8,7 @@ import base64
 import json
 import uuid
 import zlib
+from collections import Counter
 from collections.abc import Iterable, KeysView
 from functools import reduce
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
+from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 
@@ -45,6 +47,12 @@ def draft_of(entity: Asset | Label | RestrictionState, before: Asset | None = No
     return Draft(entity.kind, entity.fqn, _difference(_keyed_asset(before), _keyed_asset(entity)))
 
 
+def unit_drafts(unit: Unit, before: Unit | None) -> list[Draft]:
+    """The drafts of a step that creates or changes a team, domain, data product, classification, tag or service."""
+    label = [draft_of(Label.automated(unit.fqn))] if unit.kind == "tag" else []
+    return [Draft(unit.kind, unit.fqn, _difference(before.as_json() if before else {}, unit.as_json())), *label]
+
+
 def deletion(asset: AnyAsset) -> list[Draft]:
     """The drafts of a step that soft-deletes an asset."""
     return [Draft(asset.kind, asset.fqn, {"deleted": True})]
@@ -70,6 +78,8 @@ class Drafts:
 
     def __init__(self) -> None:
         self._texts: dict[str, dict[str, list[str]]] = {}
+        self.counts: Counter[str] = Counter()
+        """How many drafts there are of each kind."""
         self.unwritten: set[str] = set()
         """The ids and FQNs of the assets shown so far that are yet to be created or restored."""
 
@@ -85,9 +95,11 @@ class Drafts:
     def extend(self, drafts: Iterable[Draft]) -> None:
         for kind, name, difference in drafts:
             self._texts.setdefault(kind, {}).setdefault(name, []).append(json.dumps(difference))
+            self.counts[kind] += 1
 
     def clear(self) -> None:
         self._texts.clear()
+        self.counts.clear()
         self.unwritten.clear()
 
     def names(self, kind: str) -> KeysView[str]:

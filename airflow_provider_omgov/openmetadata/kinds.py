@@ -29,7 +29,7 @@ ASSETS_OF_SERVICE = {
     "mlmodelService": ("mlmodel",),
 }
 KINDS = {
-    **{kind: Kind(f"/services/{kind}s", f"service/{kind}s", fields="tags") for kind in ASSETS_OF_SERVICE},
+    **{kind: Kind(f"/services/{kind}s", f"service/{kind}s", fields="tags,owners") for kind in ASSETS_OF_SERVICE},
     "database": Kind("/databases", "database"),
     "databaseSchema": Kind("/databaseSchemas", "databaseSchema"),
     "table": Kind(

@@ -1,18 +1,21 @@
-"""Parts of the client that show planned restrictions, tags, pipelines and edges beside the stored ones."""
+"""Parts of the client that show what is planned, such as teams, tags and edges, beside what is stored."""
 
 from typing import Any
 from urllib.parse import unquote
 
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge
+from airflow_provider_omgov.openmetadata.organization import Unit, Units
+from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
 from airflow_provider_omgov.openmetadata.state import RestrictionState
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
-from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
+from airflow_provider_omgov.openmetadata.vocabulary import DataProduct, Vocabulary
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.spec.workflow import Workflow
 
@@ -59,6 +62,75 @@ class VocabularyWithDrafts(Vocabulary):
         planned = self._http.drafts.applied(LABEL, tag, {})
         return super().find(tag) or (Label.model_validate(planned) if planned else None)
 
+    def domain(self, name: str) -> Ref:
+        return unit.ref if (unit := _planned(self._http.drafts, "domain", name)) else super().domain(name)
+
+    def data_product(self, name: str) -> DataProduct:
+        unit = _planned(self._http.drafts, "dataProduct", name)
+        return DataProduct.model_validate(unit.as_json()) if unit else super().data_product(name)
+
+    def _read_exists(self, tag: str) -> bool:
+        return tag in self._http.drafts.names(LABEL) or super()._read_exists(tag)
+
+    def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:
+        unit = _planned(self._http.drafts, "classification", names.join(*parent))
+        return unit.mutually_exclusive if unit and source != "Glossary" else super()._read_is_exclusive(source, parent)
+
+
+class PeopleWithDrafts(People):
+    _http: HttpWithDrafts
+
+    def __init__(self, http: HttpWithDrafts) -> None:
+        super().__init__(http)
+        self._shown: dict[tuple[PartyKind, int], dict[str, Party]] = {}
+        """By kind, and the number of drafts that it shows."""
+
+    def read(self, party: Party) -> Party:
+        is_planned = party.kind == "team" and _planned(self._http.drafts, "team", names.join(party.name))
+        return self.named(party.name, "team") if is_planned else super().read(party)
+
+    def _directory(self, kind: PartyKind) -> dict[str, Party]:
+        stored, count = super()._directory(kind), self._http.drafts.counts["team"]
+        if count and (kind, count) not in self._shown:
+            self._shown[kind, count] = self._with_teams(stored) if kind == "team" else self._with_members(stored)
+        return self._shown[kind, count] if count else stored
+
+    def _with_teams(self, teams: dict[str, Party]) -> dict[str, Party]:
+        drafts, shown = self._http.drafts, dict(teams)
+        for fqn in drafts.names("team"):
+            draft, name = drafts.applied("team", fqn, {}), names.split(fqn)[0].casefold()
+            if name not in teams and "id" in draft:
+                shown[name] = Party.from_reply("team", draft)
+            elif name in teams and "parents" in draft:
+                shown[name] = teams[name].model_copy(update={"teams": list(map(Ref.model_validate, draft["parents"]))})
+        return shown
+
+    def _with_members(self, users: dict[str, Party]) -> dict[str, Party]:
+        drafts, teams = self._http.drafts, self._directory("team")
+        members: dict[str, set[str]] = {}
+        for fqn in drafts.names("team"):
+            changes = [it["users"] or () for it in drafts.differences("team", fqn) if "users" in it]
+            if changes and (team := teams.get(names.split(fqn)[0].casefold())):
+                members[team.id] = {it["id"] for it in changes[-1]}
+        refs = {it.id: it.ref for it in teams.values()}
+
+        def moved(user: Party) -> Party:
+            joined = (refs[team] for team, ids in members.items() if user.id in ids)
+            return user.model_copy(update={"teams": [*(it for it in user.teams if it.id not in members), *joined]})
+
+        return {name: moved(user) for name, user in users.items()} if members else users
+
+
+class UnitsWithDrafts(Units):
+    _http: HttpWithDrafts
+
+    def all(self, kind: str) -> dict[str, Unit]:
+        drafts, units = self._http.drafts, super().all(kind)
+        for fqn in drafts.names(kind):
+            if "id" in (content := drafts.applied(kind, fqn, units[fqn].as_json() if fqn in units else {})):
+                units[fqn] = Unit.model_validate(content)
+        return units
+
 
 class PipelinesWithDrafts(Pipelines):
     _http: HttpWithDrafts
@@ -97,6 +169,12 @@ class LineageWithDrafts(Lineage):
 
     def _planned(self, end: str) -> list[StoredEdge]:
         return [StoredEdge.model_validate(it) for it in self._http.drafts.differences(EDGE, end)]
+
+
+def _planned(drafts: Drafts, kind: str, fqn: str) -> Unit | None:
+    """The team, domain, data product or classification of this name, if it is yet to be created."""
+    content = drafts.applied(kind, fqn, {})
+    return Unit.model_validate(content) if "id" in content else None
 
 
 def _ends(edge: StoredEdge) -> tuple[str, str]:

@@ -8,7 +8,8 @@ from pydantic import ConfigDict
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
 
@@ -87,8 +88,8 @@ class People:
             )
         return party.ref
 
-    def named_owners(self, names: Iterable[str]) -> list[Ref]:
-        owners = [self.named_owner(name) for name in names]
+    def named_owners(self, declared: Iterable[str]) -> list[Ref]:
+        owners = [self.named_owner(name) for name in declared]
         if len(owners) > 1 and any(owner.type == "team" for owner in owners):
             raise ConfigurationError("OpenMetadata takes one team, or several users, as owners; nothing was written.")
         return owners
@@ -105,7 +106,9 @@ class People:
         return [party for party in everyone if party.id in reached and party.kind == "user"]
 
     def read(self, party: Party) -> Party:
-        reply = self._http.get(f"/{party.kind}s/{party.id}", fields=",".join(_FIELDS[party.kind]))
+        """The user or team as it is now. It is found by name, as a team that was only planned has a made-up id."""
+        path = f"/{party.kind}s/name/{segment(names.join(party.name))}"
+        reply = self._http.get(path, fields=",".join(_FIELDS[party.kind]))
         return Party.from_reply(party.kind, reply)
 
     def set_role(self, party: Party, role: Ref, *, held: bool) -> None:
@@ -121,6 +124,11 @@ class People:
             return [expect(f"{at}/id", role.id), remove(at)]
 
         patch_carefully(self._http, f"/{party.kind}s", self.read(party), plan, lambda: self.read(party))
+
+    def forget(self, kind: PartyKind) -> None:
+        """List this kind again when it is next needed, as it has changed."""
+        with self._reading:
+            self._directories.pop(kind, None)
 
     def _directory(self, kind: PartyKind) -> dict[str, Party]:
         with self._reading:

@@ -9,6 +9,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.insights import Insights
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.lineage import Lineage
+from airflow_provider_omgov.openmetadata.organization import Units
 from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines
 from airflow_provider_omgov.openmetadata.profiles import Profiles
@@ -39,6 +40,7 @@ class Server:
         self.quality = Quality(http)
         self.runs = Runs(http)
         self.samples = Samples(http)
+        self.units = Units(http, self.people)
         self.vocabulary = Vocabulary(http)
         self.version = http.server_version
 

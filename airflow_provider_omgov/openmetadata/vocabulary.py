@@ -39,6 +39,11 @@ class Vocabulary:
         self.exists = cache(self._read_exists)
         self.implied_by = cache(self._read_implied_by)
 
+    def forget(self) -> None:
+        """Ask again what exists and what is exclusive, as the run may define more."""
+        self.exists.cache_clear()
+        self._is_exclusive.cache_clear()
+
     def find(self, tag: str) -> Label | None:
         for source, (_, members) in _ROUTES.items():
             if found := self._http.find(f"{members}/name/{segment(tag)}"):

@@ -1,42 +1,53 @@
 """The arguments of the job that keeps teams, domains, data products and classifications."""
 
+from typing import Literal
+
 from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, Texts
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
 
 
-class TeamEntry(Arguments):
+class Entry(Arguments):
     description: OptionalText = None
     """A description, in Markdown."""
-
-
-class DomainEntry(Arguments):
-    description: OptionalText = None
-    """A description, in Markdown."""
-    owners: Texts = ()
-    """Users by name or e-mail address, or one team."""
-
-
-class DataProductEntry(DomainEntry):
-    domain: Text
-    """The full name of its domain."""
-
-
-class ClassificationEntry(Arguments):
-    description: OptionalText = None
-    """A description, in Markdown."""
-    exclusive: Flag = False
-    """Whether an asset or column may have only one of its tags."""
-    tags: dict[str, str] = {}
-    """Each tag's name, with its description."""
-
-
-class ServiceEntry(Arguments):
-    description: OptionalText = None
-    """A description, in Markdown."""
-    owners: Texts = ()
-    """Users by name or e-mail address, or one team."""
+    display_name: OptionalText = None
+    """The name that the UI shows."""
     overwrite: Flag = False
     """Replace values that a person set. They are remembered."""
+
+
+class OwnedEntry(Entry):
+    owners: Texts = ()
+    """Users by name or e-mail address, or one team."""
+
+
+class TeamEntry(Entry):
+    type: Literal["Group", "Department", "Division", "BusinessUnit"] | None = None
+    """Set on creation, to Group by default. Only a Group can own assets, and only the others can have sub-teams."""
+    parent: OptionalText = None
+    """The team that it is part of."""
+    members: Texts = ()
+    """Users by name or e-mail address. Those whom people add stay."""
+
+
+class DomainEntry(OwnedEntry):
+    type: Literal["Aggregate", "Consumer-aligned", "Source-aligned"] | None = None
+    """A new domain is Aggregate by default."""
+
+
+class DataProductEntry(OwnedEntry):
+    domain: Text
+    """The full name of its domain. It is set on creation."""
+
+
+class ClassificationEntry(Entry):
+    exclusive: Flag | None = None
+    """Whether an asset or column may have only one of its tags. It is set on creation, to false by default."""
+    tags: dict[str, OptionalText] = {}
+    """Each tag's name, with its description. `A.B` is the tag B under the tag A."""
+
+
+class ServiceEntry(OwnedEntry):
+    pass
 
 
 class Organization(Arguments):
@@ -45,7 +56,7 @@ class Organization(Arguments):
     teams: dict[str, TeamEntry] = {}
     """Teams, by name."""
     domains: dict[str, DomainEntry] = {}
-    """Domains, by full name."""
+    """Domains, by full name. `A.B` is the sub-domain B of A."""
     data_products: dict[str, DataProductEntry] = {}
     """Data products, by name."""
     classifications: dict[str, ClassificationEntry] = {}

@@ -1,0 +1,49 @@
+"""Creates teams, domains, data products, classifications and tags, and keeps their values up to date."""
+
+from collections.abc import Mapping, Sequence
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.engine.job import Job
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
+from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, subject_of
+from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
+from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
+from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
+
+_LEFT = "it is no longer declared; delete_unused deletes it once nothing uses it"
+
+
+class Organizing(Job[OrganizationSpec]):
+    def plan(self) -> Plan:
+        spec, server = self.spec, self.server
+        record, declared = Record(server, spec.claimant), list(declarations_of(server, spec))
+        keys = {it.key for it in declared}
+        left = [key for key in sorted(record.notes) if spec.prune and key[0] in KINDS and key not in keys]
+        kinds = {kind for kind, _ in (*keys, *left, *(key for it in declared for key in it.needs))}
+        stored = {(kind, fqn): it for kind in sorted(kinds) for fqn, it in server.units.all(kind).items()}
+        _check_places(declared, stored)
+
+        leaving = [Declaration(*key, has_left=True) for key in left]
+        plan = Keeper(server, record, prune=spec.prune).plan([*declared, *leaving], stored)
+        plan.groundwork, plan.stages = plan.stages, []
+        if not spec.delete_unused:
+            ours = (key for key in left if key in stored and not stored[key].deleted and record.has_made(stored[key]))
+            plan.add(*(change_of(key, "skipped", _LEFT) for key in ours))
+        plan.nothing_matched = None if declared or spec.allow_empty else "Nothing is declared"
+        return plan
+
+
+def _check_places(declared: Sequence[Declaration], stored: Mapping[Key, Unit]) -> None:
+    """Refuse an entity whose domain or parent tag is neither stored nor declared."""
+    known = {*stored, *(it.key for it in declared)}
+    for declaration in declared:
+        for kind, fqn in declaration.needs:
+            if kind != "team" and (kind, fqn) not in known:
+                hint = did_you_mean(fqn, (name for its, name in known if its == kind))
+                raise ConfigurationError(
+                    f'{subject_of(declaration.key)} belongs in the {kind} "{fqn}", which does not exist{hint}; '
+                    "declare that too. Nothing was written."
+                )

@@ -1,0 +1,182 @@
+"""Plans and writes declared entities, and the mark's notes on them.
+
+An entity and its claims cannot be written together. So one patch of the record first notes all the writes that are to
+come, then the entities are written, and a second patch notes how that ended.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from graphlib import CycleError, TopologicalSorter
+
+from airflow_provider_omgov.common.change import Action, Change
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.engine.catalog import Catalog
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.govern.organization.fields import field_of
+from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record, count_claims
+from airflow_provider_omgov.jobs.govern.organization.settling import Declaration, Settled, in_words, settle
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import made_up_id, unit_drafts
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
+from airflow_provider_omgov.openmetadata.organization import Unit, difference
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import EntityNotes
+
+
+class Keeper:
+    def __init__(self, server: Server, record: Record, *, prune: bool) -> None:
+        assert isinstance(server, Catalog)
+        self._server, self._record, self._prune = server, record, prune
+        self._ahead: dict[Key, EntityNotes] = {}
+        self._planned: dict[Key, EntityNotes] = {}
+        self._final: dict[Key, EntityNotes] = {}
+        """The notes on the entities that need no write, or have had theirs."""
+        self._withdrawn = 0
+
+    def plan(self, declarations: Sequence[Declaration], stored: Mapping[Key, Unit]) -> Plan:
+        """A plan with all its steps in `stages`. Each entity comes after the new ones that it needs."""
+        record, plan = self._record, Plan(only_edits=True)
+        plan.claims = sum(count_claims(record.of(it.key)) for it in declarations)
+        noting = record.step(lambda: record.write(self._ahead), needs := [])
+        creations: dict[Key, Step] = {}
+        for level in _levels(declarations):
+            part = Plan()
+            items = {it.key: self._plan_one(it, stored.get(it.key), noting, creations) for it in level}
+            part.add(*filter(None, items.values()))
+            creations |= {key: it for key, it in items.items() if isinstance(it, Step) and key not in stored}
+            self._server.hold(part)
+            plan.add(*part.findings, *part.steps)
+
+        if leaves := {key: it for key, it in self._planned.items() if it != record.of(key) or key in self._ahead}:
+            needs += record.opening()
+            closing = record.step(lambda: record.write(self._final), needs, leaves)
+            plan.stages[:0] = filter(None, (needs, [noting] if self._ahead else []))
+            plan.add(replace(closing, withdraws=self._withdrawn, content=sorted(leaves)))
+        return plan
+
+    def _plan_one(
+        self, declared: Declaration, stored: Unit | None, noting: Step, creations: Mapping[Key, Step]
+    ) -> Step | Change | None:
+        key, line = declared.key, partial(change_of, declared.key)
+        if declared.has_left and (stored is None or stored.deleted):
+            self._planned[key] = self._final[key] = self._record.of(key) if stored else NO_NOTES
+            return None
+        if problem := stored and _conflict(declared, stored):
+            return replace(line("failed", problem), permanent=True)
+        try:
+            settled = self._settle(declared, stored)
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{subject_of(key)}: {error}") from error
+
+        self._withdrawn += settled.withdrawn
+        self._planned[key] = settled.notes
+        if stored and not settled.written:
+            self._final[key] = settled.notes
+            return line("skipped", "; ".join(settled.remarks)) if settled.remarks else line("unchanged")
+        self._ahead[key], unit = settled.ahead, settled.unit
+        if stored is None:
+            unit.id = made_up_id(*key)
+            self._planned[key] = settled.notes.model_copy(update={"made": unit.id})
+        return Step(
+            [line("updated" if stored else "created", "; ".join((*self._describe(stored, settled), *settled.remarks)))],
+            partial(self._write, declared, is_new=stored is None),
+            needs=[noting, *(creations[it] for it in declared.needs if it in creations)],
+            content=list(difference(stored, unit)) if stored else unit.as_json(),
+            drafts=partial(unit_drafts, unit, stored),
+        )
+
+    def _settle(self, declared: Declaration, stored: Unit | None) -> Settled:
+        fixed = {"team_type": "Group" if declared.kind == "team" else None, **declared.fixed}
+        new = Unit.new(declared.kind, *names.split(declared.fqn)).model_copy(update=fixed)
+        settled = settle(self._server.people, self._record, declared, stored or new, prune=self._prune)
+        return settled if stored else replace(settled, ahead=settled.ahead.model_copy(update={"maker": self._user}))
+
+    @cached_property
+    def _user(self) -> str:
+        return self._server.people.me().name
+
+    def _write(self, declared: Declaration, *, is_new: bool) -> None:
+        """Settle the entity as it is now. If that differs from the plan, the record is told first."""
+        units, key = self._server.units, declared.key
+        attempts: list[Settled] = []
+
+        def edited(stored: Unit | None) -> Unit:
+            if problem := stored and _conflict(declared, stored):
+                raise ConfigurationError(problem)
+            attempts.append(settled := self._settle(declared, stored))
+            if settled.written or not stored:
+                self._record.write({key: settled.ahead})
+            return settled.unit
+
+        if is_new and (created := units.create(edited(None))):
+            self._final[key] = attempts[-1].notes.model_copy(update={"made": created.id})
+            return
+        if not (stored := units.find(*key)):
+            raise NotFoundError("OpenMetadata does not have it; it may have been deleted during this run", 404)
+        units.update(stored, edited)
+        if attempts[-1].written and self._settle(declared, units.find(*key)).written:
+            raise OmgovError("OpenMetadata accepted the change, but it does not read back; run again")
+        self._final[key] = attempts[-1].notes
+
+    def _describe(self, stored: Unit | None, settled: Settled) -> Iterator[str]:
+        members: list[str] = []
+        for name in settled.written:
+            field = field_of(self._server.people, settled.unit, name)
+            old, new = stored and field_of(self._server.people, stored, name).read(), field.read()
+            if field.subject:
+                members.append(("+" if new else "-") + field.subject)
+            elif name == "description":
+                yield from ["description" if new else "description removed"] if stored else ()
+            else:
+                now = f"= {_shown(new)}" if new else "removed"
+                yield f"{in_words(name)} {now}" + (f" (was {_shown(old)})" if old else "")
+        yield from [f"members {listed(members)}"] if members else ()
+        if not stored:
+            yield from ["exclusive"] if settled.unit.mutually_exclusive else ()
+            yield from (f"in the domain {it.fully_qualified_name}" for it in settled.unit.domains)
+
+
+def change_of(key: Key, action: Action, detail: str = "") -> Change:
+    """An entity's line in a plan. A service's is kept apart from those of the jobs that create and tag it."""
+    return Change(key[1], action, detail, "service" if key[0] in ASSETS_OF_SERVICE else key[0])
+
+
+def subject_of(key: Key) -> str:
+    """An entity's name in an error."""
+    kind = "data product" if key[0] == "dataProduct" else change_of(key, "failed").kind
+    return f'The {kind} "{names.dotted(key[1])}"'
+
+
+def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
+    by_key = {it.key: it for it in declarations}
+    order = TopologicalSorter({it.key: by_key.keys() & it.needs for it in declarations})
+    try:
+        order.prepare()
+    except CycleError as error:
+        circle = " > ".join(fqn for _, fqn in error.args[1])
+        raise ConfigurationError(f"These teams are each other's parents: {circle}. Nothing was written.") from None
+    while ready := order.get_ready():
+        yield [by_key[key] for key in sorted(ready)]
+        order.done(*ready)
+
+
+def _conflict(declared: Declaration, stored: Unit) -> str | None:
+    """Why an entity that exists cannot become what is declared."""
+    fixed, domains = declared.fixed, [it.fully_qualified_name or "" for it in stored.domains]
+    if stored.deleted:
+        return "it was deleted in OpenMetadata; restore it there, or stop declaring it"
+    if fixed.get("mutually_exclusive", stored.mutually_exclusive) != stored.mutually_exclusive:
+        has = "is exclusive" if stored.mutually_exclusive else "is not exclusive"
+        return f"it {has}, and OpenMetadata cannot change that afterwards; declare it as it is, or use a new name"
+    if fixed.get("team_type", stored.team_type) != stored.team_type:
+        return f"it is of type {stored.team_type}, which is set only on creation; declare it so, or use a new name"
+    if any(it.fully_qualified_name not in domains for it in fixed.get("domains", ())):
+        return f"it is in the domain {listed(domains)}, and is not moved from here; declare it so, or use a new name"
+    return None
+
+
+def _shown(value: object) -> str:
+    return ", ".join(sorted(it.name for it in value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,92 @@
+"""A mark's claims on entities that have no custom properties. They are kept on the mark's record pipeline."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.openmetadata.pipelines import fqn_of
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.state import EntityNotes
+from airflow_provider_omgov.openmetadata.wire import edited
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE
+from airflow_provider_omgov.spec.workflow import record_of
+
+Key = tuple[str, str]
+"""A kind and an FQN."""
+Notes = Mapping[Key, EntityNotes]
+NO_NOTES = EntityNotes()
+
+
+class Record:
+    """One mark's notes, with those of the other marks to read. Threads share it."""
+
+    def __init__(self, server: Server, mark: str) -> None:
+        self.mark, self._server, self._lock = mark, server, threading.Lock()
+        self._pipeline = Asset.new("pipeline", *names.split(fqn_of(record_of(mark))))
+        self._others: dict[str, Notes] = {}
+        for pipeline in records(server):
+            if pipeline.fqn == self._pipeline.fqn:
+                self._pipeline = pipeline
+            else:
+                self._others[names.unescape(pipeline.name)] = notes_in(pipeline)
+        if self._pipeline.state_error:
+            raise ConfigurationError(f"The pipeline {self._pipeline.fqn}: {self._pipeline.state_error}.")
+        self.notes = notes_in(self._pipeline)
+
+    def of(self, key: Key) -> EntityNotes:
+        return self.notes.get(key, NO_NOTES)
+
+    def others(self, key: Key) -> dict[str, EntityNotes]:
+        """The other marks' notes on an entity, by mark."""
+        return {mark: notes[key] for mark, notes in sorted(self._others.items()) if key in notes}
+
+    def has_made(self, unit: Unit) -> bool:
+        """Whether the mark created this very entity, and not an earlier one of its name."""
+        notes = self.of((unit.kind, unit.fqn))
+        return notes.made == unit.id or bool(notes.maker and notes.maker == self._server.units.creator(unit))
+
+    def opening(self) -> list[Step]:
+        """The step, if one is needed, that creates or restores the pipeline."""
+        return PipelineRecord(self._server, record_of(self.mark), self.mark).keep()
+
+    def step(self, write: Callable[[], None], needs: Sequence[Step], leaves: Notes | None = None) -> Step:
+        """A step that writes notes. `leaves` are those that later jobs are to see."""
+
+        def drafts() -> list[Draft]:
+            return [draft_of(edited(self._pipeline, lambda it: _put(leaves or {}, it)), self._pipeline)]
+
+        # Not named as the pipeline, or other jobs' edits of that would wait for this step.
+        return Step([Change(self.mark, "updated", kind="notes of")], write, counted=False, needs=needs, drafts=drafts)
+
+    def write(self, notes: Notes) -> None:
+        """Store these entities' notes in one patch, unless they are stored already. Empty ones are removed."""
+        with self._lock:
+            if changed := {key: it for key, it in notes.items() if it != self.of(key)}:
+                self._server.assets.update(self._server.assets.read(self._pipeline), lambda it: _put(changed, it))
+                self.notes = self.notes | changed
+
+
+def records(server: Server) -> list[Asset]:
+    """Every mark's record pipeline."""
+    service = Asset.new("pipelineService", RECORDS_SERVICE)
+    return [it.load() for it in server.assets.inside(service, "pipeline", deleted_too=True)]
+
+
+def notes_in(pipeline: Asset) -> dict[Key, EntityNotes]:
+    return {(it.partition(":")[0], it.partition(":")[2]): notes for it, notes in pipeline.state.organization.items()}
+
+
+def count_claims(notes: EntityNotes) -> int:
+    return sum(bool(it.value) for it in notes.fields.values())
+
+
+def _put(notes: Notes, pipeline: Asset) -> None:
+    merged = pipeline.state.organization | {":".join(key): it for key, it in notes.items()}
+    pipeline.state.organization = {key: it for key, it in merged.items() if it != NO_NOTES}

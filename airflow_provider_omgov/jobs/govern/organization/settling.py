@@ -1,0 +1,125 @@
+"""Applies the rule of provenance to one entity whose claims are on the marks' records."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from airflow_provider_omgov.engine.provenance.rule import who
+from airflow_provider_omgov.engine.provenance.values import set_entry
+from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.govern.organization.fields import DEFAULTS, field_of
+from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
+from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.openmetadata.people import People
+from airflow_provider_omgov.openmetadata.state import EntityNotes, FieldClaim, State
+
+_NO_CLAIM = FieldClaim()
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What is declared for one entity."""
+
+    kind: str
+    fqn: str
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """By the name of the field."""
+    overwrite: bool = False
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    """By attribute of `Unit`, what can be set only when the entity is created."""
+    needs: tuple[Key, ...] = ()
+    """What must exist before it is written."""
+    has_left: bool = False
+    """It is no longer declared, so its values are withdrawn."""
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.fqn
+
+
+@dataclass(frozen=True)
+class Settled:
+    """An entity as it is to be, and the mark's notes on it."""
+
+    unit: Unit
+    notes: EntityNotes
+    """Those for after the write."""
+    ahead: EntityNotes
+    """Those for before the write, which are right whether or not it happens."""
+    written: list[str]
+    """The fields that change."""
+    withdrawn: int
+    remarks: list[str]
+
+
+def settle(people: People, record: Record, declared: Declaration, stored: Unit, *, prune: bool) -> Settled:
+    """Set the declared values where the rule allows it. With `prune`, withdraw the mark's other values."""
+    mark, unit, others = record.mark, stored.clone(), record.others(declared.key)
+    was, field_named = partial(_stored_key, people, stored), partial(field_of, people, unit)
+    held = _in_force(people, record.of(declared.key), stored)
+    for name, notes in others.items():
+        _load(unit.state, name, _in_force(people, notes, stored), people, stored)
+    _load(unit.state, mark, held, people, stored)
+
+    is_ours = not stored.id or record.has_made(stored)
+    defaults = DEFAULTS.get(unit.kind, {}) if is_ours else {}
+    wanted = {name: it for name, it in defaults.items() if prune or name not in held} | dict(declared.values)
+    unwanted = sorted(held.keys() - wanted.keys()) if prune else []
+    for name in unwanted:
+        field_named(name).withdraw(mark)
+    kept: dict[str, list[str]] = {}
+    for name, value in wanted.items():
+        it, overwrite = field_named(name), declared.overwrite and name in declared.values
+        if prune and not overwrite and it.has_overruled():  # the person's value comes back when `overwrite` leaves
+            it.withdraw(mark)
+        if not it.declare(mark, value, overwrite=overwrite) and name in declared.values:
+            kept.setdefault(who(it.holders()), []).append(in_words(name))
+
+    claims = dict(_claims(unit.state, mark))
+    unit.state = State()
+    written = [name for name in (*wanted, *unwanted) if was(name) != _stored_key(people, unit, name)]
+    shares = not (is_ours or declared.has_left) and any(it.made or it.maker for it in others.values())
+    notes = EntityNotes(made=stored.id if is_ours else "", shares=shares, fields=claims)
+    before = {name: held.get(name, _NO_CLAIM).model_copy(update={"stored": was(name)}) for name in written}
+    hint = "" if declared.overwrite else " (overwrite replaces that)"
+    return Settled(
+        unit,
+        notes,
+        notes.model_copy(update={"before": before}),
+        written,
+        withdrawn=sum(bool(held[name].value) for name in unwanted),
+        remarks=[f"kept the {listed(words)} that {holder} set{hint}" for holder, words in kept.items()],
+    )
+
+
+def in_words(name: str) -> str:
+    return {"display_name": "display name", "parents": "parent"}.get(name, name)
+
+
+def _stored_key(people: People, unit: Unit, name: str) -> str:
+    return field_of(people, unit, name).stored_key() or "empty"
+
+
+def _in_force(people: People, notes: EntityNotes, stored: Unit) -> dict[str, FieldClaim]:
+    """A mark's claims by field. Where a write was noted but did not happen, the earlier claim holds."""
+    unwritten = {name: it for name, it in notes.before.items() if it.stored == _stored_key(people, stored, name)}
+    claims = notes.fields | {name: it.model_copy(update={"stored": None}) for name, it in unwritten.items()}
+    return {name: it for name, it in claims.items() if it != _NO_CLAIM}
+
+
+def _load(state: State, mark: str, claims: Mapping[str, FieldClaim], people: People, stored: Unit) -> None:
+    """Put claims where `ClaimedField` looks for them."""
+    for name, claim in claims.items():
+        set_entry(state.values, mark, name, claim.value)
+        set_entry(state.handovers, mark, name, claim.handover)
+        if claim.replaced is not None and claim.value == _stored_key(people, stored, name):
+            state.replaced[name] = claim.replaced
+
+
+def _claims(state: State, mark: str) -> Iterator[tuple[str, FieldClaim]]:
+    """The reverse of `_load`. Each mark that holds a value remembers the person's, as any may be the last to leave."""
+    values, handovers = state.values.get(mark, {}), state.handovers.get(mark, {})
+    for name in sorted({*values, *handovers}):
+        replaced = state.replaced.get(name) if name in values else None
+        yield name, FieldClaim(value=values.get(name), replaced=replaced, handover=handovers.get(name))
