@@ -11,6 +11,8 @@ from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceE
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
 
+MAX_SHARDS = 256
+
 
 class RestrictEntry(Arguments):
     """Hides what a rule selects."""

@@ -1,7 +1,7 @@
 import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources import documents
+from airflow_provider_omgov.sources import yaml_nodes
 from airflow_provider_omgov.sources.documents import read_yaml
 
 
@@ -25,7 +25,7 @@ def test_aliases_count_as_what_they_stand_for(text):
 
 @pytest.mark.parametrize("data", [b"- 1\n" * 101, b"\n" * 16_000_001], ids=["values", "characters"])
 def test_a_file_past_the_limit_is_refused(monkeypatch, data):
-    monkeypatch.setattr(documents, "MAX_VALUES", 100)
+    monkeypatch.setattr(yaml_nodes, "MAX_VALUES", 100)
     with pytest.raises(ConfigurationError, match="too large"):
         read_yaml(data, "a.yaml")
 

@@ -50,16 +50,22 @@ def _from_yaml(document: Any, file: str) -> Iterator[Edge]:
     if not isinstance(entries, list):
         raise ConfigurationError(f"{file} must hold a list of edges, by itself or under edges:")
     for number, entry in enumerate(entries, start=1):
-        for key in entry.keys() - _KEYS if isinstance(entry, dict) else ():
-            raise ConfigurationError(f'{file}, edge {number}: "{key}" is not known{did_you_mean(key, _KEYS)}')
-        match entry:
-            case {"source": str(source), "target": str(target)} if source and target and _has_valid_options(entry):
-                yield Edge(source, target, entry.get("columns") or {}, entry.get("sql") or None)
-            case _:
-                raise ConfigurationError(
-                    f"{file}, edge {number}: give source and target, and optionally sql and columns "
-                    "(each target column with its source columns)"
-                )
+        try:
+            yield edge_of(entry)
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{file}, edge {number}: {error}") from None
+
+
+def edge_of(entry: Any) -> Edge:
+    """The edge that an item of a YAML list declares."""
+    for key in entry.keys() - _KEYS if isinstance(entry, dict) else ():
+        raise ConfigurationError(f'"{key}" is not known{did_you_mean(key, _KEYS)}')
+    match entry:
+        case {"source": str(source), "target": str(target)} if source and target and _has_valid_options(entry):
+            return Edge(source, target, entry.get("columns") or {}, entry.get("sql") or None)
+    raise ConfigurationError(
+        "give source and target, and optionally sql and columns (each target column with its source columns)"
+    )
 
 
 def _has_valid_options(entry: dict[str, Any]) -> bool:

@@ -1,0 +1,109 @@
+"""Loads a rule set from its files, and checks all that can be checked with no server."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from os import PathLike
+from typing import Any, get_args
+
+from airflow_provider_omgov.common.suggestions import typo_hint
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.rules.checks import Vocabulary, check_restrictions, check_rule
+from airflow_provider_omgov.rules.entries import SETTINGS, Entry, Sections
+from airflow_provider_omgov.rules.files import RulesFolder
+from airflow_provider_omgov.rules.named_files import read_glossaries
+from airflow_provider_omgov.rules.problems import Problems
+from airflow_provider_omgov.rules.sources import read_sources
+from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.jobs.curation import AssetRule
+from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
+from airflow_provider_omgov.spec.names import check_name
+from airflow_provider_omgov.spec.rules import AccessSettings, RuleEntry, RuleSet
+
+
+def load_rules(
+    location: str | PathLike[str], s3_client: Callable[[str | None], Any] | None = None, aws_conn_id: str | None = None
+) -> RuleSet:
+    """The rule set of a folder, a file or an `s3://` prefix. A `RulesError` has all that is wrong with it.
+
+    `s3_client` makes a boto3 client from `aws_conn_id`. It is called only if a file is on S3.
+    """
+    problems = Problems()
+    folder = RulesFolder(location, problems, cache(partial(s3_client, aws_conn_id)) if s3_client else None)
+    sections = Sections(folder.documents(), problems)
+    settings = {it.key: it.value for it in sections[SETTINGS]}
+    if entry := sections.declared(SETTINGS).get("name"):
+        with entry.checking():
+            check_name("name", settings.get("name", "wrong already"))
+    elif folder.is_whole and not sections.has_unknown_keys:
+        problems.add(folder.location, None, "no file names the rule set; add a line such as `name: platform` to one")
+
+    organization = _organization(sections, settings)
+    sources, glossaries = read_sources(sections, folder), read_glossaries(sections, folder)
+    rules = {entry: it for entry in sections["rules"] if (it := entry.build(RuleEntry, entry.value))}
+    assets, services = _assets(sections["assets"])
+    edges = tuple(_edges(sections["edges"]))
+
+    vocabulary = Vocabulary(organization, (it.restrict for it in rules.values() if it.restrict))
+    check_restrictions(rules)
+    for entry, rule in rules.items():
+        check_rule(entry, rule)
+        vocabulary.check(entry, rule)
+    for entry, asset in assets.items():
+        vocabulary.check(entry, asset)
+    for key, entry in sections.declared("sources").items():
+        vocabulary.check_spelling(entry, sources[key].sensitive_tags if key in sources else (), "sensitive_tags")
+    problems.raise_any()
+    return RuleSet(
+        name=settings["name"].strip(),
+        sources=sources,
+        organization=organization,
+        glossaries=glossaries,
+        rules={entry.key: it for entry, it in rules.items()},
+        assets={entry.key: it for entry, it in assets.items()},
+        services=services,
+        edges=edges,
+        access=AccessSettings(**{key: it for key, it in settings.items() if key in AccessSettings.model_fields}),
+        aws_conn_id=aws_conn_id,
+        places=sections.places(),
+    )
+
+
+def _organization(sections: Sections, settings: Mapping[str, Any]) -> Organization:
+    given = {key: it for key, it in settings.items() if key in Organization.model_fields}
+    for section, field in Organization.model_fields.items():
+        for entry in sections[section]:
+            if built := entry.build(get_args(field.annotation)[1], entry.value):
+                given.setdefault(section, {})[entry.key] = built
+    return Organization(**given)
+
+
+def _assets(entries: list[Entry]) -> tuple[dict[Entry, AssetRule], dict[str, ServiceEntry]]:
+    """The entries that name an asset, and by name those that name a service."""
+    assets, services = {}, {}
+    firsts: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        kind, colon, fqn = entry.key.partition(":")
+        if kind not in KINDS or not colon:
+            if colon and (hint := typo_hint(kind, KINDS)):
+                entry.refuse(f'starts with an unknown kind "{kind}"{hint}; correct it')
+            kind, fqn = "", entry.key
+        parts = names.split(fqn)
+        is_service = len(parts) == 1
+        if (first := firsts.setdefault(("" if is_service else kind, ".".join(parts)), entry)) is not entry:
+            entry.refuse(f"is given twice; keep this or that of {first.place}")
+        elif not any(it not in ("", [], {}) for key, it in entry.value.items() if key != "overwrite"):
+            entry.refuse("gives nothing; give it a value such as description, or remove it")
+        elif is_service and (service := entry.build(ServiceEntry, entry.value)):
+            services[parts[0]] = service
+        elif not is_service and (asset := entry.build(AssetRule, entry.value)):
+            assets[entry] = asset
+    return assets, services
+
+
+def _edges(entries: list[Entry]) -> Iterator[Edge]:
+    for entry in entries:
+        from airflow_provider_omgov.jobs.lineage.declared import edge_of  # slow, and many sets have no edge
+
+        with entry.checking():
+            yield edge_of(entry.value)

@@ -1,0 +1,112 @@
+"""Tells which tasks a rule set needs. It runs whenever a DAG is parsed, so it reads and imports as little as it can."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from os import PathLike
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.rules.files import Document, RulesFolder
+from airflow_provider_omgov.rules.problems import Problems
+from airflow_provider_omgov.sources.yaml_nodes import Node, parse_yaml
+from airflow_provider_omgov.spec.globs import is_plain, matches, trimmed
+from airflow_provider_omgov.spec.rules import MAX_SHARDS
+
+_SECTIONS = re.compile(rb"""(sources|tests|contracts)["']?\s*:|\0""")
+"""Matches in any file that may have one of these sections. UTF-16 holds zero bytes."""
+_FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+_FILE_KEY = re.compile(r"/|\.([ct]sv|gz)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SourceOutline:
+    """The work on one source's rows."""
+
+    shards: int
+    sample: bool
+    profile: bool
+    test: bool
+
+
+def outline_sources(location: str | PathLike[str]) -> dict[str, SourceOutline]:
+    """Each source of a local folder or file, by its key. Only `load_rules` checks all that the files say."""
+    problems = Problems()
+    folder = RulesFolder(location, problems)
+    documents = folder.documents(wanted=lambda data: bool(_SECTIONS.search(data)))
+    problems.raise_any()
+    sources = {
+        trimmed(key): it for document in documents for key, it in _member(document.root, "sources").members.items()
+    }
+    tested = {key for document in documents for key in _tested(folder, document, sources)}
+    return {
+        key: SourceOutline(
+            _shards(it), _is_on(it, "sample"), _is_on(it, "profile"), key in tested or _is_on(it, "test")
+        )
+        for key, it in sources.items()
+    }
+
+
+def flag_of(text: str) -> bool | None:
+    """What a text means as a flag, or None if it is none."""
+    return _FLAGS.get(text.strip().lower())
+
+
+def sources_with(table: str, sources: Mapping[str, Node]) -> list[str]:
+    """The keys of the sources that could have a table, as far as its name or glob tells."""
+    if len(sources) == 1:
+        return list(sources)
+    named = [key for key, it in sources.items() if table.startswith(_database(key, it) + ".")]
+    return named or [key for key, it in sources.items() if _could_have(it, table)]
+
+
+def _could_have(source: Node, table: str) -> bool:
+    is_files, is_file_key = _text(source, "type") == "files", bool(_FILE_KEY.search(table))
+    if not is_plain(table):
+        return is_files or not is_file_key
+    fits = (is_file_key or "folders" in source.members) if is_files else ("." in table and not is_file_key)
+    include, exclude = _texts(source, "include"), _texts(source, "exclude")
+    return fits and (not include or matches(table, include)) and not matches(table, exclude)
+
+
+def _tested(folder: RulesFolder, document: Document, sources: Mapping[str, Node]) -> Iterator[str]:
+    """The keys of the sources that a document has tests or contracts for."""
+    for test in _member(document.root, "tests").items:
+        yield from [key] if (key := _text(test, "source")) else sources_with(_text(test, "table"), sources)
+    for contract in _member(document.root, "contracts").items:
+        if key := _text(contract, "source"):
+            yield key
+            continue
+        candidates = list(sources)  # a task with nothing to do is better than a contract that none checks
+        with suppress(ConfigurationError):
+            path = contract.value if isinstance(contract.value, str) else _text(contract, "file")
+            for root in parse_yaml(folder.read(folder.address_of(path, document))):
+                candidates = sources_with(_text(root, "table"), sources)
+        yield from candidates
+
+
+def _database(key: str, source: Node) -> str:
+    names = _text(source, "service") or key, _text(source, "database") or "default"
+    return ".".join(f'"{name}"' if "." in name else name for name in names)
+
+
+def _shards(source: Node) -> int:
+    shards = re.fullmatch(r"\+?\d{1,18}", _text(source, "shards"), re.ASCII)
+    return min(max(int(shards[0]), 1), MAX_SHARDS) if shards else 1
+
+
+def _is_on(source: Node, job: str) -> bool:
+    return isinstance(_member(source, job).value, dict) or bool(flag_of(_text(source, job)))
+
+
+def _member(node: Node, key: str) -> Node:
+    return node.members.get(key) or Node(None, node.line)
+
+
+def _text(node: Node, key: str) -> str:
+    return trimmed(value) if isinstance(value := _member(node, key).value, str) else ""
+
+
+def _texts(node: Node, key: str) -> list[str]:
+    member = _member(node, key)
+    return [it.value for it in member.items or [member] if isinstance(it.value, str)]

@@ -1,0 +1,49 @@
+"""The JSON Schema of a rules file. Editors use the stored copy, and `python -m` on this module writes that again."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from airflow_provider_omgov.spec.jobs.organization import ServiceEntry
+from airflow_provider_omgov.spec.rules_file import RulesFile
+
+Schema = dict[str, Any]
+SCHEMA_FILE = Path(__file__).with_name("rules.schema.json")
+SERVICE_KEY = r'^([^.]+|(\w+:)?"[^"]*")$'
+"""Matches a key of `assets` that is one name, and so a service's."""
+_NULL = {"type": "null"}
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@cache
+def rules_schema() -> Schema:
+    """The schema that the models give. The loader checks files against it too, so the two cannot disagree."""
+    schema = RulesFile.model_json_schema(schema_generator=_Generator)
+    service = ServiceEntry.model_json_schema(schema_generator=_Generator)
+    definitions, sections = schema["$defs"], schema["properties"]
+    definitions |= service.pop("$defs", {}) | {"ServiceEntry": service}
+    sections["assets"]["patternProperties"] = {SERVICE_KEY: {"$ref": "#/$defs/ServiceEntry"}}
+    for definition in definitions.values():
+        if "properties" in definition:
+            definition["additionalProperties"] = False  # a dataclass does not say so
+        for field in definition.get("properties", {}).values():
+            if field.get("default", "") in (None, [], {}):
+                del field["default"]
+    for name, section in sections.items():
+        if section.get("type") in ("object", "array"):  # a section may be empty
+            section["type"] = [section["type"], "null"]
+        if name in ("teams", "domains", "classifications"):  # and these need no more than a name
+            section["additionalProperties"] = {"anyOf": [section["additionalProperties"], _NULL]}
+    anchors = {"^x-": {"description": "Not read. A place for YAML anchors."}}
+    return {"$schema": _Generator.schema_dialect, **schema, "patternProperties": anchors}
+
+
+if __name__ == "__main__":
+    SCHEMA_FILE.write_text(json.dumps(rules_schema(), indent=2, sort_keys=True) + "\n", "utf-8")

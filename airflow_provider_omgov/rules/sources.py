@@ -1,0 +1,159 @@
+"""Reads a rule set's `sources`, with their `tests` and `contracts`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, replace
+from itertools import combinations
+from typing import Any
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.rules.entries import Entry, Sections
+from airflow_provider_omgov.rules.files import RulesFolder
+from airflow_provider_omgov.rules.named_files import read_named
+from airflow_provider_omgov.rules.outline import sources_with
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.stores import locate
+from airflow_provider_omgov.spec.globs import as_tuple
+from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE
+from airflow_provider_omgov.spec.quality import QualityTest
+from airflow_provider_omgov.spec.rules import SourceEntry
+from airflow_provider_omgov.spec.rules_file import INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
+from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+
+_ROW_JOBS = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
+
+
+def read_sources(sections: Sections, folder: RulesFolder) -> dict[str, SourceEntry]:
+    declared = sections.declared("sources")
+    sources = {entry.key: it for entry in sections["sources"] if (it := _source(entry))}
+    for one, other in combinations(sources, 2):
+        if _clash(sources[one].source, sources[other].source):
+            declared[other].refuse(
+                f'would put the same tables in the same database as "{one}" ({declared[one].place}); '
+                "give it another service or database, or divide the tables with include and exclude"
+            )
+
+    def source_of(entry: Entry, table: str) -> str | None:
+        return _source_of(entry, table, declared) if folder.is_whole and not sections.has_unknown_keys else None
+
+    tests: dict[str, list[QualityTest]] = defaultdict(list)
+    contracts: dict[str, list[str]] = defaultdict(list)
+    for key, test in _tests(sections["tests"], source_of):
+        tests[key].append(test)
+    for key, address in _contracts(sections["contracts"], source_of, folder):
+        contracts[key].append(address)
+    for key in sources.keys() & {*tests, *contracts}:
+        if declared[key].value.get("test") is False:
+            declared[key].refuse("has test: false, so its tests and contracts would not run; remove that", "test")
+        options = sources[key].test or _inherited(declared[key].value)
+        sources[key] = replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
+    return sources
+
+
+def _source(entry: Entry) -> SourceEntry | None:
+    given, before = entry.value, len(entry.problems)
+    kind = SOURCE_TYPES[given["type"]]
+    own = {it.name: given[it.name] for it in fields(kind) if it.name in given}
+    own = {name: tuple(it) if isinstance(it, list) else it for name, it in own.items()}
+    source = kind(**own | {"service": given.get("service") or entry.key})
+    jobs = {job: given[job] for job in _ROW_JOBS if given.get(job, False) is not False}
+    work = {job: _inherited(given) | ({} if it is True else it) for job, it in jobs.items()}
+    ingest = {name: given[name] for name in INGEST_OPTIONS if name in given}
+
+    model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in jobs})
+    if entry.build(IngestSpec, {"claimant": entry.key, "source": source, **ingest}):
+        for job, options in work.items():
+            entry.build(_ROW_JOBS[job], {"claimant": entry.key, "source": source, **options}, job)
+    if source.service == RECORDS_SERVICE:
+        entry.refuse(f'would use the service "{RECORDS_SERVICE}", which is this provider\'s own; choose another')
+    if isinstance(source, CsvSource):
+        entry.build(
+            Options,
+            {name: it for name, it in own.items() if name in Options.model_fields and it != ""}
+            | {"quote": source.quote},
+        )
+        with entry.checking("uri"):
+            _folder_of(source)
+    elif not source.conn_id:
+        entry.refuse("has an empty conn_id; name the catalog's connection", "conn_id")
+    if model is None or len(entry.problems) > before:
+        return None
+    return SourceEntry(source=source, ingest=ingest, shards=model.shards, sensitive_tags=model.sensitive_tags, **work)
+
+
+def _inherited(given: Mapping[str, Any]) -> dict[str, Any]:
+    """What a source's row jobs take from it: one that may have no tables gives them none either."""
+    return {"allow_empty": True} if given.get("allow_empty") else {}
+
+
+def _folder_of(source: CsvSource) -> tuple[str, str]:
+    """The bucket or local folder of a source, and the start of its keys."""
+    store, path = locate(source.uri, lambda: None, is_file=lambda _: False)
+    return store.uri(""), f"{path.rstrip('/')}/" if path else ""
+
+
+def _clash(one: IcebergSource | CsvSource, other: IcebergSource | CsvSource) -> bool:
+    """Whether two sources would catalogue some of the same tables under the same names."""
+    if (one.service, one.database, type(one)) != (other.service, other.database, type(other)):
+        return False
+    start = ""
+    if isinstance(one, CsvSource) and isinstance(other, CsvSource):
+        (store, outer), (other_store, start) = sorted(map(_folder_of, (one, other)))
+        if store != other_store or not start.startswith(outer):
+            return False
+    names = (glob for it in (one, other) for glob in as_tuple(it.include) or [f"{start}*"])
+    return any(one.selects(name) and other.selects(name) for name in names)
+
+
+def _source_of(entry: Entry, table: str, declared: Mapping[str, Entry]) -> str | None:
+    """The key of the source that a test or contract belongs to."""
+    if named := isinstance(entry.value, dict) and entry.value.get("source", "").strip():
+        if named in declared:
+            return named
+        entry.refuse(
+            f'names an unknown source "{named}"{did_you_mean(named, declared)}; give a key of sources', "source"
+        )
+    elif len(found := sources_with(table, {key: it.node for key, it in declared.items()})) == 1:
+        return found[0]
+    elif declared:
+        entry.refuse(f'does not say which source has "{table}"; give it source: {" or ".join(found or declared)}')
+    else:
+        entry.refuse("needs a source to read rows from; declare one under sources")
+    return None
+
+
+def _tests(entries: list[Entry], source_of: Callable[[Entry, str], str | None]) -> Iterator[tuple[str, QualityTest]]:
+    """Each test that is right, with the key of its source."""
+    firsts: dict[tuple[Any, ...], Entry] = {}
+    for entry in entries:
+        from airflow_provider_omgov.jobs.rows.quality.declarations import checked  # slow, and many sets have no test
+
+        test = QualityTest(**{name: it for name, it in entry.value.items() if name != "source"})
+        key = source_of(entry, test.table)
+        with entry.checking():
+            first = firsts.setdefault((key, test.table, test.column, checked(test).name), entry)
+            if key and first is not entry:
+                raise ConfigurationError(f"its table has that test already ({first.place}); give one of them a name")
+            yield from [(key, test)] if key else ()
+
+
+def _contracts(
+    entries: list[Entry], source_of: Callable[[Entry, str], str | None], folder: RulesFolder
+) -> Iterator[tuple[str, str]]:
+    """The address of each contract that is right, with the key of its source."""
+    firsts: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract
+
+        if not (file := read_named(entry, folder)):
+            continue
+        with file.checking():
+            table = read_contract(file.data, file.name).table
+            if (key := source_of(entry, table)) and (first := firsts.setdefault((key, table), entry)) is not entry:
+                entry.refuse(
+                    f'is a second contract for "{table}", which can have one; keep this or that of {first.place}'
+                )
+            elif key:
+                yield key, file.address
