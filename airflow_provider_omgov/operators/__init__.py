@@ -17,9 +17,12 @@ from airflow_provider_omgov.operators.govern import (
 from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, many_tables_asset, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
 from airflow_provider_omgov.operators.rows import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
+from airflow_provider_omgov.operators.rules import ApplyRulesOperator
+from airflow_provider_omgov.operators.task_group import governance_tasks
 
 __all__ = [
     "CHANGED_TABLES",
+    "ApplyRulesOperator",
     "BulkTagOperator",
     "ConsumeReportsOperator",
     "CurateOperator",
@@ -35,6 +38,7 @@ __all__ = [
     "QualityTestsOperator",
     "RestrictAccessOperator",
     "SampleDataOperator",
+    "governance_tasks",
     "many_tables_asset",
     "table_asset",
 ]

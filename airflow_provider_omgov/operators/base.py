@@ -21,7 +21,6 @@ from airflow_provider_omgov.operators.signature import take_arguments
 from airflow_provider_omgov.spec.arguments import Arguments, flag, native, text
 from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.globs import trimmed
-from airflow_provider_omgov.spec.jobs.base import TaskSpec
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.spec.source import Source
@@ -41,7 +40,7 @@ _FROM_THE_TASK = ("claimant", "inlets")
 
 
 class TaskArguments(Arguments):
-    """The arguments that every operator takes besides those of its spec."""
+    """The arguments that operators take besides those of their specs."""
 
     openmetadata_conn_id: str = OpenMetadataHook.default_conn_name
     """An `omgov` or `openmetadata` connection."""
@@ -56,19 +55,21 @@ class TaskArguments(Arguments):
 class GovernanceOperator(BaseOperator):
     """Does some work in OpenMetadata and returns its report. A subclass that sets `spec_type` takes its arguments."""
 
-    spec_type: ClassVar[type[TaskSpec]]
+    spec_type: ClassVar[type[Arguments]]
+    leaves_out: ClassVar[tuple[str, ...]] = ()
+    """Those of `TaskArguments` that make no sense for this operator."""
     operator_extra_links = (OpenMetadataLink(),)
     ui_color = "#e4dcfa"
 
     openmetadata_conn_id: str
-    ownership_mark: str | None
-    approved_plan: str | None
+    ownership_mark: str | None = None
+    approved_plan: str | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "spec_type" in vars(cls):
-            own = {name: field for name, field in cls.spec_type.arguments().items() if name not in _FROM_THE_TASK}
-            take_arguments(cls, own | TaskArguments.arguments())
+            arguments, absent = cls.spec_type.arguments() | TaskArguments.arguments(), _FROM_THE_TASK + cls.leaves_out
+            take_arguments(cls, {name: field for name, field in arguments.items() if name not in absent})
 
     def after_init(self) -> None:
         """Finish the constructor, once the arguments are attributes."""

@@ -1,5 +1,6 @@
 """The operator that ingests tables, and the Airflow assets that get its events."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -36,10 +37,9 @@ def many_tables_asset() -> Asset:
     return Asset("openmetadata://tables/many")  # no constant: making an asset imports other providers, and boto3
 
 
-class IngestTablesOperator(SourceOperator):
-    """Create, update and retire a source's tables in OpenMetadata, keeping what people entered on them."""
+class IngestingOperator(SourceOperator):
+    """Gives Airflow an asset event for each table of its sources that it changes."""
 
-    spec_type = IngestSpec
     shown_as = "ingestion"
 
     def after_init(self) -> None:
@@ -47,7 +47,7 @@ class IngestTablesOperator(SourceOperator):
         if CHANGED_TABLES not in self.outlets:
             self.outlets = [*self.outlets, CHANGED_TABLES]
 
-    def apply(self, runner: "Runner", plan: Plan, spec: SourceSpec, context: "Context") -> None:
+    def apply(self, runner: "Runner", plan: Plan, sources: Sequence[SourceSpec], context: "Context") -> None:
         """Apply the plan, and give Airflow an event for each changed table, and for those that failed runs left."""
         from airflow_provider_omgov.jobs.ingest.asset_events import Backlog
         from airflow_provider_omgov.jobs.source_tables import database_of
@@ -55,15 +55,19 @@ class IngestTablesOperator(SourceOperator):
         if (events := context.get("outlet_events")) is None:
             runner.apply(plan)
             return
-        backlog = Backlog(database_of(spec.source), spec.claimant, spec.shard, MAX_EVENTS)
-        runner.apply(backlog.follow(runner.catalog, plan))
-        if self.report.failures:
-            backlog.note(runner.catalog)  # a second chance, if the server refused the first
-            return
-        self._announce(backlog.due(self.report), spec.source.service, events)
-        if backlog.stored:
+        most = max(MAX_EVENTS // (len(sources) or 1), 1)
+        backlogs = {Backlog(database_of(it.source), it.claimant, it.shard, most): it.source.service for it in sources}
+        for backlog in backlogs:
+            plan = backlog.follow(runner.catalog, plan)
+        runner.apply(plan)
+        for backlog, service in backlogs.items():
+            if self.report.failures:
+                backlog.note(runner.catalog)  # a second chance, if the server refused the first
+            else:
+                self._announce(backlog.due(self.report), service, events)
+        if not self.report.failures and (stored := [it for it in backlogs if it.stored]):
             # Airflow calls this once it has the events. Until then the task can still fail.
-            self.on_success_callback = [lambda _: self._clear(backlog), *self.on_success_callback]
+            self.on_success_callback = [lambda _: self._clear(stored), *self.on_success_callback]
 
     def _announce(self, due: "Unannounced", service: str, events: Any) -> None:
         changed = len(due.tables) + due.more
@@ -73,8 +77,15 @@ class IngestTablesOperator(SourceOperator):
             if due.more:
                 events[alias].add(many_tables_asset(), extra={"service": service, "changed": changed})
         if due.more:
-            self.log.warning("%d tables changed; one event stands for all but the first %d.", changed, MAX_EVENTS)
+            self.log.warning("%d tables changed; one event stands for all but the first %d.", changed, len(due.tables))
 
-    def _clear(self, backlog: "Backlog") -> None:
+    def _clear(self, backlogs: Sequence["Backlog"]) -> None:
         with self.hook.server(within=_SECONDS_TO_CLEAR) as server:
-            backlog.clear(server)
+            for backlog in backlogs:
+                backlog.clear(server)
+
+
+class IngestTablesOperator(IngestingOperator):
+    """Create, update and retire a source's tables in OpenMetadata, keeping what people entered on them."""
+
+    spec_type = IngestSpec

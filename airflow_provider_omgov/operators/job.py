@@ -1,8 +1,11 @@
 """Operators whose work is one job, which the runner plans and applies."""
 
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.review import as_markdown, fingerprint
 from airflow_provider_omgov.operators import upstream
 from airflow_provider_omgov.operators.base import GovernanceOperator, push
@@ -42,25 +45,42 @@ class JobOperator(GovernanceOperator):
     def plan(self, runner: "Runner", context: "Context") -> Plan:
         """Plan the job. A dry plan is offered for approval, and to the dry tasks downstream."""
         try:
-            plan = runner.plan([self.read_spec()])
+            plan = self.make_plan(runner)
         finally:
             self.link_to(runner.page)
         if self.was_dry:
             push(context, "plan_markdown", as_markdown(plan))
-            push(context, "plan_fingerprint", planned := fingerprint(plan))
-        if self.was_dry and plan.steps:
-            upstream.pass_on(self, context.get("ti"), planned, (it for step in plan.steps for it in step.drafts()))
-        elif self.needs_approval and plan.steps:
-            # Once a plan is applied for real, later tasks must read the catalog, and not its drafts.
-            upstream.pass_on(self, context.get("ti"), str(self.approved_plan), ())
+            push(context, "plan_fingerprint", fingerprint(plan))
+            push(context, "plan_needs_approval", bool(plan.needs_approval))
+        if plan.steps:
+            self.pass_on(plan, context)
         return plan
+
+    def make_plan(self, runner: "Runner") -> Plan:
+        return runner.plan([self.read_spec()])
+
+    def pass_on(self, plan: Plan, context: "Context") -> None:
+        """Tell the dry tasks downstream what of this plan will still be unwritten when they run."""
+        if self.was_dry:
+            drafts = (it for step in plan.steps for it in step.drafts())
+            upstream.pass_on(self, context.get("ti"), fingerprint(plan), drafts)
+        elif self.needs_approval:
+            upstream.pass_on(self, context.get("ti"), str(self.approved_plan), ())
 
 
 class SourceOperator(JobOperator):
-    """Works through the tables of a source, and shows each real run on the source's service in OpenMetadata."""
+    """Works through the tables of its sources, and shows each real run on their services in OpenMetadata."""
 
-    shown_as: ClassVar[Work]
+    shown_as: Work
     """The kind of agent whose runs those are."""
+
+    def sources(self) -> Sequence[SourceSpec]:
+        """The task's sources. No other argument is read yet, so that a wrong one shows as a failed run."""
+        return [SourceSpec.model_validate({name: getattr(self, name) for name in ("claimant", "source", "shard")})]
+
+    def report_of(self, source: SourceSpec, runner: "Runner") -> Report:
+        """The part of the report that is shown on this source's service."""
+        return self.report
 
     def run_job(self, runner: "Runner", context: "Context") -> None:
         from airflow_provider_omgov.engine.run_history import RunHistory
@@ -68,14 +88,20 @@ class SourceOperator(JobOperator):
         if self.was_dry:
             super().run_job(runner, context)
             return
-        # Only these are read yet, so that any other wrong argument shows as a failed run.
-        spec = SourceSpec.model_validate({name: getattr(self, name) for name in ("claimant", "source", "shard")})
-        agent = Agent.of_source(self.shown_as, spec, airflow_page(self.dag_id, self.task_id))
-        history = RunHistory(runner.server, agent, self.report, try_of(context.get("ti")))
-        self.when_stopped(history.stop)
-        with history:
-            self.apply(runner, history.announced_in(self.plan(runner, context)), spec, context)
+        sources, page, this_try = self.sources(), airflow_page(self.dag_id, self.task_id), try_of(context.get("ti"))
+        histories = [
+            RunHistory(runner.server, Agent.of_source(self.shown_as, it, page), self.report_of(it, runner), this_try)
+            for it in sources
+        ]
+        with ExitStack() as running:
+            for history in histories:
+                self.when_stopped(history.stop)
+                running.enter_context(history)
+            plan = self.plan(runner, context)
+            for history in histories:
+                plan = history.announced_in(plan)
+            self.apply(runner, plan, sources, context)
 
-    def apply(self, runner: "Runner", plan: Plan, spec: SourceSpec, context: "Context") -> None:
+    def apply(self, runner: "Runner", plan: Plan, sources: Sequence[SourceSpec], context: "Context") -> None:
         """Apply the plan of a real run."""
         runner.apply(plan)

@@ -14,14 +14,22 @@ from tests.in_airflow.support import EXAMPLES
 
 FILES = sorted(path.name for path in EXAMPLES.glob("*.py"))
 HEAVY = {"boto3", "duckdb", "metadata", "pandas", "pyarrow", "pyiceberg"} | {
-    f"airflow_provider_omgov.{package}" for package in ("jobs", "openmetadata", "sources")
+    f"airflow_provider_omgov.{package}"
+    for package in ("jobs", "openmetadata", "rules.loading", "sources", "sources.tables")
 }
 UNAVOIDABLE = {"ingest_on_commit.py": {"pyiceberg"}}  # the official snapshot trigger imports it
-MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}}
+MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}, "govern_by_rules.py": {"only"}}
 CARELESS = (
     "import socket, pyarrow\nfrom airflow.sdk import DAG\nsocket.getaddrinfo('127.0.0.1', 0)\ndag = DAG('careless')\n"
 )
 
+RULES = "govern_by_rules.py"
+VARIANTS = {
+    "approved": ('APPROVAL = "never"', 'APPROVAL = "when_needed"'),
+    "on_s3": ('"governance/"', '"s3://rules/governance/"'),
+    "missing": ('"governance/"', '"absent/"'),
+}
+UNAVOIDABLE |= {name: {"airflow_provider_omgov.sources"} for name in (RULES, *VARIANTS)}  # for its YAML parser
 
 INTENDED = re.compile(r"schedule=None(,|\):)  # once the values here are yours, write: (.+)")
 
@@ -30,6 +38,10 @@ INTENDED = re.compile(r"schedule=None(,|\):)  # once the values here are yours, 
 def parsed(tmp_path_factory):
     home = tmp_path_factory.mktemp("parsing")
     paths = {name: shutil.copy(EXAMPLES / name, tmp_path_factory.mktemp("alone")) for name in FILES}
+    shutil.copytree(EXAMPLES / "governance", Path(paths[RULES]).with_name("governance"))
+    for name, (old, new) in VARIANTS.items():
+        paths[name] = str(Path(paths[RULES]).with_name(f"{name}.py"))
+        Path(paths[name]).write_text((EXAMPLES / RULES).read_text().replace(old, new))
     paths["careless.py"] = str(home / "careless.py")
     (home / "careless.py").write_text(CARELESS)
     command = [sys.executable, Path(__file__).with_name("parse.py"), home / "parsed.json", *paths.values()]
@@ -70,13 +82,36 @@ def test_no_dag_in_the_manual_runs_by_itself():
     assert [line for line in lines if not INTENDED.search(line)] == []
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    ("name", "tasks"),
+    [
+        (RULES, "apply sample_lake profile_lake test_lake sample_files"),
+        ("approved", "plan approve apply sample_lake profile_lake test_lake sample_files"),
+        ("on_s3", "apply list_rows rows done"),
+        ("missing", "apply list_rows rows done"),
+    ],
+)
+def test_a_rule_set_gives_its_tasks_and_never_an_import_error(parsed, name, tasks):
+    assert parsed[name]["errors"] == []
+    [dag] = parsed[name]["dags"]
+    assert {it["__var"]["task_id"] for it in dag["tasks"]} == {f"governance.{it}" for it in tasks.split()}
+
+
+def test_the_package_imports_airflow_only_for_the_task_group():
+    script = """import sys, airflow_provider_omgov as omgov
+assert not {"airflow", "yaml", "airflow_provider_omgov.rules"} & {*sys.modules}
+from airflow_provider_omgov.operators import governance_tasks
+assert omgov.governance_tasks is governance_tasks and not hasattr(omgov, "governance")"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("name", [*FILES, *VARIANTS])
 def test_parsing_is_cheap(parsed, name):
     assert parsed[name]["sockets"] == []
     assert heavy(parsed[name]) == UNAVOIDABLE.get(name, set())
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [*FILES, "approved", "on_s3"])
 def test_tasks_ask_for_their_pods_themselves(parsed, name):
     """Airflow 3.1 cannot show a DAG, or its trigger form, with a pod in its default_args."""
     for dag in parsed[name]["dags"]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from airflow.sdk.execution_time.context import OutletEventAccessors
 
 from airflow_provider_omgov.operators import CHANGED_TABLES
+from airflow_provider_omgov.operators.approval import ApprovePlanOperator
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException, GovernanceOperator
 from tests.in_airflow.support import EXAMPLES
 
@@ -47,7 +48,8 @@ def run_dag(dag, **conf):
     outcomes = {}
     for declared in dag.topological_sort():
         upstream = declared.get_flat_relative_ids(upstream=True)
-        if isinstance(declared, GovernanceOperator) and not any(outcomes[it].error for it in upstream & set(outcomes)):
+        is_ours = isinstance(declared, GovernanceOperator | ApprovePlanOperator)
+        if is_ours and not any(outcomes[it].error for it in upstream & set(outcomes)):
             outcomes[declared.task_id] = outcome = Outcome(outcomes)
             context = {"dag": dag, "params": dag.params.dump() | conf, "ti": outcome}
             with suppress(AirflowException, AirflowFailException):
@@ -56,7 +58,9 @@ def run_dag(dag, **conf):
 
 
 def _execute(task, context, outcome):
-    def planning(*arguments, plan=task.plan):
+    plan = getattr(task, "plan", None)
+
+    def planning(*arguments):
         made = plan(*arguments)
         outcome.plan = sorted(map(str, made.changes))
         return made

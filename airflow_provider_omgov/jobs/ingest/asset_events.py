@@ -33,7 +33,7 @@ class Backlog:
         if database := server.assets.find("database", self._database.fqn):
             self.stored = self._mine(database)
             self._earlier = self._joined(*self.stored.values())
-        stages = [_of_tables(it for step in stage for it in step.changes) for stage in plan.stages]
+        stages = [self._of_tables(it for step in stage for it in step.changes) for stage in plan.stages]
         self._unnoted = [change for changes in stages for change in changes]
         if not self._unnoted:
             return plan
@@ -53,7 +53,8 @@ class Backlog:
 
     def due(self, changes: Iterable[Change]) -> Unannounced:
         """What earlier runs have left, together with these changes."""
-        return self._joined(self._earlier, Unannounced(tables={it.entity: it.action for it in _of_tables(changes)}))
+        actions = {it.entity: it.action for it in self._of_tables(changes)}
+        return self._joined(self._earlier, Unannounced(tables=actions))
 
     def clear(self, server: Server) -> None:
         """Remove the note, once Airflow has the events. One that an overlapping run has added to stays."""
@@ -92,6 +93,7 @@ class Backlog:
         self.stored = versions[-1]
         return True
 
-
-def _of_tables(changes: Iterable[Change]) -> list[Change]:
-    return [it for it in changes if it.kind == "table" and it.action in ("created", "updated", "deleted")]
+    def _of_tables(self, changes: Iterable[Change]) -> list[Change]:
+        """The writes to this database's tables."""
+        own = (it for it in changes if it.kind == "table" and it.entity.startswith(f"{self._database.fqn}."))
+        return [it for it in own if it.action in ("created", "updated", "deleted")]

@@ -1,0 +1,206 @@
+"""The operators that read a rule set: one applies it, and the others are the further tasks of `governance_tasks`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.report import Report
+from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.operators.ingest import IngestingOperator
+from airflow_provider_omgov.operators.job import SourceOperator
+from airflow_provider_omgov.spec.agent import Work
+from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by
+from airflow_provider_omgov.spec.jobs import ProfileSpec, QualitySpec, SampleSpec
+from airflow_provider_omgov.spec.jobs.tables import RowsSpec, SourceSpec
+from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_provider_omgov.engine.runner import Runner
+
+ROW_JOBS: dict[str, tuple[type[RowsSpec], Work]] = {
+    "sample": (SampleSpec, "samples"),
+    "profile": (ProfileSpec, "profiles"),
+    "test": (QualitySpec, "tests"),
+}
+"""By the key that asks for it in a source's entry: each job's spec, and the kind of agent that shows its runs."""
+
+_Override = Annotated[bool | None, read_by(lambda name, value: None if value in BLANK else flag(name, value))]
+
+
+class RulesLocation(Arguments):
+    rules: Text
+    """A folder of rules files or one such file, relative to the DAG's folder; or an `s3://` prefix."""
+    aws_conn_id: OptionalText = None
+    """The connection for rules, glossaries and contracts on S3."""
+
+
+class ApplyArguments(RulesLocation):
+    admin_conn_id: OptionalText = None
+    """A connection with an admin's token, for the steps of restrictions that need one. It overrides the files'."""
+    enable_search_access_control: _Override = None
+    """Turn on the server setting without which search ignores policies. It overrides the files'."""
+    search_access_control_is_on: _Override = None
+    """Your word that this setting is on. It overrides the files'."""
+    delete_unused: _Override = None
+    """Delete the teams, domains and tags that have left the files, if nothing uses them. It overrides the files'."""
+    allow_mass_deletion: Flag = False
+    """In every source, soft-delete missing tables even if they are all, or over 30% of ten or more."""
+    force: Flag = False
+    """Ingest every source's tables again, even where nothing seems to have changed."""
+
+    def override(self, rules: RuleSet) -> RuleSet:
+        """The rule set, with what is given here in place of what its files say."""
+
+        def given(*names: str) -> dict[str, Any]:
+            return self.model_dump(include=set(names), exclude_defaults=True)
+
+        ingest = given("allow_mass_deletion", "force")
+        return replace(
+            rules,
+            access=rules.access.model_copy(update=given(*AccessSettings.arguments())),
+            organization=rules.organization.model_copy(update=given("delete_unused")),
+            sources={key: replace(it, ingest={**it.ingest, **ingest}) for key, it in rules.sources.items()},
+        )
+
+
+class RowsArguments(RulesLocation):
+    source: Text
+    """The source's key in the rules files."""
+    job: Literal["sample", "profile", "test"]
+    """What to do with its rows."""
+    shard: Any = (0, 1)
+    """`(index, count)`: take only this share of the tables."""
+
+
+def locate(rules: str, dag_folder: str) -> str:
+    """The URI as it is, or the path from the DAG's folder."""
+    return rules if "://" in rules else str(Path(dag_folder, rules))
+
+
+class _ReadsRules(GovernanceOperator):
+    """Reads the rules files when its task runs, and claims what it writes under the set's name."""
+
+    leaves_out: Any = ("ownership_mark",)
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        from airflow_provider_omgov.rules.loading import load_rules
+        from airflow_provider_omgov.runtime.sources import s3_client
+
+        given = self.read_spec()
+        return load_rules(locate(given.rules, self.dag_folder), s3_client, given.aws_conn_id)
+
+    @property
+    def claimant(self) -> str:
+        return self.rule_set.name
+
+
+class ApplyRulesOperator(_ReadsRules, IngestingOperator):
+    """Make the catalog what a rule set declares: its tables, organization, glossaries, curation, access and lineage."""
+
+    spec_type = ApplyArguments
+
+    def work(self, context: "Context") -> None:
+        if self.approved_plan == "":  # a form's empty field; a missing XCom is None, and is still refused
+            self.needs_approval = False
+        super().work(context)
+
+    def sources(self) -> Sequence[SourceSpec]:
+        specs = (SourceSpec(claimant=self.claimant, source=it.source) for it in self.rule_set.sources.values())
+        return list({(it.source.service, it.source.database): it for it in specs}.values())
+
+    def report_of(self, source: SourceSpec, runner: "Runner") -> Report:
+        return _SourceReport(self.report, source, runner)
+
+    def make_plan(self, runner: "Runner") -> Plan:
+        from airflow_provider_omgov.rules.planning import plan_rules
+
+        runner.environment = replace(runner.environment, shares_claimant=False)  # a mapped instance has its own set
+        return plan_rules(runner, self.read_spec().override(self.rule_set))
+
+
+class PlanRulesOperator(ApplyRulesOperator):
+    """Plans for the approval. It leaves failures to the applying task, so that one bad table does not stop the rest."""
+
+    def pass_on(self, plan: Plan, context: "Context") -> None:
+        """Pass nothing on. The applying task makes the same plan, and passes that on if it is dry."""
+
+    def run_job(self, runner: "Runner", context: "Context") -> None:
+        runner.report = Report()
+        super().run_job(runner, context)
+        self.report.record(
+            replace(it, action="skipped", detail=f"it will fail: {it.detail}") if it.action == "failed" else it
+            for it in runner.report
+        )
+
+
+class SourceRowsOperator(_ReadsRules, SourceOperator):
+    """Sample, profile or test one source of a rule set, as its files say."""
+
+    spec_type = RowsArguments
+    leaves_out = ("ownership_mark", "approved_plan")
+
+    job: str
+
+    @property
+    def shown_as(self) -> Work:  # type: ignore[override]
+        return ROW_JOBS[self.job][1]
+
+    def sources(self) -> Sequence[RowsSpec]:
+        given = self.read_spec()
+        entry = self.rule_set.sources.get(given.source)
+        if entry is None or (own := getattr(entry, given.job)) is None:
+            raise ConfigurationError(
+                f"The rules no longer ask to {given.job} the source {given.source}: they changed during this run. "
+                "The next run follows them."
+            )
+        arguments: dict[str, Any] = {"sensitive_tags": entry.sensitive_tags}
+        if given.job == "test":
+            # With no test left, the task must still retire the last one.
+            declared = {"tests": entry.tests, "contract": entry.contracts, "aws_conn_id": self.rule_set.aws_conn_id}
+            arguments |= declared | {"allow_empty": True}
+        fixed = {"claimant": self.claimant, "source": entry.source, "shard": given.shard}
+        return [ROW_JOBS[given.job][0].model_validate({**arguments, **own, **fixed})]
+
+    def make_plan(self, runner: "Runner") -> Plan:
+        return runner.plan(self.sources())
+
+
+class ListRowTasksOperator(_ReadsRules):
+    """Return the arguments of each row task, for rules that could not be read when the DAG was parsed."""
+
+    spec_type = RulesLocation
+    leaves_out = ("ownership_mark", "approved_plan")
+    operator_extra_links = ()
+
+    def execute(self, context: "Context") -> Any:
+        return [
+            {"source": key, "job": job, "shard": [index, entry.shards]}
+            for key, entry in self.rule_set.sources.items()
+            for job in ROW_JOBS
+            if getattr(entry, job) is not None
+            for index in range(entry.shards)
+        ]
+
+
+class _SourceReport(Report):
+    """A live view of what a rule set's report says about one source and its tables."""
+
+    def __init__(self, whole: Report, source: SourceSpec, runner: "Runner") -> None:
+        self._whole, self._source, self._runner = whole, source, runner
+
+    def record(self, changes: Iterable[Change]) -> None:
+        self._whole.record(changes)
+
+    def __iter__(self) -> Iterator[Change]:
+        from airflow_provider_omgov.jobs.source_tables import database_of
+
+        inside = f"{database_of(self._source.source).fqn}."
+        return (it for it in self._whole if f"{it.entity}.".startswith(inside))
