@@ -7,12 +7,12 @@ from typing import Any
 
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.access_drafts import AccessWithDrafts
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.drafts import Drafts, drafted_asset, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES, PARENT_KIND
 from airflow_provider_omgov.openmetadata.overlays import (
-    AccessWithDrafts,
     HttpWithDrafts,
     LineageWithDrafts,
     PeopleWithDrafts,
@@ -40,7 +40,7 @@ class Catalog(Server):
         """`drafts` are those of earlier tasks of the same dry run."""
         self._drafts = drafts or Drafts()
         super().__init__(http := HttpWithDrafts(server.http, self._drafts))
-        self.access = AccessWithDrafts(http)
+        self.access: AccessWithDrafts = AccessWithDrafts(http)
         self.people = PeopleWithDrafts(http)
         self.units = UnitsWithDrafts(http, self.people)
         self.vocabulary = VocabularyWithDrafts(http)
@@ -60,6 +60,7 @@ class Catalog(Server):
         """From now on, show only what the server has."""
         self._drafts.clear()
         self._view.stop_planning()
+        self.access.stop_planning()
         self.vocabulary.forget()
 
 

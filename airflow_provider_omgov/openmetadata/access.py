@@ -1,11 +1,13 @@
 """Policies, roles, and what the server can say about who sees what."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import conditions, names
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
+from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.state import RestrictionState, as_mark, from_mark
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
@@ -13,10 +15,6 @@ from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
 # Denying views alone is no barrier: the user could remove the tag.
 _DENIED = ("ViewAll", "EditAll", "Delete")
 _SEARCH_SETTINGS = "/system/settings/searchSettings"
-
-
-def _literal(tag: str) -> str:
-    return "'{}'".format(tag.replace("'", "''"))
 
 
 class Rule(Wire):
@@ -28,37 +26,39 @@ class Rule(Wire):
     description: str | None = None
 
     @classmethod
-    def denying(cls, name: str, state: RestrictionState, summary: str) -> "Rule":
+    def denying(cls, name: str, state: RestrictionState, summary: str, whom: str | None = None) -> "Rule":
+        """The rule that hides a tag from the role's holders, or from those of them who meet the condition `whom`."""
         return cls(
             name=name,
             effect="deny",
             resources=["All"],
             operations=list(_DENIED),
-            condition=f"matchAnyTag({_literal(state.tag)})",
+            condition=conditions.all_of(conditions.call("matchAnyTag", state.tag), whom),
             description=f"{summary} Airflow keeps this rule; please leave the rest as it is. {as_mark(state)}",
         )
 
-    def hides(self, tag: str) -> bool:
-        """Whether the rule hides assets with this tag. It may be one that a person wrote, with other tags too."""
-        condition = self.condition or ""
-        return (
-            self.effect == "deny"
-            and bool({"All", "ViewAll", "ViewBasic"}.intersection(self.operations))
-            and _literal(tag) in condition
-            and "!" not in condition.replace(_literal(tag), "").replace("!isOwner()", "")
-        )
-
     @property
-    def denies_tagging(self) -> bool:
-        """Whether it closes a tag's own page, which heeds only rules without a condition."""
-        return (
-            self.effect == "deny" and not self.condition and bool({"All", "EditAll", "EditTags"} & {*self.operations})
-        )
+    def denies_viewing(self) -> bool:
+        return self.effect == "deny" and not {"All", "ViewAll", "ViewBasic"}.isdisjoint(self.operations)
+
+    def hides(self, tag: str) -> bool:
+        """Whether the rule may hide assets with this tag. It may be one that a person wrote, with other tags too."""
+        condition = self.condition or ""
+        verdict = conditions.evaluate(condition, lambda function, it: conditions.matches_tags(function, it, [tag]))
+        return self.denies_viewing and tag in conditions.tags_in(condition) and verdict is not False
+
+    def settles_tagging(self, effect: str) -> bool:
+        """Whether it opens ("allow") or closes ("deny") a tag's own page, which heeds no rule with a condition."""
+        is_about_tags = not {"All", "EditAll", "EditTags"}.isdisjoint(self.operations)
+        return self.effect == effect and not self.condition and is_about_tags
+
+    def covers(self, kind: str) -> bool:
+        return kind in self.resources or "all" in map(str.lower, self.resources)
 
     def denies_as_much_as(self, other: "Rule") -> bool:
         return (
             (self.effect, self.condition or None) == (other.effect, other.condition)
-            and ("all" in map(str.lower, self.resources) or set(self.resources) >= set(other.resources))
+            and all(map(self.covers, other.resources))
             and ("All" in self.operations or set(self.operations) >= set(other.operations))
         )
 
@@ -66,6 +66,14 @@ class Rule(Wire):
 class Policy(Entity):
     enabled: bool = True
     rules: list[Rule] = []
+    roles: list[Ref] | None = None
+    teams: list[Ref] | None = None
+    """Those that have it without a role. Only a listing gives these two."""
+
+    def holders(self, parties: Sequence[Party]) -> list[Party]:
+        """Those of these users and teams who have the policy themselves, rather than from a team above them."""
+        ids = {it.id for it in (*(self.roles or ()), *(self.teams or ())) if not it.deleted}
+        return [party for party in parties if party.id in ids or any(role.id in ids for role in party.roles)]
 
     def rule(self, name: str) -> Rule | None:
         return next((rule for rule in self.rules if rule.name == name), None)
@@ -76,6 +84,18 @@ class Policy(Entity):
 
     def restriction_in(self, rule: Rule) -> RestrictionState | None:
         return from_mark(rule.description or "", f'The description of rule "{rule.name}" in policy "{self.name}"')
+
+
+class RestrictingRule(NamedTuple):
+    """The deny rule of a restriction: where it is, and what its description stores."""
+
+    policy: str
+    name: str
+    state: RestrictionState
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.policy, self.name
 
 
 class Role(Entity):
@@ -91,10 +111,15 @@ class Access:
         self._http = http
 
     def restrictions(self) -> list[RestrictionState]:
-        return [state for policy in self.policies() for rule in policy.rules if (state := policy.restriction_in(rule))]
+        return [rule.state for rule in self.restricting_rules()]
+
+    def restricting_rules(self) -> list[RestrictingRule]:
+        rules = ((policy, rule) for policy in self.policies() for rule in policy.rules)
+        return [RestrictingRule(it.name, rule.name, state) for it, rule in rules if (state := it.restriction_in(rule))]
 
     def policies(self) -> list[Policy]:
-        return [Policy.model_validate(reply) for reply in self._http.pages("/policies")]
+        """Every policy. Clone one before you edit it."""
+        return [Policy.model_validate(reply) for reply in self._http.pages("/policies", fields="roles,teams")]
 
     def policy(self, name: str) -> Policy | None:
         reply = self._http.find(f"/policies/name/{segment(names.join(name))}", include="all")
@@ -106,16 +131,22 @@ class Access:
 
     def keep_policy(self, name: str, edit: Callable[[Policy], object]) -> None:
         """Make, restore or update the policy, so that it is as `edit` leaves it."""
+        self._make_or_restore("/policies", self.policy(name), edited(Policy(name=name), edit).as_json())
+        self.edit_policy(name, edit)
+
+    def edit_policy(self, name: str, edit: Callable[[Policy], object]) -> None:
+        """Change a policy that exists. If no rule is left, it is deleted, as the server keeps no empty one."""
 
         def plan(policy: Policy) -> list[Operation]:
-            draft = edited(policy, edit)
+            if not (draft := edited(policy, edit)).rules:
+                self._http.delete(f"/policies/{policy.id}", hardDelete="true")
+                return []
             rules = [] if draft.rules == policy.rules else [add("/rules", [rule.as_json() for rule in draft.rules])]
             return rules + ([] if draft.enabled == policy.enabled else [add("/enabled", draft.enabled)])
 
         def read() -> Policy:
             return Policy.model_validate(self._http.get(f"/policies/name/{segment(names.join(name))}"))
 
-        self._make_or_restore("/policies", self.policy(name), edited(Policy(name=name), edit).as_json())
         patch_carefully(self._http, "/policies", read(), plan, read)
 
     def keep_role(self, name: str, policy: str) -> None:
@@ -126,10 +157,26 @@ class Access:
             missing = all(held.id != wanted.id for held in role.policies)
             return [add(f"/policies/{len(role.policies)}", wanted.bare())] if missing else []
 
-        def read() -> Role:
-            return Role.model_validate(self._http.get(f"/roles/name/{segment(names.join(name))}", fields="policies"))
-
         self._make_or_restore("/roles", self.role(name), {"name": name, "policies": [names.join(policy)]})
+        self._patch_role(name, plan)
+
+    def take_off_role(self, name: str, policies: Collection[str]) -> None:
+        """Take policies off a role. If none is left, it is deleted, which also takes it from its holders."""
+
+        def plan(role: Role) -> list[Operation]:
+            if not (left := [it for it in role.policies if it.name not in policies]):
+                self._http.delete(f"/roles/{role.id}", hardDelete="true")
+                return []
+            return [] if left == role.policies else [add("/policies", [it.bare() for it in left])]
+
+        if self.role(name):
+            self._patch_role(name, plan)
+
+    def _patch_role(self, name: str, plan: Callable[[Role], list[Operation]]) -> None:
+        def read() -> Role:
+            path = f"/roles/name/{segment(names.join(name))}"
+            return Role.model_validate(self._http.get(path, fields="policies", include="all"))
+
         patch_carefully(self._http, "/roles", read(), plan, read)
 
     def search_obeys_policies(self) -> bool | None:
@@ -149,6 +196,10 @@ class Access:
         """Whether the server denies the user both viewing and editing the asset. Only an admin may ask."""
         permissions = self._permissions(user, f"{asset.kind}/name/{segment(asset.fqn)}")
         return permissions.get("ViewAll") == permissions.get("EditAll") == "deny"
+
+    def hides_from(self, user: str, asset: AnyAsset) -> bool:
+        """Whether the server refuses to show the user the asset. Only an admin may ask."""
+        return self._permissions(user, f"{asset.kind}/name/{segment(asset.fqn)}").get("ViewBasic") != "allow"
 
     def may_tag_in_bulk(self, user: str, kind: str) -> bool:
         """Whether a tag's own page lets the user add and remove it on assets of this kind. Only an admin may ask."""

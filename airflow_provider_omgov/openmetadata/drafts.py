@@ -17,7 +17,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.organization import Unit
-from airflow_provider_omgov.openmetadata.state import PROPERTY, RestrictionState
+from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 
 Json = dict[str, Any]
@@ -38,12 +38,10 @@ class Draft(NamedTuple):
     difference: Json
 
 
-def draft_of(entity: Asset | Label | RestrictionState, before: Asset | None = None) -> Draft:
+def draft_of(entity: Asset | Label, before: Asset | None = None) -> Draft:
     """The draft of an entity as a step would leave it. `before` is the asset as it was read, unless it is new."""
     if isinstance(entity, Label):
         return Draft(LABEL, entity.tag, entity.as_json())
-    if isinstance(entity, RestrictionState):
-        return Draft(RESTRICTION, entity.tag, entity.as_json())
     return Draft(entity.kind, entity.fqn, _difference(_keyed_asset(before), _keyed_asset(entity)))
 
 

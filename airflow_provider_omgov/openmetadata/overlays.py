@@ -4,8 +4,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.access import Access
-from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, RESTRICTION, Drafts, is_made_up
+from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, Drafts, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
@@ -13,7 +12,6 @@ from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, Stored
 from airflow_provider_omgov.openmetadata.organization import Unit, Units
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
-from airflow_provider_omgov.openmetadata.state import RestrictionState
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.vocabulary import DataProduct, Vocabulary
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -41,18 +39,6 @@ class HttpWithDrafts(Http):
 
     def find(self, path: str, **params: Any) -> Any:
         return None if (reply := super().find(path, **params)) is _EMPTY else reply
-
-
-class AccessWithDrafts(Access):
-    _http: HttpWithDrafts
-
-    def restrictions(self) -> list[RestrictionState]:
-        stored = super().restrictions()
-        new = self._http.drafts.names(RESTRICTION) - {it.tag for it in stored}
-        return [
-            RestrictionState.model_validate(self._http.drafts.applied(RESTRICTION, it.tag, it.as_json()))
-            for it in (*stored, *(RestrictionState(tag=tag) for tag in sorted(new)))
-        ]
 
 
 class VocabularyWithDrafts(Vocabulary):

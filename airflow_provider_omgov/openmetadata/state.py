@@ -283,6 +283,8 @@ class RestrictionClaim(Wire):
     role: str = ""
     users: list[str] = []
     teams: list[str] = []
+    except_teams: list[str] | None = None
+    """The only teams that may see the assets. With an empty list, none may."""
 
 
 class RestrictionState(Wire):
@@ -290,6 +292,8 @@ class RestrictionState(Wire):
 
     tag: str
     claims: dict[str, RestrictionClaim] = {}
+    linked: list[str] = []
+    """The roles to which this provider gave the policy."""
 
 
 _Stored = TypeVar("_Stored", State, RestrictionState)

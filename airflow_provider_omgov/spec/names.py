@@ -24,10 +24,10 @@ def check_name(argument: str, name: object) -> None:
         raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
 
 
-def check_deniable(tag: str) -> None:
-    """Refuse a tag that no policy can name."""
-    if found := _CODE.search(tag):
+def check_deniable(name: str, kind: str = "tag") -> None:
+    """Refuse a tag or team that no policy can name."""
+    if found := _CODE.search(name):
         raise ConfigurationError(
-            f'OpenMetadata refuses a policy that names the tag "{tag}", because it takes "{found[0]}" for code; '
+            f'OpenMetadata refuses a policy that names the {kind} "{name}", because it takes "{found[0]}" for code; '
             "choose a name without that. Nothing was written."
         )

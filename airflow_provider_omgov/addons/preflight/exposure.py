@@ -6,8 +6,9 @@ from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, f
 from airflow_provider_omgov.addons.preflight.server import ServerProbe
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.restrictions import Restriction, stored_restrictions
-from airflow_provider_omgov.engine.selection import Inventory
+from airflow_provider_omgov.engine.selection import Inventory, service_names
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.govern.restrict.safeguards import is_tag_page_open
 from airflow_provider_omgov.openmetadata.access import Policy
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.spec.selector import Selector
@@ -19,7 +20,8 @@ def check(probe: ServerProbe, named: Mapping[str, str | None]) -> Iterator[Findi
     """Check each service that has a stored restriction, and the named ones, which may come with their tags."""
     server = probe.server
     claims = (claim for restriction in server.access.restrictions() for claim in restriction.claims.values())
-    services = sorted({*named, *(selector["service"] for claim in claims for selector in claim.selectors)})
+    stored = (Selector(service=selector["service"]) for claim in claims for selector in claim.selectors)
+    services = sorted({*named, *(name for it in set(stored) for name in service_names(server, it))})
     if not services:
         yield absent("no service is restricted", "name the services that should be in restricted_services")
         return
@@ -58,8 +60,9 @@ def _judge(
         return failed(found, f"{_RESTRICT}, and schedule that after every ingestion")
     if not covered:
         return absent(f"its restriction selects none of {len(assets)} assets", "check its selector", asked=asked)
-    closed = [rule for policy in policies if any(it.denies_tagging for it in policy.rules) for rule in policy.rules]
-    if removable := [tag for tag in tags if not any(rule.hides(tag) for rule in closed)]:
+    closing = (policy for policy in policies if any(it.settles_tagging("deny") for it in policy.rules))
+    closed = [rule for policy in closing for rule in policy.rules]
+    if (removable := [tag for tag in tags if not any(it.hides(tag) for it in closed)]) and is_tag_page_open(server):
         found = f"blocked users can remove {listed(removable)} from the tag's own page, as its policy lets them tag"
         return failed(found, _RESTRICT)
     rest = f"; {len(assets) - len(covered)} more are outside the restriction" * (len(covered) < len(assets))

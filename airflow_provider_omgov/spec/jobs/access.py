@@ -1,33 +1,32 @@
 """The arguments of the jobs that hide assets, and that lift restrictions."""
 
 import re
+from typing import Annotated
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 from typing_extensions import Self
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.spec.arguments import (
-    Flag,
-    OptionalText,
-    Text,
-    Texts,
-)
+from airflow_provider_omgov.spec.arguments import ArgumentError, Flag, OptionalText, Text, Texts, several
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
 from airflow_provider_omgov.spec.names import check_deniable
+from airflow_provider_omgov.spec.selector import Selector
 
 
 class RestrictSpec(JobSpec):
     job = "jobs.govern.restrict.job:Restricting"
 
-    select: Selection
-    """The assets to hide."""
+    select: Annotated[tuple[Selection, ...], BeforeValidator(several, Selector | list[Selector])]
+    """The assets to hide: one selector, or several."""
     tag: Text
     """`Classification.Tag`, which marks them. It is created if it is missing."""
     users: Texts = ()
     """Users to hide them from. This needs `admin_conn_id`."""
     teams: Texts = ()
     """Teams to hide them from. This works with the stock bot."""
+    except_teams: Texts = ()
+    """Hide them from everybody but these teams and their sub-teams, instead. This works with the stock bot."""
     policy: OptionalText = None
     """The name of a policy to add the rule to, instead of making one."""
     role: OptionalText = None
@@ -43,9 +42,17 @@ class RestrictSpec(JobSpec):
     """Your word that it is on. Without this or an admin, the task fails."""
 
     @property
+    def subject(self) -> str:
+        return f"The restriction {self.tag}"
+
+    @property
     def rule_name(self) -> str:
-        """The name of the policy's rule, in letters, digits and underscores. The digest tells `A.b_c` from `A_b.c`."""
-        return f"{re.sub(r'[^A-Za-z0-9]+', '_', self.tag)[:100]}_deny_{digest(self.tag, length=4)}"
+        """The name of the policy's rule, in letters, digits and underscores. The digest tells `A.b_c` from `A_b.c`.
+
+        Exceptions have a rule, policy and role of their own, because everybody holds that role.
+        """
+        form = "only" if self.except_teams else "deny"
+        return f"{re.sub(r'[^A-Za-z0-9]+', '_', self.tag)[:100]}_{form}_{digest(self.tag, length=4)}"
 
     @property
     def policy_name(self) -> str:
@@ -58,7 +65,14 @@ class RestrictSpec(JobSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         check_deniable(self.tag)
-        if self.select.column:
+        if not self.select:
+            raise ArgumentError("select", "is empty")
+        if self.except_teams and (others := [it for it in ("teams", "users", "policy", "role") if getattr(self, it)]):
+            raise ConfigurationError(
+                f"except_teams cannot go with {others[0]}, because it blocks everybody through a role of its own; "
+                f"leave {others[0]} out, or give it to a restriction with another tag."
+            )
+        if any(it.column for it in self.select):
             raise ConfigurationError(
                 "A restriction cannot select columns, because policies do not see column tags; "
                 "select their tables, or mask the columns with PII.Sensitive."
@@ -74,3 +88,8 @@ class LiftSpec(JobSpec):
     keep: Texts = ()
     """The tags of the restrictions that stay."""
     admin_conn_id: OptionalText = None
+    """A connection with an admin's token, for taking users off a role that stays."""
+
+    @property
+    def subject(self) -> str:
+        return "Lifting restrictions"

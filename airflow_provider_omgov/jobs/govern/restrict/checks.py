@@ -1,22 +1,36 @@
 """Checks that the restriction holds: in search, and for each blocked user."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
+from airflow_provider_omgov.jobs.govern.restrict.exceptions import teams_above
+from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 
 MAX_USERS_ASKED = 20
+OUTSIDERS_ASKED = 2
 _WHERE = "Settings > Preferences > Search"
 
 
-def search(admin: Admin, spec: RestrictSpec) -> Step | Change:
+def search_once(run: AccessRun, spec: RestrictSpec) -> Iterator[Step | Change]:
+    """The check of the search setting, unless an earlier restriction of the run has made the same one."""
+    arguments = spec.admin_conn_id, spec.enable_search_access_control, spec.search_access_control_is_on
+    if arguments not in run.search_checks:
+        run.search_checks.add(arguments)
+        yield _search(run.admin(spec.admin_conn_id), spec)
+
+
+def _search(admin: Admin, spec: RestrictSpec) -> Step | Change:
     """Check or turn on the setting without which search ignores policies. Only an admin may read it."""
     setting = partial(Change, "search access control", kind="setting")
     if admin.problem:  # which fails the task
@@ -44,34 +58,57 @@ def search(admin: Admin, spec: RestrictSpec) -> Step | Change:
     return Step([setting("skipped", f"a real run will fail: it is {reason}")], lambda: [failure])
 
 
-def refuse_lockout(server: Server, me: Party, blocked: Sequence[Party]) -> None:
-    """Refuse to block the task's own user, who could then neither keep the restriction nor lift it."""
-    if any(user.id == me.id and not _why_unbound(user, blocked) for user in server.people.users_in(blocked)):
-        raise ConfigurationError(
-            f"The restriction would block {me.name}, as whom this task runs; leave them out, or put a bot's token in "
-            f"{server.http.endpoint.connection}. Nothing was written."
-        )
+@dataclass(frozen=True)
+class Audience:
+    """The users whom a restriction is to block."""
 
+    server: Server
+    admin: Admin
+    holders: Sequence[Party]
+    exceptions: Sequence[Sequence[str]]
 
-def holders(
-    server: Server, admin: Admin, blocked: Sequence[Party], examples: Sequence[StoredAsset]
-) -> Iterator[Step | Change]:
-    """Check that the policy binds each blocked user, and ask the server whether they are denied the examples."""
-    bound = []
-    for user in server.people.users_in(blocked):
-        if not (reason := _why_unbound(user, blocked)):
-            bound.append(user)
-        elif not (user.is_bot and user.id == admin.own_user.id):
-            yield Change(user.name, "failed", reason, "user", permanent=True)
+    def refuse_lockout(self) -> None:
+        """Refuse to block the task's own user, who could then neither keep the restriction nor lift it."""
+        me, people = self.admin.own_user, self.server.people
+        if (user := people.find("user", me.name)) and self._is_meant(user) and not _why_unbound(user, self.holders):
+            raise ConfigurationError(
+                f"The restriction would block {me.name}, as whom this task runs; let them through, or put a bot's "
+                f"token in {self.server.http.endpoint.connection}. Nothing was written."
+            )
 
-    unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
-    if admin.server and examples:
-        unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
-        for user in bound[:MAX_USERS_ASKED]:
-            ask = partial(_ask, admin.server, user, examples)
-            yield Step([Change(user.name, "unchanged", kind="user")], ask, counted=False)
-    if unasked:
-        yield Change("permissions", "skipped", f"not checked for {len(unasked)} of {len(bound)} users: {why}", "check")
+    def checks(self, examples: Sequence[StoredAsset], *, is_in_force: bool) -> Iterator[Step | Change]:
+        """Check that the policy binds each blocked user, and ask the server whether they are denied the examples.
+
+        If nothing is to be written, it is asked now, so that the plan has no steps.
+        """
+        if self.exceptions:  # admins and bots are expected to pass, and one role binds all the others
+            people = (
+                it for it in self.server.people.everyone() if it.kind == "user" and not (it.is_admin or it.is_bot)
+            )
+            bound = list(islice(filter(self._is_meant, people), OUTSIDERS_ASKED))
+        else:
+            users = {it.name: (it, _why_unbound(it, self.holders)) for it in self.server.people.users_in(self.holders)}
+            bound = [user for user, reason in users.values() if not reason]
+            for user, reason in users.values():
+                if reason and not (user.is_bot and user.id == self.admin.own_user.id):
+                    yield Change(user.name, "failed", reason, "user", permanent=True)
+
+        unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
+        if self.admin.server and examples and bound:
+            unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
+            ask = partial(_ask_about, self.admin.server, bound[:MAX_USERS_ASKED], examples)
+            if is_in_force and not any(it.is_planned for it in examples):
+                yield from ask()
+            else:
+                yield Step([Change("permissions", "unchanged", kind="check")], ask, counted=False)
+        if unasked:
+            whom = "outsiders" if self.exceptions else f"{len(unasked)} of {len(bound)} users"
+            yield Change("permissions", "skipped", f"not checked for {whom}: {why}", "check")
+
+    def _is_meant(self, user: Party) -> bool:
+        above = teams_above(self.server.people, user).keys()
+        holds = user in self.holders or any(it.kind == "team" and it.name in above for it in self.holders)
+        return holds and (not self.exceptions or any(map(above.isdisjoint, self.exceptions)))
 
 
 def _why_unbound(user: Party, blocked: Sequence[Party]) -> str | None:
@@ -80,6 +117,11 @@ def _why_unbound(user: Party, blocked: Sequence[Party]) -> str | None:
     if user.is_bot and user not in blocked:
         return "is a bot, and bots get no role from their team; name it in users, or take it out of the team"
     return None
+
+
+def _ask_about(admin: Server, users: Sequence[Party], examples: Sequence[StoredAsset]) -> list[Change]:
+    answers = all_of(users, lambda user: list(_ask(admin, user, examples)), "Checking permissions")
+    return [failure for failures in answers for failure in failures]
 
 
 def _ask(admin: Server, user: Party, examples: Sequence[StoredAsset]) -> Iterator[Change]:

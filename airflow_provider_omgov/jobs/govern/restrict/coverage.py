@@ -1,78 +1,128 @@
-"""Puts a restriction's tag on every asset that it selects, and with `prune` takes it off the others."""
+"""Puts a restriction's tag on every asset that it selects, and takes it off those that it no longer does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import plan_edit
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.provenance.labels import claimed_labels
-from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, stored_restrictions
+from airflow_provider_omgov.engine.restrictions import (
+    RESTRICTION,
+    Restriction,
+    apply_restrictions,
+    stored_restrictions,
+)
 from airflow_provider_omgov.engine.selection import Inventory
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
+from airflow_provider_omgov.openmetadata.access import RestrictingRule
+from airflow_provider_omgov.openmetadata.entities import Asset, Label
+from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 from airflow_provider_omgov.spec.selector import Place, Selector, is_named
 
 
+def services_of(rules: Iterable[RestrictingRule], claimant: str) -> set[str]:
+    """The names and globs of the services in which a claimant has used these rules."""
+    return {selector["service"] for rule in rules for selector in rule.state.claims[claimant].selectors}
+
+
+class Services:
+    """All that some services hold."""
+
+    def __init__(self, server: Server, names: Collection[str]) -> None:
+        self.names = sorted(names)
+        self._inventory = Inventory.read(server, Selector(service=self.names), whole=True)
+        self.assets = list(self._inventory.with_parents(server))
+
+    @cached_property
+    def contents(self) -> list[Place]:
+        return [asset.place for asset in self._inventory.assets]
+
+
 class Coverage:
-    def __init__(self, server: Server, spec: RestrictSpec, earlier_services: set[str]) -> None:
+    """The assets that a restriction selects."""
+
+    def __init__(self, server: Server, spec: RestrictSpec) -> None:
         self._server, self._spec = server, spec
-        self._restriction = Restriction.of(server, spec.claimant, spec.select, spec.tag)
-        only = () if spec.select.exclude else spec.only  # an excluded table keeps its parents visible
-        self._inventory = Inventory.read(server, spec.select, only, whole=spec.prune)
-        self._covered: list[StoredAsset] = []
-        self.edits = list(self._plan(spec.select.services, self._inventory))
-        for service in sorted(earlier_services - {*spec.select.services}) if spec.prune else ():
-            self.edits += self._plan([service], Inventory.read(server, Selector(service=service)))
+        self.restrictions = [Restriction.of(server, spec.claimant, it, spec.tag) for it in spec.select]
+        # An excluded table keeps its parents visible, so it must be read whatever `only` names.
+        self._inventories = [Inventory.read(server, it, () if it.exclude else spec.only) for it in spec.select]
+        self._contents = [asset.place for inventory in self._inventories for asset in inventory.assets]
+        self.assets = {
+            (asset.kind, asset.fqn): asset
+            for restriction, inventory in zip(self.restrictions, self._inventories, strict=True)
+            for asset in inventory.with_parents(server)
+            if restriction.covers(asset, self._contents) and (not spec.only or is_named(asset.place, spec.only))
+        }
 
     @property
     def examples(self) -> list[StoredAsset]:
-        """One covered asset of each kind."""
-        return list({asset.kind: asset for asset in self._covered}.values())
+        """One asset of each kind."""
+        return list({asset.kind: asset for asset in self.assets.values()}.values())
 
-    @cached_property
+    @property
     def is_empty(self) -> bool:
-        return not self._inventory.selected(self._spec.select, self._spec.only)
+        return all(self._finds_nothing)
+
+    def edits(self) -> Iterator[Step | Change]:
+        for asset in self.assets.values():
+            check = None if self._spec.tag in asset.tag_names else self._check
+            yield plan_edit(self._server, asset, self._edit, check=check)
 
     def why_amiss(self) -> str | None:
-        select, only = self._spec.select, self._spec.only
-        return self._inventory.why_amiss(self._server, select, only, is_empty=self.is_empty)
+        """What a selector looked for in vain. With `only`, it is enough that one of them finds something."""
+        spec, is_excused = self._spec, self._spec.only and not self.is_empty
+        reasons = (
+            inventory.why_amiss(self._server, select, spec.only, is_empty=is_empty and not is_excused)
+            for select, inventory, is_empty in zip(spec.select, self._inventories, self._finds_nothing, strict=True)
+        )
+        return ". ".join(dict.fromkeys(filter(None, reasons))) or None
+
+    @cached_property
+    def _finds_nothing(self) -> list[bool]:
+        pairs = zip(self._spec.select, self._inventories, strict=True)
+        return [not inventory.selected(select, self._spec.only) for select, inventory in pairs]
+
+    def _edit(self, asset: Asset) -> list[str]:
+        covering = next((it for it in self.restrictions if it.covers(asset, self._contents)), None)
+        return [*covering.apply(asset), *_only_through_a_term(asset, covering.tag)] if covering else []
 
     def _check(self, asset: Asset) -> Iterator[Change]:
-        if self._restriction.tag not in asset.tag_names:
-            yield Change(asset.fqn, "failed", f"it reads back without {self._restriction.tag}; run again", asset.kind)
+        if self._spec.tag not in asset.tag_names:
+            yield Change(asset.fqn, "failed", f"it reads back without {self._spec.tag}; run again", asset.kind)
 
-    def _plan(self, services: Sequence[str], inventory: Inventory) -> Iterator[Step | Change]:
-        spec, restriction = self._spec, self._restriction
-        contents = [asset.place for asset in inventory.assets]
-        stored = stored_restrictions(self._server, *services) if spec.prune else []
-        others = [other for other in stored if other.tag == restriction.tag and other.labeller != restriction.labeller]
-        edit = partial(self._edit, contents=contents, others=others)
-        for asset in inventory.with_parents(self._server):
-            if spec.only and not is_named(asset.place, spec.only):
-                continue
-            if restriction.covers(asset, contents):
-                self._covered.append(asset)
-                check = None if spec.tag in asset.tag_names else self._check
-                yield plan_edit(self._server, asset, edit, check=check)
-            elif spec.prune and self._is_claimed(asset):
-                yield plan_edit(self._server, asset, edit)
 
-    def _edit(self, asset: Asset, contents: list[Place], others: list[Restriction]) -> list[str]:
-        restriction = self._restriction
-        if restriction.covers(asset, contents):
-            return [*restriction.apply(asset), *_only_through_a_term(asset, restriction.tag)]
-        if self._spec.prune:
+def plan_untagging(
+    run: AccessRun, claimant: str, tags: Collection[str], services: Services, kept: Coverage | None = None
+) -> Iterator[Step | Change]:
+    """Take the claimant's restriction tags off all assets in these services but those that `kept` covers."""
+    server, labeller = run.server, claimant + RESTRICTION
+    lifted = [Restriction.of(server, claimant, Selector(service=services.names), tag) for tag in sorted(tags)]
+    claims = {(labeller, tag) for tag in tags}
+
+    def is_claimed(asset: StoredAsset) -> bool:
+        if labeller in asset.claimants:
+            return not claims.isdisjoint(run.claimed_tags(asset))
+        is_tagged_service = not (KINDS[asset.kind].keeps_state or asset.tag_names.isdisjoint(tags))
+        return is_tagged_service and any(it.is_on_service(asset.load()) for it in lifted)
+
+    def takes_over(other: Restriction) -> bool:
+        """Whether its own label may be missing while ours is there: it has our tag, or one that ours excludes."""
+        if other.tag in tags:
+            return other.labeller.claimant != labeller
+        return any(server.vocabulary.excludes(Label.automated(other.tag), Label.automated(tag)) for tag in tags)
+
+    def edit(asset: Asset, successors: Sequence[Restriction]) -> list[str]:
+        for restriction in lifted:
             restriction.lift(asset)
-        return apply_restrictions(others, asset, contents)
+        return apply_restrictions(successors, asset, services.contents)
 
-    def _is_claimed(self, stored: StoredAsset) -> bool:
-        claimant, tag = self._restriction.labeller.claimant, self._restriction.tag
-        if claimant not in stored.claimants and tag not in stored.tag_names:
-            return False
-        return (tag, "") in claimed_labels(asset := stored.load(), claimant) or self._restriction.is_on_service(asset)
+    claimed = [it for it in services.assets if not (kept and (it.kind, it.fqn) in kept.assets) and is_claimed(it)]
+    others = filter(takes_over, stored_restrictions(server, *services.names)) if claimed else ()
+    untag = partial(edit, successors=[*(kept.restrictions if kept else ()), *others])
+    return (plan_edit(server, asset, untag, needs=run.groundwork) for asset in claimed)
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

@@ -1,47 +1,66 @@
 """Keeps a tag, its DENY policy, the role, its holders and the tag on every selected asset in step."""
 
-from functools import partial
-
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.engine.job import Job
-from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.jobs.govern.restrict import checks, coverage
-from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
+from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.jobs.govern.restrict import checks
+from airflow_provider_omgov.jobs.govern.restrict.coverage import Coverage, Services, plan_untagging, services_of
 from airflow_provider_omgov.jobs.govern.restrict.policy import DenyPolicy
+from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
+from airflow_provider_omgov.jobs.govern.restrict.withdrawal import Withdrawal
 from airflow_provider_omgov.jobs.govern.tag import define_tag
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 
 
-class Restricting(Job[RestrictSpec]):
+class Restricting(AccessJob[RestrictSpec]):
     def plan(self) -> Plan:
-        spec, server = self.spec, self.server
+        spec, server, run = self.spec, self.server, self.run
         label = server.vocabulary.find(spec.tag)
         if label and label.source != "Classification":
             raise ConfigurationError(f'"{spec.tag}" is a glossary term, which a policy cannot name; use a tag.')
-        conn_id = spec.admin_conn_id
-        admin = Admin(server, partial(self.environment.connect, conn_id) if conn_id else None)
+        admin = run.admin(spec.admin_conn_id)
         deny = DenyPolicy(server, admin, spec)
-        checks.refuse_lockout(server, admin.own_user, deny.blocked)
-        search = [checks.search(admin, spec)] if deny.blocked else []
+        audience = checks.Audience(server, admin, deny.blocked, deny.exceptions)
+        audience.refuse_lockout()
+        search = list(checks.search_once(run, spec)) if deny.blocked else []
 
-        result = Plan(page=("policy", spec.policy_name))
+        plan = Plan(page=("policy", spec.policy_name))
         if admin.problem:
-            result.add(Change.failure("admin_conn_id", admin.problem, "argument"))
+            plan.add(Change.failure("admin_conn_id", admin.problem, "argument"))
         if not label:
-            result.prepare(define_tag(server, spec.tag, "Assets with this tag are hidden from some users."))
-        result.prepare(deny.policy())
-        result.prepare(deny.role())
-        tagged = coverage.Coverage(server, spec, deny.earlier_services())
-        holders = list(deny.holders())
-        result.prepare(*holders)
-        result.add(*tagged.edits)
-        result.add(*deny.former_holders(needs=[it for it in holders if isinstance(it, Step)]))
-        result.add(*deny.undeclared_holders())
-        result.add(*deny.forget_pruned(needs=result.steps))
-        result.add(*search, *checks.holders(server, admin, deny.blocked, tagged.examples))
-        result.nothing_matched = why = tagged.why_amiss()
+            plan.prepare(define_tag(server, spec.tag, "Assets with this tag are hidden from some users."))
+        plan.prepare(deny.policy())
+        plan.prepare(deny.role())
+        plan.prepare(*deny.holders())
+        run.groundwork += plan.steps
+
+        coverage = self._cover_and_prune(plan, deny)
+        plan.add(*deny.still_blocked())
+        plan.add(*audience.checks(coverage.examples, is_in_force=not plan.steps), *search)
+        plan.nothing_matched = why = coverage.why_amiss()
         if why:
-            detail = f"{why}; nothing is hidden yet" if tagged.is_empty else why
-            result.add(Change(", ".join(spec.select.services), "skipped", detail, "service"))
-        return result
+            detail = f"{why}; nothing is hidden yet" if coverage.is_empty else why
+            plan.add(Change(", ".join(self._services), "skipped", detail, "service"))
+        return plan
+
+    @property
+    def _services(self) -> list[str]:
+        return list(dict.fromkeys(name for select in self.spec.select for name in select.services))
+
+    def _cover_and_prune(self, plan: Plan, deny: DenyPolicy) -> Coverage:
+        spec, server, run = self.spec, self.server, self.run
+        if not spec.prune:
+            plan.add(*(coverage := Coverage(server, spec)).edits())
+            return coverage
+        rules = server.access.restricting_rules()
+        mine = [it for it in rules if it.state.tag == spec.tag and spec.claimant in it.state.claims]
+        services = Services(server, {*self._services, *services_of(mine, spec.claimant)})  # it answers narrower reads
+        coverage = Coverage(server, spec)
+        plan.add(*coverage.edits(), *plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
+        plan.add(*deny.former_holders(needs=run.groundwork))
+        plan.add(*deny.forget_pruned(needs=plan.steps))
+        # The task had another rule if it has changed between teams and except_teams, or names another policy.
+        if replaced := [it for it in mine if it.key != deny.rule.key]:
+            withdrawal = Withdrawal(server, lambda: run.admin(spec.admin_conn_id), spec.claimant, replaced, [deny.rule])
+            withdrawal.add_to(plan, needs=plan.steps)
+        return coverage

@@ -1,21 +1,25 @@
-"""The rules of a restriction's policy that stop blocked people from undoing it."""
+"""The rules of a restriction's policy that stop blocked people from undoing it.
 
-from collections.abc import Sequence
+The server checks each of these ways in without looking at the hidden asset, and a condition cannot name a policy, a tag
+or a team as the thing that is edited. So each rule applies to all entities of its kinds.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from airflow_provider_omgov.openmetadata.access import Policy, Rule
+from airflow_provider_omgov.openmetadata import conditions
+from airflow_provider_omgov.openmetadata.access import Rule
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
-from airflow_provider_omgov.spec.selector import Selector
+from airflow_provider_omgov.openmetadata.server import Server
 
 
 class Safeguard(NamedTuple):
-    """A rule without a condition. The server checks each of these ways in without looking at the hidden asset."""
-
     suffix: str
     operations: Sequence[str]
     resources: Sequence[str]
     otherwise: str
     """What a blocked person could do without it."""
+    condition: str | None = None
 
     def rule(self, prefix: str) -> Rule:
         return Rule(
@@ -23,18 +27,23 @@ class Safeguard(NamedTuple):
             effect="deny",
             resources=list(self.resources),
             operations=list(self.operations),
+            condition=self.condition,
             description=f"Without this rule, blocked people could {self.otherwise}. Airflow keeps it.",
         )
 
 
 # On a new server, anybody may become the owner of what has none, and an owner may do anything.
 # No rule here may name a View operation or All, because search would then find nothing.
+_PARENTS = [*ASSETS_OF_SERVICE, "database", "databaseSchema", "container"]
+_SETTINGS = ["classification", "policy", "role", "tag"]
+# It names every kind, as that page also takes the tag off whatever has an FQN that starts with the chosen entity's.
+TAGGING = Safeguard("tagging", ["EditTags"], ["All"], "remove the tag from its own page")
 _ALWAYS = (
-    Safeguard("tagging", ["EditTags"], ["All"], "remove the tag from its own page"),
+    TAGGING,
     Safeguard(
         "settings",
         ["EditAll", "Delete"],
-        ["classification", "policy", "role", "tag", "team"],
+        [*_SETTINGS, "team"],
         "change or delete the tag, this policy, its role or their team",
     ),
     Safeguard("membership", ["EditTeams", "Delete"], ["user"], "leave their team"),
@@ -46,27 +55,37 @@ _WHILE_PARENTS_ARE_VISIBLE = (
         ["databaseService", "database", "databaseSchema"],
         "replace the tags of a hidden table by importing a CSV file into its schema",
     ),
-    Safeguard(
-        "parents",
-        ["Delete"],
-        [*ASSETS_OF_SERVICE, "database", "databaseSchema", "container"],
-        "delete a hidden asset along with its parent",
-    ),
+    Safeguard("parents", ["Delete"], _PARENTS, "delete a hidden asset along with its parent"),
 )
+SUFFIXES = ("tagging", "settings", "membership", "imports", "parents", "owners", "hierarchy")
 
 
-def keep_safeguards(policy: Policy, prefix: str, selectors: Sequence[Selector]) -> list[str]:
-    """Give the policy the safeguards that these selectors need. Returns what had to change."""
-    repairs = []
-    hides_whole_services = all(not it.exclude and it.selects_all_of(it.services, ()) for it in selectors)
-    for safeguard in (*_ALWAYS, *_WHILE_PARENTS_ARE_VISIBLE):
-        wanted = safeguard.rule(prefix)
-        stored = policy.rule(wanted.name)
-        if hides_whole_services and safeguard in _WHILE_PARENTS_ARE_VISIBLE:
-            if stored:
-                policy.rules.remove(stored)
-                repairs.append(f'safeguard "{safeguard.suffix}" no longer needed')
-        elif not (stored and stored.denies_as_much_as(wanted)):
-            policy.put_rule(wanted)
-            repairs.append(f"blocked people can no longer {safeguard.otherwise}")
-    return repairs
+def for_blocked(are_parents_visible: bool) -> Sequence[Safeguard]:
+    """The safeguards of a restriction that names whom it blocks."""
+    return (*_ALWAYS, *_WHILE_PARENTS_ARE_VISIBLE) if are_parents_visible else _ALWAYS
+
+
+def for_outsiders(
+    outside: str | None, *, are_parents_visible: bool, takes_subteams: bool, is_page_open: bool
+) -> Iterator[Safeguard]:
+    """The safeguards of a restriction with exceptions. They bind nearly everybody, so owners keep their rights.
+
+    `outside` is the condition that an outsider meets.
+    """
+    if is_page_open:
+        yield TAGGING  # with any condition, that page would pass over it
+    settings = "change or delete the tag, this policy or its role"
+    yield Safeguard("settings", ["EditAll", "Delete"], _SETTINGS, settings, outside)
+    yield Safeguard("membership", ["EditTeams"], ["user"], "join an excepted team", outside)
+    owned = ["team", *_PARENTS] if are_parents_visible else ["team"]
+    owning = "make themselves the owner of a team or of a hidden asset's parent"
+    yield Safeguard("owners", ["EditOwners"], owned, owning, conditions.all_of("!isOwner()", outside))
+    if takes_subteams:
+        yield Safeguard("hierarchy", ["EditAll"], ["team"], "move their team below an excepted one", outside)
+
+
+def is_tag_page_open(server: Server) -> bool:
+    """Whether a policy lets some person remove a tag from the tag's own page, as the stock ones do."""
+    people = [it for it in server.people.everyone() if not (it.is_bot or it.is_admin)]
+    opening = (it for it in server.access.policies() if any(rule.settles_tagging("allow") for rule in it.rules))
+    return any(policy.holders(people) for policy in opening)

@@ -1,0 +1,38 @@
+"""What the restrictions of one run share, so that thirty of them ask the server little more than one does."""
+
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from weakref import WeakValueDictionary
+
+from airflow_provider_omgov.engine.job import Job, SpecT
+from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
+from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
+
+
+class AccessRun:
+    def __init__(self, server: Server, connect: Callable[[str], Server]) -> None:
+        self.server = server
+        self.admin = cache(lambda conn_id: Admin(server, partial(connect, conn_id) if conn_id else None))
+        self.claimed_tags = cache(_claimed_tags)
+        self.groundwork: list[Step] = []
+        """The steps that put policies and roles in place. Every step that lifts anything needs this very list, which
+        later jobs add to, since an asset may pass from one restriction to another."""
+        self.search_checks: set[tuple[object, ...]] = set()
+        """The arguments with which the search setting has been checked."""
+
+
+class AccessJob(Job[SpecT]):
+    @cached_property
+    def run(self) -> AccessRun:
+        return _RUNS.setdefault(self.server, AccessRun(self.server, self.environment.connect))
+
+
+_RUNS: WeakValueDictionary[Server, AccessRun] = WeakValueDictionary()
+"""By the run's view of the catalog. Each lives as long as its jobs."""
+
+
+def _claimed_tags(asset: StoredAsset) -> frozenset[tuple[str, str]]:
+    """Each claimant with each tag that it claims on the asset."""
+    return frozenset((claimant, tag) for claimant, tags in asset.load().state.labels.items() for tag in tags)
