@@ -9,7 +9,7 @@ from functools import cache
 import jsonpatch
 import jsonpointer
 
-from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk, terms, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import EntityType
@@ -107,13 +107,15 @@ def patch(
     doc = sdk.defaults(kind.model) | patched()
     if doc.get("deleted"):
         raise BadRequest(f"{kind.name} attribute deleted can't be modified")
+    is_movable = kind.name == "glossaryTerm" and not write.is_shallow
+    parent = terms.patched_parent(store, entity, doc) if is_movable else None
     for computed in ("href", "inheritedRoles", *views.placement(store, entity), *kind.parents):
         doc.pop(computed, None)
     doc["fullyQualifiedName"] = entity.fqn
     if not kind.renamable:
         doc["name"] = entity.name
     checks.prepare(store, kind, doc)
-    return update(store, entity, doc, write)
+    return update(store, entity, doc, write, None if parent is entity.parent else parent)
 
 
 def apply_patch(doc: Json, steps: list[Json]) -> Json:

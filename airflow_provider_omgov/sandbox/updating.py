@@ -33,19 +33,24 @@ class WriteContext:
         return self.locked and not V2
 
 
-def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteContext) -> Json:
-    """Store a prepared document, and return what the reply shows of it."""
+def update(
+    store: EntityStore, entity: EntityRecord, new: Json, write: WriteContext, moves_to: EntityRecord | None = None
+) -> Json:
+    """Store a prepared document, under another parent if one is given, and return what the reply shows of it."""
     old = labels.labelled(entity)
     sanitize(new)
     _merge(entity, old, new, write)
     _check_foreign_keys(store, entity, old, new, write)
     checks.check_properties(store, entity.kind, old, new)
     changes = Changes(entity.kind, old, new, shallow=write.is_shallow)
+    if moves_to:
+        changes.fields["fieldsUpdated"].append({"name": "parent", "newValue": moves_to.fqn})
     if not changes:
         return new
-    fqn = _free_name(store, entity, new["name"]) if new["name"] != entity.name else entity.fqn
+    parent = moves_to or entity.parent
+    fqn = _free_name(store, entity, parent, new["name"]) if moves_to or new["name"] != entity.name else entity.fqn
 
-    base = entity.history.pop() if _folds_into_last(entity, write) else old
+    base = entity.history.pop() if _folds_into_last(entity, write) and not moves_to else old
     _store_labels(entity, changes, write)
     _stamp(entity, base, new, changes, write)
     entity.doc = labels.unlabelled(entity.kind, new)
@@ -53,7 +58,7 @@ def update(store: EntityStore, entity: EntityRecord, new: Json, write: WriteCont
         entity.doc |= {name: old[name] for name in entity.kind.own_links}
     store.mirror(entity, old)
     if fqn != entity.fqn:
-        _move(store, entity, fqn)
+        _move(store, entity, parent, fqn)
     if entity.kind.name == "table":
         _update_column_lineage(store, entity, changes)
         if base is not old and not V2:
@@ -202,24 +207,25 @@ def _folds_into_last(entity: EntityRecord, write: WriteContext) -> bool:
     return doc["updatedBy"] == write.by.name and now() - doc["updatedAt"] <= _SESSION_MS and not same_source
 
 
-def _free_name(store: EntityStore, entity: EntityRecord, name: str) -> str:
+def _free_name(store: EntityStore, entity: EntityRecord, parent: EntityRecord | None, name: str) -> str:
     if entity.doc.get("provider") == "system":
         raise BadRequest(f"System entity [{entity.name}] of type {entity.kind.name} can not be renamed.")
-    fqn = names.join(entity.parent.fqn if entity.parent else None, name)
+    fqn = names.join(parent.fqn if parent else None, name)
     if store.find(entity.kind.name, fqn):
         raise Conflict("Entity already exists")
     return fqn
 
 
-def _move(store: EntityStore, entity: EntityRecord, fqn: str) -> None:
+def _move(store: EntityStore, entity: EntityRecord, parent: EntityRecord | None, fqn: str) -> None:
     if entity.kind.name in labels.SOURCES.values():
         follow_tag(store, entity, fqn)
     store.remove(entity)
+    entity.parent = parent
     entity.labels = {fqn: entity.labels.get(entity.fqn, [])}
     entity.doc = entity.doc | {"fullyQualifiedName": fqn}
     store.add(entity)
     for child in list(entity.children.values()):
-        _move(store, child, names.join(fqn, child.name))
+        _move(store, child, entity, names.join(fqn, child.name))
 
 
 def _update_column_lineage(store: EntityStore, table: EntityRecord, changes: Changes) -> None:
