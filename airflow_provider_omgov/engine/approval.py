@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.edits import AssetStep
 from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.provenance.labels import follow_renamed_tags
 from airflow_provider_omgov.engine.provenance.marks import claims_of, mark_of
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata import names
@@ -34,6 +35,7 @@ class WithdrawalGuard:
         for key, stored in sorted(firsts.items()):
             if self._may_lose(stored, protective) and (after := catalog.assets.find(*key)):
                 before = stored.load()
+                follow_renamed_tags(before, before.parts(), catalog.vocabulary)  # a new name withdraws nothing
                 withdrawn += len(claims_of(self.mark, before) - claims_of(self.mark, after))
                 for tag, place in _lost_labels(before, after, protective):
                     losses.setdefault(tag, []).append(place)

@@ -51,6 +51,7 @@ class Catalog(Server):
     def hold(self, plan: Plan) -> None:
         """Show what this plan would write to the jobs that plan after it."""
         self._drafts.extend(draft for step in plan.steps for draft in step.drafts())
+        self.vocabulary.forget()
 
     def assets_read(self) -> Iterable[StoredAsset]:
         """Each asset that planning has read, as it is stored."""
@@ -167,6 +168,7 @@ class _AssetView(Assets):
         return None
 
     def _with_drafts(self, kind: str, fqn: str, stored: StoredAsset | None) -> StoredAsset | None:
+        stored = stored and self._vocabulary.terms.relabelled(stored, self._vocabulary.implied_by)
         applied, shown = self._drafted.get((kind, fqn), (0, stored))
         if not (differences := self._drafts.differences(kind, fqn, start=applied)):
             return shown

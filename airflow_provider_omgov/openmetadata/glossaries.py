@@ -11,6 +11,7 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, expect, patch_carefully, remove
 from airflow_provider_omgov.openmetadata.properties import Properties
+from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire, edited
 
 STATUSES = ("Draft", "In Review", "Approved", "Deprecated", "Rejected", "Unprocessed")
@@ -28,6 +29,7 @@ class TermRelation(Wire):
 
 
 class Term(Asset):
+    parent: Ref | None = None
     synonyms: list[str] = []
     references: list[Reference] = []
     relations: list[TermRelation] = []
@@ -58,6 +60,11 @@ class Glossaries:
             return None
         return [Term.read(it) for it in self._http.pages(_KIND.route, glossary=found["id"], fields=_KIND.fields)]
 
+    def everywhere(self) -> Iterator[Term]:
+        """The terms of all glossaries that hold notes of this provider."""
+        replies = self._http.pages(_KIND.route, fields=_KIND.fields)
+        return (Term.read(it) for it in replies if PROPERTY in (it.get("extension") or ()))
+
     def read(self, fqn: str) -> Term:
         return Term.read(self._http.get(f"{_KIND.route}/name/{segment(fqn)}", fields=_KIND.fields))
 
@@ -77,17 +84,37 @@ class Glossaries:
             if error.status != 400 or not self._http.find(f"{_KIND.route}/name/{segment(term.fqn)}"):
                 raise
 
-    def update(self, fqn: str, edit: Callable[[Term], object]) -> None:
-        def plan(term: Term) -> list[Operation]:
-            self._properties.make_room_for_state(draft := edited(term, edit))
-            return [*difference(term, draft), *self._own_fields(term, draft)]
+    def update(self, term: Term, edit: Callable[[Term], object]) -> None:
+        """Write what an edit changes in the term as it is now, but for its display name. A new FQN moves it."""
 
-        term = self.read(fqn)
-        if (display_name := edited(term, edit).display_name) != term.display_name:
-            # By itself, so that a policy against changing display names, such as the stock bot's, has its say.
-            self._http.patch(f"{_KIND.route}/{term.id}", [add("/displayName", display_name)])
-            term = self.read(fqn)
-        patch_carefully(self._http, _KIND.route, term, plan, lambda: self.read(fqn))
+        def plan(current: Term) -> list[Operation]:
+            self._properties.make_room_for_state(draft := edited(current, edit))
+            return [*difference(current, draft), *self._own_fields(current, draft), *self._place(current, draft)]
+
+        patch_carefully(self._http, _KIND.route, self._reread(term), plan, lambda: self._reread(term))
+
+    def set_display_name(self, term: Term, edit: Callable[[Term], object]) -> None:
+        """Write a display name and its notes. A patch with anything else would get past a policy that forbids it."""
+        self._properties.make_room_for_state(draft := edited(term := self._reread(term), edit))
+        if (name := draft.display_name) != term.display_name:
+            change = remove("/displayName") if name is None else add("/displayName", name)
+            self._http.patch(f"{_KIND.route}/{term.id}", [change, *difference(term, draft)])
+
+    def _reread(self, term: Term) -> Term:
+        """The term as it is now, wherever it has been moved."""
+        if not term.id:
+            return self.read(term.fqn)
+        return Term.read(self._http.get(f"{_KIND.route}/{term.id}", fields=_KIND.fields))
+
+    def _place(self, before: Term, after: Term) -> Iterator[Operation]:
+        old, new = names.split(before.fqn), names.split(after.fqn)
+        if old[-1] != new[-1]:
+            yield add("/name", after.name)
+        if old[1:-1] != new[1:-1] or (old[0] != new[0] and new[1:-1]):
+            yield add("/parent", self.read(names.parent(after.fqn)).ref.as_json()) if new[1:-1] else remove("/parent")
+        if old[0] != new[0]:
+            glossary = self._http.get(f"/glossaries/name/{segment(names.join(new[0]))}")
+            yield add("/glossary", {"id": glossary["id"], "type": "glossary"})
 
     def _own_fields(self, before: Term, after: Term) -> Iterator[Operation]:
         if before.synonyms != after.synonyms:

@@ -3,6 +3,7 @@
 from typing import Any
 from urllib.parse import unquote
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, Drafts, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Label
@@ -12,6 +13,7 @@ from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, Stored
 from airflow_provider_omgov.openmetadata.organization import Unit, Units
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
+from airflow_provider_omgov.openmetadata.planned_terms import PlannedTerms
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.vocabulary import DataProduct, Vocabulary
 from airflow_provider_omgov.openmetadata.wire import Ref
@@ -44,7 +46,13 @@ class HttpWithDrafts(Http):
 class VocabularyWithDrafts(Vocabulary):
     _http: HttpWithDrafts
 
+    def __init__(self, http: HttpWithDrafts) -> None:
+        super().__init__(http)
+        self.terms = PlannedTerms(http.drafts)
+
     def find(self, tag: str) -> Label | None:
+        if (renamed := self.terms.becomes(tag)) != tag:
+            raise ConfigurationError(f'The term "{tag}" becomes "{renamed}" in this run; use that name.')
         planned = self._http.drafts.applied(LABEL, tag, {})
         return super().find(tag) or (Label.model_validate(planned) if planned else None)
 
@@ -56,7 +64,10 @@ class VocabularyWithDrafts(Vocabulary):
         return DataProduct.model_validate(unit.as_json()) if unit else super().data_product(name)
 
     def _read_exists(self, tag: str) -> bool:
-        return tag in self._http.drafts.names(LABEL) or super()._read_exists(tag)
+        return tag in self._http.drafts.names(LABEL) or (self.terms.becomes(tag) == tag and super()._read_exists(tag))
+
+    def _read_implied_by(self, term: str) -> set[str]:
+        return super()._read_implied_by(term) if (planned := self.terms.brings(term)) is None else planned
 
     def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:
         unit = _planned(self._http.drafts, "classification", names.join(*parent))

@@ -198,8 +198,10 @@ class Replaced(Wire):
 class TermClaim(Wire):
     """What a glossary file has done with a term."""
 
+    glossary: str
+    """The glossary of the file. A person may have moved the term to another."""
     key: str
-    """The FQN at its first import. Other terms' notes call it so, whatever it is called later."""
+    """A name that never changes, by which the notes of other terms refer to it."""
     names: list[str] = []
     """The names under which it was imported, the latest last."""
     created: bool = False

@@ -40,8 +40,9 @@ class Vocabulary:
         self.implied_by = cache(self._read_implied_by)
 
     def forget(self) -> None:
-        """Ask again what exists and what is exclusive, as the run may define more."""
+        """Ask again what exists, what is exclusive and what terms bring, as the run may define more."""
         self.exists.cache_clear()
+        self.implied_by.cache_clear()
         self._is_exclusive.cache_clear()
 
     def find(self, tag: str) -> Label | None:

@@ -35,6 +35,7 @@ def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
     """The jobs, each after those whose work it names. An empty section has a job too, to withdraw what has left."""
     mark, organization = rules.name, dict(rules.organization)
     yield OrganizationSpec(claimant=mark, prune=True, allow_empty=True, **organization)
+    yield RetireGlossariesSpec(claimant=mark, keep=tuple(rules.glossaries), search=bool(search))
     for glossary, arguments in rules.glossaries.items():
         yield GlossarySpec(claimant=mark, glossary=glossary, prune=True, aws_conn_id=rules.aws_conn_id, **arguments)
     yield from (IngestSpec(claimant=mark, source=it.source, **it.ingest) for it in rules.sources.values())
@@ -52,7 +53,6 @@ def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
 
     tested = (names.join(it.source.service, it.source.database) for it in rules.sources.values() if it.test is not None)
     yield ReleaseTestsSpec(claimant=mark, keep=tuple(tested), services=tuple(search))
-    yield RetireGlossariesSpec(claimant=mark, keep=tuple(rules.glossaries))
     if rules.organization.delete_unused:
         yield DeleteUnusedSpec(claimant=mark, **organization)
 

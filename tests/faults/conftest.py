@@ -7,7 +7,7 @@ from urllib3 import HTTPConnectionPool
 
 from airflow_provider_omgov.addons.sdk_workflows import process
 from airflow_provider_omgov.common.capacity import Capacity
-from airflow_provider_omgov.jobs.govern.glossary import job as glossary
+from airflow_provider_omgov.jobs.govern.glossary import steps as glossary
 from airflow_provider_omgov.jobs.ingest.columns import restore_pending
 from airflow_provider_omgov.openmetadata import http
 from tests.addons.sdk_workflows.forked import Forked

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from airflow_provider_omgov import Edge
 from airflow_provider_omgov.addons.sdk_workflows import config, query_log
+from airflow_provider_omgov.jobs.govern.glossary.entries import Pairing
+from airflow_provider_omgov.jobs.govern.glossary.job import read_terms
+from airflow_provider_omgov.jobs.govern.glossary.merge import Import
 from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
-from airflow_provider_omgov.jobs.govern.glossary.values import ValueReader
 from airflow_provider_omgov.jobs.lineage.declared import read_edges
 from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract, read_tests
 from airflow_provider_omgov.openmetadata import names
@@ -123,8 +125,9 @@ def forests(draw):
 def test_terms_find_their_parents_in_any_order(paths, in_full):
     parents = [names.join("g", *path[:-1]) if in_full else "".join(path[-2:-1]) for path in paths]
     rows, _ = read_rows(as_csv([("name", "parent"), *zip((it[-1] for it in paths), parents, strict=True)]), "g.csv", {})
-    tree = Tree("g", None, rows, [])
-    assert [tree.place(row) for row in rows] == [names.join("g", *path) for path in paths]
+    tree = Tree("g", None, Pairing("g", "task", []).entries(rows))
+    read_terms(Import(None, tree, "task"))
+    assert [it.fqn for it in tree.entries] == [names.join("g", *path) for path in paths]
 
 
 REFERENCES = soup("a", "b", "g", ".", '"', ":", ";", most=4)
@@ -144,11 +147,11 @@ def test_a_glossary_row_is_refused_or_gives_what_can_be_sent(terms, column, cell
     server = SimpleNamespace(
         properties=SimpleNamespace(of=lambda kind: PROPERTIES), vocabulary=SimpleNamespace(find=lambda name: None)
     )
-    tree = Tree("g", None, rows, [])
-    for row in rows:
-        with or_refused():
-            assert names.split(tree.place(row))[-1] == row.cells["name"]
-            json.dumps(ValueReader(server, tree).read(row).properties, allow_nan=False)
+    tree = Tree("g", None, Pairing("g", "task", []).entries(rows))
+    declared = read_terms(Import(server, tree, "task"))
+    for entry in (it for it in tree.entries if not it.error):
+        assert names.split(entry.fqn)[-1] == entry.row.name
+        json.dumps(declared[entry].of(*(f"property {it}" for it in PROPERTIES)), allow_nan=False)
 
 
 @fuzz(50)

@@ -20,6 +20,7 @@ FIRST_RUN_MAY_WRITE = (
     # The changelog says to run these once after the upgrade.
     *("restrict", "ingest_files", "lineage", "sample", "profile", "sample_lake", "profile_lake", "check"),
     "curate",  # it gives up its claim on the owner that a person replaced
+    "glossary",  # it notes each term's name and parent, so as to know when a person changes them
 )
 
 

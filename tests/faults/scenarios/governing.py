@@ -96,6 +96,24 @@ def glossary(stage):
     return [load], [stage.person.sets("/glossaryTerms", f"Words.{term}", field) for term, field in edits]
 
 
+@scenario(ImportGlossaryOperator, BulkTagOperator)
+def terms_that_move_and_leave(stage):
+    file, header = stage.folder / "terms.csv", "parent,name,formerName,description,synonyms,relatedTerms\n"
+    load = task(ImportGlossaryOperator, glossary="Words", file=file, prune=True)
+    file.write_text(
+        header + ",Order,,An order,purchase,\nOrder,Refund,,A refund,,Offer\n,Offer,,An offer,,\n,Cart,,,,\n"
+    )
+    stage.tables("orders")
+    stage.run(
+        stage.restriction(), load, task(BulkTagOperator, "terms", select=stage.everything, tags=["Words.Order.Refund"])
+    )
+    file.write_text(header + ",Trade,,,,\nTrade,Sale,Order,A sale,,\nSale,Return,Refund,A refund,,\n,Cart,,,,\n")
+    tag = task(BulkTagOperator, "terms", select=stage.everything, tags=["Words.Trade.Sale.Return"], prune=True)
+    edits = [("Offer", "description"), ("Trade.Sale", "synonyms/-"), ("Trade.Sale.Return", "displayName")]
+    on_terms = (stage.person.sets("/glossaryTerms", f"Words.{term}", field) for term, field in edits)
+    return [load, tag], [*on_terms, stage.person.describes(ORDERS)]
+
+
 @scenario(EmitLineageOperator)
 def lineage_and_its_pruning(stage):
     def edge(source, target, *columns, sql=None):

@@ -4,44 +4,17 @@ import random
 
 import pytest
 
+from airflow_provider_omgov.jobs.govern.glossary.offline import check_rows
+from airflow_provider_omgov.jobs.govern.glossary.rows import read_rows
 from airflow_provider_omgov.operators import ImportGlossaryOperator
-from tests.support.payloads import add, ref, tags_of
+from airflow_provider_omgov.spec.jobs import GlossarySpec
+from tests.support.glossary import Glossary
+from tests.support.payloads import ref, tags_of
 from tests.support.proxy import Reply, lose_reply
-from tests.support.tasks import counts, fails, run
+from tests.support.tasks import counts, fails
 
 OLD_LAYOUT = "parent,name*,displayName,description,synonyms,relatedTerms,references,tags,reviewers,owner,glossaryStatus,color,iconURL,extension"  # noqa: E501
 NEW_LAYOUT = OLD_LAYOUT.replace("extension", "domains,extension")
-
-
-class Glossary:
-    def __init__(self, admin, name, file):
-        self.admin, self.name, self.file = admin, name, file
-
-    def write(self, text, encoding="utf-8"):
-        self.file.write_bytes(text.replace("<G>", self.name).encode(encoding))
-        return {"glossary": self.name, "file": self.file}
-
-    def load(self, text, encoding="utf-8", **arguments):
-        return run(ImportGlossaryOperator, **self.write(text, encoding), **arguments)
-
-    def refusal(self, text, **arguments):
-        return fails(ImportGlossaryOperator, **self.write(text), **arguments)
-
-    def term(self, path):
-        fields = "tags,owners,domains,reviewers,relatedTerms,extension"
-        return self.admin.ok("GET", f"/glossaryTerms/name/{self.name}.{path}?fields={fields}")
-
-    def edit(self, path, **fields):
-        steps = [add(f"/{name}", value) for name, value in fields.items()]
-        self.admin.ok("PATCH", f"/glossaryTerms/{self.term(path)['id']}", steps)
-
-    def related(self, path):
-        return sorted(it.get("term", it)["name"] for it in self.term(path)["relatedTerms"])
-
-    def paths(self):
-        glossary = self.admin.ok("GET", f"/glossaries/name/{self.name}")
-        terms = self.admin.ok("GET", f"/glossaryTerms?glossary={glossary['id']}&limit=1000")["data"]
-        return sorted(term["fullyQualifiedName"].removeprefix(f"{self.name}.") for term in terms)
 
 
 @pytest.fixture
@@ -261,6 +234,13 @@ def test_every_error_is_named_by_line_before_any_write(glossary, proxy):
 )
 def test_a_file_of_the_wrong_shape_is_refused(glossary, text, said):
     assert said in glossary.refusal(text).message
+
+
+def test_a_file_is_checked_without_a_server():
+    text = b"parent,name,status,owner\nStored,Fine,,nobody\n,a::b,,\n,C,Done,\nE,D,,\nD,E,,\nStored,Fine,,\n"
+    errors = dict(check_rows(GlossarySpec(claimant="t", glossary="G", file="f"), read_rows(text, "f.csv", {})[0]))
+    expected = {3: "a name must", 4: "the status", 5: "own ancestor", 6: "own ancestor", 7: "on line 2 too"}
+    assert {line: expected[line] in error for line, error in errors.items()} == dict.fromkeys(expected, True)
 
 
 def test_a_missing_file_is_named(unique, tmp_path):

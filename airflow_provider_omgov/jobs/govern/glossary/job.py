@@ -1,140 +1,115 @@
 """Loads a glossary's terms from a CSV file."""
 
-import threading
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from pathlib import PurePosixPath
+from typing import TypeVar
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.summaries import ONLY_STATE
-from airflow_provider_omgov.jobs.govern.glossary.merge import TermMerge
+from airflow_provider_omgov.jobs.govern.glossary.entries import Entry, Pairing, is_imported_into
+from airflow_provider_omgov.jobs.govern.glossary.merge import Import
 from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
+from airflow_provider_omgov.jobs.govern.glossary.steps import TermSteps, place_of
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.govern.glossary.values import ValueReader, Values
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.drafts import draft_of
-from airflow_provider_omgov.openmetadata.entities import Label
 from airflow_provider_omgov.openmetadata.glossaries import Term, TermRelation
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.spec.jobs import GlossarySpec
 from airflow_provider_omgov.spec.selector import is_named
 
-_KIND = "glossaryTerm"
 _MOST_ERRORS = 100
-_RELATING = threading.Lock()
-"""A relation shows on both its terms, so the second must see what the first wrote."""
+_Result = TypeVar("_Result")
 
 
 class GlossaryImport(Job[GlossarySpec]):
     def plan(self) -> Plan:
-        spec, server, glossary, file = self.spec, self.server, self.spec.glossary, self.spec.file
-        rows, ignored = read_rows(self.environment.read_file(file, spec.aws_conn_id), file, spec.csv_options)
-        existing = server.glossaries.terms(glossary)
-        stored = {term.fqn: term for term in existing or ()}
-        tree = Tree(glossary, spec.former_name, rows, stored)
-        declared, errors = _read_terms(server, tree, rows, stored)
-        result = Plan(page=("glossary", names.join(glossary)))
-        result.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
-        if errors:
-            reasons = ((f"{file}, line {row.line}", f"{error}; nothing was written") for row, error in errors)
-            result.add(*(Change(where, "failed", reason, "file", permanent=True) for where, reason in reasons))
-            return result
+        spec, glossary = self.spec, self.spec.glossary
+        file = PurePosixPath(spec.file).name if spec.prune else spec.file  # a rule set's plan is the same anywhere
+        rows, ignored = read_rows(self.environment.read_file(spec.file, spec.aws_conn_id), file, spec.csv_options)
+        existing = self.server.glossaries.terms(glossary)
+        tree = Tree(glossary, spec.former_name, self._entries(rows, existing))
+        run = Import(self.server, tree, spec.claimant, spec.force, spec.prune)
+        declared = read_terms(run)
+        plan = Plan(page=("glossary", names.join(glossary)))
+        plan.add(*(Change(name, "skipped", "a term has no such field", "column") for name in ignored))
+        if errors := errors_of(tree, file):
+            if spec.prune:  # later jobs would take its new terms for typos, or withdraw what they must not
+                raise ConfigurationError("\n".join(f"{where}: {error}" for where, error in errors))
+            plan.add(*(Change(where, "failed", error, "file", permanent=True) for where, error in errors))
+            return plan
 
-        asked = {fqn for fqn in declared if not spec.only or is_named(names.place(fqn), spec.only)}
-        if not asked:
-            result.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
-            return result
-        needed = _with_needs(asked, declared, stored)
-        terms = {fqn: stored.get(fqn) or Term.new(_KIND, *names.split(fqn)) for fqn in needed}
-        if existing is None:
-            create = partial(server.glossaries.create_glossary, glossary)
-            result.prepare(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+        asked = [it for it in declared if not spec.only or is_named(names.place(it.fqn), spec.only)]
+        if not any(it.row for it in asked):
+            plan.nothing_matched = f"None of the {len(rows)} terms in {file} is to be imported"
+        if asked and existing is None:
+            create = partial(self.server.glossaries.create_glossary, glossary)
+            plan.prepare(Step([Change(glossary, "created", kind="glossary")], create, counted=False))
+        TermSteps(run, _with_needs(asked, declared, tree)).add_to(plan)
+        return plan
 
-        creations: dict[str, Step] = {}
-        new = sorted((fqn for fqn in terms if fqn not in stored), key=lambda fqn: (_depth(fqn), fqn))
-        for _, level in groupby(new, _depth):
-            steps = {fqn: self._plan_creation(terms[fqn], declared[fqn]) for fqn in level}
-            result.prepare(*steps.values())
-            creations |= steps
-        result.add(*(self._plan_term(term, declared[fqn], creations.get(fqn)) for fqn, term in terms.items()))
-        return result
-
-    def _plan_creation(self, term: Term, values: Values) -> Step:
-        """The step that creates a term. It notes the file's texts, so that a person's edit is known from the start."""
-        first = {name: value for name, value in values.fields.items() if name in ("display_name", "description")}
-        TermMerge(draft := term.clone(), self.spec.claimant, force=True).apply(Values(first))
-        return Step(
-            [Change(term.fqn, "created", kind=_KIND)],
-            partial(self.server.glossaries.create, draft),
-            counted=False,
-            drafts=lambda: [draft_of(Label.automated(term.fqn, "Glossary"))],
-        )
-
-    def _plan_term(self, term: Term, values: Values, creation: Step | None) -> Step | Change:
-        def edit(draft: Term) -> TermMerge:
-            (merge := TermMerge(draft, self.spec.claimant, self.spec.force)).apply(values)
-            return merge
-
-        def write() -> None:
-            with _RELATING if "relations" in values.fields else nullcontext():
-                self.server.glossaries.update(term.fqn, edit)
-
-        merge = edit(draft := term.clone())
-        notes = [*merge.remarks(), *values.notes]
-        if not creation and not merge.changed and draft.state.as_json() == term.state.as_json():
-            return Change(term.fqn, "skipped" if notes else "unchanged", "; ".join(notes), _KIND)
-        detail = "; ".join(notes if creation else [", ".join(merge.changed) or ONLY_STATE, *notes])
-        change = Change(term.fqn, "created" if creation else "updated", detail, _KIND)
-        return Step([change], write, needs=[creation] if creation else [], content=draft.state.as_json())
+    def _entries(self, rows: Sequence[Row], stored: Sequence[Term] | None) -> list[Entry]:
+        """The rows with their terms. One that seems new may be a term that a person has moved to another glossary."""
+        glossary, claimant = self.spec.glossary, self.spec.claimant
+        entries = Pairing(glossary, claimant, stored or ()).entries(rows)
+        if stored is None or all(it.term for it in entries):
+            return entries
+        here = {it.id for it in stored}
+        elsewhere = (it for it in self.server.glossaries.everywhere() if it.id not in here)
+        moved = [it for it in elsewhere if is_imported_into(it, glossary, claimant)]
+        return Pairing(glossary, claimant, [*stored, *moved]).entries(rows) if moved else entries
 
 
-def _read_terms(
-    server: Server, tree: Tree, rows: Sequence[Row], stored: Collection[str]
-) -> tuple[dict[str, Values], list[tuple[Row, str]]]:
-    """What the rows declare, by FQN, and the rows that are wrong, each with its error."""
-    reader = ValueReader(server, tree)
-    declared: dict[str, Values] = {}
-    first_lines: dict[str, int] = {}
-    by_name = {names.split(fqn)[-1].casefold(): fqn for fqn in stored}
-    errors: list[tuple[Row, str]] = []
-    for row in rows:
-        if len(errors) == _MOST_ERRORS:  # each searches all names for a hint
-            errors.append((row, f"this line and the rest were not checked, after {_MOST_ERRORS} errors"))
-            break
-        try:
-            fqn = tree.place(row)
-            if first_lines.setdefault(fqn, row.line) != row.line:
-                raise ConfigurationError(f"{fqn} is on line {first_lines[fqn]} too")
-            if fqn not in stored and (other := by_name.setdefault(row.cells["name"].casefold(), fqn)) != fqn:
-                raise ConfigurationError(f"{other} has that name, and a glossary's names must differ by more than case")
-            declared[fqn] = reader.read(row)
-        except ConfigurationError as error:
-            errors.append((row, str(error).removesuffix(".").removesuffix("; nothing was written")))
+def read_terms(run: Import) -> dict[Entry, Values]:
+    """Arrange the tree, and read the values of each term to write. A term that is wrong gets an error instead."""
+    tree, reader = run.tree, ValueReader(run.server, run.tree)
+    tree.arrange(_attempt(tree.entries, partial(place_of, run)))
+    written = (it for it in tree.entries if it.row or (it.is_dropped and run.prune))
+    declared = _attempt(written, lambda it: reader.read(it.row) if it.row else Values())
     # A relation stands while either of its terms lists it.
-    listed = {(fqn, it.fqn) for fqn, values in declared.items() for it in values.fields.get("relations", ())}
-    for fqn, values in declared.items():
-        for relation in values.fields.get("relations", ()):
-            back = declared[relation.fqn].fields.get("relations") if relation.fqn in declared else None
-            if back is not None and relation.type == "relatedTo" and (relation.fqn, fqn) not in listed:
-                back.append(TermRelation(fqn=fqn))
-                listed.add((relation.fqn, fqn))
-    return declared, errors
+    listed = [(entry, it) for entry, values in declared.items() for it in values.fields.get("relations", ())]
+    pairs = {(entry.fqn, relation.fqn) for entry, relation in listed}
+    for entry, relation in listed:
+        other = tree.at(relation.fqn)
+        if isinstance(other, Entry) and other in declared and (other.fqn, entry.fqn) not in pairs:
+            values = declared[other]
+            back = values.fields.get("relations") if relation.type == "relatedTo" else None
+            (values.related_by if back is None else back).append(TermRelation(fqn=entry.fqn))
+    return declared
 
 
-def _with_needs(asked: set[str], declared: dict[str, Values], stored: dict[str, Term]) -> list[str]:
-    """The terms asked for, and the parents and related terms that they cannot exist without."""
+def errors_of(tree: Tree, file: str) -> list[tuple[str, str]]:
+    """What is wrong, each with its line, or else with its term."""
+    wrong = [it for it in tree.entries if it.error]
+    wrong = [it for it in wrong if it.row] or wrong  # the others may only follow from those
+    errors = [(f"{file}, line {it.row.line}" if it.row else it.key, it.error) for it in wrong[: _MOST_ERRORS + 1]]
+    if len(errors) > _MOST_ERRORS:
+        errors[-1] = errors[-1][0], f"this line and the rest were not checked, after {_MOST_ERRORS} errors"
+    return [(where, f"{error}; nothing was written") for where, error in errors]
+
+
+def _attempt(entries: Iterable[Entry], work: Callable[[Entry], _Result]) -> dict[Entry, _Result]:
+    """The results for the entries that have no error. It stops after many, as each searches all names for a hint."""
+    results, failures = {}, 0
+    for entry in (it for it in entries if not it.error):
+        try:
+            results[entry] = work(entry)
+        except ConfigurationError as error:
+            entry.fail(str(error).removesuffix(".").removesuffix("; nothing was written"))
+            if (failures := failures + 1) > _MOST_ERRORS:
+                break
+    return results
+
+
+def _with_needs(asked: Sequence[Entry], declared: Mapping[Entry, Values], tree: Tree) -> dict[Entry, Values]:
+    """The terms asked for, and the ancestors and related terms that have to be created or moved for them."""
     found, waiting = set(asked), list(asked)
     while waiting:
-        fqn = waiting.pop()
-        needs = {names.join(*names.split(fqn)[:-1]), *(it.fqn for it in declared[fqn].fields.get("relations", ()))}
-        waiting += (more := {it for it in needs if it in declared and it not in stored and it not in found})
+        entry = waiting.pop()
+        relations = declared[entry].fields.get("relations", ()) if entry in declared else ()
+        needs = (it for it in (tree.parents[entry], *(tree.at(it.fqn) for it in relations)) if isinstance(it, Entry))
+        waiting += (more := {it for it in needs if (it.is_moving or not it.term) and it not in found})
         found |= more
-    return [fqn for fqn in declared if fqn in found]
-
-
-def _depth(fqn: str) -> int:
-    return len(names.split(fqn))
+    return {entry: values for entry, values in declared.items() if entry in found}

@@ -8,10 +8,12 @@ from typing import Any
 from unicodedata import normalize
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import typo_hint
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.documents import read_csv
 
 COLUMNS = (
-    *("parent", "name", "displayName", "description", "synonyms", "relatedTerms", "references", "tags"),
+    *("parent", "name", "formerName", "displayName", "description", "synonyms", "relatedTerms", "references", "tags"),
     *("reviewers", "owner", "glossaryStatus", "color", "iconURL", "domains", "extension"),
 )
 _BY_SPELLING = {column.lower(): column for column in COLUMNS} | {
@@ -28,6 +30,19 @@ class Row:
     line: int
     cells: dict[str, str]
     """By column, trimmed. A column that the file lacks is absent."""
+
+    @property
+    def name(self) -> str:
+        return self.cells["name"]
+
+    @property
+    def former_name(self) -> str | None:
+        former = self.cells.get("formerName")
+        return former if former and former != self.name else None
+
+    def check_name(self) -> None:
+        if not self.name or names.entity_name(self.name) != self.name:
+            raise ConfigurationError('a name must have 1 to 256 characters, and no ::, >, " or line break')
 
 
 def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
@@ -51,5 +66,7 @@ def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[
 def _column(header: str, file: str) -> str | None:
     spelling = re.sub(r"[\s_*-]", "", header).lower()
     if spelling not in _BY_SPELLING and (meant := get_close_matches(spelling, _BY_SPELLING, n=1, cutoff=0.8)):
+        if meant == ["formername"] and not typo_hint(spelling, meant):  # such as "formal name"
+            return None
         raise ConfigurationError(f'{file} has a column "{header}" (did you mean "{_BY_SPELLING[meant[0]]}"?).')
     return _BY_SPELLING.get(spelling)

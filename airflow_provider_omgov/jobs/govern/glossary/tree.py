@@ -1,113 +1,166 @@
-"""Where each row's term belongs. A parent may be a plain name or a full one, and may come later in the file."""
+"""Finds the terms that a file names, and works out where each will be.
 
-from collections.abc import Collection, Sequence
+A parent may be a plain name or a full one, and may come later in the file.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.jobs.govern.glossary.rows import Row
+from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.glossaries import Term
 
-Path = tuple[str, ...]
-"""The names from a top-level term down."""
+Parent = Entry | str
+"""A term of the tree, or else the FQN of a glossary or of a term in another."""
+Place = tuple[Parent, str]
+"""A parent and a name."""
 MAX_DEPTH = 50
-
-
-class _TooDeepError(ConfigurationError):
-    def __init__(self) -> None:
-        super().__init__(f"it has more than the limit of {MAX_DEPTH} levels of parents")
+_MAX_PARTS = 3 * MAX_DEPTH
+"""In a full name, whose names may hold dots themselves."""
 
 
 class Tree:
-    def __init__(self, glossary: str, former_name: str | None, rows: Sequence[Row], stored: Collection[str]) -> None:
-        self._glossary, self._roots = glossary, {glossary, former_name}
-        self._rows: dict[str, list[Row]] = {}
-        self._stored: dict[str, set[Path]] = {}
-        self._paths: dict[Row, Path] = {}
-        self._errors: dict[Row, str] = {}
-        self._placing: set[Row] = set()
-        for row in rows:
-            self._rows.setdefault(row.cells["name"], []).append(row)
-        for path in (names.split(fqn)[1:] for fqn in stored):
-            self._stored.setdefault(path[-1], set()).add(path)
+    def __init__(self, glossary: str, former_name: str | None, entries: Sequence[Entry]) -> None:
+        self.glossary, self.entries = glossary, entries
+        self.top = names.join(glossary)
+        self.parents: dict[Entry, Parent] = {}
+        """Where each term will be, once the tree is arranged."""
+        self._roots = {glossary, former_name}
+        self._by_key = {it.key: it for it in entries}
+        self._by_fqn = {it.term.fqn: it for it in entries if it.term}
+        self._by_id = {it.term.id: it for it in entries if it.term}
+        self._in_file, self._stored, self._earlier = (defaultdict[str, list[Entry]](list) for _ in range(3))
+        self._holders: dict[str, Entry] = {}
+        for entry in sorted(entries, key=lambda it: it.term is None):
+            if entry.row:
+                self._in_file[entry.row.name].append(entry)
+            if entry.term:
+                self._stored[entry.term.name].append(entry)
+                self._holders.setdefault(entry.term.name.casefold(), entry)
+            for name in {*entry.imported_as, entry.row and entry.row.former_name} - {None}:
+                self._earlier[name or ""].append(entry)
+        self._spelt = cache(self._read_spelt)
 
-    def place(self, row: Row) -> str:
-        return names.join(self._glossary, *self._path(row))
+    def find(self, text: str, other_than: Entry | None = None) -> Entry | None:
+        """The term that a plain name, a path or a full name stands for."""
+        is_path = ".".join(parts := names.split(text)) == text.replace('"', "")
+        found = [it for it in (is_path and self._spelt(parts)) or self._named(text) if it is not other_than]
+        at_top = [it for it in found if self._may_be_top(it)]
+        if len(found) > 1 and not at_top:
+            choices = " or ".join(sorted(map(_path, found)))
+            raise ConfigurationError(f'"{text}" could be {choices}; give the parent in full')
+        return next(iter(at_top or found), None)
 
-    def find(self, text: str) -> str | None:
-        """The FQN of a term of this glossary, stored or in the file."""
-        return names.join(self._glossary, *path) if (path := self._find(text)) else None
-
-    def _path(self, row: Row) -> Path:
-        """The path of a row's term. Each row is worked out once, whether it has a place or not."""
-        if row not in self._paths and row not in self._errors:
-            if len(self._placing) > MAX_DEPTH:
-                raise _TooDeepError
-            self._placing.add(row)
-            try:
-                self._paths[row] = self._work_out(row)
-            except _TooDeepError:
-                raise
-            except ConfigurationError as error:
-                self._errors[row] = str(error)
-            finally:
-                self._placing.remove(row)
-        if row in self._errors:
-            raise ConfigurationError(self._errors[row])
-        if len(self._paths[row]) > MAX_DEPTH + 1:
-            raise _TooDeepError
-        return self._paths[row]
-
-    def _work_out(self, row: Row) -> Path:
-        name, parent = row.cells["name"], row.cells.get("parent")
-        if not name or names.entity_name(name) != name:
-            raise ConfigurationError('a name must have 1 to 256 characters, and no ::, >, " or line break')
-        if not parent:  # the file does not say, so a stored term stays where it is
-            return _one(name, self._stored.get(name, set())) or (name,)
-        if path := self._find(parent):
-            return (*path, name)
-        if parent in self._roots:
-            return (name,)
-        raise ConfigurationError(self._why_not(parent))
-
-    def _find(self, text: str) -> Path | None:
-        parts = names.split(text)
-        for path in (parts[1:] if parts and parts[0] in self._roots else (), parts):
-            if path and path in self._named(path[-1]):
-                return path
-        return _one(text, self._named(text)) or _one(text, self._spelt(parts))
-
-    def _spelt(self, parts: Path) -> set[Path]:
-        """The terms whose full name this is if dots inside names are left unquoted, as in `Glossary.1.2 Sales`."""
-        text, starts = ".".join(parts), ["", *(f"{root}." for root in self._roots if root)]
-        last_names = (text[at + 1 :] for at in range(len(text))[-names.MAX_LENGTH - 1 :] if text[at] == ".")
-        paths = (path for name in last_names for path in self._named(name))
-        return {path for path in paths if any(start + ".".join(path) == text for start in starts)}
-
-    def _named(self, name: str) -> set[Path]:
-        paths = set(self._stored.get(name, ()))
-        for row in self._rows.get(name, ()):
-            try:
-                paths |= set() if row in self._placing else {self._path(row)}
-            except _TooDeepError:
-                raise
-            except ConfigurationError:
-                continue  # that row reports it
-        return paths
-
-    def _why_not(self, parent: str) -> str:
-        parts = names.split(parent) or (parent,)
-        if parts[0] not in self._roots and self._find(names.join(*parts[1:])):
+    def declared_parent(self, entry: Entry) -> Parent | None:
+        """The parent that a term's row names, if it names one."""
+        if not (text := entry.row and entry.row.cells.get("parent")):
+            return None
+        if found := self.find(text, other_than=entry):
+            return found
+        if text in self._roots:
+            return self.top
+        parts = names.split(text) or (text,)
+        if parts[0] not in self._roots and self._spelt(parts[1:]):
             cause = f'is in another glossary; set former_name="{parts[0]}" to move it to this one'
-        elif parts[-1] in self._rows and not self._named(parts[-1]):
-            cause = "has no place either: it has an error, or is its own ancestor"
+        elif entry in self._named(parts[-1]):
+            cause = "is the term itself"
         else:
-            cause = f"is neither in the file nor in the glossary{did_you_mean(parent, [*self._rows, *self._stored])}"
-        return f'its parent "{parent}" {cause}'
+            known = [*self._in_file, *self._stored]
+            cause = f"is neither in the file nor in the glossary{did_you_mean(text, known)}"
+        raise ConfigurationError(f'its parent "{text}" {cause}')
+
+    def parent_of(self, term: Term) -> Parent:
+        """A stored term's parent. Half way through the moves, only its id tells which it is."""
+        return (term.parent and self._by_id.get(term.parent.id)) or self.at(names.parent(term.fqn))
+
+    def at(self, fqn: str) -> Parent:
+        """What has this FQN now, or will have it."""
+        return self._by_fqn.get(fqn, fqn)
+
+    def by_key(self, key: str) -> Parent | None:
+        """The parent that a note means, if that is still there."""
+        namesakes = self._stored.get(names.split(key)[-1], ())
+        return self.top if key == self.top else self._by_key.get(key) or next(iter(namesakes), None)
+
+    def is_free(self, name: str, term: Term) -> bool:
+        """Whether no other term has this name, or is to get it."""
+        others = (self._holders.get(name.casefold()), *self._in_file.get(name, ()))
+        return all(it.term is not None and it.term.id == term.id for it in others if it)
+
+    def arrange(self, places: Mapping[Entry, Place]) -> None:
+        """Give each term that has a place its FQN, and an error to those that cannot be there."""
+        for entry in places:
+            chain: list[Entry] = []
+            above: Parent = entry
+            while isinstance(above, Entry) and not above.fqn and above in places and len(chain) <= MAX_DEPTH:
+                chain.append(above)
+                above = places[above][0]
+            prefix = fqn_of(above)
+            if prefix and len(names.split(prefix)) + len(chain) <= MAX_DEPTH + 2:
+                for link in reversed(chain):
+                    self.parents[link], name = places[link]
+                    prefix = link.fqn = f"{prefix}.{names.join(name)}"
+            elif len(set(chain)) > MAX_DEPTH or prefix:
+                entry.fail(f"it has more than the limit of {MAX_DEPTH} levels of parents")
+            else:
+                entry.fail("its parent has no place either: it has an error, or is its own ancestor")
+        self._by_fqn = {it.fqn: it for it in self.entries} | self._by_fqn
+        for entry in (it for it in places if it.fqn):
+            self._check_name(entry, places[entry][1])
+
+    def _check_name(self, entry: Entry, name: str) -> None:
+        """The server wants a glossary's names to differ by more than case, whatever their parents."""
+        if entry.term and entry.term.name == name:
+            return
+        if (other := self._holders.setdefault(name.casefold(), entry)) is entry:
+            return
+        if other.row and other.fqn == entry.fqn:
+            entry.fail(f"{entry.fqn} is on line {other.row.line} too")
+        else:
+            where = other.term.fqn if other.term else other.fqn
+            entry.fail(f"{where} has that name, and a glossary's names must differ by more than case")
+
+    def _named(self, name: str) -> list[Entry]:
+        current = (*self._in_file.get(name, ()), *(it for it in self._stored.get(name, ()) if not it.row))
+        return list(current) or self._stored.get(name) or self._earlier.get(name, [])
+
+    def _read_spelt(self, parts: tuple[str, ...]) -> list[Entry]:
+        """The terms whose path ends in these parts. Dots inside names may be unquoted, as in `Glossary.1.2 Sales`."""
+        for cut in reversed(range(len(parts) if len(parts) <= _MAX_PARTS else 0)):
+            if found := [it for it in self._named(".".join(parts[cut:])) if self._is_under(it, parts[:cut])]:
+                return found
+        return []
+
+    def _is_under(self, entry: Entry, parts: tuple[str, ...]) -> bool:
+        if not parts or (".".join(parts) in self._roots and self._may_be_top(entry)):
+            return True
+        if cell := entry.row and entry.row.cells.get("parent"):
+            tail = names.split(cell)[-_MAX_PARTS:]
+            endings = (cell, *(".".join(tail[cut:]) for cut in range(len(tail))))
+            possible: list[Parent] = [it for name in endings for it in self._named(name)]
+        else:
+            possible = [self.parent_of(entry.term)] if entry.term else []
+        return any(it in possible for it in self._spelt(parts))
+
+    def _may_be_top(self, entry: Entry) -> bool:
+        """Whether the term has no parent as far as the file says. A person may have given it one."""
+        if entry.row:
+            return entry.row.cells.get("parent", "") in ("", *self._roots)
+        return entry.term is not None and self.parent_of(entry.term) == self.top
 
 
-def _one(name: str, paths: set[Path]) -> Path | None:
-    if len(paths) > 1 and (name,) not in paths:
-        raise ConfigurationError(
-            f'"{name}" could be {" or ".join(sorted(names.join(*it) for it in paths))}; give the parent in full'
-        )
-    return (name,) if (name,) in paths else next(iter(paths), None)
+def fqn_of(parent: Parent) -> str:
+    return parent.fqn if isinstance(parent, Entry) else parent
+
+
+def key_of(parent: Parent) -> str:
+    return parent.key if isinstance(parent, Entry) else parent
+
+
+def _path(entry: Entry) -> str:
+    if entry.term or not entry.row:
+        return names.join(*names.split(entry.term.fqn if entry.term else "")[1:])
+    return f"{entry.row.cells.get('parent')}.{entry.row.name}"

@@ -1,0 +1,154 @@
+"""The steps that bring a glossary's terms in line with a file.
+
+All are groundwork, so that the run's assets are written against the terms' new names and tags.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import groupby
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.summaries import ONLY_STATE
+from airflow_provider_omgov.jobs.govern.glossary.claims import PLACE, claims_on
+from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
+from airflow_provider_omgov.jobs.govern.glossary.merge import Import, TermMerge
+from airflow_provider_omgov.jobs.govern.glossary.tree import Parent, Place
+from airflow_provider_omgov.jobs.govern.glossary.values import Values
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.drafts import Draft
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE
+from airflow_provider_omgov.openmetadata.glossaries import Term
+from airflow_provider_omgov.openmetadata.planned_terms import term_drafts
+
+_KIND = "glossaryTerm"
+_RELATING = threading.Lock()
+"""A relation shows on both its terms, so the second must see what the first wrote."""
+
+
+def place_of(run: Import, entry: Entry) -> Place:
+    """The parent and the name that a term is to have."""
+    if entry.row:
+        entry.row.check_name()
+    if not entry.term:
+        return run.tree.declared_parent(entry) or run.tree.top, entry.row.name if entry.row else ""
+    if entry.row or (entry.is_dropped and run.prune):
+        return TermMerge(run, entry, entry.term.clone()).place()
+    return run.tree.parent_of(entry.term), entry.term.name
+
+
+class TermSteps:
+    def __init__(self, run: Import, declared: Mapping[Entry, Values]) -> None:
+        """`declared` has the terms to write, in an arranged tree. Those that leave have no values."""
+        self._run, self._declared, self._glossaries = run, declared, run.server.glossaries
+        self._needs: dict[Parent, list[Step]] = defaultdict(list)
+        """For each term, the step after which it has its FQN, if there is one: its own, or an ancestor's."""
+        self._moved: dict[Step, list[Entry]] = defaultdict(list)
+        """The reverse, for stored terms."""
+
+    def add_to(self, plan: Plan) -> None:
+        """Create and move the terms from the top down, so that each finds its parent in place. Then write the rest."""
+        merges = {entry: self._trial(entry) for entry in self._declared}
+        for _, level in groupby(sorted(self._run.tree.entries, key=lambda it: (_depth(it), it.fqn)), _depth):
+            creations: list[Step] = []
+            moves: list[Step] = []
+            for entry in level:
+                needs = self._needs[self._run.tree.parents[entry]]
+                if entry in merges and not entry.term:
+                    creations += (needs := [self._creation(entry, needs)])
+                elif entry in merges and set(PLACE).intersection(merges[entry].changed):
+                    moves += (needs := [self._move(entry, merges[entry], needs)])
+                self._needs[entry] = needs
+                for step in needs if entry.is_moving else ():
+                    self._moved[step].append(entry)
+            for stage in (*([it] for it in moves), creations):  # the server rewrites a whole subtree at each move
+                plan.prepare(*stage)
+        updates = {entry: self._update(entry, merge) for entry, merge in merges.items()}
+        plan.prepare(*(it for entry, it in updates.items() if entry.row or isinstance(it, Step)))
+        plan.claims += sum(len(claims_on(it.term, self._run.claimant)) for it in merges if it.term)
+
+    def _trial(self, entry: Entry) -> TermMerge:
+        """The merge of a copy of the term."""
+        merge = TermMerge(self._run, entry, entry.term.clone() if entry.term else self._new_term(entry))
+        merge.apply(self._declared[entry])
+        return merge
+
+    def _new_term(self, entry: Entry) -> Term:
+        """A term as it is created. It notes the file's texts, so that a person's edit is known from the start."""
+        merge = TermMerge(self._run, entry, Term.new(_KIND, *names.split(entry.fqn)))
+        merge.place()
+        merge.set_fields(self._declared[entry].of("display_name", "description"))
+        merge.claim.created, merge.claim.replaced = True, {}
+        return merge.term
+
+    def _creation(self, entry: Entry, needs: Sequence[Step]) -> Step:
+        return Step(
+            [Change(entry.fqn, "created", kind=_KIND)],
+            lambda: self._glossaries.create(self._new_term(entry)),
+            counted=False,
+            needs=needs,
+            drafts=partial(term_drafts, None, entry.fqn),
+        )
+
+    def _move(self, entry: Entry, merge: TermMerge, needs: Sequence[Step]) -> Step:
+        def write() -> None:
+            # Up to 1.13 the server folds a user's next patch into a move, and mixes up the two FQNs. It does not fold
+            # a patch of our notes alone, which the second round sends.
+            for _ in range(2):
+                self._glossaries.update(entry.term or merge.term, lambda it: TermMerge(self._run, entry, it).move())
+
+        def drafts() -> Iterator[Draft]:
+            for term, fqn in ((it.term, it.fqn) for it in self._moved[step] if it.term):
+                yield from term_drafts(term, fqn, term.tag_names)
+
+        step = Step([self._change(entry, merge)], write, counted=False, needs=needs, drafts=drafts)
+        return step
+
+    def _update(self, entry: Entry, merge: TermMerge) -> Step | Change:
+        run, values, before, after = self._run, self._declared[entry], entry.term, merge.term
+        if before and not merge.changed and before.state.as_json() == after.state.as_json():
+            notes = "; ".join((*merge.remarks(), *values.notes))
+            return Change(entry.fqn, "skipped" if notes else "unchanged", notes, _KIND)
+        renames_display = before and before.display_name != after.display_name
+        is_relating = "relations" in values.fields or "relations" in merge.changed
+
+        def write() -> None:
+            term, current = before or after, values.with_real_ids(run.server)
+            if renames_display:
+                display_name = {"display_name": values.fields.get("display_name")}
+                self._glossaries.set_display_name(term, lambda it: TermMerge(run, entry, it).set_fields(display_name))
+            with _RELATING if is_relating else nullcontext():
+                self._glossaries.update(term, lambda it: TermMerge(run, entry, it).apply(current))
+
+        had = before.tag_names if before else set()
+        return Step(
+            [self._change(entry, merge)],
+            write,
+            needs=self._needs[entry],
+            content=after.state.as_json(),
+            drafts=lambda: term_drafts(before, entry.fqn, after.tag_names) if after.tag_names != had else (),
+            lifts=self._lifts(entry, had - after.tag_names),
+            withdraws=len(claims_on(before, run.claimant) - claims_on(after, run.claimant)) if before else 0,
+        )
+
+    def _change(self, entry: Entry, merge: TermMerge) -> Change:
+        notes = [*merge.remarks(), *self._declared[entry].notes]
+        if not entry.term:
+            return Change(entry.fqn, "created", "; ".join(notes), _KIND)
+        verbs = [verb for name, verb in zip(PLACE, ("renamed", "moved"), strict=True) if name in merge.changed]
+        moved = f"{' and '.join(verbs)} from {entry.term.fqn}" if verbs else ""
+        fields = ", ".join(it for it in merge.changed if it not in PLACE) if merge.changed else ONLY_STATE
+        return Change(entry.fqn, "updated", "; ".join(filter(None, (moved, fields, *notes))), _KIND)
+
+    def _lifts(self, entry: Entry, lost: set[str]) -> str:
+        """What a term's loss of tags lifts from the assets that have the term."""
+        restricting = {it.tag for it in self._run.server.access.restrictions()} if lost and self._run.prune else ()
+        protective = sorted(lost & {SENSITIVE, *restricting})
+        return f"takes {' and '.join(protective)} off the term {entry.fqn}" if protective else ""
+
+
+def _depth(entry: Entry) -> int:
+    return len(names.split(entry.fqn))
