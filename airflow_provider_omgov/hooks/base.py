@@ -78,8 +78,8 @@ def read_connection(conn_id: str) -> "Connection":
             step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
             raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}.") from None
         raise ConfigurationError(
-            f'Airflow has no connection "{conn_id}"; add it under Admin > Connections, '
-            "or check the secrets backend that holds it."
+            f'Airflow has no connection "{conn_id}"; add it under Admin > Connections (for tasks only), '
+            f"set the variable {variable}, or check the secrets backend that holds it."
         ) from None
     with suppress(ValueError):
         if isinstance(json.loads(connection.extra or "{}"), dict):

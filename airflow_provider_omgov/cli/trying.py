@@ -1,4 +1,4 @@
-"""The `omgov` command. Each subcommand imports what it needs, so that `--help` is quick."""
+"""`omgov demo` and `omgov sandbox`: two ways to try the provider with no server."""
 
 import argparse
 import contextlib
@@ -6,33 +6,36 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 
-from airflow_provider_omgov import __version__
+from airflow_provider_omgov.cli.arguments import Commands
+from airflow_provider_omgov.cli.console import Console
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="omgov", description="Tools of the OpenMetadata governance provider.")
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    demo = commands.add_parser("demo", help="run the whole-job DAG in Airflow on a small lakehouse; show what landed")
+def add_commands(commands: Commands) -> None:
+    demo = commands.add(
+        "demo",
+        _demo,
+        "see the provider at work, in Airflow on a small lakehouse",
+        "Runs the example DAGs in a temporary Airflow, and shows what they wrote. It needs no server.",
+        "omgov demo --ui",
+    )
     demo.add_argument("--openmetadata", metavar="URL", help="write to this server instead of the sandbox")
     demo.add_argument("--token", metavar="JWT", help="that server's token (default: $OPENMETADATA_TOKEN)")
     demo.add_argument("--clean", action="store_true", help="only remove what the demo made on that server")
     demo.add_argument("--csv", type=_folder, metavar="FOLDER", help="also ingest and sample the CSV files in here")
     demo.add_argument("--ui", action="store_true", help="then leave Airflow's web UI up, on loopback")
     demo.add_argument("--port", type=_port, default=0, help="the web UI's port (default: a free one)")
-    demo.set_defaults(run=_demo, refuse=demo.error)
 
-    sandbox = commands.add_parser("sandbox", help="serve an in-memory test double of OpenMetadata on loopback")
+    sandbox = commands.add(
+        "sandbox",
+        _sandbox,
+        "serve a test double of OpenMetadata",
+        "Serves an in-memory test double of OpenMetadata on loopback, and prints its URL and tokens.",
+        "omgov sandbox --port 8585",
+    )
     sandbox.add_argument("--port", type=_port, default=8585, help="0 picks a free one (default: %(default)s)")
     sandbox.add_argument("--latency-ms", type=float, default=0, metavar="M", help="delay each reply by this long")
-    sandbox.set_defaults(run=_sandbox)
-
-    arguments = parser.parse_args(argv)
-    return arguments.run(arguments)
 
 
 def _port(text: str) -> int:
@@ -53,7 +56,7 @@ def _stop_on_signals() -> None:
         signal.signal(stop, signal.default_int_handler)
 
 
-def _demo(arguments: argparse.Namespace) -> int:
+def _demo(arguments: argparse.Namespace, _: Console) -> int:
     url, token = arguments.openmetadata, arguments.token or os.environ.get("OPENMETADATA_TOKEN", "")
     if url is not None and not (url and token):
         arguments.refuse("--openmetadata needs a URL and a token: set OPENMETADATA_TOKEN, or give --token")
@@ -82,7 +85,7 @@ def _demo(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _sandbox(arguments: argparse.Namespace) -> int:
+def _sandbox(arguments: argparse.Namespace, _: Console) -> int:
     from airflow_provider_omgov.common.gc import rare_gc
     from airflow_provider_omgov.sandbox.server import Sandbox
 
