@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.drafts import draft_of, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.pipelines import fqn_of, task_json
@@ -34,7 +34,9 @@ class PipelineRecord:
 
     @property
     def ref(self) -> Ref:
-        """A reference to the pipeline. Its id is empty until the pipeline has been made."""
+        """A reference to the pipeline. Its id is empty or made up until the pipeline has been made."""
+        if self._stored and is_made_up(self._stored.id):  # an earlier job of the run makes it
+            self._stored = self._server.assets.find("pipeline", self._new.fqn) or self._stored
         return (self._stored or self._new).ref
 
     def keep(self, claimed: Iterable[StoredAsset] = ()) -> list[Step]:
