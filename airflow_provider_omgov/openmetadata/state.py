@@ -260,6 +260,8 @@ class State(Wire):
     """On a database: claimant, then the index of its shard."""
     organization: dict[str, EntityNotes] = {}
     """On a mark's record, by `kind:FQN`."""
+    took_over: list[str] = []
+    """On a mark's record: the marks whose claims were moved to it."""
     reorderings: int = 0
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
     values: dict[str, dict[str, str]] = {}
