@@ -57,10 +57,13 @@ class RunHistory:
         self._has_ended = True
 
     def announced_in(self, plan: Plan) -> Plan:
-        """The plan, with a step that shows the run if its service was missing: a first ingestion makes that first."""
+        """The plan, with a step that shows the run as soon as its service has been made, if that was missing."""
         if self._has_agent:
             return plan
-        return replace(plan, stages=[*plan.stages[:1], [Step([], self._announce)], *plan.stages[1:]])
+        service = "databaseService", names.join(self._agent.service)
+        written = ({(it.kind, it.entity) for step in stage for it in step.changes} for stage in plan.stages)
+        end = next((number for number, entities in enumerate(written, start=1) if service in entities), 0)
+        return replace(plan, stages=[*plan.stages[:end], [Step([], self._announce)], *plan.stages[end:]])
 
     def stop(self) -> None:
         """Show the run as stopped. A signal handler may call this, so it logs nothing and shares no connection."""

@@ -24,6 +24,14 @@ from airflow_provider_omgov.spec.jobs import IngestSpec, JobSpec
 log = logging.getLogger(__name__)
 
 
+class NotApprovedError(ConfigurationError):
+    """The plan needs approval, or is not the approved one."""
+
+    def __init__(self, message: str, plan: Plan) -> None:
+        super().__init__(message)
+        self.plan = plan
+
+
 @dataclass
 class Runner:
     """One run of one or more jobs, as in `Runner(server, environment).run([ingest, tag])`."""
@@ -40,6 +48,8 @@ class Runner:
     is_stopped: Callable[[], bool] = lambda: False
     jobs: list[Job] = field(default_factory=list, init=False)
     """Those that have been planned."""
+    plans: list[tuple[JobSpec, Plan]] = field(default_factory=list, init=False)
+    """Each job's own plan, before they were merged."""
     page: tuple[str, str] | None = field(default=None, init=False)
     """The kind and FQN of the entity whose page best shows the result, even if a guard refuses the plan."""
 
@@ -60,21 +70,24 @@ class Runner:
             plans.append(self._plan_job(spec) if len(specs) == 1 else self._plan_among_others(spec))
             if guard or number < len(specs):
                 self.catalog.hold(plans[-1])
+        self.plans += zip(specs, plans, strict=True)
         plan = merge(plans, self.catalog)
         if guard:
-            pruning = [it for it, spec in zip(plans, specs, strict=True) if not isinstance(spec, IngestSpec)]
+            pruning = [it for spec, it in self.plans if not isinstance(spec, IngestSpec)]
             plan.needs_approval = guard.reasons(pruning, self.catalog)
         if plan.needs_approval and not self.dry_run and self.approved_plan is None:
             log.info("The plan is:\n%s", "\n".join(map(str, plan.changes)))
-            raise ConfigurationError(
+            raise NotApprovedError(
                 f"The plan needs approval, because it {'; '.join(plan.needs_approval)}. Nothing was written; "
-                f"if that is meant, apply it with its fingerprint, {fingerprint(plan)}."
+                f"if that is meant, apply it with its fingerprint, {fingerprint(plan)}.",
+                plan,
             )
         if self.approved_plan is not None and fingerprint(plan) != self.approved_plan:
             log.info("The plan is now:\n%s", "\n".join(map(str, plan.changes)))
-            raise ConfigurationError(
+            raise NotApprovedError(
                 "The plan is no longer the one that was approved, so nothing was written; plan and approve again. "
-                "(The planning and the applying task need the same arguments and ownership_mark.)"
+                "(The planning and the applying task need the same arguments and ownership_mark.)",
+                plan,
             )
         return plan
 
@@ -86,14 +99,14 @@ class Runner:
     def _plan_among_others(self, spec: JobSpec) -> Plan:
         """Plan one job of several. Its error names it, and ends the run unless the others can do without it."""
         try:
-            return self._plan_job(spec)
+            return self._plan_job(spec, warns=spec.fails_alone)  # a section of a rule set may well be empty
         except OmgovError as error:
             if spec.fails_alone:
                 return Plan(findings=[Change.failure(spec.subject, error, "source")])
             kind = ConfigurationError if isinstance(error, ConfigurationError) else OmgovError
             raise kind(f"{spec.subject}: {error}") from error
 
-    def _plan_job(self, spec: JobSpec) -> Plan:
+    def _plan_job(self, spec: JobSpec, *, warns: bool = True) -> Plan:
         """Plan one job, and refuse it if it found nothing: with pruning on, a typo would remove everything."""
         job = resolve_name(f"airflow_provider_omgov.{spec.job}")(spec, self.catalog, self.environment, self.dry_run)
         self.jobs.append(job)
@@ -104,7 +117,7 @@ class Runner:
             raise ConfigurationError(
                 f"{plan.nothing_matched}. Nothing was written; if that is expected, set allow_empty=True."
             )
-        if plan.nothing_matched:
+        if plan.nothing_matched and warns:
             log.warning("%s.", plan.nothing_matched)
         return plan
 

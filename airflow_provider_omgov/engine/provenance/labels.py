@@ -92,6 +92,9 @@ def follow_renamed_tags(asset: Asset, parts: Mapping[str, Labelled], vocabulary:
             continue
         ours = (it.tag for it in parts[path].tags if it.is_automated and (it.reason or "").startswith(_ADDED_BY))
         if (renamed := {(name, path) for name in ours} - claimed) and not vocabulary.exists(tag):
+            if displaced := asset.state.displaced.get(path, {}).get(tag):
+                set_entry(asset.state.displaced, path, tag, None)
+                set_entry(asset.state.displaced, path, min(renamed)[0], displaced)
             for claimant in (name for name, its in held.items() if (tag, path) in its):
                 set_claimed_labels(asset, claimant, claimed_labels(asset, claimant) - {(tag, path)} | renamed)
 
