@@ -28,16 +28,13 @@ def check_rule(entry: Entry, rule: RuleEntry) -> None:
         entry.refuse("gives nothing; give it tags, restrict or a value such as tier, or remove it")
     if not (restrict := rule.restrict):
         return
-    if len(parts := names.split(restrict.tag)) < 2:
-        entry.refuse("restricts by a tag with no classification; write it as Classification.Tag", "restrict", "tag")
     with entry.checking("restrict", "tag"):
-        for part in parts:
+        for part in names.split(restrict.tag):
             check_name("tag", part)
     if not any(_people(restrict)):
         entry.refuse("hides from nobody; give restrict teams, users or except_teams", "restrict")
     else:
-        given = {key: it for key, it in entry.value["restrict"].items() if key in RestrictSpec.model_fields}
-        entry.build(RestrictSpec, {"claimant": entry.key, "select": rule.select, **given}, "restrict")
+        entry.build(RestrictSpec, {"claimant": "unused", "select": rule.select, **entry.value["restrict"]}, "restrict")
 
 
 def check_restrictions(rules: Mapping[Entry, RuleEntry]) -> None:
@@ -63,11 +60,11 @@ class Vocabulary:
     def __init__(self, organization: Organization, restrictions: Iterable[RestrictEntry]) -> None:
         self._products, classifications = organization.data_products, organization.classifications
         self._exclusive = {_TIER, *(name for name, it in classifications.items() if it.exclusive)}
-        self._tags = {name: set(it.tags) for name, it in classifications.items()}
-        for parts in (names.split(it.tag) for it in restrictions):  # a restriction creates its tag
-            if len(parts) == 2 and not typo_hint(parts[1], self._tags.get(parts[0], ())):
-                self._tags.get(parts[0], set()).add(parts[1])
-        self._typo_hint = cache(self._hint)
+        self._tags = {name: {".".join(names.split(tag)) for tag in it.tags} for name, it in classifications.items()}
+        for tag in (it.tag for it in restrictions if not self._fault(it.tag)):  # a restriction creates its tag
+            classification, *path = names.split(tag)
+            self._tags.get(classification, set()).add(".".join(path))
+        self._fault_of = cache(self._fault)
 
     def check(self, entry: Entry, rule: RuleEntry | AssetRule) -> None:
         tier = [f"{_TIER}.{rule.tier.removeprefix(f'{_TIER}.')}"] if rule.tier else []
@@ -89,15 +86,20 @@ class Vocabulary:
     def check_spelling(self, entry: Entry, tags: Iterable[str], *path: str) -> None:
         """A declared classification may have more tags in OpenMetadata, so only a likely typo is refused."""
         for tag in tags:
-            if hint := self._typo_hint(tag):
-                step = "correct it, or declare it under classifications"
-                entry.refuse(f'has the tag "{tag}", which is not declared{hint}; {step}', *path, tag)
+            if fault := self._fault_of(tag):
+                entry.refuse(f'has the tag "{tag}", which {fault}', *path, tag)
 
-    def _hint(self, tag: str) -> str:
-        match names.split(tag):
-            case classification, name if name not in (known := self._tags.get(classification, {name})):
-                return typo_hint(name, known)
-        return ""
+    def _fault(self, tag: str) -> str:
+        classification, *path = names.split(tag) or [""]
+        name = ".".join(path)
+        if not name:
+            hint = "".join(f' (did you mean "{it}.{tag}"?)' for it, tags in self._tags.items() if tag in tags)
+            return f"is not a full name{hint}; write it as Classification.Tag, or Glossary.Term"
+        if classification in self._tags:
+            hint = "" if name in self._tags[classification] else typo_hint(name, self._tags[classification])
+        else:
+            hint = typo_hint(classification, (it for it, tags in self._tags.items() if name in tags))
+        return hint and f"is not declared{hint}; correct it, or declare it under classifications"
 
     def _check_exclusive(self, entry: Entry, tags: Sequence[str], *path: str) -> None:
         firsts: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """Joins the documents of a rule set into its entries, each with the place where it stands."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -8,12 +9,12 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.rules.files import Document
+from airflow_provider_omgov.rules.files import Document, RulesFolder
 from airflow_provider_omgov.rules.problems import Problems
 from airflow_provider_omgov.rules.schema import Schema, rules_schema
 from airflow_provider_omgov.rules.shapes import ShapeReader, member_schema
 from airflow_provider_omgov.sources.yaml_nodes import Node
-from airflow_provider_omgov.spec.arguments import ArgumentError, Arguments
+from airflow_provider_omgov.spec.arguments import Arguments
 from airflow_provider_omgov.spec.globs import trimmed
 
 SETTINGS = ""
@@ -60,27 +61,25 @@ class Entry:
             try:
                 built = model(**left)
                 return built if is_right else None
-            except ArgumentError as error:
-                key = error.argument.partition(".")[0]
+            except ConfigurationError as error:
+                key = re.split(r"\W", str(error))[0]  # it starts with the argument's name
                 if is_right or key in left:
-                    self.refuse(f"has a wrong value: {error.argument} {error.problem}; correct it", *path, key)
+                    self.problems.add_error(self.document.file, self.line(*path, key), f"{self.subject}: {error}")
                 if left.pop(key, None) is None:
                     return None
                 is_right = False
-            except ConfigurationError as error:
-                if is_right:
-                    self.problems.add(self.document.file, self.line(*path), f"{self.subject}: {error}")
-                return None
 
 
 class Sections:
     """The entries of all documents, by section."""
 
-    def __init__(self, documents: list[Document], problems: Problems) -> None:
+    def __init__(self, folder: RulesFolder, problems: Problems) -> None:
         self._problems = problems
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         self._by_key: dict[tuple[str, str], Entry] = {}
-        self.has_unknown_keys = False
+        documents = folder.documents()
+        self.are_whole = not problems
+        """Whether every section was read. If not, what seems to be missing may be in one that was not."""
         for document in documents:
             self._add_document(document)
 
@@ -100,7 +99,7 @@ class Sections:
         if not isinstance(root.value, dict) or "table" in root.members:
             step = "list a contract under contracts, and put a list of tests or edges under tests or edges"
             self._problems.add(document.file, root.line, f"it is not made of sections, such as `rules:`; {step}")
-            self.has_unknown_keys = True
+            self.are_whole = False
             return
         for section, node in root.members.items():
             if section in known:
@@ -111,11 +110,10 @@ class Sections:
                     self._add(where, Entry(subject, key, document, member, value, self._problems))
             elif not section.startswith("x-"):
                 reader.refuse_key(section, node, list(known), "the file")
-                self.has_unknown_keys = True
+                self.are_whole = False
 
-    @staticmethod
     def _members(
-        reader: ShapeReader, section: str, node: Node, schema: Schema
+        self, reader: ShapeReader, section: str, node: Node, schema: Schema
     ) -> Iterator[tuple[str, str, str, Node, Schema]]:
         """Each entry's section, key, subject, node and schema. An item of a list has no key."""
         types = schema["type"] if isinstance(schema.get("type"), list) else ()
@@ -129,6 +127,7 @@ class Sections:
                 yield section, "", f"{section}[{number}]", item, schema["items"]
         elif node.value is not None:
             reader.refuse_type(node, types, section)
+            self.are_whole = False
 
     def _add(self, section: str, entry: Entry) -> None:
         if not entry.key and not entry.subject.endswith("]"):

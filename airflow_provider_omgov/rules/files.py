@@ -34,32 +34,28 @@ class Document:
     root: Node
 
 
-def _no_s3() -> Any:
-    raise ConfigurationError("files on S3 cannot be read here; use a local path")
-
-
 class RulesFolder:
     """A local folder, an `s3://` prefix, or one file in either."""
 
     def __init__(
         self, location: str | PathLike[str], problems: Problems, s3_client: Callable[[], Any] | None = None
     ) -> None:
-        self._problems, self._s3_client = problems, s3_client or _no_s3
-        self.location = os.fspath(location)
-        self.is_whole = True
-        """Whether every file could be read. If not, what seems to be missing may be in one that could not."""
+        self._problems, self._s3_client = problems, s3_client
+        self._location = os.fspath(location)
+        self.name = re.sub("(?<=://).*@", "…@", self._location) or "."
+        """What names it in messages. A mistaken URI may hold a password."""
         self._listed: dict[str, File] = {}
         self._root = ""
 
     def documents(self, wanted: Callable[[bytes], bool] = lambda _: True) -> list[Document]:
         """The documents of the rules files whose content is `wanted`. Those that they name as contracts are none."""
-        before, size = len(self._problems), 0
+        size = 0
         documents: list[Document] = []
         faults: dict[str, tuple[tuple[int | None, str], ...]] = {}
         for address in self._addresses():
             try:
                 if (size := size + len(data := self.read(address))) > MAX_BYTES:
-                    self._problems.add(self.location, None, f"holds over {MAX_BYTES >> 20} MiB of YAML; split the set")
+                    self._problems.add(self.name, None, f"holds over {MAX_BYTES >> 20} MiB of YAML; split the set")
                     break
                 if wanted(data):
                     if not (roots := parse_yaml(data)):
@@ -73,13 +69,15 @@ class RulesFolder:
         for address, found in faults.items():
             for line, fault in found if _identity(address) not in contracts else ():
                 self._problems.add(self.name_of(address), line, fault)
-        self.is_whole = len(self._problems) == before
-        return [it for it in documents if _identity(it.address) not in contracts]
+        # No contract has this section, and a file that named itself would otherwise vanish without a word.
+        return [it for it in documents if "contracts" in it.root.members or _identity(it.address) not in contracts]
 
     def address_of(self, path: str, document: Document) -> str:
         """The absolute path or the URI of a file that a document names."""
         if (path := path.strip()).startswith(_S3):
-            return path
+            if "@" in path.split("/")[2]:  # it is not repeated
+                raise ConfigurationError("its URI holds a login; remove that, and give the rule set a connection")
+            return "s3://" + path.partition("://")[2]
         if not document.address.startswith(_S3):
             if "://" in (path := path.removeprefix("file://")) or "\0" in path:
                 raise ConfigurationError("it is neither a path nor an s3:// URI; give one of those")
@@ -99,8 +97,8 @@ class RulesFolder:
         """A file's content. An error's message goes after the file's name."""
         if address.startswith(_S3):
             if not (file := self._listed.get(address)) or file.size > MAX_BYTES:
-                return read_whole(address, self._s3_client, MAX_BYTES)
-            with locate(address, self._s3_client, _is_yaml)[0].open(file) as stream:
+                return read_whole(address, self._s3, MAX_BYTES)
+            with locate(address, self._s3, _is_yaml)[0].open(file) as stream:
                 return stream.read()
         path = Path(address)
         try:
@@ -112,20 +110,26 @@ class RulesFolder:
         except OSError as error:
             raise ConfigurationError(_why_unreadable(path, error)) from None
 
+    @property
+    def _s3(self) -> Callable[[], Any]:
+        if not self._s3_client:
+            raise ConfigurationError("is on S3, which cannot be read here; use a local path")
+        return self._s3_client
+
     def _addresses(self) -> list[str]:
         """The YAML files, in the order of their names."""
         before, found = len(self._problems), []
-        with self._problems.at(self.location, None):
-            found = self._list_s3() if self.location.startswith(_S3) else self._list_local()
+        with self._problems.at(self.name, None):
+            found = self._list_s3() if self._location.startswith(_S3) else self._list_local()
         if not found and len(self._problems) == before:
-            self._problems.add(self.location, None, "holds no .yaml or .yml file; check the path, and what fills it")
+            self._problems.add(self.name, None, "holds no .yaml or .yml file; check the path, and what fills it")
         if len(found) > MAX_FILES:
-            self._problems.add(self.location, None, f"holds over {MAX_FILES:,} YAML files; name a narrower folder")
+            self._problems.add(self.name, None, f"holds over {MAX_FILES:,} YAML files; name a narrower folder")
             return []
         return sorted(found, key=self.name_of)
 
     def _list_s3(self) -> list[str]:
-        store, path = locate(self.location, self._s3_client, _is_yaml)
+        store, path = locate(self._location, self._s3, _is_yaml)
         folder = path.rpartition("/")[0] if _is_yaml(path) else path.rstrip("/")
         prefix = f"{folder}/" if folder else ""  # so that "rules" leaves "rules-old" alone
         self._root = store.uri(prefix)
@@ -136,8 +140,7 @@ class RulesFolder:
         return list(filter(_is_yaml, self._listed))
 
     def _list_local(self) -> list[str]:
-        if "://" in (location := self.location.removeprefix("file://")) or not location.strip():
-            self.location = "rules"  # a mistaken URI may hold a password
+        if "://" in (location := self._location.removeprefix("file://")) or not location.strip():
             raise ConfigurationError("is neither a path nor an s3:// URI; give one of those")
         path = Path(location)
         try:
@@ -151,7 +154,7 @@ class RulesFolder:
     def _walk(self, folder: Path, seen: set[Path]) -> Iterator[str]:
         """The YAML files under a folder. One that several links lead to is read once."""
         seen.add(folder.resolve())
-        name = self.location if str(folder) == self._root else self.name_of(str(folder))
+        name = self.name if str(folder) == self._root else self.name_of(str(folder))
         try:
             paths = sorted(folder.iterdir())
         except OSError as error:
@@ -172,7 +175,7 @@ class RulesFolder:
 
     def _contracts_of(self, document: Document) -> Iterator[str]:
         if section := document.root.members.get("contracts"):
-            for item in section.items or [section]:
+            for item in section.items:
                 if isinstance(path := item.members.get("file", item).value, str):
                     with suppress(ConfigurationError):  # checking the entry reports it
                         yield self.address_of(path, document)

@@ -1,22 +1,26 @@
 """Loads a rule set from its files, and checks all that can be checked with no server."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from os import PathLike
-from typing import Any, get_args
+from typing import Any
 
 from airflow_provider_omgov.common.suggestions import typo_hint
+from airflow_provider_omgov.engine.provenance.marks import mark_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.rules.checks import Vocabulary, check_restrictions, check_rule
 from airflow_provider_omgov.rules.entries import SETTINGS, Entry, Sections
 from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.named_files import read_glossaries
+from airflow_provider_omgov.rules.organization import read_organization
 from airflow_provider_omgov.rules.problems import Problems
 from airflow_provider_omgov.rules.sources import read_sources
+from airflow_provider_omgov.spec.arguments import BLANK
 from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.jobs.curation import AssetRule
-from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
+from airflow_provider_omgov.spec.jobs.organization import ServiceEntry
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleEntry, RuleSet
 
@@ -30,15 +34,14 @@ def load_rules(
     """
     problems = Problems()
     folder = RulesFolder(location, problems, cache(partial(s3_client, aws_conn_id)) if s3_client else None)
-    sections = Sections(folder.documents(), problems)
+    sections = Sections(folder, problems)
     settings = {it.key: it.value for it in sections[SETTINGS]}
-    if entry := sections.declared(SETTINGS).get("name"):
-        with entry.checking():
-            check_name("name", settings.get("name", "wrong already"))
-    elif folder.is_whole and not sections.has_unknown_keys:
-        problems.add(folder.location, None, "no file names the rule set; add a line such as `name: platform` to one")
+    if "name" in settings:
+        _check_name(sections.declared(SETTINGS)["name"])
+    elif sections.are_whole and "name" not in sections.declared(SETTINGS):
+        problems.add(folder.name, None, "no file names the rule set; add a line such as `name: platform` to one")
 
-    organization = _organization(sections, settings)
+    organization = read_organization(sections)
     sources, glossaries = read_sources(sections, folder), read_glossaries(sections, folder)
     rules = {entry: it for entry in sections["rules"] if (it := entry.build(RuleEntry, entry.value))}
     assets, services = _assets(sections["assets"])
@@ -55,7 +58,7 @@ def load_rules(
         vocabulary.check_spelling(entry, sources[key].sensitive_tags if key in sources else (), "sensitive_tags")
     problems.raise_any()
     return RuleSet(
-        name=settings["name"].strip(),
+        name=trimmed(settings["name"]),
         sources=sources,
         organization=organization,
         glossaries=glossaries,
@@ -69,13 +72,12 @@ def load_rules(
     )
 
 
-def _organization(sections: Sections, settings: Mapping[str, Any]) -> Organization:
-    given = {key: it for key, it in settings.items() if key in Organization.model_fields}
-    for section, field in Organization.model_fields.items():
-        for entry in sections[section]:
-            if built := entry.build(get_args(field.annotation)[1], entry.value):
-                given.setdefault(section, {})[entry.key] = built
-    return Organization(**given)
+def _check_name(entry: Entry) -> None:
+    if (name := trimmed(entry.value)) in BLANK or mark_of(name) != name:
+        entry.refuse("is empty, or has a meaning of its own; give the rule set another, such as platform")
+        return
+    with entry.checking():
+        check_name("name", name)
 
 
 def _assets(entries: list[Entry]) -> tuple[dict[Entry, AssetRule], dict[str, ServiceEntry]]:

@@ -1,6 +1,7 @@
 """The files that rules files name: contracts, and the CSV files of glossaries."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class NamedFile:
         except ConfigurationError as error:
             start = re.match(rf"({re.escape(self.name)}[:,]? )?(line (?P<line>\d+):? )?", str(error))
             line, length = (start["line"], start.end()) if start else (None, 0)
-            self.problems.add(self.name, int(line) if line else None, str(error)[length:])
+            self.problems.add_error(self.name, int(line) if line else None, str(error)[length:])
 
 
 def read_named(entry: Entry, folder: RulesFolder) -> NamedFile | None:
@@ -55,7 +56,7 @@ def read_glossaries(sections: Sections, folder: RulesFolder) -> dict[str, dict[s
         if not (file := read_named(entry, folder)):
             continue
         arguments = (entry.value if isinstance(entry.value, dict) else {}) | {"file": file.address}
-        spec = entry.build(GlossarySpec, {"claimant": entry.key, "glossary": entry.key, **arguments})
+        spec = entry.build(GlossarySpec, {"claimant": "unused", "glossary": entry.key, **arguments})
         if spec and entry.build(Options, spec.csv_options, "csv_options"):
             with file.checking():
                 _check_terms(spec, file)
@@ -64,6 +65,18 @@ def read_glossaries(sections: Sections, folder: RulesFolder) -> dict[str, dict[s
 
 
 def _check_terms(spec: GlossarySpec, file: NamedFile) -> None:
-    from airflow_provider_omgov.jobs.govern.glossary.rows import read_rows  # slow, and many sets have no glossary
+    # These are slow to import, and many sets have no glossary.
+    from airflow_provider_omgov.jobs.govern.glossary.offline import check_rows
+    from airflow_provider_omgov.jobs.govern.glossary.rows import read_rows
 
-    read_rows(file.data, file.name, spec.csv_options)
+    rows, _ = read_rows(file.data, file.name, spec.csv_options)
+    if not rows and not spec.allow_empty:
+        raise ConfigurationError("has no terms; add some, or give its glossary allow_empty: true")
+    # An older server let terms of different parents share a name, so only a plan can judge those.
+    parents: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        parents[row.name.casefold()].add(row.cells.get("parent", ""))
+    undecided = {row.line for row in rows if len(parents[row.name.casefold()]) > 1}
+    for line, cause in check_rows(spec, rows):
+        if line not in undecided:
+            file.problems.add_error(file.name, line, cause)

@@ -43,7 +43,11 @@ class Problems:
         return len(self._found)
 
     def add(self, file: str, line: int | None, message: str) -> None:
-        self._found.append(Problem(file, line, message.removesuffix(".")))
+        self._found.append(Problem(file, line, message.removesuffix(".").removesuffix(". Nothing was written")))
+
+    def add_error(self, file: str, line: int | None, message: str) -> None:
+        """Add the message of a check that operators use too. Some of those name no next step."""
+        self.add(file, line, message if "; " in message else f"{message.removesuffix('.')}; correct it")
 
     @contextmanager
     def at(self, file: str, line: int | None, subject: str = "") -> Iterator[None]:
@@ -51,7 +55,7 @@ class Problems:
         try:
             yield
         except ConfigurationError as error:
-            self.add(file, line, f"{subject}: {error}" if subject else str(error))
+            self.add_error(file, line, f"{subject}: {error}" if subject else str(error))
 
     def raise_any(self) -> None:
         if found := sorted(dict.fromkeys(self._found), key=lambda it: (it.file, it.line or 0)):

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.spec.jobs.organization import ServiceEntry
 from airflow_provider_omgov.spec.rules_file import RulesFile
 
@@ -30,6 +31,8 @@ def rules_schema() -> Schema:
     definitions, sections = schema["$defs"], schema["properties"]
     definitions |= service.pop("$defs", {}) | {"ServiceEntry": service}
     sections["assets"]["patternProperties"] = {SERVICE_KEY: {"$ref": "#/$defs/ServiceEntry"}}
+    csv = {name: it for name, it in definitions["FilesEntry"]["properties"].items() if name in Options.model_fields}
+    definitions["GlossaryOptions"]["properties"]["csv_options"] |= {"properties": csv, "additionalProperties": False}
     for definition in definitions.values():
         if "properties" in definition:
             definition["additionalProperties"] = False  # a dataclass does not say so

@@ -10,6 +10,7 @@ from airflow_provider_omgov.rules.outline import flag_of
 from airflow_provider_omgov.rules.problems import MAX_PROBLEMS, Problems
 from airflow_provider_omgov.rules.schema import Schema, rules_schema
 from airflow_provider_omgov.sources.yaml_nodes import Node
+from airflow_provider_omgov.spec.arguments import verbatim
 
 _WORDS = {
     "boolean": "true or false",
@@ -49,8 +50,11 @@ class ShapeReader:
                 return int(text)
             if "number" in forms and _NUMBER.fullmatch(text):
                 return float(text)
+            if "array" in forms and node.is_plain and "," in text:
+                return self._refuse(node, f"{subject} holds a comma; write a list as [a, b], or put one text in quotes")
             if "string" in forms:
-                return self._choice(node, forms["string"][0].get("enum"), subject)
+                choices = forms["string"][0].get("enum")
+                return self._choice(node, choices, subject) if choices else verbatim(text)
         return self.refuse_type(node, list(forms), subject)
 
     def refuse_type(self, node: Node, types: Sequence[str], subject: str) -> None:
@@ -68,13 +72,14 @@ class ShapeReader:
     def refuse_key(self, key: str, node: Node, known: Sequence[str], subject: str) -> None:
         hint = did_you_mean(key, known) if len(self.problems) < 10 * MAX_PROBLEMS else ""
         step = "correct it" if hint else f"it takes {', '.join(sorted(known))}"
+        step = "replace its no-break or wide spaces with spaces" if key != key.strip() else step
         self._refuse(node, f'{subject} has an unknown key "{key}"{hint}; {step}')
 
     def _refuse(self, node: Node, message: str) -> None:
         self.problems.add(self.file, node.line, message)
 
-    def _choice(self, node: Node, choices: Sequence[str] | None, subject: str) -> Any:
-        if choices and node.value not in choices:
+    def _choice(self, node: Node, choices: Sequence[str], subject: str) -> Any:
+        if node.value not in choices:
             hint = did_you_mean(str(node.value), choices)
             self._refuse(node, f"{subject} is not known{hint}; give it one of {', '.join(choices)}")
         return node.value

@@ -1,55 +1,64 @@
-"""Reads a rule set's `sources`, with their `tests` and `contracts`."""
+"""Reads a rule set's `sources`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
-from itertools import combinations
 from typing import Any
 
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.rules.entries import Entry, Sections
 from airflow_provider_omgov.rules.files import RulesFolder
-from airflow_provider_omgov.rules.named_files import read_named
 from airflow_provider_omgov.rules.outline import sources_with
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.stores import locate
+from airflow_provider_omgov.spec.arguments import Arguments
 from airflow_provider_omgov.spec.globs import as_tuple
 from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
-from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.rules import SourceEntry
 from airflow_provider_omgov.spec.rules_file import INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
 from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
 
-_ROW_JOBS = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
+_ROW_JOBS: dict[str, type[Arguments]] = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
 
 
 def read_sources(sections: Sections, folder: RulesFolder) -> dict[str, SourceEntry]:
+    """The sources that are right, by key."""
     declared = sections.declared("sources")
     sources = {entry.key: it for entry in sections["sources"] if (it := _source(entry))}
-    for one, other in combinations(sources, 2):
-        if _clash(sources[one].source, sources[other].source):
-            declared[other].refuse(
-                f'would put the same tables in the same database as "{one}" ({declared[one].place}); '
+    by_database: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for key, source in ((key, it.source) for key, it in sources.items()):
+        neighbours = by_database[source.service, source.database]
+        if rival := next((it for it in neighbours if _clash(sources[it].source, source)), None):
+            declared[key].refuse(
+                f'can have tables of the same names as "{rival}" ({declared[rival].place}), in the same database; '
                 "give it another service or database, or divide the tables with include and exclude"
             )
+        neighbours.append(key)
+    return sources | dict(_with_tests(sources, sections, folder))
+
+
+def _with_tests(
+    sources: Mapping[str, SourceEntry], sections: Sections, folder: RulesFolder
+) -> Iterator[tuple[str, SourceEntry]]:
+    """The sources that have tests or contracts, with those."""
+    if not (sections["tests"] or sections["contracts"]):
+        return
+    from airflow_provider_omgov.rules.quality import read_contracts, read_tests
 
     def source_of(entry: Entry, table: str) -> str | None:
-        return _source_of(entry, table, declared) if folder.is_whole and not sections.has_unknown_keys else None
+        return _source_of(entry, table, declared) if sections.are_whole else None
 
-    tests: dict[str, list[QualityTest]] = defaultdict(list)
-    contracts: dict[str, list[str]] = defaultdict(list)
-    for key, test in _tests(sections["tests"], source_of):
+    declared, tests, contracts = sections.declared("sources"), defaultdict(list), defaultdict(list)
+    for key, test in read_tests(sections["tests"], source_of):
         tests[key].append(test)
-    for key, address in _contracts(sections["contracts"], source_of, folder):
+    for key, address in read_contracts(sections["contracts"], source_of, folder):
         contracts[key].append(address)
     for key in sources.keys() & {*tests, *contracts}:
         if declared[key].value.get("test") is False:
             declared[key].refuse("has test: false, so its tests and contracts would not run; remove that", "test")
         options = sources[key].test or _inherited(declared[key].value)
-        sources[key] = replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
-    return sources
+        yield key, replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
 
 
 def _source(entry: Entry) -> SourceEntry | None:
@@ -59,21 +68,18 @@ def _source(entry: Entry) -> SourceEntry | None:
     own = {name: tuple(it) if isinstance(it, list) else it for name, it in own.items()}
     source = kind(**own | {"service": given.get("service") or entry.key})
     jobs = {job: given[job] for job in _ROW_JOBS if given.get(job, False) is not False}
-    work = {job: _inherited(given) | ({} if it is True else it) for job, it in jobs.items()}
+    work: dict[str, Any] = {job: _inherited(given) | ({} if it is True else it) for job, it in jobs.items()}
     ingest = {name: given[name] for name in INGEST_OPTIONS if name in given}
 
-    model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in jobs})
-    if entry.build(IngestSpec, {"claimant": entry.key, "source": source, **ingest}):
+    model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in _ROW_JOBS})
+    if entry.build(IngestSpec, {"claimant": "unused", "source": source, **ingest}):
         for job, options in work.items():
-            entry.build(_ROW_JOBS[job], {"claimant": entry.key, "source": source, **options}, job)
+            entry.build(_ROW_JOBS[job], {"claimant": "unused", "source": source, **options}, job)
     if source.service == RECORDS_SERVICE:
-        entry.refuse(f'would use the service "{RECORDS_SERVICE}", which is this provider\'s own; choose another')
+        entry.refuse(f'would use the service "{RECORDS_SERVICE}", which this provider has taken; choose another')
     if isinstance(source, CsvSource):
-        entry.build(
-            Options,
-            {name: it for name, it in own.items() if name in Options.model_fields and it != ""}
-            | {"quote": source.quote},
-        )
+        options = {name: it for name, it in own.items() if name in Options.model_fields and it != ""}
+        entry.build(Options, options | {"quote": source.quote})  # an empty quote says that there is none
         with entry.checking("uri"):
             _folder_of(source)
     elif not source.conn_id:
@@ -95,8 +101,8 @@ def _folder_of(source: CsvSource) -> tuple[str, str]:
 
 
 def _clash(one: IcebergSource | CsvSource, other: IcebergSource | CsvSource) -> bool:
-    """Whether two sources would catalogue some of the same tables under the same names."""
-    if (one.service, one.database, type(one)) != (other.service, other.database, type(other)):
+    """Whether two sources of one database can have tables of the same names, as far as their globs tell."""
+    if type(one) is not type(other):
         return False
     start = ""
     if isinstance(one, CsvSource) and isinstance(other, CsvSource):
@@ -122,38 +128,3 @@ def _source_of(entry: Entry, table: str, declared: Mapping[str, Entry]) -> str |
     else:
         entry.refuse("needs a source to read rows from; declare one under sources")
     return None
-
-
-def _tests(entries: list[Entry], source_of: Callable[[Entry, str], str | None]) -> Iterator[tuple[str, QualityTest]]:
-    """Each test that is right, with the key of its source."""
-    firsts: dict[tuple[Any, ...], Entry] = {}
-    for entry in entries:
-        from airflow_provider_omgov.jobs.rows.quality.declarations import checked  # slow, and many sets have no test
-
-        test = QualityTest(**{name: it for name, it in entry.value.items() if name != "source"})
-        key = source_of(entry, test.table)
-        with entry.checking():
-            first = firsts.setdefault((key, test.table, test.column, checked(test).name), entry)
-            if key and first is not entry:
-                raise ConfigurationError(f"its table has that test already ({first.place}); give one of them a name")
-            yield from [(key, test)] if key else ()
-
-
-def _contracts(
-    entries: list[Entry], source_of: Callable[[Entry, str], str | None], folder: RulesFolder
-) -> Iterator[tuple[str, str]]:
-    """The address of each contract that is right, with the key of its source."""
-    firsts: dict[tuple[str, str], Entry] = {}
-    for entry in entries:
-        from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract
-
-        if not (file := read_named(entry, folder)):
-            continue
-        with file.checking():
-            table = read_contract(file.data, file.name).table
-            if (key := source_of(entry, table)) and (first := firsts.setdefault((key, table), entry)) is not entry:
-                entry.refuse(
-                    f'is a second contract for "{table}", which can have one; keep this or that of {first.place}'
-                )
-            elif key:
-                yield key, file.address

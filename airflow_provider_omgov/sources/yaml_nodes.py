@@ -172,7 +172,7 @@ class _Composer:
 
     def _mapping(self, is_in_braces: bool) -> dict[str, Node]:
         own: dict[str, Node] = {}
-        last = None
+        last, has_merge = None, False
         for event in self._children():
             key = self._node(event)
             value = self._node(next(self._events), key.line)
@@ -185,7 +185,8 @@ class _Composer:
                 self._faults.append((key.line, "inside braces, a comma ends a text; put quotes around the text"))
             else:
                 own[name], last = value, None if value.value is None else value
-        return self._merged(own.pop("<<")) | own if "<<" in own else own
+                has_merge |= name == "<<" and key.is_plain
+        return self._merged(own.pop("<<")) | own if has_merge else own
 
     def _merged(self, node: Node) -> dict[str, Node]:
         """What `<<` brings in. Of several mappings, the first wins."""

@@ -21,6 +21,19 @@ from airflow_provider_omgov.spec.globs import trimmed
 BLANK = (None, "None", "")
 
 
+class _Verbatim(str):
+    pass
+
+
+def verbatim(text: str) -> str:
+    """Mark a text that no template rendered, such as one of a rules file, so that it is not read as None or a list."""
+    return _Verbatim(text) if text == "None" or native(text) is not text else text
+
+
+def _is_blank(value: Any) -> bool:
+    return value in BLANK and not isinstance(value, _Verbatim)
+
+
 class ArgumentError(ConfigurationError):
     """One argument is wrong. The message starts with its name."""
 
@@ -66,7 +79,7 @@ _PROBLEMS = {"missing": "is missing"} | dict.fromkeys(("extra_forbidden", "unexp
 
 def native(value: Any) -> Any:
     """Turn a list, tuple or dict that a template rendered as text back into itself."""
-    if isinstance(value, str) and value.strip().startswith(("[", "(", "{")):
+    if isinstance(value, str) and not isinstance(value, _Verbatim) and value.strip().startswith(("[", "(", "{")):
         # A glob may start with a bracket too.
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if isinstance(parsed := literal_eval(value.strip()), list | tuple | dict):
@@ -77,7 +90,7 @@ def native(value: Any) -> Any:
 def several(value: Any) -> list[Any]:
     """Read one thing, a list of them or a blank as a list."""
     value = native(value)
-    return [] if value in BLANK else list(value) if isinstance(value, list | tuple) else [value]
+    return [] if _is_blank(value) else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def flag(name: str, value: Any) -> bool:
@@ -91,7 +104,7 @@ def text(name: str, value: Any) -> str | None:
     """Read a text without its outer spaces. A blank gives None."""
     if not isinstance(value, str | PathLike | None):
         raise ArgumentError(name, f"must be a text, not {shown(value)}")
-    return None if value in BLANK else trimmed(str(value)) or None
+    return None if _is_blank(value) else trimmed(str(value)) or None
 
 
 def required_text(name: str, value: Any) -> str:

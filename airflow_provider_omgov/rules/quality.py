@@ -1,0 +1,80 @@
+"""Reads a rule set's `tests` and `contracts`. It is imported only for a set that has some, as it loads DuckDB."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_contract
+from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.rules.entries import Entry
+from airflow_provider_omgov.rules.files import RulesFolder
+from airflow_provider_omgov.rules.named_files import read_named
+from airflow_provider_omgov.spec.quality import QualityTest
+
+SourceFinder = Callable[[Entry, str], str | None]
+"""Gives the key of the source that has an entry's table, or notes why it cannot."""
+_ON_TIMES_TOO = tuple(f"columnValue{it}ToBeBetween" for it in ("s", "Min", "Max", "Mean", "Median"))
+_READERS: dict[str, Callable[[Parameters, str], Any]] = {
+    **dict.fromkeys(("value", "columnCount", "missingCountValue", "rangeInterval", "threshold"), Parameters.number),
+    **dict.fromkeys(("allowedValues", "forbiddenValues", "missingValueMatch"), Parameters.values),
+    **dict.fromkeys(("ordered", "matchEnum"), Parameters.flag),
+}
+
+
+def read_tests(entries: list[Entry], source_of: SourceFinder) -> Iterator[tuple[str, QualityTest]]:
+    """Each test that is right, with the key of its source."""
+    firsts: dict[tuple[Any, ...], Entry] = {}
+    for entry in entries:
+        test = QualityTest(**{name: it for name, it in entry.value.items() if name != "source"})
+        key = source_of(entry, test.table)
+        with entry.checking():
+            _check_parameters(named := checked(test))
+            if key and (first := firsts.setdefault((key, test.table, test.column, named.name), entry)) is not entry:
+                entry.refuse(f"repeats the test of {first.place}; remove one, or give one a name")
+            elif key:
+                yield key, test
+
+
+def read_contracts(entries: list[Entry], source_of: SourceFinder, folder: RulesFolder) -> Iterator[tuple[str, str]]:
+    """The address of each contract that is right, with the key of its source."""
+    firsts: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        if not (file := read_named(entry, folder)):
+            continue
+        with file.checking():
+            contract = read_contract(file.data, file.name)
+            for test in contract.tests():
+                _check_parameters(test)
+            key, table = source_of(entry, contract.table), contract.table
+            if key and (first := firsts.setdefault((key, table), entry)) is not entry:
+                entry.refuse(f'is a second contract for "{table}"; keep this or that of {first.place}')
+            elif key:
+                yield key, file.address
+
+
+def _check_parameters(test: QualityTest) -> None:
+    """Refuse values with which a checked test could run on no column at all."""
+    parameters = Parameters(test.parameters)
+    try:
+        for name in sorted(_READERS.keys() & test.parameters):
+            _READERS[name](parameters, name)
+        if test.test.endswith("Between"):
+            _check_bounds(test, parameters)
+    except CannotRun as error:
+        raise ConfigurationError(f"the test {test.name} of {test.table} cannot run: {error}; correct it") from None
+
+
+def _check_bounds(test: QualityTest, parameters: Parameters) -> None:
+    low, high = DEFINITIONS[test.test].parameters[:2]
+    for kind in ("moment", "time") if test.test in _ON_TIMES_TOO else ():
+        with suppress(CannotRun):
+            parameters.bounds(low, high, kind)
+            return
+    try:
+        parameters.bounds(low, high)
+    except CannotRun:
+        if test.test in _ON_TIMES_TOO:
+            raise CannotRun(f"{low} and {high} must be numbers, dates or times, with the lower one in {low}") from None
+        raise
