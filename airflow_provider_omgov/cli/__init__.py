@@ -1,6 +1,7 @@
 """The `omgov` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -31,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser().parse_args(words or ["--help"])
         return arguments.run(arguments, console)
-    except Interrupted as stop:
+    except KeyboardInterrupt as signalled:
+        stop = signalled if isinstance(signalled, Interrupted) else Interrupted(signal.SIGINT, "Stopped.")
         show_error(console, stop)
         return stop.status
     except Exception as error:  # a traceback could show a token

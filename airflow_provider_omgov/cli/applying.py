@@ -9,8 +9,8 @@ from airflow_provider_omgov.cli.arguments import command_line
 from airflow_provider_omgov.cli.console import CHANGES, DONE, FAILED, Console, Interrupted, on_stop
 from airflow_provider_omgov.cli.reports import Result, show_plan, show_result
 from airflow_provider_omgov.cli.session import Session
-from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.change import Change, explain
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.review import Review, fingerprint
 
@@ -46,15 +46,7 @@ def apply(planner: Planner, session: Session, arguments: argparse.Namespace, con
     if not review.has_steps:
         show_result(console, Result("error" if review.failures else "unchanged", review))
         return FAILED if review.failures else DONE
-
-    stop = _write(runner, plan, console)
-    outcomes = _redacted((it for it in runner.report if it.action != "unchanged"), console)
-    if stop:
-        again = "Run it again to finish." if not arguments.plan else "To finish, plan again and apply what is left."
-        show_result(console, Result("stopped", review, outcomes=outcomes, errors=[f"Stopped before the end. {again}"]))
-        return stop.status
-    show_result(console, Result("error" if runner.report.failures else "applied", review, outcomes=outcomes))
-    return FAILED if runner.report.failures else DONE
+    return _write(runner, plan, review, arguments, console)
 
 
 def _shown(plan: Plan, arguments: argparse.Namespace, console: Console) -> Review:
@@ -77,21 +69,25 @@ def _refuse(review: Review, arguments: argparse.Namespace, console: Console) -> 
     return FAILED
 
 
-def _write(runner: "Runner", plan: Plan, console: Console) -> Interrupted | None:
-    """Apply the plan. A signal lets the writes under way end, so that the report is true."""
+def _write(runner: "Runner", plan: Plan, review: Review, arguments: argparse.Namespace, console: Console) -> int:
+    """Apply the plan, and say what happened. A signal lets the writes under way end, so that the report is true."""
+    again = "To finish, plan again and apply what is left." if arguments.plan else "Run it again to finish."
     stops: list[Interrupted] = []
     runner.is_stopped = lambda: bool(stops)
 
     def stop(signal_number: int) -> None:
-        stops.append(Interrupted(signal_number))
+        stops.append(Interrupted(signal_number, f"Stopped before the end. {again}"))
         if stops[1:]:
             raise stops[0]
 
-    try:
-        with on_stop(stop), console.working("writing"):
-            runner.apply(plan)
-    except (OmgovError, Interrupted):
-        if not stops:
-            raise
-        return stops[0]
-    return None
+    with on_stop(stop):
+        try:
+            with console.working("writing"):
+                runner.apply(plan)
+            result = Result("error" if runner.report.failures else "applied", review)
+        except Exception as error:
+            cause = str(stops[0]) if stops else f"{console.redact(explain(error))} {again}"
+            result = Result("stopped" if stops else "error", review, errors=[cause])
+        outcomes = _redacted((it for it in runner.report if it.action != "unchanged"), console)
+        show_result(console, replace(result, outcomes=outcomes))
+    return stops[0].status if result.status == "stopped" else DONE if result.status == "applied" else FAILED

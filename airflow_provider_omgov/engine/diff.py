@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.printable import printable, width
 
 SIGNS = {"failed": "!", "deleted": "-", "updated": "~", "created": "+", "skipped": "="}
 """Each action's sign, in the order in which rows stand."""
-_KIND_ORDER = ("team", "domain", "dataProduct", "classification", "tag", "glossary", "term", "policy", "role")
+_FIRST = ("teams", "domains", "data products", "classifications", "tags", "glossaries", "glossary terms")
 _NESTED_KINDS = ("table", "databaseSchema")
 _LAST_NAME = re.compile(r'(.*?)\.("[^"]*"|[^."]+)', re.DOTALL)
 _ALIKE_FROM = 4
@@ -93,9 +93,9 @@ def by_kind(changes: Iterable[Change]) -> list[Section]:
     """A section for each kind of entity: the organization first, and then the assets that use it."""
     kinds: dict[str, list[Change]] = defaultdict(list)
     for change in changes:
-        kinds[change.kind].append(change)
-    order = sorted(kinds, key=lambda it: (_KIND_ORDER.index(it) if it in _KIND_ORDER else len(_KIND_ORDER), it))
-    return [Section(_plural(kind).capitalize(), kinds[kind]) for kind in order]
+        kinds[_plural(change.kind)].append(change)
+    order = sorted(kinds, key=lambda it: (_FIRST.index(it) if it in _FIRST else len(_FIRST), it))
+    return [Section(kind.capitalize(), kinds[kind]) for kind in order]
 
 
 def tally(changes: Iterable[Change]) -> str:
@@ -110,4 +110,6 @@ def _words(kind: str) -> str:
 
 
 def _plural(kind: str) -> str:
-    return re.sub("(?<=[^aeiou])y$", "ie", re.sub("(?<=[sx])$", "e", _words(kind))) + "s"
+    """A kind may be a phrase that leads up to the entity's name, such as `contract of`."""
+    noun = _words(kind).removesuffix(" of")
+    return re.sub("(?<=[^aeiou])y$", "ie", re.sub("(?<=x)$", "e", noun)).removesuffix("s") + "s"

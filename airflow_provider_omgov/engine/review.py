@@ -48,7 +48,7 @@ class Review:
         for change in sorted(plan.changes, key=lambda it: (it.kind, it.entity, it.action, it.detail)):
             usual = "changes" if change in counted or change.action == "deleted" else "bookkeeping"
             parts[{"failed": "failures", "skipped": "skipped"}.get(change.action, usual)].append(change)
-        return cls(fingerprint(plan), plan.needs_approval, bool(plan.steps), **parts)
+        return cls(fingerprint(plan), list(dict.fromkeys(plan.needs_approval)), bool(plan.steps), **parts)
 
     @property
     def summary(self) -> str:

@@ -66,6 +66,13 @@ def test_a_plan_with_no_line_still_says_that_it_writes(printed):
     assert json.loads(printed(plan, "json"))["plan"]["has_changes"]
 
 
+def test_a_section_has_its_kind_in_the_plural():
+    kinds = ["policy", "searchIndex", "contract of", "safeguard", "safeguards of", "glossaryTerm", "team"]
+    sections = Review.of(plan_of(*(Change("a", "created", kind=it) for it in kinds))).sections()
+    titles = ["Teams", "Glossary terms", "Contracts", "Policies", "Safeguards", "Search indexes"]
+    assert [it.title for it in sections] == titles
+
+
 def test_a_deletion_is_never_bookkeeping():
     assert Review.of(Plan(stages=[[Step([Change("a", "deleted")], list, counted=False)]])).summary == "1 deleted"
 
