@@ -10,9 +10,8 @@ from airflow_provider_omgov.cli.console import CHANGES, DONE, FAILED, Console, I
 from airflow_provider_omgov.cli.reports import Result, show_plan, show_result
 from airflow_provider_omgov.cli.session import Session
 from airflow_provider_omgov.common.change import Change, explain
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
-from airflow_provider_omgov.engine.review import Review, fingerprint
+from airflow_provider_omgov.engine.review import Review
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.engine.runner import Runner
@@ -33,15 +32,13 @@ def preview(planner: Planner, session: Session, arguments: argparse.Namespace, c
 
 def apply(planner: Planner, session: Session, arguments: argparse.Namespace, console: Console) -> int:
     """Show the plan, and apply it unless it lacks the approval that it needs."""
+    from airflow_provider_omgov.engine.runner import NotApprovedError
+
     try:
         with console.working("planning"):
             plan = planner(runner := session.runner(arguments.conn_id, approved_plan=arguments.plan))
-    except ConfigurationError:
-        with console.working("planning"):  # the runner's refusal does not come with the plan
-            plan = planner(session.runner(arguments.conn_id, dry_run=True))
-        if fingerprint(plan) == arguments.plan or not (arguments.plan or plan.needs_approval):
-            raise
-        return _refuse(_shown(plan, arguments, console), arguments, console)
+    except NotApprovedError as refusal:
+        return _refuse(_shown(refusal.plan, arguments, console), arguments, console)
     review = _shown(plan, arguments, console)
     if not review.has_steps:
         show_result(console, Result("error" if review.failures else "unchanged", review))

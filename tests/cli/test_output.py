@@ -73,6 +73,11 @@ def test_a_section_has_its_kind_in_the_plural():
     assert [it.title for it in sections] == titles
 
 
+def test_the_approval_screen_says_why_once():
+    screen = as_markdown(plan_of(Change("a", "updated"), needs_approval=["lifts X", "lifts X"]))
+    assert "**It needs approval,** because it:\n\n```text\nlifts X\n```" in screen
+
+
 def test_a_deletion_is_never_bookkeeping():
     assert Review.of(Plan(stages=[[Step([Change("a", "deleted")], list, counted=False)]])).summary == "1 deleted"
 

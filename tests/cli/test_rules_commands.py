@@ -14,7 +14,9 @@ import pytest
 
 from airflow_provider_omgov.cli import parser
 from airflow_provider_omgov.common import threads
+from airflow_provider_omgov.operators import ApplyRulesOperator
 from airflow_provider_omgov.rules import planning
+from tests.operators.test_approval import planned
 from tests.support.proxy import HANG_UP, Reply
 
 PII = "PII.Sensitive"
@@ -200,6 +202,13 @@ class TestSignals:
         proxy.on("GET", "/tables", lambda _: os.kill(os.getpid(), stop) or HANG_UP)
         stopped = omgov("apply", write(TIER))
         assert (stopped.status, stopped.err, proxy.all_writes) == (128 + stop, "Stopped. Nothing was written.\n", [])
+
+
+def test_the_fingerprint_is_the_one_that_airflow_shows(omgov, write, lake, iceberg, unique):
+    lake.create("sales.t")
+    folder = write(TIER, sources={unique: {"type": "iceberg", "conn_id": "lake"}})
+    in_airflow = planned(ApplyRulesOperator, rules=str(folder))["plan_fingerprint"]
+    assert omgov("apply", folder, "--plan", in_airflow).status == 0
 
 
 def test_progress_goes_to_stderr(omgov, write, put_table, monkeypatch):
