@@ -10,7 +10,13 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
-from airflow_provider_omgov.openmetadata.errors import ForbiddenError, MaskedError, OvertakenError, ServerError
+from airflow_provider_omgov.openmetadata.errors import (
+    ForbiddenError,
+    MaskedError,
+    OvertakenError,
+    RejectedError,
+    ServerError,
+)
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
@@ -221,7 +227,7 @@ class Quality:
             except ForbiddenError as forbidden:
                 try:  # the stock bot may not delete the rows, but may replace them while the test is failing
                     self.store_failed_rows(table, case_id, None)
-                except ServerError:
+                except RejectedError:
                     raise forbidden from None
 
 

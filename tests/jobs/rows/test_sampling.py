@@ -178,6 +178,10 @@ class TestBecomingSensitive:
         assert [method for method, path in proxy.writes if path.endswith("/sampleData")] == ["DELETE", "PUT"]
         assert (om.sample(KEY)["rows"], "s3cr3t" in failed_rows()) == ([["1", MASK]], False)
 
+    def test_a_passing_fault_while_they_are_emptied_is_retried(self, failed_rows, files, proxy):
+        proxy.on("PUT", "/failedRowsSample", Reply.of(500, {"message": "deadlock"}), times=-1)
+        assert fails(SampleDataOperator, source=files).retried
+
     @pytest.mark.parametrize("fault", ["file broken", "folder gone"])
     def test_they_go_even_if_the_source_cannot_be_read(self, failed_rows, files, bucket, om, fault):
         (bucket / "a.csv").write_bytes(b"\x1f\x8bbroken")
