@@ -3,6 +3,8 @@
 import json
 import re
 
+from airflow_provider_omgov.common.digest import digest
+
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAMPS = {
     *("id", "href", "version", "changeDescription", "revision", "incidentId", "stateId", "resultId"),
@@ -34,7 +36,10 @@ def snapshot(store):
             if not any(_was_renamed(store.by_id[end]) for end in (source, target)):
                 content[f"edge {source} -> {target}"] = {"exists": True, **details}
     content["search"] = store.search_settings
-    return dict(_flat("", json.loads(with_names(store, json.dumps(content)))))
+    found = _flat("", json.loads(with_names(store, json.dumps(content))))
+    # A claim on an owner or a domain is a digest of its id, which is new each time that a run makes it.
+    claimed = {digest([it.id], length=8): it.fqn for it in store.by_id.values() if it.kind.name in ("team", "domain")}
+    return {path: claimed.get(value, value) for path, value in found}
 
 
 def differences(expected, found):

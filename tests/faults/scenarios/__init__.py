@@ -1,3 +1,3 @@
 """Importing a module registers its scenarios."""
 
-from tests.faults.scenarios import governing, ingesting, names_in_use, reading, reporting, stock, together  # noqa: F401
+from tests.faults.scenarios import governing, ingesting, names_in_use, reading, reporting, rule_sets, stock, together  # noqa: F401
