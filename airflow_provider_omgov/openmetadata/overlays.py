@@ -70,8 +70,10 @@ class VocabularyWithDrafts(Vocabulary):
         return super()._read_implied_by(term) if (planned := self.terms.brings(term)) is None else planned
 
     def _read_is_exclusive(self, source: str, parent: tuple[str, ...]) -> bool:
+        if source == "Glossary":
+            return super()._read_is_exclusive(source, names.split(self.terms.was(names.join(*parent))))
         unit = _planned(self._http.drafts, "classification", names.join(*parent))
-        return unit.mutually_exclusive if unit and source != "Glossary" else super()._read_is_exclusive(source, parent)
+        return unit.mutually_exclusive if unit else super()._read_is_exclusive(source, parent)
 
 
 class PeopleWithDrafts(People):

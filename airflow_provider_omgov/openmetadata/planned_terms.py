@@ -13,7 +13,7 @@ _BRINGS, _BECOMES = "term's tags", "term's labels"
 def term_drafts(stored: Asset | None, fqn: str, tags: Set[str] = frozenset()) -> Iterator[Draft]:
     """The drafts of a step that leaves a term with this FQN and these tags."""
     yield draft_of(Label.automated(fqn, "Glossary"))
-    yield Draft(_BRINGS, fqn, {"tags": sorted(tags)})
+    yield Draft(_BRINGS, fqn, {"tags": sorted(tags), "was": stored and stored.fqn})
     if stored:
         yield Draft(_BECOMES, stored.fqn, {"fqn": fqn})
 
@@ -27,6 +27,10 @@ class PlannedTerms:
     def becomes(self, fqn: str) -> str:
         """The FQN that a stored term is to have."""
         return self._drafts.applied(_BECOMES, fqn, {}).get("fqn", fqn)
+
+    def was(self, fqn: str) -> str:
+        """The reverse of `becomes`."""
+        return self._drafts.applied(_BRINGS, fqn, {}).get("was", fqn)
 
     def brings(self, fqn: str) -> set[str] | None:
         """The tags that a term is to have, if a plan says."""

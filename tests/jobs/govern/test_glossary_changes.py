@@ -1,5 +1,6 @@
 """Terms that are renamed, moved or leave their file, and what the other jobs of a rule set make of that."""
 
+import json
 import random
 
 import pytest
@@ -8,6 +9,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.approval import WithdrawalGuard
 from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.jobs.govern.glossary.claims import claims_on, move_claims
+from airflow_provider_omgov.rules.loading import load_rules
+from airflow_provider_omgov.rules.planning import plan_rules
 from airflow_provider_omgov.spec.jobs import GlossarySpec
 from airflow_provider_omgov.spec.jobs.curation import Declared, RulesSpec, SelectorRule
 from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
@@ -318,6 +321,34 @@ def test_rules_see_the_tags_that_terms_are_to_bring(glossary, rules, put_table, 
     plan = rules.apply(f"name,tags\nOld,\nNew,{PII}\n", tagging, by_tag)
     assert plan.needs_approval == [f"takes {PII} off the term {glossary.name}.Old"]
     assert om.tags("sales.theirs") == [f"{glossary.name}.Old"]
+
+
+def test_the_children_of_a_renamed_term_still_exclude_each_other(glossary, rules):
+    glossary.add("Level", mutuallyExclusive=True)
+    rules.apply(PLACES + "Level,Low,\nLevel,High,\n")
+    both = {"tags": [f"{glossary.name}.Grade.{it}" for it in ("Low", "High")]}
+    with pytest.raises(ConfigurationError, match="exclude each other"):
+        rules.plan(PLACES + ",Grade,Level\nGrade,Low,\nGrade,High,\n", both)
+
+
+def test_a_whole_rule_set_follows_a_rename_downstream_and_back(glossary, put_table, om, unique, tmp_path):
+    def apply(name, former):
+        glossary.write(f"name,formerName,tags\n{name},{former},{PII}\n")
+        rule = {"select": {"service": unique, "table": "a"}, "tags": [f"{unique}.{name}"], "propagate": True}
+        content = {"name": unique, "glossaries": {unique: "terms.csv"}, "rules": {"mail": rule}}
+        (tmp_path / "rules.yaml").write_text(json.dumps(content))
+        with runner(unique) as it:
+            it.apply(plan := plan_rules(it, load_rules(tmp_path)))
+        with runner(unique, dry_run=True) as it:
+            assert (plan.failed, [step.changes for step in plan_rules(it, load_rules(tmp_path)).steps]) == (set(), [])
+        assert [sorted(om.tags(f"sales.{it}")) for it in "ab"] == [[PII, f"{unique}.{name}"]] * 2
+        assert str(tmp_path) not in str(plan.changes)
+
+    for name in "ab":
+        put_table(name)
+    om.draw("sales.a", "sales.b")
+    for names in (("Mail", ""), ("Email", "Mail"), ("Mail", "")):
+        apply(*names)
 
 
 def test_a_term_may_name_what_the_same_run_creates(glossary, rules, unique):

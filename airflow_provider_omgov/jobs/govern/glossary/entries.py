@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.jobs.govern.glossary.rows import Row
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.state import TermClaim
+
+_MOST_SEARCHES = 100
+"""For a misspelt former name. Each goes through all the names that have left the file."""
 
 
 @dataclass(eq=False)
@@ -81,12 +85,13 @@ class Pairing:
     def _check(self, paired: Sequence[Entry]) -> None:
         """Refuse what could mean two things, now or once its commit is reverted."""
         dropped = [it.term.name for it in self._stored if it.is_dropped and it.term]
+        searches = count()
         for entry, row in ((it, it.row) for it in paired if it.row):
             if (former := row.former_name) and former not in entry.imported_as:
                 holders = (*self._by_last.get(former, ()), *self._by_stored.get(former, ()))
                 if other := next((it for it in holders if it is not entry), None):
                     entry.fail(_why_not_renamed(other, row))
-                elif not entry.term and (hint := typo_hint(former, dropped)):
+                elif not entry.term and next(searches) < _MOST_SEARCHES and (hint := typo_hint(former, dropped)):
                     entry.fail(f'no term has its formerName "{former}"{hint}')
             for earlier in self._by_earlier.get(row.name, ()) if entry.claim and entry.claim.left else ():
                 if earlier.is_dropped and earlier.term and earlier.claim and not earlier.claim.left:
