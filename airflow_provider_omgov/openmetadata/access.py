@@ -114,6 +114,10 @@ class Access:
         return [rule.state for rule in self.restricting_rules()]
 
     def restricting_rules(self) -> list[RestrictingRule]:
+        """The rules of all restrictions. A run's catalog shows them with what earlier jobs have planned."""
+        return self.stored_rules()
+
+    def stored_rules(self) -> list[RestrictingRule]:
         rules = ((policy, rule) for policy in self.policies() for rule in policy.rules)
         return [RestrictingRule(it.name, rule.name, state) for it, rule in rules if (state := it.restriction_in(rule))]
 
@@ -178,6 +182,10 @@ class Access:
             return Role.model_validate(self._http.get(path, fields="policies", include="all"))
 
         patch_carefully(self._http, "/roles", read(), plan, read)
+
+    def set_joinable(self, team: Party, is_joinable: bool) -> None:
+        """Make a team public, so that anybody may join it, or close it."""
+        self._http.patch(f"/teams/{team.id}", [add("/isJoinable", is_joinable)], None)
 
     def search_obeys_policies(self) -> bool | None:
         """Whether Search RBAC is on. None if this token may not ask."""

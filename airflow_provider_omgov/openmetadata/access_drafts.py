@@ -31,7 +31,7 @@ class AccessWithDrafts(Access):
 
     def restricting_rules(self) -> list[RestrictingRule]:
         drafts = self._http.drafts
-        rules = {it.key: it for it in super().restricting_rules()}
+        rules = {it.key: it for it in self.stored_rules()}
         for name in drafts.names(RESTRICTION):
             policy, rule = json.loads(name)
             stored = rules[policy, rule].state.as_json() if (policy, rule) in rules else {}

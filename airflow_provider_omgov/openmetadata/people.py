@@ -28,6 +28,7 @@ class Party(Entity):
     email: str | None = None
     is_admin: bool = False
     is_bot: bool = False
+    is_joinable: bool = False
     team_type: str | None = None
     roles: list[Ref] = []
     teams: list[Ref] = []

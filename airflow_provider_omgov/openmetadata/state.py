@@ -289,6 +289,8 @@ class RestrictionClaim(Wire):
     teams: list[str] = []
     except_teams: list[str] | None = None
     """The only teams that may see the assets. With an empty list, none may."""
+    closed_teams: list[str] = []
+    """Those of them, and of their sub-teams, that were public until a restriction closed them."""
 
 
 class RestrictionState(Wire):

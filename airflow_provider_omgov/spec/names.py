@@ -15,6 +15,7 @@ _CODE = re.compile(
     r"\w+\s*\(|new |System\.|Runtime|getClass|ClassLoader|forName|exec|eval|ProcessBuilder|java\.lang\.reflect",
     re.ASCII,
 )
+_INSTEAD = {"tag": "choose a name without that", "team": "put it below a team with another name, and except that one"}
 
 
 def check_name(argument: str, name: object) -> None:
@@ -29,5 +30,5 @@ def check_deniable(name: str, kind: str = "tag") -> None:
     if found := _CODE.search(name):
         raise ConfigurationError(
             f'OpenMetadata refuses a policy that names the {kind} "{name}", because it takes "{found[0]}" for code; '
-            "choose a name without that. Nothing was written."
+            f"{_INSTEAD[kind]}. Nothing was written."
         )

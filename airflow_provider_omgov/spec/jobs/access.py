@@ -8,31 +8,41 @@ from typing_extensions import Self
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.spec.arguments import ArgumentError, Flag, OptionalText, Text, Texts, several
+from airflow_provider_omgov.spec.arguments import ArgumentError, Arguments, Flag, OptionalText, Text, Texts, several
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
 from airflow_provider_omgov.spec.names import check_deniable
 from airflow_provider_omgov.spec.selector import Selector
 
 
-class RestrictSpec(JobSpec):
-    job = "jobs.govern.restrict.job:Restricting"
+class RestrictEntry(Arguments):
+    """Hides what a rule selects."""
 
-    select: Annotated[tuple[Selection, ...], BeforeValidator(several, Selector | list[Selector])]
-    """The assets to hide: one selector, or several."""
     tag: Text
-    """`Classification.Tag`, which marks them. It is created if it is missing."""
+    """`Classification.Tag`, which marks the hidden assets. It is created if it is missing."""
     users: Texts = ()
     """Users to hide them from. This needs `admin_conn_id`."""
     teams: Texts = ()
     """Teams to hide them from. This works with the stock bot."""
     except_teams: Texts = ()
     """Hide them from everybody but these teams and their sub-teams, instead. This works with the stock bot."""
-    policy: OptionalText = None
-    """The name of a policy to add the rule to, instead of making one."""
-    role: OptionalText = None
-    """The name of a role to add the policy to, instead of making one."""
-    prune: Prune = False
-    """Lift what this task restricted earlier and no longer declares."""
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        check_deniable(self.tag)
+        for team in self.except_teams:
+            check_deniable(team, "team")
+        others = [it for it in ("teams", "users", "policy", "role") if getattr(self, it, None)]
+        if self.except_teams and others:
+            raise ConfigurationError(
+                f"except_teams cannot go with {others[0]}, because it blocks everybody through a role of its own; "
+                f"leave {others[0]} out, or give it to a restriction with another tag."
+            )
+        return self
+
+
+class AccessSettings(Arguments):
+    """What all restrictions need of the server."""
+
     admin_conn_id: OptionalText = None
     """A connection with an admin's token, used only for the steps that need one. With it, the task checks search
     access control, the server setting without which search ignores policies."""
@@ -40,6 +50,19 @@ class RestrictSpec(JobSpec):
     """Turn that setting on. It needs an admin."""
     search_access_control_is_on: Flag = False
     """Your word that it is on. Without this or an admin, the task fails."""
+
+
+class RestrictSpec(AccessSettings, RestrictEntry, JobSpec):
+    job = "jobs.govern.restrict.job:Restricting"
+
+    select: Annotated[tuple[Selection, ...], BeforeValidator(several, Selector | list[Selector])]
+    """The assets to hide: one selector, or several."""
+    policy: OptionalText = None
+    """The name of a policy to add the rule to, instead of making one."""
+    role: OptionalText = None
+    """The name of a role to add the policy to, instead of making one."""
+    prune: Prune = False
+    """Lift what this task restricted earlier and no longer declares."""
 
     @property
     def subject(self) -> str:
@@ -64,14 +87,8 @@ class RestrictSpec(JobSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        check_deniable(self.tag)
         if not self.select:
             raise ArgumentError("select", "is empty")
-        if self.except_teams and (others := [it for it in ("teams", "users", "policy", "role") if getattr(self, it)]):
-            raise ConfigurationError(
-                f"except_teams cannot go with {others[0]}, because it blocks everybody through a role of its own; "
-                f"leave {others[0]} out, or give it to a restriction with another tag."
-            )
         if any(it.column for it in self.select):
             raise ConfigurationError(
                 "A restriction cannot select columns, because policies do not see column tags; "

@@ -69,8 +69,9 @@ class Audience:
 
     def refuse_lockout(self) -> None:
         """Refuse to block the task's own user, who could then neither keep the restriction nor lift it."""
-        me, people = self.admin.own_user, self.server.people
-        if (user := people.find("user", me.name)) and self._is_meant(user) and not _why_unbound(user, self.holders):
+        me = self.admin.own_user
+        user = self.server.people.find("user", me.name)
+        if user and self._is_meant(user) and not _why_unbound(user, self.holders):
             raise ConfigurationError(
                 f"The restriction would block {me.name}, as whom this task runs; let them through, or put a bot's "
                 f"token in {self.server.http.endpoint.connection}. Nothing was written."

@@ -54,8 +54,8 @@ class Restricting(AccessJob[RestrictSpec]):
             return coverage
         rules = server.access.restricting_rules()
         mine = [it for it in rules if it.state.tag == spec.tag and spec.claimant in it.state.claims]
-        services = Services(server, {*self._services, *services_of(mine, spec.claimant)})  # it answers narrower reads
-        coverage = Coverage(server, spec)
+        services = Services(server, {*self._services, *deny.earlier_services, *services_of(mine, spec.claimant)})
+        coverage = Coverage(server, spec)  # second, so that the whole listing answers its reads
         plan.add(*coverage.edits(), *plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
         plan.add(*deny.former_holders(needs=run.groundwork))
         plan.add(*deny.forget_pruned(needs=plan.steps))

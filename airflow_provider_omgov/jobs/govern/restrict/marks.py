@@ -102,6 +102,7 @@ def _joined(server: Server, one: RestrictionClaim, other: RestrictionClaim | Non
     claim = other.clone()
     claim.selectors += [it for it in one.selectors if it not in other.selectors]
     claim.users, claim.teams = sorted({*one.users, *other.users}), sorted({*one.teams, *other.teams})
+    claim.closed_teams = sorted({*one.closed_teams, *other.closed_teams})
     if one.except_teams is not None and other.except_teams is not None:
         claim.except_teams = common_teams(server.people, one.except_teams, other.except_teams)
     return claim

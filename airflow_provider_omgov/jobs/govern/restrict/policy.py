@@ -19,6 +19,7 @@ from airflow_provider_omgov.jobs.govern.restrict.exceptions import (
     is_within,
 )
 from airflow_provider_omgov.jobs.govern.restrict.holders import RoleHolders, add_holder, holders_of
+from airflow_provider_omgov.jobs.govern.restrict.joining import ClosedTeams
 from airflow_provider_omgov.jobs.govern.restrict.rules import RuleKeeper
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule
 from airflow_provider_omgov.openmetadata.access_drafts import claim_draft
@@ -50,6 +51,8 @@ class DenyPolicy:
         self._stored = self._keeper.state_in(self._policy)
         self._earlier = self._stored.claims.get(spec.claimant, RestrictionClaim())
         self._excepted = excepted_teams(people, spec.except_teams) if spec.except_teams else None
+        self._teams = ClosedTeams(server, spec.claimant, [self._rule.key])
+        self._closed = self._teams.to_claim(self._excepted) if self._excepted else []
 
         teams = [ROOT_TEAM] if spec.except_teams else spec.teams
         self.parties = [*(people.named(it, "user") for it in spec.users), *(people.named(it, "team") for it in teams)]
@@ -70,6 +73,10 @@ class DenyPolicy:
     def rule(self) -> RestrictingRule:
         """The rule as the task leaves it."""
         return self._rule._replace(state=self._with_claim(self._stored, exactly=self._spec.prune))
+
+    @property
+    def earlier_services(self) -> set[str]:
+        return {selector["service"] for selector in self._earlier.selectors}
 
     @property
     def exceptions(self) -> list[list[str]]:
@@ -108,10 +115,12 @@ class DenyPolicy:
     def holders(self) -> Iterator[Step | Change]:
         yield from (Change(party.name, "unchanged", kind=party.kind) for party in self.parties)
         yield from map(self._holders.give, self._gaining)
+        yield from self._teams.close(self._closed)
 
     def former_holders(self, needs: Sequence[Step]) -> Iterator[Step]:
         """Take the role off pruned holders, once the new ones have it: somebody may be in an old team and a new one."""
-        return (self._holders.take(party, needs) for party in self._losing)
+        yield from (self._holders.take(party, needs) for party in self._losing)
+        yield from self._teams.reopen({*self._earlier.closed_teams} - {*self._closed}, needs)
 
     def still_blocked(self) -> Iterator[Change]:
         """A finding for each user or team that stays blocked, though the task's arguments let them through."""
@@ -179,6 +188,7 @@ class DenyPolicy:
             claim.except_teams = common_teams(self._server.people, claim.except_teams, self._excepted)
         else:
             claim.except_teams = self._excepted
+        claim.closed_teams = sorted({*claim.closed_teams, *self._closed})
         given = Claims(self._others_hold | holders_of(earlier or RestrictionClaim()))
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.

@@ -7,6 +7,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.holders import RoleHolders, holders_of, other_claims
+from airflow_provider_omgov.jobs.govern.restrict.joining import ClosedTeams
 from airflow_provider_omgov.jobs.govern.restrict.rules import RuleKeeper
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule
 from airflow_provider_omgov.openmetadata.access_drafts import claim_draft
@@ -35,8 +36,11 @@ class Withdrawal:
 
     def add_to(self, plan: Plan, needs: Sequence[Step]) -> None:
         """The claims go last, as they tell a later run what is left to do."""
-        roles = sorted({rule.state.claims[self._claimant].role for rule in self._rules})
-        plan.add(*(freeing := [step for role in roles for step in self._free(role, needs)]))
+        claims = [rule.state.claims[self._claimant] for rule in self._rules]
+        freeing = [step for role in sorted({it.role for it in claims}) for step in self._free(role, needs)]
+        closed = {name for claim in claims for name in claim.closed_teams}
+        freeing += ClosedTeams(self._server, self._claimant, self._keys).reopen(closed, needs)
+        plan.add(*freeing)
         plan.add(*(self._policy_step(it, [*needs, *freeing]) for it in sorted({rule.policy for rule in self._rules})))
 
     def _free(self, name: str, needs: Sequence[Step]) -> Iterator[Step]:
