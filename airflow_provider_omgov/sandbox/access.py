@@ -60,6 +60,14 @@ class Principal:
         if not self.is_admin:
             raise Forbidden(f"Principal: CatalogPrincipal{{name='{self.name}'}} is not admin")
 
+    def require_joinable(self, steps: list[Json]) -> None:
+        """Only an admin may add a closed team to a user. The server looks only at steps that add a single one."""
+        for step in steps:
+            if step["op"] == "add" and step["path"].startswith("/teams/") and isinstance(step.get("value"), dict):
+                team = self.store.get("team", step["value"].get("id"))
+                if not team.doc["isJoinable"]:
+                    self.require_admin()
+
     def require(self, operation: str, target: EntityRecord | str) -> None:
         """Refuse unless the operation is allowed on an entity, or on a kind as a whole."""
         if self.may(operation, target):

@@ -141,6 +141,8 @@ def _authorize_patch(
     paths = [step["path"] for step in steps]
     if entity.kind.name == "user" and any(path.startswith(_ADMIN_ONLY) for path in paths):
         subject.require_admin()
+    if entity.kind.name == "user":
+        subject.require_joinable(steps)
     needed = {next((_OPERATIONS[p] for p in path.split("/") if p in _OPERATIONS), "EditAll") for path in paths}
     if "EditAll" in needed:  # it stands for the rest, so a rule that denies one of those is not consulted
         needed = {"EditAll"}

@@ -37,6 +37,10 @@ class RestrictEntry(Arguments):
                 f"except_teams cannot go with {others[0]}, because it blocks everybody through a role of its own; "
                 f"leave {others[0]} out, or give it to a restriction with another tag."
             )
+        if self.except_teams and "'" in self.tag:
+            raise ConfigurationError(
+                f'Search drops the apostrophe from "{self.tag}" in a policy, and would hide nothing; use another tag.'
+            )
         return self
 
 

@@ -1,3 +1,13 @@
 """Importing a module registers its scenarios."""
 
-from tests.faults.scenarios import governing, ingesting, names_in_use, reading, reporting, rule_sets, stock, together  # noqa: F401
+from tests.faults.scenarios import (  # noqa: F401
+    governing,
+    hiding,
+    ingesting,
+    names_in_use,
+    reading,
+    reporting,
+    rule_sets,
+    stock,
+    together,
+)

@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import RestrictAccessOperator
 from tests.jobs.govern.test_restriction import named, search_obeys_policies, secret  # noqa: F401
 from tests.jobs.govern.test_restriction_safeguards import as_owner
 from tests.support.access import make_team, member_of, root_roles_restored  # noqa: F401
-from tests.support.payloads import add, ref
+from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
 
@@ -79,6 +79,7 @@ def test_a_teams_name_stays_text(restrict, see, make_team, member_of, person, na
         ({"except_teams": ["no such team"]}, "has no team"),
         ({"teams": ["x"]}, "cannot go with teams"),
         ({"role": "DataSteward"}, "cannot go with role"),
+        ({"tag": "Access.Director's"}, "drops the apostrophe"),
         ({"select": []}, "select is empty"),
     ],
 )
@@ -196,6 +197,39 @@ class TestSafeguards:
         restrict(except_teams=department["name"])
         assert person("PATCH", f"/teams/{own['id']}", [add("/parents", [ref(department, "team")])]).status_code == 403
 
-    def test_the_plan_says_what_people_lose(self, restrict):
+    def test_the_plan_says_what_people_lose(self, restrict, hr):
         report = restrict(dry_run=True)
-        assert named(report, "only admins and bots can add or remove tags") and named(report, "no longer public")
+        assert named(report, "only admins and bots can add or remove tags") == "tagging"
+        assert named(report, "no longer public") == hr["name"]
+
+    def test_tagging_comes_back_once_no_policy_opens_the_tags_page(
+        self, it, restrict, admin, person, put_table, see, tagging_made_conditional
+    ):
+        path, tagging = f"/tables/{put_table('open').json()['id']}", [add("/tags/0", label("PII.None"))]
+        assert person("PATCH", path, tagging).status_code == 403
+        tagging_made_conditional()
+        assert named(restrict(), 'safeguard "tagging" no longer needed')
+        person.ok("PATCH", path, tagging)
+        assert (person("PUT", f"{it.tag}/assets/remove", it.assets).status_code, see(person)) == (403, [False])
+
+    @pytest.fixture
+    def tagging_made_conditional(self, admin):
+        """Does what the manual says to each policy that lets people tag. Earlier tests may have left some."""
+        policies = admin.ok("GET", "/policies?limit=10000")["data"]
+        edited = {f"/policies/{it['id']}": it["rules"] for it in policies if any(map(opens_a_tags_page, it["rules"]))}
+        everybody = {"condition": "inAnyTeam('Organization')"}
+
+        def edit():
+            for path, rules in edited.items():
+                admin.ok(
+                    "PATCH", path, [add("/rules", [it | everybody if opens_a_tags_page(it) else it for it in rules])]
+                )
+
+        yield edit
+        for path, rules in edited.items():
+            admin.ok("PATCH", path, [add("/rules", rules)])
+
+
+def opens_a_tags_page(rule):
+    is_about_tags = {"All", "EditAll", "EditTags"} & {*rule["operations"]}
+    return rule["effect"] == "allow" and is_about_tags and "condition" not in rule

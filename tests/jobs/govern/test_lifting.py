@@ -13,6 +13,7 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs import IngestSpec, RestrictSpec
 from airflow_provider_omgov.spec.jobs.access import LiftSpec
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
+from tests.jobs.govern.test_restriction import search_obeys_policies  # noqa: F401
 from tests.support.access import make_team, member_of, rights, root_roles_restored  # noqa: F401
 from tests.support.payloads import tags_of
 from tests.support.proxy import Reply

@@ -1,8 +1,10 @@
 """Keeps a tag, its DENY policy, the role, its holders and the tag on every selected asset in step."""
 
+from dataclasses import replace
+
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.restrict import checks
 from airflow_provider_omgov.jobs.govern.restrict.coverage import Coverage, Services, plan_untagging, services_of
 from airflow_provider_omgov.jobs.govern.restrict.policy import DenyPolicy
@@ -30,8 +32,9 @@ class Restricting(AccessJob[RestrictSpec]):
         if not label:
             plan.prepare(define_tag(server, spec.tag, "Assets with this tag are hidden from some users."))
         plan.prepare(deny.policy())
-        plan.prepare(deny.role())
-        plan.prepare(*deny.holders())
+        recorded = plan.steps  # what is given before the policy has recorded it would later pass for a person's work
+        for stage in ([deny.role()], deny.holders()):
+            plan.prepare(*(replace(it, needs=recorded) if isinstance(it, Step) else it for it in stage))
         run.groundwork += plan.steps
 
         coverage = self._cover_and_prune(plan, deny)
