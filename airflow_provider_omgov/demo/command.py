@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.demo import evidence, lakehouse, names, target
+from airflow_provider_omgov.demo import evidence, lakehouse, names, rules, target
 from airflow_provider_omgov.demo.deployment import Deployment, TaskOutcome
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 
 _DAG = "govern_lakehouse"
+_RULES_DAG = "govern_by_rules"
 _ADMIN = "openmetadata_admin"
 _LOG_LINES = 8
 _PROPERTY_NOTE = 'The provider defines the custom property "omgov" on the entity types it writes; --clean leaves that.'
@@ -41,7 +43,10 @@ def run(url: str | None, token: str, csv: Path | None, ui_port: int | None) -> N
         with Deployment(home) as airflow, target.own_server(url, token) if url else target.sandbox() as server:
             print(f"Writing to {server.title}.")
             if url:
-                print(f"It makes only names that start with {names.PREFIX}, and --clean removes them.")
+                print(
+                    f"It makes only names that start with {names.PREFIX}, and the pipeline service {RECORDS_SERVICE}."
+                )
+                print("--clean removes them.")
                 print(_PROPERTY_NOTE)
             try:
                 _show(airflow, server, csv, ui_port)
@@ -78,6 +83,8 @@ def _install_dags(home: Path, csv: Path | None, on_sandbox: bool) -> None:
         edge_to=names.TRIPS,
         edge_columns=lakehouse.LINKS,
     )
+    _install(_RULES_DAG, home)
+    rules.write_rules(home / "dags" / "governance")
     if csv:
         for dag_id in ("ingest_csv", "sample_csv"):
             _install(dag_id, home, service=names.YOUR_FILES, uri=csv.resolve().as_uri())
@@ -92,12 +99,13 @@ def _install(dag_id: str, home: Path, **defaults: Any) -> None:
 def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port: int | None) -> None:
     lakehouse.write_files(airflow.home / "open-data")
     airflow.connect("lakekeeper", conn_type="omgov_iceberg", extra=lakehouse.write_tables(airflow.home / "lake"))
-    endpoint = server.writer.endpoint
-    airflow.connect("openmetadata_default", conn_type="omgov", host=endpoint.url, password=endpoint.token)
+    endpoint, extra = server.writer.endpoint, {"pipeline_service": names.PIPELINES}
+    airflow.connect("openmetadata_default", conn_type="omgov", host=endpoint.url, password=endpoint.token, extra=extra)
     if server.admin:
         airflow.connect(_ADMIN, conn_type="omgov", host=endpoint.url, password=server.admin.endpoint.token)
 
     _run_main_dag(airflow, server)
+    _run_rules_dag(airflow, server)
     all_landed = not csv or _load_users_files(airflow, server, csv)
     if ui_port is not None:
         _serve(airflow, ui_port)
@@ -107,11 +115,7 @@ def _show(airflow: Deployment, server: target.Target, csv: Path | None, ui_port:
 
 def _run_main_dag(airflow: Deployment, server: target.Target) -> None:
     print(f"\nRunning the DAG {_DAG} in Airflow {version('apache-airflow')}", flush=True)
-    tasks = airflow.run(_DAG)
-    for task in tasks:
-        counts = ", ".join(f"{count} {action}" for action, count in task.report.get("counts", {}).items() if count)
-        print(f"  {task.task_id:<13} {task.state}  {counts}".rstrip())
-    _require_success(tasks)
+    _show_outcomes(airflow.run(_DAG))
     tables = evidence.read(server.reader, names.LAKE, names.FILES)
     print("\nAll that follows was read back through the REST API.")
     for line in evidence.findings(server, tables):
@@ -123,6 +127,28 @@ def _run_main_dag(airflow: Deployment, server: target.Target) -> None:
     if writes or evidence.read(server.reader, names.LAKE, names.FILES) != tables:
         raise OmgovError("The second run changed something.")
     print(f"  Nothing changed: all {len(tables)} tables have the same versions, tags, samples and lineage.")
+
+
+def _run_rules_dag(airflow: Deployment, server: target.Target) -> None:
+    print(f"\nPlanning a rule set of two YAML files, by a dry run of the DAG {_RULES_DAG}", flush=True)
+    _require_success(tasks := airflow.run(_RULES_DAG, dry_run=True))
+    [planned] = (task.xcoms for task in tasks if task.task_id == "governance.apply")
+    for line in planned["plan_markdown"].splitlines():
+        if line and not line.startswith("```"):
+            print(f"  {line.replace('**', '')}")
+
+    print(f"\nApplying that plan by its fingerprint, {planned['plan_fingerprint']}", flush=True)
+    _show_outcomes(airflow.run(_RULES_DAG, approved_plan=planned["plan_fingerprint"]))
+    for line in evidence.curation(server.reader):
+        print(line)
+
+
+def _show_outcomes(tasks: Sequence[TaskOutcome]) -> None:
+    width = max(len(task.task_id) for task in tasks)
+    for task in tasks:
+        counts = ", ".join(f"{count} {action}" for action, count in task.report.get("counts", {}).items() if count)
+        print(f"  {task.task_id:<{width}}  {task.state}  {counts}".rstrip())
+    _require_success(tasks)
 
 
 def _load_users_files(airflow: Deployment, server: target.Target, folder: Path) -> bool:

@@ -61,6 +61,18 @@ def findings(target: Target, tables: Tables) -> Iterator[str]:
     yield from _access(target)
 
 
+def curation(http: Http) -> Iterator[str]:
+    """What the rule set has given each table: the domain's own values, or else the default tier."""
+    yield "\nTiers, owners and domains, read back"
+    for fqn in names.TABLES:
+        table = http.get(f"/tables/name/{segment(fqn)}", fields="tags,owners,domains")
+        found = [it for it in _tags(table) if it.startswith("Tier.")]
+        found += [it["name"] for field in ("owners", "domains") for it in table.get(field) or ()]
+        declared = ["Tier.Tier1", names.OWNERS, names.DOMAIN] if fqn.startswith(names.LAKE) else ["Tier.Tier3"]
+        _require(found == declared, f"{fqn} is not curated as the rules say")
+        yield f"  {fqn}: {', '.join(found)}"
+
+
 def previews(tables: Tables) -> Iterator[str]:
     for table in tables.values():
         rows = f"{len(table['sample']['rows'])} sample rows" if table["sample"] else "no sample"

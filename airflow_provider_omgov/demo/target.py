@@ -11,9 +11,18 @@ from airflow_provider_omgov.demo import names
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.endpoint import usable_token
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 
 _SOURCE = "--openmetadata"
-_SERVICES = [("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)]
+_SERVICES = [
+    *(("service", "/services/databaseServices", name) for name in (names.LAKE, names.FILES, names.YOUR_FILES)),
+    ("service", "/services/pipelineServices", names.PIPELINES),
+]
+_OF_THE_RULES = [
+    ("domain", "/domains", names.DOMAIN),
+    ("team", "/teams", names.OWNERS),
+    ("pipeline", "/pipelines", f"{RECORDS_SERVICE}.{names.RULE_SET}"),
+]
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,8 @@ def own_server(url: str, token: str) -> Iterator[Target]:
             "Settings > Preferences > Search. Nothing was written."
         )
     # Each demo's lakehouse is a new source, which may not take over an earlier one's tables.
-    for service in _SERVICES:
-        _delete(http, *service, why=", left by an earlier demo.")
+    for made in (*_SERVICES, *_OF_THE_RULES):
+        _delete(http, *made, why=", left by an earlier demo.")
     _make_team(http)
     if search_obeys is None:
         print("This token may not check Search RBAC. While that is off, search also finds the demo's hidden tables.")
@@ -71,14 +80,22 @@ def own_server(url: str, token: str) -> Iterator[Target]:
 
 def clean(http: Http) -> bool:
     """Delete what the demo made, naming each thing once it is gone. Returns whether there was any."""
-    made = [*_SERVICES, ("team", "/teams", names.TEAM)]
+    made = [*_SERVICES, *_OF_THE_RULES, ("team", "/teams", names.TEAM)]
     for kind, route in (("role", "/roles"), ("policy", "/policies")):
         everything = (it["name"] for it in http.pages(route, include="all"))
         made += [(kind, route, name) for name in everything if name.startswith(names.DENIAL)]
     # The tag goes last: a policy that outlives its tag can come to deny everything.
     made.append(("classification", "/classifications", names.PREFIX))
     removed = [it for it in made if _delete(http, *it)]
+    if removed and _is_unused(http, RECORDS_SERVICE):
+        _delete(http, "service", "/services/pipelineServices", RECORDS_SERVICE)
     return bool(removed)
+
+
+def _is_unused(http: Http, pipeline_service: str) -> bool:
+    """Whether the service exists and holds no pipeline, not even a deleted one."""
+    exists = http.find(f"/services/pipelineServices/name/{pipeline_service}")
+    return bool(exists) and not any(http.pages("/pipelines", service=pipeline_service, include="all"))
 
 
 def _delete(http: Http, kind: str, route: str, name: str, why: str = "") -> bool:

@@ -26,6 +26,7 @@ from tests.support.tasks import connect, counts, run
 OLD_LINE = version("apache-airflow").startswith("3.1.")
 default_line = pytest.mark.skipif(OLD_LINE, reason="the demo needs the default line")
 ROUTES = "services/databaseServices databases databaseSchemas tables classifications tags policies roles teams users"
+ROUTES += " domains services/pipelineServices pipelines"
 
 
 @pytest.fixture
@@ -91,9 +92,12 @@ def test_it_shows_what_landed_and_leaves_nothing_behind(demo, tmp_path):
         "승차, 하차 -> riders",
         f"403 for {names.TRIPS}",
         "Nothing changed",
+        "The plan: ",
+        "+Tier.Tier3",
+        f"{names.TRIPS}: Tier.Tier1, {names.OWNERS}, {names.DOMAIN}",
     ):
         assert shown in output
-    assert len(output.splitlines()) < 50
+    assert len(output.splitlines()) < 80
     assert list((tmp_path / "tmp").glob("omgov-demo-*")) == []
 
 
@@ -133,8 +137,10 @@ def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_pat
         [log] = (tmp_path / "tmp").glob("omgov-demo-*")
         assert str(log) in output
         assert sandbox.bot_token not in output + log.read_text("utf-8")
-        assert before < (after := everything(admin))
-        assert [name for _, name, _ in after - before if not name.startswith("omgov_demo")] == []
+        after = everything(admin)
+        assert before < after
+        others = {name for _, name, _ in after - before if not name.startswith("omgov_demo")}
+        assert others == {"omgov", f"omgov.{names.RULE_SET}"}
         assert [path for _, path in proxy.writes if path.startswith(("/users", "/system"))] == []
 
         # A server that answers 200 and stores no sample gets no credit for one.
