@@ -2,6 +2,7 @@
 
 import logging
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -32,8 +33,16 @@ _MEASURED = ("test", "contract of")
 class RunHistory:
     """A context manager that shows the work inside it as running, and then as its report says."""
 
-    def __init__(self, server: Server, agent: Agent, report: Report, this_try: TaskTry | None) -> None:
-        self._server, self._agent, self._report, self._try = server, agent, report, this_try
+    def __init__(
+        self,
+        server: Server,
+        agent: Agent,
+        report: Report,
+        this_try: TaskTry | None,
+        shown: Callable[[Report], Report] = lambda whole: whole,
+    ) -> None:
+        """`shown` gives the part of the report that is about this agent, if the task has several."""
+        self._server, self._agent, self._report, self._try, self._shown = server, agent, report, this_try, shown
         self._id, self._started = str(uuid.uuid4()), now()
         self._has_agent = self._has_ended = False
 
@@ -115,10 +124,11 @@ class RunHistory:
 
     def _outcome(self, cause: str | None) -> RunStatus:
         """The finished run. `cause` is what ended the whole task, if anything did."""
-        counts = self._report.counts
+        report = self._shown(self._report)
+        counts = report.counts
         done = sum(counts[action] for action in ("created", "updated", "unchanged", "deleted"))
         failures = [(self._agent.claimant, cause)] if cause else []
-        failures += [(it.entity, self._public_reason(it)) for it in self._report.failures]
+        failures += [(it.entity, self._public_reason(it)) for it in report.failures]
         run = self._run("success" if not failures else "partialSuccess" if done and not cause else "failed")
         run.end_date = now()
         run.status = [
@@ -127,7 +137,7 @@ class RunHistory:
                 records=done,
                 updated_records=counts["updated"],
                 filtered=counts["skipped"],
-                warnings=sum(it.kind == "test" and it.detail.startswith("Warning:") for it in self._report),
+                warnings=sum(it.kind == "test" and it.detail.startswith("Warning:") for it in report),
                 errors=len(failures),
                 failures=[_failure(*it) for it in failures[:FAILURES_SHOWN]] or None,
             )

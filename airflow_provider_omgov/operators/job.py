@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.engine.plan import Plan
@@ -78,9 +79,12 @@ class SourceOperator(JobOperator):
         """The task's sources. No other argument is read yet, so that a wrong one shows as a failed run."""
         return [SourceSpec.model_validate({name: getattr(self, name) for name in ("claimant", "source", "shard")})]
 
-    def report_of(self, source: SourceSpec, runner: "Runner") -> Report:
+    def agent_of(self, source: SourceSpec) -> Agent:
+        return Agent.of_source(self.shown_as, source, airflow_page(self.dag_id, self.task_id))
+
+    def report_of(self, source: SourceSpec, runner: "Runner", whole: Report) -> Report:
         """The part of the report that is shown on this source's service."""
-        return self.report
+        return whole
 
     def run_job(self, runner: "Runner", context: "Context") -> None:
         from airflow_provider_omgov.engine.run_history import RunHistory
@@ -88,9 +92,9 @@ class SourceOperator(JobOperator):
         if self.was_dry:
             super().run_job(runner, context)
             return
-        sources, page, this_try = self.sources(), airflow_page(self.dag_id, self.task_id), try_of(context.get("ti"))
+        sources, this_try = self.sources(), try_of(context.get("ti"))
         histories = [
-            RunHistory(runner.server, Agent.of_source(self.shown_as, it, page), self.report_of(it, runner), this_try)
+            RunHistory(runner.server, self.agent_of(it), self.report, this_try, partial(self.report_of, it, runner))
             for it in sources
         ]
         with ExitStack() as running:

@@ -1,21 +1,20 @@
 """The operators that read a rule set: one applies it, and the others are the further tasks of `governance_tasks`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.operators.base import GovernanceOperator
 from airflow_provider_omgov.operators.ingest import IngestingOperator
 from airflow_provider_omgov.operators.job import SourceOperator
-from airflow_provider_omgov.spec.agent import Work
+from airflow_provider_omgov.spec.agent import Agent, Work
 from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by
-from airflow_provider_omgov.spec.jobs import ProfileSpec, QualitySpec, SampleSpec
+from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec, SourceSpec
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
 
@@ -87,7 +86,7 @@ def locate(rules: str, dag_folder: str) -> str:
 class _ReadsRules(GovernanceOperator):
     """Reads the rules files when its task runs, and claims what it writes under the set's name."""
 
-    leaves_out: Any = ("ownership_mark",)
+    leaves_out: ClassVar[tuple[str, ...]] = ("ownership_mark",)
 
     @cached_property
     def rule_set(self) -> RuleSet:
@@ -116,13 +115,18 @@ class ApplyRulesOperator(_ReadsRules, IngestingOperator):
         specs = (SourceSpec(claimant=self.claimant, source=it.source) for it in self.rule_set.sources.values())
         return list({(it.source.service, it.source.database): it for it in specs}.values())
 
-    def report_of(self, source: SourceSpec, runner: "Runner") -> Report:
-        return _SourceReport(self.report, source, runner)
+    def report_of(self, source: SourceSpec, runner: "Runner", whole: Report) -> Report:
+        """What is said of the source's database and of all in it, and of what its ingestion could not list or read."""
+        database = _database_of(source)
+        plans = (plan for spec, plan in runner.plans if isinstance(spec, IngestSpec) and _database_of(spec) == database)
+        unread = [it for plan in plans for it in plan.findings if it.kind == "source"]
+        return Report([*unread, *(it for it in whole if f"{it.entity}.".startswith(f"{database}."))])
 
     def make_plan(self, runner: "Runner") -> Plan:
         from airflow_provider_omgov.rules.planning import plan_rules
 
         runner.environment = replace(runner.environment, shares_claimant=False)  # a mapped instance has its own set
+        runner.page = next((("database", _database_of(it)) for it in self.sources()), None)
         return plan_rules(runner, self.read_spec().override(self.rule_set))
 
 
@@ -147,11 +151,17 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
     spec_type = RowsArguments
     leaves_out = ("ownership_mark", "approved_plan")
 
+    source: str
     job: str
 
     @property
     def shown_as(self) -> Work:  # type: ignore[override]
         return ROW_JOBS[self.job][1]
+
+    def agent_of(self, source: SourceSpec) -> Agent:
+        """An agent of this source alone, though another of the rule set may have the same database."""
+        agent = super().agent_of(source)
+        return replace(agent, key=f"{agent.key} {self.source}")
 
     def sources(self) -> Sequence[RowsSpec]:
         given = self.read_spec()
@@ -173,12 +183,16 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
         return runner.plan(self.sources())
 
 
+# A source's key comes from a rules file, whose text must never run as a template.
+SourceRowsOperator.template_fields = tuple(it for it in SourceRowsOperator.template_fields if it != "source")
+
+
 class ListRowTasksOperator(_ReadsRules):
     """Return the arguments of each row task, for rules that could not be read when the DAG was parsed."""
 
     spec_type = RulesLocation
     leaves_out = ("ownership_mark", "approved_plan")
-    operator_extra_links = ()
+    operator_extra_links = ()  # type: ignore[assignment]
 
     def execute(self, context: "Context") -> Any:
         return [
@@ -190,17 +204,7 @@ class ListRowTasksOperator(_ReadsRules):
         ]
 
 
-class _SourceReport(Report):
-    """A live view of what a rule set's report says about one source and its tables."""
+def _database_of(spec: SourceSpec) -> str:
+    from airflow_provider_omgov.jobs.source_tables import database_of
 
-    def __init__(self, whole: Report, source: SourceSpec, runner: "Runner") -> None:
-        self._whole, self._source, self._runner = whole, source, runner
-
-    def record(self, changes: Iterable[Change]) -> None:
-        self._whole.record(changes)
-
-    def __iter__(self) -> Iterator[Change]:
-        from airflow_provider_omgov.jobs.source_tables import database_of
-
-        inside = f"{database_of(self._source.source).fqn}."
-        return (it for it in self._whole if f"{it.entity}.".startswith(inside))
+    return database_of(spec.source).fqn

@@ -4,7 +4,7 @@ admin_conn_id: openmetadata_admin  # restrictions need an admin's token
 
 sources:
   lake: {type: iceberg, conn_id: lakekeeper, exclude: ["scratch.*"], sample: true, profile: true, shards: 2}
-  files: {type: files, uri: "s3://open-data/datasource/", conn_id: minio, sample: true}
+  files: {type: files, uri: "s3://open-data/datasource/", conn_id: minio, encoding: [utf-8, cp949], sample: true}
 
 classifications:
   Confidentiality:

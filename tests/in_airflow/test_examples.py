@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.in_airflow.support import EXAMPLES, deployment, succeeded
+from tests.in_airflow.support import EXAMPLES, TEST_DAGS, deployment, succeeded
 from tests.support.catalog import Catalog
 from tests.support.lake import sqlite_properties
 from tests.support.proxy import Proxy, Reply
@@ -14,7 +14,8 @@ PUBLIC_URL = "https://catalog.example.org"
 
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory):
-    with deployment(tmp_path_factory.mktemp("examples"), *EXAMPLES.glob("*.py")) as airflow:
+    dags = [*EXAMPLES.glob("*.py"), TEST_DAGS / "rules_from_form.py"]
+    with deployment(tmp_path_factory.mktemp("examples"), *dags) as airflow:
         yield airflow
 
 
@@ -123,6 +124,22 @@ def test_shards_split_the_catalog(airflow, om, lake, unique):
     database = om.admin.ok("GET", f"/databases/name/{unique}.default?fields=extension")
     assert not database.get("extension")  # each shard has cleared its note of asset events
     assert {task.xcoms["_link_OpenMetadataLink"] for task in tasks} == {f"{PUBLIC_URL}/database/{unique}.default"}
+
+
+@pytest.mark.parametrize(("asked", "rows"), [("", ["skipped"]), (", sample: true, shards: 2", ["success"] * 2)])
+def test_rules_that_are_known_only_in_the_run_get_their_row_tasks_then(airflow, om, uri, unique, asked, rows):
+    text = f"name: {unique}\nsources: {{{unique}: {{type: files, uri: '{uri}'{asked}}}}}"
+    (airflow.home / f"dags/{unique}.yaml").write_text(text)
+    tasks = airflow.run("rules_from_form", rules=f"{unique}.yaml")
+    assert [it.state for it in tasks if it.task_id == "governance.rows"] == rows
+    assert "after" in succeeded([it for it in tasks if it.task_id != "governance.rows"])
+    assert bool(om.sample("bucket.trips.csv")) is bool(asked)
+
+
+def test_nothing_follows_rules_that_cannot_be_read(airflow):
+    states = {it.task_id: it.state for it in airflow.run("rules_from_form", rules="absent/")}
+    assert states.pop("governance.plan") == "failed"
+    assert set(states.values()) == {"upstream_failed"}
 
 
 def test_ingest_on_commit_takes_only_its_table(airflow, om, lake, unique):
