@@ -5,7 +5,7 @@ from functools import cache
 
 from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.rules.entries import Entry
+from airflow_provider_omgov.rules.entries import FileEntry
 from airflow_provider_omgov.spec.globs import as_tuple, trimmed
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 from airflow_provider_omgov.spec.jobs.curation import AssetRule
@@ -16,7 +16,7 @@ from airflow_provider_omgov.spec.rules import RestrictEntry, RuleEntry
 _TIER = "Tier"
 
 
-def check_rule(entry: Entry, rule: RuleEntry) -> None:
+def check_rule(entry: FileEntry, rule: RuleEntry) -> None:
     for name, node in entry.node.members["select"].members.items():
         if not any(map(trimmed, as_tuple(node.data()))) and name != "exclude":
             entry.refuse(
@@ -37,9 +37,9 @@ def check_rule(entry: Entry, rule: RuleEntry) -> None:
         entry.build(RestrictSpec, {"claimant": "unused", "select": rule.select, **entry.value["restrict"]}, "restrict")
 
 
-def check_restrictions(rules: Mapping[Entry, RuleEntry]) -> None:
+def check_restrictions(rules: Mapping[FileEntry, RuleEntry]) -> None:
     """A tag has one policy, so the rules that share it must name the same people."""
-    firsts: dict[str, tuple[Entry, RestrictEntry]] = {}
+    firsts: dict[str, tuple[FileEntry, RestrictEntry]] = {}
     for entry, restrict in ((entry, it.restrict) for entry, it in rules.items() if it.restrict):
         first, other = firsts.setdefault(restrict.tag, (entry, restrict))
         if _people(other) != _people(restrict):
@@ -54,8 +54,11 @@ def _people(restrict: RestrictEntry) -> list[set[str]]:
     return [set(restrict.teams), set(restrict.users), set(restrict.except_teams)]
 
 
-class Vocabulary:
-    """Checks entries against the classifications and data products that the set itself declares."""
+class DeclaredNames:
+    """Checks entries against the tags, domains and data products that the set itself declares.
+
+    OpenMetadata may have more of them, so a name that is not declared is refused only if it looks like a typo.
+    """
 
     def __init__(self, organization: Organization, restrictions: Iterable[RestrictEntry]) -> None:
         self._products, classifications = organization.data_products, organization.classifications
@@ -65,8 +68,10 @@ class Vocabulary:
             classification, *path = names.split(tag)
             self._tags.get(classification, set()).add(".".join(path))
         self._fault_of = cache(self._fault)
+        known = {"domains": {it.replace('"', "") for it in organization.domains}, "data_products": set(self._products)}
+        self._typo_hint = cache(lambda section, name: "" if name in known[section] else typo_hint(name, known[section]))
 
-    def check(self, entry: Entry, rule: RuleEntry | AssetRule) -> None:
+    def check(self, entry: FileEntry, rule: RuleEntry | AssetRule) -> None:
         tier = [f"{_TIER}.{rule.tier.removeprefix(f'{_TIER}.')}"] if rule.tier else []
         restricting = [rule.restrict.tag] if isinstance(rule, RuleEntry) and rule.restrict else []
         self.check_spelling(entry, rule.tags, "tags")
@@ -78,16 +83,25 @@ class Vocabulary:
             for name, column in rule.columns.items():
                 self.check_spelling(entry, column.tags, "columns", name, "tags")
                 self._check_exclusive(entry, column.tags, "columns", name, "tags")
-        for name in rule.data_products if rule.domain else ():
-            if (product := self._products.get(name)) and names.split(product.domain) != names.split(rule.domain or ""):
+        is_domain_right = rule.domain and self._check_name(entry, "domains", rule.domain, "domain")
+        for name in rule.data_products:
+            self._check_name(entry, "data_products", name, "data_products", name)
+            product = self._products.get(name)
+            if is_domain_right and product and names.split(product.domain) != names.split(rule.domain or ""):
                 problem = f'is in the domain "{rule.domain}", but the data product "{name}" is in "{product.domain}"'
                 entry.refuse(f"{problem}; give both one domain", "data_products", name)
 
-    def check_spelling(self, entry: Entry, tags: Iterable[str], *path: str) -> None:
-        """A declared classification may have more tags in OpenMetadata, so only a likely typo is refused."""
+    def check_spelling(self, entry: FileEntry, tags: Iterable[str], *path: str) -> None:
         for tag in tags:
             if fault := self._fault_of(tag):
                 entry.refuse(f'has the tag "{tag}", which {fault}', *path, tag)
+
+    def _check_name(self, entry: FileEntry, section: str, name: str, *path: str) -> bool:
+        """Whether the name of a domain or a data product may be right."""
+        if hint := self._typo_hint(section, name.replace('"', "")):
+            step = f"correct it, or declare it under {section}"
+            entry.refuse(f'names "{name}", which is not declared{hint}; {step}', *path)
+        return not hint
 
     def _fault(self, tag: str) -> str:
         classification, *path = names.split(tag) or [""]
@@ -101,7 +115,7 @@ class Vocabulary:
             hint = typo_hint(classification, (it for it, tags in self._tags.items() if name in tags))
         return hint and f"is not declared{hint}; correct it, or declare it under classifications"
 
-    def _check_exclusive(self, entry: Entry, tags: Sequence[str], *path: str) -> None:
+    def _check_exclusive(self, entry: FileEntry, tags: Sequence[str], *path: str) -> None:
         firsts: dict[str, str] = {}
         for tag in tags:
             parts = names.split(tag)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.rules.files import Document, RulesFolder
+from airflow_provider_omgov.rules.files import RulesDocument, RulesFolder
 from airflow_provider_omgov.rules.problems import Problems
 from airflow_provider_omgov.rules.schema import Schema, rules_schema
 from airflow_provider_omgov.rules.shapes import ShapeReader, member_schema
-from airflow_provider_omgov.sources.yaml_nodes import Node
+from airflow_provider_omgov.sources.yaml_nodes import YamlNode
 from airflow_provider_omgov.spec.arguments import Arguments
 from airflow_provider_omgov.spec.globs import trimmed
 
@@ -23,14 +23,14 @@ _Model = TypeVar("_Model", bound=Arguments)
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class FileEntry:
     """One member of a section: a rule, an edge, a setting and so on."""
 
     subject: str
     """What names it in messages, as in `rules.hr`."""
     key: str
-    document: Document
-    node: Node
+    document: RulesDocument
+    node: YamlNode
     value: Any
     """None if it has the wrong shape."""
     problems: Problems
@@ -75,26 +75,26 @@ class Sections:
 
     def __init__(self, folder: RulesFolder, problems: Problems) -> None:
         self._problems = problems
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
-        self._by_key: dict[tuple[str, str], Entry] = {}
+        self._entries: dict[str, list[FileEntry]] = defaultdict(list)
+        self._by_key: dict[tuple[str, str], FileEntry] = {}
         documents = folder.documents()
         self.are_whole = not problems
         """Whether every section was read. If not, what seems to be missing may be in one that was not."""
         for document in documents:
             self._add_document(document)
 
-    def __getitem__(self, section: str) -> list[Entry]:
+    def __getitem__(self, section: str) -> list[FileEntry]:
         """A section's entries that have the right shape."""
         return [it for it in self._entries[section] if it.value is not None]
 
-    def declared(self, section: str) -> dict[str, Entry]:
+    def declared(self, section: str) -> dict[str, FileEntry]:
         """All of a section's entries by key, the wrong ones too."""
         return {it.key: it for it in self._entries[section]}
 
     def places(self) -> dict[tuple[str, str], str]:
         return {(section, it.key): it.place for (section, _), it in self._by_key.items()}
 
-    def _add_document(self, document: Document) -> None:
+    def _add_document(self, document: RulesDocument) -> None:
         root, reader, known = document.root, ShapeReader(document.file, self._problems), rules_schema()["properties"]
         if not isinstance(root.value, dict) or "table" in root.members:
             step = "list a contract under contracts, and put a list of tests or edges under tests or edges"
@@ -107,14 +107,14 @@ class Sections:
                     before = len(self._problems)
                     value = reader.read(member, schema, subject)
                     value = value if len(self._problems) == before else None
-                    self._add(where, Entry(subject, key, document, member, value, self._problems))
+                    self._add(where, FileEntry(subject, key, document, member, value, self._problems))
             elif not section.startswith("x-"):
                 reader.refuse_key(section, node, list(known), "the file")
                 self.are_whole = False
 
     def _members(
-        self, reader: ShapeReader, section: str, node: Node, schema: Schema
-    ) -> Iterator[tuple[str, str, str, Node, Schema]]:
+        self, reader: ShapeReader, section: str, node: YamlNode, schema: Schema
+    ) -> Iterator[tuple[str, str, str, YamlNode, Schema]]:
         """Each entry's section, key, subject, node and schema. An item of a list has no key."""
         types = schema["type"] if isinstance(schema.get("type"), list) else ()
         if not types:
@@ -129,7 +129,7 @@ class Sections:
             reader.refuse_type(node, types, section)
             self.are_whole = False
 
-    def _add(self, section: str, entry: Entry) -> None:
+    def _add(self, section: str, entry: FileEntry) -> None:
         if not entry.key and not entry.subject.endswith("]"):
             entry.refuse("has an empty name; give it one")
         elif (

@@ -15,7 +15,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.rules.problems import Problems
 from airflow_provider_omgov.sources.stores import File, locate, read_whole
-from airflow_provider_omgov.sources.yaml_nodes import Node, YamlError, parse_yaml
+from airflow_provider_omgov.sources.yaml_nodes import YamlError, YamlNode, parse_yaml
 
 MAX_FILES = 10_000
 MAX_BYTES = 64 * 2**20
@@ -24,14 +24,14 @@ _S3 = ("s3://", "s3a://")
 
 
 @dataclass(frozen=True)
-class Document:
+class RulesDocument:
     """One YAML document of a rules file."""
 
     file: str
     """The file's path from the folder, for messages."""
     address: str
     """Its absolute path, or its URI."""
-    root: Node
+    root: YamlNode
 
 
 class RulesFolder:
@@ -47,10 +47,10 @@ class RulesFolder:
         self._listed: dict[str, File] = {}
         self._root = ""
 
-    def documents(self, wanted: Callable[[bytes], bool] = lambda _: True) -> list[Document]:
+    def documents(self, wanted: Callable[[bytes], bool] = lambda _: True) -> list[RulesDocument]:
         """The documents of the rules files whose content is `wanted`. Those that they name as contracts are none."""
         size = 0
-        documents: list[Document] = []
+        documents: list[RulesDocument] = []
         faults: dict[str, tuple[tuple[int | None, str], ...]] = {}
         for address in self._addresses():
             try:
@@ -60,7 +60,7 @@ class RulesFolder:
                 if wanted(data):
                     if not (roots := parse_yaml(data)):
                         faults[address] = ((None, "is empty; delete it, or write {} in it if it has nothing yet"),)
-                    documents += (Document(self.name_of(address), address, root) for root in roots)
+                    documents += (RulesDocument(self.name_of(address), address, root) for root in roots)
             except YamlError as error:
                 faults[address] = error.faults
             except ConfigurationError as error:
@@ -72,7 +72,7 @@ class RulesFolder:
         # No contract has this section, and a file that named itself would otherwise vanish without a word.
         return [it for it in documents if "contracts" in it.root.members or _identity(it.address) not in contracts]
 
-    def address_of(self, path: str, document: Document) -> str:
+    def address_of(self, path: str, document: RulesDocument) -> str:
         """The absolute path or the URI of a file that a document names."""
         if (path := path.strip()).startswith(_S3):
             if "@" in path.split("/")[2]:  # it is not repeated
@@ -173,7 +173,7 @@ class RulesFolder:
             elif path.resolve() not in seen:
                 yield from self._walk(path, seen)
 
-    def _contracts_of(self, document: Document) -> Iterator[str]:
+    def _contracts_of(self, document: RulesDocument) -> Iterator[str]:
         if section := document.root.members.get("contracts"):
             for item in section.items:
                 if isinstance(path := item.members.get("file", item).value, str):

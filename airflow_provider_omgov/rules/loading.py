@@ -9,8 +9,8 @@ from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.engine.provenance.marks import mark_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
-from airflow_provider_omgov.rules.checks import Vocabulary, check_restrictions, check_rule
-from airflow_provider_omgov.rules.entries import SETTINGS, Entry, Sections
+from airflow_provider_omgov.rules.checks import DeclaredNames, check_restrictions, check_rule
+from airflow_provider_omgov.rules.entries import SETTINGS, FileEntry, Sections
 from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.named_files import read_glossaries
 from airflow_provider_omgov.rules.organization import read_organization
@@ -47,15 +47,15 @@ def load_rules(
     assets, services = _assets(sections["assets"])
     edges = tuple(_edges(sections["edges"]))
 
-    vocabulary = Vocabulary(organization, (it.restrict for it in rules.values() if it.restrict))
+    declared = DeclaredNames(organization, (it.restrict for it in rules.values() if it.restrict))
     check_restrictions(rules)
     for entry, rule in rules.items():
         check_rule(entry, rule)
-        vocabulary.check(entry, rule)
+        declared.check(entry, rule)
     for entry, asset in assets.items():
-        vocabulary.check(entry, asset)
+        declared.check(entry, asset)
     for key, entry in sections.declared("sources").items():
-        vocabulary.check_spelling(entry, sources[key].sensitive_tags if key in sources else (), "sensitive_tags")
+        declared.check_spelling(entry, sources[key].sensitive_tags if key in sources else (), "sensitive_tags")
     problems.raise_any()
     return RuleSet(
         name=trimmed(settings["name"]),
@@ -72,7 +72,7 @@ def load_rules(
     )
 
 
-def _check_name(entry: Entry) -> None:
+def _check_name(entry: FileEntry) -> None:
     if (name := trimmed(entry.value)) in BLANK or mark_of(name) != name:
         entry.refuse("is empty, or has a meaning of its own; give the rule set another, such as platform")
         return
@@ -80,10 +80,10 @@ def _check_name(entry: Entry) -> None:
         check_name("name", name)
 
 
-def _assets(entries: list[Entry]) -> tuple[dict[Entry, AssetRule], dict[str, ServiceEntry]]:
+def _assets(entries: list[FileEntry]) -> tuple[dict[FileEntry, AssetRule], dict[str, ServiceEntry]]:
     """The entries that name an asset, and by name those that name a service."""
     assets, services = {}, {}
-    firsts: dict[tuple[str, str], Entry] = {}
+    firsts: dict[tuple[str, str], FileEntry] = {}
     for entry in entries:
         kind, colon, fqn = entry.key.partition(":")
         if kind not in KINDS or not colon:
@@ -103,7 +103,7 @@ def _assets(entries: list[Entry]) -> tuple[dict[Entry, AssetRule], dict[str, Ser
     return assets, services
 
 
-def _edges(entries: list[Entry]) -> Iterator[Edge]:
+def _edges(entries: list[FileEntry]) -> Iterator[Edge]:
     for entry in entries:
         from airflow_provider_omgov.jobs.lineage.declared import edge_of  # slow, and many sets have no edge
 

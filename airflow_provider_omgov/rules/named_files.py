@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.rules.entries import Entry, Sections
+from airflow_provider_omgov.rules.entries import FileEntry, Sections
 from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.problems import Problems
 from airflow_provider_omgov.sources.files.csv.options import Options
@@ -34,7 +34,7 @@ class NamedFile:
             self.problems.add_error(self.name, int(line) if line else None, str(error)[length:])
 
 
-def read_named(entry: Entry, folder: RulesFolder) -> NamedFile | None:
+def read_named(entry: FileEntry, folder: RulesFolder) -> NamedFile | None:
     """The file of an entry that is a path, or has one as its `file`."""
     path = entry.value["file"] if isinstance(entry.value, dict) else entry.value
     if not path.strip():

@@ -1,10 +1,10 @@
 """Reads a rule set's teams, domains, data products and classifications."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.rules.entries import SETTINGS, Entry, Sections
+from airflow_provider_omgov.rules.entries import SETTINGS, FileEntry, Sections
 from airflow_provider_omgov.spec.jobs.organization import Organization, TeamEntry
 from airflow_provider_omgov.spec.names import check_name
 
@@ -13,7 +13,7 @@ def read_organization(sections: Sections) -> Organization:
     """The entries that are right."""
     given = {it.key: it.value for it in sections[SETTINGS] if it.key in Organization.model_fields}
     for section, field in Organization.model_fields.items():
-        firsts: dict[str, Entry] = {}
+        firsts: dict[str, FileEntry] = {}
         for entry in sections[section]:
             _check_names(section, entry)
             same = {"teams": entry.key.casefold(), "domains": entry.key.replace('"', "")}.get(section, entry.key)
@@ -27,7 +27,7 @@ def read_organization(sections: Sections) -> Organization:
     return Organization.model_construct(**given)
 
 
-def _check_names(section: str, entry: Entry) -> None:
+def _check_names(section: str, entry: FileEntry) -> None:
     """The key of a domain or a tag is a path of names."""
     with entry.checking():
         for name in _path(entry.key) if section == "domains" else [entry.key]:
@@ -44,13 +44,14 @@ def _path(key: str) -> tuple[str, ...]:
     return parts if parts and ".".join(parts) == key.replace('"', "") else ("",)
 
 
-def _check_parents(entry: Entry, teams: Mapping[str, Any]) -> None:
-    team: TeamEntry = teams[entry.key]
-    if team.parent in teams and teams[team.parent].type == "Group":
+def _check_parents(entry: FileEntry, teams: Mapping[str, TeamEntry]) -> None:
+    parent = teams[entry.key].parent
+    if parent and parent in teams and teams[parent].type == "Group":
         step = "make that a Department, a Division or a BusinessUnit"
-        entry.refuse(f'has the parent "{team.parent}", a Group, which cannot have sub-teams; {step}', "parent")
-    above = {team.parent}
-    while team.parent in teams and (team := teams[team.parent]).parent not in above:
-        above.add(team.parent)
+        entry.refuse(f'has the parent "{parent}", a Group, which cannot have sub-teams; {step}', "parent")
+    above = set()
+    while parent and parent in teams and parent not in above:
+        above.add(parent)
+        parent = teams[parent].parent
     if entry.key in above:
         entry.refuse("is its own ancestor; correct its parent", "parent")

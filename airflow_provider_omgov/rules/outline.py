@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from os import PathLike
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.rules.files import Document, RulesFolder
+from airflow_provider_omgov.rules.files import RulesDocument, RulesFolder
 from airflow_provider_omgov.rules.problems import Problems
-from airflow_provider_omgov.sources.yaml_nodes import Node, parse_yaml
+from airflow_provider_omgov.sources.yaml_nodes import YamlNode, parse_yaml
 from airflow_provider_omgov.spec.globs import is_plain, matches, trimmed
 from airflow_provider_omgov.spec.rules import MAX_SHARDS
 
@@ -52,7 +52,7 @@ def flag_of(text: str) -> bool | None:
     return _FLAGS.get(text.strip().lower())
 
 
-def sources_with(table: str, sources: Mapping[str, Node]) -> list[str]:
+def sources_with(table: str, sources: Mapping[str, YamlNode]) -> list[str]:
     """The keys of the sources that could have a table, as far as its name or glob tells."""
     if len(sources) == 1:
         return list(sources)
@@ -60,7 +60,7 @@ def sources_with(table: str, sources: Mapping[str, Node]) -> list[str]:
     return named or [key for key, it in sources.items() if _could_have(it, table)]
 
 
-def _could_have(source: Node, table: str) -> bool:
+def _could_have(source: YamlNode, table: str) -> bool:
     is_files, is_file_key = _text(source, "type") == "files", bool(_FILE_KEY.search(table))
     if not is_plain(table):
         return is_files or not is_file_key
@@ -69,7 +69,7 @@ def _could_have(source: Node, table: str) -> bool:
     return fits and (not include or matches(table, include)) and not matches(table, exclude)
 
 
-def _tested(folder: RulesFolder, document: Document, sources: Mapping[str, Node]) -> Iterator[str]:
+def _tested(folder: RulesFolder, document: RulesDocument, sources: Mapping[str, YamlNode]) -> Iterator[str]:
     """The keys of the sources that a document has tests or contracts for."""
     for test in _member(document.root, "tests").items:
         yield from [key] if (key := _text(test, "source")) else sources_with(_text(test, "table"), sources)
@@ -85,28 +85,28 @@ def _tested(folder: RulesFolder, document: Document, sources: Mapping[str, Node]
         yield from candidates
 
 
-def _database(key: str, source: Node) -> str:
+def _database(key: str, source: YamlNode) -> str:
     names = _text(source, "service") or key, _text(source, "database") or "default"
     return ".".join(f'"{name}"' if "." in name else name for name in names)
 
 
-def _shards(source: Node) -> int:
+def _shards(source: YamlNode) -> int:
     shards = re.fullmatch(r"\+?\d{1,18}", _text(source, "shards"), re.ASCII)
     return min(max(int(shards[0]), 1), MAX_SHARDS) if shards else 1
 
 
-def _is_on(source: Node, job: str) -> bool:
+def _is_on(source: YamlNode, job: str) -> bool:
     return isinstance(_member(source, job).value, dict) or bool(flag_of(_text(source, job)))
 
 
-def _member(node: Node, key: str) -> Node:
-    return node.members.get(key) or Node(None, node.line)
+def _member(node: YamlNode, key: str) -> YamlNode:
+    return node.members.get(key) or YamlNode(None, node.line)
 
 
-def _text(node: Node, key: str) -> str:
+def _text(node: YamlNode, key: str) -> str:
     return trimmed(value) if isinstance(value := _member(node, key).value, str) else ""
 
 
-def _texts(node: Node, key: str) -> list[str]:
+def _texts(node: YamlNode, key: str) -> list[str]:
     member = _member(node, key)
     return [it.value for it in member.items or [member] if isinstance(it.value, str)]

@@ -8,12 +8,12 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
-from airflow_provider_omgov.rules.entries import Entry
+from airflow_provider_omgov.rules.entries import FileEntry
 from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.named_files import read_named
 from airflow_provider_omgov.spec.quality import QualityTest
 
-SourceFinder = Callable[[Entry, str], str | None]
+SourceFinder = Callable[[FileEntry, str], str | None]
 """Gives the key of the source that has an entry's table, or notes why it cannot."""
 _ON_TIMES_TOO = tuple(f"columnValue{it}ToBeBetween" for it in ("s", "Min", "Max", "Mean", "Median"))
 _READERS: dict[str, Callable[[Parameters, str], Any]] = {
@@ -23,9 +23,9 @@ _READERS: dict[str, Callable[[Parameters, str], Any]] = {
 }
 
 
-def read_tests(entries: list[Entry], source_of: SourceFinder) -> Iterator[tuple[str, QualityTest]]:
+def read_tests(entries: list[FileEntry], source_of: SourceFinder) -> Iterator[tuple[str, QualityTest]]:
     """Each test that is right, with the key of its source."""
-    firsts: dict[tuple[Any, ...], Entry] = {}
+    firsts: dict[tuple[Any, ...], FileEntry] = {}
     for entry in entries:
         test = QualityTest(**{name: it for name, it in entry.value.items() if name != "source"})
         key = source_of(entry, test.table)
@@ -37,9 +37,9 @@ def read_tests(entries: list[Entry], source_of: SourceFinder) -> Iterator[tuple[
                 yield key, test
 
 
-def read_contracts(entries: list[Entry], source_of: SourceFinder, folder: RulesFolder) -> Iterator[tuple[str, str]]:
+def read_contracts(entries: list[FileEntry], source_of: SourceFinder, folder: RulesFolder) -> Iterator[tuple[str, str]]:
     """The address of each contract that is right, with the key of its source."""
-    firsts: dict[tuple[str, str], Entry] = {}
+    firsts: dict[tuple[str, str], FileEntry] = {}
     for entry in entries:
         if not (file := read_named(entry, folder)):
             continue

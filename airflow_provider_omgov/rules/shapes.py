@@ -9,7 +9,7 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.rules.outline import flag_of
 from airflow_provider_omgov.rules.problems import MAX_PROBLEMS, Problems
 from airflow_provider_omgov.rules.schema import Schema, rules_schema
-from airflow_provider_omgov.sources.yaml_nodes import Node
+from airflow_provider_omgov.sources.yaml_nodes import YamlNode
 from airflow_provider_omgov.spec.arguments import verbatim
 
 _WORDS = {
@@ -30,7 +30,7 @@ class ShapeReader:
     file: str
     problems: Problems
 
-    def read(self, node: Node, schema: Schema, subject: str) -> Any:
+    def read(self, node: YamlNode, schema: Schema, subject: str) -> Any:
         """The node's value. `subject` names it in messages, as in `rules.hr.select`."""
         forms = _forms(schema)
         if "any" in forms:
@@ -57,7 +57,7 @@ class ShapeReader:
                 return self._choice(node, choices, subject) if choices else verbatim(text)
         return self.refuse_type(node, list(forms), subject)
 
-    def refuse_type(self, node: Node, types: Sequence[str], subject: str) -> None:
+    def refuse_type(self, node: YamlNode, types: Sequence[str], subject: str) -> None:
         wanted = " or ".join(word for name, word in _WORDS.items() if name in types)
         if node.value is None:
             return self._refuse(node, f"{subject} has no value; give it {wanted}")
@@ -69,27 +69,27 @@ class ShapeReader:
         step = "if it is a text, put quotes around it" if "string" in types else "check its dashes and indentation"
         return self._refuse(node, f"{subject} must be {wanted}, not {found}; {step}")
 
-    def refuse_key(self, key: str, node: Node, known: Sequence[str], subject: str) -> None:
+    def refuse_key(self, key: str, node: YamlNode, known: Sequence[str], subject: str) -> None:
         hint = did_you_mean(key, known) if len(self.problems) < 10 * MAX_PROBLEMS else ""
         step = "correct it" if hint else f"it takes {', '.join(sorted(known))}"
         step = "replace its no-break or wide spaces with spaces" if key != key.strip() else step
         self._refuse(node, f'{subject} has an unknown key "{key}"{hint}; {step}')
 
-    def _refuse(self, node: Node, message: str) -> None:
+    def _refuse(self, node: YamlNode, message: str) -> None:
         self.problems.add(self.file, node.line, message)
 
-    def _choice(self, node: Node, choices: Sequence[str], subject: str) -> Any:
+    def _choice(self, node: YamlNode, choices: Sequence[str], subject: str) -> Any:
         if node.value not in choices:
             hint = did_you_mean(str(node.value), choices)
             self._refuse(node, f"{subject} is not known{hint}; give it one of {', '.join(choices)}")
         return node.value
 
-    def _item(self, node: Node, schema: Schema, subject: str) -> Any:
+    def _item(self, node: YamlNode, schema: Schema, subject: str) -> Any:
         if node.value is None:
             return self._refuse(node, f"{subject} has an empty item; remove it, or put quotes around the word null")
         return self.read(node, schema, f"an item of {subject}")
 
-    def _mapping(self, node: Node, forms: list[Schema], subject: str) -> dict[str, Any]:
+    def _mapping(self, node: YamlNode, forms: list[Schema], subject: str) -> dict[str, Any]:
         if not (form := forms[0] if len(forms) == 1 else self._by_type(node, forms, subject)):
             return {}
         if (fields := form.get("properties")) is None:
@@ -116,7 +116,7 @@ class ShapeReader:
                 self._refuse(node, f'{subject} lacks "{key}"; add it')
         return values
 
-    def _by_type(self, node: Node, forms: list[Schema], subject: str) -> Schema | None:
+    def _by_type(self, node: YamlNode, forms: list[Schema], subject: str) -> Schema | None:
         """The form that the mapping's `type` names, as a source's does."""
         by_type = {it["properties"]["type"]["const"]: it for it in forms}
         if not (given := node.members.get("type")):
@@ -124,7 +124,7 @@ class ShapeReader:
             return None
         return by_type.get(str(self._choice(given, list(by_type), f"{subject}.type")))
 
-    def _property(self, node: Node, subject: str) -> Any:
+    def _property(self, node: YamlNode, subject: str) -> Any:
         """A custom property's value. It is a number only if it has no quotes, and would be written the same again."""
         if node.value is None:
             return self._refuse(node, f"{subject} has no value; give it one, or remove it")

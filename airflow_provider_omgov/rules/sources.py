@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.rules.entries import Entry, Sections
+from airflow_provider_omgov.rules.entries import FileEntry, Sections
 from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.outline import sources_with
 from airflow_provider_omgov.sources.files.csv.options import Options
@@ -46,7 +46,7 @@ def _with_tests(
         return
     from airflow_provider_omgov.rules.quality import read_contracts, read_tests
 
-    def source_of(entry: Entry, table: str) -> str | None:
+    def source_of(entry: FileEntry, table: str) -> str | None:
         return _source_of(entry, table, declared) if sections.are_whole else None
 
     declared, tests, contracts = sections.declared("sources"), defaultdict(list), defaultdict(list)
@@ -61,7 +61,7 @@ def _with_tests(
         yield key, replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
 
 
-def _source(entry: Entry) -> SourceEntry | None:
+def _source(entry: FileEntry) -> SourceEntry | None:
     given, before = entry.value, len(entry.problems)
     kind = SOURCE_TYPES[given["type"]]
     own = {it.name: given[it.name] for it in fields(kind) if it.name in given}
@@ -113,7 +113,7 @@ def _clash(one: IcebergSource | CsvSource, other: IcebergSource | CsvSource) -> 
     return any(one.selects(name) and other.selects(name) for name in names)
 
 
-def _source_of(entry: Entry, table: str, declared: Mapping[str, Entry]) -> str | None:
+def _source_of(entry: FileEntry, table: str, declared: Mapping[str, FileEntry]) -> str | None:
     """The key of the source that a test or contract belongs to."""
     if named := isinstance(entry.value, dict) and entry.value.get("source", "").strip():
         if named in declared:

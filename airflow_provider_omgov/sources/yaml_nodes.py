@@ -17,6 +17,7 @@ from airflow_provider_omgov.sources.files.csv.charsets import choose_encoding
 
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 16_000_000
+MAX_DEPTH = 100
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TAG = "tag:yaml.org,2002:"
 _TAGS = {None, *(_TAG + it for it in ("map", "seq", "str", "null", "bool", "int", "float", "timestamp", "binary"))}
@@ -28,12 +29,14 @@ _FastParser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
-    value: "str | list[Node] | dict[str, Node] | None"
+class YamlNode:
+    value: "str | list[YamlNode] | dict[str, YamlNode] | None"
     line: int
     """Counted from 1. In a mapping, it is the line of the key."""
     is_plain: bool = False
     """Whether it is a text with no quotes and no tag."""
+    depth: int = 0
+    """How many levels of lists and mappings it has."""
 
     def data(self) -> Any:
         """The value as plain data. A key with no value has empty text, so only in a list does null stay None."""
@@ -42,12 +45,12 @@ class Node:
         return [it.data() for it in self.value] if isinstance(self.value, list) else self.value
 
     @property
-    def members(self) -> "dict[str, Node]":
+    def members(self) -> "dict[str, YamlNode]":
         """What it holds, if it is a mapping."""
         return self.value if isinstance(self.value, dict) else {}
 
     @property
-    def items(self) -> "list[Node]":
+    def items(self) -> "list[YamlNode]":
         """What it holds, if it is a list."""
         return self.value if isinstance(self.value, list) else []
 
@@ -60,7 +63,7 @@ class YamlError(ConfigurationError):
         self.faults = faults
 
 
-def parse_yaml(data: bytes) -> list[Node]:
+def parse_yaml(data: bytes) -> list[YamlNode]:
     """The documents of a file, without the empty ones."""
     text = _text_of(data)
     if conflict := _CONFLICT.search(text):
@@ -103,6 +106,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> tuple[int | None, s
         mark = error.context_mark
     if is_marked or context.endswith(("an alias", "a tag")):
         advice = _QUOTE_IT
+    elif "`" in problem:
+        advice = "remove the ``` lines of Markdown, or put quotes around a text that starts with `"
     elif "\t" in text or "\xa0" in text:
         advice = "replace its tabs and no-break spaces with spaces"
     elif problem == "mapping values are not allowed here":
@@ -121,17 +126,17 @@ class _Composer:
         self._text = text
         self._events: Iterator[Any] = yaml.parse(text, parser)
         self._values = self._characters = 0
-        self._anchors: dict[str, tuple[Node, int, int] | None] = {}
+        self._anchors: dict[str, tuple[YamlNode, int, int] | None] = {}
         """Each anchor's node, with its values and characters. It is None until the node ends."""
         self._faults: list[tuple[int | None, str]] = []
 
-    def documents(self) -> list[Node]:
+    def documents(self) -> list[YamlNode]:
         nodes = [self._node(event) for event in self._events if isinstance(event, yaml.NodeEvent)]
         if self._faults:
             raise YamlError(*self._faults)
         return [it for it in nodes if it.value is not None]
 
-    def _node(self, event: Any, line: int | None = None) -> Node:
+    def _node(self, event: Any, line: int | None = None) -> YamlNode:
         line, values, characters = line or event.start_mark.line + 1, self._values, self._characters
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line)
@@ -142,36 +147,43 @@ class _Composer:
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event, line)
         else:
-            self._count(1, 0)
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            node = Node(list(map(self._node, self._children())) if is_list else self._mapping(event.flow_style), line)
+            node = self._collection(event, line)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - values, self._characters - characters
         return node
+
+    def _collection(self, event: yaml.CollectionStartEvent, line: int) -> YamlNode:
+        self._count(1, 0)
+        is_list = isinstance(event, yaml.SequenceStartEvent)
+        value = list(map(self._node, self._children())) if is_list else self._mapping(bool(event.flow_style))
+        depth = 1 + max((it.depth for it in (value if isinstance(value, list) else value.values())), default=0)
+        if depth > MAX_DEPTH:
+            raise YamlError((line, f"it nests deeper than the limit of {MAX_DEPTH} levels; flatten it"))
+        return YamlNode(value, line, depth=depth)
 
     def _children(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield event
 
-    def _alias(self, anchor: str, line: int) -> Node:
+    def _alias(self, anchor: str, line: int) -> YamlNode:
         if anchor not in self._anchors:
             self._faults.append((line, f"found undefined alias; {_QUOTE_IT}"))
-            return Node("", line)
+            return YamlNode("", line)
         if not (found := self._anchors[anchor]):
             raise RecursionError  # the alias is inside its own anchor
         self._count(*found[1:])
         return replace(found[0], line=line)
 
-    def _scalar(self, event: yaml.ScalarEvent, line: int) -> Node:
+    def _scalar(self, event: yaml.ScalarEvent, line: int) -> YamlNode:
         text, is_plain = event.value, not event.style and not event.tag
         self._count(1, len(text))
         if event.style == '"':  # JSON escapes an emoji in two halves. A lone half is an error.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16")
         is_null = text in _NULLS if is_plain else event.tag == f"{_TAG}null"
-        return Node(None if is_null else text, line, is_plain)
+        return YamlNode(None if is_null else text, line, is_plain)
 
-    def _mapping(self, is_in_braces: bool) -> dict[str, Node]:
-        own: dict[str, Node] = {}
+    def _mapping(self, is_in_braces: bool) -> dict[str, YamlNode]:
+        own: dict[str, YamlNode] = {}
         last, has_merge = None, False
         for event in self._children():
             key = self._node(event)
@@ -188,7 +200,7 @@ class _Composer:
                 has_merge |= name == "<<" and key.is_plain
         return self._merged(own.pop("<<")) | own if has_merge else own
 
-    def _merged(self, node: Node) -> dict[str, Node]:
+    def _merged(self, node: YamlNode) -> dict[str, YamlNode]:
         """What `<<` brings in. Of several mappings, the first wins."""
         parts = node.value if isinstance(node.value, list) else [node]
         if not all(isinstance(it.value, dict) for it in parts):

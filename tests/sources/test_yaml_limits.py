@@ -30,6 +30,12 @@ def test_a_file_past_the_limit_is_refused(monkeypatch, data):
         read_yaml(data, "a.yaml")
 
 
+def test_aliases_cannot_nest_past_the_limit():
+    chain = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(900))
+    with pytest.raises(ConfigurationError, match="line 101: it nests deeper than the limit of 100 levels"):
+        read_yaml(chain.encode(), "a.yaml")
+
+
 def test_ordinary_aliases_work():
     text = b"base: &base {a: 1, b: [x, y]}\nmore: {<<: *base, a: 2}\nsame: *base"
     base = {"a": "1", "b": ["x", "y"]}
