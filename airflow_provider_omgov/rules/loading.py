@@ -19,10 +19,11 @@ from airflow_provider_omgov.rules.sources import read_sources
 from airflow_provider_omgov.spec.arguments import BLANK
 from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.globs import trimmed
+from airflow_provider_omgov.spec.jobs.access import AccessSettings, RestrictEntry
 from airflow_provider_omgov.spec.jobs.curation import AssetRule
 from airflow_provider_omgov.spec.jobs.organization import ServiceEntry
 from airflow_provider_omgov.spec.names import check_name
-from airflow_provider_omgov.spec.rules import AccessSettings, RuleEntry, RuleSet
+from airflow_provider_omgov.spec.rules import RuleEntry, RuleSet
 
 
 def load_rules(
@@ -43,7 +44,7 @@ def load_rules(
 
     organization = read_organization(sections)
     sources, glossaries = read_sources(sections, folder), read_glossaries(sections, folder)
-    rules = {entry: it for entry in sections["rules"] if (it := entry.build(RuleEntry, entry.value))}
+    rules = {entry: it for entry in sections["rules"] if (it := _rule(entry))}
     assets, services = _assets(sections["assets"])
     edges = tuple(_edges(sections["edges"]))
 
@@ -78,6 +79,13 @@ def _check_name(entry: FileEntry) -> None:
         return
     with entry.checking():
         check_name("name", name)
+
+
+def _rule(entry: FileEntry) -> RuleEntry | None:
+    """Its restriction is checked first, so that a problem there gets that line."""
+    if "restrict" in entry.value and not entry.build(RestrictEntry, entry.value["restrict"], "restrict"):
+        return None
+    return entry.build(RuleEntry, entry.value)
 
 
 def _assets(entries: list[FileEntry]) -> tuple[dict[FileEntry, AssetRule], dict[str, ServiceEntry]]:

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from inspect import getdoc
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def dataclass_schema(self, schema: Any) -> Schema:
+        """Close a dataclass to other keys, and give it its docstring, which only some versions of pydantic do."""
+        return super().dataclass_schema(schema) | {"additionalProperties": False, "description": getdoc(schema["cls"])}
+
 
 @cache
 def rules_schema() -> Schema:
@@ -34,8 +39,6 @@ def rules_schema() -> Schema:
     csv = {name: it for name, it in definitions["FilesEntry"]["properties"].items() if name in Options.model_fields}
     definitions["GlossaryOptions"]["properties"]["csv_options"] |= {"properties": csv, "additionalProperties": False}
     for definition in definitions.values():
-        if "properties" in definition:
-            definition["additionalProperties"] = False  # a dataclass does not say so
         for field in definition.get("properties", {}).values():
             if field.get("default", "") in (None, [], {}):
                 del field["default"]

@@ -144,10 +144,7 @@ class _Composer:
             self._faults.append((line, f"could not determine a constructor for the tag; {_QUOTE_IT}"))
         if event.anchor:
             self._anchors[event.anchor] = None
-        if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event, line)
-        else:
-            node = self._collection(event, line)
+        node = self._scalar(event, line) if isinstance(event, yaml.ScalarEvent) else self._collection(event, line)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - values, self._characters - characters
         return node

@@ -4,27 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, Texts
+from airflow_provider_omgov.spec.arguments import Flag
 from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.jobs.access import AccessSettings, RestrictEntry
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
 from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
 
 MAX_SHARDS = 256
-
-
-class RestrictEntry(Arguments):
-    """Hides what a rule selects."""
-
-    tag: Text
-    """`Classification.Tag`, which marks the hidden assets. It is created if it is missing."""
-    teams: Texts = ()
-    """Teams to hide them from."""
-    users: Texts = ()
-    """Users to hide them from."""
-    except_teams: Texts = ()
-    """Hide them from everybody but these teams."""
 
 
 class RuleEntry(SelectorRule):
@@ -48,15 +36,6 @@ class SourceEntry:
     tests: tuple[QualityTest, ...] = ()
     contracts: tuple[str, ...] = ()
     """Absolute paths, or URIs."""
-
-
-class AccessSettings(Arguments):
-    admin_conn_id: OptionalText = None
-    """A connection with an admin's token, for the steps of restrictions that need one."""
-    enable_search_access_control: Flag = False
-    """Turn on the server setting without which search ignores policies. It needs an admin."""
-    search_access_control_is_on: Flag = False
-    """Your word that it is on."""
 
 
 @dataclass(frozen=True, kw_only=True)
