@@ -171,7 +171,8 @@ def _products(before: list[Ref], after: list[Ref]) -> Iterator[Operation]:
         if product.id not in new:
             yield expect(f"/dataProducts/{index}/id", product.id)
             yield remove(f"/dataProducts/{index}")
-    yield from (add("/dataProducts/-", it.bare()) for it in after if it.id not in old)
+    # With its name, by which the server sorts them before it looks any up.
+    yield from (add("/dataProducts/-", it.as_json()) for it in after if it.id not in old)
 
 
 def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[Operation]:

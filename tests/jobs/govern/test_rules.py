@@ -216,6 +216,15 @@ def test_a_persons_data_product_keeps_its_domain(put_table, apply, curation, om,
     assert curation() == {"domains": [domain], "dataProducts": [domain]}
 
 
+def test_a_data_product_comes_and_goes_beside_a_persons(put_table, apply, curation, om, domain, admin):
+    theirs = admin.ok("PUT", "/dataProducts", {"name": f"{domain}2", "description": "d", "domains": [domain]})
+    put_table(domains=[domain], dataProducts=[theirs["name"]])
+    assert not apply({"data_products": domain}).failures
+    assert sorted(curation()["dataProducts"]) == [domain, theirs["name"]]
+    assert not apply().failures
+    assert curation()["dataProducts"] == [theirs["name"]]
+
+
 def test_a_data_product_of_another_domain_costs_only_itself(put_table, apply, om, domain):
     put_table()
     [failure] = apply({"data_products": domain, "tier": "Tier1"}).failures

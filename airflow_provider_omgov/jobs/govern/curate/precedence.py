@@ -41,7 +41,7 @@ class Offer:
 
 
 @dataclass
-class Verdict:
+class Decision:
     """What an asset is to have. Whatever is tied stays as it is."""
 
     values: dict[str, Wanted] = field(default_factory=dict)
@@ -52,8 +52,8 @@ class Verdict:
     """Each tie, in words."""
 
 
-def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> Verdict:
-    """The verdict on the rules that apply to an asset, each given with the paths that it selects."""
+def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> Decision:
+    """The decision on the rules that apply to an asset, each given with the paths that it selects."""
     values: dict[str, list[tuple[Offer, Any]]] = defaultdict(list)
     labels: dict[str, list[tuple[Offer, Label]]] = defaultdict(list)
     for offer in sorted(applying, key=lambda it: -it.priority):
@@ -63,20 +63,22 @@ def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> V
         for path in paths:
             labels[path] += ((offer, label) for label in offer.labels)
 
-    verdict = Verdict()
+    decision = Decision()
     for name, offers in values.items():
         (winner, value), *others = (it for it in offers if it[0].priority == offers[0][0].priority)
         if rival := next((offer for offer, other in others if _differ(value, other)), None):
-            verdict.tied_fields.add(name)
-            verdict.ties.append(_tie(f"its {in_words(name)}", winner, rival))
+            decision.tied_fields.add(name)
+            decision.ties.append(_tie(f"its {in_words(name)}", winner, rival))
         else:
-            verdict.values[name] = Wanted(value, winner.overwrite or any(it.overwrite for it, _ in others))
+            decision.values[name] = Wanted(value, winner.overwrite or any(it.overwrite for it, _ in others))
     for path, offered in labels.items():
-        _decide_labels(verdict, path, offered, vocabulary)
-    return verdict
+        _decide_labels(decision, path, offered, vocabulary)
+    return decision
 
 
-def _decide_labels(verdict: Verdict, path: str, offered: Sequence[tuple[Offer, Label]], vocabulary: Vocabulary) -> None:
+def _decide_labels(
+    decision: Decision, path: str, offered: Sequence[tuple[Offer, Label]], vocabulary: Vocabulary
+) -> None:
     """Add the labels of one path. Those that exclude each other compete as single values do."""
 
     def rivals(label: Label) -> Iterator[Offer]:
@@ -85,12 +87,12 @@ def _decide_labels(verdict: Verdict, path: str, offered: Sequence[tuple[Offer, L
     for offer, label in offered:
         key, rival = (label.tag, path), next(rivals(label), None)
         if rival is None or rival.priority < offer.priority:
-            overwrite = offer.overwrite or (key in verdict.labels and verdict.labels[key].overwrite)
-            verdict.labels[key] = Wanted(label, overwrite)
-        elif rival.priority == offer.priority and key not in verdict.labels:
-            verdict.tied_labels.add(key)
+            overwrite = offer.overwrite or (key in decision.labels and decision.labels[key].overwrite)
+            decision.labels[key] = Wanted(label, overwrite)
+        elif rival.priority == offer.priority and key not in decision.labels:
+            decision.tied_labels.add(key)
             subject = f"the {names.parent(label.tag)} tag of {names.dotted(path) or 'the asset'}"
-            verdict.ties += [] if (tie := _tie(subject, offer, rival)) in verdict.ties else [tie]
+            decision.ties += [] if (tie := _tie(subject, offer, rival)) in decision.ties else [tie]
 
 
 def _differ(one: Any, other: Any) -> bool:

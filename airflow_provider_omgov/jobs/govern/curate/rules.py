@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.provenance.values import ClaimedField
 from airflow_provider_omgov.engine.restrictions import relabel
 from airflow_provider_omgov.jobs.govern.curate.curator import Curator, Settlement
 from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
-from airflow_provider_omgov.jobs.govern.curate.precedence import Offer, Verdict, decide
+from airflow_provider_omgov.jobs.govern.curate.precedence import Decision, Offer, decide
 from airflow_provider_omgov.jobs.govern.curate.targets import Targets
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -65,34 +65,34 @@ class RuleCuration(Job[RulesSpec]):
                 return found
             found = more
 
-    def _settle(self, asset: Asset, verdict: Verdict, withdraws: bool) -> Settlement:
+    def _settle(self, asset: Asset, decision: Decision, withdraws: bool) -> Settlement:
         claimant, curator = self.spec.claimant, self._curator
         is_selected_by = cache(lambda name: name == claimant or may_select(self.server, name, asset))
-        claimed = curator.claimed(asset) - verdict.tied_fields if withdraws else set()
+        claimed = curator.claimed(asset) - decision.tied_fields if withdraws else set()
         # A person's value comes back when `overwrite` leaves the files, as it does when the value leaves.
-        polite = (name for name in claimed & verdict.values.keys() if not verdict.values[name].overwrite)
+        polite = (name for name in claimed & decision.values.keys() if not decision.values[name].overwrite)
         for field in (curator.field(asset, name, is_selected_by) for name in sorted(polite, reverse=True)):
             if field.has_overruled():
                 field.withdraw(claimant)
-        unwanted = claimed - verdict.values.keys()
-        settlement = curator.settle(asset, verdict.values, unwanted, ClaimedField.withdraw, is_selected_by)
-        settlement.problems += verdict.ties
-        settlement.remarks += (f"{it} (overwrite: true swaps them)" for it in self._label(asset, verdict, withdraws))
+        unwanted = claimed - decision.values.keys()
+        settlement = curator.settle(asset, decision.values, unwanted, ClaimedField.withdraw, is_selected_by)
+        settlement.problems += decision.ties
+        settlement.remarks += (f"{it} (overwrite: true swaps them)" for it in self._label(asset, decision, withdraws))
         return settlement
 
-    def _label(self, asset: Asset, verdict: Verdict, withdraws: bool) -> list[str]:
+    def _label(self, asset: Asset, decision: Decision, withdraws: bool) -> list[str]:
         """Keep the winning labels and release the others. Returns the clashes with people's labels."""
 
         def is_released(label: TagAndPath) -> bool:
             tag, path = label
-            if label in verdict.labels:
-                return not verdict.labels[label].overwrite and tag in asset.state.displaced.get(path, ())
-            return label not in verdict.tied_labels and not (is_tier(tag) and not path)
+            if label in decision.labels:
+                return not decision.labels[label].overwrite and tag in asset.state.displaced.get(path, ())
+            return label not in decision.tied_labels and not (is_tier(tag) and not path)
 
         labeller = Labeller(self.spec.claimant, self.server.vocabulary)
         keep = partial(relabel, asset, labeller, self._curator.restrictions)
         clashes = keep([], release=lambda label: withdraws and is_released(label))
         for overwrite in (True, False):
-            wanted = [(it.value, path) for (_, path), it in verdict.labels.items() if it.overwrite is overwrite]
+            wanted = [(it.value, path) for (_, path), it in decision.labels.items() if it.overwrite is overwrite]
             clashes += keep(wanted, release=lambda _: False, replace=overwrite) if wanted else ()
         return clashes
