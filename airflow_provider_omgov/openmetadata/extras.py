@@ -88,8 +88,10 @@ class Extras:
         """Sends what has a route of its own, which takes no condition, and returns the patch for the rest."""
         route, new = f"/tables/{table.id}", after.get(extra)
         if extra.kind == DATA_PRODUCT:
-            products = [{"id": id, "type": "dataProduct"} for it, id in after.items() if it.kind == DATA_PRODUCT]
-            return [add("/dataProducts", products)]
+            products = (
+                Ref(id=id, type="dataProduct", name=it.name) for it, id in after.items() if it.kind == extra.kind
+            )
+            return [add("/dataProducts", [it.as_json() for it in products])]
         if extra.kind == CERTIFICATION:
             label = Label.automated(new or "").model_copy(update={"label_type": "Manual"})
             return [add("/certification", certification_json(label)) if new else remove("/certification")]
