@@ -13,7 +13,7 @@ from airflow_provider_omgov.operators.base import GovernanceOperator
 from airflow_provider_omgov.operators.ingest import IngestingOperator
 from airflow_provider_omgov.operators.job import SourceOperator
 from airflow_provider_omgov.spec.agent import Agent, Work
-from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by
+from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by, several
 from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec, SourceSpec
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
@@ -107,6 +107,11 @@ class ApplyRulesOperator(_ReadsRules, IngestingOperator):
     spec_type = ApplyArguments
 
     def work(self, context: "Context") -> None:
+        if self.has_dag() and several(self.render_template(self.dag.default_args.get("only"), context)):
+            raise ConfigurationError(
+                "The DAG's default_args narrow this run with only, but a rule set is applied whole. "
+                "Nothing was written; run it without only."
+            )
         if self.approved_plan == "":  # a form's empty field; a missing XCom is None, and is still refused
             self.needs_approval = False
         super().work(context)

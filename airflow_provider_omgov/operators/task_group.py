@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -58,9 +59,10 @@ def governance_tasks(
     arguments["rules"] = rules = fspath(rules)
     planning = _take(arguments, *_PLANNING)
     first, lets = _take(arguments, "trigger_rule"), _take(arguments, "inlets", "outlets")
+    dag = arguments.pop("dag", None)
     later = arguments | _AFTER_SUCCESS
 
-    with TaskGroup(group_id) as group:
+    with dag or nullcontext(), TaskGroup(group_id) as group:
         if approval == "never":
             apply = ApplyRulesOperator(task_id="apply", **arguments | planning | lets | first)
         else:

@@ -155,6 +155,14 @@ def test_arguments_that_would_do_nothing_are_refused(write, argument):
         group(write(), **{argument: "x"})
 
 
+def test_a_run_that_the_dag_narrows_is_refused(write, proxy):
+    dag = DAG("d", params={"only": None}, default_args={"only": "{{ params.only }}"})
+    governance_tasks(rules=write(), dag=dag)
+    assert "applied whole" in str(run_dag(dag, only=["a*"])["governance.apply"].error)
+    assert proxy.all_writes == []
+    green(run_dag(dag))
+
+
 @pytest.mark.parametrize("text", ["sources: {a: [}", "rules: {a: {selct: {}}}"])
 def test_broken_rules_fail_the_first_task_with_file_and_line(write, tmp_path, text, proxy):
     rules = write({"sample": True})
