@@ -103,11 +103,33 @@ def test_another_claimants_share_stays_until_it_lifts_too(put_table, apply, righ
     put_table("b")
     other, before = make_team("other")["name"], rights()
     apply({"teams": [team, other]})
-    apply({"teams": team, "select": Selector(service=unique, table="a")}, mark="other")
+    apply({"teams": team, "select": Selector(service=unique, table="a")}, mark=f"{unique}_other")
     assert f"takes the role {next(iter(rights()[1]))} off {other}" in apply()
     assert sees() == ["b"]
-    apply(mark="other")
+    apply(mark=f"{unique}_other")
     assert (rights(), sees()) == (before, ["a", "b"])
+
+
+def test_a_later_job_takes_over_a_holder_that_an_earlier_one_lifts(put_table, apply, sees, team, make_team, unique):
+    put_table()
+    apply({"teams": make_team("other")["name"]}, mark=f"{unique}_third")
+    apply({"teams": team}, mark=f"{unique}_old")
+    apply({"teams": team}, before=[LiftSpec(claimant=f"{unique}_old")])
+    assert sees() == []
+    apply()
+    assert sees() == ["t"]
+
+
+def test_a_role_is_given_only_once_the_policy_records_it(put_table, apply, sees, team, make_team, proxy):
+    put_table()
+    other = make_team("other")["name"]
+    apply({"teams": other})
+    proxy.on("PATCH", "/policies", Reply.of(400, {"message": "no"}), times=-1)
+    apply({"teams": [other, team]}, may_fail=True)
+    proxy.reset()
+    apply({"teams": [other, team]})
+    apply({"teams": other})
+    assert sees() == ["t"]
 
 
 def test_a_restriction_that_hides_nothing_yet_needs_approval_to_go(apply, team, unique):

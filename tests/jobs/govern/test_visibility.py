@@ -1,7 +1,7 @@
 """What `omgov access` says, beside what the server does."""
 
 import random
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -19,9 +19,16 @@ from tests.support.tasks import run
 # ruff: noqa: F811 (the imported fixtures)
 
 
-def explain(conn_id="openmetadata_default", **subject):
-    with OpenMetadataHook(conn_id).server() as server:
-        return explain_access(server, **subject)
+@pytest.fixture
+def explain(unique):
+    def explain(conn_id="openmetadata_default", **subject):
+        """The answer, without the rules that earlier tests have left."""
+        with OpenMetadataHook(conn_id).server() as server:
+            answer = explain_access(server, **subject)
+        hidden, unjudged = (tuple(it for it in its if unique in it.policy) for its in (answer.hidden, answer.unjudged))
+        return replace(answer, hidden=hidden, unjudged=unjudged)
+
+    return explain
 
 
 @pytest.fixture
@@ -53,7 +60,7 @@ def deny(admin, team, unique):
     return deny
 
 
-def test_an_assets_rule_comes_with_its_mark_selector_and_audience(hr, om, unique, proxy):
+def test_an_assets_rule_comes_with_its_mark_selector_and_audience(explain, hr, om, unique, proxy):
     proxy.reset()
     [hiding] = explain(asset=om.fqn("sales.pay")).hidden
     assert hiding.claims == (Claim("platform", (f"service={unique} table=pay*",)),)
@@ -66,7 +73,9 @@ def test_an_assets_rule_comes_with_its_mark_selector_and_audience(hr, om, unique
     )
 
 
-def test_outsiders_are_told_what_is_hidden_and_what_is_exposed(hr, om, person, team, put_table, make_team, member_of):
+def test_outsiders_are_told_what_is_hidden_and_what_is_exposed(
+    explain, hr, om, person, team, put_table, make_team, member_of
+):
     put_table("payday")
     for subject in ({"user": person.name}, {"team": team}):
         [hiding] = explain(**subject).hidden
@@ -81,7 +90,7 @@ def test_outsiders_are_told_what_is_hidden_and_what_is_exposed(hr, om, person, t
         assert explain(**subject).hidden == ()
 
 
-def test_peoples_rules_are_judged_as_the_server_does_or_named(deny, put_table, om, person, team, unique):
+def test_peoples_rules_are_judged_as_the_server_does_or_named(explain, deny, put_table, om, person, team, unique):
     one, other = om.define_tag("One"), om.define_tag("Other")
     for name, tags in {"none": [], "one": [one], "both": [one, other], "other": [other]}.items():
         put_table(name, tags=[label(it) for it in tags])
@@ -95,14 +104,14 @@ def test_peoples_rules_are_judged_as_the_server_does_or_named(deny, put_table, o
     assert (unjudged.rule, "isOwner()" in unjudged.why) == ("r1", True)
 
 
-def test_a_rule_for_the_members_of_a_team_is_not_passed_over(deny, put_table, om, person, team):
+def test_a_rule_for_the_members_of_a_team_is_not_passed_over(explain, deny, put_table, om, person, team):
     put_table(tags=[label(tag := om.define_tag("One"))])
     deny(f"matchAnyTag('{tag}') && inAnyTeam('{team}')")
     assert [it.rule for it in explain(asset=om.fqn("sales.t")).unjudged] == ["r0"]
     assert [it.rule for it in explain(asset=om.fqn("sales.t"), user=person.name).hidden] == ["r0"]
 
 
-def test_a_wrong_name_gets_a_hint(put_table, om):
+def test_a_wrong_name_gets_a_hint(explain, put_table, om):
     put_table("orders")
     with pytest.raises(ConfigurationError, match=r"did you mean .*sales\.orders"):
         explain(asset=om.fqn("sales.ordrs"))

@@ -43,9 +43,16 @@ class RoleHolders:
         self._server, self._admin, self._role, self._claimant, self._own = server, admin, role, claimant, own
 
     def held_for_others(self) -> set[Holder]:
-        """Those to whom any other claim has given the role."""
-        claims = other_claims(self._server.access.restricting_rules(), self._claimant, self._own)
-        return {holder for _, claim in claims if claim.role == self._role for holder in holders_of(claim)}
+        """Those to whom any other claim has given the role, and goes on giving it."""
+        return self._holders_in(self._server.access.restricting_rules())
+
+    def given_by_others(self) -> set[Holder]:
+        """The same, with those whom an earlier job of the run plans to take off it. A later job may take them over."""
+        return self.held_for_others() | self._holders_in(self._server.access.stored_rules())
+
+    def _holders_in(self, rules: Iterable[RestrictingRule]) -> set[Holder]:
+        claims = (claim for _, claim in other_claims(rules, self._claimant, self._own))
+        return {holder for claim in claims if claim.role == self._role for holder in holders_of(claim)}
 
     def still_holding(self, holders: Iterable[Holder]) -> list[Party]:
         parties = (self._server.people.find(kind, name) for kind, name in sorted(holders))

@@ -58,6 +58,7 @@ class DenyPolicy:
         self.parties = [*(people.named(it, "user") for it in spec.users), *(people.named(it, "team") for it in teams)]
         self._holders = RoleHolders(server, admin, spec.role_name, spec.claimant, [self._rule.key])
         self._others_hold = self._holders.held_for_others()
+        self._given = self._holders.given_by_others()
         self._gaining = [party for party in self.parties if not party.holds(spec.role_name)]
         unclaimed = self._holders.still_holding(holders_of(self._earlier) - self._others_hold) if spec.prune else ()
         self._losing = [party for party in unclaimed if party not in self.parties]
@@ -161,10 +162,7 @@ class DenyPolicy:
         return bool(self._role and any(held.name == self._spec.policy_name for held in self._role.policies))
 
     def _drafts(self, exactly: bool = False) -> list[Draft]:
-        claim = self._claim(self._stored, exactly)
-        for party in self._losing if exactly else ():  # a later job still sees them on the role, and may take them over
-            add_holder(claim, party)
-        return [claim_draft(self._rule, self._spec.claimant, claim)]
+        return [claim_draft(self._rule, self._spec.claimant, self._claim(self._stored, exactly))]
 
     def _keep_rules(self, policy: Policy, exactly: bool = False) -> list[str]:
         state, role = self._with_claim(self._keeper.state_in(policy), exactly), self._spec.role_name
@@ -189,7 +187,7 @@ class DenyPolicy:
         else:
             claim.except_teams = self._excepted
         claim.closed_teams = sorted({*claim.closed_teams, *self._closed})
-        given = Claims(self._others_hold | holders_of(earlier or RestrictionClaim()))
+        given = Claims(self._given | holders_of(earlier or RestrictionClaim()))
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.
             key = party.kind, party.name

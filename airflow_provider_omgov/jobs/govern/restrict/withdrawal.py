@@ -88,5 +88,6 @@ class Withdrawal:
 
     def _withdraw(self, policy: Policy) -> None:
         for (name, _), keeper in self._keepers.items():
-            if name == policy.name and (state := keeper.state_in(policy)).claims.pop(self._claimant, None):
+            if name == policy.name and self._claimant in (state := keeper.state_in(policy)).claims:
+                del state.claims[self._claimant]
                 keeper.keep(policy, state)
