@@ -59,6 +59,8 @@ def update(
     store.mirror(entity, old)
     if fqn != entity.fqn:
         _move(store, entity, parent, fqn)
+    if entity.kind.name == "type":
+        _drop_values(store, old, new)
     if entity.kind.name == "table":
         _update_column_lineage(store, entity, changes)
         if base is not old and not V2:
@@ -79,6 +81,15 @@ def follow_tag(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> No
             if condition := conditions.with_tag_renamed(rule.pop("condition", ""), tag.fqn, new_fqn):
                 rule["condition"] = condition
         policy.doc = policy.doc | {"rules": rules}
+
+
+def _drop_values(store: EntityStore, old: Json, new: Json) -> None:
+    """Take the values of a type's removed custom properties off its entities, which get no new version."""
+    before, after = ({it["name"] for it in doc.get("customProperties", ())} for doc in (old, new))
+    for entity in store.listing(old["name"]) if before - after else ():
+        kept = {name: value for name, value in entity.doc.get("extension", {}).items() if name not in before - after}
+        entity.doc = {name: value for name, value in entity.doc.items() if name != "extension"}
+        entity.doc |= {"extension": kept} if kept else {}
 
 
 def _merge(entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:

@@ -115,6 +115,12 @@ def _suites_of(store: EntityStore, case: EntityRecord) -> list[Json]:
     return [render(store, suite, {"owners", "domains"}) | {"inherited": True} for suite in suites]
 
 
+def _label_count(store: EntityStore, tag: EntityRecord) -> int:
+    """Count the stored labels of a tag and of those under it, on deleted entities too."""
+    stored = (label for entity in store.by_id.values() for held in entity.labels.values() for label in held)
+    return sum(it["source"] == "Classification" and f"{it['tagFQN']}.".startswith(f"{tag.fqn}.") for it in stored)
+
+
 def latest(series: list[Json]) -> Json | None:
     return max(series, key=lambda point: point.get("timestamp", 0), default=None)
 
@@ -137,5 +143,9 @@ _COMPUTED: dict[tuple[str, str], Callable[[EntityStore, EntityRecord], Any]] = {
     ("ingestionPipeline", "pipelineStatuses"): _last_runs,
     ("user", "teams"): lambda store, user: [store.reference(team) for team in store.teams_of(user)],
     ("user", "inheritedRoles"): _inherited_roles,
+    ("tag", "usageCount"): _label_count,
+    ("team", "owns"): lambda store, team: [
+        store.reference(it) for it in store.by_id.values() if team.id in it.doc.get("owners", ())
+    ],
     ("team", "inheritedRoles"): _inherited_roles,
 }
