@@ -70,6 +70,8 @@ class SourceState(Wire):
     field_ids: list[int] = []
     from_source: list[str] = Field(default=[], alias="said")
     """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
+    unknown_owner: str | None = None
+    """The owner that the source gave, while OpenMetadata has no user or team of that name."""
     revision: int = 0
     """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
     as_of: int = 0

@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.ingest.columns.matching import (
     value_digest,
 )
 from airflow_provider_omgov.openmetadata import entities, names
+from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import FILE_FORMATS, SENSITIVE, Asset, Column, Constraint, Label, own
 from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
@@ -57,6 +58,7 @@ class Merge:
         columns = dict(walk(spec.columns))
         source.uuid, source.paths, source.from_source = spec.uuid, digest(list(columns)), sorted(self._from_source)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
+        source.unknown_owner = spec.owner if spec.owner and not self.server.people.owner(spec.owner) else None
         source.departed = self.dropped.remaining()
         if earlier := table.source:
             source.revision = earlier.revision + (not same_definition(before, table))
@@ -131,6 +133,17 @@ class Merge:
                     constraints.append(moved)
         before = table.table_constraints
         return before if len(before) == len(constraints) and all(it in constraints for it in before) else constraints
+
+
+def resolve_planned_owner(server: Server, table: Asset) -> list[str]:
+    """Give a new table the real id of its owner, a team that was yet to be created when the table was planned."""
+    if (planned := table.owners) and is_made_up(planned[0].id) and (source := table.source):
+        name = planned[0].name or ""
+        table.owners = [found] if (found := server.people.owner(name)) else []
+        old, new = (value_digest("::owner", [it.id for it in owners]) for owners in (planned, table.owners))
+        source.from_source = sorted(filter(None, {*source.from_source} - {old} | {new}))
+        source.unknown_owner = None if found else name
+    return []
 
 
 def merged_labels(server: Server, sets: Sequence[list[Label]]) -> list[Label]:

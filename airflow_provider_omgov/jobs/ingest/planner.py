@@ -1,12 +1,12 @@
 """Plans an ingestion: the parents, then each table, then the deletions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.engine.edits import Edit
+from airflow_provider_omgov.engine.edits import AssetStep, Edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import Labeller
@@ -16,13 +16,14 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.jobs.ingest.columns import move_tests
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
+from airflow_provider_omgov.jobs.ingest.merge import resolve_planned_owner
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.rename.planner import Renames
 from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan, scan_source
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
 from airflow_provider_omgov.jobs.source_tables import all_tables, moved_to, why_empty
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.drafts import deletion
+from airflow_provider_omgov.openmetadata.drafts import deletion, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.server import Server
@@ -76,6 +77,7 @@ class Ingestion(Job[IngestSpec]):
         with_schemas = [it for it in scan.mine if it.fqn in present]
         plan.add(*parents.describe(scan.listing, scan.origins, with_schemas))
         renames.add_steps(plan, steps, tag)
+        plan.add(*_plan_new_owners(server, steps.values(), scan))
         plan.add(*_plan_deletions(server, scan, renames, spec.allow_mass_deletion))  # no edge can be copied to these
         if not plan.findings and not (spec.allow_mass_deletion and plan.steps):
             plan.nothing_matched = why_empty(source, spec.scope, scan.located)
@@ -105,6 +107,14 @@ def restrictions_of(server: Server, service: str) -> list[Restriction]:
                 "run RestrictAccessOperator first. Nothing was written."
             )
     return restrictions
+
+
+def _plan_new_owners(server: Server, steps: Iterable[Step], scan: SourceScan) -> Iterator[Step]:
+    """The edits that join the creation of those tables whose owner is a team that this run creates."""
+    for step in (it for it in steps if isinstance(it, AssetStep) and it.edit is None):
+        name = scan.definitions[step.asset.fqn].owner
+        if name and (owner := server.people.owner(name)) and is_made_up(owner.id):
+            yield AssetStep([], lambda: None, asset=step.asset, edit=partial(resolve_planned_owner, server))
 
 
 def _plan_deletions(server: Server, scan: SourceScan, renames: Renames, allow_mass: bool) -> Iterator[Step | Change]:

@@ -17,12 +17,12 @@ def scan_source(server: Server, reader: Reader, scope: Scope, *, force: bool) ->
     if scope.only:
         listing = reader.list_tables()
         if (stored := named_tables(server, reader.source, scope, listing)) is not None:
-            scan = SourceScan(reader, scope, stored, listing, force)
+            scan = SourceScan(server, reader, scope, stored, listing, force)
             if not (scan.displaced() or scan.has_unfinished_renames()):
                 return scan
     # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
     stored = {it.fqn: it for it in all_tables(server, reader.source)}
-    scan = SourceScan(reader, scope, stored, reader.list_tables(), force)
+    scan = SourceScan(server, reader, scope, stored, reader.list_tables(), force)
     if scan.suspects_renames():
         scan.describe(it for it in scan.located if it.fqn not in scan.definitions and it.fqn not in scan.errors)
     return scan
@@ -32,8 +32,15 @@ class SourceScan:
     """What one run knows of the source. Each mapping is by FQN, unless it says otherwise."""
 
     def __init__(
-        self, reader: Reader, scope: Scope, stored: Mapping[str, StoredAsset], listing: Listing, force: bool
+        self,
+        server: Server,
+        reader: Reader,
+        scope: Scope,
+        stored: Mapping[str, StoredAsset],
+        listing: Listing,
+        force: bool,
     ) -> None:
+        self._people = server.people
         self._reader, self.scope, self.stored, self.listing = reader, scope, stored, listing
         self.located, self.failures = locate(reader.source, listing, stored)
         self.mine = [it for it in self.located if scope.holds(it.ref.key, it.fqn)]
@@ -114,6 +121,8 @@ class SourceScan:
         """Whether the listing alone shows that the stored definition is right."""
         stored = self.stored.get(located.fqn)
         if not (located.ref.version and stored and (source := (table := stored.load()).source)) or source.moved_to:
+            return False
+        if source.unknown_owner and self._people.owner(source.unknown_owner):
             return False
         now = self._reader.origin, located.ref.version, digest(list(table.columns_by_path()))
         return (source.origin, source.version, source.paths) == now
