@@ -11,7 +11,7 @@ from airflow_provider_omgov.openmetadata.access_drafts import AccessWithDrafts
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.drafts import Drafts, drafted_asset, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES, PARENT_KIND
+from airflow_provider_omgov.openmetadata.kinds import KINDS, OUR_SERVICE_TYPES, PARENT_KIND
 from airflow_provider_omgov.openmetadata.overlays import (
     HttpWithDrafts,
     LineageWithDrafts,
@@ -57,6 +57,16 @@ class Catalog(Server):
         """Each asset that planning has read, as it is stored."""
         return self._view.read_so_far().values()
 
+    def planned_values(self, field: str) -> dict[_Key, Any]:
+        """For each entity on which the plans so far set this field, the JSON of its last value."""
+        drafts = self._drafts
+        keys = ((kind, name) for kind in drafts.counts for name in drafts.names(kind))
+        return {key: it[field] for key in keys for it in drafts.differences(*key) if field in it}
+
+    def planned_changes(self, mentioning: str) -> Iterator[tuple[Asset | None, Asset | None]]:
+        """Each asset whose drafts hold this text: as it is stored, and as it will be."""
+        return self._view.changes(mentioning)
+
     def start_writing(self) -> None:
         """From now on, show only what the server has."""
         self._drafts.clear()
@@ -78,6 +88,7 @@ class _AssetView(Assets):
         """By the kind that was listed, and the FQN of the parent."""
         self._drafted: dict[_Key, tuple[int, StoredAsset | None]] = {}
         """Each asset with drafts, and how many of them it shows."""
+        self._service_names: list[str] | None = None
         self._replies: dict[_Key, bytes] = {}
 
     def read(self, asset: AnyAsset, *, deleted_too: bool = False) -> Asset:
@@ -88,6 +99,12 @@ class _AssetView(Assets):
     def read_so_far(self) -> dict[_Key, StoredAsset]:
         listed = (it for listing in self._listings.values() for it in listing.values())
         return {(it.kind, it.fqn): it for it in (*self._found.values(), *listed) if it}
+
+    def changes(self, mentioning: str) -> Iterator[tuple[Asset | None, Asset | None]]:
+        for kind in KINDS:
+            for fqn in self._drafts.mentioning(kind, mentioning):
+                stored = self._stored(kind, fqn, deleted_too=True)
+                yield stored.load() if stored else None, self.find(kind, fqn, deleted_too=True)
 
     def stop_planning(self) -> None:
         self._is_planning = False
@@ -128,7 +145,9 @@ class _AssetView(Assets):
 
     def service_names(self) -> list[str]:
         planned = (names.split(fqn)[0] for fqn in self._drafts.names("databaseService"))
-        return list(dict.fromkeys((*super().service_names(), *planned)))
+        if self._service_names is None or not self._is_planning:
+            self._service_names = super().service_names()
+        return list(dict.fromkeys((*self._service_names, *planned)))
 
     def latest(self, asset: StoredAsset) -> StoredAsset:
         if reply := self._replies.get((asset.kind, asset.fqn)):

@@ -104,6 +104,11 @@ class Drafts:
         """The names of the entities of one kind that have drafts."""
         return self._texts.get(kind, {}).keys()
 
+    def mentioning(self, kind: str, text: str) -> list[str]:
+        """The names of the entities of one kind whose drafts hold this text."""
+        encoded = json.dumps(text)[1:-1]
+        return [name for name, texts in self._texts.get(kind, {}).items() if any(encoded in it for it in texts)]
+
     def differences(self, kind: str, name: str, start: int = 0) -> list[Json]:
         return [json.loads(text) for text in self._texts.get(kind, {}).get(name, [])[start:]]
 

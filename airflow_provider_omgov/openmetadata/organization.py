@@ -7,6 +7,7 @@ from typing import Any
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, patch_carefully, remove
@@ -15,9 +16,9 @@ from airflow_provider_omgov.openmetadata.wire import Ref
 
 # For each kind: its route, and the fields to ask for.
 ROUTES = {
-    "team": ("/teams", "parents,users,policies"),
-    "domain": ("/domains", "owners"),
-    "dataProduct": ("/dataProducts", "owners,domains"),
+    "team": ("/teams", "owners,parents,users,policies"),
+    "domain": ("/domains", "owners,experts"),
+    "dataProduct": ("/dataProducts", "owners,experts,domains"),
     "classification": ("/classifications", ""),
     "tag": ("/tags", ""),
     **{kind: (KINDS[kind].route, "owners") for kind in ASSETS_OF_SERVICE},
@@ -27,11 +28,13 @@ ROUTES = {
 class Unit(Asset):
     """A team, domain, data product, classification, tag or service. A service's connection is dropped on reading."""
 
+    provider: str | None = None
     domain_type: str | None = None
     team_type: str | None = None
     mutually_exclusive: bool = False
     parents: list[Ref] = []
     users: list[Ref] = []
+    experts: list[Ref] = []
     policies: list[Ref] = []
 
     @classmethod
@@ -75,12 +78,31 @@ class Units:
         def read() -> Unit:
             return Unit.from_reply(unit.kind, self._http.get(f"{route}/{unit.id}", **_query(unit.kind)))
 
-        patch_carefully(self._http, route, unit, lambda it: list(difference(it, edited(it))), read)
+        def plan(current: Unit) -> list[Operation]:
+            versions[:] = current, edited(current)
+            return [it for it in difference(*versions) if it["path"] != "/displayName"]
+
+        versions: list[Unit] = []
+        patch_carefully(self._http, route, unit, plan, read)
         self._written(unit)
+        if (old := versions[0].display_name) != (new := versions[1].display_name):
+            self._set_display_name(f"{route}/{unit.id}", old, new)
+
+    def _set_display_name(self, path: str, old: str | None, new: str | None) -> None:
+        """By itself, so that a policy against changing display names, such as the stock bot's, has its say."""
+        change = add("/displayName", new) if new else remove("/displayName")
+        try:
+            self._http.patch(path, [expect("/displayName", old), change] if old else [change])
+        except ForbiddenError:
+            raise ForbiddenError(
+                "this token may not change a display name, as the stock bot may not; declare the one that it has, "
+                "or use a token whose role allows EditDisplayName"
+            ) from None
 
     def delete(self, unit: Unit) -> None:
         """Delete it for good, so that its name is free again."""
-        self._http.delete(f"{ROUTES[unit.kind][0]}/{unit.id}", hardDelete="true", recursive="false")
+        path = f"{ROUTES[unit.kind][0]}/{unit.id}"
+        self._http.delete(path, repeatable=False, hardDelete="true", recursive="false")
         self._written(unit)
 
     def _written(self, unit: Unit) -> None:
@@ -107,7 +129,7 @@ def difference(before: Unit, after: Unit) -> Iterator[Operation]:
     yield from (add("/users/-", it.bare()) for it in after.users if it.id not in old)
 
 
-def _query(kind: str) -> dict[str, str | None]:
+def _query(kind: str) -> dict[str, Any]:
     return {"fields": ROUTES[kind][1] or None, "include": "all"}
 
 

@@ -17,6 +17,7 @@ from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
 from airflow_provider_omgov.openmetadata.runs import Runs
 from airflow_provider_omgov.openmetadata.samples import Samples
+from airflow_provider_omgov.openmetadata.usage import Usage
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 
 
@@ -41,6 +42,7 @@ class Server:
         self.runs = Runs(http)
         self.samples = Samples(http)
         self.units = Units(http, self.people)
+        self.usage = Usage(http)
         self.vocabulary = Vocabulary(http)
         self.version = http.server_version
 

@@ -13,6 +13,7 @@ _STAMPS = {
     "contract::tests",  # digests of ids
 }
 _UNORDERED = {"columnsLineage", "fromColumns", "relatedTerms", "synonyms", "qualityExpectations", "defaultRoles"}
+_UNORDERED |= {"teams", "users"}  # in the order of their ids
 
 
 def with_names(store, text):

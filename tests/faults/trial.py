@@ -15,7 +15,7 @@ OUTAGE = 7
 """Requests in a row: more than a task repeats one."""
 _DEFINITION = "/schemaDefinition: None"
 """At any edit the server erases a table's definition, which only a later run can put back."""
-_NOTES_BEFORE_A_WRITE = " (tests)/"
+_NOTES_BEFORE_A_WRITE = (" (tests)/", "/omgov/organization/")
 """A run that fails may leave these after the run beside it has ended."""
 
 
@@ -46,7 +46,7 @@ class Trial:
         self._turn = self._running[0]
         with ThreadPoolExecutor(2) as pool:
             if any(list(pool.map(self._in_turns, list(self._running)))):
-                self._check_green(_NOTES_BEFORE_A_WRITE)
+                self._check_green(*_NOTES_BEFORE_A_WRITE)
         return self._end()
 
     def before(self, line, method, url, body):

@@ -1,8 +1,20 @@
 """The arguments of the job that keeps teams, domains, data products and classifications."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, Texts
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from airflow_provider_omgov.spec.arguments import (
+    ArgumentError,
+    Arguments,
+    Flag,
+    OptionalText,
+    Text,
+    Texts,
+    flag,
+    mapping,
+)
+from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
 
 
@@ -69,7 +81,7 @@ class OrganizationSpec(Organization, JobSpec):
     job = "jobs.govern.organization.job:Organizing"
 
     prune: Prune = False
-    """Withdraw the descriptions and owners that are no longer declared."""
+    """Withdraw the values that are no longer declared."""
 
 
 class ServicesSpec(JobSpec):
@@ -84,3 +96,25 @@ class DeleteUnusedSpec(Organization, JobSpec):
     """Deletes what the claimant made and no longer declares, if nothing will use it once the earlier jobs are done."""
 
     job = "jobs.govern.organization.deletion:Deletion"
+
+
+class OrganizationTaskSpec(OrganizationSpec):
+    """The arguments of `OrganizationOperator`."""
+
+    job = "jobs.govern.organization.task:OrganizationTask"
+
+    services: dict[str, ServiceEntry] = {}
+    """The descriptions and owners of services, by name."""
+
+    @field_validator("teams", "domains", "data_products", "classifications", "services", mode="before")
+    @classmethod
+    def _read_section(cls, given: Any, info: ValidationInfo) -> dict[Any, Any]:
+        """A section may come from a template, and an entry that needs only its name may be None."""
+        return {trimmed(name): entry or {} for name, entry in mapping(str(info.field_name), given).items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _deleting_needs_pruning(cls, given: Any) -> Any:
+        if flag("delete_unused", given.get("delete_unused", False)) and not flag("prune", given.get("prune", False)):
+            raise ArgumentError("delete_unused", "needs prune=True")
+        return given

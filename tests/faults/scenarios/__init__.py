@@ -5,6 +5,7 @@ from tests.faults.scenarios import (  # noqa: F401
     hiding,
     ingesting,
     names_in_use,
+    organizing,
     reading,
     reporting,
     rule_sets,

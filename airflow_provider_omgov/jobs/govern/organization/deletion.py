@@ -1,16 +1,61 @@
 """Deletes what a mark created and no longer declares, if nothing uses it."""
 
+from functools import partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.job import Job
-from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
 from airflow_provider_omgov.jobs.govern.organization.keeper import change_of
-from airflow_provider_omgov.jobs.govern.organization.record import Record
+from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record
+from airflow_provider_omgov.jobs.govern.organization.uses import Uses
+from airflow_provider_omgov.openmetadata.drafts import deletion
+from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec
 
 
 class Deletion(Job[DeleteUnusedSpec]):
+    """It comes after the jobs that withdraw values, the organization's own among them."""
+
     def plan(self) -> Plan:
-        declared = {it.key for it in declarations_of(self.server, self.spec)}
-        notes = Record(self.server, self.spec.claimant).notes
-        left = (key for key, it in sorted(notes.items()) if key[0] in KINDS and it.made and key not in declared)
-        return Plan(findings=[change_of(key, "skipped", "it stays, as its use cannot be checked") for key in left])
+        catalog, plan = self.server, Plan(only_edits=True)
+        assert isinstance(catalog, Catalog)
+        record, declared = Record(catalog, self.spec.claimant), {it.key for it in declarations_of(catalog, self.spec)}
+        left = sorted(key for key in record.notes if key[0] in KINDS and key not in declared)
+        stored = {kind: catalog.units.all(kind) for kind in dict(left)}
+        found = {key: stored[key[0]].get(key[1]) for key in left}
+        waiting = {key: it for key, it in found.items() if it and not it.deleted and record.has_made(it)}
+
+        # Each stage holds what only the earlier stages' entities kept in use.
+        uses, going, gone = Uses(catalog, record.mark), set[Key](), set[Key]()
+        earlier = {key for key in catalog.planned_values("deleted") if key[0] in KINDS}
+        while True:
+            reasons = {key: uses.why_it_stays(it, going | earlier) for key, it in waiting.items()}
+            if not (free := [key for key, reason in reasons.items() if not reason]):
+                break
+            later = Uses(catalog, record.mark)
+            plan.add(*(self._step(waiting.pop(key), later, gone) for key in free))
+            going.update(free)
+        plan.add(*(_stays(key, reason) for key, reason in reasons.items()))
+        if going:
+            plan.add(record.step(lambda: record.forget(gone), (), dict.fromkeys(going, NO_NOTES)))
+        return plan
+
+    def _step(self, unit: Unit, uses: Uses, gone: set[Key]) -> Step:
+        key, units = (unit.kind, unit.fqn), self.server.units
+
+        def write() -> list[Change]:
+            if (fresh := units.find(*key)) and fresh.id == unit.id:
+                if reason := uses.why_it_stays(fresh):
+                    return [_stays(key, reason)]
+                units.delete(fresh)
+            gone.add(key)
+            return []
+
+        change = change_of(key, "deleted", "no longer declared, and unused")
+        return Step([change], partial(self.server.http.persist, write), drafts=partial(deletion, unit))
+
+
+def _stays(key: Key, reason: str | None) -> Change:
+    return change_of(key, "skipped", f"it is no longer declared, but stays: {reason}")

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.provenance.values import value_digest
 from airflow_provider_omgov.jobs.govern.curate.fields import DescriptionField, OwnersField, ValueField
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -79,7 +80,13 @@ def _resolve(people: People, kind: str, declared: Any) -> Any:
         case "owners":
             return people.named_owners(declared)
         case "parents":
-            return [people.named(it.removeprefix("team:"), "team").ref for it in declared]
+            return [_parent(people, it.removeprefix("team:")) for it in declared]
         case "member":
             return people.named(declared, "user").ref
     return declared
+
+
+def _parent(people: People, name: str) -> Ref:
+    if (team := people.named(name, "team")).team_type == "Group":
+        raise ConfigurationError(f'its parent "{name}" is a Group, which cannot have sub-teams; nothing was written.')
+    return team.ref

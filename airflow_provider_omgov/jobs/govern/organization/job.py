@@ -11,6 +11,7 @@ from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, chang
 from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
 
 _LEFT = "it is no longer declared; delete_unused deletes it once nothing uses it"
@@ -19,7 +20,8 @@ _LEFT = "it is no longer declared; delete_unused deletes it once nothing uses it
 class Organizing(Job[OrganizationSpec]):
     def plan(self) -> Plan:
         spec, server = self.spec, self.server
-        record, declared = Record(server, spec.claimant), list(declarations_of(server, spec))
+        record = Record(server, spec.claimant)
+        declared = [it for it in declarations_of(server, spec) if not spec.only or matches(it.fqn, spec.only)]
         keys = {it.key for it in declared}
         left = [key for key in sorted(record.notes) if spec.prune and key[0] in KINDS and key not in keys]
         kinds = {kind for kind, _ in (*keys, *left, *(key for it in declared for key in it.needs))}
@@ -28,7 +30,7 @@ class Organizing(Job[OrganizationSpec]):
 
         leaving = [Declaration(*key, has_left=True) for key in left]
         plan = Keeper(server, record, prune=spec.prune).plan([*declared, *leaving], stored)
-        plan.groundwork, plan.stages = plan.stages, []
+        plan.groundwork, plan.stages = [*plan.groundwork, *plan.stages], []
         if not spec.delete_unused:
             ours = (key for key in left if key in stored and not stored[key].deleted and record.has_made(stored[key]))
             plan.add(*(change_of(key, "skipped", _LEFT) for key in ours))

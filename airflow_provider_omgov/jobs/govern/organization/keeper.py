@@ -15,6 +15,7 @@ from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.fields import field_of
+from airflow_provider_omgov.jobs.govern.organization.lifting import what_it_lifts
 from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record, count_claims
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration, Settled, in_words, settle
 from airflow_provider_omgov.openmetadata import names
@@ -23,7 +24,7 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit, difference
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import EntityNotes
+from airflow_provider_omgov.openmetadata.state import EntityNotes, RestrictionState
 
 
 class Keeper:
@@ -37,23 +38,25 @@ class Keeper:
         self._withdrawn = 0
 
     def plan(self, declarations: Sequence[Declaration], stored: Mapping[Key, Unit]) -> Plan:
-        """A plan with all its steps in `stages`. Each entity comes after the new ones that it needs."""
+        """The plan, in which each entity comes after the new ones that it needs."""
         record, plan = self._record, Plan(only_edits=True)
         plan.claims = sum(count_claims(record.of(it.key)) for it in declarations)
-        noting = record.step(lambda: record.write(self._ahead), needs := [])
+        opening: list[Step] = []
+        noting = record.step(lambda: record.write(self._ahead), opening, {})
         creations: dict[Key, Step] = {}
         for level in _levels(declarations):
             part = Plan()
             items = {it.key: self._plan_one(it, stored.get(it.key), noting, creations) for it in level}
-            part.add(*filter(None, items.values()))
+            part.add(*(it for it in items.values() if it))
             creations |= {key: it for key, it in items.items() if isinstance(it, Step) and key not in stored}
             self._server.hold(part)
             plan.add(*part.findings, *part.steps)
 
         if leaves := {key: it for key, it in self._planned.items() if it != record.of(key) or key in self._ahead}:
-            needs += record.opening()
-            closing = record.step(lambda: record.write(self._final), needs, leaves)
-            plan.stages[:0] = filter(None, (needs, [noting] if self._ahead else []))
+            opening += record.opening()
+            plan.prepare(*opening)
+            plan.stages[:0] = [[noting]] if self._ahead else []
+            closing = record.step(lambda: record.write(self._final), opening, leaves)
             plan.add(replace(closing, withdraws=self._withdrawn, content=sorted(leaves)))
         return plan
 
@@ -80,12 +83,14 @@ class Keeper:
         if stored is None:
             unit.id = made_up_id(*key)
             self._planned[key] = settled.notes.model_copy(update={"made": unit.id})
+        detail = "; ".join((*self._describe(declared, stored, settled), *settled.remarks))
         return Step(
-            [line("updated" if stored else "created", "; ".join((*self._describe(stored, settled), *settled.remarks)))],
+            [line("updated" if stored else "created", detail)],
             partial(self._write, declared, is_new=stored is None),
             needs=[noting, *(creations[it] for it in declared.needs if it in creations)],
             content=list(difference(stored, unit)) if stored else unit.as_json(),
             drafts=partial(unit_drafts, unit, stored),
+            lifts=what_it_lifts(self._server.people, self._restrictions, stored, unit) if unit.kind == "team" else "",
         )
 
     def _settle(self, declared: Declaration, stored: Unit | None) -> Settled:
@@ -98,6 +103,10 @@ class Keeper:
     def _user(self) -> str:
         return self._server.people.me().name
 
+    @cached_property
+    def _restrictions(self) -> list[RestrictionState]:
+        return self._server.access.restrictions()
+
     def _write(self, declared: Declaration, *, is_new: bool) -> None:
         """Settle the entity as it is now. If that differs from the plan, the record is told first."""
         units, key = self._server.units, declared.key
@@ -107,9 +116,8 @@ class Keeper:
             if problem := stored and _conflict(declared, stored):
                 raise ConfigurationError(problem)
             attempts.append(settled := self._settle(declared, stored))
-            if settled.written or not stored:
-                self._record.write({key: settled.ahead})
-            return settled.unit
+            is_noted = bool(stored and not settled.written) or self._record.write({key: settled.ahead})
+            return settled.unit if is_noted else edited(stored)
 
         if is_new and (created := units.create(edited(None))):
             self._final[key] = attempts[-1].notes.model_copy(update={"made": created.id})
@@ -121,9 +129,9 @@ class Keeper:
             raise OmgovError("OpenMetadata accepted the change, but it does not read back; run again")
         self._final[key] = attempts[-1].notes
 
-    def _describe(self, stored: Unit | None, settled: Settled) -> Iterator[str]:
+    def _describe(self, declared: Declaration, stored: Unit | None, settled: Settled) -> Iterator[str]:
         members: list[str] = []
-        for name in settled.written:
+        for name in (it for it in settled.written if stored or it in declared.values):
             field = field_of(self._server.people, settled.unit, name)
             old, new = stored and field_of(self._server.people, stored, name).read(), field.read()
             if field.subject:

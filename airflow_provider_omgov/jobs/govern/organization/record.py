@@ -1,7 +1,8 @@
 """A mark's claims on entities that have no custom properties. They are kept on the mark's record pipeline."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -29,16 +30,13 @@ class Record:
 
     def __init__(self, server: Server, mark: str) -> None:
         self.mark, self._server, self._lock = mark, server, threading.Lock()
-        self._pipeline = Asset.new("pipeline", *names.split(fqn_of(record_of(mark))))
-        self._others: dict[str, Notes] = {}
-        for pipeline in records(server):
-            if pipeline.fqn == self._pipeline.fqn:
-                self._pipeline = pipeline
-            else:
-                self._others[names.unescape(pipeline.name)] = notes_in(pipeline)
+        new = Asset.new("pipeline", *names.split(fqn_of(record_of(mark))))
+        pipelines = {it.fqn: it for it in records(server)}
+        self._pipeline = pipelines.pop(new.fqn, new)
         if self._pipeline.state_error:
-            raise ConfigurationError(f"The pipeline {self._pipeline.fqn}: {self._pipeline.state_error}.")
+            raise ConfigurationError(f"The pipeline {new.fqn}: {self._pipeline.state_error}.")
         self.notes = notes_in(self._pipeline)
+        self._others = {names.unescape(it.name): notes_in(it) for it in pipelines.values()}
 
     def of(self, key: Key) -> EntityNotes:
         return self.notes.get(key, NO_NOTES)
@@ -56,21 +54,45 @@ class Record:
         """The step, if one is needed, that creates or restores the pipeline."""
         return PipelineRecord(self._server, record_of(self.mark), self.mark).keep()
 
-    def step(self, write: Callable[[], None], needs: Sequence[Step], leaves: Notes | None = None) -> Step:
+    def _drafts(self, notes: Notes) -> list[Draft]:
+        return [draft_of(edited(self._pipeline, partial(_put, notes)), self._pipeline)] if notes else []
+
+    def step(self, write: Callable[[], object], needs: Sequence[Step], leaves: Notes) -> Step:
         """A step that writes notes. `leaves` are those that later jobs are to see."""
 
-        def drafts() -> list[Draft]:
-            return [draft_of(edited(self._pipeline, lambda it: _put(leaves or {}, it)), self._pipeline)]
+        def only_write() -> None:
+            write()
 
         # Not named as the pipeline, or other jobs' edits of that would wait for this step.
-        return Step([Change(self.mark, "updated", kind="notes of")], write, counted=False, needs=needs, drafts=drafts)
+        change = Change(self.mark, "updated", kind="notes of")
+        return Step([change], only_write, counted=False, needs=needs, drafts=partial(self._drafts, leaves))
 
-    def write(self, notes: Notes) -> None:
-        """Store these entities' notes in one patch, unless they are stored already. Empty ones are removed."""
+    def write(self, notes: Notes) -> bool:
+        """Store these entities' notes in one patch, and return whether they all are stored now.
+
+        Those that an overlapping run has changed since they were read stay as they are, and `of` gives them from now.
+        """
         with self._lock:
-            if changed := {key: it for key, it in notes.items() if it != self.of(key)}:
-                self._server.assets.update(self._server.assets.read(self._pipeline), lambda it: _put(changed, it))
-                self.notes = self.notes | changed
+            changed = {key: it for key, it in notes.items() if it != self.of(key)}
+            theirs: dict[Key, EntityNotes] = {}
+
+            def edit(pipeline: Asset) -> None:
+                stored = notes_in(pipeline)
+                theirs.clear()
+                theirs.update((key, it) for key in changed if (it := stored.get(key, NO_NOTES)) != self.of(key))
+                _put(changed | theirs, pipeline)
+
+            if changed:
+                self._update(edit)
+                self.notes = self.notes | changed | theirs
+            return all(self.of(key) == it for key, it in changed.items())
+
+    def forget(self, keys: Iterable[Key]) -> None:
+        """Remove these entities' notes, whatever they are."""
+        self._update(partial(_put, dict.fromkeys(keys, NO_NOTES)))
+
+    def _update(self, edit: Callable[[Asset], None]) -> None:
+        self._server.assets.update(self._server.assets.read(self._pipeline), edit)
 
 
 def records(server: Server) -> list[Asset]:

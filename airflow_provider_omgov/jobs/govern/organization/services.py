@@ -10,6 +10,7 @@ from airflow_provider_omgov.jobs.govern.organization.record import Record
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.jobs.organization import ServicesSpec
 
 
@@ -18,12 +19,9 @@ class ServiceCuration(Job[ServicesSpec]):
 
     def plan(self) -> Plan:
         spec, assets, record = self.spec, self.server.assets, Record(self.server, self.spec.claimant)
-        found = {name: assets.services(name) for name in spec.services}
-        declared = [
-            Declaration(it.kind, it.fqn, values_of(entry), entry.overwrite)
-            for name, entry in spec.services.items()
-            for it in found[name]
-        ]
+        found = {name: assets.services(name) for name in spec.services if not spec.only or matches(name, spec.only)}
+        entries = ((it, spec.services[name]) for name, services in found.items() for it in services)
+        declared = [Declaration(it.kind, it.fqn, values_of(entry), entry.overwrite) for it, entry in entries]
         missing = [name for name, services in found.items() if not services]
         if spec.prune and not missing:  # a misspelt name would cost the right one its values
             left = sorted(record.notes.keys() - {it.key for it in declared})

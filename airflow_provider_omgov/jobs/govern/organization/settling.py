@@ -57,13 +57,16 @@ def settle(people: People, record: Record, declared: Declaration, stored: Unit, 
     """Set the declared values where the rule allows it. With `prune`, withdraw the mark's other values."""
     mark, unit, others = record.mark, stored.clone(), record.others(declared.key)
     was, field_named = partial(_stored_key, people, stored), partial(field_of, people, unit)
-    held = _in_force(people, record.of(declared.key), stored)
+    held = in_force(people, record.of(declared.key), stored)
     for name, notes in others.items():
-        _load(unit.state, name, _in_force(people, notes, stored), people, stored)
+        _load(unit.state, name, in_force(people, notes, stored), people, stored)
     _load(unit.state, mark, held, people, stored)
 
     is_ours = not stored.id or record.has_made(stored)
     defaults = DEFAULTS.get(unit.kind, {}) if is_ours else {}
+    if is_ours and declared.has_left and held.get("display_name") == FieldClaim(value=was("display_name")):
+        # The stock bot may give a display name to what it creates, but may not take it off. It goes with the entity.
+        defaults = defaults | {"display_name": stored.display_name}
     wanted = {name: it for name, it in defaults.items() if prune or name not in held} | dict(declared.values)
     unwanted = sorted(held.keys() - wanted.keys()) if prune else []
     for name in unwanted:
@@ -101,7 +104,7 @@ def _stored_key(people: People, unit: Unit, name: str) -> str:
     return field_of(people, unit, name).stored_key() or "empty"
 
 
-def _in_force(people: People, notes: EntityNotes, stored: Unit) -> dict[str, FieldClaim]:
+def in_force(people: People, notes: EntityNotes, stored: Unit) -> dict[str, FieldClaim]:
     """A mark's claims by field. Where a write was noted but did not happen, the earlier claim holds."""
     unwritten = {name: it for name, it in notes.before.items() if it.stored == _stored_key(people, stored, name)}
     claims = notes.fields | {name: it.model_copy(update={"stored": None}) for name, it in unwritten.items()}
