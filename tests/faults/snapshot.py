@@ -13,7 +13,7 @@ _STAMPS = {
     "contract::tests",  # digests of ids
 }
 _UNORDERED = {"columnsLineage", "fromColumns", "relatedTerms", "synonyms", "qualityExpectations", "defaultRoles"}
-_UNORDERED |= {"teams", "users"}  # in the order of their ids
+_MEMBERSHIP = re.compile(r"/(team|user) [^/]*/(children|teams|users)")
 
 
 def with_names(store, text):
@@ -85,7 +85,7 @@ def _attached(entity):
 def _flat(path, value, name=""):
     if name == "omgov":
         value = json.loads(value)
-    if name in _UNORDERED or (name == "children" and path.startswith("/team ")):
+    if name in _UNORDERED or (name == "children" and path.startswith("/team ")) or _MEMBERSHIP.fullmatch(path):
         value = sorted(value, key=lambda item: sorted(map(str, _flat("", item))))
     if name == "customProperties":
         value = sorted(value, key=lambda item: item["name"])
