@@ -160,6 +160,11 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
     job: str
 
     @property
+    def claimant(self) -> str:
+        """A sample's suggested tags get a mark of their own: the set withdraws those that no rule declares."""
+        return f"{self.rule_set.name}.samples" if self.job == "sample" else self.rule_set.name
+
+    @property
     def shown_as(self) -> Work:  # type: ignore[override]
         return ROW_JOBS[self.job][1]
 

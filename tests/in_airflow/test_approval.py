@@ -43,7 +43,7 @@ def test_only_the_plan_that_was_shown_is_applied(served, put_table, admin, uniqu
     om = Catalog(admin, unique)
     put_table("a")
     shown, state = answer(*served, "approve_tags", {"service": unique}, meanwhile=lambda: put_table("unseen"))
-    assert f"{om.fqn('sales.a')}: +Tier.Tier3" in shown
+    assert f"{om.fqn('sales.a')}  +Tier.Tier3" in shown
     assert (state, om.tags("sales.a")) == ("failed", [])
     _, state = answer(*served, "approve_tags", {"service": unique})
     assert (state, om.tags("sales.a")) == ("success", ["Tier.Tier3"])

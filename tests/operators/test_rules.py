@@ -69,6 +69,15 @@ def test_a_dry_group_shows_the_real_ones_plans_and_samples_are_masked_by_its_rul
     assert om.tests(PEOPLE) == ["id.id_columnValuesToBeNotNull"]
 
 
+def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_path, om, unique):
+    (bucket / "people.csv").write_text("id,contact\n1,wren@example.org\n2,robin@example.org\n")
+    (tmp_path / "people.yaml").write_text("table: people.csv\ndescription: People.\n")
+    rules = write({"sample": True, "profile": True}, tests=[FILLED], contracts=["../people.yaml"])
+    green(run_dag(group(rules)))
+    assert om.tags(PEOPLE, "contact") == [PII]
+    assert run_dag(group(rules, dry_run=True))["g.apply"].xcoms["plan_markdown"] == "Nothing would change."
+
+
 @pytest.mark.parametrize("source", [{}, {"test": True}])
 def test_the_last_test_that_leaves_the_files_is_retired(write, source, om, unique):
     green(run_dag(group(write(source, tests=[{"source": unique, **FILLED}]))))
