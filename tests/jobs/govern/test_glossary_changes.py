@@ -14,7 +14,7 @@ from airflow_provider_omgov.rules.planning import plan_rules
 from airflow_provider_omgov.spec.jobs import GlossarySpec
 from airflow_provider_omgov.spec.jobs.curation import Declared, RulesSpec, SelectorRule
 from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
-from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
+from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec
 from tests.support.glossary import Glossary
 from tests.support.payloads import label, ref, tags_of
 from tests.support.proxy import Reply
@@ -56,10 +56,11 @@ class RuleSet:
             SelectorRule.model_validate(it | {"select": {"service": self._name} | it.get("select", {})}) for it in rules
         )
         return [
-            *([OrganizationSpec(**mark, **organization)] if organization else []),
+            *([OrganizationSpec(**mark, prune=True, allow_empty=True, **organization)] if organization else []),
             RetireGlossariesSpec(**mark, keep=[self._name] if text else []),
             *([GlossarySpec(**mark, **self._glossary.write(text), prune=True, **arguments)] if text else []),
             RulesSpec(**mark, rules=[Declared(f"r{n}", f"a.yaml:{n}", it) for n, it in enumerate(selecting)]),
+            *([DeleteUnusedSpec(**mark, **organization)] if "delete_unused" in (organization or ()) else []),
         ]
 
 
@@ -351,7 +352,7 @@ def test_a_whole_rule_set_follows_a_rename_downstream_and_back(glossary, put_tab
         apply(*names)
 
 
-def test_a_term_may_name_what_the_same_run_creates(glossary, rules, unique):
+def test_a_term_may_name_what_the_same_run_creates_and_let_go_of_what_it_deletes(glossary, rules, unique):
     organization = {
         "teams": {f"{unique}t": {}},
         "domains": {f"{unique}d": {"description": "d"}},
@@ -362,6 +363,8 @@ def test_a_term_may_name_what_the_same_run_creates(glossary, rules, unique):
     term = glossary.term("A")
     assert [term[it][0]["name"][-1] for it in ("owners", "reviewers", "domains")] == ["t", "t", "d"]
     assert tags_of(term) == [f"{unique}c.New"]
+    plan = rules.apply("name,formerName\nB,A\n", organization={"delete_unused": True})
+    assert {it.kind for it in plan.changes if it.action == "deleted"} == {"team", "domain", "classification", "tag"}
 
 
 def test_a_wrong_file_stops_a_rule_set_with_its_name_and_line(glossary, rules):

@@ -17,9 +17,9 @@ from airflow_provider_omgov.jobs.govern.glossary.claims import PLACE, claims_on
 from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
 from airflow_provider_omgov.jobs.govern.glossary.merge import Import, TermMerge
 from airflow_provider_omgov.jobs.govern.glossary.tree import Parent, Place
-from airflow_provider_omgov.jobs.govern.glossary.values import Values
+from airflow_provider_omgov.jobs.govern.glossary.values import REFERRING, Values
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.drafts import Draft
+from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.planned_terms import term_drafts
@@ -123,13 +123,19 @@ class TermSteps:
             with _RELATING if is_relating else nullcontext():
                 self._glossaries.update(term, lambda it: TermMerge(run, entry, it).apply(current))
 
+        def drafts() -> Iterator[Draft]:
+            if after.tag_names != had:
+                yield from term_drafts(before, entry.fqn, after.tag_names)
+            if before and {"tags", *REFERRING}.intersection(merge.changed):  # it may have been their last use
+                yield draft_of(after.model_copy(update={"fqn": before.fqn}), before)
+
         had = before.tag_names if before else set()
         return Step(
             [self._change(entry, merge)],
             write,
             needs=self._needs[entry],
             content=after.state.as_json(),
-            drafts=lambda: term_drafts(before, entry.fqn, after.tag_names) if after.tag_names != had else (),
+            drafts=drafts,
             lifts=self._lifts(entry, had - after.tag_names),
             withdraws=len(claims_on(before, run.claimant) - claims_on(after, run.claimant)) if before else 0,
         )
