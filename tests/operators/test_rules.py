@@ -71,7 +71,7 @@ def test_a_dry_group_shows_the_real_ones_plans_and_samples_are_masked_by_its_rul
 
 def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_path, om, unique):
     (bucket / "people.csv").write_text("id,contact\n1,wren@example.org\n2,robin@example.org\n")
-    (tmp_path / "people.yaml").write_text("table: people.csv\ndescription: People.\n")
+    (tmp_path / "people.yaml").write_text("table: people.csv\nschema: [{name: contact, type: string}]\n")
     rules = write({"sample": True, "profile": True}, tests=[FILLED], contracts=["../people.yaml"])
     green(run_dag(group(rules)))
     assert om.tags(PEOPLE, "contact") == [PII]
@@ -144,6 +144,17 @@ def test_each_service_shows_its_own_part_of_the_run(two_sources, fault, state, l
         monkeypatch.delenv("AIRFLOW_CONN_LAKE")
     fails(ApplyRulesOperator, rules=two_sources)
     assert (last_run(unique), last_run(f"{unique}_lake")[0]) == (("success", 1), state)
+
+
+def test_delete_unused_overrides_the_files_unless_it_is_blank(write, admin, unique):
+    def has_team():
+        return admin("GET", f"/teams/name/{unique}").ok
+
+    run(ApplyRulesOperator, rules=write(teams={unique: {"description": "d"}}))
+    run(ApplyRulesOperator, rules=write(delete_unused=True), delete_unused="False")
+    assert has_team()
+    run(ApplyRulesOperator, rules=write(delete_unused=True), delete_unused="None")
+    assert not has_team()
 
 
 def test_arguments_override_the_files(write, bucket, om, unique):
