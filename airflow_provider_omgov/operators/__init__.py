@@ -16,6 +16,7 @@ from airflow_provider_omgov.operators.govern import (
 )
 from airflow_provider_omgov.operators.ingest import CHANGED_TABLES, IngestTablesOperator, many_tables_asset, table_asset
 from airflow_provider_omgov.operators.lineage import EmitLineageOperator
+from airflow_provider_omgov.operators.organization import OrganizationOperator
 from airflow_provider_omgov.operators.rows import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
 from airflow_provider_omgov.operators.rules import ApplyRulesOperator
 from airflow_provider_omgov.operators.task_group import governance_tasks
@@ -31,6 +32,7 @@ __all__ = [
     "ImportGlossaryOperator",
     "IngestTablesOperator",
     "IngestionWorkflowOperator",
+    "OrganizationOperator",
     "OwnerReportOperator",
     "PreflightOperator",
     "ProfileTablesOperator",

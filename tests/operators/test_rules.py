@@ -17,7 +17,7 @@ from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.in_airflow.support import EXAMPLES
 from tests.support.caller import Caller
 from tests.support.catalog import Catalog
-from tests.support.dag_run import events_of, green, plans, run_dag
+from tests.support.dag_run import events_of, example, green, plans, run_dag
 from tests.support.lake import sqlite_properties
 from tests.support.proxy import Proxy, Reply
 from tests.support.scripted_lake import field
@@ -72,7 +72,8 @@ def test_a_dry_group_shows_the_real_ones_plans_and_samples_are_masked_by_its_rul
 def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_path, om, unique):
     (bucket / "people.csv").write_text("id,contact\n1,wren@example.org\n2,robin@example.org\n")
     (tmp_path / "people.yaml").write_text("table: people.csv\nschema: [{name: contact, type: string}]\n")
-    rules = write({"sample": True, "profile": True}, tests=[FILLED], contracts=["../people.yaml"])
+    tier = {"tier": {"select": {"service": unique}, "tier": "Tier3"}}
+    rules = write({"sample": True, "profile": True}, rules=tier, tests=[FILLED], contracts=["../people.yaml"])
     green(run_dag(group(rules)))
     assert om.tags(PEOPLE, "contact") == [PII]
     assert run_dag(group(rules, dry_run=True))["g.apply"].xcoms["plan_markdown"] == "Nothing would change."
@@ -279,6 +280,12 @@ def test_rules_on_s3_are_read_through_their_connection(write, secret, om, monkey
 def test_a_sources_key_is_no_template(write, bucket, unique):
     entry = {"type": "files", "uri": bucket.as_uri(), "service": f"{unique}_b", "sample": True}
     assert len(green(run_dag(group(write(sources={"{{ 1 / 0 }}": entry}))))) == 2
+
+
+def test_the_organizing_example_runs_unedited(monkeypatch):
+    with Sandbox() as server:
+        connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=server.url, password=server.bot_token)
+        assert counts(green(run_dag(example("organize")))["organize"].report) == {"created": 5}
 
 
 def test_the_example_folder_governs_an_empty_server(tmp_path, lake, monkeypatch):
