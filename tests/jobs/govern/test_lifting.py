@@ -210,7 +210,9 @@ def test_several_selectors_and_a_glob_cover_later_services_too(lake, ingest, app
 
 
 def test_many_restrictions_list_and_load_no_more_than_one(put_table, apply, plan, team, unique, proxy, monkeypatch):
-    many = [{"tag": f"T{it}", "teams": team, "select": Selector(service=unique, table=f"t{it}")} for it in range(8)]
+    many = [
+        {"tag": f"T{it}", "teams": team, "select": Selector(service=f"{unique}*", table=f"t{it}")} for it in range(8)
+    ]
     for number in range(8):
         put_table(f"t{number}")
     apply(*many)
