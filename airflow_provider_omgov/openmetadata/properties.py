@@ -2,12 +2,14 @@
 
 import math
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.patch import expect, remove
 from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.wire import Wire
 
@@ -61,6 +63,18 @@ class Properties:
                 body = {"name": wanted.name, "description": description, "propertyType": value_type}
                 self._http.put(f"/metadata/types/{self._types[kind][0]}", body)
                 self.of(kind)[wanted.name] = wanted
+
+    def delete(self, kind: str, names: Collection[str]) -> None:
+        """Delete custom properties, with their values on every asset of this kind."""
+        with self._lock:
+            reply = self._http.get(f"/metadata/types/name/{kind}", fields="customProperties")
+            operations = []
+            for index, it in reversed(list(enumerate(reply.get("customProperties") or ()))):
+                at = f"/customProperties/{index}"
+                operations += [expect(f"{at}/name", it["name"]), remove(at)] if it["name"] in names else []
+            if operations:
+                self._http.patch(f"/metadata/types/{reply['id']}", operations)
+            self._types.pop(kind, None)
 
     def make_room_for_state(self, asset: Asset) -> None:
         """Define the custom property that holds our state, if the asset is about to get it."""

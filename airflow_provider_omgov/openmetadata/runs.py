@@ -1,5 +1,6 @@
 """Ingestion pipelines and their runs. A reply about a pipeline holds a bot's token, so none leaves this module."""
 
+import re
 from contextlib import closing
 from typing import Any
 
@@ -15,6 +16,8 @@ from airflow_provider_omgov.spec.agent import Agent, Work
 
 _PIPELINES = "/services/ingestionPipelines"
 _SUITES = "/dataQuality/testSuites"
+_OURS = re.compile("omgov_[a-z]+_[0-9a-f]{12}")
+"""The names of our agents and suites."""
 # Should somebody deploy and run one of these in the UI, the stock connector must find nothing to do.
 _NO_DATABASE = {"databaseFilterPattern": {"excludes": [".*"]}}
 _NO_DELETION = {"markDeletedTables": False, "markDeletedStoredProcedures": False}
@@ -90,6 +93,23 @@ class Runs:
             return
         with closing(Http(self._http.endpoint, within)) as http:
             http.put(path, run.as_json())
+
+    def agents(self) -> dict[str, str]:
+        """Return the id of each agent that this provider has made, by its FQN."""
+        replies = self._http.pages(_PIPELINES, include="all")
+        return dict(sorted((it["fullyQualifiedName"], it["id"]) for it in replies if _OURS.fullmatch(it["name"])))
+
+    def delete_agent(self, agent_id: str) -> None:
+        self._http.delete(f"{_PIPELINES}/{agent_id}", hardDelete="true")
+
+    def empty_suites(self) -> dict[str, str]:
+        """Return the ids, by name, of the suites that were made for agents and to which nobody has added a test."""
+        ours = [it for it in self._http.pages(_SUITES, include="all") if _OURS.fullmatch(it["name"])]
+        tests = {it["id"]: self._http.get(f"{_SUITES}/{it['id']}", fields="tests", include="all") for it in ours}
+        return dict(sorted((it["name"], it["id"]) for it in ours if not tests[it["id"]].get("tests")))
+
+    def delete_suite(self, suite_id: str) -> None:
+        self._http.delete(f"{_SUITES}/{suite_id}", hardDelete="true")
 
     def _suite(self, agent: Agent) -> dict[str, str]:
         """Create the test suite that holds a test pipeline, and return its reference. The UI lists it only there."""

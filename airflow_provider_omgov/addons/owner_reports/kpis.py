@@ -1,10 +1,8 @@
 """Keeps OpenMetadata's KPIs at their targets. A KPI has no custom properties, so its description holds our note."""
 
 import logging
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from functools import partial
 
 from airflow_provider_omgov.addons.owner_reports.survey import DAY
@@ -13,13 +11,12 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims
-from airflow_provider_omgov.openmetadata.insights import CHARTS, Insights, Kpi
+from airflow_provider_omgov.openmetadata.insights import CHARTS, KPI_NOTE, Insights, Kpi, day_of
 from airflow_provider_omgov.openmetadata.wire import edited
 
 log = logging.getLogger(__name__)
 
 TERM = 365 * DAY
-_NOTE = re.compile(r"Airflow task (?P<task>\w+) set this to (?P<target>[\d.]+) percent until (?P<end>[\d-]{10})")
 
 
 @dataclass(frozen=True)
@@ -50,22 +47,22 @@ class Kpis:
         if theirs := next((it for it in running if it.measures(measure)), None):
             return self._left(theirs, target)
         end = self.now + TERM
-        new = Kpi(name=name, target_value=target, end_date=end, description=self._note(target, _day(end)))
+        new = Kpi(name=name, target_value=target, end_date=end, description=self._note(target, day_of(end)))
         write = partial(self._create, new, measure, target)
         return Step([Change(name, "created", f"target {target:g}%", "KPI")], write, content=target)
 
     def _edit(self, target: float, kpi: Kpi) -> None:
         """Set the target, and renew a KPI that has ended. What differs from this task's note is a person's."""
-        note = _NOTE.search(kpi.description)
+        note = KPI_NOTE.search(kpi.description)
         if kpi.deleted or not (self.force or (note and note["task"] == self._task)):
             return
-        noted, end = (float(note["target"]), note["end"]) if note else (target, _day(kpi.end_date))
+        noted, end = (float(note["target"]), note["end"]) if note else (target, day_of(kpi.end_date))
         if self._may_set(kpi.target_value, target, noted):
             noted = kpi.target_value = target
-        if kpi.end_date <= self.now and self._may_set(_day(kpi.end_date), _day(self.now + TERM), end):
-            kpi.end_date, end = self.now + TERM, _day(self.now + TERM)
+        if kpi.end_date <= self.now and self._may_set(day_of(kpi.end_date), day_of(self.now + TERM), end):
+            kpi.end_date, end = self.now + TERM, day_of(self.now + TERM)
         new = self._note(noted, end)
-        kpi.description = _NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
+        kpi.description = KPI_NOTE.sub(new, kpi.description) if note else f"{kpi.description}\n\n{new}".strip()
 
     def _may_set(self, stored: float | str | None, wanted: float | str, noted: float | str) -> bool:
         return Claims([noted]).decide(stored, wanted, overwrite=self.force, keep_cleared=True) is not Action.REFUSE
@@ -101,7 +98,3 @@ class Kpis:
 
     def _note(self, target: float, end: str) -> str:
         return f"Airflow task {self._task} set this to {target:g} percent until {end}"
-
-
-def _day(at: int) -> str:
-    return f"{datetime.fromtimestamp(at / 1000, timezone.utc):%Y-%m-%d}"

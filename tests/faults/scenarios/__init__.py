@@ -1,6 +1,7 @@
 """Importing a module registers its scenarios."""
 
 from tests.faults.scenarios import (  # noqa: F401
+    claiming,
     governing,
     hiding,
     ingesting,

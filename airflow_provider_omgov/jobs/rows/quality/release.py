@@ -34,9 +34,8 @@ class TestRelease(Job[ReleaseTestsSpec]):
         plan = Plan(only_edits=True)
         plan.prepare(*(record.note(kept) if kept else ()))
         leaving = [it for _, it in sorted(tables.items()) if place_of(it) not in kept]
-        found = dict(each(leaving, self._plan_table, "Reading tests"))
-        items = [Change.failure(it.fqn, step) if isinstance(step := found[it], Exception) else step for it in leaving]
-        plan.add(*filter(None, items))
+        found = ((table, step) for table, step in each(leaving, self._plan_table, "Reading tests") if step)
+        plan.add(*(Change.failure(table.fqn, it) if isinstance(it, Exception) else it for table, it in found))
         if not plan.findings:
             plan.add(*record.forget(left, needs=plan.steps))
         return plan

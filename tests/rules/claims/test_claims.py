@@ -1,0 +1,216 @@
+"""Listing, releasing, moving and removing the work of tasks and rule sets."""
+
+import json
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from airflow_provider_omgov import Edge, QualityTest, Selector
+from airflow_provider_omgov import operators as op
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.operators.organization import OrganizationOperator
+from airflow_provider_omgov.rules.claims import plan_move, plan_release, plan_removal
+from tests.rules.claims.commands import applied, census, curation, planned, rule_set
+from tests.support.measuring import column_profile, iceberg_table, make_test
+from tests.support.payloads import add, ref
+from tests.support.proxy import Reply
+from tests.support.runner import runner
+from tests.support.scripted_lake import field
+from tests.support.tasks import fails, run
+
+RAW, ORDERS, PII = "sales.raw", "sales.orders", "PII.Sensitive"
+only_the_sandbox = pytest.mark.skipif(bool(os.environ.get("OPENMETADATA_URL")), reason="it would empty the server")
+
+
+@pytest.fixture
+def estate(om, admin, iceberg, lake_folder, tmp_path, unique):
+    """Two tables that a person has curated, and then the work of one task of each kind."""
+    for key in (RAW, ORDERS):
+        iceberg_table(lake_folder, iceberg, [field(1, "id", "long"), field(2, "note")], [(1, "a"), (None, "b")], key)
+    team = admin.ok("PUT", "/teams", {"name": f"{unique}_people", "teamType": "Group"})
+    om.edit(ORDERS, description="By hand.", owners=[ref(team, "team")])
+    om.tag(ORDERS, "Tier.Tier4")
+    om.tag(RAW, "PersonalData.Personal", "note")
+    before, everything, secret = curation(admin, unique), Selector(service=unique), f"{unique}_access.Secret"
+    (terms := tmp_path / "terms.csv").write_text("name,description\nRevenue,What comes in\n")
+    owner, notes = f"{unique}_owners", Selector(service=unique, table="raw", column="note")
+
+    def task(operator, mark, expect=run, **arguments):
+        expect(operator, ownership_mark=f"{unique}.{mark}", **arguments)
+
+    task(OrganizationOperator, "org", teams={owner: {"description": "Owners."}}, domains={unique: {}})
+    task(op.BulkTagOperator, "tag", select=notes, tags=PII)
+    values = {"owners": owner, "tier": "Tier1", "description": "A task's.", "domain": unique}
+    task(op.CurateOperator, "curate", select=everything, overwrite=True, **values)
+    task(op.CurateOperator, "wait", select=everything, tier="Tier2", properties={"days": 30})
+    edge = Edge(om.fqn(RAW), om.fqn(ORDERS), {"note": "note"})
+    task(op.EmitLineageOperator, "draw", edges=[edge])
+    task(op.PropagateTagsOperator, "carry", select=notes, tags=PII)
+    hidden = {"tag": secret, "teams": team["name"], "search_access_control_is_on": True}
+    task(op.RestrictAccessOperator, "hide", select=everything, **hidden)
+    task(op.ImportGlossaryOperator, "import", glossary=unique, file=terms)
+    test = QualityTest(ORDERS, "columnValuesToBeNotNull", column="id", name="has_id")
+    task(op.QualityTestsOperator, "check", fails, source=iceberg, tests=[test])
+    declared = {
+        "name": f"{unique}-set",
+        "search_access_control_is_on": True,
+        "teams": {owner: {"description": "Owners."}},
+        "domains": {unique: {}},
+        "glossaries": {unique: str(terms)},
+        "edges": [{"source": edge.source, "target": edge.target, "columns": edge.columns}],
+        "rules": {
+            "notes": {"select": {"service": unique, "table": "raw", "column": "note"}, "tags": PII, "propagate": True},
+            "all": {"select": {"service": unique}, "overwrite": True, "properties": {"days": 30}, **values},
+            "hide": {"select": {"service": unique}, "restrict": {"tag": secret, "teams": team["name"]}},
+        },
+    }
+    return SimpleNamespace(before=before, tasks=f"{unique}.*", owner=owner, declared=declared, new=declared["name"])
+
+
+def kinds(unique):
+    """By mark, the kinds of claim that this test's marks have."""
+    counts = census().counts().items()
+    return {mark[len(unique) + 1 :]: {kind for kind, _ in its} for mark, its in counts if mark.startswith(unique)}
+
+
+def policies(admin, unique):
+    return [it["name"] for it in admin.ok("GET", "/policies?limit=1000")["data"] if it["name"].startswith(unique)]
+
+
+def test_every_kind_of_claim_is_listed_and_released(estate, om, admin, unique):
+    assert kinds(unique) == {
+        "carry": {"carried tag", "note"},
+        "check": {"test"},
+        "curate": {"note", "tag", "value"},
+        "draw": {"edge", "note"},
+        "hide": {"restricting tag", "restriction"},
+        "import": {"term"},
+        "org": {"organization"},
+        "tag": {"tag"},
+        "wait": {"note", "value", "waiting value"},
+    }
+    (edge,) = (it for it in census().of(f"{unique}.draw") if it.kind == "edge")
+    assert (edge.service, edge.entity, edge.detail) == (unique, om.fqn(ORDERS), f"from {om.fqn(RAW)}")
+    with pytest.raises(ConfigurationError, match=f'did you mean "{unique}.check"'):
+        planned(plan_release, [f"{unique}.chekc"])
+
+    gate = {"select": Selector(service=unique), "require_passing_tests": True}
+    fails(op.GovernanceGateOperator, **gate)
+    assert not planned(plan_release, [f"{unique}.check"]).needs_approval
+    applied(plan_release, [f"{unique}.check"])
+    run(op.GovernanceGateOperator, **gate)
+    applied(plan_release, [f"{unique}.curate"])
+    assert om.table(ORDERS)["description"] == "By hand."
+    assert [it for it in om.tags(ORDERS) + om.tags(RAW) if it.startswith("Tier")] == ["Tier.Tier4", "Tier.Tier2"]
+
+    with runner("airflow") as it, pytest.raises(ConfigurationError, match=r"lifts the restriction .* takes PII"):
+        plan_release(it, [estate.tasks])
+    applied(plan_release, [estate.tasks])
+    assert curation(admin, unique) == estate.before
+    assert (om.edge(RAW, ORDERS), policies(admin, unique)) == (None, [])
+    assert kinds(unique) == {"org": {"organization"}}
+    assert admin.ok("GET", f"/teams/name/{estate.owner}").get("description", "") == ""
+
+
+def test_tasks_become_a_rule_set_with_no_gap(estate, om, admin, unique, proxy, tmp_path):
+    governed = curation(admin, unique)
+    proxy.reset()
+    applied(plan_move, [estate.tasks], estate.new)
+    patches = [it for it in proxy.requests if it.method == "PATCH" and "/tables/" in it.path]
+    assert len(patches) == len({it.path for it in patches}) == 2
+    paths = {step["path"] for it in patches for step in json.loads(it.body) if step["op"] != "test"}
+    assert paths == {"/extension/omgov"}
+    assert curation(admin, unique) == governed
+    assert kinds(unique).keys() == {"set"}
+    assert planned(plan_move, [f"{unique}.tag", f"{unique}.hide"], estate.new).steps == []
+
+    applied(rule_set(tmp_path, **estate.declared))
+    assert curation(admin, unique) == governed
+    assert om.links(RAW, ORDERS) == [("note", "note")]
+    assert om.tests(ORDERS) == []
+
+    applied(rule_set(tmp_path, name=estate.new, delete_unused=True))
+    assert curation(admin, unique) == estate.before
+    assert (om.edge(RAW, ORDERS), policies(admin, unique)) == (None, [])
+    assert admin("GET", f"/teams/name/{estate.owner}").status_code == 404
+
+
+def test_a_set_that_never_named_a_place_withdraws_what_was_moved_to_it(estate, om, admin, unique, tmp_path):
+    applied(rule_set(tmp_path, **estate.declared | {"name": f"{unique}.earlier"}))
+    applied(plan_move, [estate.tasks], estate.new)
+    assert kinds(unique).keys() == {"set"}
+    applied(rule_set(tmp_path, name=estate.new))
+    assert curation(admin, unique) == estate.before
+    assert (om.edge(RAW, ORDERS), om.tests(ORDERS), policies(admin, unique)) == (None, [], [])
+
+
+def test_a_renamed_task_prunes_what_it_wrote_under_its_old_name(om, iceberg, lake, unique):
+    lake.create(RAW)
+    lake.create(ORDERS)
+    run(op.IngestTablesOperator, source=iceberg)
+    run(op.EmitLineageOperator, ownership_mark=f"{unique}.old", edges=[Edge(om.fqn(RAW), om.fqn(ORDERS))])
+    for old, new, why in ((f"{unique}.old", "new*", "cannot be"), (f"{unique}.*", f"{unique}.old", "is both")):
+        with pytest.raises(ConfigurationError, match=why):
+            planned(plan_move, [old], new)
+    applied(plan_move, [f"{unique}.old"], f"{unique}.new")
+    run(op.EmitLineageOperator, ownership_mark=f"{unique}.new", edges=[Edge(om.fqn(ORDERS), om.fqn(RAW))], prune=True)
+    assert om.edge(RAW, ORDERS) is None
+
+
+def test_what_cannot_be_released_is_named_and_keeps_the_notes(om, admin, iceberg, lake, unique):
+    for name in ("deleted", "edited", "plain"):
+        lake.create(f"sales.{name}")
+    run(op.IngestTablesOperator, source=iceberg)
+    run(op.CurateOperator, ownership_mark=unique, select=Selector(service=unique), tier="Tier1")
+    admin.ok("DELETE", f"/tables/{om.table('sales.deleted')['id']}")
+    om.edit("sales.edited", **{"extension/omgov": om.table("sales.edited")["extension"]["omgov"][:-1]})
+    lines = {it.entity: it for it in applied(plan_release, [unique], may_fail=True)}
+    assert lines[om.fqn("sales.edited")].action == "failed"
+    assert om.fqn("sales.deleted") in lines["deleted assets"].detail
+    assert om.tags("sales.plain") == []
+    assert [it.kind for it in census().of(unique)] == ["note"]
+
+
+@only_the_sandbox
+def test_removal_leaves_the_tables_and_what_people_entered(estate, om, admin, iceberg, unique):
+    make_test(om, ORDERS, "theirs", "columnValuesToBeNotNull", "id")
+    context = {"ti": SimpleNamespace(dag_id="d", task_id="t", run_id="r", map_index=-1, xcom_push=lambda **_: None)}
+    for operator in (op.SampleDataOperator, op.ProfileTablesOperator):
+        operator(task_id="rows", source=iceberg).execute(context)
+    assert om.sample(RAW)
+    assert "max" in column_profile(om, RAW, "id")
+    assert admin.ok("GET", "/services/ingestionPipelines")["data"]
+    used = admin.ok("GET", f"/domains/name/{unique}")
+    admin.ok("PATCH", f"/databases/name/{unique}.default", [add("/domains", [ref(used, "domain")])])
+    estate.before[f"{unique}.default", "domains"] = [f"domain:{unique}"]
+
+    with runner("airflow") as it, pytest.raises(ConfigurationError, match="needs approval"):
+        plan_removal(it)
+    applied(plan_removal)
+
+    assert curation(admin, unique) == estate.before
+    assert (om.sample(RAW), om.sample(ORDERS), om.tests(ORDERS)) == (None, None, ["id.theirs"])
+    assert "max" not in (column_profile(om, RAW, "id") or {})
+    assert admin("GET", f"/teams/name/{estate.owner}").status_code == 404
+    assert admin("GET", f"/classifications/name/{unique}_access").status_code == 404
+    for route in ("tables", "databases", "databaseSchemas", "pipelines", "glossaryTerms"):
+        entities = admin.ok("GET", f"/{route}?fields=extension&include=all")["data"]
+        assert [it["name"] for it in entities if "omgov" in it.get("extension", ())] == []
+    for route in ("services/ingestionPipelines", "services/pipelineServices", "dataQuality/testSuites"):
+        assert [it for it in admin.ok("GET", f"/{route}?include=all")["data"] if "omgov" in it["name"]] == []
+    defined = admin.ok("GET", "/metadata/types/name/table?fields=customProperties")["customProperties"]
+    assert [it["name"] for it in defined] == ["days"]
+    assert planned(plan_removal).steps == []
+
+
+@only_the_sandbox
+def test_removal_keeps_the_state_while_a_sample_or_a_rename_needs_it(om, iceberg, lake, proxy):
+    lake.create(RAW)
+    run(op.IngestTablesOperator, source=iceberg)
+    proxy.on("DELETE", "/sampleData", lambda _: Reply.of(403, {"message": "no"}))
+    assert applied(plan_removal, may_fail=True).failures
+    state = json.loads(om.table(RAW)["extension"]["omgov"]) | {"pending": {"columns": True}}
+    om.edit(RAW, **{"extension/omgov": json.dumps(state)})
+    with pytest.raises(ConfigurationError, match="run its ingestion"):
+        planned(plan_removal)
