@@ -1,7 +1,7 @@
 """Teams, domains, data products, classifications, tags and services: the entities that hold no state of ours."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
@@ -51,8 +51,10 @@ class Units:
     def __init__(self, http: Http, people: People) -> None:
         self._http, self._people = http, people
 
-    def all(self, kind: str) -> dict[str, Unit]:
-        """Those of one kind by FQN, soft-deleted ones too."""
+    def all(self, kind: str, needed: Collection[str] | None = None) -> dict[str, Unit]:
+        """Those of one kind by FQN, soft-deleted ones too. If only some are `needed`, others may be missing."""
+        if kind == "team" and needed is not None:  # a listing would bring every member of every team
+            return {fqn: team for fqn in needed if (team := self.find(kind, fqn))}
         units = (Unit.from_reply(kind, it) for it in self._http.pages(ROUTES[kind][0], **_query(kind)))
         return {it.fqn: it for it in units}
 
@@ -107,7 +109,7 @@ class Units:
 
     def _written(self, unit: Unit) -> None:
         if unit.kind == "team":
-            self._people.forget("team")
+            self._people.refresh_team(unit.name)
 
 
 def difference(before: Unit, after: Unit) -> Iterator[Operation]:

@@ -1,5 +1,6 @@
 """Parts of the client that show what is planned, such as teams, tags and edges, beside what is stored."""
 
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import unquote
 
@@ -123,8 +124,8 @@ class PeopleWithDrafts(People):
 class UnitsWithDrafts(Units):
     _http: HttpWithDrafts
 
-    def all(self, kind: str) -> dict[str, Unit]:
-        drafts, units = self._http.drafts, super().all(kind)
+    def all(self, kind: str, needed: Collection[str] | None = None) -> dict[str, Unit]:
+        drafts, units = self._http.drafts, super().all(kind, needed)
         for fqn in drafts.names(kind):
             if "id" in (content := drafts.applied(kind, fqn, units[fqn].as_json() if fqn in units else {})):
                 units[fqn] = Unit.model_validate(content)

@@ -126,10 +126,15 @@ class People:
 
         patch_carefully(self._http, f"/{party.kind}s", self.read(party), plan, lambda: self.read(party))
 
-    def forget(self, kind: PartyKind) -> None:
-        """List this kind again when it is next needed, as it has changed."""
+    def refresh_team(self, name: str) -> None:
+        """Read one team again after it was written. Listing them all again is slow on a real server."""
+        reply = self._http.find(f"/teams/name/{segment(names.join(name))}", fields=",".join(_FIELDS["team"]))
         with self._reading:
-            self._directories.pop(kind, None)
+            if "team" in self._directories:
+                others = {key: it for key, it in self._directories["team"].items() if it.name != name}
+                team = Party.from_reply("team", reply) if reply else None
+                keys = filter(None, (team.email, team.name)) if team else ()
+                self._directories["team"] = others | {key.casefold(): team for key in keys if team}
 
     def _directory(self, kind: PartyKind) -> dict[str, Party]:
         with self._reading:

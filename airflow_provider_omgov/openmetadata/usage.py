@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.errors import NotFoundError, RejectedError
+from airflow_provider_omgov.openmetadata.errors import NotFoundError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.organization import ROUTES, Unit
@@ -42,6 +42,8 @@ _WITH_FIELD = {
     "reviewers": _REVIEWED,
     "parents": {"team": ROUTES["team"][0]},
 }
+_UNKNOWN = ("Invalid field name", "[HTTP 404 Not Found]")
+"""What the server says of a field, and of a route, that it lacks. For the route it may answer 500."""
 
 
 class Usage:
@@ -66,10 +68,8 @@ class Usage:
         """Nothing if this server's version has no such kind of entity, or if the kind has no such field."""
         try:
             yield from self._http.pages(route, fields=field, include="all")
-        except NotFoundError:
-            pass
-        except RejectedError as error:
-            if "Invalid field name" not in str(error):
+        except ServerError as error:
+            if not (isinstance(error, NotFoundError) or any(it in str(error) for it in _UNKNOWN)):
                 raise
 
 

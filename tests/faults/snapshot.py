@@ -85,7 +85,7 @@ def _attached(entity):
 def _flat(path, value, name=""):
     if name == "omgov":
         value = json.loads(value)
-    if name in _UNORDERED or (name == "children" and path.startswith("/team ")) or _MEMBERSHIP.fullmatch(path):
+    if name in _UNORDERED or _MEMBERSHIP.fullmatch(path):
         value = sorted(value, key=lambda item: sorted(map(str, _flat("", item))))
     if name == "customProperties":
         value = sorted(value, key=lambda item: item["name"])

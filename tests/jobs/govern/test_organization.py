@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 from airflow_provider_omgov import Selector
-from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.openmetadata.drafts import Drafts, pack
 from airflow_provider_omgov.operators import RestrictAccessOperator
@@ -313,6 +313,13 @@ def test_thirty_domains_cost_two_patches_of_the_record(apply, proxy, unique):
         assert sum(method == "PATCH" and "/pipelines/" in path for method, path in proxy.writes) == 2
 
 
+def test_teams_are_listed_once_however_many_are_created(specs, proxy, unique):
+    teams = {f"{unique}_{number}": {} for number in range(10)}
+    with runner(unique) as it:
+        assert not it.run(specs(teams=teams, domains={name: {"owners": name} for name in teams})).failures
+    assert sum((it.method, it.path) == ("GET", "/teams") and "after=" not in it.target for it in proxy.requests) == 1
+
+
 @pytest.mark.parametrize("then", ["again", "revert"])
 def test_a_run_that_is_cut_off_after_any_write_loses_nothing(admin, apply, specs, get, edit, proxy, unique, then):
     admin.ok("PUT", "/teams", {"teamType": "Group", "name": unique, "description": "theirs"})
@@ -462,3 +469,14 @@ def test_the_operator_takes_templates_and_removes_nothing_unless_asked(schema, g
     assert "needs prune=True" in fails(OrganizationOperator, unique, delete_unused=True, **other).message
     assert counts(task(prune=True, delete_unused=True, **other)) == {"deleted": 1, "updated": 1, "unchanged": 1}
     assert get("teams") is None
+
+
+@pytest.mark.parametrize(
+    ("message", "is_deleted"), [("message [HTTP 404 Not Found] was thrown", True), ("down", False)]
+)
+def test_a_list_that_fails_is_not_taken_for_an_empty_one(apply, specs, get, proxy, unique, message, is_deleted):
+    apply(domains={unique: {}})
+    proxy.on("GET", "/llmModels", Reply.of(500, {"responseMessage": message}), times=-1)
+    with runner(unique) as it, suppress(OmgovError):
+        it.run(specs(delete_unused=True))
+    assert (get("domains") is None) is is_deleted

@@ -7,7 +7,7 @@ from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
-from airflow_provider_omgov.jobs.govern.organization.keeper import change_of
+from airflow_provider_omgov.jobs.govern.organization.keeper import change_of, read_units
 from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record
 from airflow_provider_omgov.jobs.govern.organization.uses import Uses
 from airflow_provider_omgov.openmetadata.drafts import deletion
@@ -23,9 +23,8 @@ class Deletion(Job[DeleteUnusedSpec]):
         assert isinstance(catalog, Catalog)
         record, declared = Record(catalog, self.spec.claimant), {it.key for it in declarations_of(catalog, self.spec)}
         left = sorted(key for key in record.notes if key[0] in KINDS and key not in declared)
-        stored = {kind: catalog.units.all(kind) for kind in dict(left)}
-        found = {key: stored[key[0]].get(key[1]) for key in left}
-        waiting = {key: it for key, it in found.items() if it and not it.deleted and record.has_made(it)}
+        stored = read_units(catalog, left)
+        waiting = {key: it for key in left if (it := stored.get(key)) and not it.deleted and record.has_made(it)}
 
         # Each stage holds what only the earlier stages' entities kept in use.
         uses, going, gone = Uses(catalog, record.mark), set[Key](), set[Key]()

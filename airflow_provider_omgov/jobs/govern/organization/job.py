@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
-from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, subject_of
+from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, read_units, subject_of
 from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -24,8 +24,8 @@ class Organizing(Job[OrganizationSpec]):
         declared = [it for it in declarations_of(server, spec) if not spec.only or matches(it.fqn, spec.only)]
         keys = {it.key for it in declared}
         left = [key for key in sorted(record.notes) if spec.prune and key[0] in KINDS and key not in keys]
-        kinds = {kind for kind, _ in (*keys, *left, *(key for it in declared for key in it.needs))}
-        stored = {(kind, fqn): it for kind in sorted(kinds) for fqn, it in server.units.all(kind).items()}
+        places = (key for it in declared for key in it.needs if key[0] != "team")
+        stored = read_units(server, {*keys, *left, *places})
         _check_places(declared, stored)
 
         leaving = [Declaration(*key, has_left=True) for key in left]

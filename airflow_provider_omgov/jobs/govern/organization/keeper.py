@@ -4,7 +4,7 @@ An entity and its claims cannot be written together. So one patch of the record 
 come, then the entities are written, and a second patch notes how that ended.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
@@ -145,6 +145,12 @@ class Keeper:
         if not stored:
             yield from ["exclusive"] if settled.unit.mutually_exclusive else ()
             yield from (f"in the domain {it.fully_qualified_name}" for it in settled.unit.domains)
+
+
+def read_units(server: Server, keys: Collection[Key]) -> dict[Key, Unit]:
+    """Those of these entities that exist, perhaps with others of their kinds."""
+    needed = {kind: sorted(fqn for its, fqn in keys if its == kind) for kind in sorted(dict(keys))}
+    return {(kind, fqn): it for kind, fqns in needed.items() for fqn, it in server.units.all(kind, fqns).items()}
 
 
 def change_of(key: Key, action: Action, detail: str = "") -> Change:

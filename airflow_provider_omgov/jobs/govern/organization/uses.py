@@ -82,7 +82,9 @@ class Uses:
                 for name in (it.tag, *claim.teams, *(claim.except_teams or ())):
                     found[name.casefold()].add(f"the restriction {it.tag}")
         for policy in access.policies():
-            conditions = (rule.condition or "" for rule in policy.rules if not policy.restriction_in(rule))
+            # A restriction's further rules are named after its first, and go when it does.
+            ours = tuple(f"{rule.name}_" for rule in policy.rules if policy.restriction_in(rule))
+            conditions = (rule.condition or "" for rule in policy.rules if not f"{rule.name}_".startswith(ours))
             for text in _QUOTED.finditer(" ".join(conditions)):
                 found[text[2].replace(text[1] * 2, text[1]).casefold()].add(f"the policy {policy.name}")
         return found
