@@ -18,7 +18,7 @@ from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
 
 
-class Entry(Arguments):
+class DescribedEntry(Arguments):
     description: OptionalText = None
     """A description, in Markdown."""
     display_name: OptionalText = None
@@ -27,12 +27,12 @@ class Entry(Arguments):
     """Replace values that a person set. They are remembered."""
 
 
-class OwnedEntry(Entry):
+class OwnedEntry(DescribedEntry):
     owners: Texts = ()
     """Users by name or e-mail address, or one team."""
 
 
-class TeamEntry(Entry):
+class TeamEntry(DescribedEntry):
     type: Literal["Group", "Department", "Division", "BusinessUnit"] | None = None
     """Set on creation, to Group by default. Only a Group can own assets, and only the others can have sub-teams."""
     parent: OptionalText = None
@@ -51,7 +51,7 @@ class DataProductEntry(OwnedEntry):
     """The full name of its domain. It is set on creation."""
 
 
-class ClassificationEntry(Entry):
+class ClassificationEntry(DescribedEntry):
     exclusive: Flag | None = None
     """Whether an asset or column may have only one of its tags. It is set on creation, to false by default."""
     tags: dict[str, OptionalText] = {}

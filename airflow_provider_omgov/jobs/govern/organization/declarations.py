@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.wire import Ref
-from airflow_provider_omgov.spec.jobs.organization import Entry, Organization, TeamEntry
+from airflow_provider_omgov.spec.jobs.organization import DescribedEntry, Organization, TeamEntry
 from airflow_provider_omgov.spec.names import check_name
 
 KINDS = ("team", "domain", "dataProduct", "classification", "tag")
@@ -59,7 +59,7 @@ def _declarations(server: Server, organization: Organization) -> Iterator[Declar
             yield Declaration("tag", fqn, _given(description=description), entry.overwrite, needs=(above,))
 
 
-def values_of(entry: Entry) -> dict[str, Any]:
+def values_of(entry: DescribedEntry) -> dict[str, Any]:
     """The values that several kinds of entry have, by field."""
     owners = list(getattr(entry, "owners", ())) or None
     return _given(description=entry.description, display_name=entry.display_name, owners=owners)

@@ -8,7 +8,7 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
 from airflow_provider_omgov.jobs.govern.organization.keeper import change_of, read_units
-from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record
+from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.uses import Uses
 from airflow_provider_omgov.openmetadata.drafts import deletion
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -21,7 +21,10 @@ class Deletion(Job[DeleteUnusedSpec]):
     def plan(self) -> Plan:
         catalog, plan = self.server, Plan(only_edits=True)
         assert isinstance(catalog, Catalog)
-        record, declared = Record(catalog, self.spec.claimant), {it.key for it in declarations_of(catalog, self.spec)}
+        record, declared = (
+            MarkRecord(catalog, self.spec.claimant),
+            {it.key for it in declarations_of(catalog, self.spec)},
+        )
         left = sorted(key for key in record.notes if key[0] in KINDS and key not in declared)
         stored = read_units(catalog, left)
         waiting = {key: it for key in left if (it := stored.get(key)) and not it.deleted and record.has_made(it)}

@@ -8,7 +8,7 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
 from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, read_units, subject_of
-from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
+from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.spec.globs import matches
@@ -20,7 +20,7 @@ _LEFT = "it is no longer declared; delete_unused deletes it once nothing uses it
 class Organizing(Job[OrganizationSpec]):
     def plan(self) -> Plan:
         spec, server = self.spec, self.server
-        record = Record(server, spec.claimant)
+        record = MarkRecord(server, spec.claimant)
         declared = [it for it in declarations_of(server, spec) if not spec.only or matches(it.fqn, spec.only)]
         keys = {it.key for it in declared}
         left = [key for key in sorted(record.notes) if spec.prune and key[0] in KINDS and key not in keys]

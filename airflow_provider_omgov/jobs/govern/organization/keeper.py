@@ -16,7 +16,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.fields import field_of
 from airflow_provider_omgov.jobs.govern.organization.lifting import what_it_lifts
-from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, Record, count_claims
+from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, MarkRecord, count_claims
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration, Settled, in_words, settle
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import made_up_id, unit_drafts
@@ -28,7 +28,7 @@ from airflow_provider_omgov.openmetadata.state import EntityNotes, RestrictionSt
 
 
 class Keeper:
-    def __init__(self, server: Server, record: Record, *, prune: bool) -> None:
+    def __init__(self, server: Server, record: MarkRecord, *, prune: bool) -> None:
         assert isinstance(server, Catalog)
         self._server, self._record, self._prune = server, record, prune
         self._ahead: dict[Key, EntityNotes] = {}

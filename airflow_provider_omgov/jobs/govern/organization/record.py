@@ -25,7 +25,7 @@ Notes = Mapping[Key, EntityNotes]
 NO_NOTES = EntityNotes()
 
 
-class Record:
+class MarkRecord:
     """One mark's notes, with those of the other marks to read. Threads share it."""
 
     def __init__(self, server: Server, mark: str) -> None:

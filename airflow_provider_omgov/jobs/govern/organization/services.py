@@ -6,7 +6,7 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.govern.organization.declarations import values_of
 from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper
-from airflow_provider_omgov.jobs.govern.organization.record import Record
+from airflow_provider_omgov.jobs.govern.organization.record import MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -18,7 +18,7 @@ class ServiceCuration(Job[ServicesSpec]):
     """Its steps come after the writes of assets, so that a service that ingestion creates is there by then."""
 
     def plan(self) -> Plan:
-        spec, assets, record = self.spec, self.server.assets, Record(self.server, self.spec.claimant)
+        spec, assets, record = self.spec, self.server.assets, MarkRecord(self.server, self.spec.claimant)
         found = {name: assets.services(name) for name in spec.services if not spec.only or matches(name, spec.only)}
         entries = ((it, spec.services[name]) for name, services in found.items() for it in services)
         declared = [Declaration(it.kind, it.fqn, values_of(entry), entry.overwrite) for it, entry in entries]

@@ -9,7 +9,7 @@ from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.engine.provenance.values import set_entry
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.fields import DEFAULTS, field_of
-from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
+from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.openmetadata.state import EntityNotes, FieldClaim, State
@@ -53,7 +53,7 @@ class Settled:
     remarks: list[str]
 
 
-def settle(people: People, record: Record, declared: Declaration, stored: Unit, *, prune: bool) -> Settled:
+def settle(people: People, record: MarkRecord, declared: Declaration, stored: Unit, *, prune: bool) -> Settled:
     """Set the declared values where the rule allows it. With `prune`, withdraw the mark's other values."""
     mark, unit, others = record.mark, stored.clone(), record.others(declared.key)
     was, field_named = partial(_stored_key, people, stored), partial(field_of, people, unit)

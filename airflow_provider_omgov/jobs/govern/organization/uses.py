@@ -8,7 +8,7 @@ from functools import cache
 
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.govern.organization.record import Key, Record
+from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -25,7 +25,7 @@ class Uses:
     """The catalog at one moment: while planning, that is after the earlier jobs' writes. Threads share it."""
 
     def __init__(self, catalog: Catalog, mark: str) -> None:
-        self._catalog, self._record, self._lock = catalog, cache(lambda: Record(catalog, mark)), threading.Lock()
+        self._catalog, self._record, self._lock = catalog, cache(lambda: MarkRecord(catalog, mark)), threading.Lock()
         self._units, self._referrers = cache(catalog.units.all), cache(self._read_referrers)
         self._planned, self._policies = cache(self._read_planned), cache(self._read_policies)
 
