@@ -21,7 +21,7 @@ _LINE_WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Row:
+class DiffRow:
     """One change, or the same change to several entities of one place."""
 
     action: str
@@ -57,7 +57,7 @@ class Section:
     def heading(self) -> str:
         return f"{self.title} ({len(self.changes):,})"
 
-    def rows(self, brief: bool) -> list[Row]:
+    def rows(self, brief: bool) -> list[DiffRow]:
         """Every change is in one row. Brief rows name only the first of many."""
         by_place: dict[tuple[int, str, str], list[tuple[str, Change]]] = defaultdict(list)
         for change in self.changes:
@@ -66,13 +66,13 @@ class Section:
             by_place[list(SIGNS).index(change.action), change.kind, place].append((name, change))
         return [row for key in sorted(by_place) for row in self._rows_of(key[2], by_place[key], brief)]
 
-    def lines(self, brief: bool) -> list[tuple[Row, list[str]]]:
+    def lines(self, brief: bool) -> list[tuple[DiffRow, list[str]]]:
         """Each row with its lines, aligned with those of the others."""
         rows = self.rows(brief)
         column = max((size for it in rows if it.detail and (size := width(it.label)) <= _NAME_COLUMN), default=0)
         return [(row, list(row.lines(column))) for row in rows]
 
-    def _rows_of(self, place: str, named: list[tuple[str, Change]], brief: bool) -> Iterator[Row]:
+    def _rows_of(self, place: str, named: list[tuple[str, Change]], brief: bool) -> Iterator[DiffRow]:
         """The rows of one kind, place and action."""
         kind, action = named[0][1].kind, named[0][1].action
         is_summed = brief and place and action == "created" and len({it.detail for _, it in named}) > _BRIEF_CREATIONS
@@ -81,7 +81,7 @@ class Section:
             by_detail["(their details differ)" if is_summed else change.detail].append((name, change))
         prefix = f"{_words(kind)} " * (self.names_kinds and kind != "table")
         for detail, alike in by_detail.items():
-            row = Row(action, f"{len(alike):,} {_plural(kind)}" + f" in {place}" * bool(place), printable(detail))
+            row = DiffRow(action, f"{len(alike):,} {_plural(kind)}" + f" in {place}" * bool(place), printable(detail))
             if len(alike) < _ALIKE_FROM:
                 yield from (replace(row, label=printable(prefix + it.entity)) for _, it in alike)
             else:
