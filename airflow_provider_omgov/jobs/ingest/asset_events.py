@@ -53,7 +53,7 @@ class Backlog:
 
     def due(self, changes: Iterable[Change]) -> Unannounced:
         """What earlier runs have left, together with these changes."""
-        actions = {it.entity: it.action for it in self._of_tables(changes)}
+        actions: dict[str, str] = {it.entity: it.action for it in self._of_tables(changes)}
         return self._joined(self._earlier, Unannounced(tables=actions))
 
     def clear(self, server: Server) -> None:
