@@ -18,7 +18,7 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import removal
 from airflow_provider_omgov.jobs.govern.claims.census import NOTE, Census, Claim, is_record
 from airflow_provider_omgov.jobs.govern.claims.forgetting import plan_forgetting
-from airflow_provider_omgov.jobs.govern.claims.moving import Move, record_for
+from airflow_provider_omgov.jobs.govern.claims.moving import Takeover, record_for
 from airflow_provider_omgov.jobs.govern.claims.part import PartSpec
 from airflow_provider_omgov.jobs.govern.restrict import marks as restrictions
 from airflow_provider_omgov.jobs.lineage.pipeline import place_of
@@ -28,7 +28,7 @@ from airflow_provider_omgov.rules.planning import specs_of
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
-from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec
+from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, Organization
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
 from airflow_provider_omgov.spec.workflow import record_of
@@ -65,7 +65,7 @@ def plan_move(runner: Runner, old: Sequence[str], new: str) -> Plan:
     moved = [it for it in census.named(old, also=record_for(catalog, new).state.took_over) if it != new]
     if not moved:
         raise ConfigurationError(f'"{new}" is both the old mark and the new one; name another.')
-    specs = [_part(Move(catalog, census, moved, new).plan)]
+    specs = [_part(Takeover(catalog, census, moved, new).plan)]
     restricting = restrictions.restrictions_by_mark(catalog)
     specs += (_part(partial(restrictions.plan_move, catalog, mark, new)) for mark in moved if mark in restricting)
 
@@ -80,7 +80,7 @@ def plan_removal(runner: Runner, admin_conn_id: str | None = None) -> Plan:
     census = Census(catalog := runner.catalog)
     removal.check_no_table_is_changing(census)
     specs = [_part(partial(removal.plan_purge, catalog, census))]
-    specs += _emptied(runner, census, census.marks, admin_conn_id)
+    specs += _emptied(runner, census, census.marks, admin_conn_id, deletes=True)
     organizing = sorted({it.mark for it in census.claims if it.kind == "organization"})
     # Twice, as one mark's domain may be unused only when a later mark's product has gone.
     specs += (DeleteUnusedSpec(claimant=mark) for mark in (*organizing, *organizing[:-1]))
@@ -96,20 +96,26 @@ class _Guard(WithdrawalGuard):
 
     def reasons(self, plans: Sequence[Plan], catalog: Catalog) -> list[str]:
         reasons = [*super().reasons([replace(it, claims=0) for it in plans], catalog), self.reason]
-        return list(filter(None, reasons)) if any(it.steps for it in plans) else []
+        return list(dict.fromkeys(filter(None, reasons))) if any(it.steps for it in plans) else []
 
 
-def _emptied(runner: Runner, census: Census, marks: Sequence[str], admin_conn_id: str | None) -> Iterator[JobSpec]:
-    """The jobs of an empty rule set for each mark."""
+def _emptied(
+    runner: Runner, census: Census, marks: Sequence[str], admin_conn_id: str | None, *, deletes: bool = False
+) -> Iterator[JobSpec]:
+    """The jobs of an empty rule set for each mark. `deletes` says that the caller deletes the unused, after all."""
     runner.environment = replace(runner.environment, workflow=lambda: record_of(runner.jobs[-1].spec.claimant))
     importing = {it.mark for it in census.claims if it.kind == "term"}
-    for mark in marks:
+    waiting = {it.mark for it in census.claims if it.kind == "waiting value"}
+    organization, access = Organization(delete_unused=deletes), AccessSettings(admin_conn_id=admin_conn_id)
+    for mark in sorted(marks, key=lambda it: it not in waiting):  # or it would first be given the others' values
         claimed = [it for it in census.holding([mark]) if it.claimants]
         _show_places(runner.catalog, mark, set(map(place_of, claimed)))
-        empty = RuleSet(name=mark, access=AccessSettings(admin_conn_id=admin_conn_id))
+        empty = RuleSet(name=mark, organization=organization, access=access)
         for spec in specs_of(empty, search=sorted({it.place[0] for it in claimed})):
-            is_retiring = isinstance(spec, RetireGlossariesSpec)
-            yield spec.model_copy(update={"search": mark in importing}) if is_retiring else spec
+            if isinstance(spec, RetireGlossariesSpec):
+                yield spec.model_copy(update={"search": mark in importing})
+            elif not isinstance(spec, DeleteUnusedSpec):
+                yield spec
 
 
 def _show_places(catalog: Catalog, mark: str, places: set[str]) -> None:

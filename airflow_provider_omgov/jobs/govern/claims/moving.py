@@ -30,7 +30,7 @@ def record_for(server: Server, mark: str) -> Asset:
     return server.assets.find("pipeline", fqn, deleted_too=True) or Asset.new("pipeline", *names.split(fqn))
 
 
-class Move:
+class Takeover:
     """The new mark's record first learns where the claims are, so that its plans find each as soon as it has moved."""
 
     def __init__(self, server: Server, census: Census, old: Sequence[str], new: str) -> None:

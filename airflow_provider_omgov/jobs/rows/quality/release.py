@@ -83,10 +83,10 @@ class _TableRelease:
     def apply(self) -> list[Change]:
         """The claims go last, so that a killed run is finished by the next."""
         contract, contracts, ledger = self._contract, self._server.contracts, self._suite.ledger
-        if contract and self._stays:
-            staying = [it for it in contract.terms.test_ids if it not in self._suite.retired_ids]
+        if contract:  # one that goes loses all its tests first, so that its deletion cannot reach those that stay
+            staying = [it for it in contract.terms.test_ids if self._stays and it not in self._suite.retired_ids]
             contracts.update(contract, replace(contract.terms, test_ids=staying))
-        elif contract:
+        if contract and not self._stays:
             contracts.soft_delete(contract)
         for field in () if self._stays else ledger.contract_fields:
             ledger.note(field)
