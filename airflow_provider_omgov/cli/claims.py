@@ -21,7 +21,7 @@ from airflow_provider_omgov.cli.reports import show_answer
 from airflow_provider_omgov.cli.session import Session
 
 if TYPE_CHECKING:
-    from airflow_provider_omgov.rules.claims import Claim
+    from airflow_provider_omgov.rules.claims import ListedClaim
 
 
 def add_commands(commands: Commands) -> None:
@@ -85,7 +85,7 @@ def _show(session: Session, arguments: argparse.Namespace, console: Console) -> 
     return show_answer(console, lines or [("", "Nothing is claimed.")], errors, claims=list(map(asdict, claims)))
 
 
-def _lines(claims: Sequence["Claim"], each: bool) -> Iterator[Line]:
+def _lines(claims: Sequence["ListedClaim"], each: bool) -> Iterator[Line]:
     """Under each mark, its claims or their counts."""
     for mark, group in groupby(sorted(claims, key=lambda it: it.mark), lambda it: it.mark):
         own = list(group)

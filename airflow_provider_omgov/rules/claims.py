@@ -16,7 +16,7 @@ from airflow_provider_omgov.engine.provenance.marks import mark_of
 from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import removal
-from airflow_provider_omgov.jobs.govern.claims.census import NOTE, Census, Claim, is_record
+from airflow_provider_omgov.jobs.govern.claims.census import NOTE, Census, ListedClaim, is_record
 from airflow_provider_omgov.jobs.govern.claims.forgetting import plan_forgetting
 from airflow_provider_omgov.jobs.govern.claims.moving import Takeover, record_for
 from airflow_provider_omgov.jobs.govern.claims.part import PartSpec
@@ -33,7 +33,7 @@ from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
 from airflow_provider_omgov.spec.workflow import record_of
 
-__all__ = ["Census", "Claim", "plan_move", "plan_release", "plan_removal", "read_claims"]
+__all__ = ["Census", "ListedClaim", "plan_move", "plan_release", "plan_removal", "read_claims"]
 
 
 def read_claims(server: Server) -> Census:

@@ -35,7 +35,7 @@ _LABEL_KINDS = {"": "tag", " (propagation)": "carried tag", " (restriction)": "r
 
 
 @dataclass(frozen=True, order=True)
-class Claim:
+class ListedClaim:
     mark: str
     kind: str
     service: str
@@ -53,7 +53,7 @@ class Census:
         self.terms = list(server.glossaries.everywhere())
         self.marks_on: dict[StoredAsset, set[str]] = {}
         """For each asset that holds any of this provider's state, the marks that this names."""
-        self._deleted: list[Claim] = []
+        self._deleted: list[ListedClaim] = []
         self._unreadable: dict[Change, str] = {}
         claims, fqns = list(_of_restrictions(server)), {it.id: it.fqn for it in everything}
         for stored in everything:
@@ -83,7 +83,7 @@ class Census:
             counts.setdefault(mark, {})[kind, service] = count
         return counts
 
-    def of(self, glob: str) -> list[Claim]:
+    def of(self, glob: str) -> list[ListedClaim]:
         """The claims of a mark, or of all that a glob matches."""
         marks = set(self.named([glob]))
         return [it for it in self.claims if it.mark in marks]
@@ -142,9 +142,9 @@ def _walk(server: Server) -> Iterator[StoredAsset]:
                 yield from assets.inside(database, "table", deleted_too=True)
 
 
-def _of_asset(asset: Asset, fqns: Mapping[str, str]) -> Iterator[Claim]:
+def _of_asset(asset: Asset, fqns: Mapping[str, str]) -> Iterator[ListedClaim]:
     service = asset.place[0]
-    return (Claim(mark_of(who), kind, service, asset.fqn, detail) for who, kind, detail in _in_state(asset, fqns))
+    return (ListedClaim(mark_of(who), kind, service, asset.fqn, detail) for who, kind, detail in _in_state(asset, fqns))
 
 
 def _in_state(asset: Asset, fqns: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
@@ -175,21 +175,21 @@ def _on(tag: str, path: str) -> str:
     return f"{tag} on {names.dotted(path)}" if path else tag
 
 
-def _of_record(record: Asset) -> Iterator[Claim]:
+def _of_record(record: Asset) -> Iterator[ListedClaim]:
     for (kind, fqn), notes in notes_in(record).items():
         service = names.place(fqn)[0] if kind in ASSETS_OF_SERVICE else ""
         details = ["created"] * bool(notes.made or notes.maker) + [it.replace("_", " ") for it in notes.fields]
         for detail in details or ["declared"]:
-            yield Claim(names.unescape(record.name), "organization", service, f"{kind} {fqn}", detail)
+            yield ListedClaim(names.unescape(record.name), "organization", service, f"{kind} {fqn}", detail)
 
 
-def _of_term(term: Term) -> Iterator[Claim]:
+def _of_term(term: Term) -> Iterator[ListedClaim]:
     for mark in {*term.state.imported, *term.state.terms}:
         if not (claim := term.state.terms.get(mark)) or not claim.left:
             fields = sorted({it.partition(" +")[0].replace("_", " ") for it in claims_on(term, mark)})
-            yield Claim(mark, "term", "", term.fqn, ", ".join(fields) or "declared")
+            yield ListedClaim(mark, "term", "", term.fqn, ", ".join(fields) or "declared")
 
 
-def _of_restrictions(server: Server) -> Iterator[Claim]:
+def _of_restrictions(server: Server) -> Iterator[ListedClaim]:
     for mark, held in restrictions_by_mark(server).items():
-        yield from (Claim(mark, "restriction", "", f"policy {it.policy}", str(it)) for it in held)
+        yield from (ListedClaim(mark, "restriction", "", f"policy {it.policy}", str(it)) for it in held)
