@@ -82,19 +82,21 @@ class Units:
 
         def plan(current: Unit) -> list[Operation]:
             versions[:] = current, edited(current)
-            return [it for it in difference(*versions) if it["path"] != "/displayName"]
+            operations = [it for it in difference(*versions) if it["path"] != "/displayName"]
+            return operations and [*_keep_inherited(current, "owners", "experts"), *operations]
 
         versions: list[Unit] = []
         patch_carefully(self._http, route, unit, plan, read)
         self._written(unit)
         if (old := versions[0].display_name) != (new := versions[1].display_name):
-            self._set_display_name(f"{route}/{unit.id}", old, new)
+            self._set_display_name(versions[1], old, new)
 
-    def _set_display_name(self, path: str, old: str | None, new: str | None) -> None:
+    def _set_display_name(self, unit: Unit, old: str | None, new: str | None) -> None:
         """By itself, so that a policy against changing display names, such as the stock bot's, has its say."""
-        change = add("/displayName", new) if new else remove("/displayName")
+        path = f"{ROUTES[unit.kind][0]}/{unit.id}"
+        change = [add("/displayName", new) if new else remove("/displayName"), *_keep_inherited(unit, "owners")]
         try:
-            self._http.patch(path, [expect("/displayName", old), change] if old else [change])
+            self._http.patch(path, [expect("/displayName", old), *change] if old else change)
         except ForbiddenError:
             raise ForbiddenError(
                 "this token may not change a display name, as the stock bot may not; declare the one that it has, "
@@ -129,6 +131,11 @@ def difference(before: Unit, after: Unit) -> Iterator[Operation]:
         if user.id not in new:
             yield from (expect(f"/users/{index}/id", user.id), remove(f"/users/{index}"))
     yield from (add("/users/-", it.bare()) for it in after.users if it.id not in old)
+
+
+def _keep_inherited(unit: Unit, *fields: str) -> list[Operation]:
+    """Any patch of a sub-domain makes what it inherits its own, unless the patch empties that field."""
+    return [add(f"/{field}", []) for field in fields if any(it.inherited for it in getattr(unit, field))]
 
 
 def _query(kind: str) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def _resolve_links(store: EntityStore, kind: EntityType, doc: Json) -> None:
         for item in sent if isinstance(sent, list) else [sent]:
             if isinstance(item, str):
                 ids.add((store.get if link.by_id else store.get_by_name)(link.to[0], item).id)
-            elif not item.get("inherited"):
+            elif not item.get("inherited") or kind.name == "domain":  # a patch makes what it inherits its own
                 reference = item.get("term", item)
                 if reference["type"] not in link.to:
                     raise BadRequest(f"Invalid entity type {reference['type']} in {name}")

@@ -480,3 +480,9 @@ def test_a_list_that_fails_is_not_taken_for_an_empty_one(apply, specs, get, prox
     with runner(unique) as it, suppress(OmgovError):
         it.run(specs(delete_unused=True))
     assert (get("domains") is None) is is_deleted
+
+
+def test_a_changed_sub_domain_goes_on_inheriting_its_owners(apply, get, unique):
+    for text in ("one", "two"):
+        apply(domains={unique: {"owners": ["admin"]}, f"{unique}.Sub": {"description": text}})
+    assert [it.get("inherited") for it in get("domains", f"{unique}.Sub", "owners")["owners"]] == [True]
