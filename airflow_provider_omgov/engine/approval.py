@@ -32,6 +32,8 @@ class WithdrawalGuard:
         protective = {SENSITIVE, *self.sensitive_tags, *restricting}
         withdrawn = sum(step.withdraws for step in steps)
         losses: dict[str, list[str]] = {}
+        for tag, place in sorted(it for step in steps for it in step.lost_tags if it[0] in protective):
+            losses.setdefault(tag, []).append(place)
         for key, stored in sorted(firsts.items()):
             if self._may_lose(stored, protective) and (after := catalog.assets.find(*key)):
                 before = stored.load()

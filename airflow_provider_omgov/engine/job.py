@@ -43,6 +43,8 @@ class Environment:
     """When the run started. All its tries share this time, which lets one see what an earlier one posted."""
     will_retry: bool = False
     """Whether another try follows if this one fails."""
+    may_withdraw: bool = True
+    """False once an earlier job's plan holds withdrawals."""
     shares_claimant: bool = False
     """Whether runs with other arguments claim under the same name, as the instances of a mapped task do."""
 

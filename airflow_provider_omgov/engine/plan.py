@@ -32,6 +32,8 @@ class Step:
     """What it would leave in the catalog. Later jobs, and the later tasks of a dry run, plan against that."""
     lifts: str = ""
     """If it lets somebody see more, what it does, as in `takes the role X off hr`. A rule set then needs approval."""
+    lost_tags: Sequence[tuple[str, str]] = ()
+    """Each tag that it takes off something other than an asset, with that thing in words."""
     withdraws: int = 0
     """How many claims it withdraws. An `AssetStep` need not say: its asset shows that."""
 
@@ -62,6 +64,8 @@ class Plan:
     """Its steps read no rows, so more of them may run at once."""
     claims: int = 0
     """How many claims its claimant holds on things other than assets, such as glossary terms."""
+    holds_withdrawals: bool = False
+    """Whether a declaration failed, perhaps by a typo, so that the run's later jobs are to withdraw nothing."""
     needs_approval: list[str] = field(default_factory=list)
     """Why it may be applied only with its fingerprint."""
     failed: set[Step] = field(default_factory=set)

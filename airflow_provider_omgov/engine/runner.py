@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 
@@ -68,6 +68,8 @@ class Runner:
         plans: list[Plan] = []
         for number, spec in enumerate(specs, start=1):
             plans.append(self._plan_job(spec) if len(specs) == 1 else self._plan_among_others(spec))
+            if plans[-1].holds_withdrawals:
+                self.environment = replace(self.environment, may_withdraw=False)
             if guard or number < len(specs):
                 self.catalog.hold(plans[-1])
         self.plans += zip(specs, plans, strict=True)

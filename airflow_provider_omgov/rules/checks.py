@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import typo_hint
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.rules.entries import FileEntry
@@ -10,7 +11,7 @@ from airflow_provider_omgov.spec.globs import as_tuple, trimmed
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 from airflow_provider_omgov.spec.jobs.curation import AssetRule
 from airflow_provider_omgov.spec.jobs.organization import Organization
-from airflow_provider_omgov.spec.names import check_name
+from airflow_provider_omgov.spec.names import check_name, why_search_shows
 from airflow_provider_omgov.spec.rules import RestrictEntry, RuleEntry
 
 _TIER = "Tier"
@@ -31,6 +32,8 @@ def check_rule(entry: FileEntry, rule: RuleEntry) -> None:
     with entry.checking("restrict", "tag"):
         for part in names.split(restrict.tag):
             check_name("tag", part)
+        if leak := why_search_shows(restrict.tag):
+            raise ConfigurationError(leak)
     if not any(_people(restrict)):
         entry.refuse("hides from nobody; give restrict teams, users or except_teams", "restrict")
     else:

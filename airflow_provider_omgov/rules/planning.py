@@ -44,7 +44,7 @@ def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
     selecting, named = _declared(rules, "rules", rules.rules), _declared(rules, "assets", rules.assets)
     yield (curation := RulesSpec(claimant=mark, rules=selecting, assets=named, services=tuple(search)))
     restrictions = list(_restrictions(rules))
-    yield LiftSpec(claimant=mark, keep=tuple(it.tag for it in restrictions), admin_conn_id=rules.access.admin_conn_id)
+    yield LiftSpec(claimant=mark, keep=tuple(restrictions), admin_conn_id=rules.access.admin_conn_id)
     yield from restrictions
     yield LineageSpec(claimant=mark, edges=rules.edges, prune=True, allow_empty=True)
     origins = tuple(Carried(select=it.select, tags=it.tags) for it in rules.rules.values() if it.propagate)

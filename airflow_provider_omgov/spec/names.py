@@ -32,3 +32,10 @@ def check_deniable(name: str, kind: str = "tag") -> None:
             f'OpenMetadata refuses a policy that names the {kind} "{name}", because it takes "{found[0]}" for code; '
             f"{_INSTEAD[kind]}. Nothing was written."
         )
+
+
+def why_search_shows(tag: str) -> str | None:
+    """Why search would show the assets that a policy hides by this tag. None if it hides them."""
+    if "'" not in tag:
+        return None
+    return f'Search drops the apostrophe from "{tag}" in a policy, and so shows the hidden assets; use another tag.'

@@ -37,10 +37,6 @@ class RestrictEntry(Arguments):
                 f"except_teams cannot go with {others[0]}, because it blocks everybody through a role of its own; "
                 f"leave {others[0]} out, or give it to a restriction with another tag."
             )
-        if self.except_teams and "'" in self.tag:
-            raise ConfigurationError(
-                f'Search drops the apostrophe from "{self.tag}" in a policy, and would hide nothing; use another tag.'
-            )
         return self
 
 
@@ -106,8 +102,8 @@ class LiftSpec(JobSpec):
 
     job = "jobs.govern.restrict.lift:Lifting"
 
-    keep: Texts = ()
-    """The tags of the restrictions that stay."""
+    keep: tuple[RestrictSpec, ...] = ()
+    """The restrictions that stay. Their own jobs follow in the same run."""
     admin_conn_id: OptionalText = None
     """A connection with an admin's token, for taking users off a role that stays."""
 

@@ -40,4 +40,20 @@ def lifting_while_another_restriction_takes_over(stage):
     new = restrict("Access.New", Selector(service=SERVICE, table="o*"), "legal")
     person = stage.person
     edits = [*person.curates(RAW), person.tags(OFFERS), person.sets("/teams", "hr", "description")]
-    return [partial(OneRun, [LiftSpec(claimant="rules", keep=new.tag), new])], edits
+    return [partial(OneRun, [LiftSpec(claimant="rules", keep=[new]), new])], edits
+
+
+@scenario(OneRun)
+def two_tables_swap_exclusive_restrictions(stage):
+    def hiding(**tables):
+        given = {"claimant": "rules", "prune": True, "search_access_control_is_on": True, "except_teams": "hr"}
+        specs = [
+            RestrictSpec(tag=f"Level.{tag}", select=Selector(service=SERVICE, table=names), **given)
+            for tag, names in tables.items()
+        ]
+        return partial(OneRun, [LiftSpec(claimant="rules", keep=specs), *specs])
+
+    with_teams(stage, "hr")
+    stage.admin.ok("POST", "/classifications", {"name": "Level", "description": "d", "mutuallyExclusive": True})
+    stage.run(hiding(A=["orders", "raw"], B="offers"))
+    return [hiding(A=["offers", "raw"], B="orders")], [*stage.person.curates(ORDERS), stage.person.tags(OFFERS)]

@@ -80,6 +80,7 @@ def test_a_teams_name_stays_text(restrict, see, make_team, member_of, person, na
         ({"teams": ["x"]}, "cannot go with teams"),
         ({"role": "DataSteward"}, "cannot go with role"),
         ({"tag": "Access.Director's"}, "drops the apostrophe"),
+        ({"tag": "Access.Director's", "except_teams": [], "teams": "Organization"}, "drops the apostrophe"),
         ({"select": []}, "select is empty"),
     ],
 )
@@ -200,6 +201,11 @@ class TestSafeguards:
     def test_the_plan_says_what_people_lose(self, restrict, hr):
         report = restrict(dry_run=True)
         assert named(report, "only admins and bots can add or remove tags") == "tagging"
+        assert named(report, "can no longer edit or delete tags, classifications, policies or roles") == "settings"
+        assert named(report, "can no longer join or leave a team") == "membership"
+        assert named(report, "change the owners of others' teams, services") == "owners"
+        blocking = restrict(dry_run=True, except_teams=[], teams=hr["name"])
+        assert named(blocking, "throughout the catalog, blocked people can no longer: add or remove tags; edit")
         assert named(report, "no longer public") == hr["name"]
 
     def test_tagging_comes_back_once_no_policy_opens_the_tags_page(

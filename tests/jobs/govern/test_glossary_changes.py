@@ -324,6 +324,15 @@ def test_rules_see_the_tags_that_terms_are_to_bring(glossary, rules, put_table, 
     assert om.tags("sales.theirs") == [f"{glossary.name}.Old"]
 
 
+def test_a_term_needs_approval_to_lose_any_tag_that_masks_values(glossary, rules, unique):
+    personal = "PersonalData.Personal"
+    rules.apply(f"name,tags\nPay,{personal}\n")
+    specs = [GlossarySpec(claimant=unique, prune=True, **glossary.write("name,tags\nPay,\n"))]
+    for sensitive, reasons in (([], []), ([personal], [f"takes {personal} off the term {unique}.Pay"])):
+        with runner(unique, dry_run=True) as it:
+            assert it.plan(specs, WithdrawalGuard(unique, sensitive)).needs_approval == reasons
+
+
 def test_the_children_of_a_renamed_term_still_exclude_each_other(glossary, rules):
     glossary.add("Level", mutuallyExclusive=True)
     rules.apply(PLACES + "Level,Low,\nLevel,High,\n")

@@ -15,7 +15,7 @@ from airflow_provider_omgov.spec.jobs.access import LiftSpec
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
 from tests.jobs.govern.test_restriction import search_obeys_policies  # noqa: F401
 from tests.support.access import make_team, member_of, rights, root_roles_restored  # noqa: F401
-from tests.support.payloads import tags_of
+from tests.support.payloads import label, tags_of
 from tests.support.proxy import Reply
 from tests.support.runner import runner
 
@@ -28,8 +28,9 @@ def specs(unique):
         """Each restriction is a dict of arguments. By default it hides the test's service by the tag `A`."""
         usual = {"select": Selector(service=unique), "prune": True, "allow_empty": True}
         usual |= {"claimant": mark, "search_access_control_is_on": True}
-        kept = [RestrictSpec(**usual | it | {"tag": f"{unique}.{it.get('tag', 'A')}"}) for it in restrictions]
-        return [*before, LiftSpec(claimant=mark, keep=[it.tag for it in kept]), *kept]
+        tags = (tag if "." in (tag := it.get("tag", "A")) else f"{unique}.{tag}" for it in restrictions)
+        kept = [RestrictSpec(**usual | it | {"tag": tag}) for it, tag in zip(restrictions, tags, strict=True)]
+        return [*before, LiftSpec(claimant=mark, keep=kept), *kept]
 
     return specs
 
@@ -185,8 +186,39 @@ class TestAnotherTag:
                 except_teams=hr,
                 search_access_control_is_on=True,
             )
-            assert it.run([LiftSpec(claimant=unique, keep=new.tag), new]).failures == []
+            assert it.run([LiftSpec(claimant=unique, keep=[new]), new]).failures == []
         assert (om.tags("sales.t"), sees(), rights()[2][hr]) == ([f"{unique}.B"], [], False)
+
+    def test_assets_swap_between_two_that_exclude_each_other(self, put_table, apply, om, sees, team, unique, proxy):
+        def hiding(**tables):
+            return [{"tag": it, "teams": team, "select": Selector(service=unique, table=tables[it])} for it in tables]
+
+        put_table("x")
+        put_table("y")
+        om.define_tag("A", mutuallyExclusive=True)
+        apply(*hiding(A="x", B="y"))
+        seen = []
+        proxy.on("*", "", lambda it: it.method != "GET" and seen.extend(sees()), times=-1)
+        apply(*hiding(A="y", B="x"))
+        assert ([om.tags(f"sales.{it}") for it in "yx"], seen, sees()) == ([[f"{unique}.A"], [f"{unique}.B"]], [], [])
+        apply(*hiding(A="y", B=["x", "y"]), may_fail=True)
+        assert om.tags("sales.y") == [f"{unique}.A"]
+
+    @pytest.mark.parametrize("is_lifted_whole", [True, False])
+    def test_the_old_one_stays_where_a_persons_tag_excludes_the_new(
+        self, put_table, apply, om, sees, team, unique, is_lifted_whole
+    ):
+        public, secret = (om.define_tag(it, f"{unique}Level", mutuallyExclusive=True) for it in ("Public", "Secret"))
+        put_table(tags=[label(public)])
+        put_table("other")
+        old, other = ({"teams": team, "select": Selector(service=unique, table=it)} for it in ("t", "other"))
+        apply(old)
+        both = [old | {"tag": secret}, *([] if is_lifted_whole else [other])]
+        apply(*both, may_fail=True)
+        assert "t" not in sees()
+        om.untag("sales.t", public)
+        apply(*both)
+        assert om.tags("sales.t") == [secret]
 
     def test_the_old_one_stays_while_the_new_one_blocks_nobody(self, put_table, apply, sees, team, proxy):
         put_table()

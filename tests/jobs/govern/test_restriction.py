@@ -276,11 +276,20 @@ def test_bad_arguments_fail_before_any_write(put_table, arguments, proxy, wrong,
     assert (said in failure.message, failure.retried, proxy.writes) == (True, False, [])
 
 
-def test_a_tag_with_a_quote_stays_text_in_the_condition(put_table, restrict, unique, readable):
+def test_an_older_restriction_whose_tag_has_a_quote_is_kept_up_but_fails_until_it_is_lifted(
+    put_table, restrict, arguments, unique, readable, monkeypatch
+):
+    quoted = {"tag": f"{unique}_access.Director's", "select": Selector(service=unique, table="a*")}
     put_table("a")
     put_table("b")
-    restrict(tag=f"{unique}_access.Director's", select=Selector(service=unique, table="a"))
+    with monkeypatch.context() as as_released:
+        as_released.setattr("airflow_provider_omgov.jobs.govern.restrict.job.why_search_shows", lambda tag: None)
+        restrict(**quoted)
+    put_table("a2")
+    assert "drops the apostrophe" in fails(RestrictAccessOperator, **arguments | quoted).message
     assert readable() == ["b"]
+    restrict(**quoted, teams=[], users=[], prune=True)
+    assert readable() == ["a", "a2", "b"]
 
 
 @pytest.mark.parametrize(("name", "word"), [("executives", "exec"), ("Retrieval", "eval"), ("Lake (EU)", "Lake (")])

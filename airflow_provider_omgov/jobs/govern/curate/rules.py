@@ -30,6 +30,7 @@ class RuleCuration(Job[RulesSpec]):
         plan = Plan(findings=list(targets.failures), page=targets.page, only_edits=True)
         withdraws = not targets.failures  # a misspelt name would cost the right one its values
         if not withdraws:
+            plan.holds_withdrawals = True
             plan.add(Change("withdrawals", "skipped", "nothing is withdrawn while a rule fails", "rules"))
 
         assets = {(it.kind, it.fqn): it for it in targets.offers}

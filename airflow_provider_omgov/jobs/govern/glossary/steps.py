@@ -20,7 +20,6 @@ from airflow_provider_omgov.jobs.govern.glossary.tree import Parent, Place
 from airflow_provider_omgov.jobs.govern.glossary.values import REFERRING, Values
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
-from airflow_provider_omgov.openmetadata.entities import SENSITIVE
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.planned_terms import term_drafts
 
@@ -136,7 +135,7 @@ class TermSteps:
             needs=self._needs[entry],
             content=after.state.as_json(),
             drafts=drafts,
-            lifts=self._lifts(entry, had - after.tag_names),
+            lost_tags=[(tag, f"the term {entry.fqn}") for tag in had - after.tag_names],
             withdraws=len(claims_on(before, run.claimant) - claims_on(after, run.claimant)) if before else 0,
         )
 
@@ -148,12 +147,6 @@ class TermSteps:
         moved = f"{' and '.join(verbs)} from {entry.term.fqn}" if verbs else ""
         fields = ", ".join(it for it in merge.changed if it not in PLACE) if merge.changed else ONLY_STATE
         return Change(entry.fqn, "updated", "; ".join(filter(None, (moved, fields, *notes))), _KIND)
-
-    def _lifts(self, entry: Entry, lost: set[str]) -> str:
-        """What a term's loss of tags lifts from the assets that have the term."""
-        restricting = {it.tag for it in self._run.server.access.restrictions()} if lost and self._run.prune else ()
-        protective = sorted(lost & {SENSITIVE, *restricting})
-        return f"takes {' and '.join(protective)} off the term {entry.fqn}" if protective else ""
 
 
 def _depth(entry: Entry) -> int:

@@ -28,6 +28,16 @@ def services_of(rules: Iterable[RestrictingRule], claimant: str) -> set[str]:
     return {selector["service"] for rule in rules for selector in rule.state.claims[claimant].selectors}
 
 
+def restrictions_of(server: Server, spec: RestrictSpec) -> list[Restriction]:
+    """One for each of the spec's selectors."""
+    return [Restriction.of(server, spec.claimant, it, spec.tag) for it in spec.select]
+
+
+def has_failures(planned: Iterable[Step | Change]) -> bool:
+    """Whether some asset cannot be edited. It then keeps its tag, so the rule that hides it must stay too."""
+    return any(isinstance(it, Change) and it.action == "failed" for it in planned)
+
+
 class Services:
     """All that some services hold."""
 
@@ -44,9 +54,10 @@ class Services:
 class Coverage:
     """The assets that a restriction selects."""
 
-    def __init__(self, server: Server, spec: RestrictSpec) -> None:
-        self._server, self._spec = server, spec
-        self.restrictions = [Restriction.of(server, spec.claimant, it, spec.tag) for it in spec.select]
+    def __init__(self, run: AccessRun, spec: RestrictSpec) -> None:
+        server = run.server
+        self._run, self._server, self._spec = run, server, spec
+        self.restrictions = restrictions_of(server, spec)
         # An excluded table keeps its parents visible, so it must be read whatever `only` names.
         self._inventories = [Inventory.read(server, it, () if it.exclude else spec.only) for it in spec.select]
         self._contents = [asset.place for inventory in self._inventories for asset in inventory.assets]
@@ -68,8 +79,13 @@ class Coverage:
 
     def edits(self) -> Iterator[Step | Change]:
         for asset in self.assets.values():
-            check = None if self._spec.tag in asset.tag_names else self._check
-            yield plan_edit(self._server, asset, self._edit, check=check)
+            if self._spec.tag in asset.tag_names:
+                yield plan_edit(self._server, asset, self._edit)
+            elif rivals := self._rivals_leaving(asset):
+                edit = partial(self._swap, rivals)
+                yield plan_edit(self._server, asset, edit, needs=self._run.groundwork, check=self._check)
+            else:
+                yield plan_edit(self._server, asset, self._edit, check=self._check)
 
     def why_amiss(self) -> str | None:
         """What a selector looked for in vain. With `only`, it is enough that one of them finds something."""
@@ -88,6 +104,18 @@ class Coverage:
     def _edit(self, asset: Asset) -> list[str]:
         covering = next((it for it in self.restrictions if it.covers(asset, self._contents)), None)
         return [*covering.apply(asset), *_only_through_a_term(asset, covering.tag)] if covering else []
+
+    def _rivals_leaving(self, asset: StoredAsset) -> list[Restriction]:
+        """The rule set's restrictions that no longer select the asset, and whose tag on it excludes ours."""
+        declared = self._run.declared if self._spec.prune else ()
+        rivals = [
+            it for it in declared if it.tag in asset.tag_names and _excludes(self._server, self._spec.tag, it.tag)
+        ]
+        staying = {it.tag for it in rivals if it.covers(asset, self._contents)}
+        return [it for it in rivals if it.tag not in staying]
+
+    def _swap(self, rivals: Sequence[Restriction], asset: Asset) -> list[str]:
+        return _lift_if_safe(asset, rivals, self.restrictions, self._contents) or self._edit(asset)
 
     def _check(self, asset: Asset) -> Iterator[Change]:
         if self._spec.tag not in asset.tag_names:
@@ -112,17 +140,33 @@ def plan_untagging(
         """Whether its own label may be missing while ours is there: it has our tag, or one that ours excludes."""
         if other.tag in tags:
             return other.labeller.claimant != labeller
-        return any(server.vocabulary.excludes(Label.automated(other.tag), Label.automated(tag)) for tag in tags)
+        return any(_excludes(server, other.tag, tag) for tag in tags)
 
     def edit(asset: Asset, successors: Sequence[Restriction]) -> list[str]:
-        for restriction in lifted:
-            restriction.lift(asset)
-        return apply_restrictions(successors, asset, services.contents)
+        clashes = _lift_if_safe(asset, lifted, run.declared, services.contents)
+        return clashes or apply_restrictions(successors, asset, services.contents)
 
     claimed = [it for it in services.assets if not (kept and (it.kind, it.fqn) in kept.assets) and is_claimed(it)]
     others = filter(takes_over, stored_restrictions(server, *services.names)) if claimed else ()
     untag = partial(edit, successors=[*(kept.restrictions if kept else ()), *others])
     return (plan_edit(server, asset, untag, needs=run.groundwork) for asset in claimed)
+
+
+def _lift_if_safe(
+    asset: Asset, lifted: Sequence[Restriction], successors: Sequence[Restriction], contents: Sequence[Place]
+) -> list[str]:
+    """Lift restrictions from an asset, unless one that is to hide it next could not tag it. Returns those clashes."""
+    trial = asset.clone()
+    for restriction in lifted:
+        restriction.lift(trial)
+    clashes = apply_restrictions(successors, trial, contents)
+    for restriction in () if clashes else lifted:
+        restriction.lift(asset)
+    return clashes
+
+
+def _excludes(server: Server, tag: str, other: str) -> bool:
+    return server.vocabulary.excludes(Label.automated(tag), Label.automated(other))
 
 
 def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:

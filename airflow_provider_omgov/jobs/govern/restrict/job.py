@@ -6,17 +6,25 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.restrict import checks
-from airflow_provider_omgov.jobs.govern.restrict.coverage import Coverage, Services, plan_untagging, services_of
+from airflow_provider_omgov.jobs.govern.restrict.coverage import (
+    Coverage,
+    Services,
+    has_failures,
+    plan_untagging,
+    services_of,
+)
 from airflow_provider_omgov.jobs.govern.restrict.policy import DenyPolicy
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
 from airflow_provider_omgov.jobs.govern.restrict.withdrawal import Withdrawal
 from airflow_provider_omgov.jobs.govern.tag import define_tag
 from airflow_provider_omgov.spec.jobs import RestrictSpec
+from airflow_provider_omgov.spec.names import why_search_shows
 
 
 class Restricting(AccessJob[RestrictSpec]):
     def plan(self) -> Plan:
-        spec, server, run = self.spec, self.server, self.run
+        server, run, may_lift = self.server, self.run, self.environment.may_withdraw
+        spec = self.spec if may_lift else self.spec.model_copy(update={"prune": False})
         label = server.vocabulary.find(spec.tag)
         if label and label.source != "Classification":
             raise ConfigurationError(f'"{spec.tag}" is a glossary term, which a policy cannot name; use a tag.')
@@ -27,6 +35,10 @@ class Restricting(AccessJob[RestrictSpec]):
         search = list(checks.search_once(run, spec)) if deny.blocked else []
 
         plan = Plan(page=("policy", spec.policy_name))
+        if deny.blocked and (leak := why_search_shows(spec.tag)):
+            if deny.is_new:
+                raise ConfigurationError(leak)
+            plan.add(Change(spec.tag, "failed", leak, "tag", permanent=True))  # it still hides the assets' pages
         if admin.problem:
             plan.add(Change.failure("admin_conn_id", admin.problem, "argument"))
         if not label:
@@ -37,8 +49,8 @@ class Restricting(AccessJob[RestrictSpec]):
             plan.prepare(*(replace(it, needs=recorded) if isinstance(it, Step) else it for it in stage))
         run.groundwork += plan.steps
 
-        coverage = self._cover_and_prune(plan, deny)
-        plan.add(*deny.still_blocked())
+        coverage = self._cover_and_prune(spec, plan, deny)
+        plan.add(*deny.still_blocked() if may_lift else ())
         plan.add(*audience.checks(coverage.examples, is_in_force=not plan.steps), *search)
         plan.nothing_matched = why = coverage.why_amiss()
         if why:
@@ -50,17 +62,20 @@ class Restricting(AccessJob[RestrictSpec]):
     def _services(self) -> list[str]:
         return list(dict.fromkeys(name for select in self.spec.select for name in select.services))
 
-    def _cover_and_prune(self, plan: Plan, deny: DenyPolicy) -> Coverage:
-        spec, server, run = self.spec, self.server, self.run
+    def _cover_and_prune(self, spec: RestrictSpec, plan: Plan, deny: DenyPolicy) -> Coverage:
+        server, run = self.server, self.run
         if not spec.prune:
-            plan.add(*(coverage := Coverage(server, spec)).edits())
+            plan.add(*(coverage := Coverage(run, spec)).edits())
             return coverage
         rules = server.access.restricting_rules()
         mine = [it for it in rules if it.state.tag == spec.tag and spec.claimant in it.state.claims]
         services = Services(server, {*self._services, *deny.earlier_services, *services_of(mine, spec.claimant)})
-        coverage = Coverage(server, spec)  # second, so that the whole listing answers its reads
-        plan.add(*coverage.edits(), *plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
+        coverage = Coverage(run, spec)  # second, so that the whole listing answers its reads
+        untagging = list(plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
+        plan.add(*coverage.edits(), *untagging)
         plan.add(*deny.former_holders(needs=run.groundwork))
+        if has_failures(untagging):  # the stored selectors tell a later run where to look for the tag
+            return coverage
         plan.add(*deny.forget_pruned(needs=plan.steps))
         # The task had another rule if it has changed between teams and except_teams, or names another policy.
         if replaced := [it for it in mine if it.key != deny.rule.key]:

@@ -28,12 +28,6 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
 from airflow_provider_omgov.spec.jobs import RestrictSpec
 
-_OUTSIDERS_LOSE = Change(
-    "except_teams",
-    "updated",
-    "outsiders lose some rights throughout the catalog, such as joining teams; see Safeguards in the manual",
-    "safeguards of",
-)
 _EVERYBODY_LOSES = Change(
     "tagging",
     "updated",
@@ -76,6 +70,10 @@ class DenyPolicy:
         return self._rule._replace(state=self._with_claim(self._stored, exactly=self._spec.prune))
 
     @property
+    def is_new(self) -> bool:
+        return not self._stored.claims
+
+    @property
     def earlier_services(self) -> set[str]:
         return {selector["service"] for selector in self._earlier.selectors}
 
@@ -85,24 +83,33 @@ class DenyPolicy:
         return [it.except_teams for it in self.rule.state.claims.values() if it.except_teams is not None]
 
     def policy(self) -> Step | Change:
-        spec, name = self._spec, self._spec.policy_name
+        name = self._spec.policy_name
         draft = self._policy.clone() if self._policy else Policy(name=name)
         repairs = ["restored"] * draft.deleted + self._keep_rules(draft)
         if not repairs:
             return Change(name, "unchanged", kind="policy")
         claim = self._claim(self._stored)
-        whom = "" if claim.except_teams is None else f" to {everybody_but(claim.except_teams)}"
-        if self._policy:
-            now = [f"denies {spec.tag}{whom}"] * (claim.except_teams != self._earlier.except_teams)
-            changes = [Change(name, "updated", "; ".join(now or repairs), "policy")]
-        else:
-            detail = f"denies {spec.tag}{whom}, for {'; '.join(map(str, spec.select))}"
-            changes = [Change(name, "created", detail, "policy"), *[_OUTSIDERS_LOSE] * bool(whom)]
-        tagging = safeguards.TAGGING.rule(spec.rule_name).name
-        if whom and draft.rule(tagging) and not (self._policy and self._policy.rule(tagging)):
-            changes.append(_EVERYBODY_LOSES)
+        changes = list(self._policy_changes(claim, repairs))
         write = partial(self._server.access.keep_policy, name, self._keep_rules)
         return Step(changes, write, content=claim.as_json(), drafts=self._drafts)
+
+    def _policy_changes(self, claim: RestrictionClaim, repairs: Sequence[str]) -> Iterator[Change]:
+        """The plan's lines for the policy. They say which rights its new safeguards take, and from whom."""
+        spec, name = self._spec, self._spec.policy_name
+        needed = self._keeper.safeguards_for(self._with_claim(self._stored, exactly=False))
+        new = [it for it in needed if not (self._policy and self._policy.rule(it.rule(spec.rule_name).name))]
+        if claim.except_teams is None:
+            created = f"denies {spec.tag}, for {'; '.join(map(str, spec.select))}; {safeguards.losses(new)}"
+            updated = "; ".join((*repairs, *([safeguards.losses(new)] if new else ())))
+        else:
+            denies = f"denies {spec.tag} to {everybody_but(claim.except_teams)}"
+            created = f"{denies}, for {'; '.join(map(str, spec.select))}"
+            meanwhile = " until the new exceptions are let in" * (spec.prune and claim.except_teams != self._excepted)
+            updated = "; ".join(repairs) if claim.except_teams == self._earlier.except_teams else denies + meanwhile
+        yield Change(name, "updated", updated, "policy") if self._policy else Change(name, "created", created, "policy")
+        for it in new if spec.except_teams else ():  # lines of their own, which many restrictions share
+            lost = Change(it.suffix, "updated", f"outsiders can no longer {it.takes}, anywhere", "safeguard")
+            yield _EVERYBODY_LOSES if it is safeguards.TAGGING else lost
 
     def role(self) -> Step | Change:
         name, policy, role = self._spec.role_name, self._spec.policy_name, self._role

@@ -31,8 +31,7 @@ class RuleKeeper:
             ours = {self._name, *(f"{self._name}_{suffix}" for suffix in safeguards.SUFFIXES)}
             policy.rules = [rule for rule in policy.rules if rule.name not in ours]
             return ["deny rule and safeguards removed"]
-        selectors = [Selector(**it) for _, claim in sorted(state.claims.items()) for it in claim.selectors]
-        summary = f"Hides {'; '.join(map(str, selectors))}."
+        summary = f"Hides {'; '.join(map(str, _selectors(state)))}."
         wanted = Rule.denying(self._name, state, summary, self._outsiders(state))
 
         rule, stored, repairs = policy.rule(self._name), self.state_in(policy), []
@@ -45,7 +44,7 @@ class RuleKeeper:
         elif stored.as_json() != state.as_json():
             repairs.append("selector and holders recorded")
             rule.description = wanted.description
-        repairs += self._keep_safeguards(policy, self._safeguards(state, selectors))
+        repairs += self._keep_safeguards(policy, self.safeguards_for(state))
         if not policy.enabled:
             repairs.append("enabled again")
             policy.enabled = True
@@ -63,8 +62,9 @@ class RuleKeeper:
     def _is_tag_page_open(self) -> bool:
         return safeguards.is_tag_page_open(self._server)
 
-    def _safeguards(self, state: RestrictionState, selectors: Sequence[Selector]) -> Sequence[Safeguard]:
-        are_parents_visible = any(it.exclude or not it.selects_all_of(it.services, ()) for it in selectors)
+    def safeguards_for(self, state: RestrictionState) -> Sequence[Safeguard]:
+        """The safeguards that these claims need."""
+        are_parents_visible = any(it.exclude or not it.selects_all_of(it.services, ()) for it in _selectors(state))
         if not (exceptions := self._exceptions(state)):
             return safeguards.for_blocked(are_parents_visible)
         needed = safeguards.for_outsiders(
@@ -88,3 +88,7 @@ class RuleKeeper:
                 policy.rules.remove(stored)
                 repairs.append(f'safeguard "{suffix}" no longer needed')
         return repairs
+
+
+def _selectors(state: RestrictionState) -> list[Selector]:
+    return [Selector(**it) for _, claim in sorted(state.claims.items()) for it in claim.selectors]

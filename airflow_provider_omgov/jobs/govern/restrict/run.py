@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from airflow_provider_omgov.engine.job import Job, SpecT
 from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.restrictions import Restriction
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -19,6 +20,8 @@ class AccessRun:
         self.groundwork: list[Step] = []
         """The steps that put policies and roles in place. Every step that lifts anything needs this very list, which
         later jobs add to, since an asset may pass from one restriction to another."""
+        self.declared: list[Restriction] = []
+        """The restrictions of a rule set, known before their jobs are planned."""
         self.search_checks: set[tuple[object, ...]] = set()
         """The arguments with which the search setting has been checked."""
 

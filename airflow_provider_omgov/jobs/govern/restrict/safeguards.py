@@ -17,6 +17,8 @@ class Safeguard(NamedTuple):
     suffix: str
     operations: Sequence[str]
     resources: Sequence[str]
+    takes: str
+    """The rights that it takes, in words."""
     otherwise: str
     """What a blocked person could do without it."""
     condition: str | None = None
@@ -37,25 +39,33 @@ class Safeguard(NamedTuple):
 _PARENTS = [*ASSETS_OF_SERVICE, "database", "databaseSchema", "container"]
 _SETTINGS = ["classification", "policy", "role", "tag"]
 # It names every kind, as that page also takes the tag off whatever has an FQN that starts with the chosen entity's.
-TAGGING = Safeguard("tagging", ["EditTags"], ["All"], "remove the tag from its own page")
+TAGGING = Safeguard("tagging", ["EditTags"], ["All"], "add or remove tags", "remove the tag from its own page")
 _ALWAYS = (
     TAGGING,
     Safeguard(
         "settings",
         ["EditAll", "Delete"],
         [*_SETTINGS, "team"],
+        "edit tags, classifications, policies, roles or teams",
         "change or delete the tag, this policy, its role or their team",
     ),
-    Safeguard("membership", ["EditTeams", "Delete"], ["user"], "leave their team"),
+    Safeguard("membership", ["EditTeams", "Delete"], ["user"], "change a user's teams", "leave their team"),
 )
 _WHILE_PARENTS_ARE_VISIBLE = (
     Safeguard(
         "imports",
         ["EditAll"],
         ["databaseService", "database", "databaseSchema"],
+        "edit database services, databases or schemas",
         "replace the tags of a hidden table by importing a CSV file into its schema",
     ),
-    Safeguard("parents", ["Delete"], _PARENTS, "delete a hidden asset along with its parent"),
+    Safeguard(
+        "parents",
+        ["Delete"],
+        _PARENTS,
+        "delete services, databases, schemas or containers",
+        "delete a hidden asset along with its parent",
+    ),
 )
 SUFFIXES = ("tagging", "settings", "membership", "imports", "parents", "owners", "hierarchy")
 
@@ -74,14 +84,31 @@ def for_outsiders(
     """
     if is_page_open:
         yield TAGGING  # with any condition, that page would pass over it
-    settings = "change or delete the tag, this policy or its role"
-    yield Safeguard("settings", ["EditAll", "Delete"], _SETTINGS, settings, outside)
-    yield Safeguard("membership", ["EditTeams"], ["user"], "join an excepted team", outside)
-    owned = ["team", *_PARENTS] if are_parents_visible else ["team"]
-    owning = "make themselves the owner of a team or of a hidden asset's parent"
-    yield Safeguard("owners", ["EditOwners"], owned, owning, conditions.all_of("!isOwner()", outside))
+    yield Safeguard(
+        "settings",
+        ["EditAll", "Delete"],
+        _SETTINGS,
+        "edit or delete tags, classifications, policies or roles",
+        "change or delete the tag, this policy or its role",
+        outside,
+    )
+    yield Safeguard("membership", ["EditTeams"], ["user"], "join or leave a team", "join an excepted team", outside)
+    yield Safeguard(
+        "owners",
+        ["EditOwners"],
+        ["team", *_PARENTS] if are_parents_visible else ["team"],
+        f"change the owners of others' teams{', services, databases, schemas or containers' * are_parents_visible}",
+        "make themselves the owner of a team or of a hidden asset's parent",
+        conditions.all_of("!isOwner()", outside),
+    )
     if takes_subteams:
-        yield Safeguard("hierarchy", ["EditAll"], ["team"], "move their team below an excepted one", outside)
+        moving = "move their team below an excepted one"
+        yield Safeguard("hierarchy", ["EditAll"], ["team"], "edit teams", moving, outside)
+
+
+def losses(safeguards: Sequence[Safeguard]) -> str:
+    """In words, the rights that these take."""
+    return f"throughout the catalog, blocked people can no longer: {'; '.join(it.takes for it in safeguards)}"
 
 
 def is_tag_page_open(server: Server) -> bool:
