@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import sdk
-from airflow_provider_omgov.sandbox.access import Principal, authenticate
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError, Unreadable
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
+from airflow_provider_omgov.sandbox.tokens import authenticate
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 

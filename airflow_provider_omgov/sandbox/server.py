@@ -18,11 +18,11 @@ from airflow_provider_omgov.sandbox import (
     routes,  # noqa: F401 (it registers them)
     sdk,
 )
-from airflow_provider_omgov.sandbox.access import issue_token
 from airflow_provider_omgov.sandbox.errors import ApiError
 from airflow_provider_omgov.sandbox.routing import Call, Reply, answer
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.store import EntityStore
+from airflow_provider_omgov.sandbox.tokens import issue_token
 
 _PAGE = "<!DOCTYPE html><title>OpenMetadata</title><p>This is a test double of OpenMetadata. It has no UI.</p>"
 

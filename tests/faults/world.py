@@ -5,11 +5,11 @@ import copy
 import json
 import threading
 
-from airflow_provider_omgov.sandbox.access import issue_token
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.server import App
 from airflow_provider_omgov.sandbox.store import EntityStore
+from airflow_provider_omgov.sandbox.tokens import issue_token
 from tests.support.caller import Answer, Caller
 from tests.support.proxy import Reply
 

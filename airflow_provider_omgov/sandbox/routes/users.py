@@ -4,13 +4,14 @@ import base64
 
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import lifecycle, sdk, views
-from airflow_provider_omgov.sandbox.access import Principal, issue_token
+from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
 from airflow_provider_omgov.sandbox.routes.entities import page, put, save
 from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
+from airflow_provider_omgov.sandbox.tokens import issue_token
 
 _USER = KINDS["user"]
 _HOUR = 3600
