@@ -126,11 +126,11 @@ class Access:
         return [Policy.model_validate(reply) for reply in self._http.pages("/policies", fields="roles,teams")]
 
     def policy(self, name: str) -> Policy | None:
-        reply = self._http.find(f"/policies/name/{segment(names.join(name))}", include="all")
+        reply = self._http.find(_by_name("/policies", name), include="all")
         return Policy.model_validate(reply) if reply else None
 
     def role(self, name: str) -> Role | None:
-        reply = self._http.find(f"/roles/name/{segment(names.join(name))}", fields="policies", include="all")
+        reply = self._http.find(_by_name("/roles", name), fields="policies", include="all")
         return Role.model_validate(reply) if reply else None
 
     def keep_policy(self, name: str, edit: Callable[[Policy], object]) -> None:
@@ -149,13 +149,13 @@ class Access:
             return rules + ([] if draft.enabled == policy.enabled else [add("/enabled", draft.enabled)])
 
         def read() -> Policy:
-            return Policy.model_validate(self._http.get(f"/policies/name/{segment(names.join(name))}"))
+            return Policy.model_validate(self._http.get(_by_name("/policies", name)))
 
         patch_carefully(self._http, "/policies", read(), plan, read)
 
     def keep_role(self, name: str, policy: str) -> None:
         """Make, restore or update the role, so that it has the policy."""
-        wanted = Ref(id=self._http.get(f"/policies/name/{segment(names.join(policy))}")["id"], type="policy")
+        wanted = Ref(id=self._http.get(_by_name("/policies", policy))["id"], type="policy")
 
         def plan(role: Role) -> list[Operation]:
             missing = all(held.id != wanted.id for held in role.policies)
@@ -178,8 +178,7 @@ class Access:
 
     def _patch_role(self, name: str, plan: Callable[[Role], list[Operation]]) -> None:
         def read() -> Role:
-            path = f"/roles/name/{segment(names.join(name))}"
-            return Role.model_validate(self._http.get(path, fields="policies", include="all"))
+            return Role.model_validate(self._http.get(_by_name("/roles", name), fields="policies", include="all"))
 
         patch_carefully(self._http, "/roles", read(), plan, read)
 
@@ -222,3 +221,7 @@ class Access:
             self._http.create(route, request)
         elif existing.deleted:
             self._http.restore(route, existing.id)
+
+
+def _by_name(route: str, name: str) -> str:
+    return f"{route}/name/{segment(names.join(name))}"

@@ -1,5 +1,6 @@
 """Glossaries and their terms."""
 
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -67,6 +68,20 @@ class Glossaries:
 
     def read(self, fqn: str) -> Term:
         return Term.read(self._http.get(f"{_KIND.route}/name/{segment(fqn)}", fields=_KIND.fields))
+
+    def was_created_by_import(self, term: Term) -> bool:
+        """Whether the term's first version is an import's.
+
+        That has our notes of its texts. If the row had no text, it has a bot as its author, and no description.
+        """
+        versions = self._http.get(f"{_KIND.route}/{term.id}/versions")["versions"]
+        first = min(map(json.loads, versions), key=lambda it: it["version"])
+        if PROPERTY in (first.get("extension") or ()):
+            return True
+        author = not first.get("description") and self._http.find(
+            f"/users/name/{segment(names.join(first['updatedBy']))}"
+        )
+        return bool(author and author.get("isBot"))
 
     def create_glossary(self, name: str) -> None:
         self._http.create("/glossaries", {"name": name, "description": "Imported by Airflow."})

@@ -14,8 +14,8 @@ from airflow_provider_omgov import Edge
 from airflow_provider_omgov.addons.sdk_workflows import config, query_log
 from airflow_provider_omgov.jobs.govern.glossary.entries import Pairing
 from airflow_provider_omgov.jobs.govern.glossary.job import read_terms
-from airflow_provider_omgov.jobs.govern.glossary.merge import Import
-from airflow_provider_omgov.jobs.govern.glossary.rows import Row, read_rows
+from airflow_provider_omgov.jobs.govern.glossary.merge import TermImport
+from airflow_provider_omgov.jobs.govern.glossary.rows import TermRow, read_rows
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.lineage.declared import read_edges
 from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract, read_tests
@@ -126,7 +126,7 @@ def test_terms_find_their_parents_in_any_order(paths, in_full):
     parents = [names.join("g", *path[:-1]) if in_full else "".join(path[-2:-1]) for path in paths]
     rows, _ = read_rows(as_csv([("name", "parent"), *zip((it[-1] for it in paths), parents, strict=True)]), "g.csv", {})
     tree = Tree("g", None, Pairing("g", "task", []).entries(rows))
-    read_terms(Import(None, tree, "task"))
+    read_terms(TermImport(None, tree, "task"))
     assert [it.fqn for it in tree.entries] == [names.join("g", *path) for path in paths]
 
 
@@ -143,12 +143,12 @@ PROPERTIES = {kind: Property(name=kind, type=kind, choices=["1"]) for kind in ("
 @example([("a", "")], "extension", "number:nan")
 @example([("a", "")], "extension", "string:1\nstring:1")
 def test_a_glossary_row_is_refused_or_gives_what_can_be_sent(terms, column, cell):
-    rows = [Row(line, {"name": name, "parent": parent, column: cell}) for line, (name, parent) in enumerate(terms)]
+    rows = [TermRow(line, {"name": name, "parent": parent, column: cell}) for line, (name, parent) in enumerate(terms)]
     server = SimpleNamespace(
         properties=SimpleNamespace(of=lambda kind: PROPERTIES), vocabulary=SimpleNamespace(find=lambda name: None)
     )
     tree = Tree("g", None, Pairing("g", "task", []).entries(rows))
-    declared = read_terms(Import(server, tree, "task"))
+    declared = read_terms(TermImport(server, tree, "task"))
     for entry in (it for it in tree.entries if not it.error):
         assert names.split(entry.fqn)[-1] == entry.row.name
         json.dumps(declared[entry].of(*(f"property {it}" for it in PROPERTIES)), allow_nan=False)

@@ -159,6 +159,17 @@ def test_an_import_changes_only_what_the_file_changed(om, tmp_path):
     assert term(om, "Churn")["description"] == "By hand"
 
 
+@pytest.mark.parametrize("runs_first", [False, True])
+def test_a_term_that_leaves_the_file_is_deprecated_and_keeps_its_values(om, tmp_path, runs_first):
+    if runs_first:
+        run("glossary")
+    (tmp_path / "terms.csv").write_text("name\nChurn\n")
+    run("glossary", prune=True)
+    revenue = term(om, "Revenue")
+    assert (revenue["entityStatus"], revenue["description"]) == ("Deprecated", "Money in")
+    assert term(om, "Churn")["entityStatus"] != "Deprecated"
+
+
 def test_a_task_changes_and_deletes_its_own_tests_only(om):
     om.add_test(TRIPS, "riders")
     run("check", tests=[replace(it, description="Newer") for it in TASKS["check"][1]["tests"][:2]])

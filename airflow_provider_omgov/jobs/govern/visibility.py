@@ -10,7 +10,7 @@ from airflow_provider_omgov.engine.restrictions import Restriction
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.coverage import Services
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import ROOT_TEAM, teams_above
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM, teams_above
 from airflow_provider_omgov.openmetadata import conditions, names
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
 from airflow_provider_omgov.openmetadata.conditions import Verdict
@@ -25,7 +25,7 @@ _JUDGED = (*_ABOUT_THE_USER, "matchAnyTag", "matchAllTags")
 
 
 @dataclass(frozen=True)
-class Claim:
+class MarkSelectors:
     """A task's or rule set's part in a restriction."""
 
     mark: str
@@ -41,7 +41,7 @@ class Hiding:
     condition: str
     tags: tuple[str, ...]
     hidden_from: str
-    claims: tuple[Claim, ...]
+    claims: tuple[MarkSelectors, ...]
     """Empty for a rule that a person wrote."""
     assets: tuple[str, ...]
     exposed: tuple[str, ...]
@@ -146,7 +146,7 @@ class _Inquiry:
 
     def _claims(
         self, policy: Policy, rule: Rule, assets: Sequence[StoredAsset]
-    ) -> tuple[tuple[Claim, ...], tuple[str, ...]]:
+    ) -> tuple[tuple[MarkSelectors, ...], tuple[str, ...]]:
         """The claims on a rule of ours, and the assets that they select but that lack the tag."""
         if not (state := policy.restriction_in(rule)):
             return (), ()
@@ -155,7 +155,7 @@ class _Inquiry:
         contents = self._services.contents if any(it.select.exclude for it in kept) else ()
         bare = (it for it in assets if state.tag not in it.tag_names)
         exposed = sorted(asset.fqn for asset in bare if any(it.covers(asset, contents) for it in kept))
-        return tuple(Claim(mark, tuple(map(str, its))) for mark, its in selectors.items()), tuple(exposed)
+        return tuple(MarkSelectors(mark, tuple(map(str, its))) for mark, its in selectors.items()), tuple(exposed)
 
     def _verdict(self, rule: Rule, party: Party | None, tags: Collection[str] | None) -> Verdict:
         """Whether the rule applies. Without a party, to somebody in none of the teams and roles that it names."""

@@ -200,6 +200,15 @@ def test_only_our_terms_are_deprecated_and_they_return_as_they_were(glossary, ru
     assert glossary.statuses()["Ours"] == "Draft"
 
 
+def test_a_term_with_no_text_or_note_is_ours_only_if_a_bot_made_it(glossary, rules, bot, unique):
+    glossary.add("Typed", description="")
+    for name, text in (("Bare", ""), ("Scripted", "d")):  # the first release made one like Bare for a row with no text
+        bot.ok("POST", "/glossaryTerms", {"glossary": unique, "name": name, "description": text})
+    rules.apply("name\nTyped\nBare\nScripted\nStays\n")
+    assert sum(it.withdraws for it in rules.apply("name\nStays\n").steps) == 1
+    assert [name for name, status in glossary.statuses().items() if status == "Deprecated"] == ["Bare"]
+
+
 def test_without_pruning_nothing_is_withdrawn(glossary):
     glossary.load("name,description\nA,text\nB,\n")
     glossary.load("name,description\nA,\n")

@@ -8,7 +8,7 @@ import pytest
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks import OpenMetadataHook
-from airflow_provider_omgov.jobs.govern.visibility import Claim, explain_access
+from airflow_provider_omgov.jobs.govern.visibility import MarkSelectors, explain_access
 from airflow_provider_omgov.openmetadata import conditions
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.sandbox.conditions import holds
@@ -63,7 +63,7 @@ def deny(admin, team, unique):
 def test_an_assets_rule_comes_with_its_mark_selector_and_audience(explain, hr, om, unique, proxy):
     proxy.reset()
     [hiding] = explain(asset=om.fqn("sales.pay")).hidden
-    assert hiding.claims == (Claim("platform", (f"service={unique} table=pay*",)),)
+    assert hiding.claims == (MarkSelectors("platform", (f"service={unique} table=pay*",)),)
     assert (hiding.hidden_from, hiding.tags) == (f"everybody but team {hr['name']}", (f"{unique}.HR",))
     assert (hiding.confirmed, explain(asset=om.fqn("sales.open")).hidden, proxy.writes) == (None, (), [])
     confirmed = explain("as_admin", asset=f"table:{om.fqn('sales.pay')}")

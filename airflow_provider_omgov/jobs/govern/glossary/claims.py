@@ -56,7 +56,7 @@ def move_claims(term: Term, old: str, new: str) -> None:
     if said := state.imported.pop(old, None):
         state.imported[new] = said | state.imported.get(new, {})
     if claim := state.terms.pop(old, None):
-        heir = state.terms.setdefault(new, claim)
-        heir.created |= claim.created
-        heir.replaced = heir.replaced | claim.replaced
-        heir.names = [*(it for it in claim.names if it not in heir.names), *heir.names]
+        joined = state.terms.setdefault(new, claim)
+        joined.created |= claim.created
+        joined.replaced = joined.replaced | claim.replaced
+        joined.names = [*(it for it in claim.names if it not in joined.names), *joined.names]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from airflow_provider_omgov.common.suggestions import typo_hint
-from airflow_provider_omgov.jobs.govern.glossary.rows import Row
+from airflow_provider_omgov.jobs.govern.glossary.rows import TermRow
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.state import TermClaim
@@ -16,15 +16,17 @@ _MOST_SEARCHES = 100
 
 
 @dataclass(eq=False)
-class Entry:
+class TermEntry:
     """A term as the file has it, as it is stored, or both."""
 
-    row: Row | None
+    row: TermRow | None
     term: Term | None
     claim: TermClaim | None = None
     """What earlier imports of this glossary have noted on the term."""
     is_dropped: bool = False
     """Whether the claimant has imported it, and the file has no row for it."""
+    is_adopted: bool = False
+    """Whether it is leaving, and turns out to have been created by the first release, which did not note that."""
     key: str = ""
     """What the notes of other terms call it."""
     fqn: str = ""
@@ -55,9 +57,9 @@ class Pairing:
         self._by_stored = self._index(lambda it: [it.term.name] if it.term else [])
         self._by_earlier = self._index(lambda it: it.imported_as)
 
-    def entries(self, rows: Sequence[Row]) -> list[Entry]:
+    def entries(self, rows: Sequence[TermRow]) -> list[TermEntry]:
         """An entry for each row, in order, and then for each other term of the glossary."""
-        found: dict[Row, Entry] = {}
+        found: dict[TermRow, TermEntry] = {}
         current = self._by_last, self._by_stored
         searches = [
             *((index, "name") for index in current),
@@ -69,20 +71,20 @@ class Pairing:
                 if free := [it for it in index.get(row.cells.get(column, ""), ()) if not it.row]:
                     entry = found[row] = _choose(row, free)
                     entry.row, entry.is_dropped = row, False
-        paired = [found.get(row) or Entry(row, None) for row in rows]
+        paired = [found.get(row) or TermEntry(row, None) for row in rows]
         self._check(paired)
         others = (it for it in self._stored if not it.row and it.term and _glossary_of(it.term) == self._glossary)
         self._give_keys(entries := [*paired, *others])
         return entries
 
-    def _index(self, names_of: Callable[[Entry], Sequence[str]]) -> dict[str, list[Entry]]:
+    def _index(self, names_of: Callable[[TermEntry], Sequence[str]]) -> dict[str, list[TermEntry]]:
         index = defaultdict(list)
         for entry in self._stored:
             for name in names_of(entry):
                 index[name].append(entry)
         return index
 
-    def _check(self, paired: Sequence[Entry]) -> None:
+    def _check(self, paired: Sequence[TermEntry]) -> None:
         """Refuse what could mean two things, now or once its commit is reverted."""
         dropped = [it.term.name for it in self._stored if it.is_dropped and it.term]
         searches = count()
@@ -100,7 +102,7 @@ class Pairing:
                         "which leaves now; apply one change before the other, or delete one of the terms"
                     )
 
-    def _give_keys(self, entries: Sequence[Entry]) -> None:
+    def _give_keys(self, entries: Sequence[TermEntry]) -> None:
         taken = {it.key for it in entries if it.claim}
         for entry in sorted((it for it in entries if not it.claim), key=lambda it: it.term is None):
             entry.key = entry.key or names.join(self._glossary, entry.row.name if entry.row else "")
@@ -116,13 +118,13 @@ def is_imported_into(term: Term, glossary: str, claimant: str) -> bool:
     return claimant in term.state.imported and _glossary_of(term) == glossary
 
 
-def _entry(term: Term, glossary: str, claimant: str) -> Entry:
+def _entry(term: Term, glossary: str, claimant: str) -> TermEntry:
     is_imported = is_imported_into(term, glossary, claimant)
     claim = term.state.terms.get(claimant) if is_imported else None
-    return Entry(None, term, claim, is_dropped=is_imported, key=claim.key if claim else term.fqn)
+    return TermEntry(None, term, claim, is_dropped=is_imported, key=claim.key if claim else term.fqn)
 
 
-def _why_not_renamed(other: Entry, row: Row) -> str:
+def _why_not_renamed(other: TermEntry, row: TermRow) -> str:
     """Why the term that has a row's former name is not that row's."""
     former = row.former_name
     if other.row and other.row.name == former:
@@ -139,7 +141,7 @@ def _glossary_of(term: Term) -> str:
     return names.split(term.fqn)[0]
 
 
-def _choose(row: Row, namesakes: Sequence[Entry]) -> Entry:
+def _choose(row: TermRow, namesakes: Sequence[TermEntry]) -> TermEntry:
     """The one whose parents the row names. Only an older server let a glossary have a name twice."""
     if len(namesakes) == 1:
         return namesakes[0]

@@ -15,7 +15,7 @@ from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.engine.provenance.values import set_entry, value_digest
 from airflow_provider_omgov.jobs.govern.glossary import claims
 from airflow_provider_omgov.jobs.govern.glossary.claims import ADDED, CLEARED, LISTS, PLACE, field_digest
-from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
+from airflow_provider_omgov.jobs.govern.glossary.entries import TermEntry
 from airflow_provider_omgov.jobs.govern.glossary.tree import Place, Tree, fqn_of, key_of
 from airflow_provider_omgov.jobs.govern.glossary.values import REFERRING, Values, look_up, names_of
 from airflow_provider_omgov.openmetadata import names
@@ -27,7 +27,7 @@ _DEPRECATED = "Deprecated"
 
 
 @dataclass(frozen=True)
-class Import:
+class TermImport:
     """What is the same for all the terms of one import."""
 
     server: Server
@@ -40,9 +40,10 @@ class Import:
 class TermMerge:
     """Edits one term for one claimant, and notes what came of it. A term without a row is leaving the file."""
 
-    def __init__(self, run: Import, entry: Entry, term: Term) -> None:
+    def __init__(self, run: TermImport, entry: TermEntry, term: Term) -> None:
         self._run, self._entry, self.term = run, entry, term
         self.claim = term.state.terms.setdefault(run.claimant, TermClaim(key=entry.key, glossary=run.tree.glossary))
+        self.claim.created |= entry.is_adopted
         self.changed: list[str] = []
         """The fields that changed."""
         self._kept: dict[str, list[str]] = {}
@@ -103,10 +104,11 @@ class TermMerge:
         """Deprecate a term of ours that no file has any more, and undo that when it returns."""
         term, claim, state = self.term, self.claim, self.term.state
         claim.left, status = is_leaving, term.entity_status
+        left = {claimant for claimant, it in state.terms.items() if it.left}
         if not is_leaving:
             term.entity_status = claim.status if claim.status and status == _DEPRECATED else status
             claim.status = None
-        elif claim.created and not claim.status and all(it.left for it in state.terms.values()):
+        elif claim.created and not claim.status and left >= {*state.terms, *state.imported}:
             claim.status, term.entity_status = status or "Approved", _DEPRECATED
         if term.entity_status != status:
             self.changed.append("deprecated, as it has left the file" if is_leaving else f"{term.entity_status} again")

@@ -3,13 +3,12 @@
 from collections.abc import Sequence, Set
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.govern.glossary.entries import Pairing
-from airflow_provider_omgov.jobs.govern.glossary.job import errors_of, read_terms
-from airflow_provider_omgov.jobs.govern.glossary.merge import Import
+from airflow_provider_omgov.jobs.govern.glossary.job import read_terms, refuse_errors
+from airflow_provider_omgov.jobs.govern.glossary.merge import TermImport
 from airflow_provider_omgov.jobs.govern.glossary.steps import TermSteps
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
@@ -41,9 +40,8 @@ class GlossaryRetirement(Job[RetireGlossariesSpec]):
         """Plan what the import of a file with no rows would do."""
         claimant, terms = self.spec.claimant, self.server.glossaries.terms(glossary)
         tree = Tree(glossary, None, Pairing(glossary, claimant, terms or ()).entries([]))
-        declared = read_terms(run := Import(self.server, tree, claimant, prune=True))
-        if errors := errors_of(tree, ""):
-            raise ConfigurationError("\n".join(f"{where}: {error}" for where, error in errors))
+        declared = read_terms(run := TermImport(self.server, tree, claimant, prune=True))
+        refuse_errors(tree, "")
         TermSteps(run, declared).add_to(plan)
 
     def _note(self, added: Set[str], gone: Set[str], needs: Sequence[Step]) -> Step:

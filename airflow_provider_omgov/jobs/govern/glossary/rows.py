@@ -26,7 +26,7 @@ _BY_SPELLING = {column.lower(): column for column in COLUMNS} | {
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class TermRow:
     line: int
     cells: dict[str, str]
     """By column, trimmed. A column that the file lacks is absent."""
@@ -45,7 +45,7 @@ class Row:
             raise ConfigurationError('a name must have 1 to 256 characters, and no ::, >, " or line break')
 
 
-def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
+def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[TermRow], list[str]]:
     """The rows of a file, and the columns that were left out, such as a spreadsheet's remarks."""
     table = read_csv(data, file, options)
     columns = [_column(header, file) for header in table.header]
@@ -53,7 +53,7 @@ def read_rows(data: bytes, file: str, options: Mapping[str, Any]) -> tuple[list[
     if "name" not in known or len(set(known)) < len(known):
         raise ConfigurationError(f'{file} needs one "name" column, and none twice; it has {", ".join(table.header)}.')
     rows = (
-        Row(
+        TermRow(
             line,
             {column: normalize("NFC", cell).strip() for column, cell in zip(columns, cells, strict=True) if column},
         )

@@ -14,8 +14,8 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.govern.glossary.claims import PLACE, claims_on
-from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
-from airflow_provider_omgov.jobs.govern.glossary.merge import Import, TermMerge
+from airflow_provider_omgov.jobs.govern.glossary.entries import TermEntry
+from airflow_provider_omgov.jobs.govern.glossary.merge import TermImport, TermMerge
 from airflow_provider_omgov.jobs.govern.glossary.tree import Parent, Place
 from airflow_provider_omgov.jobs.govern.glossary.values import REFERRING, Values
 from airflow_provider_omgov.openmetadata import names
@@ -28,7 +28,7 @@ _RELATING = threading.Lock()
 """A relation shows on both its terms, so the second must see what the first wrote."""
 
 
-def place_of(run: Import, entry: Entry) -> Place:
+def place_of(run: TermImport, entry: TermEntry) -> Place:
     """The parent and the name that a term is to have."""
     if entry.row:
         entry.row.check_name()
@@ -40,12 +40,12 @@ def place_of(run: Import, entry: Entry) -> Place:
 
 
 class TermSteps:
-    def __init__(self, run: Import, declared: Mapping[Entry, Values]) -> None:
+    def __init__(self, run: TermImport, declared: Mapping[TermEntry, Values]) -> None:
         """`declared` has the terms to write, in an arranged tree. Those that leave have no values."""
         self._run, self._declared, self._glossaries = run, declared, run.server.glossaries
         self._needs: dict[Parent, list[Step]] = defaultdict(list)
         """For each term, the step after which it has its FQN, if there is one: its own, or an ancestor's."""
-        self._moved: dict[Step, list[Entry]] = defaultdict(list)
+        self._moved: dict[Step, list[TermEntry]] = defaultdict(list)
         """The reverse, for stored terms."""
 
     def add_to(self, plan: Plan) -> None:
@@ -67,15 +67,20 @@ class TermSteps:
                 plan.prepare(*stage)
         updates = {entry: self._update(entry, merge) for entry, merge in merges.items()}
         plan.prepare(*(it for entry, it in updates.items() if entry.row or isinstance(it, Step)))
-        plan.claims += sum(len(claims_on(it.term, self._run.claimant)) for it in merges if it.term)
+        plan.claims += sum(len(self._held(it)) for it in merges)
 
-    def _trial(self, entry: Entry) -> TermMerge:
+    def _held(self, entry: TermEntry) -> set[str]:
+        """The claims on a term before this run."""
+        held = claims_on(entry.term, self._run.claimant) if entry.term else set()
+        return held | {"term"} if entry.is_adopted else held
+
+    def _trial(self, entry: TermEntry) -> TermMerge:
         """The merge of a copy of the term."""
         merge = TermMerge(self._run, entry, entry.term.clone() if entry.term else self._new_term(entry))
         merge.apply(self._declared[entry])
         return merge
 
-    def _new_term(self, entry: Entry) -> Term:
+    def _new_term(self, entry: TermEntry) -> Term:
         """A term as it is created. It notes the file's texts, so that a person's edit is known from the start."""
         merge = TermMerge(self._run, entry, Term.new(_KIND, *names.split(entry.fqn)))
         merge.place()
@@ -83,7 +88,7 @@ class TermSteps:
         merge.claim.created, merge.claim.replaced = True, {}
         return merge.term
 
-    def _creation(self, entry: Entry, needs: Sequence[Step]) -> Step:
+    def _creation(self, entry: TermEntry, needs: Sequence[Step]) -> Step:
         return Step(
             [Change(entry.fqn, "created", kind=_KIND)],
             lambda: self._glossaries.create(self._new_term(entry)),
@@ -92,7 +97,7 @@ class TermSteps:
             drafts=partial(term_drafts, None, entry.fqn),
         )
 
-    def _move(self, entry: Entry, merge: TermMerge, needs: Sequence[Step]) -> Step:
+    def _move(self, entry: TermEntry, merge: TermMerge, needs: Sequence[Step]) -> Step:
         def write() -> None:
             # Up to 1.13 the server folds a user's next patch into a move, and mixes up the two FQNs. It does not fold
             # a patch of our notes alone, which the second round sends.
@@ -106,7 +111,7 @@ class TermSteps:
         step = Step([self._change(entry, merge)], write, counted=False, needs=needs, drafts=drafts)
         return step
 
-    def _update(self, entry: Entry, merge: TermMerge) -> Step | Change:
+    def _update(self, entry: TermEntry, merge: TermMerge) -> Step | Change:
         run, values, before, after = self._run, self._declared[entry], entry.term, merge.term
         if before and not merge.changed and before.state.as_json() == after.state.as_json():
             notes = "; ".join((*merge.remarks(), *values.notes))
@@ -136,10 +141,10 @@ class TermSteps:
             content=after.state.as_json(),
             drafts=drafts,
             lost_tags=[(tag, f"the term {entry.fqn}") for tag in had - after.tag_names],
-            withdraws=len(claims_on(before, run.claimant) - claims_on(after, run.claimant)) if before else 0,
+            withdraws=len(self._held(entry) - claims_on(after, run.claimant)),
         )
 
-    def _change(self, entry: Entry, merge: TermMerge) -> Change:
+    def _change(self, entry: TermEntry, merge: TermMerge) -> Change:
         notes = [*merge.remarks(), *self._declared[entry].notes]
         if not entry.term:
             return Change(entry.fqn, "created", "; ".join(notes), _KIND)
@@ -149,5 +154,5 @@ class TermSteps:
         return Change(entry.fqn, "updated", "; ".join(filter(None, (moved, fields, *notes))), _KIND)
 
 
-def _depth(entry: Entry) -> int:
+def _depth(entry: TermEntry) -> int:
     return len(names.split(entry.fqn))

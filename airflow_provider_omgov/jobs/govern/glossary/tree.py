@@ -9,11 +9,11 @@ from functools import cache
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.jobs.govern.glossary.entries import Entry
+from airflow_provider_omgov.jobs.govern.glossary.entries import TermEntry
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.glossaries import Term
 
-Parent = Entry | str
+Parent = TermEntry | str
 """A term of the tree, or else the FQN of a glossary or of a term in another."""
 Place = tuple[Parent, str]
 """A parent and a name."""
@@ -23,17 +23,17 @@ _MAX_PARTS = 3 * MAX_DEPTH
 
 
 class Tree:
-    def __init__(self, glossary: str, former_name: str | None, entries: Sequence[Entry]) -> None:
+    def __init__(self, glossary: str, former_name: str | None, entries: Sequence[TermEntry]) -> None:
         self.glossary, self.entries = glossary, entries
         self.top = names.join(glossary)
-        self.parents: dict[Entry, Parent] = {}
+        self.parents: dict[TermEntry, Parent] = {}
         """Where each term will be, once the tree is arranged."""
         self._roots = {glossary, former_name}
         self._by_key = {it.key: it for it in entries}
         self._by_fqn = {it.term.fqn: it for it in entries if it.term}
         self._by_id = {it.term.id: it for it in entries if it.term}
-        self._in_file, self._stored, self._earlier = (defaultdict[str, list[Entry]](list) for _ in range(3))
-        self._holders: dict[str, Entry] = {}
+        self._in_file, self._stored, self._earlier = (defaultdict[str, list[TermEntry]](list) for _ in range(3))
+        self._holders: dict[str, TermEntry] = {}
         for entry in sorted(entries, key=lambda it: it.term is None):
             if entry.row:
                 self._in_file[entry.row.name].append(entry)
@@ -44,7 +44,7 @@ class Tree:
                 self._earlier[name or ""].append(entry)
         self._spelt = cache(self._read_spelt)
 
-    def find(self, text: str, other_than: Entry | None = None) -> Entry | None:
+    def find(self, text: str, other_than: TermEntry | None = None) -> TermEntry | None:
         """The term that a plain name, a path or a full name stands for."""
         is_path = ".".join(parts := names.split(text)) == text.replace('"', "")
         found = [it for it in (is_path and self._spelt(parts)) or self._named(text) if it is not other_than]
@@ -54,7 +54,7 @@ class Tree:
             raise ConfigurationError(f'"{text}" could be {choices}; give the parent in full')
         return next(iter(at_top or found), None)
 
-    def declared_parent(self, entry: Entry) -> Parent | None:
+    def declared_parent(self, entry: TermEntry) -> Parent | None:
         """The parent that a term's row names, if it names one."""
         if not (text := entry.row and entry.row.cells.get("parent")):
             return None
@@ -90,12 +90,12 @@ class Tree:
         others = (self._holders.get(name.casefold()), *self._in_file.get(name, ()))
         return all(it.term is not None and it.term.id == term.id for it in others if it)
 
-    def arrange(self, places: Mapping[Entry, Place]) -> None:
+    def arrange(self, places: Mapping[TermEntry, Place]) -> None:
         """Give each term that has a place its FQN, and an error to those that cannot be there."""
         for entry in places:
-            chain: list[Entry] = []
+            chain: list[TermEntry] = []
             above: Parent = entry
-            while isinstance(above, Entry) and not above.fqn and above in places and len(chain) <= MAX_DEPTH:
+            while isinstance(above, TermEntry) and not above.fqn and above in places and len(chain) <= MAX_DEPTH:
                 chain.append(above)
                 above = places[above][0]
             prefix = fqn_of(above)
@@ -111,7 +111,7 @@ class Tree:
         for entry in (it for it in places if it.fqn):
             self._check_name(entry, places[entry][1])
 
-    def _check_name(self, entry: Entry, name: str) -> None:
+    def _check_name(self, entry: TermEntry, name: str) -> None:
         """The server wants a glossary's names to differ by more than case, whatever their parents."""
         if entry.term and entry.term.name == name:
             return
@@ -123,18 +123,18 @@ class Tree:
             where = other.term.fqn if other.term else other.fqn
             entry.fail(f"{where} has that name, and a glossary's names must differ by more than case")
 
-    def _named(self, name: str) -> list[Entry]:
+    def _named(self, name: str) -> list[TermEntry]:
         current = (*self._in_file.get(name, ()), *(it for it in self._stored.get(name, ()) if not it.row))
         return list(current) or self._stored.get(name) or self._earlier.get(name, [])
 
-    def _read_spelt(self, parts: tuple[str, ...]) -> list[Entry]:
+    def _read_spelt(self, parts: tuple[str, ...]) -> list[TermEntry]:
         """The terms whose path ends in these parts. Dots inside names may be unquoted, as in `Glossary.1.2 Sales`."""
         for cut in reversed(range(len(parts) if len(parts) <= _MAX_PARTS else 0)):
             if found := [it for it in self._named(".".join(parts[cut:])) if self._is_under(it, parts[:cut])]:
                 return found
         return []
 
-    def _is_under(self, entry: Entry, parts: tuple[str, ...]) -> bool:
+    def _is_under(self, entry: TermEntry, parts: tuple[str, ...]) -> bool:
         if not parts or (".".join(parts) in self._roots and self._may_be_top(entry)):
             return True
         if cell := entry.row and entry.row.cells.get("parent"):
@@ -145,7 +145,7 @@ class Tree:
             possible = [self.parent_of(entry.term)] if entry.term else []
         return any(it in possible for it in self._spelt(parts))
 
-    def _may_be_top(self, entry: Entry) -> bool:
+    def _may_be_top(self, entry: TermEntry) -> bool:
         """Whether the term has no parent as far as the file says. A person may have given it one."""
         if entry.row:
             return entry.row.cells.get("parent", "") in ("", *self._roots)
@@ -153,14 +153,14 @@ class Tree:
 
 
 def fqn_of(parent: Parent) -> str:
-    return parent.fqn if isinstance(parent, Entry) else parent
+    return parent.fqn if isinstance(parent, TermEntry) else parent
 
 
 def key_of(parent: Parent) -> str:
-    return parent.key if isinstance(parent, Entry) else parent
+    return parent.key if isinstance(parent, TermEntry) else parent
 
 
-def _path(entry: Entry) -> str:
+def _path(entry: TermEntry) -> str:
     if entry.term or not entry.row:
         return names.join(*names.split(entry.term.fqn if entry.term else "")[1:])
     return f"{entry.row.cells.get('parent')}.{entry.row.name}"

@@ -11,7 +11,7 @@ from typing import Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.govern.glossary import claims
-from airflow_provider_omgov.jobs.govern.glossary.rows import Row
+from airflow_provider_omgov.jobs.govern.glossary.rows import TermRow
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.openmetadata import names
@@ -74,7 +74,7 @@ class ValueReader:
             "domains": ("domains", cache(lambda cell: look_up(server, "domains", _items(cell)))),
         }
 
-    def read(self, row: Row) -> Values:
+    def read(self, row: TermRow) -> Values:
         values = Values(read_plain(row) | _converted(row, self._columns))
         # An entry that holds a semicolon is quoted, as in a CSV line of its own.
         lines = io.StringIO(row.cells.get("extension", ""), newline="")
@@ -103,7 +103,7 @@ class ValueReader:
         raise ConfigurationError(f'its related term "{item}" is neither in the file nor in OpenMetadata')
 
 
-def read_plain(row: Row) -> dict[str, Any]:
+def read_plain(row: TermRow) -> dict[str, Any]:
     """The values that name nothing in OpenMetadata."""
     if column := next((column for column, cell in row.cells.items() if "\0" in cell), None):
         raise ConfigurationError(f"its {column} holds a NUL character, which OpenMetadata cannot store; remove it")
@@ -119,7 +119,7 @@ def read_plain(row: Row) -> dict[str, Any]:
     return _converted(row, columns)
 
 
-def _converted(row: Row, columns: _Columns) -> dict[str, Any]:
+def _converted(row: TermRow, columns: _Columns) -> dict[str, Any]:
     values = {name: convert(cell) for column, (name, convert) in columns.items() if (cell := row.cells.get(column))}
     return {name: value for name, value in values.items() if value}
 

@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import teams_above
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import teams_above
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server

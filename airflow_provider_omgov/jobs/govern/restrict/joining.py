@@ -5,7 +5,7 @@ from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import existing_teams, is_within
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import existing_teams, is_within
 from airflow_provider_omgov.jobs.govern.restrict.holders import other_claims
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server

@@ -10,7 +10,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
 from airflow_provider_omgov.engine.restrictions import RESTRICTION
 from airflow_provider_omgov.jobs.govern.restrict.coverage import Services, services_of
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import common_teams, everybody_but
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import common_teams, everybody_but
 from airflow_provider_omgov.jobs.govern.restrict.rules import RuleKeeper
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule
 from airflow_provider_omgov.openmetadata.access_drafts import claim_draft
@@ -21,7 +21,7 @@ from airflow_provider_omgov.spec.selector import Selector
 
 
 @dataclass(frozen=True)
-class Held:
+class RestrictionShare:
     """One mark's part in a restriction."""
 
     tag: str
@@ -33,7 +33,7 @@ class Held:
     except_teams: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, rule: RestrictingRule, claim: RestrictionClaim) -> "Held":
+    def of(cls, rule: RestrictingRule, claim: RestrictionClaim) -> "RestrictionShare":
         selectors = tuple(Selector(**it) for it in claim.selectors)
         if claim.except_teams is not None:
             return cls(rule.state.tag, rule.policy, claim.role, selectors, (), (), tuple(claim.except_teams))
@@ -45,11 +45,11 @@ class Held:
         return f"{self.tag} hides {'; '.join(map(str, self.selectors))} from {whom}"
 
 
-def restrictions_by_mark(server: Server) -> dict[str, list[Held]]:
-    held: dict[str, list[Held]] = {}
+def restrictions_by_mark(server: Server) -> dict[str, list[RestrictionShare]]:
+    held: dict[str, list[RestrictionShare]] = {}
     for rule in server.access.restricting_rules():
         for mark, claim in rule.state.claims.items():
-            held.setdefault(mark, []).append(Held.of(rule, claim))
+            held.setdefault(mark, []).append(RestrictionShare.of(rule, claim))
     return held
 
 

@@ -10,7 +10,7 @@ from airflow_provider_omgov.engine.provenance.rule import Claims
 from airflow_provider_omgov.engine.restrictions import selector_json
 from airflow_provider_omgov.jobs.govern.restrict import safeguards
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import (
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import (
     ROOT_TEAM,
     common_teams,
     everybody_but,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from airflow_provider_omgov.jobs.govern.restrict import safeguards
-from airflow_provider_omgov.jobs.govern.restrict.exceptions import existing_teams
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import existing_teams
 from airflow_provider_omgov.jobs.govern.restrict.safeguards import Safeguard
 from airflow_provider_omgov.openmetadata import conditions
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule, Rule
