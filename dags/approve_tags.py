@@ -3,12 +3,12 @@
 Any operator that has a plan can take the place of BulkTagOperator: see docs/operators.md.
 """
 
-from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import DAG, Param
 
 from airflow_provider_omgov import Selector, worker_pod
 from airflow_provider_omgov.forms import safety_params
 from airflow_provider_omgov.operators import BulkTagOperator
+from airflow_provider_omgov.operators.approval import ApprovePlanOperator
 
 with DAG(
     "approve_tags",
@@ -43,16 +43,6 @@ with DAG(
         "ownership_mark": "approve_tags",  # one name for both tasks, since the plan includes who claims each label
     }
     plan = BulkTagOperator(task_id="plan", executor_config=pod, dry_run=True, **tagging)
-    approve = ApprovalOperator(
-        task_id="approve",
-        executor_config=pod,
-        subject="{{ 'Dry run: approving writes nothing' if params.dry_run else 'Apply these tags in OpenMetadata?' }}",
-        body="{{ ti.xcom_pull(task_ids='plan', key='plan_markdown') }}",
-    )
-    apply = BulkTagOperator(
-        task_id="apply",
-        executor_config=pod,
-        approved_plan="{{ ti.xcom_pull(task_ids='plan', key='plan_fingerprint') }}",
-        **tagging,
-    )
+    approve = ApprovePlanOperator(task_id="approve", executor_config=pod, planned_by="plan")
+    apply = BulkTagOperator(task_id="apply", executor_config=pod, approved_plan=approve.fingerprint, **tagging)
     plan >> approve >> apply

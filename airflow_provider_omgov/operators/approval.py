@@ -1,4 +1,4 @@
-"""The task at which a person approves a rule set's plan."""
+"""The task at which a person approves a plan."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,6 +6,7 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.review import fingerprint
+from airflow_provider_omgov.operators.base import AirflowFailException, pulled, push
 from airflow_provider_omgov.spec.arguments import flag
 
 if TYPE_CHECKING:
@@ -13,40 +14,50 @@ if TYPE_CHECKING:
 
 
 class ApprovePlanOperator(ApprovalOperator):
-    """Ask a person about the plan of an earlier task, unless nothing would be written or no approval is needed."""
+    """Ask a person about the plan of an earlier task. Nobody is asked if nothing would be written.
 
-    template_fields = (*ApprovalOperator.template_fields, "dry_run")
+    :param planned_by: The id of the task that made the plan, in a dry run.
+    :param always: If false, ask only about a rule set's plan that needs approval.
+    :param approved_plan: What the applying task is held to, if the plan needs no approval.
+    :param dry_run: Whether the applying task is dry too.
+    """
 
-    def __init__(self, *, planned_by: str, always: bool, dry_run: bool | str = False, **kwargs: Any) -> None:
+    template_fields = (*ApprovalOperator.template_fields, "approved_plan", "dry_run")
+
+    def __init__(
+        self,
+        *,
+        planned_by: str,
+        always: bool = True,
+        approved_plan: str | None = None,
+        dry_run: bool | str = False,
+        **kwargs: Any,
+    ) -> None:
         shown = {"subject": "Apply this plan in OpenMetadata?", "body": pulled(planned_by, "plan_markdown")}
         super().__init__(**shown | kwargs)
-        self.planned_by, self.always = planned_by, always
+        self.planned_by, self.always, self.approved_plan = planned_by, always, approved_plan
         self.dry_run = dry_run  # type: ignore[assignment,method-assign]
 
-    def execute(self, context: "Context") -> None:
-        def planned(key: str) -> Any:
-            return context["ti"].xcom_pull(task_ids=self.planned_by, key=key)
+    @property
+    def fingerprint(self) -> str:
+        """The applying task's `approved_plan`. The planning task's XCom would change if that alone ran again."""
+        return pulled(self.task_id, "approved_plan")
 
-        if flag("dry_run", self.dry_run) or planned("plan_fingerprint") == fingerprint(Plan()):
-            self.log.info("Nobody is asked, as nothing would be written.")
-        elif not self.always and planned("plan_needs_approval") is False:
+    def execute(self, context: "Context") -> None:
+        ti = context["ti"]
+        if not self.always and ti.xcom_pull(task_ids=self.planned_by, key="plan_needs_approval") is False:
             self.log.info("Nobody is asked, as the plan needs no approval.")
+            push(context, "approved_plan", self.approved_plan or "")
+            return
+        planned = ti.xcom_pull(task_ids=self.planned_by, key="plan_fingerprint")
+        is_harmless = flag("dry_run", self.dry_run) or planned == fingerprint(Plan())
+        if ti.try_number > 1 and not is_harmless:
+            raise AirflowFailException(
+                "Airflow would show the plan of this task's first try, which may not be the one to be applied, "
+                "so nobody is asked. Trigger the DAG again."
+            )
+        push(context, "approved_plan", planned)
+        if is_harmless:
+            self.log.info("Nobody is asked, as nothing would be written.")
         else:
             super().execute(context)
-
-    def fingerprint_to_apply(self, otherwise: object) -> str:
-        """A template for the applying task's `approved_plan`: the plan's fingerprint, if a person had to see it."""
-        planned = pulled(self.planned_by, "plan_fingerprint")
-        if self.always:
-            return planned
-        is_safe = f"{_pull(self.planned_by, 'plan_needs_approval')} is false"
-        return f"{{% if {is_safe} %}}{'' if otherwise is None else otherwise}{{% else %}}{planned}{{% endif %}}"
-
-
-def pulled(task_id: str, key: str) -> str:
-    """A template that gives an XCom."""
-    return f"{{{{ {_pull(task_id, key)} }}}}"
-
-
-def _pull(task_id: str, key: str) -> str:
-    return f"ti.xcom_pull(task_ids={task_id!r}, key={key!r})"

@@ -189,6 +189,11 @@ def push(context: "Context", key: str, value: Any) -> None:
         task_instance.xcom_push(key=key, value=value)
 
 
+def pulled(task_id: str, key: str) -> str:
+    """A template that gives another task's XCom."""
+    return f"{{{{ ti.xcom_pull(task_ids={task_id!r}, key={key!r}) }}}}"
+
+
 def uris(lets: Sequence[Any]) -> list[str]:
     """The URIs of a task's inlets or outlets. Aliases and other objects name no place."""
     if named := [let.name for let in lets if isinstance(let, AssetNameRef)]:

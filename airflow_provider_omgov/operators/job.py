@@ -27,13 +27,15 @@ class JobOperator(GovernanceOperator):
         from airflow_provider_omgov.engine.runner import Runner
         from airflow_provider_omgov.runtime.environment import environment_of
 
+        # A fingerprint may be pasted with spaces. A template that finds no XCom gives None, which approves no plan.
+        self.approved_plan = str(self.approved_plan).strip() if self.needs_approval else None
         earlier = upstream.planned_before(self, context.get("ti") if self.was_dry else None, self.approved_plan)
         with self.hook.server() as server, environment_of(self, context) as environment:
             runner = Runner(
                 server,
                 environment,
                 dry_run=self.was_dry,
-                approved_plan=str(self.approved_plan) if self.needs_approval else None,
+                approved_plan=self.approved_plan,
                 earlier_drafts=earlier,
                 report=self.report,
                 is_stopped=lambda: self.is_stopped,
@@ -65,8 +67,8 @@ class JobOperator(GovernanceOperator):
         if self.was_dry:
             drafts = (it for step in plan.steps for it in step.drafts())
             upstream.pass_on(self, context.get("ti"), fingerprint(plan), drafts)
-        elif self.needs_approval:
-            upstream.pass_on(self, context.get("ti"), str(self.approved_plan), ())
+        elif self.approved_plan:
+            upstream.pass_on(self, context.get("ti"), self.approved_plan, ())
 
 
 class SourceOperator(JobOperator):

@@ -6,17 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.operators.base import GovernanceOperator
+from airflow_provider_omgov.operators.base import GovernanceOperator, push
 from airflow_provider_omgov.operators.ingest import IngestingOperator
 from airflow_provider_omgov.operators.job import SourceOperator
+from airflow_provider_omgov.rules.overrides import with_settings
 from airflow_provider_omgov.spec.agent import Agent, Work
 from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by, several
 from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec, SourceSpec
-from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
+from airflow_provider_omgov.spec.rules import RuleSet
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -54,20 +56,6 @@ class ApplyArguments(RulesLocation):
     force: Flag = False
     """Ingest every source's tables again, even where nothing seems to have changed."""
 
-    def override(self, rules: RuleSet) -> RuleSet:
-        """The rule set, with what is given here in place of what its files say."""
-
-        def given(*names: str) -> dict[str, Any]:
-            return self.model_dump(include=set(names), exclude_defaults=True)
-
-        ingest = given("allow_mass_deletion", "force")
-        return replace(
-            rules,
-            access=rules.access.model_copy(update=given(*AccessSettings.arguments())),
-            organization=rules.organization.model_copy(update=given("delete_unused")),
-            sources={key: replace(it, ingest={**it.ingest, **ingest}) for key, it in rules.sources.items()},
-        )
-
 
 class RowsArguments(RulesLocation):
     source: Text
@@ -76,6 +64,8 @@ class RowsArguments(RulesLocation):
     """What to do with its rows."""
     shard: Any = (0, 1)
     """`(index, count)`: take only this share of the tables."""
+    applied_rules: OptionalText = None
+    """The `rules_digest` XCom of the applying task. Other rules are refused."""
 
 
 def locate(rules: str, dag_folder: str) -> str:
@@ -100,6 +90,13 @@ class _ReadsRules(GovernanceOperator):
     def claimant(self) -> str:
         return self.rule_set.name
 
+    @property
+    def rules_digest(self) -> str:
+        """Tells apart rule sets that differ in which rows are read or masked. It holds no path, so pods agree on it."""
+        rules = self.rule_set
+        jobs = {key: (it.sample, it.profile, it.test, it.sensitive_tags) for key, it in rules.sources.items()}
+        return digest(repr((rules.name, rules.rules, rules.assets, rules.edges, jobs)), length=32)
+
 
 class ApplyRulesOperator(_ReadsRules, IngestingOperator):
     """Make the catalog what a rule set declares: its tables, organization, glossaries, curation, access and lineage."""
@@ -114,6 +111,7 @@ class ApplyRulesOperator(_ReadsRules, IngestingOperator):
             )
         if self.approved_plan == "":  # a form's empty field; a missing XCom is None, and is still refused
             self.needs_approval = False
+        push(context, "rules_digest", self.rules_digest)
         super().work(context)
 
     def sources(self) -> Sequence[SourceSpec]:
@@ -132,7 +130,7 @@ class ApplyRulesOperator(_ReadsRules, IngestingOperator):
 
         runner.environment = replace(runner.environment, shares_claimant=False)  # a mapped instance has its own set
         runner.page = next((("database", _database_of(it)) for it in self.sources()), None)
-        return plan_rules(runner, self.read_spec().override(self.rule_set))
+        return plan_rules(runner, with_settings(self.rule_set, self.read_spec().model_dump(exclude_defaults=True)))
 
 
 class PlanRulesOperator(ApplyRulesOperator):
@@ -176,10 +174,11 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
     def sources(self) -> Sequence[RowsSpec]:
         given = self.read_spec()
         entry = self.rule_set.sources.get(given.source)
-        if entry is None or (own := getattr(entry, given.job)) is None:
+        own = getattr(entry, given.job, None)
+        if entry is None or own is None or given.applied_rules not in (None, self.rules_digest):
             raise ConfigurationError(
-                f"The rules no longer ask to {given.job} the source {given.source}: they changed during this run. "
-                "The next run follows them."
+                "The rules changed during this run, so the tags that mask values may not be applied yet. "
+                "No row was read; the next run follows the new rules."
             )
         arguments: dict[str, Any] = {"sensitive_tags": entry.sensitive_tags}
         if given.job == "test":

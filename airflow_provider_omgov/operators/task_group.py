@@ -11,6 +11,7 @@ from airflow.sdk import TaskGroup
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.operators.base import pulled
 from airflow_provider_omgov.operators.rules import (
     ROW_JOBS,
     ApplyArguments,
@@ -69,13 +70,15 @@ def governance_tasks(
             from airflow_provider_omgov.operators.approval import ApprovePlanOperator
 
             plan = PlanRulesOperator(task_id="plan", **arguments | planning | first | {"dry_run": True})
-            asking = {name: it for name, it in later.items() if name not in _NOT_FOR_APPROVAL} | {
-                **(approval_args or {})
-            }
+            asking = {name: it for name, it in later.items() if name not in _NOT_FOR_APPROVAL}
             approve = ApprovePlanOperator(
-                task_id="approve", planned_by=plan.task_id, always=approval == "always", **asking
+                task_id="approve",
+                planned_by=plan.task_id,
+                always=approval == "always",
+                approved_plan=plan.approved_plan,
+                **{**asking, **(approval_args or {})},
             )
-            planning["approved_plan"] = approve.fingerprint_to_apply(otherwise=plan.approved_plan)
+            planning["approved_plan"] = approve.fingerprint
             apply = ApplyRulesOperator(task_id="apply", **later | planning | lets)
             plan >> approve >> apply
 
@@ -107,7 +110,7 @@ def _add_rows(apply: ApplyRulesOperator, sources: Mapping[str, "SourceOutline"],
     """Add a task for each job of each source. They run side by side, so that none fails because another has."""
     for key, source in sources.items():
         for job in (it for it in ROW_JOBS if getattr(source, it)):
-            own = {"task_id": f"{job}_{_in_task_id(key)}", "source": key, "job": job, **arguments}
+            own = {"task_id": f"{job}_{_in_task_id(key)}", "source": key, "job": job, **_same_rules(apply), **arguments}
             if source.shards == 1:
                 apply >> SourceRowsOperator(**own)
             else:
@@ -121,11 +124,16 @@ def _add_mapped_rows(apply: ApplyRulesOperator, arguments: Mapping[str, Any]) ->
 
     listing = ListRowTasksOperator(task_id="list_rows", **{**arguments, "do_xcom_push": True})
     label = "{{ task.job }} {{ task.source }} {{ task.shard[0] + 1 }}/{{ task.shard[1] }}"
-    rows = SourceRowsOperator.partial(task_id="rows", map_index_template=label, **arguments)
+    rows = SourceRowsOperator.partial(task_id="rows", map_index_template=label, **_same_rules(apply), **arguments)
     # Airflow skips a task that is mapped over nothing, and would skip all that follows the group.
     done = EmptyOperator(task_id="done", trigger_rule="none_failed_min_one_success")
     apply >> listing >> done
     rows.expand_kwargs(listing.output) >> done
+
+
+def _same_rules(apply: ApplyRulesOperator) -> dict[str, Any]:
+    """The argument with which a row task refuses other rules than those that were applied."""
+    return {"applied_rules": pulled(apply.task_id, "rules_digest")}
 
 
 def _in_task_id(key: str) -> str:

@@ -49,6 +49,19 @@ def test_only_the_plan_that_was_shown_is_applied(served, put_table, admin, uniqu
     assert (state, om.tags("sales.a")) == ("success", ["Tier.Tier3"])
 
 
+def test_an_approval_that_is_cleared_is_not_asked_again_with_the_old_plan(served, put_table, admin, unique):
+    (_, api), om = served, Catalog(admin, unique)
+    put_table("a")
+    answer(*served, "approve_tags", {"service": unique}, "Reject")
+    put_table("unseen")
+    last = api.get("/dags/approve_tags/dagRuns?order_by=-id")["dag_runs"][0]
+    api("POST", f"/api/v2{route(last)}/clear", dry_run=False)
+    api.until(lambda: api.get(route(last))["state"] == "failed")
+    assert "unseen" not in api.get(f"{route(last)}/taskInstances/approve/-1/hitlDetails")["body"]
+    assert "Trigger the DAG again" in str(api.get(f"{route(last)}/taskInstances/approve/logs/2"))
+    assert om.tags("sales.unseen") == []
+
+
 def test_a_rule_set_takes_off_a_sensitive_tag_only_once_a_person_agrees(
     served, put_table, admin, bot, tmp_path, monkeypatch, unique
 ):

@@ -189,14 +189,12 @@ def test_a_plan_past_the_limit_fails_only_the_task_that_needs_it(dag, lake, iceb
     assert 'The plan of the task "ingest" is over' in str(sample.error)
 
 
-def test_a_dry_approval_says_so_and_still_checks_its_plan(put_table, proxy, unique):
+def test_a_dry_approval_asks_nobody_and_still_checks_its_plan(put_table, proxy, unique):
     put_table()
-    outcomes = green(run_dag(dag := example("approve_tags"), service=unique, dry_run=True))
+    outcomes = green(run_dag(example("approve_tags"), service=unique, dry_run=True))
     assert (counts(outcomes["apply"].report), outcomes["apply"].report["dry_run"]) == ({"updated": 1}, True)
     assert proxy.all_writes == []
-    approve = dag.get_task("approve")
-    subjects = [approve.render_template(approve.subject, {"params": {"dry_run": it}}) for it in (True, False)]
-    assert [it.startswith("Dry run") for it in subjects] == [True, False]
+    assert outcomes["approve"].xcoms["approved_plan"] == outcomes["plan"].xcoms["plan_fingerprint"]
 
 
 def planned_and_applied(name, operator, **arguments):

@@ -1,6 +1,9 @@
 """A rule set in Airflow: the applying task, and the group around it."""
 
+import os
 import shutil
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,7 +20,7 @@ from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.in_airflow.support import EXAMPLES
 from tests.support.caller import Caller
 from tests.support.catalog import Catalog
-from tests.support.dag_run import events_of, example, green, plans, run_dag
+from tests.support.dag_run import events_of, example, green, plans, run_dag, run_task
 from tests.support.lake import sqlite_properties
 from tests.support.proxy import Proxy, Reply
 from tests.support.scripted_lake import field
@@ -241,6 +244,55 @@ def test_only_the_plan_that_was_shown_is_applied(write, secret, bucket, approval
     monkeypatch.setattr(ApprovalOperator, "execute", lambda *_: (bucket / "unseen.csv").write_text("a,b\n1,2\n"))
     assert "no longer the one" in str(run_dag(group(write(), approval=approval))["g.apply"].error)
     assert (om.names(), om.tags(PEOPLE, "nickname")) == (["people.csv"], [PII])
+
+
+@pytest.mark.parametrize("approval", ["always", "when_needed"])
+def test_tasks_that_are_cleared_apply_no_plan_that_nobody_saw(write, secret, asked, approval, om):
+    other = {"other": {"select": secret["secret"]["select"] | {"column": "id"}, "tags": [PII]}}
+    run(ApplyRulesOperator, rules=write(rules=secret | other))
+    plan, approve, apply = group(write(rules=secret), approval=approval).tasks
+    outcomes = {}
+    for task in (plan, approve):
+        run_task(task, outcomes)
+    write()
+    run_task(plan, outcomes)
+    assert "no longer the one" in str(run_task(apply, outcomes).error)
+
+    again = run_task(approve, outcomes)  # Airflow would show the text of the first try
+    assert ("Trigger the DAG again" in str(again.error), again.is_retried, len(asked)) == (True, False, 1)
+    assert "no longer the one" in str(run_task(apply, outcomes).error)
+    assert om.tags(PEOPLE, "nickname") == [PII]
+
+
+def test_a_plan_that_needs_no_approval_is_applied_in_a_dag_that_renders_native_objects(write, om):
+    dag = DAG("d", render_template_as_native_obj=True)
+    governance_tasks(rules=write({"sample": True}), approval="when_needed", dag=dag)
+    green(run_dag(dag))
+    assert om.sample(PEOPLE)
+
+
+def test_a_given_fingerprint_holds_though_nobody_is_asked(write, bucket):
+    fingerprint = run_dag(group(write(), dry_run=True))["g.apply"].xcoms["plan_fingerprint"]
+    plan, approve, apply = group(write(), approval="when_needed", approved_plan=f" {fingerprint} ").tasks
+    outcomes = {}
+    assert [run_task(task, outcomes).error for task in (plan, approve)] == [None, None]
+    (bucket / "unseen.csv").write_text("a,b\n1,2\n")
+    assert "no longer the one" in str(run_task(apply, outcomes).error)
+
+
+def test_no_row_is_read_by_rules_that_came_after_the_apply(write, secret, om, unique):
+    outcomes = green(run_dag(group(write())))
+    sample = group(write({"sample": True}, rules=secret)).get_task(f"g.sample_{unique}")
+    assert "changed during this run" in str(run_task(sample, outcomes).error)
+    assert om.sample(PEOPLE) is None
+
+
+def test_the_same_rules_in_another_pod_have_the_same_digest(tmp_path):
+    copy = shutil.copytree(EXAMPLES / "governance", tmp_path / "other")
+    code = f"from {ApplyRulesOperator.__module__} import *; import sys"
+    code += "; print(ApplyRulesOperator(task_id='t', rules=sys.argv[1]).rules_digest)"
+    printed = subprocess.check_output([sys.executable, "-c", code, copy], env=os.environ | {"PYTHONHASHSEED": "1"})
+    assert ApplyRulesOperator(task_id="t", rules=EXAMPLES / "governance").rules_digest in printed.decode()
 
 
 def test_one_bad_table_does_not_hold_back_an_approved_plan(write, bucket, asked, om):

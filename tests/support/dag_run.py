@@ -21,6 +21,7 @@ class Outcome:
     xcoms: dict = field(default_factory=dict, repr=False)
     plan: list = field(default_factory=list)
     error: Exception | None = None
+    try_number: int = 1
 
     def xcom_push(self, key, value):
         self.xcoms[key] = json.loads(json.dumps(value))
@@ -50,11 +51,18 @@ def run_dag(dag, **conf):
         upstream = declared.get_flat_relative_ids(upstream=True)
         is_ours = isinstance(declared, GovernanceOperator | ApprovePlanOperator)
         if is_ours and not any(outcomes[it].error for it in upstream & set(outcomes)):
-            outcomes[declared.task_id] = outcome = Outcome(outcomes)
-            context = {"dag": dag, "params": dag.params.dump() | conf, "ti": outcome}
-            with suppress(AirflowException, AirflowFailException):
-                _execute(declared.prepare_for_execution(), context, outcome)
+            run_task(declared, outcomes, **conf)
     return outcomes
+
+
+def run_task(task, outcomes, /, **conf):
+    """Run one task of the run that has these outcomes. If it has run before, this is its next try."""
+    tries = outcomes[task.task_id].try_number if task.task_id in outcomes else 0
+    outcomes[task.task_id] = outcome = Outcome(outcomes, try_number=tries + 1)
+    context = {"dag": task.dag, "params": task.dag.params.dump() | conf, "ti": outcome}
+    with suppress(AirflowException, AirflowFailException):
+        _execute(task.prepare_for_execution(), context, outcome)
+    return outcome
 
 
 def _execute(task, context, outcome):
