@@ -80,7 +80,7 @@ def command_line(arguments: argparse.Namespace, command: str, fingerprint: str) 
     words = ["omgov", command]
     for action in arguments.parser._actions:
         value = getattr(arguments, action.dest, action.default)
-        if value == action.default or action.dest in ("format", "verbose", "plan", "apply"):
+        if value == action.default or action.dest in ("format", "verbose", "plan", "apply", "without_admin"):
             continue
         if isinstance(value, bool):
             words.append(action.option_strings[0 if value else 1])

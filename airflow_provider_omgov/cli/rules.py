@@ -1,7 +1,6 @@
 """`omgov validate`, `plan` and `apply`: the commands on a folder of rules files."""
 
 import argparse
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.cli import applying
@@ -20,7 +19,7 @@ from airflow_provider_omgov.cli.session import Session
 if TYPE_CHECKING:
     from airflow_provider_omgov.spec.rules import RuleSet
 
-_ACCESS_SETTINGS = ("admin_conn_id", "enable_search_access_control", "search_access_control_is_on")
+_WITHOUT_ADMIN = {"admin_conn_id": None, "enable_search_access_control": False, "search_access_control_is_on": True}
 
 
 def add_commands(commands: Commands) -> None:
@@ -60,6 +59,8 @@ def add_commands(commands: Commands) -> None:
     for parser in (plan, apply):
         add_connection(parser)
         _add_settings(parser)
+    about = "use no admin's token, and skip the checks of restrictions that need one"
+    plan.add_argument("--without-admin", action="store_true", help=about)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -69,6 +70,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         "--search-access-control-is-on": "your word that this setting is on, for a token that cannot read it",
         "--delete-unused": "delete the teams, domains and tags that have left the files, if nothing uses them",
         "--allow-mass-deletion": "soft-delete a source's missing tables even if they are all, or over 30 in 100",
+        "--force": "ingest every table again, and skip the safety checks whose errors name force",
     }
     group = parser.add_argument_group("settings", "These, and the connections above, override what the files say.")
     for option, about in switches.items():
@@ -81,6 +83,7 @@ def _validate(arguments: argparse.Namespace, console: Console) -> int:
     sections = {name: len(value) for name, value in rules.organization if isinstance(value, dict)}
     sections |= {name: len(getattr(rules, name)) for name in ("sources", "glossaries", "rules", "assets", "edges")}
     sections["assets"] += len(rules.services)
+    sections |= {name: sum(len(getattr(it, name)) for it in rules.sources.values()) for name in ("tests", "contracts")}
     counts = ", ".join(f"{name}: {count}" for name, count in sections.items() if count) or "it declares nothing"
     verdict = f'The rule set "{rules.name}" is valid ({counts}).'
     return show_answer(console, [("", verdict)], name=rules.name, counts=sections)
@@ -105,14 +108,10 @@ def _load(arguments: argparse.Namespace, session: Session) -> "RuleSet":
 def _planner(arguments: argparse.Namespace, session: Session) -> applying.Planner:
     """Read the files, and put the options over their settings."""
     rules = _load(arguments, session)
+    from airflow_provider_omgov.rules.overrides import with_settings
     from airflow_provider_omgov.rules.planning import plan_rules
 
-    def given(*settings: str) -> dict[str, object]:
-        return {it: getattr(arguments, it) for it in settings if getattr(arguments, it) is not None}
-
-    access = rules.access.model_copy(update=given(*_ACCESS_SETTINGS))
-    organization = rules.organization.model_copy(update=given("delete_unused"))
-    sources = {
-        key: replace(it, ingest={**it.ingest, **given("allow_mass_deletion")}) for key, it in rules.sources.items()
-    }
-    return lambda runner: plan_rules(runner, replace(rules, access=access, organization=organization, sources=sources))
+    settings = {option: value for option, value in vars(arguments).items() if value is not None}
+    if settings.get("without_admin"):
+        settings |= _WITHOUT_ADMIN
+    return lambda runner: plan_rules(runner, with_settings(rules, settings))

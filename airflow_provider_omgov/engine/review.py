@@ -22,7 +22,9 @@ _LONGEST_LINE = 600
 
 def fingerprint(plan: Plan) -> str:
     """A digest of all that would be written, also where the words of a change only sum it up."""
-    return digest(sorted(digest([str(it) for it in step.changes], step.content) for step in plan.steps), length=32)
+    # A check writes nothing, and whether it is made depends on the token.
+    writing = (step for step in plan.steps if {it.kind for it in step.changes} != {"check"})
+    return digest(sorted(digest([str(it) for it in step.changes], step.content) for step in writing), length=32)
 
 
 @dataclass(frozen=True)

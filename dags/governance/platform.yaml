@@ -1,6 +1,8 @@
 # What the platform team decides for everybody. Each domain has a file of its own.
 name: platform
 admin_conn_id: openmetadata_admin  # restrictions need an admin's token
+# They also need a server setting that is off on a new server. This line turns it on:
+# enable_search_access_control: true
 
 sources:
   lake: {type: iceberg, conn_id: lakekeeper, exclude: ["scratch.*"], sample: true, profile: true, shards: 2}

@@ -59,10 +59,10 @@ jobs:
       - *python
       - *install
       - name: Plan
-        env: # add one for each conn_id of your sources
+        env: # add one for each conn_id of your sources; never an admin's, as any branch can read these
           AIRFLOW_CONN_OPENMETADATA_DEFAULT: ${{ secrets.AIRFLOW_CONN_OPENMETADATA_DEFAULT }}
         run: | # 2 means that there are changes
-          omgov plan "$RULES" --format markdown > "$RUNNER_TEMP/plan.md" || [ $? -eq 2 ]
+          omgov plan "$RULES" --without-admin --format markdown > "$RUNNER_TEMP/plan.md" || [ $? -eq 2 ]
       - name: Comment
         if: ${{ !cancelled() }} # errors are worth a comment too
         env:
@@ -85,7 +85,7 @@ jobs:
       - *python
       - *install
       - name: Apply
-        env:
+        env: # add those of your sources, and that of admin_conn_id if the rules name one
           AIRFLOW_CONN_OPENMETADATA_DEFAULT: ${{ secrets.AIRFLOW_CONN_OPENMETADATA_DEFAULT }}
           FINGERPRINT: ${{ inputs.fingerprint }}
         run: |

@@ -139,6 +139,32 @@ def test_options_override_the_files(omgov, write, monkeypatch):
     ]
 
 
+def test_force_reaches_every_source(omgov, write, monkeypatch):
+    seen = []
+    monkeypatch.setattr(planning, "specs_of", lambda rules, *_: seen.append(rules.sources["lake"].ingest) or [])
+    folder = write(sources={"lake": {"type": "iceberg", "conn_id": "lake", "allow_mass_deletion": True}})
+    omgov("plan", folder, "--force")
+    assert seen == [{"allow_mass_deletion": True, "force": True}]
+
+
+def test_a_plan_without_the_admins_token_is_the_one_that_an_admin_applies(omgov, write, put_table, team, unique):
+    put_table()
+    hide = {"restrict": {"tag": f"{unique}.Hidden", "teams": [team]}}
+    settings = {"admin_conn_id": "as_admin", "enable_search_access_control": True}
+    assert omgov("apply", write(hide, **settings)).status == 0
+    put_table("new")
+    plan = omgov("plan", write(hide, **settings | {"admin_conn_id": "absent"}), "--without-admin")
+    assert (plan.status, plan.err) == (2, "")
+    write(hide, **settings)
+    assert omgov(*offered(plan.out)).status == 0
+
+
+def test_validate_counts_the_tests(omgov):
+    assert (
+        omgov("validate", Path(__file__).parents[2] / "dags/governance", "--format=json").json["counts"]["tests"] == 1
+    )
+
+
 def test_mass_deletion_is_refused_until_it_is_allowed(omgov, write, lake, iceberg, unique):
     lake.create("sales.t")
     lake.create("sales.u")

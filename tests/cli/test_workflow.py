@@ -37,6 +37,7 @@ def test_no_secret_reaches_a_fork_and_no_text_is_put_into_a_script():
     guards = {name: job["if"] for name, job in WORKFLOW["jobs"].items() if "secrets." in str(job)}
     assert (set(guards), "secrets." in str(WORKFLOW["env"])) == ({"plan", "apply"}, False)
     assert guards["plan"].endswith("&& github.event.pull_request.head.repo.full_name == github.repository")
+    assert "--without-admin" in STEPS["Plan"]["run"]
     assert guards["apply"].startswith("github.event_name != 'pull_request' &&")
 
 
