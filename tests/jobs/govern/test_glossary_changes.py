@@ -109,6 +109,13 @@ def test_a_file_with_old_former_names_loads_on_a_new_server(glossary):
         assert counts(glossary.load(PLACES + ",B,A\n,A,\n,C,A\n")) == {expected: 3}
 
 
+def test_a_name_whose_case_changes_is_renamed_as_the_error_says(glossary):
+    glossary.load("name\nSales\n")
+    assert 'to rename it, put "Sales" in formerName' in glossary.refusal("name\nsales\n").message
+    glossary.load("name,formerName\nsales,Sales\n")
+    assert glossary.paths() == ["sales"]
+
+
 def test_a_freed_name_can_be_taken_by_a_later_commit(glossary):
     for rows in (",A,", ",B,A", ",B,A\n,A,", ",B,A"):
         glossary.load(PLACES + rows, prune=True)

@@ -220,6 +220,24 @@ class TestAnotherTag:
         apply(*both)
         assert om.tags("sales.t") == [secret]
 
+    @pytest.mark.parametrize("whom", ["teams", "except_teams"])
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_the_old_one_lets_nobody_in_until_the_assets_have_left_it(
+        self, put_table, apply, om, sees, team, make_team, unique, proxy, whom, order
+    ):
+        def hiding(tag, table, **people):
+            return {"tag": tag, "select": Selector(service=unique, table=table), **people}
+
+        put_table("x")
+        put_table("y")
+        om.define_tag("A", mutuallyExclusive=True)
+        other = make_team("other")["name"]
+        blocks, admits = (team, other) if whom == "teams" else (other, team)
+        apply(hiding("A", ["x", "y"], **{whom: blocks}))
+        proxy.on("PATCH", "/tables", Reply.of(400, {"message": "no"}), times=-1)
+        apply(*[hiding("A", "y", **{whom: admits}), hiding("B", "x", teams=team)][::order], may_fail=True)
+        assert "x" not in sees()
+
     def test_the_old_one_stays_while_the_new_one_blocks_nobody(self, put_table, apply, sees, team, proxy):
         put_table()
         apply({"teams": team})

@@ -121,7 +121,9 @@ class Tree:
             entry.fail(f"{entry.fqn} is on line {other.row.line} too")
         else:
             where = other.term.fqn if other.term else other.fqn
-            entry.fail(f"{where} has that name, and a glossary's names must differ by more than case")
+            is_new_spelling = other.is_dropped and other.term and not entry.term
+            hint = f'; to rename it, put "{names.split(where)[-1]}" in formerName' if is_new_spelling else ""
+            entry.fail(f"{where} has that name, and a glossary's names must differ by more than case{hint}")
 
     def _named(self, name: str) -> list[TermEntry]:
         current = (*self._in_file.get(name, ()), *(it for it in self._stored.get(name, ()) if not it.row))

@@ -83,7 +83,7 @@ class Coverage:
                 yield plan_edit(self._server, asset, self._edit)
             elif rivals := self._rivals_leaving(asset):
                 edit = partial(self._swap, rivals)
-                yield plan_edit(self._server, asset, edit, needs=self._run.groundwork, check=self._check)
+                yield self._run.plan_lifting(asset, edit, self._check)
             else:
                 yield plan_edit(self._server, asset, self._edit, check=self._check)
 
@@ -149,7 +149,7 @@ def plan_untagging(
     claimed = [it for it in services.assets if not (kept and (it.kind, it.fqn) in kept.assets) and is_claimed(it)]
     others = filter(takes_over, stored_restrictions(server, *services.names)) if claimed else ()
     untag = partial(edit, successors=[*(kept.restrictions if kept else ()), *others])
-    return (plan_edit(server, asset, untag, needs=run.groundwork) for asset in claimed)
+    return (run.plan_lifting(asset, untag) for asset in claimed)
 
 
 def _lift_if_safe(

@@ -48,6 +48,7 @@ class Restricting(AccessJob[RestrictSpec]):
         for stage in ([deny.role()], deny.holders()):
             plan.prepare(*(replace(it, needs=recorded) if isinstance(it, Step) else it for it in stage))
         run.groundwork += plan.steps
+        run.before_admitting += plan.steps
 
         coverage = self._cover_and_prune(spec, plan, deny)
         plan.add(*deny.still_blocked() if may_lift else ())
@@ -73,12 +74,12 @@ class Restricting(AccessJob[RestrictSpec]):
         coverage = Coverage(run, spec)  # second, so that the whole listing answers its reads
         untagging = list(plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
         plan.add(*coverage.edits(), *untagging)
-        plan.add(*deny.former_holders(needs=run.groundwork))
         if has_failures(untagging):  # the stored selectors tell a later run where to look for the tag
             return coverage
-        plan.add(*deny.forget_pruned(needs=plan.steps))
+        plan.add(*deny.former_holders(needs=run.before_admitting))
+        plan.add(*deny.forget_pruned(needs=[*run.before_admitting, *plan.steps]))
         # The task had another rule if it has changed between teams and except_teams, or names another policy.
         if replaced := [it for it in mine if it.key != deny.rule.key]:
             withdrawal = Withdrawal(server, lambda: run.admin(spec.admin_conn_id), spec.claimant, replaced, [deny.rule])
-            withdrawal.add_to(plan, needs=plan.steps)
+            withdrawal.add_to(plan, needs=[*run.before_admitting, *plan.steps])
         return coverage

@@ -99,11 +99,11 @@ class DenyPolicy:
         needed = self._keeper.safeguards_for(self._with_claim(self._stored, exactly=False))
         new = [it for it in needed if not (self._policy and self._policy.rule(it.rule(spec.rule_name).name))]
         if claim.except_teams is None:
-            created = f"denies {spec.tag}, for {'; '.join(map(str, spec.select))}; {safeguards.losses(new)}"
+            created = f"denies {spec.tag}, for {self._selected}; {safeguards.losses(new)}"
             updated = "; ".join((*repairs, *([safeguards.losses(new)] if new else ())))
         else:
             denies = f"denies {spec.tag} to {everybody_but(claim.except_teams)}"
-            created = f"{denies}, for {'; '.join(map(str, spec.select))}"
+            created = f"{denies}, for {self._selected}"
             meanwhile = " until the new exceptions are let in" * (spec.prune and claim.except_teams != self._excepted)
             updated = "; ".join(repairs) if claim.except_teams == self._earlier.except_teams else denies + meanwhile
         yield Change(name, "updated", updated, "policy") if self._policy else Change(name, "created", created, "policy")
@@ -156,13 +156,21 @@ class DenyPolicy:
         admitted = [it.name for it in teams if not is_within(people, it, meanwhile.except_teams or ())]
         lifts = f"shows {self._spec.tag} to {', '.join(admitted)}" if admitted else ""
         yield Step(
-            [Change(name, "updated", lifts or "earlier selectors and holders dropped", "policy")],
+            [
+                Change(
+                    name, "updated", lifts or f"earlier selectors and holders dropped; hides {self._selected}", "policy"
+                )
+            ],
             partial(self._server.access.keep_policy, name, partial(self._keep_rules, exactly=True)),
             needs=needs,
             content=wanted.as_json(),
             drafts=partial(self._drafts, exactly=True),
             lifts=lifts,
         )
+
+    @property
+    def _selected(self) -> str:
+        return "; ".join(map(str, self._spec.select))
 
     @property
     def _is_linked(self) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from weakref import WeakValueDictionary
 
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.edits import Edit, ReadBack, plan_edit
 from airflow_provider_omgov.engine.job import Job, SpecT
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import Restriction
@@ -18,12 +20,22 @@ class AccessRun:
         self.admin = cache(lambda conn_id: Admin(server, partial(connect, conn_id) if conn_id else None))
         self.claimed_tags = cache(_claimed_tags)
         self.groundwork: list[Step] = []
-        """The steps that put policies and roles in place. Every step that lifts anything needs this very list, which
+        """The steps that put policies and roles in place. Every step that takes a tag off needs this very list, which
         later jobs add to, since an asset may pass from one restriction to another."""
+        self.before_admitting: list[Step] = []
+        """The groundwork, and the steps that take tags off assets. A restriction lets more people in only after these,
+        or they would see an asset that was to pass to another one. Later jobs add to this list too."""
         self.declared: list[Restriction] = []
         """The restrictions of a rule set, known before their jobs are planned."""
         self.search_checks: set[tuple[object, ...]] = set()
         """The arguments with which the search setting has been checked."""
+
+    def plan_lifting(self, asset: StoredAsset, edit: Edit, check: ReadBack | None = None) -> Step | Change:
+        """Plan an edit that takes a restriction's tag off an asset."""
+        planned = plan_edit(self.server, asset, edit, needs=self.groundwork, check=check)
+        if isinstance(planned, Step):
+            self.before_admitting.append(planned)
+        return planned
 
 
 class AccessJob(Job[SpecT]):
