@@ -12,7 +12,7 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge
 from airflow_provider_omgov.openmetadata.organization import Unit, Units
-from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People
+from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People, folded
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
 from airflow_provider_omgov.openmetadata.planned_terms import PlannedTerms
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
@@ -98,7 +98,7 @@ class PeopleWithDrafts(People):
     def _with_teams(self, teams: dict[str, Party]) -> dict[str, Party]:
         drafts, shown = self._http.drafts, dict(teams)
         for fqn in drafts.names("team"):
-            draft, name = drafts.applied("team", fqn, {}), names.split(fqn)[0].casefold()
+            draft, name = drafts.applied("team", fqn, {}), folded(names.split(fqn)[0])
             if name not in teams and "id" in draft:
                 shown[name] = Party.from_reply("team", draft)
             elif name in teams and "parents" in draft:
@@ -110,7 +110,7 @@ class PeopleWithDrafts(People):
         members: dict[str, set[str]] = {}
         for fqn in drafts.names("team"):
             changes = [it["users"] or () for it in drafts.differences("team", fqn) if "users" in it]
-            if changes and (team := teams.get(names.split(fqn)[0].casefold())):
+            if changes and (team := teams.get(folded(names.split(fqn)[0]))):
                 members[team.id] = {it["id"] for it in changes[-1]}
         refs = {it.id: it.ref for it in teams.values()}
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 from typing import Any, Literal
+from unicodedata import normalize
 
 from pydantic import ConfigDict
 
@@ -17,6 +18,11 @@ PartyKind = Literal["user", "team"]
 # For each kind: the field of its roles, then of the teams that it is directly in.
 _FIELDS: dict[PartyKind, tuple[str, str]] = {"user": ("roles", "teams"), "team": ("defaultRoles", "parents")}
 _MASKED_EMAIL = "********@masked.com"  # every user's, to a person who is no admin
+
+
+def folded(name: str) -> str:
+    """A form in which names are equal if they differ only in case, or in how Unicode composes their letters."""
+    return normalize("NFC", name).strip().casefold()
 
 
 class Party(Entity):
@@ -64,7 +70,7 @@ class People:
 
     def find(self, kind: PartyKind, name: str) -> Party | None:
         """Find a user or team by name or e-mail address, in any case."""
-        return self._directory(kind).get(name.strip().casefold())
+        return self._directory(kind).get(folded(name))
 
     def named(self, name: str, *kinds: PartyKind) -> Party:
         """Return the user or team of that name, of the first kind that has one, or fail with a hint."""
@@ -134,13 +140,13 @@ class People:
                 others = {key: it for key, it in self._directories["team"].items() if it.name != name}
                 team = Party.from_reply("team", reply) if reply else None
                 keys = filter(None, (team.email, team.name)) if team else ()
-                self._directories["team"] = others | {key.casefold(): team for key in keys if team}
+                self._directories["team"] = others | {folded(key): team for key in keys if team}
 
     def _directory(self, kind: PartyKind) -> dict[str, Party]:
         with self._reading:
             if kind not in self._directories:
                 replies = self._http.pages(f"/{kind}s", fields=",".join(_FIELDS[kind]))
                 parties = [Party.from_reply(kind, reply) for reply in replies]
-                by_email = {party.email.casefold(): party for party in parties if party.email}
-                self._directories[kind] = by_email | {party.name.casefold(): party for party in parties}
+                by_email = {folded(party.email): party for party in parties if party.email}
+                self._directories[kind] = by_email | {folded(party.name): party for party in parties}
             return self._directories[kind]

@@ -60,6 +60,10 @@ class Usage:
     def owned_by(self, team: Unit) -> set[Key]:
         return targets_of(self._http.get(f"/teams/{team.id}", fields="owns").get("owns"))
 
+    def everything_on(self, unit: Unit) -> dict[str, Any]:
+        """All of an entity's fields, which differ between the server's versions."""
+        return self._http.get(f"{ROUTES[unit.kind][0]}/{unit.id}", fields="*")
+
     def label_count(self, tag: Unit) -> int:
         """How often the tag, or one under it, is on an asset, a column or a term."""
         return self._http.get(f"/tags/{tag.id}", fields="usageCount")["usageCount"]

@@ -159,6 +159,9 @@ def _team(store: EntityStore, team: Json) -> None:
     groups = [parent for parent in store.linked(team, "parents") if parent.doc["teamType"] == "Group"]
     if groups or (team["teamType"] == "Group" and team["children"]):
         raise BadRequest("Team of type Group cannot have children")
+    too_low = {"Division": ("Department",), "BusinessUnit": ("Department", "Division")}.get(team["teamType"], ())
+    for parent in (it.doc for it in store.linked(team, "parents") if it.doc["teamType"] in too_low):
+        raise BadRequest(f"Team {team['name']} of type {team['teamType']} can't have parent {parent['name']}")
 
 
 def _user(store: EntityStore, user: Json) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import InstanceOf, ValidationInfo, field_validator, model_validator
 
 from airflow_provider_omgov.spec.arguments import (
     ArgumentError,
@@ -16,6 +16,7 @@ from airflow_provider_omgov.spec.arguments import (
 )
 from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
+from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
 
 
 class DescribedEntry(Arguments):
@@ -96,6 +97,10 @@ class DeleteUnusedSpec(Organization, JobSpec):
     """Deletes what the claimant made and no longer declares, if nothing will use it once the earlier jobs are done."""
 
     job = "jobs.govern.organization.deletion:Deletion"
+
+    services: dict[str, ServiceEntry] = {}
+    rules: tuple[InstanceOf[SelectorRule] | InstanceOf[AssetRule], ...] = ()
+    """What these and the other entries name stays, or the next run could not be planned."""
 
 
 class OrganizationTaskSpec(OrganizationSpec):

@@ -1,11 +1,13 @@
 """Teams, domains, data products, classifications and services: made, kept, withdrawn and deleted."""
 
 import json
+import random
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from unicodedata import normalize
 from urllib.parse import quote
 
 import pytest
@@ -32,12 +34,13 @@ def specs(unique):
     def specs(*, rule=None, services=(), between=(), mark=unique, **sections):
         """The jobs, in the order of a rule set. `rule` selects all of the test's service."""
         rules = [Declared("r", "a.yaml:1", SelectorRule(select={"service": unique}, **rule))] if rule else []
+        deleting = DeleteUnusedSpec(claimant=mark, services=dict(services), rules=[it.rule for it in rules], **sections)
         return [
             OrganizationSpec(claimant=mark, prune=True, allow_empty=True, **sections),
             *between,
             ServicesSpec(claimant=mark, services=dict(services), prune=True),
             RulesSpec(claimant=mark, rules=rules),
-            *([DeleteUnusedSpec(claimant=mark, **sections)] if sections.get("delete_unused") else []),
+            *([deleting] if sections.get("delete_unused") else []),
         ]
 
     return specs
@@ -232,6 +235,10 @@ def test_what_is_set_on_creation_cannot_change(apply, unique):
         ({"teams": {"twice": {}, "Twice": {}}}, "declared twice"),
         ({"teams": {"x": {"parent": "y"}, "y": {"parent": "x"}}}, "each other's parents"),
         ({"teams": {"x": {"parent": "y"}, "y": {}}}, 'The team "x": its parent "y" is a Group'),
+        ({"teams": {"x": {"type": "Division", "parent": "y"}, "y": {"type": "Department"}}}, "cannot hold a Division"),
+        ({"classifications": {"pii": {"tags": {"sensitive": None}}}}, 'differs from "PII" only in case'),
+        ({"classifications": {"PII": {"tags": {"sensitive": None}}}}, 'differs from "PII.Sensitive" only in case'),
+        ({"domains": {"Twice": {}, "twice": {}}}, 'differs from "Twice" only in case'),
         ({"teams": {"x": {"type": "Division"}}, "domains": {"A": {"owners": "x"}}}, "only a Group may own"),
     ],
 )
@@ -389,6 +396,10 @@ USES = {
     "policy": ("teams", "used by the policy"),
     "restriction": ("teams", "used by the restriction"),
     "description": ("teams", "a person has set its description"),
+    "role": ("teams", "a person has set its roles"),
+    "address": ("teams", "a person has set its e-mail address"),
+    "type": ("domains", "a person has set its type"),
+    "style": ("domains", "a person has set its style"),
     "other mark": ("teams", "declares it too"),
     "asset": ("domains", "used by the table"),
     "child": ("domains", "it holds"),
@@ -416,6 +427,10 @@ def test_what_is_in_use_stays_and_the_report_says_why(put_table, apply, specs, a
         ),
         "restriction": lambda: run(RestrictAccessOperator, unique, teams=[unique], **hide),
         "description": lambda: edit("teams", description="theirs"),
+        "role": lambda: edit("teams", defaultRoles=[ref(get("roles", "DataSteward"), "role")]),
+        "address": lambda: edit("teams", email=f"{unique}@x.org"),
+        "type": lambda: edit("domains", domainType="Source-aligned"),
+        "style": lambda: edit("domains", style={"color": "#ff0000"}),
         "other mark": lambda: apply(mark=f"{unique}.task", teams={unique: {}}),
         "asset": lambda: om.edit("sales.t", domains=[ref(get("domains"), "domain")]),
         "child": lambda: admin.ok("POST", "/domains", about | {"domainType": "Aggregate", "parent": unique}),
@@ -434,11 +449,11 @@ def test_what_is_in_use_stays_and_the_report_says_why(put_table, apply, specs, a
 
 
 def test_a_persons_entity_of_the_same_name_is_never_deleted(admin, apply, get, unique):
-    apply(teams={unique: {}})
+    apply(teams={unique: {"description": "same"}})
     admin.ok("DELETE", f"/teams/{get('teams')['id']}?hardDelete=true")
-    admin.ok("POST", "/teams", {"teamType": "Group", "name": unique})
+    admin.ok("POST", "/teams", {"teamType": "Group", "name": unique, "description": "same"})
     apply(delete_unused=True)
-    assert get("teams")
+    assert get("teams")["description"] == "same"
 
 
 def test_a_change_of_members_that_lifts_a_restriction_says_so(put_table, apply, plan, person, unique):
@@ -486,3 +501,117 @@ def test_a_changed_sub_domain_goes_on_inheriting_its_owners(apply, get, unique):
     for text in ("one", "two"):
         apply(domains={unique: {"owners": ["admin"]}, f"{unique}.Sub": {"description": text}})
     assert [it.get("inherited") for it in get("domains", f"{unique}.Sub", "owners")["owners"]] == [True]
+
+
+def test_leaving_out_what_was_set_on_creation_fails_too(apply, unique):
+    apply(classifications={unique: {"exclusive": True}}, teams={unique: {"type": "Division"}})
+    bare = {"classifications": {unique: {}}, "teams": {unique: {}}}
+    assert sorted(it.kind for it in apply(fails=True, **bare).failures) == ["classification", "team"]
+    apply(mark=f"{unique}.task", **bare)  # it only adopts them
+
+
+@pytest.mark.parametrize("maker", ["person", "other mark"])
+def test_a_team_that_was_given_no_parent_takes_the_declared_one(admin, apply, get, unique, maker):
+    if maker == "person":
+        admin.ok("POST", "/teams", {"teamType": "Group", "name": unique})
+    else:
+        apply(mark=f"{unique}.task", teams={unique: {}})
+    for parent in (f"{unique}_a", "Organization", f"{unique}_a", None):
+        apply(teams={f"{unique}_a": {"type": "Division"}, unique: {"parent": parent}})
+        assert names_of(get("teams", fields="parents"), "parents") == [parent or "Organization"]
+
+
+def test_names_with_dots_and_in_korean(put_table, apply, plan, get, unique):
+    put_table()
+    name = f"{unique}.인사"
+    quoted = f'"{name}"'
+    apply(
+        teams={name: {}},
+        domains={quoted: {"owners": [normalize("NFD", name.upper())]}, f"{quoted}.급여": {}},
+        data_products={name: {"domain": f"{quoted}.급여"}},
+        classifications={name: {"tags": {'"v1.0"': None}}},
+        rule={"owners": [name], "domain": f"{quoted}.급여", "data_products": [quoted], "tags": [f'{quoted}."v1.0"']},
+    )
+    assert names_of(get("domains", quoted, "owners"), "owners") == [name]
+    assert "created" not in [it.action for it in plan(teams={normalize("NFD", name): {}}).changes]
+    assert sum("unused" in it.detail for it in apply(delete_unused=True)) == 6
+
+
+def test_a_soft_deleted_team_fails_until_it_is_restored(admin, apply, get, unique):
+    declared = {"teams": {unique: {"description": "ours"}}}
+    apply(**declared)
+    admin.ok("DELETE", f"/teams/{get('teams')['id']}")
+    [failure] = apply(fails=True, **declared).failures
+    assert "restore it" in failure.detail
+    apply(delete_unused=True)
+    admin.ok("PUT", "/teams/restore", {"id": get("teams")["id"]})
+    apply(**declared)
+    apply(delete_unused=True)
+    assert get("teams") is None
+
+
+def test_what_a_rule_still_names_is_not_deleted(schema, apply, everything, get, unique):
+    apply(**everything | {"rule": None})
+    report = apply(delete_unused=True, rule=everything["rule"] | {"allow_empty": True})
+    assert sorted(it.kind for it in report if "still names it" in it.detail) == ["dataProduct", "domain", "tag", "team"]
+    assert get("tags", f"{unique}.Public") is None
+
+
+@pytest.mark.parametrize("way", ["role", "policy", "condition"])
+def test_escaping_a_policy_that_people_wrote_lifts_too(admin, apply, plan, edit, person, unique, way):
+    def teams(**team):
+        return {"teams": {unique: {"type": "Division"}, f"{unique}_in": team}}
+
+    apply(**teams(parent=unique, members=[person.name]))
+    rule = {"name": "r", "effect": "deny", "resources": ["table"], "operations": ["ViewAll"]}
+    rule |= {"condition": f"inAnyTeam('{unique}')"} if way == "condition" else {}
+    policy = admin.ok("POST", "/policies", {"name": unique, "rules": [rule]})
+    role = ref(admin.ok("POST", "/roles", {"name": unique, "policies": [unique]}), "role")
+    if way == "condition":
+        admin.ok("PATCH", f"/users/{person.id}", [add("/roles", [role])])
+    else:
+        edit("teams", **{"defaultRoles": [role]} if way == "role" else {"policies": [ref(policy, "policy")]})
+
+    def lifts(**team):
+        return [it.lifts.partition("see ")[2] for it in plan(**teams(**team)).steps if it.lifts]
+
+    assert lifts(parent=unique, members=[person.name, "admin"], description="d") == []
+    assert lifts(parent=unique) == lifts(members=[person.name]) == [f"what the policy {unique} hides"]
+
+
+@pytest.mark.parametrize("seed", range(4, 7))
+def test_a_bad_commit_and_its_revert_leave_what_was_there(admin, apply, get, edit, person, unique, seed):
+    """`apply` also checks that each plan is the one applied, and that no second one is left."""
+    dice, above = random.Random(seed), {f"{unique}_{it}": {"type": "Division"} for it in "ab"}
+    by_hand = {"teams": {"teamType": "Group"}, "domains": {"domainType": "Aggregate"}}
+    theirs = {route: "theirs" for route in by_hand if dice.random() < 0.5}
+    for route in theirs:
+        admin.ok("POST", f"/{route}", {"name": unique, "description": "theirs", **by_hand[route]})
+
+    def entry(**choices):
+        choices |= {"description": ["one", "two"], "overwrite": [True]}
+        return {unique: {key: dice.choice(it) for key, it in choices.items() if dice.random() < 0.6}}
+
+    def commit(*, may_drop=False):
+        team = entry(parent=list(above), members=[[person.name], ["admin"], [person.name, "admin"]])
+        domain = entry(owners=[[person.name], ["admin"]], type=["Source-aligned", "Consumer-aligned"])
+        team, domain = ({} if may_drop and dice.random() < 0.3 else it for it in (team, domain))
+        return {"teams": above | team, "domains": domain, "delete_unused": True}
+
+    def catalog():
+        found = get("teams", fields="users,parents"), get("domains", fields="owners")
+        lists = [names_of(it, field) for it in found for field in ("users", "parents", "owners")]
+        return lists, [(it.get("description") or "", it.get("domainType")) for it in found]
+
+    for turn in range(2):
+        apply(**(good := commit()))
+        route = dice.choice(list(by_hand))
+        theirs[route] = f"theirs {turn}"
+        edit(route, description=theirs[route])
+        apply(**good)
+        before = catalog()
+        apply(**commit(may_drop=True))
+        apply(**good)
+        assert catalog() == before
+    apply(delete_unused=True)
+    assert {route: it["description"] for route in by_hand if (it := get(route))} == theirs

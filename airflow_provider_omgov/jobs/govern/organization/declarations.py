@@ -9,6 +9,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.govern.organization.record import Key
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.people import folded
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.spec.jobs.organization import DescribedEntry, Organization, TeamEntry
@@ -30,7 +31,7 @@ def _declarations(server: Server, organization: Organization) -> Iterator[Declar
     def team_key(name: str) -> Key:
         """OpenMetadata's teams are found in any case, so the stored spelling counts, or else the declared one."""
         name = name.removeprefix("team:")
-        declared = next((it for it in organization.teams if it.casefold() == name.casefold()), name)
+        declared = next((it for it in organization.teams if folded(it) == folded(name)), name)
         return "team", names.join(team.name if (team := server.people.find("team", name)) else declared)
 
     for name, team in organization.teams.items():

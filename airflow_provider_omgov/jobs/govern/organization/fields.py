@@ -6,12 +6,15 @@ from typing import Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.provenance.values import value_digest
 from airflow_provider_omgov.jobs.govern.curate.fields import DescriptionField, OwnersField, ValueField
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.openmetadata.wire import Ref
 
-DEFAULTS: dict[str, dict[str, Any]] = {"domain": {"type": "Aggregate"}, "team": {"parents": ["team:Organization"]}}
-"""By kind, the fields that are never empty. What a mark has created has these values until it declares others."""
+DOMAIN_TYPE = "Aggregate"
+"""A domain always has a type. One that a mark has created has this until the mark declares another."""
+_TEAM_TYPES = ("Organization", "BusinessUnit", "Division", "Department", "Group")
+"""From the top down. A team may not be inside one of a later type."""
 
 
 class DisplayNameField(ValueField):
@@ -29,7 +32,7 @@ class DomainTypeField(ValueField):
         return self.asset.domain_type
 
     def write(self, value: str | None) -> None:
-        self.asset.domain_type = value or DEFAULTS["domain"]["type"]
+        self.asset.domain_type = value or DOMAIN_TYPE
 
 
 class PartiesField(OwnersField):
@@ -40,8 +43,19 @@ class PartiesField(OwnersField):
 
 
 class ParentsField(PartiesField):
+    """A team's parents. OpenMetadata puts one that has none in the root team, so that counts as empty."""
+
     def write(self, value: list[Ref] | None) -> None:
-        super().write(value or self.resolve(DEFAULTS["team"]["parents"]))
+        super().write(value or self.resolve([ROOT_TEAM]))
+
+    def is_empty(self) -> bool:
+        return all(it.name == ROOT_TEAM for it in self.read() or ())
+
+    def yields(self) -> bool:
+        return self.is_empty() and not self.holders()
+
+    def remembered(self) -> Any:
+        return None if self.is_empty() else super().remembered()
 
 
 class MemberField(ValueField):
@@ -72,21 +86,25 @@ _FIELDS: dict[str, type[ValueField]] = {
 
 def field_of(people: People, unit: Unit, name: str) -> ValueField:
     kind = name.partition(" ")[0]
-    return _FIELDS[kind](unit, name, partial(_resolve, people, kind), lambda _: True)
+    return _FIELDS[kind](unit, name, partial(_resolve, people, unit, kind), lambda _: True)
 
 
-def _resolve(people: People, kind: str, declared: Any) -> Any:
+def _resolve(people: People, unit: Unit, kind: str, declared: Any) -> Any:
     match kind:
         case "owners":
             return people.named_owners(declared)
         case "parents":
-            return [_parent(people, it.removeprefix("team:")) for it in declared]
+            return [_parent(people, unit, it.removeprefix("team:")) for it in declared]
         case "member":
             return people.named(declared, "user").ref
     return declared
 
 
-def _parent(people: People, name: str) -> Ref:
+def _parent(people: People, child: Unit, name: str) -> Ref:
     if (team := people.named(name, "team")).team_type == "Group":
         raise ConfigurationError(f'its parent "{name}" is a Group, which cannot have sub-teams; nothing was written.')
+    if team.team_type in _TEAM_TYPES[_TEAM_TYPES.index(child.team_type) + 1 :]:
+        raise ConfigurationError(
+            f'its parent "{name}" is a {team.team_type}, which cannot hold a {child.team_type}; nothing was written.'
+        )
     return team.ref

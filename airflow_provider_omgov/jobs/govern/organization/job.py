@@ -1,6 +1,6 @@
 """Creates teams, domains, data products, classifications and tags, and keeps their values up to date."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
@@ -11,6 +11,7 @@ from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, chang
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.openmetadata.people import folded
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
 
@@ -27,6 +28,7 @@ class Organizing(Job[OrganizationSpec]):
         places = (key for it in declared for key in it.needs if key[0] != "team")
         stored = read_units(server, {*keys, *left, *places})
         _check_places(declared, stored)
+        _check_spellings(keys, stored.keys() - left)
 
         leaving = [Declaration(*key, has_left=True) for key in left]
         plan = Keeper(server, record, prune=spec.prune).plan([*declared, *leaving], stored)
@@ -36,6 +38,17 @@ class Organizing(Job[OrganizationSpec]):
             plan.add(*(change_of(key, "skipped", _LEFT) for key in ours))
         plan.nothing_matched = None if declared or spec.allow_empty else "Nothing is declared"
         return plan
+
+
+def _check_spellings(declared: Collection[Key], staying: Collection[Key]) -> None:
+    """Refuse to create an entity that looks like another. A tag `pii.sensitive` would mask nothing."""
+    spellings = {(kind, folded(fqn)): fqn for kind, fqn in sorted(staying)}
+    for kind, fqn in sorted(it for it in declared if it not in staying):
+        if (other := spellings.setdefault((kind, folded(fqn)), fqn)) != fqn:
+            raise ConfigurationError(
+                f'{subject_of((kind, fqn))} differs from "{other}" only in case or in Unicode form; '
+                "spell it in that way, or choose another name. Nothing was written."
+            )
 
 
 def _check_places(declared: Sequence[Declaration], stored: Mapping[Key, Unit]) -> None:

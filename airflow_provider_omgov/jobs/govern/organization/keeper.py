@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
@@ -24,15 +25,24 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit, difference
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import EntityNotes, RestrictionState
+from airflow_provider_omgov.openmetadata.state import EntityNotes
+
+_FIXED_DEFAULTS: dict[str, dict[str, object]] = {
+    "team": {"team_type": "Group"},
+    "classification": {"mutually_exclusive": False},
+}
 
 
 class Keeper:
+    """Makes the plan that keeps some entities as they are declared. Use a new one for each plan."""
+
     def __init__(self, server: Server, record: MarkRecord, *, prune: bool) -> None:
         assert isinstance(server, Catalog)
         self._server, self._record, self._prune = server, record, prune
         self._ahead: dict[Key, EntityNotes] = {}
+        """The notes to store before the entities are written."""
         self._planned: dict[Key, EntityNotes] = {}
+        """The notes that later jobs plan against."""
         self._final: dict[Key, EntityNotes] = {}
         """The notes on the entities that need no write, or have had theirs."""
         self._withdrawn = 0
@@ -63,11 +73,11 @@ class Keeper:
     def _plan_one(
         self, declared: Declaration, stored: Unit | None, noting: Step, creations: Mapping[Key, Step]
     ) -> Step | Change | None:
-        key, line = declared.key, partial(change_of, declared.key)
+        server, key, line = self._server, declared.key, partial(change_of, declared.key)
         if declared.has_left and (stored is None or stored.deleted):
             self._planned[key] = self._final[key] = self._record.of(key) if stored else NO_NOTES
             return None
-        if problem := stored and _conflict(declared, stored):
+        if problem := stored and self._conflict(declared, stored):
             return replace(line("failed", problem), permanent=True)
         try:
             settled = self._settle(declared, stored)
@@ -90,22 +100,23 @@ class Keeper:
             needs=[noting, *(creations[it] for it in declared.needs if it in creations)],
             content=list(difference(stored, unit)) if stored else unit.as_json(),
             drafts=partial(unit_drafts, unit, stored),
-            lifts=what_it_lifts(self._server.people, self._restrictions, stored, unit) if unit.kind == "team" else "",
+            lifts=what_it_lifts(server.people, server.access.policies(), stored, unit) if unit.kind == "team" else "",
         )
 
     def _settle(self, declared: Declaration, stored: Unit | None) -> Settled:
-        fixed = {"team_type": "Group" if declared.kind == "team" else None, **declared.fixed}
+        fixed = {**_FIXED_DEFAULTS.get(declared.kind, {}), **declared.fixed}
         new = Unit.new(declared.kind, *names.split(declared.fqn)).model_copy(update=fixed)
         settled = settle(self._server.people, self._record, declared, stored or new, prune=self._prune)
         return settled if stored else replace(settled, ahead=settled.ahead.model_copy(update={"maker": self._user}))
 
+    def _conflict(self, declared: Declaration, stored: Unit) -> str | None:
+        """Why an entity that exists cannot become what is declared. What the mark made must match the defaults too."""
+        has_defaults = self._prune and not declared.has_left and self._record.has_made(stored)
+        return _conflict({**(_FIXED_DEFAULTS.get(stored.kind, {}) if has_defaults else {}), **declared.fixed}, stored)
+
     @cached_property
     def _user(self) -> str:
         return self._server.people.me().name
-
-    @cached_property
-    def _restrictions(self) -> list[RestrictionState]:
-        return self._server.access.restrictions()
 
     def _write(self, declared: Declaration, *, is_new: bool) -> None:
         """Settle the entity as it is now. If that differs from the plan, the record is told first."""
@@ -113,7 +124,7 @@ class Keeper:
         attempts: list[Settled] = []
 
         def edited(stored: Unit | None) -> Unit:
-            if problem := stored and _conflict(declared, stored):
+            if problem := stored and self._conflict(declared, stored):
                 raise ConfigurationError(problem)
             attempts.append(settled := self._settle(declared, stored))
             is_noted = bool(stored and not settled.written) or self._record.write({key: settled.ahead})
@@ -130,6 +141,7 @@ class Keeper:
         self._final[key] = attempts[-1].notes
 
     def _describe(self, declared: Declaration, stored: Unit | None, settled: Settled) -> Iterator[str]:
+        """The parts of an entity's line in the plan."""
         members: list[str] = []
         for name in (it for it in settled.written if stored or it in declared.values):
             field = field_of(self._server.people, settled.unit, name)
@@ -165,6 +177,7 @@ def subject_of(key: Key) -> str:
 
 
 def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
+    """The declarations in groups, each of which needs only earlier groups."""
     by_key = {it.key: it for it in declarations}
     order = TopologicalSorter({it.key: by_key.keys() & it.needs for it in declarations})
     try:
@@ -177,9 +190,8 @@ def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
         order.done(*ready)
 
 
-def _conflict(declared: Declaration, stored: Unit) -> str | None:
-    """Why an entity that exists cannot become what is declared."""
-    fixed, domains = declared.fixed, [it.fully_qualified_name or "" for it in stored.domains]
+def _conflict(fixed: Mapping[str, Any], stored: Unit) -> str | None:
+    domains = [it.fully_qualified_name or "" for it in stored.domains]
     if stored.deleted:
         return "it was deleted in OpenMetadata; restore it there, or stop declaring it"
     if fixed.get("mutually_exclusive", stored.mutually_exclusive) != stored.mutually_exclusive:

@@ -1,4 +1,4 @@
-"""Applies the rule of provenance to one entity whose claims are on the marks' records."""
+"""Decides which declared values of one entity are written, and which of the mark's earlier ones are withdrawn."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.engine.provenance.values import set_entry
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.govern.organization.fields import DEFAULTS, field_of
+from airflow_provider_omgov.jobs.govern.organization.fields import DOMAIN_TYPE, field_of
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.people import People
@@ -63,7 +63,7 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
     _load(unit.state, mark, held, people, stored)
 
     is_ours = not stored.id or record.has_made(stored)
-    defaults = DEFAULTS.get(unit.kind, {}) if is_ours else {}
+    defaults: dict[str, Any] = {"type": DOMAIN_TYPE} if is_ours and unit.kind == "domain" else {}
     if is_ours and declared.has_left and held.get("display_name") == FieldClaim(value=was("display_name")):
         # The stock bot may give a display name to what it creates, but may not take it off. It goes with the entity.
         defaults = defaults | {"display_name": stored.display_name}
@@ -106,6 +106,8 @@ def _stored_key(people: People, unit: Unit, name: str) -> str:
 
 def in_force(people: People, notes: EntityNotes, stored: Unit) -> dict[str, FieldClaim]:
     """A mark's claims by field. Where a write was noted but did not happen, the earlier claim holds."""
+    if notes.made not in ("", stored.id):  # they were on an earlier entity of this name
+        return {}
     unwritten = {name: it for name, it in notes.before.items() if it.stored == _stored_key(people, stored, name)}
     claims = notes.fields | {name: it.model_copy(update={"stored": None}) for name, it in unwritten.items()}
     return {name: it for name, it in claims.items() if it != _NO_CLAIM}

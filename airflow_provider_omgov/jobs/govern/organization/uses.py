@@ -5,12 +5,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.govern.organization.fields import DOMAIN_TYPE
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.usage import targets_of
 
@@ -19,6 +22,14 @@ _FIELDS = {"team": ("parents", "owners", "reviewers"), "domain": ("domains",), "
 _CHILD_KIND = {"domain": "domain", "classification": "tag", "tag": "tag"}
 _QUOTED = re.compile(r"""(['"])((?:(?!\1).|\1\1)*)\1""")
 """A text in a policy's condition. A quote within it is doubled."""
+_UNDECLARABLE = {
+    "experts": "experts",
+    "reviewers": "reviewers",
+    "tags": "tags",
+    "email": "e-mail address",
+    "extension": "custom properties",
+}
+"""Fields that no mark writes, with their names in a report."""
 
 
 class Uses:
@@ -38,12 +49,12 @@ class Uses:
         key = unit.kind, unit.fqn
         if marks := self._record().others(key):
             yield f"{listed(marks)} declares it too"
-        if words := self._peoples_values(unit):
-            yield f"a person has set its {listed(words)}"
         if unit.users:
             yield f"it has the members {_some(it.name or '' for it in unit.users)}"
         if policies := {*(f"the policy {it.name}" for it in unit.policies), *self._policies_naming(unit)}:
             yield f"it is used by {_some(policies)}"
+        if words := self._peoples_values(unit):
+            yield f"a person has set its {listed(words)}"
         if kind := _CHILD_KIND.get(unit.kind):
             inside = (fqn for fqn in self._units(kind) if names.parent(fqn) == unit.fqn and (kind, fqn) not in going)
             yield from [f"it holds {children}"] if (children := _some(inside)) else ()
@@ -59,13 +70,20 @@ class Uses:
                 yield f"it is used by {_some(f'the {kind} {fqn}' for kind, fqn in users)}"
 
     def _peoples_values(self, unit: Unit) -> list[str]:
-        """The mark's own values have been withdrawn by now, apart from the display name."""
+        """The fields that people have set. The mark's own values are withdrawn by now, but for the display name."""
         ours = self._record().of((unit.kind, unit.fqn)).fields
+        stored, access = self._catalog.usage.everything_on(unit), self._catalog.access
+        restricting = {it.policy for it in access.stored_rules()}  # their roles go when they are lifted
+        our_roles = {role.id for it in access.policies() if it.name in restricting for role in it.roles or ()}
         values = {
             "description": (unit.description or "").strip(),
             "display name": "display_name" not in ours and unit.display_name,
-            "owners": any(not it.inherited for it in unit.owners),
-            "experts": any(not it.inherited for it in unit.experts),
+            "owners": _is_set(stored.get("owners")) if unit.kind in ("classification", "tag") else own(unit.owners),
+            "parent": any(it.name != ROOT_TEAM for it in unit.parents),
+            "type": unit.domain_type not in (None, DOMAIN_TYPE),
+            "roles": any(it["id"] not in our_roles for it in stored.get("defaultRoles") or ()),
+            "style": any((stored.get("style") or {}).values()),
+            **{words: _is_set(stored.get(field)) for field, words in _UNDECLARABLE.items()},
         }
         return [name for name, value in values.items() if value]
 
@@ -106,6 +124,11 @@ class Uses:
 
     def _read_planned(self, field: str) -> dict[Key, set[Key]]:
         return {key: targets_of(refs) for key, refs in self._catalog.planned_values(field).items()}
+
+
+def _is_set(value: Any) -> bool:
+    """Whether a field of a reply has a value that is not inherited."""
+    return any(not it.get("inherited") for it in value) if isinstance(value, list) else bool(value)
 
 
 def _some(items: Iterable[str]) -> str:
