@@ -43,6 +43,8 @@ def add_commands(commands: Commands) -> None:
     what.add_argument("--release", **marks, help="withdraw all that these marks wrote")  # type: ignore[arg-type]
     what.add_argument("--move", **marks, help="hand the claims of these marks to the last one")  # type: ignore[arg-type]
     what.add_argument("--remove-all", action="store_true", help="remove all that this provider has made")
+    unused = "with --release: delete the teams, domains and tags that the marks declared and made, if nothing uses them"
+    parser.add_argument("--delete-unused", action="store_true", help=unused)
     parser.add_argument("--apply", action="store_true", help="apply the plan, unless it needs approval")
     add_approval(parser, "apply the plan, if it is the one with this fingerprint")
     add_format(parser)
@@ -54,6 +56,8 @@ def _claims(arguments: argparse.Namespace, console: Console) -> int:
     is_change, writes = arguments.release or arguments.move or arguments.remove_all, arguments.apply or arguments.plan
     if writes and not is_change:
         arguments.refuse("--apply and --plan need --release, --move or --remove-all")
+    if arguments.delete_unused and not arguments.release:
+        arguments.refuse("--delete-unused needs --release")
     if arguments.move and not arguments.move[1:]:
         arguments.refuse("--move needs the old mark and the new one")
     with Session(console, arguments.verbose) as session:
@@ -68,17 +72,17 @@ def _planner(arguments: argparse.Namespace) -> applying.Planner:
     from airflow_provider_omgov.rules.claims import plan_move, plan_release, plan_removal
 
     if arguments.release:
-        return lambda runner: plan_release(runner, arguments.release, arguments.admin_conn_id)
+        return lambda runner: plan_release(runner, arguments.release, arguments.admin_conn_id, arguments.delete_unused)
     if arguments.move:
         return lambda runner: plan_move(runner, arguments.move[:-1], arguments.move[-1])
     return lambda runner: plan_removal(runner, arguments.admin_conn_id)
 
 
 def _show(session: Session, arguments: argparse.Namespace, console: Console) -> int:
-    from airflow_provider_omgov.rules.claims import read_claims
+    from airflow_provider_omgov.rules.claims import Census
 
     with console.working("reading"):
-        census = read_claims(session.runner(arguments.conn_id).server)
+        census = Census(session.runner(arguments.conn_id).server)
     claims = census.of(arguments.mark) if arguments.mark else census.claims
     lines = list(_lines(claims, each=bool(arguments.mark or arguments.verbose)))
     errors = [console.redact(f"{it.entity}: {it.detail}") for it in census.failures]

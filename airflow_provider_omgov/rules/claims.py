@@ -23,7 +23,6 @@ from airflow_provider_omgov.jobs.govern.claims.part import PartSpec
 from airflow_provider_omgov.jobs.govern.restrict import marks as restrictions
 from airflow_provider_omgov.jobs.lineage.pipeline import place_of
 from airflow_provider_omgov.openmetadata.drafts import draft_of
-from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.rules.planning import specs_of
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs import JobSpec
@@ -33,21 +32,19 @@ from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
 from airflow_provider_omgov.spec.workflow import record_of
 
-__all__ = ["Census", "ListedClaim", "plan_move", "plan_release", "plan_removal", "read_claims"]
+__all__ = ["Census", "ListedClaim", "plan_move", "plan_release", "plan_removal"]
 
 
-def read_claims(server: Server) -> Census:
-    return Census(server)
-
-
-def plan_release(runner: Runner, marks: Sequence[str], admin_conn_id: str | None = None) -> Plan:
+def plan_release(
+    runner: Runner, marks: Sequence[str], admin_conn_id: str | None = None, delete_unused: bool = False
+) -> Plan:
     """Withdraw all that these marks claim. They may be globs."""
     census = Census(catalog := runner.catalog)
     released = census.named(marks)
     count = sum(it.mark in released and it.kind != NOTE for it in census.claims)
     reason = f"withdraws all {count} claims of {listed(released, 3)}" if count >= SHARE_APPLIES_FROM else ""
     specs = [_part(lambda: Plan(findings=list(census.out_of_reach(released)), only_edits=True))]
-    specs += _emptied(runner, census, released, admin_conn_id)
+    specs += _withdrawing(runner, census, released, admin_conn_id, delete_unused)
 
     def forget(done: Step) -> Plan:
         return plan_forgetting(catalog, census.holding(released), released, [done], has_moved=False)
@@ -78,19 +75,16 @@ def plan_move(runner: Runner, old: Sequence[str], new: str) -> Plan:
 def plan_removal(runner: Runner, admin_conn_id: str | None = None) -> Plan:
     """Release every mark, and remove the provider's state and its own entities. Catalogued tables stay."""
     census = Census(catalog := runner.catalog)
-    removal.check_no_table_is_changing(census)
+    removal.check_no_table_is_changing(catalog, census)
     specs = [_part(partial(removal.plan_purge, catalog, census))]
-    specs += _emptied(runner, census, census.marks, admin_conn_id, deletes=True)
-    organizing = sorted({it.mark for it in census.claims if it.kind == "organization"})
-    # Twice, as one mark's domain may be unused only when a later mark's product has gone.
-    specs += (DeleteUnusedSpec(claimant=mark) for mark in (*organizing, *organizing[:-1]))
+    specs += _withdrawing(runner, census, census.marks, admin_conn_id, delete_unused=True)
     guard = _Guard("", reason="removes all that this provider has made")
     return _plan(runner, specs, lambda done: removal.Clearing(catalog, census, done).plan(), guard)
 
 
 @dataclass(frozen=True)
 class _Guard(WithdrawalGuard):
-    """All the claims go, so there is no share to work out. `reason` stands for it."""
+    """Asks for approval as a rule set does. As all the claims go, `reason` takes the place of the share withdrawn."""
 
     reason: str = ""
 
@@ -99,14 +93,13 @@ class _Guard(WithdrawalGuard):
         return list(dict.fromkeys(filter(None, reasons))) if any(it.steps for it in plans) else []
 
 
-def _emptied(
-    runner: Runner, census: Census, marks: Sequence[str], admin_conn_id: str | None, *, deletes: bool = False
+def _withdrawing(
+    runner: Runner, census: Census, marks: Sequence[str], admin_conn_id: str | None, delete_unused: bool
 ) -> Iterator[JobSpec]:
-    """The jobs of an empty rule set for each mark. `deletes` says that the caller deletes the unused, after all."""
+    """Yield the jobs of an empty rule set for each mark. What is unused is deleted last, when all values have gone."""
     runner.environment = replace(runner.environment, workflow=lambda: record_of(runner.jobs[-1].spec.claimant))
-    importing = {it.mark for it in census.claims if it.kind == "term"}
-    waiting = {it.mark for it in census.claims if it.kind == "waiting value"}
-    organization, access = Organization(delete_unused=deletes), AccessSettings(admin_conn_id=admin_conn_id)
+    importing, waiting = census.marks_with("term"), census.marks_with("waiting value")
+    organization, access = Organization(delete_unused=delete_unused), AccessSettings(admin_conn_id=admin_conn_id)
     for mark in sorted(marks, key=lambda it: it not in waiting):  # or it would first be given the others' values
         claimed = [it for it in census.holding([mark]) if it.claimants]
         _show_places(runner.catalog, mark, set(map(place_of, claimed)))
@@ -116,6 +109,10 @@ def _emptied(
                 yield spec.model_copy(update={"search": mark in importing})
             elif not isinstance(spec, DeleteUnusedSpec):
                 yield spec
+    if delete_unused:
+        organizing = sorted(census.marks_with("organization").intersection(marks))
+        # Twice, as one mark's domain may be unused only when a later mark's product has gone.
+        yield from (DeleteUnusedSpec(claimant=mark) for mark in (*organizing, *organizing[:-1]))
 
 
 def _show_places(catalog: Catalog, mark: str, places: set[str]) -> None:

@@ -43,6 +43,14 @@ def test_removing_everything_needs_its_fingerprint(omgov, tagged, proxy):
     assert "run: omgov claims --remove-all --conn-id as_admin --plan " in refused.err
 
 
-@pytest.mark.parametrize("words", ["--apply", "a --apply", "--move a", "--release a --remove-all", "a --release b"])
+def test_a_release_deletes_an_unused_team_on_request(omgov, write, admin, unique):
+    assert omgov("apply", write(teams={unique: {}})).status == 0
+    words = shlex.split(omgov("claims", "--release", unique, "--delete-unused").out.splitlines()[-1])[1:]
+    assert (omgov(*words).status, admin("GET", f"/teams/name/{unique}").status_code) == (0, 404)
+
+
+@pytest.mark.parametrize(
+    "words", ["--apply", "a --apply", "--move a", "--release a --remove-all", "a --release b", "--delete-unused"]
+)
 def test_wrong_usage_does_nothing(omgov, proxy, words):
     assert (omgov("claims", *words.split()).status, proxy.requests) == (1, [])

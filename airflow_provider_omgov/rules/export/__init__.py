@@ -30,6 +30,7 @@ from airflow_provider_omgov.spec.selector import Selector
 __all__ = ["Export", "Omission", "export_service"]
 
 _MAIN = "service"
+_ORGANIZATION = "organization.yaml"
 _FILE_CHARACTERS = 1_000_000
 """About as much as one file gets. It is well within what a rules file may hold."""
 
@@ -47,6 +48,12 @@ class Export:
     def write(self, folder: Path, overwrite: bool = False) -> list[Path]:
         """Write the files. Without `overwrite`, none is written if one exists."""
         paths = {folder / name: text for name, text in self.files.items()}
+        earlier = (*folder.glob(_ORGANIZATION), *folder.glob("assets/[!.]*.yaml"))
+        if others := sorted(str(it) for it in earlier if it not in paths):
+            raise ConfigurationError(
+                f"{listed(others, 3)} would be read along with this export, and could undo what people have changed "
+                "since; delete what an earlier export left, or choose another folder. Nothing was written."
+            )
         if not overwrite and (taken := [str(it) for it in paths if os.path.lexists(it)]):
             raise ConfigurationError(
                 f"{listed(taken, 3)} would be overwritten; choose another folder, or give --force. Nothing was written."
@@ -82,7 +89,7 @@ def export_service(server: Server, service: str, name: str | None = None) -> Exp
     glossaries, files = glossary_files(catalog, tally)
     documents: dict[str, dict[str, Any]] = {
         f"{_MAIN}.yaml": {"name": name, "glossaries": glossaries, "assets": groups.pop(_MAIN, {})},
-        "organization.yaml": organization.sections(),
+        _ORGANIZATION: organization.sections(),
     }
     for group, file in file_names(groups).items():
         for number, part in enumerate(_in_parts(groups[group]), start=1):
@@ -94,7 +101,8 @@ def export_service(server: Server, service: str, name: str | None = None) -> Exp
 def _free_name(server: Server, name: str, assets: Sequence[StoredAsset]) -> str:
     """Refuse a name that is a mark already: applying the files would withdraw all that mark's work."""
     check_name("name", name)
-    marks = {*(it.name for it in records(server)), *(mark_of(it) for asset in assets for it in asset.claimants)}
+    marks = {names.unescape(it.name) for it in records(server) if it.state_error or it.state.as_json()}
+    marks.update(mark_of(it) for asset in assets for it in asset.claimants)
     marks.update(mark for it in server.access.restrictions() for mark in it.claims)
     if name.casefold() in map(str.casefold, marks):
         raise ConfigurationError(

@@ -6,7 +6,7 @@ import yaml
 
 from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.openmetadata.descriptions import gist
-from airflow_provider_omgov.rules.claims import read_claims
+from airflow_provider_omgov.rules.claims import Census
 from airflow_provider_omgov.rules.loading import load_rules
 from airflow_provider_omgov.rules.planning import plan_rules
 from tests.support.runner import runner
@@ -34,7 +34,7 @@ def rule_set(folder, **sections):
 
 def census():
     with runner("airflow") as it:
-        return read_claims(it.server)
+        return Census(it.server)
 
 
 def curation(admin, service):

@@ -9,6 +9,9 @@ import pytest
 from airflow_provider_omgov import Edge, QualityTest, Selector
 from airflow_provider_omgov import operators as op
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.jobs.govern.claims.joining import Joining
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.state import Unannounced
 from airflow_provider_omgov.operators.organization import OrganizationOperator
 from airflow_provider_omgov.rules.claims import plan_move, plan_release, plan_removal
 from tests.rules.claims.commands import applied, census, curation, planned, rule_set
@@ -70,8 +73,9 @@ def estate(om, admin, iceberg, lake_folder, tmp_path, unique):
 
 def kinds(unique):
     """By mark, the kinds of claim that this test's marks have."""
-    counts = census().counts().items()
-    return {mark[len(unique) + 1 :]: {kind for kind, _ in its} for mark, its in counts if mark.startswith(unique)}
+    found = census()
+    marks = (it for it in found.marks if it.startswith(unique))
+    return {mark[len(unique) + 1 :]: {it.kind for it in found.of(mark)} for mark in marks}
 
 
 def policies(admin, unique):
@@ -111,6 +115,27 @@ def test_every_kind_of_claim_is_listed_and_released(estate, om, admin, unique):
     assert (om.edge(RAW, ORDERS), policies(admin, unique)) == (None, [])
     assert kinds(unique) == {"org": {"organization"}}
     assert admin.ok("GET", f"/teams/name/{estate.owner}").get("description", "") == ""
+    applied(plan_release, [estate.tasks], None, True)
+    assert (kinds(unique), admin("GET", f"/teams/name/{estate.owner}").status_code) == ({}, 404)
+
+
+def test_a_test_that_a_person_has_changed_stays_and_is_named(om, admin, iceberg, lake_folder, unique):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(1,), (9,)], RAW)
+    test = QualityTest(RAW, "columnValuesToBeBetween", column="id", name="small", parameters={"maxValue": 3})
+    fails(op.QualityTestsOperator, ownership_mark=unique, source=iceberg, tests=[test])
+    case = admin.ok("GET", f"/dataQuality/testCases/name/{om.fqn(RAW)}.id.small")
+    bounds = add("/parameterValues", [{"name": "maxValue", "value": "4"}])
+    admin.ok("PATCH", f"/dataQuality/testCases/{case['id']}", [bounds])
+    lines = [(it.entity, it.action) for it in applied(plan_release, [unique])]
+    assert (lines, om.tests(RAW)) == ([(f"{om.fqn(RAW)}.id.small", "skipped")], ["id.small"])
+
+
+def test_a_move_keeps_the_asset_events_that_each_mark_has_yet_to_send():
+    database = Asset.new("database", "lake", "default")
+    database.state.unannounced = {it: {"0": Unannounced(tables={it: "created"}, more=1)} for it in ("a", "b", "new")}
+    Joining(None, ["a", "b"], "new").edit(database)
+    joined = Unannounced(tables=dict.fromkeys(("a", "b", "new"), "created"), more=3)
+    assert database.state.unannounced == {"new": {"0": joined}}
 
 
 def test_tasks_become_a_rule_set_with_no_gap(estate, om, admin, unique, proxy, tmp_path):
@@ -214,3 +239,29 @@ def test_removal_keeps_the_state_while_a_sample_or_a_rename_needs_it(om, iceberg
     om.edit(RAW, **{"extension/omgov": json.dumps(state)})
     with pytest.raises(ConfigurationError, match="run its ingestion"):
         planned(plan_removal)
+
+
+@only_the_sandbox
+def test_removal_waits_for_a_renamed_table_that_has_no_entity_yet(om, iceberg, lake, proxy):
+    lake.create(RAW)
+    run(op.IngestTablesOperator, source=iceberg)
+    om.edit(RAW, description="By hand.")
+    lake.rename(RAW, ORDERS)
+    proxy.on("*", "/tables", lambda it: it.method in ("PUT", "POST") and Reply.of(403, {"message": "no"}), times=-1)
+    fails(op.IngestTablesOperator, source=iceberg)
+    proxy.reset()
+    assert om.names() == []
+    with pytest.raises(ConfigurationError, match="run its ingestion"):
+        planned(plan_removal)
+    run(op.IngestTablesOperator, source=iceberg)
+    applied(plan_removal)
+    assert om.table(ORDERS)["description"] == "By hand."
+
+
+@only_the_sandbox
+def test_removal_names_the_deleted_table_whose_sample_it_cannot_reach(om, admin, iceberg, lake_folder):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(1,)], RAW)
+    run(op.SampleDataOperator, source=iceberg)
+    admin.ok("DELETE", f"/tables/{om.table(RAW)['id']}")
+    (line,) = planned(plan_removal).findings
+    assert (line.entity, line.action, "sample" in line.detail) == (om.fqn(RAW), "skipped", True)

@@ -10,6 +10,7 @@ from airflow_provider_omgov import Selector
 from airflow_provider_omgov import operators as op
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.rules.claims import plan_release
 from airflow_provider_omgov.rules.export import export_service
 from airflow_provider_omgov.rules.loading import load_rules
 from airflow_provider_omgov.rules.planning import plan_rules
@@ -185,3 +186,22 @@ def test_namesakes_of_different_kinds_and_a_long_file(admin, unique, tmp_path, m
     }
     exported.write(tmp_path)
     assert {it.kind for it in planned(from_folder(tmp_path)).changes} == {"pipeline"}
+
+
+def test_a_file_of_an_earlier_export_cannot_bring_back_what_a_person_has_removed(om, iceberg, lake, unique, tmp_path):
+    lake.create("sales.t")
+    run(op.IngestTablesOperator, source=iceberg)
+    om.tag("sales.t", "PersonalData.Personal")
+    export(unique).write(folder := tmp_path / "out")
+    om.untag("sales.t", "PersonalData.Personal")
+    with pytest.raises(ConfigurationError, match=r"default-sales\.yaml would be read"):
+        export(unique).write(folder, overwrite=True)
+
+
+def test_the_name_of_a_released_set_is_free_again(admin, unique, tmp_path):
+    admin.ok("PUT", "/services/databaseServices", {"name": unique, "serviceType": "CustomDatabase"})
+    applied(rule_set(tmp_path, name=unique, assets={unique: {"description": "A rule's."}}))
+    with pytest.raises(ConfigurationError, match="would withdraw its work"):
+        export(unique, unique)
+    applied(plan_release, [unique])
+    assert export(unique, unique).name == unique

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +44,7 @@ class ListedClaim:
 
 
 class Census:
-    """A soft-deleted asset cannot be written, so its claims are not among `claims`."""
+    """Every claim in the catalog. A soft-deleted asset cannot be written, so its claims are not among `claims`."""
 
     def __init__(self, server: Server) -> None:
         everything = list(_walk(server))
@@ -53,18 +52,19 @@ class Census:
         self.terms = list(server.glossaries.everywhere())
         self.marks_on: dict[StoredAsset, set[str]] = {}
         """For each asset that holds any of this provider's state, the marks that this names."""
-        self._deleted: list[ListedClaim] = []
+        self.marks_on_deleted: dict[StoredAsset, set[str]] = {}
+        """The same for the soft-deleted assets."""
         self._unreadable: dict[Change, str] = {}
         claims, fqns = list(_of_restrictions(server)), {it.id: it.fqn for it in everything}
         for stored in everything:
             if PROPERTY not in (asset := stored.load()).extension:
                 continue
             if stored.deleted and not is_record(stored):
-                self._deleted += _of_asset(asset, fqns)
-            elif self._is_readable(asset):
+                self.marks_on_deleted[stored] = {it.mark for it in _of_asset(asset, fqns)}
+            elif self._check_state(asset):
                 claims += (found := [*_of_asset(asset, fqns), *_of_record(asset)])
                 self.marks_on[stored] = {*(it.mark for it in found), *map(mark_of, stored.claimants)}
-        claims += (claim for term in self.terms if self._is_readable(term) for claim in _of_term(term))
+        claims += (claim for term in self.terms if self._check_state(term) for claim in _of_term(term))
         self.claims = sorted(set(claims))
 
     @property
@@ -76,12 +76,9 @@ class Census:
     def marks(self) -> list[str]:
         return sorted({it.mark for it in self.claims})
 
-    def counts(self) -> dict[str, dict[tuple[str, str], int]]:
-        """By mark, how many claims it has of each kind in each service."""
-        counts: dict[str, dict[tuple[str, str], int]] = {}
-        for (mark, kind, service), count in Counter((it.mark, it.kind, it.service) for it in self.claims).items():
-            counts.setdefault(mark, {})[kind, service] = count
-        return counts
+    def marks_with(self, kind: str) -> set[str]:
+        """The marks that have a claim of this kind."""
+        return {it.mark for it in self.claims if it.kind == kind}
 
     def of(self, glob: str) -> list[ListedClaim]:
         """The claims of a mark, or of all that a glob matches."""
@@ -108,13 +105,14 @@ class Census:
         """The findings for the assets on which these marks' claims cannot be changed."""
         spellings = [json.dumps(it, ensure_ascii=False).rstrip('"') for it in marks]
         yield from (failure for failure, text in self._unreadable.items() if any(it in text for it in spellings))
-        if deleted := sorted({it.entity for it in self._deleted if it.mark in marks}):
+        if deleted := sorted(it.fqn for it, its in self.marks_on_deleted.items() if not its.isdisjoint(marks)):
             detail = (
                 f"their claims stay, as they cannot be written; run this again if one returns: {listed(deleted, 3)}"
             )
             yield Change("deleted assets", "skipped", detail, "claims on")
 
-    def _is_readable(self, asset: Asset) -> bool:
+    def _check_state(self, asset: Asset) -> bool:
+        """Return whether the asset's state can be read, and note a failure if it cannot."""
         if asset.state_error:
             failure = Change(asset.fqn, "failed", asset.state_error, asset.kind, permanent=True)
             self._unreadable[failure] = str(asset.extension[PROPERTY])
@@ -127,7 +125,7 @@ def is_record(asset: AnyAsset) -> bool:
 
 
 def _walk(server: Server) -> Iterator[StoredAsset]:
-    """All that can hold state but terms. Deleted assets are listed too, so that no later job lists again."""
+    """Yield every asset that can hold state, except terms. The catalog keeps these listings for the later jobs."""
     assets = server.assets
     for service_kind, kinds in ASSETS_OF_SERVICE.items():
         for service in list(assets.everywhere(service_kind)):
@@ -136,10 +134,10 @@ def _walk(server: Server) -> Iterator[StoredAsset]:
                 yield from (it for kind in kinds for it in assets.inside(service, kind, deleted_too=True))
                 continue
             yield from (databases := list(assets.inside(service, "database", deleted_too=True)))
-            yield from assets.inside(service, "storedProcedure", deleted_too=True)
             for database in (it for it in databases if not it.deleted):
                 yield from assets.inside(database, "databaseSchema", deleted_too=True)
                 yield from assets.inside(database, "table", deleted_too=True)
+    yield from assets.everywhere("storedProcedure")  # the server cannot list those of one service
 
 
 def _of_asset(asset: Asset, fqns: Mapping[str, str]) -> Iterator[ListedClaim]:

@@ -29,11 +29,12 @@ def plan_deletions(catalog: Catalog, released: Step) -> Iterator[list[Step]]:
 
 
 def _defined(catalog: Catalog) -> Iterator[Unit]:
-    """Each without its description, which would else count as a person's."""
+    """Yield the tags and classifications that tasks defined, without the descriptions, which no person wrote."""
     units, people = catalog.units, catalog.people
     ours = {fqn: it for fqn, it in units.all("classification").items() if it.description in _STOCK_TEXTS}
 
     def is_a_bots(tag: Unit) -> bool:
+        """Whether a bot made it in one of our classifications, and nobody has edited it since."""
         is_new_in_ours = tag.version == _FIRST_VERSION and names.join(names.split(tag.fqn)[0]) in ours
         return is_new_in_ours and bool((user := people.find("user", units.creator(tag))) and user.is_bot)
 

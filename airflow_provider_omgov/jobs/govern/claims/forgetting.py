@@ -17,7 +17,10 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 def plan_forgetting(
     server: Server, assets: Iterable[StoredAsset], marks: Collection[str], needs: Sequence[Step], *, has_moved: bool
 ) -> Plan:
-    """A record keeps the teams, domains and tags that its mark created, unless another mark has taken those over."""
+    """Plan to drop these marks' notes from the assets.
+
+    A mark's record goes on listing the teams, domains and tags that it created, unless its claims have moved.
+    """
 
     def forget(asset: Asset) -> set[str]:
         state, found = asset.state, set()
@@ -38,5 +41,5 @@ def plan_forgetting(
     for asset in assets:
         if found := forget(asset.load()):
             change = Change(asset.fqn, "updated", f"the notes of {listed(sorted(found), 3)} are dropped", asset.kind)
-            steps.append(Step([change], partial(write, asset), needs=needs))
+            steps.append(Step([change], partial(write, asset), counted=False, needs=needs))
     return Plan(stages=[steps] if steps else [], only_edits=True)

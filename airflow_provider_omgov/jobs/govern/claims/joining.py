@@ -15,7 +15,7 @@ from airflow_provider_omgov.jobs.govern.organization.settling import in_force
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, EdgeClaim, EntityNotes
+from airflow_provider_omgov.openmetadata.state import LEDGER, EdgeClaim, EntityNotes, Unannounced
 from airflow_provider_omgov.openmetadata.wire import Ref
 
 _Entry = TypeVar("_Entry")
@@ -23,6 +23,8 @@ _Entry = TypeVar("_Entry")
 
 @dataclass(frozen=True)
 class Joining:
+    """Rewrites the claims of the `old` marks as claims of the `new` one, joined with those that it has."""
+
     server: Server
     old: Sequence[str]
     new: str
@@ -48,7 +50,9 @@ class Joining:
             self._join_lists(state.selectors, str)
         for mark in self.old:
             state.selectors.pop(mark, None)
-            state.unannounced.update({new: it} if (it := state.unannounced.pop(mark, None)) else {})
+        for shard, events in _by_key(self._take(state.unannounced)).items():
+            tables = {fqn: what for it in events for fqn, what in it.tables.items()}
+            set_entry(state.unannounced, new, shard, Unannounced(tables=tables, more=sum(it.more for it in events)))
         return []
 
     def one_note(self, unit: Unit, notes: Sequence[EntityNotes]) -> EntityNotes:
@@ -63,7 +67,7 @@ class Joining:
         return EntityNotes(made=made, maker=maker, shares=shares, fields=fields)
 
     def _move_waiting_notes(self, asset: Asset) -> None:
-        """A note says how one mark stands to the others, so it stays only if none of these has the field too."""
+        """Move the notes on fields that marks compete for. One is dropped if its rival is among the joined marks."""
         state, marks = asset.state, (self.new, *self.old)
         tiers = {mark: ["tier"] * any(map(is_tier, state.labels.get(mark, ()))) for mark in marks}
         fields = [{*state.values.get(it, ()), *state.handovers.get(it, ()), *tiers[it]} for it in marks]
@@ -72,13 +76,13 @@ class Joining:
                 set_entry(state.handovers, self.new, name, notes[0])
 
     def _move_values(self, asset: Asset) -> None:
-        """Where the marks wrote different values to a field, the claim on the stored one counts."""
+        """Move the claims on values. If the marks wrote different ones to a field, keep that on the stored one."""
         for name, digests in _by_key(self._take(asset.state.values)).items():
             stored = self._curator.field(asset, name, lambda _: True).stored_key() if len({*digests}) > 1 else None
             set_entry(asset.state.values, self.new, name, stored if stored in digests else digests[0])
 
     def _one_edge(self, target: Asset, source: str, claims: Sequence[EdgeClaim]) -> EdgeClaim:
-        """The edge goes on naming the pipeline that drew it. The claim on that lets the new mark prune it."""
+        """Join several claims on an edge. The result names the edge's pipeline, so that the new mark may prune it."""
         pipelines = sorted({it.pipeline for it in claims if it.pipeline})
         if len(pipelines) > 1:
             stored = self.server.lineage.between(Ref(id=source, type=target.kind), target.ref)

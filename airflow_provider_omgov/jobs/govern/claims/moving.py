@@ -31,7 +31,10 @@ def record_for(server: Server, mark: str) -> Asset:
 
 
 class Takeover:
-    """The new mark's record first learns where the claims are, so that its plans find each as soon as it has moved."""
+    """Plans the move of all claims but restrictions.
+
+    The new mark's record first learns where the claims are, so that its plans find each as soon as it has moved.
+    """
 
     def __init__(self, server: Server, census: Census, old: Sequence[str], new: str) -> None:
         self._server, self._census, self._old, self._new = server, census, old, new

@@ -10,11 +10,13 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import defined_tags
 from airflow_provider_omgov.jobs.govern.claims.census import Census, is_record
+from airflow_provider_omgov.jobs.ingest.rename.retire import is_retired
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
 from airflow_provider_omgov.jobs.rows.sample import StoredSample
+from airflow_provider_omgov.jobs.source_tables import moved_to, successor
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset, own
@@ -28,22 +30,25 @@ from airflow_provider_omgov.spec.workflow import record_of
 _EVERY_COLUMN = Sensitivity(frozenset({""}), frozenset())
 
 
-def check_no_table_is_changing(census: Census) -> None:
-    """Refuse while the state is all that holds some of a table's curation."""
+def check_no_table_is_changing(server: Server, census: Census) -> None:
+    """Refuse while a rename or a change of columns is unfinished: only the state can finish it without a loss."""
 
     def is_changing(table: Asset) -> bool:
         source = table.source
         return bool(table.state.pending or (source and (source.former or source.moved_from or source.restored)))
 
-    if tables := [it.fqn for it in census.marks_on if is_changing(it.load())]:
+    renamed = (it.load() for it in census.marks_on_deleted if moved_to(it))
+    tables = [it.fqn for it in census.marks_on if is_changing(it.load())]
+    tables += (it.fqn for it in renamed if is_retired(it) and not successor(server, it))
+    if tables:
         raise ConfigurationError(
             f"A rename or a change of columns is unfinished on {listed(tables, 3)}, and people's curation could be "
-            "lost; run its ingestion once more. Nothing was written."
+            "lost; run its ingestion once more, or hard-delete a table that you no longer need. Nothing was written."
         )
 
 
 def plan_purge(server: Server, census: Census) -> Plan:
-    """Delete the values of cells, as nothing will when a column becomes sensitive. It is groundwork, so it is first."""
+    """Plan to delete samples and other cell values first, as nothing will purge them when a column turns sensitive."""
 
     def write(stored: StoredAsset, stores: Sequence[type[StoredValues]]) -> None:
         table = server.assets.read(stored)
@@ -61,11 +66,25 @@ def plan_purge(server: Server, census: Census) -> Plan:
         if stores := {what: store for what, (is_noted, store) in kept.items() if is_noted}:
             change = Change(table.fqn, "deleted", f"any {listed(stores)}", "stored values of")
             steps.append(Step([change], partial(write, table, list(stores.values()))))
-    return Plan(groundwork=[steps] if steps else [], only_edits=True)
+    return Plan(list(_out_of_reach(census)), groundwork=[steps] if steps else [], only_edits=True)
+
+
+def _out_of_reach(census: Census) -> Iterator[Change]:
+    """A line for each soft-deleted asset that would bring claimed values or cell values back with it."""
+    for asset, marks in census.marks_on_deleted.items():
+        state = asset.load().state
+        kept = ["what tasks wrote on it"] * bool(marks)
+        kept += ["any sample, profiles and test results"] * bool(state.sample or state.profile or state.quality)
+        if kept:
+            detail = f"it is soft-deleted, so it keeps {', and '.join(kept)}; to remove those, first restore it"
+            yield Change(asset.fqn, "skipped", f"{detail} or hard-delete it", asset.kind)
 
 
 class Clearing:
-    """The last stages. Each needs the one before, so that a failure leaves what the next run finds its work by."""
+    """Plans the removal of the state and of the provider's own entities.
+
+    A stage runs only if all before it have succeeded, so after a failure the next run still finds its work.
+    """
 
     def __init__(self, server: Catalog, census: Census, released: Step) -> None:
         self._server, self._census, self._earlier = server, census, released
@@ -140,6 +159,7 @@ class Clearing:
 
 
 def _is_unedited(record: Asset) -> bool:
+    """Whether people have left a mark's record as it was made."""
     stock = record_of(names.unescape(record.name)).description
     return gist(record.description) == gist(stock) and not _is_curated(record)
 

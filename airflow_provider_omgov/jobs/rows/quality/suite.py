@@ -150,6 +150,7 @@ class TableSuite:
         # One whose parameters a person has changed is theirs now.
         last = (key for key in self._released if key in cases and key not in others)
         self._retired = {key: cases[key] for key in last if self.ledger.wrote(key, cases[key].parameters)}
+        self._edited = sorted((self._released & cases.keys()) - others.keys() - self._retired.keys())
         self._staying = cases.keys() - self._retired.keys()
         self.left = {key: task for key, task in others.items() if key in cases and key not in self.declared}
         """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
@@ -178,6 +179,9 @@ class TableSuite:
                 yield Change(check.fqn, "updated" if check.case else "created", "registered", "test")
         for key in self._retired:
             yield Change(f"{self._table.fqn}.{key}", "deleted", "it is no longer declared", "test")
+        for key in self._edited:
+            detail = "it is no longer declared, but stays: a person has changed its parameters"
+            yield Change(f"{self._table.fqn}.{key}", "skipped", detail, "test")
 
     def apply(self) -> list[Change]:
         """Register and retire tests, and return the failures.
