@@ -172,6 +172,15 @@ def test_a_team_that_is_only_planned_can_be_excepted(put_table, apply, admin, me
     assert [sees(), sees(member_of(hr)), sees(member_of(hr, temps))] == [[], ["t"], []]
 
 
+def test_a_team_that_an_overlapping_run_has_just_closed_is_not_reopened(put_table, apply, specs, make_team, unique):
+    put_table()
+    restriction = {"except_teams": make_team("hr")["name"]}
+    with runner(unique, dry_run=True) as late:
+        late.catalog.access.policies()  # it lists them once, before the other run writes
+        apply(restriction)
+        assert [it for it in late.plan(specs(restriction)).changes if it.kind == "team"] == []
+
+
 class TestAnotherTag:
     def test_it_may_exclude_the_old_one(self, put_table, apply, om, sees, make_team, rights, unique):
         put_table()

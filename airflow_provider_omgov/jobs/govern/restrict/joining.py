@@ -17,10 +17,14 @@ class ClosedTeams:
     def __init__(self, server: Server, claimant: str, own: Collection[tuple[str, str]]) -> None:
         self._server, self._claimant, self._own = server, claimant, own
 
-    def to_claim(self, excepted: Sequence[str]) -> list[str]:
-        """The teams at or below these that are public, or were until a restriction closed them."""
+    def to_claim(self, excepted: Sequence[str], claimed: Iterable[str]) -> list[str]:
+        """The teams at or below these that are public, or were until a restriction closed them.
+
+        `claimed` are those in the claimant's own rule, which may be newer than the run's listing of the policies.
+        """
         people, rules = self._server.people, self._server.access.stored_rules()  # an earlier job may plan to reopen one
         closed = {name for rule in rules for claim in rule.state.claims.values() for name in claim.closed_teams}
+        closed.update(claimed)
         teams = (it for it in people.everyone() if it.is_joinable or (it.kind == "team" and it.name in closed))
         return sorted(it.name for it in teams if is_within(people, it, excepted))
 

@@ -46,7 +46,7 @@ class DenyPolicy:
         self._earlier = self._stored.claims.get(spec.claimant, RestrictionClaim())
         self._excepted = excepted_teams(people, spec.except_teams) if spec.except_teams else None
         self._teams = ClosedTeams(server, spec.claimant, [self._rule.key])
-        self._closed = self._teams.to_claim(self._excepted) if self._excepted else []
+        self._closed = self._teams.to_claim(self._excepted, self._earlier.closed_teams) if self._excepted else []
 
         teams = [ROOT_TEAM] if spec.except_teams else spec.teams
         self.parties = [*(people.named(it, "user") for it in spec.users), *(people.named(it, "team") for it in teams)]
