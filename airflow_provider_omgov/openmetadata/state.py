@@ -242,6 +242,15 @@ class EntityNotes(Wire):
     """The earlier claims on the fields that are being written. Each still holds if its field has not changed."""
 
 
+class RowWork(Wire):
+    """What a rule set does with the rows of one source."""
+
+    database: str
+    jobs: dict[str, bool] = {}
+    """For each of `sample`, `profile` and `test` that is on, whether it detects sensitive values."""
+    sensitive_tags: list[str] = []
+
+
 class State(Wire):
     source: SourceState | None = None
     pending: Pending | None = None
@@ -282,6 +291,8 @@ class State(Wire):
     """On a term, by claimant."""
     glossaries: dict[str, list[str]] = {}
     """On a rule set's pipeline: by claimant, the glossaries in which it may hold terms."""
+    row_work: dict[str, RowWork] = {}
+    """On a rule set's pipeline, by the key of the source."""
 
 
 class RestrictionClaim(Wire):
