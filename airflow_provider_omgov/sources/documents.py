@@ -11,7 +11,7 @@ from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS, SMALL_FILE_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Record
-from airflow_provider_omgov.sources.yaml_nodes import YamlError, parse_yaml
+from airflow_provider_omgov.sources.yaml_nodes import YamlError, YamlNode, parse_yaml
 from airflow_provider_omgov.spec.source import CsvSource
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,11 @@ log = logging.getLogger(__name__)
 
 def read_yaml(data: bytes, file: str) -> Any:
     """The content of a file of one document, with every value as text."""
+    return read_document(data, file).data()
+
+
+def read_document(data: bytes, file: str) -> YamlNode:
+    """The root of a file of one document. An empty file's has no value and no line."""
     try:
         documents = parse_yaml(data)
     except YamlError as error:
@@ -28,7 +33,7 @@ def read_yaml(data: bytes, file: str) -> Any:
         raise ConfigurationError(
             f"{file} holds {len(documents)} YAML documents, divided by ---; join them, or give each a file of its own."
         )
-    return documents[0].data() if documents else None
+    return documents[0] if documents else YamlNode(None, 0)
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.sources.documents import read_yaml
+from airflow_provider_omgov.sources.documents import read_document
+from airflow_provider_omgov.sources.yaml_nodes import YamlNode
 from airflow_provider_omgov.spec.quality import QualityTest
 
 _MINUTES = {"m|mins?|minutes?": 1, "h|hrs?|hours?": 60, "d|days?": 1440, "w|weeks?": 10_080}
@@ -39,7 +40,8 @@ class Document(BaseModel):
             raise ValueError("it must be made of `key: value` lines")
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given.keys() - known:
-            raise ValueError(f'"{key}" is not one of {", ".join(known)}{did_you_mean(str(key), known)}')
+            message = f'"{key}" is not one of {", ".join(known)}{did_you_mean(str(key), known)}'
+            raise PydanticCustomError("unknown_key", "{message}", {"key": key, "message": message})
         return {key: value for key, value in given.items() if value not in (None, "")}
 
 
@@ -100,37 +102,52 @@ class Contract(Document):
     listed_tests: list[_Test] = Field([], alias="tests")
     freshness: Freshness | None = None
 
-    def tests(self, where: str = "") -> list[QualityTest]:
+    def tests(self) -> list[QualityTest]:
         """Those that it lists, after a not-null test for each required column."""
         filled = [_Test(test="columnValuesToBeNotNull", column=it.name) for it in self.columns if it.required]
-        return [checked(QualityTest(self.table, **dict(test)), where) for test in (*filled, *self.listed_tests)]
+        return [checked(QualityTest(self.table, **dict(test))) for test in (*filled, *self.listed_tests)]
 
 
 def read_tests(data: bytes, file: str) -> list[QualityTest]:
-    content = read_yaml(data, file)
-    document = _validated(_Tests, {"tests": content} if isinstance(content, list) else content, file)
-    return [checked(QualityTest(**dict(test)), f"{file}: ") for test in document.tests]
+    root = read_document(data, file)
+    root = YamlNode({"tests": root}, root.line) if isinstance(root.value, list) else root
+    tests = enumerate(_validated(_Tests, root, file).tests)
+    return [checked(QualityTest(**dict(test)), _where(file, root, "tests", index)) for index, test in tests]
 
 
 def read_contract(data: bytes, file: str) -> Contract:
-    contract = _validated(Contract, read_yaml(data, file), file)
-    if twice := [name for name, times in Counter(it.name for it in contract.columns).items() if times > 1]:
-        raise ConfigurationError(f'{file}: the column "{twice[0]}" is in its schema twice.')
-    if not (contract.tests(f"{file}: ") or contract.columns or contract.freshness):
+    contract = _validated(Contract, root := read_document(data, file), file)
+    firsts: dict[str, int] = {}
+    for index, name in enumerate(it.name for it in contract.columns):
+        if firsts.setdefault(name, index) != index:
+            where = _where(file, root, "schema", index)
+            raise ConfigurationError(f'{where}the column "{name}" is in its schema twice.')
+    for index, test in enumerate(contract.listed_tests):
+        checked(QualityTest(contract.table, **dict(test)), _where(file, root, "tests", index))
+    if not (contract.listed_tests or contract.columns or contract.freshness):
         raise ConfigurationError(f"{file} promises nothing; give it a schema, tests or freshness.")
     return contract
 
 
-def _validated(model: type[_Document], content: Any, file: str) -> _Document:
+def _validated(model: type[_Document], root: YamlNode, file: str) -> _Document:
     try:
-        return model.model_validate(content)
+        return model.model_validate(root.data())
     except ValidationError as error:
         faults = (
             " ".join(f"#{step + 1}" if isinstance(step, int) else step for step in fault["loc"])
             + f": {fault['msg'].removeprefix('Value error, ')}"
             for fault in error.errors()
         )
-        raise ConfigurationError(f"{file}: {'; '.join(fault.removeprefix(': ') for fault in faults)}.") from None
+        first = error.errors()[0]
+        where = _where(file, root, *first["loc"], first.get("ctx", {}).get("key", ""))
+        raise ConfigurationError(f"{where}{'; '.join(fault.removeprefix(': ') for fault in faults)}.") from None
+
+
+def _where(file: str, node: YamlNode, *path: str | int) -> str:
+    """The start of an error about what these keys and indexes lead to, or the nearest thing that the file has."""
+    for step in path:
+        node = (node.items[step] if isinstance(step, int) else node.members.get(step)) or node
+    return f"{file}, line {node.line}: " if node.line else f"{file}: "
 
 
 def checked(test: QualityTest, where: str = "") -> QualityTest:
