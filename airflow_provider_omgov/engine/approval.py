@@ -1,8 +1,10 @@
 """Finds out whether a plan takes so much away that a person must approve it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from airflow_provider_omgov.common.limits import is_large_share
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.edits import AssetStep
 from airflow_provider_omgov.engine.plan import Plan
@@ -12,9 +14,6 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-
-MAX_SHARE = 0.3
-SHARE_APPLIES_FROM = 10
 
 
 @dataclass(frozen=True)
@@ -28,44 +27,44 @@ class WithdrawalGuard:
         """Why these plans need approval. The catalog must hold them all."""
         steps = [step for plan in plans for step in plan.steps]
         firsts = {(it.asset.kind, it.asset.fqn): it.asset for it in reversed(steps) if isinstance(it, AssetStep)}
-        restricting = {it.tag for it in catalog.access.restrictions()}
-        protective = {SENSITIVE, *self.sensitive_tags, *restricting}
         withdrawn = sum(step.withdraws for step in steps)
-        losses: dict[str, list[str]] = {}
-        for tag, place in sorted(it for step in steps for it in step.lost_tags if it[0] in protective):
-            losses.setdefault(tag, []).append(place)
+        lost = sorted(it for step in steps for it in step.lost_tags)
         for key, stored in sorted(firsts.items()):
-            if self._may_lose(stored, protective) and (after := catalog.assets.find(*key)):
+            # Only claims and labels can be lost, and a column's labels are not at hand.
+            if (stored.claimants or stored.tag_names or stored.has_columns) and (after := catalog.assets.find(*key)):
                 before = stored.load()
                 follow_renamed_tags(before, before.parts(), catalog.vocabulary)  # a new name withdraws nothing
                 withdrawn += len(claims_of(self.mark, before) - claims_of(self.mark, after))
-                for tag, place in _lost_labels(before, after, protective):
-                    losses.setdefault(tag, []).append(place)
+                lost += _lost_labels(before, after)
 
-        reasons = [step.lifts for step in steps if step.lifts]
-        for tag, places in sorted(losses.items()):
-            verb = f"lifts the restriction {tag} from" if tag in restricting else f"takes {tag} off"
-            reasons.append(f"{verb} {listed(places, 3)}")
+        reasons = [*(step.lifts for step in steps if step.lifts), *self._lost_protection(lost, catalog)]
         if withdrawn:
             held = sum(plan.claims for plan in plans) + sum(map(self._count, catalog.assets_read()))
-            if held >= SHARE_APPLIES_FROM and withdrawn > held * MAX_SHARE:
+            if is_large_share(withdrawn, held):
                 reasons.append(f"withdraws {withdrawn} of the {held} claims of {self.mark}")
         return reasons
 
-    def _may_lose(self, asset: StoredAsset, protective: set[str]) -> bool:
-        """Whether the asset is worth loading. A column's labels are not at hand."""
-        return self._is_claimed(asset) or asset.has_columns or not protective.isdisjoint(asset.tag_names)
-
-    def _is_claimed(self, asset: StoredAsset) -> bool:
-        return self.mark in map(mark_of, asset.claimants)
+    def _lost_protection(self, lost: Iterable[tuple[str, str]], catalog: Catalog) -> Iterator[str]:
+        """A reason for each lost tag that hides an asset or masks values. A sensitive tag's children mask too."""
+        restricting = {it.tag for it in catalog.access.restrictions()}
+        masking = tuple(f"{tag}." for tag in (SENSITIVE, *self.sensitive_tags))
+        places_of: dict[str, list[str]] = defaultdict(list)
+        for tag, place in lost:
+            places_of[tag].append(place)
+        for tag, places in sorted(places_of.items()):
+            if tag in restricting:
+                yield f"lifts the restriction {tag} from {listed(places, 3)}"
+            elif f"{tag}.".startswith(masking):
+                yield f"takes {tag} off {listed(places, 3)}"
 
     def _count(self, asset: StoredAsset) -> int:
-        return len(claims_of(self.mark, asset.load())) if self._is_claimed(asset) and not asset.deleted else 0
+        is_claimed = self.mark in map(mark_of, asset.claimants) and not asset.deleted
+        return len(claims_of(self.mark, asset.load())) if is_claimed else 0
 
 
-def _lost_labels(before: Asset, after: Asset, tags: set[str]) -> Iterator[tuple[str, str]]:
-    """Each of these tags that the asset or one of its columns loses, with the name of that."""
+def _lost_labels(before: Asset, after: Asset) -> Iterator[tuple[str, str]]:
+    """Each tag that the asset or one of its columns loses, with the name of that."""
     parts = after.parts()
     for path, part in before.parts().items():
-        for tag in sorted(tags & part.tag_names - parts[path].tag_names) if path in parts else ():
+        for tag in sorted(part.tag_names - parts[path].tag_names) if path in parts else ():
             yield tag, f"{before.fqn}.{names.dotted(path)}".removesuffix(".")

@@ -9,7 +9,8 @@ from functools import partial
 from itertools import takewhile
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.engine.approval import SHARE_APPLIES_FROM, WithdrawalGuard
+from airflow_provider_omgov.common.limits import SHARE_APPLIES_FROM
+from airflow_provider_omgov.engine.approval import WithdrawalGuard
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.marks import mark_of

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.limits import is_large_share
 from airflow_provider_omgov.engine.edits import AssetStep, Edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
@@ -30,9 +31,6 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import IngestSpec
-
-MAX_SHARE = 0.3
-SHARE_APPLIES_FROM = 10
 
 
 class Ingestion(Job[IngestSpec]):
@@ -122,7 +120,7 @@ def _plan_deletions(server: Server, scan: SourceScan, renames: Renames, allow_ma
     live = [it for it in scan.covered if not it.deleted]
     gone = [it for it in live if it.fqn in scan.absent and it.fqn not in renames.retired and not renames.is_moving(it)]
     lost = sum(not moved_to(it) for it in gone)
-    too_many = lost == len(live) or (len(live) >= SHARE_APPLIES_FROM and lost > len(live) * MAX_SHARE)
+    too_many = lost == len(live) or is_large_share(lost, len(live))
     unread = sorted(scan.errors.keys() - scan.stored.keys())
     for table in gone:
         if scan.scope.only or not (source := table.source) or not scan.scope.in_shard(source.key):
