@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.engine.provenance.comments import note_comment
 from airflow_provider_omgov.engine.provenance.renames import carry_claims
 from airflow_provider_omgov.engine.provenance.rule import Action
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
@@ -56,6 +57,9 @@ class Merge:
         carry_claims(table, [(match.table, match.new_paths) for match in self.matches])
 
         columns = dict(walk(spec.columns))
+        given = {mark for it in tables if it.source for mark in it.source.from_source}
+        for path, comment in (("", spec.comment), *((path, it.comment) for path, it in columns.items())):
+            note_comment(table, path, comment, is_new=value_digest(path, comment) not in given)
         source.uuid, source.paths, source.from_source = spec.uuid, digest(list(columns)), sorted(self._from_source)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
         source.unknown_owner = spec.owner if spec.owner and not self.server.people.owner(spec.owner) else None

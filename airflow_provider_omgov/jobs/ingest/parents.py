@@ -10,6 +10,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, UnfitError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.edits import plan_creation, plan_edit
 from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.engine.provenance.comments import note_comment
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
 from airflow_provider_omgov.jobs.source_tables import Located, database_of
@@ -105,4 +106,5 @@ def _follow_source(server: Server, spec: SchemaSpec, origins: Sequence[str], sch
             setattr(schema, field, value)
         if wanted:
             schema.state.values.setdefault(claimants[0], {})[field] = wanted
+    note_comment(schema, "", spec.comment, is_new=digest(gist(spec.comment)) not in given.get("description", ()))
     return ()

@@ -8,6 +8,7 @@ from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.engine.provenance.comments import text_key
 from airflow_provider_omgov.engine.provenance.labels import Labeller, claimants_of, follow_renamed_tags
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.engine.provenance.values import ClaimedField, set_entry, value_digest
@@ -179,7 +180,7 @@ class DescriptionField(ValueField):
         return self._part.description if self._part and gist(self._part.description).strip() else None
 
     def key(self, value: str) -> str:
-        return value_digest(gist(value).strip())
+        return text_key(value)
 
     def write(self, value: str | None) -> None:
         if self._part:
