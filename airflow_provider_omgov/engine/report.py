@@ -76,7 +76,7 @@ def _combine(earlier: Change, later: Change) -> Change:
     if earlier.action == "unchanged" or later.action == "failed" != earlier.action:
         return later
     is_repeated = f"; {later.detail}; " in f"; {earlier.detail}; "
-    main = later if earlier.action == "skipped" else earlier
+    main = later if earlier.action == "skipped" or (earlier.action, later.action) == ("updated", "deleted") else earlier
     return replace(main, detail="; ".join(filter(None, (earlier.detail, "" if is_repeated else later.detail))))
 
 

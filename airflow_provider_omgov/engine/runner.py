@@ -1,9 +1,10 @@
 """Runs jobs: plans each, checks the guards, applies the one plan that they make together, and reports."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from math import inf
 from pkgutil import resolve_name
 
 from airflow_provider_omgov.common.capacity import capacity
@@ -50,6 +51,8 @@ class Runner:
     """Those that have been planned."""
     plans: list[tuple[JobSpec, Plan]] = field(default_factory=list, init=False)
     """Each job's own plan, before they were merged."""
+    last_plan: Plan = field(default_factory=Plan, init=False)
+    """That of the job that was planned last."""
     page: tuple[str, str] | None = field(default=None, init=False)
     """The kind and FQN of the entity whose page best shows the result, even if a guard refuses the plan."""
 
@@ -63,17 +66,22 @@ class Runner:
         self.apply(self.plan(specs))
         return self.report
 
-    def plan(self, specs: Sequence[JobSpec], guard: WithdrawalGuard | None = None) -> Plan:
-        """Plan the jobs in order, and return their one plan if it passes the guards. Nothing is written."""
-        plans: list[Plan] = []
-        for number, spec in enumerate(specs, start=1):
-            plans.append(self._plan_job(spec) if len(specs) == 1 else self._plan_among_others(spec))
-            if plans[-1].holds_withdrawals:
+    def plan(self, specs: Iterable[JobSpec], guard: WithdrawalGuard | None = None) -> Plan:
+        """Plan the jobs in order, and return their one plan if it passes the guards. Nothing is written.
+
+        A generator of specs may choose the next one by `last_plan`.
+        """
+        count = len(specs) if isinstance(specs, Sized) else inf
+        planned: list[tuple[JobSpec, Plan]] = []
+        for spec in specs:
+            self.last_plan = self._plan_job(spec) if count == 1 else self._plan_among_others(spec)
+            planned.append((spec, self.last_plan))
+            if self.last_plan.holds_withdrawals:
                 self.environment = replace(self.environment, may_withdraw=False)
-            if guard or number < len(specs):
-                self.catalog.hold(plans[-1])
-        self.plans += zip(specs, plans, strict=True)
-        plan = merge(plans, self.catalog)
+            if guard or len(planned) < count:
+                self.catalog.hold(self.last_plan)
+        self.plans += planned
+        plan = merge([it for _, it in planned], self.catalog)
         if guard:
             pruning = [it for spec, it in self.plans if not isinstance(spec, IngestSpec)]
             plan.needs_approval = guard.reasons(pruning, self.catalog)

@@ -1,12 +1,13 @@
 """Turns a rule set into the jobs of one run, and plans them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from airflow_provider_omgov.engine.approval import WithdrawalGuard
+from airflow_provider_omgov.engine.edits import AssetStep
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.openmetadata import names
@@ -17,7 +18,7 @@ from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
 from airflow_provider_omgov.spec.jobs.govern import Carried, PropagateManySpec
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec, ServicesSpec
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
-from airflow_provider_omgov.spec.rules import RestrictEntry, RuleSet
+from airflow_provider_omgov.spec.rules import RestrictEntry, RowWorkSpec, RuleSet
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.spec.workflow import record_of
 
@@ -28,11 +29,17 @@ def plan_rules(runner: Runner, rules: RuleSet, search: Sequence[str] = ()) -> Pl
     """The one plan of a rule set. `search` names services with claims of its mark that it has not noted itself."""
     runner.environment = replace(runner.environment, workflow=partial(record_of, rules.name))
     sensitive = {tag for it in rules.sources.values() for tag in it.sensitive_tags}
-    return runner.plan(list(specs_of(rules, search)), WithdrawalGuard(rules.name, sensitive))
+    specs = specs_of(rules, search, lambda: any(isinstance(it, AssetStep) for it in runner.last_plan.steps))
+    return runner.plan(specs, WithdrawalGuard(rules.name, sensitive))
 
 
-def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
-    """The jobs, each after those whose work it names. An empty section has a job too, to withdraw what has left."""
+def specs_of(
+    rules: RuleSet, search: Sequence[str] = (), has_edited: Callable[[], bool] = lambda: False
+) -> Iterator[JobSpec]:
+    """The jobs, each after those whose work it names. An empty section has a job too, to withdraw what has left.
+
+    `has_edited` tells whether the job that was yielded last would edit an asset.
+    """
     mark, organization = rules.name, dict(rules.organization)
     yield OrganizationSpec(claimant=mark, prune=True, allow_empty=True, **organization)
     yield RetireGlossariesSpec(claimant=mark, keep=tuple(rules.glossaries), search=bool(search))
@@ -41,21 +48,41 @@ def specs_of(rules: RuleSet, search: Sequence[str] = ()) -> Iterator[JobSpec]:
     yield from (IngestSpec(claimant=mark, source=it.source, **it.ingest) for it in rules.sources.values())
     yield ServicesSpec(claimant=mark, services=dict(rules.services), prune=True, allow_empty=True)
 
-    selecting, named = _declared(rules, "rules", rules.rules), _declared(rules, "assets", rules.assets)
-    yield (curation := RulesSpec(claimant=mark, rules=selecting, assets=named, services=tuple(search)))
-    restrictions = list(_restrictions(rules))
-    yield LiftSpec(claimant=mark, keep=tuple(restrictions), admin_conn_id=rules.access.admin_conn_id)
-    yield from restrictions
-    yield LineageSpec(claimant=mark, edges=rules.edges, prune=True, allow_empty=True)
-    origins = tuple(Carried(select=it.select, tags=it.tags) for it in rules.rules.values() if it.propagate)
-    yield PropagateManySpec(claimant=mark, origins=origins, prune=True, allow_empty=True)
-    if any(it.select.has_tag for it in rules.rules.values()):  # it may select by a tag that has only now arrived
-        yield curation
+    yield from _labelling(rules, search, has_edited)
 
+    yield RowWorkSpec(claimant=mark, sources=rules.sources)
     tested = (names.join(it.source.service, it.source.database) for it in rules.sources.values() if it.test is not None)
     yield ReleaseTestsSpec(claimant=mark, keep=tuple(tested), services=tuple(search))
     if rules.organization.delete_unused:
         yield DeleteUnusedSpec(claimant=mark, **organization)
+
+
+def _labelling(rules: RuleSet, search: Sequence[str], has_edited: Callable[[], bool]) -> Iterator[JobSpec]:
+    """Curation, lineage, propagation and restrictions. A rule may select by a tag that any of them gives or takes."""
+    mark, restrictions = rules.name, list(_restrictions(rules))
+    selecting, named = _declared(rules, "rules", rules.rules), _declared(rules, "assets", rules.assets)
+    curation = RulesSpec(claimant=mark, rules=selecting, assets=named, services=tuple(search))
+    origins = tuple(Carried(select=it.select, tags=it.tags) for it in rules.rules.values() if it.propagate)
+    propagation = PropagateManySpec(claimant=mark, origins=origins, prune=True, allow_empty=True)
+    by_tag = sum(bool(it.select.has_tag) for it in rules.rules.values())
+
+    def until_settled() -> Iterator[JobSpec]:
+        """Curation and propagation in turn, while they edit. A chain has each rule that selects by a tag once."""
+        for spec in (curation, propagation) * by_tag:
+            yield spec
+            if not has_edited():
+                return
+
+    yield curation
+    yield LineageSpec(claimant=mark, edges=rules.edges, prune=True, allow_empty=True)
+    yield propagation
+    yield from until_settled() if has_edited() else ()
+    has_restricted = False
+    lifting = LiftSpec(claimant=mark, keep=tuple(restrictions), admin_conn_id=rules.access.admin_conn_id)
+    for spec in (lifting, *restrictions):
+        yield spec
+        has_restricted |= has_edited()
+    yield from until_settled() if has_restricted else ()
 
 
 def _declared(rules: RuleSet, section: str, entries: Mapping[str, _Rule]) -> tuple[Declared[_Rule], ...]:

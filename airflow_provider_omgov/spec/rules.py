@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import SkipValidation
+
 from airflow_provider_omgov.spec.arguments import Flag
 from airflow_provider_omgov.spec.edge import Edge
+from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.jobs.access import AccessSettings, RestrictEntry
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
 from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
@@ -36,6 +39,14 @@ class SourceEntry:
     tests: tuple[QualityTest, ...] = ()
     contracts: tuple[str, ...] = ()
     """Absolute paths, or URIs."""
+
+
+class RowWorkSpec(JobSpec):
+    """Withdraws the samples and tests of the sources that a rule set no longer samples or tests."""
+
+    job = "jobs.rows.release:RowWorkRelease"
+
+    sources: SkipValidation[Mapping[str, SourceEntry]]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,6 +34,10 @@ class Offer:
     def has_tag(self) -> bool:
         return isinstance(self.target, Selector) and bool(self.target.has_tag)
 
+    @property
+    def has_product(self) -> bool:
+        return any(name.startswith("product ") for name in self.values)
+
     def paths_in(self, asset: Asset) -> frozenset[str]:
         if isinstance(self.target, str):
             return frozenset([self.target] if asset.part(self.target) else ())

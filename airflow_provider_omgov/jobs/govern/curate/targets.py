@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 from unicodedata import normalize
@@ -12,7 +12,7 @@ from unicodedata import normalize
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.engine.selection import Inventory, paths_in
+from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.jobs.column_paths import path_of
 from airflow_provider_omgov.jobs.govern.curate.curator import Curator
 from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
@@ -30,12 +30,13 @@ _Key = tuple[str, str]
 
 
 class Targets:
-    """A name that OpenMetadata lacks, such as a team's or a tag's, is raised. A rule that finds nothing only fails."""
+    """Each rule's assets. An unknown team, tag or the like is raised; a rule that finds nothing is in `failures`."""
 
     def __init__(self, server: Server, spec: RulesSpec, curator: Curator) -> None:
         self._server, self._curator = server, curator
         self._inventory = cache(self._read)
         self._by_name = cache(self._index)
+        self._columns = cache(lambda asset: list(map(names.place, asset.load().columns_by_path())))
         self._assets: dict[_Key, StoredAsset] = {}
         self.offers: dict[StoredAsset, list[Offer]] = defaultdict(list)
         """For each asset, the rules that may apply. Whether it has the tag that one selects by is found out later."""
@@ -58,7 +59,10 @@ class Targets:
             self._server.vocabulary.label(rule.select.has_tag)
         inventory = self._inventory(reach.services).at(rule.level)
         self.page = self.page or inventory.page()
-        selected = [it for it in inventory.selected(reach) if paths_in(reach, it)]
+        is_wanted = cache(partial(reach.selects_column, tags=()))  # many tables have columns of the same names
+        selected = [
+            it for it in inventory.selected(reach) if not reach.column or any(map(is_wanted, self._columns(it)))
+        ]
         offer = self._offer(declared, rule.select, rule.priority)
         self._add(selected if rule.tags or rule.given else (), [offer])
         if not rule.allow_empty and (why := inventory.why_amiss(self._server, reach, (), is_empty=not selected)):

@@ -43,7 +43,8 @@ class Propagation(Job[PropagateSpec | PropagateManySpec]):
         plan.findings += dict.fromkeys(walk.findings)
 
         pipeline = PipelineRecord(server, self.environment.workflow(), spec.claimant)
-        withdraw = not spec.only and all(finding.action != "failed" for finding in plan.findings)
+        is_whole = not spec.only and all(finding.action != "failed" for finding in plan.findings)
+        withdraw = is_whole and self.environment.may_withdraw
         for asset in (*walk.assets.values(), *pipeline.visited()) if withdraw else ():
             if asset.id not in reached and self._has_carried_to(asset):
                 walk.assets.setdefault(asset.id, asset)

@@ -34,7 +34,7 @@ class TestRelease(Job[ReleaseTestsSpec]):
         plan = Plan(only_edits=True)
         plan.prepare(*(record.note(kept) if kept else ()))
         leaving = [it for _, it in sorted(tables.items()) if place_of(it) not in kept]
-        found = ((table, step) for table, step in each(leaving, self._plan_table, "Reading tests") if step)
+        found = ((table, step) for table, step in each(leaving, self.plan_table, "Reading tests") if step)
         plan.add(*(Change.failure(table.fqn, it) if isinstance(it, Exception) else it for table, it in found))
         if not plan.findings:
             plan.add(*record.forget(left, needs=plan.steps))
@@ -47,7 +47,7 @@ class TestRelease(Job[ReleaseTestsSpec]):
     def _is_tested(self, table: StoredAsset) -> bool:
         return not table.deleted and any(claimant.endswith(LEDGER) for claimant in table.claimants)
 
-    def _plan_table(self, stored: StoredAsset) -> Step | None:
+    def plan_table(self, stored: StoredAsset) -> Step | None:
         table, claimant = stored.load(), self.spec.claimant
         ledger = Ledger(self.server, table, claimant)
         release = _TableRelease(self.server, table, claimant) if ledger.tests or ledger.contract_fields else None

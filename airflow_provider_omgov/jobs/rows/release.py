@@ -1,0 +1,99 @@
+"""Clears up after the work on a source's rows once a rule set no longer asks for it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.engine.job import Job
+from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.jobs.rows.quality.release import TestRelease
+from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.pipelines import fqn_of
+from airflow_provider_omgov.openmetadata.state import RowWork
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
+from airflow_provider_omgov.spec.rules import RowWorkSpec, SourceEntry
+
+
+class RowWorkRelease(Job[RowWorkSpec]):
+    """Compares each source's row jobs with those that the set's record notes from its last run.
+
+    A sample goes with its job, as nothing would purge it when a column becomes sensitive.
+    """
+
+    def plan(self) -> Plan:
+        fqn = fqn_of(workflow := self.environment.workflow())
+        record = self.server.assets.find("pipeline", fqn, deleted_too=True)
+        noted = record.state.row_work if record else {}
+        wanted = {key: work for key, it in self.spec.sources.items() if (work := _work_of(it)).jobs}
+        plan = Plan(only_edits=True)
+        if noted == wanted:
+            return plan
+        plan.prepare(*PipelineRecord(self.server, workflow).keep())
+        for database, job in sorted({(database, job) for _, database, job in _each_job(noted) - _each_job(wanted)}):
+            try:
+                plan.add(*self._release(database, job))
+            except OmgovError as error:
+                plan.add(Change.failure(database, error, "database"))
+        plan.claims = sum(step.withdraws for step in plan.steps)
+        if not plan.findings:
+            change, lifts = Change(fqn, "updated", kind="pipeline"), " and ".join(_unmasked(noted, wanted))
+            content = {key: it.as_json() for key, it in sorted(wanted.items())}
+            write = partial(self._note, fqn, wanted)
+            plan.add(Step([change], write, counted=False, needs=plan.steps, content=content, lifts=lifts))
+        return plan
+
+    def _release(self, database: str, job: str) -> Iterator[Step]:
+        """The steps for the tables of a database that no source does this job for any more."""
+        works = ((it.source, _work_of(it)) for it in self.spec.sources.values())
+        staying = [source for source, work in works if work.database == database and job in work.jobs]
+        # Profiles are a history, which stays. `TestRelease` sees to a database in which nothing is tested.
+        if job == "profile" or (job == "test" and not staying):
+            return
+        origins = [(self.environment.open_source(it).origin, it) for it in staying]
+        tests = TestRelease(ReleaseTestsSpec(claimant=self.spec.claimant), self.server, self.environment)
+        parent = self.server.assets.find("database", database)
+        for table in self.server.assets.inside(parent, "table") if parent else ():
+            own = table.source
+            if own and not any(own.origin == origin and it.selects(own.key) for origin, it in origins):
+                yield from filter(None, [tests.plan_table(table) if job == "test" else self._plan_sample(table)])
+
+    def _plan_sample(self, table: StoredAsset) -> Step | None:
+        def write() -> None:
+            self.server.samples.delete(stored := self.server.assets.read(table))
+            self.server.assets.update(stored, lambda draft: setattr(draft.state, "sample", None))
+
+        change = Change(table.fqn, "deleted", "its source is no longer sampled", "sample of")
+        return Step([change], write, withdraws=1) if table.load().state.sample else None
+
+    def _note(self, fqn: str, wanted: dict[str, RowWork]) -> None:
+        record = self.server.assets.read(Asset.new("pipeline", *names.split(fqn)))
+        self.server.assets.update(record, lambda draft: setattr(draft.state, "row_work", wanted))
+
+
+def _work_of(entry: SourceEntry) -> RowWork:
+    jobs = {"sample": entry.sample, "profile": entry.profile, "test": entry.test}
+    return RowWork(
+        database=names.join(entry.source.service, entry.source.database),
+        jobs={job: it.get("detect_sensitive", True) for job, it in jobs.items() if it is not None},
+        sensitive_tags=sorted(entry.sensitive_tags),
+    )
+
+
+def _each_job(works: dict[str, RowWork]) -> set[tuple[str, str, str]]:
+    """Each job, after the key and the database of its source."""
+    return {(key, it.database, job) for key, it in works.items() for job in it.jobs}
+
+
+def _unmasked(noted: dict[str, RowWork], wanted: dict[str, RowWork]) -> Iterator[str]:
+    """What the sources' jobs mask no longer, in words. A source under a new key is known by its database."""
+    for key, before in sorted(noted.items()):
+        successors = [wanted[key]] if key in wanted else [it for name, it in wanted.items() if name not in noted]
+        for now in (it for it in successors if it.database == before.database):
+            if lost := sorted({*before.sensitive_tags} - {*now.sensitive_tags}):
+                yield f"stops masking {', '.join(lost)} in the source {key}"
+            if any(before.jobs.get(job) and not detects for job, detects in now.jobs.items()):
+                yield f"stops detecting sensitive values in the source {key}"
