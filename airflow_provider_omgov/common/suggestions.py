@@ -18,12 +18,13 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def typo_hint(name: str, known: Iterable[str]) -> str:
     """Like `did_you_mean`, but only for a typo. Names such as `orders_eu` and `orders_us` are merely alike."""
-    typed = _folded(name)
-    meant = min((it for it in known if _is_typo(typed, _folded(it))), default=None)
+    typed = folded(name)
+    meant = min((it for it in known if _is_typo(typed, folded(it))), default=None)
     return f' (did you mean "{meant}"?)' if meant else ""
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A form in which names are equal if they differ only in case, or in how Unicode composes their letters."""
     return normalize("NFC", name).casefold()
 
 

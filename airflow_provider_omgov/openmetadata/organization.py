@@ -43,6 +43,10 @@ class Unit(Asset):
         return cls.model_validate(given | {"kind": kind})
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.fqn
+
+    @property
     def ref(self) -> Ref:
         return Ref(id=self.id, type=self.kind, name=self.name, fully_qualified_name=self.fqn)
 

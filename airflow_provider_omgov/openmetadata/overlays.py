@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import folded
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import EDGE, LABEL, Drafts, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Label
@@ -12,7 +13,7 @@ from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.lineage import Details, Lineage, StoredEdge
 from airflow_provider_omgov.openmetadata.organization import Unit, Units
-from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People, folded
+from airflow_provider_omgov.openmetadata.people import Party, PartyKind, People
 from airflow_provider_omgov.openmetadata.pipelines import Pipelines, fqn_of
 from airflow_provider_omgov.openmetadata.planned_terms import PlannedTerms
 from airflow_provider_omgov.openmetadata.stored import AnyAsset

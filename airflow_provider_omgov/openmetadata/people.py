@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Iterable
 from typing import Any, Literal
-from unicodedata import normalize
 
 from pydantic import ConfigDict
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.common.suggestions import did_you_mean, folded
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, expect, patch_carefully, remove
@@ -18,11 +17,6 @@ PartyKind = Literal["user", "team"]
 # For each kind: the field of its roles, then of the teams that it is directly in.
 _FIELDS: dict[PartyKind, tuple[str, str]] = {"user": ("roles", "teams"), "team": ("defaultRoles", "parents")}
 _MASKED_EMAIL = "********@masked.com"  # every user's, to a person who is no admin
-
-
-def folded(name: str) -> str:
-    """A form in which names are equal if they differ only in case, or in how Unicode composes their letters."""
-    return normalize("NFC", name).strip().casefold()
 
 
 class Party(Entity):
@@ -70,7 +64,7 @@ class People:
 
     def find(self, kind: PartyKind, name: str) -> Party | None:
         """Find a user or team by name or e-mail address, in any case."""
-        return self._directory(kind).get(folded(name))
+        return self._directory(kind).get(folded(name.strip()))
 
     def named(self, name: str, *kinds: PartyKind) -> Party:
         """Return the user or team of that name, of the first kind that has one, or fail with a hint."""

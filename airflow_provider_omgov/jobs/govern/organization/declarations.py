@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.suggestions import folded
 from airflow_provider_omgov.jobs.govern.organization.record import Key
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.people import folded
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.spec.jobs.organization import DescribedEntry, Organization, TeamEntry

@@ -50,7 +50,7 @@ class Deletion(Job[DeleteUnusedSpec]):
         return plan
 
     def _step(self, unit: Unit, uses: Uses, gone: set[Key]) -> Step:
-        key, units = (unit.kind, unit.fqn), self.server.units
+        key, units = unit.key, self.server.units
 
         def write() -> list[Change]:
             if (fresh := units.find(*key)) and fresh.id == unit.id:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.common.suggestions import did_you_mean, folded
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
@@ -11,7 +11,6 @@ from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, chang
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
 from airflow_provider_omgov.openmetadata.organization import Unit
-from airflow_provider_omgov.openmetadata.people import folded
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
 

@@ -47,7 +47,7 @@ class MarkRecord:
 
     def has_made(self, unit: Unit) -> bool:
         """Whether the mark created this very entity, and not an earlier one of its name."""
-        notes = self.of((unit.kind, unit.fqn))
+        notes = self.of(unit.key)
         return notes.made == unit.id or bool(notes.maker and notes.maker == self._server.units.creator(unit))
 
     def opening(self) -> list[Step]:

@@ -46,8 +46,7 @@ class Uses:
             return next(self._reasons(unit, going), None)
 
     def _reasons(self, unit: Unit, going: Collection[Key]) -> Iterator[str]:
-        key = unit.kind, unit.fqn
-        if marks := self._record().others(key):
+        if marks := self._record().others(unit.key):
             yield f"{listed(marks)} declares it too"
         if unit.users:
             yield f"it has the members {_some(it.name or '' for it in unit.users)}"
@@ -63,15 +62,18 @@ class Uses:
         if unit.kind == "tag" and (count := self._label_count(unit)) > 0:
             yield f"it is on {count} {'asset or column' if count == 1 else 'assets or columns'}"
         for field in _FIELDS.get(unit.kind, ()):
-            stored = self._catalog.usage.owned_by(unit) if field == "owners" else self._referrers(field)[key]
-            planned = self._planned(field)
-            users = (stored - planned.keys()) | {it for it, targets in planned.items() if key in targets}
-            if users := users.difference(going):
-                yield f"it is used by {_some(f'the {kind} {fqn}' for kind, fqn in users)}"
+            if referrers := self._referring_to(unit, field).difference(going):
+                yield f"it is used by {_some(f'the {kind} {fqn}' for kind, fqn in referrers)}"
+
+    def _referring_to(self, unit: Unit, field: str) -> set[Key]:
+        """The entities whose field names this one, once the plans so far are applied."""
+        stored = self._catalog.usage.owned_by(unit) if field == "owners" else self._referrers(field)[unit.key]
+        planned = self._planned(field)
+        return (stored - planned.keys()) | {key for key, targets in planned.items() if unit.key in targets}
 
     def _peoples_values(self, unit: Unit) -> list[str]:
         """The fields that people have set. The mark's own values are withdrawn by now, but for the display name."""
-        ours = self._record().of((unit.kind, unit.fqn)).fields
+        ours = self._record().of(unit.key).fields
         stored, access = self._catalog.usage.everything_on(unit), self._catalog.access
         restricting = {it.policy for it in access.stored_rules()}  # their roles go when they are lifted
         our_roles = {role.id for it in access.policies() if it.name in restricting for role in it.roles or ()}
