@@ -1,6 +1,5 @@
 """Prints a plan, what came of it, and errors: as text, as a pull-request comment or as JSON."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from airflow_provider_omgov.cli.console import DONE, FAILED, Console, Interrupted, Line
 from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.printable import fenced
-from airflow_provider_omgov.engine.diff import Section, tally
+from airflow_provider_omgov.engine.diff import Section, entity_counts, tally
 from airflow_provider_omgov.engine.review import Review, fitted, within
 from airflow_provider_omgov.rules.problems import Problem, RulesError
 
@@ -161,9 +160,8 @@ def _as_json(result: Result) -> dict[str, Any]:
 
 
 def _listing(changes: Sequence[Change]) -> dict[str, Any]:
-    counts = Counter(str(it.action) for it in changes)
     return {
-        "counts": {it: counts[it] for it in ("created", "updated", "deleted", "skipped", "failed")},
+        "counts": entity_counts(changes),
         "changes": _entries([it for it in changes if it.action in ("created", "updated", "deleted")]),
         "skipped": _entries([it for it in changes if it.action == "skipped"]),
         "failures": _entries([it for it in changes if it.action == "failed"]),

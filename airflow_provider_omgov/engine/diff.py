@@ -1,12 +1,13 @@
 """A plan's changes, sorted into sections and rows for people. Every front end shows these same rows."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.printable import printable, width
+from airflow_provider_omgov.engine.report import Report
 
 SIGNS = {"failed": "!", "deleted": "-", "updated": "~", "created": "+", "skipped": "="}
 """Each action's sign, in the order in which rows stand."""
@@ -98,11 +99,15 @@ def by_kind(changes: Iterable[Change]) -> list[Section]:
     return [Section(kind.capitalize(), kinds[kind]) for kind in order]
 
 
+def entity_counts(changes: Iterable[Change]) -> dict[str, int]:
+    """How many entities each action befalls. One with several lines counts once, as it does in a run's report."""
+    counts = Report(changes).counts
+    return {action: counts[action] for action in ("created", "updated", "deleted", "skipped", "failed")}
+
+
 def tally(changes: Iterable[Change]) -> str:
     """As in `2 created, 1 failed`."""
-    counts = Counter(it.action for it in changes)
-    order = ("created", "updated", "deleted", "skipped", "failed")
-    return ", ".join(f"{counts[action]:,} {action}" for action in order if counts[action])  # type: ignore[index]
+    return ", ".join(f"{count:,} {action}" for action, count in entity_counts(changes).items() if count)
 
 
 def _words(kind: str) -> str:

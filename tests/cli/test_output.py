@@ -78,6 +78,11 @@ def test_the_approval_screen_says_why_once():
     assert "**It needs approval,** because it:\n\n```text\nlifts X\n```" in screen
 
 
+def test_an_entity_with_several_lines_counts_once_as_in_the_report():
+    roles = (Change("hr", "updated", f"given role {it}", "team") for it in "AB")
+    assert Review.of(plan_of(Change("hr", "created", kind="team"), *roles)).summary == "1 created"
+
+
 def test_a_deletion_is_never_bookkeeping():
     assert Review.of(Plan(stages=[[Step([Change("a", "deleted")], list, counted=False)]])).summary == "1 deleted"
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import yaml
@@ -23,6 +24,8 @@ DOMAINS = {f"d{number:02}": SOURCES[number % 3] for number in range(30)}
 """Each with the source of its two tables, `people` and `report`."""
 RESTRICTED = ("d00", "d10", "d20")
 APPLY, PII = "governance.apply", "PII.Sensitive"
+WRITES = ("created", "updated", "deleted")
+ROUTES = {"table": "tables", "team": "teams", "domain": "domains", "glossaryTerm": "glossaryTerms"}
 PLATFORM = """
 name: platform
 admin_conn_id: as_admin
@@ -160,8 +163,7 @@ def curation(admin):
 
 def versions(admin):
     """The version of each entity of the kinds that the rules make, by its kind and FQN."""
-    routes = {"table": "tables", "team": "teams", "domain": "domains", "glossaryTerm": "glossaryTerms"}
-    listed = ((kind, it) for kind, route in routes.items() for it in admin.ok("GET", f"/{route}?limit=1000")["data"])
+    listed = ((kind, it) for kind, route in ROUTES.items() for it in admin.ok("GET", f"/{route}?limit=1000")["data"])
     return {(kind, it["fullyQualifiedName"]): it["version"] for kind, it in listed}
 
 
@@ -180,10 +182,16 @@ def test_from_an_empty_server_to_governed_and_back_from_a_bad_commit(airflow, ru
     succeeded(tasks)
     assert (dry.xcoms["plan_fingerprint"], dry.xcoms["plan_needs_approval"]) == (planned["fingerprint"], False)
     assert proxy.all_writes == []
-    assert apply(approved_plan=planned["fingerprint"])["counts"] == dry.report["counts"]
-    made = {name for _, name in versions(admin).keys() - empty.keys()}
-    assert len(made) == 60 + 30 + 30 + 1
-    assert made <= {it["entity"] for it in planned["changes"] if it["action"] == "created"}
+    applied = apply(approved_plan=planned["fingerprint"])
+    assert applied["counts"] == dry.report["counts"]
+    assert {it: applied["counts"][it] for it in WRITES} == {it: planned["counts"][it] for it in WRITES}
+    made = versions(admin).keys() - empty.keys()
+    assert Counter(kind for kind, _ in made) == {"table": 60, "team": 30, "domain": 30, "glossaryTerm": 1}
+    created = {(it["kind"], it["entity"]) for it in planned["changes"] if it["action"] == "created"}
+    assert made == {it for it in created if it[0] in ROUTES}
+    sampled = [it["id"] for it in admin.ok("GET", "/tables?limit=1000&database=files.default")["data"]]
+    writes = [it for it in proxy.all_writes if it[1].startswith("/tables") and not any(id in it[1] for id in sampled)]
+    assert (len(sampled), writes) == (20, [("POST", "/tables")] * 60)  # a table arrives whole
     assert plan(rules, 0)["changes"] == []
 
     governed = curation(admin)
@@ -196,7 +204,9 @@ def test_from_an_empty_server_to_governed_and_back_from_a_bad_commit(airflow, ru
         assert governed[f"domains/{domain.upper()}"]["owners"] == [domain]
         assert [[*people["columns"][name]["tags"]] for name in ("id", "email")] == [["Business.Person"], [PII]]
         assert report["columns"]["who"]["tags"] == {PII: "Propagated"}
-    assert [row[1] for row in Catalog(admin, "files").sample(key("d02", "report"))["rows"]] == ["*" * 8] * 2
+        if DOMAINS[domain] == "files":  # in either shard
+            samples = (Catalog(admin, "files").sample(key(domain, table)) for table in ("people", "report"))
+            assert [row[1] for it in samples for row in it["rows"]] == ["*" * 8] * 4
 
     # People arrive, and edit.
     teams = {name: admin.ok("GET", f"/teams/name/{name}") for name in ("d00", "d03")}
@@ -223,7 +233,7 @@ def test_from_an_empty_server_to_governed_and_back_from_a_bad_commit(airflow, ru
     removed = shutil.move(rules / "d10.yaml", airflow.home)
     (rules / "bad.yaml").write_text(BAD_RULES)
     refused, tasks = run()
-    assert {it.state for it in tasks} == {"failed", "upstream_failed"}
+    assert (refused.state, {it.state for it in tasks if it is not refused}) == ("failed", {"upstream_failed"})
     assert curation(admin) == edited
     fingerprint = plan(rules, 2)["fingerprint"]
     assert fingerprint in refused.report["failures"][0]["reason"]
@@ -238,7 +248,7 @@ def test_from_an_empty_server_to_governed_and_back_from_a_bad_commit(airflow, ru
     shutil.move(removed, rules)
     (rules / "bad.yaml").unlink()
     apply(approved_plan=plan(rules, 2)["fingerprint"])
-    assert curation(admin) == edited
+    assert curation(admin) == edited != governed
     assert hidden_from_kim() == {"d10", "d20"}
 
     # What people curated is exported, and those rules change nothing.
