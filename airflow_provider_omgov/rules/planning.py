@@ -54,7 +54,8 @@ def specs_of(
     tested = (names.join(it.source.service, it.source.database) for it in rules.sources.values() if it.test is not None)
     yield ReleaseTestsSpec(claimant=mark, keep=tuple(tested), services=tuple(search))
     if rules.organization.delete_unused:
-        yield DeleteUnusedSpec(claimant=mark, **organization)
+        naming = (*rules.rules.values(), *rules.assets.values())
+        yield DeleteUnusedSpec(claimant=mark, services=dict(rules.services), rules=naming, **organization)
 
 
 def _labelling(rules: RuleSet, search: Sequence[str], has_edited: Callable[[], bool]) -> Iterator[JobSpec]:

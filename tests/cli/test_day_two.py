@@ -88,6 +88,13 @@ def test_a_data_product_goes_by_the_domain_that_its_schema_is_about_to_get(apply
     assert [it["action"] for it in changes if it["kind"] in ("domain", "dataProduct")] == ["deleted"] * 2
 
 
+def test_a_team_that_a_rule_still_names_is_not_deleted(apply, lake, unique):
+    lake.create("s.t")
+    rule = {"select": {"table": "to_come"}, "owners": [unique], "allow_empty": True}
+    apply(rule, teams={unique: {}})
+    assert "deleted" not in [it["action"] for it in apply(rule, delete_unused=True)["plan"]["changes"]]
+
+
 def test_masking_less_needs_approval(apply, lake, om, unique):
     lake.create("s.t")
     tag = om.define_tag("Secret")

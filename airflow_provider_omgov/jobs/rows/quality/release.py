@@ -76,7 +76,10 @@ class _TableRelease:
         self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays)
 
     def changes(self) -> Iterator[Change]:
-        if self._contract and not self._stays:
+        if self._stays:
+            detail = "it is no longer declared, but stays: people have added to it"
+            yield Change(self._table.fqn, "skipped", detail, "contract of")
+        elif self._contract:
             yield Change(self._table.fqn, "deleted", "it is no longer declared", "contract of")
         yield from self._suite.changes()
 

@@ -74,7 +74,7 @@ def test_what_people_have_edited_stays(om, check, release, unique, person, edit)
     om.admin.ok("PATCH", f"/dataContracts/{contract_of(om)['id']}", [add(f"/{edit}", value)])
     case = om.admin.ok("GET", f"/dataQuality/testCases/name/{om.fqn(T)}.two")
     om.admin.ok("PATCH", f"/dataQuality/testCases/{case['id']}", [add("/parameterValues/0/value", "3")])
-    release(services=unique)
+    assert [it.action for it in release(services=unique).changes if it.kind == "contract of"] == ["skipped"]
     assert om.tests(T) == ["two"]
     assert [it["id"] for it in contract_of(om)["qualityExpectations"]] == [case["id"]]
     assert release(services=unique).steps == []
