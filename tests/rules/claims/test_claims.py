@@ -145,7 +145,7 @@ def test_tasks_become_a_rule_set_with_no_gap(estate, om, admin, unique, proxy, t
     patches = [it for it in proxy.requests if it.method == "PATCH" and "/tables/" in it.path]
     assert len(patches) == len({it.path for it in patches}) == 2
     paths = {step["path"] for it in patches for step in json.loads(it.body) if step["op"] != "test"}
-    assert paths == {"/extension/omgov"}
+    assert paths - {"/schemaDefinition"} == {"/extension/omgov"}  # a patch repeats a definition, or would erase it
     assert curation(admin, unique) == governed
     assert kinds(unique).keys() == {"set"}
     assert planned(plan_move, [f"{unique}.tag", f"{unique}.hide"], estate.new).steps == []
