@@ -128,6 +128,8 @@ class Pending(Wire):
 class SampleState(Wire):
     sensitivity: str
     data: str | None = None
+    mark: str = ""
+    """That of the task which stored the sample. Releasing it deletes the sample."""
 
 
 class ProfileState(Wire):

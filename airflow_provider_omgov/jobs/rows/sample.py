@@ -84,7 +84,7 @@ class SampleJob(RowsJob[SampleSpec, StoredSample]):
             Labeller(self.spec.claimant, self.server.vocabulary).keep(draft, labels)
             now = self.sensitivity(draft) if detected else sensitivity
             draft.state.sample = SampleState(
-                sensitivity=now.digest, data=self.sample_digest(draft, sample.table.version)
+                sensitivity=now.digest, data=self.sample_digest(draft, sample.table.version), mark=self.spec.claimant
             )
 
         self.record(values, detected, edit)

@@ -130,6 +130,19 @@ def test_a_test_that_a_person_has_changed_stays_and_is_named(om, admin, iceberg,
     assert (lines, om.tests(RAW)) == ([(f"{om.fqn(RAW)}.id.small", "skipped")], ["id.small"])
 
 
+def test_a_sample_moves_with_its_mark_and_goes_when_that_is_released(om, iceberg, lake_folder, unique, proxy):
+    for key in (RAW, ORDERS):
+        iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(1,)], key)
+    for key in (RAW, ORDERS):
+        run(op.SampleDataOperator, ownership_mark=f"{unique}.{key}", source=iceberg, only=key)
+    applied(plan_move, [f"{unique}.{RAW}"], f"{unique}.new")
+    assert kinds(unique) == {"new": {"sample"}, ORDERS: {"sample"}}
+    proxy.on("DELETE", "/sampleData", lambda _: Reply.of(403, {"message": "no"}))
+    assert applied(plan_release, [f"{unique}.new"], may_fail=True).failures
+    applied(plan_release, [f"{unique}.new"])
+    assert (om.sample(RAW), bool(om.sample(ORDERS)), kinds(unique)) == (None, True, {ORDERS: {"sample"}})
+
+
 def test_a_move_keeps_the_asset_events_that_each_mark_has_yet_to_send():
     database = Asset.new("database", "lake", "default")
     database.state.unannounced = {it: {"0": Unannounced(tables={it: "created"}, more=1)} for it in ("a", "b", "new")}

@@ -164,6 +164,8 @@ def _in_state(asset: Asset, fqns: Mapping[str, str]) -> Iterator[tuple[str, str,
         yield from ((who, "edge", f"from {fqns.get(source, source)}") for source in sources)
     for who, keys in state.quality.tests.items() if state.quality else ():
         yield from ((who, "test", names.dotted(key)) for key in keys)
+    if state.sample and state.sample.mark:
+        yield state.sample.mark, "sample", ""
     yield from ((who, NOTE, "its selector") for who in state.selectors)
     yield from ((who, NOTE, "asset events that it has yet to send") for who in state.unannounced)
     yield from ((who, NOTE, "where it has claims") for who in (*state.visited, *state.glossaries))

@@ -29,6 +29,9 @@ def plan_forgetting(
             for claimant in claimants:
                 del notes[claimant]
         found |= {mark for mark in marks if state.values.pop(mark + LEDGER, None)}
+        if state.sample and state.sample.mark in marks:
+            found.add(state.sample.mark)
+            state.sample = None
         if (mark := names.unescape(asset.name)) in marks and (state.took_over or (has_moved and state.organization)):
             state.took_over, state.organization = [], {} if has_moved else state.organization
             found.add(mark)

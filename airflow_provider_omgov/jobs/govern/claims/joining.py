@@ -45,6 +45,8 @@ class Joining:
         self._join_lists(state.risks, lambda it: (it.tag, it.column, it.hops, it.origin))
         self._join_lists(state.quality.tests if state.quality else {})
         self._join_lists(state.visited)
+        if state.sample and state.sample.mark in self.old:
+            state.sample.mark = new
         # A mark that has noted no selector may select anything, so none of the claims lapses.
         if new in state.selectors:
             self._join_lists(state.selectors, str)

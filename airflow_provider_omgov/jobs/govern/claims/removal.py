@@ -1,6 +1,6 @@
 """What is left to remove besides the claims: stored values, the state itself, and the provider's own entities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
@@ -47,8 +47,21 @@ def check_no_table_is_changing(server: Server, census: Census) -> None:
         )
 
 
+def plan_deleting_samples(server: Server, census: Census, marks: Collection[str]) -> Plan:
+    """Plan to delete these marks' samples first, as nothing will purge them when a column turns sensitive."""
+    tables = (it for it in census.holding(marks) if (sample := it.load().state.sample) and sample.mark in marks)
+    plan = Plan(list(census.out_of_reach(marks)), only_edits=True)
+
+    def delete(table: StoredAsset) -> None:
+        server.samples.delete(table.load())
+
+    why = "its task is released, so nothing would purge it"
+    plan.prepare(*(Step([Change(it.fqn, "deleted", why, "sample of")], partial(delete, it)) for it in tables))
+    return plan
+
+
 def plan_purge(server: Server, census: Census) -> Plan:
-    """Plan to delete samples and other cell values first, as nothing will purge them when a column turns sensitive."""
+    """Plan to delete all samples first, and the profiles and test results that show values."""
 
     def write(stored: StoredAsset, stores: Sequence[type[StoredValues]]) -> None:
         table = server.assets.read(stored)
