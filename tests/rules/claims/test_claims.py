@@ -143,6 +143,17 @@ def test_a_sample_moves_with_its_mark_and_goes_when_that_is_released(om, iceberg
     assert (om.sample(RAW), bool(om.sample(ORDERS)), kinds(unique)) == (None, True, {ORDERS: {"sample"}})
 
 
+def test_a_renamed_set_deletes_the_samples_that_it_no_longer_takes(om, iceberg, lake_folder, unique, tmp_path):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(1,)], RAW)
+    source = {"type": "iceberg", "conn_id": "lake"}
+    applied(rule_set(tmp_path, name=f"{unique}-old", sources={unique: source | {"sample": True}}))
+    run(op.SampleDataOperator, ownership_mark=f"{unique}-old.samples", source=iceberg)
+    applied(plan_move, [f"{unique}-old"], f"{unique}-new")
+    assert kinds(unique).keys() == {"new", "old.samples"}
+    applied(rule_set(tmp_path, name=f"{unique}-new", sources={unique: source}))
+    assert (om.sample(RAW), kinds(unique)) == (None, {})
+
+
 def test_a_move_keeps_the_asset_events_that_each_mark_has_yet_to_send():
     database = Asset.new("database", "lake", "default")
     database.state.unannounced = {it: {"0": Unannounced(tables={it: "created"}, more=1)} for it in ("a", "b", "new")}

@@ -176,11 +176,14 @@ def _on(tag: str, path: str) -> str:
 
 
 def _of_record(record: Asset) -> Iterator[ListedClaim]:
+    mark = names.unescape(record.name)
+    if record.state.row_work:
+        yield ListedClaim(mark, NOTE, RECORDS_SERVICE, record.fqn, "what it does with its sources' rows")
     for (kind, fqn), notes in notes_in(record).items():
         service = names.place(fqn)[0] if kind in ASSETS_OF_SERVICE else ""
         details = ["created"] * bool(notes.made or notes.maker) + [it.replace("_", " ") for it in notes.fields]
         for detail in details or ["declared"]:
-            yield ListedClaim(names.unescape(record.name), "organization", service, f"{kind} {fqn}", detail)
+            yield ListedClaim(mark, "organization", service, f"{kind} {fqn}", detail)
 
 
 def _of_term(term: Term) -> Iterator[ListedClaim]:

@@ -32,9 +32,12 @@ def plan_forgetting(
         if state.sample and state.sample.mark in marks:
             found.add(state.sample.mark)
             state.sample = None
-        if (mark := names.unescape(asset.name)) in marks and (state.took_over or (has_moved and state.organization)):
-            state.took_over, state.organization = [], {} if has_moved else state.organization
-            found.add(mark)
+        if (mark := names.unescape(asset.name)) in marks:
+            if state.took_over or (has_moved and (state.organization or state.row_work)):
+                found.add(mark)
+            state.took_over = []
+            if has_moved:
+                state.organization, state.row_work = {}, {}
         return set(map(mark_of, found))
 
     def write(asset: StoredAsset) -> None:

@@ -57,12 +57,14 @@ class Takeover:
         places = {new: set(map(place_of, claimed)), new + LEDGER: set(map(place_of, tested))}
         glossaries = {new: {names.split(it.fqn)[0] for it in self._terms}}
         organization = {":".join(key): notes for key, notes in self._organization()}
+        row_work = {key: it for mark in self._old for key, it in record_for(self._server, mark).state.row_work.items()}
 
         def edit(draft: Asset) -> None:
             state = draft.state
             for noted, more in ((state.visited, places), (state.glossaries, glossaries)):
                 noted.update({name: sorted(its.union(noted.get(name, ()))) for name, its in more.items() if its})
             state.organization |= organization
+            state.row_work = row_work | state.row_work
             state.took_over = sorted({*state.took_over, *self._old})
 
         if operations := difference(record, edited(record, edit)):
