@@ -13,12 +13,12 @@ from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.spec.jobs import GlossarySpec, IngestSpec, JobSpec, LineageSpec, RestrictSpec
 from airflow_provider_omgov.spec.jobs.access import LiftSpec
-from airflow_provider_omgov.spec.jobs.curation import Declared, RulesSpec
+from airflow_provider_omgov.spec.jobs.curation import AssetRule, Declared, RulesSpec
 from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
 from airflow_provider_omgov.spec.jobs.govern import Carried, PropagateManySpec
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, OrganizationSpec, ServicesSpec
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
-from airflow_provider_omgov.spec.rules import RestrictEntry, RowWorkSpec, RuleSet
+from airflow_provider_omgov.spec.rules import RestrictEntry, RowWorkSpec, RuleEntry, RuleSet
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.spec.workflow import record_of
 
@@ -54,7 +54,7 @@ def specs_of(
     tested = (names.join(it.source.service, it.source.database) for it in rules.sources.values() if it.test is not None)
     yield ReleaseTestsSpec(claimant=mark, keep=tuple(tested), services=tuple(search))
     if rules.organization.delete_unused:
-        naming = (*rules.rules.values(), *rules.assets.values())
+        naming: tuple[RuleEntry | AssetRule, ...] = (*rules.rules.values(), *rules.assets.values())
         yield DeleteUnusedSpec(claimant=mark, services=dict(rules.services), rules=naming, **organization)
 
 
