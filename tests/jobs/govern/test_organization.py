@@ -534,7 +534,7 @@ def test_names_with_dots_and_in_korean(put_table, apply, plan, get, unique):
     )
     assert names_of(get("domains", quoted, "owners"), "owners") == [name]
     assert "created" not in [it.action for it in plan(teams={normalize("NFD", name): {}}).changes]
-    assert sum("unused" in it.detail for it in apply(delete_unused=True)) == 6
+    assert sum(it.action == "deleted" and "unused" in it.detail for it in apply(delete_unused=True)) == 6
 
 
 def test_a_soft_deleted_team_fails_until_it_is_restored(admin, apply, get, unique):

@@ -55,3 +55,10 @@ def test_restrictions_and_terms_use_what_the_same_run_creates_and_free_what_it_d
     apply("", "Word,A word,,")
     made = ["teams/name/X_in", "teams/name/X_out", "domains/name/X", "classifications/name/X"]
     assert [it for it in made if admin("GET", "/" + it.replace("X", unique)).ok] == []
+
+
+def test_a_domain_that_a_rule_still_names_is_not_deleted(apply, admin, unique):
+    rule = "rules:\n  later: {select: {service: X}, allow_empty: true, domain: X}\n"
+    apply("domains: {X: {}}\n" + rule, "Word,A word,,")
+    apply(rule, "Word,A word,,")
+    assert admin("GET", f"/domains/name/{unique}").ok
