@@ -144,6 +144,13 @@ def test_a_persons_values_come_back(put_table, apply, curation, om, person, team
     assert curation() == theirs
 
 
+def test_a_plan_tells_a_new_description_from_a_withdrawn_one(put_table, apply, plan):
+    put_table()
+    apply({"description": "Ours"})
+    [change] = plan({"select": {"column": "id"}, "description": "Ours"}).changes
+    assert change.detail == "description of id; description removed from the asset"
+
+
 def test_an_edit_since_the_overwrite_is_what_stays(put_table, apply, curation, om):
     put_table(description="First")
     apply({"description": "Ours", "overwrite": True})
