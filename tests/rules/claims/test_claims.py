@@ -116,7 +116,10 @@ def test_every_kind_of_claim_is_listed_and_released(estate, om, admin, unique):
     assert kinds(unique) == {"org": {"organization"}}
     assert admin.ok("GET", f"/teams/name/{estate.owner}").get("description", "") == ""
     applied(plan_release, [estate.tasks], None, True)
-    assert (kinds(unique), admin("GET", f"/teams/name/{estate.owner}").status_code) == ({}, 404)
+    assert admin("GET", f"/teams/name/{estate.owner}").status_code == 404
+    # Deleting the domain would take every tag off the service of the same name.
+    assert {it.entity for it in census().of(f"{unique}.org")} == {f"domain {unique}"}
+    assert admin("GET", f"/domains/name/{unique}").ok
 
 
 def test_a_test_that_a_person_has_changed_stays_and_is_named(om, admin, iceberg, lake_folder, unique):

@@ -14,6 +14,7 @@ from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkReco
 from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, own
+from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.usage import targets_of
 
@@ -64,6 +65,18 @@ class Uses:
         for field in _FIELDS.get(unit.kind, ()):
             if referrers := self._referring_to(unit, field).difference(going):
                 yield f"it is used by {_some(f'the {kind} {fqn}' for kind, fqn in referrers)}"
+        if kind := self._namesake(unit):
+            yield f"OpenMetadata would also delete all tags in the {kind} of the same name"
+
+    def _namesake(self, unit: Unit) -> str | None:
+        """The kind of another entity with this FQN. The server deletes labels by FQN, whatever their entity's kind."""
+        catalog, (top, *below) = self._catalog, names.split(unit.fqn)
+        if (terms := catalog.glossaries.terms(top)) is not None and (not below or unit.fqn in {it.fqn for it in terms}):
+            return "glossary term" if below else "glossary"
+        if not (services := catalog.assets.services(top)) and not catalog.assets.is_other_service(top):
+            return None
+        kinds = ("database", "databaseSchema", *(kind for it in services for kind in ASSETS_OF_SERVICE[it.kind]))
+        return next((it for it in kinds if catalog.assets.find(it, unit.fqn)), None) if below else "service"
 
     def _referring_to(self, unit: Unit, field: str) -> set[Key]:
         """The entities whose field names this one, once the plans so far are applied."""
