@@ -78,12 +78,17 @@ def person(make_person, unique):
 
 
 @pytest.fixture
-def schema(bot, unique):
-    """The schema `<unique>.default.sales`."""
-    service = {"name": unique, "serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
-    bot.ok("PUT", "/services/databaseServices", service)
-    bot.ok("PUT", "/databases", {"name": "default", "service": unique})
-    return bot.ok("PUT", "/databaseSchemas", {"name": "sales", "database": f"{unique}.default"})
+def service_name(unique):
+    return unique
+
+
+@pytest.fixture
+def schema(bot, service_name):
+    """The schema `<service_name>.default.sales`."""
+    kind = {"serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
+    bot.ok("PUT", "/services/databaseServices", {"name": service_name, **kind})
+    bot.ok("PUT", "/databases", {"name": "default", "service": service_name})
+    return bot.ok("PUT", "/databaseSchemas", {"name": "sales", "database": f"{service_name}.default"})
 
 
 @pytest.fixture

@@ -77,12 +77,13 @@ def test_a_data_product_goes_by_the_domain_that_its_schema_is_about_to_get(apply
     lake.create("s.old")
     apply()
     lake.create("s.new")
-    organization = {"domains": {unique: {"description": "d"}}, "data_products": {unique: {"domain": unique}}}
-    result = apply({"level": "schema", "domain": unique}, {"data_products": [unique]}, **organization)
+    name = f"{unique}_pay"
+    organization = {"domains": {name: {"description": "d"}}, "data_products": {name: {"domain": name}}}
+    result = apply({"level": "schema", "domain": name}, {"data_products": [name]}, **organization)
     assert result["status"] == "applied"
     for key in ("s.old", "s.new"):
         table = om.admin.ok("GET", f"{om.route(key)}?fields=dataProducts,domains")
-        assert ([it["name"] for it in table["dataProducts"]], table["domains"][0]["inherited"]) == ([unique], True)
+        assert ([it["name"] for it in table["dataProducts"]], table["domains"][0]["inherited"]) == ([name], True)
 
     changes = apply(delete_unused=True)["applied"]["changes"]
     assert [it["action"] for it in changes if it["kind"] in ("domain", "dataProduct")] == ["deleted"] * 2
@@ -90,8 +91,8 @@ def test_a_data_product_goes_by_the_domain_that_its_schema_is_about_to_get(apply
 
 def test_a_team_that_a_rule_still_names_is_not_deleted(apply, lake, unique):
     lake.create("s.t")
-    rule = {"select": {"table": "to_come"}, "owners": [unique], "allow_empty": True}
-    apply(rule, teams={unique: {}})
+    rule = {"select": {"table": "to_come"}, "owners": [f"{unique}_team"], "allow_empty": True}
+    apply(rule, teams={f"{unique}_team": {}})
     assert "deleted" not in [it["action"] for it in apply(rule, delete_unused=True)["plan"]["changes"]]
 
 

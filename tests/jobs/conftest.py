@@ -31,8 +31,8 @@ def as_editor(admin, make_person, proxy, monkeypatch):
 
 
 @pytest.fixture
-def om(admin, unique):
-    return Catalog(admin, unique)
+def om(admin, service_name):
+    return Catalog(admin, service_name)
 
 
 @pytest.fixture
@@ -41,9 +41,9 @@ def lake_folder(tmp_path):
 
 
 @pytest.fixture
-def iceberg(lake_folder, unique, monkeypatch):
+def iceberg(lake_folder, service_name, monkeypatch):
     connect(monkeypatch, "lake", conn_type="omgov_iceberg", extra=sqlite_properties(lake_folder))
-    return IcebergSource(service=unique, conn_id="lake")
+    return IcebergSource(service=service_name, conn_id="lake")
 
 
 @pytest.fixture

@@ -152,9 +152,9 @@ def test_each_service_shows_its_own_part_of_the_run(two_sources, fault, state, l
 
 def test_delete_unused_overrides_the_files_unless_it_is_blank(write, admin, unique):
     def has_team():
-        return admin("GET", f"/teams/name/{unique}").ok
+        return admin("GET", f"/teams/name/{unique}_team").ok
 
-    run(ApplyRulesOperator, rules=write(teams={unique: {"description": "d"}}))
+    run(ApplyRulesOperator, rules=write(teams={f"{unique}_team": {"description": "d"}}))
     run(ApplyRulesOperator, rules=write(delete_unused=True), delete_unused="False")
     assert has_team()
     run(ApplyRulesOperator, rules=write(delete_unused=True), delete_unused="None")

@@ -30,10 +30,16 @@ REFUSAL = Reply.of(403, {"message": "no"})
 
 
 @pytest.fixture
-def specs(unique):
+def service_name(unique):
+    """Not the teams' and domains' name: what has a service's name is never deleted."""
+    return f"{unique}_lake"
+
+
+@pytest.fixture
+def specs(unique, service_name):
     def specs(*, rule=None, services=(), between=(), mark=unique, **sections):
         """The jobs, in the order of a rule set. `rule` selects all of the test's service."""
-        rules = [Declared("r", "a.yaml:1", SelectorRule(select={"service": unique}, **rule))] if rule else []
+        rules = [Declared("r", "a.yaml:1", SelectorRule(select={"service": service_name}, **rule))] if rule else []
         deleting = DeleteUnusedSpec(claimant=mark, services=dict(services), rules=[it.rule for it in rules], **sections)
         return [
             OrganizationSpec(claimant=mark, prune=True, allow_empty=True, **sections),
@@ -78,7 +84,7 @@ def everything(unique, person):
         "domains": {f"{unique}.Pay": {"type": "Source-aligned"}, unique: {"owners": [f"{unique}_hr"]}},
         "data_products": {unique: {"domain": f"{unique}.Pay", "description": "Who got what, as array<int>"}},
         "classifications": {unique: {"exclusive": True, "tags": {"Public": "Anyone", "Secret": None}}},
-        "services": {unique: {"description": "The lake", "owners": [f"{unique}_hr"]}},
+        "services": {f"{unique}_lake": {"description": "The lake", "owners": [f"{unique}_hr"]}},
         "rule": {"owners": [f"{unique}_hr"], "domain": f"{unique}.Pay", "data_products": [unique]}
         | {"tags": [f"{unique}.Secret"]},
     }
@@ -99,7 +105,7 @@ def test_one_run_makes_everything_and_later_jobs_use_it(put_table, apply, everyt
     )
     assert admin.ok("GET", f"/domains/name/{unique}.Pay")["domainType"] == "Source-aligned"
     assert admin.ok("GET", f"/classifications/name/{unique}")["mutuallyExclusive"]
-    service = admin.ok("GET", f"/services/databaseServices/name/{unique}?fields=owners")
+    service = admin.ok("GET", f"/services/databaseServices/name/{unique}_lake?fields=owners")
     assert (service["description"], names_of(service, "owners")) == ("The lake", [f"{unique}_hr"])
     table = admin.ok("GET", f"{om.route('sales.t')}?fields=owners,domains,dataProducts")
     assert [names_of(table, it) for it in ("owners", "domains", "dataProducts")] == [
@@ -291,7 +297,7 @@ def test_a_namespace_gets_a_team_of_the_same_run(lake, iceberg, apply, get, uniq
         database.execute(f"CREATE TABLE iceberg_namespace_properties ({columns})")
         database.execute("INSERT INTO iceberg_namespace_properties VALUES (?, 'sales', 'owner', ?)", (catalog, unique))
     apply(teams={unique: {}}, between=[IngestSpec(claimant=unique, source=iceberg)])
-    assert names_of(get("databaseSchemas", f"{unique}.default.sales", "owners"), "owners") == [unique]
+    assert names_of(get("databaseSchemas", f"{unique}_lake.default.sales", "owners"), "owners") == [unique]
 
 
 def test_a_patch_of_a_service_leaves_its_connection_alone(admin, bot, apply, proxy, unique):
@@ -307,10 +313,10 @@ def test_a_patch_of_a_service_leaves_its_connection_alone(admin, bot, apply, pro
 
 
 def test_a_misspelt_service_fails_and_costs_the_right_one_nothing(schema, apply, get, unique):
-    apply(services={unique: {"description": "ours"}})
-    [failure] = apply(fails=True, services={f"{unique}x": {"description": "ours"}}).failures
-    assert f'did you mean "{unique}"' in failure.detail
-    assert get("services/databaseServices")["description"] == "ours"
+    apply(services={f"{unique}_lake": {"description": "ours"}})
+    [failure] = apply(fails=True, services={f"{unique}_lakex": {"description": "ours"}}).failures
+    assert f'did you mean "{unique}_lake"' in failure.detail
+    assert get("services/databaseServices", f"{unique}_lake")["description"] == "ours"
 
 
 def test_thirty_domains_cost_two_patches_of_the_record(apply, proxy, unique):
@@ -415,7 +421,7 @@ def test_what_is_in_use_stays_and_the_report_says_why(put_table, apply, specs, a
     apply(teams={unique: {}}, domains={unique: {}}, classifications={unique: {"tags": {"A": None}}})
     team, about = ref(get("teams"), "team"), {"name": f"{unique}_x", "description": "d"}
     rule = {"name": "r", "effect": "allow", "resources": ["topic"], "operations": ["ViewAll"]}
-    hide = {"select": Selector(service=unique), "tag": f"{unique}_x.T", "search_access_control_is_on": True}
+    hide = {"select": Selector(service=f"{unique}_lake"), "tag": f"{unique}_x.T", "search_access_control_is_on": True}
     start_using = {
         "owner": lambda: om.edit("sales.t", owners=[team]),
         "member": lambda: admin.ok(
@@ -460,7 +466,11 @@ def test_a_change_of_members_that_lifts_a_restriction_says_so(put_table, apply, 
     put_table()
     apply(teams={unique: {"members": [person.name]}, f"{unique}_in": {}})
     for task, people in {"a": {"teams": [unique]}, "b": {"except_teams": [f"{unique}_in"]}}.items():
-        hide = {"select": Selector(service=unique), "tag": f"{unique}.{task}", "search_access_control_is_on": True}
+        hide = {
+            "select": Selector(service=f"{unique}_lake"),
+            "tag": f"{unique}.{task}",
+            "search_access_control_is_on": True,
+        }
         run(RestrictAccessOperator, unique + task, **hide, **people)
 
     def lifted(denied, excepted):
@@ -474,7 +484,7 @@ def test_a_change_of_members_that_lifts_a_restriction_says_so(put_table, apply, 
 
 def test_the_operator_takes_templates_and_removes_nothing_unless_asked(schema, get, unique):
     task = partial(run, OrganizationOperator, unique)
-    declared = {"teams": str({unique: None}), "services": {unique: {"owners": unique}}}
+    declared = {"teams": str({unique: None}), "services": {f"{unique}_lake": {"owners": unique}}}
     assert task(dry_run=True, **declared) == task(**declared)
     assert counts(task(**declared)) == {"unchanged": 2}
     other = {"domains": {unique: None}}
@@ -615,3 +625,11 @@ def test_a_bad_commit_and_its_revert_leave_what_was_there(admin, apply, get, edi
         assert catalog() == before
     apply(delete_unused=True)
     assert {route: it["description"] for route in by_hand if (it := get(route))} == theirs
+
+
+@pytest.mark.parametrize("section", ["teams", "domains", "classifications"])
+def test_what_has_the_name_of_a_service_is_never_deleted(schema, apply, service_name, section):
+    """A real server deletes labels by FQN, so the service's assets would lose all their tags."""
+    apply(**{section: {service_name: {}}})
+    [stays] = (it for it in apply(delete_unused=True) if it.action != "unchanged")
+    assert (stays.action, "all tags in the service of the same name" in stays.detail) == ("skipped", True)

@@ -18,10 +18,15 @@ domains:
 classifications:
   X: {tags: {A: The first}}
 rules:
-  one: {select: {service: X, table: one}, domain: X, restrict: {tag: X_hidden.One, teams: [X_out]}}
-  two: {select: {service: X, table: two}, tags: [X.A], restrict: {tag: X_hidden.Two, except_teams: [X_in]}}
+  one: {select: {service: X_lake, table: one}, domain: X, restrict: {tag: X_hidden.One, teams: [X_out]}}
+  two: {select: {service: X_lake, table: two}, tags: [X.A], restrict: {tag: X_hidden.Two, except_teams: [X_in]}}
 """
-GLOSSARY = "glossaries: {X: terms.csv}\n"
+GLOSSARY = "glossaries: {X_terms: terms.csv}\n"
+
+
+@pytest.fixture
+def service_name(unique):
+    return f"{unique}_lake"
 
 
 @pytest.fixture
@@ -48,7 +53,7 @@ def test_restrictions_and_terms_use_what_the_same_run_creates_and_free_what_it_d
     put_table("one")
     put_table("two")
     apply(ORGANIZATION, "Word,A word,team:X_in,X.A")
-    term = admin.ok("GET", f"/glossaryTerms/name/{unique}.Word?fields=owners")
+    term = admin.ok("GET", f"/glossaryTerms/name/{unique}_terms.Word?fields=owners")
     assert [it["name"] for it in term["owners"]] == [f"{unique}_in"]
     assert admin.ok("GET", f"/teams/name/{unique}_out?fields=defaultRoles")["defaultRoles"]
 
