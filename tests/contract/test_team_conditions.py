@@ -8,6 +8,12 @@ from tests.support.payloads import add, label, ref
 # ruff: noqa: F811 (the imported fixtures)
 
 
+@pytest.fixture(autouse=True)
+def root_team(admin):
+    with root_roles_restored(admin):
+        yield
+
+
 @pytest.fixture
 def tag(bot, unique):
     bot.ok("PUT", "/classifications", {"name": unique, "description": "d"})

@@ -5,6 +5,7 @@ import pytest
 from airflow_provider_omgov import CsvSource, IcebergSource
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import IngestTablesOperator
+from tests.support.access import root_roles_restored
 from tests.support.catalog import Catalog
 from tests.support.lake import sqlite_properties
 from tests.support.proxy import Proxy
@@ -16,7 +17,7 @@ from tests.support.tasks import connect, run
 def proxy(server_url, bot, admin, monkeypatch):
     """Every task goes through it: as the bot by default, and as an admin with the connection `as_admin`."""
     monkeypatch.setattr(http, "FIRST_PAUSE", 0.001)
-    with Proxy(server_url) as proxy:
+    with Proxy(server_url) as proxy, root_roles_restored(admin):
         connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=proxy.url, password=bot.token)
         connect(monkeypatch, "as_admin", conn_type="omgov", host=proxy.url, password=admin.token)
         yield proxy

@@ -1,11 +1,13 @@
 """Teams, and a record of who has which rights."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.support.payloads import add
 
 
-@pytest.fixture(autouse=True)
+@contextmanager
 def root_roles_restored(admin):
     """A role that a test leaves on the root team would bind the people of all later tests."""
     path = "/teams/name/Organization?fields=defaultRoles"

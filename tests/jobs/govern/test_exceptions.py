@@ -10,7 +10,7 @@ from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from tests.jobs.govern.test_restriction import named, search_obeys_policies, secret  # noqa: F401
 from tests.jobs.govern.test_restriction_safeguards import as_owner
-from tests.support.access import make_team, member_of, root_roles_restored  # noqa: F401
+from tests.support.access import make_team, member_of  # noqa: F401
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run

@@ -14,7 +14,7 @@ from airflow_provider_omgov.spec.jobs import IngestSpec, RestrictSpec
 from airflow_provider_omgov.spec.jobs.access import LiftSpec
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec
 from tests.jobs.govern.test_restriction import search_obeys_policies  # noqa: F401
-from tests.support.access import make_team, member_of, rights, root_roles_restored  # noqa: F401
+from tests.support.access import make_team, member_of, rights  # noqa: F401
 from tests.support.payloads import label, tags_of
 from tests.support.proxy import Reply
 from tests.support.runner import runner
@@ -279,7 +279,7 @@ def test_many_restrictions_list_and_load_no_more_than_one(put_table, apply, plan
     monkeypatch.setattr(StoredAsset, "load", lambda asset: loads.update([asset.fqn]) or load(asset))
     proxy.reset()
     plan(*many)
-    listings = Counter(it.path for it in proxy.requests if "/name/" not in it.path)
+    listings = Counter(it.path for it in proxy.requests if "/name/" not in it.path and "after=" not in it.target)
     assert (max(listings.values()), max(loads.values()) <= 5) == (1, True), (listings, loads)
 
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.jobs.govern.visibility import MarkSelectors, explain
 from airflow_provider_omgov.openmetadata import conditions
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.sandbox.conditions import holds
-from tests.support.access import make_team, member_of, root_roles_restored  # noqa: F401
+from tests.support.access import make_team, member_of  # noqa: F401
 from tests.support.payloads import add, label, ref
 from tests.support.tasks import run
 
