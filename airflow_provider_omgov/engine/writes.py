@@ -56,13 +56,18 @@ class AssetWriter:
     def _write(self, batch: Sequence[Write]) -> list[Change]:
         """Write all but the steps that need a failed one, and give the outcomes."""
         steps = [step for write in batch for step in _required(write)]
-        self.failed.update(held := [step for step in steps if not self.failed.isdisjoint(step.needs)])
+        self.failed.update(held := {step for write in batch for step in self._held_back(write)})
         outcomes = Report(change for step in steps for change in (step.held_back() if step in held else step.changes))
         if (first := batch[0][0]).edit is None:
             failures = self._create([self._left(write) for write in batch if write[0] not in held], first.in_bulk)
         else:
             failures = self._update(left) if _required(left := self._left(batch[0])) else []
         return [*outcomes, *Report(failures)]
+
+    def _held_back(self, write: Write) -> Write:
+        """The steps that need a failed one. A new asset waits for all of its steps: one of them may be to hide it."""
+        held = [step for step in _required(write) if not self.failed.isdisjoint(step.needs)]
+        return _required(write) if held and write[0].edit is None else held
 
     def _create(self, writes: Sequence[Write], in_bulk: bool) -> list[Change]:
         """Create each asset with every job's edit, or not at all."""

@@ -299,3 +299,19 @@ def test_a_move_changes_no_right_and_the_new_mark_can_lift(
     assert plan({"except_teams": hr}).steps == plan(mark=old).steps == []
     apply()
     assert (rights(), sees()) == (before, ["t"])
+
+
+@pytest.mark.parametrize("route", ["/policies", "/roles", "/teams"])
+def test_a_new_table_waits_until_its_restriction_is_in_force(
+    lake, iceberg, specs, apply, sees, make_team, unique, proxy, route
+):
+    lake.create("sales.t")
+    declared = {"except_teams": make_team("hr")["name"]}
+    ingest = [IngestSpec(claimant=unique, source=iceberg)]
+    proxy.on("*", route, lambda it: it.method != "GET" and Reply.of(403, {"message": "no"}), times=-1)
+    for _ in range(2):  # the second run may find the selector stored
+        with runner(unique) as it:
+            assert it.run(specs(declared, before=ingest)).failures
+        assert not [path for _, path in proxy.writes if path.startswith("/tables")]
+    proxy.reset()
+    assert (apply(declared, before=ingest), sees()) == ([], [])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.engine.edits import plan_edit
+from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import (
     RESTRICTION,
@@ -15,6 +15,7 @@ from airflow_provider_omgov.engine.restrictions import (
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
 from airflow_provider_omgov.openmetadata.access import RestrictingRule
+from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
@@ -77,9 +78,12 @@ class Coverage:
     def is_empty(self) -> bool:
         return all(self._finds_nothing)
 
-    def edits(self) -> Iterator[Step | Change]:
+    def edits(self, enforcing: Sequence[Step]) -> Iterator[Step | Change]:
+        """The steps that tag the assets. One that the run creates waits for the steps that put the rule in force."""
         for asset in self.assets.values():
-            if self._spec.tag in asset.tag_names:
+            if enforcing and is_made_up(asset.id):
+                yield self._plan_new(asset, enforcing)
+            elif self._spec.tag in asset.tag_names:
                 yield plan_edit(self._server, asset, self._edit)
             elif rivals := self._rivals_leaving(asset):
                 edit = partial(self._swap, rivals)
@@ -100,6 +104,13 @@ class Coverage:
     def _finds_nothing(self) -> list[bool]:
         pairs = zip(self._spec.select, self._inventories, strict=True)
         return [not inventory.selected(select, self._spec.only) for select, inventory in pairs]
+
+    def _plan_new(self, asset: StoredAsset, enforcing: Sequence[Step]) -> Step | Change:
+        """A step even if a stored selector has given it the tag already, so that its creation waits all the same."""
+        item = plan_edit(self._server, asset, self._edit, enforcing, self._check)
+        if isinstance(item, Step) or item.action == "failed":
+            return item
+        return AssetStep([item], tuple, needs=enforcing, asset=asset, edit=self._edit)
 
     def _edit(self, asset: Asset) -> list[str]:
         covering = next((it for it in self.restrictions if it.covers(asset, self._contents)), None)

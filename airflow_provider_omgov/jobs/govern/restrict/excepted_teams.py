@@ -25,9 +25,10 @@ def existing_teams(people: People, names: Iterable[str]) -> list[Party]:
 
 
 def common_teams(people: People, one: Sequence[str], other: Sequence[str]) -> list[str]:
-    """The teams of either list whose members both lists let through."""
+    """The teams of either list whose members both lists let through. One that both name may be yet to be created."""
     pairs = ((one, other), (other, one))
-    return sorted({it.name for a, b in pairs for it in existing_teams(people, a) if is_within(people, it, b)})
+    within = {it.name for a, b in pairs for it in existing_teams(people, a) if is_within(people, it, b)}
+    return sorted(within | ({*one} & {*other}))
 
 
 def is_within(people: People, party: Party, teams: Sequence[str]) -> bool:

@@ -66,14 +66,14 @@ class Restricting(AccessJob[RestrictSpec]):
     def _cover_and_prune(self, spec: RestrictSpec, plan: Plan, deny: DenyPolicy) -> Coverage:
         server, run = self.server, self.run
         if not spec.prune:
-            plan.add(*(coverage := Coverage(run, spec)).edits())
+            plan.add(*(coverage := Coverage(run, spec)).edits(plan.steps))
             return coverage
         rules = server.access.restricting_rules()
         mine = [it for it in rules if it.state.tag == spec.tag and spec.claimant in it.state.claims]
         services = Services(server, {*self._services, *deny.earlier_services, *services_of(mine, spec.claimant)})
         coverage = Coverage(run, spec)  # second, so that the whole listing answers its reads
         untagging = list(plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
-        plan.add(*coverage.edits(), *untagging)
+        plan.add(*coverage.edits(plan.steps), *untagging)
         if has_failures(untagging):  # the stored selectors tell a later run where to look for the tag
             return coverage
         plan.add(*deny.former_holders(needs=run.before_admitting))
