@@ -315,3 +315,13 @@ def test_a_new_table_waits_until_its_restriction_is_in_force(
         assert not [path for _, path in proxy.writes if path.startswith("/tables")]
     proxy.reset()
     assert (apply(declared, before=ingest), sees()) == ([], [])
+
+
+def test_an_excepted_team_whose_creation_failed_needs_no_approval_later(put_table, specs, apply, unique, proxy):
+    put_table()
+    declared, first = {"except_teams": f"{unique}_hr"}, [OrganizationSpec(claimant=unique, teams={f"{unique}_hr": {}})]
+    proxy.on("POST", "/teams", Reply.of(403, {"message": "no"}), times=-1)
+    with runner(unique) as it:
+        assert it.run(specs(declared, before=first)).failures
+    proxy.reset()
+    assert apply(declared, before=first) == []
