@@ -40,6 +40,8 @@ class AssetStep(Step):
     """Whether the table may be created along with others. That goes over one that another run has just made."""
     after: Sequence[StoredAsset] = ()
     """Assets whose ids the edit needs, so that they are created first."""
+    hides: bool = False
+    """Whether the edit restricts the asset. If it is held back, a new asset is not created."""
     is_optional: bool = False
     """Whether the edit is made only along with another write. A later step of its job makes it otherwise."""
 

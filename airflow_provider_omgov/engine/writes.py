@@ -65,9 +65,9 @@ class AssetWriter:
         return [*outcomes, *Report(failures)]
 
     def _held_back(self, write: Write) -> Write:
-        """The steps that need a failed one. A new asset waits for all of its steps: one of them may be to hide it."""
+        """The steps that need a failed one. If one of them hides a new asset, that is all of them."""
         held = [step for step in _required(write) if not self.failed.isdisjoint(step.needs)]
-        return _required(write) if held and write[0].edit is None else held
+        return _required(write) if write[0].edit is None and any(step.hides for step in held) else held
 
     def _create(self, writes: Sequence[Write], in_bulk: bool) -> list[Change]:
         """Create each asset with every job's edit, or not at all."""

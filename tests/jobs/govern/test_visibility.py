@@ -12,6 +12,7 @@ from airflow_provider_omgov.jobs.govern.visibility import MarkSelectors, explain
 from airflow_provider_omgov.openmetadata import conditions
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.sandbox.conditions import holds
+from tests.jobs.govern.test_restriction import search_obeys_policies  # noqa: F401
 from tests.support.access import make_team, member_of  # noqa: F401
 from tests.support.payloads import add, label, ref
 from tests.support.tasks import run
@@ -60,7 +61,10 @@ def deny(admin, team, unique):
     return deny
 
 
-def test_an_assets_rule_comes_with_its_mark_selector_and_audience(explain, hr, om, unique, proxy):
+def test_an_assets_rule_comes_with_its_mark_selector_and_audience(
+    explain, hr, om, unique, proxy, search_obeys_policies
+):
+    search_obeys_policies(False)
     proxy.reset()
     [hiding] = explain(asset=om.fqn("sales.pay")).hidden
     assert hiding.claims == (MarkSelectors("platform", (f"service={unique} table=pay*",)),)

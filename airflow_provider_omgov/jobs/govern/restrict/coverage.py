@@ -1,6 +1,7 @@
 """Puts a restriction's tag on every asset that it selects, and takes it off those that it no longer does."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
@@ -108,9 +109,9 @@ class Coverage:
     def _plan_new(self, asset: StoredAsset, enforcing: Sequence[Step]) -> Step | Change:
         """A step even if a stored selector has given it the tag already, so that its creation waits all the same."""
         item = plan_edit(self._server, asset, self._edit, enforcing, self._check)
-        if isinstance(item, Step) or item.action == "failed":
-            return item
-        return AssetStep([item], tuple, needs=enforcing, asset=asset, edit=self._edit)
+        if isinstance(item, Change) and item.action != "failed":
+            item = AssetStep([item], tuple, needs=enforcing, asset=asset, edit=self._edit)
+        return replace(item, hides=True) if isinstance(item, AssetStep) else item
 
     def _edit(self, asset: Asset) -> list[str]:
         covering = next((it for it in self.restrictions if it.covers(asset, self._contents)), None)
