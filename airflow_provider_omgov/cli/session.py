@@ -96,7 +96,7 @@ class _Progress(logging.Handler):
         self._console, self._verbose = console, verbose
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.module == "runner":  # it logs the plan, and each section that the files leave empty
+        if record.module == "runner":  # it logs the plan, which the command shows itself
             return
         if record.levelno >= logging.WARNING:
             self._console.tell(f"warning: {record.getMessage()}")

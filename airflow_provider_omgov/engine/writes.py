@@ -65,7 +65,7 @@ class AssetWriter:
         return [*outcomes, *Report(failures)]
 
     def _held_back(self, write: Write) -> Write:
-        """The steps that need a failed one. If one of them hides a new asset, that is all of them."""
+        """The steps that need a failed one. If one of those was to hide a new asset, its whole write is held back."""
         held = [step for step in _required(write) if not self.failed.isdisjoint(step.needs)]
         return _required(write) if write[0].edit is None and any(step.hides for step in held) else held
 

@@ -12,6 +12,7 @@ from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
+from airflow_provider_omgov.spec.names import DEFINED_DESCRIPTION
 
 # For each source of labels: the route of its roots, then of its members.
 _ROUTES = {"Classification": ("/classifications", "/tags"), "Glossary": ("/glossaries", "/glossaryTerms")}
@@ -103,7 +104,7 @@ class Vocabulary:
     def define(self, tag: str, description: str) -> None:
         """Make a tag and whatever of its parents is missing. What exists stays as it is."""
         classification, *path = names.split(tag)
-        self._http.create("/classifications", {"name": classification, "description": "Defined from Airflow."})
+        self._http.create("/classifications", {"name": classification, "description": DEFINED_DESCRIPTION})
         for depth, name in enumerate(path):
             parent = {"parent": names.join(classification, *path[:depth])} if depth else {}
             body = {"name": name, "classification": names.join(classification), "description": storable(description)}

@@ -6,6 +6,9 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 
 STATE_PROPERTY = "omgov"
 """The custom property in which this provider keeps its state."""
+DEFINED_DESCRIPTION = "Defined from Airflow."
+RESTRICTING_DESCRIPTION = "Assets with this tag are hidden from some users."
+"""What a task writes on the tags that it defines. Removal knows those tags by these texts, so they must not change."""
 RECORDS_SERVICE = "omgov"
 """The pipeline service in which a claimant keeps the state that belongs on no asset."""
 _REFUSED = re.compile('::|[>"\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]')

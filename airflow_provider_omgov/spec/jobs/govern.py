@@ -16,11 +16,12 @@ from airflow_provider_omgov.spec.arguments import (
     texts,
 )
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
+from airflow_provider_omgov.spec.names import DEFINED_DESCRIPTION
 
 
 def _descriptions(name: str, value: Any) -> Mapping[str, str]:
     value = native(value)
-    return value if isinstance(value, Mapping) else dict.fromkeys(texts(name, value), "Defined from Airflow.")
+    return value if isinstance(value, Mapping) else dict.fromkeys(texts(name, value), DEFINED_DESCRIPTION)
 
 
 class TagSpec(JobSpec):

@@ -10,8 +10,9 @@ from airflow_provider_omgov.jobs.govern.organization.record import Key
 from airflow_provider_omgov.jobs.govern.organization.uses import Uses
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.organization import Unit
+from airflow_provider_omgov.spec.names import DEFINED_DESCRIPTION, RESTRICTING_DESCRIPTION
 
-_STOCK_TEXTS = ("Defined from Airflow.", "Assets with this tag are hidden from some users.")
+_STOCK_TEXTS = (DEFINED_DESCRIPTION, RESTRICTING_DESCRIPTION)
 _FIRST_VERSION = 0.1
 
 

@@ -107,7 +107,7 @@ class Coverage:
         return [not inventory.selected(select, self._spec.only) for select, inventory in pairs]
 
     def _plan_new(self, asset: StoredAsset, enforcing: Sequence[Step]) -> Step | Change:
-        """A step even if a stored selector has given it the tag already, so that its creation waits all the same."""
+        """The step that tags a new asset, and makes its creation wait. One that has the tag already must wait too."""
         item = plan_edit(self._server, asset, self._edit, enforcing, self._check)
         if isinstance(item, Change) and item.action != "failed":
             item = AssetStep([item], tuple, needs=enforcing, asset=asset, edit=self._edit)

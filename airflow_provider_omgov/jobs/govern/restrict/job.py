@@ -18,7 +18,7 @@ from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
 from airflow_provider_omgov.jobs.govern.restrict.withdrawal import Withdrawal
 from airflow_provider_omgov.jobs.govern.tag import define_tag
 from airflow_provider_omgov.spec.jobs import RestrictSpec
-from airflow_provider_omgov.spec.names import why_search_shows
+from airflow_provider_omgov.spec.names import RESTRICTING_DESCRIPTION, why_search_shows
 
 
 class Restricting(AccessJob[RestrictSpec]):
@@ -42,7 +42,7 @@ class Restricting(AccessJob[RestrictSpec]):
         if admin.problem:
             plan.add(Change.failure("admin_conn_id", admin.problem, "argument"))
         if not label:
-            plan.prepare(define_tag(server, spec.tag, "Assets with this tag are hidden from some users."))
+            plan.prepare(define_tag(server, spec.tag, RESTRICTING_DESCRIPTION))
         plan.prepare(deny.policy())
         recorded = plan.steps  # what is given before the policy has recorded it would later pass for a person's work
         for stage in ([deny.role()], deny.holders()):
