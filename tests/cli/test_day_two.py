@@ -2,7 +2,7 @@
 
 import pytest
 
-from airflow_provider_omgov.operators import QualityTestsOperator, SampleDataOperator
+from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
 from airflow_provider_omgov.spec.quality import QualityTest
 from tests.support.measuring import iceberg_table
 from tests.support.scripted_lake import field
@@ -121,3 +121,17 @@ def test_a_source_loses_its_samples_and_tests_while_its_neighbour_keeps_them(app
     sources["a"]["sample"] = False
     apply(sources=sources, tests=tests[1:])
     assert [(bool(om.sample(it)), len(om.tests(it))) for it in ("a.t", "b.t")] == [(False, 0), (True, 1)]
+
+
+def test_profiles_that_show_values_go_with_their_job_and_come_back_with_it(apply, iceberg, lake_folder, om):
+    def shows_value():
+        route = f"/tables/{om.fqn('s.t')}.pay/columnProfile?startTs=0&endTs={2**42}"
+        return any(it.get("max") == 91234 for it in om.admin.ok("GET", route)["data"])
+
+    iceberg_table(lake_folder, iceberg, [field(1, "pay", "long")], [(91234,)], key="s.t")
+    for _ in range(2):
+        apply(source={"profile": True})
+        run(ProfileTablesOperator, source=iceberg)
+        assert shows_value()
+        apply()
+        assert not shows_value()

@@ -8,6 +8,8 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
+from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
 from airflow_provider_omgov.jobs.rows.quality.release import TestRelease
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -21,7 +23,7 @@ from airflow_provider_omgov.spec.rules import RowWorkSpec, SourceEntry
 class RowWorkRelease(Job[RowWorkSpec]):
     """Compares each source's row jobs with those that the set's record notes from its last run.
 
-    A sample goes with its job, as nothing would purge it when a column becomes sensitive.
+    Stored values go with their job, as nothing would purge them when a column becomes sensitive.
     """
 
     def plan(self) -> Plan:
@@ -50,16 +52,16 @@ class RowWorkRelease(Job[RowWorkSpec]):
         """The steps for the tables of a database that no source does this job for any more."""
         works = ((it.source, _work_of(it)) for it in self.spec.sources.values())
         staying = [source for source, work in works if work.database == database and job in work.jobs]
-        # Profiles are a history, which stays. `TestRelease` sees to a database in which nothing is tested.
-        if job == "profile" or (job == "test" and not staying):
+        if job == "test" and not staying:  # `TestRelease` sees to a database in which nothing is tested
             return
         origins = [(self.environment.open_source(it).origin, it) for it in staying]
         tests = TestRelease(ReleaseTestsSpec(claimant=self.spec.claimant), self.server, self.environment)
+        plan_table = {"sample": self._plan_sample, "profile": self._plan_profiles, "test": tests.plan_table}[job]
         parent = self.server.assets.find("database", database)
         for table in self.server.assets.inside(parent, "table") if parent else ():
             own = table.source
             if own and not any(own.origin == origin and it.selects(own.key) for origin, it in origins):
-                yield from filter(None, [tests.plan_table(table) if job == "test" else self._plan_sample(table)])
+                yield from filter(None, [plan_table(table)])
 
     def _plan_sample(self, table: StoredAsset) -> Step | None:
         def write() -> None:
@@ -68,6 +70,15 @@ class RowWorkRelease(Job[RowWorkSpec]):
 
         change = Change(table.fqn, "deleted", "its source is no longer sampled", "sample of")
         return Step([change], write, withdraws=1) if table.load().state.sample else None
+
+    def _plan_profiles(self, table: StoredAsset) -> Step | None:
+        def write() -> None:
+            profiles = StoredProfiles(self.server, stored := self.server.assets.read(table), EVERY_COLUMN)
+            profiles.delete(EVERY_COLUMN)
+            self.server.assets.update(stored, lambda draft: profiles.set_digest(draft.state))
+
+        change = Change(table.fqn, "deleted", "those that show values; its source is no longer profiled", "profiles of")
+        return Step([change], write, withdraws=1) if table.load().state.profile else None
 
     def _note(self, fqn: str, wanted: dict[str, RowWork]) -> None:
         record = self.server.assets.read(Asset.new("pipeline", *names.split(fqn)))

@@ -11,7 +11,7 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import defined_tags
 from airflow_provider_omgov.jobs.govern.claims.census import Census, is_record
 from airflow_provider_omgov.jobs.ingest.rename.retire import is_retired
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
@@ -26,8 +26,6 @@ from airflow_provider_omgov.openmetadata.state import PROPERTY, RISK_PROPERTY, S
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 from airflow_provider_omgov.spec.workflow import record_of
-
-_EVERY_COLUMN = Sensitivity(frozenset({""}), frozenset())
 
 
 def check_no_table_is_changing(server: Server, census: Census) -> None:
@@ -66,7 +64,7 @@ def plan_purge(server: Server, census: Census) -> Plan:
     def write(stored: StoredAsset, stores: Sequence[type[StoredValues]]) -> None:
         table = server.assets.read(stored)
         for store in stores:
-            store(server, table, _EVERY_COLUMN).delete(_EVERY_COLUMN)
+            store(server, table, EVERY_COLUMN).delete(EVERY_COLUMN)
 
     steps = []
     for table in (it for it in census.marks_on if it.kind == "table"):

@@ -96,3 +96,7 @@ def cleared_in(asset: Asset) -> frozenset[str]:
 
 def is_sensitive_number(value: Any) -> bool:
     return isinstance(value, int | float) and value % 1 == 0 and any(detection.find(str(int(value))))
+
+
+EVERY_COLUMN = Sensitivity(frozenset({""}), frozenset())
+"""Masks a whole table. A purge under it leaves no value."""
