@@ -7,10 +7,19 @@ from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.pod import worker_pod
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.selector import Selector
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+from airflow_provider_omgov.spec.source import CsvSource, FileSource, IcebergSource
 
 __version__ = "0.1.0"
-__all__ = ["CsvSource", "Edge", "IcebergSource", "QualityTest", "Selector", "governance_tasks", "worker_pod"]
+__all__ = [
+    "CsvSource",
+    "Edge",
+    "FileSource",
+    "IcebergSource",
+    "QualityTest",
+    "Selector",
+    "governance_tasks",
+    "worker_pod",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,5 +13,5 @@ def test_no_public_class_name_is_defined_twice():
         for node in ast.parse(file.read_text("utf-8")).body:
             if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
                 files[node.name].append(str(file.relative_to(package)))
-    assert "CsvReader" in files
+    assert "FileReader" in files
     assert {name: found for name, found in files.items() if len(found) > 1} == {}

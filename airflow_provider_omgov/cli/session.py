@@ -52,11 +52,11 @@ class Session:
         )
         return Runner(self._stack.enter_context(hook.server()), environment, **options)
 
-    def s3_client(self, conn_id: str | None) -> Any:
+    def s3_client(self, conn_id: str | None, bucket_uri: str) -> Any:
         self._import_airflow()
-        from airflow_provider_omgov.runtime.sources import s3_client
+        from airflow_provider_omgov.runtime.sources import store_client
 
-        return s3_client(conn_id)
+        return store_client(conn_id, bucket_uri)
 
     def _import_airflow(self) -> None:
         """Import Airflow, which reads its logging settings then and makes its log folder."""

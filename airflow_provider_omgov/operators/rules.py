@@ -81,10 +81,10 @@ class _ReadsRules(GovernanceOperator):
     @cached_property
     def rule_set(self) -> RuleSet:
         from airflow_provider_omgov.rules.loading import load_rules
-        from airflow_provider_omgov.runtime.sources import s3_client
+        from airflow_provider_omgov.runtime.sources import store_client
 
         given = self.read_spec()
-        return load_rules(locate(given.rules, self.dag_folder), s3_client, given.aws_conn_id)
+        return load_rules(locate(given.rules, self.dag_folder), store_client, given.aws_conn_id)
 
     @property
     def claimant(self) -> str:

@@ -8,13 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.rules.problems import Problems
-from airflow_provider_omgov.sources.stores import File, locate, read_whole
+from airflow_provider_omgov.sources.stores import Connect, File, locate, read_whole
 from airflow_provider_omgov.sources.yaml_nodes import YamlError, YamlNode, parse_yaml
 
 MAX_FILES = 10_000
@@ -37,9 +36,7 @@ class RulesDocument:
 class RulesFolder:
     """A local folder, an `s3://` prefix, or one file in either."""
 
-    def __init__(
-        self, location: str | PathLike[str], problems: Problems, s3_client: Callable[[], Any] | None = None
-    ) -> None:
+    def __init__(self, location: str | PathLike[str], problems: Problems, s3_client: Connect | None = None) -> None:
         self._problems, self._s3_client = problems, s3_client
         self._location = os.fspath(location)
         self.name = re.sub("(?<=://).*@", "…@", self._location) or "."
@@ -111,7 +108,7 @@ class RulesFolder:
             raise ConfigurationError(_why_unreadable(path, error)) from None
 
     @property
-    def _s3(self) -> Callable[[], Any]:
+    def _s3(self) -> Connect:
         if not self._s3_client:
             raise ConfigurationError("is on S3, which cannot be read here; use a local path")
         return self._s3_client

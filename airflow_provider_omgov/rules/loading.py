@@ -27,7 +27,9 @@ from airflow_provider_omgov.spec.rules import RuleEntry, RuleSet
 
 
 def load_rules(
-    location: str | PathLike[str], s3_client: Callable[[str | None], Any] | None = None, aws_conn_id: str | None = None
+    location: str | PathLike[str],
+    s3_client: Callable[[str | None, str], Any] | None = None,
+    aws_conn_id: str | None = None,
 ) -> RuleSet:
     """The rule set of a folder, a file or an `s3://` prefix. A `RulesError` has all that is wrong with it.
 

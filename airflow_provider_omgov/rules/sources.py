@@ -17,7 +17,7 @@ from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpe
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 from airflow_provider_omgov.spec.rules import SourceEntry
 from airflow_provider_omgov.spec.rules_file import INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
 _ROW_JOBS: dict[str, type[Arguments]] = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
 
@@ -77,11 +77,13 @@ def _source(entry: FileEntry) -> SourceEntry | None:
             entry.build(_ROW_JOBS[job], {"claimant": "unused", "source": source, **options}, job)
     if source.service == RECORDS_SERVICE:
         entry.refuse(f'would use the service "{RECORDS_SERVICE}", which this provider has taken; choose another')
-    if isinstance(source, CsvSource):
+    if isinstance(source, FileSource):
         options = {name: it for name, it in own.items() if name in Options.model_fields and it != ""}
         entry.build(Options, options | {"quote": source.quote})  # an empty quote says that there is none
         with entry.checking("uri"):
             _folder_of(source)
+        with entry.checking("formats"):
+            source.format_names()
     elif not source.conn_id:
         entry.refuse("has an empty conn_id; name the catalog's connection", "conn_id")
     if model is None or len(entry.problems) > before:
@@ -94,18 +96,20 @@ def _inherited(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"allow_empty": True} if given.get("allow_empty") else {}
 
 
-def _folder_of(source: CsvSource) -> tuple[str, str]:
+def _folder_of(source: FileSource) -> tuple[str, str]:
     """The bucket or local folder of a source, and the start of its keys."""
-    store, path = locate(source.uri, lambda: None, is_file=lambda _: False)
+    store, path = locate(source.uri, lambda _: None, is_file=lambda _: False)
     return store.uri(""), f"{path.rstrip('/')}/" if path else ""
 
 
-def _clash(one: IcebergSource | CsvSource, other: IcebergSource | CsvSource) -> bool:
+def _clash(one: IcebergSource | FileSource, other: IcebergSource | FileSource) -> bool:
     """Whether two sources of one database can have tables of the same names, as far as their globs tell."""
     if type(one) is not type(other):
         return False
     start = ""
-    if isinstance(one, CsvSource) and isinstance(other, CsvSource):
+    if isinstance(one, FileSource) and isinstance(other, FileSource):
+        if not set(one.format_names()) & set(other.format_names()):
+            return False
         (store, outer), (other_store, start) = sorted(map(_folder_of, (one, other)))
         if store != other_store or not start.startswith(outer):
             return False

@@ -8,7 +8,7 @@ from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource, Source
+from airflow_provider_omgov.spec.source import FileSource, IcebergSource, Source
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.sources.tables import Reader
@@ -20,11 +20,11 @@ _S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "
 def open_reader(source: Source) -> "Reader":
     if isinstance(source, IcebergSource):
         return IcebergCatalogHook(source.conn_id).reader(source)
-    if isinstance(source, CsvSource):
-        from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+    if isinstance(source, FileSource):
+        from airflow_provider_omgov.sources.files.reader import FileReader
 
-        return CsvReader(source, cache(partial(s3_client, source.conn_id)))
-    raise ConfigurationError(f"source must be an IcebergSource or a CsvSource, not {type(source).__name__}.")
+        return FileReader(source, cache(partial(store_client, source.conn_id)))
+    raise ConfigurationError(f"source must be an IcebergSource or a FileSource, not {type(source).__name__}.")
 
 
 def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
@@ -32,7 +32,12 @@ def read_file(file: str, conn_id: str | None, folder: str) -> bytes:
     from airflow_provider_omgov.sources.stores import read_whole
 
     uri = file if "://" in file else f"file://{Path(folder, file).absolute()}"
-    return read_whole(uri, partial(s3_client, conn_id), MAX_FILE_BYTES)
+    return read_whole(uri, partial(store_client, conn_id), MAX_FILE_BYTES)
+
+
+def store_client(conn_id: str | None, bucket_uri: str) -> Any:
+    """Make the client for a bucket."""
+    return s3_client(conn_id)
 
 
 def s3_client(conn_id: str | None, **config: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Generator
 from typing import Any
 from uuid import UUID
 
@@ -9,8 +10,23 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
+from airflow_provider_omgov.sources.tables import NOT_READ, Sample, Snapshot
+
 _EXACT = 2**53
 _DIGITS = {"us": 6, "ns": 9}
+
+
+def sample_of(snapshot: Snapshot, rows: int) -> Sample:
+    """The first rows of a snapshot. It takes no more batches than it needs."""
+    found: list[list[Any]] = []
+    batches = snapshot.batches()
+    while len(found) < rows and (batch := next(batches, None)) is not None:
+        found += json_rows(batch, rows - len(found))
+    if isinstance(batches, Generator):
+        batches.close()
+    unread = [column.name in snapshot.unreadable for column in snapshot.table.columns]
+    found = [[NOT_READ if is_unread else cell for is_unread, cell in zip(unread, row, strict=True)] for row in found]
+    return Sample(table=snapshot.table, rows=found, unreadable=snapshot.unreadable)
 
 
 def json_rows(batch: pa.RecordBatch, limit: int) -> list[list[Any]]:

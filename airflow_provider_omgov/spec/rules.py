@@ -13,7 +13,7 @@ from airflow_provider_omgov.spec.jobs.access import AccessSettings, RestrictEntr
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
 from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
 from airflow_provider_omgov.spec.quality import QualityTest
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
 MAX_SHARDS = 256
 
@@ -29,7 +29,7 @@ class RuleEntry(SelectorRule):
 class SourceEntry:
     """A source, and what is done with it. Each dict holds further arguments of that job's spec."""
 
-    source: IcebergSource | CsvSource
+    source: IcebergSource | FileSource
     ingest: Mapping[str, Any] = field(default_factory=dict)
     sample: Mapping[str, Any] | None = None
     profile: Mapping[str, Any] | None = None

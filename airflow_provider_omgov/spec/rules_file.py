@@ -14,9 +14,9 @@ from airflow_provider_omgov.spec.jobs.organization import Organization
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.rules import MAX_SHARDS, AccessSettings, RuleEntry
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource
+from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
-SOURCE_TYPES: dict[str, type[IcebergSource | CsvSource]] = {"iceberg": IcebergSource, "files": CsvSource}
+SOURCE_TYPES: dict[str, type[IcebergSource | FileSource]] = {"iceberg": IcebergSource, "files": FileSource}
 INGEST_OPTIONS = ("allow_mass_deletion", "allow_empty")
 _SET_BY_THE_RUN = {"claimant", "only", "prune", "aws_conn_id", "source", "shard"}
 
@@ -33,7 +33,7 @@ def _options(name: str, spec: type[Arguments], *without: str) -> Any:
 
 
 def _dataclass_fields(declaration: Any) -> dict[str, Any]:
-    """The fields of a declaration such as `CsvSource`, for `create_model`."""
+    """The fields of a declaration such as `FileSource`, for `create_model`."""
     hints, docstrings = get_type_hints(declaration), field_docstrings(declaration)
     found = {}
     for it in fields(declaration):

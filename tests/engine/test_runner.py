@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.review import fingerprint
 from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.spec.jobs import CurateSpec, IngestSpec, LineageSpec, RestrictSpec, TagSpec
 from airflow_provider_omgov.spec.workflow import Workflow
 
@@ -22,7 +22,7 @@ A, B = 'bucket."a.csv"', 'bucket."b.csv"'
 @pytest.fixture
 def runner(proxy, bot, unique):
     environment = Environment(
-        open_source=lambda source: CsvReader(source, lambda: None),
+        open_source=lambda source: FileReader(source, lambda _: None),
         workflow=lambda: Workflow(service=f"{unique}_git", name="rules"),
     )
     with closing(Http(Endpoint(url=proxy.url, token=bot.token, verify=True, timeout=60, connection="test"))) as http:

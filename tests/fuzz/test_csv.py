@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from airflow_provider_omgov.common.errors import SourceError
 from airflow_provider_omgov.sources.documents import read_small_file
-from airflow_provider_omgov.sources.files.csv.table import partition_of
 from airflow_provider_omgov.sources.files.csv.types import infer_types, number_of
+from airflow_provider_omgov.sources.files.parts import partition_of
 from tests.fuzz.support import NAMES, SECRET, fuzz, or_refused, soup
 from tests.sources.files.csv.support import read
 

@@ -16,7 +16,7 @@ from airflow_provider_omgov.rules import files
 from airflow_provider_omgov.rules.loading import load_rules
 from airflow_provider_omgov.rules.outline import SourceOutline, outline_sources
 from airflow_provider_omgov.rules.problems import RulesError
-from airflow_provider_omgov.runtime.sources import s3_client
+from airflow_provider_omgov.runtime.sources import store_client
 from tests.support.proxy import Proxy, Reply
 from tests.support.rules_files import EXAMPLE, problems_of, write
 from tests.support.tasks import connect
@@ -147,7 +147,7 @@ def s3(monkeypatch):
         server.objects = {f"set/{name}": text.encode() for name, text in EXAMPLE.items()}
         extra = {"endpoint_url": server.url, "region_name": "us-east-1"}
         conn_id = connect(monkeypatch, "rules_s3", conn_type="aws", login="id", password="key", extra=extra)
-        server.options = {"s3_client": s3_client, "aws_conn_id": conn_id}
+        server.options = {"s3_client": store_client, "aws_conn_id": conn_id}
         yield server
 
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.jobs.rows.masking.cells import MASK, MAX_CELL, mask_
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.sources.detection import kind_of_column, kind_of_name, scrub
 from airflow_provider_omgov.sources.detection.patterns import PHONE_REGIONS
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from tests.support.lake import REAL_INPUTS
 
@@ -80,7 +80,7 @@ def test_codes_dates_and_counts_are_left_as_they_are(kind):
 def test_nothing_in_the_public_files_is_taken_for_personal():
     if not (folder := REAL_INPUTS / "csv").is_dir():
         pytest.skip("the real inputs are not beside this checkout")
-    reader = CsvReader(CsvSource(service="s", uri=folder.as_uri(), exclude="*노선별*"), s3_client=None)
+    reader = FileReader(CsvSource(service="s", uri=folder.as_uri(), exclude="*노선별*"), connect=None)
     tables = reader.list_tables().tables
     assert len(tables) > 14
     for table in tables:

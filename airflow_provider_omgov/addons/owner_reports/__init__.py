@@ -11,7 +11,7 @@ from airflow_provider_omgov.addons.owner_reports.survey import Survey
 from airflow_provider_omgov.addons.owners import AddressBook, Owner
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
-from airflow_provider_omgov.runtime.sources import s3_client
+from airflow_provider_omgov.runtime.sources import store_client
 from airflow_provider_omgov.sources.stores import Folder
 from airflow_provider_omgov.spec.addons import OwnerReportSpec
 from airflow_provider_omgov.spec.globs import matches
@@ -38,7 +38,7 @@ class OwnerReporting(Job[OwnerReportSpec]):
         delivery = Delivery(
             spec=spec,
             pages=Pages(at, environment.public_url, spec.stale_days, scope),
-            folder=Folder(f"{spec.folder}/{day}", partial(s3_client, spec.aws_conn_id)),
+            folder=Folder(f"{spec.folder}/{day}", partial(store_client, spec.aws_conn_id)),
             mailer=mailer,
             book=book,
             hold_mail=environment.will_retry and not all(failure.permanent for failure in survey.failures),

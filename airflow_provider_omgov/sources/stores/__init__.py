@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Protocol
 from urllib.parse import unquote
@@ -14,6 +15,8 @@ from urllib.parse import unquote
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
 
+Connect = Callable[[str], Any]
+"""Makes the client for a bucket, given the bucket's URI."""
 WAYS_TO_A_FOLDER = 100
 """How many paths may lead to one folder. Links that lead to links can multiply them without end."""
 
@@ -46,6 +49,9 @@ class Store(Protocol):
 
         Reading fails if the stream ends before the size that the listing gave.
         """
+
+    def read(self, file: File, start: int, size: int) -> bytes:
+        """A range of the file, cut at its listed size, in one request. It fails if the file has changed since."""
 
     def write(self, key: str, content: bytes, media_type: str) -> None:
         """Write a file atomically: readers see the old content or the new, never a part."""
@@ -105,8 +111,7 @@ class LocalFolder:
                         key += "/"
                         yield from walk(path, key, ancestors | {real})
                     elif path.is_file():
-                        stamp = f"{status.st_size}-{status.st_mtime_ns}"
-                        yield File(key, status.st_size, stamp, str(path), status.st_mtime_ns // 1_000_000)
+                        yield File(key, status.st_size, _stamp(status), str(path), status.st_mtime_ns // 1_000_000)
                 except OSError as error:
                     failures[key] = f"file://{self.root}/{key} cannot be read ({error.strerror})"
 
@@ -125,6 +130,16 @@ class LocalFolder:
         except OSError as error:
             raise _error_class(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
 
+    def read(self, file: File, start: int, size: int) -> bytes:
+        try:
+            with Path(file.address).open("rb") as stream:
+                if _stamp(os.fstat(stream.fileno())) != file.stamp:
+                    raise SourceError(f"{self.uri(file.key)} changed while it was read; run again")
+                stream.seek(start)
+                return stream.read(size)
+        except OSError as error:
+            raise _error_class(error)(f"{self.uri(file.key)} cannot be read ({error.strerror})") from None
+
     def write(self, key: str, content: bytes, media_type: str) -> None:
         path = self.root / key
         draft = path.with_name(f".{uuid.uuid4().hex}")
@@ -138,12 +153,16 @@ class LocalFolder:
             ) from None
 
 
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
 def _error_class(error: OSError) -> type[ConfigurationError | SourceError]:
     """Return the error to raise. A missing permission is not worth another try."""
     return ConfigurationError if isinstance(error, PermissionError) else SourceError
 
 
-def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool]) -> tuple[Store, str]:
+def locate(uri: str, connect: Connect, is_file: Callable[[str], bool]) -> tuple[Store, str]:
     """The store of a URI, and the path inside it. `is_file` tells by its name whether a last part could be a file."""
     # Not urlsplit: "?" and "#" are ordinary characters in a key.
     scheme, _, rest = str(uri).partition("://")
@@ -152,7 +171,7 @@ def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool
         if bucket and not {"@", ":"} & set(bucket):
             from airflow_provider_omgov.sources.stores.s3 import S3Bucket
 
-            return S3Bucket(bucket, s3_client), key
+            return S3Bucket(bucket, partial(connect, f"s3://{bucket}")), key
     elif scheme.lower() == "file" and rest.startswith("/"):
         path = Path(os.path.normpath(rest if os.path.lexists(rest) else unquote(rest)))
         single = not os.path.isdir(path) and not rest.endswith("/") and is_file(path.name)  # noqa: PTH112 (never raises)
@@ -163,8 +182,8 @@ def locate(uri: str, s3_client: Callable[[], Any], is_file: Callable[[str], bool
     raise ConfigurationError("uri must be s3://bucket/prefix or file:///absolute/folder")
 
 
-def read_whole(uri: str, s3_client: Callable[[], Any], limit: int) -> bytes:
-    store, key = locate(uri, s3_client, is_file=lambda name: True)
+def read_whole(uri: str, connect: Connect, limit: int) -> bytes:
+    store, key = locate(uri, connect, is_file=lambda name: True)
     if (file := next((it for it in store.files(key)[0] if it.key == key), None) if key else None) is None:
         raise ConfigurationError(f"{uri} is not a file that this worker can see.")
     if file.size > limit:
@@ -176,8 +195,8 @@ def read_whole(uri: str, s3_client: Callable[[], Any], limit: int) -> bytes:
 class Folder:
     """A folder that a task writes to. It need not exist yet."""
 
-    def __init__(self, uri: str, s3_client: Callable[[], Any]) -> None:
-        self._store, path = locate(uri, s3_client, is_file=lambda name: False)
+    def __init__(self, uri: str, connect: Connect) -> None:
+        self._store, path = locate(uri, connect, is_file=lambda name: False)
         self._prefix = path.rstrip("/") + "/" if path else ""
 
     def uri(self, name: str) -> str:

@@ -61,11 +61,26 @@ class S3Bucket:
             yield BytesIO()
             return
         span = {"Range": f"bytes=0-{limit - 1}"} if limit else {}
+        with self._body(file, **span) as body:
+            yield BufferedReader(CheckedStream(body, file, limit, self.uri(file.key)))
+
+    def read(self, file: File, start: int, size: int) -> bytes:
+        if (size := min(size, file.size - start)) <= 0:
+            return b""
+        with self._body(file, Range=f"bytes={start}-{start + size - 1}", IfMatch=file.stamp) as body:
+            if len(data := body.read()) != size:
+                raise SourceError(f"{self.uri(file.key)} did not give the range that was asked for; run again")
+            return data
+
+    @contextmanager
+    def _body(self, file: File, **conditions: str) -> Iterator[IO[bytes]]:
         try:
-            with closing(self._client.get_object(Bucket=self.bucket, Key=file.address, **span)["Body"]) as body:
-                yield BufferedReader(CheckedStream(body, file, limit, self.uri(file.key)))
+            with closing(self._client.get_object(Bucket=self.bucket, Key=file.address, **conditions)["Body"]) as body:
+                yield body
         except (boto.BotoCoreError, boto.ClientError, HTTPError, OSError) as error:
             problem = f"{self.uri(file.key)} cannot be read ({_cause(error)})"
+            if _cause(error) == "PreconditionFailed":
+                raise SourceError(f"{self.uri(file.key)} changed while it was read; run again") from None
             if _cause(error) == "InvalidObjectState":
                 raise ConfigurationError(f"{problem}, as it is archived; restore it, or exclude it") from None
             if _is_permanent(error, 401, 403):

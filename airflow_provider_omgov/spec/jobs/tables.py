@@ -22,16 +22,18 @@ from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.scope import Scope
-from airflow_provider_omgov.spec.source import CsvSource, IcebergSource, Source
+from airflow_provider_omgov.spec.source import CsvSource, FileSource, IcebergSource, Source
 
 _EitherSource = Annotated[
-    Annotated[IcebergSource, Tag("(iceberg)")] | Annotated[CsvSource, Tag("(csv)")],
-    Discriminator(lambda fields: "(csv)" if "uri" in fields else "(iceberg)"),
+    Annotated[IcebergSource, Tag("(iceberg)")]
+    | Annotated[CsvSource, Tag("(csv)")]
+    | Annotated[FileSource, Tag("(files)")],
+    Discriminator(lambda fields: "(iceberg)" if "uri" not in fields else "(files)" if "formats" in fields else "(csv)"),
 ]
 
 
 class SourceSpec(JobSpec):
-    source: Annotated[_EitherSource, declared(Source, "an IcebergSource or a CsvSource")]
+    source: Annotated[_EitherSource, declared(Source, "a source, such as an IcebergSource or a FileSource")]
     """The tables, and the service and database that catalogue them."""
     shard: Annotated[tuple[int, int], read_by(index_and_count, tuple[int, int])] = (0, 1)
     """`(index, count)`: take only this share of the tables, split by a stable hash of their names."""

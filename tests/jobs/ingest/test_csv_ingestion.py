@@ -13,7 +13,7 @@ from airflow_provider_omgov.operators import (
 )
 from airflow_provider_omgov.sources.files.csv import reader
 from airflow_provider_omgov.sources.files.csv import text as text_module
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from tests.support.payloads import column, label
 from tests.support.tasks import counts, fails, run
 
@@ -54,8 +54,8 @@ def test_a_file_arrives_under_the_datalake_connectors_name_and_says_what_was_det
 def test_a_file_is_read_again_only_when_it_or_the_options_change(files, bucket, monkeypatch):
     reads = []
     for method in ("describe", "sample"):
-        original = getattr(CsvReader, method)
-        monkeypatch.setattr(CsvReader, method, lambda *args, original=original: reads.append(1) or original(*args))
+        original = getattr(FileReader, method)
+        monkeypatch.setattr(FileReader, method, lambda *args, original=original: reads.append(1) or original(*args))
 
     def is_read(**arguments):
         seen = []

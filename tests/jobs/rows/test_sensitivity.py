@@ -15,7 +15,7 @@ from airflow_provider_omgov.operators import (
     SampleDataOperator,
 )
 from airflow_provider_omgov.sources import detection
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.sources.tables import Listing
 from tests.sources.iceberg.builder import field, struct_of
 from tests.support.measuring import (
@@ -315,13 +315,13 @@ class TestACopyOfValuesThatAreSensitive:
         assert masked_columns(om, DST) == ["id", "ref"]
 
     def test_a_source_that_the_listing_missed_fails_the_copy(self, files, proxy, monkeypatch):
-        list_tables = CsvReader.list_tables
+        list_tables = FileReader.list_tables
 
         def partly(reader):
             copies = [it for it in list_tables(reader).tables if it.key == "dst.csv"]
             return Listing(tables=copies, failures={"src.csv": "denied"}, covers=lambda key: key == "dst.csv")
 
-        monkeypatch.setattr(CsvReader, "list_tables", partly)
+        monkeypatch.setattr(FileReader, "list_tables", partly)
         assert "could not be listed" in fails(SampleDataOperator, source=files).message
         assert not has_number(sent(proxy), "98765")
 

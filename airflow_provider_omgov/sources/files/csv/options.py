@@ -10,7 +10,7 @@ from typing_extensions import Self
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import ArgumentError, Arguments, Flag, WholeNumber, read_by
 from airflow_provider_omgov.spec.globs import as_tuple
-from airflow_provider_omgov.spec.source import CsvSource
+from airflow_provider_omgov.spec.source import FileSource
 
 TYPES = ("INT", "FLOAT", "BOOLEAN", "DATETIME", "TIME", "STRING")
 
@@ -48,7 +48,7 @@ _Text = Annotated[str, BeforeValidator(str)]
 
 
 class Options(Arguments):
-    """The reading options of a `CsvSource`, checked and in one form."""
+    """The reading options of a `FileSource`, checked and in one form."""
 
     encoding: Annotated[tuple[str, ...], BeforeValidator(_encodings)] = ()
     delimiter: _Character | None = None
@@ -64,7 +64,7 @@ class Options(Arguments):
     column_types: dict[_Text, Annotated[str, read_by(_type)]] = {}
 
     @classmethod
-    def of(cls, source: CsvSource) -> "Options":
+    def of(cls, source: FileSource) -> "Options":
         """Check a source's options. A template that renders to nothing leaves its option unset."""
         given = {name: value for name in cls.model_fields if (value := getattr(source, name)) not in (None, "")}
         return cls(**given | {"quote": source.quote})  # an empty quote says that there is none

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -14,8 +13,17 @@ from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.types import ColumnType, infer_types
+from airflow_provider_omgov.sources.files.parts import partition_of
 from airflow_provider_omgov.sources.stores import File, Store
-from airflow_provider_omgov.sources.tables import ColumnSpec, Facts, PartitionSpec, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import (
+    ColumnSpec,
+    Facts,
+    PartitionSpec,
+    Sample,
+    Snapshot,
+    TableRef,
+    TableSpec,
+)
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +35,12 @@ class CsvTable:
 
     def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
         self._ref, self._store, self._options = ref, store, options
-        self._location = location = store.uri(ref.key)
-        self._is_folder = ref.handle[0].key != ref.key
-        self._parts: list[File] = [part for part in ref.handle if part.size]  # Spark leaves empty ones
+        self._location = location = store.uri(ref.handle.path)
+        self._is_folder = ref.handle.is_folder
+        self._parts: list[File] = [part for part in ref.handle.files if part.size]  # Spark leaves empty ones
         if not self._parts:
             raise ContentError(f"{location}: is empty; fill it, or exclude it")
-        self._partitions = {part.key: partition_of(part.key, ref.key) for part in self._parts}
+        self._partitions = {part.key: partition_of(part.key, ref.handle.path) for part in self._parts}
         first, *others = self._parts
         self._partition_names = list(self._partitions[first.key])
         for part in others:
@@ -46,6 +54,9 @@ class CsvTable:
             self._check(file := self._read_head(part))
             self._heads[part.key] = file.head
 
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.spec(), self.facts, self.batches, changed_at=self.changed_at)
+
     def facts(self) -> Facts:
         folders = {key.rpartition("/")[0] for key, partition in self._partitions.items() if partition}
         return Facts(size=sum(part.size for part in self._parts), files=len(self._parts), partitions=len(folders))
@@ -57,13 +68,13 @@ class CsvTable:
                 return part.modified or None
         return None
 
-    def first_rows(self, count: int) -> list[list[str | None]]:
-        rows = (
+    def sample(self, rows: int) -> Sample:
+        found = (
             [*row.values(), *self._added_cells(key)]
             for key, head in self._heads.items()
-            for row in head[:count].to_pylist()
+            for row in head[:rows].to_pylist()
         )
-        return list(islice(rows, count))
+        return Sample(table=self.spec(), rows=list(islice(found, rows)))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
@@ -158,13 +169,3 @@ def _file_format(key: str) -> str:
     """Return OpenMetadata's name for the file's format. It has none for a compressed TSV file."""
     key = key.lower()
     return "tsv" if key.endswith((".tsv", ".tsv.gz")) else "csv.gz" if key.endswith(".gz") else "csv"
-
-
-def partition_of(key: str, folder: str) -> dict[str, str]:
-    """The `name=value` folders between a table's folder and one of its parts."""
-    pairs = (step.partition("=") for step in key[len(folder) + 1 :].split("/")[:-1])
-    return {
-        unquote(name): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for name, equals, value in pairs
-        if name and equals
-    }

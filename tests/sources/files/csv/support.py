@@ -10,17 +10,17 @@ from typing import Any
 import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.sources.tables import TableSpec
 from airflow_provider_omgov.spec.source import CsvSource
 
 
-def no_s3() -> Any:
+def no_s3(uri: str) -> Any:
     raise AssertionError("a local source asked for an S3 client")
 
 
-def local(path: Path, **options: Any) -> CsvReader:
-    return CsvReader(CsvSource(service="files", uri=f"file://{path}", **options), no_s3)
+def local(path: Path, **options: Any) -> FileReader:
+    return FileReader(CsvSource(service="files", uri=f"file://{path}", **options), no_s3)
 
 
 def write(folder: Path, files: dict[str, str | bytes]) -> None:
@@ -43,7 +43,7 @@ class Read:
         return [column.data_type for column in self.spec.columns]
 
 
-def read_table(reader: CsvReader) -> Read:
+def read_table(reader: FileReader) -> Read:
     """The reader's only table. Checks on the way that schema, sample and scan agree."""
     (table,) = reader.list_tables().tables
     sample = reader.sample(table, 50)
@@ -88,5 +88,5 @@ class FakeBucket:
         self.body = io.BytesIO(self.content[: int(Range.partition("-")[2]) + 1] if Range else self.content)
         return {"Body": self.body}
 
-    def reader(self, **options: Any) -> CsvReader:
-        return CsvReader(CsvSource(service="files", uri="s3://bucket", **options), lambda: self)
+    def reader(self, **options: Any) -> FileReader:
+        return FileReader(CsvSource(service="files", uri="s3://bucket", **options), lambda _: self)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import FakeBucket, local, no_s3, read_table, write
 
@@ -26,7 +26,7 @@ def test_names_and_globs(tmp_path):
     assert [(table.schema, table.name) for table in listing.tables] == [("open data", key) for key in files[:2]]
     assert [key for key in [*files, "gone.csv"] if listing.covers(key)] == [*files[:2], "gone.csv"]
     assert reader.describe(listing.tables[0]).location == f"file://{tmp_path}/open data/a.csv"
-    quoted = CsvReader(CsvSource(service="s", uri=(tmp_path / "open data").as_uri() + "/"), no_s3)
+    quoted = FileReader(CsvSource(service="s", uri=(tmp_path / "open data").as_uri() + "/"), no_s3)
     assert quoted.origin == reader.origin != local(tmp_path).origin
 
 
@@ -40,7 +40,7 @@ def test_a_single_file(tmp_path):
 
 @pytest.mark.parametrize("uri", ["s3://b/data", "s3://b/data/"])
 def test_a_prefix_is_a_folder(uri):
-    reader = CsvReader(CsvSource(service="s", uri=uri), lambda: FakeBucket("data-old/a.csv", b"x"))
+    reader = FileReader(CsvSource(service="s", uri=uri), lambda _: FakeBucket("data-old/a.csv", b"x"))
     listing = reader.list_tables()
     assert not listing.tables
     assert [key for key in ("data/a.csv", "data-old/a.csv", "data.csv") if listing.covers(key)] == ["data/a.csv"]
@@ -51,7 +51,7 @@ def test_a_prefix_is_a_folder(uri):
 )
 def test_a_bad_uri(uri):
     with pytest.raises(ConfigurationError, match="uri must be") as caught:
-        CsvReader(CsvSource(service="s", uri=uri), no_s3)
+        FileReader(CsvSource(service="s", uri=uri), no_s3)
     assert "SECRET" not in str(caught.value)
 
 

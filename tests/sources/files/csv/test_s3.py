@@ -10,7 +10,7 @@ import pytest
 from botocore.config import Config
 
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.files.csv.reader import CsvReader
+from airflow_provider_omgov.sources.files.reader import FileReader
 from airflow_provider_omgov.spec.source import CsvSource
 from tests.sources.files.csv.support import read_table
 
@@ -44,7 +44,7 @@ def bucket(s3):
 
 
 def reader(s3, uri, **options):
-    return CsvReader(CsvSource(service="files", uri=uri, **options), lambda: s3)
+    return FileReader(CsvSource(service="files", uri=uri, **options), lambda _: s3)
 
 
 def test_a_listing_is_paged_and_stays_in_its_prefix(s3, bucket):

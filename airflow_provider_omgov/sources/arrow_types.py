@@ -1,0 +1,130 @@
+"""Arrow's many types as the few that the jobs measure, and as OpenMetadata's columns."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from airflow_provider_omgov.sources.tables import ColumnSpec
+
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_PLAIN = {
+    **dict.fromkeys((pa.int8(), pa.int16(), pa.uint8(), pa.uint16()), pa.int32()),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+    pa.float16(): pa.float32(),
+    pa.date64(): pa.date32(),
+    **dict.fromkeys((pa.time32("s"), pa.time32("ms")), pa.time64("us")),
+    **dict.fromkeys((pa.string(), pa.string_view()), pa.large_string()),
+    **dict.fromkeys((pa.binary(), pa.binary_view()), pa.large_binary()),
+}
+_DATA_TYPES: dict[str, Callable[[pa.DataType], bool]] = {  # the same names as Iceberg's columns have
+    "BOOLEAN": types.is_boolean,
+    "INT": types.is_int32,
+    "LONG": types.is_int64,
+    "FLOAT": types.is_float32,
+    "DOUBLE": types.is_float64,
+    "DECIMAL": types.is_decimal,
+    "DATE": types.is_date,
+    "TIME": types.is_time,
+    "TIMESTAMPZ": lambda kind: types.is_timestamp(kind) and bool(kind.tz),
+    "TIMESTAMP": types.is_timestamp,
+    "STRING": types.is_large_string,
+    "UUID": lambda kind: kind == pa.uuid(),
+    "BINARY": types.is_large_binary,
+    "STRUCT": types.is_struct,
+    "MAP": types.is_map,
+    "ARRAY": types.is_large_list,
+}
+
+
+def plain(kind: pa.DataType) -> pa.DataType:
+    """The type in which the jobs take such values. It holds every one of them exactly."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind if kind == pa.uuid() else plain(kind.storage_type)
+    if types.is_dictionary(kind) or types.is_run_end_encoded(kind):
+        return plain(kind.value_type)
+    if types.is_struct(kind):
+        return pa.struct(field.with_type(plain(field.type)).with_nullable(True) for field in kind)
+    if types.is_map(kind):
+        return pa.map_(plain(kind.key_type), plain(kind.item_type))
+    if isinstance(kind, _LISTS):
+        return pa.large_list(plain(kind.value_type))
+    if types.is_timestamp(kind):
+        return pa.timestamp("ns" if kind.unit == "ns" else "us", kind.tz and "UTC")
+    if types.is_decimal(kind) and kind.precision <= 38:
+        return pa.decimal128(kind.precision, kind.scale)
+    if types.is_duration(kind):
+        return pa.int64()
+    return pa.large_binary() if types.is_fixed_size_binary(kind) else _PLAIN.get(kind, kind)
+
+
+def columns_of(schema: pa.Schema | pa.StructType) -> tuple[ColumnSpec, ...]:
+    """The columns of an Arrow schema. A struct's fields are its children, and metadata may give a `comment`."""
+    return tuple(map(_column, schema))
+
+
+def _column(field: pa.Field) -> ColumnSpec:
+    kind = plain(field.type)
+    return ColumnSpec(
+        name=field.name,
+        data_type=_data_type(kind),
+        type_text=_type_text(kind),
+        item_type=_data_type(kind.value_type) if types.is_large_list(kind) else None,
+        length=0 if types.is_large_binary(kind) else None,
+        precision=kind.precision if types.is_decimal(kind) else None,
+        scale=kind.scale if types.is_decimal(kind) else None,
+        required=not field.nullable,
+        comment=(field.metadata or {}).get(b"comment", b"").decode(errors="replace") or None,
+        children=columns_of(kind) if types.is_struct(kind) else (),
+    )
+
+
+def _data_type(kind: pa.DataType) -> str:
+    return next((name for name, fits in _DATA_TYPES.items() if fits(kind)), "UNKNOWN")
+
+
+def _type_text(kind: pa.DataType) -> str:
+    if types.is_struct(kind):
+        return f"struct<{', '.join(f'{field.name}: {_type_text(field.type)}' for field in kind)}>"
+    if types.is_map(kind):
+        return f"map<{_type_text(kind.key_type)}, {_type_text(kind.item_type)}>"
+    if types.is_large_list(kind):
+        return f"list<{_type_text(kind.value_type)}>"
+    if types.is_decimal(kind):
+        return f"decimal({kind.precision}, {kind.scale})"
+    return _data_type(kind).lower().replace("timestampz", "timestamptz")
+
+
+def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch with the schema's columns, in their plain types. They go by name, and one that it lacks is null."""
+    found = dict(zip(batch.schema.names, batch.columns, strict=True))
+    return pa.record_batch([_as(found.get(it.name), plain(it.type), len(batch)) for it in schema], schema.names)
+
+
+def _as(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
+    if array is None or types.is_null(array.type):
+        return pa.nulls(rows, kind)
+    if array.type == kind:
+        return array
+    if isinstance(array, pa.ExtensionArray):
+        return _as(array.storage, kind, rows)
+    if types.is_dictionary(array.type):
+        return _as(array.dictionary_decode(), kind, rows)
+    if types.is_run_end_encoded(array.type):
+        return _as(pc.run_end_decode(array), kind, rows)
+    nulls = array.is_null() if types.is_nested(kind) and array.null_count else None
+    if types.is_struct(kind):
+        found = dict(zip((it.name for it in array.type), array.flatten(), strict=True))
+        fields = [_as(found.get(it.name), it.type, rows) for it in kind]
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=nulls)
+    if types.is_map(kind):
+        array = pa.concat_arrays([array])  # a slice shares its parent's keys and items
+        keys, items = (_as(it, to, len(it)) for it, to in ((array.keys, kind.key_type), (array.items, kind.item_type)))
+        return pa.MapArray.from_arrays(array.offsets, keys, items, mask=nulls)
+    if types.is_large_list(kind):
+        lengths, items = pc.list_value_length(array).fill_null(0).cast(pa.int64()), array.flatten()
+        offsets = pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(lengths)])
+        return pa.LargeListArray.from_arrays(offsets, _as(items, kind.value_type, len(items)), mask=nulls)
+    return array.cast(kind)

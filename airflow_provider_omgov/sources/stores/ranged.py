@@ -1,0 +1,34 @@
+"""A stored file that decoders can seek in."""
+
+import io
+import os
+from typing import Any
+
+from airflow_provider_omgov.sources.stores import File, Store
+
+
+class RangedFile(io.RawIOBase):
+    """Each read is one request for just that range."""
+
+    def __init__(self, store: Store, file: File) -> None:
+        self._store, self._file, self._position = store, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._file.size}[whence]
+        return self._position
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = self._store.read(self._file, self._position, self._file.size if size is None or size < 0 else size)
+        self._position += len(data)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
