@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import (
     QualityTestsOperator,
     SampleDataOperator,
 )
-from airflow_provider_omgov.sources.files.csv import reader
+from airflow_provider_omgov.sources.files import reader
 from airflow_provider_omgov.sources.files.csv import text as text_module
 from airflow_provider_omgov.sources.files.reader import FileReader
 from tests.support.payloads import column, label
