@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from airflow_provider_omgov import CsvSource, Edge, IcebergSource, QualityTest, Selector
+from airflow_provider_omgov import Edge, FileSource, IcebergSource, QualityTest, Selector
 from airflow_provider_omgov.rules.loading import load_rules
 from airflow_provider_omgov.rules.outline import SourceOutline, outline_sources
 from airflow_provider_omgov.rules.planning import specs_of
@@ -32,7 +32,7 @@ def test_the_example_loads_and_gives_jobs(tmp_path):
     assert rules.name == "platform"
     assert lake.source == IcebergSource(service="lake", conn_id="lakekeeper", exclude=("scratch.*",))
     assert (lake.sample, lake.profile, lake.test, lake.shards) == ({}, {}, None, 4)
-    assert files.source == CsvSource(service="files", uri="s3://open-data/datasource/", conn_id="minio")
+    assert files.source == FileSource(service="files", uri="s3://open-data/datasource/", conn_id="minio")
     assert rules.glossaries == {"Business": {"file": str(tmp_path.resolve() / "terms.csv")}}
     assert rules.organization.classifications["Confidentiality"].exclusive
     assert rules.organization.data_products["Payroll"].domain == "HR"
@@ -65,7 +65,7 @@ def test_a_source_passes_its_options_on(load):
     """)
     raw = rules.sources["raw"]
     encodings = ("utf-8", "cp949")
-    assert raw.source == CsvSource(service="landing", uri="file:///data", encoding=encodings, header_line=2, quote="")
+    assert raw.source == FileSource(service="landing", uri="file:///data", encoding=encodings, header_line=2, quote="")
     assert raw.ingest == {"allow_empty": True, "allow_mass_deletion": True}
     assert (raw.sample, raw.profile) == ({"rows": 10, "allow_empty": True}, None)
     assert raw.test == {"skip": "*Regex", "allow_empty": True}

@@ -55,7 +55,7 @@ def test_wrong_files_are_not(text):
 
 
 def test_the_manual_names_every_key():
-    pages = ("rules", "csv-files", "iceberg-catalogs", "organization")
+    pages = ("rules", "files", "csv-files", "iceberg-catalogs", "organization")
     manual = "".join(it.read_text("utf-8") for name in pages for it in (ROOT / "docs").glob(f"{name}.md"))
     keys = {key for it in (STORED, *STORED["$defs"].values()) for key in it.get("properties", ())}
     assert sorted(it for it in keys if not any(form in manual for form in (f"`{it}", f"{it}:", f"{it}="))) == []
