@@ -1,6 +1,10 @@
-"""Arrow's many types as the few that the jobs measure, and as OpenMetadata's columns."""
+"""Arrow's many types as the few that the jobs measure, and as OpenMetadata's columns.
 
-from collections.abc import Callable
+The schemas of several parts are merged by `merging.merged`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +12,7 @@ from pyarrow import types
 
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
+_Thing = TypeVar("_Thing")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _PLAIN = {
     **dict.fromkeys((pa.int8(), pa.int16(), pa.uint8(), pa.uint16()), pa.int32()),
@@ -70,7 +75,7 @@ def _column(field: pa.Field) -> ColumnSpec:
     return ColumnSpec(
         name=field.name,
         data_type=_data_type(kind),
-        type_text=_type_text(kind),
+        type_text=type_text(kind),
         item_type=_data_type(kind.value_type) if types.is_large_list(kind) else None,
         length=0 if types.is_large_binary(kind) else None,
         precision=kind.precision if types.is_decimal(kind) else None,
@@ -85,13 +90,13 @@ def _data_type(kind: pa.DataType) -> str:
     return next((name for name, fits in _DATA_TYPES.items() if fits(kind)), "UNKNOWN")
 
 
-def _type_text(kind: pa.DataType) -> str:
+def type_text(kind: pa.DataType) -> str:
     if types.is_struct(kind):
-        return f"struct<{', '.join(f'{field.name}: {_type_text(field.type)}' for field in kind)}>"
+        return f"struct<{', '.join(f'{field.name}: {type_text(field.type)}' for field in kind)}>"
     if types.is_map(kind):
-        return f"map<{_type_text(kind.key_type)}, {_type_text(kind.item_type)}>"
+        return f"map<{type_text(kind.key_type)}, {type_text(kind.item_type)}>"
     if types.is_large_list(kind):
-        return f"list<{_type_text(kind.value_type)}>"
+        return f"list<{type_text(kind.value_type)}>"
     if types.is_decimal(kind):
         return f"decimal({kind.precision}, {kind.scale})"
     return _data_type(kind).lower().replace("timestampz", "timestamptz")
@@ -99,32 +104,42 @@ def _type_text(kind: pa.DataType) -> str:
 
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """A batch with the schema's columns, in their plain types. They go by name, and one that it lacks is null."""
-    found = dict(zip(batch.schema.names, batch.columns, strict=True))
-    return pa.record_batch([_as(found.get(it.name), plain(it.type), len(batch)) for it in schema], schema.names)
+    found = by_name(batch.schema.names, batch.columns, schema.names)
+    columns = [as_type(array, plain(it.type), len(batch)) for it, array in zip(schema, found, strict=True)]
+    return pa.record_batch(columns, schema.names)
 
 
-def _as(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
+def by_name(names: Sequence[str], things: Iterable[_Thing], wanted: Sequence[str]) -> list[_Thing | None]:
+    """The thing of each wanted name. One whose own name is not wanted may stand for a name in another case."""
+    exact = dict(zip(names, things, strict=True))
+    spare = {name.lower(): exact[name] for name in exact.keys() - set(wanted)}
+    return [exact[name] if name in exact else spare.get(name.lower()) for name in wanted]
+
+
+def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
     if array is None or types.is_null(array.type):
         return pa.nulls(rows, kind)
     if array.type == kind:
         return array
     if isinstance(array, pa.ExtensionArray):
-        return _as(array.storage, kind, rows)
+        return as_type(array.storage, kind, rows)
     if types.is_dictionary(array.type):
-        return _as(array.dictionary_decode(), kind, rows)
+        return as_type(array.dictionary_decode(), kind, rows)
     if types.is_run_end_encoded(array.type):
-        return _as(pc.run_end_decode(array), kind, rows)
+        return as_type(pc.run_end_decode(array), kind, rows)
     nulls = array.is_null() if types.is_nested(kind) and array.null_count else None
     if types.is_struct(kind):
-        found = dict(zip((it.name for it in array.type), array.flatten(), strict=True))
-        fields = [_as(found.get(it.name), it.type, rows) for it in kind]
+        found = by_name(array.type.names, array.flatten(), kind.names)
+        fields = [as_type(values, it.type, rows) for it, values in zip(kind, found, strict=True)]
         return pa.StructArray.from_arrays(fields, fields=list(kind), mask=nulls)
     if types.is_map(kind):
         array = pa.concat_arrays([array])  # a slice shares its parent's keys and items
-        keys, items = (_as(it, to, len(it)) for it, to in ((array.keys, kind.key_type), (array.items, kind.item_type)))
+        keys, items = (
+            as_type(it, to, len(it)) for it, to in ((array.keys, kind.key_type), (array.items, kind.item_type))
+        )
         return pa.MapArray.from_arrays(array.offsets, keys, items, mask=nulls)
     if types.is_large_list(kind):
         lengths, items = pc.list_value_length(array).fill_null(0).cast(pa.int64()), array.flatten()
         offsets = pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(lengths)])
-        return pa.LargeListArray.from_arrays(offsets, _as(items, kind.value_type, len(items)), mask=nulls)
+        return pa.LargeListArray.from_arrays(offsets, as_type(items, kind.value_type, len(items)), mask=nulls)
     return array.cast(kind)

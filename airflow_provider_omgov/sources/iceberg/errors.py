@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
 from airflow_provider_omgov.common.quoting import escaped_forms_pattern
+from airflow_provider_omgov.sources.decoding import errors
 
 _SECRET_KEY = re.compile(
     r"secret|token$|sas-token|credential$|credentials-info|password|key$|connection-string|authorization|cookie", re.I
@@ -21,7 +23,7 @@ _AZURE_SECRET = re.compile(r"(?:AccountKey|SharedAccessSignature)=([^;]+)", re.I
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w.-]+|(?<=Bearer )\S{16,}|(?<=password=)[^&\s]+")
 
 
-class ReadError(Exception):
+class ReadError(errors.ExplainedError):
     """A failed read, in words that are safe to show. `explained` adds what was being done."""
 
     def __init__(self, reason: str, status: int | None = None) -> None:
@@ -35,6 +37,10 @@ class PermanentReadError(ReadError):
 
 class MissingFileError(ReadError):
     """The storage says that there is no such file."""
+
+
+decoding = partial(errors.decoding, permanent=PermanentReadError, transient=ReadError)
+"""Turns a decoder's error into a `ReadError` that names the file."""
 
 
 class Secrets:

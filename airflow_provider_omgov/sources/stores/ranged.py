@@ -4,6 +4,7 @@ import io
 import os
 from typing import Any
 
+from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.sources.stores import File, Store
 
 
@@ -12,6 +13,13 @@ class RangedFile(io.RawIOBase):
 
     def __init__(self, store: Store, file: File) -> None:
         self._store, self._file, self._position = store, file, 0
+        self.location = store.uri(file.key)
+        self._failure: OmgovError | None = None
+
+    def check(self) -> None:
+        """Raise the error of any read that has failed. A decoder may have swallowed it, or made it one of its own."""
+        if self._failure:
+            raise self._failure
 
     def readable(self) -> bool:
         return True
@@ -24,7 +32,14 @@ class RangedFile(io.RawIOBase):
         return self._position
 
     def read(self, size: int | None = -1) -> bytes:
-        data = self._store.read(self._file, self._position, self._file.size if size is None or size < 0 else size)
+        self.check()
+        left = self._file.size - self._position
+        size = left if size is None or size < 0 else min(size, left)  # a footer may claim any size
+        try:
+            data = self._store.read(self._file, self._position, size) if size > 0 and self._position >= 0 else b""
+        except OmgovError as error:
+            self._failure = error
+            raise
         self._position += len(data)
         return data
 

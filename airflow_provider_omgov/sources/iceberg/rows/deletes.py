@@ -14,9 +14,8 @@ from pyiceberg.transforms import VoidTransform
 from pyiceberg.types import NestedField
 from pyroaring import BitMap64
 
-from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, decoding
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, path_to
-from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection

@@ -10,11 +10,11 @@ import numpy as np
 from pyiceberg.table.snapshots import Operation, Snapshot
 from pyiceberg.types import NestedField
 
+from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS
 from airflow_provider_omgov.sources.iceberg.errors import MissingFileError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, read_document
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.facts import ancestry, count, deleted_rows, operation
-from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS
 from airflow_provider_omgov.sources.iceberg.rows.manifests import (
     ADDED,
     ContentFile,

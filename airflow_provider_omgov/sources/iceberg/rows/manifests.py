@@ -10,10 +10,9 @@ from pyiceberg.conversions import from_bytes
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
-from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
+from airflow_provider_omgov.sources.decoding.avro import AvroFile
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, decoding
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
-from airflow_provider_omgov.sources.iceberg.rows.avro import AvroFile
-from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
 ADDED, REMOVED = 1, 2

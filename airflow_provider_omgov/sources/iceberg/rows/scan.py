@@ -6,10 +6,11 @@ from contextlib import closing
 import numpy as np
 import pyarrow as pa
 
+from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS
+from airflow_provider_omgov.sources.iceberg.errors import decoding
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
-from airflow_provider_omgov.sources.iceberg.rows.decoding import decoding
 from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
-from airflow_provider_omgov.sources.iceberg.rows.files import BATCH_ROWS, read
+from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 

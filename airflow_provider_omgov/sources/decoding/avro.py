@@ -9,7 +9,8 @@ from typing import Any
 import fastavro
 import pyarrow as pa
 
-from airflow_provider_omgov.sources.iceberg.rows.decoding import batch_of, reason, unreadable
+from airflow_provider_omgov.sources.decoding.errors import reason
+from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
 
 _BUFFER_BYTES = 1 << 20
 _PRIMITIVES = {

@@ -1,0 +1,81 @@
+"""ORC files, a stripe at a time."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from pyarrow.orc import ORCFile
+
+from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
+from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
+
+_VALUES_AT_ONCE = 65_536
+
+
+def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+    file = ORCFile(source)
+    for index in range(file.nstripes):
+        try:
+            stripe = file.read_stripe(index)
+        except NOT_THE_DATA:
+            raise
+        except Exception:
+            stripe = _salvaged_stripe(file, source, index, path)
+        for start in range(0, len(stripe), rows):
+            yield pa.concat_batches([stripe.slice(start, rows)])  # a copy: nested slices cannot be rebuilt
+
+
+def _salvaged_stripe(file: Any, source: Any, stripe: int, path: str) -> pa.RecordBatch:
+    """A stripe without the columns that cannot be decoded."""
+    columns: list[tuple[pa.Field, pa.Array]] = []
+    failures: list[tuple[pa.Field, Exception]] = []
+    for index, field in enumerate(file.schema):
+        try:
+            array = _orc_column(file, source, stripe, index, field.type)
+            columns.append((field.with_type(array.type), array))
+        except NOT_THE_DATA:
+            raise
+        except Exception as error:
+            failures.append((field, error))
+    if not columns:
+        raise failures[0][1]
+    rows = len(columns[0][1])
+    return batch_of(columns + [unreadable(field, reason(path, error), rows) for field, error in failures])
+
+
+def _orc_column(file: Any, source: Any, stripe: int, index: int, kind: pa.DataType) -> pa.Array:
+    """Read one column of a stripe. Arrow's timestamps end in 2262, so slower pyorc reads those that go beyond."""
+    try:
+        return file.read_stripe(stripe, [index]).column(0)
+    except pa.ArrowInvalid:
+        from pyorc import Reader, TypeKind
+
+        converters: Any = {TypeKind.TIMESTAMP: _Micros, TypeKind.TIMESTAMP_INSTANT: _Micros, TypeKind.DATE: _Days}
+        reader: Any = Reader(source, column_indices=[index], converters=converters)
+        values, kind, parts = (value for (value,) in reader.read_stripe(stripe)), _in_micros(kind), []
+        while some := list(islice(values, _VALUES_AT_ONCE)):
+            parts.append(pa.array(some, kind))
+        return pa.concat_arrays(parts)
+
+
+def _in_micros(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_in_micros(field.type)) for field in kind)
+    if pa.types.is_map(kind):
+        return pa.map_(_in_micros(kind.key_type), _in_micros(kind.item_type))
+    if pa.types.is_list(kind):
+        return pa.list_(_in_micros(kind.value_type))
+    return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
+
+
+class _Micros:
+    @staticmethod
+    def from_orc(seconds: int, nanoseconds: int, timezone: Any) -> int:
+        return seconds * 1_000_000 + nanoseconds // 1000
+
+    to_orc = None  # pyorc looks it up even to read
+
+
+class _Days:
+    from_orc, to_orc = int, None

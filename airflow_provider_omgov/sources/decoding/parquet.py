@@ -1,0 +1,63 @@
+"""Parquet files, a few pages at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
+from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
+
+_BATCH_BYTES = 16 << 20
+_BUFFER_BYTES = 1 << 20
+
+
+def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+    # Buffered, each column is read a few pages at a time, however large its row group is.
+    file = pq.ParquetFile(source, pre_buffer=False, buffer_size=_BUFFER_BYTES, coerce_int96_timestamp_unit="us")
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        size = max(1, min(rows, _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
+        done = 0
+        try:
+            for batch in file.iter_batches(size, row_groups=[index], use_threads=False):
+                done += len(batch)
+                yield batch
+        except NOT_THE_DATA:
+            raise
+        except Exception:
+            if not (rest := _salvaged_group(file, index, size, path)):
+                raise
+            for batch in rest:  # the same rows again, so those that were given are passed over
+                if done < len(batch):
+                    yield pa.concat_batches([batch.slice(done)])  # a copy: nested slices cannot be rebuilt
+                done = max(0, done - len(batch))
+
+
+def _salvaged_group(file: pq.ParquetFile, group: int, size: int, path: str) -> Iterator[pa.RecordBatch] | None:
+    """A row group without the columns that cannot be decoded. None if that leaves no column."""
+    fields, failures = list(file.schema_arrow), {}
+    leaves: dict[str, list[int]] = {field.name: [] for field in fields}
+    for leaf, names in enumerate(file.reader.column_paths):  # not by name: "a.b" may be a column, or a field of a
+        leaves[names[0]].append(leaf)
+
+    def read(names: list[str]) -> Iterator[pa.RecordBatch]:
+        indices = [leaf for name in names for leaf in leaves[name]]
+        return file.reader.iter_batches(size, row_groups=[group], column_indices=indices, use_threads=False)
+
+    for name in leaves:
+        try:
+            for _ in read([name]):
+                pass
+        except NOT_THE_DATA:
+            raise
+        except Exception as error:
+            failures[name] = reason(path, error)
+
+    def completed(batch: pa.RecordBatch) -> pa.RecordBatch:
+        lost = [unreadable(field, failures[field.name], len(batch)) for field in fields if field.name in failures]
+        return batch_of([*zip(batch.schema, batch.columns, strict=True), *lost])
+
+    sound = [name for name in leaves if name not in failures]
+    return map(completed, read(sound)) if sound else None
