@@ -125,16 +125,20 @@ class Pending(Wire):
     foreign_keys: dict[str, dict[str, str]] = {}
 
 
-class SampleState(Wire):
+class ValuesState(Wire):
+    """The note on what a task has stored of a table's values."""
+
     sensitivity: str
     data: str | None = None
     mark: str = ""
-    """That of the task which stored the sample. Releasing it deletes the sample."""
+    """That of the task which stored them. Releasing it deletes them."""
 
 
-class ProfileState(Wire):
-    sensitivity: str
-    data: str | None = None
+class SampleState(ValuesState):
+    pass
+
+
+class ProfileState(ValuesState):
     totals: dict[str, int] = {}
     """Rows, bytes, files and partitions, which keep the trend going while the table does not change."""
     last_commit: int = 0

@@ -44,7 +44,7 @@ def plan_release(
     released = census.named(marks)
     count = sum(it.mark in released and it.kind != NOTE for it in census.claims)
     reason = f"withdraws all {count} claims of {listed(released, 3)}" if count >= SHARE_APPLIES_FROM else ""
-    specs = [_part(partial(removal.plan_deleting_samples, catalog, census, released))]
+    specs = [_part(partial(removal.plan_deleting_values, catalog, census, released))]
     specs += _withdrawing(runner, census, released, admin_conn_id, delete_unused)
 
     def forget(done: Step) -> Plan:

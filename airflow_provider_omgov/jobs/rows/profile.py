@@ -9,9 +9,10 @@ from typing import Any
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
+from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, RULES, Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field
@@ -51,8 +52,11 @@ class StoredProfiles(StoredValues):
     section = "profile"
 
     def set_digest(self, state: State) -> None:
-        last_commit = state.profile.last_commit if state.profile else 0
-        state.profile = ProfileState(sensitivity=self.sensitivity.digest, last_commit=last_commit)
+        """The mark stays, as the other columns' profiles do."""
+        before = state.profile or ProfileState(sensitivity="")
+        state.profile = ProfileState(
+            sensitivity=self.sensitivity.digest, mark=before.mark, last_commit=before.last_commit
+        )
 
     def delete(self, sensitivity: Sensitivity) -> None:
         # Older rules knew fewer kinds of sensitive number.
@@ -66,6 +70,11 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
     """Scans each table whose data, settings or sensitive columns have changed."""
 
     stores = StoredProfiles
+
+    def plan(self) -> Plan:
+        plan = super().plan()
+        plan.prepare(*MARKED["profile"].plan_adopting(self.server, self.tables, self.spec.claimant))
+        return plan
 
     def _data(self, table: Asset, version: str, settings: ProfilerSettings, quick: bool) -> str:
         """A digest of all that a profile depends on, apart from what is sensitive."""
@@ -122,6 +131,7 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         state = ProfileState(
             sensitivity=values.sensitivity.digest,
             data=self._data(table, snapshot.table.version, settings, self.spec.quick and is_quick),
+            mark=self.spec.claimant,
             totals=totals,
             last_commit=facts.commits[-1].at if facts.commits else 0,
         )

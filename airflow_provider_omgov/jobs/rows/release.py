@@ -8,8 +8,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
-from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
+from airflow_provider_omgov.jobs.rows.marked import MARKED, MarkedValues
 from airflow_provider_omgov.jobs.rows.quality.release import TestRelease
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -56,29 +55,19 @@ class RowWorkRelease(Job[RowWorkSpec]):
             return
         origins = [(self.environment.open_source(it).origin, it) for it in staying]
         tests = TestRelease(ReleaseTestsSpec(claimant=self.spec.claimant), self.server, self.environment)
-        plan_table = {"sample": self._plan_sample, "profile": self._plan_profiles, "test": tests.plan_table}[job]
+        plan_table = tests.plan_table if job == "test" else partial(self._plan_deleting, MARKED[job])
         parent = self.server.assets.find("database", database)
         for table in self.server.assets.inside(parent, "table") if parent else ():
             own = table.source
             if own and not any(own.origin == origin and it.selects(own.key) for origin, it in origins):
                 yield from filter(None, [plan_table(table)])
 
-    def _plan_sample(self, table: StoredAsset) -> Step | None:
+    def _plan_deleting(self, values: MarkedValues, table: StoredAsset) -> Step | None:
         def write() -> None:
-            self.server.samples.delete(stored := self.server.assets.read(table))
-            self.server.assets.update(stored, lambda draft: setattr(draft.state, "sample", None))
+            values.delete(self.server, stored := self.server.assets.read(table))
+            self.server.assets.update(stored, lambda draft: values.forget(draft.state))
 
-        change = Change(table.fqn, "deleted", "its source is no longer sampled", "sample of")
-        return Step([change], write, withdraws=1) if table.load().state.sample else None
-
-    def _plan_profiles(self, table: StoredAsset) -> Step | None:
-        def write() -> None:
-            profiles = StoredProfiles(self.server, stored := self.server.assets.read(table), EVERY_COLUMN)
-            profiles.delete(EVERY_COLUMN)
-            self.server.assets.update(stored, lambda draft: profiles.set_digest(draft.state))
-
-        change = Change(table.fqn, "deleted", "those that show values; its source is no longer profiled", "profiles of")
-        return Step([change], write, withdraws=1) if table.load().state.profile else None
+        return Step([values.deletion(table)], write, withdraws=1) if values.note_in(table.load().state) else None
 
     def _note(self, fqn: str, wanted: dict[str, RowWork]) -> None:
         record = self.server.assets.read(Asset.new("pipeline", *names.split(fqn)))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from airflow_provider_omgov.common.change import Action, Change
-from airflow_provider_omgov.engine.plan import Step
+from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.base import RowsJob
+from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
@@ -42,6 +43,11 @@ class SampleJob(RowsJob[SampleSpec, StoredSample]):
     """Samples each table whose data, or whose sensitive columns, have changed."""
 
     stores = StoredSample
+
+    def plan(self) -> Plan:
+        plan = super().plan()
+        plan.prepare(*MARKED["sample"].plan_adopting(self.server, self.tables, self.spec.claimant))
+        return plan
 
     @property
     def sample_rows(self) -> int:

@@ -20,7 +20,7 @@ from tests.support.payloads import add, ref
 from tests.support.proxy import Reply
 from tests.support.runner import runner
 from tests.support.scripted_lake import field
-from tests.support.tasks import fails, run
+from tests.support.tasks import counts, fails, run
 
 RAW, ORDERS, PII = "sales.raw", "sales.orders", "PII.Sensitive"
 only_the_sandbox = pytest.mark.skipif(bool(os.environ.get("OPENMETADATA_URL")), reason="it would empty the server")
@@ -144,6 +144,61 @@ def test_a_sample_moves_with_its_mark_and_goes_when_that_is_released(om, iceberg
     assert applied(plan_release, [f"{unique}.new"], may_fail=True).failures
     applied(plan_release, [f"{unique}.new"])
     assert (om.sample(RAW), bool(om.sample(ORDERS)), kinds(unique)) == (None, True, {ORDERS: {"sample"}})
+
+
+def test_profiles_move_with_their_mark_and_go_when_that_is_released(om, iceberg, lake_folder, unique, proxy):
+    for key in (RAW, ORDERS):
+        iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(7,)], key)
+    for key in (RAW, ORDERS):
+        run(op.ProfileTablesOperator, ownership_mark=f"{unique}.{key}", source=iceberg, only=key)
+    applied(plan_move, [f"{unique}.{RAW}"], f"{unique}.new")
+    assert kinds(unique) == {"new": {"profile"}, ORDERS: {"profile"}}
+    proxy.on("DELETE", "/profile", lambda _: Reply.of(403, {"message": "no"}))
+    assert applied(plan_release, [f"{unique}.new"], may_fail=True).failures
+    applied(plan_release, [f"{unique}.new"])
+    assert (column_profile(om, RAW, "id"), kinds(unique)) == (None, {ORDERS: {"profile"}})
+    assert column_profile(om, ORDERS, "id")["max"] == 7
+    run(op.ProfileTablesOperator, source=iceberg, only=RAW)
+    assert column_profile(om, RAW, "id")["max"] == 7
+
+
+def test_profiles_keep_their_mark_when_a_purge_is_all_that_a_run_does(om, iceberg, lake_folder, unique, proxy):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long"), field(2, "pay", "long")], [(7, 8)], RAW)
+    run(op.ProfileTablesOperator, ownership_mark=unique, source=iceberg)
+    om.tag(RAW, "PII.Sensitive", "pay")
+    proxy.on("PUT", "/tableProfile", lambda _: Reply.of(403, {"message": "no"}))
+    fails(op.ProfileTablesOperator, ownership_mark=unique, source=iceberg)
+    assert column_profile(om, RAW, "id")["max"] == 7
+    applied(plan_release, [unique])
+    assert column_profile(om, RAW, "id") is None
+
+
+@pytest.mark.parametrize(
+    ("operator", "job"), [(op.SampleDataOperator, "sample"), (op.ProfileTablesOperator, "profile")]
+)
+def test_values_stored_with_no_mark_get_one_from_an_unchanged_run(operator, job, om, iceberg, lake_folder, unique):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(7,)], RAW)
+    run(operator, source=iceberg)
+    state = json.loads(om.table(RAW)["extension"]["omgov"])
+    state[job].pop("mark", None)
+    om.edit(RAW, **{"extension/omgov": json.dumps(state)})
+    for name in ("first", "second"):
+        assert counts(run(operator, ownership_mark=f"{unique}.{name}", source=iceberg)) == {"unchanged": 1}
+        assert kinds(unique) == {"first": {job}}
+
+
+def test_a_set_that_stops_profiling_keeps_no_claim_on_profiles(om, iceberg, lake_folder, unique, tmp_path):
+    iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(7,)], RAW)
+    source, name = {"type": "iceberg", "conn_id": "lake"}, f"{unique}-set"
+    for stop in (
+        lambda: applied(rule_set(tmp_path, name=name, sources={unique: source})),
+        lambda: applied(plan_release, [name]),
+    ):
+        applied(rule_set(tmp_path, name=name, sources={unique: source | {"profile": True}}))
+        run(op.ProfileTablesOperator, ownership_mark=name, source=iceberg)
+        assert "profile" in kinds(unique)["set"]
+        assert [it.kind for it in stop() if it.action == "deleted"] == ["profiles of"]
+        assert (column_profile(om, RAW, "id"), kinds(unique)) == (None, {})
 
 
 def test_a_renamed_set_deletes_the_samples_that_it_no_longer_takes(om, iceberg, lake_folder, unique, tmp_path):

@@ -15,6 +15,7 @@ from airflow_provider_omgov.jobs.govern.curate.curator import in_words
 from airflow_provider_omgov.jobs.govern.glossary.claims import claims_on
 from airflow_provider_omgov.jobs.govern.organization.record import notes_in
 from airflow_provider_omgov.jobs.govern.restrict.marks import restrictions_by_mark
+from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -164,8 +165,7 @@ def _in_state(asset: Asset, fqns: Mapping[str, str]) -> Iterator[tuple[str, str,
         yield from ((who, "edge", f"from {fqns.get(source, source)}") for source in sources)
     for who, keys in state.quality.tests.items() if state.quality else ():
         yield from ((who, "test", names.dotted(key)) for key in keys)
-    if state.sample and state.sample.mark:
-        yield state.sample.mark, "sample", ""
+    yield from ((mark, job, "") for job, values in MARKED.items() if (mark := values.mark_in(state)))
     yield from ((who, NOTE, "its selector") for who in state.selectors)
     yield from ((who, NOTE, "asset events that it has yet to send") for who in state.unannounced)
     yield from ((who, NOTE, "where it has claims") for who in (*state.visited, *state.glossaries))

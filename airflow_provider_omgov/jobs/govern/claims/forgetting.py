@@ -7,6 +7,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.marks import mark_of
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -29,9 +30,10 @@ def plan_forgetting(
             for claimant in claimants:
                 del notes[claimant]
         found |= {mark for mark in marks if state.values.pop(mark + LEDGER, None)}
-        if state.sample and state.sample.mark in marks:
-            found.add(state.sample.mark)
-            state.sample = None
+        for values in MARKED.values():
+            if (mark := values.mark_in(state)) in marks:
+                found.add(mark)
+                values.forget(state)
         if (mark := names.unescape(asset.name)) in marks:
             if state.took_over or (has_moved and (state.organization or state.row_work)):
                 found.add(mark)

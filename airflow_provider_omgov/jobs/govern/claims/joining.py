@@ -12,6 +12,7 @@ from airflow_provider_omgov.jobs.govern.curate.curator import Curator
 from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
 from airflow_provider_omgov.jobs.govern.organization.fields import field_of
 from airflow_provider_omgov.jobs.govern.organization.settling import in_force
+from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.server import Server
@@ -45,8 +46,8 @@ class Joining:
         self._join_lists(state.risks, lambda it: (it.tag, it.column, it.hops, it.origin))
         self._join_lists(state.quality.tests if state.quality else {})
         self._join_lists(state.visited)
-        if state.sample and state.sample.mark in self.old:
-            state.sample.mark = new
+        for values in MARKED.values():
+            values.move(state, self.old, new)
         # A mark that has noted no selector may select anything, so none of the claims lapses.
         if new in state.selectors:
             self._join_lists(state.selectors, str)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from itertools import product
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -11,6 +12,7 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import defined_tags
 from airflow_provider_omgov.jobs.govern.claims.census import Census, is_record
 from airflow_provider_omgov.jobs.ingest.rename.retire import is_retired
+from airflow_provider_omgov.jobs.rows.marked import MARKED, MarkedValues
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
@@ -45,16 +47,16 @@ def check_no_table_is_changing(server: Server, census: Census) -> None:
         )
 
 
-def plan_deleting_samples(server: Server, census: Census, marks: Collection[str]) -> Plan:
-    """Plan to delete these marks' samples first, as nothing will purge them when a column turns sensitive."""
-    tables = (it for it in census.holding(marks) if (sample := it.load().state.sample) and sample.mark in marks)
+def plan_deleting_values(server: Server, census: Census, marks: Collection[str]) -> Plan:
+    """Plan to delete these marks' samples and profiles first. Their notes go last, so that a killed run finds them."""
+
+    def write(values: MarkedValues, table: StoredAsset) -> None:
+        values.delete(server, server.assets.read(table))
+
+    held = product(MARKED.values(), census.holding(marks))
+    going = [(values, table) for values, table in held if values.mark_in(table.load().state) in marks]
     plan = Plan(list(census.out_of_reach(marks)), only_edits=True)
-
-    def delete(table: StoredAsset) -> None:
-        server.samples.delete(table.load())
-
-    why = "its task is released, so nothing would purge it"
-    plan.prepare(*(Step([Change(it.fqn, "deleted", why, "sample of")], partial(delete, it)) for it in tables))
+    plan.prepare(*(Step([values.deletion(table)], partial(write, values, table)) for values, table in going))
     return plan
 
 
