@@ -52,10 +52,10 @@ def add_commands(commands: Commands) -> None:
     add_approval(apply, "apply only the plan with this fingerprint, which `omgov plan` shows")
     for parser in (validate, plan, apply):
         parser.add_argument(
-            "rules", type=name, metavar="FOLDER", help="the rules files: a folder, a file, or a prefix on S3"
+            "rules", type=name, metavar="FOLDER", help="the rules files: a folder, a file, or a prefix in a bucket"
         )
         add_format(parser)
-        parser.add_argument("--aws-conn-id", type=name, metavar="ID", help="the connection for files on S3")
+        parser.add_argument("--aws-conn-id", type=name, metavar="ID", help="the connection for files in a bucket")
     for parser in (plan, apply):
         add_connection(parser)
         _add_settings(parser)
@@ -102,7 +102,7 @@ def _apply(arguments: argparse.Namespace, console: Console) -> int:
 def _load(arguments: argparse.Namespace, session: Session) -> "RuleSet":
     from airflow_provider_omgov.rules.loading import load_rules
 
-    return load_rules(arguments.rules, session.s3_client, arguments.aws_conn_id)
+    return load_rules(arguments.rules, session.store_client, arguments.aws_conn_id)
 
 
 def _planner(arguments: argparse.Namespace, session: Session) -> applying.Planner:

@@ -52,7 +52,7 @@ class Session:
         )
         return Runner(self._stack.enter_context(hook.server()), environment, **options)
 
-    def s3_client(self, conn_id: str | None, bucket_uri: str) -> Any:
+    def store_client(self, conn_id: str | None, bucket_uri: str) -> Any:
         self._import_airflow()
         from airflow_provider_omgov.runtime.sources import store_client
 

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from unicodedata import normalize
 
+from airflow_provider_omgov.common.buckets import is_in_bucket, split_uri
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.rules.problems import Problems
@@ -19,7 +20,7 @@ from airflow_provider_omgov.sources.yaml_nodes import YamlError, YamlNode, parse
 MAX_FILES = 10_000
 MAX_BYTES = 64 * 2**20
 """Of all the rules files together, and of each file that they name."""
-_S3 = ("s3://", "s3a://")
+_URIS = "an s3://, gs:// or abfs:// URI"
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class RulesDocument:
 
 
 class RulesFolder:
-    """A local folder, an `s3://` prefix, or one file in either."""
+    """A local folder, a prefix in a bucket, or one file in either."""
 
-    def __init__(self, location: str | PathLike[str], problems: Problems, s3_client: Connect | None = None) -> None:
-        self._problems, self._s3_client = problems, s3_client
+    def __init__(self, location: str | PathLike[str], problems: Problems, connect: Connect | None = None) -> None:
+        self._problems, self._given_connect = problems, connect
         self._location = os.fspath(location)
-        self.name = re.sub("(?<=://).*@", "…@", self._location) or "."
-        """What names it in messages. A mistaken URI may hold a password."""
+        self.name = self._location if split_uri(self._location) else _without_secrets(self._location)
+        """What names it in messages."""
         self._listed: dict[str, File] = {}
         self._root = ""
 
@@ -71,31 +72,33 @@ class RulesFolder:
 
     def address_of(self, path: str, document: RulesDocument) -> str:
         """The absolute path or the URI of a file that a document names."""
-        if (path := path.strip()).startswith(_S3):
-            if "@" in path.split("/")[2]:  # it is not repeated
-                raise ConfigurationError("its URI holds a login; remove that, and give the rule set a connection")
-            return "s3://" + path.partition("://")[2]
-        if not document.address.startswith(_S3):
+        if is_in_bucket(path := path.strip()):
+            if not (found := split_uri(path)):  # it is not repeated
+                raise ConfigurationError(
+                    "its URI holds a login, or names no bucket; correct that, and give the rule set a connection"
+                )
+            return f"{found[0]}/{found[1]}"
+        if not is_in_bucket(document.address):
             if "://" in (path := path.removeprefix("file://")) or "\0" in path:
-                raise ConfigurationError("it is neither a path nor an s3:// URI; give one of those")
+                raise ConfigurationError(f"it is neither a path nor {_URIS}; give one of those")
             return os.path.normpath(Path(document.address).parent / path)
         if path.startswith("/") or "://" in path:
-            raise ConfigurationError("a file on S3 cannot name a local one; give a relative path or an s3:// URI")
+            raise ConfigurationError(f"a file in a bucket cannot name a local one; give a relative path or {_URIS}")
         scheme, _, key = document.address.partition("://")
         return f"{scheme}://{posixpath.normpath(posixpath.join(posixpath.dirname(key), path))}"
 
     def name_of(self, address: str) -> str:
         """A file's path from the folder. It is the same on any machine."""
-        is_local = not address.startswith(_S3)
+        is_local = not is_in_bucket(address)
         name = os.path.relpath(address, self._root) if is_local else address.removeprefix(self._root)
         return normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
     def read(self, address: str) -> bytes:
         """A file's content. An error's message goes after the file's name."""
-        if address.startswith(_S3):
+        if is_in_bucket(address):
             if not (file := self._listed.get(address)) or file.size > MAX_BYTES:
-                return read_whole(address, self._s3, MAX_BYTES)
-            with locate(address, self._s3, _is_yaml)[0].open(file) as stream:
+                return read_whole(address, self._connect, MAX_BYTES)
+            with locate(address, self._connect, _is_yaml)[0].open(file) as stream:
                 return stream.read()
         path = Path(address)
         try:
@@ -108,16 +111,16 @@ class RulesFolder:
             raise ConfigurationError(_why_unreadable(path, error)) from None
 
     @property
-    def _s3(self) -> Connect:
-        if not self._s3_client:
-            raise ConfigurationError("is on S3, which cannot be read here; use a local path")
-        return self._s3_client
+    def _connect(self) -> Connect:
+        if not self._given_connect:
+            raise ConfigurationError("is in a bucket, which cannot be read here; use a local path")
+        return self._given_connect
 
     def _addresses(self) -> list[str]:
         """The YAML files, in the order of their names."""
         before, found = len(self._problems), []
         with self._problems.at(self.name, None):
-            found = self._list_s3() if self._location.startswith(_S3) else self._list_local()
+            found = self._list_bucket() if is_in_bucket(self._location) else self._list_local()
         if not found and len(self._problems) == before:
             self._problems.add(self.name, None, "holds no .yaml or .yml file; check the path, and what fills it")
         if len(found) > MAX_FILES:
@@ -125,8 +128,8 @@ class RulesFolder:
             return []
         return sorted(found, key=self.name_of)
 
-    def _list_s3(self) -> list[str]:
-        store, path = locate(self._location, self._s3, _is_yaml)
+    def _list_bucket(self) -> list[str]:
+        store, path = locate(self._location, self._connect, _is_yaml)
         folder = path.rpartition("/")[0] if _is_yaml(path) else path.rstrip("/")
         prefix = f"{folder}/" if folder else ""  # so that "rules" leaves "rules-old" alone
         self._root = store.uri(prefix)
@@ -138,7 +141,7 @@ class RulesFolder:
 
     def _list_local(self) -> list[str]:
         if "://" in (location := self._location.removeprefix("file://")) or not location.strip():
-            raise ConfigurationError("is neither a path nor an s3:// URI; give one of those")
+            raise ConfigurationError(f"is neither a path nor {_URIS}; give one of those")
         path = Path(location)
         try:
             path.stat()
@@ -183,7 +186,17 @@ def _is_yaml(name: str) -> bool:
 
 
 def _identity(address: str) -> str:
-    return address if address.startswith(_S3) else os.path.realpath(address)
+    """What a file's addresses have in common. Only some spellings of a container name its account."""
+    return (
+        f"{found[0].scheme}://{found[0].name}/{found[1]}"
+        if (found := split_uri(address))
+        else os.path.realpath(address)
+    )
+
+
+def _without_secrets(location: str) -> str:
+    """A path, or a mistaken URI without the password or the signature that it may hold."""
+    return re.sub(r"(://.*?)\?.*", r"\1", re.sub("(?<=://).*@", "…@", location)) or "."
 
 
 def _why_unreadable(path: Path, error: OSError) -> str:

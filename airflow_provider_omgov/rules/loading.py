@@ -28,15 +28,15 @@ from airflow_provider_omgov.spec.rules import RuleEntry, RuleSet
 
 def load_rules(
     location: str | PathLike[str],
-    s3_client: Callable[[str | None, str], Any] | None = None,
+    store_client: Callable[[str | None, str], Any] | None = None,
     aws_conn_id: str | None = None,
 ) -> RuleSet:
-    """The rule set of a folder, a file or an `s3://` prefix. A `RulesError` has all that is wrong with it.
+    """The rule set of a folder, a file or a bucket's prefix. A `RulesError` has all that is wrong with it.
 
-    `s3_client` makes a boto3 client from `aws_conn_id`. It is called only if a file is on S3.
+    `store_client` makes a client from `aws_conn_id` and a bucket's URI. It is called only if a file is in a bucket.
     """
     problems = Problems()
-    folder = RulesFolder(location, problems, cache(partial(s3_client, aws_conn_id)) if s3_client else None)
+    folder = RulesFolder(location, problems, cache(partial(store_client, aws_conn_id)) if store_client else None)
     sections = Sections(folder, problems)
     settings = {it.key: it.value for it in sections[SETTINGS]}
     if "name" in settings:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
+from airflow_provider_omgov.common.buckets import is_in_bucket
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.spec.arguments import (
@@ -70,10 +71,10 @@ class PreflightSpec(TaskSpec):
 
 class SdkWorkflowSpec(TaskSpec):
     config: Annotated[Any, read_by(lambda _, value: native(value)), Field(repr=False)]
-    """The workflow's config: a dict, YAML text, or a file's path or `s3://` URI. It takes values from Airflow's
+    """The workflow's config: a dict, YAML text, or a file's path or URI. It takes values from Airflow's
     connections with `${conn.ID.password}`, and needs only its `source` section."""
     file_conn_id: OptionalText = None
-    """The `aws` connection for a config or a query log on S3."""
+    """The connection for a config or a query log in a bucket."""
 
 
 class ApplicationSpec(Arguments):
@@ -136,8 +137,8 @@ class ConsumeSpec(TaskSpec):
 def _folder(name: str, value: Any) -> str:
     folder = text(name, value) or ""
     folder = f"file://{folder}" if Path(folder).is_absolute() else folder
-    if not folder.startswith(("s3://", "s3a://", "file:///")) or folder.endswith(".html"):
-        raise ArgumentError(name, "must be an absolute path or s3://bucket/prefix, and no file")
+    if not (is_in_bucket(folder) or folder.startswith("file:///")) or folder.endswith(".html"):
+        raise ArgumentError(name, "must be an absolute path or an s3://, gs:// or abfs:// prefix, and no file")
     return folder.removesuffix("/")
 
 
@@ -172,9 +173,9 @@ class OwnerReportSpec(JobSpec):
     only: Texts = ()
     """Globs on the names of owners, or `platform`."""
     folder: Annotated[str, read_by(_folder, str)]
-    """An absolute path, or an `s3://` prefix. Each day gets a folder in it."""
+    """An absolute path, or a bucket's prefix. Each day gets a folder in it."""
     aws_conn_id: OptionalText = None
-    """The connection for a folder on S3."""
+    """The connection for a folder in a bucket."""
     select: Annotated[tuple[Selection, ...], ONE_OR_MORE] = ()
     """One selector or several. Without any, the owner reports cover the whole catalog."""
     targets: Annotated[dict[str, float], read_by(_targets, dict[str, float])] = {}

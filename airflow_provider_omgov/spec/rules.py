@@ -66,6 +66,6 @@ class RuleSet:
     edges: tuple[Edge, ...] = ()
     access: AccessSettings = field(default_factory=AccessSettings)
     aws_conn_id: str | None = None
-    """The connection for its files on S3."""
+    """The connection for its files in a bucket."""
     places: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By section and key, where an entry stands, as in `hr.yaml:12`. The path is relative to the folder."""

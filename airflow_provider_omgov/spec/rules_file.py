@@ -86,7 +86,7 @@ class OfSource(Arguments):
 
 class ContractEntry(OfSource):
     file: Text
-    """The contract's YAML file: a path from this file's folder, or an `s3://` URI."""
+    """The contract's YAML file: a path from this file's folder, or a bucket's URI."""
 
 
 QualityEntry: Any = create_model("QualityEntry", __base__=OfSource, **_dataclass_fields(QualityTest))
@@ -100,7 +100,7 @@ class RulesFile(Organization, AccessSettings):
     sources: dict[str, IcebergEntry | FilesEntry] = {}
     """The catalogs and buckets to ingest."""
     glossaries: dict[str, Text | GlossaryOptions] = {}
-    """Glossaries by name, each with its CSV file: a path from this file's folder, or an `s3://` URI."""
+    """Glossaries by name, each with its CSV file: a path from this file's folder, or a bucket's URI."""
     rules: dict[str, RuleEntry] = {}
     """Tags, values and restrictions for all that a selector matches, each under a name of your choice."""
     assets: dict[str, AssetRule] = {}

@@ -100,7 +100,7 @@ def test_a_missing_or_empty_folder_is_no_empty_set(tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path, {"governance/README.md": ""}))
     assert problems_of("governanse") == ['governanse: does not exist (did you mean "governance"?); correct the path']
     assert problems_of("governance")[0].startswith("governance: holds no .yaml or .yml file")
-    assert problems_of("")[0].startswith(".: is neither a path nor an s3:// URI")
+    assert problems_of("")[0].startswith(".: is neither a path nor an s3://, gs:// or abfs:// URI")
     assert problems_of("https://a:hunter2@b/c")[0].startswith("https://…@b/c: is neither")
     with pytest.raises(RulesError, match="does not exist"):
         outline_sources("governanse")
@@ -147,7 +147,7 @@ def s3(monkeypatch):
         server.objects = {f"set/{name}": text.encode() for name, text in EXAMPLE.items()}
         extra = {"endpoint_url": server.url, "region_name": "us-east-1"}
         conn_id = connect(monkeypatch, "rules_s3", conn_type="aws", login="id", password="key", extra=extra)
-        server.options = {"s3_client": store_client, "aws_conn_id": conn_id}
+        server.options = {"store_client": store_client, "aws_conn_id": conn_id}
         yield server
 
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.sources.documents import read_csv
 
 
 def copy(given: str, base: str, read_file: Callable[[str], bytes], folder: Path) -> Path:
-    """Write the query log into `folder`, and return its path. `given` is a file, an `s3://` URI or a folder of CSVs."""
+    """Write the query log into `folder`, and return its path. `given` is a file, a bucket's URI or a folder of CSVs."""
     local = Path(base, given)
     files = sorted(str(it) for it in local.iterdir() if it.suffix.lower() == ".csv") if local.is_dir() else [given]
     rows = [row for file in files for row in rows_of(read_file(file), file)]

@@ -12,7 +12,7 @@ from urllib3.exceptions import HTTPError
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
-from airflow_provider_omgov.sources.stores import CheckedStream, File
+from airflow_provider_omgov.sources.stores.base import CheckedStream, File
 
 _TRANSIENT = ("RequestTimeout", "RequestTimeTooSkewed", "ExpiredToken", "TokenRefreshRequired")
 """Error codes that come with 400 or 403, though another try, on another pod or with new keys, can succeed."""

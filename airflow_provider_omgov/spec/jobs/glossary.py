@@ -20,9 +20,9 @@ class GlossarySpec(JobSpec):
     glossary: Text
     """The glossary's name. It is created if it is missing."""
     file: Text
-    """The CSV file: a path, relative to the DAG's folder, or an `s3://` URI."""
+    """The CSV file: a path, relative to the DAG's folder, or a bucket's URI."""
     aws_conn_id: OptionalText = None
-    """The connection for a file on S3."""
+    """The connection for a file in a bucket."""
     former_name: OptionalText = None
     """The glossary that the file's full names start with, if it was exported from another."""
     csv_options: Options = {}

@@ -37,7 +37,7 @@ class LineageSpec(JobSpec):
     edges: Annotated[tuple[_Edge, ...], ONE_OR_MORE] = ()
     """Edges, with their column links."""
     file: Texts = ()
-    """YAML or CSV files of edges: paths, relative to the DAG's folder, or `s3://` URIs."""
+    """YAML or CSV files of edges: paths, relative to the DAG's folder, or buckets' URIs."""
     csv_options: Options = {}
     """Those of `CsvSource`, such as `encoding`, where a CSV file is not recognised by itself."""
     sql: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
@@ -55,7 +55,7 @@ class LineageSpec(JobSpec):
     namespaces: Options = {}
     """From a namespace or URI prefix to the service, database or schema that catalogues it."""
     aws_conn_id: OptionalText = None
-    """The connection for files on S3."""
+    """The connection for files in a bucket."""
     prune: Prune = False
     """Remove what this task wrote earlier and no longer declares."""
 
