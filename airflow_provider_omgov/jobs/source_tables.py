@@ -76,13 +76,20 @@ def locate(source: Source, listing: Listing, stored: Container[str]) -> tuple[li
     return located, failures
 
 
-def why_empty(source: Source, scope: Scope, located: Sequence[Located]) -> str | None:
+def key_in(listing: Listing, origins: Container[str], table: AnyAsset) -> str | None:
+    """An entity's key in the source, if that source could have made it."""
+    it = table.source
+    return it.key if it and it.origin in origins and (not it.version or listing.is_own_version(it.version)) else None
+
+
+def why_empty(source: Source, scope: Scope, located: Sequence[Located], listing: Listing) -> str | None:
     """The reason that a run has no table, or None. An empty shard is fine, as long as some shard has work."""
     if any(scope.asks_for(table.ref.key, table.fqn) for table in located):
         return None
     if located:
         return f"None of {len(located)} tables, such as {located[0].ref.key}, matches only={list(scope.only)}"
-    return f"No table was found in {source}"
+    skipped = listed([f"{key} ({reason})" for key, reason in listing.skipped.items()], 3)
+    return f"No table was found in {source}" + (f"; it skipped {skipped}" if skipped else "")
 
 
 def field_ids(table: Asset) -> dict[str, int]:

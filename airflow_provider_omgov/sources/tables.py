@@ -50,6 +50,10 @@ class Listing:
     """What the globs select but this source does not read, and why."""
     describe_schema: Callable[[str], SchemaSpec | None] = lambda name: None
     """Asks the source about the schema of one of `tables`. Returns None if it does not tell."""
+    is_own_version: Callable[[str], bool] = lambda version: True
+    """Whether this source could have given a table that version. Sources with one origin may read different formats."""
+    former_name_of: Callable[[TableRef], str | None] | None = None
+    """Reads a table's `former_name` where the listing cannot tell it. It is asked only about tables with no entity."""
     former_origin: str | None = None
     """The origin under which an earlier release stored this source's tables. Other sources may have shared it."""
 

@@ -81,9 +81,13 @@ class FileSource(Source):
 
     def selects(self, key: str) -> bool:
         """Whether the globs select a table. A sheet also goes by the key of its workbook."""
-        names = [key, *filter(None, [workbook_of(key)])]
+        names = [key, *filter(None, [self.workbook_of(key)])]
         is_included = not self.include or any(matches(it, self.include) for it in names)
         return is_included and not any(matches(it, self.exclude) for it in names)
+
+    def workbook_of(self, key: str) -> str | None:
+        """The key of the workbook, if this is the key of a sheet."""
+        return found[1] if self.finds_folders and (found := _SHEET.fullmatch(key)) else None
 
     def may_select_sheets_of(self, workbook: str) -> bool:
         beginnings = [glob.rpartition("/")[0] for glob in as_tuple(self.include)]
@@ -108,9 +112,4 @@ class CsvSource(FileSource):
 
     finds_folders: ClassVar[bool] = False
 
-    formats: str | Sequence[str] = field(default=("csv",), repr=False)
-
-
-def workbook_of(key: str) -> str | None:
-    """The key of the workbook, if this is the key of a sheet."""
-    return found[1] if (found := _SHEET.fullmatch(key)) else None
+    formats: str | Sequence[str] = field(default=("csv",), init=False, repr=False)

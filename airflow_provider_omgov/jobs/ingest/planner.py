@@ -78,7 +78,7 @@ class Ingestion(Job[IngestSpec]):
         plan.add(*_plan_new_owners(server, steps.values(), scan))
         plan.add(*_plan_deletions(server, scan, renames, spec.allow_mass_deletion))  # no edge can be copied to these
         if not plan.findings and not (spec.allow_mass_deletion and plan.steps):
-            plan.nothing_matched = why_empty(source, spec.scope, scan.located)
+            plan.nothing_matched = why_empty(source, spec.scope, scan.located, scan.listing)
         skipped = (it for it in scan.listing.skipped.items() if spec.scope.holds(it[0], it[0]))
         plan.add(*(Change(key, "skipped", reason, "source") for key, reason in skipped))
         if any((it.kind, it.action) == ("databaseService", "created") for it in plan.changes):

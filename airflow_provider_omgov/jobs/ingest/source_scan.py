@@ -5,7 +5,15 @@ from functools import cached_property
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.jobs.source_tables import Located, all_tables, locate, moved_to, named_tables, uuid_of
+from airflow_provider_omgov.jobs.source_tables import (
+    Located,
+    all_tables,
+    key_in,
+    locate,
+    moved_to,
+    named_tables,
+    uuid_of,
+)
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.tables import Listing, Reader, TableSpec
@@ -55,7 +63,7 @@ class SourceScan:
         marks = {it.source.origin for it in stored.values() if it.source and it.source.uuid in self.names}
         self.origins = [reader.origin, *(marks & {listing.former_origin} - {reader.origin})]
         """Those that mark a stored table as this source's, today's first."""
-        ours = {it: it.source.key for it in stored.values() if it.source and it.source.origin in self.origins}
+        ours = {it: key for it in stored.values() if (key := key_in(listing, self.origins, it))}
         self.covered = [it for it, key in ours.items() if listing.covers(key)]
         """The entities, of every shard, that this source made and would list if their tables existed."""
         keys, fqns = {ref.key for ref in listing.tables}, {it.fqn for it in self.located}

@@ -57,27 +57,27 @@ class TaskTables:
         located, self.failures = source_tables.locate(source, listing, self.stored)
         self.located = {it.fqn: it for it in located}
         """Every table that the source lists."""
-        self._reader, self._covers = reader, listing.covers
+        self._reader, self._listing = reader, listing
         keys = {fqn: self._key(it) or self._likely_key(it) for fqn, it in self.stored.items()}
         known = (fqn for fqn, key in keys.items() if key and fqn not in self.located and scope.holds(key, fqn))
         self.in_scope = dict.fromkeys(known) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
         """The task's own. None stands for one that the source does not list now, which is only purged."""
-        self.nothing_matched = source_tables.why_empty(source, scope, located) if self.is_listed else None
+        self.nothing_matched = source_tables.why_empty(source, scope, located, listing) if self.is_listed else None
 
     def was_missed(self, table: AnyAsset) -> bool:
         """Whether the table is in a part of the source that could not be listed."""
-        return table.fqn not in self.located and (key := self._key(table)) is not None and not self._covers(key)
+        return table.fqn not in self.located and (key := self._key(table)) is not None and not self._listing.covers(key)
 
     def _key(self, table: AnyAsset) -> str | None:
         """The table's name in the source, if it was ingested from there and the source's globs select it."""
-        it = table.source
-        return it.key if it and it.origin == self._reader.origin and self._reader.source.selects(it.key) else None
+        key = table.source and source_tables.key_in(self._listing, [self._reader.origin], table)
+        return key if key and self._reader.source.selects(key) else None
 
     def _likely_key(self, table: StoredAsset) -> str | None:
         """The same for a table that another tool ingested, if its rows were read once and it cannot be listed now."""
         source = self._reader.source
         key = table.place[-1] if isinstance(source, FileSource) else ".".join(table.place[-2:])
-        if table.source or not self.failures or self._covers(key) or not source.selects(key):
+        if table.source or not self.failures or self._listing.covers(key) or not source.selects(key):
             return None
         state = table.load().state
         return key if state.sample or state.profile or state.quality else None

@@ -11,16 +11,14 @@ from airflow_provider_omgov.spec.source import WORKBOOK
 
 COLUMNAR = ("parquet", "orc", "avro")
 _NAMES = {
-    format_: re.compile(pattern, re.IGNORECASE | re.DOTALL)
-    for format_, pattern in {
-        "csv": r".*\.[ct]sv(\.gz)?|[^.]+\.gz",
-        "parquet": r".*\.(parquet|parq|pqt?)(\.(gz|gzip|snappy|zstd?))?",
-        "orc": r".*\.orc",
-        "avro": r".*\.avro",
-        "json": r".*\.(jsonl?|ndjson)(\.gz)?",
-        "excel": WORKBOOK,
-    }.items()
+    "csv": r".*\.[ct]sv(\.gz)?|[^.]+\.gz",
+    "parquet": r".*\.(parquet|parq|pqt?)(\.(gz|gzip|snappy|zstd?))?",
+    "orc": r".*\.orc",
+    "avro": r".*\.avro",
+    "json": r".*\.(jsonl?|ndjson)(\.gz)?",
+    "excel": WORKBOOK,
 }
+_NAME = re.compile("|".join(f"(?P<{name}>{it})" for name, it in _NAMES.items()), re.IGNORECASE | re.DOTALL)
 _MAGIC = {b"PAR1": "parquet", b"ORC": "orc", b"Obj\x01": "avro"}
 
 
@@ -51,8 +49,8 @@ class FileTable(Protocol):
 
 
 def format_of(key: str) -> str | None:
-    name = key.rpartition("/")[2]
-    return next((format_ for format_, pattern in _NAMES.items() if pattern.fullmatch(name)), None)
+    """The format that a file's name shows."""
+    return found.lastgroup if (found := _NAME.fullmatch(key.rpartition("/")[2])) else None
 
 
 def format_by_magic(start: bytes) -> str | None:

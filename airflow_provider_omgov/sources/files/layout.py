@@ -7,13 +7,20 @@ from itertools import accumulate
 
 from airflow_provider_omgov.sources.files.formats import format_of
 from airflow_provider_omgov.sources.files.parts import folder_of_part
-from airflow_provider_omgov.sources.files.table_formats import DELTA, folders_above, logged_folders
+from airflow_provider_omgov.sources.files.table_formats import (
+    DELTA,
+    folders_above,
+    is_delta_file,
+    is_iceberg_data,
+    logged_folders,
+)
 from airflow_provider_omgov.sources.stores import File
 from airflow_provider_omgov.spec.globs import matches
-from airflow_provider_omgov.spec.source import FileSource, workbook_of
+from airflow_provider_omgov.spec.source import FileSource
 
 _BOOKKEEPING = re.compile(r"|_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|.*\$folder\$", re.DOTALL)
-"""Matches what writers leave beside a table, and the empty objects that stand for folders."""
+"""Matches the names of what writers leave beside a table, and of the empty objects that stand for folders."""
+_WRITE_UNDER_WAY = re.compile(r"/(_temporary/|__magic[^/]*/|\.(spark|hive)-staging|_started_|\.[^/]*\.inprogress)")
 
 
 class Layout:
@@ -27,25 +34,19 @@ class Layout:
         self._root = f"{self._path}/" if self._path else ""  # so that "data" leaves "data-old" alone
         self._formats = source.format_names()
         found = sorted((it for it in files if self._reaches(it.key)), key=lambda it: it.key)
-        unseen = [f"{key}v0.metadata.json" for key in unreadable if key.endswith("/")]  # it may be a table's log
-        self._logged = logged_folders([*(it.key for it in found), *unseen])
+        self._logged = self._find_logs(found, unreadable) if source.finds_folders else {}
         self._unlisted = tuple(f"{key.rstrip('/')}/" for key in unreadable)
         self.failures = {key: reason for key, reason in unreadable.items() if self._needs(key)}
-        # A folder that lacks some of its parts is not listed at all.
-        self._partial = {self._table_of(f"{key}part-0" if key.endswith("/") else key) for key in self.failures}
+        self._incomplete = set(map(self._table_lacking, self.failures))
 
         self.tables: dict[str, list[File]] = defaultdict(list)
-        """The files of each selected table, by its path."""
+        """The files of each selected table, by its path. A table that lacks some is not among them."""
         self.left_out: list[File] = []
         """The files that the globs select, and that are in no table."""
-        self._taken: set[str] = set()
+        self._occupied: set[str] = set()
+        """The keys of the files that hold rows, or soon will, and of the folders above them."""
         for file in found:
-            if (table := self._table_of(file.key)) is None:
-                self.left_out += [file] * self._is_left_out(file.key)
-            elif table not in self._partial and self._selects(table, file.key):
-                self.tables[table].append(file)
-            if format_of(file.key) or table is not None or "_temporary/" in file.key:
-                self._taken.update((file.key, *folders_above(file.key)))
+            self._place(file)
 
     def key_of(self, path: str) -> str:
         return path or self._bucket
@@ -55,58 +56,81 @@ class Layout:
 
     def other_tables(self) -> dict[str, str]:
         """The format of each selected table that has a log and is not read, by its key."""
-        unread = {self.key_of(path): kind for path, kind in self._logged.items() if path not in self.tables}
-        return {key: kind for key, kind in unread.items() if self._source.selects(key) and key not in self._partial}
+        unread = self._logged.keys() - self.tables.keys() - self._incomplete
+        emptied = {path for path in unread if self.is_delta(path) and path not in self._occupied}
+        kinds = {self.key_of(path): self._logged[path] for path in sorted(unread - emptied)}
+        return {key: kind for key, kind in kinds.items() if self._source.selects(key)}
 
     def is_gone(self, key: str) -> bool:
-        """Whether a table with this key would be this source's, and no file is left that it could have been made of."""
-        path = workbook_of(key) or ("" if key == self._bucket and not self._root and key not in self._taken else key)
-        is_seen = self._reaches(f"{path}/" if path else "") and not f"{path}/".startswith(self._unlisted)
-        if not is_seen or self._is_hidden(path) or path in self._taken or path in self._partial:
+        """Whether the source could have a file or folder of this key as a table, and sees nothing of one there."""
+        path = "" if key == self._bucket and not self._root and key not in self._occupied else key
+        is_seen = self._reaches(path) and not f"{path}/".startswith(self._unlisted) and not self._is_hidden(path)
+        if not is_seen or path in self._occupied or path in self._incomplete:
             return False
-        could_be_folder = self._source.finds_folders or self._named_folder(f"{path}/") == path
-        is_ours = format_ in self._formats if (format_ := format_of(path)) else could_be_folder
-        return is_ours and self._source.selects(key)
+        return self._source.finds_folders or path in (self._table_of(path), self._named_folder(f"{path}/"))
+
+    def _find_logs(self, files: Iterable[File], unreadable: Iterable[str]) -> dict[str, str]:
+        unseen = [f"{key}v0.metadata.json" for key in unreadable if key.endswith("/")]  # it may be a table's log
+        found = logged_folders([*(it.key for it in files), *unseen])
+        return {folder: kind for folder, kind in found.items() if not self._is_hidden(f"{folder}/")}
+
+    def _place(self, file: File) -> None:
+        key, table = file.key, self._table_of(file.key)
+        if table is None:
+            if self._source.selects(key) and not _BOOKKEEPING.fullmatch(key.rpartition("/")[2]):
+                self.left_out.append(file)
+        elif table not in self._incomplete and self._selects(table, key):
+            self.tables[table].append(file)
+        if table is not None or format_of(key) or _WRITE_UNDER_WAY.search(f"/{key}"):
+            self._occupied.add(key)
+            if key.rpartition("/")[0] not in self._occupied:
+                self._occupied.update(folders_above(key))
 
     def _table_of(self, key: str) -> str | None:
         """The path of the table that a file is, or is a part of, whatever the globs say."""
         name, format_ = key.rpartition("/")[2], format_of(key)
-        if format_ not in ("csv", "excel") and (folder := self._logged_folder(key)) is not None:
-            return folder if self.is_delta(folder) and "delta" in self._formats else None
-        if _BOOKKEEPING.fullmatch(name) or self._is_hidden(key) or (format_ and format_ not in self._formats):
+        if (folder := self._logged_folder(key)) is not None and format_ not in ("csv", "excel"):
+            is_read = self.is_delta(folder) and "delta" in self._formats and self._reaches(folder)
+            return folder if is_read and is_delta_file(key[len(folder) :].lstrip("/")) else None
+        could_hold_rows = format_ in self._formats if format_ else "." not in name  # Hive's 000000_0
+        if not could_hold_rows or _BOOKKEEPING.fullmatch(name) or self._is_hidden(key):
             return None
-        if key == self._path or format_ == "excel":
-            return key if format_ else None
-        if not format_ and "." in name:
-            return None
+        alone = key if format_ else None
+        if key == self._path or format_ == "excel" or folder is not None:
+            return alone
         if (folder := self._named_folder(key)) is not None:
             return None if _has_marker(key[len(folder) :]) else folder
-        if self._source.finds_folders:
-            folder = folder_of_part(key[len(self._root) :], self._root, merges=format_ not in ("csv", None))
-        return key if folder is None and format_ else folder
+        if not self._source.finds_folders:
+            return alone
+        if is_iceberg_data(name):
+            return None
+        folder = folder_of_part(key[len(self._root) :], self._root, merges=format_ not in ("csv", None))
+        return alone if folder is None else folder
+
+    def _table_lacking(self, key: str) -> str | None:
+        """The path of the table that would have a file, or the parts in a folder that ends in a slash."""
+        if not key.endswith("/"):
+            return self._table_of(key)
+        return self._table_of(f"{key}part-0") if (folder := self._logged_folder(key)) is None else folder
 
     def _selects(self, table: str, key: str) -> bool:
         """Whether the globs select a table's file. `include` is about tables, and `exclude` about parts too."""
-        if format_of(table) == "excel" and key == table:  # `include` may name its sheets alone
+        if key == table and format_of(key) == "excel":  # `include` may name its sheets alone
             return self._source.may_select_sheets_of(key)
         is_excluded_part = not self.is_delta(table) and matches(key, self._source.exclude)
         return self._source.selects(self.key_of(table)) and not is_excluded_part
 
-    def _is_left_out(self, key: str) -> bool:
-        return self._source.selects(key) and not _BOOKKEEPING.fullmatch(key.rpartition("/")[2])
-
     def _needs(self, key: str) -> bool:
         """Whether a file, or the files in a folder that ends in a slash, could be selected."""
-        if not key.endswith("/"):
-            return (table := self._table_of(key)) is not None and self._selects(table, key)
-        if (folder := self._logged_folder(key)) is not None or (folder := self._named_folder(key)) is not None:
-            return self._selects(folder, key)
-        return self._reaches(key) and not self._is_hidden(key) and not matches(key, self._source.exclude)
+        if key.endswith("/") and self._logged_folder(key) is None and self._named_folder(key) is None:
+            return self._reaches(key) and not self._is_hidden(key) and not matches(key, self._source.exclude)
+        return self._reaches(key) and (table := self._table_lacking(key)) is not None and self._selects(table, key)
 
     def _reaches(self, key: str) -> bool:
         return key == self._path or key.startswith(self._root)
 
     def _is_hidden(self, key: str) -> bool:
+        """Whether a name below the source's folder says to pass over it. `~$` starts Excel's lock files."""
         path = f"/{key[len(self._root) :]}"
         return "/." in path or (self._source.finds_folders and (_has_marker(path) or "/~$" in path))
 

@@ -3,37 +3,59 @@
 import re
 from urllib.parse import unquote
 
-_ID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+UUID = r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 _WRITERS = re.compile(
-    r"part[-_.]?([mr]-)?\d.*"  # Spark, Hadoop, Arrow, Dask, Flink
-    r"|(run-.*-part-|data_)\d.*|run-.*-part-[a-z]+-\d.*"  # Glue, DuckDB, Snowflake
-    r"|0\d{3,}(_\d+|_part_\d+|_copy_\d+)*"  # Hive, Redshift, BigQuery, Polars
+    r"part-([mr]-)?\d{5}.*|part([-_.]\d+)+"  # Spark, Hadoop; Arrow, Dask
+    rf"|(part-|data_|[\d_-]*){UUID}([-_.]c?\d+)*"  # Flink, Arrow, AWS's pandas, StarRocks, Ray
+    r"|run-.*-part-([a-z]+-|\d).*"  # Glue
+    r"|data_\d{1,3}(_\d+)*"  # DuckDB, Snowflake
+    r"|0\d{5,}(_\d+)?(_copy_\d+)?|\d{4}_part_\d+"  # Hive, BigQuery, Polars; Redshift
     r"|\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[-_].*"  # Trino, Athena
-    rf"|([\d_-]*|part-){_ID}([-_.]\d+|[-_.]c\d+)*",
+    r"|[0-9a-f]{16}-[0-9a-f]{16}_\d+_data\.\d+"  # Impala
+    rf"|.*-\d{{4}}(-\d\d){{5}}-{UUID}"  # Firehose
+    r"|.*\+\d+\+\d{10}"  # Kafka Connect
+    r"|\d{10}\.\d+\.[0-9a-f]{10}",  # dlt
     re.IGNORECASE | re.DOTALL,
 )
-_EXTENSIONS = re.compile(r"(\.[a-z][a-z0-9]*)+$", re.IGNORECASE)
-_COUNTED = re.compile(rf"(part|data|file|chunk|batch|shard)?[\W_]*\d[\W\d_]*|.*{_ID}.*", re.IGNORECASE | re.DOTALL)
+_NUMBERED = re.compile(rf"(part|data|file|chunk|batch|shard)?[\W_]*(\d[\W\d_]*(of-\d+)?|{UUID})", re.IGNORECASE)
 _DATE = re.compile(r"(19|20)\d\d([-_]?\d\d){0,3}")
+_EXTENSION = re.compile(r"[a-z][a-z0-9]*", re.IGNORECASE)
 
 
 def folder_of_part(path: str, root: str, *, merges: bool) -> str | None:
     """The folder of the table that the file at `root + path` is a part of, or None if it is a table by itself.
 
-    Where the format `merges` parts with different columns, any name that is only a number or a date makes a part.
+    Where the format `merges` parts with different columns, a number or a date makes a part too, alone or after the
+    folder's name.
     """
     *steps, name = path.split("/")
+    depth = _depth_of_table(steps)
+    folder, stem = (root + "/".join(steps[:depth])).rstrip("/"), _stem(name)
+    is_part = (
+        any("=" in step for step in steps[depth:])
+        or _WRITERS.fullmatch(stem)
+        or (merges and any(map(_NUMBERED.fullmatch, (stem, stem.removeprefix(folder.rpartition("/")[2])))))
+    )
+    return folder if is_part else None
+
+
+def _depth_of_table(steps: list[str]) -> int:
+    """How many of a part's folders are left without those at the end that divide a table: `day=1`, or `2024/01/31`."""
     depth = len(steps)
-    for index in reversed(range(len(steps))):
-        if "=" in steps[index][1:] or _DATE.fullmatch(steps[index]):
+    for index, step in reversed(list(enumerate(steps))):
+        if "=" in step[1:] or _DATE.fullmatch(step):
             depth = index
-        elif not (steps[index].isdecimal() and len(steps[index]) <= 2):  # a month, a day or an hour
+        elif not (step.isdecimal() and len(step) <= 2):  # a month, a day or an hour
             break
-    folder = (root + "/".join(steps[:depth])).rstrip("/")
-    stem = _EXTENSIONS.sub("", name)
-    is_counted = merges and _COUNTED.fullmatch(stem.removeprefix(folder.rpartition("/")[2]) or stem)
-    is_partitioned = any("=" in step for step in steps[depth:])
-    return folder if is_partitioned or is_counted or _WRITERS.fullmatch(stem) else None
+    return depth
+
+
+def _stem(name: str) -> str:
+    """A name without its last two extensions, as in `.snappy.parquet` or `.json.gz`."""
+    for _ in range(2):
+        stem, dot, extension = name.rpartition(".")
+        name = stem if dot and _EXTENSION.fullmatch(extension) and len(extension) < 8 else name
+    return name
 
 
 def partition_of(key: str, folder: str) -> dict[str, str]:

@@ -1,26 +1,28 @@
 """The files under a URI, as tables."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from pathlib import PurePosixPath
+from functools import cache, cached_property
+from itertools import chain
 from pkgutil import resolve_name
+from typing import Any
 
+from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.formats import COLUMNAR, FileTable, TableFiles, format_by_magic, format_of
 from airflow_provider_omgov.sources.files.layout import Layout
+from airflow_provider_omgov.sources.files.left_out import by_extension
 from airflow_provider_omgov.sources.files.table_formats import DELTA, enclosing_table
 from airflow_provider_omgov.sources.stores import Connect, File, locate
 from airflow_provider_omgov.sources.tables import Listing, Sample, Snapshot, TableRef, TableSpec
-from airflow_provider_omgov.spec.source import FileSource
+from airflow_provider_omgov.spec.source import FORMATS, FileSource
 
 _RULES = 2
 """Part of every table's version. Raise it when an unchanged file may read differently, so that all are read again."""
-_TABLES = {  # by name, as each has its own slow imports
+_TABLES = {
     "csv": "files.csv.table:CsvTable",
     **dict.fromkeys(COLUMNAR, "files.columnar.table:ColumnarTable"),
     "json": "files.json.table:JsonTable",
@@ -29,12 +31,13 @@ _TABLES = {  # by name, as each has its own slow imports
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Contents:
-    """What one file or folder turned out to hold."""
+    """What one file or folder holds."""
 
-    tables: list[TableFiles] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
+    tables: Sequence[TableFiles] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why a sheet is no table, by its key."""
     left_out: Sequence[File] = ()
 
 
@@ -42,44 +45,39 @@ class FileReader:
     """Reads the tables of a `FileSource`."""
 
     def __init__(self, source: FileSource, connect: Connect) -> None:
-        self.source, self._connect = source, connect
+        self.source, self._connect = source, cache(connect)
         self._formats, self._options = source.format_names(), Options.of(source)
-        self._store, self._path = locate(source.uri, connect, lambda name: bool(format_of(name)))
+        self._store, self._path = locate(source.uri, self._connect, self._is_table_file)
 
     @cached_property
     def origin(self) -> str:
         return self._store.origin
 
     def list_tables(self) -> Listing:
-        is_whole = not self._path or self._path.endswith("/") or format_of(self._path)
+        is_whole = not self._path or self._path.endswith("/") or self._is_table_file(self._path)
         files, unreadable = self._store.files(self._path if is_whole else f"{self._path}/")
-        layout = Layout(self.source, self._store.bucket, self._path, files, unreadable)
-        failures: dict[str, str | OmgovError] = dict(layout.failures)
-        skipped = {key: _why_not_read(kind) for key, kind in layout.other_tables().items()}
-        left_out = list(layout.left_out)
-        refs: list[TableRef] = []
-        for path, found in each(list(layout.tables), partial(self._look_inside, layout), "Listing files"):
-            if isinstance(found, OmgovError):
-                failures[layout.key_of(path)] = found
-            elif isinstance(found, Exception):
-                raise found
-            else:
-                refs += (self._ref(layout.key_of(path), it) for it in found.tables)
-                skipped |= found.skipped
-                left_out += found.left_out
-        if any(ref.handle.format in COLUMNAR for ref in refs):
+        if self.source.finds_folders and any(format_of(it.key) in (*COLUMNAR, "json") for it in files):
             self._refuse_inside_of_table()
-        keys, workbooks = {ref.key for ref in refs}, {ref.handle.path for ref in refs if ref.handle.sheet}
+        layout = Layout(self.source, self._store.bucket, self._path, files, unreadable)
+        contents, failures = self._contents_of(layout)
+        refs = (self._ref(layout.key_of(it.path), it) for found in contents.values() for it in found.tables)
+        tables = sorted((ref for ref in refs if self.source.selects(ref.key)), key=lambda ref: ref.key)
+        sheets = {key: why for it in contents.values() for key, why in it.skipped.items() if self.source.selects(key)}
+        others = {key: _why_not_read(kind) for key, kind in layout.other_tables().items()}
+        left_out = chain(layout.left_out, *(it.left_out for it in contents.values()))
+        keys, paths = {ref.key for ref in tables}, set(contents)
 
         def covers(key: str) -> bool:
-            is_lost_sheet = key.rpartition("/")[0] in workbooks and self.source.selects(key)
-            return key in keys or is_lost_sheet or layout.is_gone(key)
+            workbook = self.source.workbook_of(key)
+            is_gone = (workbook in paths and key not in sheets) or layout.is_gone(workbook or key)
+            return key in keys or (is_gone and self.source.selects(key))
 
         return Listing(
-            tables=sorted((ref for ref in refs if self.source.selects(ref.key)), key=lambda ref: ref.key),
-            failures=failures,
-            covers=lambda key: covers(key) and self.source.selects(key),
-            skipped=skipped | dict(_by_extension(left_out)),
+            tables=tables,
+            failures={**layout.failures, **failures},
+            covers=covers,
+            skipped=by_extension(file.key for file in left_out) | others | sheets,
+            is_own_version=lambda version: (version.rpartition(":")[0] or "csv") in self._formats,
         )
 
     def describe(self, table: TableRef) -> TableSpec:
@@ -92,52 +90,69 @@ class FileReader:
         return self._open(table).snapshot()
 
     def _open(self, table: TableRef) -> FileTable:
-        kind = resolve_name(f"airflow_provider_omgov.sources.{_TABLES[table.handle.format]}")
-        return kind(table, self._store, self._options)
+        return _load(_TABLES[table.handle.format])(table, self._store, self._options)
+
+    def _is_table_file(self, name: str) -> bool:
+        return format_of(name) in (FORMATS if self.source.finds_folders else self._formats)
 
     def _ref(self, key: str, found: TableFiles) -> TableRef:
         key = f"{key}/{found.sheet}" if found.sheet else key
         options = self._options.given() if found.format in ("csv", "excel") else {}
-        version = digest([(file.key, file.stamp) for file in found.files], options, _RULES)
+        mark = digest([(file.key, file.stamp) for file in found.files], options, _RULES)
+        version = mark if found.format == "csv" else f"{found.format}:{mark}"  # the first release stored no format
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=found)
 
-    def _look_inside(self, layout: Layout, path: str) -> _Contents:
-        """The tables at a path. Only workbooks, lone `.json` files and parts with no extension are opened."""
-        files = layout.tables[path]
-        format_ = "delta" if layout.is_delta(path) else self._format_of_parts(path, files)
-        if format_ not in self._formats:
-            return _Contents(left_out=files)
-        found = TableFiles(format_, path, files)
-        if format_ == "excel":
-            from airflow_provider_omgov.sources.files.workbooks.table import sheets_of
+    def _contents_of(self, layout: Layout) -> tuple[dict[str, _Contents], dict[str, OmgovError]]:
+        """What each path holds, and the error for each key where that could not be seen."""
+        contents, failures, unclear = {}, {}, {}
+        for path, files in layout.tables.items():
+            try:
+                format_ = "delta" if layout.is_delta(path) else self._format_by_names(path, files)
+            except ContentError as error:
+                failures[layout.key_of(path)] = error
+                continue
+            found = TableFiles(format_, path, files)
+            if format_ in ("", "excel") or (format_ == "json" and _may_be_document(found)):
+                unclear[path] = found
+            else:
+                contents[path] = _Contents([found])
+        for found, result in each(list(unclear.values()), self._look_inside, "Looking into files"):
+            if isinstance(result, OmgovError):
+                failures[layout.key_of(found.path)] = result
+            elif isinstance(result, Exception):
+                failures[layout.key_of(found.path)] = OmgovError(explain(result))
+            else:
+                contents[found.path] = result
+        return contents, failures
 
-            sheets = sheets_of(self._store, files[0])
-            reasons = {f"{path}/{name}": why for name, why in sheets.items() if why}
-            tables = [replace(found, sheet=name) for name, why in sheets.items() if not why]
-            return _Contents(tables, {key: why for key, why in reasons.items() if self.source.selects(key)})
-        if format_ == "json" and not found.is_folder:
-            from airflow_provider_omgov.sources.files.json.table import holds_rows
-
-            if not holds_rows(self._store, files[0]):
-                return _Contents(left_out=files)
-        return _Contents([found])
-
-    def _format_of_parts(self, path: str, files: Sequence[File]) -> str:
-        """The one format that the files have. It is empty if neither their names nor their first bytes show it."""
-        examples = {format_: file for file in files if (format_ := format_of(file.key))}
+    def _format_by_names(self, path: str, files: Sequence[File]) -> str:
+        """The one format that the files' names show. It is empty if they have no extension."""
+        examples = {format_: file.key for file in files if (format_ := format_of(file.key))}
         if len(examples) > 1:
-            one, other, *_ = (it.key for it in examples.values())
+            one, other, *_ = examples.values()
             raise ContentError(
-                f"{self._store.uri(path)}: {one} and {other} have different formats; exclude one of them"
+                f"{self._store.uri(path)}: its parts {one} and {other} have different formats; exclude one of them"
             )
-        if examples or not self.source.finds_folders:
-            return next(iter(examples), "csv")
-        first = next((it for it in files if it.size), None)
-        is_named = self.source.names_folder(path)
-        return (first and format_by_magic(self._store.read(first, 0, 4))) or ("csv" if is_named else "")
+        return next(iter(examples), "" if self.source.finds_folders else "csv")
+
+    def _look_inside(self, found: TableFiles) -> _Contents:
+        """What is in a workbook, in a `.json` file or in parts with no extension."""
+        first = next((it for it in found.files if it.size), found.files[0])
+        if found.format == "excel":
+            sheets = _load("files.workbooks.table:sheets_of")(self._store, first)
+            skipped = {f"{found.path}/{name}": why for name, why in sheets.items() if why}
+            return _Contents([replace(found, sheet=name) for name, why in sheets.items() if not why], skipped)
+        if found.format == "json":
+            is_table = _load("files.json.table:holds_rows")(self._store, first)
+        else:  # text shows no format, so it is taken for CSV only on request
+            default = "csv" if self.source.names_folder(found.path) else ""
+            found = replace(found, format=format_by_magic(self._store.read(first, 0, 4)) or default)
+            is_table = found.format in self._formats
+        return _Contents([found]) if is_table else _Contents(left_out=found.files)
 
     def _refuse_inside_of_table(self) -> None:
-        for uri, kind in enclosing_table(self._store.uri(self._path), self._keys_in).items():
+        if found := enclosing_table(self._store.uri(self._path), self._keys_in):
+            uri, kind = found
             step = "give that folder as uri" if kind == DELTA else "read it through its catalog"
             raise ConfigurationError(f"uri is inside the {kind} table {uri}, whose files hold old rows too; {step}")
 
@@ -149,17 +164,16 @@ class FileReader:
             return []
 
 
+def _load(name: str) -> Any:
+    """A format's class or function. Each format has its own slow imports."""
+    return resolve_name(f"airflow_provider_omgov.sources.{name}")
+
+
+def _may_be_document(found: TableFiles) -> bool:
+    """Whether a `.json` file stands alone. It may then be a setting or a manifest, and hold no rows."""
+    return not found.is_folder and found.path.lower().endswith((".json", ".json.gz"))
+
+
 def _why_not_read(kind: str) -> str:
-    steps = {DELTA: "FileSource reads it if formats has delta", "Iceberg": "IcebergSource reads it"}
-    return f"it is a table of the format {kind}; {steps.get(kind, 'no source reads that')}"
-
-
-def _by_extension(files: Iterable[File]) -> Iterator[tuple[str, str]]:
-    """A line for the report for each extension among the files that were left out."""
-    keys: Mapping[str, list[str]] = defaultdict(list)
-    for file in files:
-        path = PurePosixPath(file.key.lower())
-        inner = PurePosixPath(path.stem).suffix if path.suffix == ".gz" else ""
-        keys[f"*{inner}{path.suffix}" if path.suffix else "(no extension)"].append(file.key)
-    for extension, found in sorted(keys.items()):
-        yield extension, f"{len(found):,} file(s) in no table, such as {min(found)}"
+    steps = {DELTA: "add delta to formats to read it", "Iceberg": "IcebergSource reads it through its catalog"}
+    return f"it is a table in the {kind} format; {steps.get(kind, 'no source reads that')}"

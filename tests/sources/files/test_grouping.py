@@ -38,6 +38,15 @@ def under(folder, names):
         "0000_part_00.parquet",
         "run-1600000000000-part-block-0-r-00000-snappy.parquet",
         f"20240131_120000_00001_abcde_{ID}",
+        f"part-{ID}-3",
+        f"data_{ID}.parquet",
+        f"{ID}_0_0_0.parquet",
+        "000000000000.csv",
+        "5b4a1d3c9e8f7a60-2f1e0d9c00000000_1234567890_data.0.parq",
+        "topic+0+0000000000.json",
+        "1706700000.123456.0a1b2c3d4e.jsonl.gz",
+        "events-00000-of-00003.avro",
+        "0.parquet",
         "2024-01.parquet",
         "events-0001.jsonl",
         "day=1/city=New%20York/anything.orc",
@@ -51,7 +60,11 @@ def test_a_part_belongs_to_the_nearest_named_folder(part):
 
 @pytest.mark.parametrize(
     "name",
-    ["orders.parquet", "data.parquet", "parts.orc", "partners2.avro", "2024.csv", "2024/01/orders.parquet", "1.xlsx"],
+    [
+        *("orders.parquet", "data.parquet", "parts.orc", "partners2.avro", "2024/01/orders.parquet", "1.xlsx"),
+        *("2024.csv", "data_2024.csv", "part_1_intro.csv", "0150.csv", "exports.parquet"),
+        *(f"orders_{ID}.parquet", "train-00000-of-00001.parquet"),
+    ],
 )
 def test_a_file_with_a_name_of_its_own_is_a_table(name):
     assert list(layout(f"exports/{name}", "exports/_SUCCESS").tables) == [f"exports/{name}"]
@@ -83,10 +96,26 @@ def test_the_files_of_a_table_with_a_log_are_never_loose(kind, files):
 
 
 def test_a_delta_table_has_all_its_files_whatever_is_excluded():
-    keys = under("t", DELTA + ICEBERG)
-    found = layout(*keys, exclude="*.json")
+    keys = under("t", DELTA)
+    found = layout(*keys, f"t/{ICEBERG[0]}", "t/notes.pdf", exclude="*.json")
     assert {file.key for file in found.tables["t"]} == set(keys)
+    assert [file.key for file in found.left_out] == ["t/notes.pdf"]
     assert layout(*keys, formats="parquet").other_tables() == {"t": "Delta"}
+
+
+def test_a_delta_table_in_a_hidden_folder_or_with_only_empty_folders_left_is_none():
+    found = layout(*under(".Trash/t", DELTA), *under("_temporary/t", DELTA), "t/", "t/_delta_log/")
+    assert (found.tables, found.other_tables(), found.is_gone("t")) == ({}, {}, True)
+
+
+def test_icebergs_data_is_not_loose_before_its_first_commit():
+    assert not layout(f"t/{ICEBERG[-1]}", f"u/00001-12-{ID}-0-00001-deletes.parquet").tables
+    assert "t/a.parquet" in layout("t/metadata/dataset.metadata.json", "t/a.parquet").tables
+
+
+def test_odd_keys_do_not_stall_it():
+    keys = ["a=b=c=d/" * 120 + "base_1", "t/" + ".a" * 500 + "!.parquet", "t/" + "1_" * 500 + "x.parquet"]
+    assert len(layout(*keys).tables) == 2
 
 
 @pytest.mark.parametrize("log", ["t/_delta_log/", "t/metadata/"])
@@ -103,14 +132,18 @@ def test_what_is_left_out_is_kept_apart_from_bookkeeping():
 
 @pytest.mark.parametrize(
     ("remains", "is_gone"),
-    [("t/_SUCCESS", True), ("t/README.md", True), ("t/_temporary/0/x", False), ("t/a.parquet", False)],
+    [
+        *((f"t/{name}", True) for name in ("", "_SUCCESS", "README.md", ".part-0.parquet.crc")),
+        *((f"t/{name}", False) for name in ("_temporary/0/", "__magic_job-1/x", ".spark-staging-1/x", "_started_1")),
+        ("t/a.parquet", False),
+    ],
 )
 def test_a_folder_is_gone_only_once_its_data_is(remains, is_gone):
     assert layout(remains).is_gone("t") is is_gone
 
 
-def test_a_source_vouches_only_for_its_own_formats():
-    keys = ["a.csv", "a.parquet", "a.xlsx/Sheet1", "folder"]
+def test_a_csv_source_vouches_only_for_csv_files():
+    keys = ["a.csv", "a.parquet", "a.xlsx", "folder"]
     assert list(filter(layout().is_gone, keys)) == keys
     assert list(filter(layout(kind=CsvSource).is_gone, keys)) == ["a.csv"]
 
