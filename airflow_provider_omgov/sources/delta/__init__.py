@@ -1,0 +1,1 @@
+"""Delta Lake tables, read by the "Delta Transaction Log Protocol". Every byte comes through a `Store`."""

@@ -1,0 +1,108 @@
+"""A Delta Lake table, as it was when its folder was listed."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property, partial
+
+import pyarrow as pa
+
+from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.arrow_types import plain
+from airflow_provider_omgov.sources.cells import sample_of
+from airflow_provider_omgov.sources.decoding import files
+from airflow_provider_omgov.sources.decoding.errors import decoding
+from airflow_provider_omgov.sources.delta.actions import DataFile
+from airflow_provider_omgov.sources.delta.folder import TableFolder
+from airflow_provider_omgov.sources.delta.history import MOST_COMMITS, History
+from airflow_provider_omgov.sources.delta.log import Log
+from airflow_provider_omgov.sources.delta.projection import Projection
+from airflow_provider_omgov.sources.delta.schema import Definition
+from airflow_provider_omgov.sources.delta.vectors import deleted_positions, without
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.stores import Store
+from airflow_provider_omgov.sources.tables import Facts, PartitionSpec, Sample, Snapshot, TableRef, TableSpec
+
+_FEW_COMMITS = 16
+_FEW_ROWS = 1024
+
+
+class DeltaLakeTable:
+    """Its columns come from the log alone. Data files are opened only for rows."""
+
+    def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
+        self._version, self._folder = ref.version or "", TableFolder(store, ref.handle)
+        self._location = self._folder.location
+        self._log_name = f"the log of {self._location}"
+        self._log = Log(self._folder)
+        with decoding(self._log_name):
+            self._definition = Definition(*self._log.definition(), self._location)
+
+    def spec(self) -> TableSpec:
+        names = [field.arrow.name for field in self._definition.partition_fields]
+        return TableSpec(
+            columns=self._definition.columns(),
+            version=self._version,
+            comment=self._definition.comment,
+            location=self._location,
+            file_format="parquet",
+            partitions=tuple(
+                PartitionSpec(column=name, interval_type="COLUMN-VALUE", interval=f"identity({name})") for name in names
+            ),
+            detected="; ".join(filter(None, [f"Delta Lake, version {self._log.version}", self._why_no_rows()])),
+        )
+
+    def sample(self, rows: int) -> Sample:
+        return sample_of(self._snapshot(min(max(rows, _FEW_ROWS), files.BATCH_ROWS)), rows)
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot(files.BATCH_ROWS)
+
+    def _snapshot(self, batch_rows: int) -> Snapshot:
+        if why := self._why_no_rows():
+            raise ContentError(f"{self._location}: {why}; exclude it from the tasks that read rows")
+        unreadable: dict[str, str] = {}
+        batches = partial(self._batches, batch_rows, unreadable)
+        return Snapshot(self.spec(), self._facts, batches, unreadable, self._changed_at)
+
+    def _why_no_rows(self) -> str:
+        features = ", ".join(self._definition.unsupported)
+        return features and f"its rows cannot be read, as it uses a Delta feature that is not supported: {features}"
+
+    @cached_property
+    def _files(self) -> list[DataFile]:
+        return self._log.live_files()
+
+    def _facts(self) -> Facts:
+        counts = [file.rows for file in self._files]
+        with decoding(self._log_name):
+            return Facts(
+                size=sum(file.size for file in self._files),
+                files=len(self._files),
+                partitions=len({frozenset(file.partition.items()) for file in self._files if file.partition}),
+                commits=History(self._log, MOST_COMMITS).commits,
+                rows=None if None in counts else sum(filter(None, counts)),
+            )
+
+    def _changed_at(self) -> int | None:
+        with decoding(self._log_name):
+            return History(self._log, _FEW_COMMITS).newest_write() or History(self._log, MOST_COMMITS).newest_write()
+
+    def _batches(self, rows: int, unreadable: dict[str, str]) -> Iterator[pa.RecordBatch]:
+        """Yield at least one batch, so that a table with no rows has its types too."""
+        schema = pa.schema((field.arrow.name, plain(field.arrow.type)) for field in self._definition.fields)
+        yield pa.RecordBatch.from_pylist([], schema)
+        for file in self._files:
+            yield from self._batches_of(file, rows, unreadable)
+
+    def _batches_of(self, file: DataFile, rows: int, unreadable: dict[str, str]) -> Iterator[pa.RecordBatch]:
+        stored = self._folder.find(file.path)
+        name = self._folder.store.uri(stored.key)
+        projection, done = Projection(self._definition, file, name), 0
+        deleted = file.vector and deleted_positions(self._folder, file.vector, name)
+        with closing(files.read(self._folder.store, stored, "parquet", rows)) as batches:
+            for batch in batches:
+                projected = projection.batch(batch, unreadable)
+                yield without(projected, done, deleted) if deleted else projected
+                done += len(batch)
+        if file.stored_rows not in (None, done) or (deleted and deleted.max() >= done):
+            raise ContentError(f"{name} has {done} rows, which is not what the log says; restore the file")
