@@ -1,0 +1,127 @@
+"""A table of JSON objects: one file, or the parts of a folder."""
+
+import io
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.arrow_types import by_name, columns_of, conform
+from airflow_provider_omgov.sources.cells import sample_of
+from airflow_provider_omgov.sources.files.csv.limits import COLUMNS, HEAD_BYTES, HEAD_PARTS, HEAD_ROWS
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of, find_rows, utf8_pieces
+from airflow_provider_omgov.sources.files.json.inference import Inference
+from airflow_provider_omgov.sources.files.json.scan import Scan, nested_types
+from airflow_provider_omgov.sources.files.json.values import rows_of
+from airflow_provider_omgov.sources.files.partitions import Parts
+from airflow_provider_omgov.sources.stores import File, Store
+from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
+
+_PROBE_BYTES = 2**18
+_BLOCK_BYTES, _HEAD_BLOCK_BYTES = 2**20, 2**17
+_MOST_NAMED = 8
+_BLANK = b" \t\r\n\x1e\xef\xbb\xbf"
+
+
+def holds_rows(store: Store, file: File) -> bool:
+    """Whether a file starts like a table: with an array of objects, or with one object and then another."""
+    if not file.key.lower().removesuffix(".gz").endswith(".json"):
+        return True
+    stream, start = io.BytesIO(store.read(file, 0, _PROBE_BYTES)), bytearray()
+    try:
+        for piece in utf8_pieces(stream, file.key, 2**10):
+            start += piece
+            if len(start) >= _PROBE_BYTES:
+                break
+    except ContentError:  # a range may end inside gzip's data or a character, but a whole file may not
+        if file.size <= _PROBE_BYTES:
+            return True  # so that it is refused by name
+    return _starts_with_rows(bytes(start))
+
+
+def _starts_with_rows(text: bytes) -> bool:
+    text = text.lstrip(_BLANK)
+    if text.startswith(b"["):
+        return text[1:].lstrip(_BLANK).startswith(b"{")
+    ends = find_rows(text)[1]
+    return text.startswith(b"{") and len(ends) > 0 and text[ends[0] :].lstrip(_BLANK + b",").startswith(b"{")
+
+
+class JsonTable:
+    """A table's columns, from the first rows of its first parts and its last."""
+
+    def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
+        self._ref, self._store = ref, store
+        self._location = store.uri(ref.handle.path)
+        self._parts = Parts(ref.handle, self._location)
+        if not (rows := self._first_rows()):
+            raise ContentError(f"{self._location}: has no rows to take its columns from; fill it, or exclude it")
+        inference = Inference(rows, options.column_types)
+        self._types, self._mixed = inference.types, inference.mixed
+        if sum(1 for _ in nested_types(self._types.written)) > COLUMNS:
+            raise ContentError(f"{self._location}: has more than the limit of {COLUMNS:,} fields; exclude it")
+
+    def spec(self) -> TableSpec:
+        schema = self._parts.with_columns(pa.schema(self._types.meant))
+        mixed = ", ".join(self._mixed[:_MOST_NAMED]) + " and more" * (len(self._mixed) > _MOST_NAMED)
+        return TableSpec(
+            columns=columns_of(schema),
+            version=self._ref.version or "",
+            location=self._location,
+            file_format="json",
+            partitions=self._parts.specs(schema.names),
+            detected=mixed and f"read as text, as no other type holds all their values: {mixed}",
+        )
+
+    def sample(self, rows: int) -> Sample:
+        return sample_of(self._snapshot(self._types.written, _HEAD_BLOCK_BYTES), rows)
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot(self._types.meant, _BLOCK_BYTES)
+
+    def _snapshot(self, kind: pa.StructType, block_bytes: int) -> Snapshot:
+        unreadable: dict[str, str] = {}
+        batches = partial(self._batches, kind, block_bytes, unreadable)
+        changed_at = partial(self._parts.changed_at, lambda part: bool(self._head(part, 1)))
+        return Snapshot(self.spec(), self._parts.facts, batches, unreadable, changed_at)
+
+    def _batches(self, kind: pa.StructType, block_bytes: int, unreadable: dict[str, str]) -> Iterator[pa.RecordBatch]:
+        scan, schema = Scan(self._types.written, kind, unreadable), self._parts.with_columns(pa.schema(kind))
+        for part in self._parts.files:
+            for block in self._blocks(part, block_bytes):
+                for batch in scan.batches(block):
+                    yield conform(self._with_partition(batch, part, schema), schema)
+
+    def _with_partition(self, batch: pa.RecordBatch, part: File, schema: pa.Schema) -> pa.RecordBatch:
+        """Add the partition columns. Where the rows have one too, the folder speaks for those that lack it."""
+        for index in by_name(batch.schema.names, range(batch.num_columns), self._parts.names):
+            if index is not None and (own := batch.column(index)).null_count:
+                name = batch.schema.names[index]
+                folders = self._parts.with_values(batch.remove_column(index), part, schema)[name]
+                batch = batch.set_column(index, name, pc.coalesce(own.cast(folders.type), folders))
+        return self._parts.with_values(batch, part, schema)
+
+    def _first_rows(self) -> list[dict[str, Any]]:
+        *others, last = self._parts.files  # the last is the likeliest to have new fields
+        count = min(len(self._parts.files), HEAD_PARTS)
+        head = partial(self._head, size=HEAD_BYTES // count)
+        return list(chain(*islice(filter(None, map(head, others)), count - 1), head(last)))
+
+    def _head(self, part: File, size: int) -> list[dict[str, Any]]:
+        """The rows in about the first `size` bytes of a part. Tiny rows count as larger ones."""
+        rows: list[dict[str, Any]] = []
+        with closing(self._blocks(part, _HEAD_BLOCK_BYTES)) as blocks:
+            while size > 0 and (block := next(blocks, None)):
+                rows += rows_of(block)
+                size -= max(len(block.data), len(block) * HEAD_BYTES // HEAD_ROWS)
+        return rows
+
+    def _blocks(self, part: File, size: int) -> Generator[Block, None, None]:
+        with self._store.open(part) as stream:
+            yield from blocks_of(stream, self._store.uri(part.key), size)
