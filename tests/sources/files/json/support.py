@@ -18,7 +18,7 @@ class Read:
     def __init__(self, folder, content=None, name="t.jsonl", **options):
         if content is not None:
             (folder / name).write_bytes(content)
-        self.reader = FileReader(FileSource(service="s", uri=folder.as_uri(), **options), None)
+        self.reader = FileReader(FileSource(service="s", uri=folder.as_uri(), **options), pytest.fail)
         [self.ref] = self.reader.list_tables().tables
         self.snapshot = self.reader.snapshot(self.ref)
         self.types = {it.name: it.type_text for it in self.snapshot.table.columns}
