@@ -57,9 +57,12 @@ class ApplyArguments(RulesLocation):
     """Ingest every source's tables again, even where nothing seems to have changed."""
 
 
-class RowsArguments(RulesLocation):
+class SourceLocation(RulesLocation):
     source: Text
     """The source's key in the rules files."""
+
+
+class RowsArguments(SourceLocation):
     job: Literal["sample", "profile", "test"]
     """What to do with its rows."""
     shard: Any = (0, 1)
@@ -192,10 +195,6 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
         return runner.plan(self.sources())
 
 
-# A source's key comes from a rules file, whose text must never run as a template.
-SourceRowsOperator.template_fields = tuple(it for it in SourceRowsOperator.template_fields if it != "source")
-
-
 class ListRowTasksOperator(_ReadsRules):
     """Return the arguments of each row task, for rules that could not be read when the DAG was parsed."""
 
@@ -211,6 +210,24 @@ class ListRowTasksOperator(_ReadsRules):
             if getattr(entry, job) is not None
             for index in range(entry.shards)
         ]
+
+
+class ListShardsOperator(_ReadsRules):
+    """Return one source's shards, over which its row tasks are mapped."""
+
+    spec_type = SourceLocation
+    leaves_out = ("ownership_mark", "approved_plan")
+    operator_extra_links = ()  # type: ignore[assignment]
+
+    def execute(self, context: "Context") -> Any:
+        entry = self.rule_set.sources.get(self.read_spec().source)
+        count = entry.shards if entry else 1  # whose task says that the rules have changed
+        return [[index, count] for index in range(count)]
+
+
+# A source's key comes from a rules file, whose text must never run as a template.
+for _operator in (SourceRowsOperator, ListShardsOperator):
+    _operator.template_fields = tuple(it for it in _operator.template_fields if it != "source")
 
 
 def _database_of(spec: SourceSpec) -> str:

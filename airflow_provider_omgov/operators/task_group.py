@@ -17,6 +17,7 @@ from airflow_provider_omgov.operators.rules import (
     ApplyArguments,
     ApplyRulesOperator,
     ListRowTasksOperator,
+    ListShardsOperator,
     PlanRulesOperator,
     RulesLocation,
     SourceRowsOperator,
@@ -109,13 +110,25 @@ def _outline(rules: str, dag_folder: str) -> "Mapping[str, SourceOutline] | None
 def _add_rows(apply: ApplyRulesOperator, sources: Mapping[str, "SourceOutline"], arguments: Mapping[str, Any]) -> None:
     """Add a task for each job of each source. They run side by side, so that none fails because another has."""
     for key, source in sources.items():
-        for job in (it for it in ROW_JOBS if getattr(source, it)):
+        jobs = [it for it in ROW_JOBS if getattr(source, it)]
+        shards = _add_shards(apply, key, arguments) if jobs and source.shards > 1 else None
+        for job in jobs:
             own = {"task_id": f"{job}_{_in_task_id(key)}", "source": key, "job": job, **_same_rules(apply), **arguments}
-            if source.shards == 1:
-                apply >> SourceRowsOperator(**own)
+            if shards:
+                SourceRowsOperator.partial(**own).expand(shard=shards.output)
             else:
-                shards = [(index, source.shards) for index in range(source.shards)]
-                apply >> SourceRowsOperator.partial(**own).expand(shard=shards)
+                apply >> SourceRowsOperator(**own)
+
+
+def _add_shards(apply: ApplyRulesOperator, key: str, arguments: Mapping[str, Any]) -> ListShardsOperator:
+    """Add the task that fixes a source's shards for the run.
+
+    The scheduler and each worker parse the DAG at other times. If they took the number from the files, they could
+    disagree, and some shards would have no task.
+    """
+    own = {"task_id": f"shards_{_in_task_id(key)}", "source": key, "do_xcom_push": True}
+    apply >> (shards := ListShardsOperator(**{**arguments, **own}))
+    return shards
 
 
 def _add_mapped_rows(apply: ApplyRulesOperator, arguments: Mapping[str, Any]) -> None:

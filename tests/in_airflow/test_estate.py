@@ -170,7 +170,7 @@ def versions(admin):
 def test_from_an_empty_server_to_governed_and_back_from_a_bad_commit(airflow, rules, admin, proxy, omgov, plan):
     def run(**conf):
         tasks = airflow.run("govern_by_rules", **conf)
-        assert [it.task_id for it in tasks if "sample" not in it.task_id] == [APPLY]
+        assert [it.task_id for it in tasks if not it.task_id.endswith("_files")] == [APPLY]
         return next(it for it in tasks if it.task_id == APPLY), tasks
 
     def apply(**conf):

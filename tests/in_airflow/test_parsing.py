@@ -85,8 +85,8 @@ def test_no_dag_in_the_manual_runs_by_itself():
 @pytest.mark.parametrize(
     ("name", "tasks"),
     [
-        (RULES, "apply sample_lake profile_lake test_lake sample_files"),
-        ("approved", "plan approve apply sample_lake profile_lake test_lake sample_files"),
+        (RULES, "apply shards_lake sample_lake profile_lake test_lake sample_files"),
+        ("approved", "plan approve apply shards_lake sample_lake profile_lake test_lake sample_files"),
         ("on_s3", "apply list_rows rows done"),
         ("missing", "apply list_rows rows done"),
     ],

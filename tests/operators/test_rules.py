@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from airflow.providers.standard.operators.hitl import ApprovalOperator
-from airflow.sdk import DAG
+from airflow.sdk import DAG, XComArg
 
 from airflow_provider_omgov import governance_tasks
 from airflow_provider_omgov.operators import ApplyRulesOperator
@@ -201,11 +201,12 @@ def test_common_arguments_reach_every_task_and_no_rule_lets_rows_follow_a_failur
     rules = write({"sample": True, "shards": 3}, sources={"a b": {"type": "iceberg", "conn_id": "c", "profile": True}})
     own = {"openmetadata_conn_id": "other", "execution_timeout": timedelta(1), "approval": "always"}
     dag = group(rules, {"trigger_rule": "all_done"}, **common, **own)
-    plan, approve, apply, sample, profile = dag.tasks
-    assert sample.expand_input.value == {"shard": [(0, 3), (1, 3), (2, 3)]}
+    plan, approve, apply, shards, sample, profile = dag.tasks
+    assert (shards.execute({}), sample.upstream_task_ids) == ([[0, 3], [1, 3], [2, 3]], {shards.task_id})
+    assert "source" not in shards.template_fields
     assert profile.task_id.startswith("g.profile_a_b_")
-    assert apply.downstream_task_ids == {sample.task_id, profile.task_id}
-    for task in (approve, apply, sample := sample.unmap({"shard": (0, 3)}), profile):
+    assert apply.downstream_task_ids == {shards.task_id, profile.task_id}
+    for task in (approve, apply, shards, sample := sample.unmap({"shard": (0, 3)}), profile):
         assert {name: getattr(task, name) for name in common} == common
         assert task.trigger_rule == "all_success"
     assert {it.openmetadata_conn_id for it in (plan, apply, sample, profile)} == {"other"}
@@ -311,6 +312,23 @@ def test_row_tasks_that_are_listed_in_the_run_share_the_tables(write, bucket):
     sampled = [counts(run(SourceRowsOperator, rules=rules, **it))["created"] for it in listed]
     assert (len(sampled), sum(sampled)) == (2, 8)
     assert "changed during this run" in fails(SourceRowsOperator, rules=write(), **listed[0]).message
+
+
+@pytest.mark.parametrize(("scheduled", "now"), [(2, 4), (4, 2)])
+def test_every_table_is_done_though_shards_changed_since_the_dag_was_scheduled(write, bucket, unique, scheduled, now):
+    for name in "abcdefg":
+        (bucket / f"{name}.csv").write_text("a,b\n1,2\n")
+    schedulers, workers = (group(write({"sample": {"rows": 1}, "shards": it})) for it in (scheduled, now))
+    outcomes = green(run_dag(workers))
+
+    def shards(dag):
+        mapped = dag.get_task(f"g.sample_{unique}").expand_input.value["shard"]
+        return outcomes[mapped.operator.task_id].report if isinstance(mapped, XComArg) else mapped
+
+    # The scheduler makes the instances from its DAG, and each looks up its share in the DAG that its worker parses.
+    shares = [shards(workers)[index] for index in range(len(shards(schedulers)))]
+    common = {"rules": workers.get_task("g.apply").rules, "source": unique, "job": "sample"}
+    assert sum(counts(run(SourceRowsOperator, shard=it, **common)).get("created", 0) for it in shares) == 8
 
 
 def test_rules_on_s3_are_read_through_their_connection(write, secret, om, monkeypatch):
