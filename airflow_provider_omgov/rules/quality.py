@@ -44,9 +44,7 @@ def read_contracts(entries: list[FileEntry], source_of: SourceFinder, folder: Ru
         if not (file := read_named(entry, folder)):
             continue
         with file.checking():
-            contract = read_contract(file.data, file.name)
-            for test in contract.tests():
-                _check_parameters(test)
+            contract = read_contract(file.data, file.name, _check_parameters)
             key, table = source_of(entry, contract.table), contract.table
             if key and (first := firsts.setdefault((key, table), entry)) is not entry:
                 entry.refuse(f'is a second contract for "{table}"; keep this or that of {first.place}')
@@ -54,7 +52,7 @@ def read_contracts(entries: list[FileEntry], source_of: SourceFinder, folder: Ru
                 yield key, file.address
 
 
-def _check_parameters(test: QualityTest) -> None:
+def _check_parameters(test: QualityTest, where: str = "") -> None:
     """Refuse values with which a checked test could run on no column at all."""
     parameters = Parameters(test.parameters)
     try:
@@ -63,7 +61,8 @@ def _check_parameters(test: QualityTest) -> None:
         if test.test.endswith("Between"):
             _check_bounds(test, parameters)
     except CannotRun as error:
-        raise ConfigurationError(f"the test {test.name} of {test.table} cannot run: {error}; correct it") from None
+        problem = f"the test {test.name} of {test.table} cannot run: {error}; correct it"
+        raise ConfigurationError(where + problem) from None
 
 
 def _check_bounds(test: QualityTest, parameters: Parameters) -> None:

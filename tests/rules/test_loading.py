@@ -297,6 +297,12 @@ def test_a_named_file_is_checked_too(tmp_path, name, content, start):
     assert str(tmp_path) not in problem
 
 
+def test_a_contracts_wrong_parameter_has_its_file_and_line(tmp_path):
+    contract = "table: hr.costs\ntests:\n  - {test: tableRowCountToEqual, parameters: {value: many}}\n"
+    [problem] = problems_of(write(tmp_path, EXAMPLE | {"x.yaml": "contracts: [c.yaml]", "c.yaml": contract}))
+    assert problem.startswith("c.yaml:3: the test tableRowCountToEqual of hr.costs cannot run")
+
+
 def test_a_rules_file_cannot_hide_as_a_contract(tmp_path):
     [problem] = problems_of(write(tmp_path, EXAMPLE | {"x.yaml": "contracts: [x.yaml]"}))
     assert '"contracts" is not one of table' in problem

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
@@ -115,7 +115,8 @@ def read_tests(data: bytes, file: str) -> list[QualityTest]:
     return [checked(QualityTest(**dict(test)), _where(file, root, "tests", index)) for index, test in tests]
 
 
-def read_contract(data: bytes, file: str) -> Contract:
+def read_contract(data: bytes, file: str, check: Callable[[QualityTest, str], None] | None = None) -> Contract:
+    """`check` may refuse a listed test. It also gets the start of an error about it."""
     contract = _validated(Contract, root := read_document(data, file), file)
     firsts: dict[str, int] = {}
     for index, name in enumerate(it.name for it in contract.columns):
@@ -123,7 +124,9 @@ def read_contract(data: bytes, file: str) -> Contract:
             where = _where(file, root, "schema", index)
             raise ConfigurationError(f'{where}the column "{name}" is in its schema twice.')
     for index, test in enumerate(contract.listed_tests):
-        checked(QualityTest(contract.table, **dict(test)), _where(file, root, "tests", index))
+        named = checked(QualityTest(contract.table, **dict(test)), where := _where(file, root, "tests", index))
+        if check:
+            check(named, where)
     if not (contract.listed_tests or contract.columns or contract.freshness):
         raise ConfigurationError(f"{file} promises nothing; give it a schema, tests or freshness.")
     return contract
