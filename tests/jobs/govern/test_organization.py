@@ -200,6 +200,20 @@ def test_members_and_parents_come_and_go_and_peoples_members_stay(apply, get, ed
     assert (names_of(team, "users"), names_of(team, "parents")) == ([theirs.name], ["Organization"])
 
 
+def test_a_member_who_is_no_user_fails_that_team_and_costs_nobody_a_place(apply, get, admin, make_person, unique):
+    gone, misspelt, new = (make_person() for _ in range(3))
+    apply(teams={unique: {"members": [gone.name, misspelt.name]}})
+    admin.ok("DELETE", f"/users/{gone.id}?hardDelete=true")
+    teams = {unique: {"members": [gone.name, f"{misspelt.name}x", new.name]}}
+    [failure] = apply(fails=True, teams=teams, domains={unique: {"owners": [unique]}}).failures
+    assert (failure.entity, failure.permanent, gone.name in failure.detail) == (unique, True, True)
+    assert f'did you mean "{misspelt.name}"' in failure.detail
+    assert names_of(get("teams", fields="users"), "users") == sorted([misspelt.name, new.name])
+    assert names_of(get("domains", fields="owners"), "owners") == [unique]
+    apply(teams={unique: {"members": [new.name]}})
+    assert names_of(get("teams", fields="users"), "users") == [new.name]
+
+
 def test_a_display_name_is_changed_only_by_a_token_that_may(apply, specs, get, unique):
     apply(teams={unique: {"display_name": "One"}})
     renamed = specs(teams={unique: {"display_name": "Two", "description": "new"}})

@@ -37,9 +37,9 @@ def _declarations(server: Server, organization: Organization) -> Iterator[Declar
     for name, team in organization.teams.items():
         check_name("team", name)
         values, fixed = _team_values(server, team), _given(team_type=team.type)
-        yield Declaration(
-            *team_key(name), values, team.overwrite, fixed, tuple(map(team_key, values.get("parents", ())))
-        )
+        parents = tuple(map(team_key, values.get("parents", ())))
+        unknown = tuple(it for it in team.members if not server.people.find("user", it))
+        yield Declaration(*team_key(name), values, team.overwrite, fixed, parents, unknown_members=unknown)
     for name, domain in organization.domains.items():
         fqn, values = names.join(*_path("domain", name)), values_of(domain) | _given(type=domain.type)
         needs = (*_parent("domain", fqn), *map(team_key, domain.owners))
@@ -67,7 +67,7 @@ def values_of(entry: DescribedEntry) -> dict[str, Any]:
 
 
 def _team_values(server: Server, team: TeamEntry) -> Mapping[str, Any]:
-    users = (user.name if (user := server.people.find("user", name)) else name for name in team.members)
+    users = (user.name for name in team.members if (user := server.people.find("user", name)))
     parents = [team.parent] if team.parent else None
     return values_of(team) | _given(parents=parents) | {f"member {name}": name for name in users}
 

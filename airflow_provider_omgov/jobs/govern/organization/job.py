@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean, folded
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
+from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
 from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, read_units, subject_of
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
@@ -32,11 +34,18 @@ class Organizing(Job[OrganizationSpec]):
         leaving = [Declaration(*key, has_left=True) for key in left]
         plan = Keeper(server, record, prune=spec.prune).plan([*declared, *leaving], stored)
         plan.groundwork, plan.stages = [*plan.groundwork, *plan.stages], []
+        plan.add(*(self._unknown_members(it) for it in declared if it.unknown_members))
         if not spec.delete_unused:
             ours = (key for key in left if key in stored and not stored[key].deleted and record.has_made(stored[key]))
             plan.add(*(change_of(key, "skipped", _LEFT) for key in ours))
         plan.nothing_matched = None if declared or spec.allow_empty else "Nothing is declared"
         return plan
+
+    def _unknown_members(self, team: Declaration) -> Change:
+        users = [it.name for it in self.server.people.everyone() if it.kind == "user"]
+        unknown = listed(f'"{name}"{did_you_mean(name, users)}' for name in team.unknown_members)
+        detail = f"OpenMetadata has no user {unknown}; correct its members. Until then, none is taken out"
+        return Change(team.fqn, "failed", detail, "members of", permanent=True)
 
 
 def _check_spellings(declared: Collection[Key], staying: Collection[Key]) -> None:

@@ -32,6 +32,8 @@ class Declaration:
     """What must exist before it is written."""
     has_left: bool = False
     """It is no longer declared, so its values are withdrawn."""
+    unknown_members: tuple[str, ...] = ()
+    """These fail a team. It loses no member meanwhile, as one of them may be a misspelling of that."""
 
     @property
     def key(self) -> Key:
@@ -68,7 +70,8 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
         # The stock bot may give a display name to what it creates, but may not take it off. It goes with the entity.
         defaults = defaults | {"display_name": stored.display_name}
     wanted = {name: it for name, it in defaults.items() if prune or name not in held} | dict(declared.values)
-    unwanted = sorted(held.keys() - wanted.keys()) if prune else []
+    spared = {name for name in held if declared.unknown_members and name.startswith("member ")}
+    unwanted = sorted(held.keys() - wanted.keys() - spared) if prune else []
     for name in unwanted:
         field_named(name).withdraw(mark)
     kept: dict[str, list[str]] = {}
