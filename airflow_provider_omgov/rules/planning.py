@@ -65,25 +65,30 @@ def _labelling(rules: RuleSet, search: Sequence[str], has_edited: Callable[[], b
     curation = RulesSpec(claimant=mark, rules=selecting, assets=named, services=tuple(search))
     origins = tuple(Carried(select=it.select, tags=it.tags) for it in rules.rules.values() if it.propagate)
     propagation = PropagateManySpec(claimant=mark, origins=origins, prune=True, allow_empty=True)
+    lifting = LiftSpec(claimant=mark, keep=tuple(restrictions), admin_conn_id=rules.access.admin_conn_id)
+    # A chain has each rule that selects by a tag once. A carried tag needs a further round to displace a rule's.
     by_tag = sum(bool(it.select.has_tag) for it in rules.rules.values())
-
-    def until_settled() -> Iterator[JobSpec]:
-        """Curation and propagation in turn, while they edit. A chain has each rule that selects by a tag once."""
-        for spec in (curation, propagation) * by_tag:
-            yield spec
-            if not has_edited():
-                return
+    further_rounds = (curation, propagation) * (2 * by_tag + 1 if origins else by_tag)
 
     yield curation
     yield LineageSpec(claimant=mark, edges=rules.edges, prune=True, allow_empty=True)
     yield propagation
-    yield from until_settled() if has_edited() else ()
+    if has_edited():
+        yield from _while_editing(further_rounds, has_edited)
     has_restricted = False
-    lifting = LiftSpec(claimant=mark, keep=tuple(restrictions), admin_conn_id=rules.access.admin_conn_id)
     for spec in (lifting, *restrictions):
         yield spec
         has_restricted |= has_edited()
-    yield from until_settled() if has_restricted else ()
+    if has_restricted and by_tag:
+        yield from _while_editing(further_rounds, has_edited)
+
+
+def _while_editing(specs: Sequence[JobSpec], has_edited: Callable[[], bool]) -> Iterator[JobSpec]:
+    """These jobs, up to the first that edits nothing."""
+    for spec in specs:
+        yield spec
+        if not has_edited():
+            return
 
 
 def _declared(rules: RuleSet, section: str, entries: Mapping[str, _Rule]) -> tuple[Declared[_Rule], ...]:

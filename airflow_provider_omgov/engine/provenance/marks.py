@@ -6,7 +6,8 @@ from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import LEDGER
 
-WORKS = (" (restriction)", " (propagation)", LEDGER)
+PROPAGATION = " (propagation)"
+WORKS = (" (restriction)", PROPAGATION, LEDGER)
 _WORK = re.compile(f"({'|'.join(map(re.escape, WORKS))})$")
 
 

@@ -15,6 +15,7 @@ from airflow_provider_omgov.engine.restrictions import stored_restrictions
 from airflow_provider_omgov.engine.summaries import ONLY_STATE, listed
 from airflow_provider_omgov.jobs.govern.curate import fields
 from airflow_provider_omgov.jobs.govern.curate.fields import TIER_PREFIX, is_tier
+from airflow_provider_omgov.jobs.govern.curate.source_owner import TableOwnersField, owners_by_digest
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.properties import Property
@@ -54,6 +55,7 @@ class Curator:
         """`overwrite_option` is how the user would ask to overwrite."""
         self._server, self._claimant, self._overwrite_option = server, claimant, overwrite_option
         self._label, self._certification = cache(server.vocabulary.label), cache(server.vocabulary.certification)
+        self._owners_by_digest = cache(lambda: owners_by_digest(server.people))
         self.restrictions = stored_restrictions(server, *services)
 
     def declared(self, values: CuratedValues) -> dict[str, Any]:
@@ -120,7 +122,7 @@ class Curator:
             case "tier":
                 return fields.TierField(*common, server.vocabulary, self.restrictions)
             case "owners":
-                return fields.OwnersField(*common)
+                return TableOwnersField(*common, self._owners_by_digest)
             case "domains":
                 return fields.DomainsField(*common, server)
             case "product":

@@ -8,6 +8,7 @@ from typing import Any
 from airflow_provider_omgov.engine.provenance.labels import TagAndPath
 from airflow_provider_omgov.engine.selection import paths_in, selects
 from airflow_provider_omgov.jobs.govern.curate.curator import Wanted, descriptions, in_words
+from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
@@ -54,6 +55,8 @@ class Decision:
     tied_labels: set[TagAndPath] = field(default_factory=set)
     ties: list[str] = field(default_factory=list)
     """Each tie, in words."""
+    givers: dict[str, list[tuple[Offer, Label]]] = field(default_factory=lambda: defaultdict(list))
+    """By path, each winning label with the highest rule that gives it. The tier is among them."""
 
 
 def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> Decision:
@@ -75,6 +78,7 @@ def decide(applying: Mapping[Offer, Iterable[str]], vocabulary: Vocabulary) -> D
             decision.ties.append(_tie(f"its {in_words(name)}", winner, rival))
         else:
             decision.values[name] = Wanted(value, winner.overwrite or any(it.overwrite for it, _ in others))
+            decision.givers[""] += [(winner, Label.automated(value))] if name == "tier" else []
     for path, offered in labels.items():
         _decide_labels(decision, path, offered, vocabulary)
     return decision
@@ -92,11 +96,43 @@ def _decide_labels(
         key, rival = (label.tag, path), next(rivals(label), None)
         if rival is None or rival.priority < offer.priority:
             overwrite = offer.overwrite or (key in decision.labels and decision.labels[key].overwrite)
+            decision.givers[path] += [] if key in decision.labels else [(offer, label)]
             decision.labels[key] = Wanted(label, overwrite)
         elif rival.priority == offer.priority and key not in decision.labels:
             decision.tied_labels.add(key)
-            subject = f"the {names.parent(label.tag)} tag of {names.dotted(path) or 'the asset'}"
-            decision.ties += [] if (tie := _tie(subject, offer, rival)) in decision.ties else [tie]
+            decision.ties += [] if (tie := _tie(_in_words(key), offer, rival)) in decision.ties else [tie]
+
+
+def weigh_carried(
+    decision: Decision, arriving: Iterable[TagAndPath], carriers: Mapping[str, Offer], vocabulary: Vocabulary
+) -> set[TagAndPath]:
+    """Drop the labels that lose to those which the set carries to the asset. Returns the carried ones that lose."""
+    losers = set()
+    for tag, path in arriving:
+        for giver, given in decision.givers[path]:
+            if not vocabulary.excludes(Label.automated(tag, given.source), given):
+                continue
+            if not (carrier := carriers.get(tag)) or carrier.priority < giver.priority:
+                losers.add((tag, path))
+            else:
+                _give_way(decision, (given.tag, path), giver, carrier)
+    return losers
+
+
+def _give_way(decision: Decision, label: TagAndPath, giver: Offer, carrier: Offer) -> None:
+    """Take a label out of the decision. In a tie, the asset keeps what it has."""
+    is_the_tier = is_tier(label[0]) and not label[1]
+    if is_the_tier:
+        decision.values.pop("tier", None)
+    decision.labels.pop(label, None)
+    if carrier.priority == giver.priority:
+        decision.tied_fields |= {"tier"} if is_the_tier else set()
+        decision.tied_labels.add(label)
+        decision.ties.append(_tie(_in_words(label), giver, carrier))
+
+
+def _in_words(label: TagAndPath) -> str:
+    return f"the {names.parent(label[0])} tag of {names.dotted(label[1]) or 'the asset'}"
 
 
 def _differ(one: Any, other: Any) -> bool:

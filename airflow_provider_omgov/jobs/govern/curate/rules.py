@@ -8,13 +8,14 @@ from airflow_provider_omgov.engine.edits import AssetStep
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath, claimants_of
+from airflow_provider_omgov.engine.provenance.marks import PROPAGATION
 from airflow_provider_omgov.engine.provenance.selectors import may_select
 from airflow_provider_omgov.engine.provenance.values import ClaimedField
 from airflow_provider_omgov.engine.restrictions import relabel
 from airflow_provider_omgov.engine.selection import level_of
 from airflow_provider_omgov.jobs.govern.curate.curator import Curator, Settlement
 from airflow_provider_omgov.jobs.govern.curate.fields import is_tier
-from airflow_provider_omgov.jobs.govern.curate.precedence import Decision, Offer, decide
+from airflow_provider_omgov.jobs.govern.curate.precedence import Decision, Offer, decide, weigh_carried
 from airflow_provider_omgov.jobs.govern.curate.targets import Targets
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.openmetadata import names
@@ -30,8 +31,7 @@ _Applying = Mapping[Offer, frozenset[str]]
 
 class RuleCuration(Job[RulesSpec]):
     def plan(self) -> Plan:
-        spec, server = self.spec, self.server
-        targets = Targets(server, spec, self._curator)
+        spec, server, targets = self.spec, self.server, self._targets
         record = PipelineRecord(server, self.environment.workflow(), spec.claimant)
         plan = Plan(findings=list(targets.failures), page=targets.page, only_edits=True)
         withdraws = not targets.failures  # a misspelt name would cost the right one its values
@@ -63,6 +63,10 @@ class RuleCuration(Job[RulesSpec]):
     @cached_property
     def _curator(self) -> Curator:
         return Curator(self.server, self.spec.claimant, ["*"], "overwrite: true")
+
+    @cached_property
+    def _targets(self) -> Targets:
+        return Targets(self.server, self.spec, self._curator)
 
     def _domains_to_inherit(
         self, asset: StoredAsset, offers: Sequence[Offer], parents: Mapping[str, AssetStep]
@@ -105,6 +109,7 @@ class RuleCuration(Job[RulesSpec]):
     def _settle(self, asset: Asset, decision: Decision, withdraws: bool) -> Settlement:
         claimant, curator = self.spec.claimant, self._curator
         is_selected_by = cache(lambda name: name == claimant or may_select(self.server, name, asset))
+        self._weigh_carried(asset, decision, withdraws)
         if not withdraws:
             self._spare_held(asset, decision)
         claimed = curator.claimed(asset) - decision.tied_fields if withdraws else set()
@@ -118,6 +123,14 @@ class RuleCuration(Job[RulesSpec]):
         settlement.problems += decision.ties
         settlement.remarks += (f"{it} (overwrite: true swaps them)" for it in self._label(asset, decision, withdraws))
         return settlement
+
+    def _weigh_carried(self, asset: Asset, decision: Decision, withdraws: bool) -> None:
+        """Make room for the carried tags that outrank a rule's, and take off those that are outranked."""
+        claimant, vocabulary = self.spec.claimant, self.server.vocabulary
+        arriving = [(it.tag, it.column) for it in asset.state.risks.get(claimant, ())]
+        if (losers := weigh_carried(decision, arriving, self._targets.carriers, vocabulary)) and withdraws:
+            labeller = Labeller(claimant + PROPAGATION, vocabulary)
+            relabel(asset, labeller, self._curator.restrictions, [], release=losers.__contains__)
 
     def _spare_held(self, asset: Asset, decision: Decision) -> None:
         """Drop what would replace the set's own values: a default would take the place of a misspelt exception."""

@@ -23,6 +23,7 @@ from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, Declared, RulesSpec, SelectorRule
+from airflow_provider_omgov.spec.rules import RuleEntry
 from airflow_provider_omgov.spec.selector import Selector
 
 _Key = tuple[str, str]
@@ -40,6 +41,8 @@ class Targets:
         self._assets: dict[_Key, StoredAsset] = {}
         self.offers: dict[StoredAsset, list[Offer]] = defaultdict(list)
         """For each asset, the rules that may apply. Whether it has the tag that one selects by is found out later."""
+        self.carriers: dict[str, Offer] = {}
+        """By tag, the highest rule that carries it downstream."""
         self.failures: list[Change] = []
         self.page: _Key | None = None
         for rule in spec.rules:
@@ -64,6 +67,9 @@ class Targets:
             it for it in inventory.selected(reach) if not reach.column or any(map(is_wanted, self._columns(it)))
         ]
         offer = self._offer(declared, rule.select, rule.priority)
+        for tag in rule.tags if isinstance(rule, RuleEntry) and rule.propagate else ():
+            tag = self._server.vocabulary.label(tag).tag
+            self.carriers[tag] = max(self.carriers.get(tag, offer), offer, key=lambda it: it.priority)
         self._add(selected if rule.tags or rule.given else (), [offer])
         if not rule.allow_empty and (why := inventory.why_amiss(self._server, reach, (), is_empty=not selected)):
             self._fail(declared, f"{why}; if that is expected, set allow_empty: true")

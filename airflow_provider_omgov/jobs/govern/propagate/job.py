@@ -7,7 +7,8 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.edits import define_property, plan_edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
-from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath, claimed_labels
+from airflow_provider_omgov.engine.provenance.labels import Labeller, TagAndPath, claimants_of, claimed_labels
+from airflow_provider_omgov.engine.provenance.marks import PROPAGATION
 from airflow_provider_omgov.engine.restrictions import relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import Inventory, paths_in
 from airflow_provider_omgov.engine.summaries import listed
@@ -15,7 +16,7 @@ from airflow_provider_omgov.jobs.govern.propagate.walk import LineageWalk, Reach
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.source_tables import is_outdated, moved_from, moved_to
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
+from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset, Label
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, RiskState
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -68,6 +69,7 @@ class Propagation(Job[PropagateSpec | PropagateManySpec]):
         def edit(arriving: Reached, asset: Asset) -> list[str]:
             parts = asset.parts()
             wanted = [(labels[tag], path) for tag, path in arriving if path in parts]
+            wanted = [(label, path) for label, path in wanted if not self._meets_a_rules(asset, label, path)]
             clashes = relabel(asset, labeller, restrictions[asset.place[0]], wanted, release=is_withdrawn)
             self._record_risks(asset, arriving, withdraw)
             return clashes
@@ -82,7 +84,13 @@ class Propagation(Job[PropagateSpec | PropagateManySpec]):
     @property
     def _claimant(self) -> str:
         """The claimant of carried labels. Withdrawal needs no prune, so it must not reach the task's other labels."""
-        return f"{self.spec.claimant} (propagation)"
+        return self.spec.claimant + PROPAGATION
+
+    def _meets_a_rules(self, asset: Asset, label: Label, path: str) -> bool:
+        """Whether a tag of the rule set's own is in the way. Its curation finds the risk, and decides between them."""
+        part = asset.part(path) if isinstance(self.spec, PropagateManySpec) else None
+        rivals = (it for it in (part.tags if part else ()) if self.server.vocabulary.excludes(label, it))
+        return any(self.spec.claimant in claimants_of(asset, it, path) for it in rivals)
 
     def _has_carried_to(self, asset: StoredAsset) -> bool:
         return self._claimant in asset.claimants or (
