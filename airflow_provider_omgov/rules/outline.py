@@ -9,14 +9,16 @@ from os import PathLike
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.rules.files import RulesDocument, RulesFolder
 from airflow_provider_omgov.rules.problems import Problems
+from airflow_provider_omgov.sources.files.formats import format_of
 from airflow_provider_omgov.sources.yaml_nodes import YamlNode, parse_yaml
 from airflow_provider_omgov.spec.globs import is_plain, matches, trimmed
 from airflow_provider_omgov.spec.rules import MAX_SHARDS
+from airflow_provider_omgov.spec.source import FileSource
 
 _SECTIONS = re.compile(rb"""(sources|tests|contracts)["']?\s*:|\0""")
 """Matches in any file that may have one of these sections. UTF-16 holds zero bytes."""
 _FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-_FILE_KEY = re.compile(r"/|\.([ct]sv|gz)$", re.IGNORECASE)
+_FILE_KEY = re.compile(r"/|\.([ct]sv|gz|parquet|orc|avro|(nd)?jsonl?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,32 @@ def sources_with(table: str, sources: Mapping[str, YamlNode]) -> list[str]:
     if len(sources) == 1:
         return list(sources)
     named = [key for key, it in sources.items() if table.startswith(_database(key, it) + ".")]
-    return named or [key for key, it in sources.items() if _could_have(it, table)]
+    if not named:
+        return [key for key, it in sources.items() if _could_have(it, table)]
+    in_quotes = table.removesuffix('"').rpartition('."')[2]  # as a file's name is in an FQN
+    return [key for key in named if table.endswith('"') and _could_have(sources[key], in_quotes)] or named
 
 
 def _could_have(source: YamlNode, table: str) -> bool:
     is_files, is_file_key = _text(source, "type") == "files", bool(_FILE_KEY.search(table))
     if not is_plain(table):
         return is_files or not is_file_key
-    fits = (is_file_key or "folders" in source.members) if is_files else ("." in table and not is_file_key)
     include, exclude = _texts(source, "include"), _texts(source, "exclude")
-    return fits and (not include or matches(table, include)) and not matches(table, exclude)
+    if not is_files:
+        is_selected = (not include or matches(table, include)) and not matches(table, exclude)
+        return "." in table and not is_file_key and is_selected
+    files = FileSource(service="", uri="", include=include, exclude=exclude, formats=_texts(source, "formats"))
+    could_be_folder = "." not in table or "folders" in source.members
+    return (is_file_key or could_be_folder) and files.selects(table) and _reads_format_of(files, table)
+
+
+def _reads_format_of(source: FileSource, table: str) -> bool:
+    """Whether the source reads the format that a table's name shows. A folder's name may show none."""
+    format_ = format_of(source.workbook_of(table) or table)
+    try:
+        return format_ is None or format_ in source.format_names()
+    except ConfigurationError:  # `load_rules` reports it
+        return True
 
 
 def _tested(folder: RulesFolder, document: RulesDocument, sources: Mapping[str, YamlNode]) -> Iterator[str]:
