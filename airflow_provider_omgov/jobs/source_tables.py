@@ -1,7 +1,7 @@
 """Lines up a source's tables with OpenMetadata's."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
@@ -9,15 +9,17 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.narrowing import read_by_name
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.adoption import former_entities
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.sources.tables import Listing, TableRef, TableSpec
+from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.scope import Scope
-from airflow_provider_omgov.spec.source import Source
+from airflow_provider_omgov.spec.source import FileSource, Source
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,24 @@ def named_tables(server: Server, source: Source, scope: Scope, listing: Listing)
     spellings = ((ref, {_fqn(source, ref, it) for it in (ref.name, ref.former_name) if it}) for ref in listing.tables)
     fqns = {fqn for ref, own in spellings if any(scope.holds(ref.key, it) for it in own) for fqn in own}
     found = read_by_name(server, "table", fqns, deleted_too=True)
-    return None if found is None else {it.fqn: it for it in found}
+    if found is None:
+        return None
+    stored = {it.fqn: it for it in found}
+    may_have_other_names = listing.former_name_of and not (fqns and fqns <= stored.keys())
+    return None if may_have_other_names else stored
 
 
 def _fqn(source: Source, ref: TableRef, name: str) -> str:
     return names.join(source.service, source.database, names.entity_name(ref.schema), names.entity_name(name))
 
 
-def locate(source: Source, listing: Listing, stored: Container[str]) -> tuple[list[Located], list[Change]]:
-    """Each listed table's FQN, and the failures: the listing's own, and tables that would share a name."""
+def locate(
+    source: Source, scope: Scope, listing: Listing, stored: Mapping[str, StoredAsset]
+) -> tuple[list[Located], list[Change]]:
+    """Each listed table's FQN, and the failures: the listing's own, and tables that would share a name.
+
+    Other files' failures do not concern a task that names its tables and finds them all.
+    """
     proper = [Located(ref, _fqn(source, ref, ref.name)) for ref in listing.tables]
     uses = Counter(table.fqn for table in proper)
     located = []
@@ -64,15 +75,24 @@ def locate(source: Source, listing: Listing, stored: Container[str]) -> tuple[li
         Change(key, "failed", str(reason), "source", permanent=isinstance(reason, ConfigurationError))
         for key, reason in listing.failures.items()
     ]
+    by_fqn = {table.fqn: table.ref for table in proper}
+    adopted = former_entities(by_fqn, stored, listing.former_name_of) if listing.former_name_of else {}
     for table in proper:
         former = _fqn(source, table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
         if uses[table.fqn] > 1:
             reason = f"another table would also be named {table.fqn}; exclude one of them"
             failures.append(Change(table.ref.key, "failed", reason, "source", permanent=True))
+        elif isinstance(entity := adopted.get(table.fqn), Exception):
+            failures.append(Change.failure(table.ref.key, entity, "source"))
+        elif entity:
+            located.append(Located(table.ref, entity))
         elif former in stored and former not in uses and table.fqn not in stored:
             located.append(Located(table.ref, former))
         else:
             located.append(table)
+    if failures and scope.only and isinstance(source, FileSource):
+        known = {name for it in located for name in (it.ref.key, it.fqn)}
+        failures = [] if all(is_plain(it) and it in known for it in scope.only) else failures
     return located, failures
 
 

@@ -65,7 +65,7 @@ class Assets:
         return [service["name"] for kind in ASSETS_OF_SERVICE for service in self._http.pages(KINDS[kind].route)]
 
     def connectors_database(self, service: AnyAsset) -> str | None:
-        """The database name that OpenMetadata's own Iceberg or Datalake connector was given, if any."""
+        """The database name that OpenMetadata's own Iceberg, Datalake or Delta connector was given, if any."""
         reply = self._http.get(f"{KINDS[service.kind].route}/{service.id}")
         config = (reply.get("connection") or {}).get("config") or {}
         catalog = config.get("catalog")

@@ -47,7 +47,7 @@ KINDS = {
 }
 PARENT_KIND = {"table": "databaseSchema", "databaseSchema": "database", "database": "databaseService"}
 
-OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake")
+OUR_SERVICE_TYPES = ("CustomDatabase", "Iceberg", "Datalake", "DeltaLake")
 """The types of service that ingestion may write to."""
 
 

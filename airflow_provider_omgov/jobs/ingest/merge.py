@@ -93,7 +93,7 @@ class Merge:
         column.description = self._description(path, spec.comment, texts)
         if returning and returning.description and column.description in (None, "", spec.comment):
             column.description = returning.description
-        column.children = self._columns(spec.children, path) if spec.data_type == "STRUCT" else None
+        column.children = self._columns(spec.children, path) if spec.children or spec.data_type == "STRUCT" else None
         return column
 
     def _settle(

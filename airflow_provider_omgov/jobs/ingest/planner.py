@@ -14,6 +14,7 @@ from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import check_case
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.adoption import tables_of_parts
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.jobs.ingest.columns import move_tests
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
@@ -81,6 +82,8 @@ class Ingestion(Job[IngestSpec]):
             plan.nothing_matched = why_empty(source, spec.scope, scan.located, scan.listing)
         skipped = (it for it in scan.listing.skipped.items() if spec.scope.holds(it[0], it[0]))
         plan.add(*(Change(key, "skipped", reason, "source") for key, reason in skipped))
+        if not spec.scope.only:
+            plan.add(*tables_of_parts({it.fqn: it.ref for it in scan.located}, scan.stored, spec.scope.in_shard))
         if any((it.kind, it.action) == ("databaseService", "created") for it in plan.changes):
             check_case(server, source.service)
         return plan

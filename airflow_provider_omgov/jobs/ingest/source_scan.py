@@ -50,7 +50,7 @@ class SourceScan:
     ) -> None:
         self._people = server.people
         self._reader, self.scope, self.stored, self.listing = reader, scope, stored, listing
-        self.located, self.failures = locate(reader.source, listing, stored)
+        self.located, self.failures = locate(reader.source, scope, listing, stored)
         self.mine = [it for it in self.located if scope.holds(it.ref.key, it.fqn)]
         """The tables that this run and shard are for."""
         self.definitions: dict[str, TableSpec] = {}

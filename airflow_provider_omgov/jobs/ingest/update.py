@@ -169,6 +169,7 @@ class TableUpdate:
             for history in histories:
                 restore_pending.restore_columns(self.server, history)
             matches = [ColumnMatch(history, spec) for history in histories]
+            spec = matches[0].spec if matches else spec
             dropped = DroppedColumns(matches, spec, self.server)
             if not self.force:
                 dropped.check()

@@ -54,7 +54,7 @@ class TaskTables:
         """The database's tables in OpenMetadata, or just those that `only` names, if both sides have them all."""
         if not self.stored or len(self.stored) != len(scope.only):
             self.stored = {it.fqn: it for it in server.assets.inside(database_of(source), "table")}
-        located, self.failures = source_tables.locate(source, listing, self.stored)
+        located, self.failures = source_tables.locate(source, scope, listing, self.stored)
         self.located = {it.fqn: it for it in located}
         """Every table that the source lists."""
         self._reader, self._listing = reader, listing

@@ -60,6 +60,7 @@ class Definition:
         if (version := int(protocol["minReaderVersion"])) > _READER_VERSION:
             raise ContentError(f"{location}: needs Delta reader version {version}, which is not supported; exclude it")
         self.mapping = str(dict(metadata.get("configuration") or ()).get("delta.columnMapping.mode", "none")).lower()
+        self.name = str(metadata.get("name") or "") or None
         self.comment = str(metadata.get("description") or "") or None
         self.fields = self._fields(json.loads(metadata["schemaString"])["fields"], 1)
         by_name = {field.arrow.name.lower(): field for field in self.fields}

@@ -36,6 +36,7 @@ class DeltaLakeTable:
         self._log = Log(self._folder)
         with decoding(self._log_name):
             self._definition = Definition(*self._log.definition(), self._location)
+        self.name = self._definition.name
 
     def spec(self) -> TableSpec:
         names = [field.arrow.name for field in self._definition.partition_fields]

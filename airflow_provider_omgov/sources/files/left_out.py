@@ -26,5 +26,5 @@ def _pattern(key: str) -> str:
 
 def _line(keys: list[str]) -> str:
     if len(keys) == 1:
-        return f"1 file is in no table: {keys[0]}"
-    return f"{len(keys):,} files are in no table, such as {min(keys)}"
+        return f"1 file is left out: {keys[0]}"
+    return f"{len(keys):,} files are left out, such as {min(keys)}"

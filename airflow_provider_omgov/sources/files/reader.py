@@ -78,6 +78,7 @@ class FileReader:
             covers=covers,
             skipped=by_extension(file.key for file in left_out) | others | sheets,
             is_own_version=lambda version: (version.rpartition(":")[0] or "csv") in self._formats,
+            former_name_of=self._connectors_name if any(it.handle.format == "delta" for it in tables) else None,
         )
 
     def describe(self, table: TableRef) -> TableSpec:
@@ -91,6 +92,12 @@ class FileReader:
 
     def _open(self, table: TableRef) -> FileTable:
         return _load(_TABLES[table.handle.format])(table, self._store, self._options)
+
+    def _connectors_name(self, table: TableRef) -> str | None:
+        """The name that OpenMetadata's Delta connector gives a table: the one in its log, or else its folder's."""
+        if table.handle.format != "delta":
+            return None
+        return _load(_TABLES["delta"])(table, self._store, self._options).name or table.key.rpartition("/")[2]
 
     def _is_table_file(self, name: str) -> bool:
         return format_of(name) in (FORMATS if self.source.finds_folders else self._formats)

@@ -1,9 +1,12 @@
-from airflow_provider_omgov import Edge
+import shutil
+
+from airflow_provider_omgov import Edge, FileSource
 from airflow_provider_omgov.operators import EmitLineageOperator, RestrictAccessOperator, SampleDataOperator
 from airflow_provider_omgov.operators import IngestTablesOperator as Ingest
 from tests.faults.stage import scenario, task
 from tests.support.measuring import CASES
-from tests.support.payloads import add, label
+from tests.support.mixed_bucket import write_delta, write_lines, write_mixed, write_workbook
+from tests.support.payloads import add, column, label
 from tests.support.scripted_lake import field, plain
 
 
@@ -31,8 +34,8 @@ def changed_columns(stage):
     lake.create("sales.daily", [*plain(), field(3, "total", "int")])
     lake.create("sales.raw")
     stage.run(stage.restriction(), ingest)
-    for column in ("email", "fax"):
-        om.tag("sales.orders", "PII.Sensitive", column)
+    for name in ("email", "fax"):
+        om.tag("sales.orders", "PII.Sensitive", name)
     om.tag("sales.orders", "Tier.Tier1", "total")
     om.edit("sales.orders", "email", extension={"basis": "consent"})
     om.draw("sales.orders", "sales.daily", [("email", "email"), ("total", "total")], sqlQuery="SELECT 1")
@@ -171,6 +174,27 @@ def changed_files(stage):
     (bucket / "old.csv").unlink()
     edits = [*person.curates("bucket.trips.csv"), *person.curates("bucket.new.csv")]
     return [ingest], [*edits, person.tags("bucket.trips.csv", "riders")]
+
+
+@scenario(Ingest)
+def mixed_files(stage):
+    """A Delta table and the fields in a list are adopted, while a sheet and a folder go."""
+    bucket, person, om = stage.bucket, stage.person, stage.om
+    ingest = task(Ingest, source=FileSource(service=om.service, uri=bucket.as_uri()))
+    write_mixed(bucket)
+    stage.run(stage.restriction(), ingest)
+    write_delta(bucket / "old/refunds")
+    write_lines(bucket / "visits.jsonl", [{"id": 1, "wards": [{"name": "east"}]}])
+    wards = column("wards", "ARRAY", arrayDataType="STRUCT", children=[column("name", "STRING", description="Theirs")])
+    for name, other in (("refunds", column("contact", "STRING")), ("visits.jsonl", wards)):
+        columns = [column("id", tags=[label("PII.Sensitive")]), other]
+        stage.admin.ok(
+            "PUT", "/tables", {"name": name, "databaseSchema": f"{om.service}.default.bucket", "columns": columns}
+        )
+    stage.run(stage.restriction())
+    write_workbook(bucket / "budget.xlsx", "2025", "2026")
+    shutil.rmtree(bucket / "stops")
+    return [ingest], [*person.curates("bucket.refunds"), *person.curates("bucket.visits.jsonl")]
 
 
 @scenario(RestrictAccessOperator, Ingest, EmitLineageOperator, SampleDataOperator)

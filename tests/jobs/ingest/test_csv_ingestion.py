@@ -242,13 +242,15 @@ class TestColumnsThatVanish:
         assert counts(publish(text, force=True)) == {"updated": 1}
 
 
-def test_a_tagged_field_of_a_json_column_tags_the_text_that_holds_it(datalake_table, files, bucket, om):
+def test_a_tagged_field_of_a_json_column_stays_and_masks_the_text_that_holds_it(datalake_table, files, bucket, om):
     (bucket / "a.csv").write_text('id,who\n1,"{""name"": ""x""}"\n')
     datalake_table(
         "a.csv", column("id"), column("who", "JSON", children=[column("name", tags=[label("PII.Sensitive")])])
     )
     run(IngestTablesOperator, source=files)
-    assert om.tags("bucket.a.csv", "who") == ["PII.Sensitive"]
+    run(SampleDataOperator, source=files)
+    assert om.tags("bucket.a.csv", "who.name") == ["PII.Sensitive"]
+    assert om.sample("bucket.a.csv")["rows"] == [["1", "********"]]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.provenance.rule import Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import child_path, paths_of, walk
+from airflow_provider_omgov.jobs.ingest.columns.inner_fields import has_inner_fields, with_inner_fields
 from airflow_provider_omgov.jobs.source_tables import field_ids, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
@@ -28,6 +30,13 @@ class ColumnMatch:
         ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
         self.has_ids = bool(ids)
         self.old_paths = _match_columns(self.columns.keys(), ids, spec)
+        goes_by_names = spec.uuid is None and all(it.field_id is None for it in spec.columns)
+        if goes_by_names and any(map(has_inner_fields, self.columns.values())):
+            stored = {new: self.columns[old] for new, old in self.old_paths.items()}
+            spec = replace(spec, columns=with_inner_fields(spec.columns, stored))
+            self.old_paths = _match_columns(self.columns.keys(), ids, spec)
+        self.spec = spec
+        """The source's definition, with the fields that stay inside its columns."""
         self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
         self.gone = [path for path in self.columns if path not in self.new_paths]
         paths = [path for path, _ in walk(spec.columns)] if self.gone and not self.has_ids else []

@@ -41,7 +41,11 @@ class Sensitivity:
             if not column.children and column.data_type != "BOOLEAN"
             if (kind := detection.kind_of_name(*names.place(path))) and tagged.inspects(path) and not tagged.hides(path)
         }
-        return replace(tagged, masked=masked.union(named), named=named)
+        found = replace(tagged, masked=masked.union(named), named=named)
+        # An adopted table keeps the fields of its lists and texts, but only a struct's can be told apart in a value.
+        columns = asset.columns_by_path() if asset.source else {}
+        wholes = (path for path, it in columns.items() if it.children and it.data_type != "STRUCT")
+        return found.also_masking(path for path in wholes if path in found.masked_fields)
 
     @property
     def digest(self) -> str:

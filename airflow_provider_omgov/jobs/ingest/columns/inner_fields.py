@@ -1,0 +1,43 @@
+"""Keeps the fields that another tool listed inside a column which the source gives whole, such as a list of structs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from airflow_provider_omgov.jobs.column_paths import paths_of
+from airflow_provider_omgov.openmetadata.entities import Column
+from airflow_provider_omgov.sources.tables import ColumnSpec
+
+
+def has_inner_fields(column: Column) -> bool:
+    """Whether another tool gave it children. This provider gives them only to a struct, and those follow the source."""
+    return bool(column.children) and column.data_type != "STRUCT"
+
+
+def with_inner_fields(
+    siblings: Sequence[ColumnSpec], stored: Mapping[str, Column], parent: str = ""
+) -> tuple[ColumnSpec, ...]:
+    """The source's columns with such fields added. `stored` has each one's earlier form, by its new path."""
+
+    def children(path: str, column: ColumnSpec) -> tuple[ColumnSpec, ...]:
+        if column.children:
+            return with_inner_fields(column.children, stored, path)
+        old = stored.get(path)
+        return _fields_of(old) if old and has_inner_fields(old) else ()
+
+    return tuple(replace(column, children=children(path, column)) for path, column in paths_of(siblings, parent))
+
+
+def _fields_of(column: Column) -> tuple[ColumnSpec, ...]:
+    return tuple(
+        ColumnSpec(
+            name=it.name,
+            data_type=it.data_type,
+            type_text=it.data_type_display or it.data_type,
+            item_type=it.array_data_type,
+            length=it.data_length,
+            precision=it.precision,
+            scale=it.scale,
+            children=_fields_of(it),
+        )
+        for it in column.children or ()
+    )
