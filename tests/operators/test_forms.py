@@ -14,6 +14,7 @@ from tests.support.tasks import counts, fails, run
 
 CSV_TASKS = [
     ("ingest_csv", "ingest"),
+    ("ingest_files", "sample"),
     ("sample_csv", "sample"),
     ("quality_gate", "check"),
     ("govern_lakehouse", "sample_files"),
@@ -90,3 +91,11 @@ def test_the_form_can_allow_a_run_that_matches_nothing(bucket, unique, dag_id):
     [outcome] = run_dag(example(dag_id), **conf).values()
     assert "allow_empty=True" in str(outcome.error)
     green(run_dag(example(dag_id), allow_empty=True, **conf))
+
+
+@pytest.mark.parametrize(("formats", "tables"), [(None, ["a.csv", "b.jsonl"]), (["json", "orc"], ["b.jsonl"])])
+def test_the_form_chooses_the_formats(bucket, om, unique, formats, tables):
+    (bucket / "a.csv").write_text("id\n1\n")
+    (bucket / "b.jsonl").write_text('{"id": 1}\n')
+    green(run_dag(example("ingest_files"), service=unique, uri=bucket.as_uri(), formats=formats))
+    assert (om.names(), om.sample("bucket.b.jsonl")["rows"]) == (tables, [[1]])
