@@ -33,6 +33,7 @@ class PreflightOperator(GovernanceOperator):
     """
 
     spec_type = PreflightSpec
+    takes_approval = True
 
     def work(self, context: "Context") -> None:
         from airflow_provider_omgov.addons.preflight import run_checks
@@ -53,7 +54,7 @@ class ConsumeReportsOperator(GovernanceOperator):
         from airflow_provider_omgov.addons.kafka_reports import consume
 
         spec = self.read_spec()
-        if spec.only or self.needs_approval:  # each batch has plans of its own, so there is none to narrow or approve
+        if spec.only:  # each batch has plans of its own, so there is none to narrow
             raise ConfigurationError("ConsumeReportsOperator takes neither only nor approved_plan; leave them out.")
         consume(spec, self.hook, self.report, dry_run=self.was_dry, is_stopped=lambda: self.is_stopped)
 
@@ -77,8 +78,6 @@ class IngestionWorkflowOperator(GovernanceOperator):
     def work(self, context: "Context") -> None:
         from airflow_provider_omgov.addons.sdk_workflows.workflow import SdkRunHistory, SdkWorkflow
 
-        if self.needs_approval:
-            raise ConfigurationError("A stock workflow has no plan to approve; leave approved_plan out.")
         with self.hook.server() as server, TemporaryDirectory(prefix="omgov-") as scratch:
             workflow = SdkWorkflow(self.read_spec(), server, self.dag_folder, Path(scratch))
             self.link_to(workflow.page)

@@ -53,11 +53,16 @@ class TaskArguments(Arguments):
 
 
 class GovernanceOperator(BaseOperator):
-    """Does some work in OpenMetadata and returns its report. A subclass that sets `spec_type` takes its arguments."""
+    """Does some work in OpenMetadata and returns its report.
+
+    A subclass sets `spec_type`, whose fields become its arguments, and implements `work`.
+    """
 
     spec_type: ClassVar[type[Arguments]]
     leaves_out: ClassVar[tuple[str, ...]] = ()
     """Those of `TaskArguments` that make no sense for this operator."""
+    takes_approval: ClassVar[bool] = False
+    """Whether its work writes nothing but an `approved_plan`. If not, one that is given fails the task."""
     operator_extra_links = (OpenMetadataLink(),)
     ui_color = "#e4dcfa"
 
@@ -104,9 +109,12 @@ class GovernanceOperator(BaseOperator):
         return self.dag.folder if self.has_dag() else ""
 
     def execute(self, context: "Context") -> dict[str, Any]:
+        if not hasattr(self, "spec_type"):
+            raise AirflowFailException(f"{type(self).__name__} has no spec_type; set it to a subclass of Arguments.")
         report = self.report = Report()
         try:
             self.was_dry = flag("dry_run", self.dry_run)
+            self._check_approval()
             with suppress(OmgovError):  # the work itself says what is wrong with the connection
                 self.page_url = self.hook.public_url
             with rare_gc():
@@ -174,6 +182,10 @@ class GovernanceOperator(BaseOperator):
                 is_unset = value == "None" and field.default is None and isinstance(content, Source)
                 rendered[field.name] = None if is_unset else native(value)
         return replace(content, **rendered)
+
+    def _check_approval(self) -> None:
+        if self.needs_approval and not self.takes_approval:
+            raise ConfigurationError(f"{type(self).__name__} has no plan to approve; leave approved_plan out.")
 
     def _is_template_file(self, text: str) -> bool:
         return text.endswith(tuple(self.template_ext))

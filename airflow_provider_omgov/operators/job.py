@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 class JobOperator(GovernanceOperator):
     """Gives its spec to the runner, and passes a dry run's plan on to the tasks after it."""
 
+    takes_approval = True
+
     def work(self, context: "Context") -> None:
         from airflow_provider_omgov.engine.runner import Runner
         from airflow_provider_omgov.runtime.environment import environment_of

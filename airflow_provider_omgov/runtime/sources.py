@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.common.buckets import BucketUri, split_uri
 from airflow_provider_omgov.common.capacity import capacity
-from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
+from airflow_provider_omgov.spec.secret_fields import secrets_in
 from airflow_provider_omgov.spec.source import FileSource, IcebergSource, Source
 
 if TYPE_CHECKING:
@@ -26,13 +26,26 @@ _S3_DEFAULTS = {"connect_timeout": 10, "read_timeout": 60, "retries": {"mode": "
 
 
 def open_reader(source: Source) -> "Reader":
-    if isinstance(source, IcebergSource):
-        return IcebergCatalogHook(source.conn_id).reader(source)
-    if isinstance(source, FileSource):
-        from airflow_provider_omgov.sources.files.reader import FileReader
+    """The source's reader. One that this package did not write is put behind checks."""
+    if source.reader.__module__ == Source.__module__:
+        return source.reader()
+    from airflow.sdk.log import mask_secret
 
-        return FileReader(source, cache(partial(store_client, source.conn_id)))
-    raise ConfigurationError(f"source must be an IcebergSource or a FileSource, not {type(source).__name__}.")
+    from airflow_provider_omgov.sources.custom.checked import CheckedReader
+
+    for secret in set(secrets_in(source)):
+        mask_secret(secret)
+    return CheckedReader(source)
+
+
+def iceberg_reader(source: IcebergSource) -> "Reader":
+    return IcebergCatalogHook(source.conn_id).reader(source)
+
+
+def file_reader(source: FileSource) -> "Reader":
+    from airflow_provider_omgov.sources.files.reader import FileReader
+
+    return FileReader(source, cache(partial(store_client, source.conn_id)))
 
 
 def read_file(file: str, conn_id: str | None, folder: str) -> bytes:

@@ -18,8 +18,8 @@ NOT_READ = "(not read)"
 class TableRef:
     """What a listing says of one table."""
 
-    key: str
-    """What globs match and people recognise: `namespace.table`, or an object's key."""
+    key: str = ""
+    """What globs match and people recognise, such as an object's key. By default, `schema.name`."""
     schema: str
     name: str
     former_name: str | None = None
@@ -28,6 +28,9 @@ class TableRef:
     """A value that changes with the data or the options, if the listing alone can tell. It spares a read."""
     handle: Any = None
     """Whatever the reader needs to find the table again."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", self.key or f"{self.schema}.{self.name}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +43,9 @@ class SchemaSpec:
 class Listing:
     tables: Sequence[TableRef]
     """Those that the source's globs select."""
-    failures: Mapping[str, str | OmgovError]
+    failures: Mapping[str, str | OmgovError] = field(default_factory=dict)
     """What could not be listed or named, and why."""
-    covers: Callable[[str], bool]
+    covers: Callable[[str], bool] = lambda key: True
     """Whether a table with this key would be in `tables` if it existed. Only then does its absence mean anything."""
     lacks: Callable[[Collection[str]], Collection[str]] = lambda keys: ()
     """Looks for these keys, whatever the globs say, and gives those that are seen not to exist."""
@@ -90,7 +93,7 @@ class PartitionSpec:
 @dataclass(frozen=True, kw_only=True)
 class TableSpec:
     columns: tuple[ColumnSpec, ...]
-    version: str
+    version: str = ""
     """A value that changes with the data, the schema or the options. It equals the listing's, if any."""
     uuid: str | None = None
     """An id that stays with the table when it is renamed."""
@@ -136,9 +139,10 @@ class ColumnFacts:
 class Facts:
     """What a source can tell of a table without reading its rows."""
 
-    size: int
-    files: int
-    partitions: int
+    size: int = 0
+    """In bytes. While it is 0 for a table that has rows, none of these three is shown."""
+    files: int = 0
+    partitions: int = 0
     commits: Sequence[Commit] = ()
     rows: int | None = None
     """Set only where it is exact, like all of `columns`."""

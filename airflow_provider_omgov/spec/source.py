@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.spec.globs import Globs, as_tuple, matches, trimmed
+from airflow_provider_omgov.spec.secret_fields import without_secrets
 
 FORMATS = ("csv", "parquet", "orc", "avro", "json", "excel", "delta")
 WORKBOOK = r".*\.(xls[xmb]?|ods)"
@@ -16,7 +18,10 @@ _SHEET = re.compile(rf"({WORKBOOK})/[^/]+", re.IGNORECASE | re.DOTALL)
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """Some tables, and the database of OpenMetadata that catalogues them."""
+    """Some tables, and the database of OpenMetadata that catalogues them.
+
+    A user's own source is a frozen dataclass that extends this one, and overrides `reader`.
+    """
 
     service: str
     database: str = "default"
@@ -26,6 +31,24 @@ class Source:
     def __post_init__(self) -> None:
         for name in vars(self).keys() & {"service", "database", "conn_id", "uri"}:
             object.__setattr__(self, name, trimmed(getattr(self, name)))
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__repr__" not in vars(cls):  # or @dataclass would write one that shows every field
+            cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        """The text that Airflow stores and shows for a source. It has no secret."""
+        shown = (f"{name}={value!r}" for name, value in without_secrets(self).items())
+        return f"{type(self).__qualname__}({', '.join(shown)})"
+
+    def reader(self) -> Any:
+        """Make the reader of its tables. This is called in the running task, once templates are rendered."""
+        raise ConfigurationError(f"{type(self).__name__} has no reader; give it a method reader() that returns one.")
+
+    def key_of(self, schema: str, name: str) -> str:
+        """The key that a table with these names in OpenMetadata would have."""
+        return f"{schema}.{name}"
 
     def selects(self, key: str) -> bool:
         return (not self.include or matches(key, self.include)) and not matches(key, self.exclude)
@@ -37,6 +60,9 @@ class IcebergSource(Source):
 
     conn_id: str
     owner_property: str = "owner"
+
+    def reader(self) -> Any:
+        return _built_in("iceberg_reader", self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +105,12 @@ class FileSource(Source):
     column_types: Mapping[str, str] | None = None
     """By column name. A name that a file lacks is ignored there."""
 
+    def reader(self) -> Any:
+        return _built_in("file_reader", self)
+
+    def key_of(self, schema: str, name: str) -> str:
+        return name
+
     def selects(self, key: str) -> bool:
         """Whether the globs select a table. A sheet also goes by the key of its workbook."""
         names = [key, *filter(None, [self.workbook_of(key)])]
@@ -112,4 +144,10 @@ class CsvSource(FileSource):
 
     finds_folders: ClassVar[bool] = False
 
-    formats: str | Sequence[str] = field(default=("csv",), init=False, repr=False)
+    formats: ClassVar[tuple[str, ...]] = ("csv",)  # type: ignore[misc]
+    """No field here, which is how a dict of its fields is told from a `FileSource`'s."""
+
+
+def _built_in(opener: str, source: Source) -> Any:
+    """Open a reader of this package. It goes by name, since it needs Airflow, which declaring a source does not."""
+    return resolve_name(f"airflow_provider_omgov.runtime.sources:{opener}")(source)

@@ -25,7 +25,6 @@ from airflow_provider_omgov.sources.tables import Listing, Reader
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 from airflow_provider_omgov.spec.scope import Scope
-from airflow_provider_omgov.spec.source import FileSource
 
 _Spec = TypeVar("_Spec", bound=RowsSpec)
 _Values = TypeVar("_Values", bound=StoredValues)
@@ -76,7 +75,7 @@ class TaskTables:
     def _likely_key(self, table: StoredAsset) -> str | None:
         """The same for a table that another tool ingested, if its rows were read once and it cannot be listed now."""
         source = self._reader.source
-        key = table.place[-1] if isinstance(source, FileSource) else ".".join(table.place[-2:])
+        key = source.key_of(*table.place[-2:])
         if table.source or not self.failures or self._listing.covers(key) or not source.selects(key):
             return None
         state = table.load().state

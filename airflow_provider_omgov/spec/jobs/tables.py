@@ -1,5 +1,6 @@
 """The arguments of the jobs that work through a source's tables: ingestion, samples, profiles and tests."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Annotated, Any
 
@@ -24,11 +25,19 @@ from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import CsvSource, FileSource, IcebergSource, Source
 
+
+def _kind_of(source: Mapping[str, Any]) -> str:
+    """Which source a dict describes. An object never comes here: it stays what it is."""
+    if "uri" not in source:
+        return "(iceberg)"
+    return "(files)" if "formats" in source else "(csv)"
+
+
 _EitherSource = Annotated[
     Annotated[IcebergSource, Tag("(iceberg)")]
     | Annotated[CsvSource, Tag("(csv)")]
     | Annotated[FileSource, Tag("(files)")],
-    Discriminator(lambda fields: "(iceberg)" if "uri" not in fields else "(files)" if "formats" in fields else "(csv)"),
+    Discriminator(_kind_of),
 ]
 
 
