@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.common.buckets import BucketUri, split_uri
 from airflow_provider_omgov.common.capacity import capacity
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.spec.secret_fields import secrets_in

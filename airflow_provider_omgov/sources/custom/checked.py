@@ -98,7 +98,7 @@ class CheckedReader:
             if not isinstance(batches := given.batches(), Iterable) or isinstance(batches, pa.RecordBatch | pa.Table):
                 raise ContentError(f"its batches function must yield batches, not return a {type(batches).__name__}")
             try:
-                yield from plain_batches(batches, spec.columns)
+                yield from plain_batches(batches, spec.columns, unreadable)
             finally:
                 if isinstance(batches, Generator | pa.RecordBatchReader):
                     batches.close()  # a sample stops early

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import pyarrow as pa
+from pyarrow import types
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from airflow_provider_omgov.common.errors import ContentError
@@ -64,19 +65,52 @@ def _checked_columns(siblings: Sequence[ColumnSpec]) -> Iterator[ColumnSpec]:
         yield from _checked_columns(column.children)
 
 
-def plain_batches(batches: Iterable[Any], columns: Sequence[ColumnSpec]) -> Iterator[pa.RecordBatch]:
-    """The batches in plain types. Nothing is cast to fit the columns, as that could change a value."""
+def plain_batches(
+    batches: Iterable[Any], columns: Sequence[ColumnSpec], unreadable: dict[str, str]
+) -> Iterator[pa.RecordBatch]:
+    """The batches in plain types. Nothing is cast to fit the columns, as that could change a value.
+
+    A column whose type the jobs cannot hold is emptied, and added to `unreadable`.
+    """
     first: pa.Schema | None = None
     for part in batches:
         if not isinstance(part, pa.RecordBatch | pa.Table):
             raise ContentError(f"its batches must be pyarrow's RecordBatch or Table, not {type(part).__name__}")
         if first is None:
             _check_fit(columns_of(first := part.schema), columns)
+            odd = {it.name: kind for it in first if (kind := _odd_type(plain(it.type))) is not None}
+            unreadable.update({name: f"the type {kind} is not supported" for name, kind in odd.items()})
+            wanted = pa.schema(it.with_type(_emptied(plain(it.type))) if it.name in odd else it for it in first)
         elif part.schema != first:
             _check_fit(columns_of(part.schema), columns)
             _check_alike(part.schema, first)
         for batch in part.to_batches() if isinstance(part, pa.Table) else [part]:
-            yield conform(batch, first)
+            _check_values(batch)
+            yield conform(batch.drop_columns(list(odd)), wanted)
+
+
+def _odd_type(kind: pa.DataType) -> pa.DataType | None:
+    """The first type within a plain one that has no form in Parquet, where the jobs keep their copy."""
+    is_empty = types.is_struct(kind) and not kind.num_fields
+    is_rounded = types.is_decimal(kind) and not 0 <= kind.scale <= kind.precision
+    if is_empty or is_rounded or types.is_interval(kind) or types.is_union(kind):
+        return kind
+    inner = (_odd_type(kind.field(index).type) for index in range(kind.num_fields))
+    return next((it for it in inner if it is not None), None)
+
+
+def _emptied(kind: pa.DataType) -> pa.DataType:
+    """A type with the same struct fields, and no room for a value."""
+    has_fields = types.is_struct(kind) and kind.num_fields
+    return pa.struct(it.with_type(_emptied(it.type)) for it in kind) if has_fields else pa.null()
+
+
+def _check_values(batch: pa.RecordBatch) -> None:
+    for name, values in zip(batch.schema.names, batch.columns, strict=True):
+        try:
+            values.validate(full=True)
+        except pa.ArrowInvalid:
+            raise ContentError(f'"{name}" has a value that its type forbids, such as text that is not UTF-8') from None
 
 
 def _check_fit(found: Sequence[ColumnSpec], declared: Sequence[ColumnSpec]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Annotated, Any
 
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 from typing_extensions import Self
 
 from airflow_provider_omgov.spec.arguments import (
@@ -36,7 +36,7 @@ def _kind_of(source: Mapping[str, Any]) -> str:
 _EitherSource = Annotated[
     Annotated[IcebergSource, Tag("(iceberg)")]
     | Annotated[CsvSource, Tag("(csv)")]
-    | Annotated[FileSource, Tag("(files)")],
+    | Annotated[FileSource, Tag("(files)"), Field(json_schema_extra={"required": ["formats"]})],
     Discriminator(_kind_of),
 ]
 

@@ -91,6 +91,7 @@ WRONG = [
     (of(GOOD.rename_columns(["id", "ID"])), 'two of its columns are named "id"'),
     (of(GOOD.rename_columns(["id", ""])), "has no name"),
     (of(GOOD, primary_key=("key",)), 'name "key"'),
+    (of(pa.table({"t": pa.array([b"\xff"]).view(pa.string())})), "not UTF-8"),
     (with_columns(), "no columns"),
     (with_columns(replace(LONG, data_type="int8")), 'has the type "int8"; use one of BOOLEAN'),
     (with_columns(replace(LONG, field_id=1), replace(LONG, name="b")), "field_id"),
@@ -154,6 +155,11 @@ def test_any_arrow_type_is_made_plain(source, om):
         "pair": (pa.array([[1, 2]], pa.list_(pa.int8(), 2)), [1, 2]),
         "inner": (pa.array([{"text": "y"}], pa.struct({"text": pa.string_view()})), {"text": "y"}),
         "nothing": (pa.nulls(1), None),
+        "span": (span := pa.array([(1, 2, 3)], pa.month_day_nano_interval()), "(not read)"),
+        "holder": (pa.StructArray.from_arrays([span, pa.array([1])], ["span", "n"]), "(not read)"),
+        "either": (pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]), "(not read)"),
+        "hundreds": (pa.array([Decimal(100)], pa.decimal128(3, -2)), "(not read)"),
+        "empty": (pa.array([{}], pa.struct([])), "(not read)"),
     }
     SYSTEM["a"] = of(pa.table({name: array for name, (array, _) in columns.items()}))
     for operator in (IngestTablesOperator, SampleDataOperator, ProfileTablesOperator):
