@@ -36,6 +36,10 @@ CATALOGS = {
     "spark_catalog": {"type": "hive", "uri": os.environ["HIVE_URI"]},
     "hive": {"type": "hive", "uri": os.environ["HIVE_URI"]},
 }
+EXTENSIONS = (
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    "io.delta.sql.DeltaSparkSessionExtension",
+)
 
 
 def start():
@@ -52,7 +56,8 @@ def start():
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.catalogImplementation": "hive",
         "spark.sql.warehouse.dir": f"file://{FOLDER}/hive",
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.extensions": ",".join(EXTENSIONS),
+        "spark.databricks.delta.snapshotPartitions": "1",
         "spark.hadoop.hive.metastore.uris": os.environ["HIVE_URI"],
         "spark.hadoop.iceberg.engine.hive.lock-enabled": "false",
     }
