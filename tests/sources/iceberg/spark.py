@@ -23,6 +23,8 @@ class Written:
     tables: dict[str, dict[str, Any]]
     """Spark's `columns` and `rows`, by `<catalog>.<table>`."""
     folder: Path
+    folders: dict[str, dict[str, Any]]
+    """The same for the Delta tables and plain folders, by their names in `folder / "lake"`."""
 
 
 @cache
@@ -48,4 +50,4 @@ def written() -> Written:
         "glue": {"type": "glue", "glue.endpoint": found["glue"], "glue.region": "us-east-1", **minio},
         "hive": {"uri": found["hive"]},
     }
-    return Written(found["namespace"], catalogs, found["tables"], folder)
+    return Written(found["namespace"], catalogs, found["tables"], folder, found["folders"])
