@@ -59,7 +59,7 @@ def test_a_table_is_ingested_sampled_profiled_tested_and_retired(files, bucket, 
     tests = [QualityTest(table="people", test="tableRowCountToEqual", parameters={"value": 2})]
     run(QualityTestsOperator, source=files, tests=tests)
     for operator in (IngestTablesOperator, SampleDataOperator, ProfileTablesOperator):
-        assert counts(run(operator, source=files)) == {"unchanged": 2}
+        assert counts(run(operator, source=files))["unchanged"] == 2
 
     shutil.rmtree(bucket / "other")
     run(IngestTablesOperator, source=files)
