@@ -63,8 +63,8 @@ class Projection:
             parts = [self._array(None if index is None else stored[index], child, rows) for child, index in found]
             return pa.StructArray.from_arrays(parts, fields=list(kind), mask=nulls)
         if field.kind == "map":
-            found = zip(field.children, (array.keys, array.items), strict=True)
-            keys, items = (self._array(values, child, len(values)) for child, values in found)
+            both = zip(field.children, (array.keys, array.items), strict=True)
+            keys, items = (self._array(values, child, len(values)) for child, values in both)
             return pa.MapArray.from_arrays(array.offsets, keys, items, mask=nulls)
         if not pa.types.is_list(array.type):  # the writer's Arrow schema, kept in the file, may name another layout
             array = array.cast(pa.large_list(array.type.value_field))

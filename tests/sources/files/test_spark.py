@@ -2,7 +2,9 @@
 
 import json
 from functools import cache
+from pathlib import Path
 
+import boto3
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,6 +13,7 @@ from airflow_provider_omgov import FileSource
 from airflow_provider_omgov.sources.files.reader import FileReader
 from tests.sources.delta.writing import counted, rows_of
 from tests.sources.iceberg.spark import written
+from tests.support.lake import stack_setting
 
 pytestmark = pytest.mark.stack
 
@@ -51,6 +54,17 @@ def test_our_rows_are_sparks(name):
     assert counted(sample) <= counted(spark["rows"])
     assert snapshot.facts().rows in (len(spark["rows"]), *[None] * name.startswith(("avro", "json")))
     assert snapshot.changed_at()
+
+
+def test_delta_tables_on_minio_have_the_same_rows():
+    lake, prefix = written().folder / "lake", f"{written().namespace}/delta/"
+    client = boto3.client("s3", endpoint_url=stack_setting("S3_ENDPOINT"))
+    for file in filter(Path.is_file, lake.glob("delta_*/**/*")):
+        client.put_object(Bucket="warehouse", Key=f"{prefix}{file.relative_to(lake)}", Body=file.read_bytes())
+    reader = FileReader(FileSource(service="lake", uri=f"s3://warehouse/{prefix}"), lambda uri: client)
+    tables = {it.key.removeprefix(prefix): it for it in reader.list_tables().tables}
+    for name in (f"delta_{it}" for it in DELTA):
+        assert counted(rows_of(reader.snapshot(tables[name]))) == counted(written().folders[name]["rows"]), name
 
 
 @pytest.mark.parametrize("name", ["csv_partitioned", "csv_odd_partitions"])
