@@ -3,11 +3,9 @@
 import re
 from dataclasses import dataclass
 
-SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "gcs": "gs"} | dict.fromkeys(
-    ("abfs", "abfss", "wasb", "wasbs"), "abfss"
-)
+_SPELLINGS = {"s3": ("s3", "s3a"), "gs": ("gs", "gcs"), "abfss": ("abfss", "abfs", "wasbs", "wasb")}
+SCHEMES = {spelling: scheme for scheme, spellings in _SPELLINGS.items() for spelling in spellings}
 """Each scheme, with the one that stands for it."""
-PUBLIC_AZURE = "core.windows.net"
 # Only Azure's own clouds, as the worker's token goes to the host that a URI names.
 _AZURE_HOST = re.compile(r"([a-z0-9]+)\.(?:dfs|blob)\.(core\.(?:windows\.net|chinacloudapi\.cn|usgovcloudapi\.net))")
 
@@ -15,7 +13,7 @@ _AZURE_HOST = re.compile(r"([a-z0-9]+)\.(?:dfs|blob)\.(core\.(?:windows\.net|chi
 @dataclass(frozen=True)
 class AzureAccount:
     name: str
-    cloud: str = PUBLIC_AZURE
+    cloud: str = "core.windows.net"
 
     @classmethod
     def at(cls, host: str) -> "AzureAccount | None":

@@ -187,11 +187,8 @@ def _is_yaml(name: str) -> bool:
 
 def _identity(address: str) -> str:
     """What a file's addresses have in common. Only some spellings of a container name its account."""
-    return (
-        f"{found[0].scheme}://{found[0].name}/{found[1]}"
-        if (found := split_uri(address))
-        else os.path.realpath(address)
-    )
+    found = split_uri(address)
+    return f"{found[0].scheme}://{found[0].name}/{found[1]}" if found else os.path.realpath(address)
 
 
 def _without_secrets(location: str) -> str:

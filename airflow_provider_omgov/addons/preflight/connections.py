@@ -1,6 +1,7 @@
 """The preflight's checks of Airflow's connections: whether each works, and what its settings name."""
 
 import json
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
@@ -8,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.addons.preflight import certificates, kafka
 from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, failed, passed, unseen
+from airflow_provider_omgov.common.buckets import BucketUri
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import call_with_timeout
 from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
-from airflow_provider_omgov.runtime.sources import s3_client
+from airflow_provider_omgov.runtime.sources import CLOUD_TYPES, cloud_client, s3_client
 from airflow_provider_omgov.sources.iceberg.errors import Secrets
 from airflow_provider_omgov.sources.iceberg.settings import Settings, public
+from airflow_provider_omgov.sources.stores.cloud import CloudBucket
 from airflow_provider_omgov.spec.sdk_secrets import leaves
 
 if TYPE_CHECKING:
@@ -117,6 +120,19 @@ def _s3(connection: "Connection") -> Finding:
         return failed(f"S3 could not be asked ({type(error).__name__})", fix, transient=True)
 
 
+def _cloud(connection: "Connection") -> Finding:
+    """List a little of the bucket that the connection names. Neither cloud lets a mere reader list its buckets."""
+    scheme, config = CLOUD_TYPES[connection.conn_type or ""], connection.extra_dejson.get("service_config")
+    name = config.get("bucket_name") if isinstance(config, dict) else None
+    bucket = BucketUri(scheme, str(name or ""))
+    client = cloud_client(connection, bucket)
+    if not name:
+        fix = 'name a bucket to try in its extra: "service_config": {"bucket_name": "NAME"}'
+        return unseen("its fields are in order, but it names no bucket to try them on", fix)
+    CloudBucket(bucket, lambda: client).files(uuid.uuid4().hex)
+    return passed(f'{client.endpoint} lets it list the bucket "{name}"')
+
+
 def _mysql(connection: "Connection") -> Finding:
     """Log in to MySQL or StarRocks. The image has PyMySQL, but not Airflow's MySQL provider."""
     if find_spec("pymysql") is None:
@@ -183,6 +199,7 @@ _PROBES: dict[str, Callable[["Connection"], Finding]] = {
     "omgov_iceberg": _iceberg,
     "iceberg": _iceberg,
     "aws": _s3,
+    **dict.fromkeys(CLOUD_TYPES, _cloud),
     "kafka": _kafka,
     "mysql": _mysql,
 }

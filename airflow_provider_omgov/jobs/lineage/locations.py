@@ -3,14 +3,21 @@
 import re
 from dataclasses import dataclass
 
+from airflow_provider_omgov.common.buckets import SCHEMES, AzureAccount
+from airflow_provider_omgov.sources.files.parts import folder_of_part
+from airflow_provider_omgov.spec.source import workbook_of
+
 OWN_NAMESPACE = "openmetadata://"
+_CONTAINER = r"[\w$-]+@[\w.]+\.core\.(?:windows|usgovcloudapi|chinacloudapi)\.|(?<=wasbs://)[a-z0-9-]+@[a-z0-9]+(?:/|$)"
+"""Matches how Azure names a container, which looks like a login. Airflow's Azure provider gives the bare account."""
 _LOGIN = (
     r"[^/:]*:(?!\d+[/?;])[^@]*@(?:(?:(?![?;][\w.-]+=).)*@)?"  # a password, which may hold @ and /; a port is none
-    r"|(?![\w-]+@[\w.]+\.core\.windows\.net)[^/?;]*@"  # a user alone; Azure names a container so
+    rf"|(?!{_CONTAINER})[^/?;]*@"  # a user alone
 )
 _URI = re.compile(rf"((?:jdbc:)?[a-z][a-z0-9+]*)://(?:{_LOGIN})?([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
-_SAME_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres"}
-_STORAGE = ("s3", "gs", "abfs", "abfss", "wasbs", "hdfs", "file")
+_SAME_SCHEMES = {**SCHEMES, "s3n": "s3", "postgresql": "postgres"}
+_STORAGE = (*SCHEMES.values(), "hdfs", "file")
+_INSIDE_A_TABLE = re.compile(r"(?<=.)/(?:data|metadata)(?=/|$)|(?:^|/)(?:_delta_log|[^/=]+=[^/]*)(?=/|$)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,35 @@ def normal(address: str) -> str:
     if not (parts := _URI.fullmatch(address)):
         return address.rstrip("/")
     scheme = parts[1].lower().removeprefix("jdbc:")
-    return f"{_SAME_SCHEMES.get(scheme, scheme)}://{parts[2].lower()}{parts[3].rstrip('/')}"
+    scheme, authority = _SAME_SCHEMES.get(scheme, scheme), parts[2].lower()
+    container, _, host = authority.partition("@")
+    if scheme == "abfss" and (account := AzureAccount(host) if host.isalnum() else AzureAccount.at(host)):
+        authority = f"{container}@{account.host('dfs')}"
+    return f"{scheme}://{authority}{parts[3].rstrip('/')}"
+
+
+def bucket_and_key(address: str) -> tuple[str, str]:
+    """Split a path in its standard form. A container's name comes without its account."""
+    authority, _, key = address.partition("://")[2].partition("/")
+    return authority.partition("@")[0], key
+
+
+def addresses_of_table(location: str, name: str) -> set[str]:
+    """Every address that names a table: a sheet also goes by its own name, and a container without its account."""
+    addresses = {address := normal(location)}
+    if workbook := workbook_of(name):
+        addresses.add(address + name.removeprefix(workbook))
+    return addresses | {re.sub(r"^(abfss://[^/@]+)@[^/]+", r"\1", it) for it in addresses}
+
+
+def table_folders(address: str) -> set[str]:
+    """The folders of the tables that a path would be inside of, as a part, a partition, a log or a glob of parts."""
+    key = bucket_and_key(address)[1]
+    folders = {key[: step.start()] for step in _INSIDE_A_TABLE.finditer(key)}
+    files = re.sub(r"(/\*[^/]*)+$", "", f"/{key}")
+    found = (folder_of_part(it.lstrip("/"), "", merges=True) for it in (key, f"{files}/part-0"))
+    start = "/".join(address.split("/")[:3])
+    return {f"{start}/{it}".rstrip("/") for it in (*folders, *found) if it is not None} - {address}
 
 
 def printable(address: str) -> str:

@@ -10,15 +10,23 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.suggestions import did_you_mean, typo_hint
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.lineage.locations import OWN_NAMESPACE, Dataset, after, normal, printable
+from airflow_provider_omgov.jobs.lineage.locations import (
+    OWN_NAMESPACE,
+    Dataset,
+    addresses_of_table,
+    after,
+    bucket_and_key,
+    normal,
+    printable,
+    table_folders,
+)
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, OUR_SERVICE_TYPES, holder_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.spec.selector import Place
-
-_INSIDE_A_TABLE = re.compile(r"/(?:data|metadata|[^/=]+=[^/]*)(?=/|$)")
+from airflow_provider_omgov.spec.source import workbook_of
 
 
 class UnknownAssetError(OmgovError):
@@ -100,7 +108,7 @@ class Resolver:
     def _under(self, prefix: Place, dataset: Dataset, name: str) -> Iterator[StoredAsset]:
         if not (services := self._services(prefix[0])):
             raise ConfigurationError(f'namespaces names the service "{prefix[0]}", which OpenMetadata does not have')
-        bucket = dataset.address.partition("://")[2].partition("/")[0]
+        bucket = bucket_and_key(dataset.address)[0]
         for service in services:
             if service.kind == "databaseService":
                 yield from self._tables_at(self._places(prefix, dataset, name))
@@ -113,7 +121,7 @@ class Resolver:
         """Every way in which the name could go on from the prefix. A schema's name may hold dots itself."""
         tails: list[Place]
         if dataset.is_path:
-            bucket, _, key = dataset.address.partition("://")[2].partition("/")
+            bucket, key = bucket_and_key(dataset.address)
             tails = [(name,)] if len(prefix) == 3 else [(bucket, key)] * bool(bucket)
         else:
             parts = name.split("/") if "/" in name else name.split(".")
@@ -135,11 +143,13 @@ class Resolver:
     def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[StoredAsset]:
         """Tables that are stored at an address: by name where that works, which spares listing them all."""
         ours = [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
-        if (found := _located(self._namesakes(identifiers, ours), addresses)) or self._in_a_hurry:
+        if found := _located(self._namesakes(identifiers, ours), addresses):
             return found
+        folders = {folder for address in addresses for folder in table_folders(address)}
+        if self._in_a_hurry:
+            return _located(self._namesakes(list(filter(None, map(Dataset.at, folders))), ours), folders)
         tables = list(chain(*all_of(ours, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")))
-        roots = {address[: part.start()] for address in addresses for part in _INSIDE_A_TABLE.finditer(address)}
-        return _located(tables, addresses) or _located(tables, roots)
+        return _located(tables, addresses) or _located(tables, folders)
 
     def _namesakes(self, identifiers: Iterable[Dataset], databases: list[StoredAsset]) -> list[StoredAsset]:
         tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}
@@ -153,6 +163,8 @@ class Resolver:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
         advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
         if found:
+            if len({it.location_path for it in found}) == 1 and len({it.place[:3] for it in found}) == 1:
+                advice = "add a slash and the sheet's name to the path" if workbook_of(found[0].place[-1]) else advice
             return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
@@ -178,7 +190,9 @@ def _distinct(assets: Iterable[StoredAsset]) -> list[StoredAsset]:
 
 
 def _located(assets: Iterable[StoredAsset], addresses: set[str]) -> list[StoredAsset]:
-    return _distinct(it for it in assets if it.location_path and normal(it.location_path) in addresses)
+    return _distinct(
+        it for it in assets if it.location_path and addresses & addresses_of_table(it.location_path, it.place[-1])
+    )
 
 
 def _bucket(address: str) -> str:

@@ -13,6 +13,8 @@ from airflow_provider_omgov.provider_info import SECRET_PREFIX
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
+_FOR_PREFLIGHT = "service_config"
+
 
 class ConnectionFields:
     """What is filled in, extras included. With no connection, nothing is.
@@ -27,7 +29,7 @@ class ConnectionFields:
             if value not in (None, ""):  # the UI stores blank fields too
                 given[name.removeprefix(f"extra__{self.type}__").removeprefix(SECRET_PREFIX)] = value
         self._values = {name: value for name, value in given.items() if value}
-        for name in sorted(self._values.keys() - set(known)):
+        for name in sorted(self._values.keys() - {*known, _FOR_PREFLIGHT}):
             raise self.error(f'has "{name}"{did_you_mean(name, known)}, which is not read here', "remove it")
 
     def __contains__(self, name: str) -> bool:

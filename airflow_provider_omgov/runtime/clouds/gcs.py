@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import google.auth
 from google.auth import impersonated_credentials
-from google.auth.credentials import AnonymousCredentials
+from google.auth.credentials import AnonymousCredentials, with_scopes_if_required
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.oauth2 import service_account
 
@@ -56,14 +56,13 @@ def _from_key(fields: ConnectionFields, name: str, scopes: list[str]) -> Any:
         for secret in ("private_key", "client_secret", "refresh_token"):
             masked(key.get(secret, ""))
         if name == "credential_config_file":
-            return google.auth.load_credentials_from_dict(key, scopes)[0]
+            # Given the scopes at once, it would ask Google for the project's id.
+            return with_scopes_if_required(google.auth.load_credentials_from_dict(key)[0], scopes)
         return service_account.Credentials.from_service_account_info(key, scopes=scopes)
     except OSError as error:
         raise fields.error(f"has a {name} that cannot be read ({error.strerror})", "mount it on the worker") from None
     except (GoogleAuthError, ValueError, TypeError, AttributeError):  # their texts can quote the key
-        raise fields.error(
-            f"has a {name} that Google does not accept", "give the JSON file as Google made it"
-        ) from None
+        raise fields.error(f"has a {name} that Google does not accept", "give its JSON file unchanged") from None
 
 
 def _of_worker(fields: ConnectionFields, scopes: list[str]) -> Any:

@@ -6,7 +6,7 @@ from http.client import responses
 
 from google.api_core.exceptions import GoogleAPICallError, RetryError
 from google.auth.credentials import Credentials
-from google.auth.exceptions import RefreshError
+from google.auth.exceptions import InvalidOperation, RefreshError, TransportError
 from google.auth.transport.requests import AuthorizedSession
 from google.cloud.storage import Bucket, Client
 from google.cloud.storage.retry import DEFAULT_RETRY
@@ -59,7 +59,10 @@ class GcsClient:
         if isinstance(error, GoogleAPICallError) and error.code:
             return Refusal(responses.get(error.code, f"HTTP {error.code}"), error.code)
         if isinstance(error, RefreshError):
-            return Refusal("Google gave no token for the credentials", None if error.retryable else 401)
+            is_passing = error.retryable or isinstance(error.__cause__, TransportError)
+            return Refusal("Google gave no token for the credentials", None if is_passing else 401)
+        if isinstance(error, InvalidOperation):  # after a 401, it tried to renew anonymous credentials
+            return Refusal(responses[401], 401)
         return Refusal("the reply is no listing" if isinstance(error, _NoListingError) else type(error).__name__)
 
     def _bucket(self, name: str) -> Bucket:

@@ -47,7 +47,7 @@ def test_a_prefix_is_a_folder(uri):
 
 
 @pytest.mark.parametrize(
-    "uri", ["data", "/data", Path("/data"), "s3://", "gs://b/x", "file://data", "s3://me:SECRET@b/x"]
+    "uri", ["data", "/data", Path("/data"), "s3://", "ftp://b/x", "file://data", "s3://me:SECRET@b/x"]
 )
 def test_a_bad_uri(uri):
     with pytest.raises(ConfigurationError, match="uri must be") as caught:
