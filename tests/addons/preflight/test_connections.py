@@ -5,6 +5,7 @@ import trustme
 
 from airflow_provider_omgov.addons.preflight import connections, kafka
 from tests.addons.preflight.support import preflight
+from tests.support.buckets import OnAzure, OnGcs
 from tests.support.lake import kafka_settings, stack_properties, stack_setting
 from tests.support.tasks import connect
 
@@ -58,6 +59,20 @@ def test_s3(tried, closed_port):
     assert "NoSuchBucket" in tried("aws", **keys, extra=extra | {"service_config": {"s3": {"bucket_name": "gone"}}})
     assert tried("aws", extra=extra | {"config_kwargs": {"signature_version": "unsigned"}}).startswith("not run")
     assert "EndpointConnectionError" in tried("aws", **keys, extra={"endpoint_url": f"http://127.0.0.1:{closed_port}"})
+
+
+@stack
+@pytest.mark.parametrize("kind", [OnGcs, OnAzure])
+def test_gcs_and_azure(tried, monkeypatch, kind):
+    bucket = kind(monkeypatch)
+
+    def tried_with(**extra):
+        return tried(**bucket.fields | {"extra": bucket.fields.get("extra", {}) | extra})
+
+    assert tried_with(service_config={"bucket_name": bucket.name}) is None
+    assert "Found" in tried_with(service_config={"bucket_name": "gone"})
+    assert tried_with().startswith("not run")
+    assert '"key", which is not read' in tried_with(key="a-secret")
 
 
 @stack
