@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.buckets import SCHEMES, AzureAccount
+from airflow_provider_omgov.sources.files.formats import format_of
 from airflow_provider_omgov.sources.files.parts import folder_of_part
-from airflow_provider_omgov.spec.source import workbook_of
 
 OWN_NAMESPACE = "openmetadata://"
 _CONTAINER = r"[\w$-]+@[\w.]+\.core\.(?:windows|usgovcloudapi|chinacloudapi)\.|(?<=wasbs://)[a-z0-9-]+@[a-z0-9]+(?:/|$)"
@@ -67,11 +67,15 @@ def bucket_and_key(address: str) -> tuple[str, str]:
     return authority.partition("@")[0], key
 
 
+def is_workbook(address: str) -> bool:
+    return format_of(address) == "excel"
+
+
 def addresses_of_table(location: str, name: str) -> set[str]:
     """Every address that names a table: a sheet also goes by its own name, and a container without its account."""
     addresses = {address := normal(location)}
-    if workbook := workbook_of(name):
-        addresses.add(address + name.removeprefix(workbook))
+    if is_workbook(address):
+        addresses.add(f"{address}/{name.rpartition('/')[2]}")
     return addresses | {re.sub(r"^(abfss://[^/@]+)@[^/]+", r"\1", it) for it in addresses}
 
 

@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.lineage.locations import (
     addresses_of_table,
     after,
     bucket_and_key,
+    is_workbook,
     normal,
     printable,
     table_folders,
@@ -26,7 +27,6 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.spec.selector import Place
-from airflow_provider_omgov.spec.source import workbook_of
 
 
 class UnknownAssetError(OmgovError):
@@ -163,8 +163,8 @@ class Resolver:
         name = " = ".join(map(str, (dataset, *dataset.symlinks)))
         advice = f'map "{printable(dataset.namespace)}" to its service or database in namespaces'
         if found:
-            if len({it.location_path for it in found}) == 1 and len({it.place[:3] for it in found}) == 1:
-                advice = "add a slash and the sheet's name to the path" if workbook_of(found[0].place[-1]) else advice
+            if is_workbook(dataset.address) and len({it.place[:3] for it in found}) == 1:
+                advice = "add a slash and the sheet's name to the path"
             return ConfigurationError(f"{name} could be {listed(it.fqn for it in found)}; {advice}")
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""

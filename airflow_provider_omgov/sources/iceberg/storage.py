@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pyiceberg.io import FileIO, InputStream, load_file_io
 
+from airflow_provider_omgov.common.buckets import SCHEMES
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.sources.iceberg.errors import MissingFileError, PermanentReadError, ReadError
 from airflow_provider_omgov.sources.iceberg.settings import Settings
@@ -50,7 +51,13 @@ class FileOpener(Opener):
             files = self._by_scheme[scheme] = load_file_io(self._properties, location)
             # It refers to itself, so its connections would stay open until a garbage collection, which is seldom.
             weakref.finalize(self, vars(files).clear)
-        return self._by_scheme[scheme].new_input(location).open()
+        try:
+            return self._by_scheme[scheme].new_input(location).open()
+        except ModuleNotFoundError as error:
+            step = "airflow-provider-omgov[azure]" if SCHEMES.get(scheme) == "abfss" else "it"
+            raise PermanentReadError(
+                f"{scheme}:// needs {error.name}, which this worker lacks; install {step}"
+            ) from None
 
     def reason(self, error: Exception) -> str:
         return self._secrets.reason(error)

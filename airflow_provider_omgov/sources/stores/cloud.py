@@ -1,7 +1,7 @@
 """A bucket of GCS or a container of Azure, as a store.
 
 Their own clients do the requests. fsspec's layers over them cannot be made strict: adlfs lists a missing container as
-empty, cuts a key at `#`, and lets the worker's environment outrank the credentials that it is given.
+empty, puts no condition on a read, and lets the worker's environment outrank the credentials that it is given.
 """
 
 import io

@@ -1,6 +1,7 @@
 """GCS and Azure through the operators and the command, wherever a file can be named."""
 
 import json
+from urllib.parse import quote
 
 import pyarrow as pa
 import pytest
@@ -57,7 +58,12 @@ def test_a_mixed_bucket(bucket, mixed, om, admin):  # noqa: F811
         table = om.table(f"{bucket.name}.lake/{name}")
         sample = admin.ok("GET", f"/tables/{table['id']}/sampleData")["sampleData"]["rows"]
         assert (len(sample), "example.com" in str(sample)) == (count, False)
-        assert om.profile(f"{bucket.name}.lake/{name}")["rowCount"] == count
+        assert (
+            admin.ok("GET", f"/tables/{quote(table['fullyQualifiedName'], safe='')}/tableProfile/latest")["profile"][
+                "rowCount"
+            ]
+            == count
+        )
     edge = Edge(f"{bucket.standard_uri}/lake/orders/day=c", f"{bucket.uri}/lake/book.xlsx/People")
     assert counts(run(EmitLineageOperator, edges=[edge])) == {"created": 1}
     assert om.edge(f"{bucket.name}.lake/orders", f"{bucket.name}.lake/book.xlsx/People")

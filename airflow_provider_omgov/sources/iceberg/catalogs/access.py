@@ -18,8 +18,11 @@ from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
 _OWN_KEYS = ("s3.access-key-id", "client.access-key-id", "s3.role-arn", "client.role-arn", "s3.anonymous")
-_OWN_KEYS_ELSEWHERE = ("adls.account-key", "adls.sas-token", "adls.client-secret", "gcs.oauth2.token")
-_ADDRESS = ("s3.endpoint", "s3.region", "client.region")
+_OWN_KEYS_ELSEWHERE = (
+    *(f"adls.{it}" for it in ("account-key", "connection-string", "sas-token", "client-secret", "token")),
+    "gcs.oauth2.token",
+)
+_ADDRESS = ("s3.endpoint", "s3.region", "client.region", "gcs.service.host", "adls.account-host")
 _NO_DELEGATION = "client-managed"  # Lakekeeper's word, which other catalogs may refuse
 _WAREHOUSE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
