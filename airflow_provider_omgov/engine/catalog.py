@@ -47,6 +47,8 @@ class Catalog(Server):
         self.assets = self._view = _AssetView(http, self.properties, self.vocabulary)
         self.lineage = LineageWithDrafts(http)
         self.pipelines = PipelinesWithDrafts(http, self.properties)
+        self.shared: dict[type, Any] = {}
+        """By its type, what else several jobs of the run have in common."""
 
     def hold(self, plan: Plan) -> None:
         """Show what this plan would write to the jobs that plan after it."""

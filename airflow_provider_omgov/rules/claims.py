@@ -19,8 +19,9 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims import removal
 from airflow_provider_omgov.jobs.govern.claims.census import NOTE, Census, ListedClaim, is_record
 from airflow_provider_omgov.jobs.govern.claims.forgetting import plan_forgetting
-from airflow_provider_omgov.jobs.govern.claims.moving import Takeover, record_for
+from airflow_provider_omgov.jobs.govern.claims.moving import Takeover
 from airflow_provider_omgov.jobs.govern.claims.part import PartSpec
+from airflow_provider_omgov.jobs.govern.organization.record import record_for
 from airflow_provider_omgov.jobs.govern.restrict import marks as restrictions
 from airflow_provider_omgov.jobs.lineage.pipeline import place_of
 from airflow_provider_omgov.openmetadata.drafts import draft_of

@@ -7,16 +7,17 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
+from airflow_provider_omgov.jobs.govern.organization.record import record_for
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
 from airflow_provider_omgov.jobs.rows.marked import MARKED, MarkedValues
 from airflow_provider_omgov.jobs.rows.quality.release import TestRelease
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.pipelines import fqn_of
 from airflow_provider_omgov.openmetadata.state import RowWork
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.rules import RowWorkSpec, SourceEntry
+from airflow_provider_omgov.spec.workflow import record_of
 
 
 class RowWorkRelease(Job[RowWorkSpec]):
@@ -26,14 +27,13 @@ class RowWorkRelease(Job[RowWorkSpec]):
     """
 
     def plan(self) -> Plan:
-        fqn = fqn_of(workflow := self.environment.workflow())
-        record = self.server.assets.find("pipeline", fqn, deleted_too=True)
-        noted = record.state.row_work if record else {}
+        record = record_for(self.server, self.spec.claimant)
+        noted = record.state.row_work
         wanted = {key: work for key, it in self.spec.sources.items() if (work := _work_of(it)).jobs}
         plan = Plan(only_edits=True)
         if noted == wanted:
             return plan
-        plan.prepare(*PipelineRecord(self.server, workflow).keep())
+        plan.prepare(*PipelineRecord(self.server, record_of(self.spec.claimant)).keep())
         for database, job in sorted({(database, job) for _, database, job in _each_job(noted) - _each_job(wanted)}):
             try:
                 plan.add(*self._release(database, job))
@@ -41,9 +41,9 @@ class RowWorkRelease(Job[RowWorkSpec]):
                 plan.add(Change.failure(database, error, "database"))
         plan.claims = sum(step.withdraws for step in plan.steps)
         if not plan.findings:
-            change, lifts = Change(fqn, "updated", kind="pipeline"), " and ".join(_unmasked(noted, wanted))
+            change, lifts = Change(record.fqn, "updated", kind="pipeline"), " and ".join(_unmasked(noted, wanted))
             content = {key: it.as_json() for key, it in sorted(wanted.items())}
-            write = partial(self._note, fqn, wanted)
+            write = partial(self._note, record, wanted)
             plan.add(Step([change], write, counted=False, needs=plan.steps, content=content, lifts=lifts))
         return plan
 
@@ -69,9 +69,10 @@ class RowWorkRelease(Job[RowWorkSpec]):
 
         return Step([values.deletion(table)], write, withdraws=1) if values.note_in(table.load().state) else None
 
-    def _note(self, fqn: str, wanted: dict[str, RowWork]) -> None:
-        record = self.server.assets.read(Asset.new("pipeline", *names.split(fqn)))
-        self.server.assets.update(record, lambda draft: setattr(draft.state, "row_work", wanted))
+    def _note(self, record: Asset, wanted: dict[str, RowWork]) -> None:
+        self.server.assets.update(
+            self.server.assets.read(record), lambda draft: setattr(draft.state, "row_work", wanted)
+        )
 
 
 def _work_of(entry: SourceEntry) -> RowWork:

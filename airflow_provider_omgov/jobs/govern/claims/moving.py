@@ -11,23 +11,16 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.claims.census import Census, is_record
 from airflow_provider_omgov.jobs.govern.claims.joining import Joining
 from airflow_provider_omgov.jobs.govern.glossary.claims import move_claims
-from airflow_provider_omgov.jobs.govern.organization.record import Key, notes_in, records
+from airflow_provider_omgov.jobs.govern.organization.record import Key, notes_in, record_for
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.patch import difference
-from airflow_provider_omgov.openmetadata.pipelines import fqn_of
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import LEDGER, EntityNotes
 from airflow_provider_omgov.openmetadata.wire import edited
 from airflow_provider_omgov.spec.workflow import record_of
-
-
-def record_for(server: Server, mark: str) -> Asset:
-    """A mark's record, or an empty one."""
-    fqn = fqn_of(record_of(mark))
-    return server.assets.find("pipeline", fqn, deleted_too=True) or Asset.new("pipeline", *names.split(fqn))
 
 
 class Takeover:
@@ -73,8 +66,7 @@ class Takeover:
 
     def _organization(self) -> Iterator[tuple[Key, EntityNotes]]:
         """The new mark's notes on each team, domain or the like on which an old one has some."""
-        notes = {it.fqn: notes_in(it) for it in records(self._server)}
-        mine, *theirs = (notes.get(fqn_of(record_of(mark)), {}) for mark in (self._new, *self._old))
+        mine, *theirs = (notes_in(record_for(self._server, mark)) for mark in (self._new, *self._old))
         for key in sorted({key for it in theirs for key in it}):
             if unit := self._server.units.find(*key):
                 yield key, self._joining.one_note(unit, [it[key] for it in (mine, *theirs) if key in it])

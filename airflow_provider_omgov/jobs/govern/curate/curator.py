@@ -12,9 +12,10 @@ from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.engine.provenance.values import ClaimedField
 from airflow_provider_omgov.engine.restrictions import stored_restrictions
-from airflow_provider_omgov.engine.summaries import ONLY_STATE, listed
+from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.govern.curate import fields
 from airflow_provider_omgov.jobs.govern.curate.fields import TIER_PREFIX, is_tier
+from airflow_provider_omgov.jobs.govern.curate.refusals import Refusals
 from airflow_provider_omgov.jobs.govern.curate.source_owner import TableOwnersField, owners_by_digest
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -97,8 +98,7 @@ class Curator:
         is_selected_by: Callable[[str], bool],
     ) -> Settlement:
         """Give up the unwanted fields, and set the wanted ones where the rule of provenance allows it."""
-        settlement = Settlement()
-        kept: dict[tuple[str, bool], list[str]] = {}
+        settlement, refusals = Settlement(), Refusals(self._overwrite_option)
         # In this order, a data product goes before its domain does, and comes after it.
         for name in (*sorted(unwanted, reverse=True), *sorted(wanted)):
             it = self.field(asset, name, is_selected_by)
@@ -106,14 +106,12 @@ class Curator:
                 if name not in wanted:
                     give_up(it, self._claimant)
                 elif not it.declare(self._claimant, wanted[name].value, overwrite=wanted[name].overwrite):
-                    kept.setdefault((who(it.holders()), wanted[name].overwrite), []).append(in_words(name))
+                    refusals.add(it, in_words(name), overwrite=wanted[name].overwrite)
             except ConfigurationError as error:
                 settlement.problems.append(str(error))
             if served := it.hand_over():
                 settlement.remarks.append(f"handed the {in_words(name)} over to {who(served)}")
-        for (holder, overwrite), words in kept.items():
-            hint = "" if overwrite else f" ({self._overwrite_option} replaces that)"
-            settlement.remarks.append(f"kept the {listed(words)} that {holder} set{hint}")
+        settlement.remarks += refusals.remarks()
         return settlement
 
     def field(self, asset: Asset, name: str, is_selected_by: Callable[[str], bool]) -> ClaimedField:

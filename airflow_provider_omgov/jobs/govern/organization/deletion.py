@@ -8,9 +8,10 @@ from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
-from airflow_provider_omgov.jobs.govern.organization.keeper import change_of, read_units
+from airflow_provider_omgov.jobs.govern.organization.keeper import read_units
 from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.uses import Uses
+from airflow_provider_omgov.jobs.govern.organization.wording import change_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import deletion
 from airflow_provider_omgov.openmetadata.organization import Unit

@@ -9,9 +9,10 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.declarations import KINDS, declarations_of
-from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, change_of, read_units, subject_of
+from airflow_provider_omgov.jobs.govern.organization.keeper import Keeper, read_units
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.jobs.govern.organization.settling import Declaration
+from airflow_provider_omgov.jobs.govern.organization.wording import change_of, subject_of
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.jobs.organization import OrganizationSpec

@@ -8,21 +8,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
-from airflow_provider_omgov.common.change import Action, Change
+from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.plan import Plan, Step
-from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.govern.organization.fields import field_of
 from airflow_provider_omgov.jobs.govern.organization.lifting import what_it_lifts
 from airflow_provider_omgov.jobs.govern.organization.record import NO_NOTES, Key, MarkRecord, count_claims
-from airflow_provider_omgov.jobs.govern.organization.settling import Declaration, Settled, in_words, settle
+from airflow_provider_omgov.jobs.govern.organization.settling import Declaration, Settled, settle
+from airflow_provider_omgov.jobs.govern.organization.wording import change_of, conflict, describe, subject_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import made_up_id, unit_drafts
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
-from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit, difference
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import EntityNotes
@@ -93,7 +90,7 @@ class Keeper:
         if stored is None:
             unit.id = made_up_id(*key)
             self._planned[key] = settled.notes.model_copy(update={"made": unit.id})
-        detail = "; ".join((*self._describe(declared, stored, settled), *settled.remarks))
+        detail = "; ".join((*describe(server.people, declared, stored, settled), *settled.remarks))
         return Step(
             [line("updated" if stored else "created", detail)],
             partial(self._write, declared, is_new=stored is None),
@@ -112,7 +109,7 @@ class Keeper:
     def _conflict(self, declared: Declaration, stored: Unit) -> str | None:
         """Why an entity that exists cannot become what is declared. What the mark made must match the defaults too."""
         has_defaults = self._prune and not declared.has_left and self._record.has_made(stored)
-        return _conflict({**(_FIXED_DEFAULTS.get(stored.kind, {}) if has_defaults else {}), **declared.fixed}, stored)
+        return conflict({**(_FIXED_DEFAULTS.get(stored.kind, {}) if has_defaults else {}), **declared.fixed}, stored)
 
     @cached_property
     def _user(self) -> str:
@@ -140,40 +137,11 @@ class Keeper:
             raise OmgovError("OpenMetadata accepted the change, but it does not read back; run again")
         self._final[key] = attempts[-1].notes
 
-    def _describe(self, declared: Declaration, stored: Unit | None, settled: Settled) -> Iterator[str]:
-        """The parts of an entity's line in the plan."""
-        members: list[str] = []
-        for name in (it for it in settled.written if stored or it in declared.values):
-            field = field_of(self._server.people, settled.unit, name)
-            old, new = stored and field_of(self._server.people, stored, name).read(), field.read()
-            if field.subject:
-                members.append(("+" if new else "-") + field.subject)
-            elif name == "description":
-                yield from ["description" if new else "description removed"] if stored else ()
-            else:
-                now = f"= {_shown(new)}" if new else "removed"
-                yield f"{in_words(name)} {now}" + (f" (was {_shown(old)})" if old else "")
-        yield from [f"members {listed(members)}"] if members else ()
-        if not stored:
-            yield from ["exclusive"] if settled.unit.mutually_exclusive else ()
-            yield from (f"in the domain {it.fully_qualified_name}" for it in settled.unit.domains)
-
 
 def read_units(server: Server, keys: Collection[Key]) -> dict[Key, Unit]:
     """Those of these entities that exist, perhaps with others of their kinds."""
     needed = {kind: sorted(fqn for its, fqn in keys if its == kind) for kind in sorted(dict(keys))}
     return {(kind, fqn): it for kind, fqns in needed.items() for fqn, it in server.units.all(kind, fqns).items()}
-
-
-def change_of(key: Key, action: Action, detail: str = "") -> Change:
-    """An entity's line in a plan. A service's is kept apart from those of the jobs that create and tag it."""
-    return Change(key[1], action, detail, "service" if key[0] in ASSETS_OF_SERVICE else key[0])
-
-
-def subject_of(key: Key) -> str:
-    """An entity's name in an error."""
-    kind = "data product" if key[0] == "dataProduct" else change_of(key, "failed").kind
-    return f'The {kind} "{names.dotted(key[1])}"'
 
 
 def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
@@ -188,21 +156,3 @@ def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
     while ready := order.get_ready():
         yield [by_key[key] for key in sorted(ready)]
         order.done(*ready)
-
-
-def _conflict(fixed: Mapping[str, Any], stored: Unit) -> str | None:
-    domains = [it.fully_qualified_name or "" for it in stored.domains]
-    if stored.deleted:
-        return "it was deleted in OpenMetadata; restore it there, or stop declaring it"
-    if fixed.get("mutually_exclusive", stored.mutually_exclusive) != stored.mutually_exclusive:
-        has = "is exclusive" if stored.mutually_exclusive else "is not exclusive"
-        return f"it {has}, and OpenMetadata cannot change that afterwards; declare it as it is, or use a new name"
-    if fixed.get("team_type", stored.team_type) != stored.team_type:
-        return f"it is of type {stored.team_type}, which is set only on creation; declare it so, or use a new name"
-    if any(it.fully_qualified_name not in domains for it in fixed.get("domains", ())):
-        return f"it is in the domain {listed(domains)}, and is not moved from here; declare it so, or use a new name"
-    return None
-
-
-def _shown(value: object) -> str:
-    return ", ".join(sorted(it.name for it in value)) if isinstance(value, list) else str(value)

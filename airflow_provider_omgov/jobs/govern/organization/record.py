@@ -30,7 +30,7 @@ class MarkRecord:
 
     def __init__(self, server: Server, mark: str) -> None:
         self.mark, self._server, self._lock = mark, server, threading.Lock()
-        new = Asset.new("pipeline", *names.split(fqn_of(record_of(mark))))
+        new = _empty_record(mark)
         pipelines = {it.fqn: it for it in records(server)}
         self._pipeline = pipelines.pop(new.fqn, new)
         if self._pipeline.state_error:
@@ -93,6 +93,16 @@ class MarkRecord:
 
     def _update(self, edit: Callable[[Asset], None]) -> None:
         self._server.assets.update(self._server.assets.read(self._pipeline), edit)
+
+
+def record_for(server: Server, mark: str) -> Asset:
+    """A mark's record pipeline, or an empty one."""
+    empty = _empty_record(mark)
+    return server.assets.find(empty.kind, empty.fqn, deleted_too=True) or empty
+
+
+def _empty_record(mark: str) -> Asset:
+    return Asset.new("pipeline", *names.split(fqn_of(record_of(mark))))
 
 
 def records(server: Server) -> list[Asset]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from airflow_provider_omgov.engine.provenance.rule import who
 from airflow_provider_omgov.engine.provenance.values import set_entry
-from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.govern.curate.refusals import Refusals
 from airflow_provider_omgov.jobs.govern.organization.fields import DOMAIN_TYPE, field_of
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -74,13 +73,13 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
     unwanted = sorted(held.keys() - wanted.keys() - spared) if prune else []
     for name in unwanted:
         field_named(name).withdraw(mark)
-    kept: dict[str, list[str]] = {}
+    refusals = Refusals("overwrite")
     for name, value in wanted.items():
         it, overwrite = field_named(name), declared.overwrite and name in declared.values
         if prune and not overwrite and it.has_overruled():  # the person's value comes back when `overwrite` leaves
             it.withdraw(mark)
         if not it.declare(mark, value, overwrite=overwrite) and name in declared.values:
-            kept.setdefault(who(it.holders()), []).append(in_words(name))
+            refusals.add(it, in_words(name), overwrite=overwrite)
 
     claims = dict(_claims(unit.state, mark))
     unit.state = State()
@@ -88,14 +87,13 @@ def settle(people: People, record: MarkRecord, declared: Declaration, stored: Un
     shares = not (is_ours or declared.has_left) and any(it.made or it.maker for it in others.values())
     notes = EntityNotes(made=stored.id if is_ours else "", shares=shares, fields=claims)
     before = {name: held.get(name, _NO_CLAIM).model_copy(update={"stored": was(name)}) for name in written}
-    hint = "" if declared.overwrite else " (overwrite replaces that)"
     return Settled(
         unit,
         notes,
         notes.model_copy(update={"before": before}),
         written,
         withdrawn=sum(bool(held[name].value) for name in unwanted),
-        remarks=[f"kept the {listed(words)} that {holder} set{hint}" for holder, words in kept.items()],
+        remarks=refusals.remarks(),
     )
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property, partial
-from weakref import WeakValueDictionary
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.edits import Edit, ReadBack, plan_edit
 from airflow_provider_omgov.engine.job import Job, SpecT
 from airflow_provider_omgov.engine.plan import Step
@@ -41,11 +41,8 @@ class AccessRun:
 class AccessJob(Job[SpecT]):
     @cached_property
     def run(self) -> AccessRun:
-        return _RUNS.setdefault(self.server, AccessRun(self.server, self.environment.connect))
-
-
-_RUNS: WeakValueDictionary[Server, AccessRun] = WeakValueDictionary()
-"""By the run's view of the catalog. Each lives as long as its jobs."""
+        assert isinstance(self.server, Catalog)
+        return self.server.shared.setdefault(AccessRun, AccessRun(self.server, self.environment.connect))
 
 
 def _claimed_tags(asset: StoredAsset) -> frozenset[tuple[str, str]]:
