@@ -50,7 +50,7 @@ def is_comment(cells: list[str]) -> bool:
     return len(cells) == 1 and cells[0].startswith("# ")
 
 
-def _is_sentence(cell: str) -> bool:
+def is_sentence(cell: str) -> bool:
     words = len(cell.split())
     return words > 5 or (words > 2 and cell.rstrip().endswith("."))
 
@@ -64,7 +64,7 @@ class Body:
         self.required = required  # the fewest cells that a row may have
         self.starts_with_value = column_kind(firsts[:-1]) is not None  # numbers, dates or codes, so words stand out
         self.starts_like_note = 2 * sum(map(_is_marked, firsts)) > len(firsts)  # then such a start proves nothing
-        self.starts_with_prose = any(map(_is_sentence, firsts[:-1]))
+        self.starts_with_prose = any(map(is_sentence, firsts[:-1]))
         # Where totals stand between the other rows, a last one is data too.
         self.has_total_rows = any(_says_total(cell) and kind_of(below) for cell, below in pairwise(firsts))
 
@@ -145,7 +145,7 @@ class Body:
         if kind_of(first) or (extent(cells) > 1 and not (is_misfit and (is_labelled or (is_text and words > 2)))):
             return LineKind.ROW
         if is_misfit:
-            is_prose = _is_sentence(first) and not self.starts_with_prose
+            is_prose = is_sentence(first) and not self.starts_with_prose
             return LineKind.NOTE if marks or signs or is_prose else LineKind.ROW
         if not (marks or words > 1):
             return LineKind.ROW

@@ -8,15 +8,13 @@ from itertools import islice
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.common.suggestions import typo_hint
+from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.csv.types import ColumnType, infer_types
 from airflow_provider_omgov.sources.files.parts import partition_of
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.tables import (
-    ColumnSpec,
     Facts,
     PartitionSpec,
     Sample,
@@ -78,10 +76,7 @@ class CsvTable:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
-        schema = pa.schema(
-            pa.field(name, pa.string(), metadata={"type": it.name} | ({"decimal": it.decimal} if it.decimal else {}))
-            for name, it in self._types.items()
-        )
+        schema = self._columns.schema()
         for index, part in enumerate(self._parts):
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)
@@ -119,28 +114,17 @@ class CsvTable:
         return [name for name in self._partition_names if name not in self._first.names]
 
     @cached_property
-    def _given_types(self) -> dict[str, str]:
-        """The option `column_types`, under the file's own names, which may differ in case and outer spaces."""
-        names, given = self._first.names + self._added_names, self._options.column_types
-        spelt = {name.strip().casefold(): name for name in reversed(names) if name not in given}
-        return {it if it in names else spelt.get(it.strip().casefold(), it): kind for it, kind in given.items()}
-
-    @cached_property
-    def _types(self) -> dict[str, ColumnType]:
+    def _columns(self) -> TextColumns:
         names = self._first.names + self._added_names
         values = pa.concat_tables(self._heads.values()).columns
         values += [pa.chunked_array([[it[name] for it in self._partitions.values()]]) for name in self._added_names]
         usual = "," if self._first.dialect.delimiter == ";" else "."
-        types = infer_types(names, values, self._given_types, self._options.decimal, usual)
-        return dict(zip(names, types, strict=True))
+        return TextColumns(names, values, self._options, usual)
 
     def spec(self) -> TableSpec:
         former = {} if self._is_folder else dict(zip(self._first.names, self._first.former_names(), strict=True))
         return TableSpec(
-            columns=tuple(
-                ColumnSpec(name=name, data_type=kind.name, type_text=kind.name, former_name=former.get(name))
-                for name, kind in self._types.items()
-            ),
+            columns=self._columns.specs(former),
             version=self._ref.version or "",
             location=self._location,
             file_format=_file_format(self._first.name),
@@ -152,15 +136,7 @@ class CsvTable:
         )
 
     def _detected(self) -> str:
-        facts = [self._first.detected()]
-        if assumed := next((kind.decimal for kind in self._types.values() if kind.is_assumed), None):
-            facts.append(f'decimal="{assumed}" assumed')
-        elif any(kind == ColumnType("FLOAT", ",") for kind in self._types.values()):
-            facts.append("decimal comma")
-        given = self._given_types
-        for name in (it for it in given if it not in self._types):
-            if hint := typo_hint(name, (it for it in self._types if it not in given)):
-                facts.append(f'no column "{name}" for column_types{hint}')
+        facts = [self._first.detected(), *self._columns.facts()]
         subject = f"{len(self._parts)} part(s), the first: " if self._is_folder else ""
         return subject + "; ".join(facts)
 

@@ -1,0 +1,98 @@
+"""A cell's value as text, in the forms that the CSV reader knows."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import lru_cache
+
+_TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
+_TWO_SECTIONS = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
+_SUM = re.compile(r"(?:SUM\(|SUBTOTAL\(\d+[,;])(?:\[?\.?\$?([A-Z]+)\$?\d+:\.?\$?\1\$?(\d+)\]?|(\w+\[[^@#\[]+\]))\)")
+
+
+def number_text(number: float, decimal: str) -> str:
+    """A whole number with all its digits, and any other with the 15 that spreadsheets show: 0.1 + 0.2 is 0.3."""
+    if 1e15 <= abs(number) < 1e21:
+        return str(int(Decimal(repr(number))))
+    return f"{number + 0.0:.15g}".replace(".", decimal)
+
+
+def stored_number_text(stored: str, decimal: str) -> str:
+    """The same for a number that XML holds. Some writers store ids of more digits than a float has."""
+    return stored if stored.isdecimal() and stored[0] != "0" else number_text(float(stored), decimal)
+
+
+def moment_text(moment: date | time) -> str:
+    text = str(moment)
+    return text.rstrip("0") if "." in text else text
+
+
+def duration_text(duration: timedelta) -> str:
+    """As in `26:30:00`."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' * (duration.days < 0)}{hours:02}{moment_text((datetime.min + rest).time())[2:]}"
+
+
+def adds_up_above(formula: str, line: int) -> bool:
+    """Whether the formula is just the sum of a column that ends above this row, or of a named table's column."""
+    found = _SUM.fullmatch(formula)
+    return bool(found and (found[3] or int(found[2]) < line))
+
+
+def formatter(code: str, decimal: str, *, is_1904: bool) -> Callable[[str], str]:
+    """How to write the numbers that have this format. Only dates, times and codes are written as they are shown."""
+    tokens = _TOKEN.findall(code)
+    tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
+    letters = set("".join(it for it in tokens if len(it) == 1).lower().replace("general", ""))
+    is_elapsed = any(re.fullmatch(r"\[(h+|m+|s+)\]", it, re.IGNORECASE) for it in tokens)
+    if is_elapsed or (letters & set("ymdhs") and not letters & set("#?") and ("0" not in letters or "s" in letters)):
+        has_time = bool(letters & set("hs"))
+        has_date = not is_elapsed and (bool(letters & set("yd")) or not has_time)
+
+        @lru_cache(4096)
+        def temporal(stored: str) -> str:
+            try:
+                span = timedelta(milliseconds=round(float(stored) * 86_400_000))
+                if is_elapsed or (not has_date and span.days < 366) or (span.days == 0 and not is_1904):
+                    return duration_text(span)
+                # Excel counts a 29 February 1900.
+                start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 31 if 0 < span.days < 60 else 30)
+                moment = start + span
+            except (OverflowError, ValueError):
+                return stored_number_text(stored, decimal)
+            return moment_text(moment if has_time or moment.time() != time.min else moment.date())
+
+        return temporal
+    two = _TWO_SECTIONS.fullmatch(code)  # as in the formats for telephone numbers
+    most, short, long = (int(two[1]), *(_mask(_TOKEN.findall(it)) for it in two.groups()[1:])) if two else (0, [], [])
+    if not (long := long or _mask(tokens)):
+        return lambda stored: stored_number_text(stored, decimal)
+
+    def coded(stored: str) -> str:
+        text = stored_number_text(stored, decimal)
+        return _filled_in(short if two and int(text) <= most else long, text) if text.isdecimal() else text
+
+    return coded
+
+
+def _mask(tokens: list[str]) -> list[str]:
+    """The tokens, if they lay out a code such as `00000` or `000-0000-0000`, and not an amount."""
+    tokens = [it for it in tokens if it[0] not in "[_*"]
+    shown = "".join(it.strip('"\\') for it in tokens).strip()
+    is_code = re.fullmatch(r"[-+() #\d]+", shown) and re.search(r"^\(?0.*[0#]|[0#]-[0#]", shown)
+    return tokens if is_code else []
+
+
+def _filled_in(mask: list[str], digits: str) -> str:
+    first = next((index for index, it in enumerate(mask) if it in ("0", "#")), None)
+    if first is None:
+        return digits
+    parts = []
+    for index, token in reversed(list(enumerate(mask))):
+        if token in ("0", "#"):
+            taken, digits = (digits, "") if index == first else (digits[-1:], digits[:-1])
+            parts.append(taken or token.strip("#"))
+        else:
+            parts.append(token.strip('"\\'))
+    return "".join(reversed(parts)).strip()

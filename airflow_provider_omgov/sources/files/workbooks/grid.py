@@ -1,0 +1,142 @@
+"""Feeds a sheet's rows to the CSV reader's logic for titles, headers, units, totals and notes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice, pairwise
+
+import pyarrow as pa
+
+from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.files.csv.bulk import as_batches
+from airflow_provider_omgov.sources.files.csv.dialects import Probe
+from airflow_provider_omgov.sources.files.csv.grid import NO_ROW, Grid
+from airflow_provider_omgov.sources.files.csv.limits import PROBE_ROWS, UnreadableError
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.csv.records import Dialect, Record, extent
+from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED, SheetRow, column_letters
+from airflow_provider_omgov.sources.files.workbooks.shape import filled, joined_header, table_columns
+from airflow_provider_omgov.sources.files.workbooks.workbook import HEAD, WHOLE, PackedSheet
+
+
+class SheetGrid(Grid):
+    """A sheet whose layout has been decided from its head."""
+
+    def __init__(self, sheet: PackedSheet, name: str, options: Options) -> None:
+        super().__init__(name, options)
+        self._sheet, self._header_end = sheet, 0
+        self._outside: dict[int, int] = {}  # the column of a value that is not in the table, by row
+        with self._named():
+            if sheet.problem and len(sheet.chunks) < HEAD:
+                raise UnreadableError(sheet.problem)
+            self._lay_out(self._probe())
+            self._refuse_outside(self._header.line)
+
+    def all_batches(self, sheet: PackedSheet) -> Iterator[pa.RecordBatch]:
+        """Yield every data row of the same sheet, decoded to its end."""
+        self.tally = Counter()
+        with self._named():
+            if sheet.problem:
+                raise UnreadableError(sheet.problem)
+            yield from as_batches(self._data(sheet.rows(WHOLE), is_cut=False), len(self.names))
+            self._finish()
+
+    def detected(self) -> str:
+        joined = f"; names joined down to row {self._header_end}" if self._header_end else ""
+        return _in_rows(self._layout_facts()) + joined
+
+    @property
+    def _is_cut(self) -> bool:
+        return self._sheet.is_cut or len(self._sheet.chunks) > HEAD or bool(self._sheet.problem)
+
+    def _head_rows(self) -> Iterator[list[str]]:
+        return self._data(self._sheet.rows(HEAD), is_cut=self._is_cut)
+
+    def _written_header(self) -> list[str]:
+        return [cell.replace(UNCALCULATED, "") for cell in self._header.cells]
+
+    def _probe(self) -> Probe:
+        options, first_line = self._options, self._options.header_line or 1
+
+        def head() -> Iterator[SheetRow]:
+            return (row for row in self._sheet.rows(HEAD) if row.line >= first_line)
+
+        if not (top := list(islice(head(), PROBE_ROWS))):
+            raise UnreadableError(f"has no header or rows from line {first_line} on; check header_line, or exclude it")
+        self._left, width, fields = table_columns(top, head())
+        records = [self._placed(row, fields) for row in top]
+        may_join = options.unit_lines is None and options.header_line != 0
+        if may_join and (joined := joined_header(records, self._sheet.merges, self._left)):
+            header, end = joined
+            if options.header_line in (None, header.line):
+                self._header_end = end
+                records = [
+                    header if it.line == header.line else it for it in records if not header.line < it.line <= end
+                ]
+        after_gap = {b.line for a, b in pairwise(top) if b.line > a.line + 1}
+        above = sum(1 for _ in islice((it for it in self._sheet.rows(HEAD) if it.line < first_line), first_line))
+        # Blank rows are no titles, so only those with a value are counted as passed over.
+        return Probe(Dialect(","), above + 1, records, after_gap, width, fields, start_quoted=[False, False])
+
+    def _placed(self, row: SheetRow, width: int) -> Record:
+        """The row's cells in the table's columns. One with a value elsewhere can only be a title or a note."""
+        left, cells = self._left, row.cells
+        if (left and extent(cells[:left])) or (len(cells) > left + width and extent(cells) > left + width):
+            places = filled(cells)
+            self._outside[row.line] = places[0] if places[0] < left else places[-1]
+            cells, left = [cells[it] for it in places], 0
+        cells = cells[left : left + width]
+        return Record(row.line, cells + [""] * (width - len(cells)))
+
+    def _data(self, rows: Iterable[SheetRow], *, is_cut: bool) -> Iterator[list[str]]:
+        """Yield the data rows. A last one whose formulas add up the rows above is a total, whatever it is called."""
+        sums: set[int] = set()
+
+        def records() -> Iterator[Record]:
+            previous = 0
+            for row in rows:
+                if self._is_below_header(row.line) and row.line > self._header_end:
+                    if previous and row.line > previous + 1 and self._body.width > 1:
+                        yield Record(row.line - 1, [])  # what stands below a gap is likelier a note
+                        self.tally["blank line"] += row.line - previous - 2
+                    if row.sums_above:
+                        sums.add(row.line)
+                    previous = row.line
+                    yield self._placed(row, self._body.width)
+
+        self._last = held = NO_ROW
+        for record in self._body.rows(records(), self.tally, is_cut=is_cut):
+            self._refuse_outside(record.line)
+            if held.line:
+                yield self._keep(held)
+            held = record
+        is_total = held.line in sums and self._last.line not in sums and self._last.line
+        if is_total and self._options.footer_lines is None:
+            self.tally["total row"] += not is_cut
+        elif held.line:
+            yield self._keep(held)
+
+    def _keep(self, record: Record) -> list[str]:
+        self._last = record
+        return record.cells
+
+    def _refuse_outside(self, line: int) -> None:
+        if line in self._outside:
+            raise UnreadableError(
+                f"has a value in column {column_letters(self._outside[line])}, outside the table; "
+                "clear it, give its column a name, or set footer_lines if it is a note",
+                line,
+            )
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            raise ContentError(f"{self.name}: {_in_rows(str(error))}") from None
+
+
+def _in_rows(text: str) -> str:
+    """Put what is said of a file's lines in a sheet's words."""
+    return re.sub(r"\bline(s?)\b", r"row\1", text).replace(", and check delimiter", "")
