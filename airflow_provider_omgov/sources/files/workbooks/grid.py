@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise, takewhile
 
 import pyarrow as pa
 
@@ -65,6 +65,8 @@ class SheetGrid(Grid):
         if not (top := list(islice(head(), PROBE_ROWS))):
             raise UnreadableError(f"has no header or rows from line {first_line} on; check header_line, or exclude it")
         self._left, width, fields = table_columns(top, head())
+        if not options.header_line:  # what starts left of the table, above it, is a title
+            top = list(dropwhile(lambda row: extent(row.cells[: self._left]), top))
         records = [self._placed(row, fields) for row in top]
         may_join = options.unit_lines is None and options.header_line != 0
         if may_join and (joined := joined_header(records, self._sheet.merges, self._left)):
@@ -75,8 +77,8 @@ class SheetGrid(Grid):
                     header if it.line == header.line else it for it in records if not header.line < it.line <= end
                 ]
         after_gap = {b.line for a, b in pairwise(top) if b.line > a.line + 1}
-        above = sum(1 for _ in islice((it for it in self._sheet.rows(HEAD) if it.line < first_line), first_line))
-        # Blank rows are no titles, so only those with a value are counted as passed over.
+        # Rows above a probe count as titles, which blank ones are not.
+        above = sum(1 for _ in takewhile(lambda row: row.line < top[0].line, self._sheet.rows(HEAD)))
         return Probe(Dialect(","), above + 1, records, after_gap, width, fields, start_quoted=[False, False])
 
     def _placed(self, row: SheetRow, width: int) -> Record:

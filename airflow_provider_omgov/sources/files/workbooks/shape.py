@@ -1,7 +1,8 @@
 """Where a sheet's table lies, and whether it has one. Which of its rows are data is for the CSV reader's logic."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
+from statistics import median_low
 
 from airflow_provider_omgov.sources.files.csv.body import is_sentence
 from airflow_provider_omgov.sources.files.csv.records import Record
@@ -38,10 +39,10 @@ def table_columns(top: Sequence[SheetRow], head: Iterable[SheetRow]) -> tuple[in
     full = [it for it in places if 2 * len(it) > most]
     if most == 1:  # a title need not stand above its list
         full = [it for it in full if it == full[len(full) // 2]]
-    left = min(it[0] for it in full)
-    used = {position for it in places for position in it}
-    width = max(sorted(it[-1] for it in full)[(len(full) - 1) // 2], left) + 1
-    while width in used and any(width in it for it in full):
+    usual = median_low(map(len, full))
+    left = min(it[0] for it in dropwhile(lambda it: len(it) < usual, full))  # titles may start further left
+    width = max(median_low(it[-1] for it in full), left) + 1
+    while any(width in it for it in full):
         width += 1
     right = width
     for row in head:

@@ -2,12 +2,13 @@
 
 import inspect
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, time, timedelta
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+from airflow_provider_omgov.sources.files.workbooks.decoding.codes import CodeCells
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import (
     HIDDEN,
     NO_CELLS,
@@ -30,25 +31,30 @@ class BinaryBook:
             if isinstance(error, PasswordError) or "EncryptedPackage".encode("utf-16-le") in content:
                 raise RefusedWorkbookError(PROTECTED) from None
             raise
+        self._codes = CodeCells(content)
 
     def sheets(self) -> Iterator[DecodedSheet]:
-        for sheet in self._book.sheets_metadata:
+        for index, sheet in enumerate(self._book.sheets_metadata):
             if sheet.visible != SheetVisibleEnum.Visible:
                 yield DecodedSheet(sheet.name, HIDDEN)
             elif sheet.typ != SheetTypeEnum.WorkSheet:
                 yield DecodedSheet(sheet.name, NO_CELLS)
             else:
-                yield DecodedSheet(sheet.name, None, self._rows(sheet.name), lambda: self._merges)
+                yield DecodedSheet(sheet.name, None, self._rows(index), lambda: self._merges)
 
-    def _rows(self, name: str) -> Iterator[SheetRow]:
-        sheet = self._book.get_sheet_by_name(name)
+    def _rows(self, index: int) -> Iterator[SheetRow]:
+        sheet = _call(self._book.get_sheet_by_index, index, load_merged_cells=True)
         self._merges = [(top + 1, a, end + 1, b) for (top, a), (end, b) in sheet.merged_cell_ranges or ()]
         if sheet.start is None:
             return
-        keeps_errors = "preserve_errors" in inspect.signature(sheet.iter_rows).parameters  # else they are empty
-        rows = sheet.iter_rows(preserve_errors=True) if keeps_errors else sheet.iter_rows()
-        for line, values in enumerate(rows, 1):  # they start at the first row, but at the first column in use
-            yield SheetRow(line, [""] * sheet.start[1] + [self._text(it) for it in values])
+        codes = self._codes.of_sheet(index)
+        # They start at the first row, but at the first column in use.
+        for row, values in enumerate(_call(sheet.iter_rows, preserve_errors=True)):
+            cells = [""] * sheet.start[1] + [self._text(it) for it in values]
+            for column, formatters in codes.items():
+                if row in formatters and column < len(cells):
+                    cells[column] = formatters[row](cells[column])
+            yield SheetRow(row + 1, cells)
 
     def _text(self, value: Any) -> str:
         if isinstance(value, str):
@@ -60,3 +66,9 @@ class BinaryBook:
         if isinstance(value, date | time):
             return moment_text(value)
         return duration_text(value) if isinstance(value, timedelta) else value.value
+
+
+def _call(method: Callable[..., Any], *arguments: int, **options: bool) -> Any:
+    """Call it with those options that this version of calamine has."""
+    known = inspect.signature(method).parameters
+    return method(*arguments, **{name: value for name, value in options.items() if name in known})

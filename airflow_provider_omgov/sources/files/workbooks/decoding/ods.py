@@ -30,6 +30,7 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
 _SHEET, _ROW, _CELL = (_TABLE + it for it in ("table", "table-row", "table-cell"))
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _CODE = re.compile(r"\(?0[-() \d]*\d|[\d() ]+(-\d+)+")
+_TRUTHS = {"of:=TRUE()": "TRUE", "of:=FALSE()": "FALSE"}
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 
 
@@ -94,6 +95,8 @@ class OdsBook:
     def _text(self, cell: Element) -> str:
         kind = cell.get(f"{_OFFICE}value-type")
         shown = "\n".join(map(_written, cell.findall(f"{_TEXT}p")))
+        if (formula := cell.get(f"{_TABLE}formula")) in _TRUTHS:  # as LibreOffice saves those of an Excel file
+            return _TRUTHS[formula]
         if kind in ("float", "percentage", "currency") and (stored := cell.get(f"{_OFFICE}value")):
             text = stored_number_text(stored, self._decimal)
             is_code = _CODE.fullmatch(shown) and re.sub(r"\D", "", shown).lstrip("0") == text.lstrip("0")
@@ -106,7 +109,7 @@ class OdsBook:
             return duration_text(-span if found[1] else span)
         if kind == "boolean":
             return cell.attrib[f"{_OFFICE}boolean-value"].upper()
-        is_uncalculated = not len(cell) and kind != "string" and cell.get(f"{_TABLE}formula")
+        is_uncalculated = not len(cell) and kind != "string" and formula
         return UNCALCULATED if is_uncalculated else cell.get(f"{_OFFICE}string-value") or shown
 
 

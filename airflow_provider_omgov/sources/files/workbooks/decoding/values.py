@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from itertools import takewhile
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
 _TWO_SECTIONS = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
@@ -42,8 +43,7 @@ def adds_up_above(formula: str, line: int) -> bool:
 
 def formatter(code: str, decimal: str, *, is_1904: bool) -> Callable[[str], str]:
     """How to write the numbers that have this format. Only dates, times and codes are written as they are shown."""
-    tokens = _TOKEN.findall(code)
-    tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
+    tokens = _first_section(code)
     letters = set("".join(it for it in tokens if len(it) == 1).lower().replace("general", ""))
     is_elapsed = any(re.fullmatch(r"\[(h+|m+|s+)\]", it, re.IGNORECASE) for it in tokens)
     if is_elapsed or (letters & set("ymdhs") and not letters & set("#?") and ("0" not in letters or "s" in letters)):
@@ -64,21 +64,27 @@ def formatter(code: str, decimal: str, *, is_1904: bool) -> Callable[[str], str]
             return moment_text(moment if has_time or moment.time() != time.min else moment.date())
 
         return temporal
+    if coded := code_formatter(code):
+        return lambda stored: coded(stored_number_text(stored, decimal))
+    return lambda stored: stored_number_text(stored, decimal)
+
+
+def code_formatter(code: str) -> Callable[[str], str] | None:
+    """What lays out a number's text, if the format is that of a code such as `00000` or `000-0000-0000`."""
     two = _TWO_SECTIONS.fullmatch(code)  # as in the formats for telephone numbers
-    most, short, long = (int(two[1]), *(_mask(_TOKEN.findall(it)) for it in two.groups()[1:])) if two else (0, [], [])
-    if not (long := long or _mask(tokens)):
-        return lambda stored: stored_number_text(stored, decimal)
-
-    def coded(stored: str) -> str:
-        text = stored_number_text(stored, decimal)
-        return _filled_in(short if two and int(text) <= most else long, text) if text.isdecimal() else text
-
-    return coded
+    most, short, long = (int(two[1]), _mask(two[2]), _mask(two[3])) if two else (-1, [], _mask(code))
+    if not long:
+        return None
+    return lambda text: _filled_in(short if int(text) <= most else long, text) if text.isdecimal() else text
 
 
-def _mask(tokens: list[str]) -> list[str]:
-    """The tokens, if they lay out a code such as `00000` or `000-0000-0000`, and not an amount."""
-    tokens = [it for it in tokens if it[0] not in "[_*"]
+def _first_section(code: str) -> list[str]:
+    return list(takewhile(";".__ne__, _TOKEN.findall(code)))
+
+
+def _mask(code: str) -> list[str]:
+    """The format's tokens, unless they lay out an amount."""
+    tokens = [it for it in _first_section(code) if it[0] not in "[_*"]
     shown = "".join(it.strip('"\\') for it in tokens).strip()
     is_code = re.fullmatch(r"[-+() #\d]+", shown) and re.search(r"^\(?0.*[0#]|[0#]-[0#]", shown)
     return tokens if is_code else []

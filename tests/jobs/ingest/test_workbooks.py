@@ -1,0 +1,49 @@
+from datetime import date, datetime
+
+from airflow_provider_omgov import FileSource, QualityTest
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
+from tests.sources.files.workbooks.support import book
+from tests.support.tasks import run
+
+PEOPLE = [
+    ["Members"],
+    [],
+    ["zip", "a", "b", "share", "joined"],
+    [(123, "00000"), (1023456789, "000-0000-0000"), 9001011234568, 1.234, date(2024, 1, 31)],
+    [(4567, "00000"), (1098765432, "000-0000-0000"), 8505052345678, 2.5, datetime(2024, 2, 1, 10, 30)],
+]
+KEY = "bucket.b.xlsx/회원 2024"
+
+
+def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, admin):
+    source = FileSource(service=om.service, uri=bucket.as_uri())
+    others = {"Cover": [["Our members, as of the end of the year."]], "Old": [["a", "b"], [1, 2]]}
+    book(**{"회원 2024": PEOPLE}, **others).save(bucket / "b.xlsx")
+    run(IngestTablesOperator, source=source)
+    assert om.names() == ["b.xlsx/Old", "b.xlsx/회원 2024"]
+    assert [it["dataType"] for it in om.table(KEY)["columns"]] == ["STRING", "STRING", "INT", "FLOAT", "DATETIME"]
+
+    run(SampleDataOperator, source=source)
+    code, phone, resident, *rest = om.sample(KEY)["rows"][0]
+    assert [code, *rest] == ["00123", "1.234", "2024-01-31"]
+    assert "2345" not in phone + resident
+
+    run(ProfileTablesOperator, source=source)
+    profiled = admin.ok("GET", om.route(KEY).replace("/name/", "/") + "/tableProfile/latest")
+    assert profiled["profile"]["rowCount"] == 2
+    assert [it["profile"]["nullCount"] for it in profiled["columns"]] == [0] * 5
+    assert profiled["columns"][3]["profile"]["min"] == 1.234
+    assert "min" in profiled["columns"][4]["profile"]
+
+    run(QualityTestsOperator, source=source, tests=[QualityTest("*2024", "columnValuesToBeUnique", "zip")])
+    assert om.tests(KEY)
+
+    del others["Old"]
+    book(**{"회원 2024": PEOPLE}, **others).save(bucket / "b.xlsx")
+    run(IngestTablesOperator, source=source)
+    assert om.names() == ["b.xlsx/회원 2024"]

@@ -1,0 +1,96 @@
+import random
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+from airflow_provider_omgov.sources.tables import NOT_READ
+from tests.sources.files.workbooks.support import book, edited, read, reader, saved
+
+CELLS = {
+    "text_code": ("00123", "00123", "STRING"),
+    "zip": ((123, "00000"), "00123", "STRING"),
+    "phone": ((1012345678, r"000\-0000\-0000"), "010-1234-5678", "STRING"),
+    "resident": ((101013234567, r"000000\-0000000"), "010101-3234567", "STRING"),
+    "na": ("NA", "NA", "STRING"),
+    "null": ("null", "null", "STRING"),
+    "whole": (1.0, "1", "INT"),
+    "long_id": (123456789012345, "123456789012345", "INT"),
+    "sum": (0.1 + 0.2, "0.3", "FLOAT"),
+    "share": ((0.155, "0%"), "0.155", "FLOAT"),
+    "money": ((-1234.567, '#,##0.00 "days";[Red](#,##0.00)'), "-1234.567", "FLOAT"),
+    "day": ((date(2024, 2, 29), 'yyyy"년" m"월" d"일"'), "2024-02-29", "DATETIME"),
+    "moment": (datetime(2024, 1, 31, 23, 59, 58), "2024-01-31 23:59:58", "DATETIME"),
+    "clock": (time(5, 30), "05:30:00", "TIME"),
+    "span": (timedelta(hours=26, minutes=30), "26:30:00", "STRING"),
+    "flag": (True, "TRUE", "BOOLEAN"),
+    "error": ("#DIV/0!", "#DIV/0!", "STRING"),
+    "이름": ("김 \n 서울", "김 \n 서울", "STRING"),
+}
+DATA = Path(__file__).with_name("data")
+"""`cells_book`, as LibreOffice 7.4 saves it."""
+
+
+def cells_book():
+    return book(S=[list(CELLS), *[[cell for cell, _, _ in CELLS.values()]] * 2])
+
+
+def found_in(made, name="b.xlsx"):
+    table = read(made, name, header_line=1)
+    return dict(zip(table.names, zip(table.rows[0], table.types, strict=True), strict=True))
+
+
+@pytest.mark.parametrize("writer", ["openpyxl", "1904", "iso", "cells.xlsx", "cells.ods"])
+def test_each_kind_of_cell_is_read_as_its_value(writer):
+    made = cells_book()
+    made.iso_dates = writer == "iso"
+    if writer == "1904":
+        made.epoch = CALENDAR_MAC_1904
+    found = found_in((DATA / writer).read_bytes(), writer) if "." in writer else found_in(made)
+    assert found == {name: it[1:] for name, it in CELLS.items()}
+
+
+def test_an_xls_file_gives_the_same_cells():
+    found = found_in((DATA / "cells.xls").read_bytes(), "b.xls")
+    assert found.pop("error")[0] in ("#DIV/0!", None)  # by the version of calamine
+    assert found == {name: it[1:] for name, it in CELLS.items() if name != "error"}
+
+
+def test_random_sheets_hold_what_pandas_and_calamine_read(tmp_path):
+    rng = random.Random(1)
+    makers = {
+        int: lambda: rng.randrange(-(10**14), 10**14),
+        float: lambda: float(f"{rng.uniform(-1, 1) * 10 ** rng.randrange(-20, 12):.12g}"),
+        str: lambda: "a" + "".join(rng.choices("<&>\"' _x0é한😀\t\n", k=9)) + "z",
+        pd.Timestamp: lambda: datetime(1900, 3, 1) + timedelta(seconds=rng.randrange(2**32)),
+    }
+    rows = [[index, *(make() if rng.random() < 0.8 else None for make in makers.values())] for index in range(400)]
+    (path := tmp_path / "b.xlsx").write_bytes(saved(book(S=[["id", "a", "b", "c", "d"], *rows])))
+    theirs = pd.read_excel(path, engine="calamine", dtype=object).to_numpy().tolist()
+    ours = [
+        [cell and kind(cell) for kind, cell in zip([int, *makers], row, strict=True)]
+        for row in read(path.read_bytes()).rows
+    ]
+    assert ours == [[None if pd.isna(cell) else cell for cell in row] for row in theirs]
+
+
+def test_text_with_a_decimal_comma_does_not_change_what_real_numbers_mean():
+    made = book(S=[["real", "mixed"], [1.234, "1,5"], [2.345, 2], [3.456, "7,25"]])
+    table = read(made)
+    assert (table.rows[0], table.types) == (["1.234", "1,5"], ["FLOAT", "STRING"])
+    table = read(made, decimal=",")
+    assert (table.rows[0], table.types) == (["1,234", "1,5"], ["FLOAT", "FLOAT"])
+
+
+def test_an_id_keeps_more_digits_than_a_float_has():
+    made = edited(book(S=[["id", "n"], [777, 1e17]]), "sheet1", lambda it: it.replace(b"777", b"9007199254740993"))
+    assert read(made).rows == [["9007199254740993", "100000000000000000"]]
+
+
+def test_a_column_of_formulas_with_no_results_is_not_read_and_not_taken_for_nulls(tmp_path):
+    source = reader(tmp_path, {"b.xlsx": book(S=[["n", "twice"], [1, "=A2*2"], [2, "=A3*2"]])})
+    (table,) = source.list_tables().tables
+    assert source.sample(table, 5).rows == [["1", NOT_READ], ["2", NOT_READ]]
+    assert "no saved result" in source.snapshot(table).unreadable["twice"]
