@@ -1,5 +1,6 @@
 """The source of docs/extending.md in real Airflow: serialized, mapped and passed between tasks."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -43,9 +44,11 @@ def test_a_users_source_runs_and_its_secret_is_stored_nowhere(tmp_path, bot, adm
     for file, code in files.items():
         file.write_text(code)
     conf = {"service": unique, "path": str(execute(tmp_path / "shop.db", SHOP))}
-    with deployment(
-        home, *files, AIRFLOW__CORE__ALLOWED_DESERIALIZATION_CLASSES="airflow.* sqlite_source.*"
-    ) as airflow:
+    settings = {
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])),
+        "AIRFLOW__CORE__ALLOWED_DESERIALIZATION_CLASSES": "airflow.* sqlite_source.*",
+    }
+    with deployment(home, tmp_path / "shop.py", tmp_path / "mapped.py", **settings) as airflow:
         airflow.connect("openmetadata_default", conn_type="omgov", host=server_url, password=bot.token)
         assert succeeded(airflow.run("shop", **conf)).keys() == {"ingest", "sample", "profile", "test"}
         reports = succeeded(airflow.run("mapped", **conf))
