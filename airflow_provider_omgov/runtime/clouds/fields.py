@@ -23,7 +23,8 @@ class ConnectionFields:
     """
 
     def __init__(self, connection: "Connection | None", known: Collection[str]) -> None:
-        self.conn_id, self.type = (connection.conn_id, connection.conn_type) if connection else (None, None)
+        self.conn_id = connection.conn_id if connection else None
+        self.type = connection.conn_type if connection else None
         given = {name: getattr(connection, name, None) for name in ("host", "port", "schema", "login", "password")}
         for name, value in connection.extra_dejson.items() if connection else ():
             if value not in (None, ""):  # the UI stores blank fields too

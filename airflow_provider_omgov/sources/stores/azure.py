@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.stores.base import File
 from airflow_provider_omgov.sources.stores.cloud import CONNECT_SECONDS, READ_SECONDS, Refusal
 from airflow_provider_omgov.sources.stores.pooling import pooled
 
-RETRY = {"initial_backoff": 0, "increment_base": 2, "retry_total": 3, "random_jitter_range": 1}
+RETRY: dict[str, Any] = {"initial_backoff": 0, "increment_base": 2, "retry_total": 3, "random_jitter_range": 1}
 
 
 def client_settings() -> dict[str, Any]:
@@ -47,7 +47,7 @@ class AzureClient:
 
     def get(self, bucket: str, file: File, start: int, size: int) -> bytes:
         blob = self._service.get_blob_client(bucket, file.address)
-        unchanged = {"etag": f'"{file.stamp}"', "match_condition": MatchConditions.IfNotModified}
+        unchanged: dict[str, Any] = {"etag": f'"{file.stamp}"', "match_condition": MatchConditions.IfNotModified}
         return blob.download_blob(start, size, decompress=False, **unchanged).readall()
 
     def put(self, bucket: str, key: str, content: bytes, media_type: str) -> None:
