@@ -58,6 +58,8 @@ class OnS3(NewBucket):
 
     def put(self, key, content, encoding=None):
         self.client.put_object(Bucket=self.name, Key=key, Body=content, ContentEncoding=encoding or "identity")
+        if not content:  # boto3's next upload over that connection to MinIO would stall for 30 s
+            self.client.close()
 
     def delete(self, key):
         self.client.delete_object(Bucket=self.name, Key=key)
