@@ -88,13 +88,17 @@ def _sheets(size: int, decimal: str) -> Iterator[DecodedSheet]:
 def _chunks(rows: Iterator[SheetRow]) -> Iterator[tuple[list[SheetRow], bool]]:
     """The rows that hold something, the top rows first, and with each chunk whether more follow."""
     chunk: list[SheetRow] = []
-    size, is_top = 0, True
+    size, is_top, width, cells = 0, True, 0, 0
     for row in rows:
         if not (text := "".join(row.cells)).strip():
             continue
         if len(text) > sheets.ROW_CHARACTERS:
             raise RefusedWorkbookError(
                 f"row {row.line} is longer than the limit of {sheets.ROW_CHARACTERS:,} characters; exclude the sheet"
+            )
+        if (cells := cells + (width := max(width, len(row.cells)))) > sheets.SHEET_CELLS:
+            raise RefusedWorkbookError(
+                f"row {row.line} passes the limit of {sheets.SHEET_CELLS:,} cells; clear far columns, or split it"
             )
         if size >= _CHUNK_CHARACTERS or (is_top and len(chunk) == sheets.TOP_ROWS):
             yield chunk, True
@@ -111,7 +115,7 @@ def _send_sheet(sheet: DecodedSheet, most_chunks: int) -> None:
         _send(zlib.compress(json.dumps(chunk, separators=(",", ":")).encode(), 1), chunk=True)
         if count == most_chunks:
             break
-    _send(is_cut=is_cut, merges=[] if is_cut and most_chunks == 1 else sheet.merges())
+    _send(is_cut=is_cut, merges=[] if is_cut and most_chunks == 1 else sorted(sheet.merges())[: sheets.MERGES])
 
 
 def _why(error: BaseException) -> str:

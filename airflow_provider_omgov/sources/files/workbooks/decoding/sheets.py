@@ -11,6 +11,10 @@ UNPACKED_BYTES, UNPACKED_TIMES = 64 * 2**20, 400
 SECONDS, SECONDS_A_MIB = 10, 20
 ROW_CHARACTERS = 4 * 2**20
 COLUMNS = 16_384
+SHEET_CELLS = 100_000_000
+"""Empty ones too, as each row is filled up to the width of those above it."""
+MERGES = 20_000
+"""Only those of the header matter, and they come first."""
 REPEATED_CELLS = 5_000_000
 TOP_ROWS = 64
 """The first rows with a value, which tell a table from a cover sheet."""

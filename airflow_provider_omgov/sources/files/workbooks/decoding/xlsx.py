@@ -113,7 +113,7 @@ class XlsxBook:
             while more := stream.read(2**20):
                 block = block[-64:] + more
                 found.update(it.groups() for it in _MERGE.finditer(block) if it.end() < len(block))
-        return sorted((int(top), _position(a.decode()), int(end), _position(b.decode())) for a, top, b, end in found)
+        return [(int(top), _position(a.decode()), int(end), _position(b.decode())) for a, top, b, end in found]
 
     def _read_formats(self, path: str | None) -> dict[str, Callable[[str], str]]:
         """How to write a number, by its cell's style."""
