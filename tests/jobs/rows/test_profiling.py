@@ -156,7 +156,7 @@ def test_real_files_have_their_row_counts(om, unique):
 
 
 def test_late_values_that_do_not_fit_are_counted_and_named(om, files, bucket, monkeypatch):
-    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.file.HEAD_ROWS", 2)
+    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.grid.HEAD_ROWS", 2)
     key = csv_table(bucket, files, "n,x,d\n1,1,1/2/2024\n3,2,3/4/2024\nSECRET,2.5,1/2/2024\n007,,1/2/2024\n")
     detail = profile(source=files)["changes"][0]["detail"]
     assert "n has 2 value(s) that are not INT" in detail

@@ -119,7 +119,7 @@ def test_freshness_by_commit(iceberg, table, file, lake_folder):
 
 
 def test_a_csv_file_is_checked_to_its_last_row(om, files, bucket, file, monkeypatch):
-    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.file.HEAD_ROWS", 2)
+    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.grid.HEAD_ROWS", 2)
     csv_table(bucket, files, "a,b,c\n1,1,1\n2,2,2\n")
     columns = "[{name: a, type: int}, {name: b, type: long}, {name: c, type: double}]"
     file.write_text(f"table: t.csv\nschema: {columns}\nfreshness: {{max_age: 1h}}")

@@ -229,7 +229,7 @@ def test_odd_names_and_nested_fields(om, iceberg, lake_folder):
 
 
 def test_a_csv_cell_that_does_not_fit_fails_or_aborts(om, files, bucket, monkeypatch):
-    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.file.HEAD_ROWS", 2)
+    monkeypatch.setattr("airflow_provider_omgov.sources.files.csv.grid.HEAD_ROWS", 2)
     key = csv_table(bucket, files, 'n,m\n"1,000",a\n2,b\nN/A,c\n')
     make_test(om, key, "range", "columnValuesToBeBetween", "n", minValue=0)
     make_test(om, key, "mean", "columnValueMeanToBeBetween", "n", minValueForMeanInCol=0)

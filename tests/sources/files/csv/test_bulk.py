@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
-from airflow_provider_omgov.sources.files.csv import bulk, file
+from airflow_provider_omgov.sources.files.csv import bulk, grid
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.types import infer_types
 from airflow_provider_omgov.spec.source import CsvSource
@@ -42,7 +42,7 @@ def test_both_ways_agree(monkeypatch, width):
 
     for seed in range(150):
         pick = random.Random(seed)
-        monkeypatch.setattr(file, "HEAD_ROWS", pick.choice([3, 3, 20, 100]))  # trouble in the scan, or in the head
+        monkeypatch.setattr(grid, "HEAD_ROWS", pick.choice([3, 3, 20, 100]))  # trouble in the scan, or in the head
         monkeypatch.setattr(bulk, "BLOCK_CHARACTERS", pick.choice([1, 20, 60, 5000]))
         tail = pick.choice(["", "", ","])
         lines = [",".join([str(n), *pick.choices(CELLS, k=width - 1)]) + tail for n in range(30)]

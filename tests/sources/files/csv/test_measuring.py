@@ -8,7 +8,7 @@ import pytest
 
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics
-from airflow_provider_omgov.sources.files.csv import file
+from airflow_provider_omgov.sources.files.csv import grid
 from tests.sources.files.csv.support import FakeBucket
 
 
@@ -50,7 +50,7 @@ def test_dates_that_are_read_as_text_still_show_their_misfits(date):
     ],
 )
 def test_numbers_that_one_double_would_hold_stay_apart(monkeypatch, cells, head):
-    monkeypatch.setattr(file, "HEAD_ROWS", head)
+    monkeypatch.setattr(grid, "HEAD_ROWS", head)
     with measured(cells) as (copy, field):
         assert Statistics(copy, field).distinct_and_unique() == (3, 3)
         assert list(map(Decimal, values(copy, field))) == list(map(Decimal, cells))
@@ -70,7 +70,7 @@ def test_doubles_as_programs_write_them_stay_doubles():
 
 @pytest.mark.parametrize("head", [1, 100])
 def test_a_missing_value_counts_alike_in_the_head_and_after_it(monkeypatch, head):
-    monkeypatch.setattr(file, "HEAD_ROWS", head)
+    monkeypatch.setattr(grid, "HEAD_ROWS", head)
     with measured(["5", "n/a", "7"]) as (copy, field):
         assert (field.kind, values(copy, field)) == ("integer", [5, None, 7])
         assert copy.notes["it"] == "has 1 value(s) that are not INT"

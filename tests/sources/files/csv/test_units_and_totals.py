@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_provider_omgov.sources.documents import read_small_file
-from airflow_provider_omgov.sources.files.csv import file
+from airflow_provider_omgov.sources.files.csv import grid
 from tests.sources.files.csv.support import read, refusal
 
 HEADER, DATA = "city,day,kg,price\n", "Seoul,2024-01-01,10,1.50\nBusan,2024-01-02,20,2.25\nDaegu,2024-01-03,40,3\n"
@@ -102,7 +102,7 @@ def test_a_row_called_total_can_be_data(content):
 
 
 def test_a_total_past_the_head_stops_the_scan(monkeypatch):
-    monkeypatch.setattr(file, "HEAD_ROWS", 60)
+    monkeypatch.setattr(grid, "HEAD_ROWS", 60)
     content = "city,n\n" + "Seoul,1\n" * 100 + "Total,100\n"
     assert "line 102 may be a total" in refusal(content)
     assert len(read(content, footer_lines=1).rows) == 100
