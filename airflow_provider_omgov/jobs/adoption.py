@@ -1,15 +1,13 @@
 """Finds the entities that OpenMetadata's own connectors made for a source's tables under other names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
-from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import UnfitError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.sources.files.table_formats import folders_above
 from airflow_provider_omgov.sources.tables import TableRef
 
 
@@ -45,23 +43,3 @@ def former_entities(
         )
         found |= dict.fromkeys(fqns, unclear if len(fqns) > 1 else former)
     return found
-
-
-def tables_of_parts(
-    tables: Mapping[str, TableRef], stored: Mapping[str, StoredAsset], is_due: Callable[[str], bool]
-) -> Iterator[Change]:
-    """A finding for each schema that has entities which another tool made of single files of these tables."""
-    folders = {(names.parent(fqn), ref.key) for fqn, ref in tables.items()}
-    found = defaultdict(list)
-    for table in (it for it in stored.values() if not (it.source or it.deleted or it.fqn in tables)):
-        if any((names.parent(table.fqn), folder) in folders for folder in folders_above(table.name)):
-            found[names.parent(table.fqn)].append(table.name)
-    yield from (Change(it, "skipped", _advice(found[it]), "databaseSchema") for it in found if is_due(it))
-
-
-def _advice(parts: Collection[str]) -> str:
-    return (
-        f"another tool made {len(parts):,} table(s) of single files of folders that are one table each, such as "
-        f"{min(parts)}; they are left as they are, so copy their tags and descriptions to the folder's table, "
-        "and delete them"
-    )

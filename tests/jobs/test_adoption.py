@@ -124,3 +124,16 @@ def test_tables_of_parts_and_logs_stay_and_are_counted_once(connector, files, bu
     [line] = (it for report in reports for it in report["changes"] if it["action"] == "skipped")
     assert "another tool made 3 table(s) of single files" in line["detail"]
     assert om.names() == sorted([*theirs, "orders", "trips"])
+
+
+@pytest.mark.parametrize("only", [(), "visits"])
+def test_what_was_masked_in_a_parts_table_is_masked_in_the_folders(connector, files, bucket, om, only):
+    (bucket / "visits").mkdir()
+    for name, path in (("part-0.jsonl", "who.nick"), ("part-1.jsonl", "visits.ward")):
+        write_lines(bucket / "visits" / name, ROWS)
+        connector(f"visits/{name}", "jsonl")
+        key = f"bucket.visits/{name}"
+        om.tag(key, PII, path if om.part(key, path.partition(".")[0]).get("children") else "visits")
+    run(IngestTablesOperator, source=files, only=only)
+    run(SampleDataOperator, source=files)
+    assert om.sample("bucket.visits")["rows"] == [[1, {"nick": MASK, "age": 30}, MASK]] * 2

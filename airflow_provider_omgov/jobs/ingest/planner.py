@@ -14,12 +14,12 @@ from airflow_provider_omgov.engine.provenance.labels import Labeller
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions, relabel, stored_restrictions
 from airflow_provider_omgov.engine.selection import check_case
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.adoption import tables_of_parts
 from airflow_provider_omgov.jobs.govern.tag import labels_for
 from airflow_provider_omgov.jobs.ingest.columns import move_tests
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingest.merge import resolve_planned_owner
 from airflow_provider_omgov.jobs.ingest.parents import Parents
+from airflow_provider_omgov.jobs.ingest.part_tables import PartTables
 from airflow_provider_omgov.jobs.ingest.rename.planner import Renames
 from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan, scan_source
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
@@ -46,13 +46,14 @@ class Ingestion(Job[IngestSpec]):
         parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
         tag, at_the_end = self._tagger(restrictions), cache(partial(stored_restrictions, server, source.service))
         scan = scan_source(server, self.reader, spec.scope, force=spec.force)
-        renames = Renames(server, scan)
+        renames, parts = Renames(server, scan), PartTables(server, scan)
         update = partial(
             TableUpdate,
             server=server,
             origins=scan.origins,
             referrers=Referrers(scan.stored.values if not spec.scope.only else partial(all_tables, server, source)),
             tag=tag,
+            protect=parts.protect,
             force=spec.force,
             overwrite_descriptions=spec.overwrite_descriptions,
         )
@@ -82,8 +83,7 @@ class Ingestion(Job[IngestSpec]):
             plan.nothing_matched = why_empty(source, spec.scope, scan.located, scan.listing)
         skipped = (it for it in scan.listing.skipped.items() if spec.scope.holds(it[0], it[0]))
         plan.add(*(Change(key, "skipped", reason, "source") for key, reason in skipped))
-        if not spec.scope.only:
-            plan.add(*tables_of_parts({it.fqn: it.ref for it in scan.located}, scan.stored, spec.scope.in_shard))
+        plan.add(*parts.findings())
         if any((it.kind, it.action) == ("databaseService", "created") for it in plan.changes):
             check_case(server, source.service)
         return plan

@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.source_tables import (
 )
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.sources.files.formats import TableFiles
 from airflow_provider_omgov.sources.tables import Listing, Reader, TableSpec
 from airflow_provider_omgov.spec.scope import Scope
 
@@ -26,7 +27,9 @@ def scan_source(server: Server, reader: Reader, scope: Scope, *, force: bool) ->
         listing = reader.list_tables()
         if (stored := named_tables(server, reader.source, scope, listing)) is not None:
             scan = SourceScan(server, reader, scope, stored, listing, force)
-            if not (scan.displaced() or scan.has_unfinished_renames()):
+            # A new folder's table gets the sensitive tags of any entities of its parts.
+            is_new_folder = any(it.fqn not in stored and _is_folder(it) for it in scan.mine)
+            if not (scan.displaced() or scan.has_unfinished_renames() or is_new_folder):
                 return scan
     # OpenMetadata first: a table that an overlapping run creates after the listing must not look dropped.
     stored = {it.fqn: it for it in all_tables(server, reader.source)}
@@ -34,6 +37,10 @@ def scan_source(server: Server, reader: Reader, scope: Scope, *, force: bool) ->
     if scan.suspects_renames():
         scan.describe(it for it in scan.located if it.fqn not in scan.definitions and it.fqn not in scan.errors)
     return scan
+
+
+def _is_folder(table: Located) -> bool:
+    return isinstance(table.ref.handle, TableFiles) and table.ref.handle.is_folder
 
 
 class SourceScan:

@@ -48,6 +48,8 @@ class TableUpdate:
     """Those that mark a stored table as this source's, today's first."""
     referrers: Referrers
     tag: Edit
+    protect: Callable[[Asset], None] = lambda _: None
+    """Gives a new table the sensitive tags that its rows had elsewhere."""
     force: bool
     overwrite_descriptions: bool = False
     arrival: Arrival = field(default_factory=Arrival)
@@ -71,6 +73,7 @@ class TableUpdate:
             blank.display_name = self.located.ref.name
         if problems := self._edit(table := blank.clone()):
             return table, refusal(table, problems)
+        self.protect(table)
         table.state.pending = restore_pending.survey_new(table)
         self._bring_settings(blank, table)
         detail = self._detail(f"{len(table.columns)} columns", listed(sorted(table.tag_names)))
