@@ -1,4 +1,4 @@
-"""Restrict a lakehouse, ingest it and a bucket of CSV files, link them, and sample both.
+"""Restrict a lakehouse, ingest it and a bucket of files, link them, and sample both.
 
 The order is the safe one: the restriction exists before its tables do, and samples come after all that adds tags.
 Try it with Dry run on: each task then plans against what those before it would have written.
@@ -6,7 +6,7 @@ Try it with Dry run on: each task then plans against what those before it would 
 
 from airflow.sdk import DAG, Param
 
-from airflow_provider_omgov import CsvSource, Edge, IcebergSource, Selector, worker_pod
+from airflow_provider_omgov import Edge, FileSource, IcebergSource, Selector, worker_pod
 from airflow_provider_omgov.forms import csv_params, csv_templates, safety_params
 from airflow_provider_omgov.operators import (
     EmitLineageOperator,
@@ -34,9 +34,9 @@ with DAG(
         "lake_service": Param("lake", type="string", title="Service", section="Iceberg"),
         "lake_conn_id": Param("lakekeeper", type="string", title="Connection", section="Iceberg"),
         "lake_exclude": Param(["scratch.*"], type=["array", "null"], title="Leave out", section="Iceberg"),
-        "files_service": Param("files", type="string", title="Service", section="CSV files"),
-        "files_uri": Param("s3://open-data/datasource/", type="string", title="Location", section="CSV files"),
-        "files_conn_id": Param("minio", type="string", title="Connection", section="CSV files"),
+        "files_service": Param("files", type="string", title="Service", section="Files"),
+        "files_uri": Param("s3://open-data/datasource/", type="string", title="Location", section="Files"),
+        "files_conn_id": Param("minio", type="string", title="Connection", section="Files"),
         "tag": Param("DataAccess.Lake", type="string", title="Tag", section="Restriction"),
         "teams": Param(["contractors"], type="array", title="Hide the lakehouse from", section="Restriction"),
         "admin_conn_id": Param(
@@ -78,7 +78,7 @@ with DAG(
             conn_id="{{ params.lake_conn_id }}",
             exclude="{{ params.lake_exclude or [] }}",
         ),
-        "files": CsvSource(
+        "files": FileSource(
             service="{{ params.files_service }}",
             uri="{{ params.files_uri }}",
             conn_id="{{ params.files_conn_id }}",

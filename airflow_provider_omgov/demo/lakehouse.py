@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 TRIPS: dict[str, list[Any]] = {
     "날짜": ["2025-03-03", "2025-03-03", "2025-03-04", "2025-03-04"],
@@ -13,6 +14,7 @@ TRIPS: dict[str, list[Any]] = {
     "하차": [1495, 3615, 5080, 2830],
 }
 FARES: dict[str, list[Any]] = {"ticket": ["single", "day", "month"], "won": [1500, 5000, 62000]}
+STOPS = {"station": TRIPS["역명"], "line": [1, 1, 2, 2]}
 DEPOTS = {
     "depot": ["north", "east", "south"],
     "contact": ["north-depot@example.org", "east-depot@example.org", "south-depot@example.org"],
@@ -25,6 +27,7 @@ def write_files(folder: Path) -> None:
     for name, columns, encoding in (("trips.csv", TRIPS, "cp949"), ("fares.csv", FARES, "utf-8")):
         with (folder / name).open("w", encoding=encoding, newline="") as file:
             csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    pq.write_to_dataset(pa.table(STOPS), folder / "stops", partition_cols=["line"])
 
 
 def write_tables(folder: Path) -> dict[str, Any]:

@@ -17,4 +17,4 @@ DENIAL = f"{PREFIX}_Hidden_deny_"
 TRIPS_FILE = f'{FILES}.default.open-data."trips.csv"'
 TRIPS = f"{LAKE}.default.transit.trips"
 DEPOTS = f"{LAKE}.default.transit.depots"
-TABLES = (TRIPS, DEPOTS, TRIPS_FILE, f'{FILES}.default.open-data."fares.csv"')
+TABLES = (TRIPS, DEPOTS, TRIPS_FILE, f'{FILES}.default.open-data."fares.csv"', f"{FILES}.default.open-data.stops")

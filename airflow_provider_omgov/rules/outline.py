@@ -79,10 +79,10 @@ def _could_have(source: YamlNode, table: str) -> bool:
 
 
 def _reads_format_of(source: FileSource, table: str) -> bool:
-    """Whether the source reads the format that a table's name shows. A folder's name may show none."""
+    """Whether the source reads the format that a table's name shows. A folder may have any but Excel."""
     format_ = format_of(source.workbook_of(table) or table)
     try:
-        return format_ is None or format_ in source.format_names()
+        return format_ in source.format_names() if format_ else source.format_names() != ("excel",)
     except ConfigurationError:  # `load_rules` reports it
         return True
 

@@ -55,7 +55,7 @@ def test_a_first_dry_run_is_green_and_writes_nothing(ui, api, admin, proxy, buck
     team = admin.ok("PUT", "/teams", {"name": unique_name(), "teamType": "Group"})["name"]
     sections = {
         "Iceberg": {"Service": f"{unique} "},
-        "CSV files": {"Service": f"{unique}_files", "Location": bucket.as_uri()},
+        "Files": {"Service": f"{unique}_files", "Location": bucket.as_uri()},
         "Restriction": {"Tag": f"{unique}.Hidden", "Hide the lakehouse from": team},
         "Lineage": {"From": f'{unique}_files.default.open-data."trips.csv"', "To": f"{unique}.default.transit.trips"},
     }
