@@ -62,7 +62,7 @@ def get_provider_info() -> dict[str, Any]:
     return {
         "package-name": "airflow-provider-omgov",
         "name": "OpenMetadata governance",
-        "description": "Ingest Iceberg and CSV into OpenMetadata, sample, restrict by tag and emit lineage.",
+        "description": "Ingest Iceberg, Delta and files into OpenMetadata, sample, restrict by tag and emit lineage.",
         "versions": [__version__],
         "connection-types": connections,
         "hooks": [{"integration-name": "OpenMetadata", "python-modules": hooks}],
