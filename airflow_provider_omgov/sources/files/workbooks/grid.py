@@ -65,8 +65,13 @@ class SheetGrid(Grid):
         if not (top := list(islice(head(), PROBE_ROWS))):
             raise UnreadableError(f"has no header or rows from line {first_line} on; check header_line, or exclude it")
         self._left, width, fields = table_columns(top, head())
-        if not options.header_line:  # what starts left of the table, above it, is a title
-            top = list(dropwhile(lambda row: extent(row.cells[: self._left]), top))
+
+        def is_title(row: SheetRow) -> bool:
+            places = filled(row.cells)
+            return places[0] < self._left or (places[-1] >= self._left + width and len(places) <= 2 < width)
+
+        if not options.header_line:
+            top = list(dropwhile(is_title, top)) or top
         records = [self._placed(row, fields) for row in top]
         may_join = options.unit_lines is None and options.header_line != 0
         if may_join and (joined := joined_header(records, self._sheet.merges, self._left)):

@@ -1,11 +1,13 @@
 """Where a sheet's table lies, and whether it has one. Which of its rows are data is for the CSV reader's logic."""
 
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, pairwise
 from statistics import median_low
 
 from airflow_provider_omgov.sources.files.csv.body import is_sentence
+from airflow_provider_omgov.sources.files.csv.grid import NO_ROW
 from airflow_provider_omgov.sources.files.csv.records import Record
+from airflow_provider_omgov.sources.files.csv.types import kind_of
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import Merge, SheetRow
 
 _FAR = 20
@@ -32,6 +34,18 @@ def is_prose(rows: Sequence[SheetRow]) -> bool:
     return short < 2 or 2 * short <= len(rows)
 
 
+def starts_as_prose(top: Sequence[SheetRow]) -> bool:
+    """Whether a long sheet has only lines of text. A column of sentences would have a name above it."""
+    return is_prose(top) and all(len(filled(row.cells)) == 1 for row in top) and is_sentence("".join(top[0].cells))
+
+
+def may_be_cover(rows: Sequence[SheetRow]) -> bool:
+    """Whether a short sheet is a title above lines and pairs, mostly of words, as a list of contents is."""
+    title, *texts = ([cell for cell in row.cells if cell.strip()] for row in rows)
+    values = sum(bool(kind_of(it[-1])) or "@" in it[-1] for it in texts)
+    return len(title) == 1 and all(len(it) <= 2 for it in texts) and 2 * values <= len(rows)
+
+
 def table_columns(top: Sequence[SheetRow], head: Iterable[SheetRow]) -> tuple[int, int, int]:
     """The table's first column, how many it has, and how many with the remarks beside it."""
     places = [filled(row.cells) for row in top]
@@ -55,12 +69,16 @@ def table_columns(top: Sequence[SheetRow], head: Iterable[SheetRow]) -> tuple[in
 def joined_header(records: Sequence[Record], merges: Sequence[Merge], left: int) -> tuple[Record, int] | None:
     """A header of several rows as one, and its last row: `Sales` above `Q1` is `Sales Q1`.
 
-    Only merges prove it: in the first row of several cells, one goes down and another goes across.
+    Only merges prove it. In the first row of several cells, one goes across, and the other names span the rows.
     """
-    top = next((it for it in records if len(filled(it.cells)) > 1), None)
-    own = [it for it in merges if top and it[0] == top.line]
-    end = max((it[2] for it in own), default=0)
-    if not (top and top.line < end < top.line + _HEADER_ROWS and any(a < b and z < end for _, a, z, b in own)):
+    top, below = next(((a, b) for a, b in pairwise(records) if len(filled(a.cells)) > 1), (NO_ROW, NO_ROW))
+    own = [it for it in merges if it[0] == top.line]
+    end = max([top.line + 1, *(it[2] for it in own)])
+    grouped = {it - left for _, first, last_row, last in own if last_row < end for it in range(first, last + 1)}
+    upper, lower = set(filled(top.cells)), set(filled(below.cells))
+    others = (upper | lower) - grouped
+    spans_rows = any(it[2] == end for it in own) or (others and grouped <= lower and not others & upper & lower)
+    if not (len(grouped) > 1 and grouped & upper and spans_rows and below.line <= end < top.line + _HEADER_ROWS):
         return None
     rows = {line: list(cells) for line, cells in records if top.line <= line <= end}
     for line, first, _, last in merges:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_omgov.common.errors import SourceError
+from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.cells import sample_of
 from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED
 from airflow_provider_omgov.sources.files.workbooks.grid import SheetGrid
-from airflow_provider_omgov.sources.files.workbooks.shape import is_prose
+from airflow_provider_omgov.sources.files.workbooks.shape import is_prose, may_be_cover, starts_as_prose
 from airflow_provider_omgov.sources.files.workbooks.workbook import HEAD, TOP, WHOLE, PackedSheet, read_sheets
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.tables import Facts, Sample, Snapshot, TableRef, TableSpec
@@ -28,11 +28,23 @@ def sheets_of(store: Store, file: File) -> dict[str, str | None]:
 
 
 def _why_skipped(sheet: PackedSheet) -> str | None:
-    if sheet.skipped or sheet.problem or sheet.is_cut or len(sheet.chunks) > TOP:  # a broken one fails when it is read
+    if sheet.skipped or sheet.problem:  # a broken one fails when it is read
         return sheet.skipped
-    if not sheet.chunks:
+    if not (top := list(sheet.rows(TOP))):
         return "it is empty"
-    return "it holds text, but no table" if is_prose(list(sheet.rows(TOP))) else None
+    if sheet.is_cut or len(sheet.chunks) > TOP:
+        is_text = starts_as_prose(top)
+    else:
+        is_text = is_prose(top) or (may_be_cover(top) and not _has_layout(sheet))
+    return "it holds text, but no table" if is_text else None
+
+
+def _has_layout(sheet: PackedSheet) -> bool:
+    try:
+        SheetGrid(sheet, "", Options())
+    except ContentError:
+        return False
+    return True
 
 
 class SheetTable:

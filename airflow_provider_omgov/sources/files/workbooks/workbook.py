@@ -25,6 +25,10 @@ TOP, HEAD, WHOLE = 1, 17, sys.maxsize
 """How many chunks of each sheet to decode. The first holds the top rows, and each other about 256,000 characters."""
 _KEPT_BYTES = 32 * 2**20
 _KEPT_WORKBOOKS = 256
+_TOO_LARGE = (
+    f"needs more than the limit of {sheets.MEMORY_BYTES >> 20} MiB of memory; "
+    "clear any cells far from its tables, save it as .xlsx, or exclude it"
+)
 _START = f"""
 import importlib.util, runpy, sys
 name = "{decoding.__name__.partition(".")[0]}"
@@ -102,8 +106,8 @@ def _decode(store: Store, file: File, depth: int, decimal: str) -> _Decoded:
             process.kill()
     if process.returncode == -signal.SIGXCPU:
         return _Decoded(depth, problem=f"takes more than the limit of {seconds} s for a file of its size; exclude it")
-    if process.returncode in (-signal.SIGABRT, -signal.SIGSEGV):  # how calamine ends when memory is refused
-        return _Decoded(depth, problem=sheets.TOO_LARGE)
+    if process.returncode in (-signal.SIGABRT, -signal.SIGSEGV):
+        return _Decoded(depth, problem=_TOO_LARGE)
     raise SourceError(
         f"{store.uri(file.key)}: its decoder was stopped, with the status {process.returncode}; run again"
     )

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
-from airflow_provider_omgov.sources.files.csv import bulk, grid
+from airflow_provider_omgov.sources.files.csv import bulk, file, grid
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.types import infer_types
 from airflow_provider_omgov.spec.source import CsvSource

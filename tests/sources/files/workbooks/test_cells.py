@@ -1,6 +1,9 @@
 import random
 from datetime import date, datetime, time, timedelta
+from io import BytesIO
 from pathlib import Path
+from struct import pack
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -94,3 +97,41 @@ def test_a_column_of_formulas_with_no_results_is_not_read_and_not_taken_for_null
     (table,) = source.list_tables().tables
     assert source.sample(table, 5).rows == [["1", NOT_READ], ["2", NOT_READ]]
     assert "no saved result" in source.snapshot(table).unreadable["twice"]
+
+
+def xlsb():
+    """No free program writes this format, so these are its records: a name, a plain number and one shown as 00000."""
+
+    def records(*pairs):
+        return b"".join(
+            bytes([kind & 127 | 128, kind >> 7] if kind > 127 else [kind]) + bytes([len(it)]) + it for kind, it in pairs
+        )
+
+    def text(it):
+        return pack("<I", len(it)) + it.encode("utf-16-le")
+
+    def row(number, kind, style, value):
+        return (0, pack("<I", number) + bytes(13)), (kind, pack("<II", 1, style) + value)
+
+    rows = *row(2, 6, 0, text("zip")), *row(3, 5, 0, pack("<d", 98765)), *row(4, 5, 1, pack("<d", 123))
+    styles = [(47, pack("<HH", 0, it) + bytes(12)) for it in (0, 164)]
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    links = f'<Relationships><Relationship Id="r" Type="{kind}/{{}}" Target="{{}}"/></Relationships>'
+    parts = {
+        "_rels/.rels": links.format("officeDocument", "xl/workbook.bin"),
+        "xl/_rels/workbook.bin.rels": links.format("worksheet", "worksheets/s.bin"),
+        "xl/workbook.bin": records((156, bytes(8) + text("r") + text("S")), (144, b""), (157, b""), (132, b"")),
+        "xl/styles.bin": records(
+            (615, pack("<I", 1)), (44, pack("<H", 164) + text("00000")), (617, pack("<I", 2)), *styles
+        ),
+        "xl/worksheets/s.bin": records((148, pack("<4I", 2, 4, 1, 1)), (145, b""), *rows, (146, b""), (130, b"")),
+    }
+    with ZipFile(content := BytesIO(), "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
+    return content.getvalue()
+
+
+def test_an_xlsb_file_keeps_its_zeros_and_its_row_numbers():
+    table = read(xlsb(), "b.xlsb")
+    assert (table.names, table.rows, table.spec.detected) == (["zip"], [["98765"], ["00123"]], "header on row 3")

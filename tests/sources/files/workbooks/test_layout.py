@@ -20,6 +20,7 @@ def moved(rows, columns):
         [["Sales of 2024"], [], HEADER, *ROWS, [], ["Source: our shops"]],
         moved([[], [], HEADER, ROWS[0], [], *ROWS[1:]], 3),
         [["Sales"], ["Printed:", date(2024, 1, 1)], [], *moved([HEADER, *ROWS], 2), [], ["※ Without tax"]],
+        [["Sales", None, None, None, "(단위: 원)"], HEADER, *ROWS],
         [HEADER, *ROWS, ["Total", 65, 7.5]],
         [HEADER, *ROWS, ["Total", "=SUM(B2:B4)", "=SUM(C2:C4)"]],
         [HEADER, *ROWS, [None, "=SUBTOTAL(109,$B$2:$B$4)"], [], ["Source: our shops"]],
@@ -37,13 +38,20 @@ def test_a_running_sum_is_no_total(tmp_path):
     assert [row[0] for row in source.sample(*source.list_tables().tables, 9).rows] == ["1", "3", "4", "5"]
 
 
-def test_a_merged_header_of_two_rows_is_joined():
+@pytest.mark.parametrize("down", [["A2:A3"], []])
+def test_a_merged_header_of_two_rows_is_joined(down):
     made = book(S=[["Report"], ["city", "Sales", None], [None, "Q1", "Q2"], *ROWS])
-    for cells in ("A1:C1", "A2:A3", "B2:C2"):
+    for cells in ("A1:C1", "B2:C2", *down):
         made["S"].merge_cells(cells)
     table = read(made)
     assert (table.names, table.rows) == (["city", "Sales Q1", "Sales Q2"], TEXT)
     assert table.spec.detected == "header on row 2; left out 1 title row; names joined down to row 3"
+
+
+def test_a_row_of_data_is_not_joined_to_a_merged_name():
+    made = book(S=[["id", "name", None], [1, "Ann", "Lee"], [2, "Bo", "Kim"]])
+    made["S"].merge_cells("B1:C1")
+    assert len(read(made).rows) == 2
 
 
 def test_a_second_header_row_with_no_merges_is_refused_by_sheet_and_row():
@@ -103,3 +111,18 @@ def test_sheets_with_no_table_are_skipped_with_a_reason(tmp_path):
         "b.xlsm/Hidden": "it is hidden",
         "b.xlsm/Chart": "it is a chart, a dialog or a macro sheet",
     }
+
+
+def test_covers_and_contents_are_skipped_but_a_narrow_table_is_not(tmp_path):
+    made = book(
+        Facts=[["Annual report"], [], ["Author", "Ann Lee"], ["Date", date(2024, 1, 1)], ["Version", 2]],
+        Korean=[[None, "2024 매출 보고서"], [None, "재무팀"], [None, date(2024, 1, 1)]],
+        Contents=[["Contents"], [], ["Table 1", "Sales by region"], ["Table 2", "Costs"], ["Table 3", "Staff"]],
+        Terms=[[f"This is sentence {n} of the terms of use."] for n in range(100)],
+        Codes=[["Our codes"], [], ["code", "meaning"], ["a", "open"], ["b", "shut"]],
+        Reviews=[["review"], *([f"This is what buyer {n} had to say."] for n in range(100))],
+    )
+    assert [it.key for it in reader(tmp_path, {"b.xlsx": made}).list_tables().tables] == [
+        "b.xlsx/Codes",
+        "b.xlsx/Reviews",
+    ]

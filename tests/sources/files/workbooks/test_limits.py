@@ -65,8 +65,14 @@ def test_repeats_in_ods_cost_nothing_if_empty_and_are_limited_if_not():
 def test_a_far_cell_in_an_xls_file_ends_only_the_decoder():
     label = struct.pack("<HHHH", 0x00FD, 10, 2, 0)  # the record of the text in A3
     assert label in XLS
-    far = XLS.replace(label, struct.pack("<HHHH", 0x00FD, 10, 65_535, 65_535))
-    assert any(map(refusal(far, "b.xls").__contains__, ("512 MiB of memory", "is damaged")))
+    far = XLS.replace(label, struct.pack("<HHHH", 0x00FD, 10, 65_535, 255))
+    assert "512 MiB of memory" in refusal(far, "b.xls")
+
+
+def test_short_rows_under_a_very_wide_one_are_limited():
+    made = book(S=[["a", *[None] * 16_000, "z"]])
+    rows = b"<row><c><v>1</v></c></row>" * 10_000 + b"</sheetData>"
+    assert "100,000,000 cells" in refusal(edited(made, "sheet1", lambda it: it.replace(b"</sheetData>", rows)))
 
 
 def test_too_much_text_is_refused(monkeypatch):

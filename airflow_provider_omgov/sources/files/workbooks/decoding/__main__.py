@@ -5,6 +5,7 @@ It reads a request from stdin. Each of its messages is a line of JSON, then as m
 
 import io
 import json
+import os
 import resource
 import sys
 import zlib
@@ -123,7 +124,7 @@ def _why(error: BaseException) -> str:
     if isinstance(error, RefusedWorkbookError):
         return str(error)
     if isinstance(error, MemoryError):
-        return sheets.TOO_LARGE
+        os.abort()  # as calamine does: there may be no room left for a message
     return f"is damaged, or protected by a password; {_RESAVE}"
 
 

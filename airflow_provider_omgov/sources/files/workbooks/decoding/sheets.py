@@ -23,10 +23,6 @@ UNCALCULATED = "\ufffe"
 """Stands for a formula with no saved result. XML cannot hold this character."""
 HIDDEN, NO_CELLS = "it is hidden", "it is a chart, a dialog or a macro sheet"
 PROTECTED = "is protected by a password; save it without one, or exclude it"
-TOO_LARGE = (
-    f"needs more than the limit of {MEMORY_BYTES >> 20} MiB of memory; "
-    "clear any cells far from its tables, save it as .xlsx, or exclude it"
-)
 
 Merge = tuple[int, int, int, int]
 """The first row and column of merged cells, and the last. Rows count from 1, and columns from 0."""
