@@ -4,6 +4,7 @@ The schemas of several parts are merged by `merging.merged`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import TypeVar
 
 import pyarrow as pa
@@ -14,6 +15,8 @@ from airflow_provider_omgov.sources.tables import ColumnSpec
 
 _Thing = TypeVar("_Thing")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_SECONDS = pa.decimal128(28, 9)
+_FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _PLAIN = {
     **dict.fromkeys((pa.int8(), pa.int16(), pa.uint8(), pa.uint16()), pa.int32()),
     pa.uint32(): pa.int64(),
@@ -60,8 +63,10 @@ def plain(kind: pa.DataType) -> pa.DataType:
         return pa.timestamp("ns" if kind.unit == "ns" else "us", kind.tz and "UTC")
     if types.is_decimal(kind) and kind.precision <= 38:
         return pa.decimal128(kind.precision, kind.scale)
-    if types.is_duration(kind):
-        return pa.int64()
+    if types.is_duration(kind):  # as a count of its unit, it would mean something else in each part
+        return _SECONDS
+    if types.is_union(kind):
+        return pa.struct((f"member{index}", plain(field.type)) for index, field in enumerate(kind))
     return pa.large_binary() if types.is_fixed_size_binary(kind) else _PLAIN.get(kind, kind)
 
 
@@ -117,7 +122,8 @@ def by_name(names: Sequence[str], things: Iterable[_Thing], wanted: Sequence[str
 
 
 def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
-    if array is None or types.is_null(array.type):
+    """The values in a plain type. Arrow's own cast lacks many of these steps. No value is ever rounded."""
+    if array is None or array.null_count == rows:
         return pa.nulls(rows, kind)
     if array.type == kind:
         return array
@@ -127,11 +133,16 @@ def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
         return as_type(array.dictionary_decode(), kind, rows)
     if types.is_run_end_encoded(array.type):
         return as_type(pc.run_end_decode(array), kind, rows)
+    if types.is_duration(array.type):
+        counts = array.view(pa.int64()).cast(pa.decimal128(19, 0))
+        return counts.view(pa.decimal128(19, _FRACTION_DIGITS[array.type.unit])).cast(kind)
+    if types.is_union(array.type):
+        return as_type(_as_struct(array), kind, rows)
     nulls = array.is_null() if types.is_nested(kind) and array.null_count else None
     if types.is_struct(kind):
         found = by_name(array.type.names, array.flatten(), kind.names)
         fields = [as_type(values, it.type, rows) for it, values in zip(kind, found, strict=True)]
-        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=nulls)
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=nulls) if fields else array.cast(kind)
     if types.is_map(kind):
         array = pa.concat_arrays([array])  # a slice shares its parent's keys and items
         keys, items = (
@@ -142,4 +153,13 @@ def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
         lengths, items = pc.list_value_length(array).fill_null(0).cast(pa.int64()), array.flatten()
         offsets = pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(lengths)])
         return pa.LargeListArray.from_arrays(offsets, as_type(items, kind.value_type, len(items)), mask=nulls)
+    if types.is_integer(array.type) and types.is_decimal(kind):  # Arrow asks for room for the type, not the values
+        array = array.cast(pa.decimal128(20, 0))
     return array.cast(kind)
+
+
+def _as_struct(union: pa.UnionArray) -> pa.StructArray:
+    """A union with a field for each of its types, as Spark shows Avro's."""
+    members = [pc.struct_field(union, [index]) for index in range(union.type.num_fields)]
+    is_null = reduce(pc.and_, (it.is_null() for it in members))
+    return pa.StructArray.from_arrays(members, [f"member{index}" for index in range(len(members))], mask=is_null)

@@ -1,103 +1,146 @@
-"""Avro files: as records for manifests, and as Arrow batches for data and deletes."""
+"""Avro files, a block at a time: as records, and as Arrow batches."""
 
+import bz2
 import io
 import json
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 import fastavro
 import pyarrow as pa
+from fastavro import _read_py
 
-from airflow_provider_omgov.sources.decoding.errors import reason
+from airflow_provider_omgov.sources.decoding.avro_schema import rows_of
+from airflow_provider_omgov.sources.decoding.errors import RefusedError, reason
 from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
+from airflow_provider_omgov.sources.decoding.varints import signed, unsigned
+
+Record = dict[str, Any]
 
 _BUFFER_BYTES = 1 << 20
-_PRIMITIVES = {
-    "null": pa.null(),
-    "boolean": pa.bool_(),
-    "int": pa.int32(),
-    "long": pa.int64(),
-    "float": pa.float32(),
-    "double": pa.float64(),
-    **dict.fromkeys(("bytes", "fixed"), pa.large_binary()),
-    **dict.fromkeys(("string", "enum"), pa.large_string()),
-}
-_TEMPORAL = {
-    "date": pa.date32(),
-    "time-millis": pa.time32("ms"),
-    "time-micros": pa.time64("us"),
-    **{
-        f"{local}timestamp-{word}": pa.timestamp(unit)
-        for local in ("", "local-")
-        for word, unit in (("millis", "ms"), ("micros", "us"), ("nanos", "ns"))
-    },
+_BATCH_BYTES = 1 << 20  # as Python objects, they take dozens of times more
+_BLOCK_BYTES = 64 << 20
+_MARKER_BYTES = 16
+
+
+def _snappy(data: bytes) -> bytes:
+    size = _checked(unsigned(io.BytesIO(data)))
+    block = pa.decompress(data[:-4], size, "snappy", asbytes=True)
+    if zlib.crc32(block) != int.from_bytes(data[-4:], "big"):
+        raise ValueError("wrong checksum")
+    return block
+
+
+def _zstandard(data: bytes) -> bytes:
+    stream = pa.CompressedInputStream(pa.BufferReader(data), "zstd")
+    block = bytearray()
+    while len(block) <= _BLOCK_BYTES and (more := stream.read(_BUFFER_BYTES // 8)):
+        block += more
+    return bytes(block)
+
+
+_CODECS: dict[str, Callable[[bytes], bytes]] = {  # fastavro's own would unpack a block of any size
+    "null": bytes,
+    "deflate": lambda data: zlib.decompressobj(-15).decompress(data, _BLOCK_BYTES + 1),
+    "bzip2": lambda data: bz2.BZ2Decompressor().decompress(data, _BLOCK_BYTES + 1),
+    "xz": lambda data: lzma.LZMADecompressor().decompress(data, _BLOCK_BYTES + 1),
+    "snappy": _snappy,
+    "zstandard": _zstandard,
 }
 
 
 class AvroFile:
-    """Reads records a block at a time. Dates and times stay numbers, since Python's own end at the year 9999."""
+    """Reads the header at once, and the records when they are asked for."""
 
-    def __init__(self, stream: Any) -> None:
-        self._blocks: Any = fastavro.block_reader(stream)
-        self.metadata: Mapping[str, str] = self._blocks.metadata
+    def __init__(self, stream: IO[bytes]) -> None:
+        if stream.read(4) != b"Obj\x01":
+            raise RefusedError("could not be decoded, as it does not start as an Avro file does; check its format")
+        self._stream = stream
+        self.metadata: dict[str, str] = {}
+        while count := signed(stream):
+            if count < 0:  # their size in bytes follows
+                signed(stream)
+            for _ in range(abs(count)):
+                key = self._bytes().decode()
+                self.metadata[key] = self._bytes().decode(errors="replace")
+                _checked(stream.tell())
+        self._marker = stream.read(_MARKER_BYTES)
+        self.schema = json.loads(self.metadata["avro.schema"])
+        self.type = rows_of(self.schema)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        schema = fastavro.parse_schema(json.loads(self.metadata["avro.schema"], object_hook=_as_stored))
-        for block in self._blocks:
-            for _ in range(block.num_records):
-                yield fastavro.schemaless_reader(block.bytes_, schema, handle_unicode_errors="replace")  # type: ignore[misc]
+    def __iter__(self) -> Iterator[Record]:
+        return (record for _, record in self.sized_records())
+
+    def sized_records(self) -> Iterator[tuple[int, Record]]:
+        """Each record, with the average number of bytes in the records of its block."""
+        schema = fastavro.parse_schema(self.type.stored)
+        # The compiled reader has no limit on recursion, so a long chain of records would end the process.
+        read: Any = _read_py.schemaless_reader if self.type.is_recursive else fastavro.schemaless_reader
+        for count, block in self.blocks():
+            stream, size = io.BytesIO(block), len(block) // count
+            for _ in range(count):
+                yield size, read(stream, schema, handle_unicode_errors="replace")
+            if stream.tell() != len(block):
+                raise ValueError("more records than the block says")
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The number of records in each block that has any, and their bytes."""
+        if not (unpack := _CODECS.get(self.metadata.get("avro.codec", "null"))):
+            raise NotImplementedError
+        while self._stream.read(1):
+            self._stream.seek(-1, io.SEEK_CUR)
+            count, block = signed(self._stream), unpack(self._bytes())
+            if self._stream.read(_MARKER_BYTES) != self._marker or not 0 <= count <= _checked(len(block)):
+                raise ValueError("not a block")
+            if count:
+                yield count, block
+
+    def has_records(self) -> bool:
+        """Whether any block has one. It reads no further than that block's count."""
+        while self._stream.read(1):
+            self._stream.seek(-1, io.SEEK_CUR)
+            if signed(self._stream):
+                return True
+            self._bytes()
+            self._stream.read(_MARKER_BYTES)
+        return False
+
+    def _bytes(self) -> bytes:
+        size = _checked(signed(self._stream))
+        if size < 0 or len(data := self._stream.read(size)) < size:
+            raise EOFError
+        return data
 
 
 def batches(stored: io.RawIOBase, path: str, rows: int) -> Iterator[pa.RecordBatch]:
     file = AvroFile(io.BufferedReader(stored, _BUFFER_BYTES))
-    fields, records = _arrow_type(json.loads(file.metadata["avro.schema"]), {}), iter(file)
-    while some := list(islice(records, rows)):
-        yield batch_of([_column(field, some, path) for field in fields])
+    records: list[Record] = []
+    held = 0
+    for size, record in file.sized_records():
+        records.append(record)
+        if (held := held + size) >= _BATCH_BYTES or len(records) >= rows:
+            yield _batch(file, records, path)
+            records, held = [], 0
+    if records:
+        yield _batch(file, records, path)
 
 
-def _column(field: pa.Field, records: list[dict[str, Any]], path: str) -> tuple[pa.Field, pa.Array]:
-    name = field.name
-    try:
-        return field, pa.array([record[name] for record in records], field.type)
-    except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
-        return unreadable(field, reason(path, error), len(records))
+def _batch(file: AvroFile, records: list[Record], path: str) -> pa.RecordBatch:
+    def column(field: pa.Field, is_recursive: bool) -> tuple[pa.Field, pa.Array]:
+        name = field.name
+        try:
+            if is_recursive:
+                raise RefusedError("gives it a type that contains itself, which is not supported")
+            return field, pa.array([record[name] for record in records], field.type)
+        except (ValueError, TypeError, OverflowError, NotImplementedError, RefusedError) as error:
+            return unreadable(field, reason(path, error), len(records))
+
+    return batch_of(list(map(column, file.type.arrow, (it.is_recursive for it in file.type.members))))
 
 
-def _as_stored(node: dict[str, Any]) -> dict[str, Any]:
-    """A part of a schema without what makes fastavro convert or check values. Decimals keep their conversion."""
-    dropped = ("default",) if node.get("logicalType") == "decimal" else ("default", "logicalType")
-    return {key: value for key, value in node.items() if key not in dropped}
-
-
-def _arrow_type(schema: Any, named: dict[str, pa.DataType]) -> pa.DataType:
-    """Return the Arrow type of an Avro schema. A union of several types, or a recursive record, becomes null."""
-    if isinstance(schema, str):
-        return _PRIMITIVES.get(schema, named.get(schema.rpartition(".")[2], pa.null()))
-    if isinstance(schema, list):
-        options = [each for each in schema if each != "null"]
-        return _arrow_type(options[0], named) if len(options) == 1 else pa.null()
-    kind = _complex_type(schema, named)
-    if "name" in schema:
-        named[schema["name"].rpartition(".")[2]] = kind
-    return kind
-
-
-def _complex_type(schema: dict[str, Any], named: dict[str, pa.DataType]) -> pa.DataType:
-    kind, logical = schema["type"], schema.get("logicalType")
-    if kind == "record":
-        return pa.struct(_field(each, named) for each in schema["fields"])
-    if kind == "map":
-        return pa.map_(pa.large_string(), _arrow_type(schema["values"], named))
-    if kind == "array":
-        items = _arrow_type(schema["items"], named)
-        return pa.map_(items[0].type, items[1].type) if logical == "map" else pa.large_list(items)
-    if logical == "decimal":
-        decimal = pa.decimal128 if schema["precision"] <= 38 else pa.decimal256
-        return decimal(schema["precision"], schema.get("scale", 0))
-    return _TEMPORAL[logical] if logical in _TEMPORAL else _arrow_type(kind, named)
-
-
-def _field(field: dict[str, Any], named: dict[str, pa.DataType]) -> pa.Field:
-    metadata = {"iceberg.id": str(field["field-id"])} if "field-id" in field else None
-    return pa.field(field["name"], _arrow_type(field["type"], named), metadata=metadata)
+def _checked(size: int) -> int:
+    if size > _BLOCK_BYTES:
+        raise RefusedError(f"has a block above the limit of {_BLOCK_BYTES >> 20} MiB; write it with smaller blocks")
+    return size

@@ -10,12 +10,18 @@ class ExplainedError(Exception):
     """A source's own error, which is already in words that are safe to show."""
 
 
+class RefusedError(Exception):
+    """What is wrong with a file, in words that follow its name and hold no value."""
+
+
 NOT_THE_DATA = (ExplainedError, OmgovError, MemoryError)
 """Errors of the storage or of this process. They say nothing about a column, so they fail the whole table."""
 
 
 def reason(path: str, error: Exception) -> str:
     """Why decoding failed. It never calls the file damaged, since the decoder may be the one at fault."""
+    if isinstance(error, RefusedError):
+        return f"{path} {error}"
     if isinstance(error, NotImplementedError):
         return f"{path} uses a codec or an encoding that is not supported"
     return f"{path} could not be decoded ({type(error).__name__}); check whether its writer can read it"

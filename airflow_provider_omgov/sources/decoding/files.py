@@ -1,12 +1,15 @@
 """A file's rows in batches of a bounded size, with the columns that they were written with."""
 
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from importlib import import_module
 from typing import Protocol
 
 import pyarrow as pa
 
+from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
@@ -31,6 +34,25 @@ def read(store: Store, file: File, format_: str, rows: int = BATCH_ROWS) -> Gene
     """The batches of a store's file. An error is the store's own, or a `ContentError` that names the file."""
     with RangedFile(store, file) as stored, decoding(stored.location):
         yield from batches(stored, format_, file.size, rows)
+
+
+def read_ahead(store: Store, files: Iterable[File]) -> Generator[RangedFile, None, None]:
+    """The files in order. The next few small ones are fetched meanwhile, or a scan would mostly wait for replies."""
+
+    def fetch(file: File) -> RangedFile:
+        stored = RangedFile(store, file)
+        if file.size <= _SMALL_FILE:
+            stored.load()
+        return stored
+
+    with ThreadPoolExecutor(threads := capacity().waiting_threads) as pool:
+        coming: deque[Future[RangedFile]] = deque()
+        for index, file in enumerate(files):
+            coming.append(pool.submit(fetch, file))
+            if len(coming) > min(index // 2, threads):  # slowly at first, as a sample may need no more
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def batches(stored: SeekableFile, format_: str, size: int, rows: int) -> Generator[pa.RecordBatch, None, None]:

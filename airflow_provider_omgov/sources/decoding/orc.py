@@ -1,27 +1,45 @@
-"""ORC files, a stripe at a time."""
+"""ORC files, a few rows at a time."""
 
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+from pyarrow.dataset import OrcFileFormat
 from pyarrow.orc import ORCFile
 
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
-from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
+from airflow_provider_omgov.sources.decoding.salvage import after, batch_of, unreadable
 
+_VALUES_A_BATCH = 1 << 18
 _VALUES_AT_ONCE = 65_536
 
 
 def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+    done = 0
+    try:
+        for batch in _streamed(source, rows):
+            done += len(batch)
+            yield batch
+    except NOT_THE_DATA:
+        raise
+    except Exception:
+        yield from after(done, _by_stripe(source, path, rows))
+
+
+def _streamed(source: Any, rows: int) -> Iterator[pa.RecordBatch]:
+    """Only Arrow's datasets decode less than a stripe at once, and a stripe can grow to gigabytes."""
+    fragment = OrcFileFormat().make_fragment(
+        source if isinstance(source, pa.NativeFile) else pa.PythonFile(source, "r")
+    )
+    size = max(1, min(rows, _VALUES_A_BATCH // max(len(fragment.physical_schema), 1)))
+    return fragment.to_batches(batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False)
+
+
+def _by_stripe(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
     file = ORCFile(source)
     for index in range(file.nstripes):
-        try:
-            stripe = file.read_stripe(index)
-        except NOT_THE_DATA:
-            raise
-        except Exception:
-            stripe = _salvaged_stripe(file, source, index, path)
+        stripe = _salvaged_stripe(file, source, index, path)
         for start in range(0, len(stripe), rows):
             yield pa.concat_batches([stripe.slice(start, rows)])  # a copy: nested slices cannot be rebuilt
 
@@ -53,19 +71,19 @@ def _orc_column(file: Any, source: Any, stripe: int, index: int, kind: pa.DataTy
 
         converters: Any = {TypeKind.TIMESTAMP: _Micros, TypeKind.TIMESTAMP_INSTANT: _Micros, TypeKind.DATE: _Days}
         reader: Any = Reader(source, column_indices=[index], converters=converters)
-        values, kind, parts = (value for (value,) in reader.read_stripe(stripe)), _in_micros(kind), []
+        values, kind, parts = (value for (value,) in reader.read_stripe(stripe)), in_micros(kind), []
         while some := list(islice(values, _VALUES_AT_ONCE)):
             parts.append(pa.array(some, kind))
         return pa.concat_arrays(parts)
 
 
-def _in_micros(kind: pa.DataType) -> pa.DataType:
+def in_micros(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_struct(kind):
-        return pa.struct(field.with_type(_in_micros(field.type)) for field in kind)
+        return pa.struct(field.with_type(in_micros(field.type)) for field in kind)
     if pa.types.is_map(kind):
-        return pa.map_(_in_micros(kind.key_type), _in_micros(kind.item_type))
+        return pa.map_(in_micros(kind.key_type), in_micros(kind.item_type))
     if pa.types.is_list(kind):
-        return pa.list_(_in_micros(kind.value_type))
+        return pa.list_(in_micros(kind.value_type))
     return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
 
 

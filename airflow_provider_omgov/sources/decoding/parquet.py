@@ -6,22 +6,26 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
-from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
+from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, RefusedError, reason
+from airflow_provider_omgov.sources.decoding.parquet_footer import metadata_of
+from airflow_provider_omgov.sources.decoding.salvage import after, batch_of, unreadable
 
 _BATCH_BYTES = 16 << 20
+_ROW_BYTES = 64 << 20
+_FIRST_ROWS = 128
 _BUFFER_BYTES = 1 << 20
 
 
 def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
-    # Buffered, each column is read a few pages at a time, however large its row group is.
-    file = pq.ParquetFile(source, pre_buffer=False, buffer_size=_BUFFER_BYTES, coerce_int96_timestamp_unit="us")
+    file = opened(source)
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
+        if group.total_byte_size > _ROW_BYTES * max(group.num_rows, 1):
+            raise RefusedError(f"has rows above the limit of {_ROW_BYTES >> 20} MiB; exclude it")
         size = max(1, min(rows, _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
         done = 0
         try:
-            for batch in file.iter_batches(size, row_groups=[index], use_threads=False):
+            for batch in _paced(file, index, size):
                 done += len(batch)
                 yield batch
         except NOT_THE_DATA:
@@ -29,10 +33,20 @@ def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
         except Exception:
             if not (rest := _salvaged_group(file, index, size, path)):
                 raise
-            for batch in rest:  # the same rows again, so those that were given are passed over
-                if done < len(batch):
-                    yield pa.concat_batches([batch.slice(done)])  # a copy: nested slices cannot be rebuilt
-                done = max(0, done - len(batch))
+            yield from after(done, rest)
+
+
+def opened(source: Any) -> pq.ParquetFile:
+    # Buffered, each column is read a few pages at a time, however large its row group is.
+    options = {"pre_buffer": False, "buffer_size": _BUFFER_BYTES, "coerce_int96_timestamp_unit": "us"}
+    return pq.ParquetFile(source, metadata=metadata_of(source), **options)
+
+
+def _paced(file: pq.ParquetFile, group: int, most: int) -> Iterator[pa.RecordBatch]:
+    """A row group in batches that follow the size of its rows. The footer counts a repeated value only once."""
+    for batch in file.iter_batches(min(most, _FIRST_ROWS), row_groups=[group], use_threads=False):
+        yield batch
+        file.reader.set_batch_size(max(1, min(most, _BATCH_BYTES * len(batch) // max(batch.nbytes, 1))))
 
 
 def _salvaged_group(file: pq.ParquetFile, group: int, size: int, path: str) -> Iterator[pa.RecordBatch] | None:

@@ -15,6 +15,11 @@ class RangedFile(io.RawIOBase):
         self._store, self._file, self._position = store, file, 0
         self.location = store.uri(file.key)
         self._failure: OmgovError | None = None
+        self._content: bytes | None = None
+
+    def load(self) -> None:
+        """Fetch all of the file now, so that no read needs a request."""
+        self._content = self._store.read(self._file, 0, self._file.size)
 
     def check(self) -> None:
         """Raise the error of any read that has failed. A decoder may have swallowed it, or made it one of its own."""
@@ -36,12 +41,17 @@ class RangedFile(io.RawIOBase):
         left = self._file.size - self._position
         size = left if size is None or size < 0 else min(size, left)  # a footer may claim any size
         try:
-            data = self._store.read(self._file, self._position, size) if size > 0 and self._position >= 0 else b""
+            data = self._range(self._position, size) if size > 0 and self._position >= 0 else b""
         except OmgovError as error:
             self._failure = error
             raise
         self._position += len(data)
         return data
+
+    def _range(self, start: int, size: int) -> bytes:
+        if self._content is None:
+            return self._store.read(self._file, start, size)
+        return self._content[start : start + size]
 
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))

@@ -29,6 +29,7 @@ from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot
 MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
+_ARRAY_BYTES = 512  # what an array takes besides its values, which counts where parts are tiny
 _WIDTH = 32
 _MOST_BUNDLES = 200  # each holds files open
 # A column whose values seldom repeat soon gives up so small a dictionary.
@@ -148,7 +149,7 @@ class LocalCopy:
                 waiting, size = [], 0
             waiting.append(batch := batch.select(kept))
             self._keep_first_values(batch)
-            size += batch.nbytes + 8 * len(batch)  # with the rows' numbers
+            size += batch.nbytes + 8 * len(batch) + _ARRAY_BYTES * len(self.columns)  # 8 for a row's number
         # An Iceberg table that has no rows gives no batch to take the types from.
         schema = None if waiting else pa.schema({path: _stand_in(it) for path, it in self._top_level.items()})
         yield pa.Table.from_batches(waiting) if schema is None else schema.empty_table()

@@ -1,0 +1,1 @@
+"""Loose Parquet, ORC and Avro files."""

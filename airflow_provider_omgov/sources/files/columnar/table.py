@@ -1,0 +1,93 @@
+"""A table of Parquet, ORC or Avro files: one file, or the parts of a folder."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.arrow_types import columns_of
+from airflow_provider_omgov.sources.cells import sample_of
+from airflow_provider_omgov.sources.decoding.errors import decoding
+from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS, batches, read_ahead
+from airflow_provider_omgov.sources.decoding.salvage import salvaged
+from airflow_provider_omgov.sources.files.columnar.survey import Survey
+from airflow_provider_omgov.sources.files.columnar.writers import VARIANT
+from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.partitions import Parts
+from airflow_provider_omgov.sources.iceberg.rows import variant
+from airflow_provider_omgov.sources.stores import Store
+from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
+
+_CELLS_A_BATCH = 1 << 21  # a narrow part grows to the table's width
+
+
+class ColumnarTable:
+    """Its columns and its number of rows come from the footers of all its parts."""
+
+    def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
+        self._ref, self._store, self._format = ref, store, ref.handle.format
+        self._location = store.uri(ref.handle.path)
+        self._parts = Parts(ref.handle, self._location)
+        self._survey = partial(Survey, store, self._parts, self._format, self._location)
+
+    def spec(self) -> TableSpec:
+        return self._spec(self._survey())
+
+    def sample(self, rows: int) -> Sample:
+        return sample_of(self._snapshot(self._survey(), min(max(rows, 1), BATCH_ROWS)), rows)
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot(self._survey(tally=True), BATCH_ROWS)
+
+    def _spec(self, survey: Survey) -> TableSpec:
+        facts = [f"{len(self._parts.files):,} part(s)"] * self._ref.handle.is_folder
+        facts += [f"{survey.total:,} rows"] if survey.total is not None else []
+        facts += [f"pandas' row numbers, {name}, are left out" for name in sorted(survey.left_out)]
+        return TableSpec(
+            columns=columns_of(survey.schema),
+            version=self._ref.version or "",
+            comment=survey.comment,
+            location=self._location,
+            file_format=self._format,
+            partitions=self._parts.specs(survey.schema.names),
+            detected="; ".join([self._format, *facts]),
+        )
+
+    def _snapshot(self, survey: Survey, rows: int) -> Snapshot:
+        unreadable: dict[str, str] = {}
+        rows = min(rows, _CELLS_A_BATCH // len(survey.schema))
+        return Snapshot(
+            table=self._spec(survey),
+            facts=lambda: replace(self._parts.facts(survey.total), columns=survey.column_facts()),
+            batches=partial(self._batches, survey, rows, unreadable),
+            unreadable=unreadable,
+            changed_at=lambda: self._parts.changed_at(lambda file: file.key in survey.rows),
+        )
+
+    def _batches(self, survey: Survey, rows: int, unreadable: dict[str, str]) -> Generator[pa.RecordBatch, None, None]:
+        schema, files = survey.schema, [file for file in self._parts.files if file.key in survey.rows]
+        variants = {field.name for field in schema if VARIANT in (field.metadata or {})}
+        with closing(read_ahead(self._store, files)) as opened:
+            for file, stored in zip(files, opened, strict=True):
+                found = 0
+                with decoding(stored.location), closing(batches(stored, self._format, file.size, rows)) as decoded:
+                    for batch in decoded:
+                        found += len(batch)
+                        whole = self._parts.with_values(_with_json(batch, variants), file, schema)
+                        yield salvaged(whole, schema, stored.location, unreadable)
+                if (expected := survey.rows[file.key]) not in (None, found):
+                    raise ContentError(
+                        f"{stored.location} has {found} rows, and its footer says {expected}; write it again"
+                    )
+
+
+def _with_json(batch: pa.RecordBatch, variants: set[str]) -> pa.RecordBatch:
+    """The batch with its variants as JSON text, in which sensitive values can be seen."""
+    for name in variants.intersection(batch.schema.names) if variants else ():
+        stored = getattr(batch[name], "storage", batch[name])
+        if pa.types.is_struct(stored.type):
+            batch = batch.set_column(batch.schema.get_field_index(name), name, variant.as_json(stored))
+    return batch

@@ -1,0 +1,80 @@
+"""Parquet, ORC and Avro tables through the operators."""
+
+from uuid import UUID
+
+import pyarrow as pa
+import pytest
+
+from airflow_provider_omgov import FileSource, QualityTest
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
+from tests.sources.files.columnar.support import as_avro, as_orc, as_parquet, record
+from tests.sources.files.csv.support import write
+from tests.sources.test_arrow_types import FLAT
+from tests.support.measuring import column_profile, failed_rows, sent, series
+from tests.support.tasks import counts, fails, run
+
+T = "bucket.t"
+
+
+@pytest.fixture
+def source(bucket, unique):
+    return FileSource(service=unique, uri=bucket.as_uri())
+
+
+@pytest.mark.parametrize("format_", ["parquet", "orc", "avro"])
+def test_a_folder_goes_through_every_job(source, bucket, om, proxy, format_):
+    def part(*scores):
+        rows = [{"score": it, "who": {"contact": "kim@example.com"}} for it in scores]
+        if format_ == "avro":
+            return as_avro(record(score=["null", "long"], who=record("w", contact="string")), rows)
+        return {"parquet": as_parquet, "orc": as_orc}[format_](pa.Table.from_pylist(rows))
+
+    write(bucket, {f"t/year=2023/part-0.{format_}": part(5, None), f"t/year=2024/part-0.{format_}": part(101)})
+    write(bucket, {f"broken.{format_}": b"not that"})
+    assert "broken" in fails(IngestTablesOperator, source=source).message
+    (bucket / f"broken.{format_}").unlink()
+    run(SampleDataOperator, source=source)
+    assert [(row[0], row[2]) for row in om.sample(T)["rows"]] == [(5, 2023), (None, 2023), (101, 2024)]
+    for quick in (True, False):
+        run(ProfileTablesOperator, source=source, quick=quick)
+        assert series(om, T)[0]["rowCount"] == 3
+    score = column_profile(om, T, "score")
+    assert (score["nullCount"], score["min"], score["max"]) == (1, 5, 101)
+    test = QualityTest(T, "columnValuesToBeBetween", "score", parameters={"maxValue": 100}, name="range")
+    fails(QualityTestsOperator, source=source, tests=[test], failed_rows=5)
+    assert [row[0] for row in failed_rows(om, T, "score.range")] == [101]
+    assert "kim@" not in sent(proxy)
+    assert counts(run(IngestTablesOperator, source=source)) == {"unchanged": 1}
+
+
+def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):
+    columns = {f"c{n}": pa.array([values[-1], None], kind) for n, (kind, values) in enumerate(FLAT.items())}
+    columns |= {
+        "uuid": pa.array([UUID(int=1).bytes, None], pa.uuid()),
+        "json": pa.array(["{}", None], pa.json_()),
+        "pair": pa.array([[1, 2], [3, 4]], pa.list_(pa.int8(), 2)),
+        "lists": [[[{"a": None}]], None],
+        "map": pa.array([[(1, b"a")], None], pa.map_(pa.int8(), pa.binary())),
+        "struct": [{"none": None, "inner": {"n": 1}}, None],
+        "far": pa.array([2**62, None], pa.timestamp("us")),
+        **{name: [1, None] for name in ("", " ", "a.b", 'q"', "Case", "case")},
+    }
+    write(
+        bucket,
+        {
+            "t/part-0.parquet": as_parquet(columns),
+            "e.avro": as_avro(record(e=record("e"), n="int"), [{"e": {}, "n": 1}]),
+        },
+    )
+    for operator in (IngestTablesOperator, SampleDataOperator, ProfileTablesOperator):
+        assert "not read" not in str(run(operator, source=source))
+    assert len(om.sample(T)["rows"][0]) == len(columns)
+    names = [name for name in columns if name.isalnum() and columns[name][0] != pa.scalar(None) and name != "pair"]
+    assert {column_profile(om, T, name)["nullCount"] for name in names} == {1}
+    tests = [QualityTest(T, "columnValuesToBeUnique", name) for name in names]
+    run(QualityTestsOperator, source=source, tests=tests)
