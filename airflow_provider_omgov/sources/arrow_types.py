@@ -143,6 +143,8 @@ def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
         found = by_name(array.type.names, array.flatten(), kind.names)
         fields = [as_type(values, it.type, rows) for it, values in zip(kind, found, strict=True)]
         return pa.StructArray.from_arrays(fields, fields=list(kind), mask=nulls) if fields else array.cast(kind)
+    if types.is_map(kind) and array.type == pa.struct([]):
+        return pa.array([[] if is_valid else None for is_valid in array.is_valid().to_pylist()], kind)
     if types.is_map(kind):
         array = pa.concat_arrays([array])  # a slice shares its parent's keys and items
         keys, items = (

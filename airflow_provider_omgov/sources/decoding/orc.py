@@ -9,6 +9,7 @@ from pyarrow.dataset import OrcFileFormat
 from pyarrow.orc import ORCFile
 
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
+from airflow_provider_omgov.sources.decoding.interleaved import InterleavedFile
 from airflow_provider_omgov.sources.decoding.salvage import after, batch_of, unreadable
 
 _VALUES_A_BATCH = 1 << 18
@@ -29,11 +30,15 @@ def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
 
 def _streamed(source: Any, rows: int) -> Iterator[pa.RecordBatch]:
     """Only Arrow's datasets decode less than a stripe at once, and a stripe can grow to gigabytes."""
-    fragment = OrcFileFormat().make_fragment(
-        source if isinstance(source, pa.NativeFile) else pa.PythonFile(source, "r")
-    )
-    size = max(1, min(rows, _VALUES_A_BATCH // max(len(fragment.physical_schema), 1)))
-    return fragment.to_batches(batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False)
+    file = InterleavedFile(source)
+    try:
+        fragment = OrcFileFormat().make_fragment(pa.PythonFile(file, "r"))
+        size = max(1, min(rows, _VALUES_A_BATCH // max(len(fragment.physical_schema), 1)))
+        found = fragment.to_batches(batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False)
+        while (batch := next(found, None)) is not None:
+            yield batch
+    finally:
+        file.close()  # before the scan is dropped, which would otherwise read the file to its end
 
 
 def _by_stripe(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:

@@ -45,8 +45,8 @@ def test_a_folder_goes_through_every_job(source, bucket, om, proxy, format_):
         assert series(om, T)[0]["rowCount"] == 3
     score = column_profile(om, T, "score")
     assert (score["nullCount"], score["min"], score["max"]) == (1, 5, 101)
-    test = QualityTest(T, "columnValuesToBeBetween", "score", parameters={"maxValue": 100}, name="range")
-    fails(QualityTestsOperator, source=source, tests=[test], failed_rows=5)
+    test = QualityTest("t", "columnValuesToBeBetween", "score", parameters={"maxValue": 100}, name="range")
+    fails(QualityTestsOperator, source=source, tests=[test])
     assert [row[0] for row in failed_rows(om, T, "score.range")] == [101]
     assert "kim@" not in sent(proxy)
     assert counts(run(IngestTablesOperator, source=source)) == {"unchanged": 1}
@@ -68,7 +68,10 @@ def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):
         bucket,
         {
             "t/part-0.parquet": as_parquet(columns),
-            "e.avro": as_avro(record(e=record("e"), n="int"), [{"e": {}, "n": 1}]),
+            "e.avro": as_avro(
+                record(e=record("e"), s=record("s", l={"type": "array", "items": ["null", "e"]})),
+                [{"e": {}, "s": {"l": [{}, None]}}],
+            ),
         },
     )
     for operator in (IngestTablesOperator, SampleDataOperator, ProfileTablesOperator):
@@ -76,5 +79,5 @@ def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):
     assert len(om.sample(T)["rows"][0]) == len(columns)
     names = [name for name in columns if name.isalnum() and columns[name][0] != pa.scalar(None) and name != "pair"]
     assert {column_profile(om, T, name)["nullCount"] for name in names} == {1}
-    tests = [QualityTest(T, "columnValuesToBeUnique", name) for name in names]
+    tests = [QualityTest("t", "columnValuesToBeUnique", name) for name in names]
     run(QualityTestsOperator, source=source, tests=tests)

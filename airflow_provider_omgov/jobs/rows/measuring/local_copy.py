@@ -20,6 +20,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError,
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
 from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
+from airflow_provider_omgov.jobs.rows.measuring.empty_structs import writable
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
 from airflow_provider_omgov.openmetadata import names
@@ -194,7 +195,7 @@ class Bundle:
         self._conversion = Conversion(self._database, types)
 
     def write(self, numbers: pa.Array, cells: Mapping[str, pa.ChunkedArray]) -> None:
-        group = pa.table({"n": numbers, **{name: cells[path] for path, name in self._stored.items()}})
+        group = pa.table({"n": numbers, **{name: writable(cells[path]) for path, name in self._stored.items()}})
         group = self._conversion.with_values(group) if self._conversion else group
         if not self._writer:
             self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_WRITING)

@@ -97,9 +97,7 @@ def _orc(stored: RangedFile) -> Footer:
         raise RefusedError(_ICEBERG)
     if schema.names == _ACID_COLUMNS:
         raise RefusedError("holds the changes of a Hive ACID table, not its rows, which is not supported; exclude it")
-    # Only Arrow's writer starts from nanoseconds. The others' timestamps may lie beyond 2262, where nanoseconds end.
-    fields = (writers.orc_field(it, in_nanos=file.writer == "ORC_CPP") for it in schema)
-    return Footer(pa.schema(fields), has_rows=file.nrows > 0, rows=file.nrows)
+    return Footer(pa.schema(map(writers.orc_field, schema)), has_rows=file.nrows > 0, rows=file.nrows)
 
 
 def _avro(stored: RangedFile) -> Footer:

@@ -55,17 +55,17 @@ def _spark_type(kind: pa.DataType, spark: Any) -> pa.DataType:
     return pa.list_(_spark_type(kind.value_type, spark["elementType"])) if types.is_list(kind) else kind
 
 
-def orc_field(field: pa.Field, *, in_nanos: bool) -> pa.Field:
-    """A field with the unit of its timestamps. Spark stores one with no zone as a marked number."""
+def orc_field(field: pa.Field) -> pa.Field:
+    """A field with timestamps in microseconds, as nanoseconds end in 2262. Spark marks a number that is one."""
     kind = field.type
     if (field.metadata or {}).get(_SPARK_TYPE) == b"timestamp_ntz":
         kind = pa.timestamp("us")
-    elif types.is_timestamp(kind) and not in_nanos:
+    elif types.is_timestamp(kind):
         kind = pa.timestamp("us", kind.tz)
     elif types.is_struct(kind):
-        kind = pa.struct(orc_field(it, in_nanos=in_nanos) for it in kind)
+        kind = pa.struct(orc_field(it) for it in kind)
     elif types.is_map(kind):
-        kind = pa.map_(*(orc_field(it, in_nanos=in_nanos).type for it in (kind.key_field, kind.item_field)))
+        kind = pa.map_(*(orc_field(it).type for it in (kind.key_field, kind.item_field)))
     elif types.is_list(kind):
-        kind = pa.list_(orc_field(kind.value_field, in_nanos=in_nanos))
+        kind = pa.list_(orc_field(kind.value_field))
     return field.with_type(kind)

@@ -67,9 +67,9 @@ def test_orc_with_a_union_odd_names_and_a_far_timestamp(tmp_path):
     ]
 
 
-def test_orc_from_pandas_keeps_its_nanoseconds(tmp_path):
-    found = Read(tmp_path, {"t.orc": as_orc({"t": pa.array([1], "timestamp[ns]")})})
-    assert found.rows == [["1970-01-01T00:00:00.000000001"]]
+def test_orcs_nanoseconds_are_not_rounded(tmp_path):
+    found = Read(tmp_path, {"t.orc": as_orc({n: pa.array([int(n)], "timestamp[ns]") for n in ("1", "1000")})})
+    assert found.sample.rows == [[NOT_READ, "1970-01-01T00:00:00.000001"]]
 
 
 @pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"])
