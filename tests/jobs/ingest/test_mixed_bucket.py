@@ -54,7 +54,9 @@ def iceberg_folder(s3, unique):
 @pytest.mark.stack
 def test_a_mixed_bucket_on_minio_needs_no_settings(s3, iceberg_folder, bucket, om, proxy, unique):
     write_mixed(bucket)
-    for file in (it for it in bucket.rglob("*") if it.is_file()):
+    for file in (
+        it for it in bucket.rglob("*") if it.is_file() and it.stat().st_size
+    ):  # MinIO stalls after an empty one
         s3.upload_file(str(file), unique, str(file.relative_to(bucket)))
     source = FileSource(service=unique, uri=f"s3://{unique}", conn_id="minio")
 
@@ -74,7 +76,7 @@ def test_a_mixed_bucket_on_minio_needs_no_settings(s3, iceberg_folder, bucket, o
     proxy.reset()
     assert counts(run(IngestTablesOperator, source=source)) == {"unchanged": len(TABLES), "skipped": 5}
     assert counts(run(SampleDataOperator, source=source)) == {"unchanged": len(TABLES)}
-    assert proxy.all_writes == []
+    assert proxy.writes == []
 
     s3.put_object(Bucket=unique, Key="broken.parquet", Body=b"PAR1 and no more")
     s3.upload_file(str(bucket / "staff.csv"), unique, "new.csv")
