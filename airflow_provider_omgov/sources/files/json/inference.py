@@ -9,6 +9,7 @@ from airflow_provider_omgov.sources.files.json.keys import field_names
 from airflow_provider_omgov.sources.files.json.texts import GIVEN_TYPES, moment_type
 from airflow_provider_omgov.sources.files.json.values import EXACT, NULL, OTHER_KEYS, Unfit
 
+_WRITTEN_AS: dict[pa.DataType, set[type]] = {pa.int64(): {int, float}, pa.float64(): {int, float}, pa.bool_(): {bool}}
 _DEEPEST = 12
 """Objects and lists below this level are JSON text."""
 
@@ -36,8 +37,7 @@ class Inference:
         values = [it for it in values if type(it) not in (NULL, Unfit)]
         kinds = set(map(type, values))
         if (given := self._given.get(_dotted(path).strip().casefold())) is not None:
-            is_written_so = kinds <= {int, float} and given in (pa.int64(), pa.float64())
-            return Types(given if is_written_so else pa.string(), given)
+            return Types(given if given in _WRITTEN_AS and kinds <= _WRITTEN_AS[given] else pa.string(), given)
         if not values or (kinds & {dict, list} and len(path) > _DEEPEST):
             return _TEXT
         if kinds == {str}:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from airflow_provider_omgov.sources import detection
@@ -16,14 +17,15 @@ _LIKE_AN_ID = re.compile(r"^[\W\d_]*$|(\d\D*){5}|\w@\w|://|^/|^(?=.*\d)[0-9a-f]{
 
 def field_names(objects: Sequence[Mapping[str, Any]], *, are_rows: bool) -> list[str]:
     """The keys that become columns, in the order in which they first appear. The catalog shows them to everybody."""
-    counts = Counter(key for it in objects for key in it)
+    counts = Counter(chain.from_iterable(objects))
     common = {key for key, count in counts.items() if 2 * count > len(objects) and (count > 1 or are_rows)}
     ids = {key for key in counts if len(key) > _LONGEST_NAME or _LIKE_AN_ID.search(key)}
-    if are_rows:  # such as a column for each year
+    if are_rows and len(objects) > 1 and len(ids) <= _MOST_FIELDS:  # such as a column for each year
         ids -= common
-    is_alike = not are_rows and len({type(value) for it in objects for value in it.values()} - {NULL, int}) <= 1
-    rare = counts.keys() - common
-    with_own_key = sum(any(counts[key] == 1 for key in it) for it in objects)
+    kinds = () if are_rows else {type(value) for it in objects for value in it.values()} - {NULL}
+    is_alike = len(kinds) == 1 or kinds == {int, float}
+    rare, once = counts.keys() - common, {key for key, count in counts.items() if count == 1}
+    with_own_key = sum(not once.isdisjoint(it) for it in objects)
     is_keyed_by_data = (
         with_own_key >= max(4, len(objects) / 4)  # new keys keep coming
         or len(ids) > max(1, len(ids | rare) / 2)

@@ -48,8 +48,9 @@ def rows_of(block: Block) -> Iterator[dict[str, Any]]:
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
-        twice = Unfit("a key twice, with different values")
-        found |= {key: twice for key, value in pairs if repr(value) != repr(found[key])}  # as 1 == True
+        earlier = [(key, value) for key, value in pairs if value is not found[key]]
+        last = {key: repr(found[key]) for key in dict(earlier)}  # as text, since 1 == True
+        found |= {key: Unfit("a key twice, with different values") for key, it in earlier if repr(it) != last[key]}
     return found
 
 

@@ -5,6 +5,7 @@ from string import ascii_lowercase
 
 import pytest
 
+from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.files.json.scan import NEW_FIELD, Scan
 from airflow_provider_omgov.sources.files.json.values import OTHER_KEYS
 from tests.sources.files.json.support import Read, lines, refusal
@@ -155,6 +156,17 @@ def test_keys_that_cannot_be_columns_are_kept_beside_those_that_can(tmp_path):
     assert read.rows == [{"id": 1, "2024": 0, OTHER_KEYS: odd | {name: 6}} for name in words(9)]
 
 
+@pytest.mark.parametrize(("keys", "rows"), [(2, 1), (300, 3)])
+def test_rows_that_are_keyed_by_ids_have_one_column(tmp_path, keys, rows):
+    row = {f"u{10_000 + n}": n for n in range(keys)}
+    assert Read(tmp_path, lines(*[row] * rows)).rows == [{OTHER_KEYS: row}] * rows
+
+
+def test_a_deep_value_after_the_head_crashes_no_parser(tmp_path, short_head):
+    deep = "[" * 200_000 + "]" * 200_000
+    assert "line 51 nests too deeply" in refusal(tmp_path, column_of(*["[1]"] * 50, deep))
+
+
 def test_sparse_fields_stay_columns(tmp_path):
     names = [f"field_{n}" for n in range(150)]
     read = Read(tmp_path, lines(*({name: 1, "in": {"kind": "a", name: 1}} for name in names * 2)))
@@ -162,7 +174,9 @@ def test_sparse_fields_stay_columns(tmp_path):
 
 
 def test_width_and_depth_are_bounded(tmp_path):
-    assert "limit of 16,384 fields" in refusal(tmp_path, lines({f"c{n}": 1 for n in range(17_000)}))
+    assert "limit of 16,384 fields" in refusal(
+        tmp_path, lines({name: {f"f{n}": 1 for n in range(170)} for name in words(100)})
+    )
     wide = {"v": [{"a": "a", **{f"{name}_": {f"f{n}": n for n in range(100)} for name in words(20)}}] * 2}
     assert "nested cells" in refusal(tmp_path, lines(wide, {"v": [{"a": "a"}] * 2}, {"w": [{}] * 40_000}))
     assert Read(tmp_path, column_of("[" * 99 + "]" * 99)).types["v"] == "list<" * 12 + "string" + ">" * 12
@@ -195,3 +209,26 @@ def test_both_parsers_give_back_what_was_written(tmp_path, monkeypatch, seed):
         with monkeypatch.context() as patch:
             patch.setattr(Scan, unused, lambda *_: None)
             assert Read(tmp_path, content).rows == rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_parsers_agree_on_a_damaged_file(tmp_path, short_head, monkeypatch, seed):
+    def outcome(content):
+        try:
+            read = Read(tmp_path, content)
+        except ContentError as error:
+            return str(error)
+        return [
+            {name: it for name, it in row.items() if name not in read.unreadable} for row in read.rows
+        ], read.unreadable
+
+    draw, row = random.Random(seed), lines({"a": 10, "b": [0.5, None], "c": {"d": "é", "e": True}})
+    for _ in range(20):
+        at = draw.randrange(len(row))
+        content = (
+            row * 9 + row[:at] + bytes(draw.choices(b'{}[]",:\\.-e0 \xff', k=draw.randrange(3))) + row[at + 1 :] + row
+        )
+        with monkeypatch.context() as patch:
+            patch.setattr(Scan, "_parse_with_arrow", lambda *_: None)
+            expected = outcome(content)
+        assert outcome(content) == expected, content
