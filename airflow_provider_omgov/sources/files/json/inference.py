@@ -54,7 +54,7 @@ class Inference:
     def _objects(self, objects: Sequence[dict[str, Any]], path: tuple[str, ...]) -> Types:
         names = field_names(objects, are_rows=not path)
         values: dict[str, list[Any]] = {name: [] for name in names}
-        others = []
+        others: list[Any] = []
         for it in objects:
             for key, value in it.items():
                 values.get(key, others).append(value)

@@ -44,7 +44,7 @@ class Scan:
 
     def batches(self, block: Block) -> Iterator[pa.RecordBatch]:
         if block.objects.max() * self._widest_member > _ROW_CELLS:
-            place = block.place(block.objects.argmax())
+            place = block.place(int(block.objects.argmax()))
             raise ContentError(f"{place} has more than the limit of {_ROW_CELLS:,} nested cells; exclude the file")
         for rows in block.split(_BATCH_CELLS // self._width):
             written = self._parse_with_arrow(rows) or self._parse_with_python(rows)
