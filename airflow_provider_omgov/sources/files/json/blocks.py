@@ -99,7 +99,7 @@ def find_rows(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
 
 def utf8_pieces(stream: IO[bytes], file: str, size: int) -> Iterator[bytes]:
     """A file's text in pieces, unpacked if it is gzipped, and recoded if it is UTF-16 or UTF-32."""
-    text: io.BufferedReader = io.BufferedReader(stream)  # type: ignore[type-var]
+    text: io.BufferedReader = io.BufferedReader(stream)  # type: ignore[arg-type]
     try:
         if text.peek(2).startswith(b"\x1f\x8b"):  # not by name: some uploads are unpacked on the way
             text = io.BufferedReader(gzip.GzipFile(fileobj=text), 16)  # type: ignore[arg-type]
