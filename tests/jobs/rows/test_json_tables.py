@@ -90,8 +90,12 @@ def test_a_fields_curation_outlives_a_run_in_which_it_is_no_field(ingest, om, me
     assert om.tags(T, "address.city") == ["PII.Sensitive"]
 
 
-@pytest.mark.parametrize(("newest", "outcome"), [(NOW, run), ("2024-01-02T03:04:05Z", fails)], ids=["fresh", "stale"])
-def test_freshness_goes_by_a_column_of_iso_texts(source, ingest, tmp_path, newest, outcome):
+@pytest.mark.parametrize(
+    ("newest", "outcome", "verdict"),
+    [(NOW, run, "contract is kept"), ("2024-01-02T03:04:05Z", fails, "minutes old")],
+    ids=["fresh", "stale"],
+)
+def test_freshness_goes_by_a_column_of_iso_texts(source, ingest, tmp_path, newest, outcome, verdict):
     ingest({"at": "2020-01-01T09:00:00+09:00"}, {"at": newest})
     (contract := tmp_path / "contract.yaml").write_text("table: t.jsonl\nfreshness: {max_age: 24h, column: at}\n")
-    assert "fresh" in str(outcome(QualityTestsOperator, source=source, contract=str(contract))).lower()
+    assert verdict in str(outcome(QualityTestsOperator, source=source, contract=str(contract)))
