@@ -32,6 +32,10 @@ class TextColumns:
             for name, kind in self._types.items()
         )
 
+    def marks(self) -> set[str]:
+        """The decimal marks that its columns of numbers have."""
+        return {kind.decimal for kind in self._types.values() if kind.decimal}
+
     def facts(self) -> list[str]:
         """What the report should say of the types."""
         facts = []

@@ -53,15 +53,23 @@ class SheetTable:
     def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
         self._ref, self._store, self._file = ref, store, ref.handle.files[0]
         self._location = store.uri(ref.handle.path)
-        # Numbers are written with this mark, so no text beside them may suggest the other.
-        self._decimal, self._is_assumed = options.decimal or ".", not options.decimal
         self._name = f'{self._location}, sheet "{ref.handle.sheet}"'
-        self._grid = grid = SheetGrid(self._read(HEAD), self._name, options)
         self._unreadable: dict[str, str] = {}
+        self._lay_out(options, options.decimal or ".")
+        marks = set() if options.decimal else TextColumns(self._grid.names, self._head.columns, options, ".").marks()
+        if marks == {","}:  # the sheet's numbers are text with a decimal comma
+            self._lay_out(options, ",")
+        is_assumed = len(marks) > 1 or (marks == {"."} and self._has_grouped_numbers())
+        facts = [self._grid.detected(), *self._columns.facts(), *['decimal="." assumed'] * is_assumed]
+        self._detected = "; ".join(facts)
+
+    def _lay_out(self, options: Options, decimal: str) -> None:
+        """Real numbers are written with this mark, so no text beside them may suggest the other."""
+        self._decimal = decimal
+        self._grid = grid = SheetGrid(self._read(HEAD), self._name, options)
         self._head = pa.table(self._calculated(grid.head.columns), grid.names)
-        options = options.model_copy(update={"decimal": self._decimal})
-        self._columns = TextColumns(grid.names, self._head.columns, options, self._decimal)
-        self._detected = "; ".join([grid.detected(), *self._columns.facts(), *self._assumptions()])
+        options = options.model_copy(update={"decimal": decimal})
+        self._columns = TextColumns(grid.names, self._head.columns, options, decimal)
 
     def spec(self) -> TableSpec:
         columns, version = self._columns.specs({}), self._ref.version or ""
@@ -100,8 +108,7 @@ class SheetTable:
             found.append(pc.if_else(gaps, None, column) if has_gaps else column)
         return found
 
-    def _assumptions(self) -> list[str]:
+    def _has_grouped_numbers(self) -> bool:
         """Text such as `1,234` among numbers can be read two ways."""
         numbers = (self._head[it.name] for it in self._columns.specs({}) if it.data_type in ("INT", "FLOAT"))
-        has_commas = any(pc.any(pc.match_substring(it, ",")).as_py() for it in numbers)
-        return ['decimal="." assumed'] * (self._is_assumed and has_commas)
+        return any(pc.any(pc.match_substring(it, ",")).as_py() for it in numbers)

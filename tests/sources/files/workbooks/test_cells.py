@@ -79,12 +79,18 @@ def test_random_sheets_hold_what_pandas_and_calamine_read(tmp_path):
     assert ours == [[None if pd.isna(cell) else cell for cell in row] for row in theirs]
 
 
-def test_text_with_a_decimal_comma_does_not_change_what_real_numbers_mean():
-    made = book(S=[["real", "mixed"], [1.234, "1,5"], [2.345, 2], [3.456, "7,25"]])
-    table = read(made)
-    assert (table.rows[0], table.types) == (["1.234", "1,5"], ["FLOAT", "STRING"])
-    table = read(made, decimal=",")
-    assert (table.rows[0], table.types) == (["1,234", "1,5"], ["FLOAT", "FLOAT"])
+@pytest.mark.parametrize(
+    ("real", "options", "row", "types", "said"),
+    [
+        (1.234, {}, ["1,234", "1,5", "2.000"], ["FLOAT", "FLOAT", "INT"], "decimal comma"),
+        (1.25, {}, ["1.25", "1,5", "2.000"], ["FLOAT", "STRING", "FLOAT"], 'decimal="." assumed'),
+        (1.25, {"decimal": ","}, ["1,25", "1,5", "2.000"], ["FLOAT", "FLOAT", "INT"], "decimal comma"),
+    ],
+)
+def test_text_with_a_decimal_comma_does_not_change_what_real_numbers_mean(real, options, row, types, said):
+    table = read(book(S=[["real", "mixed", "text"], [real, "1,5", "2.000"], [2.345, 2, "35"]]), **options)
+    assert (table.rows[0], table.types) == (row, types)
+    assert said in table.spec.detected
 
 
 def test_an_id_keeps_more_digits_than_a_float_has():
