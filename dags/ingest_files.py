@@ -31,7 +31,6 @@ with DAG(
     },
     default_args={
         "retries": 2,
-        "executor_config": worker_pod(cpu=1, memory="1Gi"),
         "dry_run": "{{ params.dry_run }}",
         "allow_empty": "{{ params.allow_empty }}",
         "only": "{{ params.only }}",
@@ -46,7 +45,8 @@ with DAG(
         formats="{{ (params.formats or []) | join(',') }}",
         **csv_templates(),
     )
+    pod = worker_pod(cpu=1, memory="1Gi")
     ingest = IngestTablesOperator(
-        task_id="ingest", source=files, allow_mass_deletion="{{ params.allow_mass_deletion }}"
+        task_id="ingest", executor_config=pod, source=files, allow_mass_deletion="{{ params.allow_mass_deletion }}"
     )
-    ingest >> SampleDataOperator(task_id="sample", source=files)
+    ingest >> SampleDataOperator(task_id="sample", executor_config=pod, source=files)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from airflow_provider_omgov.sources.stores import File
-from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableSpec
 from airflow_provider_omgov.spec.source import WORKBOOK
+
+if TYPE_CHECKING:  # parsing a DAG of rules imports this module
+    from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableSpec
 
 COLUMNAR = ("parquet", "orc", "avro")
 _NAMES = {
@@ -41,11 +43,11 @@ class TableFiles:
 class FileTable(Protocol):
     """A table in one format. It is made from a `TableRef`, its `Store` and the source's `Options`."""
 
-    def spec(self) -> TableSpec: ...
+    def spec(self) -> "TableSpec": ...
 
-    def sample(self, rows: int) -> Sample: ...
+    def sample(self, rows: int) -> "Sample": ...
 
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> "Snapshot": ...
 
 
 def format_of(key: str) -> str | None:
