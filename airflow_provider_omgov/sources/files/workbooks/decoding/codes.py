@@ -95,10 +95,10 @@ def _xls_records(stream: bytes, offset: int) -> Iterator[tuple[int, bytes]]:
 def _workbook_stream(content: bytes) -> bytes:
     """An .xls file is a small file system, in which tables chain the sectors of each stream."""
     size = 1 << content[30]
-    directory, _, small_below, small_table, _, more = unpack_from("<6I", content, 48)
+    directory, _, small_below, small_table, _, more, times = unpack_from("<7I", content, 48)
     sectors = memoryview(content)[size:]
     places = array("I", content[76:512])
-    while more < _LAST_SECTOR:
+    for _ in range(times if more < _LAST_SECTOR else 0):
         *found, more = array("I", bytes(sectors[more * size :][:size]))
         places.extend(found)
     table = array("I", b"".join(sectors[it * size :][:size] for it in places if it < _LAST_SECTOR))
@@ -114,7 +114,7 @@ def _workbook_stream(content: bytes) -> bytes:
 
 
 def _chain(sectors: memoryview, table: "array[int]", size: int, sector: int) -> bytes:
-    parts = []
+    parts: list[memoryview] = []
     while sector < len(table) and len(parts) < len(table):
         parts.append(sectors[sector * size :][:size])
         sector = table[sector]
