@@ -1,19 +1,18 @@
 """Real Spark wrote these Delta tables and plain folders, and judges our rows."""
 
 import json
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
-import boto3
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from airflow_provider_omgov import FileSource
+from airflow_provider_omgov.runtime.sources import store_client
 from airflow_provider_omgov.sources.files.reader import FileReader
 from tests.sources.delta.writing import counted, rows_of
 from tests.sources.iceberg.spark import written
-from tests.support.lake import stack_setting
+from tests.support.buckets import OnAzure, OnGcs, OnS3
 
 pytestmark = pytest.mark.stack
 
@@ -56,15 +55,14 @@ def test_our_rows_are_sparks(name):
     assert snapshot.changed_at()
 
 
-def test_delta_tables_on_minio_have_the_same_rows():
-    lake, prefix = written().folder / "lake", f"{written().namespace}/delta/"
-    client = boto3.client("s3", endpoint_url=stack_setting("S3_ENDPOINT"))
-    for file in filter(Path.is_file, lake.glob("delta_*/**/*")):
-        client.put_object(Bucket="warehouse", Key=f"{prefix}{file.relative_to(lake)}", Body=file.read_bytes())
-    reader = FileReader(FileSource(service="lake", uri=f"s3://warehouse/{prefix}"), lambda uri: client)
-    tables = {it.key.removeprefix(prefix): it for it in reader.list_tables().tables}
-    for name in (f"delta_{it}" for it in DELTA):
-        assert counted(rows_of(reader.snapshot(tables[name]))) == counted(written().folders[name]["rows"]), name
+@pytest.mark.parametrize("kind", [OnS3, OnGcs, OnAzure])
+@pytest.mark.parametrize("name", ["delta_odd_partitions", "delta_vectors", "delta_v2_checkpoint"])
+def test_a_delta_table_that_fills_a_bucket_has_the_same_rows(kind, name, monkeypatch):
+    bucket = kind(monkeypatch)
+    bucket.copy(written().folder / "lake" / name)
+    reader = FileReader(FileSource(service="lake", uri=bucket.uri), partial(store_client, bucket.conn_id))
+    [table] = reader.list_tables().tables
+    assert counted(rows_of(reader.snapshot(table))) == counted(written().folders[name]["rows"])
 
 
 @pytest.mark.parametrize("name", ["csv_partitioned", "csv_odd_partitions"])
