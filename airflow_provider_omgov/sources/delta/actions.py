@@ -1,6 +1,5 @@
 """What one commit or checkpoint says. Of a file's statistics, which hold cell values, only the row count is kept."""
 
-import io
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,9 +7,9 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.decoding import parquet
 from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
@@ -97,9 +96,8 @@ def _from_parquet(store: Store, file: File, kinds: Collection[str]) -> Iterator[
     columns = [kind for kind in kinds if kind != "add"] + [f"add.{name}" for name in _FILE_FIELDS if "add" in kinds]
     with RangedFile(store, file) as stored:
         try:
-            source = io.BytesIO(stored.read()) if file.size <= _SMALL_FILE else stored
-            parquet = pq.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
-            for batch in parquet.iter_batches(4096, columns=columns, use_threads=False):
+            source = pa.BufferReader(stored.read()) if file.size <= _SMALL_FILE else stored
+            for batch in parquet.opened(source).iter_batches(4096, columns=columns, use_threads=False):
                 for kind, actions in zip(batch.schema.names, batch.columns, strict=True):
                     yield from ((kind, it) for it in _present(actions))
         finally:

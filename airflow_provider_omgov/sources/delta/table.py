@@ -20,6 +20,7 @@ from airflow_provider_omgov.sources.delta.schema import Definition
 from airflow_provider_omgov.sources.delta.vectors import deleted_positions, without
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.stores import Store
+from airflow_provider_omgov.sources.stores.ranged import RangedFile
 from airflow_provider_omgov.sources.tables import Facts, PartitionSpec, Sample, Snapshot, TableRef, TableSpec
 
 _FEW_COMMITS = 16
@@ -92,15 +93,18 @@ class DeltaLakeTable:
         """Yield at least one batch, so that a table with no rows has its types too."""
         schema = pa.schema((field.arrow.name, plain(field.arrow.type)) for field in self._definition.fields)
         yield pa.RecordBatch.from_pylist([], schema)
-        for file in self._files:
-            yield from self._batches_of(file, rows, unreadable)
+        listed = (self._folder.find(file.path) for file in self._files)
+        with closing(files.read_ahead(self._folder.store, listed)) as fetched:
+            for file, stored in zip(self._files, fetched, strict=True):
+                yield from self._batches_of(file, stored, rows, unreadable)
 
-    def _batches_of(self, file: DataFile, rows: int, unreadable: dict[str, str]) -> Iterator[pa.RecordBatch]:
-        stored = self._folder.find(file.path)
-        name = self._folder.store.uri(stored.key)
+    def _batches_of(
+        self, file: DataFile, stored: RangedFile, rows: int, unreadable: dict[str, str]
+    ) -> Iterator[pa.RecordBatch]:
+        name, size = stored.location, self._folder.find(file.path).size
         projection, done = Projection(self._definition, file, name), 0
         deleted = file.vector and deleted_positions(self._folder, file.vector, name)
-        with closing(files.read(self._folder.store, stored, "parquet", rows)) as batches:
+        with stored, decoding(name), closing(files.batches(stored, "parquet", size, rows)) as batches:
             for batch in batches:
                 projected = projection.batch(batch, unreadable)
                 yield without(projected, done, deleted) if deleted else projected

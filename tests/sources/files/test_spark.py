@@ -47,6 +47,8 @@ def test_our_rows_are_sparks(name):
     snapshot, sample = reader.snapshot(table), reader.sample(table, 50).rows
     assert [column.name for column in snapshot.table.columns] == spark["columns"]
     assert spark["rows"]
+    if name == "orc_types":  # Spark stores its instants in ORC's type that has no zone
+        spark = json.loads(json.dumps(spark).replace("+00:00", ""))
     assert (counted(rows_of(snapshot)), snapshot.unreadable) == (counted(spark["rows"]), {})
     pa.Table.from_batches(snapshot.batches()).validate(full=True)
     assert len(sample) == min(50, len(spark["rows"]))
