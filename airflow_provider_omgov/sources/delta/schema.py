@@ -56,7 +56,9 @@ class Definition:
     """What a table is, apart from its rows."""
 
     def __init__(self, metadata: Mapping[str, Any], protocol: Mapping[str, Any], location: str) -> None:
-        self._location, self._id, self._count = location, str(metadata["id"]), 0
+        self._location, self._id = location, str(metadata["id"])
+        self.width = 0
+        """How many fields it has, at every depth."""
         if (version := int(protocol["minReaderVersion"])) > _READER_VERSION:
             raise ContentError(f"{location}: needs Delta reader version {version}, which is not supported; exclude it")
         self.mapping = str(dict(metadata.get("configuration") or ()).get("delta.columnMapping.mode", "none")).lower()
@@ -100,8 +102,8 @@ class Definition:
     def _field(
         self, name: str, declared: Any, depth: int, notes: Mapping[str, Any], *, nullable: bool = True
     ) -> SchemaField:
-        self._count += 1
-        if depth > MAX_DEPTH or self._count > MAX_FIELDS:
+        self.width += 1
+        if depth > MAX_DEPTH or self.width > MAX_FIELDS:
             raise ContentError(
                 f"{self._location}: its schema is over the limit of {MAX_FIELDS:,} fields or {MAX_DEPTH} levels; "
                 "exclude it"

@@ -24,7 +24,7 @@ from airflow_provider_omgov.sources.stores.ranged import RangedFile
 from airflow_provider_omgov.sources.tables import Facts, PartitionSpec, Sample, Snapshot, TableRef, TableSpec
 
 _FEW_COMMITS = 16
-_FEW_ROWS = 1024
+_CELLS_A_BATCH = 1 << 21  # a file from before columns were added grows to the table's width
 
 
 class DeltaLakeTable:
@@ -54,16 +54,14 @@ class DeltaLakeTable:
         )
 
     def sample(self, rows: int) -> Sample:
-        return sample_of(self._snapshot(min(max(rows, _FEW_ROWS), files.BATCH_ROWS)), rows)
+        return sample_of(self.snapshot(), rows)
 
     def snapshot(self) -> Snapshot:
-        return self._snapshot(files.BATCH_ROWS)
-
-    def _snapshot(self, batch_rows: int) -> Snapshot:
         if why := self._why_no_rows():
             raise ContentError(f"{self._location}: {why}; exclude it from the tasks that read rows")
         unreadable: dict[str, str] = {}
-        batches = partial(self._batches, batch_rows, unreadable)
+        rows = min(files.BATCH_ROWS, _CELLS_A_BATCH // self._definition.width)
+        batches = partial(self._batches, rows, unreadable)
         return Snapshot(self.spec(), self._facts, batches, unreadable, self._changed_at)
 
     def _why_no_rows(self) -> str:
