@@ -13,6 +13,7 @@ from airflow_provider_omgov.spec.secret_fields import without_secrets
 
 FORMATS = ("csv", "parquet", "orc", "avro", "json", "excel", "delta")
 WORKBOOK = r".*\.(xls[xmb]?|ods)"
+_EXTENSION = re.compile(r"\.[a-z]+$", re.IGNORECASE)
 _SHEET = re.compile(rf"({WORKBOOK})/[^/]+", re.IGNORECASE | re.DOTALL)
 
 
@@ -122,7 +123,9 @@ class FileSource(Source):
         return found[1] if self.finds_folders and (found := _SHEET.fullmatch(key)) else None
 
     def may_select_sheets_of(self, workbook: str) -> bool:
-        beginnings = [glob.rpartition("/")[0] for glob in as_tuple(self.include)]
+        """Whether a workbook has to be opened. `*/2025` may be about its sheets, but `*/*.csv` is about files."""
+        globs = (it for it in as_tuple(self.include) if self.workbook_of(it) or not _EXTENSION.search(it))
+        beginnings = [glob.rpartition("/")[0] for glob in globs]
         return self.selects(workbook) or (matches(workbook, beginnings) and not matches(workbook, self.exclude))
 
     def names_folder(self, path: str) -> bool:

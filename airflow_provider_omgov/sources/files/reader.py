@@ -111,7 +111,8 @@ class FileReader:
 
     def _contents_of(self, layout: Layout) -> tuple[dict[str, _Contents], dict[str, OmgovError]]:
         """What each path holds, and the error for each key where that could not be seen."""
-        contents, failures, unclear = {}, {}, {}
+        contents, unclear = {}, []
+        failures: dict[str, OmgovError] = {}
         for path, files in layout.tables.items():
             try:
                 format_ = "delta" if layout.is_delta(path) else self._format_by_names(path, files)
@@ -120,10 +121,10 @@ class FileReader:
                 continue
             found = TableFiles(format_, path, files)
             if format_ in ("", "excel") or (format_ == "json" and _may_be_document(found)):
-                unclear[path] = found
+                unclear.append(found)
             else:
                 contents[path] = _Contents([found])
-        for found, result in each(list(unclear.values()), self._look_inside, "Looking into files"):
+        for found, result in each(unclear, self._look_inside, "Looking into files"):
             if isinstance(result, OmgovError):
                 failures[layout.key_of(found.path)] = result
             elif isinstance(result, Exception):

@@ -113,6 +113,13 @@ def test_icebergs_data_is_not_loose_before_its_first_commit():
     assert "t/a.parquet" in layout("t/metadata/dataset.metadata.json", "t/a.parquet").tables
 
 
+@pytest.mark.parametrize(
+    ("glob", "is_opened"), [("*.xlsx", True), ("*/2025", True), ("a/b.xlsx/c.csv", True), ("*/*.csv", False)]
+)
+def test_a_workbook_is_opened_only_if_include_may_name_its_sheets(glob, is_opened):
+    assert bool(layout("a/b.xlsx", include=glob).tables) is is_opened
+
+
 def test_odd_keys_do_not_stall_it():
     keys = ["a=b=c=d/" * 120 + "base_1", "t/" + ".a" * 500 + "!.parquet", "t/" + "1_" * 500 + "x.parquet"]
     assert len(layout(*keys).tables) == 2

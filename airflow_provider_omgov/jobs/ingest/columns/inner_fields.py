@@ -31,8 +31,8 @@ def _fields_of(column: Column) -> tuple[ColumnSpec, ...]:
     return tuple(
         ColumnSpec(
             name=it.name,
-            data_type=it.data_type,
-            type_text=it.data_type_display or it.data_type,
+            data_type=it.data_type or "UNKNOWN",
+            type_text=it.data_type_display or it.data_type or "unknown",
             item_type=it.array_data_type,
             length=it.data_length,
             precision=it.precision,
