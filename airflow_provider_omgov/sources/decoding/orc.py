@@ -10,6 +10,7 @@ from pyarrow.orc import ORCFile
 
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
 from airflow_provider_omgov.sources.decoding.interleaved import InterleavedFile
+from airflow_provider_omgov.sources.decoding.orc_footer import check_types
 from airflow_provider_omgov.sources.decoding.salvage import after, batch_of, unreadable
 
 _VALUES_A_BATCH = 1 << 18
@@ -17,6 +18,7 @@ _VALUES_AT_ONCE = 65_536
 
 
 def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+    check_types(source)
     done = 0
     try:
         for batch in _streamed(source, rows):

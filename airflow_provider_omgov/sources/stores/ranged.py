@@ -9,17 +9,17 @@ from airflow_provider_omgov.sources.stores import File, Store
 
 
 class RangedFile(io.RawIOBase):
-    """Each read is one request for just that range."""
+    """Each read is one request for just that range, unless the last request's range holds it."""
 
     def __init__(self, store: Store, file: File) -> None:
         self._store, self._file, self._position = store, file, 0
         self.location = store.uri(file.key)
         self._failure: OmgovError | None = None
-        self._content: bytes | None = None
+        self._kept_from, self._kept = 0, b""
 
     def load(self) -> None:
         """Fetch all of the file now, so that no read needs a request."""
-        self._content = self._store.read(self._file, 0, self._file.size)
+        self._range(0, self._file.size)
 
     def check(self) -> None:
         """Raise the error of any read that has failed. A decoder may have swallowed it, or made it one of its own."""
@@ -49,9 +49,9 @@ class RangedFile(io.RawIOBase):
         return data
 
     def _range(self, start: int, size: int) -> bytes:
-        if self._content is None:
-            return self._store.read(self._file, start, size)
-        return self._content[start : start + size]
+        if not self._kept_from <= start <= self._kept_from + len(self._kept) - size:
+            self._kept_from, self._kept = start, self._store.read(self._file, start, size)
+        return self._kept[start - self._kept_from : start - self._kept_from + size]
 
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))

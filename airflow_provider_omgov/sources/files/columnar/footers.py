@@ -11,6 +11,7 @@ from pyarrow.orc import ORCFile
 from airflow_provider_omgov.sources.decoding import parquet
 from airflow_provider_omgov.sources.decoding.avro import AvroFile
 from airflow_provider_omgov.sources.decoding.errors import RefusedError, decoding
+from airflow_provider_omgov.sources.decoding.orc_footer import check_types
 from airflow_provider_omgov.sources.files.columnar import writers
 from airflow_provider_omgov.sources.files.columnar.statistics import Tally, tallies_of
 from airflow_provider_omgov.sources.stores import File, Store
@@ -91,6 +92,7 @@ def _without_values(file: pq.ParquetFile, groups: list[pq.RowGroupMetaData], nam
 
 
 def _orc(stored: RangedFile) -> Footer:
+    check_types(stored)
     file = ORCFile(stored)
     schema = file.schema
     if any(b"iceberg.id" in (it.metadata or {}) for it in schema):

@@ -67,6 +67,16 @@ def test_orc_with_a_union_odd_names_and_a_far_timestamp(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("codec", ["uncompressed", "zlib", "snappy", "lz4", "zstd"])
+def test_orcs_footer_is_checked_under_each_codec(tmp_path, codec):
+    wide = {f"{'a long name ' * 30}{n}": [n] for n in range(250)}  # more than one chunk
+    assert Read(tmp_path, {"t.orc": as_orc(wide, compression=codec)}).rows == [list(range(250))]
+    kind = "struct<a:" * 201 + "int" + ">" * 201
+    compression = pyorc.CompressionKind["NONE" if codec == "uncompressed" else codec.upper()]
+    pyorc.Writer(out := io.BytesIO(), kind, compression=compression).close()
+    assert "nested too deeply" in refusal(tmp_path, {"t.orc": out.getvalue()})
+
+
 def test_orcs_nanoseconds_are_not_rounded(tmp_path):
     found = Read(tmp_path, {"t.orc": as_orc({n: pa.array([int(n)], "timestamp[ns]") for n in ("1", "1000")})})
     assert found.sample.rows == [[NOT_READ, "1970-01-01T00:00:00.000001"]]
@@ -129,6 +139,13 @@ def deep_parquet(levels):
     return b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
 
 
+def deep_orc(levels):
+    kinds = [b"\x08\x0c\x10" + varint(level + 1) + b"\x1a\x01a" for level in range(levels)] + [b"\x08\x03"]
+    footer = b"\x08\x03\x10\x03" + b"".join(b"\x22" + varint(len(it)) + it for it in kinds) + b"\x30\x00"
+    script = b"\x08" + varint(len(footer)) + b"\x10\x00\x22\x02\x00\x0c\x28\x00\x82\xf4\x03\x03ORC"
+    return b"ORC" + footer + script + bytes([len(script)])
+
+
 def doubling_avro():
     schema = record("r0", a="int")
     for level in range(1, 60):
@@ -152,6 +169,8 @@ REFUSED = {
     "wide.avro": (lambda: as_avro(record(**{f"c{n}": "int" for n in range(16_385)}), []), "limit of 16,384"),
     "deep.parquet": (lambda: deep_parquet(40), "limit of 32 levels"),
     "deeper.parquet": (lambda: deep_parquet(100_000), "nested too deeply"),
+    "deep.orc": (lambda: deep_orc(40), "limit of 32 levels"),
+    "deeper.orc": (lambda: deep_orc(100_000), "nested too deeply"),
     "doubling.avro": (doubling_avro, "limit of 200,000 types"),
     "chain.avro": (lambda: one_block(CHAIN, 1, b"\2" * 200_000 + b"\0"), "could not be decoded"),
     "endless.avro": (lambda: as_avro(record(a={"type": "array", "items": "null"}), []), "can hold nothing"),
