@@ -4,15 +4,15 @@ import logging
 import shutil
 from dataclasses import replace
 
-import boto3
 import pytest
 
 from airflow_provider_omgov import CsvSource, FileSource
 from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, SampleDataOperator
-from tests.support.lake import stack_catalog, stack_setting
+from tests.support.buckets import OnS3
+from tests.support.lake import stack_catalog
 from tests.support.measuring import series
 from tests.support.mixed_bucket import PEOPLE, TABLES, write_mixed, write_parts, write_workbook
-from tests.support.tasks import connect, counts, fails, run
+from tests.support.tasks import counts, fails, run
 
 
 @pytest.fixture
@@ -30,21 +30,14 @@ def remove(path):
 
 
 @pytest.fixture
-def s3(monkeypatch, unique):
-    endpoint = {"endpoint_url": stack_setting("S3_ENDPOINT")}
-    keys = {"login": stack_setting("AWS_ACCESS_KEY_ID"), "password": stack_setting("AWS_SECRET_ACCESS_KEY")}
-    connect(monkeypatch, "minio", conn_type="aws", extra=endpoint, **keys)
-    (client := boto3.client("s3", **endpoint)).create_bucket(Bucket=unique)
-    yield client
-    for entry in client.list_objects_v2(Bucket=unique).get("Contents", ()):
-        client.delete_object(Bucket=unique, Key=entry["Key"])
-    client.delete_bucket(Bucket=unique)
+def s3(monkeypatch):
+    return OnS3(monkeypatch)
 
 
 @pytest.fixture
 def iceberg_folder(s3, unique):
     (catalog := stack_catalog()).create_namespace(unique)
-    table = catalog.create_table(f"{unique}.t", PEOPLE.schema, location=f"s3://{unique}/warehouse/t")
+    table = catalog.create_table(f"{unique}.t", PEOPLE.schema, location=f"{s3.uri}/warehouse/t")
     table.append(PEOPLE)
     yield table.location()
     catalog.drop_table(f"{unique}.t")
@@ -54,11 +47,8 @@ def iceberg_folder(s3, unique):
 @pytest.mark.stack
 def test_a_mixed_bucket_on_minio_needs_no_settings(s3, iceberg_folder, bucket, om, proxy, unique):
     write_mixed(bucket)
-    for file in (
-        it for it in bucket.rglob("*") if it.is_file() and it.stat().st_size
-    ):  # MinIO stalls after an empty one
-        s3.upload_file(str(file), unique, str(file.relative_to(bucket)))
-    source = FileSource(service=unique, uri=f"s3://{unique}", conn_id="minio")
+    s3.copy(bucket)
+    source = FileSource(service=unique, uri=s3.uri, conn_id=s3.conn_id)
 
     report = run(IngestTablesOperator, source=source)
     assert om.names() == TABLES
@@ -66,7 +56,7 @@ def test_a_mixed_bucket_on_minio_needs_no_settings(s3, iceberg_folder, bucket, o
     run(SampleDataOperator, source=source)
     run(ProfileTablesOperator, source=source)
     for name in TABLES:
-        key, days = f"{unique}.{name}", 2 if name == "sales/trips" else 1
+        key, days = f"{s3.name}.{name}", 2 if name == "sales/trips" else 1
         sample = om.sample(key)
         assert sample["columns"] == ["id", "contact", "day"][: days + 1]
         assert [(int(row[0]), row[1]) for row in sample["rows"]] == [(id_, "********") for id_ in (1, 2, 3)] * days
@@ -78,10 +68,9 @@ def test_a_mixed_bucket_on_minio_needs_no_settings(s3, iceberg_folder, bucket, o
     assert counts(run(SampleDataOperator, source=source)) == {"unchanged": len(TABLES)}
     assert proxy.writes == []
 
-    s3.put_object(Bucket=unique, Key="broken.parquet", Body=b"PAR1 and no more")
-    s3.upload_file(str(bucket / "staff.csv"), unique, "new.csv")
+    s3.fill({"broken.parquet": "PAR1 and no more", "new.csv": "id\n1\n"})
     failure = fails(IngestTablesOperator, source=source)
-    assert [it["entity"] for it in failure.report["failures"]] == [om.fqn(f"{unique}.broken.parquet")]
+    assert [it["entity"] for it in failure.report["failures"]] == [om.fqn(f"{s3.name}.broken.parquet")]
     assert (om.names(), failure.retried) == (sorted([*TABLES, "new.csv"]), False)
 
     inside = replace(source, uri=f"{iceberg_folder}/data")
