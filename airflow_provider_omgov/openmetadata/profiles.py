@@ -107,8 +107,6 @@ class Profiles:
     ) -> None:
         """Post a profile. `totals` needs only rows, and `columns` has each path's metrics under the server's names."""
         profile: dict[str, Any] = {"timestamp": at, "rowCount": totals["rows"], "columnCount": len(table.columns)}
-        if totals["rows"] and totals.get("bytes") == 0:  # rows take room, so their source does not tell its size
-            totals = {"rows": totals["rows"]}
         if "bytes" in totals:
             profile["sizeInByte"] = totals["bytes"]
         if metrics := [{"name": name, "value": totals[name]} for name in ("files", "partitions") if name in totals]:

@@ -139,10 +139,10 @@ class ColumnFacts:
 class Facts:
     """What a source can tell of a table without reading its rows."""
 
-    size: int = 0
-    """In bytes. While it is 0 for a table that has rows, none of these three is shown."""
-    files: int = 0
-    partitions: int = 0
+    size: int | None = None
+    """In bytes."""
+    files: int | None = None
+    partitions: int | None = None
     commits: Sequence[Commit] = ()
     rows: int | None = None
     """Set only where it is exact, like all of `columns`."""

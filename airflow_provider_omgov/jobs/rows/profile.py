@@ -125,7 +125,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
 
         known = table.state.profile.last_commit if table.state.profile else 0
         commits = [commit for commit in facts.commits if commit.at >= known]
-        totals = {"rows": measured.rows, "bytes": facts.size, "files": facts.files, "partitions": facts.partitions}
+        figures = {"rows": measured.rows, "bytes": facts.size, "files": facts.files, "partitions": facts.partitions}
+        totals = {name: it for name, it in figures.items() if it is not None}
         self.server.profiles.add(table, now(), totals, columns, commits, measured.sample)
 
         state = ProfileState(
