@@ -157,7 +157,7 @@ def test_any_arrow_type_is_made_plain(source, om):
         "nothing": (pa.nulls(1), None),
         "span": (span := pa.array([(1, 2, 3)], pa.month_day_nano_interval()), "(not read)"),
         "holder": (pa.StructArray.from_arrays([span, pa.array([1])], ["span", "n"]), "(not read)"),
-        "either": (pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]), "(not read)"),
+        "either": (pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]), {"member0": 1}),
         "hundreds": (pa.array([Decimal(100)], pa.decimal128(3, -2)), "(not read)"),
         "empty": (pa.array([{}], pa.struct([])), "(not read)"),
     }
