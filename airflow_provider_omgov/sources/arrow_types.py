@@ -13,6 +13,8 @@ from pyarrow import types
 
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
+VARIANT = b"omgov:variant"
+"""In a field's metadata, marks a text that is the JSON of a variant."""
 _Thing = TypeVar("_Thing")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _SECONDS = pa.decimal128(28, 9)
@@ -76,17 +78,17 @@ def columns_of(schema: pa.Schema | pa.StructType) -> tuple[ColumnSpec, ...]:
 
 
 def _column(field: pa.Field) -> ColumnSpec:
-    kind = plain(field.type)
+    kind, notes = plain(field.type), field.metadata or {}
     return ColumnSpec(
         name=field.name,
-        data_type=_data_type(kind),
-        type_text=type_text(kind),
+        data_type="VARIANT" if VARIANT in notes else _data_type(kind),
+        type_text="variant" if VARIANT in notes else type_text(kind),
         item_type=_data_type(kind.value_type) if types.is_large_list(kind) else None,
         length=0 if types.is_large_binary(kind) else None,
         precision=kind.precision if types.is_decimal(kind) else None,
         scale=kind.scale if types.is_decimal(kind) else None,
         required=not field.nullable,
-        comment=(field.metadata or {}).get(b"comment", b"").decode(errors="replace") or None,
+        comment=notes.get(b"comment", b"").decode(errors="replace") or None,
         children=columns_of(kind) if types.is_struct(kind) else (),
     )
 

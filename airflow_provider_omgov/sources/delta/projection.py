@@ -6,11 +6,11 @@ import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.arrow_types import as_type, by_name, plain
+from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.decoding.errors import reason
 from airflow_provider_omgov.sources.decoding.salvage import why_unreadable
 from airflow_provider_omgov.sources.delta.actions import DataFile
 from airflow_provider_omgov.sources.delta.schema import Definition, SchemaField
-from airflow_provider_omgov.sources.iceberg.rows import variant
 
 _ESCAPED_BYTES = re.compile(r"(\\u00[0-9a-fA-F]{2})+")
 _ZONE = re.compile(r".*:.*(Z|[+-]\d\d(:?\d\d)?)")

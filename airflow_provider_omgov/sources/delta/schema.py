@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.arrow_types import columns_of
+from airflow_provider_omgov.sources.arrow_types import VARIANT, columns_of
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
 MAX_DEPTH = 32
@@ -84,8 +84,6 @@ class Definition:
             # Not Delta's own ids: they start again in a table that was replaced, and would then mean other columns.
             field_id = None if self.mapping == "none" else int(digest(self._id, path), 16)
             done = replace(column, field_id=field_id, children=self._columns(column.children, field.children, path))
-            if field.kind == "variant":
-                done = replace(done, data_type="VARIANT", type_text="variant")
             found.append(done if field.is_supported else replace(done, type_text=field.kind))
         return tuple(found)
 
@@ -117,9 +115,10 @@ class Definition:
         elif parts := {"array": ("element",), "map": ("key", "value")}.get(kind):
             children = tuple(self._field(part, declared[f"{part}Type"], depth + 1, {}) for part in parts)
         mapped = {} if self.mapping == "none" else notes
-        comment = {"comment": str(notes["comment"]).encode(errors="replace")} if notes.get("comment") else None
+        marks = {b"comment": str(notes["comment"]).encode(errors="replace")} if notes.get("comment") else {}
+        marks |= {VARIANT: b""} if kind == "variant" else {}
         return SchemaField(
-            arrow=pa.field(name, _arrow_type(kind, [it.arrow for it in children]), nullable, comment),
+            arrow=pa.field(name, _arrow_type(kind, [it.arrow for it in children]), nullable, marks or None),
             kind=kind,
             physical_name=str(mapped.get("delta.columnMapping.physicalName", name)),
             id=mapped.get("delta.columnMapping.id"),

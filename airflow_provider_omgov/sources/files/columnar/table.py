@@ -8,16 +8,15 @@ from functools import partial
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.arrow_types import columns_of
+from airflow_provider_omgov.sources.arrow_types import VARIANT, columns_of
 from airflow_provider_omgov.sources.cells import sample_of
+from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS, batches, read_ahead
 from airflow_provider_omgov.sources.decoding.salvage import salvaged
 from airflow_provider_omgov.sources.files.columnar.survey import Survey
-from airflow_provider_omgov.sources.files.columnar.writers import VARIANT
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.partitions import Parts
-from airflow_provider_omgov.sources.iceberg.rows import variant
 from airflow_provider_omgov.sources.stores import Store
 from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
 

@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import types
 
+from airflow_provider_omgov.sources.arrow_types import VARIANT
+
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _SPARK_TYPE = b"spark.sql.catalyst.type"
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-VARIANT = b"omgov:variant"
-"""Marks a text column whose values are stored as variants."""
 
 
 def pandas_row_labels(schema: pa.Schema, notes: Mapping[bytes, bytes]) -> frozenset[str]:

@@ -11,11 +11,11 @@ from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import IcebergType, ListType, MapType, NestedField, PrimitiveType, StructType, UUIDType
 
+from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.decoding.errors import reason
 from airflow_provider_omgov.sources.decoding.salvage import why_unreadable
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError
 from airflow_provider_omgov.sources.iceberg.metadata import ForeignType, IcebergTable, NameMapping
-from airflow_provider_omgov.sources.iceberg.rows import variant
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 
 

@@ -54,7 +54,7 @@ def test_sparks_schema_gives_comments_zones_and_variants(tmp_path):
     rows = {"at": [far], "all": [[far]], "v": [{"value": b"\x05a", "metadata": b"\1\0\0"}]}
     found = Read(tmp_path, {"t.parquet": as_parquet(rows, notes, flavor="spark", use_compliant_nested_type=False)})
     assert found.rows == [["9999-12-31T00:00:00+00:00", ["9999-12-31T00:00:00+00:00"], '"a"']]
-    assert found.spec.columns[0].comment == "When"
+    assert (found.spec.columns[0].comment, found.spec.columns[2].data_type) == ("When", "VARIANT")
 
 
 def test_orc_with_a_union_odd_names_and_a_far_timestamp(tmp_path):
