@@ -1,7 +1,8 @@
 """A bucket of GCS or a container of Azure, as a store.
 
-Their own clients do the requests. fsspec's layers over them cannot be made strict: adlfs lists a missing container as
-empty, puts no condition on a read, and lets the worker's environment outrank the credentials that it is given.
+Their own clients do the requests, as no library over both is strict enough. One key with `//` in it fails obstore's
+whole listing and crashes pyarrow.fs, which has no ETags either. fsspec's adlfs gives wrong bytes for a range of a blob
+with a gzip encoding, and lets the worker's environment outrank the credentials that it is given.
 """
 
 import io

@@ -5,6 +5,16 @@ import time
 
 import pyarrow as pa
 import pytest
+from pyiceberg.catalog.noop import NoopCatalog
+from pyiceberg.io import load_file_io
+from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
+from pyiceberg.schema import Schema
+from pyiceberg.serializers import ToOutputFile
+from pyiceberg.table import CommitTableResponse, Table
+from pyiceberg.table.metadata import new_table_metadata
+from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
+from pyiceberg.table.update import update_table_metadata
+from pyiceberg.types import LongType, NestedField
 
 from airflow_provider_omgov import IcebergSource
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
@@ -12,9 +22,25 @@ from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener
 from tests.support.buckets import AZURE_TEXT, GCS, OnAzure, OnGcs
-from tests.support.lake import sqlite_catalog, sqlite_properties
+from tests.support.lake import register, sqlite_properties
 
 ROWS = pa.table({"id": [1, 2, 3]})
+
+
+class Unlisted(NoopCatalog):
+    """Commits without a database, as pyiceberg's SQL catalog cannot run beside Airflow 3.1."""
+
+    def commit_table(self, table, requirements, updates):
+        metadata = update_table_metadata(table.metadata, updates)
+        ToOutputFile.table_metadata(metadata, table.io.new_output(table.metadata_location))
+        return CommitTableResponse(metadata=metadata, metadata_location=table.metadata_location)
+
+
+def write_table(location, storage):
+    schema, file = Schema(NestedField(1, "id", LongType())), f"{location}/metadata/1.metadata.json"
+    metadata = new_table_metadata(schema, UNPARTITIONED_PARTITION_SPEC, UNSORTED_SORT_ORDER, location, {})
+    Table(("n", "t"), metadata, file, load_file_io(storage, location), Unlisted("none")).append(ROWS)
+    return file
 
 
 @pytest.mark.stack
@@ -26,10 +52,7 @@ def test_a_table_is_described_and_read(kind, tmp_path, monkeypatch):
         OnGcs: {"gcs.service.host": GCS, "gcs.oauth2.token": "any", "gcs.oauth2.token-expires-at": until},
         OnAzure: {"adls.connection-string": AZURE_TEXT},
     }[kind]
-    catalog = sqlite_catalog(tmp_path)
-    catalog.properties |= storage
-    catalog.create_namespace("n")
-    catalog.create_table("n.t", ROWS.schema, location=f"{bucket.standard_uri}/t").append(ROWS)
+    register(tmp_path, "n.t", write_table(f"{bucket.standard_uri}/t", storage))
 
     reader = IcebergReader(IcebergSource(service="s", conn_id="c"), sqlite_properties(tmp_path) | storage)
     [table] = reader.list_tables().tables
