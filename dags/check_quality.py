@@ -23,7 +23,7 @@ with DAG(
             "contracts/trips.yaml",
             type=["string", "null"],
             title="Contract",
-            description="A path in the DAG's folder, or an s3:// URI.",
+            description="A path in the DAG's folder, or a URI in a bucket.",
         ),
         **safety_params("allow_empty"),
     },

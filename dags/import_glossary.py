@@ -18,7 +18,7 @@ with DAG(
         "only": Param(None, type=["array", "null"], title="Only", description="One glob a line, such as Sales.*"),
         "glossary": Param("Business", type="string", title="Glossary"),
         "file": Param(
-            "s3://open-data/glossary.csv", type="string", title="File", description="A path or an s3:// URI."
+            "s3://open-data/glossary.csv", type="string", title="File", description="A path or a URI in a bucket."
         ),
         "conn_id": Param("minio", type="string", title="AWS connection"),
         "force": Param(False, type="boolean", title="Overwrite edits made since the last import", description="force"),

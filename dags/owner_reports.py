@@ -16,7 +16,7 @@ with DAG(
     params={
         "dry_run": Param(False, type="boolean", title="Dry run", description="Log the plan; write and mail nothing."),
         "only": Param(None, type=["array", "null"], title="Only", description="One owner a line, or platform"),
-        "folder": Param("s3://reports/owners", type="string", title="Folder", description="A path or an S3 prefix"),
+        "folder": Param("s3://reports/owners", type="string", title="Folder", description="A path or a bucket's URI"),
         "mail_to": Param(None, type=["array", "null"], title="Mail the platform's report to"),
         "mail_owners": Param(False, type="boolean", title="Mail each owner their report"),
         "mail_again": Param(False, type="boolean", title="Also mail those who got today's"),

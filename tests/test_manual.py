@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from airflow_provider_omgov import CsvSource, IcebergSource, Selector, operators
+from tests.support.tasks import RUNNABLE
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [*ROOT.glob("*.md"), *DOCS.glob("*.md"), *ROOT.glob("tests/*/README.md")]
-OPERATORS = [name for name in operators.__all__ if name.endswith("Operator")]
+OPERATORS = list(RUNNABLE)
 
 
 def read(path):

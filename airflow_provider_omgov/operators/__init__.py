@@ -6,7 +6,7 @@ from airflow_provider_omgov.operators.addons import (
     OwnerReportOperator,
     PreflightOperator,
 )
-from airflow_provider_omgov.operators.base import GovernanceOperator as GovernanceOperator  # to extend, not to run
+from airflow_provider_omgov.operators.base import GovernanceOperator
 from airflow_provider_omgov.operators.govern import (
     BulkTagOperator,
     CurateOperator,
@@ -30,6 +30,7 @@ __all__ = [
     "CurateOperator",
     "EmitLineageOperator",
     "GovernanceGateOperator",
+    "GovernanceOperator",
     "ImportGlossaryOperator",
     "IngestTablesOperator",
     "IngestionWorkflowOperator",

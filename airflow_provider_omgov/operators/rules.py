@@ -37,9 +37,9 @@ _Override = Annotated[bool | None, read_by(lambda name, value: None if value in 
 
 class RulesLocation(Arguments):
     rules: Text
-    """A folder of rules files or one such file, relative to the DAG's folder; or an `s3://` prefix."""
+    """A folder of rules files or one such file, relative to the DAG's folder; or a prefix in a bucket."""
     aws_conn_id: OptionalText = None
-    """The connection for rules, glossaries and contracts on S3."""
+    """The connection for rules, glossaries and contracts in a bucket."""
 
 
 class ApplyArguments(RulesLocation):

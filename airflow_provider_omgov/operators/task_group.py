@@ -48,7 +48,7 @@ def governance_tasks(
 ) -> TaskGroup:
     """Make a group that applies a rule set, and then samples, profiles and tests each source as the rules ask.
 
-    :param rules: A folder of rules files or one such file, relative to the DAG's folder; or an `s3://` prefix.
+    :param rules: A folder of rules files or one such file, relative to the DAG's folder; or a prefix in a bucket.
     :param group_id: The start of each task's id.
     :param approval: When a person is asked before the plan is applied: `never`, `when_needed` or `always`.
     :param approval_args: Further arguments of Airflow's `ApprovalOperator`, such as `assigned_users`.

@@ -10,6 +10,7 @@ from airflow_provider_omgov.openmetadata import patch
 from tests.faults.line import FAULTS
 from tests.faults.stage import SCENARIOS, Play
 from tests.faults.trial import Trial
+from tests.support.tasks import RUNNABLE
 
 WITHOUT_A_SCENARIO = {
     operators.GovernanceGateOperator: "it only reads",
@@ -59,7 +60,5 @@ def test_a_patch_without_its_condition_is_caught(stage, monkeypatch):
 
 
 def test_every_writing_operator_has_a_scenario():
-    exported = (getattr(operators, name) for name in operators.__all__)
-    every = {it for it in exported if isinstance(it, type) and it.__name__.endswith("Operator")}
     covered = {operator for _, declared in SCENARIOS.values() for operator in declared}
-    assert every - covered == WITHOUT_A_SCENARIO.keys()
+    assert {*RUNNABLE.values()} - covered == WITHOUT_A_SCENARIO.keys()

@@ -9,12 +9,13 @@ from types import SimpleNamespace
 import pytest
 from airflow.sdk import DAG, task
 
-from airflow_provider_omgov import IcebergSource, Selector, operators
+from airflow_provider_omgov import IcebergSource, Selector
 from airflow_provider_omgov.operators import CHANGED_TABLES, BulkTagOperator, CurateOperator, IngestTablesOperator
 from airflow_provider_omgov.runtime.environment import environment_of
+from tests.support.tasks import RUNNABLE
 
 MARK = {"ownership_mark": "rules"}
-OPERATORS = [getattr(operators, name) for name in operators.__all__ if name.endswith("Operator")]
+OPERATORS = list(RUNNABLE.values())
 SELECT, LAKE = Selector(service="s"), IcebergSource(service="s", conn_id="c")
 
 

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import pytest
 
+from airflow_provider_omgov import operators
 from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
 from tests.support.proxy import Reply
+
+RUNNABLE = {name: it for name in operators.__all__ if hasattr(it := getattr(operators, name), "spec_type")}
+"""The exported operators, by name, without their base."""
 
 
 def connect(monkeypatch, conn_id, **fields):

@@ -112,13 +112,13 @@ class QualitySpec(RowsSpec):
     tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()
     """Tests to register and run beside those made in the UI: `QualityTest` objects, or YAML files of them."""
     contract: Texts = ()
-    """One YAML contract, or several. A file is a path, relative to the DAG's folder, or an `s3://` URI."""
+    """One YAML contract, or several. A file is a path, relative to the DAG's folder, or a URI in a bucket."""
     warn: Texts = ()
     """Globs on a test's name or FQN. Its failure is posted, but does not fail the task."""
     skip: Texts = ()
     """Globs on tests not to run, such as those of a kind that is not supported."""
     aws_conn_id: OptionalText = None
-    """The connection for files on S3."""
+    """The connection for files in a bucket."""
     sql_timeout: WholeNumber = 300
     """Seconds that one custom SQL test may take."""
     sql_memory: WholeNumber = 512

@@ -87,6 +87,7 @@ def test_the_operator(module, shop, om, person):
 
 
 def test_the_public_names_stay_and_are_on_the_page():
+    assert "GovernanceOperator" in operators.__all__
     assert sorted(extending.__all__) == PUBLIC.split()
     assert [name for name in extending.__all__ if not re.search(rf"\b{name}\b", PAGE)] == []
 
