@@ -97,6 +97,8 @@ class TableSpec:
     """A value that changes with the data, the schema or the options. It equals the listing's, if any."""
     uuid: str | None = None
     """An id that stays with the table when it is renamed."""
+    records_renames: bool = True
+    """False while its field ids come from the columns' names. Columns then go by name, until it does record them."""
     is_view: bool = False
     comment: str | None = None
     owner: str | None = None

@@ -82,7 +82,7 @@ class Definition:
         for column, field in zip(columns, fields, strict=False):
             path = (*parents, field.physical_name)
             # Not Delta's own ids: they start again in a table that was replaced, and would then mean other columns.
-            field_id = None if self.mapping == "none" else int(digest(self._id, path), 16)
+            field_id = int(digest(self._id, path), 16)
             done = replace(column, field_id=field_id, children=self._columns(column.children, field.children, path))
             found.append(done if field.is_supported else replace(done, type_text=field.kind))
         return tuple(found)

@@ -44,6 +44,7 @@ class DeltaLakeTable:
         return TableSpec(
             columns=self._definition.columns(),
             version=self._version,
+            records_renames=self._definition.mapping != "none",
             comment=self._definition.comment,
             location=self._location,
             file_format="parquet",

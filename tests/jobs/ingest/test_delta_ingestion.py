@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import (
     QualityTestsOperator,
     SampleDataOperator,
 )
-from tests.sources.delta.writing import actions, commit, commits, delete_by_vector, needing, rename, write
+from tests.sources.delta.writing import actions, alter, commit, commits, delete_by_vector, needing, rename, write
 from tests.support.tasks import counts, fails, run
 
 KEY, MASK = "bucket.people", "********"
@@ -30,10 +30,11 @@ def people(bucket):
     return folder
 
 
-@pytest.fixture
-def curated(files, people, om):
-    """Curates `grade` and `home.north` in a table with column mapping."""
-    rename(people)
+@pytest.fixture(params=["with column mapping", "before column mapping"])
+def curated(files, people, om, request):
+    """Curates `grade` and `home.north`."""
+    if request.param == "with column mapping":
+        rename(people)
     run(IngestTablesOperator, source=files)
     for column in ("grade", "home.north"):
         om.tag(KEY, "PII.Sensitive", column)
@@ -91,6 +92,14 @@ def test_a_table_that_was_made_again_goes_by_names(curated, files, people, om):
     shutil.rmtree(people)
     write(people, grade=["d1"], desk=["low"])
     rename(people)
+    run(IngestTablesOperator, source=files)
+    assert (om.tags(KEY, "desk"), om.tags(KEY, "grade")) == (["PII.Sensitive"], [])
+
+
+def test_a_table_that_loses_its_column_mapping_goes_by_names(curated, files, people, om):
+    rename(people, grade="desk", desk="grade")
+    run(IngestTablesOperator, source=files)
+    alter(people, lambda fields: None, **{"delta.columnMapping.mode": "none"})
     run(IngestTablesOperator, source=files)
     assert (om.tags(KEY, "desk"), om.tags(KEY, "grade")) == (["PII.Sensitive"], [])
 

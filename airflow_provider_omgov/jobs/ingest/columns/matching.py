@@ -27,7 +27,7 @@ class ColumnMatch:
     def __init__(self, table: Asset, spec: TableSpec) -> None:
         self.table = table
         self.columns = table.columns_by_path()
-        ids = field_ids(table) if uuid_of(table) == spec.uuid else {}
+        ids = field_ids(table) if uuid_of(table) == spec.uuid and spec.records_renames else {}
         self.has_ids = bool(ids)
         self.old_paths = _match_columns(self.columns.keys(), ids, spec)
         goes_by_names = spec.uuid is None and all(it.field_id is None for it in spec.columns)
