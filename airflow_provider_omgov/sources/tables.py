@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 NOT_READ = "(not read)"
 """What a sample shows in a column that could not be read."""
+NEW_COLUMN, NEW_FIELD = "a new column", "a new nested field"
+"""Keys of `Snapshot.unreadable` for what later rows have and the first ones lack. Its own name may be data."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +110,10 @@ class TableSpec:
     """A view's SQL, or a table's schema as DDL."""
     primary_key: tuple[str, ...] = ()
     partitions: tuple[PartitionSpec, ...] = ()
+    has_guessed_types: bool = False
+    """Whether the types come from the first rows. A contract's types are then checked against every cell."""
+    may_have_more_columns: bool = False
+    """Whether the columns come from the first rows. A test that counts or names them then reads every row."""
     detected: str = ""
     """What the reader worked out by itself, for the report."""
 
@@ -166,6 +172,8 @@ class Snapshot:
     """
     changed_at: Callable[[], int | None] = lambda: None
     """Returns when its newest rows were written. None if it has no rows, or that time cannot be known."""
+    widened: Callable[[], "Snapshot | None"] = lambda: None
+    """After the last batch, returns the same rows in wider types, if some guessed ones turned out too narrow."""
 
 
 class Reader(Protocol):

@@ -22,6 +22,8 @@ from airflow_provider_omgov.spec.source import FORMATS, FileSource
 
 _RULES = 2
 """Part of every table's version. Raise it when an unchanged file may read differently, so that all are read again."""
+_OPTIONS = {**dict.fromkeys(("csv", "excel"), tuple(Options.model_fields)), "json": ("column_types",)}
+"""The options that change how each format is read."""
 _TABLES = {
     "csv": "files.csv.table:CsvTable",
     **dict.fromkeys(COLUMNAR, "files.columnar.table:ColumnarTable"),
@@ -104,7 +106,8 @@ class FileReader:
 
     def _ref(self, key: str, found: TableFiles) -> TableRef:
         key = f"{key}/{found.sheet}" if found.sheet else key
-        options = self._options.given() if found.format in ("csv", "excel") else {}
+        given = self._options.given()
+        options = {name: given[name] for name in _OPTIONS.get(found.format, ()) if name in given}
         mark = digest([(file.key, file.stamp) for file in found.files], options, _RULES)
         version = mark if found.format == "csv" else f"{found.format}:{mark}"  # the first release stored no format
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=found)

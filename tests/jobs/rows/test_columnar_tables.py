@@ -81,3 +81,14 @@ def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):
     assert {column_profile(om, T, name)["nullCount"] for name in names} == {1}
     tests = [QualityTest("t", "columnValuesToBeUnique", name) for name in names]
     run(QualityTestsOperator, source=source, tests=tests)
+
+
+def test_a_contract_holds_a_file_to_its_declared_types(source, bucket, om, tmp_path):
+    write(bucket, {"t/part-0.parquet": as_parquet({"n": [1], "none": pa.nulls(1, pa.int64()), "in": [{"n": 1}]})})
+    run(IngestTablesOperator, source=source)
+    contract = tmp_path / "contract.yaml"
+    contract.write_text("table: t\nschema: [{name: n, type: long}, {name: in.n, type: long}]")
+    run(QualityTestsOperator, source=source, contract=str(contract))
+    contract.write_text("table: t\nschema: [{name: n, type: string}, {name: none, type: date}]")
+    message = fails(QualityTestsOperator, source=source, contract=str(contract)).message
+    assert '"n" is LONG, not STRING; column "none" is LONG, not DATE' in message

@@ -67,9 +67,63 @@ def test_an_untidy_table_is_catalogued_sampled_profiled_and_tested(bucket, sourc
     assert "hunter2" not in sent(proxy)
 
 
-def test_a_late_misfit_is_reported_and_no_test_of_its_column_passes(source, ingest, om, monkeypatch):
-    for name in ("HEAD_BYTES", "_HEAD_BLOCK_BYTES"):
+@pytest.fixture
+def short_head(monkeypatch):
+    for name in ("HEAD_BYTES", "_HEAD_BLOCK_BYTES", "_BLOCK_BYTES"):
         monkeypatch.setattr(table, name, 100)
+
+
+@pytest.fixture
+def verdict(source, tmp_path):
+    def verdict(outcome, terms):
+        (contract := tmp_path / "contract.yaml").write_text(f"table: t.jsonl\n{terms}\n")
+        return str(outcome(QualityTestsOperator, source=source, contract=str(contract)))
+
+    return verdict
+
+
+def test_late_fractions_are_measured_with_the_whole_numbers(source, ingest, om, short_head, verdict):
+    usual = {"id": 2**60, "price": 10, "in": {"tax": 1, "all": [1]}}
+    later = [{"price": 19.5}, {"in": {"tax": 0.5}}, {"in": {"tax": 1, "all": [0.5]}}]
+    ingest(*(row for odd in later for row in [*[usual] * 9, usual | odd]))
+    report = str(run(ProfileTablesOperator, source=source))
+    assert ("price is long but holds fractions" in report, "not read" in report) == (True, False)
+    assert [column_profile(om, T, it)["sum"] for it in ("price", "in.tax")] == [309.5, 29.5]
+    test = QualityTest("t.jsonl", "columnValuesToBeBetween", "price", {"maxValue": 19}, name="it")
+    fails(QualityTestsOperator, source=source, tests=[test])
+    assert failed_rows(om, T, "price.it") == [[str(2**60), 19.5, usual["in"]]]
+    assert "is FLOAT, not LONG" in verdict(fails, "schema: [{name: price, type: long}]")
+
+
+@pytest.mark.parametrize(("later", "status"), [({"kim": 1}, "Aborted"), ({"in": {"kim": 1}}, "Success")])
+def test_a_late_field_is_reported_and_no_test_passes_for_lack_of_it(
+    source, ingest, om, proxy, short_head, verdict, later, status
+):
+    ingest(*[{"in": {"a": 1}}] * 20, {"in": {"b": 1}}, *[{"in": {"a": 1}}] * 20, later)
+    assert "line 21 has a field that the first rows lack" in str(run(ProfileTablesOperator, source=source))
+    tests = [
+        QualityTest("t.jsonl", "tableColumnCountToEqual", parameters={"columnCount": 1}, name="count"),
+        QualityTest("t.jsonl", "tableColumnToMatchSet", parameters={"columnNames": "in"}, name="set"),
+        QualityTest("t.jsonl", "tableColumnNameToExist", parameters={"columnName": "in"}, name="has"),
+    ]
+    outcome = run if status == "Success" else fails
+    outcome(QualityTestsOperator, source=source, tests=tests)
+    assert [results(om, T, it.name)[0]["testCaseStatus"] for it in tests] == [status, status, "Success"]
+    verdict(outcome, "extra_columns: false\nschema: [{name: in}]")
+    assert "may not be in the contract" in verdict(fails, "extra_columns: false\nschema: [{name: in.a}]")
+    assert "kim" not in sent(proxy)
+
+
+def test_a_contracts_types_are_checked_against_the_values(ingest, verdict):
+    ingest({"n": 1, "big": 2**40, "day": "2024-01-02", "at": "2024-01-02T03:04:05Z", "in": {"n": 1}})
+    kept = {"n": "int", "big": "double", "day": "date", "at": "string", "in.n": "long"}
+    broken = {"n": "string", "big": "int", "day": "long", "at": "date", "in.n": "boolean"}
+    for outcome, promised in ((run, kept), (fails, broken)):
+        found = verdict(outcome, f"schema: {[{'name': name, 'type': kind} for name, kind in promised.items()]}")
+    assert all(f'column "{name}"' in found for name in broken)
+
+
+def test_a_late_misfit_is_reported_and_no_test_of_its_column_passes(source, ingest, om, short_head):
     ingest(*[{"id": 1, "n": 1}] * 20, {"id": 1, "n": "many"})
     assert "line 21 has a text" in str(run(ProfileTablesOperator, source=source))
     assert (column_profile(om, T, "id")["sum"], column_profile(om, T, "n")) == (21, None)
@@ -91,11 +145,10 @@ def test_a_fields_curation_outlives_a_run_in_which_it_is_no_field(ingest, om, me
 
 
 @pytest.mark.parametrize(
-    ("newest", "outcome", "verdict"),
+    ("newest", "outcome", "words"),
     [(NOW, run, "contract is kept"), ("2024-01-02T03:04:05Z", fails, "minutes old")],
     ids=["fresh", "stale"],
 )
-def test_freshness_goes_by_a_column_of_iso_texts(source, ingest, tmp_path, newest, outcome, verdict):
+def test_freshness_goes_by_a_column_of_iso_texts(ingest, verdict, newest, outcome, words):
     ingest({"at": "2020-01-01T09:00:00+09:00"}, {"at": newest})
-    (contract := tmp_path / "contract.yaml").write_text("table: t.jsonl\nfreshness: {max_age: 24h, column: at}\n")
-    assert verdict in str(outcome(QualityTestsOperator, source=source, contract=str(contract)))
+    assert words in verdict(outcome, "freshness: {max_age: 24h, column: at}")

@@ -25,7 +25,7 @@ from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, ty
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.cells import json_rows
-from airflow_provider_omgov.sources.tables import NOT_READ, ColumnSpec, Snapshot
+from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_READ, ColumnSpec, Snapshot
 
 MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20
@@ -40,6 +40,19 @@ _WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_s
 @contextmanager
 def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: True) -> Iterator["LocalCopy"]:
     """Read a table's rows. `wants` chooses among the paths of its top-level columns."""
+    with _copy(snapshot, wants) as first:
+        if not (wider := first.unread and snapshot.widened()):
+            yield first
+            return
+    with _copy(wider, wants) as copy:
+        for path, column in copy.columns.items():
+            if path in copy.fields and not column.children and column != first.columns[path]:
+                copy.notes[path] = f"is {first.columns[path].type_text} but holds fractions"
+        yield copy
+
+
+@contextmanager
+def _copy(snapshot: Snapshot, wants: Callable[[str], bool]) -> Iterator["LocalCopy"]:
     config: dict[str, Any] = {
         "memory_limit": f"{capacity().scanning_memory}B",
         "threads": capacity().scanning_threads,
@@ -82,6 +95,8 @@ class LocalCopy:
         self.notes = {path: field.note for path, field in found.items() if field.note}
         """By path, what a column's cells showed that its type does not say."""
         self.notes |= {path: f"was not read: {reason}" for path, reason in self.unread.items()}
+        self.unlisted = {it: snapshot.unreadable[it] for it in (NEW_COLUMN, NEW_FIELD) if it in snapshot.unreadable}
+        """Where the rows first have a column, and a nested field, that `spec` lacks."""
 
     def one(self, query: str, **values: Any) -> tuple[Any, ...]:
         return self.all(query, **values)[0]
@@ -109,7 +124,8 @@ class LocalCopy:
         return [row for batch in pa.table(taken).to_batches() for row in json_rows(batch, len(batch))]
 
     def describe_notes(self) -> list[str]:
-        return [f"{names.dotted(path)} {note}" for path, note in self.notes.items()]
+        notes = [f"{names.dotted(path)} {note}" for path, note in self.notes.items()]
+        return [*notes, *(f"{what} was not read: {reason}" for what, reason in self.unlisted.items())]
 
     def _store(self, groups: Iterator[pa.Table]) -> None:
         """Write the groups. A second thread converts and writes each while this one reads the next."""

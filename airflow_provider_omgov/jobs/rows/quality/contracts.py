@@ -6,7 +6,7 @@ from dataclasses import replace
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.jobs.column_paths import path_of, walk, with_parents
+from airflow_provider_omgov.jobs.column_paths import path_of, top_of, walk, with_parents
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, Freshness
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
@@ -14,13 +14,14 @@ from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.contracts import ContractResult, Contracts, StoredContract, Terms
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
+from airflow_provider_omgov.sources.tables import NEW_COLUMN, ColumnSpec, Snapshot, TableSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
 _PARTS = {"description": "description", "columns": "schema", "max_minutes": "freshness"}
 _ALSO_FITS = {
     "INT": ("LONG", "FLOAT", "DOUBLE", "DECIMAL"),
     "FLOAT": ("DOUBLE", "DECIMAL"),
+    "LONG": ("INT", "FLOAT", "DOUBLE", "DECIMAL"),
     "DATETIME": ("DATE", "TIMESTAMP", "TIMESTAMPZ"),
 }
 
@@ -42,9 +43,9 @@ class TableContract:
 
     def needs_rows(self, table: TableSpec) -> bool:
         """Whether checking it takes the table's rows, as for a CSV file, whose types are only guessed from its head."""
-        contract, is_guessed = self.declared, any(column.field_id is None for column in table.columns)
+        contract = self.declared
         is_timed_by_rows = bool(contract.freshness and contract.freshness.column)
-        return is_timed_by_rows or (is_guessed and any(it.type for it in contract.columns))
+        return is_timed_by_rows or (table.has_guessed_types and any(it.type for it in contract.columns))
 
     def judge(self, data: CheckInput, snapshot: Snapshot, outcomes: Mapping[str, Outcome]) -> ContractResult:
         """Check the contract. `outcomes` are those of its tests that are more than warnings, by name."""
@@ -170,14 +171,20 @@ def _schema_breaches(contract: Contract, data: CheckInput) -> Iterator[tuple[str
         for path in live:
             if with_parents(path)[-2] in closed and path not in promised and path not in closed:
                 yield names.dotted(path), "is not in the contract"
+        for what, reason in data.copy.unlisted.items():
+            if what == NEW_COLUMN or closed != {""}:
+                yield what, f"may not be in the contract: {reason}"
 
 
 def _type_breach(promised: str, actual: ColumnSpec, it: CheckInput) -> str | None:
-    if actual.field_id is not None:
+    if not it.copy.spec.has_guessed_types:
         found = actual.type_text.upper().replace(" ", "") if actual.precision else actual.data_type
         return None if promised in (found, actual.data_type) else f"is {found}, not {promised}"
-    # A CSV file has only text, which may fit several types.
-    if promised == "STRING" or not it.copy.first_values[it.path]:
+    if top_of(it.path) in it.copy.unread:
+        return it.copy.notes[top_of(it.path)]
+    # A text may fit several types. A CSV file has nothing else, and JSON has its dates so.
+    is_text = it.field.is_text_cell or it.field.kind in ("text", "moment", "time")
+    if (promised == "STRING" and is_text) or not it.count(it.field.present):
         return None
     found = "FLOAT" if it.field.kind == "number" else actual.data_type
     if promised.partition("(")[0] not in (found, *_ALSO_FITS.get(found, ())):

@@ -102,7 +102,8 @@ class TableRun:
         """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
         failures = []
         snapshot = self.job.reader.snapshot(self.located.ref)
-        with self._input(replace(snapshot, batches=lambda: islice(snapshot.batches(), 1))) as (data, _):
+        start = replace(snapshot, batches=lambda: islice(snapshot.batches(), 1), widened=lambda: None)
+        with self._input(start) as (data, _):
             for check in self.checks:
                 try:
                     outcome = _run(check, data)
@@ -120,6 +121,7 @@ class TableRun:
     def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredValues]]:
         """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
         reads_rows = any(DEFINITIONS[it.test.test].reads_rows for it in self.checks if it.test.test in DEFINITIONS)
+        reads_rows = reads_rows or snapshot.table.may_have_more_columns
         reads_rows = reads_rows or bool(self.contract and self.contract.needs_rows(snapshot.table))
         needed = snapshot if reads_rows else replace(snapshot, batches=lambda: iter(()))
         with local_copy(needed, wants=lambda _: reads_rows) as copy:

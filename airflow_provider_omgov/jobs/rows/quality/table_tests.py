@@ -6,8 +6,9 @@ from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput, latest, status, within
-from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources.tables import NEW_COLUMN
 from airflow_provider_omgov.spec.quality import Outcome
 
 
@@ -16,19 +17,19 @@ def row_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
 
 
 def column_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
-    return within(it.parameters.bounds(low, high or low), "columnCount", len(it.copy.spec.columns))
+    return within(it.parameters.bounds(low, high or low), "columnCount", len(_all_columns(it)))
 
 
 def has_column(it: CheckInput, name: str) -> Outcome:
     wanted = names.unescape(it.parameters.text(name))
-    found = wanted in (column.name for column in it.copy.spec.columns)
+    found = wanted in (column.name for column in it.copy.spec.columns) or wanted in _all_columns(it)
     message = f'the table has {"a" if found else "no"} column "{wanted}"'
     return Outcome(status(found), message, {"columnNameExits": int(found)})  # OpenMetadata's spelling
 
 
 def has_columns(it: CheckInput, name: str, ordered: str) -> Outcome:
     wanted = [names.unescape(each.strip()) for each in it.parameters.text(name).split(",")]
-    actual = [column.name for column in it.copy.spec.columns]
+    actual = _all_columns(it)
     same = wanted == actual if it.parameters.flag(ordered) else sorted(wanted) == sorted(actual)
     odd = {
         "missing": [it for it in wanted if it not in actual],
@@ -37,6 +38,12 @@ def has_columns(it: CheckInput, name: str, ordered: str) -> Outcome:
     differences = "; ".join(f"{what} {listed(found)}" for what, found in odd.items() if found)
     message = "the columns are as expected" if same else differences or "the columns are in another order"
     return Outcome(status(same), message, {"columnNames": int(same)})
+
+
+def _all_columns(it: CheckInput) -> list[str]:
+    if reason := it.copy.unlisted.get(NEW_COLUMN):
+        raise CannotMeasure(f"not all of the table's columns are known: {reason}")
+    return [column.name for column in it.copy.spec.columns]
 
 
 def rows_inserted(it: CheckInput, low: str, high: str, column: str, unit: str, interval: str) -> Outcome:

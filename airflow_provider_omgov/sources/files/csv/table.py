@@ -132,6 +132,7 @@ class CsvTable:
                 PartitionSpec(column=name, interval_type="COLUMN-VALUE", interval=f"identity({name})")
                 for name in self._partition_names
             ),
+            has_guessed_types=True,
             detected=self._detected(),
         )
 

@@ -36,7 +36,8 @@ class Inference:
     def _infer(self, values: Sequence[Any], path: tuple[str, ...]) -> Types:
         values = [it for it in values if type(it) not in (NULL, Unfit)]
         kinds = set(map(type, values))
-        if (given := self._given.get(_dotted(path).strip().casefold())) is not None:
+        given = self._given.get(_dotted(path).strip().casefold())
+        if given is not None and (kinds != {list} or given == pa.string()):  # any other is the type of a list's items
             return Types(given if given in _WRITTEN_AS and kinds <= _WRITTEN_AS[given] else pa.string(), given)
         if not values or (kinds & {dict, list} and len(path) > _DEEPEST):
             return _TEXT

@@ -1,6 +1,5 @@
 """Turns blocks of rows into batches: with Arrow's parser where it is exact, and with Python's everywhere else."""
 
-import logging
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -14,29 +13,33 @@ from pyarrow import types
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.files.json.blocks import Block
+from airflow_provider_omgov.sources.files.json.inference import Types
 from airflow_provider_omgov.sources.files.json.texts import as_meant
 from airflow_provider_omgov.sources.files.json.values import (
     EXACT,
     MisfitError,
     field_values,
-    has_new_field,
+    has_new_inner_key,
+    has_new_key,
     rows_of,
     to_arrow,
+    with_fractions,
 )
+from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD
 
-log = logging.getLogger(__name__)
-
-NEW_FIELD = "a new field"
-"""Its own name is not given, as it may be data."""
+_NEW = {NEW_COLUMN: has_new_key, NEW_FIELD: has_new_inner_key}
 _BATCH_CELLS, _ROW_CELLS = 2**22, 2**26  # a field that an object lacks takes room too
 
 
 class Scan:
     """One reading of a table. A column with a value that its type cannot hold goes in `unreadable`, and is null."""
 
-    def __init__(self, written: pa.StructType, meant: pa.StructType, unreadable: dict[str, str]) -> None:
-        self._written, self._meant, self._unreadable = written, meant, unreadable
-        parts = list(nested_types(written))
+    def __init__(self, kinds: Types) -> None:
+        self._written, self._meant = kinds
+        self.unreadable: dict[str, str] = {}
+        self.wider = kinds
+        """The types that would also hold the fractions that it has met where the first rows have whole numbers."""
+        parts = list(nested_types(self._written))
         self._width = len(parts)
         self._widest_member = max((len(list(nested_types(it))) for it in parts if _repeats(it)), default=1)
         # Arrow's parser has no maps, and takes a text for a decimal.
@@ -55,8 +58,8 @@ class Scan:
         if not self._suits_arrow:
             return None
         data = block.data[block.starts[0] : block.ends[-1]] + b"\n"
-        schema = pa.schema(it for it in self._written if it.name not in self._unreadable)
-        others = "ignore" if NEW_FIELD in self._unreadable else "error"
+        schema = pa.schema(self.wider.written)
+        others = "ignore" if NEW_COLUMN in self.unreadable else "error"
         with suppress(pa.ArrowException, UnicodeError):  # its message may quote half a character
             table = pj.read_json(
                 pa.BufferReader(data),
@@ -71,13 +74,16 @@ class Scan:
 
     def _parse_with_python(self, block: Block) -> dict[str, pa.Array]:
         rows = list(rows_of(block))
-        is_new = partial(has_new_field, kind=self._written)
-        if NEW_FIELD not in self._unreadable and is_new(rows):
-            self._give_up(NEW_FIELD, f"{block.place(_first(rows, is_new))} has a field that the first rows lack")
-        return {
+        for what, test in _NEW.items():
+            if what not in self.unreadable and (is_new := partial(test, kind=self._written))(rows):
+                self.unreadable[what] = f"{block.place(_first(rows, is_new))} has a field that the first rows lack"
+        columns = {
             it.name: self._column(block, it, field_values(rows, self._written, it.name), to_arrow)
             for it in self._written
         }
+        if self.unreadable.keys() - _NEW.keys():
+            self.wider = Types(*(with_fractions(rows, it) for it in self.wider))
+        return columns
 
     def _column(self, block: Block, field: pa.Field, values: Any, convert: Callable[..., pa.Array]) -> pa.Array:
         def misfit(some: Any) -> str:
@@ -87,20 +93,15 @@ class Scan:
                 return str(error)
             return ""
 
-        if field.name not in self._unreadable:
+        if field.name not in self.unreadable:
             with suppress(MisfitError):
                 return convert(values, field.type)
             row = _first(values, lambda some: bool(misfit(some)))
-            self._give_up(
-                field.name,
+            self.unreadable[field.name] = (
                 f"{block.place(row)} has {misfit(values[row : row + 1])}, which the column's type cannot hold; "
-                "give it another in column_types, or repair the file",
+                "give it another in column_types, or repair the file"
             )
         return pa.nulls(len(block), field.type)
-
-    def _give_up(self, name: str, reason: str) -> None:
-        log.warning("%s was not read: %s", name, reason)
-        self._unreadable[name] = reason
 
 
 def nested_types(kind: pa.DataType) -> Iterator[pa.DataType]:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -16,7 +17,7 @@ from airflow_provider_omgov.sources.cells import sample_of
 from airflow_provider_omgov.sources.files.csv.limits import COLUMNS, HEAD_BYTES, HEAD_PARTS, HEAD_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of, find_rows, utf8_pieces
-from airflow_provider_omgov.sources.files.json.inference import Inference
+from airflow_provider_omgov.sources.files.json.inference import Inference, Types
 from airflow_provider_omgov.sources.files.json.scan import Scan, nested_types
 from airflow_provider_omgov.sources.files.json.values import rows_of
 from airflow_provider_omgov.sources.files.partitions import Parts
@@ -63,36 +64,47 @@ class JsonTable:
         if not (rows := self._first_rows()):
             raise ContentError(f"{self._location}: has no rows to take its columns from; fill it, or exclude it")
         inference = Inference(rows, options.column_types)
-        self._types, self._mixed = inference.types, inference.mixed
+        self._types = inference.types
+        mixed = ", ".join(inference.mixed[:_MOST_NAMED]) + " and more" * (len(inference.mixed) > _MOST_NAMED)
+        self._detected = mixed and f"read as text, as no other type holds all their values: {mixed}"
         if sum(1 for _ in nested_types(self._types.written)) > COLUMNS:
             raise ContentError(f"{self._location}: has more than the limit of {COLUMNS:,} fields; exclude it")
 
     def spec(self) -> TableSpec:
-        schema = self._parts.with_columns(pa.schema(self._types.meant))
-        mixed = ", ".join(self._mixed[:_MOST_NAMED]) + " and more" * (len(self._mixed) > _MOST_NAMED)
+        return self._spec(self._types.meant)
+
+    def sample(self, rows: int) -> Sample:
+        as_written = self._snapshot(self._types._replace(meant=self._types.written), _HEAD_BLOCK_BYTES)
+        return sample_of(replace(as_written, table=self.spec()), rows)
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot(self._types, _BLOCK_BYTES)
+
+    def _spec(self, kind: pa.StructType) -> TableSpec:
+        schema = self._parts.with_columns(pa.schema(kind))
         return TableSpec(
             columns=columns_of(schema),
             version=self._ref.version or "",
             location=self._location,
             file_format="json",
             partitions=self._parts.specs(schema.names),
-            detected=mixed and f"read as text, as no other type holds all their values: {mixed}",
+            has_guessed_types=True,
+            may_have_more_columns=True,
+            detected=self._detected,
         )
 
-    def sample(self, rows: int) -> Sample:
-        return sample_of(self._snapshot(self._types.written, _HEAD_BLOCK_BYTES), rows)
+    def _snapshot(self, kinds: Types, block_bytes: int) -> Snapshot:
+        scan, schema = Scan(kinds), self._parts.with_columns(pa.schema(kinds.meant))
+        return Snapshot(
+            table=self._spec(kinds.meant),
+            facts=self._parts.facts,
+            batches=partial(self._batches, scan, schema, block_bytes),
+            unreadable=scan.unreadable,
+            changed_at=partial(self._parts.changed_at, lambda part: bool(self._head(part, 1))),
+            widened=lambda: None if scan.wider == kinds else self._snapshot(scan.wider, block_bytes),
+        )
 
-    def snapshot(self) -> Snapshot:
-        return self._snapshot(self._types.meant, _BLOCK_BYTES)
-
-    def _snapshot(self, kind: pa.StructType, block_bytes: int) -> Snapshot:
-        unreadable: dict[str, str] = {}
-        batches = partial(self._batches, kind, block_bytes, unreadable)
-        changed_at = partial(self._parts.changed_at, lambda part: bool(self._head(part, 1)))
-        return Snapshot(self.spec(), self._parts.facts, batches, unreadable, changed_at)
-
-    def _batches(self, kind: pa.StructType, block_bytes: int, unreadable: dict[str, str]) -> Iterator[pa.RecordBatch]:
-        scan, schema = Scan(self._types.written, kind, unreadable), self._parts.with_columns(pa.schema(kind))
+    def _batches(self, scan: Scan, schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:
         for part in self._parts.files:
             for block in self._blocks(part, block_bytes):
                 for batch in scan.batches(block):

@@ -63,7 +63,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_fraction, st
 
 
 def to_arrow(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    """The values in a type that was inferred. Fields that a struct lacks are left out: see `has_new_field`."""
+    """The values in a type that was inferred. Fields that a struct lacks are left out: see `has_new_key`."""
     if types.is_string(kind):
         return _texts([it if it is None or type(it) is str else _json_text(it) for it in values])
     if types.is_boolean(kind):
@@ -94,19 +94,44 @@ def field_values(objects: Sequence[dict[str, Any] | None], kind: pa.StructType, 
     return [{key: value for key, value in (it or {}).items() if key not in named} or None for it in objects]
 
 
-def has_new_field(values: Sequence[Any], kind: pa.DataType) -> bool:
-    """Whether an object at any depth has a value under a key for which the type has no place."""
+def _has_new_field(values: Sequence[Any], kind: pa.DataType) -> bool:
     if types.is_list(kind):
-        return has_new_field(_members([it for it in values if type(it) is list]), kind.value_type)
-    objects = [it for it in values if type(it) is dict] if types.is_nested(kind) else []
+        return _has_new_field(_members(_those(values, list)), kind.value_type)
+    objects = _those(values, dict) if types.is_nested(kind) else []
     if types.is_map(kind):
-        return has_new_field(_members(objects, dict.values), kind.item_type)
+        return _has_new_field(_members(objects, dict.values), kind.item_type)
     if not objects:
         return False
-    names = {it.name for it in kind}
-    if OTHER_KEYS not in names and any(it[key] is not None for it in objects for key in it.keys() - names):
-        return True
-    return any(has_new_field(field_values(objects, kind, it.name), it.type) for it in kind if types.is_nested(it.type))
+    return has_new_key(objects, kind) or has_new_inner_key(objects, kind)
+
+
+def has_new_key(objects: Sequence[dict[str, Any]], kind: pa.StructType) -> bool:
+    """Whether an object has a value under a key for which its type has no place."""
+    names = set(kind.names)
+    return OTHER_KEYS not in names and any(it[key] is not None for it in objects for key in it.keys() - names)
+
+
+def has_new_inner_key(objects: Sequence[dict[str, Any]], kind: pa.StructType) -> bool:
+    """The same for the objects inside these, at any depth."""
+    return any(_has_new_field(field_values(objects, kind, it.name), it.type) for it in kind if types.is_nested(it.type))
+
+
+def with_fractions(values: Sequence[Any], kind: pa.DataType) -> pa.DataType:
+    """The type with a double, at any depth, for each long that these values give a fraction."""
+    if kind == pa.int64():
+        return kind if all(_is_whole(it) for it in values if type(it) is float) else pa.float64()
+    if types.is_list(kind):
+        return pa.list_(with_fractions(_members(_those(values, list)), kind.value_type))
+    if types.is_map(kind):
+        return pa.map_(kind.key_type, with_fractions(_members(_those(values, dict), dict.values), kind.item_type))
+    if types.is_struct(kind):
+        objects = _those(values, dict)
+        return pa.struct(it.with_type(with_fractions(field_values(objects, kind, it.name), it.type)) for it in kind)
+    return kind
+
+
+def _those(values: Sequence[Any], kind: type) -> list[Any]:
+    return [it for it in values if type(it) is kind]
 
 
 def _members(containers: Sequence[Any], of: Callable[[Any], Any] = iter) -> list[Any]:
@@ -143,7 +168,11 @@ def _double(number: int) -> float:
     return float(number)
 
 
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < EXACT
+
+
 def _whole(number: float) -> int:
-    if not number.is_integer() or abs(number) >= EXACT:
+    if not _is_whole(number):
         raise MisfitError("a number that is not written as a whole one")
     return int(number)

@@ -73,7 +73,9 @@ class SheetTable:
 
     def spec(self) -> TableSpec:
         columns, version = self._columns.specs({}), self._ref.version or ""
-        return TableSpec(columns=columns, version=version, location=self._location, detected=self._detected)
+        return TableSpec(
+            columns=columns, version=version, location=self._location, has_guessed_types=True, detected=self._detected
+        )
 
     def sample(self, rows: int) -> Sample:
         head = Snapshot(self.spec(), self._facts, lambda: iter(self._head.to_batches()), self._unreadable)

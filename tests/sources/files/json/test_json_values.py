@@ -6,8 +6,9 @@ from string import ascii_lowercase
 import pytest
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.files.json.scan import NEW_FIELD, Scan
+from airflow_provider_omgov.sources.files.json.scan import Scan
 from airflow_provider_omgov.sources.files.json.values import OTHER_KEYS
+from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD
 from tests.sources.files.json.support import Read, lines, refusal
 
 
@@ -114,11 +115,11 @@ def test_a_later_value_that_its_type_can_hold_is_read(tmp_path, short_head, usua
     assert (read.rows[-1]["v"], read.unreadable) == (cell, {})
 
 
-@pytest.mark.parametrize("later", ['[{"a": 1}], "kim": 1', '[{"a": 1, "kim": 1}]'])
-def test_a_later_field_is_reported_without_its_name(tmp_path, short_head, later):
+@pytest.mark.parametrize(("later", "what"), [('[{"a": 1}], "kim": 1', NEW_COLUMN), ('[{"a": 1, "kim": 1}]', NEW_FIELD)])
+def test_a_later_field_is_reported_without_its_name(tmp_path, short_head, later, what):
     read = Read(tmp_path, column_of(*['[{"a": 1}]'] * 50, *[later] * 30))
     assert read.rows == [{"v": [{"a": 1}], "id": 7}] * 80
-    assert read.unreadable == {NEW_FIELD: f"{tmp_path.as_uri()}/t.jsonl: line 51 has a field that the first rows lack"}
+    assert read.unreadable == {what: f"{tmp_path.as_uri()}/t.jsonl: line 51 has a field that the first rows lack"}
 
 
 def test_column_types_settles_a_column_or_a_field(tmp_path, short_head):
@@ -129,6 +130,14 @@ def test_column_types_settles_a_column_or_a_field(tmp_path, short_head):
         {"a": 0.5, "b": {"c": "x"}, "d": 12, "e": '{"kim": 1}', "f": "03:04:05"},
         {},
     )
+
+
+def test_column_types_reaches_a_lists_items_and_changes_the_version(tmp_path):
+    plain, given = (
+        Read(tmp_path, lines({"v": ["1"]}) if not it else None, column_types=it) for it in ({}, {"v": "INT"})
+    )
+    assert (given.types, given.rows) == ({"v": "list<long>"}, [{"v": [1]}])
+    assert plain.ref.version == Read(tmp_path, delimiter=";").ref.version != given.ref.version
 
 
 @pytest.mark.parametrize(
