@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import pyarrow as pa
@@ -12,16 +12,9 @@ from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.parts import partition_of
+from airflow_provider_omgov.sources.files.partitions import Parts
 from airflow_provider_omgov.sources.stores import File, Store
-from airflow_provider_omgov.sources.tables import (
-    Facts,
-    PartitionSpec,
-    Sample,
-    Snapshot,
-    TableRef,
-    TableSpec,
-)
+from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
 
 log = logging.getLogger(__name__)
 
@@ -33,19 +26,9 @@ class CsvTable:
 
     def __init__(self, ref: TableRef, store: Store, options: Options) -> None:
         self._ref, self._store, self._options = ref, store, options
-        self._location = location = store.uri(ref.handle.path)
-        self._is_folder = ref.handle.is_folder
-        self._parts: list[File] = [part for part in ref.handle.files if part.size]  # Spark leaves empty ones
-        if not self._parts:
-            raise ContentError(f"{location}: is empty; fill it, or exclude it")
-        self._partitions = {part.key: partition_of(part.key, ref.handle.path) for part in self._parts}
-        first, *others = self._parts
-        self._partition_names = list(self._partitions[first.key])
-        for part in others:
-            if list(self._partitions[part.key]) != self._partition_names:
-                raise ContentError(
-                    f"{location}: {part.key} and {first.key} are partitioned differently; exclude one of them"
-                )
+        self._location, self._is_folder = store.uri(ref.handle.path), ref.handle.is_folder
+        self._parts = Parts(ref.handle, self._location)
+        first, *others = self._parts.files
         self._first = self._read_head(first)
         self._heads = {first.key: self._first.head}
         for part in others[:-1][: HEAD_PARTS - 2] + others[-1:]:  # the last is the likeliest to have other columns
@@ -53,18 +36,11 @@ class CsvTable:
             self._heads[part.key] = file.head
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.spec(), self.facts, self.batches, changed_at=self.changed_at)
+        changed_at = partial(self._parts.changed_at, self._has_rows)
+        return Snapshot(self.spec(), self._parts.facts, self.batches, changed_at=changed_at)
 
-    def facts(self) -> Facts:
-        folders = {key.rpartition("/")[0] for key, partition in self._partitions.items() if partition}
-        return Facts(size=sum(part.size for part in self._parts), files=len(self._parts), partitions=len(folders))
-
-    def changed_at(self) -> int | None:
-        """Return when the newest part with rows was written. A header alone cannot make its table fresh."""
-        for part in sorted(self._parts, key=lambda part: -part.modified):
-            if len(self._heads[part.key] if part.key in self._heads else self._read_head(part).head):
-                return part.modified or None
-        return None
+    def _has_rows(self, part: File) -> bool:
+        return len(self._heads[part.key] if part.key in self._heads else self._read_head(part).head) > 0
 
     def sample(self, rows: int) -> Sample:
         found = (
@@ -77,7 +53,7 @@ class CsvTable:
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
         schema = self._columns.schema()
-        for index, part in enumerate(self._parts):
+        for index, part in enumerate(self._parts.files):
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)
                 file = CsvFile(stream, name, self._options) if index else self._first.resume(stream)
@@ -106,18 +82,18 @@ class CsvTable:
 
     def _added_cells(self, key: str) -> list[str | None]:
         """The cells that a part's folders add to each of its rows."""
-        return [self._partitions[key][name] or None for name in self._added_names]
+        return [self._parts.texts[key][name] or None for name in self._added_names]
 
     @cached_property
     def _added_names(self) -> list[str]:
         """The partition columns that the files lack. Some writers keep them in the files too."""
-        return [name for name in self._partition_names if name not in self._first.names]
+        return [name for name in self._parts.names if name not in self._first.names]
 
     @cached_property
     def _columns(self) -> TextColumns:
         names = self._first.names + self._added_names
         values = pa.concat_tables(self._heads.values()).columns
-        values += [pa.chunked_array([[it[name] for it in self._partitions.values()]]) for name in self._added_names]
+        values += [pa.chunked_array([[it[name] for it in self._parts.texts.values()]]) for name in self._added_names]
         usual = "," if self._first.dialect.delimiter == ";" else "."
         return TextColumns(names, values, self._options, usual)
 
@@ -128,17 +104,14 @@ class CsvTable:
             version=self._ref.version or "",
             location=self._location,
             file_format=_file_format(self._first.name),
-            partitions=tuple(
-                PartitionSpec(column=name, interval_type="COLUMN-VALUE", interval=f"identity({name})")
-                for name in self._partition_names
-            ),
+            partitions=self._parts.specs(self._parts.names),
             has_guessed_types=True,
             detected=self._detected(),
         )
 
     def _detected(self) -> str:
         facts = [self._first.detected(), *self._columns.facts()]
-        subject = f"{len(self._parts)} part(s), the first: " if self._is_folder else ""
+        subject = f"{len(self._parts.files)} part(s), the first: " if self._is_folder else ""
         return subject + "; ".join(facts)
 
 
