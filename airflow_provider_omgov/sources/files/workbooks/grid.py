@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import dropwhile, islice, pairwise, takewhile
 
 import pyarrow as pa
@@ -16,7 +17,15 @@ from airflow_provider_omgov.sources.files.csv.limits import PROBE_ROWS, Unreadab
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Dialect, Record, extent
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED, SheetRow, column_letters
-from airflow_provider_omgov.sources.files.workbooks.shape import filled, joined_header, table_columns
+from airflow_provider_omgov.sources.files.workbooks.shape import (
+    column_kinds,
+    filled,
+    implied_merges,
+    joined_header,
+    second_table_column,
+    starts_table,
+    table_columns,
+)
 from airflow_provider_omgov.sources.files.workbooks.workbook import HEAD, WHOLE, PackedSheet
 
 
@@ -32,6 +41,7 @@ class SheetGrid(Grid):
                 raise UnreadableError(sheet.problem)
             self._lay_out(self._probe())
             self._refuse_outside(self._header.line)
+            self._refuse_table_beside()
 
     def all_batches(self, sheet: PackedSheet) -> Iterator[pa.RecordBatch]:
         """Yield every data row of the same sheet, decoded to its end."""
@@ -74,7 +84,9 @@ class SheetGrid(Grid):
             top = list(dropwhile(is_title, top)) or top
         records = [self._placed(row, fields) for row in top]
         may_join = options.unit_lines is None and options.header_line != 0
-        if may_join and (joined := joined_header(records, self._sheet.merges, self._left)):
+        self._top = records
+        merges = (self._sheet.merges, implied_merges(records, self._left)) if may_join else ()
+        if joined := next(filter(None, (joined_header(records, it, self._left) for it in merges)), None):
             header, end = joined
             if options.header_line in (None, header.line):
                 self._header_end = end
@@ -101,16 +113,23 @@ class SheetGrid(Grid):
         sums: set[int] = set()
 
         def records() -> Iterator[Record]:
-            previous = 0
+            previous, is_apart, name_row = 0, False, NO_ROW
             for row in rows:
                 if self._is_below_header(row.line) and row.line > self._header_end:
+                    record = self._placed(row, self._body.width)
+                    if name_row.line:
+                        self._refuse_table_below(name_row, record)
                     if previous and row.line > previous + 1 and self._body.width > 1:
                         yield Record(row.line - 1, [])  # what stands below a gap is likelier a note
                         self.tally["blank line"] += row.line - previous - 2
+                        is_apart = True
+                    name_row = NO_ROW
+                    if is_apart and len(filled(record.cells)) > 1:  # the first past the gap and any titles
+                        name_row, is_apart = record, False
                     if row.sums_above:
                         sums.add(row.line)
                     previous = row.line
-                    yield self._placed(row, self._body.width)
+                    yield record
 
         self._last = held = NO_ROW
         for record in self._body.rows(records(), self.tally, is_cut=is_cut):
@@ -127,6 +146,32 @@ class SheetGrid(Grid):
     def _keep(self, record: Record) -> list[str]:
         self._last = record
         return record.cells
+
+    def _top_rows(self) -> list[Record]:
+        """The first rows of data, down to the first gap."""
+        rows = [it for it in self._top if self._is_below_header(it.line) and it.line > self._header_end]
+        return [it for index, it in enumerate(rows) if it.line == rows[0].line + index]
+
+    def _refuse_table_below(self, row: Record, following: Record) -> None:
+        if self._options.footer_lines is not None or row.cells == self._header.cells[: len(row.cells)]:
+            return
+        if starts_table(row, following, self._kinds):
+            raise UnreadableError(
+                "seems to start a second table; give each table a sheet, or set footer_lines=0 to read it as data",
+                row.line,
+            )
+
+    @cached_property
+    def _kinds(self) -> list[str | None]:
+        return column_kinds(self._top_rows())
+
+    def _refuse_table_beside(self) -> None:
+        if self._options.header_line is None and (start := second_table_column(self._header, self._top_rows())):
+            raise UnreadableError(
+                f"seems to start a second table in column {column_letters(self._left + start)}; "
+                "give each table a sheet, or set header_line to read them as one",
+                self._header.line,
+            )
 
     def _refuse_outside(self, line: int) -> None:
         if line in self._outside:

@@ -1,49 +1,24 @@
 """Where a sheet's table lies, and whether it has one. Which of its rows are data is for the CSV reader's logic."""
 
+import re
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile, groupby, pairwise
+from itertools import dropwhile, pairwise
 from statistics import median_low
 
-from airflow_provider_omgov.sources.files.csv.body import is_sentence
 from airflow_provider_omgov.sources.files.csv.grid import NO_ROW
+from airflow_provider_omgov.sources.files.csv.header import column_kind
 from airflow_provider_omgov.sources.files.csv.records import Record
-from airflow_provider_omgov.sources.files.csv.types import kind_of
+from airflow_provider_omgov.sources.files.csv.types import NO_VALUE, kind_of
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import Merge, SheetRow
 
 _FAR = 20
 """A value past so many empty columns is not in the table."""
 _HEADER_ROWS = 4
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def filled(cells: Sequence[str]) -> list[int]:
     return [position for position, cell in enumerate(cells) if cell.strip()]
-
-
-def is_prose(rows: Sequence[SheetRow]) -> bool:
-    """Whether a short sheet has only lines of text and labelled values, as a cover has."""
-    texts = [[cell.strip() for cell in row.cells if cell.strip()] for row in rows]
-    wide = [len(it) > 1 and not (len(it) == 2 and it[0].endswith((":", "\uff1a"))) for it in texts]
-    if sum(wide) > 1 or any(is_wide and len(it) > 2 for is_wide, it in zip(wide, texts, strict=True)):
-        return False
-    if (wide[0] and len(rows) > 1 and rows[1].line == rows[0].line + 1) or wide == [True]:
-        return False
-    # A list of one column is a run of short cells with no gap, which makes up most of the sheet.
-    runs = ([texts[i] for i in run] for _, run in groupby(range(len(rows)), lambda i: rows[i].line - i))
-    longest = max(runs, key=len)
-    short = sum(len(it) == 1 and not is_sentence(it[0]) for it in longest)
-    return short < 2 or 2 * short <= len(rows)
-
-
-def starts_as_prose(top: Sequence[SheetRow]) -> bool:
-    """Whether a long sheet has only lines of text. A column of sentences would have a name above it."""
-    return is_prose(top) and all(len(filled(row.cells)) == 1 for row in top) and is_sentence("".join(top[0].cells))
-
-
-def may_be_cover(rows: Sequence[SheetRow]) -> bool:
-    """Whether a short sheet is a title above lines and pairs, mostly of words, as a list of contents is."""
-    title, *texts = ([cell for cell in row.cells if cell.strip()] for row in rows)
-    values = sum(bool(kind_of(it[-1])) or "@" in it[-1] for it in texts)
-    return len(title) == 1 and all(len(it) <= 2 for it in texts) and 2 * values <= len(rows)
 
 
 def table_columns(top: Sequence[SheetRow], head: Iterable[SheetRow]) -> tuple[int, int, int]:
@@ -66,10 +41,68 @@ def table_columns(top: Sequence[SheetRow], head: Iterable[SheetRow]) -> tuple[in
     return left, width - left, right - left
 
 
+def column_kinds(records: Sequence[Record]) -> list[str | None]:
+    """Whether each column holds numbers, dates and so on, or None if it holds words."""
+    return [column_kind(list(it)) for it in zip(*(cells for _, cells in records), strict=False)]
+
+
+def is_word(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not (kind_of(cell.strip()) or NO_VALUE.fullmatch(cell.strip()))
+
+
+def starts_table(row: Record, following: Record, kinds: Sequence[str | None]) -> bool:
+    """Whether a row below a gap names the columns of another table than the one whose columns have these kinds."""
+    places = filled(row.cells)
+    if following.line != row.line + 1 or not all(is_word(row.cells[it]) for it in places):
+        return False
+    over_values = [it for it in places if it < len(kinds) and (kinds[it] or kind_of(following.cells[it].strip()))]
+    # One word among values may be a remark, such as `absent`, unless the row below does not fit either.
+    misfits = any(column_kind([cell]) != kind for cell, kind in zip(following.cells, kinds, strict=False) if cell)
+    is_pair = len(places) == 2 and places == filled(following.cells)
+    return len(over_values) > 1 or (bool(over_values) and (misfits or is_pair))
+
+
+def second_table_column(header: Record, rows: Sequence[Record]) -> int | None:
+    """Where a table starts beside the first: past an empty column, with the same names or with another length."""
+    used = set(filled(header.cells)).union(*(filled(it.cells) for it in rows))
+    for start in (it for it in sorted(used)[1:] if it - 1 not in used):
+        sides = slice(start), slice(start, None)
+        names = [{cell for cell in header.cells[it] if cell.strip()} for it in sides]
+        have = [[bool(filled(cells[it])) for _, cells in rows] for it in sides]
+        is_shorter = have[0] != have[1] and all(any(it) and it == sorted(it, reverse=True) for it in have)
+        if min(map(len, names)) > 1 and (is_shorter or header.cells[min(used)] == header.cells[start]):
+            return start
+    return None
+
+
+def implied_merges(records: Sequence[Record], left: int) -> list[Merge]:
+    """The groups of a header whose cells are not merged: a name, with blanks or repeats, over words over values."""
+    index = next((i for i, it in enumerate(records[:-2]) if len(filled(it.cells)) > 1), None)
+    if index is None or records[index + 1].line != records[index].line + 1:
+        return []
+    (line, upper), (_, lower), *rows = records[index:]
+    kinds = column_kinds(rows)
+    starts = [it for it in filled(upper) if not it or upper[it] != upper[it - 1]]
+    end = max(filled(upper) + filled(lower)) + 1
+    groups = [range(a, b) for a, b in pairwise([*starts, end]) if b > a + 1]
+
+    def is_name(it: int) -> bool:
+        is_year = _YEAR.fullmatch(lower[it]) and not any(_YEAR.fullmatch(cells[it]) for _, cells in rows)
+        return bool(kinds[it] and (is_word(lower[it]) or is_year))
+
+    names = [it for it in filled(lower) if is_name(it)]
+    if len(names) < 2 or not all(it in names or is_word(lower[it]) for it in filled(lower)):
+        return []
+    is_title = starts[0] == 0 and len(filled(lower)) == end and len(starts) == len(filled(upper))
+    if is_title or not all(len({lower[it] for it in group} - {""}) == len(group) for group in groups):
+        return []
+    return [(line, left + it[0], line, left + it[-1]) for it in groups]
+
+
 def joined_header(records: Sequence[Record], merges: Sequence[Merge], left: int) -> tuple[Record, int] | None:
     """A header of several rows as one, and its last row: `Sales` above `Q1` is `Sales Q1`.
 
-    Only merges prove it. In the first row of several cells, one goes across, and the other names span the rows.
+    Merges prove it. In the first row of several cells, one goes across, and the other names span the rows.
     """
     top, below = next(((a, b) for a, b in pairwise(records) if len(filled(a.cells)) > 1), (NO_ROW, NO_ROW))
     own = [it for it in merges if it[0] == top.line]

@@ -10,9 +10,9 @@ from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.cells import sample_of
 from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.sources.files.workbooks.covers import is_cover, may_be_cover, starts_as_prose
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED
 from airflow_provider_omgov.sources.files.workbooks.grid import SheetGrid
-from airflow_provider_omgov.sources.files.workbooks.shape import is_prose, may_be_cover, starts_as_prose
 from airflow_provider_omgov.sources.files.workbooks.workbook import HEAD, TOP, WHOLE, PackedSheet, read_sheets
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.tables import Facts, Sample, Snapshot, TableRef, TableSpec
@@ -23,11 +23,11 @@ _NO_RESULTS = "it has formulas with no saved result; open the workbook in a spre
 
 
 def sheets_of(store: Store, file: File) -> dict[str, str | None]:
-    """Why each sheet is skipped, by its name, or None if it is a table. Only the top rows are looked at."""
-    return {name: _why_skipped(sheet) for name, sheet in read_sheets(store, file, TOP).items()}
+    """Why each sheet is skipped, by its name, or None if it is a table."""
+    return {name: _why_skipped(name, sheet) for name, sheet in read_sheets(store, file, HEAD).items()}
 
 
-def _why_skipped(sheet: PackedSheet) -> str | None:
+def _why_skipped(name: str, sheet: PackedSheet) -> str | None:
     if sheet.skipped or sheet.problem:  # a broken one fails when it is read
         return sheet.skipped
     if not (top := list(sheet.rows(TOP))):
@@ -35,7 +35,7 @@ def _why_skipped(sheet: PackedSheet) -> str | None:
     if sheet.is_cut or len(sheet.chunks) > TOP:
         is_text = starts_as_prose(top)
     else:
-        is_text = is_prose(top) or (may_be_cover(top) and not _has_layout(sheet))
+        is_text = is_cover(name, top) or (may_be_cover(top) and not _has_layout(sheet))
     return "it holds text, but no table" if is_text else None
 
 

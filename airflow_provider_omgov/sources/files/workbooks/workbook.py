@@ -25,9 +25,11 @@ TOP, HEAD, WHOLE = 1, 17, sys.maxsize
 """How many chunks of each sheet to decode. The first holds the top rows, and each other about 256,000 characters."""
 _KEPT_BYTES = 32 * 2**20
 _KEPT_WORKBOOKS = 256
+_RESTARTS = 8
+_BLOCK_BYTES = 8 * 2**20
 _TOO_LARGE = (
     f"needs more than the limit of {sheets.MEMORY_BYTES >> 20} MiB of memory; "
-    "clear any cells far from its tables, save it as .xlsx, or exclude it"
+    "clear any cells far from its table, save it as .xlsx, split it, or exclude it"
 )
 _START = f"""
 import importlib.util, runpy, sys
@@ -85,12 +87,33 @@ def read_sheets(
 
 
 def _decode(store: Store, file: File, depth: int, decimal: str) -> _Decoded:
+    if file.size > sheets.FILE_BYTES:
+        return _Decoded(
+            depth, problem=f"is larger than the limit of {sheets.FILE_BYTES >> 20} MiB; split or exclude it"
+        )
     seconds = sheets.SECONDS + (sheets.SECONDS_A_MIB * file.size >> 20)
     request = {"size": file.size, "chunks": depth, "decimal": decimal, "seconds": seconds}
+    found = _Decoded(depth)
+    for _ in range(_RESTARTS):  # calamine aborts if memory runs out, which must cost only the sheet that it was at
+        first = len(found.sheets)
+        status = _run_decoder(request | {"first": first}, store, file, found)
+        if status is None:
+            return _Decoded(depth, problem=found.problem) if found.problem else found
+        if status == -signal.SIGXCPU:
+            return _Decoded(depth, problem=f"takes more than the limit of {seconds} s for its size; exclude it")
+        if status not in (-signal.SIGABRT, -signal.SIGSEGV):
+            raise SourceError(f"{store.uri(file.key)}: its decoder was stopped, with the status {status}; run again")
+        if len(found.sheets) == first:
+            break
+        next(reversed(found.sheets.values())).problem = _TOO_LARGE
+    return _Decoded(depth, problem=_TOO_LARGE)
+
+
+def _run_decoder(request: dict[str, object], store: Store, file: File, found: _Decoded) -> int | None:
+    """Returns the process's status if it stopped before the end."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    command = [sys.executable, "-c", _START]
-    pipe, found = subprocess.PIPE, _Decoded(depth)
+    command, pipe = [sys.executable, "-c", _START], subprocess.PIPE
     # What it would write to stderr may quote a cell.
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, cwd="/")
     with suppress(BrokenPipeError), process:
@@ -98,23 +121,22 @@ def _decode(store: Store, file: File, depth: int, decimal: str) -> _Decoded:
         assert process.stdout
         try:
             process.stdin.write(json.dumps(request).encode() + b"\n")
+            for start in range(0, file.size, _BLOCK_BYTES):
+                size = min(_BLOCK_BYTES, file.size - start)
+                if len(block := store.read(file, start, size)) != size:
+                    raise SourceError(f"{store.uri(file.key)} ended before its listed size; run again")
+                process.stdin.write(block)
             process.stdin.flush()
-            if _converse(process.stdin, process.stdout, store, file, found):
-                return _Decoded(depth, problem=found.problem) if found.problem else found
+            if _receive(process.stdout, found):
+                return None
             process.wait()
         finally:
             process.kill()
-    if process.returncode == -signal.SIGXCPU:
-        return _Decoded(depth, problem=f"takes more than the limit of {seconds} s for a file of its size; exclude it")
-    if process.returncode in (-signal.SIGABRT, -signal.SIGSEGV):
-        return _Decoded(depth, problem=_TOO_LARGE)
-    raise SourceError(
-        f"{store.uri(file.key)}: its decoder was stopped, with the status {process.returncode}; run again"
-    )
+    return process.returncode
 
 
-def _converse(to: IO[bytes], replies: IO[bytes], store: Store, file: File, found: _Decoded) -> bool:
-    """Give the decoder the bytes that it asks for, and keep what it sends. Returns whether it came to an end."""
+def _receive(replies: IO[bytes], found: _Decoded) -> bool:
+    """Keep what the decoder sends. Returns whether it came to an end."""
     sheet = PackedSheet(None)
     while (line := replies.readline()).endswith(b"\n"):
         message = json.loads(line)
@@ -124,11 +146,6 @@ def _converse(to: IO[bytes], replies: IO[bytes], store: Store, file: File, found
             found.problem = f"holds more than the limit of {sheets.PACKED_BYTES >> 20} MiB of compressed text; split it"
             return True
         match message:
-            case {"read": [start, size]}:
-                if len(block := store.read(file, start, size)) != size:
-                    raise SourceError(f"{store.uri(file.key)} ended before its listed size; run again")
-                to.write(block)
-                to.flush()
             case {"sheet": name, "skipped": why}:
                 sheet = found.sheets[name] = PackedSheet(why)
             case {"chunk": _}:

@@ -1,4 +1,5 @@
 import random
+import re
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
 from pathlib import Path
@@ -91,6 +92,26 @@ def test_text_with_a_decimal_comma_does_not_change_what_real_numbers_mean(real, 
     table = read(book(S=[["real", "mixed", "text"], [real, "1,5", "2.000"], [2.345, 2, "35"]]), **options)
     assert (table.rows[0], table.types) == (row, types)
     assert said in table.spec.detected
+
+
+def test_a_date_in_a_format_that_korean_excel_does_not_spell_out():
+    made = book(S=[["day", "n"], [(date(2024, 2, 29), "mm-dd-yy"), 1]])
+    assert read(edited(made, "styles", lambda it: it.replace(b'Id="14"', b'Id="31"'))).rows == [["2024-02-29", "1"]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda it: it,
+        lambda it: re.sub(rb' r="\w+"', b"", it),
+        lambda it: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", it).replace(b"xmlns=", b"xmlns:x="),
+    ],
+    ids=["plain", "unnumbered", "prefixed"],
+)
+def test_a_sheet_of_several_blocks_loses_no_row(change):
+    made = book(S=[["zip", "n"], *([(n, "00000"), n] for n in range(100))])
+    padded = edited(made, "sheet1", lambda it: change(it).replace(b"row>", b"row>" + b" " * 200_000))
+    assert read(padded).rows == [[f"{n:05}", str(n)] for n in range(100)]
 
 
 def test_an_id_keeps_more_digits_than_a_float_has():

@@ -54,8 +54,8 @@ def test_a_row_of_data_is_not_joined_to_a_merged_name():
     assert len(read(made).rows) == 2
 
 
-def test_a_second_header_row_with_no_merges_is_refused_by_sheet_and_row():
-    made = book(S=[[], ["city", "Sales", "Sales"], [None, "SECRET", "kept"], *ROWS])
+def test_a_doubtful_second_row_is_refused_by_sheet_and_row():
+    made = book(S=[[], HEADER, [None, "SECRET", "gross"], *ROWS])
     assert 'sheet "S": row 3 may give units' in refusal(made)
     assert read(made, unit_lines=1).rows == TEXT
 
@@ -74,9 +74,49 @@ def test_options_count_the_sheets_own_rows():
 
 def test_a_stray_cell_is_named_and_can_be_left_out():
     made = book(S=[HEADER, *ROWS])
-    made["S"]["XFD1048576"] = "SECRET"
-    assert "row 1048576 has a value in column XFD" in refusal(made)
+    made["S"]["ZZ900"] = "SECRET"
+    assert "row 900 has a value in column ZZ" in refusal(made)
     assert read(made, footer_lines=1).rows == TEXT
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "names"),
+    [
+        (["city", "Sales"], [None, "Q1", "Q2"], ["city", "Sales Q1", "Sales Q2"]),
+        (["city", "Sales", "Sales"], [None, "Q1", "Q2"], ["city", "Sales Q1", "Sales Q2"]),
+        (["city", "Sales"], [None, 2023, 2024], ["city", "Sales 2023", "Sales 2024"]),
+        ([None, "Sales", "Sales"], ["city", "Q1", "Q2"], ["city", "Sales Q1", "Sales Q2"]),
+    ],
+)
+def test_a_header_of_two_rows_is_joined_with_no_merges(upper, lower, names):
+    table = read(book(S=[upper, lower, *ROWS]))
+    assert (table.names, table.rows) == (names, TEXT)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        [["SECRET", "staff", "cost"], ["a", 1, 2]],
+        [["Our staff"], ["SECRET", "role"], ["Ann", "cook"]],
+        [["SECRET", "staff"], ["a", 1]],
+    ],
+)
+def test_a_second_table_below_the_first_is_refused(second):
+    made = book(S=[HEADER, *ROWS, [], *second])
+    assert f"row {4 + len(second)} seems to start a second table" in refusal(made)
+
+
+def test_a_second_table_beside_the_first_is_refused_but_an_empty_column_is_not():
+    def beside(*others):
+        return book(S=[[*a, None, *b] for a, b in zip([HEADER, *ROWS], others, strict=True)])
+
+    assert "second table in column E" in refusal(beside(["SECRET", "n"], ["a", 1], [], []))
+    assert "second table in column E" in refusal(beside(HEADER, *ROWS))
+    assert len(read(beside(["p", "q"], [1, 2], [], [3, 4])).rows) == 3
+
+
+def test_a_gap_in_a_table_starts_no_other():
+    assert len(read(book(S=[HEADER, *ROWS, [], HEADER, *ROWS, [], ["Bern", "closed"], *ROWS])).rows) == 10
 
 
 def test_a_remark_beside_the_table_is_kept():
@@ -119,10 +159,20 @@ def test_covers_and_contents_are_skipped_but_a_narrow_table_is_not(tmp_path):
         Korean=[[None, "2024 매출 보고서"], [None, "재무팀"], [None, date(2024, 1, 1)]],
         Contents=[["Contents"], [], ["Table 1", "Sales by region"], ["Table 2", "Costs"], ["Table 3", "Staff"]],
         Terms=[[f"This is sentence {n} of the terms of use."] for n in range(100)],
+        Pairs=[["Author", "Ann Lee"], ["Reviewer", "Bo Kim"], ["Scope", "Europe"]],
+        Titled=[["Annual report"], [], ["Prepared by", "Ann Lee"], ["Date", date(2024, 1, 1)], ["Pages", 12]],
+        Lone=[["Annual report"], ["작성자", "김민수"]],
+        About=[["Kapitän", "Ann Lee"], ["Schiff", "Anna"]],
+        Books=[["Author", "Title"], ["Ann Lee", "Rivers"], ["Bo Kim", "Hills"]],
+        Fields=[["column", "description"], ["name", "Who it is"], ["date", "When it was"], ["status", "How it is"]],
+        Few=[["review"], *([f"This is what buyer {n} had to say."] for n in range(5))],
         Codes=[["Our codes"], [], ["code", "meaning"], ["a", "open"], ["b", "shut"]],
         Reviews=[["review"], *([f"This is what buyer {n} had to say."] for n in range(100))],
     )
     assert [it.key for it in reader(tmp_path, {"b.xlsx": made}).list_tables().tables] == [
+        "b.xlsx/Books",
         "b.xlsx/Codes",
+        "b.xlsx/Few",
+        "b.xlsx/Fields",
         "b.xlsx/Reviews",
     ]

@@ -59,7 +59,7 @@ def test_a_zip_bomb_is_refused():
 def test_repeats_in_ods_cost_nothing_if_empty_and_are_limited_if_not():
     top = [(1, ("a", 1), ("b", 1), ("", 16_000)), (2, ("1", 2))]
     assert read(ods(*top, (1_048_000, ("", 16_384))), "b.ods").rows == [["1", "1"]] * 2
-    assert "row 4 is repeated past the limit" in refusal(ods(*top, (1_048_000, ("SECRET", 16_384))), "b.ods")
+    assert "100,000,000 cells" in refusal(ods(*top, (1_048_000, ("SECRET", 16_384))), "b.ods")
 
 
 def test_a_far_cell_in_an_xls_file_ends_only_the_decoder():
@@ -69,10 +69,21 @@ def test_a_far_cell_in_an_xls_file_ends_only_the_decoder():
     assert "512 MiB of memory" in refusal(far, "b.xls")
 
 
-def test_short_rows_under_a_very_wide_one_are_limited():
-    made = book(S=[["a", *[None] * 16_000, "z"]])
-    rows = b"<row><c><v>1</v></c></row>" * 10_000 + b"</sheetData>"
-    assert "100,000,000 cells" in refusal(edited(made, "sheet1", lambda it: it.replace(b"</sheetData>", rows)))
+def test_a_sheet_that_calamine_cannot_hold_costs_no_other(tmp_path):
+    made = book(A=ROWS, B=ROWS, C=ROWS, D=ROWS)
+    made["B"]["XFD1048576"] = made["C"]["XFD4000"] = "SECRET"
+    source = reader(tmp_path, {"b.xlsx": made})
+    first, *far, last = source.list_tables().tables
+    for table in far:
+        with pytest.raises(ContentError, match='": needs more than the limit of 512 MiB'):
+            source.describe(table)
+    assert len(source.sample(first, 5).rows) == len(source.sample(last, 5).rows) == 2
+
+
+def test_too_large_a_file_is_refused_unread(monkeypatch):
+    monkeypatch.setattr(sheets, "FILE_BYTES", 100)
+    monkeypatch.delattr(LocalFolder, "read")
+    assert "is larger than the limit" in refusal(book(S=ROWS))
 
 
 def test_too_much_text_is_refused(monkeypatch):
@@ -124,7 +135,7 @@ def test_many_sheets_in_many_threads_are_decoded_together(tmp_path, decodings):
     source = reader(tmp_path, {"b.xlsx": book(**{f"S{n}": rows for n in range(30)})})
     counts = all_of(source.list_tables().tables, lambda it: sum(map(len, source.snapshot(it).batches())), "Reading")
     assert list(counts) == [80] * 30
-    assert decodings == [workbook.TOP, workbook.HEAD]
+    assert decodings == [workbook.HEAD]
 
 
 def test_a_sheet_longer_than_its_head_is_read_to_its_total_only_by_a_scan(tmp_path, decodings):

@@ -1,119 +1,52 @@
-"""Streams the rows of an .ods file. calamine would hold every sheet, and drops errors and leading zeros."""
+"""Makes text of those cells of an .ods file that calamine would lose something of, such as a code's zeros."""
 
 import re
-from collections.abc import Iterator
 from datetime import timedelta
-from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import (
-    COLUMNS,
-    HIDDEN,
-    PROTECTED,
-    REPEATED_CELLS,
-    ROW_CHARACTERS,
-    UNCALCULATED,
-    DecodedSheet,
-    Merge,
-    RefusedWorkbookError,
-    SheetRow,
-)
-from airflow_provider_omgov.sources.files.workbooks.decoding.values import (
-    adds_up_above,
-    duration_text,
-    stored_number_text,
-)
+from airflow_provider_omgov.sources.files.workbooks.decoding.archives import blocks, packed
+from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import PROTECTED, UNCALCULATED, RefusedWorkbookError
+from airflow_provider_omgov.sources.files.workbooks.decoding.values import duration_text
 
-_OFFICE, _STYLE, _TABLE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{it}:1.0}}" for it in ("office", "style", "table", "text")
+_MANIFEST = "META-INF/manifest.xml"
+_CELL = re.compile(
+    rb"<table:table-cell(?=[^>]*(?:table:formula|time-value|>\s*<text:p>(?:\(?0\d|[\d() ]+-\d)))"
+    rb"(\s[^>]*?)(/?)>(?=(?:\s*<text:p>([^<]*))?)"
 )
-_SHEET, _ROW, _CELL = (_TABLE + it for it in ("table", "table-row", "table-cell"))
-_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_UNTYPED = re.compile(rb"<table:table-cell(?![^>]*office:value-type)(?=[^>]*(?<!/)>\s*<text:p>)")
+"""Matches text that does not say so, which calamine would leave out."""
+_ATTRIBUTE = re.compile(r'([\w:-]+)="([^"]*)"')
 _CODE = re.compile(r"\(?0[-() \d]*\d|[\d() ]+(-\d+)+")
-_TRUTHS = {"of:=TRUE()": "TRUE", "of:=FALSE()": "FALSE"}
-_SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
+_DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 
 
-class OdsBook:
-    def __init__(self, archive: ZipFile, decimal: str) -> None:
-        manifest = "META-INF/manifest.xml"
-        if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
-            raise RefusedWorkbookError(PROTECTED)
-        self._decimal, self._repeated = decimal, 0
-        self._events = iterparse(archive.open("content.xml"), ("start", "end"))
-
-    def sheets(self) -> Iterator[DecodedSheet]:
-        hidden = set()
-        for event, element in self._events:
-            if event == "end" and element.tag == f"{_STYLE}style":
-                if any(it.get(f"{_TABLE}display") == "false" for it in element):
-                    hidden.add(element.get(f"{_STYLE}name"))
-            elif event == "start" and element.tag == _SHEET:
-                rows = self._row_elements(element)
-                merges: list[Merge] = []
-                why = HIDDEN if element.get(f"{_TABLE}style-name") in hidden else None
-                yield DecodedSheet(element.attrib[f"{_TABLE}name"], why, self._rows(rows, merges), merges.copy)
-                for _ in rows:  # all sheets are in one stream
-                    pass
-
-    def _row_elements(self, sheet: Element) -> Iterator[Element]:
-        for event, element in self._events:
-            if element is sheet:
-                sheet.clear()
-                return
-            if event == "end" and element.tag == _ROW:
-                yield element
-                element.clear()
-        raise ValueError("the sheet does not end")
-
-    def _rows(self, elements: Iterator[Element], merges: list[Merge]) -> Iterator[SheetRow]:
-        line = 1
-        for row in elements:
-            cells: list[str] = []
-            position, sums_above = 0, False
-            for cell in row:
-                times = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                if cell.tag == _CELL and (text := self._text(cell)):  # the others are covered by a merged cell
-                    if position + times > COLUMNS:
-                        raise RefusedWorkbookError(f"row {line} passes the limit of {COLUMNS:,} columns; exclude it")
-                    cells += [""] * (position - len(cells)) + [text] * times
-                    if formula := cell.get(f"{_TABLE}formula"):
-                        sums_above = sums_above or adds_up_above(formula.partition("=")[2], line)
-                    if line < 1000:
-                        down, across = (int(cell.get(f"{_TABLE}number-{it}-spanned", 1)) for it in ("rows", "columns"))
-                        merges += [(line, position, line + down - 1, position + across - 1)] * (down * across > 1)
-                position += times
-            times = int(row.get(f"{_TABLE}number-rows-repeated", 1))
-            self._repeated += (times - 1) * len(cells)
-            if self._repeated > REPEATED_CELLS:
-                raise RefusedWorkbookError(
-                    f"row {line} is repeated past the limit of {REPEATED_CELLS:,} cells; clear it, or exclude it"
-                )
-            yield from (SheetRow(line + it, cells, sums_above) for it in range(times if cells else 0))
-            line += times
-
-    def _text(self, cell: Element) -> str:
-        kind = cell.get(f"{_OFFICE}value-type")
-        shown = "\n".join(map(_written, cell.findall(f"{_TEXT}p")))
-        if (formula := cell.get(f"{_TABLE}formula")) in _TRUTHS:  # as LibreOffice saves those of an Excel file
-            return _TRUTHS[formula]
-        if kind in ("float", "percentage", "currency") and (stored := cell.get(f"{_OFFICE}value")):
-            text = stored_number_text(stored, self._decimal)
-            is_code = _CODE.fullmatch(shown) and re.sub(r"\D", "", shown).lstrip("0") == text.lstrip("0")
-            return shown if is_code or shown.startswith(("Err:", "#DIV", "#N", "#REF", "#VALUE")) else text
-        if kind == "date":
-            return cell.attrib[f"{_OFFICE}date-value"].replace("T", " ")
-        if kind == "time" and (found := _DURATION.fullmatch(cell.attrib[f"{_OFFICE}time-value"])):
-            days, hours, minutes, seconds = (float(it or 0) for it in found.groups()[1:])
-            span = timedelta(days, round(seconds, 3), hours=hours, minutes=minutes)
-            return duration_text(-span if found[1] else span)
-        if kind == "boolean":
-            return cell.attrib[f"{_OFFICE}boolean-value"].upper()
-        is_uncalculated = not len(cell) and kind != "string" and formula
-        return UNCALCULATED if is_uncalculated else cell.get(f"{_OFFICE}string-value") or shown
+def marked_ods(archive: ZipFile) -> bytes:
+    if b"encryption-data" in (manifest := archive.read(_MANIFEST)):
+        raise RefusedWorkbookError(PROTECTED)
+    rows = blocks(archive.open("content.xml"), b"</table:table-row>")
+    content = (_CELL.sub(_marked, _UNTYPED.sub(rb'\g<0> office:value-type="string"', it)) for it in rows)
+    return packed({"mimetype": [archive.read("mimetype")], _MANIFEST: [manifest], "content.xml": content})
 
 
-def _written(element: Element) -> str:
-    if element.tag in _SPACES:
-        return _SPACES[element.tag] * min(int(element.get(f"{_TEXT}c", 1)), ROW_CHARACTERS + 1)
-    return (element.text or "") + "".join(_written(it) + (it.tail or "") for it in element)
+def _marked(cell: re.Match[bytes]) -> bytes:
+    attributes = dict(_ATTRIBUTE.findall(cell[1].decode()))
+    if not (text := _text(attributes, (cell[3] or b"").decode())):
+        return cell[0]
+    repeats = attributes.get("table:number-columns-repeated", "1")
+    tag = f'<table:table-cell table:number-columns-repeated="{repeats}" office:string-value="{text}"'
+    return tag.encode() + cell[2] + b">"
+
+
+def _text(attributes: dict[str, str], shown: str) -> str | None:
+    formula = attributes.get("table:formula")
+    if formula in ("of:=TRUE()", "of:=FALSE()"):  # as LibreOffice saves the booleans of an Excel file
+        return formula[4:-2]
+    if attributes.get("calcext:value-type") == "error":
+        return shown.replace('"', "&quot;")
+    if formula and not shown and not any(it.startswith("office:") for it in attributes):
+        return UNCALCULATED
+    if found := _DURATION.fullmatch(attributes.get("office:time-value", "")):
+        span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=round(float(found[4]), 3))
+        return duration_text(-span if found[1] else span)
+    digits = re.sub(r"\D", "", shown).lstrip("0") or "0"
+    return shown if _CODE.fullmatch(shown) and digits == attributes.get("office:value") else None

@@ -1,8 +1,8 @@
-"""What every decoder gives, and what a workbook may cost."""
+"""What the decoder gives, and what a workbook may cost."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+FILE_BYTES = 150 * 2**20
 MEMORY_BYTES = 512 * 2**20
 PACKED_BYTES = 128 * 2**20
 """All the rows of a workbook, as compressed text."""
@@ -10,18 +10,16 @@ UNPACKED_BYTES, UNPACKED_TIMES = 64 * 2**20, 400
 """A workbook may unpack to so many bytes, or to so many times its size."""
 SECONDS, SECONDS_A_MIB = 10, 20
 ROW_CHARACTERS = 4 * 2**20
-COLUMNS = 16_384
 SHEET_CELLS = 100_000_000
 """Empty ones too, as each row is filled up to the width of those above it."""
 MERGES = 20_000
 """Only those of the header matter, and they come first."""
-REPEATED_CELLS = 5_000_000
 TOP_ROWS = 64
 """The first rows with a value, which tell a table from a cover sheet."""
 
 UNCALCULATED = "\ufffe"
 """Stands for a formula with no saved result. XML cannot hold this character."""
-HIDDEN, NO_CELLS = "it is hidden", "it is a chart, a dialog or a macro sheet"
+RESAVE = "open it in a spreadsheet and save it as .xlsx, or exclude it"
 PROTECTED = "is protected by a password; save it without one, or exclude it"
 
 Merge = tuple[int, int, int, int]
@@ -34,16 +32,6 @@ class SheetRow(NamedTuple):
     """From column A on."""
     sums_above: bool = False
     """One of its formulas adds up the cells above it."""
-
-
-class DecodedSheet(NamedTuple):
-    """Its rows and merges can only be read until the next sheet is asked for."""
-
-    name: str
-    skipped: str | None
-    rows: Iterator[SheetRow] = iter(())
-    merges: Callable[[], list[Merge]] = list
-    """Call it after reading the rows."""
 
 
 class RefusedWorkbookError(Exception):

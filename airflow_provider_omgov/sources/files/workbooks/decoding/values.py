@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import lru_cache
 from itertools import takewhile
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
 _TWO_SECTIONS = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
-_SUM = re.compile(r"(?:SUM\(|SUBTOTAL\(\d+[,;])(?:\[?\.?\$?([A-Z]+)\$?\d+:\.?\$?\1\$?(\d+)\]?|(\w+\[[^@#\[]+\]))\)")
+_SUM = re.compile(r"(?:SUM\(|SUBTOTAL\(\d+,)(?:\$?([A-Z]+)\$?\d+:\$?\1\$?(\d+)|(\w+\[[^@#\[]+\]))\)")
 
 
 def number_text(number: float, decimal: str) -> str:
@@ -17,11 +16,6 @@ def number_text(number: float, decimal: str) -> str:
     if 1e15 <= abs(number) < 1e21:
         return str(int(Decimal(repr(number))))
     return f"{number + 0.0:.15g}".replace(".", decimal)
-
-
-def stored_number_text(stored: str, decimal: str) -> str:
-    """The same for a number that XML holds. Some writers store ids of more digits than a float has."""
-    return stored if stored.isdecimal() and stored[0] != "0" else number_text(float(stored), decimal)
 
 
 def moment_text(moment: date | time) -> str:
@@ -41,34 +35,6 @@ def adds_up_above(formula: str, line: int) -> bool:
     return bool(found and (found[3] or int(found[2]) < line))
 
 
-def formatter(code: str, decimal: str, *, is_1904: bool) -> Callable[[str], str]:
-    """How to write the numbers that have this format. Only dates, times and codes are written as they are shown."""
-    tokens = _first_section(code)
-    letters = set("".join(it for it in tokens if len(it) == 1).lower().replace("general", ""))
-    is_elapsed = any(re.fullmatch(r"\[(h+|m+|s+)\]", it, re.IGNORECASE) for it in tokens)
-    if is_elapsed or (letters & set("ymdhs") and not letters & set("#?") and ("0" not in letters or "s" in letters)):
-        has_time = bool(letters & set("hs"))
-        has_date = not is_elapsed and (bool(letters & set("yd")) or not has_time)
-
-        @lru_cache(4096)
-        def temporal(stored: str) -> str:
-            try:
-                span = timedelta(milliseconds=round(float(stored) * 86_400_000))
-                if is_elapsed or (not has_date and span.days < 366) or (span.days == 0 and not is_1904):
-                    return duration_text(span)
-                # Excel counts a 29 February 1900.
-                start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 31 if 0 < span.days < 60 else 30)
-                moment = start + span
-            except (OverflowError, ValueError):
-                return stored_number_text(stored, decimal)
-            return moment_text(moment if has_time or moment.time() != time.min else moment.date())
-
-        return temporal
-    if coded := code_formatter(code):
-        return lambda stored: coded(stored_number_text(stored, decimal))
-    return lambda stored: stored_number_text(stored, decimal)
-
-
 def code_formatter(code: str) -> Callable[[str], str] | None:
     """What lays out a number's text, if the format is that of a code such as `00000` or `000-0000-0000`."""
     two = _TWO_SECTIONS.fullmatch(code)  # as in the formats for telephone numbers
@@ -78,13 +44,9 @@ def code_formatter(code: str) -> Callable[[str], str] | None:
     return lambda text: _filled_in(short if int(text) <= most else long, text) if text.isdecimal() else text
 
 
-def _first_section(code: str) -> list[str]:
-    return list(takewhile(";".__ne__, _TOKEN.findall(code)))
-
-
 def _mask(code: str) -> list[str]:
     """The format's tokens, unless they lay out an amount."""
-    tokens = [it for it in _first_section(code) if it[0] not in "[_*"]
+    tokens = [it for it in takewhile(";".__ne__, _TOKEN.findall(code)) if it[0] not in "[_*"]
     shown = "".join(it.strip('"\\') for it in tokens).strip()
     is_code = re.fullmatch(r"[-+() #\d]+", shown) and re.search(r"^\(?0.*[0#]|[0#]-[0#]", shown)
     return tokens if is_code else []

@@ -1,143 +1,98 @@
-"""Streams the rows of an .xlsx or .xlsm file. calamine would hold a whole sheet, and tells no number's format."""
+"""Cuts an .xlsx or .xlsm file into workbooks of one block of rows, as calamine holds all of a sheet that it reads.
+
+Cells that calamine would lose something of become text on the way: codes, long ids, errors and bare formulas.
+"""
 
 import posixpath
 import re
-from array import array
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import cache, partial
-from xml.etree.ElementTree import Element, iterparse, parse
+from collections import deque
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import (
-    COLUMNS,
-    HIDDEN,
-    NO_CELLS,
-    UNCALCULATED,
-    DecodedSheet,
-    Merge,
-    SheetRow,
-)
-from airflow_provider_omgov.sources.files.workbooks.decoding.values import adds_up_above, formatter, moment_text
+from airflow_provider_omgov.sources.files.workbooks.decoding.archives import BLOCK_BYTES, blocks, packed, with_member
+from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED
+from airflow_provider_omgov.sources.files.workbooks.decoding.values import adds_up_above, code_formatter
 
-_BUILT_IN = {
-    **dict.fromkeys([*range(14, 18), *range(27, 32), *range(34, 37), *range(50, 59), *range(71, 75), 81], "ymd"),
-    **dict.fromkeys([*range(18, 22), 32, 33, 45, 47, 75, 76, 78, 80], "hs"),
-    **dict.fromkeys([22, 77], "ymdhs"),
-    **dict.fromkeys([46, 79], "[h]"),
-}
-"""What the formats that a file need not spell out show, by id."""
-_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
-_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d{1,3}):([A-Z]+)(\d+)""")
+_ASIAN_DATES = {str(it) for it in (*range(27, 37), *range(50, 59), *range(71, 79), 80, 81)}
+"""Formats that a file need not spell out, and that calamine takes for plain numbers."""
+_TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 
 
-class XlsxBook:
-    def __init__(self, archive: ZipFile, decimal: str) -> None:
-        self._archive, self._decimal = archive, decimal
-        self._members = {name.replace("\\", "/").lstrip("/").lower(): name for name in archive.namelist()}
-        path = next(path for kind, path in self._links("").values() if kind == "officeDocument")
-        self._book, self._parts = self._tree(path), self._links(path)
-        self._space = self._book.tag.removesuffix("workbook")  # strict files have another namespace
-        by_kind = dict(self._parts.values())
-        self._formats = self._read_formats(by_kind.get("styles"))
-        self._unread = self._elements(by_kind.get("sharedStrings", ""), "si")
-        self._strings, self._ends = bytearray(), array("Q", [0])  # a fraction of what a list would take
+class XlsxBlocks:
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self._names = {name.replace("\\", "/").lstrip("/").lower(): name for name in archive.namelist()}
+        book = next(path for kind, path in self._links("").values() if kind == "officeDocument")
+        links = self._links(book)
+        self._sheets = [
+            next((links[value][1] for key, value in sheet.items() if key.endswith("}id") and value in links), "")
+            for sheet in self._tree(book).iterfind("{*}sheets/{*}sheet")
+        ]
+        wanted = {book, *(path for kind, path in links.values() if kind == "sharedStrings"), "xl/sharedstrings.xml"}
+        shared = [name for path, name in self._names.items() if path in wanted or path.endswith(".rels")]
+        members = {name: blocks(archive.open(name), b">") for name in shared}
+        path = next((path for kind, path in links.values() if kind == "styles"), "xl/styles.xml")
+        styles = archive.read(self._names[path]) if path in self._names else b"<styleSheet/>"
+        self.without_sheets = packed({**members, self._names.get(path, path): [self._read_styles(styles)]})
+        # The shared text is read again with each block, so much of it calls for larger blocks.
+        self._size = min(max(BLOCK_BYTES, *(archive.getinfo(it).file_size for it in shared)), 2 * BLOCK_BYTES)
 
-    def sheets(self) -> Iterator[DecodedSheet]:
-        for sheet in self._book.iterfind("{*}sheets/{*}sheet"):
-            name = _unescaped(sheet.attrib["name"])
-            link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
-            if sheet.get("state", "visible") != "visible":
-                yield DecodedSheet(name, HIDDEN)
-            elif self._parts[link][0] != "worksheet":
-                yield DecodedSheet(name, NO_CELLS)
-            else:
-                path = self._parts[link][1]
-                yield DecodedSheet(name, None, self._rows(path), partial(self._merges, path))
+    def of_sheet(self, index: int) -> Iterator[tuple[bytes, set[int]]]:
+        """Yield each workbook, and those of its rows with a formula that adds up the cells above."""
+        name = self._names[self._sheets[index]]
+        start = self._archive.open(name).read(BLOCK_BYTES)
+        if not (found := re.search(rb"<((?:\w+:)?)sheetData\s*>", start)):
+            yield with_member(self.without_sheets, name, self._archive.read(name)), set()
+            return
+        prefix, opening = found[1], start[: found.end()]
+        row_end, data_end = b"</%brow>" % prefix, b"</%bsheetData>" % prefix
+        (rest,) = deque(blocks(self._archive.open(name), row_end), maxlen=1)
+        closing = rest[rest.index(data_end) :]  # it lists the merged cells
+        (stream := self._archive.open(name)).read(len(opening))
+        for rows in blocks(stream, row_end, self._size):
+            if rows.endswith(row_end):
+                marked, sums = self._marked(rows, prefix)
+                yield with_member(self.without_sheets, name, opening + marked + closing), sums
 
-    def _rows(self, path: str) -> Iterator[SheetRow]:
-        value_tag, formula_tag, inline_tag = (self._space + it for it in ("v", "f", "is"))
-        line, formats = 0, self._formats
-        for row in self._elements(path, "row"):
-            line, sums_above = int(row.get("r") or line + 1), False
-            cells: list[str] = []
-            position = -1
-            for cell in row:
-                position = _position(place.rstrip("0123456789")) if (place := cell.get("r")) else position + 1
-                stored, kind = cell.findtext(value_tag), cell.get("t", "n")
-                if (formula := cell.findtext(formula_tag)) is not None:
-                    sums_above = sums_above or adds_up_above(formula, line)
-                if stored:
-                    text = (
-                        formats.get(cell.get("s", "0"), formats[""])(stored)
-                        if kind == "n"
-                        else self._text(kind, stored)
-                    )
-                elif (inline := cell.find(inline_tag)) is not None:
-                    text = self._rich_text(inline)
-                elif formula is not None and (kind != "str" or stored is None):
-                    text = UNCALCULATED
-                else:
-                    continue
-                if position == len(cells):
-                    cells.append(text)
-                else:
-                    cells += [""] * (position + 1 - len(cells))
-                    cells[position] = text
-            yield SheetRow(line, cells, sums_above)
+    def _marked(self, rows: bytes, prefix: bytes) -> tuple[bytes, set[int]]:
+        def cells(pattern: bytes) -> re.Pattern[bytes]:
+            return re.compile(re.sub(rb"(</?)(?=[cfv])", rb"\1" + prefix, pattern))
 
-    def _text(self, kind: str, stored: str) -> str:
-        if kind == "s":
-            index, ends = int(stored), self._ends
-            while len(ends) <= index + 1:  # only as far as needed, so that a look at the top rows is quick
-                self._strings += self._rich_text(next(self._unread)).encode()
-                ends.append(len(self._strings))
-            return self._strings[ends[index] : ends[index + 1]].decode()
-        if kind == "b":
-            return "TRUE" if stored in ("1", "true") else "FALSE"
-        if kind == "d" and "T" in stored[1:]:
-            return moment_text(datetime.fromisoformat(stored.removesuffix("Z"))).removesuffix(" 00:00:00")
-        return _unescaped(stored)
+        def as_text(cell: re.Match[bytes], text: str, kinds: tuple[bytes, ...] = (b"n",)) -> bytes:
+            if (kind := _TYPE.search(cell[1])) and kind[1] not in kinds:
+                return cell[0]
+            attributes = _TYPE.sub(b"", cell[1])
+            return b'<%bc%b t="str"><%bv>%b</%bv></%bc>' % (prefix, attributes, prefix, text.encode(), prefix, prefix)
 
-    def _rich_text(self, item: Element) -> str:
-        """The text of all runs, without the phonetic ones that Japanese Excel adds."""
-        text_tag, run_tag = f"{self._space}t", f"{self._space}r"
-        runs = (it.findtext(text_tag, "") for it in item.findall(run_tag))
-        return _unescaped(item.findtext(text_tag, "") + "".join(runs))
+        formula = rb"\s*<f\b[^>]*(?:/>|>[^<]*</f>)\s*"
+        sums = set()
+        if b"<%bf" % prefix in rows:
+            for line, text in cells(rb"""<c\s[^>]*\br=["'][A-Z]+(\d+)[^>]*>\s*<f>(SU[^<]*)""").findall(rows):
+                sums.update([int(line)] * adds_up_above(text.decode(), int(line)))
+            rows = cells(rb"<c\b([^>]*)>%b(<v\s*/>|<v></v>)?\s*</c>" % formula).sub(
+                lambda it: as_text(it, UNCALCULATED, (b"n",) if it[2] else (b"n", b"str", b"b", b"e")), rows
+            )
+        if b' t="e"' in rows:  # errors, which python-calamine 0.8 leaves out
+            rows = cells(rb'(<c\b[^>]* t=)"e"').sub(rb'\1"str"', rows)
+        if self._codes:
+            styled = rb"""<c\b([^>]*\ss=["'](%b)["'][^>]*)>""" % b"|".join(self._codes)
+            rows = cells(styled + rb"(?:%b|\s*)<v>(\d+)(?:\.0)?</v>\s*</c>" % formula).sub(
+                lambda it: as_text(it, self._codes[it[2]](it[3].decode())), rows
+            )
+        if cells(rb"<v>\d{16,}</v>").search(rows):  # more digits than a float has
+            rows = cells(rb"<c\b([^>]*)>\s*<v>(\d{16,})</v>\s*</c>").sub(lambda it: as_text(it, it[2].decode()), rows)
+        return rows, sums
 
-    def _merges(self, path: str) -> list[Merge]:
-        """Those near the top. They are listed below the last row, and a search gets there far sooner than a parser."""
-        found: set[tuple[bytes, ...]] = set()
-        with self._archive.open(self._members[path]) as stream:
-            block = b""
-            while more := stream.read(2**20):
-                block = block[-64:] + more
-                found.update(it.groups() for it in _MERGE.finditer(block) if it.end() < len(block))
-        return [(int(top), _position(a.decode()), int(end), _position(b.decode())) for a, top, b, end in found]
-
-    def _read_formats(self, path: str | None) -> dict[str, Callable[[str], str]]:
-        """How to write a number, by its cell's style."""
-        is_1904 = any(it.get("date1904") in ("1", "true") for it in self._book.iterfind("{*}workbookPr"))
-        made = cache(partial(formatter, decimal=self._decimal, is_1904=is_1904))
-        styles = self._tree(path) if path in self._members else Element("none")
-        own = styles.iterfind("{*}numFmts/{*}numFmt")
-        codes = _BUILT_IN | {int(it.attrib["numFmtId"]): it.get("formatCode", "") for it in own}
-        used = (codes.get(int(it.get("numFmtId", 0)), "") for it in styles.iterfind("{*}cellXfs/{*}xf"))
-        return {"": made(""), **{str(index): made(code) for index, code in enumerate(used)}}
-
-    def _elements(self, path: str, name: str) -> Iterator[Element]:
-        tag = self._space + name
-        with self._archive.open(self._members[path]) as stream:
-            parent = None
-            for event, element in iterparse(stream, ("start", "end")):
-                if element.tag != tag:
-                    if parent is None and element.tag.endswith(("sheetData", "sst")):
-                        parent = element
-                elif event == "end" and parent is not None:
-                    yield element
-                    parent.clear()
-        if parent is None:
-            raise ValueError("not a sheet")
+    def _read_styles(self, styles: bytes) -> bytes:
+        """Note the styles that show codes, and return all with dates that calamine knows."""
+        tree = fromstring(styles)
+        own = {it.get("numFmtId"): it.get("formatCode", "") for it in tree.iterfind("{*}numFmts/{*}numFmt")}
+        made = {number: code_formatter(code) for number, code in own.items()}
+        used = (made.get(it.get("numFmtId")) for it in tree.iterfind("{*}cellXfs/{*}xf"))
+        self._codes = {b"%d" % style: formatter for style, formatter in enumerate(used) if formatter}
+        dates = "|".join(_ASIAN_DATES - set(own)) or "22"
+        return re.sub(f'numFmtId="(?:{dates})"'.encode(), b'numFmtId="22"', styles)
 
     def _links(self, path: str) -> dict[str, tuple[str, str]]:
         """The kind and the path of each part that this one refers to, by id."""
@@ -151,20 +106,4 @@ class XlsxBook:
         }
 
     def _tree(self, path: str) -> Element:
-        with self._archive.open(self._members[path]) as stream:
-            return parse(stream).getroot()
-
-
-@cache
-def _position(letters: str) -> int:
-    position = (_position(letters[:-1]) + 1) * 26 if letters[:-1] else 0
-    if not ("A" <= letters[-1] <= "Z" and (position := position + ord(letters[-1]) - ord("A")) < COLUMNS):
-        raise ValueError("not a column")
-    return position
-
-
-def _unescaped(text: str) -> str:
-    """Excel writes a character that XML cannot hold as `_x000D_`."""
-    if "_x" not in text:
-        return text
-    return _ESCAPES.sub(lambda it: bytes.fromhex(re.sub("[_x]", "", it[0])).decode("utf-16-be", "replace"), text)
+        return fromstring(self._archive.read(self._names[path]))
