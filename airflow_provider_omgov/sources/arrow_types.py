@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
 VARIANT = b"omgov:variant"
@@ -70,6 +71,18 @@ def plain(kind: pa.DataType) -> pa.DataType:
     if types.is_union(kind):
         return pa.struct((f"member{index}", plain(field.type)) for index, field in enumerate(kind))
     return pa.large_binary() if types.is_fixed_size_binary(kind) else _PLAIN.get(kind, kind)
+
+
+def mapped(field: pa.Field, change: Callable[[pa.Field], pa.Field]) -> pa.Field:
+    """A field after a change to it, and then to each field inside it."""
+    kind = (field := change(field)).type
+    if types.is_struct(kind):
+        kind = pa.struct(mapped(it, change) for it in kind)
+    elif types.is_map(kind):
+        kind = pa.map_(mapped(kind.key_field, change).type, mapped(kind.item_field, change).type)
+    elif isinstance(kind, _LISTS):
+        kind = pa.large_list(mapped(kind.value_field, change))
+    return field.with_type(kind)
 
 
 def columns_of(schema: pa.Schema | pa.StructType) -> tuple[ColumnSpec, ...]:
@@ -140,6 +153,8 @@ def as_type(array: pa.Array | None, kind: pa.DataType, rows: int) -> pa.Array:
         return counts.view(pa.decimal128(19, _FRACTION_DIGITS[array.type.unit])).cast(kind)
     if types.is_union(array.type):
         return as_type(_as_struct(array), kind, rows)
+    if types.is_struct(array.type) and types.is_large_string(kind):
+        return variant.as_json(array)
     nulls = array.is_null() if types.is_nested(kind) and array.null_count else None
     if types.is_struct(kind):
         found = by_name(array.type.names, array.flatten(), kind.names)

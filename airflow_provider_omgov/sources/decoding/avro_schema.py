@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import pyarrow as pa
+from fastavro.read import LOGICAL_READERS
 
 from airflow_provider_omgov.sources.decoding.errors import RefusedError
 
@@ -30,6 +31,15 @@ _LOGICAL = {
     },
 }
 _WIDENED = {frozenset((pa.int32(), pa.int64())): pa.int64(), frozenset((pa.float32(), pa.float64())): pa.float64()}
+_NO_ITEM = {"type": "null", "logicalType": "omgov-no-item"}
+
+
+def _refuse_item(*_: Any) -> None:
+    """An item that takes no bytes. A few bytes could stand for endless ones."""
+    raise RefusedError("has an array with items that can hold nothing; give them a type")
+
+
+LOGICAL_READERS["null-omgov-no-item"] = _refuse_item
 
 
 @dataclass(frozen=True)
@@ -88,8 +98,8 @@ class _Translation:
         inner = self.of(schema[key], space)
         if key == "values":
             arrow = pa.map_(pa.large_string(), inner.arrow)
-        elif inner.is_empty:  # a few bytes could stand for endless items
-            raise RefusedError("has an array whose items can hold nothing; give them a type")
+        elif inner.is_empty:  # writers that guess a schema give such a type to arrays that are all empty
+            arrow, inner = pa.large_list(inner.arrow), replace(inner, stored=_NO_ITEM)
         elif schema.get("logicalType") == "map":  # Iceberg's, for keys that are not text
             arrow = pa.map_(inner.arrow[0].type, inner.arrow[1].type)
         else:

@@ -10,7 +10,6 @@ from typing import Protocol
 import pyarrow as pa
 
 from airflow_provider_omgov.common.capacity import capacity
-from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
 
@@ -28,12 +27,6 @@ class SeekableFile(Protocol):
 
     def check(self) -> None:
         """Raise the error of any read that has failed."""
-
-
-def read(store: Store, file: File, format_: str, rows: int = BATCH_ROWS) -> Generator[pa.RecordBatch, None, None]:
-    """The batches of a store's file. An error is the store's own, or a `ContentError` that names the file."""
-    with RangedFile(store, file) as stored, decoding(stored.location):
-        yield from batches(stored, format_, file.size, rows)
 
 
 def read_ahead(store: Store, files: Iterable[File]) -> Generator[RangedFile, None, None]:

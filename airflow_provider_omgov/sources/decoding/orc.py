@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow.dataset import OrcFileFormat
 from pyarrow.orc import ORCFile
 
+from airflow_provider_omgov.sources.arrow_types import mapped
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
 from airflow_provider_omgov.sources.decoding.interleaved import InterleavedFile
 from airflow_provider_omgov.sources.decoding.orc_footer import check_types
@@ -57,7 +58,7 @@ def _salvaged_stripe(file: Any, source: Any, stripe: int, path: str) -> pa.Recor
     failures: list[tuple[pa.Field, Exception]] = []
     for index, field in enumerate(file.schema):
         try:
-            array = _orc_column(file, source, stripe, index, field.type)
+            array = _orc_column(file, source, stripe, index, field)
             columns.append((field.with_type(array.type), array))
         except NOT_THE_DATA:
             raise
@@ -69,7 +70,7 @@ def _salvaged_stripe(file: Any, source: Any, stripe: int, path: str) -> pa.Recor
     return batch_of(columns + [unreadable(field, reason(path, error), rows) for field, error in failures])
 
 
-def _orc_column(file: Any, source: Any, stripe: int, index: int, kind: pa.DataType) -> pa.Array:
+def _orc_column(file: Any, source: Any, stripe: int, index: int, field: pa.Field) -> pa.Array:
     """Read one column of a stripe. Arrow's timestamps end in 2262, so slower pyorc reads those that go beyond."""
     try:
         return file.read_stripe(stripe, [index]).column(0)
@@ -78,20 +79,16 @@ def _orc_column(file: Any, source: Any, stripe: int, index: int, kind: pa.DataTy
 
         converters: Any = {TypeKind.TIMESTAMP: _Micros, TypeKind.TIMESTAMP_INSTANT: _Micros, TypeKind.DATE: _Days}
         reader: Any = Reader(source, column_indices=[index], converters=converters)
-        values, kind, parts = (value for (value,) in reader.read_stripe(stripe)), in_micros(kind), []
+        values, parts = (value for (value,) in reader.read_stripe(stripe)), []
+        kind = mapped(field, in_micros).type
         while some := list(islice(values, _VALUES_AT_ONCE)):
             parts.append(pa.array(some, kind))
         return pa.concat_arrays(parts)
 
 
-def in_micros(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_struct(kind):
-        return pa.struct(field.with_type(in_micros(field.type)) for field in kind)
-    if pa.types.is_map(kind):
-        return pa.map_(in_micros(kind.key_type), in_micros(kind.item_type))
-    if pa.types.is_list(kind):
-        return pa.list_(in_micros(kind.value_type))
-    return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
+def in_micros(field: pa.Field) -> pa.Field:
+    """A timestamp's field in microseconds, as nanoseconds end in 2262."""
+    return field.with_type(pa.timestamp("us", field.type.tz)) if pa.types.is_timestamp(field.type) else field
 
 
 class _Micros:

@@ -42,7 +42,9 @@ def salvaged(batch: pa.RecordBatch, schema: pa.Schema, path: str, reasons: dict[
             if array is not None:
                 array.validate(full=True)  # such as text that is not UTF-8, which DuckDB's error would quote
             columns.append(as_type(array, kind, rows))
-        except (ValueError, TypeError, NotImplementedError):
+        except MemoryError:
+            raise
+        except Exception:
             reasons.setdefault(field.name, f"{path} has values that do not fit the type {type_text(kind)}")
             columns.append(pa.nulls(rows, kind))
     return pa.record_batch(columns, schema.names)

@@ -1,12 +1,15 @@
-"""Parquet, ORC and Avro tables through the operators."""
+"""Parquet, ORC and Avro tables, and JSON where it is alike, through the operators."""
 
+import os
+import shutil
 from uuid import UUID
 
 import pyarrow as pa
 import pytest
 
-from airflow_provider_omgov import FileSource, QualityTest
+from airflow_provider_omgov import Edge, FileSource, QualityTest
 from airflow_provider_omgov.operators import (
+    EmitLineageOperator,
     IngestTablesOperator,
     ProfileTablesOperator,
     QualityTestsOperator,
@@ -14,6 +17,7 @@ from airflow_provider_omgov.operators import (
 )
 from tests.sources.files.columnar.support import as_avro, as_orc, as_parquet, record
 from tests.sources.files.csv.support import write
+from tests.sources.files.json.support import lines
 from tests.sources.test_arrow_types import FLAT
 from tests.support.measuring import column_profile, failed_rows, sent, series
 from tests.support.tasks import counts, fails, run
@@ -26,10 +30,12 @@ def source(bucket, unique):
     return FileSource(service=unique, uri=bucket.as_uri())
 
 
-@pytest.mark.parametrize("format_", ["parquet", "orc", "avro"])
-def test_a_folder_goes_through_every_job(source, bucket, om, proxy, format_):
+@pytest.mark.parametrize("format_", ["parquet", "orc", "avro", "jsonl"])
+def test_a_folder_goes_through_every_job(source, bucket, om, proxy, tmp_path, format_):
     def part(*scores):
         rows = [{"score": it, "who": {"contact": "kim@example.com"}} for it in scores]
+        if format_ == "jsonl":
+            return lines(*rows)
         if format_ == "avro":
             return as_avro(record(score=["null", "long"], who=record("w", contact="string")), rows)
         return {"parquet": as_parquet, "orc": as_orc}[format_](pa.Table.from_pylist(rows))
@@ -50,6 +56,19 @@ def test_a_folder_goes_through_every_job(source, bucket, om, proxy, format_):
     assert [row[0] for row in failed_rows(om, T, "score.range")] == [101]
     assert "kim@" not in sent(proxy)
     assert counts(run(IngestTablesOperator, source=source)) == {"unchanged": 1}
+    (contract := tmp_path / "contract.yaml").write_text("table: t\nfreshness: {max_age: 1h}")
+    run(QualityTestsOperator, source=source, contract=str(contract))
+    for file in bucket.glob("t/*/*"):
+        os.utime(file, (10**9, 10**9))
+    assert "minutes old" in fails(QualityTestsOperator, source=source, contract=str(contract)).message
+
+    write(bucket, {"next.csv": "id\n1\n"})
+    run(IngestTablesOperator, source=source)
+    edge = Edge(f"{bucket.as_uri()}/t/year=2024/part-0.{format_}", om.fqn("bucket.next.csv"))
+    assert run(EmitLineageOperator, edges=[edge])["changes"][0]["entity"].startswith(f"{om.fqn(T)} -> ")
+    shutil.rmtree(bucket / "t")
+    run(IngestTablesOperator, source=source)
+    assert om.names() == ["next.csv"]
 
 
 def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow.orc import ORCFile
 
+from airflow_provider_omgov.sources.arrow_types import mapped
 from airflow_provider_omgov.sources.decoding import parquet
 from airflow_provider_omgov.sources.decoding.avro import AvroFile
 from airflow_provider_omgov.sources.decoding.errors import RefusedError, decoding
 from airflow_provider_omgov.sources.decoding.orc_footer import check_types
 from airflow_provider_omgov.sources.files.columnar import writers
+from airflow_provider_omgov.sources.files.columnar.calendars import is_julian
 from airflow_provider_omgov.sources.files.columnar.statistics import Tally, tallies_of
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
@@ -34,6 +36,7 @@ class Footer:
     blank: frozenset[str] = frozenset()
     """Columns whose type says nothing: pandas writes one that has no values as double."""
     left_out: frozenset[str] = frozenset()
+    is_julian: bool = False
     tallies: Mapping[str, Tally] = field(default_factory=dict)
 
 
@@ -73,11 +76,12 @@ def _parquet(stored: RangedFile, *, tally: bool) -> Footer:
     index = writers.pandas_row_labels(schema, notes)
     doubles = [it.name for it in schema if pa.types.is_float64(it.type)] if b"pandas" in notes else []
     return Footer(
-        schema=pa.schema(it for it in schema if it.name not in index),
+        schema=pa.schema(mapped(it, writers.parquet_field) for it in schema if it.name not in index),
         has_rows=metadata.num_rows > 0,
         rows=metadata.num_rows,
         blank=_without_values(file, groups, doubles),
         left_out=index,
+        is_julian=is_julian("parquet", notes),
         tallies=tallies_of(file, groups) if tally else {},
     )
 
@@ -99,7 +103,8 @@ def _orc(stored: RangedFile) -> Footer:
         raise RefusedError(_ICEBERG)
     if schema.names == _ACID_COLUMNS:
         raise RefusedError("holds the changes of a Hive ACID table, not its rows, which is not supported; exclude it")
-    return Footer(pa.schema(map(writers.orc_field, schema)), has_rows=file.nrows > 0, rows=file.nrows)
+    schema = pa.schema(mapped(it, writers.orc_field) for it in schema)
+    return Footer(schema, file.nrows > 0, file.nrows, is_julian=is_julian("orc", dict(file.metadata)))
 
 
 def _avro(stored: RangedFile) -> Footer:
@@ -112,4 +117,10 @@ def _avro(stored: RangedFile) -> Footer:
     members = zip(file.type.arrow, file.type.members, strict=True)
     schema = pa.schema(it.with_nullable(True).with_type(pa.null()) if of.is_recursive else it for it, of in members)
     stream.detach()
-    return Footer(schema, has_rows, None if has_rows else 0, comment if isinstance(comment, str) else None)
+    return Footer(
+        schema=schema,
+        has_rows=has_rows,
+        rows=None if has_rows else 0,
+        comment=comment if isinstance(comment, str) else None,
+        is_julian=is_julian("avro", {key.encode(): it.encode() for key, it in file.metadata.items()}),
+    )

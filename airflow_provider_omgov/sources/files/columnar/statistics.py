@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import types
 
+from airflow_provider_omgov.sources.files.columnar.calendars import REFORM
+
 _MILLIS_A_DAY = 86_400_000
 _IN_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -45,7 +47,7 @@ def _tally(group: pq.RowGroupMetaData, leaf: int, kind: pa.DataType) -> Tally | 
     if not known.has_min_max or known.physical_type not in ("INT32", "INT64"):
         return Tally(values)
     ends = known.min_raw, known.max_raw
-    if types.is_date(kind):
+    if types.is_date(kind) and min(ends) >= REFORM:  # earlier days may be by the Julian calendar
         return Tally(values, (ends[0] * _MILLIS_A_DAY, ends[1] * _MILLIS_A_DAY))
     if types.is_timestamp(kind) and min(ends) >= 0:  # before 1970, engines round to milliseconds in different ways
         least, greatest = (end * 1000 // _IN_A_SECOND[kind.unit] for end in ends)

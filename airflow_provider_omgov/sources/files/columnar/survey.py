@@ -25,6 +25,8 @@ class Survey:
         self._store, self._format, self._location, self._is_tallied = store, format_, location, tally
         self.rows: dict[str, int | None] = {}
         """By the key of each part that has rows, how many, if its format records that."""
+        self.julian: set[str] = set()
+        """The keys of the parts whose early dates are by the Julian calendar."""
         self.comment: str | None = None
         self.left_out: set[str] = set()
         self._tallies: dict[str, Tally | None] = {}
@@ -58,6 +60,8 @@ class Survey:
         for file, footer in self._footers(files):
             self.comment = footer.comment or self.comment
             self.left_out |= footer.left_out
+            if footer.is_julian:
+                self.julian.add(file.key)
             if footer.has_rows:
                 self.rows[file.key] = footer.rows
                 self._check_belongs(file, footer.schema)

@@ -8,12 +8,12 @@ from functools import partial
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.arrow_types import VARIANT, columns_of
+from airflow_provider_omgov.sources.arrow_types import columns_of
 from airflow_provider_omgov.sources.cells import sample_of
-from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS, batches, read_ahead
 from airflow_provider_omgov.sources.decoding.salvage import salvaged
+from airflow_provider_omgov.sources.files.columnar.calendars import as_gregorian
 from airflow_provider_omgov.sources.files.columnar.survey import Survey
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.partitions import Parts
@@ -68,25 +68,22 @@ class ColumnarTable:
 
     def _batches(self, survey: Survey, rows: int, unreadable: dict[str, str]) -> Generator[pa.RecordBatch, None, None]:
         schema, files = survey.schema, [file for file in self._parts.files if file.key in survey.rows]
-        variants = {field.name for field in schema if VARIANT in (field.metadata or {})}
         with closing(read_ahead(self._store, files)) as opened:
             for file, stored in zip(files, opened, strict=True):
                 found = 0
                 with decoding(stored.location), closing(batches(stored, self._format, file.size, rows)) as decoded:
                     for batch in decoded:
                         found += len(batch)
-                        whole = self._parts.with_values(_with_json(batch, variants), file, schema)
-                        yield salvaged(whole, schema, stored.location, unreadable)
+                        whole = self._parts.with_values(batch, file, schema)
+                        whole = salvaged(whole, schema, stored.location, unreadable)
+                        yield self._as_gregorian(whole) if file.key in survey.julian else whole
                 if (expected := survey.rows[file.key]) not in (None, found):
                     raise ContentError(
                         f"{stored.location} has {found} rows, and its footer says {expected}; write it again"
                     )
 
-
-def _with_json(batch: pa.RecordBatch, variants: set[str]) -> pa.RecordBatch:
-    """The batch with its variants as JSON text, in which sensitive values can be seen."""
-    for name in variants.intersection(batch.schema.names) if variants else ():
-        stored = getattr(batch[name], "storage", batch[name])
-        if pa.types.is_struct(stored.type):
-            batch = batch.set_column(batch.schema.get_field_index(name), name, variant.as_json(stored))
-    return batch
+    def _as_gregorian(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        named = zip(batch.schema.names, batch.columns, strict=True)
+        return pa.record_batch(
+            [it if name in self._parts.names else as_gregorian(it) for name, it in named], batch.schema
+        )

@@ -9,10 +9,12 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import types
 
-from airflow_provider_omgov.sources.arrow_types import VARIANT
+from airflow_provider_omgov.sources.arrow_types import VARIANT, plain
+from airflow_provider_omgov.sources.decoding.orc import in_micros
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _SPARK_TYPE = b"spark.sql.catalyst.type"
+_VARIANTS = ({"metadata", "value"}, {"metadata", "typed_value"}, {"metadata", "value", "typed_value"})
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
@@ -23,23 +25,19 @@ def pandas_row_labels(schema: pa.Schema, notes: Mapping[bytes, bytes]) -> frozen
 
 
 def as_spark_has_it(schema: pa.Schema, notes: Mapping[bytes, bytes]) -> pa.Schema:
-    """A Parquet schema with Spark's comments and variants. Its INT96 timestamps, which name no zone, are in UTC."""
+    """A Parquet schema with Spark's comments. Its INT96 timestamps, which name no zone, are in UTC."""
     if _SPARK_SCHEMA in notes:
         with suppress(ValueError, LookupError, TypeError, AttributeError):  # another tool copied it, and then changed
-            return pa.schema(_spark_fields(schema, json.loads(notes[_SPARK_SCHEMA]), is_top=True))
+            return pa.schema(_spark_fields(schema, json.loads(notes[_SPARK_SCHEMA])))
     return schema
 
 
-def _spark_fields(fields: pa.Schema | pa.StructType, spark: Any, *, is_top: bool = False) -> list[pa.Field]:
+def _spark_fields(fields: pa.Schema | pa.StructType, spark: Any) -> list[pa.Field]:
     declared, found = {it["name"]: it for it in spark["fields"]}, []
     for field in fields:
         its = declared.get(field.name, {})
-        kind, notes = _spark_type(field.type, its.get("type")), {}
-        if comment := its.get("metadata", {}).get("comment"):
-            notes[b"comment"] = comment
-        if is_top and its.get("type") == "variant":
-            kind, notes[VARIANT] = pa.large_string(), "true"
-        found.append(pa.field(field.name, kind, field.nullable, notes or None))
+        kind, comment = _spark_type(field.type, its.get("type")), its.get("metadata", {}).get("comment")
+        found.append(pa.field(field.name, kind, field.nullable, {"comment": comment} if comment else None))
     return found
 
 
@@ -56,16 +54,19 @@ def _spark_type(kind: pa.DataType, spark: Any) -> pa.DataType:
 
 
 def orc_field(field: pa.Field) -> pa.Field:
-    """A field with timestamps in microseconds, as nanoseconds end in 2262. Spark marks a number that is one."""
-    kind = field.type
-    if (field.metadata or {}).get(_SPARK_TYPE) == b"timestamp_ntz":
-        kind = pa.timestamp("us")
-    elif types.is_timestamp(kind):
-        kind = pa.timestamp("us", kind.tz)
-    elif types.is_struct(kind):
-        kind = pa.struct(orc_field(it) for it in kind)
-    elif types.is_map(kind):
-        kind = pa.map_(*(orc_field(it).type for it in (kind.key_field, kind.item_field)))
-    elif types.is_list(kind):
-        kind = pa.list_(orc_field(kind.value_field))
-    return field.with_type(kind)
+    """An ORC file's field, whose timestamps are in microseconds. Spark marks a number that is one."""
+    is_marked = (field.metadata or {}).get(_SPARK_TYPE) == b"timestamp_ntz"
+    return field.with_type(pa.timestamp("us")) if is_marked else in_micros(field)
+
+
+def parquet_field(field: pa.Field) -> pa.Field:
+    """A Parquet file's field. A variant is JSON text, in which sensitive values can be seen.
+
+    Arrow does not tell which groups are marked as variants, so they are known by their fields.
+    """
+    kind = getattr(field.type, "storage_type", field.type)
+    if types.is_struct(kind) and set(kind.names) in _VARIANTS and not kind["metadata"].nullable:
+        stored = (plain(it.type) for it in kind if it.name != "typed_value")
+        if all(map(types.is_large_binary, stored)):
+            return field.with_type(pa.large_string()).with_metadata({**(field.metadata or {}), VARIANT: b""})
+    return field

@@ -43,18 +43,52 @@ def test_an_arrow_dataset(tmp_path):
     assert Read(tmp_path).rows == [[1, "서울 1/2"], [2, None]]
 
 
-def test_sparks_schema_gives_comments_zones_and_variants(tmp_path):
+def test_sparks_schema_gives_comments_and_zones(tmp_path):
     declared = [
         {"name": "at", "type": "timestamp", "metadata": {"comment": "When"}},
         {"name": "all", "type": {"type": "array", "elementType": "timestamp"}},
-        {"name": "v", "type": "variant"},
     ]
     notes = {"org.apache.spark.sql.parquet.row.metadata": json.dumps({"type": "struct", "fields": declared})}
     far = datetime(9999, 12, 31)
-    rows = {"at": [far], "all": [[far]], "v": [{"value": b"\x05a", "metadata": b"\1\0\0"}]}
+    rows = {"at": [far], "all": [[far]]}
     found = Read(tmp_path, {"t.parquet": as_parquet(rows, notes, flavor="spark", use_compliant_nested_type=False)})
-    assert found.rows == [["9999-12-31T00:00:00+00:00", ["9999-12-31T00:00:00+00:00"], '"a"']]
-    assert (found.spec.columns[0].comment, found.spec.columns[2].data_type) == ("When", "VARIANT")
+    assert found.rows == [["9999-12-31T00:00:00+00:00", ["9999-12-31T00:00:00+00:00"]]]
+    assert found.spec.columns[0].comment == "When"
+
+
+def test_a_variant_is_json_at_any_depth_and_from_any_writer(tmp_path):
+    kind = pa.struct([("value", pa.binary()), pa.field("metadata", pa.binary(), nullable=False)])
+    text, cut = ({"value": it, "metadata": b"\1\0\0"} for it in (b"\x05a", b"\x09a"))
+    columns = {
+        "v": pa.array([text], kind),
+        "in": pa.array([{"all": [text]}], pa.struct({"all": pa.list_(kind)})),
+        "cut": pa.array([cut], kind),
+        "other": [{"value": b"a", "metadata": b"b"}],
+    }
+    found = Read(tmp_path, {"t.parquet": as_parquet(columns)})
+    assert found.sample.rows == [['"a"', {"all": ['"a"']}, NOT_READ, {"value": "a", "metadata": "b"}]]
+    assert found.spec.columns[0].data_type == "VARIANT"
+
+
+@pytest.mark.parametrize(
+    ("notes", "first"),
+    [({"version": "2.4.8"}, "0001-01-01"), ({"legacyDateTime": ""}, "0001-01-01"), ({}, "0000-12-30")],
+)
+def test_sparks_julian_dates_are_shown_as_spark_shows_them(tmp_path, notes, first):
+    notes = {f"org.apache.spark.{key}": it for key, it in ({"version": "4.0.0"} | notes).items()}
+    days = [-719_164, -141_427, None]
+    schema = record(
+        d=["null", {"type": "int", "logicalType": "date"}],
+        n=record("n", all={"type": "array", "items": {"type": "int", "logicalType": "date"}}),
+    )
+    inner = pa.array([{"all": days[:1]}] * 3, pa.struct({"all": pa.list_(pa.date32())}))
+    files = {
+        "t.parquet": as_parquet({"d": pa.array(days, pa.date32()), "n": inner}, notes),
+        "t.avro": as_avro(schema, [{"d": it, "n": {"all": days[:1]}} for it in days], metadata=notes),
+    }
+    for name, content in files.items():
+        found = Read(tmp_path / name[2:], {name: content})
+        assert found.rows == [[it, {"all": [first]}] for it in (first, "1582-10-15", None)]
 
 
 def test_orc_with_a_union_odd_names_and_a_far_timestamp(tmp_path):
@@ -119,6 +153,11 @@ def one_block(schema, count, data, codec="null"):
 
 
 CHAIN = record(id="int", chain=record("link", next=["null", "link"]))
+NO_ITEMS = record(a={"type": "array", "items": "null"})
+
+
+def test_an_avro_array_that_is_always_empty_is_read(tmp_path):
+    assert Read(tmp_path, {"t.avro": as_avro(NO_ITEMS, [{"a": []}])}).rows == [[[]]]
 
 
 def test_a_recursive_avro_column_is_not_read(tmp_path):
@@ -173,7 +212,7 @@ REFUSED = {
     "deeper.orc": (lambda: deep_orc(100_000), "nested too deeply"),
     "doubling.avro": (doubling_avro, "limit of 200,000 types"),
     "chain.avro": (lambda: one_block(CHAIN, 1, b"\2" * 200_000 + b"\0"), "could not be decoded"),
-    "endless.avro": (lambda: as_avro(record(a={"type": "array", "items": "null"}), []), "can hold nothing"),
+    "endless.avro": (lambda: one_block(NO_ITEMS, 1, varint(2**60) + b"\0"), "can hold nothing"),
     "count.avro": (lambda: one_block(record(a="null"), 2**60, b""), "could not be decoded"),
     "short.avro": (lambda: one_block(record(a="int"), 1, b"\2\2"), "could not be decoded"),
     "bomb.avro": (lambda: one_block(record(a="int"), 1, zlib.compress(bytes(65 << 20), 1)[2:], "deflate"), "64 MiB"),
