@@ -6,13 +6,16 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 HIDDEN = "***"
-_SECRET_NAME = re.compile(
-    r"(passw(or)?d|passphrase|pwd|secret|token|credential|authorization|(api|access|account|private)[-_]?key)"
-    r"(?!.*conn_id$)",
-    re.IGNORECASE,
+_WORD = (
+    r"passw(or)?d|passphrase|pwd|secret(?!ar)|token(?!i[sz])|credential|authorization|cookie|bearer"
+    r"|(api|access|account|private|secret|auth)[-_]?key|(?<![a-z])(o?auth|pass)(?![\w-])"
+)
+_SECRET_NAME = re.compile(  # but not a name that only tells where a secret is kept, or of which kind it is
+    rf"({_WORD})(?!.*(conn_id|[-_](name|path|file|arn|env|var|profile|type|method))$)", re.IGNORECASE
 )
 _IN_TEXT = re.compile(  # user:password@host, where a port is no password, or token=value among parameters
-    rf"(://[^/:@\s]*:)(?!\d+[/?;])(?P<login>\S+)(?=@)|((?:{_SECRET_NAME.pattern}|\bsig(nature)?)=)(?P<parameter>[^&;\s]+)",
+    r"(?P<user>://[^/:@\s]*:)(?!\d+[/?;])(?P<login>\S+)(?=@)"
+    rf"|(?P<name>({_WORD}|\bsig(nature)?) ?= ?)(?P<parameter>'[^']*'|\"[^\"]*\"|{{[^}}]*}}|[^&;\s]+)",
     re.IGNORECASE,
 )
 
@@ -30,7 +33,7 @@ def without_secrets(value: Any, name: str = "") -> Any:
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, set | frozenset):  # its order differs between processes
         return sorted(map(without_secrets, value), key=repr)
-    return _IN_TEXT.sub(lambda it: (it[1] or it[3]) + HIDDEN, value) if isinstance(value, str) else value
+    return _IN_TEXT.sub(lambda it: (it["user"] or it["name"]) + HIDDEN, value) if isinstance(value, str) else value
 
 
 def secrets_in(value: Any, name: str = "", is_secret: bool = False) -> Iterator[str]:
@@ -45,4 +48,8 @@ def secrets_in(value: Any, name: str = "", is_secret: bool = False) -> Iterator[
         yield from (secret for it in value for secret in secrets_in(it, "", is_secret))
     elif isinstance(value, str) and value:
         yield from [value] if is_secret else ()
-        yield from (it["login"] or it["parameter"] for it in _IN_TEXT.finditer(value))
+        yield from (it["login"] or _unquoted(it["parameter"]) for it in _IN_TEXT.finditer(value))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if text[0] + text[-1] in ("''", '""', "{}") and len(text) > 2 else text

@@ -35,6 +35,11 @@ class Source:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        is_declared = "__dataclass_fields__" in vars(cls)  # @dataclass(slots=True) makes the class a second time
+        if "__init__" in vars(cls) and not is_declared and cls.reader.__module__ != __name__:
+            raise TypeError(  # what it set would be lost in rendering, and would not tell two sources apart
+                f"{cls.__name__} has an __init__; declare its settings as the fields of a frozen dataclass instead."
+            )
         if "__repr__" not in vars(cls):  # or @dataclass would write one that shows every field
             cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 

@@ -85,7 +85,7 @@ class TableUpdate:
         if spec and not self.force and all(is_anothers(table, it, spec.uuid, spec.version) for it in self.origins):
             raise UnfitError(
                 "another source has a table of this name here; give one of them its own database, "
-                "or run once with force=True if this source has replaced the other"
+                "or run once with force=True if this source has replaced the other, or is that one with new settings"
             )
         problems = self._edit(draft)
         operations = difference(table, draft)

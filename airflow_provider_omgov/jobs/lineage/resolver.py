@@ -77,6 +77,8 @@ class Resolver:
         if not found and addresses:
             scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or ("",)
             found = [it for it in self._recorded(identifiers, addresses) if it.fqn.startswith(scopes)]
+        elif not (found or mapped or dataset.is_table or self._in_a_hurry):  # a user's source may record any URI
+            found = _located(self._our_tables(), {dataset.address, unquote(dataset.address)})
         if len(found) == 1:
             return found[0]
         raise self._unresolved(dataset, found, mapped)
@@ -142,14 +144,21 @@ class Resolver:
 
     def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[StoredAsset]:
         """Tables that are stored at an address: by name where that works, which spares listing them all."""
-        ours = [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
+        ours = self._our_databases()
         if found := _located(self._namesakes(identifiers, ours), addresses):
             return found
         folders = {folder for address in addresses for folder in table_folders(address)}
         if self._in_a_hurry:
             return _located(self._namesakes(list(filter(None, map(Dataset.at, folders))), ours), folders)
-        tables = list(chain(*all_of(ours, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")))
+        tables = self._our_tables()
         return _located(tables, addresses) or _located(tables, folders)
+
+    def _our_databases(self) -> list[StoredAsset]:
+        return [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
+
+    def _our_tables(self) -> list[StoredAsset]:
+        ours = self._our_databases()
+        return list(chain(*all_of(ours, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")))
 
     def _namesakes(self, identifiers: Iterable[Dataset], databases: list[StoredAsset]) -> list[StoredAsset]:
         tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}

@@ -206,8 +206,14 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
     def _check_writable(self, located: Located, table: Asset) -> None:
         if table.state_error:
             raise ConfigurationError(table.state_error)
-        if is_anothers(table, self.reader.origin, uuid_of(table), located.ref.version):  # UUIDs are compared later
-            raise ConfigurationError("another source made the table of this name; give one of them its own database")
+        uuid = uuid_of(table)
+        if uuid and table.source and table.source.origin != self.reader.origin:
+            uuid = self.reader.describe(located.ref).uuid
+        if is_anothers(table, self.reader.origin, uuid, located.ref.version):
+            raise ConfigurationError(
+                "another source made the table of this name; give one of them its own database, "
+                "or run IngestTablesOperator first if this source has replaced the other"
+            )
         if moved_from(table):  # a sensitive tag, an exclusion or a test may be yet to arrive
             raise OmgovError("its rename did not finish; run IngestTablesOperator first")
 

@@ -1,6 +1,7 @@
 """The boundary around a user's reader: it fills in what that leaves unsaid, and lets no wrong answer through."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, Field, fields, replace
 from functools import cached_property, partial
@@ -29,7 +30,7 @@ class CheckedReader:
 
     def __init__(self, source: Source) -> None:
         self.source, self._name = source, type(source).__name__
-        self._secrets = sorted(secrets_in(source), key=len, reverse=True)
+        self._secrets = [_pattern_of(it) for it in sorted(secrets_in(source), key=len, reverse=True)]
         self.origin = _digest_of(source, (it for it in fields(source) if it.compare))
         self._settings = _digest_of(source, fields(source))
 
@@ -130,7 +131,7 @@ class CheckedReader:
         """A text, or one of our errors, without the source's secrets."""
         text = without_secrets(str(said))
         for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
+            text = secret.sub(HIDDEN, text)
         if isinstance(said, OmgovError):
             return (ContentError if isinstance(said, ConfigurationError) else SourceError)(text)
         return text
@@ -156,7 +157,22 @@ def _digest_of(source: Source, among: Iterable[Field[Any]]) -> str:
     for field in (it for it in among if it.name not in Source.__dataclass_fields__):
         value = getattr(source, field.name)
         default = field.default if field.default_factory is MISSING else field.default_factory()
-        is_address = isinstance(value, str) and "://" in value
-        if value != default and (field.repr or is_address):
-            settings[field.name] = repr(without_secrets(value, field.name))
-    return digest(type(source).__name__, {name: it for name, it in settings.items() if it != repr(HIDDEN)})
+        # Of a field that is never shown, an address still counts, once its password is taken out.
+        is_address = (isinstance(value, str) and "://" in value) or any(secrets_in(value))
+        if _plain(value) != _plain(default) and (field.repr or is_address):
+            settings[field.name] = _plain(without_secrets(value, field.name))
+    return digest(type(source).__name__, {name: it for name, it in settings.items() if it != HIDDEN})
+
+
+def _plain(value: Any) -> Any:
+    """The same for each way to write a value: as a number or its text, a list or a tuple, with keys in any order."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(it) for key, it in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    return [_plain(it) for it in value] if isinstance(value, list | tuple) else str(value)
+
+
+def _pattern_of(secret: str) -> re.Pattern[str]:
+    """A short one, such as the user's name in a login, is hidden only where it is a whole word."""
+    return re.compile(re.escape(secret) if len(secret) > 5 else rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])")

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from airflow_provider_omgov import Edge, QualityTest
 from airflow_provider_omgov.extending import (
     ColumnSpec,
     ContentError,
@@ -20,7 +21,13 @@ from airflow_provider_omgov.extending import (
     TableSpec,
     snapshot_of,
 )
-from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, SampleDataOperator
+from airflow_provider_omgov.operators import (
+    EmitLineageOperator,
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
 from airflow_provider_omgov.runtime.sources import open_reader
 from tests.support.dag_run import Outcome
 from tests.support.measuring import series
@@ -199,8 +206,20 @@ def test_a_source_touches_only_its_own_tables(source, om):
     other = replace(source, host="two")
     assert "another source has a table of this name" in fails(IngestTablesOperator, source=other).message
     assert "run IngestTablesOperator first" in fails(SampleDataOperator, source=other).message
+    tests = [QualityTest("s.a", "columnValuesToBeUnique", "id")]
+    assert "another source made the table" in fails(QualityTestsOperator, source=other, tests=tests).message
+    assert not om.tests("s.a")
     run(IngestTablesOperator, source=other, force=True)
     assert (om.names(), om.part("s.a", "note")["description"]) == (["a", "b"], "By a person.")
+
+
+def test_a_location_of_any_scheme_serves_lineage(source, om):
+    places = [f"https://crm.example/{om.service}/deals", f"postgresql://db:5432/{om.service}/public/sales"]
+    SYSTEM.update(a=of(GOOD, location=places[0]), b=of(GOOD, location=places[1]))
+    run(IngestTablesOperator, source=replace(source, password="al"))  # a part of both, by chance
+    run(EmitLineageOperator, edges=[Edge(*places)])
+    assert om.edge("s.a", "s.b") is not None
+    assert "is no location" in fails(EmitLineageOperator, edges=[Edge(f"{places[0]}/data", places[1])]).message
 
 
 def test_what_a_reader_adds_is_used(source, om):
