@@ -166,3 +166,11 @@ def test_a_folders_marker_is_no_file(kind, monkeypatch):
         bucket.container.upload_blob("t", b"", metadata={"hdi_isfolder": "true"})
         bucket.container.upload_blob("u", b"", metadata={"Hdi_isfolder": "true"})
     assert keys(bucket.store()) == ["empty", "t/part-0"]
+
+
+@pytest.mark.parametrize("kind", [OnGcs, OnAzure])
+def test_a_doubled_slash_is_part_of_a_key(kind, monkeypatch):
+    bucket = kind(monkeypatch)
+    bucket.fill({"out//a.csv": "1", "out/b.csv": "2"})  # the GCS emulator would keep out/a.csv in the same file
+    store = bucket.store()
+    assert {it.key: store.read(it, 0, 1) for it in store.files("out/")[0]} == {"out//a.csv": b"1", "out/b.csv": b"2"}
