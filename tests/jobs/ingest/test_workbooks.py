@@ -8,7 +8,8 @@ from airflow_provider_omgov.operators import (
     SampleDataOperator,
 )
 from tests.sources.files.workbooks.support import book
-from tests.support.tasks import run
+from tests.support.measuring import failed_rows
+from tests.support.tasks import fails, run
 
 PEOPLE = [
     ["Members"],
@@ -20,7 +21,7 @@ PEOPLE = [
 KEY = "bucket.b.xlsx/회원 2024"
 
 
-def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, admin):
+def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, admin, tmp_path):
     source = FileSource(service=om.service, uri=bucket.as_uri())
     others = {"Cover": [["Our members, as of the end of the year."]], "Old": [["a", "b"], [1, 2]]}
     book(**{"회원 2024": PEOPLE}, **others).save(bucket / "b.xlsx")
@@ -40,8 +41,16 @@ def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, adm
     assert profiled["columns"][3]["profile"]["min"] == 1.234
     assert "min" in profiled["columns"][4]["profile"]
 
-    run(QualityTestsOperator, source=source, tests=[QualityTest("*2024", "columnValuesToBeUnique", "zip")])
-    assert om.tests(KEY)
+    (contract := tmp_path / "contract.yaml").write_text("table: '*2024'\nfreshness: {max_age: 1h}")
+    run(QualityTestsOperator, source=source, contract=contract)
+    contract.write_text("table: '*2024'\nfreshness: {max_age: 1h, column: joined}")
+    assert " old" in fails(QualityTestsOperator, source=source, contract=contract).message
+    small = QualityTest("*2024", "columnValuesToBeBetween", "share", {"maxValue": 2}, name="small")
+    fails(QualityTestsOperator, source=source, tests=[small])
+    ((code, phone, resident, share, _),) = failed_rows(om, KEY, "small")
+    assert (code, float(share)) == ("04567", 2.5)
+    assert "5432" not in phone
+    assert "2345" not in resident
 
     del others["Old"]
     book(**{"회원 2024": PEOPLE}, **others).save(bucket / "b.xlsx")

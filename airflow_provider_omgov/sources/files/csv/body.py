@@ -205,6 +205,10 @@ def is_total(row: Record, above: Sequence[Collection[str]], *, is_whole: bool) -
     )
 
 
+def is_sum(row: Record, above: Sequence[Collection[str]]) -> bool:
+    return any(_adds_up(_numbers(row.cells, above, decimal)) for decimal in ".,")
+
+
 def _numbers(cells: list[str], above: Sequence[Collection[str]], decimal: str) -> list[tuple[Decimal, list[Decimal]]]:
     """Each number of the row, with the numbers above it."""
     return [

@@ -54,6 +54,8 @@ def _lists_properties(name: str, pairs: list[list[str]]) -> bool:
     first, *others = (bool(_PROPERTY.fullmatch(it[0])) for it in pairs)
     if _HEADING.fullmatch(pairs[0][1]) or _PROPERTY.fullmatch(pairs[0][1]):
         return False
+    if len(others) > 1 and all(kind_of(it[1]) == "NUMBER" for it in pairs[1:]):  # a count of each status, say
+        return False
     if _COVER.fullmatch(name.strip()):
         return True
     labels = {it[0] for it, is_label in zip(pairs[1:], others, strict=True) if is_label}

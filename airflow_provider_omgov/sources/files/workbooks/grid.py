@@ -10,7 +10,8 @@ from itertools import dropwhile, islice, pairwise, takewhile
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.files.csv.bulk import as_batches
+from airflow_provider_omgov.sources.files.csv.body import is_sum
+from airflow_provider_omgov.sources.files.csv.bulk import as_batches, as_text
 from airflow_provider_omgov.sources.files.csv.dialects import Probe
 from airflow_provider_omgov.sources.files.csv.grid import NO_ROW, Grid
 from airflow_provider_omgov.sources.files.csv.limits import PROBE_ROWS, UnreadableError
@@ -22,6 +23,7 @@ from airflow_provider_omgov.sources.files.workbooks.shape import (
     filled,
     implied_merges,
     joined_header,
+    may_be_names,
     second_table_column,
     starts_table,
     table_columns,
@@ -42,6 +44,7 @@ class SheetGrid(Grid):
             self._lay_out(self._probe())
             self._refuse_outside(self._header.line)
             self._refuse_table_beside()
+            self._refuse_second_header()
 
     def all_batches(self, sheet: PackedSheet) -> Iterator[pa.RecordBatch]:
         """Yield every data row of the same sheet, decoded to its end."""
@@ -62,6 +65,14 @@ class SheetGrid(Grid):
 
     def _head_rows(self) -> Iterator[list[str]]:
         return self._data(self._sheet.rows(HEAD), is_cut=self._is_cut)
+
+    def _may_be_total(self) -> bool:
+        """A last row with no label is a total too, if all others have one and it adds them up."""
+        if self.is_whole and self._options.footer_lines is None and self._last.line and not self._last.cells[0]:
+            above = [as_text(it[:-1]) for it in self.head.columns]
+            if all(above[0]) and is_sum(self._last, above):
+                return True
+        return super()._may_be_total()
 
     def _written_header(self) -> list[str]:
         return [cell.replace(UNCALCULATED, "") for cell in self._header.cells]
@@ -171,6 +182,14 @@ class SheetGrid(Grid):
                 f"seems to start a second table in column {column_letters(self._left + start)}; "
                 "give each table a sheet, or set header_line to read them as one",
                 self._header.line,
+            )
+
+    def _refuse_second_header(self) -> None:
+        first, *others = self._top_rows() or [NO_ROW]
+        if others and self._options.unit_lines is None and may_be_names(first, column_kinds(others)):
+            raise UnreadableError(
+                "may add to the header or be data; set unit_lines=1 to leave it out, or unit_lines=0 to keep it",
+                first.line,
             )
 
     def _refuse_outside(self, line: int) -> None:

@@ -62,6 +62,13 @@ def starts_table(row: Record, following: Record, kinds: Sequence[str | None]) ->
     return len(over_values) > 1 or (bool(over_values) and (misfits or is_pair))
 
 
+def may_be_names(row: Record, kinds: Sequence[str | None]) -> bool:
+    """Whether the row below the header has no first cell, and different words where the others have values."""
+    words = [row.cells[it] for it in filled(row.cells)]
+    over_values = sum(bool(cell.strip() and kind) for cell, kind in zip(row.cells, kinds, strict=False))
+    return not row.cells[0] and over_values > 1 and all(map(is_word, words)) and len(set(words)) > 1
+
+
 def second_table_column(header: Record, rows: Sequence[Record]) -> int | None:
     """Where a table starts beside the first: past an empty column, with the same names or with another length."""
     used = set(filled(header.cells)).union(*(filled(it.cells) for it in rows))
@@ -76,7 +83,7 @@ def second_table_column(header: Record, rows: Sequence[Record]) -> int | None:
 
 
 def implied_merges(records: Sequence[Record], left: int) -> list[Merge]:
-    """The groups of a header whose cells are not merged: a name, with blanks or repeats, over words over values."""
+    """The groups of a header whose cells are not merged: a name, with blanks or repeats, over several others."""
     index = next((i for i, it in enumerate(records[:-2]) if len(filled(it.cells)) > 1), None)
     if index is None or records[index + 1].line != records[index].line + 1:
         return []
@@ -86,9 +93,12 @@ def implied_merges(records: Sequence[Record], left: int) -> list[Merge]:
     end = max(filled(upper) + filled(lower)) + 1
     groups = [range(a, b) for a, b in pairwise([*starts, end]) if b > a + 1]
 
+    grouped = [it for group in groups for it in group]
+    interlocks = filled(lower) == grouped and 0 not in grouped and all(cells[0] for _, cells in rows)
+
     def is_name(it: int) -> bool:
         is_year = _YEAR.fullmatch(lower[it]) and not any(_YEAR.fullmatch(cells[it]) for _, cells in rows)
-        return bool(kinds[it] and (is_word(lower[it]) or is_year))
+        return bool((kinds[it] or interlocks) and (is_word(lower[it]) or is_year))
 
     names = [it for it in filled(lower) if is_name(it)]
     if len(names) < 2 or not all(it in names or is_word(lower[it]) for it in filled(lower)):

@@ -62,6 +62,7 @@ def test_an_xls_file_gives_the_same_cells():
     assert found == {name: it[1:] for name, it in CELLS.items() if name != "error"}
 
 
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_random_sheets_hold_what_pandas_and_calamine_read(tmp_path):
     rng = random.Random(1)
     makers = {
@@ -112,6 +113,11 @@ def test_a_sheet_of_several_blocks_loses_no_row(change):
     made = book(S=[["zip", "n"], *([(n, "00000"), n] for n in range(100))])
     padded = edited(made, "sheet1", lambda it: change(it).replace(b"row>", b"row>" + b" " * 200_000))
     assert read(padded).rows == [[f"{n:05}", str(n)] for n in range(100)]
+
+
+def test_a_date_before_1900():
+    made = book(S=[["day", "n"], [date(1899, 5, 1), -3], [datetime(1850, 1, 2, 6, 30), -4]])
+    assert read(made).rows == [["1899-05-01", "-3"], ["1850-01-02 06:30:00", "-4"]]
 
 
 def test_an_id_keeps_more_digits_than_a_float_has():

@@ -24,6 +24,7 @@ def moved(rows, columns):
         [HEADER, *ROWS, ["Total", 65, 7.5]],
         [HEADER, *ROWS, ["Total", "=SUM(B2:B4)", "=SUM(C2:C4)"]],
         [HEADER, *ROWS, [None, "=SUBTOTAL(109,$B$2:$B$4)"], [], ["Source: our shops"]],
+        [HEADER, *ROWS, [None, 65, 7.5]],
         [HEADER, [None, "pcs", "kg"], *ROWS],
     ],
 )
@@ -58,6 +59,17 @@ def test_a_doubtful_second_row_is_refused_by_sheet_and_row():
     made = book(S=[[], HEADER, [None, "SECRET", "gross"], *ROWS])
     assert 'sheet "S": row 3 may give units' in refusal(made)
     assert read(made, unit_lines=1).rows == TEXT
+    assert "row 2 may add to the header" in refusal(book(S=[HEADER, [None, "Q1", "Q2"], *ROWS]))
+
+
+def test_a_header_of_two_rows_is_joined_above_text():
+    table = read(book(S=[["id", "Name"], [None, "first", "last"], [1, "Ann", "Lee"], [2, "Bo", "Kim"]]))
+    assert (table.names, len(table.rows)) == (["id", "Name first", "Name last"], 2)
+
+
+def test_a_sum_as_libreoffice_writes_it_is_a_total():
+    made = book(S=[HEADER, *ROWS, ["All shops", "=SUM(B2:B4)"]])
+    assert read(edited(made, "sheet1", lambda it: it.replace(b"<f>", b'<f aca="false">'))).rows == TEXT
 
 
 def test_dates_can_be_names():
@@ -165,6 +177,7 @@ def test_covers_and_contents_are_skipped_but_a_narrow_table_is_not(tmp_path):
         About=[["Kapitän", "Ann Lee"], ["Schiff", "Anna"]],
         Books=[["Author", "Title"], ["Ann Lee", "Rivers"], ["Bo Kim", "Hills"]],
         Fields=[["column", "description"], ["name", "Who it is"], ["date", "When it was"], ["status", "How it is"]],
+        Tally=[["Status", "Count"], ["Created", 5], ["Updated", 6]],
         Few=[["review"], *([f"This is what buyer {n} had to say."] for n in range(5))],
         Codes=[["Our codes"], [], ["code", "meaning"], ["a", "open"], ["b", "shut"]],
         Reviews=[["review"], *([f"This is what buyer {n} had to say."] for n in range(100))],
@@ -175,4 +188,5 @@ def test_covers_and_contents_are_skipped_but_a_narrow_table_is_not(tmp_path):
         "b.xlsx/Few",
         "b.xlsx/Fields",
         "b.xlsx/Reviews",
+        "b.xlsx/Tally",
     ]

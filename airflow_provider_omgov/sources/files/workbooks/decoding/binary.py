@@ -6,15 +6,14 @@ Such a number is a postal code or a telephone number, and without its zeros it w
 import io
 import posixpath
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 from struct import unpack_from
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
-from airflow_provider_omgov.sources.files.workbooks.decoding.values import code_formatter
+from airflow_provider_omgov.sources.files.workbooks.decoding.values import Formatter, code_formatter
 
-Formatter = Callable[[str], str]
 StyledCell = tuple[int, int, int]
 """A number's row and column, from 0, and its style."""
 

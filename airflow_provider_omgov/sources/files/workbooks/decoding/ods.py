@@ -30,20 +30,20 @@ def marked_ods(archive: ZipFile) -> bytes:
 
 def _marked(cell: re.Match[bytes]) -> bytes:
     attributes = dict(_ATTRIBUTE.findall(cell[1].decode()))
-    if not (text := _text(attributes, (cell[3] or b"").decode())):
+    if not (text := _text(attributes, (cell[3] or b"").decode(), is_empty=bool(cell[2]))):
         return cell[0]
     repeats = attributes.get("table:number-columns-repeated", "1")
     tag = f'<table:table-cell table:number-columns-repeated="{repeats}" office:string-value="{text}"'
     return tag.encode() + cell[2] + b">"
 
 
-def _text(attributes: dict[str, str], shown: str) -> str | None:
+def _text(attributes: dict[str, str], shown: str, *, is_empty: bool) -> str | None:
     formula = attributes.get("table:formula")
     if formula in ("of:=TRUE()", "of:=FALSE()"):  # as LibreOffice saves the booleans of an Excel file
         return formula[4:-2]
     if attributes.get("calcext:value-type") == "error":
         return shown.replace('"', "&quot;")
-    if formula and not shown and not any(it.startswith("office:") for it in attributes):
+    if formula and is_empty and not any(it.startswith("office:") for it in attributes):
         return UNCALCULATED
     if found := _DURATION.fullmatch(attributes.get("office:time-value", "")):
         span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=round(float(found[4]), 3))

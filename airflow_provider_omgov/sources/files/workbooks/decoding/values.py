@@ -6,6 +6,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import takewhile
 
+Formatter = Callable[[str], str]
+
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
 _TWO_SECTIONS = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
 _SUM = re.compile(r"(?:SUM\(|SUBTOTAL\(\d+,)(?:\$?([A-Z]+)\$?\d+:\$?\1\$?(\d+)|(\w+\[[^@#\[]+\]))\)")
@@ -29,13 +31,26 @@ def duration_text(duration: timedelta) -> str:
     return f"{'-' * (duration.days < 0)}{hours:02}{moment_text((datetime.min + rest).time())[2:]}"
 
 
+def early_date_text(days: str, *, is_1904: bool) -> str:
+    """A date that is stored as a negative number, as LibreOffice does."""
+    start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+    try:
+        return str(start + timedelta(seconds=round(float(days) * 86_400))).removesuffix(" 00:00:00")
+    except OverflowError:
+        return days
+
+
+def shows_date(code: str) -> bool:
+    return bool({"y", "d"} & set(_TOKEN.findall(code.lower())))
+
+
 def adds_up_above(formula: str, line: int) -> bool:
     """Whether the formula is just the sum of a column that ends above this row, or of a named table's column."""
     found = _SUM.fullmatch(formula)
     return bool(found and (found[3] or int(found[2]) < line))
 
 
-def code_formatter(code: str) -> Callable[[str], str] | None:
+def code_formatter(code: str) -> Formatter | None:
     """What lays out a number's text, if the format is that of a code such as `00000` or `000-0000-0000`."""
     two = _TWO_SECTIONS.fullmatch(code)  # as in the formats for telephone numbers
     most, short, long = (int(two[1]), _mask(two[2]), _mask(two[3])) if two else (-1, [], _mask(code))
