@@ -1,1 +1,1 @@
-"""Delta Lake tables, read by the "Delta Transaction Log Protocol". Every byte comes through a `Store`."""
+"""Delta Lake tables. `deltalake` replays the log, and the shared Parquet decoder reads the files that it names."""

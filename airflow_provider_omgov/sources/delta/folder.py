@@ -14,14 +14,17 @@ class TableFolder:
 
     def __init__(self, store: Store, found: TableFiles) -> None:
         self.store, self.location = store, store.uri(found.path)
-        prefix = f"{found.path}/" if found.path else ""
-        self.files = {file.key.removeprefix(prefix): file for file in found.files}
+        self._prefix = f"{found.path}/" if found.path else ""
+        self.files = {self.path_of(file): file for file in found.files}
 
-    def find(self, path: str, base: str = "") -> File:
-        """The file at an absolute URI, or at a path from the subfolder `base`."""
+    def path_of(self, file: File) -> str:
+        return file.key.removeprefix(self._prefix)
+
+    def find(self, path: str) -> File:
+        """The file at an absolute URI, or at a path from the folder."""
         own = f"{_without_scheme(self.location).rstrip('/')}/"
         is_absolute = path.startswith("/") or _SCHEME.match(path)
-        inside = _without_scheme(path).removeprefix(own) if is_absolute else base + path
+        inside = _without_scheme(path).removeprefix(own) if is_absolute else path
         if (is_absolute and not _without_scheme(path).startswith(own)) or ".." in inside.split("/"):
             # The URI is not repeated: it may hold a signature.
             raise ContentError(

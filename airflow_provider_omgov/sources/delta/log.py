@@ -1,24 +1,23 @@
-"""A table's state: its newest whole checkpoint, with the commits after it applied."""
+"""Which of a log's files give the table's state, and what `deltalake` makes of them."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
-from typing import Any
+from contextlib import closing
+from dataclasses import replace
 
-from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.delta.actions import Actions, DataFile, read_actions
+from airflow_provider_omgov.sources.decoding.files import read_ahead
+from airflow_provider_omgov.sources.delta.actions import Actions, DataFile, data_file, read_actions
 from airflow_provider_omgov.sources.delta.folder import TableFolder
+from airflow_provider_omgov.sources.delta.replay import replay
 from airflow_provider_omgov.sources.stores import File
 
 _COMMIT = re.compile(r"_delta_log/(\d{20})\.json")
 _CHECKPOINT = re.compile(
     r"_delta_log/(?P<version>\d{20})\.checkpoint(\.\d{10}\.(?P<parts>\d{10})|\.[\da-f-]{36})?\.(parquet|json)"
 )
-_DEFINITION = ("metaData", "protocol")
-_MOST_BYTES_AHEAD = 8 << 20
+_FILE_NAME = re.compile(r"\w[\w.-]*")
 
 
 class Log:
@@ -31,73 +30,53 @@ class Log:
         if not self.commits and not self.checkpoints:
             raise ContentError(f"{folder.location}: its _delta_log has no commit; write to the table, or exclude it")
         self.version = max([*self.commits, *self.checkpoints])
-        self._base = max(self.checkpoints, default=-1)
         self.oldest = self.version + 1
         """The first of the unbroken run of commits that ends at `version`."""
         while self.oldest - 1 in self.commits:
             self.oldest -= 1
-        if self.oldest > self._base + 1:
+        if self.oldest > max(self.checkpoints, default=-1) + 1:
             raise ContentError(
                 f"{folder.location}: its _delta_log lacks commit {self.oldest - 1}, and has no whole checkpoint after "
                 "it; restore the file, or exclude the table"
             )
+        [self.definition] = replay(folder, self._needed_for(self.version), "definition")
 
-    def definition(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The newest `metaData` and `protocol` actions."""
-        newest_first = [self.commits[it] for it in range(self.version, self._base, -1)]
-        found: dict[str, Any] = {}
-        for actions in self.read([*newest_first, *self.checkpoints.get(self._base, ())], _DEFINITION):
-            found = actions.single | found
-            if len(found) == len(_DEFINITION):
-                return found["metaData"], found["protocol"]
-        raise ContentError(f"{self._folder.location}: its _delta_log lacks a schema or a protocol; exclude the table")
-
-    def live_files(self) -> list[DataFile]:
-        live = {file.key: file for file in self.files_in(self._base)}
-        for commit in self.commits_from(self._base + 1):
-            for file in commit.removed:
-                live.pop(file.key, None)
-            live.update((file.key, file) for file in commit.added)
-        if len({file.path for file in live.values()}) < len(live):
+    def live_files(self, version: int) -> list[DataFile]:
+        needed = self._needed_for(version)
+        found: list[DataFile] = []
+        lacks_vectors = False
+        for action in replay(self._folder, needed, "files"):
+            found.append(data_file(action, action["numRecords"]))
+            lacks_vectors = "deletionVector" not in action
+        if len({file.path for file in found}) < len(found):
             raise ContentError(f"{self._folder.location}: its log adds a file twice, so its rows are not known")
-        return list(live.values())
+        if lacks_vectors and "deletionVectors" in self.definition["readerFeatures"]:
+            # deltalake 1.6, the last for Python 3.10, does not give them. A live file's is in its newest `add`.
+            vectors = {file.path: file.vector for it in self._read(needed, ("add",)) for file in it.added}
+            return [replace(file, vector=vectors[file.path]) for file in found]
+        return found
 
     def commits_from(self, version: int) -> Iterator[Actions]:
         files = [self.commits[it] for it in range(version, self.version + 1)]
-        return self.read(files, ("add", "remove", "commitInfo"))
+        return self._read(files, ("add", "remove", "commitInfo"))
 
-    def files_in(self, checkpoint: int) -> Iterator[DataFile]:
-        for part in self.read(self.checkpoints.get(checkpoint, ()), ("add", "sidecar")):
-            sidecars = [self._folder.find(path, "_delta_log/_sidecars/") for path in part.sidecars]
-            for actions in chain([part], self.read(sidecars, ("add",))):
-                yield from actions.added
+    def _needed_for(self, version: int) -> list[File]:
+        """The files of the last checkpoint up to a version, and then the commits after it."""
+        base = max((it for it in self.checkpoints if it <= version), default=-1)
+        parts = self.checkpoints.get(base, [])
+        names = sorted({name for part in self._read(parts, ("sidecar",)) for name in part.sidecars})
+        if not all(map(_FILE_NAME.fullmatch, names)):  # deltalake would open it by itself, wherever it is
+            raise ContentError(
+                f"{self._folder.location}: its checkpoint names a sidecar by a path, which is never opened; "
+                "write a new checkpoint, or exclude the table"
+            )
+        sidecars = [self._folder.find(f"_delta_log/_sidecars/{name}") for name in names]
+        return [*parts, *sidecars, *(self.commits[it] for it in range(base + 1, version + 1))]
 
-    def read(self, files: Sequence[File], kinds: Collection[str]) -> Iterator[Actions]:
-        """The actions of each file, in order. Small ones are fetched side by side, as a log may have thousands."""
-        threads = capacity().waiting_threads
-
-        def read_share(share: Sequence[File]) -> list[Actions]:
-            return [read_actions(self._folder.store, file, kinds) for file in share]
-
-        with ThreadPoolExecutor(threads) as pool:
-            for group in _groups(files):
-                size = -(-len(group) // threads)
-                shares = (group[start : start + size] for start in range(0, len(group), size))
-                yield from chain.from_iterable(pool.map(read_share, shares))
-
-
-def _groups(files: Sequence[File]) -> Iterator[list[File]]:
-    """Groups that double in length, so that a reader who stops early has fetched little too much."""
-    group: list[File] = []
-    size, most = 0, 4
-    for file in files:
-        if group and (len(group) == most or size + file.size > _MOST_BYTES_AHEAD):
-            yield group
-            group, size, most = [], 0, 2 * len(group)
-        group.append(file)
-        size += file.size
-    if group:
-        yield group
+    def _read(self, files: Sequence[File], kinds: Collection[str]) -> Iterator[Actions]:
+        with closing(read_ahead(self._folder.store, files)) as fetched:
+            for file, stored in zip(files, fetched, strict=True):
+                yield read_actions(file, stored, kinds)
 
 
 def _whole_checkpoints(folder: TableFolder) -> dict[int, list[File]]:

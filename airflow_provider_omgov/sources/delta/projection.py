@@ -13,7 +13,6 @@ from airflow_provider_omgov.sources.delta.actions import DataFile
 from airflow_provider_omgov.sources.delta.schema import Definition, SchemaField
 
 _ESCAPED_BYTES = re.compile(r"(\\u00[0-9a-fA-F]{2})+")
-_ZONE = re.compile(r".*:.*(Z|[+-]\d\d(:?\d\d)?)")
 
 
 class Projection:
@@ -21,16 +20,15 @@ class Projection:
 
     def __init__(self, definition: Definition, file: DataFile, location: str) -> None:
         self._fields, self._by_id, self._location = definition.fields, definition.mapping == "id", location
-        names = [field.physical_name for field in definition.partition_fields]
-        self._partition = dict(zip(names, by_name(list(file.partition), file.partition.values(), names), strict=True))
+        self._partition = file.partition
 
     def batch(self, stored: pa.RecordBatch, unreadable: dict[str, str]) -> pa.RecordBatch:
         """Project a batch. A column that cannot be read gets nulls, and its reason is put in `unreadable`."""
         columns, rows = [], len(stored)
         for field, index in zip(self._fields, self._indexes(stored.schema, self._fields), strict=True):
             try:
-                if field.physical_name in self._partition:
-                    column = pa.repeat(_partition_value(self._partition[field.physical_name], field), rows)
+                if field.arrow.name in self._partition:
+                    column = pa.repeat(_partition_value(self._partition[field.arrow.name], field), rows)
                 elif index is not None and (why := why_unreadable(stored.field(index))):
                     raise ContentError(why)
                 else:
@@ -82,12 +80,10 @@ class Projection:
 
 
 def _partition_value(text: str | None, field: SchemaField) -> pa.Scalar:
-    """The value that the log gives as text. An empty text is null, and a time with no zone is taken for UTC."""
+    """A value from Arrow's text for it. `deltalake` escapes the bytes that it writes, and reads them back escaped."""
     kind = field.arrow.type
     if not text:
         return pa.scalar(None, kind)
     if field.kind == "binary" and _ESCAPED_BYTES.fullmatch(text):
         return pa.scalar(bytes.fromhex(text.replace("\\u00", "")), kind)
-    if field.kind == "timestamp" and not _ZONE.fullmatch(text):
-        return pa.scalar(text).cast(pa.timestamp("us")).cast(kind)
     return pa.scalar(text).cast(kind)

@@ -1,8 +1,6 @@
-"""A table's `metaData` and `protocol` actions, as columns and as what keeps its rows from being read."""
+"""A table's definition as `deltalake` gives it: its columns, and what keeps its rows from being read."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,8 +14,7 @@ from airflow_provider_omgov.sources.tables import ColumnSpec
 
 MAX_DEPTH = 32
 MAX_FIELDS = 20_000
-_READER_VERSION = 3
-_FEATURES = {
+_FEATURES = {  # we decode the data files, so a feature that a later deltalake accepts may still be unknown to us
     *("columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"),
     *(f"{name}{stage}" for name in ("typeWidening", "variantType", "variantShredding") for stage in ("", "-preview")),
 }
@@ -55,19 +52,17 @@ class SchemaField:
 class Definition:
     """What a table is, apart from its rows."""
 
-    def __init__(self, metadata: Mapping[str, Any], protocol: Mapping[str, Any], location: str) -> None:
+    def __init__(self, metadata: Mapping[str, Any], location: str) -> None:
         self._location, self._id = location, str(metadata["id"])
         self.width = 0
         """How many fields it has, at every depth."""
-        if (version := int(protocol["minReaderVersion"])) > _READER_VERSION:
-            raise ContentError(f"{location}: needs Delta reader version {version}, which is not supported; exclude it")
-        self.mapping = str(dict(metadata.get("configuration") or ()).get("delta.columnMapping.mode", "none")).lower()
-        self.name = str(metadata.get("name") or "") or None
-        self.comment = str(metadata.get("description") or "") or None
-        self.fields = self._fields(json.loads(metadata["schemaString"])["fields"], 1)
+        self.mapping = str(metadata["configuration"].get("delta.columnMapping.mode", "none")).lower()
+        self.name = metadata["name"] or None
+        self.comment = metadata["description"] or None
+        self.fields = self._fields(metadata["schema"]["fields"], 1)
         by_name = {field.arrow.name.lower(): field for field in self.fields}
-        self.partition_fields = [by_name[name.lower()] for name in metadata.get("partitionColumns") or ()]
-        self.unsupported = sorted({str(name) for name in protocol.get("readerFeatures") or ()} - _FEATURES)
+        self.partition_fields = [by_name[name.lower()] for name in metadata["partitionColumns"]]
+        self.unsupported = sorted(set(metadata["readerFeatures"]) - _FEATURES)
         """The features without which its rows cannot be read."""
         if self.mapping not in ("none", "name", "id"):
             self.unsupported.append(f"column mapping by {self.mapping}")
@@ -88,10 +83,8 @@ class Definition:
         return tuple(found)
 
     def _fields(self, fields: Sequence[Mapping[str, Any]], depth: int) -> tuple[SchemaField, ...]:
-        names = Counter(field["name"].lower() for field in fields)
-        if not names or "" in names or len(names) < len(fields):
-            problem = f'two columns named "{names.most_common(1)[0][0]}"' if len(names) < len(fields) else None
-            raise ContentError(f"{self._location}: has {problem or 'a missing column or name'}; correct its schema")
+        if not fields or not all(field["name"] for field in fields):
+            raise ContentError(f"{self._location}: has a missing column or name; correct its schema")
         return tuple(
             self._field(it["name"], it["type"], depth, it.get("metadata") or {}, nullable=it.get("nullable", True))
             for it in fields
@@ -108,8 +101,6 @@ class Definition:
             )
         kind = declared if isinstance(declared, str) else declared["type"]
         children: tuple[SchemaField, ...] = ()
-        if kind == "udt":  # one of Spark's classes, such as a vector, which is stored as plain values
-            return self._field(name, declared["sqlType"], depth + 1, notes, nullable=nullable)
         if kind == "struct":
             children = self._fields(declared["fields"], depth + 1)
         elif parts := {"array": ("element",), "map": ("key", "value")}.get(kind):
@@ -135,4 +126,4 @@ def _arrow_type(kind: str, children: Sequence[pa.Field]) -> pa.DataType:
         return pa.map_(children[0].type, children[1].type)
     if decimal := re.fullmatch(r"decimal\((\d+), *(-?\d+)\)", kind):
         return pa.decimal128(int(decimal[1]), int(decimal[2]))
-    return pa.large_string() if re.fullmatch(r"(var)?char\(\d+\)", kind) else _TYPES.get(kind, pa.null())
+    return _TYPES.get(kind, pa.null())

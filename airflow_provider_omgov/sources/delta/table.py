@@ -36,7 +36,7 @@ class DeltaLakeTable:
         self._log_name = f"the log of {self._location}"
         self._log = Log(self._folder)
         with decoding(self._log_name):
-            self._definition = Definition(*self._log.definition(), self._location)
+            self._definition = Definition(self._log.definition, self._location)
         self.name = self._definition.name
 
     def spec(self) -> TableSpec:
@@ -71,7 +71,7 @@ class DeltaLakeTable:
 
     @cached_property
     def _files(self) -> list[DataFile]:
-        return self._log.live_files()
+        return self._log.live_files(self._log.version)
 
     def _facts(self) -> Facts:
         counts = [file.rows for file in self._files]

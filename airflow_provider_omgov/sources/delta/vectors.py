@@ -1,4 +1,7 @@
-"""Deletion vectors: the positions of a data file's deleted rows, as a roaring bitmap."""
+"""Deletion vectors: the positions of a data file's deleted rows, as a roaring bitmap.
+
+`deltalake` decodes only all of a table's at once, at a byte or more for each row, and opens any path that they name.
+"""
 
 import base64
 import string

@@ -117,8 +117,8 @@ def test_a_column_that_a_rewrite_renamed_stays_masked(files, people, om):
 def test_a_broken_table_or_an_unknown_feature_costs_only_its_table(files, bucket, people, om):
     for name in ("broken", "newer"):
         write(bucket / name, id=[1])
-    commit(bucket / "newer", needing("timeMachine"))
     run(IngestTablesOperator, source=files)
+    commit(bucket / "newer", needing("timeMachine"))
     commits(bucket / "broken")[0].write_text("{")
     assert "broken" in fails(IngestTablesOperator, source=files).message
     assert om.names() == ["broken", "newer", "people"]

@@ -1,6 +1,8 @@
 """What the log alone tells, and which of its files that takes."""
 
 import json
+import tempfile
+import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +19,7 @@ from tests.sources.delta.writing import (
     commit,
     commits,
     delete_by_vector,
+    needing,
     opened,
     rows_of,
     snapshot_of,
@@ -88,6 +91,11 @@ def nested(levels):
     return {"type": "array", "elementType": nested(levels - 1), "containsNull": True} if levels else "long"
 
 
+def naming_sidecar(folder, path):
+    checkpoint = commits(folder)[-1].with_suffix(f".checkpoint.{uuid.uuid4()}.json")
+    checkpoint.write_text(json.dumps({"sidecar": {"path": path, "sizeInBytes": 1, "modificationTime": 1}}))
+
+
 def add_again(folder):
     vector = {"storageType": "i", "pathOrInlineDv": "", "sizeInBytes": 0, "cardinality": 1}
     commit(folder, {"add": actions(folder, "add")[0] | {"deletionVector": vector}})
@@ -99,16 +107,19 @@ def add_again(folder):
         (lambda it: commits(it)[1].unlink(), "lacks commit 1"),
         (lambda it: commits(it)[0].unlink(), "lacks commit 0"),
         (lambda it: [file.rename(file.with_suffix(".tmp")) for file in commits(it)], "has no commit"),
-        (lambda it: commits(it)[0].write_text("{}"), "lacks a schema"),
-        (lambda it: commits(it)[2].write_text('{"add": {"stats": "a secret'), "2.json could not be decoded"),
-        (lambda it: commits(it)[2].write_text("[" * 50_000), "2.json could not be decoded"),
+        (lambda it: commits(it)[0].write_text("{}"), "could not be decoded"),
+        (lambda it: commits(it)[2].write_text('{"add": {"stats": "a secret'), "could not be decoded"),
+        (lambda it: commits(it)[2].write_text("[" * 50_000), "could not be decoded"),
         (lambda it: commits(it)[2].write_text(" " * 70_000), "has a line over the limit"),
         (lambda it: commits(it)[2].with_suffix(".checkpoint.parquet").write_text("a secret"), "could not be decoded"),
-        (lambda it: commit(it, {"add": {"size": "a secret"}}), "3.json could not be decoded"),
+        (lambda it: commit(it, {"add": {"size": "a secret"}}), "could not be decoded"),
         (lambda it: commit(it, {"metaData": {"id": "1", "schemaString": "a secret"}}), "could not be decoded"),
         (lambda it: commit(it, {"commitInfo": {"timestamp": "a secret"}}), "could not be decoded"),
-        (lambda it: commit(it, {"protocol": {"minReaderVersion": 4}}), "reader version 4"),
-        (lambda it: alter(it, lambda fields: fields.append(fields[0] | {"name": "ID"})), 'two columns named "id"'),
+        (lambda it: commit(it, {"protocol": needing()["protocol"] | {"minReaderVersion": 4}}), "deltalake refuses it"),
+        (lambda it: alter(it, lambda fields: fields[0].update(type={"type": "udt", "sqlType": "long"})), "udt"),
+        (lambda it: naming_sidecar(it, (it.parent / "other.parquet").as_uri()), "names a sidecar by a path"),
+        (lambda it: naming_sidecar(it, "%2E%2E%2Fother.parquet"), "names a sidecar by a path"),
+        (lambda it: alter(it, lambda fields: fields.append(fields[0] | {"name": "ID"})), "uplicate.*ID"),
         (lambda it: alter(it, lambda fields: fields[0].update(name="")), "a missing column or name"),
         (lambda it: alter(it, lambda fields: fields[0].update(type=nested(40))), "32 levels"),
         (add_again, "adds a file twice"),
@@ -125,13 +136,51 @@ def test_a_broken_log_is_refused_without_its_values(folder, monkeypatch, damage,
     assert "secret" not in str(raised.value).replace(str(folder), "")
 
 
-@pytest.mark.parametrize("small", [0, 1 << 20])
-def test_the_stores_error_is_not_taken_for_a_broken_checkpoint(folder, monkeypatch, small):
+def test_a_partition_value_that_deltalake_quotes_is_not_shown(folder, capfd):
+    write(folder, options={"partition_by": "part"}, part=[1], id=[1])
+    commit(folder, {"add": actions(folder, "add")[0] | {"partitionValues": {"part": "hidden"}}})
+    with pytest.raises(ContentError, match="could not be decoded") as raised:
+        snapshot_of(folder).facts()
+    assert "hidden" not in f"{raised.value} {capfd.readouterr()}"
+
+
+@pytest.mark.parametrize(
+    ("ending", "error", "message"),
+    [
+        ("raise BaseException('hidden')", ContentError, "could not be decoded"),
+        ("os.abort()", ContentError, "is damaged"),
+        ("os.kill(os.getpid(), 9)", SourceError, "was stopped"),
+    ],
+)
+def test_a_crash_in_deltalake_costs_its_table_and_no_named_file_held_the_log(
+    folder, tmp_path, monkeypatch, capfd, ending, error, message
+):
+    write(folder, id=[1])
+    (scratch := tmp_path / "scratch").mkdir()
+    (fake := tmp_path / "fake").mkdir()
+    (fake / "deltalake.py").write_text(
+        "import os, pathlib, sys\n"
+        "def DeltaTable(view, **options):\n"
+        f"    found = [it.is_symlink() for it in pathlib.Path('{scratch}').rglob('*') if it.is_file()]\n"
+        f"    pathlib.Path('{fake}/seen').write_text(str((found, 'AWS_SECRET_ACCESS_KEY' in os.environ)))\n"
+        "    print('hidden', file=sys.stderr, flush=True)\n"
+        f"    {ending}\n"
+    )
+    monkeypatch.syspath_prepend(fake)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "a key")
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with pytest.raises(error, match=message) as raised:
+        snapshot_of(folder)
+    assert "hidden" not in f"{raised.value} {capfd.readouterr()}"
+    assert ((fake / "seen").read_text(), list(scratch.iterdir())) == ("([True], False)", [])
+
+
+def test_the_stores_error_is_not_taken_for_a_broken_checkpoint(folder, monkeypatch):
     def fail(*_):
         raise SourceError("the store is busy")
 
     write(folder, id=[1]).create_checkpoint()
-    monkeypatch.setattr(actions_module, "_SMALL_FILE", small)
     monkeypatch.setattr(LocalFolder, "read", fail)
     with pytest.raises(SourceError, match="the store is busy"):
         snapshot_of(folder)
@@ -173,6 +222,12 @@ def clean_up(folder):
         ([merge_that_deletes], 1, (0, 1)),
         ([deleting("id >= 10 OR id = 1")], 0, (0, 6)),
         ([deleting("id >= 10"), compact], 0, (0, 5)),
+        ([compact, deleting("id >= 10")], 0, (0, 5)),
+        ([compact, deleting("id > 10")], 1, (0, 4)),
+        ([compact, deleting("id > 11"), deleting("id >= 10")], 0, (0, 2)),
+        ([compact, lambda it: delete_by_vector(it, actions(it, "add")[-1], range(5))], 0, (0, 5)),
+        ([compact, deleting("id >= 10"), lambda it: DeltaTable(it).restore(2)], 1, (15, 10)),
+        ([lambda it: DeltaTable(it).update({"id": "99"}, predicate="id = 11"), deleting("id = 99")], 1, (0, 1)),
         ([lambda it: delete_by_vector(it, actions(it, "add")[-1], range(5))], 0, (0, 5)),
         ([lambda it: DeltaTable(it).restore(0)], 0, (0, 5)),
         ([deleting("id >= 10"), lambda it: DeltaTable(it).restore(1)], 1, (5, 0)),

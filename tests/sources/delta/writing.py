@@ -100,6 +100,7 @@ def delete_by_vector(folder, add, positions, storage="u"):
         (file := folder / "ab" / f"deletion_vector_{name}.bin").parent.mkdir(exist_ok=True)
         file.write_bytes(b"\x01" + len(content).to_bytes(4, "big") + content + zlib.crc32(content).to_bytes(4, "big"))
         vector |= {"offset": 1, "pathOrInlineDv": file.as_uri() if storage == "p" else f"ab{_z85(name.bytes)}"}
+    add = add | {"dataChange": True}
     new = add | {"deletionVector": vector}
     commit(folder, {"commitInfo": {"operation": "DELETE"}}, needing("deletionVectors"), {"add": new}, {"remove": add})
     return new

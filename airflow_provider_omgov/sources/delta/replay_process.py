@@ -1,0 +1,77 @@
+"""The program in which `deltalake` replays a log. It imports nothing of the provider, so that it starts quickly.
+
+It takes the log's files as a tar stream, and answers in JSON lines: the table's definition, then its live files.
+The log holds cell values, so `deltalake` sees a folder of links to files that have no name, which end with the process.
+"""
+
+import json
+import resource
+import shutil
+import sys
+import tarfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from arro3.core import DataType, struct_field
+from deltalake import DeltaTable
+
+
+def _unpack(view: Path, kept: ExitStack) -> None:
+    with tarfile.open(fileobj=sys.stdin.buffer, mode="r|") as archive:
+        for member in archive:
+            file = kept.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+            with open(file.fileno(), "wb", closefd=False) as writer:
+                shutil.copyfileobj(archive.extractfile(member), writer)  # type: ignore[misc]
+            (view / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (view / member.name).symlink_to(f"/dev/fd/{file.fileno()}")
+
+
+def _definition(table: DeltaTable) -> dict[str, Any]:
+    metadata = table.metadata()
+    return {
+        "id": metadata.id,
+        "name": metadata.name,
+        "description": metadata.description,
+        "configuration": metadata.configuration,
+        "partitionColumns": metadata.partition_columns,
+        "schema": json.loads(table.schema().to_json()),
+        "readerFeatures": table.protocol().reader_features or [],
+    }
+
+
+def _live_files(table: DeltaTable) -> Iterator[dict[str, Any]]:
+    """Each file in the words of an `add` action. Only `deltalake` 1.8 and later give its `deletionVector`."""
+    names = {"path": "path", "size_bytes": "size", "num_records": "numRecords", "deletion_vector": "deletionVector"}
+    for batch in table.get_add_actions().to_batches():
+        columns = {new: batch.column(old).to_pylist() for old, new in names.items() if old in batch.schema.names}
+        partition = {}
+        if "partition" in batch.schema.names:
+            for index, field in enumerate((values := batch.column("partition")).type.fields):
+                partition[field.name] = struct_field(values, index).cast(DataType.string()).to_pylist()
+        for row in range(batch.num_rows):
+            found = {name: column[row] for name, column in columns.items()}
+            yield found | {"partitionValues": {name: column[row] for name, column in partition.items()}}
+
+
+def main(view: str, wanted: str, memory: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (int(memory), int(memory)))
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most_files != resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with ExitStack() as kept:
+        try:
+            _unpack(Path(view), kept)
+            table = DeltaTable(view, without_files=wanted == "definition")
+            for answer in [_definition(table)] if wanted == "definition" else _live_files(table):
+                sys.stdout.write(json.dumps(answer) + "\n")
+        except BaseException as error:  # a panic is no Exception
+            failure = {"error": type(error).__name__, "errno": getattr(error, "errno", None), "message": str(error)}
+            sys.stdout.write(json.dumps(failure) + "\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
