@@ -5,15 +5,17 @@ That process gets no credentials, a crash in it costs one table, and its memory 
 
 import errno
 import json
+import mmap
 import os
 import re
 import signal
-import subprocess
 import sys
 import tarfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import BoundedSemaphore
 from typing import IO, Any, Literal
@@ -24,6 +26,7 @@ from airflow_provider_omgov.sources.decoding.files import read_ahead
 from airflow_provider_omgov.sources.delta.folder import TableFolder
 from airflow_provider_omgov.sources.stores import File
 
+MEMORY_SHARE = 0.75
 _PROGRAM = Path(__file__).with_name("replay_process.py")
 _INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "TMPDIR")
 _RUNNING = BoundedSemaphore(capacity().scanning_threads)
@@ -35,16 +38,10 @@ _ABOUT_THE_DEFINITION = re.compile(
 
 def replay(folder: TableFolder, files: Sequence[File], wanted: Literal["definition", "files"]) -> Iterator[Any]:
     """What `deltalake` finds in a log that has only these files: its one definition, or each of its live files."""
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    environment |= {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "TOKIO_WORKER_THREADS": "2"}
     try:
         with TemporaryFile() as log, TemporaryFile() as answers, TemporaryDirectory(prefix="omgov-delta-") as view:
             _pack(folder, files, log)
-            command = [sys.executable, str(_PROGRAM), view, wanted, str(capacity().memory)]
-            with _RUNNING:  # what it would write to stderr may quote a cell
-                done = subprocess.run(command, stdin=log, stdout=answers, stderr=subprocess.DEVNULL, env=environment)
-            if done.returncode:
-                raise _crash(folder.location, done.returncode)
+            _run([view, wanted], log, answers, folder.location)
             answers.seek(0)
             for answer in map(json.loads, answers):
                 if "error" in answer:
@@ -64,26 +61,46 @@ def _pack(folder: TableFolder, files: Sequence[File], into: IO[bytes]) -> None:
     into.seek(0)
 
 
+def _run(arguments: Sequence[str], log: IO[bytes], answers: IO[bytes], location: str) -> None:
+    """Its memory is watched from here. A resource limit would count what its hundreds of threads only reserve."""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment |= {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "TOKIO_WORKER_THREADS": "2"}
+    command, most = [sys.executable, str(_PROGRAM), *arguments], int(MEMORY_SHARE * capacity().memory)
+    # What it would write to stderr may quote a cell.
+    with _RUNNING, Popen(command, stdin=log, stdout=answers, stderr=DEVNULL, env=environment) as process:
+        try:
+            while process.poll() is None:
+                if _memory_of(process.pid) > most:
+                    raise ContentError(
+                        f"{location}: its log needs more than the limit of {most >> 20} MiB; "
+                        "run OPTIMIZE on the table, or give the worker a higher memory limit"
+                    )
+                time.sleep(0.01)
+        finally:
+            process.kill()
+    if process.returncode in (-signal.SIGABRT, -signal.SIGSEGV):
+        raise ContentError(f"{location}: deltalake crashed on its log; check whether its writer can read it")
+    if process.returncode:
+        raise SourceError(f"{location}: deltalake was stopped, with the status {process.returncode}; run again")
+
+
+def _memory_of(process_id: int) -> int:
+    """Its resident bytes, or 0 on a system other than Linux."""
+    try:
+        return int(Path(f"/proc/{process_id}/statm").read_text().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
+
+
 def _refusal(location: str, failure: dict[str, Any]) -> OmgovError:
     """`deltalake`'s own words are shown only where they are about the protocol or the schema. Others quote cells."""
     if failure["errno"]:
         return _worker_error(location, failure["errno"])
-    if failure["error"] == "MemoryError":
-        return _crash(location, -signal.SIGABRT)
     if shown := _ABOUT_THE_DEFINITION.match(failure["message"]):
         return ContentError(f"{location}: deltalake refuses it ({shown[1]}); exclude it, or try a later deltalake")
     return ContentError(
         f"{location}: its log could not be decoded ({failure['error']}); check whether its writer can read it"
     )
-
-
-def _crash(location: str, status: int) -> OmgovError:
-    if status in (-signal.SIGABRT, -signal.SIGSEGV):
-        return ContentError(
-            f"{location}: its log is damaged, or needs more than the limit of {capacity().memory >> 20} MiB; "
-            "run OPTIMIZE on the table, or give the worker more memory"
-        )
-    return SourceError(f"{location}: deltalake was stopped, with the status {status}; run again")
 
 
 def _worker_error(location: str, number: int) -> OmgovError:

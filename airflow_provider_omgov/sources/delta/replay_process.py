@@ -56,10 +56,9 @@ def _live_files(table: DeltaTable) -> Iterator[dict[str, Any]]:
             yield found | {"partitionValues": {name: column[row] for name, column in partition.items()}}
 
 
-def main(view: str, wanted: str, memory: str) -> None:
+def main(view: str, wanted: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_DATA, (int(memory), int(memory)))
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each commit after the checkpoint stays open
     if most_files != resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with ExitStack() as kept:

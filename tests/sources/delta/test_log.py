@@ -11,6 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.delta import actions as actions_module
+from airflow_provider_omgov.sources.delta import replay as replay_module
 from airflow_provider_omgov.sources.delta import table as table_module
 from airflow_provider_omgov.sources.stores import LocalFolder
 from tests.sources.delta.writing import (
@@ -148,7 +149,7 @@ def test_a_partition_value_that_deltalake_quotes_is_not_shown(folder, capfd):
     ("ending", "error", "message"),
     [
         ("raise BaseException('hidden')", ContentError, "could not be decoded"),
-        ("os.abort()", ContentError, "is damaged"),
+        ("os.abort()", ContentError, "crashed"),
         ("os.kill(os.getpid(), 9)", SourceError, "was stopped"),
     ],
 )
@@ -174,6 +175,13 @@ def test_a_crash_in_deltalake_costs_its_table_and_no_named_file_held_the_log(
         snapshot_of(folder)
     assert "hidden" not in f"{raised.value} {capfd.readouterr()}"
     assert ((fake / "seen").read_text(), list(scratch.iterdir())) == ("([True], False)", [])
+
+
+def test_a_log_that_needs_too_much_memory_is_refused(folder, monkeypatch):
+    write(folder, id=[1])
+    monkeypatch.setattr(replay_module, "MEMORY_SHARE", 0)
+    with pytest.raises(ContentError, match="needs more than the limit of 0 MiB"):
+        snapshot_of(folder)
 
 
 def test_the_stores_error_is_not_taken_for_a_broken_checkpoint(folder, monkeypatch):
