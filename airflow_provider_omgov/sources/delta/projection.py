@@ -10,15 +10,15 @@ from airflow_provider_omgov.sources.decoding import variant
 from airflow_provider_omgov.sources.decoding.errors import reason
 from airflow_provider_omgov.sources.decoding.salvage import why_unreadable
 from airflow_provider_omgov.sources.delta.actions import DataFile
-from airflow_provider_omgov.sources.delta.schema import Definition, SchemaField
+from airflow_provider_omgov.sources.delta.schema import DeltaDefinition, SchemaField
 
 _ESCAPED_BYTES = re.compile(r"(\\u00[0-9a-fA-F]{2})+")
 
 
-class Projection:
+class DeltaProjection:
     """Maps one file's batches to the table's columns."""
 
-    def __init__(self, definition: Definition, file: DataFile, location: str) -> None:
+    def __init__(self, definition: DeltaDefinition, file: DataFile, location: str) -> None:
         self._fields, self._by_id, self._location = definition.fields, definition.mapping == "id", location
         self._partition = file.partition
 

@@ -24,7 +24,7 @@ def _unpack(view: Path, kept: ExitStack) -> None:
         for member in archive:
             file = kept.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
             with open(file.fileno(), "wb", closefd=False) as writer:
-                shutil.copyfileobj(archive.extractfile(member), writer)  # type: ignore[misc]
+                shutil.copyfileobj(archive.extractfile(member), writer)  # type: ignore[arg-type, misc]
             (view / member.name).parent.mkdir(parents=True, exist_ok=True)
             (view / member.name).symlink_to(f"/dev/fd/{file.fileno()}")
 

@@ -49,7 +49,7 @@ class SchemaField:
         return self.kind == "void" or not pa.types.is_null(self.arrow.type)
 
 
-class Definition:
+class DeltaDefinition:
     """What a table is, apart from its rows."""
 
     def __init__(self, metadata: Mapping[str, Any], location: str) -> None:

@@ -15,8 +15,8 @@ from airflow_provider_omgov.sources.delta.actions import DataFile
 from airflow_provider_omgov.sources.delta.folder import TableFolder
 from airflow_provider_omgov.sources.delta.history import MOST_COMMITS, History
 from airflow_provider_omgov.sources.delta.log import Log
-from airflow_provider_omgov.sources.delta.projection import Projection
-from airflow_provider_omgov.sources.delta.schema import Definition
+from airflow_provider_omgov.sources.delta.projection import DeltaProjection
+from airflow_provider_omgov.sources.delta.schema import DeltaDefinition
 from airflow_provider_omgov.sources.delta.vectors import deleted_positions, without
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.stores import Store
@@ -36,7 +36,7 @@ class DeltaLakeTable:
         self._log_name = f"the log of {self._location}"
         self._log = Log(self._folder)
         with decoding(self._log_name):
-            self._definition = Definition(self._log.definition, self._location)
+            self._definition = DeltaDefinition(self._log.definition, self._location)
         self.name = self._definition.name
 
     def spec(self) -> TableSpec:
@@ -101,7 +101,7 @@ class DeltaLakeTable:
         self, file: DataFile, stored: RangedFile, rows: int, unreadable: dict[str, str]
     ) -> Iterator[pa.RecordBatch]:
         name, size = stored.location, self._folder.find(file.path).size
-        projection, done = Projection(self._definition, file, name), 0
+        projection, done = DeltaProjection(self._definition, file, name), 0
         deleted = file.vector and deleted_positions(self._folder, file.vector, name)
         with stored, decoding(name), closing(files.batches(stored, "parquet", size, rows)) as batches:
             for batch in batches:

@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.decoding.errors import RefusedError, decodin
 from airflow_provider_omgov.sources.decoding.orc_footer import check_types
 from airflow_provider_omgov.sources.files.columnar import writers
 from airflow_provider_omgov.sources.files.columnar.calendars import is_julian
-from airflow_provider_omgov.sources.files.columnar.statistics import Tally, tallies_of
+from airflow_provider_omgov.sources.files.columnar.statistics import ColumnTally, tallies_of
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
 
@@ -37,7 +37,7 @@ class Footer:
     """Columns whose type says nothing: pandas writes one that has no values as double."""
     left_out: frozenset[str] = frozenset()
     is_julian: bool = False
-    tallies: Mapping[str, Tally] = field(default_factory=dict)
+    tallies: Mapping[str, ColumnTally] = field(default_factory=dict)
 
 
 def footer_of(store: Store, file: File, format_: str, *, tally: bool) -> Footer:

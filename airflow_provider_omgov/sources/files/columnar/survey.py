@@ -8,7 +8,7 @@ from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.common.threads import Progress, each
 from airflow_provider_omgov.sources.decoding.errors import RefusedError, decoding
 from airflow_provider_omgov.sources.files.columnar.footers import MOST_FIELDS, Footer, check_size, footer_of
-from airflow_provider_omgov.sources.files.columnar.statistics import Tally
+from airflow_provider_omgov.sources.files.columnar.statistics import ColumnTally
 from airflow_provider_omgov.sources.files.partitions import Parts
 from airflow_provider_omgov.sources.merging import merged
 from airflow_provider_omgov.sources.stores import File, Store
@@ -17,7 +17,7 @@ from airflow_provider_omgov.sources.tables import ColumnFacts
 _AT_ONCE = 128  # footers wait in memory until it is their turn
 
 
-class Survey:
+class FooterSurvey:
     """Reads every footer once, side by side, and keeps only a row count for each part."""
 
     def __init__(self, store: Store, parts: Parts, format_: str, location: str, *, tally: bool = False) -> None:
@@ -29,7 +29,7 @@ class Survey:
         """The keys of the parts whose early dates are by the Julian calendar."""
         self.comment: str | None = None
         self.left_out: set[str] = set()
-        self._tallies: dict[str, Tally | None] = {}
+        self._tallies: dict[str, ColumnTally | None] = {}
         self._blank_types: dict[str, pa.DataType] = {}
         self._partitions = {name.lower() for name in parts.names}
         self._seen: set[str] = set()
@@ -91,10 +91,10 @@ class Survey:
         if len(self._seen) > MOST_FIELDS:
             raise RefusedError(f"has more columns than the limit of {MOST_FIELDS:,}; split the table")
 
-    def _add(self, names: Sequence[str], tallies: Mapping[str, Tally]) -> None:
+    def _add(self, names: Sequence[str], tallies: Mapping[str, ColumnTally]) -> None:
         is_ambiguous = len({name.lower() for name in names}) < len(names)
         for name in names:
-            before, tally = self._tallies.get(name.lower(), Tally(0)), tallies.get(name)
+            before, tally = self._tallies.get(name.lower(), ColumnTally(0)), tallies.get(name)
             self._tallies[name.lower()] = before + tally if before and tally and not is_ambiguous else None
 
     def _untyped_where_blank(self, footer: Footer) -> pa.Schema:

@@ -14,7 +14,7 @@ from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS, batches, read_ahead
 from airflow_provider_omgov.sources.decoding.salvage import salvaged
 from airflow_provider_omgov.sources.files.columnar.calendars import as_gregorian
-from airflow_provider_omgov.sources.files.columnar.survey import Survey
+from airflow_provider_omgov.sources.files.columnar.survey import FooterSurvey
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.partitions import Parts
 from airflow_provider_omgov.sources.stores import Store
@@ -30,7 +30,7 @@ class ColumnarTable:
         self._ref, self._store, self._format = ref, store, ref.handle.format
         self._location = store.uri(ref.handle.path)
         self._parts = Parts(ref.handle, self._location)
-        self._survey = partial(Survey, store, self._parts, self._format, self._location)
+        self._survey = partial(FooterSurvey, store, self._parts, self._format, self._location)
 
     def spec(self) -> TableSpec:
         return self._spec(self._survey())
@@ -41,7 +41,7 @@ class ColumnarTable:
     def snapshot(self) -> Snapshot:
         return self._snapshot(self._survey(tally=True), BATCH_ROWS)
 
-    def _spec(self, survey: Survey) -> TableSpec:
+    def _spec(self, survey: FooterSurvey) -> TableSpec:
         facts = [f"{len(self._parts.files):,} part(s)"] * self._ref.handle.is_folder
         facts += [f"{survey.total:,} rows"] if survey.total is not None else []
         facts += [f"pandas' row numbers, {name}, are left out" for name in sorted(survey.left_out)]
@@ -55,7 +55,7 @@ class ColumnarTable:
             detected="; ".join([self._format, *facts]),
         )
 
-    def _snapshot(self, survey: Survey, rows: int) -> Snapshot:
+    def _snapshot(self, survey: FooterSurvey, rows: int) -> Snapshot:
         unreadable: dict[str, str] = {}
         rows = min(rows, _CELLS_A_BATCH // len(survey.schema))
         return Snapshot(
@@ -66,7 +66,9 @@ class ColumnarTable:
             changed_at=lambda: self._parts.changed_at(lambda file: file.key in survey.rows),
         )
 
-    def _batches(self, survey: Survey, rows: int, unreadable: dict[str, str]) -> Generator[pa.RecordBatch, None, None]:
+    def _batches(
+        self, survey: FooterSurvey, rows: int, unreadable: dict[str, str]
+    ) -> Generator[pa.RecordBatch, None, None]:
         schema, files = survey.schema, [file for file in self._parts.files if file.key in survey.rows]
         with closing(read_ahead(self._store, files)) as opened:
             for file, stored in zip(files, opened, strict=True):

@@ -31,7 +31,7 @@ _NEW = {NEW_COLUMN: has_new_key, NEW_FIELD: has_new_inner_key}
 _BATCH_CELLS, _ROW_CELLS = 2**22, 2**26  # a field that an object lacks takes room too
 
 
-class Scan:
+class JsonScan:
     """One reading of a table. A column with a value that its type cannot hold goes in `unreadable`, and is null."""
 
     def __init__(self, kinds: Types) -> None:

@@ -18,7 +18,7 @@ from airflow_provider_omgov.sources.files.csv.limits import COLUMNS, HEAD_BYTES,
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of, find_rows, utf8_pieces
 from airflow_provider_omgov.sources.files.json.inference import Inference, Types
-from airflow_provider_omgov.sources.files.json.scan import Scan, nested_types
+from airflow_provider_omgov.sources.files.json.scan import JsonScan, nested_types
 from airflow_provider_omgov.sources.files.json.values import rows_of
 from airflow_provider_omgov.sources.files.partitions import Parts
 from airflow_provider_omgov.sources.stores import File, Store
@@ -94,7 +94,7 @@ class JsonTable:
         )
 
     def _snapshot(self, kinds: Types, block_bytes: int) -> Snapshot:
-        scan, schema = Scan(kinds), self._parts.with_columns(pa.schema(kinds.meant))
+        scan, schema = JsonScan(kinds), self._parts.with_columns(pa.schema(kinds.meant))
         return Snapshot(
             table=self._spec(kinds.meant),
             facts=self._parts.facts,
@@ -104,7 +104,7 @@ class JsonTable:
             widened=lambda: None if scan.wider == kinds else self._snapshot(scan.wider, block_bytes),
         )
 
-    def _batches(self, scan: Scan, schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:
+    def _batches(self, scan: JsonScan, schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:
         for part in self._parts.files:
             for block in self._blocks(part, block_bytes):
                 for batch in scan.batches(block):

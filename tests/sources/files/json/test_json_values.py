@@ -6,7 +6,7 @@ from string import ascii_lowercase
 import pytest
 
 from airflow_provider_omgov.common.errors import ContentError
-from airflow_provider_omgov.sources.files.json.scan import Scan
+from airflow_provider_omgov.sources.files.json.scan import JsonScan
 from airflow_provider_omgov.sources.files.json.values import OTHER_KEYS
 from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD
 from tests.sources.files.json.support import Read, lines, refusal
@@ -216,7 +216,7 @@ def test_both_parsers_give_back_what_was_written(tmp_path, monkeypatch, seed):
     monkeypatch.setattr("airflow_provider_omgov.sources.files.json.table._BLOCK_BYTES", draw.randint(1, 999))
     for unused in ("_parse_with_python", "_parse_with_arrow"):
         with monkeypatch.context() as patch:
-            patch.setattr(Scan, unused, lambda *_: None)
+            patch.setattr(JsonScan, unused, lambda *_: None)
             assert Read(tmp_path, content).rows == rows
 
 
@@ -238,6 +238,6 @@ def test_both_parsers_agree_on_a_damaged_file(tmp_path, short_head, monkeypatch,
             row * 9 + row[:at] + bytes(draw.choices(b'{}[]",:\\.-e0 \xff', k=draw.randrange(3))) + row[at + 1 :] + row
         )
         with monkeypatch.context() as patch:
-            patch.setattr(Scan, "_parse_with_arrow", lambda *_: None)
+            patch.setattr(JsonScan, "_parse_with_arrow", lambda *_: None)
             expected = outcome(content)
         assert outcome(content) == expected, content

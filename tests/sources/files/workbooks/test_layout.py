@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from openpyxl.chart import BarChart
 
-from tests.sources.files.workbooks.support import book, read, reader, refusal
+from tests.sources.files.workbooks.support import book, edited, read, reader, refusal
 
 HEADER = ["city", "sold", "kept"]
 ROWS = [["서울", 10, 1.5], ["Lyon", 20, 2.5], ["Oslo", 35, 3.5]]
