@@ -47,7 +47,7 @@ def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, adm
     assert " old" in fails(QualityTestsOperator, source=source, contract=contract).message
     small = QualityTest("*2024", "columnValuesToBeBetween", "share", {"maxValue": 2}, name="small")
     fails(QualityTestsOperator, source=source, tests=[small])
-    ((code, phone, resident, share, _),) = failed_rows(om, KEY, "small")
+    ((code, phone, resident, share, _),) = failed_rows(om, KEY, "share.small")
     assert (code, float(share)) == ("04567", 2.5)
     assert "5432" not in phone
     assert "2345" not in resident
