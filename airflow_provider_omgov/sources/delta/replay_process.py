@@ -1,26 +1,27 @@
 """The program in which `deltalake` replays a log. It imports nothing of the provider, so that it starts quickly.
 
-It takes the log's files as a tar stream, and answers in JSON lines: the table's definition, then its live files.
-The log holds cell values, so `deltalake` sees a folder of links to files that have no name, which end with the process.
+Each request comes on a socket with two open files: a tar archive of the log, and one for the answers, in JSON lines.
+The log holds cell values, so `deltalake` sees a folder of links to files that have no name, which end with the request.
 """
 
 import json
+import os
 import resource
 import shutil
-import sys
+import socket
 import tarfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from arro3.core import DataType, struct_field
 from deltalake import DeltaTable
 
 
-def _unpack(view: Path, kept: ExitStack) -> None:
-    with tarfile.open(fileobj=sys.stdin.buffer, mode="r|") as archive:
+def _unpack(log: IO[bytes], view: Path, kept: ExitStack) -> None:
+    with tarfile.open(fileobj=log, mode="r|") as archive:
         for member in archive:
             file = kept.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
             with open(file.fileno(), "wb", closefd=False) as writer:
@@ -56,21 +57,37 @@ def _live_files(table: DeltaTable) -> Iterator[dict[str, Any]]:
             yield found | {"partitionValues": {name: column[row] for name, column in partition.items()}}
 
 
-def main(view: str, wanted: str) -> None:
+def _answer(log: IO[bytes], answers: IO[str], view: str, wanted: str) -> bool:
+    """Returns whether all went well."""
+    try:
+        with ExitStack() as kept:
+            _unpack(log, Path(view), kept)
+            table = DeltaTable(view, without_files=wanted == "definition")
+            for answer in [_definition(table)] if wanted == "definition" else _live_files(table):
+                answers.write(json.dumps(answer) + "\n")
+    except BaseException as error:  # a panic is no Exception
+        failure = {"error": type(error).__name__, "errno": getattr(error, "errno", None), "message": str(error)}
+        answers.write(json.dumps(failure) + "\n")
+        return False
+    return True
+
+
+def main() -> None:
+    """Answer requests until one fails, or the task closes the socket."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each commit after the checkpoint stays open
     if most_files != resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with ExitStack() as kept:
-        try:
-            _unpack(Path(view), kept)
-            table = DeltaTable(view, without_files=wanted == "definition")
-            for answer in [_definition(table)] if wanted == "definition" else _live_files(table):
-                sys.stdout.write(json.dumps(answer) + "\n")
-        except BaseException as error:  # a panic is no Exception
-            failure = {"error": type(error).__name__, "errno": getattr(error, "errno", None), "message": str(error)}
-            sys.stdout.write(json.dumps(failure) + "\n")
+    with socket.socket(fileno=0) as task:
+        while True:
+            request, files, *_ = socket.recv_fds(task, 8192, 2)
+            if not request:
+                return
+            with os.fdopen(files[0], "rb") as log, os.fdopen(files[1], "w", encoding="ascii") as answers:
+                if not _answer(log, answers, *json.loads(request)):
+                    return
+            task.send(b".")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -2,8 +2,10 @@
 
 import json
 import tempfile
+import time
 import uuid
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,7 +13,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.delta import actions as actions_module
-from airflow_provider_omgov.sources.delta import replay as replay_module
+from airflow_provider_omgov.sources.delta import replay_pool
 from airflow_provider_omgov.sources.delta import table as table_module
 from airflow_provider_omgov.sources.stores import LocalFolder
 from tests.sources.delta.writing import (
@@ -167,6 +169,7 @@ def test_a_crash_in_deltalake_costs_its_table_and_no_named_file_held_the_log(
         "    print('hidden', file=sys.stderr, flush=True)\n"
         f"    {ending}\n"
     )
+    replay_pool.stop_idle()
     monkeypatch.syspath_prepend(fake)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "a key")
     monkeypatch.setenv("TMPDIR", str(scratch))
@@ -179,9 +182,34 @@ def test_a_crash_in_deltalake_costs_its_table_and_no_named_file_held_the_log(
 
 def test_a_log_that_needs_too_much_memory_is_refused(folder, monkeypatch):
     write(folder, id=[1])
-    monkeypatch.setattr(replay_module, "MEMORY_SHARE", 0)
+    monkeypatch.setattr(replay_pool, "MEMORY_SHARE", 0)
     with pytest.raises(ContentError, match="needs more than the limit of 0 MiB"):
         snapshot_of(folder)
+
+
+def replaying():
+    return [
+        it for it in psutil.Process().children() if it.status() != "zombie" and "replay_process" in str(it.cmdline())
+    ]
+
+
+def test_small_tables_share_a_process_that_keeps_no_log_and_is_replaced_if_it_dies_or_grows(folder, monkeypatch):
+    write(folder, id=[1])
+    write(other := folder.with_name("other"), code=["a"])
+    replay_pool.stop_idle()
+    assert rows_of(snapshot_of(folder)) == [[1]]
+    [process] = replaying()
+    open_files = process.num_fds()
+    assert rows_of(snapshot_of(other)) == [["a"]]
+    assert (replaying(), process.num_fds()) == ([process], open_files)
+
+    process.kill()
+    while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+        time.sleep(0.01)
+    assert rows_of(snapshot_of(folder)) == [[1]]
+    monkeypatch.setattr(replay_pool, "IDLE_BYTES", 0)
+    snapshot_of(folder)
+    assert replaying() == []
 
 
 def test_the_stores_error_is_not_taken_for_a_broken_checkpoint(folder, monkeypatch):
