@@ -5,7 +5,6 @@ set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 SPARK=${STATE:?set STATE to the directory given to ../up.sh}/spark
 : "${S3_ENDPOINT:?source the env file that ../up.sh wrote}" "${GLUE_PORT:=15000}" "${HIVE_PORT:=19083}"
-[ ! -x "${TOOLS:=$STATE/tools}/bin/java" ] || export JAVA_HOME=$TOOLS/lib/jvm PATH=$TOOLS/lib/jvm/bin:$PATH
 unset PYTHONPATH
 . "$HERE/../servers.sh"
 
@@ -21,6 +20,9 @@ if ! cmp -s "$HERE/pom.xml" "$SPARK/pom.installed"; then
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
   cp "$HERE/pom.xml" "$SPARK/pom.installed"
 fi
+
+# Only after Maven, which needs the certificates that the machine's own Java trusts.
+[ ! -x "${TOOLS:=$STATE/tools}/bin/java" ] || export JAVA_HOME=$TOOLS/lib/jvm PATH=$TOOLS/lib/jvm/bin:$PATH
 
 # Both catalogs live in memory, so they and the written tables start anew together.
 recipe=$(cat "$HERE"/*.py "$HERE/pom.xml" "$HERE/requirements.txt" | cksum)
