@@ -21,7 +21,10 @@ _PROPERTY = re.compile(
     re.IGNORECASE,
 )
 """Matches what a cover says of its document."""
-_HEADING = re.compile(r"(\w+[ _])?(value|description|meaning|definition|type|label)s?|값|내용|설명", re.IGNORECASE)
+_HEADING = re.compile(
+    r"(\w+[ _])?(value|description|meaning|definition|type|label)s?|wert|valeur|valor|값|내용|설명|[値值]",
+    re.IGNORECASE,
+)
 
 
 def _texts(rows: Sequence[SheetRow]) -> list[list[str]]:
@@ -57,6 +60,11 @@ def _lists_properties(name: str, pairs: list[list[str]]) -> bool:
     if len(others) > 1 and all(kind_of(it[1]) == "NUMBER" for it in pairs[1:]):  # a count of each status, say
         return False
     if _COVER.fullmatch(name.strip()):
+        return True
+    wide = [it for it in pairs if len(it) > 2]
+    if len(wide) > 2 and 2 * sum(bool(_PROPERTY.fullmatch(it[0])) for it in wide) < len(wide):  # a table follows
+        return False
+    if not wide and {None, "NUMBER", "DATETIME"} <= {kind_of(it[1]) for it in pairs[1:]}:  # a form, in any language
         return True
     labels = {it[0] for it, is_label in zip(pairs[1:], others, strict=True) if is_label}
     if not others:

@@ -19,13 +19,13 @@ from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Dialect, Record, extent
 from airflow_provider_omgov.sources.files.workbooks.decoding.sheets import UNCALCULATED, SheetRow, column_letters
 from airflow_provider_omgov.sources.files.workbooks.shape import (
-    column_kinds,
     filled,
     implied_merges,
     joined_header,
     may_be_names,
     second_table_column,
     starts_table,
+    table_among,
     table_columns,
 )
 from airflow_provider_omgov.sources.files.workbooks.workbook import HEAD, WHOLE, PackedSheet
@@ -43,6 +43,7 @@ class SheetGrid(Grid):
                 raise UnreadableError(sheet.problem)
             self._lay_out(self._probe())
             self._refuse_outside(self._header.line)
+            self._refuse_table_above()
             self._refuse_table_beside()
             self._refuse_second_header()
 
@@ -124,19 +125,20 @@ class SheetGrid(Grid):
         sums: set[int] = set()
 
         def records() -> Iterator[Record]:
-            previous, is_apart, name_row = 0, False, NO_ROW
+            previous, is_apart, has_title, name_row = 0, False, False, NO_ROW
             for row in rows:
                 if self._is_below_header(row.line) and row.line > self._header_end:
                     record = self._placed(row, self._body.width)
                     if name_row.line:
-                        self._refuse_table_below(name_row, record)
+                        self._refuse_table_below(name_row, record, has_title=has_title)
+                        name_row, has_title = NO_ROW, False
                     if previous and row.line > previous + 1 and self._body.width > 1:
                         yield Record(row.line - 1, [])  # what stands below a gap is likelier a note
                         self.tally["blank line"] += row.line - previous - 2
                         is_apart = True
-                    name_row = NO_ROW
                     if is_apart and len(filled(record.cells)) > 1:  # the first past the gap and any titles
                         name_row, is_apart = record, False
+                    has_title |= is_apart
                     if row.sums_above:
                         sums.add(row.line)
                     previous = row.line
@@ -158,26 +160,33 @@ class SheetGrid(Grid):
         self._last = record
         return record.cells
 
-    def _top_rows(self) -> list[Record]:
+    @cached_property
+    def _first_rows(self) -> list[Record]:
         """The first rows of data, down to the first gap."""
         rows = [it for it in self._top if self._is_below_header(it.line) and it.line > self._header_end]
         return [it for index, it in enumerate(rows) if it.line == rows[0].line + index]
 
-    def _refuse_table_below(self, row: Record, following: Record) -> None:
-        if self._options.footer_lines is not None or row.cells == self._header.cells[: len(row.cells)]:
+    def _refuse_table_above(self) -> None:
+        titles = list(takewhile(lambda row: row.line < self._header.line, self._sheet.rows(HEAD)))
+        if self._options.header_line is None and (line := table_among(titles)):
+            raise UnreadableError(
+                f"seems to start a table above the one on row {self._header.line}; "
+                "give each table a sheet, or set header_line to read only the lower one",
+                line,
+            )
+
+    def _refuse_table_below(self, row: Record, following: Record, *, has_title: bool) -> None:
+        if self._options.footer_lines is not None or not self._first_rows:
             return
-        if starts_table(row, following, self._kinds):
+        is_repeat = row.cells == self._header.cells[: len(row.cells)]  # which is left out, but its title would not be
+        if has_title if is_repeat else starts_table(row, following, self._first_rows[:20], has_title=has_title):
             raise UnreadableError(
                 "seems to start a second table; give each table a sheet, or set footer_lines=0 to read it as data",
                 row.line,
             )
 
-    @cached_property
-    def _kinds(self) -> list[str | None]:
-        return column_kinds(self._top_rows())
-
     def _refuse_table_beside(self) -> None:
-        if self._options.header_line is None and (start := second_table_column(self._header, self._top_rows())):
+        if self._options.header_line is None and (start := second_table_column(self._header, self._first_rows)):
             raise UnreadableError(
                 f"seems to start a second table in column {column_letters(self._left + start)}; "
                 "give each table a sheet, or set header_line to read them as one",
@@ -185,8 +194,13 @@ class SheetGrid(Grid):
             )
 
     def _refuse_second_header(self) -> None:
-        first, *others = self._top_rows() or [NO_ROW]
-        if others and self._options.unit_lines is None and may_be_names(first, column_kinds(others)):
+        first, *others = self._first_rows or [NO_ROW]
+        if (
+            others
+            and self._header.line
+            and self._options.unit_lines is None
+            and may_be_names(self._header, first, others)
+        ):
             raise UnreadableError(
                 "may add to the header or be data; set unit_lines=1 to leave it out, or unit_lines=0 to keep it",
                 first.line,
