@@ -210,6 +210,12 @@ class Quality:
         if found and revealing():
             raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
 
+    def repeat_verdict(self, case: Case, showing: Collection[str], message: str) -> None:
+        """If the latest result has a value under one of these names, post its status again without any value."""
+        latest = case.test_case_result or {}
+        if any(it.get("name") in showing for it in latest.get("testResultValue") or ()):
+            self.post(case, Outcome(latest["testCaseStatus"], message), latest["timestamp"] + 1, None)
+
     def store_failed_rows(self, table: Asset, case_id: str, rows: tuple[list[str], list[Any]] | None) -> None:
         """Replace a failing test's rows. None empties them. A query chooses its own columns, so they go unchecked."""
         columns, cells = rows or ([column.name for column in table.columns], [])

@@ -16,6 +16,8 @@ RISK_PROPERTY = "upstreamRisk"
 FORMAT = 1
 LEDGER = " (tests)"
 """Ends the claimants, among `values`, that note what a task wrote to the entity's tests and contract."""
+RESULTS = "results::"
+"""Among those notes: the task has stored results of tests that it does not claim."""
 
 
 class Setting(Wire):

@@ -30,6 +30,7 @@ from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.jobs.glossary import RetireGlossariesSpec
 from airflow_provider_omgov.spec.jobs.organization import DeleteUnusedSpec, Organization
+from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.rules import AccessSettings, RuleSet
 from airflow_provider_omgov.spec.workflow import record_of
@@ -109,6 +110,8 @@ def _withdrawing(
         for spec in specs_of(empty, search=sorted({it.place[0] for it in claimed})):
             if isinstance(spec, RetireGlossariesSpec):
                 yield spec.model_copy(update={"search": mark in importing})
+            elif isinstance(spec, ReleaseTestsSpec):
+                yield spec.model_copy(update={"released_with": tuple(marks)})
             elif not isinstance(spec, DeleteUnusedSpec):
                 yield spec
     if delete_unused:

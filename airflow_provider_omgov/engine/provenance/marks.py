@@ -4,7 +4,7 @@ import re
 
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.state import LEDGER
+from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS
 
 PROPAGATION = " (propagation)"
 WORKS = (" (restriction)", PROPAGATION, LEDGER)
@@ -30,6 +30,7 @@ def claims_of(mark: str, asset: Asset) -> set[tuple[str, str, str]]:
         *(("edge", source, "") for source in state.edges.get(mark, ())),
         *(("test", name, "") for name in (state.quality.tests.get(mark, ()) if state.quality else ())),
         *(("contract", "", "") for name in state.values.get(mark + LEDGER, ()) if name.startswith(CONTRACT)),
+        *(("test results", "", "") for name in state.values.get(mark + LEDGER, ()) if name == RESULTS),
     }
 
 

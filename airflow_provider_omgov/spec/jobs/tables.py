@@ -134,3 +134,5 @@ class ReleaseTestsSpec(JobSpec):
     """The FQNs of those databases."""
     services: Texts = ()
     """Services to search, besides those in which the claimant has noted tests."""
+    released_with: Texts = ()
+    """The marks that the same run releases."""

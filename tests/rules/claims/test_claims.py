@@ -15,7 +15,7 @@ from airflow_provider_omgov.openmetadata.state import Unannounced
 from airflow_provider_omgov.operators.organization import OrganizationOperator
 from airflow_provider_omgov.rules.claims import plan_move, plan_release, plan_removal
 from tests.rules.claims.commands import applied, census, curation, planned, rule_set
-from tests.support.measuring import column_profile, iceberg_table, make_test
+from tests.support.measuring import case, column_profile, failed_rows, iceberg_table, make_test, results
 from tests.support.payloads import add, ref
 from tests.support.proxy import Reply
 from tests.support.runner import runner
@@ -130,7 +130,62 @@ def test_a_test_that_a_person_has_changed_stays_and_is_named(om, admin, iceberg,
     bounds = add("/parameterValues", [{"name": "maxValue", "value": "4"}])
     admin.ok("PATCH", f"/dataQuality/testCases/{case['id']}", [bounds])
     lines = [(it.entity, it.action) for it in applied(plan_release, [unique])]
-    assert (lines, om.tests(RAW)) == ([(f"{om.fqn(RAW)}.id.small", "skipped")], ["id.small"])
+    assert lines == [(om.fqn(RAW), "deleted"), (f"{om.fqn(RAW)}.id.small", "skipped")]
+    assert (om.tests(RAW), bool(failed_rows(om, RAW, "id.small"))) == (["id.small"], False)
+
+
+@pytest.fixture
+def shown(om, iceberg, lake_folder):
+    """A person makes three tests. Returns a function that names those which show the table's one value."""
+    iceberg_table(lake_folder, iceberg, [field(1, "pay", "long")], [(7000091,)], RAW)
+    make_test(om, RAW, "each", "columnValuesToBeBetween", "pay", maxValue=3)
+    make_test(om, RAW, "low", "columnValueMaxToBeBetween", "pay", maxValueForMaxInCol=3)
+    make_test(om, RAW, "high", "columnValueMinToBeBetween", "pay", minValueForMinInCol=3)
+
+    def stored(name):
+        texts = [[it["result"], it["testResultValue"]] for it in results(om, RAW, name)]
+        return str([texts, failed_rows(om, RAW, name)]).replace(",", "")
+
+    return lambda: [name for name in ("each", "low", "high") if "7000091" in stored(f"pay.{name}")]
+
+
+def test_peoples_tests_lose_their_values_with_the_last_task_and_keep_their_verdicts(shown, om, iceberg, unique, proxy):
+    for mark in "abc":
+        fails(op.QualityTestsOperator, ownership_mark=f"{unique}.{mark}", source=iceberg)
+    applied(plan_move, [f"{unique}.c"], f"{unique}.new")
+    assert kinds(unique) == {"a": {"test results"}, "b": {"test results"}, "new": {"test results", "note"}}
+    applied(plan_release, [f"{unique}.a"])
+    assert shown() == ["each", "low", "high"]  # the others still purge them
+
+    for _ in range(2):
+        proxy.on("DELETE", "/testCaseResults", lambda _: Reply.of(403, {"message": "no"}))
+    assert applied(plan_release, [f"{unique}.*"], may_fail=True).failures
+    assert [it.kind for it in applied(plan_release, [f"{unique}.*"])] == ["failed rows and results of"] * 2
+    assert (shown(), kinds(unique)) == ([], {})
+    verdicts = [case(om, RAW, f"pay.{it}")["testCaseResult"]["testCaseStatus"] for it in ("each", "low", "high")]
+    assert verdicts == ["Failed", "Failed", "Success"]
+
+
+def test_the_claim_on_a_test_stands_for_the_results_in_an_older_state(shown, om, iceberg, unique):
+    tests = [QualityTest(RAW, "columnValuesToBeNotNull", column="pay", name="filled")]
+    fails(op.QualityTestsOperator, ownership_mark=unique, source=iceberg, tests=tests)
+    state = json.loads(om.table(RAW)["extension"]["omgov"])
+    del state["values"][f"{unique} (tests)"]["results::"]
+    om.edit(RAW, **{"extension/omgov": json.dumps(state)})
+    applied(plan_release, [unique])
+    assert shown() == []
+
+
+@pytest.mark.parametrize("has_neighbour", [False, True])
+def test_a_set_that_stops_testing_leaves_no_values(has_neighbour, shown, iceberg, unique, tmp_path):
+    source = {"type": "iceberg", "conn_id": "lake", "service": unique}
+    tested = {"other": source | {"include": ["other.*"], "test": True, "allow_empty": True}} if has_neighbour else {}
+    source["include"] = ["sales.*"]
+    applied(rule_set(tmp_path, name=f"{unique}-set", sources={"sales": source | {"test": True}, **tested}))
+    fails(op.QualityTestsOperator, ownership_mark=f"{unique}-set", source=iceberg)
+    assert shown() == ["each", "low", "high"]
+    applied(rule_set(tmp_path, name=f"{unique}-set", sources={"sales": source, **tested}))
+    assert shown() == []
 
 
 def test_a_sample_moves_with_its_mark_and_goes_when_that_is_released(om, iceberg, lake_folder, unique, proxy):

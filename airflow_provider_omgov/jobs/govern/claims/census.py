@@ -22,7 +22,7 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, PROPERTY
+from airflow_provider_omgov.openmetadata.state import LEDGER, PROPERTY, RESULTS
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
@@ -157,6 +157,7 @@ def _in_state(asset: Asset, fqns: Mapping[str, str]) -> Iterator[tuple[str, str,
     for who, fields in state.values.items():
         if who.endswith(LEDGER):
             yield from [(who, "contract", "")] * any(it.startswith(CONTRACT) for it in fields)
+            yield from [(who, "test results", "")] * (RESULTS in fields)
         elif not is_source(who):
             yield from ((who, "value", in_words(name)) for name in fields)
     for who, notes in state.handovers.items():

@@ -1,6 +1,9 @@
-"""Retires a claimant's tests and contracts where no task of its own looks after them any more."""
+"""Retires a claimant's tests and contracts where no task of its own looks after them any more.
 
-from collections.abc import Iterator
+The tests that stay lose their failed rows and measures, as nothing would purge those when a column becomes sensitive.
+"""
+
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,14 +14,18 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
+from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
+from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.suite import Ledger, TableSuite
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER
+from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.selector import Selector
+
+_NO_MEASURES = "the earlier result's verdict; its values were deleted when the task that ran this test was released"
 
 
 class TestRelease(Job[ReleaseTestsSpec]):
@@ -48,16 +55,19 @@ class TestRelease(Job[ReleaseTestsSpec]):
         return not table.deleted and any(claimant.endswith(LEDGER) for claimant in table.claimants)
 
     def plan_table(self, stored: StoredAsset) -> Step | None:
-        table, claimant = stored.load(), self.spec.claimant
-        ledger = Ledger(self.server, table, claimant)
-        release = _TableRelease(self.server, table, claimant) if ledger.tests or ledger.contract_fields else None
+        table = stored.load()
+        ledger = Ledger(self.server, table, self.spec.claimant)
+        release = self._release(table) if ledger.tests or ledger.contract_fields or ledger.has_results else None
         if not release or not release.withdraws:
             return None
         changes = list(release.changes()) or [Change(table.fqn, "updated", ONLY_STATE)]
         return Step(changes, partial(self._write, stored), withdraws=release.withdraws)
 
     def _write(self, stored: StoredAsset) -> list[Change]:
-        return _TableRelease(self.server, self.server.assets.read(stored), self.spec.claimant).apply()
+        return self._release(self.server.assets.read(stored)).apply()
+
+    def _release(self, table: Asset) -> "_TableRelease":
+        return _TableRelease(self.server, table, self.spec.claimant, self.spec.released_with)
 
 
 class _TableRelease:
@@ -67,15 +77,19 @@ class _TableRelease:
     people's edits apart if it is declared again.
     """
 
-    def __init__(self, server: Server, table: Asset, claimant: str) -> None:
+    def __init__(self, server: Server, table: Asset, claimant: str, released_with: Collection[str]) -> None:
         self._server, self._table = server, table
         self._suite = TableSuite(server, table, server.quality.cases(table), claimant, (), prunes=True)
         ledger = self._suite.ledger
         self._contract = server.contracts.of(table) if ledger.contract_fields else None
         self._stays = bool(self._contract and not self._is_only_ours(self._contract))
-        self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays)
+        self._emptied = [] if ledger.is_tested_by_others(released_with) else self._suite.peoples
+        self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays) + ledger.has_results
 
     def changes(self) -> Iterator[Change]:
+        if self._emptied:
+            detail = "those that show values in the tests that stay, which no task would purge any more"
+            yield Change(self._table.fqn, "deleted", detail, StoredResults.kind)
         if self._stays:
             detail = "it is no longer declared, but stays: people have added to it"
             yield Change(self._table.fqn, "skipped", detail, "contract of")
@@ -86,6 +100,8 @@ class _TableRelease:
     def apply(self) -> list[Change]:
         """The claims go last, so that a killed run is finished by the next."""
         contract, contracts, ledger = self._contract, self._server.contracts, self._suite.ledger
+        self._delete_values()
+        ledger.note(RESULTS)
         if contract:  # one that goes loses all its tests first, so that its deletion cannot reach those that stay
             staying = [it for it in contract.terms.test_ids if self._stays and it not in self._suite.retired_ids]
             contracts.update(contract, replace(contract.terms, test_ids=staying))
@@ -94,6 +110,14 @@ class _TableRelease:
         for field in () if self._stays else ledger.contract_fields:
             ledger.note(field)
         return self._suite.apply()
+
+    def _delete_values(self) -> None:
+        """Each test keeps its verdict, or a gate would open for one that fails."""
+        quality = self._server.quality
+        quality.delete_failed_rows(self._table, self._emptied)
+        for case in (it for it in self._emptied if it.column):
+            quality.repeat_verdict(case, MEASURES, _NO_MEASURES)
+            quality.delete_results(case, MEASURES)
 
     def _is_only_ours(self, contract: StoredContract) -> bool:
         ledger, terms = self._suite.ledger, contract.terms

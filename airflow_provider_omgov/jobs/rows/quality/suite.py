@@ -1,6 +1,6 @@
 """Keeps a table's declared tests in OpenMetadata, and says which of its tests a task runs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.common.change import Change
@@ -13,7 +13,7 @@ from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, QualityState
+from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, QualityState
 from airflow_provider_omgov.spec.quality import QualityTest
 
 _EDITED = (
@@ -65,6 +65,7 @@ class Ledger:
         """The keys of the tests that this task has claimed."""
         self.others_tests = {key: task for task, keys in claims.items() if task != claimant for key in keys}
         """The keys of those that other tasks have claimed, each with its task."""
+        self._other_tasks = claims.keys() - {claimant}
 
     @property
     def contract_fields(self) -> list[str]:
@@ -75,6 +76,16 @@ class Ledger:
     def shares_contract(self) -> bool:
         """Whether another task has written terms of it."""
         return any(field.startswith(CONTRACT) for notes in self._others.values() for field in notes)
+
+    @property
+    def has_results(self) -> bool:
+        """Whether this task has stored results of tests that it does not claim."""
+        return RESULTS in self._mine
+
+    def is_tested_by_others(self, besides: Collection[str]) -> bool:
+        """Whether a task other than this one and these runs the table's tests, and so purges what they show."""
+        noted = (name.removesuffix(LEDGER) for name, notes in self._others.items() if RESULTS in notes)
+        return bool(self._other_tasks.union(noted).difference(besides))
 
     def knows(self, field: str) -> bool:
         """Whether any task has written this field."""
@@ -164,6 +175,12 @@ class TableSuite:
     @property
     def checks(self) -> list[QualityCheck]:
         return [*self.declared.values(), *self._from_ui]
+
+    @property
+    def peoples(self) -> list[Case]:
+        """The tests that this task runs, and that no task claims once it has run."""
+        claimed = {*self.ledger.tests, *self.ledger.others_tests} - self._released
+        return [it.case for it in self.checks if it.case and it.key not in claimed]
 
     @property
     def retired_ids(self) -> set[str]:

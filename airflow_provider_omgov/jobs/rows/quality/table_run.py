@@ -25,6 +25,7 @@ from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
+from airflow_provider_omgov.openmetadata.state import RESULTS
 from airflow_provider_omgov.sources.tables import Snapshot, TableSpec
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.quality import Outcome
@@ -71,6 +72,8 @@ class TableRun:
 
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
+        if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
+            self.suite.ledger.note(RESULTS, [True])
         failures = self.suite.apply()
         checks, contract, is_permanent = self.checks, self.contract, True
         if not (checks or contract):
