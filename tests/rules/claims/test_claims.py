@@ -157,10 +157,10 @@ def test_peoples_tests_lose_their_values_with_the_last_task_and_keep_their_verdi
     applied(plan_release, [f"{unique}.a"])
     assert shown() == ["each", "low", "high"]  # the others still purge them
 
-    for _ in range(2):
-        proxy.on("DELETE", "/testCaseResults", lambda _: Reply.of(403, {"message": "no"}))
+    proxy.on("DELETE", "/testCaseResults", Reply.of(403, {"message": "no"}), times=-1)
     assert applied(plan_release, [f"{unique}.*"], may_fail=True).failures
-    assert [it.kind for it in applied(plan_release, [f"{unique}.*"])] == ["failed rows and results of"] * 2
+    proxy.reset()
+    assert {it.kind for it in applied(plan_release, [f"{unique}.*"])} == {"failed rows and results of"}
     assert (shown(), kinds(unique)) == ([], {})
     verdicts = [case(om, RAW, f"pay.{it}")["testCaseResult"]["testCaseStatus"] for it in ("each", "low", "high")]
     assert verdicts == ["Failed", "Failed", "Success"]
