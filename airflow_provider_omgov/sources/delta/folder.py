@@ -2,6 +2,7 @@
 
 import re
 
+from airflow_provider_omgov.common.buckets import split_uri
 from airflow_provider_omgov.common.errors import ContentError, SourceError
 from airflow_provider_omgov.sources.files.formats import TableFiles
 from airflow_provider_omgov.sources.stores import File, Store
@@ -40,5 +41,7 @@ class TableFolder:
 
 
 def _without_scheme(uri: str) -> str:
-    """Writers spell one place in several ways, such as s3 and s3a, or file:/ and file:///."""
+    """Writers spell one place in several ways, such as s3 and s3a, Azure's blob and dfs, or file:/ and file:///."""
+    if found := split_uri(uri):
+        uri = f"{found[0]}/{found[1]}"
     return uri[scheme.end() if (scheme := _SCHEME.match(uri)) else 0 :].lstrip("/")

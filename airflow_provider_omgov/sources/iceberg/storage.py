@@ -4,8 +4,10 @@ import io
 import os
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 from pyiceberg.io import FileIO, InputStream, load_file_io
@@ -17,6 +19,9 @@ from airflow_provider_omgov.sources.iceberg.settings import Settings
 
 T = TypeVar("T")
 _AWS_KEY_PREFIXES = ("AKIA", "ASIA")
+AZURE_KEYS = tuple(f"adls.{it}" for it in ("account-key", "connection-string", "sas-token", "client-secret", "token"))
+_WORKERS_AZURE_KEYS = tuple(f"AZURE_STORAGE_{it}" for it in ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN"))
+_ENVIRONMENT = Lock()
 
 
 class Opener(ABC):
@@ -52,7 +57,9 @@ class FileOpener(Opener):
             # It refers to itself, so its connections would stay open until a garbage collection, which is seldom.
             weakref.finalize(self, vars(files).clear)
         try:
-            return self._by_scheme[scheme].new_input(location).open()
+            with _given_azure_keys_first(self._properties) if SCHEMES.get(scheme) == "abfss" else nullcontext():
+                file = self._by_scheme[scheme].new_input(location)
+            return file.open()
         except ModuleNotFoundError as error:
             step = "airflow-provider-omgov[azure]" if SCHEMES.get(scheme) == "abfss" else "it"
             raise PermanentReadError(
@@ -61,6 +68,18 @@ class FileOpener(Opener):
 
     def reason(self, error: Exception) -> str:
         return self._secrets.reason(error)
+
+
+@contextmanager
+def _given_azure_keys_first(properties: Mapping[str, Any]) -> Iterator[None]:
+    """Hide the worker's keys while adlfs makes a client. It would prefer them, and even read their account instead."""
+    has_keys = any(value and key.startswith(AZURE_KEYS) for key, value in properties.items())
+    with _ENVIRONMENT:
+        hidden = {name: os.environ.pop(name) for name in _WORKERS_AZURE_KEYS if has_keys and name in os.environ}
+        try:
+            yield
+        finally:
+            os.environ.update(hidden)
 
 
 def _refuse_foreign_keys_at_aws(properties: Mapping[str, Any]) -> None:

@@ -1,8 +1,9 @@
 """A bucket of GCS or a container of Azure, as a store.
 
-Their own clients do the requests, as no library over both is strict enough. One key with `//` in it fails obstore's
-whole listing and crashes pyarrow.fs, which has no ETags either. fsspec's adlfs gives wrong bytes for a range of a blob
-with a gzip encoding, and lets the worker's environment outrank the credentials that it is given.
+Their own clients do the requests, as each library over both has a fault that no check of ours could mend. On Azurite,
+one key with `//` in it fails the whole listing of obstore 0.12 and crashes pyarrow.fs 27, and fsspec's adlfs 2026.8
+cannot give a range of a blob with a gzip encoding. obstore also cannot list or read on the GCS emulator, and asks the
+metadata server for a token when it writes there, even if told to sign nothing.
 """
 
 import io

@@ -15,7 +15,7 @@ from airflow_provider_omgov.openmetadata.state import Unannounced
 from airflow_provider_omgov.operators.organization import OrganizationOperator
 from airflow_provider_omgov.rules.claims import plan_move, plan_release, plan_removal
 from tests.rules.claims.commands import applied, census, curation, planned, rule_set
-from tests.support.measuring import case, column_profile, failed_rows, iceberg_table, make_test, results
+from tests.support.measuring import column_profile, failed_rows, iceberg_table, make_test, results
 from tests.support.payloads import add, ref
 from tests.support.proxy import Reply
 from tests.support.runner import runner
@@ -162,7 +162,7 @@ def test_peoples_tests_lose_their_values_with_the_last_task_and_keep_their_verdi
     proxy.reset()
     assert {it.kind for it in applied(plan_release, [f"{unique}.*"])} == {"failed rows and results of"}
     assert (shown(), kinds(unique)) == ([], {})
-    verdicts = [case(om, RAW, f"pay.{it}")["testCaseResult"]["testCaseStatus"] for it in ("each", "low", "high")]
+    verdicts = [results(om, RAW, f"pay.{it}")[0]["testCaseStatus"] for it in ("each", "low", "high")]
     assert verdicts == ["Failed", "Failed", "Success"]
 
 

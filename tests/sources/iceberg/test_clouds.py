@@ -1,5 +1,6 @@
 """Iceberg tables whose files are on the emulators of GCS and Azure."""
 
+import os
 import sys
 import time
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.io import load_file_io
+from pyiceberg.io.fsspec import FsspecInputFile
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
 from pyiceberg.schema import Schema
 from pyiceberg.serializers import ToOutputFile
@@ -21,7 +23,7 @@ from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener
-from tests.support.buckets import AZURE_TEXT, GCS, OnAzure, OnGcs
+from tests.support.buckets import AZURE_KEY, AZURE_TEXT, AZURITE, GCS, OnAzure, OnGcs
 from tests.support.lake import register, sqlite_properties
 
 ROWS = pa.table({"id": [1, 2, 3]})
@@ -58,6 +60,23 @@ def test_a_table_is_described_and_read(kind, tmp_path, monkeypatch):
     [table] = reader.list_tables().tables
     assert reader.describe(table).location == f"{bucket.standard_uri}/t"
     assert [list(row) for row in reader.sample(table, 5).rows] == [[1], [2], [3]]
+
+
+@pytest.mark.parametrize(
+    ("given", "url"),
+    [
+        ({"adls.account-key": AZURE_KEY}, "https://127.0.0.1:1/lakehouse/"),
+        ({"adls.sas-token.lakehouse.dfs.core.windows.net": "sig=vended"}, "https://127.0.0.1:1/lakehouse/?sig=vended"),
+        ({}, f"{AZURITE}/"),
+    ],
+)
+def test_the_workers_azure_keys_serve_only_where_none_are_given(given, url, monkeypatch, tmp_path):
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", AZURE_TEXT)
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", AZURE_KEY)
+    monkeypatch.setattr(FsspecInputFile, "open", lambda file: file._fs.service_client)  # so no request is made
+    opener = FileOpener(Settings(sqlite_properties(tmp_path)), {"adls.account-host": "127.0.0.1:1/lakehouse", **given})
+    assert opener.open("abfss://raw@lakehouse.dfs.core.windows.net/f").url == url
+    assert os.environ["AZURE_STORAGE_CONNECTION_STRING"] == AZURE_TEXT
 
 
 def test_without_azures_library_the_extra_is_named(monkeypatch, tmp_path):

@@ -73,6 +73,22 @@ def test_a_mixed_bucket(bucket, mixed, om, admin):  # noqa: F811
     assert counts(run(IngestTablesOperator, source=respelled)) == {"deleted": 1, "unchanged": 4}
 
 
+def test_a_delta_log_may_name_its_container_by_the_blob_endpoint(tmp_path, om, monkeypatch):  # noqa: F811
+    from deltalake import write_deltalake
+
+    bucket = OnAzure(monkeypatch)
+    write_deltalake(folder := tmp_path / "lake/t", ROWS)
+    [log] = folder.glob("_delta_log/*.json")
+    own = f"wasbs://{bucket.name}@lakehouse.blob.core.windows.net/t/"
+    log.write_text(text := log.read_text().replace('"path":"', f'"path":"{own}'))
+    assert own in text
+    bucket.copy(folder.parent)
+    source = FileSource(service=om.service, uri=bucket.uri, conn_id=bucket.conn_id)
+    run(IngestTablesOperator, source=source)
+    run(SampleDataOperator, source=source)
+    assert len(om.sample(f"{bucket.name}.t")["rows"]) == 3
+
+
 def test_a_tasks_own_files(bucket, om):  # noqa: F811
     a, b = (om.fqn(f"{bucket.name}.data/{name}.csv") for name in "ab")
     bucket.fill(

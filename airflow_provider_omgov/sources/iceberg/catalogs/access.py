@@ -14,14 +14,11 @@ from pyiceberg.utils.properties import get_first_property_value, property_as_boo
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError, Secrets
 from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
-from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener
+from airflow_provider_omgov.sources.iceberg.storage import AZURE_KEYS, FileOpener, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
 _OWN_KEYS = ("s3.access-key-id", "client.access-key-id", "s3.role-arn", "client.role-arn", "s3.anonymous")
-_OWN_KEYS_ELSEWHERE = (
-    *(f"adls.{it}" for it in ("account-key", "connection-string", "sas-token", "client-secret", "token")),
-    "gcs.oauth2.token",
-)
+_OWN_KEYS_ELSEWHERE = (*AZURE_KEYS, "gcs.oauth2.token")
 _ADDRESS = ("s3.endpoint", "s3.region", "client.region", "gcs.service.host", "adls.account-host")
 _NO_DELEGATION = "client-managed"  # Lakekeeper's word, which other catalogs may refuse
 _WAREHOUSE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
