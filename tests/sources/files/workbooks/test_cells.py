@@ -115,6 +115,17 @@ def test_a_sheet_of_several_blocks_loses_no_row(change):
     assert read(padded).rows == [[f"{n:05}", str(n)] for n in range(100)]
 
 
+def test_a_code_keeps_the_letters_and_zeros_of_its_format():
+    codes = {7: "EMP-0007", 1234: "EMP-1234"}
+    made = book(S=[["id", "cost"], *([(n, '"EMP-"0000'), (n, '"USD"0')] for n in codes)])
+    assert read(made).rows == [["EMP-0007", "7"], ["EMP-1234", "1234"]]
+    pd.DataFrame({"id": list(codes)}).to_excel(content := BytesIO(), engine="odf", index=False)
+    shown = edited(
+        content.getvalue(), "content", lambda it: re.sub(rb"p>(\d+)<", lambda n: b"p>EMP-%04d<" % int(n[1]), it)
+    )
+    assert read(shown, "b.ods").rows == [[it] for it in codes.values()]
+
+
 def test_a_date_before_1900():
     made = book(S=[["day", "n"], [date(1899, 5, 1), -3], [datetime(1850, 1, 2, 6, 30), -4]])
     assert read(made).rows == [["1899-05-01", "-3"], ["1850-01-02 06:30:00", "-4"]]

@@ -10,13 +10,14 @@ from airflow_provider_omgov.sources.files.workbooks.decoding.values import durat
 
 _MANIFEST = "META-INF/manifest.xml"
 _CELL = re.compile(
-    rb"<table:table-cell(?=[^>]*(?:table:formula|time-value|>\s*<text:p>(?:\(?0\d|[\d() ]+-\d)))"
+    rb"<table:table-cell(?=[^>]*(?:table:formula|time-value|>\s*<text:p>(?:\(?0\d|[\d() ]+-\d)"
+    rb'|"float"[^>]*>\s*<text:p>[A-Za-z]))'
     rb"(\s[^>]*?)(/?)>(?=(?:\s*<text:p>([^<]*))?)"
 )
 _UNTYPED = re.compile(rb"<table:table-cell(?![^>]*office:value-type)(?=[^>]*(?<!/)>\s*<text:p>)")
 """Matches text that does not say so, which calamine would leave out."""
 _ATTRIBUTE = re.compile(r'([\w:-]+)="([^"]*)"')
-_CODE = re.compile(r"\(?0[-() \d]*\d|[\d() ]+(-\d+)+")
+_CODE = re.compile(r"\(?0[-() \d]*\d|[\d() ]+(-\d+)+|[A-Za-z]+-?\d{3,}")
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 
 

@@ -51,7 +51,7 @@ def adds_up_above(formula: str, line: int) -> bool:
 
 
 def code_formatter(code: str) -> Formatter | None:
-    """What lays out a number's text, if the format is that of a code such as `00000` or `000-0000-0000`."""
+    """What lays out a number's text, if the format is that of a code such as `00000` or `"EMP-"0000`."""
     two = _TWO_SECTIONS.fullmatch(code)  # as in the formats for telephone numbers
     most, short, long = (int(two[1]), _mask(two[2]), _mask(two[3])) if two else (-1, [], _mask(code))
     if not long:
@@ -64,7 +64,7 @@ def _mask(code: str) -> list[str]:
     tokens = [it for it in takewhile(";".__ne__, _TOKEN.findall(code)) if it[0] not in "[_*"]
     shown = "".join(it.strip('"\\') for it in tokens).strip()
     is_code = re.fullmatch(r"[-+() #\d]+", shown) and re.search(r"^\(?0.*[0#]|[0#]-[0#]", shown)
-    return tokens if is_code else []
+    return tokens if is_code or re.fullmatch(r"[A-Za-z]+-?000+", shown) else []
 
 
 def _filled_in(mask: list[str], digits: str) -> str:
