@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError
 from airflow_provider_omgov.engine.narrowing import read_by_name
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.adoption import former_entities
@@ -68,12 +68,13 @@ def locate(
 
     Other files' failures do not concern a task that names its tables and finds them all.
     """
-    proper = [Located(ref, _fqn(source, ref, ref.name)) for ref in listing.tables]
+    damaged = dict(_damaged(listing, stored))
+    proper = [Located(ref, _fqn(source, ref, ref.name)) for ref in listing.tables if ref.key not in damaged]
     uses = Counter(table.fqn for table in proper)
     located = []
     failures = [
         Change(key, "failed", str(reason), "source", permanent=isinstance(reason, ConfigurationError))
-        for key, reason in listing.failures.items()
+        for key, reason in {**listing.failures, **damaged}.items()
     ]
     by_fqn = {table.fqn: table.ref for table in proper}
     adopted = former_entities(by_fqn, stored, listing.former_name_of) if listing.former_name_of else {}
@@ -94,6 +95,14 @@ def locate(
         known = {name for it in located for name in (it.ref.key, it.fqn)}
         failures = [] if all(is_plain(it) and it in known for it in scope.only) else failures
     return located, failures
+
+
+def _damaged(listing: Listing, stored: Mapping[str, StoredAsset]) -> Iterator[tuple[str, ContentError]]:
+    """The key and the fault of each live table whose files are there, but are no longer that table."""
+    for table in (it for it in stored.values() if not it.deleted):
+        source, location = table.source, table.location_path
+        if source and source.version and location and (why := listing.damage_at(location, source.version)):
+            yield source.key, ContentError(why)
 
 
 def key_in(listing: Listing, origins: Container[str], table: AnyAsset) -> str | None:
@@ -163,7 +172,7 @@ def check_lined_up(table: Asset, spec: TableSpec) -> None:
     """Fail unless the entity shows the table as it is. Tags protect values only on the right columns."""
     stored, actual = {names.join(column.name) for column in table.columns}, dict(paths_of(spec.columns)).keys()
     ids = field_ids(table)
-    if stored != actual:
+    if actual - stored or (stored - actual and not spec.may_have_more_columns):
         lacks, has = (listed(map(names.dotted, sorted(it))) or "none" for it in (actual - stored, stored - actual))
         cause = f"its columns in OpenMetadata are not the source's (missing: {lacks}; garbled or gone: {has})"
     elif uuid_of(table) not in (None, spec.uuid) or (ids and ids != {at: c.field_id for at, c in walk(spec.columns)}):

@@ -57,6 +57,8 @@ class Listing:
     """Asks the source about the schema of one of `tables`. Returns None if it does not tell."""
     is_own_version: Callable[[str], bool] = lambda version: True
     """Whether this source could have given a table that version. Sources with one origin may read different formats."""
+    damage_at: Callable[[str, str], str | None] = lambda location, version: None
+    """Given the location and version of a table that was ingested, why what is there now is its broken remains."""
     former_name_of: Callable[[TableRef], str | None] | None = None
     """Reads a table's `former_name` where the listing cannot tell it. It is asked only about tables with no entity."""
     former_origin: str | None = None
@@ -113,7 +115,7 @@ class TableSpec:
     has_guessed_types: bool = False
     """Whether the types come from the first rows. A contract's types are then checked against every cell."""
     may_have_more_columns: bool = False
-    """Whether the columns come from the first rows. A test that counts or names them then reads every row."""
+    """Whether the columns come from only some rows. Ingestion then drops none, and a test of them reads every row."""
     detected: str = ""
     """What the reader worked out by itself, for the report."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
@@ -62,7 +63,10 @@ class Ingestion(Job[IngestSpec]):
             try:
                 if table.fqn in scan.errors:
                     raise scan.errors[table.fqn]
-                wanted = update(located=table, spec=scan.definitions.get(table.fqn), arrival=renames.arrival(table.fqn))
+                definition = scan.definitions.get(table.fqn)
+                if definition and spec.force:  # the columns that its first rows lack go
+                    definition = replace(definition, may_have_more_columns=False)
+                wanted = update(located=table, spec=definition, arrival=renames.arrival(table.fqn))
                 stored = scan.stored.get(table.fqn)
                 item = wanted.plan(stored) if stored else plan_table(wanted, at_the_end, in_bulk=True)
             except Exception as error:

@@ -82,7 +82,10 @@ class SampleJob(RowsJob[SampleSpec, StoredSample]):
         detected = (mask(self.own_sensitivity(table)) if sensitivity.linked else masked).detected
         suggested = {**sensitivity.named, **detected}
         values.purge(detected)
-        self.server.samples.store(table, masked.rows(names.join(column.name) for column in table.columns))
+        paths = [names.join(column.name) for column in table.columns]
+        for path in set(paths) - masked.columns.keys():  # only later rows have it
+            masked.columns[path] = [MASK if sensitivity.hides(path) else None] * len(sample.rows)
+        self.server.samples.store(table, masked.rows(paths))
 
         def edit(draft: Asset) -> None:
             label = Label.automated(SENSITIVE, state="Suggested")

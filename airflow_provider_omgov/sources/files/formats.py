@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Protocol
 
 from airflow_provider_omgov.sources.stores import File
 from airflow_provider_omgov.spec.source import WORKBOOK
@@ -12,8 +13,9 @@ if TYPE_CHECKING:  # parsing a DAG of rules imports this module
     from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableSpec
 
 COLUMNAR = ("parquet", "orc", "avro")
+_BARE_GZIP = re.compile(r"[^.]+\.gz", re.IGNORECASE)
 _NAMES = {
-    "csv": r".*\.[ct]sv(\.gz)?|[^.]+\.gz",
+    "csv": rf".*\.[ct]sv(\.gz)?|{_BARE_GZIP.pattern}",
     "parquet": r".*\.(parquet|parq|pqt?)(\.(gz|gzip|snappy|zstd?))?",
     "orc": r".*\.orc",
     "avro": r".*\.avro",
@@ -21,6 +23,7 @@ _NAMES = {
     "excel": WORKBOOK,
 }
 _NAME = re.compile("|".join(f"(?P<{name}>{it})" for name, it in _NAMES.items()), re.IGNORECASE | re.DOTALL)
+_PACKED = (".bz2", ".deflate", ".lz4", ".lzo", ".snappy", ".xz", ".zip", ".zst", ".zstd")
 _MAGIC = {b"PAR1": "parquet", b"ORC": "orc", b"Obj\x01": "avro"}
 
 
@@ -55,6 +58,21 @@ def format_of(key: str) -> str | None:
     return found.lastgroup if (found := _NAME.fullmatch(key.rpartition("/")[2])) else None
 
 
+def is_bare_gzip(key: str) -> bool:
+    """Whether `.gz` is a file's only extension. Hive names CSV so, and Athena and Firehose JSON."""
+    return bool(_BARE_GZIP.fullmatch(key.rpartition("/")[2]))
+
+
+def unpacked(key: str) -> str | None:
+    """The key without its last extension, if that names a compression which is not read."""
+    return key.rpartition(".")[0] if key.lower().endswith(_PACKED) and not format_of(key) else None
+
+
 def format_by_magic(start: bytes) -> str | None:
     """The format that a file's first four bytes show. Hive and Trino give their files no extension."""
     return next((format_ for magic, format_ in _MAGIC.items() if start.startswith(magic)), None)
+
+
+def load(name: str) -> Any:
+    """A format's class or function, by its name in `sources`. Each format has its own slow imports."""
+    return resolve_name(f"airflow_provider_omgov.sources.{name}")

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-from airflow_provider_omgov.sources.files.formats import format_of
+from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources.files.formats import format_of, is_bare_gzip, unpacked
 from airflow_provider_omgov.sources.files.parts import folder_of_part
 from airflow_provider_omgov.sources.files.table_formats import (
     DELTA,
@@ -36,7 +37,7 @@ class Layout:
         found = sorted((it for it in files if self._reaches(it.key)), key=lambda it: it.key)
         self._logged = self._find_logs(found, unreadable) if source.finds_folders else {}
         self._unlisted = tuple(f"{key.rstrip('/')}/" for key in unreadable)
-        self.failures = {key: reason for key, reason in unreadable.items() if self._needs(key)}
+        self.failures: dict[str, str | ContentError] = {key: why for key, why in unreadable.items() if self._needs(key)}
         self._incomplete = set(map(self._table_lacking, self.failures))
 
         self.tables: dict[str, list[File]] = defaultdict(list)
@@ -47,6 +48,8 @@ class Layout:
         """The keys of the files that hold rows, or soon will, and of the folders above them."""
         for file in found:
             self._place(file)
+        for file in found if source.finds_folders else ():
+            self._refuse_if_packed_part(file.key)
 
     def key_of(self, path: str) -> str:
         return path or self._bucket
@@ -81,10 +84,27 @@ class Layout:
                 self.left_out.append(file)
         elif table not in self._incomplete and self._selects(table, key):
             self.tables[table].append(file)
-        if table is not None or format_of(key) or _WRITE_UNDER_WAY.search(f"/{key}"):
+        if table is not None or self._is_unread_data(key) or _WRITE_UNDER_WAY.search(f"/{key}"):
             self._occupied.add(key)
             if key.rpartition("/")[0] not in self._occupied:
                 self._occupied.update(folders_above(key))
+
+    def _is_unread_data(self, key: str) -> bool:
+        """Whether a file that is in no table here holds rows all the same."""
+        name = key.rpartition("/")[2]
+        if format_of(key) or unpacked(key):
+            return True
+        return "." not in name and not _BOOKKEEPING.fullmatch(name) and self._logged_folder(key) is not None
+
+    def _refuse_if_packed_part(self, key: str) -> None:
+        """Fail a folder that has a part in a compression which is not read. Without it, its rows would be too few."""
+        if not (plain := unpacked(key)) or (table := self._table_of(plain)) in (None, plain):
+            return
+        if table in self.tables and not self.is_delta(table) and self._selects(table, key):
+            del self.tables[table]
+            self.failures[self.key_of(table)] = ContentError(
+                f"its part {key} is in a compression that is not read; gzip it instead, or exclude it"
+            )
 
     def _table_of(self, key: str) -> str | None:
         """The path of the table that a file is, or is a part of, whatever the globs say."""
@@ -92,8 +112,7 @@ class Layout:
         if (folder := self._logged_folder(key)) is not None and format_ not in ("csv", "excel"):
             is_read = self.is_delta(folder) and "delta" in self._formats and self._reaches(folder)
             return folder if is_read and is_delta_file(key[len(folder) :].lstrip("/")) else None
-        could_hold_rows = format_ in self._formats if format_ else "." not in name  # Hive's 000000_0
-        if not could_hold_rows or _BOOKKEEPING.fullmatch(name) or self._is_hidden(key):
+        if not self._may_hold_rows(name, format_) or _BOOKKEEPING.fullmatch(name) or self._is_hidden(key):
             return None
         alone = key if format_ else None
         if key == self._path or format_ == "excel" or folder is not None:
@@ -106,6 +125,11 @@ class Layout:
             return None
         folder = folder_of_part(key[len(self._root) :], self._root, merges=format_ not in ("csv", None))
         return alone if folder is None else folder
+
+    def _may_hold_rows(self, name: str, format_: str | None) -> bool:
+        if format_ is None:
+            return "." not in name  # Hive's 000000_0
+        return format_ in self._formats or ("json" in self._formats and is_bare_gzip(name))
 
     def _table_lacking(self, key: str) -> str | None:
         """The path of the table that would have a file, or the parts in a folder that ends in a slash."""

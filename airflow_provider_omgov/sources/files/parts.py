@@ -13,6 +13,7 @@ _WRITERS = re.compile(
     r"|\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[-_].*"  # Trino, Athena
     r"|[0-9a-f]{16}-[0-9a-f]{16}_\d+_data\.\d+"  # Impala
     rf"|.*-\d{{4}}(-\d\d){{5}}-{UUID}"  # Firehose
+    r"|LOAD0[0-9a-f]{7}"  # AWS's Database Migration Service
     r"|.*\+\d+\+\d{10}"  # Kafka Connect
     r"|\d{10}\.\d+\.[0-9a-f]{10}",  # dlt
     re.IGNORECASE | re.DOTALL,
@@ -26,17 +27,17 @@ def folder_of_part(path: str, root: str, *, merges: bool) -> str | None:
     """The folder of the table that the file at `root + path` is a part of, or None if it is a table by itself.
 
     Where the format `merges` parts with different columns, a number or a date makes a part too, alone or after the
-    folder's name.
+    folder's name. So does the folder's name, or `data`, in a folder of a date.
     """
     *steps, name = path.split("/")
     depth = _depth_of_table(steps)
     folder, stem = (root + "/".join(steps[:depth])).rstrip("/"), _stem(name)
-    is_part = (
-        any("=" in step for step in steps[depth:])
-        or _WRITERS.fullmatch(stem)
-        or (merges and any(map(_NUMBERED.fullmatch, (stem, stem.removeprefix(folder.rpartition("/")[2])))))
-    )
-    return folder if is_part else None
+    if any("=" in step for step in steps[depth:]) or _WRITERS.fullmatch(stem):
+        return folder
+    table = folder.rpartition("/")[2]
+    is_dated = depth < len(steps) and stem in (table, "data")
+    is_numbered = _NUMBERED.fullmatch(stem) or _NUMBERED.fullmatch(stem.removeprefix(table))
+    return folder if merges and (is_dated or is_numbered) else None
 
 
 def _depth_of_table(steps: list[str]) -> int:

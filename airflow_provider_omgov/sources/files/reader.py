@@ -1,22 +1,18 @@
 """The files under a URI, as tables."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from collections.abc import Mapping
+from functools import cache, cached_property, partial
 from itertools import chain
-from pkgutil import resolve_name
-from typing import Any
 
-from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError
-from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.sources.files.contents import Contents, Inspector
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.formats import COLUMNAR, FileTable, TableFiles, format_by_magic, format_of
+from airflow_provider_omgov.sources.files.formats import COLUMNAR, FileTable, TableFiles, format_of, load
 from airflow_provider_omgov.sources.files.layout import Layout
 from airflow_provider_omgov.sources.files.left_out import by_extension
-from airflow_provider_omgov.sources.files.table_formats import DELTA, enclosing_table
-from airflow_provider_omgov.sources.stores import Connect, File, locate
+from airflow_provider_omgov.sources.files.table_formats import DELTA, DELTA_LOG, enclosing_table
+from airflow_provider_omgov.sources.stores import Connect, locate
 from airflow_provider_omgov.sources.tables import Listing, Sample, Snapshot, TableRef, TableSpec
 from airflow_provider_omgov.spec.source import FORMATS, FileSource
 
@@ -31,16 +27,6 @@ _TABLES = {
     "excel": "files.workbooks.table:SheetTable",
     "delta": "delta.table:DeltaLakeTable",
 }
-
-
-@dataclass(frozen=True)
-class _Contents:
-    """What one file or folder holds."""
-
-    tables: Sequence[TableFiles] = ()
-    skipped: Mapping[str, str] = field(default_factory=dict)
-    """Why a sheet is no table, by its key."""
-    left_out: Sequence[File] = ()
 
 
 class FileReader:
@@ -61,7 +47,7 @@ class FileReader:
         if self.source.finds_folders and any(format_of(it.key) in (*COLUMNAR, "json") for it in files):
             self._refuse_inside_of_table()
         layout = Layout(self.source, self._store.bucket, self._path, files, unreadable)
-        contents, failures = self._contents_of(layout)
+        contents, failures = Inspector(self.source, self._store).contents_of(layout)
         refs = (self._ref(layout.key_of(it.path), it) for found in contents.values() for it in found.tables)
         tables = sorted((ref for ref in refs if self.source.selects(ref.key)), key=lambda ref: ref.key)
         sheets = {key: why for it in contents.values() for key, why in it.skipped.items() if self.source.selects(key)}
@@ -79,7 +65,8 @@ class FileReader:
             failures={**layout.failures, **failures},
             covers=covers,
             skipped=by_extension(file.key for file in left_out) | others | sheets,
-            is_own_version=lambda version: (version.rpartition(":")[0] or "csv") in self._formats,
+            is_own_version=lambda version: _format_in(version) in self._formats,
+            damage_at=partial(self._damage_at, {self._store.uri(path): it for path, it in contents.items()}),
             former_name_of=self._connectors_name if any(it.handle.format == "delta" for it in tables) else None,
         )
 
@@ -93,13 +80,25 @@ class FileReader:
         return self._open(table).snapshot()
 
     def _open(self, table: TableRef) -> FileTable:
-        return _load(_TABLES[table.handle.format])(table, self._store, self._options)
+        return load(_TABLES[table.handle.format])(table, self._store, self._options)
 
     def _connectors_name(self, table: TableRef) -> str | None:
         """The name that OpenMetadata's Delta connector gives a table: the one in its log, or else its folder's."""
         if table.handle.format != "delta":
             return None
-        return _load(_TABLES["delta"])(table, self._store, self._options).name or table.key.rpartition("/")[2]
+        return load(_TABLES["delta"])(table, self._store, self._options).name or table.key.rpartition("/")[2]
+
+    def _damage_at(self, contents: Mapping[str, Contents], location: str, version: str) -> str | None:
+        """Why what was a table of this version is none now. Without knowing that it was, the files show no fault."""
+        found, format_ = contents.get(location, Contents()), _format_in(version)
+        if found.left_out and format_ in self._formats:
+            return f"{location} no longer starts as a {format_} table does; repair it, or exclude it"
+        if format_ == "delta" and any(it.format == "parquet" for it in found.tables):
+            return (
+                f"{location} has lost its {DELTA_LOG}, and its files may hold deleted rows; restore the log, "
+                "or delete the table in OpenMetadata if the folder is plain Parquet now"
+            )
+        return None
 
     def _is_table_file(self, name: str) -> bool:
         return format_of(name) in (FORMATS if self.source.finds_folders else self._formats)
@@ -111,55 +110,6 @@ class FileReader:
         mark = digest([(file.key, file.stamp) for file in found.files], options, _RULES)
         version = mark if found.format == "csv" else f"{found.format}:{mark}"  # the first release stored no format
         return TableRef(key=key, schema=self._store.bucket, name=key, version=version, handle=found)
-
-    def _contents_of(self, layout: Layout) -> tuple[dict[str, _Contents], dict[str, OmgovError]]:
-        """What each path holds, and the error for each key where that could not be seen."""
-        contents, unclear = {}, []
-        failures: dict[str, OmgovError] = {}
-        for path, files in layout.tables.items():
-            try:
-                format_ = "delta" if layout.is_delta(path) else self._format_by_names(path, files)
-            except ContentError as error:
-                failures[layout.key_of(path)] = error
-                continue
-            found = TableFiles(format_, path, files)
-            if format_ in ("", "excel") or (format_ == "json" and _may_be_document(found)):
-                unclear.append(found)
-            else:
-                contents[path] = _Contents([found])
-        for found, result in each(unclear, self._look_inside, "Looking into files"):
-            if isinstance(result, OmgovError):
-                failures[layout.key_of(found.path)] = result
-            elif isinstance(result, Exception):
-                failures[layout.key_of(found.path)] = OmgovError(explain(result))
-            else:
-                contents[found.path] = result
-        return contents, failures
-
-    def _format_by_names(self, path: str, files: Sequence[File]) -> str:
-        """The one format that the files' names show. It is empty if they have no extension."""
-        examples = {format_: file.key for file in files if (format_ := format_of(file.key))}
-        if len(examples) > 1:
-            one, other, *_ = examples.values()
-            raise ContentError(
-                f"{self._store.uri(path)}: its parts {one} and {other} have different formats; exclude one of them"
-            )
-        return next(iter(examples), "" if self.source.finds_folders else "csv")
-
-    def _look_inside(self, found: TableFiles) -> _Contents:
-        """What is in a workbook, in a `.json` file or in parts with no extension."""
-        first = next((it for it in found.files if it.size), found.files[0])
-        if found.format == "excel":
-            sheets = _load("files.workbooks.table:sheets_of")(self._store, first)
-            skipped = {f"{found.path}/{name}": why for name, why in sheets.items() if why}
-            return _Contents([replace(found, sheet=name) for name, why in sheets.items() if not why], skipped)
-        if found.format == "json":
-            is_table = _load("files.json.table:holds_rows")(self._store, first)
-        else:  # text shows no format, so it is taken for CSV only on request
-            default = "csv" if self.source.names_folder(found.path) else ""
-            found = replace(found, format=format_by_magic(self._store.read(first, 0, 4)) or default)
-            is_table = found.format in self._formats
-        return _Contents([found]) if is_table else _Contents(left_out=found.files)
 
     def _refuse_inside_of_table(self) -> None:
         if found := enclosing_table(self._store.uri(self._path), self._keys_in):
@@ -175,14 +125,8 @@ class FileReader:
             return []
 
 
-def _load(name: str) -> Any:
-    """A format's class or function. Each format has its own slow imports."""
-    return resolve_name(f"airflow_provider_omgov.sources.{name}")
-
-
-def _may_be_document(found: TableFiles) -> bool:
-    """Whether a `.json` file stands alone. It may then be a setting or a manifest, and hold no rows."""
-    return not found.is_folder and found.path.lower().endswith((".json", ".json.gz"))
+def _format_in(version: str) -> str:
+    return version.rpartition(":")[0] or "csv"
 
 
 def _why_not_read(kind: str) -> str:

@@ -6,8 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from airflow_provider_omgov import CsvSource, FileSource
-from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, SampleDataOperator
+from airflow_provider_omgov import CsvSource, Edge, FileSource
+from airflow_provider_omgov.operators import (
+    EmitLineageOperator,
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    SampleDataOperator,
+)
 from tests.support.buckets import OnS3
 from tests.support.lake import stack_catalog
 from tests.support.measuring import series
@@ -87,6 +92,13 @@ def test_a_removed_table_is_retired_and_comes_back_with_its_curation(files, buck
     shutil.copytree(tmp_path / "copy", bucket, dirs_exist_ok=True)
     run(IngestTablesOperator, source=files)
     assert (om.names(), om.tags(key, "id")) == (TABLES, ["PII.Sensitive"])
+
+
+def test_lineage_finds_each_table_by_its_location(files, om):
+    run(IngestTablesOperator, source=files)
+    *sources, target = TABLES
+    run(EmitLineageOperator, edges=[Edge(f"{files.uri}/{it}", f"{files.uri}/{target}") for it in sources])
+    assert [it for it in sources if om.edge(f"bucket.{it}", f"bucket.{target}") is not None] == sources
 
 
 def test_nothing_is_retired_that_is_broken_or_being_written(files, bucket, om):

@@ -1,6 +1,7 @@
-"""Parquet, ORC and Avro tables, and JSON where it is alike, through the operators."""
+"""Parquet, ORC and Avro tables, and JSON and Delta where they are alike, through the operators."""
 
 import os
+import re
 import shutil
 from uuid import UUID
 
@@ -20,6 +21,7 @@ from tests.sources.files.csv.support import write
 from tests.sources.files.json.support import lines
 from tests.sources.test_arrow_types import FLAT
 from tests.support.measuring import column_profile, failed_rows, sent, series
+from tests.support.mixed_bucket import write_delta
 from tests.support.tasks import counts, fails, run
 
 T = "bucket.t"
@@ -30,22 +32,34 @@ def source(bucket, unique):
     return FileSource(service=unique, uri=bucket.as_uri())
 
 
-@pytest.mark.parametrize("format_", ["parquet", "orc", "avro", "jsonl"])
-def test_a_folder_goes_through_every_job(source, bucket, om, proxy, tmp_path, format_):
-    def part(*scores):
-        rows = [{"score": it, "who": {"contact": "kim@example.com"}} for it in scores]
+def write_years(folder, format_, years):
+    for year, scores in years.items():
+        rows = [{"score": it, "who": {"contact": "kim@example.com", "nick": "wren", "age": 30}} for it in scores]
+        if format_ == "delta":
+            table = pa.Table.from_pylist([it | {"year": year} for it in rows])
+            write_delta(folder, table, mode="append", partition_by=["year"])
+            continue
         if format_ == "jsonl":
-            return lines(*rows)
-        if format_ == "avro":
-            return as_avro(record(score=["null", "long"], who=record("w", contact="string")), rows)
-        return {"parquet": as_parquet, "orc": as_orc}[format_](pa.Table.from_pylist(rows))
+            content = lines(*rows)
+        elif format_ == "avro":
+            who = record("w", contact="string", nick="string", age="long")
+            content = as_avro(record(score=["null", "long"], who=who), rows)
+        else:
+            content = {"parquet": as_parquet, "orc": as_orc}[format_](pa.Table.from_pylist(rows))
+        write(folder, {f"year={year}/part-0.{format_}": content})
 
-    write(bucket, {f"t/year=2023/part-0.{format_}": part(5, None), f"t/year=2024/part-0.{format_}": part(101)})
-    write(bucket, {f"broken.{format_}": b"not that"})
+
+@pytest.mark.parametrize("format_", ["parquet", "orc", "avro", "jsonl", "delta"])
+def test_a_folder_goes_through_every_job(source, bucket, om, proxy, tmp_path, format_):
+    write_years(bucket / "t", format_, {2023: (5, None), 2024: (101,)})
+    broken = "broken/_delta_log/00000000000000000000.json" if format_ == "delta" else f"broken.{format_}"
+    write(bucket, {broken: b"not that"})
     assert "broken" in fails(IngestTablesOperator, source=source).message
-    (bucket / f"broken.{format_}").unlink()
+    (bucket / broken).unlink()
+    om.tag(T, "PII.Sensitive", "who.nick")
     run(SampleDataOperator, source=source)
-    assert [(row[0], row[2]) for row in om.sample(T)["rows"]] == [(5, 2023), (None, 2023), (101, 2024)]
+    who = {"contact": "********", "nick": "********", "age": 30}
+    assert sorted(om.sample(T)["rows"], key=lambda row: row[2]) == [[5, who, 2023], [None, who, 2023], [101, who, 2024]]
     for quick in (True, False):
         run(ProfileTablesOperator, source=source, quick=quick)
         assert series(om, T)[0]["rowCount"] == 3
@@ -53,18 +67,20 @@ def test_a_folder_goes_through_every_job(source, bucket, om, proxy, tmp_path, fo
     assert (score["nullCount"], score["min"], score["max"]) == (1, 5, 101)
     test = QualityTest("t", "columnValuesToBeBetween", "score", parameters={"maxValue": 100}, name="range")
     fails(QualityTestsOperator, source=source, tests=[test])
-    assert [row[0] for row in failed_rows(om, T, "score.range")] == [101]
-    assert "kim@" not in sent(proxy)
+    assert failed_rows(om, T, "score.range") == [[101, who, 2024]]
+    assert not any(value in sent(proxy) for value in ("kim@", "wren"))
     assert counts(run(IngestTablesOperator, source=source)) == {"unchanged": 1}
     (contract := tmp_path / "contract.yaml").write_text("table: t\nfreshness: {max_age: 1h}")
     run(QualityTestsOperator, source=source, contract=str(contract))
+    for log in bucket.glob("t/_delta_log/*.json"):
+        log.write_text(re.sub(r":\d{13}\b", f":{10**12}", log.read_text()))
     for file in bucket.glob("t/*/*"):
         os.utime(file, (10**9, 10**9))
     assert "minutes old" in fails(QualityTestsOperator, source=source, contract=str(contract)).message
 
     write(bucket, {"next.csv": "id\n1\n"})
     run(IngestTablesOperator, source=source)
-    edge = Edge(f"{bucket.as_uri()}/t/year=2024/part-0.{format_}", om.fqn("bucket.next.csv"))
+    edge = Edge(f"file://{next(bucket.glob('t/year=2024/*'))}", om.fqn("bucket.next.csv"))
     assert run(EmitLineageOperator, edges=[edge])["changes"][0]["entity"].startswith(f"{om.fqn(T)} -> ")
     shutil.rmtree(bucket / "t")
     run(IngestTablesOperator, source=source)

@@ -46,7 +46,10 @@ def under(folder, names):
         "topic+0+0000000000.json",
         "1706700000.123456.0a1b2c3d4e.jsonl.gz",
         "events-00000-of-00003.avro",
+        "LOAD0000000A.parquet",
         "0.parquet",
+        "2024-01-31/data.parquet",
+        "2024/01/31/events.jsonl",
         "2024-01.parquet",
         "events-0001.jsonl",
         "day=1/city=New%20York/anything.orc",
@@ -142,11 +145,18 @@ def test_what_is_left_out_is_kept_apart_from_bookkeeping():
     [
         *((f"t/{name}", True) for name in ("", "_SUCCESS", "README.md", ".part-0.parquet.crc")),
         *((f"t/{name}", False) for name in ("_temporary/0/", "__magic_job-1/x", ".spark-staging-1/x", "_started_1")),
-        ("t/a.parquet", False),
+        *((f"t/{name}", False) for name in ("a.parquet", "part-00000.json.bz2", "base_0000001/bucket_00000")),
     ],
 )
 def test_a_folder_is_gone_only_once_its_data_is(remains, is_gone):
     assert layout(remains).is_gone("t") is is_gone
+
+
+def test_a_part_that_cannot_be_unpacked_fails_only_a_folder_that_needs_it():
+    keys = ["t/part-00000.json", "t/part-00001.json.zst", "u/part-0.json", "u/backup.zip", "v.csv", "v.csv.zip"]
+    found = layout(*keys)
+    assert (list(found.tables), list(found.failures), found.is_gone("t")) == (["u", "v.csv"], ["t"], False)
+    assert list(layout(*keys, exclude="*.zst").tables) == ["t", "u", "v.csv"]
 
 
 def test_a_csv_source_vouches_only_for_csv_files():

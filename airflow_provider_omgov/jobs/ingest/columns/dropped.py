@@ -57,7 +57,7 @@ class DroppedColumns:
             return
         unknown = [it for it in self._paths if it not in match.old_paths and loosely(it) not in self._by_name]
         followed = set(map(match.in_place_of.get, unknown))
-        top_level = (it for it in match.gone if len(names.split(it)) == 1 and it not in followed)
+        top_level = (it for it in match.missing if len(names.split(it)) == 1 and it not in followed)
         if unknown and (lost := [it for it in top_level if SENSITIVE in match.columns[it].tag_names]):
             raise UnfitError(
                 f"its sensitive column {listed(lost)} is gone while {len(unknown)} new ones appear, so the table was "

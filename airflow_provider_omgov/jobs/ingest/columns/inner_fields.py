@@ -22,22 +22,20 @@ def with_inner_fields(
         if column.children:
             return with_inner_fields(column.children, stored, path)
         old = stored.get(path)
-        return _fields_of(old) if old and has_inner_fields(old) else ()
+        return spec_of(old).children if old and has_inner_fields(old) else ()
 
     return tuple(replace(column, children=children(path, column)) for path, column in paths_of(siblings, parent))
 
 
-def _fields_of(column: Column) -> tuple[ColumnSpec, ...]:
-    return tuple(
-        ColumnSpec(
-            name=it.name,
-            data_type=it.data_type or "UNKNOWN",
-            type_text=it.data_type_display or it.data_type or "unknown",
-            item_type=it.array_data_type,
-            length=it.data_length,
-            precision=it.precision,
-            scale=it.scale,
-            children=_fields_of(it),
-        )
-        for it in column.children or ()
+def spec_of(column: Column) -> ColumnSpec:
+    """The definition that leaves a stored column as it is."""
+    return ColumnSpec(
+        name=column.name,
+        data_type=column.data_type or "UNKNOWN",
+        type_text=column.data_type_display or column.data_type or "unknown",
+        item_type=column.array_data_type,
+        length=column.data_length,
+        precision=column.precision,
+        scale=column.scale,
+        children=tuple(map(spec_of, column.children or ())),
     )

@@ -8,6 +8,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.provenance.rule import Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import child_path, paths_of, walk
 from airflow_provider_omgov.jobs.ingest.columns.inner_fields import has_inner_fields, with_inner_fields
+from airflow_provider_omgov.jobs.ingest.columns.unseen import with_unseen
 from airflow_provider_omgov.jobs.source_tables import field_ids, uuid_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
@@ -35,14 +36,20 @@ class ColumnMatch:
             stored = {new: self.columns[old] for new, old in self.old_paths.items()}
             spec = replace(spec, columns=with_inner_fields(spec.columns, stored))
             self.old_paths = _match_columns(self.columns.keys(), ids, spec)
+        shown = set(self.old_paths.values())
+        self.missing = [path for path in self.columns if path not in shown]
+        """The stored paths that the source does not show."""
+        paths = [path for path, _ in walk(spec.columns)] if self.missing and not self.has_ids else []
+        places = zip(self.columns, paths, strict=True) if len(paths) == len(self.columns) else ()
+        self.in_place_of = {new: old for old, new in places if old not in shown and new not in self.old_paths}
+        """New path to old, of a header that changed in place. It was probably renamed, so it stays protected."""
+        if self.missing and goes_by_names and spec.may_have_more_columns:
+            spec = replace(spec, columns=with_unseen(spec.columns, table, self.old_paths))
+            self.old_paths = _match_columns(self.columns.keys(), ids, spec) | self.old_paths
         self.spec = spec
-        """The source's definition, with the fields that stay inside its columns."""
+        """The source's definition, with the stored columns and fields that stay."""
         self.new_paths = {"": "", **{old: new for new, old in self.old_paths.items()}}
         self.gone = [path for path in self.columns if path not in self.new_paths]
-        paths = [path for path, _ in walk(spec.columns)] if self.gone and not self.has_ids else []
-        places = zip(self.columns, paths, strict=True) if len(paths) == len(self.columns) else ()
-        self.in_place_of = {new: old for old, new in places if old not in self.new_paths and new not in self.old_paths}
-        """New path to old, of a header that changed in place. It was probably renamed, so it stays protected."""
         self.claims = Claims(set(table.source.from_source if table.source else ()))
 
     def is_a_persons(self, topic: str, value: object) -> bool:

@@ -1,6 +1,5 @@
 """A table of JSON objects: one file, or the parts of a folder."""
 
-import io
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -16,7 +15,7 @@ from airflow_provider_omgov.sources.arrow_types import by_name, columns_of, conf
 from airflow_provider_omgov.sources.cells import sample_of
 from airflow_provider_omgov.sources.files.csv.limits import COLUMNS, HEAD_BYTES, HEAD_PARTS, HEAD_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of, find_rows, utf8_pieces
+from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of
 from airflow_provider_omgov.sources.files.json.inference import Inference, Types
 from airflow_provider_omgov.sources.files.json.scan import JsonScan, nested_types
 from airflow_provider_omgov.sources.files.json.values import rows_of
@@ -24,34 +23,8 @@ from airflow_provider_omgov.sources.files.partitions import Parts
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
 
-_PROBE_BYTES = 2**18
 _BLOCK_BYTES, _HEAD_BLOCK_BYTES = 2**20, 2**17
 _MOST_NAMED = 8
-_BLANK = b" \t\r\n\x1e\xef\xbb\xbf"
-
-
-def holds_rows(store: Store, file: File) -> bool:
-    """Whether a file starts like a table: with an array of objects, or with one object and then another."""
-    if not file.key.lower().removesuffix(".gz").endswith(".json"):
-        return True
-    stream, start = io.BytesIO(store.read(file, 0, _PROBE_BYTES)), bytearray()
-    try:
-        for piece in utf8_pieces(stream, file.key, 2**10):
-            start += piece
-            if len(start) >= _PROBE_BYTES:
-                break
-    except ContentError:  # a range may end inside gzip's data or a character, but a whole file may not
-        if file.size <= _PROBE_BYTES:
-            return True  # so that it is refused by name
-    return _starts_with_rows(bytes(start))
-
-
-def _starts_with_rows(text: bytes) -> bool:
-    text = text.lstrip(_BLANK)
-    if text.startswith(b"["):
-        return text[1:].lstrip(_BLANK).startswith(b"{")
-    ends = find_rows(text)[1]
-    return text.startswith(b"{") and len(ends) > 0 and text[ends[0] :].lstrip(_BLANK + b",").startswith(b"{")
 
 
 class JsonTable:
@@ -61,8 +34,11 @@ class JsonTable:
         self._ref, self._store = ref, store
         self._location = store.uri(ref.handle.path)
         self._parts = Parts(ref.handle, self._location)
+        self._read_whole: set[str] = set()
+        """The keys of the parts whose every row is in the head."""
         if not (rows := self._first_rows()):
             raise ContentError(f"{self._location}: has no rows to take its columns from; fill it, or exclude it")
+        self._has_more_rows = len(self._read_whole) < len(self._parts.files)
         inference = Inference(rows, options.column_types)
         self._types = inference.types
         mixed = ", ".join(inference.mixed[:_MOST_NAMED]) + " and more" * (len(inference.mixed) > _MOST_NAMED)
@@ -89,7 +65,7 @@ class JsonTable:
             file_format="json",
             partitions=self._parts.specs(schema.names),
             has_guessed_types=True,
-            may_have_more_columns=True,
+            may_have_more_columns=self._has_more_rows,
             detected=self._detected,
         )
 
@@ -132,6 +108,8 @@ class JsonTable:
             while size > 0 and (block := next(blocks, None)):
                 rows += rows_of(block)
                 size -= max(len(block.data), len(block) * HEAD_BYTES // HEAD_ROWS)
+        if size > 0:
+            self._read_whole.add(part.key)
         return rows
 
     def _blocks(self, part: File, size: int) -> Generator[Block, None, None]:

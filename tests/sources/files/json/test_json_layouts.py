@@ -8,7 +8,7 @@ import pytest
 
 from airflow_provider_omgov.common.errors import SourceError
 from airflow_provider_omgov.sources.files.json.blocks import ROW_BYTES
-from airflow_provider_omgov.sources.files.json.table import holds_rows
+from airflow_provider_omgov.sources.files.json.probe import holds_rows
 from airflow_provider_omgov.sources.stores import LocalFolder
 from tests.sources.files.json.support import Read, lines, refusal
 
@@ -93,16 +93,13 @@ def test_only_a_file_of_rows_is_a_table(tmp_path, content, is_table):
     assert holds_rows(store, store.files("")[0][0]) is is_table
 
 
-def test_a_name_that_says_lines_needs_no_read_and_a_failed_read_is_no_answer(tmp_path):
-    for name in ("a.json", "b.jsonl", "c.NDJSON.gz"):
-        (tmp_path / name).write_bytes(LINES)
+def test_a_failed_read_is_no_answer(tmp_path):
+    (tmp_path / "a.json").write_bytes(LINES)
     store = LocalFolder(tmp_path)
-    unsure, *sure = store.files("")[0]
-    for path in tmp_path.iterdir():
-        path.unlink()
-    assert [holds_rows(store, it) for it in sure] == [True, True]
+    [file] = store.files("")[0]
+    (tmp_path / "a.json").unlink()
     with pytest.raises(SourceError):
-        holds_rows(store, unsure)
+        holds_rows(store, file)
 
 
 def test_parts_are_merged_and_their_folders_are_columns(tmp_path):
