@@ -77,7 +77,7 @@ def locate(
         for key, reason in {**listing.failures, **damaged}.items()
     ]
     by_fqn = {table.fqn: table.ref for table in proper}
-    adopted = former_entities(by_fqn, stored, listing.former_name_of) if listing.former_name_of else {}
+    adopted = former_entities(by_fqn, stored, listing.former_name_of) if isinstance(source, FileSource) else {}
     for table in proper:
         former = _fqn(source, table.ref, table.ref.former_name) if table.ref.former_name else table.fqn
         if uses[table.fqn] > 1:

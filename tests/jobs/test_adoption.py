@@ -99,7 +99,8 @@ def test_a_delta_table_keeps_its_entity_whatever_comes_later(connector, files, b
     assert counts(run(IngestTablesOperator, source=files)) == {"deleted": 1, "unchanged": 1}
     shutil.move(bucket.parent / "sales", bucket)
     write_parts(bucket / name)
-    assert "sales/orders was adopted under its name" in fails(IngestTablesOperator, source=files).message
+    for source in (files, replace(files, formats="parquet")):
+        assert "sales/orders was adopted under its name" in fails(IngestTablesOperator, source=source).message
     assert (om.names(), om.table(key)["id"]) == ([f"archive/{name}", name], table["id"])
     assert (om.tags(key, "who.nick"), om.table(key)["locationPath"]) == ([PII], f"file://{bucket}/sales/orders")
 
