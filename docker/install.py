@@ -53,7 +53,8 @@ def tested_pins(base: dict[str, str]) -> list[str]:
         sys.exit("BASE_IMAGE has no Airflow; use an official Airflow image, or OpenMetadata's ingestion image.")
     line = ".".join(base["apache-airflow"].split(".")[:2])
     if not (file := ROOT / "constraints" / f"airflow-{line}.txt").exists():
-        lines = " or ".join(sorted(it.stem.removeprefix("airflow-") for it in file.parent.glob("*.txt")))
+        *older, newest = sorted(it.stem.removeprefix("airflow-") for it in file.parent.glob("*.txt"))
+        lines = f"{', '.join(older)} or {newest}"
         sys.exit(f"The base image has Airflow {base['apache-airflow']}; use one with Airflow {lines}.")
     return file.read_text().splitlines()
 

@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import NotFoundError, brief
+from airflow_provider_omgov.openmetadata.errors import NotFoundError, brief, stale_replica
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE, KINDS
 from airflow_provider_omgov.openmetadata.patch import (
@@ -46,6 +46,10 @@ class Assets:
         if fresh := self.find(asset.kind, asset.fqn, deleted_too=deleted_too):
             return fresh
         raise NotFoundError(f"{asset.fqn} is not in OpenMetadata; it may have been deleted during this run", 404)
+
+    def whole(self, asset: StoredAsset) -> Asset:
+        """An editable copy with its columns' custom properties, which a listing leaves out."""
+        return self.read(asset) if asset.kind == "table" and self._properties.of_columns() else asset.load()
 
     def latest(self, asset: StoredAsset) -> StoredAsset:
         """The version that a write should start from. It is read only if no stored one is at hand."""
@@ -194,7 +198,9 @@ def _refused(tables: Sequence[Asset], reply: dict[str, Any]) -> dict[str, Except
         # A row gets 400 for any error, even a deadlock in the server's database.
         error = ConfigurationError if row.get("status") == 403 else OmgovError
         if (fqn := _row_fqn(row)) in errors:
-            errors[fqn] = error(f"OpenMetadata refused it with {row.get('status')} ({brief(row.get('message'))})")
+            status, words = row.get("status"), row.get("message")
+            stale = stale_replica(status, "PUT /tables/bulk", words)
+            errors[fqn] = stale or error(f"OpenMetadata refused it with {status} ({brief(words)})")
     return errors
 
 

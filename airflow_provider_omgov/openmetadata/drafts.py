@@ -17,8 +17,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.organization import Unit
-from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
+from airflow_provider_omgov.spec.names import STATE_PROPERTIES
 
 Json = dict[str, Any]
 LABEL, EDGE, RESTRICTION = "label", "edge", "restriction"
@@ -143,7 +143,8 @@ def _keyed_asset(asset: Asset | None) -> Json:
         return {}
     content = asset.as_json()
     content.pop("schemaDefinition", None)  # long, of no use to a later task, and a view's SQL may hold values
-    content.get("extension", {}).pop(PROPERTY, None)  # `state` has the same
+    for name in STATE_PROPERTIES:  # `state` has the same
+        content.get("extension", {}).pop(name, None)
     return _keyed(content)
 
 

@@ -10,8 +10,10 @@ from typing_extensions import Self
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.kinds import KINDS
+from airflow_provider_omgov.openmetadata.packing import pack
 from airflow_provider_omgov.openmetadata.state import PROPERTY, SourceState, State, dump, load
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire
+from airflow_provider_omgov.spec.names import STATE_PROPERTIES
 
 SENSITIVE = "PII.Sensitive"
 NOT_SENSITIVE = "PII.NonSensitive"
@@ -133,7 +135,7 @@ class Asset(Labelled, Entity):
         asset = cls.model_validate({**given, "kind": kind, "columns": columns or []})
         if text := asset.extension.get(PROPERTY):
             try:
-                asset.state = load(State, text, f'its custom property "{PROPERTY}"')
+                asset.state = load(State, text, f'its custom property "{PROPERTY}"', asset.extension)
             except ConfigurationError as error:
                 asset.state_error = str(error)
         return asset
@@ -154,13 +156,13 @@ class Asset(Labelled, Entity):
     @property
     def custom_properties(self) -> dict[str, Any]:
         """People's, without this provider's own."""
-        return {name: value for name, value in self.extension.items() if name != PROPERTY}
+        return {name: value for name, value in self.extension.items() if name not in STATE_PROPERTIES}
 
     @property
     def properties(self) -> dict[str, Any]:
         """The custom properties to store, with the state as it is now."""
         text = dump(self.state) if KINDS[self.kind].keeps_state else None
-        return self.custom_properties | ({PROPERTY: text} if text else {})
+        return self.custom_properties | (pack(text, self.extension) if text else {})
 
     def columns_by_path(self) -> dict[str, Column]:
         """Every column, nested ones too, each parent before its children."""

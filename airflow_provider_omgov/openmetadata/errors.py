@@ -7,10 +7,14 @@ import requests
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint
+from airflow_provider_omgov.openmetadata.kinds import KINDS
 
 TRY_LATER = (429, 502, 503, 504)
 _FINAL = (400, 403, 405, 413, 414, 415, 422, 431)
+_EXTENDED = {*(name for name, it in KINDS.items() if it.keeps_state), "domain", "dataProduct", "dataContract"}
 _SECRET = re.compile(r"eyJ[\w-]+\.[\w.-]+|fernet:[\w=-]+")
+_UNKNOWN_IN_WRITE = re.compile(r"Unknown custom field (.+)", re.IGNORECASE)
+_UNKNOWN_IN_READ = re.compile(r"(.+) instance for (\w+) not found")
 
 
 class ServerError(OmgovError):
@@ -31,6 +35,10 @@ class PatchRefusedError(ServerError):
 
 class NotFoundError(ServerError):
     """OpenMetadata itself said so. A gateway's 404 is never this."""
+
+
+class StaleReplicaError(ServerError):
+    """The process that answered does not know a custom property. The entity may well be there."""
 
 
 class UnavailableError(OmgovError):
@@ -83,12 +91,43 @@ def read_reply(endpoint: Endpoint, reply: requests.Response, request: str, confi
     detail = (body.get("message") or body.get("responseMessage")) if isinstance(body, dict) else None
     because = "" if confidential or not detail else f" ({brief(detail)})"
     if status == 403:
-        remedy = "use an admin's token" if "is not admin" in str(detail) else "give that user a role that allows it"
+        remedy = _remedy(request, str(detail))
         raise ForbiddenError(f"OpenMetadata forbids (403) the user of {connection} to {request}{because}; {remedy}.")
-    # The server can lose one of two custom properties that are defined at once. The next try defines that one again.
-    is_final = status in _FINAL and "unknown custom field" not in str(detail).lower()
-    error = NotFoundError if status == 404 and detail else RejectedError if is_final else ServerError
+    if stale := stale_replica(status, request, detail):
+        raise stale
+    error = NotFoundError if status == 404 and detail else RejectedError if status in _FINAL else ServerError
     raise error(f"OpenMetadata answered {status} to {request}{because}.", status)
+
+
+def stale_replica(status: int, request: str, detail: object) -> StaleReplicaError | None:
+    """The error for a refusal that is about an unknown custom property, if this is one.
+
+    Its 404 has the words of a missing entity's, with the property in place of the kind, and the kind in place of the
+    name. It is worth a retry: the server can also lose one of two definitions that arrive together.
+    """
+    if status == 404:
+        found = _UNKNOWN_IN_READ.fullmatch(str(detail))
+        if not found or found[2] not in _EXTENDED or f"/name/{found[2]}/" in f"{request}/":
+            return None
+    elif status != 400 or not (found := _UNKNOWN_IN_WRITE.search(str(detail))):
+        return None
+    return StaleReplicaError(
+        f'OpenMetadata answered {status} to {request}, as it does not know the custom property "{brief(found[1])}". '
+        "Up to 1.13.1, only the replica that was told of a new one does; restart all its replicas, and run again.",
+        status,
+    )
+
+
+def _remedy(request: str, detail: str) -> str:
+    """What to do about a 403."""
+    if "is not admin" in detail:
+        return "use an admin's token"
+    if request.startswith("PATCH") and "EditAll" in detail:
+        return (
+            "give that user a role that allows EditAll. Narrower operations such as EditTags will not do, as each "
+            "patch first tests that nobody else has written, and OpenMetadata counts that test as EditAll"
+        )
+    return "give that user a role that allows it"
 
 
 def _parse(endpoint: Endpoint, reply: requests.Response, request: str) -> Any:

@@ -8,10 +8,13 @@ from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.errors import NotFoundError
 from airflow_provider_omgov.openmetadata.http import Http
+from airflow_provider_omgov.openmetadata.packing import OVERFLOW_COLUMN
 from airflow_provider_omgov.openmetadata.patch import expect, remove
 from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.wire import Wire
+from airflow_provider_omgov.spec.names import OVERFLOW_PROPERTY
 
 _TEXTS = ("string", "markdown", "email", "sqlQuery", "duration", "date-cp", "dateTime-cp", "time-cp")
 _NUMBERS = {"integer": int, "timestamp": int, "number": float}
@@ -55,12 +58,13 @@ class Properties:
                 self._types[kind] = reply["id"], {it["name"]: _read(it) for it in reply.get("customProperties") or ()}
             return self._types[kind][1]
 
-    def define(self, kind: str, wanted: Property, description: str) -> None:
+    def define(self, kind: str, wanted: Property, description: str, config: Any = None) -> None:
         """Define a custom property, unless one has that name already."""
         with self._lock:
             if wanted.name not in self.of(kind):
                 value_type = {"id": self._http.get(f"/metadata/types/name/{wanted.type}")["id"], "type": "type"}
                 body = {"name": wanted.name, "description": description, "propertyType": value_type}
+                body |= {"customPropertyConfig": {"config": config}} if config else {}
                 self._http.put(f"/metadata/types/{self._types[kind][0]}", body)
                 self.of(kind)[wanted.name] = wanted
 
@@ -77,10 +81,21 @@ class Properties:
             self._types.pop(kind, None)
 
     def make_room_for_state(self, asset: Asset) -> None:
-        """Define the custom property that holds our state, if the asset is about to get it."""
-        if PROPERTY in asset.properties and PROPERTY not in asset.extension:
-            description = "Notes that airflow-provider-omgov keeps between runs. Please do not edit."
+        """Define the custom properties that hold our state, if the asset is about to get them."""
+        needed = asset.properties
+        description = "Notes that airflow-provider-omgov keeps between runs. Please do not edit."
+        if PROPERTY in needed and PROPERTY not in asset.extension:
             self.define(asset.kind, Property(name=PROPERTY, type="string"), description)
+        if OVERFLOW_PROPERTY in needed:
+            overflow = Property(name=OVERFLOW_PROPERTY, type="table-cp")
+            self.define(asset.kind, overflow, description, {"columns": [OVERFLOW_COLUMN]})
+
+    def of_columns(self) -> Collection[str]:
+        """The names of those that a table's columns can have. No listing shows their values."""
+        try:
+            return self.of("tableColumn").keys()
+        except NotFoundError:
+            return ()
 
 
 def _read(reply: dict[str, Any]) -> Property:

@@ -3,11 +3,13 @@
 import base64
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import Field
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata.packing import MALFORMED, PACKED_FORMAT, unpack
 from airflow_provider_omgov.openmetadata.wire import Wire
 from airflow_provider_omgov.spec.names import STATE_PROPERTY
 
@@ -339,14 +341,17 @@ def dump(state: State | RestrictionState) -> str | None:
     return text if content else None
 
 
-def load(model: type[_Stored], text: str | bytes, where: str) -> _Stored:
+def load(model: type[_Stored], text: str | bytes, where: str, properties: Mapping[str, Any] | None = None) -> _Stored:
+    """Read a state. That of an asset may be packed, and go on among the asset's other `properties`."""
     try:
         content = json.loads(text)
+        if properties and content["v"] == PACKED_FORMAT:
+            content = json.loads(unpack(content, properties))
         if (version := content.pop("v")) > FORMAT:
             raise ConfigurationError(f"{where} has format {version}, from a newer release; upgrade this provider")
         _upgrade_rename(content.get("source") or {})
         return model.model_validate(content)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except MALFORMED:
         raise ConfigurationError(f"{where} was edited and cannot be read; undo that edit, or clear it") from None
 
 

@@ -96,16 +96,25 @@ def _is_choice(value: Any, config: Any) -> bool:
     return chosen and (config.get("multiSelect", False) or len(value) <= 1)
 
 
+def _is_table(value: Any, config: Any) -> bool:
+    if not isinstance(value, dict) or not value.get("columns"):
+        return False
+    cells = [cell for row in value.get("rows", ()) for cell in row.items()]
+    used = {*value["columns"], *(column for column, _ in cells)}
+    return used <= {*config["columns"]} and all(isinstance(text, str) for _, text in cells)
+
+
 _TEXTS = ("string", "markdown", "sqlQuery", "duration", "date-cp", "dateTime-cp", "time-cp")
 
 # Each type of custom property, with its test of a value and the property's configuration.
 VALUE_TYPES: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(_TEXTS, lambda value, _: isinstance(value, str)),
     **dict.fromkeys(("integer", "timestamp"), lambda value, _: type(value) is int),
-    **dict.fromkeys(("timeInterval", "table-cp", "hyperlink-cp"), lambda value, _: isinstance(value, dict)),
+    **dict.fromkeys(("timeInterval", "hyperlink-cp"), lambda value, _: isinstance(value, dict)),
     "number": lambda value, _: type(value) in (int, float),
     "email": lambda value, _: isinstance(value, str) and "@" in value,
     "enum": _is_choice,
+    "table-cp": _is_table,
     "entityReference": _is_reference,
     "entityReferenceList": lambda value, kinds: isinstance(value, list) and all(_is_reference(v, kinds) for v in value),
 }
@@ -122,6 +131,7 @@ def check_properties(store: EntityStore, kind: EntityType, stored: Json, doc: Js
     for name, value in new.items():
         if name in old and old[name] == value:
             continue
+        store.replicas.check_sent(kind.name, name)
         defined = {p["name"]: p for p in store.get_by_name("type", kind.name).doc["customProperties"]}
         if name not in defined:
             raise BadRequest(f"Unknown custom field {name}")

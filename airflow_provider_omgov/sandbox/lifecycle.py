@@ -9,7 +9,7 @@ from functools import cache
 import jsonpatch
 import jsonpointer
 
-from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk, terms, views
+from airflow_provider_omgov.sandbox import checks, columns, indexing, labels, names, sdk, terms, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import EntityType
@@ -80,6 +80,7 @@ def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     entity.doc = labels.unlabelled(entity.kind, doc) | {"version": 0.1, "updatedAt": entity.tick(), "updatedBy": by}
     store.add(entity)
     store.mirror(entity, {})
+    indexing.index(entity, None, doc)
     return entity
 
 

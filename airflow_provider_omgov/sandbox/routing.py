@@ -132,6 +132,7 @@ def route(methods: str, path: str, needs: str | None = None, *, public: bool = F
 
 def answer(call: Call) -> Any:
     """Find the route, authenticate, look up what the path names, authorize, and call the handler."""
+    call.store.replicas.take_request()
     matching = [it for it in _ROUTES.get(tuple(call.path[:2]), ()) if it.matches(call.path)]
     if not (allowed := [it for it in matching if call.method in it.methods]):
         raise HttpError(405 if matching else 404)

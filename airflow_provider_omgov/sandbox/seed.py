@@ -78,6 +78,7 @@ def seed(store: EntityStore) -> None:
         sdk.model(kind.request)  # imported now, so that the server's thread never races its host's imports
         if "extension" in kind.properties:
             add("type", kind.name, description=kind.name, category="entity", customProperties=[])
+    add("type", "tableColumn", description="tableColumn", category="entity", customProperties=[])
     for name in checks.VALUE_TYPES:
         add("type", name, description=name, category="field")
 

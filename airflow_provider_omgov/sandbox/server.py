@@ -19,6 +19,7 @@ from airflow_provider_omgov.sandbox import (
     sdk,
 )
 from airflow_provider_omgov.sandbox.errors import ApiError
+from airflow_provider_omgov.sandbox.replicas import Replicas
 from airflow_provider_omgov.sandbox.routing import Call, Reply, answer
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.store import EntityStore
@@ -62,6 +63,7 @@ class Sandbox:
 
     :param port: the port on 127.0.0.1, or 0 for any free one.
     :param latency_ms: how long each request waits before it is answered.
+    :param replicas: how many processes of the server it poses as. They take the requests in turn.
     """
 
     version = sdk.VERSION
@@ -69,7 +71,8 @@ class Sandbox:
     bot_token: str
     admin_token: str
 
-    def __init__(self, port: int = 0, latency_ms: float = 0) -> None:
+    def __init__(self, port: int = 0, latency_ms: float = 0, *, replicas: int = 1) -> None:
+        self.replicas = Replicas(replicas)
         self._port = port
         self._latency_ms = latency_ms
 
@@ -79,6 +82,7 @@ class Sandbox:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         store = EntityStore(self.url)
+        store.replicas = self.replicas
         seed(store)
         self.bot_token = issue_token(store, store.get_by_name("user", "ingestion-bot"))
         self.admin_token = issue_token(store, store.get_by_name("user", "admin"))

@@ -10,6 +10,7 @@ from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.sandbox import names
 from airflow_provider_omgov.sandbox.errors import BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import EntityType, named
+from airflow_provider_omgov.sandbox.replicas import Replicas
 from airflow_provider_omgov.sandbox.sdk import Json
 
 _IN_REFERENCE = ("name", "fullyQualifiedName", "description", "displayName", "deleted")
@@ -74,6 +75,7 @@ def sort_key(entity: EntityRecord) -> tuple[str, str]:
 class EntityStore:
     def __init__(self, url: str) -> None:
         self.url = url
+        self.replicas = Replicas()
         self.signing_key = secrets.token_hex(32)
         self.search_settings: Json = {"globalSettings": {"enableAccessControl": False}}
         self.by_id: dict[str, EntityRecord] = {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import checks, columns, conditions, labels, names
+from airflow_provider_omgov.sandbox import checks, columns, conditions, indexing, labels, names
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
@@ -57,6 +57,7 @@ def update(
     if write.is_shallow:
         entity.doc |= {name: old[name] for name in entity.kind.own_links}
     store.mirror(entity, old)
+    indexing.index(entity, old, new)
     if fqn != entity.fqn:
         _move(store, entity, parent, fqn)
     if entity.kind.name == "type":

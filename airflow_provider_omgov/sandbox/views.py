@@ -31,6 +31,8 @@ def render(
     view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": store.href(entity)}
     if kind.name == "mlmodel" and not V2:  # a feature's tags are in the document, which has no empty list of them
         view = columns.rewritten(kind, view, lambda it: {name: value for name, value in it.items() if value != []})
+    if listed:  # the custom properties of columns are loaded only for one entity at a time
+        view = columns.rewritten(kind, view, lambda it: {name: it[name] for name in it if name != "extension"})
     if kind.name == "pipeline" and "owners" not in fields:
         view = columns.rewritten(kind, view, lambda task: {name: it for name, it in task.items() if name != "owners"})
     for name in ("tags", "extension", *kind.links, *kind.on_request):

@@ -6,6 +6,9 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 
 STATE_PROPERTY = "omgov"
 """The custom property in which this provider keeps its state."""
+OVERFLOW_PROPERTY = "omgovOverflow"
+"""The one in which a state goes on that is too long for the first."""
+STATE_PROPERTIES = (STATE_PROPERTY, OVERFLOW_PROPERTY)
 DEFINED_DESCRIPTION = "Defined from Airflow."
 RESTRICTING_DESCRIPTION = "Assets with this tag are hidden from some users."
 """What a task writes on the tags that it defines. Removal knows those tags by these texts, so they must not change."""

@@ -68,8 +68,14 @@ def test_a_mistyped_connector_or_another_airflow_stops_the_build(build):
     assert "openmetadata-ingestion[mysql,trino]" in build(OPENMETADATA, connectors="mysql, trino")
     with pytest.raises(SystemExit, match="CONNECTORS names trinno"):
         build(OPENMETADATA, connectors="mysql,trinno")
-    with pytest.raises(SystemExit, match=r"Airflow 3\.1 or 3\.3"):
-        build({"apache-airflow": "3.2.2"})
+    with pytest.raises(SystemExit, match=r"Airflow 3\.1, 3\.2 or 3\.3"):
+        build({"apache-airflow": "3.0.6"})
+
+
+@pytest.mark.parametrize(("airflow", "sdk"), [("3.2.1", "1.13.0.0"), ("3.2.2", "1.13.3.3"), ("3.3.1", "1.13.6.3")])
+def test_each_image_of_openmetadata_1_13_keeps_its_airflow_and_sdk(build, airflow, sdk):
+    asked = build({"apache-airflow": airflow, "openmetadata-ingestion": sdk})
+    assert [it for it in asked if "==" in it] == [f"apache-airflow=={airflow}", f"openmetadata-ingestion=={sdk}"]
 
 
 def test_pips_mirror_is_used(script, tmp_path, monkeypatch):

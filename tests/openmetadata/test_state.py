@@ -1,9 +1,16 @@
 """What format 1 stores must open whole, and mean the same, in every later release."""
 
+import base64
 import json
+import zlib
+
+import pytest
 
 from airflow_provider_omgov.common.digest import digest
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.provenance.values import value_digest
+from airflow_provider_omgov.openmetadata import packing
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.state import State, as_mark, dump, from_mark, load
 from airflow_provider_omgov.spec.scope import Scope
 
@@ -72,3 +79,50 @@ def test_what_the_first_release_marked_on_a_retired_entity_is_what_its_table_too
 
     assert (source().took_along, source().copied) == ({"k": "m"}, {})
     assert (source(uuid="u").took_along, source(uuid="u").copied) == ({}, {"k": "m"})
+
+
+def wide(columns):
+    table = Asset.new("table", "s", "d", "a", "t")
+    table.state.values = {"rules": {f"description 열{it}": digest(it) for it in range(columns)}}
+    return table
+
+
+def read_back(properties):
+    return Asset.from_reply("table", {"name": "t", "fullyQualifiedName": "s.d.a.t", "extension": properties})
+
+
+@pytest.mark.parametrize(("columns", "version", "rows"), [(500, 1, 0), (1500, 2, 0), (20_000, 2, 9)])
+def test_a_state_of_any_size_is_stored_in_short_values(columns, version, rows):
+    stored = (table := wide(columns)).properties
+    cells = [row["part"] for row in stored.get("omgovOverflow", {}).get("rows", [])]
+    assert (json.loads(stored["omgov"])["v"], len(cells)) == (version, pytest.approx(rows, rel=0.25))
+    assert max(len(it.encode()) for it in (stored["omgov"], *cells)) < 32_000
+    assert (read_back(stored).state, read_back(stored).custom_properties) == (table.state, {})
+
+
+def test_a_long_state_of_format_1_opens_and_is_packed():
+    table = read_back({"omgov": dump(wide(5000).state)})
+    assert (table.state, table.properties) == (wide(5000).state, wide(5000).properties)
+
+
+def packed(content, level=9):
+    return {"omgov": json.dumps({"v": 2, "packed": base64.b64encode(zlib.compress(content, level)).decode()})}
+
+
+def test_another_compressors_output_is_not_written_again():
+    stored = packed(dump(wide(1000).state).encode(), level=1)
+    assert read_back(stored).properties == stored != wide(1000).properties
+
+
+def test_packed_state_that_is_not_whole_is_refused(monkeypatch):
+    stored = wide(10_000).properties
+    rows = stored["omgovOverflow"]["rows"]
+    for edited in ([], rows[1:], rows[:-1], rows[::-1], rows * 2, [{"part": 1}], None):
+        assert "was edited" in read_back(stored | {"omgovOverflow": {"rows": edited}}).state_error
+    assert "format 3, from a newer release" in read_back({"omgov": '{"v":3,"packed":""}'}).state_error
+    assert read_back({"omgovOverflow": stored["omgovOverflow"]}).properties == {}
+
+    monkeypatch.setattr(packing, "MAX_STATE_BYTES", 2**16)
+    assert "was edited" in read_back(packed(b'{"v":1}' + b" " * 2**16)).state_error
+    with pytest.raises(ConfigurationError, match="would pass"):
+        wide(10_000).properties  # noqa: B018

@@ -14,7 +14,7 @@ from airflow_provider_omgov.operators import (
 )
 from tests.support.payloads import add
 from tests.support.proxy import HANG_UP, Reply
-from tests.support.tasks import fails, run
+from tests.support.tasks import connect, fails, run
 
 GOOD = b"id,name\n1,x\n2,y\n"
 
@@ -115,3 +115,12 @@ def test_a_service_that_another_shard_has_just_made_is_no_mistake(bucket, files,
     proxy.on("GET", "/tables", make_it_first)
     run(IngestTablesOperator, source=files)
     assert om.names() == ["a.csv"]
+
+
+def test_a_user_who_may_only_edit_tags_is_told_why_that_is_not_enough(put_table, person, proxy, unique, monkeypatch):
+    put_table()
+    conn_id = connect(monkeypatch, "tagger", conn_type="omgov", host=proxy.url, password=person.token)
+    tagging = {"select": Selector(service=unique), "tags": ["PII.Sensitive"], "openmetadata_conn_id": conn_id}
+    run(BulkTagOperator, task_id="defines", select=Selector(service=unique), tags=["Tier.Tier3"])
+    failure = fails(BulkTagOperator, **tagging)
+    assert ("such as EditTags will not do" in " ".join(failure.message.split()), failure.retried) == (True, False)

@@ -47,7 +47,7 @@ class Governance:
 
 def read(server: Server, location: str, namespaces: Mapping[str, str]) -> Governance:
     """How the asset at a lineage location, such as an FQN or a URI, is governed."""
-    asset = Resolver(server, namespaces).resolve(location).load()
+    asset = server.assets.whole(Resolver(server, namespaces).resolve(location))
     if asset.state_error:
         raise ConfigurationError(f"{asset.fqn}: {asset.state_error}")
     risks = (

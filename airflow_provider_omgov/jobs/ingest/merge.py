@@ -89,6 +89,7 @@ class Merge:
         if column.constraint in (None, "NOT_NULL") and spec.field_id is not None:
             column.constraint = "NOT_NULL" if spec.required else None
         column.tags = merged_labels(self.server, labels)
+        column.extension = {key: it for old in reversed(olds) for key, it in (old.extension or {}).items()} or None
         texts = [(match, old, match.columns[old].description) for match, old in origins]
         column.description = self._description(path, spec.comment, texts)
         if returning and returning.description and column.description in (None, "", spec.comment):

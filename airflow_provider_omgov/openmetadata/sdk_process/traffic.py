@@ -14,7 +14,7 @@ import tenacity
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.http_session import HttpSession as OwnSession
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.openmetadata.errors import TRY_LATER, brief
+from airflow_provider_omgov.openmetadata.errors import TRY_LATER, brief, stale_replica
 from airflow_provider_omgov.openmetadata.http import Endpoint
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.patch import Operation, expect
@@ -137,9 +137,10 @@ class Traffic:
             self.met_edge |= path.startswith(_EDGE)
             if method != "GET":
                 self._wrote(attempt, path, sent, reply)
-        elif _is_failure(method, path, status):
+        else:
             words = reply.get("message") if isinstance(reply, dict) else None
-            self._refused(attempt, self._subject(path, sent), status, words or response.reason)
+            if _is_failure(method, path, status) or stale_replica(status, path, words):
+                self._refused(attempt, self._subject(path, sent), status, words or response.reason)
         return response
 
     def _may_overwrite(self, method: str, path: str) -> bool:
@@ -153,9 +154,10 @@ class Traffic:
 
     def _refused(self, attempt: _Attempt, entity: str, status: int, words: str) -> None:
         self.refusals.add(words)
-        reason = f"OpenMetadata answered {status} ({brief(words)})"
+        stale = stale_replica(status, f"{attempt[0]} {unquote(urlsplit(attempt[1]).path)}", words)
+        reason = str(stale or f"OpenMetadata answered {status} ({brief(words)})")
         # A 400 to a patch may be its failed condition, and one to a row of a batch any error at all.
-        is_invalid = status == 400 and attempt[0] != "PATCH" and "/bulk" not in attempt[1]
+        is_invalid = status == 400 and attempt[0] != "PATCH" and "/bulk" not in attempt[1] and not stale
         failure = Change(entity, "failed", reason, permanent=is_invalid or status in (401, 403))
         self._failures.setdefault(attempt, []).append(failure)
 

@@ -83,7 +83,7 @@ def export_service(server: Server, service: str, name: str | None = None) -> Exp
     if entry := organization.service(services):
         groups[_MAIN][_key(services[0])] = entry
     for asset, key in _keys(assets):
-        if entry := reader.entry(asset.load(), can_be_named=bool(key)):
+        if entry := reader.entry(catalog.assets.whole(asset), can_be_named=bool(key)):
             groups[_group(asset)][key] = entry
 
     glossaries, files = glossary_files(catalog, tally)

@@ -65,6 +65,8 @@ def save(call: Call, drafted: EntityRecord) -> Reply:
 
 def put(call: Call, drafted: EntityRecord) -> Reply:
     """Create or update an entity, with no permission asked."""
+    if stored := call.store.find(drafted.kind.name, drafted.fqn):
+        _loaded(call, stored)
     entity, echo = lifecycle.put(call.store, drafted, WriteContext(call.subject, is_put=True))
     return Reply(200 if echo else 201, written(call, entity, echo))
 
@@ -147,20 +149,26 @@ def _is_skipped(call: Call, drafted: EntityRecord, write: WriteContext) -> bool:
 def get(kind: EntityType, call: Call, key: str) -> Json:
     fields = call.fields(kind)
     entity = call.permitted("ViewBasic", call.entity(kind.name, key, call.include))
-    return views.render(call.store, entity, fields)
+    return views.render(call.store, _loaded(call, entity) if "extension" in fields else entity, fields)
+
+
+def _loaded(call: Call, entity: EntityRecord) -> EntityRecord:
+    """Load an entity's custom properties, as every write of it does first."""
+    call.store.replicas.check_stored(entity.kind.name, entity.doc.get("extension", ()))
+    return entity
 
 
 def _patch(kind: EntityType, call: Call, key: str) -> Json:
     steps, if_match, source = call.patch(), call.headers.get("if-match"), call.query.get("changeSource")
     if source not in _CHANGE_SOURCES:
         raise BadRequest(f"query param changeSource must be one of {_CHANGE_SOURCES[1:]}")
-    entity = call.entity(kind.name, key)
+    entity = _loaded(call, call.entity(kind.name, key))
     write = WriteContext(call.subject, locked=bool(if_match), source=source)
     return written(call, entity, lifecycle.patch(call.store, entity, steps, write, if_match))
 
 
 def _delete(kind: EntityType, call: Call, key: str) -> Json:
-    entity = call.permitted("Delete", call.entity(kind.name, key, "all"))
+    entity = call.permitted("Delete", _loaded(call, call.entity(kind.name, key, "all")))
     lifecycle.delete(
         call.store, entity, call.subject.name, recursive=call.flag("recursive"), hard=call.flag("hardDelete")
     )

@@ -61,6 +61,8 @@ def define_property(call: Call, entity_type: EntityRecord) -> Json:
     if value_type.name in checks.NEED_CONFIG and not sent.get("customPropertyConfig", {}).get("config"):
         raise BadRequest(f"A custom property of type {value_type.name} must have customPropertyConfig")
     defined = {known["name"]: known for known in entity_type.doc["customProperties"]}
+    if sent["name"] not in defined:
+        store.replicas.define(entity_type.name, sent["name"])
     # A property keeps the type that it was first given.
     reference = defined.get(sent["name"], {}).get("propertyType") or store.reference(value_type)
     defined[sent["name"]] = sent | {"propertyType": reference}

@@ -28,7 +28,7 @@ def _document(call: Call, entity: EntityRecord) -> Json:
     fields = {"tags", "columns", "owners", "domains", "schemaDefinition", "queryUsedIn"}
     upstream = [{"fromEntity": {"id": id}} for id in call.store.upstream[entity.id]]
     indexed = {"entityType": entity.kind.name, "deleted": entity.deleted, "upstreamLineage": upstream}
-    return views.render(call.store, entity, fields) | indexed
+    return views.render(call.store, entity, fields, entity.attached.get("indexed")) | indexed
 
 
 def _field(document: Any, name: str) -> Any:
@@ -65,7 +65,7 @@ def _holds(query: Json, document: Json) -> bool:
 def _answer(call: Call, matches: Callable[[EntityRecord], bool]) -> Json:
     kinds = [kind for index in call.query.get("index", "table").split(",") for kind in _indexed(index)]
     live = (entity for kind in kinds for entity in call.store.listing(kind) if entity.deleted == call.flag("deleted"))
-    found = list(filter(matches, live))
+    found = [it for it in live if it.attached.get("indexed", True) and matches(it)]
     total, is_sorted = len(found), call.query.get("sort_field") == "fullyQualifiedName"
     if is_sorted:
         descending, after = call.query.get("sort_order", "desc") == "desc", call.query.get("search_after")

@@ -9,7 +9,7 @@ from typing_extensions import Self
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import Arguments, Flag, Integer, OptionalText, Options, Texts, read_by, text
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
-from airflow_provider_omgov.spec.names import STATE_PROPERTY
+from airflow_provider_omgov.spec.names import STATE_PROPERTIES
 from airflow_provider_omgov.spec.selector import Level, Selector
 
 _Level = Annotated[Level, read_by(lambda name, value: text(name, value) or "asset", Level)]
@@ -47,10 +47,8 @@ class CuratedValues(Arguments):
             raise ConfigurationError(
                 f'The property "{empty[0]}" has no value; leave it out, and prune=True removes it.'
             )
-        if STATE_PROPERTY in self.properties:
-            raise ConfigurationError(
-                f'The custom property "{STATE_PROPERTY}" is this provider\'s own; choose another name.'
-            )
+        if taken := [name for name in STATE_PROPERTIES if name in self.properties]:
+            raise ConfigurationError(f'The custom property "{taken[0]}" is this provider\'s own; choose another name.')
         return self
 
 

@@ -149,7 +149,7 @@ def test_edited_state_fails_its_table_and_no_other(lake, iceberg, ingest, om):
     lake.create("sales.b")
     ingest()
     om.edit("sales.a", extension={"omgov": "oops"})
-    om.edit("sales.b", extension={"omgov": '{"v":2}'})
+    om.edit("sales.b", extension={"omgov": '{"v":3}'})
     lake.create("sales.c")
     failure = fails(IngestTablesOperator, source=iceberg)
     assert counts(failure.report) == {"created": 1, "failed": 2}

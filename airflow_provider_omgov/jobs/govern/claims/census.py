@@ -21,6 +21,7 @@ from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.glossaries import Term
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
+from airflow_provider_omgov.openmetadata.packing import is_packed
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import LEDGER, PROPERTY, RESULTS
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
@@ -105,7 +106,9 @@ class Census:
     def out_of_reach(self, marks: Collection[str]) -> Iterator[Change]:
         """The findings for the assets on which these marks' claims cannot be changed."""
         spellings = [json.dumps(it, ensure_ascii=False).rstrip('"') for it in marks]
-        yield from (failure for failure, text in self._unreadable.items() if any(it in text for it in spellings))
+        for failure, text in self._unreadable.items():
+            if is_packed(text) or any(it in text for it in spellings):
+                yield failure
         if deleted := sorted(it.fqn for it, its in self.marks_on_deleted.items() if not its.isdisjoint(marks)):
             detail = (
                 f"their claims stay, as they cannot be written; run this again if one returns: {listed(deleted, 3)}"

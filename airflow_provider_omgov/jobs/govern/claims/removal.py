@@ -24,9 +24,9 @@ from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import PROPERTY, RISK_PROPERTY, State
+from airflow_provider_omgov.openmetadata.state import RISK_PROPERTY, State
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
-from airflow_provider_omgov.spec.names import RECORDS_SERVICE
+from airflow_provider_omgov.spec.names import RECORDS_SERVICE, STATE_PROPERTIES
 from airflow_provider_omgov.spec.workflow import record_of
 
 
@@ -162,7 +162,7 @@ class Clearing:
         """The server deletes a property's values along with it, so one in which a person has written stays."""
         properties = self._server.properties
         for kind in (name for name, it in KINDS.items() if it.keeps_state):
-            ours = [it for it in (PROPERTY, RISK_PROPERTY) if it in properties.of(kind)]
+            ours = [it for it in (*STATE_PROPERTIES, RISK_PROPERTY) if it in properties.of(kind)]
             assets = (it.load() for it in self._census.assets if it.kind == kind and RISK_PROPERTY in ours)
             if any(RISK_PROPERTY in it.extension and not it.state.risks for it in assets):
                 ours.remove(RISK_PROPERTY)

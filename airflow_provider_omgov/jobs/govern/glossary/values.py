@@ -19,9 +19,9 @@ from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import own
 from airflow_provider_omgov.openmetadata.glossaries import STATUSES, Reference, TermRelation
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import PROPERTY
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.sources.files.csv.records import csv_reader
+from airflow_provider_omgov.spec.names import STATE_PROPERTIES
 
 _Columns = dict[str, tuple[str, Callable[[str], Any]]]
 """By column, the term's attribute and the function that reads a cell."""
@@ -80,7 +80,7 @@ class ValueReader:
         lines = io.StringIO(row.cells.get("extension", ""), newline="")
         for entry in chain.from_iterable(csv_reader(lines, delimiter=";", skipinitialspace=True)):
             name, _, text = entry.partition(":")
-            if name and name != PROPERTY:
+            if name and name not in STATE_PROPERTIES:
                 self._read_property(name, text, values)
         return values
 

@@ -14,8 +14,6 @@ from airflow_provider_omgov.openmetadata.patch import label_json
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.sources.tables import TableSpec
 
-MAX_REMEMBERED = 100
-
 
 class _DroppedColumn(Column):
     excluded: bool = False
@@ -28,6 +26,7 @@ class DroppedColumns:
     def __init__(self, matches: Sequence[ColumnMatch], spec: TableSpec, server: Server) -> None:
         self._matches, self._paths = matches, [path for path, _ in walk(spec.columns)]
         self._exists = cache(lambda tag: server.vocabulary.find(tag) is not None)
+        self._defined = cache(server.properties.of_columns)
         self._remembered: dict[str, _DroppedColumn] = {}
         for match in reversed(matches):
             excluded = profiler_settings.excluded(server, match.table) if match.gone else ()
@@ -41,7 +40,9 @@ class DroppedColumns:
             return None
         old = self._remembered[was]
         tags = [label for label in old.tags if self._exists(label.tag)]
-        return Column(name=old.name, tags=tags, description=old.description, display_name=old.display_name)
+        column = Column(name=old.name, tags=tags, description=old.description, display_name=old.display_name)
+        column.extension = {name: it for name, it in (old.extension or {}).items() if name in self._defined()} or None
+        return column
 
     def inherited(self, path: str, has_children: bool) -> Iterator[Label]:
         """The tags of columns that are gone, but whose values are probably in this one now."""
@@ -65,13 +66,11 @@ class DroppedColumns:
             )
 
     def remaining(self) -> dict[str, dict]:
-        """What to store of the columns that are still away. The protected ones are forgotten last."""
+        """What to store of the columns that are still away."""
         if not self._remembered:
             return {}
         back = {self._by_name.get(loosely(path)) for path in self._paths}
-        waiting = [(path, column) for path, column in self._remembered.items() if path not in back]
-        waiting.sort(key=lambda it: SENSITIVE in it[1].tag_names or it[1].excluded)
-        return {path: column.as_json() for path, column in waiting[-MAX_REMEMBERED:]}
+        return {path: column.as_json() for path, column in self._remembered.items() if path not in back}
 
 
 def excluded_before(table: Asset, histories: Iterable[Asset]) -> list[str]:
@@ -89,9 +88,9 @@ def _departed(table: Asset) -> dict[str, _DroppedColumn]:
 def _curation(match: ColumnMatch, path: str, excluded: Collection[str]) -> _DroppedColumn | None:
     old = match.columns[path]
     tags = [Label.model_validate(label_json(label)) for label in old.own_labels]
-    kept = _DroppedColumn(name=old.name, tags=tags, excluded=path in excluded)
+    kept = _DroppedColumn(name=old.name, tags=tags, extension=old.extension or None, excluded=path in excluded)
     if match.is_a_persons(path, old.description):
         kept.description = old.description
     if old.display_name and names.column_name(old.display_name) != old.name:
         kept.display_name = old.display_name
-    return kept if kept.tags or kept.description or kept.display_name or kept.excluded else None
+    return kept if kept.tags or kept.description or kept.display_name or kept.extension or kept.excluded else None
