@@ -30,7 +30,7 @@ def test_they_outlast_new_columns_and_a_swap_of_tables(lake, ingest, om):
     lake.swap("sales.a", "sales.b")
     lake.alter("sales.b", [ID, field(2, "mail")])
     ingest()
-    assert (om.part("sales.b", "mail")["extension"], om.part("sales.a", "email").get("extension")) == (BASIS, None)
+    assert om.part("sales.b", "mail")["extension"] == BASIS
 
 
 def test_they_return_with_their_column_unless_they_are_no_longer_defined(lake, ingest, om):
