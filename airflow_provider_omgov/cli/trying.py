@@ -36,6 +36,9 @@ def add_commands(commands: Commands) -> None:
     )
     sandbox.add_argument("--port", type=_port, default=8585, help="0 picks a free one (default: %(default)s)")
     sandbox.add_argument("--latency-ms", type=float, default=0, metavar="M", help="delay each reply by this long")
+    sandbox.add_argument(
+        "--version", metavar="V", help="pose as 1.12, 1.13, 2.0, 2.1 or a full version (default: the SDK's)"
+    )
 
 
 def _port(text: str) -> int:
@@ -90,7 +93,11 @@ def _sandbox(arguments: argparse.Namespace, _: Console) -> int:
     from airflow_provider_omgov.sandbox.server import Sandbox
 
     try:
-        with contextlib.suppress(KeyboardInterrupt), Sandbox(arguments.port, arguments.latency_ms) as sandbox:
+        sandbox = Sandbox(arguments.port, arguments.latency_ms, version=arguments.version)
+    except ValueError as error:
+        arguments.refuse(str(error))
+    try:
+        with contextlib.suppress(KeyboardInterrupt), sandbox:
             _stop_on_signals()
             print(f"This is a test double of OpenMetadata {sandbox.version}, kept in memory. Ctrl-C stops it.")
             print(f"URL:         {sandbox.url}")

@@ -5,6 +5,7 @@ from typing import Any
 
 from jsonpointer import resolve_pointer
 
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.entities import Asset, Column
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.kinds import KINDS
@@ -38,9 +39,10 @@ _AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def no_deletions(kind: str, is_v2: bool) -> dict[str, bool]:
+def no_deletions(kind: str, version: str) -> dict[str, bool]:
     """Return the settings that turn deletion off. By default a workflow deletes even what it could not read."""
-    return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if is_v2 or assets != "Charts"}
+    has_charts = releases.CHART_DELETION.is_in(version)
+    return {f"markDeleted{assets}": False for assets in _DELETED.get(kind, ()) if has_charts or assets != "Charts"}
 
 
 def type_of(column: Column) -> tuple[str | None, str | None]:
@@ -52,11 +54,11 @@ def has_connection(http: Http, service: Asset) -> bool:
     return bool((http.get(f"{KINDS[service.kind].route}/{service.id}").get("connection") or {}).get("config"))
 
 
-def agent_type(kind: str, is_v2: bool) -> tuple[str, dict[str, Any]]:
+def agent_type(kind: str, version: str) -> tuple[str, dict[str, Any]]:
     """Return the type and config of a workflow's agent. Run from the UI, it would find and delete nothing."""
     pipeline_type, config = _AGENTS.get(kind, ("metadata", {}))
     nothing = {FILTERS[kind]: {"excludes": [".*"]}} if kind in FILTERS else {}
-    return pipeline_type, {"type": kind, **config, **nothing, **no_deletions(kind, is_v2)}
+    return pipeline_type, {"type": kind, **config, **nothing, **no_deletions(kind, version)}
 
 
 def title_and_token(config: Any) -> tuple[str, str] | None:

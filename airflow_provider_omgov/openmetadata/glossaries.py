@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.errors import ServerError
@@ -144,7 +144,7 @@ class Glossaries:
             style = {**after.style, "color": after.color, "iconURL": after.icon}
             yield add("/style", {name: value for name, value in style.items() if value})
         # One by one: a relation made from its other end gives this term no new version.
-        typed = self._http.is_v2
+        typed = self._http.has(releases.TYPED_RELATED_TERMS)
         for index, relation in reversed(list(enumerate(before.relations))):
             if relation not in after.relations:
                 at = f"/relatedTerms/{index}"

@@ -27,6 +27,7 @@ from airflow_provider_omgov.openmetadata.errors import (
     UnsettledError,
     read_reply,
 )
+from airflow_provider_omgov.openmetadata.releases import Trait
 
 log = logging.getLogger(__name__)
 
@@ -75,9 +76,9 @@ class Http:
         url, connection = self.endpoint.url, self.endpoint.connection
         raise ConfigurationError(f"{url} does not serve OpenMetadata's API; check the host of {connection}.")
 
-    @property
-    def is_v2(self) -> bool:
-        return not self.server_version.startswith("1.")
+    def has(self, trait: Trait) -> bool:
+        """Whether the server has one of the abilities or faults in `releases`."""
+        return trait.is_in(self.server_version)
 
     def get(self, path: str, **params: Any) -> Any:
         return self.send("GET", path, params=params)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from tenacity import RetryError, Retrying, TryAgain, retry_never, stop_after_attempt
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Label, Labelled, own
 from airflow_provider_omgov.openmetadata.errors import PatchRefusedError, RejectedError, ServerError
@@ -60,8 +61,8 @@ def patch_carefully(
 
 
 def _may_lock(http: Http, operations: list[Operation]) -> bool:
-    """Before 2.0, a patch with If-Match answers 200 but drops changes to columns, rules and roles."""
-    return http.is_v2 or all(it["path"].split("/")[1] in _COMMON for it in operations)
+    """Whether the patch can carry If-Match and still be stored whole."""
+    return not http.has(releases.IF_MATCH_DROPS_EDITS) or all(it["path"].split("/")[1] in _COMMON for it in operations)
 
 
 def add(path: str, value: Any) -> Operation:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from airflow_provider_omgov.sandbox import columns, labels
+from airflow_provider_omgov.sandbox import columns, labels, releases
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sdk import Json
 
@@ -26,6 +26,8 @@ class Changes:
         self.is_breaking = False
 
         compared = (old.keys() | new.keys()) - _NOT_COMPARED - {*kind.unnoticed, *kind.parts[:1]}
+        if releases.DEFINITION_UNNOTICED.applies():
+            compared -= {"schemaDefinition"}
         for name in sorted(compared & _COMMON if shallow else compared):
             self._compare(name, old.get(name), new.get(name))
         self._compare_labels("tags", old, new)

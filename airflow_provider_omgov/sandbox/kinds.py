@@ -117,7 +117,7 @@ _ALL = [
         filters={"database": ("database", "databaseSchema")},
         parts=("columns",),
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),
-        unnoticed=("tablePartition", "fileFormat", *(() if sdk.V2 else ("schemaDefinition",))),
+        unnoticed=("tablePartition", "fileFormat"),
         lost_on_patch=("schemaDefinition",),
         inherits=_OWNED,
     ),

@@ -9,12 +9,12 @@ from functools import cache
 import jsonpatch
 import jsonpointer
 
-from airflow_provider_omgov.sandbox import checks, columns, indexing, labels, names, sdk, terms, views
+from airflow_provider_omgov.sandbox import checks, columns, indexing, labels, names, releases, sdk, terms, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import EntityType
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 from airflow_provider_omgov.sandbox.updating import WriteContext, follow_tag, update
 
@@ -73,7 +73,7 @@ def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     doc = entity.doc
     checks.check_foreign_keys(store, doc)
     checks.check_properties(store, entity.kind, {}, doc)
-    for column in [] if sdk.V2 else columns.of(entity.kind, doc):
+    for column in columns.of(entity.kind, doc) if releases.NEW_COLUMNS_LOSE_PROPERTIES.applies() else []:
         column.pop("extension", None)
     for target in labels.targets(entity.kind, doc):
         labels.add(entity, target["fullyQualifiedName"], target.get("tags", []))
@@ -120,19 +120,19 @@ def patch(
 
 
 def apply_patch(doc: Json, steps: list[Json]) -> Json:
-    doc = json.loads(json.dumps(doc))
+    doc, lenient = json.loads(json.dumps(doc)), releases.LENIENT_PATCH.applies()
     for step in steps:
         container, _, member = step["path"].rpartition("/")
         if member.endswith("href"):
             continue
         try:
-            if V2 and step["op"] == "replace" and isinstance(jsonpointer.resolve_pointer(doc, container), dict):
+            if lenient and step["op"] == "replace" and isinstance(jsonpointer.resolve_pointer(doc, container), dict):
                 step = step | {"op": "add"}
             doc = jsonpatch.apply_patch(doc, [json.loads(json.dumps(step))], in_place=True)
         except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
             # A failed `test` looks like any other step that does not apply; 1.12 has no handler for either.
             message = f"The JSON Patch operation '{step['op']}' failed for path '{step['path']}'"
-            raise (BadRequest if V2 else ApiError)(message) from None
+            raise (BadRequest if lenient else ApiError)(message) from None
     return doc
 
 

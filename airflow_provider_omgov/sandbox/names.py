@@ -2,16 +2,17 @@
 
 import re
 
+from airflow_provider_omgov.sandbox import releases
 from airflow_provider_omgov.sandbox.errors import BadRequest
-from airflow_provider_omgov.sandbox.sdk import V2
 
-_FORBIDDEN = re.compile(r'::|[>"\x00-\x1f]' if V2 else r'::|["\n\r\x85\u2028\u2029]')
+_FORBIDDEN = re.compile(r'::|["\n\r\x85\u2028\u2029]')
+_STRICTLY_FORBIDDEN = re.compile(r'::|[>"\x00-\x1f]')
 _PART = re.compile(r'"([^"]*)"|([^.]+)')
 
 
 def check(name: str) -> None:
     """Apply the pattern that the SDK's generated models leave out."""
-    if _FORBIDDEN.search(name):
+    if (_STRICTLY_FORBIDDEN if releases.STRICT_NAMES.applies() else _FORBIDDEN).search(name):
         raise BadRequest(f"Invalid name {name}")
 
 

@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from airflow_provider_omgov.sandbox.server import Sandbox
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--omgov-version", help="the OpenMetadata that `omgov_sandbox` poses as (default: the SDK's)")
+
+
 @pytest.fixture(scope="session")
-def omgov_sandbox() -> Iterator["Sandbox"]:
+def omgov_sandbox(pytestconfig: pytest.Config) -> Iterator["Sandbox"]:
     """A test double of OpenMetadata, shared by all the tests. It has `url`, `bot_token` and `admin_token`."""
     from airflow_provider_omgov.sandbox.server import Sandbox
 
-    with Sandbox() as sandbox:
+    with Sandbox(version=pytestconfig.getoption("--omgov-version")) as sandbox:
         yield sandbox
 
 

@@ -11,6 +11,7 @@ from airflow_provider_omgov.sandbox import sdk
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError, Unreadable
 from airflow_provider_omgov.sandbox.kinds import EntityType
+from airflow_provider_omgov.sandbox.releases import Behaviour
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 from airflow_provider_omgov.sandbox.tokens import authenticate
@@ -106,6 +107,7 @@ class Route(NamedTuple):
     handler: Callable[..., Any]
     public: bool
     needs: str | None
+    only: Behaviour
 
     def matches(self, path: list[str]) -> bool:
         """Compare decoded segments. An FQN may hold an encoded slash, on which Starlette's router would split."""
@@ -113,18 +115,22 @@ class Route(NamedTuple):
         return len(self.steps) == len(path) and all(step == segment or step[0] == "{" for step, segment in pairs)
 
 
+_ALWAYS = Behaviour()
 _ROUTES: dict[tuple[str, ...], list[Route]] = {}  # by their first two segments
 
 
-def route(methods: str, path: str, needs: str | None = None, *, public: bool = False) -> Callable[[Handler], Handler]:
+def route(
+    methods: str, path: str, needs: str | None = None, *, public: bool = False, only: Behaviour = _ALWAYS
+) -> Callable[[Handler], Handler]:
     """Register a handler for methods such as "PUT POST". It gets the call, and each `{placeholder}`'s segment.
 
     For `{id:table}` or `{fqn:table}` it gets that table instead. `needs` is the operation to be allowed on it.
+    `only` names the releases that have the route.
     """
 
     def register(handler: Handler) -> Handler:
         steps = ["v1", *path.split("/")]
-        _ROUTES.setdefault(tuple(steps[:2]), []).append(Route(methods.split(), steps, handler, public, needs))
+        _ROUTES.setdefault(tuple(steps[:2]), []).append(Route(methods.split(), steps, handler, public, needs, only))
         return handler
 
     return register
@@ -133,7 +139,7 @@ def route(methods: str, path: str, needs: str | None = None, *, public: bool = F
 def answer(call: Call) -> Any:
     """Find the route, authenticate, look up what the path names, authorize, and call the handler."""
     call.store.replicas.take_request()
-    matching = [it for it in _ROUTES.get(tuple(call.path[:2]), ()) if it.matches(call.path)]
+    matching = [it for it in _ROUTES.get(tuple(call.path[:2]), ()) if it.matches(call.path) and it.only.applies()]
     if not (allowed := [it for it in matching if call.method in it.methods]):
         raise HttpError(405 if matching else 404)
     # A literal beats a placeholder, and a later route an earlier one.

@@ -3,7 +3,8 @@
 import re
 from html.parser import HTMLParser
 
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox import releases
+from airflow_provider_omgov.sandbox.sdk import Json
 
 _ALLOWED = re.compile(
     "p|br|hr|em|strong|[biusa]|del|ins|su[bp]|small|mark|h[1-6]|[uod]l|li|blockquote|pre|code|div|span|section|"
@@ -16,7 +17,7 @@ _ENTITY_LINK = re.compile("(<#E::[^<>]+>)")
 
 
 def sanitize(doc: Json) -> None:
-    if V2 and "description" in doc:
+    if releases.SANITIZED_DESCRIPTIONS.applies() and "description" in doc:
         parts = _ENTITY_LINK.split(doc["description"])
         doc["description"] = "".join(part if at % 2 else _Sanitizer().clean(part) for at, part in enumerate(parts))
 

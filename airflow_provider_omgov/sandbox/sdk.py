@@ -1,11 +1,11 @@
-"""What the installed SDK says about the server: its version and its schemas."""
+"""What the installed SDK says about the server's schemas."""
 
 import json
 import re
 import warnings
 from enum import Enum
 from functools import cache
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,9 +14,6 @@ from pydantic_core import SchemaValidator
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Unreadable
 
 Json = dict[str, Any]
-
-VERSION = ".".join(metadata.version("openmetadata-ingestion").split(".")[:3])
-V2 = int(VERSION.split(".")[0]) >= 2
 
 _NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 

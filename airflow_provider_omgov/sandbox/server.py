@@ -15,8 +15,8 @@ from starlette.types import Receive, Scope, Send
 from typing_extensions import Self
 
 from airflow_provider_omgov.sandbox import (
+    releases,
     routes,  # noqa: F401 (it registers them)
-    sdk,
 )
 from airflow_provider_omgov.sandbox.errors import ApiError
 from airflow_provider_omgov.sandbox.replicas import Replicas
@@ -34,14 +34,16 @@ class App:
 
     store: EntityStore
     latency_ms: float
+    version: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         root, *path = (unquote(segment) for segment in scope["raw_path"].decode().strip("/").split("/"))
         call = Call(self.store, request.method, path, request.query_params, request.headers, await request.body())
         await asyncio.sleep(self.latency_ms / 1000)
-        # The real UI answers every path that is not the API's.
-        response = _respond(call) if root == "api" else HTMLResponse(_PAGE)
+        with releases.posing_as(self.version):
+            # The real UI answers every path that is not the API's.
+            response = _respond(call) if root == "api" else HTMLResponse(_PAGE)
         await response(scope, receive, send)
 
 
@@ -63,15 +65,17 @@ class Sandbox:
 
     :param port: the port on 127.0.0.1, or 0 for any free one.
     :param latency_ms: how long each request waits before it is answered.
+    :param version: the server that it poses as: 1.12, 1.13, 2.0, 2.1, or a full version. By default, the SDK's.
     :param replicas: how many processes of the server it poses as. They take the requests in turn.
     """
 
-    version = sdk.VERSION
+    version = releases.INSTALLED
     url: str
     bot_token: str
     admin_token: str
 
-    def __init__(self, port: int = 0, latency_ms: float = 0, *, replicas: int = 1) -> None:
+    def __init__(self, port: int = 0, latency_ms: float = 0, *, version: str | None = None, replicas: int = 1) -> None:
+        self.version = releases.resolve(version)
         self.replicas = Replicas(replicas)
         self._port = port
         self._latency_ms = latency_ms
@@ -83,12 +87,13 @@ class Sandbox:
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         store = EntityStore(self.url)
         store.replicas = self.replicas
-        seed(store)
+        with releases.posing_as(self.version):
+            seed(store)
         self.bot_token = issue_token(store, store.get_by_name("user", "ingestion-bot"))
         self.admin_token = issue_token(store, store.get_by_name("user", "admin"))
 
         config = uvicorn.Config(
-            App(store, self._latency_ms),
+            App(store, self._latency_ms, self.version),
             loop="asyncio",
             ws="none",
             lifespan="off",

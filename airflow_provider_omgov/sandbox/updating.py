@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import checks, columns, conditions, indexing, labels, names
+from airflow_provider_omgov.sandbox import checks, columns, conditions, indexing, labels, names, releases
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
 from airflow_provider_omgov.sandbox.sanitizing import sanitize
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 _SESSION_MS = 10 * 60 * 1000
@@ -30,7 +30,7 @@ class WriteContext:
     @property
     def is_shallow(self) -> bool:
         """Whether only the fields common to all kinds are compared, as 1.12 does for a PATCH with If-Match."""
-        return self.locked and not V2
+        return self.locked and releases.SHALLOW_IF_MATCH.applies()
 
 
 def update(
@@ -64,7 +64,7 @@ def update(
         _drop_values(store, old, new)
     if entity.kind.name == "table":
         _update_column_lineage(store, entity, changes)
-        if base is not old and not V2:
+        if base is not old and releases.FOLDING_UNDOES_LAST_VERSION.applies():
             # 1.12 folds versions by undoing the last one, which unlinks the columns that it added, and starting over.
             _update_column_lineage(store, entity, Changes(entity.kind, old, base))
             _update_column_lineage(store, entity, Changes(entity.kind, base, new))
@@ -74,7 +74,7 @@ def update(
 def follow_tag(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> None:
     """Update what names a tag or term, before it is renamed or, with no new name, removed."""
     labels.follow(store, tag, new_fqn)
-    if not V2:  # policies keep the old name, and stop matching
+    if not releases.POLICIES_FOLLOW_TAGS.applies():  # policies keep the old name, and stop matching
         return
     for policy in store.listing("policy"):
         rules = [dict(rule) for rule in policy.doc["rules"]]
@@ -116,7 +116,8 @@ def _certify(old: Json, new: Json) -> None:
     if not label["tagFQN"].startswith("Certification."):
         raise BadRequest(f"Invalid Classification: {label['tagFQN']} is not valid for Certification.")
     new["certification"] = {"tagLabel": label, "appliedDate": now(), "expiryDate": now() + _CERTIFIED_MS}
-    if V2 and old.get("certification", {}).get("tagLabel", {}).get("tagFQN") == label["tagFQN"]:
+    is_same = old.get("certification", {}).get("tagLabel", {}).get("tagFQN") == label["tagFQN"]
+    if is_same and releases.CERTIFICATION_KEEPS_DATES.applies():
         _keep(old, new, "certification")
 
 
@@ -131,8 +132,9 @@ def _merge_put(entity: EntityRecord, old: Json, new: Json, write: WriteContext) 
         protected = ["domains"]
         if not write.override:
             protected += ["description", "certification"]
-            guarded = {"displayName": "EditDisplayName", "owners": "EditOwners"} if V2 else {}
-            protected += [name for name, operation in guarded.items() if write.by.effect(operation, entity) == "deny"]
+            guarded = {"displayName": "EditDisplayName", "owners": "EditOwners"}
+            if releases.BOT_PUT_OBEYS_DENIALS.applies():
+                protected += [name for name, needs in guarded.items() if write.by.effect(needs, entity) == "deny"]
         _keep(old, new, *(name for name in protected if old.get(name)))
 
 
@@ -149,10 +151,10 @@ def _merge_columns(old: list[Json], new: list[Json], write: WriteContext) -> Non
                 _keep(stored, column, *(name for name in protected if stored.get(name)))
             _merge_columns(stored.get("children", []), column.get("children", []), write)
             continue
-        if not V2:  # a column's custom properties have a store of their own, which a new column's never reach
+        if releases.NEW_COLUMNS_LOSE_PROPERTIES.applies():  # they have a store of their own, which these never reach
             column.pop("extension", None)
         if retyped := namesakes.get(column["name"]):
-            carried = ("description", "tags") if V2 else ("description",)
+            carried = ("description",) if releases.RETYPING_DROPS_TAGS.applies() else ("description", "tags")
             _keep(retyped, column, *(name for name in carried if not column.get(name)))
 
 
@@ -173,10 +175,11 @@ def _keep(old: Json, new: Json, *names: str) -> None:
 
 def _check_foreign_keys(store: EntityStore, entity: EntityRecord, old: Json, new: Json, write: WriteContext) -> None:
     """Check the new keys. 1.12 also checks those that a patch leaves alone, and the previous version's."""
-    if write.is_shallow or (V2 and not write.is_put and old.get("tableConstraints") == new.get("tableConstraints")):
+    is_left_alone = not write.is_put and old.get("tableConstraints") == new.get("tableConstraints")
+    if write.is_shallow or (is_left_alone and not releases.PATCH_CHECKS_OLD_KEYS.applies()):
         return
     checks.check_foreign_keys(store, new)
-    if not V2 and _folds_into_last(entity, write):
+    if releases.FOLDING_UNDOES_LAST_VERSION.applies() and _folds_into_last(entity, write):
         checks.check_foreign_keys(store, entity.history[-1])
 
 
@@ -257,7 +260,7 @@ def _update_column_lineage(store: EntityStore, table: EntityRecord, changes: Cha
         ]
         if remaining != details["columnsLineage"]:
             details = details | {"columnsLineage": remaining, "updatedAt": now(), "updatedBy": table.doc["updatedBy"]}
-            if not V2:  # the edge's SQL is overwritten with the table's definition
+            if releases.COLUMN_CHANGE_OVERWRITES_SQL.applies():  # with the table's definition
                 details.pop("sqlQuery", None)
                 if definition := table.doc.get("schemaDefinition"):
                     details["sqlQuery"] = definition

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Set
 from typing import Any
 
-from airflow_provider_omgov.sandbox import columns, labels
+from airflow_provider_omgov.sandbox import columns, labels, releases
 from airflow_provider_omgov.sandbox.kinds import EntityType, field_for
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 
@@ -29,7 +29,7 @@ def render(
         return labels.described(store, found)
 
     view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": store.href(entity)}
-    if kind.name == "mlmodel" and not V2:  # a feature's tags are in the document, which has no empty list of them
+    if kind.name == "mlmodel" and not releases.FEATURE_TAGS_APART.applies():  # the document has no empty list of them
         view = columns.rewritten(kind, view, lambda it: {name: value for name, value in it.items() if value != []})
     if listed:  # the custom properties of columns are loaded only for one entity at a time
         view = columns.rewritten(kind, view, lambda it: {name: it[name] for name in it if name != "extension"})
@@ -58,13 +58,14 @@ def _link(store: EntityStore, entity: EntityRecord, doc: Json, name: str) -> Any
     source = store.holder(entity, doc, name)
     mark = {} if source is doc else {"inherited": True}
     found = [store.reference(other) | mark for other in store.linked(source, name)]
-    if name == "relatedTerms" and V2:
+    if name == "relatedTerms" and releases.TYPED_RELATED_TERMS.applies():
         return [{"relationType": "relatedTo", "term": term} for term in found]
     return next(iter(found), None) if entity.kind.links[name].single else found
 
 
 def _with_table_extras(table: EntityRecord, view: Json, fields: Set[str]) -> Json:
-    if not V2 or not fields or "retentionPeriod" in fields:  # nothing marks it as inherited
+    # Nothing marks the period as inherited.
+    if not releases.RETENTION_ON_REQUEST.applies() or not fields or "retentionPeriod" in fields:
         periods = (doc.get("retentionPeriod") for doc in (view, *(it.doc for it in table.ancestors())))
         view["retentionPeriod"] = next(filter(None, periods), None)
     if "votes" in fields:
@@ -129,7 +130,7 @@ def latest(series: list[Json]) -> Json | None:
 
 def _last_runs(_: EntityStore, pipeline: EntityRecord) -> Any:
     run = latest(pipeline.attached.get("runs", []))
-    return [run] if V2 and run else run
+    return [run] if releases.LISTED_PIPELINE_STATUSES.applies() and run else run
 
 
 _COMPUTED: dict[tuple[str, str], Callable[[EntityStore, EntityRecord], Any]] = {

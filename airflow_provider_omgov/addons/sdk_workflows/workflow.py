@@ -41,7 +41,7 @@ class SdkWorkflow:
         read = partial(read_file, conn_id=spec.file_conn_id, folder=folder)
         self.config, secrets = config.resolve(config.read(spec.config, read))
         self.process = WorkflowProcess(secrets)
-        config.complete(self.config, spec.only, scratch, server.http.is_v2)
+        config.complete(self.config, spec.only, scratch, server.version)
         settings = settings_of(self.config)
         if given := settings.get("queryLogFilePath"):
             settings["queryLogFilePath"] = str(query_log.copy(str(given), folder, read, scratch))
@@ -155,7 +155,7 @@ class SdkRunHistory(RunHistory):
 
     def _create_agent(self) -> bool:
         if service := self._workflow.service():
-            self._server.runs.create(self._agent, service, agent_type(self._workflow.kind, self._server.http.is_v2))
+            self._server.runs.create(self._agent, service, agent_type(self._workflow.kind, self._server.version))
         return service is not None
 
     def _public_reason(self, failure: Change) -> str:

@@ -13,10 +13,10 @@ from jsonpointer import JsonPointerException
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.agents import type_of
 from airflow_provider_omgov.openmetadata.entities import Asset, Column, Labelled
-from airflow_provider_omgov.openmetadata.http import segment
+from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.kinds import KINDS, holder_of
 from airflow_provider_omgov.openmetadata.patch import Operation, add, difference, essence, label_json, unchanged
 from airflow_provider_omgov.openmetadata.server import Server
@@ -69,7 +69,7 @@ class AssetWrites:
         def draft_over(stored: Asset | None) -> tuple[Asset, bool]:
             draft = Asset.from_reply(kind, sent | {"fullyQualifiedName": fqn, "domains": None})
             draft.state = stored.state.clone() if stored else draft.state
-            return draft, not stored or _merge(stored, draft, overrides, self._server.http.is_v2)
+            return draft, not stored or _merge(stored, draft, overrides, self._server.http)
 
         is_listed = in_bulk and kind not in ("database", "databaseSchema")
         stored = (
@@ -168,11 +168,13 @@ def _amended(review: Review, stored: Asset | None, draft: Asset) -> dict[str, li
     return {path: [label_json(label) for label in part.own_labels] for path, part in changed.items()}
 
 
-def _merge(stored: Asset, draft: Asset, overrides: bool, is_v2: bool) -> bool:
+def _merge(stored: Asset, draft: Asset, overrides: bool, http: Http) -> bool:
     """Give the draft the labels that the server keeps in a PUT. Returns whether it keeps all of them."""
 
     def keep(old: Labelled, new: Labelled, is_retyped: bool = False) -> bool:
-        is_kept = not (new.tags and (overrides or is_retyped)) and (is_v2 or not is_retyped)
+        is_kept = not (new.tags and (overrides or is_retyped)) and not (
+            is_retyped and http.has(releases.RETYPING_DROPS_TAGS)
+        )
         new.tags += [label for label in old.tags if is_kept and label.tag not in new.tag_names]
         return is_kept and not is_retyped
 

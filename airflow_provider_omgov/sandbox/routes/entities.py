@@ -6,11 +6,11 @@ import re
 from bisect import bisect_right
 from functools import partial
 
-from airflow_provider_omgov.sandbox import columns, lifecycle, sdk, views
+from airflow_provider_omgov.sandbox import columns, lifecycle, releases, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, Forbidden, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS, EntityType
 from airflow_provider_omgov.sandbox.routing import Call, Reply, route
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, included, sort_key
 from airflow_provider_omgov.sandbox.updating import WriteContext
 
@@ -38,7 +38,7 @@ def page(call: Call, kind: EntityType, entities: list[EntityRecord]) -> Json:
 
 def _passes_regexes(call: Call, entity: EntityRecord) -> bool:
     """Whether a database or table passes the list's filters on names, which 2.0 added."""
-    if not V2 or entity.kind.name not in ("database", "table"):
+    if not releases.LIST_REGEXES.applies() or entity.kind.name not in ("database", "table"):
         return True
     parts = [entity, entity.parent] if entity.kind.name == "table" else [entity]
     return all(
@@ -99,7 +99,9 @@ def _bulk(kind: EntityType, call: Call) -> Reply:
     rows = call.json()
     if not isinstance(rows, list):
         raise Unreadable("Unable to process JSON")
-    write = WriteContext(call.subject, is_put=True, override=V2 and call.flag("overrideMetadata"))
+    write = WriteContext(
+        call.subject, is_put=True, override=releases.BULK_OVERRIDE.applies() and call.flag("overrideMetadata")
+    )
     drafts = [_draft_row(kind, call, row) for row in rows]
     results: list[Json] = []
     seen: set[str] = set()
@@ -108,7 +110,7 @@ def _bulk(kind: EntityType, call: Call) -> Reply:
             status = 403 if isinstance(drafted, Forbidden) else 400
             results.append({"request": row, "status": status, "message": str(drafted)})
             continue
-        if not V2 and not call.store.find(kind.name, drafted.fqn):  # a batch of new rows stores only their own labels
+        if releases.BULK_DROPS_COLUMN_TAGS.applies() and not call.store.find(kind.name, drafted.fqn):
             drafted.doc = columns.rewritten(kind, drafted.doc, lambda column: column | {"tags": []})
         try:
             if drafted.fqn in seen or not _is_skipped(call, drafted, write):
@@ -143,7 +145,7 @@ def _draft_row(kind: EntityType, call: Call, row: Json) -> EntityRecord | ApiErr
 def _is_skipped(call: Call, drafted: EntityRecord, write: WriteContext) -> bool:
     stored, digest = call.store.find(drafted.kind.name, drafted.fqn), drafted.doc.get("sourceHash")
     unchanged = digest and stored and not stored.deleted and stored.doc.get("sourceHash") == digest
-    return V2 and not write.override and bool(unchanged)
+    return releases.BULK_OVERRIDE.applies() and not write.override and bool(unchanged)
 
 
 def get(kind: EntityType, call: Call, key: str) -> Json:

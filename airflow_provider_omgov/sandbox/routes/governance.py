@@ -2,11 +2,11 @@
 
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, labels
+from airflow_provider_omgov.sandbox import checks, labels, releases
 from airflow_provider_omgov.sandbox.errors import BadRequest, Forbidden
 from airflow_provider_omgov.sandbox.routes.entities import written
 from airflow_provider_omgov.sandbox.routing import Call, route
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord
 from airflow_provider_omgov.sandbox.updating import WriteContext, update
 
@@ -22,8 +22,9 @@ def tag_assets(call: Call, tag: EntityRecord) -> Json:
     for kind in set() if subject.is_bot else {asset.kind.name for asset in assets}:
         if subject.access_to_kind("EditTags", kind)[0] != "allow":  # so a rule that matches tags does not apply
             raise Forbidden(f"Principal: CatalogPrincipal{{name='{subject.name}'}} may not EditTags on [{kind}]")
-    # 1.12 removes even in a dry run.
-    for asset in assets if not body.get("dryRun", True) or not (adding or V2) else []:
+    for asset in (
+        assets if not body.get("dryRun", True) or (not adding and releases.DRY_RUN_REMOVES_TAGS.applies()) else []
+    ):
         if not adding:
             labels.remove(asset, asset.fqn, [label])
             continue

@@ -1,10 +1,10 @@
 """Lineage edges and the graph."""
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import columns, lifecycle, sdk
+from airflow_provider_omgov.sandbox import columns, lifecycle, releases, sdk
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, route
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 _DETAILS = "type.entityLineage.LineageDetails"
@@ -124,7 +124,6 @@ def graph(call: Call, kind: str, key: str) -> Json:
     return {"entity": store.reference(root), "nodes": list(nodes.values()), **edges}
 
 
-if V2:
-    route("PUT", f"lineage/{_BY_NAME}")(put_edge)
-    route("GET", f"lineage/getLineageEdge/{_BY_NAME}")(get_edge)
-    route("PATCH", f"lineage/{_BY_NAME}")(patch_edge)
+route("PUT", f"lineage/{_BY_NAME}", only=releases.LINEAGE_BY_NAME)(put_edge)
+route("GET", f"lineage/getLineageEdge/{_BY_NAME}", only=releases.LINEAGE_BY_NAME)(get_edge)
+route("PATCH", f"lineage/{_BY_NAME}", only=releases.LINEAGE_BY_NAME)(patch_edge)

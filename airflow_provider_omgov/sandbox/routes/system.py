@@ -1,6 +1,6 @@
 """What a new server says of itself: its version, its profiler settings and its connection tests."""
 
-from airflow_provider_omgov.sandbox import sdk
+from airflow_provider_omgov.sandbox import releases
 from airflow_provider_omgov.sandbox.errors import NotFound
 from airflow_provider_omgov.sandbox.routing import Call, Reply, route
 from airflow_provider_omgov.sandbox.sdk import Json
@@ -8,7 +8,7 @@ from airflow_provider_omgov.sandbox.sdk import Json
 
 @route("GET", "system/version", public=True)
 def version(_: Call) -> Json:
-    return {"version": sdk.VERSION, "revision": "omgov-sandbox", "timestamp": 0}
+    return {"version": releases.posed(), "revision": "omgov-sandbox", "timestamp": 0}
 
 
 @route("GET", "system/settings/profilerConfiguration")

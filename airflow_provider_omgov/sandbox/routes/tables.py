@@ -1,9 +1,9 @@
 """What a table has without a new version: samples, profiles, followers, votes, metrics and a dbt model."""
 
-from airflow_provider_omgov.sandbox import checks, columns, labels, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, columns, labels, names, releases, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.routing import Call, route
-from airflow_provider_omgov.sandbox.sdk import V2, Json
+from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 
@@ -156,7 +156,7 @@ def get_profiler_config(call: Call, table: EntityRecord) -> Json:
 @route("DELETE", "tables/{id}/followers/{user}")
 def set_following(call: Call, id: str, leaving: str | None = None) -> Json:
     user_id = leaving or str(call.json())
-    if V2 and user_id != call.subject.user.id:
+    if releases.ONLY_ADMINS_ADD_FOLLOWERS.applies() and user_id != call.subject.user.id:
         call.subject.require_admin()
     table, user = call.store.get("table", id), call.store.get("user", user_id)
     others = set(table.doc["followers"]) - {user.id}

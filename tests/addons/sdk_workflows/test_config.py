@@ -48,7 +48,7 @@ def db(monkeypatch):
 
 def prepared(given, tmp_path, only=()):
     found, _ = resolve(config.read(given, lambda file: (tmp_path / file).read_bytes()))
-    config.complete(found, only, tmp_path, version("openmetadata-ingestion").startswith("2"))
+    config.complete(found, only, tmp_path, version("openmetadata-ingestion"))
     return found
 
 

@@ -1,0 +1,29 @@
+"""What each release of OpenMetadata can do, or gets wrong. Ask `http.has(releases.NAME)`, never for a version."""
+
+from dataclasses import dataclass
+
+from airflow_provider_omgov.common.versions import release
+
+OLDEST, NEWEST = "1.12", "2.1"
+"""The supported lines. An older server is treated as the oldest, and a newer one as the newest."""
+
+
+@dataclass(frozen=True)
+class Trait:
+    """Something that is true of the releases from `since` up to, but not including, `before`."""
+
+    since: str = "0.0"
+    before: str = ""
+
+    def is_in(self, version: str) -> bool:
+        numbers = (*(release(version) or release(NEWEST)), 0)
+        return release(self.since) <= numbers and not (self.before and release(self.before) <= numbers)
+
+
+# What a release can do
+CHART_DELETION = Trait(since="1.13")  # a dashboard workflow has `markDeletedCharts`, which is on by default
+TYPED_RELATED_TERMS = Trait(since="1.13")  # a related term is {relationType, term}, not a reference
+
+# What a release gets wrong
+IF_MATCH_DROPS_EDITS = Trait(before="2.0")  # such a patch answers 200, but drops changes to columns, rules and roles
+RETYPING_DROPS_TAGS = Trait(before="2.0")  # a PUT that changes a column's type takes its labels off

@@ -1,0 +1,83 @@
+"""How the releases of OpenMetadata differ, and which of them the sandbox poses as."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from importlib import metadata
+
+LINES = {"1.12": "1.12.1", "1.13": "1.13.3", "2.0": "2.0.7", "2.1": "2.1.1"}
+"""The release that stands for each line."""
+INSTALLED = ".".join(metadata.version("openmetadata-ingestion").split(".")[:3])
+"""The release that the installed SDK belongs to."""
+
+_POSED = ContextVar("release", default=INSTALLED)  # one process may serve several sandboxes
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """What the releases from `since` up to, but not including, `before` do."""
+
+    since: str = "0.0.0"
+    before: str = ""
+
+    def applies(self, version: str = "") -> bool:
+        """Whether this release does it. The default is that of the sandbox which is answering."""
+        at = _numbers(version or posed())
+        return _numbers(self.since) <= at and not (self.before and _numbers(self.before) <= at)
+
+
+# Added
+TYPED_RELATED_TERMS = Behaviour(since="1.13")
+STRICT_NAMES = Behaviour(since="2.0")  # `>` and control characters are refused
+SANITIZED_DESCRIPTIONS = Behaviour(since="2.0")
+LENIENT_PATCH = Behaviour(since="2.0")  # `replace` adds a missing member, and a step that fails is a 400, not a 500
+LIST_REGEXES = Behaviour(since="2.0")
+BULK_OVERRIDE = Behaviour(since="2.0")  # `overrideMetadata`; without it, a row with the stored `sourceHash` is skipped
+LINEAGE_BY_NAME = Behaviour(since="2.0")
+LISTED_PIPELINE_STATUSES = Behaviour(since="2.0")  # an agent's `pipelineStatuses` is a list
+RETENTION_ON_REQUEST = Behaviour(since="2.0")  # a read that names `fields` inherits the period only if it names it
+FEATURE_TAGS_APART = Behaviour(since="2.0")  # an ML feature's tags are stored as a column's are
+POLICIES_FOLLOW_TAGS = Behaviour(since="2.0")
+CERTIFICATION_KEEPS_DATES = Behaviour(since="2.0")  # when the same one is sent again
+BOT_PUT_OBEYS_DENIALS = Behaviour(since="2.0")  # it keeps a display name or owners that the bot may not edit
+ONLY_ADMINS_ADD_FOLLOWERS = Behaviour(since="2.0")
+
+# Faults
+SHALLOW_IF_MATCH = Behaviour(before="2.0")  # only the fields common to all kinds are compared
+FOLDING_UNDOES_LAST_VERSION = Behaviour(before="2.0")
+PATCH_CHECKS_OLD_KEYS = Behaviour(before="2.0")
+RETYPING_DROPS_TAGS = Behaviour(before="2.0")
+NEW_COLUMNS_LOSE_PROPERTIES = Behaviour(before="2.0")
+BULK_DROPS_COLUMN_TAGS = Behaviour(before="2.0")
+DEFINITION_UNNOTICED = Behaviour(before="2.0")  # a change to `schemaDefinition` alone is dropped
+COLUMN_CHANGE_OVERWRITES_SQL = Behaviour(before="2.0")
+DRY_RUN_REMOVES_TAGS = Behaviour(before="2.0")
+
+
+def resolve(version: str | None) -> str:
+    """Return the release that a line such as `1.13`, or a full version, names. None is the installed SDK's."""
+    full = LINES.get(version, version) if version is not None else INSTALLED
+    if not (isinstance(full, str) and re.fullmatch(r"\d+\.\d+\.\d+", full) and _numbers(full) >= (1, 12)):
+        raise ValueError(
+            f"The sandbox cannot pose as {version!r}; give {', '.join(LINES)}, or a full version from 1.12.0 on."
+        )
+    return full
+
+
+def posed() -> str:
+    return _POSED.get()
+
+
+@contextmanager
+def posing_as(version: str) -> Iterator[None]:
+    token = _POSED.set(version)
+    try:
+        yield
+    finally:
+        _POSED.reset(token)
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
