@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_omgov.cli.console import Console, interrupt, on_stop
 from airflow_provider_omgov.common.gc import rare_gc
+from airflow_provider_omgov.common.logs import logging_to
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.engine.runner import Runner
-
-_PACKAGE = "airflow_provider_omgov"
 
 
 class Session:
@@ -75,19 +74,9 @@ class Session:
     @contextmanager
     def _own_logging(self) -> Iterator[None]:
         """Print this provider's warnings and progress, and no library's warnings."""
-        logger, handler = logging.getLogger(_PACKAGE), _Progress(self._console, self._verbose)
-        usual = logger.level, logger.propagate
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
-        logger.addHandler(handler)
-        try:
-            with warnings.catch_warnings():
-                warnings.showwarning = lambda *_, **__: None  # a library may undo a filter
-                yield
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(usual[0])
-            logger.propagate = usual[1]
+        with logging_to(_Progress(self._console, self._verbose)), warnings.catch_warnings():
+            warnings.showwarning = lambda *_, **__: None  # a library may undo a filter
+            yield
 
 
 class _Progress(logging.Handler):

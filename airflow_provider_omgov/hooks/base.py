@@ -1,8 +1,5 @@
 """What the hooks share: reading a connection, testing it, and its form."""
 
-import json
-import os
-from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,8 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from airflow.sdk import BaseHook
 
 from airflow_provider_omgov.common.change import explain
-from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.provider_info import SECRET_PREFIX
+from airflow_provider_omgov.connections import extras_of, read_connection
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
@@ -29,11 +25,7 @@ class ConnectionHook(BaseHook):
 
     @cached_property
     def extras(self) -> dict[str, Any]:
-        """The extras, without the empty ones that the UI stores for blank fields, and with `secret_x` named `x`."""
-        given = {name: value for name, value in self.connection.extra_dejson.items() if value not in (None, "")}
-        hidden = {name: value for name, value in given.items() if name.startswith(SECRET_PREFIX)}
-        shown = {name: value for name, value in given.items() if name not in hidden}
-        return shown | {name.removeprefix(SECRET_PREFIX): value for name, value in hidden.items()}
+        return extras_of(self.connection)
 
     def test_connection(self) -> tuple[bool, str]:
         try:
@@ -66,25 +58,3 @@ class ConnectionHook(BaseHook):
             return kind(field["label"], description=field["description"], widget=drawn())
 
         return {name: widget(field) for name, field in cls.form["conn-fields"].items()}
-
-
-def read_connection(conn_id: str) -> "Connection":
-    from airflow.exceptions import AirflowNotFoundException
-
-    try:
-        connection = BaseHook.get_connection(conn_id)
-    except AirflowNotFoundException:  # also what Airflow makes of a secrets backend that fails
-        if os.environ.get(variable := f"AIRFLOW_CONN_{conn_id.upper()}"):
-            step = "write it as JSON with double quotes, or as a URI with its password percent-encoded"
-            raise ConfigurationError(f"Airflow cannot read the variable {variable}; {step}.") from None
-        raise ConfigurationError(
-            f'Airflow has no connection "{conn_id}"; add it under Admin > Connections (for tasks only), '
-            f"set the variable {variable}, or check the secrets backend that holds it."
-        ) from None
-    with suppress(ValueError):
-        if isinstance(json.loads(connection.extra or "{}"), dict):
-            return connection
-    # Airflow would go on without them, and so to AWS in place of the endpoint that they name.
-    raise ConfigurationError(
-        f'The extras of connection "{conn_id}" are not a JSON object; write one, with double quotes.'
-    )

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from airflow.sdk.log import mask_secret
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.urls import server_root
 from airflow_provider_omgov.hooks.base import ConnectionHook
 from airflow_provider_omgov.provider_info import OPENMETADATA_CONNECTION
 
@@ -61,11 +62,11 @@ class OpenMetadataHook(ConnectionHook):
             url, port = urlsplit(""), None
         if url.scheme not in ("http", "https") or not url.hostname or url.username:
             raise ConfigurationError(f"The host of {self._name} must be a URL such as http://openmetadata:8585.")
-        return _root(f"{url.scheme}://{url.netloc}{f':{port}' if port else ''}{url.path}")
+        return server_root(f"{url.scheme}://{url.netloc}{f':{port}' if port else ''}{url.path}")
 
     @property
     def public_url(self) -> str:
-        return _root(self.extras.get("public_url") or self.url)
+        return server_root(self.extras.get("public_url") or self.url)
 
     @property
     def namespaces(self) -> dict[str, str]:
@@ -128,7 +129,3 @@ class OpenMetadataHook(ConnectionHook):
             if (seconds := float(self.extras.get("timeout", 120))) > 0:
                 return seconds
         raise ConfigurationError(f"The timeout extra of {self._name} must be a positive number of seconds.")
-
-
-def _root(url: str) -> str:
-    return url.strip().rstrip("/").removesuffix("/api/v1").removesuffix("/api")

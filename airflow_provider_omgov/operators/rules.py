@@ -16,21 +16,17 @@ from airflow_provider_omgov.operators.job import SourceOperator
 from airflow_provider_omgov.rules.overrides import with_settings
 from airflow_provider_omgov.spec.agent import Agent, Work
 from airflow_provider_omgov.spec.arguments import BLANK, Arguments, Flag, OptionalText, Text, flag, read_by, several
-from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
+from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec, SourceSpec
-from airflow_provider_omgov.spec.rules import RuleSet
+from airflow_provider_omgov.spec.rules import RuleSet, rows_claimant
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_provider_omgov.engine.runner import Runner
 
-ROW_JOBS: dict[str, tuple[type[RowsSpec], Work]] = {
-    "sample": (SampleSpec, "samples"),
-    "profile": (ProfileSpec, "profiles"),
-    "test": (QualitySpec, "tests"),
-}
-"""By the key that asks for it in a source's entry: each job's spec, and the kind of agent that shows its runs."""
+ROW_JOBS: dict[str, Work] = {"sample": "samples", "profile": "profiles", "test": "tests"}
+"""By the key that asks for a job in a source's entry, the kind of agent that shows its runs."""
 
 _Override = Annotated[bool | None, read_by(lambda name, value: None if value in BLANK else flag(name, value))]
 
@@ -162,12 +158,11 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
 
     @property
     def claimant(self) -> str:
-        """A sample's suggested tags get a mark of their own: the set withdraws those that no rule declares."""
-        return f"{self.rule_set.name}.samples" if self.job == "sample" else self.rule_set.name
+        return rows_claimant(self.rule_set.name, self.job)
 
     @property
     def shown_as(self) -> Work:  # type: ignore[override]
-        return ROW_JOBS[self.job][1]
+        return ROW_JOBS[self.job]
 
     def agent_of(self, source: SourceSpec) -> Agent:
         """An agent of this source alone, though another of the rule set may have the same database."""
@@ -183,13 +178,7 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
                 "The rules changed during this run, so the tags that mask values may not be applied yet. "
                 "No row was read; the next run follows the new rules."
             )
-        arguments: dict[str, Any] = {"sensitive_tags": entry.sensitive_tags}
-        if given.job == "test":
-            # With no test left, the task must still retire the last one.
-            declared = {"tests": entry.tests, "contract": entry.contracts, "aws_conn_id": self.rule_set.aws_conn_id}
-            arguments |= declared | {"allow_empty": True}
-        fixed = {"claimant": self.claimant, "source": entry.source, "shard": given.shard}
-        return [ROW_JOBS[given.job][0].model_validate({**arguments, **own, **fixed})]
+        return [entry.rows_spec(given.job, self.rule_set.name, self.rule_set.aws_conn_id, given.shard)]
 
     def make_plan(self, runner: "Runner") -> Plan:
         return runner.plan(self.sources())

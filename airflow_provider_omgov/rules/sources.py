@@ -11,21 +11,18 @@ from airflow_provider_omgov.rules.files import RulesFolder
 from airflow_provider_omgov.rules.outline import sources_with
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.stores import locate
-from airflow_provider_omgov.spec.arguments import Arguments
 from airflow_provider_omgov.spec.globs import as_tuple
-from airflow_provider_omgov.spec.jobs import IngestSpec, ProfileSpec, QualitySpec, SampleSpec
+from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
-from airflow_provider_omgov.spec.rules import SourceEntry
+from airflow_provider_omgov.spec.rules import ROW_SPECS, SourceEntry
 from airflow_provider_omgov.spec.rules_file import INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
 from airflow_provider_omgov.spec.source import FileSource, IcebergSource
-
-_ROW_JOBS: dict[str, type[Arguments]] = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
 
 
 def read_sources(sections: Sections, folder: RulesFolder) -> dict[str, SourceEntry]:
     """The sources that are right, by key."""
     declared = sections.declared("sources")
-    sources = {entry.key: it for entry in sections["sources"] if (it := _source(entry))}
+    sources = {entry.key: it for entry in sections["sources"] if (it := read_source(entry))}
     by_database: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key, source in ((key, it.source) for key, it in sources.items()):
         neighbours = by_database[source.service, source.database]
@@ -61,20 +58,21 @@ def _with_tests(
         yield key, replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
 
 
-def _source(entry: FileEntry) -> SourceEntry | None:
+def read_source(entry: FileEntry) -> SourceEntry | None:
+    """One source, or None once its problems are noted."""
     given, before = entry.value, len(entry.problems)
     kind = SOURCE_TYPES[given["type"]]
     own = {it.name: given[it.name] for it in fields(kind) if it.name in given}
     own = {name: tuple(it) if isinstance(it, list) else it for name, it in own.items()}
     source = kind(**own | {"service": given.get("service") or entry.key})
-    jobs = {job: given[job] for job in _ROW_JOBS if given.get(job, False) is not False}
+    jobs = {job: given[job] for job in ROW_SPECS if given.get(job, False) is not False}
     work: dict[str, Any] = {job: _inherited(given) | ({} if it is True else it) for job, it in jobs.items()}
     ingest = {name: given[name] for name in INGEST_OPTIONS if name in given}
 
-    model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in _ROW_JOBS})
+    model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in ROW_SPECS})
     if entry.build(IngestSpec, {"claimant": "unused", "source": source, **ingest}):
         for job, options in work.items():
-            entry.build(_ROW_JOBS[job], {"claimant": "unused", "source": source, **options}, job)
+            entry.build(ROW_SPECS[job], {"claimant": "unused", "source": source, **options}, job)
     if source.service == RECORDS_SERVICE:
         entry.refuse(f'would use the service "{RECORDS_SERVICE}", which this provider has taken; choose another')
     if isinstance(source, FileSource):

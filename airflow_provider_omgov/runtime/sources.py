@@ -1,4 +1,4 @@
-"""From a declared source and its connection to a reader."""
+"""From a declared source and its connection to a reader. This needs no Airflow."""
 
 from functools import cache, partial
 from importlib import import_module
@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Any
 from airflow_provider_omgov.common.buckets import BucketUri, split_uri
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.hooks.base import read_connection
-from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
+from airflow_provider_omgov.connections import ConnectionLike, backend, mask_secret, read_connection
 from airflow_provider_omgov.spec.secret_fields import secrets_in
 from airflow_provider_omgov.spec.source import FileSource, IcebergSource, Source
 
 if TYPE_CHECKING:
-    from airflow.sdk import Connection
-
     from airflow_provider_omgov.sources.stores.cloud import CloudClient
     from airflow_provider_omgov.sources.tables import Reader
 
@@ -30,8 +27,6 @@ def open_reader(source: Source) -> "Reader":
     """The source's reader. One that this package did not write is put behind checks."""
     if source.reader.__module__ == Source.__module__:
         return source.reader()
-    from airflow.sdk.log import mask_secret
-
     from airflow_provider_omgov.sources.custom.checked import CheckedReader
 
     for secret in set(secrets_in(source)):
@@ -40,7 +35,10 @@ def open_reader(source: Source) -> "Reader":
 
 
 def iceberg_reader(source: IcebergSource) -> "Reader":
-    return IcebergCatalogHook(source.conn_id).reader(source)
+    from airflow_provider_omgov.connections.iceberg import catalog_properties
+    from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
+
+    return IcebergReader(source, catalog_properties(read_connection(source.conn_id)))
 
 
 def file_reader(source: FileSource) -> "Reader":
@@ -65,7 +63,7 @@ def store_client(conn_id: str | None, bucket_uri: str) -> Any:
     return cloud_client(read_connection(conn_id) if conn_id else None, bucket)
 
 
-def cloud_client(connection: "Connection | None", bucket: BucketUri) -> "CloudClient":
+def cloud_client(connection: ConnectionLike | None, bucket: BucketUri) -> "CloudClient":
     """Make the client for GCS or Azure."""
     _check_type(connection, bucket.scheme)
     extra = _EXTRAS[bucket.scheme]
@@ -78,7 +76,7 @@ def cloud_client(connection: "Connection | None", bucket: BucketUri) -> "CloudCl
     return module.client(connection, bucket)
 
 
-def _check_type(connection: "Connection | None", scheme: str) -> None:
+def _check_type(connection: ConnectionLike | None, scheme: str) -> None:
     """Refuse a connection for another store. One for S3 may be of any type that is no other store's."""
     if connection and CLOUD_TYPES.get(connection.conn_type or "", "s3") != scheme:
         wanted = " or ".join(name for name, it in CLOUD_TYPES.items() if it == scheme) or "aws"
@@ -90,7 +88,6 @@ def _check_type(connection: "Connection | None", scheme: str) -> None:
 
 def s3_client(conn_id: str | None, **config: Any) -> Any:
     """Make a boto3 client. Without a connection, it finds the worker's own credentials."""
-    from airflow.providers.amazon.aws.hooks.s3 import S3Hook
     from botocore import UNSIGNED
 
     connection = read_connection(conn_id) if conn_id else None
@@ -100,7 +97,4 @@ def s3_client(conn_id: str | None, **config: Any) -> Any:
     config = {**_S3_DEFAULTS, **pool, **(own or {}), **config}
     if config.get("signature_version") == "unsigned":  # S3Hook reads this word only where it is given no config
         config["signature_version"] = UNSIGNED
-    hook = S3Hook(aws_conn_id=conn_id or None, config=config)
-    # Left to read the connection itself, it only warns when that fails, and goes to AWS instead.
-    hook.get_connection = lambda conn_id: connection  # type: ignore[method-assign,assignment,return-value]
-    return hook.get_conn()
+    return backend().open_s3(connection, config)

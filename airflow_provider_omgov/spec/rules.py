@@ -12,10 +12,13 @@ from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.jobs.access import AccessSettings, RestrictEntry
 from airflow_provider_omgov.spec.jobs.curation import AssetRule, SelectorRule
 from airflow_provider_omgov.spec.jobs.organization import Organization, ServiceEntry
+from airflow_provider_omgov.spec.jobs.tables import ProfileSpec, QualitySpec, RowsSpec, SampleSpec
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
 MAX_SHARDS = 256
+ROW_SPECS: dict[str, type[RowsSpec]] = {"sample": SampleSpec, "profile": ProfileSpec, "test": QualitySpec}
+"""The jobs on a source's rows, in their order, by the key that asks for each."""
 
 
 class RuleEntry(SelectorRule):
@@ -39,6 +42,23 @@ class SourceEntry:
     tests: tuple[QualityTest, ...] = ()
     contracts: tuple[str, ...] = ()
     """Absolute paths, or URIs."""
+
+    def rows_spec(
+        self, job: str, mark: str, aws_conn_id: str | None = None, shard: tuple[int, int] = (0, 1)
+    ) -> RowsSpec:
+        """The spec of one of the `ROW_SPECS` that it asks for."""
+        arguments: dict[str, Any] = {"sensitive_tags": self.sensitive_tags}
+        if job == "test":
+            # With no test left, the job must still retire the last one.
+            declared = {"tests": self.tests, "contract": self.contracts, "aws_conn_id": aws_conn_id}
+            arguments |= declared | {"allow_empty": True}
+        fixed = {"claimant": rows_claimant(mark, job), "source": self.source, "shard": shard}
+        return ROW_SPECS[job].model_validate({**arguments, **getattr(self, job), **fixed})
+
+
+def rows_claimant(mark: str, job: str) -> str:
+    """A sample's suggested tags get a mark of their own: a rule set withdraws those that no rule declares."""
+    return f"{mark}.samples" if job == "sample" else mark
 
 
 class RowWorkSpec(JobSpec):

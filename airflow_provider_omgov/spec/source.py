@@ -157,5 +157,5 @@ class CsvSource(FileSource):
 
 
 def _built_in(opener: str, source: Source) -> Any:
-    """Open a reader of this package. It goes by name, since it needs Airflow, which declaring a source does not."""
+    """Open a reader of this package. It goes by name, since declaring a source must not import it."""
     return resolve_name(f"airflow_provider_omgov.runtime.sources:{opener}")(source)

@@ -9,9 +9,9 @@ from airflow.sdk import DAG, BaseHook, Connection
 from airflow_provider_omgov import CsvSource, Edge, QualityTest, Selector
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.report import Report
-from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.operators import BulkTagOperator, EmitLineageOperator, QualityTestsOperator
 from airflow_provider_omgov.operators.base import AirflowFailException
 from tests.support.tasks import counts, fails

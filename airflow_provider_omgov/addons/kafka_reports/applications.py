@@ -9,7 +9,7 @@ from airflow_provider_omgov.addons.kafka_reports.session import Received
 from airflow_provider_omgov.addons.kafka_reports.verdicts import BadRecord, UnverifiedRecord, Verdict
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.reporter.envelope import Envelope, RecordError, application_name, signing_key
 from airflow_provider_omgov.reporter.records import LineageRecord, Record, parse
 from airflow_provider_omgov.spec.addons import ApplicationSpec

@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 
 from airflow_provider_omgov.addons.kafka_reports.cursor import Commit, Message
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
-from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.connections import read_connection
 
 _READING = {
     "enable.auto.commit": False,

@@ -15,8 +15,8 @@ from airflow_provider_omgov.addons.owners import AddressBook, Owner, is_address
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.hooks.base import read_connection
 from airflow_provider_omgov.sources.stores import Folder
 from airflow_provider_omgov.spec.addons import OwnerReportSpec
 

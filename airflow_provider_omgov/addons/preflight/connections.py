@@ -12,7 +12,7 @@ from airflow_provider_omgov.addons.preflight.checklist import Finding, absent, f
 from airflow_provider_omgov.common.buckets import BucketUri
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import call_with_timeout
-from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.hooks.iceberg import IcebergCatalogHook
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.sources import CLOUD_TYPES, cloud_client, s3_client

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.agents import FILTERS, no_deletions
 from airflow_provider_omgov.sources.documents import read_yaml

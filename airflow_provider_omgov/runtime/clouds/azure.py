@@ -2,7 +2,7 @@
 
 import base64
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from azure import identity
@@ -10,11 +10,9 @@ from azure.core.credentials import AzureSasCredential
 from azure.storage.blob import BlobServiceClient
 
 from airflow_provider_omgov.common.buckets import AzureAccount, BucketUri
-from airflow_provider_omgov.runtime.clouds.fields import ConnectionFields, masked
+from airflow_provider_omgov.connections import ConnectionLike
+from airflow_provider_omgov.connections.fields import ConnectionFields, masked
 from airflow_provider_omgov.sources.stores.azure import AzureClient, client_settings
-
-if TYPE_CHECKING:
-    from airflow.sdk import Connection
 
 _ADDRESSES = ("account_url", "account_host", "host")
 _KEYS = ("shared_access_key", "password", "account_key")
@@ -24,7 +22,7 @@ _OTHERS = ("account_name", "connection_string", "sas_token", "anon")
 _SECRET_PART = re.compile(r"(?:AccountKey=|SharedAccessSignature=)([^;]+)", re.IGNORECASE)
 
 
-def client(connection: "Connection | None", bucket: BucketUri) -> AzureClient:
+def client(connection: ConnectionLike | None, bucket: BucketUri) -> AzureClient:
     fields = ConnectionFields(connection, (*_ADDRESSES, *_KEYS, *_PRINCIPAL, *_IDENTITY, *_OTHERS))
     try:
         made = AzureClient(_service(fields, bucket))

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import google.auth
 from google.auth import impersonated_credentials
@@ -11,11 +11,9 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.oauth2 import service_account
 
 from airflow_provider_omgov.common.buckets import BucketUri
-from airflow_provider_omgov.runtime.clouds.fields import ConnectionFields, masked
+from airflow_provider_omgov.connections import ConnectionLike
+from airflow_provider_omgov.connections.fields import ConnectionFields, masked
 from airflow_provider_omgov.sources.stores.gcs import GcsClient
-
-if TYPE_CHECKING:
-    from airflow.sdk import Connection
 
 _LOGINS = ("keyfile_dict", "key_path", "credential_config_file")
 _SETTINGS = ("is_anonymous", "impersonation_chain", "scope", "project", "quota_project_id")
@@ -24,7 +22,7 @@ _IGNORED = ("num_retries",)  # the form always stores it
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
-def client(connection: "Connection | None", bucket: BucketUri) -> GcsClient:
+def client(connection: ConnectionLike | None, bucket: BucketUri) -> GcsClient:
     fields = ConnectionFields(connection, (*_LOGINS, *_SETTINGS, *_FOR_GCS, *_IGNORED))
     endpoint = fields.text("gcs.endpoint").rstrip("/")
     if endpoint and (not endpoint.startswith(("http://", "https://")) or {"@", "?"} & set(endpoint)):

@@ -49,6 +49,12 @@ def put_ingestion_run(call: Call, pipeline: EntityRecord) -> Reply:
     return Reply(201, views.render(call.store, pipeline, {"pipelineStatuses"}))
 
 
+@route("GET", "services/ingestionPipelines/{fqn:ingestionPipeline}/pipelineStatus/{run_id}", needs="ViewBasic")
+def get_ingestion_run(call: Call, pipeline: EntityRecord, run_id: str) -> Reply:
+    run = next((it for it in pipeline.attached.get("runs", []) if it.get("runId") == run_id), None)
+    return Reply(200 if run else 204, run)
+
+
 @route("PUT", "pipelines/{fqn:pipeline}/status", needs="EditStatus")
 def put_pipeline_run(call: Call, pipeline: EntityRecord) -> Json:
     run = call.body("entity.data.pipeline.PipelineStatus")

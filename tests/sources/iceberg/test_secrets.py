@@ -6,7 +6,8 @@ import pytest
 from airflow.sdk import BaseHook, Connection
 from airflow.sdk._shared.secrets_masker import DEFAULT_SENSITIVE_FIELDS, SecretsMasker
 
-from airflow_provider_omgov.hooks import IcebergCatalogHook, iceberg
+from airflow_provider_omgov.connections import iceberg
+from airflow_provider_omgov.hooks import IcebergCatalogHook
 from airflow_provider_omgov.provider_info import ICEBERG_CONNECTION
 
 SECRETS = [
@@ -31,7 +32,7 @@ def opened(monkeypatch):
         hook, masked, warnings = IcebergCatalogHook("lake"), [], []
         monkeypatch.setattr(BaseHook, "get_connection", lambda conn_id: connection)
         monkeypatch.setattr(iceberg, "mask_secret", masked.append)
-        monkeypatch.setattr(hook.log, "warning", lambda text, *values: warnings.append(text % values))
+        monkeypatch.setattr(iceberg.log, "warning", lambda text, *values: warnings.append(text % values))
         return hook.properties(), masked, warnings
 
     return open_connection

@@ -34,7 +34,7 @@ def worker(monkeypatch):
     monkeypatch.setattr("google.auth.default", worker.google)
     monkeypatch.setattr("azure.identity.DefaultAzureCredential", worker.azure)
     monkeypatch.setattr("azure.identity.ClientSecretCredential", worker.principal)
-    monkeypatch.setattr("airflow_provider_omgov.runtime.clouds.fields.mask_secret", worker.masked.append)
+    monkeypatch.setattr("airflow_provider_omgov.connections.fields.mask_secret", worker.masked.append)
     for made in (worker.azure, worker.principal):
         made.return_value = Mock(spec=["get_token"])
     return worker

@@ -7,7 +7,7 @@ import pytest
 
 from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
-from airflow_provider_omgov.hooks.base import read_connection
+from airflow_provider_omgov.connections import read_connection
 from airflow_provider_omgov.runtime.sources import s3_client
 from airflow_provider_omgov.sources.stores import File
 from airflow_provider_omgov.sources.stores.s3 import S3Bucket

@@ -2,16 +2,12 @@
 
 import json
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
-
-from airflow.sdk.log import mask_secret
+from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.connections import ConnectionLike, mask_secret
 from airflow_provider_omgov.provider_info import SECRET_PREFIX
-
-if TYPE_CHECKING:
-    from airflow.sdk import Connection
 
 _FOR_PREFLIGHT = "service_config"
 
@@ -22,7 +18,7 @@ class ConnectionFields:
     An unknown field is refused: if it were a credential, the task would run as the worker in its place.
     """
 
-    def __init__(self, connection: "Connection | None", known: Collection[str]) -> None:
+    def __init__(self, connection: ConnectionLike | None, known: Collection[str]) -> None:
         self.conn_id = connection.conn_id if connection else None
         self.type = connection.conn_type if connection else None
         given = {name: getattr(connection, name, None) for name in ("host", "port", "schema", "login", "password")}
