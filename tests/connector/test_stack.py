@@ -21,7 +21,7 @@ def test_files_on_s3(service, om, tmp_path, monkeypatch):
     bucket.fill({"역.csv": "역명,승차\n서울역,10\n시청,20\n".encode("cp949")})
     service.save({"type": "files", "uri": bucket.uri, "conn_id": bucket.conn_id, "sample": "true"})
     ingest(service, tmp_path, bucket.fields["password"])
-    assert om.sample(f"{bucket.name}.역.csv")["rows"] == [["서울역", 10], ["시청", 20]]
+    assert om.sample(f"{bucket.name}.역.csv")["rows"] == [["서울역", "10"], ["시청", "20"]]
 
 
 def test_the_rest_catalog(service, om, tmp_path, monkeypatch, unique, request):

@@ -143,17 +143,18 @@ def test_a_refusal_is_a_failed_run_with_its_cause(service, lake, admin, options,
     [(ICEBERG, "Successful", "Tables found: 1"), ({"type": "icebreg"}, "Failed", 'did you mean "iceberg"')],
 )
 def test_the_sdks_connection_test_posts_its_result(service, lake, monkeypatch, options, status, message):
-    from metadata.automations.execute_runner import execute
+    from metadata.automations.runner import run_workflow
     from metadata.generated.schema.entity.automations.workflow import Workflow
-    from metadata.ingestion.ometa.client import REST
+    from metadata.ingestion.ometa.ometa_api import OpenMetadata
 
-    patches = []  # the sandbox has no automation workflows
-    monkeypatch.setattr(REST, "patch", lambda _, path, data: patches.append(json.loads(data)) or {})
     lake.create("sales.orders")
     service.save(options)
     request = {"serviceType": "Database", "connectionType": "CustomDatabase", "connection": service.connection}
-    workflow = {"id": service.agent["id"], "name": "test", "workflowType": "TEST_CONNECTION", "request": request}
-    execute(Workflow.model_validate(workflow | {"openMetadataServerConnection": service.server_config()}))
+    fields = {"id": service.agent["id"], "name": "test", "workflowType": "TEST_CONNECTION", "request": request}
+    workflow = Workflow.model_validate(fields | {"openMetadataServerConnection": service.server_config()})
+    sdk, patches = OpenMetadata(workflow.openMetadataServerConnection), []  # the sandbox has no automation workflows
+    monkeypatch.setattr(sdk.client, "patch", lambda path, data: patches.append(json.loads(data)) or {})
+    run_workflow(workflow.request, workflow, sdk)
     [(response, _)] = patches
     assert response["value"]["status"] == status
     assert message in response["value"]["steps"][0]["message"]

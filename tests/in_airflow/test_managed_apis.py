@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import requests
 
-from tests.in_airflow.support import Api, deployment, route
+from tests.in_airflow.support import EXAMPLES, Api, deployment, route
 from tests.support.catalog import Catalog
 from tests.support.lake import sqlite_properties, stack_setting
 from tests.support.lake_service import LakeService
@@ -22,11 +23,20 @@ pytestmark = pytest.mark.stack
 @pytest.fixture
 def plugin():
     """Its folder. In the environment itself, it would make every Airflow process of every test import the SDK."""
-    wanted = f"openmetadata-managed-apis=={version('openmetadata-ingestion')}"
-    folder = Path(stack_setting("STATE"), wanted.replace("==", "-"))
-    if not folder.exists():
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
-        subprocess.run([*install, wanted], check=True)
+    sdk, line = version("openmetadata-ingestion"), version("apache-airflow").rpartition(".")[0]
+    folder = Path(stack_setting("STATE"), f"managed-apis-{sdk}")
+    if not (done := folder / ".installed").exists():
+        mirror = subprocess.run(
+            [sys.executable, "-m", "pip", "config", "get", "global.index-url"], capture_output=True, text=True
+        )
+        index = os.environ.get("PIP_INDEX_URL") or mirror.stdout.strip()  # uv does not read pip's setting
+        install = [Path(sys.executable).with_name("uv"), "pip", "install", "--quiet", "--python", sys.executable]
+        install += ["--target", folder, "--constraint", EXAMPLES.with_name("constraints") / f"airflow-{line}.txt"]
+        environment = os.environ | ({"UV_DEFAULT_INDEX": index} if index else {})
+        # Its DAGs import the SDK's classifier, which OpenMetadata's image has.
+        for wanted in (["--no-deps", f"openmetadata-managed-apis=={sdk}"], ["presidio-analyzer==2.2.358"]):
+            subprocess.run([*install, *wanted], env=environment, check=True)
+        done.touch()
     return folder
 
 
@@ -53,6 +63,7 @@ def test_edits_are_kept_and_a_failed_table_fails_the_run(plugin, admin, bot, ser
         api("POST", "/api/v2/connections", connection_id="stored", **stored)  # so only Airflow can find it
         post(api.url, "deploy", service.agent | {"openMetadataServerConnection": service.server_config()})
         api.until(lambda: api.get("/dags")["dags"])
+        time.sleep(1)  # the DAG starts when it is parsed, so a run dated in that second would have no task
 
         post(api.url, "trigger", {"dag_id": dag_id})
         [first] = api.ended_runs(dag_id, 1)
