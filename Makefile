@@ -5,8 +5,6 @@ VENV := .venv-$(LINE)
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 CONSTRAINTS := constraints/airflow-$(LINE).txt
-OTHER_LINE := $(filter-out $(LINE),3.3 3.1)
-ACROSS := $(wildcard $(patsubst %,tests/jobs/*/test_%.py,ingestion sampling tagging restriction lineage))
 # Airflow's own processes now and then race each other on SQLite, and stall. No other failure is run again.
 RERUN := --reruns 1 --only-rerun 'gave up waiting'
 # uv installs in seconds what takes pip minutes, but does not read pip's mirror setting.
@@ -17,7 +15,7 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv compiles nothing, and the tests start Airflow and the SDK many times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo test test-across test-stack test-kubernetes lint install constraints
+.PHONY: bench demo test test-stack test-kubernetes lint install constraints
 
 demo: install
 	$(BIN)/omgov demo $(ARGS)
@@ -32,11 +30,6 @@ test-stack: install
 test-kubernetes: install
 	LINE=$(LINE) INDEX=$(INDEX) PATH="$(abspath $(BIN)):$$PATH" \
 	    tests/kubernetes/run.sh $(BIN)/pytest -q -m kubernetes tests/kubernetes $(ARGS)
-
-# This line's provider against a sandbox that poses as the other line's server.
-test-across: install
-	$(MAKE) install LINE=$(OTHER_LINE)
-	tests/across.sh .venv-$(OTHER_LINE)/bin/omgov $(BIN)/pytest -q $(ACROSS) $(ARGS)
 
 # OpenMetadata 1.12's connectors refuse another version's server, so the sandbox is the older line's.
 bench: install $(PEERS)/.installed

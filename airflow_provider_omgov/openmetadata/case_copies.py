@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
-from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, route_of
+from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, put_case, route_of
 
 _COPIED = ("displayName", "description", "parameterValues", "computePassedFailedRowCount", "useDynamicAssertion")
 
@@ -45,7 +45,8 @@ class CaseCopies:
         route = route_of(table, column, name)
         taken = self._http.find(route, include="all")
         body = request | {"tags": []} if taken else request  # they would be added to its own, and may clash
-        copy = self._http.put_new(CASES, body, lambda: self._http.find(route))
+        deleted_id = taken["id"] if taken and taken.get("deleted") else None
+        copy = put_case(self._http, body, lambda: self._http.find(route), deleted_id)
         if taken:
             wanted = {"description": case.description or "", "tags": request["tags"], "owners": request["owners"]}
             self._refresh(route, case, wanted, stale)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.errors import OvertakenError
+from airflow_provider_omgov.openmetadata.errors import OvertakenError, RejectedError
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.wire import Entity
@@ -16,6 +18,7 @@ CONTRACT = "contract::"
 """Starts the names under which a task notes the terms that it wrote."""
 _ROUTE = "/dataContracts"
 _ADDITIONS = ("displayName", "owners", "reviewers", "semantics", "termsOfUse", "security", "extension")
+_ERASED = ("owners", "reviewers", "extension")
 _MINUTES = {"day": 1440, "hour": 60, "minute": 1}
 
 
@@ -83,11 +86,17 @@ class Contracts:
     def of(self, table: Asset) -> StoredContract | None:
         """Return the table's own contract, without what it inherits: the server shows a data product's as its own."""
         reply = self._http.find(f"{_ROUTE}/entity", entityId=table.id, entityType="table")
-        if not reply or reply.get("inherited"):
+        if not reply or reply.get("inherited") or not self._is_stored_on(table, reply):
             return None
         if (reply.get("sla") or {}).get("inherited"):
             del reply["sla"]
         return StoredContract.model_validate(reply)
+
+    def _is_stored_on(self, table: Asset, reply: dict[str, Any]) -> bool:
+        """Whether the contract is not its schema's, which may be shown as the table's with no mark."""
+        if reply["fullyQualifiedName"].startswith(f"{table.fqn}.dataContract_"):
+            return True
+        return self._http.get(f"{_ROUTE}/{reply['id']}")["entity"]["id"] == table.id
 
     def create(self, table: Asset, name: str, terms: Terms) -> StoredContract:
         request = {"name": name, "entity": table.ref.bare(), "entityStatus": "Approved", **terms.changes_to({})}
@@ -131,7 +140,38 @@ class Contracts:
             result["qualityValidation"] = _tally(verdict.tests, verdict.bad_tests) | {"qualityScore": score}
         if verdict.is_fresh is not None:
             result["slaValidation"] = {"latencyMet": verdict.is_fresh}
-        self._http.put(f"{_ROUTE}/{contract.id}/results", result)
+        route, erases = f"{_ROUTE}/{contract.id}", self._http.has(releases.RESULT_ERASES_CONTRACT_OWNERS)
+        stored = self._http.get(route, fields=",".join(_ERASED)) if erases else {}
+        if any(map(stored.get, _ERASED)):
+            self._post_without_erasing(route, stored.get("latestResult") or {}, result)
+        else:
+            self._http.put(f"{route}/results", result)
+
+    def _post_without_erasing(self, route: str, last: dict[str, Any], result: dict[str, Any]) -> None:
+        """Make the result the contract's latest by a patch, as the server erases the owners when it does that itself.
+
+        It does so unless the contract already names another result that is no older. So nothing is ever taken off,
+        and a run that ends halfway loses nothing.
+        """
+        at, result_id = result["timestamp"], result["id"]
+        latest = {"timestamp": at, "status": result["contractExecutionStatus"], "message": result["result"]}
+
+        def set_latest(value: dict[str, Any]) -> None:
+            self._http.persist(lambda: self._http.patch(route, [add("/latestResult", value)]))
+
+        is_other = last.get("resultId") not in (None, result_id)
+        is_newest = not is_other or last["timestamp"] < at
+        try:
+            if is_newest:
+                set_latest(latest | {"resultId": last["resultId"] if is_other else str(uuid.uuid4())})
+        except RejectedError as error:
+            raise ConfigurationError(
+                f"{error} Posted any other way, the result would erase the contract's owners and reviewers; "
+                "make the contract fit the table, or upgrade OpenMetadata to 2.0.8"
+            ) from None
+        self._http.put(f"{route}/results", result)
+        if is_newest:
+            set_latest(latest | {"resultId": result_id})
 
 
 def _tally(total: int, failed: int) -> dict[str, Any]:

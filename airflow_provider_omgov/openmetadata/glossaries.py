@@ -43,7 +43,7 @@ class Term(Asset):
     @classmethod
     def read(cls, reply: dict[str, Any]) -> "Term":
         style = reply.get("style") or {}
-        relations = [  # 2.0 wraps each related term, to give the relation a type
+        relations = [  # 1.13 wraps each related term, to give the relation a type
             {"fqn": it.get("term", it)["fullyQualifiedName"], "type": it.get("relationType", "relatedTo")}
             for it in reply.get("relatedTerms") or ()
         ]

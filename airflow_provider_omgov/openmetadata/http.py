@@ -27,7 +27,7 @@ from airflow_provider_omgov.openmetadata.errors import (
     UnsettledError,
     read_reply,
 )
-from airflow_provider_omgov.openmetadata.releases import Trait
+from airflow_provider_omgov.openmetadata.releases import NEWEST, Trait, is_unknown
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,9 @@ class Http:
                 raise
             reply = None
         if isinstance(reply, dict) and "version" in reply:
-            return str(reply["version"])
+            if is_unknown(version := str(reply["version"])):
+                log.warning("OpenMetadata %s is newer than this provider, which treats it as %s.", version, NEWEST)
+            return version
         url, connection = self.endpoint.url, self.endpoint.connection
         raise ConfigurationError(f"{url} does not serve OpenMetadata's API; check the host of {connection}.")
 

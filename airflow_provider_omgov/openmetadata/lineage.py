@@ -1,16 +1,21 @@
 """Edges. The server's PUT replaces an edge whole, so it only makes new ones; existing ones are added to."""
 
+import logging
 from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Any
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
-from airflow_provider_omgov.openmetadata.errors import ServerError
+from airflow_provider_omgov.openmetadata.errors import NotFoundError, ServerError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import CONFLICT_ATTEMPTS, Operation, add, expect, remove
 from airflow_provider_omgov.openmetadata.stored import AnyAsset
 from airflow_provider_omgov.openmetadata.wire import Ref, Wire
+
+log = logging.getLogger(__name__)
+
+_PIPELINE_ROUTES = {"pipeline": "/pipelines", "storedProcedure": "/storedProcedures"}
 
 Pair = tuple[str, str]
 """The FQNs of a source column and of the column that it feeds."""
@@ -151,10 +156,26 @@ class Lineage:
         return retrying(lambda: read() if self._http.persist(attempt) else seen[-1])
 
     def _patch(self, edge: StoredEdge, stored: Details, additions: list[Operation]) -> bool:
-        if operations := additions + _removals(stored, edge):
-            guard = [expect("/updatedAt", stored.updated_at)] if stored.updated_at else []  # old edges have none
+        if not (operations := additions + _removals(stored, edge)):
+            return False
+        guard = [expect("/updatedAt", stored.updated_at)] if stored.updated_at else []  # old edges have none
+        try:
             self._http.patch(_path(edge), guard + operations)
-        return bool(operations)
+        except NotFoundError:
+            # Some servers store no edge that names a deleted pipeline, so the name is the price of any change.
+            if not (stored.pipeline and "pipeline" not in edge.cleared and self._is_deleted(stored.pipeline)):
+                raise
+            self._http.patch(_path(edge), [*guard, *operations, remove("/pipeline")])
+            log.warning(
+                "The edge into %s no longer names %s, which is deleted: OpenMetadata refused to keep it.",
+                edge.downstream.fully_qualified_name,
+                stored.pipeline.fully_qualified_name,
+            )
+        return True
+
+    def _is_deleted(self, pipeline: Ref) -> bool:
+        route = _PIPELINE_ROUTES.get(pipeline.type)
+        return route is not None and not self._http.find(f"{route}/{pipeline.id}")
 
 
 def additions(stored: Details, wanted: Details, replacing_sql: str | None = None) -> list[Operation]:

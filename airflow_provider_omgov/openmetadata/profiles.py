@@ -72,7 +72,7 @@ class Profiles:
 
     def settings(self, table: Asset) -> ProfilerSettings:
         config = self._http.get(f"/tables/{table.id}/tableProfilerConfig").get("tableProfilerConfig") or {}
-        sampling = (config.get("profileSampleConfig") or {}).get("config") or config  # it moved in 2.0
+        sampling = (config.get("profileSampleConfig") or {}).get("config") or config  # it moved in 1.13
         sizes = sampling.get("thresholds") or [sampling]
         partitioned = (config.get("partitioning") or {}).get("enablePartitioning")
         return ProfilerSettings(

@@ -1,13 +1,13 @@
 """Test cases, with their results, failed rows and incidents."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.errors import (
@@ -171,7 +171,7 @@ class Quality:
                 raise OvertakenError
             return case
 
-        case = Case.model_validate(self._http.put_new(CASES, body, find_the_same))
+        case = Case.model_validate(put_case(self._http, body, find_the_same, deleted.id if deleted else None))
         if deleted and case.differs_from(test):  # a bot's PUT replaces no description
             self.update(case, test)
         return case
@@ -258,6 +258,21 @@ def can_have_tests(table: Asset, column: str = "") -> bool:
     """Whether the names of the table and column fit in a test's link and FQN."""
     fits_link = not any(re.search(r"[<>|]|:\Z", name) for name in (table.fqn, _bare(column)))
     return fits_link and (not column or all(_bare(column).split(".")))
+
+
+def put_case(http: Http, body: dict[str, Any], find: Callable[[], Any], deleted_id: str | None) -> Any:
+    """Make a test, or bring back the deleted one that has its name. One that `find` gives is left as it is."""
+    try:
+        return http.put_new(CASES, body, find)
+    except ServerError:
+        if not (deleted_id and http.has(releases.INCIDENT_BLOCKS_REVIVAL)):
+            raise
+    http.restore(CASES, deleted_id)
+    try:
+        return http.send("PUT", CASES, body, repeatable=False)
+    except ServerError:  # it was refused for another reason, and must not stay alive with its old definition
+        http.delete(f"{CASES}/{deleted_id}", recursive="true", hardDelete="false")
+        raise
 
 
 def link_to(table: Asset, column: str = "") -> str:

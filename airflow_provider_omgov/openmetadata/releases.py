@@ -20,6 +20,11 @@ class Trait:
         return release(self.since) <= numbers and not (self.before and release(self.before) <= numbers)
 
 
+def is_unknown(version: str) -> bool:
+    """Whether the release is of a line that is newer than this table."""
+    return release(version)[:2] > release(NEWEST)
+
+
 # What a release can do
 CHART_DELETION = Trait(since="1.13")  # a dashboard workflow has `markDeletedCharts`, which is on by default
 TYPED_RELATED_TERMS = Trait(since="1.13")  # a related term is {relationType, term}, not a reference
@@ -27,3 +32,5 @@ TYPED_RELATED_TERMS = Trait(since="1.13")  # a related term is {relationType, te
 # What a release gets wrong
 IF_MATCH_DROPS_EDITS = Trait(before="2.0")  # such a patch answers 200, but drops changes to columns, rules and roles
 RETYPING_DROPS_TAGS = Trait(before="2.0")  # a PUT that changes a column's type takes its labels off
+RESULT_ERASES_CONTRACT_OWNERS = Trait(before="2.0.8")  # and reviewers, when a posted result becomes its latest
+INCIDENT_BLOCKS_REVIVAL = Trait(since="2.0", before="2.0.8")  # a PUT of a deleted test that once had one fails

@@ -30,10 +30,11 @@ class Behaviour:
 
 # Added
 TYPED_RELATED_TERMS = Behaviour(since="1.13")
+NESTED_SAMPLE_SETTINGS = Behaviour(since="1.13")
+LIST_REGEXES = Behaviour(since="1.13")
 STRICT_NAMES = Behaviour(since="2.0")  # `>` and control characters are refused
 SANITIZED_DESCRIPTIONS = Behaviour(since="2.0")
 LENIENT_PATCH = Behaviour(since="2.0")  # `replace` adds a missing member, and a step that fails is a 400, not a 500
-LIST_REGEXES = Behaviour(since="2.0")
 BULK_OVERRIDE = Behaviour(since="2.0")  # `overrideMetadata`; without it, a row with the stored `sourceHash` is skipped
 LINEAGE_BY_NAME = Behaviour(since="2.0")
 LISTED_PIPELINE_STATUSES = Behaviour(since="2.0")  # an agent's `pipelineStatuses` is a list
@@ -43,6 +44,12 @@ POLICIES_FOLLOW_TAGS = Behaviour(since="2.0")
 CERTIFICATION_KEEPS_DATES = Behaviour(since="2.0")  # when the same one is sent again
 BOT_PUT_OBEYS_DENIALS = Behaviour(since="2.0")  # it keeps a display name or owners that the bot may not edit
 ONLY_ADMINS_ADD_FOLLOWERS = Behaviour(since="2.0")
+SCHEMA_CONTRACTS = Behaviour(since="2.0.6")  # a table shows its schema's contract; the worst is assumed: unmarked
+
+# Removed
+FLAT_SAMPLE_SETTINGS = Behaviour(before="1.13")
+ICEBERG_SERVICES = Behaviour(before="1.13")
+DELTA_LAKE_SERVICES = Behaviour(before="2.1")
 
 # Faults
 SHALLOW_IF_MATCH = Behaviour(before="2.0")  # only the fields common to all kinds are compared
@@ -54,6 +61,9 @@ BULK_DROPS_COLUMN_TAGS = Behaviour(before="2.0")
 DEFINITION_UNNOTICED = Behaviour(before="2.0")  # a change to `schemaDefinition` alone is dropped
 COLUMN_CHANGE_OVERWRITES_SQL = Behaviour(before="2.0")
 DRY_RUN_REMOVES_TAGS = Behaviour(before="2.0")
+DELETED_PIPELINE_BLOCKS_PATCH = Behaviour(before="2.0.6")  # of an edge that names it
+RESULT_ERASES_CONTRACT_OWNERS = Behaviour(before="2.0.8")  # and reviewers and custom properties, if it is the latest
+INCIDENT_BLOCKS_REVIVAL = Behaviour(since="2.0", before="2.0.8")  # a PUT of a deleted test that had one fails
 
 
 def resolve(version: str | None) -> str:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import SchemaValidator
 
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Unreadable
+from airflow_provider_omgov.sandbox.shapes import for_installed_sdk
 
 Json = dict[str, Any]
 
@@ -47,7 +48,7 @@ def validated(path: str, body: Any) -> Json:
     """Check a body against a schema and return a copy of it, without nulls."""
     body = without_nulls(body)
     try:
-        _validator(path).validate_python(body)
+        _validator(path).validate_python(for_installed_sdk(path, body))
     except ValidationError as error:
         faults = error.errors(include_input=False)
         unreadable = any(fault["type"] in ("extra_forbidden", "enum", "model_type") for fault in faults)

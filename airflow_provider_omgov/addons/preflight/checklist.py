@@ -59,6 +59,11 @@ def passed(found: str) -> Finding:
     return Finding("passed", found)
 
 
+def warned(found: str, fix: str) -> Finding:
+    """A finding that passes, but has something to put right."""
+    return Finding("passed", found, fix)
+
+
 def failed(found: str, fix: str, *, transient: bool = False) -> Finding:
     return Finding("failed", found, fix, transient=transient)
 
@@ -121,7 +126,8 @@ def table(rows: Sequence[Finding]) -> str:
     wrapper = TextWrapper(LOG_WIDTH - width - 12, break_long_words=False, break_on_hyphens=False)
     lines = [f"{'RESULT':<9} {'CHECK':<{width}}  FOUND"]
     for row in rows:
-        label = {"unchanged": "ok", "skipped": "not run", "failed": row.result.upper()}[row.action]
+        good = "warning" if row.fix else "ok"
+        label = {"unchanged": good, "skipped": "not run", "failed": row.result.upper()}[row.action]
         advice = f"{'To run it' if row.excused else 'Fix'}: {row.fix}" if row.fix else ""
         texts = [line for text in (row.found, advice) for line in wrapper.wrap(text)]
         first = "" if len(row.entity) > width else texts.pop(0)

@@ -7,15 +7,15 @@ from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from importlib.metadata import version as installed
 
-from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, passed, unseen
+from airflow_provider_omgov.addons.preflight.checklist import CannotRunError, Finding, failed, passed, unseen, warned
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.versions import release
 from airflow_provider_omgov.openmetadata.endpoint import expiry
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
 from airflow_provider_omgov.openmetadata.people import Party, People
+from airflow_provider_omgov.openmetadata.releases import NEWEST, OLDEST, is_unknown
 from airflow_provider_omgov.openmetadata.server import Server
 
-OLDEST, NEWEST = (1, 12), (2, 0)
 PROBE_SECONDS = 20
 _NEW_TOKEN = "generate a new one under Settings > Bots, put it in the connection, and redeploy OpenMetadata's agents"
 
@@ -81,15 +81,17 @@ class ServerProbe(ExitStack):
 
 
 def judge_version(server: str, sdk: str, needs_sdk: bool) -> Finding:
-    line, supported = release(server)[:2], "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
-    if not OLDEST <= line <= NEWEST:
-        fix = "upgrade this provider" if line > NEWEST else "upgrade the server"
-        return failed(f"the server is {server}, and this provider supports {supported}", fix)
-    if line == release(sdk)[:2]:
-        return passed(f"the server is {server}, and the SDK {sdk}")
-    found = f"the server is {server}; the SDK is {sdk}, so OpenMetadata's stock workflows cannot run on this worker"
-    fix = "build the image with openmetadata-ingestion {}.{}".format(*line)
-    return failed(found, fix) if needs_sdk else passed(f"{found} (this provider's own operators can)")
+    line, unsupported = release(server)[:2], f"the server is {server}, and this provider supports {OLDEST} to {NEWEST}"
+    if line < release(OLDEST):
+        return failed(unsupported, "upgrade the server")
+    mismatch = f"the server is {server}; the SDK is {sdk}, so OpenMetadata's stock workflows cannot run on this worker"
+    if needs_sdk and line != release(sdk)[:2]:
+        return failed(mismatch, "build the image with openmetadata-ingestion {}.{}".format(*line))
+    if is_unknown(server):
+        return warned(f"{unsupported}, so it is treated as {NEWEST}", "upgrade this provider")
+    if line != release(sdk)[:2]:
+        return passed(f"{mismatch} (this provider's own operators can)")
+    return passed(f"the server is {server}, and the SDK {sdk}")
 
 
 def judge_life(token: str, least_days: int, fix: str) -> Finding:

@@ -81,11 +81,11 @@ def settings_of(config: Config) -> Config:
     return config["source"]["sourceConfig"]["config"]
 
 
-def complete(config: Config, only: Sequence[str], folder: Path, server_version: str) -> None:
+def complete(config: Config, only: Sequence[str], folder: Path, sdk_version: str) -> None:
     source, settings = config["source"], settings_of(config)
     kind = settings["type"]
     source["serviceName"] = source["serviceName"].strip()  # a pasted space would make a second service
-    for name, value in (no_deletions(kind, server_version) | _DEFAULTS.get(kind, {})).items():
+    for name, value in (no_deletions(kind, sdk_version) | _DEFAULTS.get(kind, {})).items():
         settings.setdefault(name, value)
     if only:
         _narrow(settings, only)

@@ -41,7 +41,7 @@ class SdkWorkflow:
         read = partial(read_file, conn_id=spec.file_conn_id, folder=folder)
         self.config, secrets = config.resolve(config.read(spec.config, read))
         self.process = WorkflowProcess(secrets)
-        config.complete(self.config, spec.only, scratch, server.version)
+        config.complete(self.config, spec.only, scratch, version("openmetadata-ingestion"))
         settings = settings_of(self.config)
         if given := settings.get("queryLogFilePath"):
             settings["queryLogFilePath"] = str(query_log.copy(str(given), folder, read, scratch))

@@ -172,9 +172,8 @@ def _merge(stored: Asset, draft: Asset, overrides: bool, http: Http) -> bool:
     """Give the draft the labels that the server keeps in a PUT. Returns whether it keeps all of them."""
 
     def keep(old: Labelled, new: Labelled, is_retyped: bool = False) -> bool:
-        is_kept = not (new.tags and (overrides or is_retyped)) and not (
-            is_retyped and http.has(releases.RETYPING_DROPS_TAGS)
-        )
+        is_dropped = is_retyped and http.has(releases.RETYPING_DROPS_TAGS)
+        is_kept = not (is_dropped or (new.tags and (overrides or is_retyped)))
         new.tags += [label for label in old.tags if is_kept and label.tag not in new.tag_names]
         return is_kept and not is_retyped
 

@@ -1,6 +1,6 @@
 """Data contracts and their results. The server's own validation, which starts a pipeline, is not served."""
 
-from airflow_provider_omgov.sandbox import lifecycle
+from airflow_provider_omgov.sandbox import lifecycle, releases
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, NotFound
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import save, written
@@ -35,11 +35,13 @@ def contract_of_entity(call: Call) -> Json:
     shared = _contract_of(call, products[0]) if len(products) == 1 else None
     if shared and shared.doc["entityStatus"] != "Approved":
         shared = None
+    if not (own or shared) and entity.kind.name == "table" and releases.SCHEMA_CONTRACTS.applies():
+        own = _contract_of(call, entity.parent and entity.parent.id)
     if not (contract := own or shared):
         raise NotFound(f"Data contract for entity {entity.id} is not found")
-    view = written(call, call.permitted("ViewBasic", contract))
+    view = written(call, call.permitted("ViewBasic", contract)) | {"entity": call.store.reference(entity)}
     if not own:
-        view |= {"entity": call.store.reference(entity), "entityStatus": "Draft", "inherited": True}
+        view |= {"entityStatus": "Draft", "inherited": True}
     if shared and "sla" in shared.doc and not (own and "sla" in own.doc):
         view["sla"] = shared.doc["sla"] | {"inherited": True}
     return view
@@ -56,6 +58,9 @@ def put_result(call: Call, contract: EntityRecord) -> Reply:
         return Reply(201, result)
     latest = {"timestamp": result["timestamp"], "status": result["contractExecutionStatus"], "resultId": result["id"]}
     contract.doc = contract.doc | {"latestResult": latest, "updatedAt": contract.tick()}
+    if releases.RESULT_ERASES_CONTRACT_OWNERS.applies():
+        kept = {name: value for name, value in contract.doc.items() if name != "extension"}
+        contract.doc = kept | {"owners": [], "reviewers": []}
     return Reply(200, result)
 
 
@@ -65,7 +70,7 @@ def list_results(call: Call, contract: EntityRecord) -> Json:
 
 
 @route("GET", f"{_KIND.path}/{{id:dataContract}}/results/latest", needs="ViewBasic")
-def latest_result(call: Call, contract: EntityRecord) -> Json:
+def latest_result(call: Call, contract: EntityRecord) -> Json | None:
     if "latestResult" not in contract.doc:
         raise BadRequest(f"Data contract {contract.fqn} does not have a latest result defined")
-    return contract.attached["results"][contract.doc["latestResult"]["resultId"]]
+    return contract.attached.get("results", {}).get(contract.doc["latestResult"]["resultId"])

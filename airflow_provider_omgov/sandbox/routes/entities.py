@@ -37,7 +37,7 @@ def page(call: Call, kind: EntityType, entities: list[EntityRecord]) -> Json:
 
 
 def _passes_regexes(call: Call, entity: EntityRecord) -> bool:
-    """Whether a database or table passes the list's filters on names, which 2.0 added."""
+    """Whether a database or table passes the list's filters on names."""
     if not releases.LIST_REGEXES.applies() or entity.kind.name not in ("database", "table"):
         return True
     parts = [entity, entity.parent] if entity.kind.name == "table" else [entity]
@@ -99,9 +99,8 @@ def _bulk(kind: EntityType, call: Call) -> Reply:
     rows = call.json()
     if not isinstance(rows, list):
         raise Unreadable("Unable to process JSON")
-    write = WriteContext(
-        call.subject, is_put=True, override=releases.BULK_OVERRIDE.applies() and call.flag("overrideMetadata")
-    )
+    override = releases.BULK_OVERRIDE.applies() and call.flag("overrideMetadata")
+    write = WriteContext(call.subject, is_put=True, override=override)
     drafts = [_draft_row(kind, call, row) for row in rows]
     results: list[Json] = []
     seen: set[str] = set()

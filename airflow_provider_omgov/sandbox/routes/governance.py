@@ -22,9 +22,8 @@ def tag_assets(call: Call, tag: EntityRecord) -> Json:
     for kind in set() if subject.is_bot else {asset.kind.name for asset in assets}:
         if subject.access_to_kind("EditTags", kind)[0] != "allow":  # so a rule that matches tags does not apply
             raise Forbidden(f"Principal: CatalogPrincipal{{name='{subject.name}'}} may not EditTags on [{kind}]")
-    for asset in (
-        assets if not body.get("dryRun", True) or (not adding and releases.DRY_RUN_REMOVES_TAGS.applies()) else []
-    ):
+    is_dry = body.get("dryRun", True) and (adding or not releases.DRY_RUN_REMOVES_TAGS.applies())
+    for asset in [] if is_dry else assets:
         if not adding:
             labels.remove(asset, asset.fqn, [label])
             continue

@@ -35,14 +35,19 @@ def _column_names(store: EntityStore, entity: EntityRecord) -> set[str]:
     return fqns | {fqn.removeprefix(f"{entity.fqn}.") for fqn in fqns}
 
 
-def _store_edge(call: Call, source: EntityRecord, target: EntityRecord, details: Json) -> Json:
-    """Replace all of an edge's details, dropping without a word the links to columns that do not exist."""
+def _store_edge(
+    call: Call, source: EntityRecord, target: EntityRecord, details: Json, kept: Json | None = None
+) -> Json:
+    """Replace all of an edge's details, dropping without a word the links to columns that do not exist.
+
+    The pipeline is looked up, unless it is `kept`.
+    """
     store = call.store
     stamp: Json = {"updatedAt": now(), "updatedBy": call.subject.name}
     created = {"createdAt": stamp["updatedAt"], "createdBy": call.subject.name}
     known = {name: value for name, value in details.items() if name in sdk.properties(_DETAILS)}
     details = {"source": "Manual"} | created | known | stamp
-    if pipeline := details.get("pipeline"):
+    if (pipeline := details.get("pipeline")) and pipeline != kept:
         details["pipeline"] = store.reference(store.get(pipeline["type"], pipeline["id"]))
     inputs, outputs = _column_names(store, source), _column_names(store, target)
     details["columnsLineage"] = [
@@ -76,8 +81,10 @@ def get_edge(call: Call, *keys: str) -> Json:
 @route("PATCH", f"lineage/{_BY_ID}")
 def patch_edge(call: Call, *keys: str) -> Json:
     source, target = _editable_ends(call, keys)
-    patched = lifecycle.apply_patch(_details(call.store, source.id, target.id), call.patch())
-    return _store_edge(call, source, target, sdk.validated(_DETAILS, patched))
+    stored = _details(call.store, source.id, target.id)
+    patched = sdk.validated(_DETAILS, lifecycle.apply_patch(stored, call.patch()))
+    kept = None if releases.DELETED_PIPELINE_BLOCKS_PATCH.applies() else stored.get("pipeline")
+    return _store_edge(call, source, target, patched, kept)
 
 
 @route("DELETE", f"lineage/{_BY_ID}")

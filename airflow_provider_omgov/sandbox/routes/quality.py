@@ -4,7 +4,7 @@ import base64
 import re
 import uuid
 
-from airflow_provider_omgov.sandbox import checks, labels, lifecycle, names, sdk, views
+from airflow_provider_omgov.sandbox import checks, labels, lifecycle, names, releases, sdk, views
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Conflict, NotFound, Unreadable
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routes.entities import page, put, written
@@ -66,8 +66,10 @@ def write_case(call: Call) -> Reply:
         raise ApiError("An exception with message [null] was thrown while processing request.")
     target = f"{table.fqn}.{column}" if column else table.fqn
     drafted = lifecycle.draft(call.store, _CASE, request | {"entityFQN": target}, prefix=target)
-    if call.store.find("testCase", drafted.fqn) and call.method == "POST":
+    if (stored := call.store.find("testCase", drafted.fqn)) and call.method == "POST":
         raise Conflict("Entity already exists")
+    if stored and stored.deleted and stored.attached.get("incidents") and releases.INCIDENT_BLOCKS_REVIVAL.applies():
+        raise NotFound(f"testCase instance for {stored.id} not found")
     drafted.parent = _suite_of(call, table)
     return put(call, drafted)
 

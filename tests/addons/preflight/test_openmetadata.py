@@ -1,6 +1,7 @@
 import json
 import runpy
 import time
+from dataclasses import replace
 from functools import partial
 
 import jwt
@@ -8,6 +9,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from airflow_provider_omgov import Selector
+from airflow_provider_omgov.addons.preflight.checklist import table
 from airflow_provider_omgov.addons.preflight.server import judge_version
 from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.operators.base import AirflowFailException
@@ -102,12 +104,19 @@ def test_a_token_near_its_end_fails_in_time(use, new_token):
         ("2.0.7", True, "failed"),
         ("1.13.0-SNAPSHOT", False, "passed"),
         ("1.9.17", False, "failed"),
-        ("2.1.0", False, "failed"),
+        ("2.1.0", False, "passed"),
+        ("2.2.0", True, "failed"),
         ("unknown", False, "failed"),
     ],
 )
 def test_versions(server, stock, result):
     assert judge_version(server, "1.12.1.0", stock).result == result
+
+
+@pytest.mark.parametrize(("server", "label"), [("2.1.9", "ok"), ("2.2.0", "warning"), ("10.0.0", "warning")])
+def test_an_unknown_newer_server_is_a_warning(server, label):
+    finding = replace(judge_version(server, "2.0.7.0", False), check="version")
+    assert (finding.action, table([finding]).splitlines()[1].split()[0]) == ("unchanged", label)
 
 
 def deploy(folder, name, token):

@@ -64,6 +64,14 @@ def validated(given, tmp_path):
     return found
 
 
+@pytest.mark.parametrize(("sdk", "setting"), [("1.12.14.2", None), ("1.13.0.0", False), ("2.1.0.0", False)])
+def test_charts_are_not_deleted_by_an_sdk_that_would(tmp_path, sdk, setting):
+    found = prepared(YAML, tmp_path)
+    found["source"]["sourceConfig"]["config"] = {"type": "DashboardMetadata"}
+    config.complete(found, (), tmp_path, sdk)
+    assert config.settings_of(found).get("markDeletedCharts") is setting
+
+
 def test_a_dict_text_and_file_are_the_same_config(tmp_path):
     (tmp_path / "w.yaml").write_text(YAML, "utf-16", newline="\r\n")
     found = prepared(yaml.safe_load(YAML), tmp_path)
