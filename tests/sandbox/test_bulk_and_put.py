@@ -71,9 +71,9 @@ def test_persons_put_clears_descriptions_but_keeps_owners(admin, person, put_tab
     assert [owner["name"] for owner in stored["owners"]] == [person.name]
 
 
-def test_2_0_has_no_iceberg_service_and_stricter_names(bot, put_table, unique, v2):
+def test_1_13_has_no_iceberg_service_and_2_0_stricter_names(bot, put_table, unique, server_version, v2):
     service = bot("PUT", "/services/databaseServices", {"name": f"{unique}i", "serviceType": "Iceberg"})
-    assert (service.status_code, put_table("a>b").status_code) == ((400, 400) if v2 else (201, 201))
+    assert (service.ok, put_table("a>b").ok) == (server_version < (1, 13), not v2)
 
 
 def test_names_are_stored_without_the_sdks_escapes(bot, put_table):

@@ -60,12 +60,12 @@ class TestGlossaries:
         assert [(t["name"], t.get("parent", {}).get("name")) for t in terms] == [("A", None), ("B", "A")]
         assert bot("GET", f"/glossaryTerms?glossary={unique}").status_code == 404
 
-    def test_related_terms_go_both_ways(self, bot, put_term, unique, v2):
+    def test_related_terms_go_both_ways(self, bot, put_term, unique, server_version):
         first = put_term("A")
         put_term("B", relatedTerms=[f"{unique}.A"])
         bot.ok("PATCH", f"/glossaryTerms/{first['id']}", [add("/synonyms", ["a"])])
         [related] = bot.ok("GET", f"/glossaryTerms/{first['id']}?fields=relatedTerms")["relatedTerms"]
-        assert (related["term"] if v2 else related)["name"] == "B"
+        assert (related["term"] if server_version >= (1, 13) else related)["name"] == "B"
 
     def test_reviewers_make_a_new_term_a_draft(self, bot, person, put_term, unique):
         assert put_term("A")["entityStatus"] == "Approved"

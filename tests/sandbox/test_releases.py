@@ -26,8 +26,7 @@ def test_two_sandboxes_in_one_process_each_keep_to_their_release():
 
 @pytest.mark.parametrize("version", ["2", "3.0", "1.6.0", "latest", ""])
 def test_the_command_refuses_a_version_that_it_cannot_pose_as(version, capsys):
-    with pytest.raises(SystemExit):
-        main(["sandbox", "--port", "0", "--version", version])
+    assert main(["sandbox", "--port", "0", "--version", version]) != 0
     assert "1.12, 1.13, 2.0, 2.1" in capsys.readouterr().err
 
 

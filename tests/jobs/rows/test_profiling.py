@@ -255,7 +255,8 @@ def test_the_uis_settings_are_applied(om, files, bucket, server_version, amount,
     key = csv_table(bucket, files, "a,b,c,d\n" + "".join(f"{n},1,2,3\n" for n in range(1000)))
     profile(source=files)
     size = {"profileSample": amount, "profileSampleType": unit}
-    config = {"profileSampleConfig": {"sampleConfigType": "STATIC", "config": size}} if server_version >= (2,) else size
+    nested = {"profileSampleConfig": {"sampleConfigType": "STATIC", "config": size}}
+    config = nested if server_version >= (1, 13) else size
     included = [{"columnName": "a"}, {"columnName": "b", "metrics": ["nullCount"]}, {"columnName": "c"}]
     config |= {"includeColumns": included, "excludeColumns": ["c"]}
     om.admin.ok("PUT", f"/tables/{om.table(key)['id']}/tableProfilerConfig", config)

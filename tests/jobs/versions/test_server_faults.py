@@ -90,7 +90,7 @@ class TestAContract:
     def test_that_cannot_be_patched_keeps_its_people_and_says_so(self, arguments, people, person, bucket, files):
         (bucket / "t.csv").write_text("id,n,m\n1,2,3\n")
         run(IngestTablesOperator, source=files)
-        message = fails(QualityTestsOperator, **arguments).report["failures"][0]["detail"]
+        message = fails(QualityTestsOperator, **arguments).message
         assert ('"city" is missing' in message, "upgrade" in message) == (True, True)
         assert people() == [person.name] * 2
 
