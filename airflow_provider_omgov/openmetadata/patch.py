@@ -180,8 +180,9 @@ def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[O
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
         if (old.description or "") != (new.description or ""):
             yield add(f"{path}/{index}/description", new.description or "")
-        if new.extension and new.extension != old.extension:
-            yield add(f"{path}/{index}/extension", new.extension)
+        if (old.extension or {}) != (new.extension or {}):
+            at = f"{path}/{index}/extension"
+            yield add(at, new.extension) if new.extension else remove(at)
         if path == "/mlFeatures" and new.own_labels and not old.tags:  # a feature may have no list to add to
             yield add(f"{path}/{index}/tags", [])
         yield from _labels(f"{path}/{index}", old, new)

@@ -33,6 +33,13 @@ def test_they_outlast_new_columns_and_a_swap_of_tables(lake, ingest, om):
     assert om.part("sales.b", "mail")["extension"] == BASIS
 
 
+def test_they_do_not_stay_on_a_namesake_that_takes_their_columns_place(lake, ingest, om):
+    for fields in ([EMAIL, field(3, "phone")], [field(3, "email"), field(2, "phone")]):
+        lake.alter("sales.a", fields)
+        ingest()
+    assert [om.part("sales.a", name).get("extension") for name in ("email", "phone")] == [None, BASIS]
+
+
 def test_they_return_with_their_column_unless_they_are_no_longer_defined(lake, ingest, om):
     om.edit("sales.a", "email", extension=BASIS | {"undefined": "x"})
     for fields in ([ID], [ID, field(3, "email")]):
