@@ -139,8 +139,11 @@ class Traffic:
                 self._wrote(attempt, path, sent, reply)
         else:
             words = reply.get("message") if isinstance(reply, dict) else None
-            if _is_failure(method, path, status) or stale_replica(status, path, words):
+            is_stale = stale_replica(status, path, words) is not None
+            if is_stale or _is_failure(method, path, status):
                 self._refused(attempt, self._subject(path, sent), status, words or response.reason)
+            if is_stale and status == 404:  # the SDK would take the entity for absent, and PUT a new one over it
+                return _reply(500, {"code": 500, "message": words})
         return response
 
     def _may_overwrite(self, method: str, path: str) -> bool:

@@ -56,6 +56,17 @@ def test_a_table_that_could_not_be_restored_is_not_made_anew(ingest, om, proxy, 
     assert (om.table(ORDERS)["deleted"], om.table(ORDERS).get("displayName")) == (False, "Sales")
 
 
+def test_a_table_that_a_stale_replica_denies_is_not_made_anew(source, ingest, om, proxy, server_version):
+    if server_version >= (2, 0):
+        pytest.skip("this SDK does not read a table before it writes it")
+    om.edit(ORDERS, displayName="Sales")
+    source.define(orders="id int, total int, note text")
+    stale = Reply.of(404, {"code": 404, "message": "omgov instance for table not found"})
+    proxy.on("GET", f"/tables/name/{om.fqn(ORDERS)}", stale, times=100)
+    assert "restart all its replicas" in fails(ingest).message
+    assert (om.table(ORDERS).get("displayName"), len(om.table(ORDERS)["columns"])) == ("Sales", 2)
+
+
 def test_an_edge_that_could_not_be_patched_is_not_drawn_anew(lineage, om, proxy):
     proxy.on("PATCH", "/lineage", BROKEN)
     assert fails(lineage).retried
