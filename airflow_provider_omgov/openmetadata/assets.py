@@ -68,13 +68,6 @@ class Assets:
     def service_names(self) -> list[str]:
         return [service["name"] for kind in ASSETS_OF_SERVICE for service in self._http.pages(KINDS[kind].route)]
 
-    def connectors_database(self, service: AnyAsset) -> str | None:
-        """The database name that OpenMetadata's own Iceberg, Datalake or Delta connector was given, if any."""
-        reply = self._http.get(f"{KINDS[service.kind].route}/{service.id}")
-        config = (reply.get("connection") or {}).get("config") or {}
-        catalog = config.get("catalog")
-        return (catalog if isinstance(catalog, dict) else config).get("databaseName")
-
     def inside(self, parent: AnyAsset, kind: str, *, deleted_too: bool = False) -> Iterator[StoredAsset]:
         """The assets of one kind in a service, database or schema.
 

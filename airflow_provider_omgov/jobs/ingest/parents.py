@@ -13,7 +13,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.comments import note_comment
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
-from airflow_provider_omgov.jobs.source_tables import Located, database_of
+from airflow_provider_omgov.jobs.source_tables import Located, all_tables, database_of, locate
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.drafts import draft_of
@@ -22,20 +22,39 @@ from airflow_provider_omgov.openmetadata.kinds import OUR_SERVICE_TYPES
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.tables import Listing, SchemaSpec
+from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.selector import Place
 from airflow_provider_omgov.spec.source import Source
 
 
 class Parents:
     def __init__(self, server: Server, source: Source) -> None:
-        self._server = server
+        self._server, self._source = server, source
         self.database = database_of(source)
         service = server.assets.find_stored("databaseService", names.join(source.service), deleted_too=True)
         database = server.assets.find_stored("database", self.database.fqn, deleted_too=True)
         if service:
-            self._check(service, source, database)
+            self._check(service)
         schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
         self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
+
+    def check_no_copies(self, listing: Listing) -> None:
+        """Fail before the database "default" is made, if another tool has catalogued these tables in another one.
+
+        The old connector's `databaseName` cannot be asked: the upgrade to 2.1 empties a Delta service's connection.
+        """
+        service = self._stored.get(names.parent(self.database.fqn))
+        if not service or self._source.database != "default" or self.database.fqn in self._stored:
+            return
+        for database in self._server.assets.inside(service, "database"):
+            elsewhere = Source(service=self._source.service, database=database.name)
+            theirs = {it.fqn: it for it in all_tables(self._server, elsewhere) if not (it.source or it.deleted)}
+            located, _ = locate(elsewhere, Scope(), listing, theirs)
+            if found := [it.fqn for it in located if it.fqn in theirs]:
+                raise UnfitError(
+                    f"Another tool has catalogued this source's tables in another database, as {found[0]}; set "
+                    f'database="{database.name}" to adopt them, or run once with force=True if they are other tables.'
+                )
 
     def provide(
         self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], contents: Sequence[Place]
@@ -75,19 +94,13 @@ class Parents:
     def _revive(self, parent: StoredAsset) -> None:
         self._server.assets.revived(parent)
 
-    def _check(self, service: StoredAsset, source: Source, database: StoredAsset | None) -> None:
+    def _check(self, service: StoredAsset) -> None:
         if service.deleted:
             raise ConfigurationError(f'The service "{service.name}" was deleted in OpenMetadata; restore it there.')
         if service.service_type not in OUR_SERVICE_TYPES:
             raise UnfitError(
                 f'The service "{service.name}" is of type {service.service_type}, and its own connector would delete '
                 "these tables; give the source another service."
-            )
-        theirs = None if database or source.database != "default" else self._server.assets.connectors_database(service)
-        if theirs not in (None, "", source.database):
-            raise UnfitError(
-                f'OpenMetadata\'s connector put the tables of "{service.name}" in the database "{theirs}"; '
-                f'set database="{theirs}" to adopt them instead of making second copies.'
             )
 
 

@@ -47,6 +47,8 @@ class Ingestion(Job[IngestSpec]):
         parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
         tag, at_the_end = self._tagger(restrictions), cache(partial(stored_restrictions, server, source.service))
         scan = scan_source(server, self.reader, spec.scope, force=spec.force)
+        if not spec.force:
+            parents.check_no_copies(scan.listing)
         renames, parts = Renames(server, scan), PartTables(server, scan)
         update = partial(
             TableUpdate,

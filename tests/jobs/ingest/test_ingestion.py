@@ -224,15 +224,14 @@ class TestAdoption:
         assert om.names() == ["b.t", "u"]
 
     def test_a_database_name_given_to_the_old_connector_is_pointed_out(self, bot, lake, iceberg, unique):
-        config = {"type": "CustomDatabase", "catalog": {"databaseName": "prod"}}
-        bot.ok(
-            "PUT",
-            "/services/databaseServices",
-            {"name": unique, "serviceType": "CustomDatabase", "connection": {"config": config}},
-        )
+        bot.ok("PUT", "/services/databaseServices", {"name": unique, "serviceType": "CustomDatabase"})
+        bot.ok("PUT", "/databases", {"name": "prod", "service": unique})
+        bot.ok("PUT", "/databaseSchemas", {"name": "sales", "database": f"{unique}.prod"})
+        bot.ok("PUT", "/tables", {"name": "a", "databaseSchema": f"{unique}.prod.sales", "columns": [column("id")]})
         lake.create("sales.a")
         assert 'database="prod"' in fails(IngestTablesOperator, source=iceberg).message
-        assert counts(run(IngestTablesOperator, source=replace(iceberg, database="prod"))) == {"created": 1}
+        assert counts(run(IngestTablesOperator, source=iceberg, force=True, dry_run=True)) == {"created": 1}
+        assert counts(run(IngestTablesOperator, source=replace(iceberg, database="prod"))) == {"updated": 1}
 
     def test_another_connectors_service_is_refused(self, bot, lake, iceberg, unique):
         bot.ok("PUT", "/services/databaseServices", {"name": unique, "serviceType": "Postgres"})
