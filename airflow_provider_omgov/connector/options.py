@@ -1,7 +1,9 @@
 """Reads a service's connection options as one source of a rules file."""
 
+import logging
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
@@ -12,9 +14,12 @@ from airflow_provider_omgov.rules.schema import rules_schema
 from airflow_provider_omgov.rules.shapes import ShapeReader, member_schema
 from airflow_provider_omgov.rules.sources import read_source
 from airflow_provider_omgov.sources.yaml_nodes import YamlError, YamlNode, parse_yaml
+from airflow_provider_omgov.spec.arguments import flag
 from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.rules import SourceEntry
 from airflow_provider_omgov.spec.secret_fields import secrets_in
+
+log = logging.getLogger(__name__)
 
 SUBJECT = "connectionOptions"
 _ENCLOSED = re.compile(r"""\[.*]|\{.*}|".*"|'.*'""", re.DOTALL)
@@ -35,6 +40,7 @@ def read_options(options: Mapping[str, str], service: str) -> SourceEntry:
             problems.add(SUBJECT, None, f'{SUBJECT} has "{key}" twice; remove one')
         with problems.at(SUBJECT, None, f"{SUBJECT}.{key}"):
             members[key] = _node(text)
+    force = members.pop("force", None)  # a rules file has none: there it is given to one run
     node, schema = YamlNode(members, 1), member_schema(rules_schema()["properties"]["sources"], service)
     given = None if problems else ShapeReader(SUBJECT, problems).read(node, schema, SUBJECT)
     entry = FileEntry(SUBJECT, service, RulesDocument(SUBJECT, "", node), node, given, problems)
@@ -48,6 +54,9 @@ def read_options(options: Mapping[str, str], service: str) -> SourceEntry:
     except RulesError as error:
         raise ConfigurationError("\n".join(f"{it.message}." for it in error.problems)) from None
     assert source
+    if force and flag(f"{SUBJECT}.force", force.value):
+        log.warning("The option force turns safeguards off; remove it after this run.")
+        return replace(source, ingest={**source.ingest, "force": True})
     return source
 
 

@@ -1,5 +1,6 @@
 """The settings of the agent's own form. Each is honoured, has nothing to act on, or is refused."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from airflow_provider_omgov.connector.filters import PATTERNS
 from airflow_provider_omgov.connector.options import options_of, read_options
 from airflow_provider_omgov.spec.rules import SourceEntry
 from airflow_provider_omgov.spec.source import IcebergSource
+
+log = logging.getLogger(__name__)
 
 _HONOURED = {
     *PATTERNS,
@@ -27,6 +30,7 @@ _WITHOUT_OBJECT = {  # these sources have no tags, stored procedures or query lo
     "queryLogDuration",
     "queryParsingTimeoutLimit",
 }
+_LEFT_BY_UPGRADE = {"catalog", "ownershipProperty"}  # of the Iceberg connector, which 1.13 removed
 _REASONS = {
     "overrideMetadata": "never overwrites what people have written",
     "markDeletedSchemas": "deletes only tables",
@@ -66,10 +70,12 @@ def _refuse_others(connection: Any, settings: Any) -> None:
         for name, value in changed.items()
         if not isinstance(value, dict) or any(value.values())  # the form stores a group that nobody has filled in
     ]
+    fields = {name for name, value in (connection.model_extra or {}).items() if value}
+    for name in sorted(fields & _LEFT_BY_UPGRADE):
+        log.warning("The old connector's field \"%s\" is not read; remove it from the service's connection.", name)
     refusals += (
         f'The service\'s connection has the field "{name}", which LakeSource does not read; remove it.'
-        for name, value in (connection.model_extra or {}).items()
-        if value
+        for name in sorted(fields - _LEFT_BY_UPGRADE)
     )
     if refusals:
         raise ConfigurationError("\n".join(refusals))

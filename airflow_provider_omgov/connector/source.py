@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from metadata.generated.schema.metadataIngestion.workflow import Source as WorkflowSource
+from metadata.ingestion.api.step import WorkflowFatalError
 from metadata.ingestion.api.steps import Source as SourceStep
 from metadata.ingestion.connections.test_connections import raise_test_connection_exception
 from typing_extensions import Self
@@ -18,6 +19,8 @@ from airflow_provider_omgov.connector.status import SdkLogHandler, StrictStatus
 from airflow_provider_omgov.connector.work import endpoint_of, run_jobs
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.runtime.sources import open_reader
+
+_STOPPED = "The run was stopped before its end; run it again."
 
 
 class LakeSource(SourceStep):
@@ -55,6 +58,9 @@ class LakeSource(SourceStep):
                 self._work(report)
         except Exception as error:
             report.record([Change.failure(self.config.serviceName, error, "task")])
+        except BaseException as stop:  # Airflow's kill or time limit, which the SDK would post as a success
+            report.record([Change(self.config.serviceName, "failed", _STOPPED, "task")])
+            raise WorkflowFatalError(_STOPPED) from stop
         finally:
             self.status.show(report)
         return ()

@@ -60,6 +60,7 @@ def test_options_mean_what_they_do_in_a_rules_file(tmp_path):
         (FILES | {"exclude": "[*.tmp, *.bak]"}, "connectionOptions.exclude: .*put quotes"),
         (FILES | {"uri ": "s3://other"}, '"uri" twice'),
         (FILES | {"service": "other"}, "remove the option service"),
+        (FILES | {"force": "yes"}, "force must be True or False"),
         (FILES | {"shards": "4"}, "one process"),
     ],
 )

@@ -2,11 +2,15 @@
 
 import json
 
+import pyarrow as pa
 import pytest
+from metadata.ingestion.api.step import WorkflowFatalError
 
+from airflow_provider_omgov.engine.runner import Runner
 from tests.sources.iceberg.builder import field, view_document
 from tests.support.lake import register
 from tests.support.lake_service import failures
+from tests.support.mixed_bucket import write_delta
 
 ICEBERG = {"type": "iceberg", "conn_id": "lake"}
 pytestmark = pytest.mark.usefixtures("iceberg")
@@ -107,6 +111,57 @@ def test_only_a_table_that_is_gone_and_within_the_filters_is_deleted(service, la
     lake.corrupt("sales.tmp_there")
     service.save(ICEBERG, markDeletedTables=True, tableFilterPattern={"excludes": ["tmp_"]})
     assert (service.run()[0], om.names()) == ("success", ["kept", "new", "tmp_gone", "tmp_there"])
+
+
+def test_a_delta_service_that_an_upgrade_converted_keeps_its_tables(service, bucket, admin):
+    write_delta(bucket / "sales/orders", pa.table({"id": [1]}), name="named")
+    service.save(files_in(bucket))  # its old connection, with the databaseName, is gone
+    admin.ok("PUT", "/databases", {"name": "prod", "service": service.name})
+    admin.ok("PUT", "/databaseSchemas", {"name": "bucket", "database": f"{service.name}.prod"})
+    columns = [{"name": "id", "dataType": "BIGINT", "description": "By a person"}]
+    old = admin.ok(
+        "PUT", "/tables", {"name": "named", "databaseSchema": f"{service.name}.prod.bucket", "columns": columns}
+    )
+    assert 'set database="prod"' in failures(service.run()[1])
+    assert admin("GET", f"/databases/name/{service.name}.default").status_code == 404
+
+    service.save(files_in(bucket, database="prod", sample="true"))
+    assert service.run()[0] == "success"
+    [table] = admin.ok("GET", f"/tables?database={service.name}.prod&fields=columns")["data"]
+    assert (table["id"], table["columns"][0]["description"]) == (old["id"], "By a person")
+
+
+def test_what_the_iceberg_connector_left_in_the_connection_is_a_warning(service, lake, caplog):
+    lake.create("sales.orders")
+    service.save(ICEBERG, {"catalog": {"connection": {"token": "hunter22"}}, "ownershipProperty": "owner"})
+    state, step = service.run()
+    assert (state, step["warnings"]) == ("success", 2), failures(step)
+    assert "hunter22" not in caplog.text
+
+
+def test_the_force_that_an_error_advises_is_an_option(service, bucket, om):
+    (bucket / "a.csv").write_text("id,email\n1,kim\n")
+    service.save(files_in(bucket))
+    service.run()
+    om.tag("bucket.a.csv", "PII.Sensitive", "email")
+    (bucket / "a.csv").write_text("mail,id\nkim,1\n")
+    assert "force=True" in failures(service.run()[1])
+    service.save(files_in(bucket, force="True"))
+    state, step = service.run()
+    assert (state, step["warnings"]) == ("success", 1), failures(step)
+
+
+def test_a_run_that_is_stopped_is_not_shown_as_a_success(service, lake, monkeypatch):
+    def stop(*_):
+        raise SystemExit  # like Airflow's kill and time limit, it is no Exception
+
+    lake.create("sales.orders")
+    service.save(ICEBERG)
+    monkeypatch.setattr(Runner, "apply", stop)
+    with pytest.raises(WorkflowFatalError):
+        service.run()
+    state, step = service.last_run()
+    assert (state, failures(step)) == ("failed", "The run was stopped before its end; run it again.")
 
 
 def test_owners_and_ddl_come_only_when_asked_for(service, lake, om, person):
