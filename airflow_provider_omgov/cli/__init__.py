@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from airflow_provider_omgov import __version__
-from airflow_provider_omgov.cli import access, claims, export, rules, trying
+from airflow_provider_omgov.cli import access, claims, export, rules, trying, verify
 from airflow_provider_omgov.cli.arguments import Commands, Parser, format_in
 from airflow_provider_omgov.cli.console import FAILED, Console, Interrupted
 from airflow_provider_omgov.cli.reports import show_error
@@ -45,6 +45,6 @@ def parser() -> argparse.ArgumentParser:
     top = Parser(prog="omgov", description=_ABOUT, epilog=_START)
     top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = Commands(top)
-    for module in (rules, export, claims, access, trying):
+    for module in (rules, export, claims, access, verify, trying):
         module.add_commands(commands)
     return top

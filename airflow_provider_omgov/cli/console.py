@@ -12,7 +12,7 @@ from typing import TextIO
 
 from airflow_provider_omgov.common.printable import printable
 
-DONE, FAILED, CHANGES = 0, 1, 2
+DONE, FAILED, CHANGES, INCOMPLETE = 0, 1, 2, 3
 """The exit statuses."""
 HEARTBEAT_SECONDS = 15
 _STYLES = {"heading": 1, "failed": 31, "deleted": 31, "created": 32, "updated": 33, "skipped": 2, "warning": 35}

@@ -14,6 +14,8 @@ RESTRICTING_DESCRIPTION = "Assets with this tag are hidden from some users."
 """What a task writes on the tags that it defines. Removal knows those tags by these texts, so they must not change."""
 RECORDS_SERVICE = "omgov"
 """The pipeline service in which a claimant keeps the state that belongs on no asset."""
+ROOT_TEAM = "Organization"
+"""Every team is below it, and a user with no team is in it."""
 _REFUSED = re.compile('::|[>"\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]')
 _MAX_UTF16_UNITS = 256
 # The server takes these for code anywhere in a policy's condition, even inside a tag's name.

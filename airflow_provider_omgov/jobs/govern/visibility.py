@@ -10,7 +10,7 @@ from airflow_provider_omgov.engine.restrictions import Restriction
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.coverage import Services
-from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM, teams_above
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import teams_above
 from airflow_provider_omgov.openmetadata import conditions, names
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
 from airflow_provider_omgov.openmetadata.conditions import Verdict
@@ -18,6 +18,7 @@ from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.spec.names import ROOT_TEAM
 from airflow_provider_omgov.spec.selector import Selector
 
 _ABOUT_THE_USER = ("inAnyTeam", "hasAnyRole")

@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.spec.arguments import ArgumentError, Arguments, Flag, OptionalText, Text, Texts, several
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune, Selection
-from airflow_provider_omgov.spec.names import check_deniable
+from airflow_provider_omgov.spec.names import ROOT_TEAM, check_deniable
 from airflow_provider_omgov.spec.selector import Selector
 
 
@@ -76,6 +76,11 @@ class RestrictSpec(AccessSettings, RestrictEntry, JobSpec):
         """
         form = "only" if self.except_teams else "deny"
         return f"{re.sub(r'[^A-Za-z0-9]+', '_', self.tag)[:100]}_{form}_{digest(self.tag, length=4)}"
+
+    @property
+    def bound_teams(self) -> tuple[str, ...]:
+        """The teams that get the role."""
+        return (ROOT_TEAM,) if self.except_teams else self.teams
 
     @property
     def policy_name(self) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.provenance.values import value_digest
 from airflow_provider_omgov.jobs.govern.curate.fields import DescriptionField, OwnersField, ValueField
-from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.openmetadata.wire import Ref
+from airflow_provider_omgov.spec.names import ROOT_TEAM
 
 DOMAIN_TYPE = "Aggregate"
 """A domain always has a type. One that a mark has created has this until the mark declares another."""

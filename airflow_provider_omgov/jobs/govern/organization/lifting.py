@@ -6,11 +6,12 @@ It judges every policy, so those that people wrote count too. A member's other t
 from collections.abc import Iterator, Sequence
 
 from airflow_provider_omgov.engine.summaries import listed
-from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM, teams_above
+from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import teams_above
 from airflow_provider_omgov.openmetadata import conditions
 from airflow_provider_omgov.openmetadata.access import Policy, Rule
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.people import Party, People
+from airflow_provider_omgov.spec.names import ROOT_TEAM
 
 _Teams = Sequence[Party]
 """All the teams that somebody is in, up to the root."""

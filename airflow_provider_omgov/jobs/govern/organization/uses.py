@@ -11,12 +11,12 @@ from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.organization.fields import DOMAIN_TYPE
 from airflow_provider_omgov.jobs.govern.organization.record import Key, MarkRecord
-from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import ROOT_TEAM
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset, own
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.organization import Unit
 from airflow_provider_omgov.openmetadata.usage import targets_of
+from airflow_provider_omgov.spec.names import ROOT_TEAM
 
 _FIELDS = {"team": ("parents", "owners", "reviewers"), "domain": ("domains",), "dataProduct": ("dataProducts",)}
 """By kind, the fields with which other entities refer to it."""

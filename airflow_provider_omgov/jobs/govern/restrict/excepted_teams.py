@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.people import Party, People
-from airflow_provider_omgov.spec.names import check_deniable
-
-ROOT_TEAM = "Organization"
-"""Every team is below it, and a user with no team is in it."""
+from airflow_provider_omgov.spec.names import ROOT_TEAM, check_deniable
 
 
 def excepted_teams(people: People, names: Iterable[str]) -> list[str]:

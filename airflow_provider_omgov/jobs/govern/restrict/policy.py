@@ -11,7 +11,6 @@ from airflow_provider_omgov.engine.restrictions import selector_json
 from airflow_provider_omgov.jobs.govern.restrict import safeguards
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
 from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import (
-    ROOT_TEAM,
     common_teams,
     everybody_but,
     excepted_teams,
@@ -48,7 +47,7 @@ class DenyPolicy:
         self._teams = ClosedTeams(server, spec.claimant, [self._rule.key])
         self._closed = self._teams.to_claim(self._excepted, self._earlier.closed_teams) if self._excepted else []
 
-        teams = [ROOT_TEAM] if spec.except_teams else spec.teams
+        teams = spec.bound_teams
         self.parties = [*(people.named(it, "user") for it in spec.users), *(people.named(it, "team") for it in teams)]
         self._holders = RoleHolders(server, admin, spec.role_name, spec.claimant, [self._rule.key])
         self._others_hold = self._holders.held_for_others()
