@@ -80,10 +80,11 @@ class Catalog(Server):
 class _AssetView(Assets):
     """While jobs plan, keeps what was read and shows drafts on top. Then it keeps only the replies to writes."""
 
+    _vocabulary: VocabularyWithDrafts
+
     def __init__(self, http: HttpWithDrafts, properties: Properties, vocabulary: VocabularyWithDrafts) -> None:
-        super().__init__(http, properties)
-        self._vocabulary = vocabulary
-        self._live, self._drafts, self._is_planning = Assets(http, properties), http.drafts, True
+        super().__init__(http, properties, vocabulary)
+        self._live, self._drafts, self._is_planning = Assets(http, properties, vocabulary), http.drafts, True
         # These two are also keyed by whether deleted assets were asked for.
         self._found: dict[tuple[_Key, bool], StoredAsset | None] = {}
         self._listings: dict[tuple[_Key, bool], dict[str, StoredAsset]] = {}

@@ -7,7 +7,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
-from airflow_provider_omgov.engine.summaries import describe
+from airflow_provider_omgov.engine.summaries import describe, listed
 from airflow_provider_omgov.openmetadata.drafts import draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference, essence
@@ -53,11 +53,12 @@ def plan_edit(
     before, draft = asset.load(), asset.load()
     try:
         problems = edit(draft)
+        server.assets.settle_terms(before, draft)
         operations = difference(before, draft)
     except OmgovError as error:
         return Change.failure(asset.fqn, error, asset.kind)
     if not operations:
-        return refusal(asset, problems) if problems else Change(asset.fqn, "unchanged", kind=asset.kind)
+        return refusal(asset, problems) if problems else _with_nothing_to_write(draft)
     planned = Change(asset.fqn, "updated", describe(before, draft), asset.kind)
     return AssetStep(
         [refusal(asset, problems) if problems else planned],
@@ -69,6 +70,14 @@ def plan_edit(
         edit=edit,
         check=check,
     )
+
+
+def _with_nothing_to_write(asset: Asset) -> Change:
+    """An asset counts as skipped for as long as a term that a task gives it waits for approval."""
+    claimed = {tag for tags in asset.state.labels.values() for tag in tags}
+    if waiting := sorted(claimed & {label["tagFQN"] for labels in asset.state.waiting.values() for label in labels}):
+        return Change(asset.fqn, "skipped", f"{listed(waiting)} waits for approval in its glossary", asset.kind)
+    return Change(asset.fqn, "unchanged", kind=asset.kind)
 
 
 def plan_creation(

@@ -88,7 +88,8 @@ def relabel(
     present = [it for it in restrictions if it.tag in asset.tag_names]
     apply_restrictions(present, asset)  # so that they share the claim on their tags
     protected = {(it.tag, "") for it in present}
-    by_term = any(label.is_derived and (label.tag, "") in protected for label in asset.tags)
+    inherited = labeller.vocabulary.inherited_by(asset)
+    by_term = any(it.is_derived and (it.tag, "") in protected and it not in inherited for it in asset.tags)
     terms = {(label.tag, "") for label in asset.tags if by_term and label.source == "Glossary"}
     staying = terms | {(label.tag, path) for label, path in wanted}
     labeller.release(asset, lambda label: label not in staying and release(label))

@@ -40,6 +40,8 @@ def _of_columns(before: Asset, after: Asset, moves: Mapping[str, str]) -> Iterat
     for sign, labels in (("+", new_labels - old_labels), ("-", old_labels - new_labels)):
         if labels:
             yield listed(sign + tag + (f" on {names.dotted(path)}" if path else "") for path, tag in sorted(labels))
+    if waiting := {tag for _, tag in _waiting(new) - _waiting(old)}:
+        yield f"{listed(sorted(waiting))} waits for approval"
 
 
 def _of_asset(before: Asset, after: Asset) -> Iterator[str]:
@@ -59,7 +61,11 @@ def _values(asset: Asset) -> dict[str, object]:
 
 
 def _labels(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
-    return {(path, label.tag) for path, part in parts.items() for label in part.own_labels}
+    return {(path, label.tag) for path, part in parts.items() for label in part.stored_labels}
+
+
+def _waiting(parts: Mapping[str, Labelled]) -> set[tuple[str, str]]:
+    return {(path, label.tag) for path, part in parts.items() for label in part.tags if label.waiting_for}
 
 
 def _text(part: Labelled) -> str:

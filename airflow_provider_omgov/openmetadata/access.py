@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from airflow_provider_omgov.openmetadata import conditions, names
+from airflow_provider_omgov.openmetadata import conditions, names, releases
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, patch_carefully
@@ -14,6 +14,7 @@ from airflow_provider_omgov.openmetadata.wire import Entity, Ref, Wire, edited
 
 # Denying views alone is no barrier: the user could remove the tag.
 _DENIED = ("ViewAll", "EditAll", "Delete")
+SPARQL = "ExecuteSparqlQuery"
 _SEARCH_SETTINGS = "/system/settings/searchSettings"
 
 
@@ -26,14 +27,16 @@ class Rule(Wire):
     description: str | None = None
 
     @classmethod
-    def denying(cls, name: str, state: RestrictionState, summary: str, whom: str | None = None) -> "Rule":
-        """The rule that hides a tag from the role's holders, or from those of them who meet the condition `whom`."""
+    def denying(
+        cls, name: str, state: RestrictionState, summary: str, whom: str | None = None, services: Sequence[str] = ()
+    ) -> "Rule":
+        """The rule that hides a tag and whole services from those of the role's holders who meet `whom`."""
         return cls(
             name=name,
             effect="deny",
             resources=["All"],
             operations=list(_DENIED),
-            condition=conditions.all_of(conditions.call("matchAnyTag", state.tag), whom),
+            condition=conditions.all_of(conditions.tagged_or_in(state.tag, services), whom),
             description=f"{summary} Airflow keeps this rule; please leave the rest as it is. {as_mark(state)}",
         )
 
@@ -211,6 +214,10 @@ class Access:
     def may_tag_in_bulk(self, user: str, kind: str) -> bool:
         """Whether a tag's own page lets the user add and remove it on assets of this kind. Only an admin may ask."""
         return self._permissions(user, kind).get("EditTags") == "allow"
+
+    def may_query_graph(self, user: str) -> bool:
+        """Whether the user may run SPARQL queries, if only rules without a condition count. Only an admin may ask."""
+        return self._http.has(releases.SPARQL_FOR_USERS) and self._permissions(user, "rdf").get(SPARQL) == "allow"
 
     def _permissions(self, user: str, target: str) -> dict[str, str]:
         reply = self._http.get(f"/permissions/{target}", user=user)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases, waiting_terms
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError, brief, stale_replica
@@ -20,6 +20,7 @@ from airflow_provider_omgov.openmetadata.patch import (
 )
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
@@ -28,8 +29,8 @@ Edit = Callable[[Asset], object]
 
 
 class Assets:
-    def __init__(self, http: Http, properties: Properties) -> None:
-        self._http, self._properties = http, properties
+    def __init__(self, http: Http, properties: Properties, vocabulary: Vocabulary) -> None:
+        self._http, self._properties, self._vocabulary = http, properties, vocabulary
 
     def find(self, kind: str, fqn: str, *, deleted_too: bool = False) -> Asset | None:
         """An editable copy of the asset, or None if there is none."""
@@ -83,11 +84,17 @@ class Assets:
     def everywhere(self, kind: str) -> Iterator[StoredAsset]:
         return (StoredAsset.of(Asset.from_reply(kind, reply)) for reply in self._http.pages(KINDS[kind].route))
 
+    def settle_terms(self, before: Asset | None, draft: Asset) -> None:
+        """Have the draft's new terms wait if they are not Approved, and apply the waiting ones that are by now."""
+        if self._http.has(releases.APPROVED_TERMS_ONLY):
+            waiting_terms.settle(self._vocabulary, before, draft)
+
     def update(self, asset: Asset, edit: Edit) -> None:
         """Write what the edit changes, as one patch that fails rather than go over somebody else's edit."""
 
         def plan(current: Asset) -> list[Operation]:
-            self._properties.make_room_for_state(draft := edited(current, edit))
+            self.settle_terms(current, draft := edited(current, edit))
+            self._properties.make_room_for_state(draft)
             return difference(current, draft)
 
         reply = patch_carefully(self._http, KINDS[asset.kind].route, asset, plan, lambda: self.read(asset))
@@ -153,8 +160,9 @@ class Assets:
         """Takes the reply to each write of an asset, for a subclass that keeps it."""
 
     def _request(self, asset: Asset) -> dict[str, Any]:
+        self.settle_terms(None, asset)
         request = asset.model_dump(by_alias=True, exclude_defaults=True, include=_REQUEST_FIELDS)
-        request["tags"] = [label_json(label) for label in asset.own_labels]
+        request["tags"] = [label_json(label) for label in asset.stored_labels]
         if asset.description:
             request["description"] = storable(asset.description)
         if service_type := _SERVICE_TYPES.get(asset.kind):

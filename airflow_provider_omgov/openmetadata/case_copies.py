@@ -1,21 +1,24 @@
 """Copies of test cases, with what people gave them. The server cannot move a test."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
 from airflow_provider_omgov.openmetadata.quality import CASE_FIELDS, CASES, Case, link_to, put_case, route_of
+from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 
 _COPIED = ("displayName", "description", "parameterValues", "computePassedFailedRowCount", "useDynamicAssertion")
+log = logging.getLogger(__name__)
 
 
 class CaseCopies:
-    def __init__(self, http: Http) -> None:
-        self._http = http
+    def __init__(self, http: Http, vocabulary: Vocabulary) -> None:
+        self._http, self._vocabulary = http, vocabulary
 
     def marks(self, case: Case) -> dict[str, str]:
         """Digests of the fields that a deleted test still has when a bot's PUT brings it back."""
@@ -41,7 +44,7 @@ class CaseCopies:
             request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
-        request["tags"] = [label_json(label) for label in self._own_labels(case)]
+        request["tags"] = [label_json(it) for it in self._own_labels(case) if self._is_accepted(case, it)]
         route = route_of(table, column, name)
         taken = self._http.find(route, include="all")
         body = request | {"tags": []} if taken else request  # they would be added to its own, and may clash
@@ -52,6 +55,14 @@ class CaseCopies:
             self._refresh(route, case, wanted, stale)
         for suite_id in self._chosen_suites(case):
             self._http.put(f"{CASES}/logicalTestCases", {"testSuiteId": suite_id, "testCaseIds": [copy["id"]]})
+
+    def _is_accepted(self, case: Case, label: Label) -> bool:
+        """A test has no state in which a term could wait, so one that the server refuses stays on the original."""
+        is_checked = label.source == "Glossary" and self._http.has(releases.REFUSES_UNAPPROVED_TERMS)
+        if is_checked and (term := self._vocabulary.status_of(label)) and not term.is_approved:
+            log.warning("The copy of test %s does not get %s, as that term is not Approved", case.name, label.tag)
+            return False
+        return True
 
     def _refresh(self, route: str, original: Case, wanted: Mapping[str, Any], stale: Mapping[str, str]) -> None:
         """A field that a person has changed since the test came back stays so."""

@@ -11,6 +11,8 @@ Answers = Callable[[str, Sequence[str]], Verdict]
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|&&|\|\||\w+|\S""")
 _TAG_TESTS: dict[str, Callable[[Iterable[bool]], bool]] = {"matchAnyTag": any, "matchAllTags": all}
+BY_SERVICE = "matchAnyServiceName"
+_LITERALS = {"true": True, "false": False}
 
 
 def call(function: str, *names: str) -> str:
@@ -20,6 +22,12 @@ def call(function: str, *names: str) -> str:
 
 def all_of(*conditions: str | None) -> str | None:
     return " && ".join(filter(None, conditions)) or None
+
+
+def tagged_or_in(tag: str, services: Sequence[str]) -> str:
+    """A condition on the asset: it has the tag, or is in one of the services."""
+    tagged = call("matchAnyTag", tag)
+    return f"({tagged} || {call(BY_SERVICE, *services)})" if services else tagged
 
 
 def outside_any(lists: Collection[Sequence[str]]) -> str | None:
@@ -44,6 +52,10 @@ def calls_in(condition: str) -> list[tuple[str, Sequence[str]]]:
 
 def tags_in(condition: str) -> list[str]:
     return sorted({tag for function, tags in calls_in(condition) if function in _TAG_TESTS for tag in tags})
+
+
+def services_in(condition: str | None) -> list[str]:
+    return sorted({name for function, names in calls_in(condition or "") if function == BY_SERVICE for name in names})
 
 
 def evaluate(condition: str, answers: Answers) -> Verdict:
@@ -87,7 +99,8 @@ class _Reader:
                     raise ValueError
                 arguments.append(text[1:-1].replace(quote * 2, quote))
                 self._takes(",")
-        return self._answers(function, arguments)
+        # The server leaves `false` in place of a call that named only what has been deleted.
+        return _LITERALS[function] if function in _LITERALS else self._answers(function, arguments)
 
     def _takes(self, *words: str) -> bool:
         return bool(self.tokens and self.tokens[0].lower() in words and self.tokens.popleft())

@@ -26,6 +26,8 @@ class Label(Wire):
     label_type: str
     state: str
     reason: str | None = None
+    waiting_for: str | None = None
+    """The id of its term, while the label is only in the asset's state because that term is not Approved."""
 
     @classmethod
     def automated(cls, tag: str, source: str = "Classification", state: str = "Confirmed") -> "Label":
@@ -33,7 +35,7 @@ class Label(Wire):
 
     @property
     def is_derived(self) -> bool:
-        """Shown because of a glossary term. It cannot be written or removed."""
+        """Shown because of a glossary term, or of a parent. It cannot be written or removed."""
         return self.label_type == "Derived"
 
     @property
@@ -58,6 +60,11 @@ class Labelled(Wire):
     @property
     def own_labels(self) -> list[Label]:
         return [label for label in self.tags if not label.is_derived]
+
+    @property
+    def stored_labels(self) -> list[Label]:
+        """Those of its own labels that the server has, or is to be sent."""
+        return [label for label in self.tags if not (label.is_derived or label.waiting_for)]
 
 
 class Column(Labelled):
@@ -138,6 +145,9 @@ class Asset(Labelled, Entity):
                 asset.state = load(State, text, f'its custom property "{PROPERTY}"', asset.extension)
             except ConfigurationError as error:
                 asset.state_error = str(error)
+        for path, labels in asset.state.waiting.items():
+            if part := asset.part(path):  # last, so that the others keep their positions for a patch
+                part.tags += [it for it in map(Label.model_validate, labels) if it.tag not in part.tag_names]
         return asset
 
     @property

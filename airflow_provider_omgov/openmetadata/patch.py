@@ -146,14 +146,14 @@ def same_shape(before: list[Column], after: list[Column]) -> bool:
 
 def column_json(column: Column) -> dict[str, Any]:
     content = column.model_dump(by_alias=True, exclude_defaults=True, exclude={"fully_qualified_name", "children"})
-    content["tags"] = [label_json(label) for label in column.own_labels]
+    content["tags"] = [label_json(label) for label in column.stored_labels]
     if column.children is not None:
         content["children"] = [column_json(child) for child in column.children]
     return content
 
 
 def label_json(label: Label) -> dict[str, Any]:
-    return label.model_dump(by_alias=True, exclude_none=True, include=set(Label.model_fields))
+    return label.model_dump(by_alias=True, exclude_none=True, include=Label.model_fields.keys() - {"waiting_for"})
 
 
 def certification_json(label: Label) -> dict[str, Any]:
@@ -183,7 +183,7 @@ def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[O
         if (old.extension or {}) != (new.extension or {}):
             at = f"{path}/{index}/extension"
             yield add(at, new.extension) if new.extension else remove(at)
-        if path == "/mlFeatures" and new.own_labels and not old.tags:  # a feature may have no list to add to
+        if path == "/mlFeatures" and new.stored_labels and not old.tags:  # a feature may have no list to add to
             yield add(f"{path}/{index}/tags", [])
         yield from _labels(f"{path}/{index}", old, new)
         yield from _columns(f"{path}/{index}/children", old.children or [], new.children or [])
@@ -192,11 +192,12 @@ def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[O
 def _labels(path: str, before: Labelled, after: Labelled) -> Iterator[Operation]:
     # One label at a time: tagging from a tag's own page makes no new version, and must survive too.
     for index, label in reversed(list(enumerate(before.tags))):
-        if label.tag not in after.tag_names and not label.is_derived:
+        if label.tag not in after.tag_names and not (label.is_derived or label.waiting_for):
             yield expect(f"{path}/tags/{index}/tagFQN", label.tag)
             yield remove(f"{path}/tags/{index}")
-    for label in after.own_labels:
-        if label.tag not in before.tag_names:
+    stored = {label.tag for label in before.stored_labels}
+    for label in after.stored_labels:
+        if label.tag not in stored:
             yield add(f"{path}/tags/-", label_json(label))
 
 

@@ -28,6 +28,15 @@ def is_unknown(version: str) -> bool:
 # What a release can do
 CHART_DELETION = Trait(since="1.13")  # a dashboard workflow has `markDeletedCharts`, which is on by default
 TYPED_RELATED_TERMS = Trait(since="1.13")  # a related term is {relationType, term}, not a reference
+SERVICE_CONDITIONS = Trait(since="2.1")  # a policy's condition may call `matchAnyServiceName`
+INHERITED_TAGS = Trait(since="2.1")  # an admin may have assets show their parents' labels, as Derived
+SPARQL_FOR_USERS = Trait(since="2.1")  # with RDF on, users may query a graph to which no policy applies
+FAILURE_THRESHOLDS = Trait(since="2.1")  # tests take `threshold` and `thresholdUnit`
+
+# What a release refuses
+APPROVED_TERMS_ONLY = Trait(since="2.0.8")  # any other term, newly applied, is refused or not shown
+REFUSES_UNAPPROVED_TERMS = Trait(since="2.0.8", before="2.1.1")
+ONLY_ADMINS_GIVE_ROLES = Trait(since="2.1")  # before, that held for users' roles, but not for teams'
 
 # What a release gets wrong
 IF_MATCH_DROPS_EDITS = Trait(before="2.0")  # such a patch answers 200, but drops changes to columns, rules and roles

@@ -28,8 +28,9 @@ class Server:
         self.http = http
         self.access = Access(http)
         self.properties = Properties(http)
-        self.assets = Assets(http, self.properties)
-        self.case_copies = CaseCopies(http)
+        self.vocabulary = Vocabulary(http)
+        self.assets = Assets(http, self.properties, self.vocabulary)
+        self.case_copies = CaseCopies(http, self.vocabulary)
         self.contracts = Contracts(http)
         self.extras = Extras(http, self.assets)
         self.glossaries = Glossaries(http, self.properties)
@@ -43,7 +44,6 @@ class Server:
         self.samples = Samples(http)
         self.units = Units(http, self.people)
         self.usage = Usage(http)
-        self.vocabulary = Vocabulary(http)
         self.version = http.server_version
 
     def delete_rows(self, table: Asset) -> None:

@@ -291,6 +291,8 @@ class State(Wire):
     """By field, the person's value that a claimed one stands in place of."""
     displaced: dict[str, dict[str, list[dict[str, Any]]]] = {}
     """Path, then a claimed tag, then the people's labels that it excludes and has replaced."""
+    waiting: dict[str, list[dict[str, Any]]] = {}
+    """By path, the labels of glossary terms that the server takes only once they are approved."""
     handovers: dict[str, dict[str, Handover]] = {}
     """By claimant, then owners, domains, tier or a custom property."""
     selectors: dict[str, list[dict[str, Any]]] = {}

@@ -1,13 +1,13 @@
 """Classification tags, glossary terms, domains and data products."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.http import Http, segment
@@ -32,6 +32,13 @@ class DataProduct(Entity):
         return {it.fully_qualified_name or "" for it in self.domains}
 
 
+class TermStatus(NamedTuple):
+    id: str
+    fqn: str
+    is_approved: bool
+    tags: tuple[str, ...]
+
+
 class Vocabulary:
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -39,12 +46,14 @@ class Vocabulary:
         self._named = cache(self._read_named)
         self.exists = cache(self._read_exists)
         self.implied_by = cache(self._read_implied_by)
+        self._status = cache(self._read_status)
 
     def forget(self) -> None:
         """Ask again what exists, what is exclusive and what terms bring, as the run may define more."""
         self.exists.cache_clear()
         self.implied_by.cache_clear()
         self._is_exclusive.cache_clear()
+        self._status.cache_clear()
 
     def find(self, tag: str) -> Label | None:
         for source, (_, members) in _ROUTES.items():
@@ -72,6 +81,18 @@ class Vocabulary:
             terms = (it.tag for it in part.tags if it.source == "Glossary" and it.is_automated)
             for tag in sorted({tag for term in terms for tag in self.implied_by(term)} - part.tag_names):
                 part.tags.append(Label.automated(tag).model_copy(update={"label_type": "Derived"}))
+
+    def inherited_by(self, asset: Asset) -> list[Label]:
+        """The labels that an asset shows only because a parent has them. Unlike a term's, they give way to its own."""
+        derived = [it for it in asset.tags if it.is_derived]
+        if not (derived and self._http.has(releases.INHERITED_TAGS)):
+            return []
+        implied = {tag for it in asset.own_labels if it.source == "Glossary" for tag in self.implied_by(it.tag)}
+        return [it for it in derived if it.tag not in implied]
+
+    def status_of(self, term: Label) -> TermStatus | None:
+        """None if the term does not exist. One that a label waits for is found even if it has been renamed."""
+        return self._status(term.waiting_for or f"name/{segment(term.tag)}")
 
     def certification(self, name: str) -> Label:
         """The label of a certification, such as `Gold`."""
@@ -114,6 +135,14 @@ class Vocabulary:
         """The tags that a glossary term brings with it."""
         found = self._http.find(f"/glossaryTerms/name/{segment(term)}", fields="tags") or {}
         return {label["tagFQN"] for label in found.get("tags") or ()}
+
+    def _read_status(self, path: str) -> TermStatus | None:
+        if not (found := self._http.find(f"/glossaryTerms/{path}", fields="tags")):
+            return None
+        tags = tuple(label["tagFQN"] for label in found.get("tags") or ())
+        return TermStatus(
+            found["id"], found["fullyQualifiedName"], found.get("entityStatus") in (None, "Approved"), tags
+        )
 
     def _read_exists(self, tag: str) -> bool:
         """Whether a tag or term has this name, even a disabled one."""

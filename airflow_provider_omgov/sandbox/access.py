@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from airflow_provider_omgov.sandbox import conditions, labels
+from airflow_provider_omgov.sandbox import conditions, labels, releases
 from airflow_provider_omgov.sandbox.errors import Forbidden
-from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.sdk import SPARQL, Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 # So a plain allow beats a deny that has a condition.
@@ -30,6 +30,8 @@ class Grant:
     def covers(self, resource: str, operation: str) -> bool:
         resources, operations = self.rule["resources"], self.rule["operations"]
         wider = {"All", operation, *(f"{verb}All" for verb in ("View", "Edit") if operation.startswith(verb))}
+        if operation == SPARQL and self.rule["effect"] == "allow":  # it is granted only by name
+            wider = {operation}
         return (resource in resources or "all" in map(str.lower, resources)) and not wider.isdisjoint(operations)
 
 
@@ -63,6 +65,12 @@ class Principal:
                 team = self.store.get("team", step["value"].get("id"))
                 if not team.doc["isJoinable"]:
                     self.require_admin()
+
+    def require_grantable(self, old: Json, new: Json) -> None:
+        """Only an admin may give a team a role or a policy. Taking one away is an ordinary edit."""
+        added = (set(new.get(it, ())) - set(old.get(it, ())) for it in ("defaultRoles", "policies"))
+        if releases.ONLY_ADMINS_GRANT_TO_TEAMS.applies() and any(added):
+            self.require_admin()
 
     def require(self, operation: str, target: EntityRecord | str) -> None:
         """Refuse unless the operation is allowed on an entity, or on a kind as a whole."""
@@ -140,11 +148,14 @@ class Principal:
         # Only the entity's own tags count: not its columns', nor its parents'. But a test case has its table's too.
         tables = (it for it in entity.ancestors() if (entity.kind.name, it.kind.name) == ("testCase", "table"))
         own = [label for it in (entity, *tables) for label in it.labels.get(it.fqn, [])]
-        tags = {label["tagFQN"] for label in labels.with_derived(store, own)}
+        tags = {label["tagFQN"] for label in (*labels.with_derived(store, own), *labels.inherited(store, entity, own))}
         owners, domains = (store.effective(entity, link) for link in ("owners", "domains"))
         match function:
             case "matchAnyTag":
                 return not tags.isdisjoint(arguments)
+            case "matchAnyServiceName":
+                top = [entity, *entity.ancestors()][-1]
+                return top.kind.name.endswith("Service") and top.name in arguments
             case "matchAllTags":
                 return tags.issuperset(arguments)
             case "matchAnyCertification":

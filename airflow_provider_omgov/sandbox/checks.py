@@ -1,5 +1,6 @@
 """What the server checks, and tidies, in an entity before it stores it."""
 
+import sys
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -192,6 +193,21 @@ def _test_case(store: EntityStore, case: Json) -> None:
     for parameter in parameters:
         if sent and parameter.get("required") and parameter["name"] not in sent:
             raise BadRequest(f"Required parameter {parameter['name']} is not passed in parameterValues")
+    if definition.name != "tableCustomSQLQuery" and any(it["name"] == "thresholdUnit" for it in parameters):
+        _threshold(definition.name, {it.get("name"): it.get("value", "").strip() for it in case["parameterValues"]})
+
+
+def _threshold(test: str, values: Json) -> None:
+    try:
+        threshold = float(values.get("threshold") or 0)
+    except ValueError:
+        raise BadRequest("Parameter 'threshold' must be a number") from None
+    counts_rows = test.startswith(("columnValuesTo", "columnValueLengths"))
+    is_share = counts_rows and values.get("thresholdUnit", "").upper() == "PERCENTAGE"
+    if not 0 <= threshold <= (100 if is_share else sys.float_info.max):
+        raise BadRequest("Parameter 'threshold' must not be negative, or above 100 percent of the rows")
+    if threshold and test == "columnValuesToBeInSet" and values.get("matchEnum", "").lower() != "true":
+        raise BadRequest("Parameter 'threshold' is not supported when 'matchEnum' is false")
 
 
 def _term(store: EntityStore, term: Json) -> None:

@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 
+from airflow_provider_omgov.sandbox import releases
 from airflow_provider_omgov.sandbox.errors import BadRequest
+from airflow_provider_omgov.sandbox.kinds import KINDS
+from airflow_provider_omgov.sandbox.sdk import Json, without_nulls
 from airflow_provider_omgov.sandbox.store import EntityStore
 
 # Each function, with the kind that its arguments name.
@@ -21,19 +24,27 @@ _UNSAFE = (
     *("T(", "new ", "System.", "Runtime", "getClass", "ClassLoader"),
     *("forName", "exec", "eval", "ProcessBuilder", "java.lang.reflect"),
 )
-_TAG_CALL = re.compile(r"(match(?:AnyTag|AllTags))\s*\(([^)]*)\)")
+_BY_SERVICE = "matchAnyServiceName"
+_NAMING = {"tag": "matchAnyTag|matchAllTags", "service": _BY_SERVICE}
+_TEXT = "'(?:[^']|'')*'"
 
 
 def check(store: EntityStore, condition: str) -> None:
     # The server searches the whole text for these, string literals included.
     if unsafe := next((it for it in _UNSAFE if it in condition), None):
         raise BadRequest(f"Expression contains potentially unsafe pattern: {unsafe}.")
-    if unknown := set(re.findall(r"\b(\w+)\s*\(", condition, re.ASCII)) - {*_FUNCTIONS, *_OPERATORS}:
+    known = {*_FUNCTIONS, *_OPERATORS, *([_BY_SERVICE] if releases.SERVICE_CONDITIONS.applies() else ())}
+    if unknown := set(re.findall(r"\b(\w+)\s*\(", condition, re.ASCII)) - known:
         raise BadRequest(f"Function '{min(unknown)}' is not allowed in policy expressions.")
     holds(condition, partial(_check_call, store))
 
 
 def _check_call(store: EntityStore, function: str, arguments: list[str]) -> bool:
+    if function == _BY_SERVICE:  # assumed to be as strict as the functions that name tags and teams
+        services = {it.name for kind in KINDS if kind.endswith("Service") for it in store.listing(kind)}
+        if missing := set(arguments) - services:
+            raise BadRequest(f"Failed to evaluate - service instance for {min(missing)} not found")
+        return True
     if function not in _FUNCTIONS or (arguments and not _FUNCTIONS[function]):
         raise BadRequest(f"Failed to evaluate - no such function: {function}")
     for name in arguments:
@@ -53,6 +64,8 @@ def holds(condition: str, ask: Callable[[str, list[str]], bool]) -> bool:
                 return all(results) if isinstance(operator, ast.And) else any(results)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return not evaluate(operand)
+            case ast.Name(id="false"):
+                return False
             case ast.Name(id=function):
                 return ask(function, [])
             case ast.Call(func=ast.Name(id=function), args=args, keywords=[]):
@@ -64,18 +77,24 @@ def holds(condition: str, ask: Callable[[str, list[str]], bool]) -> bool:
     return evaluate(_parse(condition))
 
 
-def with_tag_renamed(condition: str, old: str, new: str | None) -> str | None:
-    """Rename a tag in a condition, or take it out. A rule left with no condition applies to everything."""
+def follow(store: EntityStore, naming: str, old: str, new: str | None) -> None:
+    """Rename a tag or service in every condition, or take it out. A rule with no condition applies to everything."""
+    before, after = (name and "'{}'".format(name.replace("'", "''")) for name in (old, new))
+    emptied = "false" if releases.DELETED_NAMES_BECOME_FALSE.applies() else ""
 
     def rewrite(call: re.Match[str]) -> str:
-        tags = [new if tag == old else tag for tag in re.findall(r"'([^']*)'", call[2])]
-        arguments = ", ".join(f"'{tag}'" for tag in tags if tag)
-        return f"{call[1]}({arguments})" if arguments else ""
+        texts = (after if text == before else text for text in re.findall(_TEXT, call[2]))
+        return f"{call[1]}({arguments})" if (arguments := ", ".join(filter(None, texts))) else emptied
 
-    if f"'{old}'" not in condition:
-        return condition
-    text = re.sub(r"(&&|\|\|)\s+(?:&&|\|\|)", r"\1", _TAG_CALL.sub(rewrite, condition))
-    return text.strip(" &|") or None
+    def rewritten(rule: Json) -> Json:
+        if str(before) not in rule.get("condition", ""):
+            return rule
+        text = re.sub(rf"({_NAMING[naming]})\s*\(((?:{_TEXT}|[\s,])*)\)", rewrite, rule["condition"])
+        text = re.sub(r"(&&|\|\|)\s+(?:&&|\|\|)", r"\1", text).strip(" &|")
+        return without_nulls(rule | {"condition": text or None})
+
+    for policy in store.listing("policy"):
+        policy.doc = policy.doc | {"rules": [rewritten(rule) for rule in policy.doc["rules"]]}
 
 
 @cache

@@ -1,6 +1,7 @@
 """Tag labels: checking them, storing them and describing them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timezone
 
 from airflow_provider_omgov.sandbox import columns
@@ -90,6 +91,19 @@ def with_derived(store: EntityStore, labels: list[Json]) -> list[Json]:
         if label["source"] == "Glossary" and (term := store.find("glossaryTerm", label["tagFQN"])):
             found += [own | {"labelType": "Derived"} for own in missing_from(found, term.labels.get(term.fqn, []))]
     return sorted(found, key=key)
+
+
+def inherited(store: EntityStore, entity: EntityRecord, own: list[Json]) -> list[Json]:
+    """Return the labels that an asset takes from its parents, but for those that it has or that its own exclude."""
+    above = list(entity.ancestors()) if store.inherits_tags else []
+    shown = with_derived(store, own)
+    found: list[Json] = []
+    for parent in above if above and above[-1].kind.name.endswith("Service") else ():
+        for label in with_derived(store, parent.labels.get(parent.fqn, [])):
+            with suppress(BadRequest):
+                check_exclusive(store, [*shown, *found, label])
+                found += missing_from([*shown, *found], [label | {"labelType": "Derived"}])
+    return found
 
 
 def described(store: EntityStore, labels: list[Json]) -> list[Json]:

@@ -9,7 +9,18 @@ from functools import cache
 import jsonpatch
 import jsonpointer
 
-from airflow_provider_omgov.sandbox import checks, columns, indexing, labels, names, releases, sdk, terms, views
+from airflow_provider_omgov.sandbox import (
+    checks,
+    columns,
+    conditions,
+    indexing,
+    labels,
+    names,
+    releases,
+    sdk,
+    terms,
+    views,
+)
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import EntityType
@@ -73,6 +84,7 @@ def create(store: EntityStore, entity: EntityRecord, by: str) -> EntityRecord:
     doc = entity.doc
     checks.check_foreign_keys(store, doc)
     checks.check_properties(store, entity.kind, {}, doc)
+    terms.take_unapproved(store, entity, doc)
     for column in columns.of(entity.kind, doc) if releases.NEW_COLUMNS_LOSE_PROPERTIES.applies() else []:
         column.pop("extension", None)
     for target in labels.targets(entity.kind, doc):
@@ -116,6 +128,11 @@ def patch(
     if not kind.renamable:
         doc["name"] = entity.name
     checks.prepare(store, kind, doc)
+    if kind.name == "team":
+        write.by.require_grantable(entity.doc, doc)
+    if "tags" in doc:  # the entity that it is compared with shows these, so they are no change
+        own = entity.labels.get(entity.fqn, [])
+        doc["tags"] = labels.missing_from(labels.inherited(store, entity, own), doc["tags"])
     return update(store, entity, doc, write, None if parent is entity.parent else parent)
 
 
@@ -198,6 +215,8 @@ def _purge(store: EntityStore, entity: EntityRecord) -> None:
         _purge(store, child)
     if entity.kind.name in labels.SOURCES.values():
         follow_tag(store, entity, None)
+    if entity.kind.name.endswith("Service"):
+        conditions.follow(store, "service", entity.name, None)
     for ends in store.edges(entity.id):
         store.disconnect(*ends)
     store.remove(entity)

@@ -44,6 +44,14 @@ POLICIES_FOLLOW_TAGS = Behaviour(since="2.0")
 CERTIFICATION_KEEPS_DATES = Behaviour(since="2.0")  # when the same one is sent again
 BOT_PUT_OBEYS_DENIALS = Behaviour(since="2.0")  # it keeps a display name or owners that the bot may not edit
 ONLY_ADMINS_ADD_FOLLOWERS = Behaviour(since="2.0")
+UNAPPROVED_TERMS_REFUSED = Behaviour(since="2.0.8", before="2.1.1")
+UNAPPROVED_TERMS_HELD = Behaviour(since="2.1.1")  # stored, but shown only once the term is approved
+ONLY_ADMINS_GRANT_TO_TEAMS = Behaviour(since="2.1")  # a role or a policy
+SERVICE_CONDITIONS = Behaviour(since="2.1")  # `matchAnyServiceName`
+DELETED_NAMES_BECOME_FALSE = Behaviour(since="2.1")  # in a condition; before, the call is cut out
+INHERITED_TAGS = Behaviour(since="2.1")  # off until an admin turns it on
+SPARQL_PERMISSION = Behaviour(since="2.1")
+FAILURE_THRESHOLDS = Behaviour(since="2.1")
 SCHEMA_CONTRACTS = Behaviour(since="2.0.6")  # a table shows its schema's contract; the worst is assumed: unmarked
 
 # Removed

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_provider_omgov.sandbox import checks, lifecycle, sdk
+from airflow_provider_omgov.sandbox import checks, lifecycle, releases, sdk
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityStore
@@ -70,6 +70,9 @@ _TESTS = {
 }
 
 
+_WITHOUT_THRESHOLD = ("tableColumnNameToExist", "tableColumnToMatchSet", "tableDiff")
+
+
 def seed(store: EntityStore) -> None:
     def add(kind: str, name: str, **fields: Any) -> str:
         return lifecycle.create(store, lifecycle.draft(store, KINDS[kind], {"name": name, **fields}), "admin").id
@@ -90,14 +93,18 @@ def seed(store: EntityStore) -> None:
     # The server lists fewer for each test. Only the SDK reads them, to refuse a test on a column of another type.
     types = {"supportedDataTypes": [member.value for member in sdk.model("entity.data.table.DataType")]}
     for name, parameters in _TESTS.items():
+        if releases.FAILURE_THRESHOLDS.applies() and name not in _WITHOUT_THRESHOLD:
+            parameters += " threshold" * ("threshold" not in parameters) + " thresholdUnit"
         defined = [{"name": text.rstrip("*"), "required": text.endswith("*")} for text in parameters.split()]
         level = "TABLE" if name.startswith("table") else "COLUMN"
         about = {"description": name, "entityType": level, "testPlatforms": ["OpenMetadata"], "provider": "system"}
         about["validatorClass"] = f"{name[0].upper()}{name[1:]}Validator"
         add("testDefinition", name, parameterDefinition=defined, **about, **(types if level == "COLUMN" else {}))
 
+    sparql = _rule("DataConsumerPolicy-ExecuteSparqlQuery-Rule", "allow", sdk.SPARQL)
+    newer = {"DataConsumerPolicy": [sparql]} if releases.SPARQL_PERMISSION.applies() else {}
     policies = {
-        name: add("policy", name, rules=[dict(rule) for rule in rules], provider="system")
+        name: add("policy", name, rules=[dict(rule) for rule in (*rules, *newer.get(name, ()))], provider="system")
         for name, rules in _POLICIES.items()
     }
     roles = {name: add("role", name, policies=held, provider="system") for name, held in _ROLES.items()}

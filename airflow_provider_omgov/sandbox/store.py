@@ -78,6 +78,7 @@ class EntityStore:
         self.replicas = Replicas()
         self.signing_key = secrets.token_hex(32)
         self.search_settings: Json = {"globalSettings": {"enableAccessControl": False}}
+        self.inherits_tags = False
         self.by_id: dict[str, EntityRecord] = {}
         self.by_name: dict[str, dict[str, EntityRecord]] = defaultdict(dict)
         self._by_ending: dict[tuple[str, str], set[EntityRecord]] = defaultdict(set)

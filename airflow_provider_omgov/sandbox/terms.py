@@ -1,6 +1,6 @@
-"""The checks of a patch that renames or moves a glossary term."""
+"""Glossary terms: renaming or moving one, and applying one that is not approved."""
 
-from airflow_provider_omgov.sandbox import names
+from airflow_provider_omgov.sandbox import labels, names, releases
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
@@ -19,3 +19,26 @@ def patched_parent(store: EntityStore, term: EntityRecord, doc: Json) -> EntityR
         if is_namesake and doc["name"] != term.name:
             raise BadRequest(f"A term with the name '{doc['name']}' already exists in '{glossary.name}' glossary.")
     return parent
+
+
+def take_unapproved(store: EntityStore, entity: EntityRecord, doc: Json) -> None:
+    """Refuse each term that a write newly applies and that is not approved, or take it out and hold it."""
+    if not (releases.UNAPPROVED_TERMS_REFUSED.applies() or releases.UNAPPROVED_TERMS_HELD.applies()):
+        return
+    for target in labels.targets(entity.kind, doc):
+        fqn = target["fullyQualifiedName"]
+        for label in labels.missing_from(entity.labels.get(fqn, []), target.get("tags", [])):
+            term = store.find("glossaryTerm", label["tagFQN"]) if label["source"] == "Glossary" else None
+            if term and term.doc.get("entityStatus", "Approved") != "Approved":
+                if releases.UNAPPROVED_TERMS_REFUSED.applies():
+                    raise BadRequest(f"Only Approved glossary terms can be applied: {term.fqn}")
+                target["tags"] = labels.missing_from([label], target["tags"])
+                term.attached.setdefault("held", []).append((entity, fqn, label))
+
+
+def release_held(term: EntityRecord) -> None:
+    """Show an approved term's held labels, and drop a rejected one's. Here the assets get no new version."""
+    status = term.doc.get("entityStatus")
+    for entity, target, label in term.attached.pop("held", ()) if status in ("Approved", "Rejected") else ():
+        if status == "Approved":
+            labels.add(entity, target, [label | {"tagFQN": term.fqn}])

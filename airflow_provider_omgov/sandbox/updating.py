@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import checks, columns, conditions, indexing, labels, names, releases
+from airflow_provider_omgov.sandbox import checks, columns, conditions, indexing, labels, names, releases, terms
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.changes import Changes
 from airflow_provider_omgov.sandbox.errors import BadRequest, Conflict
@@ -42,6 +42,7 @@ def update(
     _merge(entity, old, new, write)
     _check_foreign_keys(store, entity, old, new, write)
     checks.check_properties(store, entity.kind, old, new)
+    terms.take_unapproved(store, entity, new)
     changes = Changes(entity.kind, old, new, shallow=write.is_shallow)
     if moves_to:
         changes.fields["fieldsUpdated"].append({"name": "parent", "newValue": moves_to.fqn})
@@ -60,6 +61,8 @@ def update(
     indexing.index(entity, old, new)
     if fqn != entity.fqn:
         _move(store, entity, parent, fqn)
+    if entity.kind.name == "glossaryTerm":
+        terms.release_held(entity)
     if entity.kind.name == "type":
         _drop_values(store, old, new)
     if entity.kind.name == "table":
@@ -74,14 +77,8 @@ def update(
 def follow_tag(store: EntityStore, tag: EntityRecord, new_fqn: str | None) -> None:
     """Update what names a tag or term, before it is renamed or, with no new name, removed."""
     labels.follow(store, tag, new_fqn)
-    if not releases.POLICIES_FOLLOW_TAGS.applies():  # policies keep the old name, and stop matching
-        return
-    for policy in store.listing("policy"):
-        rules = [dict(rule) for rule in policy.doc["rules"]]
-        for rule in rules:
-            if condition := conditions.with_tag_renamed(rule.pop("condition", ""), tag.fqn, new_fqn):
-                rule["condition"] = condition
-        policy.doc = policy.doc | {"rules": rules}
+    if releases.POLICIES_FOLLOW_TAGS.applies():  # otherwise they keep the old name, and stop matching
+        conditions.follow(store, "tag", tag.fqn, new_fqn)
 
 
 def _drop_values(store: EntityStore, old: Json, new: Json) -> None:

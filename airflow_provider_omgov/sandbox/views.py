@@ -26,7 +26,7 @@ def render(
         if target is not doc and not column_tags:
             return []
         found = target.get("tags", []) if echo else entity.labels.get(target["fullyQualifiedName"], [])
-        return labels.described(store, found)
+        return labels.described(store, [*found, *(labels.inherited(store, entity, found) if target is doc else ())])
 
     view = labels.relabelled(kind, doc, labels_of) | placement(store, entity) | {"href": store.href(entity)}
     if kind.name == "mlmodel" and not releases.FEATURE_TAGS_APART.applies():  # the document has no empty list of them

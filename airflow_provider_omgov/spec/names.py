@@ -33,11 +33,16 @@ def check_name(argument: str, name: object) -> None:
         raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
 
 
+def taken_for_code(name: str) -> str | None:
+    """The part of a name, if any, for which the server refuses a policy that has the name in a condition."""
+    return found[0] if (found := _CODE.search(name)) else None
+
+
 def check_deniable(name: str, kind: str = "tag") -> None:
     """Refuse a tag or team that no policy can name."""
-    if found := _CODE.search(name):
+    if word := taken_for_code(name):
         raise ConfigurationError(
-            f'OpenMetadata refuses a policy that names the {kind} "{name}", because it takes "{found[0]}" for code; '
+            f'OpenMetadata refuses a policy that names the {kind} "{name}", because it takes "{word}" for code; '
             f"{_INSTEAD[kind]}. Nothing was written."
         )
 

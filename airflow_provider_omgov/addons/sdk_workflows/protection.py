@@ -73,7 +73,7 @@ class Protection:
 
     def __init__(self, server: Server, lookalikes_in: Callable[[str], Lookalikes]) -> None:
         self._lookalikes_in = lookalikes_in
-        self._excludes = server.vocabulary.excludes
+        self._excludes, self._settle_terms = server.vocabulary.excludes, server.assets.settle_terms
         self._restrictions = cache(partial(stored_restrictions, server))
 
     def __call__(self, stored: Asset | None, draft: Asset) -> list[str]:
@@ -90,6 +90,8 @@ class Protection:
         lost: list[str] = []
         new: list[str] = []
         self._follow(stored.columns, draft.columns, lost, new)
+        if draft.columns_by_path().keys() - stored.columns_by_path().keys():  # terms may have followed a column
+            self._settle_terms(stored, draft)
         if not (lost and new):
             return []
         return [

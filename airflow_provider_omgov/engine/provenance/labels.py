@@ -35,6 +35,8 @@ class Labeller:
         follow_renamed_tags(asset, parts, self.vocabulary)
         for label, path in wanted:
             part = parts[path]
+            if not path and self._holds_inherited(asset, label):
+                continue
             action = self._decide(asset, part, label.tag, path, is_wanted=True)
             if action is Action.WRITE:
                 rivals = [other for other in part.tags if self.vocabulary.excludes(label, other)]
@@ -62,6 +64,20 @@ class Labeller:
         for tag, path in released:
             if not any(path in tags.get(tag, ()) for tags in asset.state.labels.values()):
                 set_entry(asset.state.displaced, path, tag, None)
+
+    def _holds_inherited(self, asset: Asset, label: Label) -> bool:
+        """Take the inherited labels that would stand in its way out of the draft, unless it is one and is claimed.
+
+        The server may not store a label that the asset also inherits, so it is sent once, and again when that ends. A
+        claimed one that excludes it stays: it may be a restriction's.
+        """
+        for other in self.vocabulary.inherited_by(asset):
+            claimants = [name for name, tags in asset.state.labels.items() if "" in tags.get(other.tag, ())]
+            if other.tag == label.tag and self.claimant in claimants:
+                return True
+            if other.tag == label.tag or (self.vocabulary.excludes(label, other) and not claimants):
+                asset.tags = [it for it in asset.tags if it is not other]
+        return False
 
     def _remove(self, part: Labelled, tag: str, displaced: Iterable[dict[str, Any]]) -> None:
         """Take a label off, with the tags that only it implied, and put back those that it displaced."""

@@ -1,8 +1,9 @@
 """Says what is hidden from whom, and by which rule."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
@@ -22,7 +23,7 @@ from airflow_provider_omgov.spec.names import ROOT_TEAM
 from airflow_provider_omgov.spec.selector import Selector
 
 _ABOUT_THE_USER = ("inAnyTeam", "hasAnyRole")
-_JUDGED = (*_ABOUT_THE_USER, "matchAnyTag", "matchAllTags")
+_JUDGED = (*_ABOUT_THE_USER, "matchAnyTag", "matchAllTags", conditions.BY_SERVICE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Hiding:
     """Empty for a rule that a person wrote."""
     assets: tuple[str, ...]
     exposed: tuple[str, ...]
-    """The assets that it selects, but that lack its tag and so are visible."""
+    """The assets that it selects, but that lack its tag and are in no service that it names, and so are visible."""
     confirmed: bool | None
     """Whether the server hides one of the assets from one of the users. None if it was not asked."""
 
@@ -90,6 +91,17 @@ def explain_access(
     return _Inquiry(server, checked.server, party, asset).answer()
 
 
+class _AssetFacts(NamedTuple):
+    """All that a condition which can be judged asks of an asset."""
+
+    service: str
+    tags: frozenset[str]
+
+    @classmethod
+    def of(cls, asset: StoredAsset) -> "_AssetFacts":
+        return cls(asset.place[0], asset.tag_names)
+
+
 class _Inquiry:
     def __init__(self, server: Server, admin: Server | None, party: Party | None, asset: str | None) -> None:
         self._server, self._admin, self._party = server, admin, party
@@ -127,10 +139,10 @@ class _Inquiry:
         if not any(map(rule.covers, kinds)) or self._verdict(rule, party, None) is False:
             return
         assets = [it for it in ([self._asset] if self._asset else self._services.assets) if rule.covers(it.kind)]
-        verdicts = {tags: self._verdict(rule, party, tags) for tags in {it.tag_names for it in assets}}
+        verdicts = {facts: self._verdict(rule, party, facts) for facts in set(map(_AssetFacts.of, assets))}
         if None in verdicts.values():
             yield Unjudged(policy.name, rule.name, condition, _why_unjudged(condition))
-        hidden = [it for it in assets if verdicts[it.tag_names]]
+        hidden = [it for it in assets if verdicts[_AssetFacts.of(it)]]
         claims, exposed = self._claims(policy, rule, assets)
         if hidden or exposed or (claims and not self._asset):
             yield Hiding(
@@ -148,22 +160,25 @@ class _Inquiry:
     def _claims(
         self, policy: Policy, rule: Rule, assets: Sequence[StoredAsset]
     ) -> tuple[tuple[MarkSelectors, ...], tuple[str, ...]]:
-        """The claims on a rule of ours, and the assets that they select but that lack the tag."""
+        """The claims on a rule of ours, and the assets that they select but that it does not reach."""
         if not (state := policy.restriction_in(rule)):
             return (), ()
         selectors = {mark: [Selector(**it) for it in claim.selectors] for mark, claim in sorted(state.claims.items())}
         kept = [Restriction.of(self._server, mark, it, state.tag) for mark, its in selectors.items() for it in its]
         contents = self._services.contents if any(it.select.exclude for it in kept) else ()
-        bare = (it for it in assets if state.tag not in it.tag_names)
+        named = conditions.services_in(rule.condition)
+        bare = (it for it in assets if state.tag not in it.tag_names and it.place[0] not in named)
         exposed = sorted(asset.fqn for asset in bare if any(it.covers(asset, contents) for it in kept))
         return tuple(MarkSelectors(mark, tuple(map(str, its))) for mark, its in selectors.items()), tuple(exposed)
 
-    def _verdict(self, rule: Rule, party: Party | None, tags: Collection[str] | None) -> Verdict:
+    def _verdict(self, rule: Rule, party: Party | None, asset: _AssetFacts | None) -> Verdict:
         """Whether the rule applies. Without a party, to somebody in none of the teams and roles that it names."""
 
         def answer(function: str, arguments: Sequence[str]) -> Verdict:
+            if function == conditions.BY_SERVICE:
+                return asset.service in arguments if asset else None
             if function not in _ABOUT_THE_USER:
-                return None if tags is None else conditions.matches_tags(function, arguments, tags)
+                return conditions.matches_tags(function, arguments, asset.tags) if asset else None
             if party is None:
                 return False
             teams = self._teams(party)
@@ -193,7 +208,7 @@ class _Inquiry:
             return None
         users = self._server.people.users_in([self._party]) if self._party else self._everyone
         bound = (it for it in users if it.kind == "user" and self._has(it, holders))
-        user = next((it for it in bound if self._verdict(rule, it, asset.tag_names)), None)
+        user = next((it for it in bound if self._verdict(rule, it, _AssetFacts.of(asset))), None)
         return self._admin.access.hides_from(user.name, asset) if user else None
 
     def _notes(self) -> Iterator[str]:

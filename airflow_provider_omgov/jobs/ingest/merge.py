@@ -43,7 +43,8 @@ class Merge:
     def apply(self, table: Asset, source: SourceState) -> None:
         spec, tables, before = self.spec, [match.table for match in self.matches], table.model_copy()
         table.columns = self._columns(spec.columns, "")
-        table.tags = merged_labels(self.server, [it.tags for it in tables])
+        inherited = [it for form in tables for it in self.server.vocabulary.inherited_by(form)] if tables[1:] else []
+        table.tags = merged_labels(self.server, [[it for it in form.tags if it not in inherited] for form in tables])
         table.description = self._description("", spec.comment, [(it, "", it.table.description) for it in self.matches])
         table.display_name = next((it.display_name for it in (*tables, table) if it.display_name), None)
         table.owners = self._owners()

@@ -88,6 +88,7 @@ class TableUpdate:
                 "or run once with force=True if this source has replaced the other, or is that one with new settings"
             )
         problems = self._edit(draft)
+        self.server.assets.settle_terms(table, draft)
         operations = difference(table, draft)
         if not (operations or table.deleted or table.state.pending):
             return refusal(table, problems) if problems else Change(table.fqn, "unchanged")
@@ -151,6 +152,7 @@ class TableUpdate:
         """Edit the table, and record on it what the server will drop in this write."""
         before = table.clone()
         problems = self._edit(table)
+        self.server.assets.settle_terms(before, table)  # first, as it may add labels that the server will drop
         new_paths = self._new_paths(before)
         if surveyed := restore_pending.survey(self.server, before, table, new_paths):
             surveyed.foreign_keys = self.referrers.moves(table, new_paths)

@@ -149,7 +149,7 @@ def _attempt(kind: str, name: str, amend: Callable[[], Any]) -> Reviewed:
 
 
 def _copy_state(draft: Asset, asset: Asset) -> None:
-    asset.state.sensitive_gone = draft.state.sensitive_gone
+    asset.state.sensitive_gone, asset.state.waiting = draft.state.sensitive_gone, draft.state.waiting
 
 
 def _holder(kind: str, fqn: str) -> tuple[str, str]:
@@ -165,7 +165,7 @@ def _amended(review: Review, stored: Asset | None, draft: Asset) -> dict[str, li
     if objections := review(stored, draft):
         raise _ObjectionError(draft.fqn, objections)
     changed = {path: part for path, part in draft.parts().items() if part.tags != before[path]}
-    return {path: [label_json(label) for label in part.own_labels] for path, part in changed.items()}
+    return {path: [label_json(label) for label in part.stored_labels] for path, part in changed.items()}
 
 
 def _merge(stored: Asset, draft: Asset, overrides: bool, http: Http) -> bool:

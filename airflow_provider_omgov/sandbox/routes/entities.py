@@ -74,6 +74,8 @@ def put(call: Call, drafted: EntityRecord) -> Reply:
 def _authorize_put(call: Call, drafted: EntityRecord) -> EntityRecord | None:
     existing = call.store.find(drafted.kind.name, drafted.fqn)
     call.subject.require("EditAll" if existing else "Create", existing or drafted.kind.name)
+    if drafted.kind.name == "team":
+        call.subject.require_grantable(existing.doc if existing else {}, drafted.doc)
     return existing
 
 

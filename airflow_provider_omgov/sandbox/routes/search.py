@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from airflow_provider_omgov.sandbox import lifecycle, sdk, views
+from airflow_provider_omgov.sandbox import lifecycle, releases, sdk, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routing import Call, route
@@ -112,6 +112,10 @@ def search_settings(call: Call) -> Json:
 @route("PUT", "system/settings")
 @route("PATCH", "system/settings/searchSettings")
 def write_settings(call: Call) -> Json:
+    if call.method == "PUT" and releases.INHERITED_TAGS.applies() and "tagPropagationSettings" in call.json().values():
+        call.subject.require_admin()
+        call.store.inherits_tags = call.json().get("config_value", {}).get("enabled") is True
+        return call.json()
     if call.method == "PATCH":
         value = lifecycle.apply_patch(search_settings(call)["config_value"], call.patch())
     elif isinstance(body := call.json(), dict) and body.get("config_type") == "searchSettings":

@@ -241,7 +241,8 @@ class TierField(ClaimedField):
 
     @property
     def _label(self) -> Label | None:
-        return next((label for label in self.asset.tags if is_tier(label.tag)), None)
+        inherited = self.vocabulary.inherited_by(self.asset)
+        return next((label for label in self.asset.tags if is_tier(label.tag) and label not in inherited), None)
 
 
 def is_tier(tag: str | None) -> bool:

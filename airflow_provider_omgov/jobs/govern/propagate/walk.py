@@ -128,5 +128,5 @@ def _by_asset(
 
 
 def _is_derived_from_carried(label: Label, siblings: Sequence[Label]) -> bool:
-    terms = [it for it in siblings if it.source == "Glossary"]
-    return label.is_derived and all(term.label_type == "Propagated" for term in terms)
+    terms = [it for it in siblings if it.source == "Glossary" and not it.is_derived]
+    return label.is_derived and bool(terms) and all(term.label_type == "Propagated" for term in terms)

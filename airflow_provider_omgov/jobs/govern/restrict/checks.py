@@ -97,7 +97,7 @@ class Audience:
         unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
         if self.admin.server and examples and bound:
             unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
-            ask = partial(_ask_about, self.admin.server, bound[:MAX_USERS_ASKED], examples)
+            ask = partial(_ask_about, self.admin.server, bound[:MAX_USERS_ASKED], examples, not self.exceptions)
             if is_in_force and not any(it.is_planned for it in examples):
                 yield from ask()
             else:
@@ -120,14 +120,17 @@ def _why_unbound(user: Party, blocked: Sequence[Party]) -> str | None:
     return None
 
 
-def _ask_about(admin: Server, users: Sequence[Party], examples: Sequence[StoredAsset]) -> list[Change]:
-    answers = all_of(users, lambda user: list(_ask(admin, user, examples)), "Checking permissions")
+def _ask_about(admin: Server, users: Sequence[Party], examples: Sequence[StoredAsset], graph_too: bool) -> list[Change]:
+    """The server's answer about the graph passes over conditions, so it says nothing of a rule with exceptions."""
+    answers = all_of(users, lambda user: list(_ask(admin, user, examples, graph_too)), "Checking permissions")
     return [failure for failures in answers for failure in failures]
 
 
-def _ask(admin: Server, user: Party, examples: Sequence[StoredAsset]) -> Iterator[Change]:
+def _ask(admin: Server, user: Party, examples: Sequence[StoredAsset], graph_too: bool) -> Iterator[Change]:
     allowed = [f"view or edit {asset.fqn}" for asset in examples if not admin.access.is_denied(user.name, asset)]
     if admin.access.may_tag_in_bulk(user.name, examples[0].kind):
         allowed.append("remove the tag from its own page")
+    if graph_too and admin.access.may_query_graph(user.name):
+        allowed.append("run SPARQL queries, which no policy filters")
     if allowed:
         yield Change(user.name, "failed", f"OpenMetadata says that they may still {', and '.join(allowed)}", "user")

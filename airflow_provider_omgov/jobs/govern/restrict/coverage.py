@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
+from airflow_provider_omgov.engine.edits import AssetStep, apply_edit, plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import (
+    PARENTS,
     RESTRICTION,
     Restriction,
     apply_restrictions,
@@ -15,6 +16,7 @@ from airflow_provider_omgov.engine.restrictions import (
 )
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.access import RestrictingRule
 from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
@@ -115,7 +117,7 @@ class Coverage:
 
     def _edit(self, asset: Asset) -> list[str]:
         covering = next((it for it in self.restrictions if it.covers(asset, self._contents)), None)
-        return [*covering.apply(asset), *_only_through_a_term(asset, covering.tag)] if covering else []
+        return [*covering.apply(asset), *_only_through_a_term(self._server, asset, covering.tag)] if covering else []
 
     def _rivals_leaving(self, asset: StoredAsset) -> list[Restriction]:
         """The rule set's restrictions that no longer select the asset, and whose tag on it excludes ours."""
@@ -164,6 +166,29 @@ def plan_untagging(
     return (run.plan_lifting(asset, untag) for asset in claimed)
 
 
+def plan_retagging(
+    run: AccessRun, claimant: str, services: Services, untagging: Sequence[Step | Change], kept: Sequence[Restriction]
+) -> Iterator[Step]:
+    """Tag the restricted assets that only inherit their tag from a parent which is to lose it."""
+    server = run.server
+    parents = [it for it in untagging if isinstance(it, AssetStep) and it.asset.kind in PARENTS]
+    if not (parents and server.http.has(releases.INHERITED_TAGS)):
+        return
+    others = (
+        it for it in stored_restrictions(server, *services.names) if it.labeller.claimant != claimant + RESTRICTION
+    )
+    restrictions = [it for it in (*kept, *others) if any(it.tag in step.asset.tag_names for step in parents)]
+
+    def retag(asset: StoredAsset, held: Sequence[Restriction]) -> list[Change]:
+        edit = partial(apply_restrictions, held, contents=services.contents)
+        return apply_edit(server, server.assets.read(asset), edit)
+
+    for asset in services.assets if restrictions else ():
+        tags = {it.tag for it in server.vocabulary.inherited_by(asset.load())}
+        if held := [it for it in restrictions if it.tag in tags and it.covers(asset, services.contents)]:
+            yield Step([Change(asset.fqn, "unchanged", kind=asset.kind)], partial(retag, asset, held), counted=False)
+
+
 def _lift_if_safe(
     asset: Asset, lifted: Sequence[Restriction], successors: Sequence[Restriction], contents: Sequence[Place]
 ) -> list[str]:
@@ -181,9 +206,10 @@ def _excludes(server: Server, tag: str, other: str) -> bool:
     return server.vocabulary.excludes(Label.automated(tag), Label.automated(other))
 
 
-def _only_through_a_term(asset: Asset, tag: str) -> Iterator[str]:
-    """A problem if the tag is only derived. The server then stores no label of ours beside it."""
-    if {label.is_derived for label in asset.tags if label.tag == tag} == {True}:
+def _only_through_a_term(server: Server, asset: Asset, tag: str) -> Iterator[str]:
+    """A problem if only a term brings the tag. The server then stores no label of ours beside it."""
+    inherited = server.vocabulary.inherited_by(asset)
+    if {label.is_derived for label in asset.tags if label.tag == tag and label not in inherited} == {True}:
         yield (
             f"it has {tag} only through a glossary term, which anybody can remove from the term's own page; "
             "take the tag off the term, and run again"

@@ -8,6 +8,7 @@ from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.govern.restrict.admin import Admin
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.access import RestrictingRule
 from airflow_provider_omgov.openmetadata.errors import ForbiddenError
 from airflow_provider_omgov.openmetadata.people import Party, PartyKind
@@ -58,9 +59,16 @@ class RoleHolders:
         parties = (self._server.people.find(kind, name) for kind, name in sorted(holders))
         return [party for party in parties if party and party.holds(self._role)]
 
-    def require_admin_for(self, parties: Iterable[Party]) -> None:
-        if users := [party.name for party in parties if party.kind == "user"]:
+    def require_admin_for(self, losing: Sequence[Party], gaining: Sequence[Party] = ()) -> None:
+        """Fail while planning, or the policy and the tags would be written and block nobody."""
+        if users := [party.name for party in (*gaining, *losing) if party.kind == "user"]:
             self._admin.required(f"Only an admin may change a user's roles ({listed(users)})")
+        if gaining and self._only_admins_give:
+            self._admin.required(f"Only an admin may give a team a role ({listed(it.name for it in gaining)})")
+
+    @property
+    def _only_admins_give(self) -> bool:
+        return self._server.http.has(releases.ONLY_ADMINS_GIVE_ROLES)
 
     def give(self, party: Party) -> Step:
         change = Change(party.name, "updated", f"given role {self._role}", party.kind)
@@ -79,10 +87,10 @@ class RoleHolders:
     def _set(self, party: Party, *, held: bool) -> None:
         if (role := self._server.access.role(self._role)) is None:
             raise OmgovError("the role could not be made")
-        if party.kind == "team":
+        if party.kind == "team" and not (held and self._only_admins_give):
             try:
                 return self._server.people.set_role(party, role.ref, held=held)
-            except ForbiddenError as error:  # from OpenMetadata 2.1 on, teams need an admin too
+            except ForbiddenError as error:  # a server's own policies may refuse the bot
                 if not self._admin.server:
                     raise ForbiddenError(f"{error} If only admins may give teams a role, set admin_conn_id.") from None
         party = self._server.people.find(party.kind, party.name) or party  # a planned team has its id by now

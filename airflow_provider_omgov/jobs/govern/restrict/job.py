@@ -10,11 +10,13 @@ from airflow_provider_omgov.jobs.govern.restrict.coverage import (
     Coverage,
     Services,
     has_failures,
+    plan_retagging,
     plan_untagging,
     services_of,
 )
 from airflow_provider_omgov.jobs.govern.restrict.policy import DenyPolicy
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
+from airflow_provider_omgov.jobs.govern.restrict.whole_services import unnamed_services
 from airflow_provider_omgov.jobs.govern.restrict.withdrawal import Withdrawal
 from airflow_provider_omgov.jobs.govern.tag import define_tag
 from airflow_provider_omgov.spec.jobs import RestrictSpec
@@ -51,6 +53,7 @@ class Restricting(AccessJob[RestrictSpec]):
         run.before_admitting += plan.steps
 
         coverage = self._cover_and_prune(spec, plan, deny)
+        plan.add(*deny.new_services(needs=recorded), *unnamed_services(server, spec.select))
         plan.add(*deny.still_blocked() if may_lift else ())
         plan.add(*audience.checks(coverage.examples, is_in_force=not plan.steps), *search)
         plan.nothing_matched = why = coverage.why_amiss()
@@ -74,6 +77,7 @@ class Restricting(AccessJob[RestrictSpec]):
         coverage = Coverage(run, spec)  # second, so that the whole listing answers its reads
         untagging = list(plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
         plan.add(*coverage.edits(plan.steps), *untagging)
+        plan.add(*plan_retagging(run, spec.claimant, services, untagging, coverage.restrictions))
         if has_failures(untagging):  # the stored selectors tell a later run where to look for the tag
             return coverage
         plan.add(*deny.former_holders(needs=run.before_admitting))

@@ -20,9 +20,10 @@ from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import (
 from airflow_provider_omgov.jobs.govern.restrict.holders import RoleHolders, add_holder, holders_of
 from airflow_provider_omgov.jobs.govern.restrict.joining import ClosedTeams
 from airflow_provider_omgov.jobs.govern.restrict.rules import RuleKeeper
+from airflow_provider_omgov.jobs.govern.restrict.whole_services import by_name
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule
 from airflow_provider_omgov.openmetadata.access_drafts import claim_draft
-from airflow_provider_omgov.openmetadata.drafts import Draft
+from airflow_provider_omgov.openmetadata.drafts import Draft, is_made_up
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
 from airflow_provider_omgov.spec.jobs import RestrictSpec
@@ -61,7 +62,7 @@ class DenyPolicy:
             raise ConfigurationError(
                 f'Nobody has the role "{spec.role_name}", so it would block nobody; name users, teams or except_teams.'
             )
-        self._holders.require_admin_for([*self._gaining, *self._losing])
+        self._holders.require_admin_for(self._losing, self._gaining)
 
     @property
     def rule(self) -> RestrictingRule:
@@ -97,18 +98,26 @@ class DenyPolicy:
         spec, name = self._spec, self._spec.policy_name
         needed = self._keeper.safeguards_for(self._with_claim(self._stored, exactly=False))
         new = [it for it in needed if not (self._policy and self._policy.rule(it.rule(spec.rule_name).name))]
+        selected = self._selected + f"; {by_name('hides', self._named())}" * bool(self._named())
         if claim.except_teams is None:
-            created = f"denies {spec.tag}, for {self._selected}; {safeguards.losses(new)}"
+            created = f"denies {spec.tag}, for {selected}; {safeguards.losses(new)}"
             updated = "; ".join((*repairs, *([safeguards.losses(new)] if new else ())))
         else:
             denies = f"denies {spec.tag} to {everybody_but(claim.except_teams)}"
-            created = f"{denies}, for {self._selected}"
+            created = f"{denies}, for {selected}"
             meanwhile = " until the new exceptions are let in" * (spec.prune and claim.except_teams != self._excepted)
             updated = "; ".join(repairs) if claim.except_teams == self._earlier.except_teams else denies + meanwhile
         yield Change(name, "updated", updated, "policy") if self._policy else Change(name, "created", created, "policy")
         for it in new if spec.except_teams else ():  # lines of their own, which many restrictions share
             lost = Change(it.suffix, "updated", f"outsiders can no longer {it.takes}, anywhere", "safeguard")
             yield _EVERYBODY_LOSES if it is safeguards.TAGGING else lost
+
+    def new_services(self, needs: Sequence[Step]) -> Iterator[Step]:
+        """The step, if one is needed, that names the services which the run creates after it has written the policy."""
+        if any(is_made_up(it.id) for name in self._named() for it in self._server.assets.services(name)):
+            name = self._spec.policy_name
+            write = partial(self._server.access.edit_policy, name, self._keep_rules)
+            yield Step([Change(name, "unchanged", kind="policy")], write, counted=False, needs=needs)
 
     def role(self) -> Step | Change:
         name, policy, role = self._spec.role_name, self._spec.policy_name, self._role
@@ -153,7 +162,10 @@ class DenyPolicy:
         name, people = self._spec.policy_name, self._server.people
         teams = existing_teams(people, wanted.except_teams or ())
         admitted = [it.name for it in teams if not is_within(people, it, meanwhile.except_teams or ())]
-        lifts = f"shows {self._spec.tag} to {', '.join(admitted)}" if admitted else ""
+        widenings = [f"shows {self._spec.tag} to {', '.join(admitted)}"] if admitted else []
+        if unnamed := {*self._named()} - {*self._named(exactly=True)}:
+            widenings.append(by_name("no longer hides", unnamed))
+        lifts = "; ".join(widenings)
         yield Step(
             [
                 Change(
@@ -174,6 +186,9 @@ class DenyPolicy:
     @property
     def _is_linked(self) -> bool:
         return bool(self._role and any(held.name == self._spec.policy_name for held in self._role.policies))
+
+    def _named(self, exactly: bool = False) -> list[str]:
+        return self._keeper.services_for(self._with_claim(self._stored, exactly))
 
     def _drafts(self, exactly: bool = False) -> list[Draft]:
         return [claim_draft(self._rule, self._spec.claimant, self._claim(self._stored, exactly))]

@@ -1,12 +1,13 @@
 """Turns the claims on a restriction into the rules of its policy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from airflow_provider_omgov.jobs.govern.restrict import safeguards
 from airflow_provider_omgov.jobs.govern.restrict.excepted_teams import existing_teams
 from airflow_provider_omgov.jobs.govern.restrict.safeguards import Safeguard
-from airflow_provider_omgov.openmetadata import conditions
+from airflow_provider_omgov.jobs.govern.restrict.whole_services import by_name, services_to_name
+from airflow_provider_omgov.openmetadata import conditions, releases
 from airflow_provider_omgov.openmetadata.access import Policy, RestrictingRule, Rule
 from airflow_provider_omgov.openmetadata.people import Party
 from airflow_provider_omgov.openmetadata.server import Server
@@ -32,14 +33,11 @@ class RuleKeeper:
             policy.rules = [rule for rule in policy.rules if rule.name not in ours]
             return ["deny rule and safeguards removed"]
         summary = f"Hides {'; '.join(map(str, _selectors(state)))}."
-        wanted = Rule.denying(self._name, state, summary, self._outsiders(state))
+        wanted = Rule.denying(self._name, state, summary, self._outsiders(state), self.services_for(state))
 
         rule, stored, repairs = policy.rule(self._name), self.state_in(policy), []
         if not (rule and rule.denies_as_much_as(wanted)):
-            is_intact = rule and rule.denies_as_much_as(Rule.denying(self._name, stored, "", self._outsiders(stored)))
-            repairs.append(
-                "exceptions changed" if is_intact else "weakened rule repaired" if rule else "deny rule added"
-            )
+            repairs += self._changes(rule, stored, state, conditions.services_in(wanted.condition))
             policy.put_rule(wanted)
         elif stored.as_json() != state.as_json():
             repairs.append("selector and holders recorded")
@@ -49,6 +47,25 @@ class RuleKeeper:
             repairs.append("enabled again")
             policy.enabled = True
         return repairs
+
+    def _changes(
+        self, rule: Rule | None, stored: RestrictionState, state: RestrictionState, services: Sequence[str]
+    ) -> Iterator[str]:
+        """In words, why the deny rule is written."""
+        named, outsiders = conditions.services_in(rule.condition) if rule else [], self._outsiders(stored)
+        if not rule:
+            yield "deny rule added"
+        elif not rule.denies_as_much_as(Rule.denying(self._name, stored, "", outsiders, named)):
+            yield "weakened rule repaired"
+        elif outsiders != self._outsiders(state):
+            yield "exceptions changed"
+        for verb, names in (("hides", {*services} - {*named}), ("no longer hides", {*named} - {*services})):
+            if names:
+                yield by_name(verb, names)
+
+    def services_for(self, state: RestrictionState) -> list[str]:
+        """The services that the deny rule is to name."""
+        return services_to_name(self._server, _selectors(state))
 
     def _exceptions(self, state: RestrictionState) -> list[list[Party]]:
         """The teams that each claim lets through. The server refuses a condition that names a deleted one."""
@@ -65,15 +82,17 @@ class RuleKeeper:
     def safeguards_for(self, state: RestrictionState) -> Sequence[Safeguard]:
         """The safeguards that these claims need."""
         are_parents_visible = any(it.exclude or not it.selects_all_of(it.services, ()) for it in _selectors(state))
+        has_graph = self._server.http.has(releases.SPARQL_FOR_USERS)
+        graph = [safeguards.for_graph(self._outsiders(state))] if has_graph else []
         if not (exceptions := self._exceptions(state)):
-            return safeguards.for_blocked(are_parents_visible)
+            return [*safeguards.for_blocked(are_parents_visible), *graph]
         needed = safeguards.for_outsiders(
             self._outsiders(state),
             are_parents_visible=are_parents_visible,
             takes_subteams=any(team.team_type != "Group" for teams in exceptions for team in teams),
             is_page_open=self._is_tag_page_open,
         )
-        return list(needed)
+        return [*needed, *graph]
 
     def _keep_safeguards(self, policy: Policy, needed: Sequence[Safeguard]) -> list[str]:
         repairs = []

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from airflow_provider_omgov.openmetadata import conditions
-from airflow_provider_omgov.openmetadata.access import Rule
+from airflow_provider_omgov.openmetadata.access import SPARQL, Rule
 from airflow_provider_omgov.openmetadata.kinds import ASSETS_OF_SERVICE
 from airflow_provider_omgov.openmetadata.server import Server
 
@@ -67,7 +67,12 @@ _WHILE_PARENTS_ARE_VISIBLE = (
         "delete a hidden asset along with its parent",
     ),
 )
-SUFFIXES = ("tagging", "settings", "membership", "imports", "parents", "owners", "hierarchy")
+SUFFIXES = ("tagging", "settings", "membership", "imports", "parents", "owners", "hierarchy", "graph")
+
+
+def for_graph(outside: str | None) -> Safeguard:
+    """No policy applies to what a SPARQL query finds. This is kept even while RDF is off, as it may be turned on."""
+    return Safeguard("graph", [SPARQL], ["All"], "run SPARQL queries", "read hidden assets in the RDF graph", outside)
 
 
 def for_blocked(are_parents_visible: bool) -> Sequence[Safeguard]:

@@ -12,7 +12,7 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.column_paths import path_of, paths_of, top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_rows
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.measuring.fields import Field
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field, Kind
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
@@ -93,8 +93,17 @@ class CheckInput:
     ) -> Outcome:
         """The outcome of a test that `failed` rows fail, by meeting the condition `failing`."""
         among = self.copy.rows if among is None else among
-        sample = self._sample(failing, bound) if failed else None
-        return Outcome(status(not failed), f"{failed} of {among} rows {what}", values, (among - failed, failed), sample)
+        threshold = self.parameters.threshold(of_rows=True)
+        passed = failed <= threshold.of(among)
+        message = f"{failed} of {among} rows {what}" + f"; the threshold is {threshold}" * bool(threshold.amount)
+        sample = None if passed else self._sample(failing, bound)
+        return Outcome(status(passed), message, values, (among - failed, failed), sample)
+
+    def bounds_of_measure(self, low: str, high: str, kind: Kind = "number") -> Bounds:
+        """The bounds of a test of one measure, widened by its threshold."""
+        if (threshold := self.parameters.threshold()).amount and kind in ("moment", "time"):
+            raise CannotRun("a threshold has no meaning for a date or a time; widen the bounds instead")
+        return self.parameters.bounds(low, high, kind).widened(threshold)
 
     def _sample(self, failing: str, bound: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]] | None:
         # To be among the failed rows tells of a row's value, masked or not.

@@ -69,7 +69,7 @@ def measure_between(measure: str, it: CheckInput, low: str, high: str) -> Outcom
         x, label = f"length({it.field.value})", f"{measure} length"
     else:
         x = it.ordered(*(_ORDERED if measure in ("min", "max") else _NUMBERS))
-    bounds = it.parameters.bounds(low, high, it.field.kind)
+    bounds = it.bounds_of_measure(low, high, it.field.kind)
     if it.field.misfit:
         raise CannotRun(f"the column {it.copy.notes[it.path]}, so its {measure} is unknown")
     if not (count := it.count(f"{x} IS NOT NULL")):
@@ -131,7 +131,7 @@ def _refuse_unreadable(it: CheckInput, name: str, values: list[str]) -> None:
 def missing_count(it: CheckInput, count: str, also: str) -> Outcome:
     others = it.parameters.values(also) if also in it.parameters.given else []
     member, bound = _membership(it, [None, "", *others])
-    return within(it.parameters.bounds(count, count), "nullCount", it.count(member, **bound))
+    return within(it.bounds_of_measure(count, count), "nullCount", it.count(member, **bound))
 
 
 def _membership(it: CheckInput, values: list[str | None]) -> tuple[str, dict[str, Any]]:

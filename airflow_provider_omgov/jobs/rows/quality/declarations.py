@@ -12,6 +12,7 @@ from pydantic_core import PydanticCustomError
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.documents import read_document
 from airflow_provider_omgov.sources.yaml_nodes import YamlNode
@@ -166,9 +167,9 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
     if not isinstance(test.parameters, Mapping) or str(test.warn).lower() not in ("true", "false"):
         raise refuse("needs a dict as its parameters, and True or False as warn")
     given = {name: _as_text(name, value) for name, value in test.parameters.items() if value not in (None, "")}
-    for name in sorted(test.parameters.keys() - definition.parameters):
-        takes = ", ".join(definition.parameters) or "none"
-        raise refuse(f'has no parameter "{name}"{did_you_mean(str(name), definition.parameters)}; it takes {takes}')
+    for name in sorted(test.parameters.keys() - definition.accepted):
+        takes = ", ".join(definition.accepted)
+        raise refuse(f'has no parameter "{name}"{did_you_mean(str(name), definition.accepted)}; it takes {takes}')
     for name, value in test.parameters.items():
         # Unquoted in YAML, the pattern [^0-9] is a list, whose text would be another pattern.
         if isinstance(value, list | tuple | set | frozenset | dict) and name not in _LISTS:
@@ -177,6 +178,11 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
         raise refuse(f"needs {' and '.join(missing)}")
     if test.test.endswith("Between") and not given.keys() & definition.parameters[:2]:
         raise refuse(f"could never fail; give it {' or '.join(definition.parameters[:2])}")
+    if definition.threshold != "bound":
+        try:
+            Parameters(given).threshold(of_rows=definition.threshold == "rows")
+        except CannotRun as error:
+            raise refuse(f"cannot run: {error}") from None
     if test.test == "columnValuesToBeInSet":  # otherwise one allowed value would be enough to pass
         given.setdefault("matchEnum", "true")
     name = names.entity_name(test.name or "_".join(filter(None, (test.column, test.test))).replace(".", "_"))

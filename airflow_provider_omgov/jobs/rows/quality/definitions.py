@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from airflow_provider_omgov.jobs.rows.quality import column_tests, table_tests
+from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
 from airflow_provider_omgov.jobs.rows.quality.sql import custom_sql
 from airflow_provider_omgov.spec.quality import Outcome
 
@@ -16,35 +18,45 @@ class Definition:
     signature: str = ""
     """The parameters. A star marks a required one."""
     reads_rows: bool = True
+    threshold: Literal["rows", "distance", "bound", None] = "distance"
+    """What its threshold is: the failing rows that it tolerates, a distance from its bounds, or the bound itself."""
 
     @property
     def parameters(self) -> list[str]:
         return self.signature.replace("*", "").split()
 
     @property
+    def accepted(self) -> list[str]:
+        """The parameters, with those of the threshold."""
+        return self.parameters + ([THRESHOLD, THRESHOLD_UNIT] if self.threshold else [])
+
+    @property
     def required(self) -> list[str]:
         return [name.rstrip("*") for name in self.signature.split() if name.endswith("*")]
 
 
+_of_rows = partial(Definition, threshold="rows")
 DEFINITIONS = {
     "tableRowCountToEqual": Definition(table_tests.row_count, "value*"),
     "tableRowCountToBeBetween": Definition(table_tests.row_count, "minValue maxValue"),
     "tableColumnCountToEqual": Definition(table_tests.column_count, "columnCount*", reads_rows=False),
     "tableColumnCountToBeBetween": Definition(table_tests.column_count, "minColValue maxColValue", reads_rows=False),
-    "tableColumnNameToExist": Definition(table_tests.has_column, "columnName*", reads_rows=False),
-    "tableColumnToMatchSet": Definition(table_tests.has_columns, "columnNames* ordered", reads_rows=False),
+    "tableColumnNameToExist": Definition(table_tests.has_column, "columnName*", reads_rows=False, threshold=None),
+    "tableColumnToMatchSet": Definition(
+        table_tests.has_columns, "columnNames* ordered", reads_rows=False, threshold=None
+    ),
     "tableRowInsertedCountToBeBetween": Definition(
         table_tests.rows_inserted, "min max columnName* rangeType* rangeInterval*"
     ),
-    "tableCustomSQLQuery": Definition(custom_sql, "sqlExpression* strategy operator threshold"),
-    "columnValuesToBeNotNull": Definition(column_tests.not_null),
-    "columnValuesToBeUnique": Definition(column_tests.unique),
-    "columnValuesToBeBetween": Definition(column_tests.values_between, "minValue maxValue"),
-    "columnValueLengthsToBeBetween": Definition(column_tests.lengths_between, "minLength maxLength"),
-    "columnValuesToBeInSet": Definition(column_tests.in_set, "allowedValues* matchEnum"),
-    "columnValuesToBeNotInSet": Definition(column_tests.not_in_set, "forbiddenValues*"),
-    "columnValuesToMatchRegex": Definition(column_tests.matches, "regex*"),
-    "columnValuesToNotMatchRegex": Definition(column_tests.does_not_match, "forbiddenRegex*"),
+    "tableCustomSQLQuery": Definition(custom_sql, "sqlExpression* strategy operator", threshold="bound"),
+    "columnValuesToBeNotNull": _of_rows(column_tests.not_null),
+    "columnValuesToBeUnique": _of_rows(column_tests.unique),
+    "columnValuesToBeBetween": _of_rows(column_tests.values_between, "minValue maxValue"),
+    "columnValueLengthsToBeBetween": _of_rows(column_tests.lengths_between, "minLength maxLength"),
+    "columnValuesToBeInSet": _of_rows(column_tests.in_set, "allowedValues* matchEnum"),
+    "columnValuesToBeNotInSet": _of_rows(column_tests.not_in_set, "forbiddenValues*"),
+    "columnValuesToMatchRegex": _of_rows(column_tests.matches, "regex*"),
+    "columnValuesToNotMatchRegex": _of_rows(column_tests.does_not_match, "forbiddenRegex*"),
     "columnValuesMissingCount": Definition(column_tests.missing_count, "missingCountValue* missingValueMatch"),
     "columnValuesSumToBeBetween": Definition(
         partial(column_tests.measure_between, "sum"), "minValueForColSum maxValueForColSum"

@@ -14,6 +14,7 @@ from dateutil.parser import isoparse, isoparser
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.measuring.fields import Kind
 
+THRESHOLD, THRESHOLD_UNIT = "threshold", "thresholdUnit"
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SEVERAL = (list, tuple, set)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
@@ -28,6 +29,21 @@ class CannotMeasure(CannotRun):
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """How many failing rows a test tolerates, or how far from its bounds a measure may be."""
+
+    amount: Decimal
+    is_percentage: bool
+
+    def of(self, whole: Decimal | int) -> Decimal:
+        """The threshold as a plain number, where a percentage is one of `whole`."""
+        return abs(whole) * self.amount / 100 if self.is_percentage else self.amount
+
+    def __str__(self) -> str:
+        return f"{self.amount}{'%' * self.is_percentage}"
+
+
+@dataclass(frozen=True)
 class Bounds:
     least: Decimal
     greatest: Decimal
@@ -38,6 +54,12 @@ class Bounds:
         if isinstance(value, float):
             return float(self.least) <= value <= float(self.greatest)
         return self.least <= value <= self.greatest
+
+    def widened(self, by: Threshold) -> "Bounds":
+        if not by.amount:
+            return self
+        below, above = (by.of(end) if end.is_finite() else 0 for end in (self.least, self.greatest))
+        return Bounds(self.least - below, self.greatest + above, f"{self.words}, give or take {by}")
 
     def for_scale(self, scale: int | None) -> dict[str, Decimal | float]:
         """The ends as SQL values, to compare with numbers of so many decimals. None stands for doubles."""
@@ -77,6 +99,16 @@ class Parameters:
                 return number
         expected = {"moment": "a date such as 2024-01-31, or a Unix time", "time": "a time such as 09:30"}
         raise CannotRun(f"{name} must be {expected.get(kind, 'a number such as 1234.5')}")
+
+    def threshold(self, *, of_rows: bool = False, is_signed: bool = False) -> Threshold:
+        """The test's threshold, which is 0 if it has none. Only a custom query's, which is a bound, has a sign."""
+        amount = self.number(THRESHOLD) if self.given.get(THRESHOLD, "").strip() else Decimal(0)
+        unit = self.choice(THRESHOLD_UNIT, ("ABSOLUTE", "PERCENTAGE")) if self.given.get(THRESHOLD_UNIT) else ""
+        if not is_signed and (amount < 0 or amount.is_infinite()):
+            raise CannotRun(f"{THRESHOLD} must be a finite number, 0 or more")
+        if of_rows and unit == "PERCENTAGE" and amount > 100:
+            raise CannotRun(f"{THRESHOLD} is a percentage of the rows, so it cannot be above 100")
+        return Threshold(amount, unit == "PERCENTAGE")
 
     def bounds(self, low: str, high: str, kind: Kind = "number") -> Bounds:
         """The bounds that two parameters give. One name for both makes it an exact value."""

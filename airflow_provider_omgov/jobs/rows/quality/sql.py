@@ -28,17 +28,19 @@ _INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start
 _UNREAD = "a column that cannot be given as its type"
 
 
-def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, threshold: str) -> Outcome:
+def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Outcome:
     given = it.parameters
     sign = given.choice(comparison, _COMPARISONS, "<=")
-    limit = given.number(threshold) if threshold in given.given else 0
+    threshold = given.threshold(is_signed=True)
     is_count = given.choice(strategy, ("ROWS", "COUNT"), "ROWS") == "COUNT"
     # A query can rename or disguise any column, so one sensitive column withholds every row.
     is_sensitive = bool(it.sensitivity.masked)
     found = _ask(it, given.text(query), is_count, 0 if is_sensitive else SAMPLE_ROWS)
 
-    count, total, expected = found["count"], it.copy.rows, f"expected {sign} {limit}"
-    passed, is_of_rows = _COMPARISONS[sign](count, limit), 0 <= count <= total
+    count, total, expected = found["count"], it.copy.rows, f"expected {sign} {threshold}"
+    if threshold.is_percentage and count and not total:
+        raise CannotMeasure("the table has no rows, so the query's number is no percentage of them")
+    passed, is_of_rows = _COMPARISONS[sign](count, threshold.of(total or 1)), 0 <= count <= total
     if passed and sign.startswith("<") and found.get("is_always_one"):
         raise CannotRun("its query gives one row whatever the data, as a count does; give it the strategy COUNT")
     if (is_sensitive and not (found["is_tally"] and is_of_rows)) or detection.scrub(str(count), MASK) == MASK:
@@ -49,7 +51,7 @@ def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str, thres
         # The query's columns are not the table's, so no single one of them has been cleared.
         sensitivity = replace(it.sensitivity, cleared=it.sensitivity.cleared & {""})
         sample = names.column_names(found["columns"]), mask_rows(columns, found["rows"], sensitivity).rows()
-    finds_bad_rows = sign.startswith("<") or (sign, limit) == ("==", 0)
+    finds_bad_rows = sign.startswith("<") or (sign, threshold.amount) == ("==", 0)
     rows = (total - count, count) if is_of_rows and finds_bad_rows else None
     message = f"the query found {count} rows; {expected}"
     return Outcome(status(passed), message, {"resultRowCount": count}, rows, sample)

@@ -8,6 +8,9 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
+from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -251,6 +254,8 @@ class TableSuite:
         checks: dict[str, QualityCheck] = {}
         for test in declared:
             key = self.key_of(test)
+            if _has_failure_threshold(test) and not self._server.http.has(releases.FAILURE_THRESHOLDS):
+                raise ConfigurationError(f"the threshold of test {key} needs OpenMetadata 2.1; take it out")
             if earlier := checks.get(key):
                 if (earlier.test.test, earlier.test.parameters) != (test.test, test.parameters):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
@@ -285,3 +290,10 @@ class TableSuite:
         fqn = f"{self._table.fqn}.{key_of(top_of(path), test.name or '')}"
         obstacle = _DYNAMIC if case and case.use_dynamic_assertion else None
         return QualityCheck(fqn=fqn, path=path, test=test, case=case, obstacle=obstacle)
+
+
+def _has_failure_threshold(test: QualityTest) -> bool:
+    """A custom query has always had a threshold, though no unit."""
+    return THRESHOLD_UNIT in test.parameters or (
+        THRESHOLD in test.parameters and DEFINITIONS[test.test].threshold != "bound"
+    )

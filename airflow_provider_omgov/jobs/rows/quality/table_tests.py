@@ -13,11 +13,11 @@ from airflow_provider_omgov.spec.quality import Outcome
 
 
 def row_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
-    return within(it.parameters.bounds(low, high or low), "rowCount", it.copy.rows)
+    return within(it.bounds_of_measure(low, high or low), "rowCount", it.copy.rows)
 
 
 def column_count(it: CheckInput, low: str, high: str | None = None) -> Outcome:
-    return within(it.parameters.bounds(low, high or low), "columnCount", len(_all_columns(it)))
+    return within(it.bounds_of_measure(low, high or low), "columnCount", len(_all_columns(it)))
 
 
 def has_column(it: CheckInput, name: str) -> Outcome:
@@ -62,4 +62,4 @@ def rows_inserted(it: CheckInput, low: str, high: str, column: str, unit: str, i
         raise CannotRun(f"the column {it.copy.notes[timed.path]}")
     # A date far in the future, such as 9999-12-31, stands for "never".
     count = timed.count(f"{moment} BETWEEN $start AND $latest", start=int(start.timestamp() * 1000), latest=latest())
-    return within(it.parameters.bounds(low, high), "rowCount", count)
+    return within(it.bounds_of_measure(low, high), "rowCount", count)
