@@ -51,7 +51,7 @@ def test_a_tag_that_is_inherited_too_is_sent_once_and_outlives_the_parents(
     put_table()
     tag_schema("Tier.Tier1")
     run(operator, select=Selector(service=unique), **value)
-    assert b'"Automated"' in proxy.writes[-1].body
+    assert b'"Automated"' in next(it.body for it in proxy.requests if it.method == "PATCH" and "/tables" in it.path)
     assert counts(run(operator, select=Selector(service=unique), **value)) == {"unchanged": 1}
     tag_schema()
     run(operator, select=Selector(service=unique), **value)

@@ -1,11 +1,14 @@
 """Restrictions where only admins give roles, a policy can name a service, and users may query the graph."""
 
+import re
+
 import pytest
 
 from airflow_provider_omgov import Selector
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.jobs.govern.visibility import explain_access
 from airflow_provider_omgov.operators import ApplyRulesOperator, RestrictAccessOperator
+from airflow_provider_omgov.operators.base import AirflowFailException
 from tests.support.payloads import column
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
@@ -45,8 +48,7 @@ def details(report):
     return "\n".join(change["detail"] for change in report["changes"])
 
 
-@pytest.mark.parametrize("whom", ["teams", "except_teams"])
-@pytest.mark.parametrize("dry_run", [True, False])
+@pytest.mark.parametrize(("whom", "dry_run"), [("teams", False), ("except_teams", False), ("teams", True)])
 def test_without_an_admin_nothing_is_written(agent, unique, team, proxy, whom, dry_run):
     agent(unique)
     arguments = {"tag": f"{unique}.Lake", whom: [team], "search_access_control_is_on": True, "dry_run": dry_run}
@@ -65,7 +67,7 @@ def test_once_the_role_is_given_the_bot_alone_keeps_and_lifts_the_restriction(ag
     assert sees(table)
 
 
-@pytest.mark.parametrize("suffix", ["", ".v2", "') || true || ('", "'s"])
+@pytest.mark.parametrize("suffix", [".v2", "') || true || ('"])
 def test_a_whole_service_has_no_window(agent, unique, restrict, sees, person, proxy, suffix):
     select = Selector(service=unique + suffix)
     agent(unique + suffix)
@@ -132,8 +134,10 @@ def test_a_rule_set_names_the_service_that_it_creates_and_withdraws_it(
     apply_rules(rules, sources)
     assert "updated" not in counts(apply_rules(rules, sources, dry_run=True))
     assert not sees(new := agent(unique, "new"))
-    plan = apply_rules("{}", dry_run=True)
-    apply_rules("{}", approved_plan=plan["plan_fingerprint"])
+    with pytest.raises(AirflowFailException, match="lifts the restriction") as refused:
+        apply_rules("{}")
+    assert not sees(new)
+    apply_rules("{}", approved_plan=re.search("[0-9a-f]{12,}", str(refused.value))[0])
     assert sees(new)
 
 

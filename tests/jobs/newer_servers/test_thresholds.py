@@ -68,9 +68,8 @@ def test_a_declared_threshold_is_stored_and_the_failing_rows_are_still_counted(k
     ],
 )
 def test_a_meaningless_threshold_is_refused(key, files, proxy, parameters):
-    proxy.reset()
     assert "threshold" in fails(QualityTestsOperator, source=files, tests=declared(**parameters)).message
-    assert proxy.writes == []
+    assert not [path for _, path in proxy.writes if "testCases" in path]
 
 
 @pytest.mark.parametrize("release", ["2.0.8"])

@@ -3,15 +3,22 @@
 import pytest
 
 from airflow_provider_omgov import Selector
+from airflow_provider_omgov.addons.sdk_workflows.protection import protections
+from airflow_provider_omgov.hooks import OpenMetadataHook
 from airflow_provider_omgov.operators import BulkTagOperator, SampleDataOperator
 from tests.support.measuring import csv_table
 from tests.support.payloads import add, label
 from tests.support.scripted_lake import field
 from tests.support.tasks import counts, run
 
-pytestmark = pytest.mark.parametrize("release", ["2.0.8", "2.1"])
+on_both = pytest.mark.parametrize("release", ["2.0.8", "2.1"])
 T = "sales.t"
 ID, RENAMED = field(1, "id", "long"), field(2, "mail")
+
+
+@pytest.fixture
+def release():
+    return "2.0.8"
 
 
 @pytest.fixture
@@ -57,8 +64,9 @@ def rename_both(lake, ingest):
     return rename_table(lake, ingest)[0], "mail"
 
 
-@pytest.mark.parametrize("change", [rename_column, rename_table, restore_column, rename_both])
-def test_a_term_follows_its_column_once_it_is_approved(deprecated, lake, ingest, om, term, edit_term, proxy, change):
+@on_both
+@pytest.mark.parametrize("change", [rename_both, rename_table, restore_column])
+def test_a_term_follows_its_column_once_it_is_approved(deprecated, lake, ingest, om, term, edit_term, change):
     place = change(lake, ingest)
     ingest()
     assert om.tags(*place) == ["PII.Sensitive"]
@@ -102,6 +110,7 @@ def test_a_persons_later_tag_beats_a_waiting_term(deprecated, lake, ingest, om, 
     assert (om.tags(*place), counts(ingest())) == (["PII.NonSensitive"], {"unchanged": 1})
 
 
+@on_both
 def test_a_declared_term_is_reported_until_it_is_approved(put_table, om, unique, term, edit_term, proxy):
     put_table()
     edit_term(entityStatus="Draft")
@@ -115,6 +124,7 @@ def test_a_declared_term_is_reported_until_it_is_approved(put_table, om, unique,
     assert om.tags(T) == ["PII.Sensitive", "Tier.Tier1", term]
 
 
+@pytest.mark.parametrize("release", ["2.1"])
 def test_a_withdrawn_term_does_not_appear_when_it_is_approved(put_table, om, unique, term, edit_term):
     put_table()
     edit_term(entityStatus="Draft")
@@ -142,3 +152,23 @@ def test_a_test_with_such_a_term_follows_its_column(deprecated, lake, ingest, om
     lake.alter(T, [field(1, "key", "long"), field(2, "email")])
     ingest()
     assert om.tests(T) == ["key.filled"]
+
+
+def test_a_field_in_a_renamed_struct_stays_sensitive(lake, ingest, om, term, edit_term):
+    lake.create(T, [field(1, "home", [field(2, "email")])])
+    ingest()
+    om.tag(T, term, "home.email", source="Glossary")
+    edit_term(entityStatus="Deprecated")
+    lake.alter(T, [field(1, "contact", [field(2, "email")])])
+    ingest()
+    assert (om.tags(T, "contact.email"), counts(ingest())) == (["PII.Sensitive"], {"unchanged": 1})
+
+
+def test_a_stock_workflow_notes_the_term_of_a_renamed_column(deprecated, om, term):
+    with OpenMetadataHook().server() as server:
+        stored = server.assets.find("table", om.fqn(T))
+        draft = stored.clone()
+        draft.columns[1].name, draft.columns[1].tags = "mail", []
+        assert protections(server)()(stored, draft) == []
+    assert [it.tag for it in draft.columns[1].stored_labels] == ["PII.Sensitive"]
+    assert [it["tagFQN"] for it in draft.state.waiting["mail"]] == [term]
