@@ -6,7 +6,8 @@ from functools import cached_property, partial
 
 from airflow_provider_omgov.sandbox import conditions, labels, releases
 from airflow_provider_omgov.sandbox.errors import Forbidden
-from airflow_provider_omgov.sandbox.sdk import SPARQL, Json
+from airflow_provider_omgov.sandbox.sdk import Json
+from airflow_provider_omgov.sandbox.shapes import SPARQL
 from airflow_provider_omgov.sandbox.store import EntityRecord, EntityStore
 
 # So a plain allow beats a deny that has a condition.

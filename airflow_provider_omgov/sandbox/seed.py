@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_provider_omgov.sandbox import checks, lifecycle, releases, sdk
+from airflow_provider_omgov.sandbox import checks, lifecycle, releases, sdk, shapes
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.sdk import Json
 from airflow_provider_omgov.sandbox.store import EntityStore
@@ -101,7 +101,7 @@ def seed(store: EntityStore) -> None:
         about["validatorClass"] = f"{name[0].upper()}{name[1:]}Validator"
         add("testDefinition", name, parameterDefinition=defined, **about, **(types if level == "COLUMN" else {}))
 
-    sparql = _rule("DataConsumerPolicy-ExecuteSparqlQuery-Rule", "allow", sdk.SPARQL)
+    sparql = _rule("DataConsumerPolicy-ExecuteSparqlQuery-Rule", "allow", shapes.SPARQL)
     newer = {"DataConsumerPolicy": [sparql]} if releases.SPARQL_PERMISSION.applies() else {}
     policies = {
         name: add("policy", name, rules=[dict(rule) for rule in (*rules, *newer.get(name, ()))], provider="system")

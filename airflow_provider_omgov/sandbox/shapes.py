@@ -5,6 +5,7 @@ from typing import Any
 from airflow_provider_omgov.sandbox import releases
 from airflow_provider_omgov.sandbox.errors import Unreadable
 
+SPARQL = "ExecuteSparqlQuery"
 _SERVICE_TYPES = {"Iceberg": releases.ICEBERG_SERVICES, "DeltaLake": releases.DELTA_LAKE_SERVICES}
 _MEMBERS = {
     "TableProfilerConfig": {
@@ -28,7 +29,16 @@ def for_installed_sdk(model: str, body: Any) -> Any:
             body |= {"serviceType": "CustomDatabase", "connection": {}}
     if model == "GlossaryTerm" and isinstance(body.get("relatedTerms"), list):
         body["relatedTerms"] = [_related_term(it) for it in body["relatedTerms"]]
+    if model in ("CreatePolicyRequest", "Policy") and isinstance(body.get("rules"), list):
+        body["rules"] = [_rule(it) for it in body["rules"]]
     return body
+
+
+def _rule(sent: Any) -> Any:
+    operations = sent.get("operations") if isinstance(sent, dict) else None
+    if isinstance(operations, list) and SPARQL in operations and _is_beyond_sdk(releases.SPARQL_PERMISSION, SPARQL):
+        return sent | {"operations": [it for it in operations if it != SPARQL]}
+    return sent
 
 
 def _is_beyond_sdk(behaviour: releases.Behaviour, what: str) -> bool:

@@ -3,7 +3,7 @@
 import base64
 
 from airflow_provider_omgov.common.clock import now
-from airflow_provider_omgov.sandbox import lifecycle, releases, sdk, views
+from airflow_provider_omgov.sandbox import lifecycle, releases, sdk, shapes, views
 from airflow_provider_omgov.sandbox.access import Principal
 from airflow_provider_omgov.sandbox.errors import BadRequest, HttpError
 from airflow_provider_omgov.sandbox.kinds import KINDS, named
@@ -97,8 +97,8 @@ def permissions(call: Call, resource: str, key: str | None = None) -> Json:
         call.subject.require_admin()
     subject = Principal(call.store, call.store.get_by_name("user", name))
     if resource == "rdf" and releases.SPARQL_PERMISSION.applies():
-        access, _ = subject.access_to_kind(sdk.SPARQL, resource)
-        return {"resource": resource, "permissions": [{"operation": sdk.SPARQL, "access": access}]}
+        access, _ = subject.access_to_kind(shapes.SPARQL, resource)
+        return {"resource": resource, "permissions": [{"operation": shapes.SPARQL, "access": access}]}
     target = named(resource).name if key is None else call.entity(resource, key, "all")
 
     def permission(operation: str) -> Json:

@@ -37,9 +37,24 @@ def bot(sandbox_of, version, server_url):
 
 
 @pytest.fixture
-def person(admin, unique):
-    login = {"password": PASSWORD, "confirmPassword": PASSWORD, "createPasswordType": "ADMIN_CREATE"}
-    user = admin.ok("POST", "/users", {"name": unique, "email": f"{unique}@open-metadata.org", **login})
-    caller = Caller.log_in(admin.url, unique, PASSWORD)
-    caller.id, caller.name = user["id"], unique
-    return caller
+def make_person(admin):
+    def make(name):
+        login = {"password": PASSWORD, "confirmPassword": PASSWORD, "createPasswordType": "ADMIN_CREATE"}
+        user = admin.ok("POST", "/users", {"name": name, "email": f"{name}@open-metadata.org", **login})
+        caller = Caller.log_in(admin.url, name, PASSWORD)
+        caller.id, caller.name = user["id"], name
+        return caller
+
+    return make
+
+
+@pytest.fixture
+def restriction(unique, team):
+    """The arguments that hide something from `person`, but for the selector."""
+    admin = {"admin_conn_id": "as_admin", "enable_search_access_control": True}
+    return {"tag": f"{unique}_access.Lake", "teams": [team], **admin}
+
+
+@pytest.fixture
+def sees(person):
+    return lambda table: person("GET", f"/tables/{table['id']}").ok

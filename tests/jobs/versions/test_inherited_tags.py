@@ -15,6 +15,11 @@ from tests.support.tasks import counts, fails, run
 T = "sales.t"
 
 
+@pytest.fixture
+def version():
+    return "2.1"
+
+
 @pytest.fixture(autouse=True)
 def inheritance(admin):
     def turn(on):

@@ -11,13 +11,13 @@ from tests.support.payloads import add, label
 from tests.support.scripted_lake import field
 from tests.support.tasks import counts, run
 
-on_both = pytest.mark.parametrize("release", ["2.0.8", "2.1"])
+on_both = pytest.mark.parametrize("version", ["2.0.8", "2.1"])
 T = "sales.t"
 ID, RENAMED = field(1, "id", "long"), field(2, "mail")
 
 
 @pytest.fixture
-def release():
+def version():
     return "2.0.8"
 
 
@@ -124,7 +124,7 @@ def test_a_declared_term_is_reported_until_it_is_approved(put_table, om, unique,
     assert om.tags(T) == ["PII.Sensitive", "Tier.Tier1", term]
 
 
-@pytest.mark.parametrize("release", ["2.1"])
+@pytest.mark.parametrize("version", ["2.1"])
 def test_a_withdrawn_term_does_not_appear_when_it_is_approved(put_table, om, unique, term, edit_term):
     put_table()
     edit_term(entityStatus="Draft")

@@ -15,6 +15,11 @@ from tests.support.tasks import counts, fails, run
 
 
 @pytest.fixture
+def version():
+    return "2.1"
+
+
+@pytest.fixture
 def restrict(restriction, unique):
     return lambda **more: run(RestrictAccessOperator, **{"select": Selector(service=unique)} | restriction | more)
 

@@ -30,6 +30,11 @@ LIMITS = [
 
 
 @pytest.fixture
+def version():
+    return "2.1"
+
+
+@pytest.fixture
 def key(bucket, files):
     return csv_table(bucket, files, TEXT)
 
@@ -72,6 +77,6 @@ def test_a_meaningless_threshold_is_refused(key, files, proxy, parameters):
     assert not [path for _, path in proxy.writes if "testCases" in path]
 
 
-@pytest.mark.parametrize("release", ["2.0.8"])
+@pytest.mark.parametrize("version", ["2.0.8"])
 def test_an_older_server_is_named_as_the_cause(key, files):
     assert "needs OpenMetadata 2.1" in fails(QualityTestsOperator, source=files, tests=declared(threshold=2)).message
