@@ -6,6 +6,7 @@ its labels all the same. Jobs therefore claim it, withdraw it, mask by it and ca
 
 from collections.abc import Iterator
 
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, Labelled
 from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.patch import label_json
@@ -24,7 +25,9 @@ def settle(vocabulary: Vocabulary, before: Asset | None, draft: Asset) -> None:
             _settle_part(vocabulary, old.get(path) or Labelled(name=part.name), part)
         if labels := [label_json(it) | {"waitingFor": it.waiting_for} for it in part.tags if it.waiting_for]:
             waiting[path] = labels
-    draft.state.waiting = waiting if KINDS[draft.kind].keeps_state else {}
+    if waiting and not KINDS[draft.kind].keeps_state:
+        raise ConfigurationError(f"OpenMetadata applies only Approved terms; approve {waiting[''][0]['tagFQN']}")
+    draft.state.waiting = waiting
 
 
 def _settle_part(vocabulary: Vocabulary, before: Labelled, part: Labelled) -> None:

@@ -37,7 +37,7 @@ class Threshold:
 
     def of(self, whole: Decimal | int) -> Decimal:
         """The threshold as a plain number, where a percentage is one of `whole`."""
-        return abs(whole) * self.amount / 100 if self.is_percentage else self.amount
+        return abs(Decimal(whole)) * self.amount / 100 if self.is_percentage else self.amount
 
     def __str__(self) -> str:
         return f"{self.amount}{'%' * self.is_percentage}"
