@@ -36,7 +36,7 @@ def contract_of_entity(call: Call) -> Json:
     if shared and shared.doc["entityStatus"] != "Approved":
         shared = None
     if not (own or shared) and entity.kind.name == "table" and releases.SCHEMA_CONTRACTS.applies():
-        own = _contract_of(call, entity.parent and entity.parent.id)
+        own = _contract_of(call, next(entity.ancestors()).id)
     if not (contract := own or shared):
         raise NotFound(f"Data contract for entity {entity.id} is not found")
     view = written(call, call.permitted("ViewBasic", contract)) | {"entity": call.store.reference(entity)}
