@@ -62,7 +62,7 @@ def deny(admin, team, unique):
 
 
 def test_an_assets_rule_comes_with_its_mark_selector_and_audience(
-    explain, hr, om, unique, proxy, search_obeys_policies
+    explain, hr, om, person, unique, proxy, search_obeys_policies
 ):
     search_obeys_policies(False)
     proxy.reset()

@@ -35,7 +35,8 @@ class RuleKeeper:
         summary = f"Hides {'; '.join(map(str, _selectors(state)))}."
         wanted = Rule.denying(self._name, state, summary, self._outsiders(state), self.services_for(state))
 
-        rule, stored, repairs = policy.rule(self._name), self.state_in(policy), []
+        rule, stored = policy.rule(self._name), self.state_in(policy)
+        repairs: list[str] = []
         if not (rule and rule.denies_as_much_as(wanted)):
             repairs += self._changes(rule, stored, state, conditions.services_in(wanted.condition))
             policy.put_rule(wanted)
