@@ -8,10 +8,12 @@ import os
 import shutil
 import tempfile
 import uuid
+from dataclasses import replace
 
 import pytest
 
 from tests.support.caller import Caller
+from tests.support.needs import lacks
 
 # Airflow and boto read these when they are first imported.
 os.environ.update(
@@ -23,6 +25,21 @@ os.environ.update(
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 PASSWORD = "Contract-Passw0rd!"
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if lacks(*mark.args):
+            pytest.skip(f"needs {mark.args[0]}, which the server at OPENMETADATA_URL does not give")
+
+
+@pytest.fixture(autouse=True)
+def _charts_that_can_be_listed(monkeypatch):
+    """Whatever walks the whole catalog lists charts, and an old server refuses the field that they lack."""
+    if lacks("custom properties on charts"):
+        from airflow_provider_omgov.openmetadata.kinds import KINDS
+
+        monkeypatch.setitem(KINDS, "chart", replace(KINDS["chart"], fields="tags,owners,domains"))
 
 
 def unique_name():

@@ -110,7 +110,7 @@ class Pending(Wire):
     """What the server may drop when columns change, written with that change and cleared once it is restored."""
 
     columns: bool
-    """Always true, so that the record is there even when it lists nothing."""
+    """False once only descriptions that came back are left. It keeps the record there when that lists nothing."""
     labels: dict[str, list[dict[str, Any]]] = {}
     properties: dict[str, dict[str, Any]] = {}
     surplus: dict[str, list[str]] = {}

@@ -52,6 +52,8 @@ def update(
     fqn = _free_name(store, entity, parent, new["name"]) if moves_to or new["name"] != entity.name else entity.fqn
 
     base = entity.history.pop() if _folds_into_last(entity, write) and not moves_to else old
+    if base is not old:  # both changes are replayed as one, so a column that the first retyped is retyped again
+        _hand_over_descriptions(columns.of(entity.kind, base), columns.of(entity.kind, new))
     _store_labels(entity, changes, write)
     _stamp(entity, base, new, changes, write)
     entity.doc = labels.unlabelled(entity.kind, new)
@@ -153,6 +155,15 @@ def _merge_columns(old: list[Json], new: list[Json], write: WriteContext) -> Non
         if retyped := namesakes.get(column["name"]):
             carried = ("description",) if releases.RETYPING_DROPS_TAGS.applies() else ("description", "tags")
             _keep(retyped, column, *(name for name in carried if not column.get(name)))
+
+
+def _hand_over_descriptions(old: list[Json], new: list[Json]) -> None:
+    same, namesakes = {columns.identity(it): it for it in old}, {it["name"]: it for it in old}
+    for column in new:
+        if stored := same.get(columns.identity(column)):
+            _hand_over_descriptions(stored.get("children", []), column.get("children", []))
+        elif column["name"] in namesakes and not column.get("description"):
+            _keep(namesakes[column["name"]], column, "description")
 
 
 def _merge_tags(old: Json, new: Json, write: WriteContext) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.support.needs import lacks
 from tests.support.payloads import add, column, label, now, ref, tags_of
 
 
@@ -124,6 +125,33 @@ class TestUpdatingTables:
         bot.ok("PATCH", f"/tables/{table['id']}", [{"op": "replace", "path": "/columns", "value": columns}])
         stored = bot.table(table)["columns"][0]
         assert (stored["name"], stored["dataType"], tags_of(stored)) == (name, data_type, ["PII.Sensitive"])
+
+    def test_a_patch_that_folds_into_a_retyping_cannot_clear_that_columns_description(self, bot, admin, put_table):
+        """The server replays both from the version before, and hands the old column's text to the new one again."""
+        table = put_table(columns=[column("a", description="Old")]).json()
+        path = f"/tables/{table['id']}"
+        bot.ok("PATCH", path, [add("/columns", [column("a", "LONG")])])
+        found = []
+        for caller in (bot, admin):
+            caller.ok("PATCH", path, [add("/columns/0/description", "")])
+            found.append(bot.table(table)["columns"][0]["description"])
+        assert found == ["Old", ""]
+
+    def test_a_patchs_reply_is_the_whole_table(self, bot, put_table):
+        table = put_table().json()
+        reply, stored = (
+            bot.ok("PATCH", f"/tables/{table['id']}", [add("/tags/-", label("Tier.Tier2"))]),
+            bot.table(table),
+        )
+        assert (reply["updatedAt"], reply["version"]) == (stored["updatedAt"], stored["version"])
+        assert (tags_of(reply), len(reply["columns"])) == (["Tier.Tier2"], 2)
+
+    def test_a_persons_edit_keeps_the_schema_definition_only_on_an_old_server(self, admin, put_table):
+        """Upstream's #29438 reports the loss on 1.11 to 1.13, and #32625 on later code."""
+        table = put_table(tableType="View", schemaDefinition="select 1").json()
+        admin.ok("PATCH", f"/tables/{table['id']}", [add("/description", "d")])
+        kept = admin.table(table, "schemaDefinition").get("schemaDefinition")
+        assert kept == ("select 1" if lacks("the loss of a schema definition") else None)
 
     def test_patch_does_not_rename_a_table(self, bot, put_table):
         table = put_table().json()
@@ -322,10 +350,26 @@ class TestAccess:
     def test_failed_rows_are_denied_along_with_their_table(self, bot, person, deny, put_table, tag):
         link = f"<#E::table::{put_table(tags=[label(tag)]).json()['fullyQualifiedName']}::columns::id>"
         request = {"name": "filled", "testDefinition": "columnValuesToBeNotNull", "entityLink": link}
-        path = f"/dataQuality/testCases/{bot.ok('PUT', '/dataQuality/testCases', request)['id']}/failedRowsSample"
+        case = bot.ok("PUT", "/dataQuality/testCases", request)
+        path = f"/dataQuality/testCases/{case['id']}/failedRowsSample"
         assert person("GET", path).status_code == 404
+        result = {"timestamp": now(), "testCaseStatus": "Failed", "result": "1 is null"}
+        bot.ok("POST", f"/dataQuality/testCases/testCaseResults/{case['fullyQualifiedName']}", result)
+        bot.ok("PUT", path, {"columns": ["id", "email"], "rows": [[1, "secret"]]})
+        assert "secret" in person("GET", path).text
         deny("ViewAll")
-        assert person("GET", path).status_code == 403
+        reply = person("GET", path)
+        assert (reply.status_code, "secret" in reply.text) == (403, False)
+
+    def test_profiles_are_denied_along_with_their_table(self, bot, person, deny, put_table, tag):
+        table, at = put_table(tags=[label(tag)]).json(), now()
+        profile = {"tableProfile": {"timestamp": at}, "columnProfile": [{"name": "id", "timestamp": at, "max": 91234}]}
+        bot.ok("PUT", f"/tables/{table['id']}/tableProfile", profile)
+        routes = "/tableProfile/latest", f".id/columnProfile?startTs=0&endTs={at + 1}"
+        latest, series = (f"/tables/{table['fullyQualifiedName']}{it}" for it in routes)
+        assert "91234" in bot("GET", series).text
+        deny("ViewAll")
+        assert (person("GET", latest).status_code, "91234" in person("GET", series).text) == (403, False)
 
     def test_only_an_admin_may_ask_for_anothers_permissions(self, admin, bot, person, deny, put_table, tag):
         deny("ViewAll")

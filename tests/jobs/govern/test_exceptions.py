@@ -11,6 +11,7 @@ from airflow_provider_omgov.operators import RestrictAccessOperator
 from tests.jobs.govern.test_restriction import named, search_obeys_policies, secret  # noqa: F401
 from tests.jobs.govern.test_restriction_safeguards import as_owner
 from tests.support.access import make_team, member_of  # noqa: F401
+from tests.support.needs import lacks
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
@@ -51,8 +52,9 @@ def test_only_the_teams_their_subteams_admins_and_bots_see_it(restrict, see, mak
     restrict()
     below, later = member_of(make_team("pay", parent=people)), member_of(make_team("later"))
     assert see(below, boss, bot, later, alone) == [True, True, True, False, False]
-    search = f"/search/query?q={unique}&index=table_search_index"
-    assert [len(it.ok("GET", search)["hits"]["hits"]) for it in (below, later)] == [1, 0]
+    if not lacks("search access control"):
+        search = f"/search/query?q={unique}&index=table_search_index"
+        assert [len(it.ok("GET", search)["hits"]["hits"]) for it in (below, later)] == [1, 0]
     restrict()
     proxy.reset()
     restrict(admin_conn_id="as_admin")
@@ -180,6 +182,8 @@ class TestSafeguards:
             "joining": person("PATCH", f"/users/{person.id}", [add("/teams", [ref(hr, "team")])]),
             "the schema": as_owner(person, f"{it.schema}?recursive=true", "DELETE"),
         }
+        if lacks("a tag's own page"):
+            del replies["the tag's page"]
         assert {way: reply.status_code for way, reply in replies.items()} == dict.fromkeys(replies, 403)
         assert see(person) == [False]
 
@@ -208,6 +212,7 @@ class TestSafeguards:
         assert named(blocking, "throughout the catalog, blocked people can no longer: add or remove tags; edit")
         assert named(report, "no longer public") == hr["name"]
 
+    @pytest.mark.needs("a tag's own page")
     def test_tagging_comes_back_once_no_policy_opens_the_tags_page(
         self, it, restrict, admin, person, put_table, see, tagging_made_conditional
     ):

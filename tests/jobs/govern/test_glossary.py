@@ -108,6 +108,7 @@ def test_a_file_as_a_spreadsheet_saves_it(glossary, text, encoding):
     assert (glossary.paths(), glossary.term("매출")["description"]) == (["매출", "순이익"], "판매 금액, 세금 포함")
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_every_column_of_the_export_arrives(glossary, admin, person, team, unique, proxy):
     admin.ok("PUT", "/domains", {"name": unique, "description": "d", "domainType": "Aggregate"})
     term_type, text = (admin.ok("GET", f"/metadata/types/name/{name}") for name in ("glossaryTerm", "string"))
@@ -158,6 +159,7 @@ def test_every_column_of_the_export_arrives(glossary, admin, person, team, uniqu
 
 
 @pytest.mark.parametrize("layout", ["name*,description", OLD_LAYOUT, NEW_LAYOUT], ids=["few", "old", "new"])
+@pytest.mark.needs("a term's entityStatus")
 def test_fields_that_the_file_lacks_stay(glossary, admin, person, unique, layout):
     admin.ok("PUT", "/glossaries", {"name": unique, "description": "d"})
     body = {"glossary": unique, "name": "Net", "description": "old", "displayName": "N", "synonyms": ["NS"]}

@@ -222,6 +222,7 @@ def test_without_pruning_nothing_is_withdrawn(glossary):
     assert (set(glossary.statuses().values()), glossary.term("A")["description"]) == ({"Approved"}, "text")
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_term_that_a_person_approves_again_is_not_deprecated_twice(glossary, rules):
     rules.apply("name\nA\nB\n")
     rules.apply("name\nA\n")
@@ -254,6 +255,7 @@ def test_a_display_name_comes_back(glossary):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.needs("a term's entityStatus")
 def test_a_bad_commit_and_its_revert_leave_every_earlier_term_as_it_was(glossary, rules, person, team, seed):
     rng, terms = random.Random(seed), list("ABCDEF")
     cells = {

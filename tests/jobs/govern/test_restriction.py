@@ -11,6 +11,7 @@ from airflow_provider_omgov.operators import (
     IngestTablesOperator,
     RestrictAccessOperator,
 )
+from tests.support.needs import lacks
 from tests.support.payloads import add, column, label, ref, tags_of
 from tests.support.proxy import Reply, lose_reply
 from tests.support.tasks import connect, counts, fails, run
@@ -86,8 +87,9 @@ def test_the_blocked_user_can_neither_open_sample_nor_untag_any_table(lake, inge
             assert (person("GET", path).status_code, colleague("GET", path).status_code) == (403, 200)
         assert person("PATCH", by_id, [{"op": "remove", "path": "/tags/0"}]).status_code == 403
         assert person("GET", f"/databaseSchemas/{om.table(key)['databaseSchema']['id']}").status_code == 403
-    search = f"/search/query?q={om.service}&index=table_search_index"
-    assert [len(user.ok("GET", search)["hits"]["hits"]) for user in (person, colleague)] == [0, 3]
+    if not lacks("search access control"):
+        search = f"/search/query?q={om.service}&index=table_search_index"
+        assert [len(user.ok("GET", search)["hits"]["hits"]) for user in (person, colleague)] == [0, 3]
 
 
 def test_a_restriction_made_before_its_service_covers_the_first_write(lake, ingest, restrict, proxy, secret, readable):

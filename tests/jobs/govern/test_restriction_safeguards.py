@@ -64,15 +64,16 @@ WAYS = {
     ),
     "deleting the schema": lambda person, it: as_owner(person, f"{it.schema}?recursive=true", "DELETE"),
 }
+EACH_WAY = [pytest.param(it, marks=pytest.mark.needs("a tag's own page")) if "page" in it else it for it in WAYS]
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", EACH_WAY)
 def test_it_works_without_the_safeguards(hidden, admin, person, way):
     drop_safeguards(admin, hidden.policy)
     assert WAYS[way](person, hidden).status_code == 200
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", EACH_WAY)
 def test_it_is_refused(hidden, person, way):
     assert (WAYS[way](person, hidden).status_code, person("GET", hidden.table).status_code) == (403, 403)
 

@@ -106,6 +106,7 @@ def test_a_tie_fails_its_asset_names_both_rules_and_changes_that_value_in_no_way
     assert curation() == before
 
 
+@pytest.mark.needs("certifications")
 def test_every_kind_of_value_is_set_in_one_write_and_withdrawn(put_table, apply, curation, domain, team, proxy, unique):
     put_table()
     bare = curation()
@@ -125,6 +126,7 @@ def test_every_kind_of_value_is_set_in_one_write_and_withdrawn(put_table, apply,
 
 
 @pytest.mark.parametrize("reverted", ["the rule", "overwrite"])
+@pytest.mark.needs("certifications")
 def test_a_persons_values_come_back(put_table, apply, curation, om, person, team, unique, admin, reverted):
     table = put_table(owners=[ref(vars(person), "user")], description="Theirs", tags=[label("Tier.Tier4")]).json()
     om.tag("sales.t", "PII.NonSensitive", "email")
@@ -238,6 +240,7 @@ def test_a_data_product_of_another_domain_costs_only_itself(put_table, apply, om
     assert ("give it that domain too" in failure.detail, om.tags("sales.t")) == (True, ["Tier.Tier1"])
 
 
+@pytest.mark.needs("certifications")
 def test_a_new_table_gets_its_certification_and_data_product(lake, iceberg, apply, curation, domain, unique):
     lake.create("sales.t")
     rule = {"domain": domain, "data_products": domain, "certification": "Gold"}
@@ -288,6 +291,7 @@ class TestApproval:
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.needs("certifications")
 def test_any_commit_and_its_revert_leave_the_curation_as_it_was(put_table, apply, curation, om, team, person, seed):
     def commit():
         choices = {

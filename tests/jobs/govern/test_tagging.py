@@ -87,6 +87,7 @@ def test_a_column_inserted_meanwhile_does_not_get_the_tag(put_table, tag, om, ad
     ]
 
 
+@pytest.mark.needs("a tag's own page")
 def test_a_label_added_from_a_tags_page_meanwhile_survives(put_table, tag, x, om, admin, proxy):
     assets = {"assets": [ref(put_table().json(), "table")], "dryRun": False}
     tier = admin.ok("GET", "/tags/name/Tier.Tier1")

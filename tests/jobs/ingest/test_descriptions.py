@@ -82,6 +82,7 @@ def test_a_tables_comment_arrives_whole_and_is_followed_until_a_person_edits_it(
     assert described(AWKWARD) == "Mine's better"
 
 
+@pytest.mark.needs("data contracts")
 def test_a_tests_and_a_contracts_description_are_written_once_and_followed(om, iceberg, lake_folder, tmp_path, proxy):
     iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(1,)])
     declared, file = QualityTest(T, "columnValuesToBeNotNull", "id", name="filled"), tmp_path / "contract.yaml"

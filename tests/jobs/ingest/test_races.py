@@ -101,6 +101,7 @@ class TestCreating:
         proxy.on("POST", "/databaseSchemas", just_before(ingest_a_namesake))
         assert "another run created it" in fails(IngestTablesOperator, source=iceberg).message
 
+    @pytest.mark.needs("data contracts")
     def test_a_test_and_a_contract_are_not_made_again_over_edits(self, bucket, files, om, admin, proxy, tmp_path):
         key = csv_table(bucket, files, "id\n1\n")
         (file := tmp_path / "contract.yaml").write_text("table: t.csv\nname: promise\nschema: [{name: id}]")
@@ -176,6 +177,7 @@ class TestOtherTerms:
         assert results(om, key, "id.mine") == []
 
     @pytest.mark.parametrize(("name", "column"), [("promise", "total"), ("another", "id")])
+    @pytest.mark.needs("data contracts")
     def test_a_contract_is_not_taken_for_the_files(self, name, column, key, files, om, admin, proxy, tmp_path):
         def task(file, name, column):
             (tmp_path / file).write_text(f"table: t.csv\nname: {name}\nschema: [{{name: {column}}}]")

@@ -1,6 +1,7 @@
 """What people change while a table or a test is away is how it comes back."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -16,6 +17,7 @@ from tests.support.tasks import fails, killed_after, run
 
 A, B, OTHER = "sales.a", "sales.b", "sales.other"
 RANGE = "columnValuesToBeBetween"
+EDITS = {"description": "Mine", "displayName": "Nice", "dimensionColumns": ["y"]}
 
 
 def columns(first="x", second="y", kind="long"):
@@ -148,6 +150,22 @@ class TestEdges:
         ingest()
         assert (om.edge(A, OTHER)["description"], om.links(A, OTHER)) == (text, links)
 
+    def test_an_edit_is_kept_where_the_server_does_not_date_edges(self, lake, iceberg, ingest, move, om, proxy):
+        def undated(request):
+            reply = request.forward()
+            return replace(reply, body=reply.body.replace(b'"updatedAt"', b'"at"'))
+
+        om.draw(A, OTHER)
+        move(A, B)
+        lake.rename(B, A)
+        proxy.on("DELETE", "/lineage", Reply.of(403, {"message": "no"}), times=-1)
+        fails(IngestTablesOperator, source=iceberg)
+        proxy.reset()
+        proxy.on("GET", "/lineage", undated, times=-1)
+        om.draw(A, OTHER, [("x", "y")])
+        ingest()
+        assert om.links(A, OTHER) == [("x", "y")]
+
     def test_another_table_that_gets_the_name_gets_its_edges(self, lake, ingest, move, om):
         om.draw(A, OTHER)
         lake.create("sales.staged", columns())
@@ -191,7 +209,7 @@ def test_a_dropped_table_returns_without_the_tests_that_were_deleted_before(
 
 
 @pytest.mark.parametrize("connection", ["openmetadata_default", "as_admin"])
-@pytest.mark.parametrize("edits", [{}, {"description": "Mine", "displayName": "Nice", "dimensionColumns": ["y"]}])
+@pytest.mark.parametrize("edits", [{}, pytest.param(EDITS, marks=pytest.mark.needs("a test's dimensions"))])
 def test_a_test_that_is_declared_again_has_the_tasks_new_text_or_else_a_persons(check, om, admin, connection, edits):
     def declare(*bounds):
         tests = [QualityTest(A, RANGE, "x", {"minValue": it}, name="range", description=f"From {it}") for it in bounds]
@@ -221,6 +239,7 @@ def test_a_pruning_that_is_cut_short_still_knows_the_tasks_text(check, iceberg, 
     assert case(om, A, "x.range")["description"] == "Newer"
 
 
+@pytest.mark.needs("If-Match")  # only such a patch is never folded into the one before
 def test_a_cleared_description_does_not_return_with_a_column_of_another_type(move, om):
     om.edit(A, "x", description="Wrong")
     move(A, B)

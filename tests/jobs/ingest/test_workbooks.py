@@ -1,5 +1,7 @@
 from datetime import date, datetime
 
+import pytest
+
 from airflow_provider_omgov import FileSource, QualityTest
 from airflow_provider_omgov.operators import (
     IngestTablesOperator,
@@ -21,6 +23,7 @@ PEOPLE = [
 KEY = "bucket.b.xlsx/회원 2024"
 
 
+@pytest.mark.needs("data contracts")
 def test_a_sheet_is_ingested_sampled_profiled_tested_and_retired(bucket, om, admin, tmp_path):
     source = FileSource(service=om.service, uri=bucket.as_uri())
     others = {"Cover": [["Our members, as of the end of the year."]], "Old": [["a", "b"], [1, 2]]}

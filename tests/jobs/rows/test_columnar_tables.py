@@ -50,6 +50,7 @@ def write_years(folder, format_, years):
 
 
 @pytest.mark.parametrize("format_", ["parquet", "orc", "avro", "jsonl", "delta"])
+@pytest.mark.needs("data contracts")
 def test_a_folder_goes_through_every_job(source, bucket, om, proxy, tmp_path, format_):
     write_years(bucket / "t", format_, {2023: (5, None), 2024: (101,)})
     broken = "broken/_delta_log/00000000000000000000.json" if format_ == "delta" else f"broken.{format_}"
@@ -118,6 +119,7 @@ def test_every_type_is_sampled_profiled_and_tested(source, bucket, om):
     run(QualityTestsOperator, source=source, tests=tests)
 
 
+@pytest.mark.needs("data contracts")
 def test_a_contract_holds_a_file_to_its_declared_types(source, bucket, om, tmp_path):
     write(bucket, {"t/part-0.parquet": as_parquet({"n": [1], "none": pa.nulls(1, pa.int64()), "in": [{"n": 1}]})})
     run(IngestTablesOperator, source=source)

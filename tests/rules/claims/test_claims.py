@@ -1,7 +1,6 @@
 """Listing, releasing, moving and removing the work of tasks and rule sets."""
 
 import json
-import os
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +22,7 @@ from tests.support.scripted_lake import field
 from tests.support.tasks import counts, fails, run
 
 RAW, ORDERS, PII = "sales.raw", "sales.orders", "PII.Sensitive"
-only_the_sandbox = pytest.mark.skipif(bool(os.environ.get("OPENMETADATA_URL")), reason="it would empty the server")
+only_the_sandbox = pytest.mark.needs("a server of its own")  # these empty it
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from airflow_provider_omgov.rules.planning import plan_rules
 from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.rules.claims.commands import applied, curation, planned, rule_set
 from tests.support.caller import Caller
+from tests.support.needs import lacks
 from tests.support.payloads import add, column, label, ref
 from tests.support.runner import runner
 from tests.support.scripted_lake import field
@@ -34,6 +35,7 @@ TEXTS = [
     "long " * 60 + "end",
 ]
 PROPERTIES = {"zone": "string", "days": "integer", "share": "number"}
+NAMES_UNUSED = pytest.mark.needs("a server of its own")  # the seeds use the same names in different ways
 
 
 def export(service, name=None):
@@ -58,7 +60,7 @@ def make_tables(admin, service, seed):
             columns = [column(first), column(second, "STRUCT", children=[column(inner)])]
             body = {"name": table, "databaseSchema": schema["fullyQualifiedName"], "columns": columns}
             made.append(("tables", admin.ok("PUT", "/tables", body)))
-    users = [admin.ok("POST", "/users", {"name": it, "email": f"{it}@example.com"}) for it in ("010", "no")]
+    users = [admin.ok("PUT", "/users", {"name": it, "email": f"{it}@example.com"}) for it in ("010", "no")]
     return made, users
 
 
@@ -102,15 +104,20 @@ def curate_at_random(admin, service, seed):
             ]
         if route == "tables":
             values = {"zone": dice.choice(TEXTS), "days": dice.choice([0, -7, 10]), "share": dice.choice([1, 2.5])}
+            if lacks("fractions in custom properties"):
+                del values["share"]
             certification = {"tagLabel": label("Certification.Gold"), "appliedDate": 0, "expiryDate": 0}
-            edits += [[add("/extension", values)], [add("/certification", certification)]]
+            certifying = [] if lacks("certifications") else [add("/certification", certification)]
+            edits += [[add("/extension", values)], certifying]
         admin.ok("PATCH", f"/{route}/{entity['id']}", [it for edit in edits if dice.random() < 0.7 for it in edit])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_an_export_changes_nothing_here_and_reproduces_the_curation_elsewhere(admin, tmp_path, monkeypatch, seed):
-    curate_at_random(admin, "lake", seed)
-    curated, exported = curation(admin, "lake"), export("lake")
+@pytest.mark.parametrize("seed", [0, *(pytest.param(it, marks=NAMES_UNUSED) for it in range(1, 5))])
+def test_an_export_changes_nothing_here_and_reproduces_the_curation_elsewhere(
+    admin, unique, tmp_path, monkeypatch, seed
+):
+    curate_at_random(admin, unique, seed)
+    curated, exported = curation(admin, unique), export(unique)
     assert [it for it in exported.omitted if not it.what.endswith("of the term") and it.what != "the term itself"] == []
     for name in exported.files:
         assert all(part[0] != "." for part in PurePosixPath(name).parts)
@@ -120,13 +127,13 @@ def test_an_export_changes_nothing_here_and_reproduces_the_curation_elsewhere(ad
     plan = planned(from_folder(tmp_path))
     assert [it for it in plan.changes if it.kind not in ("pipeline", "notes of") and "own notes" not in it.detail] == []
     applied(from_folder(tmp_path))
-    assert curation(admin, "lake") == curated
+    assert curation(admin, unique) == curated
 
     with Sandbox() as empty:
         connect(monkeypatch, "empty", conn_type="omgov", host=empty.url, password=empty.bot_token)
-        make_tables(other := Caller(empty.url, empty.admin_token), "lake", seed)
+        make_tables(other := Caller(empty.url, empty.admin_token), unique, seed)
         applied(from_folder(tmp_path), conn_id="empty")
-        assert curation(other, "lake") == curated
+        assert curation(other, unique) == curated
 
 
 def test_only_peoples_values_are_exported_and_the_rest_of_theirs_is_named(om, admin, iceberg, lake, unique, tmp_path):

@@ -78,9 +78,8 @@ def restore_columns(server: Server, table: Asset) -> None:
     for path, tags in pending.surplus.items():
         if column := columns.get(path):
             column.tags = [label for label in column.tags if label.tag not in tags]
-    for path, mark in pending.surplus_texts.items():
-        if (column := columns.get(path)) and digest(column.description) == mark:
-            column.description = None
+    for path in _surplus_texts(table):
+        columns[path].description = None
     for path, label in list(_missing_labels(server, table)):
         columns[path].tags.append(label)
 
@@ -89,7 +88,7 @@ def finish(server: Server, table: Asset) -> Asset:
     """Restore what the table's pending record lists, check it, and only then clear the record.
 
     Clearing it also starts a new version. Server 1.12 folds a later patch into the one that added a column, and drops
-    that column's lineage when it does.
+    that column's lineage when it does. Folding also hands a description over again, so that gets a second round.
     """
     if (pending := table.state.pending) is None:
         return table
@@ -104,11 +103,17 @@ def finish(server: Server, table: Asset) -> Asset:
     def clear(draft: Asset) -> None:
         for path, label in _missing_labels(server, draft):
             raise OmgovError(f'OpenMetadata does not keep {label.tag} on column "{path}"; run again')
-        draft.state.pending = None
+        texts = _surplus_texts(draft)
+        if texts and not pending.columns:
+            raise OmgovError(
+                f'OpenMetadata puts the old description back on column "{min(texts)}"; run again in 10 minutes'
+            )
+        draft.state.pending = Pending(columns=False, surplus_texts=texts) if texts else None
         move_tests.forget_revived(draft)
 
     server.assets.update(server.assets.read(table), clear)
-    return server.assets.read(table)
+    table = server.assets.read(table)
+    return finish(server, table) if table.state.pending and not table.state.pending.columns else table
 
 
 def finish_neighbours(server: Server, table: Asset) -> None:
@@ -124,6 +129,12 @@ def finish_neighbours(server: Server, table: Asset) -> None:
 def _properties(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
     """The columns' custom properties. Before 2.0, only a write that finds a column there stores them."""
     return {path: column.extension for path, column in columns.items() if column.extension}
+
+
+def _surplus_texts(table: Asset) -> dict[str, str]:
+    """The pending digests of the descriptions that are still on the wrong column."""
+    columns, texts = table.columns_by_path(), table.state.pending.surplus_texts if table.state.pending else {}
+    return {path: it for path, it in texts.items() if path in columns and digest(columns[path].description) == it}
 
 
 def _missing_labels(server: Server, table: Asset) -> Iterator[tuple[str, Label]]:

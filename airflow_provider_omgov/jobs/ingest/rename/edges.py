@@ -112,11 +112,12 @@ def _is_dropped(end: Ref, table: Asset | None) -> bool:
 def _is_unedited(details: Details, noted: str, table: Asset) -> bool:
     """Whether no person has changed the edge. The server itself changes links and SQL along with a column."""
     mark = _mark(details)
-    return mark == noted or (mark.split()[0] == noted.split()[0] and (details.updated_at or 0) < table.updated_at)
+    is_older = details.updated_at is not None and details.updated_at < table.updated_at
+    return mark == noted or (mark.split()[0] == noted.split()[0] and is_older)
 
 
 def _spared_if_changed(edge: StoredEdge, stored: Details) -> StoredEdge | None:
-    return None if stored.updated_at == edge.details.updated_at else edge
+    return None if (stored.updated_at, _mark(stored)) == (edge.details.updated_at, _mark(edge.details)) else edge
 
 
 def _key(edge: StoredEdge, uuid: str | None) -> str:

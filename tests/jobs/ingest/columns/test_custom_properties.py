@@ -8,6 +8,8 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.rules.export import export_service
 from tests.support.scripted_lake import field, plain
 
+pytestmark = pytest.mark.needs("custom properties on columns")
+
 ID, EMAIL = plain()
 BASIS = {"basis": "consent"}
 

@@ -8,6 +8,7 @@ import pytest
 from airflow_provider_omgov.operators import IngestTablesOperator
 from airflow_provider_omgov.operators.base import AirflowException
 from tests.support.measuring import CASES
+from tests.support.needs import lacks
 from tests.support.payloads import add, label, ref, tags_of
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
@@ -33,7 +34,8 @@ def curated(lake, ingest, om):
     lake.create("sales.next")
     ingest()
     term = om.define_term("Mail")
-    om.edit("sales.a", "email", description="Where we write", displayName="E-mail", extension={"basis": "consent"})
+    properties = {} if lacks("custom properties on columns") else {"extension": {"basis": "consent"}}
+    om.edit("sales.a", "email", description="Where we write", displayName="E-mail", **properties)
     om.tag("sales.a", PII, "email")
     om.tag("sales.a", term, "email", source="Glossary")
     om.draw("sales.a", "sales.next", [("email", "email")], sqlQuery="select 1")
@@ -42,7 +44,7 @@ def curated(lake, ingest, om):
     def check(key="sales.a", name="email"):
         column = om.part(key, name)
         assert (column.get("description"), column.get("displayName")) == ("Where we write", "E-mail")
-        assert (om.tags(key, name), column.get("extension")) == (sorted([PII, term]), {"basis": "consent"})
+        assert (om.tags(key, name), column.get("extension")) == (sorted([PII, term]), properties.get("extension"))
         assert om.links(key, "sales.next") == [(name, "email")]
         assert om.edge(key, "sales.next")["sqlQuery"] == "select 1"
         assert om.tests(key) == [f"{name}.filled"]
@@ -132,6 +134,7 @@ def test_a_foreign_key_stays_if_it_cannot_refer_to_the_new_name(referred, lake, 
 
 
 @pytest.mark.parametrize("key", ["sales.a", "sales.b"])
+@pytest.mark.needs("a test's dimensions")
 def test_a_copied_test_is_split_by_its_columns_as_they_are_now(lake, ingest, om, admin, key):
     lake.create("sales.a", [*plain(), field(3, "land"), field(4, "gone")])
     ingest()

@@ -9,6 +9,7 @@ import pytest
 from airflow_provider_omgov.openmetadata import extras
 from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator
 from tests.support.measuring import column_profile, csv_table
+from tests.support.needs import lacks
 from tests.support.payloads import add, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
@@ -39,7 +40,8 @@ def product(admin, unique):
 
 @pytest.fixture
 def furnished(om, person, product):
-    certify(om, A, "Gold")
+    if not lacks("certifications"):
+        certify(om, A, "Gold")
     life = {"created": {"timestamp": 1700000000000}}
     om.edit(A, retentionPeriod="P90D", sourceUrl="https://example.com/a", lifeCycle=life, **product("one"))
     config = {
@@ -163,6 +165,7 @@ def test_a_change_a_replacement_and_a_return_keep_them(furnished, lake, ingest, 
     assert seen(om, A) == furnished
 
 
+@pytest.mark.needs("certifications")
 def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, monkeypatch, caplog):
     table, fields = om.table(A), product("one")
     schema = [add("/domains", fields.pop("domains")), add("/retentionPeriod", "P7D")]
@@ -183,6 +186,7 @@ def test_the_report_names_what_stays(lake, ingest, om, admin, product, unique, m
     assert seen(om, "hr.new") == {}
 
 
+@pytest.mark.needs("certifications")
 def test_edits_under_each_name_of_an_unfinished_rename(furnished, lake, iceberg, ingest, om, proxy, product, unique):
     lake.rename(A, NEW)
     interrupt(iceberg, proxy, "DELETE", "/sampleData")
@@ -200,6 +204,7 @@ def test_edits_under_each_name_of_an_unfinished_rename(furnished, lake, iceberg,
     assert (now["certification"], now.get("lifeCycle"), now.get("sourceUrl")) == ("Certification.Silver", None, None)
 
 
+@pytest.mark.needs("certifications")
 def test_one_that_is_set_just_before_the_old_name_goes_follows(lake, ingest, om, proxy):
     lake.rename(A, NEW)
     proxy.on("DELETE", "/tables", lambda it: None if "sampleData" in it.path else certify(om, A, "Gold"), times=2)
@@ -207,6 +212,7 @@ def test_one_that_is_set_just_before_the_old_name_goes_follows(lake, ingest, om,
     assert seen(om, NEW) == {"certification": "Certification.Gold"}
 
 
+@pytest.mark.needs("certifications")
 def test_a_rename_back_does_not_revive_what_people_changed(furnished, lake, ingest, om, admin, product, unique):
     lake.rename(A, NEW)
     ingest()
@@ -331,6 +337,7 @@ def test_a_table_is_not_profiled_until_its_settings_have_arrived(lake, iceberg, 
     assert settings(om, NEW) == ({"excludeColumns": [*meanwhile, "email"]}, [("email", A)])
 
 
+@pytest.mark.needs("certifications")
 def test_the_report_names_what_stays_with_a_name_in_use(lake, ingest, om, caplog):
     lake.create("sales.next")
     ingest()

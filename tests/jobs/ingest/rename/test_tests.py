@@ -74,6 +74,7 @@ def test_a_test_that_was_left_behind_is_there_when_its_table_returns(move, om):
 
 @pytest.mark.parametrize("is_interrupted", [False, True])
 @pytest.mark.parametrize("key", [A, B])
+@pytest.mark.needs("data contracts")
 def test_a_copy_joins_the_suites_that_people_chose(
     case, lake, iceberg, ingest, om, admin, proxy, unique, key, is_interrupted
 ):

@@ -13,6 +13,8 @@ from tests.support.payloads import add, ref
 from tests.support.proxy import lose_reply
 from tests.support.tasks import counts, fails, run
 
+pytestmark = pytest.mark.needs("data contracts")
+
 T = "sales.t"
 FIELDS = [field(1, "id", "long"), field(2, "amount", "decimal(9, 2)"), field(3, "at", "timestamptz")]
 CONTRACT = """

@@ -46,6 +46,7 @@ def contract_of(om):
     return reply.json() if reply.ok else None
 
 
+@pytest.mark.needs("data contracts")
 def test_a_database_that_is_no_longer_kept_loses_its_tests_and_contracts(om, check, release, unique, proxy):
     release(keep=f"{unique}.default")
     check()
@@ -68,6 +69,7 @@ def test_a_database_that_is_no_longer_kept_loses_its_tests_and_contracts(om, che
 
 
 @pytest.mark.parametrize("edit", ["description", "owners", "displayName"])
+@pytest.mark.needs("data contracts")
 def test_what_people_have_edited_stays(om, check, release, unique, person, edit):
     check()
     value = [ref({"id": person.id}, "user")] if edit == "owners" else "Ask first."

@@ -1,0 +1,38 @@
+"""What a test may need that the server at OPENMETADATA_URL may lack.
+
+`@pytest.mark.needs("certifications")` skips a test there. A test that needs it for one detail asks `lacks` itself.
+"""
+
+import os
+from functools import cache
+
+from tests.support.caller import Caller
+
+OF_THE_SANDBOX = {"a server of its own"}
+OF_A_SUPPORTED_SERVER = {
+    "certifications",
+    "custom properties on charts",
+    "custom properties on columns",
+    "data contracts",
+    "fractions in custom properties",
+    "If-Match",
+    "search access control",
+    "a term's entityStatus",
+    "a tag's own page",
+    "a test's dimensions",
+    "the loss of a schema definition",
+}
+
+
+def lacks(what):
+    assert what in OF_THE_SANDBOX | OF_A_SUPPORTED_SERVER, f"{what!r} is not listed in {__name__}"
+    url = os.environ.get("OPENMETADATA_URL", "").rstrip("/")
+    return bool(url) and (what in OF_THE_SANDBOX or _is_older_than_supported(url))
+
+
+@cache
+def _is_older_than_supported(url):
+    """A proxy may report a later version than its server's, but cannot add the tags that later servers start with."""
+    admin = Caller.log_in(url, "admin", "admin")
+    version = tuple(int(part) for part in admin.ok("GET", "/system/version")["version"].split(".")[:2])
+    return version < (1, 12) or admin("GET", "/tags/name/Certification.Gold").status_code == 404
