@@ -83,7 +83,7 @@ def _verify(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def _lines(version: str, results: Sequence["CheckResult"], notes: Sequence[str]) -> Iterator[Line]:
-    width, counts = max(len(it.name) for it in results), Counter(it.status for it in results)
+    width, counts = max(len(it.name) for it in results), Counter[str](it.status for it in results)
     for it in results:
         yield _STYLES[it.status], f"{it.name:<{width}}  {it.status:<11}  {' '.join(it.detail.split())}"
     yield "", ""

@@ -21,7 +21,7 @@ from airflow_provider_omgov.spec.jobs import (
 from airflow_provider_omgov.spec.jobs.access import LiftSpec
 from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.selector import Selector
-from airflow_provider_omgov.verify.names import FAILING_TEST, PASSING_TEST
+from airflow_provider_omgov.verify.names import DESCRIPTION, FAILING_TEST, PASSING_TEST
 from airflow_provider_omgov.verify.source import ADDED_COLUMN, CLIENTS, CUSTOMERS, ORDERS, ROWS, TABLES
 from airflow_provider_omgov.verify.trial import Json, Trial, expect
 
@@ -31,7 +31,7 @@ _MASK = "********"
 
 
 def ingest(trial: Trial) -> None:
-    trial.run(IngestSpec(claimant=trial.names.run, source=trial.source))
+    trial.run(trial.on_source(IngestSpec))
     for name in TABLES:
         table = trial.table(name)
         columns = [(it["name"], it["dataType"]) for it in table["columns"]]
@@ -47,7 +47,7 @@ def edit(trial: Trial) -> None:
     trial.http.patch(f"/tables/{trial.table(CUSTOMERS)['id']}", edits)
 
     trial.source, trial.jobs = replace(trial.source, is_altered=True), []
-    trial.run(IngestSpec(claimant=names.run, source=trial.source))
+    trial.run(trial.on_source(IngestSpec))
     expect("The columns", [it["name"] for it in trial.table(CUSTOMERS)["columns"]], [*ROWS, ADDED_COLUMN])
     expect("A description that nobody edited", trial.table(ORDERS).get("description"), trial.source.comment)
     _expect_edits(trial, CUSTOMERS)
@@ -55,7 +55,7 @@ def edit(trial: Trial) -> None:
 
 def tag(trial: Trial) -> None:
     names = trial.names
-    tagging = partial(TagSpec, claimant=names.run, tags=[names.tag], define=[names.tag])
+    tagging = partial(TagSpec, claimant=names.run, tags=(names.tag,), define={names.tag: DESCRIPTION})
     trial.run(tagging(select=names.select(CUSTOMERS)))
     trial.run(tagging(select=names.select(CUSTOMERS, "id")))
     expect("The table's tags", trial.labels(CUSTOMERS), [names.tag])
@@ -88,14 +88,14 @@ def lineage(trial: Trial) -> None:
 
 
 def sample(trial: Trial) -> None:
-    trial.run(SampleSpec(claimant=trial.names.run, source=trial.source))
+    trial.run(trial.on_source(SampleSpec))
     stored = trial.http.get(f"/tables/{trial.table(CUSTOMERS)['id']}/sampleData").get("sampleData")
     # Where the server masks a column by itself, it changes the column's name. So these masks are the job's.
     expect("The sample", _cells(stored), [("1", _MASK, "10"), ("2", _MASK, "20"), ("3", _MASK, "-5")])
 
 
 def profile(trial: Trial) -> None:
-    trial.run(ProfileSpec(claimant=trial.names.run, source=trial.source))
+    trial.run(trial.on_source(ProfileSpec))
     stored = trial.http.get(f"/tables/{segment(trial.names.table(CUSTOMERS))}/tableProfile/latest")
     columns = {it["name"]: it.get("profile") or {} for it in stored["columns"]}
     expect("The row count", (stored.get("profile") or {}).get("rowCount"), 3)
@@ -111,7 +111,7 @@ def test(trial: Trial) -> None:
         declared(PASSING_TEST, "columnValuesToBeNotNull"),
         declared(FAILING_TEST, "columnValuesToBeBetween", minValue=0),
     )
-    trial.run(QualitySpec(claimant=trial.names.run, source=trial.source, tests=tests), tolerated=["test"])
+    trial.run(trial.on_source(QualitySpec, tests=tests), tolerated=["test"])
     for name in TABLES:
         expect(f"The results of {name}", _results(trial, name), {PASSING_TEST: "Success", FAILING_TEST: "Failed"})
     expect("The failed rows", _cells(trial.http.get(failed_rows_path(trial, CUSTOMERS))), [("3", _MASK, "-5")])
@@ -144,7 +144,7 @@ def rename(trial: Trial) -> None:
 
     before = curation(CUSTOMERS)
     trial.source = replace(trial.source, is_renamed=True)
-    trial.run(IngestSpec(claimant=trial.names.run, source=trial.source))
+    trial.run(trial.on_source(IngestSpec))
     _expect_edits(trial, CLIENTS)
     for what, kept in curation(CLIENTS).items():
         expect(f"The renamed table's {what}", kept, before[what])

@@ -54,6 +54,10 @@ class Trial:
         self.jobs += specs
         return report
 
+    def on_source(self, kind: type[JobSpec], **arguments: object) -> JobSpec:
+        """The spec of a job that works through the source, as that is now."""
+        return kind.model_validate({"claimant": self.names.run, "source": self.source, **arguments})
+
     def make(self, route: str, name: str, **fields: object) -> Json:
         body = {"name": name, "description": DESCRIPTION, **fields}
         fqn = ".".join(map(str, filter(None, (fields.get("classification"), name))))
