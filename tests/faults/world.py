@@ -5,6 +5,7 @@ import copy
 import json
 import threading
 
+from airflow_provider_omgov.sandbox import releases
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.seed import seed
 from airflow_provider_omgov.sandbox.server import App
@@ -17,9 +18,10 @@ URL = "http://127.0.0.1"
 
 
 class World:
-    def __init__(self):
-        self.store = EntityStore(URL)
-        seed(self.store)
+    def __init__(self, version=None):
+        self.store, self.version = EntityStore(URL), releases.resolve(version)
+        with releases.posing_as(self.version):
+            seed(self.store)
         self._loop, self._lock = asyncio.new_event_loop(), threading.Lock()
         self.admin = self.caller("admin")
         self.bot = self.caller("ingestion-bot")
@@ -49,7 +51,7 @@ class World:
             sent.update(message)
 
         with self._lock:
-            self._loop.run_until_complete(App(self.store, 0)(scope, receive, send))
+            self._loop.run_until_complete(App(self.store, 0, self.version)(scope, receive, send))
         return Reply(sent["status"], sent["body"], {"Content-Type": "application/json"})
 
 
