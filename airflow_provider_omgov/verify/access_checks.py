@@ -43,9 +43,8 @@ def restrict(trial: Trial) -> None:
 
 
 def blocked_user(trial: Trial) -> None:
-    if shown := [
-        what for what, is_shown in _ask(trial, trial.names.blocked_user, trial.names.blocked_team) if is_shown
-    ]:
+    answers = _ask(trial, trial.names.blocked_user, trial.names.blocked_team)
+    if shown := [what for what, is_shown in answers if is_shown]:
         raise OmgovError(f"The blocked user was given {', '.join(shown)}.")
 
 

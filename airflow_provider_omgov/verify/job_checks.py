@@ -23,7 +23,7 @@ from airflow_provider_omgov.spec.quality import QualityTest
 from airflow_provider_omgov.spec.selector import Selector
 from airflow_provider_omgov.verify.names import DESCRIPTION, FAILING_TEST, PASSING_TEST
 from airflow_provider_omgov.verify.source import ADDED_COLUMN, CLIENTS, CUSTOMERS, ORDERS, ROWS, TABLES
-from airflow_provider_omgov.verify.trial import Json, Trial, expect
+from airflow_provider_omgov.verify.trial import Json, NotCheckedError, Trial, expect
 
 _BY_HAND = "A person wrote this."
 _DEFINITION = "Money that comes in."
@@ -123,6 +123,8 @@ def second_run(trial: Trial) -> None:
         found = ((it, trial.http.find(it.path)) for it in lasting)  # results and logins may change the others
         return {f"{it.kind} {it.fqn}": (stored["version"], stored["updatedAt"]) for it, stored in found if stored}
 
+    if not any(isinstance(it, IngestSpec) for it in trial.jobs):
+        raise NotCheckedError('It needs the ingestion of "edit" to succeed.')
     before, written = last_writes(), []
     for spec in list(trial.jobs):
         report = trial.run(spec, tolerated=["setting", "test"])

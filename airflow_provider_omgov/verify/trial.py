@@ -44,14 +44,14 @@ class Trial:
         """The client that sets up, reads back and cleans up."""
         self.source = ThrowawaySource(service=self.names.service)
 
-    def run(self, *specs: JobSpec, tolerated: Collection[str] = ()) -> Report:
-        """Run jobs as a task would, with nothing remembered from earlier ones. Only `tolerated` kinds may fail."""
+    def run(self, spec: JobSpec, *, tolerated: Collection[str] = ()) -> Report:
+        """Run a job as a task would, with nothing remembered from earlier ones. Only `tolerated` kinds may fail."""
         workflow = Workflow(service=self.names.pipelines, name=self.names.run, description=DESCRIPTION)
         environment = replace(self.environment, workflow=lambda: workflow)
-        report = Runner(Server(self.bot), environment, is_stopped=self.is_stopped).run(specs)
+        report = Runner(Server(self.bot), environment, is_stopped=self.is_stopped).run([spec])
         if failures := [it for it in report.failures if it.kind not in tolerated]:
             raise OmgovError(Report(failures).why_failed())
-        self.jobs += specs
+        self.jobs.append(spec)
         return report
 
     def on_source(self, kind: type[JobSpec], **arguments: object) -> JobSpec:
@@ -60,7 +60,7 @@ class Trial:
 
     def make(self, route: str, name: str, **fields: object) -> Json:
         body = {"name": name, "description": DESCRIPTION, **fields}
-        fqn = ".".join(map(str, filter(None, (fields.get("classification"), name))))
+        fqn = f"{fields['classification']}.{name}" if route == "/tags" else name
         return self.http.create(route, body) or self.read(route, fqn)  # a try whose reply was lost has made it
 
     def read(self, route: str, fqn: str, fields: str | None = None) -> Json:

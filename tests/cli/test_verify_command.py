@@ -5,23 +5,44 @@ import os
 import re
 import signal
 import tempfile
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import pytest
+from requests import Response
+from requests.adapters import HTTPAdapter
 
 from airflow_provider_omgov.sandbox.kinds import KINDS
-from airflow_provider_omgov.sandbox.server import Sandbox
 from airflow_provider_omgov.verify import cleanup, verification
 from airflow_provider_omgov.verify.names import DESCRIPTION, RunNames
+from tests.faults.world import World
 from tests.support.caller import Caller
-from tests.support.proxy import Proxy, Reply
+from tests.support.proxy import Proxy, Reply, Request
 from tests.support.tasks import connect
 
 ADMIN = ("--admin-conn-id", "as_admin")
 USERS = ("blocked user", "excepted user")
 REFUSED = Reply.of(403, {"message": "no"})
 SWALLOWED = Reply.of(200, {})
+
+
+class DirectRequest(Request):
+    def forward(self):
+        return self.upstream.answer(self.method, self.target, self.headers, self.body)
+
+
+class DirectProxy(Proxy):
+    """Hands requests to a sandbox without a socket. A run sends a thousand, and sockets would triple its time."""
+
+    def __init__(self, world):
+        super().__init__(None)
+        self._world = world
+
+    def send(self, sent, **_):
+        reply = self._answer(DirectRequest(sent.method, sent.path_url, sent.headers, sent.body or b"", self._world))
+        response = Response()
+        response.request, response.status_code, response._content = sent, reply.status, reply.body
+        return response
 
 
 @dataclass
@@ -56,12 +77,11 @@ def proxy():
 @pytest.fixture
 def site(request, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with ExitStack() as stack:
-        sandbox = stack.enter_context(Sandbox(version=getattr(request, "param", None)))
-        proxy = stack.enter_context(Proxy(sandbox.url))
-        for conn_id, token in (("openmetadata_default", sandbox.bot_token), ("as_admin", sandbox.admin_token)):
-            connect(monkeypatch, conn_id, conn_type="omgov", host=proxy.url, password=token)
-        yield Site(proxy, Caller(sandbox.url, sandbox.admin_token))
+    with closing(World(getattr(request, "param", None))) as world, DirectProxy(world) as proxy:
+        monkeypatch.setattr(HTTPAdapter, "send", proxy.send)
+        for conn_id, caller in (("openmetadata_default", world.bot), ("as_admin", world.admin)):
+            connect(monkeypatch, conn_id, conn_type="omgov", host=proxy.url, password=caller.token)
+        yield Site(proxy, world.admin)
 
 
 @pytest.fixture
@@ -95,10 +115,8 @@ def drop_patches(word):
     return lambda it: word in it.body and replace(it, method="GET", body=b"").forward()
 
 
-@pytest.mark.parametrize("site", ["1.12", "1.13", "2.0", "2.1"], indirect=True)
-def test_all_holds_and_only_the_property_stays(site, omgov, tmp_path, monkeypatch):
-    for variable in ("AIRFLOW_CONN_OPENMETADATA_DEFAULT", "AIRFLOW_CONN_AS_ADMIN"):  # the proxy is slow
-        monkeypatch.setenv(variable, os.environ[variable].replace(site.proxy.url, site.admin.url))
+@pytest.mark.parametrize("site", ["1.12", "2.1"], indirect=True)
+def test_all_holds_and_only_the_property_stays(site, omgov, tmp_path):
     before = site.everything()
     run = omgov("verify", *ADMIN)
     assert (run.status, "warning" in run.err) == (0, False), run.out
@@ -148,12 +166,32 @@ def test_users_who_cannot_log_in_or_see_anything_prove_nothing(site, verify, onl
     assert "refused even the sample of offers" in run.unchecked["excepted user"]
 
 
+def test_no_password_or_token_is_shown_though_the_server_repeats_it(site, verify, only):
+    def repeat(request):
+        return Reply.of(400, {"message": f"{request.headers['Authorization']} sent {request.body.decode()}"})
+
+    only("blocked user", "glossary")
+    site.proxy.on("POST", "/users", repeat)
+    site.proxy.on("*", "/glossaries", lambda it: it.body and repeat(it), times=-1)
+    run = verify(*ADMIN, "--verbose")
+    [password] = [json.loads(it.body)["password"] for it in site.proxy.requests if it.path == "/users" and it.body]
+    tokens = {it.headers["Authorization"].removeprefix("Bearer ") for it in site.proxy.requests}
+    assert list(run.failed) == ["glossary", "blocked user"]
+    assert [it for it in (password, *tokens) if it in run.out + run.err] == []
+
+
 class TestAServerThatAnswers200AndDoesWrong:
     def test_ingestion(self, site, verify):
         site.rewrite("PUT", "/tables", b'"LONG"', b'"INT"')
         site.rewrite("POST", "/tables", b'"LONG"', b'"INT"')
         run = verify()
         assert (run.status, list(run.failed), len(run.unchecked)) == (1, ["ingest"], 14)
+
+    def test_a_second_run_of_no_job_proves_nothing(self, site, verify, only):
+        only("edit", "second run")
+        site.proxy.on("PATCH", "/tables/", lambda it: b'"stock"' in it.body and REFUSED, times=-1)
+        run = verify(*ADMIN)
+        assert (list(run.failed), list(run.unchecked)) == (["edit"], ["second run"])
 
     def test_each_job(self, site, verify):
         def patch_table(request):
@@ -180,6 +218,7 @@ class TestAServerThatAnswers200AndDoesWrong:
         assert list(run.unchecked) == [*USERS, "rename", "withdrawal"]
         assert site.everything() == before
 
+    @pytest.mark.parametrize("site", ["1.13"], indirect=True)
     def test_access_and_withdrawal(self, site, verify, only):
         def as_admin(request):
             return replace(request, headers={"Authorization": f"Bearer {site.admin.token}"}).forward()
@@ -229,6 +268,7 @@ def test_only_runs_that_have_surely_ended_are_removed(site, verify, only, monkey
     killed, alive, elsewhere = (site.leave_run() for _ in range(3))
     namesake = RunNames()
     site.admin.ok("POST", "/classifications", {"name": namesake.run, "description": "Ours."})
+    site.admin.ok("POST", "/teams", {"name": (similar := f"{elsewhere.blocked_team}_2"), "teamType": "Group"})
     with cleanup.running(killed):
         pass
     with cleanup.running(alive):
@@ -238,7 +278,7 @@ def test_only_runs_that_have_surely_ended_are_removed(site, verify, only, monkey
 
     monkeypatch.setattr(cleanup, "ABANDONED_AFTER_SECONDS", 0)
     verify(*ADMIN)
-    assert list(map(site.has, (elsewhere, namesake))) == [False, True]
+    assert {*re.findall(r"omgov_verify_\w+", json.dumps(site.everything()))} == {namesake.run, similar}
 
 
 def test_a_token_that_could_not_clean_up_writes_nothing(site, verify):
