@@ -7,6 +7,7 @@ from typing import Any
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.connector.filters import PATTERNS
 from airflow_provider_omgov.connector.options import options_of, read_options
+from airflow_provider_omgov.spec.globs import trimmed
 from airflow_provider_omgov.spec.rules import SourceEntry
 from airflow_provider_omgov.spec.source import IcebergSource
 
@@ -48,7 +49,7 @@ def read_entry(service: str, connection: Any, settings: Any) -> SourceEntry:
     if not settings.markDeletedTables:
         entry = replace(entry, ingest={**entry.ingest, "only": "*"})  # a narrowed run removes nothing
     if isinstance(entry.source, IcebergSource) and not settings.includeOwners:
-        if "owner_property" in map(str.strip, options):
+        if "owner_property" in map(trimmed, options):
             raise ConfigurationError(
                 "connectionOptions has owner_property, but the agent's includeOwners is off; turn that on."
             )

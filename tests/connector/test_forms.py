@@ -121,5 +121,6 @@ def test_other_agents_stray_fields_and_contradictions_are_refused():
         entry(DatabaseServiceQueryLineagePipeline())
     with pytest.raises(ConfigurationError, match='has the field "hostPort"'):
         entry(DatabaseServiceMetadataPipeline(), hostPort="lake")
-    with pytest.raises(ConfigurationError, match="includeOwners is off"):
-        entry(DatabaseServiceMetadataPipeline(), {"type": "iceberg", "conn_id": "lake", "owner_property": "team"})
+    for key in ("owner_property", "owner_property\u200b"):  # as pasted
+        with pytest.raises(ConfigurationError, match="includeOwners is off"):
+            entry(DatabaseServiceMetadataPipeline(), {"type": "iceberg", "conn_id": "lake", key: "team"})
