@@ -504,7 +504,8 @@ class TestRuns:
                 "airflowConfig": {},
             },
         )
-        assert pipeline["openMetadataServerConnection"]["securityConfig"]["jwtToken"]
+        [server] = (value for name, value in pipeline.items() if name.endswith("ServerConnection"))  # forks rename it
+        assert server["securityConfig"]["jwtToken"]
         path = f"/services/ingestionPipelines/{pipeline['fullyQualifiedName']}/pipelineStatus"
         for state in ("running", "success"):
             bot.ok(

@@ -97,7 +97,12 @@ def test_the_counts_are_the_reports(lake, ingest, last):
     ("operator", "arguments", "shown_as"),
     [
         (IngestTablesOperator, {}, ("metadata", "DatabaseMetadata", "databaseService")),
-        (SampleDataOperator, {}, ("autoClassification", "AutoClassification", "databaseService")),
+        pytest.param(
+            SampleDataOperator,
+            {},
+            ("autoClassification", "AutoClassification", "databaseService"),
+            marks=pytest.mark.needs("autoClassification runs"),
+        ),
         (ProfileTablesOperator, {}, ("profiler", "Profiler", "databaseService")),
         (QualityTestsOperator, {"tests": [NOT_EMPTY]}, ("TestSuite", "TestSuite", "testSuite")),
     ],
@@ -226,7 +231,9 @@ def test_the_token_in_the_replies_goes_nowhere(lake, ingest, proxy, caplog):
     proxy.on("*", AGENTS, lambda it: replies.append(it.forward()) or replies[-1], times=-1)
     lake.create("sales.a")
     reports = [ingest(), ingest()]
-    servers = [json.loads(reply.body).get("openMetadataServerConnection") for reply in replies]
+    servers = [
+        it for reply in replies for name, it in json.loads(reply.body).items() if name.endswith("ServerConnection")
+    ]
     tokens = [server["securityConfig"]["jwtToken"] for server in servers if server]
     assert tokens
     assert not any(token in f"{caplog.text} {reports} {[it.body for it in proxy.requests]}" for token in tokens)
