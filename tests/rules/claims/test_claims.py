@@ -228,7 +228,11 @@ def test_profiles_keep_their_mark_when_a_purge_is_all_that_a_run_does(om, iceber
 
 
 @pytest.mark.parametrize(
-    ("operator", "job"), [(op.SampleDataOperator, "sample"), (op.ProfileTablesOperator, "profile")]
+    ("operator", "job"),
+    [
+        pytest.param(op.SampleDataOperator, "sample", marks=pytest.mark.needs("autoClassification runs")),
+        (op.ProfileTablesOperator, "profile"),
+    ],
 )
 def test_values_stored_with_no_mark_get_one_from_an_unchanged_run(operator, job, om, iceberg, lake_folder, unique):
     iceberg_table(lake_folder, iceberg, [field(1, "id", "long")], [(7,)], RAW)
