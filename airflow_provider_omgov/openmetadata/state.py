@@ -316,6 +316,8 @@ class RestrictionClaim(Wire):
     """The only teams that may see the assets. With an empty list, none may."""
     closed_teams: list[str] = []
     """Those of them, and of their sub-teams, that were public until a restriction closed them."""
+    covered_services: list[str] = []
+    """Those that are hidden whole while a parent's tag passes to the assets that only inherited it."""
 
 
 class RestrictionState(Wire):

@@ -10,6 +10,7 @@ from airflow_provider_omgov.operators import (
     RestrictAccessOperator,
 )
 from tests.support.payloads import add, label, tags_of
+from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
 
 T = "sales.t"
@@ -98,3 +99,29 @@ def test_an_inherited_risk_is_carried_downstream(lake, ingest, om, admin, unique
     om.draw(T, "mart.copy")
     run(PropagateTagsOperator, select=Selector(service=unique, schema="sales"), tags=[risk])
     assert tags_of(om.table("mart.copy")) == [risk]
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_table_that_only_inherits_its_tag_is_never_visible_while_its_schema_is_opened(
+    put_table, restriction, unique, sees, proxy, is_refused
+):
+    whole, narrower = Selector(service=unique, schema="sales"), Selector(service=unique, schema="sales", exclude="open")
+    put_table()
+    run(RestrictAccessOperator, select=whole, **restriction)
+    late, opened = put_table("late").json(), put_table("open").json()
+    run(RestrictAccessOperator, select=whole, **restriction)
+    seen = []
+
+    def before_the_write(_):
+        seen.append(sees(late))
+        return is_refused and Reply.of(403, {"code": 403, "message": "no"})
+
+    proxy.on("PATCH", f"/tables/{late['id']}", before_the_write, times=-1)
+    (fails if is_refused else run)(RestrictAccessOperator, select=narrower, prune=True, **restriction)
+    assert (set(seen), sees(late), sees(opened)) == ({False}, False, not is_refused)
+    proxy.reset()
+    run(RestrictAccessOperator, select=narrower, prune=True, **restriction)
+    assert (sees(late), sees(opened)) == (False, True)
+    proxy.reset()
+    run(RestrictAccessOperator, select=narrower, prune=True, **restriction)
+    assert proxy.writes == []

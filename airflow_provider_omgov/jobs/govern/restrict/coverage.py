@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.engine.edits import AssetStep, apply_edit, plan_edit
+from airflow_provider_omgov.engine.edits import AssetStep, plan_edit
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import (
-    PARENTS,
     RESTRICTION,
     Restriction,
     apply_restrictions,
@@ -16,7 +15,6 @@ from airflow_provider_omgov.engine.restrictions import (
 )
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessRun
-from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.access import RestrictingRule
 from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
@@ -164,29 +162,6 @@ def plan_untagging(
     others = filter(takes_over, stored_restrictions(server, *services.names)) if claimed else ()
     untag = partial(edit, successors=[*(kept.restrictions if kept else ()), *others])
     return (run.plan_lifting(asset, untag) for asset in claimed)
-
-
-def plan_retagging(
-    run: AccessRun, claimant: str, services: Services, untagging: Sequence[Step | Change], kept: Sequence[Restriction]
-) -> Iterator[Step]:
-    """Tag the restricted assets that only inherit their tag from a parent which is to lose it."""
-    server = run.server
-    parents = [it for it in untagging if isinstance(it, AssetStep) and it.asset.kind in PARENTS]
-    if not (parents and server.http.has(releases.INHERITED_TAGS)):
-        return
-    others = (
-        it for it in stored_restrictions(server, *services.names) if it.labeller.claimant != claimant + RESTRICTION
-    )
-    restrictions = [it for it in (*kept, *others) if any(it.tag in step.asset.tag_names for step in parents)]
-
-    def retag(asset: StoredAsset, held: Sequence[Restriction]) -> list[Change]:
-        edit = partial(apply_restrictions, held, contents=services.contents)
-        return apply_edit(server, server.assets.read(asset), edit)
-
-    for asset in services.assets if restrictions else ():
-        tags = {it.tag for it in server.vocabulary.inherited_by(asset.load())}
-        if held := [it for it in restrictions if it.tag in tags and it.covers(asset, services.contents)]:
-            yield Step([Change(asset.fqn, "unchanged", kind=asset.kind)], partial(retag, asset, held), counted=False)
 
 
 def _lift_if_safe(

@@ -10,10 +10,10 @@ from airflow_provider_omgov.jobs.govern.restrict.coverage import (
     Coverage,
     Services,
     has_failures,
-    plan_retagging,
     plan_untagging,
     services_of,
 )
+from airflow_provider_omgov.jobs.govern.restrict.inheritance import Retagging
 from airflow_provider_omgov.jobs.govern.restrict.policy import DenyPolicy
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
 from airflow_provider_omgov.jobs.govern.restrict.whole_services import unnamed_services
@@ -77,7 +77,8 @@ class Restricting(AccessJob[RestrictSpec]):
         coverage = Coverage(run, spec)  # second, so that the whole listing answers its reads
         untagging = list(plan_untagging(run, spec.claimant, [spec.tag], services, coverage))
         plan.add(*coverage.edits(plan.steps), *untagging)
-        plan.add(*plan_retagging(run, spec.claimant, services, untagging, coverage.restrictions))
+        retagging = Retagging(run, spec.claimant, services, untagging, coverage.restrictions)
+        deny.covered_services = retagging.add_to(plan, [deny.rule])
         if has_failures(untagging):  # the stored selectors tell a later run where to look for the tag
             return coverage
         plan.add(*deny.former_holders(needs=run.before_admitting))

@@ -4,11 +4,11 @@ from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.jobs.govern.restrict.coverage import (
     Services,
     has_failures,
-    plan_retagging,
     plan_untagging,
     restrictions_of,
     services_of,
 )
+from airflow_provider_omgov.jobs.govern.restrict.inheritance import Retagging
 from airflow_provider_omgov.jobs.govern.restrict.run import AccessJob
 from airflow_provider_omgov.jobs.govern.restrict.withdrawal import Withdrawal
 from airflow_provider_omgov.spec.jobs.access import LiftSpec
@@ -25,7 +25,7 @@ class Lifting(AccessJob[LiftSpec]):
         if lifted and self.environment.may_withdraw and not spec.only:
             services = Services(server, services_of(lifted, spec.claimant))
             plan.add(*plan_untagging(run, spec.claimant, {it.state.tag for it in lifted}, services))
-            plan.add(*plan_retagging(run, spec.claimant, services, plan.steps, kept=()))
+            Retagging(run, spec.claimant, services, plan.steps).add_to(plan, lifted)
             if not has_failures(plan.findings):
                 withdrawal = Withdrawal(server, lambda: run.admin(spec.admin_conn_id), spec.claimant, lifted)
                 withdrawal.add_to(plan, needs=[*run.groundwork, *plan.steps])

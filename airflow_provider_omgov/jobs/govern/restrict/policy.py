@@ -44,6 +44,8 @@ class DenyPolicy:
         self._policy, self._role = server.access.policy(spec.policy_name), server.access.role(spec.role_name)
         self._stored = self._keeper.state_in(self._policy)
         self._earlier = self._stored.claims.get(spec.claimant, RestrictionClaim())
+        self.covered_services: set[str] = set()
+        """Those that the run hides whole for a while. `forget_pruned` ends that."""
         self._excepted = excepted_teams(people, spec.except_teams) if spec.except_teams else None
         self._teams = ClosedTeams(server, spec.claimant, [self._rule.key])
         self._closed = self._teams.to_claim(self._excepted, self._earlier.closed_teams) if self._excepted else []
@@ -216,6 +218,7 @@ class DenyPolicy:
         else:
             claim.except_teams = self._excepted
         claim.closed_teams = sorted({*claim.closed_teams, *self._closed})
+        claim.covered_services = [] if exactly else sorted({*claim.covered_services, *self.covered_services})
         given = Claims(self._given | holders_of(earlier or RestrictionClaim()))
         for party in self.parties:
             # Somebody who was given the role by hand is not this provider's to take off it.

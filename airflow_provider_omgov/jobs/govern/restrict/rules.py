@@ -66,7 +66,8 @@ class RuleKeeper:
 
     def services_for(self, state: RestrictionState) -> list[str]:
         """The services that the deny rule is to name."""
-        return services_to_name(self._server, _selectors(state))
+        covered = {name for claim in state.claims.values() for name in claim.covered_services}
+        return services_to_name(self._server, _selectors(state), covered)
 
     def _exceptions(self, state: RestrictionState) -> list[list[Party]]:
         """The teams that each claim lets through. The server refuses a condition that names a deleted one."""

@@ -1,6 +1,6 @@
 """The services that a deny rule can name, so that their new assets are hidden before anything tags them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.engine.summaries import listed
@@ -10,9 +10,10 @@ from airflow_provider_omgov.spec.names import taken_for_code
 from airflow_provider_omgov.spec.selector import Selector
 
 
-def services_to_name(server: Server, selectors: Iterable[Selector]) -> list[str]:
-    """The services of which a selector leaves nothing out, if a condition can name them."""
-    return [name for name in _whole_services(server, selectors) if not taken_for_code(name)]
+def services_to_name(server: Server, selectors: Iterable[Selector], covered: Set[str]) -> list[str]:
+    """The services of which a selector leaves nothing out, and the covered ones, if a condition can name them."""
+    existing = covered & {*server.assets.service_names()} if covered else ()
+    return sorted(name for name in {*_whole_services(server, selectors), *existing} if not taken_for_code(name))
 
 
 def unnamed_services(server: Server, selectors: Iterable[Selector]) -> Iterator[Change]:
