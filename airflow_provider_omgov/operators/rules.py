@@ -181,7 +181,12 @@ class SourceRowsOperator(_ReadsRules, SourceOperator):
         return [entry.rows_spec(given.job, self.rule_set.name, self.rule_set.aws_conn_id, given.shard)]
 
     def make_plan(self, runner: "Runner") -> Plan:
-        return runner.plan(self.sources())
+        [spec] = self.sources()
+        entries = (it for it in self.rule_set.sources.values() if getattr(it, self.job) is not None)
+        specs = (it.rows_spec(self.job, self.rule_set.name) for it in entries)
+        maskings = {(frozenset(it.sensitive_tags), it.detect_sensitive) for it in specs if it.subject == spec.subject}
+        runner.environment = replace(runner.environment, shares_claimant=len(maskings) > 1)
+        return runner.plan([spec])
 
 
 class ListRowTasksOperator(_ReadsRules):

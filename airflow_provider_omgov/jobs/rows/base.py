@@ -61,6 +61,9 @@ class TaskTables:
         known = (fqn for fqn, key in keys.items() if key and fqn not in self.located and scope.holds(key, fqn))
         self.in_scope = dict.fromkeys(known) | {it.fqn: it for it in located if scope.holds(it.ref.key, it.fqn)}
         """The task's own. None stands for one that the source does not list now, which is only purged."""
+        others = (it for fqn, it in self.stored.items() if fqn not in self.located and fqn not in self.in_scope)
+        self.unselected = [it.fqn for it in others if it.source and scope.holds(it.source.key, it.fqn)]
+        """The database's other ingested tables. Those on which the task has stored values are purged too."""
         self.nothing_matched = source_tables.why_empty(source, scope, located, listing) if self.is_listed else None
 
     def was_missed(self, table: AnyAsset) -> bool:
@@ -124,7 +127,9 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         source = self.reader.source
         plan = Plan(page=("database", database_of(source).fqn), findings=list(self.tables.failures))
         items: list[Step | Change] = []
-        for fqn, planned in each(list(self.tables.in_scope), self._plan_one, "Reading tables"):
+        # Another task with this mark may select those, and the two would undo each other's masking.
+        unselected = () if self.environment.shares_claimant else self.tables.unselected
+        for fqn, planned in each([*self.tables.in_scope, *unselected], self._plan_one, "Reading tables"):
             items += [Change.failure(fqn, planned)] if isinstance(planned, Exception) else planned
         purges = dict.fromkeys(it for it in items if isinstance(it, Step) and not it.counted)
         plan.add(*purges)
@@ -176,11 +181,13 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
 
     def _plan_one(self, fqn: str) -> list[Step | Change]:
         """One table's purge, and the rest of its plan. A failure of the rest does not hold back the purge."""
-        located, stored = self.tables.in_scope[fqn], self.tables.stored.get(fqn)
+        located, stored = self.tables.in_scope.get(fqn), self.tables.stored.get(fqn)
         if stored is None:
             return list(self.plan_missing(located) if located else ())
         table = stored.load()
         values = self.stores(self.server, table, own := self.own_sensitivity(table))
+        if fqn not in self.tables.in_scope and not values.belong_to(self.spec.claimant):
+            return []
         items: list[Step | Change] = []
         linked: dict[str, str] = {}
         try:

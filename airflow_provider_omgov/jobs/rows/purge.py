@@ -5,6 +5,7 @@ A table's state holds, for each job, a digest of what was sensitive when that jo
 - A purge is due when that digest is not today's: a tag, an edge, an option or the masking rules have changed. With no
   digest, it is due if anything is sensitive, since another tool may have stored values.
 - Purges are the first stage of a plan, and need nothing from the source. Each write checks again just before it stores.
+- A task goes on purging what it stored on a table that its source no longer selects.
 - The values go first and the digest is noted after, so a run that is killed in between purges again.
 """
 
@@ -43,6 +44,10 @@ class StoredValues(ABC):
     @abstractmethod
     def delete(self, sensitivity: Sensitivity) -> None:
         """Delete all that may show what this sensitivity masks."""
+
+    def belong_to(self, claimant: str) -> bool:
+        """Whether this task stored them, and no other task looks after them."""
+        return getattr(getattr(self.table.state, self.section), "mark", None) == claimant
 
     @property
     def may_exist(self) -> bool:

@@ -252,3 +252,20 @@ def test_a_test_that_is_deleted_after_the_plan_is_not_reported_as_run(bucket, fi
     make_test(om, KEY, "theirs", "tableRowCountToEqual", value=1)
     after_the_plan(lambda: om.admin.ok("DELETE", f"{CASES}/{case(om, KEY, 'theirs')['id']}?recursive=true"))
     assert counts(run(QualityTestsOperator, source=files)) == {"skipped": 1}
+
+
+def test_a_table_that_the_source_no_longer_selects_is_still_purged(task, bucket, files, om, proxy):
+    task.run()
+    (bucket / "u.csv").write_text("id,pay\n1,2\n")
+    run(IngestTablesOperator, source=files)
+    task.arguments = {"source": replace(files, exclude="t.csv"), "allow_empty": True}
+    task.run()
+    assert task.shows_pay()
+    om.tag(KEY, PII, "pay")
+    task.run(task_id="another")  # which stored nothing there
+    assert task.shows_pay()
+    task.run()
+    assert not task.shows_pay()
+    proxy.reset()
+    task.run()
+    assert [it for it in proxy.writes if it[0] != "PUT"] == []

@@ -15,6 +15,7 @@ from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
+from airflow_provider_omgov.jobs.rows.quality.suite import Ledger
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.quality import Case
@@ -36,6 +37,10 @@ class StoredResults(StoredValues):
         if self._cases is None:
             self._cases = self.server.quality.cases(self.table)
         return self._cases
+
+    def belong_to(self, claimant: str) -> bool:
+        ledger = Ledger(self.server, self.table, claimant)
+        return bool(ledger.tests or ledger.has_results) and not ledger.is_tested_by_others(())
 
     @property
     def may_exist(self) -> bool:
