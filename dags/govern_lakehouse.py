@@ -43,7 +43,7 @@ with DAG(
             None,
             type=["string", "null"],
             title="Admin's connection",
-            description="admin_conn_id. It checks that search obeys policies.",
+            description="admin_conn_id. It checks that search obeys policies. From 2.1, teams need it to get the role.",
             section="Restriction",
         ),
         "search_access_control_is_on": Param(

@@ -28,7 +28,7 @@ with DAG(
             None,
             type=["string", "null"],
             title="Admin's connection",
-            description="admin_conn_id. It checks that search obeys policies.",
+            description="admin_conn_id. It checks that search obeys policies. From 2.1, teams need it to get the role.",
         ),
         "search_access_control_is_on": Param(
             False,

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.demo import names
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.endpoint import usable_token
 from airflow_provider_omgov.openmetadata.http import Endpoint, Http
+from airflow_provider_omgov.openmetadata.people import People
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 
 _SOURCE = "--openmetadata"
@@ -62,12 +64,18 @@ def sandbox() -> Iterator[Target]:
 @contextmanager
 def own_server(url: str, token: str) -> Iterator[Target]:
     http = client(url, token)
+    needs_admin = http.has(releases.ONLY_ADMINS_GIVE_ROLES)
+    if needs_admin and not People(http).me().is_admin:
+        raise ConfigurationError(
+            f"On OpenMetadata {http.server_version} only an admin may give a team a role, as the restrict task does; "
+            "give the demo an admin's token. Nothing was written."
+        )
     search_obeys = Access(http).search_obeys_policies()
     if search_obeys is False:
+        or_as_bot = "" if needs_admin else ", or use the ingestion bot's token"
         raise ConfigurationError(
-            "Search RBAC is off on this server, which fails the restrict task. "
-            "The demo changes no settings: use the ingestion bot's token, or turn it on under "
-            "Settings > Preferences > Search. Nothing was written."
+            "Search RBAC is off on this server, which fails the restrict task. The demo changes no settings: "
+            f"turn it on under Settings > Preferences > Search{or_as_bot}. Nothing was written."
         )
     # Each demo's lakehouse is a new source, which may not take over an earlier one's tables.
     for made in (*_SERVICES, *_OF_THE_RULES):

@@ -198,3 +198,11 @@ def test_bad_arguments_are_explained(demo, arguments, message):
     assert status != 0
     assert message in output
     assert "Traceback" not in output
+
+
+def test_on_2_1_the_bots_token_is_refused_before_anything_is_written():
+    with Sandbox(version="2.1") as sandbox:
+        before = everything(admin := Caller(sandbox.url, sandbox.admin_token))
+        with pytest.raises(OmgovError, match="an admin's token"), target.own_server(sandbox.url, sandbox.bot_token):
+            pass
+        assert everything(admin) == before
