@@ -47,7 +47,7 @@ class Parents:
         if not service or self._source.database != "default" or self.database.fqn in self._stored:
             return
         for database in self._server.assets.inside(service, "database"):
-            elsewhere = Source(service=self._source.service, database=database.name)
+            elsewhere = replace(self._source, database=database.name)
             theirs = {it.fqn: it for it in all_tables(self._server, elsewhere) if not (it.source or it.deleted)}
             located, _ = locate(elsewhere, Scope(), listing, theirs)
             if found := [it.fqn for it in located if it.fqn in theirs]:
