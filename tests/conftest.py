@@ -25,6 +25,8 @@ os.environ.update(
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 PASSWORD = "Contract-Passw0rd!"
+# Some jobs read every service, so each file gets a new sandbox. The Airflow on a Kubernetes node keeps to one.
+SERVER_SCOPE = "session" if "LAB" in os.environ else "module"
 
 
 def pytest_runtest_setup(item):
@@ -51,29 +53,35 @@ def unique():
     return unique_name()
 
 
-@pytest.fixture(scope="session")
-def server_url(request):
-    return os.environ.get("OPENMETADATA_URL", "").rstrip("/") or request.getfixturevalue("omgov_sandbox").url
+@pytest.fixture(scope=SERVER_SCOPE)
+def server_url(pytestconfig):
+    from airflow_provider_omgov.sandbox.server import Sandbox
+
+    if url := os.environ.get("OPENMETADATA_URL", "").rstrip("/"):
+        yield url
+    else:
+        with Sandbox(version=pytestconfig.getoption("--omgov-version")) as sandbox:
+            yield sandbox.url
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope=SERVER_SCOPE)
 def server_version(admin):
     """The major and minor version, such as (1, 12)."""
     return tuple(int(part) for part in admin.ok("GET", "/system/version")["version"].split(".")[:2])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope=SERVER_SCOPE)
 def admin(server_url):
     return Caller.log_in(server_url, "admin", "admin")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope=SERVER_SCOPE)
 def bot(admin):
     user = admin.ok("GET", "/users/name/ingestion-bot")
     return Caller(admin.url, admin.ok("GET", f"/users/token/{user['id']}")["JWTToken"])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope=SERVER_SCOPE)
 def make_person(admin):
     """Makes a user and logs them in. Keyword arguments, such as `isAdmin` or `teams`, go into the create request."""
 
