@@ -20,6 +20,10 @@ class QualityTest:
     description: str | None = None
     warn: bool | str = False
     """Its failure is posted and logged, but does not fail the task."""
+    where: str | None = None
+    """A condition in SQL, such as `day = current_date`. The test covers only the rows that meet it."""
+    incremental: bool | str = False
+    """Cover only the rows that were added since the test last passed."""
 
 
 @dataclass(frozen=True)

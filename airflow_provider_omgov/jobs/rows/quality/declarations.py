@@ -53,6 +53,8 @@ class _Test(Document):
     name: str | None = None
     description: str | None = None
     warn: bool = False
+    where: str | None = None
+    incremental: bool = False
 
 
 class _TestOfTables(_Test):
@@ -164,8 +166,9 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
         raise refuse(f"is of no known kind{did_you_mean(str(test.test), DEFINITIONS)}")
     if test.test.startswith("column") != bool(test.column):
         raise refuse("takes no column" if test.column else "needs a column")
-    if not isinstance(test.parameters, Mapping) or str(test.warn).lower() not in ("true", "false"):
-        raise refuse("needs a dict as its parameters, and True or False as warn")
+    flags = {name: str(getattr(test, name)).lower() for name in ("warn", "incremental")}
+    if not isinstance(test.parameters, Mapping) or not {*flags.values()} <= {"true", "false"}:
+        raise refuse("needs a dict as its parameters, and True or False as warn and as incremental")
     given = {name: _as_text(name, value) for name, value in test.parameters.items() if value not in (None, "")}
     for name in sorted(test.parameters.keys() - definition.accepted):
         takes = ", ".join(definition.accepted)
@@ -186,7 +189,8 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
     if test.test == "columnValuesToBeInSet":  # otherwise one allowed value would be enough to pass
         given.setdefault("matchEnum", "true")
     name = names.entity_name(test.name or "_".join(filter(None, (test.column, test.test))).replace(".", "_"))
-    return replace(test, name=name, parameters=given, warn=str(test.warn).lower() == "true")
+    warn, incremental = (flag == "true" for flag in flags.values())
+    return replace(test, name=name, parameters=given, warn=warn, incremental=incremental)
 
 
 def _as_text(name: str, value: Any) -> str:
