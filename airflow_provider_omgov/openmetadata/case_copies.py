@@ -42,6 +42,7 @@ class CaseCopies:
         if case.dimension_columns:  # the server refuses one that is gone
             paths, parts = map(names.join, case.dimension_columns), table.parts()
             request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
+            request |= {"topDimensions": case.top_dimensions} if case.top_dimensions else {}
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]
         request["tags"] = [label_json(it) for it in self._own_labels(case) if self._is_accepted(case, it)]

@@ -1,10 +1,10 @@
 """Test cases, with their results, failed rows and incidents."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.openmetadata import names, releases
@@ -21,10 +21,25 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
-from airflow_provider_omgov.spec.quality import Outcome, QualityTest
+from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, Outcome, QualityTest
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
+
+
+class Dimensions(NamedTuple):
+    """The columns by which a test's results are split, and how many values of each get a result of their own."""
+
+    columns: tuple[str, ...] = ()
+    top: int = TOP_DIMENSIONS
+
+    @classmethod
+    def of(cls, columns: Iterable[str] | None, top: int | str | None) -> "Dimensions":
+        return cls(tuple(columns), int(top or TOP_DIMENSIONS)) if columns else cls()
+
+    @classmethod
+    def of_test(cls, test: QualityTest) -> "Dimensions":
+        return cls.of(test.dimensions, test.top_dimensions)
 
 
 class Case(Entity):
@@ -36,6 +51,7 @@ class Case(Entity):
     parameter_values: list[dict[str, Any]] | None = None
     use_dynamic_assertion: bool | None = None
     dimension_columns: list[str] | None = None
+    top_dimensions: int | None = None
     owners: list[Ref] | None = None
     tags: list[Label] | None = None
     test_case_result: dict[str, Any] | None = None
@@ -49,6 +65,10 @@ class Case(Entity):
     def parameters(self) -> dict[str, str]:
         given = self.parameter_values or ()
         return {it.get("name", ""): it["value"] for it in given if it.get("value") not in (None, "")}
+
+    @property
+    def dimensions(self) -> Dimensions:
+        return Dimensions.of(self.dimension_columns, self.top_dimensions)
 
     @property
     def status(self) -> str | None:
@@ -72,9 +92,10 @@ class Case(Entity):
         return f"{CASES}/testCaseResults/{segment(self.fully_qualified_name)}"
 
     def differs_from(self, test: QualityTest) -> bool:
-        """Whether it is of another kind than the test, or has other parameters or, if the test has one, description."""
+        """Whether its kind, parameters or dimensions are not the test's, or its description, if the test has one."""
         is_reworded = bool(test.description) and gist(test.description) != gist(self.description)
-        return is_reworded or (self.kind, self.parameters) != (test.test, test.parameters)
+        wanted = test.test, test.parameters, Dimensions.of_test(test)
+        return is_reworded or (self.kind, self.parameters, self.dimensions) != wanted
 
     def title(self, table: Asset) -> str:
         return "test " + self.fully_qualified_name.removeprefix(f"{table.fqn}.")
@@ -156,12 +177,10 @@ class Quality:
                 "at either end or two in a row; rename it at the source"
             )
         body: dict[str, Any] = {"name": test.name, "testDefinition": test.test, "entityLink": link_to(table, column)}
-        if deleted:  # a PUT erases these unless it repeats them; a dimension's column may be gone by now
-            columns = {it.name for it in table.columns}
-            dimensions = [it for it in deleted.dimension_columns or () if it in columns]
+        if deleted:  # a PUT erases these unless it repeats them
             kept: dict[str, Any] = {"displayName": deleted.display_name, "description": deleted.description}
-            body |= {field: value for field, value in (kept | {"dimensionColumns": dimensions}).items() if value}
-        body |= _content(test) | {"computePassedFailedRowCount": True}
+            body |= {field: value for field, value in kept.items() if value}
+        body |= _content(test, Dimensions()) | {"computePassedFailedRowCount": True}
 
         def find_the_same() -> Case | None:
             if not (reply := self._http.find(route_of(table, column, test.name or ""), fields=CASE_FIELDS)):
@@ -177,7 +196,7 @@ class Quality:
         return case
 
     def update(self, case: Case, test: QualityTest) -> None:
-        operations = [add(f"/{key}", it) for key, it in _content(test).items()]
+        operations = [add(f"/{key}", it) for key, it in _content(test, case.dimensions).items()]
         self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
 
     def soft_delete(self, case_id: str) -> None:
@@ -254,6 +273,14 @@ def description_key(key: str) -> str:
     return f"{key}::description"
 
 
+def dimensions_key(key: str) -> str:
+    return f"{key}::dimensions"
+
+
+def threshold_key(key: str) -> str:
+    return f"{key}::threshold"
+
+
 def can_have_tests(table: Asset, column: str = "") -> bool:
     """Whether the names of the table and column fit in a test's link and FQN."""
     fits_link = not any(re.search(r"[<>|]|:\Z", name) for name in (table.fqn, _bare(column)))
@@ -288,9 +315,16 @@ def _bare(column: str) -> str:
     return column.strip('"')
 
 
-def _content(test: QualityTest) -> dict[str, Any]:
-    values = [{"name": name, "value": value} for name, value in test.parameters.items()]
-    return {"parameterValues": values} | ({"description": storable(test.description)} if test.description else {})
+def _content(test: QualityTest, stored: Dimensions) -> dict[str, Any]:
+    """Return the test's fields. Those of dimensions are given only if they change, as not every server has them."""
+    content: dict[str, Any] = {"parameterValues": [{"name": name, "value": it} for name, it in test.parameters.items()]}
+    if test.description:
+        content["description"] = storable(test.description)
+    if (wanted := Dimensions.of_test(test)) != stored:
+        content["dimensionColumns"] = list(wanted.columns)
+    if wanted.top != stored.top:
+        content["topDimensions"] = wanted.top
+    return content
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:

@@ -26,6 +26,7 @@ def is_unknown(version: str) -> bool:
 
 
 # What a release can do
+DIMENSION_COUNTS = Trait(since="1.13")  # a test has `topDimensions`; 1.12.1 does not
 CHART_DELETION = Trait(since="1.13")  # a dashboard workflow has `markDeletedCharts`, which is on by default
 TYPED_RELATED_TERMS = Trait(since="1.13")  # a related term is {relationType, term}, not a reference
 SERVICE_CONDITIONS = Trait(since="2.1")  # a policy's condition may call `matchAnyServiceName`

@@ -1,6 +1,8 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
+
+TOP_DIMENSIONS, MOST_TOP_DIMENSIONS = 5, 50
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class QualityTest:
     description: str | None = None
     warn: bool | str = False
     """Its failure is posted and logged, but does not fail the task."""
+    dimensions: Sequence[str] | str = ()
+    """Top-level columns. A test of a column also gets a result for each one's values."""
+    top_dimensions: int | str | None = None
+    """How many values of each get a result of their own, from 1 to 50; 5 by default. The rest are `Others`."""
     where: str | None = None
     """A condition in SQL, such as `day = current_date`. The test covers only the rows that meet it."""
     incremental: bool | str = False
@@ -37,3 +43,18 @@ class Outcome:
     """How many passed, and how many failed."""
     sample: tuple[list[str], list[list[Any]]] | None = field(default=None, repr=False)
     """The column names and some failed rows, masked."""
+    groups: Sequence["GroupOutcome"] = field(default=(), repr=False)
+    """The results by dimension."""
+    omitted: Sequence[str] = ()
+    """Why dimensions could not be computed. That fails the task, whatever the status."""
+
+
+@dataclass(frozen=True)
+class GroupOutcome:
+    """What a test gave for the rows with one value of a dimension, or for all the other rows."""
+
+    dimension: str
+    label: str
+    outcome: Outcome
+    impact: float
+    """OpenMetadata's score, from 0 to 1, of how much the group's failures matter."""

@@ -10,7 +10,14 @@ from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.source_tables import moved_from
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Case, can_have_tests, description_key, key_of
+from airflow_provider_omgov.openmetadata.quality import (
+    Case,
+    can_have_tests,
+    description_key,
+    dimensions_key,
+    key_of,
+    threshold_key,
+)
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import LEDGER, Pending, QualityState, State
 
@@ -170,7 +177,8 @@ def _copy_claims(old: State, originals: Mapping[str, str], table: Asset) -> None
     quality.tests = {task: keys for task, keys in quality.tests.items() if keys}
     state.quality = quality if quality.as_json() else None
 
-    fields = {**originals, **{description_key(key): description_key(it) for key, it in originals.items()}}
+    parts = (str, description_key, dimensions_key, threshold_key)
+    fields = {part(key): part(original) for key, original in originals.items() for part in parts}
     for ledger in [it for it in old.values | state.values if it.endswith(LEDGER)]:
         noted = old.values.get(ledger, {})
         kept = {field: marks for field, marks in state.values.pop(ledger, {}).items() if field not in fields}

@@ -1,27 +1,36 @@
 """Keeps a table's declared tests in OpenMetadata, and says which of its tests a task runs."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_provider_omgov.common.change import Change
-from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
-from airflow_provider_omgov.openmetadata import releases
-from airflow_provider_omgov.openmetadata.contracts import CONTRACT
-from airflow_provider_omgov.openmetadata.descriptions import gist
+from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.quality import Case, description_key, key_of
+from airflow_provider_omgov.openmetadata.quality import (
+    Case,
+    Dimensions,
+    description_key,
+    dimensions_key,
+    key_of,
+    threshold_key,
+)
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, QualityState
 from airflow_provider_omgov.spec.quality import QualityTest
+
+log = logging.getLogger(__name__)
 
 _EDITED = (
     "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
     "make the declaration match them, or undo that change"
+)
+_OVERRULED = (
+    "the task {} has since declared another threshold for it; make the two agree, or release that task's claims"
 )
 _DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
 
@@ -33,7 +42,12 @@ class QualityCheck:
     fqn: str
     path: str
     test: QualityTest
-    """What to run. It has no description if a person has written another."""
+    """What to run. It has no description if a person has written another, and a person's dimensions if any."""
+    stored: QualityTest
+    """What OpenMetadata is to hold of it. An older server has no place for a threshold."""
+    dimensions: tuple[str, ...] = ()
+    """The paths of the columns by which its results are split. The table may lack them."""
+    claims_dimensions: bool = False
     case: Case | None
     """None until it is in OpenMetadata."""
     deleted: Case | None = None
@@ -49,97 +63,12 @@ class QualityCheck:
     @property
     def is_stale(self) -> bool:
         """Whether the stored test differs from the declared one, and may be updated."""
-        return bool(self.case and not self.obstacle and self.case.differs_from(self.test))
-
-
-class Ledger:
-    """Which of a table's tests a task claims, and what it wrote to them and the contract. All else is a person's.
-
-    Before a write, note both the old value and the new: a run may end on either side of it.
-    """
-
-    def __init__(self, server: Server, table: Asset, claimant: str) -> None:
-        self._server, self._table, self._task, self._claimant = server, table, claimant, claimant + LEDGER
-        self._saved = table.state.values.get(self._claimant, {})
-        self._mine = dict(self._saved)
-        self._others = {name: it for name, it in table.state.values.items() if name != self._claimant}
-        claims = table.state.quality.tests if table.state.quality else {}
-        self.tests = set(claims.get(claimant, ()))
-        """The keys of the tests that this task has claimed."""
-        self.others_tests = {key: task for task, keys in claims.items() if task != claimant for key in keys}
-        """The keys of those that other tasks have claimed, each with its task."""
-        self._other_tasks = claims.keys() - {claimant}
+        return bool(self.case and not self.obstacle and self.case.differs_from(self.stored))
 
     @property
-    def contract_fields(self) -> list[str]:
-        """The terms of the table's contract that this task has written."""
-        return [field for field in self._mine if field.startswith(CONTRACT)]
-
-    @property
-    def shares_contract(self) -> bool:
-        """Whether another task has written terms of it."""
-        return any(field.startswith(CONTRACT) for notes in self._others.values() for field in notes)
-
-    @property
-    def has_results(self) -> bool:
-        """Whether this task has stored results of tests that it does not claim."""
-        return RESULTS in self._mine
-
-    def is_tested_by_others(self, besides: Collection[str]) -> bool:
-        """Whether a task other than this one and these runs the table's tests, and so purges what they show."""
-        noted = (name.removesuffix(LEDGER) for name, notes in self._others.items() if RESULTS in notes)
-        return bool(self._other_tasks.union(noted).difference(besides))
-
-    def knows(self, field: str) -> bool:
-        """Whether any task has written this field."""
-        return any(field in notes for notes in (self._mine, *self._others.values()))
-
-    def wrote(self, field: str, value: object) -> bool:
-        return _key(value) in self._mine.get(field, "").split()
-
-    def may_set(self, field: str, stored: object, wanted: object) -> bool:
-        """Whether the field may hold the wanted value. Of two tasks, the one that declared its value last wins."""
-        others = {name: notes.get(field, "").split() for name, notes in self._others.items()}
-        claims = Claims(self._mine.get(field, "").split(), others)
-        return claims.decide(_key(stored), _key(wanted), change_replaces=Holder.OTHERS) is not Action.REFUSE
-
-    def note(self, field: str, values: Iterable[object] = ()) -> None:
-        """Record these values as this task's, in place of the earlier ones."""
-        self._mine[field] = " ".join(sorted(set(map(_key, values))))
-        if not self._mine[field]:
-            del self._mine[field]
-
-    def save(self, tests: set[str] | None = None, *, purge_again: bool = False) -> None:
-        """Store the notes, and claim these tests in place of the earlier ones."""
-        claimed = self.tests if tests is None else tests
-
-        def edit(draft: Asset) -> None:
-            if notes := self._merged_with(draft.state.values.pop(self._claimant, {})):
-                draft.state.values[self._claimant] = notes
-            state = draft.state.quality or QualityState()
-            if claimed != self.tests:
-                state.tests = {
-                    task: keys for task, keys in (state.tests | {self._task: sorted(claimed)}).items() if keys
-                }
-            if purge_again:
-                state.sensitivity = None
-            draft.state.quality = state if state.as_json() else None
-
-        if purge_again or (self._mine, claimed) != (self._saved, self.tests):
-            self._server.assets.update(self._server.assets.read(self._table), edit)
-            self._saved, self.tests = dict(self._mine), claimed
-
-    def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
-        """This run's digests and those that an overlapping run has stored, which would else pass for a person's."""
-        merged = dict(self._mine)
-        for field, keys in stored.items():
-            if theirs := set(keys.split()).difference(self._saved.get(field, "").split()):
-                merged[field] = " ".join(sorted(theirs.union(merged.get(field, "").split())))
-        return merged
-
-
-def _key(value: object) -> str:
-    return digest(gist(value) if isinstance(value, str) else value, length=8)
+    def unstored(self) -> dict[str, str]:
+        """The parameters that only the declaration has."""
+        return {name: it for name, it in self.test.parameters.items() if name not in self.stored.parameters}
 
 
 class TableSuite:
@@ -170,10 +99,7 @@ class TableSuite:
         """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
         taken = {*self.declared, *others, *self._retired, *(mine - self._released)}
         theirs = (case for key, case in cases.items() if key not in taken and not server.quality.is_foreign(case))
-        self._from_ui = [
-            self._check(it.column, QualityTest(table.fqn, it.kind, parameters=it.parameters, name=it.name), it)
-            for it in theirs
-        ]
+        self._from_ui = [self._as_stored(case) for case in theirs]
 
     @property
     def checks(self) -> list[QualityCheck]:
@@ -233,36 +159,42 @@ class TableSuite:
             self._server.quality.soft_delete(case.id)
         for key in self._released:
             self.ledger.note(key)
-            if key in self._staying:  # a deleted one keeps its text, and may be declared again
+            self.ledger.note(threshold_key(key))
+            if key in self._staying:  # a deleted one keeps these, and may be declared again
                 self.ledger.note(description_key(key))
+                self.ledger.note(dimensions_key(key))
         self.ledger.save(claimed - self._released)
         return failures
 
     def _note(self, it: QualityCheck, before: Case | None) -> None:
-        self.ledger.note(it.key, [it.test.parameters, *([before.parameters] if before else [])])
+        self.ledger.note(it.key, [it.stored.parameters, *([before.parameters] if before else [])])
         if it.test.description:
             self.ledger.note(description_key(it.key), [it.test.description, *([before.description] if before else [])])
+        if it.claims_dimensions:
+            both = [Dimensions.of_test(it.stored), *([before.dimensions] if before else [])]
+            self.ledger.note(dimensions_key(it.key), both if any(each.columns for each in both) else ())
 
     def _store(self, it: QualityCheck) -> QualityCheck:
         if not it.case:
-            return replace(it, case=self._server.quality.create(self._table, top_of(it.path), it.test, it.deleted))
+            return replace(it, case=self._server.quality.create(self._table, top_of(it.path), it.stored, it.deleted))
         if it.is_stale:
-            self._server.quality.update(it.case, it.test)
+            self._server.quality.update(it.case, it.stored)
         return it
 
     def _match(self, declared: Sequence[QualityTest], cases: Mapping[str, Case]) -> dict[str, QualityCheck]:
-        checks: dict[str, QualityCheck] = {}
+        tests: dict[str, QualityTest] = {}
         for test in declared:
             key = self.key_of(test)
-            if _has_failure_threshold(test) and not self._server.http.has(releases.FAILURE_THRESHOLDS):
-                raise ConfigurationError(f"the threshold of test {key} needs OpenMetadata 2.1; take it out")
-            if earlier := checks.get(key):
-                if (earlier.test.test, earlier.test.parameters) != (test.test, test.parameters):
+            if earlier := tests.get(key):
+                if (earlier.test, earlier.parameters) != (test.test, test.parameters):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
-                if test.warn:
-                    continue  # the stricter of the two stands
-            checks[key] = self._sparing_edits(self._check(self._path(test), test, cases.get(key)))
-        return checks
+                both = Dimensions.of_test(earlier), Dimensions.of_test(test)
+                columns = dict.fromkeys(column for it in both for column in it.columns)
+                top = max((it.top for it in both if it.columns), default=None)
+                test = _split_by(earlier if test.warn else test, Dimensions.of(columns, top))  # the stricter stands
+            tests[key] = test
+        checks = (self._check(self._path(test), test, cases.get(key)) for key, test in tests.items())
+        return {it.key: self._with_dimensions(self._sparing_edits(it)) for it in checks}
 
     def _sparing_edits(self, check: QualityCheck) -> QualityCheck:
         """The declared test, without what would overwrite a person's work."""
@@ -274,14 +206,58 @@ class TableSuite:
         elif key not in self.ledger.tests and key not in self.ledger.others_tests:
             if case.parameters != test.parameters:
                 raise ConfigurationError(f"somebody else made its test {key}; give the declared one another name")
-            return replace(check, test=replace(test, description=None))
-        elif not self.ledger.may_set(key, case.parameters, test.parameters):
+            return _without_description(check)
+        elif not self.ledger.may_set(key, case.parameters, check.stored.parameters):
             check = replace(check, obstacle=_EDITED)
+        if task := self.ledger.declare(threshold_key(key), check.unstored, is_new=key not in self.ledger.tests):
+            check = replace(check, obstacle=check.obstacle or _OVERRULED.format(task))
         stored, field = case or check.deleted, description_key(key)
         if stored and (stored.description or self.ledger.knows(field)):
             may_set = self.ledger.may_set(field, stored.description, test.description)
-            return check if may_set else replace(check, test=replace(test, description=None))
+            return check if may_set else _without_description(check)
         return check
+
+    def _with_dimensions(self, check: QualityCheck) -> QualityCheck:
+        """The test with the declared dimensions, or with those that a person has chosen."""
+        before, field = check.case or check.deleted, dimensions_key(check.key)
+        stored, declared = before.dimensions if before else Dimensions(), Dimensions.of_test(check.test)
+        wanted = self._storable(declared, stored)
+        if check.case and check.key not in self.ledger.tests and check.key not in self.ledger.others_tests:
+            # A person's test is never changed, but may be split further.
+            declared = Dimensions.of(dict.fromkeys((*stored.columns, *declared.columns)), max(stored.top, declared.top))
+            return self._split(check, declared if check.test.dimensions else stored, stored)
+        if not declared.columns:
+            is_ours = not stored.columns or self.ledger.wrote(field, stored)
+        elif before and self.ledger.knows(field):
+            is_ours = self.ledger.may_set(field, stored, wanted)
+        else:
+            is_ours = not stored.columns
+        if is_ours:
+            return replace(self._split(check, declared, wanted), claims_dimensions=True)
+        if declared.columns and stored != wanted:
+            log.warning("%s keeps the dimensions that a person or another task chose, not the declared ones", check.fqn)
+        return self._split(check, stored, stored if check.case else self._storable(stored, stored))
+
+    def _storable(self, wanted: Dimensions, stored: Dimensions) -> Dimensions:
+        """The dimensions as the server takes them. It refuses a column that the table lacks."""
+        tops = {names.join(it.name): it.name for it in self._table.columns}
+        columns = dict.fromkeys(tops[path] for path in map(self._dimension_path, wanted.columns) if path in tops)
+        return Dimensions.of(columns, (wanted if self._server.http.has(releases.DIMENSION_COUNTS) else stored).top)
+
+    def _split(self, check: QualityCheck, computed: Dimensions, stored: Dimensions) -> QualityCheck:
+        paths = tuple(dict.fromkeys(map(self._dimension_path, computed.columns)))
+        test = _split_by(check.test, computed)
+        return replace(check, test=test, stored=_split_by(check.stored, stored), dimensions=paths)
+
+    def _dimension_path(self, name: str) -> str:
+        """The server takes a dimension's name in any case."""
+        columns = self._table.columns_by_path()
+        path = path_of(name, columns)
+        return path if path in columns else next((it for it in columns if it.lower() == path.lower()), path)
+
+    def _as_stored(self, case: Case) -> QualityCheck:
+        test = QualityTest(self._table.fqn, case.kind, parameters=case.parameters, name=case.name)
+        return self._split(self._check(case.column, test, case), case.dimensions, case.dimensions)
 
     def _path(self, test: QualityTest) -> str:
         return path_of(test.column, self._table.columns_by_path()) if test.column else ""
@@ -289,11 +265,20 @@ class TableSuite:
     def _check(self, path: str, test: QualityTest, case: Case | None) -> QualityCheck:
         fqn = f"{self._table.fqn}.{key_of(top_of(path), test.name or '')}"
         obstacle = _DYNAMIC if case and case.use_dynamic_assertion else None
-        return QualityCheck(fqn=fqn, path=path, test=test, case=case, obstacle=obstacle)
+        is_whole = self._server.http.has(releases.FAILURE_THRESHOLDS) or (case and case.parameters == test.parameters)
+        stored = test if is_whole else _without_threshold(test)
+        return QualityCheck(fqn=fqn, path=path, test=test, stored=stored, case=case, obstacle=obstacle)
 
 
-def _has_failure_threshold(test: QualityTest) -> bool:
+def _without_threshold(test: QualityTest) -> QualityTest:
     """A custom query has always had a threshold, though no unit."""
-    return THRESHOLD_UNIT in test.parameters or (
-        THRESHOLD in test.parameters and DEFINITIONS[test.test].threshold != "bound"
-    )
+    newer = {THRESHOLD_UNIT} if DEFINITIONS[test.test].threshold == "bound" else {THRESHOLD, THRESHOLD_UNIT}
+    return replace(test, parameters={name: it for name, it in test.parameters.items() if name not in newer})
+
+
+def _without_description(check: QualityCheck) -> QualityCheck:
+    return replace(check, test=replace(check.test, description=None), stored=replace(check.stored, description=None))
+
+
+def _split_by(test: QualityTest, dimensions: Dimensions) -> QualityTest:
+    return replace(test, dimensions=dimensions.columns, top_dimensions=dimensions.top)
