@@ -1,6 +1,7 @@
 """Test cases, with their results, failed rows and incidents."""
 
 import re
+import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,10 +22,11 @@ from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import add, unchanged
 from airflow_provider_omgov.openmetadata.profiles import FAR_FUTURE
 from airflow_provider_omgov.openmetadata.wire import Entity, Ref
-from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, Outcome, QualityTest
+from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Outcome, QualityTest
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
+_NO_GROUPS = "the earlier result's verdict; its results by dimension were deleted, as they could show sensitive values"
 
 
 class Dimensions(NamedTuple):
@@ -205,6 +207,8 @@ class Quality:
     def post(self, case: Case, outcome: Outcome, at: int, run_started: int | None) -> None:
         """Post a test's result, unless an earlier try of the same run left the same one."""
         body = _result(outcome) | {"timestamp": at}
+        if outcome.groups:
+            body["dimensionResults"] = [_group_result(group, at) for group in outcome.groups]
         earlier = self._results(case, run_started) if run_started else []
         last = max(earlier, key=lambda result: result["timestamp"], default={})
         if any(last.get(key) != body.get(key) for key in ("testCaseStatus", "result", "passedRows", "failedRows")):
@@ -220,6 +224,29 @@ class Quality:
             values = ((it["timestamp"], v) for it in self._results(case, 0) for v in it.get("testResultValue") or ())
             return sorted({at for at, value in values if value.get("name") in showing})
 
+        self._delete_results(case, revealing)
+
+    def delete_groups(self, case: Case, of: Callable[[str], bool] = bool) -> None:
+        """Delete the test's results by each dimension whose name `of` holds for; by default, by every dimension.
+
+        They go only with the overall result of their run. The latest verdict is posted again, or a gate would open.
+        """
+
+        def revealing() -> list[int]:
+            route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
+            groups = (self._http.find(route, startTs=0, endTs=FAR_FUTURE) or {}).get("data", ())
+            return sorted({it["timestamp"] for it in groups if any(of(by["name"]) for by in it["dimensionValues"])})
+
+        if not (case.column and (found := revealing())):
+            return
+        statuses = {it["timestamp"]: it["testCaseStatus"] for it in self._results(case, 0)}
+        if (latest := max(statuses, default=0)) in found:
+            self.post(case, Outcome(statuses[latest], _NO_GROUPS), max(found) + 1, None)
+        for timestamp in set(found) - statuses.keys():  # the server stored these, and then failed
+            self.post(case, Outcome("Aborted", _NO_GROUPS), timestamp, None)
+        self._delete_results(case, revealing)
+
+    def _delete_results(self, case: Case, revealing: Callable[[], list[int]]) -> None:
         for timestamp in (found := revealing()):
             try:
                 self._http.delete(f"{case.results_route}/{timestamp}")
@@ -325,6 +352,18 @@ def _content(test: QualityTest, stored: Dimensions) -> dict[str, Any]:
     if wanted.top != stored.top:
         content["topDimensions"] = wanted.top
     return content
+
+
+def _group_result(group: GroupOutcome, at: int) -> dict[str, Any]:
+    """The server puts the overall result's own id in place of `testCaseResultId`."""
+    return _result(group.outcome) | {
+        "id": str(uuid.uuid4()),
+        "testCaseResultId": str(uuid.UUID(int=0)),
+        "timestamp": at,
+        "dimensionKey": f"{group.dimension}={group.label}",
+        "dimensionValues": [{"name": group.dimension, "value": group.label}],
+        "impactScore": round(group.impact, 4),
+    }
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:

@@ -181,6 +181,12 @@ def _user(store: EntityStore, user: Json) -> None:
 
 
 def _test_case(store: EntityStore, case: Json) -> None:
+    table = store.find("table", case["entityLink"].removesuffix(">").partition("|")[0].split("::")[2])
+    for name in case.get("dimensionColumns", ()):
+        if table and name.lower() not in (it["name"].lower() for it in table.doc["columns"]):
+            raise BadRequest(f"Invalid column name {name}")
+    if case.get("topDimensions", 1) not in range(1, 51):
+        raise BadRequest("[topDimensions must be from 1 to 50]")
     [definition] = store.linked(case, "testDefinition")
     parameters = definition.doc.get("parameterDefinition", [])
     sent = {value.get("name") for value in case.setdefault("parameterValues", [])}

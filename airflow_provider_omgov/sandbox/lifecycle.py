@@ -18,6 +18,7 @@ from airflow_provider_omgov.sandbox import (
     names,
     releases,
     sdk,
+    shapes,
     terms,
     views,
 )
@@ -57,7 +58,8 @@ def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | Non
         checksum = hashlib.md5(request["query"].encode(), usedforsecurity=False).hexdigest()
         request = request | {"name": checksum, "checksum": checksum}
     own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
-    doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
+    own |= shapes.members(kind.model).keys()
+    doc = _defaults(kind) | {name: value for name, value in request.items() if name in own}
     if parent:
         prefix = f"{parent.fqn}.model" if kind.name == "dashboardDataModel" else parent.fqn
     doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(prefix, doc["name"])}
@@ -66,6 +68,11 @@ def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | Non
     if kind.name == "glossaryTerm":
         doc["entityStatus"] = "Draft" if parent and store.effective(parent, "reviewers") else "Approved"
     return EntityRecord(kind, doc, parent)
+
+
+def _defaults(kind: EntityType) -> Json:
+    members = shapes.members(kind.model)
+    return {name: value for name, value in sdk.defaults(kind.model).items() if members.get(name, True)}
 
 
 def _parent(store: EntityStore, kind: EntityType, request: Json) -> EntityRecord | None:
@@ -117,7 +124,7 @@ def patch(
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
         raise HttpError(412, "The entity has been modified by another user. Please refresh and retry.")
 
-    doc = sdk.defaults(kind.model) | patched()
+    doc = _defaults(kind) | patched()
     if doc.get("deleted"):
         raise BadRequest(f"{kind.name} attribute deleted can't be modified")
     is_movable = kind.name == "glossaryTerm" and not write.is_shallow

@@ -31,6 +31,7 @@ class Behaviour:
 # Added
 TYPED_RELATED_TERMS = Behaviour(since="1.13")
 NESTED_SAMPLE_SETTINGS = Behaviour(since="1.13")
+TOP_DIMENSIONS = Behaviour(since="1.13")  # a test's `topDimensions`
 LIST_REGEXES = Behaviour(since="1.13")
 STRICT_NAMES = Behaviour(since="2.0")  # `>` and control characters are refused
 SANITIZED_DESCRIPTIONS = Behaviour(since="2.0")

@@ -8,6 +8,7 @@ from airflow_provider_omgov.sandbox.errors import Unreadable
 SPARQL = "ExecuteSparqlQuery"
 _SERVICE_TYPES = {"Iceberg": releases.ICEBERG_SERVICES, "DeltaLake": releases.DELTA_LAKE_SERVICES}
 _MEMBERS = {
+    **{model: {"topDimensions": releases.TOP_DIMENSIONS} for model in ("CreateTestCaseRequest", "TestCase")},
     "TableProfilerConfig": {
         "profileSampleConfig": releases.NESTED_SAMPLE_SETTINGS,
         **dict.fromkeys(("profileSample", "profileSampleType", "samplingMethodType"), releases.FLAT_SAMPLE_SETTINGS),
@@ -32,6 +33,11 @@ def for_installed_sdk(model: str, body: Any) -> Any:
     if model in ("CreatePolicyRequest", "Policy") and isinstance(body.get("rules"), list):
         body["rules"] = [_rule(it) for it in body["rules"]]
     return body
+
+
+def members(model: str) -> dict[str, bool]:
+    """Return the model's members that only some releases have, and whether the posed one does."""
+    return {name: it.applies() for name, it in _MEMBERS.get(model.rpartition(".")[2], {}).items()}
 
 
 def _rule(sent: Any) -> Any:

@@ -1,4 +1,5 @@
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 
@@ -108,3 +109,26 @@ def test_only_a_logical_suite_takes_more_tests_and_each_once(case, bot, unique):
     shown = bot.ok("GET", f"{CASES}/{case['id']}?fields=testSuites")["testSuites"]
     assert {it["id"]: it["basic"] for it in shown} == {basic["id"]: True, suite["id"]: False}
     assert [it["id"] for it in bot.ok("GET", f"{CASES}?testSuiteId={suite['id']}")["data"]] == [case["id"]]
+
+
+@pytest.mark.needs("a test's dimensions")
+def test_results_by_dimension_are_kept_apart_and_go_with_their_result(bot, case):
+    fqn, at = case["fullyQualifiedName"], now()
+
+    def post(at, *values):
+        common = {"timestamp": at, "testCaseStatus": "Success"}
+        groups = [
+            {"id": str(uuid4()), "testCaseResultId": str(uuid4()), "dimensionKey": f"id={it}"}
+            | {"dimensionValues": [{"name": "id", "value": it}], **common}
+            for it in values
+        ]
+        return bot("POST", f"{CASES}/testCaseResults/{fqn}", common | {"dimensionResults": groups})
+
+    assert "dimensionResults" not in post(at - 9, "a", "b").json()
+    assert post(at - 8, "c").ok
+    assert not post(at - 7, "x" * 510).ok
+    assert not post(at - 6, "d", "d").ok
+    assert len(bot.ok("GET", f"{CASES}/dimensionResults/{fqn}?dimensionalityKey=id=a")["data"]) == 1
+    bot.ok("DELETE", f"{CASES}/testCaseResults/{fqn}/{at - 9}")
+    assert bot.ok("GET", f"{CASES}/dimensionResults/{fqn}/dimensions") == {"id": ["c", "d"]}
+    assert bot("PATCH", f"{CASES}/{case['id']}", [add("/dimensionColumns", ["nope"])]).status_code == 400

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 import uuid
 
 from airflow_provider_omgov.sandbox import checks, labels, lifecycle, names, releases, sdk, views
@@ -59,9 +60,8 @@ def write_case(call: Call) -> Reply:
     request = call.body(_CASE.request)
     fqn, column = _parse_link(request["entityLink"])
     table = call.permitted("EditTests", call.store.get_by_name("table", fqn))
-    for name in filter(None, (column, *request.get("dimensionColumns", ()))):
-        if name.lower() not in (it["name"].lower() for it in table.doc["columns"]):
-            raise BadRequest(f"Invalid column name {name}")
+    if column and column.lower() not in (it["name"].lower() for it in table.doc["columns"]):
+        raise BadRequest(f"Invalid column name {column}")
     if column and "" in column.split("."):  # the name goes into the test's FQN unquoted, and that no longer parses
         raise ApiError("An exception with message [null] was thrown while processing request.")
     target = f"{table.fqn}.{column}" if column else table.fqn
@@ -135,10 +135,13 @@ def add_result(call: Call, case: EntityRecord) -> Reply:
     checks.check_milliseconds(result["timestamp"])
     sdk.check_storable(result)
     results = case.attached.setdefault("results", [])
-    if any(other["timestamp"] == result["timestamp"] for other in results):
-        raise Conflict("Entity already exists")
     result.pop("fqn", None)
     result |= {"id": str(uuid.uuid4()), "testCaseFQN": case.fqn}
+    for group in result.pop("dimensionResults", ()):  # one by one, so those before a failure stay
+        parent = {"testCaseResultId": result["id"], "timestamp": result["timestamp"]}
+        _store_group(case, group | parent | {"testCase": call.store.reference(case)})
+    if any(other["timestamp"] == result["timestamp"] for other in results):
+        raise Conflict("Entity already exists")
     if result["testCaseStatus"] == "Failed":
         result["incidentId"] = _record_incident(case, {"testCaseResolutionStatusType": "New"})["stateId"]
     elif result["testCaseStatus"] == "Success":
@@ -146,6 +149,43 @@ def add_result(call: Call, case: EntityRecord) -> Reply:
     results.append(result)
     case.doc = case.doc | {"testCaseStatus": _status(case)}
     return Reply(201, result)
+
+
+def _store_group(case: EntityRecord, group: Json) -> None:
+    """Store a result by dimension as MySQL does, whose unique keys ignore case and accents."""
+
+    def key(it: Json) -> tuple[int, str]:
+        letters = unicodedata.normalize("NFKD", it["dimensionKey"])
+        return it["timestamp"], "".join(each for each in letters if not unicodedata.combining(each)).casefold()
+
+    if len(group["dimensionKey"]) > 512:
+        raise ApiError("Data too long for column 'dimensionKey'")
+    groups = case.attached.setdefault("groups", [])
+    if key(group) in map(key, groups):
+        raise Conflict("Entity already exists")
+    groups.append(group)
+
+
+@route("GET", f"{_CASE.path}/dimensionResults/{{fqn}}")
+def list_groups(call: Call, fqn: str) -> Json:
+    """List a test's results by dimension: unmasked, and those of a deleted test too."""
+    case = call.store.get_by_name("testCase", fqn, "all")
+    call.subject.require("ViewTests", _table_of(case))
+    groups = case.attached.get("groups", [])
+    if key := call.query.get("dimensionalityKey"):
+        groups = [it for it in groups if it["dimensionKey"] == key]
+    elif name := call.query.get("dimensionName"):
+        groups = [it for it in groups if it["dimensionKey"].partition("=")[0] == name]
+    return call.between(groups)
+
+
+@route("GET", f"{_CASE.path}/dimensionResults/{{fqn}}/dimensions")
+def list_dimensions(call: Call, fqn: str) -> Json:
+    found: Json = {}
+    for key in sorted({it["dimensionKey"] for it in list_groups(call, fqn)["data"]}):
+        name, _, value = key.partition("=")
+        found.setdefault(name, []).append(value)
+    return found
 
 
 @route("GET", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
@@ -161,6 +201,7 @@ def delete_result(call: Call, case: EntityRecord, timestamp: str) -> Json:
     if not (found := next((it for it in results if str(it["timestamp"]) == timestamp), None)):
         raise NotFound(f"Failed to find testCase result for {case.doc['name']} at {timestamp}")
     results.remove(found)
+    case.attached["groups"] = [it for it in case.attached.get("groups", ()) if it["timestamp"] != found["timestamp"]]
     if not results:  # the server then looks for the latest one, and stumbles
         raise ApiError("the test has no result")
     return found

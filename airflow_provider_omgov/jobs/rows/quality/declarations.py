@@ -16,7 +16,8 @@ from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Param
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.documents import read_document
 from airflow_provider_omgov.sources.yaml_nodes import YamlNode
-from airflow_provider_omgov.spec.quality import QualityTest
+from airflow_provider_omgov.spec.arguments import BLANK, ArgumentError, texts, whole_number
+from airflow_provider_omgov.spec.quality import MOST_TOP_DIMENSIONS, QualityTest
 
 _MINUTES = {"m|mins?|minutes?": 1, "h|hrs?|hours?": 60, "d|days?": 1440, "w|weeks?": 10_080}
 _LISTS = ("allowedValues", "forbiddenValues", "missingValueMatch", "columnNames")
@@ -55,6 +56,8 @@ class _Test(Document):
     warn: bool = False
     where: str | None = None
     incremental: bool = False
+    dimensions: list[str] | str = []
+    top_dimensions: str | int | None = None
 
 
 class _TestOfTables(_Test):
@@ -181,16 +184,32 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
         raise refuse(f"needs {' and '.join(missing)}")
     if test.test.endswith("Between") and not given.keys() & definition.parameters[:2]:
         raise refuse(f"could never fail; give it {' or '.join(definition.parameters[:2])}")
-    if definition.threshold != "bound":
-        try:
-            Parameters(given).threshold(of_rows=definition.threshold == "rows")
-        except CannotRun as error:
-            raise refuse(f"cannot run: {error}") from None
     if test.test == "columnValuesToBeInSet":  # otherwise one allowed value would be enough to pass
         given.setdefault("matchEnum", "true")
+    if definition.threshold != "bound":
+        try:
+            threshold = Parameters(given).threshold(of_rows=definition.threshold == "rows")
+            if threshold.amount and "matchEnum" in given and not Parameters(given).flag("matchEnum"):
+                raise CannotRun("without matchEnum no row fails, so a threshold has no meaning")
+        except CannotRun as error:
+            raise refuse(f"cannot run: {error}") from None
     name = names.entity_name(test.name or "_".join(filter(None, (test.column, test.test))).replace(".", "_"))
     warn, incremental = (flag == "true" for flag in flags.values())
-    return replace(test, name=name, parameters=given, warn=warn, incremental=incremental)
+    try:
+        return _with_dimensions(replace(test, name=name, parameters=given, warn=warn, incremental=incremental))
+    except ArgumentError as error:
+        raise refuse(f"cannot run: {error.argument} {error.problem}") from None
+
+
+def _with_dimensions(test: QualityTest) -> QualityTest:
+    columns, top = tuple(dict.fromkeys(texts("dimensions", test.dimensions))), test.top_dimensions
+    if columns and not test.column:
+        raise ArgumentError("dimensions", "are for tests of a column")
+    if top in BLANK:
+        return replace(test, dimensions=columns, top_dimensions=None)
+    if not columns:
+        raise ArgumentError("top_dimensions", "needs dimensions")
+    return replace(test, dimensions=columns, top_dimensions=whole_number("top_dimensions", top, 1, MOST_TOP_DIMENSIONS))
 
 
 def _as_text(name: str, value: Any) -> str:

@@ -15,7 +15,7 @@ from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
-from airflow_provider_omgov.jobs.rows.quality.suite import Ledger
+from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.quality import Case

@@ -16,7 +16,8 @@ from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
-from airflow_provider_omgov.jobs.rows.quality.suite import Ledger, TableSuite
+from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server

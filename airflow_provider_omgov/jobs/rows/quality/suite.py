@@ -29,9 +29,7 @@ _EDITED = (
     "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
     "make the declaration match them, or undo that change"
 )
-_OVERRULED = (
-    "the task {} has since declared another threshold for it; make the two agree, or release that task's claims"
-)
+_OVERRULED = "the task {} has since declared another threshold for it; make the two agree"
 _DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
 
 
@@ -209,7 +207,8 @@ class TableSuite:
             return _without_description(check)
         elif not self.ledger.may_set(key, case.parameters, check.stored.parameters):
             check = replace(check, obstacle=_EDITED)
-        if task := self.ledger.declare(threshold_key(key), check.unstored, is_new=key not in self.ledger.tests):
+        is_new, can_be_stored = key not in self.ledger.tests, check.path in self._table.parts()
+        if task := can_be_stored and self.ledger.declare(threshold_key(key), check.unstored, is_new=is_new):
             check = replace(check, obstacle=check.obstacle or _OVERRULED.format(task))
         stored, field = case or check.deleted, description_key(key)
         if stored and (stored.description or self.ledger.knows(field)):
