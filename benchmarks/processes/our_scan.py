@@ -7,7 +7,7 @@ import pandas  # noqa: F401 (PyArrow imports it at its first array, and imports 
 
 from airflow_provider_omgov import CsvSource
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
-from airflow_provider_omgov.jobs.rows.profile import measure
+from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.runtime.sources import open_reader
 
 reader = open_reader(CsvSource(service="files", uri=sys.argv[1].rpartition("/")[0] + "/", conn_id="minio"))
@@ -15,5 +15,5 @@ reader = open_reader(CsvSource(service="files", uri=sys.argv[1].rpartition("/")[
 
 started = time.monotonic()
 with local_copy(reader.snapshot(ref)) as copy:
-    metrics = [measure(copy, field) for field in copy.fields.values()]
+    metrics = profile_columns(copy).values()
 print(copy.rows, *(it["distinctCount"] for it in metrics), time.monotonic() - started)

@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
@@ -21,10 +22,13 @@ from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_a
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.sources.tables import Listing, Reader
+from airflow_provider_omgov.sources.tables import Listing, Reader, Snapshot
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs.tables import RowsSpec
 from airflow_provider_omgov.spec.scope import Scope
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
 
 _Spec = TypeVar("_Spec", bound=RowsSpec)
 _Values = TypeVar("_Values", bound=StoredValues)
@@ -145,6 +149,12 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
     def why_empty(self, plan: Plan) -> str | None:
         """The reason that the plan has none of the work that was asked for, or None."""
         return self.tables.nothing_matched
+
+    def open_table(self, snapshot: Snapshot, wants: Callable[[str], bool]) -> AbstractContextManager["MeasuredTable"]:
+        """The rows to measure. `wants` chooses among the paths of the top-level columns."""
+        from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy  # samples need no DuckDB
+
+        return local_copy(snapshot, wants)
 
     def read(self, located: Located) -> _Values:
         """The table as it is at this moment. Call it after the slow part, so that a tag added meanwhile counts."""

@@ -1,10 +1,9 @@
 """Profiles each table that has changed, and adds a point to every table's trend."""
 
-import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
 
 from airflow_provider_omgov.common.change import Action, Change
 from airflow_provider_omgov.common.clock import now
@@ -15,9 +14,13 @@ from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import NUMBERS, RULES, Sensitivity
-from airflow_provider_omgov.jobs.rows.measuring.fields import Field
-from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy, local_copy
-from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics
+from airflow_provider_omgov.jobs.rows.measuring.metrics import (
+    Metrics,
+    describe_estimates,
+    null_metrics,
+    profile_columns,
+)
+from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -28,9 +31,6 @@ from airflow_provider_omgov.spec.jobs import ProfileSpec
 
 _VALUES = ("min", "max", "firstQuartile", "median", "thirdQuartile")
 """The metrics that can be the value of a cell."""
-Metrics = dict[str, Any]
-
-_MOST_BINS = 100
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,6 @@ class _Measured:
 
     rows: int
     columns: dict[str, Metrics]
-    seen: dict[str, list]
-    """Some values of each top-level column, to tell whether it is personal."""
     sample: SampleSize | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -108,12 +106,13 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         check_lined_up(self.tables.stored[located.fqn].load(), snapshot.table)
         facts = snapshot.facts()
         is_quick = facts.rows is not None and (self.spec.quick or not settings.has_columns)
-        measured = _from_metadata(snapshot, facts, settings) if is_quick else _from_rows(snapshot, settings)
-
-        values = self.read(located)
+        with nullcontext() if is_quick else self.open_table(snapshot, settings.wants) as rows:
+            measured = _from_rows(rows, settings) if rows else _from_metadata(snapshot, facts, settings)
+            values = self.read(located)
+            seen = rows.first_values(values.sensitivity) if rows else {}
         table = values.table
         check_lined_up(table, snapshot.table)
-        detected = mask_columns(snapshot.table.columns, measured.seen, values.sensitivity).detected
+        detected = mask_columns(snapshot.table.columns, seen, values.sensitivity).detected
         sensitivity = values.sensitivity.also_masking(detected)
         specs = dict(walk(snapshot.table.columns))
         columns = {}
@@ -148,103 +147,22 @@ def _from_metadata(snapshot: Snapshot, facts: Facts, settings: ProfilerSettings)
     rows, columns = facts.rows or 0, {}
     for path, column in paths_of(snapshot.table.columns):
         if (known := facts.columns.get(column.name)) and settings.wants(path):
-            columns[path] = _nulls(rows, known.nulls) | dict(zip(("min", "max"), known.bounds or (), strict=False))
-    return _Measured(rows, columns, {}, notes=["from metadata"])
+            columns[path] = null_metrics(rows, known.nulls) | dict(
+                zip(("min", "max"), known.bounds or (), strict=False)
+            )
+    return _Measured(rows, columns, notes=["from metadata"])
 
 
-def _from_rows(snapshot: Snapshot, settings: ProfilerSettings) -> _Measured:
-    with local_copy(snapshot, settings.wants) as copy:
-        if sample := settings.sample_of(copy.rows):
-            copy.keep_sample(sample.rows_of(copy.rows))
-        columns = {path: measure(copy, it) for path, it in copy.fields.items()}
-        notes = [f"sample of {sample.amount:g}{'%' if sample.is_percent else ' rows'}"] if sample else []
-        return _Measured(copy.rows, columns, copy.first_values, sample, notes + copy.describe_notes())
+def _from_rows(table: MeasuredTable, settings: ProfilerSettings) -> _Measured:
+    sample, notes = settings.sample_of(table.rows), []
+    sampled = table.sampled(sample.rows_of(table.rows)) if sample else None
+    if sample:
+        size = f"sample of {sample.amount:g}{'%' if sample.is_percent else ' rows'}"
+        notes.append(size if sampled else f"its {size} is not applied, as an engine measures every row")
+    columns = profile_columns(sampled or table)
+    notes += [*describe_estimates(table), *table.describe_notes()]
+    return _Measured(table.rows, columns, sample if sampled else None, notes)
 
 
 def _may_show(sensitivity: Sensitivity, path: str, data_type: str | None, metrics: Metrics) -> bool:
     return sensitivity.allows(path, data_type, map(metrics.get, _VALUES))
-
-
-def measure(copy: LocalCopy, field: Field) -> Metrics:
-    """Every metric that suits the field's kind, by OpenMetadata's names and definitions."""
-    rows, values = copy.one(f"SELECT count(*), count(*) FILTER ({field.present}) FROM {field.view}")
-    statistics = Statistics(copy, field)
-    distinct, unique = statistics.distinct_and_unique()
-    metrics = _nulls(rows, rows - values)
-    metrics |= {"distinctCount": distinct, "uniqueCount": unique, "duplicateCount": values - distinct}
-    if values:
-        metrics |= {"distinctProportion": distinct / values, "uniqueProportion": unique / values}
-        if field.is_numeric:
-            metrics |= _of_numbers(copy, field, statistics)
-        elif field.kind == "text":
-            x = f"length({field.value})"
-            lengths = copy.one(f"SELECT min({x}), max({x}), avg({x}) FROM {field.view}")
-            metrics |= dict(zip(("minLength", "maxLength", "mean"), lengths, strict=True))
-        else:
-            x = field.number or "NULL"
-            found = copy.one(f"SELECT count({field.value}), min({x}), max({x}) FROM {field.view}")
-            metrics |= dict(zip(("validCount", "min", "max"), found, strict=True))
-    # JSON has no infinity, which a sum of finite numbers can still reach.
-    return {name: it for name, it in metrics.items() if it is not None and (name == "histogram" or math.isfinite(it))}
-
-
-def _nulls(rows: int, nulls: int) -> Metrics:
-    return {"valuesCount": rows - nulls, "nullCount": nulls} | ({"nullProportion": nulls / rows} if rows else {})
-
-
-def _of_numbers(copy: LocalCopy, field: Field, statistics: Statistics) -> Metrics:
-    numbers = f"(SELECT {field.finite} AS x FROM {field.view})"
-    count, least, greatest, total, deviation = copy.one(
-        f"SELECT count(x), min(x), max(x), fsum(x::DOUBLE), stddev_pop(x::DOUBLE) FROM {numbers}"
-    )
-    if not count:
-        return {"validCount": 0}
-    least, greatest = (it if isinstance(it, int) else float(it) for it in (least, greatest))
-    first, median, third = statistics.quantiles(field.finite, count, (0.25, 0.5, 0.75))
-    return {
-        **{"validCount": count, "min": least, "max": greatest, "sum": total, "mean": total / count},
-        **{"firstQuartile": first, "median": median, "thirdQuartile": third, "interQuartileRange": third - first},
-        "stddev": deviation,
-        "nonParametricSkew": (total / count - median) / deviation if deviation else None,
-        "histogram": _histogram(copy, numbers, _bin_starts(count, float(least), float(greatest), third - first)),
-    }
-
-
-def _bin_starts(count: int, least: float, greatest: float, iqr: float) -> list[float]:
-    """Where each bin starts, by Freedman and Diaconis's rule, or by Sturges's where that gives too many."""
-    span, width = greatest - least, 2 * iqr * count ** (-1 / 3) or 1
-    if not math.isfinite(span + width):
-        return []
-    if span / width > _MOST_BINS:
-        bins = math.ceil(math.log2(count) + 1)
-        width = span / bins
-    else:
-        bins = math.ceil(span / width)
-    return [index * width + least for index in range(bins)]
-
-
-def _histogram(copy: LocalCopy, numbers: str, starts: list[float]) -> Metrics | None:
-    """How many of the subquery's `x` fall in each bin."""
-    if not starts:
-        return None
-
-    def bin_among(low: int, high: int) -> str:
-        """SQL that finds a value's bin by binary search. Dividing by the width would misplace values on an edge."""
-        if (middle := (low + high) // 2) == low:
-            return str(low)
-        return f"if(x < '{starts[middle]!r}'::DOUBLE, {bin_among(low, middle)}, {bin_among(middle, high)})"
-
-    doubles = f"SELECT x::DOUBLE AS x FROM {numbers}"
-    found = dict(copy.all(f"SELECT {bin_among(0, len(starts))}, count(x) FROM ({doubles}) GROUP BY ALL"))
-    ends = [f"to {_label(start)}" for start in starts[1:]] + ["and up"]
-    return {
-        "boundaries": [f"{_label(start)} {end}" for start, end in zip(starts, ends, strict=True)],
-        "frequencies": [found.get(index, 0) for index in range(len(starts))],
-    }
-
-
-def _label(number: float) -> str:
-    for power, unit in enumerate(("", "K", "M", "B", "T")):
-        if 1 <= abs(number) / 1000**power < 1000:
-            return f"{number / 1000**power:.3f}{unit}"
-    return f"{number:.4g}"

@@ -1,1 +1,4 @@
-"""What profiles and tests share: a table is read once, into a local copy that DuckDB then queries in bounded memory."""
+"""What profiles and tests share. They measure a `MeasuredTable`: a local copy of the rows, or the table in an engine.
+
+All SQL here is DuckDB's, so the local copy runs it as it is. Only an engine has it written again.
+"""

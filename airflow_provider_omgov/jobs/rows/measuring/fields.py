@@ -1,8 +1,10 @@
-"""A column or a nested field of the local copy, as SQL. It goes by position, so no name is ever part of a query."""
+"""A column or a nested field as SQL. It goes by position, so that no query of ours has a name in it."""
 
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
+from airflow_provider_omgov.jobs.rows.measuring.measures import Aggregate, count_of
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
 Kind = Literal["integer", "number", "moment", "time", "text", "other"]
@@ -16,7 +18,7 @@ _KINDS: dict[str, Kind] = {
 }
 # Through text, a 32-bit 0.1 stays 0.1 and does not become 0.10000000149.
 _VALUES = {"FLOAT": "nullif({}::VARCHAR::DOUBLE, 'NaN'::DOUBLE)", "DOUBLE": "nullif({}, 'NaN'::DOUBLE)"}
-_NUMBERS = {"integer": "{}", "number": "{}", "moment": "epoch_ms({}::TIMESTAMP)", "time": "epoch({})"}
+_LARGEST = f"'{sys.float_info.max}'::DOUBLE"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Field:
     note: str | None = None
     """What its cells showed that its type does not say."""
     view: str = ""
-    """What to select it from."""
+    """The view that has it."""
 
     @property
     def is_numeric(self) -> bool:
@@ -40,21 +42,38 @@ class Field:
     @property
     def number(self) -> str | None:
         """For all that has an order. A moment is milliseconds since 1970, and a time is seconds since midnight."""
-        return _NUMBERS[self.kind].format(self.value) if self.kind in _NUMBERS else None
+        if self.kind == "moment":
+            return f"({self.microseconds} / 1000)"
+        return f"epoch({self.value})" if self.kind == "time" else self.value if self.is_numeric else None
+
+    @property
+    def microseconds(self) -> str:
+        """For a moment."""
+        return f"epoch_us({self.value}::TIMESTAMP)"
 
     @property
     def finite(self) -> str:
         """For a numeric field."""
-        return f"(CASE WHEN isfinite({self.value}::DOUBLE) THEN {self.value} END)"
+        is_finite = f"abs({self.value}::DOUBLE) <= {_LARGEST}"
+        return self.value if self.kind == "integer" else f"(CASE WHEN {is_finite} THEN {self.value} END)"
 
     @property
     def present(self) -> str:
-        return f"({self.value} IS NOT NULL OR {self.misfit or 'NULL'} IS NOT NULL)"
+        return f"({self.value} IS NOT NULL{f' OR {self.misfit} IS NOT NULL' if self.misfit else ''})"
 
     @property
     def identity(self) -> str:
-        """What to group by."""
-        return f"{self.value}, {self.misfit}" if self.misfit else self.value
+        """What to group by. It is NULL where the cell is."""
+        if self.misfit:
+            return f"(CASE WHEN {self.present} THEN struct_pack(value := {self.value}, misfit := {self.misfit}) END)"
+        return self.value
+
+    def aggregate(self, sql: str) -> Aggregate:
+        return Aggregate(self.view, sql)
+
+    def count(self, condition: str) -> Aggregate:
+        """How many rows meet a condition on this field."""
+        return count_of(self.view, condition)
 
     @property
     def text(self) -> str:

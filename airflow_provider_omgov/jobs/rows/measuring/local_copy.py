@@ -7,27 +7,31 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, TypeVar
+from uuid import uuid4
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection as Database
+from typing_extensions import Self
 
 from airflow_provider_omgov.common.capacity import capacity
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
+from airflow_provider_omgov.common.errors import OmgovError, SourceError
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
+from airflow_provider_omgov.jobs.rows.measuring import statistics
 from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
 from airflow_provider_omgov.jobs.rows.measuring.empty_structs import writable
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
+from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Distinct, Measure, Quantile, Term
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
-from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
 from airflow_provider_omgov.sources.cells import json_rows
 from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_READ, ColumnSpec, Snapshot
 
-MAX_COLUMNS = 20_000
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
 _ARRAY_BYTES = 512  # what an array takes besides its values, which counts where parts are tiny
@@ -35,6 +39,7 @@ _WIDTH = 32
 _MOST_BUNDLES = 200  # each holds files open
 # A column whose values seldom repeat soon gives up so small a dictionary.
 _WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
+_Term = TypeVar("_Term", bound=Term)
 
 
 @contextmanager
@@ -72,65 +77,110 @@ def _copy(snapshot: Snapshot, wants: Callable[[str], bool]) -> Iterator["LocalCo
         ) from None
 
 
-class LocalCopy:
+class LocalCopy(MeasuredTable):
     """A table's rows as DuckDB views. Each of `fields` names its view, and every view has the row's number, `n`."""
 
     def __init__(self, snapshot: Snapshot, wants: Callable[[str], bool], database: Database, files: ExitStack) -> None:
-        self.spec, self._database = snapshot.table, database
-        self._top_level = {path: column for path, column in paths_of(self.spec.columns) if wants(path)}
-        self.columns = {path: column for path, column in walk(self.spec.columns) if top_of(path) in self._top_level}
-        if len(self.columns) > MAX_COLUMNS:
-            raise ConfigurationError(f"it is too wide: at most {MAX_COLUMNS:,} columns and fields can be measured")
-        self.bundles = [Bundle(f"t{at}", share, database, files) for at, share in enumerate(_divide(self.columns))]
-        self.rows = 0
-        self.first_values: dict[str, list[Any]] = {path: [] for path in self._top_level}
+        super().__init__(snapshot.table, wants)
+        self._database, self._copied = database, 0
+        numbers = count()
+        self.bundles = [
+            Bundle(f"t{at}", share, numbers, database, files) for at, share in enumerate(_divide(self.columns))
+        ]
+        self._first_values: dict[str, list[Any]] = {path: [] for path in self.top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
+        self._known[ROWS] = self._copied
 
         self.unread = {
-            path: snapshot.unreadable[it.name] for path, it in self._top_level.items() if it.name in snapshot.unreadable
+            path: snapshot.unreadable[it.name] for path, it in self.top_level.items() if it.name in snapshot.unreadable
         }
-        """By path, why a top-level column could not be read. It has no field."""
         found = {path: field for bundle in self.bundles for path, field in bundle.fields().items()}
         self.fields = {path: field for path, field in found.items() if top_of(path) not in self.unread}
         self.notes = {path: field.note for path, field in found.items() if field.note}
-        """By path, what a column's cells showed that its type does not say."""
         self.notes |= {path: f"was not read: {reason}" for path, reason in self.unread.items()}
         self.unlisted = {it: snapshot.unreadable[it] for it in (NEW_COLUMN, NEW_FIELD) if it in snapshot.unreadable}
-        """Where the rows first have a column, and a nested field, that `spec` lacks."""
+        ordered = [it for it in self.fields.values() if it.number]
+        self._sortable = {sql: it for it in ordered for sql in (it.value, it.finite)}
 
-    def one(self, query: str, **values: Any) -> tuple[Any, ...]:
-        return self.all(query, **values)[0]
+    def all(self, query: str) -> list[tuple[Any, ...]]:
+        return self._database.execute(query).fetchall()
 
-    def all(self, query: str, **values: Any) -> list[tuple[Any, ...]]:
-        """The rows of a query. Values are bound to their `$name`, and never become SQL."""
-        used = {name: value for name, value in values.items() if f"${name}" in query}
-        return self._database.execute(query, used or None).fetchall()
+    def sql_type(self, path: str) -> str:
+        field = self.fields[path]
+        return self.one(f"DESCRIBE SELECT {field.value} FROM {field.view}")[1]
 
-    def stream(self, query: str) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_stream(self._database.sql(query))
+    def first_values(self, sensitivity: Sensitivity) -> Mapping[str, list[Any]]:
+        return self._first_values
 
-    def keep_sample(self, size: int) -> None:
-        """Keep in the views exactly so many rows, spread over all of the table, and the same ones each time."""
+    def rows_where(self, condition: Term, sensitivity: Sensitivity) -> list[list[Any]]:
+        return self._first(f"SELECT n FROM {self.source(condition)} WHERE {condition.sql}")
+
+    def rows_sharing(self, field: Field, sensitivity: Sensitivity) -> list[list[Any]]:
+        groups = f"{self.source(field)} WHERE {field.present} GROUP BY {field.identity} HAVING count(*) > 1"
+        pairs = f"SELECT [min(n), max(n)] AS pair FROM {groups} ORDER BY min(n) LIMIT {SAMPLE_ROWS}"
+        return self._first(f"SELECT unnest(pair) AS n FROM ({pairs})")
+
+    def _first(self, numbers: str) -> list[list[Any]]:
+        return self.cells([n for (n,) in self.all(f"{numbers} ORDER BY n LIMIT {SAMPLE_ROWS}")])
+
+    def sampled(self, size: int) -> Self:
         # The rows 0, stride, 2 * stride and so on, wrapping around. The golden ratio spreads them best.
-        stride = next(it for it in count(int(self.rows * 0.618)) if math.gcd(it, self.rows) == 1)
-        for bundle in self.bundles:
-            bundle.show(f"n::HUGEINT * {pow(stride, -1, self.rows)} % {self.rows} < {size}")
+        rows = self.rows
+        stride = next(it for it in count(int(rows * 0.618)) if math.gcd(it, rows) == 1)
+        is_chosen = f"::HUGEINT * {pow(stride, -1, rows)} % {rows} < {size}"
+        if not self.conditions:
+            return self._narrowed(f"n{is_chosen}")
+        name = f"sample_{uuid4().hex}"
+        ranked = f"SELECT n, row_number() OVER (ORDER BY n) - 1 AS rank FROM {self.source()}"
+        self._database.execute(f"CREATE TEMP TABLE {name} AS FROM ({ranked}) WHERE rank{is_chosen}")
+        return self._narrowed(f"n IN (SELECT n FROM {name})")
+
+    def _joined(self, views: Sequence[str]) -> str:
+        first, *others = views or ["t0"]
+        return " ".join([first, *(f"JOIN {view} USING (n)" for view in others)])
+
+    def _batches(self, terms: Sequence[_Term]) -> Iterable[Sequence[_Term]]:
+        """Aggregates share a query for each view. Hash tables and sorts take turns, to stay within memory."""
+        batches: dict[str, list[_Term]] = {}
+        for it in terms:
+            batches.setdefault(it.view if isinstance(it, Aggregate) else it.sql, []).append(it)
+        return batches.values()
+
+    def _compute(self, measures: Sequence[Measure]) -> None:
+        by_field: dict[Field, list[Distinct | Quantile]] = {}
+        for it in measures:
+            if not isinstance(it, Aggregate) and it.sql in self._sortable and statistics.fits_in_memory(self._copied):
+                by_field.setdefault(self._sortable[it.sql], []).append(it)
+        for field, wanted in by_field.items():
+            self._sort_for(field, wanted)
+        super()._compute([it for it in measures if it not in self._known])
+
+    def _sort_for(self, field: Field, measures: Sequence[Distinct | Quantile]) -> None:
+        """Take what one sort of a field's values can give. As doubles, two decimals could be the same."""
+        relation = self._database.sql(f"SELECT {field.value} AS x FROM {self.source(field)}")
+        if str(relation.types[0]).startswith("DECIMAL"):
+            relation, measures = relation.project("x::DOUBLE"), [it for it in measures if isinstance(it, Quantile)]
+        if not measures:
+            return
+        with pa.RecordBatchReader.from_stream(relation) as batches:
+            values = statistics.in_order(batches, self._copied)
+        for it in measures:
+            among = values if it.sql == field.value else statistics.finite(values)
+            self._known[it] = (
+                statistics.distinct(among, it) if isinstance(it, Distinct) else statistics.quantile(among, it)
+            )
 
     def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
         """These rows as a sample shows them, unmasked."""
-        paths = list(self._top_level)
+        paths = list(self.top_level)
         taken = {path: cells for bundle in self.bundles for path, cells in bundle.take(numbers, paths).items()}
         taken |= {path: pa.repeat(NOT_READ, len(numbers)) for path in self.unread}
         return [row for batch in pa.table(taken).to_batches() for row in json_rows(batch, len(batch))]
 
-    def describe_notes(self) -> list[str]:
-        notes = [f"{names.dotted(path)} {note}" for path, note in self.notes.items()]
-        return [*notes, *(f"{what} was not read: {reason}" for what, reason in self.unlisted.items())]
-
     def _store(self, groups: Iterator[pa.Table]) -> None:
         """Write the groups. A second thread converts and writes each while this one reads the next."""
         first = next(groups)
-        marks = {path: field.metadata or {} for path, field in zip(self._top_level, first.schema, strict=True)}
+        marks = {path: field.metadata or {} for path, field in zip(self.top_level, first.schema, strict=True)}
         if any(b"type" in it for it in marks.values()):
             decimals = {path: "," if it.get(b"decimal") == b"," else "." for path, it in marks.items()}
             for bundle in self.bundles:
@@ -143,19 +193,19 @@ class LocalCopy:
                 writing = thread.submit(self._write, group)
             writing.result()
         for bundle in self.bundles:
-            bundle.show("true")
+            bundle.finish()
         pa.default_memory_pool().release_unused()
 
     def _write(self, group: pa.Table) -> None:
-        numbers = pa.array(np.arange(self.rows, self.rows + len(group)))
-        cells = dict(_with_fields(self._top_level.items(), group.columns))
+        numbers = pa.array(np.arange(self._copied, self._copied + len(group)))
+        cells = dict(_with_fields(self.top_level.items(), group.columns))
         for bundle in self.bundles:
             bundle.write(numbers, cells)
-        self.rows += len(group)
+        self._copied += len(group)
 
     def _groups(self, batches: Iterable[pa.RecordBatch], group_bytes: int) -> Iterator[pa.Table]:
         """The wanted columns, in at least one group of rows, each of a size that is cheap to write and read back."""
-        kept = [index for index, (path, _) in enumerate(paths_of(self.spec.columns)) if path in self._top_level]
+        kept = [index for index, (path, _) in enumerate(paths_of(self.spec.columns)) if path in self.top_level]
         waiting: list[pa.RecordBatch] = []
         size = 0
         for batch in batches:
@@ -168,11 +218,11 @@ class LocalCopy:
             self._keep_first_values(batch)
             size += batch.nbytes + 8 * len(batch) + _ARRAY_BYTES * len(self.columns)  # 8 for a row's number
         # An Iceberg table that has no rows gives no batch to take the types from.
-        schema = None if waiting else pa.schema({path: _stand_in(it) for path, it in self._top_level.items()})
+        schema = None if waiting else pa.schema({path: _stand_in(it) for path, it in self.top_level.items()})
         yield pa.Table.from_batches(waiting) if schema is None else schema.empty_table()
 
     def _keep_first_values(self, batch: pa.RecordBatch) -> None:
-        for values, cells in zip(self.first_values.values(), batch.columns, strict=True):
+        for values, cells in zip(self._first_values.values(), batch.columns, strict=True):
             if missing := INSPECTED_VALUES - len(values):
                 values += [cell for (cell,) in json_rows(pa.record_batch({"it": cells.drop_null()}), missing)]
 
@@ -192,16 +242,18 @@ def _divide(columns: Mapping[str, ColumnSpec]) -> list[dict[str, ColumnSpec]]:
 
 
 class Bundle:
-    """One Parquet file and its view, with each row's number as `n`, and the columns as `c0`, `c1` and so on.
+    """One Parquet file and its view, with each row's number as `n`, and the columns under their `numbers`, as in `c7`.
 
     DuckDB plans a query in a time that grows with its file's columns, and a profile has several queries for each
     column. With one file for all, a wide table would take the square of its width.
     """
 
-    def __init__(self, view: str, columns: Mapping[str, ColumnSpec], database: Database, files: ExitStack) -> None:
+    def __init__(
+        self, view: str, columns: Mapping[str, ColumnSpec], numbers: Iterator[int], database: Database, files: ExitStack
+    ) -> None:
         self.view, self._columns, self._database, self._files = view, columns, database, files
         self.file = files.enter_context(TemporaryFile())  # noqa: SIM115
-        self._stored = {path: f"c{index}" for index, path in enumerate(columns)}
+        self._stored = {path: f"c{next(numbers)}" for path in columns}
         self._conversion: Conversion | None = None
         self._writer: pq.ParquetWriter | None = None
 
@@ -218,11 +270,11 @@ class Bundle:
             self._files.enter_context(self._writer)
         self._writer.write_table(group)
 
-    def show(self, condition: str) -> None:
-        """Make the view, of the rows that meet the condition. No more rows can be written."""
+    def finish(self) -> None:
+        """Make the view. No more rows can be written."""
         if self._writer:
             self._writer.close()
-        self._database.read_parquet(descriptor_path(self.file)).filter(condition).create_view(self.view)
+        self._database.read_parquet(descriptor_path(self.file)).create_view(self.view)
 
     def fields(self) -> dict[str, Field]:
         typed = (typed_field(column, self._stored[path]) for path, column in self._columns.items())

@@ -143,7 +143,7 @@ def _staleness(freshness: Freshness, data: CheckInput, snapshot: Snapshot) -> st
         except CannotRun as error:
             return f"its freshness is unknown: {error}"
         # One date far in the future must not keep the table fresh for ever.
-        (newest,) = data.copy.one(f"SELECT max({x}) FROM {timed.field.view} WHERE {x} <= {latest()}")
+        newest = timed.aggregate(f"max(CASE WHEN {x} <= {latest()} THEN {x} END)")
     else:
         newest = snapshot.changed_at()
     if newest is None:

@@ -6,20 +6,23 @@ from functools import partial
 from typing import Literal
 
 from airflow_provider_omgov.jobs.rows.quality import column_tests, table_tests
+from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
 from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
 from airflow_provider_omgov.jobs.rows.quality.sql import custom_sql
-from airflow_provider_omgov.spec.quality import Outcome
 
 
 @dataclass(frozen=True)
 class Definition:
-    run: Callable[..., Outcome]
+    define: Callable[..., Check]
     """Takes the `CheckInput`, and then the name of each parameter."""
     signature: str = ""
     """The parameters. A star marks a required one."""
     reads_rows: bool = True
     threshold: Literal["rows", "distance", "bound", None] = "distance"
     """What its threshold is: the failing rows that it tolerates, a distance from its bounds, or the bound itself."""
+
+    def check(self, data: CheckInput) -> Check:
+        return self.define(data, *self.parameters)
 
     @property
     def parameters(self) -> list[str]:

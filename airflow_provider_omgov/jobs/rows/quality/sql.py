@@ -11,9 +11,10 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.column_paths import top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
-from airflow_provider_omgov.jobs.rows.measuring.local_copy import Bundle
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import Bundle, LocalCopy
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
-from airflow_provider_omgov.jobs.rows.quality.check_input import SAMPLE_ROWS, CheckInput, status
+from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS
+from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput, status
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources import detection
@@ -28,7 +29,11 @@ _INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start
 _UNREAD = "a column that cannot be given as its type"
 
 
-def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Outcome:
+def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Check:
+    return Check({}, lambda: _outcome(it, query, strategy, comparison))
+
+
+def _outcome(it: CheckInput, query: str, strategy: str, comparison: str) -> Outcome:
     given = it.parameters
     sign = given.choice(comparison, _COMPARISONS, "<=")
     threshold = given.threshold(is_signed=True)
@@ -37,7 +42,7 @@ def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Ou
     is_sensitive = bool(it.sensitivity.masked)
     found = _ask(it, given.text(query), is_count, 0 if is_sensitive else SAMPLE_ROWS)
 
-    count, total, expected = found["count"], it.copy.rows, f"expected {sign} {threshold}"
+    count, total, expected = found["count"], it.table.rows, f"expected {sign} {threshold}"
     if threshold.is_percentage and count and not total:
         raise CannotMeasure("the table has no rows, so the query's number is no percentage of them")
     passed, is_of_rows = _COMPARISONS[sign](count, threshold.of(total or 1)), 0 <= count <= total
@@ -59,10 +64,13 @@ def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Ou
 
 def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     """Run the query in a process of its own, which inherits the local copy's files."""
-    bundles = it.copy.bundles
+    assert isinstance(it.table, LocalCopy)
+    bundles = it.table.bundles
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
     request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
-    request["files"] = [(descriptor_path(bundle.file), _selected(it, bundle)) for bundle in bundles]
+    request["files"] = {bundle.view: descriptor_path(bundle.file) for bundle in bundles}
+    request["columns"] = [column for bundle in bundles for column in _selected(it, bundle)]
+    request["condition"] = " AND ".join(it.table.conditions) or "true"
     environment = {name: value for name, value in os.environ.items() if name in _INHERITED}
     try:
         done = subprocess.run(
@@ -88,12 +96,12 @@ def _selected(it: CheckInput, bundle: Bundle) -> list[tuple[str, str]]:
     selected = []
     for path, field in bundle.fields().items():
         # A query would compare dates that could only be read as text letter by letter.
-        has_doubtful_dates = it.copy.columns[path].data_type == "DATETIME" and field.kind == "text"
-        if path in it.copy.unread or has_doubtful_dates:  # raises only if the query needs the column
-            selected.append((path, f"if(n < 0, {field.stored}, error('{_UNREAD}'))"))
+        has_doubtful_dates = it.table.columns[path].data_type == "DATETIME" and field.kind == "text"
+        if path in it.table.unread or has_doubtful_dates:  # raises only if the query needs the column
+            selected.append((path, f"if(t0.n < 0, {field.stored}, error('{_UNREAD}'))"))
         elif path == top_of(path):  # a column with misfits is given as text, so that none turns into NULL unseen
             selected.append((path, field.value if field.is_text_cell and not field.misfit else field.stored))
-    return [(it.copy.columns[path].name, value) for path, value in selected]
+    return [(it.table.columns[path].name, value) for path, value in selected]
 
 
 def _why(found: dict[str, str], it: CheckInput) -> str:
@@ -102,7 +110,7 @@ def _why(found: dict[str, str], it: CheckInput) -> str:
     if found["error"] in ("MemoryError", "OutOfMemoryException"):
         return f"its query was stopped; most likely it needs more than sql_memory, {it.sql_memory} MiB"
     if _UNREAD in found["words"]:
-        return f"its query needs {_UNREAD}: {'; '.join(it.copy.describe_notes())}"
+        return f"its query needs {_UNREAD}: {'; '.join(it.table.describe_notes())}"
     if found["error"] == "PermissionException":
         return "its query may read only its own table"
     if "is_wrong" in found:

@@ -69,12 +69,10 @@ def _locked(request: dict[str, Any], limit: str) -> duckdb.DuckDBPyConnection:
     config |= {"threads": 1, "memory_limit": f"{request['memory'] // 2}MiB"}
     database = duckdb.connect(config=config | {"max_temp_directory_size": f"{request['disk']}B"})
     spill_to_scratch(database)
-    files = {_literal(file): columns for file, columns in request["files"] if columns}
-    parts = (
-        f"(SELECT {', '.join(f'{value} AS {_quoted(name)}' for name, value in columns)} FROM read_parquet({file}))"
-        for file, columns in files.items()
-    )
-    view = f"AS SELECT * FROM {' POSITIONAL JOIN '.join(parts)} {limit}"
+    files = {name: _literal(file) for name, file in request["files"].items()}
+    columns = ", ".join(f"{value} AS {_quoted(name)}" for name, value in request["columns"])
+    parts = " POSITIONAL JOIN ".join(f"read_parquet({file}) AS {name}" for name, file in files.items())
+    view = f"AS SELECT {columns} FROM {parts} WHERE {request['condition']} {limit}"
     catalog, schema, table = map(_quoted, request["place"])
     database.execute(f"CREATE VIEW this {view}")
     for statement in (
@@ -87,7 +85,7 @@ def _locked(request: dict[str, Any], limit: str) -> duckdb.DuckDBPyConnection:
             database.execute(statement)
     database.execute(
         f"SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET python_enable_replacements = false; "
-        f"SET allowed_paths = [{', '.join(files)}]; SET enable_external_access = false; "
+        f"SET allowed_paths = [{', '.join(files.values())}]; SET enable_external_access = false; "
         "SET lock_configuration = true"
     )
     return database

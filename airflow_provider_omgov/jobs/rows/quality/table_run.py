@@ -13,9 +13,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
+from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
@@ -81,7 +80,7 @@ class TableRun:
         try:
             snapshot = self.job.reader.snapshot(self.located.ref)
             with self._input(snapshot) as (data, values):
-                outcomes = {check.key: _outcome(check, data) for check in checks}
+                outcomes = _outcomes(checks, data)
                 verdict = contract and contract.judge(data, snapshot, self._binding(contract, outcomes))
         except Exception as error:  # an old Success must not stay on show
             reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
@@ -109,7 +108,8 @@ class TableRun:
         with self._input(start) as (data, _):
             for check in self.checks:
                 try:
-                    outcome = _run(check, data)
+                    subject, defined = _define(check, data)
+                    outcome = subject.outcome(defined)
                 except CannotMeasure:
                     continue
                 except Exception as error:
@@ -127,14 +127,14 @@ class TableRun:
         reads_rows = reads_rows or snapshot.table.may_have_more_columns
         reads_rows = reads_rows or bool(self.contract and self.contract.needs_rows(snapshot.table))
         needed = snapshot if reads_rows else replace(snapshot, batches=lambda: iter(()))
-        with local_copy(needed, wants=lambda _: reads_rows) as copy:
+        with self.job.open_table(needed, lambda _: reads_rows) as table:
             values, spec = self.job.read(self.located), snapshot.table
-            for note in copy.describe_notes():
+            for note in table.describe_notes():
                 log.warning("%s: %s", self.table.fqn, note)
             sensitivity = _masking(values, spec)
-            detected = mask_columns(spec.columns, copy.first_values, sensitivity).detected
+            detected = mask_columns(spec.columns, table.first_values(sensitivity), sensitivity).detected
             data = CheckInput(
-                copy=copy,
+                table=table,
                 place=self.table.place,
                 sensitivity=sensitivity.also_masking(detected),
                 sql_timeout=self.job.spec.sql_timeout,
@@ -197,17 +197,36 @@ def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:
     return matches(check.test.name or "", globs) or matches(check.fqn, globs)
 
 
-def _run(check: QualityCheck, data: CheckInput) -> Outcome:
+def _define(check: QualityCheck, data: CheckInput) -> tuple[CheckInput, Check]:
+    """What a test runs on, and what it measures there."""
     if not (definition := DEFINITIONS.get(check.test.test)):
         raise CannotRun(f"{check.test.test} is not a kind of test that this provider runs; list it in skip")
     if check.obstacle:
         raise CannotRun(check.obstacle)
     data = replace(data, path=check.path, parameters=Parameters(check.test.parameters))
-    return definition.run(data, *definition.parameters)
+    return data, definition.check(data)
 
 
-def _outcome(check: QualityCheck, data: CheckInput) -> Outcome:
-    try:
-        return _run(check, data)
-    except Exception as error:  # one test's trouble costs only that test
-        return Outcome("Aborted", explain(error))
+def _outcomes(checks: Sequence[QualityCheck], data: CheckInput) -> dict[str, Outcome]:
+    """Each test's outcome, by its key. Tests of the same rows share their queries."""
+    defined: dict[str, tuple[CheckInput, Check]] = {}
+    outcomes: dict[str, Outcome] = {}
+
+    @contextmanager
+    def aborting(key: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # one test's trouble costs only that test
+            outcomes[key] = Outcome("Aborted", explain(error))
+
+    for check in checks:
+        with aborting(check.key):
+            defined[check.key] = _define(check, data)
+    for table, subject in {it.table: it for it, _ in defined.values()}.items():
+        subject.prepare(measured for it, measured in defined.values() if it.table is table)
+    for key, (subject, measured) in defined.items():
+        with aborting(key):
+            outcomes[key] = outcome = subject.outcome(measured)
+            if outcome.status == "Failed" and measured.failed_rows:
+                outcomes[key] = replace(outcome, sample=subject.sample(measured))
+    return outcomes

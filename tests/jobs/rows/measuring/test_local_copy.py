@@ -8,8 +8,8 @@ import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
+from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers, read_plain
-from airflow_provider_omgov.jobs.rows.profile import measure
 from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 NUMBERS = [
@@ -54,7 +54,7 @@ def test_the_whole_column_decides_wherever_its_odd_cells_are(monkeypatch, rows_i
         "either": ("DATETIME", ["1970-01-02", "1970-01-03", None, None, "2/1/1970", None]),
     }
     with copying.local_copy(snapshot_of(columns, rows_in_a_batch)) as copy:
-        metrics = [measure(copy, field) for field in copy.fields.values()]
+        metrics = profile_columns(copy).values()
         assert copy.cells([0, 5]) == [[cells[row] for _, cells in columns.values()] for row in (0, 5)]
     names = ("valuesCount", "validCount", "distinctCount", "uniqueCount", "max", "maxLength")
     assert [tuple(map(it.get, names)) for it in metrics] == [
@@ -74,7 +74,7 @@ def test_the_whole_column_decides_wherever_its_odd_cells_are(monkeypatch, rows_i
 def test_a_wide_table_is_measured_from_narrow_files():
     columns = {f"c{n}": ("INT", [str(n), None, "x" if n % 2 else str(n + 2)]) for n in range(100)}
     with copying.local_copy(snapshot_of(columns, 2)) as copy:
-        assert [measure(copy, it)["max"] for it in copy.fields.values()] == [n if n % 2 else n + 2 for n in range(100)]
+        assert [it["max"] for it in profile_columns(copy).values()] == [n if n % 2 else n + 2 for n in range(100)]
         assert copy.cells([2]) == [[cells[2] for _, cells in columns.values()]]
         assert max(Counter(it.view for it in copy.fields.values()).values()) == 32
 
@@ -84,7 +84,7 @@ def test_the_fields_of_a_wide_struct_are_spread_too():
     spec = TableSpec(columns=(ColumnSpec(name="s", data_type="STRUCT", type_text="", children=children),), version="")
     row = {child.name: n for n, child in enumerate(children)}
     with copying.local_copy(Snapshot(spec, None, lambda: iter(pa.table({"s": [None, row]}).to_batches()))) as copy:
-        metrics = [measure(copy, it) for it in copy.fields.values()]
+        metrics = profile_columns(copy).values()
         assert [(it["nullCount"], it.get("max")) for it in metrics] == [(1, None), *((1, n) for n in range(70))]
         assert (copy.cells([0, 1]), len(copy.bundles)) == ([[None], [row]], 4)
 

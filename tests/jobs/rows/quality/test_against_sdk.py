@@ -80,14 +80,14 @@ def ours(data, kind, column, parameters):
     with local_copy(Snapshot(spec, None, lambda: iter(data.to_batches()))) as copy:
         subject = CheckInput(
             place=("s", "d", "c", "t"),
-            copy=copy,
+            table=copy,
             sensitivity=Sensitivity(frozenset(), frozenset()),
             sql_timeout=60,
             sql_memory=512,
             path=column,
             parameters=Parameters({name: str(value) for name, value in parameters.items()}),
         )
-        return DEFINITIONS[kind].run(subject, *DEFINITIONS[kind].parameters)
+        return subject.outcome(DEFINITIONS[kind].check(subject))
 
 
 def theirs(data, kind, column, parameters):

@@ -32,9 +32,9 @@ def passes(copy, kind, **parameters):
     given = Parameters({name: str(value) for name, value in parameters.items()})
     plain = Sensitivity(frozenset(), frozenset())
     subject = CheckInput(
-        copy=copy, place=(), sensitivity=plain, sql_timeout=0, sql_memory=0, path="x", parameters=given
+        table=copy, place=(), sensitivity=plain, sql_timeout=0, sql_memory=0, path="x", parameters=given
     )
-    return DEFINITIONS[kind].run(subject, *DEFINITIONS[kind].parameters).status == "Success"
+    return subject.outcome(DEFINITIONS[kind].check(subject)).status == "Success"
 
 
 @pytest.mark.parametrize(("data_type", "scale"), [("LONG", 0), ("DECIMAL", 0), ("DECIMAL", 2), ("DECIMAL", 9)])

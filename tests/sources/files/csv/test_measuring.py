@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
-from airflow_provider_omgov.jobs.rows.measuring.statistics import Statistics
+from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.sources.files.csv import grid
 from tests.sources.files.csv.support import FakeBucket
 
@@ -52,7 +52,7 @@ def test_dates_that_are_read_as_text_still_show_their_misfits(date):
 def test_numbers_that_one_double_would_hold_stay_apart(monkeypatch, cells, head):
     monkeypatch.setattr(grid, "HEAD_ROWS", head)
     with measured(cells) as (copy, field):
-        assert Statistics(copy, field).distinct_and_unique() == (3, 3)
+        assert [profile_columns(copy)["it"][it] for it in ("distinctCount", "uniqueCount")] == [3, 3]
         assert list(map(Decimal, values(copy, field))) == list(map(Decimal, cells))
 
 
