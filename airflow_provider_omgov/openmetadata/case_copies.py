@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.openmetadata import names, releases
+from airflow_provider_omgov.openmetadata import releases
 from airflow_provider_omgov.openmetadata.entities import Asset, Label, own
 from airflow_provider_omgov.openmetadata.http import Http, segment
 from airflow_provider_omgov.openmetadata.patch import Operation, add, label_json, patch_carefully
@@ -39,9 +39,8 @@ class CaseCopies:
         stored = case.as_json()
         request: dict[str, Any] = {field: stored[field] for field in _COPIED if field in stored}
         request |= {"name": name, "entityLink": link_to(table, column)}
-        if case.dimension_columns:  # the server refuses one that is gone
-            paths, parts = map(names.join, case.dimension_columns), table.parts()
-            request["dimensionColumns"] = [parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts]
+        if case.dimension_columns:
+            request["dimensionColumns"] = list(case.dimensions.followed(table, new_paths).columns)
             request |= {"topDimensions": case.top_dimensions} if case.top_dimensions else {}
         request["testDefinition"] = case.test_definition.fully_qualified_name
         request["owners"] = [owner.bare() for owner in own(case.owners or [])]

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,6 +42,11 @@ class Dimensions(NamedTuple):
     @classmethod
     def of_test(cls, test: QualityTest) -> "Dimensions":
         return cls.of(test.dimensions, test.top_dimensions)
+
+    def followed(self, table: Asset, new_paths: Mapping[str, str]) -> "Dimensions":
+        """Return them under the table's new names, without those that are gone, which the server would refuse."""
+        paths, parts = map(names.join, self.columns), table.parts()
+        return self.of([parts[now].name for it in paths if (now := new_paths.get(it, it)) in parts], self.top)
 
 
 class Case(Entity):
@@ -122,6 +127,10 @@ class Quality:
         replies = self._listed(table, include="all") if deleted_too else self._listed(table)
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
+    def even_masked(self, table: Asset) -> list[Case]:
+        """Return the table's tests, though the server may have masked their parameters and results."""
+        return [Case.model_validate(reply) for reply in self._listed(table)]
+
     def ids(self, table: Asset, *, deleted: bool) -> list[str]:
         """Return the ids of the table's deleted tests, or of its live ones. Masking does not hide these."""
         return sorted(it["id"] for it in self._listed(table, include="all") if bool(it.get("deleted")) == deleted)
@@ -201,6 +210,9 @@ class Quality:
         operations = [add(f"/{key}", it) for key, it in _content(test, case.dimensions).items()]
         self._http.patch(f"{CASES}/{case.id}", [unchanged(case), *operations])
 
+    def rename_dimensions(self, case: Case, columns: Sequence[str]) -> None:
+        self._http.patch(f"{CASES}/{case.id}", [unchanged(case), add("/dimensionColumns", list(columns))])
+
     def soft_delete(self, case_id: str) -> None:
         self._http.delete(f"{CASES}/{case_id}", recursive="true", hardDelete="false")
 
@@ -226,18 +238,35 @@ class Quality:
 
         self._delete_results(case, revealing)
 
-    def delete_groups(self, case: Case, of: Callable[[str], bool] = bool) -> None:
-        """Delete the test's results by each dimension whose name `of` holds for; by default, by every dimension.
+    def delete_groups(self, table: Asset, cases: Sequence[Case], hides: Callable[[str], bool] = bool) -> None:
+        """Delete results by dimension where the dimension or the tested column is gone, or `hides` holds for its path.
 
-        They go only with the overall result of their run. The latest verdict is posted again, or a gate would open.
+        By default they all go.
         """
+        # The server takes a dimension's name in any case.
+        paths = [(column.name.lower(), names.join(column.name)) for column in table.columns]
+
+        def is_hidden(name: str) -> bool:
+            same = [path for lower, path in paths if lower == name.lower()]
+            return not same or any(map(hides, same))
+
+        for case in cases:
+            if case.column:
+                self._delete_groups(case, bool if is_hidden(names.dotted(case.column)) else is_hidden)
+
+    def _delete_groups(self, case: Case, of: Callable[[str], bool]) -> None:
+        """They go only with the overall result of their run. The latest verdict is repeated, or a gate would open."""
+        route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
 
         def revealing() -> list[int]:
-            route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
-            groups = (self._http.find(route, startTs=0, endTs=FAR_FUTURE) or {}).get("data", ())
+            # The summary is far shorter than the history. It cuts each name at its first "=".
+            summary = self._http.find(f"{route}/dimensions", startTs=0, endTs=FAR_FUTURE) or {}
+            if not any(of(name) or "=" in "".join(values) for name, values in summary.items()):
+                return []
+            groups = self._http.get(route, startTs=0, endTs=FAR_FUTURE)["data"]
             return sorted({it["timestamp"] for it in groups if any(of(by["name"]) for by in it["dimensionValues"])})
 
-        if not (case.column and (found := revealing())):
+        if not (found := revealing()):
             return
         statuses = {it["timestamp"]: it["testCaseStatus"] for it in self._results(case, 0)}
         if (latest := max(statuses, default=0)) in found:
@@ -268,9 +297,9 @@ class Quality:
         path, sample = f"{CASES}/{case_id}/failedRowsSample", {"columns": columns, "rows": cells}
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
-    def delete_failed_rows(self, table: Asset, cases: Sequence[Case] | None = None) -> None:
-        """Delete the failed rows of the table's tests. `cases` are those tests, if they have been listed already."""
-        for case_id in [it["id"] for it in self._listed(table)] if cases is None else [it.id for it in cases]:
+    def delete_failed_rows(self, table: Asset, cases: Sequence[Case]) -> None:
+        """Delete the failed rows of these tests of the table."""
+        for case_id in (it.id for it in cases):
             path = f"{CASES}/{case_id}/failedRowsSample"
             if not (self._http.find(path) or {}).get("rows"):
                 continue

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from airflow_provider_omgov.openmetadata.access import Access
 from airflow_provider_omgov.openmetadata.assets import Assets
 from airflow_provider_omgov.openmetadata.case_copies import CaseCopies
@@ -46,10 +48,14 @@ class Server:
         self.usage = Usage(http)
         self.version = http.server_version
 
-    def delete_rows(self, table: Asset) -> None:
-        """All that the server holds of a table's data: its sample, and its tests' failed rows."""
+    def delete_rows(self, table: Asset, hides: Callable[[str], bool] = bool) -> None:
+        """Delete the cells that the server holds of a table: its sample, failed rows and results by dimension.
+
+        With `hides`, only those results go that show a column for whose path it holds.
+        """
         self.samples.delete(table)
-        self.quality.delete_failed_rows(table)
+        self.quality.delete_failed_rows(table, cases := self.quality.even_masked(table))
+        self.quality.delete_groups(table, cases, hides)
 
 
 def page_url(root: str, kind: str, fqn: str) -> str:

@@ -123,6 +123,8 @@ class Pending(Wire):
     tests: dict[str, str] = {}
     renamed: dict[str, str] = {}
     """The new paths of the columns by which those tests split their results."""
+    dimensions: dict[str, dict[str, list[str]]] = {}
+    """By the id of a test that stays: the columns by which it split its results `before`, and is to `after`."""
     deleted_tests: list[str] = []
     """The ids of those that were deleted before their table was dropped. Restoring it brings them back too."""
     settings: list[Setting] = []

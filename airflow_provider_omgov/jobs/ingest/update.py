@@ -125,9 +125,10 @@ class TableUpdate:
             server.assets.update(server.assets.revived(stored), self.tag)
         table = restore_pending.finish(server, server.assets.read(stored))
         draft = edited(table, self._edit)
+        freed = self._freed_paths(table)
         if _outdates_sample(table, draft):
-            server.delete_rows(table)
-        for path in self._freed_paths(table):
+            server.delete_rows(table, hides=freed.__contains__)
+        for path in freed:
             server.profiles.purge(table, path)
         copy_extras.leave_copied_products(server, table, draft)
         moves_links = restore_pending.disturbed(table, draft, self._new_paths(table))

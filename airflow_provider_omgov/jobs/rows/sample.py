@@ -30,7 +30,7 @@ class StoredSample(StoredValues):
         state.sample = SampleState(sensitivity=self.sensitivity.digest)
 
     def delete(self, sensitivity: Sensitivity) -> None:
-        self.server.delete_rows(self.table)
+        self.server.delete_rows(self.table, sensitivity.touches)
 
     def is_intact(self) -> bool:
         """Whether a sample is there, and masked. Another tool may have stored one over ours, or a run deleted it."""

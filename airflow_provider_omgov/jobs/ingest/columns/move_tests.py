@@ -7,6 +7,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.jobs.rows.quality.ledger import note_renamed
 from airflow_provider_omgov.jobs.source_tables import moved_from
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -38,10 +39,27 @@ class _TestMove(NamedTuple):
 
 def survey(server: Server, before: Asset, after: Asset, new_paths: Mapping[str, str], pending: Pending) -> None:
     """Add to `pending` the tests that must move once `after` has been written over `before`."""
-    for case, column in _leaving(server.quality.cases(before), before, after, new_paths):
+    cases = server.quality.cases(before)
+    for case, column in _leaving(cases, before, after, new_paths):
         pending.tests[case.id] = column
         dimensions = map(names.join, case.dimension_columns or ())
         pending.renamed |= {it: new_paths[it] for it in dimensions if it in new_paths}
+    for case in cases:
+        if case.id not in pending.tests and case.column in new_paths and _has_renamed_dimension(case, new_paths):
+            followed = case.dimensions.followed(after, new_paths)
+            pending.dimensions[case.id] = {"before": list(case.dimensions.columns), "after": list(followed.columns)}
+    _follow_dimension_claims(after.state, cases, after, new_paths)
+
+
+def _has_renamed_dimension(case: Case, new_paths: Mapping[str, str]) -> bool:
+    return any(new_paths.get(path, path) != path for path in map(names.join, case.dimensions.columns))
+
+
+def _follow_dimension_claims(state: State, cases: Sequence[Case], table: Asset, new_paths: Mapping[str, str]) -> None:
+    """Keep a task's dimensions the task's under their new names."""
+    for case in cases:
+        field = dimensions_key(key_of(case.column, case.name))
+        note_renamed(state, field, case.dimensions, case.dimensions.followed(table, new_paths))
 
 
 def finish(server: Server, table: Asset, pending: Pending) -> None:
@@ -51,6 +69,9 @@ def finish(server: Server, table: Asset, pending: Pending) -> None:
         now = server.assets.read(table).state.pending  # an overlapping run may have made a copy of one by now
         for case_id in (it for it in live if now and it in now.deleted_tests):
             server.quality.soft_delete(case_id)
+    for case in server.quality.cases(table) if pending.dimensions else ():
+        if (change := pending.dimensions.get(case.id)) and change["before"] == case.dimension_columns:
+            server.quality.rename_dimensions(case, change["after"])
     if pending.tests:
         leaving = ((it, pending.tests[it.id]) for it in server.quality.cases(table) if it.id in pending.tests)
         due = [(case, column) for case, column in leaving if can_have_tests(table, column)]
@@ -71,6 +92,7 @@ def copy_to(server: Server, old: Asset, new: Asset, cases: Sequence[Case], new_p
     """Copy a renamed table's tests to its new entity. Returns those whose table or column can have none there."""
     kept = [(it, new_paths[it.column]) for it in cases if it.column in new_paths]
     due = [(case, column) for case, column in kept if can_have_tests(new, column)]
+    _follow_dimension_claims((old := old.clone()).state, cases, new, new_paths)
     _copy(server, old, new, _moves(server, new, due, ()), new_paths)
     return [case for case, column in kept if not can_have_tests(new, column)]
 
@@ -86,6 +108,9 @@ def remarks(server: Server, before: Asset, after: Asset, new_paths: Mapping[str,
     due, new_columns = [it for it in leaving if it[1] != _NOWHERE], {case.id: column for case, column in leaving}
     moves = _moves(server, before, due, new_columns)
     yield from (f"{it.case.title(before)} is now {it.key}" for it in moves if it.name != it.case.name)
+    for case in (it for it in cases if it.id in new_columns or _has_renamed_dimension(it, new_paths)):
+        if gone := [it for it in case.dimensions.columns if new_paths.get(names.join(it)) is None]:
+            yield f"{case.title(before)} is no longer split by {listed(gone)}"
     under_way = (before.state.pending.tests if before.state.pending else {}) | new_columns
     stuck = {case_id for case_id, column in under_way.items() if column and not can_have_tests(after, column)}
     if stayed := [it.title(before) for it in cases if it.id in stuck]:

@@ -26,7 +26,7 @@ from airflow_provider_omgov.spec.quality import QualityTest
 
 
 class StoredResults(StoredValues):
-    """The failed rows of a table's tests, and the results that hold a measure of a column."""
+    """The failed rows of a table's tests, and the results that hold a measure of a column or a dimension's values."""
 
     kind = "failed rows and results of"
     section = "quality"
@@ -57,6 +57,7 @@ class StoredResults(StoredValues):
 
     def delete(self, sensitivity: Sensitivity) -> None:
         self.server.quality.delete_failed_rows(self.table, self.cases())
+        self.server.quality.delete_groups(self.table, self.cases(), sensitivity.touches)
         for case in self.cases():
             if case.column and sensitivity.touches(case.column):
                 self.server.quality.delete_results(case, MEASURES)

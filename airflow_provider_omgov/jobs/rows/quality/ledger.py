@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, QualityState
+from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, QualityState, State
 
 
 class Ledger:
@@ -115,6 +115,13 @@ class Ledger:
             if theirs := set(keys.split()).difference(self._saved.get(field, "").split()):
                 merged[field] = " ".join(sorted(theirs.union(merged.get(field, "").split())))
         return merged
+
+
+def note_renamed(state: State, field: str, old: object, new: object) -> None:
+    """Have each task that wrote the old value own the new one too, which is the same after a rename."""
+    for name, notes in state.values.items():
+        if name.endswith(LEDGER) and _key(old) in (keys := notes.get(field, "").split()):
+            notes[field] = " ".join(sorted({*keys, _key(new)}))
 
 
 def _key(value: object) -> str:

@@ -116,6 +116,7 @@ class _TableRelease:
         """Each test keeps its verdict, or a gate would open for one that fails."""
         quality = self._server.quality
         quality.delete_failed_rows(self._table, self._emptied)
+        quality.delete_groups(self._table, self._emptied)
         for case in (it for it in self._emptied if it.column):
             quality.repeat_verdict(case, MEASURES, _NO_MEASURES)
             quality.delete_results(case, MEASURES)

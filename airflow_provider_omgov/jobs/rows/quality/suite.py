@@ -151,8 +151,9 @@ class TableSuite:
             else:
                 if check in ours:
                     self._note(check, None)
-        for case in self._retired.values():
-            if case.status == "Failed":  # once it is deleted, a tag that is added later cannot reach its rows
+        for case in self._retired.values():  # once it is deleted, a tag that is added later cannot reach its values
+            self._server.quality.delete_groups(self._table, [case])
+            if case.status == "Failed":
                 self._server.quality.store_failed_rows(self._table, case.id, None)
             self._server.quality.soft_delete(case.id)
         for key in self._released:
