@@ -6,16 +6,19 @@ A table's state holds, for each job, a digest of what was sensitive when that jo
   digest, it is due if anything is sensitive, since another tool may have stored values.
 - Purges are the first stage of a plan, and need nothing from the source. Each write checks again just before it stores.
 - A task goes on purging what it stored on a table that its source no longer selects.
+- Results by dimension also go when their dimension or their tested column leaves its name, and before their test or
+  table is deleted: no later tag could reach them. `Server.delete_rows` does that for an ingestion.
 - The values go first and the digest is noted after, so a run that is killed in between purges again.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import State
 
@@ -70,3 +73,12 @@ class StoredValues(ABC):
         """Record that nothing stored shows what is sensitive now. A state that cannot be read is left alone."""
         if not self.table.state_error:
             self.server.assets.update(self.table, lambda draft: self.set_digest(draft.state))
+
+
+def purge_dimensions(values: StoredValues, cases: Sequence[Case], found: Sensitivity) -> None:
+    """Purge these tests' results by what no digest shows: a column that is gone, or sensitive only by its values.
+
+    `found` masks the whole table while its columns differ from the stored ones, which is no cause for a purge.
+    """
+    hidden = values.sensitivity.also_masking(found.masked - {""})
+    values.server.quality.delete_groups(values.table, cases, hidden.touches)

@@ -162,7 +162,9 @@ def _unreadable(it: CheckInput, values: list[str]) -> int:
 def missing_count(it: CheckInput, count: str, also: str) -> Check:
     others = it.parameters.values(also) if also in it.parameters.given else []
     missing = it.field.count(_membership(it, [None, "", *others]))
-    return of_count(it.bounds_of_measure(count, count), "nullCount", missing)
+    check = of_count(it.bounds_of_measure(count, count), "nullCount", missing)
+    too_many_or_few = f"abs(found - {literal(float(it.parameters.number(count)))})"
+    return replace(check, failed=f"CASE WHEN {check.failed} > 0 THEN {too_many_or_few} ELSE 0 END")
 
 
 def _membership(it: CheckInput, values: list[str | None]) -> str:

@@ -13,11 +13,12 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.purge import StoredValues
+from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimensions
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
 from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
@@ -89,6 +90,7 @@ class TableRun:
         else:
             try:
                 values.purge()
+                purge_dimensions(values, [it.case for it in checks if it.case and it.dimensions], data.sensitivity)
                 if values.may_exist:  # whatever the outcomes, so that the state does not depend on earlier runs
                     values.note_digest()
             except OmgovError as error:  # post all the same: a new result may be what lets the old rows go
@@ -109,14 +111,16 @@ class TableRun:
             for check in self.checks:
                 try:
                     subject, defined = _define(check, data)
-                    outcome = subject.outcome(defined)
+                    outcome = with_dimensions(subject.outcome(defined), subject, defined, check)
                 except CannotMeasure:
                     continue
                 except Exception as error:
                     failures.append(Change.failure(check.fqn, error, "test"))
                     continue
                 is_final = not DEFINITIONS[check.test.test].reads_rows
-                if is_final and outcome.status == "Failed" and self._gates(check, outcome):
+                if outcome.omitted:
+                    failures.append(Change(check.fqn, "failed", "; ".join(outcome.omitted), "test", permanent=True))
+                elif is_final and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
             return [*failures, *(self.contract.try_out(data) if self.contract else ())]
 
@@ -175,7 +179,7 @@ class TableRun:
         if not check.case:
             detail += "; not posted, as OpenMetadata lacks the column: run IngestTablesOperator if the table has it"
             return Change(check.fqn, "failed", detail, "test", permanent=True)
-        if outcome.status != "Success" and self._gates(check, outcome):
+        if outcome.omitted or (outcome.status != "Success" and self._gates(check, outcome)):
             return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
         if outcome.status == "Failed":
             detail = f"Warning: {outcome.message}"
@@ -224,9 +228,10 @@ def _outcomes(checks: Sequence[QualityCheck], data: CheckInput) -> dict[str, Out
             defined[check.key] = _define(check, data)
     for table, subject in {it.table: it for it, _ in defined.values()}.items():
         subject.prepare(measured for it, measured in defined.values() if it.table is table)
-    for key, (subject, measured) in defined.items():
+    for check in (it for it in checks if it.key in defined):
+        subject, measured = defined[key := check.key]
         with aborting(key):
-            outcomes[key] = outcome = subject.outcome(measured)
+            outcomes[key] = outcome = with_dimensions(subject.outcome(measured), subject, measured, check)
             if outcome.status == "Failed" and measured.failed_rows:
                 outcomes[key] = replace(outcome, sample=subject.sample(measured))
     return outcomes

@@ -11,14 +11,18 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from airflow_provider_omgov import QualityTest
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
 from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 TYPES = {"n": "LONG", "x": "DOUBLE", "s": "STRING", "id": "LONG", "at": "TIMESTAMP", "b": "BOOLEAN", "l": "ARRAY"}
+TYPES |= {"g": "STRING"}
 NOW = datetime.now(timezone.utc).replace(tzinfo=None, microsecond=0)
 
 
@@ -74,7 +78,7 @@ CASES = [
 ]
 
 
-def ours(data, kind, column, parameters):
+def ours(data, kind, column, parameters, by=(), top=None):
     columns = tuple(ColumnSpec(name=name, data_type=TYPES[name], type_text="") for name in data.column_names)
     spec = TableSpec(columns=columns, version="")
     with local_copy(Snapshot(spec, None, lambda: iter(data.to_batches()))) as copy:
@@ -87,10 +91,12 @@ def ours(data, kind, column, parameters):
             path=column,
             parameters=Parameters({name: str(value) for name, value in parameters.items()}),
         )
-        return subject.outcome(DEFINITIONS[kind].check(subject))
+        test, check = QualityTest("t", kind, top_dimensions=top), DEFINITIONS[kind].check(subject)
+        split = QualityCheck(fqn="", path=column, test=test, stored=test, case=None, dimensions=by)
+        return with_dimensions(subject.outcome(check), subject, check, split)
 
 
-def theirs(data, kind, column, parameters):
+def theirs(data, kind, column, parameters, by=()):
     from metadata.generated.schema.tests.testCase import TestCase
     from metadata.profiler.processor.runner import PandasRunner
 
@@ -102,6 +108,7 @@ def theirs(data, kind, column, parameters):
         testDefinition={"id": uuid.uuid4(), "type": "testDefinition"},
         parameterValues=[{"name": name, "value": str(value)} for name, value in parameters.items()],
         computePassedFailedRowCount=True,
+        dimensionColumns=list(by),
     )
     frame = data.to_pandas()
     runner = PandasRunner(lambda: iter([frame]), lambda: iter([frame]))
@@ -117,7 +124,58 @@ def test_same_outcome(seed, kind, column, parameters):
         assert mine.rows[1] == sdk.failedRows
 
 
+def uneven_table(seed):
+    """Its groups differ in size, so that no two have one impact score. From one to the next, n and x rise."""
+    r = random.Random(seed)
+    sizes = dict(zip(["a", None, "역", "d", "it's", "f", "g", "h"], [7, 23, 41, 67, 89, 130, 11, 1100], strict=True))
+    rows = [
+        {
+            "g": value,
+            "n": r.randint(0, 9) + rank,
+            "x": None if at % 5 == 3 or r.random() < rank / 20 else r.randint(0, 400) / 4 + 50 * rank,
+            "s": r.choice(["ab", "역삼역", "b7", "abcd"]),
+        }
+        for rank, (value, size) in enumerate(sizes.items())
+        for at in range(size)
+    ]
+    return pa.Table.from_pylist(r.sample(rows, len(rows)))
+
+
+SPLIT = [
+    *between("columnValuesToBeNotNull", "x", []),
+    *between("columnValuesToBeUnique", "n", []),
+    *between("columnValuesToBeBetween", "n", [0, 8]),
+    *between("columnValueLengthsToBeBetween", "s", [0, 3]),
+    *between("columnValuesToBeInSet", "s", ['["ab", "b7"]', "true"]),
+    *between("columnValuesToBeNotInSet", "s", ['["ab"]']),
+    *between("columnValuesToMatchRegex", "s", ["^ab"]),
+    *between("columnValuesToNotMatchRegex", "s", ["^ab"]),
+    *between("columnValuesMissingCount", "x", [1]),
+    *between("columnValuesSumToBeBetween", "n", [0, 180]),
+    *between("columnValueMinToBeBetween", "x", [0, 140]),
+    *between("columnValueMaxToBeBetween", "x", [0, 210]),
+    *between("columnValueMeanToBeBetween", "x", [0, 175]),
+    *between("columnValueMedianToBeBetween", "x", [0, 175]),
+    *between("columnValueStdDevToBeBetween", "x", [0, 1]),
+]
+
+
+@pytest.mark.parametrize(("seed", "kind", "column", "parameters"), [(n, *case) for n, case in enumerate(SPLIT)])
+def test_same_results_by_dimension(seed, kind, column, parameters):
+    mine, sdk = (run(uneven_table(seed), kind, column, parameters, by=("g",)) for run in (ours, theirs))
+    expected = {it.dimensionKey: it for it in sdk.dimensionResults}
+    assert {f"{it.dimension}={it.label}" for it in mine.groups} == expected.keys()
+    assert len(expected) == 6
+    for group in mine.groups:
+        same, outcome = expected[f"g={group.label}"], group.outcome
+        assert (outcome.status, round(group.impact, 4)) == (same.testCaseStatus.value, same.impactScore), group.label
+        assert outcome.values == pytest.approx({it.name: float(it.value) for it in same.testResultValue}), group.label
+        if outcome.rows:
+            assert outcome.rows == (same.passedRows, same.failedRows), group.label
+
+
 def test_every_kind_is_compared():
+    assert {kind for kind, *_ in SPLIT} == {kind for kind in DEFINITIONS if kind.startswith("column")}
     assert DEFINITIONS.keys() - {kind for kind, *_ in CASES} == {"tableCustomSQLQuery"}
 
 
