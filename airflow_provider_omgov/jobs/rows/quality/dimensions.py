@@ -62,12 +62,11 @@ def with_dimensions(outcome: Outcome, it: CheckInput, check: Check, of: QualityC
 def _by(dimension: CheckInput, tested: CheckInput, check: Check, top: int) -> list[GroupOutcome]:
     key, name = _key(dimension, tested), names.split(dimension.path)[0]
     groups = _ranked(tested, check, key, limit=top + 1)
-    labelled = list(zip(_labels(dimension, [it.value for it in groups[:top]]), groups, strict=False))
+    values = [it.value for it in groups[:top]]
+    labelled = list(zip(_labels(dimension, values), groups, strict=False))
     if len(groups) > top:
-        values = [it.value for it in groups[:top]]
-        is_top = is_among(key.sql, (it for it in values if it is not None)) + f" OR {key.sql} IS NULL" * (
-            None in values
-        )
+        is_top = is_among(key.sql, (it for it in values if it is not None))
+        is_top += f" OR {key.sql} IS NULL" if None in values else ""
         sides = _ranked(tested, check, Term(key.view, f"CASE WHEN {is_top} THEN 0 ELSE 1 END"), limit=2)
         labelled += [(OTHERS, it) for it in sides if it.value]
     return [GroupOutcome(name, label, it.outcome, it.impact) for label, it in labelled]

@@ -224,7 +224,7 @@ def test_those_that_a_failed_request_left_are_purged_too(table, iceberg, check, 
     def twice(request):
         body = json.loads(request.body)
         body["dimensionResults"] *= 2
-        om.admin("POST", request.path.partition("/v1")[2], body)
+        om.admin("POST", request.path, body)
         return Reply.of(400, {"message": "no"})
 
     proxy.on("POST", "testCaseResults", twice)
