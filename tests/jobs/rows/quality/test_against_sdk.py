@@ -171,8 +171,14 @@ def test_same_results_by_dimension(seed, kind, column, parameters):
     for group in mine.groups:
         same, outcome = expected[f"g={group.label}"], group.outcome
         if group.label == "Others" and kind in ("columnValuesToBeBetween", "columnValueLengthsToBeBetween"):
-            # For the score of this group alone, the SDK takes one failing row for all of them.
-            same.impactScore = round(calculate_impact_score(same.failedRows, same.failedRows + same.passedRows), 4)
+            # In this group alone, the SDK counts every row as failed if one fails. Its other counts give the truth.
+            assert same.passedRows == 0
+            size, failed = (
+                same.failedRows,
+                sdk.failedRows - sum(it.failedRows for it in expected.values() if it != same),
+            )
+            same.passedRows, same.failedRows = size - failed, failed
+            same.impactScore = round(calculate_impact_score(failed, size), 4)
         assert (outcome.status, round(group.impact, 4)) == (same.testCaseStatus.value, same.impactScore), group.label
         assert outcome.values == pytest.approx({it.name: float(it.value) for it in same.testResultValue}), group.label
         if outcome.rows:
