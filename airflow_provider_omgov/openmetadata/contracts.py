@@ -31,6 +31,7 @@ class Terms:
     """Each column's type, by name."""
     test_ids: Sequence[str]
     max_minutes: int | None
+    status: str | None = None
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Terms":
@@ -40,6 +41,7 @@ class Terms:
             columns={it["name"]: it["dataType"] for it in stored.get("schema") or ()},
             test_ids=[it["id"] for it in stored.get("qualityExpectations") or ()],
             max_minutes=latency["value"] * _MINUTES[latency["unit"]] if latency else None,
+            status=stored.get("entityStatus"),
         )
 
     def changes_to(self, stored: dict[str, Any]) -> dict[str, Any]:
@@ -47,6 +49,8 @@ class Terms:
         before, changes = Terms.of(stored), dict[str, Any]()
         if self.description and gist(self.description) != gist(before.description):
             changes["description"] = storable(self.description)
+        if self.status and self.status != before.status:
+            changes["entityStatus"] = self.status
         if self.columns != before.columns:
             columns = {(it["name"], it["dataType"]): it for it in stored.get("schema") or ()}
             changes["schema"] = [columns.get(it) or {"name": it[0], "dataType": it[1]} for it in self.columns.items()]
@@ -77,6 +81,34 @@ class ContractResult:
     tests: int = 0
     bad_tests: int = 0
     is_fresh: bool | None = None
+    unchecked: Sequence[tuple[str, str]] = ()
+    """The name of each promise that was not checked, with the reason."""
+    accepted: Sequence[tuple[str, str]] = ()
+    """The same for those that the task may go without."""
+    documentation: Sequence[str] = ()
+
+    @property
+    def status(self) -> str:
+        """Never a success while a promise is unchecked."""
+        if self.is_aborted or (self.unchecked and not self.breaches):
+            return "Aborted"
+        return "Failed" if self.breaches else "PartialSuccess" if self.accepted else "Success"
+
+    @property
+    def is_kept(self) -> bool:
+        return not (self.breaches or self.unchecked)
+
+    @property
+    def findings(self) -> str:
+        """Why it is not kept."""
+        return "; ".join([*self.breaches, *(f"{name} is not checked, as {why}" for name, why in self.unchecked)])
+
+    @property
+    def message(self) -> str:
+        kept = "The table keeps the promises that were checked." if self.accepted else "The table keeps its contract."
+        accepted = "; ".join(f"{name}, as {why}" for name, why in self.accepted)
+        notes = {"Accepted without a check": accepted, "Documentation only": ", ".join(self.documentation)}
+        return "\n".join([self.findings or kept, *(f"{lead}: {it}." for lead, it in notes.items() if it)])
 
 
 class Contracts:
@@ -124,13 +156,12 @@ class Contracts:
 
     def post(self, contract: StoredContract, verdict: ContractResult, at: int, run_started: int | None) -> None:
         """Post a check's result. Its id comes from the run, so that a retry replaces it."""
-        status = "Aborted" if verdict.is_aborted else "Failed" if verdict.breaches else "Success"
         result: dict[str, Any] = {
             "id": str(uuid.uuid5(uuid.UUID(contract.id), str(run_started or at))),
             "dataContractFQN": contract.fully_qualified_name,
             "timestamp": at,
-            "contractExecutionStatus": status,
-            "result": "; ".join(verdict.breaches) or "The table keeps its contract.",
+            "contractExecutionStatus": verdict.status,
+            "result": verdict.message,
         }
         if verdict.columns:
             failed = list(verdict.bad_columns)

@@ -96,7 +96,7 @@ class Sections:
 
     def _add_document(self, document: RulesDocument) -> None:
         root, reader, known = document.root, ShapeReader(document.file, self._problems), rules_schema()["properties"]
-        if not isinstance(root.value, dict) or "table" in root.members:
+        if not isinstance(root.value, dict) or root.members.keys() & {"table", "apiVersion"}:
             step = "list a contract under contracts, and put a list of tests or edges under tests or edges"
             self._problems.add(document.file, root.line, f"it is not made of sections, such as `rules:`; {step}")
             self.are_whole = False

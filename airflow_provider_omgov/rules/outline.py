@@ -99,7 +99,7 @@ def _tested(folder: RulesFolder, document: RulesDocument, sources: Mapping[str, 
         with suppress(ConfigurationError):
             path = contract.value if isinstance(contract.value, str) else _text(contract, "file")
             for root in parse_yaml(folder.read(folder.address_of(path, document))):
-                candidates = sources_with(_text(root, "table"), sources)
+                candidates = sources_with(table, sources) if (table := _text(root, "table")) else candidates
         yield from candidates
 
 

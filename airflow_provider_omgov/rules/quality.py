@@ -1,16 +1,18 @@
 """Reads a rule set's `tests` and `contracts`. It is imported only for a set that has some, as it loads DuckDB."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_contract
+from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts as read_contract_file
+from airflow_provider_omgov.jobs.rows.quality.declarations import checked
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.promises import Contract
 from airflow_provider_omgov.rules.entries import FileEntry
 from airflow_provider_omgov.rules.files import RulesFolder
-from airflow_provider_omgov.rules.named_files import read_named
+from airflow_provider_omgov.rules.named_files import NamedFile, read_named
 from airflow_provider_omgov.spec.quality import QualityTest
 
 SourceFinder = Callable[[FileEntry, str], str | None]
@@ -37,19 +39,32 @@ def read_tests(entries: list[FileEntry], source_of: SourceFinder) -> Iterator[tu
                 yield key, test
 
 
-def read_contracts(entries: list[FileEntry], source_of: SourceFinder, folder: RulesFolder) -> Iterator[tuple[str, str]]:
-    """The address of each contract that is right, with the key of its source."""
+def read_contracts(
+    entries: list[FileEntry], source_of: SourceFinder, folder: RulesFolder, accepted: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[str, str]]:
+    """The address of each contract that is right, with the key of its source. `accepted` is by that key too."""
     firsts: dict[tuple[str, str], FileEntry] = {}
     for entry in entries:
         if not (file := read_named(entry, folder)):
             continue
         with file.checking():
-            contract = read_contract(file.data, file.name, _check_parameters)
-            key, table = source_of(entry, contract.table), contract.table
-            if key and (first := firsts.setdefault((key, table), entry)) is not entry:
-                entry.refuse(f'is a second contract for "{table}"; keep this or that of {first.place}')
-            elif key:
-                yield key, file.address
+            contracts = read_contract_file(file.data, file.name, _check_parameters)
+            if not (key := source_of(entry, contracts[0].place)):
+                continue
+            for contract in contracts:
+                if (first := firsts.setdefault((key, contract.place), entry)) is not entry:
+                    entry.refuse(f'is a second contract for "{contract.place}"; keep this or that of {first.place}')
+                if key in accepted:
+                    _refuse_unchecked(contract, file, key, accepted[key])
+            yield key, file.address
+
+
+def _refuse_unchecked(contract: Contract, file: NamedFile, source: str, accepted: Sequence[str]) -> None:
+    """Note each promise for which the task would be sure to fail."""
+    for it in contract.unchecked:
+        if not (it.is_of_text or it.is_accepted(accepted)):
+            step = f"change it, or list it in sources.{source}.test.accept_unchecked"
+            file.problems.add(file.name, it.line, f"{it.name} cannot be checked, as {it.reason}; {step}")
 
 
 def _check_parameters(test: QualityTest, where: str = "") -> None:

@@ -49,7 +49,8 @@ def _with_tests(
     declared, tests, contracts = sections.declared("sources"), defaultdict(list), defaultdict(list)
     for key, test in read_tests(sections["tests"], source_of):
         tests[key].append(test)
-    for key, address in read_contracts(sections["contracts"], source_of, folder):
+    accepted = {key: as_tuple((it.test or {}).get("accept_unchecked")) for key, it in sources.items()}
+    for key, address in read_contracts(sections["contracts"], source_of, folder, accepted):
         contracts[key].append(address)
     for key in sources.keys() & {*tests, *contracts}:
         if declared[key].value.get("test") is False:

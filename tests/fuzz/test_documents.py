@@ -18,7 +18,8 @@ from airflow_provider_omgov.jobs.govern.glossary.merge import TermImport
 from airflow_provider_omgov.jobs.govern.glossary.rows import TermRow, read_rows
 from airflow_provider_omgov.jobs.govern.glossary.tree import Tree
 from airflow_provider_omgov.jobs.lineage.declared import read_edges
-from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract, read_tests
+from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
+from airflow_provider_omgov.jobs.rows.quality.declarations import read_tests
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.sources.documents import read_yaml
@@ -102,7 +103,7 @@ CONTRACT = {
 @fuzz(120)
 @given(damaged(CONTRACT), damaged([{"table": "a.t", **TEST}]))
 def test_damaged_declarations_are_refused_or_can_be_stored(contract, tests):
-    for read in (lambda: read_contract(contract, "c.yaml").tests(), lambda: read_tests(tests, "t.yaml")):
+    for read in (lambda: read_contracts(contract, "c.yaml")[0].tests, lambda: read_tests(tests, "t.yaml")):
         with or_refused():
             for test in read():
                 assert names.entity_name(test.name) == test.name != ""

@@ -112,7 +112,9 @@ class QualitySpec(RowsSpec):
     tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()
     """Tests to register and run beside those made in the UI: `QualityTest` objects, or YAML files of them."""
     contract: Texts = ()
-    """One YAML contract, or several. A file is a path, relative to the DAG's folder, or a URI in a bucket."""
+    """One contract or several, in ODCS 3 or our own YAML: paths relative to the DAG's folder, or buckets' URIs."""
+    accept_unchecked: Texts = ()
+    """Globs on a contract's promises that cannot be checked. These do not fail the task, and are still named."""
     warn: Texts = ()
     """Globs on a test's name or FQN. Its failure is posted, but does not fail the task."""
     skip: Texts = ()

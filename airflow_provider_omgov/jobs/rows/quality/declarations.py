@@ -13,6 +13,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.promises import Contract, Freshness, PromisedColumn
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.documents import read_document
 from airflow_provider_omgov.sources.yaml_nodes import YamlNode
@@ -68,7 +69,7 @@ class _Tests(Document):
     tests: list[_TestOfTables]
 
 
-class ContractColumn(Document):
+class _Column(Document):
     name: str
     type: str | None = None
     required: bool = False
@@ -86,7 +87,7 @@ class ContractColumn(Document):
         return word + bracket + size
 
 
-class Freshness(Document):
+class _Freshness(Document):
     minutes: int = Field(alias="max_age")
     column: str | None = None
 
@@ -99,19 +100,27 @@ class Freshness(Document):
         raise ValueError("it must be a whole number and a unit, such as 90m, 24h, 2d or 1w")
 
 
-class Contract(Document):
+class _Contract(Document):
     table: str
     name: Annotated[str, AfterValidator(names.entity_name)] = "contract"
     description: str | None = None
-    columns: list[ContractColumn] = Field([], alias="schema")
+    columns: list[_Column] = Field([], alias="schema")
     extra_columns: bool = True
     listed_tests: list[_Test] = Field([], alias="tests")
-    freshness: Freshness | None = None
+    freshness: _Freshness | None = None
 
-    def tests(self) -> list[QualityTest]:
-        """Those that it lists, after a not-null test for each required column."""
+    def promises(self) -> Contract:
+        """Its tests are those that it lists, after a not-null test for each required column."""
         filled = [_Test(test="columnValuesToBeNotNull", column=it.name) for it in self.columns if it.required]
-        return [checked(QualityTest(self.table, **dict(test))) for test in (*filled, *self.listed_tests)]
+        return Contract(
+            table=self.table,
+            name=self.name,
+            description=self.description,
+            columns=tuple(PromisedColumn(it.name, (it.type,) if it.type else ()) for it in self.columns),
+            extra_columns=self.extra_columns,
+            tests=tuple(checked(QualityTest(self.table, **dict(test))) for test in (*filled, *self.listed_tests)),
+            freshness=(Freshness(self.freshness.minutes, self.freshness.column),) if self.freshness else (),
+        )
 
 
 def read_tests(data: bytes, file: str) -> list[QualityTest]:
@@ -121,9 +130,9 @@ def read_tests(data: bytes, file: str) -> list[QualityTest]:
     return [checked(QualityTest(**dict(test)), _where(file, root, "tests", index)) for index, test in tests]
 
 
-def read_contract(data: bytes, file: str, check: Callable[[QualityTest, str], None] | None = None) -> Contract:
-    """`check` may refuse a listed test. It also gets the start of an error about it."""
-    contract = _validated(Contract, root := read_document(data, file), file)
+def read_contract(root: YamlNode, file: str, check: Callable[[QualityTest, str], None] | None = None) -> Contract:
+    """A contract in this provider's own format."""
+    contract = _validated(_Contract, root, file)
     firsts: dict[str, int] = {}
     for index, name in enumerate(it.name for it in contract.columns):
         if firsts.setdefault(name, index) != index:
@@ -135,7 +144,7 @@ def read_contract(data: bytes, file: str, check: Callable[[QualityTest, str], No
             check(named, where)
     if not (contract.listed_tests or contract.columns or contract.freshness):
         raise ConfigurationError(f"{file} promises nothing; give it a schema, tests or freshness.")
-    return contract
+    return contract.promises()
 
 
 def _validated(model: type[_Document], root: YamlNode, file: str) -> _Document:

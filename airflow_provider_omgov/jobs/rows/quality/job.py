@@ -13,11 +13,15 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
+from airflow_provider_omgov.jobs.rows.quality.classification import classified_paths
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
-from airflow_provider_omgov.jobs.rows.quality.declarations import Contract, checked, read_contract, read_tests
+from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
+from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_tests
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.jobs.rows.quality.promises import Contract
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.source_tables import Located
+from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import QualityState, State
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -98,7 +102,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
 
     def plan_missing(self, located: Located) -> Iterable[Change]:
         """Pass over a table that OpenMetadata lacks, unless it has tests: declared, or under its old name."""
-        if any(located.matches(it.table) for it in self.declared):
+        if any(_is_for(it, located) for it in self.declared):
             return super().plan_missing(located)
         old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
         if old and not all(map(self.server.quality.is_foreign, self.server.quality.cases(old.load()))):
@@ -118,15 +122,24 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         declared: list[QualityTest | Contract] = []
         for it in self.spec.tests:
             declared += read_tests(read(it, conn_id), it) if isinstance(it, str) else [checked(it)]
-        return [*declared, *(read_contract(read(file, conn_id), file) for file in self.spec.contract)]
+        return [*declared, *(it for file in self.spec.contract for it in read_contracts(read(file, conn_id), file))]
+
+    def contracts_of(self, located: Located) -> list[Contract]:
+        return [it for it in self.declared if isinstance(it, Contract) and it.is_of(located)]
+
+    def own_sensitivity(self, table: Asset) -> Sensitivity:
+        """With the columns that its contract classifies, whether or not they have their tags yet."""
+        located = self.tables.located.get(table.fqn)
+        classified = classified_paths(self.contracts_of(located), table) if located else ()
+        return super().own_sensitivity(table).also_masking(classified)
 
     @cached_property
     def unmatched(self) -> list[Change]:
         """A failure for each table that is named in a declaration, and that the source does not have."""
-        globs, located = dict.fromkeys(it.table for it in self.declared), self.tables.located.values()
-        failures = []
-        for glob in globs if self.tables.is_listed else ():
-            if not any(table.matches(glob) for table in located):
+        globs = {it.place if isinstance(it, Contract) else it.table: it for it in self.declared}
+        located, failures = self.tables.located.values(), []
+        for glob, declared in globs.items() if self.tables.is_listed else ():
+            if not any(_is_for(declared, table) for table in located):
                 hint = did_you_mean(glob, (table.ref.key for table in located))
                 cause = f"tests are declared for it, but the source has no such table{hint}"
                 failures.append(Change(glob, "failed", cause, "source", permanent=True))
@@ -143,3 +156,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         # For each test, the last of these lines stands.
         gone = [replace(it, action="skipped", detail="it was changed or deleted during this run") for it in planned]
         return [*gone, *run.changes(), *run.run()]
+
+
+def _is_for(declared: QualityTest | Contract, table: Located) -> bool:
+    return declared.is_of(table) if isinstance(declared, Contract) else table.matches(declared.table)

@@ -15,8 +15,8 @@ from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimensions
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
+from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
-from airflow_provider_omgov.jobs.rows.quality.declarations import Contract
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
@@ -28,7 +28,7 @@ from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import RESULTS
 from airflow_provider_omgov.sources.tables import Snapshot, TableSpec
 from airflow_provider_omgov.spec.globs import matches
-from airflow_provider_omgov.spec.quality import Outcome
+from airflow_provider_omgov.spec.quality import Outcome, QualityTest
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.rows.quality.job import QualityJob
@@ -44,14 +44,21 @@ class TableRun:
 
     def __init__(self, job: "QualityJob", located: Located, table: Asset, cases: Sequence[Case]) -> None:
         self.job, self.located, self.table = job, located, table
-        declared = [it for it in job.declared if located.matches(it.table)]
-        promised = [it for it in declared if isinstance(it, Contract)]
+        promised = job.contracts_of(located)
         if len(promised) > 1:
             raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
-        tests = [test for it in declared for test in (it.tests() if isinstance(it, Contract) else [it])]
+        if rivals := promised and promised[0].rivals(job.tables.located.values()):
+            step = f"give its physicalName the schema too, as in {located.ref.key}"
+            raise ConfigurationError(f'the contract of "{promised[0].table}" could mean {" or ".join(rivals)}; {step}')
+        tests = [it for it in job.declared if isinstance(it, QualityTest) and located.matches(it.table)]
+        tests += promised[0].tests if promised else ()
         prunes = not (job.spec.only or job.unmatched)  # a typo in a table's name must not retire its tests
         self.suite = TableSuite(job.server, table, cases, job.spec.claimant, tests, prunes)
-        self.contract = TableContract(job.server.contracts, table, promised[0], self.suite) if promised else None
+        self.contract, self._classifier = None, None
+        if promised:
+            accepted = job.spec.accept_unchecked
+            self.contract = TableContract(job.server.contracts, table, promised[0], self.suite, accepted)
+            self._classifier = Classifier(job.server, table, promised[0], job.spec.claimant)
 
     @property
     def checks(self) -> list[QualityCheck]:
@@ -68,10 +75,13 @@ class TableRun:
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
         planned |= {change.entity: change for change in self.suite.changes()}
-        return [*planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
+        classified = self._classifier.changes() if self._classifier else []
+        return [*classified, *planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
+        if self._classifier:
+            self._classifier.apply()
         if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
             self.suite.ledger.note(RESULTS, [True])
         failures = self.suite.apply()
@@ -99,7 +109,7 @@ class TableRun:
         for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
             changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
         if contract and verdict:
-            changes.append(contract.post(verdict, at, self.job.run_started, is_permanent))
+            changes += contract.post(verdict, at, self.job.run_started, is_permanent)
         return [*changes, *failures]
 
     def try_out(self) -> list[Change]:
@@ -122,7 +132,7 @@ class TableRun:
                     failures.append(Change(check.fqn, "failed", "; ".join(outcome.omitted), "test", permanent=True))
                 elif is_final and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
-            return [*failures, *(self.contract.try_out(data) if self.contract else ())]
+            return [*failures, *(self.contract.try_out(data, snapshot) if self.contract else ())]
 
     @contextmanager
     def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredValues]]:
@@ -150,7 +160,7 @@ class TableRun:
 
     def _binding(self, contract: TableContract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
-        promised = set(map(self.suite.key_of, contract.declared.tests()))
+        promised = set(map(self.suite.key_of, contract.declared.tests))
         attached = contract.stored.terms.test_ids if contract.stored else []
         binding = {}
         for check in self.suite.checks:

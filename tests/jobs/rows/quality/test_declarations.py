@@ -2,7 +2,8 @@ import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.lineage.declared import read_edges
-from airflow_provider_omgov.jobs.rows.quality.declarations import read_contract, read_tests
+from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
+from airflow_provider_omgov.jobs.rows.quality.declarations import read_tests
 from airflow_provider_omgov.sources.documents import read_yaml
 
 TESTS = """
@@ -49,7 +50,7 @@ def test_values_stay_as_they_are_written(encoding):
 )
 def test_mistakes_are_named(text, words):
     with pytest.raises(ConfigurationError, match=r"^c\.yaml") as caught:
-        read_contract(text.encode(), "c.yaml")
+        read_contracts(text.encode(), "c.yaml")
     assert words in str(caught.value)
 
 
