@@ -237,7 +237,7 @@ def _column_breach(promised: PromisedColumn, actual: ColumnSpec, it: CheckInput)
         if breaches:
             others = "".join(f" or {name}" for name in promised.types[1:] if breaches[0].endswith(promised.types[0]))
             return breaches[0] + others
-    items = [name.partition("(")[0] for name in promised.item_types]
+    items = [name.partition("(")[0] for name in promised.item_types if name != WHOLE_DECIMAL]  # the scale is not known
     if items and actual.item_type not in items:
         return f"has items of {actual.item_type or 'no known type'}, not {' or '.join(items)}"
     return None

@@ -40,7 +40,8 @@ class Part(Generic[_Value]):
 
     def __getitem__(self, key: str) -> "Part[Any]":
         node = self.node.members.get(key) or YamlNode(None, self.node.line)
-        name = _fields(type(cast(Any, self.value))).get(key)
+        kind: type = type(self.value)
+        name = _fields(kind).get(key)
         return Part(getattr(self.value, name) if name else _data(node), node, self.file)
 
     def __iter__(self) -> Iterator["Part[Any]"]:

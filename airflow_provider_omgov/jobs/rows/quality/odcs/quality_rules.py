@@ -38,6 +38,8 @@ def add_rules(draft: Draft, element: Part[Any], path: Path) -> None:
 
 
 def _test(draft: Draft, element: Part[Any], rule: Part[Any], path: Path, kind: str) -> Test:
+    if rule["query"] and (rule["metric"] or rule["rule"]):
+        raise rule.refusal("the rule has both a metric and a query; make two rules of it")
     if kind == "library":
         return metric_test(draft, element, rule, path)
     if kind == "sql":

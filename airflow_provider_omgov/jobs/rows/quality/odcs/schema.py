@@ -98,7 +98,10 @@ class SchemaReader:
             types = self._with_zone(types, zone, path)
         if element["items"]:
             items = types_of(element["items"], self.is_of_3_0).allowed
-            types = replace(types, allowed=types.allowed or ("ARRAY",), items=types.items or items)
+            common = tuple(it for it in types.items if it in (items or types.items))
+            if types.items and not common:
+                raise element["items"].refusal("the array's physicalType gives its items another type; make them agree")
+            types = replace(types, allowed=types.allowed or ("ARRAY",), items=common or items)
         draft.columns.append(PromisedColumn(".".join(path), types.allowed, types.items))
         for key, reason in types.unchecked.items():
             draft.leave_unchecked(element[key], path, key, reason)

@@ -202,8 +202,13 @@ def test_no_task_shows_a_classified_columns_values(om, iceberg, lake_folder, wri
     assert "max" not in column_profile(om, T, "score")
     assert not re.search(r"hush|(?<![\da-f])73519", sent(proxy) + failure.message)
 
-    fails(QualityTestsOperator, source=iceberg, contract=write({"name": "grade", "classification": "public"}))
-    assert om.tags(T, "grade") == []
+    om.untag(T, "PII.Sensitive", "grade")
+    file = write({"name": "grade", "classification": "internal"}, {"name": "score", "classification": "public"})
+    fails(QualityTestsOperator, source=iceberg, contract=file)
+    assert [om.tags(T, it) for it in ("grade", "score")] == [["PII.Sensitive"], []]
+    proxy.reset()
+    fails(QualityTestsOperator, source=iceberg, contract=file)
+    assert not [path for method, path in proxy.writes if method == "PATCH" or path.endswith("sampleData")]
 
 
 @pytest.mark.parametrize("name", ["GRADE", "grade"])

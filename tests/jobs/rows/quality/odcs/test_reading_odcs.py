@@ -40,6 +40,8 @@ HEAD = "apiVersion: v3.1.0\nkind: DataContract\nschema:\n- name: t\n  properties
         (HEAD + "  quality: [{query: 'select max({property}) from t', mustBe: 0}]", 7, "move it to the property"),
         (HEAD + "  quality: [{metric: nullValues, mustBe: 0}]", 7, "needs a property"),
         (HEAD + "  relationships: [{from: t.a, to: [u.a, u.b]}]", 7, "as many"),
+        (HEAD + "    quality: [{metric: rowCount, query: select 1, mustBe: 1}]", 7, "make two rules"),
+        (HEAD + "    physicalType: text[]\n    items: {logicalType: integer}", 8, "make them agree"),
         (HEAD + "  - name: a", 7, "twice"),
         (HEAD + "  - just a name", 7, "key: value"),
         (HEAD + "- physicalName: t", 7, "twice"),
