@@ -33,13 +33,38 @@ class SampleSize:
 
 
 @dataclass(frozen=True)
+class Partitioning:
+    column: str | None
+    kind: str | None
+    """OpenMetadata's interval type. It says which of the other fields count."""
+    interval: int | None
+    unit: str | None
+    values: tuple[str, ...]
+    start: int | None
+    end: int | None
+
+    @classmethod
+    def of(cls, setting: Mapping[str, Any]) -> "Partitioning":
+        return cls(
+            column=setting.get("partitionColumnName"),
+            kind=setting.get("partitionIntervalType"),
+            interval=setting.get("partitionInterval"),
+            unit=setting.get("partitionIntervalUnit"),
+            values=tuple(str(it) for it in setting.get("partitionValues") or () if it is not None),
+            start=setting.get("partitionIntegerRangeStart"),
+            end=setting.get("partitionIntegerRangeEnd"),
+        )
+
+
+@dataclass(frozen=True)
 class ProfilerSettings:
     samples: tuple[SampleSize, ...]
     included: dict[str, list[str]]
     """Column names, and the metrics chosen for each. Empty means all."""
     excluded: list[str]
     has_columns: bool
-    unsupported: tuple[str, ...]
+    query: str | None = None
+    partitioning: Partitioning | None = None
 
     def wants(self, path: str) -> bool:
         """Whether this column is to be profiled. A field follows its top-level column."""
@@ -74,7 +99,7 @@ class Profiles:
         config = self._http.get(f"/tables/{table.id}/tableProfilerConfig").get("tableProfilerConfig") or {}
         sampling = (config.get("profileSampleConfig") or {}).get("config") or config  # it moved in 1.13
         sizes = sampling.get("thresholds") or [sampling]
-        partitioned = (config.get("partitioning") or {}).get("enablePartitioning")
+        partitioning = config.get("partitioning") or {}
         return ProfilerSettings(
             samples=tuple(
                 SampleSize(it["profileSample"], it.get("profileSampleType") != "ROWS", it.get("rowCountThreshold", 0))
@@ -84,7 +109,8 @@ class Profiles:
             included={it.get("columnName"): it.get("metrics") or [] for it in config.get("includeColumns") or ()},
             excluded=config.get("excludeColumns") or [],
             has_columns=config.get("computeColumnMetrics") is not False,
-            unsupported=("profile query",) * bool(config.get("profileQuery")) + ("partitioning",) * bool(partitioned),
+            query=(config.get("profileQuery") or "").strip() or None,
+            partitioning=Partitioning.of(partitioning) if partitioning.get("enablePartitioning") else None,
         )
 
     def has_any(self, table: Asset, start: int, end: int = FAR_FUTURE) -> bool:

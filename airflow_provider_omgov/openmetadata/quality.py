@@ -26,6 +26,7 @@ from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Ou
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
+_NO_FILTER = "the earlier result's verdict, on some of the rows; the rest was deleted, as it could be sensitive"
 _NO_GROUPS = "the earlier result's verdict; its results by dimension were deleted, as they could show sensitive values"
 
 
@@ -97,6 +98,9 @@ class Case(Entity):
     @property
     def results_route(self) -> str:
         return f"{CASES}/testCaseResults/{segment(self.fully_qualified_name)}"
+
+    def has_passed_since(self, start: int) -> bool:
+        return self.status == "Success" and (self.test_case_result or {}).get("timestamp", 0) >= start
 
     def differs_from(self, test: QualityTest) -> bool:
         """Whether its kind, parameters or dimensions are not the test's, or its description, if the test has one."""
@@ -236,6 +240,17 @@ class Quality:
             values = ((it["timestamp"], v) for it in self._results(case, 0) for v in it.get("testResultValue") or ())
             return sorted({at for at, value in values if value.get("name") in showing})
 
+        self._delete_results(case, revealing)
+
+    def delete_results_saying(self, case: Case, reveals: Callable[[str], bool]) -> None:
+        """Delete each result whose message this holds for. The latest verdict is posted again, or a gate would open."""
+
+        def revealing() -> list[int]:
+            return [it["timestamp"] for it in self._results(case, 0) if reveals(it.get("result") or "")]
+
+        latest = max(self._results(case, 0), key=lambda it: it["timestamp"], default={})
+        if reveals(latest.get("result") or ""):
+            self.post(case, Outcome(latest["testCaseStatus"], _NO_FILTER), latest["timestamp"] + 1, None)
         self._delete_results(case, revealing)
 
     def delete_groups(self, table: Asset, cases: Sequence[Case], hides: Callable[[str], bool] = bool) -> None:

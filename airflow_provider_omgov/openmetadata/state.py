@@ -148,6 +148,17 @@ class ProfileState(ValuesState):
     totals: dict[str, int] = {}
     """Rows, bytes, files and partitions, which keep the trend going while the table does not change."""
     last_commit: int = 0
+    filtered_by: list[str] = []
+    """The paths of the columns by which the rows of some stored profile were chosen."""
+
+
+class Passed(Wire):
+    """An incremental test has passed for all the rows that a table had at some time."""
+
+    test: str
+    """A digest of the test, its filter and their columns."""
+    bookmark: str
+    """The source's word for those rows."""
 
 
 class QualityState(Wire):
@@ -156,6 +167,8 @@ class QualityState(Wire):
     """Claimant, then the FQNs, without the table's, of the tests that it declares."""
     revived: dict[str, dict[str, str]] = {}
     """While a deleted test is brought back as a copy: by field, digests of the curation that it is to lose."""
+    passed: dict[str, Passed] = {}
+    """By the test's FQN, without the table's."""
 
 
 class EdgeClaim(Wire):

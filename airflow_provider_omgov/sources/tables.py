@@ -1,10 +1,12 @@
 """What a reader tells of a source's tables. Names are the source's own: the server layer makes them legal."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from airflow_provider_omgov.common.errors import OmgovError
+from airflow_provider_omgov.sources.pruning import Needs
 from airflow_provider_omgov.spec.source import Source
 
 if TYPE_CHECKING:
@@ -159,6 +161,10 @@ class Facts:
     columns: Mapping[str, ColumnFacts] = field(default_factory=dict)
 
 
+Scan = Callable[[Needs], Iterator["pa.RecordBatch"]]
+"""Streams some rows, and leaves out what it can of those that are not needed."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """One version of a table, so that its columns, its size and its rows agree even while others write to it."""
@@ -176,6 +182,18 @@ class Snapshot:
     """Returns when its newest rows were written. None if it has no rows, or that time cannot be known."""
     widened: Callable[[], "Snapshot | None"] = lambda: None
     """After the last batch, returns the same rows in wider types, if some guessed ones turned out too narrow."""
+    scan: Scan | None = None
+    """Set by a source that can skip files or columns, and be read more than once."""
+    bookmark: Callable[[], str | None] = lambda: None
+    """Returns a short text that stands for these rows, if the source can tell later ones from them."""
+    added_since: Callable[[str], Scan | None] = lambda bookmark: None
+    """Returns a scan of at least the rows that a bookmark does not stand for. None if that may be any row."""
+    snapshot_id: int | None = None
+    """That of an Iceberg table which has one."""
+
+    def narrowed(self, needs: Needs) -> "Snapshot":
+        """The same, with batches that may leave out what is not needed."""
+        return replace(self, batches=partial(self.scan, needs)) if self.scan else self
 
 
 class Reader(Protocol):

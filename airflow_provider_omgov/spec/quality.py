@@ -3,6 +3,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 TOP_DIMENSIONS, MOST_TOP_DIMENSIONS = 5, 50
+AUDITED = "audited snapshot of"
+"""The kind of a report's line whose detail is the id of the snapshot that a branch or tag was tested at."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Outcome:
     """The results by dimension."""
     omitted: Sequence[str] = ()
     """Why dimensions could not be computed. That fails the task, whatever the status."""
+    is_empty: bool = False
+    """Whether it checked nothing, as no row was among those that it covers."""
 
 
 @dataclass(frozen=True)

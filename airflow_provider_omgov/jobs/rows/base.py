@@ -4,10 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
@@ -119,6 +121,16 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         """When the run started, in milliseconds since the epoch."""
         started = self.environment.started
         return int(started.timestamp() * 1000) if started else None
+
+    @cached_property
+    def clock(self) -> datetime:
+        """The time that filters go by, the same for all of the job's tables."""
+        return datetime.fromtimestamp(now() / 1000, timezone.utc)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the task itself reads the rows that it measures."""
+        return True
 
     @property
     def sample_rows(self) -> int:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from fastavro import _read_py
 
 from airflow_provider_omgov.sources.decoding.avro_schema import rows_of
+from airflow_provider_omgov.sources.decoding.columns import Keeps
 from airflow_provider_omgov.sources.decoding.errors import RefusedError, reason
 from airflow_provider_omgov.sources.decoding.salvage import batch_of, unreadable
 from airflow_provider_omgov.sources.decoding.varints import signed, unsigned
@@ -114,7 +115,8 @@ class AvroFile:
         return data
 
 
-def batches(stored: io.RawIOBase, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+def batches(stored: io.RawIOBase, path: str, rows: int, keeps: Keeps | None = None) -> Iterator[pa.RecordBatch]:
+    """Avro stores whole rows, so every column is decoded."""
     file = AvroFile(io.BufferedReader(stored, _BUFFER_BYTES))
     records: list[Record] = []
     held = 0

@@ -10,6 +10,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from airflow_provider_omgov.common.capacity import capacity
+from airflow_provider_omgov.sources.decoding.columns import Keeps
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
 
@@ -48,12 +49,17 @@ def read_ahead(store: Store, files: Iterable[File]) -> Generator[RangedFile, Non
             yield coming.popleft().result()
 
 
-def batches(stored: SeekableFile, format_: str, size: int, rows: int) -> Generator[pa.RecordBatch, None, None]:
-    """Batches of at most `rows` rows. A column that cannot be decoded is marked, as `salvage.unreadable` does."""
+def batches(
+    stored: SeekableFile, format_: str, size: int, rows: int, keeps: Keeps | None = None
+) -> Generator[pa.RecordBatch, None, None]:
+    """Batches of at most `rows` rows. A column that cannot be decoded is marked, as `salvage.unreadable` does.
+
+    A column that `keeps` refuses may be left out.
+    """
     decoder = import_module(f"{__package__}.{format_}")
     try:
         source = pa.BufferReader(stored.read()) if size <= _SMALL_FILE and format_ != "avro" else stored
-        with closing(decoder.batches(source, stored.location, rows)) as decoded:
+        with closing(decoder.batches(source, stored.location, rows, keeps)) as decoded:
             for batch in decoded:
                 stored.check()
                 yield batch

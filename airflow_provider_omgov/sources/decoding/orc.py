@@ -9,6 +9,7 @@ from pyarrow.dataset import OrcFileFormat
 from pyarrow.orc import ORCFile
 
 from airflow_provider_omgov.sources.arrow_types import mapped
+from airflow_provider_omgov.sources.decoding.columns import Keeps, kept_names
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, reason
 from airflow_provider_omgov.sources.decoding.interleaved import InterleavedFile
 from airflow_provider_omgov.sources.decoding.orc_footer import check_types
@@ -18,11 +19,11 @@ _VALUES_A_BATCH = 1 << 18
 _VALUES_AT_ONCE = 65_536
 
 
-def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+def batches(source: Any, path: str, rows: int, keeps: Keeps | None = None) -> Iterator[pa.RecordBatch]:
     check_types(source)
     done = 0
     try:
-        for batch in _streamed(source, rows):
+        for batch in _streamed(source, rows, keeps):
             done += len(batch)
             yield batch
     except NOT_THE_DATA:
@@ -31,13 +32,18 @@ def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
         yield from after(done, _by_stripe(source, path, rows))
 
 
-def _streamed(source: Any, rows: int) -> Iterator[pa.RecordBatch]:
+def _streamed(source: Any, rows: int, keeps: Keeps | None) -> Iterator[pa.RecordBatch]:
     """Only Arrow's datasets decode less than a stripe at once, and a stripe can grow to gigabytes."""
     file = InterleavedFile(source)
     try:
         fragment = OrcFileFormat().make_fragment(pa.PythonFile(file, "r"))
         size = max(1, min(rows, _VALUES_A_BATCH // max(len(fragment.physical_schema), 1)))
-        found = fragment.to_batches(batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False)
+        names = kept_names(fragment.physical_schema, keeps)
+        if names and any("." in name for name in names):  # Arrow would take it for a path
+            names = None
+        found = fragment.to_batches(
+            columns=names, batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False
+        )
         while (batch := next(found, None)) is not None:
             yield batch
     finally:

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from airflow_provider_omgov.sources.decoding.columns import Keeps, kept_names
 from airflow_provider_omgov.sources.decoding.errors import NOT_THE_DATA, RefusedError, reason
 from airflow_provider_omgov.sources.decoding.parquet_footer import metadata_of
 from airflow_provider_omgov.sources.decoding.salvage import after, batch_of, unreadable
@@ -16,8 +17,10 @@ _FIRST_ROWS = 128
 _BUFFER_BYTES = 1 << 20
 
 
-def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
+def batches(source: Any, path: str, rows: int, keeps: Keeps | None = None) -> Iterator[pa.RecordBatch]:
     file = opened(source)
+    names = set(kept_names(file.schema_arrow, keeps) or ()) if keeps else None
+    leaves = [leaf for leaf, path in enumerate(file.reader.column_paths) if path[0] in names] if names else None
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         if group.total_byte_size > _ROW_BYTES * max(group.num_rows, 1):
@@ -25,7 +28,7 @@ def batches(source: Any, path: str, rows: int) -> Iterator[pa.RecordBatch]:
         size = max(1, min(rows, _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
         done = 0
         try:
-            for batch in _paced(file, index, size):
+            for batch in _paced(file, index, size, leaves):
                 done += len(batch)
                 yield batch
         except NOT_THE_DATA:
@@ -42,9 +45,9 @@ def opened(source: Any) -> pq.ParquetFile:
     return pq.ParquetFile(source, metadata=metadata_of(source), **options)
 
 
-def _paced(file: pq.ParquetFile, group: int, most: int) -> Iterator[pa.RecordBatch]:
+def _paced(file: pq.ParquetFile, group: int, most: int, leaves: list[int] | None) -> Iterator[pa.RecordBatch]:
     """A row group in batches that follow the size of its rows. The footer counts a repeated value only once."""
-    for batch in file.iter_batches(min(most, _FIRST_ROWS), row_groups=[group], use_threads=False):
+    for batch in file.reader.iter_batches(min(most, _FIRST_ROWS), [group], column_indices=leaves, use_threads=False):
         yield batch
         file.reader.set_batch_size(max(1, min(most, _BATCH_BYTES * len(batch) // max(batch.nbytes, 1))))
 

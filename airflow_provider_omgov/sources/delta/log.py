@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from urllib.parse import unquote
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.decoding.files import read_ahead
@@ -55,6 +56,11 @@ class Log:
             vectors = {file.path: file.vector for it in self._read(needed, ("add",)) for file in it.added}
             return [replace(file, vector=vectors[file.path]) for file in found]
         return found
+
+    def statistics(self, columns: Collection[str]) -> dict[str, dict[str, str | None]]:
+        """By the path of each live file, texts under keys such as `min x`, for the columns' physical names."""
+        found = replay(self._folder, self._needed_for(self.version), "files", *columns)
+        return {unquote(it.pop("path")): it for it in found}
 
     def commits_from(self, version: int) -> Iterator[Actions]:
         files = [self.commits[it] for it in range(version, self.version + 1)]

@@ -1,16 +1,19 @@
 """A data file's columns as the table has them now: renamed, widened, and with its partition's values."""
 
 import re
+from collections.abc import Collection
 
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.arrow_types import as_type, by_name, plain
 from airflow_provider_omgov.sources.decoding import variant
+from airflow_provider_omgov.sources.decoding.columns import Keeps
 from airflow_provider_omgov.sources.decoding.errors import reason
 from airflow_provider_omgov.sources.decoding.salvage import why_unreadable
 from airflow_provider_omgov.sources.delta.actions import DataFile
 from airflow_provider_omgov.sources.delta.schema import DeltaDefinition, SchemaField
+from airflow_provider_omgov.sources.pruning import in_any_case
 
 _ESCAPED_BYTES = re.compile(r"(\\u00[0-9a-fA-F]{2})+")
 
@@ -28,7 +31,7 @@ class DeltaProjection:
         for field, index in zip(self._fields, self._indexes(stored.schema, self._fields), strict=True):
             try:
                 if field.arrow.name in self._partition:
-                    column = pa.repeat(_partition_value(self._partition[field.arrow.name], field), rows)
+                    column = pa.repeat(partition_value(self._partition[field.arrow.name], field), rows)
                 elif index is not None and (why := why_unreadable(stored.field(index))):
                     raise ContentError(why)
                 else:
@@ -41,6 +44,12 @@ class DeltaProjection:
                 column = pa.nulls(rows, plain(field.arrow.type))
             columns.append(column)
         return pa.record_batch(columns, [field.arrow.name for field in self._fields])
+
+    def keeping(self, names: Collection[str]) -> Keeps:
+        """Tells whether a file's column may be one of those with these names."""
+        fields = [it for it in self._fields if it.arrow.name in names]
+        ids, is_named = {str(it.id).encode() for it in fields}, in_any_case([it.physical_name for it in fields])
+        return lambda it: (it.metadata or {}).get(b"PARQUET:field_id") in ids if self._by_id else is_named(it.name)
 
     def _array(self, array: pa.Array | None, field: SchemaField, rows: int) -> pa.Array:
         kind = plain(field.arrow.type)
@@ -79,7 +88,7 @@ class DeltaProjection:
         return [None if field.id is None else indexes.get(field.id) for field in fields]
 
 
-def _partition_value(text: str | None, field: SchemaField) -> pa.Scalar:
+def partition_value(text: str | None, field: SchemaField) -> pa.Scalar:
     """A value from Arrow's text for it. `deltalake` escapes the bytes that it writes, and reads them back escaped."""
     kind = field.arrow.type
     if not text:

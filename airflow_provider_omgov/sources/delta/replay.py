@@ -22,12 +22,17 @@ _ABOUT_THE_DEFINITION = re.compile(
 )
 
 
-def replay(folder: TableFolder, files: Sequence[File], wanted: Literal["definition", "files"]) -> Iterator[Any]:
-    """What `deltalake` finds in a log that has only these files: its one definition, or each of its live files."""
+def replay(
+    folder: TableFolder, files: Sequence[File], wanted: Literal["definition", "files"], *columns: str
+) -> Iterator[Any]:
+    """What `deltalake` finds in a log that has only these files: its one definition, or each of its live files.
+
+    Given the physical names of some columns, it tells only each file's statistics of those.
+    """
     try:
         with TemporaryFile() as log, TemporaryFile() as answers, TemporaryDirectory(prefix="omgov-delta-") as view:
             _pack(folder, files, log)
-            replay_pool.run([view, wanted], log, answers, folder.location)
+            replay_pool.run([view, wanted, *columns], log, answers, folder.location)
             answers.seek(0)
             for answer in map(json.loads, answers):
                 if "error" in answer:

@@ -57,13 +57,26 @@ def _live_files(table: DeltaTable) -> Iterator[dict[str, Any]]:
             yield found | {"partitionValues": {name: column[row] for name, column in partition.items()}}
 
 
-def _answer(log: IO[bytes], answers: IO[str], view: str, wanted: str) -> bool:
+def _statistics(table: DeltaTable, names: list[str]) -> Iterator[dict[str, Any]]:
+    """For each file, the `min`, `max` and `null_count` of the columns with these physical names, as text."""
+    for batch in table.get_add_actions().to_batches():
+        found = {}
+        for kind in {"min", "max", "null_count"}.intersection(batch.schema.names):
+            for index, field in enumerate((values := batch.column(kind)).type.fields):
+                if field.name in names:
+                    found[f"{kind} {field.name}"] = struct_field(values, index).cast(DataType.string()).to_pylist()
+        for row, path in enumerate(batch.column("path").to_pylist()):
+            yield {"path": path} | {name: column[row] for name, column in found.items()}
+
+
+def _answer(log: IO[bytes], answers: IO[str], view: str, wanted: str, *names: str) -> bool:
     """Returns whether all went well."""
     try:
         with ExitStack() as kept:
             _unpack(log, Path(view), kept)
             table = DeltaTable(view, without_files=wanted == "definition")
-            for answer in [_definition(table)] if wanted == "definition" else _live_files(table):
+            files = _statistics(table, list(names)) if names else _live_files(table)
+            for answer in [_definition(table)] if wanted == "definition" else files:
                 answers.write(json.dumps(answer) + "\n")
     except BaseException as error:  # a panic is no Exception
         failure = {"error": type(error).__name__, "errno": getattr(error, "errno", None), "message": str(error)}

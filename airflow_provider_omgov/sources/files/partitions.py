@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,6 +12,7 @@ from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.arrow_types import by_name, plain
 from airflow_provider_omgov.sources.files.formats import TableFiles
 from airflow_provider_omgov.sources.files.parts import partition_of
+from airflow_provider_omgov.sources.pruning import bookmark_of, count_marked
 from airflow_provider_omgov.sources.stores import File
 from airflow_provider_omgov.sources.tables import Facts, PartitionSpec
 
@@ -65,7 +68,13 @@ class Parts:
 
     def with_values(self, batch: pa.RecordBatch, file: File, schema: pa.Schema) -> pa.RecordBatch:
         """A part's batch with the partition columns that it lacks. `schema` is what `with_columns` gave."""
-        names = self._lacking(batch.schema)
+        for name, value in self.values(file, self._lacking(batch.schema), schema).items():
+            batch = batch.append_column(name, pa.repeat(value, len(batch)))
+        return batch
+
+    def values(self, file: File, names: Sequence[str], schema: pa.Schema) -> dict[str, pa.Scalar]:
+        """What a part's folders say of these partition columns, under the names and in the types of the schema."""
+        found = {}
         for name, field in zip(names, by_name(schema.names, schema, names) if names else (), strict=True):
             text, kind = self.texts[file.key][name], plain(field.type) if field else pa.large_string()
             is_null = not text or (text == _NULL and kind != pa.large_string())
@@ -76,8 +85,22 @@ class Parts:
                     f'{self._location}: the folder of {file.key} does not fit the type that other parts give "{name}"; '
                     "exclude the part"
                 ) from None
-            batch = batch.append_column(field.name if field else name, pa.repeat(value, len(batch)))
-        return batch
+            found[field.name if field else name] = value
+        return found
+
+    def bookmark(self, settings: Any) -> str:
+        return bookmark_of(self._stamps, settings)
+
+    def added_since(self, bookmark: str, settings: Any) -> list[File] | None:
+        """The parts that are newer than a bookmark. None if any of the older ones is not as it was."""
+        if (count := count_marked(bookmark, self._stamps, settings)) is None:
+            return None
+        old = {key for key, _ in self._stamps[:count]}
+        return [file for file in self.files if file.key not in old]
+
+    @cached_property
+    def _stamps(self) -> list[tuple[str, str]]:
+        return [(file.key, file.stamp) for file in sorted(self.files, key=lambda file: file.modified)]
 
     def _lacking(self, schema: pa.Schema) -> list[str]:
         held = {name.lower() for name in schema.names} if self.names else ()

@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -66,6 +66,10 @@ class IcebergTable:
     @cached_property
     def name_mapping(self) -> NameMapping:
         return _name_mapping(json.loads(self.metadata.properties.get("schema.name-mapping.default") or "[]"))
+
+    def at(self, snapshot_id: int) -> Self:
+        """The table as it would be if this snapshot were its current one. Its columns stay today's."""
+        return replace(self, metadata=self.metadata.model_copy(update={"current_snapshot_id": snapshot_id}))
 
     @classmethod
     def parse(cls, document: Document, opener: Opener) -> Self:

@@ -4,20 +4,33 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from glob import escape
 from typing import TYPE_CHECKING, Any
 
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, IcebergCatalog, connect
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
+from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.settings import Settings
-from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Sample, SchemaSpec, Snapshot, TableRef, TableSpec
+from airflow_provider_omgov.sources.pruning import EVERYTHING, Needs
+from airflow_provider_omgov.sources.tables import (
+    NOT_READ,
+    Listing,
+    Sample,
+    Scan,
+    SchemaSpec,
+    Snapshot,
+    TableRef,
+    TableSpec,
+)
 from airflow_provider_omgov.spec.globs import as_tuple, matches
 from airflow_provider_omgov.spec.source import IcebergSource
 
@@ -101,7 +114,9 @@ class IcebergReader:
         found = [[NOT_READ if name in unreadable else it for name, it in zip(names, row, strict=True)] for row in found]
         return Sample(table=spec, rows=found, unreadable=unreadable)
 
-    def snapshot(self, table: TableRef) -> Snapshot:
+    def snapshot(self, table: TableRef, ref: str | None = None) -> Snapshot:
+        """With `ref`, the rows are those of that branch or tag."""
+        from airflow_provider_omgov.sources.iceberg.rows.added import EarlierRows
         from airflow_provider_omgov.sources.iceberg.rows.facts import facts_of
         from airflow_provider_omgov.sources.iceberg.rows.scan import scan
 
@@ -109,6 +124,8 @@ class IcebergReader:
             raise ConfigurationError("a view has no rows of its own")
         with self._explained(f"load {table.key}"):
             loaded = IcebergTable.parse(*self._catalog().load(table.handle, files=True, history=True))
+            if ref:
+                loaded = loaded.at(_snapshot_of(loaded, ref))
             spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
 
         unreadable: dict[str, str] = {}
@@ -117,9 +134,16 @@ class IcebergReader:
             with self._explained(f"read the manifests of {table.key}"):
                 return facts_of(loaded)
 
-        def batches() -> Iterator["pa.RecordBatch"]:
+        def batches(needs: Needs = EVERYTHING, without: EarlierRows | None = None) -> Iterator["pa.RecordBatch"]:
             with self._explained(f"read the rows of {table.key}"):
-                yield from scan(loaded, unreadable)
+                yield from scan(loaded, unreadable, needs=needs, without=without)
+
+        def added_since(bookmark: str) -> Scan | None:
+            # An expired snapshot may still be listed when its manifests are gone.
+            with suppress(OmgovError), self._explained(f"read the history of {table.key}"):
+                earlier = next((it for it in loaded.snapshots if it is not None and str(it) == bookmark), None)
+                return None if earlier is None else partial(batches, without=EarlierRows(loaded.at(earlier), loaded))
+            return None
 
         def changed_at() -> int | None:
             from airflow_provider_omgov.sources.iceberg.rows.freshness import newest_write
@@ -127,7 +151,18 @@ class IcebergReader:
             with self._explained(f"read the history of {table.key}"):
                 return newest_write(loaded)
 
-        return Snapshot(spec, facts, batches, unreadable, changed_at)
+        current = loaded.metadata.current_snapshot_id
+        return Snapshot(
+            table=spec,
+            facts=facts,
+            batches=batches,
+            unreadable=unreadable,
+            changed_at=changed_at,
+            scan=batches,
+            bookmark=lambda: None if current is None else str(current),
+            added_since=added_since,
+            snapshot_id=current,
+        )
 
     def _walk(self, source: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:
         """Return the entries of the namespaces that the globs reach, and why some could not be listed."""
@@ -170,6 +205,12 @@ class IcebergReader:
             if isinstance(self._connection, ConfigurationError):
                 raise ConfigurationError(str(self._connection))
             return self._connection
+
+
+def _snapshot_of(table: IcebergTable, ref: str) -> int:
+    if ref not in (refs := table.metadata.refs):
+        raise PermanentReadError(f'it has no branch or tag "{ref}"{did_you_mean(ref, refs)}')
+    return refs[ref].snapshot_id
 
 
 def _may_hold_any(source: IcebergSource, namespace: Identifier) -> bool:

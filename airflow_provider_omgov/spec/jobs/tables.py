@@ -17,6 +17,7 @@ from airflow_provider_omgov.spec.arguments import (
     declared,
     index_and_count,
     read_by,
+    required_text,
     several,
 )
 from airflow_provider_omgov.spec.jobs.base import JobSpec, Prune
@@ -106,6 +107,11 @@ def _tests_or_files(name: str, value: Any) -> list[Any]:
     return items
 
 
+def _branch_or_tag(name: str, value: Any) -> str | None:
+    """A template that comes out blank must not have the table itself tested in place of the branch."""
+    return None if value is None else required_text(name, value)
+
+
 class QualitySpec(RowsSpec):
     job = "jobs.rows.quality.job:QualityJob"
 
@@ -119,12 +125,20 @@ class QualitySpec(RowsSpec):
     """Globs on a test's name or FQN. Its failure is posted, but does not fail the task."""
     skip: Texts = ()
     """Globs on tests not to run, such as those of a kind that is not supported."""
+    ref: Annotated[str | None, read_by(_branch_or_tag, str | None)] = None
+    """An Iceberg branch or tag to test in place of the table. Its results decide the task, and are not posted."""
     aws_conn_id: OptionalText = None
     """The connection for files in a bucket."""
     sql_timeout: WholeNumber = 300
     """Seconds that one custom SQL test may take."""
     sql_memory: WholeNumber = 512
     """MiB that one custom SQL test may use."""
+
+    @model_validator(mode="after")
+    def _check_ref(self) -> Self:
+        if self.ref and not isinstance(self.source, IcebergSource):
+            raise ArgumentError("ref", "needs an IcebergSource, as only Iceberg tables have branches and tags")
+        return self
 
 
 class ReleaseTestsSpec(JobSpec):

@@ -30,8 +30,8 @@ _OF_A_ROW = _nodes("""
     And Or Not EQ NEQ GT GTE LT LTE NullSafeEQ NullSafeNEQ Is In Between Like ILike Escape
     Add Sub Mul Div IntDiv Mod Neg Abs Round Floor Ceil Sign Sqrt Pow Ln Exp Greatest Least IsNan IsInf
     Case If Coalesce Nullif
-    DPipe Concat ConcatWs Lower Upper Length Trim Substring Left Right Replace StartsWith EndsWith Contains
-    StrPosition SplitPart RegexpLike RegexpFullMatch RegexpExtract RegexpReplace ArraySize ArrayContains
+    DPipe Concat ConcatWs Lower Upper Length Trim Substring Left Right StartsWith EndsWith Contains
+    StrPosition SplitPart RegexpLike RegexpFullMatch RegexpExtract ArraySize ArrayContains
     CurrentDate CurrentTimestamp Date Extract Year Quarter Month Day Hour Minute Second DayOfWeek DayOfMonth
     DateTrunc TimestampTrunc DateAdd DateSub DateDiff
 """)
@@ -39,7 +39,7 @@ _OF_A_QUERY = _OF_A_ROW | _nodes("""
     Select From Table TableAlias Alias Star Where Group Having Qualify Order Ordered Limit Offset Distinct
     Join Subquery With CTE Union Intersect Except Exists Any All
     Count CountIf Sum Avg Min Max Median Stddev StddevPop StddevSamp Variance VariancePop LogicalAnd LogicalOr Filter
-    Window WindowSpec RowNumber Rank DenseRank Lag Lead FirstValue LastValue
+    Window WindowSpec RowNumber Rank DenseRank Lag Lead FirstValue LastValue Replace RegexpReplace
 """)
 _TYPES = frozenset(
     exp.DataType.Type[name]
@@ -59,7 +59,15 @@ class RefusedSqlError(ConfigurationError):
 
 def condition(text: str) -> exp.Expression:
     """A condition on one row. Its columns are yet to be looked up."""
-    return _allowed(parse(text), _OF_A_ROW)
+    return of_a_row(parse(text))
+
+
+def of_a_row(parsed: exp.Expression) -> exp.Expression:
+    """The same, for one that is parsed already."""
+    root = _allowed(parsed, _OF_A_ROW).unnest()
+    if isinstance(root, exp.Literal | exp.Null | exp.Tuple):  # such as a whole condition in quotes
+        raise RefusedSqlError("it must be a condition, such as day = current_date")
+    return parsed
 
 
 def query(text: str, place: Sequence[str], columns: Collection[str]) -> exp.Query:
@@ -95,12 +103,12 @@ def is_own_table(table: exp.Table, place: Sequence[str]) -> bool:
     return parts in ([THIS], names[-len(parts) :])
 
 
-def parse(text: str) -> exp.Expression:
+def parse(text: str, dialect: str = DIALECT) -> exp.Expression:
     """One statement or expression, unchecked."""
     if len(text) > MAX_LENGTH:
         raise RefusedSqlError(f"it is longer than {MAX_LENGTH:,} characters")
     try:
-        found = [it for it in sqlglot.parse(text, DIALECT) if it and not isinstance(it, exp.Semicolon)]
+        found = [it for it in sqlglot.parse(text, dialect) if it and not isinstance(it, exp.Semicolon)]
     except ParseError as error:
         at = "".join(f" at line {it['line']}, column {it['col']}" for it in error.errors[:1] if it["line"])
         raise RefusedSqlError(f"it cannot be read as DuckDB's SQL{at}") from None

@@ -57,10 +57,6 @@ class TableContract:
     def change(self, detail: str) -> Change:
         return Change(self._table.fqn, "updated" if self.stored else "created", detail, "contract of")
 
-    def needs_rows(self, table: TableSpec) -> bool:
-        """Whether checking it takes the table's rows, as for a CSV file, whose types are only guessed from its head."""
-        return bool(self.columns_read(table))
-
     def columns_read(self, table: TableSpec) -> list[str]:
         """The names of the columns whose cells it takes, besides those of its tests."""
         typed = (it.name for it in self.declared.columns if it.types and table.has_guessed_types)
@@ -121,12 +117,16 @@ class TableContract:
         except OmgovError as error:
             detail = f"{verdict.findings or 'its contract is kept'}; posting that failed: {error}"
             return [replace(Change.failure(self._table.fqn, error, "contract of"), detail=detail)]
-        return [self._line(verdict, is_permanent), *self._left_out(verdict)]
+        return self.lines(verdict, is_permanent)
 
     def _left_out(self, verdict: ContractResult) -> Iterator[Change]:
         """A line for each promise that was not checked, so that the report counts them."""
         for name, reason in (*verdict.unchecked, *verdict.accepted):
             yield Change(f"{name} of {self._table.fqn}", "skipped", f"not checked: {reason}", "promise")
+
+    def lines(self, verdict: ContractResult, is_permanent: bool) -> list[Change]:
+        """What the report says of a verdict."""
+        return [self._line(verdict, is_permanent), *self._left_out(verdict)]
 
     def _line(self, verdict: ContractResult, is_permanent: bool) -> Change:
         if verdict.is_kept:

@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
+from airflow_provider_omgov.jobs.rows.filters import allowed_sql
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract, Freshness, PromisedColumn
@@ -204,6 +205,9 @@ def checked(test: QualityTest, where: str = "") -> QualityTest:
             raise refuse(f"cannot run: {error}") from None
     name = names.entity_name(test.name or "_".join(filter(None, (test.column, test.test))).replace(".", "_"))
     warn, incremental = (flag == "true" for flag in flags.values())
+    test = replace(test, where=None if test.where is None else str(test.where))
+    if problem := _coverage_problem(replace(test, parameters=given, incremental=incremental)):
+        raise refuse(problem)
     try:
         return _with_dimensions(replace(test, name=name, parameters=given, warn=warn, incremental=incremental))
     except ArgumentError as error:
@@ -219,6 +223,23 @@ def _with_dimensions(test: QualityTest) -> QualityTest:
     if not columns:
         raise ArgumentError("top_dimensions", "needs dimensions")
     return replace(test, dimensions=columns, top_dimensions=whole_number("top_dimensions", top, 1, MOST_TOP_DIMENSIONS))
+
+
+def _coverage_problem(test: QualityTest) -> str | None:
+    """Why a test cannot have its filter, or cannot be incremental."""
+    definition = DEFINITIONS[test.test]
+    is_of_each_row = definition.threshold == "rows" and test.test != "columnValuesToBeUnique"
+    if test.incremental and not (is_of_each_row and test.parameters.get("matchEnum", "true").lower() == "true"):
+        return "cannot be incremental, as it does not judge each row by itself; give it a filter with where"
+    if test.where is None:
+        return None
+    if not definition.reads_rows:
+        return "reads no rows, so it takes no where"
+    try:
+        allowed_sql.condition(test.where)
+    except allowed_sql.RefusedSqlError as error:
+        return f"has a filter that is refused: {error}"
+    return None
 
 
 def _as_text(name: str, value: Any) -> str:

@@ -20,6 +20,10 @@ class Definition:
     reads_rows: bool = True
     threshold: Literal["rows", "distance", "bound", None] = "distance"
     """What its threshold is: the failing rows that it tolerates, a distance from its bounds, or the bound itself."""
+    counts_rows: bool = False
+    """Whether no rows at all are a finding too."""
+    follows_settings: bool = True
+    """Whether the table's partition setting and profile query apply. In OpenMetadata, a query is run as it is."""
 
     def check(self, data: CheckInput) -> Check:
         return self.define(data, *self.parameters)
@@ -40,8 +44,8 @@ class Definition:
 
 _of_rows = partial(Definition, threshold="rows")
 DEFINITIONS = {
-    "tableRowCountToEqual": Definition(table_tests.row_count, "value*"),
-    "tableRowCountToBeBetween": Definition(table_tests.row_count, "minValue maxValue"),
+    "tableRowCountToEqual": Definition(table_tests.row_count, "value*", counts_rows=True),
+    "tableRowCountToBeBetween": Definition(table_tests.row_count, "minValue maxValue", counts_rows=True),
     "tableColumnCountToEqual": Definition(table_tests.column_count, "columnCount*", reads_rows=False),
     "tableColumnCountToBeBetween": Definition(table_tests.column_count, "minColValue maxColValue", reads_rows=False),
     "tableColumnNameToExist": Definition(table_tests.has_column, "columnName*", reads_rows=False, threshold=None),
@@ -49,9 +53,11 @@ DEFINITIONS = {
         table_tests.has_columns, "columnNames* ordered", reads_rows=False, threshold=None
     ),
     "tableRowInsertedCountToBeBetween": Definition(
-        table_tests.rows_inserted, "min max columnName* rangeType* rangeInterval*"
+        table_tests.rows_inserted, "min max columnName* rangeType* rangeInterval*", counts_rows=True
     ),
-    "tableCustomSQLQuery": Definition(custom_sql, "sqlExpression* strategy operator", threshold="bound"),
+    "tableCustomSQLQuery": Definition(
+        custom_sql, "sqlExpression* strategy operator", threshold="bound", follows_settings=False
+    ),
     "columnValuesToBeNotNull": _of_rows(column_tests.not_null),
     "columnValuesToBeUnique": _of_rows(column_tests.unique),
     "columnValuesToBeBetween": _of_rows(column_tests.values_between, "minValue maxValue"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING, cast
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
@@ -13,9 +14,11 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
+from airflow_provider_omgov.jobs.rows.quality.audit import TableAudit
 from airflow_provider_omgov.jobs.rows.quality.classification import classified_paths
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
 from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
+from airflow_provider_omgov.jobs.rows.quality.coverage import shows_filter_on
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_tests
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract
@@ -25,8 +28,12 @@ from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import QualityState, State
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
+from airflow_provider_omgov.sources.tables import Snapshot
 from airflow_provider_omgov.spec.jobs import QualitySpec
 from airflow_provider_omgov.spec.quality import QualityTest
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
 
 
 class StoredResults(StoredValues):
@@ -65,6 +72,8 @@ class StoredResults(StoredValues):
         for case in self.cases():
             if case.column and sensitivity.touches(case.column):
                 self.server.quality.delete_results(case, MEASURES)
+            if sensitivity.masked:
+                self.server.quality.delete_results_saying(case, partial(shows_filter_on, sensitivity, self.table))
 
 
 class QualityJob(RowsJob[QualitySpec, StoredResults]):
@@ -89,12 +98,12 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         return f"None of {sum(map(bool, self.tables.in_scope.values()))} tables has a test to run"
 
     def plan_table(self, located: Located, values: StoredResults) -> Iterator[Step | Change]:
-        run = TableRun(self, located, values.table, values.cases())
+        run = self._run_type(self, located, values.table, values.cases())
         yield from run.skipped()
         changes = run.changes()
         write = partial(self._write, located, changes)
-        tests = [(it.key, it.test.test, it.test.parameters) for it in run.checks]
-        content = digest(tests, repr(run.contract and run.contract.declared))
+        tests = [(it.key, it.test.test, it.test.parameters, *it.unstored.values()) for it in run.checks]
+        content = digest(tests, self.spec.ref, repr(run.contract and run.contract.declared))
         if run.checks or run.contract:
             yield Scan(changes, write, content=content, located=located)
         elif changes:
@@ -145,11 +154,21 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
                 failures.append(Change(glob, "failed", cause, "source", permanent=True))
         return failures
 
+    def snapshot(self, located: Located) -> Snapshot:
+        """The rows to test: the table's, or those of its branch or tag."""
+        if self.spec.ref:
+            return cast("IcebergReader", self.reader).snapshot(located.ref, self.spec.ref)
+        return self.reader.snapshot(located.ref)
+
+    @property
+    def _run_type(self) -> type[TableRun]:
+        return TableAudit if self.spec.ref else TableRun
+
     def _read_run(self, located: Located) -> TableRun:
         """Read the table's tests again. A plan that kept those of every table would not fit in memory."""
         stored = self.tables.stored[located.fqn]
         cases = self.server.quality.cases(stored.load())  # first: an overlapping run claims a test before it makes it
-        return TableRun(self, located, self.server.assets.read(stored), cases)
+        return self._run_type(self, located, self.server.assets.read(stored), cases)
 
     def _write(self, located: Located, planned: Sequence[Change]) -> list[Change]:
         run = self._read_run(located)

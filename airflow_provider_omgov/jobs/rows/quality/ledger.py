@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, QualityState, State
+from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, Passed, QualityState, State
 
 
 class Ledger:
@@ -100,6 +100,9 @@ class Ledger:
                 state.tests = {
                     task: keys for task, keys in (state.tests | {self._task: sorted(claimed)}).items() if keys
                 }
+            if not notes or self.tests - claimed:
+                still_claimed = {key for keys in state.tests.values() for key in keys}
+                state.passed = {key: it for key, it in state.passed.items() if key in still_claimed}
             if purge_again:
                 state.sensitivity = None
             draft.state.quality = state if state.as_json() else None
@@ -107,6 +110,17 @@ class Ledger:
         if purge_again or (self._mine, claimed) != (self._saved, self.tests):
             self._server.assets.update(self._server.assets.read(self._table), edit)
             self._saved, self.tests = dict(self._mine), claimed
+
+    def note_passed(self, marks: Mapping[str, Passed]) -> None:
+        """Store how far these incremental tests have passed. That stays true whoever runs them next."""
+
+        def edit(draft: Asset) -> None:
+            draft.state.quality = draft.state.quality or QualityState()
+            draft.state.quality.passed = {**draft.state.quality.passed, **marks}
+
+        known = self._table.state.quality.passed if self._table.state.quality else {}
+        if any(known.get(key) != it for key, it in marks.items()):
+            self._server.assets.update(self._server.assets.read(self._table), edit)
 
     def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
         """This run's digests and those that an overlapping run has stored, which would else pass for a person's."""

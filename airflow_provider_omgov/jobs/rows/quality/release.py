@@ -14,7 +14,9 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
+from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
+from airflow_provider_omgov.jobs.rows.quality.coverage import shows_filter_on
 from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
@@ -120,6 +122,8 @@ class _TableRelease:
         for case in (it for it in self._emptied if it.column):
             quality.repeat_verdict(case, MEASURES, _NO_MEASURES)
             quality.delete_results(case, MEASURES)
+        for case in self._emptied:
+            quality.delete_results_saying(case, partial(shows_filter_on, EVERY_COLUMN, self._table))
 
     def _is_only_ours(self, contract: StoredContract) -> bool:
         ledger, terms = self._suite.ledger, contract.terms

@@ -29,7 +29,7 @@ _EDITED = (
     "a person or another task has changed its parameters in OpenMetadata, and they were left so; "
     "make the declaration match them, or undo that change"
 )
-_OVERRULED = "the task {} has since declared another threshold for it; make the two agree"
+_OVERRULED = "the task {} has since declared another threshold or other rows for it; make the two agree"
 _DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
 
 
@@ -65,8 +65,9 @@ class QualityCheck:
 
     @property
     def unstored(self) -> dict[str, str]:
-        """The parameters that only the declaration has."""
-        return {name: it for name, it in self.test.parameters.items() if name not in self.stored.parameters}
+        """What only the declaration has: some parameters, and which rows it covers."""
+        covering = {name: str(it) for name in ("where", "incremental") if (it := getattr(self.test, name))}
+        return covering | {name: it for name, it in self.test.parameters.items() if name not in self.stored.parameters}
 
 
 class TableSuite:
@@ -185,7 +186,9 @@ class TableSuite:
         for test in declared:
             key = self.key_of(test)
             if earlier := tests.get(key):
-                if (earlier.test, earlier.parameters) != (test.test, test.parameters):
+                if any(
+                    getattr(earlier, it) != getattr(test, it) for it in ("test", "parameters", "where", "incremental")
+                ):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
                 both = Dimensions.of_test(earlier), Dimensions.of_test(test)
                 columns = dict.fromkeys(column for it in both for column in it.columns)

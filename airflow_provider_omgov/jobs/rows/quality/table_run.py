@@ -1,9 +1,9 @@
 """One table's tests, from registering them to posting their results."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -11,22 +11,23 @@ from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
-from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimensions
-from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
+from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
-from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.coverage import Coverage, Coverages, without_filter
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
-from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun, Parameters
+from airflow_provider_omgov.jobs.rows.quality.evaluation import Evaluation, define, narrowed_by
+from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
-from airflow_provider_omgov.jobs.source_tables import Located, check_lined_up
+from airflow_provider_omgov.jobs.rows.quality.table_reader import TableReader, reads_any
+from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
-from airflow_provider_omgov.openmetadata.state import RESULTS
-from airflow_provider_omgov.sources.tables import Snapshot, TableSpec
+from airflow_provider_omgov.openmetadata.state import RESULTS, Passed
+from airflow_provider_omgov.sources.pruning import ALWAYS
+from airflow_provider_omgov.sources.tables import Snapshot
 from airflow_provider_omgov.spec.globs import matches
 from airflow_provider_omgov.spec.quality import Outcome, QualityTest
 
@@ -35,12 +36,24 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_ALL_HIDDEN = Sensitivity(frozenset({""}), frozenset())
 _SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What a table's tests and its contract gave. Outcomes and marks go by each test's key."""
+
+    outcomes: Mapping[str, Outcome]
+    verdict: ContractResult | None
+    marks: Mapping[str, Passed]
+    reader: TableReader | None = None
+    """None, like `values`, if the table could not be read."""
+    values: StoredValues | None = None
+    is_permanent: bool = True
+
+
 class TableRun:
-    """Runs one table's tests and checks its contract, on one read of its rows."""
+    """Runs one table's tests and checks its contract, on one snapshot of it."""
 
     def __init__(self, job: "QualityJob", located: Located, table: Asset, cases: Sequence[Case]) -> None:
         self.job, self.located, self.table = job, located, table
@@ -85,103 +98,140 @@ class TableRun:
         if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
             self.suite.ledger.note(RESULTS, [True])
         failures = self.suite.apply()
-        checks, contract, is_permanent = self.checks, self.contract, True
+        checks, contract = self.checks, self.contract
         if not (checks or contract):
             return failures
-        try:
-            snapshot = self.job.reader.snapshot(self.located.ref)
-            with self._input(snapshot) as (data, values):
-                outcomes = _outcomes(checks, data)
-                verdict = contract and contract.judge(data, snapshot, self._binding(contract, outcomes))
-        except Exception as error:  # an old Success must not stay on show
-            reason, is_permanent = explain(error), isinstance(error, ConfigurationError)
-            outcomes = {it.key: Outcome("Aborted", reason) for it in checks}
-            verdict = ContractResult([reason], is_aborted=True)
-        else:
-            try:
-                values.purge()
-                purge_dimensions(values, [it.case for it in checks if it.case and it.dimensions], data.sensitivity)
-                if values.may_exist:  # whatever the outcomes, so that the state does not depend on earlier runs
-                    values.note_digest()
-            except OmgovError as error:  # post all the same: a new result may be what lets the old rows go
-                failures.append(Change.failure(self.table.fqn, error, values.kind))
-        at, changes = now(), []
-        for check, error_or_none in each(checks, lambda it: self._post(it, outcomes[it.key], at), "Posting results"):
-            changes.append(self._change(check, outcomes[check.key], error_or_none, is_permanent))
-        if contract and verdict:
-            changes += contract.post(verdict, at, self.job.run_started, is_permanent)
+        found = self.evaluate(shows_rows=True)
+        failures += self._purge(found)
+        at, changes, marks = now(), [], {}
+        for check, error in each(checks, lambda it: self._post(it, found.outcomes[it.key], at), "Posting results"):
+            changes.append(self._posted(check, outcome := found.outcomes[check.key], error, found.is_permanent))
+            if check.key in found.marks and outcome.status == "Success" and changes[-1].action != "failed":
+                marks[check.key] = found.marks[check.key]
+        if contract and found.verdict:
+            changes += contract.post(found.verdict, at, self.job.run_started, found.is_permanent)
+        try:  # last, so that a run which ends before this covers the same rows again
+            self.suite.ledger.note_passed(marks)
+        except OmgovError as unsaved:
+            failures.append(Change.failure(self.table.fqn, unsaved))
         return [*changes, *failures]
+
+    def evaluate(self, *, shows_rows: bool) -> Findings:
+        """Run the tests and check the contract. If the table cannot be read, all are aborted."""
+        contract = self.contract
+        try:
+            reader = TableReader(self.job, self.located, snapshot := self.job.snapshot(self.located))
+            tests = Evaluation(reader, self.checks, self._coverage_in(snapshot), shows_rows=shows_rows)
+
+            def judge(data: CheckInput) -> ContractResult | None:
+                return contract.judge(data, snapshot, self._binding(contract, tests.outcomes)) if contract else None
+
+            verdict = tests.run(self._contracts_columns(reader), judge)
+            marks = {key: it.mark for key, it in tests.coverages.items() if it.mark}
+            return Findings(tests.outcomes, verdict, marks, reader, reader.finish())
+        except Exception as error:  # an old Success must not stay on show
+            outcomes = {it.key: Outcome("Aborted", explain(error)) for it in self.checks}
+            verdict = ContractResult([explain(error)], is_aborted=True)
+            return Findings(outcomes, verdict, {}, is_permanent=isinstance(error, ConfigurationError))
 
     def try_out(self) -> list[Change]:
         """For a dry run: the failures that no further rows could avoid, found by trying the tests on the first rows."""
         failures = []
-        snapshot = self.job.reader.snapshot(self.located.ref)
-        start = replace(snapshot, batches=lambda: islice(snapshot.batches(), 1), widened=lambda: None)
-        with self._input(start) as (data, _):
+        snapshot = self.job.snapshot(self.located)
+        start = replace(snapshot, batches=lambda: islice(snapshot.batches(), 1), widened=lambda: None, scan=None)
+        reader, coverage_of = TableReader(self.job, self.located, start), self._coverage_in(snapshot)
+        reads_rows = self._contracts_columns(reader) is not None or any(map(reads_any, self.checks))
+        with reader.open(reader.every_column, [ALWAYS] * reads_rows) as data:
             for check in self.checks:
                 try:
-                    subject, defined = _define(check, data)
+                    subject, defined = define(check, narrowed_by(coverage_of(check).filter, data))
                     outcome = with_dimensions(subject.outcome(defined), subject, defined, check)
                 except CannotMeasure:
                     continue
                 except Exception as error:
                     failures.append(Change.failure(check.fqn, error, "test"))
                     continue
-                is_final = not DEFINITIONS[check.test.test].reads_rows
                 if outcome.omitted:
                     failures.append(Change(check.fqn, "failed", "; ".join(outcome.omitted), "test", permanent=True))
-                elif is_final and outcome.status == "Failed" and self._gates(check, outcome):
+                elif not reads_any(check) and outcome.status == "Failed" and self._gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
-            return [*failures, *(self.contract.try_out(data, snapshot) if self.contract else ())]
+            failures += self.contract.try_out(data, snapshot) if self.contract else ()
+        reader.finish()
+        return failures
 
-    @contextmanager
-    def _input(self, snapshot: Snapshot) -> Iterator[tuple[CheckInput, StoredValues]]:
-        """What the tests run on, and the table as it is by then. Rows are read only if they are needed."""
-        reads_rows = any(DEFINITIONS[it.test.test].reads_rows for it in self.checks if it.test.test in DEFINITIONS)
-        reads_rows = reads_rows or snapshot.table.may_have_more_columns
-        reads_rows = reads_rows or bool(self.contract and self.contract.needs_rows(snapshot.table))
-        needed = snapshot if reads_rows else replace(snapshot, batches=lambda: iter(()))
-        with self.job.open_table(needed, lambda _: reads_rows) as table:
-            values, spec = self.job.read(self.located), snapshot.table
-            for note in table.describe_notes():
-                log.warning("%s: %s", self.table.fqn, note)
-            sensitivity = _masking(values, spec)
-            detected = mask_columns(spec.columns, table.first_values(sensitivity), sensitivity).detected
-            data = CheckInput(
-                table=table,
-                place=self.table.place,
-                sensitivity=sensitivity.also_masking(detected),
-                sql_timeout=self.job.spec.sql_timeout,
-                sql_memory=self.job.spec.sql_memory,
-            )
-            yield data, values
-        if _masking(self.job.read(self.located), spec) != sensitivity:
-            raise OmgovError("its tags changed while it was tested; run again")
+    def line_of(self, check: QualityCheck, outcome: Outcome, is_permanent: bool) -> Change:
+        """A test's line for the report."""
+        detail = f"{outcome.status}: {outcome.message}"
+        is_allowed = outcome.status == "Success" or (outcome.is_empty and self.job.spec.allow_empty)
+        if outcome.omitted or (not is_allowed and self._gates(check, outcome)):
+            return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
+        if outcome.status != "Success":
+            detail = f"Warning: {outcome.message}"
+        log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
+        return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
+
+    def _coverage_in(self, snapshot: Snapshot) -> Callable[[QualityCheck], Coverage]:
+        settings = partial(self.job.server.profiles.settings, self.table)
+        coverages, promised = Coverages(self.table, snapshot, settings, self.job.clock), self._promised
+
+        def coverage_of(check: QualityCheck) -> Coverage:
+            if check.test.incremental and not self.job.is_local:
+                raise CannotRun("an engine cannot tell which rows are new; give it a filter in place of incremental")
+            return coverages.of(check, is_promised=check.key in promised)
+
+        return coverage_of
+
+    def _contracts_columns(self, reader: TableReader) -> list[str] | None:
+        """The columns of which the contract itself reads every row. None if it reads no row."""
+        names = self.contract.columns_read(reader.snapshot.table) if self.contract else ()
+        return reader.known(names) if names else None
+
+    @property
+    def _promised(self) -> set[str]:
+        """The keys of the contract's own tests."""
+        return set(map(self.suite.key_of, self.contract.declared.tests)) if self.contract else set()
 
     def _binding(self, contract: TableContract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""
-        promised = set(map(self.suite.key_of, contract.declared.tests))
-        attached = contract.stored.terms.test_ids if contract.stored else []
+        promised, attached = self._promised, contract.stored.terms.test_ids if contract.stored else []
         binding = {}
         for check in self.suite.checks:
             is_attached = check.case and check.case.id in attached and check.key not in self.suite.declared
             name, outcome = check.test.name or "", outcomes.get(check.key, _SKIPPED)
             if (check.key in promised or is_attached) and self._gates(check, outcome):
-                binding[check.key if name in binding else name] = outcome
+                binding[check.key if name in binding else name] = replace(
+                    outcome, message=without_filter(outcome.message)
+                )
         return binding
 
     def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
         """Whether this outcome, unless it is a success, fails the task."""
         is_warning = check.test.warn or _is_named(check, self.job.spec.warn)
-        return outcome.status == "Aborted" or not is_warning
+        return (outcome.status == "Aborted" and not outcome.is_empty) or not is_warning
+
+    def _purge(self, found: Findings) -> list[Change]:
+        """Returns the failure, if any. Results are posted all the same: a new one may be what lets the old rows go."""
+        if not (found.reader and (values := found.values)):
+            return []
+        try:
+            values.purge()
+            purge_dimensions(values, [it.case for it in self.checks if it.case and it.dimensions], found.reader.found)
+            if values.may_exist:  # whatever the outcomes, so that the state does not depend on earlier runs
+                values.note_digest()
+        except OmgovError as error:
+            return [Change.failure(self.table.fqn, error, values.kind)]
+        return []
 
     def _post(self, check: QualityCheck, outcome: Outcome, at: int) -> None:
-        if check.case:
-            self.job.server.quality.post(check.case, outcome, at, self.job.run_started)
+        started = self.job.run_started
+        # To a retry, the rows that its earlier try passed are not new. That result is the run's.
+        is_nothing_new = outcome.is_empty and outcome.status == "Success"
+        if check.case and not (is_nothing_new and started and check.case.has_passed_since(started)):
+            self.job.server.quality.post(check.case, outcome, at, started)
             if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
                 self.job.server.quality.store_failed_rows(self.table, check.case.id, outcome.sample)
 
-    def _change(self, check: QualityCheck, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
+    def _posted(self, check: QualityCheck, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
         detail = f"{outcome.status}: {outcome.message}"
         if error:
             failure = Change.failure(check.fqn, error, "test")
@@ -189,59 +239,8 @@ class TableRun:
         if not check.case:
             detail += "; not posted, as OpenMetadata lacks the column: run IngestTablesOperator if the table has it"
             return Change(check.fqn, "failed", detail, "test", permanent=True)
-        if outcome.omitted or (outcome.status != "Success" and self._gates(check, outcome)):
-            return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
-        if outcome.status == "Failed":
-            detail = f"Warning: {outcome.message}"
-        log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
-        return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
-
-
-def _masking(values: StoredValues, spec: TableSpec) -> Sensitivity:
-    """What to mask. That is everything if the schema has drifted, since tags may then be on the wrong columns."""
-    try:
-        check_lined_up(values.table, spec)
-    except OmgovError as error:
-        log.warning("%s gets counts only: %s", values.table.fqn, error)
-        return _ALL_HIDDEN
-    return values.sensitivity
+        return self.line_of(check, outcome, is_permanent)
 
 
 def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:
     return matches(check.test.name or "", globs) or matches(check.fqn, globs)
-
-
-def _define(check: QualityCheck, data: CheckInput) -> tuple[CheckInput, Check]:
-    """What a test runs on, and what it measures there."""
-    if not (definition := DEFINITIONS.get(check.test.test)):
-        raise CannotRun(f"{check.test.test} is not a kind of test that this provider runs; list it in skip")
-    if check.obstacle:
-        raise CannotRun(check.obstacle)
-    data = replace(data, path=check.path, parameters=Parameters(check.test.parameters))
-    return data, definition.check(data)
-
-
-def _outcomes(checks: Sequence[QualityCheck], data: CheckInput) -> dict[str, Outcome]:
-    """Each test's outcome, by its key. Tests of the same rows share their queries."""
-    defined: dict[str, tuple[CheckInput, Check]] = {}
-    outcomes: dict[str, Outcome] = {}
-
-    @contextmanager
-    def aborting(key: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # one test's trouble costs only that test
-            outcomes[key] = Outcome("Aborted", explain(error))
-
-    for check in checks:
-        with aborting(check.key):
-            defined[check.key] = _define(check, data)
-    for table, subject in {it.table: it for it, _ in defined.values()}.items():
-        subject.prepare(measured for it, measured in defined.values() if it.table is table)
-    for check in (it for it in checks if it.key in defined):
-        subject, measured = defined[key := check.key]
-        with aborting(key):
-            outcomes[key] = outcome = with_dimensions(subject.outcome(measured), subject, measured, check)
-            if outcome.status == "Failed" and measured.failed_rows:
-                outcomes[key] = replace(outcome, sample=subject.sample(measured))
-    return outcomes

@@ -32,6 +32,8 @@ class FooterSurvey:
         self._tallies: dict[str, ColumnTally | None] = {}
         self._blank_types: dict[str, pa.DataType] = {}
         self._partitions = {name.lower() for name in parts.names}
+        self.stored_partitions: set[str] = set()
+        """In lower case, the partition columns that some part holds itself. Its cells win over its folder's name."""
         self._seen: set[str] = set()
         with decoding(location):
             try:
@@ -60,6 +62,7 @@ class FooterSurvey:
         for file, footer in self._footers(files):
             self.comment = footer.comment or self.comment
             self.left_out |= footer.left_out
+            self.stored_partitions |= self._partitions.intersection(map(str.lower, footer.schema.names))
             if footer.is_julian:
                 self.julian.add(file.key)
             if footer.has_rows:

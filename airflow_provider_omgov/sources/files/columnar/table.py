@@ -1,24 +1,29 @@
 """A table of Parquet, ORC or Avro files: one file, or the parts of a folder."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.common.threads import all_of
+from airflow_provider_omgov.sources import extents
 from airflow_provider_omgov.sources.arrow_types import columns_of
 from airflow_provider_omgov.sources.cells import sample_of
 from airflow_provider_omgov.sources.decoding.errors import decoding
 from airflow_provider_omgov.sources.decoding.files import BATCH_ROWS, batches, read_ahead
 from airflow_provider_omgov.sources.decoding.salvage import salvaged
+from airflow_provider_omgov.sources.files.columnar import pruning
 from airflow_provider_omgov.sources.files.columnar.calendars import as_gregorian
 from airflow_provider_omgov.sources.files.columnar.survey import FooterSurvey
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.partitions import Parts
-from airflow_provider_omgov.sources.stores import Store
-from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
+from airflow_provider_omgov.sources.pruning import EVERYTHING, Condition, Known, Needs, in_any_case, may_match_in
+from airflow_provider_omgov.sources.stores import File, Store
+from airflow_provider_omgov.sources.tables import Sample, Scan, Snapshot, TableRef, TableSpec
 
 _CELLS_A_BATCH = 1 << 21  # a narrow part grows to the table's width
 
@@ -58,22 +63,33 @@ class ColumnarTable:
     def _snapshot(self, survey: FooterSurvey, rows: int) -> Snapshot:
         unreadable: dict[str, str] = {}
         rows = min(rows, _CELLS_A_BATCH // len(survey.schema))
+        read = partial(self._batches, survey, rows, unreadable)
+
+        def added_since(bookmark: str) -> Scan | None:
+            added = self._parts.added_since(bookmark, None)
+            return None if added is None else partial(read, added)
+
         return Snapshot(
             table=self._spec(survey),
             facts=lambda: replace(self._parts.facts(survey.total), columns=survey.column_facts()),
-            batches=partial(self._batches, survey, rows, unreadable),
+            batches=partial(read, self._parts.files, EVERYTHING),
             unreadable=unreadable,
             changed_at=lambda: self._parts.changed_at(lambda file: file.key in survey.rows),
+            scan=partial(read, self._parts.files),
+            bookmark=partial(self._parts.bookmark, None),
+            added_since=added_since,
         )
 
     def _batches(
-        self, survey: FooterSurvey, rows: int, unreadable: dict[str, str]
+        self, survey: FooterSurvey, rows: int, unreadable: dict[str, str], parts: Sequence[File], needs: Needs
     ) -> Generator[pa.RecordBatch, None, None]:
-        schema, files = survey.schema, [file for file in self._parts.files if file.key in survey.rows]
+        schema, is_needed = survey.schema, in_any_case(needs.columns)
+        files = self._matching(survey, [file for file in parts if file.key in survey.rows], needs.rows)
         with closing(read_ahead(self._store, files)) as opened:
             for file, stored in zip(files, opened, strict=True):
                 found = 0
-                with decoding(stored.location), closing(batches(stored, self._format, file.size, rows)) as decoded:
+                decoded = batches(stored, self._format, file.size, rows, lambda field: is_needed(field.name))
+                with decoding(stored.location), closing(decoded):
                     for batch in decoded:
                         found += len(batch)
                         whole = self._parts.with_values(batch, file, schema)
@@ -83,6 +99,24 @@ class ColumnarTable:
                     raise ContentError(
                         f"{stored.location} has {found} rows, and its footer says {expected}; write it again"
                     )
+
+    def _matching(self, survey: FooterSurvey, files: list[File], condition: Condition) -> list[File]:
+        """The parts that may hold a row which meets the condition: by their folders, and then by their footers."""
+        in_folders = [name for name in self._parts.names if name.lower() not in survey.stored_partitions]
+        is_partition = in_any_case(in_folders)
+        in_footers = {place[0] for place in condition.places if len(place) == 1 and not is_partition(place[0])}
+
+        def may_match(file: File) -> bool:
+            values = self._parts.values(file, in_folders, survey.schema)
+            known: Known = {(name,): extents.of_constant(value) for name, value in values.items()}
+            groups: list[Known] = [{}]
+            if in_footers and self._format in pruning.FORMATS and may_match_in(condition, known):
+                groups = pruning.extents_in(self._store, file, self._format, survey.schema, in_footers)
+            return any(may_match_in(condition, group | known) for group in groups)
+
+        if not condition.places:
+            return files if may_match_in(condition, {}) else []
+        return list(compress(files, all_of(files, may_match, f"Choosing the parts of {self._location}")))
 
     def _as_gregorian(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         named = zip(batch.schema.names, batch.columns, strict=True)

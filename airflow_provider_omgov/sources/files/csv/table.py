@@ -1,24 +1,33 @@
 """A table put together from the heads of its files: one file, or the parts of a folder."""
 
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
+from airflow_provider_omgov.sources import extents
 from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.partitions import Parts
+from airflow_provider_omgov.sources.pruning import EVERYTHING, ONLY_NULLS, Extent, Known, Needs, may_match_in
 from airflow_provider_omgov.sources.stores import File, Store
-from airflow_provider_omgov.sources.tables import Sample, Snapshot, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import Sample, Scan, Snapshot, TableRef, TableSpec
 
 log = logging.getLogger(__name__)
 
 _RANGE = HEAD_BYTES + 2**18  # gzip can make data a little longer, and is read ahead in blocks
+_PLAIN = {  # by a column's type, the cells that can be read in only one way
+    "STRING": (r".*", pa.string()),
+    "INT": (r"-?[0-9]{1,15}", pa.int64()),
+    "DATETIME": (r"[0-9]{4}-[0-9]{2}-[0-9]{2}", pa.date32()),
+}
 
 
 class CsvTable:
@@ -37,7 +46,21 @@ class CsvTable:
 
     def snapshot(self) -> Snapshot:
         changed_at = partial(self._parts.changed_at, self._has_rows)
-        return Snapshot(self.spec(), self._parts.facts, self.batches, changed_at=changed_at)
+        settings = [self._options.given(), [str(it.metadata) for it in self._columns.schema()]]
+
+        def added_since(bookmark: str) -> Scan | None:
+            added = self._parts.added_since(bookmark, settings)
+            return None if added is None else partial(self._batches, added)
+
+        return Snapshot(
+            table=self.spec(),
+            facts=self._parts.facts,
+            batches=self.batches,
+            changed_at=changed_at,
+            scan=partial(self._batches, self._parts.files),
+            bookmark=partial(self._parts.bookmark, settings),
+            added_since=added_since,
+        )
 
     def _has_rows(self, part: File) -> bool:
         return len(self._heads[part.key] if part.key in self._heads else self._read_head(part).head) > 0
@@ -52,11 +75,17 @@ class CsvTable:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Yield at least one batch of text columns, whose metadata gives their `type` and `decimal`."""
+        return self._batches(self._parts.files, EVERYTHING)
+
+    def _batches(self, parts: Sequence[File], needs: Needs) -> Iterator[pa.RecordBatch]:
         schema = self._columns.schema()
-        for index, part in enumerate(self._parts.files):
+        if not (parts := [part for part in parts if may_match_in(needs.rows, self._known_of(part, schema))]):
+            yield pa.RecordBatch.from_pylist([], schema)
+        for part in parts:
             with self._store.open(part) as stream:
                 name = self._store.uri(part.key)
-                file = CsvFile(stream, name, self._options) if index else self._first.resume(stream)
+                is_first = part is self._parts.files[0]
+                file = self._first.resume(stream) if is_first else CsvFile(stream, name, self._options)
                 self._check(file)
                 partition = self._added_cells(part.key)
                 for batch in file.all_batches():
@@ -64,6 +93,10 @@ class CsvTable:
                     yield pa.record_batch([*batch.columns, *added], schema)
                 if +file.tally:
                     log.info("%s: %s", file.name, file.detected())
+
+    def _known_of(self, part: File, schema: pa.Schema) -> Known:
+        cells = zip(self._added_names, self._added_cells(part.key), strict=True)
+        return {(name,): _extent(cell, schema.field(name).metadata[b"type"].decode()) for name, cell in cells}
 
     def _read_head(self, part: File) -> CsvFile:
         with self._store.open(part, _RANGE) as stream:
@@ -113,6 +146,15 @@ class CsvTable:
         facts = [self._first.detected(), *self._columns.facts()]
         subject = f"{len(self._parts.files)} part(s), the first: " if self._is_folder else ""
         return subject + "; ".join(facts)
+
+
+def _extent(cell: str | None, data_type: str) -> Extent:
+    """That of a column which holds only this cell."""
+    shape, kind = _PLAIN.get(data_type, ("", None))
+    with suppress(ValueError):  # no such day
+        if cell and re.fullmatch(shape, cell):
+            return extents.of_constant(pa.scalar(cell).cast(kind))
+    return Extent() if cell else ONLY_NULLS
 
 
 def _file_format(key: str) -> str:

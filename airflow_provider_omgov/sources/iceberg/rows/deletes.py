@@ -17,7 +17,7 @@ from pyroaring import BitMap64
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, decoding
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable, path_to
 from airflow_provider_omgov.sources.iceberg.rows.files import read
-from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, Manifest, live_entries
+from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 
@@ -33,12 +33,12 @@ _VECTOR_MAGIC = b"\xd1\xd3\x39\x64"
 class Deletes:
     """Applies delete files. Each is read when a data file needs it, and cached while it fits."""
 
-    def __init__(self, table: IcebergTable, manifests: Iterable[Manifest]) -> None:
+    def __init__(self, table: IcebergTable, files: Iterable[ContentFile]) -> None:
         self._table = table
         self._cache: LRUCache[str, tuple[int, Any]] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[0])
         self._by_position: dict[object, list[ContentFile]] = defaultdict(list)
         self._by_equality: dict[object, list[ContentFile]] = defaultdict(list)
-        for file in (entry.file for entry in live_entries(table, manifests)):
+        for file in files:
             if file.equality_ids is None:
                 lower, upper = file.targets
                 self._by_position[lower if lower and lower == upper else file.partition_key].append(file)
@@ -46,6 +46,15 @@ class Deletes:
                 self._by_equality[_EVERYWHERE].append(file)
             else:
                 self._by_equality[file.partition_key].append(file)
+
+    def may_apply_to(self, data: ContentFile) -> bool:
+        by_position = data.path.encode() in self._by_position or data.partition_key in self._by_position
+        return by_position or bool(self._equality_deletes(data))
+
+    def columns_for(self, data: ContentFile) -> set[int]:
+        """The ids of the top-level columns by which rows of a data file are deleted."""
+        ids = {field_id for file in self._equality_deletes(data) for field_id in file.equality_ids or ()}
+        return {self._path_to(field_id)[0].field_id for field_id in ids}
 
     def positions(self, data: ContentFile) -> np.ndarray:
         """Return a data file's deleted positions, in order. A commit can delete its own rows by position."""
@@ -59,11 +68,10 @@ class Deletes:
         return np.unique(np.concatenate(found))
 
     def matching(self, data: ContentFile, stored: pa.RecordBatch, projection: Projection) -> np.ndarray:
-        """Which rows of a batch an equality delete matches. Only later commits count: an upsert keeps its own row."""
+        """Which rows of a batch an equality delete matches."""
         by_columns: dict[tuple[int, ...], list[ContentFile]] = defaultdict(list)
-        for file in (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(data.partition_key, ())):
-            if file.sequence > data.sequence:
-                by_columns[file.equality_ids or ()].append(file)
+        for file in self._equality_deletes(data):
+            by_columns[file.equality_ids or ()].append(file)
 
         deleted = np.zeros(len(stored), bool)
         for ids, files in by_columns.items():
@@ -74,6 +82,11 @@ class Deletes:
             for keys in _gathered(keys for file in files for keys in self._keys_in(file, paths)):
                 deleted |= _among(rows, keys)
         return deleted
+
+    def _equality_deletes(self, data: ContentFile) -> list[ContentFile]:
+        """Only later commits count: an upsert keeps its own row."""
+        files = (*self._by_equality.get(_EVERYWHERE, ()), *self._by_equality.get(data.partition_key, ()))
+        return [file for file in files if file.sequence > data.sequence]
 
     def _positions_in(self, file: ContentFile) -> dict[str, list[np.ndarray]]:
         if file.path in self._cache:

@@ -40,7 +40,7 @@ def newest_write(table: IcebergTable) -> int | None:
         by_commit[entry.file.snapshot_id].append(entry.file)
     if not by_commit:
         return None
-    deletes, comparer = Deletes(table, deleting), _RowComparer(table)
+    deletes, comparer = Deletes(table, (it.file for it in live_entries(table, deleting))), _RowComparer(table)
 
     def has_rows(file: ContentFile) -> bool:
         if not deleting:

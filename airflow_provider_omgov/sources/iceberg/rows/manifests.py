@@ -8,7 +8,7 @@ from typing import Any
 
 from pyiceberg.conversions import from_bytes
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.types import NestedField
+from pyiceberg.types import IcebergType, NestedField
 
 from airflow_provider_omgov.sources.decoding.avro import AvroFile
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, decoding
@@ -30,6 +30,8 @@ class Manifest:
     files: int | None = None
     """How many live files it lists. Format 1 need not say."""
     rows: int = 0
+    partitions: tuple[dict[str, Any], ...] = ()
+    """For each partition field, its bounds and whether it has nulls."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +80,16 @@ class ManifestEntry:
 
     def bounds(self, field: NestedField) -> tuple[Any, Any] | None:
         """The least and the greatest value of a primitive field in this file, if the manifest has usable ones."""
-        lower, upper = (each.get(field.field_id) for each in self._bounds)
-        if lower is None or upper is None:
-            return None
-        try:
-            return from_bytes(field.field_type, lower), from_bytes(field.field_type, upper)  # type: ignore[arg-type]
-        except Exception:  # a type that pyiceberg lacks, or the column had another when this file was written
-            return None
+        return decoded_bounds(field.field_type, *(each.get(field.field_id) for each in self._bounds))
+
+
+def decoded_bounds(kind: IcebergType, lower: bytes | None = None, upper: bytes | None = None) -> tuple[Any, Any] | None:
+    if lower is None or upper is None or (str(kind).startswith("timestamp") and len(lower) < 8):  # once a date
+        return None
+    try:
+        return from_bytes(kind, lower), from_bytes(kind, upper)  # type: ignore[arg-type]
+    except Exception:  # a type that pyiceberg lacks, or the column had another when this file was written
+        return None
 
 
 def live_manifests(table: IcebergTable) -> tuple[list[Manifest], list[Manifest]]:
@@ -147,6 +152,7 @@ def _manifest(record: dict[str, Any]) -> Manifest:
         spec_id=record["partition_spec_id"],
         files=None if added is None or existing is None else added + existing,
         rows=(record.get("added_rows_count") or 0) + (record.get("existing_rows_count") or 0),
+        partitions=tuple(record.get("partitions") or ()),
     )
 
 

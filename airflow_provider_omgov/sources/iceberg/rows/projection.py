@@ -1,6 +1,6 @@
 """A file's columns as the table has them now: matched by field id, widened, and filled in where the file is older."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 from uuid import UUID
 
@@ -46,6 +46,11 @@ class Projection:
                 unreadable.setdefault(field.name, why)
                 columns.append(self._repeated(None, field, len(stored)))
         return pa.record_batch(columns, [field.name for field in fields])
+
+    def is_among(self, ids: Collection[int], stored: pa.Field) -> bool:
+        """Whether a file's top-level column may be one of those with these ids."""
+        mapped = self._names[stored.name].field_id if stored.name in self._names else None
+        return _field_id(stored) in ids or mapped in ids
 
     def key(self, stored: pa.RecordBatch, path: Sequence[NestedField], *, required: bool = False) -> pa.Array:
         """Return one primitive field of a batch, null wherever a struct above it is."""

@@ -1,0 +1,211 @@
+"""For seeded random filters, a scan that skips files and columns gives the same rows as plain SQL on all the data."""
+
+import random
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
+
+import deltalake
+import duckdb
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+from pyarrow import orc
+from pyiceberg import transforms
+
+from airflow_provider_omgov import FileSource
+from airflow_provider_omgov.jobs.rows.filters import allowed_sql
+from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
+from airflow_provider_omgov.sources.files.reader import FileReader
+from airflow_provider_omgov.sources.pruning import Needs
+from tests.sources.iceberg.reading import only_table
+from tests.support.lake import sqlite_catalog, sqlite_properties
+
+NOW = datetime(2024, 3, 1, 0, 30, tzinfo=timezone.utc)
+MOMENTS = [
+    datetime(1969, 12, 31, 23, 59, 59, 999_999),
+    datetime(1970, 1, 1),
+    datetime(2023, 12, 31, 23, 59, 59, 999_999),
+    datetime(2024, 1, 1),
+    datetime(2024, 2, 29, 15, 0, 0, 1),
+    datetime(2024, 3, 1, 0, 30),
+]
+VALUES = {
+    "n": (pa.int64(), [-11, -10, -1, 0, 9, 10, 2**53, 2**53 + 1]),
+    "single": (pa.float32(), [float("-inf"), -0.0, 0.1, 0.7, 16_777_216.0, float("nan")]),
+    "double": (pa.float64(), [-1e300, 0.0, 0.1, 0.3, float("inf"), float("nan")]),
+    "price": (pa.decimal128(9, 2), [Decimal(it) for it in ("-0.01", "0.00", "0.49", "0.50", "10.65")]),
+    "word": (pa.string(), ["a", "ab", "abc", "b" * 70 + "a", "b" * 70 + "b", "it's", "서울", "\uffee", "😀"]),
+    "day": (pa.date32(), sorted({it.date() for it in MOMENTS})),
+    "naive": (pa.timestamp("us"), MOMENTS),
+    "zoned": (pa.timestamp("us", "UTC"), [it.replace(tzinfo=timezone.utc) for it in MOMENTS]),
+    "flag": (pa.bool_(), [False, True]),
+    "box.size": (pa.int32(), [1, 2, 3]),
+}
+
+
+def part(chance, start, rows=4):
+    """Each column has one or two neighbouring values, and sometimes nulls, so that its bounds are narrow."""
+    columns = {"id": pa.array(range(start, start + rows))}
+    for name, (kind, values) in VALUES.items():
+        at = chance.randrange(len(values))
+        few = chance.choice([values[at : at + 1], values[at : at + 2], [values[at], None], [None]])
+        columns[name] = pa.array(chance.choices(few, k=rows), kind)
+    absent = pa.array([chance.random() < 0.2 for _ in range(rows)])
+    sizes = pa.array(
+        [
+            None if gone else it
+            for it, gone in zip(columns.pop("box.size").to_pylist(), absent.to_pylist(), strict=True)
+        ],
+        pa.int32(),
+    )
+    return pa.table(columns | {"box": pa.StructArray.from_arrays([sizes], ["size"], mask=absent)})
+
+
+def constant(chance, name):
+    value = chance.choice(VALUES[name][1])
+    if isinstance(value, date):
+        moment = chance.choice(MOMENTS) + timedelta(microseconds=chance.choice([-1, 0, 0, 1]))
+        in_seoul = f"TIMESTAMPTZ '{moment + timedelta(hours=9)}+09:00'"
+        clock = ["current_date", "current_date - INTERVAL 1 DAY", "now()", "now() - INTERVAL 2 MONTH"]
+        return chance.choice([f"'{moment.date()}'", f"TIMESTAMP '{moment}'", in_seoul, chance.choice(clock)])
+    if isinstance(value, str):
+        return "'" + chance.choice([value, value[:2], value + "z"]).replace("'", "''") + "'"
+    if isinstance(value, float):
+        return f"'{0.5 if value != value else value}'::DOUBLE"
+    return str(
+        value if isinstance(value, bool) else value + chance.choice([0, 0, 1, Decimal("0.5"), Decimal("-0.005")])
+    )
+
+
+def condition(chance, names, depth=2):
+    if depth and chance.random() < 0.5:
+        left, right = (condition(chance, names, depth - 1) for _ in range(2))
+        return chance.choice([f"({left} AND {right})", f"({left} OR {right})", f"NOT ({left})"])
+    name = chance.choice(names)
+    one, other = constant(chance, name), constant(chance, name)
+    if name in ("naive", "zoned") and chance.random() < 0.3:
+        name = f"CAST({name} AS DATE)"
+    sign, maybe = chance.choice(["=", "=", "<>", "<", "<=", ">", ">="]), chance.choice(["", "NOT"])
+    plain = [f"{name} {sign} {one}", f"{one} {sign} {name}"]
+    lists = [
+        f"{name} {maybe} IN ({one}, {chance.choice([other, 'NULL'])})",
+        f"{name} {maybe} BETWEEN {one} AND {other}",
+    ]
+    return chance.choice([*plain, *plain, *lists, f"{name} IS {maybe} NULL", f"{name} IS {maybe} DISTINCT FROM {one}"])
+
+
+def iceberg(folder, parts):
+    """Each few commits have another partition spec. Then two columns swap their names, and some rows are deleted."""
+    catalog = sqlite_catalog(folder)
+    catalog.create_namespace("ns")
+    swapped = {"naive": "day", "day": "naive"}
+    parts = [it.rename_columns([swapped.get(name, name) for name in it.column_names]) for it in parts]
+    table = catalog.create_table("ns.t", parts[0].schema)
+    specs = [
+        {},
+        {"naive": transforms.IdentityTransform(), "n": transforms.TruncateTransform(10)},
+        {"zoned": transforms.DayTransform(), "word": transforms.TruncateTransform(2)},
+        {"day": transforms.HourTransform(), "n": transforms.BucketTransform(3)},
+        {"naive": transforms.MonthTransform(), "word": transforms.BucketTransform(4)},
+        {"zoned": transforms.YearTransform(), "price": transforms.TruncateTransform(50)},
+        {"naive": transforms.BucketTransform(2), "flag": transforms.IdentityTransform()},
+    ]
+    for at, spec in enumerate(specs):
+        with table.update_spec() as update:
+            for old in table.spec().fields:
+                update.remove_field(old.name)
+            for name, transform in spec.items():
+                update.add_field(name, transform, f"p{at}_{name}")
+        with table.transaction() as writing:
+            # With no bounds in its files, only their partitions can tell.
+            writing.set_properties({"write.metadata.metrics.default": "none" if at else "truncate(16)"})
+            for rows in parts[:6] if not at else parts[5 + at : 6 + at]:
+                writing.append(rows)
+    for old, new in (("day", "spare"), ("naive", "day"), ("spare", "naive")):
+        table.update_schema().rename_column(old, new).commit()
+    reader, ref = only_table(sqlite_properties(folder))
+    return reader.snapshot(ref)
+
+
+def delta(folder, parts, **configuration):
+    for rows in parts:
+        deltalake.write_deltalake(folder / "t", rows, mode="append", partition_by=["day"], configuration=configuration)
+    return of_files(folder, "delta")
+
+
+def mapped_delta(folder, parts):
+    rows, configuration = pa.concat_tables(parts), {"delta.columnMapping.mode": "name"}
+    deltalake.write_deltalake(folder / "t", rows, partition_by=["zoned", "flag"], configuration=configuration)
+    return of_files(folder, "delta")
+
+
+def hive(folder, parts, format_):
+    for at, rows in enumerate(parts):
+        layout = {
+            "partitioning": ["day", "n"],
+            "partitioning_flavor": "hive",
+            "existing_data_behavior": "overwrite_or_ignore",
+        }
+        ds.write_dataset(rows, folder / "t", format=format_, basename_template=f"part-{at}-{{i}}.{format_}", **layout)
+    return of_files(folder, format_)
+
+
+def parquet(folder, parts):
+    return hive(folder, parts, "parquet")
+
+
+def csv(folder, parts):
+    return hive(folder, [it.select(["id", "day", "n", "price"]) for it in parts], "csv")
+
+
+def orc_files(folder, parts):
+    (folder / "t").mkdir()
+    for at, rows in enumerate(parts):
+        orc.write_table(rows.drop_columns(["naive", "zoned"]), folder / "t" / f"part-{at}.orc")
+    return of_files(folder, "orc")
+
+
+def of_files(folder, format_):
+    reader = FileReader(FileSource(service="s", uri=folder.as_uri(), formats=[format_]), lambda: None)
+    [ref] = reader.list_tables().tables
+    return reader.snapshot(ref)
+
+
+def by_id(snapshot, names):
+    rows = (row for batch in snapshot.batches() for row in batch.select(["id", *names]).to_pylist())
+    return {int(row["id"]): row for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("write", "filters"), [(iceberg, 120), (delta, 40), (mapped_delta, 25), (parquet, 50), (orc_files, 40), (csv, 30)]
+)
+def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, filters):
+    chance = random.Random(write.__name__)
+    parts = [part(chance, 4 * at) for at in range(12)]
+    (folder := tmp_path / "lake").mkdir()
+    snapshot = write(folder, parts)
+    tops = [it.name for it in snapshot.table.columns]
+    names = [it for it in VALUES if it.partition(".")[0] in tops and (write, it) != (csv, "price")]
+    everything, dropped = by_id(snapshot, tops[1:]), 0
+    with duckdb.connect() as plain, local_copy(snapshot) as whole:
+        plain.register("written", pa.concat_tables(parts))
+        plain.execute(
+            "SET TimeZone = 'UTC'; CREATE TABLE t AS SELECT * REPLACE "
+            """(nullif(single::TEXT::DOUBLE, 'NaN') AS single, nullif("double", 'NaN') AS "double") FROM written"""
+        )
+        for _ in range(filters):
+            text = condition(chance, names)
+            fixed = text.replace("current_date", f"DATE '{NOW.date()}'").replace("now()", f"TIMESTAMPTZ '{NOW}'")
+            expected = {it for (it,) in plain.sql(f"SELECT id FROM t WHERE {fixed}").fetchall()}
+            only = RowFilter.of(allowed_sql.condition(text), snapshot.table.columns, NOW)
+            chosen, ids = only.applied_to(whole), whole.fields["id"]
+            assert {it for (it,) in chosen.all(f"SELECT {ids.value} FROM {chosen.source(ids)}")} == expected, text
+
+            needed = sorted({it.partition(".")[0] for it in only.paths})
+            scanned = by_id(snapshot.narrowed(Needs(frozenset(["id", *needed]), only.condition)), needed)
+            assert expected <= scanned.keys(), text
+            assert all(repr(row[name]) == repr(everything[at][name]) for at, row in scanned.items() for name in needed)
+            dropped += len(everything) - len(scanned)
+    assert len(everything) == 48
+    assert dropped > 0.1 * 48 * filters
