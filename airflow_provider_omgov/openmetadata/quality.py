@@ -27,6 +27,7 @@ from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Ou
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _NO_FILTER = "the earlier result's verdict, on some of the rows; the rest was deleted, as it could be sensitive"
+_NO_ROUTE = "[HTTP 404 Not Found]"
 _NO_GROUPS = "the earlier result's verdict; its results by dimension were deleted, as they could show sensitive values"
 
 
@@ -274,8 +275,12 @@ class Quality:
         route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
 
         def revealing() -> list[int]:
-            # The summary is far shorter than the history. It cuts each name at its first "=".
-            summary = self._http.find(f"{route}/dimensions", startTs=0, endTs=FAR_FUTURE) or {}
+            try:  # the summary is far shorter than the history, but cuts each name at its first "="
+                summary = self._http.find(f"{route}/dimensions", startTs=0, endTs=FAR_FUTURE) or {}
+            except ServerError as error:
+                if _NO_ROUTE in str(error) and not case.dimension_columns:  # the server has no dimensions at all
+                    return []
+                raise
             if not any(of(name) or "=" in "".join(values) for name, values in summary.items()):
                 return []
             groups = self._http.get(route, startTs=0, endTs=FAR_FUTURE)["data"]

@@ -18,7 +18,7 @@ from tests.support.lake import register, sqlite_catalog
 from tests.support.measuring import CASES, EVER, case, csv_table, iceberg_table, make_test, results, sent
 from tests.support.payloads import add
 from tests.support.proxy import Reply
-from tests.support.tasks import fails, run
+from tests.support.tasks import counts, fails, run
 
 pytestmark = pytest.mark.needs("a test's dimensions")
 
@@ -233,6 +233,14 @@ def test_those_that_a_failed_request_left_are_purged_too(table, iceberg, check, 
     om.tag(KEY, "PII.Sensitive", "land")
     check(tests=split("land"))
     assert not groups()
+
+
+def test_only_a_server_without_their_route_has_none_to_purge(table, iceberg, check, proxy):
+    check(tests=split())
+    proxy.on("GET", "dimensionResults", Reply.of(500, {"responseMessage": "An exception with message [timeout]"}))
+    fails(QualityTestsOperator, source=iceberg, allow_empty=True)
+    proxy.on("GET", "dimensionResults", Reply.of(500, {"responseMessage": "An exception [HTTP 404 Not Found]"}))
+    assert counts(check(allow_empty=True)) == {"deleted": 1}
 
 
 def test_a_retired_test_and_a_dropped_table_keep_none(table, check, groups, lake_folder, iceberg):
