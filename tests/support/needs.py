@@ -10,6 +10,7 @@ from tests.support.caller import Caller
 
 OF_THE_SANDBOX = {"a server of its own"}
 OF_A_SUPPORTED_SERVER = {
+    "any character in a test's link",
     "autoClassification runs",
     "certifications",
     "custom properties on charts",

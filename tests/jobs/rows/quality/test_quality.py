@@ -109,7 +109,7 @@ def test_an_unreadable_table_aborts_its_tests_and_is_retried(om, failing, lake_f
 
 
 def test_other_platforms_tests_are_left_alone(om, passing, failing, unique):
-    definition = {"name": unique, "description": "d", "entityType": "TABLE", "testPlatforms": ["dbt"]}
+    definition = {"name": unique, "description": "d", "entityType": "TABLE", "testPlatforms": ["Soda"]}
     om.admin.ok("PUT", "/dataQuality/testDefinitions", definition)
     make_test(om, T, "theirs", unique)
     assert "None of 1 tables has a test" in failing().message
@@ -213,6 +213,7 @@ def test_a_drifted_table_is_tested_but_gets_counts_only(om, table, failing, prox
     assert not has_number(sent(proxy), "98765")
 
 
+@pytest.mark.needs("any character in a test's link")
 def test_odd_names_and_nested_fields(om, iceberg, lake_folder):
     odd = 'a"; DROP VIEW t; --.b'
     fields = [field(1, odd, "string"), field(2, "home", struct_of(field(3, "zip", "int")))]

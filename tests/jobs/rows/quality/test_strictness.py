@@ -95,6 +95,7 @@ def test_every_cell_of_a_file_must_fit_its_promised_type(files, bucket, om, tmp_
     assert "has 1 value(s) that do not fit DECIMAL(9,2)" in message
 
 
+@pytest.mark.needs("data contracts")
 def test_a_struct_whose_fields_are_listed_may_have_no_others(iceberg, lake_folder, tmp_path):
     listed, whole = (struct_of(field(n, "a", "long"), field(n + 1, "b", "long")) for n in (3, 5))
     iceberg_table(lake_folder, iceberg, [field(1, "listed", listed), field(2, "whole", whole)], [])
