@@ -18,6 +18,7 @@ from airflow_provider_omgov.operators.base import AirflowException, AirflowFailE
 from airflow_provider_omgov.operators.rules import ListRowTasksOperator, SourceRowsOperator
 from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.in_airflow.support import EXAMPLES
+from tests.support import odcs
 from tests.support.caller import Caller
 from tests.support.catalog import Catalog
 from tests.support.dag_run import events_of, example, green, plans, run_dag, run_task
@@ -79,6 +80,17 @@ def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_
     rules = write({"sample": True, "profile": True}, rules=tier, tests=[FILLED], contracts=["../people.yaml"])
     green(run_dag(group(rules)))
     assert om.tags(PEOPLE, "contact") == [PII]
+    assert run_dag(group(rules, dry_run=True))["g.apply"].xcoms["plan_markdown"] == "Nothing would change."
+
+
+@pytest.mark.needs("data contracts")
+def test_a_contracts_classification_outlasts_the_next_apply(write, tmp_path, om):
+    nickname = {"name": "nickname", "classification": "restricted", "quality": [{"type": "text"}]}
+    (tmp_path / "people.yaml").write_text(odcs.document(nickname, table={"physicalName": "people.csv"}))
+    rules = write({"sample": True, "test": {"accept_unchecked": ["*.text"]}}, contracts=["../people.yaml"])
+    for _ in range(2):
+        green(run_dag(group(rules)))
+        assert (om.tags(PEOPLE, "nickname"), "wren" in str(om.sample(PEOPLE))) == ([PII], False)
     assert run_dag(group(rules, dry_run=True))["g.apply"].xcoms["plan_markdown"] == "Nothing would change."
 
 
