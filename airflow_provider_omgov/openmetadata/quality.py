@@ -268,7 +268,7 @@ class Quality:
 
         for case in cases:
             if case.column:
-                self._delete_groups(case, bool if is_hidden(names.dotted(case.column)) else is_hidden)
+                self._delete_groups(case, bool if is_hidden(_bare(case.column)) else is_hidden)
 
     def _delete_groups(self, case: Case, of: Callable[[str], bool]) -> None:
         """They go only with the overall result of their run. The latest verdict is repeated, or a gate would open."""

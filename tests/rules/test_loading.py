@@ -152,6 +152,7 @@ def test_tests_and_contracts_find_their_source(load, tmp_path, table, source):
         f"rules: {{r: {{{ALL}, tags: [Confidentiality.Internal, Business.Revenue]}}}}",
         f"rules: {{r: {{{ALL}, restrict: {{tag: DataAccess.HR, except_teams: hr}}}}}}",
         "tests: [{table: a.b, test: columnValuesToBeBetween, column: d, parameters: {minValue: 2024-01-31}}]",
+        f"tests: [{{table: a.b, {NOT_NULL}, dimensions: [2024, NO], top_dimensions: 9}}]",
         "{}",
     ],
 )
@@ -250,6 +251,7 @@ MISTAKES = [
     (f"tests:\n- {{table: '*', {NOT_NULL}}}", 2, "give it source: lake or files"),
     (f"tests:\n- {{table: t, source: lak, {NOT_NULL}}}", 2, '(did you mean "lake"?)'),
     (f"tests:\n- {{table: a.b, {NOT_NULL}}}\n- {{table: a.b, {NOT_NULL}}}", 3, "repeats the test of x.yaml:2"),
+    (f"tests:\n- {{table: a.b, {NOT_NULL}, dimensions: [c], top_dimensions: 0}}", 2, "must be from 1 to 50"),
     (quality("columnValuesToBeUniqe", "{}"), 2, '(did you mean "columnValuesToBeUnique"?)'),
     (quality("columnValuesToBeBetween", "{minvalue: 1}"), 2, '(did you mean "minValue"?)'),
     (quality("columnValuesToBeBetween", "{minValue: 2, maxValue: 1}"), 2, "with the lower one in minValue"),

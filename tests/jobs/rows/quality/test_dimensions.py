@@ -277,3 +277,45 @@ def test_a_renamed_dimension_is_purged_followed_and_still_the_tasks(
     assert (groups(), case(om, key, f"{column}.filled")["dimensionColumns"]) == ({}, ["shop"])
     check(tests=split("land", "shop", table=key, column=column))
     assert {"shop=Korea", "land=east"} <= groups(f"{column}.filled", key).keys()
+
+
+@pytest.mark.parametrize("writes", range(3))
+def test_a_change_of_dimensions_that_was_cut_off_is_no_persons_edit(table, iceberg, check, om, proxy, writes):
+    check(tests=split("land"))
+    proxy.reset()
+    proxy.on("*", "", lambda _: len(proxy.writes) > writes and Reply.of(403, {"message": "no"}), times=-1)
+    fails(QualityTestsOperator, source=iceberg, tests=split("shop"))
+    proxy.reset()
+    check(tests=split("land", "shop"))
+    assert case(om, KEY, "n.filled")["dimensionColumns"] == ["land", "shop"]
+
+
+def test_only_the_rows_that_a_filter_selects_are_split_and_a_sensitive_one_withholds(table, check, om, groups):
+    check(tests=split("land", where="shop = 'east'"))
+    assert list(groups()) == ["land=Korea"]
+    om.tag(KEY, "PII.Sensitive", "shop")
+    check(tests=split("land", where="shop = 'east'"))
+    assert not groups()
+
+
+def test_a_dimension_may_be_far_from_the_tested_column_in_a_wide_table(bucket, files, groups):
+    between = range(300)
+    lines = [["n", *(f"c{it}" for it in between), "land"], ["", *between, "Korea"], [1, *between, "Norway"]]
+    key = csv_table(bucket, files, "".join(",".join(map(str, line)) + "\n" for line in lines))
+    run(QualityTestsOperator, source=files, tests=split("land", table="t.csv"))
+    assert {name: it["failedRows"] for name, it in groups(key=key).items()} == {"land=Korea": 1, "land=Norway": 0}
+
+
+def test_columns_with_odd_names_keep_their_results_until_they_are_sensitive(lake_folder, iceberg, check, om, proxy):
+    odd = ["a.b", "shop=x", 'say "x"::y']
+    fields = [field(at, name, "string") for at, name in enumerate(["n::1", "shop", *odd], 1)]
+    iceberg_table(lake_folder, iceberg, fields, [tuple("vwxyz")])
+    for _ in range(2):
+        check(tests=split(*odd, column="n::1"))
+    assert [method for method, _ in proxy.writes if method == "DELETE"] == []
+    assert sent(proxy).count("dimensionKey") == 6
+    proxy.reset()
+    check(tests=split("shop=x", column="n::1"))
+    om.tag(KEY, "PII.Sensitive", "shop=x")
+    check(tests=split("shop=x", column="n::1"))
+    assert len([method for method, _ in proxy.writes if method == "DELETE"]) == 3
