@@ -44,6 +44,15 @@ def _charts_that_can_be_listed(monkeypatch):
         monkeypatch.setitem(KINDS, "chart", replace(KINDS["chart"], fields="tags,owners,domains"))
 
 
+@pytest.fixture(autouse=True)
+def _sample_runs_that_can_be_recorded(monkeypatch):
+    """Every sampling task records its run, and an old server has only the profiler's type of pipeline for that."""
+    if lacks("autoClassification runs"):
+        from airflow_provider_omgov.openmetadata.runs import _TYPES
+
+        monkeypatch.setitem(_TYPES, "samples", _TYPES["profiles"])
+
+
 def unique_name():
     return "c" + uuid.uuid4().hex[:8]
 

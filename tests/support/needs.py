@@ -17,6 +17,7 @@ OF_A_SUPPORTED_SERVER = {
     "custom properties on columns",
     "data contracts",
     "fractions in custom properties",
+    "Generated labels",
     "If-Match",
     "search access control",
     "a term's entityStatus",

@@ -95,7 +95,10 @@ def test_late_fractions_are_measured_with_the_whole_numbers(source, ingest, om, 
     assert "is FLOAT, not LONG" in verdict(fails, "schema: [{name: price, type: long}]")
 
 
-@pytest.mark.parametrize(("later", "status"), [({"kim": 1}, "Aborted"), ({"in": {"kim": 1}}, "Success")])
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [({"kim": 1}, "Aborted"), pytest.param({"in": {"kim": 1}}, "Success", marks=pytest.mark.needs("data contracts"))],
+)
 def test_a_late_field_is_reported_and_no_test_passes_for_lack_of_it(
     source, ingest, om, proxy, short_head, verdict, later, status
 ):
@@ -114,6 +117,7 @@ def test_a_late_field_is_reported_and_no_test_passes_for_lack_of_it(
     assert "kim" not in sent(proxy)
 
 
+@pytest.mark.needs("data contracts")
 def test_a_contracts_types_are_checked_against_the_values(ingest, verdict):
     ingest({"n": 1, "big": 2**40, "day": "2024-01-02", "at": "2024-01-02T03:04:05Z", "in": {"n": 1}})
     kept = {"n": "int", "big": "double", "day": "date", "at": "string", "in.n": "long"}
@@ -149,6 +153,7 @@ def test_a_fields_curation_outlives_a_run_in_which_it_is_no_field(ingest, om, me
     [(NOW, run, "contract is kept"), ("2024-01-02T03:04:05Z", fails, "minutes old")],
     ids=["fresh", "stale"],
 )
+@pytest.mark.needs("data contracts")
 def test_freshness_goes_by_a_column_of_iso_texts(ingest, verdict, newest, outcome, words):
     ingest({"at": "2020-01-01T09:00:00+09:00"}, {"at": newest})
     assert words in verdict(outcome, "freshness: {max_age: 24h, column: at}")

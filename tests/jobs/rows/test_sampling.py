@@ -147,6 +147,7 @@ def test_plainly_personal_values_are_masked_and_their_columns_get_a_suggestion(p
     assert counts(sample()) == {"unchanged": 1}
 
 
+@pytest.mark.needs("Generated labels")
 def test_only_a_person_overrules_detection(publish, sample, om):
     publish("office,guessed\nhelp@example.com,kim@example.com\n")
     om.edit(KEY, "guessed", tags=[{**label("PII.NonSensitive", "Generated"), "state": "Suggested"}])
