@@ -19,6 +19,7 @@ HEAVY = {"boto3", "duckdb", "metadata", "pandas", "pyarrow", "pyiceberg"} | {
 }
 UNAVOIDABLE = {"ingest_on_commit.py": {"pyiceberg"}}  # the official snapshot trigger imports it
 MEANINGLESS = {"preflight.py": {"dry_run"}, "consume_reports.py": {"only"}, "govern_by_rules.py": {"only"}}
+MEANINGLESS["write_audit_publish.py"] = {"only"}
 CARELESS = (
     "import socket, pyarrow\nfrom airflow.sdk import DAG\nsocket.getaddrinfo('127.0.0.1', 0)\ndag = DAG('careless')\n"
 )

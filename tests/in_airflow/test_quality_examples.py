@@ -4,12 +4,13 @@ import shutil
 import time
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov.demo.deployment import Deployment
 from tests.sources.iceberg.builder import TableBuilder, field
 from tests.support.catalog import Catalog
-from tests.support.lake import register, sqlite_properties
+from tests.support.lake import register, sqlite_catalog, sqlite_properties
 from tests.support.measuring import column_profile, results
 
 EXAMPLES = Path(__file__).parents[2] / "dags"
@@ -19,7 +20,7 @@ EXAMPLES = Path(__file__).parents[2] / "dags"
 def airflow(tmp_path_factory, server_url, bot):
     home = tmp_path_factory.mktemp("quality")
     shutil.copytree(EXAMPLES / "contracts", home / "dags" / "contracts")
-    for name in ("quality_gate", "check_quality", "profile_iceberg", "ingest_iceberg"):
+    for name in ("quality_gate", "check_quality", "profile_iceberg", "ingest_iceberg", "write_audit_publish"):
         shutil.copy(EXAMPLES / f"{name}.py", home / "dags")
     with Deployment(home) as airflow:
         airflow.connect("openmetadata_default", conn_type="omgov", host=server_url, password=bot.token)
@@ -56,3 +57,21 @@ def test_a_table_is_profiled_and_keeps_its_contract(airflow, admin, unique, tmp_
         assert task.state == "success", task.report
     assert column_profile(Catalog(admin, unique), "transit.trips", "riders")["mean"] == 2500
     assert "its contract is kept" in [change["detail"] for change in task.report["changes"]]
+
+
+def test_only_a_branch_that_passes_is_published(airflow, admin, unique, tmp_path):
+    catalog = sqlite_catalog(tmp_path)
+    catalog.create_namespace("transit")
+    first = pa.table({"station": ["시청"], "riders": [1520]})
+    catalog.create_table("transit.trips", first.schema).append(first)
+    airflow.connect("lakekeeper", conn_type="omgov_iceberg", extra=sqlite_properties(tmp_path))
+    airflow.run("ingest_iceberg", service=unique)
+
+    def after_adding(riders):
+        tasks = airflow.run("write_audit_publish", service=unique, rows=[{"station": "서울역", "riders": riders}])
+        table = catalog.load_table("transit.trips")
+        return states(tasks), sorted(table.scan().to_arrow()["riders"].to_pylist()), len(table.refs())
+
+    assert after_adding(-1) == ({"write": "success", "audit": "failed", "publish": "upstream_failed"}, [1520], 2)
+    assert after_adding(3480) == (dict.fromkeys(("write", "audit", "publish"), "success"), [1520, 3480], 2)
+    assert Catalog(admin, unique).tests("transit.trips") == []

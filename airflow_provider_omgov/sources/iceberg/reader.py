@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyiceberg.typedef import Identifier
 
+from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError, SourceError
 from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import all_of
@@ -141,7 +142,7 @@ class IcebergReader:
         def added_since(bookmark: str) -> Scan | None:
             # An expired snapshot may still be listed when its manifests are gone.
             with suppress(OmgovError), self._explained(f"read the history of {table.key}"):
-                earlier = next((it for it in loaded.snapshots if it is not None and str(it) == bookmark), None)
+                earlier = next((it for it in loaded.snapshots if _bookmark(loaded, it) == bookmark), None)
                 return None if earlier is None else partial(batches, without=EarlierRows(loaded.at(earlier), loaded))
             return None
 
@@ -159,7 +160,7 @@ class IcebergReader:
             unreadable=unreadable,
             changed_at=changed_at,
             scan=batches,
-            bookmark=lambda: None if current is None else str(current),
+            bookmark=partial(_bookmark, loaded, current),
             added_since=added_since,
             snapshot_id=current,
         )
@@ -205,6 +206,10 @@ class IcebergReader:
             if isinstance(self._connection, ConfigurationError):
                 raise ConfigurationError(str(self._connection))
             return self._connection
+
+
+def _bookmark(table: IcebergTable, snapshot_id: int | None) -> str | None:
+    return None if snapshot_id is None else f"{snapshot_id}:{digest(table.uuid, length=8)}"
 
 
 def _snapshot_of(table: IcebergTable, ref: str) -> int:

@@ -100,7 +100,7 @@ def reading(checked: exp.Query, rows: exp.Query) -> exp.Query:
 
 def is_own_table(table: exp.Table, place: Sequence[str]) -> bool:
     parts, names = [it.name.lower() for it in table.parts], [it.lower() for it in place]
-    return parts in ([THIS], names[-len(parts) :])
+    return isinstance(table.this, exp.Identifier) and parts in ([THIS], names[-len(parts) :])
 
 
 def parse(text: str, dialect: str = DIALECT) -> exp.Expression:
@@ -163,7 +163,7 @@ def _bind_tables(tree: exp.Query, place: Sequence[str]) -> None:
     for table in list(tree.find_all(exp.Table)):
         source = None if table.db else sources.get(id(table))
         if not (name := ours.get(id(source.expression.unnest())) if isinstance(source, Scope) else None):
-            if not (isinstance(table.this, exp.Identifier) and is_own_table(table, place)):
+            if not is_own_table(table, place):
                 raise RefusedSqlError(f"it may read only its own table, as {THIS} or {'.'.join(place[-2:])}")
             name = THIS
         alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
