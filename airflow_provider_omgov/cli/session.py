@@ -39,11 +39,13 @@ class Session:
         from airflow_provider_omgov.engine.job import Environment
         from airflow_provider_omgov.engine.runner import Runner
         from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
+        from airflow_provider_omgov.runtime.engines import open_engine
         from airflow_provider_omgov.runtime.sources import open_reader, read_file
 
         hook = OpenMetadataHook(conn_id)
         environment = Environment(
             open_source=open_reader,
+            open_engine=open_engine,
             read_file=partial(read_file, folder=""),
             connect=lambda other: self._stack.enter_context(OpenMetadataHook(other).server()),
             namespaces=lambda: hook.namespaces,

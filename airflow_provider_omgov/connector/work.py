@@ -16,6 +16,7 @@ from airflow_provider_omgov.engine.runner import Runner
 from airflow_provider_omgov.openmetadata.endpoint import Endpoint, usable_token
 from airflow_provider_omgov.openmetadata.http import Http
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.runtime.engines import open_engine
 from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import IngestSpec, JobSpec
 from airflow_provider_omgov.spec.rules import ROW_SPECS, RowWorkSpec, SourceEntry
@@ -42,6 +43,7 @@ def run_jobs(entry: SourceEntry, reader: Reader, endpoint: Endpoint, report: Rep
     mark = f"connector.{service}"  # not the agent's name, which is new whenever the agent is made again
     environment = Environment(
         open_source=lambda _: reader,
+        open_engine=open_engine,
         workflow=partial(record_of, mark),
         public_url=endpoint.url,
         started=datetime.now(timezone.utc),

@@ -10,6 +10,7 @@ from typing import Generic, NoReturn, TypeVar
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.openmetadata.server import Server
+from airflow_provider_omgov.sources.sql_engine import SqlEngine
 from airflow_provider_omgov.sources.tables import Reader
 from airflow_provider_omgov.spec.jobs import JobSpec
 from airflow_provider_omgov.spec.source import Source
@@ -29,6 +30,8 @@ class Environment:
     open_source: Callable[[Source], Reader] = _unavailable
     read_file: Callable[[str, str | None], bytes] = lambda file, _: Path(file).read_bytes()
     """Reads a small input whole, given its path or URI and the id of its connection."""
+    open_engine: Callable[[str], SqlEngine] = _unavailable
+    """Gives a session with the SQL engine of a connection. The job closes it."""
     connect: Callable[[str], Server] = _unavailable
     """Opens OpenMetadata through another connection, such as an admin's, until the run ends."""
     namespaces: Callable[[], Mapping[str, str]] = dict

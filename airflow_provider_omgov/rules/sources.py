@@ -15,7 +15,7 @@ from airflow_provider_omgov.spec.globs import as_tuple
 from airflow_provider_omgov.spec.jobs import IngestSpec
 from airflow_provider_omgov.spec.names import RECORDS_SERVICE
 from airflow_provider_omgov.spec.rules import ROW_SPECS, SourceEntry
-from airflow_provider_omgov.spec.rules_file import INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
+from airflow_provider_omgov.spec.rules_file import ENGINE_OPTIONS, INGEST_OPTIONS, SOURCE_MODELS, SOURCE_TYPES
 from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
 
@@ -55,7 +55,7 @@ def _with_tests(
     for key in sources.keys() & {*tests, *contracts}:
         if declared[key].value.get("test") is False:
             declared[key].refuse("has test: false, so its tests and contracts would not run; remove that", "test")
-        options = sources[key].test or _inherited(declared[key].value)
+        options = sources[key].test or _inherited(declared[key].value, "test")
         yield key, replace(sources[key], test=options, tests=tuple(tests[key]), contracts=tuple(contracts[key]))
 
 
@@ -67,7 +67,7 @@ def read_source(entry: FileEntry) -> SourceEntry | None:
     own = {name: tuple(it) if isinstance(it, list) else it for name, it in own.items()}
     source = kind(**own | {"service": given.get("service") or entry.key})
     jobs = {job: given[job] for job in ROW_SPECS if given.get(job, False) is not False}
-    work: dict[str, Any] = {job: _inherited(given) | ({} if it is True else it) for job, it in jobs.items()}
+    work: dict[str, Any] = {job: _inherited(given, job) | ({} if it is True else it) for job, it in jobs.items()}
     ingest = {name: given[name] for name in INGEST_OPTIONS if name in given}
 
     model = entry.build(SOURCE_MODELS[given["type"]], {key: it for key, it in given.items() if key not in ROW_SPECS})
@@ -90,9 +90,10 @@ def read_source(entry: FileEntry) -> SourceEntry | None:
     return SourceEntry(source=source, ingest=ingest, shards=model.shards, sensitive_tags=model.sensitive_tags, **work)
 
 
-def _inherited(given: Mapping[str, Any]) -> dict[str, Any]:
-    """What a source's row jobs take from it: one that may have no tables gives them none either."""
-    return {"allow_empty": True} if given.get("allow_empty") else {}
+def _inherited(given: Mapping[str, Any], job: str) -> dict[str, Any]:
+    """What a row job takes from its source: the engine, and that there may be no tables."""
+    engine = {name: given[name] for name in ENGINE_OPTIONS if name in given and name in ROW_SPECS[job].model_fields}
+    return engine | ({"allow_empty": True} if given.get("allow_empty") else {})
 
 
 def _folder_of(source: FileSource) -> tuple[str, str]:

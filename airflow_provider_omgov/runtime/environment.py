@@ -9,6 +9,7 @@ from typing import Any
 from airflow_provider_omgov.engine.job import Environment
 from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.dag import workflow_around, workflow_of
+from airflow_provider_omgov.runtime.engines import open_engine
 from airflow_provider_omgov.runtime.sources import open_reader, read_file
 from airflow_provider_omgov.spec.workflow import Workflow
 
@@ -25,6 +26,7 @@ def environment_of(task: Any, context: Mapping[str, Any]) -> Iterator[Environmen
     with ExitStack() as connections:
         yield Environment(
             open_source=open_reader,
+            open_engine=open_engine,
             read_file=partial(read_file, folder=task.dag_folder),
             connect=lambda conn_id: connections.enter_context(OpenMetadataHook(conn_id).server()),
             namespaces=lambda: task.hook.namespaces,

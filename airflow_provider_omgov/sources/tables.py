@@ -132,6 +132,20 @@ class Sample:
     """Why a top-level column could not be read, by its name. Each of its cells is `NOT_READ`."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """One snapshot of an Iceberg table, for an engine to read."""
+
+    identifier: tuple[str, ...]
+    snapshot_id: int
+    columns: Mapping[int | None, ColumnSpec]
+    """By field id, the top-level columns that the table had then. An engine shows those."""
+    defaults: frozenset[int]
+    """The ids of the fields that have a value in rows which are older than they are."""
+    rows: int | None
+    """What its summary counts, if it has no deletes."""
+
+
 @dataclass(frozen=True)
 class Commit:
     at: int
@@ -190,6 +204,8 @@ class Snapshot:
     """Returns a scan of at least the rows that a bookmark does not stand for. None if that may be any row."""
     snapshot_id: int | None = None
     """That of an Iceberg table which has one."""
+    pin: Pin | None = None
+    """Set if an engine can read the same rows."""
 
     def narrowed(self, needs: Needs) -> "Snapshot":
         """The same, with batches that may leave out what is not needed."""

@@ -18,7 +18,8 @@ from airflow_provider_omgov.spec.source import FileSource, IcebergSource
 
 SOURCE_TYPES: dict[str, type[IcebergSource | FileSource]] = {"iceberg": IcebergSource, "files": FileSource}
 INGEST_OPTIONS = ("allow_mass_deletion", "allow_empty")
-_SET_BY_THE_RUN = {"claimant", "only", "prune", "aws_conn_id", "source", "shard"}
+ENGINE_OPTIONS = ("engine", "engine_catalog", "engine_timeout")
+_SET_BY_THE_RUN = {"claimant", "only", "prune", "aws_conn_id", "source", "shard", "contract"}
 
 
 def _spec_fields(spec: type[Arguments], *names: str) -> dict[str, Any]:
@@ -70,6 +71,7 @@ def _source_model(kind: str) -> Any:
     declaration = SOURCE_TYPES[kind]
     own = {name: it for name, it in _dataclass_fields(declaration).items() if name != "service"}
     own |= _spec_fields(IngestSpec, *INGEST_OPTIONS) | _spec_fields(RowsSpec, "sensitive_tags")
+    own |= _spec_fields(ProfileSpec, *ENGINE_OPTIONS) if kind == "iceberg" else {}
     tagged: dict[str, Any] = {"type": (Literal[kind], ...), **own}
     return create_model(f"{kind.title()}Entry", __base__=SourceWork, __doc__=declaration.__doc__, **tagged)
 

@@ -73,6 +73,18 @@ def test_a_source_passes_its_options_on(load):
     assert (rules.access.admin_conn_id, rules.organization.delete_unused) == ("admin", True)
 
 
+def test_a_source_gives_its_engine_to_profiles_and_tests(load):
+    lake = load("""
+        sources:
+          large:
+            {type: iceberg, conn_id: other, engine: spark, engine_catalog: prod, sample: true, profile: true,
+             test: {engine: trino}}
+    """).sources["large"]
+    specs = [lake.rows_spec(job, "mark") for job in ("profile", "test")]
+    assert [(it.engine, it.engine_catalog) for it in specs] == [("spark", "prod"), ("trino", "prod")]
+    assert lake.sample == {}
+
+
 @pytest.mark.parametrize(
     ("typed", "value"),
     [

@@ -68,7 +68,9 @@ def sqlite_catalog(folder: Path) -> Catalog:
     return SqlCatalog(CATALOG_NAME, **sqlite_properties(folder))
 
 
-def register(folder: Path, key: str, metadata_file: Path | str, *, view: bool = False) -> None:
+def register(
+    folder: Path, key: str, metadata_file: Path | str, *, view: bool = False, catalog: str = CATALOG_NAME
+) -> None:
     """Point `namespace.table` of the folder's SQLite catalog at a metadata file, unchecked. Works on both lines."""
     namespace, _, name = key.rpartition(".")
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,7 +79,7 @@ def register(folder: Path, key: str, metadata_file: Path | str, *, view: bool = 
             "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name, table_namespace, table_name, metadata_location,"
             " previous_metadata_location, iceberg_type, PRIMARY KEY (catalog_name, table_namespace, table_name))"
         )
-        row = (CATALOG_NAME, namespace, name, str(metadata_file), "VIEW" if view else "TABLE")
+        row = (catalog, namespace, name, str(metadata_file), "VIEW" if view else "TABLE")
         database.execute("INSERT OR REPLACE INTO iceberg_tables VALUES (?, ?, ?, ?, NULL, ?)", row)
 
 

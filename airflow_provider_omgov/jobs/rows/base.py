@@ -26,7 +26,7 @@ from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
 from airflow_provider_omgov.sources.tables import Listing, Reader, Snapshot
 from airflow_provider_omgov.spec.globs import is_plain
-from airflow_provider_omgov.spec.jobs.tables import RowsSpec
+from airflow_provider_omgov.spec.jobs.tables import MeasuringSpec, RowsSpec
 from airflow_provider_omgov.spec.scope import Scope
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
     @property
     def is_local(self) -> bool:
         """Whether the task itself reads the rows that it measures."""
-        return True
+        return not (isinstance(self.spec, MeasuringSpec) and self.spec.engine)
 
     @property
     def sample_rows(self) -> int:
@@ -164,7 +164,12 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
 
     def open_table(self, snapshot: Snapshot, wants: Callable[[str], bool]) -> AbstractContextManager["MeasuredTable"]:
         """The rows to measure. `wants` chooses among the paths of the top-level columns."""
-        from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy  # samples need no DuckDB
+        # Samples need neither DuckDB nor sqlglot, which are slow to import.
+        if isinstance(self.spec, MeasuringSpec) and self.spec.engine:
+            from airflow_provider_omgov.jobs.rows.measuring.engines.opening import in_engine
+
+            return in_engine(snapshot, wants, self.environment.open_engine(self.spec.engine), self.spec, self.dry_run)
+        from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 
         return local_copy(snapshot, wants)
 

@@ -33,7 +33,7 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
     if comment:
         definition += f"\nCOMMENT {_literal(comment)}"
     return TableSpec(
-        columns=tuple(map(_column, schema.fields)),
+        columns=tuple(map(describe_column, schema.fields)),
         version=digest(table.uuid, metadata.current_snapshot_id, str(schema.as_struct())),
         uuid=table.uuid,
         comment=comment,
@@ -52,7 +52,7 @@ def describe_view(document: Document, owner_property: str) -> TableSpec:
     sql = next((each["sql"] for each in version["representations"] if each["type"] == "sql"), None)
     properties = document.get("properties") or {}
     return TableSpec(
-        columns=tuple(map(_column, schema.fields)),
+        columns=tuple(map(describe_column, schema.fields)),
         version=digest(document["view-uuid"], sql, str(schema.as_struct())),
         uuid=document["view-uuid"],
         is_view=True,
@@ -68,7 +68,7 @@ def _data_type(kind: IcebergType) -> str:
     return "UNKNOWN" if isinstance(kind, ForeignType) else _RENAMED.get(word, word.upper())
 
 
-def _column(field: NestedField) -> ColumnSpec:
+def describe_column(field: NestedField) -> ColumnSpec:
     kind = field.field_type
     return ColumnSpec(
         name=field.name,
@@ -81,7 +81,7 @@ def _column(field: NestedField) -> ColumnSpec:
         required=field.required,
         comment=field.doc or None,
         field_id=field.field_id,
-        children=tuple(map(_column, kind.fields)) if isinstance(kind, StructType) else (),
+        children=tuple(map(describe_column, kind.fields)) if isinstance(kind, StructType) else (),
     )
 
 

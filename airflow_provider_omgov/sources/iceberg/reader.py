@@ -20,6 +20,7 @@ from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry, Iceber
 from airflow_provider_omgov.sources.iceberg.describe import describe_table, describe_view
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
+from airflow_provider_omgov.sources.iceberg.pin import pin_of
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.pruning import EVERYTHING, Needs
 from airflow_provider_omgov.sources.tables import (
@@ -163,6 +164,7 @@ class IcebergReader:
             bookmark=partial(_bookmark, loaded, current),
             added_since=added_since,
             snapshot_id=current,
+            pin=pin_of(table.handle.identifier, loaded),
         )
 
     def _walk(self, source: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:

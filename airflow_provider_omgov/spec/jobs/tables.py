@@ -93,7 +93,24 @@ class SampleSpec(RowsSpec):
     """How many rows of each table to store."""
 
 
-class ProfileSpec(RowsSpec):
+class MeasuringSpec(RowsSpec):
+    engine: OptionalText = None
+    """The connection to a Spark, Trino or StarRocks that reads the source's tables. The work then runs there."""
+    engine_catalog: OptionalText = None
+    """The engine's name for the source's catalog. By default, the connection's `catalog`."""
+    engine_timeout: WholeNumber = 3600
+    """Seconds that one query on the engine may take."""
+
+    @model_validator(mode="after")
+    def _check_engine(self) -> Self:
+        if self.engine and not isinstance(self.source, IcebergSource):
+            raise ArgumentError("engine", "works only with an Iceberg source; take it out")
+        if self.engine_catalog and not self.engine:
+            raise ArgumentError("engine_catalog", "needs an engine; give that too, or take it out")
+        return self
+
+
+class ProfileSpec(MeasuringSpec):
     job = "jobs.rows.profile:ProfileJob"
 
     quick: Flag = False
@@ -112,7 +129,7 @@ def _branch_or_tag(name: str, value: Any) -> str | None:
     return None if value is None else required_text(name, value)
 
 
-class QualitySpec(RowsSpec):
+class QualitySpec(MeasuringSpec):
     job = "jobs.rows.quality.job:QualityJob"
 
     tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()

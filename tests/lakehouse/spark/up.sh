@@ -7,22 +7,7 @@ SPARK=${STATE:?set STATE to the directory given to ../up.sh}/spark
 : "${S3_ENDPOINT:?source the env file that ../up.sh wrote}" "${GLUE_PORT:=15000}" "${HIVE_PORT:=19083}"
 unset PYTHONPATH
 . "$HERE/../servers.sh"
-
-mkdir -p "$SPARK"
-if ! cmp -s "$HERE/requirements.txt" "$SPARK/requirements.installed"; then
-  python3 -m venv --clear "$SPARK/venv"
-  "$SPARK/venv/bin/pip" install --quiet --no-compile --requirement "$HERE/requirements.txt"
-  cp "$HERE/requirements.txt" "$SPARK/requirements.installed"
-fi
-if ! cmp -s "$HERE/pom.xml" "$SPARK/pom.installed"; then
-  rm -rf "$SPARK/lib"
-  mvn -B -q -f "$HERE/pom.xml" -DoutputDirectory="$SPARK/lib" -DexcludeTransitive=true \
-    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
-  cp "$HERE/pom.xml" "$SPARK/pom.installed"
-fi
-
-# Only after Maven, which needs the certificates that the machine's own Java trusts.
-[ ! -x "${TOOLS:=$STATE/tools}/bin/java" ] || export JAVA_HOME=$TOOLS/lib/jvm PATH=$TOOLS/lib/jvm/bin:$PATH
+. "$HERE/install.sh"
 
 # Both catalogs live in memory, so they and the written tables start anew together.
 recipe=$(cat "$HERE"/*.py "$HERE/pom.xml" "$HERE/requirements.txt" | cksum)

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
@@ -19,6 +18,7 @@ from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Measure, T
 from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources.sql_engine import EngineError, QueryError
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
@@ -148,8 +148,11 @@ class CheckInput:
 
     def prepare(self, checks: Iterable[Check]) -> None:
         """Measure for many tests at once. If that fails, each measures for itself, and finds its own error."""
-        with suppress(Exception):
+        try:
             self.table.measure(it for check in checks for it in check.measures.values())
+        except Exception as error:
+            if isinstance(error, EngineError) and not isinstance(error, QueryError):
+                raise  # each test would wait for an engine that is down
 
     def outcome(self, check: Check) -> Outcome:
         """The outcome for the whole table. Its failed rows are a further query: see `sample`."""

@@ -63,8 +63,11 @@ def _outcome(it: CheckInput, query: str, strategy: str, comparison: str) -> Outc
 
 
 def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
-    """Run the query in a process of its own, which inherits the local copy's files."""
-    assert isinstance(it.table, LocalCopy)
+    """Run the query on the table's engine, or else in a process of its own, which inherits the local copy's files."""
+    if not isinstance(it.table, LocalCopy):
+        from airflow_provider_omgov.jobs.rows.quality.sql_engine import ask_engine  # sqlglot is slow to import
+
+        return ask_engine(it, sql, is_count, rows)
     bundles = it.table.bundles
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
     request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}

@@ -16,8 +16,9 @@ import duckdb
 
 from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
 
-_CELL_CHARACTERS = 2000
-_MOST_COLUMNS = 1000
+CELL_CHARACTERS = 2000
+MOST_COLUMNS = 1000
+NOT_A_COUNT = "with the strategy COUNT it must give one whole number, as SELECT count(*) does"
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
@@ -53,11 +54,11 @@ def _run(database: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> dict[s
     if request["is_count"]:
         first = result.limit(2).fetchall() if len(result.columns) == 1 else []
         if len(first) != 1 or type(first[0][0]) is not int:
-            return {"refused": "with the strategy COUNT it must give one whole number, as SELECT count(*) does"}
+            return {"refused": NOT_A_COUNT}
         return {"count": first[0][0], "is_tally": _selects_a_count(database, sql)}
     found = {"count": result.aggregate("count(*)").fetchall()[0][0], "is_tally": True}
-    if found["count"] and request["rows"] and len(result.columns) <= _MOST_COLUMNS:
-        texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS})")
+    if found["count"] and request["rows"] and len(result.columns) <= MOST_COLUMNS:
+        texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {CELL_CHARACTERS})")
         found |= {"columns": result.columns, "rows": texts.fetchall()}
     return found
 

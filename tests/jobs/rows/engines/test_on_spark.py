@@ -1,0 +1,175 @@
+"""The operators with a real Spark as their engine."""
+
+import logging
+from contextlib import closing
+from datetime import date, datetime, timezone
+
+import pyarrow as pa
+import pytest
+from pyiceberg.types import DoubleType, LongType, StringType
+
+from airflow_provider_omgov import IcebergSource, QualityTest
+from airflow_provider_omgov.jobs.rows.measuring.engines import table as engine_table
+from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
+from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, QualityTestsOperator
+from airflow_provider_omgov.runtime.engines import open_engine
+from airflow_provider_omgov.sources.sql_engine import QueryTimeoutError, SqlEngine
+from tests.jobs.rows.engines.support import NOTHING_SENSITIVE, differences
+from tests.support.measuring import column_profile, failed_rows, results, series
+from tests.support.tasks import connect, fails, run
+
+pytestmark = pytest.mark.stack
+
+ORDERS = pa.table(
+    {
+        "id": [1, 2, 3, 4],
+        "amount": [5.0, None, -7.0, 9.0],
+        "day": [date(2024, 1, day) for day in (1, 1, 2, 2)],
+        "paid": pa.array([datetime(2024, 1, 1, hour, tzinfo=timezone.utc) for hour in (1, 9, 15, 23)]),
+        "password": [f"hunter{n}" for n in range(4)],
+        "note": [f"person{n}@example.com" for n in range(4)],
+    }
+)
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """Each query that was sent, with its result. No test that takes this may read a data file itself."""
+    seen, send = [], SqlEngine.run
+
+    def spy(engine, sql, seconds):
+        seen.append((sql, found := send(engine, sql, seconds)))
+        return found
+
+    monkeypatch.setattr(SqlEngine, "run", spy)
+    monkeypatch.setattr("airflow_provider_omgov.sources.iceberg.rows.scan.scan", None)
+    return seen
+
+
+@pytest.fixture
+def orders(lake, unique):
+    """The table, its key and its source."""
+    table, key = lake.create(unique, ORDERS), f"sales.{unique}"
+    source = IcebergSource(service=unique, conn_id="shared_lake", include=key)
+    run(IngestTablesOperator, source=source)
+    return table, key, source
+
+
+def test_a_profile_takes_few_queries_and_no_sensitive_cell(orders, om, traffic):
+    _, key, source = orders
+    run(ProfileTablesOperator, source=source, engine="far")
+    assert series(om, key)[0]["rowCount"] == 4
+    assert [column_profile(om, key, "amount")[it] for it in ("nullCount", "min", "median")] == [1, -7, 5]
+    assert ["maxLength" in column_profile(om, key, it) for it in ("password", "note")] == [False, False]
+    assert len(traffic) == 6
+    assert "hunter" not in str([found.to_pydict() for _, found in traffic])
+
+
+def test_tests_with_filters_and_failed_rows(orders, om, traffic):
+    _, key, source = orders
+    tests = [
+        QualityTest(key, "columnValuesToBeBetween", "amount", {"minValue": 0}, name="positive"),
+        QualityTest(key, "columnValuesToBeNotNull", "amount", name="new", where="day >= '2024-01-02'"),
+        QualityTest(key, "tableRowCountToEqual", None, {"value": 2}, name="late", where="paid > '2024-01-01 09:00'"),
+        QualityTest(key, "columnValuesToBeNotNull", "id", name="added", incremental=True),
+    ]
+    assert "1 of 4 rows" in fails(QualityTestsOperator, source=source, tests=tests, engine="far").message
+    names = ("amount.positive", "amount.new", "late", "id.added")
+    assert [results(om, key, it)[0]["testCaseStatus"] for it in names] == ["Failed", "Success", "Success", "Aborted"]
+    assert failed_rows(om, key, names[0]) == [
+        [3, -7.0, "2024-01-02", "2024-01-01T15:00:00+00:00", "********", "********"]
+    ]
+    assert "hunter" not in str([found.to_pydict() for _, found in traffic])
+
+
+def test_the_engine_reads_the_snapshot_that_we_described(orders, lake, traffic):
+    table, key, source = orders
+    table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, "audit").commit()
+    table.append(ORDERS.slice(0, 1), branch="audit")
+    lake.show(table)
+
+    def expect(rows, **more):
+        tests = [QualityTest(key, "tableRowCountToEqual", None, {"value": rows})]
+        run(QualityTestsOperator, source=source, tests=tests, engine="far", **more)
+
+    expect(4)
+    expect(5, ref="audit")
+
+
+def test_another_table_of_that_name_is_refused(orders, lake, unique):
+    _, _, source = orders
+    lake.show(lake.create(f"{unique}_twin", ORDERS), name=unique)
+    assert (
+        f"cannot read lake.sales.{unique} at snapshot"
+        in fails(ProfileTablesOperator, source=source, engine="far").message
+    )
+
+
+def test_an_error_quotes_no_cell_and_costs_one_test(orders, om, caplog, capfd):
+    _, key, source = orders
+    queries = {
+        "cast": "SELECT 1 FROM this WHERE password::INT > 0",
+        "text": "SELECT 1 FROM this WHERE amount::TEXT = ''",
+    }
+    tests = [
+        QualityTest(key, "tableCustomSQLQuery", None, {"sqlExpression": sql}, name=it) for it, sql in queries.items()
+    ]
+    tests += [
+        QualityTest(key, "columnValuesToBeNotNull", "id", name="filtered", where="lower(password)::INT > 0"),
+        QualityTest(key, "columnValuesToBeNotNull", "id", name="fine"),
+    ]
+    with caplog.at_level(logging.INFO):
+        failure = fails(QualityTestsOperator, source=source, tests=tests, engine="far")
+    cast, text, filtered, fine = (results(om, key, it)[0] for it in (*queries, "id.filtered", "id.fine"))
+    assert [it["testCaseStatus"] for it in (cast, text, filtered, fine)] == [*["Aborted"] * 3, "Success"]
+    assert "CAST_INVALID_INPUT" in cast["result"]
+    assert "in its own way" in text["result"]
+    assert "hunter" not in str([failure, cast, filtered, caplog.text, capfd.readouterr()])
+
+
+def test_columns_that_changed_after_the_last_commit(lake):
+    data = pa.table({"a": pa.array([1, 2], pa.int32()), "b": ["x", "y"], "gone": [1.5, 2.5], "s": [{"f": 1}, None]})
+    table = lake.create("evolved", data)
+    with table.update_schema() as update:
+        update.rename_column("a", "c").update_column("a", LongType()).delete_column("gone").rename_column("s.f", "g")
+    with table.update_schema() as update:
+        update.rename_column("b", "a").add_column("gone", DoubleType()).add_column("new", StringType())
+    lake.show(table)
+    with lake.both("evolved") as (local, far):
+        ours, theirs = profile_columns(local), profile_columns(far)
+        assert differences({it: ours[it] for it in ("c", "a", "gone", "new")}, theirs) == []
+        assert "s was not read: it has changed since the last commit" in far.describe_notes()[0]
+
+
+def test_a_sparse_column_is_searched_for_values(lake):
+    rare = [f"p{n}@example.com" if n > 2000 else None for n in range(2100)]
+    lake.create("sparse", pa.table({"n": range(2100), "rare": rare, "never": pa.nulls(2100, pa.string())}))
+    with lake.both("sparse") as (local, far):
+        assert far.first_values(NOTHING_SENSITIVE) == local.first_values(NOTHING_SENSITIVE)
+
+
+def test_an_estimate_says_so(orders, om, monkeypatch):
+    _, key, source = orders
+    monkeypatch.setattr(engine_table, "RANKED_ROWS", 3)
+    median = QualityTest(key, "columnValueMedianToBeBetween", "amount", {"minValueForMedianInCol": 5}, name="median")
+    run(QualityTestsOperator, source=source, tests=[median], engine="far")
+    assert results(om, key, "amount.median")[0]["result"].endswith("this is the engine's estimate")
+    assert "the engine's estimates" in str(run(ProfileTablesOperator, source=source, engine="far"))
+
+
+def test_a_slow_query_is_cancelled(lake):
+    with closing(open_engine("far")) as engine:
+        engine.run("SELECT 1", 60)
+        with pytest.raises(QueryTimeoutError, match="cancelled after 1 s"):
+            engine.run("SELECT max(hash(id)) FROM range(1000000000000)", 1)
+        assert engine.run("SELECT count(*) FROM range(3)", 60)[0].to_pylist() == [3]  # the server has one core
+
+
+def test_a_wrong_token_is_not_retried(orders, server, monkeypatch):
+    connect(monkeypatch, "wrong", **server[0] | {"password": "not-the-secret"})
+    failure = fails(ProfileTablesOperator, source=orders[2], engine="wrong")
+    assert ("refused the login" in failure.message, "not-the-secret" in failure.message, failure.retried) == (
+        True,
+        False,
+        False,
+    )
