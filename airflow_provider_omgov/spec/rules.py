@@ -48,10 +48,10 @@ class SourceEntry:
     ) -> RowsSpec:
         """The spec of one of the `ROW_SPECS` that it asks for."""
         arguments: dict[str, Any] = {"sensitive_tags": self.sensitive_tags}
+        arguments |= {"contract": self.contracts, "aws_conn_id": aws_conn_id}
         if job == "test":
             # With no test left, the job must still retire the last one.
-            declared = {"tests": self.tests, "contract": self.contracts, "aws_conn_id": aws_conn_id}
-            arguments |= declared | {"allow_empty": True}
+            arguments |= {"tests": self.tests, "allow_empty": True}
         fixed = {"claimant": rows_claimant(mark, job), "source": self.source, "shard": shard}
         return ROW_SPECS[job].model_validate({**arguments, **getattr(self, job), **fixed})
 

@@ -48,7 +48,7 @@ def _dataclass_fields(declaration: Any) -> dict[str, Any]:
 
 SampleOptions: Any = _options("SampleOptions", SampleSpec, "sensitive_tags")
 ProfileOptions: Any = _options("ProfileOptions", ProfileSpec, "sensitive_tags")
-QualityOptions: Any = _options("QualityOptions", QualitySpec, "sensitive_tags", "tests", "contract")
+QualityOptions: Any = _options("QualityOptions", QualitySpec, "sensitive_tags", "tests")
 GlossaryOptions: Any = _options("GlossaryOptions", GlossarySpec, "glossary")
 
 

@@ -1,7 +1,7 @@
 """What samples, profiles and tests share: which tables they work on, what is sensitive there, and the plan's order."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -12,6 +12,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
@@ -20,6 +21,8 @@ from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, mas
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
+from airflow_provider_omgov.jobs.rows.quality.classification import classified_paths
+from airflow_provider_omgov.jobs.rows.quality.promises import Contract
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.server import Server
@@ -141,7 +144,9 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         for tag in self.spec.sensitive_tags:
             self.server.vocabulary.label(tag)  # a typo would mask nothing
         source = self.reader.source
-        plan = Plan(page=("database", database_of(source).fqn), findings=list(self.tables.failures))
+        plan = Plan(
+            page=("database", database_of(source).fqn), findings=[*self.tables.failures, *self._classified_in_vain()]
+        )
         items: list[Step | Change] = []
         # Another task with this mark may select those, and the two would undo each other's masking.
         unselected = () if self.environment.shares_claimant else self.tables.unselected
@@ -193,8 +198,23 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         self.server.assets.update(values.table, checked)
 
     def own_sensitivity(self, table: Asset) -> Sensitivity:
-        """What is sensitive in the table by its tags and its columns' names."""
-        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive)
+        """What is sensitive in the table by its tags, its columns' names and its contract."""
+        located = self.tables.located.get(table.fqn)
+        classified = classified_paths(self.contracts_of(located), table) if located else ()
+        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive).also_masking(classified)
+
+    @cached_property
+    def contracts(self) -> list[Contract]:
+        if not self.spec.contract:
+            return []
+        # Its checks of tests load DuckDB, which a sample does without.
+        from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
+
+        files = ((self.environment.read_file(file, self.spec.aws_conn_id), file) for file in self.spec.contract)
+        return [contract for data, file in files for contract in read_contracts(data, file)]
+
+    def contracts_of(self, located: Located) -> list[Contract]:
+        return [it for it in self.contracts if it.is_of(located)]
 
     def sensitivity(self, table: Asset) -> Sensitivity:
         """The same, with what lineage links to a sensitive column."""
@@ -205,6 +225,15 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         """A digest of the rows that a sample holds, and of the columns in which it did not look for sensitive ones."""
         cleared = sorted(self.own_sensitivity(table).cleared)
         return digest(version, self.sample_rows, list(table.columns_by_path()), *cleared)
+
+    def _classified_in_vain(self) -> Iterator[Change]:
+        """A failure for each contract that classifies columns of no table, and so masks nothing."""
+        tables = self.tables.located.values()
+        for contract in self.contracts if self.tables.is_listed else ():
+            if contract.classified and not any(map(contract.is_of, tables)):
+                hint = did_you_mean(contract.place, (it.ref.key for it in tables))
+                cause = f"a contract classifies its columns, but the source has no such table{hint}"
+                yield Change(contract.place, "failed", cause, "source", permanent=True)
 
     def _plan_one(self, fqn: str) -> list[Step | Change]:
         """One table's purge, and the rest of its plan. A failure of the rest does not hold back the purge."""

@@ -84,6 +84,10 @@ class RowsSpec(SourceSpec):
     """Tags or glossary terms that make a column or table sensitive, as `PII.Sensitive` always does."""
     detect_sensitive: Flag = True
     """Also count as sensitive the columns whose names or values plainly are. Samples suggest the tag for those."""
+    contract: Texts = ()
+    """Contracts, as paths from the DAG's folder or URIs. Tests check them, and every job masks what they classify."""
+    aws_conn_id: OptionalText = None
+    """The connection for files in a bucket."""
 
 
 class SampleSpec(RowsSpec):
@@ -134,8 +138,6 @@ class QualitySpec(MeasuringSpec):
 
     tests: Annotated[tuple[QualityTest | str, ...], read_by(_tests_or_files, str | list[QualityTest | str])] = ()
     """Tests to register and run beside those made in the UI: `QualityTest` objects, or YAML files of them."""
-    contract: Texts = ()
-    """One contract or several, in ODCS 3 or our own YAML: paths relative to the DAG's folder, or buckets' URIs."""
     accept_unchecked: Texts = ()
     """Globs on a contract's promises that cannot be checked. These do not fail the task, and are still named."""
     warn: Texts = ()
@@ -144,8 +146,6 @@ class QualitySpec(MeasuringSpec):
     """Globs on tests not to run, such as those of a kind that is not supported."""
     ref: Annotated[str | None, read_by(_branch_or_tag, str | None)] = None
     """An Iceberg branch or tag to test in place of the table. Its results decide the task, and are not posted."""
-    aws_conn_id: OptionalText = None
-    """The connection for files in a bucket."""
     sql_timeout: WholeNumber = 300
     """Seconds that one custom SQL test may take."""
     sql_memory: WholeNumber = 512

@@ -15,16 +15,13 @@ from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.audit import TableAudit
-from airflow_provider_omgov.jobs.rows.quality.classification import classified_paths
 from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
-from airflow_provider_omgov.jobs.rows.quality.contract_files import read_contracts
 from airflow_provider_omgov.jobs.rows.quality.coverage import shows_filter_on
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_tests
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.source_tables import Located
-from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import QualityState, State
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -131,16 +128,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         declared: list[QualityTest | Contract] = []
         for it in self.spec.tests:
             declared += read_tests(read(it, conn_id), it) if isinstance(it, str) else [checked(it)]
-        return [*declared, *(it for file in self.spec.contract for it in read_contracts(read(file, conn_id), file))]
-
-    def contracts_of(self, located: Located) -> list[Contract]:
-        return [it for it in self.declared if isinstance(it, Contract) and it.is_of(located)]
-
-    def own_sensitivity(self, table: Asset) -> Sensitivity:
-        """With the columns that its contract classifies, whether or not they have their tags yet."""
-        located = self.tables.located.get(table.fqn)
-        classified = classified_paths(self.contracts_of(located), table) if located else ()
-        return super().own_sensitivity(table).also_masking(classified)
+        return [*declared, *self.contracts]
 
     @cached_property
     def unmatched(self) -> list[Change]:

@@ -216,10 +216,13 @@ def test_a_classified_column_is_masked_where_no_tag_can_say_so(om, iceberg, lake
     iceberg_table(lake_folder, iceberg, [field(1, "no", "long"), field(2, "grade", "string")], [(None, "hush")])
     om.tag(T, "PII.NonSensitive", "grade")
     file = write({"name": "no", "required": True}, {"name": name, "classification": "secret"})
+    run(SampleDataOperator, source=iceberg, contract=file)
     fails(QualityTestsOperator, source=iceberg, contract=file)
     assert results(om, T, "no.no_columnValuesToBeNotNull")[0]["testCaseStatus"] == "Failed"
     assert "hush" not in sent(proxy)
     assert om.tags(T, "grade") == ["PII.NonSensitive"]
+    astray = write({"name": name, "classification": "secret"}, table={"physicalName": "sales.T"})
+    assert 'did you mean "sales.t"' in fails(SampleDataOperator, source=iceberg, contract=astray).message
 
 
 VALUES = ["a", "a", "a", "b", "it's", "N/A", "", None, None, "z9"]
