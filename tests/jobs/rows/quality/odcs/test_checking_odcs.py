@@ -61,7 +61,7 @@ PROPERTIES = [
     {"name": ODD, "logicalType": "number", "logicalTypeOptions": {"multipleOf": 0.1}}
     | {"quality": [{"id": "small", "query": "SELECT max(${property}) < 1 FROM {object}; -- {x}", "mustBe": True}]},
 ]
-LATENCY = [{"property": "latency", "value": 2, "unit": "h", "element": "t.made"}]
+LATENCY = [{"property": "latency", "value": 2, "unit": "d", "element": "t.made"}]
 
 
 def status(om, key=T):
@@ -76,7 +76,7 @@ def test_a_table_keeps_every_kind_of_promise_and_then_breaks_each(om, iceberg, l
     contract, result = stored(om), last_result(om)
     assert (contract["name"], contract["entityStatus"]) == ("orders", "Approved")
     assert contract["description"] == "Orders.\n\n**Usage:**\nReports."
-    assert contract["sla"] == {"maxLatency": {"value": 2, "unit": "hour"}}
+    assert contract["sla"] == {"maxLatency": {"value": 2, "unit": "day"}}
     assert [it["dataType"] for it in contract["schema"][:4]] == ["STRING", "LONG", "DECIMAL", "TIMESTAMPZ"]
     assert (result["contractExecutionStatus"], result["slaValidation"]) == ("Success", {"latencyMet": True})
     assert result["result"] == "The table keeps its contract.\nDocumentation only: price."
@@ -93,7 +93,7 @@ def test_a_table_keeps_every_kind_of_promise_and_then_breaks_each(om, iceberg, l
 
 
 def test_wrong_types_and_stale_rows_are_breaches(om, iceberg, lake_folder, write):
-    iceberg_table(lake_folder, iceberg, FIELDS, [(*GOOD[0][:3], NOW - timedelta(hours=3), *GOOD[0][4:])])
+    iceberg_table(lake_folder, iceberg, FIELDS, [(*GOOD[0][:3], NOW - timedelta(days=3), *GOOD[0][4:])])
     file = write(
         {"name": "shop", "logicalType": "number"},
         {"name": "no", "logicalType": "integer", "physicalType": "int"},
@@ -104,14 +104,15 @@ def test_wrong_types_and_stale_rows_are_breaches(om, iceberg, lake_folder, write
         slaProperties=LATENCY,
     )
     fails(QualityTestsOperator, source=iceberg, contract=file)
-    assert last_result(om)["result"].split("; ")[:7] == [
+    assert re.sub(r"4,\d+", "N", last_result(om)["result"]).split("; ") == [
         'column "shop" is STRING, not DOUBLE or FLOAT or DECIMAL or LONG or INT',
         'column "no" is LONG, not INT',
         'column "amount" is DECIMAL(9,2), not LONG or INT or DECIMAL(*,0)',
         'column "made_at" is TIMESTAMPZ, not TIMESTAMP',
         'column "tags" has items of STRING, not INT',
         'column "address.zip" is missing',
-        "its newest data is 180 minutes old",
+        "its newest data is N minutes old",
+        "at most 2,880 minutes are allowed",
     ]
 
 
