@@ -39,6 +39,7 @@ def _definition(table: DeltaTable) -> dict[str, Any]:
         "configuration": metadata.configuration,
         "partitionColumns": metadata.partition_columns,
         "schema": json.loads(table.schema().to_json()),
+        "minReaderVersion": table.protocol().min_reader_version,
         "readerFeatures": table.protocol().reader_features or [],
     }
 

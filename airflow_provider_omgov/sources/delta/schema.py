@@ -56,7 +56,10 @@ class DeltaDefinition:
         self._location, self._id = location, str(metadata["id"])
         self.width = 0
         """How many fields it has, at every depth."""
-        self.mapping = str(metadata["configuration"].get("delta.columnMapping.mode", "none")).lower()
+        # The property counts only if the protocol has the feature. deltalake 1.6 writes some tables that lack it.
+        can_map = metadata["minReaderVersion"] == 2 or "columnMapping" in metadata["readerFeatures"]
+        mode = str(metadata["configuration"].get("delta.columnMapping.mode", "none")).lower()
+        self.mapping = "none" if mode in ("name", "id") and not can_map else mode
         self.name = metadata["name"] or None
         self.comment = metadata["description"] or None
         self.fields = self._fields(metadata["schema"]["fields"], 1)

@@ -206,3 +206,12 @@ def test_a_uniform_table_is_read_by_its_delta_log(folder):
     for name in ("v1.metadata.json", "snap-1-1-a.avro"):
         (folder / "metadata" / name).write_text("{}")
     assert rows_of(snapshot_of(folder)) == [[2]]
+
+
+def test_column_mapping_counts_only_if_the_protocol_has_it(folder):
+    def give_physical_names(fields):
+        fields[0]["metadata"] |= {"delta.columnMapping.physicalName": "col-1", "delta.columnMapping.id": 1}
+
+    write(folder, id=[1, 2])
+    alter(folder, give_physical_names, **{"delta.columnMapping.mode": "name"})
+    assert [it for batch in snapshot_of(folder).batches() for it in batch["id"].to_pylist()] == [1, 2]

@@ -128,9 +128,9 @@ def iceberg(folder, parts):
     return reader.snapshot(ref)
 
 
-def delta(folder, parts, **configuration):
+def delta(folder, parts):
     for rows in parts:
-        deltalake.write_deltalake(folder / "t", rows, mode="append", partition_by=["day"], configuration=configuration)
+        deltalake.write_deltalake(folder / "t", rows, mode="append", partition_by=["day"])
     return of_files(folder, "delta")
 
 
