@@ -18,7 +18,7 @@ def test_from_any_snapshot_to_any_other_no_row_that_the_first_lacked_is_missed(t
             rows = [(next(numbers),) for _ in range(4)]
             files[table.add(rows)] = rows
         else:
-            path, at = list(files)[-1] if change == "vector" else list(files)[0], chance.randrange(4)
+            path, at = list(files)[-1 if change == "vector" else 0], chance.randrange(4)
             if change == "position":
                 table.delete_at([(path, at)], bounds=chance.random() < 0.5)
             elif change == "equality":

@@ -44,13 +44,13 @@ VALUES = {
 }
 
 
-def part(chance, start, rows=4):
-    """Each column has one or two neighbouring values, and sometimes nulls, so that its bounds are narrow."""
-    columns = {"id": pa.array(range(start, start + rows))}
+def part(chance, number, rows=4):
+    """In the first six, a column has two neighbouring values, so that each is some file's bound. Others have nulls."""
+    columns = {"id": pa.array(range(number * rows, (number + 1) * rows))}
     for name, (kind, values) in VALUES.items():
-        at = chance.randrange(len(values))
-        few = chance.choice([values[at : at + 1], values[at : at + 2], [values[at], None], [None]])
-        columns[name] = pa.array(chance.choices(few, k=rows), kind)
+        neighbours = [values[(number + at % 2) % len(values)] for at in range(rows)]
+        others = chance.choices(chance.choice([values, values, [*values, None, None], [None]]), k=rows)
+        columns[name] = pa.array(neighbours if number < 6 else others, kind)
     absent = pa.array([chance.random() < 0.2 for _ in range(rows)])
     sizes = pa.array(
         [
@@ -93,6 +93,13 @@ def condition(chance, names, depth=2):
         f"{name} {maybe} BETWEEN {one} AND {other}",
     ]
     return chance.choice([*plain, *plain, *lists, f"{name} IS {maybe} NULL", f"{name} IS {maybe} DISTINCT FROM {one}"])
+
+
+def edges(names):
+    """A filter for each single value, where a bound that is off by the least step shows."""
+    for name in names:
+        yield f"{name} IS NULL"
+        yield from (f"{name} = '{it}'" for it in VALUES[name][1] if it == it and it != "it's")
 
 
 def iceberg(folder, parts):
@@ -178,15 +185,24 @@ def by_id(snapshot, names):
 
 
 @pytest.mark.parametrize(
-    ("write", "filters"), [(iceberg, 120), (delta, 40), (mapped_delta, 25), (parquet, 50), (orc_files, 40), (csv, 30)]
+    ("write", "edged", "drawn"),
+    [
+        (iceberg, VALUES, 50),
+        (delta, ["word", "naive", "zoned"], 15),
+        (mapped_delta, ["zoned"], 15),
+        (parquet, ["word", "naive", "day"], 20),
+        (orc_files, ["n", "word", "day"], 10),
+        (csv, ["day"], 15),
+    ],
 )
-def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, filters):
+def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, edged, drawn):
     chance = random.Random(write.__name__)
-    parts = [part(chance, 4 * at) for at in range(12)]
+    parts = [part(chance, at) for at in range(12)]
     (folder := tmp_path / "lake").mkdir()
     snapshot = write(folder, parts)
     tops = [it.name for it in snapshot.table.columns]
     names = [it for it in VALUES if it.partition(".")[0] in tops and (write, it) != (csv, "price")]
+    filters = [*edges(edged), *(condition(chance, names) for _ in range(drawn))]
     everything, dropped = by_id(snapshot, tops[1:]), 0
     with duckdb.connect() as plain, local_copy(snapshot) as whole:
         plain.register("written", pa.concat_tables(parts))
@@ -194,8 +210,7 @@ def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, filters):
             "SET TimeZone = 'UTC'; CREATE TABLE t AS SELECT * REPLACE "
             """(nullif(single::TEXT::DOUBLE, 'NaN') AS single, nullif("double", 'NaN') AS "double") FROM written"""
         )
-        for _ in range(filters):
-            text = condition(chance, names)
+        for text in filters:
             fixed = text.replace("current_date", f"DATE '{NOW.date()}'").replace("now()", f"TIMESTAMPTZ '{NOW}'")
             expected = {it for (it,) in plain.sql(f"SELECT id FROM t WHERE {fixed}").fetchall()}
             only = RowFilter.of(allowed_sql.condition(text), snapshot.table.columns, NOW)
@@ -208,4 +223,4 @@ def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, filters):
             assert all(repr(row[name]) == repr(everything[at][name]) for at, row in scanned.items() for name in needed)
             dropped += len(everything) - len(scanned)
     assert len(everything) == 48
-    assert dropped > 0.1 * 48 * filters
+    assert dropped > 0.1 * 48 * len(filters)
