@@ -73,10 +73,20 @@ class StoredResults(StoredValues):
                 self.server.quality.delete_results_saying(case, partial(shows_filter_on, sensitivity, self.table))
 
 
+class NoResults(StoredResults):
+    """An audit stores nothing. It leaves purging to the tasks that do, whose sensitive tags may be others."""
+
+    @property
+    def may_exist(self) -> bool:
+        return False
+
+
 class QualityJob(RowsJob[QualitySpec, StoredResults]):
     """Registers the declared tests and contracts, and runs them along with the tests made in the UI."""
 
-    stores = StoredResults
+    @property
+    def stores(self) -> type[StoredResults]:  # type: ignore[override]
+        return NoResults if self.spec.ref else StoredResults
 
     def plan(self) -> Plan:
         unmatched = self.unmatched  # first, so that a wrong file is refused before any table is read

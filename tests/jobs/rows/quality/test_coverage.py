@@ -332,6 +332,7 @@ def test_a_branch_is_tested_and_nothing_of_the_table_changes(
     register(lake_folder, T, growing.builder.save())
     (contract := tmp_path / "c.yaml").write_text(f"table: {T}\nschema: [{{name: amount, required: true}}]")
     arguments = {"task_id": "audit", "tests": [filled(incremental=True)], "contract": str(contract)}
+    arguments["detect_sensitive"] = False  # any other task would now purge the table's failed rows
     proxy.reset()
 
     message = failing(ref="bad", **arguments).message
