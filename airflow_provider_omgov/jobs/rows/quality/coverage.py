@@ -32,7 +32,7 @@ _NO_ROWS = "no rows were checked, as none match"
 
 
 @dataclass(frozen=True)
-class Coverage:
+class CoveredRows:
     filter: RowFilter | None = None
     is_from_settings: bool = False
     mark: Passed | None = None
@@ -67,7 +67,7 @@ class Coverage:
         )
 
 
-class Coverages:
+class CoveragePlanner:
     """Works out each test's coverage of one snapshot."""
 
     def __init__(self, table: Asset, snapshot: Snapshot, settings: Callable[[], ProfilerSettings], now: datetime):
@@ -76,23 +76,23 @@ class Coverages:
         self._added_since, self._bookmark = cache(snapshot.added_since), cache(snapshot.bookmark)
         self._filter = cache(self._own_filter)
 
-    def of(self, check: QualityCheck, *, is_promised: bool) -> Coverage:
+    def of(self, check: QualityCheck, *, is_promised: bool) -> CoveredRows:
         """A test that says which rows it covers ignores the table's settings. So do custom SQL and a contract."""
         test, definition = check.test, DEFINITIONS.get(check.test.test)
         if not (definition and definition.reads_rows):
-            return Coverage()
+            return CoveredRows()
         if not (test.where or test.incremental):
             is_set = definition.follows_settings and not is_promised and self._set_filter
-            return Coverage(self._set_filter, is_from_settings=True) if is_set else Coverage()
+            return CoveredRows(self._set_filter, is_from_settings=True) if is_set else CoveredRows()
         own = self._filter(test.where) if test.where else None
         if not (bookmark := test.incremental and self._bookmark()):
-            return Coverage(own)
+            return CoveredRows(own)
         # With the clock in it, a filter is another one each day, and rows that it left out may have come into it.
         columns, paths = dict(walk(self._snapshot.table.columns)), sorted({check.path, *(own.paths if own else ())})
         read = [(it, columns[it].field_id, columns[it].type_text) for it in paths if it in columns]
         mark = Passed(test=digest(test.test, dict(test.parameters), str(own), read), bookmark=bookmark)
         last = self._passed.get(check.key)
-        return Coverage(
+        return CoveredRows(
             own, mark=mark, added=self._added_since(last.bookmark) if last and last.test == mark.test else None
         )
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
-from airflow_provider_omgov.jobs.rows.quality.coverage import Coverage
+from airflow_provider_omgov.jobs.rows.quality.coverage import CoveredRows
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
@@ -34,14 +34,14 @@ class Evaluation:
         self,
         reader: TableReader,
         checks: Sequence[QualityCheck],
-        coverage_of: Callable[[QualityCheck], Coverage],
+        coverage_of: Callable[[QualityCheck], CoveredRows],
         *,
         shows_rows: bool,
     ) -> None:
         self._reader, self._shows_rows = reader, shows_rows
         self.outcomes: dict[str, Outcome] = {}
         """By each test's key."""
-        self.coverages: dict[str, Coverage] = {}
+        self.coverages: dict[str, CoveredRows] = {}
         self._starting: dict[Scan | None, list[QualityCheck]] = {None: []}
         self._lacking_rows: set[str] = set()
         for check in checks:

@@ -15,7 +15,7 @@ from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimension
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
-from airflow_provider_omgov.jobs.rows.quality.coverage import Coverage, Coverages, without_filter
+from airflow_provider_omgov.jobs.rows.quality.coverage import CoveragePlanner, CoveredRows, without_filter
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.evaluation import Evaluation, define, narrowed_by
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
@@ -170,11 +170,11 @@ class TableRun:
         log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
         return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
 
-    def _coverage_in(self, snapshot: Snapshot) -> Callable[[QualityCheck], Coverage]:
+    def _coverage_in(self, snapshot: Snapshot) -> Callable[[QualityCheck], CoveredRows]:
         settings = partial(self.job.server.profiles.settings, self.table)
-        coverages, promised = Coverages(self.table, snapshot, settings, self.job.clock), self._promised
+        coverages, promised = CoveragePlanner(self.table, snapshot, settings, self.job.clock), self._promised
 
-        def coverage_of(check: QualityCheck) -> Coverage:
+        def coverage_of(check: QualityCheck) -> CoveredRows:
             if check.test.incremental and not self.job.is_local:
                 raise CannotRun("an engine cannot tell which rows are new; give it a filter in place of incremental")
             return coverages.of(check, is_promised=check.key in promised)

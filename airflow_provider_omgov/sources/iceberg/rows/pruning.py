@@ -20,7 +20,7 @@ _MOMENTS = ("date", "timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns"
 _HASHED = ("int", "long", "string", "date", "timestamp", "timestamptz")
 
 
-class Pruner:
+class FilePruner:
     """Columns go by field id, and each file by the partition spec that it was written with."""
 
     def __init__(self, table: IcebergTable, condition: Condition) -> None:

@@ -15,7 +15,7 @@ from airflow_provider_omgov.sources.iceberg.rows.deletes import Deletes
 from airflow_provider_omgov.sources.iceberg.rows.files import read
 from airflow_provider_omgov.sources.iceberg.rows.manifests import ContentFile, live_entries, live_manifests
 from airflow_provider_omgov.sources.iceberg.rows.projection import Projection
-from airflow_provider_omgov.sources.iceberg.rows.pruning import Pruner
+from airflow_provider_omgov.sources.iceberg.rows.pruning import FilePruner
 from airflow_provider_omgov.sources.pruning import EVERYTHING, Needs
 
 FEWEST_ROWS = 512  # smaller batches would crawl through a file whose rows are mostly deleted
@@ -35,7 +35,7 @@ def scan(
     `wanted` is a hint, not a limit: files that can give that many rows come first, in small batches.
     """
     data, deleting = live_manifests(table)
-    deletes, pruner = Deletes(table, (it.file for it in live_entries(table, deleting))), Pruner(table, needs.rows)
+    deletes, pruner = Deletes(table, (it.file for it in live_entries(table, deleting))), FilePruner(table, needs.rows)
     data = [it for it in data if pruner.keeps_manifest(it) and not (without and without.has_all_of(it))]
 
     enough = wanted or 0
