@@ -59,7 +59,7 @@ def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | Non
         request = request | {"name": checksum, "checksum": checksum}
     own = kind.properties - {*kind.parents, "serviceType"} if parent else kind.properties
     own |= shapes.members(kind.model).keys()
-    doc = _defaults(kind) | {name: value for name, value in request.items() if name in own}
+    doc = sdk.defaults(kind.model) | {name: value for name, value in request.items() if name in own}
     if parent:
         prefix = f"{parent.fqn}.model" if kind.name == "dashboardDataModel" else parent.fqn
     doc |= {"id": str(uuid.uuid4()), "fullyQualifiedName": names.join(prefix, doc["name"])}
@@ -68,11 +68,6 @@ def draft(store: EntityStore, kind: EntityType, request: Json, prefix: str | Non
     if kind.name == "glossaryTerm":
         doc["entityStatus"] = "Draft" if parent and store.effective(parent, "reviewers") else "Approved"
     return EntityRecord(kind, doc, parent)
-
-
-def _defaults(kind: EntityType) -> Json:
-    members = shapes.members(kind.model)
-    return {name: value for name, value in sdk.defaults(kind.model).items() if members.get(name, True)}
 
 
 def _parent(store: EntityStore, kind: EntityType, request: Json) -> EntityRecord | None:
@@ -124,7 +119,7 @@ def patch(
     if if_match and not {"*", f'W/"{entity.doc["version"]}"'} & {tag.strip() for tag in if_match.split(",")}:
         raise HttpError(412, "The entity has been modified by another user. Please refresh and retry.")
 
-    doc = _defaults(kind) | patched()
+    doc = sdk.defaults(kind.model) | patched()
     if doc.get("deleted"):
         raise BadRequest(f"{kind.name} attribute deleted can't be modified")
     is_movable = kind.name == "glossaryTerm" and not write.is_shallow

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import SchemaValidator
 
 from airflow_provider_omgov.sandbox.errors import ApiError, BadRequest, Unreadable
-from airflow_provider_omgov.sandbox.shapes import for_installed_sdk
+from airflow_provider_omgov.sandbox.shapes import for_installed_sdk, members
 
 Json = dict[str, Any]
 
@@ -33,9 +33,14 @@ def properties(path: str) -> frozenset[str]:
     return frozenset(field.alias or name for name, field in model(path).model_fields.items())
 
 
-@cache
 def defaults(path: str) -> Json:
-    """Return the scalar defaults of a schema, which the server fills in."""
+    """Return the scalar defaults that the posed release fills in for a schema."""
+    has = members(path)
+    return {name: value for name, value in _installed_defaults(path).items() if has.get(name, True)}
+
+
+@cache
+def _installed_defaults(path: str) -> Json:
     found = {}
     for name, field in model(path).model_fields.items():
         value = field.default.value if isinstance(field.default, Enum) else field.default

@@ -423,6 +423,12 @@ class TestProfilesAndQuality:
             == 400
         )
 
+    def test_profiler_settings_are_stored_with_defaults(self, bot, put_table):
+        path = f"/tables/{put_table().json()['id']}/tableProfilerConfig"
+        bot.ok("PUT", path, {"excludeColumns": ["id"]})
+        stored = bot.ok("GET", path)["tableProfilerConfig"]
+        assert (stored["excludeColumns"], stored["sampleDataCount"]) == (["id"], 50)
+
     def test_latest_profile_reads_back(self, bot, put_table):
         table, at = put_table().json(), now()
         body = {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from airflow_provider_omgov import Edge, IcebergSource
 from airflow_provider_omgov.operators import EmitLineageOperator, IngestTablesOperator
+from airflow_provider_omgov.sandbox import sdk
 from tests.support.payloads import add, label, ref
 from tests.support.scripted_lake import ScriptedLake, field, plain
 
@@ -100,7 +101,9 @@ def _curate(om, key, *, in_product):
         "/columns/3/tags": [label(f"ByHand.{name}")],
     }
     admin.ok("PATCH", table, [add(path, value) for path, value in values.items()])
-    admin.ok("PUT", f"{table}/tableProfilerConfig", {"excludeColumns": ["email"], "sampleDataCount": len(name)})
+    filled = sdk.defaults("entity.data.table.TableProfilerConfig")  # a server adds them; the release's sandbox did not
+    settings = filled | {"excludeColumns": ["email"], "sampleDataCount": len(name)}
+    admin.ok("PUT", f"{table}/tableProfilerConfig", settings)
     admin.ok("PUT", f"{table}/customMetric", {"name": name, "expression": "select 1", "columnName": "email"})
     om.draw(RAW, key, [("email", "email"), ("id", "total")], description=f"Fills {name}", sqlQuery="SELECT 1")
     case = om.add_test(key, "email")

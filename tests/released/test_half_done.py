@@ -13,7 +13,7 @@ import pytest
 
 from tests.released.half_done import DAILY, ORDERS, OWN_COLUMN, PURCHASES, RAW, RETURNS, STORIES, declare_edge, ingest
 from tests.released.replay import kill_points, read_log
-from tests.support.payloads import add, label, tags_of
+from tests.support.payloads import add, chosen, label, tags_of
 
 FIELDS = "certification,columns,customMetrics,dataProducts,domains,extension,owners,tableProfilerConfig,tags"
 
@@ -46,7 +46,7 @@ def curation(om, key):
     """What goes with a table wherever it goes, without the empty values."""
     table = read(om, key)
     found = {name: [it["name"] for it in table.get(name, ())] for name in ("owners", "domains")}
-    found |= {"profiler": table.get("tableProfilerConfig")}
+    found |= {"profiler": chosen(table.get("tableProfilerConfig"))}
     for name, part in {"table": table, **{it["name"]: it for it in table["columns"]}}.items():
         found |= {
             f"{name}: description": part.get("description"),

@@ -19,10 +19,13 @@ OF_A_SUPPORTED_SERVER = {
     "fractions in custom properties",
     "Generated labels",
     "If-Match",
+    "newer file formats",
     "search access control",
     "a term's entityStatus",
     "a tag's own page",
     "a test's dimensions",
+    "tags on tests",
+    "the check of a data product's domain",
     "the loss of a schema definition",
 }
 

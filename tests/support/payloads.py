@@ -2,6 +2,15 @@
 
 import time
 
+_PROFILER_DEFAULTS = [
+    ("computeColumnMetrics", True),
+    ("computeTableMetrics", True),
+    ("profileSampleType", "PERCENTAGE"),
+    ("randomizedSample", False),
+    ("randomizedSample", True),  # it depends on the version
+    ("sampleDataCount", 50),
+]
+
 
 def label(fqn, kind="Manual", source="Classification"):
     return {"tagFQN": fqn, "source": source, "labelType": kind, "state": "Confirmed"}
@@ -25,3 +34,8 @@ def tags_of(entity):
 
 def now():
     return int(time.time() * 1000)
+
+
+def chosen(config):
+    """A table's profiler settings, without the defaults that the server fills in."""
+    return config and dict(it for it in config.items() if it not in _PROFILER_DEFAULTS)

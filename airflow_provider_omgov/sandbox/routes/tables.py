@@ -131,7 +131,8 @@ def delete_profile(call: Call, fqn: str, of: str, timestamp: str) -> None:
 
 @route("PUT", "tables/{id:table}/tableProfilerConfig", needs="EditDataProfile")
 def put_profiler_config(call: Call, table: EntityRecord) -> Json:
-    config = call.body("entity.data.table.TableProfilerConfig")
+    model = "entity.data.table.TableProfilerConfig"
+    config = sdk.defaults(model) | call.body(model)
     included = [column.get("columnName") for column in config.get("includeColumns", [])]
     columns.check_known(table.doc, config.get("excludeColumns", []) + included)
     sample = config.get("profileSampleConfig", {}).get("config", config)

@@ -106,6 +106,7 @@ def test_a_field_that_stays_still_protects_what_may_be_its_new_name(events, sour
     assert [om.tags(T, it) for it in ("nick", "alias")] == [[PII], [PII]]
 
 
+@pytest.mark.needs("newer file formats")
 def test_json_whose_name_does_not_say_so_is_read_as_json(source, bucket, om):
     part, key = "2024/01/31/09/s-1-2024-01-31-09-00-00-3e88ec3a-0596-440f-9ce6-3debf172be49", b'{"key": "hunter2"}'
     files = {f"plain/{part}": LINES, f"packed/{part}.gz": gzip.compress(LINES), "dump.gz": gzip.compress(LINES)}

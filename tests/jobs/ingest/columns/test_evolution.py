@@ -146,6 +146,7 @@ def test_a_copied_test_is_split_by_its_columns_as_they_are_now(lake, ingest, om,
     assert admin.ok("GET", f"{CASES}/name/{om.fqn(key)}.mail.filled")["dimensionColumns"] == ["id", "country"]
 
 
+@pytest.mark.needs("tags on tests")
 def test_a_copied_test_keeps_its_own_tags_and_takes_none_that_it_inherited(curated, lake, ingest, om, admin):
     own = om.define_tag("Own")
     admin.ok("PATCH", f"{CASES}/name/{om.fqn('sales.a')}.email.filled", [add("/tags/-", label(own))])

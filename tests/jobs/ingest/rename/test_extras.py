@@ -10,7 +10,7 @@ from airflow_provider_omgov.openmetadata import extras
 from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator
 from tests.support.measuring import column_profile, csv_table
 from tests.support.needs import lacks
-from tests.support.payloads import add, label, ref
+from tests.support.payloads import add, chosen, label, ref
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import counts, fails, killed_after, run
@@ -72,7 +72,8 @@ def seen(om, key):
     table = om.admin.ok("GET", f"{om.route(key)}?fields={FIELDS}")
     metrics = (it for part in (table, *table["columns"]) for it in part["customMetrics"])
     found = {
-        **{name: table.get(name) for name in ("retentionPeriod", "sourceUrl", "lifeCycle", "tableProfilerConfig")},
+        **{name: table.get(name) for name in ("retentionPeriod", "sourceUrl", "lifeCycle")},
+        "tableProfilerConfig": chosen(table.get("tableProfilerConfig")),
         **{name: [it["name"] for it in table[name]] for name in ("dataProducts", "followers")},
         "certification": table.get("certification", {}).get("tagLabel", {}).get("tagFQN"),
         "metrics": [(it.get("columnName"), it["expression"]) for it in metrics],
@@ -154,7 +155,7 @@ def test_settings_that_a_person_changes_during_a_columns_rename_stay(furnished, 
 
 
 def test_a_change_a_replacement_and_a_return_keep_them(furnished, lake, ingest, om):
-    assert len(furnished) == 8
+    assert len(furnished) == (7 if lacks("certifications") else 8)
     lake.create("sales.other")
     lake.alter(A, [*plain(), field(3, "fax", "int"), field(4, "more")], comment="New")
     ingest()
@@ -229,6 +230,7 @@ def test_a_rename_back_does_not_revive_what_people_changed(furnished, lake, inge
     }
 
 
+@pytest.mark.needs("the check of a data product's domain")
 def test_a_table_that_arrives_with_another_domain_waits_for_the_data_product_to_go(lake, iceberg, ingest, om, product):
     lake.create(NEW)
     ingest()

@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
+from tests.support.needs import lacks
 from tests.support.proxy import Reply
 from tests.support.tasks import counts, fails, run
 
-OLD, NEW = "staging.orders[1]", "sales.orders"
+OLD, NEW = "staging.orders" + ("" if lacks("any character in a test's link") else "[1]"), "sales.orders"
 
 
 @pytest.fixture

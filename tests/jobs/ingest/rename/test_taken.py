@@ -3,6 +3,7 @@
 import pytest
 
 from airflow_provider_omgov.operators import IngestTablesOperator, SampleDataOperator
+from tests.support.payloads import chosen
 from tests.support.proxy import Reply
 from tests.support.scripted_lake import field, plain
 from tests.support.tasks import fails
@@ -79,7 +80,7 @@ def test_a_column_that_either_name_keeps_out_of_profiles_stays_out(half_done, in
     ingest()
 
     settings = admin.ok("GET", f"{om.route(NEW)}?fields=tableProfilerConfig")["tableProfilerConfig"]
-    assert settings == {"excludeColumns": ["email", "fax"]}
+    assert chosen(settings) == {"excludeColumns": ["email", "fax"]}
 
 
 def test_no_rows_are_read_while_only_the_old_name_has_a_sensitive_tag(half_done, iceberg, ingest, om):

@@ -29,8 +29,12 @@ def route(om, key, test):
     return f"{CASES}/name/{om.fqn(key)}.{test}"
 
 
+def patch(om, at, operations):
+    om.admin.ok("PATCH", f"{CASES}/{om.admin.ok('GET', at)['id']}", operations)
+
+
 def curate(om, at, text, tag, owners):
-    om.admin.ok("PATCH", at, [add("/description", text), add("/tags", [label(tag)]), add("/owners", owners)])
+    patch(om, at, [add("/description", text), add("/tags", [label(tag)]), add("/owners", owners)])
 
 
 def curation(om, at):
@@ -54,7 +58,7 @@ def test_a_rename_back_brings_the_tests_as_people_left_them(
 ):
     om.add_test(A, "id")
     move(A, B)
-    admin.ok("PATCH", route(om, B, "email.filled"), [add("/description", "Newer")])
+    patch(om, route(om, B, "email.filled"), [add("/description", "Newer")])
     admin.ok("DELETE", f"{CASES}/{admin.ok('GET', route(om, B, 'id.filled'))['id']}")
     lake.rename(B, A)
     if is_interrupted:
@@ -95,6 +99,7 @@ def test_a_copy_joins_the_suites_that_people_chose(
     assert [it["name"] for it in copy["testSuites"] if not it["basic"]] == [f"{unique}_nightly"]
 
 
+@pytest.mark.needs("tags on tests")
 @pytest.mark.parametrize("is_interrupted", [False, True])
 @pytest.mark.parametrize(("key", "fields", "column"), [(A, RENAMED, "mail"), (B, None, "email")])
 def test_a_rename_back_keeps_what_people_replaced_in_a_test(
@@ -245,7 +250,7 @@ def test_a_live_namesake_keeps_what_people_wrote_on_it(lake, ingest, om, admin, 
     make_test(om, A, "range", "columnValuesToBeBetween", "id", minValue=1)
     make_test(om, B, "range", "columnValuesToBeBetween", "id", minValue=0)
     namesake = route(om, B, "id.range")
-    admin.ok("PATCH", namesake, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
+    patch(om, namesake, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
     bot.ok("PATCH", namesake, [add("/parameterValues", [{"name": "minValue", "value": "1"}])])
     lake.drop(B)
     lake.rename(A, B)
@@ -268,6 +273,7 @@ def test_a_tag_that_leaves_the_table_as_a_test_is_copied_is_not_taken_for_its_ow
     assert admin.ok("GET", route(om, A, "mail.filled?fields=tags"))["tags"] == []
 
 
+@pytest.mark.needs("tags on tests")
 @pytest.mark.parametrize("renames_table", [False, True])
 def test_a_return_with_other_bounds_that_is_cut_short_after_any_write_keeps_the_newer_edits(
     lake, iceberg, move, ingest, om, admin, person, proxy, renames_table
@@ -293,6 +299,7 @@ def test_a_return_with_other_bounds_that_is_cut_short_after_any_write_keeps_the_
     assert writes > 3
 
 
+@pytest.mark.needs("tags on tests")
 def test_an_edit_of_a_test_that_is_only_just_back_is_kept_beside_the_rest(move, lake, iceberg, ingest, om, proxy):
     move(A, A, RENAMED)
     curate(om, route(om, A, "mail.filled"), "Newer", "PersonalData.Personal", [])
@@ -300,23 +307,25 @@ def test_an_edit_of_a_test_that_is_only_just_back_is_kept_beside_the_rest(move, 
     proxy.on("PATCH", CASES, Reply.of(403, {"message": "no"}), times=-1)
     fails(IngestTablesOperator, source=iceberg)
     proxy.reset()
-    om.admin.ok("PATCH", route(om, A, "email.filled"), [add("/description", "Newest")])
+    patch(om, route(om, A, "email.filled"), [add("/description", "Newest")])
     ingest()
     assert curation(om, route(om, A, "email.filled")) == ("Newest", ["PersonalData.Personal"], [])
 
 
+@pytest.mark.needs("tags on tests")
 def test_a_dropped_tables_namesake_keeps_what_the_arriving_test_lacks(lake, move, ingest, om, admin, person):
     lake.create(B)
     ingest()
     om.add_test(B, "email")
     curate(om, route(om, B, "email.filled"), "Of b", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
-    admin.ok("PATCH", route(om, A, "email.filled"), [add("/description", "Of a")])
+    patch(om, route(om, A, "email.filled"), [add("/description", "Of a")])
     lake.drop(B)
     ingest()
     move(A, B)
     assert curation(om, route(om, B, "email.filled")) == ("Of a", ["PersonalData.Personal"], [person.id])
 
 
+@pytest.mark.needs("tags on tests")
 def test_a_test_that_was_first_curated_under_another_name_returns_with_all_of_it(move, om, person):
     move(A, A, RENAMED)
     curate(om, route(om, A, "mail.filled"), "First", "PersonalData.Personal", [{"id": person.id, "type": "user"}])
@@ -324,6 +333,7 @@ def test_a_test_that_was_first_curated_under_another_name_returns_with_all_of_it
     assert curation(om, route(om, A, "email.filled")) == ("First", ["PersonalData.Personal"], [person.id])
 
 
+@pytest.mark.needs("tags on tests")
 @pytest.mark.parametrize("seed", range(3))
 def test_a_test_is_as_people_last_left_it_wherever_it_has_been(lake, iceberg, ingest, om, admin, person, proxy, seed):
     rng, key, column = random.Random(seed), C, "x"
@@ -340,7 +350,7 @@ def test_a_test_is_as_people_last_left_it_wherever_it_has_been(lake, iceberg, in
             "owners": [{"id": it, "type": "user"} for it in owners],
             "parameterValues": [{"name": "minValue", "value": str(bound)}],
         }
-        admin.ok("PATCH", route(om, key, f"{column}.range"), [add(f"/{it}", edits[it]) for it in edits])
+        patch(om, route(om, key, f"{column}.range"), [add(f"/{it}", edits[it]) for it in edits])
         lake.rename(key, key := rng.choice([B, C]))
         lake.alter(key, [ID, field(2, column := rng.choice("xz"), "long")])
         killed_after(rng.randrange(12), proxy, source=iceberg)
@@ -369,6 +379,7 @@ def test_no_note_is_left_of_a_test_that_is_deleted_on_its_way_back(
     assert "revived" not in om.table(A)["extension"]["omgov"]
 
 
+@pytest.mark.needs("tags on tests")
 def test_a_test_that_is_half_back_as_its_column_is_renamed_gets_the_newer_edits(move, lake, iceberg, om, proxy):
     curate(om, route(om, A, "email.filled"), "Older", "PersonalData.Personal", [])
     move(A, B)
