@@ -11,6 +11,7 @@ from airflow_provider_omgov.hooks.openmetadata import OpenMetadataHook
 from airflow_provider_omgov.runtime.dag import workflow_around, workflow_of
 from airflow_provider_omgov.runtime.engines import open_engine
 from airflow_provider_omgov.runtime.sources import open_reader, read_file
+from airflow_provider_omgov.sources.sql_engine import SqlEngine
 from airflow_provider_omgov.spec.workflow import Workflow
 
 
@@ -22,11 +23,15 @@ def environment_of(task: Any, context: Mapping[str, Any]) -> Iterator[Environmen
         service = task.hook.pipeline_service
         return workflow_of(task.dag, service) if task.has_dag() else workflow_around(task.dag_id, task.task_id, service)
 
+    def stoppable_engine(conn_id: str) -> SqlEngine:
+        task.when_stopped((engine := open_engine(conn_id)).stop)
+        return engine
+
     ti = context.get("ti")
     with ExitStack() as connections:
         yield Environment(
             open_source=open_reader,
-            open_engine=open_engine,
+            open_engine=stoppable_engine,
             read_file=partial(read_file, folder=task.dag_folder),
             connect=lambda conn_id: connections.enter_context(OpenMetadataHook(conn_id).server()),
             namespaces=lambda: task.hook.namespaces,

@@ -1,21 +1,21 @@
 """A session with a SQL engine that reads a source's tables, such as Spark."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from threading import Thread
 from typing import TYPE_CHECKING, Literal
 
-from airflow_provider_omgov.common.errors import ConfigurationError, SourceError
+from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
+from airflow_provider_omgov.common.threads import call_with_timeout
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _SECONDS_TO_END = 10
+_STOPPED = "the task was stopped before its end; run again"
 
 
-class EngineError(SourceError):
+class EngineError(OmgovError):
     """The engine could not run a query."""
 
     def __init__(self, message: str, code: str = "") -> None:
@@ -28,7 +28,11 @@ class QueryError(EngineError, ConfigurationError):
     """The engine works, but cannot run this query, or not on these rows."""
 
 
-class QueryTimeoutError(EngineError):
+class EngineOutageError(EngineError, SourceError):
+    """The trouble is the engine's own. It costs the whole table, or each test would wait for it in turn."""
+
+
+class QueryTimeoutError(EngineOutageError):
     """A query took too long, and was cancelled."""
 
 
@@ -48,6 +52,7 @@ class SqlEngine(ABC):
 
     def __init__(self, conn_id: str, catalog: str) -> None:
         self.conn_id, self.catalog = conn_id, catalog
+        self._stopped: Future[None] = Future()
 
     def __str__(self) -> str:
         return f'the engine "{self.conn_id}"'
@@ -66,42 +71,35 @@ class SqlEngine(ABC):
     def _failure(self, error: Exception) -> Failure: ...
 
     def run(self, sql: str, seconds: int) -> "pa.Table":
-        """A query's result. The query is cancelled if it takes longer, or if the task is stopped."""
-        result = _in_a_thread(lambda: self._run(sql, seconds))
-        try:
-            is_done = bool(wait([result], seconds).done)
-        finally:
-            if not result.done():
-                wait([_in_a_thread(self._cancel), result], _SECONDS_TO_END)
-        if not is_done:
+        """A query's result. The query is cancelled if it takes longer, or upon `stop`."""
+        if self._stopped.done():
+            raise EngineOutageError(_STOPPED)
+        result = call_with_timeout(lambda: self._run(sql, seconds), 0)
+        either: list[Future] = [result, self._stopped]
+        if result not in wait(either, seconds, FIRST_COMPLETED).done:
+            call_with_timeout(self._cancel, _SECONDS_TO_END)
+            wait([result], _SECONDS_TO_END)
+            if self._stopped.done():
+                raise EngineOutageError(_STOPPED)
             raise QueryTimeoutError(f"a query on {self} was cancelled after {seconds} s; raise engine_timeout")
         if isinstance(error := result.exception(), Exception):
             raise self._explained(self._failure(error))
         return result.result()
 
+    def stop(self) -> None:
+        """Cancel the query that runs, and refuse any more. A signal's handler may call this."""
+        if not self._stopped.done():
+            self._stopped.set_result(None)
+
     def close(self) -> None:
-        wait([_in_a_thread(self._disconnect)], _SECONDS_TO_END)
+        call_with_timeout(self._disconnect, _SECONDS_TO_END)
 
     def _explained(self, failure: Failure) -> Exception:
         if failure.cause == "network":
-            return EngineError(f"{self} cannot be reached ({failure.code}); check its connection's host and port")
+            return EngineOutageError(f"{self} cannot be reached ({failure.code}); check its connection's host and port")
         if failure.cause == "login":
             return ConfigurationError(f"{self} refused the login ({failure.code}); check its connection")
-        return (QueryError if failure.cause == "query" else EngineError)(
+        return (QueryError if failure.cause == "query" else EngineOutageError)(
             f"a query on {self} failed with {failure.code}; its text may quote a cell, so see the engine's log",
             failure.code,
         )
-
-
-def _in_a_thread(work: Callable[[], object]) -> Future:
-    """Unlike a pool's thread, this one cannot keep the process alive while it waits for an engine that hangs."""
-    result: Future = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return result

@@ -1,6 +1,7 @@
 """Spark, through Spark Connect."""
 
 import re
+from contextlib import closing
 from urllib.parse import quote
 
 import grpc
@@ -65,12 +66,11 @@ class Session(SqlEngine):
             self._spark.interruptAll()
 
     def _disconnect(self) -> None:
-        if self._spark:
-            self._spark.client.set_retry_policies([])
-            try:
-                self._spark.client.release_session()
-            finally:
-                self._spark.client.close()
+        spark, self._spark = self._spark, None
+        if spark:
+            with closing(spark.client) as client:
+                client.set_retry_policies([])
+                client.release_session()
 
     def _failure(self, error: Exception) -> Failure:
         if isinstance(error, PySparkException) and (state := error.getSqlState()):

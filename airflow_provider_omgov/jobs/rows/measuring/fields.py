@@ -85,4 +85,7 @@ def kind_of(data_type: str) -> Kind:
 
 
 def typed_field(column: ColumnSpec, stored: str) -> Field:
-    return Field(kind_of(column.data_type), stored, _VALUES.get(column.data_type, "{}").format(stored))
+    value = _VALUES.get(column.data_type, "{}").format(stored)
+    if column.scale and column.precision == column.scale < 38:  # DuckDB alone would write 0.5 as .5
+        value = f"{stored}::DECIMAL({column.scale + 1}, {column.scale})"
+    return Field(kind_of(column.data_type), stored, value)

@@ -18,7 +18,7 @@ from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Measure, T
 from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
-from airflow_provider_omgov.sources.sql_engine import EngineError, QueryError
+from airflow_provider_omgov.sources.sql_engine import EngineOutageError
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
@@ -51,10 +51,6 @@ class CheckInput:
     sql_memory: int
     path: str = ""
     parameters: Parameters = _NONE
-
-    @property
-    def copy(self) -> MeasuredTable:
-        return self.table
 
     @property
     def field(self) -> Field:
@@ -150,9 +146,10 @@ class CheckInput:
         """Measure for many tests at once. If that fails, each measures for itself, and finds its own error."""
         try:
             self.table.measure(it for check in checks for it in check.measures.values())
-        except Exception as error:
-            if isinstance(error, EngineError) and not isinstance(error, QueryError):
-                raise  # each test would wait for an engine that is down
+        except EngineOutageError:
+            raise
+        except Exception:
+            pass
 
     def outcome(self, check: Check) -> Outcome:
         """The outcome for the whole table. Its failed rows are a further query: see `sample`."""

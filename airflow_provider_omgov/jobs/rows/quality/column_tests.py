@@ -178,6 +178,8 @@ def _membership(it: CheckInput, values: list[str | None]) -> str:
     elif reading := _READINGS.get(field.kind):
         own = {"moment": field.microseconds, "time": f"epoch({field.value}::TIME)"}.get(field.kind, field.value)
         conditions.append(is_among(own, (x for x in evaluated(reading, texts) if x is not None)))
+    elif it.column.data_type in ("BINARY", "FIXED") and not any(texts):
+        conditions += [f"octet_length({field.value}) = 0"] * bool(texts)
     elif field.kind == "other" and (any(texts) or it.column.data_type not in ("ARRAY", "MAP", "STRUCT")):
         spelled = f"{field.value}::VARCHAR" if field.is_text_cell else it.text
         conditions.append(is_among(spelled, [*texts, *map(str.lower, texts)]))  # a person may write TRUE

@@ -18,6 +18,7 @@ from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInp
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.sources.sql_engine import EngineOutageError
 from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Outcome
 
 NULL, OTHERS = "NULL", "Others"
@@ -50,6 +51,8 @@ def with_dimensions(outcome: Outcome, it: CheckInput, check: Check, of: QualityC
             found = _by(replace(it, path=path), it, check, int(of.test.top_dimensions or TOP_DIMENSIONS))
         except _Withheld as reason:
             remarks.append(f"no results by {name}, as {reason}")
+        except EngineOutageError:
+            raise
         except Exception as error:  # one dimension's trouble costs only that dimension
             omitted.append(f"no results by {name}: {explain(error)}")
         else:

@@ -19,6 +19,7 @@ from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Param
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
 from airflow_provider_omgov.jobs.rows.quality.table_reader import TableReader, reads_any
 from airflow_provider_omgov.sources.pruning import ALWAYS
+from airflow_provider_omgov.sources.sql_engine import EngineOutageError
 from airflow_provider_omgov.sources.tables import Scan
 from airflow_provider_omgov.spec.quality import Outcome
 
@@ -116,6 +117,8 @@ class Evaluation:
     def _aborting(self, check: QualityCheck) -> Iterator[None]:
         try:
             yield
+        except EngineOutageError:
+            raise
         except Exception as error:  # one test's trouble costs only that test
             self.outcomes[check.key] = Outcome("Aborted", explain(error))
 

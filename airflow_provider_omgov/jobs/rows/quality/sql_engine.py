@@ -12,7 +12,7 @@ from airflow_provider_omgov.jobs.rows.measuring.engines.table import EngineTable
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.jobs.rows.quality.sql_process import CELL_CHARACTERS, MOST_COLUMNS, NOT_A_COUNT
-from airflow_provider_omgov.sources.sql_engine import QueryTimeoutError
+from airflow_provider_omgov.sources.sql_engine import EngineOutageError, QueryTimeoutError
 
 
 def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
@@ -39,6 +39,8 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
             return table.run(outer, it.sql_timeout)
         except QueryTimeoutError:
             raise CannotMeasure(f"its query took more than sql_timeout, {it.sql_timeout} s") from None
+        except EngineOutageError as error:
+            raise (CannotMeasure(str(error)) if error.code else error) from None  # it may have asked for too much
 
     if is_count:
         first = result("*").column(0).to_pylist() if len(query.selects) == 1 else []

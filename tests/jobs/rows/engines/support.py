@@ -15,7 +15,7 @@ from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.runtime.engines import open_engine
 from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
-from tests.support.lake import sqlite_catalog, sqlite_properties
+from tests.support.lake import register, sqlite_catalog, sqlite_properties
 
 NOTHING_SENSITIVE = Sensitivity(frozenset(), frozenset())
 ODD_TEXTS = [
@@ -26,8 +26,9 @@ EPOCH = datetime(1970, 1, 1)
 
 
 class Lake:
-    def __init__(self, folder, register):
-        self.properties, self._catalog, self._register = sqlite_properties(folder), sqlite_catalog(folder), register
+    def __init__(self, folder, show):
+        self.properties, self._catalog = sqlite_properties(folder), sqlite_catalog(folder)
+        self._folder, self._show = folder, show
 
     def create(self, name, data):
         self._catalog.create_namespace_if_not_exists("sales")
@@ -37,8 +38,17 @@ class Lake:
 
     def show(self, table, name=None):
         """Let the engine see the table as it is now."""
-        self._register(f"sales.{name or table.name()[-1]}", table.metadata_location)
+        self._show(f"sales.{name or table.name()[-1]}", table.metadata_location)
         return table
+
+    def write_in_spark(self, name, *statements):
+        """Run statements in which `{}` is the table, and let the source see what they made."""
+        table = f"lake.sales.{name}"
+        with closing(open_engine("far")) as spark:
+            for statement in statements:
+                spark.run(statement.format(table), 120)
+            files = spark.run(f"SELECT file FROM {table}.metadata_log_entries ORDER BY timestamp", 120)
+        register(self._folder, f"sales.{name}", files[0][-1].as_py())
 
     def snapshot(self, name):
         reader = IcebergReader(IcebergSource(service="lake", conn_id="shared_lake"), self.properties)
@@ -77,6 +87,7 @@ def random_table(seed, rows):
             "real": column(pa.float64(), lambda: rng.gauss(0, 100), 0.0, -0.0, 2.5, 1e-7, math.nan),
             "wild": column(pa.float64(), lambda: rng.expovariate(1e-6), math.inf, math.nan, *[-math.inf] * (seed % 2)),
             "price": column(pa.decimal128(9, 2), lambda: Decimal(rng.randrange(-9999, 9999)) / 100, Decimal("0.5")),
+            "share": column(pa.decimal128(3, 3), lambda: Decimal(rng.randrange(-999, 999)) / 1000),
             "exact": column(pa.decimal128(38, 10), lambda: Decimal(rng.randrange(10**26)).scaleb(-10), Decimal("1e-9")),
             "text": column(pa.string(), lambda: "".join(rng.choices("abC 1가", k=rng.randrange(9))), *ODD_TEXTS),
             "kind": column(pa.string(), lambda: rng.choice("abcdefgh")),

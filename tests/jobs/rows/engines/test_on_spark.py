@@ -2,20 +2,27 @@
 
 import logging
 from contextlib import closing
-from datetime import date, datetime, timezone
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+from threading import Timer
 
 import pyarrow as pa
 import pytest
+from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.types import DoubleType, LongType, StringType
 
 from airflow_provider_omgov import IcebergSource, QualityTest
 from airflow_provider_omgov.jobs.rows.measuring.engines import table as engine_table
 from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, QualityTestsOperator
+from airflow_provider_omgov.operators.base import AirflowException
 from airflow_provider_omgov.runtime.engines import open_engine
-from airflow_provider_omgov.sources.sql_engine import QueryTimeoutError, SqlEngine
+from airflow_provider_omgov.sources.iceberg.metadata import parse_schema
+from airflow_provider_omgov.sources.sql_engine import QueryError, QueryTimeoutError, SqlEngine
 from tests.jobs.rows.engines.support import NOTHING_SENSITIVE, differences
+from tests.jobs.rows.quality.odcs import test_checking_odcs as odcs
 from tests.support.measuring import column_profile, failed_rows, results, series
+from tests.support.odcs import document
 from tests.support.tasks import connect, fails, run
 
 pytestmark = pytest.mark.stack
@@ -141,6 +148,32 @@ def test_columns_that_changed_after_the_last_commit(lake):
         assert "s was not read: it has changed since the last commit" in far.describe_notes()[0]
 
 
+def test_deleted_rows_are_not_counted(lake):
+    lake.write_in_spark(
+        "deletes",
+        "CREATE TABLE {} (id long) TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')",
+        "INSERT INTO {} SELECT id FROM range(0, 9, 1, 1)",
+        "DELETE FROM {} WHERE id = 4",
+    )
+    assert lake.snapshot("deletes").pin.rows is None
+    with lake.both("deletes") as (local, far):
+        assert (far.rows, differences(profile_columns(local), profile_columns(far))) == (8, [])
+
+
+def test_a_dry_run_tries_the_tests_on_the_first_rows(orders, traffic):
+    _, key, source = orders
+    tests = [QualityTest(key, "columnValuesToMatchRegex", it, {"regex": "1"}) for it in ("id", "amount")]
+    failure = fails(QualityTestsOperator, source=source, tests=tests, engine="far", dry_run=True)
+    assert ["amount is DOUBLE" in it["reason"] for it in failure.report["failures"]] == [True]
+    assert {"AS `pinned` LIMIT 1000" in sql for sql, _ in traffic} == {True}
+
+
+def test_a_type_that_spark_lacks_is_named(lake):
+    lake.create("clock", pa.table({"opens": [time(9)]}))
+    with pytest.raises(QueryError, match="the type of its column opens"), lake.both("clock"):
+        pass
+
+
 def test_a_sparse_column_is_searched_for_values(lake):
     rare = [f"p{n}@example.com" if n > 2000 else None for n in range(2100)]
     lake.create("sparse", pa.table({"n": range(2100), "rare": rare, "never": pa.nulls(2100, pa.string())}))
@@ -157,12 +190,60 @@ def test_an_estimate_says_so(orders, om, monkeypatch):
     assert "the engine's estimates" in str(run(ProfileTablesOperator, source=source, engine="far"))
 
 
-def test_a_slow_query_is_cancelled(lake):
+def test_a_slow_query_is_cancelled_and_so_is_that_of_a_killed_task(orders, lake, monkeypatch):
+    endless = "SELECT max(hash(id)) FROM range(1000000000000)"
     with closing(open_engine("far")) as engine:
         engine.run("SELECT 1", 60)
         with pytest.raises(QueryTimeoutError, match="cancelled after 1 s"):
-            engine.run("SELECT max(hash(id)) FROM range(1000000000000)", 1)
-        assert engine.run("SELECT count(*) FROM range(3)", 60)[0].to_pylist() == [3]  # the server has one core
+            engine.run(endless, 1)
+
+        task, send = ProfileTablesOperator(task_id="task", source=orders[2], engine="far"), SqlEngine.run
+
+        def killed_meanwhile(session, sql, seconds):
+            send(session, "SELECT 1", seconds)
+            Timer(1, task.on_kill).start()
+            return send(session, endless, seconds)
+
+        monkeypatch.setattr(SqlEngine, "run", killed_meanwhile)
+        with pytest.raises(AirflowException, match="stopped"):
+            task.execute({})
+        assert send(engine, "SELECT count(*) FROM range(3)", 60)[0].to_pylist() == [3]  # the server has one core
+
+
+def test_a_filter_spares_the_files_of_other_days(lake, om, unique):
+    table = lake.create(unique, ORDERS.slice(0, 2).select(["day", "paid"]))
+    (old,) = (it.file.file_path for it in table.scan().plan_files())
+    table.append(ORDERS.slice(2).select(["day", "paid"]))
+    lake.show(table)
+    run(
+        IngestTablesOperator,
+        source=(source := IcebergSource(service=unique, conn_id="shared_lake", include=f"*.{unique}")),
+    )
+    Path(old.removeprefix("file://")).unlink()
+    tests = [
+        QualityTest(f"sales.{unique}", "columnValuesToBeNotNull", column, where=f"{column} >= '{start}'")
+        for column, start in {"day": "2024-01-02", "paid": "2024-01-01 12:00"}.items()
+    ]
+    run(QualityTestsOperator, source=source, tests=tests, engine="far", detect_sensitive=False)
+    assert results(om, f"sales.{unique}", "day.day_columnValuesToBeNotNull")[0]["passedRows"] == 2
+
+
+def test_a_standard_contract_gets_the_same_results(lake, om, unique, tmp_path):
+    schema = schema_to_pyarrow(parse_schema({"type": "struct", "fields": odcs.FIELDS}), include_field_ids=False)
+    rows = [dict(zip(schema.names, row, strict=True)) for row in (*odcs.GOOD, *odcs.BAD)]
+    lake.create("t", pa.Table.from_pylist(rows, schema))
+    source = IcebergSource(service=unique, conn_id="shared_lake", include="sales.t")
+    run(IngestTablesOperator, source=source)
+    (file := tmp_path / "contract.yaml").write_text(document(*odcs.PROPERTIES, slaProperties=odcs.LATENCY))
+
+    def breaches(**more):
+        found = fails(QualityTestsOperator, source=source, contract=file, **more).report["failures"]
+        return {it["entity"]: it["reason"] for it in found if it["entity"] != om.fqn("sales.t")}
+
+    ours, theirs = breaches(), breaches(engine="far")
+    assert "is not allowed" in theirs.pop(unique_items := f"{om.fqn('sales.t')}.tags_uniqueItems")
+    assert differences({name: it for name, it in ours.items() if name != unique_items}, theirs) == []
+    assert len(ours) > 10
 
 
 def test_a_wrong_token_is_not_retried(orders, server, monkeypatch):

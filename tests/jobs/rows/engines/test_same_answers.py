@@ -47,7 +47,7 @@ SETS = {
 CASES = [
     ("tableRowCountToEqual", "", 48),
     ("tableRowCountToBeBetween", "", 100, 400),
-    ("tableColumnCountToEqual", "", 20),
+    ("tableColumnCountToEqual", "", 21),
     ("tableColumnCountToBeBetween", "", 1, 5),
     ("tableColumnNameToExist", "", "day"),
     ("tableColumnToMatchSet", "", "id,day"),
@@ -58,14 +58,17 @@ CASES = [
     *(("columnValuesToBeBetween", it, -2.5, 0.1) for it in NUMBERS),
     ("columnValuesToBeBetween", "big", 2**53 + 1, 10**30),
     *(("columnValuesToBeBetween", it, "1970-01-01", "2024-02-29T08:00+09:00") for it in MOMENTS),
-    *(("columnValueLengthsToBeBetween", it, 1, 4) for it in ("text", "small", "price", "exact", "flag", "day")),
+    *(
+        ("columnValueLengthsToBeBetween", it, 1, 5)
+        for it in ("text", "small", "price", "share", "exact", "flag", "day")
+    ),
     *(("columnValuesToBeInSet", it, json.dumps(values), "true") for it, values in SETS.items()),
     ("columnValuesToBeInSet", "kind", '["a"]'),
     ("columnValuesToBeNotInSet", "text", json.dumps(ODD_TEXTS[::2])),
     ("columnValuesToBeNotInSet", "small", '["1,000"]'),
     *(("columnValuesToMatchRegex", "text", it) for it in PATTERNS),
     *(("columnValuesToNotMatchRegex", it, "[5t]") for it in ("text", "price", "flag", "day")),
-    *(("columnValuesMissingCount", it, 0) for it in ("real", "tags", "at")),
+    *(("columnValuesMissingCount", it, 0) for it in ("real", "tags", "at", "bytes")),
     ("columnValuesMissingCount", "text", 0, '["NULL"]'),
     *(("columnValuesSumToBeBetween", it, 0, 1000) for it in NUMBERS),
     *((f"columnValue{of}ToBeBetween", it, 0, 9) for of in ("Min", "Max", "Mean", "Median", "StdDev") for it in NUMBERS),
@@ -143,7 +146,7 @@ def answers(table, cases):
 def test_every_metric(tables):
     ours, theirs = map(profile_columns, tables)
     assert differences(ours, theirs) == []
-    assert len(ours) == 23
+    assert len(ours) == 24
     assert len(ours["real"]) == 20
 
 

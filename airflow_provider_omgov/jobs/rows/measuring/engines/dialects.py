@@ -20,6 +20,7 @@ _PARTS = {"DOW": exp.DayOfWeek, "DAYOFWEEK": exp.DayOfWeek, "SECOND": exp.Second
 _ON_EVERY_ENGINE: dict[Any, str | None] = {
     "fsum": "SUM({this})",
     "favg": "AVG({this})",
+    "octet_length": "LENGTH({this})",
     exp.IsInf: "(ABS({this}) > 1.7976931348623157e308 AND NOT {is_nan})",
     exp.IsNan: "{is_nan}",
     exp.Div: "(CAST({this} AS DOUBLE) / {expression})",

@@ -27,12 +27,19 @@ def table_at(pin: Pin, catalog: str, writer: Writer) -> exp.Table:
     return exp.Table(this=exp.Dot.build([exp.to_identifier(it, quoted=True) for it in parts]), version=version)
 
 
+def odd_type(column: ColumnSpec, writer: Writer) -> str | None:
+    """A type of the column or of one of its fields that the engine lacks."""
+    parts = (it for _, it in walk([column]))
+    return next(
+        (it.type_text for it in parts if it.data_type in writer.UNREAD_TYPES or it.type_text.endswith("_ns")), None
+    )
+
+
 def why_unread(column: ColumnSpec, pin: Pin, writer: Writer) -> str | None:
     """Why the engine cannot measure a top-level column, if it cannot."""
-    for _, it in walk([column]):
-        if it.data_type in writer.UNREAD_TYPES or it.type_text.endswith("_ns"):
-            return f"the engine cannot measure the type {it.type_text}"
-    then = _as_it_was(column, pin)
+    if odd := odd_type(column, writer):
+        return f"the engine cannot measure the type {odd}"
+    then = pin.columns.get(column.field_id)
     if then is None:
         is_shown = column.field_id not in pin.defaults
     else:
@@ -42,7 +49,7 @@ def why_unread(column: ColumnSpec, pin: Pin, writer: Writer) -> str | None:
 
 def expressions(path: str, column: ColumnSpec, pin: Pin) -> dict[str, exp.Expression]:
     """By path, what to select for a top-level column and for each field in it."""
-    then = _as_it_was(column, pin)
+    then = pin.columns.get(column.field_id)
     if then is None:
         return {path: _nulls(column), **{at: _nulls(it) for at, it in walk(column.children, path)}}
     stored = exp.column(then.name, table="pinned", quoted=True)
@@ -54,10 +61,6 @@ def _with_fields(path: str, column: ColumnSpec, stored: exp.Expression) -> dict[
     for at, child in paths_of(column.children, path):
         found |= _with_fields(at, child, exp.Dot(this=stored.copy(), expression=exp.to_identifier(child.name, True)))
     return found
-
-
-def _as_it_was(column: ColumnSpec, pin: Pin) -> ColumnSpec | None:
-    return pin.columns.get(column.field_id)
 
 
 def _shape(column: ColumnSpec) -> object:

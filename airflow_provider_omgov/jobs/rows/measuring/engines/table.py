@@ -76,6 +76,11 @@ class EngineTable(MeasuredTable):
         except EngineError as error:
             if not error.code:
                 raise
+            if odd := [it.name for it in pin.columns.values() if pinned.odd_type(it, self._writer)]:
+                raise QueryError(
+                    f"{self.engine} cannot read {name} ({error.code}), most likely for the type of its column "
+                    f"{odd[0]}; use another engine, or none"
+                ) from None
             raise type(error)(
                 f"{self.engine} cannot read {name} at snapshot {pin.snapshot_id} ({error.code}); "
                 "check that engine_catalog is its name for the source's catalog, and its rights there"
@@ -124,7 +129,11 @@ class EngineTable(MeasuredTable):
             if not (column := odd.get(node.name.lower())):
                 continue
             to = around.to.this if isinstance(around, exp.Cast) else None
-            if to in exp.DataType.TEXT_TYPES or isinstance(around, exp.DPipe | exp.Concat | exp.ConcatWs):
+            # A number that is read back from its text is the same, however that was spelled.
+            is_read_back = around and isinstance(around.parent, exp.Cast) and around.parent.is_type("decimal", "double")
+            if (to in exp.DataType.TEXT_TYPES and not is_read_back) or isinstance(
+                around, exp.DPipe | exp.Concat | exp.ConcatWs
+            ):
                 raise _no_text(column)
             if to in INTEGERS:
                 raise QueryError(f"engines round {column.name} in different ways; use round, floor or ceil on it first")
