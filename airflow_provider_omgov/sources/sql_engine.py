@@ -37,7 +37,7 @@ class QueryTimeoutError(EngineOutageError):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ClientFailure:
     """What may be told of a client's error. Its text may not: it can quote a cell, or a catalog's password."""
 
     code: str
@@ -68,7 +68,7 @@ class SqlEngine(ABC):
     def _disconnect(self) -> None: ...
 
     @abstractmethod
-    def _failure(self, error: Exception) -> Failure: ...
+    def _failure(self, error: Exception) -> ClientFailure: ...
 
     def run(self, sql: str, seconds: int) -> "pa.Table":
         """A query's result. The query is cancelled if it takes longer, or upon `stop`."""
@@ -94,7 +94,7 @@ class SqlEngine(ABC):
     def close(self) -> None:
         call_with_timeout(self._disconnect, _SECONDS_TO_END)
 
-    def _explained(self, failure: Failure) -> Exception:
+    def _explained(self, failure: ClientFailure) -> Exception:
         if failure.cause == "network":
             return EngineOutageError(f"{self} cannot be reached ({failure.code}); check its connection's host and port")
         if failure.cause == "login":

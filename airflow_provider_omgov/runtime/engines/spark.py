@@ -13,7 +13,7 @@ from pyspark.sql.connect.session import SparkSession
 
 from airflow_provider_omgov.connections import ConnectionLike
 from airflow_provider_omgov.connections.fields import ConnectionFields
-from airflow_provider_omgov.sources.sql_engine import Failure, SqlEngine
+from airflow_provider_omgov.sources.sql_engine import ClientFailure, SqlEngine
 
 # Whatever the server's own are. They hold for this session only.
 _SETTINGS = {
@@ -30,12 +30,12 @@ _SETTINGS = {
 _STATES_OF_A_QUERY = ("0A", "21", "22", "42", "XX")  # not supported, too many rows, bad data, bad SQL, a planner's bug
 _LOGGERS_OF_ERRORS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")  # they print the text, with its cell
 _FAILURES = {
-    "UNAVAILABLE": Failure("UNAVAILABLE", "network"),
-    **{status: Failure(status, "login") for status in ("UNAUTHENTICATED", "PERMISSION_DENIED")},
+    "UNAVAILABLE": ClientFailure("UNAVAILABLE", "network"),
+    **{status: ClientFailure(status, "login") for status in ("UNAUTHENTICATED", "PERMISSION_DENIED")},
 }
 
 
-class Session(SqlEngine):
+class SparkEngine(SqlEngine):
     dialect = "spark"
 
     def __init__(self, connection: ConnectionLike) -> None:
@@ -72,12 +72,12 @@ class Session(SqlEngine):
                 client.set_retry_policies([])
                 client.release_session()
 
-    def _failure(self, error: Exception) -> Failure:
+    def _failure(self, error: Exception) -> ClientFailure:
         if isinstance(error, PySparkException) and (state := error.getSqlState()):
             code = error.getCondition() or state
-            return Failure(code, "query" if state.startswith(_STATES_OF_A_QUERY) else "engine")
+            return ClientFailure(code, "query" if state.startswith(_STATES_OF_A_QUERY) else "engine")
         cause: BaseException | None = error
         while cause and not isinstance(cause, grpc.RpcError):
             cause = cause.__cause__ or cause.__context__
         status = cause.code().name if isinstance(cause, grpc.Call) else ""
-        return _FAILURES.get(status, Failure(type(error).__name__))
+        return _FAILURES.get(status, ClientFailure(type(error).__name__))

@@ -9,7 +9,7 @@ from pymysql.constants import CR, ER  # type: ignore[import-untyped]
 from airflow_provider_omgov.connections import ConnectionLike
 from airflow_provider_omgov.connections.fields import ConnectionFields
 from airflow_provider_omgov.runtime.engines.rows import fetched
-from airflow_provider_omgov.sources.sql_engine import Failure, SqlEngine
+from airflow_provider_omgov.sources.sql_engine import ClientFailure, SqlEngine
 
 _FIELDS = (
     *("host", "port", "login", "password", "ssl", "catalog"),
@@ -19,15 +19,15 @@ _FIELDS = (
 _SETTINGS = "SET time_zone = '+00:00', sql_mode = 'ONLY_FULL_GROUP_BY,ERROR_IF_OVERFLOW', query_timeout = {}"
 _LONGEST_TIMEOUT = 259_200
 _FAILURES = {
-    CR.CR_CONN_HOST_ERROR: Failure("no answer", "network"),
-    CR.CR_SERVER_LOST: Failure("a lost connection", "network"),
-    ER.ACCESS_DENIED_ERROR: Failure("access denied", "login"),
-    ER.UNKNOWN_SYSTEM_VARIABLE: Failure("it is not StarRocks", "login"),
-    ER.PARSE_ERROR: Failure(f"error {ER.PARSE_ERROR}", "query"),
+    CR.CR_CONN_HOST_ERROR: ClientFailure("no answer", "network"),
+    CR.CR_SERVER_LOST: ClientFailure("a lost connection", "network"),
+    ER.ACCESS_DENIED_ERROR: ClientFailure("access denied", "login"),
+    ER.UNKNOWN_SYSTEM_VARIABLE: ClientFailure("it is not StarRocks", "login"),
+    ER.PARSE_ERROR: ClientFailure(f"error {ER.PARSE_ERROR}", "query"),
 }
 
 
-class Session(SqlEngine):
+class StarRocksEngine(SqlEngine):
     dialect = "starrocks"
 
     def __init__(self, connection: ConnectionLike) -> None:
@@ -53,8 +53,8 @@ class Session(SqlEngine):
     def _disconnect(self) -> None:
         """Each query has closed its own connection."""
 
-    def _failure(self, error: Exception) -> Failure:
+    def _failure(self, error: Exception) -> ClientFailure:
         number = error.args[0] if isinstance(error, pymysql.MySQLError) and error.args else None
         if not isinstance(number, int):
-            return Failure(type(error).__name__)
-        return _FAILURES.get(number, Failure(f"error {number}"))
+            return ClientFailure(type(error).__name__)
+        return _FAILURES.get(number, ClientFailure(f"error {number}"))

@@ -9,7 +9,7 @@ from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError, T
 from airflow_provider_omgov.connections import ConnectionLike
 from airflow_provider_omgov.connections.fields import ConnectionFields
 from airflow_provider_omgov.runtime.engines.rows import fetched
-from airflow_provider_omgov.sources.sql_engine import Failure, SqlEngine
+from airflow_provider_omgov.sources.sql_engine import ClientFailure, SqlEngine
 
 _FIELDS = (
     *("host", "port", "login", "password", "protocol", "verify", "catalog", "session_properties", "client_tags"),
@@ -18,7 +18,7 @@ _FIELDS = (
 )
 
 
-class Session(SqlEngine):
+class TrinoEngine(SqlEngine):
     dialect = "trino"
 
     def __init__(self, connection: ConnectionLike) -> None:
@@ -52,12 +52,14 @@ class Session(SqlEngine):
     def _disconnect(self) -> None:
         """Each query has closed its own connection."""
 
-    def _failure(self, error: Exception) -> Failure:
+    def _failure(self, error: Exception) -> ClientFailure:
         if isinstance(error, TrinoQueryError):
-            return Failure(error.error_name or "an error", "query" if isinstance(error, TrinoUserError) else "engine")
+            return ClientFailure(
+                error.error_name or "an error", "query" if isinstance(error, TrinoUserError) else "engine"
+            )
         if isinstance(error, HttpError) and str(error).startswith(("error 401", "error 403")):
-            return Failure(f"HTTP {str(error)[6:9]}", "login")
-        return Failure(type(error).__name__, "network" if isinstance(error, TrinoConnectionError) else "engine")
+            return ClientFailure(f"HTTP {str(error)[6:9]}", "login")
+        return ClientFailure(type(error).__name__, "network" if isinstance(error, TrinoConnectionError) else "engine")
 
 
 def _login(fields: ConnectionFields) -> trino.auth.Authentication | None:

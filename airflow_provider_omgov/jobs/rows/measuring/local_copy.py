@@ -26,7 +26,7 @@ from airflow_provider_omgov.jobs.rows.measuring import statistics
 from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
 from airflow_provider_omgov.jobs.rows.measuring.empty_structs import writable
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
-from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Distinct, Measure, Quantile, Term
+from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Distinct, Measure, Quantile, SqlTerm
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
 from airflow_provider_omgov.sources.cells import json_rows
@@ -39,7 +39,7 @@ _WIDTH = 32
 _MOST_BUNDLES = 200  # each holds files open
 # A column whose values seldom repeat soon gives up so small a dictionary.
 _WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
-_Term = TypeVar("_Term", bound=Term)
+_SqlTerm = TypeVar("_SqlTerm", bound=SqlTerm)
 
 
 @contextmanager
@@ -112,7 +112,7 @@ class LocalCopy(MeasuredTable):
     def first_values(self, sensitivity: Sensitivity) -> Mapping[str, list[Any]]:
         return self._first_values
 
-    def rows_where(self, condition: Term, sensitivity: Sensitivity) -> list[list[Any]]:
+    def rows_where(self, condition: SqlTerm, sensitivity: Sensitivity) -> list[list[Any]]:
         return self._first(f"SELECT n FROM {self.source(condition)} WHERE {condition.sql}")
 
     def rows_sharing(self, field: Field, sensitivity: Sensitivity) -> list[list[Any]]:
@@ -139,9 +139,9 @@ class LocalCopy(MeasuredTable):
         first, *others = views or ["t0"]
         return " ".join([first, *(f"JOIN {view} USING (n)" for view in others)])
 
-    def _batches(self, terms: Sequence[_Term]) -> Iterable[Sequence[_Term]]:
+    def _batches(self, terms: Sequence[_SqlTerm]) -> Iterable[Sequence[_SqlTerm]]:
         """Aggregates share a query for each view. Hash tables and sorts take turns, to stay within memory."""
-        batches: dict[str, list[_Term]] = {}
+        batches: dict[str, list[_SqlTerm]] = {}
         for it in terms:
             batches.setdefault(it.view if isinstance(it, Aggregate) else it.sql, []).append(it)
         return batches.values()

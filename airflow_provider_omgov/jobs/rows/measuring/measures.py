@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.rows.measuring.literals import literal
 
 
 @dataclass(frozen=True)
-class Term:
+class SqlTerm:
     """SQL over the fields of one view. The empty view stands for any."""
 
     view: str
@@ -19,7 +19,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Aggregate(Term):
+class Aggregate(SqlTerm):
     """An aggregate function, such as `max(c0)`."""
 
     @staticmethod
@@ -28,7 +28,7 @@ class Aggregate(Term):
 
 
 @dataclass(frozen=True)
-class Distinct(Term):
+class Distinct(SqlTerm):
     """How many different values an expression has, nulls aside."""
 
     only_once: bool = False
@@ -47,7 +47,7 @@ class Distinct(Term):
 
 
 @dataclass(frozen=True)
-class Quantile(Term):
+class Quantile(SqlTerm):
     """A quantile of an expression, as a double: the midpoint of its two neighbours. NULL if there are no values."""
 
     share: float
@@ -78,7 +78,7 @@ class Quantile(Term):
 
 
 @dataclass(frozen=True)
-class Bins(Term):
+class Bins(SqlTerm):
     """A histogram of an expression. It is no single number, so it has no place in a row of measures."""
 
     starts: tuple[float, ...]
@@ -121,7 +121,7 @@ def _frequencies(expressions: Sequence[str], source: str, key: str | None = None
     return f"SELECT {', '.join(keys + names)}, count(*) AS times FROM {values} GROUP BY {groups}"
 
 
-def _numbered(measures: Sequence[Term]) -> dict[str, str]:
+def _numbered(measures: Sequence[SqlTerm]) -> dict[str, str]:
     return {sql: f"x{index}" for index, sql in enumerate(dict.fromkeys(it.sql for it in measures))}
 
 

@@ -11,7 +11,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field
-from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Bins, Measure, Term
+from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Bins, Measure, SqlTerm
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.tables import TableSpec
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 50
-_Term = TypeVar("_Term", bound=Term)
+_SqlTerm = TypeVar("_SqlTerm", bound=SqlTerm)
 
 
 class MeasuredTable(ABC):
@@ -57,7 +57,7 @@ class MeasuredTable(ABC):
         """Some values of each top-level column, to tell whether it is sensitive."""
 
     @abstractmethod
-    def rows_where(self, condition: Term, sensitivity: Sensitivity) -> list[list[Any]]:
+    def rows_where(self, condition: SqlTerm, sensitivity: Sensitivity) -> list[list[Any]]:
         """Some rows that meet the condition, as a sample shows them. They are yet to be masked."""
 
     @abstractmethod
@@ -73,7 +73,7 @@ class MeasuredTable(ABC):
         """What to select from to have the fields of all these views, if any."""
 
     @abstractmethod
-    def _batches(self, terms: Sequence[_Term]) -> Iterable[Sequence[_Term]]:
+    def _batches(self, terms: Sequence[_SqlTerm]) -> Iterable[Sequence[_SqlTerm]]:
         """Divide terms of one sort into those that share a query."""
 
     @property
@@ -106,7 +106,7 @@ class MeasuredTable(ABC):
         narrowed._filtered_views = self._filtered_views.union(views)
         return narrowed
 
-    def source(self, *terms: Term | Field | None) -> str:
+    def source(self, *terms: SqlTerm | Field | None) -> str:
         """What to select these from."""
         joined = self._joined(sorted({it.view for it in terms if it and it.view} | self._filtered_views))
         if not self.conditions:
@@ -124,7 +124,7 @@ class MeasuredTable(ABC):
             for batch in self._batches(alike):
                 self._known.update(zip(batch, self.one(sort.query(batch, self.source(*batch), None)), strict=True))
 
-    def grouped(self, key: Term, measures: Mapping[str, Measure]) -> str:
+    def grouped(self, key: SqlTerm, measures: Mapping[str, Measure]) -> str:
         """A query with a row for each value of the key, NULL too: `k`, its `row_count`, and each measure by name."""
         named = {"row_count": ROWS, **measures}
         parts: list[str] = []

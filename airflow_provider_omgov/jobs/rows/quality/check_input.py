@@ -14,7 +14,7 @@ from airflow_provider_omgov.jobs.rows.masking.cells import mask_rows
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, Kind
 from airflow_provider_omgov.jobs.rows.measuring.literals import literal
-from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Measure, Term
+from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Measure, SqlTerm
 from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
@@ -123,7 +123,7 @@ class CheckInput:
             {"failed": self.field.count(failing), "among": ROWS, **measures},
             lambda **found: judge(found["failed"], found["among"], values(**found)),
             "failed",
-            lambda: self.table.rows_where(Term(self.field.view, failing), self.sensitivity),
+            lambda: self.table.rows_where(SqlTerm(self.field.view, failing), self.sensitivity),
         )
 
     def judge_of_rows(self, what: str) -> Callable[[int, int, Mapping[str, Any]], Outcome]:

@@ -13,7 +13,7 @@ from airflow_provider_omgov.common.change import explain
 from airflow_provider_omgov.jobs.column_paths import top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_column
 from airflow_provider_omgov.jobs.rows.measuring.literals import is_among
-from airflow_provider_omgov.jobs.rows.measuring.measures import Term
+from airflow_provider_omgov.jobs.rows.measuring.measures import SqlTerm
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
@@ -70,12 +70,12 @@ def _by(dimension: CheckInput, tested: CheckInput, check: Check, top: int) -> li
     if len(groups) > top:
         is_top = is_among(key.sql, (it for it in values if it is not None))
         is_top += f" OR {key.sql} IS NULL" if None in values else ""
-        sides = _ranked(tested, check, Term(key.view, f"CASE WHEN {is_top} THEN 0 ELSE 1 END"), limit=2)
+        sides = _ranked(tested, check, SqlTerm(key.view, f"CASE WHEN {is_top} THEN 0 ELSE 1 END"), limit=2)
         labelled += [(OTHERS, it) for it in sides if it.value]
     return [GroupOutcome(name, label, it.outcome, it.impact) for label, it in labelled]
 
 
-def _key(dimension: CheckInput, tested: CheckInput) -> Term:
+def _key(dimension: CheckInput, tested: CheckInput) -> SqlTerm:
     """The dimension's values as text, if the test may be split by them."""
     if not tested.path:
         raise CannotRun("only a test of a column has dimensions; take them out")
@@ -87,10 +87,10 @@ def _key(dimension: CheckInput, tested: CheckInput) -> Term:
         raise _Withheld("they would tell of the values of a sensitive column")
     if dimension.sensitivity.touches(dimension.path):
         raise _Withheld("its values are sensitive")
-    return Term(field.view, f"(CASE WHEN {field.present} THEN {dimension.text} END)")
+    return SqlTerm(field.view, f"(CASE WHEN {field.present} THEN {dimension.text} END)")
 
 
-def _ranked(it: CheckInput, check: Check, key: Term, limit: int) -> list[_Group]:
+def _ranked(it: CheckInput, check: Check, key: SqlTerm, limit: int) -> list[_Group]:
     """The groups with the highest impact score, which is the square of the share that fails, weighted by size."""
     share = f"({check.failed})::DOUBLE / row_count"
     score = f"pow({share}, 2) * ({_SIXTHS}) / 6 * CASE WHEN row_count < 100 THEN row_count ELSE 100 END / 100"

@@ -29,7 +29,7 @@ _ON_EVERY_ENGINE: dict[Any, str | None] = {
 }
 
 
-class Writer(Generator):
+class DialectWriter(Generator):
     """What the writers for all engines share."""
 
     FORMS: ClassVar[Mapping[Any, str | None]]
@@ -128,7 +128,7 @@ def _refuse(what: str) -> NoReturn:
     raise QueryError(f"{what.lower()} does not mean the same on this engine as in DuckDB; write it another way")
 
 
-class _Spark(Writer, Spark.Generator):
+class _Spark(DialectWriter, Spark.Generator):
     FORMS = _ON_EVERY_ENGINE | {
         "is_nan": "ISNAN({this})",
         "epoch_us": "UNIX_MICROS(CAST({this} AS TIMESTAMP))",
@@ -150,7 +150,7 @@ class _Spark(Writer, Spark.Generator):
         return for_java(pattern, any_case="(?iu)", script="Is")
 
 
-class _Trino(Writer, Trino.Generator):
+class _Trino(DialectWriter, Trino.Generator):
     FORMS = _ON_EVERY_ENGINE | {
         "is_nan": "IS_NAN({this})",
         "epoch_us": "(DATE_DIFF('second', TIMESTAMP '1970-01-01', DATE_TRUNC('second', {this})) * 1000000"
@@ -175,7 +175,7 @@ class _Trino(Writer, Trino.Generator):
         return for_java(pattern, any_case="(?i)", script="")
 
 
-class _StarRocks(Writer, StarRocks.Generator):
+class _StarRocks(DialectWriter, StarRocks.Generator):
     FORMS = _ON_EVERY_ENGINE | {
         "is_nan": "({this} <> {this})",
         "epoch_us": "MICROSECONDS_DIFF({this}, CAST('1970-01-01' AS DATETIME))",
@@ -188,6 +188,6 @@ class _StarRocks(Writer, StarRocks.Generator):
     KNOWS_OLD_SCHEMAS = False
 
 
-def writer_for(dialect: str) -> Writer:
+def writer_for(dialect: str) -> DialectWriter:
     writer = {"spark": _Spark, "trino": _Trino, "starrocks": _StarRocks}[dialect]
     return writer(dialect=dialect, identify=True, comments=False, unsupported_level=ErrorLevel.RAISE)

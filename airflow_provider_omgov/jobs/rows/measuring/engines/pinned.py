@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
-from airflow_provider_omgov.jobs.rows.measuring.engines.dialects import Writer
+from airflow_provider_omgov.jobs.rows.measuring.engines.dialects import DialectWriter
 from airflow_provider_omgov.sources.tables import ColumnSpec, Pin
 
 _SQL_TYPES = {
@@ -19,7 +19,7 @@ def sql_type(column: ColumnSpec) -> str:
     return _SQL_TYPES.get(column.data_type, "VARCHAR")
 
 
-def table_at(pin: Pin, catalog: str, writer: Writer) -> exp.Table:
+def table_at(pin: Pin, catalog: str, writer: DialectWriter) -> exp.Table:
     """The table at its snapshot. A snapshot's id is random, so another table of this name would not have it."""
     *namespace, name = pin.identifier
     parts = [catalog] * bool(catalog) + (namespace if writer.HAS_NESTED_NAMESPACES else [".".join(namespace)]) + [name]
@@ -27,7 +27,7 @@ def table_at(pin: Pin, catalog: str, writer: Writer) -> exp.Table:
     return exp.Table(this=exp.Dot.build([exp.to_identifier(it, quoted=True) for it in parts]), version=version)
 
 
-def odd_type(column: ColumnSpec, writer: Writer) -> str | None:
+def odd_type(column: ColumnSpec, writer: DialectWriter) -> str | None:
     """A type of the column or of one of its fields that the engine lacks."""
     parts = (it for _, it in walk([column]))
     return next(
@@ -35,7 +35,7 @@ def odd_type(column: ColumnSpec, writer: Writer) -> str | None:
     )
 
 
-def why_unread(column: ColumnSpec, pin: Pin, writer: Writer) -> str | None:
+def why_unread(column: ColumnSpec, pin: Pin, writer: DialectWriter) -> str | None:
     """Why the engine cannot measure a top-level column, if it cannot."""
     if odd := odd_type(column, writer):
         return f"the engine cannot measure the type {odd}"

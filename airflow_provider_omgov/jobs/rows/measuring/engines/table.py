@@ -17,7 +17,7 @@ from airflow_provider_omgov.jobs.rows.measuring.engines.cells import Selection
 from airflow_provider_omgov.jobs.rows.measuring.engines.dialects import INTEGERS, writer_for
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, typed_field
 from airflow_provider_omgov.jobs.rows.measuring.literals import literal
-from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Measure, Quantile, Term
+from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Measure, Quantile, SqlTerm
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
 from airflow_provider_omgov.sources.sql_engine import EngineError, QueryError, SqlEngine
 from airflow_provider_omgov.sources.tables import ColumnSpec, Pin, Snapshot
@@ -34,7 +34,7 @@ _TEXTS = {
     **dict.fromkeys(("INT", "LONG", "DECIMAL", "DATE"), "{}::VARCHAR"),
     "BOOLEAN": "(CASE {} WHEN true THEN 'true' WHEN false THEN 'false' END)",
 }
-_Term = TypeVar("_Term", bound=Term)
+_SqlTerm = TypeVar("_SqlTerm", bound=SqlTerm)
 
 
 class EngineTable(MeasuredTable):
@@ -165,7 +165,7 @@ class EngineTable(MeasuredTable):
             condition = " OR ".join(f"{self.fields[it].stored} IS NOT NULL" for it in asked)
         return found
 
-    def rows_where(self, condition: Term, sensitivity: Sensitivity) -> list[list[Any]]:
+    def rows_where(self, condition: SqlTerm, sensitivity: Sensitivity) -> list[list[Any]]:
         return self._failed_rows(f"{self.source()} WHERE {condition.sql}", sensitivity)
 
     def rows_sharing(self, field: Field, sensitivity: Sensitivity) -> list[list[Any]]:
@@ -204,8 +204,8 @@ class EngineTable(MeasuredTable):
     def _joined(self, views: Sequence[str]) -> str:
         return _VIEW
 
-    def _batches(self, terms: Sequence[_Term]) -> Iterator[Sequence[_Term]]:
-        alike: dict[str, list[_Term]] = {}
+    def _batches(self, terms: Sequence[_SqlTerm]) -> Iterator[Sequence[_SqlTerm]]:
+        alike: dict[str, list[_SqlTerm]] = {}
         for it in terms:
             alike.setdefault(it.sql, []).append(it)
         groups = list(alike.values())
