@@ -2,12 +2,12 @@
 
 import re
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.openmetadata import names, releases
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
@@ -26,9 +26,6 @@ from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Ou
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
-_NO_FILTER = "the earlier result's verdict, on some of the rows; the rest was deleted, as it could be sensitive"
-_NO_ROUTE = "[HTTP 404 Not Found]"
-_NO_GROUPS = "the earlier result's verdict; its results by dimension were deleted, as they could show sensitive values"
 
 
 class Dimensions(NamedTuple):
@@ -133,8 +130,8 @@ class Quality:
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
     def even_masked(self, table: Asset) -> list[Case]:
-        """Return the table's tests, though the server may have masked their parameters and results."""
-        return [Case.model_validate(reply) for reply in self._listed(table)]
+        """Return the table's tests, deleted ones too, though the server may have masked parameters and results."""
+        return [Case.model_validate(reply) for reply in self._listed(table, include="all")]
 
     def ids(self, table: Asset, *, deleted: bool) -> list[str]:
         """Return the ids of the table's deleted tests, or of its live ones. Masking does not hide these."""
@@ -226,90 +223,13 @@ class Quality:
         body = _result(outcome) | {"timestamp": at}
         if outcome.groups:
             body["dimensionResults"] = [_group_result(group, at) for group in outcome.groups]
-        earlier = self._results(case, run_started) if run_started else []
+        earlier = self.results(case, run_started) if run_started else []
         last = max(earlier, key=lambda result: result["timestamp"], default={})
         if any(last.get(key) != body.get(key) for key in ("testCaseStatus", "result", "passedRows", "failedRows")):
-            self._http.insert("POST", case.results_route, body, lambda: bool(self._results(case, at, at)))
+            self._http.insert("POST", case.results_route, body, lambda: bool(self.results(case, at, at)))
 
-    def _results(self, case: Case, start: int, end: int = FAR_FUTURE) -> list[dict[str, Any]]:
+    def results(self, case: Case, start: int = 0, end: int = FAR_FUTURE) -> list[dict[str, Any]]:
         return self._http.get(case.results_route, startTs=start, endTs=end)["data"]
-
-    def delete_results(self, case: Case, showing: Collection[str]) -> None:
-        """Delete each of the test's results that has a value under one of these names."""
-
-        def revealing() -> list[int]:
-            values = ((it["timestamp"], v) for it in self._results(case, 0) for v in it.get("testResultValue") or ())
-            return sorted({at for at, value in values if value.get("name") in showing})
-
-        self._delete_results(case, revealing)
-
-    def delete_results_saying(self, case: Case, reveals: Callable[[str], bool]) -> None:
-        """Delete each result whose message this holds for. The latest verdict is posted again, or a gate would open."""
-
-        def revealing() -> list[int]:
-            return [it["timestamp"] for it in self._results(case, 0) if reveals(it.get("result") or "")]
-
-        latest = max(self._results(case, 0), key=lambda it: it["timestamp"], default={})
-        if reveals(latest.get("result") or ""):
-            self.post(case, Outcome(latest["testCaseStatus"], _NO_FILTER), latest["timestamp"] + 1, None)
-        self._delete_results(case, revealing)
-
-    def delete_groups(self, table: Asset, cases: Sequence[Case], hides: Callable[[str], bool] = bool) -> None:
-        """Delete results by dimension where the dimension or the tested column is gone, or `hides` holds for its path.
-
-        By default they all go.
-        """
-        # The server takes a dimension's name in any case.
-        paths = [(column.name.lower(), names.join(column.name)) for column in table.columns]
-
-        def is_hidden(name: str) -> bool:
-            same = [path for lower, path in paths if lower == name.lower()]
-            return not same or any(map(hides, same))
-
-        for case in cases:
-            if case.column:
-                self._delete_groups(case, bool if is_hidden(_bare(case.column)) else is_hidden)
-
-    def _delete_groups(self, case: Case, of: Callable[[str], bool]) -> None:
-        """They go only with the overall result of their run. The latest verdict is repeated, or a gate would open."""
-        route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
-
-        def revealing() -> list[int]:
-            try:  # the summary is far shorter than the history, but cuts each name at its first "="
-                summary = self._http.find(f"{route}/dimensions", startTs=0, endTs=FAR_FUTURE) or {}
-            except ServerError as error:
-                if _NO_ROUTE in str(error) and not case.dimension_columns:  # the server has no dimensions at all
-                    return []
-                raise
-            if not any(of(name) or "=" in "".join(values) for name, values in summary.items()):
-                return []
-            groups = self._http.get(route, startTs=0, endTs=FAR_FUTURE)["data"]
-            return sorted({it["timestamp"] for it in groups if any(of(by["name"]) for by in it["dimensionValues"])})
-
-        if not (found := revealing()):
-            return
-        statuses = {it["timestamp"]: it["testCaseStatus"] for it in self._results(case, 0)}
-        if (latest := max(statuses, default=0)) in found:
-            self.post(case, Outcome(statuses[latest], _NO_GROUPS), max(found) + 1, None)
-        for timestamp in set(found) - statuses.keys():  # the server stored these, and then failed
-            self.post(case, Outcome("Aborted", _NO_GROUPS), timestamp, None)
-        self._delete_results(case, revealing)
-
-    def _delete_results(self, case: Case, revealing: Callable[[], list[int]]) -> None:
-        for timestamp in (found := revealing()):
-            try:
-                self._http.delete(f"{case.results_route}/{timestamp}")
-            except ServerError as error:
-                if error.status != 500:  # it answers that after it has deleted a test's only result
-                    raise
-        if found and revealing():
-            raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
-
-    def repeat_verdict(self, case: Case, showing: Collection[str], message: str) -> None:
-        """If the latest result has a value under one of these names, post its status again without any value."""
-        latest = case.test_case_result or {}
-        if any(it.get("name") in showing for it in latest.get("testResultValue") or ()):
-            self.post(case, Outcome(latest["testCaseStatus"], message), latest["timestamp"] + 1, None)
 
     def store_failed_rows(self, table: Asset, case_id: str, rows: tuple[list[str], list[Any]] | None) -> None:
         """Replace a failing test's rows. None empties them. A query chooses its own columns, so they go unchecked."""
@@ -318,8 +238,8 @@ class Quality:
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
     def delete_failed_rows(self, table: Asset, cases: Sequence[Case]) -> None:
-        """Delete the failed rows of these tests of the table."""
-        for case_id in (it.id for it in cases):
+        """Delete the failed rows of these tests of the table. The server does not show a deleted test's."""
+        for case_id in (it.id for it in cases if not it.deleted):
             path = f"{CASES}/{case_id}/failedRowsSample"
             if not (self._http.find(path) or {}).get("rows"):
                 continue

@@ -17,6 +17,7 @@ from airflow_provider_omgov.openmetadata.pipelines import Pipelines
 from airflow_provider_omgov.openmetadata.profiles import Profiles
 from airflow_provider_omgov.openmetadata.properties import Properties
 from airflow_provider_omgov.openmetadata.quality import Quality
+from airflow_provider_omgov.openmetadata.result_purge import ResultPurge
 from airflow_provider_omgov.openmetadata.runs import Runs
 from airflow_provider_omgov.openmetadata.samples import Samples
 from airflow_provider_omgov.openmetadata.usage import Usage
@@ -42,6 +43,7 @@ class Server:
         self.pipelines = Pipelines(http, self.properties)
         self.profiles = Profiles(http)
         self.quality = Quality(http)
+        self.purge_results = ResultPurge(http, self.quality, self.assets).run
         self.runs = Runs(http)
         self.samples = Samples(http)
         self.units = Units(http, self.people)
@@ -55,7 +57,7 @@ class Server:
         """
         self.samples.delete(table)
         self.quality.delete_failed_rows(table, cases := self.quality.even_masked(table))
-        self.quality.delete_groups(table, cases, hides)
+        self.purge_results(table, cases, hides)
 
 
 def page_url(root: str, kind: str, fqn: str) -> str:

@@ -167,6 +167,8 @@ class QualityState(Wire):
     """Claimant, then the FQNs, without the table's, of the tests that it declares."""
     revived: dict[str, dict[str, str]] = {}
     """While a deleted test is brought back as a copy: by field, digests of the curation that it is to lose."""
+    restored: list[str] = []
+    """The ids of deleted tests that are alive only while their results are purged."""
     passed: dict[str, Passed] = {}
     """By the test's FQN, without the table's."""
 

@@ -188,18 +188,35 @@ def list_dimensions(call: Call, fqn: str) -> Json:
     return found
 
 
-@route("GET", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}")
-def list_results(call: Call, case: EntityRecord) -> Json:
+@route("GET", f"{_CASE.path}/testCaseResults/{{fqn}}")
+def list_results(call: Call, fqn: str) -> Json:
+    """List a test's results, and those of a deleted test too."""
+    case = call.store.get_by_name("testCase", fqn, "all")
     call.subject.require("ViewTests", _table_of(case))
     return call.between(case.attached.get("results", []))
+
+
+def _result_at(case: EntityRecord, timestamp: str) -> Json:
+    if not (found := next((it for it in case.attached.get("results", []) if str(it["timestamp"]) == timestamp), None)):
+        raise NotFound(f"Failed to find testCase result for {case.doc['name']} at {timestamp}")
+    return found
+
+
+@route("PATCH", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}/{{timestamp}}")
+def patch_result(call: Call, case: EntityRecord, timestamp: str) -> Json:
+    """Change a result. Whatever its new status, no incident is opened."""
+    call.subject.require("EditTests", _table_of(case))
+    result = _result_at(case, timestamp)
+    patched = sdk.validated("tests.basic.TestCaseResult", lifecycle.apply_patch(result, call.patch()))
+    case.attached["results"] = [patched if it is result else it for it in case.attached["results"]]
+    case.doc = case.doc | {"testCaseStatus": _status(case)}
+    return patched
 
 
 @route("DELETE", f"{_CASE.path}/testCaseResults/{{fqn:testCase}}/{{timestamp}}")
 def delete_result(call: Call, case: EntityRecord, timestamp: str) -> Json:
     call.subject.require("EditTests", _table_of(case))
-    results = case.attached.get("results", [])
-    if not (found := next((it for it in results if str(it["timestamp"]) == timestamp), None)):
-        raise NotFound(f"Failed to find testCase result for {case.doc['name']} at {timestamp}")
+    found, results = _result_at(case, timestamp), case.attached["results"]
     results.remove(found)
     case.attached["groups"] = [it for it in case.attached.get("groups", ()) if it["timestamp"] != found["timestamp"]]
     if not results:  # the server then looks for the latest one, and stumbles

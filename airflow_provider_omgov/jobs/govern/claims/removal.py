@@ -16,7 +16,7 @@ from airflow_provider_omgov.jobs.rows.marked import MARKED, MarkedValues
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.profile import StoredProfiles
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
-from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
+from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults
 from airflow_provider_omgov.jobs.rows.sample import StoredSample
 from airflow_provider_omgov.jobs.source_tables import moved_to, successor
 from airflow_provider_omgov.openmetadata import names

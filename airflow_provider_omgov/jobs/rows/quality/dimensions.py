@@ -83,7 +83,8 @@ def _key(dimension: CheckInput, tested: CheckInput) -> SqlTerm:
     if dimension.path != top_of(dimension.path) or column.data_type in _NO_TEXT or len(dimension.path) > _MAX_NAME:
         raise CannotRun(f"it must be a top-level column of plain values, with a name of at most {_MAX_NAME} letters")
     # However large a group is, all of its rows may fail or pass, and that tells of each.
-    if tested.sensitivity.touches(tested.path):
+    # A nested field's test is stored on its top-level column, so a purge knows no more than that.
+    if tested.sensitivity.touches(top_of(tested.path)):
         raise _Withheld("they would tell of the values of a sensitive column")
     if dimension.sensitivity.touches(dimension.path):
         raise _Withheld("its values are sensitive")

@@ -12,18 +12,12 @@ from airflow_provider_omgov.common.suggestions import did_you_mean
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.audit import TableAudit
-from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
-from airflow_provider_omgov.jobs.rows.quality.coverage import shows_filter_on
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked, read_tests
-from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract
+from airflow_provider_omgov.jobs.rows.quality.stored_results import NoResults, StoredResults
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.jobs.source_tables import Located
-from airflow_provider_omgov.openmetadata.quality import Case
-from airflow_provider_omgov.openmetadata.state import QualityState, State
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.sources.tables import Snapshot
 from airflow_provider_omgov.spec.jobs import QualitySpec
@@ -31,54 +25,6 @@ from airflow_provider_omgov.spec.quality import QualityTest
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.sources.iceberg.reader import IcebergReader
-
-
-class StoredResults(StoredValues):
-    """The failed rows of a table's tests, and the results that hold a measure of a column or a dimension's values."""
-
-    kind = "failed rows and results of"
-    section = "quality"
-    _cases: list[Case] | None = None
-
-    def cases(self) -> list[Case]:
-        """The table's tests, which are listed once."""
-        if self._cases is None:
-            self._cases = self.server.quality.cases(self.table)
-        return self._cases
-
-    def belong_to(self, claimant: str) -> bool:
-        ledger = Ledger(self.server, self.table, claimant)
-        return bool(ledger.tests or ledger.has_results) and not ledger.is_tested_by_others(())
-
-    @property
-    def may_exist(self) -> bool:
-        return bool(self.cases())
-
-    @property
-    def stored_under(self) -> str | None:
-        """Failed rows with no digest count as stored under older masking rules. A test that passes has none."""
-        return super().stored_under or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
-
-    def set_digest(self, state: State) -> None:
-        state.quality = state.quality or QualityState()
-        state.quality.sensitivity = self.sensitivity.digest
-
-    def delete(self, sensitivity: Sensitivity) -> None:
-        self.server.quality.delete_failed_rows(self.table, self.cases())
-        self.server.quality.delete_groups(self.table, self.cases(), sensitivity.touches)
-        for case in self.cases():
-            if case.column and sensitivity.touches(case.column):
-                self.server.quality.delete_results(case, MEASURES)
-            if sensitivity.masked:
-                self.server.quality.delete_results_saying(case, partial(shows_filter_on, sensitivity, self.table))
-
-
-class NoResults(StoredResults):
-    """An audit stores nothing. It leaves purging to the tasks that do, whose sensitive tags may be others."""
-
-    @property
-    def may_exist(self) -> bool:
-        return False
 
 
 class QualityJob(RowsJob[QualitySpec, StoredResults]):
@@ -109,7 +55,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         yield from run.skipped()
         changes = run.changes()
         write = partial(self._write, located, changes)
-        tests = [(it.key, it.test.test, it.test.parameters, *it.unstored.values()) for it in run.checks]
+        tests = [(it.key, it.test.test, it.test.parameters, *it.unstored.values(), *it.dimensions) for it in run.checks]
         content = digest(tests, self.spec.ref, repr(run.contract and run.contract.declared))
         if run.checks or run.contract:
             yield Scan(changes, write, content=content, located=located)

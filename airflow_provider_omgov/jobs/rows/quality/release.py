@@ -15,10 +15,8 @@ from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
-from airflow_provider_omgov.jobs.rows.quality.column_tests import MEASURES
-from airflow_provider_omgov.jobs.rows.quality.coverage import shows_filter_on
-from airflow_provider_omgov.jobs.rows.quality.job import StoredResults
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults, delete_values
 from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -27,8 +25,6 @@ from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.selector import Selector
-
-_NO_MEASURES = "the earlier result's verdict; its values were deleted when the task that ran this test was released"
 
 
 class TestRelease(Job[ReleaseTestsSpec]):
@@ -103,7 +99,7 @@ class _TableRelease:
     def apply(self) -> list[Change]:
         """The claims go last, so that a killed run is finished by the next."""
         contract, contracts, ledger = self._contract, self._server.contracts, self._suite.ledger
-        self._delete_values()
+        delete_values(self._server, self._table, self._emptied, EVERY_COLUMN)
         ledger.note(RESULTS)
         if contract:  # one that goes loses all its tests first, so that its deletion cannot reach those that stay
             staying = [it for it in contract.terms.test_ids if self._stays and it not in self._suite.retired_ids]
@@ -113,17 +109,6 @@ class _TableRelease:
         for field in () if self._stays else ledger.contract_fields:
             ledger.note(field)
         return self._suite.apply()
-
-    def _delete_values(self) -> None:
-        """Each test keeps its verdict, or a gate would open for one that fails."""
-        quality = self._server.quality
-        quality.delete_failed_rows(self._table, self._emptied)
-        quality.delete_groups(self._table, self._emptied)
-        for case in (it for it in self._emptied if it.column):
-            quality.repeat_verdict(case, MEASURES, _NO_MEASURES)
-            quality.delete_results(case, MEASURES)
-        for case in self._emptied:
-            quality.delete_results_saying(case, partial(shows_filter_on, EVERY_COLUMN, self._table))
 
     def _is_only_ours(self, contract: StoredContract) -> bool:
         ledger, terms = self._suite.ledger, contract.terms

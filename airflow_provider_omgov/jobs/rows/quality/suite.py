@@ -153,7 +153,7 @@ class TableSuite:
                 if check in ours:
                     self._note(check, None)
         for case in self._retired.values():  # once it is deleted, a tag that is added later cannot reach its values
-            self._server.quality.delete_groups(self._table, [case])
+            self._server.purge_results(self._table, [case])
             if case.status == "Failed":
                 self._server.quality.store_failed_rows(self._table, case.id, None)
             self._server.quality.soft_delete(case.id)

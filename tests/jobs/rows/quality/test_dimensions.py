@@ -1,19 +1,23 @@
 """Results by dimension: what is posted, whose the dimensions are, and what is withheld and purged."""
 
 import json
+import math
 import random
 from collections import Counter
+from datetime import date
 from functools import partial
 from urllib.parse import quote
 
 import pyarrow as pa
 import pytest
+from airflow.sdk import DAG
 
-from airflow_provider_omgov import QualityTest
+from airflow_provider_omgov import QualityTest, governance_tasks
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator, SampleDataOperator
 from tests.jobs.rows.quality.test_against_sdk import ours
-from tests.sources.iceberg.builder import field, list_of
+from tests.sources.iceberg.builder import field, list_of, struct_of
+from tests.support.dag_run import green, run_dag
 from tests.support.lake import register, sqlite_catalog
 from tests.support.measuring import CASES, EVER, case, csv_table, iceberg_table, make_test, results, sent
 from tests.support.payloads import add
@@ -319,3 +323,50 @@ def test_columns_with_odd_names_keep_their_results_until_they_are_sensitive(lake
     om.tag(KEY, "PII.Sensitive", "shop=x")
     check(tests=split("shop=x", column="n::1"))
     assert len([method for method, _ in proxy.writes if method == "DELETE"]) == 3
+
+
+@pytest.mark.parametrize("operator", [QualityTestsOperator, SampleDataOperator])
+def test_a_test_that_a_person_deleted_is_purged_and_stays_deleted(table, iceberg, check, om, groups, operator):
+    made = make_test(om, KEY, "filled", "columnValuesToBeUnique", "n", {"dimensionColumns": ["land"]})
+    check()
+    om.admin.ok("DELETE", f"{CASES}/{made['id']}?recursive=true")
+    om.tag(KEY, "PII.Sensitive", "land")
+    assert groups()
+    run(operator, source=iceberg, allow_empty=True)
+    assert (groups(), om.tests(KEY)) == ({}, [])
+
+
+def test_a_field_beside_a_sensitive_one_is_not_split_and_keeps_its_history(lake_folder, iceberg, check, om, groups):
+    home = field(4, "home", struct_of(field(5, "city", "string"), field(6, "email", "string")))
+    iceberg_table(lake_folder, iceberg, [FIELDS[1], home], [("Korea", {"city": "Seoul", "email": "x"})])
+    for _ in range(2):
+        check(tests=split("land", column="home.city"))
+    assert ["no results by land" in it["result"] for it in results(om, KEY, "home.filled")] == [True, True]
+    assert not groups("home.filled")
+
+
+def test_values_of_each_type_are_named_as_people_read_them(lake_folder, iceberg, check, groups):
+    kinds = {"n": "long", "day": "date", "flag": "boolean", "rate": "double", "지역": "string"}
+    rows = [(1, date(2024, 1, 2), True, 0.1, "각"), (2, None, False, math.nan, "가")]
+    iceberg_table(lake_folder, iceberg, [field(at, *it) for at, it in enumerate(kinds.items(), 1)], rows)
+    check(tests=split(*list(kinds)[1:]))
+    expected = "day=2024-01-02 day=NULL flag=true flag=false rate=0.1 rate=NULL 지역=각 지역=가"
+    assert sorted(groups()) == sorted(expected.split())
+
+
+def test_a_rule_sets_tests_and_contracts_are_split_and_have_thresholds(bucket, om, groups, unique, tmp_path):
+    (bucket / "t.csv").write_text("n,land,day\n1,서울,1\n,Others,1\n,서울,2\n3,부산,2\n", encoding="utf-8")
+    test = f"test: {NOT_NULL}, column: n, dimensions: land, parameters: {{threshold: 50, thresholdUnit: PERCENTAGE}}"
+    (tmp_path / "t.yaml").write_text(f"table: t.csv\ntests: [{{{test}, name: promised, top_dimensions: 1}}]\n")
+    (rules := tmp_path / "rules.yaml").write_text(
+        f"name: {unique}\nsources: {{{unique}: {{type: files, uri: '{bucket.as_uri()}'}}}}\ncontracts: [t.yaml]\n"
+        f"tests: [{{{test}, table: t.csv, name: filled, where: day = 2}}]\n"
+    )
+    with DAG("d") as dag:
+        governance_tasks(rules=str(rules))
+    green(run_dag(dag))
+    found = [groups(f"n.{name}", "bucket.t.csv") for name in ("filled", "promised")]
+    assert [{key: it["testCaseStatus"] for key, it in each.items()} for each in found] == [
+        {"land=서울": "Failed", "land=부산": "Success"},
+        {"land=Others (2)": "Failed", "land=Others": "Success"},
+    ]
