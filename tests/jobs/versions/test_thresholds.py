@@ -78,6 +78,7 @@ def test_a_declared_threshold_is_stored_and_the_failing_rows_are_still_counted(k
     [
         {"threshold": -1},
         {"threshold": "inf"},
+        {"threshold": "5%"},
         {"threshold": 1, "thresholdUnit": "RATIO"},
         {"threshold": 101, "thresholdUnit": "PERCENTAGE"},
     ],

@@ -102,7 +102,9 @@ class Parameters:
 
     def threshold(self, *, of_rows: bool = False, is_signed: bool = False) -> Threshold:
         """The test's threshold, which is 0 if it has none. Only a custom query's, which is a bound, has a sign."""
-        amount = self.number(THRESHOLD) if self.given.get(THRESHOLD, "").strip() else Decimal(0)
+        if (text := self.given.get(THRESHOLD, "").strip()).endswith("%"):
+            raise CannotRun(f"{THRESHOLD} takes no %; give the number, and PERCENTAGE as {THRESHOLD_UNIT}")
+        amount = self.number(THRESHOLD) if text else Decimal(0)
         unit = self.choice(THRESHOLD_UNIT, ("ABSOLUTE", "PERCENTAGE")) if self.given.get(THRESHOLD_UNIT) else ""
         if not is_signed and (amount < 0 or amount.is_infinite()):
             raise CannotRun(f"{THRESHOLD} must be a finite number, 0 or more")
