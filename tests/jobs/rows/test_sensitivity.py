@@ -343,8 +343,8 @@ def test_earlier_results_that_measure_a_column_go_when_it_becomes_sensitive(buck
     proxy.on("DELETE", "/testCaseResults/", lambda _: Reply.of(500, {"message": "no"}))
     assert "kept earlier results" in fails(QualityTestsOperator, source=files, tests=tests).message
     run(QualityTestsOperator, source=files, tests=tests)
-    assert [len(results(om, key, name)) for name in ("n.q", "pay.filled", "pay.q")] == [3, 3, 3]  # one is a bare verdict
-    assert not results(om, key, "pay.q")[0]["testResultValue"]
+    assert [len(results(om, key, name)) for name in ("n.q", "pay.filled", "pay.q")] == [3, 3, 3]
+    assert not any(it["testResultValue"] for it in results(om, key, "pay.q"))
 
 
 class TestWhatAnOlderReleaseStored:
