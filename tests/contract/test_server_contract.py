@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.needs import lacks
-from tests.support.payloads import add, column, label, now, ref, tags_of
+from tests.support.payloads import add, bot_user, column, label, now, ref, tags_of
 
 
 class TestAuthentication:
@@ -17,6 +17,10 @@ class TestAuthentication:
     def test_undecodable_token_is_401(self, bot, token):
         reply = type(bot)(bot.url, token)("GET", "/tables")
         assert (reply.status_code, reply.json()["code"]) == (401, 401)
+
+    def test_a_bot_is_not_made_without_a_way_to_log_in(self, admin, unique):
+        bodies = bot_user(unique, authenticationMechanism=None), bot_user(unique)
+        assert [admin("POST", "/users", body).status_code for body in bodies] == [400, 201]
 
 
 class TestCreatingTables:

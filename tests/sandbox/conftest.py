@@ -1,4 +1,4 @@
-"""These tests hold the sandbox to what the real server's source says. None of them has been run on a real server."""
+"""These tests hold the sandbox to the source of 1.12 and later. Those without a `needs` mark pass on a real 1.6."""
 
 import pytest
 

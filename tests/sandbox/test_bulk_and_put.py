@@ -20,6 +20,7 @@ def test_bulk_rows_succeed_or_fail_alone(bot, schema, row):
     assert (failed["request"]["name"], failed["status"]) == ("bad", 400)
 
 
+@pytest.mark.needs("a bulk route of its own")
 def test_1_12_drops_the_column_tags_of_a_new_bulk_row(bot, schema, row, v2):
     bot.ok("PUT", "/tables/bulk", [row("a", columns=[column("id", tags=[label("PII.Sensitive")])])])
     stored = bot.ok("GET", f"/tables/name/{schema['fullyQualifiedName']}.a?fields=tags,columns")
@@ -31,11 +32,13 @@ def test_bulk_is_200_even_when_every_row_is_refused(person, row):
     assert (reply["status"], reply["failedRequest"][0]["status"]) == ("failure", 403)
 
 
+@pytest.mark.needs("a bulk route of its own")
 def test_unknown_field_in_one_row_costs_the_whole_bulk(bot, schema, row):
     assert bot("PUT", "/tables/bulk", [row("a"), row("b", bogus=1)]).status_code == 400
     assert bot.ok("GET", f"/tables?databaseSchema={schema['fullyQualifiedName']}")["data"] == []
 
 
+@pytest.mark.needs("a bulk route of its own")
 def test_databases_and_schemas_have_bulk_routes_and_services_do_not(bot, schema, unique):
     assert bot.ok("PUT", "/databases/bulk", [{"name": "d", "service": unique}])["status"] == "success"
     assert bot.ok("PUT", "/databaseSchemas/bulk", [{"name": "s", "database": f"{unique}.d"}])["status"] == "success"
@@ -56,6 +59,7 @@ def test_2_0_lets_a_bulk_override_what_a_bot_put_keeps(bot, put_table, row, v2):
     assert (stored["description"], tags_of(stored)) == expected
 
 
+@pytest.mark.needs("the faults of 1.12's updates")
 def test_1_12_lets_a_bot_put_clear_the_display_name(admin, bot, table, put_table, v2):
     admin.ok("PATCH", f"/tables/{table['id']}", [add("/displayName", "Mine")])
     put_table()
@@ -88,6 +92,7 @@ def test_post_of_an_existing_entity_is_409(bot, table, row):
     assert bot("POST", "/tables", row("t")).status_code == 409
 
 
+@pytest.mark.needs("owners that stay inherited after a patch")
 def test_owners_and_domains_are_inherited_and_marked(bot, person, schema, table, unique):
     domain = bot.ok("PUT", "/domains", {"name": unique, "description": "d", "domainType": "Aggregate"})
     steps = [add("/owners/0", {"id": person.id, "type": "user"}), add("/domains/0", ref(domain, "domain"))]
@@ -97,6 +102,7 @@ def test_owners_and_domains_are_inherited_and_marked(bot, person, schema, table,
     assert [(r["name"], r["inherited"]) for r in stored["owners"] + stored["domains"]] == [(unique, True)] * 2
 
 
+@pytest.mark.needs("several domains")
 def test_a_team_owns_alone_and_an_asset_has_one_domain(admin, person, put_table, unique):
     team = admin.ok("PUT", "/teams", {"name": unique, "teamType": "Group"})
     assert put_table(owners=[ref(team, "team"), {"id": person.id, "type": "user"}]).status_code == 400

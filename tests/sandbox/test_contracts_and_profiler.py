@@ -13,6 +13,7 @@ def put_contract(bot, table):
     )
 
 
+@pytest.mark.needs("data contracts")
 def test_a_table_has_one_contract_over_columns_that_exist(bot, table, put_contract):
     lookup = f"/dataContracts/entity?entityId={table['id']}&entityType=table"
     column = {"name": "id", "dataType": "STRING"}  # a wrong type is accepted
@@ -23,6 +24,7 @@ def test_a_table_has_one_contract_over_columns_that_exist(bot, table, put_contra
     assert bot.ok("GET", lookup)["fullyQualifiedName"] == f"{table['fullyQualifiedName']}.dataContract_c"
 
 
+@pytest.mark.needs("data contracts")
 def test_a_contracts_result_needs_an_id_and_replaces_its_like(bot, put_contract):
     contract = put_contract().json()
     route = f"/dataContracts/{contract['id']}/results"
@@ -58,6 +60,7 @@ def test_operations_are_replaced_and_column_profiles_deleted(bot, table):
     assert [it["timestamp"] for it in bot.ok("GET", f"{route}.id/columnProfile?{span}")["data"]] == [at + 2]
 
 
+@pytest.mark.needs("the check of a test's parameters")
 def test_a_case_takes_only_its_definitions_parameters(bot, table):
     link, values = f"<#E::table::{table['fullyQualifiedName']}>", [{"name": "least", "value": "1"}]
     body = {"name": "c", "testDefinition": "tableRowCountToBeBetween", "entityLink": link, "parameterValues": values}

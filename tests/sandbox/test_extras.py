@@ -1,8 +1,11 @@
 """What a table has besides its definition, tags and owners."""
 
+import pytest
+
 from tests.support.payloads import add, label, now, ref
 
 
+@pytest.mark.needs("certifications")
 def test_a_certification_gets_the_servers_dates_and_must_be_one(bot, table):
     def certify(tag):
         value = {"tagLabel": label(tag), "appliedDate": 1, "expiryDate": 2}
@@ -15,6 +18,7 @@ def test_a_certification_gets_the_servers_dates_and_must_be_one(bot, table):
     assert bot.table(table, "certification")["certification"] == stamped
 
 
+@pytest.mark.needs("the check of a data product's domain")
 def test_a_data_product_needs_its_domain_on_the_table(bot, table, unique):
     domain = bot.ok("PUT", "/domains", {"name": unique, "description": "d", "domainType": "Aggregate"})
     product = bot.ok("PUT", "/dataProducts", {"name": unique, "description": "d", "domains": [unique]})

@@ -35,6 +35,7 @@ class TestTags:
         assert admin("PATCH", "/tags/name/Tier.Tier5", [add("/name", "x")]).status_code == 400
         assert admin("DELETE", "/tags/name/Tier.Tier5").status_code == 400
 
+    @pytest.mark.needs("a tag's own page")
     def test_tagging_from_the_tags_page_leaves_no_trace_on_the_table(self, bot, person, table, tag):
         path, assets = f"/tags/{tag['id']}/assets/add", [ref(table, "table")]
         person.ok("PUT", path, {"assets": assets})
@@ -53,6 +54,7 @@ class TestGlossaries:
             "PUT", "/glossaryTerms", {"glossary": unique, "name": name, "description": "d", **more}
         )
 
+    @pytest.mark.needs("4xx for each malformed request")
     def test_terms_are_listed_by_the_glossarys_id(self, bot, put_term, unique):
         glossary = put_term("A")["glossary"]
         put_term("B", parent=f"{unique}.A")
@@ -67,6 +69,7 @@ class TestGlossaries:
         [related] = bot.ok("GET", f"/glossaryTerms/{first['id']}?fields=relatedTerms")["relatedTerms"]
         assert (related["term"] if server_version >= (1, 13) else related)["name"] == "B"
 
+    @pytest.mark.needs("a term's entityStatus")
     def test_reviewers_make_a_new_term_a_draft(self, bot, person, put_term, unique):
         assert put_term("A")["entityStatus"] == "Approved"
         bot.ok("PATCH", f"/glossaries/name/{unique}", [add("/reviewers/0", {"id": person.id, "type": "user"})])
@@ -90,6 +93,7 @@ class TestPolicies:
         other = put_table("other", tags=[label("Tier.Tier1")]).json()
         assert [user("GET", f"/tables/{table['id']}").status_code for table in (theirs, other)] == [200, 403]
 
+    @pytest.mark.needs("roles that outlive a deleted policy")
     def test_disabled_policy_still_applies_and_a_deleted_one_does_not(self, bot, blocked, secret, unique):
         assert bot.ok("PATCH", f"/policies/name/{unique}", [add("/enabled", False)])["enabled"] is False
         assert blocked("GET", f"/tables/{secret['id']}").status_code == 403
@@ -130,6 +134,7 @@ class TestTeamsAndUsers:
         user = make_person(f"{unique}.kim")
         assert bot.ok("GET", f"/users/name/{unique}.kim")["id"] == user.id
 
+    @pytest.mark.needs("the finer permissions of 1.12")
     def test_admins_are_listed_and_only_they_make_one(self, bot, unique):
         assert "admin" in [user["name"] for user in bot.ok("GET", "/users?isAdmin=true&limit=1000")["data"]]
         assert bot("POST", "/users", {"name": unique, "email": f"{unique}@x.org", "isAdmin": True}).status_code == 403
@@ -148,10 +153,12 @@ class TestSearch:
         yield set_to
         admin.ok("PUT", "/system/settings", before)
 
+    @pytest.mark.needs("search access control")
     def test_only_an_admin_reads_or_writes_the_settings(self, admin, bot):
         assert bot("GET", "/system/settings/searchSettings").status_code == 403
         assert bot("PUT", "/system/settings", admin.ok("GET", "/system/settings/searchSettings")).status_code == 403
 
+    @pytest.mark.needs("search access control")
     @pytest.mark.parametrize(("enabled", "hits"), [(False, 1), (True, 0)])
     def test_search_applies_policies_only_when_told_to(self, bot, blocked, secret, set_access_control, enabled, hits):
         set_access_control(enabled)

@@ -68,6 +68,7 @@ def test_sdk_can_read_the_asset_with_all_its_fields(bot, asset):
     sdk.model(KINDS[asset.kind].model).model_validate(bot.ok("GET", f"{asset.path}?fields=*"))
 
 
+@pytest.mark.needs("custom properties on charts")
 def test_assets_have_custom_properties_and_services_do_not(bot, asset):
     assert bot("GET", f"/metadata/types/name/{asset.kind}").status_code == 200
     assert bot("GET", f"{asset.path}?fields=extension").status_code == 200
@@ -89,6 +90,7 @@ def test_service_is_deleted_and_restored_with_its_assets(bot, asset, unique):
     assert bot("GET", f"{asset.path}?include=all").status_code == 404
 
 
+@pytest.mark.needs("column links on charts and pipelines")
 def test_asset_takes_lineage_with_links_to_the_parts_it_has(bot, asset, table):
     link = {"fromColumns": [table["columns"][0]["fullyQualifiedName"]], "toColumn": f"{asset.fqn}.f"}
     ends = {"fromEntity": ref(table, "table"), "toEntity": ref(asset.entity, asset.kind)}
@@ -114,6 +116,7 @@ def test_stored_procedures_live_in_schemas(bot, schema):
     assert bot.ok("GET", "/storedProcedures?database=no.such")["data"]  # not one of their filters
 
 
+@pytest.mark.needs("the faults of 1.12's listings")
 def test_pipelines_are_listed_by_their_services_unquoted_name(bot, unique):
     service = bot.ok("PUT", "/services/pipelineServices", {"name": f"{unique}.x", "serviceType": "CustomPipeline"})
     bot.ok("PUT", "/pipelines", {"name": "a", "service": service["fullyQualifiedName"]})
@@ -129,6 +132,7 @@ def test_deleted_table_cannot_be_patched_and_still_fills_its_schema(bot, schema,
     assert bot("PUT", "/tables/restore", {"id": table["id"]}).status_code == 500
 
 
+@pytest.mark.needs("the check of constraints")
 def test_foreign_key_to_a_column_that_is_gone_blocks_patches_before_2_0(bot, put_table, table, v2):
     def put_child(referred):
         key = {"constraintType": "FOREIGN_KEY", "columns": ["id"], "referredColumns": [referred]}

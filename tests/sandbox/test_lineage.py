@@ -27,6 +27,7 @@ def read_edge(bot, ends):
     return lambda: bot.ok("GET", f"/lineage/getLineageEdge/{ends[0]['id']}/{ends[1]['id']}")["edge"]
 
 
+@pytest.mark.needs("the upkeep of column links")
 def test_unknown_columns_are_dropped_silently(put_edge, read_edge, fqn):
     links = [
         {"fromColumns": [fqn("a.id"), fqn("a.nope")], "toColumn": fqn("b.id")},
@@ -50,6 +51,7 @@ def test_patch_keeps_the_rest_and_can_be_guarded(bot, ends, put_edge, read_edge)
     [(column("id", "LONG"), None), (column("key"), None), (column("ID"), "b.ID")],
     ids=["retyped", "renamed", "recased"],
 )
+@pytest.mark.needs("the upkeep of column links")
 def test_links_follow_only_a_recased_column(put_table, put_edge, read_edge, fqn, v2, changed, target):
     put_edge(sqlQuery="q", columnsLineage=[{"fromColumns": [fqn("a.id")], "toColumn": fqn("b.id")}])
     put_table("b", [changed])
@@ -58,6 +60,7 @@ def test_links_follow_only_a_recased_column(put_table, put_edge, read_edge, fqn,
     assert edge.get("sqlQuery") == ("q" if v2 else None)
 
 
+@pytest.mark.needs("the upkeep of column links")
 def test_1_12_unlinks_a_new_column_when_the_next_patch_folds_in(bot, ends, put_edge, read_edge, fqn, v2):
     path = f"/tables/{ends[1]['id']}"
     bot.ok("PATCH", path, [add("/columns/-", column("new"))])
@@ -66,6 +69,7 @@ def test_1_12_unlinks_a_new_column_when_the_next_patch_folds_in(bot, ends, put_e
     assert len(read_edge()["columnsLineage"]) == (1 if v2 else 0)
 
 
+@pytest.mark.needs("permissions on an edge's ends")
 def test_soft_deleted_end_stays_in_the_graph_and_allows_only_a_delete(bot, ends, put_edge):
     a, b = ends
     put_edge()

@@ -19,15 +19,18 @@ def path(table):
 
 
 class TestConditions:
+    @pytest.mark.needs("If-Match")
     def test_stale_if_match_is_412(self, bot, path):
         statuses = [bot("PATCH", path, [add("/description", d)], {"If-Match": 'W/"0.1"'}).status_code for d in "ab"]
         assert statuses == [200, 412]
 
+    @pytest.mark.needs("If-Match")
     def test_1_12_drops_column_edits_sent_with_if_match(self, bot, path, table, v2):
         reply = bot.ok("PATCH", path, [add("/columns/0/tags/0", PII)], {"If-Match": 'W/"0.1"'})
         assert tags_of(reply["columns"][0]) == ["PII.Sensitive"]
         assert tags_of(bot.table(table)["columns"][0]) == (["PII.Sensitive"] if v2 else [])
 
+    @pytest.mark.needs("If-Match")
     def test_1_12_drops_a_teams_role_sent_with_if_match(self, admin, blocking_role, unique, v2):
         path = f"/teams/{admin.ok('PUT', '/teams', {'name': unique, 'teamType': 'Group'})['id']}"
         admin.ok("PATCH", path, [add("/description", "d"), add("/defaultRoles/0", blocking_role)], {"If-Match": "*"})
@@ -38,6 +41,7 @@ class TestConditions:
         assert bot("PATCH", path, [guard(table), add("/description", "b")]).status_code == (400 if v2 else 500)
         assert bot.table(table)["description"] == "a"
 
+    @pytest.mark.needs("4xx for each malformed request")
     def test_patch_needs_its_own_media_type(self, bot, path):
         assert bot("PATCH", path, [], {"Content-Type": "application/json"}).status_code == 415
 
@@ -53,6 +57,7 @@ class TestVersions:
         bot.ok("PATCH", path, [{"op": "remove", "path": "/description"}])
         assert bot.table(table)["version"] == 0.1
 
+    @pytest.mark.needs("If-Match")
     def test_another_writer_or_if_match_starts_a_version(self, admin, bot, path):
         bot.ok("PATCH", path, [add("/description", "a")])
         assert admin.ok("PATCH", path, [add("/description", "b")])["version"] == 0.3
@@ -66,6 +71,7 @@ class TestVersions:
     def test_removing_a_column_is_a_major_change(self, bot, path):
         assert bot.ok("PATCH", path, [{"op": "remove", "path": "/columns/1"}])["version"] == 1.1
 
+    @pytest.mark.needs("a change's source")
     def test_change_source_is_recorded(self, bot, path, table):
         bot.ok("PATCH", f"{path}?changeSource=Automated", [add("/description", "a")])
         assert bot.table(table)["changeDescription"]["changeSummary"]["description"]["changeSource"] == "Automated"
@@ -73,6 +79,7 @@ class TestVersions:
 
 
 class TestSilentLosses:
+    @pytest.mark.needs("the faults of 1.12's updates")
     @pytest.mark.parametrize(("field", "value"), [("reason", "b"), ("state", "Suggested"), ("labelType", "Automated")])
     def test_edit_of_a_label_is_echoed_and_not_stored(self, bot, put_table, field, value):
         table = put_table(tags=[PII | {"reason": "a"}]).json()
@@ -82,6 +89,7 @@ class TestSilentLosses:
         assert reply["tags"][0][field] == value
         assert bot.table(table)["tags"][0][field] == table["tags"][0][field]
 
+    @pytest.mark.needs("a label's author")
     def test_two_patches_do_change_a_label(self, bot, put_table):
         table = put_table(tags=[PII | {"reason": "a"}]).json()
         for tags in ([], [PII | {"reason": "b"}]):
@@ -89,6 +97,7 @@ class TestSilentLosses:
         [stored] = bot.table(table)["tags"]
         assert (stored["reason"], stored["appliedBy"]) == ("b", "ingestion-bot")
 
+    @pytest.mark.needs("the loss of a schema definition")
     def test_any_patch_erases_the_schema_definition_unless_it_sends_it(self, bot, put_table):
         table = put_table(schemaDefinition="create view").json()
         path = f"/tables/{table['id']}"
@@ -143,6 +152,8 @@ class TestSilentLosses:
 
 
 class TestValidation:
+    NEWER = pytest.mark.needs("the check of constraints")
+
     @pytest.mark.parametrize(
         ("step", "status"),
         [
@@ -152,8 +163,8 @@ class TestValidation:
             (add("/columns/-", column("s", "STRUCT", children=[column("c", tags=[PII, label("PII.None")])])), 400),
             (add("/columns/-", column("id")), 400),
             (add("/columns/-", column("v", "VARCHAR")), 400),
-            (add("/tableConstraints", [{"constraintType": "UNIQUE", "columns": ["x"]}]), 400),
-            (add("/tablePartition", {"columns": [{"columnName": "x"}]}), 400),
+            pytest.param(add("/tableConstraints", [{"constraintType": "UNIQUE", "columns": ["x"]}]), 400, marks=NEWER),
+            pytest.param(add("/tablePartition", {"columns": [{"columnName": "x"}]}), 400, marks=NEWER),
             (add("/owners/0", {"id": "00000000-0000-4000-8000-000000000000", "type": "user"}), 404),
             (add("/domains/0", {"id": "00000000-0000-4000-8000-000000000000", "type": "domain"}), 404),
             (add("/extension", {"undefined": 1}), 400),
@@ -164,6 +175,7 @@ class TestValidation:
         assert bot("PATCH", path, [add("/description", "d"), step]).status_code == status
         assert bot.table(table)["version"] == 0.1
 
+    @pytest.mark.needs("the faults of 1.12's updates")
     def test_disabled_tag_on_a_table_blocks_every_patch(self, admin, bot, put_table, tag):
         table = put_table(tags=[label(tag["fullyQualifiedName"])]).json()
         admin.ok("PATCH", f"/tags/{tag['id']}", [add("/disabled", True)])
@@ -181,6 +193,7 @@ class TestValidation:
 
 
 class TestPermissions:
+    @pytest.mark.needs("the finer permissions of 1.12")
     @pytest.mark.parametrize("field", ["/displayName", "/columns/0/displayName"])
     def test_bot_may_not_patch_a_display_name_unless_the_patch_needs_edit_all(self, bot, path, table, field):
         assert bot("PATCH", path, [add(field, "x")]).status_code == 403
@@ -190,6 +203,7 @@ class TestPermissions:
         assert person("PATCH", path, [guard(table), add("/tags/0", PII)]).status_code == 403
         assert person("PATCH", path, [add("/tags/0", PII)]).status_code == 200
 
+    @pytest.mark.needs("the finer permissions of 1.12")
     def test_tiers_have_their_own_operation(self, make_person, make_role, path):
         user = make_person(roles=[make_role("deny", ["EditTier"])["id"]])
         assert user("PATCH", path, [add("/tags/0", label("Tier.Tier1"))]).status_code == 403

@@ -32,12 +32,14 @@ def post_result(bot, case):
     return post
 
 
+@pytest.mark.needs("a test's dimensions")
 def test_case_needs_its_definition_column_and_parameters(put_case):
     assert put_case("noSuchTest").status_code == 404
     assert put_case(column="nope").status_code == put_case(dimensionColumns=["nope"]).status_code == 400
     assert put_case("columnValuesToMatchRegex", parameterValues=[{"name": "x", "value": "1"}]).status_code == 400
 
 
+@pytest.mark.needs("results kept apart from their test")
 def test_result_makes_no_later_put_a_change(bot, case, put_case, post_result):
     post_result("Failed", now())
     assert put_case().json()["version"] == 0.1
@@ -49,16 +51,19 @@ def test_tables_link_lists_column_cases_only_on_request(bot, case, table):
     assert [len(bot.ok("GET", path + more)["data"]) for more in ("", "&includeAllTests=true")] == [0, 1]
 
 
+@pytest.mark.needs("the faults of 1.12's listings")
 def test_underscore_in_a_link_matches_any_character(bot, case, table, put_table):
     link = quote(f"<#E::table::{put_table(table['name'][:-1] + '_').json()['fullyQualifiedName']}>")
     assert [it["id"] for it in bot.ok("GET", f"{CASES}?entityLink={link}&includeAllTests=true")["data"]] == [case["id"]]
 
 
+@pytest.mark.needs("any character in a test's link")
 def test_link_takes_a_columns_name_unquoted(put_table, put_case, table):
     put_table(table["name"], columns=[column("a.b"), column("No.")])
     assert [put_case(column=name).status_code for name in ('"a.b"', "a.b", "No.")] == [400, 201, 500]
 
 
+@pytest.mark.needs("any character in a test's link")
 def test_link_cannot_hold_some_names(bot, put_table, put_case, table):
     names = ("a|b", "a<b", "a:", "a:b")
     put_table(table["name"], columns=list(map(column, names)))

@@ -17,13 +17,16 @@ import requests
 from airflow_provider_omgov.cli import main
 from airflow_provider_omgov.sandbox.server import Sandbox
 from tests.support.caller import Caller
+from tests.support.payloads import bot_user
 
 
+@pytest.mark.needs("a web UI")
 def test_paths_outside_the_api_give_a_page(server_url):
     reply = requests.get(f"{server_url}/v1/tables", timeout=60)
     assert (reply.status_code, reply.headers["Content-Type"][:9]) == (200, "text/html")
 
 
+@pytest.mark.needs("4xx for each malformed request")
 def test_unknown_route_is_404(bot):
     assert bot("GET", "/nothing").json()["code"] == 404
 
@@ -33,6 +36,7 @@ def test_only_the_version_needs_no_token(server_url):
     assert [requests.get(f"{server_url}/api/v1/{path}", timeout=60).status_code for path in paths] == [200, 401]
 
 
+@pytest.mark.needs("4xx for each malformed request")
 @pytest.mark.parametrize(("seconds", "word"), [(-60, "Expired"), (60, "")])
 def test_expiry_is_checked_before_the_signature(server_url, seconds, word):
     token = jwt.encode({"sub": "admin", "exp": int(time.time()) + seconds}, "not the server's key" * 2)
@@ -41,12 +45,13 @@ def test_expiry_is_checked_before_the_signature(server_url, seconds, word):
 
 
 def test_new_token_ends_a_bots_last_one(admin, unique):
-    user = admin.ok("POST", "/users", {"name": unique, "email": f"{unique}@open-metadata.org", "isBot": True})
+    user = admin.ok("POST", "/users", bot_user(unique))
     path = f"/users/generateToken/{user['id']}"
     tokens = [admin.ok("PUT", path, {"JWTTokenExpiry": "OneHour"})["JWTToken"] for _ in range(2)]
     assert [Caller(admin.url, token)("GET", "/users/loggedInUser").status_code for token in tokens] == [401, 200]
 
 
+@pytest.mark.needs("4xx for each malformed request")
 def test_nan_is_not_json(bot, table):
     headers = {"Authorization": f"Bearer {bot.token}", "Content-Type": "application/json"}
     body = json.dumps({"columns": ["id"], "rows": [[float("nan")]]})

@@ -24,6 +24,17 @@ def column(name, data_type="INT", **fields):
     return {"name": name, "dataType": data_type, **fields}
 
 
+def bot_user(name, **fields):
+    login = {"authType": "JWT", "config": {"JWTTokenExpiry": "Unlimited"}}
+    return {
+        "name": name,
+        "email": f"{name}@open-metadata.org",
+        "isBot": True,
+        "authenticationMechanism": login,
+        **fields,
+    }
+
+
 def ref(entity, kind):
     return {"id": entity["id"], "type": kind}
 

@@ -37,7 +37,8 @@ def write_user(call: Call) -> Reply:
     request = call.body(_USER.request)
     if any(request.get(power) for power in ("isAdmin", "isBot", "roles")):
         call.subject.require_admin()
-    request.pop("authenticationMechanism", None)
+    if not request.pop("authenticationMechanism", None) and request.get("isBot"):
+        raise BadRequest(f"Authentication mechanism is empty bot user: [{request['name']}]")
     request |= {name: request[name].lower() for name in ("name", "email")}
     drafted = lifecycle.draft(call.store, _USER, request)
     if call.method == "PUT" and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself

@@ -15,7 +15,7 @@ from airflow_provider_omgov.operators import RestrictAccessOperator
 from airflow_provider_omgov.operators.base import AirflowFailException
 from tests.addons.preflight.support import Outcome, preflight
 from tests.in_airflow.support import EXAMPLES
-from tests.support.payloads import add, label
+from tests.support.payloads import add, bot_user, label
 from tests.support.proxy import Reply
 from tests.support.tasks import connect, run
 
@@ -29,7 +29,7 @@ OTHER_TESTS = [RESTRICTIONS, "openmetadata.kafka_services"]  # they leave their 
 @pytest.fixture
 def new_token(admin, unique):
     """Each call ends the bot's last token."""
-    user = admin.ok("PUT", "/users", {"name": unique, "email": f"{unique}@open-metadata.org", "isBot": True})
+    user = admin.ok("PUT", "/users", bot_user(unique))
     route = f"/users/generateToken/{user['id']}"
     return lambda life="Unlimited": admin.ok("PUT", route, {"JWTTokenExpiry": life})["JWTToken"]
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.operators import (
     RestrictAccessOperator,
 )
 from tests.support.needs import lacks
-from tests.support.payloads import add, column, label, ref, tags_of
+from tests.support.payloads import add, bot_user, column, label, ref, tags_of
 from tests.support.proxy import Reply, lose_reply
 from tests.support.tasks import connect, counts, fails, run
 
@@ -49,17 +49,6 @@ def restrict(arguments):
 @pytest.fixture
 def readable(om, person):
     return lambda: [name for name in om.names() if person("GET", om.route(f"sales.{name}")).ok]
-
-
-def bot_user(name, **fields):
-    login = {"authType": "JWT", "config": {"JWTTokenExpiry": "Unlimited"}}
-    return {
-        "name": name,
-        "email": f"{name}@open-metadata.org",
-        "isBot": True,
-        "authenticationMechanism": login,
-        **fields,
-    }
 
 
 def named(report, word):
