@@ -20,6 +20,8 @@ LEDGER = " (tests)"
 """Ends the claimants, among `values`, that note what a task wrote to the entity's tests and contract."""
 RESULTS = "results::"
 """Among those notes: the task has stored results of tests that it does not claim."""
+CLASSIFIED = "classified::"
+"""Among those notes, before a path: the task's contract classifies that column, so every task masks it."""
 
 
 class Setting(Wire):

@@ -84,7 +84,7 @@ def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_
 
 
 @pytest.mark.needs("data contracts")
-def test_a_classified_column_is_never_sent_and_its_tag_outlasts_the_next_apply(write, tmp_path, om, proxy):
+def test_a_classified_column_is_never_sent_and_gets_no_tag(write, tmp_path, om, proxy):
     nickname = {"name": "nickname", "classification": "restricted", "quality": [{"type": "text"}]}
     (tmp_path / "people.yaml").write_text(odcs.document(nickname, table={"physicalName": "people.csv"}))
     rules = write(
@@ -92,7 +92,7 @@ def test_a_classified_column_is_never_sent_and_its_tag_outlasts_the_next_apply(w
     )
     for _ in range(2):
         green(run_dag(group(rules)))
-        assert om.tags(PEOPLE, "nickname") == [PII]
+        assert om.tags(PEOPLE, "nickname") == []
     assert om.sample(PEOPLE)["rows"][0][1] == "********"
     assert not [it for it in proxy.requests if b"wren" in it.body]
     assert run_dag(group(rules, dry_run=True))["g.apply"].xcoms["plan_markdown"] == "Nothing would change."

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow_provider_omgov.engine.provenance.labels import claimed_labels, set_claimed_labels
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.state import LEDGER, description_field
+from airflow_provider_omgov.openmetadata.state import CLASSIFIED, LEDGER, description_field
 
 
 def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]]) -> None:
@@ -25,6 +25,7 @@ def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]
     state.replaced, state.displaced = {}, {}
     for old, paths in reversed(earlier):
         state.values |= {name: _moved(it, paths) for name, it in old.state.values.items() if not name.endswith(LEDGER)}
+        _carry_classified(old, paths, table)
         state.handovers |= {name: _moved(it, paths) for name, it in old.state.handovers.items()}
         state.replaced |= _moved(old.state.replaced, paths)
         state.displaced |= {paths[at]: it for at, it in old.state.displaced.items() if at in paths}
@@ -35,6 +36,14 @@ def carry_claims(table: Asset, earlier: Sequence[tuple[Asset, Mapping[str, str]]
             for source, claim in edges.items():
                 links = {paths[to]: it for to, it in claim.links.items() if to in paths}
                 state.edges.setdefault(claimant, {})[source] = claim.model_copy(update={"links": links})
+
+
+def _carry_classified(old: Asset, paths: Mapping[str, str], table: Asset) -> None:
+    """Keep masked what a contract classified. The next check of the contract drops the notes that it does not need."""
+    for ledger, notes in list(old.state.values.items()):
+        for field in [it for it in notes if it.startswith(CLASSIFIED)]:
+            path = field.removeprefix(CLASSIFIED)
+            table.state.values.setdefault(ledger, {})[CLASSIFIED + paths.get(path, path)] = notes[field]
 
 
 def _moved(by_field: Mapping[str, Any], paths: Mapping[str, str]) -> dict[str, Any]:

@@ -201,7 +201,7 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         """What is sensitive in the table by its tags, its columns' names and its contract."""
         located = self.tables.located.get(table.fqn)
         classified = classified_paths(self.contracts_of(located), table) if located else ()
-        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive).also_masking(classified)
+        return Sensitivity.of(table, self.spec.sensitive_tags, self.spec.detect_sensitive, classified)
 
     @cached_property
     def contracts(self) -> list[Contract]:

@@ -10,6 +10,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.jobs.column_paths import with_parents
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import NOT_SENSITIVE, SENSITIVE, Asset, Label
+from airflow_provider_omgov.openmetadata.state import CLASSIFIED
 from airflow_provider_omgov.sources import detection
 
 RULES = "2-"
@@ -31,9 +32,15 @@ class Sensitivity:
     """For each column that is masked only for its lineage, the FQN of the sensitive one."""
 
     @classmethod
-    def of(cls, asset: Asset, sensitive_tags: Sequence[str], detect: bool) -> "Sensitivity":
-        """What the asset's own tags, and with `detect` its columns' names, make sensitive."""
+    def of(
+        cls, asset: Asset, sensitive_tags: Sequence[str], detect: bool, classified: Iterable[str] = ()
+    ) -> "Sensitivity":
+        """What the asset's own tags and contracts, and with `detect` its columns' names, make sensitive.
+
+        `classified` are the paths that a contract gives, whether or not they are noted on the asset yet.
+        """
         masked = frozenset(path for path, _ in sensitive_labels(asset, sensitive_tags))
+        masked |= _classified(asset, classified)
         tagged = cls(masked, cleared_in(asset) if detect else frozenset({""}))
         named = {
             path: kind
@@ -90,6 +97,14 @@ def sensitive_labels(asset: Asset, sensitive_tags: Sequence[str]) -> list[tuple[
     within = tuple(f"{tag}." for tag in (SENSITIVE, *sensitive_tags))  # a tag's children are that tag too
     labels = ((path, label) for path, part in asset.parts().items() for label in part.tags)
     return [(path, label) for path, label in labels if f"{label.tag}.".startswith(within)]
+
+
+def _classified(asset: Asset, declared: Iterable[str]) -> set[str]:
+    """A column that the table lacks stands for the whole table, as its values may be under another name."""
+    fields = (field for notes in asset.state.values.values() for field in notes)
+    paths = {*declared, *(it.removeprefix(CLASSIFIED) for it in fields if it.startswith(CLASSIFIED))}
+    known = asset.columns_by_path() if paths else {}
+    return {path if path in known else "" for path in paths}
 
 
 def cleared_in(asset: Asset) -> frozenset[str]:

@@ -16,6 +16,7 @@ from airflow_provider_omgov.jobs.rows.measuring.fields import Field, Kind
 from airflow_provider_omgov.jobs.rows.measuring.literals import literal
 from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Measure, SqlTerm
 from airflow_provider_omgov.jobs.rows.measuring.table import MeasuredTable
+from airflow_provider_omgov.jobs.rows.quality.expectation import Expectation
 from airflow_provider_omgov.jobs.rows.quality.parameters import Bounds, CannotMeasure, CannotRun, Parameters
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources.sql_engine import EngineOutageError
@@ -51,6 +52,8 @@ class CheckInput:
     sql_memory: int
     path: str = ""
     parameters: Parameters = _NONE
+    expected: Expectation | None = None
+    """What a contract's rule asks, in place of the threshold."""
 
     @property
     def field(self) -> Field:
@@ -120,17 +123,20 @@ class CheckInput:
         """
         judge = self.judge_of_rows(what)
         return Check(
-            {"failed": self.field.count(failing), "among": ROWS, **measures},
-            lambda **found: judge(found["failed"], found["among"], values(**found)),
+            {"failed": self.field.count(failing), "among": ROWS, "total": ROWS, **measures},
+            lambda total, **found: judge(found["failed"], found["among"], total, values(**found)),
             "failed",
             lambda: self.table.rows_where(SqlTerm(self.field.view, failing), self.sensitivity),
         )
 
-    def judge_of_rows(self, what: str) -> Callable[[int, int, Mapping[str, Any]], Outcome]:
-        """Gives the outcome where so many rows fail among so many. `what` says what is wrong with them."""
+    def judge_of_rows(self, what: str) -> Callable[[int, int, int, Mapping[str, Any]], Outcome]:
+        """Gives the outcome from the counts of failed, tested and all rows. `what` says what is wrong with those."""
         threshold = self.parameters.threshold(of_rows=True)
 
-        def judge(failed: int, among: int, values: Mapping[str, Any]) -> Outcome:
+        def judge(failed: int, among: int, total: int, values: Mapping[str, Any]) -> Outcome:
+            if self.expected:
+                message = f"{failed} of {total} rows {what}; expected {self.expected}"
+                return Outcome(status(self.expected.holds(failed, total)), message, values, (total - failed, failed))
             message = f"{failed} of {among} rows {what}" + f"; the threshold is {threshold}" * bool(threshold.amount)
             return Outcome(status(failed <= threshold.of(among)), message, values, (among - failed, failed))
 

@@ -45,9 +45,10 @@ def not_null(it: CheckInput) -> Check:
 
 def unique(it: CheckInput) -> Check:
     field, judge = it.field, it.judge_of_rows("share their value")
+    once = Distinct(field.view, field.identity, only_once=True)
     return Check(
-        {"among": field.count(field.present), "once": Distinct(field.view, field.identity, only_once=True)},
-        lambda among, once: judge(among - once, among, {"valueCount": among, "uniqueCount": once}),
+        {"among": field.count(field.present), "once": once, "total": ROWS},
+        lambda among, once, total: judge(among - once, among, total, {"valueCount": among, "uniqueCount": once}),
         "among - once",
         lambda: it.table.rows_sharing(field, it.sensitivity),
     )
@@ -142,10 +143,10 @@ def not_in_set(it: CheckInput, name: str) -> Check:
     member, odd = _membership(it, forbidden), _unreadable(it, [value for value in forbidden if value])
     check = it.by_rows(member, "are in the forbidden set", lambda failed, among: {"countForbiddenValues": failed})
 
-    def verdict(failed: int, among: int) -> Outcome:
-        if odd and not failed:
+    def verdict(failed: int, **counts: int) -> Outcome:
+        if odd and not (failed or it.expected):  # a contract lists N/A as missing whatever the column's type
             raise CannotRun(f"{name} has {odd} value(s) that are not {it.column.data_type}, which the column is")
-        return check.verdict(failed=failed, among=among)
+        return check.verdict(failed=failed, **counts)
 
     return replace(check, verdict=verdict)
 

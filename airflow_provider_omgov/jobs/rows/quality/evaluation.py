@@ -15,6 +15,7 @@ from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInp
 from airflow_provider_omgov.jobs.rows.quality.coverage import CoveredRows
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
+from airflow_provider_omgov.jobs.rows.quality.expectation import expectation_of
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun, Parameters
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
 from airflow_provider_omgov.jobs.rows.quality.table_reader import TableReader, reads_any
@@ -137,5 +138,6 @@ def define(check: QualityCheck, data: CheckInput) -> tuple[CheckInput, Check]:
         raise CannotRun(f"{check.test.test} is not a kind of test that this provider runs; list it in skip")
     if check.obstacle:
         raise CannotRun(check.obstacle)
-    data = replace(data, path=check.path, parameters=Parameters(check.test.parameters))
+    test = check.test
+    data = replace(data, path=check.path, parameters=Parameters(test.parameters), expected=expectation_of(test))
     return data, definition.check(data)

@@ -8,7 +8,7 @@ from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS, Passed, QualityState, State
+from airflow_provider_omgov.openmetadata.state import CLASSIFIED, LEDGER, RESULTS, Passed, QualityState, State
 
 
 class Ledger:
@@ -33,6 +33,11 @@ class Ledger:
     def contract_fields(self) -> list[str]:
         """The terms of the table's contract that this task has written."""
         return [field for field in self._mine if field.startswith(CONTRACT)]
+
+    @property
+    def classified(self) -> set[str]:
+        """The paths of the columns that this task's contract classifies."""
+        return {field.removeprefix(CLASSIFIED) for field in self._mine if field.startswith(CLASSIFIED)}
 
     @property
     def shares_contract(self) -> bool:

@@ -15,6 +15,7 @@ from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
+from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults, delete_values
 from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
@@ -56,7 +57,8 @@ class TestRelease(Job[ReleaseTestsSpec]):
     def plan_table(self, stored: StoredAsset) -> Step | None:
         table = stored.load()
         ledger = Ledger(self.server, table, self.spec.claimant)
-        release = self._release(table) if ledger.tests or ledger.contract_fields or ledger.has_results else None
+        has_claims = ledger.tests or ledger.contract_fields or ledger.has_results or ledger.classified
+        release = self._release(table) if has_claims else None
         if not release or not release.withdraws:
             return None
         changes = list(release.changes()) or [Change(table.fqn, "updated", ONLY_STATE)]
@@ -84,6 +86,8 @@ class _TableRelease:
         self._stays = bool(self._contract and not self._is_only_ours(self._contract))
         self._emptied = [] if ledger.is_tested_by_others(released_with) else self._suite.peoples
         self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays) + ledger.has_results
+        self.withdraws += bool(ledger.classified)
+        self._classifier = Classifier(server, table, ledger, set())
 
     def changes(self) -> Iterator[Change]:
         if self._emptied:
@@ -94,6 +98,7 @@ class _TableRelease:
             yield Change(self._table.fqn, "skipped", detail, "contract of")
         elif self._contract:
             yield Change(self._table.fqn, "deleted", "it is no longer declared", "contract of")
+        yield from self._classifier.changes()
         yield from self._suite.changes()
 
     def apply(self) -> list[Change]:
@@ -108,6 +113,7 @@ class _TableRelease:
             contracts.soft_delete(contract)
         for field in () if self._stays else ledger.contract_fields:
             ledger.note(field)
+        self._classifier.apply()
         return self._suite.apply()
 
     def _is_only_ours(self, contract: StoredContract) -> bool:

@@ -1,7 +1,6 @@
 """The custom SQL test. Anyone who can edit a table's tests can write its query."""
 
 import json
-import operator
 import os
 import subprocess
 import sys
@@ -15,27 +14,27 @@ from airflow_provider_omgov.jobs.rows.measuring.local_copy import Bundle, LocalC
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput, status
+from airflow_provider_omgov.jobs.rows.quality.expectation import SIGNS, Expectation
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.sources import detection
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from airflow_provider_omgov.spec.quality import Outcome
 
-_COMPARISONS = {
-    **{"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt},
-    **{"==": operator.eq, "!=": operator.ne},
-}
 _INHERITED = ("LD_LIBRARY_PATH", "TMPDIR")  # some builds of Python cannot start without the first
+_WITHHELD = "the query's number is withheld, as it could be a sensitive value"
 _UNREAD = "a column that cannot be given as its type"
 
 
 def custom_sql(it: CheckInput, query: str, strategy: str, comparison: str) -> Check:
+    if expected := it.expected:
+        return Check({}, lambda: _outcome_of_rule(it, it.parameters.text(query), expected))
     return Check({}, lambda: _outcome(it, query, strategy, comparison))
 
 
 def _outcome(it: CheckInput, query: str, strategy: str, comparison: str) -> Outcome:
     given = it.parameters
-    sign = given.choice(comparison, _COMPARISONS, "<=")
+    sign = given.choice(comparison, SIGNS, "<=")
     threshold = given.threshold(is_signed=True)
     is_count = given.choice(strategy, ("ROWS", "COUNT"), "ROWS") == "COUNT"
     # A query can rename or disguise any column, so one sensitive column withholds every row.
@@ -45,11 +44,11 @@ def _outcome(it: CheckInput, query: str, strategy: str, comparison: str) -> Outc
     count, total, expected = found["count"], it.table.rows, f"expected {sign} {threshold}"
     if threshold.is_percentage and count and not total:
         raise CannotMeasure("the table has no rows, so the query's number is no percentage of them")
-    passed, is_of_rows = _COMPARISONS[sign](count, threshold.of(total or 1)), 0 <= count <= total
+    passed, is_of_rows = SIGNS[sign](count, threshold.of(total or 1)), 0 <= count <= total
     if passed and sign.startswith("<") and found.get("is_always_one"):
         raise CannotRun("its query gives one row whatever the data, as a count does; give it the strategy COUNT")
-    if (is_sensitive and not (found["is_tally"] and is_of_rows)) or detection.scrub(str(count), MASK) == MASK:
-        return Outcome(status(passed), f"the query's number is withheld, as it could be a sensitive value; {expected}")
+    if _is_withheld(it, found):
+        return Outcome(status(passed), f"{_WITHHELD}; {expected}")
     sample = None
     if not passed and "rows" in found:
         columns = [ColumnSpec(name=name, data_type="STRING", type_text="") for name in found["columns"]]
@@ -62,6 +61,23 @@ def _outcome(it: CheckInput, query: str, strategy: str, comparison: str) -> Outc
     return Outcome(status(passed), message, {"resultRowCount": count}, rows, sample)
 
 
+def _outcome_of_rule(it: CheckInput, sql: str, expected: Expectation) -> Outcome:
+    """A contract's query may give any number. That need not be one of bad rows, so none are reported."""
+    found = _ask(it, sql, is_count=True, rows=0)
+    if (number := found["count"]) is None:
+        return Outcome("Failed", f"the query gives null or no finite number; expected {expected}")
+    verdict = status(expected.holds(number, it.table.rows))
+    if _is_withheld(it, found):
+        return Outcome(verdict, f"{_WITHHELD}; expected {expected}")
+    whole = f" of {it.table.rows} rows" * expected.is_percent
+    return Outcome(verdict, f"the query gives {number}{whole}; expected {expected}", {"resultRowCount": number})
+
+
+def _is_withheld(it: CheckInput, found: dict[str, Any]) -> bool:
+    counts_rows = found["is_tally"] and 0 <= found["count"] <= it.table.rows
+    return (bool(it.sensitivity.masked) and not counts_rows) or MASK in detection.scrub(str(found["count"]), MASK)
+
+
 def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     """Run the query on the table's engine, or else in a process of its own, which inherits the local copy's files."""
     if not isinstance(it.table, LocalCopy):
@@ -71,6 +87,7 @@ def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
     bundles = it.table.bundles
     sizes = (os.fstat(bundle.file.fileno()).st_size for bundle in bundles)
     request = {"sql": sql, "is_count": is_count, "rows": rows, "place": it.place[1:], "disk": 2**30 + 10 * sum(sizes)}
+    request["is_of_rule"] = bool(it.expected)
     request["files"] = {bundle.view: descriptor_path(bundle.file) for bundle in bundles}
     request["columns"] = [column for bundle in bundles for column in _selected(it, bundle)]
     request["condition"] = " AND ".join(it.table.conditions) or "true"

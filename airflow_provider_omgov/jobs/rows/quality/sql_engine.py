@@ -11,7 +11,7 @@ from airflow_provider_omgov.jobs.rows.measuring.engines.cells import json_column
 from airflow_provider_omgov.jobs.rows.measuring.engines.table import EngineTable
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
-from airflow_provider_omgov.jobs.rows.quality.sql_process import CELL_CHARACTERS, MOST_COLUMNS, NOT_A_COUNT
+from airflow_provider_omgov.jobs.rows.quality.sql_process import CELL_CHARACTERS, MOST_COLUMNS, one_number
 from airflow_provider_omgov.sources.sql_engine import EngineOutageError, QueryTimeoutError
 
 
@@ -44,9 +44,9 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
 
     if is_count:
         first = result("*").column(0).to_pylist() if len(query.selects) == 1 else []
-        if len(first) != 1 or type(first[0]) is not int:
-            raise CannotRun(f"its query is refused: {NOT_A_COUNT}")
-        return {"count": first[0], "is_tally": _selects_a_count(query)}
+        if "refused" in (number := one_number(first, bool(it.expected))):
+            raise CannotRun(f"its query is refused: {number['refused']}")
+        return number | {"is_tally": _selects_a_count(query)}
     found = {"count": result("count(*)")[0][0].as_py(), "is_tally": True}
     found["is_always_one"] = found["count"] == 1 and result("count(*)", own.limit(0))[0][0].as_py() == 1
     if found["count"] and rows and len(query.selects) <= MOST_COLUMNS:

@@ -4,12 +4,14 @@ It is given none of the task's environment.
 """
 
 import json
+import math
 import os
 import resource
 import sys
 import threading
 import time
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import duckdb
@@ -18,7 +20,6 @@ from airflow_provider_omgov.jobs.rows.measuring.scratch import spill_to_scratch
 
 CELL_CHARACTERS = 2000
 MOST_COLUMNS = 1000
-NOT_A_COUNT = "with the strategy COUNT it must give one whole number, as SELECT count(*) does"
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
@@ -31,6 +32,19 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         if on_no_rows.get("error") == found["error"]:
             return on_no_rows | {"is_wrong": True}  # its words can quote no cell
     return found
+
+
+def one_number(cells: list[Any], is_of_rule: bool) -> dict[str, Any]:
+    """The `count` that a query's cells give, or why it is `refused`. A contract's rule may give any number, or None."""
+    if len(cells) == 1 and type(cells[0]) is int:
+        return {"count": cells[0]}
+    if not is_of_rule:
+        return {"refused": "with the strategy COUNT it must give one whole number, as SELECT count(*) does"}
+    if len(cells) != 1 or not isinstance(cell := cells[0], bool | float | Decimal | None):
+        return {"refused": "it must give one row, with a number or true or false"}
+    if cell is None or not math.isfinite(cell):
+        return {"count": None}
+    return {"count": int(cell) if cell == int(cell) else float(cell)}
 
 
 def _attempt(request: dict[str, Any], limit: str) -> dict[str, Any]:
@@ -53,9 +67,9 @@ def _run(database: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> dict[s
     result = database.view("omgov_result")
     if request["is_count"]:
         first = result.limit(2).fetchall() if len(result.columns) == 1 else []
-        if len(first) != 1 or type(first[0][0]) is not int:
-            return {"refused": NOT_A_COUNT}
-        return {"count": first[0][0], "is_tally": _selects_a_count(database, sql)}
+        return one_number([row[0] for row in first], request["is_of_rule"]) | {
+            "is_tally": _selects_a_count(database, sql)
+        }
     found = {"count": result.aggregate("count(*)").fetchall()[0][0], "is_tally": True}
     if found["count"] and request["rows"] and len(result.columns) <= MOST_COLUMNS:
         texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {CELL_CHARACTERS})")

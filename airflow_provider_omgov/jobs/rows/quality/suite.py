@@ -8,6 +8,7 @@ from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.jobs.column_paths import path_of, top_of
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
+from airflow_provider_omgov.jobs.rows.quality.expectation import expectation_of
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
 from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
 from airflow_provider_omgov.openmetadata import names, releases
@@ -65,8 +66,9 @@ class QualityCheck:
 
     @property
     def unstored(self) -> dict[str, str]:
-        """What only the declaration has: some parameters, and which rows it covers."""
+        """What only the declaration has: some parameters, which rows it covers, and what a rule expects."""
         covering = {name: str(it) for name in ("where", "incremental") if (it := getattr(self.test, name))}
+        covering |= {"expected": str(rule)} if (rule := expectation_of(self.test)) else {}
         return covering | {name: it for name, it in self.test.parameters.items() if name not in self.stored.parameters}
 
 
@@ -186,9 +188,8 @@ class TableSuite:
         for test in declared:
             key = self.key_of(test)
             if earlier := tests.get(key):
-                if any(
-                    getattr(earlier, it) != getattr(test, it) for it in ("test", "parameters", "where", "incremental")
-                ):
+                parts = ("test", "parameters", "where", "incremental", "expected")
+                if any(getattr(earlier, it, None) != getattr(test, it, None) for it in parts):
                     raise ConfigurationError(f"two different tests are named {key}; give each a name")
                 both = Dimensions.of_test(earlier), Dimensions.of_test(test)
                 columns = dict.fromkeys(column for it in both for column in it.columns)

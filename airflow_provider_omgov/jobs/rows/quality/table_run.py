@@ -13,7 +13,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimensions
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
-from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
+from airflow_provider_omgov.jobs.rows.quality.classification import Classifier, classified_paths
 from airflow_provider_omgov.jobs.rows.quality.contracts import TableContract
 from airflow_provider_omgov.jobs.rows.quality.coverage import CoveragePlanner, CoveredRows, without_filter
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
@@ -67,11 +67,12 @@ class TableRun:
         tests += promised[0].tests if promised else ()
         prunes = not (job.spec.only or job.unmatched)  # a typo in a table's name must not retire its tests
         self.suite = TableSuite(job.server, table, cases, job.spec.claimant, tests, prunes)
-        self.contract, self._classifier = None, None
+        self.contract = None
         if promised:
             accepted = job.spec.accept_unchecked
             self.contract = TableContract(job.server.contracts, table, promised[0], self.suite, accepted)
-            self._classifier = Classifier(job.server, table, promised[0], job.spec.claimant)
+        classified = classified_paths(promised, table) if promised or prunes else self.suite.ledger.classified
+        self._classifier = Classifier(job.server, table, self.suite.ledger, classified)
 
     @property
     def checks(self) -> list[QualityCheck]:
@@ -88,13 +89,12 @@ class TableRun:
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
         planned |= {change.entity: change for change in self.suite.changes()}
-        classified = self._classifier.changes() if self._classifier else []
+        classified = self._classifier.changes()
         return [*classified, *planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
-        if self._classifier:
-            self._classifier.apply()
+        self._classifier.apply()
         if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
             self.suite.ledger.note(RESULTS, [True])
         failures = self.suite.apply()

@@ -1,79 +1,62 @@
-"""What a quality rule's operators ask of a number."""
+"""A quality rule's operators, and the nearest that a stored test's parameters come to them."""
 
 import math
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from airflow_provider_omgov.jobs.rows.filters.allowed_sql import THIS
+from airflow_provider_omgov.jobs.rows.quality.expectation import Expectation
 from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import Test
 from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
 
 _SIGNS = {"mustBe": "==", "mustNotBe": "!=", "mustBeGreaterThan": ">", "mustBeGreaterOrEqualTo": ">="}
 _SIGNS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<="}
-_JUST_UNDER = Decimal("1e-12")
-"""A test's threshold is tolerated itself. So far below a percentage, it parts the same tables as "less than" does."""
+
+NONE_AT_ALL = Expectation((("==", Decimal(0)),))
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """It holds when all of its parts do."""
-
-    limits: tuple[tuple[str, Decimal], ...]
-    gap: tuple[Decimal, Decimal] | None = None
-    """The number is not strictly between these."""
-    is_percent: bool = False
-
-    @classmethod
-    def of(cls, rule: Part[Any]) -> "Comparison | None":
-        given = ((sign, rule[key]) for key, sign in _SIGNS.items() if rule[key])
-        limits = [(sign, _number(it)) for sign, it in given]
-        if between := _ends(rule["mustBeBetween"]):  # the standard says that it leaves out both ends
-            limits += [(">", between[0]), ("<", between[1])]
-        gap = _ends(rule["mustNotBeBetween"])
-        return cls(tuple(limits), gap) if limits or gap else None
-
-    def tolerance(self) -> dict[str, str] | None:
-        """The threshold of a test of rows, if all that it asks is that few enough fail."""
-        if self.gap or len(self.limits) != 1:
-            return None
-        sign, most = self.limits[0]
-        if sign == "<":
-            most = most - _JUST_UNDER if self.is_percent else Decimal(math.ceil(most) - 1)
-        elif sign != "<=" and (sign, most) != ("==", 0):
-            return None
-        return None if most < 0 or (self.is_percent and most > 100) else self._threshold(most) if most else {}
-
-    def whole_bounds(self) -> dict[str, int] | None:
-        """The least and the greatest whole number for which it holds, if it holds for all between them."""
-        lows = [math.floor(it) + 1 if sign == ">" else math.ceil(it) for sign, it in self.limits if "<" not in sign]
-        highs = [math.ceil(it) - 1 if sign == "<" else math.floor(it) for sign, it in self.limits if ">" not in sign]
-        if self.gap or "!=" in dict(self.limits) or (lows and highs and max(lows) > min(highs)):
-            return None
-        return ({"minValue": max(lows)} if lows else {}) | ({"maxValue": min(highs)} if highs else {})
-
-    def test_of(self, query: str, is_count: bool = True) -> Test:
-        """The test of a query that gives one value."""
-        if is_count and not self.gap and len(self.limits) == 1:
-            sign, limit = self.limits[0]
-            given = {"sqlExpression": query, "strategy": "COUNT", "operator": sign}
-            return Test("tableCustomSQLQuery", given | self._threshold(limit))
-        # Any other comparison is made in SQL, which gives a row if it does not hold, or if there is no single value.
-        value = "min(CAST(answer AS DOUBLE))"
-        if self.is_percent:
-            value = f"100 * {value} / greatest((SELECT count(*) FROM {THIS}), 1)"
-        holds = ["answers = 1", *(f"measured {sign.replace('==', '=')} {it:f}" for sign, it in self.limits)]
-        holds += [f"(measured <= {self.gap[0]:f} OR measured >= {self.gap[1]:f})"] if self.gap else []
-        measuring = f"SELECT count(*) AS answers, {value} AS measured FROM (\n{query}\n) AS asked(answer)"
-        sql = f"SELECT measured, answers FROM ({measuring}) AS found WHERE NOT coalesce({' AND '.join(holds)}, false)"
-        return Test("tableCustomSQLQuery", {"sqlExpression": sql})
-
-    def _threshold(self, amount: Decimal) -> dict[str, str]:
-        return {THRESHOLD: f"{amount:f}"} | ({THRESHOLD_UNIT: "PERCENTAGE"} if self.is_percent else {})
+def expectation_in(rule: Part[Any]) -> Expectation | None:
+    limits = [(sign, _number(rule[key])) for key, sign in _SIGNS.items() if rule[key]]
+    if between := _ends(rule["mustBeBetween"]):  # the standard says that it leaves out both ends
+        limits += [(">", between[0]), ("<", between[1])]
+    gap = _ends(rule["mustNotBeBetween"])
+    return Expectation(tuple(limits), gap) if limits or gap else None
 
 
-NONE_AT_ALL = Comparison((("==", Decimal(0)),))
+def rows_test(test: Test, expected: Expectation) -> Test:
+    """The test of a metric that counts the rows which fail `test`. Its threshold is the most that may."""
+    highs = [limit for sign, limit in expected.limits if sign in ("<", "<=", "==")]
+    most = min([*highs, Decimal(100)]) if expected.is_percent and highs else _whole_bounds(expected).get("maxValue", 0)
+    return Test(test.kind, {**test.parameters, **(_threshold(Decimal(most), expected) if most > 0 else {})}, expected)
+
+
+def query_test(query: str, expected: Expectation) -> Test:
+    """The test of a query that gives one value. OpenMetadata has room for only one of its limits."""
+    given = {"sqlExpression": query, "strategy": "COUNT"}
+    for sign, limit in expected.limits[-1:]:
+        given |= {"operator": sign, **_threshold(limit, expected)}
+    return Test("tableCustomSQLQuery", given, expected)
+
+
+def row_count_test(expected: Expectation) -> Test | None:
+    """OpenMetadata's own, if the counts for which it holds are one range."""
+    bounds = _whole_bounds(expected)
+    is_empty = bounds.get("minValue", -math.inf) > bounds.get("maxValue", math.inf)
+    return (
+        None if expected.gap or "!=" in dict(expected.limits) or is_empty else Test("tableRowCountToBeBetween", bounds)
+    )
+
+
+def _whole_bounds(expected: Expectation) -> dict[str, int]:
+    """The least and the greatest whole number within its limits."""
+    limits = [(sign, it) for sign, it in expected.limits if sign != "!="]
+    lows = [math.floor(it) + 1 if sign == ">" else math.ceil(it) for sign, it in limits if "<" not in sign]
+    highs = [math.ceil(it) - 1 if sign == "<" else math.floor(it) for sign, it in limits if ">" not in sign]
+    return ({"minValue": max(lows)} if lows else {}) | ({"maxValue": min(highs)} if highs else {})
+
+
+def _threshold(amount: Decimal, expected: Expectation) -> dict[str, str]:
+    return {THRESHOLD: f"{amount:f}"} | ({THRESHOLD_UNIT: "PERCENTAGE"} if expected.is_percent else {})
 
 
 def _number(part: Part[Any]) -> Decimal:
@@ -84,7 +67,9 @@ def _number(part: Part[Any]) -> Decimal:
 def _ends(part: Part[Any]) -> tuple[Decimal, Decimal] | None:
     if not part:
         return None
-    low, high = (it.number for it in part)
-    if low >= high:
+    ends = [it.number for it in part]
+    if len(ends) != 2:
+        raise part.refusal("a range is two numbers; write one such as [0, 100]")
+    if ends[0] >= ends[1]:
         raise part.refusal("nothing is between these numbers; put the lower one first, or use mustBe")
-    return low, high
+    return ends[0], ends[1]

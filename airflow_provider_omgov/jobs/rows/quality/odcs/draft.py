@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import DIALECT, THIS
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked
+from airflow_provider_omgov.jobs.rows.quality.expectation import Expectation, RuleTest
 from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
 from airflow_provider_omgov.jobs.rows.quality.promises import Freshness, PromisedColumn, Unchecked
 from airflow_provider_omgov.spec.quality import QualityTest
@@ -28,6 +29,7 @@ class Test:
 
     kind: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    expected: Expectation | None = None
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Draft:
         column = ".".join(path) if test.kind.startswith("column") else None
         name = slug(more.pop("name", "") or "_".join((*path, label or test.kind)))
         new = checked(QualityTest(self.table, test.kind, column, test.parameters, name=name, **more))
+        if test.expected:
+            new = RuleTest(**vars(new), expected=test.expected)
         if self.tests.get(name) != new:
             free = _free(name, self.tests)
             self.tests[free] = checked(replace(new, name=free))
@@ -101,10 +105,6 @@ def slug(name: str) -> str:
 
 def column_sql(path: Path) -> str:
     return ".".join(exp.to_identifier(name, quoted=True).sql(DIALECT) for name in path)
-
-
-def text_sql(text: str) -> str:
-    return exp.Literal.string(text).sql(DIALECT)
 
 
 def count_sql(condition: str, rows: str = THIS) -> str:

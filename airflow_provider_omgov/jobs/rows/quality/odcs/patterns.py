@@ -1,6 +1,7 @@
 """The standard's patterns, which are ECMAScript's, as the RE2 patterns that tests take."""
 
 import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,3 +26,8 @@ def re2_pattern(text: str) -> str:
     except pa.ArrowInvalid:
         raise CannotCheck("RE2 does not accept its pattern; it has no look-around or back-references") from None
     return pattern
+
+
+def matching(pattern: str, values: Sequence[str | None]) -> list[str | None]:
+    texts = pa.array(values, pa.string())
+    return texts.filter(pc.match_substring_regex(texts, pattern)).to_pylist()

@@ -7,13 +7,14 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.rows.filters import allowed_sql
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import THIS, RefusedSqlError
-from airflow_provider_omgov.jobs.rows.quality.odcs.comparisons import Comparison
+from airflow_provider_omgov.jobs.rows.quality.odcs.comparisons import expectation_in, query_test
 from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import CannotCheck, Draft, Path, Test, column_sql, slug
 from airflow_provider_omgov.jobs.rows.quality.odcs.metrics import metric_test
 
 _WARNINGS = ("info", "warn", "warning")
 _TYPE_BY_KEY = {"metric": "library", "rule": "library", "query": "sql", "engine": "custom"}
+_SECOND_KINDS = {("invalidValues", "columnValuesToMatchRegex"): "_pattern", ("rowCount", "tableCustomSQLQuery"): "_sql"}
 _OBJECT = r"\$?\{(?:object|table)\}"
 _PROPERTY = r"\$?\{(?:property|column)\}"
 _TOKEN = re.compile(
@@ -33,7 +34,10 @@ def add_rules(draft: Draft, element: Part[Any], path: Path) -> None:
             draft.leave_unchecked(rule, path, slug(name or label), str(reason))
         else:
             is_warning = rule["severity"].word in _WARNINGS
-            draft.add(test, path, label, name=name, description=rule["description"].text or None, warn=is_warning)
+            words = rule["description"].text or (f"Expects {label} {test.expected}" if test.expected else None)
+            # A stored test cannot change its kind, so the name tells apart the two that a metric can become.
+            label += _SECOND_KINDS.get((label, test.kind), "")
+            draft.add(test, path, label, name=name, description=words, warn=is_warning)
         draft.documentation.update(key for key in ("schedule", "businessImpact") if rule[key])
 
 
@@ -52,7 +56,7 @@ def _test(draft: Draft, element: Part[Any], rule: Part[Any], path: Path, kind: s
 
 
 def _sql_test(draft: Draft, rule: Part[Any], path: Path) -> Test:
-    if not (rule["query"] and (comparison := Comparison.of(rule))):
+    if not (rule["query"] and (expected := expectation_in(rule))):
         raise rule.refusal("a SQL rule needs a query and an operator; give it both, as with mustBe: 0")
     query = _filled_in(rule["query"], draft.table, path)
     try:
@@ -65,8 +69,7 @@ def _sql_test(draft: Draft, rule: Part[Any], path: Path) -> Test:
     own |= {it.alias.lower() for it in tree.find_all(exp.CTE)}
     if other := next((it.name for it in tree.find_all(exp.Table) if it.name and it.name.lower() not in own), None):
         raise CannotCheck(f'its query reads "{other}", and may read only its own table')
-    is_count = isinstance(tree, exp.Select) and isinstance(tree.selects[0].unalias(), exp.Count)
-    return comparison.test_of(query, is_count and not tree.args.get("group"))
+    return query_test(query, expected)
 
 
 def _filled_in(query: Part[Any], table: str, path: Path) -> str:

@@ -42,6 +42,8 @@ class SchemaReader:
 
     def read(self) -> None:
         self._add_element(self.draft.part, ())
+        if self.draft.part["physicalType"].word not in ("", "table"):  # such as a view or a topic
+            self.draft.documentation.add("physicalType")
         self._add_properties(self.draft.part, (), is_always_there=True)
         if len(self._key) > 1:
             self.draft.add(finding_none(duplicates_sql(self._key)), (), "primaryKey")
@@ -56,6 +58,8 @@ class SchemaReader:
             lines[name] = element.node.line
             if element["semanticType"].word == "measure":
                 self.draft.leave_unchecked(element, (*parent, name), "measure", "it is computed, and is no column")
+                if _is_secret(element):  # the table may store it all the same
+                    self.draft.classified.append(".".join((*parent, name)))
             else:
                 self._add_property(element, (*parent, name), is_always_there)
 

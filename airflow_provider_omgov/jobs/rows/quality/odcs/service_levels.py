@@ -37,6 +37,8 @@ def add_service_levels(document: Part[Any], drafts: Sequence[Draft]) -> None:
                 draft.leave_unchecked(level, (), slug(name), f'its element "{stray}" is in no object of the schema')
             else:
                 draft.freshness.append(Freshness(_minutes(level), ".".join(path) or None))
+                if level["valueExt"]:
+                    draft.leave_unchecked(level["valueExt"], (), f"{slug(name)}.valueExt", "a latency has one value")
 
 
 def _elements(given: Part[Any], drafts: Sequence[Draft]) -> Iterator[tuple[Draft, Path, str]]:

@@ -6,12 +6,10 @@ import random
 import re
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
-from fractions import Fraction
 
-import duckdb
 import pytest
 
-from airflow_provider_omgov.jobs.rows.quality.parameters import Parameters
+from airflow_provider_omgov.jobs.rows.quality.expectation import expectation_of
 from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
 from tests.sources.iceberg.builder import field, list_of, struct_of
 from tests.support.lake import register
@@ -86,7 +84,7 @@ def test_a_table_keeps_every_kind_of_promise_and_then_breaks_each(om, iceberg, l
     fails(QualityTestsOperator, source=iceberg, contract=file)
     result, tests = last_result(om), read(file.read_text())[0].tests
     assert result["contractExecutionStatus"] == "Failed"
-    broken = re.findall(r"test (\S+): (?:\d+ of|the query found)", result["result"])
+    broken = re.findall(r"test (\S+): (?:\d+ of|the query (?:found|gives))", result["result"])
     # Each exclusive bound is two tests, and the rows are at the bound and not beyond it.
     assert {it.name for it in tests} - set(broken) == {"amount_exclusiveMinimum", "day_exclusiveMinimum"}
     assert len(tests) == len(contract["qualityExpectations"]) == 21
@@ -196,24 +194,30 @@ def test_no_task_shows_a_classified_columns_values(om, iceberg, lake_folder, wri
     failure = fails(QualityTestsOperator, source=iceberg, contract=file)
     masked = [[None, "********", "********"]]
     assert (failed_rows(om, T, "no.filled"), om.sample(T)) == (masked, None)
-    assert [om.tags(T, it) for it in ("no", "grade")] == [[], ["PII.Sensitive"]]
+    assert [om.tags(T, it) for it in ("no", "grade")] == [[], []]
     run(SampleDataOperator, source=iceberg)
     run(ProfileTablesOperator, source=iceberg)
     assert om.sample(T)["rows"] == masked
     assert "max" not in column_profile(om, T, "score")
     assert not re.search(r"hush|(?<![\da-f])73519", sent(proxy) + failure.message)
 
-    om.untag(T, "PII.Sensitive", "grade")
     file = write({"name": "grade", "classification": "internal"}, {"name": "score", "classification": "public"})
     fails(QualityTestsOperator, source=iceberg, contract=file)
-    assert [om.tags(T, it) for it in ("grade", "score")] == [["PII.Sensitive"], []]
+    run(SampleDataOperator, source=iceberg)
+    assert om.sample(T)["rows"] == [[None, "********", 73519]]
     proxy.reset()
     fails(QualityTestsOperator, source=iceberg, contract=file)
     assert not [path for method, path in proxy.writes if method == "PATCH" or path.endswith("sampleData")]
 
+    fails(QualityTestsOperator, source=iceberg)
+    run(SampleDataOperator, source=iceberg)
+    assert om.sample(T)["rows"] == [[None, "hush", 73519]]
+
 
 @pytest.mark.parametrize("name", ["GRADE", "grade"])
-def test_a_classified_column_is_masked_where_no_tag_can_say_so(om, iceberg, lake_folder, write, proxy, name):
+def test_a_classified_column_is_masked_from_the_first_run_whatever_its_tags(
+    om, iceberg, lake_folder, write, proxy, name
+):
     iceberg_table(lake_folder, iceberg, [field(1, "no", "long"), field(2, "grade", "string")], [(None, "hush")])
     om.tag(T, "PII.NonSensitive", "grade")
     file = write({"name": "no", "required": True}, {"name": name, "classification": "secret"})
@@ -235,10 +239,6 @@ METRICS = [
     ({"metric": "invalidValues", "arguments": {"pattern": "^[a-z']+$"}}, 3),
     ({"metric": "invalidValues", "arguments": {"pattern": "^[a-z]+$", "validValues": ["a", "z9"]}}, 5),
     ({"metric": "duplicateValues"}, 3),
-    ({"metric": "duplicateValues", "arguments": {"properties": ["a", "b"]}}, 5),
-    ({"metric": "rowCount"}, 10),
-    ({"query": "SELECT count(*) FROM {table} WHERE '{column}' = 'a' AND \"{column}\" = 'a';"}, 3),
-    ({"query": "SELECT avg(b) * 2.5 FROM this -- as a fraction"}, Fraction(5, 2)),
 ]
 OPERATORS = {
     **{"mustBe": operator.eq, "mustNotBe": operator.ne, "mustBeLessThan": operator.lt},
@@ -253,36 +253,69 @@ def random_rules(seed):
     rng = random.Random(seed)
     for metric, count in METRICS:
         for key, holds in OPERATORS.items():
-            for unit in ("rows", "percent")[: 1 + (metric.get("metric", "rowCount") != "rowCount")]:
+            for unit in ("rows", "percent"):
                 value = count * 10 if unit == "percent" else count
                 limit = float(value + rng.choice([-1, -0.5, 0, 0, 0.5, 1]))
                 limit = sorted([limit, limit + rng.choice([-2, 2])]) if "Between" in key else limit
                 yield {**metric, key: limit, "unit": unit}, holds(value, limit)
 
 
-def test_every_metric_operator_and_unit_gives_what_arithmetic_does(om, iceberg, lake_folder, write):
-    """The queries run here, as a process for each would take minutes. The other tests run in the task."""
-    rows = [(it, 1) for it in VALUES]
-    iceberg_table(lake_folder, iceberg, [field(1, "a", "string"), field(2, "b", "long")], rows)
-    database = duckdb.connect()
-    database.execute("CREATE TABLE this AS SELECT unnest(?) AS a, 1 AS b", [VALUES])
-    cases = {f"r{number}": it for number, it in enumerate((*random_rules(1), *random_rules(2)))}
-    (contract,) = read(document({"name": "a", "quality": [{"id": name, **it} for name, (it, _) in cases.items()]}))
-    signs = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
-    signs |= {">": operator.gt, ">=": operator.ge}
-    others = {}
-    for test in contract.tests:
-        (rule, holds), given = cases[test.name], test.parameters
-        if test.test != "tableCustomSQLQuery":
-            is_among_values = test.test.endswith(("Unique", "Regex")) and rule["unit"] == "percent"
-            others[test.name] = rule, holds and not is_among_values  # 3 of 8 values, not of 10 rows
-            continue
-        found = database.execute(given["sqlExpression"]).fetchall()
-        number, limit = found[0][0] if "strategy" in given else len(found), Parameters(given).threshold(is_signed=True)
-        assert signs[given.get("operator", "<=")](number, limit.of(len(rows))) == holds, rule
-    assert len(contract.tests) == len(cases) > len(others) > 50
+def broken_by(om, source, file, key=T):
+    """By name, the message of each test that breaks the contract."""
+    fails(QualityTestsOperator, source=source, contract=file)
+    return dict(re.findall(r"test (\S+): (.*?)(?=; test |$)", last_result(om, key)["result"].partition("\n")[0]))
 
-    file = write({"name": "a", "quality": [{"id": name, **it} for name, (it, _) in others.items()]})
-    fails(QualityTestsOperator, source=iceberg, contract=file)
-    broken = set(re.findall(r"test (r\d+): (?:\d+ of|rowCount is)", last_result(om)["result"]))
-    assert broken == {name for name, (_, holds) in others.items() if not holds}
+
+def test_every_metric_operator_and_unit_gives_what_arithmetic_does(om, iceberg, lake_folder, write):
+    iceberg_table(lake_folder, iceberg, [field(1, "a", "string")], [(it,) for it in VALUES])
+    cases = {f"r{number}": it for number, it in enumerate(random_rules(1))}
+    file = write({"name": "a", "quality": [{"id": name, **it} for name, (it, _) in cases.items()]})
+    broken = broken_by(om, iceberg, file)
+    assert broken.keys() == {name for name, (_, holds) in cases.items() if not holds}
+    assert all(re.match(r"\d of 10 rows", it) for it in broken.values())
+
+
+@pytest.mark.parametrize("key", OPERATORS)
+def test_a_row_count_is_compared_as_arithmetic_does(key):
+    for limit in ([1, 2], [0.5, 3]) if "Between" in key else (2, 2.5):
+        (test,) = read(document(table={"quality": [{"metric": "rowCount", key: limit}]}))[0].tests
+        least, most = (int(test.parameters.get(name, end)) for name, end in (("minValue", 0), ("maxValue", 9)))
+        for rows in range(5):
+            holds = rule.holds(rows, rows) if (rule := expectation_of(test)) else least <= rows <= most
+            assert holds == OPERATORS[key](rows, limit)
+
+
+def test_a_query_may_give_any_number_and_a_failure_names_it(om, iceberg, lake_folder, write):
+    iceberg_table(lake_folder, iceberg, [field(1, "a", "string"), field(2, "b", "long")], [(it, 1) for it in VALUES])
+    rules = {
+        "share": {"query": "SELECT avg(b) / 4 FROM this -- as a fraction", "mustBeBetween": [0.25, 1]},
+        "tenth": {
+            "query": "SELECT avg(b) / 10 FROM {table} WHERE '{column}' = 'a' AND \"{column}\" = 'a';",
+            "mustBe": 0.1,
+        },
+        "none": {"query": "SELECT max(b) FROM t WHERE false", "mustNotBe": 1},
+        "many": {"query": "SELECT b FROM t", "mustBe": 1},
+        "pairs": {
+            "metric": "duplicateValues",
+            "arguments": {"properties": ["a", "b"]},
+            "mustBeLessThan": 50,
+            "unit": "%",
+        },
+    }
+    assert broken_by(
+        om, iceberg, write({"name": "a", "quality": [{"id": name, **it} for name, it in rules.items()]})
+    ) == {
+        "share": "the query gives 0.25; expected > 0.25 and < 1",
+        "none": "the query gives null or no finite number; expected != 1",
+        "many": "its query is refused: it must give one row, with a number or true or false",
+        "pairs": "the query gives 5 of 10 rows; expected < 50%",
+    }
+    assert results(om, T, "share")[0].get("failedRows") is None
+
+
+def test_missing_values_are_compared_as_the_columns_type(om, iceberg, lake_folder, write):
+    iceberg_table(lake_folder, iceberg, [field(1, "x", "double"), field(2, "n", "long")], [(-999.0, 1), (1.5, 2)])
+    rule = {"metric": "missingValues", "arguments": {"missingValues": ["N/A", -999]}}
+    file = write(*({"name": it, "quality": [rule | {"mustBeLessThan": 1, "unit": "percent"}]} for it in "xn"))
+    assert broken_by(om, iceberg, file) == {"x_missingValues": "1 of 2 rows are in the forbidden set; expected < 1%"}
+    assert read(file.read_text())[0].tests[0].parameters["threshold"] == "1"
