@@ -4,7 +4,6 @@ The tests that stay lose their failed rows and measures, as nothing would purge 
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import partial
 
 from airflow_provider_omgov.common.change import Change
@@ -17,9 +16,9 @@ from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_o
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
 from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
+from airflow_provider_omgov.jobs.rows.quality.retirement import ContractRetirement
 from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults, delete_values
 from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
-from airflow_provider_omgov.openmetadata.contracts import CONTRACT, StoredContract
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS
@@ -72,53 +71,29 @@ class TestRelease(Job[ReleaseTestsSpec]):
 
 
 class _TableRelease:
-    """What becomes of one table's tests and contract once the claimant declares none.
-
-    A contract to which others have added stays, without the retired tests. So do the notes of its terms, which tell
-    people's edits apart if it is declared again.
-    """
+    """What becomes of one table's tests and contract once the claimant declares none."""
 
     def __init__(self, server: Server, table: Asset, claimant: str, released_with: Collection[str]) -> None:
         self._server, self._table = server, table
         self._suite = TableSuite(server, table, server.quality.cases(table), claimant, (), prunes=True)
         ledger = self._suite.ledger
-        self._contract = server.contracts.of(table) if ledger.contract_fields else None
-        self._stays = bool(self._contract and not self._is_only_ours(self._contract))
+        self._retirement = ContractRetirement(server, table, self._suite)
         self._emptied = [] if ledger.is_tested_by_others(released_with) else self._suite.peoples
-        self.withdraws = len(ledger.tests) + bool(ledger.contract_fields and not self._stays) + ledger.has_results
-        self.withdraws += bool(ledger.classified)
+        self.withdraws = len(ledger.tests) + self._retirement.withdraws + ledger.has_results + bool(ledger.classified)
         self._classifier = Classifier(server, table, ledger, set())
 
     def changes(self) -> Iterator[Change]:
         if self._emptied:
             detail = "those that show values in the tests that stay, which no task would purge any more"
             yield Change(self._table.fqn, "deleted", detail, StoredResults.kind)
-        if self._stays:
-            detail = "it is no longer declared, but stays: people have added to it"
-            yield Change(self._table.fqn, "skipped", detail, "contract of")
-        elif self._contract:
-            yield Change(self._table.fqn, "deleted", "it is no longer declared", "contract of")
+        yield from self._retirement.changes()
         yield from self._classifier.changes()
         yield from self._suite.changes()
 
     def apply(self) -> list[Change]:
         """The claims go last, so that a killed run is finished by the next."""
-        contract, contracts, ledger = self._contract, self._server.contracts, self._suite.ledger
         delete_values(self._server, self._table, self._emptied, EVERY_COLUMN)
-        ledger.note(RESULTS)
-        if contract:  # one that goes loses all its tests first, so that its deletion cannot reach those that stay
-            staying = [it for it in contract.terms.test_ids if self._stays and it not in self._suite.retired_ids]
-            contracts.update(contract, replace(contract.terms, test_ids=staying))
-        if contract and not self._stays:
-            contracts.soft_delete(contract)
-        for field in () if self._stays else ledger.contract_fields:
-            ledger.note(field)
+        self._suite.ledger.note(RESULTS)
+        self._retirement.apply()
         self._classifier.apply()
         return self._suite.apply()
-
-    def _is_only_ours(self, contract: StoredContract) -> bool:
-        ledger, terms = self._suite.ledger, contract.terms
-        parts = {"description": terms.description, "schema": terms.columns, "freshness": terms.max_minutes}
-        values = [*parts.items(), *(("tests", it) for it in terms.test_ids)]
-        is_written = all(ledger.wrote(CONTRACT + part, value) for part, value in values if value)
-        return is_written and not ledger.shares_contract and not self._server.contracts.has_additions(contract)

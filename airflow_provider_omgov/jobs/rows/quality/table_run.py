@@ -19,6 +19,7 @@ from airflow_provider_omgov.jobs.rows.quality.coverage import CoveragePlanner, C
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
 from airflow_provider_omgov.jobs.rows.quality.evaluation import Evaluation, define, narrowed_by
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, CannotRun
+from airflow_provider_omgov.jobs.rows.quality.retirement import ContractRetirement
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.rows.quality.table_reader import TableReader, reads_any
 from airflow_provider_omgov.jobs.source_tables import Located
@@ -71,6 +72,7 @@ class TableRun:
         if promised:
             accepted = job.spec.accept_unchecked
             self.contract = TableContract(job.server.contracts, table, promised[0], self.suite, accepted)
+        self._retirement = ContractRetirement(job.server, table, self.suite) if prunes and not promised else None
         classified = classified_paths(promised, table) if promised or prunes else self.suite.ledger.classified
         self._classifier = Classifier(job.server, table, self.suite.ledger, classified)
 
@@ -89,12 +91,14 @@ class TableRun:
     def changes(self) -> list[Change]:
         planned = {check.fqn: Change(check.fqn, "updated", "a new result", "test") for check in self.checks}
         planned |= {change.entity: change for change in self.suite.changes()}
-        classified = self._classifier.changes()
-        return [*classified, *planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
+        others = [*self._classifier.changes(), *(self._retirement.changes() if self._retirement else ())]
+        return [*others, *planned.values(), *([self.contract.change("a new result")] if self.contract else [])]
 
     def run(self) -> list[Change]:
         """Register the tests, run them and post their results. Returns each one's line for the report."""
         self._classifier.apply()
+        if self._retirement:
+            self._retirement.apply()
         if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
             self.suite.ledger.note(RESULTS, [True])
         failures = self.suite.apply()

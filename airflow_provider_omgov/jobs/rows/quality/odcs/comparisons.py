@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_provider_omgov.jobs.rows.quality.expectation import Expectation
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import Test
 from airflow_provider_omgov.jobs.rows.quality.parameters import THRESHOLD, THRESHOLD_UNIT
 
@@ -15,7 +15,7 @@ _SIGNS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<="}
 NONE_AT_ALL = Expectation((("==", Decimal(0)),))
 
 
-def expectation_in(rule: Part[Any]) -> Expectation | None:
+def expectation_in(rule: FilePart[Any]) -> Expectation | None:
     limits = [(sign, _number(rule[key])) for key, sign in _SIGNS.items() if rule[key]]
     if between := _ends(rule["mustBeBetween"]):  # the standard says that it leaves out both ends
         limits += [(">", between[0]), ("<", between[1])]
@@ -59,12 +59,12 @@ def _threshold(amount: Decimal, expected: Expectation) -> dict[str, str]:
     return {THRESHOLD: f"{amount:f}"} | ({THRESHOLD_UNIT: "PERCENTAGE"} if expected.is_percent else {})
 
 
-def _number(part: Part[Any]) -> Decimal:
+def _number(part: FilePart[Any]) -> Decimal:
     """A query may give true or false, which are compared as 1 and 0."""
     return Decimal(part.flag) if part.word in ("true", "false") else part.number
 
 
-def _ends(part: Part[Any]) -> tuple[Decimal, Decimal] | None:
+def _ends(part: FilePart[Any]) -> tuple[Decimal, Decimal] | None:
     if not part:
         return None
     ends = [it.number for it in part]

@@ -27,7 +27,7 @@ _MAX_DIGITS = 400
 
 
 @dataclass(frozen=True)
-class Part(Generic[_Value]):
+class FilePart(Generic[_Value]):
     """A part of the file: what the package made of it, and where it is."""
 
     value: _Value
@@ -38,17 +38,17 @@ class Part(Generic[_Value]):
         """Whether the file gives it."""
         return self.node.value not in (None, "", [], {})
 
-    def __getitem__(self, key: str) -> "Part[Any]":
+    def __getitem__(self, key: str) -> "FilePart[Any]":
         node = self.node.members.get(key) or YamlNode(None, self.node.line)
         kind: type = type(self.value)
         name = _fields(kind).get(key)
-        return Part(getattr(self.value, name) if name else _data(node), node, self.file)
+        return FilePart(getattr(self.value, name) if name else _data(node), node, self.file)
 
-    def __iter__(self) -> Iterator["Part[Any]"]:
+    def __iter__(self) -> Iterator["FilePart[Any]"]:
         if self and not self.node.items:
             raise self.refusal("it must be a list")
         values = cast(list[Any], self.value or [])
-        return (Part(value, node, self.file) for value, node in zip(values, self.node.items, strict=True))
+        return (FilePart(value, node, self.file) for value, node in zip(values, self.node.items, strict=True))
 
     @property
     def keys(self) -> list[str]:
@@ -95,22 +95,22 @@ class Part(Generic[_Value]):
         return ConfigurationError(f"{self.file}, line {self.node.line}: {problem}.")
 
 
-def parse(root: YamlNode, file: str) -> Part[odcs.OpenDataContractStandard]:
-    given = Part(data := _data(root), root, file)
+def parse(root: YamlNode, file: str) -> FilePart[odcs.OpenDataContractStandard]:
+    given = FilePart(data := _data(root), root, file)
     if not re.fullmatch(r"v?3(\.\d+){0,2}", given["apiVersion"].word):
         raise given["apiVersion"].refusal("apiVersion must be that of ODCS 3; write one such as v3.1.0")
     if given["kind"].word != "datacontract":
         raise given["kind"].refusal("it is no data contract; give it kind: DataContract")
     given.refuse_keys_besides(*_fields(odcs.OpenDataContractStandard))
     try:
-        document = Part(odcs.OpenDataContractStandard.model_validate(data), root, file)
+        document = FilePart(odcs.OpenDataContractStandard.model_validate(data), root, file)
     except ValidationError as error:
         raise _refusal(given, error) from None
     _check_keys(document)
     return document
 
 
-def _refusal(part: Part[Any], error: ValidationError) -> ConfigurationError:
+def _refusal(part: FilePart[Any], error: ValidationError) -> ConfigurationError:
     fault, key = error.errors()[0], ""
     for step in fault["loc"]:  # which also names the types of a union
         if isinstance(step, int):
@@ -121,7 +121,7 @@ def _refusal(part: Part[Any], error: ValidationError) -> ConfigurationError:
     return part.refusal(f"{key}: {cause}")
 
 
-def _check_keys(parent: Part[Any]) -> None:
+def _check_keys(parent: FilePart[Any]) -> None:
     for child in (parent[key] for key in parent.keys):
         for part in child if child.node.items else [child]:
             if isinstance(part.value, _PROMISING):

@@ -11,7 +11,7 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import DIALECT, THIS
 from airflow_provider_omgov.jobs.rows.quality.declarations import checked
 from airflow_provider_omgov.jobs.rows.quality.expectation import Expectation, RuleTest
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.promises import Freshness, PromisedColumn, Unchecked
 from airflow_provider_omgov.spec.quality import QualityTest
 
@@ -33,8 +33,8 @@ class Test:
 
 
 @dataclass
-class Draft:
-    part: Part[Any]
+class ContractDraft:
+    part: FilePart[Any]
     columns: list[PromisedColumn] = field(default_factory=list)
     tests: dict[str, QualityTest] = field(default_factory=dict)
     freshness: list[Freshness] = field(default_factory=list)
@@ -57,7 +57,9 @@ class Draft:
             free = _free(name, self.tests)
             self.tests[free] = checked(replace(new, name=free))
 
-    def leave_unchecked(self, part: Part[Any], path: Path, what: str, reason: str, is_of_text: bool = False) -> None:
+    def leave_unchecked(
+        self, part: FilePart[Any], path: Path, what: str, reason: str, is_of_text: bool = False
+    ) -> None:
         name = _free(".".join((self.part["name"].text.strip() or self.table, *path, what)), self.unchecked)
         self.unchecked[name] = Unchecked(name, reason, part.node.line, is_of_text)
 
@@ -92,7 +94,7 @@ def _free(name: str, taken: Container[str]) -> str:
     return next(it for number in count(1) if (it := name + f"_{number}" * (number > 1)) not in taken)
 
 
-def physical_name(element: Part[Any]) -> str:
+def physical_name(element: FilePart[Any]) -> str:
     if not (name := element["physicalName"].text.strip() or element["name"].text.strip()):
         raise element.refusal("this element has no name; give it one")
     return name

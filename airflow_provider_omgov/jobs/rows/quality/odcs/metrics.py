@@ -13,10 +13,10 @@ from airflow_provider_omgov.jobs.rows.quality.odcs.comparisons import (
     row_count_test,
     rows_test,
 )
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import (
     CannotCheck,
-    Draft,
+    ContractDraft,
     Path,
     Test,
     column_sql,
@@ -36,7 +36,7 @@ _WITHOUT_OPERATOR = ("validValues", "nullCheck")
 _IS_PERCENT = dict.fromkeys(("", "row", "rows"), False) | dict.fromkeys(("percent", "percentage", "%"), True)
 
 
-def metric_test(draft: Draft, element: Part[Any], rule: Part[Any], path: Path) -> Test:
+def metric_test(draft: ContractDraft, element: FilePart[Any], rule: FilePart[Any], path: Path) -> Test:
     name = (rule["metric"] or rule["rule"]).text.strip()
     if (metric := _NAMES_IN_3_0.get(name, name)) not in _ARGUMENTS:
         raise CannotCheck(f'"{name}" is no metric of the standard{did_you_mean(name, _ARGUMENTS)}')
@@ -63,7 +63,7 @@ def duplicates_sql(paths: Sequence[Path]) -> str:
     return count_sql("copies > 1", f"(SELECT {copies} AS copies FROM {THIS}) AS counted")
 
 
-def enum_of(element: Part[Any]) -> list[str | None]:
+def enum_of(element: FilePart[Any]) -> list[str | None]:
     return [None if it.value.value is None else it["value"].text for it in element["enum"]]
 
 
@@ -72,7 +72,7 @@ def one_of(values: Sequence[str | None]) -> Test:
     return Test("columnValuesToBeInSet", {"allowedValues": [*dict.fromkeys([*values, None])]})
 
 
-def _counting(metric: str, element: Part[Any], rule: Part[Any]) -> Test:
+def _counting(metric: str, element: FilePart[Any], rule: FilePart[Any]) -> Test:
     """The test that exactly the metric's rows fail."""
     arguments = rule["arguments"]
     if metric == "nullValues":

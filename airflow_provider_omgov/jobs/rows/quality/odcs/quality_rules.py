@@ -8,8 +8,8 @@ from sqlglot import exp
 from airflow_provider_omgov.jobs.rows.filters import allowed_sql
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import THIS, RefusedSqlError
 from airflow_provider_omgov.jobs.rows.quality.odcs.comparisons import expectation_in, query_test
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
-from airflow_provider_omgov.jobs.rows.quality.odcs.draft import CannotCheck, Draft, Path, Test, column_sql, slug
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
+from airflow_provider_omgov.jobs.rows.quality.odcs.draft import CannotCheck, ContractDraft, Path, Test, column_sql, slug
 from airflow_provider_omgov.jobs.rows.quality.odcs.metrics import metric_test
 
 _WARNINGS = ("info", "warn", "warning")
@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 )
 
 
-def add_rules(draft: Draft, element: Part[Any], path: Path) -> None:
+def add_rules(draft: ContractDraft, element: FilePart[Any], path: Path) -> None:
     for rule in element["quality"]:
         kind = rule["type"].word or next((it for key, it in _TYPE_BY_KEY.items() if rule[key]), "text")
         name, label = (rule["id"] or rule["name"]).text, (rule["metric"] or rule["rule"]).text or kind
@@ -41,7 +41,7 @@ def add_rules(draft: Draft, element: Part[Any], path: Path) -> None:
         draft.documentation.update(key for key in ("schedule", "businessImpact") if rule[key])
 
 
-def _test(draft: Draft, element: Part[Any], rule: Part[Any], path: Path, kind: str) -> Test:
+def _test(draft: ContractDraft, element: FilePart[Any], rule: FilePart[Any], path: Path, kind: str) -> Test:
     if rule["query"] and (rule["metric"] or rule["rule"]):
         raise rule.refusal("the rule has both a metric and a query; make two rules of it")
     if kind == "library":
@@ -55,7 +55,7 @@ def _test(draft: Draft, element: Part[Any], rule: Part[Any], path: Path, kind: s
     raise rule["type"].refusal(f'"{kind}" is no type of rule; use library, sql, text or custom')
 
 
-def _sql_test(draft: Draft, rule: Part[Any], path: Path) -> Test:
+def _sql_test(draft: ContractDraft, rule: FilePart[Any], path: Path) -> Test:
     if not (rule["query"] and (expected := expectation_in(rule))):
         raise rule.refusal("a SQL rule needs a query and an operator; give it both, as with mustBe: 0")
     query = _filled_in(rule["query"], draft.table, path)
@@ -72,7 +72,7 @@ def _sql_test(draft: Draft, rule: Part[Any], path: Path) -> Test:
     return query_test(query, expected)
 
 
-def _filled_in(query: Part[Any], table: str, path: Path) -> str:
+def _filled_in(query: FilePart[Any], table: str, path: Path) -> str:
     """The query without its placeholders and its semicolon. Whatever a name holds, it stays a name or a text."""
 
     def column() -> Path:

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part, parse
-from airflow_provider_omgov.jobs.rows.quality.odcs.draft import Draft
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart, parse
+from airflow_provider_omgov.jobs.rows.quality.odcs.draft import ContractDraft
 from airflow_provider_omgov.jobs.rows.quality.odcs.schema import SchemaReader
 from airflow_provider_omgov.jobs.rows.quality.odcs.service_levels import add_service_levels
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract
@@ -23,8 +23,8 @@ _STATUSES |= {"deprecated": "Deprecated", "retired": "Deprecated"}
 def read_odcs(root: YamlNode, file: str) -> list[Contract]:
     document = parse(root, file)
     is_of_3_0 = bool(re.match(r"v?3\.0\b", document["apiVersion"].word))
-    drafts: dict[str, Draft] = {}
-    for draft in map(Draft, document["schema"]):
+    drafts: dict[str, ContractDraft] = {}
+    for draft in map(ContractDraft, document["schema"]):
         if drafts.setdefault(draft.table, draft) is not draft:
             raise draft.part.refusal(f'the object "{draft.table}" is given twice; join the two')
         SchemaReader(draft, is_of_3_0).read()
@@ -37,7 +37,7 @@ def read_odcs(root: YamlNode, file: str) -> list[Contract]:
     return contracts
 
 
-def _contract(document: Part[Any], draft: Draft) -> Contract:
+def _contract(document: FilePart[Any], draft: ContractDraft) -> Contract:
     return Contract(
         table=draft.table,
         schemas=_schemas(document),
@@ -53,12 +53,12 @@ def _contract(document: Part[Any], draft: Draft) -> Contract:
     )
 
 
-def _schemas(document: Part[Any]) -> tuple[str, ...]:
+def _schemas(document: FilePart[Any]) -> tuple[str, ...]:
     """Those in which its servers have the tables. If one of them names none, that may be any."""
     named = [(it["namespace"] or it["schema"] or it["dataset"]).text.strip() for it in document["servers"]]
     return tuple(sorted(set(named))) if all(named) else ()
 
 
-def _description(part: Part[Any]) -> str:
+def _description(part: FilePart[Any]) -> str:
     more = (f"**{key.title()}:**\n{part[key].text}" for key in ("limitations", "usage") if part[key])
     return "\n\n".join(filter(None, (part["purpose"].text, *more)))

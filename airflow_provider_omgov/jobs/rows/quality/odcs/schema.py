@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import THIS
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import (
-    Draft,
+    ContractDraft,
     Path,
     Test,
     column_sql,
@@ -18,7 +18,7 @@ from airflow_provider_omgov.jobs.rows.quality.odcs.draft import (
 from airflow_provider_omgov.jobs.rows.quality.odcs.metrics import duplicates_sql, enum_of, one_of
 from airflow_provider_omgov.jobs.rows.quality.odcs.quality_rules import add_rules
 from airflow_provider_omgov.jobs.rows.quality.odcs.type_options import add_options, number_format
-from airflow_provider_omgov.jobs.rows.quality.odcs.types import Types, types_of
+from airflow_provider_omgov.jobs.rows.quality.odcs.types import AllowedTypes, types_of
 from airflow_provider_omgov.jobs.rows.quality.promises import PromisedColumn
 
 _OPEN = ("", "public", "open", "none", "unclassified")
@@ -36,7 +36,7 @@ _DOCUMENTATION = (
 
 @dataclass
 class SchemaReader:
-    draft: Draft
+    draft: ContractDraft
     is_of_3_0: bool
     _key: list[Path] = field(default_factory=list)
 
@@ -50,7 +50,7 @@ class SchemaReader:
         elif self._key:
             self.draft.add(Test("columnValuesToBeUnique"), self._key[0])
 
-    def _add_properties(self, holder: Part[Any], parent: Path, is_always_there: bool) -> None:
+    def _add_properties(self, holder: FilePart[Any], parent: Path, is_always_there: bool) -> None:
         lines: dict[str, int] = {}
         for element in holder["properties"]:
             if (name := physical_name(element)) in lines:
@@ -63,7 +63,7 @@ class SchemaReader:
             else:
                 self._add_property(element, (*parent, name), is_always_there)
 
-    def _add_property(self, element: Part[Any], path: Path, has_its_holder: bool) -> None:
+    def _add_property(self, element: FilePart[Any], path: Path, has_its_holder: bool) -> None:
         draft, types = self.draft, self._add_column(element, path)
         is_required = bool(element.value.required or element.value.primaryKey)
         if is_required and has_its_holder:
@@ -91,7 +91,7 @@ class SchemaReader:
         if any(map(_is_secret, _with_all_inside(element, but_fields=is_struct))):
             draft.classified.append(".".join(path))
 
-    def _add_column(self, element: Part[Any], path: Path) -> Types:
+    def _add_column(self, element: FilePart[Any], path: Path) -> AllowedTypes:
         draft, options = self.draft, element["logicalTypeOptions"]
         types = types_of(element, self.is_of_3_0)
         if (element["properties"] or options["required"]) and "STRUCT" in (types.allowed or ["STRUCT"]):
@@ -115,7 +115,7 @@ class SchemaReader:
             draft.add(test, path, "physicalType")
         return types
 
-    def _with_zone(self, types: Types, zone: Part[Any], path: Path) -> Types:
+    def _with_zone(self, types: AllowedTypes, zone: FilePart[Any], path: Path) -> AllowedTypes:
         wanted = "TIMESTAMPZ" if zone.flag else "TIMESTAMP"
         if wanted in types.allowed:
             self.draft.leave_unchecked(zone, path, "timezone", "times are read with or without a zone", True)
@@ -124,19 +124,19 @@ class SchemaReader:
             self.draft.leave_unchecked(zone, path, "timezone", "the column's type says otherwise")
         return types
 
-    def _add_fields(self, element: Part[Any], path: Path, is_always_there: bool) -> None:
+    def _add_fields(self, element: FilePart[Any], path: Path, is_always_there: bool) -> None:
         self._add_properties(element, path, is_always_there)
         listed = {name for it in element["properties"] for name in (it["name"].text, physical_name(it))}
         needed = dict.fromkeys(it.text for it in element["logicalTypeOptions"]["required"])
         self.draft.columns += [PromisedColumn(".".join((*path, name))) for name in needed if name not in listed]
 
-    def _is_only_a_type(self, items: Part[Any]) -> bool:
+    def _is_only_a_type(self, items: FilePart[Any]) -> bool:
         """Whether an array's items promise no more than their type's name says."""
         types = types_of(items, self.is_of_3_0)
-        is_plain = types == Types(types.allowed) and not any("(" in it for it in types.allowed[:1])
+        is_plain = types == AllowedTypes(types.allowed) and not any("(" in it for it in types.allowed[:1])
         return is_plain and not any(items[key].value for key in (*_OF_VALUES, *_INSIDE))
 
-    def _add_element(self, element: Part[Any], path: Path) -> None:
+    def _add_element(self, element: FilePart[Any], path: Path) -> None:
         """What objects and properties both have."""
         add_rules(self.draft, element, path)
         for relationship in element["relationships"]:
@@ -146,7 +146,7 @@ class SchemaReader:
             if key not in (*_NAMING, *_TYPES, *_OF_VALUES, *_INSIDE, *_DOCUMENTATION):
                 self.draft.leave_unchecked(element[key], path, key, "this provider does not know it yet")
 
-    def _add_relationship(self, relationship: Part[Any], path: Path) -> None:
+    def _add_relationship(self, relationship: FilePart[Any], path: Path) -> None:
         draft, targets = self.draft, _references(relationship["to"])
         sources = [path] if path else [draft.resolve(it) or () for it in _references(relationship["from"])]
         if not targets or len(sources) != len(targets):
@@ -162,16 +162,16 @@ class SchemaReader:
         draft.add(finding_none(count_sql(orphans, f"{THIS} AS child")), path, "relationship")
 
 
-def _references(part: Part[Any]) -> list[str]:
+def _references(part: FilePart[Any]) -> list[str]:
     return [it.text for it in (part if part.node.items else [part]) if it]
 
 
-def _with_all_inside(element: Part[Any], but_fields: bool = False) -> Iterator[Part[Any]]:
+def _with_all_inside(element: FilePart[Any], but_fields: bool = False) -> Iterator[FilePart[Any]]:
     yield element
     inner = [element["items"], element["map"]["key"], element["map"]["value"]]
     for child in filter(None, [*inner, *(() if but_fields else element["properties"])]):
         yield from _with_all_inside(child)
 
 
-def _is_secret(element: Part[Any]) -> bool:
+def _is_secret(element: FilePart[Any]) -> bool:
     return element["classification"].word not in _OPEN or element["logicalTypeOptions"]["format"].word == "password"

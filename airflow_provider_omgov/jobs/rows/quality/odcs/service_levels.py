@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
-from airflow_provider_omgov.jobs.rows.quality.odcs.draft import Draft, Path, slug
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
+from airflow_provider_omgov.jobs.rows.quality.odcs.draft import ContractDraft, Path, slug
 from airflow_provider_omgov.jobs.rows.quality.promises import Freshness
 
 _LATENCY = ("latency", "ly", "freshness", "maxlatency")
@@ -24,7 +24,7 @@ _ISO_DURATION = re.compile(
 )
 
 
-def add_service_levels(document: Part[Any], drafts: Sequence[Draft]) -> None:
+def add_service_levels(document: FilePart[Any], drafts: Sequence[ContractDraft]) -> None:
     for level in document["slaProperties"]:
         if not (name := level["property"].text.strip()):
             raise level.refusal("the service level has no property; give it one, such as latency")
@@ -41,7 +41,7 @@ def add_service_levels(document: Part[Any], drafts: Sequence[Draft]) -> None:
                     draft.leave_unchecked(level["valueExt"], (), f"{slug(name)}.valueExt", "a latency has one value")
 
 
-def _elements(given: Part[Any], drafts: Sequence[Draft]) -> Iterator[tuple[Draft, Path, str]]:
+def _elements(given: FilePart[Any], drafts: Sequence[ContractDraft]) -> Iterator[tuple[ContractDraft, Path, str]]:
     """Each object and column that is meant. One that cannot be found concerns every object, and comes with its text."""
     for element in [it.strip() for it in given.text.split(",") if it.strip()] or [""]:
         found = [(draft, path) for draft in drafts if (path := draft.resolve(element)) is not None]
@@ -50,7 +50,7 @@ def _elements(given: Part[Any], drafts: Sequence[Draft]) -> Iterator[tuple[Draft
         yield from [(draft, path, "") for draft, path in found] or [(draft, (), element) for draft in drafts]
 
 
-def _minutes(level: Part[Any]) -> float:
+def _minutes(level: FilePart[Any]) -> float:
     text, seconds = f"{level['value'].word} {level['unit'].word}".strip(), Decimal(0)
     if found := _ISO_DURATION.fullmatch(text):
         sizes = (7 * _DAY, _DAY, 3600, 60, 1)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from airflow_provider_omgov.jobs.rows.measuring.fields import Kind
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.odcs.draft import (
     CannotCheck,
-    Draft,
+    ContractDraft,
     Path,
     Test,
     column_sql,
@@ -27,7 +27,7 @@ _OF_THE_SCHEMA = ("required", "timezone")
 """These narrow the promised columns, and are no tests."""
 
 
-def add_options(draft: Draft, element: Part[Any], path: Path) -> None:
+def add_options(draft: ContractDraft, element: FilePart[Any], path: Path) -> None:
     options, logical = element["logicalTypeOptions"], element["logicalType"].word
     options.refuse_keys_besides(*_TESTS, *_OF_THE_SCHEMA)
     for key in (it for it in options.keys if it in _TESTS):
@@ -50,7 +50,7 @@ def number_format(name: str) -> Iterator[Test]:
         raise CannotCheck(f'there is no test for the format "{name}"')
 
 
-def _bound(options: Part[Any], key: str, _: Path, logical: str) -> Iterator[Test]:
+def _bound(options: FilePart[Any], key: str, _: Path, logical: str) -> Iterator[Test]:
     given, is_exclusive = options[key], key.startswith("exclusive")
     if is_exclusive and given.word in ("true", "false"):  # in 3.0 it is a flag on the bound beside it
         if not (bound := options[key.removeprefix("exclusive").lower()]):
@@ -63,7 +63,7 @@ def _bound(options: Part[Any], key: str, _: Path, logical: str) -> Iterator[Test
         yield Test("columnValuesToBeNotInSet", {"forbiddenValues": [given.text.strip()]})
 
 
-def _ordered(bound: Part[Any], logical: str) -> str:
+def _ordered(bound: FilePart[Any], logical: str) -> str:
     kinds: tuple[Kind, ...] = ("moment", "time") if logical in _TIMES else ("number",)
     for kind in kinds if logical else ("number", "moment", "time"):
         with suppress(CannotRun):
@@ -73,15 +73,15 @@ def _ordered(bound: Part[Any], logical: str) -> str:
     raise bound.refusal(f'"{bound.text}" cannot be read as a bound; write one such as {example}')
 
 
-def _length(options: Part[Any], key: str, *_: Any) -> Iterator[Test]:
+def _length(options: FilePart[Any], key: str, *_: Any) -> Iterator[Test]:
     yield Test("columnValueLengthsToBeBetween", {key: f"{options[key].number:f}"})
 
 
-def _pattern(options: Part[Any], key: str, *_: Any) -> Iterator[Test]:
+def _pattern(options: FilePart[Any], key: str, *_: Any) -> Iterator[Test]:
     yield Test("columnValuesToMatchRegex", {"regex": re2_pattern(options[key].text)})
 
 
-def _format(options: Part[Any], key: str, _: Path, logical: str) -> Iterator[Test]:
+def _format(options: FilePart[Any], key: str, _: Path, logical: str) -> Iterator[Test]:
     if logical in _TIMES:
         raise CannotCheck("dates and times are read in any usual form")
     if (name := options[key].word) in FORMATS:
@@ -90,7 +90,7 @@ def _format(options: Part[Any], key: str, _: Path, logical: str) -> Iterator[Tes
         yield from number_format(name)
 
 
-def _multiple(options: Part[Any], key: str, path: Path, _: str) -> Iterator[Test]:
+def _multiple(options: FilePart[Any], key: str, path: Path, _: str) -> Iterator[Test]:
     if (step := options[key].number) <= 0:
         raise options[key].refusal(f"{key} must be above 0; correct it")
     if step.adjusted() >= 20 or step.scaleb(18) != step.scaleb(18).to_integral_value():
@@ -99,18 +99,18 @@ def _multiple(options: Part[Any], key: str, path: Path, _: str) -> Iterator[Test
     yield finding_none(count_sql(f"{exact(column_sql(path))} % {exact(f'{step:f}')} <> 0"))
 
 
-def _item_count(options: Part[Any], key: str, path: Path, _: str) -> Iterator[Test]:
+def _item_count(options: FilePart[Any], key: str, path: Path, _: str) -> Iterator[Test]:
     sign = "<" if key == "minItems" else ">"
     yield finding_none(count_sql(f"array_length({column_sql(path)}) {sign} {options[key].number:f}"))
 
 
-def _unique_items(options: Part[Any], key: str, path: Path, _: str) -> Iterator[Test]:
+def _unique_items(options: FilePart[Any], key: str, path: Path, _: str) -> Iterator[Test]:
     if options[key].flag:
         items = f"list_filter({column_sql(path)}, lambda item: item IS NOT NULL)"
         yield finding_none(count_sql(f"array_length(list_distinct({items})) < array_length({items})"))
 
 
-def _zone(options: Part[Any], key: str, *_: Any) -> Iterator[Test]:
+def _zone(options: FilePart[Any], key: str, *_: Any) -> Iterator[Test]:
     if options[key].word not in _UTC:
         raise CannotCheck("a time that has no zone is read as UTC")
     return iter(())
@@ -120,7 +120,7 @@ def _field_count(*_: Any) -> Iterator[Test]:
     raise CannotCheck("the fields of each value are not counted")
 
 
-_TESTS: dict[str, Callable[[Part[Any], str, Path, str], Iterator[Test]]] = {
+_TESTS: dict[str, Callable[[FilePart[Any], str, Path, str], Iterator[Test]]] = {
     **dict.fromkeys(_BOUNDS, _bound),
     **dict.fromkeys(("minLength", "maxLength"), _length),
     **dict.fromkeys(("minItems", "maxItems"), _item_count),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.jobs.rows.quality.odcs.document import Part
+from airflow_provider_omgov.jobs.rows.quality.odcs.document import FilePart
 from airflow_provider_omgov.jobs.rows.quality.promises import WHOLE_DECIMAL
 
 _TIMESTAMPS = ("TIMESTAMP", "TIMESTAMPZ")
@@ -51,7 +51,7 @@ _NARROW = dict.fromkeys(("smallint", "int2", "int16", "short"), "i16") | {"tinyi
 
 
 @dataclass(frozen=True)
-class Types:
+class AllowedTypes:
     allowed: tuple[str, ...] = ()
     items: tuple[str, ...] = ()
     """Those of an array's items."""
@@ -62,7 +62,7 @@ class Types:
     """By its key, why a type cannot be checked, or not all of it."""
 
 
-def types_of(element: Part[Any], is_of_3_0: bool) -> Types:
+def types_of(element: FilePart[Any], is_of_3_0: bool) -> AllowedTypes:
     """ODCS 3.0 has `date` for times and timestamps too."""
     word, physical = element["logicalType"].word, _physical(element["physicalType"].word)
     if not word:
@@ -81,22 +81,24 @@ def types_of(element: Part[Any], is_of_3_0: bool) -> Types:
     return replace(physical, unchecked=physical.unchecked | {"logicalType": reason})
 
 
-def _physical(text: str) -> Types:
+def _physical(text: str) -> AllowedTypes:
     text = " ".join(re.sub(r"^(.+)\[\]$", r"array<\1>", text).split())
     if nested := re.fullmatch(r"(array|list|map|struct) ?<(.*)>", text):
-        items = _physical(nested[2].strip()) if nested[1] in ("array", "list") and "<" not in nested[2] else Types()
-        if items.allowed and items == Types(items.allowed) and "(" not in items.allowed[0]:
-            return Types(("ARRAY",), items.allowed)
-        return Types(_PHYSICAL[nested[1]], unchecked={"physicalType": "the types inside it are not compared"})
+        items = (
+            _physical(nested[2].strip()) if nested[1] in ("array", "list") and "<" not in nested[2] else AllowedTypes()
+        )
+        if items.allowed and items == AllowedTypes(items.allowed) and "(" not in items.allowed[0]:
+            return AllowedTypes(("ARRAY",), items.allowed)
+        return AllowedTypes(_PHYSICAL[nested[1]], unchecked={"physicalType": "the types inside it are not compared"})
     sized = re.fullmatch(r"([^(\[]+?) ?[(\[] ?(\d{1,10}|max) ?(?:, ?(\d{1,2}) ?)?[)\]](.*)", text)
     name, size, scale = (sized[1] + sized[4], sized[2], sized[3]) if sized else (text, None, None)
     if name not in _PHYSICAL:
-        return Types(unchecked={"physicalType": f'no column here has the type "{text}"'} if text else {})
-    types = Types(allowed := _PHYSICAL[name], number_format=_NARROW.get(name))
+        return AllowedTypes(unchecked={"physicalType": f'no column here has the type "{text}"'} if text else {})
+    types = AllowedTypes(allowed := _PHYSICAL[name], number_format=_NARROW.get(name))
     if not size or size == "max":
         return types
     if allowed == ("DECIMAL",) and int(scale or 0) <= int(size) <= 38 and int(size):
-        return Types((f"DECIMAL({int(size)},{int(scale or 0)})",))
+        return AllowedTypes((f"DECIMAL({int(size)},{int(scale or 0)})",))
     if allowed == ("STRING",) and scale is None:
         return replace(types, max_length=int(size))
     return replace(types, unchecked={"physicalType": f'the size in "{text}" is not compared'})

@@ -7,12 +7,18 @@ import re
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 from airflow_provider_omgov.jobs.rows.quality.expectation import expectation_of
-from airflow_provider_omgov.operators import ProfileTablesOperator, QualityTestsOperator, SampleDataOperator
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
 from tests.sources.iceberg.builder import field, list_of, struct_of
-from tests.support.lake import register
+from tests.support.lake import register, sqlite_catalog
 from tests.support.measuring import column_profile, csv_table, failed_rows, iceberg_table, make_test, results, sent
 from tests.support.odcs import document, last_result, read, stored
 from tests.support.payloads import add
@@ -319,3 +325,39 @@ def test_missing_values_are_compared_as_the_columns_type(om, iceberg, lake_folde
     file = write(*({"name": it, "quality": [rule | {"mustBeLessThan": 1, "unit": "percent"}]} for it in "xn"))
     assert broken_by(om, iceberg, file) == {"x_missingValues": "1 of 2 rows are in the forbidden set; expected < 1%"}
     assert read(file.read_text())[0].tests[0].parameters["threshold"] == "1"
+
+
+def test_a_changed_contract_follows_its_file_and_a_removed_one_shows_no_old_success(om, iceberg, lake_folder, write):
+    iceberg_table(lake_folder, iceberg, FIELDS[:1], [("NO",)])
+    make_test(om, T, "filled", "columnValuesToBeNotNull", "shop")
+
+    def check(**arguments):
+        rule = {"metric": "invalidValues", "arguments": arguments, "mustBe": 0}
+        run(QualityTestsOperator, source=iceberg, contract=write({"name": "shop", "quality": [rule]}))
+        return status(om), om.tests(T)
+
+    assert check(validValues=["NO"]) == ("Success", ["shop.filled", "shop.shop_invalidValues"])
+    assert check(pattern="^N") == ("Success", ["shop.filled", "shop.shop_invalidValues_pattern"])
+    route = f"/dataContracts/{stored(om)['id']}"
+    run(QualityTestsOperator, source=iceberg, only=T)
+    assert status(om) == "Success"
+    assert counts(run(QualityTestsOperator, source=iceberg)) == {"deleted": 2, "updated": 1}
+    assert (om.admin("GET", route).status_code, om.tests(T)) == (404, ["shop.filled"])
+    assert check(pattern="^N")[0] == "Success"
+
+    om.admin.ok("PATCH", f"/dataContracts/{stored(om)['id']}", [add("/description", "Ask the shop first.")])
+    run(QualityTestsOperator, source=iceberg)
+    assert stored(om)["description"] == "Ask the shop first."
+
+
+def test_a_classified_column_stays_masked_when_it_and_its_table_are_renamed(om, iceberg, lake_folder, write):
+    catalog = sqlite_catalog(lake_folder)
+    catalog.create_namespace_if_not_exists("sales")
+    rows = pa.table({"no": [1], "grade": ["hush"]})
+    catalog.create_table(T, rows.schema).append(rows)
+    run(IngestTablesOperator, source=iceberg)
+    run(QualityTestsOperator, source=iceberg, contract=write({"name": "grade", "classification": "internal"}))
+    catalog.rename_table(T, "sales.u").update_schema().rename_column("grade", "level").commit()
+    run(IngestTablesOperator, source=iceberg)
+    run(SampleDataOperator, source=iceberg)
+    assert om.sample("sales.u")["rows"] == [[1, "********"]]
