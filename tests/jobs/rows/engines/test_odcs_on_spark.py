@@ -1,8 +1,4 @@
-"""An ODCS contract on a real Spark: the SQL that it becomes must pass the engine's list of what is allowed."""
-
-import re
-from datetime import date
-from decimal import Decimal
+"""An ODCS contract's quality rules on a real Spark. The promises of its schema are in test_on_spark.py."""
 
 import pyarrow as pa
 import pytest
@@ -14,48 +10,24 @@ from tests.support.tasks import fails, run
 
 pytestmark = [pytest.mark.stack, pytest.mark.needs("data contracts")]
 
-ROWS = pa.table(
-    {
-        "Shop": ["NO", "NO", "it's", None],
-        "no": [1, 1, 200, 3],
-        "follows": [None, 1, 7, 3],
-        "price": [Decimal("0.50"), Decimal("0.00"), Decimal("0.55"), None],
-        "a share": [0.3, 0.35, -999.0, 1e7],
-        "day": [date(2024, 1, day) for day in (1, 2, 3, 4)],
-        "tags": [["a"], [], ["a", "a", "b"], None],
-        "place": [{"city": "Oslo"}, {"city": None}, None, None],
-    }
-)
-PROPERTIES = [
-    {"name": "Shop", "physicalType": "char(2)", "primaryKey": True, "enum": [{"value": "NO"}]}
-    | {"logicalTypeOptions": {"format": "hostname"}}
-    | {"quality": [{"metric": "duplicateValues", "mustBeLessThan": 50, "unit": "percent"}]},
-    {"name": "no", "primaryKey": True, "logicalTypeOptions": {"format": "i8"}}
-    | {"quality": [{"id": "mean", "query": "SELECT avg({property}) FROM {object}", "mustBeBetween": [0, 5]}]},
-    {"name": "follows", "relationships": [{"to": "t.no"}]}
-    | {"quality": [{"id": "small", "query": "SELECT max({property}) < 5 FROM {object}", "mustBe": True}]},
-    {"name": "price", "logicalTypeOptions": {"exclusiveMinimum": 0, "multipleOf": 0.5}},
-    {"name": "a share", "logicalTypeOptions": {"multipleOf": 0.1}}
-    | {"quality": [{"metric": "missingValues", "arguments": {"missingValues": ["N/A", -999]}, "mustBe": 0}]},
-    {"name": "day", "logicalType": "date", "logicalTypeOptions": {"exclusiveMaximum": "2024-01-04"}},
-    {"name": "tags", "logicalType": "array", "logicalTypeOptions": {"minItems": 1, "maxItems": 2, "uniqueItems": True}},
-    {"name": "place", "properties": [{"name": "city", "required": True}]},
-]
+RULES = {
+    "shared": {"metric": "duplicateValues", "mustBeLessThan": 50, "unit": "percent"},
+    "missing": {"metric": "missingValues", "arguments": {"missingValues": ["N/A", -999]}, "mustBe": 0},
+    "mean": {"query": "SELECT avg({property}) FROM {object} WHERE {property} > 0", "mustBeBetween": [1, 5]},
+    "positive": {"query": "SELECT min({property}) > 0 FROM {object}", "mustBe": True},
+}
 
 
-def test_each_kind_of_promise_is_measured_there(lake, om, unique, tmp_path):
-    lake.create(unique, ROWS)
+def test_rules_are_measured_there(lake, om, unique, tmp_path):
+    lake.create(unique, pa.table({"A share": [0.25, 0.25, -999.0, None]}))
     source = IcebergSource(service=unique, conn_id="shared_lake", include=(key := f"sales.{unique}"))
     run(IngestTablesOperator, source=source)
-    latency = [{"property": "latency", "value": 1, "unit": "d", "element": "t.day"}]
-    (file := tmp_path / "c.yaml").write_text(document(*PROPERTIES, table={"physicalName": key}, slaProperties=latency))
-
+    share = {"name": "A share", "quality": [{"id": name, **it} for name, it in RULES.items()]}
+    (file := tmp_path / "c.yaml").write_text(document(share, table={"physicalName": key}))
     fails(QualityTestsOperator, source=source, contract=file, engine="far")
-    stale, *tests = last_result(om, key)["result"].split("; test ")
-    messages = dict(it.split(": ", 1) for it in tests)
-    assert "minutes old" in stale
-    assert "is not allowed" in messages.pop("tags_uniqueItems")
-    assert "is DOUBLE" in messages.pop("a_share_multipleOf")
-    numbers = {name: float(re.match(r"(?:the query \w+ )?([\d.]+)", it)[1]) for name, it in messages.items()}
-    others = {name: it for name, it in numbers.items() if it != 1}
-    assert (len(numbers), others) == (17, {"Shop_duplicateValues": 2, "primaryKey": 2, "mean": 51.25, "small": 0})
+    assert f"; {last_result(om, key)['result']}".split("; test ")[1:] == [
+        "shared: 2 of 4 rows share their value; expected < 50%",
+        "missing: 2 of 4 rows are in the forbidden set; expected == 0",
+        "mean: the query gives 0.25; expected > 1 and < 5",
+        "positive: the query gives 0; expected == 1",
+    ]

@@ -67,9 +67,7 @@ def _number(part: FilePart[Any]) -> Decimal:
 def _ends(part: FilePart[Any]) -> tuple[Decimal, Decimal] | None:
     if not part:
         return None
-    ends = [it.number for it in part]
-    if len(ends) != 2:
-        raise part.refusal("a range is two numbers; write one such as [0, 100]")
-    if ends[0] >= ends[1]:
+    low, high = (it.number for it in part)
+    if low >= high:
         raise part.refusal("nothing is between these numbers; put the lower one first, or use mustBe")
-    return ends[0], ends[1]
+    return low, high
