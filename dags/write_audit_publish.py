@@ -66,9 +66,9 @@ with DAG(
         ),
         only=TABLE,
         ref="{{ ti.xcom_pull(task_ids='write')['branch'] }}",
-        tests=[
-            QualityTest(TABLE, "columnValuesToBeNotNull", COLUMN),
-            QualityTest(TABLE, "columnValuesToBeBetween", COLUMN, {"minValue": 0}),
+        tests=[  # "true" is all rows: the table's partition setting could leave out some that were just written
+            QualityTest(TABLE, "columnValuesToBeNotNull", COLUMN, where="true"),
+            QualityTest(TABLE, "columnValuesToBeBetween", COLUMN, {"minValue": 0}, where="true"),
         ],
     )
 
@@ -78,10 +78,14 @@ with DAG(
         from pyiceberg.table.snapshots import ancestors_of
 
         [snapshot_id], table = map(int, audited.values()), load_table(params)
-        published = {it.snapshot_id for it in ancestors_of(table.current_snapshot(), table.metadata)}
-        if snapshot_id not in published:  # an earlier try may have got this far
-            if table.metadata.current_snapshot_id != int(written["start"]):
-                raise ValueError(f"{params['table']} has changed since the branch was made; clear the task write")
+        current = table.metadata.current_snapshot_id
+
+        def history(last: int) -> set[int]:
+            return {it.snapshot_id for it in ancestors_of(table.snapshot_by_id(last), table.metadata)}
+
+        if snapshot_id not in history(current):  # an earlier try may have got this far
+            if current != int(written["start"]) or current not in history(snapshot_id):
+                raise ValueError(f"{params['table']} has changed since the branch was made; clear write and audit")
             # The catalog refuses this if the table has changed since it was loaded.
             table.manage_snapshots().set_current_snapshot(snapshot_id).commit()
         if written["branch"] in table.refs():

@@ -1,6 +1,8 @@
 """Tells from what is known of a file that none of its rows can meet a condition. Whatever is unknown may match."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
@@ -84,7 +86,29 @@ class Joined:
         return self.how(part.may_hold(extents) for part in self.parts)
 
 
-Condition = Within | IsNull | Joined
+@dataclass(frozen=True)
+class AsDate:
+    """A condition on a text column holds for the date that it spells, as in a partition `dt=2024-01-31`."""
+
+    inner: "Condition"
+
+    @property
+    def places(self) -> set[Place]:
+        return self.inner.places
+
+    def may_hold(self, extents: Extents) -> bool:
+        return self.inner.may_hold(lambda place: map(_as_date, extents(place)))
+
+
+def _as_date(it: Extent) -> Extent:
+    """Only a lone value tells: any text may lie between two dates."""
+    if isinstance(it.low, str) and it.low == it.high and re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", it.low):
+        with suppress(ValueError):  # no such day
+            return Extent(day := micros(date.fromisoformat(it.low)), day, it.has_nulls)
+    return Extent(has_values=it.has_values)
+
+
+Condition = Within | IsNull | Joined | AsDate
 ALWAYS, NEVER = Joined(all, ()), Joined(any, ())
 
 

@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
-from airflow_provider_omgov.jobs.rows.filters.settings import filter_of
+from airflow_provider_omgov.jobs.rows.filters.settings import Selection, selection_of
 from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN, NUMBERS, RULES, Sensitivity
@@ -96,8 +96,9 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         plan.prepare(*MARKED["profile"].plan_adopting(self.server, self.tables, self.spec.claimant))
         return plan
 
-    def _data(self, table: Asset, version: str, settings: ProfilerSettings, only: RowFilter | None, quick: bool) -> str:
+    def _data(self, table: Asset, version: str, selection: Selection, quick: bool) -> str:
         """A digest of all that a profile depends on, apart from what is sensitive."""
+        settings, only = selection.settings, selection.filter
         chosen = {name: it for name, it in asdict(settings).items() if name not in ("query", "partitioning")}
         chosen["unsupported"] = [str(only)] if only else []  # the key that stored digests were made with
         return digest(table.id, version, quick, chosen, list(table.columns_by_path()))
@@ -109,18 +110,19 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
             yield Change(table.fqn, "skipped", "a view has no rows of its own")
             return
         settings, version = self.server.profiles.settings(table), spec.version if spec else located.ref.version or ""
-        only = None
+        selection = Selection(settings)
         if settings.query or settings.partitioning:
-            only = filter_of(settings, table.place, (spec or self.reader.describe(located.ref)).columns, self.clock)
+            columns = (spec or self.reader.describe(located.ref)).columns
+            selection = selection_of(settings, table.place, columns, self.clock)
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
-        data, full = (self._data(table, version, settings, only, quick) for quick in (self.spec.quick, False))
+        data, full = (self._data(table, version, selection, quick) for quick in (self.spec.quick, False))
         if state and state.data in (data, full) and not (self.spec.force or values.needs_purge):
             yield Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, located, state))
             return
         if spec:
             check_lined_up(table, spec)
         change = Change(table.fqn, "updated" if state else "created", "quick profile" if self.spec.quick else "profile")
-        content = digest(self._data(table, version, settings, None, self.spec.quick), asdict(settings))  # no clock
+        content = digest(self._data(table, version, Selection(settings), self.spec.quick), asdict(settings))  # no clock
         yield Scan([change], partial(self._write, located, settings, change.action), content=content, located=located)
 
     def _continue_trend(self, located: Located, state: ProfileState) -> None:
@@ -133,7 +135,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         snapshot = self.reader.snapshot(located.ref)
         check_lined_up(self.tables.stored[located.fqn].load(), snapshot.table)
         facts = snapshot.facts()
-        only = filter_of(settings, self.tables.stored[located.fqn].place, snapshot.table.columns, self.clock)
+        selection = selection_of(settings, self.tables.stored[located.fqn].place, snapshot.table.columns, self.clock)
+        settings, only = selection.settings, selection.filter
         is_quick = facts.rows is not None and ((self.spec.quick and not only) or not settings.has_columns)
         total = self._count(snapshot, facts) if only and snapshot.scan and self.is_local else None
         with nullcontext() if is_quick else self._open(snapshot, settings, only) as rows:
@@ -162,7 +165,7 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
 
         state = ProfileState(
             sensitivity=values.sensitivity.digest,
-            data=self._data(table, snapshot.table.version, settings, only, self.spec.quick and is_quick),
+            data=self._data(table, snapshot.table.version, selection, self.spec.quick and is_quick),
             mark=self.spec.claimant,
             totals=totals,
             last_commit=facts.commits[-1].at if facts.commits else 0,
@@ -176,6 +179,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         hidden = sum(map(sensitivity.hides, columns))
         notes = [f"{measured.rows} rows, {len(columns)} columns", *measured.notes]
         notes += [f"counts only for {hidden} sensitive"] * bool(hidden)
+        if selection.is_ranked:
+            notes.append("its query's LIMIT is not applied, as it has an ORDER BY")
         if only:
             notes.append("counts only, as its filter is sensitive" if is_withheld else f"its filter is {only}")
         return [Change(table.fqn, action, "; ".join(notes))]

@@ -1,7 +1,7 @@
 """A file's rows in batches of a bounded size, with the columns that they were written with."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from importlib import import_module
@@ -50,16 +50,16 @@ def read_ahead(store: Store, files: Iterable[File]) -> Generator[RangedFile, Non
 
 
 def batches(
-    stored: SeekableFile, format_: str, size: int, rows: int, keeps: Keeps | None = None
+    stored: SeekableFile, format_: str, size: int, rows: int, keeps: Keeps | None = None, skipped: Collection[int] = ()
 ) -> Generator[pa.RecordBatch, None, None]:
     """Batches of at most `rows` rows. A column that cannot be decoded is marked, as `salvage.unreadable` does.
 
-    A column that `keeps` refuses may be left out.
+    A column that `keeps` refuses may be left out. So are the `skipped` row groups, which only Parquet has.
     """
-    decoder = import_module(f"{__package__}.{format_}")
+    decoder, options = import_module(f"{__package__}.{format_}"), {"skipped": skipped} if skipped else {}
     try:
         source = pa.BufferReader(stored.read()) if size <= _SMALL_FILE and format_ != "avro" else stored
-        with closing(decoder.batches(source, stored.location, rows, keeps)) as decoded:
+        with closing(decoder.batches(source, stored.location, rows, keeps, **options)) as decoded:
             for batch in decoded:
                 stored.check()
                 yield batch

@@ -1,6 +1,6 @@
 """Parquet files, a few pages at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -17,11 +17,13 @@ _FIRST_ROWS = 128
 _BUFFER_BYTES = 1 << 20
 
 
-def batches(source: Any, path: str, rows: int, keeps: Keeps | None = None) -> Iterator[pa.RecordBatch]:
+def batches(
+    source: Any, path: str, rows: int, keeps: Keeps | None = None, skipped: Collection[int] = ()
+) -> Iterator[pa.RecordBatch]:
     file = opened(source)
     names = set(kept_names(file.schema_arrow, keeps) or ()) if keeps else None
     leaves = [leaf for leaf, path in enumerate(file.reader.column_paths) if path[0] in names] if names else None
-    for index in range(file.num_row_groups):
+    for index in (it for it in range(file.num_row_groups) if it not in skipped):
         group = file.metadata.row_group(index)
         if group.total_byte_size > _ROW_BYTES * max(group.num_rows, 1):
             raise RefusedError(f"has rows above the limit of {_ROW_BYTES >> 20} MiB; exclude it")

@@ -1,6 +1,7 @@
 """Comparisons of a column with constants. Engines differ in how they cast those, and a scan can skip files by them."""
 
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,7 +11,7 @@ from sqlglot import exp
 
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import DIALECT, RefusedSqlError
 from airflow_provider_omgov.jobs.rows.measuring.fields import kind_of
-from airflow_provider_omgov.sources.pruning import ALWAYS, NEVER, Condition, IsNull, Joined, Within
+from airflow_provider_omgov.sources.pruning import ALWAYS, NEVER, AsDate, Condition, IsNull, Joined, Within
 from airflow_provider_omgov.sources.tables import ColumnSpec
 
 COLUMN, PLACE = "column", "place"
@@ -31,19 +32,37 @@ def type_constants(tree: exp.Expression) -> None:
         for comparison in list(tree.find_all(exp.Between, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ, *_OPPOSITES)):
             operands = list(comparison.iter_expressions())
             subjects = operands if isinstance(comparison, exp.Binary) else [comparison.this]
-            column = next(filter(None, map(_column_in, subjects)), None)
+            column = next(filter(None, map(_compared_as, subjects)), None)
             for it in operands:
                 if column and not it.find(exp.Column, exp.Null):
-                    it.replace(_typed(it, column.meta[COLUMN], database))
+                    it.replace(_typed(it, column, database))
 
 
 def _column_in(node: exp.Expression) -> exp.Expression | None:
-    """The column that this is, or whose day this is."""
+    """The column that this is, the time column whose day this is, or the text column that this reads as a time."""
     if COLUMN in (node := node.unnest()).meta:
         return node
-    is_day = node.is_type("date") if isinstance(node, exp.Cast) else isinstance(node, exp.Date)
-    column = node.this.meta.get(COLUMN) if is_day and node.this and not node.args.get("zone") else None
-    return node.this if column and kind_of(column.data_type) == "moment" else None
+    if not (isinstance(node.this, exp.Expression) and COLUMN in node.this.meta) or node.args.get("zone"):
+        return None
+    is_cast, is_trunc = isinstance(node, exp.Cast), isinstance(node, exp.DateTrunc | exp.TimestampTrunc)
+    is_date = node.is_type("date") if is_cast else isinstance(node, exp.Date)
+    is_readable = {
+        "moment": is_date or (is_trunc and node.text("unit").lower() == "day"),
+        "text": is_date or (is_cast and node.is_type("timestamp", "timestampntz", "timestamptz")),
+    }
+    return node.this if is_readable.get(kind_of(node.this.meta[COLUMN].data_type)) else None
+
+
+def _compared_as(subject: exp.Expression) -> ColumnSpec | None:
+    """The subject's column, with the type that a constant beside it must have."""
+    if not (column := _column_in(subject)):
+        return None
+    return column.meta[COLUMN] if column is subject.unnest() else replace(column.meta[COLUMN], data_type="DATE")
+
+
+def _of_subject(subject: exp.Expression, column: exp.Expression, condition: Condition) -> Condition:
+    is_parsed = column is not subject.unnest() and kind_of(column.meta[COLUMN].data_type) == "text"
+    return AsDate(condition) if is_parsed else condition
 
 
 def _typed(constant: exp.Expression, column: ColumnSpec, database: duckdb.DuckDBPyConnection) -> exp.Expression:
@@ -106,8 +125,8 @@ def scan_condition(node: exp.Expression, is_negated: bool = False) -> Condition:
         return ALWAYS if node.this != is_negated else NEVER
     if COLUMN in node.meta and node.meta[COLUMN].data_type == "BOOLEAN":
         return Within(node.meta[PLACE], not is_negated, not is_negated)
-    if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null) and PLACE in node.this.meta:
-        return (Within if is_negated else IsNull)(node.this.meta[PLACE])
+    if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null) and (column := _column_in(node.this)):
+        return _of_subject(node.this, column, (Within if is_negated else IsNull)(column.meta[PLACE]))
     if isinstance(node, exp.In):
         each = (_compared(node.this, exp.EQ, it, is_negated) for it in node.expressions)
         return Joined(all if is_negated else any, tuple(each))
@@ -138,4 +157,4 @@ def _compared(subject: exp.Expression, how: type, constant: exp.Expression, is_n
         exp.GT: Within(place, value, is_strict=True),
         exp.NEQ: Joined(any, (below, Within(place, value, is_strict=True))),
     }
-    return conditions[how]
+    return _of_subject(subject, column, conditions[how])

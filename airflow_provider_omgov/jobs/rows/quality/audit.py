@@ -3,12 +3,24 @@
 from dataclasses import replace
 
 from airflow_provider_omgov.common.change import Change
+from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck
 from airflow_provider_omgov.jobs.rows.quality.table_run import TableRun
 from airflow_provider_omgov.spec.quality import AUDITED
 
 
 class TableAudit(TableRun):
     """It registers no test, and leaves incidents, failed rows, the contract and incremental tests' marks alone."""
+
+    @property
+    def _candidates(self) -> list[QualityCheck]:
+        """Other tasks' tests too: those tasks see the rows only once they are published."""
+        return [*self.suite.checks, *self.suite.borrowed()]
+
+    @property
+    def _of_all_rows(self) -> set[str]:
+        stored = self.job.server.contracts.of(self.table) if self.suite.left else None
+        attached = stored.terms.test_ids if stored else ()
+        return self._promised.union(it.key for it in self.suite.borrowed() if it.case and it.case.id in attached)
 
     def changes(self) -> list[Change]:
         if not (self.checks or self.contract):

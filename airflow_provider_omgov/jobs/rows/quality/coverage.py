@@ -12,7 +12,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.jobs.column_paths import walk
 from airflow_provider_omgov.jobs.rows.filters import allowed_sql
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
-from airflow_provider_omgov.jobs.rows.filters.settings import filter_of
+from airflow_provider_omgov.jobs.rows.filters.settings import Selection, selection_of
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
@@ -25,7 +25,7 @@ from airflow_provider_omgov.sources.pruning import ALWAYS, Condition
 from airflow_provider_omgov.sources.tables import Scan, Snapshot
 from airflow_provider_omgov.spec.quality import Outcome
 
-_SHOWN_FILTER = re.compile(r"(; covers only (?:new )?rows(?:, by the profiler settings,)?) where (.*)", re.DOTALL)
+_SHOWN_FILTER = re.compile(r"(; covers only rows(?: in new files|, by the profiler settings,)?) where (.*)", re.DOTALL)
 _MOST_CHARACTERS = 300
 _NOTHING_NEW = "no rows were checked, as none are new since it last passed"
 _NO_ROWS = "no rows were checked, as none match"
@@ -35,10 +35,11 @@ _NO_ROWS = "no rows were checked, as none match"
 class CoveredRows:
     filter: RowFilter | None = None
     is_from_settings: bool = False
+    ignores_limit: bool = False
     mark: Passed | None = None
     """For an incremental test, what to note if it passes."""
     added: Scan | None = None
-    """Reads the rows that were added since it last passed. None if it covers the older ones too."""
+    """Reads the files that were added since it last passed. None if it covers the older ones too."""
 
     @property
     def condition(self) -> Condition:
@@ -46,7 +47,8 @@ class CoveredRows:
 
     def told_in(self, outcome: Outcome, sensitivity: Sensitivity) -> Outcome:
         """The outcome, with words on which rows it is of."""
-        words = f"; covers only {'new ' * bool(self.added)}rows{', by the profiler settings,' * self.is_from_settings}"
+        words = "; covers only rows" + " in new files" * bool(self.added)
+        words += ", by the profiler settings," * self.is_from_settings
         if self.filter and self.filter.is_sensitive(sensitivity):
             words += " that a filter on sensitive values selects"
         elif self.filter:
@@ -54,7 +56,8 @@ class CoveredRows:
             words += f" where {text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + ' (…'}"
         elif not self.added:
             words = "; covers old rows too" * bool(self.mark)
-        return replace(outcome, message=outcome.message + words)
+        limit = "; the profile query's LIMIT does not apply to tests" * self.ignores_limit
+        return replace(outcome, message=outcome.message + limit + words)
 
     def of_no_rows(self, check: QualityCheck) -> Outcome | None:
         """The test's outcome if this leaves it no rows. None if it is to be judged all the same."""
@@ -82,8 +85,9 @@ class CoveragePlanner:
         if not (definition and definition.reads_rows):
             return CoveredRows()
         if not (test.where or test.incremental):
-            is_set = definition.follows_settings and not is_promised and self._set_filter
-            return CoveredRows(self._set_filter, is_from_settings=True) if is_set else CoveredRows()
+            if is_promised or not definition.follows_settings:
+                return CoveredRows()
+            return CoveredRows(self._selection.filter, is_from_settings=True, ignores_limit=self._selection.has_limit)
         own = self._filter(test.where) if test.where else None
         if not (bookmark := test.incremental and self._bookmark()):
             return CoveredRows(own)
@@ -96,15 +100,16 @@ class CoveragePlanner:
             own, mark=mark, added=self._added_since(last.bookmark) if last and last.test == mark.test else None
         )
 
-    def _own_filter(self, where: str) -> RowFilter:
+    def _own_filter(self, where: str) -> RowFilter | None:
         try:
-            return RowFilter.of(allowed_sql.condition(where), self._snapshot.table.columns, self._now)
+            own = RowFilter.of(allowed_sql.condition(where), self._snapshot.table.columns, self._now)
         except allowed_sql.RefusedSqlError as error:
             raise CannotRun(f"its filter is refused: {error}") from None
+        return None if own.expression == exp.true() else own
 
     @cached_property
-    def _set_filter(self) -> RowFilter | None:
-        return filter_of(self._settings(), self._table.place, self._snapshot.table.columns, self._now)
+    def _selection(self) -> Selection:
+        return selection_of(self._settings(), self._table.place, self._snapshot.table.columns, self._now)
 
 
 def without_filter(message: str) -> str:

@@ -231,6 +231,9 @@ def _coverage_problem(test: QualityTest) -> str | None:
     is_of_each_row = definition.threshold == "rows" and test.test != "columnValuesToBeUnique"
     if test.incremental and not (is_of_each_row and test.parameters.get("matchEnum", "true").lower() == "true"):
         return "cannot be incremental, as it does not judge each row by itself; give it a filter with where"
+    if test.incremental and Parameters(test.parameters).threshold(of_rows=True).amount:
+        why = "old rows come into new files at a compaction, and would count towards it"
+        return f"cannot be incremental with a threshold, as {why}; give it a filter with where"
     if test.where is None:
         return None
     if not definition.reads_rows:

@@ -93,6 +93,11 @@ class Ledger:
             self._mine[field] = f"{turn}:{wanted}"
         return next((task for task, (number, key) in others.items() if number > turn and key != wanted), None)
 
+    def is_declared_by_others(self, field: str) -> bool:
+        """Whether another task has noted a value there with `declare`."""
+        turns = (it for notes in self._others.values() for it in notes.get(field, "").split())
+        return any(it.partition(":")[2] != _key({}) for it in turns)
+
     def save(self, tests: set[str] | None = None, *, purge_again: bool = False) -> None:
         """Store the notes, and claim these tests in place of the earlier ones."""
         claimed = self.tests if tests is None else tests

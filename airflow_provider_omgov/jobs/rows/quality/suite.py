@@ -31,6 +31,10 @@ _EDITED = (
     "make the declaration match them, or undo that change"
 )
 _OVERRULED = "the task {} has since declared another threshold or other rows for it; make the two agree"
+_UNSEEN = (
+    "the task {} declares it with more than OpenMetadata keeps, such as a filter or a threshold; "
+    "give this task that declaration too, or list it in skip"
+)
 _DYNAMIC = "its bounds are dynamic, which this provider does not support; give it fixed ones"
 
 
@@ -98,6 +102,7 @@ class TableSuite:
         self._staying = cases.keys() - self._retired.keys()
         self.left = {key: task for key, task in others.items() if key in cases and key not in self.declared}
         """Other tasks' tests, each with its task. They are left to it, as only it knows which are warnings."""
+        self._cases = cases
         taken = {*self.declared, *others, *self._retired, *(mine - self._released)}
         theirs = (case for key, case in cases.items() if key not in taken and not server.quality.is_foreign(case))
         self._from_ui = [self._as_stored(case) for case in theirs]
@@ -116,6 +121,15 @@ class TableSuite:
     def retired_ids(self) -> set[str]:
         """The ids of the tests that `apply` deletes."""
         return {case.id for case in self._retired.values()}
+
+    def borrowed(self) -> Iterator[QualityCheck]:
+        """The tests that are `left` to other tasks, as OpenMetadata has them."""
+        for key, task in self.left.items():
+            check, is_partly_stored = (
+                self._as_stored(self._cases[key]),
+                self.ledger.is_declared_by_others(threshold_key(key)),
+            )
+            yield replace(check, obstacle=_UNSEEN.format(task)) if is_partly_stored else check
 
     def key_of(self, test: QualityTest) -> str:
         return key_of(top_of(self._path(test)), test.name or "")

@@ -79,13 +79,17 @@ class TableRun:
     @property
     def checks(self) -> list[QualityCheck]:
         """The tests to run."""
-        return [it for it in self.suite.checks if not _is_named(it, self.job.spec.skip)]
+        return [it for it in self._candidates if not _is_named(it, self.job.spec.skip)]
+
+    @property
+    def _candidates(self) -> list[QualityCheck]:
+        return self.suite.checks
 
     def skipped(self) -> list[Change]:
-        named = (check for check in self.suite.checks if _is_named(check, self.job.spec.skip))
-        reasons = {check.fqn: "it matches skip" for check in named}
+        reasons = {it.fqn: "it matches skip" for it in self._candidates if _is_named(it, self.job.spec.skip)}
+        left = self.suite.left.keys() - {it.key for it in self._candidates}
         # If that task was renamed or removed, nothing runs the test, and only this shows it.
-        reasons |= {f"{self.table.fqn}.{key}": f"{task} declares it" for key, task in self.suite.left.items()}
+        reasons |= {f"{self.table.fqn}.{key}": f"{self.suite.left[key]} declares it" for key in sorted(left)}
         return [Change(fqn, "skipped", reason, "test") for fqn, reason in reasons.items()]
 
     def changes(self) -> list[Change]:
@@ -176,7 +180,7 @@ class TableRun:
 
     def _coverage_in(self, snapshot: Snapshot) -> Callable[[QualityCheck], CoveredRows]:
         settings = partial(self.job.server.profiles.settings, self.table)
-        coverages, promised = CoveragePlanner(self.table, snapshot, settings, self.job.clock), self._promised
+        coverages, promised = CoveragePlanner(self.table, snapshot, settings, self.job.clock), self._of_all_rows
 
         def coverage_of(check: QualityCheck) -> CoveredRows:
             if check.test.incremental and not self.job.is_local:
@@ -194,6 +198,11 @@ class TableRun:
     def _promised(self) -> set[str]:
         """The keys of the contract's own tests."""
         return set(map(self.suite.key_of, self.contract.declared.tests)) if self.contract else set()
+
+    @property
+    def _of_all_rows(self) -> set[str]:
+        """The keys of the tests that the table's settings do not narrow, as a contract is for all of it."""
+        return self._promised
 
     def _binding(self, contract: TableContract, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """The outcomes that decide a contract: of the file's tests, and of those that people attached to it."""

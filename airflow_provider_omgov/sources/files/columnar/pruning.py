@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -18,8 +18,14 @@ FORMATS = ("parquet", "orc")
 _ORC_KINDS = ("BYTE", "SHORT", "INT", "LONG", "STRING", "VARCHAR", "DATE")  # its timestamps go by a writer's zone
 
 
-def extents_in(store: Store, file: File, format_: str, schema: pa.Schema, names: Collection[str]) -> list[Known]:
-    """What is known of these top-level columns of the table, in each row group of a part."""
+class RowGroup(NamedTuple):
+    rows: int
+    """Counted only where a part can have several."""
+    known: Known
+
+
+def extents_in(store: Store, file: File, format_: str, schema: pa.Schema, names: Collection[str]) -> list[RowGroup]:
+    """What is known of these top-level columns of the table, in each row group of a part. An ORC file is one group."""
     with RangedFile(store, file) as stored, decoding(stored.location):
         try:
             return list((_parquet if format_ == "parquet" else _orc)(stored, schema, names))
@@ -27,7 +33,7 @@ def extents_in(store: Store, file: File, format_: str, schema: pa.Schema, names:
             stored.check()
 
 
-def _parquet(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> Iterator[Known]:
+def _parquet(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> Iterator[RowGroup]:
     file = parquet.opened(stored)
     paths = file.reader.column_paths
     leaves = {path[0]: leaf for leaf, path in enumerate(paths) if len(path) == 1}
@@ -40,10 +46,10 @@ def _parquet(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> I
                     low, high = (found.min, found.max) if found.has_min_max else (None, None)
                     nulls = found.null_count if found.has_null_count else None
                     known[field.name,] = extents.of_statistics(plain(field.type), low, high, nulls, group.num_rows)
-        yield known
+        yield RowGroup(group.num_rows, known)
 
 
-def _orc(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> Iterator[Known]:
+def _orc(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> Iterator[RowGroup]:
     from pyorc import Reader
 
     known: Known = {}
@@ -54,7 +60,7 @@ def _orc(stored: RangedFile, schema: pa.Schema, names: Collection[str]) -> Itera
             if found and found["kind"].name in _ORC_KINDS:
                 ends, nulls = (found.get("minimum"), found.get("maximum")), len(reader) - found["number_of_values"]
                 known[field.name,] = extents.of_statistics(plain(field.type), *ends, nulls, len(reader))
-    yield known
+    yield RowGroup(0, known)
 
 
 def _stored_columns(stored: list[str], schema: pa.Schema, names: Collection[str]) -> list[tuple[pa.Field, str | None]]:

@@ -4,7 +4,6 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 
 import pyarrow as pa
 
@@ -26,6 +25,8 @@ from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.tables import Sample, Scan, Snapshot, TableRef, TableSpec
 
 _CELLS_A_BATCH = 1 << 21  # a narrow part grows to the table's width
+_Skipped = dict[int, int]
+"""The row groups of a part that are not read: by its index, how many rows each has."""
 
 
 class ColumnarTable:
@@ -86,9 +87,9 @@ class ColumnarTable:
         schema, is_needed = survey.schema, in_any_case(needs.columns)
         files = self._matching(survey, [file for file in parts if file.key in survey.rows], needs.rows)
         with closing(read_ahead(self._store, files)) as opened:
-            for file, stored in zip(files, opened, strict=True):
-                found = 0
-                decoded = batches(stored, self._format, file.size, rows, lambda field: is_needed(field.name))
+            for (file, skipped), stored in zip(files.items(), opened, strict=True):
+                found = sum(skipped.values())
+                decoded = batches(stored, self._format, file.size, rows, lambda it: is_needed(it.name), skipped)
                 with decoding(stored.location), closing(decoded):
                     for batch in decoded:
                         found += len(batch)
@@ -100,23 +101,26 @@ class ColumnarTable:
                         f"{stored.location} has {found} rows, and its footer says {expected}; write it again"
                     )
 
-    def _matching(self, survey: FooterSurvey, files: list[File], condition: Condition) -> list[File]:
+    def _matching(self, survey: FooterSurvey, files: list[File], condition: Condition) -> dict[File, _Skipped]:
         """The parts that may hold a row which meets the condition: by their folders, and then by their footers."""
         in_folders = [name for name in self._parts.names if name.lower() not in survey.stored_partitions]
         is_partition = in_any_case(in_folders)
         in_footers = {place[0] for place in condition.places if len(place) == 1 and not is_partition(place[0])}
 
-        def may_match(file: File) -> bool:
+        def skipped_in(file: File) -> _Skipped | None:
+            """None if that is all of it."""
             values = self._parts.values(file, in_folders, survey.schema)
             known: Known = {(name,): extents.of_constant(value) for name, value in values.items()}
-            groups: list[Known] = [{}]
+            groups = [pruning.RowGroup(0, {})]
             if in_footers and self._format in pruning.FORMATS and may_match_in(condition, known):
                 groups = pruning.extents_in(self._store, file, self._format, survey.schema, in_footers)
-            return any(may_match_in(condition, group | known) for group in groups)
+            skipped = {at: it.rows for at, it in enumerate(groups) if not may_match_in(condition, it.known | known)}
+            return skipped if len(skipped) < len(groups) else None
 
         if not condition.places:
-            return files if may_match_in(condition, {}) else []
-        return list(compress(files, all_of(files, may_match, f"Choosing the parts of {self._location}")))
+            return {file: {} for file in files if may_match_in(condition, {})}
+        found = zip(files, all_of(files, skipped_in, f"Choosing the parts of {self._location}"), strict=True)
+        return {file: skipped for file, skipped in found if skipped is not None}
 
     def _as_gregorian(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         named = zip(batch.schema.names, batch.columns, strict=True)

@@ -8,6 +8,7 @@ import deltalake
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
 from pyiceberg import transforms
@@ -85,7 +86,7 @@ def condition(chance, names, depth=2):
     name = chance.choice(names)
     one, other = constant(chance, name), constant(chance, name)
     if name in ("naive", "zoned") and chance.random() < 0.3:
-        name = f"CAST({name} AS DATE)"
+        name = chance.choice([f"CAST({name} AS DATE)", f"date_trunc('day', {name})"])
     sign, maybe = chance.choice(["=", "=", "<>", "<", "<=", ">", ">="]), chance.choice(["", "NOT"])
     plain = [f"{name} {sign} {one}", f"{one} {sign} {name}"]
     lists = [
@@ -162,6 +163,11 @@ def parquet(folder, parts):
     return hive(folder, parts, "parquet")
 
 
+def row_groups(folder, parts):
+    pq.write_table(pa.concat_tables(parts), folder / "t.parquet", row_group_size=4)
+    return of_files(folder, "parquet")
+
+
 def csv(folder, parts):
     return hive(folder, [it.select(["id", "day", "n", "price"]) for it in parts], "csv")
 
@@ -191,6 +197,7 @@ def by_id(snapshot, names):
         (delta, ["word", "naive", "zoned"], 15),
         (mapped_delta, ["zoned"], 15),
         (parquet, ["word", "naive", "day"], 20),
+        (row_groups, ["n", "zoned"], 10),
         (orc_files, ["n", "word", "day"], 10),
         (csv, ["day"], 15),
     ],
@@ -224,3 +231,24 @@ def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, edged, drawn)
             dropped += len(everything) - len(scanned)
     assert len(everything) == 48
     assert dropped > 0.1 * 48 * len(filters)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("TRY_CAST(dt AS DATE) = '2024-03-01'", {1, 3, 4}),
+        ("TRY_CAST(dt AS TIMESTAMP) > '2024-02-29 12:00'", {1, 2, 3, 4}),
+        ("NOT TRY_CAST(dt AS DATE) >= current_date", {0, 3, 4}),
+        ("TRY_CAST(dt AS DATE) IS NULL", {3, 4, 5}),
+        ("date_trunc('day', ts) = '2024-03-01'", {1}),
+    ],
+)
+def test_a_text_is_skipped_only_if_it_is_plainly_another_day(tmp_path, text, ids):
+    days = ["2024-02-29", "2024-03-01", "2024-03-02", "2024-3-1", "2024-02-30", None]
+    moments = [datetime(2024, 2, 29, 12) + timedelta(it) for it in range(6)]
+    deltalake.write_deltalake(
+        tmp_path / "t", pa.table({"id": range(6), "dt": days, "ts": moments}), partition_by=["dt"]
+    )
+    snapshot = of_files(tmp_path, "delta")
+    only = RowFilter.of(allowed_sql.condition(text), snapshot.table.columns, NOW)
+    assert by_id(snapshot.narrowed(Needs(rows=only.condition)), []).keys() == ids

@@ -5,7 +5,7 @@ import pytest
 
 from airflow_provider_omgov.extending import snapshot_of
 from airflow_provider_omgov.jobs.rows.filters.allowed_sql import RefusedSqlError
-from airflow_provider_omgov.jobs.rows.filters.settings import filter_of
+from airflow_provider_omgov.jobs.rows.filters.settings import selection_of
 from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 from airflow_provider_omgov.openmetadata.profiles import Partitioning, ProfilerSettings
 
@@ -16,7 +16,7 @@ ROWS = pa.table(
         "id": range(5),
         "at": pa.array(MOMENTS).cast(pa.timestamp("us")),
         "day": pa.array([it and it[:10] for it in MOMENTS]).cast(pa.date32()),
-        "text": ["2023-03-31", "soon", "2024-03-30", "2024-03-31", None],
+        "text": ["2023-03-31", "soon", "2024-03-30T23:00:00-08:00", "2024-03-31", None],
         "Home town": ["Seoul", "it's", "7", "Oslo", None],
         "box": [{"size": it} for it in range(5)],
     }
@@ -31,7 +31,8 @@ def table():
 
 def selected(table, query=None, partitioning=None):
     settings = ProfilerSettings((), {}, [], True, query, partitioning)
-    only, ids = filter_of(settings, ("lake", "default", "sales", "t"), table.spec.columns, NOW), table.fields["id"]
+    only = selection_of(settings, ("lake", "default", "sales", "t"), table.spec.columns, NOW).filter
+    ids = table.fields["id"]
     rows = only.applied_to(table) if only else table
     return sorted(it for (it,) in rows.all(f"SELECT {ids.value} FROM {rows.source(ids)}"))
 
@@ -52,7 +53,7 @@ def by(column, kind, interval=None, unit=None, values=(), ends=(None, None)):
         (by("day", "TIME-UNIT", 1, "YEAR"), [0, 1, 2, 3]),
         (by("day", "TIME-UNIT", 0, "DAY"), [3]),
         (by("day", "TIME-UNIT", 1, "HOUR"), [2, 3]),
-        (by("text", "TIME-UNIT", 0, "DAY"), [1, 3]),
+        (by("text", "TIME-UNIT", 0, "DAY"), [1, 2, 3]),
         (by("id", "INTEGER-RANGE", ends=(0, 2)), [0, 1, 2]),
         (by("Home town", "INTEGER-RANGE", ends=(-1, 7)), [2]),
         (by("Home town", "COLUMN-VALUE", values=["it's", 7, "x') OR ('a' = 'a"]), [1, 2]),
@@ -91,6 +92,7 @@ def test_a_partition_setting_that_selects_nothing_definite_is_refused(table, par
         ("SELECT * FROM sales.t WHERE sales.t.day >= current_date - 1 -- recent", [2, 3]),
         ("SELECT * FROM `sales`.`t` WHERE `Home town` = 'Oslo'", [3]),
         ('SELECT box, id, "at", day, text, "Home town" FROM this WHERE date("at") = current_date', [3]),
+        ("SELECT t.ID, day FROM t WHERE id > 2 ORDER BY random() LIMIT 1", [3, 4]),
         ("id > 0 and `Home town` == 'Oslo'", [3]),
     ],
 )
@@ -103,9 +105,15 @@ def test_the_profile_query_comes_before_the_partition_setting(table, query, ids)
     [
         "SELECT * FROM other",
         "SELECT * FROM t, other",
-        "SELECT * FROM t LIMIT 1",
+        "SELECT * FROM t LIMIT 1 OFFSET 1",
+        "SELECT * FROM t LIMIT 0",
+        "SELECT * FROM t LIMIT 10%",
+        "SELECT * FROM t FETCH FIRST 1 ROWS ONLY",
+        "SELECT DISTINCT id FROM t",
+        "SELECT id AS day FROM t",
+        "SELECT t.* REPLACE (1 AS id) FROM t",
         "SELECT * FROM t TABLESAMPLE (1 PERCENT)",
-        "SELECT id FROM t",
+        "SELECT idd FROM t",
         "SELECT * REPLACE (1 AS id) FROM t",
         "SELECT * FROM t UNION SELECT * FROM t",
         "SELECT * FROM t WHERE id IN (SELECT id FROM other)",

@@ -101,6 +101,33 @@ def test_one_day_of_365_opens_one_file_and_other_columns_only_on_failure(
     assert failed_rows(om, T, "amount.filled") == [["2023-03-02", "********", None]]
 
 
+def test_days_that_are_text_are_skipped_by_the_partition_setting(om, lake_folder, ingest, failing, decoded):
+    catalog = sqlite_catalog(lake_folder)
+    catalog.create_namespace("sales")
+    days = [str(TODAY - timedelta(it)) for it in (0, 7, 8, 30)] + ["soon", None]
+    rows = pa.table({"day": days, "amount": pa.nulls(6, pa.int64())})
+    table = catalog.create_table(T, rows.schema)
+    table.update_spec().add_identity("day").commit()
+    table.append(rows)
+    ingest()
+    configure(om, partitioning=LAST_WEEK)
+    failing(tests=[filled()])
+    assert (said(om).startswith("Failed: 3 of 3 rows"), len(decoded)) == (True, 3)
+
+
+def test_a_profile_query_may_name_columns_and_have_a_limit(om, iceberg, table, failing):
+    configure(om, profileQuery="SELECT amount FROM t WHERE city <> 'Lima' LIMIT 2")
+    failing(tests=[filled()])
+    assert said(om).startswith("Failed: 1 of 3 rows are null; the profile query's LIMIT does not apply to tests")
+    run(ProfileTablesOperator, source=iceberg)
+    amount = column_profile(om, T, "amount")
+    assert (amount["valuesCount"] + amount["nullCount"], column_profile(om, T, "city")) == (2, None)
+
+    configure(om, profileQuery="SELECT * FROM t ORDER BY day DESC LIMIT 2")
+    assert "LIMIT is not applied" in json.dumps(run(ProfileTablesOperator, source=iceberg))
+    assert column_profile(om, T, "city")["valuesCount"] == 3
+
+
 def test_deletes_apply_though_their_column_is_not_tested(om, table, passing, lake_folder):
     table.delete_equal(FIELDS[1:2], [("Oslo",)])
     register(lake_folder, T, table.commit().save())
@@ -164,6 +191,8 @@ def test_a_test_of_no_rows_is_no_success(om, table, passing, failing):
         (filled(where=""), "has a filter that is refused"),
         (filled(where="amont > 1"), 'no column "amont" (did you mean "amount"?)'),
         (QualityTest(T, "columnValuesToBeUnique", "city", incremental=True), "cannot be incremental"),
+        (filled({"threshold": 5, "thresholdUnit": "PERCENTAGE"}, incremental=True), "incremental with a threshold"),
+        (filled({"threshold": 1}, incremental=True), "incremental with a threshold"),
         (QualityTest(T, "tableColumnCountToEqual", None, {"columnCount": 3}, where="true"), "takes no where"),
     ],
 )
@@ -237,7 +266,7 @@ def growing(om, iceberg, lake_folder):
 
 def test_new_rows_are_covered_until_they_pass(growing, decoded, om):
     first = growing.add(1)
-    assert growing.check() == "Success: 0 of 1 rows are null; covers only new rows"
+    assert growing.check() == "Success: 0 of 1 rows are null; covers only rows in new files"
     assert [path for path, _ in decoded] == [first]
     assert growing.check().startswith("Success: no rows were checked, as none are new")
     assert "passedRows" not in results(om, T, "amount.filled")[0]
@@ -273,7 +302,9 @@ def test_a_result_that_was_not_posted_is_found_again_and_a_retry_keeps_it(growin
     with pytest.raises(Exception, match="posting that failed"):
         growing.check()
     context = {"dag_run": SimpleNamespace(start_date=datetime.now(timezone.utc))}
-    assert [growing.check(context) for _ in range(2)] == ["Success: 0 of 1 rows are null; covers only new rows"] * 2
+    assert [growing.check(context) for _ in range(2)] == [
+        "Success: 0 of 1 rows are null; covers only rows in new files"
+    ] * 2
 
 
 def test_rewritten_files_are_covered(om, lake_folder, ingest, passing, failing):
@@ -315,7 +346,7 @@ def test_a_folder_is_covered_from_its_new_parts_until_an_old_one_changes(om, buc
         return said(om, key="bucket.t")
 
     assert check_with(1, [1, 2]) == "Success: 0 of 2 rows are null; covers old rows too"
-    assert check_with(0, [3]) == "Success: 0 of 1 rows are null; covers only new rows"
+    assert check_with(0, [3]) == "Success: 0 of 1 rows are null; covers only rows in new files"
     assert check_with(1, [1, None], "overwrite").endswith("rows are null; covers old rows too")
     assert said(om, key="bucket.t").startswith("Failed: 1 of")
 
@@ -336,7 +367,7 @@ def test_a_branch_is_tested_and_nothing_of_the_table_changes(
     proxy.reset()
 
     message = failing(ref="bad", **arguments).message
-    assert "Failed: 1 of 2 rows are null; covers only new rows" in message
+    assert "Failed: 1 of 2 rows are null; covers only rows in new files" in message
     assert "its contract is broken" in message
     task = Outcome({})
     report = QualityTestsOperator(source=iceberg, ref="good", **arguments).execute({"ti": task})
@@ -346,6 +377,47 @@ def test_a_branch_is_tested_and_nothing_of_the_table_changes(
 
     assert 'no branch or tag "god" (did you mean "good"?)' in failing(ref="god", **arguments).message
     assert "ref is empty" in failing(ref="", **arguments).message
+
+
+def branch(table, folder, *rows):
+    """Gives the table the branch `load`, which has these rows too."""
+    main = table.document["current-snapshot-id"]
+    table.add(list(rows))
+    table.commit()
+    table.document.setdefault("refs", {})["load"] = {
+        "snapshot-id": table.document["current-snapshot-id"],
+        "type": "branch",
+    }
+    table.document["current-snapshot-id"] = main
+    register(folder, T, table.save())
+
+
+def test_an_audit_runs_the_tests_of_other_tasks(om, table, lake_folder, passing, failing, tmp_path):
+    configure(om, partitioning=LAST_WEEK)
+    (contract := tmp_path / "c.yaml").write_text(f"table: {T}\nschema: [{{name: city, required: true}}]")
+    in_seoul = QualityTest(T, "tableRowCountToBeBetween", None, {"minValue": 1}, name="seoul", where="city = 'Seoul'")
+    passing(task_id="nightly", tests=[filled(), in_seoul], contract=str(contract))
+    branch(table, lake_folder, (TODAY, "Lima", None), (TODAY - timedelta(40), None, 1))
+
+    message = failing(task_id="audit", ref="load").message
+    assert "amount.filled: Failed: 1 of 3 rows" in message
+    assert "city_columnValuesToBeNotNull: Failed: 1 of 5 rows" in message
+    assert "nightly declares it with more than OpenMetadata keeps" in message
+    report = passing(task_id="audit", ref="load", tests=[in_seoul], skip="filled", warn="city_*")
+    assert counts(report) == {"unchanged": 3, "skipped": 1}
+    assert said(om).startswith("Success")
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"tests": [filled(where="amount > 0")], "skip": "*"}, {"tests": [filled()], "dry_run": True}]
+)
+def test_an_audit_that_ran_no_test_names_no_snapshot(iceberg, table, lake_folder, arguments):
+    branch(table, lake_folder, (TODAY, "Lima", None))
+    task = Outcome({})
+    QualityTestsOperator(task_id="audit", source=iceberg, ref="load", allow_empty=True, **arguments).execute(
+        {"ti": task}
+    )
+    assert "audited" not in task.xcoms
 
 
 def test_the_example_publishes_the_audited_snapshot_or_nothing(lake_folder, iceberg):
@@ -366,4 +438,6 @@ def test_the_example_publishes_the_audited_snapshot_or_nothing(lake_folder, iceb
         publish(*first)
     with pytest.raises(ValueError, match="has changed since"):
         publish(*second)
+    with pytest.raises(ValueError, match="has changed since"):  # only `write` was run again
+        publish(second[0], *audited("second")[1:])
     assert sorted(table.refresh().scan().to_arrow()["amount"].to_pylist()) == [1, 2]
