@@ -44,7 +44,8 @@ def selection_of(
                 selection = _limited(select, _with_columns_of(select, settings, columns))
         elif settings.partitioning:
             condition = _of_partitioning(settings.partitioning, columns, now)
-        return replace(selection, filter=condition and RowFilter.of(allowed_sql.of_a_row(condition), columns, now))
+        only = RowFilter.of(allowed_sql.of_a_row(condition), columns, now) if condition else None
+        return replace(selection, filter=only)
     except RefusedSqlError as error:
         setting = "profile query" if settings.query else "partition setting"
         raise RefusedSqlError(f"the table's {setting} is refused: {error}; change its profiler settings") from None
