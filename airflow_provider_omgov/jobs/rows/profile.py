@@ -12,7 +12,7 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
-from airflow_provider_omgov.jobs.rows.filters.settings import Selection, selection_of
+from airflow_provider_omgov.jobs.rows.filters.settings import SelectedRows, selection_of
 from airflow_provider_omgov.jobs.rows.marked import MARKED
 from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN, NUMBERS, RULES, Sensitivity
@@ -96,7 +96,7 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         plan.prepare(*MARKED["profile"].plan_adopting(self.server, self.tables, self.spec.claimant))
         return plan
 
-    def _data(self, table: Asset, version: str, selection: Selection, quick: bool) -> str:
+    def _data(self, table: Asset, version: str, selection: SelectedRows, quick: bool) -> str:
         """A digest of all that a profile depends on, apart from what is sensitive."""
         settings, only = selection.settings, selection.filter
         chosen = {name: it for name, it in asdict(settings).items() if name not in ("query", "partitioning")}
@@ -110,7 +110,7 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
             yield Change(table.fqn, "skipped", "a view has no rows of its own")
             return
         settings, version = self.server.profiles.settings(table), spec.version if spec else located.ref.version or ""
-        selection = Selection(settings)
+        selection = SelectedRows(settings)
         if settings.query or settings.partitioning:
             columns = (spec or self.reader.describe(located.ref)).columns
             selection = selection_of(settings, table.place, columns, self.clock)
@@ -122,7 +122,9 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         if spec:
             check_lined_up(table, spec)
         change = Change(table.fqn, "updated" if state else "created", "quick profile" if self.spec.quick else "profile")
-        content = digest(self._data(table, version, Selection(settings), self.spec.quick), asdict(settings))  # no clock
+        content = digest(
+            self._data(table, version, SelectedRows(settings), self.spec.quick), asdict(settings)
+        )  # no clock
         yield Scan([change], partial(self._write, located, settings, change.action), content=content, located=located)
 
     def _continue_trend(self, located: Located, state: ProfileState) -> None:

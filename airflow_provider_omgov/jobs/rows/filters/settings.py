@@ -20,7 +20,7 @@ _CLAUSES = {"expressions", "from_", "where", "order", "limit"}
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedRows:
     settings: ProfilerSettings
     """For a profile: without the columns that the query leaves out, and with its LIMIT as the sample's size."""
     filter: RowFilter | None = None
@@ -33,10 +33,10 @@ class Selection:
 
 def selection_of(
     settings: ProfilerSettings, place: Sequence[str], columns: Sequence[ColumnSpec], now: datetime
-) -> Selection:
+) -> SelectedRows:
     """What the profile query selects, or if there is no query, the partition setting."""
     try:
-        selection, condition = Selection(settings), None
+        selection, condition = SelectedRows(settings), None
         if settings.query:
             condition = allowed_sql.parse(settings.query, "starrocks" if "`" in settings.query else allowed_sql.DIALECT)
             if isinstance(select := condition, exp.Query):  # for files, OpenMetadata takes a bare condition
@@ -61,15 +61,15 @@ def _with_columns_of(select: exp.Query, settings: ProfilerSettings, columns: Seq
     return replace(settings, excluded=[*settings.excluded, *others])
 
 
-def _limited(select: exp.Query, settings: ProfilerSettings) -> Selection:
+def _limited(select: exp.Query, settings: ProfilerSettings) -> SelectedRows:
     if not (limit := select.args.get("limit")):
-        return Selection(settings)
+        return SelectedRows(settings)
     rows = limit.expression
     if not (isinstance(rows, exp.Literal) and rows.is_int and int(rows.name)) or limit.args.get("limit_options"):
         raise RefusedSqlError("its LIMIT must be a number of rows, above 0")
     if (order := select.args.get("order")) and not order.find(exp.Rand):
-        return Selection(settings, has_limit=True, is_ranked=True)
-    return Selection(replace(settings, samples=(SampleSize(int(rows.name), is_percent=False),)), has_limit=True)
+        return SelectedRows(settings, has_limit=True, is_ranked=True)
+    return SelectedRows(replace(settings, samples=(SampleSize(int(rows.name), is_percent=False),)), has_limit=True)
 
 
 def _condition_of(select: exp.Query, place: Sequence[str], columns: Sequence[ColumnSpec]) -> exp.Expression | None:

@@ -12,7 +12,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.jobs.column_paths import walk
 from airflow_provider_omgov.jobs.rows.filters import allowed_sql
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
-from airflow_provider_omgov.jobs.rows.filters.settings import Selection, selection_of
+from airflow_provider_omgov.jobs.rows.filters.settings import SelectedRows, selection_of
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.parameters import CannotRun
@@ -108,7 +108,7 @@ class CoveragePlanner:
         return None if own.expression == exp.true() else own
 
     @cached_property
-    def _selection(self) -> Selection:
+    def _selection(self) -> SelectedRows:
         return selection_of(self._settings(), self._table.place, self._snapshot.table.columns, self._now)
 
 
