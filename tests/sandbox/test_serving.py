@@ -46,8 +46,7 @@ def test_expiry_is_checked_before_the_signature(server_url, seconds, word):
 
 def test_new_token_ends_a_bots_last_one(admin, unique):
     user = admin.ok("POST", "/users", bot_user(unique))
-    path = f"/users/generateToken/{user['id']}"
-    tokens = [admin.ok("PUT", path, {"JWTTokenExpiry": "OneHour"})["JWTToken"] for _ in range(2)]
+    tokens = [admin.new_token(user, life) for life in ("OneHour", "7")]
     assert [Caller(admin.url, token)("GET", "/users/loggedInUser").status_code for token in tokens] == [401, 200]
 
 

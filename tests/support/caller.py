@@ -49,6 +49,11 @@ class Caller:
         assert reply.ok, reply.text
         return reply.json() if reply.text else None
 
+    def new_token(self, bot, life="Unlimited"):
+        """End a bot's token and return the next. It is read back, as some servers answer with it encrypted."""
+        self.ok("PUT", f"/users/generateToken/{bot['id']}", {"JWTTokenExpiry": life})
+        return self.ok("GET", f"/users/token/{bot['id']}")["JWTToken"]
+
     def table(self, table, fields="tags,columns"):
         """Read a table again, given it or its FQN."""
         fqn = table if isinstance(table, str) else table["fullyQualifiedName"]

@@ -30,8 +30,7 @@ OTHER_TESTS = [RESTRICTIONS, "openmetadata.kafka_services"]  # they leave their 
 def new_token(admin, unique):
     """Each call ends the bot's last token."""
     user = admin.ok("PUT", "/users", bot_user(unique))
-    route = f"/users/generateToken/{user['id']}"
-    return lambda life="Unlimited": admin.ok("PUT", route, {"JWTTokenExpiry": life})["JWTToken"]
+    return lambda *life: admin.new_token(user, *life)
 
 
 @pytest.fixture

@@ -29,8 +29,8 @@ def route(om, key, test):
     return f"{CASES}/name/{om.fqn(key)}.{test}"
 
 
-def patch(om, at, operations):
-    om.admin.ok("PATCH", f"{CASES}/{om.admin.ok('GET', at)['id']}", operations)
+def patch(om, at, operations, by=None):
+    (by or om.admin).ok("PATCH", f"{CASES}/{om.admin.ok('GET', at)['id']}", operations)
 
 
 def curate(om, at, text, tag, owners):
@@ -251,7 +251,7 @@ def test_a_live_namesake_keeps_what_people_wrote_on_it(lake, ingest, om, admin, 
     make_test(om, B, "range", "columnValuesToBeBetween", "id", minValue=0)
     namesake = route(om, B, "id.range")
     patch(om, namesake, [add("/description", "Mine"), add("/owners", [{"id": person.id, "type": "user"}])])
-    bot.ok("PATCH", namesake, [add("/parameterValues", [{"name": "minValue", "value": "1"}])])
+    patch(om, namesake, [add("/parameterValues", [{"name": "minValue", "value": "1"}])], by=bot)
     lake.drop(B)
     lake.rename(A, B)
     ingest()
