@@ -13,7 +13,7 @@ from tests.support.lake_service import failures
 from tests.support.mixed_bucket import write_delta
 
 ICEBERG = {"type": "iceberg", "conn_id": "lake"}
-pytestmark = pytest.mark.usefixtures("iceberg")
+pytestmark = [pytest.mark.usefixtures("iceberg"), pytest.mark.needs("the SDK's version")]
 
 
 def files_in(bucket, **options):

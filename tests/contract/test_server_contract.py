@@ -22,6 +22,10 @@ class TestAuthentication:
         bodies = bot_user(unique, authenticationMechanism=None), bot_user(unique)
         assert [admin("POST", "/users", body).status_code for body in bodies] == [400, 201]
 
+    def test_a_posted_user_is_named_after_their_address(self, admin, unique):
+        user = admin.ok("POST", "/users", {"name": f"other_{unique}", "email": f"{unique}@example.com"})
+        assert user["name"] == unique
+
 
 class TestCreatingTables:
     def test_first_put_is_201_and_a_repeat_changes_nothing(self, put_table):
@@ -197,6 +201,11 @@ class TestUpdatingTables:
 
 
 class TestListing:
+    def test_search_shows_a_columns_tags_as_its_tables(self, bot, put_table, unique):
+        put_table(unique, [column("id", tags=[label("PII.Sensitive")])])
+        [hit] = bot.ok("GET", f"/search/query?index=table&q={unique}")["hits"]["hits"]
+        assert set(tags_of(hit["_source"])) == {"PII.Sensitive"}
+
     def test_pages_follow_the_cursor(self, bot, schema, put_table):
         for index in range(5):
             put_table(f"t{index}")

@@ -52,7 +52,7 @@ class Stage:
         self.bucket.mkdir()
         self.files = CsvSource(service=SERVICE, uri=self.bucket.as_uri())
         self.everything = Selector(service=SERVICE)
-        self.contractor_id = self.admin.ok("POST", "/users", {"name": "contractor", "email": "c@example.com"})["id"]
+        self.contractor_id = self.admin.ok("PUT", "/users", {"name": "contractor", "email": "c@example.com"})["id"]
         self.team("contractors")
         self._contractor = world.caller("contractor")
         self.public = set()

@@ -73,6 +73,7 @@ def test_a_dry_group_shows_the_real_ones_plans_and_samples_are_masked_by_its_rul
     assert om.tests(PEOPLE) == ["id.id_columnValuesToBeNotNull"]
 
 
+@pytest.mark.needs("data contracts")
 def test_what_the_row_tasks_write_leaves_the_next_plan_empty(write, bucket, tmp_path, om, unique):
     (bucket / "people.csv").write_text("id,contact\n1,wren@example.org\n2,robin@example.org\n")
     (tmp_path / "people.yaml").write_text("table: people.csv\nschema: [{name: contact, type: string}]\n")

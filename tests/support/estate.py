@@ -25,7 +25,7 @@ class Estate(Catalog):
 
     def user(self, role, **fields):
         body = {"name": f"{role}.{self.service}", "email": self.address(role), **fields}
-        return ref(self.admin.ok("POST", "/users", body), "user")
+        return ref(self.admin.ok("PUT", "/users", body), "user")
 
     def team(self, role, members=(), **fields):
         body = {"name": f"{role}-{self.service}", "teamType": "Group", "users": [it["id"] for it in members], **fields}

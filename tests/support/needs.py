@@ -5,16 +5,19 @@
 
 import os
 from functools import cache
+from importlib import metadata
 
 from tests.support.caller import Caller
 
 OF_THE_SANDBOX = {"a server of its own"}
+THE_SDKS_VERSION = "the SDK's version"
 OF_A_SUPPORTED_SERVER = {
     "4xx for each malformed request",
     "any character in a test's link",
     "autoClassification runs",
     "a bulk route of its own",
     "certifications",
+    "a CA for Kafka's consumer",
     "a change's source",
     "the check of a data product's domain",
     "the check of a test's parameters",
@@ -48,14 +51,24 @@ OF_A_SUPPORTED_SERVER = {
 
 
 def lacks(what):
-    assert what in OF_THE_SANDBOX | OF_A_SUPPORTED_SERVER, f"{what!r} is not listed in {__name__}"
+    assert what in {*OF_THE_SANDBOX, THE_SDKS_VERSION, *OF_A_SUPPORTED_SERVER}, f"{what!r} is not listed in {__name__}"
     url = os.environ.get("OPENMETADATA_URL", "").rstrip("/")
+    if url and what == THE_SDKS_VERSION:
+        return _version(url) != _line(metadata.version("openmetadata-ingestion"))
     return bool(url) and (what in OF_THE_SANDBOX or _is_older_than_supported(url))
 
 
 @cache
 def _is_older_than_supported(url):
     """A proxy may report a later version than its server's, but cannot add the tags that later servers start with."""
-    admin = Caller.log_in(url, "admin", "admin")
-    version = tuple(int(part) for part in admin.ok("GET", "/system/version")["version"].split(".")[:2])
-    return version < (1, 12) or admin("GET", "/tags/name/Certification.Gold").status_code == 404
+    gold = Caller.log_in(url, "admin", "admin")("GET", "/tags/name/Certification.Gold")
+    return _version(url) < (1, 12) or gold.status_code == 404
+
+
+@cache
+def _version(url):
+    return _line(Caller.log_in(url, "admin", "admin").ok("GET", "/system/version")["version"])
+
+
+def _line(version):
+    return tuple(int(part) for part in version.split(".")[:2])

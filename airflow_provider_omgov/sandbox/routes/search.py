@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from airflow_provider_omgov.sandbox import lifecycle, releases, sdk, views
+from airflow_provider_omgov.sandbox import columns, lifecycle, releases, sdk, views
 from airflow_provider_omgov.sandbox.errors import BadRequest
 from airflow_provider_omgov.sandbox.kinds import KINDS
 from airflow_provider_omgov.sandbox.routing import Call, route
@@ -28,7 +28,10 @@ def _document(call: Call, entity: EntityRecord) -> Json:
     fields = {"tags", "columns", "owners", "domains", "schemaDefinition", "queryUsedIn"}
     upstream = [{"fromEntity": {"id": id}} for id in call.store.upstream[entity.id]]
     indexed = {"entityType": entity.kind.name, "deleted": entity.deleted, "upstreamLineage": upstream}
-    return views.render(call.store, entity, fields, entity.attached.get("indexed")) | indexed
+    document = views.render(call.store, entity, fields, entity.attached.get("indexed")) | indexed
+    if entity.kind.name == "table":  # its columns' tags are indexed as its own
+        document["tags"] = [tag for part in (document, *columns.walk(document["columns"])) for tag in part["tags"]]
+    return document
 
 
 def _field(document: Any, name: str) -> Any:

@@ -40,6 +40,8 @@ def write_user(call: Call) -> Reply:
     if not request.pop("authenticationMechanism", None) and request.get("isBot"):
         raise BadRequest(f"Authentication mechanism is empty bot user: [{request['name']}]")
     request |= {name: request[name].lower() for name in ("name", "email")}
+    if call.method == "POST":  # so it is on a server whose people log in with passwords
+        request["name"] = request["email"].partition("@")[0]
     drafted = lifecycle.draft(call.store, _USER, request)
     if call.method == "PUT" and drafted.name == call.subject.name:  # no policy is asked about a PUT of oneself
         return put(call, drafted)

@@ -9,6 +9,7 @@ from tests.support.examples import example_task
 from tests.support.tasks import counts
 
 
+@pytest.mark.needs("custom properties on charts")
 def test_the_report_example(om, mailbox, tmp_path):
     om.add("sales.승하차", om.user("analyst"))
     task, context = example_task("owner_reports", folder=tmp_path, only=[f"analyst.{om.service}"], mail_owners=True)

@@ -156,6 +156,7 @@ def test_security_protocols(config, said):
     assert (said or "security.protocol is") in finding.found
 
 
+@pytest.mark.needs("a CA for Kafka's consumer")
 def test_openmetadatas_own_kafka_services(proxy, bot, unique, log):
     pem = trustme.CA().cert_pem.bytes().decode()
     login = {"type": "Kafka", "bootstrapServers": "kafka.invalid:9093", "saslUsername": "u", "saslPassword": "k-secret"}

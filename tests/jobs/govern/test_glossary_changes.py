@@ -116,6 +116,7 @@ def test_a_name_whose_case_changes_is_renamed_as_the_error_says(glossary):
     assert glossary.paths() == ["sales"]
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_freed_name_can_be_taken_by_a_later_commit(glossary):
     for rows in (",A,", ",B,A", ",B,A\n,A,", ",B,A"):
         glossary.load(PLACES + rows, prune=True)
@@ -195,6 +196,7 @@ def test_a_relation_may_be_listed_at_its_other_end(glossary):
     assert glossary.related("A") == []
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_only_our_terms_are_deprecated_and_they_return_as_they_were(glossary, rules):
     glossary.add("Theirs", description="by hand")
     whole = "name,description,glossaryStatus\nStays,,\nOurs,text,Draft\nTheirs,imported,\n"
@@ -207,6 +209,7 @@ def test_only_our_terms_are_deprecated_and_they_return_as_they_were(glossary, ru
     assert glossary.statuses()["Ours"] == "Draft"
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_term_with_no_text_or_note_is_ours_only_if_a_bot_made_it(glossary, rules, bot, unique):
     glossary.add("Typed", description="")
     for name, text in (("Bare", ""), ("Scripted", "d")):  # the first release made one like Bare for a row with no text
@@ -216,6 +219,7 @@ def test_a_term_with_no_text_or_note_is_ours_only_if_a_bot_made_it(glossary, rul
     assert [name for name, status in glossary.statuses().items() if status == "Deprecated"] == ["Bare"]
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_without_pruning_nothing_is_withdrawn(glossary):
     glossary.load("name,description\nA,text\nB,\n")
     glossary.load("name,description\nA,\n")
@@ -230,6 +234,7 @@ def test_a_term_that_a_person_approves_again_is_not_deprecated_twice(glossary, r
     assert rules.plan("name\nA\n").steps == []
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_term_is_deprecated_only_once_no_file_has_it(glossary):
     for task, rows, status in [
         *(("one", "A\nB", "Approved"), ("two", "A\nB", "Approved"), ("one", "A", "Approved")),
@@ -290,6 +295,7 @@ def test_a_bad_commit_and_its_revert_leave_every_earlier_term_as_it_was(glossary
     assert all(after[it]["entityStatus"] == "Deprecated" for it in after.keys() - before.keys())
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_glossary_that_is_no_longer_declared_is_retired_and_then_forgotten(glossary, rules, proxy):
     rules.apply(text := "name\n" + "\n".join("ABCDEFGHIJ"))
     assert rules.apply(None).needs_approval == [f"withdraws 10 of the 10 claims of {glossary.name}"]
@@ -301,6 +307,7 @@ def test_a_glossary_that_is_no_longer_declared_is_retired_and_then_forgotten(glo
     assert set(glossary.statuses().values()) == {"Approved"}
 
 
+@pytest.mark.needs("a term's entityStatus")
 def test_a_tasks_terms_are_found_by_searching_and_can_be_handed_over(glossary, unique):
     glossary.load("name,description,synonyms\nA,text,x\n", ownership_mark=f"{unique}old")
     with runner(f"{unique}_records") as it:

@@ -52,7 +52,7 @@ def test_search_keeps_up_and_every_departed_column_returns(curated, lake, ingest
     ingest()
     run(BulkTagOperator, select=Selector(service=om.service), tags=[PII])
     [hit] = admin.ok("GET", f"/search/query?index=table&q={om.service}")["hits"]["hits"]
-    assert (list(tags_of(hit["_source"])), len(hit["_source"]["columns"])) == ([PII], 1)
+    assert (set(tags_of(hit["_source"])), len(hit["_source"]["columns"])) == ({PII, "PII.NonSensitive"}, 1)
     stored = om.table("sales.a")["extension"]
     assert sorted(stored) == ["omgov", "omgovOverflow"]
     assert longest(stored) < 32_000
