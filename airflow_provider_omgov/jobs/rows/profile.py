@@ -122,9 +122,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         if spec:
             check_lined_up(table, spec)
         change = Change(table.fqn, "updated" if state else "created", "quick profile" if self.spec.quick else "profile")
-        content = digest(
-            self._data(table, version, SelectedRows(settings), self.spec.quick), asdict(settings)
-        )  # no clock
+        # With no filter, which may hold the clock.
+        content = digest(self._data(table, version, SelectedRows(settings), self.spec.quick), asdict(settings))
         yield Scan([change], partial(self._write, located, settings, change.action), content=content, located=located)
 
     def _continue_trend(self, located: Located, state: ProfileState) -> None:

@@ -30,6 +30,8 @@ def type_constants(tree: exp.Expression) -> None:
     with closing(duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})) as database:
         database.execute("SET TimeZone = 'UTC'")
         for comparison in list(tree.find_all(exp.Between, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ, *_OPPOSITES)):
+            for it in filter(_is_cut_to_day, list(comparison.iter_expressions())):
+                it.replace(exp.cast(it.this, "DATE"))
             operands = list(comparison.iter_expressions())
             subjects = operands if isinstance(comparison, exp.Binary) else [comparison.this]
             column = next(filter(None, map(_compared_as, subjects)), None)
@@ -38,19 +40,23 @@ def type_constants(tree: exp.Expression) -> None:
                     it.replace(_typed(it, column, database))
 
 
+def _is_cut_to_day(node: exp.Expression) -> bool:
+    """Whether this is `date_trunc('day', column)`. DuckDB 1.5 can find that unequal to a time even if it is null."""
+    is_day = isinstance(node, exp.DateTrunc | exp.TimestampTrunc) and node.text("unit").lower() == "day"
+    column = node.this.meta.get(COLUMN) if is_day and not node.args.get("zone") else None
+    return bool(column and kind_of(column.data_type) == "moment")
+
+
 def _column_in(node: exp.Expression) -> exp.Expression | None:
     """The column that this is, the time column whose day this is, or the text column that this reads as a time."""
     if COLUMN in (node := node.unnest()).meta:
         return node
     if not (isinstance(node.this, exp.Expression) and COLUMN in node.this.meta) or node.args.get("zone"):
         return None
-    is_cast, is_trunc = isinstance(node, exp.Cast), isinstance(node, exp.DateTrunc | exp.TimestampTrunc)
+    kind, is_cast = kind_of(node.this.meta[COLUMN].data_type), isinstance(node, exp.Cast)
     is_date = node.is_type("date") if is_cast else isinstance(node, exp.Date)
-    is_readable = {
-        "moment": is_date or (is_trunc and node.text("unit").lower() == "day"),
-        "text": is_date or (is_cast and node.is_type("timestamp", "timestampntz", "timestamptz")),
-    }
-    return node.this if is_readable.get(kind_of(node.this.meta[COLUMN].data_type)) else None
+    is_time = is_cast and node.is_type("timestamp", "timestampntz", "timestamptz")
+    return node.this if (kind == "moment" and is_date) or (kind == "text" and (is_date or is_time)) else None
 
 
 def _compared_as(subject: exp.Expression) -> ColumnSpec | None:

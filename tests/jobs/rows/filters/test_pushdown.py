@@ -214,7 +214,7 @@ def test_a_scan_drops_only_rows_that_cannot_match(tmp_path, write, edged, drawn)
     with duckdb.connect() as plain, local_copy(snapshot) as whole:
         plain.register("written", pa.concat_tables(parts))
         plain.execute(
-            "SET TimeZone = 'UTC'; CREATE TABLE t AS SELECT * REPLACE "
+            "SET TimeZone = 'UTC'; PRAGMA disable_optimizer; CREATE TABLE t AS SELECT * REPLACE "
             """(nullif(single::TEXT::DOUBLE, 'NaN') AS single, nullif("double", 'NaN') AS "double") FROM written"""
         )
         for text in filters:
