@@ -158,7 +158,7 @@ class Lineage:
     def _patch(self, edge: StoredEdge, stored: Details, additions: list[Operation]) -> bool:
         if not (operations := additions + _removals(stored, edge)):
             return False
-        guard = [expect("/updatedAt", stored.updated_at)] if stored.updated_at else []  # old edges have none
+        guard = _unchanged(stored)
         try:
             self._http.patch(_path(edge), guard + operations)
         except NotFoundError:
@@ -193,6 +193,13 @@ def additions(stored: Details, wanted: Details, replacing_sql: str | None = None
     if new_links and stored.columns_lineage is None:
         return [*operations, add("/columnsLineage", new_links)]
     return operations + [add("/columnsLineage/-", link) for link in new_links]
+
+
+def _unchanged(stored: Details) -> list[Operation]:
+    """The tests that an edge is as it was read. One that an old server stored has no time, so its values are tested."""
+    fields = {"updated_at"} if stored.updated_at else {"sql_query", "description", "columns_lineage"}
+    read = stored.model_dump(by_alias=True, exclude_unset=True, include=fields)
+    return [expect(f"/{field}", value) for field, value in read.items() if value is not None]
 
 
 def _removals(stored: Details, edge: StoredEdge) -> list[Operation]:

@@ -13,7 +13,11 @@ from tests.support.lake_service import failures
 from tests.support.mixed_bucket import write_delta
 
 ICEBERG = {"type": "iceberg", "conn_id": "lake"}
-pytestmark = [pytest.mark.usefixtures("iceberg"), pytest.mark.needs("the SDK's version")]
+pytestmark = [
+    pytest.mark.usefixtures("iceberg"),
+    pytest.mark.needs("the SDK's version"),
+    pytest.mark.needs("agents that the SDK can read"),
+]
 
 
 def files_in(bucket, **options):

@@ -19,6 +19,7 @@ from airflow_provider_omgov.hooks import IcebergCatalogHook, OpenMetadataHook
 from airflow_provider_omgov.openmetadata import http
 from airflow_provider_omgov.operators import BulkTagOperator, IngestTablesOperator
 from tests.support.lake import stack_properties
+from tests.support.needs import lacks
 from tests.support.proxy import HANG_UP, Proxy, Reply
 from tests.support.tasks import connect, counts, fails, run
 
@@ -85,6 +86,8 @@ def test_each_fault_has_its_own_sentence_with_no_secret_and_no_retry(hook, taggi
         "must be a URL": {"host": "ftp://user:hunter2@om"},
         "path of a CA file": {"extra": {"verify": "/no/such.pem"}},
     }
+    if lacks("a web UI"):
+        del faults["web page (HTML)"]
     for said, fields in faults.items():
         passed, message = hook(**fields).test_connection()
         failure = fails(BulkTagOperator, **tagging)
@@ -95,6 +98,7 @@ def test_each_fault_has_its_own_sentence_with_no_secret_and_no_retry(hook, taggi
             assert secret not in f"{failure} {caplog.text}"
 
 
+@pytest.mark.needs("4xx for each malformed request")
 def test_a_refused_token_that_never_ends_is_explained_too(hook):
     endless = jwt.encode({"sub": "ingestion-bot", "exp": 2**63 - 1}, "k" * 32)
     assert "does not accept (401)" in hook(password=endless).test_connection()[1]

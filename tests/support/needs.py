@@ -12,8 +12,10 @@ from tests.support.caller import Caller
 OF_THE_SANDBOX = {"a server of its own"}
 THE_SDKS_VERSION = "the SDK's version"
 OF_A_SUPPORTED_SERVER = {
+    "agents that the SDK can read",
     "4xx for each malformed request",
     "any character in a test's link",
+    "any field in a custom connection",
     "autoClassification runs",
     "a bulk route of its own",
     "certifications",
@@ -35,6 +37,7 @@ OF_A_SUPPORTED_SERVER = {
     "a label's author",
     "the loss of a schema definition",
     "newer file formats",
+    "owners of a pipeline's tasks",
     "owners that stay inherited after a patch",
     "permissions on an edge's ends",
     "results kept apart from their test",

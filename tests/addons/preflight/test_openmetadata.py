@@ -28,7 +28,7 @@ OTHER_TESTS = [RESTRICTIONS, "openmetadata.kafka_services"]  # they leave their 
 
 @pytest.fixture
 def new_token(admin, unique):
-    """Each call ends the bot's last token."""
+    """Each call ends the bot's last token. In the same second, a server gives the same token for the same life."""
     user = admin.ok("PUT", "/users", bot_user(unique))
     return lambda *life: admin.new_token(user, *life)
 
@@ -77,7 +77,7 @@ def test_the_table_is_whole_without_a_connection():
 
 @pytest.mark.parametrize(("kind", "said"), [("revoked", "does not accept (401)"), ("expired", "expired on")])
 def test_a_bad_token_fails_and_is_not_shown(kind, said, use, new_token, log):
-    token = new_token() if kind == "revoked" else expired()
+    token = new_token("90") if kind == "revoked" else expired()
     new_token()
     use(password=token)
     outcome = preflight()
@@ -126,7 +126,7 @@ def deploy(folder, name, token):
 
 def test_each_stale_config_is_named(tmp_path, new_token, use, bot, log):
     key = Fernet.generate_key()
-    old, current = new_token(), new_token()
+    old, current = new_token("90"), new_token()
     tokens = {"old": old, "current": current, "other_bot": bot.token, "expired": expired(), "none": None}
     tokens |= {
         f"{name}_sealed": f"fernet:{Fernet(key).encrypt(tokens[name].encode()).decode()}" for name in ("old", "current")

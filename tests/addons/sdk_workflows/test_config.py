@@ -130,6 +130,7 @@ def test_a_config_from_openmetadatas_docs_is_told_all_its_changes_at_once():
     assert "written out at source.serviceConnection.config.authType.password. " in message
 
 
+@pytest.mark.needs("the SDK's version")
 def test_a_persons_token_would_clear_descriptions_and_is_refused(admin, proxy, monkeypatch):
     connect(monkeypatch, "openmetadata_default", conn_type="omgov", host=proxy.url, password=admin.token)
     assert "Use a bot's token" in fails(IngestionWorkflowOperator, config=YAML).message

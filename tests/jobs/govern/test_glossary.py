@@ -196,6 +196,7 @@ def test_importing_the_same_file_again_keeps_what_people_edited_since(glossary):
     )
 
 
+@pytest.mark.needs("the finer permissions of 1.12")
 def test_changing_a_display_name_takes_a_token_that_may(glossary):
     glossary.load("name,displayName\nNet,One\n")
     assert "EditDisplayName" in glossary.refusal("name,displayName\nNet,Two\n").message

@@ -214,6 +214,7 @@ def test_a_member_who_is_no_user_fails_that_team_and_costs_nobody_a_place(apply,
     assert names_of(get("teams", fields="users"), "users") == [new.name]
 
 
+@pytest.mark.needs("the finer permissions of 1.12")
 def test_a_display_name_is_changed_only_by_a_token_that_may(apply, specs, get, unique):
     apply(teams={unique: {"display_name": "One"}})
     renamed = specs(teams={unique: {"display_name": "Two", "description": "new"}})

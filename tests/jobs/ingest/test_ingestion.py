@@ -167,7 +167,9 @@ def test_the_real_tables_land(lake_folder, iceberg, om, monkeypatch):
 
 
 class TestAdoption:
-    @pytest.fixture(params=["CustomDatabase", "Iceberg"])
+    CONVERTED = pytest.param("CustomDatabase", marks=pytest.mark.needs("any field in a custom connection"))
+
+    @pytest.fixture(params=[CONVERTED, "Iceberg"])
     def service(self, request, bot, unique, server_version):
         if request.param == "Iceberg" and server_version >= (1, 13):
             pytest.skip("the server no longer has this service type")

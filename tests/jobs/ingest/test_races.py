@@ -1,5 +1,6 @@
 """What tests/faults found: somebody else writes between two of a task's requests, or while it waits to repeat one."""
 
+import json
 from dataclasses import replace
 from functools import partial
 
@@ -224,14 +225,25 @@ class TestEdges:
         with pytest.raises(AirflowException, match="but still has it"):
             emit(*columns, sql=sql, prune=True)
 
-    def test_overlapping_runs_add_a_link_once(self, emit, om, proxy):
+    @pytest.fixture(params=["a new edge", "an edge from before the server noted times"])
+    def any_age(self, request, proxy):
+        def without_its_time(read):
+            reply = read.forward()
+            body = json.loads(reply.body)
+            body.get("edge", {}).pop("updatedAt", None)
+            return Reply.of(reply.status, body)
+
+        if request.param != "a new edge":
+            proxy.on("GET", "/getLineageEdge/", without_its_time, times=-1)
+
+    def test_overlapping_runs_add_a_link_once(self, any_age, emit, om, proxy):
         emit("id")
         proxy.on("PATCH", "/lineage", just_before(partial(emit, "id", "email")))
         emit("id", "email")
         assert om.links(A, B) == [("email", "email"), ("id", "id")]
 
     @pytest.mark.parametrize("sql", ["SELECT email", None])
-    def test_sql_that_a_person_has_just_written_is_neither_replaced_nor_pruned(self, sql, emit, om, proxy):
+    def test_sql_that_a_person_has_just_written_is_neither_replaced_nor_pruned(self, any_age, sql, emit, om, proxy):
         emit("id", sql="SELECT 1")
         proxy.on("PATCH", "/lineage", just_before(partial(edit_edge, om, A, B, "/sqlQuery", "SELECT 'mine'")))
         emit("id", sql=sql, prune=True)
@@ -303,6 +315,7 @@ class TestRenames:
         ingest()
         assert (om.table(NEW)["description"], om.names()) == ("Just in time", ["b", "new"])
 
+    @pytest.mark.needs("custom properties on columns")
     def test_a_columns_property_that_is_set_after_the_plan_follows(self, ingest, om, proxy):
         proxy.on("DELETE", "/sampleData", just_before(partial(om.edit, A, "id", extension={"basis": "consent"})))
         ingest()

@@ -221,6 +221,7 @@ class TestPipeline:
             "new": None,
         }
 
+    @pytest.mark.needs("owners of a pipeline's tasks")
     def test_a_task_that_left_the_dag_stays_if_it_has_an_owner(self, dag, pipeline, admin, person):
         dag("owned").get_task("lineage").execute({})
         index = [it["name"] for it in pipeline()["tasks"]].index("owned")

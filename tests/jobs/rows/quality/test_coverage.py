@@ -392,6 +392,7 @@ def branch(table, folder, *rows):
     register(folder, T, table.save())
 
 
+@pytest.mark.needs("data contracts")
 def test_an_audit_runs_the_tests_of_other_tasks(om, table, lake_folder, passing, failing, tmp_path):
     configure(om, partitioning=LAST_WEEK)
     (contract := tmp_path / "c.yaml").write_text(f"table: {T}\nschema: [{{name: city, required: true}}]")
