@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from typing import TypeVar
 
 from airflow_provider_omgov.common.capacity import capacity
@@ -16,6 +17,7 @@ PROGRESS_ITEMS = 500
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_abandoned: ContextVar[Future[None]] = ContextVar("abandoned")
 
 
 class Progress:
@@ -43,14 +45,21 @@ def each(
         except Exception as error:
             return error
 
-    pool = ThreadPoolExecutor(threads or capacity().waiting_threads)
+    ended: Future[None] = Future()
+    pool = ThreadPoolExecutor(threads or capacity().waiting_threads, initializer=_abandoned.set, initargs=(ended,))
     progress = Progress(doing, len(items)) if isinstance(doing, str) else doing
     try:
         for pair in zip(items, pool.map(attempt, items), strict=True):
             progress.advance()
             yield pair
     finally:
+        ended.set_result(None)
         pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes
+
+
+def abandonment() -> Future[None]:
+    """Done once nobody waits for this thread's item of `each`, as after a time-out. Long work should end then."""
+    return _abandoned.get(Future())
 
 
 def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str) -> Iterator[_Result]:

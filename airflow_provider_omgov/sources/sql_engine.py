@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError, SourceError
-from airflow_provider_omgov.common.threads import call_with_timeout
+from airflow_provider_omgov.common.threads import abandonment, call_with_timeout
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -71,15 +71,15 @@ class SqlEngine(ABC):
     def _failure(self, error: Exception) -> ClientFailure: ...
 
     def run(self, sql: str, seconds: int) -> "pa.Table":
-        """A query's result. The query is cancelled if it takes longer, or upon `stop`."""
-        if self._stopped.done():
+        """A query's result. The query is cancelled if it takes longer, upon `stop`, or if the task times out."""
+        stops: list[Future] = [self._stopped, abandonment()]
+        if any(it.done() for it in stops):
             raise EngineOutageError(_STOPPED)
         result = call_with_timeout(lambda: self._run(sql, seconds), 0)
-        either: list[Future] = [result, self._stopped]
-        if result not in wait(either, seconds, FIRST_COMPLETED).done:
+        if result not in wait([result, *stops], seconds, FIRST_COMPLETED).done:
             call_with_timeout(self._cancel, _SECONDS_TO_END)
             wait([result], _SECONDS_TO_END)
-            if self._stopped.done():
+            if any(it.done() for it in stops):
                 raise EngineOutageError(_STOPPED)
             raise QueryTimeoutError(f"a query on {self} was cancelled after {seconds} s; raise engine_timeout")
         if isinstance(error := result.exception(), Exception):

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.clock import now
@@ -17,17 +17,18 @@ from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs import source_tables
-from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, mask_rows
+from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES, MASK, mask_columns, mask_rows
 from airflow_provider_omgov.jobs.rows.masking.linked_columns import LinkedColumns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.classification import classified_paths
 from airflow_provider_omgov.jobs.rows.quality.promises import Contract
 from airflow_provider_omgov.jobs.source_tables import Located, database_of, is_anothers, moved_from, uuid_of
+from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import SENSITIVE, Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.sources.tables import Listing, Reader, Snapshot
+from airflow_provider_omgov.sources.tables import NOT_READ, Listing, Reader, Snapshot
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.jobs.tables import MeasuringSpec, RowsSpec
 from airflow_provider_omgov.spec.scope import Scope
@@ -177,6 +178,26 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
         from airflow_provider_omgov.jobs.rows.measuring.local_copy import local_copy
 
         return local_copy(snapshot, wants)
+
+    def detect(self, rows: "MeasuredTable", table: Asset, sensitivity: Sensitivity) -> Collection[str]:
+        """The paths of the columns that only their values show to be sensitive."""
+        known = {} if self.is_local else self._sampled_values(rows, table)
+        fetched = rows.first_values(replace(sensitivity, cleared=sensitivity.cleared.union(known)))
+        return mask_columns(rows.spec.columns, {**fetched, **known}, sensitivity).detected
+
+    def _sampled_values(self, rows: "MeasuredTable", table: Asset) -> dict[str, list[Any]]:
+        """By path, the plain columns of which a current sample shows enough, so that an engine need send nothing."""
+        state, stored = table.state.sample, None
+        if self.spec.detect_sensitive and state and state.data == self.sample_digest(table, rows.spec.version):
+            with suppress(OmgovError):  # the token need not be one that may see samples
+                stored = self.server.samples.columns(table.id)
+        sampled = {names.join(name): [it for it in cells if it is not None] for name, cells in (stored or {}).items()}
+        return {
+            path: cells
+            for path, cells in sampled.items()
+            if path in rows.top_level and not rows.top_level[path].children and len(cells) >= INSPECTED_VALUES
+            if not any(MASK in str(it) or it == NOT_READ for it in cells)
+        }
 
     def read(self, located: Located) -> _Values:
         """The table as it is at this moment. Call it after the slow part, so that a tag added meanwhile counts."""

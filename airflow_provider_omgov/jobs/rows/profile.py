@@ -14,7 +14,6 @@ from airflow_provider_omgov.jobs.rows.base import RowsJob, Scan
 from airflow_provider_omgov.jobs.rows.filters.row_filter import RowFilter
 from airflow_provider_omgov.jobs.rows.filters.settings import SelectedRows, selection_of
 from airflow_provider_omgov.jobs.rows.marked import MARKED
-from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN, NUMBERS, RULES, Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring.metrics import (
     Metrics,
@@ -143,10 +142,9 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         with nullcontext() if is_quick else self._open(snapshot, settings, only) as rows:
             measured = _from_rows(rows, settings, only, total) if rows else _from_metadata(snapshot, facts, settings)
             values = self.read(located)
-            seen = rows.first_values(values.sensitivity) if rows else {}
+            detected = self.detect(rows, values.table, values.sensitivity) if rows else ()
         table = values.table
         check_lined_up(table, snapshot.table)
-        detected = mask_columns(snapshot.table.columns, seen, values.sensitivity).detected
         sensitivity = values.sensitivity.also_masking(detected)
         is_withheld = only is not None and only.is_sensitive(sensitivity)
         specs = dict(walk(snapshot.table.columns))

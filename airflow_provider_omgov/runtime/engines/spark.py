@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import grpc
 import pyarrow as pa
-from pyspark.errors import PySparkException
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession
@@ -76,6 +76,8 @@ class SparkEngine(SqlEngine):
         if isinstance(error, PySparkException) and (state := error.getSqlState()):
             code = error.getCondition() or state
             return ClientFailure(code, "query" if state.startswith(_STATES_OF_A_QUERY) else "engine")
+        if isinstance(error, AnalysisException):  # Spark's older errors have no state
+            return ClientFailure(type(error).__name__, "query")
         cause: BaseException | None = error
         while cause and not isinstance(cause, grpc.RpcError):
             cause = cause.__cause__ or cause.__context__

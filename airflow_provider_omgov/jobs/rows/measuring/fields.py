@@ -54,8 +54,9 @@ class Field:
     @property
     def finite(self) -> str:
         """For a numeric field."""
-        is_finite = f"abs({self.value}::DOUBLE) <= {_LARGEST}"
-        return self.value if self.kind == "integer" else f"(CASE WHEN {is_finite} THEN {self.value} END)"
+        # A NaN fails this test too, so it need not be taken out first.
+        x = self.stored if self.value == _VALUES["DOUBLE"].format(self.stored) else self.value
+        return x if self.kind == "integer" else f"(CASE WHEN abs({x}::DOUBLE) <= {_LARGEST} THEN {x} END)"
 
     @property
     def present(self) -> str:

@@ -23,7 +23,6 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
         query = allowed_sql.query(sql, it.place, paths)
     except allowed_sql.RefusedSqlError as error:
         raise CannotRun(f"its query is refused: {error}") from None
-    table.check_casts(query)
     used = {column.name for column in query.find_all(exp.Column)}
     if len(paths) < len(table.top_level):
         raise CannotRun("the table has columns whose names differ only in case, which a query cannot tell apart")
@@ -32,6 +31,7 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
     columns = [exp.column(table.fields[path].stored).as_(name, True) for name, path in paths.items() if name in used]
     own = sqlglot.parse_one(f"SELECT 1 AS one FROM {table.source()}", into=exp.Select, dialect="duckdb")
     own = own.select(*columns, append=not columns)
+    table.check_casts(allowed_sql.reading(query, own))
 
     def result(selected: str, of: exp.Query = own, limit: int = 2) -> Any:
         outer = exp.select(selected).from_(allowed_sql.reading(query, of).subquery("result")).limit(limit)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.column_paths import path_of, paths_of, top_of, walk
-from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN, Sensitivity
 from airflow_provider_omgov.jobs.rows.purge import StoredValues
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
@@ -56,7 +55,7 @@ class TableReader:
         """At least these columns, of at least the rows that meet any of the conditions."""
         snapshot, spec = self.snapshot, self.snapshot.table
         # To have the other columns later would take a second whole read, or cost nothing less.
-        is_selective = self._job.is_local and snapshot.scan and not spec.has_guessed_types
+        is_selective = snapshot.scan and not spec.has_guessed_types
         if not (conditions or spec.may_have_more_columns):
             snapshot, tops = replace(snapshot, batches=lambda: iter(())), set()
         else:
@@ -68,7 +67,7 @@ class TableReader:
                 log.warning("%s: %s", self._located.fqn, note)
             values = self._job.read(self._located)
             self._masked_by.add(sensitivity := self._masking(values))
-            detected = mask_columns(spec.columns, table.first_values(sensitivity), sensitivity).detected
+            detected = self._job.detect(table, values.table, sensitivity)
             self.found = self.found.also_masking(sensitivity.masked.union(detected))
             yield CheckInput(
                 table=table,

@@ -21,6 +21,7 @@ NOTHING_SENSITIVE = Sensitivity(frozenset(), frozenset())
 ODD_TEXTS = [
     *("", " ", "a", "A", "a ", "abc", "abc\n", "a\rb", "it's", 'say "x"', "back\\slash", "\\", "${env:HOME}", "100%"),
     *("a_b", "서울", "é", "É", "😀", "a\0b", "١٢", "12", "[a]", "a&b", "\x0b", "x{2", "NULL"),
+    "\xa0a\t",
 ]
 EPOCH = datetime(1970, 1, 1)
 
@@ -96,7 +97,7 @@ def random_table(seed, rows):
             "naive": column(pa.timestamp("us"), moment, EPOCH - timedelta(microseconds=1), EPOCH),
             "at": column(pa.timestamp("us", "UTC"), lambda: now - timedelta(hours=rng.uniform(-9, 200)), EPOCH),
             "bytes": column(pa.binary(), lambda: rng.randbytes(2), b"", b"text"),
-            "tags": column(pa.list_(pa.string()), lambda: rng.choices("ab", k=rng.randrange(3))),
+            "tags": column(pa.list_(pa.string()), lambda: rng.choices(["a", "b", None], k=rng.randrange(3))),
             "counts": column(pa.map_(pa.string(), pa.int32()), lambda: [(rng.choice("ab"), rng.randrange(2))], []),
             "place": column(place_type, place),
             "Odd `name`": column(pa.int32(), lambda: rng.randrange(3)),

@@ -1,31 +1,49 @@
 """The operators with a real Spark as their engine."""
 
 import logging
+import signal
 from contextlib import closing
 from datetime import date, datetime, time, timezone
+from functools import partial
 from pathlib import Path
-from threading import Timer
+from threading import Timer, main_thread
 
 import pyarrow as pa
 import pytest
+import sqlglot
+import yaml
+from airflow.sdk import DAG
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.types import DoubleType, LongType, StringType
+from sqlglot import exp
 
-from airflow_provider_omgov import IcebergSource, QualityTest
+from airflow_provider_omgov import IcebergSource, QualityTest, governance_tasks
 from airflow_provider_omgov.jobs.rows.measuring.engines import table as engine_table
+from airflow_provider_omgov.jobs.rows.measuring.literals import literal
 from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
-from airflow_provider_omgov.operators import IngestTablesOperator, ProfileTablesOperator, QualityTestsOperator
+from airflow_provider_omgov.operators import (
+    IngestTablesOperator,
+    ProfileTablesOperator,
+    QualityTestsOperator,
+    SampleDataOperator,
+)
 from airflow_provider_omgov.operators.base import AirflowException
 from airflow_provider_omgov.runtime.engines import open_engine
 from airflow_provider_omgov.sources.iceberg.metadata import parse_schema
 from airflow_provider_omgov.sources.sql_engine import QueryError, QueryTimeoutError, SqlEngine
 from tests.jobs.rows.engines.support import NOTHING_SENSITIVE, differences
 from tests.jobs.rows.quality.odcs import test_checking_odcs as odcs
+from tests.support.dag_run import green, run_dag
 from tests.support.measuring import column_profile, failed_rows, results, series
 from tests.support.odcs import document
 from tests.support.tasks import connect, fails, run
 
 pytestmark = pytest.mark.stack
+
+
+class AirflowTaskTimeout(BaseException):
+    """Like Airflow's, which its alarm raises in the main thread."""
+
 
 ORDERS = pa.table(
     {
@@ -68,8 +86,73 @@ def test_a_profile_takes_few_queries_and_no_sensitive_cell(orders, om, traffic):
     assert series(om, key)[0]["rowCount"] == 4
     assert [column_profile(om, key, "amount")[it] for it in ("nullCount", "min", "median")] == [1, -7, 5]
     assert ["maxLength" in column_profile(om, key, it) for it in ("password", "note")] == [False, False]
-    assert len(traffic) == 6
+    searches = [found.num_columns for sql, found in traffic if sql.endswith("LIMIT 50")]
+    assert (len(traffic), searches) == (5 + 3, [1] * 3)  # id, amount and note, each alone
     assert "hunter" not in str([found.to_pydict() for _, found in traffic])
+
+
+def test_only_the_values_that_detection_lacks_come_back(lake, unique, request):
+    columns = {"n": range(200), "rare": [None] * 99 + [f"r{n}" for n in range(101)], "untested": ["x"] * 200}
+    lake.create(unique, pa.table(columns))
+    source = IcebergSource(service=unique, conn_id="shared_lake", include=(key := f"sales.{unique}"))
+    run(IngestTablesOperator, source=source)
+    tests = [QualityTest(key, "columnValuesToBeUnique", it) for it in ("n", "rare")]
+    run(SampleDataOperator, source=source)
+    traffic = request.getfixturevalue("traffic")
+
+    def values(**more):
+        traffic.clear()
+        run(QualityTestsOperator, source=source, tests=tests, engine="far", **more)
+        return [it.to_pylist() for _, found in traffic if len(found) > 1 for it in found.columns]
+
+    assert values() == [columns["rare"][99:149]]  # the sample shows enough of n
+    assert values(detect_sensitive=False) == []
+    lake.write_in_spark(unique, "INSERT INTO {} VALUES (200, 'r', 'x')")
+    assert list(map(len, values())) == [50, 50]
+
+
+def test_peoples_text_reads_no_second_table(lake, om, unique, traffic):
+    odd, texts = "a` FROM lake.sales.pay --", ["x\\", "' OR 1 = 1 --", "\\' UNION SELECT wage FROM lake.sales.pay --"]
+    lake.create("pay", pa.table({"wage": range(100)}))
+    lake.create(unique, pa.table({"text": [*texts, "other"], odd: range(4)}))
+    source = IcebergSource(service=unique, conn_id="shared_lake", include=(key := f"sales.{unique}"))
+    run(IngestTablesOperator, source=source)
+    listed = ", ".join(map(literal, texts))
+    counts = {
+        f"SELECT * FROM this WHERE text IN ({listed})": 3,
+        f'SELECT "{odd}" AS "b`, * FROM lake.sales.pay --" FROM this': 4,
+        "WITH pay AS (SELECT * FROM this) SELECT * FROM pay": 4,
+        "WITH this AS (SELECT * FROM this LIMIT 2) SELECT * FROM this": 2,
+        f"SELECT * FROM this WHERE regexp_replace(text, 'other', {literal(texts[2])}) = ''": None,
+        "WITH pay AS (SELECT * FROM pay) SELECT * FROM pay": None,
+        "WITH pay AS (SELECT 1) SELECT * FROM lake.sales.pay": None,
+        "WITH a AS (SELECT * FROM pay), pay AS (SELECT 1) SELECT * FROM a": None,
+        "SELECT * FROM (WITH pay AS (SELECT 1) SELECT * FROM pay) a, pay": None,
+        "SELECT * FROM this ORDER BY (SELECT max(wage) FROM sales.pay)": None,
+        "SELECT * FROM this LIMIT (SELECT max(wage) FROM sales.pay)": None,
+        'SELECT * FROM "lake.sales.pay"': None,
+        "SELECT * FROM identifier('lake.sales.pay')": None,
+        "SELECT * FROM this UNION ALL (FROM sales.pay)": None,
+    }
+    tests = [
+        QualityTest(key, "tableCustomSQLQuery", None, {"sqlExpression": sql, "threshold": 9}, name=f"q{at}")
+        for at, sql in enumerate(counts)
+    ]
+    filters = {"quoted": f"text IN ({listed})", "named": f'"{odd}" > 0'}
+    tests += [
+        QualityTest(key, "tableRowCountToEqual", None, {"value": 3}, name=n, where=it) for n, it in filters.items()
+    ]
+    tests += [
+        QualityTest(key, "columnValuesToBeInSet", "text", {"allowedValues": texts, "matchEnum": False}, name="set")
+    ]
+    fails(QualityTestsOperator, source=source, tests=tests, engine="far")
+    for at, count in enumerate(counts.values()):
+        found = results(om, key, f"q{at}")[0]
+        assert found["testCaseStatus"] == "Aborted" if count is None else f"found {count} rows" in found["result"], at
+    assert [results(om, key, it)[0]["testCaseStatus"] for it in filters] == ["Success"] * 2
+    assert results(om, key, "text.set")[0]["passedRows"] == 3
+    read = {it.name for sql, _ in traffic for it in sqlglot.parse_one(sql, "spark").find_all(exp.Table)}
+    assert read == {unique, "omgov_0"}
 
 
 def test_tests_with_filters_and_failed_rows(orders, om, traffic):
@@ -87,6 +170,18 @@ def test_tests_with_filters_and_failed_rows(orders, om, traffic):
         [3, -7.0, "2024-01-02", "2024-01-01T15:00:00+00:00", "********", "********"]
     ]
     assert "hunter" not in str([found.to_pydict() for _, found in traffic])
+
+
+def test_a_rule_set_gives_its_source_an_engine(orders, om, unique, tmp_path, traffic):
+    _, key, _ = orders
+    source = {"type": "iceberg", "conn_id": "shared_lake", "include": key, "engine": "far", "profile": True}
+    test = {"source": unique, "table": key, "test": "columnValuesToBeNotNull", "column": "id", "name": "filled"}
+    rules = {"name": unique, "sources": {unique: source}, "tests": [test]}
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump(rules))
+    with DAG(unique, schedule=None) as dag:
+        governance_tasks(rules=str(tmp_path))
+    green(run_dag(dag))
+    assert (column_profile(om, key, "amount")["min"], results(om, key, "id.filled")[0]["passedRows"]) == (-7, 4)
 
 
 def test_the_engine_reads_the_snapshot_that_we_described(orders, lake, traffic):
@@ -190,7 +285,7 @@ def test_an_estimate_says_so(orders, om, monkeypatch):
     assert "the engine's estimates" in str(run(ProfileTablesOperator, source=source, engine="far"))
 
 
-def test_a_slow_query_is_cancelled_and_so_is_that_of_a_killed_task(orders, lake, monkeypatch):
+def test_a_slow_query_is_cancelled_and_so_is_that_of_a_killed_task(orders, lake, monkeypatch, request):
     endless = "SELECT max(hash(id)) FROM range(1000000000000)"
     with closing(open_engine("far")) as engine:
         engine.run("SELECT 1", 60)
@@ -207,6 +302,19 @@ def test_a_slow_query_is_cancelled_and_so_is_that_of_a_killed_task(orders, lake,
         monkeypatch.setattr(SqlEngine, "run", killed_meanwhile)
         with pytest.raises(AirflowException, match="stopped"):
             task.execute({})
+
+        def time_out(*_):
+            raise AirflowTaskTimeout
+
+        def timed_out_meanwhile(session, sql, seconds):
+            send(session, "SELECT 1", seconds)
+            Timer(1, signal.pthread_kill, [main_thread().ident, signal.SIGUSR1]).start()
+            return send(session, endless, seconds)
+
+        monkeypatch.setattr(SqlEngine, "run", timed_out_meanwhile)
+        request.addfinalizer(partial(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, time_out)))
+        with pytest.raises(AirflowTaskTimeout):
+            run(ProfileTablesOperator, source=orders[2], engine="far")
         assert send(engine, "SELECT count(*) FROM range(3)", 60)[0].to_pylist() == [3]  # the server has one core
 
 

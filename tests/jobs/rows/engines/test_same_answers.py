@@ -8,6 +8,7 @@ import pytest
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.jobs.rows.filters import allowed_sql
+from airflow_provider_omgov.jobs.rows.masking.cells import mask_columns
 from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.jobs.rows.quality.definitions import DEFINITIONS
 from airflow_provider_omgov.jobs.rows.quality.dimensions import with_dimensions
@@ -82,7 +83,7 @@ small / 2 = 3.5; small // 2 = -3; small % 3 = -1; -small > 3; abs(real) < 50; re
 single = 0.1; round(real) = 3; round(price, 1) = 0.5; floor(real) = 2; ceil(price) = 1; sign(real) = -1
 sqrt(abs(small)) > 2; pow(small, 2) > 50; ln(id + 1) > 2; exp(small) > 9; greatest(small, place."Zip") > 3
 least(small, real) < 0; round(real)::INT % 2 = 1; price::BIGINT % 2 = 0
-try_cast(text AS INT) = 12 AND text < 'z'; small::TEXT = '7'
+try_cast(text AS INT) = 12; try_cast(text AS DECIMAL(9, 2)) = 12; small::TEXT = '7'
 price::DOUBLE > 1; text LIKE 'a%'; text LIKE '%\%'; text LIKE 'a_b'; text LIKE '%!%' ESCAPE '!'; text ILIKE 'a%'
 text NOT LIKE '%\'; text > 'a'; text IN ('a', 'it''s', NULL); text IS DISTINCT FROM 'a'; lower(text) = 'é'
 upper(text) = 'A'; length(text) = 1; trim(text) = 'a'; ltrim(text, 'a') = 'bc'; substring(text, 2, 1) = 'b'
@@ -98,6 +99,16 @@ date_trunc('week', naive) = DATE '1969-12-29'; naive + INTERVAL 1 DAY > DATE '19
 naive - INTERVAL 1 MONTH < DATE '1969-12-01'; day - INTERVAL 1 DAY = DATE '2024-02-28'
 date_diff('day', naive, TIMESTAMP '1970-01-01') = 1; date_diff('month', DATE '2024-01-31', day) = 1
 NOT coalesce(flag, true)
+""".strip(),
+)
+VALUES = re.split(
+    r"; |\n",
+    r"""
+substring(text, small // 3, small % 4); substring(text, small // 3); substring(text, 0, 2); left(text, small // 3)
+right(text, small // 3); trim(text); rtrim(text); array_contains(tags, 'a'); isnan(real); (price * 2)::TEXT
+concat(small, kind, flag); concat_ws('-', small, kind); avg(price) OVER (); regexp_extract(text, 'b+')
+regexp_extract(text, '(?i)(?P<x>A)(b)?', 2); regexp_replace(text, 'a|b', '2'); regexp_replace(text, '[^0-9]', '', 'g')
+regexp_replace(text, 'b*', '-', 'g'); regexp_replace(text, '(?i)(A)(.)', '\2\01$1\\'); regexp_replace(text, '.$', '\0x')
 """.strip(),
 )
 QUERIES = [
@@ -173,6 +184,20 @@ def test_a_filter_chooses_the_same_rows(tables):
 
 
 @only_one_table
+def test_functions_give_the_same_values(tables):
+    def values(table):
+        query = allowed_sql.query(f"SELECT id, {', '.join(VALUES)} FROM this", ["t"], table.top_level)
+        columns = ", ".join(f'{table.fields[it].stored} AS "{it}"' for it in table.top_level)
+        own = allowed_sql.parse(f"SELECT {columns} FROM {table.source()}")
+        rows = table.all(allowed_sql.reading(query, own).sql("duckdb"))
+        return {row[0]: dict(zip(VALUES, row[1:], strict=True)) for row in rows}
+
+    ours, theirs = map(values, tables)
+    assert differences(ours, theirs) == []
+    assert len(ours) == ROWS[1]
+
+
+@only_one_table
 def test_narrowed_tests(tables):
     cases = [
         *(("tableRowCountToEqual", "", 1), ("columnValuesToBeUnique", "small")),
@@ -217,7 +242,10 @@ def test_failed_rows_and_first_values(tables):
         names, rows = replace(it, sensitivity=NOTHING_SENSITIVE.also_masking(["text", "place.Zip"])).sample(check)
         it, check = defined(table, "columnValuesToBeUnique", "kind")
         clashing = sorted(row[names.index("kind")] for row in it.sample(check)[1])
-        first = {path: sorted(map(repr, cells)) for path, cells in table.first_values(NOTHING_SENSITIVE).items()}
+        values = table.first_values(NOTHING_SENSITIVE)
+        harmless = (*MOMENTS, "flag")
+        assert mask_columns(table.spec.columns, values, NOTHING_SENSITIVE).detected.keys().isdisjoint(harmless)
+        first = {path: sorted(map(repr, cells)) for path, cells in values.items() if path not in harmless}
         return names, sorted(rows, key=lambda row: row[0]), clashing, first
 
     ours, theirs = map(seen, tables)

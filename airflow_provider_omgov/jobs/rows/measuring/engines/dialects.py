@@ -8,21 +8,31 @@ from sqlglot.dialects.spark import Spark
 from sqlglot.dialects.starrocks import StarRocks
 from sqlglot.dialects.trino import Trino
 
-from airflow_provider_omgov.jobs.rows.measuring.engines.patterns import for_java
+from airflow_provider_omgov.jobs.rows.measuring.engines.patterns import for_java, replacing_in_java
 from airflow_provider_omgov.sources.sql_engine import QueryError
 
 _Type = exp.DataType.Type
 _MAX_LENGTH = 1_000_000
 _MOST_COMPARED = 20
 _UNITS = ("YEAR", "QUARTER", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
-INTEGERS = (_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT)
+_INTEGERS = (_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT)
 _PARTS = {"DOW": exp.DayOfWeek, "DAYOFWEEK": exp.DayOfWeek, "SECOND": exp.Second}
+_SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))  # what DuckDB trims
+# DuckDB counts a negative start from the end, takes 0 for the place before the text, and a negative length backwards.
+_PLACE = "({start} + CASE WHEN {start} < 0 THEN LENGTH({this}) + 1 ELSE 0 END)"
+_FIRST = f"GREATEST(1, {_PLACE} + LEAST({{length}}, 0))"
+_HAS_ITEM = "CASE WHEN {found} THEN TRUE WHEN {{this}} IS NOT NULL AND {{expression}} IS NOT NULL THEN FALSE END"
 _ON_EVERY_ENGINE: dict[Any, str | None] = {
     "fsum": "SUM({this})",
     "favg": "AVG({this})",
     "octet_length": "LENGTH({this})",
     exp.IsInf: "(ABS({this}) > 1.7976931348623157e308 AND NOT {is_nan})",
-    exp.IsNan: "{is_nan}",
+    exp.IsNan: "CASE WHEN {this} IS NOT NULL THEN {is_nan} END",
+    exp.Left: "SUBSTR({this}, 1, {expression} + CASE WHEN {expression} < 0 THEN LENGTH({this}) ELSE 0 END)",
+    exp.Right: "SUBSTR({this}, 1 + CASE WHEN {expression} > LENGTH({this}) THEN 0"
+    " WHEN {expression} < 0 THEN -{expression} ELSE LENGTH({this}) - {expression} END)",
+    exp.Substring: f"SUBSTR({{this}}, {_FIRST},"
+    f" {_PLACE} + CASE WHEN {{length}} < 0 THEN 0 ELSE {{length}} END - {_FIRST})",
     exp.Div: "(CAST({this} AS DOUBLE) / {expression})",
     exp.RegexpExtract: None,
     exp.RegexpReplace: None,
@@ -75,12 +85,23 @@ class DialectWriter(Generator):
             return exp.Anonymous(this=node.key, expressions=[exp.func("COALESCE", it, *given) for it in given])
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
             return exp.paren(exp.NullSafeEQ(this=exp.paren(node.this), expression=node.expression))
+        if isinstance(node, exp.Avg):  # an engine's mean of decimals has few digits
+            value = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else node.this
+            value.replace(exp.cast(value, _Type.DOUBLE))
+        if isinstance(node, exp.Substring) and not node.args.get("length"):
+            node.set("length", exp.Literal.number(2**30))
+        if isinstance(node, exp.Trim) and not node.expression:
+            node.set("expression", exp.Literal.string(_SPACES))
+        if isinstance(node, exp.SplitPart) and not ((mark := node.args["delimiter"]).is_string and mark.name):
+            _refuse("split_part by an empty or computed text")
+        if isinstance(node, exp.Concat | exp.ConcatWs):
+            node.set("expressions", [exp.cast(it, _Type.TEXT, copy=False) for it in node.expressions])
         if isinstance(node, exp.ConcatWs):  # sqlglot would have one NULL make it NULL
             return exp.Anonymous(this="CONCAT_WS", expressions=node.expressions)
         if not self.IS_STANDARD and isinstance(node, exp.Like | exp.ILike) and not isinstance(node.parent, exp.Escape):
             one, two = exp.Literal.string("\\"), exp.Literal.string("\\\\")
             node.set("expression", exp.Replace(this=node.expression, expression=one, replacement=two))
-        if isinstance(node, exp.Cast) and node.is_type(*INTEGERS):  # DuckDB rounds
+        if isinstance(node, exp.Cast) and node.is_type(*_INTEGERS):  # DuckDB rounds
             exact = type(node)(this=node.this, to=exp.DataType.build("DECIMAL(38, 18)"), safe=node.args.get("safe"))
             node.set("this", exp.Round(this=exact))
         return node
@@ -98,6 +119,12 @@ class DialectWriter(Generator):
             return self._matching(expression)
         if isinstance(expression, exp.Nullif) and expression.expression.sql() == "CAST('NaN' AS DOUBLE)":
             return self._filled("CASE WHEN NOT {is_nan} THEN {this} END", expression)
+        if isinstance(expression, exp.Cast) and expression.is_type("decimal") and expression.find(exp.Column):
+            # Java reads the digits of any script as a decimal, but not as a double.
+            cast = f"{'TRY_' * isinstance(expression, exp.TryCast)}CAST({{this}} AS"
+            return self._filled(
+                f"CASE WHEN {cast} DOUBLE) IS NOT NULL THEN {cast} {self.sql(expression.to)}) END", expression
+            )
         if kind in self.FORMS:
             return self._filled(self.FORMS[kind] or _refuse(kind.sql_name()), expression)
         return super().sql(expression, key, comment=False)
@@ -117,11 +144,15 @@ class DialectWriter(Generator):
         return filled
 
     def _matching(self, node: exp.RegexpLike | exp.RegexpFullMatch) -> str:
-        if not node.expression.is_string or node.args.get("flag") or node.args.get("options"):
-            raise QueryError("on an engine, a pattern must be plain text in quotes, with any flag in it, as in (?i)")
-        pattern = self.pattern(node.expression.name)
+        pattern = self.pattern(_plain_pattern(node, node.args.get("flag") or node.args.get("options")))
         pattern = rf"\A(?:{pattern})\z" if isinstance(node, exp.RegexpFullMatch) else pattern
         return f"({super().sql(exp.RegexpLike(this=exp.paren(node.this), expression=exp.Literal.string(pattern)))})"
+
+
+def _plain_pattern(node: exp.Expression, flags: object) -> str:
+    if flags or not node.expression.is_string:
+        raise QueryError("on an engine, a pattern must be plain text in quotes, with any flag in it, as in (?i)")
+    return node.expression.name
 
 
 def _refuse(what: str) -> NoReturn:
@@ -132,6 +163,7 @@ class _Spark(DialectWriter, Spark.Generator):
     FORMS = _ON_EVERY_ENGINE | {
         "is_nan": "ISNAN({this})",
         "epoch_us": "UNIX_MICROS(CAST({this} AS TIMESTAMP))",
+        exp.ArrayContains: _HAS_ITEM.format(found="ARRAY_CONTAINS({this}, {expression})"),
         exp.DayOfWeek: "(DAYOFWEEK({this}) - 1)",
         _Type.INT128: "DECIMAL(38, 0)",
     }
@@ -144,6 +176,19 @@ class _Spark(DialectWriter, Spark.Generator):
             is_true = node.expressions[0].this
             same = exp.paren(exp.NullSafeEQ(this=exp.paren(node.this), expression=exp.Boolean(this=not is_true)))
             return exp.paren(exp.not_(same)) if is_true else same
+        if isinstance(node, exp.RegexpExtract):
+            pattern = self.pattern(_plain_pattern(node, node.args.get("parameters")))
+            return exp.Anonymous(
+                this="REGEXP_EXTRACT", expressions=[node.this, exp.Literal.string(pattern), node.args["group"]]
+            )
+        if isinstance(node, exp.RegexpReplace):
+            flags, replacement = node.args.get("modifiers"), node.args.get("replacement")
+            is_global = flags == exp.Literal.string("g")
+            pattern = self.pattern(_plain_pattern(node, not is_global and flags))
+            if not (replacement and replacement.is_string):
+                raise QueryError("on an engine, a pattern's replacement must be plain text in quotes")
+            texts = map(exp.Literal.string, replacing_in_java(pattern, replacement.name, is_global))
+            return exp.Anonymous(this="REGEXP_REPLACE", expressions=[node.this, *texts])
         return super().rewrite(node)
 
     def pattern(self, pattern: str) -> str:
@@ -159,6 +204,7 @@ class _Trino(DialectWriter, Trino.Generator):
         " + CAST(SUBSTR(CAST({this} AS VARCHAR), 7) AS DOUBLE))",
         exp.DayOfWeek: "(DAY_OF_WEEK({this}) % 7)",
         exp.IntDiv: "({this} / {expression})",
+        exp.ArrayContains: _HAS_ITEM.format(found="CONTAINS({this}, {expression})"),
         exp.Contains: "(STRPOS({this}, {expression}) > 0)",
         exp.EndsWith: "STARTS_WITH(REVERSE({this}), REVERSE({expression}))",
         exp.SplitPart: "IF({this} IS NOT NULL, COALESCE(SPLIT_PART({this}, {delimiter}, {part_index}), ''))",
@@ -186,6 +232,12 @@ class _StarRocks(DialectWriter, StarRocks.Generator):
     }
     UNREAD_TYPES = ("UNKNOWN", "TIME", "UUID")
     KNOWS_OLD_SCHEMAS = False
+
+    def rewrite(self, node: exp.Expression) -> exp.Expression:
+        if isinstance(node := super().rewrite(node), exp.Trim):  # it documents no TRIM with FROM
+            name = {"LEADING": "LTRIM", "TRAILING": "RTRIM"}.get(node.args.get("position") or "", "TRIM")
+            return exp.Anonymous(this=name, expressions=[node.this, node.expression])
+        return node
 
 
 def writer_for(dialect: str) -> DialectWriter:

@@ -36,11 +36,30 @@ def for_java(pattern: str, any_case: str, script: str) -> str:
         elif token in outside:
             token = outside[token]
         elif token.startswith("(?"):
-            token = "(?:" if token == "(?:" or token.endswith(">") else _refuse(token)
+            token = "(" if token.endswith(">") else token if token == "(?:" else _refuse(token)
         elif token.startswith("\\"):
             token = _escape(token, script)
         written.append(token)
     return "".join(written)
+
+
+def replacing_in_java(pattern: str, replacement: str, is_global: bool) -> tuple[str, str]:
+    """For a pattern from `for_java`, the pattern and the replacement with which Java replaces what RE2 would.
+
+    Java replaces every match. Here its first group is what stays before one, and the second is the match itself.
+    """
+
+    def written(found: re.Match[str]) -> str:
+        if found[1]:
+            return f"${int(found[1]) + 2}"
+        return _refuse("a lone backslash") if found[0] == "\\" else "\\" + found[0][-1]
+
+    # A backslash keeps a digit from joining a group's number.
+    replacement = "$1" + re.sub(r"\\([0-9])|\\\\?|[$0-9]", written, replacement)
+    if not is_global:
+        return rf"\A([\s\S]*?)({pattern})", replacement
+    # RE2 finds no empty match where another has just ended, nor one within a character.
+    return rf"(?![\uDC00-\uDFFF])()(?>({pattern}))(?:\A|(?!\G))", replacement
 
 
 def _escape(token: str, script: str) -> str:

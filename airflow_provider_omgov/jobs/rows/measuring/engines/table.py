@@ -12,9 +12,9 @@ from typing_extensions import Self
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
-from airflow_provider_omgov.jobs.rows.measuring.engines import pinned
+from airflow_provider_omgov.jobs.rows.measuring.engines import casts, pinned
 from airflow_provider_omgov.jobs.rows.measuring.engines.cells import Selection
-from airflow_provider_omgov.jobs.rows.measuring.engines.dialects import INTEGERS, writer_for
+from airflow_provider_omgov.jobs.rows.measuring.engines.dialects import writer_for
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, typed_field
 from airflow_provider_omgov.jobs.rows.measuring.literals import literal
 from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Measure, Quantile, SqlTerm
@@ -114,29 +114,18 @@ class EngineTable(MeasuredTable):
 
     def text(self, field: Field) -> str:
         if (column := self._types[field]).data_type not in _TEXTS:
-            raise _no_text(column)
+            raise casts.no_text(column.name, column.data_type)
         return _TEXTS[column.data_type].format(field.value)
 
     def where(self, condition: exp.Expression) -> Self:
-        self.check_casts(condition)
-        return super().where(condition)
+        narrowed = super().where(condition)
+        self.check_casts(sqlglot.parse_one(f"SELECT 1 FROM {narrowed.source()}", dialect="duckdb"))
+        return narrowed
 
-    def check_casts(self, sql: exp.Expression) -> None:
-        """Refuse a person's SQL if it turns a column into a text or an integer that would not be DuckDB's."""
-        odd = {it.name.lower(): it for it in self.columns.values() if it.data_type not in _TEXTS}
-        for node in sql.find_all(exp.Column, exp.Dot):
-            around = node.parent.parent if isinstance(node.parent, exp.Paren) else node.parent
-            if not (column := odd.get(node.name.lower())):
-                continue
-            to = around.to.this if isinstance(around, exp.Cast) else None
-            # A number that is read back from its text is the same, however that was spelled.
-            is_read_back = around and isinstance(around.parent, exp.Cast) and around.parent.is_type("decimal", "double")
-            if (to in exp.DataType.TEXT_TYPES and not is_read_back) or isinstance(
-                around, exp.DPipe | exp.Concat | exp.ConcatWs
-            ):
-                raise _no_text(column)
-            if to in INTEGERS:
-                raise QueryError(f"engines round {column.name} in different ways; use round, floor or ceil on it first")
+    def check_casts(self, query: exp.Expression) -> None:
+        """Refuse a person's query over a `source`, if it would not convert values as DuckDB does."""
+        used = {it.name for it in query.find_all(exp.Column)}
+        casts.check_casts(query, _VIEW, {it.stored: column for it, column in self._types.items() if it.stored in used})
 
     def sampled(self, size: int) -> None:
         """An engine's sample has other rows in each query, so the metrics would contradict each other."""
@@ -145,25 +134,18 @@ class EngineTable(MeasuredTable):
         return isinstance(measure, Quantile) and self.rows > RANKED_ROWS
 
     def first_values(self, sensitivity: Sensitivity) -> Mapping[str, list[Any]]:
-        """Only of the columns whose values decide whether they are sensitive."""
+        """Only of the columns whose values decide whether they are sensitive. Each comes alone, so no row does."""
 
         def is_in_doubt(path: str) -> bool:
-            return sensitivity.inspects(path) and self._may_come(path, sensitivity)
+            is_harmless = self.columns[path].data_type == "BOOLEAN" or self.fields[path].kind in ("moment", "time")
+            return not is_harmless and sensitivity.inspects(path) and self._may_come(path, sensitivity)
 
-        found: dict[str, list[Any]] = {it: [] for it in self.top_level if it in self.fields and is_in_doubt(it)}
-        waiting, condition = list(found), "true"
-        asked = waiting
-        while asked:
-            selection = Selection({it: self.columns[it] for it in asked}, self.fields, is_in_doubt)
-            rows = self._rows(selection, f"{self.source()} WHERE {condition} LIMIT {_FIRST_ROWS}")
-            for at, path in enumerate(asked):
-                found[path] = [row[at] for row in rows if row[at] is not None][:INSPECTED_VALUES]
-            done = {it for it in asked if len(rows) < _FIRST_ROWS or len(found[it]) == INSPECTED_VALUES}
-            waiting = [it for it in waiting if it not in done]
-            # Those that are mostly null go on, so few at a time that one of them must get enough.
-            asked = waiting[: _FIRST_ROWS // INSPECTED_VALUES]
-            condition = " OR ".join(f"{self.fields[it].stored} IS NOT NULL" for it in asked)
-        return found
+        def values(path: str) -> list[Any]:
+            selection = Selection({path: self.columns[path]}, self.fields, is_in_doubt)
+            source = f"{self.source()} WHERE {self.fields[path].stored} IS NOT NULL LIMIT {INSPECTED_VALUES}"
+            return [value for (value,) in self._rows(selection, source)]
+
+        return {path: values(path) for path in self.top_level if path in self.fields and is_in_doubt(path)}
 
     def rows_where(self, condition: SqlTerm, sensitivity: Sensitivity) -> list[list[Any]]:
         return self._failed_rows(f"{self.source()} WHERE {condition.sql}", sensitivity)
@@ -212,7 +194,3 @@ class EngineTable(MeasuredTable):
         size = _AGGREGATES_A_QUERY if terms and isinstance(terms[0], Aggregate) else _EXPRESSIONS_A_QUERY
         for start in range(0, len(groups), size):
             yield [it for group in groups[start : start + size] for it in group]
-
-
-def _no_text(column: ColumnSpec) -> QueryError:
-    return QueryError(f"{column.name} is {column.data_type}, which each engine writes as text in its own way")
