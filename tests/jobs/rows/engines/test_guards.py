@@ -108,6 +108,12 @@ def test_a_query_is_refused_unsent(query, cause):
     assert len(engine.sent) == 1
 
 
+@pytest.mark.parametrize("value", ["now() - INTERVAL 1 DAY", "round(real)::INT", "real::TEXT::DOUBLE", "id || text"])
+def test_a_cast_that_is_the_same_everywhere_is_sent(value):
+    outcome(engine := Recorder("spark"), "tableCustomSQLQuery", sqlExpression=f"SELECT {value} FROM this")
+    assert len(engine.sent) == 2
+
+
 @pytest.mark.parametrize(("answer", "cause"), [({"rows": 2}, "shows 2 of the 3 rows"), ({"text": "x"}, "changes text")])
 def test_an_engine_that_hides_rows_or_changes_text_is_refused(answer, cause):
     with pytest.raises(ConfigurationError, match=cause):

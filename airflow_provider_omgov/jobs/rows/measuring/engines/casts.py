@@ -85,7 +85,8 @@ def _has_one_text(of: _Node) -> bool:
 
 
 def _is_rounded(operand: _Node) -> bool:
-    return _function(operand) in ("round", "floor", "ceil") and len(operand["children"]) == 1
+    # DuckDB 1 writes an interval with trunc.
+    return _function(operand) in ("round", "floor", "ceil", "trunc") and len(operand["children"]) == 1
 
 
 def _whole_type(column: ColumnSpec) -> str:
