@@ -243,15 +243,15 @@ def test_columns_that_changed_after_the_last_commit(lake):
         assert "s was not read: it has changed since the last commit" in far.describe_notes()[0]
 
 
-def test_deleted_rows_are_not_counted(lake):
+def test_deleted_rows_are_not_counted(lake, unique):
     lake.write_in_spark(
-        "deletes",
+        unique,
         "CREATE TABLE {} (id long) TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')",
         "INSERT INTO {} SELECT id FROM range(0, 9, 1, 1)",
         "DELETE FROM {} WHERE id = 4",
     )
-    assert lake.snapshot("deletes").pin.rows is None
-    with lake.both("deletes") as (local, far):
+    assert lake.snapshot(unique).pin.rows is None
+    with lake.both(unique) as (local, far):
         assert (far.rows, differences(profile_columns(local), profile_columns(far))) == (8, [])
 
 
