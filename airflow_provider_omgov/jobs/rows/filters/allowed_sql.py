@@ -19,6 +19,7 @@ DIALECT = "duckdb"
 THIS = "this"
 MAX_LENGTH = 20_000
 _MAX_DEPTH = 100
+_MAX_PLANNED_NODES = 50_000
 
 
 def _nodes(names: str) -> frozenset[type[exp.Expression]]:
@@ -128,7 +129,15 @@ def _allowed(tree: exp.Expression, kinds: Collection[type[exp.Expression]]) -> e
             raise RefusedSqlError(f"it has more than {_MAX_DEPTH} levels; use IN for a long list")
         if problem := next((words for is_wrong, words in _FAULTS if is_wrong(node)), None):
             raise RefusedSqlError(problem)
+    if _planned_size(tree) > _MAX_PLANNED_NODES:
+        raise RefusedSqlError("its nullif, BETWEEN or CASE is nested too deeply")
     return tree
+
+
+def _planned_size(node: exp.Expression) -> int:
+    """How many nodes DuckDB's planner makes. It copies the first operand of some, which nesting multiplies."""
+    copies = len(node.args["ifs"]) if isinstance(node, exp.Case) else 1 + isinstance(node, exp.Nullif | exp.Between)
+    return 1 + sum(_planned_size(it) * (copies if it.arg_key == "this" else 1) for it in node.iter_expressions())
 
 
 def _has_odd_interval(node: exp.Expression) -> bool:

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import duckdb
 import pytest
 import sqlglot
@@ -101,3 +103,13 @@ def test_a_refusal_quotes_no_value(text):
     with pytest.raises(RefusedSqlError) as refusal:
         allowed_sql.condition(text)
     assert "Kim" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("level", ["nullif({}, 1)", "({} BETWEEN 0 AND 1)", "CASE {} WHEN 1 THEN 1 WHEN 2 THEN 2 END"])
+def test_a_filter_that_doubles_at_each_level_is_refused_before_it_is_planned(level):
+    def nested(levels):
+        return f"{reduce(lambda inner, _: level.format(inner), range(levels), 'id')} IS NULL"
+
+    allowed_sql.condition(nested(5))
+    with pytest.raises(RefusedSqlError, match="nested too deeply"):
+        allowed_sql.condition(nested(16))

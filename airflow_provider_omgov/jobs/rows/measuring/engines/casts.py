@@ -16,7 +16,6 @@ from airflow_provider_omgov.sources.tables import ColumnSpec
 
 _Node = dict[str, Any]
 
-_MOST_NODES = 50_000
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 _FLOATS = ("FLOAT", "DOUBLE")
 _FRACTIONS = (*_FLOATS, "DECIMAL")
@@ -25,8 +24,6 @@ _SAME_TEXT = (*_INTEGERS, "DECIMAL", "VARCHAR", "BOOLEAN", "DATE", "NULL")
 
 def check_casts(query: exp.Expression, view: str, columns: Mapping[str, ColumnSpec]) -> None:
     """The query must have passed `allowed_sql`. Its only table is the view, with these columns."""
-    if _planned_size(query) > _MOST_NODES:
-        raise QueryError("its SQL is nested too deeply for an engine")
     nulls = "".join(f", NULL::{_whole_type(it)} AS {name}" for name, it in columns.items())
     sql = f"WITH {view} AS (SELECT 1{nulls}) SELECT * FROM ({query.sql('duckdb')})"
     plan = json.loads(evaluated("json_serialize_plan(x, optimize := false)", [sql])[0])
@@ -38,12 +35,6 @@ def check_casts(query: exp.Expression, view: str, columns: Mapping[str, ColumnSp
 
 def no_text(what: str, data_type: str) -> QueryError:
     return QueryError(f"{what} is {data_type}, which each engine writes as text in its own way")
-
-
-def _planned_size(node: exp.Expression) -> int:
-    """How many nodes DuckDB's planner makes. It copies the first operand of some, which nesting multiplies."""
-    copies = len(node.args["ifs"]) if isinstance(node, exp.Case) else 1 + isinstance(node, exp.Nullif | exp.Between)
-    return 1 + sum(_planned_size(it) * (copies if it.arg_key == "this" else 1) for it in node.iter_expressions())
 
 
 def _expressions(node: Any, wanted: str = "") -> Iterator[tuple[_Node, str]]:
