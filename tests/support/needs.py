@@ -28,6 +28,7 @@ OF_A_SUPPORTED_SERVER = {
     "custom properties on charts",
     "custom properties on columns",
     "data contracts",
+    "enums that can shrink",
     "the faults of 1.12's listings",
     "the faults of 1.12's updates",
     "the finer permissions of 1.12",

@@ -11,7 +11,9 @@ from tests.support.tasks import fails, run
 A, B, NEW, PII = "sales.a", "sales.b", "sales.new", "PII.Sensitive"
 
 
-@pytest.fixture(params=["foreign key", "custom property"])
+@pytest.fixture(
+    params=["foreign key", pytest.param("custom property", marks=pytest.mark.needs("enums that can shrink"))]
+)
 def correct(request, lake, ingest, om, admin, unique, server_version):
     """Gives `a` such a value, and returns the edit that takes it off."""
 
