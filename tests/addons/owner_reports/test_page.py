@@ -137,6 +137,7 @@ def test_no_report_is_made_of_half_a_catalog(om, given, proxy):
     assert not given["folder"].exists()
 
 
+@pytest.mark.needs("custom properties on charts")
 def test_without_a_selector_every_service_counts(om, given, page, proxy):
     analyst = om.user("analyst")
     om.add("sales.orders", analyst, tier=2)
