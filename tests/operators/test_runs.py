@@ -309,6 +309,7 @@ def test_sigterm_in_the_middle_of_a_request_is_shown_at_once(ingested, iceberg, 
     [(Instance("a", running=("a",)), "failed"), (Instance("b"), "failed"), (Instance("b", running=("a",)), "running")],
     ids=["its retry", "the next run", "a run beside it"],
 )
+@pytest.mark.needs("a run's metadata")
 def test_a_run_that_never_ended_is_closed_unless_airflow_still_runs_it(ingested, iceberg, proxy, states, later, state):
     proxy.on("PUT", "/pipelineStatus", lambda it: None if b'"running"' in it.body else HANG_UP, times=-1)
     IngestTablesOperator(task_id="task", source=iceberg).execute({"ti": Instance("a")})

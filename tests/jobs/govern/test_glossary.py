@@ -290,6 +290,7 @@ def test_a_column_of_remarks_is_reported_and_left_out(glossary):
     assert (counts(report), report["changes"][0]["entity"]) == ({"created": 1, "skipped": 1}, "Remarks")
 
 
+@pytest.mark.needs("the check of a term's name")
 def test_the_server_refuses_a_name_that_its_glossary_has(glossary, bot):
     glossary.load("parent,name\n,Sales\nSales,Net\n")
     assert (

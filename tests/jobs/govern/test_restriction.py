@@ -283,6 +283,7 @@ def test_an_older_restriction_whose_tag_has_a_quote_is_kept_up_but_fails_until_i
     assert readable() == ["a", "a2", "b"]
 
 
+@pytest.mark.needs("the check of words in a condition")
 @pytest.mark.parametrize(("name", "word"), [("executives", "exec"), ("Retrieval", "eval"), ("Lake (EU)", "Lake (")])
 def test_a_tag_that_no_policy_may_name_is_refused_before_any_write(arguments, om, bot, proxy, name, word):
     tag = om.define_tag(name)
