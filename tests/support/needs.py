@@ -26,6 +26,7 @@ OF_A_SUPPORTED_SERVER = {
     "the check of a term's name",
     "the check of constraints",
     "the check of words in a condition",
+    "a column label's reason",
     "column links on charts and pipelines",
     "custom properties on charts",
     "custom properties on columns",

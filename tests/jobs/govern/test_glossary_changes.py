@@ -318,6 +318,7 @@ def test_a_tasks_terms_are_found_by_searching_and_can_be_handed_over(glossary, u
     assert glossary.statuses() == {"A": "Deprecated"}
 
 
+@pytest.mark.needs("a column label's reason")
 def test_rules_follow_a_renamed_term_with_their_claims_and_need_no_approval(glossary, rules, put_table, om):
     for name in "abcdefghij":
         put_table(name)
