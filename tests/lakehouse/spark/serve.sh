@@ -24,6 +24,6 @@ settings=(
 )
 export SPARK_LOCAL_IP=127.0.0.1 PATH=$SPARK/venv/bin:$PATH
 start connect "$CONNECT_PORT" spark-submit --master 'local[1]' --driver-class-path "$SPARK/lib/*" \
-  --driver-java-options "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true" \
+  --driver-java-options "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -Djava.net.preferIPv4Stack=true" \
   "${settings[@]/#/--conf=spark.}" --class org.apache.spark.sql.connect.service.SparkConnectServer spark-internal
 await connect listens "$CONNECT_PORT"

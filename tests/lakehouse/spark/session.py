@@ -45,7 +45,10 @@ EXTENSIONS = (
 def start():
     settings = {
         "spark.driver.extraClassPath": f"{os.environ['JARS']}/*",
-        "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Duser.timezone=UTC",
+        # With only the quick compiler, the code cache is 48 MB by default, which Spark can fill.
+        "spark.driver.extraJavaOptions": (
+            "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -Duser.timezone=UTC"
+        ),
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
