@@ -1,19 +1,24 @@
 """Spark, through Spark Connect."""
 
 import re
+import sys
 from contextlib import closing
+from unittest.mock import patch
 from urllib.parse import quote
 
 import grpc
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.logger import PySparkLogger
-from pyspark.sql.connect.client.retries import DefaultPolicy
-from pyspark.sql.connect.session import SparkSession
 
 from airflow_provider_omgov.connections import ConnectionLike
 from airflow_provider_omgov.connections.fields import ConnectionFields
 from airflow_provider_omgov.sources.sql_engine import ClientFailure, SqlEngine
+
+# Under `python -c`, as with run_as_user, pyspark thinks that it runs its own doctests, and exits. A prompt says no.
+with patch.object(sys, "ps1", "", create=True):
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+    from pyspark.sql.connect.session import SparkSession
 
 # Whatever the server's own are. They hold for this session only.
 _SETTINGS = {

@@ -2,6 +2,8 @@
 
 import random
 import socket
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
@@ -147,3 +149,8 @@ def test_a_wrong_connection(fields, cause, is_retried, iceberg, lake_folder, clo
 def test_files_have_no_engine():
     source = FileSource(service="files", uri="s3://bucket/")
     assert "only with an Iceberg source" in fails(ProfileTablesOperator, source=source, engine="far").message
+
+
+def test_sparks_client_loads_in_a_process_that_has_no_script():
+    code = "import sys, airflow_provider_omgov.runtime.engines.spark; print(hasattr(sys, 'ps1'))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
