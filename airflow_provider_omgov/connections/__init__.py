@@ -20,10 +20,12 @@ class ConnectionLike(Protocol):
     """What is read of a connection."""
 
     conn_id: str
-    conn_type: str | None
     host: str | None
     login: str | None
     password: str | None
+
+    @property
+    def conn_type(self) -> str | None: ...
 
     @property
     def extra_dejson(self) -> dict[str, Any]: ...
