@@ -37,6 +37,7 @@ def test_a_move_keeps_the_value_under_the_new_mark(omgov, tagged, unique, om, pr
     assert (om.fqn("sales.t") in omgov("claims", f"{unique}_new").out, om.tags("sales.t")) == (True, ["Tier.Tier1"])
 
 
+@pytest.mark.needs("a server of its own")
 def test_removing_everything_needs_its_fingerprint(omgov, tagged, proxy):
     refused = omgov("claims", "--remove-all", "--apply", "--conn-id", "as_admin")
     assert (refused.status, proxy.all_writes) == (1, [])

@@ -44,6 +44,7 @@ OF_A_SUPPORTED_SERVER = {
     "owners of a pipeline's tasks",
     "owners that stay inherited after a patch",
     "permissions on an edge's ends",
+    "the reason of a renamed tag's label",
     "results kept apart from their test",
     "roles that outlive a deleted policy",
     "a run's metadata",

@@ -291,6 +291,7 @@ def rename(admin):
     return rename
 
 
+@pytest.mark.needs("the reason of a renamed tag's label")
 @pytest.mark.parametrize("runs_between", [True, False])
 @pytest.mark.parametrize("route", ["tags", "classifications", "glossaryTerms"])
 def test_a_renamed_tag_is_still_pruned(put_table, tag, x, om, rename, unique, route, runs_between):
@@ -305,6 +306,7 @@ def test_a_renamed_tag_is_still_pruned(put_table, tag, x, om, rename, unique, ro
     assert om.tags("sales.t", "email") == []
 
 
+@pytest.mark.needs("the reason of a renamed tag's label")
 def test_a_renamed_tag_stays_while_another_task_or_a_person_keeps_it(put_table, tag, x, om, rename):
     put_table("shared")
     put_table("theirs")
