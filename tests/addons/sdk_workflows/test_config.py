@@ -113,7 +113,11 @@ def test_a_written_secret_is_masked_and_refused(given, proxy):
         (YAML.replace("  serviceName: shop\n", ""), "needs source.serviceName"),
         (YAML + "sink:\n  type: file\n", "must be metadata-rest"),
         (YAML + "processor: yes\n", "processor in the config must be made of"),
-        (re.sub(r"(?s)  serviceConnection.*(?=  sourceC)", "", YAML), "stores no connection"),
+        pytest.param(
+            re.sub(r"(?s)  serviceConnection.*(?=  sourceC)", "", YAML),
+            "stores no connection",
+            marks=pytest.mark.needs("the SDK's version"),
+        ),
         ("missing.yaml", "missing.yaml"),
         (None, "config must be"),
     ],

@@ -55,6 +55,8 @@ def curated(lake, ingest, om):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_curation_follows_a_column(curated, lake, ingest, om, proxy, change):
+    if change == "swapped with another" and lacks("If-Match"):
+        pytest.skip("needs If-Match: without it, the server folds the patches and puts a description back")
     fields, name = CHANGES[change]
     lake.alter("sales.a", fields)
     assert counts(ingest()) == {"updated": 1, "unchanged": 1}
