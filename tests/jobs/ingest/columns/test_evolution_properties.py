@@ -91,6 +91,7 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.needs("If-Match")  # without it, the server folds two patches and can put a description back
 def test_no_edit_is_ever_lost(lake, ingest, om, proxy, seed):
     history = History(seed, lake, om)
     ingest()
