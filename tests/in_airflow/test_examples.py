@@ -142,6 +142,7 @@ def test_nothing_follows_rules_that_cannot_be_read(airflow):
     assert set(states.values()) == {"upstream_failed"}
 
 
+@pytest.mark.needs("autoClassification runs")
 def test_ingest_on_commit_takes_only_its_table(airflow, om, lake, unique):
     reports = succeeded(airflow.run("ingest_on_commit", service=unique))
     assert om.names() == ["trips"]

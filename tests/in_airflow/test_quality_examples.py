@@ -46,6 +46,7 @@ def test_a_failed_test_stops_the_task_downstream(airflow, admin, unique, tmp_pat
     assert [result["testCaseStatus"] for result in posted] == ["Success", "Failed"]
 
 
+@pytest.mark.needs("data contracts")
 def test_a_table_is_profiled_and_keeps_its_contract(airflow, admin, unique, tmp_path):
     table = TableBuilder(tmp_path / "trips", field(1, "station", "string"), field(2, "riders", "long"))
     table.add([("시청", 1520), ("서울역", 3480)])

@@ -138,6 +138,7 @@ def test_consumers_can_tell_when_more_tables_changed_than_got_events(api, runs):
     assert event["extra"] == {"service": SERVICE, "changed": MAX_EVENTS + 3}
 
 
+@pytest.mark.needs("a run's metadata")
 def test_openmetadata_shows_a_stopped_task_as_failed(api, runs, admin):
     def shown():
         agents = agents_of(admin, SERVICE)
