@@ -1,4 +1,4 @@
-"""OpenMetadata's tests of a column. Each says what to measure and how to judge it, and reads no row itself."""
+"""OpenMetadata's tests of a column. Each says what to measure and how to judge it."""
 
 from contextlib import suppress
 from dataclasses import replace

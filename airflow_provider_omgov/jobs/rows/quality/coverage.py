@@ -63,11 +63,9 @@ class CoveredRows:
         """The test's outcome if this leaves it no rows. None if it is to be judged all the same."""
         if self.added:
             return Outcome("Success", _NOTHING_NEW, is_empty=True)
-        return (
-            Outcome("Aborted", _NO_ROWS, is_empty=True)
-            if self.filter and not DEFINITIONS[check.test.test].counts_rows
-            else None
-        )
+        if self.filter and not DEFINITIONS[check.test.test].counts_rows:
+            return Outcome("Aborted", _NO_ROWS, is_empty=True)
+        return None
 
 
 class CoveragePlanner:

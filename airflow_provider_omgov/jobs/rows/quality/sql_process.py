@@ -67,9 +67,8 @@ def _run(database: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> dict[s
     result = database.view("omgov_result")
     if request["is_count"]:
         first = result.limit(2).fetchall() if len(result.columns) == 1 else []
-        return one_number([row[0] for row in first], request["is_of_rule"]) | {
-            "is_tally": _selects_a_count(database, sql)
-        }
+        number = one_number([row[0] for row in first], request["is_of_rule"])
+        return number | {"is_tally": _selects_a_count(database, sql)}
     found = {"count": result.aggregate("count(*)").fetchall()[0][0], "is_tally": True}
     if found["count"] and request["rows"] and len(result.columns) <= MOST_COLUMNS:
         texts = result.limit(request["rows"]).project(f"left(COLUMNS(*)::VARCHAR, {CELL_CHARACTERS})")

@@ -125,10 +125,8 @@ class TableSuite:
     def borrowed(self) -> Iterator[QualityCheck]:
         """The tests that are `left` to other tasks, as OpenMetadata has them."""
         for key, task in self.left.items():
-            check, is_partly_stored = (
-                self._as_stored(self._cases[key]),
-                self.ledger.is_declared_by_others(threshold_key(key)),
-            )
+            check = self._as_stored(self._cases[key])
+            is_partly_stored = self.ledger.is_declared_by_others(threshold_key(key))
             yield replace(check, obstacle=_UNSEEN.format(task)) if is_partly_stored else check
 
     def key_of(self, test: QualityTest) -> str:

@@ -25,9 +25,8 @@ def has_column(it: CheckInput, name: str) -> Check:
     wanted = names.unescape(it.parameters.text(name))
     found = wanted in (column.name for column in it.table.spec.columns) or wanted in _all_columns(it)
     message = f'the table has {"a" if found else "no"} column "{wanted}"'
-    return Check(
-        {}, lambda: Outcome(status(found), message, {"columnNameExits": int(found)})
-    )  # OpenMetadata's spelling
+    values = {"columnNameExits": int(found)}  # OpenMetadata's spelling
+    return Check({}, lambda: Outcome(status(found), message, values))
 
 
 def has_columns(it: CheckInput, name: str, ordered: str) -> Check:
