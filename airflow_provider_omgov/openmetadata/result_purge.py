@@ -37,10 +37,13 @@ class ResultPurge:
         cases: Iterable[Case],
         hides: Callable[[str], bool] = bool,
         reveals: _Reveals | None = None,
+        *,
+        hidden_rows: bool = False,
     ) -> None:
         """Delete results by dimension where the dimension or the tested column is gone, or `hides` holds for its path.
 
-        By default they all go. So do the overall results for which `reveals` holds.
+        By default they all go. So do the overall results for which `reveals` holds. With `hidden_rows`, so do the
+        failed rows of deleted tests, which the server would show again if someone restored them.
         """
         # The server takes a dimension's name in any case.
         paths = [(column.name.lower(), names.join(column.name)) for column in table.columns]
@@ -53,9 +56,12 @@ class ResultPurge:
         for case in cases:
             by = bool if is_hidden(case.column.strip('"')) else is_hidden
             find = partial(self._revealing, case, by, reveals)
-            if not (found := find()) and case.id not in restored:
+            may_hide_rows = hidden_rows and case.deleted and case.status == "Failed"
+            if not ((found := find()) or may_hide_rows or case.id in restored):
                 continue
             with self._alive(table, case, is_deleted=case.deleted or case.id in restored):
+                if may_hide_rows:
+                    self._quality.delete_failed_rows(table, [case.model_copy(update={"deleted": False})])
                 self._delete(case, found)
             if find():
                 raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")

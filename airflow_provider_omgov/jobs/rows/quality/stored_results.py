@@ -69,4 +69,4 @@ def delete_values(server: Server, table: Asset, cases: Sequence[Case], sensitivi
         return shows_filter_on(sensitivity, table, result.get("result") or "")
 
     server.quality.delete_failed_rows(table, cases)
-    server.purge_results(table, cases, sensitivity.touches, reveals if sensitivity.masked else None)
+    server.purge_results(table, cases, sensitivity.touches, reveals if sensitivity.masked else None, hidden_rows=True)

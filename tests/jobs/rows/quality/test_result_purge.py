@@ -11,7 +11,7 @@ from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsO
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
 from tests.sources.iceberg.builder import field
 from tests.support.lake import register
-from tests.support.measuring import CASES, EVER, case, csv_table, iceberg_table, make_test, results
+from tests.support.measuring import CASES, EVER, case, csv_table, failed_rows, iceberg_table, make_test, results
 from tests.support.proxy import Reply
 from tests.support.tasks import fails, run
 
@@ -89,3 +89,17 @@ def test_the_test_that_a_renamed_column_left_behind_is_purged(lake_folder, icebe
     om.tag("sales.t", "PII.Sensitive", "pay")
     run(QualityTestsOperator, source=iceberg)
     assert (verdicts(om, "sales.t"), om.tests("sales.t")) == ([("Success", False)], ["pay.small"])
+
+
+def test_a_deleted_tests_failed_rows_do_not_come_back_with_it(bucket, files, om, purge):
+    key = csv_table(bucket, files, "n,pay\n1,5\n,73519\n")
+    make_test(om, key, "small", "columnValuesToBeNotNull", "n")
+    fails(QualityTestsOperator, source=files)
+    assert "73519" in str(failed_rows(om, key, NAME))
+    test_id = case(om, key, NAME)["id"]
+    om.admin.ok("DELETE", f"{CASES}/{test_id}?recursive=true")
+    om.tag(key, "PII.Sensitive", "pay")
+    purge()
+    assert om.tests(key) == []
+    om.admin.ok("PUT", f"{CASES}/restore", {"id": test_id})
+    assert not failed_rows(om, key, NAME)
