@@ -80,7 +80,7 @@ def test_codes_dates_and_counts_are_left_as_they_are(kind):
 def test_nothing_in_the_public_files_is_taken_for_personal():
     if not (folder := REAL_INPUTS / "csv").is_dir():
         pytest.skip("the real inputs are not beside this checkout")
-    reader = FileReader(CsvSource(service="s", uri=folder.as_uri(), exclude="*노선별*"), connect=None)
+    reader = FileReader(CsvSource(service="s", uri=folder.as_uri(), exclude="*노선별*"), pytest.fail)
     tables = reader.list_tables().tables
     assert len(tables) > 14
     for table in tables:
