@@ -3,7 +3,6 @@ LINE ?= 3.3
 PYTHON ?= python3
 VENV := .venv-$(LINE)
 BIN := $(VENV)/bin
-PEERS := .venv-peers
 CONSTRAINTS := constraints/airflow-$(LINE).txt
 # Airflow's own processes now and then race each other on SQLite, and stall. No other failure is run again.
 RERUN := --reruns 1 --only-rerun 'gave up waiting'
@@ -31,15 +30,13 @@ test-kubernetes: install
 	LINE=$(LINE) INDEX=$(INDEX) PATH="$(abspath $(BIN)):$$PATH" \
 	    tests/kubernetes/run.sh $(BIN)/pytest -q -m kubernetes tests/kubernetes $(ARGS)
 
-# OpenMetadata 1.12's connectors refuse another version's server, so the sandbox is the older line's.
-bench: install $(PEERS)/.installed
-	$(MAKE) install LINE=3.1
-	STATE=.lakehouse/bench TOOLS=$(abspath .lakehouse/tools) tests/lakehouse/run.sh \
-	    $(BIN)/python -m benchmarks --peers $(PEERS)/bin/python --sandbox .venv-3.1/bin/omgov $(ARGS)
+bench: install $(patsubst benchmarks/peers/%.txt,.venv-peers/%/.installed,$(wildcard benchmarks/peers/*.txt))
+	STATE=.lakehouse/bench TOOLS=$(abspath .lakehouse/tools) tests/lakehouse/run.sh $(BIN)/python -m benchmarks $(ARGS)
 
-$(PEERS)/.installed: benchmarks/peers.txt | $(BIN)/uv
-	$(PYTHON) -m venv $(PEERS)
-	@$(UV) pip install --quiet --compile-bytecode --python $(PEERS) --requirement $<
+# The peers' pins conflict, so each has an environment of its own.
+.venv-peers/%/.installed: benchmarks/peers/%.txt | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip $(@D)
+	@$(UV) pip install --quiet --compile-bytecode --python $(@D) --requirement $<
 	@touch $@
 
 lint: install

@@ -16,23 +16,26 @@ from benchmarks.process import measure
 from tests.support.caller import Caller
 from tests.support.lake import kafka_settings, stack_properties
 
-LATENCY_MS = 20
+PEERS = Path(os.environ.get("PEERS", ".venv-peers")).absolute()
 SIGNING_KEY = "0123456789abcdef" * 2
+_NO_TELEMETRY = {"DATAHUB_TELEMETRY_ENABLED": "false", "SODA_CORE_TELEMETRY_ENABLED": "false", "DO_NOT_TRACK": "1"}
 
 
 @contextmanager
-def server(omgov):
-    """The one at OPENMETADATA_URL, or else a new sandbox. Gives its bot."""
-    if url := os.environ.get("OPENMETADATA_URL"):
-        yield Caller(url.rstrip("/"), os.environ["OPENMETADATA_TOKEN"])
-        return
-    command = [omgov, "sandbox", "--port=0", f"--latency-ms={LATENCY_MS}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sandbox:
+def sandbox():
+    """Starts a sandbox and gives its URL. It poses as 1.12, as that line's connectors refuse any other."""
+    command = [Path(sys.executable).with_name("omgov"), "sandbox", "--port=0", "--version=1.12"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            _, url, token = (sandbox.stdout.readline().split()[-1] for _ in range(3))
-            yield Caller(url, token)
+            _, url = (process.stdout.readline().split()[-1] for _ in range(2))
+            yield url
         finally:
-            sandbox.kill()
+            process.kill()
+
+
+def python_of(peer):
+    """The Python of the environment that `make bench` installs from peers/<peer>.txt."""
+    return PEERS / peer / "bin" / "python"
 
 
 def new_service():
@@ -41,9 +44,20 @@ def new_service():
 
 @dataclass(frozen=True)
 class Bench:
+    admin: Caller
     bot: Caller
-    peers_python: Path
     folder: Path
+    size: float
+
+    @classmethod
+    def on(cls, url, folder, size):
+        """Logs in to a throwaway server as its default admin."""
+        admin = Caller.log_in(url.rstrip("/"), "admin", "admin")
+        bot = admin.ok("GET", "/users/name/ingestion-bot")
+        return cls(admin, Caller(admin.url, admin.ok("GET", f"/users/token/{bot['id']}")["JWTToken"]), folder, size)
+
+    def sized(self, count):
+        return max(1, round(count * self.size))
 
     def ours(self, operator, service, **arguments):
         return self.script("task", operator, service, json.dumps(arguments))
@@ -51,13 +65,14 @@ class Bench:
     def script(self, name, *arguments, python=sys.executable):
         connections = {
             "OPENMETADATA_DEFAULT": {"conn_type": "omgov", "host": self.bot.url, "password": self.bot.token},
+            "OPENMETADATA_ADMIN": {"conn_type": "omgov", "host": self.admin.url, "password": self.admin.token},
             "LAKE": {"conn_type": "omgov_iceberg", "extra": stack_properties()},
             "MINIO": {"conn_type": "aws", "extra": {"endpoint_url": os.environ["S3_ENDPOINT"]}},
             "KAFKA_DEFAULT": {"conn_type": "kafka", "extra": kafka_settings()},
             "SIGNING_KEY": {"conn_type": "generic", "password": SIGNING_KEY},
         }
         environment = os.environ | {f"AIRFLOW_CONN_{name}": json.dumps(it) for name, it in connections.items()}
-        environment |= {
+        environment |= _NO_TELEMETRY | {
             "AIRFLOW_HOME": str(self.folder),
             "AWS_ENDPOINT_URL": os.environ["S3_ENDPOINT"],
             "OPENMETADATA_URL": self.bot.url,
@@ -101,7 +116,7 @@ class Bench:
         }
         sink = {"type": "metadata-rest", "config": {}}
         config = {"source": source, "sink": sink, **more}
-        return self.script("stock", json.dumps(config), python=self.peers_python)
+        return self.script("stock", json.dumps(config), python=python_of("openmetadata"))
 
 
 def _datalake(prefix):

@@ -22,6 +22,15 @@ class Measure:
     cpu_seconds: float = 0
     """Its own, without the servers'."""
 
+    def __str__(self):
+        parts = [
+            f"{self.seconds:.3g} s" if self.seconds < 100 else f"{self.seconds:.0f} s",
+            self.cpu_seconds and f"{self.cpu_seconds:.1f} s of CPU",
+            self.requests and f"{self.requests:,} requests",
+            self.mebibytes and f"{self.mebibytes:.0f} MiB",
+        ]
+        return ", ".join(filter(None, parts))
+
 
 def measure(python, script, arguments, environment, folder):
     notes, log = folder / "requests", folder / "log"
