@@ -1,10 +1,9 @@
 """The view of OpenMetadata that the jobs of one run share."""
 
-import pickle
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from airflow_provider_omgov.common.spool import SpooledDict
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.access_drafts import AccessWithDrafts
@@ -92,7 +91,7 @@ class _AssetView(Assets):
         self._drafted: dict[_Key, tuple[int, StoredAsset | None]] = {}
         """Each asset with drafts, and how many of them it shows."""
         self._service_names: list[str] | None = None
-        self._replies: dict[_Key, bytes] = {}
+        self._replies: SpooledDict[_Key, Any] = SpooledDict()
 
     def read(self, asset: AnyAsset, *, deleted_too: bool = False) -> Asset:
         if self._is_planning and asset.fqn not in self._drafts.names(asset.kind):
@@ -154,12 +153,12 @@ class _AssetView(Assets):
 
     def latest(self, asset: StoredAsset) -> StoredAsset:
         if reply := self._replies.get((asset.kind, asset.fqn)):
-            return StoredAsset.of(Asset.from_reply(asset.kind, pickle.loads(zlib.decompress(reply))))
+            return StoredAsset.from_reply(asset.kind, reply)
         return super().latest(asset)
 
     def _written(self, asset: Asset, reply: Any) -> None:
         if reply:  # most are never needed, so they are parsed later
-            self._replies[asset.kind, asset.fqn] = zlib.compress(pickle.dumps(reply), level=1)
+            self._replies[asset.kind, asset.fqn] = reply | {"connection": None}  # a service's secrets
 
     def _stored(self, kind: str, fqn: str, deleted_too: bool) -> StoredAsset | None:
         """What the server has, from an earlier read or listing if there was one."""

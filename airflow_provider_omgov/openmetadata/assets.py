@@ -79,10 +79,10 @@ class Assets:
         for reply in self._http.pages(KINDS[kind].route, **within, **_query(kind, deleted_too)):
             # A filter that the server does not know is ignored, not refused.
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
-                yield StoredAsset.of(Asset.from_reply(kind, reply))
+                yield StoredAsset.from_reply(kind, reply)
 
     def everywhere(self, kind: str) -> Iterator[StoredAsset]:
-        return (StoredAsset.of(Asset.from_reply(kind, reply)) for reply in self._http.pages(KINDS[kind].route))
+        return (StoredAsset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
 
     def settle_terms(self, before: Asset | None, draft: Asset) -> None:
         """Have the draft's new terms wait if they are not Approved, and apply the waiting ones that are by now."""

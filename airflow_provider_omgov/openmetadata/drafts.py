@@ -14,6 +14,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from airflow_provider_omgov.common.errors import ConfigurationError
+from airflow_provider_omgov.common.spool import Spooled
 from airflow_provider_omgov.openmetadata.entities import Asset, Label
 from airflow_provider_omgov.openmetadata.lineage import StoredEdge
 from airflow_provider_omgov.openmetadata.organization import Unit
@@ -72,10 +73,10 @@ def is_made_up(asset_id: str) -> bool:
 
 
 class Drafts:
-    """The drafts of earlier plans, in order. Each is kept as text until it is used, which takes far less memory."""
+    """The drafts of earlier plans, in order. Each is spooled as text until it is used."""
 
     def __init__(self) -> None:
-        self._texts: dict[str, dict[str, list[str]]] = {}
+        self._texts: dict[str, dict[str, list[Spooled[str]]]] = {}
         self.counts: Counter[str] = Counter()
         """How many drafts there are of each kind."""
         self.unwritten: set[str] = set()
@@ -92,7 +93,7 @@ class Drafts:
 
     def extend(self, drafts: Iterable[Draft]) -> None:
         for kind, name, difference in drafts:
-            self._texts.setdefault(kind, {}).setdefault(name, []).append(json.dumps(difference))
+            self._texts.setdefault(kind, {}).setdefault(name, []).append(Spooled(json.dumps(difference)))
             self.counts[kind] += 1
 
     def clear(self) -> None:
@@ -107,10 +108,11 @@ class Drafts:
     def mentioning(self, kind: str, text: str) -> list[str]:
         """The names of the entities of one kind whose drafts hold this text."""
         encoded = json.dumps(text)[1:-1]
-        return [name for name, texts in self._texts.get(kind, {}).items() if any(encoded in it for it in texts)]
+        drafted = self._texts.get(kind, {}).items()
+        return [name for name, texts in drafted if any(encoded in it.load() for it in texts)]
 
     def differences(self, kind: str, name: str, start: int = 0) -> list[Json]:
-        return [json.loads(text) for text in self._texts.get(kind, {}).get(name, [])[start:]]
+        return [json.loads(text.load()) for text in self._texts.get(kind, {}).get(name, [])[start:]]
 
     def applied(self, kind: str, name: str, content: Json) -> Json:
         """The JSON of an entity, with its drafts applied."""

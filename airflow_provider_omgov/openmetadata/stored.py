@@ -1,13 +1,15 @@
 """An asset as it was read: read-only, and small enough for a task to hold a whole service."""
 
-import pickle
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from functools import lru_cache
+from sys import intern
+from typing import Any, NamedTuple, TypeVar
 
+from airflow_provider_omgov.common.spool import Spooled
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.kinds import KINDS
 from airflow_provider_omgov.openmetadata.state import SourceState
 from airflow_provider_omgov.openmetadata.wire import Ref
 
@@ -29,14 +31,16 @@ class IngestedFrom(NamedTuple):
     @classmethod
     def of(cls, it: SourceState) -> "IngestedFrom":
         old_names = tuple(link.fqn for link in it.moved_from)
-        return cls(it.origin, it.key, it.uuid, it.version, it.moves, it.moved_to, old_names, bool(it.former))
+        origin, key, uuid = intern(it.origin), intern(it.key), it.uuid and intern(it.uuid)
+        return cls(origin, key, uuid, it.version, it.moves, it.moved_to, old_names, bool(it.former))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class StoredAsset:
     """Has at hand what jobs select and sort by. For anything else, and for editing, `load` gives a private copy.
 
-    As objects, a table of 20 columns takes 45 to 120 KiB. Kept like this, it takes about 3.
+    As objects, a table of 20 columns takes 45 to 120 KiB. Kept like this, any table takes less than 1: its content
+    is spooled, and it shares its texts with other tables and with its own other versions.
     """
 
     kind: str
@@ -54,31 +58,44 @@ class StoredAsset:
     source: IngestedFrom | None
     is_planned: bool
     """Whether it shows changes that are only planned. If its creation is one of them, its id is made up."""
-    _content: bytes = field(repr=False)
+    _content: Spooled[dict[str, Any]] = field(repr=False)
 
     @classmethod
     def of(cls, asset: Asset, *, is_planned: bool = False) -> "StoredAsset":
+        return cls._of(asset, asset.as_json(), is_planned)
+
+    @classmethod
+    def from_reply(cls, kind: str, reply: dict[str, Any]) -> "StoredAsset":
+        """Leaves the columns unparsed until `load`, as most of a listing is often of no interest."""
+        if KINDS[kind].columns_at == ("columns",):
+            head = Asset.from_reply(kind, reply | {"columns": None})
+            if not head.state.waiting:  # those labels are shown on their columns
+                return cls._of(head, head.as_json() | {"columns": reply.get("columns") or []}, is_planned=False)
+        return cls.of(Asset.from_reply(kind, reply))
+
+    @classmethod
+    def _of(cls, asset: Asset, content: dict[str, Any], is_planned: bool) -> "StoredAsset":
         state = asset.state
         return cls(
-            kind=asset.kind,
-            id=asset.id,
-            fqn=asset.fqn,
-            place=asset.place,
+            kind=intern(asset.kind),
+            id=intern(asset.id),
+            fqn=intern(asset.fqn),
+            place=tuple(map(intern, asset.place)),
             deleted=asset.deleted,
             updated_at=asset.updated_at,
-            service_type=asset.service_type,
-            location_path=asset.location_path,
-            tag_names=frozenset(asset.tag_names),
-            has_columns=bool(asset.columns),
-            claimants=frozenset((*state.labels, *state.values, *state.handovers, *state.edges, *state.risks)),
+            service_type=asset.service_type and intern(asset.service_type),
+            location_path=asset.location_path and intern(asset.location_path),
+            tag_names=_shared(frozenset(asset.tag_names)),
+            has_columns=bool(content.get("columns")),
+            claimants=_shared(frozenset((*state.labels, *state.values, *state.handovers, *state.edges, *state.risks))),
             source=IngestedFrom.of(state.source) if state.source else None,
             is_planned=is_planned,
-            _content=zlib.compress(pickle.dumps(asset.as_json()), level=1),
+            _content=Spooled(content),
         )
 
     def load(self) -> Asset:
         """A new copy of the whole asset. Changing it changes nothing else."""
-        return Asset.model_validate(pickle.loads(zlib.decompress(self._content)))
+        return Asset.model_validate(self._content.load())
 
     @property
     def name(self) -> str:
@@ -87,6 +104,12 @@ class StoredAsset:
     @property
     def ref(self) -> Ref:
         return Ref(id=self.id, type=self.kind, fully_qualified_name=self.fqn)
+
+
+@lru_cache(maxsize=4096)
+def _shared(texts: frozenset[str]) -> frozenset[str]:
+    """An equal set that was seen before, if any."""
+    return texts
 
 
 AnyAsset = Asset | StoredAsset
