@@ -1,4 +1,4 @@
-"""The script that people write: list the tables, then PATCH one after another. Usage: patch_loop.py database team tag..."""
+"""What people write: list the tables, then PATCH one after another. Usage: patch_loop.py database team tag..."""
 
 import os
 import sys
