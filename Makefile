@@ -14,10 +14,19 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv compiles nothing, and the tests start Airflow and the SDK many times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo test test-stack test-kubernetes lint install constraints
+.PHONY: bench demo docs reference test test-stack test-kubernetes lint install constraints
 
 demo: install
 	$(BIN)/omgov demo $(ARGS)
+
+# Builds the manual into site/, and fails on a broken link or anchor. `mkdocs serve` shows it.
+docs: install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+# Writes again what is generated from the specs and the command line's parser.
+reference: install
+	$(BIN)/python -m airflow_provider_omgov.rules.schema
+	$(BIN)/python -m manual.reference
 
 test: install
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not stack and not kubernetes" $(ARGS)

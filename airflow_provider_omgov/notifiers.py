@@ -45,6 +45,7 @@ class TierNotifier(BaseNotifier):
     :param default: For every other tier, and for assets that have none.
     :param unknown: The tier, or "default", as which a failure of unknown tier counts. The most urgent unless given.
     :param timeout: Seconds for OpenMetadata. Airflow ends a failed task's process after 20, callbacks and all.
+    :param openmetadata_conn_id: The connection to OpenMetadata.
     """
 
     def __init__(

@@ -21,7 +21,8 @@ def add_commands(commands: Commands) -> None:
         "omgov export lake --out governance/",
     )
     parser.add_argument("service", type=name, metavar="SERVICE", help="the service's name in OpenMetadata")
-    parser.add_argument("--out", type=name, default="governance", metavar="FOLDER", help="(default: %(default)s)")
+    about = "where to write the files (default: %(default)s)"
+    parser.add_argument("--out", type=name, default="governance", metavar="FOLDER", help=about)
     parser.add_argument("--name", type=name, help="the name of the new rule set (default: SERVICE-curation)")
     parser.add_argument("--force", action="store_true", help="replace files that are already there")
     add_format(parser, ("text", "json"))

@@ -15,9 +15,13 @@ class Change:
     """What happens, or happened, to one entity."""
 
     entity: str
+    """Its full name."""
     action: Action
+    """What is done to it."""
     detail: str = ""
+    """What changes, or why it failed or was skipped."""
     kind: str = "table"
+    """The kind of entity."""
     permanent: bool = False
     """For a failure: running again cannot help."""
 

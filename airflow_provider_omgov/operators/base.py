@@ -43,13 +43,13 @@ class TaskArguments(Arguments):
     """The arguments that operators take besides those of their specs."""
 
     openmetadata_conn_id: str = OpenMetadataHook.default_conn_name
-    """An `omgov` or `openmetadata` connection."""
+    """The connection to OpenMetadata."""
     dry_run: bool = False
     """Log and report the plan, and write nothing."""
     ownership_mark: str | None = None
     """The name under which this task claims what it writes; `dag_id.task_id` by default."""
     approved_plan: str | None = None
-    """The `plan_fingerprint` XCom of a dry run. Any other plan is refused."""
+    """The fingerprint of the only plan that may be applied. A dry run pushes it as the XCom `plan_fingerprint`."""
 
 
 class GovernanceOperator(BaseOperator):

@@ -33,6 +33,8 @@ class Reporter:
     with double quotes around a part that has a dot. `at` says when the report was true; now, unless given.
 
     :param config: confluent-kafka's settings, such as `bootstrap.servers`.
+    :param topic: The topic that `ConsumeReportsOperator` reads.
+    :param application: The sender's name, as the consumer's `applications` has it.
     :param key: The application's secret, which the consumer has in an Airflow connection.
     :param timeout: Seconds to wait for the broker.
     """

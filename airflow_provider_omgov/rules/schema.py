@@ -9,6 +9,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from airflow_provider_omgov.sources.files.csv.options import Options
+from airflow_provider_omgov.spec.docstrings import inherited_docstrings
 from airflow_provider_omgov.spec.jobs.organization import ServiceEntry
 from airflow_provider_omgov.spec.rules_file import RulesFile
 
@@ -24,8 +25,11 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def dataclass_schema(self, schema: Any) -> Schema:
-        """Close a dataclass to other keys, and give it its docstring, which only some versions of pydantic do."""
-        return super().dataclass_schema(schema) | {"additionalProperties": False, "description": getdoc(schema["cls"])}
+        """Close a dataclass to other keys, and give it its docstrings."""
+        described = super().dataclass_schema(schema)
+        for name, docstring in inherited_docstrings(schema["cls"]).items():
+            described["properties"][name]["description"] = docstring
+        return described | {"additionalProperties": False, "description": getdoc(schema["cls"])}
 
 
 @cache

@@ -63,10 +63,10 @@ def _respond(call: Call) -> Response:
 class Sandbox:
     """An in-memory test double of OpenMetadata, served from a thread for the length of a `with` block.
 
-    :param port: the port on 127.0.0.1, or 0 for any free one.
-    :param latency_ms: how long each request waits before it is answered.
-    :param version: the server that it poses as: 1.12, 1.13, 2.0, 2.1, or a full version. By default, the SDK's.
-    :param replicas: how many processes of the server it poses as. They take the requests in turn.
+    :param port: The port on 127.0.0.1, or 0 for any free one.
+    :param latency_ms: How long each request waits before it is answered.
+    :param version: The server that it poses as: 1.12, 1.13, 2.0, 2.1, or a full version. By default, the SDK's.
+    :param replicas: How many processes of the server it poses as. They take the requests in turn.
     """
 
     version = releases.INSTALLED

@@ -25,7 +25,9 @@ class TableRef:
     key: str = ""
     """What globs match and people recognise, such as an object's key. By default, `schema.name`."""
     schema: str
+    """The schema that it gets in OpenMetadata."""
     name: str
+    """Its name in that schema."""
     former_name: str | None = None
     """Another name that OpenMetadata's own connector may have given it in the same schema."""
     version: str | None = None
@@ -39,12 +41,18 @@ class TableRef:
 
 @dataclass(frozen=True, kw_only=True)
 class SchemaSpec:
+    """What a source says of one schema."""
+
     comment: str | None = None
+    """Its description."""
     owner: str | None = None
+    """The name of a user or a team."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
+    """A source's tables, and what could not be listed."""
+
     tables: Sequence[TableRef]
     """Those that the source's globs select."""
     failures: Mapping[str, str | OmgovError] = field(default_factory=dict)
@@ -69,36 +77,52 @@ class Listing:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnSpec:
+    """One column, or one field inside a column."""
+
     name: str
+    """Its name in the source."""
     data_type: str
     """One of OpenMetadata's type names."""
     type_text: str
     """The type as the source writes it."""
     item_type: str | None = None
+    """For an array, the `data_type` of its items."""
     length: int | None = None
+    """For a type of fixed length, that length."""
     precision: int | None = None
+    """For a decimal, its number of digits."""
     scale: int | None = None
+    """For a decimal, its digits after the point."""
     required: bool = False
+    """Whether it never holds a null."""
     comment: str | None = None
+    """Its description."""
     field_id: int | None = None
     """An id that stays with the column when it is renamed or moved."""
     former_name: str | None = None
     """The wrong name that OpenMetadata's own connector gives it, such as a garbled header."""
     children: tuple["ColumnSpec", ...] = ()
+    """The fields inside it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PartitionSpec:
+    """One field of a table's partitioning."""
+
     column: str
     """A top-level column: the server refuses any other."""
     interval_type: str
+    """OpenMetadata's name for its kind: `COLUMN-VALUE`, `INTEGER-RANGE` or `TIME-UNIT`."""
     interval: str
     """The transform, with the full path of its field, as in `bucket[8](addr.zip)`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableSpec:
+    """A table as its source describes it."""
+
     columns: tuple[ColumnSpec, ...]
+    """Its top-level columns, in order."""
     version: str = ""
     """A value that changes with the data, the schema or the options. It equals the listing's, if any."""
     uuid: str | None = None
@@ -106,14 +130,21 @@ class TableSpec:
     records_renames: bool = True
     """False while its field ids come from the columns' names. Columns then go by name, until it does record them."""
     is_view: bool = False
+    """Whether it is a view."""
     comment: str | None = None
+    """Its description."""
     owner: str | None = None
+    """The name of a user or a team."""
     location: str | None = None
+    """A URI that only this table has. Lineage finds the table by it."""
     file_format: str | None = None
+    """The format of its files, such as `parquet`."""
     definition: str | None = None
     """A view's SQL, or a table's schema as DDL."""
     primary_key: tuple[str, ...] = ()
+    """The names of its key's columns."""
     partitions: tuple[PartitionSpec, ...] = ()
+    """How it is partitioned."""
     has_guessed_types: bool = False
     """Whether the types come from the first rows. A contract's types are then checked against every cell."""
     may_have_more_columns: bool = False
@@ -148,15 +179,22 @@ class Pin:
 
 @dataclass(frozen=True)
 class Commit:
+    """One write to a table."""
+
     at: int
     """Milliseconds since 1970."""
     inserted: int
+    """The rows that it added."""
     deleted: int
+    """The rows that it removed."""
 
 
 @dataclass(frozen=True)
 class ColumnFacts:
+    """What a source can tell of a column without reading its rows."""
+
     nulls: int
+    """How many of its cells are null."""
     bounds: tuple[float, float] | None = None
     """The least and the greatest value, in a profile's units."""
 
@@ -168,11 +206,15 @@ class Facts:
     size: int | None = None
     """In bytes."""
     files: int | None = None
+    """How many files it has."""
     partitions: int | None = None
+    """How many partitions it has."""
     commits: Sequence[Commit] = ()
+    """Its recent writes."""
     rows: int | None = None
-    """Set only where it is exact, like all of `columns`."""
+    """How many rows it has. Set it only where it is exact."""
     columns: Mapping[str, ColumnFacts] = field(default_factory=dict)
+    """By name, the columns whose facts are exact."""
 
 
 Scan = Callable[[Needs], Iterator["pa.RecordBatch"]]
@@ -184,7 +226,9 @@ class Snapshot:
     """One version of a table, so that its columns, its size and its rows agree even while others write to it."""
 
     table: TableSpec
+    """Its columns and other metadata."""
     facts: Callable[[], Facts]
+    """Returns its size and history."""
     batches: Callable[[], Iterator["pa.RecordBatch"]]
     """Every row, streamed."""
     unreadable: Mapping[str, str] = field(default_factory=dict)

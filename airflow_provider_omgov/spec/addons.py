@@ -42,15 +42,18 @@ def _tags_by_service(name: str, value: Any) -> dict[str, str | None]:
 
 
 class PreflightSpec(TaskSpec):
+    only: Texts = ()
+    """Globs on the checks to run. One under which nothing can run fails the task."""
     connections: Texts = ()
     """Ids of connections to try, besides OpenMetadata's."""
     ca_files: Texts = ()
-    """Paths of CA files, besides those that the connections name."""
-    restricted_services: Annotated[dict[str, str | None], read_by(_tags_by_service)] = {}
+    """Paths of CA files to check, besides those that the connections name."""
+    restricted_services: Annotated[dict[str, str | None], read_by(_tags_by_service, list[str] | dict[str, str])] = {}
     """Services that must be restricted, besides those that are. `service=Classification.Tag` (or a dict) names the tag
     of a policy that was made by hand."""
     generated_configs: OptionalText = None
-    """The folder of the DAG configs that OpenMetadata generated; by default, where its Airflow plugin puts them."""
+    """The folder of the configs that OpenMetadata generated for its agents. By default, Airflow's
+    `[openmetadata_airflow_apis] dag_generated_configs`, or else `$AIRFLOW_HOME/dag_generated_configs`."""
     min_token_days: WholeNumber = 14
     """A token with fewer days left fails."""
     stock_workflows: Flag = False
@@ -66,7 +69,7 @@ class PreflightSpec(TaskSpec):
     hours: Annotated[int, between(1, 24 * 365)] = 24
     """How far back OOM kills and restarts count."""
     skip: Texts = ()
-    """Globs on the names in the table. Those are shown as not run, and do not fail the task."""
+    """Globs on checks or rows to leave out, such as `kubernetes` or `kubernetes.restarts:opensearch-*`."""
 
 
 class SdkWorkflowSpec(TaskSpec):
@@ -104,8 +107,7 @@ class ConsumeSpec(TaskSpec):
     topic: Text
     """The Kafka topic of the records."""
     applications: Annotated[dict[str, ApplicationSpec], read_by(_applications, dict[str, ApplicationSpec])]
-    """By name: the `key_conn_id` whose password is its key, the `services` that it may write to, and optionally the
-    `sources`, which are services that it may only draw lineage from."""
+    """The applications that may send records, by name."""
     kafka_conn_id: Text = "kafka_default"
     """The connection to the brokers."""
     dead_letter_topic: OptionalText = None
@@ -113,19 +115,19 @@ class ConsumeSpec(TaskSpec):
     group_id: OptionalText = None
     """The consumer group, which nothing else may use; `omgov.<topic>` by default."""
     batch_size: Annotated[int, between(1, 10_000)] = 500
-    """Records between two commits."""
+    """Records between two commits. A batch also ends at about 16 MiB."""
     max_records: Annotated[int, between(1)] = 20_000
-    """New records that one run reads."""
+    """The most new records that one run reads."""
     max_seconds: Annotated[int, between(1)] = 600
     """After this long, a run starts no batch of new records."""
     max_backlog: WholeNumber = 10_000
-    """The task fails if more records than this are left."""
+    """The task fails if more records than this are unread or held when it ends."""
     wait_seconds: WholeNumber = 3600
     """How long a record may wait for a table or a column that it names."""
     force: Flag = False
     """Take over another source's tables, and accept the loss of a sensitive column."""
     reject_held: Flag = False
-    """Send to the dead letters what earlier runs held, if it still cannot be applied."""
+    """For one run: give up on records with a wrong signature, and on held ones that still cannot be applied."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -171,17 +173,17 @@ class OwnerReportSpec(JobSpec):
     job = "addons.owner_reports:OwnerReporting"
 
     only: Texts = ()
-    """Globs on the names of owners, or `platform`."""
+    """Globs on owners, such as `finance` or `team:*`, or `platform`. A narrowed run leaves the KPIs alone."""
     folder: Annotated[str, read_by(_folder, str)]
-    """An absolute path, or a bucket's prefix. Each day gets a folder in it."""
+    """Where the reports go: an absolute path, or a bucket's prefix. Each day gets a folder in it."""
     aws_conn_id: OptionalText = None
     """The connection for a folder in a bucket."""
     select: Annotated[tuple[Selection, ...], ONE_OR_MORE] = ()
     """One selector or several. Without any, the owner reports cover the whole catalog."""
     targets: Annotated[dict[str, float], read_by(_targets, dict[str, float])] = {}
-    """Percentages for `owner`, `description`, `tier` and `sample`."""
+    """The coverage to aim for, in percent, for any of `owner`, `description`, `tier` and `sample`."""
     stale_days: Annotated[int, between(1, 366)] = 7
-    """A table that has not changed for this long is stale."""
+    """A table that has not changed for this many days is stale."""
     smtp_conn_id: Annotated[str, text_or("smtp_default")] = "smtp_default"
     """The connection to the mail server."""
     mail_to: Annotated[tuple[str, ...], read_by(_addresses, str | list[str])] = ()

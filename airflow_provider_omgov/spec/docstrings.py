@@ -17,6 +17,11 @@ def field_docstrings(cls: type) -> dict[str, str]:
     return docstrings
 
 
+def inherited_docstrings(cls: type) -> dict[str, str]:
+    """The same, with those of the fields that it inherits."""
+    return {name: text for base in reversed(cls.__mro__) for name, text in field_docstrings(base).items()}
+
+
 @cache
 def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
     namespace = vars(sys.modules[module])

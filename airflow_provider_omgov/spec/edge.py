@@ -6,16 +6,16 @@ LINEAGE_KINDS = ("table", "topic", "dashboard", "dashboardDataModel", "mlmodel",
 
 @dataclass(frozen=True)
 class Edge:
-    """Data flows from `source` to `target`. An end is a table's FQN, or `kind:FQN`, as in `topic:kafka.orders`.
-
-    `columns` maps each target column to the source columns that feed it. A nested column is named by its dotted path.
-    `sql` is shown on the edge, without its literals and comments.
-    """
+    """One edge of the lineage graph: data flows from `source` to `target`."""
 
     source: str
+    """Where the data comes from: a table's FQN, `kind:FQN` as in `topic:kafka.orders`, or a location's URI."""
     target: str
+    """Where it goes, named in the same way."""
     columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    """For each target column, the source columns that feed it. A nested column is named by its dotted path."""
     sql: str | None = None
+    """Shown on the edge, without its literals and comments."""
 
 
 def kind_and_fqn(end: str) -> tuple[str, str]:

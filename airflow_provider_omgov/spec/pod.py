@@ -20,6 +20,7 @@ def worker_pod(
 ) -> dict[str, Any]:
     """A task's `executor_config`. What is left out comes from the pod template. Other executors ignore all of it.
 
+    :param image: Another image than the template's, such as one with more connectors.
     :param cpu: Requested and limited alike, such as `2` or `"500m"`. One core if only `memory` is given.
     :param memory: Requested and limited alike, such as `"2Gi"`. 1 GiB if only `cpu` is given.
     :param secrets: Secrets whose keys become environment variables. In a dict, a folder mounts the Secret's keys as

@@ -9,23 +9,25 @@ AUDITED = "audited snapshot of"
 
 @dataclass(frozen=True)
 class QualityTest:
-    """A test of the tables that `table` matches: a glob on `namespace.table`, on a file's key, or on the FQN.
-
-    `test` and `parameters` have OpenMetadata's names, such as `columnValuesToBeBetween` and `{"minValue": 0}`.
-    """
+    """A test of one table or of several, or of one of their columns."""
 
     table: str
+    """A glob on the table's key, such as `sales.orders` or a file's path, or on its FQN."""
     test: str
+    """The kind of test, by OpenMetadata's name, such as `columnValuesToBeBetween`."""
     column: str | None = None
+    """The column to test. Leave it out for a test of the whole table."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    """The test's parameters, by OpenMetadata's names, such as `{"minValue": 0}`."""
     _: KW_ONLY
     name: str | None = None
     """Its name in OpenMetadata. Needed only where a column or table has two tests of one kind."""
     description: str | None = None
+    """The description that OpenMetadata shows for the test."""
     warn: bool | str = False
     """Its failure is posted and logged, but does not fail the task."""
     dimensions: Sequence[str] | str = ()
-    """Top-level columns. A test of a column also gets a result for each one's values."""
+    """Top-level columns to group by. A test of a column then also gets a result for each of their values."""
     top_dimensions: int | str | None = None
     """How many values of each get a result of their own, from 1 to 50; 5 by default. The rest are `Others`."""
     where: str | None = None

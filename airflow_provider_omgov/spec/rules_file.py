@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 from pydantic import Field, create_model
 
 from airflow_provider_omgov.spec.arguments import Arguments, Flag, OptionalText, Text, between
-from airflow_provider_omgov.spec.docstrings import field_docstrings
+from airflow_provider_omgov.spec.docstrings import inherited_docstrings
 from airflow_provider_omgov.spec.edge import Edge
 from airflow_provider_omgov.spec.jobs import GlossarySpec, IngestSpec, ProfileSpec, QualitySpec, SampleSpec
 from airflow_provider_omgov.spec.jobs.curation import AssetRule
@@ -35,7 +35,7 @@ def _options(name: str, spec: type[Arguments], *without: str) -> Any:
 
 def _dataclass_fields(declaration: Any) -> dict[str, Any]:
     """The fields of a declaration such as `FileSource`, for `create_model`."""
-    hints, docstrings = get_type_hints(declaration), field_docstrings(declaration)
+    hints, docstrings = get_type_hints(declaration), inherited_docstrings(declaration)
     found = {}
     for it in fields(declaration):
         default = it.default if it.default_factory is MISSING else it.default_factory()
@@ -72,7 +72,7 @@ def _source_model(kind: str) -> Any:
     own = {name: it for name, it in _dataclass_fields(declaration).items() if name != "service"}
     own |= _spec_fields(IngestSpec, *INGEST_OPTIONS) | _spec_fields(RowsSpec, "sensitive_tags")
     own |= _spec_fields(ProfileSpec, *ENGINE_OPTIONS) if kind == "iceberg" else {}
-    tagged: dict[str, Any] = {"type": (Literal[kind], ...), **own}
+    tagged: dict[str, Any] = {"type": (Literal[kind], Field(description="The kind of source.")), **own}
     return create_model(f"{kind.title()}Entry", __base__=SourceWork, __doc__=declaration.__doc__, **tagged)
 
 
@@ -100,15 +100,16 @@ class RulesFile(Organization, AccessSettings):
     name: OptionalText = None
     """The name of the rule set, which marks what it writes. Exactly one file gives it."""
     sources: dict[str, IcebergEntry | FilesEntry] = {}
-    """The catalogs and buckets to ingest."""
+    """The catalogs and buckets to ingest, each under a key of your choice."""
     glossaries: dict[str, Text | GlossaryOptions] = {}
     """Glossaries by name, each with its CSV file: a path from this file's folder, or a bucket's URI."""
     rules: dict[str, RuleEntry] = {}
     """Tags, values and restrictions for all that a selector matches, each under a name of your choice."""
     assets: dict[str, AssetRule] = {}
-    """Tags and values for one asset, schema, database or service, by its full name."""
+    """Tags and values for one asset, schema, database or service, by its full name. If two kinds of asset share a name,
+    put the kind first, as in `topic:kafka.orders`."""
     edges: list[Edge] = []
-    """Lineage."""
+    """Edges of the lineage graph."""
     tests: list[QualityEntry] = []
     """Quality tests."""
     contracts: list[Text | ContractEntry] = []

@@ -21,18 +21,24 @@ def is_named(place: Place, globs: Globs | None) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Selector:
-    """Some assets of one or more services, or some of their columns. A glob left empty matches everything.
-
-    In a service that has no tables, `table` matches the names of its topics, dashboards or other assets.
-    """
+    """Some assets of one or more services, or some of their columns. A glob left empty matches everything."""
 
     service: Globs
+    """Names of services, or globs on them: database, messaging, dashboard, pipeline, storage or ML model services."""
     database: Globs = ()
+    """Globs on the database's name."""
     schema: Globs = ()
+    """Globs on the schema's name."""
     table: Globs = ()
+    """Globs on the table's name. In a service with no tables, they match its topics, dashboards, charts, data models,
+    pipelines, containers (with those inside them) or ML models."""
     column: Globs = ()
+    """Globs on column names. This selects columns instead of assets, nested ones too: `phone` matches `addr.phone`."""
     exclude: Globs = ()
+    """Globs on the tables to leave out. One with a dot is also matched against `schema.table` and longer names, so
+    `scratch.*` leaves out a schema."""
     has_tag: str | None = None
+    """A tag or glossary term that the asset must have. With `column`, the column must have it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "has_tag", trimmed(self.has_tag))

@@ -25,9 +25,13 @@ class Source:
     """
 
     service: str
+    """The database service that holds its tables in OpenMetadata. Ingestion creates it if it is missing."""
     database: str = "default"
+    """The database that holds them, in that service."""
     include: Globs = ()
+    """Globs on the keys of the tables to take. By default, all."""
     exclude: Globs = ()
+    """Globs on the keys of the tables to leave out."""
 
     def __post_init__(self) -> None:
         for name in vars(self).keys() & {"service", "database", "conn_id", "uri"}:
@@ -62,10 +66,12 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class IcebergSource(Source):
-    """The tables and views of an Iceberg catalog. `include` and `exclude` are globs on `namespace.table`."""
+    """The tables and views of an Iceberg catalog. A table's key is `namespace.table`."""
 
     conn_id: str
+    """The `omgov_iceberg` connection to the catalog."""
     owner_property: str = "owner"
+    """The table property that names a table's owner."""
 
     def reader(self) -> Any:
         return _built_in("iceberg_reader", self)
@@ -73,9 +79,9 @@ class IcebergSource(Source):
 
 @dataclass(frozen=True, kw_only=True)
 class FileSource(Source):
-    """Every table under a prefix or a folder. `include` and `exclude` are globs on a table's key.
+    """Every table under a prefix or a folder. A table's key is the path of its file, folder or sheet in the bucket.
 
-    An option left at None is worked out for each file. The reader checks the values, once templates are rendered.
+    The options from `encoding` on say how to read CSV files. One that is left out is detected for each file.
     """
 
     finds_folders: ClassVar[bool] = True
@@ -84,21 +90,23 @@ class FileSource(Source):
     uri: str
     """`s3://bucket/prefix`, `gs://bucket/prefix`, `abfs://container/prefix` or `file:///folder`."""
     conn_id: str | None = None
+    """The connection to the bucket. By default, the worker's own identity is used."""
     formats: str | Sequence[str] = ()
-    """Some of csv, parquet, orc, avro, json, excel and delta. By default, all."""
+    """Those to read, of `csv`, `parquet`, `orc`, `avro`, `json`, `excel` and `delta`. By default, all."""
     folders: Globs = ()
     """Globs on folders whose files make one table each, whatever their names."""
     encoding: str | Sequence[str] | None = None
-    """One, or a list of those that the files may have, such as `["utf-8", "cp949"]`."""
+    """The files' encoding, or a list of those that they may have, such as `["utf-8", "cp949"]`."""
     delimiter: str | None = None
+    """The character between cells."""
     quote: str | None = None
-    """The character around cells, or "" where quotes are ordinary text."""
+    """The character around cells, or `""` where quotes are ordinary text."""
     escape: str | None = None
     """The character that takes away the next one's special meaning."""
     comment: str | None = None
     """Lines that start with this are left out wherever they are. Never detected."""
     header_line: int | str | None = None
-    """Counted from 1; 0 for files with no header."""
+    """The line that has the column names, counted from 1; 0 for files with no header."""
     unit_lines: int | str | None = None
     """How many lines under the header give units and are not data, blank ones aside; 0 for none."""
     footer_lines: int | str | None = None
@@ -106,10 +114,12 @@ class FileSource(Source):
     pad_rows: bool | str = False
     """Fill short rows with empty cells instead of refusing them."""
     decimal: str | None = None
+    """The decimal mark of numbers: a dot or a comma."""
     column_names: Sequence[str] = ()
     """Replaces the header's names, and sets the number of columns."""
     column_types: Mapping[str, str] | None = None
-    """By column name. A name that a file lacks is ignored there."""
+    """By column name, types to use instead of the detected ones: `INT`, `FLOAT`, `BOOLEAN`, `DATETIME`, `TIME` or
+    `STRING`. A name that a file lacks is ignored there."""
 
     def reader(self) -> Any:
         return _built_in("file_reader", self)

@@ -54,8 +54,8 @@ def test_wrong_files_are_not(text):
     assert errors(text)
 
 
-def test_the_manual_names_every_key():
-    pages = ("rules", "files", "csv-files", "iceberg-catalogs", "organization")
-    manual = "".join(it.read_text("utf-8") for name in pages for it in (ROOT / "docs").glob(f"{name}.md"))
-    keys = {key for it in (STORED, *STORED["$defs"].values()) for key in it.get("properties", ())}
-    assert sorted(it for it in keys if not any(form in manual for form in (f"`{it}", f"{it}:", f"{it}="))) == []
+def test_the_reference_has_every_key_with_its_description():
+    reference = "".join((ROOT / "docs" / "reference" / it).read_text("utf-8") for it in ("rules.md", "sources.md"))
+    rows = {(cells[1], cells[-2]) for line in reference.splitlines() if len(cells := line.split("|")) > 2}
+    keys = [key for it in (STORED, *STORED["$defs"].values()) for key in it.get("properties", {}).items()]
+    assert [name for name, it in keys if (f" `{name}` ", f" {it.get('description')} ") not in rows] == []

@@ -22,9 +22,9 @@ class RestrictEntry(Arguments):
     users: Texts = ()
     """Users to hide them from. This needs `admin_conn_id`."""
     teams: Texts = ()
-    """Teams to hide them from. This works with the stock bot."""
+    """Teams to hide them from."""
     except_teams: Texts = ()
-    """Hide them from everybody but these teams and their sub-teams, instead. This works with the stock bot."""
+    """Hide them from everybody but these teams and their sub-teams. It goes with neither `users` nor `teams`."""
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -47,9 +47,9 @@ class AccessSettings(Arguments):
     """A connection with an admin's token, used only for the steps that need one. With it, the task checks search
     access control, the server setting without which search ignores policies."""
     enable_search_access_control: Flag = False
-    """Turn that setting on. It needs an admin."""
+    """Turn search access control on. This needs an admin's token."""
     search_access_control_is_on: Flag = False
-    """Your word that it is on. Without this or an admin, the task fails."""
+    """Your word that search access control is on. Without this or an admin's token, the task fails."""
 
 
 class RestrictSpec(AccessSettings, RestrictEntry, JobSpec):

@@ -18,9 +18,9 @@ class TaskSpec(Arguments):
     claimant: Text
     """The name under which what is written is claimed. Operators call it `ownership_mark`."""
     only: Texts = ()
-    """Globs that narrow this run. They never cause a removal."""
+    """Globs on names, such as `["sales.*"]`, that narrow this run. Such a run prunes nothing."""
     allow_empty: Flag = False
-    """Succeed even if nothing matches."""
+    """Succeed even if nothing matches. Otherwise the task fails, and writes nothing."""
 
 
 class JobSpec(TaskSpec):

@@ -22,15 +22,15 @@ class CuratedValues(Arguments):
     description: OptionalText = None
     """A description, in Markdown."""
     owners: Texts = ()
-    """Users by name or e-mail address, or one team."""
+    """Users by name or e-mail address, or one team of type Group. Write `team:finance` if a user has that name too."""
     domain: OptionalText = None
-    """The full name of a domain."""
+    """The full name of a domain that exists."""
     tier: OptionalText = None
     """A tier, such as `Tier1`."""
     certification: OptionalText = None
     """A certification, such as `Gold`."""
     data_products: Texts = ()
-    """Data products of the asset's domain."""
+    """Data products of the asset's domain. Those that others added stay."""
     properties: Options = {}
     """Custom properties' values by name. A property that is missing is defined, as text or as a number."""
     overwrite: Flag = False
@@ -56,7 +56,7 @@ class SelectedValues(CuratedValues):
     """Values for all that a selector matches."""
 
     select: Selection
-    """The assets to curate. If it selects columns, they can get a description."""
+    """The assets, or the columns. Of the values, a column takes only a description."""
     level: _Level = "asset"
     """`schema` or `database`, to curate those themselves instead of the assets in them."""
 
@@ -113,7 +113,7 @@ class AssetRule(CuratedValues):
     tags: Texts = ()
     """Tags or glossary terms, by their full names."""
     columns: dict[str, ColumnRule] = {}
-    """By name, or by dotted path for a nested field."""
+    """Tags and descriptions for its columns, by name, or by dotted path for a nested field."""
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ class GlossarySpec(JobSpec):
     glossary: Text
     """The glossary's name. It is created if it is missing."""
     file: Text
-    """The CSV file: a path, relative to the DAG's folder, or a bucket's URI."""
+    """The CSV file: a bucket's URI, or a path from the folder of the DAG or of the rules file."""
     aws_conn_id: OptionalText = None
     """The connection for a file in a bucket."""
     former_name: OptionalText = None
     """The glossary that the file's full names start with, if it was exported from another."""
     csv_options: Options = {}
-    """Those of `CsvSource`, such as `encoding`, where the file is not recognised by itself."""
+    """Options of `CsvSource`, such as `encoding`, for a file whose form is not detected."""
     force: Flag = False
     """Write the file's values even over edits that people made after they were imported."""
 

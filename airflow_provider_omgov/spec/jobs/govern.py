@@ -34,9 +34,10 @@ class TagSpec(JobSpec):
     define: Annotated[dict[str, str], read_by(_descriptions, list[str] | dict[str, str])] = {}
     """Tags to create if they are missing: a list of names, or each name with its description."""
     replace: Flag = False
-    """Remove a mutually exclusive tag that is in the way, instead of failing that asset."""
+    """Remove a mutually exclusive tag that is in the way, instead of failing that asset. A person's tag comes back when
+    this one is pruned."""
     prune: Prune = False
-    """Remove the labels that this task put in the service earlier and no longer declares."""
+    """Remove the labels that this task put in the selected services and no longer declares. With `tags=[]`, all."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -62,7 +63,7 @@ class CarryingSpec(JobSpec):
     sensitive_tags: Texts = ()
     """Tags that, like `PII.Sensitive`, stay when their source or their path goes."""
     prune: Prune = False
-    """Withdraw those too."""
+    """Withdraw the sensitive tags too, once their source or their path is gone."""
 
 
 class PropagateManySpec(CarryingSpec):
@@ -85,7 +86,7 @@ class GateSpec(JobSpec):
     job = "jobs.govern.gate:Gate"
 
     select: Selection | None = None
-    """The inputs, besides the task's inlets."""
+    """The inputs to check, besides the task's `inlets`."""
     inlets: Texts = ()
     """Inputs by URI or FQN."""
     tags: Texts = ()

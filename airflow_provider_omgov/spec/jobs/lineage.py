@@ -39,7 +39,7 @@ class LineageSpec(JobSpec):
     file: Texts = ()
     """YAML or CSV files of edges: paths, relative to the DAG's folder, or buckets' URIs."""
     csv_options: Options = {}
-    """Those of `CsvSource`, such as `encoding`, where a CSV file is not recognised by itself."""
+    """Options of `CsvSource`, such as `encoding`, for a CSV file whose form is not detected."""
     sql: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """Statements, or a `.sql` template. Several texts run one after another, in one session."""
     service: OptionalText = None
@@ -49,7 +49,7 @@ class LineageSpec(JobSpec):
     schema_: OptionalText = Field(default=None, alias="schema")
     """The schema of the SQL's tables, where it names none."""
     dialect: Annotated[str, text_or("ansi")] = "ansi"
-    """The SQL's dialect, such as `postgres` or `starrocks`."""
+    """The SQL's dialect: `ansi`, or one of sqlglot's, such as `postgres` or `starrocks`."""
     events: Annotated[tuple[Any, ...], read_by(_events_or_files, str | list[str | dict[str, Any]])] = ()
     """OpenLineage events, as dicts or as JSON or JSON Lines files."""
     namespaces: Options = {}

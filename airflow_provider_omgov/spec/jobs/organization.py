@@ -44,7 +44,7 @@ class TeamEntry(DescribedEntry):
 
 class DomainEntry(OwnedEntry):
     type: Literal["Aggregate", "Consumer-aligned", "Source-aligned"] | None = None
-    """A new domain is Aggregate by default."""
+    """The kind of domain. A new one is Aggregate by default."""
 
 
 class DataProductEntry(OwnedEntry):
@@ -60,7 +60,7 @@ class ClassificationEntry(DescribedEntry):
 
 
 class ServiceEntry(OwnedEntry):
-    pass
+    """The values of a service that exists, or that the same run ingests."""
 
 
 class Organization(Arguments):
@@ -75,7 +75,8 @@ class Organization(Arguments):
     classifications: dict[str, ClassificationEntry] = {}
     """Classifications and their tags, by name."""
     delete_unused: Flag = False
-    """Delete those that were made from here and are no longer declared, if nothing uses them."""
+    """Delete the teams, domains, data products and tags that were made from here and are no longer declared, if nothing
+    uses them."""
 
 
 class OrganizationSpec(Organization, JobSpec):

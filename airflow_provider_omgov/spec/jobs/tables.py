@@ -45,8 +45,10 @@ _EitherSource = Annotated[
 class SourceSpec(JobSpec):
     source: Annotated[_EitherSource, declared(Source, "a source, such as an IcebergSource or a FileSource")]
     """The tables, and the service and database that catalogue them."""
+    only: Texts = ()
+    """Globs on a table's key or FQN that narrow this run. Such a run prunes nothing, and retires no dropped table."""
     shard: Annotated[tuple[int, int], read_by(index_and_count, tuple[int, int])] = (0, 1)
-    """`(index, count)`: take only this share of the tables, split by a stable hash of their names."""
+    """`(index, count)`: take only this share of the tables, counted from 0. A table is always in the same share."""
     force: Flag = False
     """Redo the work even where nothing seems to have changed."""
 
@@ -69,6 +71,9 @@ class IngestSpec(SourceSpec):
     job = "jobs.ingest.planner:Ingestion"
     fails_alone = True
 
+    force: Flag = False
+    """Read files that look unchanged, take over a table that another source made, create the database `default` though
+    another one has tables of these names, and accept the loss of a sensitive column."""
     tags: Texts = ()
     """Tags or glossary terms to keep on every table."""
     prune: Prune = False

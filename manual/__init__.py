@@ -1,0 +1,1 @@
+"""What builds the manual: the generator of docs/reference/, and the hooks of MkDocs."""
