@@ -40,6 +40,7 @@ _LOST_WORK = re.compile(
     r"|Error processing (view|query_dict) |Error trying to close the step|(Process|Thread) \S+ timed out"
 )
 _LOST_COLUMNS = re.compile(r"Unexpected (exception|error) (getting columns|processing column)")
+_DBT_LACKS_TABLE = re.compile(r"Unable to find the table '(.*)' in OpenMetadata")
 _COUNTED_ELSEWHERE = ("status", "step", "client", "workflow_output_handler")
 
 
@@ -67,6 +68,9 @@ class LoggedFailures(logging.Handler):
             raise UnreadColumnsError(f"left as it was. {text}")  # through the SDK's log call, to fail its table
         if record.levelno >= logging.ERROR or _LOST_WORK.match(text):
             self.found.append(Change(record.module, "failed", text, "step"))
+        elif lacking := _DBT_LACKS_TABLE.match(text):
+            why = "dbt names it, but it is not in OpenMetadata; run a metadata workflow for it first"
+            self.found.append(Change(lacking[1], "skipped", why))
         elif sys.exc_info()[1] and not text.startswith("No implementation found"):  # a metric that the database lacks
             self.found.append(Change(record.module, "skipped", text, "step"))
 

@@ -243,6 +243,13 @@ def test_a_listing_that_is_lost_at_the_start_is_a_failure():
     assert [(it.action, it.detail) for it in complaints.found] == [("failed", "no charts")]
 
 
+def test_a_dbt_model_with_no_table_is_counted():
+    (logger := logging.Logger("sdk")).addHandler(complaints := LoggedFailures())
+    complaints.is_running = True
+    logger.warning("Unable to find the table 'shop.db.sales.revenue' in OpenMetadata. Please check if it exists.")
+    assert [(it.action, it.entity) for it in complaints.found] == [("skipped", "shop.db.sales.revenue")]
+
+
 def test_a_query_log_needs_its_column_and_readable_times():
     rows = query_log.rows_of(b'Query Text,start_time\n"SELECT 1, 2",2025-01-31T14:05\n,\n', "q.csv")
     assert rows == [{"query_text": "SELECT 1, 2", "start_time": "2025-01-31 14:05:00.000000"}]
