@@ -1,4 +1,4 @@
-"""The source of docs/extending.md in real Airflow: serialized, mapped and passed between tasks."""
+"""The source of docs/guides/add-a-format.md in real Airflow: serialized, mapped and passed between tasks."""
 
 import os
 import sqlite3

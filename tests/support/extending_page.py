@@ -1,11 +1,11 @@
-"""The code of docs/extending.md, and a database for it to read."""
+"""The code of docs/guides/add-a-format.md, and a database for it to read."""
 
 import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/add-a-format.md").read_text("utf-8")
 SOURCE, DAG_FILE, OPERATOR = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 SHOP = """
 CREATE TABLE orders (id INTEGER PRIMARY KEY, email TEXT, amount REAL, zip TEXT, photo BLOB);

@@ -1,4 +1,4 @@
-"""docs/extending.md, run as it is written."""
+"""docs/guides/add-a-format.md, run as it is written."""
 
 import re
 import subprocess

@@ -1,1 +1,1 @@
-"""CSV files as people publish them. docs/csv-files.md says what is detected, and how to override it."""
+"""CSV files as people publish them. docs/file-formats.md says what is detected, and how to override it."""

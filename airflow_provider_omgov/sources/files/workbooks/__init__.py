@@ -1,1 +1,1 @@
-"""The sheets of Excel and OpenDocument workbooks, as tables. docs/workbooks.md says how they are read."""
+"""The sheets of Excel and OpenDocument workbooks, as tables. docs/file-formats.md says how they are read."""
