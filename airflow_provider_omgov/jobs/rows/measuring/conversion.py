@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import duckdb
 import pyarrow as pa
@@ -86,12 +87,13 @@ class Conversion:
         kind = self._parsers[data_type, decimal][best][0]
         read = f"coalesce({name}_0, {name}_{best})"
         value = read if best else f"{name}_0"
+        scale = self._precisions[name].scale if kind == "FLOAT" else None
         if kind == "FLOAT":
             value = f"nullif({value}, 'NaN'::DOUBLE)"
-            if (scale := self._precisions[name].scale) is not None:
-                value = f"(CASE WHEN {value} IS NOT NULL THEN {exact_number(name, decimal, scale)} END)"
+        if scale is not None:
+            value = f"(CASE WHEN {value} IS NOT NULL THEN {exact_number(name, decimal, scale)} END)"
         note = f"is {data_type} but holds fractions" if kind != data_type else None
-        return self._field(name, kind, read, value, counts[best], note)
+        return replace(self._field(name, kind, read, value, counts[best], note), is_decimal=scale is not None)
 
     def _moments(self, name: str) -> Field:
         """Dates whose century or order would be a guess are read as text."""

@@ -34,6 +34,8 @@ class Field:
     """What its cells showed that its type does not say."""
     view: str = ""
     """The view that has it."""
+    is_decimal: bool = False
+    """Whether `value` is a DECIMAL, and so no machine number."""
 
     @property
     def is_numeric(self) -> bool:
@@ -89,4 +91,4 @@ def typed_field(column: ColumnSpec, stored: str) -> Field:
     value = _VALUES.get(column.data_type, "{}").format(stored)
     if column.scale and column.precision == column.scale < 38:  # DuckDB alone would write 0.5 as .5
         value = f"{stored}::DECIMAL({column.scale + 1}, {column.scale})"
-    return Field(kind_of(column.data_type), stored, value)
+    return Field(kind_of(column.data_type), stored, value, is_decimal=column.data_type == "DECIMAL")

@@ -1,11 +1,11 @@
 """A table's rows in temporary Parquet files. The source is read once, however many questions follow."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, groupby
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -17,17 +17,25 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection as Database
 from typing_extensions import Self
 
-from airflow_provider_omgov.common.capacity import capacity
 from airflow_provider_omgov.common.errors import OmgovError, SourceError
 from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring import statistics
 from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
+from airflow_provider_omgov.jobs.rows.measuring.database import connect
 from airflow_provider_omgov.jobs.rows.measuring.empty_structs import writable
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
-from airflow_provider_omgov.jobs.rows.measuring.measures import ROWS, Aggregate, Distinct, Measure, Quantile, SqlTerm
-from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path, spill_to_scratch
+from airflow_provider_omgov.jobs.rows.measuring.measures import (
+    ROWS,
+    Aggregate,
+    Bins,
+    Distinct,
+    Measure,
+    Quantile,
+    SqlTerm,
+)
+from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
 from airflow_provider_omgov.sources.cells import json_rows
 from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_READ, ColumnSpec, Snapshot
@@ -37,8 +45,9 @@ _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each col
 _ARRAY_BYTES = 512  # what an array takes besides its values, which counts where parts are tiny
 _WIDTH = 32
 _MOST_BUNDLES = 200  # each holds files open
-# A column whose values seldom repeat soon gives up so small a dictionary.
-_WRITING = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
+_CELLS_A_QUERY = 200_000  # up to here, a query's planning takes longer than its hash tables and sorts
+_MOST_REPEATED = 1 << 20
+_Item = TypeVar("_Item")
 _SqlTerm = TypeVar("_SqlTerm", bound=SqlTerm)
 
 
@@ -58,18 +67,8 @@ def local_copy(snapshot: Snapshot, wants: Callable[[str], bool] = lambda path: T
 
 @contextmanager
 def _copy(snapshot: Snapshot, wants: Callable[[str], bool]) -> Iterator["LocalCopy"]:
-    config: dict[str, Any] = {
-        "memory_limit": f"{capacity().scanning_memory}B",
-        "threads": capacity().scanning_threads,
-        "autoinstall_known_extensions": False,
-    }
     try:
-        with ExitStack() as files, duckdb.connect(config=config) as database:
-            spill_to_scratch(database)
-            database.execute(
-                "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET preserve_insertion_order = false; "
-                "SET parquet_metadata_cache = true"
-            )
+        with ExitStack() as files, connect() as database:
             yield LocalCopy(snapshot, wants, database, files)
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise OmgovError(
@@ -101,6 +100,8 @@ class LocalCopy(MeasuredTable):
         self.unlisted = {it: snapshot.unreadable[it] for it in (NEW_COLUMN, NEW_FIELD) if it in snapshot.unreadable}
         ordered = [it for it in self.fields.values() if it.number]
         self._sortable = {sql: it for it in ordered for sql in (it.value, it.finite)}
+        self._sorted: dict[str, np.ndarray] = {}
+        """By their SQL, the values that were sorted last."""
 
     def all(self, query: str) -> list[tuple[Any, ...]]:
         return self._database.execute(query).fetchall()
@@ -139,36 +140,91 @@ class LocalCopy(MeasuredTable):
         first, *others = views or ["t0"]
         return " ".join([first, *(f"JOIN {view} USING (n)" for view in others)])
 
+    def shares(self) -> Iterable[Sequence[str]]:
+        paths = groupby(self.fields, lambda path: self.fields[path].view)
+        return [share for _, together in paths for share in self._few_at_once(list(together))]
+
+    def _few_at_once(self, columns: Sequence[_Item]) -> list[Sequence[_Item]]:
+        size = max(1, _CELLS_A_QUERY // max(self._copied, 1))
+        return [columns[start : start + size] for start in range(0, len(columns), size)]
+
     def _batches(self, terms: Sequence[_SqlTerm]) -> Iterable[Sequence[_SqlTerm]]:
-        """Aggregates share a query for each view. Hash tables and sorts take turns, to stay within memory."""
-        batches: dict[str, list[_SqlTerm]] = {}
+        """Aggregates share a query for each view. Large hash tables and sorts take turns, to stay within memory."""
+        views: dict[str, dict[str, list[_SqlTerm]]] = {}
         for it in terms:
-            batches.setdefault(it.view if isinstance(it, Aggregate) else it.sql, []).append(it)
-        return batches.values()
+            views.setdefault(it.view, {}).setdefault("" if isinstance(it, Aggregate) else it.sql, []).append(it)
+        return [list(chain(*few)) for alike in views.values() for few in self._few_at_once(list(alike.values()))]
+
+    def _narrowed(self, condition: str, views: Collection[str] = ()) -> Self:
+        narrowed = super()._narrowed(condition, views)
+        narrowed._sorted = {}
+        return narrowed
 
     def _compute(self, measures: Sequence[Measure]) -> None:
-        by_field: dict[Field, list[Distinct | Quantile]] = {}
-        for it in measures:
-            if not isinstance(it, Aggregate) and it.sql in self._sortable and statistics.fits_in_memory(self._copied):
-                by_field.setdefault(self._sortable[it.sql], []).append(it)
-        for field, wanted in by_field.items():
-            self._sort_for(field, wanted)
-        super()._compute([it for it in measures if it not in self._known])
-
-    def _sort_for(self, field: Field, measures: Sequence[Distinct | Quantile]) -> None:
-        """Take what one sort of a field's values can give. As doubles, two decimals could be the same."""
-        relation = self._database.sql(f"SELECT {field.value} AS x FROM {self.source(field)}")
-        if str(relation.types[0]).startswith("DECIMAL"):
-            relation, measures = relation.project("x::DOUBLE"), [it for it in measures if isinstance(it, Quantile)]
         if not measures:
             return
-        with pa.RecordBatchReader.from_stream(relation) as batches:
-            values = statistics.in_order(batches, self._copied)
+        self._sorted = {}
+        super()._compute([it for it in measures if isinstance(it, Aggregate)])
+        others = [it for it in measures if not isinstance(it, Aggregate)]
+        if statistics.fits_in_memory(self._copied):
+            for batch in self._batches(self._by_field(others)):
+                self._sort_for(batch, others)
+            rest = [it for it in others if isinstance(it, Distinct) and it not in self._known]
+            for batch in self._batches(rest):
+                (self._count_by_hashes if self._copied > _CELLS_A_QUERY else self._count_by_ranks)(batch)
+        super()._compute([it for it in others if it not in self._known])
+
+    def _by_field(self, terms: Iterable[SqlTerm]) -> list[SqlTerm]:
+        """The values of the fields that these terms are of, each once."""
+        fields = (self._sortable[it.sql] for it in terms if it.sql in self._sortable)
+        return list(dict.fromkeys(SqlTerm(it.view, it.value) for it in fields))
+
+    def _sort_for(self, values: Sequence[SqlTerm], measures: Sequence[Distinct | Quantile]) -> None:
+        """Take what a sort of these fields' values can give. As doubles, two decimals could be the same."""
+        self._sorted = {}
+        fields = [self._sortable[it.sql] for it in values]
+        columns = self._in_order([f"{it.value}{'::DOUBLE' * it.is_decimal}" for it in fields], values[0])
+        for field, column in zip(fields, columns, strict=True):
+            self._sorted |= {field.finite: statistics.finite(column), field.value: column}
         for it in measures:
-            among = values if it.sql == field.value else statistics.finite(values)
-            self._known[it] = (
-                statistics.distinct(among, it) if isinstance(it, Distinct) else statistics.quantile(among, it)
-            )
+            if isinstance(it, Quantile) and it.sql in self._sorted:
+                self._known[it] = statistics.quantile(self._sorted[it.sql], it)
+            elif isinstance(it, Distinct) and it.sql in self._sorted and not self._sortable[it.sql].is_decimal:
+                self._known[it] = statistics.distinct(self._sorted[it.sql], it)
+
+    def _count_by_ranks(self, measures: Sequence[Distinct]) -> None:
+        """Ranks stand in for values of any type. In a small table, they take half the time of hash tables."""
+        values = list(dict.fromkeys(it.sql for it in measures))
+        ranks = [f"CASE WHEN {it} IS NOT NULL THEN dense_rank() OVER (ORDER BY {it}) END" for it in values]
+        columns = dict(zip(values, self._in_order(ranks, measures[0]), strict=True))
+        self._known |= {it: statistics.distinct(columns[it.sql], it) for it in measures}
+
+    def _count_by_hashes(self, measures: Sequence[Distinct]) -> None:
+        """A value whose hash is in one row is unique. If most are, only the other rows need a hash table."""
+        self._sorted, of = {}, measures[0]
+        hashed = f"(CASE WHEN {of.sql} IS NOT NULL THEN hash({of.sql}) END)"
+        (hashes,) = self._in_order([hashed], of)
+        unique = statistics.distinct(hashes, replace(of, only_once=True))
+        if len(hashes) - unique > min(unique, _MOST_REPEATED):
+            return
+        counts = (0,) * len(measures)
+        if len(repeated := statistics.repeated(hashes)):
+            del hashes
+            self._database.register("repeated", pa.table({"hash": repeated.view(np.uint64)}))
+            rows = f"(SELECT * FROM {self.source(of)} WHERE {hashed} IN (FROM repeated))"
+            counts = self.one(Distinct.query(measures, rows, None))
+        self._known |= {it: unique + found for it, found in zip(measures, counts, strict=True)}
+
+    def _in_order(self, expressions: Sequence[str], of: SqlTerm) -> list[np.ndarray]:
+        selected = ", ".join(f"{sql} AS x{at}" for at, sql in enumerate(expressions))
+        relation = self._database.sql(f"SELECT {selected} FROM {self.source(of)}")
+        with pa.RecordBatchReader.from_stream(relation) as batches:
+            return statistics.in_order(batches, self._copied)
+
+    def frequencies(self, histograms: Iterable[Bins]) -> dict[Bins, list[int]]:
+        wanted = list(histograms)
+        found = {it: statistics.frequencies(self._sorted[it.sql], it.starts) for it in wanted if it.sql in self._sorted}
+        return found | super().frequencies(it for it in wanted if it not in found)
 
     def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
         """These rows as a sample shows them, unmasked."""
@@ -179,22 +235,25 @@ class LocalCopy(MeasuredTable):
 
     def _store(self, groups: Iterator[pa.Table]) -> None:
         """Write the groups. A second thread converts and writes each while this one reads the next."""
-        first = next(groups)
-        marks = {path: field.metadata or {} for path, field in zip(self.top_level, first.schema, strict=True)}
+        group = next(groups)
+        marks = {path: field.metadata or {} for path, field in zip(self.top_level, group.schema, strict=True)}
         if any(b"type" in it for it in marks.values()):
             decimals = {path: "," if it.get(b"decimal") == b"," else "." for path, it in marks.items()}
             for bundle in self.bundles:
                 bundle.convert_text(decimals)
         with ThreadPoolExecutor(1) as thread:
-            writing = thread.submit(self._write, first)
-            del first
-            for group in groups:
+            writing = None
+            for following in groups:
+                if writing:
+                    writing.result()
+                writing, group = thread.submit(self._write, group), following
+            if writing:
                 writing.result()
-                writing = thread.submit(self._write, group)
-            writing.result()
+        self._write(group)
         for bundle in self.bundles:
             bundle.finish()
-        pa.default_memory_pool().release_unused()
+        if writing:
+            pa.default_memory_pool().release_unused()
 
     def _write(self, group: pa.Table) -> None:
         numbers = pa.array(np.arange(self._copied, self._copied + len(group)))
@@ -266,7 +325,7 @@ class Bundle:
         group = pa.table({"n": numbers, **{name: writable(cells[path]) for path, name in self._stored.items()}})
         group = self._conversion.with_values(group) if self._conversion else group
         if not self._writer:
-            self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_WRITING)
+            self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_how_to_write(group.schema))
             self._files.enter_context(self._writer)
         self._writer.write_table(group)
 
@@ -274,7 +333,7 @@ class Bundle:
         """Make the view. No more rows can be written."""
         if self._writer:
             self._writer.close()
-        self._database.read_parquet(descriptor_path(self.file)).create_view(self.view)
+        self._database.execute(f"CREATE TEMP VIEW {self.view} AS FROM read_parquet('{descriptor_path(self.file)}')")
 
     def fields(self) -> dict[str, Field]:
         typed = (typed_field(column, self._stored[path]) for path, column in self._columns.items())
@@ -292,6 +351,18 @@ class Bundle:
                     parts.append(file.read_row_group(index, names, use_threads=False).take(inside))
                 start = end
         return dict(zip(mine, pa.concat_tables(parts).columns, strict=True)) if parts else {}
+
+
+def _how_to_write(schema: pa.Schema) -> dict[str, Any]:
+    """Parquet's options for a quick write. Machine numbers take longer to compress than they save."""
+    compressed = {it.name: "lz4" for it in schema if not pa.types.is_primitive(it.type)}
+    if any(it.num_fields for it in schema.types):  # an option for one column would have to name each of its leaves
+        options: dict[str, Any] = {"compression": "lz4"}
+    else:
+        options = {"compression": compressed, "use_dictionary": schema.names[1:]}
+        options["column_encoding"] = {"n": "DELTA_BINARY_PACKED"}
+    # A column whose values seldom repeat soon gives up so small a dictionary.
+    return options | {"dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
 
 
 def _with_fields(

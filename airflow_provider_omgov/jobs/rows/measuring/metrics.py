@@ -1,6 +1,7 @@
 """A profile's metrics of each column, by OpenMetadata's names and definitions."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from airflow_provider_omgov.jobs.rows.measuring.fields import Field
@@ -15,7 +16,11 @@ _QUARTILES = {"firstQuartile": 0.25, "median": 0.5, "thirdQuartile": 0.75}
 
 def profile_columns(table: MeasuredTable) -> dict[str, Metrics]:
     """By path, every metric that suits the field's kind."""
-    wanted = {path: _measures(field) for path, field in table.fields.items()}
+    return {path: metrics for paths in table.shares() for path, metrics in _profile(table, paths).items()}
+
+
+def _profile(table: MeasuredTable, paths: Sequence[str]) -> dict[str, Metrics]:
+    wanted = {path: _measures(table.fields[path]) for path in paths}
     found = table.measure([ROWS, *(it for measures in wanted.values() for it in measures.values())])
     columns = {
         path: _derived(table.fields[path], found[ROWS], {name: found[it] for name, it in measures.items()})

@@ -84,6 +84,10 @@ class MeasuredTable(ABC):
         """SQL for a field as text. It is refused where that would not be the text that DuckDB writes."""
         return field.text
 
+    def shares(self) -> Iterable[Sequence[str]]:
+        """The paths of `fields`, divided into those that are best measured together, histograms included."""
+        return [list(self.fields)]
+
     def is_estimate(self, measure: Measure) -> bool:
         return False
 

@@ -1,6 +1,10 @@
 """The quick ways to a table's metrics must give what the careful ways give."""
 
+import math
+import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import duckdb
 import pyarrow as pa
@@ -8,8 +12,10 @@ import pytest
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.jobs.rows.measuring import local_copy as copying
+from airflow_provider_omgov.jobs.rows.measuring import statistics
 from airflow_provider_omgov.jobs.rows.measuring.metrics import profile_columns
 from airflow_provider_omgov.jobs.rows.measuring.text_parsers import parsers, read_plain
+from airflow_provider_omgov.sources.arrow_types import columns_of, plain
 from airflow_provider_omgov.sources.tables import ColumnSpec, Snapshot, TableSpec
 
 NUMBERS = [
@@ -94,3 +100,67 @@ def test_a_table_of_too_many_columns_is_refused_unread():
     snapshot = Snapshot(TableSpec(columns=columns, version=""), None, None)
     with pytest.raises(ConfigurationError, match="at most 20,000"), copying.local_copy(snapshot):
         pass
+
+
+def typed_snapshot(table):
+    table = table.cast(pa.schema(it.with_type(plain(it.type)) for it in table.schema))
+    return Snapshot(TableSpec(columns=columns_of(table.schema)), None, lambda: iter(table.to_batches()))
+
+
+def mixed_table(seed, rows):
+    r = random.Random(seed)
+    makers = {
+        "key": lambda n: f"k{n}",
+        "nearly": lambda n: f"k{n if r.random() < 0.9 else r.randrange(rows)}",
+        "few": lambda n: r.choice(["a", "A", "", "a "]),
+        "flag": lambda n: n % 2 == 0,
+        "money": lambda n: Decimal(10**20) + Decimal(r.randrange(rows * 5)) / 100,
+        "count": lambda n: r.randrange(-50, 50),
+        "huge": lambda n: 2**60 + r.randrange(5000),
+        "share": lambda n: r.choice([0.0, -0.0, math.nan, math.inf]) if n % 9 == 0 else r.random(),
+        "items": lambda n: [r.randrange(rows * 5), None],
+    }
+    return pa.table(
+        {name: [make(n) if r.random() < 0.9 else None for n in range(rows)] for name, make in makers.items()}
+    )
+
+
+@pytest.mark.parametrize("cells_a_query", [1, 1000, 10**6])
+def test_sorts_in_memory_give_what_queries_give(monkeypatch, cells_a_query):
+    snapshot = typed_snapshot(mixed_table(cells_a_query, 300))
+    monkeypatch.setattr(copying, "_CELLS_A_QUERY", cells_a_query)
+    with copying.local_copy(snapshot) as copy:
+        quick = [profile_columns(copy), profile_columns(copy.sampled(100))]
+    monkeypatch.setattr(statistics, "fits_in_memory", lambda rows: False)
+    with copying.local_copy(snapshot) as copy:
+        assert [profile_columns(copy), profile_columns(copy.sampled(100))] == quick
+
+
+def test_values_that_share_a_hash_are_told_apart(monkeypatch):
+    monkeypatch.setattr(copying, "_CELLS_A_QUERY", 1)
+    words = ["a", "b", "b", None, *("x" * length for length in range(2, 9))]
+    with copying.local_copy(typed_snapshot(pa.table({"word": words}))) as copy:
+        copy.all("CREATE TEMP MACRO hash(it) AS length(it)::UBIGINT")
+        assert copy.one("SELECT hash('a')") == (1,)
+        metrics = profile_columns(copy)["word"]
+    assert (metrics["distinctCount"], metrics["uniqueCount"]) == (9, 8)
+
+
+def test_a_small_table_takes_three_queries_and_no_database_of_its_own(monkeypatch):
+    snapshot, queries = typed_snapshot(mixed_table(1, 100)), []
+    with copying.local_copy(snapshot):
+        monkeypatch.setattr(duckdb, "connect", None)
+    source = copying.LocalCopy.source
+    monkeypatch.setattr(copying.LocalCopy, "source", lambda *it: queries.append(1) or source(*it))
+    with copying.local_copy(snapshot) as copy:
+        assert len(profile_columns(copy)) == 9
+    assert len(queries) == 3
+
+
+def test_tables_that_are_measured_side_by_side_keep_their_own_rows():
+    def greatest(number):
+        with copying.local_copy(typed_snapshot(pa.table({"n": [number]}))) as copy:
+            return profile_columns(copy)["n"]["max"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(greatest, range(24))) == list(range(24))
