@@ -129,11 +129,10 @@ def deploy(database, connections, dag_files):
     run_to_end(pod("migrate", "bash", "-c", f"airflow db migrate && airflow users create {admin}", env=env))
     scheduler = pod("scheduler", "airflow", "scheduler", "--skip-serve-logs", env=env)
     scheduler["spec"]["serviceAccountName"] = "airflow-scheduler"
-    apply(
-        scheduler,
-        pod("api-server", "airflow", "api-server", "--host=127.0.0.1", "--workers=1", env=env),
-        pod("dag-processor", "airflow", "dag-processor", env=env),
-    )
+    processor = pod("dag-processor", "airflow", "dag-processor", env=env)
+    for mount in processor["spec"]["containers"][0]["volumeMounts"]:
+        mount["readOnly"] = mount["name"] == "ca"  # DAGs are copied in through this pod
+    apply(scheduler, processor, pod("api-server", "airflow", "api-server", "--host=127.0.0.1", "--workers=1", env=env))
 
 
 def run(airflow, dag_id, **conf):
