@@ -153,6 +153,10 @@ def test_each_operator_has_examples_that_use_it(name):
     assert [it for it in dags if name not in read(ROOT / it)] == []
 
 
+def test_the_readme_lists_every_page():
+    assert [it for it in DOCS.rglob("*.md") if f"({it.relative_to(ROOT)})" not in read(ROOT / "README.md")] == []
+
+
 def test_the_manual_lists_every_example():
     assert [it.name for it in ROOT.glob("dags/*.py") if f"/{it.name})" not in read(DOCS / "operators.md")] == []
 

@@ -248,7 +248,7 @@ def test_progress_goes_to_stderr(omgov, write, put_table, monkeypatch):
 def test_each_help_has_examples_that_parse_and_the_manual_knows_the_command(command):
     examples = re.findall(r"^  omgov (.*)", COMMANDS[command].format_help(), re.M)
     assert {parser().parse_args(shlex.split(it)).command for it in examples} == {command}
-    assert f"`omgov {command}" in (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+    assert f"## omgov {command}\n" in (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
 
 
 class TestAsAProcess:

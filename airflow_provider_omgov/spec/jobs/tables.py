@@ -123,7 +123,7 @@ class ProfileSpec(MeasuringSpec):
     job = "jobs.rows.profile:ProfileJob"
 
     quick: Flag = False
-    """Read only Iceberg's metadata, for the tables whose rows it counts exactly."""
+    """Read only the metadata of Iceberg, Delta, Parquet or ORC, for the tables whose rows it counts exactly."""
 
 
 def _tests_or_files(name: str, value: Any) -> list[Any]:
