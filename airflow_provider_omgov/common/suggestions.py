@@ -7,12 +7,17 @@ from unicodedata import normalize
 
 _SHORTEST_TYPO = 4
 """The length from which a name can count as a typo. Shorter names, such as `ssn` and `sn`, are often a letter apart."""
+_SHORTLIST = 10
+"""How many names difflib compares. It chooses as a person would, but is too slow for thousands."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return ` (did you mean "x"?)` for the nearest known name, or nothing if none is near."""
+    from rapidfuzz import fuzz, process  # not while DAGs are parsed
+
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    near = process.extract(name.casefold(), list(by_folded), scorer=fuzz.ratio, limit=_SHORTLIST)
+    nearest = get_close_matches(name.casefold(), [it for it, *_ in near], n=1)
     return f' (did you mean "{by_folded[nearest[0]]}"?)' if nearest else ""
 
 

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 from airflow_provider_omgov.common.capacity import capacity
@@ -68,6 +69,18 @@ def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str)
         if isinstance(result, Exception):
             raise result
         yield result
+
+
+def shared_cache(read: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Like `functools.cache`, but threads that ask for the same thing at once wait for one read."""
+    cached = cache(read)
+    locks: dict[Hashable, threading.Lock] = {}
+
+    def call(*arguments: Hashable) -> _Result:
+        with locks.setdefault(arguments, threading.Lock()):
+            return cached(*arguments)
+
+    return call
 
 
 def call_with_timeout(call: Callable[[], _Result], seconds: float) -> Future[_Result]:

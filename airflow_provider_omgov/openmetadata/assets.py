@@ -81,6 +81,9 @@ class Assets:
             if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
                 yield StoredAsset.from_reply(kind, reply)
 
+    def count_tables(self, schema: AnyAsset) -> int:
+        return self._http.count(KINDS["table"].route, databaseSchema=schema.fqn)
+
     def everywhere(self, kind: str) -> Iterator[StoredAsset]:
         return (StoredAsset.from_reply(kind, reply) for reply in self._http.pages(KINDS[kind].route))
 

@@ -86,27 +86,37 @@ class Glossaries:
     def create_glossary(self, name: str) -> None:
         self._http.create("/glossaries", {"name": name, "description": "Imported by Airflow."})
 
-    def create(self, term: Term) -> None:
-        """Create a term with its names, description and properties. The rest may refer to terms that come later."""
+    def create(self, term: Term) -> Term | None:
+        """Create a term with its texts and properties, and return it, or None if somebody else just has.
+
+        The rest may refer to terms that come later.
+        """
         glossary, *parents, _ = names.split(term.fqn)
         request = {"glossary": names.join(glossary), "name": term.name, "description": storable(term.description or "")}
         parent = names.join(glossary, *parents) if parents else None
         self._properties.make_room_for_state(term)
         more = {"displayName": term.display_name, "parent": parent, "extension": term.properties}
+        more |= term.model_dump(by_alias=True, exclude_defaults=True, include={"synonyms", "references"})
         try:
-            self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
+            reply = self._http.create(_KIND.route, request | {field: value for field, value in more.items() if value})
         except ServerError as error:  # a term that exists is refused with 400, where other entities get 409
             if error.status != 400 or not self._http.find(f"{_KIND.route}/name/{segment(term.fqn)}"):
                 raise
+            return None
+        return Term.read(reply) if reply else None
 
-    def update(self, term: Term, edit: Callable[[Term], object]) -> None:
-        """Write what an edit changes in the term as it is now, but for its display name. A new FQN moves it."""
+    def update(self, term: Term, edit: Callable[[Term], object], created: Term | None = None) -> None:
+        """Write what an edit changes in the term as it is now, but for its display name. A new FQN moves it.
+
+        `created` is the reply to its creation. If the edit leaves that as it is, nothing is asked of the server.
+        """
 
         def plan(current: Term) -> list[Operation]:
             self._properties.make_room_for_state(draft := edited(current, edit))
             return [*difference(current, draft), *self._own_fields(current, draft), *self._place(current, draft)]
 
-        patch_carefully(self._http, _KIND.route, self._reread(term), plan, lambda: self._reread(term))
+        if created is None or edited(created, edit).as_json() != created.as_json():
+            patch_carefully(self._http, _KIND.route, self._reread(term), plan, lambda: self._reread(term))
 
     def set_display_name(self, term: Term, edit: Callable[[Term], object]) -> None:
         """Write a display name and its notes. A patch with anything else would get past a policy that forbids it."""

@@ -101,6 +101,10 @@ class Http:
             if not (after := page.get("paging", {}).get("after")):
                 return
 
+    def count(self, path: str, **params: Any) -> int:
+        """How many items a list has."""
+        return self.get(path, limit=1, **params)["paging"]["total"]
+
     def put(self, path: str, body: Any, *, confidential: bool = False) -> Any:
         return self.send("PUT", path, body, confidential=confidential)
 

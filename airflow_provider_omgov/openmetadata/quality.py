@@ -26,6 +26,9 @@ from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Ou
 
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
+_FEW_TABLES = 20
+_LISTED_PER_TABLE = 10
+"""Asking for one table's tests costs the server about as much as listing this many."""
 
 
 class Dimensions(NamedTuple):
@@ -128,6 +131,17 @@ class Quality:
     def cases(self, table: Asset, *, deleted_too: bool = False) -> list[Case]:
         replies = self._listed(table, include="all") if deleted_too else self._listed(table)
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
+
+    def case_reader(self, tables: int) -> Callable[[Asset], list[Case]]:
+        """Return what gives the `cases` of so many tables: from one listing of all tests, if that is cheaper."""
+        if tables <= _FEW_TABLES or (total := self._http.count(CASES)) > tables * _LISTED_PER_TABLE:
+            return self.cases
+        by_table: dict[str, list[dict[str, Any]]] = {}
+        for reply in self._http.pages(CASES, fields=CASE_FIELDS):
+            by_table.setdefault(reply["entityLink"].partition("::columns::")[0].removesuffix(">"), []).append(reply)
+        if sum(map(len, by_table.values())) < total:  # a test that paging has missed would seem to pass
+            return self.cases
+        return lambda table: [Case.model_validate(_unmasked(it)) for it in by_table.get(link_to(table)[:-1], ())]
 
     def even_masked(self, table: Asset) -> list[Case]:
         """Return the table's tests, deleted ones too, though the server may have masked parameters and results."""

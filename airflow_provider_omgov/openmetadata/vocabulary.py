@@ -44,12 +44,14 @@ class Vocabulary:
         self._http = http
         self._is_exclusive = cache(self._read_is_exclusive)
         self._named = cache(self._read_named)
+        self.label = cache(self._read_label)
         self.exists = cache(self._read_exists)
         self.implied_by = cache(self._read_implied_by)
         self._status = cache(self._read_status)
 
     def forget(self) -> None:
         """Ask again what exists, what is exclusive and what terms bring, as the run may define more."""
+        self.label.cache_clear()
         self.exists.cache_clear()
         self.implied_by.cache_clear()
         self._is_exclusive.cache_clear()
@@ -63,7 +65,7 @@ class Vocabulary:
                 return Label.automated(found["fullyQualifiedName"], source)
         return None
 
-    def label(self, tag: str) -> Label:
+    def _read_label(self, tag: str) -> Label:
         """The label of a tag or term that a DAG names. It fails on one that is missing, or that cannot be a label."""
         found = self.find(tag)
         if not found or found.source == "Classification":

@@ -12,6 +12,7 @@ from airflow_provider_omgov.engine.merging import merge
 from airflow_provider_omgov.engine.plan import Plan
 from airflow_provider_omgov.engine.report import Report
 from airflow_provider_omgov.engine.runner import apply_plan
+from airflow_provider_omgov.engine.table_finder import TableFinder
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
@@ -73,7 +74,14 @@ class DrainSession:
         return verdicts
 
     def find(self, wanted: Iterable[Name]) -> Found:
-        return dict(each(sorted(set(wanted)), lambda name: self.server.assets.find_stored(*name), "Finding assets"))
+        assets, distinct = self.server.assets, sorted(set(wanted))
+        tables = TableFinder(assets)
+        tables.expect(fqn for kind, fqn in distinct if kind == "table")
+
+        def find(name: Name) -> StoredAsset | None:
+            return tables.find(name[1]) if name[0] == "table" else assets.find_stored(*name)
+
+        return dict(each(distinct, find, "Finding assets"))
 
 
 def superseded(entity: str) -> Change:

@@ -13,6 +13,7 @@ from airflow_provider_omgov.common.errors import UnfitError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.restrictions import apply_restrictions, stored_restrictions
+from airflow_provider_omgov.engine.table_finder import TableFinder
 from airflow_provider_omgov.jobs.ingest.columns.foreign_keys import Referrers
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.planner import restrictions_of
@@ -99,7 +100,7 @@ def _apply_newest(session: DrainSession, source: Source, queues: Queues, verdict
 
 
 def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRecord]) -> dict[str, Verdict]:
-    """Create or update these tables, and read no other. Returns the failures by FQN."""
+    """Create or update these tables. Returns the failures by FQN."""
     server = session.server
     try:
         parents, restrictions = Parents(server, source), restrictions_of(server, source.service)
@@ -107,6 +108,8 @@ def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRe
         return dict.fromkeys(records, _verdict(error))
     referrers = Referrers(partial(all_tables, server, source))
     at_the_end = cache(partial(stored_restrictions, server, source.service))
+    finder = TableFinder(server.assets, deleted_too=True)
+    finder.expect(records)
 
     def plan_one(fqn: str) -> Step | Change:
         ref, spec = described(records[fqn])
@@ -120,7 +123,7 @@ def _ingest(session: DrainSession, source: Source, records: Mapping[str, TableRe
             force=session.force,
             as_of=records[fqn].at,
         )
-        stored = server.assets.find_stored("table", fqn, deleted_too=True)
+        stored = finder.find(fqn)
         # A bulk write would go over a later report that another run has just created.
         return update.plan(stored) if stored else plan_table(update, at_the_end, in_bulk=False)
 

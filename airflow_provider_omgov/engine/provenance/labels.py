@@ -1,5 +1,6 @@
 """Adds and removes labels, and records which claimants keep each."""
 
+from bisect import insort
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,8 @@ class Labeller:
                 _note_displaced(asset, path, rivals, by=label.tag)
             if action.is_claimed:
                 paths = asset.state.labels.setdefault(self.claimant, {}).setdefault(label.tag, [])
-                paths[:] = sorted({*paths, path})
+                if path not in paths:
+                    insort(paths, path)
         return clashes
 
     def release(self, asset: Asset, unwanted: Callable[[TagAndPath], bool]) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.common.suggestions import did_you_mean
-from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import printable
 from airflow_provider_omgov.jobs.lineage.resolver import Resolver
@@ -22,8 +21,7 @@ _CSV_COLUMNS = {it.replace("_", ""): it for it in ("source", "target", "source_c
 
 def gather(edges: Sequence[Edge], resolver: Resolver, flows: Flows) -> None:
     """Find the assets at each edge's ends, and add the edge to the flows, or its failure."""
-    ends = list(dict.fromkeys(end for edge in edges for end in (edge.source, edge.target)))
-    assets = dict(each(ends, resolver.resolve, "Finding assets"))
+    assets = resolver.resolve_all(end for edge in edges for end in (edge.source, edge.target))
     for edge in edges:
         source, target = assets[edge.source], assets[edge.target]
         if isinstance(source, Exception) or isinstance(target, Exception):

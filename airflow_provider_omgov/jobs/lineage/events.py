@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.lineage.flows import Flows
 from airflow_provider_omgov.jobs.lineage.locations import Dataset
 from airflow_provider_omgov.jobs.lineage.openlineage import Event, Input, Node
@@ -134,8 +133,7 @@ def gather(events: Sequence[Mapping[str, Any]], resolver: Resolver, flows: Flows
             edges += run.edges()
         elif run.explicit or (run.inputs and run.outputs):
             flows.findings.append(Change(run.name, "skipped", "its run failed or has not completed", "job"))
-    datasets = list(dict.fromkeys(end for source, target, _ in edges for end in (source, target)))
-    assets = dict(each(datasets, resolver.resolve, "Finding assets"))
+    assets = resolver.resolve_all(end for source, target, _ in edges for end in (source, target))
     for dataset, asset in assets.items():
         if isinstance(asset, Exception):
             flows.fail(str(dataset), asset, "its edges were not written")

@@ -1,15 +1,17 @@
 """From a location to exactly one asset, by the user's mapping and by what ingestion recorded. It never guesses."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, combinations, pairwise
+from typing import TypeVar
 from urllib.parse import unquote
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 from airflow_provider_omgov.common.suggestions import did_you_mean, typo_hint
-from airflow_provider_omgov.common.threads import all_of
+from airflow_provider_omgov.common.threads import all_of, each, shared_cache
 from airflow_provider_omgov.engine.summaries import listed
+from airflow_provider_omgov.engine.table_finder import TableFinder
 from airflow_provider_omgov.jobs.lineage.locations import (
     OWN_NAMESPACE,
     Dataset,
@@ -28,6 +30,11 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.edge import LINEAGE_KINDS, kind_and_fqn
 from airflow_provider_omgov.spec.selector import Place
 
+_Location = TypeVar("_Location", str, Dataset)
+_Scopes = tuple[str, ...]
+"""The starts of the FQNs that a search may find."""
+_EVERYWHERE: _Scopes = ("",)
+
 
 class UnknownAssetError(OmgovError):
     """OpenMetadata has nothing of that name. Another DAG may be about to ingest it, so the task is retried."""
@@ -43,12 +50,21 @@ class Resolver:
         self._in_a_hurry = in_a_hurry
         if not all(isinstance(fqn, str) and names.split(fqn) for fqn in namespaces.values()):
             raise ConfigurationError('namespaces must be like {"postgres://db:5432": "pg"}.')
-        self._assets = server.assets
+        self._assets, self._tables = server.assets, TableFinder(server.assets)
         self._mapping = sorted(((normal(key), fqn) for key, fqn in namespaces.items()), key=lambda it: -len(it[0]))
-        self._find = cache(server.assets.find_stored)
-        self._services = cache(server.assets.services)
-        self._databases = cache(lambda: list(server.assets.everywhere("database")))
-        self._inside = cache(self._read_inside)
+        self._find = shared_cache(self._read)
+        self._services = shared_cache(server.assets.services)
+        self._databases = shared_cache(lambda: list(server.assets.everywhere("database")))
+        self._inside = shared_cache(self._read_inside)
+        self._by_folded_name = shared_cache(self._index_names)
+        self._by_address = shared_cache(self._index_addresses)
+
+    def resolve_all(self, locations: Iterable[_Location]) -> dict[_Location, StoredAsset | Exception]:
+        """Each location's asset, or why it has none."""
+        distinct = list(dict.fromkeys(locations))
+        named = (kind_and_fqn(it.strip()) for it in distinct if isinstance(it, str) and not Dataset.at(it.strip()))
+        self._tables.expect(fqn for kind, fqn in named if kind == "table")
+        return dict(each(distinct, self.resolve, "Finding assets"))
 
     def resolve(self, location: str | Dataset) -> StoredAsset:
         dataset = Dataset.at(location.strip()) if isinstance(location, str) else location
@@ -75,10 +91,10 @@ class Resolver:
         possible = [it for it in named if is_vouched or not it.location_path or _bucket(it.location_path) in buckets]
         found = _located(named, addresses) or possible
         if not found and addresses:
-            scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or ("",)
-            found = [it for it in self._recorded(identifiers, addresses) if it.fqn.startswith(scopes)]
+            scopes = tuple(f"{fqn}." for fqn, _ in mapped.values()) or _EVERYWHERE
+            found = self._recorded(identifiers, addresses, scopes)
         elif not (found or mapped or dataset.is_table or self._in_a_hurry):  # a user's source may record any URI
-            found = _located(self._our_tables(), {dataset.address, unquote(dataset.address)})
+            found = self._stored_at({dataset.address, unquote(dataset.address)}, _EVERYWHERE)
         if len(found) == 1:
             return found[0]
         raise self._unresolved(dataset, found, mapped)
@@ -138,27 +154,36 @@ class Resolver:
     def _in_any_case(self, place: Place) -> list[StoredAsset]:
         found = [it for it in self._databases() if _folded(it.place) == _folded(place[:2]) and it.place[0] == place[0]]
         for depth, kind in ((3, "databaseSchema"), (4, "table")):
-            children = (child for parent in found for child in self._inside(parent.kind, parent.fqn, kind))
-            found = [child for child in children if _folded(child.place) == _folded(place[:depth])]
+            name = place[depth - 1].casefold()
+            found = [child for parent in found for child in self._by_folded_name(parent, kind).get(name, ())]
         return found
 
-    def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str]) -> list[StoredAsset]:
+    def _index_names(self, parent: StoredAsset, kind: str) -> dict[str, list[StoredAsset]]:
+        return _indexed(self._inside(parent.kind, parent.fqn, kind), lambda it: [it.place[-1].casefold()])
+
+    def _recorded(self, identifiers: Iterable[Dataset], addresses: set[str], scopes: _Scopes) -> list[StoredAsset]:
         """Tables that are stored at an address: by name where that works, which spares listing them all."""
-        ours = self._our_databases()
-        if found := _located(self._namesakes(identifiers, ours), addresses):
-            return found
+        ours = self._our_databases(scopes)
         folders = {folder for address in addresses for folder in table_folders(address)}
-        if self._in_a_hurry:
-            return _located(self._namesakes(list(filter(None, map(Dataset.at, folders))), ours), folders)
-        tables = self._our_tables()
-        return _located(tables, addresses) or _located(tables, folders)
+        found = _located(self._namesakes(identifiers, ours), addresses)
+        if not found and self._in_a_hurry:
+            found = _located(self._namesakes(list(filter(None, map(Dataset.at, folders))), ours), folders)
+        elif not found:
+            found = self._stored_at(addresses, scopes) or self._stored_at(folders, scopes)
+        return [it for it in found if it.fqn.startswith(scopes)]
 
-    def _our_databases(self) -> list[StoredAsset]:
-        return [it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES]
+    def _our_databases(self, scopes: _Scopes) -> list[StoredAsset]:
+        """The databases that this provider fills, and that hold a scope or lie in one."""
+        ours = (it for it in self._databases() if it.service_type in OUR_SERVICE_TYPES)
+        return [it for it in ours if any(_overlap(f"{it.fqn}.", scope) for scope in scopes)]
 
-    def _our_tables(self) -> list[StoredAsset]:
-        ours = self._our_databases()
-        return list(chain(*all_of(ours, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")))
+    def _stored_at(self, addresses: set[str], scopes: _Scopes) -> list[StoredAsset]:
+        index = self._by_address(*self._our_databases(scopes))
+        return _distinct(table for address in addresses for table in index.get(address, ()))
+
+    def _index_addresses(self, *databases: StoredAsset) -> dict[str, list[StoredAsset]]:
+        listings = all_of(databases, lambda it: self._inside(it.kind, it.fqn, "table"), "Listing databases")
+        return _indexed(chain(*listings), _addresses)
 
     def _namesakes(self, identifiers: Iterable[Dataset], databases: list[StoredAsset]) -> list[StoredAsset]:
         tails = {place[2:] for it in identifiers for place in self._places(("", ""), it, it.name.lstrip("/"))}
@@ -181,6 +206,9 @@ class Resolver:
             return UnknownAssetError(f"{listed(holders)} holds nothing named {name}{hint}")
         return UnknownAssetError(f"{name} is no location that ingestion recorded{hint}; {advice}")
 
+    def _read(self, kind: str, fqn: str) -> StoredAsset | None:
+        return self._tables.find(fqn) if kind == "table" else self._assets.find_stored(kind, fqn)
+
     def _read_inside(self, parent_kind: str, fqn: str, kind: str) -> list[StoredAsset]:
         parent = self._find(parent_kind, fqn)
         return list(self._assets.inside(parent, kind)) if parent else []
@@ -199,9 +227,25 @@ def _distinct(assets: Iterable[StoredAsset]) -> list[StoredAsset]:
 
 
 def _located(assets: Iterable[StoredAsset], addresses: set[str]) -> list[StoredAsset]:
-    return _distinct(
-        it for it in assets if it.location_path and addresses & addresses_of_table(it.location_path, it.place[-1])
-    )
+    return _distinct(it for it in assets if addresses & _addresses(it))
+
+
+def _addresses(asset: StoredAsset) -> set[str]:
+    return addresses_of_table(asset.location_path, asset.place[-1]) if asset.location_path else set()
+
+
+def _indexed(
+    assets: Iterable[StoredAsset], keys: Callable[[StoredAsset], Iterable[str]]
+) -> dict[str, list[StoredAsset]]:
+    index: dict[str, list[StoredAsset]] = {}
+    for asset in assets:
+        for key in keys(asset):
+            index.setdefault(key, []).append(asset)
+    return index
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
 
 
 def _bucket(address: str) -> str:

@@ -53,12 +53,15 @@ class Writer:
         return flow if (redacted := flow.redacted(sql)) == sql else replace(flow, sql=redacted or "?")
 
     def _plan_target(self, target: Asset, flows: list[Flow], needs: list[Step]) -> Iterator[Step | Change]:
+        try:
+            draft = edited(target, partial(self._claim, flows))
+            difference(target, draft)  # it fails on state that cannot be read or stored
+        except OmgovError as error:
+            yield from (Change.failure(flow.name, error, "edge") for flow in flows)
+            return
         changes, to_write = [], []
         for flow in flows:
-            try:
-                change = self._change(flow, target)
-            except OmgovError as error:
-                change = Change.failure(flow.name, error, "edge")
+            change = self._change(flow, target, draft)
             if change.action in ("created", "updated"):
                 changes.append(change)
                 to_write.append(flow)
@@ -88,8 +91,8 @@ class Writer:
         """The flow with a source that this run has created by now."""
         return replace(flow, source=self.server.assets.latest(flow.source)) if is_made_up(flow.source.id) else flow
 
-    def _change(self, flow: Flow, target: Asset) -> Change:
-        claimed = difference(target, edited(target, partial(self._claim, [flow])))  # it fails on unreadable state
+    def _change(self, flow: Flow, target: Asset, claimed: Asset) -> Change:
+        """The flow's line in the report. `claimed` is the target with this task's claims."""
         present = flow.stored.pairs if flow.stored else set()
         new = sorted(paths for paths in flow.columns if flow.full(paths) not in present)
         detail = listed(f"{names.dotted(source)} -> {names.dotted(to)}" for source, to in new)
@@ -97,7 +100,7 @@ class Writer:
             return Change(flow.name, "created", detail, "edge")
         if additions(flow.stored, self._edge(flow).details, flow.sql and self._own_sql(flow, target)):
             return Change(flow.name, "updated", detail or "its SQL or pipeline", "edge")
-        if claimed:
+        if self.claim_on(claimed, flow.source).as_json() != self.claim_on(target, flow.source).as_json():
             return Change(flow.name, "updated", self.ONLY_CLAIMED, "edge")
         return Change(flow.name, "unchanged", kind="edge")
 

@@ -259,9 +259,18 @@ def test_only_brings_a_terms_parents_along(glossary):
 
 def test_an_interrupted_import_is_finished_by_the_next(glossary, proxy):
     proxy.on("PATCH", "/glossaryTerms", Reply.of(500, {"message": "no"}))
-    glossary.refusal("name,synonyms\nNet,NS\n")
-    glossary.load("name,synonyms\nNet,NS\n")
-    assert glossary.term("Net")["synonyms"] == ["NS"]
+    glossary.refusal(text := "name,synonyms,tags\nNet,NS,PII.Sensitive\n")
+    glossary.load(text)
+    assert (glossary.term("Net")["synonyms"], tags_of(glossary.term("Net"))) == (["NS"], ["PII.Sensitive"])
+
+
+def test_a_new_term_of_texts_alone_takes_one_request(glossary, proxy):
+    text = "name,description,synonyms,references\nNet,After tax,NS,Wiki;https://example.com/net\n"
+    glossary.load(text)
+    assert [it.method for it in proxy.requests if "/glossaryTerms" in it.path] == ["POST"]
+    term = glossary.term("Net")
+    assert (term["synonyms"], term["references"]) == (["NS"], [{"name": "Wiki", "endpoint": "https://example.com/net"}])
+    assert counts(glossary.load(text)) == {"unchanged": 1}
 
 
 def test_a_persons_item_stays_although_the_file_listed_it_once(glossary):

@@ -47,6 +47,7 @@ class TermSteps:
         """For each term, the step after which it has its FQN, if there is one: its own, or an ancestor's."""
         self._moved: dict[Step, list[TermEntry]] = defaultdict(list)
         """The reverse, for stored terms."""
+        self._created: dict[TermEntry, Term | None] = {}
 
     def add_to(self, plan: Plan) -> None:
         """Create and move the terms from the top down, so that each finds its parent in place. Then write the rest."""
@@ -84,14 +85,17 @@ class TermSteps:
         """A term as it is created. It notes the file's texts, so that a person's edit is known from the start."""
         merge = TermMerge(self._run, entry, Term.new(_KIND, *names.split(entry.fqn)))
         merge.place()
-        merge.set_fields(self._declared[entry].of("display_name", "description"))
+        merge.set_fields(self._declared[entry].of("display_name", "description", "synonyms", "references"))
         merge.claim.created, merge.claim.replaced = True, {}
         return merge.term
 
     def _creation(self, entry: TermEntry, needs: Sequence[Step]) -> Step:
+        def write() -> None:
+            self._created[entry] = self._glossaries.create(self._new_term(entry))
+
         return Step(
             [Change(entry.fqn, "created", kind=_KIND)],
-            lambda: self._glossaries.create(self._new_term(entry)),
+            write,
             counted=False,
             needs=needs,
             drafts=partial(term_drafts, None, entry.fqn),
@@ -124,8 +128,9 @@ class TermSteps:
             if renames_display:
                 display_name = {"display_name": values.fields.get("display_name")}
                 self._glossaries.set_display_name(term, lambda it: TermMerge(run, entry, it).set_fields(display_name))
+            created = self._created.pop(entry, None)
             with _RELATING if is_relating else nullcontext():
-                self._glossaries.update(term, lambda it: TermMerge(run, entry, it).apply(current))
+                self._glossaries.update(term, lambda it: TermMerge(run, entry, it).apply(current), created)
 
         def drafts() -> Iterator[Draft]:
             if after.tag_names != had:

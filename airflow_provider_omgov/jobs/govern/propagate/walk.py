@@ -28,7 +28,7 @@ class LineageWalk:
     """By id: those known at the start, and those read on the way."""
     findings: list[Change] = field(default_factory=list)
     _starts: list[tuple[StoredAsset, RiskState]] = field(default_factory=list)
-    _edges: dict[str, list[StoredEdge]] = field(default_factory=dict)
+    _edges: dict[str, list["_Outflow"]] = field(default_factory=dict)
 
     def start_at(self, selected: Sequence[StoredAsset], origin: Carried) -> None:
         """Take the origin's tags on these assets as starting points. A carried label is never one."""
@@ -76,7 +76,7 @@ class LineageWalk:
             if isinstance(edges, Exception):
                 self.findings.append(Change.failure(asset.fqn, edges, asset.kind))
             self._edges[asset.id] = (
-                [] if isinstance(edges, Exception) else [it for it in edges if it.upstream.id == asset.id]
+                [] if isinstance(edges, Exception) else [_Outflow(it) for it in edges if it.upstream.id == asset.id]
             )
         ends = {edge.downstream.id: edge.downstream for asset in assets for edge in self._edges[asset.id]}
         wanted = []
@@ -95,15 +95,12 @@ class LineageWalk:
                 self.assets[found.id] = found
 
     def _next(self, asset: StoredAsset, risk: RiskState) -> Iterator[tuple[StoredAsset, RiskState]]:
-        here = f"{asset.fqn}.{risk.column}."
         for edge in self._edges[asset.id]:
             if (target := self.assets.get(edge.downstream.id)) is None:
                 continue
             paths = {""}  # without links, any column may have gone anywhere
-            if risk.column and (pairs := edge.details.pairs):
-                # A struct carries its fields' tags, and a field its struct's.
-                linked = (to for source, to in pairs if f"{source}.".startswith(here) or here.startswith(f"{source}."))
-                paths = {to.removeprefix(f"{target.fqn}.") for to in linked}
+            if risk.column and edge.has_links:
+                paths = {to.removeprefix(f"{target.fqn}.") for to in edge.fed_by(f"{asset.fqn}.{risk.column}")}
             for path in sorted(paths):
                 yield target, risk.model_copy(update={"column": path, "hops": risk.hops + 1})
 
@@ -115,6 +112,33 @@ class LineageWalk:
             detail = f"{label.tag} stops at {names.dotted(risk.column) or 'it'}, which a person tagged {rival.tag}"
             self.findings.append(Change(asset.fqn, "skipped", detail, asset.kind))
         return rival is not None
+
+
+class _Outflow:
+    """An edge out of an asset, with its links by their source columns."""
+
+    def __init__(self, edge: StoredEdge) -> None:
+        self.downstream = edge.downstream
+        self._from_column: dict[str, list[str]] = {}
+        self._from_fields: dict[str, list[str]] = {}
+        table = edge.upstream.fully_qualified_name or ""
+        for source, to in edge.details.pairs:
+            self._from_column.setdefault(source, []).append(to)
+            for struct in _structs(source, table):
+                self._from_fields.setdefault(struct, []).append(to)
+        self._table, self.has_links = table, bool(self._from_column)
+
+    def fed_by(self, column: str) -> Iterator[str]:
+        """The FQNs of the columns that this one feeds. A struct carries its fields' tags, and a field its struct's."""
+        yield from self._from_fields.get(column, ())
+        for source in (column, *_structs(column, self._table)):
+            yield from self._from_column.get(source, ())
+
+
+def _structs(column: str, table: str) -> Iterator[str]:
+    """The FQNs of the columns that hold this one."""
+    while len(column := column.rpartition(".")[0]) > len(table):
+        yield column
 
 
 def _by_asset(
