@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import json
 import re
 from collections import abc
 from collections.abc import Iterable, Mapping
@@ -121,4 +120,4 @@ def _default_text(default: Any) -> str:
         return "required"
     if default in (None, "", (), [], {}) or callable(default):
         return ""
-    return f"`{default if isinstance(default, str) else json.dumps(default)}`"
+    return f"`{default}`"

@@ -23,7 +23,7 @@ from manual.arguments import Links, arguments_of, is_dataclass, summary_of, tabl
 from manual.commands import commands_page
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
-MARK = "<!-- Generated from the code. Do not edit: change the spec or docstring, and run `make reference`. -->"
+_MARK = "*This page is generated from the code. To change it, edit the spec or docstring, and run `make reference`.*"
 
 DECLARATIONS = [it for name in package.__all__ if is_dataclass(it := getattr(package, name))]
 OPERATORS = [it for name in operators.__all__ if hasattr(it := getattr(operators, name), "spec_type")]
@@ -71,7 +71,11 @@ def pages() -> dict[Path, str]:
         "commands": commands_page,
         "python": _python,
     }
-    return {FOLDER / f"{name}.md": "\n\n".join(filter(None, [MARK, *make()])) + "\n" for name, make in parts.items()}
+    return {FOLDER / f"{name}.md": _page(*make()) for name, make in parts.items()}
+
+
+def _page(title: str, *paragraphs: str) -> str:
+    return "\n\n".join(filter(None, [title, _MARK, *paragraphs])) + "\n"
 
 
 def _operators() -> Iterator[str]:

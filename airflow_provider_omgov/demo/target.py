@@ -74,7 +74,7 @@ def own_server(url: str, token: str) -> Iterator[Target]:
     if search_obeys is False:
         or_as_bot = "" if needs_admin else ", or use the ingestion bot's token"
         raise ConfigurationError(
-            "Search RBAC is off on this server, which fails the restrict task. The demo changes no settings: "
+            "Search access control is off on this server, which fails the restrict task. The demo changes no settings: "
             f"turn it on under Settings > Preferences > Search{or_as_bot}. Nothing was written."
         )
     # Each demo's lakehouse is a new source, which may not take over an earlier one's tables.
@@ -82,7 +82,7 @@ def own_server(url: str, token: str) -> Iterator[Target]:
         _delete(http, *made, why=", left by an earlier demo.")
     _make_team(http)
     if search_obeys is None:
-        print("This token may not check Search RBAC. While that is off, search also finds the demo's hidden tables.")
+        print("This token may not check search access control. While that is off, search finds the hidden tables too.")
     yield Target(f"OpenMetadata {http.server_version} at {http.endpoint.url}", http, http)
 
 

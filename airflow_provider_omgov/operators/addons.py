@@ -42,7 +42,7 @@ class PreflightOperator(GovernanceOperator):
         # The report lists nothing that passed.
         push(context, "checks", {it.entity: it.result for it in findings[:_CHECKS_PUSHED]})
         if all(it.excused for it in findings) and not spec.allow_empty:
-            raise ConfigurationError("No check ran; narrow skip, or set allow_empty=True.")
+            raise ConfigurationError("No check ran; take some checks out of skip, or set allow_empty=True.")
 
 
 class ConsumeReportsOperator(GovernanceOperator):

@@ -96,7 +96,8 @@ def _applications(name: str, value: Any) -> dict[str, ApplicationSpec]:
             applications[application] = ApplicationSpec.model_validate(settings)
         except ArgumentError:
             raise ConfigurationError(
-                f'The application "{application}" takes key_conn_id, services and perhaps sources.'
+                f'The application "{application}" has a missing, unknown or wrong setting; '
+                "it takes key_conn_id, services and optionally sources."
             ) from None
     if not applications:
         raise ConfigurationError("applications is empty, so every record would be refused; name at least one.")

@@ -30,7 +30,10 @@ def check_name(argument: str, name: object) -> None:
     """Refuse a name that an entity could have only in an escaped or shortened form."""
     is_plain = isinstance(name, str) and name.strip() and not _REFUSED.search(name)
     if not is_plain or len(str(name).encode("utf-16-le")) > 2 * _MAX_UTF16_UNITS:
-        raise ConfigurationError(f"{argument}={name!r} is not a name that OpenMetadata accepts.")
+        raise ConfigurationError(
+            f"{argument}={name!r} is not a name that OpenMetadata accepts; "
+            f"use 1 to {_MAX_UTF16_UNITS} characters, with no ::, >, double quote or control character."
+        )
 
 
 def taken_for_code(name: str) -> str | None:

@@ -116,7 +116,7 @@ def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_pat
 
         status, output = demo(*server, "--token", sandbox.admin_token)
         assert (status, proxy.writes) == (1, [])
-        assert "Search RBAC is off" in output
+        assert "Search access control is off" in output
 
         (earlier := tmp_path / "open-data").mkdir()  # as an earlier demo leaves it
         (earlier / "trips.csv").write_text("a,b\n1,2\n")
@@ -130,7 +130,7 @@ def test_on_a_shared_server_with_own_files_it_touches_only_its_own(demo, tmp_pat
             "종각 | 7",
             "Nothing changed",
             "No 403 was tried",
-            "may not check Search RBAC",
+            "may not check search access control",
             'custom property "omgov"',
         ):
             assert shown in output

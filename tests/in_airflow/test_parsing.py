@@ -80,7 +80,7 @@ def test_no_dag_in_the_manual_runs_by_itself():
     pages = [EXAMPLES.parent / "README.md", *EXAMPLES.parent.glob("docs/**/*.md")]
     lines = [line for page in pages for line in page.read_text().splitlines() if re.search(r"\bDAG\(.*schedule=", line)]
     assert lines
-    assert [line for line in lines if not INTENDED.search(line)] == []
+    assert [line for line in lines if "schedule=None" not in line] == []
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_only_never_prunes(kind):
         (jobs.SampleSpec, {"rows": 0}, "rows must be from 1 to 1000, not 0."),
         (jobs.SampleSpec, {"source": {"service": "s", "uri": "s3://b", "qoute": "'"}}, "source.qoute is unknown."),
         (jobs.IngestSpec, {"source": LAKE | {"service": "a>b"}}, "service='a>b' is not a name that OpenMetadata"),
-        (jobs.GlossarySpec, {"glossary": "a::b"}, "glossary='a::b' is not a name that OpenMetadata accepts."),
+        (jobs.GlossarySpec, {"glossary": "a::b"}, "glossary='a::b' is not a name that OpenMetadata accepts; use 1"),
         (jobs.RestrictSpec, {"tag": "None"}, "tag is empty."),
         (jobs.RestrictSpec, {"tag": "Access.Runtime"}, "OpenMetadata refuses a policy that names the tag"),
         (jobs.CurateSpec, {"properties": {"omgov": "x"}}, 'The custom property "omgov" is this provider\'s own'),

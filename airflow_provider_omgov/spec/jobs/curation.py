@@ -83,7 +83,9 @@ class CurateSpec(SelectedValues, JobSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not (self.given or self.prune):
-            raise ConfigurationError("Give at least one of owners, domain, tier, description or another value.")
+            raise ConfigurationError(
+                "No value is declared; give at least one of owners, domain, tier or another value."
+            )
         return self
 
 

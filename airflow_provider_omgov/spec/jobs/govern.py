@@ -101,5 +101,7 @@ class GateSpec(JobSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.select is None and not self.inlets:
-            raise ConfigurationError("Give the gate its inputs, as select or as the task's inlets.")
+            raise ConfigurationError(
+                "The gate has nothing to check; give its inputs as select or as the task's inlets."
+            )
         return self
