@@ -39,7 +39,9 @@ class MemoryTopic:
         deadline = time.monotonic() + patience
         while not self._lock.acquire(blocking=False):
             if time.monotonic() > deadline:
-                raise OmgovError(f'Another run is still consuming "{self.name}", so this one did nothing.')
+                raise OmgovError(
+                    f'Another run is still consuming "{self.name}", so this one did nothing; run again later.'
+                )
             self._wait()
         try:
             yield

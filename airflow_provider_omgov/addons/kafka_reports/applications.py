@@ -35,16 +35,18 @@ class Applications:
         try:
             envelope = Envelope.open(message.value)
             if (name := envelope.application) not in self._keys:
-                return BadRecord(f'the application "{name}" is not among this task\'s applications')
+                return BadRecord(f'the application "{name}" is not among this task\'s applications; add it there')
             if not any(map(envelope.is_signed_with, self._keys[name])):
-                return UnverifiedRecord(f'its signature is not that of the application "{name}"', name)
+                return UnverifiedRecord(f'its signature is not that of the application "{name}"; check its key', name)
             self.verified[name] += 1
             record = parse(envelope.body)
         except RecordError as error:
             return BadRecord(str(error))
         for service in _services_written(record, self._declared[name]):
             if service not in self._declared[name].services:
-                return BadRecord(f'the application "{name}" may not write to the service "{service}"')
+                return BadRecord(
+                    f'the application "{name}" may not write to the service "{service}"; check its services'
+                )
         # Kafka's timestamp is not signed, so one in the future must not make a record wait for ever.
         sent = message.timestamp if record.at < message.timestamp <= now() else record.at
         return Received(message.record_id, name, record, sent, is_retry)
@@ -64,7 +66,7 @@ def _keys_in(conn_id: str) -> set[bytes]:
     keys = {signing_key(connection.password, f"The password of {where}")}
     extras = connection.extra_dejson
     if extras.keys() - {SECOND_KEY}:
-        raise ConfigurationError(f"The only extra that {where} may have is {SECOND_KEY}.")
+        raise ConfigurationError(f"The only extra that {where} may have is {SECOND_KEY}; remove the others.")
     if second := extras.get(SECOND_KEY):
         keys.add(signing_key(second, f"The extra {SECOND_KEY} of {where}"))
     return keys

@@ -72,7 +72,9 @@ class KafkaTopic:
                 member.subscribe([self.name])
                 while not any(it.partition == 0 for it in member.assignment()):
                     if time.monotonic() > deadline:
-                        raise OmgovError(f'Another run is still consuming "{self.name}", so this one did nothing.')
+                        raise OmgovError(
+                            f'Another run is still consuming "{self.name}", so this one did nothing; run again later.'
+                        )
                     if (message := member.poll(0.05)) is not None:
                         _is_end(message)
                 member.pause(member.assignment())

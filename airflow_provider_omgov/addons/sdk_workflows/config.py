@@ -61,7 +61,9 @@ def resolve(config: Config) -> tuple[Config, set[str]]:
         name = field.removeprefix("extra.")
         value = getattr(connection(conn_id), field) if name == field else connection(conn_id).extra_dejson.get(name)
         if value in (None, ""):
-            raise ConfigurationError(f'Connection "{conn_id}" has no {field}, which {".".join(path)} refers to.')
+            raise ConfigurationError(
+                f'Connection "{conn_id}" has no {field}, which {".".join(path)} refers to; fill it in.'
+            )
         if is_secret_key(name) or (is_secret_key(path[-1]) and name != "login"):
             secrets.add(str(value))
         return str(value)
@@ -153,8 +155,8 @@ def _refuse_credentials(config: Config) -> None:
     faults = []
     if given := sorted({"hostPort", "securityConfig"} & _at(config, "workflowConfig.openMetadataServerConfig").keys()):
         faults.append(
-            f"Remove {' and '.join(given)} from workflowConfig.openMetadataServerConfig: the server and its token come "
-            "from the task's openmetadata_conn_id."
+            "The server and its token come from the task's openmetadata_conn_id. "
+            f"Remove {' and '.join(given)} from workflowConfig.openMetadataServerConfig."
         )
     if places := [".".join(path) for path, _ in secrets_in(config) if path[:3] != _SERVER_TOKEN]:
         faults.append(

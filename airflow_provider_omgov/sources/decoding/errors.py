@@ -23,7 +23,7 @@ def reason(path: str, error: Exception) -> str:
     if isinstance(error, RefusedError):
         return f"{path} {error}"
     if isinstance(error, NotImplementedError):
-        return f"{path} uses a codec or an encoding that is not supported"
+        return f"{path} uses a codec or an encoding that is not supported; rewrite it, or exclude it"
     return f"{path} could not be decoded ({type(error).__name__}); check whether its writer can read it"
 
 

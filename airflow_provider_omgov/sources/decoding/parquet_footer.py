@@ -24,7 +24,7 @@ def metadata_of(source: Any) -> pq.FileMetaData:
     source.seek(max(0, size - _TAIL_BYTES))
     tail = source.read(min(size, _TAIL_BYTES))
     if tail.endswith(b"PARE"):
-        raise RefusedError("is encrypted, and encrypted files are not supported")
+        raise RefusedError("is encrypted, and encrypted files are not supported; exclude it")
     length = int.from_bytes(tail[-8:-4], "little") + 8
     if not tail.endswith(b"PAR1") or length > size:
         raise RefusedError("could not be decoded, as it does not end as a Parquet file does; check that it is whole")

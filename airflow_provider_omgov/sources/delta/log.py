@@ -50,7 +50,9 @@ class Log:
             found.append(data_file(action, action["numRecords"]))
             lacks_vectors = "deletionVector" not in action
         if len({file.path for file in found}) < len(found):
-            raise ContentError(f"{self._folder.location}: its log adds a file twice, so its rows are not known")
+            raise ContentError(
+                f"{self._folder.location}: its log adds a file twice, so its rows are not known; restore the table"
+            )
         if lacks_vectors and "deletionVectors" in self.definition["readerFeatures"]:
             # deltalake 1.6, the last for Python 3.10, does not give them. A live file's is in its newest `add`.
             vectors = {file.path: file.vector for it in self._read(needed, ("add",)) for file in it.added}

@@ -95,11 +95,13 @@ class Transport(HttpSession):
         except requests.exceptions.SSLError:
             raise ReadError(f'TLS with {where} failed (name a private CA in "ssl": {{"cabundle": …}})') from None
         except requests.Timeout:
-            raise _Unreachable(f"{where} did not answer within {self._settings.timeout:g} s") from None
+            raise _Unreachable(
+                f"{where} did not answer within {self._settings.timeout:g} s; check it, or raise timeout"
+            ) from None
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
-            raise _Unreachable(f"{where} could not be reached, or broke off") from None
+            raise _Unreachable(f"{where} could not be reached, or broke off; check that it is up") from None
         except requests.exceptions.InvalidHeader:  # its text quotes the value
-            raise ReadError(f"a header or token for {where} has a line break or a leading space") from None
+            raise ReadError(f"a header or token for {where} has a line break or a leading space; remove it") from None
         except ReadError as fault:  # from logging in, which has had its own retries; its status is not this peer's
             raise ReadError(str(fault)) from None
 

@@ -49,7 +49,7 @@ def _store_of(bucket: BucketUri, connect: Callable[[], Any]) -> Store:
 def read_whole(uri: str, connect: Connect, limit: int) -> bytes:
     store, key = locate(uri, connect, is_file=lambda name: True)
     if (file := next((it for it in store.files(key)[0] if it.key == key), None) if key else None) is None:
-        raise ConfigurationError(f"{uri} is not a file that this worker can see.")
+        raise ConfigurationError(f"{uri} is not a file that this worker can see; check the path.")
     if file.size > limit:
         raise ConfigurationError(f"{uri} is larger than the limit of {limit >> 20} MiB; split it.")
     with store.open(file) as stream:

@@ -233,7 +233,9 @@ def test_an_application_stays_in_its_services(queue, consume, consume_fails, arg
         {"failed": 4, "created": 1},
         f"{theirs} -> {queue.fqn('a')}",
     )
-    assert {it["reason"] for it in queue.dead()} == {f'the application "billing" may not write to the service "{lake}"'}
+    assert {it["reason"] for it in queue.dead()} == {
+        f'the application "billing" may not write to the service "{lake}"; check its services'
+    }
     assert admin.table(theirs)["columns"][0]["name"] == "id"
 
 

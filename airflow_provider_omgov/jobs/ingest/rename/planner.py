@@ -64,7 +64,9 @@ class Renames:
         if old and old.fqn != fqn and not (self._is_leaving(old) or moved_to(old)):
             is_copy = old is self._stored[old.fqn] and scan.stays_open(old.fqn, uuid)
             if old is self._stored[old.fqn] and not (is_copy or old.fqn in scan.definitions):
-                raise OmgovError(f"its old name {old.fqn} cannot be read in the source, so its rename has to wait")
+                raise OmgovError(
+                    f"its old name {old.fqn} cannot be read in the source, so its rename has to wait; fix that"
+                )
             left = copy_extras.left_behind(self._server, self._stored[old.fqn].load(), own.load() if own else None)
             copy_extras.log_left(old, fqn, left)
             arrival = replace(arrival, is_copy=is_copy, left=left)

@@ -31,7 +31,9 @@ class MeasuredTable(ABC):
         self.top_level = {path: column for path, column in paths_of(spec.columns) if wants(path)}
         self.columns = {path: column for path, column in walk(spec.columns) if top_of(path) in self.top_level}
         if len(self.columns) > MAX_COLUMNS:
-            raise ConfigurationError(f"it is too wide: at most {MAX_COLUMNS:,} columns and fields can be measured")
+            raise ConfigurationError(
+                f"it is too wide: at most {MAX_COLUMNS:,} columns and fields can be measured; exclude it"
+            )
         self.fields: dict[str, Field] = {}
         self.unread: dict[str, str] = {}
         """By path, why a top-level column could not be read. It has no field."""

@@ -103,7 +103,9 @@ def _ask(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str, Any]:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise CannotMeasure(f"its query took more than sql_timeout, {it.sql_timeout} s") from None
+        raise CannotMeasure(
+            f"its query took more than sql_timeout, {it.sql_timeout} s; raise that, or simplify the query"
+        ) from None
     found = {"error": "MemoryError"} if done.returncode else json.loads(done.stdout)
     if "count" not in found:
         is_wrong = "refused" in found or "is_wrong" in found
@@ -128,7 +130,7 @@ def _why(found: dict[str, str], it: CheckInput) -> str:
     if "refused" in found:
         return f"its query is refused: {found['refused']}"
     if found["error"] in ("MemoryError", "OutOfMemoryException"):
-        return f"its query was stopped; most likely it needs more than sql_memory, {it.sql_memory} MiB"
+        return f"its query was stopped; most likely it needs more than sql_memory, {it.sql_memory} MiB; raise that"
     if _UNREAD in found["words"]:
         return f"its query needs {_UNREAD}: {'; '.join(it.table.describe_notes())}"
     if found["error"] == "PermissionException":
@@ -137,4 +139,6 @@ def _why(found: dict[str, str], it: CheckInput) -> str:
         return f"its query failed: {detection.scrub(found['words'], MASK)}"
     if "OSError" in found["words"]:
         return "its query ran out of disk; give TMPDIR more room"
-    return f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell"
+    return (
+        f"its query failed with a {found['error']}, whose text is withheld as it could quote a cell; try it in DuckDB"
+    )

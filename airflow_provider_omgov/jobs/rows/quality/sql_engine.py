@@ -25,7 +25,9 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
         raise CannotRun(f"its query is refused: {error}") from None
     used = {column.name for column in query.find_all(exp.Column)}
     if len(paths) < len(table.top_level):
-        raise CannotRun("the table has columns whose names differ only in case, which a query cannot tell apart")
+        raise CannotRun(
+            "the table has columns whose names differ only in case, which a query cannot tell apart; rename one"
+        )
     if unread := [path for name, path in paths.items() if name in used and path in table.unread]:
         raise CannotRun(f"its query needs the column {unread[0]}, which {table.notes[unread[0]]}")
     columns = [exp.column(table.fields[path].stored).as_(name, True) for name, path in paths.items() if name in used]
@@ -38,7 +40,9 @@ def ask_engine(it: CheckInput, sql: str, is_count: bool, rows: int) -> dict[str,
         try:
             return table.run(outer, it.sql_timeout)
         except QueryTimeoutError:
-            raise CannotMeasure(f"its query took more than sql_timeout, {it.sql_timeout} s") from None
+            raise CannotMeasure(
+                f"its query took more than sql_timeout, {it.sql_timeout} s; raise that, or simplify the query"
+            ) from None
         except EngineOutageError as error:
             raise (CannotMeasure(str(error)) if error.code else error) from None  # it may have asked for too much
 

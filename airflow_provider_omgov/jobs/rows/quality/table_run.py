@@ -60,7 +60,7 @@ class TableRun:
         self.job, self.located, self.table = job, located, table
         promised = job.contracts_of(located)
         if len(promised) > 1:
-            raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one")
+            raise ConfigurationError(f"{len(promised)} contracts match it, and it can have only one; merge them")
         if rivals := promised and promised[0].rivals(job.tables.located.values()):
             step = f"give its physicalName the schema too, as in {located.ref.key}"
             raise ConfigurationError(f'the contract of "{promised[0].table}" could mean {" or ".join(rivals)}; {step}')

@@ -167,7 +167,7 @@ def _read_vector(opener: Opener, file: ContentFile) -> np.ndarray:
     It is found by the manifest's offset and length, since Delta's files have no Puffin footer.
     """
     if file.is_encrypted:
-        raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported")
+        raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported; exclude it")
     if file.vector is None or file.targets[0] is None:
         raise PermanentReadError(
             f"a manifest lists the deletion vector {file.path} without its offset or its data file"
@@ -179,7 +179,7 @@ def _read_vector(opener: Opener, file: ContentFile) -> np.ndarray:
     content, checksum = blob[4:-4], int.from_bytes(blob[-4:], "big")
     if not content.startswith(_VECTOR_MAGIC) or zlib.crc32(content) != checksum:
         raise PermanentReadError(
-            f"the deletion vector at byte {offset} of {file.path} is damaged: its checksum is wrong"
+            f"the deletion vector at byte {offset} of {file.path} is damaged: its checksum is wrong; restore that file"
         )
     with decoding(file.path):
         return np.asarray(BitMap64.deserialize(content[len(_VECTOR_MAGIC) :]).to_array()).astype(np.int64)

@@ -16,7 +16,7 @@ def read(
 ) -> Generator[pa.RecordBatch, None, None]:
     """Batches of at most `rows` rows. A column that cannot be decoded is marked, as `salvage.unreadable` does."""
     if file.is_encrypted:
-        raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported")
+        raise PermanentReadError(f"{file.path} is encrypted, and encrypted tables are not supported; exclude it")
     if file.format not in FORMATS:
         raise PermanentReadError(f"{file.path} has the format {file.format}; only Parquet, ORC and Avro are supported")
     found = 0
@@ -25,4 +25,6 @@ def read(
             found += len(batch)
             yield batch
     if found < file.rows:  # an Avro file that is cut between two blocks looks whole
-        raise PermanentReadError(f"{file.path} is incomplete: it has {found} rows, and its manifest says {file.rows}")
+        raise PermanentReadError(
+            f"{file.path} is incomplete: it has {found} rows, and its manifest says {file.rows}; restore that file"
+        )

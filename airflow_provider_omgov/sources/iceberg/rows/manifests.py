@@ -96,7 +96,7 @@ def live_manifests(table: IcebergTable) -> tuple[list[Manifest], list[Manifest]]
     """Return the current snapshot's manifests that list any live file: those of data, and those of deletes."""
     snapshot = table.metadata.current_snapshot()
     if snapshot is None and table.metadata.current_snapshot_id is not None:
-        raise PermanentReadError("its current snapshot is missing from its metadata")
+        raise PermanentReadError("its current snapshot is missing from its metadata; roll the table back")
     live = [manifest for manifest in _manifests_of(table, snapshot) if manifest.files != 0] if snapshot else []
     return [each for each in live if not each.holds_deletes], [each for each in live if each.holds_deletes]
 
@@ -135,7 +135,7 @@ def _open(opener: Opener, path: str) -> AvroFile:
     with opener.new_input(path) as stored:
         content = stored.read()
     if content.startswith(b"AGS1"):  # Iceberg's AES GCM stream
-        raise PermanentReadError(f"{path} is encrypted, and encrypted tables are not supported")
+        raise PermanentReadError(f"{path} is encrypted, and encrypted tables are not supported; exclude it")
     return AvroFile(io.BytesIO(content))
 
 

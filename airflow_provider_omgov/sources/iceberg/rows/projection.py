@@ -142,7 +142,9 @@ class Projection:
         ids = [_field_id(field) for field in stored]
         if ids and all(each is None for each in ids):
             if not self._names:
-                raise PermanentReadError(f"{self._file.path} has no field ids, and the table has no name mapping")
+                raise PermanentReadError(
+                    f"{self._file.path} has no field ids, and the table has no name mapping; rewrite the file"
+                )
             ids = [names[field.name].field_id if field.name in names else None for field in stored]
         return {field_id: index for index, field_id in enumerate(ids)}
 

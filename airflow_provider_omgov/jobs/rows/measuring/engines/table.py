@@ -86,7 +86,9 @@ class EngineTable(MeasuredTable):
                 "check that engine_catalog is its name for the source's catalog, and its rights there"
             ) from None
         if text != _ODD_TEXT:
-            raise ConfigurationError(f"{self.engine} changes text between quotes, so it is not safe to use")
+            raise ConfigurationError(
+                f"{self.engine} changes text between quotes, so it is not safe to use; check its settings for escapes"
+            )
         if is_counted:
             if rows != pin.rows and snapshot.facts().rows not in (rows, None):  # a summary can be wrong
                 raise ConfigurationError(
