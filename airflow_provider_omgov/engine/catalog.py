@@ -73,7 +73,7 @@ class Catalog(Server):
         self._drafts.clear()
         self._view.stop_planning()
         self.access.stop_planning()
-        self.vocabulary.forget()
+        self.vocabulary.stop_planning()
 
 
 class _AssetView(Assets):

@@ -10,7 +10,8 @@ def walk(columns: Sequence[ColumnSpec], prefix: str = "") -> Iterator[tuple[str,
     """Every column with the path that it has in OpenMetadata, each parent before its children."""
     for path, column in paths_of(columns, prefix):
         yield path, column
-        yield from walk(column.children, path)
+        if column.children:
+            yield from walk(column.children, path)
 
 
 def paths_of(siblings: Sequence[ColumnSpec], parent: str = "") -> list[tuple[str, ColumnSpec]]:

@@ -128,6 +128,9 @@ class Access:
         """Every policy. Clone one before you edit it."""
         return [Policy.model_validate(reply) for reply in self._http.pages("/policies", fields="roles,teams")]
 
+    def roles(self) -> list[Role]:
+        return [Role.model_validate(reply) for reply in self._http.pages("/roles", fields="policies")]
+
     def policy(self, name: str) -> Policy | None:
         reply = self._http.find(_by_name("/policies", name), include="all")
         return Policy.model_validate(reply) if reply else None

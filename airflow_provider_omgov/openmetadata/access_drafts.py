@@ -1,11 +1,15 @@
 """Shows planned claims on restrictions beside the stored ones."""
 
 import json
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from airflow_provider_omgov.openmetadata.access import Access, Policy, RestrictingRule
+from airflow_provider_omgov.openmetadata.access import Access, Policy, RestrictingRule, Role
 from airflow_provider_omgov.openmetadata.drafts import RESTRICTION, Draft
 from airflow_provider_omgov.openmetadata.overlays import HttpWithDrafts
 from airflow_provider_omgov.openmetadata.state import RestrictionClaim, RestrictionState
+
+_Value = TypeVar("_Value")
 
 
 def claim_draft(rule: RestrictingRule, claimant: str, claim: RestrictionClaim | None) -> Draft:
@@ -15,21 +19,42 @@ def claim_draft(rule: RestrictingRule, claimant: str, claim: RestrictionClaim | 
 
 
 class AccessWithDrafts(Access):
-    """While jobs plan, the policies are listed once. A rule that is to be lifted shows with no claims."""
+    """While jobs plan, policies and roles are listed once, and all jobs get the same objects: clone one to edit it.
+
+    A rule that is to be lifted shows with no claims.
+    """
 
     _http: HttpWithDrafts
-    _listed: list[Policy] | None = None
-    _is_planning = True
+
+    def __init__(self, http: HttpWithDrafts) -> None:
+        super().__init__(http)
+        self._known: dict[object, Any] = {}
+        self._is_planning = True
 
     def stop_planning(self) -> None:
         self._is_planning = False
 
     def policies(self) -> list[Policy]:
-        if self._listed is None or not self._is_planning:
-            self._listed = super().policies()
-        return self._listed
+        return self._once("policies", super().policies)
+
+    def roles(self) -> list[Role]:
+        return self._once("roles", super().roles)
+
+    def policy(self, name: str) -> Policy | None:
+        listed = self.policies() if self._is_planning else ()
+        return next((it for it in listed if it.name == name), None) or super().policy(name)  # it may be soft-deleted
+
+    def role(self, name: str) -> Role | None:
+        listed = self.roles() if self._is_planning else ()
+        return next((it for it in listed if it.name == name), None) or super().role(name)
+
+    def stored_rules(self) -> list[RestrictingRule]:
+        return self._once("stored rules", super().stored_rules)
 
     def restricting_rules(self) -> list[RestrictingRule]:
+        return self._once(("rules", self._http.drafts.counts[RESTRICTION]), self._rules_with_drafts)
+
+    def _rules_with_drafts(self) -> list[RestrictingRule]:
         drafts = self._http.drafts
         rules = {it.key: it for it in self.stored_rules()}
         for name in drafts.names(RESTRICTION):
@@ -38,3 +63,10 @@ class AccessWithDrafts(Access):
             state = RestrictionState.model_validate(drafts.applied(RESTRICTION, name, stored))
             rules[policy, rule] = RestrictingRule(policy, rule, state)
         return list(rules.values())
+
+    def _once(self, key: object, read: Callable[[], _Value]) -> _Value:
+        if not self._is_planning:
+            return read()
+        if key not in self._known:
+            self._known[key] = read()
+        return self._known[key]

@@ -23,6 +23,7 @@ _ANY_TAG = re.compile(
 )
 _TARGET = re.compile(rf"\s(?:href|src)=({_VALUE})", re.IGNORECASE)
 _UNCLOSED = re.compile(r"&#?\w+\b(?!;)")
+_REFERENCE = re.compile(r"&#?\w+;")
 _DROPPED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -43,8 +44,10 @@ def gist(text: str | None) -> str:
         name, targets = found["name"].lower(), [it.strip("\"'") for it in _TARGET.findall(found["attributes"])]
         return f"<{' '.join([name, *targets])}>" if targets or name not in ("a", "img", "span") else ""
 
-    marked = _markup(text or "").sub(plainly, text or "")
-    return _DROPPED.sub("", re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), marked))
+    if not text:
+        return ""
+    marked = _markup(text).sub(plainly, text)
+    return _DROPPED.sub("", _REFERENCE.sub(lambda found: html.unescape(found[0]), marked))
 
 
 def _markup(text: str) -> re.Pattern[str]:

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-import jwt
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-
 from airflow_provider_omgov.common.errors import ConfigurationError
 
 _ENCRYPTED = "fernet:"
@@ -54,6 +51,8 @@ def is_encrypted(stored: str) -> bool:
 
 
 def _decrypt(encrypted: str, fernet_key: str | None, connection: str) -> str:
+    from cryptography.fernet import Fernet, InvalidToken, MultiFernet  # slow to import, and seldom needed
+
     if not fernet_key:
         raise ConfigurationError(
             f"The token of {connection} is encrypted (it starts with fernet:), "
@@ -82,6 +81,8 @@ def is_a_persons(token: str) -> bool:
 
 
 def _claims(token: str) -> dict[str, Any]:
+    import jwt  # slow to import, and seldom needed
+
     try:
         return jwt.decode(token, options={"verify_signature": False})
     except jwt.InvalidTokenError:

@@ -196,7 +196,8 @@ def _walk(columns: list[Column], prefix: str) -> Iterator[tuple[str, Column]]:
     for column in columns:
         path = prefix + names.join(column.name)
         yield path, column
-        yield from _walk(column.children or [], path + ".")
+        if column.children:
+            yield from _walk(column.children, path + ".")
 
 
 def own(refs: list[Ref]) -> list[Ref]:

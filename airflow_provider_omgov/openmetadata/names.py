@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from airflow_provider_omgov.common.digest import digest
 
@@ -17,6 +18,10 @@ _ESCAPES = {
 }
 # Control characters, and what Java's regular expressions take for the end of a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
+
+_NAME = re.compile(r'"([^"]*)"|([^.]+)')
+_RECENT = 4096
+"""Planning asks about the same names many times for each table, so that many answers are kept."""
 
 
 def escape(name: str) -> str:
@@ -38,6 +43,7 @@ def entity_name(name: str) -> str:
     return hashlib.md5(name.encode(errors="surrogatepass"), usedforsecurity=False).hexdigest()
 
 
+@lru_cache(_RECENT)
 def column_name(name: str) -> str:
     return _cut(escape(name), MAX_LENGTH) or "_"
 
@@ -56,19 +62,23 @@ def _cut(name: str, length: int) -> str:
     return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 
+@lru_cache(_RECENT)
 def join(*names: str) -> str:
-    return ".".join(f'"{name}"' if "." in name else name for name in names)
+    return ".".join([f'"{name}"' if "." in name else name for name in names])
 
 
+@lru_cache(_RECENT)
 def split(fqn: str) -> tuple[str, ...]:
-    return tuple(quoted or plain for quoted, plain in re.findall(r'"([^"]*)"|([^.]+)', fqn))
+    return tuple(quoted or plain for quoted, plain in _NAME.findall(fqn))
 
 
+@lru_cache(_RECENT)
 def parent(fqn: str) -> str:
     """The FQN without its last name. It is empty for a service."""
     return join(*split(fqn)[:-1])
 
 
+@lru_cache(_RECENT)
 def place(fqn: str) -> tuple[str, ...]:
     """The names in an FQN or a column path, as people know them."""
     return tuple(unescape(name) for name in split(fqn))

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.descriptions import gist, storable
 from airflow_provider_omgov.openmetadata.entities import Asset, own
@@ -58,7 +60,8 @@ class Units:
     def all(self, kind: str, needed: Collection[str] | None = None) -> dict[str, Unit]:
         """Those of one kind by FQN, soft-deleted ones too. If only some are `needed`, others may be missing."""
         if kind == "team" and needed is not None:  # a listing would bring every member of every team
-            return {fqn: team for fqn in needed if (team := self.find(kind, fqn))}
+            teams = all_of(list(needed), partial(self.find, kind), "Reading teams")
+            return {fqn: team for fqn, team in zip(needed, teams, strict=True) if team}
         units = (Unit.from_reply(kind, it) for it in self._http.pages(ROUTES[kind][0], **_query(kind)))
         return {it.fqn: it for it in units}
 

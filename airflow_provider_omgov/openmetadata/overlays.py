@@ -1,6 +1,7 @@
 """Parts of the client that show what is planned, such as teams, tags and edges, beside what is stored."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -51,12 +52,19 @@ class VocabularyWithDrafts(Vocabulary):
     def __init__(self, http: HttpWithDrafts) -> None:
         super().__init__(http)
         self.terms = PlannedTerms(http.drafts)
+        self._find_stored: Callable[[str], Label | None] = cache(super().find)
+
+    def stop_planning(self) -> None:
+        """While jobs plan, each tag is looked up once. From now on the run may define more."""
+        self._find_stored = super().find
+        self.forget()
 
     def find(self, tag: str) -> Label | None:
         if (renamed := self.terms.becomes(tag)) != tag:
             raise ConfigurationError(f'The term "{tag}" becomes "{renamed}" in this run; use that name.')
         planned = self._http.drafts.applied(LABEL, tag, {})
-        return super().find(tag) or (Label.model_validate(planned) if planned else None)
+        stored = self._find_stored(tag)
+        return stored.model_copy() if stored else Label.model_validate(planned) if planned else None
 
     def domain(self, name: str) -> Ref:
         return unit.ref if (unit := _planned(self._http.drafts, "domain", name)) else super().domain(name)

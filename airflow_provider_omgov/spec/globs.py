@@ -1,5 +1,7 @@
+import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -26,6 +28,15 @@ def matches(name: str, globs: Globs | None) -> bool:
 
     Case counts, `*` crosses dots and slashes, and a name always matches itself, brackets and all.
     """
+    if not globs:
+        return False
     name = normalize("NFC", name)  # macOS decomposes Korean file names; people type them composed
-    patterns = (normalize("NFC", it) for glob in as_tuple(globs) for it in {glob, trimmed(glob)})
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+    spellings, patterns = _compiled(globs if isinstance(globs, str) else tuple(globs))
+    return name in spellings or any(pattern.match(name) for pattern in patterns)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(globs: Globs) -> tuple[frozenset[str], list[re.Pattern[str]]]:
+    """The globs' spellings, and the patterns of those that have a wildcard."""
+    spellings = frozenset(normalize("NFC", it) for glob in as_tuple(globs) for it in (glob, trimmed(glob)))
+    return spellings, [re.compile(translate(it)) for it in spellings if not is_plain(it)]

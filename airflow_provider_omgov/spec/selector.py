@@ -15,6 +15,8 @@ Level = Literal["asset", "schema", "database"]
 
 def is_named(place: Place, globs: Globs | None) -> bool:
     """Whether a glob matches `table`, `schema.table` or any longer ending. One with no dot means the name alone."""
+    if not globs:
+        return False
     dotted = [glob for glob in as_tuple(globs) if "." in glob]
     return matches(place[-1], globs) or any(matches(".".join(place[start:]), dotted) for start in range(len(place) - 1))
 
