@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.summaries import describe, listed
-from airflow_provider_omgov.openmetadata.drafts import draft_of
+from airflow_provider_omgov.openmetadata.drafts import Draft, draft_of
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.patch import difference, essence
 from airflow_provider_omgov.openmetadata.properties import Property
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.openmetadata.wire import edited
 
 Edit = Callable[[Asset], Sequence[str]]
 """Changes the asset that it is given, and returns what it could not do. The rest is written all the same.
@@ -65,11 +65,16 @@ def plan_edit(
         lambda: apply_edit(server, server.assets.latest(asset).load(), edit),
         needs=needs,
         content=essence(operations),
-        drafts=lambda: [draft_of(edited(asset.load(), edit), asset.load())],
+        drafts=partial(_drafts_of_edit, asset, edit),
         asset=asset,
         edit=edit,
         check=check,
     )
+
+
+def _drafts_of_edit(asset: StoredAsset, edit: Edit) -> list[Draft]:
+    edit(draft := asset.load())
+    return [draft_of(draft, asset.load())]
 
 
 def _with_nothing_to_write(asset: Asset) -> Change:

@@ -90,8 +90,9 @@ def difference(before: Asset, after: Asset) -> list[Operation]:
     operations = list(_labels("", before, after))
     if before.description != after.description and gist(before.description) != gist(after.description):
         operations.append(add("/description", storable(after.description or "")))
-    old, new = (asset.model_dump(include=DEFINITION, by_alias=True, exclude_defaults=True) for asset in (before, after))
-    operations += _members("", old, new)
+    if changed := {field for field in DEFINITION if getattr(before, field) != getattr(after, field)}:
+        old, new = (it.model_dump(include=changed, by_alias=True, exclude_defaults=True) for it in (before, after))
+        operations += _members("", old, new)
     for field in ("owners", "domains"):
         old_refs, new_refs = ([ref.bare() for ref in own(getattr(asset, field))] for asset in (before, after))
         if old_refs != new_refs:
@@ -140,8 +141,14 @@ def same_shape(before: list[Column], after: list[Column]) -> bool:
 
     return len(before) == len(after) and all(
         shape(old) == shape(new) and same_shape(old.children or [], new.children or [])
-        for old, new in zip(before, after, strict=True)
+        for _, old, new in _differing(before, after)
     )
+
+
+def _differing(before: list[Column], after: list[Column]) -> list[tuple[int, Column, Column]]:
+    """The columns that differ in some field, each after its position. Most edits change none."""
+    pairs = enumerate(zip(before, after, strict=True))
+    return [(index, old, new) for index, (old, new) in pairs if vars(old) != vars(new)]
 
 
 def column_json(column: Column) -> dict[str, Any]:
@@ -177,7 +184,7 @@ def _products(before: list[Ref], after: list[Ref]) -> Iterator[Operation]:
 
 
 def _columns(path: str, before: list[Column], after: list[Column]) -> Iterator[Operation]:
-    for index, (old, new) in enumerate(zip(before, after, strict=True)):
+    for index, old, new in _differing(before, after):
         if (old.description or "") != (new.description or ""):
             yield add(f"{path}/{index}/description", new.description or "")
         if (old.extension or {}) != (new.extension or {}):

@@ -7,7 +7,6 @@ from io import BytesIO
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, SourceError
-from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import SMALL_FILE_CELLS, SMALL_FILE_CHARACTERS, SMALL_FILE_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
 from airflow_provider_omgov.sources.files.csv.records import Record
@@ -47,6 +46,8 @@ class SmallFile:
 
 def read_small_file(data: bytes, name: str, **options: object) -> SmallFile:
     """Read a whole file. `name` is for messages, and the options are those of `CsvSource`."""
+    from airflow_provider_omgov.sources.files.csv.file import CsvFile  # it brings PyArrow, which YAML does not need
+
     file = CsvFile(BytesIO(data), name, Options.of(CsvSource(service="", uri=name, **options)))  # type: ignore[arg-type]
     rows, characters = [], 0
     for row in file.all_rows():

@@ -3,8 +3,8 @@
 The tests that stay lose their failed rows and measures, as nothing would purge those when a column becomes sensitive.
 """
 
-from collections.abc import Collection, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.threads import each
@@ -13,18 +13,15 @@ from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.engine.summaries import ONLY_STATE
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord, place_of
-from airflow_provider_omgov.jobs.rows.masking.sensitivity import EVERY_COLUMN
-from airflow_provider_omgov.jobs.rows.quality.classification import Classifier
 from airflow_provider_omgov.jobs.rows.quality.ledger import Ledger
-from airflow_provider_omgov.jobs.rows.quality.retirement import ContractRetirement
-from airflow_provider_omgov.jobs.rows.quality.stored_results import StoredResults, delete_values
-from airflow_provider_omgov.jobs.rows.quality.suite import TableSuite
 from airflow_provider_omgov.openmetadata.entities import Asset
-from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import LEDGER, RESULTS
+from airflow_provider_omgov.openmetadata.state import LEDGER
 from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.selector import Selector
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.rows.quality.table_release import TableRelease
 
 
 class TestRelease(Job[ReleaseTestsSpec]):
@@ -66,34 +63,8 @@ class TestRelease(Job[ReleaseTestsSpec]):
     def _write(self, stored: StoredAsset) -> list[Change]:
         return self._release(self.server.assets.read(stored)).apply()
 
-    def _release(self, table: Asset) -> "_TableRelease":
-        return _TableRelease(self.server, table, self.spec.claimant, self.spec.released_with)
+    def _release(self, table: Asset) -> "TableRelease":
+        # Tests need DuckDB and sqlglot, and most runs have no table to release.
+        from airflow_provider_omgov.jobs.rows.quality.table_release import TableRelease
 
-
-class _TableRelease:
-    """What becomes of one table's tests and contract once the claimant declares none."""
-
-    def __init__(self, server: Server, table: Asset, claimant: str, released_with: Collection[str]) -> None:
-        self._server, self._table = server, table
-        self._suite = TableSuite(server, table, server.quality.cases(table), claimant, (), prunes=True)
-        ledger = self._suite.ledger
-        self._retirement = ContractRetirement(server, table, self._suite)
-        self._emptied = [] if ledger.is_tested_by_others(released_with) else self._suite.peoples
-        self.withdraws = len(ledger.tests) + self._retirement.withdraws + ledger.has_results + bool(ledger.classified)
-        self._classifier = Classifier(server, table, ledger, set())
-
-    def changes(self) -> Iterator[Change]:
-        if self._emptied:
-            detail = "those that show values in the tests that stay, which no task would purge any more"
-            yield Change(self._table.fqn, "deleted", detail, StoredResults.kind)
-        yield from self._retirement.changes()
-        yield from self._classifier.changes()
-        yield from self._suite.changes()
-
-    def apply(self) -> list[Change]:
-        """The claims go last, so that a killed run is finished by the next."""
-        delete_values(self._server, self._table, self._emptied, EVERY_COLUMN)
-        self._suite.ledger.note(RESULTS)
-        self._retirement.apply()
-        self._classifier.apply()
-        return self._suite.apply()
+        return TableRelease(self.server, table, self.spec.claimant, self.spec.released_with)
