@@ -85,7 +85,8 @@ def relabel(
     replace: bool = False,
 ) -> list[str]:
     """Keep these labels on these paths and let go of others, never lifting a restriction. Returns the clashes."""
-    present = [it for it in restrictions if it.tag in asset.tag_names]
+    tags = asset.tag_names
+    present = [it for it in restrictions if it.tag in tags]
     apply_restrictions(present, asset)  # so that they share the claim on their tags
     protected = {(it.tag, "") for it in present}
     inherited = labeller.vocabulary.inherited_by(asset)

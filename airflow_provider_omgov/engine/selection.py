@@ -132,7 +132,7 @@ def check_case(server: Server, service: str) -> None:
 def selects(select: Selector, asset: AnyAsset) -> bool:
     """Whether the selector matches the asset, whatever it says of columns."""
     if asset.kind == "table":
-        return select.selects(asset.place, asset.tag_names)
+        return select.selects(asset.place, asset.tag_names if select.has_tag else ())
     if asset.kind in _LEVELS:
         return select.selects_parent(asset.place, asset.tag_names)
     # Other assets have no database or schema. A container takes along those inside it.

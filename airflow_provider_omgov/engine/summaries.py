@@ -24,12 +24,13 @@ def listed(items: Iterable[str], most: int = 8) -> str:
 def _of_columns(before: Asset, after: Asset, moves: Mapping[str, str]) -> Iterator[str]:
     old, new = before.parts(), after.parts()
     kept = {now: old[was] for was, now in moves.items()}
-    redescribed = [path for path, was in kept.items() if _text(was) != _text(new[path])]
+    changed = {path: was for path, was in kept.items() if vars(was) != vars(new[path])}
+    redescribed = [path for path, was in changed.items() if _text(was) != _text(new[path])]
     columns = {
         "new columns": [path for path in new if path not in kept],
         "columns gone": [_with_tags(path, old[path]) for path in old if path not in moves],
         "renamed": [f"{was} to {now}" for was, now in moves.items() if old[was].name != new[now].name],
-        "retyped": [path for path, was in kept.items() if _type(was) != _type(new[path])],
+        "retyped": [path for path, was in changed.items() if _type(was) != _type(new[path])],
         "description of": [path or "the asset" for path in redescribed if _text(new[path])],
         "description removed from": [path or "the asset" for path in redescribed if not _text(new[path])],
     }

@@ -53,6 +53,8 @@ class Labelled(Wire):
     description: str | None = None
     tags: list[Label] = Field(default_factory=list)
 
+    __setattr__ = object.__setattr__  # pydantic's is slow, and notes which fields were set, which nothing asks here
+
     @property
     def tag_names(self) -> set[str]:
         return {label.tag for label in self.tags}
@@ -113,14 +115,14 @@ class Asset(Labelled, Entity):
     kind: str
     fqn: str = Field(alias="fullyQualifiedName")
     service_type: str | None = None
-    owners: list[Ref] = []
-    domains: list[Ref] = []
-    data_products: list[Ref] = []
+    owners: list[Ref] = Field(default_factory=list)
+    domains: list[Ref] = Field(default_factory=list)
+    data_products: list[Ref] = Field(default_factory=list)
     certification: Certification | None = None
-    extension: dict[str, Any] = {}
-    columns: list[Column] = []
+    extension: dict[str, Any] = Field(default_factory=dict)
+    columns: list[Column] = Field(default_factory=list)
     table_type: str | None = None
-    table_constraints: list[Constraint] = []
+    table_constraints: list[Constraint] = Field(default_factory=list)
     table_partition: Partition | None = None
     schema_definition: str | None = None
     location_path: str | None = None

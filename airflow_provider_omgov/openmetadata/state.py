@@ -73,8 +73,8 @@ class SourceState(Wire):
     version: str | None = None
     paths: str = ""
     """A digest of the column paths that `field_ids` lines up with."""
-    field_ids: list[int] = []
-    from_source: list[str] = Field(default=[], alias="said")
+    field_ids: list[int] = Field(default_factory=list)
+    from_source: list[str] = Field(default_factory=list, alias="said")
     """Digests of the comments, key and owner that the source gave. A value that is not among them is a person's."""
     unknown_owner: str | None = None
     """The owner that the source gave, while OpenMetadata has no user or team of that name."""
@@ -82,24 +82,24 @@ class SourceState(Wire):
     """Counts changes of the definition. The server stores some of those only along with a change that it notices."""
     as_of: int = 0
     """The time of the report that the definition came from."""
-    departed: dict[str, dict[str, Any]] = {}
+    departed: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """By path, the curation of columns that have left, in case one of that name returns."""
     moves: int = 0
     """How often the table has changed entities. Of those with its UUID, the highest count is the latest."""
     moved_to: str | None = None
     """On a retired entity, the table's new FQN."""
     move: Move | None = None
-    moved_from: list[MovedFrom] = []
+    moved_from: list[MovedFrom] = Field(default_factory=list)
     """On the new entity, until the rename is finished. The oldest comes first."""
-    former: list[dict[str, Any]] = []
+    former: list[dict[str, Any]] = Field(default_factory=list)
     """Snapshots of the tables that had this entity, held until their new entities have all of it."""
     extras: list[Setting] | None = Field(default=None, alias="settings")
     """Only within `former`: those that the table had when it lost its entity."""
     restored: dict[str, Any] | None = None
     """A snapshot of a retired entity as it was restored, until a renamed table arrives. Any difference is an edit."""
-    copied: dict[str, str] = {}
+    copied: dict[str, str] = Field(default_factory=dict)
     """Until a rename is finished, digests of the extras that came as copies. A value that differs is a person's."""
-    took_along: dict[str, str] = {}
+    took_along: dict[str, str] = Field(default_factory=dict)
     """On a retired entity, digests of the extras, tests and edges that its table has under its new name."""
 
     @property
@@ -286,43 +286,43 @@ class State(Wire):
     sample: SampleState | None = None
     profile: ProfileState | None = None
     quality: QualityState | None = None
-    labels: dict[str, dict[str, list[str]]] = {}
+    labels: dict[str, dict[str, list[str]]] = Field(default_factory=dict)
     """Claimant, then tag, then the column paths that it is claimed on. The empty path is the asset itself."""
-    edges: dict[str, dict[str, EdgeClaim]] = {}
+    edges: dict[str, dict[str, EdgeClaim]] = Field(default_factory=dict)
     """Claimant, then the id of the edge's source. This asset is the target."""
-    risks: dict[str, list[RiskState]] = {}
+    risks: dict[str, list[RiskState]] = Field(default_factory=dict)
     """By claimant."""
-    sensitive_gone: list[str] = []
+    sensitive_gone: list[str] = Field(default_factory=list)
     """The paths that a stock workflow is to tag as sensitive, once the asset has them. The empty one is the asset."""
-    visited: dict[str, list[str]] = {}
+    visited: dict[str, list[str]] = Field(default_factory=dict)
     """On a pipeline: claimant, then `kind:FQN` of each database or service in which it has claimed edges or labels."""
-    unannounced: dict[str, dict[str, Unannounced]] = {}
+    unannounced: dict[str, dict[str, Unannounced]] = Field(default_factory=dict)
     """On a database: claimant, then the index of its shard."""
-    organization: dict[str, EntityNotes] = {}
+    organization: dict[str, EntityNotes] = Field(default_factory=dict)
     """On a mark's record, by `kind:FQN`."""
-    took_over: list[str] = []
+    took_over: list[str] = Field(default_factory=list)
     """On a mark's record: the marks whose claims were moved to it."""
     reorderings: int = 0
     """On a pipeline. The server stores a new order of tasks only along with a change that it notices, such as this."""
-    values: dict[str, dict[str, str]] = {}
+    values: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Claimant, then a field such as the owners, then a digest of the value that it set."""
-    replaced: dict[str, Any] = {}
+    replaced: dict[str, Any] = Field(default_factory=dict)
     """By field, the person's value that a claimed one stands in place of."""
-    displaced: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    displaced: dict[str, dict[str, list[dict[str, Any]]]] = Field(default_factory=dict)
     """Path, then a claimed tag, then the people's labels that it excludes and has replaced."""
-    waiting: dict[str, list[dict[str, Any]]] = {}
+    waiting: dict[str, list[dict[str, Any]]] = Field(default_factory=dict)
     """By path, the labels of glossary terms that the server takes only once they are approved."""
-    handovers: dict[str, dict[str, Handover]] = {}
+    handovers: dict[str, dict[str, Handover]] = Field(default_factory=dict)
     """By claimant, then owners, domains, tier or a custom property."""
-    selectors: dict[str, list[dict[str, Any]]] = {}
+    selectors: dict[str, list[dict[str, Any]]] = Field(default_factory=dict)
     """On a database: by claimant, the selectors with which it curates."""
-    imported: dict[str, dict[str, list[str]]] = {}
+    imported: dict[str, dict[str, list[str]]] = Field(default_factory=dict)
     """On a term: claimant, then field, then digests of what the file last gave."""
-    terms: dict[str, TermClaim] = {}
+    terms: dict[str, TermClaim] = Field(default_factory=dict)
     """On a term, by claimant."""
-    glossaries: dict[str, list[str]] = {}
+    glossaries: dict[str, list[str]] = Field(default_factory=dict)
     """On a rule set's pipeline: by claimant, the glossaries in which it may hold terms."""
-    row_work: dict[str, RowWork] = {}
+    row_work: dict[str, RowWork] = Field(default_factory=dict)
     """On a rule set's pipeline, by the key of the source."""
 
 

@@ -9,7 +9,10 @@ from typing_extensions import Self
 
 
 class Wire(BaseModel):
-    """Part of a request or a reply. Unknown fields and values are kept, so that a newer server's pass through."""
+    """Part of a request or a reply. Unknown fields and values are kept, so that a newer server's pass through.
+
+    A model that is made for every table gives its lists and dicts a `default_factory`: copying a default is slow.
+    """
 
     model_config = ConfigDict(
         extra="allow", alias_generator=to_camel, validate_by_name=True, hide_input_in_errors=True, defer_build=True

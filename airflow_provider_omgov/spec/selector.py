@@ -101,7 +101,15 @@ class Selector:
         )
 
     def _reaches(self, parent: Place) -> bool:
-        return self.has_service(parent[0]) and all(map(_allows, (self.database, self.schema), parent[1:]))
+        if (known := self._reached.get(parent)) is None:
+            known = self.has_service(parent[0]) and all(map(_allows, (self.database, self.schema), parent[1:]))
+            self._reached[parent] = known
+        return known
+
+    @cached_property
+    def _reached(self) -> dict[Place, bool]:
+        """The answer for each parent so far. Every rule is tried on every table, and tables have few parents."""
+        return {}
 
     def __str__(self) -> str:
         given = ((field.name, getattr(self, field.name)) for field in fields(self))

@@ -17,6 +17,8 @@ from airflow_provider_omgov.openmetadata.glossaries import Reference, TermRelati
 from airflow_provider_omgov.openmetadata.state import Handover
 from airflow_provider_omgov.openmetadata.wire import Ref
 
+_NO_NOTE = Handover()
+
 
 @dataclass
 class ClaimedField(ABC):
@@ -82,7 +84,7 @@ class ClaimedField(ABC):
         """Drop all that a claimant has on the field. The value goes too, unless it is somebody else's as well."""
         if claimant in self.claims():
             self.put(claimant, None)
-        self._set_note(claimant, Handover())
+        self._set_note(claimant, _NO_NOTE)
 
     def leave(self, claimant: str) -> None:
         """Stop declaring the field, and leave its value. Any task may replace it if the asset is not selected."""
@@ -106,10 +108,10 @@ class ClaimedField(ABC):
         return self._note(claimant).lapsed or not self.is_selected_by(claimant)
 
     def _note(self, claimant: str) -> Handover:
-        return self.asset.state.handovers.get(claimant, {}).get(self.name) or Handover()
+        return self.asset.state.handovers.get(claimant, {}).get(self.name) or _NO_NOTE
 
     def _set_note(self, claimant: str, note: Handover) -> None:
-        set_entry(self.asset.state.handovers, claimant, self.name, note if note.as_json() else None)
+        set_entry(self.asset.state.handovers, claimant, self.name, None if note == _NO_NOTE else note)
 
 
 def set_entry(groups: dict[str, dict[str, Any]], group: str, name: str, entry: Any) -> None:

@@ -21,7 +21,7 @@ from airflow_provider_omgov.openmetadata.drafts import is_made_up
 from airflow_provider_omgov.openmetadata.entities import FILE_FORMATS, SENSITIVE, Asset, Column, Constraint, Label, own
 from airflow_provider_omgov.openmetadata.patch import same_definition
 from airflow_provider_omgov.openmetadata.server import Server
-from airflow_provider_omgov.openmetadata.state import SourceState
+from airflow_provider_omgov.openmetadata.state import SourceState, description_field
 from airflow_provider_omgov.openmetadata.wire import Ref
 from airflow_provider_omgov.sources.tables import ColumnSpec, TableSpec
 
@@ -59,8 +59,10 @@ class Merge:
 
         columns = dict(walk(spec.columns))
         given = {mark for it in tables if it.source for mark in it.source.from_source}
+        described = {name for fields in table.state.values.values() for name in fields}
         for path, comment in (("", spec.comment), *((path, it.comment) for path, it in columns.items())):
-            note_comment(table, path, comment, is_new=value_digest(path, comment) not in given)
+            if description_field(path) in described:
+                note_comment(table, path, comment, is_new=value_digest(path, comment) not in given)
         source.uuid, source.paths, source.from_source = spec.uuid, digest(list(columns)), sorted(self._from_source)
         source.field_ids = [column.field_id for column in columns.values() if column.field_id is not None]
         source.unknown_owner = spec.owner if spec.owner and not self.server.people.owner(spec.owner) else None
@@ -116,6 +118,8 @@ class Merge:
     def _description(
         self, path: str, comment: str | None, texts: Sequence[tuple[ColumnMatch, str, str | None]]
     ) -> str | None:
+        if not (comment or any(text for _, _, text in texts)):
+            return comment
         _, text = self._settle(path, comment, texts)
         return comment if comment and self.overwrite_descriptions else text
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import OmgovError
@@ -9,7 +10,6 @@ from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.jobs.govern.organization.record import record_for
 from airflow_provider_omgov.jobs.lineage.pipeline import PipelineRecord
-from airflow_provider_omgov.jobs.rows.marked import MARKED, MarkedValues
 from airflow_provider_omgov.jobs.rows.quality.release import TestRelease
 from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -18,6 +18,9 @@ from airflow_provider_omgov.openmetadata.stored import StoredAsset
 from airflow_provider_omgov.spec.jobs.tables import ReleaseTestsSpec
 from airflow_provider_omgov.spec.rules import RowWorkSpec, SourceEntry
 from airflow_provider_omgov.spec.workflow import record_of
+
+if TYPE_CHECKING:
+    from airflow_provider_omgov.jobs.rows.marked import MarkedValues
 
 
 class RowWorkRelease(Job[RowWorkSpec]):
@@ -49,6 +52,8 @@ class RowWorkRelease(Job[RowWorkSpec]):
 
     def _release(self, database: str, job: str) -> Iterator[Step]:
         """The steps for the tables of a database that no source does this job for any more."""
+        from airflow_provider_omgov.jobs.rows.marked import MARKED  # slow to import, and seldom needed
+
         works = ((it.source, _work_of(it)) for it in self.spec.sources.values())
         staying = [source for source, work in works if work.database == database and job in work.jobs]
         if job == "test" and not staying:  # `TestRelease` sees to a database in which nothing is tested
@@ -62,7 +67,7 @@ class RowWorkRelease(Job[RowWorkSpec]):
             if own and not any(own.origin == origin and it.selects(own.key) for origin, it in origins):
                 yield from filter(None, [plan_table(table)])
 
-    def _plan_deleting(self, values: MarkedValues, table: StoredAsset) -> Step | None:
+    def _plan_deleting(self, values: "MarkedValues", table: StoredAsset) -> Step | None:
         def write() -> None:
             values.delete(self.server, stored := self.server.assets.read(table))
             self.server.assets.update(stored, lambda draft: values.forget(draft.state))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.provenance.rule import Claims, Holder
@@ -86,7 +87,14 @@ def follow_columns(uuid: str | None, columns: Mapping[str, int | None], table: A
 
 def value_digest(topic: str, value: object) -> str | None:
     """The digest under which `source.from_source` lists a value, or None for an empty one."""
-    return digest(topic, gist(value) if isinstance(value, str) else value, length=8) if value else None
+    if not value:
+        return None
+    return _text_digest(topic, value) if isinstance(value, str) else digest(topic, value, length=8)
+
+
+@lru_cache(maxsize=1024)  # each of a table's comments is compared several times
+def _text_digest(topic: str, text: str) -> str:
+    return digest(topic, gist(text), length=8)
 
 
 def _match_columns(old_paths: Collection[str], ids: Mapping[str, int], spec: TableSpec) -> dict[str, str]:
