@@ -3,28 +3,36 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pyiceberg.partitioning import PartitionField
-from pyiceberg.schema import Schema
-from pyiceberg.transforms import VoidTransform
 from pyiceberg.typedef import Identifier
-from pyiceberg.types import DecimalType, IcebergType, ListType, MapType, NestedField, StructType
 
 from airflow_provider_omgov.common.digest import digest
-from airflow_provider_omgov.sources.iceberg.metadata import Document, ForeignType, IcebergTable, parse_schema, path_to
+from airflow_provider_omgov.sources.iceberg.definition import (
+    KNOWN_TYPE,
+    Definition,
+    Document,
+    FieldType,
+    ListOf,
+    MapOf,
+    PartitionField,
+    SchemaField,
+    StructOf,
+    TableSchema,
+)
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec
 
+_WORD_END = re.compile("[^a-z]")
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
 _INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPZ"), "TIME-UNIT")
 
 
-def describe_table(identifier: Identifier, table: IcebergTable, owner_property: str) -> TableSpec:
-    metadata = table.metadata
-    schema, properties = metadata.schema(), metadata.properties
+def describe_table(identifier: Identifier, document: Document, owner_property: str) -> TableSpec:
+    table = Definition.parse(document)
+    schema, properties = table.current_schema, table.properties
     # Format v1 cannot drop a partition field, and voids it instead.
-    live = (field for field in metadata.spec().fields if not isinstance(field.transform, VoidTransform))
+    live = (field for field in table.partitioning if field.transform != "void")
     partitions = tuple(filter(None, (_partition(field, schema) for field in live)))
     key_ids = sorted(schema.identifier_field_ids)  # a set, which Lakekeeper sends in another order at each load
-    keys = list(filter(None, (path_to(field_id, schema.fields) for field_id in key_ids)))
+    keys = list(filter(None, map(schema.path_to, key_ids)))
     comment = properties.get("comment") or None
     file_format = properties.get("write.format.default", "parquet").lower()
     definition = _create_table(identifier, schema, keys)
@@ -34,11 +42,11 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
         definition += f"\nCOMMENT {_literal(comment)}"
     return TableSpec(
         columns=tuple(map(describe_column, schema.fields)),
-        version=digest(table.uuid, metadata.current_snapshot_id, str(schema.as_struct())),
-        uuid=table.uuid,
+        version=digest(table.table_uuid, table.current_snapshot_id, str(schema)),
+        uuid=table.table_uuid,
         comment=comment,
         owner=properties.get(owner_property) or None,
-        location=metadata.location,
+        location=table.location,
         file_format=file_format if file_format in ("parquet", "orc", "avro") else None,
         definition=definition,
         primary_key=tuple(path[0].name for path in keys if len(path) == 1),
@@ -48,12 +56,12 @@ def describe_table(identifier: Identifier, table: IcebergTable, owner_property: 
 
 def describe_view(document: Document, owner_property: str) -> TableSpec:
     version = {each["version-id"]: each for each in document["versions"]}[document["current-version-id"]]
-    schema = parse_schema({each["schema-id"]: each for each in document["schemas"]}[version["schema-id"]])
+    schema = TableSchema.model_validate({each["schema-id"]: each for each in document["schemas"]}[version["schema-id"]])
     sql = next((each["sql"] for each in version["representations"] if each["type"] == "sql"), None)
     properties = document.get("properties") or {}
     return TableSpec(
         columns=tuple(map(describe_column, schema.fields)),
-        version=digest(document["view-uuid"], sql, str(schema.as_struct())),
+        version=digest(document["view-uuid"], sql, str(schema)),
         uuid=document["view-uuid"],
         is_view=True,
         comment=properties.get("comment") or None,
@@ -63,41 +71,42 @@ def describe_view(document: Document, owner_property: str) -> TableSpec:
     )
 
 
-def _data_type(kind: IcebergType) -> str:
-    word = re.split(r"[^a-z]", str(kind), maxsplit=1)[0]
-    return "UNKNOWN" if isinstance(kind, ForeignType) else _RENAMED.get(word, word.upper())
+def _data_type(kind: FieldType) -> str:
+    if isinstance(kind, str) and not KNOWN_TYPE.fullmatch(kind):
+        return "UNKNOWN"
+    word = _WORD_END.split(kind, maxsplit=1)[0] if isinstance(kind, str) else kind.type
+    return _RENAMED.get(word, word.upper())
 
 
-def describe_column(field: NestedField) -> ColumnSpec:
-    kind = field.field_type
+def describe_column(field: SchemaField) -> ColumnSpec:
+    data_type = _data_type(kind := field.type)
+    decimal = KNOWN_TYPE.fullmatch(str(kind)) if data_type == "DECIMAL" else None
     return ColumnSpec(
         name=field.name,
-        data_type=_data_type(kind),
+        data_type=data_type,
         type_text=str(kind),
-        item_type=_data_type(kind.element_type) if isinstance(kind, ListType) else None,
-        length=0 if _data_type(kind) == "BINARY" else None,
-        precision=kind.precision if isinstance(kind, DecimalType) else None,
-        scale=kind.scale if isinstance(kind, DecimalType) else None,
+        item_type=_data_type(kind.element) if isinstance(kind, ListOf) else None,
+        length=0 if data_type == "BINARY" else None,
+        precision=int(decimal["precision"]) if decimal else None,
+        scale=int(decimal["scale"]) if decimal else None,
         required=field.required,
         comment=field.doc or None,
-        field_id=field.field_id,
-        children=tuple(map(describe_column, kind.fields)) if isinstance(kind, StructType) else (),
+        field_id=field.id,
+        children=tuple(map(describe_column, kind.fields)) if isinstance(kind, StructOf) else (),
     )
 
 
-def _partition(field: PartitionField, schema: Schema) -> PartitionSpec | None:
-    if not (path := path_to(field.source_id, schema.fields)):
+def _partition(field: PartitionField, schema: TableSchema) -> PartitionSpec | None:
+    if not (path := schema.path_to(field.source_id)):
         return None
-    # pyiceberg prints every transform that it does not know as "unknown".
-    transform = getattr(field.transform, "_transform", field.transform)
     return PartitionSpec(
         column=path[0].name,
-        interval_type=_INTERVALS.get(_data_type(path[-1].field_type), "COLUMN-VALUE"),
-        interval=f"{transform}({'.'.join(step.name for step in path)})",
+        interval_type=_INTERVALS.get(_data_type(path[-1].type), "COLUMN-VALUE"),
+        interval=f"{field.transform}({'.'.join(step.name for step in path)})",
     )
 
 
-def _create_table(identifier: Identifier, schema: Schema, keys: Sequence[Sequence[NestedField]]) -> str:
+def _create_table(identifier: Identifier, schema: TableSchema, keys: Sequence[Sequence[SchemaField]]) -> str:
     """Return the schema as DDL for people. It has no table properties: they can hold secrets, and often change."""
     body = [_ddl_field(field, " ") for field in schema.fields]
     if keys:
@@ -106,19 +115,19 @@ def _create_table(identifier: Identifier, schema: Schema, keys: Sequence[Sequenc
     return f"CREATE TABLE {_dotted(identifier)} (\n{columns}\n)\nUSING iceberg"
 
 
-def _ddl_field(field: NestedField, separator: str) -> str:
+def _ddl_field(field: SchemaField, separator: str) -> str:
     required = " NOT NULL" if field.required else ""
     comment = f" COMMENT {_literal(field.doc)}" if field.doc else ""
-    return f"{_dotted([field.name])}{separator}{_ddl_type(field.field_type)}{required}{comment}"
+    return f"{_dotted([field.name])}{separator}{_ddl_type(field.type)}{required}{comment}"
 
 
-def _ddl_type(kind: IcebergType) -> str:
-    if isinstance(kind, StructType):
+def _ddl_type(kind: FieldType) -> str:
+    if isinstance(kind, StructOf):
         return f"struct<{', '.join(_ddl_field(field, ': ') for field in kind.fields)}>"
-    if isinstance(kind, ListType):
-        return f"list<{_ddl_type(kind.element_type)}>"
-    if isinstance(kind, MapType):
-        return f"map<{_ddl_type(kind.key_type)}, {_ddl_type(kind.value_type)}>"
+    if isinstance(kind, ListOf):
+        return f"list<{_ddl_type(kind.element)}>"
+    if isinstance(kind, MapOf):
+        return f"map<{_ddl_type(kind.key)}, {_ddl_type(kind.value)}>"
     return str(kind)
 
 

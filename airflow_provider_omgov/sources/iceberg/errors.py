@@ -64,7 +64,7 @@ class Secrets:
         if isinstance(error, ValidationError):  # its own text quotes the input, which can hold vended keys
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            return self.scrub(f"pyiceberg does not accept the metadata ({place}: {first['msg']})")
+            return self.scrub(f"the metadata is not valid ({place}: {first['msg']})")
         return self.scrub(f"{type(error).__name__}: {error}")
 
     @contextmanager

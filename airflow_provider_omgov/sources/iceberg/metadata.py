@@ -2,27 +2,20 @@
 
 import gzip
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from pyiceberg.partitioning import PartitionSpec
-from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataWrapper
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField, PrimitiveType, StructType
 from typing_extensions import Self
 
+from airflow_provider_omgov.sources.iceberg.definition import KNOWN_TYPE, Document
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.storage import Opener
-
-Document = dict[str, Any]
-"""The JSON of a table's or a view's metadata."""
-_KNOWN = re.compile(
-    r"boolean|int|long|float|double|date|time|timestamp(tz)?(_ns)?|string|uuid|binary|fixed\[\d+\]|decimal\(\d+,\s*\d+\)"
-)
 
 
 class ForeignType(PrimitiveType):
@@ -47,6 +40,7 @@ NameMapping = dict[str, Mapped]
 @dataclass(frozen=True)
 class IcebergTable:
     metadata: TableMetadata
+    document: Document
     opener: Opener
     uuid: str | None
     """The table's UUID. Format v1 may have none, and pyiceberg then makes up another at each load."""
@@ -69,12 +63,13 @@ class IcebergTable:
 
     def at(self, snapshot_id: int) -> Self:
         """The table as it would be if this snapshot were its current one. Its columns stay today's."""
-        return replace(self, metadata=self.metadata.model_copy(update={"current_snapshot_id": snapshot_id}))
+        metadata = self.metadata.model_copy(update={"current_snapshot_id": snapshot_id})
+        return replace(self, metadata=metadata, document=self.document | {"current-snapshot-id": snapshot_id})
 
     @classmethod
-    def parse(cls, document: Document, opener: Opener) -> Self:
+    def parse(cls, given: Document, opener: Opener) -> Self:
         defaults: dict[int, Any] = {}
-        document = {key: value for key, value in document.items() if "sort-order" not in key and value is not None}
+        document = {key: value for key, value in given.items() if "sort-order" not in key and value is not None}
         if "schema" in document:
             document["schema"] = _lenient(document["schema"], defaults)
         if "schemas" in document:
@@ -87,11 +82,7 @@ class IcebergTable:
         listed = {each["snapshot-id"]: each["manifests"] for each in snapshots if "manifests" in each}
         document["snapshots"] = [{"manifest-list": ""} | each if "manifests" in each else each for each in snapshots]
         metadata = TableMetadataWrapper.model_validate(document).root
-        return cls(metadata, opener, document.get("table-uuid"), defaults, listed)
-
-
-def parse_schema(schema: dict[str, Any]) -> Schema:
-    return Schema.model_validate(_lenient(schema, {}))
+        return cls(metadata, given, opener, document.get("table-uuid"), defaults, listed)
 
 
 def path_to(field_id: int, fields: Sequence[NestedField]) -> list[NestedField]:
@@ -121,7 +112,7 @@ def _name_mapping(fields: list[dict[str, Any]]) -> NameMapping:
 
 def _lenient(kind: Any, defaults: dict[int, Any]) -> Any:
     if isinstance(kind, str):
-        return kind if _KNOWN.fullmatch(kind) else ForeignType.model_construct(kind)
+        return kind if KNOWN_TYPE.fullmatch(kind) else ForeignType.model_construct(kind)
     nested = {key: _lenient(kind[key], defaults) for key in ("element", "key", "value") if key in kind}
     if "fields" in kind:
         nested["fields"] = [_lenient_field(field, defaults) for field in kind["fields"]]

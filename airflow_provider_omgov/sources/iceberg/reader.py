@@ -93,11 +93,10 @@ class IcebergReader:
 
     def describe(self, table: TableRef) -> TableSpec:
         with self._explained(f"load {table.key}"):
-            document, opener = self._catalog().load(table.handle)
+            document, _ = self._catalog().load(table.handle)
             if table.handle.is_view:
                 return describe_view(document, self.source.owner_property)
-            loaded = IcebergTable.parse(document, opener)
-            return describe_table(table.handle.identifier, loaded, self.source.owner_property)
+            return describe_table(table.handle.identifier, document, self.source.owner_property)
 
     def sample(self, table: TableRef, rows: int) -> Sample:
         # PyArrow is slow to import, and a task that only ingests can do without it.
@@ -111,7 +110,7 @@ class IcebergReader:
             with closing(scan(loaded, unreadable, wanted=rows)) as batches:
                 while len(found) < rows and (batch := next(batches, None)) is not None:
                     found += json_rows(batch, rows - len(found))
-            spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
+            spec = describe_table(table.handle.identifier, loaded.document, self.source.owner_property)
         names = [column.name for column in spec.columns]
         found = [[NOT_READ if name in unreadable else it for name, it in zip(names, row, strict=True)] for row in found]
         return Sample(table=spec, rows=found, unreadable=unreadable)
@@ -128,7 +127,7 @@ class IcebergReader:
             loaded = IcebergTable.parse(*self._catalog().load(table.handle, files=True, history=True))
             if ref:
                 loaded = loaded.at(_snapshot_of(loaded, ref))
-            spec = describe_table(table.handle.identifier, loaded, self.source.owner_property)
+            spec = describe_table(table.handle.identifier, loaded.document, self.source.owner_property)
 
         unreadable: dict[str, str] = {}
 

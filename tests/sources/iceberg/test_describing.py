@@ -1,9 +1,13 @@
 import gzip
+import itertools
 import json
+import random
 
 import pytest
+from pyiceberg.types import StructType
 
 from airflow_provider_omgov.common.errors import SourceError
+from airflow_provider_omgov.sources.iceberg.definition import TableSchema
 from airflow_provider_omgov.sources.tables import ColumnSpec
 from tests.sources.iceberg.builder import TableBuilder, field, list_of, map_of, struct_of, view_document
 from tests.sources.iceberg.reading import described, only_table, printed, reader_of
@@ -155,3 +159,32 @@ def test_a_jdbc_catalogs_view_in_compressed_metadata(tmp_path):
     reader = reader_of(lake.sqlite_properties(tmp_path))
     [view] = reader.list_tables().tables
     assert (view.schema, reader.describe(view).definition) == ("a.b", "SELECT 1")
+
+
+def random_type(draw, ids, depth):
+    kind = draw.choice(["plain", "plain", "struct", "list", "map"] if depth else ["plain"])
+    if kind == "struct":
+        fields = (
+            field(
+                next(ids),
+                f"f{n}",
+                random_type(draw, ids, depth - 1),
+                draw.random() < 0.5,
+                doc=draw.choice([None, "a)"]),
+            )
+            for n in range(draw.randint(1, 3))
+        )
+        return struct_of(*fields)
+    if kind == "list":
+        return list_of(next(ids), random_type(draw, ids, depth - 1))
+    if kind == "map":
+        return map_of(next(ids), "string", random_type(draw, ids, depth - 1))
+    return draw.choice([*PLAIN, "timestamptz_ns", "binary", "fixed[3]", "decimal(9,2)", "decimal(38, 0)"])
+
+
+def test_types_have_the_text_that_the_first_release_stored():
+    """It took that from pyiceberg. Another text would make every table seem changed."""
+    draw = random.Random(0)
+    for _ in range(100):
+        schema = struct_of(field(1, "c", random_type(draw, itertools.count(2, 2), depth=3)))
+        assert str(TableSchema.model_validate(schema)) == str(StructType.model_validate(schema))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.sources.iceberg.metadata import Document
+from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 

@@ -11,8 +11,8 @@ import requests
 from pyiceberg.io import InputStream
 from pyiceberg.utils.properties import get_first_property_value, property_as_bool
 
+from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError, Secrets
-from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
 from airflow_provider_omgov.sources.iceberg.storage import AZURE_KEYS, FileOpener, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport

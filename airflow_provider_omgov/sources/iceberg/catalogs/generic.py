@@ -13,8 +13,9 @@ from pyiceberg.typedef import Identifier
 
 from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
+from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
-from airflow_provider_omgov.sources.iceberg.metadata import Document, read_document
+from airflow_provider_omgov.sources.iceberg.metadata import read_document
 from airflow_provider_omgov.sources.iceberg.settings import Settings
 from airflow_provider_omgov.sources.iceberg.storage import FileOpener, Opener, storage_properties
 from airflow_provider_omgov.sources.iceberg.transport import retried

@@ -13,8 +13,8 @@ from airflow_provider_omgov.common.errors import ConfigurationError
 from airflow_provider_omgov.sources.iceberg.catalogs import CatalogEntry
 from airflow_provider_omgov.sources.iceberg.catalogs.access import RestOpener, delegation, is_lakekeeper
 from airflow_provider_omgov.sources.iceberg.catalogs.login import ClientCredentials, login_for
+from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
-from airflow_provider_omgov.sources.iceberg.metadata import Document
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, PAGE_SIZE, Settings
 from airflow_provider_omgov.sources.iceberg.storage import Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport

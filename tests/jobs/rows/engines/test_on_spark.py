@@ -14,6 +14,7 @@ import sqlglot
 import yaml
 from airflow.sdk import DAG
 from pyiceberg.io.pyarrow import schema_to_pyarrow
+from pyiceberg.schema import Schema
 from pyiceberg.types import DoubleType, LongType, StringType
 from sqlglot import exp
 
@@ -29,7 +30,6 @@ from airflow_provider_omgov.operators import (
 )
 from airflow_provider_omgov.operators.base import AirflowException
 from airflow_provider_omgov.runtime.engines import open_engine
-from airflow_provider_omgov.sources.iceberg.metadata import parse_schema
 from airflow_provider_omgov.sources.sql_engine import QueryError, QueryTimeoutError, SqlEngine
 from tests.jobs.rows.engines.support import NOTHING_SENSITIVE, differences
 from tests.jobs.rows.quality.odcs import test_checking_odcs as odcs
@@ -337,7 +337,9 @@ def test_a_filter_spares_the_files_of_other_days(lake, om, unique):
 
 
 def test_a_standard_contract_gets_the_same_results(lake, om, unique, tmp_path):
-    schema = schema_to_pyarrow(parse_schema({"type": "struct", "fields": odcs.FIELDS}), include_field_ids=False)
+    schema = schema_to_pyarrow(
+        Schema.model_validate({"type": "struct", "fields": odcs.FIELDS}), include_field_ids=False
+    )
     rows = [dict(zip(schema.names, row, strict=True)) for row in (*odcs.GOOD, *odcs.BAD)]
     lake.create("t", pa.Table.from_pylist(rows, schema))
     source = IcebergSource(service=unique, conn_id="shared_lake", include="sales.t")
