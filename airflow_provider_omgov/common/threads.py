@@ -63,9 +63,11 @@ def abandonment() -> Future[None]:
     return _abandoned.get(Future())
 
 
-def all_of(items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str) -> Iterator[_Result]:
+def all_of(
+    items: Sequence[_Item], work: Callable[[_Item], _Result], doing: str, threads: int | None = None
+) -> Iterator[_Result]:
     """Like `each`, but yield only the results, and raise the first error."""
-    for _, result in each(items, work, doing):
+    for _, result in each(items, work, doing, threads):
         if isinstance(result, Exception):
             raise result
         yield result

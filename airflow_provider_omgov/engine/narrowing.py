@@ -3,13 +3,14 @@
 Where a name finds nothing, everything is read instead, so that a typo can be told from a table that is yet to come.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from unicodedata import normalize
 
 from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names
+from airflow_provider_omgov.openmetadata.assets import LISTING_THREADS
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.kinds import holder_of
 from airflow_provider_omgov.openmetadata.server import Server
@@ -19,6 +20,8 @@ from airflow_provider_omgov.spec.selector import Selector, is_named
 
 MOST_BY_NAME = 20
 """For more assets than this, listing their parent is quicker than asking for each."""
+_MOST_BY_NAME_AMONG_MANY = 4
+"""The same for each parent, where there are more assets than that in all."""
 _MOST_GUESSES = 5 * MOST_BY_NAME
 """The same for the FQNs that typed names can mean. One name gives several: for each parent and each spelling."""
 
@@ -31,18 +34,23 @@ def read_by_name(
     return list(filter(None, all_of(sorted(fqns), find, "Finding assets"))) if len(fqns) <= most else None
 
 
-def reread(server: Server, assets: Iterable[StoredAsset]) -> Iterator[StoredAsset]:
-    """Those of these assets that exist now."""
+def reread(server: Server, assets: Sequence[StoredAsset]) -> Iterator[list[StoredAsset]]:
+    """Those of these assets that exist now, in groups. The next groups are read while the caller works on one."""
     groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for asset in assets:
-        groups[(asset.kind, *holder_of(asset.kind, asset.fqn))].add(asset.fqn)
-    for (kind, holder_kind, holder), fqns in groups.items():
-        if kind == "table" and len(schemas := set(map(names.parent, fqns))) == 1:
-            holder_kind, holder = "databaseSchema", schemas.pop()
-        found: Iterable[StoredAsset] | None = read_by_name(server, kind, fqns)
+    for it in assets:
+        holder = ("databaseSchema", names.parent(it.fqn)) if it.kind == "table" else holder_of(it.kind, it.fqn)
+        groups[(it.kind, *holder)].add(it.fqn)
+    totals = Counter(it.kind for it in assets)
+
+    def read(group: tuple[str, ...]) -> list[StoredAsset]:
+        (kind, holder_kind, holder), fqns = group, groups[group]
+        most = MOST_BY_NAME if totals[kind] <= MOST_BY_NAME else _MOST_BY_NAME_AMONG_MANY
+        found: Iterable[StoredAsset] | None = read_by_name(server, kind, fqns, most=most)
         if found is None:
             found = server.assets.inside(Asset.new(holder_kind, *names.split(holder)), kind)
-        yield from (it for it in found if it.fqn in fqns)
+        return [it for it in found if it.fqn in fqns]
+
+    return all_of(list(groups), read, "Reading back", LISTING_THREADS)
 
 
 def tables_for(server: Server, databases: Sequence[StoredAsset], select: Selector | None) -> list[StoredAsset]:

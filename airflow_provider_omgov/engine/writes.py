@@ -6,7 +6,7 @@ from functools import partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.common.threads import each
+from airflow_provider_omgov.common.threads import Progress, each
 from airflow_provider_omgov.engine.edits import AssetStep, apply_edit, refusal
 from airflow_provider_omgov.engine.narrowing import reread
 from airflow_provider_omgov.engine.plan import Step
@@ -98,10 +98,11 @@ class AssetWriter:
     def _read_back(self, writes: Sequence[Write]) -> Iterator[Change]:
         left = (self._left(it) for it in writes if it[0].edit or it[0] not in self.failed)
         unseen = {(it[0].asset.kind, it[0].asset.fqn): it for it in left if it}
-        stored = list(reread(self.server, [write[0].asset for write in unseen.values()]))
-        found = [(unseen.pop((it.kind, it.fqn)), it) for it in stored]
-        for (write, _), outcome in each(found, lambda it: self._verify(*it), "Reading back"):
-            yield from [self._failure(write, outcome)] if isinstance(outcome, Exception) else outcome
+        progress = Progress("Checking what was written", len(unseen))
+        for group in reread(self.server, [write[0].asset for write in unseen.values()]):
+            found = [(unseen.pop((it.kind, it.fqn)), it) for it in group]
+            for (write, _), outcome in each(found, lambda it: self._verify(*it), progress):
+                yield from [self._failure(write, outcome)] if isinstance(outcome, Exception) else outcome
         for kind, fqn in unseen:
             yield Change(fqn, "failed", "OpenMetadata accepted it, but it does not read back; run again", kind)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
+from airflow_provider_omgov.common.threads import all_of
 from airflow_provider_omgov.openmetadata import names, releases, waiting_terms
 from airflow_provider_omgov.openmetadata.descriptions import storable
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -24,6 +25,10 @@ from airflow_provider_omgov.openmetadata.vocabulary import Vocabulary
 from airflow_provider_omgov.openmetadata.wire import edited
 
 BULK_SIZE = 50
+FEW_TABLES = 50
+"""A database of up to this many is listed with one request."""
+LISTING_THREADS = 4
+"""Few, as each holds a page of tables."""
 Edit = Callable[[Asset], object]
 """Changes the asset that it is given. It runs again on a fresh read after a conflict, so it writes nothing itself."""
 
@@ -76,10 +81,27 @@ class Assets:
         """
         # Pipelines are not found by a service's FQN, where that is in quotes.
         within = {"service": parent.name} if parent.kind in ASSETS_OF_SERVICE else {parent.kind: parent.fqn}
-        for reply in self._http.pages(KINDS[kind].route, **within, **_query(kind, deleted_too)):
-            # A filter that the server does not know is ignored, not refused.
-            if reply["fullyQualifiedName"].startswith(parent.fqn + "."):
-                yield StoredAsset.from_reply(kind, reply)
+        query = within | _query(kind, deleted_too)
+        if (parent.kind, kind) == ("database", "table"):
+            return self._tables_of(parent.fqn, query)
+        return _stored_in(parent.fqn, kind, self._http.pages(KINDS[kind].route, **query))
+
+    def _tables_of(self, database: str, query: dict[str, Any]) -> Iterator[StoredAsset]:
+        """The server builds a page on one core, and the next only after it. So many tables are listed by schema."""
+        first = self._http.get("/tables", limit=FEW_TABLES, **query)
+        if not first.get("paging", {}).get("after"):
+            yield from _stored_in(database, "table", first["data"])
+            return
+
+        def tables_of(schema: str) -> list[StoredAsset]:
+            replies = self._http.pages("/tables", databaseSchema=schema, **query)
+            return list(_stored_in(schema, "table", replies))
+
+        schemas = [
+            it["fullyQualifiedName"] for it in self._http.pages("/databaseSchemas", database=database, include="all")
+        ]
+        for tables in all_of(schemas, tables_of, "Listing schemas", LISTING_THREADS):
+            yield from tables
 
     def count_tables(self, schema: AnyAsset) -> int:
         return self._http.count(KINDS["table"].route, databaseSchema=schema.fqn)
@@ -187,6 +209,11 @@ class Assets:
 _SERVICE_TYPES = {"databaseService": "CustomDatabase", "pipelineService": "CustomPipeline"}
 _PARENT_FIELD = {"pipeline": "service", "database": "service", "databaseSchema": "database", "table": "databaseSchema"}
 _REQUEST_FIELDS = {"name", "display_name", "description", *DEFINITION}
+
+
+def _stored_in(parent: str, kind: str, replies: Iterable[dict[str, Any]]) -> Iterator[StoredAsset]:
+    """The replies that are inside the parent. A filter that the server does not know is ignored, not refused."""
+    return (StoredAsset.from_reply(kind, it) for it in replies if it["fullyQualifiedName"].startswith(parent + "."))
 
 
 def _query(kind: str, deleted_too: bool) -> dict[str, str]:

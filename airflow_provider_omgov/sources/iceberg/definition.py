@@ -35,7 +35,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"), defer_build=True)
 
 
-class SchemaField(_Part):
+class IcebergField(_Part):
     id: int
     name: str
     type: "FieldType"
@@ -49,12 +49,12 @@ class SchemaField(_Part):
 
 class StructOf(_Part):
     type: Literal["struct"] = "struct"
-    fields: list[SchemaField]
+    fields: list[IcebergField]
 
     def __str__(self) -> str:
         return f"struct<{', '.join(map(str, self.fields))}>"
 
-    def path_to(self, field_id: int) -> list[SchemaField]:
+    def path_to(self, field_id: int) -> list[IcebergField]:
         """Return the fields from here down through structs to this id, or nothing if it is not there."""
         for field in self.fields:
             if field.id == field_id:
@@ -97,7 +97,7 @@ class PartitionField(_Part):
     transform: str
 
 
-class Definition(_Part):
+class TableDefinition(_Part):
     format_version: Literal[1, 2, 3]
     table_uuid: str | None = None
     """Format v1 may have none."""
@@ -108,7 +108,7 @@ class Definition(_Part):
     properties: dict[str, Annotated[str, BeforeValidator(_as_text)]] = Field(default_factory=dict)
 
     @classmethod
-    def parse(cls, document: Document) -> "Definition":
+    def parse(cls, document: Document) -> "TableDefinition":
         given = {key: value for key, value in document.items() if value is not None}
         if given.get("current-snapshot-id") == -1:
             del given["current-snapshot-id"]

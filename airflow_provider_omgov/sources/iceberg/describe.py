@@ -8,13 +8,13 @@ from pyiceberg.typedef import Identifier
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.iceberg.definition import (
     KNOWN_TYPE,
-    Definition,
+    TableDefinition,
     Document,
     FieldType,
     ListOf,
     MapOf,
     PartitionField,
-    SchemaField,
+    IcebergField,
     StructOf,
     TableSchema,
 )
@@ -26,7 +26,7 @@ _INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAM
 
 
 def describe_table(identifier: Identifier, document: Document, owner_property: str) -> TableSpec:
-    table = Definition.parse(document)
+    table = TableDefinition.parse(document)
     schema, properties = table.current_schema, table.properties
     # Format v1 cannot drop a partition field, and voids it instead.
     live = (field for field in table.partitioning if field.transform != "void")
@@ -78,7 +78,7 @@ def _data_type(kind: FieldType) -> str:
     return _RENAMED.get(word, word.upper())
 
 
-def describe_column(field: SchemaField) -> ColumnSpec:
+def describe_column(field: IcebergField) -> ColumnSpec:
     data_type = _data_type(kind := field.type)
     decimal = KNOWN_TYPE.fullmatch(str(kind)) if data_type == "DECIMAL" else None
     return ColumnSpec(
@@ -106,7 +106,7 @@ def _partition(field: PartitionField, schema: TableSchema) -> PartitionSpec | No
     )
 
 
-def _create_table(identifier: Identifier, schema: TableSchema, keys: Sequence[Sequence[SchemaField]]) -> str:
+def _create_table(identifier: Identifier, schema: TableSchema, keys: Sequence[Sequence[IcebergField]]) -> str:
     """Return the schema as DDL for people. It has no table properties: they can hold secrets, and often change."""
     body = [_ddl_field(field, " ") for field in schema.fields]
     if keys:
@@ -115,7 +115,7 @@ def _create_table(identifier: Identifier, schema: TableSchema, keys: Sequence[Se
     return f"CREATE TABLE {_dotted(identifier)} (\n{columns}\n)\nUSING iceberg"
 
 
-def _ddl_field(field: SchemaField, separator: str) -> str:
+def _ddl_field(field: IcebergField, separator: str) -> str:
     required = " NOT NULL" if field.required else ""
     comment = f" COMMENT {_literal(field.doc)}" if field.doc else ""
     return f"{_dotted([field.name])}{separator}{_ddl_type(field.type)}{required}{comment}"
