@@ -8,14 +8,14 @@ from pyiceberg.typedef import Identifier
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.sources.iceberg.definition import (
     KNOWN_TYPE,
-    TableDefinition,
     Document,
     FieldType,
+    IcebergField,
     ListOf,
     MapOf,
     PartitionField,
-    IcebergField,
     StructOf,
+    TableDefinition,
     TableSchema,
 )
 from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, TableSpec

@@ -146,7 +146,7 @@ def test_describing_needs_neither_storage_nor_delegation(tmp_path, catalog, open
 
 def test_bad_metadata_is_not_quoted(tmp_path):
     table = TableBuilder(tmp_path, field(1, "id", "int"))
-    table.document["snapshots"] = [{"snapshot-id": "hush"}]
+    table.document["current-snapshot-id"] = "hush"
     with pytest.raises(SourceError, match="snapshot-id") as raised:
         described(table)
     assert "hush" not in printed(raised.value)
