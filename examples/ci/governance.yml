@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. docs/command-line.md, "In CI", says what to set up.
+# Copy to .github/workflows/. docs/guides/review-a-change.md, "In CI", says what to set up.
 name: Governance
 
 on:
