@@ -25,7 +25,7 @@ LAST_WORDS_SECONDS = 4
 """Airflow sends SIGKILL 5 s after SIGTERM."""
 
 _STOPPED = "The task timed out or was stopped."
-_VANISHED = "The task ended without a word, as when its pod runs out of memory or loses its node."
+_VANISHED = "The task ended with no result. Its pod may have run out of memory or lost its node; see Airflow."
 _MEASURED = ("test", "contract of")
 """Kinds of failure whose texts can hold a column's values. People who may not see the table can read a run."""
 

@@ -71,7 +71,10 @@ class People:
         if party := next(filter(None, (self.find(kind, name) for kind in kinds)), None):
             return party
         hint = did_you_mean(name, (it.name for kind in kinds for it in self._directory(kind).values()))
-        raise ConfigurationError(f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; nothing was written.')
+        raise ConfigurationError(
+            f'OpenMetadata has no {" or ".join(kinds)} "{name}"{hint}; '
+            "correct the name, or create it. Nothing was written."
+        )
 
     def owner(self, name: str) -> Ref | None:
         """Return the user of that name, or else the team if it may own assets. None if there is neither."""
@@ -85,14 +88,17 @@ class People:
         party = self.named(rest if len(kinds) == 1 else name, *kinds)
         if not party.may_own:
             raise ConfigurationError(
-                f'The team "{party.name}" is of type {party.team_type}; only a Group may own assets.'
+                f'The team "{party.name}" is of type {party.team_type}, and only a Group may own assets; '
+                "name a Group below it."
             )
         return party.ref
 
     def named_owners(self, declared: Iterable[str]) -> list[Ref]:
         owners = [self.named_owner(name) for name in declared]
         if len(owners) > 1 and any(owner.type == "team" for owner in owners):
-            raise ConfigurationError("OpenMetadata takes one team, or several users, as owners; nothing was written.")
+            raise ConfigurationError(
+                "A team cannot share an asset with other owners; name one team, or only users. Nothing was written."
+            )
         return owners
 
     def everyone(self) -> list[Party]:

@@ -16,6 +16,7 @@ from airflow_provider_omgov.spec.names import DEFINED_DESCRIPTION
 
 # For each source of labels: the route of its roots, then of its members.
 _ROUTES = {"Classification": ("/classifications", "/tags"), "Glossary": ("/glossaries", "/glossaryTerms")}
+_CORRECT_OR_CREATE = "correct the name, or create it. Nothing was written."
 _CERTIFICATION = "Certification."
 
 
@@ -74,7 +75,7 @@ class Vocabulary:
             return found
         known = (item["fullyQualifiedName"] for _, members in _ROUTES.values() for item in self._http.pages(members))
         raise ConfigurationError(
-            f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; nothing was written.'
+            f'OpenMetadata has no tag or glossary term "{tag}"{did_you_mean(tag, known)}; {_CORRECT_OR_CREATE}'
         )
 
     def derive(self, asset: Asset) -> None:
@@ -102,7 +103,7 @@ class Vocabulary:
             return found
         known = (it["name"] for it in self._http.pages("/tags", parent=_CERTIFICATION.rstrip(".")))
         raise ConfigurationError(
-            f'OpenMetadata has no certification "{tag}"{did_you_mean(name, known)}; nothing was written.'
+            f'OpenMetadata has no certification "{tag}"{did_you_mean(name, known)}; {_CORRECT_OR_CREATE}'
         )
 
     def domain(self, name: str) -> Ref:
@@ -116,7 +117,7 @@ class Vocabulary:
         if found := self._http.find(f"{route}/name/{segment(name)}", **params):
             return found
         hint = did_you_mean(name, (it["fullyQualifiedName"] for it in self._http.pages(route)))
-        raise ConfigurationError(f'OpenMetadata has no {called} "{name}"{hint}; nothing was written.')
+        raise ConfigurationError(f'OpenMetadata has no {called} "{name}"{hint}; {_CORRECT_OR_CREATE}')
 
     def excludes(self, one: Label, other: Label) -> bool:
         """Whether the server refuses the two on one asset or column."""

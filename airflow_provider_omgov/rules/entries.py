@@ -135,6 +135,6 @@ class Sections:
         elif (
             entry.key and (first := self._by_key.setdefault((section, normalize("NFC", entry.key)), entry)) is not entry
         ):
-            entry.refuse(f"is given twice; keep this or that of {first.place}")
+            entry.refuse(f"is given twice, here and at {first.place}; remove one")
         else:
             self._entries[section].append(entry)

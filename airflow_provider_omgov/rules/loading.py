@@ -77,7 +77,7 @@ def load_rules(
 
 def _check_name(entry: FileEntry) -> None:
     if (name := trimmed(entry.value)) in BLANK or mark_of(name) != name:
-        entry.refuse("is empty, or has a meaning of its own; give the rule set another, such as platform")
+        entry.refuse("is empty or reserved; give the rule set another, such as platform")
         return
     with entry.checking():
         check_name("name", name)
@@ -103,7 +103,7 @@ def _assets(entries: list[FileEntry]) -> tuple[dict[FileEntry, AssetRule], dict[
         parts = names.split(fqn)
         is_service = len(parts) == 1
         if (first := firsts.setdefault(("" if is_service else kind, ".".join(parts)), entry)) is not entry:
-            entry.refuse(f"is given twice; keep this or that of {first.place}")
+            entry.refuse(f"is given twice, here and at {first.place}; remove one")
         elif not any(it not in ("", [], {}) for key, it in entry.value.items() if key != "overwrite"):
             entry.refuse("gives nothing; give it a value such as description, or remove it")
         elif is_service and (service := entry.build(ServiceEntry, entry.value)):

@@ -18,7 +18,7 @@ def read_organization(sections: Sections) -> Organization:
             _check_names(section, entry)
             same = {"teams": entry.key.casefold(), "domains": entry.key.replace('"', "")}.get(section, entry.key)
             if (first := firsts.setdefault(same, entry)) is not entry:
-                entry.refuse(f"is {first.subject} in another spelling; keep this or that of {first.place}")
+                entry.refuse(f"is {first.subject} in another spelling (see {first.place}); remove one")
             elif built := entry.build(get_args(field.annotation)[1], entry.value):
                 given.setdefault(section, {})[entry.key] = built
     teams = given.get("teams", {})

@@ -53,7 +53,7 @@ def read_contracts(
                 continue
             for contract in contracts:
                 if (first := firsts.setdefault((key, contract.place), entry)) is not entry:
-                    entry.refuse(f'is a second contract for "{contract.place}"; keep this or that of {first.place}')
+                    entry.refuse(f'is a second contract for "{contract.place}", after {first.place}; remove one')
                 if key in accepted:
                     _refuse_unchecked(contract, file, key, accepted[key])
             yield key, file.address

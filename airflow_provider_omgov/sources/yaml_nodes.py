@@ -189,7 +189,9 @@ class _Composer:
             if not isinstance(name, str):
                 self._faults.append((key.line, "a key is not a name; put quotes around a text that starts with {{"))
             elif name in own:  # the second would silently replace the first
-                self._faults.append((key.line, f'"{name}" is given twice; keep this or that of line {own[name].line}'))
+                self._faults.append(
+                    (key.line, f'"{name}" is given twice, here and on line {own[name].line}; remove one')
+                )
             elif is_in_braces and value.value is None and last and last.is_plain and not self._has_colon(event):
                 self._faults.append((key.line, "inside braces, a comma ends a text; put quotes around the text"))
             else:

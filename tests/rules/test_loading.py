@@ -190,9 +190,9 @@ MISTAKES = [
     (CONTRACT.format("a.b"), 1, "list a contract under contracts"),
     ("rules: [a]", 1, "rules must be `key: value` lines, not a list"),
     ("edges: {source: a, target: b}", 1, "edges must be a list"),
-    ("\nname: other", 2, "name is given twice; keep this or that of platform.yaml:1"),
-    (f"rules:\n  hr: {{{ALL}, tier: Tier1}}", 2, "rules.hr is given twice; keep this or that of hr.yaml:8"),
-    (rule("tier: Tier1\ntier: Tier2"), 5, '"tier" is given twice; keep this or that of line 4'),
+    ("\nname: other", 2, "name is given twice, here and at platform.yaml:1; remove one"),
+    (f"rules:\n  hr: {{{ALL}, tier: Tier1}}", 2, "rules.hr is given twice, here and at hr.yaml:8; remove one"),
+    (rule("tier: Tier1\ntier: Tier2"), 5, '"tier" is given twice, here and on line 4; remove one'),
     (rule("teir: Tier1"), 4, 'rules.r has an unknown key "teir" (did you mean "tier"?)'),
     (rule("tier: [a]"), 4, "rules.r.tier must be a text, not a list"),
     (rule("description: Note: this"), 4, "put quotes around a text that holds a colon"),
@@ -242,7 +242,7 @@ MISTAKES = [
     ("assets:\n  a.b:", 2, "gives nothing"),
     ("assets:\n  lake: {tier: Tier1}", 2, 'unknown key "tier"'),
     ("assets:\n  topci:a.b: {tier: Tier1}", 2, '(did you mean "topic"?)'),
-    ('assets:\n  lake.default.hr."salaries": {tier: Tier1}', 2, "keep this or that of hr.yaml:15"),
+    ('assets:\n  lake.default.hr."salaries": {tier: Tier1}', 2, "here and at hr.yaml:15"),
     ("assets:\n  a.b:\n    columns:\n      c: {tags: [Confidentiality.public]}", 4, '(did you mean "Public"?)'),
     ("sources:\n  s: {conn_id: c}", 2, 'lacks "type"; give it one of iceberg, files'),
     ("sources:\n  s: {type: Iceberg}", 2, '(did you mean "iceberg"?)'),
@@ -323,7 +323,7 @@ def test_a_rules_file_cannot_hide_as_a_contract(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("{}", "no file names the rule set"), ("name:", "is empty"), ("name: a (tests)", "meaning")]
+    ("text", "words"), [("{}", "no file names the rule set"), ("name:", "is empty"), ("name: a (tests)", "reserved")]
 )
 def test_a_set_needs_a_name(tmp_path, text, words):
     [problem] = problems_of(write(tmp_path, {"a.yaml": text}))

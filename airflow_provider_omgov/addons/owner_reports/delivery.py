@@ -55,7 +55,7 @@ class Mailer:
             except Exception as error:
                 kind = ConfigurationError if isinstance(error, SMTPAuthenticationError) else OmgovError
                 self._unreachable = kind(
-                    f'no session with the server of connection "{self._conn_id}" ({type(error).__name__}); '
+                    f'cannot connect to the mail server of connection "{self._conn_id}" ({type(error).__name__}); '
                     "check its host, port, login, disable_ssl and disable_tls"
                 )
                 raise self._unreachable from None
@@ -73,7 +73,7 @@ class Mailer:
 def _refusal(what: str, code: int) -> OmgovError:
     if code >= 500:
         return ConfigurationError(f"the mail server refused {what} with {code}; its log says why")
-    return OmgovError(f"the mail server put off {what} with {code}; run again")
+    return OmgovError(f"the mail server deferred {what} with {code}; run again")
 
 
 @dataclass(frozen=True, kw_only=True)

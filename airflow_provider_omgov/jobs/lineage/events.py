@@ -151,7 +151,7 @@ def _runs(events: Iterable[Mapping[str, Any]], flows: Flows) -> Iterable[_Merged
             where = ".".join(map(str, error.errors()[0]["loc"])) or (
                 "job" if isinstance(content, Mapping) else "its type"
             )
-            flows.fail(f"event {number}", ConfigurationError(f"it is no OpenLineage event (see {where})"))
+            flows.fail(f"event {number}", ConfigurationError(f"it is not an OpenLineage event; correct {where}"))
             continue
         subject = event.job or event.dataset
         assert subject

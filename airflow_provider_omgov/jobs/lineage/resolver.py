@@ -203,8 +203,10 @@ class Resolver:
         similar = self._namesakes((dataset, *dataset.symlinks), [] if self._in_a_hurry else self._databases())
         hint = f" (it could be {listed(it.fqn for it in similar)})" if similar else ""
         if holders := sorted({fqn for fqn, _ in mapped.values()}):
-            return UnknownAssetError(f"{listed(holders)} holds nothing named {name}{hint}")
-        return UnknownAssetError(f"{name} is no location that ingestion recorded{hint}; {advice}")
+            return UnknownAssetError(
+                f"{listed(holders)} holds nothing named {name}{hint}; ingest it, or correct namespaces"
+            )
+        return UnknownAssetError(f"{name} is not a location that ingestion recorded{hint}; {advice}")
 
     def _read(self, kind: str, fqn: str) -> StoredAsset | None:
         return self._tables.find(fqn) if kind == "table" else self._assets.find_stored(kind, fqn)

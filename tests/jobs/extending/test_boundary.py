@@ -219,7 +219,7 @@ def test_a_location_of_any_scheme_serves_lineage(source, om):
     run(IngestTablesOperator, source=replace(source, password="al"))  # a part of both, by chance
     run(EmitLineageOperator, edges=[Edge(*places)])
     assert om.edge("s.a", "s.b") is not None
-    assert "is no location" in fails(EmitLineageOperator, edges=[Edge(f"{places[0]}/data", places[1])]).message
+    assert "not a location" in fails(EmitLineageOperator, edges=[Edge(f"{places[0]}/data", places[1])]).message
 
 
 def test_what_a_reader_adds_is_used(source, om):

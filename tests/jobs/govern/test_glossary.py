@@ -79,7 +79,7 @@ def test_what_the_server_would_refuse_is_found_before_any_write(glossary, proxy,
     assert ("line 3" in message, words in message, proxy.writes) == (True, True, [])
 
 
-@pytest.mark.parametrize(("terms", "root", "words"), [(2000, "", "limit of 50 levels"), (45, "Nobody", "has no place")])
+@pytest.mark.parametrize(("terms", "root", "words"), [(2000, "", "limit of 50 levels"), (45, "Nobody", "own ancestor")])
 def test_a_long_chain_of_parents_is_refused(glossary, terms, root, words):
     rows = "".join(f"t{n + 1},t{n}\n" for n in range(terms))
     assert words in glossary.refusal(f"parent,name\n{rows}{root},t{terms}\n").message

@@ -351,7 +351,7 @@ class TestChecks:
         assert readable() == []
 
     @pytest.mark.parametrize(
-        ("conn_id", "said"), [("openmetadata_default", "is no admin"), ("missing", '"missing"'), ("stale", "(401)")]
+        ("conn_id", "said"), [("openmetadata_default", "is not an admin"), ("missing", '"missing"'), ("stale", "(401)")]
     )
     def test_a_bad_admin_connection_fails_after_the_rest(
         self, put_table, arguments, readable, admin, proxy, monkeypatch, conn_id, said
@@ -492,7 +492,7 @@ def test_a_hand_made_policy_and_role_are_adopted_with_what_they_hold(
 
 
 def test_what_a_blocked_user_still_sees(put_table, restrict, om, person, unique):
-    """docs/access-control.md promises no more hiding than this."""
+    """docs/guides/hide-data.md promises no more hiding than this."""
     put_table("open")
     put_table("secret", description="Payroll")
     om.draw("sales.open", "sales.secret", [("id", "email")], sqlQuery="select 1")

@@ -138,6 +138,6 @@ def test_removing_a_term_that_came_later_leaves_the_tag(hidden, om, admin, perso
 
 
 def test_no_policy_stops_a_user_from_rewriting_their_own_record(hidden, person):
-    """docs/access-control.md names this fault of the server."""
+    """docs/guides/hide-data.md names this fault of the server."""
     person.ok("PUT", "/users", {"name": person.name, "email": f"{person.name}@open-metadata.org"})
     assert person("GET", hidden.table).ok

@@ -63,7 +63,7 @@ def test_a_path_finds_its_table(lake, om, root):
 
 def test_a_container_of_that_name_in_another_account_is_not_it(lake, om):
     arguments = lake(AZURE)("abfss://{}@other.dfs.core.windows.net/orders")
-    assert "no location that ingestion recorded" in fails(EmitLineageOperator, **arguments).message
+    assert "not a location that ingestion recorded" in fails(EmitLineageOperator, **arguments).message
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,7 @@ class TestResolver:
             ("postgres://db:5432", "sales.refunds", "", "shop.sales.refunds"),
             ("postgres://db:5432", "sales.orders", "", "could be"),
             ("postgres://db:5432", "other.sales.orders", ".shop", "holds nothing named"),
-            ("postgres://db:54321", "shop.sales.orders", "", "no location that ingestion recorded"),
+            ("postgres://db:54321", "shop.sales.orders", "", "not a location that ingestion recorded"),
         ],
     )
     def test_names_go_on_from_their_mapping(self, make_table, resolve, unique, namespace, name, prefix, found):
@@ -194,7 +194,7 @@ class TestResolver:
         table, location = f'{om.service}.default."a.b".t', f"{lake.folder}/{lake.tables['a.b.t']['uuid']}"
         assert resolve(dataset("file", location, symlink=("http://rest", "a.b.t"))) == table
         assert resolve(f"file://{location}/") == resolve(f"file://{location}/data/x=1/0.parquet") == table
-        assert "no location" in resolve(f"file://{location}-old")
+        assert "not a location" in resolve(f"file://{location}-old")
         assert resolve((bucket / "역 1.csv").as_uri()) == om.fqn("bucket.역 1.csv")
 
     def test_a_search_by_location_loads_no_other_table(self, lake, ingest, om, resolve, monkeypatch):
@@ -325,7 +325,7 @@ class TestEvents:
     @pytest.mark.parametrize(
         ("text", "said"),
         [
-            ('{"job": {}}', "no OpenLineage event (see job.namespace)"),
+            ('{"job": {}}', "not an OpenLineage event; correct job.namespace"),
             ('{}\n{"cut', "line 2: not JSON"),
             ("7", "its type"),
         ],

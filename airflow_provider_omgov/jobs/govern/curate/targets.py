@@ -80,7 +80,9 @@ class Targets:
         kind, fqn = (kind, fqn) if kind in KINDS else ("", declared.name)
         known = self._by_name(next(iter(names.place(fqn)), fqn))
         if not (found := [it for it in known.get(normalize("NFC", fqn), ()) if kind in ("", it.kind)]):
-            self._fail(declared, f"OpenMetadata has no such asset{did_you_mean(fqn, known)}")
+            self._fail(
+                declared, f"OpenMetadata has no such asset{did_you_mean(fqn, known)}; correct or remove the entry"
+            )
         for asset in found:
             offers, paths = [offer], asset.load().columns_by_path() if rule.columns else {}
             for name, column in rule.columns.items():

@@ -111,7 +111,7 @@ def _attempt(entries: Iterable[TermEntry], work: Callable[[TermEntry], _Result])
         try:
             results[entry] = work(entry)
         except ConfigurationError as error:
-            entry.fail(str(error).removesuffix(".").removesuffix("; nothing was written"))
+            entry.fail(str(error).removesuffix(" Nothing was written.").removesuffix("."))
             if (failures := failures + 1) > _MOST_ERRORS:
                 break
     return results

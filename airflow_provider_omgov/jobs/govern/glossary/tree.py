@@ -104,9 +104,9 @@ class Tree:
                     self.parents[link], name = places[link]
                     prefix = link.fqn = f"{prefix}.{names.join(name)}"
             elif len(set(chain)) > MAX_DEPTH or prefix:
-                entry.fail(f"it has more than the limit of {MAX_DEPTH} levels of parents")
+                entry.fail(f"it has more than the limit of {MAX_DEPTH} levels of parents; move it higher")
             else:
-                entry.fail("its parent has no place either: it has an error, or is its own ancestor")
+                entry.fail("its parent has an error, or is its own ancestor; correct the parent's line")
         self._by_fqn = {it.fqn: it for it in self.entries} | self._by_fqn
         for entry in (it for it in places if it.fqn):
             self._check_name(entry, places[entry][1])

@@ -102,9 +102,12 @@ def _resolve(people: People, unit: Unit, kind: str, declared: Any) -> Any:
 
 def _parent(people: People, child: Unit, name: str) -> Ref:
     if (team := people.named(name, "team")).team_type == "Group":
-        raise ConfigurationError(f'its parent "{name}" is a Group, which cannot have sub-teams; nothing was written.')
+        raise ConfigurationError(
+            f'its parent "{name}" is a Group, which cannot have sub-teams; choose another parent. Nothing was written.'
+        )
     if team.team_type in _TEAM_TYPES[_TEAM_TYPES.index(child.team_type) + 1 :]:
         raise ConfigurationError(
-            f'its parent "{name}" is a {team.team_type}, which cannot hold a {child.team_type}; nothing was written.'
+            f'its parent "{name}" is a {team.team_type}, which cannot hold a {child.team_type}; '
+            "choose another parent. Nothing was written."
         )
     return team.ref

@@ -152,7 +152,9 @@ def _levels(declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
         order.prepare()
     except CycleError as error:
         circle = " > ".join(fqn for _, fqn in error.args[1])
-        raise ConfigurationError(f"These teams are each other's parents: {circle}. Nothing was written.") from None
+        raise ConfigurationError(
+            f"These teams are each other's parents: {circle}; change one parent. Nothing was written."
+        ) from None
     while ready := order.get_ready():
         yield [by_key[key] for key in sorted(ready)]
         order.done(*ready)

@@ -27,7 +27,7 @@ class Admin:
         if self.server:
             return self.server
         raise self.problem or ConfigurationError(
-            f"{why}, and {self.own_user.name} is none; "
+            f"{why}, and {self.own_user.name} is not an admin; "
             "set admin_conn_id to a connection with an admin's token. Nothing was written."
         )
 
@@ -38,5 +38,5 @@ def _checked(admin: Server, own: Server) -> Server:
     if endpoint.url != url:
         raise ConfigurationError(f"{endpoint.connection} may lead to another server; set its host to {url}.")
     if not (user := admin.people.me()).is_admin:
-        raise ConfigurationError(f"{user.name} is no admin; put an admin's token in {endpoint.connection}.")
+        raise ConfigurationError(f"{user.name} is not an admin; put an admin's token in {endpoint.connection}.")
     return admin

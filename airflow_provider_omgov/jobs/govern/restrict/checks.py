@@ -96,7 +96,7 @@ class Audience:
 
         unasked, why = bound, "only an admin may ask" if examples else "no asset is selected yet"
         if self.admin.server and examples and bound:
-            unasked, why = bound[MAX_USERS_ASKED:], "a few stand for the rest"
+            unasked, why = bound[MAX_USERS_ASKED:], f"only {MAX_USERS_ASKED} users are checked"
             ask = partial(_ask_about, self.admin.server, bound[:MAX_USERS_ASKED], examples, not self.exceptions)
             if is_in_force and not any(it.is_planned for it in examples):
                 yield from ask()
@@ -133,4 +133,5 @@ def _ask(admin: Server, user: Party, examples: Sequence[StoredAsset], graph_too:
     if graph_too and admin.access.may_query_graph(user.name):
         allowed.append("run SPARQL queries, which no policy filters")
     if allowed:
-        yield Change(user.name, "failed", f"OpenMetadata says that they may still {', and '.join(allowed)}", "user")
+        cause = f"OpenMetadata says that they may still {', and '.join(allowed)}"
+        yield Change(user.name, "failed", f"{cause}; see which rules bind them with `omgov access --user`", "user")

@@ -86,7 +86,7 @@ class RoleHolders:
 
     def _set(self, party: Party, *, held: bool) -> None:
         if (role := self._server.access.role(self._role)) is None:
-            raise OmgovError("the role could not be made")
+            raise OmgovError(f"the role {self._role} could not be made; correct that failure, and run again")
         if party.kind == "team" and not (held and self._only_admins_give):
             try:
                 return self._server.people.set_role(party, role.ref, held=held)

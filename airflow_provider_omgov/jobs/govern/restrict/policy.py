@@ -31,7 +31,7 @@ from airflow_provider_omgov.spec.jobs import RestrictSpec
 _EVERYBODY_LOSES = Change(
     "tagging",
     "updated",
-    "only admins and bots can add or remove tags from now on; Safeguards in the manual says how to give that back",
+    'only admins and bots can add or remove tags from now on; see "Give tagging back" in guides/hide-data.md',
     "safeguard",
 )
 

@@ -56,7 +56,7 @@ class Withdrawal:
         write = partial(self._take_off_role, name, unneeded)
         step = partial(Step, write=write, needs=needs, lifts=f"lifts the restriction {tags}")
         if unneeded and has.issubset(unneeded) and not staying:
-            yield step([Change(name, "deleted", "and so taken off its holders", "role")])
+            yield step([Change(name, "deleted", "no longer needed, so everybody loses it", "role")])
             return
         holders = RoleHolders(self._server, self._admin(), name, self._claimant, self._keys)
         given = {it for rule in rules for it in holders_of(rule.state.claims[self._claimant])}

@@ -54,7 +54,9 @@ class SchemaReader:
         lines: dict[str, int] = {}
         for element in holder["properties"]:
             if (name := physical_name(element)) in lines:
-                raise element.refusal(f'the property "{name}" is given twice; keep this or that of line {lines[name]}')
+                raise element.refusal(
+                    f'the property "{name}" is given twice, here and on line {lines[name]}; remove one'
+                )
             lines[name] = element.node.line
             if element["semanticType"].word == "measure":
                 self.draft.leave_unchecked(element, (*parent, name), "measure", "it is computed, and is no column")
