@@ -118,6 +118,7 @@ _ALL = [
         parts=("columns",),
         on_request=("tableConstraints", "schemaDefinition", "tableProfilerConfig", "dataModel"),
         unnoticed=("tablePartition", "fileFormat"),
+        # OpenMetadata's issues 29438 and 32625 report this from 1.11 on. A 1.6 server keeps the definition.
         lost_on_patch=("schemaDefinition",),
         inherits=_OWNED,
     ),
