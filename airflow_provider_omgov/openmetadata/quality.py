@@ -29,6 +29,7 @@ CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _FEW_TABLES = 20
 _LISTED_PER_TABLE = 10
 """Asking for one table's tests costs the server about as much as listing this many."""
+_MASKED = " [MASKED]"
 
 
 class Dimensions(NamedTuple):
@@ -83,6 +84,11 @@ class Case(Entity):
     def status(self) -> str | None:
         """The status of its latest result."""
         return (self.test_case_result or {}).get("testCaseStatus")
+
+    @property
+    def may_have_rows(self) -> bool:
+        """Whether the server may hold failed rows of it. Only a success deletes them, and masking hides the status."""
+        return self.status not in (None, "Success") or self.name.endswith(_MASKED)
 
     @property
     def column(self) -> str:
@@ -251,24 +257,23 @@ class Quality:
         path, sample = f"{CASES}/{case_id}/failedRowsSample", {"columns": columns, "rows": cells}
         self._http.send("PUT", path, sample, params={"validate": "false"}, confidential=True)
 
-    def delete_failed_rows(self, table: Asset, cases: Sequence[Case]) -> None:
-        """Delete the failed rows of these tests of the table. The server does not show a deleted test's."""
-        for case_id in (it.id for it in cases if not it.deleted):
-            path = f"{CASES}/{case_id}/failedRowsSample"
-            if not (self._http.find(path) or {}).get("rows"):
-                continue
-            try:
-                self._http.delete(path)
-            except ForbiddenError as forbidden:
-                try:  # the stock bot may not delete the rows, but may replace them while the test is failing
-                    self.store_failed_rows(table, case_id, None)
-                except RejectedError:
-                    raise forbidden from None
+    def delete_failed_rows(self, table: Asset, case_id: str) -> None:
+        """Delete a live test's failed rows, if it has any."""
+        path = f"{CASES}/{case_id}/failedRowsSample"
+        if not (self._http.find(path) or {}).get("rows"):
+            return
+        try:
+            self._http.delete(path)
+        except ForbiddenError as forbidden:
+            try:  # the stock bot may not delete the rows, but may replace them while the test is failing
+                self.store_failed_rows(table, case_id, None)
+            except RejectedError:
+                raise forbidden from None
 
 
 def _unmasked(case: dict[str, Any]) -> dict[str, Any]:
     """Return the test, or fail if the server masked it: with no parameters and no result, it would seem to pass."""
-    if case["name"].endswith(" [MASKED]"):
+    if case["name"].endswith(_MASKED):
         raise MaskedError(f"the test {case['fullyQualifiedName']} of a sensitive column")
     return case
 

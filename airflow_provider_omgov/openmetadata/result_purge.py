@@ -1,9 +1,9 @@
-"""Deletes the test results that show values, and leaves each test's verdict, incident and deletion as they were.
+"""Deletes what tests show of values, and leaves each test's verdict, incident and deletion as they were.
 
 Results by dimension have no route to delete them: they go with the overall result of their run.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from airflow_provider_omgov.openmetadata.state import QualityState
 from airflow_provider_omgov.spec.quality import Outcome
 
 Result = dict[str, Any]
+_Hides = Callable[[str], bool]
 _Reveals = Callable[[Case, Result], bool]
 
 _ONLY_VERDICT = "the verdict of an earlier result, which was deleted as it could show sensitive values"
@@ -31,20 +32,28 @@ class ResultPurge:
     def __init__(self, http: Http, quality: Quality, assets: Assets) -> None:
         self._http, self._quality, self._assets = http, quality, assets
 
-    def run(
-        self,
-        table: Asset,
-        cases: Iterable[Case],
-        hides: Callable[[str], bool] = bool,
-        reveals: _Reveals | None = None,
-        *,
-        hidden_rows: bool = False,
+    def values(
+        self, table: Asset, cases: Sequence[Case], hides: _Hides = bool, reveals: _Reveals | None = None
     ) -> None:
+        """Delete the tests' failed rows, their `dimensions`, and the overall results for which `reveals` holds.
+
+        A deleted test's rows go too. The server hides them, but would show them again if someone restored it.
+        """
+        for case in cases:
+            if not case.deleted:
+                self._quality.delete_failed_rows(table, case.id)
+        self._purge(table, cases, hides, reveals, {it.id for it in cases if it.deleted and it.may_have_rows})
+
+    def dimensions(self, table: Asset, cases: Sequence[Case], hides: _Hides = bool) -> None:
         """Delete results by dimension where the dimension or the tested column is gone, or `hides` holds for its path.
 
-        By default they all go. So do the overall results for which `reveals` holds. With `hidden_rows`, so do the
-        failed rows of deleted tests, which the server would show again if someone restored them.
+        By default they all go.
         """
+        self._purge(table, cases, hides, None, ())
+
+    def _purge(
+        self, table: Asset, cases: Sequence[Case], hides: _Hides, reveals: _Reveals | None, hiding_rows: Container[str]
+    ) -> None:
         # The server takes a dimension's name in any case.
         paths = [(column.name.lower(), names.join(column.name)) for column in table.columns]
 
@@ -56,22 +65,21 @@ class ResultPurge:
         for case in cases:
             by = bool if is_hidden(case.column.strip('"')) else is_hidden
             find = partial(self._revealing, case, by, reveals)
-            may_hide_rows = hidden_rows and case.deleted and case.status == "Failed"
-            if not ((found := find()) or may_hide_rows or case.id in restored):
+            if not ((found := find()) or case.id in hiding_rows or case.id in restored):
                 continue
             with self._alive(table, case, is_deleted=case.deleted or case.id in restored):
-                if may_hide_rows:
-                    self._quality.delete_failed_rows(table, [case.model_copy(update={"deleted": False})])
+                if case.id in hiding_rows:
+                    self._quality.delete_failed_rows(table, case.id)
                 self._delete(case, found)
             if find():
                 raise OmgovError(f"OpenMetadata kept earlier results of {case.fully_qualified_name}; run again")
 
-    def _revealing(self, case: Case, by: Callable[[str], bool], reveals: _Reveals | None) -> set[int]:
+    def _revealing(self, case: Case, by: _Hides, reveals: _Reveals | None) -> set[int]:
         """The times of the results to delete."""
         overall = {it["timestamp"] for it in self._quality.results(case) if reveals(case, it)} if reveals else set()
         return overall | (self._split(case, by) if case.column else set())
 
-    def _split(self, case: Case, by: Callable[[str], bool]) -> set[int]:
+    def _split(self, case: Case, by: _Hides) -> set[int]:
         """The times of the results by these dimensions. A test keeps them when its dimensions are taken out."""
         route = f"{CASES}/dimensionResults/{segment(case.fully_qualified_name)}"
         try:  # the summary is far shorter than the history, but cuts each name at its first "="

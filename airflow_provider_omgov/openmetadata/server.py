@@ -43,7 +43,7 @@ class Server:
         self.pipelines = Pipelines(http, self.properties)
         self.profiles = Profiles(http)
         self.quality = Quality(http)
-        self.purge_results = ResultPurge(http, self.quality, self.assets).run
+        self.purge = ResultPurge(http, self.quality, self.assets)
         self.runs = Runs(http)
         self.samples = Samples(http)
         self.units = Units(http, self.people)
@@ -56,8 +56,7 @@ class Server:
         With `hides`, only those results go that show a column for whose path it holds.
         """
         self.samples.delete(table)
-        self.quality.delete_failed_rows(table, cases := self.quality.even_masked(table))
-        self.purge_results(table, cases, hides)
+        self.purge.values(table, self.quality.even_masked(table), hides)
 
 
 def page_url(root: str, kind: str, fqn: str) -> str:

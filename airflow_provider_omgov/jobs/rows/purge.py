@@ -81,4 +81,4 @@ def purge_dimensions(values: StoredValues, cases: Sequence[Case], found: Sensiti
     `found` masks the whole table while its columns differ from the stored ones, which is no cause for a purge.
     """
     hidden = values.sensitivity.also_masking(found.masked - {""})
-    values.server.purge_results(values.table, cases, hidden.touches)
+    values.server.purge.dimensions(values.table, cases, hidden.touches)

@@ -39,7 +39,7 @@ class StoredResults(StoredValues):
     @property
     def stored_under(self) -> str | None:
         """Failed rows with no digest count as stored under older masking rules. A test that passes has none."""
-        return super().stored_under or ("" if any(it.status not in (None, "Success") for it in self.cases()) else None)
+        return super().stored_under or ("" if any(it.may_have_rows for it in self.cases()) else None)
 
     def set_digest(self, state: State) -> None:
         state.quality = state.quality or QualityState()
@@ -68,5 +68,4 @@ def delete_values(server: Server, table: Asset, cases: Sequence[Case], sensitivi
             return True
         return shows_filter_on(sensitivity, table, result.get("result") or "")
 
-    server.quality.delete_failed_rows(table, cases)
-    server.purge_results(table, cases, sensitivity.touches, reveals if sensitivity.masked else None, hidden_rows=True)
+    server.purge.values(table, cases, sensitivity.touches, reveals if sensitivity.masked else None)

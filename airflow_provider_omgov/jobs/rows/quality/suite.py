@@ -167,7 +167,7 @@ class TableSuite:
                 if check in ours:
                     self._note(check, None)
         for case in self._retired.values():  # once it is deleted, a tag that is added later cannot reach its values
-            self._server.purge_results(self._table, [case])
+            self._server.purge.dimensions(self._table, [case])
             if case.status == "Failed":
                 self._server.quality.store_failed_rows(self._table, case.id, None)
             self._server.quality.soft_delete(case.id)

@@ -4,10 +4,12 @@ import json
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from urllib.parse import quote
 
 import pytest
 
-from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator
+from airflow_provider_omgov.common.clock import now
+from airflow_provider_omgov.operators import IngestTablesOperator, QualityTestsOperator, SampleDataOperator
 from airflow_provider_omgov.operators.base import AirflowException, AirflowFailException
 from tests.sources.iceberg.builder import field
 from tests.support.lake import register
@@ -91,15 +93,43 @@ def test_the_test_that_a_renamed_column_left_behind_is_purged(lake_folder, icebe
     assert (verdicts(om, "sales.t"), om.tests("sales.t")) == ([("Success", False)], ["pay.small"])
 
 
-def test_a_deleted_tests_failed_rows_do_not_come_back_with_it(bucket, files, om, purge):
-    key = csv_table(bucket, files, "n,pay\n1,5\n,73519\n")
-    make_test(om, key, "small", "columnValuesToBeNotNull", "n")
-    fails(QualityTestsOperator, source=files)
-    assert "73519" in str(failed_rows(om, key, NAME))
-    test_id = case(om, key, NAME)["id"]
-    om.admin.ok("DELETE", f"{CASES}/{test_id}?recursive=true")
-    om.tag(key, "PII.Sensitive", "pay")
-    purge()
-    assert om.tests(key) == []
-    om.admin.ok("PUT", f"{CASES}/restore", {"id": test_id})
-    assert not failed_rows(om, key, NAME)
+class TestDeletedTestsFailedRows:
+    """The server hides them, and shows them again when the test is restored."""
+
+    @pytest.fixture
+    def deleted(self, bucket, files, om):
+        def delete(*, is_aborted):
+            """Returns a function that restores the test, and gives its rows."""
+            key = csv_table(bucket, files, "n,pay\n1,5\n,73519\n")
+            make_test(om, key, "small", "columnValuesToBeNotNull", "n")
+            fails(QualityTestsOperator, source=files)
+            test = case(om, key, NAME)
+            if is_aborted:
+                result = {"timestamp": now() + 1, "testCaseStatus": "Aborted", "result": "unreadable"}
+                om.admin.ok("POST", f"{CASES}/testCaseResults/{quote(test['fullyQualifiedName'])}", result)
+            assert "73519" in str(failed_rows(om, key, NAME))
+            om.admin.ok("DELETE", f"{CASES}/{test['id']}?recursive=true")
+            om.tag(key, "PII.Sensitive", "pay")
+
+            def restored_rows():
+                assert om.tests(key) == []
+                om.admin.ok("PUT", f"{CASES}/restore", {"id": test["id"]})
+                return failed_rows(om, key, NAME)
+
+            return restored_rows
+
+        return delete
+
+    @pytest.mark.parametrize(("is_aborted", "connection"), [(False, "openmetadata_default"), (True, "as_admin")])
+    @pytest.mark.parametrize("operator", [QualityTestsOperator, SampleDataOperator, IngestTablesOperator])
+    def test_every_purge_deletes_them(self, deleted, bucket, files, operator, is_aborted, connection):
+        restored_rows = deleted(is_aborted=is_aborted)
+        if operator is IngestTablesOperator:  # no later tag could reach a column that has gone
+            (bucket / "t.csv").write_text("n\n1\n")
+        run(operator, source=files, allow_empty=True, openmetadata_conn_id=connection)
+        assert not restored_rows()
+
+    def test_a_bot_that_may_not_delete_an_aborted_ones_fails_the_table(self, deleted, files):
+        restored_rows = deleted(is_aborted=True)
+        assert "DeleteTestCaseFailedRowsSample" in fails(SampleDataOperator, source=files).message
+        assert "73519" in str(restored_rows())
