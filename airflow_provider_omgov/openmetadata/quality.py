@@ -149,6 +149,11 @@ class Quality:
             return self.cases
         return lambda table: [Case.model_validate(_unmasked(it)) for it in by_table.get(link_to(table)[:-1], ())]
 
+    def with_deleted(self, table: Asset) -> list[Case]:
+        """Return the table's tests, deleted ones too. Only those may be masked."""
+        replies = self._listed(table, include="all")
+        return [Case.model_validate(it if it.get("deleted") else _unmasked(it)) for it in replies]
+
     def even_masked(self, table: Asset) -> list[Case]:
         """Return the table's tests, deleted ones too, though the server may have masked parameters and results."""
         return [Case.model_validate(reply) for reply in self._listed(table, include="all")]
@@ -194,13 +199,6 @@ class Quality:
     def is_foreign(self, case: Case) -> bool:
         """Whether another platform, such as dbt, runs it."""
         return case.test_definition.id in self._foreign
-
-    def deleted(self, table: Asset, column: str, test: QualityTest) -> Case | None:
-        """The soft-deleted test that `create` would bring back."""
-        if not can_have_tests(table, column):
-            return None
-        reply = self._http.find(route_of(table, column, test.name or ""), fields=CASE_FIELDS, include="all")
-        return Case.model_validate(reply) if reply and reply.get("deleted") else None
 
     def create(self, table: Asset, column: str, test: QualityTest, deleted: Case | None) -> Case:
         """Register a test on the table, or on a top-level column. `deleted` is the one that this brings back."""
@@ -322,7 +320,11 @@ def link_to(table: Asset, column: str = "") -> str:
 
 
 def route_of(table: Asset, column: str, name: str) -> str:
-    return f"{CASES}/name/" + segment(".".join(filter(None, (table.fqn, _bare(column), names.join(name)))))
+    return f"{CASES}/name/{segment(fqn_of(table, column, name))}"
+
+
+def fqn_of(table: Asset, column: str, name: str) -> str:
+    return ".".join(filter(None, (table.fqn, _bare(column), names.join(name))))
 
 
 def _bare(column: str) -> str:

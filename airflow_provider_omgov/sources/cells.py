@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from airflow_provider_omgov.sources.tables import NOT_READ, Sample, Snapshot
 
 _EXACT = 2**53
 _DIGITS = {"us": 6, "ns": 9}
+_Converter = Callable[[pa.Scalar], Any]
 
 
 def sample_of(snapshot: Snapshot, rows: int) -> Sample:
@@ -30,31 +31,46 @@ def sample_of(snapshot: Snapshot, rows: int) -> Sample:
 
 
 def json_rows(batch: pa.RecordBatch, limit: int) -> list[list[Any]]:
-    return [[json_cell(column[row]) for column in batch.columns] for row in range(min(limit, len(batch)))]
+    head = batch.slice(0, limit)
+    columns = [list(map(_converter(column.type), column)) for column in head.columns]
+    return [[column[row] for column in columns] for row in range(len(head))]
 
 
 def json_cell(value: pa.Scalar) -> Any:
-    kind = value.type
-    if not value.is_valid:
-        return None
+    return _converter(value.type)(value)
+
+
+def _converter(kind: pa.DataType) -> _Converter:
+    """The function for every value of a type. Looking at the type takes longer than converting a value does."""
+    convert = _converter_of_valid(kind)
+    return lambda value: convert(value) if value.is_valid else None
+
+
+def _converter_of_valid(kind: pa.DataType) -> _Converter:
     if types.is_struct(kind):
-        return {field.name: json_cell(value[index]) for index, field in enumerate(kind)}
+        fields = [(field.name, _converter(field.type)) for field in kind]
+        return lambda value: {name: convert(value[index]) for index, (name, convert) in enumerate(fields)}
     if types.is_map(kind):
-        return {_key(json_cell(pair[0])): json_cell(pair[1]) for pair in value.values}
+        key, item = _converter(kind.key_type), _converter(kind.item_type)
+        return lambda value: {_key(key(pair[0])): item(pair[1]) for pair in value.values}
     if types.is_large_list(kind):
-        return [json_cell(item) for item in value.values]
+        item = _converter(kind.value_type)
+        return lambda value: list(map(item, value.values))
     if types.is_temporal(kind):
-        return _temporal(value.value, kind)
+        return lambda value: _temporal(value.value, kind)
     if types.is_floating(kind):
-        return _float(value.as_py(), kind)
+        return lambda value: _float(value.as_py(), kind)
     if types.is_large_string(kind) or types.is_string(kind):
-        return value.as_buffer().to_pybytes().decode(errors="replace")
-    plain = value.as_py()
+        return lambda value: value.as_buffer().to_pybytes().decode(errors="replace")
     if types.is_decimal(kind):
-        return format(plain, "f")
-    if isinstance(plain, bytes):
-        return _binary(plain)
-    return str(plain) if isinstance(plain, UUID) or abs(plain) > _EXACT else plain
+        return lambda value: format(value.as_py(), "f")
+    return lambda value: _plain(value.as_py())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return _binary(value)
+    return str(value) if isinstance(value, UUID) or abs(value) > _EXACT else value
 
 
 def _key(cell: Any) -> str:

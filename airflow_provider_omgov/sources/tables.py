@@ -149,6 +149,8 @@ class TableSpec:
     """Whether the types come from the first rows. A contract's types are then checked against every cell."""
     may_have_more_columns: bool = False
     """Whether the columns come from only some rows. Ingestion then drops none, and a test of them reads every row."""
+    is_small: bool = False
+    """Whether its rows are known to take a few megabytes at most. Such tables are profiled and tested side by side."""
     detected: str = ""
     """What the reader worked out by itself, for the report."""
 

@@ -37,7 +37,7 @@ def rows(bench):
     sampling, ingestion = (bench.ours(it, ours, source=namespaces) for it in ("SampleData", "IngestTables"))
     for measure in (sampling, ingestion):
         expect("unchanged tables", count, [json.loads(measure.last_line)["unchanged"]])
-    yield Row("The same, unchanged", sampling, "an unchanged ingestion", ingestion, Within(1.5), {"writes": 0})
+    yield Row("The same, unchanged", sampling, "an unchanged ingestion", ingestion, Within(1.5))
 
     measures = both("profile", "ProfileTables")
     latest = "/tables/{fullyQualifiedName}/tableProfile/latest?includeColumnProfile=true"

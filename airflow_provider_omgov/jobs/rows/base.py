@@ -42,9 +42,11 @@ _Values = TypeVar("_Values", bound=StoredValues)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scan(Step):
-    """A step that reads a whole table. Each gets a stage of its own, so that memory holds one table at a time."""
+    """A step that reads a whole table."""
 
     located: Located
+    is_small: bool
+    """If not, it gets a stage of its own, so that memory holds one large table at a time."""
 
 
 class TaskTables:
@@ -155,8 +157,9 @@ class RowsJob(Job[_Spec], Generic[_Spec, _Values]):
             items += [Change.failure(fqn, planned)] if isinstance(planned, Exception) else planned
         purges = dict.fromkeys(it for it in items if isinstance(it, Step) and not it.counted)
         plan.add(*purges)
-        plan.add(*(it for it in items if it not in purges and not isinstance(it, Scan)))
-        for scan in (it for it in items if isinstance(it, Scan)):
+        large = dict.fromkeys(it for it in items if isinstance(it, Scan) and not (it.is_small and self.is_local))
+        plan.add(*(it for it in items if it not in purges and it not in large))
+        for scan in large:
             plan.add(scan)
         plan.nothing_matched = self.why_empty(plan)
         if plan.nothing_matched and purges and not self.spec.allow_empty:  # the engine would refuse the purges too

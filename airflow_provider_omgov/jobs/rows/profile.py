@@ -114,8 +114,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
             columns = (spec or self.reader.describe(located.ref)).columns
             selection = selection_of(settings, table.place, columns, self.clock)
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
-        data, full = (self._data(table, version, selection, quick) for quick in (self.spec.quick, False))
-        if state and state.data in (data, full) and not (self.spec.force or values.needs_purge):
+        current = (self._data(table, version, selection, quick) for quick in (self.spec.quick, False))
+        if state and state.data in current and not (self.spec.force or values.needs_purge):
             yield Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, located, state))
             return
         if spec:
@@ -123,7 +123,8 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
         change = Change(table.fqn, "updated" if state else "created", "quick profile" if self.spec.quick else "profile")
         # With no filter, which may hold the clock.
         content = digest(self._data(table, version, SelectedRows(settings), self.spec.quick), asdict(settings))
-        yield Scan([change], partial(self._write, located, settings, change.action), content=content, located=located)
+        write = partial(self._write, located, settings, change.action)
+        yield Scan([change], write, content=content, located=located, is_small=bool(spec and spec.is_small))
 
     def _continue_trend(self, located: Located, state: ProfileState) -> None:
         """Add a point with the last totals, unless an earlier try of this run has."""

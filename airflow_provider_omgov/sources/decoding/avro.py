@@ -6,6 +6,7 @@ import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from typing import IO, Any
 
 import fastavro
@@ -52,6 +53,23 @@ _CODECS: dict[str, Callable[[bytes], bytes]] = {  # fastavro's own would unpack 
 }
 
 
+class _Schema:
+    """A file's schema. Those of all manifests are alike, and take longer to parse than a few records do."""
+
+    def __init__(self, text: str) -> None:
+        self.written = json.loads(text)
+        self.type = rows_of(self.written)
+
+    @staticmethod
+    @lru_cache(8)
+    def of(text: str) -> "_Schema":
+        return _Schema(text)
+
+    @cached_property
+    def parsed(self) -> Any:
+        return fastavro.parse_schema(self.type.stored)
+
+
 class AvroFile:
     """Reads the header at once, and the records when they are asked for."""
 
@@ -68,15 +86,15 @@ class AvroFile:
                 self.metadata[key] = self._bytes().decode(errors="replace")
                 _checked(stream.tell())
         self._marker = stream.read(_MARKER_BYTES)
-        self.schema = json.loads(self.metadata["avro.schema"])
-        self.type = rows_of(self.schema)
+        self._schema = _Schema.of(self.metadata["avro.schema"])
+        self.schema, self.type = self._schema.written, self._schema.type
 
     def __iter__(self) -> Iterator[Record]:
         return (record for _, record in self.sized_records())
 
     def sized_records(self) -> Iterator[tuple[int, Record]]:
         """Each record, with the average number of bytes in the records of its block."""
-        schema = fastavro.parse_schema(self.type.stored)
+        schema = self._schema.parsed
         # The compiled reader has no limit on recursion, so a long chain of records would end the process.
         read: Any = _read_py.schemaless_reader if self.type.is_recursive else fastavro.schemaless_reader
         for count, block in self.blocks():

@@ -5,26 +5,36 @@ from collections.abc import Iterator, Sequence
 
 from airflow_provider_omgov.sources.detection.escapes import Span, readings
 from airflow_provider_omgov.sources.detection.names import kind_of_name, labelled_values
-from airflow_provider_omgov.sources.detection.patterns import find_identities, holds_secret, kind_of_identity
 
 __all__ = ["find", "kind_of_column", "kind_of_name", "masked", "scrub"]
 
 _NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|unknown|없음", re.IGNORECASE)
-# Most cells are a number or a few words, which spares them every pattern.
-_HARMLESS = re.compile(r"[-+.,\w ]{0,8}|(?:[^\W\d_]{1,11}(?: |$))+|-?\d{1,8}\.\d{1,9}")
+_DATE = r"[12]\d{3}-[01]\d-[0-3]\d"
+_TIME = r"\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:\d\d)?"
+# Most cells are a number, a few words, a date or a time, which spares them every pattern.
+_HARMLESS = re.compile(
+    rf"[-+.,\w ]{{0,8}}|(?:[^\W\d_]{{1,11}}(?: |$))+|-?\d{{1,8}}\.\d{{1,9}}|{_DATE}(?:[T ]{_TIME})?|{_TIME}"
+)
 
 
 def kind_of_column(values: Sequence[str]) -> str | None:
     """Return the kind of secret or personal data that most of the values are, or None."""
-    kinds = [_kind_of(value.strip()) for value in values if not _NO_VALUE.fullmatch(value.strip())]
-    found = [kind for kind in kinds if kind]
-    return max(dict.fromkeys(found), key=found.count) if len(found) * 2 > len(kinds) else None
+    filled = [value for value in map(str.strip, values) if not _NO_VALUE.fullmatch(value)]
+    found: list[str] = []
+    for seen, value in enumerate(filled):
+        if (seen - len(found)) * 2 >= len(filled):  # the rest could not make a majority
+            return None
+        if kind := _kind_of(value):
+            found.append(kind)
+    return max(dict.fromkeys(found), key=found.count) if len(found) * 2 > len(filled) else None
 
 
 def find(text: str) -> Iterator[Span]:
     """Yield the spans of the text's sensitive values, however they are escaped. A secret covers the whole text."""
     if _HARMLESS.fullmatch(text):
         return
+    from airflow_provider_omgov.sources.detection.patterns import find_identities, holds_secret  # slow to import
+
     for reading in readings(text):
         if holds_secret(reading.text):  # a pattern may match only a key's id, or its first line
             yield 0, len(text)
@@ -50,5 +60,7 @@ def scrub(text: str, mask: str) -> str:
 def _kind_of(value: str) -> str | None:
     if _HARMLESS.fullmatch(value):
         return None
+    from airflow_provider_omgov.sources.detection.patterns import holds_secret, kind_of_identity
+
     kinds = ("secrets" if holds_secret(it.text) else kind_of_identity(it.text) for it in readings(value))
     return next(filter(None, kinds), None)

@@ -22,6 +22,7 @@ from airflow_provider_omgov.sources.tables import ColumnSpec, PartitionSpec, Tab
 
 _WORD_END = re.compile("[^a-z]")
 _RENAMED = {"timestamptz": "TIMESTAMPZ", "list": "ARRAY"}
+_SMALL = {"total-files-size": 1 << 20, "total-records": 50_000}
 _INTERVALS = {"INT": "INTEGER-RANGE"} | dict.fromkeys(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPZ"), "TIME-UNIT")
 
 
@@ -51,7 +52,15 @@ def describe_table(identifier: Identifier, document: Document, owner_property: s
         definition=definition,
         primary_key=tuple(path[0].name for path in keys if len(path) == 1),
         partitions=partitions,
+        is_small=_is_small(table),
     )
+
+
+def _is_small(table: IcebergTable) -> bool:
+    """Bytes alone do not tell, as repeated values take almost none. A writer need not give either total."""
+    snapshot = table.metadata.current_snapshot()
+    totals = snapshot.summary.additional_properties if snapshot and snapshot.summary else {}
+    return all(totals.get(key, "").isdecimal() and int(totals[key]) <= most for key, most in _SMALL.items())
 
 
 def describe_view(document: Document, owner_property: str) -> TableSpec:

@@ -22,6 +22,7 @@ from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError
 from airflow_provider_omgov.sources.iceberg.metadata import IcebergTable
 from airflow_provider_omgov.sources.iceberg.pin import pin_of
 from airflow_provider_omgov.sources.iceberg.settings import Settings
+from airflow_provider_omgov.sources.iceberg.storage import CachingOpener
 from airflow_provider_omgov.sources.pruning import EVERYTHING, Needs
 from airflow_provider_omgov.sources.tables import (
     NOT_READ,
@@ -124,7 +125,8 @@ class IcebergReader:
         if table.handle.is_view:
             raise ConfigurationError("a view has no rows of its own")
         with self._explained(f"load {table.key}"):
-            loaded = IcebergTable.parse(*self._catalog().load(table.handle, files=True, history=True))
+            document, opener = self._catalog().load(table.handle, files=True, history=True)
+            loaded = IcebergTable.parse(document, CachingOpener(opener))
             if ref:
                 loaded = loaded.at(_snapshot_of(loaded, ref))
             spec = describe_table(table.handle.identifier, loaded.document, self.source.owner_property)

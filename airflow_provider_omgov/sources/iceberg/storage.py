@@ -21,6 +21,7 @@ T = TypeVar("T")
 _AWS_KEY_PREFIXES = ("AKIA", "ASIA")
 AZURE_KEYS = tuple(f"adls.{it}" for it in ("account-key", "connection-string", "sas-token", "client-secret", "token"))
 _WORKERS_AZURE_KEYS = tuple(f"AZURE_STORAGE_{it}" for it in ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN"))
+_CACHED_BYTES = 16 << 20
 _ENVIRONMENT = Lock()
 
 
@@ -38,6 +39,35 @@ class Opener(ABC):
 
     def new_input(self, location: str) -> "StoredFile":
         return StoredFile(self, location)
+
+    def read_whole(self, location: str) -> bytes:
+        with self.new_input(location) as stored:
+            return stored.read()
+
+
+class CachingOpener(Opener):
+    """Keeps the first files that it reads whole, as a snapshot's facts and its scans go through the same manifests."""
+
+    def __init__(self, opener: Opener) -> None:
+        self._opener, self._room = opener, _CACHED_BYTES
+        self._kept: dict[str, bytes] = {}
+
+    def open(self, location: str) -> InputStream:
+        return self._opener.open(location)
+
+    def reason(self, error: Exception) -> str:
+        return self._opener.reason(error)
+
+    def renew(self) -> bool:
+        return self._opener.renew()
+
+    def read_whole(self, location: str) -> bytes:
+        if location in self._kept:
+            return self._kept[location]
+        if len(content := super().read_whole(location)) <= self._room:
+            self._kept[location] = content
+            self._room -= len(content)
+        return content
 
 
 class FileOpener(Opener):
@@ -68,6 +98,20 @@ class FileOpener(Opener):
 
     def reason(self, error: Exception) -> str:
         return self._secrets.reason(error)
+
+
+class FileOpeners:
+    """Gives tables that are reached with the same keys one opener, so that they share its client and connections."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._last: tuple[Mapping[str, Any], FileOpener] | None = None
+
+    def of(self, properties: Mapping[str, Any]) -> FileOpener:
+        """Only the last is kept, as vended keys are for one table."""
+        if not ((last := self._last) and last[0] == properties):
+            self._last = last = properties, FileOpener(self._settings, properties)
+        return last[1]
 
 
 @contextmanager

@@ -14,6 +14,7 @@ MASK = "********"
 MAX_CELL = 1000
 INSPECTED_VALUES = 50
 """How many of a column's first values decide whether it is sensitive, outside samples."""
+_NESTED = dict | list
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def mask_column(
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
+    if isinstance(value, _NESTED):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
     elif value is not None:
@@ -87,7 +88,8 @@ def _cleaned(value: Any, inspect: bool) -> Any:
         return MASK if inspect and is_sensitive_number(value) else value
     # More is searched than is shown, so that no half of a value is left at the end.
     spans = list(detection.find(value[: 2 * MAX_CELL])) if inspect else []
-    shown = detection.masked(value[:MAX_CELL], spans, MASK).replace("\0", "␀")  # Postgres cannot store NUL in JSON
+    shown = detection.masked(value[:MAX_CELL], spans, MASK) if spans else value[:MAX_CELL]
+    shown = shown.replace("\0", "␀")  # Postgres cannot store NUL in JSON
     return f"{shown}… [cut from {len(value):,} characters]" if len(value) > MAX_CELL else shown
 
 
@@ -98,5 +100,5 @@ def _has_sensitive_name(key: str, entries: dict[str, Any]) -> bool:
 
 
 def _bounded(cell: Any) -> Any:
-    text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else ""
+    text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, _NESTED) else ""
     return f"{text[: 4 * MAX_CELL]}… [cut]" if len(text) > 4 * MAX_CELL else cell

@@ -30,7 +30,7 @@ class TableAudit(TableRun):
 
     def run(self) -> list[Change]:
         found = self.evaluate(shows_rows=False)
-        lines = [self.line_of(check, found.outcomes[check.key], found.is_permanent) for check in self.checks]
+        lines = [self.verdicts.line_of(check, found.outcomes[check.key], found.is_permanent) for check in self.checks]
         if self.contract and found.verdict:
             lines += self.contract.lines(found.verdict, found.is_permanent)
         if found.reader:

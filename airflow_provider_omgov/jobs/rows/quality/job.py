@@ -58,13 +58,23 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         tests = [(it.key, it.test.test, it.test.parameters, *it.unstored.values(), *it.dimensions) for it in run.checks]
         content = digest(tests, self.spec.ref, repr(run.contract and run.contract.declared))
         if run.checks or run.contract:
-            yield Scan(changes, write, content=content, located=located)
+            yield Scan(changes, write, content=content, located=located, is_small=self._is_small(run))
         elif changes:
             yield Step(changes, write, content=content)
 
+    def _is_small(self, run: TableRun) -> bool:
+        """Whether it may run beside others. Custom SQL takes a process, with as much memory as a large table."""
+        ref, has_sql = run.located.ref, any(it.test.test == "tableCustomSQLQuery" for it in run.checks)
+        if has_sql or ref.version or self.spec.ref or len(self.tables.in_scope) == 1:
+            return False
+        try:
+            return self.reader.describe(ref).is_small
+        except OmgovError:  # its run finds the same, and posts it
+            return False
+
     def plan_missing(self, located: Located) -> Iterable[Change]:
         """Pass over a table that OpenMetadata lacks, unless it has tests: declared, or under its old name."""
-        if any(_is_for(it, located) for it in self.declared):
+        if self.tests_of(located) or self.contracts_of(located):
             return super().plan_missing(located)
         old = self._unlisted.get(self.reader.describe(located.ref).uuid) if self._unlisted else None
         if old and not all(map(self.server.quality.is_foreign, self.server.quality.cases(old.load()))):
@@ -85,6 +95,10 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
         for it in self.spec.tests:
             declared += read_tests(read(it, conn_id), it) if isinstance(it, str) else [checked(it)]
         return [*declared, *self.contracts]
+
+    def tests_of(self, located: Located) -> list[QualityTest]:
+        """The tests that are declared for a table, without its contract's."""
+        return [it for it in self.declared if isinstance(it, QualityTest) and _is_for(it, located)]
 
     @cached_property
     def unmatched(self) -> list[Change]:
@@ -111,7 +125,7 @@ class QualityJob(RowsJob[QualitySpec, StoredResults]):
     def _read_run(self, located: Located) -> TableRun:
         """Read the table's tests again. A plan that kept those of every table would not fit in memory."""
         stored = self.tables.stored[located.fqn]
-        cases = self.server.quality.cases(stored.load())  # first: an overlapping run claims a test before it makes it
+        cases = self.server.quality.with_deleted(stored.load())  # first, as a run claims a test before it makes it
         return self._run_type(self, located, self.server.assets.read(stored), cases)
 
     def _write(self, located: Located, planned: Sequence[Change]) -> list[Change]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims, Holder
+from airflow_provider_omgov.openmetadata.assets import Edit
 from airflow_provider_omgov.openmetadata.contracts import CONTRACT
 from airflow_provider_omgov.openmetadata.descriptions import gist
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -20,7 +21,7 @@ class Ledger:
     def __init__(self, server: Server, table: Asset, claimant: str) -> None:
         self._server, self._table, self._task, self._claimant = server, table, claimant, claimant + LEDGER
         self._saved = table.state.values.get(self._claimant, {})
-        self._mine = dict(self._saved)
+        self._mine, self._has_written = dict(self._saved), False
         self._others = {name: it for name, it in table.state.values.items() if name != self._claimant}
         claims = table.state.quality.tests if table.state.quality else {}
         self.tests = set(claims.get(claimant, ()))
@@ -98,8 +99,8 @@ class Ledger:
         turns = (it for notes in self._others.values() for it in notes.get(field, "").split())
         return any(it.partition(":")[2] != _key({}) for it in turns)
 
-    def save(self, tests: set[str] | None = None, *, purge_again: bool = False) -> None:
-        """Store the notes, and claim these tests in place of the earlier ones."""
+    def save(self, tests: set[str] | None = None, *, purge_again: bool = False, sensitivity: str | None = None) -> None:
+        """Store the notes, and claim these tests in place of the earlier ones. A `sensitivity` digest goes too."""
         claimed = self.tests if tests is None else tests
 
         def edit(draft: Asset) -> None:
@@ -113,12 +114,12 @@ class Ledger:
             if not notes or self.tests - claimed:
                 still_claimed = {key for keys in state.tests.values() for key in keys}
                 state.passed = {key: it for key, it in state.passed.items() if key in still_claimed}
-            if purge_again:
-                state.sensitivity = None
+            if purge_again or sensitivity:
+                state.sensitivity = sensitivity
             draft.state.quality = state if state.as_json() else None
 
         if purge_again or (self._mine, claimed) != (self._saved, self.tests):
-            self._server.assets.update(self._server.assets.read(self._table), edit)
+            self._write(edit)
             self._saved, self.tests = dict(self._mine), claimed
 
     def note_passed(self, marks: Mapping[str, Passed]) -> None:
@@ -130,7 +131,13 @@ class Ledger:
 
         known = self._table.state.quality.passed if self._table.state.quality else {}
         if any(known.get(key) != it for key, it in marks.items()):
-            self._server.assets.update(self._server.assets.read(self._table), edit)
+            self._write(edit)
+
+    def _write(self, edit: Edit) -> None:
+        """The first write starts from the table as it was given. It is read again only if somebody got in between."""
+        table = self._server.assets.read(self._table) if self._has_written else self._table
+        self._has_written = True
+        self._server.assets.update(table, edit)
 
     def _merged_with(self, stored: Mapping[str, str]) -> dict[str, str]:
         """This run's digests and those that an overlapping run has stored, which would else pass for a person's."""

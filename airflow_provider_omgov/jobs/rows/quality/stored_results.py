@@ -22,10 +22,13 @@ class StoredResults(StoredValues):
     _cases: list[Case] | None = None
 
     def cases(self) -> list[Case]:
-        """The table's tests, which are listed once."""
+        """The table's tests, deleted ones too, which are listed once."""
         if self._cases is None:
-            self._cases = self.server.quality.cases(self.table)
+            self._cases = self.server.quality.with_deleted(self.table)
         return self._cases
+
+    def _live_cases(self) -> list[Case]:
+        return [it for it in self.cases() if not it.deleted]
 
     def belong_to(self, claimant: str) -> bool:
         ledger = Ledger(self.server, self.table, claimant)
@@ -34,12 +37,12 @@ class StoredResults(StoredValues):
     @property
     def may_exist(self) -> bool:
         """With a digest, tests were run here. A deleted one keeps its results."""
-        return bool(self.cases() or super().stored_under)
+        return bool(super().stored_under or self._live_cases())
 
     @property
     def stored_under(self) -> str | None:
         """Failed rows with no digest count as stored under older masking rules. A test that passes has none."""
-        return super().stored_under or ("" if any(it.may_have_rows for it in self.cases()) else None)
+        return super().stored_under or ("" if any(it.may_have_rows for it in self._live_cases()) else None)
 
     def set_digest(self, state: State) -> None:
         state.quality = state.quality or QualityState()

@@ -18,6 +18,7 @@ from airflow_provider_omgov.openmetadata.quality import (
     Dimensions,
     description_key,
     dimensions_key,
+    fqn_of,
     key_of,
     threshold_key,
 )
@@ -91,7 +92,8 @@ class TableSuite:
         self._server, self._table = server, table
         self.ledger = Ledger(server, table, claimant)
         mine, others = self.ledger.tests, self.ledger.others_tests
-        cases = {key_of(case.column, case.name): case for case in stored}
+        cases = {key_of(case.column, case.name): case for case in stored if not case.deleted}
+        self._deleted = {case.fully_qualified_name: case for case in stored if case.deleted}
         self.declared = self._match(declared, cases)
         self.created = {check.fqn for check in self.declared.values() if not check.case}
         self._released = mine - self.declared.keys() if prunes else set()
@@ -142,10 +144,11 @@ class TableSuite:
             detail = "it is no longer declared, but stays: a person has changed its parameters"
             yield Change(f"{self._table.fqn}.{key}", "skipped", detail, "test")
 
-    def apply(self) -> list[Change]:
+    def apply(self, sensitivity: str | None = None) -> list[Change]:
         """Register and retire tests, and return the failures.
 
-        The claim comes first and goes last, so that a killed run leaves nothing behind.
+        The claim comes first and goes last, so that a killed run leaves nothing behind. `sensitivity` is a digest
+        to note with it, for a table that has nothing to purge.
         """
         columns = self._table.parts()
         storable = [check for check in self.declared.values() if check.path in columns]
@@ -154,7 +157,7 @@ class TableSuite:
         for check in ours:
             self._note(check, check.case or check.deleted)
         # A deleted test comes back with its results, which no purge could reach meanwhile.
-        self.ledger.save(claimed, purge_again=any(check.deleted for check in storable))
+        self.ledger.save(claimed, purge_again=any(check.deleted for check in storable), sensitivity=sensitivity)
         failures = []
         for check in storable:
             try:
@@ -215,7 +218,7 @@ class TableSuite:
         """The declared test, without what would overwrite a person's work."""
         key, test, case = check.key, check.test, check.case
         if not case:
-            check = replace(check, deleted=self._server.quality.deleted(self._table, top_of(check.path), test))
+            check = replace(check, deleted=self._deleted.get(fqn_of(self._table, top_of(check.path), test.name or "")))
         elif case.kind != test.test:
             raise ConfigurationError(f"its test {key} is a {case.kind}; give the {test.test} another name")
         elif key not in self.ledger.tests and key not in self.ledger.others_tests:

@@ -1,7 +1,7 @@
 """One table's tests, from registering them to posting their results."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from airflow_provider_omgov.common.change import Change, explain
 from airflow_provider_omgov.common.clock import now
 from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
-from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.jobs.rows.purge import StoredValues, purge_dimensions
 from airflow_provider_omgov.jobs.rows.quality.check_input import CheckInput
 from airflow_provider_omgov.jobs.rows.quality.classification import Classifier, classified_paths
@@ -22,6 +21,7 @@ from airflow_provider_omgov.jobs.rows.quality.parameters import CannotMeasure, C
 from airflow_provider_omgov.jobs.rows.quality.retirement import ContractRetirement
 from airflow_provider_omgov.jobs.rows.quality.suite import QualityCheck, TableSuite
 from airflow_provider_omgov.jobs.rows.quality.table_reader import TableReader, reads_any
+from airflow_provider_omgov.jobs.rows.quality.verdicts import Verdicts, is_named
 from airflow_provider_omgov.jobs.source_tables import Located
 from airflow_provider_omgov.openmetadata.contracts import ContractResult
 from airflow_provider_omgov.openmetadata.entities import Asset
@@ -29,13 +29,10 @@ from airflow_provider_omgov.openmetadata.quality import Case
 from airflow_provider_omgov.openmetadata.state import RESULTS, Passed
 from airflow_provider_omgov.sources.pruning import ALWAYS
 from airflow_provider_omgov.sources.tables import Snapshot
-from airflow_provider_omgov.spec.globs import matches
-from airflow_provider_omgov.spec.quality import Outcome, QualityTest
+from airflow_provider_omgov.spec.quality import Outcome
 
 if TYPE_CHECKING:
     from airflow_provider_omgov.jobs.rows.quality.job import QualityJob
-
-log = logging.getLogger(__name__)
 
 _SKIPPED = Outcome("Aborted", "it matches skip, so it was not run")
 
@@ -64,10 +61,12 @@ class TableRun:
         if rivals := promised and promised[0].rivals(job.tables.located.values()):
             step = f"give its physicalName the schema too, as in {located.ref.key}"
             raise ConfigurationError(f'the contract of "{promised[0].table}" could mean {" or ".join(rivals)}; {step}')
-        tests = [it for it in job.declared if isinstance(it, QualityTest) and located.matches(it.table)]
+        tests = job.tests_of(located)
         tests += promised[0].tests if promised else ()
         prunes = not (job.spec.only or job.unmatched)  # a typo in a table's name must not retire its tests
         self.suite = TableSuite(job.server, table, cases, job.spec.claimant, tests, prunes)
+        self._is_untested = not cases
+        self.verdicts = Verdicts(job, table, self.suite.created)
         self.contract = None
         if promised:
             accepted = job.spec.accept_unchecked
@@ -79,14 +78,14 @@ class TableRun:
     @property
     def checks(self) -> list[QualityCheck]:
         """The tests to run."""
-        return [it for it in self._candidates if not _is_named(it, self.job.spec.skip)]
+        return [it for it in self._candidates if not is_named(it, self.job.spec.skip)]
 
     @property
     def _candidates(self) -> list[QualityCheck]:
         return self.suite.checks
 
     def skipped(self) -> list[Change]:
-        reasons = {it.fqn: "it matches skip" for it in self._candidates if _is_named(it, self.job.spec.skip)}
+        reasons = {it.fqn: "it matches skip" for it in self._candidates if is_named(it, self.job.spec.skip)}
         left = self.suite.left.keys() - {it.key for it in self._candidates}
         # If that task was renamed or removed, nothing runs the test, and only this shows it.
         reasons |= {f"{self.table.fqn}.{key}": f"{self.suite.left[key]} declares it" for key in sorted(left)}
@@ -105,17 +104,16 @@ class TableRun:
             self._retirement.apply()
         if self.suite.peoples:  # before any result is posted, so that releasing the task finds them all
             self.suite.ledger.note(RESULTS, [True])
-        failures = self.suite.apply()
+        failures = self.suite.apply(self._first_digest())
         checks, contract = self.checks, self.contract
         if not (checks or contract):
             return failures
         found = self.evaluate(shows_rows=True)
         failures += self._purge(found)
-        at, changes, marks = now(), [], {}
-        for check, error in each(checks, lambda it: self._post(it, found.outcomes[it.key], at), "Posting results"):
-            changes.append(self._posted(check, outcome := found.outcomes[check.key], error, found.is_permanent))
-            if check.key in found.marks and outcome.status == "Success" and changes[-1].action != "failed":
-                marks[check.key] = found.marks[check.key]
+        at = now()
+        lines = self.verdicts.post(checks, found.outcomes, at, found.is_permanent)
+        passed = (key for key, it in lines.items() if it.action != "failed" and found.outcomes[key].status == "Success")
+        changes, marks = list(lines.values()), {key: found.marks[key] for key in passed if key in found.marks}
         if contract and found.verdict:
             changes += contract.post(found.verdict, at, self.job.run_started, found.is_permanent)
         try:  # last, so that a run which ends before this covers the same rows again
@@ -161,22 +159,17 @@ class TableRun:
                     continue
                 if outcome.omitted:
                     failures.append(Change(check.fqn, "failed", "; ".join(outcome.omitted), "test", permanent=True))
-                elif not reads_any(check) and outcome.status == "Failed" and self._gates(check, outcome):
+                elif not reads_any(check) and outcome.status == "Failed" and self.verdicts.gates(check, outcome):
                     failures.append(Change(check.fqn, "failed", outcome.message, "test", permanent=True))
             failures += self.contract.try_out(data, snapshot) if self.contract else ()
         reader.finish()
         return failures
 
-    def line_of(self, check: QualityCheck, outcome: Outcome, is_permanent: bool) -> Change:
-        """A test's line for the report."""
-        detail = f"{outcome.status}: {outcome.message}"
-        is_allowed = outcome.status == "Success" or (outcome.is_empty and self.job.spec.allow_empty)
-        if outcome.omitted or (not is_allowed and self._gates(check, outcome)):
-            return Change(check.fqn, "failed", detail, "test", permanent=is_permanent)
-        if outcome.status != "Success":
-            detail = f"Warning: {outcome.message}"
-        log.log(logging.INFO if outcome.status == "Success" else logging.WARNING, "%s: %s", check.fqn, detail)
-        return Change(check.fqn, "created" if check.fqn in self.suite.created else "updated", detail, "test")
+    def _first_digest(self) -> str | None:
+        """What is sensitive in a table that never had a test. Noted with the claim, it saves a write and a purge."""
+        with suppress(OmgovError):  # the tests meet the same error, and are aborted
+            return self.job.sensitivity(self.table).digest if self._is_untested and self.checks else None
+        return None
 
     def _coverage_in(self, snapshot: Snapshot) -> Callable[[QualityCheck], CoveredRows]:
         settings = partial(self.job.server.profiles.settings, self.table)
@@ -211,49 +204,22 @@ class TableRun:
         for check in self.suite.checks:
             is_attached = check.case and check.case.id in attached and check.key not in self.suite.declared
             name, outcome = check.test.name or "", outcomes.get(check.key, _SKIPPED)
-            if (check.key in promised or is_attached) and self._gates(check, outcome):
+            if (check.key in promised or is_attached) and self.verdicts.gates(check, outcome):
                 binding[check.key if name in binding else name] = replace(
                     outcome, message=without_filter(outcome.message)
                 )
         return binding
-
-    def _gates(self, check: QualityCheck, outcome: Outcome) -> bool:
-        """Whether this outcome, unless it is a success, fails the task."""
-        is_warning = check.test.warn or _is_named(check, self.job.spec.warn)
-        return (outcome.status == "Aborted" and not outcome.is_empty) or not is_warning
 
     def _purge(self, found: Findings) -> list[Change]:
         """Returns the failure, if any. Results are posted all the same: a new one may be what lets the old rows go."""
         if not (found.reader and (values := found.values)):
             return []
         try:
+            is_noted = values.needs_purge or values.stored_under == values.sensitivity.digest
             values.purge()
             purge_dimensions(values, [it.case for it in self.checks if it.case and it.dimensions], found.reader.found)
-            if values.may_exist:  # whatever the outcomes, so that the state does not depend on earlier runs
+            if values.may_exist and not is_noted:  # whatever the outcomes, so that earlier runs leave no trace
                 values.note_digest()
         except OmgovError as error:
             return [Change.failure(self.table.fqn, error, values.kind)]
         return []
-
-    def _post(self, check: QualityCheck, outcome: Outcome, at: int) -> None:
-        started = self.job.run_started
-        # To a retry, the rows that its earlier try passed are not new. That result is the run's.
-        is_nothing_new = outcome.is_empty and outcome.status == "Success"
-        if check.case and not (is_nothing_new and started and check.case.has_passed_since(started)):
-            self.job.server.quality.post(check.case, outcome, at, started)
-            if outcome.status == "Failed":  # with no sample too, so that an earlier failure's rows do not stay
-                self.job.server.quality.store_failed_rows(self.table, check.case.id, outcome.sample)
-
-    def _posted(self, check: QualityCheck, outcome: Outcome, error: Exception | None, is_permanent: bool) -> Change:
-        detail = f"{outcome.status}: {outcome.message}"
-        if error:
-            failure = Change.failure(check.fqn, error, "test")
-            return replace(failure, detail=f"{detail}; posting that failed: {failure.detail}")
-        if not check.case:
-            detail += "; not posted, as OpenMetadata lacks the column: run IngestTablesOperator if the table has it"
-            return Change(check.fqn, "failed", detail, "test", permanent=True)
-        return self.line_of(check, outcome, is_permanent)
-
-
-def _is_named(check: QualityCheck, globs: Sequence[str]) -> bool:
-    return matches(check.test.name or "", globs) or matches(check.fqn, globs)

@@ -14,7 +14,7 @@ from pyiceberg.utils.properties import get_first_property_value, property_as_boo
 from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.errors import PermanentReadError, ReadError, Secrets
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, Settings
-from airflow_provider_omgov.sources.iceberg.storage import AZURE_KEYS, FileOpener, Opener
+from airflow_provider_omgov.sources.iceberg.storage import AZURE_KEYS, FileOpeners, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
 _OWN_KEYS = ("s3.access-key-id", "client.access-key-id", "s3.role-arn", "client.role-arn", "s3.anonymous")
@@ -45,8 +45,15 @@ class RestOpener(Opener):
     """Opens the files of one table, in the way that the catalog's reply offers."""
 
     def __init__(
-        self, settings: Settings, catalog: dict[str, Any], load: Callable[[], Any], signer: Transport, http: Transport
+        self,
+        settings: Settings,
+        catalog: dict[str, Any],
+        load: Callable[[], Any],
+        signer: Transport,
+        http: Transport,
+        files: FileOpeners,
     ) -> None:
+        self._files = files
         self._settings, self._catalog, self._load, self._signer, self._http = settings, catalog, load, signer, http
         self._delegated = delegation(settings, catalog, files=True) not in (None, _NO_DELEGATION)
 
@@ -71,7 +78,7 @@ class RestOpener(Opener):
             return _SignedObject(location, properties, self._signer, self._http)
         if prefix not in self._openers:
             properties["py-io-impl"] = self._settings.properties.get("py-io-impl")  # a server's may not be installed
-            self._openers[prefix] = FileOpener(self._settings, properties)
+            self._openers[prefix] = self._files.of(properties)
         return self._openers[prefix].open(location)
 
     def renew(self) -> bool:

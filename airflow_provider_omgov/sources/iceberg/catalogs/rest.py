@@ -16,7 +16,7 @@ from airflow_provider_omgov.sources.iceberg.catalogs.login import ClientCredenti
 from airflow_provider_omgov.sources.iceberg.definition import Document
 from airflow_provider_omgov.sources.iceberg.errors import ReadError
 from airflow_provider_omgov.sources.iceberg.settings import DELEGATION, PAGE_SIZE, Settings
-from airflow_provider_omgov.sources.iceberg.storage import Opener
+from airflow_provider_omgov.sources.iceberg.storage import FileOpeners, Opener
 from airflow_provider_omgov.sources.iceberg.transport import Transport
 
 _NOT_IMPLEMENTED = (405, 406, 501)
@@ -29,6 +29,7 @@ class RestClient(RestCatalog):
         self._settings = settings
         self._login = login_for(settings)
         self._storage_http = Transport("the storage", settings)
+        self._files = FileOpeners(settings)
         properties = {key: value for key, value in settings.properties.items() if key not in ("name", PAGE_SIZE)}
         try:
             super().__init__("omgov", **{"rest.sigv4.max-retries": "0", **properties})  # the transport retries
@@ -81,7 +82,9 @@ class RestClient(RestCatalog):
         else:
             url = f"{self.url(Endpoints.load_table, True, **path)}?snapshots={'all' if history else 'refs'}"
         load = partial(self._load, url, files=files)
-        opener = RestOpener(self._settings, self.properties, load, signer=self._session, http=self._storage_http)
+        opener = RestOpener(
+            self._settings, self.properties, load, signer=self._session, http=self._storage_http, files=self._files
+        )
         return opener.load(), opener
 
     def _fetch_config(self) -> None:

@@ -132,8 +132,7 @@ def changes(table: IcebergTable, commit: Snapshot) -> Iterator[ManifestEntry]:
 
 
 def _open(opener: Opener, path: str) -> AvroFile:
-    with opener.new_input(path) as stored:
-        content = stored.read()
+    content = opener.read_whole(path)
     if content.startswith(b"AGS1"):  # Iceberg's AES GCM stream
         raise PermanentReadError(f"{path} is encrypted, and encrypted tables are not supported; exclude it")
     return AvroFile(io.BytesIO(content))

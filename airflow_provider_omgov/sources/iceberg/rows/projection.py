@@ -1,6 +1,7 @@
 """A file's columns as the table has them now: matched by field id, widened, and filled in where the file is older."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any, cast
 from uuid import UUID
 
@@ -162,6 +163,11 @@ def _stored_as(kind: IcebergType) -> pa.DataType:
         return pa.map_(_stored_as(kind.key_type), _stored_as(kind.value_type))
     if isinstance(kind, ForeignType):
         return pa.large_binary() if str(kind).startswith(("geometry", "geography")) else pa.null()
+    return _primitive(kind)
+
+
+@lru_cache
+def _primitive(kind: IcebergType) -> pa.DataType:
     return pa.binary(16) if isinstance(kind, UUIDType) else schema_to_pyarrow(kind)
 
 
