@@ -64,7 +64,9 @@ def test_the_requests_of_a_new_test_and_of_its_next_run(iceberg, om, proxy, is_s
     def methods():
         proxy.reset()
         run(QualityTestsOperator, source=iceberg, **UNIQUE)
-        return Counter(it.method for it in proxy.requests if re.match("/(tables/|dataQuality|lineage)", it.path))
+        return Counter(
+            it.method for it in proxy.requests if re.match("/(tables/|dataQuality/testCases|lineage)", it.path)
+        )
 
     for key in ("sales.a", "sales.b") * is_sensitive:
         om.tag(key, "PII.Sensitive", "n")
