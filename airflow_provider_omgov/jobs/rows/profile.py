@@ -115,7 +115,7 @@ class ProfileJob(RowsJob[ProfileSpec, StoredProfiles]):
             selection = selection_of(settings, table.place, columns, self.clock)
         # A full profile serves a quick task too, or the two would undo each other's work at every run.
         current = (self._data(table, version, selection, quick) for quick in (self.spec.quick, False))
-        if state and state.data in current and not (self.spec.force or values.needs_purge):
+        if state and any(state.data == it for it in current) and not (self.spec.force or values.needs_purge):
             yield Step([Change(table.fqn, "unchanged")], partial(self._continue_trend, located, state))
             return
         if spec:
