@@ -52,15 +52,16 @@ def describe_table(identifier: Identifier, document: Document, owner_property: s
         definition=definition,
         primary_key=tuple(path[0].name for path in keys if len(path) == 1),
         partitions=partitions,
-        is_small=_is_small(table),
+        is_small=_is_small(document),
     )
 
 
-def _is_small(table: IcebergTable) -> bool:
+def _is_small(document: Document) -> bool:
     """Bytes alone do not tell, as repeated values take almost none. A writer need not give either total."""
-    snapshot = table.metadata.current_snapshot()
-    totals = snapshot.summary.additional_properties if snapshot and snapshot.summary else {}
-    return all(totals.get(key, "").isdecimal() and int(totals[key]) <= most for key, most in _SMALL.items())
+    current = document.get("current-snapshot-id")
+    snapshot: Document = next((it for it in document.get("snapshots") or () if it.get("snapshot-id") == current), {})
+    totals = {key: str((snapshot.get("summary") or {}).get(key)) for key in _SMALL}
+    return all(total.isdecimal() and int(total) <= _SMALL[key] for key, total in totals.items())
 
 
 def describe_view(document: Document, owner_property: str) -> TableSpec:
