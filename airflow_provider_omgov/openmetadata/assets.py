@@ -79,16 +79,16 @@ class Assets:
 
         Tables cannot be listed by service. For the stored procedures of more than a schema, the catalog's are read.
         """
-        # Pipelines are not found by a service's FQN, where that is in quotes.
-        within = {"service": parent.name} if parent.kind in ASSETS_OF_SERVICE else {parent.kind: parent.fqn}
-        query = within | _query(kind, deleted_too)
+        query = _query(kind, deleted_too)
         if (parent.kind, kind) == ("database", "table"):
             return self._tables_of(parent.fqn, query)
-        return _stored_in(parent.fqn, kind, self._http.pages(KINDS[kind].route, **query))
+        # Pipelines are not found by a service's FQN, where that is in quotes.
+        within = {"service": parent.name} if parent.kind in ASSETS_OF_SERVICE else {parent.kind: parent.fqn}
+        return _stored_in(parent.fqn, kind, self._http.pages(KINDS[kind].route, **within, **query))
 
     def _tables_of(self, database: str, query: dict[str, Any]) -> Iterator[StoredAsset]:
         """The server builds a page on one core, and the next only after it. So many tables are listed by schema."""
-        first = self._http.get("/tables", limit=FEW_TABLES, **query)
+        first = self._http.get("/tables", limit=FEW_TABLES, database=database, **query)
         if not first.get("paging", {}).get("after"):
             yield from _stored_in(database, "table", first["data"])
             return
