@@ -55,6 +55,10 @@ class StoredAsset:
     has_columns: bool
     claimants: frozenset[str]
     """Every task that claims a label, a value, an edge or a risk on it."""
+    claimed_tags: frozenset[tuple[str, str]]
+    """Each claimant with each tag that it claims."""
+    edge_claimants: frozenset[str]
+    risk_claimants: frozenset[str]
     source: IngestedFrom | None
     is_planned: bool
     """Whether it shows changes that are only planned. If its creation is one of them, its id is made up."""
@@ -88,6 +92,9 @@ class StoredAsset:
             tag_names=_shared(frozenset(asset.tag_names)),
             has_columns=bool(content.get("columns")),
             claimants=_shared(frozenset((*state.labels, *state.values, *state.handovers, *state.edges, *state.risks))),
+            claimed_tags=_shared(frozenset((name, tag) for name, tags in state.labels.items() for tag in tags)),
+            edge_claimants=_shared(frozenset(state.edges)),
+            risk_claimants=_shared(frozenset(state.risks)),
             source=IngestedFrom.of(state.source) if state.source else None,
             is_planned=is_planned,
             _content=Spooled(content),
@@ -107,9 +114,9 @@ class StoredAsset:
 
 
 @lru_cache(maxsize=4096)
-def _shared(texts: frozenset[str]) -> frozenset[str]:
+def _shared(members: frozenset[Any]) -> frozenset[Any]:
     """An equal set that was seen before, if any."""
-    return texts
+    return members
 
 
 AnyAsset = Asset | StoredAsset

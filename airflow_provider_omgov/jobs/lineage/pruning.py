@@ -32,7 +32,7 @@ class Pruner:
 
     def plan(self, visited: Iterable[StoredAsset]) -> Iterator[Step | Change]:
         """A step for each of these assets that has claims which the task no longer declares."""
-        targets = [it for it in visited if self.claimant in it.claimants and self._surplus_sources(it.load())]
+        targets = [it for it in visited if self.claimant in it.edge_claimants and self._surplus_sources(it.load())]
         for target, step in each(targets, self._plan_target, "Reading edges"):
             if step:
                 yield Change.failure(target.fqn, step, target.kind) if isinstance(step, Exception) else step

@@ -93,9 +93,7 @@ class Propagation(Job[PropagateSpec | PropagateManySpec]):
         return any(self.spec.claimant in claimants_of(asset, it, path) for it in rivals)
 
     def _has_carried_to(self, asset: StoredAsset) -> bool:
-        return self._claimant in asset.claimants or (
-            self.spec.claimant in asset.claimants and self.spec.claimant in asset.load().state.risks
-        )
+        return self._claimant in asset.claimants or self.spec.claimant in asset.risk_claimants
 
     def _unfinished_rename(self, assets: Iterable[StoredAsset]) -> str | None:
         """The FQN of one of these, or of a table that feeds one, whose edges are yet to reach its new entity."""

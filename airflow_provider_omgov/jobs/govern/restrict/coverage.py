@@ -144,7 +144,7 @@ def plan_untagging(
 
     def is_claimed(asset: StoredAsset) -> bool:
         if labeller in asset.claimants:
-            return not claims.isdisjoint(run.claimed_tags(asset))
+            return not claims.isdisjoint(asset.claimed_tags)
         is_tagged_service = not (KINDS[asset.kind].keeps_state or asset.tag_names.isdisjoint(tags))
         return is_tagged_service and any(it.is_on_service(asset.load()) for it in lifted)
 

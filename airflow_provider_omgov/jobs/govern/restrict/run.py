@@ -18,7 +18,6 @@ class AccessRun:
     def __init__(self, server: Server, connect: Callable[[str], Server]) -> None:
         self.server = server
         self.admin = cache(lambda conn_id: Admin(server, partial(connect, conn_id) if conn_id else None))
-        self.claimed_tags = cache(_claimed_tags)
         self.groundwork: list[Step] = []
         """The steps that put policies and roles in place. Every step that takes a tag off needs this very list, which
         later jobs add to, since an asset may pass from one restriction to another."""
@@ -43,8 +42,3 @@ class AccessJob(Job[SpecT]):
     def run(self) -> AccessRun:
         assert isinstance(self.server, Catalog)
         return self.server.shared.setdefault(AccessRun, AccessRun(self.server, self.environment.connect))
-
-
-def _claimed_tags(asset: StoredAsset) -> frozenset[tuple[str, str]]:
-    """Each claimant with each tag that it claims on the asset."""
-    return frozenset((claimant, tag) for claimant, tags in asset.load().state.labels.items() for tag in tags)
