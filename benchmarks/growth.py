@@ -10,7 +10,7 @@ _POD_MEBIBYTES = 1024
 
 
 def growth(bench, work, size):
-    """A row for each name and measure that `work(bench, size)` yields. Ten times the work may take ten times as long."""
+    """A row for each name and measure that `work(bench, size)` yields. It may take ten times as long as a tenth."""
     tenth = max(10, bench.sized(size // 10))
     small = [measure for _, measure in work(bench, tenth)]
     for (name, measure), beside in zip(work(bench, 10 * tenth), small, strict=True):

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -185,9 +187,15 @@ class Asset(Labelled, Entity):
         found: Labelled | None = self
         siblings = self.columns
         for name in names.split(path):
-            found = column = next((it for it in siblings if it.name == name), None)
+            at = self._positions.get(name, 0)
+            found = column = next((it for it in chain(siblings[at : at + 1], siblings) if it.name == name), None)
             siblings = (column.children if column else None) or []
         return found
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Where to look first for a column, as a table may have thousands. An edit may have moved it since."""
+        return {column.name: at for at, column in enumerate(self.columns)}
 
     def parts(self) -> dict[str, Labelled]:
         """The asset itself, under the empty path, and its columns."""

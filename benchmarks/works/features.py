@@ -68,12 +68,12 @@ def _events(bench, service, tables):
 
 def _rule_set(bench, service, tables):
     count, folder = len(tables), str(_write_rules(bench.folder / service, service, tables))
-    measure = bench.script("command", "apply", folder, "--admin-conn-id=openmetadata_admin")
+    measure = bench.script("command", "apply", folder)
     governed = (it["owners"] and {f"{service}.Hidden", "Tier.Tier2"} <= {*tags_of(it)} for it in bench.tables(service))
     expect("governed tables", count, map(bool, governed))
     yield f"`omgov apply`: {count // 10:,} teams and domains, {count:,} assets and a restriction", measure
 
-    measure = bench.script("command", "plan", folder, "--admin-conn-id=openmetadata_admin")
+    measure = bench.script("command", "plan", folder)
     expect("empty plan", 1, ["nothing to change" in printed(bench)])
     yield "`omgov plan` of the same, unchanged", measure
 
@@ -87,7 +87,8 @@ def _rule_set(bench, service, tables):
     yield "`omgov export`", measure
 
     measure = bench.script("command", "claims", service, "--format=json")
-    expect("claimed tables", count, (f'"{it}"' in (text := printed(bench)) and bool(text) for it in tables))
+    text = printed(bench)
+    expect("claimed tables", count, (f'"{it}"' in text for it in tables))
     yield "`omgov claims`, which reads every service", measure
 
     measure = bench.ours("Preflight", service, only=["openmetadata.restrictions"])
@@ -121,7 +122,9 @@ def _write_rules(folder, service, tables):
 def _gate(bench, service, tables):
     for table in tables[::10]:
         test = {"name": "filled", "testDefinition": "columnValuesToBeNotNull"}
-        made = bench.bot.ok("PUT", "/dataQuality/testCases", test | {"entityLink": f"<#E::table::{table}::columns::c0>"})
+        made = bench.bot.ok(
+            "PUT", "/dataQuality/testCases", test | {"entityLink": f"<#E::table::{table}::columns::c0>"}
+        )
         result = {"timestamp": time.time_ns() // 10**6, "testCaseStatus": "Aborted"}
         bench.bot.ok("POST", f"/dataQuality/testCases/testCaseResults/{made['fullyQualifiedName']}", result)
     measure = bench.ours("GovernanceGate", service, select={}, tags=["PII.Sensitive"], warn_only=True)

@@ -10,12 +10,19 @@ from contextlib import closing
 from pathlib import Path
 
 from airflow_provider_omgov.demo.deployment import Deployment
+from benchmarks.process import Measure
+from benchmarks.rows import Row, Within
 
-EXAMPLE = Path(__file__).parents[1] / "dags" / "govern_lakehouse.py"
+EXAMPLE = Path(__file__).parents[2] / "dags" / "govern_lakehouse.py"
 TASKS = 6
-PARSES = 100
+PARSES = 50
 _WARM_UP = 3
 _PATIENCE_SECONDS = 600
+
+
+def rows(bench):
+    ours, empty = map(Measure, median_seconds(bench.folder, bench.sized(PARSES)))
+    yield Row("Parsing a DAG", ours, "EmptyOperators", empty, Within(1.1))
 
 
 def twin(source):
@@ -34,7 +41,7 @@ def twin(source):
     return f"{imports}from airflow.sdk import DAG, Param, chain\n{ast.unparse(block)}"
 
 
-def median_seconds(home):
+def median_seconds(home, parses):
     """The example's and its twin's. One dag-processor parses them by turns, so a busy moment slows both."""
     (home / "dags").mkdir(parents=True)
     (home / "dags" / EXAMPLE.name).write_text(source := EXAMPLE.read_text())
@@ -49,15 +56,15 @@ def median_seconds(home):
         subprocess.run([*airflow, "db", "migrate"], check=True, **options)
         with subprocess.Popen([*airflow, "dag-processor"], **options) as processor:
             try:
-                return [statistics.median(it[_WARM_UP:]) for it in _durations(home, processor)]
+                return [statistics.median(it[_WARM_UP:]) for it in _durations(home, processor, parses)]
             finally:
                 processor.terminate()
 
 
-def _durations(home, processor):
+def _durations(home, processor, parses):
     seen, deadline = {EXAMPLE.stem: {}, "twin": {}}, time.monotonic() + _PATIENCE_SECONDS
     with closing(sqlite3.connect(home / "airflow.db", timeout=30)) as database:
-        while min(map(len, seen.values())) < _WARM_UP + PARSES:
+        while min(map(len, seen.values())) < _WARM_UP + parses:
             if processor.poll() is not None or time.monotonic() > deadline:
                 raise SystemExit(f"The dag-processor did not parse the DAGs:\n{(home / 'log').read_text()[-3000:]}")
             for dag_id, at, took in database.execute("SELECT dag_id, last_parsed_time, last_parse_duration FROM dag"):

@@ -1,4 +1,4 @@
-"""Inputs of odd shapes, each at two sizes. The work is the task's own, and 1.6 has no contracts, so a sandbox serves."""
+"""Inputs of odd shapes, each at two sizes. A sandbox serves, as the work is the task's own."""
 
 import json
 from functools import partial
@@ -64,7 +64,11 @@ def _wide_rules(bench, columns):
     rules = {"name": service, "rules": {"personal": rule}, "edges": [edge]}
     (file := bench.folder / f"{service}.yaml").write_text(yaml.safe_dump(rules))
     measure = bench.script("command", "apply", str(file))
-    expect("tagged columns", 2 * columns, (TAG in tags_of(it) for table in bench.tables(service) for it in table["columns"]))
+    expect(
+        "tagged columns",
+        2 * columns,
+        (TAG in tags_of(it) for table in bench.tables(service) for it in table["columns"]),
+    )
     yield f"`omgov apply`: tagging {columns:,} columns, linking them and carrying the tags", measure
 
 
@@ -78,7 +82,7 @@ def _script(bench, statements):
         for source, target in pairs
     )
     (file := bench.folder / "script.sql").write_text("".join(sql))
-    measure = bench.ours("EmitLineage", service, script=str(file))
+    measure = bench.script("sql_lineage", service, str(file))
     expect("column links", statements * COLUMNS, links(bench, service, pairs))
     yield f"Lineage from a script of {statements:,} statements", measure
 
@@ -106,12 +110,19 @@ def _contracts(bench, count):
     for number in range(count):
         (folder / f"t{number}.csv").write_text("id,amount\n" + "".join(f"{it},1\n" for it in range(100)))
         schema = [{"name": "id", "required": True}, {"name": "amount"}]
-        contract = {"table": f"t{number}.csv", "schema": schema, "tests": [{"test": "columnValuesToBeUnique", "column": "id"}]}
+        contract = {
+            "table": f"t{number}.csv",
+            "schema": schema,
+            "tests": [{"test": "columnValuesToBeUnique", "column": "id"}],
+        }
         (file := bench.folder / f"{service}_{number}.yaml").write_text(json.dumps(contract))
         files.append(str(file))
     bench.ours("IngestTables", service, files=folder.as_uri())
     measure = bench.ours("QualityTests", service, files=folder.as_uri(), contract=files)
-    stored = (bench.bot.ok("GET", f"/dataContracts/entity?entityId={it['id']}&entityType=table") for it in bench.tables(service))
+    stored = (
+        bench.bot.ok("GET", f"/dataContracts/entity?entityId={it['id']}&entityType=table")
+        for it in bench.tables(service)
+    )
     results = (bench.bot.ok("GET", f"/dataContracts/{it['id']}/results/latest") for it in stored)
     expect("kept contracts", count, (it["contractExecutionStatus"] == "Success" for it in results))
     yield f"Storing and checking {count:,} contracts", measure
