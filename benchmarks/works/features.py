@@ -7,15 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 
-import yaml
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from airflow_provider_omgov.reporter import Reporter
 from benchmarks.bench import SIGNING_KEY, new_service
-from benchmarks.growth import COLUMNS, growth, links, printed, put_tables
+from benchmarks.growth import COLUMNS, growth, links, put_tables
 from benchmarks.rows import expect
 from tests.support.lake import kafka_settings
-from tests.support.payloads import add, label, tags_of
+from tests.support.payloads import add, label, ref, tags_of
 
 TABLES = TERMS = RECORDS = 500
 TAG = "PersonalData.Personal"
@@ -32,7 +31,7 @@ def _service(bench, count):
     """One service goes through the features in turn, so each meets the tables as the earlier ones left them."""
     service = new_service()
     tables = put_tables(bench, service, count)
-    for work in (_chain, _events, _rule_set, _gate, _owner_reports):
+    for work in (_chain, _events, _gate, _owner_reports):
         yield from work(bench, service, tables)
 
 
@@ -66,59 +65,6 @@ def _events(bench, service, tables):
     yield f"{len(pairs):,} OpenLineage events that name those tables by location", measure
 
 
-def _rule_set(bench, service, tables):
-    count, folder = len(tables), str(_write_rules(bench.folder / service, service, tables))
-    measure = bench.script("command", "apply", folder)
-    governed = (it["owners"] and {f"{service}.Hidden", "Tier.Tier2"} <= {*tags_of(it)} for it in bench.tables(service))
-    expect("governed tables", count, map(bool, governed))
-    yield f"`omgov apply`: {count // 10:,} teams and domains, {count:,} assets and a restriction", measure
-
-    measure = bench.script("command", "plan", folder)
-    expect("empty plan", 1, ["nothing to change" in printed(bench)])
-    yield "`omgov plan` of the same, unchanged", measure
-
-    measure = bench.script("command", "access", "--team", f"{service}_0")
-    expect("count of hidden tables", 1, [f"{count:,} table" in printed(bench)])
-    yield "`omgov access`", measure
-
-    measure = bench.script("command", "export", service, "--out", out := str(bench.folder / f"{service}_out"))
-    files = (bench.folder / out).rglob("*.yaml")
-    expect("exported descriptions", count, (it.read_text().count("By hand") for it in files))
-    yield "`omgov export`", measure
-
-    measure = bench.script("command", "claims", service, "--format=json")
-    text = printed(bench)
-    expect("claimed tables", count, (f'"{it}"' in text for it in tables))
-    yield "`omgov claims`, which reads every service", measure
-
-    measure = bench.ours("Preflight", service, only=["openmetadata.restrictions"])
-    expect("check of every table", 1, [f"all {count} selected assets" in printed(bench)])
-    yield "Preflight, which reads every restricted service", measure
-    for route in ("/roles", "/policies"):  # every later run would read them
-        for it in bench.admin.ok("GET", f"{route}?limit=1000000")["data"]:
-            if service in it["name"]:
-                bench.admin.ok("DELETE", f"{route}/{it['id']}?hardDelete=true")
-
-
-def _write_rules(folder, service, tables):
-    """One file restricts the tables, and one for each team gives ten of them their values."""
-    restrict = {"tag": f"{service}.Hidden", "teams": [f"{service}_0"]}
-    rule = {"select": {"service": service, "table": "t*"}, "restrict": restrict}
-    files = {"platform": {"name": service, "search_access_control_is_on": True, "rules": {"hidden": rule}}}
-    for start in range(0, len(tables), 10):
-        name = f"{service}_{start}"
-        values = {"owners": [name], "domain": name, "tier": "Tier2", "columns": {"c9": {"description": "A count"}}}
-        files[name] = {
-            "teams": {name: {"description": "Owns ten tables"}},
-            "domains": {name: {"description": "Ten tables", "owners": [name]}},
-            "assets": dict.fromkeys(tables[start : start + 10], values),
-        }
-    folder.mkdir()
-    for name, content in files.items():
-        (folder / f"{name}.yaml").write_text(yaml.safe_dump(content))
-    return folder
-
-
 def _gate(bench, service, tables):
     for table in tables[::10]:
         test = {"name": "filled", "testDefinition": "columnValuesToBeNotNull"}
@@ -127,7 +73,9 @@ def _gate(bench, service, tables):
         )
         result = {"timestamp": time.time_ns() // 10**6, "testCaseStatus": "Aborted"}
         bench.bot.ok("POST", f"/dataQuality/testCases/testCaseResults/{made['fullyQualifiedName']}", result)
-    measure = bench.ours("GovernanceGate", service, select={}, tags=["PII.Sensitive"], warn_only=True)
+    measure = bench.ours(
+        "GovernanceGate", service, select={}, tags=["PII.Sensitive"], require_owner=False, warn_only=True
+    )
     counts = json.loads(measure.last_line)
     expect("tables that do not pass", len(tables[::10]), [counts["skipped"]])
     expect("judged tables", len(tables), [counts["skipped"], counts["unchanged"]])
@@ -135,12 +83,16 @@ def _gate(bench, service, tables):
 
 
 def _owner_reports(bench, service, tables):
+    for schema in (schemas := {it.rpartition(".")[0] for it in tables}):
+        team = bench.admin.ok("POST", "/teams", {"name": schema.replace(".", "_"), "teamType": "Group"})
+        key = bench.bot.ok("GET", f"/databaseSchemas/name/{schema}")["id"]
+        bench.admin.ok("PATCH", f"/databaseSchemas/{key}", [add("/owners", [ref(team, "team")])])
     folder = bench.folder / f"{service}_reports"
     measure = bench.ours("OwnerReport", service, select={}, folder=str(folder), keep_kpis=False)
     reports = [it.read_text() for it in folder.glob("*/*.html")]
     expect("report of all tables", 1, [any(f"{len(tables):,} assets" in it for it in reports)])
-    expect("reports", len(tables) // 10 + 1, [len(reports)])
-    yield f"Owner reports for {len(tables) // 10:,} teams", measure
+    expect("reports", len(schemas) + 1, [len(reports)])
+    yield f"Owner reports on {len(tables):,} tables", measure
 
 
 def _glossary(bench, count):

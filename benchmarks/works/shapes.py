@@ -9,7 +9,7 @@ import yaml
 
 from benchmarks import odd_tables
 from benchmarks.bench import new_service
-from benchmarks.growth import COLUMNS, growth, links, printed, put_tables
+from benchmarks.growth import COLUMNS, growth, links, put_tables
 from benchmarks.odd_tables import FEW_ROWS
 from benchmarks.rows import expect
 from tests.support.payloads import tags_of
@@ -32,7 +32,6 @@ def rows(bench):
     yield from growth(bench, _history, 10_000)
     yield from growth(bench, _wide_rules, 5000)
     yield from growth(bench, _script, 2000)
-    yield from growth(bench, _rules_folder, 5000)
     yield from growth(bench, _contracts, 100)
 
 
@@ -85,23 +84,6 @@ def _script(bench, statements):
     measure = bench.script("sql_lineage", service, str(file))
     expect("column links", statements * COLUMNS, links(bench, service, pairs))
     yield f"Lineage from a script of {statements:,} statements", measure
-
-
-def _rules_folder(bench, count):
-    tables = put_tables(bench, service := new_service(), count, columns=3)
-    (folder := bench.folder / service).mkdir()
-    (folder / "name.yaml").write_text(f"name: {service}\n")
-    for start in range(0, count, 10):
-        entry = "{tier: Tier2, columns: {c0: {description: A count, tags: [" + TAG + "]}}}"
-        lines = (f"  {table}: {entry}\n" for table in tables[start : start + 10])
-        (folder / f"{start}.yaml").write_text("assets:\n" + "".join(lines))
-    measure = bench.script("command", "validate", str(folder))
-    expect("valid set", 1, [f"assets: {count}" in printed(bench).replace(",", "")])
-    yield f"`omgov validate` of {count:,} assets in {count // 10:,} files", measure
-
-    measure = bench.script("command", "plan", str(folder))
-    expect("whole plan", 1, [f"{count} updated" in printed(bench).replace(",", "")])
-    yield "`omgov plan` of those", measure
 
 
 def _contracts(bench, count):
