@@ -1,16 +1,10 @@
 """Fills the test lakehouse. What an earlier run made is kept."""
 
-import os
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
-import boto3
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 from pyiceberg.schema import Schema
 from pyiceberg.table.update import AddSnapshotUpdate, SetSnapshotRefUpdate
 from pyiceberg.types import NestedField
@@ -27,7 +21,6 @@ _COLUMNS = Schema(
         for number, kind in zip(range(1, 21), cycle(_TYPES))
     )
 )
-_BATCH_ROWS = 1_500_000
 
 
 def iceberg_tables(count):
@@ -63,34 +56,3 @@ def _shared_snapshot(catalog):
         source = {pa.timestamp("us"): numbers.cast("int64")}
         table.append(pa.table([source.get(kind, numbers).cast(kind) for kind in schema.types], schema=schema))
     return table.current_snapshot()
-
-
-def csv_files(count, rows):
-    """The prefix of this many files of 6 columns."""
-    s3 = boto3.client("s3", endpoint_url=os.environ["S3_ENDPOINT"])
-    if BUCKET not in {bucket["Name"] for bucket in s3.list_buckets()["Buckets"]}:
-        s3.create_bucket(Bucket=BUCKET)
-    prefix = f"{count}x{rows}/"
-    for number in range(s3.list_objects_v2(Bucket=BUCKET, Prefix=prefix)["KeyCount"], count):
-        with tempfile.TemporaryFile() as file:
-            for index, batch in enumerate(_trips(rows, seed=number)):
-                csv.write_csv(batch, file, csv.WriteOptions(include_header=not index))
-            file.seek(0)
-            s3.upload_fileobj(file, BUCKET, f"{prefix}trips_{number:03}.csv")
-    return prefix
-
-
-def _trips(rows, seed):
-    random = np.random.default_rng(seed)
-    for start in range(0, rows, _BATCH_ROWS):
-        ids = np.arange(start, min(start + _BATCH_ROWS, rows))
-        yield pa.table(
-            {
-                "id": ids,
-                "code": pc.binary_join_element_wise("order-", pa.array(ids * 7919).cast("string"), ""),
-                "station": pa.array([f"역 {number}" for number in range(300)]).take(random.integers(0, 300, len(ids))),
-                "riders": pa.array(random.integers(0, 5000, len(ids)), mask=random.random(len(ids)) < 0.05),
-                "fare": random.normal(1500, 300, len(ids)).round(4),
-                "at": pa.array(1_700_000_000 + ids, pa.timestamp("s")),
-            }
-        )
