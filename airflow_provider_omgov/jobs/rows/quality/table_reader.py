@@ -54,12 +54,11 @@ class TableReader:
     ) -> Iterator[CheckInput]:
         """At least these columns, of at least the rows that meet any of the conditions."""
         snapshot, spec = self.snapshot, self.snapshot.table
-        # To have the other columns later would take a second whole read, or cost nothing less.
-        is_selective = snapshot.scan and not spec.has_guessed_types
         if not (conditions or spec.may_have_more_columns):
             snapshot, tops = replace(snapshot, batches=lambda: iter(())), set()
         else:
-            tops = set(map(top_of, paths if is_selective else self.every_column))
+            # A source with no scan may not be read again for the rest of a failed row.
+            tops = set(map(top_of, paths if snapshot.scan else self.every_column))
             needs = Needs(frozenset(self._paths[it].name for it in tops), Joined(any, tuple(conditions)))
             snapshot = replace(snapshot, scan=added or snapshot.scan).narrowed(needs)
         with self._job.open_table(snapshot, tops.__contains__) as table:

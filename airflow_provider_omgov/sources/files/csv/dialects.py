@@ -162,7 +162,8 @@ def _probe_quotes(text: Text, options: Options, delimiter: str, fence: str | Non
 
 def _has_only_escapes(head: bytes) -> bool:
     """Whether a backslash stands before some double quote, and none before anything but a quote or a backslash."""
-    return b'\\"' in head and b"\\" not in re.sub(rb"""\\["'\\]""", b"", head)
+    # One byte is looked for many times quicker than two.
+    return b"\\" in head and b'\\"' in head and b"\\" not in re.sub(rb"""\\["'\\]""", b"", head)
 
 
 def _is_more_even(text: Text, dialect: Dialect, than: Dialect, first_line: int, rows: int) -> bool:

@@ -8,6 +8,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_provider_omgov.sources.files.csv.cell_ends import DIGITS, all_end_with, all_start_with
+
 NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|#(div/0|value|ref|num|null)!|#name\?|nan|null|none|\\n", re.IGNORECASE)
 
 _FIRST_CELLS = 300
@@ -97,11 +99,14 @@ def infer_types(
 def _filled(column: pa.ChunkedArray) -> pa.Array:
     """Return the cells that hold something, trimmed and in one chunk: Arrow compiles a pattern anew for each."""
     cells = pc.utf8_trim_whitespace(column.combine_chunks())
-    return cells.filter(pc.binary_length(cells).cast("bool"))
+    is_filled = pc.binary_length(cells).cast("bool")
+    return cells if is_filled.true_count == len(cells) else cells.filter(is_filled)
 
 
 def _without_gaps(cells: pa.Array) -> pa.Array:
     """Leave out what stands for a missing value: marks such as `n/a`, and words in 1 of 20 cells or fewer."""
+    if all_start_with(cells, DIGITS) or all_end_with(cells, DIGITS):
+        return cells
     first = {cell for cell in cells[:_FIRST_CELLS].to_pylist() if _WORD.search(cell)}
     if len(first) > _DISTINCT_WORDS or (not first and len(cells) <= _FIRST_CELLS):  # text, or nothing to leave out
         return cells

@@ -43,7 +43,7 @@ def test_both_ways_agree(monkeypatch, width):
     for seed in range(150):
         pick = random.Random(seed)
         monkeypatch.setattr(grid, "HEAD_ROWS", pick.choice([3, 3, 20, 100]))  # trouble in the scan, or in the head
-        monkeypatch.setattr(bulk, "BLOCK_CHARACTERS", pick.choice([1, 20, 60, 5000]))
+        monkeypatch.setattr(bulk, "BLOCK_BYTES", pick.choice([1, 20, 60, 5000]))
         tail = pick.choice(["", "", ","])
         lines = [",".join([str(n), *pick.choices(CELLS, k=width - 1)]) + tail for n in range(30)]
         for _ in range(pick.randrange(3)):
