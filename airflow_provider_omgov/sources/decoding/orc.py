@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-from pyarrow.dataset import OrcFileFormat
 from pyarrow.orc import ORCFile
 
 from airflow_provider_omgov.sources.arrow_types import mapped
@@ -34,6 +33,8 @@ def batches(source: Any, path: str, rows: int, keeps: Keeps | None = None) -> It
 
 def _streamed(source: Any, rows: int, keeps: Keeps | None) -> Iterator[pa.RecordBatch]:
     """Only Arrow's datasets decode less than a stripe at once, and a stripe can grow to gigabytes."""
+    from pyarrow.dataset import OrcFileFormat  # it imports pandas, which a footer can do without
+
     file = InterleavedFile(source)
     try:
         fragment = OrcFileFormat().make_fragment(pa.PythonFile(file, "r"))

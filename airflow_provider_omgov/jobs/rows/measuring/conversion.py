@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,9 +18,11 @@ from airflow_provider_omgov.jobs.rows.measuring.text_parsers import (
     read_plain,
     trimmed,
 )
+from airflow_provider_omgov.sources import arrays
 
 _SHARE_OF_A_THREAD = 8192
 _SAFE_DIGITS = 15
+_SAFE_LENGTH = arrays.of_numbers(np.array([_SAFE_DIGITS]))[0]
 _DECIMAL_DIGITS = 38
 _DOUBLE_DIGITS = 17
 
@@ -126,12 +129,11 @@ class Precision:
     def add(self, cells: pa.Array, numbers: pa.Array) -> None:
         """`numbers` are the cells' values, as integers or doubles."""
         doubles = numbers.cast(pa.float64(), safe=False)
-        sizes = pc.abs(doubles)
-        ends = pc.min_max(sizes.filter(pc.greater(sizes, 0))).as_py()
-        if ends["max"] is not None:
-            self._least, self._greatest = min(self._least, ends["min"]), max(self._greatest, ends["max"])
+        sizes = np.abs(np.from_dlpack(doubles.drop_null()))
+        if len(sizes := sizes[sizes > 0]):
+            self._least, self._greatest = min(self._least, sizes.min()), max(self._greatest, sizes.max())
         if not self._is_rounded and (pc.max(lengths := pc.binary_length(cells)).as_py() or 0) > _SAFE_DIGITS:
-            is_long = pc.and_(pc.greater(lengths, _SAFE_DIGITS), pc.is_finite(doubles))
+            is_long = pc.and_(pc.greater(lengths, _SAFE_LENGTH), pc.is_finite(doubles))
             self._is_rounded = _lose_digits(cells.filter(is_long), doubles.filter(is_long))
 
     @property

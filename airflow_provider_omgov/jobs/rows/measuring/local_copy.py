@@ -37,6 +37,7 @@ from airflow_provider_omgov.jobs.rows.measuring.measures import (
 )
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
+from airflow_provider_omgov.sources import arrays
 from airflow_provider_omgov.sources.cells import json_rows
 from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_READ, ColumnSpec, Snapshot
 
@@ -210,7 +211,7 @@ class LocalCopy(MeasuredTable):
         counts = (0,) * len(measures)
         if len(repeated := statistics.repeated(hashes)):
             del hashes
-            self._database.register("repeated", pa.table({"hash": repeated.view(np.uint64)}))
+            self._database.register("repeated", pa.table([arrays.of_numbers(repeated.view(np.uint64))], ["hash"]))
             rows = f"(SELECT * FROM {self.source(of)} WHERE {hashed} IN (FROM repeated))"
             counts = self.one(Distinct.query(measures, rows, None))
         self._known |= {it: unique + found for it, found in zip(measures, counts, strict=True)}
@@ -256,7 +257,7 @@ class LocalCopy(MeasuredTable):
             pa.default_memory_pool().release_unused()
 
     def _write(self, group: pa.Table) -> None:
-        numbers = pa.array(np.arange(self._copied, self._copied + len(group)))
+        numbers = arrays.of_numbers(np.arange(self._copied, self._copied + len(group)))
         cells = dict(_with_fields(self.top_level.items(), group.columns))
         for bundle in self.bundles:
             bundle.write(numbers, cells)

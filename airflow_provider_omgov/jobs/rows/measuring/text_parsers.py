@@ -6,8 +6,11 @@ The type was guessed from the file's head, so a column may have several parsers.
 from contextlib import suppress
 from itertools import product
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from airflow_provider_omgov.sources import arrays
 
 ARROW_TYPES = {
     **{"INT": pa.int64(), "FLOAT": pa.float64(), "BOOLEAN": pa.bool_()},
@@ -55,7 +58,8 @@ def read_plain(cells: pa.Array, data_type: str, decimal: str) -> pa.Array | None
         "DATETIME": [(_PLAIN_MOMENT, pa.timestamp("us")), (zoned, pa.timestamp("us", "UTC"))],
     }
     filled = cells.drop_null()
-    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(filled)], filled), "\n")  # no cast takes a line feed
+    together = pa.ListArray.from_arrays(arrays.of_numbers(np.array([0, len(filled)], np.int32)), filled)
+    lines = pc.binary_join(together, arrays.of_texts(["\n"]))  # no cast takes a line feed
     for form, parsed_as in forms.get(data_type, ()):
         if pc.match_substring_regex(lines, rf"\A({form}(\n{form})*)?\z")[0].as_py():
             with suppress(pa.ArrowInvalid):  # such as the 30th of February, or more than 64 bits

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from airflow_provider_omgov.sources import arrays
 from airflow_provider_omgov.sources.files.csv.body import Body, may_be_total
 from airflow_provider_omgov.sources.files.csv.cell_ends import DIGITS, all_start_with, are_among
 from airflow_provider_omgov.sources.files.csv.limits import CELL_CHARACTERS
@@ -60,7 +61,7 @@ class Bulk:
         first = next(read_records(TextIOWrapper(BytesIO(block), "latin-1", newline=""), dialect))
         names = [str(index) for index, _ in enumerate(first.cells)]
         table = csv.open_csv(  # on Python 3.10, read_csv searches the whole heap at each call
-            _owned_by_arrow(block[:used]),
+            arrays.copied(block[:used]),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=used + 1),
             csv.ParseOptions(
                 delimiter=dialect.delimiter,
@@ -110,9 +111,9 @@ class Bulk:
         if body.starts_with_value:  # a total
             doubts.append(pc.invert(_holds(columns[0], _DIGIT)))
         if min(len(body.header), len(columns)) > 1:
-            doubts.append(pc.equal(columns[1].fill_null(""), body.header[1]))
+            doubts.append(pc.is_in(columns[1], arrays.of_texts(body.header[1:2])))
         # Blank rows and notes have nothing after their first cell.
-        empty = pa.repeat(True, len(table))
+        empty = pc.is_null(pa.nulls(len(table)))  # true of every row
         for column in columns[1 if body.width > 1 else 0 : body.width]:
             if not pc.any(empty).as_py():
                 break
@@ -125,14 +126,7 @@ class Bulk:
 def _holds(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     if all(all_start_with(it, _SURE_STARTS[pattern]) for it in column.chunks):
         return column.is_valid()
-    return pc.match_substring_regex(column, pattern).fill_null(False)
-
-
-def _owned_by_arrow(data: bytes) -> pa.Buffer:
-    """Copy bytes into Arrow's memory. If an Arrow thread frees Python's bytes, an exiting process aborts."""
-    copy = pa.BufferOutputStream()
-    copy.write(data)
-    return copy.getvalue()
+    return pc.and_kleene(column.is_valid(), pc.match_substring_regex(column, pattern))
 
 
 def as_batches(found: Iterable[list[str] | pa.RecordBatch], width: int) -> Iterator[pa.RecordBatch]:
@@ -158,5 +152,4 @@ def as_text(column: pa.ChunkedArray) -> list[str]:
 
 def _batch(rows: list[list[str]], width: int) -> pa.RecordBatch:
     columns = zip(*rows, strict=True) if rows else [()] * width
-    arrays = [pa.array([cell or None for cell in cells], pa.string()) for cells in columns]
-    return pa.record_batch(arrays, [str(index) for index in range(width)])
+    return pa.record_batch(list(map(arrays.of_texts, columns)), [str(index) for index in range(width)])

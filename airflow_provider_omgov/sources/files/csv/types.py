@@ -8,6 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_provider_omgov.sources import arrays
 from airflow_provider_omgov.sources.files.csv.cell_ends import DIGITS, all_end_with, all_start_with
 
 NO_VALUE = re.compile(r"\W*|n/?a|n\.a\.|#n/a|#(div/0|value|ref|num|null)!|#name\?|nan|null|none|\\n", re.IGNORECASE)
@@ -116,7 +117,7 @@ def _without_gaps(cells: pa.Array) -> pa.Array:
     gaps = [word for word in distinct.to_pylist() if not _NUMBERS["."]["FLOAT"].fullmatch(word)]  # NaN is a FLOAT
     marks = [word for word in gaps if NO_VALUE.fullmatch(word)]
     without_marks, without_words = (
-        cells.filter(pc.invert(pc.is_in(cells, pa.array(it, pa.string())))) for it in (marks, gaps)
+        cells.filter(pc.invert(pc.is_in(cells, arrays.of_texts(it)))) for it in (marks, gaps)
     )
     return without_words if 20 * len(without_words) >= 19 * len(without_marks) else without_marks
 
