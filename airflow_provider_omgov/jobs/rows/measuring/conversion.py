@@ -50,7 +50,7 @@ class Conversion:
         for it, names in others.items():  # together, or a wide table would take a query for each column
             found = self._read_any(pa.concat_arrays(group[name].combine_chunks() for name in names), it)
             for index, name in enumerate(names):
-                odd, *parsed[name] = found.slice(index * len(group), len(group)).columns
+                odd, *parsed[name] = (it.combine_chunks() for it in found.slice(index * len(group), len(group)).columns)
                 for rank, rescued in enumerate([0, *map(_count, parsed[name][1:])]):
                     self._misfits[name][rank] += _count(odd) - rescued
         for name, precision in self._precisions.items():
