@@ -1,31 +1,28 @@
 """A table's rows in temporary Parquet files. The source is read once, however many questions follow."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count, groupby
-from tempfile import TemporaryFile
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection as Database
 from typing_extensions import Self
 
 from airflow_provider_omgov.common.errors import OmgovError, SourceError
-from airflow_provider_omgov.jobs.column_paths import paths_of, top_of, walk
+from airflow_provider_omgov.jobs.column_paths import paths_of, top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import INSPECTED_VALUES
 from airflow_provider_omgov.jobs.rows.masking.sensitivity import Sensitivity
 from airflow_provider_omgov.jobs.rows.measuring import statistics
-from airflow_provider_omgov.jobs.rows.measuring.conversion import Conversion
+from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle, divide
 from airflow_provider_omgov.jobs.rows.measuring.database import connect
-from airflow_provider_omgov.jobs.rows.measuring.empty_structs import writable
-from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of, typed_field
+from airflow_provider_omgov.jobs.rows.measuring.fields import Field, kind_of
 from airflow_provider_omgov.jobs.rows.measuring.measures import (
     ROWS,
     Aggregate,
@@ -35,7 +32,6 @@ from airflow_provider_omgov.jobs.rows.measuring.measures import (
     Quantile,
     SqlTerm,
 )
-from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS, MeasuredTable
 from airflow_provider_omgov.sources import arrays
 from airflow_provider_omgov.sources.cells import json_rows
@@ -44,8 +40,6 @@ from airflow_provider_omgov.sources.tables import NEW_COLUMN, NEW_FIELD, NOT_REA
 _GROUP_BYTES = 8 << 20
 _GROUP_BYTES_A_COLUMN = 4 << 10  # Parquet keeps a record in memory for each column of each group
 _ARRAY_BYTES = 512  # what an array takes besides its values, which counts where parts are tiny
-_WIDTH = 32
-_MOST_BUNDLES = 200  # each holds files open
 _CELLS_A_QUERY = 200_000  # up to here, a query's planning takes longer than its hash tables and sorts
 _MOST_REPEATED = 1 << 20
 _Item = TypeVar("_Item")
@@ -85,7 +79,7 @@ class LocalCopy(MeasuredTable):
         self._database, self._copied = database, 0
         numbers = count()
         self.bundles = [
-            Bundle(f"t{at}", share, numbers, database, files) for at, share in enumerate(_divide(self.columns))
+            Bundle(f"t{at}", share, numbers, database, files) for at, share in enumerate(divide(self.columns))
         ]
         self._first_values: dict[str, list[Any]] = {path: [] for path in self.top_level}
         self._store(self._groups(snapshot.batches(), max(_GROUP_BYTES, _GROUP_BYTES_A_COLUMN * len(self.columns))))
@@ -101,8 +95,8 @@ class LocalCopy(MeasuredTable):
         self.unlisted = {it: snapshot.unreadable[it] for it in (NEW_COLUMN, NEW_FIELD) if it in snapshot.unreadable}
         ordered = [it for it in self.fields.values() if it.number]
         self._sortable = {sql: it for it in ordered for sql in (it.value, it.finite)}
-        self._sorted: dict[str, np.ndarray] = {}
-        """By their SQL, the values that were sorted last."""
+        self._kept: dict[str, np.ndarray] | None = None
+        """While a share is measured, its fields' sorted values, by their SQL. Its histograms come from them."""
 
     def all(self, query: str) -> list[tuple[Any, ...]]:
         return self._database.execute(query).fetchall()
@@ -141,9 +135,14 @@ class LocalCopy(MeasuredTable):
         first, *others = views or ["t0"]
         return " ".join([first, *(f"JOIN {view} USING (n)" for view in others)])
 
-    def shares(self) -> Iterable[Sequence[str]]:
-        paths = groupby(self.fields, lambda path: self.fields[path].view)
-        return [share for _, together in paths for share in self._few_at_once(list(together))]
+    def shares(self) -> Iterator[Sequence[str]]:
+        try:
+            for _, paths in groupby(self.fields, lambda path: self.fields[path].view):
+                for share in self._few_at_once(list(paths)):
+                    self._kept = {}
+                    yield share
+        finally:
+            self._kept = None
 
     def _few_at_once(self, columns: Sequence[_Item]) -> list[Sequence[_Item]]:
         size = max(1, _CELLS_A_QUERY // max(self._copied, 1))
@@ -156,42 +155,39 @@ class LocalCopy(MeasuredTable):
             views.setdefault(it.view, {}).setdefault("" if isinstance(it, Aggregate) else it.sql, []).append(it)
         return [list(chain(*few)) for alike in views.values() for few in self._few_at_once(list(alike.values()))]
 
-    def _narrowed(self, condition: str, views: Collection[str] = ()) -> Self:
-        narrowed = super()._narrowed(condition, views)
-        narrowed._sorted = {}
-        return narrowed
-
     def _compute(self, measures: Sequence[Measure]) -> None:
-        if not measures:
-            return
-        self._sorted = {}
-        super()._compute([it for it in measures if isinstance(it, Aggregate)])
-        others = [it for it in measures if not isinstance(it, Aggregate)]
-        if statistics.fits_in_memory(self._copied):
-            for batch in self._batches(self._by_field(others)):
-                self._sort_for(batch, others)
-            rest = [it for it in others if isinstance(it, Distinct) and it not in self._known]
-            for batch in self._batches(rest):
-                (self._count_by_hashes if self._copied > _CELLS_A_QUERY else self._count_by_ranks)(batch)
-        super()._compute([it for it in others if it not in self._known])
-
-    def _by_field(self, terms: Iterable[SqlTerm]) -> list[SqlTerm]:
-        """The values of the fields that these terms are of, each once."""
-        fields = (self._sortable[it.sql] for it in terms if it.sql in self._sortable)
-        return list(dict.fromkeys(SqlTerm(it.view, it.value) for it in fields))
+        """Sorts come last, so that what they keep takes no memory from a query."""
+        by_field: dict[SqlTerm, list[Distinct | Quantile]] = {}
+        by_stand_in: list[Distinct] = []
+        by_query: list[Measure] = []
+        for it in measures:
+            field = self._sortable.get(it.sql)
+            if isinstance(it, Aggregate) or not statistics.fits_in_memory(self._copied):
+                by_query.append(it)
+            elif field and (isinstance(it, Quantile) or not field.is_decimal):  # as doubles, two could be the same
+                by_field.setdefault(SqlTerm(field.view, field.value), []).append(it)
+            elif isinstance(it, Distinct):
+                by_stand_in.append(it)
+            else:
+                by_query.append(it)
+        for batch in self._batches(by_stand_in):
+            (self._count_by_hashes if self._copied > _CELLS_A_QUERY else self._count_by_ranks)(batch)
+        super()._compute([*by_query, *(it for it in by_stand_in if it not in self._known)])
+        for values in self._batches(list(by_field)):
+            self._sort_for(values, [it for each in values for it in by_field[each]])
 
     def _sort_for(self, values: Sequence[SqlTerm], measures: Sequence[Distinct | Quantile]) -> None:
-        """Take what a sort of these fields' values can give. As doubles, two decimals could be the same."""
-        self._sorted = {}
+        """Take measures from a sort of each of these fields' values."""
         fields = [self._sortable[it.sql] for it in values]
         columns = self._in_order([f"{it.value}{'::DOUBLE' * it.is_decimal}" for it in fields], values[0])
+        in_order = {} if self._kept is None else self._kept
         for field, column in zip(fields, columns, strict=True):
-            self._sorted |= {field.finite: statistics.finite(column), field.value: column}
+            in_order |= {field.finite: statistics.finite(column), field.value: column}
         for it in measures:
-            if isinstance(it, Quantile) and it.sql in self._sorted:
-                self._known[it] = statistics.quantile(self._sorted[it.sql], it)
-            elif isinstance(it, Distinct) and it.sql in self._sorted and not self._sortable[it.sql].is_decimal:
-                self._known[it] = statistics.distinct(self._sorted[it.sql], it)
+            among = in_order[it.sql]
+            self._known[it] = (
+                statistics.distinct(among, it) if isinstance(it, Distinct) else statistics.quantile(among, it)
+            )
 
     def _count_by_ranks(self, measures: Sequence[Distinct]) -> None:
         """Ranks stand in for values of any type. In a small table, they take half the time of hash tables."""
@@ -202,7 +198,7 @@ class LocalCopy(MeasuredTable):
 
     def _count_by_hashes(self, measures: Sequence[Distinct]) -> None:
         """A value whose hash is in one row is unique. If most are, only the other rows need a hash table."""
-        self._sorted, of = {}, measures[0]
+        of = measures[0]
         hashed = f"(CASE WHEN {of.sql} IS NOT NULL THEN hash({of.sql}) END)"
         (hashes,) = self._in_order([hashed], of)
         unique = statistics.distinct(hashes, replace(of, only_once=True))
@@ -223,8 +219,8 @@ class LocalCopy(MeasuredTable):
             return statistics.in_order(batches, self._copied)
 
     def frequencies(self, histograms: Iterable[Bins]) -> dict[Bins, list[int]]:
-        wanted = list(histograms)
-        found = {it: statistics.frequencies(self._sorted[it.sql], it.starts) for it in wanted if it.sql in self._sorted}
+        wanted, kept = list(histograms), self._kept or {}
+        found = {it: statistics.frequencies(kept[it.sql], it.starts) for it in wanted if it.sql in kept}
         return found | super().frequencies(it for it in wanted if it not in found)
 
     def cells(self, numbers: Sequence[int]) -> list[list[Any]]:
@@ -285,85 +281,6 @@ class LocalCopy(MeasuredTable):
         for values, cells in zip(self._first_values.values(), batch.columns, strict=True):
             if missing := INSPECTED_VALUES - len(values):
                 values += [cell for (cell,) in json_rows(pa.record_batch({"it": cells.drop_null()}), missing)]
-
-
-def _divide(columns: Mapping[str, ColumnSpec]) -> list[dict[str, ColumnSpec]]:
-    """Share columns and struct fields out among at least one bundle. A struct is as wide as all that it holds."""
-    widths = {path: len(list(walk([column]))) for path, column in columns.items()}
-    shares: list[dict[str, ColumnSpec]] = [{}]
-    room = width = max(_WIDTH, sum(widths.values()) // _MOST_BUNDLES)
-    for path, column in columns.items():
-        if widths[path] > room and shares[-1]:
-            shares.append({})
-            room = width
-        shares[-1][path] = column
-        room -= widths[path]
-    return shares
-
-
-class Bundle:
-    """One Parquet file and its view, with each row's number as `n`, and the columns under their `numbers`, as in `c7`.
-
-    DuckDB plans a query in a time that grows with its file's columns, and a profile has several queries for each
-    column. With one file for all, a wide table would take the square of its width.
-    """
-
-    def __init__(
-        self, view: str, columns: Mapping[str, ColumnSpec], numbers: Iterator[int], database: Database, files: ExitStack
-    ) -> None:
-        self.view, self._columns, self._database, self._files = view, columns, database, files
-        self.file = files.enter_context(TemporaryFile())  # noqa: SIM115
-        self._stored = {path: f"c{next(numbers)}" for path in columns}
-        self._conversion: Conversion | None = None
-        self._writer: pq.ParquetWriter | None = None
-
-    def convert_text(self, decimal_marks: Mapping[str, str]) -> None:
-        """For a source whose cells are all text: also store their values, read with each column's decimal mark."""
-        types = {self._stored[path]: (it.data_type, decimal_marks[path]) for path, it in self._columns.items()}
-        self._conversion = Conversion(self._database, types)
-
-    def write(self, numbers: pa.Array, cells: Mapping[str, pa.ChunkedArray]) -> None:
-        group = pa.table({"n": numbers, **{name: writable(cells[path]) for path, name in self._stored.items()}})
-        group = self._conversion.with_values(group) if self._conversion else group
-        if not self._writer:
-            self._writer = pq.ParquetWriter(descriptor_path(self.file), group.schema, **_how_to_write(group.schema))
-            self._files.enter_context(self._writer)
-        self._writer.write_table(group)
-
-    def finish(self) -> None:
-        """Make the view. No more rows can be written."""
-        if self._writer:
-            self._writer.close()
-        self._database.execute(f"CREATE TEMP VIEW {self.view} AS FROM read_parquet('{descriptor_path(self.file)}')")
-
-    def fields(self) -> dict[str, Field]:
-        typed = (typed_field(column, self._stored[path]) for path, column in self._columns.items())
-        found = self._conversion.fields() if self._conversion else typed
-        return {path: replace(field, view=self.view) for path, field in zip(self._columns, found, strict=True)}
-
-    def take(self, numbers: Sequence[int], paths: Sequence[str]) -> dict[str, pa.ChunkedArray]:
-        """The cells in these rows, which are in order, of those of the columns that this bundle has."""
-        mine = [path for path in paths if path in self._stored]
-        names, parts, start = [self._stored[path] for path in mine], [], 0
-        with pq.ParquetFile(descriptor_path(self.file)) as file:
-            for index in range(file.num_row_groups):
-                end = start + file.metadata.row_group(index).num_rows
-                if mine and (inside := [number - start for number in numbers if start <= number < end]):
-                    parts.append(file.read_row_group(index, names, use_threads=False).take(inside))
-                start = end
-        return dict(zip(mine, pa.concat_tables(parts).columns, strict=True)) if parts else {}
-
-
-def _how_to_write(schema: pa.Schema) -> dict[str, Any]:
-    """Parquet's options for a quick write. Machine numbers take longer to compress than they save."""
-    compressed = {it.name: "lz4" for it in schema if not pa.types.is_primitive(it.type)}
-    if any(it.num_fields for it in schema.types):  # an option for one column would have to name each of its leaves
-        options: dict[str, Any] = {"compression": "lz4"}
-    else:
-        options = {"compression": compressed, "use_dictionary": schema.names[1:]}
-        options["column_encoding"] = {"n": "DELTA_BINARY_PACKED"}
-    # A column whose values seldom repeat soon gives up so small a dictionary.
-    return options | {"dictionary_pagesize_limit": 1 << 15, "write_statistics": ["n"]}
 
 
 def _with_fields(

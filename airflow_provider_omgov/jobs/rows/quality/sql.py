@@ -10,7 +10,8 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.column_paths import top_of
 from airflow_provider_omgov.jobs.rows.masking.cells import MASK, mask_rows
-from airflow_provider_omgov.jobs.rows.measuring.local_copy import Bundle, LocalCopy
+from airflow_provider_omgov.jobs.rows.measuring.bundle import Bundle
+from airflow_provider_omgov.jobs.rows.measuring.local_copy import LocalCopy
 from airflow_provider_omgov.jobs.rows.measuring.scratch import descriptor_path
 from airflow_provider_omgov.jobs.rows.measuring.table import SAMPLE_ROWS
 from airflow_provider_omgov.jobs.rows.quality.check_input import Check, CheckInput, status

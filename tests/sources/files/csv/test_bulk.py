@@ -17,14 +17,8 @@ ODD_LINES = [
     *("", " ", ",,", " ,\u00a0,", "\x1a", "a,b,c", "\ufeffa,b,c", "\ufeff1,2,3", "Total,1,2", "Source: a survey,,"),
     *("Source: a survey", "# note", "1,2", "1,2,3,", "1,2,3,4", '1,"x"y,3', '1,"open,3', "1,2,3\r4,5,6", '1,"a\rb",3'),
     *("1,a\\,b,3", "1,\udcff,3", "lone,,", "1,,", '1, "x",3', ",Total,99", ",Total,99\n4,5,6"),
-    *(
-        '1,a"b,c"',
-        '1,"a","b"c',
-        '1,"\udcec""\udc97\udcad",3',
-        "1,\udced\udca0\udc80,3",
-        "역,\u3000,",
-        "x,\u2003,\u1680",
-    ),
+    *('1,a"b,c"', '1,"a","b"c', '1,"\udcec""\udc97\udcad",3', "1,\udced\udca0\udc80,3"),
+    *("역,\u3000,", "x,\u2003,\u1680"),
 ]
 OPTIONS = [{}, {}, {}, {"pad_rows": True}, {"comment": "#"}, {"escape": "\\"}, {"quote": ""}, {"footer_lines": 2}]
 
