@@ -29,11 +29,14 @@ def metrics_of(name, kind):
         return it | query(x, minLength="min(length(x))", maxLength="max(length(x))", mean="avg(length(x))")
     if kind.startswith("TIMESTAMP"):
         return it | query(x, validCount="count(x)", min="epoch_ms(min(x))", max="epoch_ms(max(x))")
-    quartiles = "quantile_cont(x, [0.25, 0.5, 0.75])"
+    # OpenMetadata's quartile is the midpoint of its two neighbours.
+    ranks = [nearest((count - 1) * share) for share in (0.25, 0.5, 0.75) for nearest in (math.floor, math.ceil)]
+    quartiles = f"quantile_cont(x, {[rank / (count - 1) for rank in ranks]}::DOUBLE[])"
     it |= query(
         x, validCount="count(x)", min="min(x)", max="max(x)", sum="fsum(x)", stddev="stddev_pop(x)", q=quartiles
     )
-    it["firstQuartile"], it["median"], it["thirdQuartile"] = it.pop("q")
+    neighbours = it.pop("q")
+    it["firstQuartile"], it["median"], it["thirdQuartile"] = (sum(neighbours[at : at + 2]) / 2 for at in (0, 2, 4))
     it |= {"mean": it["sum"] / count, "interQuartileRange": it["thirdQuartile"] - it["firstQuartile"]}
     it["nonParametricSkew"] = (it["mean"] - it["median"]) / it["stddev"]
     return it | {"histogram": histogram(x, it["min"], it["max"] - it["min"], it["interQuartileRange"], count)}
