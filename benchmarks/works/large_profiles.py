@@ -35,5 +35,5 @@ def _agree(ours, theirs):
     """Whether the later profile has the same metrics. A value on the edge of a bin may fall to either side."""
     bins = [it.pop("histogram", {}).get("frequencies", []) for it in (ours, theirs)]
     is_later = theirs.pop("timestamp") > ours.pop("timestamp")
-    is_same = ours == pytest.approx(theirs, rel=1e-9, abs=1e-6)
+    is_same = ours.pop("name") == theirs.pop("name") and ours == pytest.approx(theirs, rel=1e-9, abs=1e-6)
     return is_later and is_same and bins[0] == pytest.approx(bins[1], rel=1e-3, abs=2)
