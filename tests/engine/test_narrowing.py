@@ -7,6 +7,7 @@ from airflow_provider_omgov import Selector
 from airflow_provider_omgov.engine.catalog import Catalog
 from airflow_provider_omgov.engine.selection import Inventory
 from airflow_provider_omgov.hooks import OpenMetadataHook
+from airflow_provider_omgov.openmetadata import assets
 from airflow_provider_omgov.operators import BulkTagOperator, CurateOperator
 from tests.support.tasks import counts, fails, run
 
@@ -66,6 +67,23 @@ def test_one_named_table_costs_the_same_among_5_tables_and_5000(fill, reads, bot
 
     assert bot.ok("GET", f"/tables?database={unique}.default&limit=1")["paging"]["total"] == 5000
     assert list(map(reads, ways)) == among_few
+
+
+@pytest.mark.parametrize("deleted_too", [False, True])
+def test_listing_by_schema_finds_what_one_listing_does(fill, bot, unique, monkeypatch, deleted_too):
+    for schema in ("sales", "sales_eu", "sales.eu", "인사 a&b", "gone"):
+        fill(["a", "b.c"], schema)
+    gone = bot.ok("GET", f"/databaseSchemas/name/{unique}.default.gone")
+    bot.ok("DELETE", f"/databaseSchemas/{gone['id']}?recursive=true")
+
+    with OpenMetadataHook().server() as server:
+        database = server.assets.find("database", f"{unique}.default")
+        at_once = sorted(it.fqn for it in server.assets.inside(database, "table", deleted_too=deleted_too))
+        monkeypatch.setattr(assets, "FEW_TABLES", 1)
+        by_schema = sorted(it.fqn for it in server.assets.inside(database, "table", deleted_too=deleted_too))
+
+    assert by_schema == at_once
+    assert len(at_once) == (10 if deleted_too else 8)
 
 
 def test_a_named_schema_is_listed_by_itself(fill, proxy, unique):
