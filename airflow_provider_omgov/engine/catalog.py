@@ -42,7 +42,7 @@ class Catalog(Server):
         self.access: AccessWithDrafts = AccessWithDrafts(http)
         self.people = PeopleWithDrafts(http)
         self.units = UnitsWithDrafts(http, self.people)
-        self.vocabulary = VocabularyWithDrafts(http)
+        self.vocabulary: VocabularyWithDrafts = VocabularyWithDrafts(http)
         self.assets = self._view = _AssetView(http, self.properties, self.vocabulary)
         self.lineage = LineageWithDrafts(http)
         self.pipelines = PipelinesWithDrafts(http, self.properties)
