@@ -7,6 +7,7 @@ import sys
 server = {
     "hostPort": f"{os.environ['OPENMETADATA_URL']}/api",
     "authProvider": "openmetadata",
+    "storeServiceConnection": False,  # an older server refuses the newer fields of a connection
     "securityConfig": {"jwtToken": os.environ["OPENMETADATA_TOKEN"]},  # any user can read a command line
 }
 config = json.loads(sys.argv[1]) | {"workflowConfig": {"openMetadataServerConfig": server}}

@@ -37,9 +37,8 @@ def _database(process: int, limits: Capacity) -> Database:
             "threads": limits.scanning_threads,
             "autoinstall_known_extensions": False,
             "preserve_insertion_order": False,
-            # Both go by a file's path, and the next table's file may get the same descriptor.
+            # It goes by path, as parquet_metadata_cache would, and the next table's file may get the same descriptor.
             "enable_external_file_cache": False,
-            "parquet_metadata_cache": False,
         }
     )
     spill_to_scratch(database)
