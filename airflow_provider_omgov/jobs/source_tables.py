@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, ContentError, OmgovError
-from airflow_provider_omgov.engine.narrowing import read_by_name
+from airflow_provider_omgov.engine.narrowing import MOST_BY_NAME, read_by_name
 from airflow_provider_omgov.engine.summaries import listed
 from airflow_provider_omgov.jobs.adoption import former_entities
 from airflow_provider_omgov.jobs.column_paths import paths_of, walk
@@ -15,14 +15,14 @@ from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.server import Server
 from airflow_provider_omgov.openmetadata.stored import AnyAsset, StoredAsset
-from airflow_provider_omgov.sources.tables import Listing, TableRef, TableSpec
+from airflow_provider_omgov.sources.tables import Listing, ListsByKey, Reader, TableRef, TableSpec
 from airflow_provider_omgov.spec.globs import is_plain
 from airflow_provider_omgov.spec.names import check_name
 from airflow_provider_omgov.spec.scope import Scope
 from airflow_provider_omgov.spec.source import FileSource, Source
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Located:
     """A table of the source, with the FQN that it has in OpenMetadata."""
 
@@ -43,6 +43,18 @@ def database_of(source: Source) -> Asset:
 def all_tables(server: Server, source: Source) -> Iterator[StoredAsset]:
     """Every table in the source's database, deleted ones too."""
     return server.assets.inside(database_of(source), "table", deleted_too=True)
+
+
+def list_for(reader: Reader, scope: Scope) -> Listing:
+    """A listing with at least the tables in scope. It is whole if a name finds nothing, so that a typo can be told."""
+    source, only = reader.source, scope.only
+    if isinstance(reader, ListsByKey) and 0 < len(only) <= MOST_BY_NAME and all(map(is_plain, only)):
+        database = f"{database_of(source).fqn}."
+        listing = reader.list_near({*only, *(names.dotted(it.removeprefix(database)) for it in only)})
+        found = [Located(ref, _fqn(source, ref, ref.name)) for ref in listing.tables]
+        if all(any(it.matches(name) for it in found) for name in only):
+            return listing
+    return reader.list_tables()
 
 
 def named_tables(server: Server, source: Source, scope: Scope, listing: Listing) -> dict[str, StoredAsset] | None:

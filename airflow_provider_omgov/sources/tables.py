@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from airflow_provider_omgov.common.errors import OmgovError
 from airflow_provider_omgov.sources.pruning import Needs
@@ -71,6 +71,8 @@ class Listing:
     """Given the location and version of a table that was ingested, why what is there now is its broken remains."""
     former_name_of: Callable[[TableRef], str | None] | None = None
     """Reads a table's `former_name` where the listing cannot tell it. It is asked only about tables with no entity."""
+    uuids: Mapping[str, str] = field(default_factory=dict)
+    """By key, the UUIDs that the listing itself tells. A rename is then found without reading other tables."""
     former_origin: str | None = None
     """The origin under which an earlier release stored this source's tables. Other sources may have shared it."""
 
@@ -280,3 +282,11 @@ class Reader(Protocol):
 
     def snapshot(self, table: TableRef) -> Snapshot:
         """The table as it is now. Its rows are read only when they are asked for."""
+
+
+@runtime_checkable
+class ListsByKey(Protocol):
+    """A reader that can list a part of its source."""
+
+    def list_near(self, keys: Collection[str]) -> Listing:
+        """The tables that have these keys, and any that could clash with them. It covers only these keys."""

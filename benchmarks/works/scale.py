@@ -68,7 +68,7 @@ def _rules(bench, service):
         "sources": {service: {"type": "iceberg", "conn_id": "lake"}},
         "teams": {it: {"description": "A team"} for it in (service, *restrict["teams"])},
         "admin_conn_id": "openmetadata_admin",
-        "search_access_control_is_on": True,
+        "enable_search_access_control": True,
         "rules": {
             "all": {
                 "select": {"service": service},

@@ -1,6 +1,6 @@
 """The service, database and schemas that the tables go in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,7 @@ from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import ConfigurationError, UnfitError
 from airflow_provider_omgov.common.threads import each
 from airflow_provider_omgov.engine.edits import plan_creation, plan_edit
+from airflow_provider_omgov.engine.narrowing import read_by_name
 from airflow_provider_omgov.engine.plan import Plan, Step
 from airflow_provider_omgov.engine.provenance.comments import note_comment
 from airflow_provider_omgov.engine.provenance.rule import Action, Claims
@@ -35,8 +36,16 @@ class Parents:
         database = server.assets.find_stored("database", self.database.fqn, deleted_too=True)
         if service:
             self._check(service)
-        schemas = server.assets.inside(database, "databaseSchema", deleted_too=True) if database else ()
-        self._stored = {parent.fqn: parent for parent in (service, database, *schemas) if parent}
+        self._stored = {parent.fqn: parent for parent in (service, database) if parent}
+
+    def read_schemas(self, tables: Iterable[str]) -> None:
+        """Read the schemas of the tables that have these FQNs."""
+        if database := self._stored.get(self.database.fqn):
+            named = read_by_name(self._server, "databaseSchema", set(map(names.parent, tables)), deleted_too=True)
+            schemas = (
+                self._server.assets.inside(database, "databaseSchema", deleted_too=True) if named is None else named
+            )
+            self._stored |= {it.fqn: it for it in schemas}
 
     def check_no_copies(self, listing: Listing) -> None:
         """Fail before the database "default" is made, if another tool has catalogued these tables in another one.
@@ -57,9 +66,10 @@ class Parents:
                 )
 
     def provide(
-        self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], contents: Sequence[Place]
+        self, plan: Plan, tables: Sequence[str], guards: Sequence[Restriction], located: Sequence[Located]
     ) -> None:
         """Add the steps that create or restore what the tables of these FQNs need, from the top down."""
+        contents = [names.place(it.fqn) for it in located] if guards else []
         for depth, kind in enumerate(("databaseService", "database", "databaseSchema"), start=1):
             wanted = [Asset.new(kind, *path) for path in sorted({names.split(fqn)[:depth] for fqn in tables})]
             stored = (self._stored[it.fqn] for it in wanted if it.fqn in self._stored)

@@ -7,7 +7,6 @@ from functools import cache, cached_property, partial
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.errors import ConfigurationError
-from airflow_provider_omgov.common.limits import is_large_share
 from airflow_provider_omgov.engine.edits import AssetStep, Edit
 from airflow_provider_omgov.engine.job import Job
 from airflow_provider_omgov.engine.plan import Plan, Step
@@ -22,10 +21,9 @@ from airflow_provider_omgov.jobs.ingest.merge import resolve_planned_owner
 from airflow_provider_omgov.jobs.ingest.parents import Parents
 from airflow_provider_omgov.jobs.ingest.part_tables import PartTables
 from airflow_provider_omgov.jobs.ingest.rename.planner import Renames
-from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan, scan_source
+from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan, is_mass_deletion, scan_source
 from airflow_provider_omgov.jobs.ingest.update import TableUpdate, plan_table
 from airflow_provider_omgov.jobs.source_tables import all_tables, moved_to, why_empty
-from airflow_provider_omgov.openmetadata import names
 from airflow_provider_omgov.openmetadata.drafts import deletion, is_made_up
 from airflow_provider_omgov.openmetadata.entities import Asset
 from airflow_provider_omgov.openmetadata.errors import NotFoundError
@@ -61,7 +59,7 @@ class Ingestion(Job[IngestSpec]):
             overwrite_descriptions=spec.overwrite_descriptions,
         )
         plan, steps = Plan(findings=list(scan.failures), page=("database", parents.database.fqn)), {}
-        for table in renames.tables():
+        for table in (tables := renames.tables()):
             try:
                 if table.fqn in scan.errors:
                     raise scan.errors[table.fqn]
@@ -78,7 +76,8 @@ class Ingestion(Job[IngestSpec]):
             else:
                 plan.add(item)
 
-        parents.provide(plan, list(steps), restrictions, [names.place(table.fqn) for table in scan.located])
+        parents.read_schemas(it.fqn for it in tables)
+        parents.provide(plan, list(steps), restrictions, scan.located)
         present = {*steps, *(fqn for fqn, table in scan.stored.items() if not table.deleted)}
         with_schemas = [it for it in scan.mine if it.fqn in present]
         plan.add(*parents.describe(scan.listing, scan.origins, with_schemas))
@@ -129,7 +128,7 @@ def _plan_deletions(server: Server, scan: SourceScan, renames: Renames, allow_ma
     live = [it for it in scan.covered if not it.deleted]
     gone = [it for it in live if it.fqn in scan.absent and it.fqn not in renames.retired and not renames.is_moving(it)]
     lost = sum(not moved_to(it) for it in gone)
-    too_many = lost == len(live) or is_large_share(lost, len(live))
+    too_many = is_mass_deletion(lost, len(live))
     unread = sorted(scan.errors.keys() - scan.stored.keys())
     for table in gone:
         if scan.scope.only or not (source := table.source) or not scan.scope.in_shard(source.key):
@@ -148,12 +147,15 @@ def _plan_deletions(server: Server, scan: SourceScan, renames: Renames, allow_ma
 
 
 def _delete(server: Server, table: StoredAsset) -> None:
+    entity = table.load()
+
     def edit(draft: Asset) -> None:
         move_tests.note_deleted(server, draft)
-        if draft.source:
-            draft.source.move = None  # an interrupted retirement's record may be out of date
+        # An interrupted retirement's record may be out of date. A newer one is another shard's, which found the table.
+        if draft.source and entity.source and draft.source.move == entity.source.move:
+            draft.source.move = None
 
     with suppress(NotFoundError):  # an overlapping run has deleted it
-        server.delete_rows(entity := table.load())  # they would come back with it, whatever was tagged meanwhile
+        server.delete_rows(entity)  # they would come back with it, whatever was tagged meanwhile
         server.assets.update(entity, edit)
     server.assets.soft_delete(table)

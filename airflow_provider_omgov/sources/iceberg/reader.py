@@ -61,8 +61,15 @@ class IcebergReader:
 
     def list_tables(self, source: IcebergSource | None = None) -> Listing:
         """List the tables and views that a source's globs select: by default, this reader's own."""
-        source = source or self.source
-        entries, unlisted = self._walk(source)
+        return self._list(source or self.source)
+
+    def list_near(self, keys: Collection[str]) -> Listing:
+        """List only the namespaces that could hold these keys."""
+        listing = self._list(self.source, replace(self.source, include=tuple(keys)))
+        return replace(listing, covers=lambda key: listing.covers(key) and matches(key, tuple(keys)))
+
+    def _list(self, source: IcebergSource, *narrower: IcebergSource) -> Listing:
+        entries, unlisted = self._walk(source, *narrower)
         tables, clashes = _table_refs((entry for entry in entries if entry.is_iceberg), source)
         others = {".".join(entry.identifier): entry for entry in entries if not entry.is_iceberg}
         namespaces = {table.schema: table.handle.identifier[:-1] for table in tables}
@@ -89,6 +96,7 @@ class IcebergReader:
                 if source.selects(key)
             },
             describe_schema=describe_schema,
+            uuids={table.key: table.handle.uuid for table in tables if table.handle.uuid},
             former_origin=self._settings.former_origin,
         )
 
@@ -168,8 +176,8 @@ class IcebergReader:
             pin=pin_of(table.handle.identifier, loaded),
         )
 
-    def _walk(self, source: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:
-        """Return the entries of the namespaces that the globs reach, and why some could not be listed."""
+    def _walk(self, *sources: IcebergSource) -> tuple[list[CatalogEntry], _Failures]:
+        """Return the entries of the namespaces that every source's globs reach, and why some could not be listed."""
         catalog = self._catalog()
         entries: dict[Identifier, CatalogEntry] = {}
         unlisted: _Failures = {}
@@ -193,7 +201,7 @@ class IcebergReader:
         with self._explained("list the catalog's namespaces", setup=True):
             found = set(catalog.namespaces(()))
         seen: set[Identifier] = {()}  # some catalogs ignore the parent, or answer with every depth at once
-        while level := sorted(each for each in found - seen if _may_hold_any(source, each)):
+        while level := sorted(each for each in found - seen if all(_may_hold_any(it, each) for it in sources)):
             seen.update(level)
             found = {child for children in all_of(level, visit, "Listing namespaces") for child in children}
         return list(entries.values()), dict(sorted(unlisted.items()))

@@ -14,7 +14,7 @@ from airflow_provider_omgov.jobs.ingest.columns.restore_pending import NewEnds
 from airflow_provider_omgov.jobs.ingest.rename import copy_extras, edges
 from airflow_provider_omgov.jobs.ingest.rename.arrival import Arrival, drop_snapshots, finish_renames
 from airflow_provider_omgov.jobs.ingest.rename.retire import Retirement, is_due, reopen, report_line
-from airflow_provider_omgov.jobs.ingest.rename.snapshots import held_by
+from airflow_provider_omgov.jobs.ingest.rename.snapshots import held_by, versions_in
 from airflow_provider_omgov.jobs.ingest.source_scan import SourceScan
 from airflow_provider_omgov.jobs.ingest.update import settled
 from airflow_provider_omgov.jobs.source_tables import Located, is_built_from, moved_from, moved_to, moves_of, uuid_of
@@ -36,8 +36,7 @@ class Renames:
         self._versions: dict[str | None, list[StoredAsset]] = defaultdict(list)
         """By UUID, a table's versions: each entity that it has had, and each snapshot of one."""
         for entity in self._stored.values():
-            held = held_by(entity.load()) if entity.source and entity.source.holds_snapshots else ()
-            for version in filter(uuid_of, (entity, *map(StoredAsset.of, held))):
+            for version in versions_in(entity):
                 self._versions[uuid_of(version)].append(version)
         self._arrivals: dict[str, Arrival] = {}
         self.retired: set[str] = set()

@@ -5,6 +5,7 @@ from typing import Any
 
 from airflow_provider_omgov.jobs.source_tables import moves_of, uuid_of
 from airflow_provider_omgov.openmetadata.entities import Asset
+from airflow_provider_omgov.openmetadata.stored import StoredAsset
 
 
 def snapshot(table: Asset) -> dict[str, Any]:
@@ -18,6 +19,12 @@ def snapshot(table: Asset) -> dict[str, Any]:
 def held_by(entity: Asset) -> Iterator[Asset]:
     """The snapshots of the tables that had this entity before."""
     return map(Asset.model_validate, entity.source.former if entity.source else ())
+
+
+def versions_in(entity: StoredAsset) -> list[StoredAsset]:
+    """The entity and the snapshots that it holds, if they have a UUID."""
+    held = held_by(entity.load()) if entity.source and entity.source.holds_snapshots else ()
+    return list(filter(uuid_of, (entity, *map(StoredAsset.of, held))))
 
 
 def earlier_version(entity: Asset, uuid: str | None, moves: int) -> Asset | None:

@@ -16,6 +16,8 @@ class CatalogEntry(NamedTuple):
     is_view: bool
     is_iceberg: bool = True
     """False for the other kinds of table and view that Hive and Glue hold."""
+    uuid: str | None = None
+    """Set if the catalog's listing tells it."""
 
 
 class IcebergCatalog(Protocol):

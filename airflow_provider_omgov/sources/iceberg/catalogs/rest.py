@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from pydantic import ValidationError
@@ -46,7 +47,8 @@ class RestClient(RestCatalog):
         # pyiceberg encodes the parent twice, which loses every namespace whose name is not plain ASCII.
         query = {"parent": self._namespace_separator.join(parent)} if parent else {}
         try:
-            found = list(self._pages(self.url(Endpoints.list_namespaces), "namespaces", query))
+            pages = self._pages(self.url(Endpoints.list_namespaces), "namespaces", query)
+            found = [child for page in pages for child in page["namespaces"] or ()]
         except ReadError as fault:
             flat = fault.status in _NOT_IMPLEMENTED or (fault.status == 400 and "support" in str(fault).lower())
             if parent and flat:
@@ -127,9 +129,15 @@ class RestClient(RestCatalog):
 
     def _entries(self, endpoint: str, namespace: Identifier, *, is_view: bool) -> list[CatalogEntry]:
         url = self.url(endpoint, namespace=self._encode_namespace_path(namespace))
-        return [CatalogEntry((*namespace, found["name"]), is_view) for found in self._pages(url, "identifiers", {})]
+        query = {"returnUuids": "true"} if is_lakekeeper(self.properties) and not is_view else {}
+        entries = []
+        for page in self._pages(url, "identifiers", query):
+            found, uuids = page["identifiers"] or (), page.get("table-uuids") or ()
+            for it, uuid in zip(found, uuids if len(uuids) == len(found) else repeat(None), strict=False):
+                entries.append(CatalogEntry((*namespace, it["name"]), is_view, uuid=uuid))
+        return entries
 
-    def _pages(self, url: str, field: str, query: dict[str, str]) -> Iterator[Any]:
+    def _pages(self, url: str, field: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
         token, seen = None, set()
         size, usual = self._settings.page_size, self.properties.get(PAGE_SIZE)
         if size and usual and is_lakekeeper(self.properties):
@@ -138,7 +146,7 @@ class RestClient(RestCatalog):
             page = self._session.json("GET", url, params=query | {"pageSize": size or usual, "pageToken": token})
             if field not in page:  # must not pass for an empty listing
                 raise ReadError(f'the catalog\'s reply has no "{field}"')
-            yield from page[field] or ()
+            yield page
             if not (token := page.get("next-page-token")):
                 return
             if token in seen:
