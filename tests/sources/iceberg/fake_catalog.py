@@ -123,6 +123,9 @@ class FakeLakekeeper(FakeCatalog):
         defaults = {"prefix": self.WAREHOUSE, "rest-page-size": "100"}
         self.config = {"defaults": defaults, "overrides": {"uri": self.base_uri}}
         status, reply = super().answer(call)
+        if status == 200 and call.query.get("returnUuids") == "true" and call.path.endswith("/tables"):
+            listed = (self.tables[(*it["namespace"], it["name"])] for it in reply["identifiers"])
+            reply |= {"table-uuids": [it["table-uuid"] for it in listed]}
         if status != 200 or "metadata" not in reply or not self.may_select:
             return status, reply
         if call.query.get("snapshots") == "refs":
