@@ -10,7 +10,7 @@ from airflow_provider_omgov.common.errors import ConfigurationError, OmgovError
 Action = Literal["created", "updated", "unchanged", "deleted", "skipped", "failed"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     """What happens, or happened, to one entity."""
 

@@ -3,10 +3,12 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 from airflow_provider_omgov.common.capacity import capacity
@@ -15,6 +17,8 @@ log = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 10
 PROGRESS_ITEMS = 500
+MOST_AHEAD = 2000
+"""How many items may be started before an earlier one has ended. Each takes 2 KiB, and holds its result."""
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -50,9 +54,13 @@ def each(
     pool = ThreadPoolExecutor(threads or capacity().waiting_threads, initializer=_abandoned.set, initargs=(ended,))
     progress = Progress(doing, len(items)) if isinstance(doing, str) else doing
     try:
-        for pair in zip(items, pool.map(attempt, items), strict=True):
+        submitted = (pool.submit(attempt, item) for item in items)
+        ahead = deque(islice(submitted, MOST_AHEAD))
+        for item in items:
+            result = ahead.popleft().result()
+            ahead.extend(islice(submitted, 1))
             progress.advance()
-            yield pair
+            yield item, result
     finally:
         ended.set_result(None)
         pool.shutdown(cancel_futures=True)  # a task that is stopped starts no more writes

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from sys import intern
 
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
@@ -25,7 +25,7 @@ ReadBack = Callable[[Asset], Iterable[Change]]
 """Gives the failures that an asset shows when it is read back."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, slots=True)
 class AssetStep(Step):
     """One job's part in the write of an asset.
 
@@ -46,6 +46,27 @@ class AssetStep(Step):
     """Whether the edit is made only along with another write. A later step of its job makes it otherwise."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Write:
+    """What a step does: an edit, or else the creation. A large plan has no room for the same as closures."""
+
+    server: Server
+    asset: StoredAsset
+    edit: Edit | None = None
+
+    def __call__(self) -> list[Change] | None:
+        if self.edit:
+            return apply_edit(self.server, self.server.assets.latest(self.asset).load(), self.edit)
+        self.server.assets.create(self.asset.load())
+        return None
+
+    def drafts(self) -> list[Draft]:
+        draft = self.asset.load()
+        if self.edit:
+            self.edit(draft)
+        return [draft_of(draft, self.asset.load() if self.edit else None)]
+
+
 def plan_edit(
     server: Server, asset: StoredAsset, edit: Edit, needs: Sequence[Step] = (), check: ReadBack | None = None
 ) -> AssetStep | Change:
@@ -59,22 +80,17 @@ def plan_edit(
         return Change.failure(asset.fqn, error, asset.kind)
     if not operations:
         return refusal(asset, problems) if problems else _with_nothing_to_write(draft)
-    planned = Change(asset.fqn, "updated", describe(before, draft), asset.kind)
+    planned = Change(asset.fqn, "updated", intern(describe(before, draft)), asset.kind)
     return AssetStep(
         [refusal(asset, problems) if problems else planned],
-        lambda: apply_edit(server, server.assets.latest(asset).load(), edit),
+        write := _Write(server, asset, edit),
         needs=needs,
-        content=essence(operations),
-        drafts=partial(_drafts_of_edit, asset, edit),
+        content=digest(essence(operations), length=32),
+        drafts=write.drafts,
         asset=asset,
         edit=edit,
         check=check,
     )
-
-
-def _drafts_of_edit(asset: StoredAsset, edit: Edit) -> list[Draft]:
-    edit(draft := asset.load())
-    return [draft_of(draft, asset.load())]
 
 
 def _with_nothing_to_write(asset: Asset) -> Change:
@@ -98,10 +114,10 @@ def plan_creation(
     new = StoredAsset.of(asset, is_planned=True)
     return AssetStep(
         [change],
-        lambda: server.assets.create(new.load()),
+        write := _Write(server, new),
         counted=counted,
         content=digest(asset.as_json()),
-        drafts=lambda: [draft_of(new.load())],
+        drafts=write.drafts,
         asset=new,
         in_bulk=in_bulk,
         check=check,

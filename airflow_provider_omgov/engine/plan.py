@@ -15,7 +15,7 @@ def _no_drafts() -> Iterable["Draft"]:
     return ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Step:
     """Some writes, and the changes that they bring about."""
 

@@ -226,10 +226,11 @@ def plan_table(update: TableUpdate, restrictions: Restrictions, *, in_bulk: bool
     table, change = update.draft()
     if change.action == "failed":
         return change
-    server, sent = update.server, StoredAsset.of(table)
-    check = partial(_verify, server, sent, restrictions)
+    server = update.server
     if not update.arrival.old:
-        return plan_creation(server, table, change, in_bulk=in_bulk, check=check)
+        step = plan_creation(server, table, change, in_bulk=in_bulk)
+        return replace(step, check=partial(_verify, server, step.asset, restrictions))
+    sent = StoredAsset.of(table)
 
     def write() -> Iterator[Change]:
         current = update.refreshed()

@@ -45,6 +45,19 @@ class Settlement:
     remarks: list[str] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class _Settling:
+    """An edit that keeps the remarks of its latest run."""
+
+    settle: Callable[[Asset], Settlement]
+    remarks: tuple[str, ...] = ()
+
+    def __call__(self, draft: Asset) -> list[str]:
+        settlement = self.settle(draft)
+        self.remarks = tuple(settlement.remarks)
+        return settlement.problems
+
+
 class Curator:
     """Edits the fields of assets for one claimant.
 
@@ -135,13 +148,8 @@ class Curator:
         self, asset: StoredAsset, settle: Callable[[Asset], Settlement], needs: Sequence[Step] = ()
     ) -> Step | Change:
         """The step that settles an asset, or the finding that none is needed, with the remarks in its line."""
-
-        def edit(draft: Asset) -> list[str]:
-            remarks[:] = (settlement := settle(draft)).remarks
-            return settlement.problems
-
-        remarks: list[str] = []
-        item = plan_edit(self._server, asset, edit, needs)
+        item = plan_edit(self._server, asset, edit := _Settling(settle), needs)
+        remarks = edit.remarks
         change = item if isinstance(item, Change) else item.changes[0]
         if not remarks or change.action == "failed":
             return item

@@ -49,13 +49,14 @@ class RuleCuration(Job[RulesSpec]):
         plan.prepare(*self._curator.define_properties((kind, it.properties) for kind, it in kinds))
 
         parents: dict[str, AssetStep] = {}
+        edit_with = cache(lambda offers: partial(self._edit, offers, withdraws, []))  # many assets share one
         for level in ("database", "schema", "asset"):
             items: list[Step | Change] = []
             for asset in (it for it in assets.values() if level_of(it) == level):
                 offers = targets.offers.get(asset, ())
                 domains, needs = self._domains_to_inherit(asset, offers, parents)
-                edit = partial(self._edit, offers, withdraws, domains)
-                items.append(self._curator.plan(asset, edit, [*noted, *needs]))
+                edit = partial(self._edit, offers, withdraws, domains) if domains else edit_with(tuple(offers))
+                items.append(self._curator.plan(asset, edit, [*noted, *needs] if needs else noted))
             plan.add(*items)
             parents |= {it.asset.fqn: it for it in items if isinstance(it, AssetStep) and level != "asset"}
         return plan
