@@ -8,10 +8,14 @@ import os
 import resource
 import runpy
 import sys
+import threading
 from http.client import HTTPConnection
 from pathlib import Path
 
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+# Stacks and pools that are reserved and never used would count too, as they do not in a pod.
+threading.stack_size(2**20)
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 catalog = {"type": "sql", "uri": f"sqlite:///{sys.argv.pop(1)}/catalog.db"}
 os.environ["AIRFLOW_CONN_LAKE"] = json.dumps({"conn_type": "omgov_iceberg", "extra": catalog})
 get_response, sizes = HTTPConnection.getresponse, []

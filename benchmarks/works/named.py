@@ -1,9 +1,9 @@
 """One named table in a service of 10,000, beside the same operator with nothing to do. The service is kept."""
 
 import json
-import os
 from operator import attrgetter
 from pathlib import Path
+from tempfile import gettempdir
 from uuid import uuid4
 
 from benchmarks.local_lake import LocalLake, key_of
@@ -48,7 +48,7 @@ def rows(bench):
 def _filled(bench, count):
     """The service and its source. The first run fills them."""
     service = f"bench_named_{count}"
-    lake = LocalLake(Path(os.environ["STATE"]).absolute() / service, COLUMNS)
+    lake = LocalLake(Path(gettempdir(), f"omgov_{service}"), COLUMNS)  # its path tells the source, so it is fixed
     lake.write([] if (lake.folder / "written").exists() else range(count))
     (lake.folder / "written").touch()
 
