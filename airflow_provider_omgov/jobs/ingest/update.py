@@ -8,6 +8,7 @@ from functools import partial
 from airflow_provider_omgov.common.change import Change
 from airflow_provider_omgov.common.digest import digest
 from airflow_provider_omgov.common.errors import UnfitError
+from airflow_provider_omgov.common.spool import Spooled
 from airflow_provider_omgov.engine.edits import Edit, apply_edit, plan_creation, plan_edit, refusal
 from airflow_provider_omgov.engine.plan import Step
 from airflow_provider_omgov.engine.restrictions import Restriction, apply_restrictions
@@ -94,11 +95,21 @@ class TableUpdate:
             return refusal(table, problems) if problems else Change(table.fqn, "unchanged")
         change = refusal(table, problems) if problems else Change(table.fqn, "updated", self._describe(table, draft))
         is_disturbed = table.deleted or table.state.pending or self.arrival.old or _outdates_sample(table, draft)
+        later = self._set_aside()
         if is_disturbed or not same_shape(table.columns, draft.columns):
-            drafts = partial(self._drafts, stored)
-            return Step([change], lambda: self.refreshed()._write(stored), content=operations, drafts=drafts)
-        step = plan_edit(self.server, stored, self._edit_and_survey)
+            return Step(
+                [change],
+                lambda: later().refreshed()._write(stored),
+                content=digest(operations, length=32),
+                drafts=lambda: later()._drafts(stored),
+            )
+        step = plan_edit(self.server, stored, lambda it: later()._edit_and_survey(it))
         return replace(step, changes=[change]) if isinstance(step, Step) else step
+
+    def _set_aside(self) -> Callable[[], "TableUpdate"]:
+        """A function that gives this update again. Its definition is spooled, as a plan may have very many."""
+        bare, spec = replace(self, spec=None), Spooled(self.spec)
+        return lambda: replace(bare, spec=spec.load())
 
     def _describe(self, table: Asset, draft: Asset) -> str:
         events = {
