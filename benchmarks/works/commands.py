@@ -29,7 +29,7 @@ def _rule_set(bench, count):
     yield "`omgov plan` of the same, unchanged", measure
 
     measure = bench.script("command", "access", "--team", f"{service}_0")
-    expect("count of hidden tables", 1, [f"{count:,} table" in printed(bench)])
+    expect("count of hidden tables", 1, [f"Hidden ({count:,})" in printed(bench)])
     yield "`omgov access`", measure
 
     measure = bench.script("command", "export", service, "--out", out := str(bench.folder / f"{service}_out"))
