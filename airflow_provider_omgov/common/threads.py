@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from functools import cache
@@ -79,6 +79,18 @@ def all_of(
         if isinstance(result, Exception):
             raise result
         yield result
+
+
+def prefetched(items: Iterable[_Item], work: Callable[[_Item], _Result]) -> Generator[_Result, None, None]:
+    """The results in order, while the next few are worked on."""
+    with ThreadPoolExecutor(threads := capacity().waiting_threads) as pool:
+        coming: deque[Future[_Result]] = deque()
+        for index, item in enumerate(items):
+            coming.append(pool.submit(work, item))
+            if len(coming) > min(index // 2, threads):  # slowly at first, as a sample may need no more
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def shared_cache(read: Callable[..., _Result]) -> Callable[..., _Result]:

@@ -27,8 +27,6 @@ from airflow_provider_omgov.spec.quality import TOP_DIMENSIONS, GroupOutcome, Ou
 CASES = "/dataQuality/testCases"
 CASE_FIELDS = "testDefinition,testCaseResult,owners,tags"
 _FEW_TABLES = 20
-_LISTED_PER_TABLE = 10
-"""Asking for one table's tests costs the server about as much as listing this many."""
 _MASKED = " [MASKED]"
 
 
@@ -139,8 +137,11 @@ class Quality:
         return [Case.model_validate(_unmasked(reply)) for reply in replies]
 
     def case_reader(self, tables: int) -> Callable[[Asset], list[Case]]:
-        """Return what gives the `cases` of so many tables: from one listing of all tests, if that is cheaper."""
-        if tables <= _FEW_TABLES or (total := self._http.count(CASES)) > tables * _LISTED_PER_TABLE:
+        """Return what gives the `cases` of so many tables: from one listing of all tests, if that is cheaper.
+
+        Listing a test costs the server about as much as asking for those of a table that has none.
+        """
+        if tables <= _FEW_TABLES or (total := self._http.count(CASES)) > tables:
             return self.cases
         by_table: dict[str, list[dict[str, Any]]] = {}
         for reply in self._http.pages(CASES, fields=CASE_FIELDS):

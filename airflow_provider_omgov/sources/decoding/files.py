@@ -1,15 +1,14 @@
 """A file's rows in batches of a bounded size, with the columns that they were written with."""
 
-from collections import deque
+import io
 from collections.abc import Collection, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from importlib import import_module
-from typing import Protocol
+from typing import IO, Protocol
 
 import pyarrow as pa
 
-from airflow_provider_omgov.common.capacity import capacity
+from airflow_provider_omgov.common.threads import prefetched
 from airflow_provider_omgov.sources.decoding.columns import Keeps
 from airflow_provider_omgov.sources.stores import File, Store
 from airflow_provider_omgov.sources.stores.ranged import RangedFile
@@ -17,6 +16,7 @@ from airflow_provider_omgov.sources.stores.ranged import RangedFile
 FORMATS = ("parquet", "orc", "avro")
 BATCH_ROWS = 65_536
 _SMALL_FILE = 4 << 20  # one request for all of it beats one for each column
+_SMALL_STREAM = 1 << 20  # a larger one takes longer to parse than to ask for
 
 
 class SeekableFile(Protocol):
@@ -39,14 +39,19 @@ def read_ahead(store: Store, files: Iterable[File]) -> Generator[RangedFile, Non
             stored.load()
         return stored
 
-    with ThreadPoolExecutor(threads := capacity().waiting_threads) as pool:
-        coming: deque[Future[RangedFile]] = deque()
-        for index, file in enumerate(files):
-            coming.append(pool.submit(fetch, file))
-            if len(coming) > min(index // 2, threads):  # slowly at first, as a sample may need no more
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
+    return prefetched(files, fetch)
+
+
+def streams_ahead(store: Store, files: Iterable[File]) -> Generator[AbstractContextManager[IO[bytes]], None, None]:
+    """The same for files that are read from start to end."""
+
+    def fetch(file: File) -> AbstractContextManager[IO[bytes]]:
+        if file.size > _SMALL_STREAM:
+            return store.open(file)
+        with store.open(file) as stream:
+            return io.BufferedReader(io.BytesIO(stream.read()))
+
+    return prefetched(files, fetch)
 
 
 def batches(

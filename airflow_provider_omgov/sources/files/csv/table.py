@@ -3,14 +3,16 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property, partial
 from itertools import islice
+from typing import IO
 
 import pyarrow as pa
 
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources import extents
+from airflow_provider_omgov.sources.decoding.files import streams_ahead
 from airflow_provider_omgov.sources.files.csv.columns import TextColumns
 from airflow_provider_omgov.sources.files.csv.file import CsvFile
 from airflow_provider_omgov.sources.files.csv.limits import HEAD_BYTES, HEAD_PARTS
@@ -81,18 +83,21 @@ class CsvTable:
         schema = self._columns.schema()
         if not (parts := [part for part in parts if may_match_in(needs.rows, self._known_of(part, schema))]):
             yield pa.RecordBatch.from_pylist([], schema)
-        for part in parts:
-            with self._store.open(part) as stream:
-                name = self._store.uri(part.key)
-                is_first = part is self._parts.files[0]
-                file = self._first.resume(stream) if is_first else CsvFile(stream, name, self._options)
-                self._check(file)
-                partition = self._added_cells(part.key)
-                for batch in file.all_batches():
-                    added = [pa.repeat(pa.scalar(cell, pa.string()), len(batch)) for cell in partition]
-                    yield pa.record_batch([*batch.columns, *added], schema)
-                if +file.tally:
-                    log.info("%s: %s", file.name, file.detected())
+        with closing(streams_ahead(self._store, parts)) as streams:
+            for part, opened in zip(parts, streams, strict=True):
+                with opened as stream:
+                    yield from self._batches_of(part, stream, schema)
+
+    def _batches_of(self, part: File, stream: IO[bytes], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        is_first = part is self._parts.files[0]
+        file = self._first.resume(stream) if is_first else CsvFile(stream, self._store.uri(part.key), self._options)
+        self._check(file)
+        partition = self._added_cells(part.key)
+        for batch in file.all_batches():
+            added = [pa.repeat(pa.scalar(cell, pa.string()), len(batch)) for cell in partition]
+            yield pa.record_batch([*batch.columns, *added], schema)
+        if +file.tally:
+            log.info("%s: %s", file.name, file.detected())
 
     def _known_of(self, part: File, schema: pa.Schema) -> Known:
         cells = zip(self._added_names, self._added_cells(part.key), strict=True)

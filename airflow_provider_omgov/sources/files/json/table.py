@@ -1,6 +1,6 @@
 """A table of JSON objects: one file, or the parts of a folder."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from airflow_provider_omgov.common.errors import ContentError
 from airflow_provider_omgov.sources.arrow_types import by_name, columns_of, conform
 from airflow_provider_omgov.sources.cells import sample_of
+from airflow_provider_omgov.sources.decoding.files import streams_ahead
 from airflow_provider_omgov.sources.files.csv.limits import COLUMNS, HEAD_BYTES, HEAD_PARTS, HEAD_ROWS
 from airflow_provider_omgov.sources.files.csv.options import Options
-from airflow_provider_omgov.sources.files.json.blocks import Block, blocks_of
+from airflow_provider_omgov.sources.files.json.blocks import blocks_of
 from airflow_provider_omgov.sources.files.json.inference import Inference, Types
 from airflow_provider_omgov.sources.files.json.scan import JsonScan, nested_types
 from airflow_provider_omgov.sources.files.json.values import rows_of
@@ -81,10 +82,12 @@ class JsonTable:
         )
 
     def _batches(self, scan: JsonScan, schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:
-        for part in self._parts.files:
-            for block in self._blocks(part, block_bytes):
-                for batch in scan.batches(block):
-                    yield conform(self._with_partition(batch, part, schema), schema)
+        with closing(streams_ahead(self._store, parts := self._parts.files)) as streams:
+            for part, opened in zip(parts, streams, strict=True):
+                with opened as stream:
+                    for block in blocks_of(stream, self._store.uri(part.key), block_bytes):
+                        for batch in scan.batches(block):
+                            yield conform(self._with_partition(batch, part, schema), schema)
 
     def _with_partition(self, batch: pa.RecordBatch, part: File, schema: pa.Schema) -> pa.RecordBatch:
         """Add the partition columns. Where the rows have one too, the folder speaks for those that lack it."""
@@ -104,14 +107,11 @@ class JsonTable:
     def _head(self, part: File, size: int) -> list[dict[str, Any]]:
         """The rows in about the first `size` bytes of a part. Tiny rows count as larger ones."""
         rows: list[dict[str, Any]] = []
-        with closing(self._blocks(part, _HEAD_BLOCK_BYTES)) as blocks:
+        with self._store.open(part) as stream:
+            blocks = blocks_of(stream, self._store.uri(part.key), _HEAD_BLOCK_BYTES)
             while size > 0 and (block := next(blocks, None)):
                 rows += rows_of(block)
                 size -= max(len(block.data), len(block) * HEAD_BYTES // HEAD_ROWS)
         if size > 0:
             self._read_whole.add(part.key)
         return rows
-
-    def _blocks(self, part: File, size: int) -> Generator[Block, None, None]:
-        with self._store.open(part) as stream:
-            yield from blocks_of(stream, self._store.uri(part.key), size)
