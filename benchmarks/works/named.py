@@ -19,6 +19,9 @@ def rows(bench):
     key = key_of(number := count // 2)
     path = f"/tables/name/{service}.default.{key}"
 
+    kind = {"serviceType": "CustomDatabase", "connection": {"config": {"type": "CustomDatabase"}}}
+    empty_service = bench.bot.ok("PUT", "/services/databaseServices", {"name": "bench_empty", **kind})
+
     def tag():
         bench.admin.ok("PATCH", path, [{"op": "add", "path": "/tags", "value": []}])
         schema, name = key.split(".")
@@ -28,7 +31,7 @@ def rows(bench):
         return measure
 
     def tag_nothing():
-        return bench.ours("BulkTag", "bench_absent", select={}, tags=[TAG], allow_empty=True)
+        return bench.ours("BulkTag", empty_service["name"], select={}, tags=[TAG], allow_empty=True)
 
     def ingest():
         lake.write([number], comment := uuid4().hex)
